@@ -1,0 +1,46 @@
+# Finds the system libraries. All that are missing are named at once, with the line that installs them.
+
+set(missing_packages "")
+
+# Defines the target deps::NAME from a header and, where there is one, a static archive.
+function(trimtab_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;HEADER;SUFFIX" "ARCHIVES")
+  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
+  find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIX})
+  set(found ${${name}_INCLUDE_DIR})
+  if(found)
+    target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  endif()
+  foreach(archive ${arg_ARCHIVES})
+    find_library(${archive}_ARCHIVE lib${archive}.a)
+    if(${archive}_ARCHIVE)
+      target_link_libraries(deps::${name} INTERFACE ${${archive}_ARCHIVE})
+    else()
+      set(found FALSE)
+    endif()
+  endforeach()
+  if(NOT found)
+    set(missing_packages ${missing_packages} ${arg_PACKAGE} PARENT_SCOPE)
+  endif()
+endfunction()
+
+trimtab_dependency(asio PACKAGE libboost1.81-dev HEADER boost/asio.hpp)
+trimtab_dependency(cli11 PACKAGE libcli11-dev HEADER CLI/CLI.hpp)
+trimtab_dependency(crypto PACKAGE libssl-dev HEADER openssl/sha.h ARCHIVES crypto)
+trimtab_dependency(eigen PACKAGE libeigen3-dev HEADER Eigen/Core SUFFIX eigen3)
+trimtab_dependency(fmt PACKAGE libfmt-dev HEADER fmt/format-inl.h)
+trimtab_dependency(json PACKAGE nlohmann-json3-dev HEADER nlohmann/json.hpp)
+trimtab_dependency(re2 PACKAGE libre2-dev HEADER re2/re2.h ARCHIVES re2)
+trimtab_dependency(sqlite PACKAGE libsqlite3-dev HEADER sqlite3.h ARCHIVES sqlite3)
+trimtab_dependency(yaml PACKAGE libyaml-dev HEADER yaml.h ARCHIVES yaml)
+if(TRIMTAB_TESTS)
+  trimtab_dependency(gtest PACKAGE libgtest-dev HEADER gtest/gtest.h ARCHIVES gtest_main gtest)
+endif()
+
+if(missing_packages)
+  list(JOIN missing_packages " " install_list)
+  message(FATAL_ERROR "trimtab needs system libraries that are not installed. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install ${install_list}\n")
+endif()
+
+find_package(Threads REQUIRED)

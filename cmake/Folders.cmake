@@ -1,0 +1,31 @@
+# One library and one test program for each folder of src/.
+
+if(TRIMTAB_TESTS)
+  enable_testing()
+endif()
+
+# Builds tests/cpp/NAME/*.cpp into the program NAME_test.
+function(trimtab_test name)
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/cpp/${name}/*.cpp")
+  if(NOT TRIMTAB_TESTS OR NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests/cpp")
+  target_link_libraries(${name}_test PRIVATE ${ARGN} deps::gtest Threads::Threads)
+  # Optimising test bodies would double their compile time and gain nothing.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
+# Builds the current folder into the library trimtab_NAME. USES lists folders, LIBRARIES other people's code.
+function(trimtab_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM arg_USES PREPEND trimtab_)
+  add_library(trimtab_${name} STATIC ${sources})
+  target_include_directories(trimtab_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(trimtab_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
+  trimtab_test(${name} trimtab_${name})
+endfunction()

@@ -1,0 +1,2 @@
+trimtab_folder(core LIBRARIES deps::json)
+target_link_libraries(trimtab_core PUBLIC deps::fmt)

@@ -1,0 +1,135 @@
+#pragma once
+// What the engine and an agent say to each other. src/agent puts these on the wire.
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/decision_steps.h"
+#include "core/ids.h"
+#include "core/spec.h"
+#include "core/text.h"
+#include "core/value.h"
+
+namespace trimtab {
+
+struct Gpu {
+  std::string id;       // opaque: whatever CUDA_VISIBLE_DEVICES takes
+  std::string used_by;  // "process 4242 (Xorg)" when something other than this agent's trials uses it
+};
+
+struct HostFacts {
+  std::string name;
+  double cpus = 0;
+  std::int64_t memory_bytes = 0;
+  std::vector<Gpu> gpus;
+  std::string gpu_note;  // where the list came from, or why it is empty
+};
+
+// All that an agent needs to run one attempt. The agent adds the TRIMTAB_* variables.
+struct Launch {
+  std::vector<std::string> argv;
+  std::vector<NamedText> env;           // set over the agent's environment
+  std::vector<NamedText> env_defaults;  // set only where neither has the name
+  std::string working_dir;
+  Params params;
+  std::vector<NamedText> files;  // written into the trial's folder first
+  std::vector<NamedText> metric_patterns;
+  DecisionSteps decision_steps;
+  CheckpointId restore;  // empty: a fresh start
+  std::int64_t restore_step = 0;
+  std::optional<Millis> time_limit;
+  Millis grace = 0;
+  std::int64_t log_bytes = 0;
+};
+
+// ---- From the agent
+
+struct Spawned {
+  std::int64_t pid = 0;
+};
+
+struct SavedCheckpoint {
+  CheckpointId id;
+  std::int64_t bytes = 0;
+};
+
+struct Report {
+  std::optional<std::int64_t> step;
+  Value metrics;                              // a map, without the reserved keys
+  std::optional<SavedCheckpoint> checkpoint;  // complete, synced and in the agent's keeping
+  bool awaits_verdict = false;                // the trial waits for Proceed or StopAttempt
+};
+
+// Something the user should know that does not end the attempt, such as a report that could not be read.
+struct Remark {
+  std::string text;
+};
+
+// The last record of an attempt, sent once none of its processes is left.
+struct Exit {
+  enum class Cause : std::uint8_t {
+    kExited,      // by itself, with `code`
+    kSignaled,    // by the signal `code`, which the agent did not send
+    kTimedOut,    // it ran past Launch::time_limit
+    kStopped,     // StopAttempt reached it while it ran
+    kLost,        // its agent died, or does not know it
+    kNotStarted,  // it could not be executed
+    kDiskFull,    // the agent could not store what it produced
+  };
+
+  Cause cause = Cause::kExited;
+  std::int64_t code = 0;
+  std::string detail;  // in words, for every cause but kExited and kStopped
+  std::string stderr_tail;
+};
+
+// An attempt's records are numbered from 0 and kept until it is released, so each can be counted exactly once.
+struct AttemptRecord {
+  AttemptKey key;
+  std::int64_t index = 0;
+  Millis time = 0;
+  std::variant<Spawned, Report, Remark, Exit> body;
+};
+
+// The agent's first message on every connection.
+struct Welcome {
+  HostFacts host;
+  std::string home;              // the absolute path of its folder
+  std::vector<AttemptKey> held;  // attempts that it runs or has records of
+};
+
+// ---- To the agent. Each is safe to repeat.
+
+// Asks for an attempt's records from index `from` on, and starts it if the agent has never seen it.
+// An unknown attempt with `from` above 0 is not started: its record `from` is an Exit with kLost.
+struct StartAttempt {
+  AttemptKey key;
+  std::int64_t from = 0;
+  Launch launch;
+};
+
+// A notice that the SDK sees, then SIGTERM, then SIGKILL.
+struct StopAttempt {
+  AttemptKey key;
+};
+
+// Lets a trial go on that waits at the report with this record index.
+struct Proceed {
+  AttemptKey key;
+  std::int64_t index = 0;
+};
+
+// The attempt's records are stored or unwanted: kill it if it still runs, and delete its spool.
+struct ReleaseAttempt {
+  AttemptKey key;
+};
+
+struct DropCheckpoint {
+  CheckpointId id;
+};
+
+using AgentCommand = std::variant<StartAttempt, StopAttempt, Proceed, ReleaseAttempt, DropCheckpoint>;
+
+}  // namespace trimtab

@@ -1,0 +1,54 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/value.h"
+
+namespace trimtab {
+
+// A searcher, scheduler or executor as the user chose it.
+struct Component {
+  std::string name;
+  Value options = Value::map();  // only those given; ComponentSchema::with_defaults adds the rest
+
+  friend bool operator==(const Component&, const Component&) = default;
+};
+
+struct OptionSchema {
+  enum class Type : std::uint8_t {
+    kBool,
+    kInt,
+    kNumber,
+    kText,            // one of `choices`, if there are any
+    kTextList,        // numbers in it are taken as text
+    kParameterNames,  // a list of names from the space
+    kPoints,          // a list of parameter sets within the space
+  };
+
+  std::string name;
+  Type type = Type::kInt;
+  Value fallback;  // null: no default
+  bool required = false;
+  std::optional<double> min;  // included
+  std::optional<double> max;
+  std::vector<std::string> choices;
+  std::string help;
+};
+
+// What the config reader checks a component against, so that it needs to know no algorithm.
+struct ComponentSchema {
+  std::string name;
+  std::string help;
+  std::vector<OptionSchema> options;
+  bool several_objectives = false;  // whether it weighs more than the first objective
+
+  [[nodiscard]] Value with_defaults(const Value& given) const;
+};
+
+// Null when there is none of that name.
+const ComponentSchema* find_schema(std::span<const ComponentSchema> schemas, std::string_view name);
+
+}  // namespace trimtab

@@ -1,0 +1,56 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/value.h"
+
+namespace trimtab {
+
+// Holds when the named parameter is active and has one of these values.
+struct Condition {
+  std::string parent;
+  std::vector<Value> any_of;
+};
+
+// One axis of a space. Algorithms see it through a coordinate: the number itself, or the index of a choice.
+struct Parameter {
+  enum class Kind : std::uint8_t { kFloat, kInt, kNormal, kChoice, kConstant };
+
+  std::string name;
+  Kind kind = Kind::kFloat;
+  double low = 0;  // float and int; both ends are included
+  double high = 0;
+  double mean = 0;  // normal; with `log`, those of the logarithm
+  double sd = 1;
+  bool log = false;
+  double step = 0;              // 0 is none, and 1 for an int. The grid starts at `low`, a normal's at 0
+  std::vector<Value> values;    // a choice's options, or a constant's one value
+  std::vector<Condition> when;  // all must hold
+
+  [[nodiscard]] bool is_numeric() const { return kind != Kind::kChoice && kind != Kind::kConstant; }
+  // The distance between neighbouring values; 0 for a continuous parameter.
+  [[nodiscard]] double spacing() const { return kind == Kind::kInt && step == 0 ? 1 : step; }
+  // How many values there are; nullopt when they have no end.
+  [[nodiscard]] std::optional<std::uint64_t> count() const;
+  // The coordinate of the value with this index, which is below count().
+  [[nodiscard]] double nth(std::uint64_t index) const;
+
+  // The nearest coordinate that is within the bounds and on the grid.
+  [[nodiscard]] double snap(double coordinate) const;
+  // Maps a uniform number in [0, 1] to a valid coordinate with the declared distribution.
+  [[nodiscard]] double from_unit(double unit) const;
+  // The inverse of from_unit. A discrete value lands inside its cell.
+  [[nodiscard]] double to_unit(double coordinate) const;
+
+  // What the trial receives. A grid of whole numbers gives integers.
+  [[nodiscard]] Value to_value(double coordinate) const;
+  // Nullopt for a value of the wrong type, out of bounds or off the grid.
+  [[nodiscard]] std::optional<double> from_value(const Value& value) const;
+
+  // "a number from 1e-05 to 0.1 on a log scale", for messages.
+  [[nodiscard]] std::string describe() const;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,198 @@
+#include "core/spec.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::array<std::string_view, 5> kKinds = {"float", "int", "normal", "choice", "constant"};
+
+Value to_value(const Parameter& parameter) {
+  using Kind = Parameter::Kind;
+  const auto number = [&parameter](double bound) {
+    return parameter.kind == Kind::kInt ? Value(static_cast<std::int64_t>(bound)) : Value(bound);
+  };
+  Value stored = Value::map({{"type", kKinds.at(static_cast<std::size_t>(parameter.kind))}});
+  if (parameter.kind == Kind::kChoice) {
+    stored.set("values", parameter.values);
+  } else if (parameter.kind == Kind::kConstant) {
+    stored.set("value", parameter.values.at(0));
+  } else if (parameter.kind == Kind::kNormal) {
+    stored.set("mean", parameter.mean);
+    stored.set("sd", parameter.sd);
+  } else {
+    stored.set("low", number(parameter.low));
+    stored.set("high", number(parameter.high));
+  }
+  if (parameter.log) stored.set("log", true);
+  if (parameter.step > 0) stored.set("step", number(parameter.step));
+  Value when;
+  for (const Condition& condition : parameter.when) when.set(condition.parent, condition.any_of);
+  if (!when.is_null()) stored.set("when", when);
+  return stored;
+}
+
+Parameter parameter_from_value(const std::string& name, const Value& stored) {
+  const auto* const kind = std::ranges::find(kKinds, stored.at("type").as_string());
+  if (kind == kKinds.end()) throw FormatError("unknown type of parameter: " + stored.at("type").as_string());
+  Parameter parameter{.name = name,
+                      .kind = static_cast<Parameter::Kind>(kind - kKinds.begin()),
+                      .low = stored["low"].maybe_number().value_or(0),
+                      .high = stored["high"].maybe_number().value_or(0),
+                      .mean = stored["mean"].maybe_number().value_or(0),
+                      .sd = stored["sd"].maybe_number().value_or(1),
+                      .log = stored["log"].is_true(),
+                      .step = stored["step"].maybe_number().value_or(0),
+                      .values = stored["values"].items()};
+  if (parameter.kind == Parameter::Kind::kConstant) parameter.values.push_back(stored.at("value"));
+  for (const auto& [parent, values] : stored["when"].members()) parameter.when.push_back({parent, values.as_list()});
+  return parameter;
+}
+
+Value to_value(const std::vector<NamedText>& texts) {
+  Value stored = Value::map();
+  for (const auto& [name, text] : texts) stored.set(name, text);
+  return stored;
+}
+
+std::vector<NamedText> texts_from_value(const Value& stored) {
+  std::vector<NamedText> texts;
+  for (const auto& [name, text] : stored.members()) texts.push_back({name, text.as_string()});
+  return texts;
+}
+
+Value to_value(const Component& component) {
+  return Value::map({{"name", component.name}, {"options", component.options}});
+}
+
+Component component_from_value(const Value& stored) { return {stored.at("name").as_string(), stored.at("options")}; }
+
+Value to_value(const Limits& limits) {
+  return Value::map({{"trials", limits.trials},
+                     {"concurrency", limits.concurrency},
+                     {"time", limits.time},
+                     {"trial_time", limits.trial_time},
+                     {"retries", limits.retries},
+                     {"grace", limits.grace},
+                     {"failures", limits.failures},
+                     {"log_size", limits.log_bytes}});
+}
+
+Limits limits_from_value(const Value& stored) {
+  return {.trials = stored["trials"].maybe_int(),
+          .concurrency = stored["concurrency"].maybe_int(),
+          .time = stored["time"].maybe_int(),
+          .trial_time = stored["trial_time"].maybe_int(),
+          .retries = stored.at("retries").as_int(),
+          .grace = stored.at("grace").as_int(),
+          .failures = stored.at("failures").as_int(),
+          .log_bytes = stored.at("log_size").as_int()};
+}
+
+Value to_value(const Objective& objective) {
+  return Value::map({{"metric", objective.metric},
+                     {"goal", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize"},
+                     {"take", objective.take == Objective::Take::kBest ? "best" : "last"}});
+}
+
+Objective objective_from_value(const Value& stored) {
+  return {.metric = stored.at("metric").as_string(),
+          .goal = stored.at("goal") == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
+          .take = stored.at("take") == "best" ? Objective::Take::kBest : Objective::Take::kLast};
+}
+
+}  // namespace
+
+Value to_value(const Space& space) {
+  Value stored = Value::map();
+  for (const Parameter& parameter : space.parameters()) stored.set(parameter.name, to_value(parameter));
+  return stored;
+}
+
+Space space_from_value(const Value& stored) {
+  std::vector<Parameter> parameters;
+  for (const auto& [name, parameter] : stored.members()) parameters.push_back(parameter_from_value(name, parameter));
+  return Space(std::move(parameters));
+}
+
+Value to_value(const Spec& spec) {
+  Value inputs = Value::map();
+  for (const Input& input : spec.inputs) {
+    inputs.set(input.name, input.path.empty() ? Value::map({{"value", input.literal}})
+                                              : Value::map({{"path", input.path}, {"shared", input.shared}}));
+  }
+  Value objectives = Value::list();
+  for (const Objective& objective : spec.objectives) objectives.push(to_value(objective));
+  Value constraints = Value::list();
+  for (const Constraint& constraint : spec.constraints) constraints.push(constraint.text());
+
+  Value stored;
+  stored.set("name", spec.name);
+  stored.set("command", spec.command.words.empty() ? Value(spec.command.line) : Value::list_of(spec.command.words));
+  stored.set("setup", Value::list_of(spec.setup));
+  stored.set("env", to_value(spec.env));
+  stored.set("inputs", std::move(inputs));
+  stored.set("code", Value::list_of(spec.code));
+  stored.set("template", Value::map({{"path", spec.template_path}, {"document", spec.template_document}}));
+  stored.set("params_format", spec.params_format);
+  stored.set("metrics", Value::map({{"patterns", to_value(spec.metric_patterns)}}));
+  stored.set("objective", std::move(objectives));
+  stored.set("constraints", std::move(constraints));
+  stored.set("space", to_value(spec.space));
+  stored.set("start_with", spec.start_with);
+  stored.set("search", to_value(spec.search));
+  stored.set("scheduler", to_value(spec.scheduler));
+  stored.set("seed", spec.seed);
+  stored.set("limits", to_value(spec.limits));
+  stored.set("resources", Value::map({{"gpus", spec.resources.gpus},
+                                      {"cpus", spec.resources.cpus},
+                                      {"memory", spec.resources.memory_bytes}}));
+  stored.set("checkpoints", Value::map({{"keep", spec.checkpoints.keep},
+                                        {"by", spec.checkpoints.by_objective ? "best" : "latest"},
+                                        {"keep_trials", spec.checkpoints.keep_trials}}));
+  stored.set("executor", to_value(spec.executor));
+  return stored;
+}
+
+Spec spec_from_value(const Value& stored) {
+  Spec spec;
+  spec.name = stored.at("name").as_string();
+  const Value& command = stored.at("command");
+  spec.command = command.is_list() ? Command{.words = command.strings()} : Command{.line = command.as_string()};
+  spec.setup = stored["setup"].strings();
+  spec.env = texts_from_value(stored["env"]);
+  for (const auto& [name, input] : stored["inputs"].members()) {
+    spec.inputs.push_back({name, input["path"].string_or_empty(), input["shared"].is_true(), input["value"]});
+  }
+  spec.code = stored["code"].strings();
+  spec.template_path = stored["template"]["path"].string_or_empty();
+  spec.template_document = stored["template"]["document"];
+  spec.params_format = stored.at("params_format").as_string();
+  spec.metric_patterns = texts_from_value(stored["metrics"]["patterns"]);
+  for (const Value& objective : stored.at("objective").items())
+    spec.objectives.push_back(objective_from_value(objective));
+  for (const std::string& text : stored["constraints"].strings()) {
+    const auto constraint = Constraint::parse(text);
+    if (!constraint) throw FormatError("not a constraint: " + text);
+    spec.constraints.push_back(*constraint);
+  }
+  spec.space = space_from_value(stored.at("space"));
+  spec.start_with = stored["start_with"].items();
+  spec.search = component_from_value(stored.at("search"));
+  spec.scheduler = component_from_value(stored.at("scheduler"));
+  spec.seed = stored["seed"].maybe_int();
+  spec.limits = limits_from_value(stored.at("limits"));
+  const Value& resources = stored.at("resources");
+  spec.resources = {resources.at("gpus").as_number(), resources.at("cpus").as_number(),
+                    resources.at("memory").as_int()};
+  const Value& checkpoints = stored.at("checkpoints");
+  spec.checkpoints = {checkpoints.at("keep").as_int(), checkpoints.at("by") == "best",
+                      checkpoints["keep_trials"].maybe_int()};
+  spec.executor = component_from_value(stored.at("executor"));
+  return spec;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,94 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/objective.h"
+#include "core/options.h"
+#include "core/space.h"
+#include "core/text.h"
+#include "core/value.h"
+
+namespace trimtab {
+
+struct NamedText {
+  std::string name;
+  std::string text;
+
+  friend bool operator==(const NamedText&, const NamedText&) = default;
+};
+
+// A line for sh, or else the words of a program to execute. Both may hold ${{ placeholders }}.
+struct Command {
+  std::string line;
+  std::vector<std::string> words;
+};
+
+struct Input {
+  std::string name;
+  std::string path;  // as written, relative to the config's folder; empty for a literal
+  bool shared = false;
+  Value literal;
+};
+
+struct Limits {
+  std::optional<std::int64_t> trials;
+  std::optional<std::int64_t> concurrency;  // none: as many as the resources allow
+  std::optional<Millis> time;               // the sweep's running time, over all its runs
+  std::optional<Millis> trial_time;         // for each attempt
+  std::int64_t retries = 0;
+  Millis grace = 10'000;
+  std::int64_t failures = 10;
+  std::int64_t log_bytes = std::int64_t{16} << 20;  // the key `log_size`
+};
+
+// What one trial needs. Zero asks for nothing.
+struct Resources {
+  double gpus = 0;  // a whole number, or a fraction of one card
+  double cpus = 0;
+  std::int64_t memory_bytes = 0;
+};
+
+struct CheckpointPolicy {
+  std::int64_t keep = 1;                    // for each trial
+  bool by_objective = false;                // the key `by`: `best` or `latest`
+  std::optional<std::int64_t> keep_trials;  // only this many of the best finished trials keep theirs
+};
+
+// A sweep, whichever dialect it was written in. It holds no absolute path of its own making.
+struct Spec {
+  std::string name;
+  Command command;
+  std::vector<std::string> setup;
+  std::vector<NamedText> env;
+  std::vector<Input> inputs;
+  std::vector<std::string> code;  // empty: trials run in the config's folder
+  std::string template_path;      // empty: none
+  Value template_document;
+  std::string params_format = "--{name} {value}";
+  std::vector<NamedText> metric_patterns;
+
+  std::vector<Objective> objectives;
+  std::vector<Constraint> constraints;
+  Space space;
+  std::vector<Params> start_with;  // may leave parameters out
+  Component search{.name = "auto"};
+  Component scheduler{.name = "none"};
+  std::optional<std::int64_t> seed;
+
+  Limits limits;
+  Resources resources;
+  CheckpointPolicy checkpoints;
+  Component executor{.name = "local"};
+};
+
+// The stored form, with the config file's own key names. Durations are milliseconds and sizes are bytes.
+Value to_value(const Spec& spec);
+Spec spec_from_value(const Value& stored);
+
+// The space as the config file writes it, in the long form.
+Value to_value(const Space& space);
+Space space_from_value(const Value& stored);
+
+}  // namespace trimtab

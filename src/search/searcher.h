@@ -1,0 +1,52 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/observation.h"
+#include "core/options.h"
+#include "core/space.h"
+
+namespace trimtab {
+
+// Chooses what to try next. Does no I/O and reads no clock. Not thread-safe.
+//
+// A searcher is never stored: a continued run builds a new one and tells it each trial's latest observation.
+// Randomness comes from the seed and the trial's number, so that this rebuilt one proposes the same.
+class Searcher {
+ public:
+  virtual ~Searcher() = default;
+
+  // Called when a trial is created, whatever its source, and whenever its status changes. It replaces what was
+  // known of that trial: a failed one may be retried, and so be pending again.
+  virtual void observe(const Observation& trial) = 0;
+
+  // Learning curves, in order of step for each trial. Called only in sweeps that have a scheduler.
+  // A step that is not above the trial's last means that it went back: the later ones no longer count.
+  virtual void progress(const Progress& /*report*/) {}
+
+  // Parameters for the trial of this number that no observed trial has; nullopt once the space is used up.
+  // The caller observes the new trial before it asks again. Bad numerics never throw.
+  [[nodiscard]] virtual std::optional<Params> suggest(TrialId id) = 0;
+
+  // What it is using at present, for `status`: "tpe", or "auto: gp".
+  [[nodiscard]] virtual std::string describe() const = 0;
+};
+
+struct SearchProblem {
+  Space space;
+  std::size_t objectives = 1;
+  std::size_t constraints = 0;
+  std::uint64_t seed = 0;
+  std::optional<std::int64_t> trial_budget;
+  Component scheduler{.name = "none"};
+};
+
+std::span<const ComponentSchema> searcher_schemas();
+
+// `choice` has been checked against its schema. Throws InputError if it cannot work on this problem.
+std::unique_ptr<Searcher> make_searcher(const Component& choice, const SearchProblem& problem);
+
+}  // namespace trimtab
