@@ -1,0 +1,59 @@
+#pragma once
+// How the controller reaches the agent that runs its trials.
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/agent_messages.h"
+#include "core/options.h"
+#include "os/event_loop.h"
+
+namespace trimtab {
+
+std::span<const ComponentSchema> executor_schemas();
+
+// What the executor has to offer, without starting an agent. With `want_gpus` it may block for a few seconds.
+HostFacts probe_host(const Component& executor, bool want_gpus);
+
+struct AgentSite {
+  std::string state_dir;  // it must exist
+  std::string experiment_id;
+  Component executor;
+  bool want_gpus = false;
+};
+
+// All are called from the loop, never from within a call to the link, and may destroy the link.
+struct AgentHandlers {
+  std::function<void(Welcome)> on_welcome;                     // once, before the next two
+  std::function<void(HostFacts)> on_host;                      // the use of the GPUs has changed
+  std::function<void(std::vector<AttemptRecord>)> on_records;  // all that one read brought, in each attempt's order
+  std::function<void(std::string reason)> on_closed;           // once; the link is of no further use
+};
+
+// Destroying a link leaves the agent and its trials running.
+class AgentLink {
+ public:
+  virtual ~AgentLink() = default;
+
+  // Commands leave in order, with the next `flush` or when the loop's round ends. They need not wait for the welcome.
+  virtual void send(const AgentCommand& command) = 0;
+  virtual void flush() = 0;
+  // There is nothing more to do: the agent kills what is left, deletes its spools and exits. Blocks briefly, until
+  // it is gone. No handler is called afterwards.
+  virtual void dismiss() = 0;
+};
+
+// Attaches to the site's living agent, or starts one. After `on_closed`, connect again and repeat StartAttempt for
+// each open attempt. Throws os::Error when no agent can be started. An agent that refuses (it speaks another version,
+// serves another experiment, or holds the folder from another host) makes the loop's `run` throw InputError.
+std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers);
+
+// Whether an agent lives in this state folder, so that trials may be running without a controller.
+bool agent_is_alive(const std::string& state_dir);
+// Makes such an agent kill its trials and exit, whichever experiment it serves, and waits for that. Also ends what
+// the trials of a killed agent left running. For setting a state folder aside.
+void dismiss_agent(const std::string& state_dir);
+
+}  // namespace trimtab

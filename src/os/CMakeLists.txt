@@ -1,0 +1,1 @@
+trimtab_folder(os LIBRARIES Threads::Threads)

@@ -1,0 +1,27 @@
+#pragma once
+#include <stdexcept>
+#include <string>
+
+namespace trimtab::os {
+
+// A system call failed. The message reads "cannot write /a/b: the disk is full".
+class Error : public std::runtime_error {
+ public:
+  // `action` completes "cannot ..."; `code` is an errno value.
+  Error(const std::string& action, int code);
+
+  [[nodiscard]] int code() const { return code_; }
+  // No space, no quota left, or a file at its size limit.
+  [[nodiscard]] bool disk_full() const;
+
+ private:
+  int code_;
+};
+
+// An errno value in words.
+std::string describe_errno(int code);
+
+// Throws Error for the current errno, as "cannot VERB SUBJECT: cause".
+[[noreturn]] void fail(const char* verb, const std::string& subject);
+
+}  // namespace trimtab::os

@@ -1,0 +1,57 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.h"
+#include "os/error.h"
+
+namespace trimtab::os {
+
+std::string host_name();
+int own_pid();
+// The absolute path of the running program.
+std::string own_executable();
+
+std::optional<std::string> environment_variable(const std::string& name);
+// Every variable, as "NAME=value".
+std::vector<std::string> environment();
+
+// A child starts with default signal handling and no descriptors but its three standard ones.
+struct Program {
+  std::vector<std::string> argv;
+  std::string executable;                       // empty: argv[0], looked up in this process's PATH
+  std::optional<std::vector<std::string>> env;  // none: this process's
+  std::string working_dir;                      // empty: this process's
+  int input = -1;                               // each is a descriptor, or -1 for /dev/null
+  int output = -1;
+  int errors = -1;
+};
+
+// Starts it in a session of its own, out of reach of this terminal's Ctrl-C and hang-up. Returns its pid.
+int spawn(const Program& program);
+// The same, with stdout and stderr appended to a file.
+int spawn_detached(const std::vector<std::string>& argv, const std::string& output_path);
+
+struct ExitStatus {
+  int code = 0;    // -1 when a signal ended it
+  int signal = 0;  // 0 when it exited
+};
+// Collects a child of this process, waiting for its end.
+ExitStatus wait_for(int pid);
+
+struct Captured {
+  ExitStatus status;
+  bool timed_out = false;  // then it was killed, with its process group
+  std::string output;
+  std::string errors;
+
+  [[nodiscard]] bool succeeded() const { return !timed_out && status.code == 0; }
+};
+// Runs it to its end, ignoring its `output` and `errors`. Throws Error when it cannot be started.
+Captured run_program(Program program, Millis timeout);
+
+// "SIGSEGV", or "signal 40" for one without a name.
+std::string signal_name(int signal);
+
+}  // namespace trimtab::os

@@ -1,0 +1,26 @@
+#pragma once
+// Unix stream sockets between one user's processes.
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "os/file.h"
+
+namespace trimtab::os {
+
+// /tmp/trimtab-UID, or TRIMTAB_RUNTIME_DIR. It is made if need be, and refused unless it is this user's alone.
+// TMPDIR and XDG_RUNTIME_DIR do not count, since they differ between a terminal, cron and a batch job.
+std::string runtime_dir();
+
+// Where the process with this role for an existing state folder listens. The name comes from the folder's identity
+// on its file system: a copy has another, and a folder that was moved keeps its own.
+std::string socket_path(const std::string& state_dir, std::string_view role);
+
+// Replaces whatever is at `path`, so the caller must hold the role's lock.
+File listen_at(const std::string& path);
+// Nullopt when nothing listens there.
+std::optional<File> try_connect(const std::string& path);
+std::pair<File, File> socket_pair();
+
+}  // namespace trimtab::os
