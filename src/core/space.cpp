@@ -28,6 +28,11 @@ Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(paramete
       Gate& gate = gates_[index].emplace_back(Gate{.parent = *parent});
       for (const Value& value : condition.any_of) {
         if (const auto coordinate = parameters_[*parent].from_value(value)) gate.coordinates.push_back(*coordinate);
+        // A choice may list an option twice, to make it likelier.
+        const std::vector<Value>& options = parameters_[*parent].values;
+        for (std::size_t option = 0; option < options.size(); ++option) {
+          if (options[option] == value) gate.coordinates.push_back(static_cast<double>(option));
+        }
       }
     }
   }
