@@ -1,0 +1,121 @@
+#include "search/cube.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace trimtab {
+namespace {
+
+// Models are drawn to the ends of an axis, which for a normal would be values that nobody meant.
+constexpr double kNormalTail = 1e-3;
+
+bool is_ordered_choice(const Parameter& parameter) {
+  return std::ranges::all_of(parameter.values,
+                             [](const Value& value) { return value.is_number() && !std::isnan(value.as_number()); });
+}
+
+std::vector<std::size_t> options_by_rank(const Parameter& parameter) {
+  std::vector<std::size_t> order(parameter.values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return parameter.values[index].as_number(); });
+  return order;
+}
+
+double cell_index(double at, double cell) { return std::clamp(std::floor(at / cell), 0.0, std::round(1 / cell) - 1); }
+
+}  // namespace
+
+Cube::Cube(Space space) : space_(std::move(space)), fixed_(space_.size()) {
+  for (std::size_t index = 0; index < space_.size(); ++index) {
+    const Parameter& parameter = space_[index];
+    conditional_ = conditional_ || !parameter.when.empty();
+    const auto count = parameter.count();
+    if (count == 1) {
+      fixed_[index] = parameter.nth(0);
+      continue;
+    }
+    const bool ordered = parameter.is_numeric() || is_ordered_choice(parameter);
+    categories_.push_back(ordered ? 0 : parameter.values.size());
+    Axis& axis = axes_.emplace_back(Axis{.parameter = index});
+    if (ordered && count) axis.cell = 1 / static_cast<double>(*count);
+    if (ordered && !parameter.is_numeric()) axis.by_rank = options_by_rank(parameter);
+  }
+}
+
+Row Cube::to_row(const Point& point) const {
+  Row row(size());
+  for (std::size_t index = 0; index < size(); ++index) {
+    const Axis& axis = axes_[index];
+    const double value = point[axis.parameter];
+    if (std::isnan(value) || categories_[index] > 0) {
+      row[index] = value;
+    } else if (axis.by_rank.empty()) {
+      row[index] = space_[axis.parameter].to_unit(value);
+    } else {
+      const auto rank = std::ranges::find(axis.by_rank, static_cast<std::size_t>(value)) - axis.by_rank.begin();
+      row[index] = (static_cast<double>(rank) + 0.5) * axis.cell;
+    }
+  }
+  return row;
+}
+
+double Cube::coordinate(std::size_t axis, double at) const {
+  if (std::isnan(at) || categories_[axis] > 0) return at;
+  const Axis& own = axes_[axis];
+  if (own.by_rank.empty()) return space_[own.parameter].from_unit(at);
+  return static_cast<double>(own.by_rank[static_cast<std::size_t>(cell_index(at, own.cell))]);
+}
+
+Point Cube::to_point(std::span<const double> row) const {
+  Point point = fixed_;
+  for (std::size_t axis = 0; axis < size(); ++axis) point[axes_[axis].parameter] = coordinate(axis, row[axis]);
+  if (conditional_) space_.mask_inactive(point);
+  return point;
+}
+
+double Cube::position(std::size_t axis, double uniform) const {
+  return categories_[axis] > 0 ? std::floor(uniform * static_cast<double>(categories_[axis])) : uniform;
+}
+
+Row Cube::sample(Random& random) const {
+  Row row(size(), NAN);
+  settle(row, random);
+  return row;
+}
+
+double Cube::snap(std::size_t axis, double at) const {
+  if (categories_[axis] > 0) return at;
+  const Parameter& parameter = space_[axes_[axis].parameter];
+  const double margin = parameter.kind == Parameter::Kind::kNormal ? kNormalTail : 0;
+  at = std::clamp(at, margin, 1 - margin);
+  if (cell(axis) > 0 && !parameter.log) return (cell_index(at, cell(axis)) + 0.5) * cell(axis);
+  return parameter.spacing() > 0 ? parameter.to_unit(parameter.from_unit(at)) : at;
+}
+
+void Cube::settle(std::span<double> row, Random& random) const {
+  for (std::size_t axis = 0; axis < size(); ++axis) {
+    row[axis] = snap(axis, std::isnan(row[axis]) ? position(axis, random.uniform()) : row[axis]);
+  }
+  if (!conditional_) return;
+  const Point point = to_point(row);
+  for (std::size_t axis = 0; axis < size(); ++axis) {
+    if (std::isnan(point[axes_[axis].parameter])) row[axis] = NAN;
+  }
+}
+
+double Cube::step_from(std::size_t axis, double from, double width, Random& random) const {
+  if (const std::size_t count = categories_[axis]; count > 0) {
+    return static_cast<double>((static_cast<std::size_t>(from) + 1 + random.below(count - 1)) % count);
+  }
+  const double step = width * random.normal();
+  return from + std::copysign(std::max(std::abs(step), cell(axis)), step);
+}
+
+std::size_t Cube::active_axis(std::span<const double> row, Random& random) {
+  std::size_t axis = random.below(row.size());
+  while (std::isnan(row[axis])) axis = random.below(row.size());
+  return axis;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,97 @@
+#pragma once
+#include <compare>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "core/observation.h"
+#include "search/cube.h"
+
+namespace trimtab {
+
+// Where a trial's outcome stands among the others; lower is better.
+struct Standing {
+  enum class Tier : std::uint8_t { kFeasible, kInfeasible, kFailed };
+
+  Tier tier = Tier::kFailed;
+  double measure = 0;  // the first loss if it is feasible, and otherwise the sum of the violations
+  TrialId id = 0;
+
+  friend auto operator<=>(const Standing&, const Standing&) = default;
+};
+
+// What is known of one trial that lies in the space.
+struct Record {
+  Row row;
+  std::vector<double> losses;      // finite, one for each objective; empty unless it has a result
+  std::vector<double> violations;  // finite, one for each constraint; empty unless it has a result
+  Standing standing;
+  bool partial = false;  // its result is from before its end
+
+  [[nodiscard]] bool failed() const { return losses.empty(); }
+  [[nodiscard]] bool feasible() const { return standing.tier == Standing::Tier::kFeasible; }
+};
+
+// The trials of a search, ordered and indexed for the models. All that it shows follows from each trial's latest
+// observation, whatever came before and in whichever order. Trials outside the space are left out.
+class History {
+ public:
+  History(Space space, std::size_t objectives, std::size_t constraints, bool repeats = false);
+
+  void record(const Observation& trial);
+
+  [[nodiscard]] const Cube& cube() const { return cube_; }
+  [[nodiscard]] const Space& space() const { return cube_.space(); }
+  [[nodiscard]] std::size_t objectives() const { return objectives_; }
+  [[nodiscard]] std::size_t constraints() const { return constraints_; }
+  [[nodiscard]] bool repeats() const { return repeats_; }
+
+  [[nodiscard]] const Record& operator[](TrialId id) const { return records_[static_cast<std::size_t>(id)]; }
+  // Trials with an outcome, failures included, in order of id.
+  [[nodiscard]] const std::vector<TrialId>& finished() const { return finished_; }
+  // The last `count` of them.
+  [[nodiscard]] std::span<const TrialId> latest(std::size_t count) const;
+  [[nodiscard]] const std::vector<TrialId>& pending() const { return pending_; }
+  // How many finished trials did not fail.
+  [[nodiscard]] std::size_t results() const { return results_; }
+  // Up to `count` trials that did not fail, best first: feasible ones by loss, or with several objectives by
+  // Pareto front, and then the others by violation.
+  [[nodiscard]] std::vector<TrialId> best(std::size_t count) const;
+  // At most `count` finished trials for a model to learn from, in order of id: the best, the latest, and an even
+  // spread of the rest.
+  [[nodiscard]] std::vector<TrialId> digest(std::size_t count) const;
+
+  // How many trials have these parameters, pending and canceled ones included.
+  [[nodiscard]] std::size_t uses(const Point& point) const;
+  // Whether this point may be proposed.
+  [[nodiscard]] bool is_open(const Point& point) const { return repeats_ || uses(point) == 0; }
+  // Equal for points that give a trial the same parameters.
+  [[nodiscard]] std::uint64_t key(const Point& point) const;
+
+ private:
+  void withdraw(TrialId id);
+  void enter_outcome(const Observation& trial);
+  [[nodiscard]] const std::vector<TrialId>& front() const;
+
+  Cube cube_;
+  std::size_t objectives_;
+  std::size_t constraints_;
+  bool repeats_;
+  std::vector<std::vector<double>> first_equal_;  // for each option of a choice, the first with the same value
+
+  std::vector<Record> records_;
+  std::vector<bool> placed_;  // by id: whether it has a record
+  std::vector<TrialId> finished_;
+  std::vector<TrialId> pending_;
+  std::set<Standing> standings_;
+  std::size_t results_ = 0;
+  std::unordered_map<std::uint64_t, std::size_t> uses_;
+
+  // The Pareto front, brought up to date only when it is asked for.
+  mutable std::vector<TrialId> front_;
+  mutable std::vector<TrialId> front_candidates_;
+};
+
+}  // namespace trimtab

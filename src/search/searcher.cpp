@@ -1,0 +1,135 @@
+#include "search/searcher.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "search/lattice.h"
+#include "search/strategy.h"
+
+namespace trimtab {
+namespace {
+
+constexpr int kNearbyTries = 24;
+constexpr int kRandomTries = 64;
+
+const std::vector<Algorithm>& algorithms() {
+  static const std::vector<Algorithm> all = {
+      auto_algorithm(), tpe_algorithm(), random_algorithm(), sobol_algorithm(), grid_algorithm(), list_algorithm(),
+  };
+  return all;
+}
+
+// Runs a strategy, and keeps the promises that all searchers make.
+class StrategySearcher final : public Searcher {
+ public:
+  StrategySearcher(const Algorithm& algorithm, const Value& options, SearchProblem problem)
+      : name_(algorithm.schema.name),
+        problem_(std::move(problem)),
+        history_(problem_.space, problem_.objectives, problem_.constraints, options["repeats"].is_true()),
+        strategy_(algorithm.make(
+            {.history = history_, .problem = problem_, .options = algorithm.schema.with_defaults(options)})),
+        untried_(problem_.space, 1) {}
+
+  void observe(const Observation& trial) override { history_.record(trial); }
+  void progress(const Progress& report) override { strategy_->progress(report); }
+
+  std::optional<Params> suggest(TrialId id) override {
+    Random random(problem_.seed, static_cast<std::uint64_t>(id));
+    const auto point = strategy_->is_fixed_plan() ? strategy_->propose(id, random) : open_point(id, random);
+    if (!point) return std::nullopt;
+    return problem_.space.decode(*point);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    const std::string current = strategy_->current();
+    return current.empty() ? name_ : name_ + ": " + current;
+  }
+
+ private:
+  std::optional<Point> open_point(TrialId id, Random& random) {
+    if (auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt) {
+      if (history_.is_open(*wanted)) return wanted;
+      if (auto nearby = open_point_near(*wanted, random)) return nearby;
+    }
+    for (int attempt = 0; attempt < kRandomTries; ++attempt) {
+      Point point = problem_.space.sample(random);
+      if (history_.is_open(point)) return point;
+    }
+    // Nearly all is taken. Points never open again, so the walk goes on from where it last stood.
+    for (; !untried_.done(); untried_.advance()) {
+      if (auto point = open_variant(untried_.point(), id, random)) return point;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Point> open_point_near(const Point& wanted, Random& random) const {
+    const Cube& cube = history_.cube();
+    const Row origin = cube.to_row(wanted);
+    if (std::ranges::all_of(origin, [](double position) { return std::isnan(position); })) return std::nullopt;
+    for (int attempt = 0; attempt < kNearbyTries; ++attempt) {
+      Row row = origin;
+      for (int move = 0; move <= attempt / 8; ++move) {
+        const std::size_t axis = Cube::active_axis(row, random);
+        row[axis] = cube.step_from(axis, row[axis], 0.01 * (attempt + 1), random);
+      }
+      cube.settle(row, random);
+      Point point = cube.to_point(row);
+      if (history_.is_open(point)) return point;
+    }
+    return std::nullopt;
+  }
+
+  // This point or, if it has parameters whose values have no end, one that differs only in those.
+  std::optional<Point> open_variant(Point point, TrialId id, Random& random) const {
+    for (int attempt = 0; attempt < kRandomTries; ++attempt) {
+      if (history_.is_open(point)) return point;
+      bool endless = false;
+      for (std::size_t index = 0; index < point.size(); ++index) {
+        const Parameter& parameter = problem_.space[index];
+        if (parameter.count() || std::isnan(point[index])) continue;
+        endless = true;
+        // A normal on a grid soon runs out of likely values, so it reaches further with each attempt.
+        const double reach = parameter.step * static_cast<double>(id + 1) * std::pow(2.0, (attempt - 48) / 4.0);
+        point[index] = parameter.snap(parameter.from_unit(random.uniform()) + (reach * random.normal()));
+      }
+      if (!endless) break;
+      problem_.space.mask_inactive(point);
+    }
+    return std::nullopt;
+  }
+
+  std::string name_;
+  SearchProblem problem_;
+  History history_;
+  std::unique_ptr<Strategy> strategy_;
+  Lattice untried_;
+};
+
+}  // namespace
+
+std::span<const ComponentSchema> searcher_schemas() {
+  static const std::vector<ComponentSchema> schemas = [] {
+    std::vector<ComponentSchema> all;
+    for (const Algorithm& algorithm : algorithms()) {
+      all.push_back(algorithm.schema);
+      all.back().options.push_back(flag_option("repeats", false, "allow parameters that a trial has had already"));
+    }
+    return all;
+  }();
+  return schemas;
+}
+
+std::unique_ptr<Searcher> make_searcher(const Component& choice, const SearchProblem& problem) {
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : algorithms()) {
+    if (algorithm.schema.name == choice.name) {
+      return std::make_unique<StrategySearcher>(algorithm, choice.options, problem);
+    }
+    names.push_back(algorithm.schema.name);
+  }
+  throw InputError("there is no searcher '" + choice.name + "' (choose from " + join(names, ", ") + ")");
+}
+
+}  // namespace trimtab

@@ -1,0 +1,24 @@
+#include "search/strategy.h"
+
+namespace trimtab {
+
+OptionSchema count_option(std::string name, Value fallback, double least, std::string help) {
+  constexpr double kMost = 1e6;
+  return {
+      .name = std::move(name), .fallback = std::move(fallback), .min = least, .max = kMost, .help = std::move(help)};
+}
+
+OptionSchema share_option(std::string name, Value fallback, std::string help) {
+  return {.name = std::move(name),
+          .type = OptionSchema::Type::kNumber,
+          .fallback = std::move(fallback),
+          .min = 0,
+          .max = 1,
+          .help = std::move(help)};
+}
+
+OptionSchema flag_option(std::string name, bool fallback, std::string help) {
+  return {.name = std::move(name), .type = OptionSchema::Type::kBool, .fallback = fallback, .help = std::move(help)};
+}
+
+}  // namespace trimtab

@@ -1,0 +1,84 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "search/history.h"
+#include "search/searcher.h"
+
+namespace trimtab {
+
+// The part of a searcher that differs between algorithms. The history, the ban on duplicates and the end of a
+// finite space are common to all, in searcher.cpp.
+//
+// A proposal must follow from the history and `random` alone, so that a rebuilt searcher proposes the same.
+// Anything else that a strategy keeps is a cache.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  // Nullopt when it has no opinion, as before there are results: a random point is then taken. A point that is not
+  // open is replaced by an open one nearby. The space has at least one axis, unless the strategy is a fixed plan.
+  [[nodiscard]] virtual std::optional<Point> propose(TrialId id, Random& random) = 0;
+
+  // Whether it proposes only open points, and nullopt means that it has ended.
+  [[nodiscard]] virtual bool is_fixed_plan() const { return false; }
+
+  virtual void progress(const Progress& /*report*/) {}
+
+  // For a strategy that switches between others, the one in use.
+  [[nodiscard]] virtual std::string current() const { return {}; }
+};
+
+// The history and the problem outlive the strategy.
+struct StrategySetup {
+  const History& history;
+  const SearchProblem& problem;
+  Value options;  // with the defaults
+
+  [[nodiscard]] std::size_t count(std::string_view option) const {
+    return static_cast<std::size_t>(options.at(option).as_int());
+  }
+};
+
+// A searcher that users can name.
+struct Algorithm {
+  ComponentSchema schema;
+  std::unique_ptr<Strategy> (*make)(const StrategySetup&) = nullptr;
+
+  // For use inside another strategy, with default options.
+  [[nodiscard]] std::unique_ptr<Strategy> make_within(const StrategySetup& outer) const {
+    return make({.history = outer.history, .problem = outer.problem, .options = schema.with_defaults({})});
+  }
+};
+
+template <typename Kind>
+std::unique_ptr<Strategy> make_strategy(const StrategySetup& setup) {
+  return std::make_unique<Kind>(setup);
+}
+
+// A whole number of at least `least`. A null fallback leaves the choice to the strategy.
+OptionSchema count_option(std::string name, Value fallback, double least, std::string help);
+// A number from 0 to 1.
+OptionSchema share_option(std::string name, Value fallback, std::string help);
+OptionSchema flag_option(std::string name, bool fallback, std::string help);
+
+// Each is defined in the file of its name.
+Algorithm anneal_algorithm();
+Algorithm auto_algorithm();
+Algorithm cmaes_algorithm();
+Algorithm evolution_algorithm();
+Algorithm gp_algorithm();
+Algorithm grid_algorithm();
+Algorithm list_algorithm();
+Algorithm metis_algorithm();
+Algorithm nsga2_algorithm();
+Algorithm random_algorithm();
+Algorithm smac_algorithm();
+Algorithm sobol_algorithm();
+Algorithm tpe_algorithm();
+
+// What `auto` uses under the scheduler `bohb`.
+std::unique_ptr<Strategy> make_bohb(const StrategySetup& setup);
+
+}  // namespace trimtab
