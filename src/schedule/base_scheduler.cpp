@@ -1,0 +1,97 @@
+#include "schedule/base_scheduler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+
+namespace trimtab::schedule {
+namespace {
+
+// Trials that each report at steps of their own would otherwise fill the memory with rankings used once.
+constexpr std::size_t kMostRankings = 16'384;
+constexpr std::int64_t kMostRanked = 4'000'000;
+
+}  // namespace
+
+BaseScheduler::BaseScheduler(std::string name, const Value& options, Objective objective)
+    : name_(std::move(name)), objective_(std::move(objective)), max_step_(options["max_step"].maybe_int()) {}
+
+DecisionSteps BaseScheduler::decision_steps() const {
+  DecisionSteps steps = own_steps();
+  if (max_step_) steps.at.push_back(*max_step_);
+  return steps;
+}
+
+void BaseScheduler::observe(const Observation& trial) {
+  rerank(trial.id, kNoStep, &Ranking::erase);
+  history_.observe(trial);
+  rerank(trial.id, kNoStep, &Ranking::insert);
+}
+
+void BaseScheduler::record(const Progress& report) {
+  const Curve::Report* kept = report.step == kNoStep ? nullptr : history_[report.trial].curve.as_of(report.step - 1);
+  const std::int64_t unchanged = kept != nullptr ? kept->step : kNoStep;
+  rerank(report.trial, unchanged, &Ranking::erase);
+  history_.record(report);
+  rerank(report.trial, unchanged, &Ranking::insert);
+}
+
+Decision BaseScheduler::judge(TrialId id) {
+  const TrialHistory& trial = history_[id];
+  if (at_max_step(trial)) return finish(trial);
+  if (trial.curve.empty() || trial.catching_up()) return {.trial = id};
+  return verdict(trial);
+}
+
+std::vector<Decision> BaseScheduler::review(const Outlook& /*outlook*/) {
+  std::vector<Decision> decisions;
+  for (const TrialId id : history_.paused()) {
+    const TrialHistory& trial = history_[id];
+    decisions.push_back(at_max_step(trial) ? finish(trial) : proceed(trial));
+  }
+  return decisions;
+}
+
+std::optional<double> BaseScheduler::ranked_loss(const TrialHistory& trial, std::int64_t step) const {
+  return score(*trial.curve.reaching(step));
+}
+
+const Ranking& BaseScheduler::ranking_at(std::int64_t step) {
+  if (const auto found = rankings_.find(step); found != rankings_.end()) return found->second;
+  if (rankings_.size() >= kMostRankings || ranked_ >= kMostRanked) {
+    rankings_.clear();
+    ranked_ = 0;
+  }
+  Ranking& ranking = rankings_[step];
+  for (const TrialHistory& trial : history_.trials()) {
+    if (trial.curve.last_step() < step) continue;
+    if (const auto loss = ranked_loss(trial, step)) ranking.insert({.loss = *loss, .trial = trial.id});
+  }
+  ranked_ += ranking.size();
+  return ranking;
+}
+
+double BaseScheduler::score(const Curve::Report& report) const {
+  return objective_.take == Objective::Take::kBest && !std::isnan(report.loss) ? report.best : report.loss;
+}
+
+std::string BaseScheduler::number(double loss) const { return format_number(objective_.value_of(loss) + 0.0); }
+
+Decision BaseScheduler::decide(const TrialHistory& trial, Decision::Action action, std::string_view why) const {
+  return {.trial = trial.id,
+          .action = action,
+          .reason = fmt::format("{}: at step {}, {}", name_, trial.curve.last_step(), why)};
+}
+
+void BaseScheduler::rerank(TrialId id, std::int64_t after, void (Ranking::*change)(Standing)) {
+  const TrialHistory& trial = history_[id];
+  const std::int64_t last = trial.curve.last_step();
+  for (auto kept = rankings_.upper_bound(after); kept != rankings_.end() && kept->first <= last; ++kept) {
+    if (const auto loss = ranked_loss(trial, kept->first)) (kept->second.*change)({.loss = *loss, .trial = id});
+  }
+}
+
+}  // namespace trimtab::schedule

@@ -1,0 +1,84 @@
+#pragma once
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "core/observation.h"
+
+namespace trimtab::schedule {
+
+inline constexpr std::int64_t kNoStep = std::numeric_limits<std::int64_t>::min();
+
+// One trial's reports that still count, in order of step.
+class Curve {
+ public:
+  struct Report {
+    std::int64_t step = 0;
+    double loss = 0;
+    double best = 0;          // so far; NaN only if all were
+    double mean = 0;          // of the finite losses so far; NaN if there are none
+    std::int64_t finite = 0;  // how many those are
+  };
+
+  // Replaces the reports from this step on.
+  void add(std::int64_t step, double loss);
+
+  [[nodiscard]] bool empty() const { return reports_.empty(); }
+  [[nodiscard]] std::span<const Report> reports() const { return reports_; }
+  [[nodiscard]] const Report& last() const { return reports_.back(); }
+  [[nodiscard]] std::int64_t last_step() const { return empty() ? kNoStep : last().step; }
+  // The last report at or before the step, or null.
+  [[nodiscard]] const Report* as_of(std::int64_t step) const;
+  // The first report at or after the step, or null.
+  [[nodiscard]] const Report* reaching(std::int64_t step) const;
+
+ private:
+  std::vector<Report> reports_;
+};
+
+struct TrialHistory {
+  TrialId id = 0;
+  Observation::Status status = Observation::Status::kCanceled;
+  std::optional<TrialId> parent;
+  std::optional<TrialId> replaces;
+  Curve curve;
+  // Where it was when it was last resumed. A trial that has to repeat steps up to here is not held again, or one
+  // without checkpoints would never get further. A rebuilt scheduler has lost this, at the price of one more pause.
+  std::int64_t resumed_at = kNoStep;
+
+  [[nodiscard]] bool pending() const { return status == Observation::Status::kPending; }
+  [[nodiscard]] bool paused() const { return status == Observation::Status::kPaused; }
+  [[nodiscard]] bool succeeded() const { return status == Observation::Status::kSucceeded; }
+  [[nodiscard]] bool live() const { return pending() || paused(); }
+  [[nodiscard]] bool catching_up() const { return curve.last_step() <= resumed_at; }
+};
+
+// Everything that a scheduler has been told.
+class History {
+ public:
+  void observe(const Observation& trial);
+  void record(const Progress& report);
+
+  // A trial that was never observed is empty, and canceled.
+  [[nodiscard]] const TrialHistory& operator[](TrialId id) const;
+  // In order of id.
+  [[nodiscard]] std::span<const TrialHistory> trials() const { return trials_; }
+  [[nodiscard]] const std::set<TrialId>& pending() const { return pending_; }
+  [[nodiscard]] const std::set<TrialId>& paused() const { return paused_; }
+  // Only those with reports, so no imported ones.
+  [[nodiscard]] const std::set<TrialId>& succeeded() const { return succeeded_; }
+
+ private:
+  TrialHistory& entry(TrialId id);
+  void index(const TrialHistory& trial);
+
+  std::vector<TrialHistory> trials_;
+  std::set<TrialId> pending_;
+  std::set<TrialId> paused_;
+  std::set<TrialId> succeeded_;
+};
+
+}  // namespace trimtab::schedule

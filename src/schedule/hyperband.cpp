@@ -1,0 +1,181 @@
+// Hyperband (Li et al. 2018): rounds of successive halving, the brackets, each starting at a later step than the last.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "schedule/base_scheduler.h"
+#include "schedule/kinds.h"
+#include "schedule/rungs.h"
+
+namespace trimtab::schedule {
+namespace {
+
+struct Bracket {
+  TrialId first = 0;  // its members are the trials numbered from here
+  std::int64_t size = 0;
+  std::vector<std::int64_t> rungs;   // steps
+  std::vector<std::int64_t> quotas;  // how many go on from each
+};
+
+// One pass over the brackets, from the one that starts earliest to the one that stops nothing.
+std::vector<Bracket> plan_brackets(const Value& options) {
+  const double factor = options["reduction_factor"].as_number();
+  const double max_step = options["max_step"].as_number();
+  const auto most_rungs = whole_part(std::log(max_step / options["min_step"].as_number()) / std::log(factor));
+  std::vector<Bracket> brackets;
+  TrialId first = 0;
+  for (std::int64_t rungs = most_rungs; rungs >= 0; --rungs) {
+    const double size = static_cast<double>(most_rungs + 1) * std::pow(factor, rungs) / static_cast<double>(rungs + 1);
+    Bracket bracket{.first = first, .size = -whole_part(-size)};
+    for (std::int64_t rung = 0; rung < rungs; ++rung) {
+      bracket.rungs.push_back(whole_part(max_step * std::pow(factor, rung - rungs)));
+      const auto quota = whole_part(static_cast<double>(bracket.size) / std::pow(factor, rung + 1));
+      bracket.quotas.push_back(std::max<std::int64_t>(quota, 1));
+    }
+    first += bracket.size;
+    brackets.push_back(std::move(bracket));
+  }
+  return brackets;
+}
+
+// A rung picks the same trials as if it waited for all, but settles each as soon as no arrival could change its fate.
+class Hyperband : public BaseScheduler {
+ public:
+  Hyperband(const Value& options, const ScheduleProblem& problem, const std::string& name = "hyperband")
+      : BaseScheduler(name, options, problem.objective), plan_(plan_brackets(checked(name, options))) {}
+
+  void observe(const Observation& trial) override {
+    if (trial.id >= std::ssize(history().trials())) more_trials_ = true;
+    BaseScheduler::observe(trial);
+  }
+
+  [[nodiscard]] std::vector<Decision> review(const Outlook& outlook) override {
+    more_trials_ = outlook.more_trials;
+    std::vector<Decision> decisions;
+    // By bracket and then by rung, so that a rung does not wait for trials that are being stopped below it.
+    std::map<std::pair<TrialId, std::size_t>, std::vector<TrialId>> waiting;
+    for (const TrialId id : history().paused()) {
+      const TrialHistory& trial = history()[id];
+      const Bracket bracket = bracket_of(id);
+      const auto rung = rung_reached(bracket.rungs, trial.curve.last_step());
+      if (rung && !at_max_step(trial)) {
+        waiting[{bracket.first, *rung}].push_back(id);
+      } else {
+        decisions.push_back(at_max_step(trial) ? finish(trial) : proceed(trial));
+      }
+    }
+    std::set<TrialId> stopping;
+    for (const auto& [where, ids] : waiting) {
+      const Contest contest = contest_at(bracket_of(where.first), where.second, stopping);
+      for (const TrialId id : ids) {
+        Decision decision = settle(history()[id], contest);
+        if (decision.action == Decision::Action::kStop) stopping.insert(id);
+        if (decision.action != Decision::Action::kPause) decisions.push_back(std::move(decision));
+      }
+    }
+    return decisions;
+  }
+
+ private:
+  // How one rung of one bracket stands.
+  struct Contest {
+    std::int64_t step = 0;
+    std::int64_t quota = 0;
+    Ranking arrived;
+    std::int64_t expected = 0;  // members that may still arrive
+  };
+
+  static const Value& checked(std::string_view name, const Value& options) {
+    check_below_max_step(name, options, "min_step");
+    return options;
+  }
+
+  // Later brackets use the upper rungs of the first.
+  [[nodiscard]] DecisionSteps own_steps() const override { return {.at = plan_.front().rungs}; }
+
+  [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
+    const Bracket bracket = bracket_of(trial.id);
+    const auto rung = rung_reached(bracket.rungs, trial.curve.last_step());
+    if (!rung) return proceed(trial);
+    Decision decision = settle(trial, contest_at(bracket, *rung, {}));
+    return decision.action == Decision::Action::kContinue ? proceed(trial) : decision;
+  }
+
+  [[nodiscard]] Bracket bracket_of(TrialId id) const {
+    const std::int64_t within_pass = id % (plan_.back().first + plan_.back().size);
+    Bracket bracket = *std::prev(std::ranges::upper_bound(plan_, within_pass, {}, &Bracket::first));
+    bracket.first += id - within_pass;
+    return bracket;
+  }
+
+  // A member that failed or was canceled gives up its place.
+  [[nodiscard]] Contest contest_at(const Bracket& bracket, std::size_t rung, const std::set<TrialId>& stopping) const {
+    Contest contest{.step = bracket.rungs[rung], .quota = bracket.quotas[rung]};
+    const TrialId end = std::min<TrialId>(bracket.first + bracket.size, std::ssize(history().trials()));
+    if (more_trials_) contest.expected = bracket.first + bracket.size - end;
+    for (TrialId id = bracket.first; id < end; ++id) {
+      const TrialHistory& member = history()[id];
+      if (member.status == Observation::Status::kFailed || member.status == Observation::Status::kCanceled) continue;
+      if (const Curve::Report* report = member.curve.reaching(contest.step)) {
+        contest.arrived.insert({.loss = score(*report), .trial = id});
+      } else if (member.live() && !stopping.contains(id)) {
+        ++contest.expected;
+      }
+    }
+    // No more can arrive than the rung below lets through.
+    if (rung > 0) {
+      const std::int64_t places = std::max<std::int64_t>(bracket.quotas[rung - 1] - contest.arrived.size(), 0);
+      contest.expected = std::min(contest.expected, places);
+    }
+    return contest;
+  }
+
+  [[nodiscard]] Decision settle(const TrialHistory& trial, const Contest& contest) const {
+    const Standing own{.loss = score(*trial.curve.reaching(contest.step)), .trial = trial.id};
+    const std::int64_t ahead = contest.arrived.position_of(own);
+    const std::string place =
+        fmt::format("{} ranks {} of {} at its bracket's rung of step {}, from which {} may go on", named(own.loss),
+                    ahead + 1, contest.arrived.size(), contest.step, contest.quota);
+    if (ahead >= contest.quota) {
+      return stop(trial, fmt::format("{} (down to {})", place, number(contest.arrived.at(contest.quota - 1).loss)));
+    }
+    if (std::isnan(own.loss) && contest.arrived.better_than(own.loss) > 0) return stop(trial, place + ", but no NaN");
+    if (ahead + contest.expected < contest.quota) return decide(trial, Decision::Action::kContinue, place);
+    return pause(trial, fmt::format("{}; it waits for {}", place, count_of(contest.expected, "more trial")));
+  }
+
+  std::vector<Bracket> plan_;
+  bool more_trials_ = true;  // as of the last review. Wrongly true, it costs a pause that the next review ends
+};
+
+// BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.
+class Bohb final : public Hyperband {
+ public:
+  Bohb(const Value& options, const ScheduleProblem& problem) : Hyperband(options, problem, "bohb") {}
+};
+
+std::vector<OptionSchema> bracket_options() {
+  std::vector<OptionSchema> options = rung_options();
+  options.front() = required(max_step_option());
+  return options;
+}
+
+}  // namespace
+
+Kind hyperband_kind() {
+  return {.schema = {.name = "hyperband",
+                     .help = "brackets of successive halving, from bold to cautious; pauses and resumes trials",
+                     .options = bracket_options()},
+          .make = construct<Hyperband>};
+}
+
+Kind bohb_kind() {
+  return {.schema = {.name = "bohb",
+                     .help = "hyperband, with which `search: auto` uses BOHB's model",
+                     .options = bracket_options()},
+          .make = construct<Bohb>};
+}
+
+}  // namespace trimtab::schedule

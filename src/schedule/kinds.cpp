@@ -1,0 +1,48 @@
+#include "schedule/kinds.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+
+namespace trimtab::schedule {
+
+OptionSchema whole_option(std::string name, Value fallback, double min, std::string help) {
+  // The upper bound keeps all arithmetic on steps exact, in doubles too.
+  OptionSchema option = number_option(std::move(name), std::move(fallback), min, 1e15, std::move(help));
+  option.type = OptionSchema::Type::kInt;
+  return option;
+}
+
+OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help) {
+  return {.name = std::move(name),
+          .type = OptionSchema::Type::kNumber,
+          .fallback = std::move(fallback),
+          .min = min,
+          .max = max,
+          .help = std::move(help)};
+}
+
+OptionSchema flag_option(std::string name, std::string help) {
+  return {.name = std::move(name), .type = OptionSchema::Type::kBool, .fallback = false, .help = std::move(help)};
+}
+
+OptionSchema max_step_option() {
+  return whole_option("max_step", {}, 1, "the step at which a trial is complete, and is ended as succeeded");
+}
+
+OptionSchema required(OptionSchema option) {
+  option.required = true;
+  return option;
+}
+
+void check_below_max_step(std::string_view scheduler, const Value& options, std::string_view name) {
+  const auto max_step = options["max_step"].maybe_int();
+  const auto step = options[name].maybe_int();
+  if (!max_step || !step || *step < *max_step) return;
+  throw InputError(
+      fmt::format("scheduler '{0}' would never judge a trial, because '{1}' ({2}) is not below "
+                  "'max_step' ({3}); lower '{1}' or raise 'max_step'",
+                  scheduler, name, *step, *max_step));
+}
+
+}  // namespace trimtab::schedule

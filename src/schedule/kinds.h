@@ -1,0 +1,38 @@
+#pragma once
+#include <memory>
+#include <string>
+
+#include "schedule/scheduler.h"
+
+namespace trimtab::schedule {
+
+// One entry of the list of schedulers.
+struct Kind {
+  ComponentSchema schema;
+  // `options` has its defaults filled in.
+  std::unique_ptr<Scheduler> (*make)(const Value& options, const ScheduleProblem& problem) = nullptr;
+};
+
+template <typename Algorithm>
+std::unique_ptr<Scheduler> construct(const Value& options, const ScheduleProblem& problem) {
+  return std::make_unique<Algorithm>(options, problem);
+}
+
+Kind median_kind();
+Kind bandit_kind();
+Kind truncation_kind();
+Kind asha_kind();
+Kind hyperband_kind();
+Kind bohb_kind();
+
+// A null fallback makes an option that may be left out.
+OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
+OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help);
+OptionSchema flag_option(std::string name, std::string help);
+OptionSchema max_step_option();
+OptionSchema required(OptionSchema option);
+
+// Throws InputError unless the option of this name is below max_step, where both are given.
+void check_below_max_step(std::string_view scheduler, const Value& options, std::string_view name);
+
+}  // namespace trimtab::schedule

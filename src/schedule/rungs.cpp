@@ -1,0 +1,33 @@
+#include "schedule/rungs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/kinds.h"
+
+namespace trimtab::schedule {
+
+std::vector<std::int64_t> geometric_rungs(std::int64_t first, double factor, std::optional<std::int64_t> end) {
+  const double limit = end ? static_cast<double>(*end) : 1e15;
+  std::vector<std::int64_t> rungs;
+  for (int power = 0;; ++power) {
+    const double step = std::round(static_cast<double>(first) * std::pow(factor, power));
+    if (step >= limit) return rungs;
+    if (rungs.empty() || std::llround(step) > rungs.back()) rungs.push_back(std::llround(step));
+  }
+}
+
+std::optional<std::size_t> rung_reached(std::span<const std::int64_t> rungs, std::int64_t step) {
+  const auto above = std::ranges::upper_bound(rungs, step);
+  if (above == rungs.begin()) return std::nullopt;
+  return static_cast<std::size_t>(above - rungs.begin()) - 1;
+}
+
+std::int64_t whole_part(double number) { return static_cast<std::int64_t>(std::floor(number + 1e-6)); }
+
+std::vector<OptionSchema> rung_options() {
+  return {max_step_option(), whole_option("min_step", 1, 1, "no trial is judged before this step"),
+          number_option("reduction_factor", 3, 1.1, 1000, "one trial in this many goes on from each rung")};
+}
+
+}  // namespace trimtab::schedule

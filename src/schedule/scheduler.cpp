@@ -1,0 +1,41 @@
+#include "schedule/scheduler.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "schedule/kinds.h"
+
+namespace trimtab {
+namespace {
+
+const std::vector<schedule::Kind>& kinds() {
+  static const std::vector<schedule::Kind> all = {
+      {.schema = {.name = "none", .help = "every trial runs to its end"}},
+      schedule::asha_kind(),
+      schedule::hyperband_kind(),
+      schedule::bohb_kind(),
+      schedule::median_kind(),
+      schedule::bandit_kind(),
+      schedule::truncation_kind(),
+  };
+  return all;
+}
+
+}  // namespace
+
+std::span<const ComponentSchema> scheduler_schemas() {
+  static const std::vector<ComponentSchema> schemas = [] {
+    std::vector<ComponentSchema> all;
+    for (const schedule::Kind& kind : kinds()) all.push_back(kind.schema);
+    return all;
+  }();
+  return schemas;
+}
+
+std::unique_ptr<Scheduler> make_scheduler(const Component& choice, const ScheduleProblem& problem) {
+  const auto kind = std::ranges::find(kinds(), choice.name, [](const auto& known) { return known.schema.name; });
+  if (kind == kinds().end()) throw InputError("there is no scheduler '" + choice.name + "'");
+  return kind->make != nullptr ? kind->make(kind->schema.with_defaults(choice.options), problem) : nullptr;
+}
+
+}  // namespace trimtab
