@@ -1,0 +1,120 @@
+#pragma once
+// The facts that the journal stores. docs/storage.md describes their stored form.
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/spec.h"
+#include "core/trial.h"
+
+namespace trimtab {
+
+// A change made with `trimtab set`. It outlasts the run, until the config file says something new on that key.
+struct Setting {
+  std::string assignment;
+  Value in_file;
+};
+
+struct Configuration {
+  std::string experiment_id;
+  Spec spec;
+  std::int64_t seed = 0;  // the spec's, or else one drawn when the experiment began
+  Value meaning;          // all that decides what a result means, by content
+  std::string code_dir;   // the snapshot that trials run in, relative to the state folder; empty for none
+  std::string folder;     // where the config last was; used only to print commands
+  std::string file;
+  std::vector<Setting> settings;
+};
+
+enum class RunState : std::uint8_t { kCreated, kRunning, kFinished, kInterrupted, kFailed };
+inline constexpr std::array<std::string_view, 5> kRunStateNames = {"created", "running", "finished", "interrupted",
+                                                                   "failed"};
+inline std::string_view name_of(RunState state) { return kRunStateNames.at(static_cast<std::size_t>(state)); }
+
+// ---- About the experiment
+
+struct Configured {
+  std::shared_ptr<const Configuration> configuration;
+  std::vector<std::string> accepted_changes;  // to what results mean
+};
+
+struct RunStarted {};
+
+struct RunEnded {
+  RunState state = RunState::kCreated;
+  std::string reason;
+};
+
+// Keeps the running time correct across a kill, when trials are silent for long.
+struct Heartbeat {};
+
+// Why no further trial starts. Empty when nothing is held up.
+struct Waiting {
+  std::string reason;
+};
+
+struct SearcherDescribed {
+  std::string description;
+};
+
+// ---- About one trial
+
+struct TrialCreated {
+  TrialSource source = TrialSource::kSearch;
+  Params params;
+  std::optional<Origin> origin;
+  std::string reason;
+};
+
+struct StateChanged {
+  TrialState state = TrialState::kQueued;
+  std::string reason;
+  std::int64_t retries_used = 0;
+  std::optional<double> predicted_loss;
+};
+
+struct AttemptStarted {
+  Placement placement;
+  CheckpointId restore;
+  std::int64_t from_step = 0;
+};
+
+struct AttemptSpawned {
+  std::int64_t pid = 0;
+};
+
+// Needs no attempt: imported trials and those of an in-process study have none.
+struct Reported {
+  std::int64_t attempt = 0;
+  std::int64_t step = 0;
+  Value metrics;
+  CheckpointId checkpoint;
+  std::int64_t checkpoint_bytes = 0;
+  bool decisive = false;  // it reached a decision step
+};
+
+struct Remarked {
+  std::string text;
+  bool from_agent = false;
+};
+
+struct CheckpointReleased {
+  CheckpointId checkpoint;
+};
+
+inline constexpr TrialId kNoTrial = -1;
+
+struct Event {
+  using Body =
+      std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,
+                   AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt, AttemptEnd, CheckpointReleased>;
+
+  Millis time = 0;
+  TrialId trial = kNoTrial;
+  Body body;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,167 @@
+#include "core/experiment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::size_t kRemarksShown = 10;
+
+}  // namespace
+
+Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials)
+    : configuration_(std::move(configuration)), status_(std::move(status)), trials_(std::move(trials)) {
+  for (const Trial& trial : trials_) tally(trial);
+}
+
+void Experiment::apply(const Event& event) {
+  std::visit([this, &event](const auto& body) { this->on(event, body); }, event.body);
+}
+
+const Trial& Experiment::trial(TrialId id) const {
+  if (id >= 0 && id < next_id()) return trials_[static_cast<std::size_t>(id)];
+  throw InputError(trials_.empty() ? fmt::format("there is no trial {}: the experiment has none yet", id)
+                                   : fmt::format("there is no trial {}: the ids go from 0 to {}", id, next_id() - 1));
+}
+
+std::int64_t Experiment::budget_used() const {
+  return count(TrialSource::kSearch) + count(TrialSource::kStartWith) + count(TrialSource::kManual);
+}
+
+Trial& Experiment::subject(const Event& event) {
+  require(event.trial >= 0 && event.trial < next_id(), "an event's trial exists");
+  return trials_[static_cast<std::size_t>(event.trial)];
+}
+
+Attempt& Experiment::open_attempt(const Event& event) {
+  Trial& trial = subject(event);
+  require(trial.open_attempt() != nullptr, "an attempt is open");
+  return trial.attempts.back();
+}
+
+void Experiment::enter(Trial& trial, TrialState state, Millis time) {
+  --by_state_.at(static_cast<std::size_t>(trial.state));
+  ++by_state_.at(static_cast<std::size_t>(state));
+  trial.state = state;
+  trial.since = time;
+}
+
+void Experiment::tally(const Trial& trial) {
+  ++by_state_.at(static_cast<std::size_t>(trial.state));
+  ++by_source_.at(static_cast<std::size_t>(trial.source));
+}
+
+void Experiment::on(const Event& /*event*/, const Configured& configured) { configuration_ = configured.configuration; }
+
+void Experiment::on(const Event& event, const RunStarted& /*started*/) {
+  status_ = {
+      .state = RunState::kRunning, .searcher = status_.searcher, .elapsed = status_.elapsed, .updated = event.time};
+}
+
+void Experiment::on(const Event& event, const RunEnded& ended) {
+  on(event, Heartbeat{});
+  status_.state = ended.state;
+  status_.reason = ended.reason;
+  status_.waiting.clear();
+}
+
+void Experiment::on(const Event& event, const Heartbeat& /*heartbeat*/) {
+  if (status_.state == RunState::kRunning) status_.elapsed += std::max<Millis>(0, event.time - status_.updated);
+  status_.updated = event.time;
+}
+
+void Experiment::on(const Event& /*event*/, const Waiting& waiting) { status_.waiting = waiting.reason; }
+
+void Experiment::on(const Event& /*event*/, const SearcherDescribed& described) {
+  status_.searcher = described.description;
+}
+
+void Experiment::on(const Event& event, const TrialCreated& created) {
+  require(event.trial == next_id(), "trials are numbered without gaps");
+  tally(trials_.emplace_back(Trial{.id = event.trial,
+                                   .source = created.source,
+                                   .params = created.params,
+                                   .origin = created.origin,
+                                   .reason = created.reason,
+                                   .created = event.time,
+                                   .since = event.time}));
+}
+
+void Experiment::on(const Event& event, const StateChanged& changed) {
+  Trial& trial = subject(event);
+  require(trial.open_attempt() == nullptr, "a trial changes state only between attempts");
+  enter(trial, changed.state, event.time);
+  trial.reason = changed.reason;
+  trial.retries_used = changed.retries_used;
+  trial.predicted_loss = changed.predicted_loss;
+}
+
+void Experiment::on(const Event& event, const AttemptStarted& started) {
+  Trial& trial = subject(event);
+  require(trial.state == TrialState::kQueued, "only a queued trial starts");
+  trial.result = {};
+  if (!started.restore.empty()) {
+    const Checkpoint* checkpoint = trial.find_checkpoint(started.restore);
+    if (checkpoint == nullptr && trial.origin) {
+      checkpoint = this->trial(trial.origin->parent).find_checkpoint(started.restore);
+    }
+    require(checkpoint != nullptr, "a checkpoint is held until it is restored");
+    trial.result = checkpoint->result;
+  }
+  trial.attempts.push_back({.placement = started.placement,
+                            .restore = started.restore,
+                            .from_step = started.from_step,
+                            .started = event.time});
+  enter(trial, TrialState::kRunning, event.time);
+}
+
+void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
+  Attempt& attempt = open_attempt(event);
+  attempt.pid = spawned.pid;
+  ++attempt.next_record;
+}
+
+void Experiment::on(const Event& event, const Reported& reported) {
+  Trial& trial = subject(event);
+  if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
+  const bool counts = trial.counts(reported.attempt, reported.step);
+  if (counts) trial.result.add(reported.step, reported.metrics);
+  if (reported.decisive) trial.result.decision_step = reported.step;
+  if (!reported.checkpoint.empty()) {
+    trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, !counts});
+  }
+  // A step's metrics may come in several reports, before or after its checkpoint.
+  if (!trial.checkpoints.empty() && trial.checkpoints.back().step == reported.step) {
+    trial.checkpoints.back().result = trial.result;
+  }
+}
+
+void Experiment::on(const Event& event, const Remarked& remarked) {
+  if (remarked.from_agent) ++open_attempt(event).next_record;
+  std::vector<std::string>& remarks = subject(event).remarks;
+  if (remarks.size() == kRemarksShown) remarks.erase(remarks.begin());
+  remarks.push_back(remarked.text);
+}
+
+void Experiment::on(const Event& event, const FinalStep& final_step) { open_attempt(event).final_step = final_step; }
+
+void Experiment::on(const Event& event, const Halt& halt) { open_attempt(event).halt = halt; }
+
+void Experiment::on(const Event& event, const AttemptEnd& end) {
+  Attempt& attempt = open_attempt(event);
+  attempt.end = end;
+  attempt.ended = std::max(event.time, attempt.started);
+  attempt.halt.reset();
+  ++attempt.next_record;
+}
+
+void Experiment::on(const Event& event, const CheckpointReleased& released) {
+  std::erase_if(subject(event).checkpoints,
+                [&released](const Checkpoint& checkpoint) { return checkpoint.id == released.checkpoint; });
+}
+
+}  // namespace trimtab

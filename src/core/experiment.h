@@ -1,0 +1,77 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "core/events.h"
+#include "core/trial.h"
+
+namespace trimtab {
+
+// How the latest run stands.
+struct RunStatus {
+  RunState state = RunState::kCreated;
+  std::string reason;
+  std::string waiting;
+  std::string searcher;
+  Millis elapsed = 0;  // over all runs
+  Millis updated = 0;
+};
+
+// The state of an experiment: a fold over its events, and nothing else. It decides nothing.
+class Experiment {
+ public:
+  Experiment() = default;
+  // From a stored copy of an earlier fold.
+  Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials);
+
+  // The first event must be Configured. References to trials stay valid.
+  void apply(const Event& event);
+
+  [[nodiscard]] bool is_configured() const { return configuration_ != nullptr; }
+  [[nodiscard]] const Configuration& configuration() const { return *configuration_; }
+  [[nodiscard]] const Spec& spec() const { return configuration_->spec; }
+  [[nodiscard]] const RunStatus& status() const { return status_; }
+
+  [[nodiscard]] const std::deque<Trial>& trials() const { return trials_; }
+  // Throws InputError when there is no such trial.
+  [[nodiscard]] const Trial& trial(TrialId id) const;
+  [[nodiscard]] TrialId next_id() const { return static_cast<TrialId>(trials_.size()); }
+  [[nodiscard]] std::int64_t count(TrialState state) const { return by_state_.at(static_cast<std::size_t>(state)); }
+  [[nodiscard]] std::int64_t count(TrialSource source) const { return by_source_.at(static_cast<std::size_t>(source)); }
+  // The trials that limits.trials counts.
+  [[nodiscard]] std::int64_t budget_used() const;
+
+ private:
+  void on(const Event& event, const Configured& configured);
+  void on(const Event& event, const RunStarted& started);
+  void on(const Event& event, const RunEnded& ended);
+  void on(const Event& event, const Heartbeat& heartbeat);
+  void on(const Event& event, const Waiting& waiting);
+  void on(const Event& event, const SearcherDescribed& described);
+  void on(const Event& event, const TrialCreated& created);
+  void on(const Event& event, const StateChanged& changed);
+  void on(const Event& event, const AttemptStarted& started);
+  void on(const Event& event, const AttemptSpawned& spawned);
+  void on(const Event& event, const Reported& reported);
+  void on(const Event& event, const Remarked& remarked);
+  void on(const Event& event, const FinalStep& final_step);
+  void on(const Event& event, const Halt& halt);
+  void on(const Event& event, const AttemptEnd& end);
+  void on(const Event& event, const CheckpointReleased& released);
+
+  Trial& subject(const Event& event);
+  Attempt& open_attempt(const Event& event);
+  void enter(Trial& trial, TrialState state, Millis time);
+  void tally(const Trial& trial);
+
+  std::shared_ptr<const Configuration> configuration_;
+  RunStatus status_;
+  std::deque<Trial> trials_;
+  std::array<std::int64_t, kTrialStateNames.size()> by_state_{};
+  std::array<std::int64_t, kTrialSourceNames.size()> by_source_{};
+};
+
+}  // namespace trimtab

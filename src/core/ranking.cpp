@@ -1,0 +1,119 @@
+#include "core/ranking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace trimtab {
+namespace {
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+std::vector<double> losses_of(const Result& result, const Spec& spec) {
+  std::vector<double> losses;
+  losses.reserve(spec.objectives.size());
+  for (const Objective& objective : spec.objectives) {
+    losses.push_back(objective.loss_of(result.value(objective).value_or(kNaN)));
+  }
+  return losses;
+}
+
+double violation_of(const Constraint& constraint, const Result& result) {
+  return constraint.violation(metric_number(result.metrics[constraint.metric]));
+}
+
+Observation::Status status_of(TrialState state) {
+  switch (state) {
+    case TrialState::kQueued:
+    case TrialState::kRunning: return Observation::Status::kPending;
+    case TrialState::kPaused: return Observation::Status::kPaused;
+    case TrialState::kSucceeded: return Observation::Status::kSucceeded;
+    case TrialState::kStopped: return Observation::Status::kStopped;
+    case TrialState::kCanceled: return Observation::Status::kCanceled;
+    case TrialState::kFailed:
+    case TrialState::kTimedOut: break;
+  }
+  return Observation::Status::kFailed;
+}
+
+}  // namespace
+
+double first_loss(const Result& result, const Spec& spec) {
+  const Objective& objective = spec.objectives.front();
+  return objective.loss_of(result.value(objective).value_or(kNaN));
+}
+
+const Constraint* broken_constraint(const Result& result, const Spec& spec) {
+  const auto broken = std::ranges::find_if(
+      spec.constraints, [&result](const Constraint& constraint) { return violation_of(constraint, result) > 0; });
+  return broken == spec.constraints.end() ? nullptr : &*broken;
+}
+
+bool can_be_best(const Trial& trial, const Spec& spec) {
+  return trial.is_concluded() && broken_constraint(trial.result, spec) == nullptr &&
+         std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
+           return std::isnan(trial.result.value(objective).value_or(kNaN));
+         });
+}
+
+bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
+  const bool eligible = can_be_best(trial, spec);
+  if (eligible != can_be_best(other, spec)) return eligible;
+  for (const Objective& objective : spec.objectives) {
+    const double loss = objective.loss_of(trial.result.value(objective).value_or(kNaN));
+    const double rival = objective.loss_of(other.result.value(objective).value_or(kNaN));
+    if (ranks_before(loss, rival)) return true;
+    if (ranks_before(rival, loss)) return false;
+  }
+  // At equal values, a trial that ran to its end is the safer choice.
+  return std::pair(trial.state, trial.id) < std::pair(other.state, other.id);
+}
+
+const Trial* best_trial(const Experiment& experiment) {
+  const Trial* best = nullptr;
+  for (const Trial& trial : experiment.trials()) {
+    if (!can_be_best(trial, experiment.spec())) continue;
+    if (best == nullptr || ranks_before(trial, *best, experiment.spec())) best = &trial;
+  }
+  return best;
+}
+
+std::vector<const Trial*> pareto_front(const Experiment& experiment) {
+  const Spec& spec = experiment.spec();
+  std::vector<std::pair<std::vector<double>, TrialId>> candidates;
+  for (const Trial& trial : experiment.trials()) {
+    if (can_be_best(trial, spec)) candidates.emplace_back(losses_of(trial.result, spec), trial.id);
+  }
+  // In this order a trial can be dominated only by one before it.
+  std::ranges::sort(candidates);
+  std::vector<const std::vector<double>*> front_losses;
+  std::vector<const Trial*> front;
+  for (const auto& candidate : candidates) {
+    const auto beats_it = [&candidate](const auto* losses) { return dominates(*losses, candidate.first); };
+    if (std::ranges::any_of(front_losses, beats_it)) continue;
+    front_losses.push_back(&candidate.first);
+    front.push_back(&experiment.trial(candidate.second));
+  }
+  return front;
+}
+
+Observation observation_of(const Trial& trial, const Spec& spec) {
+  Observation observation{.id = trial.id, .params = trial.params, .status = status_of(trial.state)};
+  if (trial.origin) {
+    observation.parent = trial.origin->parent;
+    observation.replaces = trial.origin->replaces;
+  }
+  // A pending trial's partial result is left out, so that a continued run observes what an unbroken one did.
+  if (observation.status == Observation::Status::kPending) return observation;
+  observation.step = trial.result.step;
+  observation.predicted_loss = trial.predicted_loss;
+  if ((trial.is_concluded() || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
+    observation.losses = losses_of(trial.result, spec);
+    for (const Constraint& constraint : spec.constraints) {
+      observation.violations.push_back(violation_of(constraint, trial.result));
+    }
+  }
+  return observation;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,67 @@
+#include "core/trial.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace trimtab {
+
+std::optional<TrialState> trial_state_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kTrialStateNames, name);
+  if (found == kTrialStateNames.end()) return std::nullopt;
+  return static_cast<TrialState>(found - kTrialStateNames.begin());
+}
+
+void Result::add(std::int64_t report_step, const Value& report_metrics) {
+  step = report_step;
+  for (const auto& [name, value] : report_metrics.members()) {
+    const auto previous = metric_number(metrics[name]);
+    const auto number = metric_number(value);
+    // A null or a word in place of a number is a gap in the curve, not its new end.
+    if (previous && !number) continue;
+    if (previous) {
+      auto range = std::ranges::find(ranges, name, &Range::metric);
+      if (range == ranges.end()) range = ranges.insert(range, {name, *previous, *previous});
+      range->lowest = std::fmin(range->lowest, *number);
+      range->highest = std::fmax(range->highest, *number);
+    }
+    metrics.set(name, value);
+  }
+}
+
+std::optional<double> Result::value(const Objective& objective) const {
+  const auto range = std::ranges::find(ranges, objective.metric, &Range::metric);
+  if (objective.take == Objective::Take::kLast || range == ranges.end())
+    return metric_number(metrics[objective.metric]);
+  return objective.goal == Objective::Goal::kMaximize ? range->highest : range->lowest;
+}
+
+const Attempt* Trial::open_attempt() const {
+  return attempts.empty() || attempts.back().end ? nullptr : &attempts.back();
+}
+
+const Checkpoint* Trial::latest_checkpoint() const {
+  const auto latest = std::find_if(checkpoints.rbegin(), checkpoints.rend(),
+                                   [](const Checkpoint& checkpoint) { return !checkpoint.surplus; });
+  return latest == checkpoints.rend() ? nullptr : &*latest;
+}
+
+const Checkpoint* Trial::find_checkpoint(const CheckpointId& checkpoint) const {
+  const auto found = std::ranges::find(checkpoints, checkpoint, &Checkpoint::id);
+  return found == checkpoints.end() ? nullptr : &*found;
+}
+
+Progress Trial::progress_at(std::int64_t step, double loss) const {
+  const auto saved = std::find_if(checkpoints.rbegin(), checkpoints.rend(),
+                                  [step](const Checkpoint& checkpoint) { return checkpoint.step == step; });
+  return {id, step, loss, saved == checkpoints.rend() ? "" : saved->id};
+}
+
+bool Trial::counts(std::int64_t attempt, std::int64_t step) const {
+  const auto own = static_cast<std::size_t>(attempt);
+  if (own >= attempts.size()) return true;
+  if (const auto& last = attempts[own].final_step; last && step > last->step) return false;
+  return std::all_of(attempts.begin() + attempt + 1, attempts.end(),
+                     [step](const Attempt& later) { return !later.restore.empty() && step <= later.from_step; });
+}
+
+}  // namespace trimtab

@@ -1,0 +1,149 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/objective.h"
+#include "core/observation.h"
+#include "core/space.h"
+#include "core/spec.h"
+#include "core/text.h"
+
+namespace trimtab {
+
+enum class TrialState : std::uint8_t {
+  kQueued,
+  kRunning,
+  kPaused,
+  kSucceeded,
+  kStopped,
+  kFailed,
+  kTimedOut,
+  kCanceled
+};
+inline constexpr std::array<std::string_view, 8> kTrialStateNames = {"queued",  "running", "paused",    "succeeded",
+                                                                     "stopped", "failed",  "timed_out", "canceled"};
+
+enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported, kClone };
+inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", "start_with", "manual", "imported",
+                                                                      "clone"};
+
+inline std::string_view name_of(TrialState state) { return kTrialStateNames.at(static_cast<std::size_t>(state)); }
+inline std::string_view name_of(TrialSource source) { return kTrialSourceNames.at(static_cast<std::size_t>(source)); }
+std::optional<TrialState> trial_state_named(std::string_view name);
+
+// What a trial's reports add up to. It does not depend on the objective, which may change.
+struct Result {
+  // Kept only for metrics that have had more than one value. NaN is left out.
+  struct Range {
+    std::string metric;
+    double lowest = 0;
+    double highest = 0;
+  };
+
+  std::int64_t step = 0;
+  std::int64_t decision_step = 0;  // the last at which the scheduler was asked
+  Value metrics;                   // the last value of each
+  std::vector<Range> ranges;
+
+  void add(std::int64_t report_step, const Value& report_metrics);
+  [[nodiscard]] std::optional<double> value(const Objective& objective) const;
+};
+
+struct Checkpoint {
+  CheckpointId id;
+  std::int64_t step = 0;
+  std::int64_t bytes = 0;
+  bool surplus = false;  // from past the trial's last step, so of no use
+  Result result;         // what counts again after a restore
+};
+
+// Where an attempt runs, and what it occupies there.
+struct Placement {
+  std::string host;
+  std::vector<std::string> gpus;
+  Resources resources;
+};
+
+// A request to end a running attempt, and what becomes of the trial once it has.
+struct Halt {
+  TrialState then = TrialState::kQueued;
+  std::string reason;
+  std::optional<double> predicted_loss;
+};
+
+// The scheduler's last step. A trial may finish its work after it, and is halted only if it reports a later one.
+struct FinalStep {
+  std::int64_t step = 0;
+  std::string reason;
+};
+
+struct AttemptEnd {
+  std::string outcome;  // the name of a trial state, or "interrupted" or "lost"
+  std::string reason;
+  std::optional<std::int64_t> exit_code;
+  std::string stderr_tail;
+};
+
+struct Attempt {
+  Placement placement;
+  CheckpointId restore;
+  std::int64_t from_step = 0;
+  Millis started = 0;
+  Millis ended = 0;
+  std::int64_t pid = 0;          // 0 until it is spawned
+  std::int64_t next_record = 0;  // how many of the agent's records are stored
+  std::optional<FinalStep> final_step;
+  std::optional<Halt> halt;
+  std::optional<AttemptEnd> end;
+};
+
+// How a clone came about.
+struct Origin {
+  TrialId parent = 0;
+  TrialId replaces = 0;
+  CheckpointId checkpoint;
+  std::int64_t step = 0;
+};
+
+struct Trial {
+  TrialId id = 0;
+  TrialSource source = TrialSource::kSearch;
+  Params params;
+  std::optional<Origin> origin;
+
+  TrialState state = TrialState::kQueued;
+  std::string reason;
+  Millis created = 0;
+  Millis since = 0;  // when it entered its state
+  std::int64_t retries_used = 0;
+  std::optional<double> predicted_loss;
+
+  Result result;
+  std::vector<Attempt> attempts;
+  std::vector<Checkpoint> checkpoints;  // those not yet released, oldest first
+  std::vector<std::string> remarks;     // the latest few; the journal has all
+
+  // Queued, running or paused.
+  [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }
+  // Succeeded or stopped: its value stands, and competes for the best.
+  [[nodiscard]] bool is_concluded() const { return state == TrialState::kSucceeded || state == TrialState::kStopped; }
+  [[nodiscard]] bool has_failed() const { return state == TrialState::kFailed || state == TrialState::kTimedOut; }
+
+  // Null unless an attempt has started and not ended.
+  [[nodiscard]] const Attempt* open_attempt() const;
+  // The key of the latest attempt.
+  [[nodiscard]] AttemptKey key() const { return {id, static_cast<std::int64_t>(attempts.size()) - 1}; }
+  [[nodiscard]] const Checkpoint* latest_checkpoint() const;
+  [[nodiscard]] const Checkpoint* find_checkpoint(const CheckpointId& checkpoint) const;
+  // With the checkpoint from that step, if there is one.
+  [[nodiscard]] Progress progress_at(std::int64_t step, double loss) const;
+  // False for a report that a later attempt went back behind, or that came after the final step.
+  [[nodiscard]] bool counts(std::int64_t attempt, std::int64_t step) const;
+};
+
+}  // namespace trimtab
