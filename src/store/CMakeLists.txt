@@ -1,0 +1,1 @@
+trimtab_folder(store USES core os LIBRARIES deps::sqlite deps::crypto)

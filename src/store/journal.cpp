@@ -1,0 +1,170 @@
+#include "store/journal.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "os/file.h"
+#include "store/state_folder.h"
+#include "store/stored_form.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kFormat = 1;
+constexpr std::int64_t kApplicationId = 0x74726d74;  // "trmt"
+
+constexpr const char* kTables = R"(
+  CREATE TABLE events (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, trial INTEGER,
+                       body TEXT NOT NULL) STRICT;
+  CREATE INDEX events_by_trial ON events (trial);
+  CREATE TABLE trials (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+  CREATE TABLE summary (name TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT, WITHOUT ROWID;
+)";
+
+void put_summary(Database& database, std::string_view name, const std::string& body) {
+  database.query("INSERT OR REPLACE INTO summary VALUES (?, ?)").bind(name).bind(body).step();
+}
+
+[[noreturn]] void damaged(const Database& database, const FormatError& error) {
+  throw StorageError(fmt::format("{} is damaged: {}", database.path(), error.what()));
+}
+
+}  // namespace
+
+Journal Journal::open_to_write(const std::string& state_dir) {
+  Journal journal(Database(journal_path(state_dir), Database::Access::kCreate));
+  const bool has_tables = journal.has_format();
+  // A write-ahead log needs shared memory, which a network file system does not give across hosts.
+  journal.database_.execute(os::is_network_filesystem(state_dir) ? "PRAGMA journal_mode = TRUNCATE"
+                                                                 : "PRAGMA journal_mode = WAL");
+  journal.database_.execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256");
+  if (!has_tables) journal.create_tables();
+  return journal;
+}
+
+Journal Journal::open_to_read(const std::string& state_dir) {
+  const std::string path = journal_path(state_dir);
+  const bool was_at_rest = !os::exists(path + "-wal");
+  try {
+    Journal journal(Database(path, Database::Access::kExisting));
+    journal.has_format();
+    return journal;
+  } catch (const StorageError&) {
+    // On a full or read-only disk SQLite cannot make its side files. Without a log, the main file is complete.
+    if (!was_at_rest) throw;
+    return Journal(Database(path, Database::Access::kFrozen));
+  }
+}
+
+Journal Journal::in_memory() {
+  Journal journal(Database(":memory:", Database::Access::kCreate));
+  journal.create_tables();
+  return journal;
+}
+
+bool Journal::has_format() {
+  Query header = database_.query(
+      "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) "
+      "FROM pragma_user_version, pragma_application_id");
+  header.step();
+  if (header.integer(2) == 0) return false;
+  if (header.integer(1) != kApplicationId) throw StorageError(database_.path() + " is no trimtab journal");
+  if (header.integer(0) > kFormat) {
+    throw InputError(fmt::format("{} has format {}, and this trimtab reads up to format {}: upgrade trimtab",
+                                 database_.path(), header.integer(0), kFormat));
+  }
+  return true;
+}
+
+void Journal::create_tables() {
+  Transaction transaction(database_);
+  database_.execute(kTables);
+  database_.execute(
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat).c_str());
+  transaction.commit();
+}
+
+void Journal::append(std::span<const Event> events, const Experiment& after) {
+  if (events.empty()) return;
+  Transaction transaction(database_);
+  std::set<TrialId> changed;
+  for (const Event& event : events) {
+    const std::string body = to_json(stored_form(event.body));
+    Query insert = database_.query("INSERT INTO events (time, kind, trial, body) VALUES (?, ?, ?, ?)");
+    insert.bind(event.time).bind(kind_of(event.body));
+    (event.trial == kNoTrial ? insert.bind_null() : insert.bind(event.trial)).bind(body).step();
+    if (std::holds_alternative<Configured>(event.body)) put_summary(database_, "configured", body);
+    changed.insert(event.trial);
+  }
+  for (const TrialId id : changed) {
+    if (id == kNoTrial) {
+      put_summary(database_, "status", to_json(stored_form(after.status())));
+    } else {
+      const std::string body = to_json(stored_form(after.trial(id)));
+      database_.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(id).bind(body).step();
+    }
+  }
+  transaction.commit();
+}
+
+Experiment Journal::load() { return load(true); }
+Experiment Journal::load_without_trials() { return load(false); }
+
+Experiment Journal::load(bool with_trials) try {
+  const Transaction one_moment(database_);
+  if (!has_format()) return {};
+  Value summary;
+  for (Query rows = database_.query("SELECT name, body FROM summary"); rows.step();) {
+    summary.set(rows.text(0), parse_json(rows.text(1)));
+  }
+  if (summary.is_null()) return {};
+  std::deque<Trial> trials;
+  for (Query rows = database_.query("SELECT body FROM trials ORDER BY id"); with_trials && rows.step();) {
+    trials.push_back(trial_from(parse_json(rows.text(0))));
+    if (trials.back().id + 1 != std::ssize(trials)) throw FormatError("a trial is missing");
+  }
+  return {std::get<Configured>(event_from("configured", summary.at("configured"))).configuration,
+          status_from(summary.at("status")), std::move(trials)};
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
+void Journal::visit_rows(Query& rows, const Visitor& visit) try {
+  while (rows.step()) {
+    visit({.time = rows.integer(0),
+           .trial = rows.is_null(2) ? kNoTrial : rows.integer(2),
+           .body = event_from(rows.text(1), parse_json(rows.text(3)))});
+  }
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
+void Journal::for_each_event(const Visitor& visit) {
+  Query rows = database_.query("SELECT time, kind, trial, body FROM events ORDER BY seq");
+  visit_rows(rows, visit);
+}
+
+void Journal::for_each_event_of(TrialId trial, const Visitor& visit) {
+  Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE trial IS ? ORDER BY seq");
+  visit_rows(trial == kNoTrial ? rows.bind_null() : rows.bind(trial), visit);
+}
+
+std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
+  const Objective& objective = experiment.spec().objectives.front();
+  std::vector<Progress> curves;
+  Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE kind = 'reported' ORDER BY seq");
+  visit_rows(rows, [&](const Event& event) {
+    const auto& report = std::get<Reported>(event.body);
+    const Trial& trial = experiment.trial(event.trial);
+    if (trial.source == TrialSource::kImported || !trial.counts(report.attempt, report.step)) return;
+    if (const auto value = metric_number(report.metrics[objective.metric])) {
+      curves.push_back(trial.progress_at(report.step, objective.loss_of(*value)));
+    }
+  });
+  return curves;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,51 @@
+#pragma once
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/events.h"
+#include "core/experiment.h"
+#include "core/observation.h"
+#include "store/database.h"
+
+namespace trimtab {
+
+// An experiment's events, and tables derived from them. One process writes, under the state folder's lock;
+// any number read meanwhile. Failures throw StorageError.
+class Journal {
+ public:
+  using Visitor = std::function<void(const Event&)>;
+
+  // Creates the journal if there is none.
+  static Journal open_to_write(const std::string& state_dir);
+  static Journal open_to_read(const std::string& state_dir);
+  static Journal in_memory();
+
+  // Stores all of the events or none, and returns once they are on the disk. `after` has them applied.
+  void append(std::span<const Event> events, const Experiment& after);
+
+  // From the derived tables, so its cost does not grow with the number of reports. Not configured if empty.
+  [[nodiscard]] Experiment load();
+  // The same without trials, at constant cost.
+  [[nodiscard]] Experiment load_without_trials();
+
+  void for_each_event(const Visitor& visit);
+  void for_each_event_of(TrialId trial, const Visitor& visit);
+
+  // The reports of the first objective that still count, in the order of their arrival.
+  [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
+
+ private:
+  explicit Journal(Database database) : database_(std::move(database)) {}
+
+  // False for a database without tables. Refuses one from a later release.
+  bool has_format();
+  void create_tables();
+  Experiment load(bool with_trials);
+  void visit_rows(Query& rows, const Visitor& visit);
+
+  Database database_;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,125 @@
+#include "store/state_folder.h"
+
+#include <fmt/core.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "os/watch.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::array<std::string_view, 3> kRoles = {"controller", "command", "study"};
+constexpr std::array kFolders = {"agent", "checkpoints", "code", "logs", "trials"};
+constexpr std::array kFiles = {"controller.log", "journal.sqlite-wal", "journal.sqlite-shm", "journal.sqlite-journal",
+                               "journal.sqlite"};
+
+std::string lock_path(const std::string& state_dir) { return state_dir + "/controller.lock"; }
+std::string moving_path(const std::string& state_dir) { return state_dir + "/earlier/moving"; }
+
+std::string finish_setting_aside(const std::string& state_dir) {
+  const auto move = [&state_dir](const std::string& name) {
+    if (os::exists(state_dir + "/" + name))
+      os::rename_path(state_dir + "/" + name, moving_path(state_dir) + "/" + name);
+  };
+  std::ranges::for_each(kFolders, move);
+  std::ranges::for_each(kFiles, move);
+  std::string target;
+  for (int number = 1; target.empty() || os::exists(target); ++number) {
+    target = fmt::format("{}/earlier/{}", state_dir, number);
+  }
+  os::rename_path(moving_path(state_dir), target);
+  os::sync_path(state_dir);
+  return target;
+}
+
+void refuse_strangers_files(const std::string& state_dir) {
+  if (os::exists(state_dir) && !os::is_directory(state_dir)) {
+    throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another --dir");
+  }
+  if (is_state_folder(state_dir) || os::exists(moving_path(state_dir))) return;
+  for (const char* name : kFolders) {
+    if (!os::exists(state_dir + "/" + name)) continue;
+    throw InputError(
+        fmt::format("{} holds no experiment, but has a '{}', which trimtab would write into: "
+                    "choose a new or empty folder with --dir",
+                    state_dir, name));
+  }
+}
+
+}  // namespace
+
+bool is_state_folder(const std::string& path) { return os::is_file(journal_path(path)); }
+
+std::string Holder::describe() const {
+  return fmt::format(
+      "{} (process {} on {}, for {})",
+      role == Role::kStudy ? "a Python study" : fmt::format("a {}", kRoles.at(static_cast<std::size_t>(role))), pid,
+      host, format_duration(std::max<Millis>(0, os::now_ms() - since)));
+}
+
+std::string Holder::token() const { return fmt::format("{}-{}", since, pid); }
+
+std::optional<Holder> holder_of(const std::string& state_dir) {
+  const auto text = os::FileLock::holder(lock_path(state_dir));
+  if (!text) return std::nullopt;
+  try {
+    const Value holder = parse_json(*text);
+    const auto* const role = std::ranges::find(kRoles, holder.at("role").as_string());
+    return Holder{role == kRoles.end() ? Holder::Role::kStudy : static_cast<Holder::Role>(role - kRoles.begin()),
+                  holder.at("host").as_string(), holder.at("pid").as_int(), holder.at("since").as_int()};
+  } catch (const FormatError&) {
+    // It has the lock, and has not yet said who it is.
+    return Holder{.host = "an unknown host", .since = os::now_ms()};
+  }
+}
+
+std::optional<os::FileLock> try_hold_state_folder(const std::string& state_dir, Holder::Role role) {
+  return os::FileLock::try_take(lock_path(state_dir),
+                                to_json(Value::map({{"role", kRoles.at(static_cast<std::size_t>(role))},
+                                                    {"host", os::host_name()},
+                                                    {"pid", os::own_pid()},
+                                                    {"since", os::now_ms()}})));
+}
+
+os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) {
+  constexpr Millis kPatience = 60'000;
+  constexpr Millis kLookAgain = 20;
+  refuse_strangers_files(state_dir);
+  os::make_directories(state_dir);
+  for (const Millis began = os::monotonic_ms();;) {
+    if (auto lock = try_hold_state_folder(state_dir, role)) {
+      if (os::exists(moving_path(state_dir))) finish_setting_aside(state_dir);
+      return std::move(*lock);
+    }
+    const auto holder = holder_of(state_dir);
+    if (!holder) continue;
+    if (holder->role != Holder::Role::kCommand || os::monotonic_ms() - began > kPatience) {
+      throw InputError(fmt::format("{} is held by {}{}", state_dir, holder->describe(),
+                                   holder->role == Holder::Role::kController
+                                       ? ": watch it with `trimtab status`, or end it with `trimtab stop`"
+                                       : ""));
+    }
+    os::FileWatch().wait(kLookAgain);
+  }
+}
+
+std::string set_experiment_aside(const std::string& state_dir) {
+  os::make_directories(moving_path(state_dir));
+  return finish_setting_aside(state_dir);
+}
+
+std::string new_experiment_id() {
+  std::array<std::uint64_t, 2> bits{};
+  if (getentropy(bits.data(), sizeof bits) != 0) os::fail("read", "the system's randomness");
+  return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,21 @@
+#pragma once
+// Events and folded state as the journal holds them. Readers throw FormatError.
+#include <string_view>
+
+#include "core/events.h"
+#include "core/experiment.h"
+#include "core/value.h"
+
+namespace trimtab {
+
+std::string_view kind_of(const Event::Body& body);
+Value stored_form(const Event::Body& body);
+Event::Body event_from(std::string_view kind, const Value& stored);
+
+Value stored_form(const Trial& trial);
+Trial trial_from(const Value& stored);
+
+Value stored_form(const RunStatus& status);
+RunStatus status_from(const Value& stored);
+
+}  // namespace trimtab
