@@ -1,0 +1,1 @@
+trimtab_folder(engine USES core search schedule)

@@ -1,0 +1,44 @@
+#pragma once
+// What the engine tells and asks its searcher and scheduler. They answer in order, in their own time.
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/decision.h"
+#include "core/observation.h"
+
+namespace trimtab {
+
+struct AskSuggestion {
+  TrialId trial = 0;
+};
+
+struct AskVerdict {
+  TrialId trial = 0;
+};
+
+struct AskReview {
+  bool more_trials = true;
+  std::int64_t slots = 1;
+};
+
+// Observations and progress need no answer.
+using Question = std::variant<Observation, Progress, AskSuggestion, AskVerdict, AskReview>;
+
+struct Suggestion {
+  std::optional<Params> params;  // none: the space is used up, or there is a failure
+  std::string searcher;
+  std::string failure;
+};
+
+// The answer to AskVerdict, with one decision, or to AskReview.
+struct Decisions {
+  std::vector<Decision> decisions;
+  std::string failure;
+};
+
+using Advice = std::variant<Suggestion, Decisions>;
+
+}  // namespace trimtab

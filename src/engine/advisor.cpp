@@ -1,0 +1,95 @@
+#include "engine/advisor.h"
+
+#include <exception>
+#include <utility>
+
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
+
+namespace trimtab {
+namespace {
+
+class SearchAdvisor final : public Advisor {
+ public:
+  explicit SearchAdvisor(std::unique_ptr<Searcher> searcher) : searcher_(std::move(searcher)) {}
+
+  std::optional<Advice> answer(const Question& question) override {
+    const auto* ask = std::get_if<AskSuggestion>(&question);
+    try {
+      if (const auto* observation = std::get_if<Observation>(&question)) searcher_->observe(*observation);
+      if (const auto* progress = std::get_if<Progress>(&question)) searcher_->progress(*progress);
+      if (ask != nullptr && failure_.empty()) {
+        auto params = searcher_->suggest(ask->trial);
+        return Suggestion{.params = std::move(params), .searcher = searcher_->describe()};
+      }
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+    }
+    return ask != nullptr ? std::optional<Advice>(Suggestion{.failure = failure_}) : std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<Searcher> searcher_;
+  std::string failure_;
+};
+
+class ScheduleAdvisor final : public Advisor {
+ public:
+  explicit ScheduleAdvisor(std::unique_ptr<Scheduler> scheduler) : scheduler_(std::move(scheduler)) {}
+
+  std::optional<Advice> answer(const Question& question) override {
+    const auto* verdict = std::get_if<AskVerdict>(&question);
+    const auto* review = std::get_if<AskReview>(&question);
+    Decisions answer;
+    try {
+      if (const auto* observation = std::get_if<Observation>(&question)) scheduler_->observe(*observation);
+      if (const auto* progress = std::get_if<Progress>(&question)) scheduler_->record(*progress);
+      if (verdict != nullptr) answer.decisions.push_back(scheduler_->judge(verdict->trial));
+      if (review != nullptr) answer.decisions = scheduler_->review({review->more_trials, review->slots});
+    } catch (const std::exception& error) {
+      unreported_failure_ = error.what();
+    }
+    if (verdict == nullptr && review == nullptr) return std::nullopt;
+    answer.failure = std::exchange(unreported_failure_, {});
+    return answer;
+  }
+
+ private:
+  std::unique_ptr<Scheduler> scheduler_;
+  std::string unreported_failure_;
+};
+
+std::unique_ptr<Scheduler> scheduler_for(const Configuration& configuration) {
+  const Spec& spec = configuration.spec;
+  return make_scheduler(spec.scheduler, {.space = spec.space,
+                                         .objective = spec.objectives.front(),
+                                         .seed = static_cast<std::uint64_t>(configuration.seed),
+                                         .slots = spec.limits.concurrency.value_or(1),
+                                         .trial_budget = spec.limits.trials});
+}
+
+}  // namespace
+
+std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration) {
+  const Spec& spec = configuration.spec;
+  return std::make_unique<SearchAdvisor>(
+      make_searcher(spec.search, {.space = spec.space,
+                                  .objectives = spec.objectives.size(),
+                                  .constraints = spec.constraints.size(),
+                                  .seed = static_cast<std::uint64_t>(configuration.seed),
+                                  .trial_budget = spec.limits.trials,
+                                  .scheduler = spec.scheduler}));
+}
+
+std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration) {
+  auto scheduler = scheduler_for(configuration);
+  return scheduler ? std::make_unique<ScheduleAdvisor>(std::move(scheduler)) : nullptr;
+}
+
+SchedulerTraits scheduler_traits(const Configuration& configuration) {
+  const auto scheduler = scheduler_for(configuration);
+  if (!scheduler) return {};
+  return {true, scheduler->decision_steps(), scheduler->population(), scheduler->clones()};
+}
+
+}  // namespace trimtab

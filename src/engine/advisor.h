@@ -1,0 +1,35 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/decision_steps.h"
+#include "core/events.h"
+#include "engine/advice.h"
+
+namespace trimtab {
+
+// Answers the engine's questions. Each advisor is given all of them and answers its own kind, so that each can run
+// on a thread of its own and a slow model holds up no verdict. A failure becomes part of the answer.
+class Advisor {
+ public:
+  virtual ~Advisor() = default;
+  virtual std::optional<Advice> answer(const Question& question) = 0;
+};
+
+// Both throw InputError when the algorithm cannot work on this sweep.
+std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration);
+// Null when the sweep has no scheduler.
+std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration);
+
+// What the engine must know of a scheduler without waiting for an answer.
+struct SchedulerTraits {
+  bool present = false;
+  DecisionSteps decision_steps;
+  std::optional<std::int64_t> population;
+  bool clones = false;
+};
+
+SchedulerTraits scheduler_traits(const Configuration& configuration);
+
+}  // namespace trimtab

@@ -1,0 +1,138 @@
+#include "engine/attempts.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/outcome.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::array kThreadCountVariables = {"OMP_NUM_THREADS",     "MKL_NUM_THREADS",        "OPENBLAS_NUM_THREADS",
+                                              "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"};
+
+bool is_open(const Experiment& experiment, AttemptKey key) {
+  if (key.trial < 0 || key.trial >= experiment.next_id()) return false;
+  const Trial& trial = experiment.trial(key.trial);
+  return trial.open_attempt() != nullptr && trial.key() == key;
+}
+
+}  // namespace
+
+void Attempts::start(const Trial& trial, Placement placement) {
+  AttemptStarted started{.placement = std::move(placement)};
+  if (const Checkpoint* own = trial.latest_checkpoint()) {
+    started.restore = own->id;
+    started.from_step = own->step;
+  } else if (trial.origin) {
+    started.restore = trial.origin->checkpoint;
+    started.from_step = trial.origin->step;
+  }
+  recorder_->record(trial.id, std::move(started));
+  follow(trial);
+}
+
+// The controller adds the command and the folder, which need paths that the engine does not know.
+void Attempts::follow(const Trial& trial) {
+  const Spec& spec = recorder_->spec();
+  const Attempt& attempt = trial.attempts.back();
+  Launch launch{.params = trial.params,
+                .metric_patterns = spec.metric_patterns,
+                .decision_steps = scheduler_->decision_steps,
+                .restore = attempt.restore,
+                .restore_step = attempt.from_step,
+                .time_limit = spec.limits.trial_time,
+                .grace = spec.limits.grace,
+                .log_bytes = spec.limits.log_bytes};
+  if (!attempt.placement.gpus.empty())
+    launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(attempt.placement.gpus, ",")});
+  if (const double cpus = attempt.placement.resources.cpus; cpus > 0) {
+    const std::string threads = format_number(std::max(1.0, std::floor(cpus)));
+    for (const char* variable : kThreadCountVariables) launch.env_defaults.push_back({variable, threads});
+  }
+  recorder_->command(StartAttempt{trial.key(), attempt.next_record, std::move(launch)});
+}
+
+void Attempts::reconcile(const Welcome& welcome) {
+  early_.clear();
+  for (const AttemptKey key : welcome.held) {
+    if (!is_open(recorder_->experiment(), key)) recorder_->command(ReleaseAttempt{key});
+  }
+  for (const TrialId id : recorder_->running()) {
+    const Trial& trial = recorder_->experiment().trial(id);
+    follow(trial);
+    if (trial.attempts.back().halt) recorder_->command(StopAttempt{trial.key()});
+  }
+}
+
+std::optional<Exit> Attempts::receive(AttemptRecord record) {
+  const AttemptKey key = record.key;
+  if (!is_open(recorder_->experiment(), key)) {
+    recorder_->command(ReleaseAttempt{key});
+    return std::nullopt;
+  }
+  const Trial& trial = recorder_->experiment().trial(key.trial);
+  const Attempt& attempt = trial.attempts.back();
+  if (record.index != attempt.next_record) {
+    if (record.index > attempt.next_record) early_[key].emplace(record.index, std::move(record));
+    return std::nullopt;
+  }
+  while (true) {
+    take(trial, record);
+    if (auto* exit = std::get_if<Exit>(&record.body)) {
+      early_.erase(key);
+      return std::move(*exit);
+    }
+    const auto waiting = early_.find(key);
+    if (waiting == early_.end()) return std::nullopt;
+    auto next = waiting->second.extract(attempt.next_record);
+    if (next.empty()) return std::nullopt;
+    record = std::move(next.mapped());
+  }
+}
+
+void Attempts::take(const Trial& trial, AttemptRecord& record) {
+  if (auto* report = std::get_if<Report>(&record.body)) {
+    take_report(trial, record, *report);
+  } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
+    recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid});
+  } else if (const auto* remark = std::get_if<Remark>(&record.body)) {
+    recorder_->record_at(record.time, trial.id, Remarked{remark->text, true});
+  } else {
+    Outcome outcome = outcome_of(trial, std::get<Exit>(record.body), recorder_->spec());
+    recorder_->record_at(record.time, trial.id, std::move(outcome.attempt));
+    recorder_->record(trial.id, std::move(outcome.trial));
+    recorder_->command(ReleaseAttempt{record.key});
+  }
+}
+
+void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Report& report) {
+  const Attempt& attempt = trial.attempts.back();
+  const Objective& objective = recorder_->spec().objectives.front();
+  Reported reported{.attempt = record.key.attempt, .metrics = flatten_metrics(std::move(report.metrics))};
+  // A bare checkpoint belongs to the step that was reported last.
+  const bool advances = !reported.metrics.members().empty() || !report.checkpoint || trial.result.step == 0;
+  const std::int64_t step = reported.step = report.step.value_or(trial.result.step + (advances ? 1 : 0));
+  if (report.checkpoint) {
+    reported.checkpoint = report.checkpoint->id;
+    reported.checkpoint_bytes = report.checkpoint->bytes;
+  }
+
+  const bool counts = trial.counts(record.key.attempt, step);
+  const auto value = counts && scheduler_->present ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
+  const bool decisive = value && scheduler_->decision_steps.reached(trial.result.decision_step, step);
+  reported.decisive = decisive;
+  recorder_->record_at(record.time, trial.id, std::move(reported));
+
+  if (value) recorder_->ask(trial.progress_at(step, objective.loss_of(*value)));
+  if (attempt.halt) return;
+  if (attempt.final_step && !counts) {
+    recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
+  } else if (decisive) {
+    verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(record.index) : std::nullopt);
+  } else if (report.awaits_verdict) {
+    recorder_->command(Proceed{record.key, record.index});
+  }
+}
+
+}  // namespace trimtab

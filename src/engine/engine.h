@@ -1,0 +1,89 @@
+#pragma once
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/advisor.h"
+#include "engine/attempts.h"
+#include "engine/ledger.h"
+#include "engine/placement.h"
+#include "engine/proposals.h"
+#include "engine/recorder.h"
+#include "engine/verdicts.h"
+
+namespace trimtab {
+
+// An experiment's state machine. It does no I/O and reads no clock: set the time, tell it what has happened, and
+// call `settle` to get the events to store and the effects to carry out. Every effect is safe to repeat, so after a
+// crash a new engine goes on from whatever was stored.
+class Engine {
+ public:
+  explicit Engine(Experiment experiment);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  [[nodiscard]] const Experiment& experiment() const { return recorder_.experiment(); }
+  // For the functions in steering.h, which work with or without a run.
+  Recorder& recorder() { return recorder_; }
+  void set_time(Millis now) { recorder_.set_time(now); }
+
+  // The first configuration or a changed one. During a run, `brief_advisors` must follow.
+  void configure(Configured configured);
+
+  // `brief_advisors` must follow. Trials start once an agent is connected.
+  void begin_run();
+  // Tells new advisors all that has happened. What their predecessors still owed is forgotten.
+  void brief_advisors(std::span<const Progress> learning_curves);
+  // Halts the running trials, to go on in a later run, and ends this one when they are gone. The first cause stands.
+  void end_run(RunState state, const std::string& reason);
+  [[nodiscard]] bool is_running() const { return running_; }
+  [[nodiscard]] bool is_ending() const { return ending_.has_value(); }
+
+  void agent_connected(const Welcome& welcome);
+  void host_changed(HostFacts host) { host_ = std::move(host); }
+  void agent_disconnected() { host_.reset(); }
+  [[nodiscard]] const std::optional<HostFacts>& host() const { return host_; }
+  void receive(AttemptRecord record);
+  void receive(Advice advice);
+  // Has those checkpoints on the agent's disk deleted that a crash kept from being stored, or from being deleted.
+  void drop_stray_checkpoints(std::span<const CheckpointId> on_disk);
+
+  // Does all that has become possible.
+  Output settle();
+  // When `settle` must be called even if nothing happens.
+  [[nodiscard]] std::optional<Millis> next_deadline() const;
+
+ private:
+  void advance();
+  void fill_slots();
+  [[nodiscard]] Fit find_slot() const;
+  [[nodiscard]] std::int64_t slots() const;
+  [[nodiscard]] bool is_giving_up() const;
+  [[nodiscard]] Millis elapsed() const;
+  void end_if_done();
+  void set_waiting(const std::string& reason);
+  void reset_ledger();
+  void release_checkpoints();
+
+  Recorder recorder_;
+  SchedulerTraits scheduler_;
+  Verdicts verdicts_;
+  Attempts attempts_;
+  std::unique_ptr<Proposals> proposals_;
+  std::unique_ptr<Ledger> ledger_;
+  // Trials whose checkpoints are to be looked at, once the scheduler has answered up to this question: an answer
+  // that is on its way may name one.
+  std::map<TrialId, std::int64_t> checkpoints_due_;
+
+  bool running_ = false;
+  Millis run_began_ = 0;
+  std::optional<RunEnded> ending_;
+  std::optional<HostFacts> host_;
+  bool has_success_ = false;
+  std::int64_t failures_ = 0;  // in this run
+  TrialId last_failure_ = 0;
+};
+
+}  // namespace trimtab

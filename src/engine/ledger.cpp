@@ -1,0 +1,120 @@
+#include "engine/ledger.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/ranking.h"
+
+namespace trimtab {
+namespace {
+
+// Failed and canceled trials count, because `retry` can bring them back.
+bool needs_origin(const Trial& trial) {
+  const bool has_saved = trial.latest_checkpoint() != nullptr;
+  return trial.origin && !trial.is_concluded() && !has_saved;
+}
+
+// Once the process is spawned it has a private copy.
+bool is_being_restored(const Trial& trial, const Checkpoint& checkpoint) {
+  const Attempt* attempt = trial.open_attempt();
+  return attempt != nullptr && attempt->pid == 0 && attempt->restore == checkpoint.id;
+}
+
+}  // namespace
+
+Ledger::Ledger(const Experiment& experiment, bool clones) : experiment_(&experiment), clones_(clones) {
+  for (const Trial& trial : experiment.trials()) index(trial);
+}
+
+void Ledger::index(const Trial& trial) {
+  if (needs_origin(trial)) {
+    clones_to_start_[trial.origin->checkpoint].insert(trial.id);
+  } else if (trial.origin) {
+    const auto entry = clones_to_start_.find(trial.origin->checkpoint);
+    if (entry != clones_to_start_.end() && entry->second.erase(trial.id) > 0 && entry->second.empty()) {
+      clones_to_start_.erase(entry);
+    }
+  }
+  if (!trial.is_live() && !trial.checkpoints.empty()) {
+    ended_with_checkpoints_.insert(trial.id);
+  } else {
+    ended_with_checkpoints_.erase(trial.id);
+  }
+}
+
+std::vector<TrialId> Ledger::note_change(const Trial& trial) {
+  index(trial);
+  std::vector<TrialId> affected;
+  if (!trial.checkpoints.empty()) affected.push_back(trial.id);
+  if (trial.origin) affected.push_back(trial.origin->parent);
+  if (experiment_->spec().checkpoints.keep_trials && ended_with_checkpoints_.contains(trial.id)) {
+    affected.insert(affected.end(), ended_with_checkpoints_.begin(), ended_with_checkpoints_.end());
+  }
+  return affected;
+}
+
+// Both lie in one trial's list, where a later address is a later checkpoint.
+bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other) const {
+  if (checkpoint.surplus != other.surplus) return other.surplus;
+  const Spec& spec = experiment_->spec();
+  if (spec.checkpoints.by_objective) {
+    Objective at_that_step = spec.objectives.front();
+    at_that_step.take = Objective::Take::kLast;
+    const auto value = checkpoint.result.value(at_that_step);
+    const auto rival = other.result.value(at_that_step);
+    if (value.has_value() != rival.has_value()) return value.has_value();
+    const double loss = at_that_step.loss_of(value.value_or(0));
+    const double rival_loss = at_that_step.loss_of(rival.value_or(0));
+    if (ranks_before(loss, rival_loss) || ranks_before(rival_loss, loss)) return ranks_before(loss, rival_loss);
+  }
+  return &checkpoint > &other;
+}
+
+bool Ledger::is_among_kept_trials(const Trial& trial) const {
+  const auto& limit = experiment_->spec().checkpoints.keep_trials;
+  if (!limit || trial.is_live()) return true;
+  return std::ranges::count_if(ended_with_checkpoints_, [&](TrialId other) {
+           return ranks_before(experiment_->trial(other), trial, experiment_->spec());
+         }) < *limit;
+}
+
+bool Ledger::may_donate(const Trial& trial) const {
+  if (!clones_ || trial.is_live()) return clones_;
+  const bool population_lives = experiment_->status().state != RunState::kFinished ||
+                                experiment_->count(TrialState::kQueued) + experiment_->count(TrialState::kPaused) > 0;
+  return trial.state == TrialState::kSucceeded && population_lives;
+}
+
+std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& checkpoint) const {
+  std::vector<std::string> holders;
+  if (checkpoint.surplus) return holders;
+  const CheckpointPolicy& policy = experiment_->spec().checkpoints;
+  if (is_among_kept_trials(trial)) {
+    if (!trial.is_concluded() && &checkpoint == trial.latest_checkpoint()) {
+      holders.push_back(fmt::format("trial {} {} from it", trial.id, trial.is_live() ? "continues" : "can be retried"));
+    }
+    const auto preferred = std::ranges::count_if(
+        trial.checkpoints, [&](const Checkpoint& other) { return is_preferred(other, checkpoint); });
+    if (preferred < policy.keep) {
+      holders.push_back(fmt::format("checkpoints.keep: among the {} {} of trial {}", policy.keep,
+                                    policy.by_objective ? "best" : "latest", trial.id));
+    }
+  }
+  if (is_being_restored(trial, checkpoint)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
+  if (may_donate(trial) && checkpoint.step == trial.result.decision_step) {
+    holders.emplace_back("the scheduler may clone it");
+  }
+  if (const auto waiting = clones_to_start_.find(checkpoint.id); waiting != clones_to_start_.end()) {
+    for (const TrialId clone : waiting->second) holders.push_back(fmt::format("trial {} starts from it", clone));
+  }
+  return holders;
+}
+
+const Checkpoint* Ledger::foremost(const Trial& trial) const {
+  const auto first = std::ranges::min_element(
+      trial.checkpoints, [this](const Checkpoint& left, const Checkpoint& right) { return is_preferred(left, right); });
+  return first == trial.checkpoints.end() || first->surplus ? nullptr : &*first;
+}
+
+}  // namespace trimtab

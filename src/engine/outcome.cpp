@@ -1,0 +1,104 @@
+#include "engine/outcome.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/json.h"
+
+namespace trimtab {
+namespace {
+
+// Losing an agent spends no retry, but a trial that takes its agent down each time must not run for ever.
+constexpr std::int64_t kMostLosses = 100;
+
+struct Fate {
+  TrialState state = TrialState::kFailed;
+  std::string reason;
+  std::string_view outcome;  // empty: the name of the state
+  bool worth_retrying = false;
+};
+
+std::string explain_missing(const Trial& trial, const std::string& metric) {
+  if (const Value* reported = trial.result.metrics.find(metric)) {
+    return fmt::format("it exited with code 0, but its '{}' is not a number (found {})", metric, to_json(*reported));
+  }
+  std::vector<std::string> names;
+  for (const Member& member : trial.result.metrics.members()) names.push_back(member.key);
+  std::string reason = fmt::format("it exited with code 0 without reporting the objective '{}'", metric);
+  reason += names.empty() ? ", or any other metric" : "; it reported " + join(names, ", ");
+  if (const auto meant = closest_word(metric, names)) reason += fmt::format(" (is '{}' the objective?)", *meant);
+  if (!trial.remarks.empty()) reason += "; " + trial.remarks.back();
+  return reason;
+}
+
+Fate fate_of_clean_exit(const Trial& trial, const Spec& spec) {
+  for (const Objective& objective : spec.objectives) {
+    if (!trial.result.value(objective)) return {.reason = explain_missing(trial, objective.metric)};
+  }
+  return {.state = TrialState::kSucceeded, .reason = "it ran to its end"};
+}
+
+// The last line of a traceback or of a shell's complaint usually names the cause.
+std::string last_words(std::string_view stderr_tail) {
+  constexpr std::size_t kLongest = 200;
+  const std::string_view text = trim(stderr_tail);
+  const std::string_view line = trim(text.substr(text.find_last_of("\r\n") + 1));
+  return line.empty() ? "" : ": " + valid_utf8(line.substr(0, kLongest));
+}
+
+Fate fate_of_loss(const Trial& trial, const Exit& exit) {
+  const auto losses = std::ranges::count_if(
+      trial.attempts, [](const Attempt& attempt) { return attempt.end && attempt.end->outcome == "lost"; });
+  if (losses >= kMostLosses) return {.reason = fmt::format("it was lost {} times: {}", losses + 1, exit.detail)};
+  return {.state = TrialState::kQueued, .reason = "it was lost: " + exit.detail, .outcome = "lost"};
+}
+
+Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
+  switch (exit.cause) {
+    case Exit::Cause::kExited:
+      if (exit.code == 0) return fate_of_clean_exit(trial, spec);
+      return {.reason = fmt::format("it exited with code {}{}", exit.code, last_words(exit.stderr_tail)),
+              .worth_retrying = true};
+    case Exit::Cause::kSignaled: return {.reason = exit.detail, .worth_retrying = true};
+    case Exit::Cause::kNotStarted: return {.reason = exit.detail, .worth_retrying = true};
+    case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
+    case Exit::Cause::kLost: return fate_of_loss(trial, exit);
+    case Exit::Cause::kDiskFull: return {.state = TrialState::kQueued, .reason = exit.detail, .outcome = "interrupted"};
+    case Exit::Cause::kStopped: break;
+  }
+  return {.state = TrialState::kQueued, .reason = "its agent was told to stop", .outcome = "interrupted"};
+}
+
+// A trial that reached its own end before the request did keeps that end, unless it was bad and the request final.
+bool halt_prevails(const Halt& halt, const Fate& own) {
+  if (own.state == TrialState::kSucceeded) return false;
+  return own.state == TrialState::kQueued || halt.then > TrialState::kPaused;
+}
+
+}  // namespace
+
+Outcome outcome_of(const Trial& trial, const Exit& exit, const Spec& spec) {
+  Fate fate = fate_without_halt(trial, exit, spec);
+  StateChanged next{.retries_used = trial.retries_used};
+  if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, fate)) {
+    fate = {
+        .state = halt->then, .reason = halt->reason, .outcome = halt->then == TrialState::kQueued ? "interrupted" : ""};
+    next.predicted_loss = halt->predicted_loss;
+  }
+  next.state = fate.state;
+  next.reason = fate.reason;
+  if (fate.worth_retrying && trial.retries_used < spec.limits.retries) {
+    next.state = TrialState::kQueued;
+    next.reason = fmt::format("retry {} of {}, since {}", ++next.retries_used, spec.limits.retries, fate.reason);
+  }
+  return {.attempt = {.outcome = std::string(fate.outcome.empty() ? name_of(fate.state) : fate.outcome),
+                      .reason = fate.reason,
+                      .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
+                      .stderr_tail = fate.state == TrialState::kFailed || fate.state == TrialState::kTimedOut
+                                         ? valid_utf8(exit.stderr_tail)
+                                         : ""},
+          .trial = std::move(next)};
+}
+
+}  // namespace trimtab

@@ -1,0 +1,109 @@
+#include "engine/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace trimtab {
+namespace {
+
+// Lets ten shares of 0.1 fill a card.
+constexpr double kSlack = 1e-9;
+
+double share_of_each_card(const Resources& resources) { return std::min(resources.gpus, 1.0); }
+std::size_t cards_needed(const Resources& resources) { return static_cast<std::size_t>(std::ceil(resources.gpus)); }
+
+double load_of(const Gpu& gpu, std::span<const Placement* const> occupied) {
+  double load = 0;
+  for (const Placement* placement : occupied) {
+    if (std::ranges::count(placement->gpus, gpu.id) > 0) load += share_of_each_card(placement->resources);
+  }
+  return load;
+}
+
+Fit find_cards(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied) {
+  std::vector<std::pair<double, std::size_t>> open;  // load, index
+  std::vector<std::string> taken_by_others;
+  for (std::size_t index = 0; index < host.gpus.size(); ++index) {
+    const Gpu& gpu = host.gpus[index];
+    const double load = load_of(gpu, occupied);
+    if (load + share_of_each_card(wanted) > 1 + kSlack) continue;
+    if (gpu.used_by.empty()) {
+      open.emplace_back(load, index);
+    } else {
+      taken_by_others.push_back(fmt::format("GPU {} is used by {}", gpu.id, gpu.used_by));
+    }
+  }
+  const std::size_t needed = cards_needed(wanted);
+  if (open.size() >= needed) {
+    std::ranges::sort(open);
+    open.resize(needed);
+    Placement placement{.host = host.name, .resources = wanted};
+    for (const auto& [load, index] : open) placement.gpus.push_back(host.gpus[index].id);
+    return {.placement = std::move(placement)};
+  }
+  const std::string what = needed == 1 ? "a GPU" : fmt::format("{} GPUs", needed);
+  if (open.size() + taken_by_others.size() >= needed) {
+    return {.obstacle = fmt::format("waiting for {}: {}. End that, or set executor.use_busy_gpus: true to share", what,
+                                    join(taken_by_others, "; ")),
+            .outsider = true};
+  }
+  return {.obstacle =
+              fmt::format("waiting for {}: this sweep's trials hold the usable ones of {}, until one of them ends",
+                          what, count_of(std::ssize(host.gpus), "GPU"))};
+}
+
+}  // namespace
+
+Fit find_room(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied) {
+  if (auto never = never_fits(host, wanted)) return {.obstacle = std::move(*never), .outsider = true};
+  Resources used;
+  for (const Placement* placement : occupied) {
+    used.cpus += placement->resources.cpus;
+    used.memory_bytes += placement->resources.memory_bytes;
+  }
+  if (wanted.cpus > 0 && used.cpus + wanted.cpus > host.cpus + kSlack) {
+    return {.obstacle = fmt::format("waiting for CPUs: it needs {}, and running trials hold {} of {} until one ends",
+                                    format_number(wanted.cpus), format_number(used.cpus), format_number(host.cpus))};
+  }
+  if (wanted.memory_bytes > 0 && used.memory_bytes + wanted.memory_bytes > host.memory_bytes) {
+    return {.obstacle = fmt::format("waiting for memory: it needs {}, and running trials hold {} of {} until one ends",
+                                    format_bytes(wanted.memory_bytes), format_bytes(used.memory_bytes),
+                                    format_bytes(host.memory_bytes))};
+  }
+  return find_cards(host, wanted, occupied);
+}
+
+std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted) {
+  if (cards_needed(wanted) > host.gpus.size()) {
+    return fmt::format("resources.gpus is {}, but {} has {}{}", format_number(wanted.gpus), host.name,
+                       host.gpus.empty() ? "no GPU" : count_of(std::ssize(host.gpus), "GPU"),
+                       host.gpu_note.empty() ? "" : " (" + host.gpu_note + ")");
+  }
+  if (wanted.cpus > host.cpus + kSlack) {
+    return fmt::format("resources.cpus is {}, but {} has {} CPUs (executor.cpus overrides that count)",
+                       format_number(wanted.cpus), host.name, format_number(host.cpus));
+  }
+  if (wanted.memory_bytes > host.memory_bytes) {
+    return fmt::format("resources.memory is {}, but {} has {}", format_bytes(wanted.memory_bytes), host.name,
+                       format_bytes(host.memory_bytes));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> capacity(const HostFacts& host, const Resources& wanted) {
+  std::optional<std::int64_t> most;
+  const auto limit = [&most](double available, double each) {
+    if (each <= 0) return;
+    const auto fitting = static_cast<std::int64_t>(std::clamp((available / each) + kSlack, 1.0, 1e9));
+    most = std::min(most.value_or(fitting), fitting);
+  };
+  const double shares_of_a_card = wanted.gpus > 0 && wanted.gpus < 1 ? std::floor((1 / wanted.gpus) + kSlack) : 1;
+  limit(static_cast<double>(host.gpus.size()) * shares_of_a_card, std::ceil(wanted.gpus));
+  limit(host.cpus, wanted.cpus);
+  limit(static_cast<double>(host.memory_bytes), static_cast<double>(wanted.memory_bytes));
+  return most;
+}
+
+}  // namespace trimtab

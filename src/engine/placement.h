@@ -1,0 +1,27 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/agent_messages.h"
+#include "core/trial.h"
+
+namespace trimtab {
+
+struct Fit {
+  std::optional<Placement> placement;
+  std::string obstacle;   // without a placement: what is in the way, and what would release it
+  bool outsider = false;  // the obstacle is no trial of this sweep
+};
+
+// Finds room for one more trial. A fraction of a GPU goes to the card with the most left.
+Fit find_room(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied);
+
+// Why the request cannot be met even on an idle host.
+std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted);
+
+// How many such trials the host could run at once; at least 1. Nullopt when they ask for nothing.
+std::optional<std::int64_t> capacity(const HostFacts& host, const Resources& wanted);
+
+}  // namespace trimtab

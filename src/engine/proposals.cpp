@@ -1,0 +1,73 @@
+#include "engine/proposals.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace trimtab {
+namespace {
+
+bool agrees_with(const Params& params, const Params& entry, const Space& space) {
+  return std::ranges::all_of(entry.members(), [&](const Member& given) {
+    const auto index = space.index_of(given.key);
+    return !index || space[*index].from_value(given.value) == space[*index].from_value(params[given.key]);
+  });
+}
+
+}  // namespace
+
+Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population)
+    : recorder_(&recorder), population_(population) {
+  const Spec& spec = recorder.spec();
+  openers_.assign(spec.start_with.begin(), spec.start_with.end());
+  for (const Trial& trial : recorder.experiment().trials()) {
+    if (trial.source != TrialSource::kStartWith) continue;
+    const auto entry = std::ranges::find_if(
+        openers_, [&](const Params& given) { return agrees_with(trial.params, given, spec.space); });
+    if (entry != openers_.end()) openers_.erase(entry);
+  }
+}
+
+std::optional<std::string> Proposals::end_reason() const {
+  const std::int64_t used = recorder_->experiment().budget_used();
+  const auto& limit = recorder_->spec().limits.trials;
+  if (has_failed()) return "the searcher failed: " + failure_;
+  if (limit && used >= *limit) return fmt::format("limits.trials ({}) is reached", *limit);
+  if (population_ && used >= *population_) return fmt::format("the population of {} has run its course", *population_);
+  if (exhausted_) return "space exhausted: every point has been tried";
+  return std::nullopt;
+}
+
+bool Proposals::propose() {
+  const Experiment& experiment = recorder_->experiment();
+  if (openers_.empty()) {
+    asked_for_ = experiment.next_id();
+    recorder_->ask(AskSuggestion{experiment.next_id()});
+    return false;
+  }
+  Random random(static_cast<std::uint64_t>(experiment.configuration().seed),
+                static_cast<std::uint64_t>(experiment.next_id()));
+  recorder_->create({.source = TrialSource::kStartWith,
+                     .params = experiment.spec().space.complete(openers_.front(), &random),
+                     .reason = "listed in start_with"});
+  openers_.pop_front();
+  return true;
+}
+
+void Proposals::take(Suggestion suggestion) {
+  const Experiment& experiment = recorder_->experiment();
+  const TrialId asked_for = std::exchange(asked_for_, std::nullopt).value_or(0);
+  failure_ = std::move(suggestion.failure);
+  if (!has_failed() && suggestion.searcher != experiment.status().searcher) {
+    recorder_->record(kNoTrial, SearcherDescribed{suggestion.searcher});
+  }
+  exhausted_ = !suggestion.params;
+  if (!suggestion.params || end_reason()) return;
+  // The searcher has not seen the trials that were added while it was thinking.
+  const auto same = [&suggestion](const Trial& trial) { return trial.params == *suggestion.params; };
+  if (std::any_of(experiment.trials().begin() + asked_for, experiment.trials().end(), same)) return;
+  recorder_->create({.params = std::move(*suggestion.params), .reason = "suggested by " + suggestion.searcher});
+}
+
+}  // namespace trimtab

@@ -1,0 +1,70 @@
+#include "engine/recorder.h"
+
+#include <utility>
+
+#include "core/ranking.h"
+
+namespace trimtab {
+namespace {
+
+template <typename Key>
+void set_membership(std::set<Key>& set, const Key& key, bool present) {
+  if (present) {
+    set.insert(key);
+  } else {
+    set.erase(key);
+  }
+}
+
+}  // namespace
+
+Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
+  for (const Trial& trial : experiment_.trials()) index(trial, true);
+}
+
+void Recorder::index(const Trial& trial, bool present) {
+  if (trial.state == TrialState::kQueued) {
+    set_membership(queue_, {trial.source != TrialSource::kManual, trial.since, trial.id}, present);
+  }
+  if (trial.state == TrialState::kRunning) set_membership(running_, trial.id, present);
+  if (trial.state == TrialState::kPaused) set_membership(paused_, trial.id, present);
+}
+
+void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
+  const bool created = std::holds_alternative<TrialCreated>(body);
+  const bool started = std::holds_alternative<AttemptStarted>(body);
+  const bool moves = created || started || std::holds_alternative<StateChanged>(body);
+  if (moves && !created) index(experiment_.trial(trial), false);
+  experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
+  if (trial != kNoTrial) changed_.insert(trial);
+  if (moves) index(experiment_.trial(trial), true);
+  if (moves && !started) {
+    ++revision_;
+    ask(observation_of(experiment_.trial(trial), spec()));
+  }
+}
+
+const Trial& Recorder::create(TrialCreated created) {
+  record(experiment_.next_id(), std::move(created));
+  return experiment_.trials().back();
+}
+
+void Recorder::change_state(const Trial& trial, TrialState state, std::string reason,
+                            std::optional<double> predicted_loss) {
+  record(trial.id, StateChanged{state, std::move(reason), trial.retries_used, predicted_loss});
+}
+
+void Recorder::halt(const Trial& trial, Halt halt) {
+  record(trial.id, std::move(halt));
+  command(StopAttempt{trial.key()});
+}
+
+const Trial* Recorder::next_in_queue() const {
+  return queue_.empty() ? nullptr : &experiment_.trial(std::get<2>(*queue_.begin()));
+}
+
+std::set<TrialId> Recorder::take_changed() { return std::exchange(changed_, {}); }
+
+Output Recorder::take_output() { return std::exchange(output_, {}); }
+
+}  // namespace trimtab

@@ -1,0 +1,69 @@
+#pragma once
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/agent_messages.h"
+#include "core/experiment.h"
+#include "engine/advice.h"
+
+namespace trimtab {
+
+// What the engine wants done. The events must be stored before any command is sent; questions need not wait.
+struct Output {
+  std::vector<Event> events;
+  std::vector<AgentCommand> commands;
+  std::vector<Question> questions;
+};
+
+// The engine's one way to change anything. It applies each event to the experiment, queues it for the journal,
+// tells the advisors, and keeps the indexes that the engine's parts share.
+class Recorder {
+ public:
+  explicit Recorder(Experiment experiment);
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+  [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
+  [[nodiscard]] Millis now() const { return now_; }
+  void set_time(Millis now) { now_ = now; }
+
+  void record(TrialId trial, Event::Body body) { record_at(now_, trial, std::move(body)); }
+  // For what an agent saw happen earlier.
+  void record_at(Millis time, TrialId trial, Event::Body body);
+  const Trial& create(TrialCreated created);
+  void change_state(const Trial& trial, TrialState state, std::string reason,
+                    std::optional<double> predicted_loss = {});
+  // Asks the agent to end the trial's open attempt.
+  void halt(const Trial& trial, Halt halt);
+
+  void command(AgentCommand command) { output_.commands.push_back(std::move(command)); }
+  void ask(Question question) { output_.questions.push_back(std::move(question)); }
+  void forget_questions() { output_.questions.clear(); }
+
+  // Hand-added trials go first, the rest in the order in which they were queued. Null when none is queued.
+  [[nodiscard]] const Trial* next_in_queue() const;
+  [[nodiscard]] const std::set<TrialId>& running() const { return running_; }
+  [[nodiscard]] const std::set<TrialId>& paused() const { return paused_; }
+  // Rises whenever a trial is created or changes state, other than by starting.
+  [[nodiscard]] std::int64_t revision() const { return revision_; }
+
+  // The trials that events have concerned since the last call.
+  std::set<TrialId> take_changed();
+  Output take_output();
+
+ private:
+  using QueuePosition = std::tuple<bool, Millis, TrialId>;
+  void index(const Trial& trial, bool present);
+
+  Experiment experiment_;
+  Millis now_ = 0;
+  Output output_;
+  std::set<QueuePosition> queue_;
+  std::set<TrialId> running_;
+  std::set<TrialId> paused_;
+  std::set<TrialId> changed_;
+  std::int64_t revision_ = 0;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,28 @@
+#pragma once
+// What a user can do to single trials. Each throws InputError, and then has changed nothing.
+#include <string>
+#include <vector>
+
+#include "engine/recorder.h"
+
+namespace trimtab {
+
+// Parameters that are left out are drawn at random.
+const Trial& add_trial(Recorder& recorder, const Params& given);
+
+void cancel_trial(Recorder& recorder, TrialId id);
+
+// Queues the trials again with their retries renewed; no ids means all that failed or timed out. Returns the ids.
+std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids);
+
+struct PastTrial {
+  Params params;
+  Value metrics;
+  TrialState state = TrialState::kSucceeded;  // one that has ended
+  std::int64_t step = 0;
+};
+
+// Leaves out those that the experiment already has with the same result. Returns the new ids.
+std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin);
+
+}  // namespace trimtab

@@ -1,0 +1,54 @@
+#pragma once
+#include <deque>
+#include <optional>
+
+#include "engine/advice.h"
+#include "engine/recorder.h"
+
+namespace trimtab {
+
+// Asks the scheduler and carries out its decisions, of which some are out of date by the time they arrive.
+class Verdicts {
+ public:
+  explicit Verdicts(Recorder& recorder) : recorder_(&recorder) {}
+
+  // For a new scheduler, which has been told everything: asks again about the trials that stand at a decision step.
+  // Without one, waiting and paused trials go on.
+  void start_over(bool has_scheduler);
+
+  // `waits_at` is the index of the record at which the trial waits for the verdict, if it does.
+  void ask_about(const Trial& trial, std::optional<std::int64_t> waits_at);
+
+  // Has the paused trials reviewed, if anything has changed since the last review. When nothing else can happen
+  // and the scheduler has had its say, stops them.
+  void review_paused(const AskReview& outlook);
+
+  void take(const Decisions& answer);
+
+  // Questions are answered in order, so question n is settled once answered() has reached n.
+  [[nodiscard]] std::int64_t asked() const { return answered_ + static_cast<std::int64_t>(open_.size()); }
+  [[nodiscard]] std::int64_t answered() const { return answered_; }
+  [[nodiscard]] bool is_reviewing() const { return reviewing_; }
+
+ private:
+  struct OpenQuestion {
+    std::optional<AttemptKey> attempt;  // none: a review
+    std::optional<std::int64_t> waits_at;
+    std::int64_t step = 0;
+  };
+
+  void decide_running(const OpenQuestion& question, AttemptKey key, const Decisions& answer);
+  void decide_paused(const Decision& decision);
+  // The clone's id, or nullopt if the copy was skipped.
+  std::optional<TrialId> clone_for(const Trial& replaced, const Decision& decision);
+
+  Recorder* recorder_;
+  std::deque<OpenQuestion> open_;
+  std::int64_t answered_ = 0;
+  bool has_scheduler_ = false;
+  bool reviewing_ = false;
+  std::int64_t reviewed_revision_ = -1;
+  bool reviewed_with_more_trials_ = true;
+};
+
+}  // namespace trimtab
