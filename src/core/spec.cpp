@@ -136,7 +136,9 @@ Value to_value(const Spec& spec) {
   stored.set("env", to_value(spec.env));
   stored.set("inputs", std::move(inputs));
   stored.set("code", Value::list_of(spec.code));
-  stored.set("template", Value::map({{"path", spec.template_path}, {"document", spec.template_document}}));
+  stored.set(
+      "template",
+      Value::map({{"path", spec.template_path}, {"document", spec.template_document}, {"text", spec.template_text}}));
   stored.set("params_format", spec.params_format);
   stored.set("metrics", Value::map({{"patterns", to_value(spec.metric_patterns)}}));
   stored.set("objective", std::move(objectives));
@@ -170,6 +172,7 @@ Spec spec_from_value(const Value& stored) {
   spec.code = stored["code"].strings();
   spec.template_path = stored["template"]["path"].string_or_empty();
   spec.template_document = stored["template"]["document"];
+  spec.template_text = stored["template"]["text"].string_or_empty();
   spec.params_format = stored.at("params_format").as_string();
   spec.metric_patterns = texts_from_value(stored["metrics"]["patterns"]);
   for (const Value& objective : stored.at("objective").items())

@@ -66,6 +66,7 @@ struct Spec {
   std::vector<std::string> code;  // empty: trials run in the config's folder
   std::string template_path;      // empty: none
   Value template_document;
+  std::string template_text;  // as written, if known, so that untouched scalars keep their spelling in the copy
   std::string params_format = "--{name} {value}";
   std::vector<NamedText> metric_patterns;
 
