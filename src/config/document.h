@@ -1,0 +1,23 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/diagnostics.h"
+#include "config/node.h"
+
+namespace trimtab::config {
+
+// A template is read by the user's program in the end, so it may hold tags that only that program knows.
+enum class ForeignTags : std::uint8_t { kRefuse, kKeep };
+
+// Reads one YAML or JSON document, with aliases and `<<` expanded. `name` is the file's, for messages.
+// Nullopt, and an error, when the syntax is too broken to go on.
+std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
+                                  ForeignTags tags = ForeignTags::kRefuse);
+
+// A value from the command line: YAML if it starts with a bracket or a quote and is well-formed, else one scalar.
+Node read_argument(std::string_view text, const Position& at = {});
+
+}  // namespace trimtab::config

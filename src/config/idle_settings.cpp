@@ -1,0 +1,105 @@
+#include "config/idle_settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace trimtab::config {
+namespace {
+
+class Review {
+ public:
+  Review(const Node& root, const Spec& spec, Diagnostics& diagnostics)
+      : root_(root), spec_(spec), diagnostics_(diagnostics) {}
+
+  void gpus() {
+    const bool asks_for_gpus = spec_.resources.gpus > 0;
+    for (const auto& [name, value] : spec_.executor.options.members()) {
+      if (asks_for_gpus || name.find("gpu") == std::string::npos) continue;
+      warn("executor", name, fmt::format("'executor.{}' has no effect without 'resources.gpus'", name),
+           "say how many GPUs a trial needs, as in resources: {gpus: 1}, or 0.5 for two trials on a card");
+    }
+    if (asks_for_gpus && std::ranges::count(spec_.env, "CUDA_VISIBLE_DEVICES", &NamedText::name) > 0) {
+      warn("env", "CUDA_VISIBLE_DEVICES",
+           "'env.CUDA_VISIBLE_DEVICES' conflicts with 'resources.gpus', by which trimtab sets it for each trial",
+           "remove it; to choose the cards, set it in the environment of trimtab itself");
+    }
+    if (asks_for_gpus && spec_.resources.gpus < 1 && spec_.limits.concurrency == 1) {
+      warn("resources", "gpus", "a fraction in 'resources.gpus' has no effect while 'limits.concurrency' is 1",
+           "raise that, or leave it out to run as many trials as fit");
+    }
+  }
+
+  void limits() {
+    const Limits& limits = spec_.limits;
+    if (limits.trials && limits.concurrency > limits.trials) {
+      warn("limits", "concurrency",
+           fmt::format("'limits.concurrency' ({}) is never reached, since 'limits.trials' is {}",
+                       limits.concurrency.value_or(0), *limits.trials),
+           "lower it, or raise 'limits.trials'");
+    }
+    if (limits.time && limits.trial_time > limits.time) {
+      warn("limits", "trial_time",
+           fmt::format("'limits.trial_time' ({}) is never reached, since 'limits.time' is {}",
+                       format_duration(limits.trial_time.value_or(0)), format_duration(*limits.time)),
+           "lower it, or raise 'limits.time'");
+    }
+    if (!limits.trials) return;
+    const auto points = std::ssize(spec_.start_with) + std::ssize(spec_.search.options["points"].items());
+    if (points > *limits.trials) {
+      warn("limits", "trials",
+           fmt::format("'limits.trials' is {}, so only that many of the {} parameter sets in '{}' are tried",
+                       *limits.trials, points, spec_.search.name == "list" ? "search.points" : "start_with"),
+           "raise it, or shorten the list");
+    }
+    if (spec_.checkpoints.keep_trials > limits.trials) {
+      warn("checkpoints", "keep_trials",
+           fmt::format("'checkpoints.keep_trials' has no effect, since 'limits.trials' is only {}", *limits.trials),
+           "lower it, or leave it out");
+    }
+  }
+
+  void objectives(const Schemas& schemas) {
+    if (spec_.objectives.size() < 2) return;
+    const std::string& first = spec_.objectives[0].metric;
+    const ComponentSchema* searcher = find_schema(schemas.searchers, spec_.search.name);
+    if (searcher != nullptr && !searcher->several_objectives) {
+      std::vector<std::string> able;
+      for (const ComponentSchema& schema : schemas.searchers) {
+        if (schema.several_objectives) able.push_back(schema.name);
+      }
+      warn("search", "", fmt::format("search '{}' steers by the first objective only, '{}'", searcher->name, first),
+           able.empty() ? "the others are only recorded" : "for several objectives choose from " + join(able, ", "));
+    }
+    const ComponentSchema* scheduler = find_schema(schemas.schedulers, spec_.scheduler.name);
+    if (scheduler != nullptr && scheduler->name != "none" && !scheduler->several_objectives) {
+      warn("scheduler", "",
+           fmt::format("scheduler '{}' watches only the first objective, '{}'", scheduler->name, first),
+           "it may stop trials that are good at the others; put the one that matters most first in 'objective'");
+    }
+  }
+
+ private:
+  void warn(std::string_view section, std::string_view key, std::string message, std::string hint) {
+    const Node* outer = root_.find(section);
+    const Node* inner = outer != nullptr ? outer->find(key) : nullptr;
+    const Node* nearest = inner != nullptr ? inner : outer;
+    diagnostics_.warn(nearest != nullptr ? nearest->key_at : root_.at, std::move(message), std::move(hint));
+  }
+
+  const Node& root_;
+  const Spec& spec_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+void warn_of_idle_settings(const Node& root, const Spec& spec, const Schemas& schemas, Diagnostics& diagnostics) {
+  Review review(root, spec, diagnostics);
+  review.gpus();
+  review.limits();
+  review.objectives(schemas);
+}
+
+}  // namespace trimtab::config

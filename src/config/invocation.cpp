@@ -1,0 +1,209 @@
+#include "config/invocation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "config/placeholders.h"
+#include "config/shell_scanner.h"
+#include "config/shell_words.h"
+#include "config/template.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace config {
+namespace {
+
+using Kind = Placeholder::Kind;
+using Quoting = Slot::Quoting;
+
+constexpr const char* kShellPath = "/bin/sh";
+
+// Replaces each mark by what `fill` gives for its index.
+template <typename Fill>
+std::string fill_marks(std::string_view marked, const Fill& fill) {
+  std::string filled;
+  std::size_t index = 0;
+  for (std::size_t mark = marked.find(kMark); mark != std::string_view::npos; mark = marked.find(kMark)) {
+    filled.append(marked.substr(0, mark)).append(fill(index++));
+    marked.remove_prefix(mark + 1);
+  }
+  return filled.append(marked);
+}
+
+// A value enters a script as a variable's expansion, which the shell never reads as code. For people to read,
+// it is written out instead wherever that means the same.
+class Renderer {
+ public:
+  enum class Reader : std::uint8_t { kShell, kPerson };
+
+  Renderer(const Spec& spec, const TrialContext& trial, Reader reader) : spec_(spec), trial_(trial), reader_(reader) {
+    for (const auto& [name, value] : spec.env) env_.push_back({name, text(value)});
+  }
+
+  // The spec's variables, and those that the scripts so far refer to.
+  std::vector<NamedText> take_env() { return std::move(env_); }
+
+  std::string script(std::string_view source) { return script(mark_placeholders(source)); }
+
+  std::vector<std::string> words() {
+    const std::optional<std::size_t> script_at = script_index(spec_.command.words);
+    std::vector<std::string> rendered;
+    for (std::size_t index = 0; index < spec_.command.words.size(); ++index) {
+      const MarkedText word = mark_placeholders(spec_.command.words[index]);
+      if (index == script_at) {
+        rendered.push_back(script(word));
+      } else if (word.text.size() == 1 && !word.placeholders.empty() && word.placeholders[0].kind == Kind::kAllParams) {
+        std::ranges::move(parameter_words(spec_.params_format, trial_.params), std::back_inserter(rendered));
+      } else {
+        rendered.push_back(text(word));
+      }
+    }
+    return rendered;
+  }
+
+  std::string script_words(const std::vector<std::string>& values) {
+    std::vector<std::string> written;
+    written.reserve(values.size());
+    for (const std::string& value : values) written.push_back(write(value, {.quoting = Quoting::kWord}));
+    return join(written, " ");
+  }
+
+  std::string setup() {
+    const MarkedText whole = mark_placeholders(join(spec_.setup, "\n") + "\n");
+    std::vector<std::size_t> ends = scan_shell(whole.text).command_ends;
+    ends.push_back(whole.text.size());
+    std::vector<SetupLine> lines;
+    std::size_t start = 0;
+    auto placeholder = whole.placeholders.begin();
+    for (const std::size_t end : ends) {
+      MarkedText line{.text = whole.text.substr(start, end - start)};
+      const auto count = std::ranges::count(line.text, kMark);
+      line.placeholders.assign(placeholder, placeholder + count);
+      placeholder += count;
+      start = end;
+      const std::string shown =
+          fill_marks(trim(line.text), [&](std::size_t at) { return line.placeholders[at].spelling; });
+      if (!shown.empty()) lines.push_back({script(line), shown});
+    }
+    return setup_script(lines);
+  }
+
+ private:
+  [[nodiscard]] std::string input_value(const std::string& name) const {
+    const auto input = std::ranges::find(spec_.inputs, name, &Input::name);
+    if (input == spec_.inputs.end()) throw InputError(fmt::format("there is no input '{}'", printable(name)));
+    return input->path.empty() ? to_text(input->literal) : os::absolute_path(input->path, trial_.folder);
+  }
+
+  [[nodiscard]] std::string value_of(const Placeholder& placeholder) const {
+    switch (placeholder.kind) {
+      case Kind::kParam: {
+        const Value* value = trial_.params.find(placeholder.name);
+        return value != nullptr ? to_text(*value) : "";
+      }
+      case Kind::kAllParams: return join(parameter_words(spec_.params_format, trial_.params), " ");
+      case Kind::kInput: return input_value(placeholder.name);
+      case Kind::kTrialId: return std::to_string(trial_.key.trial);
+      case Kind::kAttempt: return std::to_string(trial_.key.attempt);
+      case Kind::kTrialDir: return trial_.trial_dir;
+      case Kind::kConfig: return trial_.trial_dir + "/" + merged_template_name(spec_);
+      case Kind::kUnknown:
+      case Kind::kUnclosed: break;
+    }
+    throw InputError("unknown placeholder " + printable(placeholder.spelling));
+  }
+
+  [[nodiscard]] std::string text(const MarkedText& marked) const {
+    return fill_marks(marked.text, [&](std::size_t index) { return value_of(marked.placeholders[index]); });
+  }
+  [[nodiscard]] std::string text(std::string_view source) const { return text(mark_placeholders(source)); }
+
+  std::string script(const MarkedText& marked) {
+    if (marked.placeholders.empty()) return marked.text;
+    const ShellScript scanned = scan_shell(marked.text);
+    return fill_marks(scanned.text, [&](std::size_t index) {
+      const Placeholder& placeholder = marked.placeholders.at(index);
+      const Slot& slot = scanned.slots.at(index);
+      if (slot.quoting == Quoting::kComment) return std::string();
+      if (placeholder.kind == Kind::kAllParams && slot.quoting == Quoting::kWord && slot.refusal.empty()) {
+        std::vector<std::string> written = parameter_words(spec_.params_format, trial_.params);
+        for (std::string& word : written) word = write(word, slot);
+        return join(written, " ");
+      }
+      const std::string value = value_of(placeholder);
+      if (!slot.refusal.empty() || (slot.quoting == Quoting::kArithmetic && !value.empty() && !parse_integer(value))) {
+        throw InputError(
+            printable(fmt::format("{} cannot be given the value '{}' where it stands: {}", placeholder.spelling, value,
+                                  slot.refusal.empty() ? "the shell would evaluate it" : slot.refusal)));
+      }
+      return write(value, slot);
+    });
+  }
+
+  std::string write(const std::string& value, const Slot& slot) {
+    if (reader_ == Reader::kPerson) {
+      if (auto literal = written_out(value, slot)) return std::move(*literal);
+    }
+    const std::string name = "TRIMTAB_ARG_" + std::to_string(variables_++);
+    env_.push_back({name, value});
+    if (slot.quoting == Quoting::kWord || slot.quoting == Quoting::kBare) return "\"${" + name + "}\"";
+    return slot.quoting == Quoting::kSingle ? "'\"${" + name + "}\"'" : "${" + name + "}";
+  }
+
+  static std::optional<std::string> written_out(const std::string& value, const Slot& slot) {
+    if (slot.nested || slot.names_command) return std::nullopt;
+    const std::string quoted = shell_quote(value);
+    switch (slot.quoting) {
+      case Quoting::kWord:
+      case Quoting::kBare: return quoted;
+      case Quoting::kSingle: return is_plain_word(value) ? value : quoted.substr(1, quoted.size() - 2);
+      case Quoting::kDouble: return is_plain_word(value) ? value : '"' + quoted + '"';
+      default: return parse_number(value) ? std::optional(value) : std::nullopt;
+    }
+  }
+
+  const Spec& spec_;
+  const TrialContext& trial_;
+  Reader reader_;
+  std::vector<NamedText> env_;
+  int variables_ = 0;
+};
+
+}  // namespace
+}  // namespace config
+
+Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
+  config::Renderer renderer(spec, trial, config::Renderer::Reader::kShell);
+  Invocation invocation;
+  const std::string setup = spec.setup.empty() ? "" : renderer.setup();
+  if (spec.command.words.empty()) {
+    invocation.argv = {config::kShellPath, "-c", setup + renderer.script(spec.command.line)};
+  } else if (setup.empty()) {
+    invocation.argv = renderer.words();
+  } else {
+    // Not as "$@", which the scripts that setup sources would take for their own arguments.
+    invocation.argv = {config::kShellPath, "-c", setup + "exec " + renderer.script_words(renderer.words())};
+  }
+  invocation.env = renderer.take_env();
+  if (!spec.template_path.empty()) {
+    invocation.files.push_back({config::merged_template_name(spec), config::merge_template(spec, trial.params)});
+  }
+  return invocation;
+}
+
+std::string display_command(const Spec& spec, const TrialContext& trial) {
+  config::Renderer renderer(spec, trial, config::Renderer::Reader::kPerson);
+  const bool is_line = spec.command.words.empty();
+  const std::string command =
+      is_line ? std::string(trim(renderer.script(spec.command.line))) : renderer.script_words(renderer.words());
+  std::vector<std::string> assignments;
+  for (const auto& [name, value] : renderer.take_env()) assignments.push_back(name + "=" + config::shell_quote(value));
+  if (assignments.empty()) return command;
+  return (is_line ? "export " : "") + join(assignments, " ") + (is_line ? "; " : " ") + command;
+}
+
+}  // namespace trimtab

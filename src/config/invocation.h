@@ -1,0 +1,30 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/spec.h"
+
+namespace trimtab {
+
+struct TrialContext {
+  AttemptKey key;
+  const Params& params;
+  std::string trial_dir;
+  std::string folder;  // inputs resolve against it
+};
+
+struct Invocation {
+  std::vector<std::string> argv;
+  std::vector<NamedText> env;    // the spec's, and the TRIMTAB_ARG_n that carry values into a shell
+  std::vector<NamedText> files;  // for the trial's folder: the merged template, as config.yaml or config.json
+};
+
+// Fills in a loaded spec's placeholders. No value becomes part of a shell script, so none can be run as one.
+// Throws InputError for parameters from before the space changed that no longer fit where they are used.
+Invocation render_invocation(const Spec& spec, const TrialContext& trial);
+
+// The command with its `env` but without `setup`, quoted for pasting into a shell. Not made printable.
+std::string display_command(const Spec& spec, const TrialContext& trial);
+
+}  // namespace trimtab

@@ -1,0 +1,61 @@
+#pragma once
+// The ways in which users' settings become a Spec. Every function throws InputError with all that is wrong at
+// once. Messages and warnings are safe to print: users' text in them is made printable.
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/options.h"
+#include "core/spec.h"
+
+namespace trimtab {
+
+struct Schemas {
+  std::span<const ComponentSchema> searchers;
+  std::span<const ComponentSchema> schedulers;
+  std::span<const ComponentSchema> executors;
+};
+
+struct LoadedSpec {
+  Spec spec;
+  std::string format;                 // the dialect: "trimtab"
+  std::string folder;                 // absolute: the file's folder, or the working directory
+  std::string file;                   // absolute; empty for a sweep without a file
+  std::vector<std::string> warnings;  // one line each, with its position
+};
+
+// `overrides` come from flags and look like limits.trials=20.
+LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides = {});
+
+// The name of a file's sweep. It needs only sound syntax, so results stay in reach while the file has mistakes.
+std::string sweep_name(const std::string& path);
+
+// A sweep given on the command line.
+struct InlineSweep {
+  std::vector<std::string> command;     // one word with spaces is a shell line; else the words are executed
+  std::vector<std::string> parameters;  // lr=1e-5..1e-1:log, opt=adam,sgd, w=16..256:step=16, epochs=30
+  std::vector<Objective> objectives;
+  std::vector<std::string> overrides;
+};
+
+LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas);
+
+// Changes what may change while a sweep runs: limits, resources, checkpoints, search and scheduler.
+// `warnings` receives those that the change brings about.
+Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignments, const Schemas& schemas,
+                    std::vector<std::string>* warnings = nullptr);
+
+// These two check values from Python as they would a file's. They can be linked into a shared object.
+Space load_space(const Value& space);
+// `what` is "search", "scheduler" or "executor".
+Component load_component(const Value& given, std::string_view what, std::span<const ComponentSchema> schemas,
+                         const Space& space);
+
+// Reads lr=0.1 and the like, typing each text by what its parameter takes. Space::complete checks the values.
+Params parse_assignments(const Space& space, const std::vector<std::string>& assignments);
+
+// A short, commented sweep that runs as it stands.
+std::string starter_config();
+
+}  // namespace trimtab

@@ -1,0 +1,74 @@
+#include "config/native.h"
+
+#include <algorithm>
+
+#include "config/fields.h"
+#include "config/idle_settings.h"
+#include "config/program_reader.h"
+#include "config/results_reader.h"
+#include "config/settings_reader.h"
+#include "config/space_reader.h"
+
+namespace trimtab::config {
+namespace {
+
+std::string safe_name(std::string_view wish) {
+  constexpr std::size_t kLongestName = 100;
+  std::string name = printable(shortened(wish, kLongestName));
+  std::ranges::replace_if(name, [](char character) { return character == '/' || character == '\\'; }, '-');
+  name = trim(name.erase(0, name.find_first_not_of(".- ")));
+  return name.empty() ? "sweep" : name;
+}
+
+// False when the rest of the file cannot be judged by this version's rules.
+bool check_version(const Node* version, Diagnostics& diagnostics) {
+  if (version == nullptr || version->is_null() || version->scalar == 1 || version->spelling == "1") return true;
+  refuse(*version, "1, the only version of the format that this trimtab reads", "write 1, or update trimtab",
+         diagnostics);
+  return !version->scalar.is_int() || version->scalar.as_int() < 1;
+}
+
+}  // namespace
+
+const std::vector<std::string>& sweep_keys() {
+  static const std::vector<std::string> kKeys = split(
+      "name command objective space search scheduler seed limits resources checkpoints executor env version "
+      "start_with constraints metrics template params_format setup inputs code",
+      ' ');
+  return kKeys;
+}
+
+std::string read_name(const Node& root, const std::string& fallback, Diagnostics& diagnostics) {
+  const Node* node = root.find("name");
+  const auto name = node == nullptr || node->is_null() ? std::nullopt : read_text(node, diagnostics);
+  if (name && *name != safe_name(*name)) {
+    refuse(*node, "fit to name a folder: at most 100 bytes, no slash or control character, no . or - at the start",
+           "try '" + safe_name(*name) + "'", diagnostics);
+  }
+  return safe_name(name.value_or(fallback));
+}
+
+Spec read_native(const Node& root, const std::string& folder, const std::string& fallback_name, const Schemas& schemas,
+                 Diagnostics& diagnostics) {
+  Spec spec;
+  if (!check_version(root.find("version"), diagnostics)) return spec;
+  if (const Node* steps = root.find("steps"); steps != nullptr && root.find("command") == nullptr) {
+    diagnostics.error(steps->key_at, "'steps' makes this a pipeline, and pipelines are not supported yet",
+                      "run each sweep from a file of its own, with 'command', 'objective' and 'space'");
+    return spec;
+  }
+  const Section top(&root, "", sweep_keys(), diagnostics);
+  spec.name = read_name(root, fallback_name, diagnostics);
+  const SpaceReading space =
+      read_space(top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}"), diagnostics);
+  spec.space = space.space.value_or(Space());
+  spec.start_with = read_points(top["start_with"], space, diagnostics);
+  spec.seed = read_integer(top["seed"], diagnostics);
+  read_program(top, folder, space, spec, diagnostics);
+  read_results(top, spec, diagnostics);
+  read_settings(top, schemas, space, spec, diagnostics);
+  warn_of_idle_settings(root, spec, schemas, diagnostics);
+  return spec;
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,22 @@
+#pragma once
+// trimtab's own dialect.
+#include <string>
+#include <vector>
+
+#include "config/diagnostics.h"
+#include "config/load.h"
+#include "config/node.h"
+
+namespace trimtab::config {
+
+// The keys of a file's top level.
+const std::vector<std::string>& sweep_keys();
+
+// The document's `name`, or else `fallback` made safe for a folder.
+std::string read_name(const Node& root, const std::string& fallback, Diagnostics& diagnostics);
+
+// The spec is complete only if no error was reported. Paths start at `folder`.
+Spec read_native(const Node& root, const std::string& folder, const std::string& fallback_name, const Schemas& schemas,
+                 Diagnostics& diagnostics);
+
+}  // namespace trimtab::config

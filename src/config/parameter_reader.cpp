@@ -1,0 +1,269 @@
+#include "config/parameter_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/document.h"
+#include "config/fields.h"
+#include "config/spellings.h"
+#include "core/json.h"
+
+namespace trimtab::config {
+namespace {
+
+using Kind = Parameter::Kind;
+
+constexpr double kLargestWhole = 9007199254740992.0;
+constexpr const char* kRangeExample = "{type: float, low: 0, high: 1}";
+
+std::string log_hint(const Parameter& range) {
+  constexpr double kLargestExponent = 300;
+  if (range.low == 0) {
+    return fmt::format("use a positive bound such as {}, or remove 'log: true'; bounds are values, not exponents",
+                       range.kind == Kind::kInt ? "1" : "1e-6");
+  }
+  if (range.low < -kLargestExponent || std::abs(range.high) > kLargestExponent) {
+    return "bounds are values, not exponents; make both positive, or remove 'log: true'";
+  }
+  const auto bounds = [&range](double base) {
+    return fmt::format("low: {}, high: {}", format_number(std::pow(base, range.low)),
+                       format_number(std::pow(base, range.high)));
+  };
+  return fmt::format("bounds are values, not exponents: for these powers of 10 write {}; for powers of e, {}",
+                     bounds(10), bounds(std::exp(1)));
+}
+
+// Reads the long form of a parameter.
+class TypedReader {
+ public:
+  TypedReader(const Node& node, std::vector<std::string> keys, Diagnostics& diagnostics)
+      : node_(node),
+        diagnostics_(diagnostics),
+        section_(&node, "parameter", with_common(std::move(keys)), diagnostics) {}
+
+  void read_range(Parameter& range) {
+    const auto low = number(section_.require("low", "give the smallest value, as in low: 1"), range);
+    const auto high = number(section_.require("high", "give the largest value, as in high: 10"), range);
+    read_scale(range);
+    if (!low || !high) return;
+    range.low = *low;
+    range.high = *high;
+    if (range.log && std::min(*low, *high) <= 0) {
+      const Node& bound = *section_[*low <= 0 ? "low" : "high"];
+      diagnostics_.error(bound.at,
+                         fmt::format("parameter '{}' is on a log scale, so '{}' must be above 0 (found {})", range.name,
+                                     bound.key, found(bound)),
+                         log_hint(range));
+    } else if (*low > *high) {
+      refuse(*section_["high"], "at least 'low', which is " + found(*section_["low"]), "swap the two", diagnostics_);
+    } else if (!std::isfinite(range.log ? *high / *low : *high - *low)) {
+      refuse(*section_["high"], "near enough to 'low' that the range does not overflow",
+             "narrow the range; bounds are values, not exponents", diagnostics_);
+    } else if (range.step > 0) {
+      check_grid(range);
+    }
+  }
+
+  void read_normal(Parameter& normal) {
+    constexpr double kFarthestDraw = 9;  // in standard deviations
+    constexpr double kLargestLog = 700;
+    const auto mean = number(section_.require("mean", "give the centre, as in mean: 0"), normal);
+    const auto sd = positive(section_.require("sd", "give the standard deviation, as in sd: 1"), normal);
+    read_scale(normal);
+    if (!mean || !sd) return;
+    normal.mean = *mean;
+    normal.sd = *sd;
+    const double reach = std::abs(*mean) + (kFarthestDraw * *sd);
+    if (normal.log ? reach <= kLargestLog : std::isfinite(reach)) return;
+    diagnostics_.error(section_[std::abs(*mean) > kLargestLog ? "mean" : "sd"]->at,
+                       fmt::format("values of parameter '{}' would overflow (found mean {} and sd {})", normal.name,
+                                   format_number(*mean), format_number(*sd)),
+                       normal.log
+                           ? "with 'log: true', mean and sd are exponents of e, unlike bounds, which are values: "
+                             "for values around 1000 write mean: 6.9"
+                           : "use smaller numbers");
+  }
+
+  [[nodiscard]] const Section& section() const { return section_; }
+
+ private:
+  static std::vector<std::string> with_common(std::vector<std::string> keys) {
+    keys.insert(keys.end(), {"type", "when"});
+    return keys;
+  }
+
+  std::optional<double> number(const Node* field, const Parameter& parameter) {
+    const auto given = read_number(field, diagnostics_);
+    if (!given || parameter.kind != Kind::kInt) return given;
+    if (*given != std::round(*given)) {
+      refuse(*field, "a whole number", "round it, or use 'type: float'", diagnostics_);
+    } else if (std::abs(*given) >= kLargestWhole) {
+      refuse(*field, "within 2^53 of zero", "use a smaller number", diagnostics_);
+    } else {
+      return given;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<double> positive(const Node* field, const Parameter& parameter) {
+    const auto given = number(field, parameter);
+    if (!given || *given > 0) return given;
+    refuse(*field, "above 0", field->key == "step" ? "raise it, or leave it out" : "raise it", diagnostics_);
+    return std::nullopt;
+  }
+
+  void read_scale(Parameter& parameter) {
+    parameter.log = read_flag(section_["log"], diagnostics_).value_or(false);
+    parameter.step = positive(section_["step"], parameter).value_or(0);
+  }
+
+  void check_grid(const Parameter& range) {
+    const auto count = range.count();
+    if (!count) {
+      refuse(*section_["step"], "large enough that its values can be counted", "raise it, or leave it out",
+             diagnostics_);
+      return;
+    }
+    const double last = range.nth(*count - 1);
+    if (range.high - last <= range.step * 1e-6) return;
+    diagnostics_.warn(
+        section_["high"]->at,
+        fmt::format("'{}.high' ({}) is never reached: steps of {} from {} end at {}", node_.path,
+                    found(*section_["high"]), format_number(range.step), format_number(range.low), format_number(last)),
+        fmt::format("set it to {} or {}, or change 'low' or 'step'", format_number(last),
+                    format_number(last + range.step)));
+  }
+
+  const Node& node_;
+  Diagnostics& diagnostics_;
+  Section section_;
+};
+
+void read_choices(const Node* list, Parameter& choice, Diagnostics& diagnostics) {
+  choice.kind = Kind::kChoice;
+  if (list == nullptr) return;
+  if (!list->is_list() || list->children.empty()) {
+    refuse(*list, "a list of one or more values", "write it like [adam, sgd]", diagnostics);
+    return;
+  }
+  for (const Node& option : list->children) {
+    Value value = option.value();
+    if (std::ranges::find(choice.values, value) == choice.values.end()) {
+      choice.values.push_back(std::move(value));
+    } else {
+      diagnostics.warn(option.at, fmt::format("repeating {} in '{}' has no effect", found(option), list->path),
+                       "all choices are equally likely, so remove it");
+    }
+  }
+}
+
+// Text such as "1e-5..1e-1" or "uniform(0, 1)" is a valid constant, but hardly meant as one.
+bool looks_like_range(const Node& node) {
+  const std::string& text = node.spelling;
+  if (!node.plain || !node.scalar.is_string()) return false;
+  const std::size_t dots = text.find("..");
+  if (dots != std::string::npos && parse_number(trim(text.substr(0, dots)))) return true;
+  return std::ranges::any_of(split("uniform( randint( choice( range( normal( interval(", ' '),
+                             [&text](const std::string& call) { return text.find(call) != std::string::npos; });
+}
+
+void read_constant(const Node& node, Parameter& constant, Diagnostics& diagnostics) {
+  constant.kind = Kind::kConstant;
+  constant.values = {node.value()};
+  if (node.is_null() && node.spelling.empty()) {
+    diagnostics.error(node.key_at, fmt::format("parameter '{}' has no value", constant.name),
+                      fmt::format("give a constant, a list of choices or a range such as {}", kRangeExample));
+  } else if (looks_like_range(node)) {
+    diagnostics.warn(node.at, fmt::format("parameter '{}' is the constant text {}", constant.name, found(node)),
+                     fmt::format("a range is written like {}; put text in quotes", kRangeExample));
+  }
+}
+
+std::string missing_type_hint(const Node& node) {
+  const auto has = [&node](std::string_view key) { return node.find(key) != nullptr; };
+  if (has("_type")) return fmt::format("'_type' and '_value' are NNI's keys; write it like {}", kRangeExample);
+  for (const Node& child : node.children) {
+    const KeyGuess guess = guess_key(child.key, "parameter", std::vector<std::string>{"type"});
+    if (guess.key == "type") return fmt::format("it has '{}'; {}", child.key, guess.hint);
+  }
+  if (has("low") || has("high") || has("min") || has("max")) return "add 'type: float' or 'type: int'";
+  if (has("values") || has("choices")) return "add 'type: choice'";
+  if (has("mean")) return "add 'type: normal'";
+  return fmt::format(
+      "name nested parameters with dots, as in '{}.{}'; a map meant as it stands is written "
+      "{{type: constant, value: {{...}}}}",
+      node.key, node.children.empty() ? "lr" : node.children[0].key);
+}
+
+void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics) {
+  if (node.find("type") == nullptr) {
+    diagnostics.error(node.key_at, fmt::format("parameter '{}' has no 'type'", node.key), missing_type_hint(node));
+    return;
+  }
+  const auto type = read_word(node.find("type"), {"float", "int", "choice", "normal", "constant"}, diagnostics);
+  if (type == "float" || type == "int") {
+    parameter.kind = type == "int" ? Kind::kInt : Kind::kFloat;
+    TypedReader(node, {"low", "high", "log", "step"}, diagnostics).read_range(parameter);
+  } else if (type == "normal") {
+    parameter.kind = Kind::kNormal;
+    TypedReader(node, {"mean", "sd", "log", "step"}, diagnostics).read_normal(parameter);
+  } else if (type == "choice") {
+    const TypedReader reader(node, {"values"}, diagnostics);
+    read_choices(reader.section().require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
+  } else if (type == "constant") {
+    const TypedReader reader(node, {"value"}, diagnostics);
+    const Node* value = node.find("value");
+    if (value == nullptr) value = reader.section().require("value", "give it, as in value: [64, 64]");
+    if (value != nullptr) read_constant(*value, parameter, diagnostics);
+  }
+}
+
+}  // namespace
+
+std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics) {
+  const std::size_t errors_before = diagnostics.error_count();
+  Parameter parameter{.name = node.key};
+  if (node.key.empty() || trim(node.key) != node.key || printable(node.key) != node.key) {
+    diagnostics.error(node.key_at, fmt::format("{} cannot name a parameter", to_json(shortened(node.key))),
+                      "use a name without control characters or spaces at its ends");
+  } else if (node.is_map()) {
+    read_typed(node, parameter, diagnostics);
+  } else if (node.is_list()) {
+    read_choices(&node, parameter, diagnostics);
+  } else {
+    read_constant(node, parameter, diagnostics);
+  }
+  if (diagnostics.error_count() > errors_before) return std::nullopt;
+  return parameter;
+}
+
+Value value_for(const Parameter& parameter, std::string_view text) {
+  if (parameter.from_value(text)) return text;
+  Value typed = read_argument(trim(text)).value();
+  if (trim(text) == "None") typed = {};
+  if (const auto coordinate = parameter.from_value(typed)) return parameter.to_value(*coordinate);
+  // What was written from a choice, such as Infinity, or what a spreadsheet made of one, such as 7 of "007".
+  const auto match = std::ranges::find_if(parameter.values, [&](const Value& option) {
+    return to_text(option) == trim(text) || (option.is_string() && plain_scalar(option.as_string()).scalar == typed);
+  });
+  return match == parameter.values.end() ? typed : *match;
+}
+
+bool check_value(const Parameter& parameter, const Node& node, Diagnostics& diagnostics) {
+  if (parameter.from_value(node.value())) return true;
+  std::vector<std::string> options;
+  options.reserve(parameter.values.size());
+  for (const Value& value : parameter.values) options.push_back(to_text(value));
+  std::string hint = fmt::format("change it, or change 'space.{}'", parameter.name);
+  if (std::ranges::count(options, node.spelling) > 0) {
+    hint = node.scalar.is_string() ? "remove the quotes" : "put it in quotes, as in the space";
+  } else if (const auto closest = node.scalar.is_string() ? closest_word(node.spelling, options) : std::nullopt) {
+    hint = fmt::format("did you mean '{}'?", *closest);
+  }
+  refuse(node, shortened(parameter.describe(), 200), hint, diagnostics);
+  return false;
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,20 @@
+#pragma once
+#include <optional>
+
+#include "config/diagnostics.h"
+#include "config/node.h"
+#include "core/parameter.h"
+
+namespace trimtab::config {
+
+// Reads one entry of a space, all but its `when`. Nullopt after an error.
+std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics);
+
+// The value that text from a command line or a table stands for: "1" is text where the parameter offers the
+// text "1", and else a number. The value need not be one that the parameter takes.
+Value value_for(const Parameter& parameter, std::string_view text);
+
+// Reports the node unless the parameter takes its value.
+bool check_value(const Parameter& parameter, const Node& node, Diagnostics& diagnostics);
+
+}  // namespace trimtab::config

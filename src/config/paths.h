@@ -1,0 +1,16 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "config/diagnostics.h"
+#include "config/node.h"
+
+namespace trimtab::config {
+
+// A path as written, but for a leading ~. Reports one that leads to nothing from `folder`.
+std::optional<std::string> read_path(const Node* node, const std::string& folder, Diagnostics& diagnostics);
+
+// The bytes of a file that the user named as `what`. Throws InputError, suggesting a neighbour for a missing one.
+std::string read_named_file(const std::string& path, std::string_view what);
+
+}  // namespace trimtab::config

@@ -1,0 +1,42 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "config/diagnostics.h"
+#include "config/fields.h"
+#include "config/placeholders.h"
+#include "config/shell_scanner.h"
+#include "config/space_reader.h"
+#include "core/spec.h"
+
+namespace trimtab::config {
+
+// Reports placeholders that name nothing, or that stand where a shell could not pass their values on unread.
+class PlaceholderChecker {
+ public:
+  // All four are borrowed.
+  PlaceholderChecker(const Section& top, const SpaceReading& space, const std::vector<Input>& inputs,
+                     Diagnostics& diagnostics)
+      : top_(&top), space_(&space), inputs_(&inputs), diagnostics_(&diagnostics) {}
+
+  // For text that no shell reads.
+  void check_text(const Node& node);
+  void check_script(const Node& node);
+
+  [[nodiscard]] bool saw(Placeholder::Kind kind, std::string_view name = "") const;
+
+ private:
+  void check_name(const Placeholder& placeholder, const Position& at);
+  void check_input(const Placeholder& placeholder, const Position& at);
+  void check_slot(const Placeholder& placeholder, const Slot& slot, const Position& at);
+  [[nodiscard]] bool is_always_whole(const Placeholder& placeholder) const;
+  [[nodiscard]] std::string unknown_hint(const std::string& name) const;
+
+  const Section* top_;
+  const SpaceReading* space_;
+  const std::vector<Input>* inputs_;
+  Diagnostics* diagnostics_;
+  std::vector<Placeholder> seen_;
+};
+
+}  // namespace trimtab::config

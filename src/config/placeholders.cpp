@@ -1,0 +1,89 @@
+#include "config/placeholders.h"
+
+#include <array>
+#include <utility>
+
+#include "core/json.h"
+#include "core/text.h"
+
+namespace trimtab::config {
+namespace {
+
+using Kind = Placeholder::Kind;
+
+// A name that ends in a dot is followed by one of the user's.
+constexpr std::array<std::pair<std::string_view, Kind>, 7> kNames = {{{"params.", Kind::kParam},
+                                                                      {"params", Kind::kAllParams},
+                                                                      {"inputs.", Kind::kInput},
+                                                                      {"trial.id", Kind::kTrialId},
+                                                                      {"trial.attempt", Kind::kAttempt},
+                                                                      {"trial.dir", Kind::kTrialDir},
+                                                                      {"trial.config", Kind::kConfig}}};
+
+Placeholder classify(std::string_view spelling) {
+  const std::string_view inner = trim(spelling.substr(3, spelling.size() - 5));
+  for (const auto& [name, kind] : kNames) {
+    if (name.ends_with('.') ? inner.starts_with(name) : inner == name) {
+      return {kind, std::string(inner.substr(name.size())), std::string(spelling)};
+    }
+  }
+  return {Kind::kUnknown, std::string(inner), std::string(spelling)};
+}
+
+std::string fill_word(std::string_view word, const Member& parameter) {
+  constexpr std::string_view kName = "{name}";
+  constexpr std::string_view kValue = "{value}";
+  std::string filled;
+  while (!word.empty()) {
+    if (word.starts_with(kName)) {
+      filled += parameter.key;
+      word.remove_prefix(kName.size());
+    } else if (word.starts_with(kValue)) {
+      filled += to_text(parameter.value);
+      word.remove_prefix(kValue.size());
+    } else {
+      filled.push_back(word.front());
+      word.remove_prefix(1);
+    }
+  }
+  return filled;
+}
+
+}  // namespace
+
+MarkedText mark_placeholders(std::string_view text) {
+  MarkedText marked;
+  for (std::size_t open = text.find("${{"); open != std::string_view::npos; open = text.find("${{")) {
+    marked.text += text.substr(0, open);
+    const bool literal = open > 0 && text[open - 1] == '$';
+    text.remove_prefix(open);
+    const std::size_t close = text.find("}}");
+    std::size_t length = 3;
+    if (literal) {
+      marked.text += "{{";
+    } else if (close == std::string_view::npos || text.find("${{", 3) < close) {
+      marked.text.push_back(kMark);
+      marked.placeholders.push_back({Kind::kUnclosed, "", std::string(text.substr(0, text.find_first_of("\n$", 3)))});
+    } else {
+      length = close + 2;
+      marked.text.push_back(kMark);
+      marked.placeholders.push_back(classify(text.substr(0, length)));
+    }
+    text.remove_prefix(length);
+  }
+  marked.text += text;
+  return marked;
+}
+
+std::vector<std::string> parameter_words(std::string_view format, const Params& params) {
+  const std::vector<std::string> patterns = split(trim(format), ' ');
+  std::vector<std::string> words;
+  for (const Member& parameter : params.members()) {
+    for (const std::string& pattern : patterns) {
+      if (!pattern.empty()) words.push_back(fill_word(pattern, parameter));
+    }
+  }
+  return words;
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,42 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/space.h"
+
+namespace trimtab::config {
+
+struct Placeholder {
+  enum class Kind : std::uint8_t {
+    kParam,
+    kAllParams,
+    kInput,
+    kTrialId,
+    kAttempt,
+    kTrialDir,
+    kConfig,
+    kUnknown,
+    kUnclosed,
+  };
+
+  Kind kind = Kind::kUnknown;
+  std::string name;      // of the parameter or input; for an unknown one, all between the braces
+  std::string spelling;  // with the braces
+};
+
+// Stands where a placeholder was. No document can hold this character.
+constexpr char kMark = '\0';
+
+struct MarkedText {
+  std::string text;  // with one kMark for each placeholder, and $${{ turned into ${{
+  std::vector<Placeholder> placeholders;
+};
+
+MarkedText mark_placeholders(std::string_view text);
+
+// The words that ${{ params }} stands for: those of `format` for each parameter, with {name} and {value} filled in.
+std::vector<std::string> parameter_words(std::string_view format, const Params& params);
+
+}  // namespace trimtab::config

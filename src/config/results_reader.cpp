@@ -1,0 +1,121 @@
+#include "config/results_reader.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace trimtab::config {
+namespace {
+
+void check_metric_name(std::string_view name, const Position& at, Diagnostics& diagnostics) {
+  if (trim(name).empty()) {
+    diagnostics.error(at, "a metric's name is empty", "give the name under which the trial reports it");
+  } else if (name == "step" || name == "checkpoint" || name.starts_with('_')) {
+    diagnostics.error(at,
+                      fmt::format("'{}' cannot be a metric: 'step', 'checkpoint' and names that start with _ are "
+                                  "reserved in reports",
+                                  shortened(name)),
+                      "report the value under another name");
+  }
+}
+
+void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
+  const bool names_metric = node.is_scalar() && node.scalar.is_string() && !node.spelling.starts_with("m");
+  const std::string example = fmt::format("{{metric: {}, goal: minimize}}", names_metric ? node.spelling : "loss");
+  if (!expect_map(&node, shortened(example, 100), diagnostics)) return;
+  const Section section(&node, "objective", {"metric", "goal", "take"}, diagnostics);
+  const auto metric =
+      read_text(section.require("metric", "name what the trial reports, as in metric: loss"), diagnostics);
+  const auto goal = read_word(section.require("goal", "add 'goal: minimize' or 'goal: maximize'"),
+                              {"minimize", "maximize"}, diagnostics);
+  const auto take = read_word(section["take"], {"last", "best"}, diagnostics);
+  if (!metric) return;
+  check_metric_name(*metric, section["metric"]->at, diagnostics);
+  if (std::ranges::count(spec.objectives, *metric, &Objective::metric) > 0) {
+    diagnostics.error(section["metric"]->at, fmt::format("the metric '{}' is an objective twice", *metric),
+                      "keep one of the two");
+  }
+  spec.objectives.push_back({.metric = *metric,
+                             .goal = goal == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
+                             .take = take == "best" ? Objective::Take::kBest : Objective::Take::kLast});
+}
+
+void read_constraint(const Node& node, Spec& spec, Diagnostics& diagnostics) {
+  const auto constraint = node.is_scalar() ? Constraint::parse(node.spelling) : std::nullopt;
+  if (!constraint || constraint->metric.ends_with('=')) {
+    refuse(node, "a metric, one of <= < >= >, and a number", "write it like \"latency_ms <= 20\"", diagnostics);
+    return;
+  }
+  check_metric_name(constraint->metric, node.at, diagnostics);
+  if (spec.space.index_of(constraint->metric)) {
+    diagnostics.warn(
+        node.at,
+        fmt::format("'{}' is a parameter, but a constraint looks only at reported metrics", constraint->metric),
+        "narrow its range in 'space' instead");
+  }
+  spec.constraints.push_back(*constraint);
+}
+
+std::string pattern_hint(const RE2& compiled) {
+  if (compiled.error_code() == RE2::ErrorBadPerlOp || compiled.error_code() == RE2::ErrorBadEscape) {
+    return "patterns use RE2's syntax, which has no look-around and no back-references";
+  }
+  return R"(put a backslash before a character that is meant as it stands, as in 'loss \(val\): (\S+)')";
+}
+
+void read_pattern(const Node& node, Spec& spec, Diagnostics& diagnostics) {
+  if (node.key != "step") check_metric_name(node.key, node.key_at, diagnostics);
+  const auto pattern = read_text(&node, diagnostics);
+  if (!pattern) return;
+  const RE2 compiled(*pattern, RE2::Quiet);
+  if (!compiled.ok()) {
+    refuse(node, "a regular expression, but has " + shortened(compiled.error()), pattern_hint(compiled), diagnostics);
+  } else if (const int groups = compiled.NumberOfCapturingGroups(); groups != 1) {
+    refuse(node, fmt::format("a pattern with one capture group, not {}", groups),
+           groups == 0 ? R"(put parentheses around the number, as in 'loss=(\S+)')"
+                       : "write the other groups as (?:...), and give each metric a pattern of its own",
+           diagnostics);
+  }
+  spec.metric_patterns.push_back({node.key, *pattern});
+}
+
+// A trial may report its objective in other ways, so only a near miss is worth a word.
+void warn_of_idle_patterns(const Node& patterns, const Spec& spec, Diagnostics& diagnostics) {
+  std::vector<std::string> names;
+  for (const NamedText& pattern : spec.metric_patterns) names.push_back(pattern.name);
+  if (names == std::vector<std::string>{"step"}) {
+    diagnostics.warn(patterns.key_at, "a pattern for 'step' has no effect without one for a metric",
+                     "add one to 'metrics.patterns'");
+  }
+  std::erase_if(names, [&spec](const std::string& name) {
+    return name == "step" || std::ranges::count(spec.objectives, name, &Objective::metric) > 0;
+  });
+  for (const Objective& objective : spec.objectives) {
+    if (patterns.find(objective.metric) != nullptr || names.empty()) continue;
+    const auto meant = closest_word(objective.metric, names);
+    diagnostics.warn(
+        patterns.key_at, fmt::format("no pattern is named '{}', as the objective is", objective.metric),
+        (meant ? fmt::format("did you mean it by '{}'? Else ", *meant) : "") + "the trial must report it itself");
+  }
+}
+
+}  // namespace
+
+void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
+  constexpr std::string_view kHint = "say what to tune for, as in objective: {metric: loss, goal: minimize}";
+  if (const Node* objective = top.require("objective", std::string(kHint))) {
+    if (objective->one_or_many().empty()) refuse(*objective, "one or more objectives", std::string(kHint), diagnostics);
+    for (const Node* item : objective->one_or_many()) read_objective(*item, spec, diagnostics);
+  }
+  if (const Node* constraints = top["constraints"]) {
+    for (const Node* item : constraints->one_or_many()) read_constraint(*item, spec, diagnostics);
+  }
+  expect_map(top["metrics"], R"({patterns: {loss: 'loss=(\S+)'}})", diagnostics);
+  const Node* patterns = Section(top["metrics"], "metrics", {"patterns"}, diagnostics)["patterns"];
+  if (!expect_map(patterns, R"({loss: 'loss=(\S+)'})", diagnostics)) return;
+  for (const Node& pattern : patterns->children) read_pattern(pattern, spec, diagnostics);
+  warn_of_idle_patterns(*patterns, spec, diagnostics);
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,11 @@
+#pragma once
+#include "config/diagnostics.h"
+#include "config/fields.h"
+#include "core/spec.h"
+
+namespace trimtab::config {
+
+// Reads what says how trials are judged: objective, constraints and metrics.patterns.
+void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics);
+
+}  // namespace trimtab::config

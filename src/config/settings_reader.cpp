@@ -1,0 +1,152 @@
+#include "config/settings_reader.h"
+
+#include <cmath>
+
+#include "config/component_reader.h"
+
+namespace trimtab::config {
+namespace {
+
+constexpr std::int64_t kDefaultTrials = 100;
+constexpr const char* kNoLimit = "none";
+
+// Null also for `none`, which lifts a limit.
+const Node* unless_lifted(const Node* node) { return node != nullptr && node->spelling == kNoLimit ? nullptr : node; }
+
+std::optional<std::int64_t> read_count_limit(const Node* node, std::int64_t least, Diagnostics& diagnostics) {
+  node = unless_lifted(node);
+  if (node != nullptr && node->scalar.is_int() && node->scalar.as_int() < least) {
+    refuse(*node, "at least " + std::to_string(least), "for no limit, write none", diagnostics);
+    return std::nullopt;
+  }
+  return read_integer(node, diagnostics, least);
+}
+
+std::optional<Millis> read_time_limit(const Node* node, Diagnostics& diagnostics) {
+  const auto duration = read_duration(unless_lifted(node), diagnostics);
+  if (duration != 0) return duration;
+  refuse(*node, "longer than 0", "for no limit, write none", diagnostics);
+  return std::nullopt;
+}
+
+Section section_of(const Node* node, std::string_view example, const std::vector<std::string>& keys,
+                   Diagnostics& diagnostics) {
+  expect_map(node, example, diagnostics);
+  return {node, node != nullptr ? node->key : "", keys, diagnostics};
+}
+
+// Needs the spec's searcher and resources, on which the defaults depend.
+Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
+  constexpr std::int64_t kSmallestLog = 1024;
+  const Section section = section_of(
+      node, "{trials: 100, concurrency: 4, time: 2h}",
+      {"trials", "concurrency", "time", "trial_time", "retries", "grace", "failures", "log_size"}, diagnostics);
+  Limits limits;
+  limits.trials = read_count_limit(section["trials"], 1, diagnostics);
+  limits.concurrency = read_count_limit(section["concurrency"], 1, diagnostics);
+  limits.time = read_time_limit(section["time"], diagnostics);
+  limits.trial_time = read_time_limit(section["trial_time"], diagnostics);
+  limits.retries = read_integer(section["retries"], diagnostics, 0).value_or(limits.retries);
+  limits.grace = read_duration(section["grace"], diagnostics).value_or(limits.grace);
+  limits.failures = read_integer(section["failures"], diagnostics, 1).value_or(limits.failures);
+  limits.log_bytes = read_size(section["log_size"], diagnostics).value_or(limits.log_bytes);
+  if (limits.log_bytes < kSmallestLog) {
+    refuse(*section["log_size"], "at least 1KB", "a number alone counts bytes; add a unit, as in 16MB", diagnostics);
+  }
+
+  const bool ends_by_itself = limits.time || spec.search.name == "grid" || spec.search.name == "list";
+  if (section["trials"] == nullptr && !ends_by_itself) limits.trials = kDefaultTrials;
+  const bool bounded_by_resources = spec.resources.gpus > 0 || spec.resources.cpus > 0;
+  if (!limits.concurrency && !bounded_by_resources) {
+    const Node* lifted = section["concurrency"];
+    if (lifted != nullptr && lifted->spelling == kNoLimit) {
+      diagnostics.error(lifted->at, "'limits.concurrency' is none, and no resources bound the number of trials at once",
+                        "give a number, or set 'resources.cpus' or 'resources.gpus'");
+    }
+    limits.concurrency = 1;
+  }
+  return limits;
+}
+
+double read_amount(const Node* node, Diagnostics& diagnostics) {
+  const double amount = read_number(node, diagnostics).value_or(0);
+  if (amount < 0) refuse(*node, "at least 0", "say how many one trial needs", diagnostics);
+  return std::max(amount, 0.0);
+}
+
+Resources read_resources(const Node* node, Diagnostics& diagnostics) {
+  constexpr std::int64_t kSmallestMemory = 1 << 20;
+  const Section section =
+      section_of(node, "{gpus: 1, cpus: 4, memory: 16GB}", {"gpus", "cpus", "memory", "workers"}, diagnostics);
+  const Resources resources{.gpus = read_amount(section["gpus"], diagnostics),
+                            .cpus = read_amount(section["cpus"], diagnostics),
+                            .memory_bytes = read_size(section["memory"], diagnostics).value_or(0)};
+  if (resources.gpus > 1 && resources.gpus != std::round(resources.gpus)) {
+    refuse(*section["gpus"], "a whole number, or a fraction below 1", "a trial has whole cards, or a share of one",
+           diagnostics);
+  }
+  if (resources.memory_bytes > 0 && resources.memory_bytes < kSmallestMemory) {
+    refuse(*section["memory"], "at least 1MB", "a number alone counts bytes; add a unit, as in 16GB", diagnostics);
+  }
+  if (read_integer(section["workers"], diagnostics, 1).value_or(1) != 1) {
+    refuse(*section["workers"], "1: trials with several workers are not supported yet",
+           "for trials side by side, set 'limits.concurrency'; for several cards, ask for them with 'gpus' and start "
+           "the workers in the command",
+           diagnostics);
+  }
+  return resources;
+}
+
+CheckpointPolicy read_checkpoints(const Node* node, Diagnostics& diagnostics) {
+  const Section section = section_of(node, "{keep: 2, by: best}", {"keep", "by", "keep_trials"}, diagnostics);
+  return {.keep = read_integer(section["keep"], diagnostics, 1).value_or(1),
+          .by_objective = read_word(section["by"], {"latest", "best"}, diagnostics) == "best",
+          .keep_trials = read_count_limit(section["keep_trials"], 0, diagnostics)};
+}
+
+Value written_duration(std::optional<Millis> duration) {
+  return duration ? Value(std::to_string(*duration) + "ms") : Value();
+}
+
+Value written_component(const Component& component, std::string_view what) {
+  Value written = component.options;
+  written.set(name_key(what), component.name);
+  return written;
+}
+
+}  // namespace
+
+void read_settings(const Section& top, const Schemas& schemas, const SpaceReading& space, Spec& spec,
+                   Diagnostics& diagnostics) {
+  const auto read = [&](std::string_view what, std::span<const ComponentSchema> known, const Component& fallback) {
+    return read_component(top[what], what, known, space, diagnostics).value_or(fallback);
+  };
+  const Spec defaults;
+  spec.search = read("search", schemas.searchers, defaults.search);
+  spec.scheduler = read("scheduler", schemas.schedulers, defaults.scheduler);
+  if (const Node* executor = top["executor"]; executor != nullptr && executor->is_list()) {
+    refuse(*executor, "one executor: a list of them is not supported yet", "keep one, as in executor: local",
+           diagnostics);
+  } else {
+    spec.executor = read("executor", schemas.executors, spec.executor);
+  }
+  spec.resources = read_resources(top["resources"], diagnostics);
+  spec.limits = read_limits(top["limits"], spec, diagnostics);
+  spec.checkpoints = read_checkpoints(top["checkpoints"], diagnostics);
+}
+
+Value settings_as_written(const Spec& spec) {
+  const Value stored = to_value(spec);
+  Value limits = stored["limits"];
+  if (!spec.limits.trials) limits.set("trials", kNoLimit);
+  limits.set("time", written_duration(spec.limits.time));
+  limits.set("trial_time", written_duration(spec.limits.trial_time));
+  limits.set("grace", written_duration(spec.limits.grace));
+  return Value::map({{"search", written_component(spec.search, "search")},
+                     {"scheduler", written_component(spec.scheduler, "scheduler")},
+                     {"limits", limits},
+                     {"resources", stored["resources"]},
+                     {"checkpoints", stored["checkpoints"]}});
+}
+
+}  // namespace trimtab::config

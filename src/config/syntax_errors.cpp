@@ -1,0 +1,87 @@
+#include "config/syntax_errors.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "core/text.h"
+
+namespace trimtab::config {
+namespace {
+
+bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+std::string_view text_from(const Position& at) { return std::string_view(at.source->text).substr(offset_of(at)); }
+
+std::optional<SyntaxError> explain_character(const ParserComplaint& complaint) {
+  const auto& [problem, at, context, context_at] = complaint;
+  if (mentions(problem, "control characters")) {
+    return SyntaxError(at, "a control character is not allowed here",
+                       "remove it, and check that this is a YAML or JSON file");
+  }
+  if (text_from(at).starts_with('\t') || mentions(problem, "tab character")) {
+    return SyntaxError(at, "YAML does not allow a tab for indentation", "indent with spaces");
+  }
+  if (mentions(problem, "escape") || mentions(problem, "hexdecimal")) {
+    return SyntaxError(at, "within double quotes a backslash starts an escape, and this is no valid one",
+                       R"(use single quotes, as in 'loss=(\S+)', or double the backslash)");
+  }
+  if (mentions(problem, "cannot start any token") || mentions(context, "an alias") || mentions(context, "an anchor")) {
+    const Position start = mentions(context, "scanning an") ? context_at : at;
+    return SyntaxError(start, fmt::format("in YAML, text cannot start with '{}'", text_from(start).substr(0, 1)),
+                       "put the value in quotes");
+  }
+  return std::nullopt;
+}
+
+// JSON has no comments, and YAML reads a // line as the start of a key.
+std::optional<Position> slash_comment_before(const Position& at) {
+  const std::string_view text = at.source->text;
+  if (!trim(text).starts_with('{') && !trim(text).starts_with('/')) return std::nullopt;
+  bool quoted = false;
+  for (std::size_t offset = 0; offset < offset_of(at); ++offset) {
+    if (text[offset] == '\\') {
+      ++offset;
+    } else if (text[offset] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && (text.substr(offset, 2) == "//" || text.substr(offset, 2) == "/*")) {
+      return position_at(*at.source, offset);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+SyntaxError explain_syntax_error(const ParserComplaint& complaint) {
+  const auto& [problem, at, context, context_at] = complaint;
+  if (auto explained = explain_character(complaint)) return *explained;
+  if (const auto comment = slash_comment_before(at)) {
+    return {*comment, "JSON and YAML have no comments of this kind", "remove it, or start it with #"};
+  }
+  if (mentions(context, "quoted scalar")) {
+    return {context_at, "this quote is never closed", "add the closing quote"};
+  }
+  if (mentions(problem, "mapping values are not allowed")) {
+    return {at, "YAML takes this ': ' for the end of a key, but no key can stand here",
+            "put text that holds ': ' in quotes; if this is a key, line it up with its neighbours"};
+  }
+  if (mentions(problem, "expected ':'")) {
+    return {context_at, "this line has no 'key: value'", "put a colon and a space after the key"};
+  }
+  if (mentions(context, "flow")) {
+    if (mentions(context, "node")) return {at, "a value is missing here", "check the commas and brackets before it"};
+    const std::string_view brackets = mentions(context, "sequence") ? "[]" : "{}";
+    return {at, fmt::format("expected ',' or '{}' here", brackets[1]),
+            fmt::format("the '{}' at line {}, column {} is still open; text that holds , : [ ] {{ or }} needs quotes",
+                        brackets[0], context_at.line, context_at.column)};
+  }
+  if (mentions(context, "block") || mentions(problem, "not allowed in this context")) {
+    return {at, "this does not continue the lines before it",
+            "line it up with its neighbours; a value that starts with a quote or a bracket must end with it, so "
+            "put all of such text in quotes"};
+  }
+  return {at, "this is not valid YAML or JSON: " + problem, "check the quotes, brackets and indentation up to here"};
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,31 @@
+#pragma once
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "config/diagnostics.h"
+
+namespace trimtab::config {
+
+// A fault after which the rest of a document cannot be read.
+class SyntaxError : public std::runtime_error {
+ public:
+  SyntaxError(const Position& where, const std::string& message, std::string way_out)
+      : std::runtime_error(message), at(where), hint(std::move(way_out)) {}
+
+  Position at;
+  std::string hint;
+};
+
+// What libyaml reports: where it gave up, and the construct that it was reading.
+struct ParserComplaint {
+  std::string problem;
+  Position at;
+  std::string context;
+  Position context_at;
+};
+
+// Names the mistake that usually lies behind a complaint.
+SyntaxError explain_syntax_error(const ParserComplaint& complaint);
+
+}  // namespace trimtab::config

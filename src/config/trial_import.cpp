@@ -1,0 +1,262 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "config/encoding.h"
+#include "config/paths.h"
+#include "config/spellings.h"
+#include "config/trial_rows.h"
+#include "config/trial_table.h"
+#include "core/error.h"
+#include "core/json.h"
+
+namespace trimtab {
+namespace config {
+namespace {
+
+constexpr std::string_view kUnfinished = "unfinished";
+
+// Ours, and the words of other tuners and of people.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kStates = {{
+    {"succeeded", "succeeded success complete completed finished terminated done ok"},
+    {"stopped", "stopped pruned early_stopped"},
+    {"failed", "failed fail error crashed"},
+    {"timed_out", "timed_out timeout"},
+    {"canceled", "canceled cancelled killed user_canceled sys_canceled"},
+    {kUnfinished, "queued running paused waiting pending"},
+}};
+
+class Importer {
+ public:
+  Importer(const Source& source, const Spec& spec, Diagnostics& diagnostics)
+      : source_(source), spec_(spec), diagnostics_(diagnostics) {}
+
+  std::vector<ImportedTrial> import(std::vector<TrialRow> rows) {
+    if (rows.empty()) return {};
+    offset_ = rows[0].offset;
+    if (std::ranges::all_of(rows, [](const TrialRow& row) { return row.params.members().empty(); })) {
+      error("no trial here gives a parameter", suggest_name("", spec_.space.names(), "the space has"));
+    }
+    check_objectives_appear(rows);
+    std::vector<ImportedTrial> trials;
+    for (TrialRow& row : rows) {
+      offset_ = row.offset;
+      if (row.params.members().empty()) {
+        note("left out", "no parameter is given", "");
+        continue;
+      }
+      const std::string state = read_state(row.state);
+      if (state == kUnfinished) {
+        note("left out", "it had not finished", "");
+        continue;
+      }
+      ImportedTrial trial{.params = read_params(std::move(row.params)), .state = state, .step = read_step(row.step)};
+      const bool has_result = settle_objectives(row);
+      trial.metrics = std::move(row.metrics);
+      if (state.empty() || state == "succeeded") trial.state = has_result ? "succeeded" : "failed";
+      if (trial.state == "failed" && state != "failed") note("imported as failed", "an objective has no value", "");
+      trials.push_back(std::move(trial));
+    }
+    report_notes();
+    return trials;
+  }
+
+ private:
+  // One warning stands for all trials with the same outcome and reason.
+  struct Note {
+    std::string outcome;
+    std::string reason;
+    std::string detail;  // of the first
+    std::size_t offset = 0;
+    std::int64_t count = 0;
+  };
+
+  void note(std::string_view outcome, const std::string& reason, std::string detail) {
+    auto same = std::ranges::find(notes_, reason, &Note::reason);
+    if (same == notes_.end()) same = notes_.insert(same, {std::string(outcome), reason, std::move(detail), offset_});
+    ++same->count;
+  }
+
+  void report_notes() {
+    for (const auto& [outcome, reason, detail, offset, count] : notes_) {
+      const std::string others = count > 1 ? fmt::format(" (so are {} more)", count - 1) : "";
+      diagnostics_.warn(position_at(source_, offset), fmt::format("this trial is {}{}: {}", outcome, others, reason),
+                        detail);
+    }
+  }
+
+  void error(std::string message, std::string hint) {
+    diagnostics_.error(position_at(source_, offset_), std::move(message), std::move(hint));
+  }
+
+  void check_objectives_appear(const std::vector<TrialRow>& rows) {
+    for (std::size_t index = 0; index < spec_.objectives.size(); ++index) {
+      const std::string& metric = spec_.objectives[index].metric;
+      const auto accounts_for_it = [&](const TrialRow& row) {
+        const std::string_view state = state_named(row.state);
+        return row.metrics.find(metric) != nullptr || index < row.values.size() ||
+               (!state.empty() && state != "succeeded");
+      };
+      if (std::ranges::any_of(rows, accounts_for_it)) continue;
+      std::vector<std::string> names;
+      for (const Member& other : rows[0].metrics.members()) names.push_back(other.key);
+      error(
+          fmt::format("no trial here has a value for the objective '{}'", metric),
+          fmt::format("name its column '{}' or '{}'{}", metric, index == 0 ? "value" : fmt::format("values.{}", index),
+                      names.empty() ? "" : "; the file has " + shortened(join(names, ", "), 200)));
+    }
+  }
+
+  // Empty for a word that is none.
+  static std::string_view state_named(const Value& given) {
+    std::string word = lower_case(trim(to_text(given)));
+    word.erase(0, word.rfind('.') + 1);  // as in TrialState.COMPLETE
+    std::ranges::replace(word, ' ', '_');
+    for (const auto& [ours, words] : kStates) {
+      if (std::ranges::count(split(words, ' '), word) > 0) return ours;
+    }
+    return "";
+  }
+
+  std::string read_state(const Value& given) {
+    const std::string_view state = state_named(given);
+    if (state.empty() && !given.is_null()) {
+      error(fmt::format("unknown state {}", shortened(to_json(given))),
+            suggest_name(to_text(given), split("succeeded stopped failed timed_out canceled", ' '), "choose from"));
+    }
+    return std::string(state);
+  }
+
+  std::int64_t read_step(const Value& given) {
+    constexpr double kLargestStep = 1e15;
+    const double step = given.is_null() ? 0 : metric_number(given).value_or(-1);
+    if (step >= 0 && step <= kLargestStep && step == std::round(step)) return std::llround(step);
+    error(fmt::format("'step' must be a whole number from 0 (found {})", shortened(to_json(given))),
+          "correct it, or leave it empty");
+    return 0;
+  }
+
+  // In the space's order and with its types, and without the inactive ones.
+  Params read_params(Params given) {
+    const Space& space = spec_.space;
+    Point point(space.size(), std::nan(""));
+    bool settled = true;
+    for (const std::size_t index : space.parents_first()) {
+      if (space.is_active(index, point)) {
+        point[index] = settle(space[index], given);
+        settled = settled && !std::isnan(point[index]);
+      } else if (settled) {
+        given.erase(space[index].name);
+      }
+    }
+    Params params = Value::map();
+    for (const Parameter& parameter : space.parameters()) {
+      if (const Value* value = given.find(parameter.name)) params.set(parameter.name, *value);
+    }
+    for (const auto& [name, value] : given.members()) {
+      if (space.index_of(name)) continue;
+      params.set(name, value);
+      note("kept", fmt::format("its parameter '{}' is not in the space", shortened(name)),
+           suggest_name(name, space.names(), "the space has"));
+    }
+    return params;
+  }
+
+  // The coordinate of an active parameter, or NaN outside the space.
+  double settle(const Parameter& parameter, Params& given) {
+    const Value* value = given.find(parameter.name);
+    std::optional<double> coordinate;
+    if (value != nullptr) {
+      coordinate = parameter.from_value(*value);
+    } else if (parameter.kind == Parameter::Kind::kConstant) {
+      coordinate = 0;
+    } else {
+      // An empty cell stands for these choices.
+      coordinate = parameter.from_value("") ? parameter.from_value("") : parameter.from_value({});
+    }
+    if (coordinate) {
+      given.set(parameter.name, parameter.to_value(*coordinate));
+    } else if (value == nullptr) {
+      note("kept, though outside the space", fmt::format("'{}' is missing", parameter.name), "");
+    } else if (parameter.is_numeric() && !value->is_number()) {
+      error(fmt::format("'{}' must be a number (found {})", parameter.name, shortened(to_json(*value))),
+            "correct it, or remove this trial");
+    } else {
+      note("kept, though outside the space",
+           fmt::format("'{}' is not {}", parameter.name, shortened(parameter.describe(), 200)),
+           "found " + shortened(to_json(*value)));
+    }
+    return coordinate.value_or(std::nan(""));
+  }
+
+  // Puts each objective's value into the metrics. False if one has none.
+  bool settle_objectives(TrialRow& row) {
+    std::erase_if(row.metrics.as_map(), [](const Member& metric) { return metric.value.is_null(); });
+    row.values.resize(spec_.objectives.size());
+    bool complete = true;
+    for (std::size_t index = 0; index < spec_.objectives.size(); ++index) {
+      const Objective& objective = spec_.objectives[index];
+      const Value last = read_number(row.metrics[objective.metric], objective.metric);
+      const Value stated = read_number(row.values[index], "value");
+      // A value that is worse than the last report is not this metric's best, but another objective's.
+      const bool stated_wins =
+          last.is_null() || (objective.take == Objective::Take::kBest && !stated.is_null() &&
+                             !ranks_before(objective.loss_of(last.as_number()), objective.loss_of(stated.as_number())));
+      if (last.is_null() && !stated.is_null()) note_if_other_metric(row, stated, objective);
+      const Value& value = stated_wins ? stated : last;
+      complete = complete && !value.is_null();
+      if (!value.is_null()) row.metrics.set(objective.metric, value);
+    }
+    return complete;
+  }
+
+  void note_if_other_metric(const TrialRow& row, const Value& stated, const Objective& objective) {
+    const auto twin = std::ranges::find(row.metrics.members(), stated, &Member::value);
+    if (twin == row.metrics.members().end()) return;
+    note("kept", fmt::format("its 'value' is taken as '{}', though it equals its '{}'", objective.metric, twin->key),
+         "check that both sweeps measure the same thing");
+  }
+
+  Value read_number(const Value& given, std::string_view name) {
+    if (given.is_null() || given.is_number()) return given;
+    const auto number = metric_number(given);
+    if (!number) {
+      error(fmt::format("'{}' must be a number (found {})", name, shortened(to_json(given))),
+            "correct it, or leave it empty for a trial that failed");
+    }
+    return number;
+  }
+
+  const Source& source_;
+  const Spec& spec_;
+  Diagnostics& diagnostics_;
+  std::size_t offset_ = 0;  // of the row at hand
+  std::vector<Note> notes_;
+};
+
+}  // namespace
+}  // namespace config
+
+ImportedTrials read_trials(const std::string& path, const Spec& spec) {
+  std::string text = config::decode_unicode(config::read_named_file(path, "trials"));
+  if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(printable(path + ": this is not a text file; save the trials as CSV or JSON"));
+  }
+  const bool is_utf8 = valid_utf8(text) == text;
+  config::Diagnostics diagnostics;
+  const config::Source& source = diagnostics.add_source(path, is_utf8 ? text : config::decode_windows_1252(text));
+  if (!is_utf8) diagnostics.warn({&source}, "the file is not UTF-8, and is read as Windows-1252", "");
+
+  const bool is_json = trim(text).find_first_of("[{") == 0;
+  std::vector<config::TrialRow> rows =
+      (is_json ? config::read_json_rows : config::read_csv_rows)(source, spec, diagnostics);
+  if (rows.empty()) diagnostics.warn({&source}, "the file holds no trials", "");
+  std::vector<ImportedTrial> trials = config::Importer(source, spec, diagnostics).import(std::move(rows));
+  diagnostics.throw_if_errors();
+  return {std::move(trials), diagnostics.warnings()};
+}
+
+}  // namespace trimtab

@@ -1,0 +1,117 @@
+#include "config/trial_rows.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "config/encoding.h"
+#include "core/text.h"
+
+namespace trimtab::config {
+namespace {
+
+using Role = Column::Role;
+
+// "Val Loss" and "val_loss" are one heading.
+std::string folded(std::string_view heading) {
+  std::string text = lower_case(trim(heading));
+  std::erase_if(text, [](char character) { return character == ' ' || character == '_' || character == '-'; });
+  return text;
+}
+
+std::optional<std::string> among(std::string_view heading, const std::vector<std::string>& names) {
+  auto match = std::ranges::find(names, heading);
+  if (match == names.end()) match = std::ranges::find(names, folded(heading), folded);
+  return match == names.end() ? std::nullopt : std::optional(*match);
+}
+
+std::optional<std::string> after_prefix(const std::string& heading, std::string_view prefixes) {
+  for (const std::string& prefix : split(prefixes, ' ')) {
+    if (lower_case(heading).starts_with(prefix)) return heading.substr(prefix.size());
+  }
+  return std::nullopt;
+}
+
+class Classifier {
+ public:
+  explicit Classifier(const Spec& spec) : parameters_(spec.space.names()), objectives_(spec.objectives.size()) {
+    for (const Objective& objective : spec.objectives) metrics_.push_back(objective.metric);
+    for (const Constraint& constraint : spec.constraints) metrics_.push_back(constraint.metric);
+  }
+
+  // A heading that says itself what it holds: ours, Optuna's and Ray Tune's.
+  [[nodiscard]] std::optional<Column> prefixed(const std::string& heading) const {
+    if (std::ranges::count(parameters_, heading) > 0 || std::ranges::count(metrics_, heading) > 0) return std::nullopt;
+    if (const auto name = after_prefix(heading, "params. params_ config/")) {
+      return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
+    }
+    if (const auto name = after_prefix(heading, "metrics. user_attrs_")) {
+      return Column{Role::kMetric, among(*name, metrics_).value_or(*name)};
+    }
+    if (const auto name = after_prefix(heading, "values. values_")) {
+      const auto index = parse_integer(*name);
+      if (!index) return Column{Role::kMetric, *name};
+      const auto objective = static_cast<std::size_t>(*index);
+      return objective < objectives_ ? Column{.role = Role::kValue, .objective = objective} : Column{};
+    }
+    return std::nullopt;
+  }
+
+  // Leaves a name to the column that has it with a prefix, so that a parameter may be called `step` or `value`.
+  void reserve(const Column& column) {
+    if (column.role == Role::kParam) std::erase(parameters_, column.name);
+    if (column.role == Role::kMetric) std::erase(metrics_, column.name);
+  }
+
+  [[nodiscard]] Column bare(const std::string& heading) const {
+    static const std::vector<std::string> kIgnored = split(
+        "id number trial trialid source reason parent attempts dir checkpoint duration datetimestart "
+        "datetimecomplete unnamed:0 index #",
+        ' ');
+    if (std::ranges::count(metrics_, heading) == 0) {
+      if (const auto name = among(heading, parameters_)) return {Role::kParam, *name};
+    }
+    if (const auto name = among(heading, metrics_)) return {Role::kMetric, *name};
+    const std::string word = folded(heading);
+    if (word == "value") return {Role::kValue};
+    if (word == "state" || word == "status") return {Role::kState};
+    if (word == "step") return {Role::kStep};
+    if (word.empty() || heading.starts_with('_') || word.starts_with("systemattrs") || among(word, kIgnored)) return {};
+    return {.role = Role::kMetric, .name = heading, .recognised = false};
+  }
+
+ private:
+  std::vector<std::string> parameters_;
+  std::vector<std::string> metrics_;
+  std::size_t objectives_;
+};
+
+}  // namespace
+
+std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec) {
+  const Classifier whole(spec);
+  Classifier rest(spec);
+  for (const std::string& heading : headings) rest.reserve(whole.prefixed(heading).value_or(Column{}));
+  std::vector<Column> columns;
+  columns.reserve(headings.size());
+  for (const std::string& heading : headings) {
+    const auto prefixed = whole.prefixed(heading);
+    columns.push_back(prefixed ? *prefixed : rest.bare(heading));
+  }
+  return columns;
+}
+
+void TrialRow::put(const Column& column, Value value) {
+  switch (column.role) {
+    case Role::kIgnored: break;
+    case Role::kParam: params.set(column.name, std::move(value)); break;
+    case Role::kMetric: metrics.set(column.name, std::move(value)); break;
+    case Role::kState: state = std::move(value); break;
+    case Role::kStep: step = std::move(value); break;
+    case Role::kValue:
+      values.resize(std::max(values.size(), column.objective + 1));
+      values[column.objective] = std::move(value);
+      break;
+  }
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,40 @@
+#pragma once
+// What the readers of trial files share: the meaning of a column, and a trial as its file gives it.
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/diagnostics.h"
+#include "core/spec.h"
+
+namespace trimtab::config {
+
+struct Column {
+  enum class Role : std::uint8_t { kIgnored, kParam, kMetric, kValue, kState, kStep };
+
+  Role role = Role::kIgnored;
+  std::string name;           // of the parameter or metric
+  std::size_t objective = 0;  // whose value it is
+  bool recognised = true;     // false for a name that is taken for a metric because it is nothing else
+};
+
+// The columns of a table, or the keys of an object, by their headings.
+std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec);
+
+struct TrialRow {
+  std::size_t offset = 0;  // in the source
+  Params params = Value::map();
+  Value metrics = Value::map();
+  std::vector<Value> values;  // by objective; may be short
+  Value state;
+  Value step;
+
+  void put(const Column& column, Value value);
+};
+
+std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
+// A list of objects, or objects one after another.
+std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
+
+}  // namespace trimtab::config

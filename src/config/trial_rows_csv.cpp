@@ -1,0 +1,178 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/csv.h"
+#include "config/document.h"
+#include "config/parameter_reader.h"
+#include "config/table_numbers.h"
+#include "config/trial_rows.h"
+#include "core/json.h"
+
+namespace trimtab::config {
+namespace {
+
+using Role = Column::Role;
+
+std::vector<std::string> texts_of(const CsvRecord& record) {
+  std::vector<std::string> texts;
+  for (const CsvCell& cell : record) texts.push_back(cell.text);
+  return texts;
+}
+
+struct Layout {
+  char delimiter = ',';
+  std::size_t header = 0;  // its offset; titles and notes may stand above it
+  std::vector<Column> columns;
+  std::ptrdiff_t score = 0;
+};
+
+// The delimiter and the line under which the most headings make sense.
+Layout find_layout(std::string_view text, const Spec& spec) {
+  constexpr std::size_t kMostTitleLines = 30;
+  constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
+  Layout best;
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    const CsvTable sample = parse_csv(text.substr(0, kSampleBytes), delimiter);
+    for (std::size_t index = 0; index < std::min(sample.records.size(), kMostTitleLines); ++index) {
+      std::vector<Column> columns = classify_columns(texts_of(sample.records[index]), spec);
+      const auto score = std::ranges::count_if(
+          columns, [](const Column& column) { return column.recognised && column.role != Role::kIgnored; });
+      if (score > best.score) best = {delimiter, sample.records[index][0].offset, std::move(columns), score};
+    }
+  }
+  return best;
+}
+
+class RowReader {
+ public:
+  RowReader(const Source& source, const Spec& spec, Layout layout, Diagnostics& diagnostics)
+      : source_(source),
+        spec_(spec),
+        layout_(std::move(layout)),
+        style_(layout_.delimiter),
+        diagnostics_(diagnostics) {}
+
+  std::vector<TrialRow> read() {
+    CsvTable table = parse_csv(source_.text, layout_.delimiter);
+    if (table.unclosed_quote) {
+      error(*table.unclosed_quote, "this quote is never closed", "close it; within quotes, a quote is written twice");
+      return {};
+    }
+    const CsvRecord header =
+        *std::ranges::find(table.records, layout_.header, [](const CsvRecord& record) { return record[0].offset; });
+    check_header(header);
+    std::erase_if(table.records, [&, headings = texts_of(header)](const CsvRecord& record) {
+      const bool is_comment = record[0].text.starts_with("# ") && record.size() < header.size();
+      return record[0].offset <= layout_.header || is_comment || texts_of(record) == headings;
+    });
+    for (const CsvRecord& record : table.records) {
+      for (std::size_t index = 0; index < std::min(record.size(), layout_.columns.size()); ++index) {
+        if (holds_numbers(layout_.columns[index])) style_.learn(record[index].text);
+      }
+    }
+    std::vector<TrialRow> rows;
+    for (const CsvRecord& record : table.records) {
+      if (fits_header(record)) rows.push_back(read_row(record));
+    }
+    return rows;
+  }
+
+ private:
+  void error(std::size_t offset, std::string message, std::string hint) {
+    diagnostics_.error(position_at(source_, offset), std::move(message), std::move(hint));
+  }
+
+  [[nodiscard]] const Parameter* parameter_of(const Column& column) const {
+    const auto index = column.role == Role::kParam ? spec_.space.index_of(column.name) : std::nullopt;
+    return index ? &spec_.space[*index] : nullptr;
+  }
+
+  [[nodiscard]] bool holds_numbers(const Column& column) const {
+    const Parameter* parameter = parameter_of(column);
+    if (parameter != nullptr) return std::ranges::all_of(parameter->values, &Value::is_number);
+    return column.role == Role::kValue || column.role == Role::kMetric;
+  }
+
+  void check_header(const CsvRecord& header) {
+    const std::vector<Column>& columns = layout_.columns;
+    for (auto column = columns.begin(); column != columns.end(); ++column) {
+      const bool repeated = std::any_of(columns.begin(), column, [&column](const Column& other) {
+        return other.role == column->role && other.name == column->name && other.objective == column->objective;
+      });
+      if (!repeated || column->role == Role::kIgnored || !column->recognised) continue;
+      const CsvCell& cell = header[static_cast<std::size_t>(column - columns.begin())];
+      error(cell.offset, fmt::format("the column '{}' appears twice", shortened(cell.text)), "remove or rename one");
+    }
+  }
+
+  // Spreadsheets drop or add empty cells at the end of a line, so only filled ones count.
+  bool fits_header(const CsvRecord& record) {
+    for (std::size_t index = layout_.columns.size(); index < record.size(); ++index) {
+      if (record[index].text.empty()) continue;
+      error(record[index].offset,
+            fmt::format("this line has {} cells, but the header has {}", record.size(), layout_.columns.size()),
+            fmt::format("a cell that holds '{}', such as a number with a decimal comma, needs quotes",
+                        layout_.delimiter));
+      return false;
+    }
+    return true;
+  }
+
+  TrialRow read_row(const CsvRecord& record) {
+    TrialRow row{.offset = record[0].offset};
+    for (std::size_t index = 0; index < std::min(record.size(), layout_.columns.size()); ++index) {
+      const Column& column = layout_.columns[index];
+      if (column.role == Role::kIgnored) continue;
+      if (auto value = read_cell(record[index], parameter_of(column))) row.put(column, std::move(*value));
+    }
+    return row;
+  }
+
+  std::optional<Value> read_cell(const CsvCell& cell, const Parameter* parameter) {
+    const std::string_view text = without_formula_guard(cell.text);
+    if (text.empty()) return std::nullopt;
+    if (parameter != nullptr && parameter->from_value(text)) return text;
+    std::vector<Value> numbers = style_.readings(text);
+    if (parameter != nullptr) {
+      const auto refused = [parameter](const Value& value) { return !parameter->from_value(value); };
+      if (!std::ranges::all_of(numbers, refused)) {
+        std::erase_if(numbers, refused);
+      } else if (Value typed = value_for(*parameter, text); !parameter->is_numeric() && !refused(typed)) {
+        return typed;
+      }
+      // How pandas writes the value of an inactive parameter.
+      if (numbers.size() == 1 && std::isnan(numbers[0].as_number())) return std::nullopt;
+    }
+    if (numbers.size() > 1 && !style_.presumes_point(text)) {
+      error(cell.offset, fmt::format("'{}' can mean {} or {}", text, to_text(numbers[0]), to_text(numbers[1])),
+            "save the table without thousands separators, or with one more decimal");
+    }
+    if (!numbers.empty()) return numbers[0];
+    if (means_missing(text)) return std::nullopt;
+    const Value typed = text.find_first_of("'\"") == 0 ? Value(text) : read_argument(text).value();
+    return typed.is_string() ? Value(text) : typed;
+  }
+
+  const Source& source_;
+  const Spec& spec_;
+  Layout layout_;
+  NumberStyle style_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+  Layout layout = find_layout(source.text, spec);
+  if (std::ranges::count(layout.columns, Role::kParam, &Column::role) == 0) {
+    diagnostics.error(position_at(source, layout.header), "found no header line that names a parameter",
+                      fmt::format("the first line should name the columns, as in {},{}",
+                                  shortened(join(spec.space.names(), ","), 200), spec.objectives.at(0).metric));
+    return {};
+  }
+  return RowReader(source, spec, std::move(layout), diagnostics).read();
+}
+
+}  // namespace trimtab::config

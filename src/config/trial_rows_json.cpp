@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/parameter_reader.h"
+#include "config/trial_rows.h"
+#include "core/error.h"
+#include "core/json.h"
+
+namespace trimtab::config {
+namespace {
+
+using Role = Column::Role;
+
+// The offset after the object that starts at `start`, or the text's end if it is never closed.
+std::size_t object_end(std::string_view text, std::size_t start) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = start; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && text[at] == '{') {
+      ++depth;
+    } else if (!quoted && text[at] == '}' && --depth == 0) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+// {"model": {"depth": 3}} gives model.depth where the space has such names. Text is read as the number it spells.
+void put_parameter(TrialRow& row, const std::string& name, const Value& value, const Space& space) {
+  const auto index = space.index_of(name);
+  const auto lies_within = [prefix = name + "."](const Parameter& other) { return other.name.starts_with(prefix); };
+  if (!index && value.is_map() && std::ranges::any_of(space.parameters(), lies_within)) {
+    for (const auto& [key, inner] : value.as_map()) put_parameter(row, fmt::format("{}.{}", name, key), inner, space);
+  } else if (index && value.is_string()) {
+    const Value typed = value_for(space[*index], value.as_string());
+    row.params.set(name, space[*index].is_numeric() || space[*index].from_value(typed) ? typed : value);
+  } else if (!value.is_null() || !index || space[*index].from_value(value)) {
+    row.params.set(name, value);
+  }
+}
+
+// Takes the members that hold several things out of the object, and leaves those that are like a table's cells.
+void take_groups(Value& object, TrialRow& row, const Spec& spec, std::vector<std::string>& headings) {
+  for (const char* key : {"params", "parameter", "parameters", "config"}) {
+    if (!object[key].is_map() || spec.space.index_of(key)) continue;
+    for (const auto& [name, value] : object[key].as_map()) {
+      put_parameter(row, name, value, spec.space);
+      headings.push_back("params." + name);
+    }
+    object.erase(key);
+  }
+  if (object["metrics"].is_map()) {
+    row.metrics = flatten_metrics(object["metrics"]);
+    for (const Member& metric : row.metrics.members()) headings.push_back("metrics." + metric.key);
+  }
+  if (object["values"].is_list()) row.values = object["values"].as_list();
+  object.erase("metrics");
+  object.erase("values");
+}
+
+TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
+  TrialRow row{.offset = offset};
+  std::vector<std::string> headings;
+  take_groups(object, row, spec, headings);
+  // Beside a map of parameters, other maps are bookkeeping unless they hold an objective.
+  const bool grouped = !row.params.members().empty();
+  Value cells = Value::map();
+  for (const auto& [key, value] : object.members()) {
+    const Value one = Value::map({{key, value}});
+    const Value flat = spec.space.index_of(key) ? one : flatten_metrics(one);
+    for (const auto& [name, cell] : flat.members()) cells.set(name, cell);
+  }
+  const std::size_t first = headings.size();
+  for (const Member& cell : cells.members()) headings.push_back(cell.key);
+  const std::vector<Column> columns = classify_columns(headings, spec);
+  const bool has_metrics = !row.metrics.members().empty();
+  for (std::size_t index = first; index < columns.size(); ++index) {
+    const Column& column = columns[index];
+    const Value& cell = cells.as_map()[index - first].value;
+    if (column.role == Role::kParam) {
+      put_parameter(row, column.name, cell, spec.space);
+    } else if (!cell.is_null() && (column.recognised || !grouped || (!has_metrics && cell.is_number()))) {
+      row.put(column, cell);
+    }
+  }
+  return row;
+}
+
+void read_object(const Value& object, std::size_t offset, const Spec& spec, std::vector<TrialRow>& rows) {
+  const Value& wrapped = object["trials"];
+  if (!wrapped.is_list() || !std::ranges::all_of(wrapped.as_list(), &Value::is_map)) {
+    rows.push_back(read_row(object, offset, spec));
+    return;
+  }
+  for (const Value& trial : wrapped.as_list()) rows.push_back(read_row(trial, offset, spec));
+}
+
+}  // namespace
+
+std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+  constexpr std::string_view kBetween = " \t\r\n,[]";
+  const std::string_view text = source.text;
+  std::vector<TrialRow> rows;
+  for (std::size_t at = text.find_first_not_of(kBetween); at != std::string_view::npos;) {
+    std::size_t end = text[at] == '{' ? object_end(text, at) : at;
+    try {
+      if (end == at) throw FormatError("not an object");
+      read_object(parse_json(text.substr(at, end - at)), at, spec, rows);
+    } catch (const FormatError& error) {
+      diagnostics.error(position_at(source, at), fmt::format("the trial that starts here is {}", error.what()),
+                        R"(write each like {"params": {"lr": 0.1}, "value": 0.5})");
+      // Only JSON Lines can be picked up again, at the next line.
+      if (!trim(text).starts_with('{')) return rows;
+      end = text.find("\n{", at);
+    }
+    at = text.find_first_not_of(kBetween, end);
+  }
+  if (trim(text).starts_with('[') && !trim(text).ends_with(']')) {
+    diagnostics.error(position_at(source, text.size()), "the list of trials is never closed",
+                      "the file may have been cut short; if not, add the ]");
+  }
+  return rows;
+}
+
+}  // namespace trimtab::config
