@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/text.h"
 
@@ -13,6 +14,7 @@ namespace {
 // Trials that each report at steps of their own would otherwise fill the memory with rankings used once.
 constexpr std::size_t kMostRankings = 16'384;
 constexpr std::int64_t kMostRanked = 4'000'000;
+constexpr std::ptrdiff_t kResultsForHorizon = 64;
 
 }  // namespace
 
@@ -26,17 +28,17 @@ DecisionSteps BaseScheduler::decision_steps() const {
 }
 
 void BaseScheduler::observe(const Observation& trial) {
-  rerank(trial.id, kNoStep, &Ranking::erase);
+  rerank(trial.id, kNoStep, Change::kWithdraw);
   history_.observe(trial);
-  rerank(trial.id, kNoStep, &Ranking::insert);
+  rerank(trial.id, kNoStep, Change::kEnter);
 }
 
 void BaseScheduler::record(const Progress& report) {
   const Curve::Report* kept = report.step == kNoStep ? nullptr : history_[report.trial].curve.as_of(report.step - 1);
   const std::int64_t unchanged = kept != nullptr ? kept->step : kNoStep;
-  rerank(report.trial, unchanged, &Ranking::erase);
+  rerank(report.trial, unchanged, Change::kWithdraw);
   history_.record(report);
-  rerank(report.trial, unchanged, &Ranking::insert);
+  rerank(report.trial, unchanged, Change::kEnter);
 }
 
 Decision BaseScheduler::judge(TrialId id) {
@@ -74,6 +76,15 @@ const Ranking& BaseScheduler::ranking_at(std::int64_t step) {
   return ranking;
 }
 
+std::optional<std::int64_t> BaseScheduler::horizon() const {
+  if (max_step_ || results_.empty()) return max_step_;
+  std::int64_t furthest = kNoStep;
+  for (const Standing& result : results_ | std::views::take(kResultsForHorizon)) {
+    furthest = std::max(furthest, history_[result.trial].curve.last_step());
+  }
+  return furthest;
+}
+
 double BaseScheduler::score(const Curve::Report& report) const {
   return objective_.take == Objective::Take::kBest && !std::isnan(report.loss) ? report.best : report.loss;
 }
@@ -86,11 +97,20 @@ Decision BaseScheduler::decide(const TrialHistory& trial, Decision::Action actio
           .reason = fmt::format("{}: at step {}, {}", name_, trial.curve.last_step(), why)};
 }
 
-void BaseScheduler::rerank(TrialId id, std::int64_t after, void (Ranking::*change)(Standing)) {
+void BaseScheduler::rerank(TrialId id, std::int64_t after, Change change) {
   const TrialHistory& trial = history_[id];
-  const std::int64_t last = trial.curve.last_step();
-  for (auto kept = rankings_.upper_bound(after); kept != rankings_.end() && kept->first <= last; ++kept) {
-    if (const auto loss = ranked_loss(trial, kept->first)) (kept->second.*change)({.loss = *loss, .trial = id});
+  if (trial.curve.empty()) return;
+  const auto apply = [change, id](auto& standings, double loss) {
+    if (change == Change::kEnter) {
+      standings.insert({.loss = loss, .trial = id});
+    } else {
+      standings.erase({.loss = loss, .trial = id});
+    }
+  };
+  const Curve::Report& last = trial.curve.last();
+  if (trial.succeeded() && trial.feasible && std::isfinite(score(last))) apply(results_, score(last));
+  for (auto kept = rankings_.upper_bound(after); kept != rankings_.end() && kept->first <= last.step; ++kept) {
+    if (const auto loss = ranked_loss(trial, kept->first)) apply(kept->second, *loss);
   }
 }
 

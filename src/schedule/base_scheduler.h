@@ -38,6 +38,10 @@ class BaseScheduler : public Scheduler {
   }
   // All trials that have reached the step. Valid until the next call.
   [[nodiscard]] const Ranking& ranking_at(std::int64_t step);
+  // The trials that succeeded with a finite result and broke no constraint, best first.
+  [[nodiscard]] const std::set<Standing>& results() const { return results_; }
+  // Where trials end: max_step, or else the furthest that the best of those results went.
+  [[nodiscard]] std::optional<std::int64_t> horizon() const;
   // What the trial's result would be if it ended with this report. A diverged trial has NaN, whatever came before.
   [[nodiscard]] double score(const Curve::Report& report) const;
 
@@ -59,13 +63,16 @@ class BaseScheduler : public Scheduler {
   }
 
  private:
-  // Applies Ranking::insert or Ranking::erase to the trial, in the kept rankings of the steps above `after`.
-  void rerank(TrialId id, std::int64_t after, void (Ranking::*change)(Standing));
+  enum class Change : std::uint8_t { kWithdraw, kEnter };
+
+  // Changes the trial's entries in the results, and in the kept rankings of the steps above `after`.
+  void rerank(TrialId id, std::int64_t after, Change change);
 
   std::string name_;
   Objective objective_;
   std::optional<std::int64_t> max_step_;
   History history_;
+  std::set<Standing> results_;
   std::map<std::int64_t, Ranking> rankings_;  // a cache: built when first asked for, then kept up to date
   std::int64_t ranked_ = 0;                   // entries made by building them
 };

@@ -47,6 +47,7 @@ void History::observe(const Observation& trial) {
   TrialHistory& known = entry(trial.id);
   if (known.paused() && trial.status == Observation::Status::kPending) known.resumed_at = known.curve.last_step();
   known.status = trial.status;
+  known.feasible = std::ranges::none_of(trial.violations, [](double violation) { return violation > 0; });
   known.parent = trial.parent;
   known.replaces = trial.replaces;
   index(known);

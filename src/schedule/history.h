@@ -44,6 +44,7 @@ struct TrialHistory {
   Observation::Status status = Observation::Status::kCanceled;
   std::optional<TrialId> parent;
   std::optional<TrialId> replaces;
+  bool feasible = true;  // it is not known to break a constraint
   Curve curve;
   // Where it was when it was last resumed. A trial that has to repeat steps up to here is not held again, or one
   // without checkpoints would never get further. A rebuilt scheduler has lost this, at the price of one more pause.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/error.h"
 
 namespace trimtab::schedule {
@@ -33,6 +35,22 @@ OptionSchema max_step_option() {
 OptionSchema required(OptionSchema option) {
   option.required = true;
   return option;
+}
+
+OptionSchema interval_option() {
+  return whole_option("interval", 1, 1, "judge at the steps that are multiples of this");
+}
+
+OptionSchema delay_option(std::int64_t fallback) {
+  return whole_option("delay", fallback, 0, "judge no earlier than this step");
+}
+
+DecisionSteps regular_steps(std::string_view scheduler, const Value& options) {
+  check_below_max_step(scheduler, options, "interval");
+  check_below_max_step(scheduler, options, "delay");
+  const std::int64_t interval = options["interval"].as_int();
+  const std::int64_t skipped = std::max<std::int64_t>(options["delay"].as_int() - 1, 0) / interval;
+  return {.first = (skipped + 1) * interval, .every = interval};
 }
 
 void check_below_max_step(std::string_view scheduler, const Value& options, std::string_view name) {

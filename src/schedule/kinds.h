@@ -24,6 +24,8 @@ Kind truncation_kind();
 Kind asha_kind();
 Kind hyperband_kind();
 Kind bohb_kind();
+Kind curve_kind();
+Kind pbt_kind();
 
 // A null fallback makes an option that may be left out.
 OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
@@ -31,6 +33,11 @@ OptionSchema number_option(std::string name, Value fallback, double min, std::op
 OptionSchema flag_option(std::string name, std::string help);
 OptionSchema max_step_option();
 OptionSchema required(OptionSchema option);
+
+// `interval` and `delay`, and the steps that they name: the multiples of the one, from the other on.
+OptionSchema interval_option();
+OptionSchema delay_option(std::int64_t fallback);
+DecisionSteps regular_steps(std::string_view scheduler, const Value& options);
 
 // Throws InputError unless the option of this name is below max_step, where both are given.
 void check_below_max_step(std::string_view scheduler, const Value& options, std::string_view name);

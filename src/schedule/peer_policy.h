@@ -35,11 +35,10 @@ class PeerPolicy : public BaseScheduler {
   [[nodiscard]] std::optional<double> ranked_loss(const TrialHistory& trial, std::int64_t step) const override;
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const final { return {.first = first_, .every = interval_}; }
+  [[nodiscard]] DecisionSteps own_steps() const final { return steps_; }
   [[nodiscard]] Decision verdict(const TrialHistory& trial) final;
 
-  std::int64_t interval_;
-  std::int64_t first_;
+  DecisionSteps steps_;
   std::int64_t min_peers_;
 };
 

@@ -17,6 +17,8 @@ const std::vector<schedule::Kind>& kinds() {
       schedule::median_kind(),
       schedule::bandit_kind(),
       schedule::truncation_kind(),
+      schedule::curve_kind(),
+      schedule::pbt_kind(),
   };
   return all;
 }

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "schedule/base_scheduler.h"
+#include "schedule/forecast.h"
+#include "schedule/kinds.h"
+
+namespace trimtab::schedule {
+namespace {
+
+// Extrapolates a trial's own curve, and stops it when it is unlikely to match the best finished trial.
+class Extrapolation final : public BaseScheduler {
+ public:
+  Extrapolation(const Value& options, const ScheduleProblem& problem)
+      : BaseScheduler("curve", options, problem.objective),
+        steps_(regular_steps("curve", options)),
+        least_chance_(options["chance"].as_number()) {}
+
+ private:
+  [[nodiscard]] DecisionSteps own_steps() const override { return steps_; }
+
+  [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
+    const auto end = horizon();
+    if (!end || results().empty()) return proceed(trial);
+    const Standing best = *results().begin();
+    if (score(trial.curve.last()) <= best.loss) return proceed(trial);
+    const auto forecast = Forecast::fit(trial.curve.reports(), *end, objective().take);
+    if (!forecast) return proceed(trial);
+    const double chance = forecast->chance_at_most(best.loss);
+    if (chance >= least_chance_) return proceed(trial);
+
+    const double low_share = objective().goal == Objective::Goal::kMaximize ? 0.95 : 0.05;
+    Decision decision = stop(
+        trial, fmt::format("{} is heading for {} at step {} (90% interval {} to {}); its chance of matching trial {}'s "
+                           "{} is {:.1f}%, below {:g}%",
+                           named(score(trial.curve.last())), number(forecast->quantile(0.5)), *end,
+                           number(forecast->quantile(low_share)), number(forecast->quantile(1 - low_share)), best.trial,
+                           number(best.loss), 100 * chance, 100 * least_chance_));
+    decision.predicted_loss = forecast->quantile(0.5);
+    return decision;
+  }
+
+  DecisionSteps steps_;
+  double least_chance_;
+};
+
+}  // namespace
+
+Kind curve_kind() {
+  return {.schema = {.name = "curve",
+                     .help = "extrapolates each trial's curve, and stops it if it is unlikely to match the best",
+                     .options = {max_step_option(), interval_option(), delay_option(0),
+                                 number_option("chance", 0.05, 0.001, 0.5,
+                                               "stop when the chance of matching the best result is below this")}},
+          .make = construct<Extrapolation>};
+}
+
+}  // namespace trimtab::schedule

@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/heredity.h"
+#include "schedule/kinds.h"
+#include "schedule/population.h"
+
+namespace trimtab::schedule {
+namespace {
+
+// A donor at its bounds often comes back unchanged, and a clone that equals it explores nothing.
+constexpr int kTriesToDiffer = 8;
+
+// Explores by nudging each of the donor's parameters, or now and then drawing it afresh.
+class Pbt final : public Population {
+ public:
+  Pbt(const Value& options, const ScheduleProblem& problem)
+      : Population("pbt", options, problem),
+        heredity_("pbt", problem.space, options["frozen"]),
+        resample_(options["resample"].as_number()),
+        perturb_(options["perturb"].as_number()) {}
+
+ private:
+  [[nodiscard]] Params explore(TrialId donor, std::span<const Params> /*planned*/, Random& random) const override {
+    const auto mutate = [&](std::size_t index, double coordinate) {
+      const Parameter& parameter = heredity_.space()[index];
+      if (random.chance(resample_)) return parameter.from_unit(random.uniform());
+      return coordinate + (nudge(parameter, coordinate) * (random.chance(0.5) ? 1 : -1));
+    };
+    const Params& original = member(donor).params;
+    Params params = original;
+    for (int tries = 0; tries < kTriesToDiffer && params == original; ++tries) {
+      params = heredity_.derive(original, mutate, random);
+    }
+    return params;
+  }
+
+  // A share of the value, as is usual; but of the range where that is narrower, or where scaling could never take
+  // the value away from 0 or across it. Always at least one place on a grid.
+  [[nodiscard]] double nudge(const Parameter& parameter, double coordinate) const {
+    if (perturb_ == 0) return 0;
+    if (!parameter.is_numeric()) return 1;
+    double scale = parameter.log ? coordinate : parameter.sd;
+    if (parameter.kind != Parameter::Kind::kNormal) {
+      const double range = parameter.high - parameter.low;
+      const bool scalable = coordinate != 0 && (parameter.low >= 0 || parameter.high <= 0);
+      scale = scalable ? std::min(std::abs(coordinate), range) : range;
+    }
+    return std::max(perturb_ * scale, parameter.spacing());
+  }
+
+  Heredity heredity_;
+  double resample_;
+  double perturb_;
+};
+
+}  // namespace
+
+Kind pbt_kind() {
+  return {.schema = {.name = "pbt",
+                     .help = "population-based training: the worst trials go on from mutated copies of the best",
+                     .options = Population::with_shared_options(
+                         {number_option("perturb", 0.2, 0, 0.99, "a value is scaled by 1 plus or minus this"),
+                          number_option("resample", 0.25, 0, 1, "the chance that it is drawn afresh instead")})},
+          .make = construct<Pbt>};
+}
+
+}  // namespace trimtab::schedule

@@ -1,0 +1,74 @@
+#pragma once
+#include <map>
+#include <set>
+
+#include "core/random.h"
+#include "schedule/base_scheduler.h"
+
+namespace trimtab::schedule {
+
+// Population-based training (Jaderberg et al. 2017): the worst members are replaced by clones of the best. How a
+// clone's parameters differ from its donor's is left to a subclass.
+class Population : public BaseScheduler {
+ public:
+  Population(const std::string& name, const Value& options, const ScheduleProblem& problem);
+
+  // The options that all population schedulers have, followed by their own.
+  static std::vector<OptionSchema> with_shared_options(const std::vector<OptionSchema>& own);
+
+  void observe(const Observation& trial) final;
+  void record(const Progress& report) final;
+  [[nodiscard]] std::vector<Decision> review(const Outlook& outlook) final;
+  [[nodiscard]] std::optional<std::int64_t> population() const final { return size_; }
+  [[nodiscard]] bool clones() const final { return true; }
+
+ protected:
+  // A report at which a decision step was reached.
+  struct Milestone {
+    std::int64_t round = 0;  // that decision step
+    std::int64_t step = 0;
+    double loss = 0;
+    CheckpointId checkpoint;
+  };
+
+  struct Member {
+    Params params;
+    std::vector<Milestone> milestones;
+  };
+
+  // A clone's parameters. `planned` holds those of the clones that this review has already decided on.
+  [[nodiscard]] virtual Params explore(TrialId donor, std::span<const Params> planned, Random& random) const = 0;
+
+  // Every trial there has been, by id.
+  [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+  [[nodiscard]] const Member& member(TrialId id) const { return members_[static_cast<std::size_t>(id)]; }
+  // The last at or before the round, or null.
+  [[nodiscard]] const Milestone* milestone_as_of(TrialId id, std::int64_t round) const;
+
+ private:
+  [[nodiscard]] DecisionSteps own_steps() const final { return steps_; }
+  [[nodiscard]] Decision verdict(const TrialHistory& trial) final;
+
+  Member& entry(TrialId id);
+  // Where the trial was before its last report.
+  [[nodiscard]] std::int64_t step_before(const TrialHistory& trial) const;
+  // Its latest decision step; 0 before its first.
+  [[nodiscard]] std::int64_t round_of(TrialId id) const;
+  [[nodiscard]] bool filling() const;
+  [[nodiscard]] std::optional<std::string> reason_to_wait(const TrialHistory& trial) const;
+  [[nodiscard]] std::vector<Standing> standings(TrialId judged) const;
+  [[nodiscard]] bool can_donate(TrialId id) const;
+  [[nodiscard]] Decision select(const TrialHistory& trial, std::span<const Params> planned) const;
+
+  DecisionSteps steps_;
+  std::int64_t size_;
+  std::int64_t founders_wanted_;
+  double fraction_;
+  bool synchronous_;
+  std::uint64_t seed_;
+  Outlook outlook_;  // as of the last review. Where it is out of date, that costs a pause which the next review ends
+  std::vector<Member> members_;
+  std::set<TrialId> founders_;  // neither clones nor imported
+};
+
+}  // namespace trimtab::schedule
