@@ -11,8 +11,7 @@
 namespace trimtab {
 namespace {
 
-// Differences and sums of numbers up to this size stay finite.
-constexpr double kHuge = 1e300;
+constexpr double kHuge = Record::kHuge;
 // With several objectives, the fronts behind the first are sought among this many of the latest trials.
 constexpr std::size_t kParetoWindow = 512;
 
@@ -68,7 +67,7 @@ void History::record(const Observation& trial) {
     const auto point = space().encode(trial.params);
     if (!point) return;
     placed_[index] = true;
-    records_[index].row = cube_.to_row(*point);
+    records_[index] = {.point = *point, .row = cube_.to_row(*point)};
     ++uses_[key(*point)];
   }
   using enum Observation::Status;
@@ -85,7 +84,7 @@ void History::withdraw(TrialId id) {
   Record& record = records_[static_cast<std::size_t>(id)];
   standings_.erase(record.standing);
   if (!record.failed()) --results_;
-  record = {.row = std::move(record.row)};
+  record = {.point = std::move(record.point), .row = std::move(record.row)};
   if (std::ranges::find(front_, id) != front_.end()) {
     front_.clear();
     front_candidates_ = finished_;
@@ -115,6 +114,10 @@ void History::enter_outcome(const Observation& trial) {
 
 std::span<const TrialId> History::latest(std::size_t count) const {
   return std::span(finished_).last(std::min(count, finished_.size()));
+}
+
+std::span<const TrialId> History::latest_pending(std::size_t count) const {
+  return std::span(pending_).last(std::min(count, pending_.size()));
 }
 
 const std::vector<TrialId>& History::front() const {

@@ -24,6 +24,10 @@ struct Standing {
 
 // What is known of one trial that lies in the space.
 struct Record {
+  // The bound on losses and violations, under which their sums stay finite. An unreported metric violates this much.
+  static constexpr double kHuge = 1e300;
+
+  Point point;
   Row row;
   std::vector<double> losses;      // finite, one for each objective; empty unless it has a result
   std::vector<double> violations;  // finite, one for each constraint; empty unless it has a result
@@ -53,7 +57,8 @@ class History {
   [[nodiscard]] const std::vector<TrialId>& finished() const { return finished_; }
   // The last `count` of them.
   [[nodiscard]] std::span<const TrialId> latest(std::size_t count) const;
-  [[nodiscard]] const std::vector<TrialId>& pending() const { return pending_; }
+  // The last `count` of the trials that are waiting or running.
+  [[nodiscard]] std::span<const TrialId> latest_pending(std::size_t count) const;
   // How many finished trials did not fail.
   [[nodiscard]] std::size_t results() const { return results_; }
   // Up to `count` trials that did not fail, best first: feasible ones by loss, or with several objectives by
@@ -82,7 +87,7 @@ class History {
   std::vector<std::vector<double>> first_equal_;  // for each option of a choice, the first with the same value
 
   std::vector<Record> records_;
-  std::vector<bool> placed_;  // by id: whether it has a record
+  std::vector<bool> placed_;  // by id: whether it lies in the space
   std::vector<TrialId> finished_;
   std::vector<TrialId> pending_;
   std::set<Standing> standings_;

@@ -16,7 +16,9 @@ constexpr int kRandomTries = 64;
 
 const std::vector<Algorithm>& algorithms() {
   static const std::vector<Algorithm> all = {
-      auto_algorithm(), tpe_algorithm(), random_algorithm(), sobol_algorithm(), grid_algorithm(), list_algorithm(),
+      auto_algorithm(),  gp_algorithm(),    tpe_algorithm(),       smac_algorithm(),   metis_algorithm(),
+      cmaes_algorithm(), nsga2_algorithm(), evolution_algorithm(), anneal_algorithm(), random_algorithm(),
+      sobol_algorithm(), grid_algorithm(),  list_algorithm(),
   };
   return all;
 }
@@ -50,7 +52,7 @@ class StrategySearcher final : public Searcher {
  private:
   std::optional<Point> open_point(TrialId id, Random& random) {
     if (auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt) {
-      if (history_.is_open(*wanted)) return wanted;
+      if (history_.repeats() || history_.uses(*wanted) < strategy_->allowed_uses()) return wanted;
       if (auto nearby = open_point_near(*wanted, random)) return nearby;
     }
     for (int attempt = 0; attempt < kRandomTries; ++attempt) {

@@ -24,6 +24,9 @@ class Strategy {
   // Whether it proposes only open points, and nullopt means that it has ended.
   [[nodiscard]] virtual bool is_fixed_plan() const { return false; }
 
+  // How many trials may have the point that it proposes, for one that measures points again on purpose.
+  [[nodiscard]] virtual std::size_t allowed_uses() const { return 1; }
+
   virtual void progress(const Progress& /*report*/) {}
 
   // For a strategy that switches between others, the one in use.
@@ -36,8 +39,9 @@ struct StrategySetup {
   const SearchProblem& problem;
   Value options;  // with the defaults
 
-  [[nodiscard]] std::size_t count(std::string_view option) const {
-    return static_cast<std::size_t>(options.at(option).as_int());
+  // `otherwise` is for an option without a fixed default.
+  [[nodiscard]] std::size_t count(std::string_view option, std::size_t otherwise = 0) const {
+    return static_cast<std::size_t>(options.at(option).maybe_int().value_or(otherwise));
   }
 };
 

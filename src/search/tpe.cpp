@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "search/models/parzen.h"
-#include "search/strategy.h"
+#include "search/startup.h"
 
 namespace trimtab {
 namespace {
@@ -16,14 +16,13 @@ class Tpe final : public Strategy {
  public:
   explicit Tpe(const StrategySetup& setup)
       : history_(setup.history),
-        startup_(sobol_algorithm().make_within(setup)),
-        startup_trials_(setup.count("startup_trials")),
+        startup_(setup),
         candidates_(setup.count("candidates")),
         good_share_(setup.options.at("good_share").as_number()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     const std::size_t finished = history_.finished().size();
-    if (finished < startup_trials_ || history_.results() == 0) return startup_->propose(id, random);
+    if (startup_.lasts()) return startup_.propose(id, random);
 
     const auto wanted = static_cast<std::size_t>(std::ceil(good_share_ * static_cast<double>(finished)));
     const std::vector<TrialId> good = history_.best(std::clamp<std::size_t>(wanted, 1, kMostGood));
@@ -36,8 +35,7 @@ class Tpe final : public Strategy {
 
  private:
   const History& history_;
-  std::unique_ptr<Strategy> startup_;
-  std::size_t startup_trials_;
+  Startup startup_;
   std::size_t candidates_;
   double good_share_;
 };
@@ -47,7 +45,7 @@ class Tpe final : public Strategy {
 Algorithm tpe_algorithm() {
   return {.schema = {.name = "tpe",
                      .help = "multivariate tree-structured Parzen estimator",
-                     .options = {count_option("startup_trials", 10, 1, "outcomes to collect before the model is used"),
+                     .options = {Startup::option(10),
                                  count_option("candidates", 24, 1, "points compared for each suggestion"),
                                  share_option("good_share", 0.15, "the share of trials that count as good")},
                      .several_objectives = true},

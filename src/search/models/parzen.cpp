@@ -96,7 +96,7 @@ double Parzen::log_density(const Row& row) {
 
 Point best_density_ratio(const History& history, std::span<const TrialId> good, std::vector<TrialId> bad,
                          std::size_t candidates, Random& random) {
-  const auto pending = std::span(history.pending()).last(std::min(history.pending().size(), kMostPending));
+  const auto pending = history.latest_pending(kMostPending);
   bad.insert(bad.end(), pending.begin(), pending.end());
   std::vector<double> weights;
   // With several objectives the order within a front is no order of merit.

@@ -26,6 +26,23 @@ inline float rough_exp(float x) {
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(series) + (std::bit_cast<std::uint32_t>(rounded) << 23U));
 }
 
+// exp(x) for x <= 0, to fourteen digits.
+inline double exp_negative(double x) {
+  constexpr double kRounder = 0x1.8p52;
+  const double power = (x < -200 ? -200 : x) * std::numbers::log2e;
+  const double rounded = power + kRounder;
+  const double rest = (power - (rounded - kRounder)) * std::numbers::ln2;
+  double series = 1;
+#pragma GCC unroll 11
+  for (int term = 11; term > 0; --term) series = 1 + (series * (rest * (1.0 / term)));
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(series) + (std::bit_cast<std::uint64_t>(rounded) << 52U));
+}
+
+inline double gap(double one, double other, double weight) {
+  const double square = (one - other) * (one - other);
+  return weight * (square < 1 ? square : 1);
+}
+
 }  // namespace
 
 TRIMTAB_VECTORISED void add_log_bells(std::span<float> sums, const float* centres, float at, float sharpness,
@@ -63,6 +80,81 @@ TRIMTAB_VECTORISED double log_sum_exp(std::span<const float> terms) {
   double sum = 0;
   for (const float lane : lanes) sum += lane;
   return largest + std::log(sum);
+}
+
+TRIMTAB_VECTORISED void eliminate(double* block, Strided factors, Strided blocks, std::size_t count, double scale) {
+  Block sums{};
+  for (std::size_t index = 0; index < count; ++index) {
+    const double factor = factors.first[index * factors.stride];
+    const double* other = blocks.first + (index * blocks.stride);
+    for (std::size_t lane = 0; lane < kBlock; ++lane) sums[lane] += factor * other[lane];
+  }
+  for (std::size_t lane = 0; lane < kBlock; ++lane) block[lane] = (block[lane] - sums[lane]) * scale;
+}
+
+TRIMTAB_VECTORISED Block sum_squares(Strided blocks, std::size_t count) {
+  Block sums{};
+  for (std::size_t index = 0; index < count; ++index) {
+    const double* block = blocks.first + (index * blocks.stride);
+    for (std::size_t lane = 0; lane < kBlock; ++lane) sums[lane] += block[lane] * block[lane];
+  }
+  return sums;
+}
+
+TRIMTAB_VECTORISED void covariances(double* out, const Covariance& kernel, const double* point, Strided others) {
+  Block squares{};
+  Block singles{};
+  for (std::size_t axis = 0; axis < kernel.weights.size(); ++axis) {
+    const double* other = others.first + (axis * others.stride);
+    for (std::size_t lane = 0; lane < kBlock; ++lane) {
+      const double term = gap(point[axis], other[lane], kernel.weights[axis]);
+      squares[lane] += term;
+      singles[lane] += 1 / (1 + term);
+    }
+  }
+  const Covariance own = kernel;  // so that it cannot alias `out`
+  for (std::size_t lane = 0; lane < kBlock; ++lane) {
+    const double reach = std::sqrt(5 * squares[lane]);
+    const double matern = (1 + reach + (squares[lane] * (5.0 / 3))) * exp_negative(-reach);
+    out[lane] = (own.joint * matern) + (own.additive * singles[lane]) + own.bias;
+  }
+}
+
+TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,
+                                              const double* point, Strided others) {
+  const std::size_t axes = kernel.weights.size();
+  Block squares{};
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    const double* other = others.first + (axis * others.stride);
+    for (std::size_t lane = 0; lane < kBlock; ++lane)
+      squares[lane] += gap(point[axis], other[lane], kernel.weights[axis]);
+  }
+  Block joint{};
+  Block joint_slope{};
+  Block additive{};
+  for (std::size_t lane = 0; lane < kBlock; ++lane) {
+    const double reach = std::sqrt(5 * squares[lane]);
+    const double decay = factors[lane] * kernel.joint * exp_negative(-reach);
+    joint[lane] = (1 + reach + (squares[lane] * (5.0 / 3))) * decay;
+    joint_slope[lane] = (-5.0 / 6) * (1 + reach) * decay;
+    additive[lane] = factors[lane] * kernel.additive;
+  }
+  Block singles{};
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    const double* other = others.first + (axis * others.stride);
+    const double at = point[axis];
+    const double weight = kernel.weights[axis];
+    Block sum = sums[axis];
+    for (std::size_t lane = 0; lane < kBlock; ++lane) {
+      const double term = gap(at, other[lane], weight);
+      const double single = 1 / (1 + term);
+      singles[lane] += single;
+      sum[lane] += term * (joint_slope[lane] - (additive[lane] * single * single));
+    }
+    sums[axis] = sum;
+  }
+  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[axes][lane] += joint[lane];
+  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[axes + 1][lane] += additive[lane] * singles[lane];
 }
 
 }  // namespace trimtab::vector_math

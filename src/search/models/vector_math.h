@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstddef>
 #include <span>
 
@@ -15,5 +16,36 @@ void add_log_bells(std::span<float> sums, const float* centres, float at, float 
 void add_log_matches(std::span<float> sums, const float* centres, float at, float same, float different);
 // log(sum(exp(terms))), of terms that are finite.
 double log_sum_exp(std::span<const float> terms);
+
+// Matrices of doubles are worked on in blocks of this many columns.
+constexpr std::size_t kBlock = 32;
+using Block = std::array<double, kBlock>;
+
+// Items that lie `stride` doubles apart: single numbers, or the blocks in one column of a matrix.
+struct Strided {
+  const double* first = nullptr;
+  std::size_t stride = 1;
+};
+
+// block = (block - the sum over k < count of factors[k] * blocks[k]) * scale: the step of a triangular solve.
+void eliminate(double* block, Strided factors, Strided blocks, std::size_t count, double scale);
+// The sum over k < count of the squares of blocks[k].
+Block sum_squares(Strided blocks, std::size_t count);
+
+// With t[d] = weights[d] * min(difference along d, 1)^2, the covariance of two points is
+//   joint * matern52(sqrt(sum of t)) + additive * sum of 1 / (1 + t[d]) + bias.
+struct Covariance {
+  std::span<const double> weights;
+  double joint = 1;
+  double additive = 0;
+  double bias = 0;
+};
+
+// The covariances of `point` with a block of others, which has one item for each dimension.
+void covariances(double* out, const Covariance& kernel, const double* point, Strided others);
+// Adds to `sums` the derivatives of those covariances, times `factors`, with respect to the logarithm of each
+// weight, then of `joint`, then of `additive`.
+void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel, const double* point,
+                           Strided others);
 
 }  // namespace trimtab::vector_math

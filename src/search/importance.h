@@ -1,0 +1,25 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/observation.h"
+#include "core/space.h"
+
+namespace trimtab {
+
+struct Importance {
+  std::string name;
+  double share = 0;
+};
+
+// How much of the variation in one objective each parameter that can vary accounts for, interactions included.
+// Sorted from the most important, and summing to 1. Empty with fewer than kLeastTrialsForImportance results in the
+// space, or if they are all equal. Failed trials are left out, and ranks stand for the losses.
+std::vector<Importance> parameter_importance(const Space& space, std::span<const Observation> trials,
+                                             std::size_t objective, std::uint64_t seed);
+
+constexpr std::size_t kLeastTrialsForImportance = 8;
+
+}  // namespace trimtab

@@ -1,0 +1,48 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/random.h"
+#include "search/models/samples.h"
+
+namespace trimtab {
+
+// A random forest of regression trees, each grown on a bootstrap sample. A split is the best of a few random ones,
+// which blurs the steps between trials. An inactive parameter is a value below all others.
+class Forest {
+ public:
+  // There must be at least one sample.
+  Forest(const Samples& samples, std::size_t trees, Random& random);
+
+  // For rows laid one after another. The spread is that between the trees and within their leaves.
+  [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
+
+ private:
+  struct Split {
+    std::uint32_t axis = 0;
+    bool by_category = false;
+    double value = 0;
+
+    [[nodiscard]] bool sends_right(std::span<const double> row) const {
+      return by_category ? row[axis] == value : row[axis] >= value;
+    }
+  };
+
+  struct Node {
+    Split split;
+    std::size_t left = 0;  // its right sibling follows it; 0 in a leaf
+    double mean = 0;
+    double variance = 0;
+  };
+
+  void grow(const Samples& samples, std::vector<std::size_t>& drawn, Random& random);
+  [[nodiscard]] static bool choose_split(Split& best, const Samples& samples, std::span<const std::size_t> members,
+                                         double mean, Random& random);
+
+  std::size_t axes_;
+  std::vector<Node> nodes_;
+  std::vector<std::size_t> roots_;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,58 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "search/models/samples.h"
+#include "search/models/vector_math.h"
+
+namespace trimtab {
+
+// The hyperparameters of a Gaussian process. Its covariance is a Matern 5/2 over all axes together, plus one term for
+// each axis alone, which lets a trial teach about a parameter's effect far from where the others stood.
+struct GpKernel {
+  std::vector<double> length_scales;  // one for each axis; two categories are 1 apart
+  double joint_variance = 1;
+  double additive_variance = 0;
+  double noise_variance = 0;
+
+  // The most probable kernel for standardised targets, under priors that lengthen the scales as axes are added.
+  // It depends on the samples alone, and costs some tens of Cholesky factorisations.
+  static GpKernel fit(const Samples& samples);
+};
+
+// The posterior of a Gaussian process. Needs at least one axis. Never throws on bad numerics: repeated rows get
+// as much noise as it takes.
+class GaussianProcess {
+ public:
+  GaussianProcess(const Samples& samples, const GpKernel& kernel);
+
+  // For rows laid one after another, without the noise. Many rows at once cost far less each.
+  [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
+  // For each sample, what the others predict of its target, with the noise.
+  [[nodiscard]] std::vector<Prediction> leave_one_out() const;
+
+  [[nodiscard]] double log_likelihood() const;
+  // With respect to the logarithm of each length scale, then of the joint, additive and noise variances.
+  [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
+
+ private:
+  [[nodiscard]] vector_math::Covariance covariance() const;
+  [[nodiscard]] double filled(std::size_t axis, double position) const;
+  [[nodiscard]] bool factorise();
+  void solve();
+  [[nodiscard]] std::vector<double> inverse_factor() const;
+
+  std::vector<std::size_t> categories_;
+  std::size_t count_;
+  std::size_t stride_;  // of the matrices: whole blocks
+  GpKernel kernel_;
+  std::vector<double> weights_;
+  std::vector<double> targets_;
+  std::vector<double> rows_;
+  std::vector<double> columns_;   // the same, one axis after another
+  std::vector<double> factor_;    // upper triangular U, with covariance = U'U
+  std::vector<double> whitened_;  // solves U'x = targets
+  std::vector<double> alpha_;     // solves U'Ux = targets
+};
+
+}  // namespace trimtab

@@ -1,0 +1,31 @@
+#pragma once
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace trimtab {
+
+// Training data: rows as a Cube gives them, each with a target.
+struct Samples {
+  std::vector<std::size_t> categories;  // for each axis, as Cube::categories: 0 for a position in [0, 1]
+  std::vector<double> rows;             // one after another
+  std::vector<double> targets;          // finite, and best with mean 0 and variance 1
+
+  [[nodiscard]] std::size_t axes() const { return categories.size(); }
+  [[nodiscard]] std::size_t size() const { return targets.size(); }
+  [[nodiscard]] std::span<const double> row(std::size_t index) const {
+    return std::span(rows).subspan(index * axes(), axes());
+  }
+  void add(std::span<const double> new_row, double target) {
+    rows.insert(rows.end(), new_row.begin(), new_row.end());
+    targets.push_back(target);
+  }
+};
+
+// What a model expects of the target at one row.
+struct Prediction {
+  double mean = 0;
+  double sd = 0;
+};
+
+}  // namespace trimtab

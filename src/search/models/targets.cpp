@@ -1,0 +1,127 @@
+#include "search/models/targets.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace trimtab {
+namespace {
+
+// In (0, 1). Ties share their mean rank.
+template <typename Key>
+std::vector<double> quantiles(std::span<const Key> keys) {
+  std::vector<Key> sorted(keys.begin(), keys.end());
+  std::ranges::sort(sorted);
+  std::vector<double> result;
+  result.reserve(keys.size());
+  for (const Key& key : keys) {
+    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), key);
+    result.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin())) /
+                     static_cast<double>(2 * keys.size()));
+  }
+  return result;
+}
+
+}  // namespace
+
+void standardise(std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  const double sd = std::sqrt(squares / count);
+  for (double& value : values) value = sd > 1e-12 * std::abs(mean) ? (value - mean) / sd : 0;
+}
+
+std::vector<double> normal_scores(std::span<const double> values) {
+  std::vector<double> scores = quantiles(values);
+  for (double& score : scores) score = normal_quantile(score);
+  return scores;
+}
+
+std::vector<double> warp_losses(std::span<const double> losses) {
+  std::vector<double> sorted(losses.begin(), losses.end());
+  std::erase(sorted, INFINITY);
+  std::ranges::sort(sorted);
+  std::vector<double> warped = normal_scores(losses);
+  if (!sorted.empty() && sorted.front() < sorted.back()) {
+    const double best = sorted.front();
+    const double usual = std::max(sorted[sorted.size() / 2], *std::ranges::upper_bound(sorted, best)) - best;
+    // In the better half the distances count, and in the worse half only the ranks.
+    for (std::size_t index = 0; index < losses.size(); ++index) {
+      const double distance = (losses[index] - best) / usual;
+      warped[index] = distance <= 1 ? distance : 1 + std::max(warped[index], 0.0);
+    }
+  }
+  standardise(warped);
+  return warped;
+}
+
+std::vector<double> warp_violations(std::vector<double> violations) {
+  std::vector<double> sizes;
+  for (const double violation : violations) {
+    if (violation != 0 && violation < Record::kHuge) sizes.push_back(std::abs(violation));
+  }
+  std::ranges::sort(sizes);
+  const double usual = sizes.empty() ? 1 : sizes[sizes.size() * 3 / 4];
+  // A bound that is met exactly, as by a count of 0 errors, must not look like an even chance.
+  for (double& violation : violations)
+    violation = violation == 0 ? -0.2 : std::asinh(std::clamp(violation / usual, -10.0, 10.0));
+  return violations;
+}
+
+std::vector<double> draw_tradeoff(std::size_t objectives, Random& random) {
+  if (objectives == 1) return {1};
+  std::vector<double> weights(objectives);
+  for (double& weight : weights) weight = 1e-9 - std::log(1 - random.uniform());
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
+std::vector<double> scalar_losses(const History& history, std::span<const TrialId> trials,
+                                  std::span<const double> tradeoff) {
+  const auto losses_in = [&](std::size_t objective) {
+    std::vector<double> losses;
+    losses.reserve(trials.size());
+    for (const TrialId id : trials) losses.push_back(history[id].failed() ? INFINITY : history[id].losses[objective]);
+    return losses;
+  };
+  if (tradeoff.size() == 1) return losses_in(0);
+  std::vector<double> largest(trials.size());
+  std::vector<double> sums(trials.size());
+  for (std::size_t objective = 0; objective < tradeoff.size(); ++objective) {
+    const std::vector<double> ranks = quantiles<double>(losses_in(objective));
+    for (std::size_t index = 0; index < trials.size(); ++index) {
+      largest[index] = std::max(largest[index], tradeoff[objective] * ranks[index]);
+      sums[index] += tradeoff[objective] * ranks[index];
+    }
+  }
+  for (std::size_t index = 0; index < trials.size(); ++index) {
+    largest[index] = history[trials[index]].failed() ? INFINITY : largest[index] + (0.05 * sums[index]);
+  }
+  return largest;
+}
+
+std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
+                                      std::span<const double> tradeoff) {
+  const std::vector<double> losses = scalar_losses(history, trials, tradeoff);
+  if (history.constraints() == 0) return warp_losses(losses);
+  std::vector<Standing> standings;
+  for (std::size_t index = 0; index < trials.size(); ++index) {
+    const Record& record = history[trials[index]];
+    standings.push_back(
+        {.tier = record.standing.tier, .measure = record.feasible() ? losses[index] : record.standing.measure});
+  }
+  return warp_losses(quantiles<Standing>(standings));
+}
+
+Samples samples_of(const History& history, std::span<const TrialId> trials, std::vector<double> targets) {
+  Samples samples{.categories = history.cube().categories(), .targets = std::move(targets)};
+  samples.rows.reserve(trials.size() * samples.axes());
+  for (const TrialId id : trials)
+    samples.rows.insert(samples.rows.end(), history[id].row.begin(), history[id].row.end());
+  return samples;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,37 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "search/history.h"
+#include "search/models/samples.h"
+
+// Turns outcomes into targets that a regression model can learn: lower is better, with mean 0 and variance 1.
+namespace trimtab {
+
+// Shifts and scales finite values of moderate size to mean 0 and variance 1; equal ones become 0.
+void standardise(std::vector<double>& values);
+
+// Each value's rank as a quantile of the standard normal. Ties share one, and infinities rank as they compare.
+std::vector<double> normal_scores(std::span<const double> values);
+
+// Keeps the order of the losses, but not the sway of a few diverged ones. Infinity marks a failure.
+std::vector<double> warp_losses(std::span<const double> losses);
+
+// Keeps each violation's sign, and brings them all to a size of about 1.
+std::vector<double> warp_violations(std::vector<double> violations);
+
+// How several objectives are weighed in one suggestion: random weights that sum to 1.
+std::vector<double> draw_tradeoff(std::size_t objectives, Random& random);
+
+// One loss for each of these finished trials, and infinity for a failure. Several objectives are joined by an
+// augmented Chebyshev norm of their ranks, which can reach any point of the Pareto front.
+std::vector<double> scalar_losses(const History& history, std::span<const TrialId> trials,
+                                  std::span<const double> tradeoff);
+
+// The warped scalar losses, for a model that knows no constraints: infeasible trials come behind the feasible.
+std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
+                                      std::span<const double> tradeoff);
+
+Samples samples_of(const History& history, std::span<const TrialId> trials, std::vector<double> targets);
+
+}  // namespace trimtab
