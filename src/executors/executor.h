@@ -40,20 +40,21 @@ class AgentLink {
   // Commands leave in order, with the next `flush` or when the loop's round ends. They need not wait for the welcome.
   virtual void send(const AgentCommand& command) = 0;
   virtual void flush() = 0;
-  // There is nothing more to do: the agent kills what is left, deletes its spools and exits. Blocks briefly, until
-  // it is gone. No handler is called afterwards.
+  // There is nothing more to do: the agent kills what is left and exits, keeping the records that were not
+  // released. Blocks briefly, until it is gone. No handler is called afterwards.
   virtual void dismiss() = 0;
 };
 
 // Attaches to the site's living agent, or starts one. After `on_closed`, connect again and repeat StartAttempt for
 // each open attempt. Throws os::Error when no agent can be started. An agent that refuses (it speaks another version,
-// serves another experiment, or holds the folder from another host) makes the loop's `run` throw InputError.
+// serves another experiment, or holds the folder from another host) makes the loop's `run` throw InputError;
+// one that cannot use the folder makes it throw os::Error.
 std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers);
 
 // Whether an agent lives in this state folder, so that trials may be running without a controller.
 bool agent_is_alive(const std::string& state_dir);
-// Makes such an agent kill its trials and exit, whichever experiment it serves, and waits for that. Also ends what
-// the trials of a killed agent left running. For setting a state folder aside.
+// Makes such an agent end its trials in good order and exit, whichever experiment it serves, and waits for that. The
+// next run finds them lost, with all their reports. Also ends what the trials of a killed agent left running.
 void dismiss_agent(const std::string& state_dir);
 
 }  // namespace trimtab

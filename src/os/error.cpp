@@ -9,6 +9,12 @@ namespace trimtab::os {
 Error::Error(const std::string& action, int code)
     : std::runtime_error("cannot " + action + ": " + describe_errno(code)), code_(code) {}
 
+std::string Error::action() const {
+  const std::string message = what();
+  const std::size_t start = message.find(' ') + 1;
+  return message.substr(start, message.rfind(": ") - start);
+}
+
 bool Error::disk_full() const { return code_ == ENOSPC || code_ == EDQUOT || code_ == EFBIG; }
 
 std::string describe_errno(int code) {

@@ -10,6 +10,7 @@ class Error : public std::runtime_error {
   // `action` completes "cannot ..."; `code` is an errno value.
   Error(const std::string& action, int code);
 
+  [[nodiscard]] std::string action() const;
   [[nodiscard]] int code() const { return code_; }
   // No space, no quota left, or a file at its size limit.
   [[nodiscard]] bool disk_full() const;

@@ -27,12 +27,22 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-void add_standard_stream(posix_spawn_file_actions_t& actions, int fd, int target) {
-  if (fd >= 0) {
-    posix_spawn_file_actions_adddup2(&actions, fd, target);
-  } else {
-    posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+// Returns copies that must stay open until the spawn. They lie above every target, so that none is overwritten early.
+std::vector<File> add_descriptors(posix_spawn_file_actions_t& actions, const Program& program) {
+  std::vector<int> sources = {program.input, program.output, program.errors};
+  sources.insert(sources.end(), program.more_descriptors.begin(), program.more_descriptors.end());
+  const int count = static_cast<int>(sources.size());
+  std::vector<File> copies;
+  for (int target = 0; const int source : sources) {
+    if (source < 0) {
+      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+    } else {
+      const int copy = source < count ? copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count)).fd() : source;
+      posix_spawn_file_actions_adddup2(&actions, copy, target++);
+    }
   }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+  return copies;
 }
 
 ExitStatus exit_status(int status) {
@@ -63,7 +73,7 @@ bool collect_output(const File& output, const File& errors, Millis deadline, Cap
 // Without pidfds, which older kernels lack, there is no waiting with a deadline. A program that has closed its output
 // is all but gone, so the pauses start at microseconds.
 std::optional<ExitStatus> wait_until(int pid, Millis deadline) {
-  for (useconds_t pause = 20;; pause = std::min<useconds_t>(2 * pause, 20'000)) {
+  for (useconds_t pause = 20;; pause = std::min<useconds_t>(pause + (pause / 4), 20'000)) {
     int status = 0;
     if (waitpid(pid, &status, WNOHANG) != 0) return exit_status(status);
     if (monotonic_ms() >= deadline) return std::nullopt;
@@ -100,10 +110,7 @@ int spawn(const Program& program) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  add_standard_stream(actions, program.input, STDIN_FILENO);
-  add_standard_stream(actions, program.output, STDOUT_FILENO);
-  add_standard_stream(actions, program.errors, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  const std::vector<File> copies = add_descriptors(actions, program);
   if (!program.working_dir.empty()) posix_spawn_file_actions_addchdir_np(&actions, program.working_dir.c_str());
 
   posix_spawnattr_t attributes;
@@ -111,7 +118,7 @@ int spawn(const Program& program) {
   sigset_t signals;
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
+  std::memset(&signals, 0xff, sizeof signals);  // sigfillset leaves out two of glibc's, which would start ignored
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
@@ -134,6 +141,8 @@ ExitStatus wait_for(int pid) {
   if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0) return {.code = -1};
   return exit_status(status);
 }
+
+std::optional<ExitStatus> wait_for(int pid, Millis timeout) { return wait_until(pid, monotonic_ms() + timeout); }
 
 Captured run_program(Program program, Millis timeout) {
   const Millis deadline = monotonic_ms() + timeout;

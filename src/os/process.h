@@ -17,7 +17,7 @@ std::optional<std::string> environment_variable(const std::string& name);
 // Every variable, as "NAME=value".
 std::vector<std::string> environment();
 
-// A child starts with default signal handling and no descriptors but its three standard ones.
+// A child starts with default signal handling and no descriptors but those given.
 struct Program {
   std::vector<std::string> argv;
   std::string executable;                       // empty: argv[0], looked up in this process's PATH
@@ -26,6 +26,7 @@ struct Program {
   int input = -1;                               // each is a descriptor, or -1 for /dev/null
   int output = -1;
   int errors = -1;
+  std::vector<int> more_descriptors;  // become 3, 4 and so on
 };
 
 // Starts it in a session of its own, out of reach of this terminal's Ctrl-C and hang-up. Returns its pid.
@@ -39,6 +40,8 @@ struct ExitStatus {
 };
 // Collects a child of this process, waiting for its end.
 ExitStatus wait_for(int pid);
+// The same for one that is about to end; nullopt when it has not after `timeout`.
+std::optional<ExitStatus> wait_for(int pid, Millis timeout);
 
 struct Captured {
   ExitStatus status;

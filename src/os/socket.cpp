@@ -48,14 +48,17 @@ std::string runtime_dir() {
   return absolute_path(path);
 }
 
-std::string socket_path(const std::string& state_dir, std::string_view role) {
+std::string folder_identity(const std::string& folder) {
   struct statx status{};
-  if (statx(AT_FDCWD, state_dir.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) fail("examine", state_dir);
+  if (statx(AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) fail("examine", folder);
   const std::uint64_t device = (std::uint64_t{status.stx_dev_major} << 20U) + status.stx_dev_minor;
   // Inode numbers are reused at once; the time of birth tells a new folder from the one deleted before it.
   const std::uint32_t birth = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime.tv_nsec : 0;
-  return runtime_dir() + "/" + base36(device) + "-" + base36(status.stx_ino) + "-" + base36(birth) + "." +
-         std::string(role);
+  return base36(device) + "-" + base36(status.stx_ino) + "-" + base36(birth);
+}
+
+std::string socket_path(const std::string& state_dir, std::string_view role) {
+  return runtime_dir() + "/" + folder_identity(state_dir) + "." + std::string(role);
 }
 
 File listen_at(const std::string& path) {

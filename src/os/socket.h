@@ -13,8 +13,9 @@ namespace trimtab::os {
 // TMPDIR and XDG_RUNTIME_DIR do not count, since they differ between a terminal, cron and a batch job.
 std::string runtime_dir();
 
-// Where the process with this role for an existing state folder listens. The name comes from the folder's identity
-// on its file system: a copy has another, and a folder that was moved keeps its own.
+// A short name for an existing folder on this host. A copy has another, and a folder that was moved keeps its own.
+std::string folder_identity(const std::string& folder);
+// Where the process with this role for a state folder listens, named after the folder's identity.
 std::string socket_path(const std::string& state_dir, std::string_view role);
 
 // Replaces whatever is at `path`, so the caller must hold the role's lock.

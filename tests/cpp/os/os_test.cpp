@@ -5,8 +5,10 @@
 #include <csignal>
 #include <thread>
 
+#include "os/capacity.h"
 #include "os/channel.h"
 #include "os/lock.h"
+#include "os/process_table.h"
 #include "os/socket.h"
 #include "os/temp_dir.h"
 #include "os/watch.h"
@@ -90,6 +92,30 @@ TEST(Process, CapturesOutputAndKeepsItsTimeLimit) {
   EXPECT_TRUE(run_program({.argv = {"sleep", "60"}}, 20).timed_out);
   EXPECT_TRUE(run_program({.argv = {"sh", "-c", "exec sleep 60 >&- 2>&-"}}, 20).timed_out);
   EXPECT_THROW(run_program({.argv = {"no-such-program"}}, 1000), Error);
+}
+
+TEST(Process, ASignalNeverReachesALaterOwnerOfThePid) {
+  const int child = spawn({.argv = {"sleep", "60"}});
+  const ProcessEntry entry = find_process(child).value();
+  EXPECT_EQ(entry.parent, own_pid());
+  send_signal({.pid = child, .start_time = entry.id.start_time - 1}, SIGKILL);
+  send_signal(entry.id, SIGTERM);
+  EXPECT_EQ(wait_for(child).signal, SIGTERM);
+}
+
+TEST(Capacity, KeepsTheTightestLimitOfAnyControlGroupAbove) {
+  const TempDir root;
+  const auto put = [&](const std::string& path, const char* text) {
+    make_directories(parent_path(root / path));
+    write_file(root / path, text);
+  };
+  put("proc/self/cgroup", "4:memory:/job\n0::/job/step\n");
+  put("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  put("sys/fs/cgroup/job/step/memory.max", "max\n");
+  put("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "4096\n");
+  EXPECT_EQ(usable_capacity(root.path()).cpus, 1);
+  EXPECT_EQ(usable_capacity(root.path()).memory_bytes, 4096);
 }
 
 TEST(Socket, PathFollowsAMovedFolderButNotACopy) {

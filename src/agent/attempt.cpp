@@ -1,0 +1,294 @@
+#include "agent/attempt.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/home.h"
+#include "agent/leftovers.h"
+#include "core/error.h"
+#include "core/layout.h"
+#include "os/process.h"
+
+namespace trimtab::agent {
+namespace {
+
+using Cause = Exit::Cause;
+
+constexpr std::size_t kStderrTailBytes = 4096;
+// A trial shorter than this costs the controller one wake-up, not two.
+constexpr Millis kSpawnRecordDelay = 5;
+constexpr Millis kTimeToSeeNotice = 1000;
+// A controller that is suspended, say by Ctrl-Z, is connected but out of reach.
+constexpr Millis kLongestWaitForVerdict = 60'000;
+
+Exit exit_from_status(int status) {
+  if (!WIFSIGNALED(status)) return {.cause = Cause::kExited, .code = WEXITSTATUS(status)};
+  const int signal = WTERMSIG(status);
+  const char* hint = signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "";
+  return {.cause = Cause::kSignaled, .code = signal, .detail = "it was killed by " + os::signal_name(signal) + hint};
+}
+
+Exit not_started(const std::exception& error) {
+  const auto* system_error = dynamic_cast<const os::Error*>(&error);
+  const bool full = system_error != nullptr && system_error->disk_full();
+  return {.cause = full ? Cause::kDiskFull : Cause::kNotStarted, .detail = error.what()};
+}
+
+// A trial that failed may have failed for want of room, and a shell goes on after a report that it could not write.
+bool disk_explains(const Exit& exit) {
+  constexpr std::size_t kBlock = 4096;
+  constexpr std::size_t kLittle = std::size_t{256} << 10;
+  if (exit.cause == Cause::kSignaled || (exit.cause == Cause::kExited && exit.code != 0))
+    return !home::has_room_for(kLittle);
+  return exit.cause == Cause::kExited && std::cmp_less(os::free_bytes(home::kHere), kLittle) &&
+         !home::has_room_for(kBlock);
+}
+
+}  // namespace
+
+Attempt::Attempt(const Services& services, Spool spool)
+    : services_(&services),
+      spool_(std::move(spool)),
+      collector_(*services.loop, *services.workers, spool_, [this] { advance(); }),
+      sdk_([this] { read_metrics(); }),
+      spawn_timer_(*services.loop),
+      time_limit_(*services.loop),
+      verdict_timer_(*services.loop) {}
+
+// ---- Starting
+
+void Attempt::start(const Launch& launch) {
+  if (!spool_.failure().empty()) {
+    collect({.cause = Cause::kDiskFull});
+  } else if (launch.restore.empty()) {
+    spawn(launch);
+  } else {
+    restore(launch);
+  }
+}
+
+void Attempt::restore(const Launch& launch) {
+  const std::string stored = layout::checkpoint_dir(home::kHere, launch.restore);
+  if (!is_checkpoint_id(launch.restore) || !os::exists(stored)) {
+    collect({.cause = Cause::kNotStarted,
+             .detail = "the checkpoint " + launch.restore +
+                       " that it continues from is missing: " + os::absolute_path(stored)});
+    return;
+  }
+  services_->workers->run([id = launch.restore, key = spool_.key()] { restore_checkpoint(id, key); },
+                          [this, launch](const std::optional<os::Error>& failure) {
+                            if (imposed_exit_) {
+                              collect(*imposed_exit_);
+                            } else if (failure) {
+                              collect(not_started(*failure));
+                            } else {
+                              spawn(launch);
+                            }
+                          });
+}
+
+void Attempt::spawn(const Launch& launch) {
+  try {
+    log_.emplace(layout::log_file(home::kHere, spool_.key()), launch.log_bytes);
+    patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
+    keeper_ = &services_->keepers->run(prepare_trial(spool_.key(), launch, services_->surroundings), *this);
+  } catch (const std::runtime_error& error) {
+    collect(not_started(error));
+    return;
+  }
+  phase_ = Phase::kRunning;
+  program_ = launch.argv.front();
+  if (const auto limit = launch.time_limit) {
+    time_limit_.start(*limit, [this, limit = *limit] {
+      end({.cause = Cause::kTimedOut, .detail = "it ran past its time limit of " + format_duration(limit)});
+    });
+  }
+}
+
+void Attempt::conclude() {
+  if (spool_.has_exit()) {
+    phase_ = Phase::kEnded;
+  } else if (const auto status = parse_integer(os::try_read_file(home::outcome(spool_.key())).value_or(""))) {
+    collect(exit_from_status(static_cast<int>(*status)));
+  } else {
+    collect({.cause = Cause::kLost, .detail = "its agent was killed, or its host went down, while it ran"});
+  }
+}
+
+// ---- While it runs
+
+void Attempt::on_spawned(int pid) {
+  unrecorded_pid_ = pid;
+  spawn_timer_.start(kSpawnRecordDelay, [this] {
+    record_spawn();
+    advance();
+  });
+}
+
+void Attempt::record_spawn() {
+  if (keeper_ != nullptr) keeper_->catch_up();
+  spawn_timer_.cancel();
+  if (unrecorded_pid_ != 0) spool_.append(Spawned{std::exchange(unrecorded_pid_, 0)});
+}
+
+void Attempt::on_output(Stream stream, std::string_view text) {
+  record_spawn();
+  if (stream == Stream::kStderr) {
+    stderr_tail_ += text.substr(text.size() - std::min(text.size(), kStderrTailBytes));
+    stderr_tail_.erase(0, stderr_tail_.size() - std::min(stderr_tail_.size(), kStderrTailBytes));
+  }
+  try {
+    if (log_) log_->append(text);
+  } catch (const os::Error& error) {
+    log_.reset();
+    if (error.disk_full()) log_failure_ = error.what();
+    collector_.add({.remark = std::string("the log ends early: ") + error.what()});
+  }
+  if (patterns_) patterns_->feed(stream, text);
+  advance();
+}
+
+void Attempt::read_metrics() {
+  if (phase_ != Phase::kRunning) return;
+  record_spawn();
+  collector_.read_metrics();
+  advance();
+}
+
+void Attempt::add_sdk_client(std::unique_ptr<os::Channel> channel) {
+  if (phase_ == Phase::kRunning) sdk_.add(std::move(channel));
+}
+
+void Attempt::proceed(std::int64_t index) {
+  followed_ = true;
+  if (awaited_index_ && *awaited_index_ <= index) awaited_index_.reset();
+  advance_verdict();
+}
+
+void Attempt::set_followed(bool followed) {
+  followed_ = followed;
+  advance_verdict();
+}
+
+void Attempt::advance() {
+  spool_.flush();
+  if (phase_ == Phase::kRunning) {
+    if (!storage_failure().empty() && notice_ != Notice::kSettled) end({.cause = Cause::kDiskFull});
+    advance_verdict();
+    advance_stop();
+  } else if (phase_ == Phase::kCollecting && collector_.settled()) {
+    finish();
+  }
+  services_->on_progress(spool_.key());
+}
+
+void Attempt::advance_verdict() {
+  if (const auto index = collector_.take_awaiting_report()) {
+    awaited_index_ = index;
+    verdict_timer_.start(kLongestWaitForVerdict, [this] { set_followed(false); });
+  }
+  if (!followed_) awaited_index_.reset();
+  if (awaited_index_) return;
+  verdict_timer_.cancel();
+  if (collector_.settled()) sdk_.release_waiting();
+}
+
+// ---- Ending
+
+void Attempt::stop() {
+  if (imposed_exit_) return;
+  if (phase_ != Phase::kRunning || sdk_.empty()) {
+    end({.cause = Cause::kStopped});
+    return;
+  }
+  imposed_exit_ = {.cause = Cause::kStopped};
+  notice_ = Notice::kGiven;
+  keeper_->end(std::min(kTimeToSeeNotice, spool_.header().grace / 2), INT64_MAX);
+  sdk_.announce_stop();
+}
+
+// A trial that has seen the notice is on its way out, and gets more time than one that may never look.
+void Attempt::advance_stop() {
+  if (notice_ != Notice::kGiven || !collector_.trial_heeds_stop()) return;
+  notice_ = Notice::kSettled;
+  keeper_->end(spool_.header().grace / 2, INT64_MAX);
+}
+
+void Attempt::end(Exit exit, Millis grace) {
+  if (phase_ != Phase::kRestoring && phase_ != Phase::kRunning) return;
+  if (!imposed_exit_) imposed_exit_ = std::move(exit);
+  notice_ = Notice::kSettled;
+  if (keeper_ != nullptr) keeper_->end(0, grace);
+  sdk_.announce_stop();
+}
+
+void Attempt::on_ended(const KeeperEvent& outcome) {
+  keeper_ = nullptr;
+  if (outcome.chdir_error != 0 || outcome.exec_error != 0) {
+    unrecorded_pid_ = 0;
+    const os::Error error =
+        outcome.chdir_error != 0
+            ? os::Error("enter the working directory " + spool_.header().working_dir, outcome.chdir_error)
+            : os::Error("run " + excerpt(program_), outcome.exec_error);
+    collect(not_started(error));
+    return;
+  }
+  interrupted_ = outcome.interrupted != 0;
+  if (outcome.stuck_pid != 0) {
+    collector_.add({.remark = "its process " + std::to_string(outcome.stuck_pid) +
+                              " outlasted SIGKILL; it is stuck in the kernel, or belongs to another user"});
+  }
+  collect(exit_from_status(outcome.wait_status));
+}
+
+void Attempt::on_keeper_lost() {
+  keeper_ = nullptr;
+  phase_ = Phase::kSweeping;
+  interrupted_ = true;
+  services_->workers->run([mark = attempt_mark(services_->surroundings.owner_mark, spool_.key()),
+                           grace = spool_.header().grace] { end_leftovers(mark, grace); },
+                          [this](const std::optional<os::Error>&) {
+                            collect({.cause = Cause::kLost, .detail = "the process that supervised it was killed"});
+                          });
+}
+
+void Attempt::collect(Exit exit) {
+  phase_ = Phase::kCollecting;
+  own_exit_ = std::move(exit);
+  time_limit_.cancel();
+  sdk_.clear();
+  record_spawn();
+  if (patterns_) patterns_->finish();
+  collector_.read_last_metrics();
+  advance();
+}
+
+void Attempt::finish() {
+  spool_.append(final_exit());
+  spool_.flush();
+  phase_ = Phase::kEnded;
+  log_.reset();
+  discard(home::work(spool_.key()), *services_->workers);
+}
+
+std::string Attempt::storage_failure() const {
+  if (!spool_.failure().empty()) return spool_.failure();
+  return collector_.failure().empty() ? log_failure_ : collector_.failure();
+}
+
+Exit Attempt::final_exit() const {
+  Exit exit = own_exit_;
+  if (imposed_exit_ && (interrupted_ || collector_.trial_heeds_stop())) exit = *imposed_exit_;
+  if (const std::string failure = storage_failure(); !failure.empty()) {
+    exit = {.cause = Cause::kDiskFull, .detail = failure};
+  } else if (disk_explains(exit)) {
+    exit = {
+        .cause = Cause::kDiskFull, .code = exit.code, .detail = "the disk is full, so what it wrote may be incomplete"};
+  }
+  exit.stderr_tail = stderr_tail_;
+  return exit;
+}
+
+}  // namespace trimtab::agent

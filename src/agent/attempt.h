@@ -1,0 +1,102 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/collector.h"
+#include "agent/keeper_pool.h"
+#include "agent/pattern_reader.h"
+#include "agent/sdk_clients.h"
+#include "agent/spool.h"
+#include "agent/trial_log.h"
+#include "agent/trial_setup.h"
+
+namespace trimtab::agent {
+
+// What attempts share. It outlives them.
+struct Services {
+  os::EventLoop* loop = nullptr;
+  os::WorkerPool* workers = nullptr;
+  KeeperPool* keepers = nullptr;
+  Surroundings surroundings;
+  std::function<void(AttemptKey)> on_progress;  // there may be new records; it must not destroy the attempt
+};
+
+// One execution of a trial, from its start to its Exit record. It must not be destroyed before it has `ended`.
+class Attempt final : private KeeperLink::Observer {
+ public:
+  Attempt(const Services& services, Spool spool);
+
+  // One of these two comes first. `conclude` is for an earlier agent's attempt, whose processes are gone.
+  void start(const Launch& launch);
+  void conclude();
+
+  // With a notice first, and time to heed it.
+  void stop();
+  // With SIGTERM now. `exit` is recorded unless the trial ends by itself first, or is already being ended.
+  void end(Exit exit, Millis grace = INT64_MAX);
+  void proceed(std::int64_t index);
+  // The trial waits for verdicts only while a controller follows its records.
+  void set_followed(bool followed);
+
+  void read_metrics();
+  void add_sdk_client(std::unique_ptr<os::Channel> channel);
+
+  [[nodiscard]] bool ended() const { return phase_ == Phase::kEnded; }
+  [[nodiscard]] const Spool& spool() const { return spool_; }
+
+ private:
+  enum class Phase : std::uint8_t {
+    kRestoring,
+    kRunning,
+    kSweeping,    // its keeper is lost, and its processes are being ended by their mark
+    kCollecting,  // its processes are gone
+    kEnded,
+  };
+  enum class Notice : std::uint8_t { kNone, kGiven, kSettled };
+
+  void on_spawned(int pid) override;
+  void on_output(Stream stream, std::string_view text) override;
+  void on_ended(const KeeperEvent& outcome) override;
+  void on_keeper_lost() override;
+
+  void restore(const Launch& launch);
+  void spawn(const Launch& launch);
+  void record_spawn();
+  void collect(Exit exit);
+  void advance();
+  void advance_verdict();
+  void advance_stop();
+  void finish();
+  [[nodiscard]] std::string storage_failure() const;
+  [[nodiscard]] Exit final_exit() const;
+
+  const Services* services_;
+  Spool spool_;
+  Collector collector_;
+  SdkClients sdk_;
+  std::optional<TrialLog> log_;
+  std::optional<PatternReader> patterns_;
+  std::string program_;
+  std::string stderr_tail_;
+  std::string log_failure_;
+
+  Phase phase_ = Phase::kRestoring;
+  KeeperLink* keeper_ = nullptr;  // while it runs
+  int unrecorded_pid_ = 0;
+  os::Timer spawn_timer_;
+  os::Timer time_limit_;
+
+  Exit own_exit_;                     // how it ended, as far as its processes tell
+  std::optional<Exit> imposed_exit_;  // why the agent set out to end it
+  bool interrupted_ = false;          // whether that reached it in time
+  Notice notice_ = Notice::kNone;
+
+  bool followed_ = false;
+  std::optional<std::int64_t> awaited_index_;
+  os::Timer verdict_timer_;
+};
+
+}  // namespace trimtab::agent

@@ -1,0 +1,98 @@
+#include "agent/checkpoints.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/home.h"
+#include "core/error.h"
+#include "core/layout.h"
+#include "os/file.h"
+
+namespace trimtab::agent {
+namespace {
+
+std::string staged_path(const Handover& handover) { return home::work(handover.key) + "/" + handover.id; }
+std::string final_path(const CheckpointId& id) { return layout::checkpoint_dir(home::kHere, id); }
+
+bool contains(const std::string& folder, const std::string& path) {
+  return folder == "/" || (path + "/").starts_with(folder + "/");
+}
+
+// A checkpoint is moved away and deleted in the end, so a slip such as "." must not cost the user a project.
+void check_is_movable(const std::string& source, AttemptKey key, const std::string& working_dir) {
+  const std::string home_dir = os::current_directory();
+  if (contains(source, os::exists(working_dir) ? os::real_path(working_dir) : working_dir)) {
+    throw InputError("it holds the trial's working directory; give a folder of its own");
+  }
+  if (contains(source, layout::trial_dir(home_dir, key.trial))) {
+    throw InputError("it holds TRIMTAB_TRIAL_DIR; give a folder within that");
+  }
+  const bool is_trials_own = contains(layout::trial_dir(home_dir, key.trial), source) ||
+                             contains(home_dir + "/" + home::work(key), os::parent_path(source));
+  const bool runs_in_home = contains(home_dir, working_dir) && contains(working_dir, source);
+  if (contains(home_dir, source) && !is_trials_own && !runs_in_home)
+    throw InputError("it is a part of the experiment's state");
+}
+
+}  // namespace
+
+Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path,
+                          const std::string& working_dir) {
+  Handover handover{.key = key, .id = key.text() + "." + std::to_string(number)};
+  if (os::exists(final_path(handover.id)) || os::exists(staged_path(handover))) return handover;  // by an earlier agent
+  if (!os::exists(path))
+    throw InputError("there is nothing at that path; a checkpoint is moved away when it is reported");
+  const std::string source = os::real_path(path);
+  check_is_movable(source, key, working_dir);
+  os::make_directories(home::work(key));
+  try {
+    os::rename_path(source, staged_path(handover));
+  } catch (const os::Error& error) {
+    if (error.code() != EXDEV) throw;
+    handover.source = source;
+  }
+  return handover;
+}
+
+std::int64_t commit_checkpoint(const Handover& handover) {
+  const std::string target = final_path(handover.id);
+  if (os::exists(target)) return os::tree_bytes(target);
+  std::string whole = staged_path(handover);
+  if (!handover.source.empty()) {
+    whole += ".copy";
+    os::remove_tree(whole);
+    os::copy_tree(handover.source, whole);
+  }
+  const std::int64_t bytes = os::sync_tree(whole);
+  os::make_directories(layout::checkpoints_dir(home::kHere));
+  os::rename_path(whole, target);
+  os::sync_path(layout::checkpoints_dir(home::kHere));
+  try {
+    if (!handover.source.empty()) os::remove_tree(handover.source);
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the copy is good, wherever the original stays
+  }
+  return bytes;
+}
+
+bool is_checkpoint_id(const CheckpointId& id) {
+  return !id.empty() && id.front() != '.' && id.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+}
+
+void restore_checkpoint(const CheckpointId& id, AttemptKey key) {
+  os::make_directories(home::work(key));
+  os::copy_tree(final_path(id), home::restored(key));
+}
+
+void discard(const std::string& path, os::WorkerPool& workers) {
+  if (!os::link_info(path)) return;
+  std::string doomed = home::kTrash + ("/" + os::file_name(path));
+  try {
+    os::make_directories(home::kTrash);
+    os::rename_path(path, doomed);
+  } catch (const os::Error&) {
+    doomed = path;  // a full disk may have no room for another name
+  }
+  workers.run([doomed] { os::remove_tree(doomed); });
+}
+
+}  // namespace trimtab::agent

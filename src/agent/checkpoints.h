@@ -1,0 +1,32 @@
+#pragma once
+// A checkpoint goes from the trial's path to the attempt's work folder, and from there, once it is synced, into
+// layout::checkpoint_dir. Each move is a rename, so the next agent can take up a hand-over at any point.
+#include <cstdint>
+#include <string>
+
+#include "core/ids.h"
+#include "os/worker_pool.h"
+
+namespace trimtab::agent {
+
+struct Handover {
+  AttemptKey key;
+  CheckpointId id;
+  std::string source;  // what is still to be copied from another file system; else empty
+};
+
+// The quick part: takes the trial's folder away if a rename can do that. `path` is absolute.
+// Throws InputError for a path that cannot be a checkpoint, and os::Error.
+Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path, const std::string& working_dir);
+// The slow part. Returns its size.
+std::int64_t commit_checkpoint(const Handover& handover);
+
+// Whether the id can name a checkpoint's folder, and nothing else.
+bool is_checkpoint_id(const CheckpointId& id);
+// Makes the attempt's private copy at home::restored. Slow.
+void restore_checkpoint(const CheckpointId& id, AttemptKey key);
+
+// Removes a folder from its place at once, and from the disk in the background.
+void discard(const std::string& path, os::WorkerPool& workers);
+
+}  // namespace trimtab::agent

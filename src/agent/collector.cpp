@@ -1,0 +1,105 @@
+#include "agent/collector.h"
+
+#include "agent/home.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr std::size_t kMostWaiting = 4096;
+constexpr int kMostRemarks = 10;
+
+}  // namespace
+
+Collector::Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool, std::function<void()> on_progress)
+    : workers_(&workers),
+      spool_(&spool),
+      on_progress_(std::move(on_progress)),
+      tail_(home::metrics(spool.key()), spool.cursor().offset,
+            [this](Finding finding, std::int64_t offset) { add(std::move(finding), offset); }),
+      continuation_(loop),
+      checkpoints_(spool.cursor().checkpoints) {}
+
+void Collector::read_metrics() {
+  continuation_.cancel();
+  behind_ = true;
+  if (waiting_.size() > kMostWaiting) return;  // until the checkpoint in front is committed
+  behind_ = tail_.read_some();
+  if (behind_) {
+    continuation_.start(0, [this] {
+      read_metrics();
+      on_progress_();
+    });
+  } else if (last_read_) {
+    tail_.finish();
+  }
+}
+
+void Collector::read_last_metrics() {
+  last_read_ = true;
+  read_metrics();
+}
+
+void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
+  heeds_stop_ = heeds_stop_ || finding.heeds_stop;
+  Entry entry{.finding = std::move(finding)};
+  if (!entry.finding.checkpoint_path.empty()) claim(entry);
+  if (offset) entry.cursor = {.offset = *offset, .checkpoints = checkpoints_};
+  if (waiting_.empty() && !entry.handover) {
+    store(std::move(entry));
+    return;
+  }
+  waiting_.push_back(std::move(entry));
+  if (waiting_.size() == 1) store_waiting();
+}
+
+// At once, even behind a slow commit: the trial may be about to use the same path again.
+void Collector::claim(Entry& entry) {
+  const std::string& path = entry.finding.checkpoint_path;
+  const std::string& working_dir = spool_->header().working_dir;
+  try {
+    entry.handover = claim_checkpoint(spool_->key(), checkpoints_++,
+                                      path.starts_with('/') ? path : working_dir + "/" + path, working_dir);
+  } catch (const std::runtime_error& error) {
+    refuse_checkpoint(entry, error);
+  }
+}
+
+void Collector::refuse_checkpoint(Entry& entry, const std::exception& error) {
+  entry.finding.remark =
+      "the checkpoint '" + printable(entry.finding.checkpoint_path) + "' was not kept: " + error.what();
+  const auto* system_error = dynamic_cast<const os::Error*>(&error);
+  if (system_error != nullptr && system_error->disk_full()) failure_ = error.what();
+}
+
+void Collector::store_waiting() {
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    if (const auto handover = std::exchange(waiting_.front().handover, std::nullopt)) {
+      const auto saved = std::make_shared<SavedCheckpoint>(SavedCheckpoint{.id = handover->id});
+      workers_->run([saved, handover = *handover] { saved->bytes = commit_checkpoint(handover); },
+                    [this, saved](const std::optional<os::Error>& failure) {
+                      Entry& entry = waiting_.front();
+                      if (failure) refuse_checkpoint(entry, *failure);
+                      if (!failure && entry.finding.report) entry.finding.report->checkpoint = *saved;
+                      store_waiting();
+                      if (behind_) read_metrics();
+                      on_progress_();
+                    });
+      return;
+    }
+    store(std::move(waiting_.front()));
+  }
+}
+
+void Collector::store(Entry entry) {
+  auto& report = entry.finding.report;
+  if (std::string& remark = entry.finding.remark; !remark.empty() && remarks_ < kMostRemarks) {
+    if (++remarks_ == kMostRemarks) remark += " (further problems with this attempt's reports are not listed)";
+    spool_->append(Remark{std::move(remark)}, report ? std::nullopt : entry.cursor);
+  }
+  if (!report) return;
+  const bool awaits_verdict = report->awaits_verdict;
+  const std::int64_t index = spool_->append(std::move(*report), entry.cursor);
+  if (awaits_verdict) awaiting_report_ = index;
+}
+
+}  // namespace trimtab::agent

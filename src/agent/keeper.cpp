@@ -1,0 +1,272 @@
+#include "agent/keeper.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+#include <set>
+
+#include "os/file.h"
+#include "os/process_table.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr Millis kNever = INT64_MAX;
+constexpr Millis kKillAgainAfter = 100;  // for processes forked while the others were being killed
+constexpr Millis kGiveUpAfter = 30'000;
+
+bool receive(void* data, std::size_t bytes) {
+  return TEMP_FAILURE_RETRY(recv(kKeeperSocket, data, bytes, MSG_WAITALL)) == static_cast<ssize_t>(bytes);
+}
+
+void tell_agent(const KeeperEvent& event) { send(kKeeperSocket, &event, sizeof event, MSG_NOSIGNAL); }
+
+Millis from_now(Millis delay) { return os::monotonic_ms() + std::min(delay, kNever / 4); }
+
+// Runs in the child of vfork, so it makes system calls only. It leaves its errors in the keeper's memory.
+[[noreturn]] void become_trial(const char* working_dir, char* const* argv, int null_fd, KeeperEvent& outcome) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  // From here, so that the agent has the pid before anything that the trial writes.
+  tell_agent({.kind = KeeperEvent::Kind::kSpawned, .pid = getpid()});
+  dup2(null_fd, STDIN_FILENO);
+  if (*working_dir != '\0' && chdir(working_dir) != 0) {
+    outcome.chdir_error = errno;
+    _exit(EXIT_FAILURE);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execvp(argv[0], argv);
+  outcome.exec_error = errno;
+  _exit(EXIT_FAILURE);
+}
+
+// Returns the pid, or -1 with errno.
+[[gnu::noinline]] pid_t spawn_trial(const char* working_dir, char* const* argv, char** env, int null_fd,
+                                    KeeperEvent& outcome) {
+  char** const own_env = std::exchange(environ, env);  // execvp searches the PATH in it, and passes it on
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): posix_spawn cannot set a parent-death signal
+  if (pid == 0) become_trial(working_dir, argv, null_fd, outcome);
+  environ = own_env;
+  return pid;
+}
+
+// All the processes of one trial.
+class Tree {
+ public:
+  Tree(const KeeperOrder& order, std::string text, int null_fd) : grace_(order.grace) {
+    std::vector<char*> parts;
+    for (std::size_t at = 0; at < text.size(); at = text.find('\0', at) + 1) parts.push_back(&text[at]);
+    parts.insert(parts.begin() + 2 + order.argument_count, nullptr);
+    parts.push_back(nullptr);
+    outcome_file_ = parts[1];
+    // The last trial may have left the shared pipes non-blocking.
+    fcntl(STDOUT_FILENO, F_SETFL, 0);
+    fcntl(STDERR_FILENO, F_SETFL, 0);
+    main_ = spawn_trial(parts[0], &parts[2], &parts[3 + order.argument_count], null_fd, outcome_);
+    if (main_ < 0) outcome_.exec_error = errno;
+  }
+
+  void end(Millis delay, Millis grace) {
+    reap();
+    if (main_ > 0) outcome_file_.clear();
+    grace_ = std::min(grace_, grace);
+    if (kill_at_ == kNever) {
+      terminate_at_ = from_now(delay);
+    } else {
+      kill_at_ = std::min(kill_at_, from_now(delay + grace_));
+    }
+  }
+
+  // Collects and signals what is due. False once no process is left.
+  bool advance() {
+    if (!reap()) return false;
+    const Millis now = os::monotonic_ms();
+    if (kill_at_ == kNever && (main_ <= 0 || now >= terminate_at_)) {
+      kill_at_ = from_now(grace_);
+      terminate_all();
+    } else if (now >= kill_at_) {
+      return kill_all(now - kill_at_ > kGiveUpAfter);
+    } else if (kill_at_ != kNever) {
+      terminate_new_orphans();
+    }
+    return true;
+  }
+
+  // For poll.
+  [[nodiscard]] int patience() const {
+    const Millis left = std::min(kill_at_ == kNever ? terminate_at_ : kill_at_, from_now(INT_MAX)) - from_now(0);
+    return static_cast<int>(left > 0 ? left : (killing_ ? kKillAgainAfter : 0));
+  }
+
+  [[nodiscard]] const KeeperEvent& outcome() const { return outcome_; }
+
+  // Lets the next agent know that the trial ended by itself, so that it is not run again.
+  void leave_outcome() const {
+    if (outcome_file_.empty() || outcome_.exec_error != 0 || outcome_.chdir_error != 0) return;
+    os::write_file(outcome_file_, std::to_string(outcome_.wait_status));
+  }
+
+ private:
+  // False once there are no children.
+  bool reap() {
+    for (;;) {
+      int status = 0;
+      const pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
+      if (pid <= 0) return pid == 0;
+      if (pid == main_) {
+        outcome_.wait_status = status;
+        main_ = 0;
+      }
+    }
+  }
+
+  static std::vector<os::ProcessEntry> descendants(const std::set<os::ProcessId>& except_below = {}) {
+    return os::process_trees(os::list_processes(), [&, self = getpid()](const os::ProcessEntry& entry) {
+      return entry.parent == self && !except_below.contains(entry.id);
+    });
+  }
+
+  // Each process gets one SIGTERM, since many take a second as an order to skip their clean-up.
+  void terminate(const os::ProcessEntry& process) {
+    if (!terminated_.insert(process.id).second) return;
+    os::send_signal(process.id, SIGTERM);
+    os::send_signal(process.id, SIGCONT);
+  }
+
+  void terminate_all() {
+    const std::vector<os::ProcessEntry> processes = descendants();
+    if (!reap()) return;
+    // A group is signaled in one step that no fork escapes. Its id is ours for as long as its leader is uncollected.
+    if (main_ > 0) {
+      outcome_.interrupted = 1;
+      kill(-main_, SIGTERM);
+      kill(-main_, SIGCONT);
+    }
+    for (const os::ProcessEntry& process : processes) {
+      if (process.group == main_) terminated_.insert(process.id);
+      terminate(process);
+    }
+  }
+
+  // What a terminated process starts is its clean-up, and is left alone until that process is gone.
+  void terminate_new_orphans() {
+    for (const os::ProcessEntry& process : descendants(terminated_)) terminate(process);
+  }
+
+  bool kill_all(bool give_up) {
+    killing_ = true;
+    if (main_ > 0) kill(-main_, SIGKILL);
+    for (const os::ProcessEntry& process : descendants()) {
+      os::send_signal(process.id, SIGKILL);
+      if (give_up) outcome_.stuck_pid = process.id.pid;
+    }
+    return !give_up;
+  }
+
+  pid_t main_ = 0;  // 0 once it is collected
+  KeeperEvent outcome_;
+  std::string outcome_file_;
+  Millis grace_;
+  Millis terminate_at_ = kNever;
+  Millis kill_at_ = kNever;  // set when SIGTERM is sent
+  bool killing_ = false;
+  std::set<os::ProcessId> terminated_;
+};
+
+class Keeper {
+ public:
+  Keeper() {
+    // No signal but SIGKILL ends a keeper: it goes when its agent does.
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    children_ = os::File(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+
+  void run() {
+    while (running_ || has_agent_) {
+      const bool changed = wait();
+      if (!changed || !running_ || !tree_ || tree_->advance()) continue;
+      running_ = false;
+      tell_agent(tree_->outcome());
+      if (tree_->outcome().stuck_pid != 0) return;
+    }
+    if (tree_) tree_->leave_outcome();
+  }
+
+ private:
+  // False when all it did was to discard output.
+  bool wait() {
+    std::array<pollfd, 4> ready = {{{.fd = children_.fd(), .events = POLLIN},
+                                    {.fd = has_agent_ ? kKeeperSocket : -1, .events = POLLIN},
+                                    {.fd = has_agent_ ? -1 : kKeeperStdoutReader, .events = POLLIN},
+                                    {.fd = has_agent_ ? -1 : kKeeperStderrReader, .events = POLLIN}}};
+    const int patience = running_ && tree_ ? tree_->patience() : -1;
+    const bool due = poll(ready.data(), ready.size(), patience) == 0 || patience == 0;
+    std::array<char, 65536> discarded;
+    for (const pollfd& source : {ready[0], ready[2], ready[3]}) {
+      if (source.revents != 0 && read(source.fd, discarded.data(), discarded.size()) < 0) break;
+    }
+    if (ready[1].revents != 0) take_order();
+    return due || ready[0].revents != 0 || ready[1].revents != 0;
+  }
+
+  void take_order() {
+    KeeperOrder order;
+    std::string text;
+    has_agent_ = receive(&order, sizeof order);
+    text.resize(has_agent_ ? order.text_bytes : 0);
+    if (!text.empty()) has_agent_ = receive(text.data(), text.size());
+
+    if (!has_agent_) {
+      if (running_ && tree_) tree_->end(0, kNever);
+    } else if (order.kind == KeeperOrder::Kind::kRun) {
+      tree_.emplace(order, std::move(text), null_.fd());
+      running_ = true;
+    } else if (running_ && tree_) {
+      tree_->end(order.delay, order.grace);
+    } else if (order.kind == KeeperOrder::Kind::kQuit) {
+      tree_.reset();
+      has_agent_ = false;
+    }
+  }
+
+  os::File null_ = os::File::open_to_read("/dev/null");
+  os::File children_;
+  std::optional<Tree> tree_;  // the last one stays, in case the agent died before it recorded the outcome
+  bool running_ = false;
+  bool has_agent_ = true;
+};
+
+}  // namespace
+
+int run_keeper(rlim_t file_limit) {
+  prctl(PR_SET_NAME, "trimtab-keeper");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (int fd = kKeeperStdoutReader; fd <= kKeeperStderrReader + 1; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = file_limit;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  try {
+    Keeper().run();
+    return EXIT_SUCCESS;
+  } catch (const os::Error&) {
+    return EXIT_FAILURE;
+  }
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,145 @@
+#include "agent/keeper_pool.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "agent/home.h"
+#include "os/process.h"
+#include "os/socket.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr std::size_t kReadBytes = std::size_t{64} << 10;
+// Enough for the largest pipe. A bound is needed because a trial may have passed its stdout to a daemon.
+constexpr int kReadsToEmptyAPipe = 17;
+
+}  // namespace
+
+KeeperLink::KeeperLink(os::EventLoop& loop, int lock_fd, rlim_t file_limit) : loop_(&loop) {
+  auto [ours, theirs] = os::socket_pair();
+  os::Pipe output = os::make_pipe();
+  os::Pipe errors = os::make_pipe();
+  // Through /proc, since the program's file may have been replaced by another release.
+  pid_ = os::spawn({.argv = {"trimtab", "agent", "--keeper", std::to_string(file_limit)},
+                    .executable = "/proc/self/exe",
+                    .input = theirs.fd(),
+                    .output = output.writer.fd(),
+                    .errors = errors.writer.fd(),
+                    .more_descriptors = {output.reader.fd(), errors.reader.fd(), lock_fd}});
+  socket_ = std::move(ours);
+  stdout_ = std::move(output.reader);
+  stderr_ = std::move(errors.reader);
+  stdout_.set_nonblocking();
+  stderr_.set_nonblocking();
+  loop.watch(socket_.fd(), [this] { read_events(); });
+  loop.watch(stdout_.fd(), [this] { read_output(Stream::kStdout, 1); });
+  loop.watch(stderr_.fd(), [this] { read_output(Stream::kStderr, 1); });
+}
+
+KeeperLink::~KeeperLink() {
+  if (!busy()) send({.kind = KeeperOrder::Kind::kQuit});
+  close();
+}
+
+bool KeeperLink::run(const TrialProcess& process, Observer& observer) {
+  std::string text = process.working_dir + '\0' + process.outcome_file + '\0';
+  for (const std::string& argument : process.argv) text.append(argument).push_back('\0');
+  text += process.env;
+  const KeeperOrder order{.kind = KeeperOrder::Kind::kRun,
+                          .argument_count = static_cast<std::uint32_t>(process.argv.size()),
+                          .text_bytes = text.size(),
+                          .grace = process.grace};
+  if (!send(order, text)) return false;
+  observer_ = &observer;
+  spawn_seen_ = false;
+  return true;
+}
+
+void KeeperLink::end(Millis delay, Millis grace) {
+  send({.kind = KeeperOrder::Kind::kEnd, .delay = delay, .grace = grace});
+}
+
+bool KeeperLink::send(const KeeperOrder& order, std::string_view text) {
+  if (!alive()) return false;
+  try {
+    socket_.write(std::string(reinterpret_cast<const char*>(&order), sizeof order).append(text));
+    return true;
+  } catch (const os::Error&) {
+    return false;  // the keeper is dead, which reading finds too
+  }
+}
+
+void KeeperLink::catch_up() {
+  KeeperEvent event;
+  if (spawn_seen_ || !busy() || recv(socket_.fd(), &event, sizeof event, MSG_DONTWAIT | MSG_PEEK) <= 0) return;
+  if (event.kind == KeeperEvent::Kind::kSpawned) read_events();
+}
+
+void KeeperLink::read_events() {
+  KeeperEvent event;
+  const ssize_t count = recv(socket_.fd(), &event, sizeof event, MSG_DONTWAIT);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  const bool lost = count != sizeof event;
+  spawn_seen_ = true;
+  if (!lost && event.kind == KeeperEvent::Kind::kSpawned) {
+    observer_->on_spawned(event.pid);
+    return;
+  }
+  read_output(Stream::kStdout, kReadsToEmptyAPipe);
+  read_output(Stream::kStderr, kReadsToEmptyAPipe);
+  Observer* const observer = std::exchange(observer_, nullptr);
+  if (lost || event.stuck_pid != 0) close();
+  if (observer == nullptr) return;
+  if (lost) {
+    observer->on_keeper_lost();
+  } else {
+    observer->on_ended(event);
+  }
+}
+
+void KeeperLink::read_output(Stream stream, int max_reads) {
+  catch_up();
+  std::array<char, kReadBytes> buffer;
+  for (; max_reads > 0; --max_reads) {
+    const std::size_t count = (stream == Stream::kStdout ? stdout_ : stderr_).read(buffer);
+    if (count == 0) return;
+    if (busy()) observer_->on_output(stream, {buffer.data(), count});
+  }
+}
+
+void KeeperLink::close() {
+  if (!alive()) return;
+  for (os::File* file : {&socket_, &stdout_, &stderr_}) {
+    loop_->unwatch(file->fd());
+    file->close();
+  }
+  if (!busy()) os::wait_for(pid_);
+}
+
+KeeperPool::KeeperPool(os::EventLoop& loop)
+    : loop_(&loop), lock_(os::File::open(home::kKeepersLock, O_RDWR | O_CREAT)) {
+  // The keepers share this open file, so the lock lasts until the agent and all of them are gone.
+  if (TEMP_FAILURE_RETRY(flock(lock_.fd(), LOCK_EX)) != 0) os::fail("lock", lock_.name());
+  // Each running trial takes the agent several descriptors.
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  trial_file_limit_ = std::exchange(limit.rlim_cur, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+KeeperLink& KeeperPool::run(const TrialProcess& process, KeeperLink::Observer& observer) {
+  std::erase_if(keepers_, [](const auto& keeper) { return !keeper->alive(); });
+  for (const auto& keeper : keepers_) {
+    if (!keeper->busy() && keeper->run(process, observer)) return *keeper;
+  }
+  KeeperLink& keeper = *keepers_.emplace_back(std::make_unique<KeeperLink>(*loop_, lock_.fd(), trial_file_limit_));
+  if (!keeper.run(process, observer)) throw os::Error("start a keeper process", EPIPE);
+  return keeper;
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,127 @@
+#include "agent/pattern_reader.h"
+
+#include <re2/re2.h>
+
+#include <cctype>
+
+#include "core/error.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr std::size_t kLongestLine = std::size_t{64} << 10;
+
+// Removes a terminal's control sequences: ESC [, parameters, and one letter or sign.
+std::string without_colours(std::string_view line) {
+  std::string plain;
+  for (std::size_t escape = line.find("\x1b["); escape != std::string_view::npos; escape = line.find("\x1b[")) {
+    plain += line.substr(0, escape);
+    std::size_t end = escape + 2;
+    while (end < line.size() && line[end] >= ' ' && line[end] < '@') ++end;
+    line.remove_prefix(std::min(end + 1, line.size()));
+  }
+  return plain.append(line);
+}
+
+// A pattern such as `acc=(\S+)` also takes the punctuation after its number.
+std::optional<Value> number_in(std::string_view text) {
+  text = trim(text);
+  text = text.substr(0, text.find_last_not_of(",;:.)]}|%") + 1);
+  if (const auto whole = parse_integer(text)) return Value(*whole);
+  if (const auto number = parse_number(text)) return Value(*number);
+  return std::nullopt;
+}
+
+bool is_word_part(char character) {
+  return std::isalpha(static_cast<unsigned char>(character)) != 0 || character == '_';
+}
+
+struct Match {
+  std::optional<Value> number;
+  std::optional<std::string_view> other_text;  // the first that was no number
+};
+
+// The line's last match counts, as after a progress bar that left its line unfinished. But one that starts within a
+// word, as `acc=` does in "val_acc=", never displaces one that does not.
+Match best_match(const RE2& regex, std::string_view line) {
+  Match best;
+  bool best_is_within_word = true;
+  const re2::StringPiece subject(line.data(), line.size());
+  std::array<re2::StringPiece, 2> groups;
+  const int group_count = std::min(regex.NumberOfCapturingGroups(), 1) + 1;
+  int failures = 0;
+  for (std::size_t from = 0; from < line.size() && failures < 16;) {
+    if (!regex.Match(subject, from, line.size(), RE2::UNANCHORED, groups.data(), group_count)) break;
+    const re2::StringPiece& group = groups.at(static_cast<std::size_t>(group_count - 1));
+    const std::string_view captured(group.data(), group.size());
+    const auto start = static_cast<std::size_t>(groups[0].data() - line.data());
+    const bool within_word = start > 0 && is_word_part(line[start - 1]);
+    auto number = number_in(captured);
+    // After a failure the next match may lie inside this one, as in "acc=0.5acc=0.9".
+    from = start + (number ? groups[0].size() : 1);
+    if (!number) {
+      ++failures;
+      if (!best.other_text) best.other_text = captured;
+    } else if (best_is_within_word || !within_word) {
+      best.number = std::move(number);
+      best_is_within_word = within_word;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+struct PatternReader::Pattern {
+  std::string metric;
+  std::unique_ptr<RE2> regex;
+};
+
+PatternReader::PatternReader(const std::vector<NamedText>& patterns, std::function<void(Finding)> sink)
+    : sink_(std::move(sink)) {
+  for (const auto& [metric, text] : patterns) {
+    auto regex = std::make_unique<RE2>(text, RE2::Quiet);
+    if (!regex->ok()) throw InputError("the pattern for '" + metric + "' is no regular expression: " + regex->error());
+    patterns_.push_back({.metric = metric, .regex = std::move(regex)});
+  }
+}
+
+PatternReader::~PatternReader() = default;
+
+void PatternReader::feed(Stream stream, std::string_view text) {
+  if (patterns_.empty()) return;
+  std::string& line = unfinished_.at(static_cast<std::size_t>(stream));
+  for (std::size_t end = text.find_first_of("\r\n"); end != std::string_view::npos; end = text.find_first_of("\r\n")) {
+    read_line(line.append(text.substr(0, end)));
+    line.clear();
+    text.remove_prefix(end + 1);
+  }
+  line += text;
+  if (line.size() > 2 * kLongestLine) line.erase(0, line.size() - kLongestLine);
+}
+
+void PatternReader::finish() {
+  for (std::string& line : unfinished_) read_line(std::exchange(line, {}));
+}
+
+void PatternReader::read_line(std::string_view raw_line) {
+  if (raw_line.empty()) return;
+  const std::string line = without_colours(raw_line);
+  Value metrics;
+  for (const Pattern& pattern : patterns_) {
+    Match match = best_match(*pattern.regex, line);
+    if (match.number && pattern.metric == "step") {
+      step_ = std::move(*match.number);
+    } else if (match.number) {
+      metrics.set(pattern.metric, std::move(*match.number));
+    } else if (match.other_text) {
+      sink_({.remark = "the pattern for '" + pattern.metric + "' matched " + excerpt(*match.other_text) +
+                       ", which is not a number"});
+    }
+  }
+  if (metrics.is_null()) return;
+  metrics.set("step", step_);
+  sink_(read_report(std::move(metrics)));
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,37 @@
+#pragma once
+#include <array>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/keeper_pool.h"
+#include "agent/report_line.h"
+
+namespace trimtab::agent {
+
+// Finds metrics in the output of a program that knows nothing of trimtab. The matches on one line make one report.
+class PatternReader {
+ public:
+  // Throws InputError for a pattern that is no regular expression.
+  PatternReader(const std::vector<NamedText>& patterns, std::function<void(Finding)> sink);
+  PatternReader(const PatternReader&) = delete;
+  PatternReader& operator=(const PatternReader&) = delete;
+  ~PatternReader();
+
+  void feed(Stream stream, std::string_view text);
+  // Takes the last lines, which have no newline.
+  void finish();
+
+ private:
+  struct Pattern;
+  void read_line(std::string_view raw_line);
+
+  std::vector<Pattern> patterns_;
+  std::function<void(Finding)> sink_;
+  std::array<std::string, 2> unfinished_;  // for each stream
+  Value step_;                             // the last one matched, which may have had a line of its own
+};
+
+}  // namespace trimtab::agent

@@ -1,0 +1,119 @@
+#include "agent/report_line.h"
+
+#include <cmath>
+
+#include "core/error.h"
+#include "core/json.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr std::size_t kExcerptBytes = 80;
+constexpr int kMostFailedSearches = 50;  // each may read the rest of the line
+
+std::optional<Value> parse_object(std::string_view text) {
+  try {
+    Value value = parse_json(text);
+    return value.is_map() ? std::optional(std::move(value)) : std::nullopt;
+  } catch (const FormatError&) {
+    return std::nullopt;
+  }
+}
+
+// The text from its opening brace to the one that closes it; empty when none does.
+std::string_view braced(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (quoted && text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && text[at] == '{') {
+      ++depth;
+    } else if (!quoted && text[at] == '}' && --depth == 0) {
+      return text.substr(0, at + 1);
+    }
+  }
+  return {};
+}
+
+// In `{"eval": {"reward": 1}, "lo` the inner object is a piece of a torn report, not a report.
+bool is_nested(std::string_view before, const Value& object) {
+  return trim(before).ends_with("\":") && object.find("step") == nullptr;
+}
+
+std::vector<Finding> salvage(std::string_view line) {
+  std::vector<Finding> findings;
+  std::size_t done = 0;
+  const auto skip_to = [&](std::size_t end) {
+    const std::string_view skipped = trim(line.substr(done, end - done));
+    if (skipped.empty()) return;
+    findings.push_back(
+        {.remark = "ignored text in TRIMTAB_METRICS that is not a JSON object: " + excerpt(skipped), .end = end});
+  };
+  int failures = 0;
+  for (std::size_t at = line.find('{'); at != std::string_view::npos && failures < kMostFailedSearches;) {
+    const std::string_view candidate = braced(line.substr(at));
+    auto object = candidate.empty() ? std::nullopt : parse_object(candidate);
+    if (object && !is_nested(line.substr(done, at - done), *object)) {
+      skip_to(at);
+      done = at + candidate.size();
+      findings.push_back(read_report(std::move(*object)));
+      findings.back().end = done;
+    } else {
+      ++failures;
+    }
+    at = line.find('{', at + (object ? candidate.size() : 1));
+  }
+  skip_to(line.size());
+  return findings;
+}
+
+std::optional<std::int64_t> as_step(const Value& value) {
+  if (value.is_int()) return value.as_int() >= 0 ? std::optional(value.as_int()) : std::nullopt;
+  const double number = value.is_number() ? value.as_number() : -1;
+  return number >= 0 && number < 9e18 && number == std::floor(number) ? std::optional(std::llround(number))
+                                                                      : std::nullopt;
+}
+
+}  // namespace
+
+std::string excerpt(std::string_view text) {
+  return "'" + printable(valid_utf8(text.substr(0, kExcerptBytes))) + (text.size() > kExcerptBytes ? "...'" : "'");
+}
+
+Finding read_report(Value object) {
+  Finding finding{.heeds_stop = object["_stopping"].is_true()};
+  Report report{.awaits_verdict = object["_wait"].is_true()};
+  if (const Value& step = object["step"]; !step.is_null()) {
+    report.step = as_step(step);
+    if (!report.step)
+      finding.remark =
+          "ignored a report's 'step', which must be a whole number from 0 up (found " + excerpt(to_json(step)) + ")";
+  }
+  if (const Value& path = object["checkpoint"]; path.is_string() && !path.as_string().empty()) {
+    finding.checkpoint_path = path.as_string();
+  } else if (!path.is_null()) {
+    finding.remark = "ignored a report's 'checkpoint', which must be a path (found " + excerpt(to_json(path)) + ")";
+  }
+  std::erase_if(object.as_map(), [](const Member& member) {
+    return member.key.starts_with('_') || member.key == "step" || member.key == "checkpoint";
+  });
+  if (!object.as_map().empty() || report.step || !finding.checkpoint_path.empty()) {
+    report.metrics = std::move(object);
+    finding.report = std::move(report);
+  }
+  return finding;
+}
+
+std::vector<Finding> read_report_line(std::string_view line) {
+  auto object = line.starts_with('{') ? parse_object(line) : std::nullopt;
+  if (!object) return salvage(line);
+  std::vector<Finding> findings;
+  findings.push_back(read_report(std::move(*object)));
+  findings.back().end = line.size();
+  return findings;
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,30 @@
+#pragma once
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/agent_messages.h"
+
+namespace trimtab::agent {
+
+// One thing that a trial said. It is a report, a complaint about it, or both.
+struct Finding {
+  std::string remark;
+  std::optional<Report> report;
+  std::string checkpoint_path;  // as the report gave it
+  bool heeds_stop = false;      // the SDK has seen the notice to stop
+  std::size_t end = 0;          // how much of the line is dealt with
+};
+
+// Reads one line of a metrics file. Whole JSON objects are recovered from among other text.
+std::vector<Finding> read_report_line(std::string_view line);
+
+// Sorts an object's keys into the step, the checkpoint and the metrics.
+Finding read_report(Value object);
+
+// The start of a text, in quotes and fit for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace trimtab::agent

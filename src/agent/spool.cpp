@@ -1,0 +1,143 @@
+#include "agent/spool.h"
+
+#include <fcntl.h>
+
+#include "agent/home.h"
+#include "agent/wire.h"
+#include "core/error.h"
+#include "core/json.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr std::int64_t kFormat = 1;
+constexpr std::size_t kScanBytes = std::size_t{256} << 10;
+
+// Calls `visit` with each line from `position` on, newline included, until it returns false.
+// Returns the position of the line at which it did, or else of the end.
+template <typename Visit>
+std::int64_t scan(const Spool& spool, std::int64_t position, Visit visit) {
+  for (std::string lines; !(lines = spool.read(position, kScanBytes)).empty();) {
+    for (std::string_view rest = lines; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n') + 1);
+      if (!visit(line)) return position;
+      position += static_cast<std::int64_t>(line.size());
+      rest.remove_prefix(line.size());
+    }
+  }
+  return position;
+}
+
+}  // namespace
+
+Spool Spool::create(AttemptKey key, SpoolHeader header) {
+  Spool spool(key);
+  try {
+    spool.file_ = os::File::open(home::spool(key), O_RDWR | O_CREAT | O_TRUNC);
+  } catch (const os::Error& error) {
+    spool.failure_ = error.what();
+  }
+  spool.start(std::move(header));
+  return spool;
+}
+
+Spool Spool::recover(AttemptKey key) {
+  Spool spool(key);
+  spool.file_ = os::File::open(home::spool(key), O_RDWR);
+  spool.accept_stored_lines();
+  if (spool.header_bytes_ == 0) spool.start({});
+  return spool;
+}
+
+void Spool::start(SpoolHeader header) {
+  header_ = std::move(header);
+  unflushed_ = to_json(Value::map({{"spool", kFormat},
+                                   {"experiment", header_.experiment_id},
+                                   {"working_dir", wire::bytes_to_value(header_.working_dir)},
+                                   {"grace", header_.grace}})) +
+               "\n";
+  header_bytes_ = static_cast<std::int64_t>(unflushed_.size());
+  flush();
+}
+
+void Spool::accept_stored_lines() {
+  stored_bytes_ = file_.size();
+  const std::int64_t sound_bytes = scan(*this, 0, [this](std::string_view line) { return accept(line); });
+  if (sound_bytes < stored_bytes_) file_.truncate(sound_bytes);
+  stored_bytes_ = sound_bytes;
+}
+
+bool Spool::accept(std::string_view line) {
+  try {
+    Value value = parse_json(line);
+    if (header_bytes_ == 0) {
+      if (const std::int64_t format = value.at("spool").as_int(); format != kFormat) {
+        throw InputError(home::spool(key_) + " has format " + std::to_string(format) +
+                         ", which this release cannot read; continue with the release that wrote it");
+      }
+      header_ = {.experiment_id = value.at("experiment").as_string(),
+                 .working_dir = wire::bytes_from_value(value.at("working_dir")),
+                 .grace = value.at("grace").as_int()};
+      header_bytes_ = static_cast<std::int64_t>(line.size());
+      return true;
+    }
+    Cursor cursor = cursor_;
+    if (const Value* offset = value.find("read")) cursor = {offset->as_int(), value["saves"].maybe_int().value_or(0)};
+    const AttemptRecord record = wire::record_from_value(std::move(value));
+    if (record.index != record_count_) return false;
+    ++record_count_;
+    cursor_ = cursor;
+    has_exit_ = std::holds_alternative<Exit>(record.body);
+    return true;
+  } catch (const FormatError&) {
+    return false;
+  }
+}
+
+std::int64_t Spool::append(Body body, std::optional<Cursor> cursor) {
+  require(!has_exit_, "nothing follows an exit");
+  has_exit_ = std::holds_alternative<Exit>(body);
+  Value value = wire::to_value({.key = key_, .index = record_count_, .time = os::now_ms(), .body = std::move(body)});
+  if (cursor) {
+    cursor_ = *cursor;
+    value.set("read", cursor->offset);
+    if (cursor->checkpoints > 0) value.set("saves", cursor->checkpoints);
+  }
+  unflushed_.append(to_json(value)).push_back('\n');
+  return record_count_++;
+}
+
+void Spool::flush() {
+  if (unflushed_.empty()) return;
+  try {
+    if (failure_.empty()) {
+      file_.write_at(stored_bytes_, unflushed_);
+      stored_bytes_ += static_cast<std::int64_t>(unflushed_.size());
+    }
+  } catch (const os::Error& error) {
+    failure_ = error.what();
+  }
+  if (!failure_.empty()) unstored_ += unflushed_;
+  unflushed_.clear();
+}
+
+std::string Spool::read(std::int64_t position, std::size_t bytes) const {
+  if (position >= stored_bytes_) {
+    const auto start = static_cast<std::size_t>(position - stored_bytes_);
+    const std::size_t newline = unstored_.find('\n', start + bytes);
+    return unstored_.substr(start, newline == std::string::npos ? newline : newline + 1 - start);
+  }
+  const auto available = static_cast<std::size_t>(stored_bytes_ - position);
+  for (;; bytes *= 4) {
+    std::string lines(std::min(bytes, available), '\0');
+    lines.resize(file_.read_at(position, lines));
+    lines.resize(lines.rfind('\n') + 1);
+    if (!lines.empty() || bytes >= available) return lines;
+  }
+}
+
+std::int64_t Spool::position_of(std::int64_t index) const {
+  return index <= 0 ? header_bytes_ : scan(*this, header_bytes_, [&](std::string_view) { return index-- > 0; });
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,119 @@
+#include "agent/trial_setup.h"
+
+#include <algorithm>
+#include <map>
+
+#include "agent/home.h"
+#include "agent/leftovers.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/layout.h"
+
+namespace trimtab::agent {
+namespace {
+
+constexpr const char* kTrialProtocol = "1";
+
+using Variables = std::map<std::string_view, std::string_view>;
+
+std::pair<std::string_view, std::string_view> name_and_value(std::string_view variable) {
+  const std::size_t equals = std::min(variable.find('='), variable.size());
+  return {variable.substr(0, equals), variable.substr(std::min(equals + 1, variable.size()))};
+}
+
+void refuse_nul(std::string_view text, std::string_view what) {
+  if (text.find('\0') == std::string_view::npos) return;
+  throw InputError(std::string(what) + " holds a NUL character, which no program can be given");
+}
+
+void write_trial_files(AttemptKey key, const Launch& launch) {
+  const std::string folder = layout::trial_dir(home::kHere, key.trial);
+  os::make_directories(folder);
+  os::write_file(folder + "/params.json", to_json(launch.params.is_null() ? Value::map() : launch.params) + "\n");
+  for (const auto& [name, text] : launch.files) {
+    const std::string path = std::string(folder).append("/").append(name);
+    os::make_directories(os::parent_path(path));
+    os::write_file(path, text);
+  }
+  os::write_file(home::metrics(key), "");
+}
+
+// "FIRST EVERY STEP...", or nothing when the trial never has to wait.
+std::string decision_steps_text(const DecisionSteps& steps) {
+  if (steps.at.empty() && steps.every <= 0) return "";
+  std::string text = std::to_string(steps.first) + " " + std::to_string(steps.every);
+  for (const std::int64_t step : steps.at) text.append(" ").append(std::to_string(step));
+  return text;
+}
+
+// Those with no text are removed from the trial's environment.
+std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const Surroundings& surroundings,
+                                     const std::string& home_dir) {
+  const std::string trial_dir = layout::trial_dir(home_dir, key.trial);
+  const std::string mark = attempt_mark(surroundings.owner_mark, key);
+  return {{"TRIMTAB_PROTOCOL", kTrialProtocol},
+          {"TRIMTAB_PARAMS", trial_dir + "/params.json"},
+          {"TRIMTAB_METRICS", home_dir + "/" + home::metrics(key)},
+          {"TRIMTAB_TRIAL_ID", std::to_string(key.trial)},
+          {"TRIMTAB_ATTEMPT", std::to_string(key.attempt)},
+          {"TRIMTAB_TRIAL_DIR", trial_dir},
+          {"TRIMTAB_RESTORE", launch.restore.empty() ? "" : home_dir + "/" + home::restored(key)},
+          {"TRIMTAB_STEP", std::to_string(launch.restore_step)},
+          {"TRIMTAB_SCRATCH", home_dir + "/" + home::work(key)},
+          {"TRIMTAB_SOCKET", surroundings.sdk_socket},
+          {"TRIMTAB_DECISIONS", decision_steps_text(launch.decision_steps)},
+          {std::string(name_and_value(mark).first), std::string(name_and_value(mark).second)}};
+}
+
+std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
+  Variables variables;
+  for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
+  const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
+  for (const auto& [name, text] : launch.env) variables[name] = text;
+  for (const auto& [name, text] : launch.env_defaults) variables.emplace(name, text);
+  variables.emplace("PYTHONUNBUFFERED", "1");
+  // By default CUDA puts the fastest card first, and so may number them otherwise than nvidia-smi.
+  if (numbered_by_nvidia_smi && variables.contains("CUDA_VISIBLE_DEVICES"))
+    variables.emplace("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+  if (launch.working_dir.starts_with('/')) variables["PWD"] = launch.working_dir;
+
+  const std::string home_dir = os::current_directory();
+  std::string python_path(variables["PYTHONPATH"]);
+  if (home_dir.find(':') == std::string::npos)
+    python_path += (python_path.empty() ? "" : ":") + home_dir + "/" + home::kPython;
+  variables["PYTHONPATH"] = python_path;
+  const std::vector<NamedText> own = own_variables(key, launch, surroundings, home_dir);
+  for (const auto& [name, text] : own) {
+    variables[name] = text;
+    if (text.empty()) variables.erase(name);
+  }
+
+  std::string block;
+  for (const auto& [name, text] : variables) block.append(name).append("=").append(text).push_back('\0');
+  return block;
+}
+
+}  // namespace
+
+std::optional<std::string> find_variable(const std::vector<std::string>& env, std::string_view name) {
+  for (const std::string& variable : env) {
+    if (const auto [found, value] = name_and_value(variable); found == name) return std::string(value);
+  }
+  return std::nullopt;
+}
+
+TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
+  if (launch.argv.empty()) throw InputError("the command is empty");
+  for (const std::string& argument : launch.argv) refuse_nul(argument, "the command");
+  for (const auto& [name, text] : launch.env) refuse_nul(name + text, "the variable " + printable(name));
+  refuse_nul(launch.working_dir, "the working directory");
+  write_trial_files(key, launch);
+  return {.working_dir = launch.working_dir,
+          // Output dies with the agent, so a trial whose reports are in it has to run again even if it finished.
+          .outcome_file = launch.metric_patterns.empty() ? home::outcome(key) : "",
+          .argv = launch.argv,
+          .env = environment_block(key, launch, surroundings),
+          .grace = launch.grace};
+}
+
+}  // namespace trimtab::agent

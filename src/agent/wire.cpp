@@ -1,0 +1,288 @@
+#include "agent/wire.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "os/error.h"
+
+namespace trimtab::wire {
+namespace {
+
+// In the order of Exit::Cause.
+constexpr std::array<std::string_view, 7> kCauses = {"exited", "signaled",    "timed_out", "stopped",
+                                                     "lost",   "not_started", "disk_full"};
+
+template <typename Item, typename Convert>
+Value list_from(const std::vector<Item>& items, Convert convert) {
+  Value::List list;
+  list.reserve(items.size());
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+template <typename Convert>
+auto vector_from(const Value& list, Convert convert) {
+  std::vector<decltype(convert(list))> items;
+  items.reserve(list.items().size());
+  for (const Value& item : list.items()) items.push_back(convert(item));
+  return items;
+}
+
+Value named_to_value(const std::vector<NamedText>& texts) {
+  return list_from(texts, [](const NamedText& named) { return Value::list({named.name, bytes_to_value(named.text)}); });
+}
+
+std::vector<NamedText> named_from_value(const Value& list) {
+  return vector_from(list, [](const Value& pair) {
+    if (pair.as_list().size() != 2) throw FormatError("expected a name and a text");
+    return NamedText{.name = pair.as_list()[0].as_string(), .text = bytes_from_value(pair.as_list()[1])};
+  });
+}
+
+Value message_of(const char* type, AttemptKey key) {
+  Value::Map members;
+  members.reserve(10);
+  members.push_back({"type", type});
+  members.push_back({"trial", key.trial});
+  members.push_back({"attempt", key.attempt});
+  return members;
+}
+
+AttemptKey key_from(const Value& value) { return {value.at("trial").as_int(), value.at("attempt").as_int()}; }
+
+[[noreturn]] void unknown_type(const std::string& type) {
+  throw FormatError("unknown message '" + printable(type) + "'");
+}
+
+// ---- To the agent
+
+Value launch_to_value(const Launch& launch) {
+  const DecisionSteps& steps = launch.decision_steps;
+  return Value::map({{"argv", list_from(launch.argv, bytes_to_value)},
+                     {"env", named_to_value(launch.env)},
+                     {"env_defaults", named_to_value(launch.env_defaults)},
+                     {"working_dir", bytes_to_value(launch.working_dir)},
+                     {"params", launch.params},
+                     {"files", named_to_value(launch.files)},
+                     {"patterns", named_to_value(launch.metric_patterns)},
+                     {"decide_at", Value::list_of(steps.at)},
+                     {"decide_first", steps.first},
+                     {"decide_every", steps.every},
+                     {"restore", launch.restore},
+                     {"restore_step", launch.restore_step},
+                     {"time_limit", launch.time_limit},
+                     {"grace", launch.grace},
+                     {"log_bytes", launch.log_bytes}});
+}
+
+Launch launch_from_value(const Value& value) {
+  return {.argv = vector_from(value.at("argv"), bytes_from_value),
+          .env = named_from_value(value["env"]),
+          .env_defaults = named_from_value(value["env_defaults"]),
+          .working_dir = bytes_from_value(value["working_dir"]),
+          .params = value["params"],
+          .files = named_from_value(value["files"]),
+          .metric_patterns = named_from_value(value["patterns"]),
+          .decision_steps = {.at = vector_from(value["decide_at"], [](const Value& step) { return step.as_int(); }),
+                             .first = value.at("decide_first").as_int(),
+                             .every = value.at("decide_every").as_int()},
+          .restore = value["restore"].string_or_empty(),
+          .restore_step = value.at("restore_step").as_int(),
+          .time_limit = value["time_limit"].maybe_int(),
+          .grace = value.at("grace").as_int(),
+          .log_bytes = value.at("log_bytes").as_int()};
+}
+
+Value value_of(const Hello& hello) {
+  return Value::map({{"type", "hello"},
+                     {"version", hello.version},
+                     {"experiment", hello.experiment_id},
+                     {"env", list_from(hello.env, bytes_to_value)},
+                     {"options", hello.options},
+                     {"want_gpus", hello.want_gpus}});
+}
+
+Hello hello_from_value(const Value& value) {
+  if (const std::int64_t version = value.at("version").as_int(); version != kVersion) return {.version = version};
+  return {.experiment_id = value.at("experiment").as_string(),
+          .env = vector_from(value["env"], bytes_from_value),
+          .options = value["options"],
+          .want_gpus = value["want_gpus"].is_true()};
+}
+
+Value value_of(const Dismiss& dismiss) { return Value::map({{"type", "dismiss"}, {"at_once", dismiss.at_once}}); }
+Value value_of(const StopAttempt& stop) { return message_of("stop", stop.key); }
+Value value_of(const ReleaseAttempt& release) { return message_of("release", release.key); }
+Value value_of(const DropCheckpoint& drop) { return Value::map({{"type", "drop"}, {"checkpoint", drop.id}}); }
+
+Value value_of(const Proceed& proceed) {
+  Value value = message_of("proceed", proceed.key);
+  value.set("index", proceed.index);
+  return value;
+}
+
+Value value_of(const StartAttempt& start) {
+  Value value = message_of("start", start.key);
+  value.set("from", start.from);
+  value.set("launch", launch_to_value(start.launch));
+  return value;
+}
+
+Value value_of(const AgentCommand& command) {
+  return std::visit([](const auto& one) { return value_of(one); }, command);
+}
+
+// ---- From the agent
+
+Value value_of(const HostFacts& host) {
+  const auto gpu_to_value = [](const Gpu& gpu) { return Value::map({{"id", gpu.id}, {"used_by", gpu.used_by}}); };
+  return Value::map({{"type", "host"},
+                     {"name", host.name},
+                     {"cpus", host.cpus},
+                     {"memory", host.memory_bytes},
+                     {"gpus", list_from(host.gpus, gpu_to_value)},
+                     {"gpu_note", host.gpu_note}});
+}
+
+HostFacts host_from_value(const Value& value) {
+  const auto gpu_from_value = [](const Value& gpu) {
+    return Gpu{.id = gpu.at("id").as_string(), .used_by = gpu["used_by"].string_or_empty()};
+  };
+  return {.name = value.at("name").as_string(),
+          .cpus = value.at("cpus").as_number(),
+          .memory_bytes = value.at("memory").as_int(),
+          .gpus = vector_from(value["gpus"], gpu_from_value),
+          .gpu_note = value["gpu_note"].string_or_empty()};
+}
+
+Value value_of(const Welcome& welcome) {
+  const auto key_to_value = [](AttemptKey key) { return Value::map({{"trial", key.trial}, {"attempt", key.attempt}}); };
+  return Value::map({{"type", "welcome"},
+                     {"version", kVersion},
+                     {"host", value_of(welcome.host)},
+                     {"home", bytes_to_value(welcome.home)},
+                     {"held", list_from(welcome.held, key_to_value)}});
+}
+
+Value value_of(const Refusal& refusal) {
+  return Value::map({{"type", "refusal"}, {"reason", refusal.reason}, {"errno", refusal.error_code}});
+}
+
+Value value_of(const AttemptRecord& record) { return to_value(record); }
+
+void add_body(Value& value, const Spawned& spawned) { value.set("pid", spawned.pid); }
+void add_body(Value& value, const Remark& remark) { value.set("text", remark.text); }
+
+void add_body(Value& value, Report& report) {
+  if (report.step) value.set("step", *report.step);
+  value.set("metrics", std::move(report.metrics));
+  if (report.checkpoint) {
+    value.set("checkpoint", report.checkpoint->id);
+    value.set("bytes", report.checkpoint->bytes);
+  }
+  if (report.awaits_verdict) value.set("waits", true);
+}
+
+void add_body(Value& value, const Exit& exit) {
+  value.set("cause", kCauses.at(static_cast<std::size_t>(exit.cause)));
+  value.set("code", exit.code);
+  if (!exit.detail.empty()) value.set("detail", exit.detail);
+  if (!exit.stderr_tail.empty()) value.set("stderr", exit.stderr_tail);
+}
+
+Report report_from_value(Value& value) {
+  Report report{.step = value["step"].maybe_int(), .awaits_verdict = value["waits"].is_true()};
+  if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
+  if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
+  return report;
+}
+
+Exit exit_from_value(const Value& value) {
+  const auto* const cause = std::ranges::find(kCauses, value.at("cause").as_string());
+  if (cause == kCauses.end()) throw FormatError("unknown cause of an exit");
+  return {.cause = static_cast<Exit::Cause>(cause - kCauses.begin()),
+          .code = value.at("code").as_int(),
+          .detail = value["detail"].string_or_empty(),
+          .stderr_tail = value["stderr"].string_or_empty()};
+}
+
+}  // namespace
+
+void throw_refusal(const Refusal& refusal) {
+  if (refusal.error_code != 0) throw os::Error(refusal.reason, refusal.error_code);
+  throw InputError(refusal.reason);
+}
+
+Value bytes_to_value(const std::string& bytes) {
+  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }) || valid_utf8(bytes) == bytes) {
+    return bytes;
+  }
+  Value list = Value::list();
+  for (const char byte : bytes) list.push(static_cast<unsigned char>(byte));
+  return list;
+}
+
+std::string bytes_from_value(const Value& value) {
+  if (!value.is_list()) return value.string_or_empty();
+  std::string bytes;
+  for (const Value& byte : value.as_list()) bytes.push_back(static_cast<char>(byte.as_int()));
+  return bytes;
+}
+
+Value to_value(AttemptRecord record) {
+  constexpr std::array<const char*, 4> kTypes = {"spawned", "report", "remark", "exit"};
+  Value value = message_of(kTypes.at(record.body.index()), record.key);
+  value.set("index", record.index);
+  value.set("time", record.time);
+  std::visit([&](auto& body) { add_body(value, body); }, record.body);
+  return value;
+}
+
+AttemptRecord record_from_value(Value value) {
+  const auto record = [&](auto body) {
+    return AttemptRecord{key_from(value), value.at("index").as_int(), value.at("time").as_int(), std::move(body)};
+  };
+  const std::string& type = value.at("type").as_string();
+  if (type == "report") return record(report_from_value(value));
+  if (type == "spawned") return record(Spawned{value.at("pid").as_int()});
+  if (type == "remark") return record(Remark{value.at("text").as_string()});
+  if (type == "exit") return record(exit_from_value(value));
+  unknown_type(type);
+}
+
+std::string encode(const ToAgent& message) {
+  return to_json(std::visit([](const auto& one) { return value_of(one); }, message));
+}
+
+std::string encode(const FromAgent& message) {
+  return to_json(std::visit([](const auto& one) { return value_of(one); }, message));
+}
+
+ToAgent decode_to_agent(std::string_view line) {
+  const Value value = parse_json(line);
+  const std::string& type = value.at("type").as_string();
+  if (type == "hello") return hello_from_value(value);
+  if (type == "dismiss") return Dismiss{value["at_once"].is_true()};
+  if (type == "start")
+    return StartAttempt{key_from(value), value.at("from").as_int(), launch_from_value(value.at("launch"))};
+  if (type == "stop") return StopAttempt{key_from(value)};
+  if (type == "proceed") return Proceed{key_from(value), value.at("index").as_int()};
+  if (type == "release") return ReleaseAttempt{key_from(value)};
+  if (type == "drop") return DropCheckpoint{value.at("checkpoint").as_string()};
+  unknown_type(type);
+}
+
+FromAgent decode_from_agent(std::string_view line) {
+  Value value = parse_json(line);
+  const std::string& type = value.at("type").as_string();
+  if (type == "host") return host_from_value(value);
+  if (type == "refusal") return Refusal{value.at("reason").as_string(), static_cast<int>(value.at("errno").as_int())};
+  if (type != "welcome") return record_from_value(std::move(value));
+  return Welcome{.host = host_from_value(value.at("host")),
+                 .home = bytes_from_value(value.at("home")),
+                 .held = vector_from(value["held"], key_from)};
+}
+
+}  // namespace trimtab::wire

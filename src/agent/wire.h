@@ -1,0 +1,56 @@
+#pragma once
+// The messages between a controller and an agent, each one line of JSON. docs/protocol.md describes them.
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/agent_messages.h"
+
+namespace trimtab::wire {
+
+constexpr std::int64_t kVersion = 1;
+
+// The controller's first message. One of another version decodes to that version alone.
+struct Hello {
+  std::int64_t version = kVersion;
+  std::string experiment_id;
+  std::vector<std::string> env;  // "NAME=value": what trials inherit from now on
+  Value options = Value::map();  // the executor's
+  bool want_gpus = false;
+};
+
+// End all trials and exit. It needs no Hello, and every version understands it.
+struct Dismiss {
+  bool at_once = false;  // with SIGKILL
+};
+
+// The agent's last message on a connection that it will not serve.
+struct Refusal {
+  std::string reason;
+  int error_code = 0;  // an errno value, when the system is at fault; then `reason` completes "cannot ..."
+};
+
+// Throws os::Error when the system is at fault, and else InputError.
+[[noreturn]] void throw_refusal(const Refusal& refusal);
+
+using ToAgent = std::variant<Hello, Dismiss, AgentCommand>;
+using FromAgent = std::variant<Welcome, HostFacts, AttemptRecord, Refusal>;
+
+// Both decoders throw FormatError, and ignore keys that they do not know.
+std::string encode(const ToAgent& message);
+ToAgent decode_to_agent(std::string_view line);
+
+std::string encode(const FromAgent& message);
+FromAgent decode_from_agent(std::string_view line);
+
+// A record's line is also its form in the spool, which adds keys of its own.
+Value to_value(AttemptRecord record);
+AttemptRecord record_from_value(Value value);
+
+// Paths, arguments and variables need not be UTF-8. Those that are not travel as lists of bytes.
+Value bytes_to_value(const std::string& bytes);
+std::string bytes_from_value(const Value& value);
+
+}  // namespace trimtab::wire

@@ -1,0 +1,1 @@
+trimtab_folder(executors USES agent core os)

@@ -1,0 +1,112 @@
+// The executor for this machine. The agent's home is the experiment's state folder.
+#include <algorithm>
+
+#include "agent/home.h"
+#include "agent/host.h"
+#include "executors/executor.h"
+#include "executors/stream_link.h"
+#include "os/channel.h"
+#include "os/lock.h"
+#include "os/process.h"
+#include "os/socket.h"
+
+namespace trimtab {
+namespace {
+
+namespace home = agent::home;
+
+// From closing its connections to being gone.
+constexpr Millis kTimeToExit = 1000;
+
+struct Connection {
+  os::File socket;
+  int child = 0;  // the agent's pid, if this process started it
+};
+
+wire::Hello hello_for(const Component& executor, bool want_gpus, const std::string& experiment_id = "") {
+  return {
+      .experiment_id = experiment_id, .env = os::environment(), .options = executor.options, .want_gpus = want_gpus};
+}
+
+// A new agent is handed its first connection, so nobody waits for it to listen.
+Connection reach_agent(const std::string& state_dir, const std::string& experiment_id) {
+  if (auto socket = os::try_connect(os::socket_path(state_dir, "agent"))) return {.socket = std::move(*socket)};
+  os::make_directories(state_dir + "/" + home::kAgent);
+  const os::File errors = os::File::open_to_append(state_dir + "/" + home::kErrors);
+  auto [ours, theirs] = os::socket_pair();
+  // Through /proc, since the program's file may have been replaced by another release.
+  const int child =
+      os::spawn({.argv = {"trimtab", "agent", "--home", os::absolute_path(state_dir), "--experiment", experiment_id},
+                 .executable = "/proc/self/exe",
+                 .input = theirs.fd(),
+                 .output = theirs.fd(),
+                 .errors = errors.fd()});
+  return {.socket = std::move(ours), .child = child};
+}
+
+bool has_spools(const std::string& state_dir) {
+  const std::string folder = state_dir + "/" + home::kAgent;
+  return os::is_directory(folder) && std::ranges::any_of(os::list_directory(folder), [](const std::string& name) {
+           return name.ends_with(home::kSpoolSuffix);
+         });
+}
+
+}  // namespace
+
+std::span<const ComponentSchema> executor_schemas() {
+  using Type = OptionSchema::Type;
+  static const std::vector<ComponentSchema> schemas = {
+      {.name = "local",
+       .help = "Runs trials on this machine.",
+       .options = {{.name = "gpus",
+                    .type = Type::kTextList,
+                    .help = "The ids of the GPUs to use; by default all that are visible."},
+                   {.name = "use_busy_gpus",
+                    .type = Type::kBool,
+                    .fallback = false,
+                    .help = "Also use GPUs on which other programs run."},
+                   {.name = "cpus",
+                    .type = Type::kNumber,
+                    .min = 1,
+                    .help = "The CPUs to share out; by default all that this process may use."}}}};
+  return schemas;
+}
+
+HostFacts probe_host(const Component& executor, bool want_gpus) {
+  const wire::Hello hello = hello_for(executor, want_gpus);
+  return agent::describe_host(hello, want_gpus ? std::optional(agent::survey_gpus(hello.env, "")) : std::nullopt, {});
+}
+
+std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers) {
+  Connection connection = reach_agent(site.state_dir, site.experiment_id);
+  return link_over_stream(loop, std::move(connection.socket), os::File(),
+                          hello_for(site.executor, site.want_gpus, site.experiment_id), std::move(handlers),
+                          [child = connection.child] {
+                            if (child != 0) os::wait_for(child, kTimeToExit);
+                          });
+}
+
+bool agent_is_alive(const std::string& state_dir) {
+  return os::FileLock::holder(state_dir + "/" + home::kLock).has_value();
+}
+
+void dismiss_agent(const std::string& state_dir) {
+  // An agent that is started for this ends what a killed one left. Two rounds, since the first may meet one that is
+  // just starting or leaving.
+  bool needed = has_spools(state_dir);
+  for (int round = 0; round < 2 && (std::exchange(needed, false) || agent_is_alive(state_dir)); ++round) {
+    Connection connection = reach_agent(state_dir, "");
+    os::EventLoop loop;
+    const auto on_line = [](std::string_view line) {
+      const wire::FromAgent message = wire::decode_from_agent(line);
+      if (const auto* refusal = std::get_if<wire::Refusal>(&message)) wire::throw_refusal(*refusal);
+    };
+    os::Channel channel(loop, std::move(connection.socket),
+                        {.on_line = on_line, .on_closed = [&](const std::string&) { loop.stop(); }});
+    channel.send(wire::encode(wire::Dismiss{}));
+    loop.run();
+    if (connection.child != 0) os::wait_for(connection.child, kTimeToExit);
+  }
+}
+
+}  // namespace trimtab

@@ -1,0 +1,71 @@
+#include "os/capacity.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "os/file.h"
+
+namespace trimtab::os {
+namespace {
+
+// The first two numbers in a file; 0 where there is none, as for "max".
+std::array<double, 2> numbers_in(const std::string& path) {
+  const std::string text = try_read_file(path).value_or("");
+  char* rest = nullptr;
+  const double first = std::strtod(text.c_str(), &rest);
+  return {first, std::strtod(rest, nullptr)};
+}
+
+// Versions 1 and 2 of control groups name their files differently, so each folder is tried for both.
+void apply_limits(const std::string& folder, Capacity& capacity) {
+  auto [quota, period] = numbers_in(folder + "/cpu.max");
+  if (quota <= 0) {
+    quota = numbers_in(folder + "/cpu.cfs_quota_us")[0];
+    period = numbers_in(folder + "/cpu.cfs_period_us")[0];
+  }
+  if (quota > 0 && period > 0) capacity.cpus = std::min(capacity.cpus, std::max(quota / period, 1.0));
+  for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
+    const double bytes = numbers_in(folder + name)[0];
+    if (bytes > 0 && bytes < static_cast<double>(capacity.memory_bytes)) {
+      capacity.memory_bytes = static_cast<std::int64_t>(bytes);
+    }
+  }
+}
+
+// A line of /proc/self/cgroup is "ID:CONTROLLERS:PATH". Every group from there up to the root may hold a limit.
+void apply_group(const std::string& root, std::string_view line, Capacity& capacity) {
+  line.remove_prefix(line.find(':') + 1);
+  const std::string controllers(line.substr(0, line.find(':')));
+  if (!controllers.empty() && controllers != "memory" && controllers != "cpu" && controllers != "cpu,cpuacct") return;
+  const std::string mount = root + "/sys/fs/cgroup/" + controllers;
+  for (std::string group(line.substr(line.find(':') + 1));; group = parent_path(group)) {
+    apply_limits(mount + group, capacity);
+    if (group.size() <= 1) return;
+  }
+}
+
+int cpus_in_affinity() {
+  std::array<cpu_set_t, 8> sets{};
+  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  return CPU_COUNT_S(sizeof sets, sets.data());
+}
+
+}  // namespace
+
+Capacity usable_capacity(const std::string& root) {
+  Capacity capacity{.cpus = static_cast<double>(std::max(cpus_in_affinity(), 1)),
+                    .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+  const std::string groups = try_read_file(root + "/proc/self/cgroup").value_or("");
+  for (std::size_t start = 0; start < groups.size();) {
+    const std::size_t end = std::min(groups.find('\n', start), groups.size());
+    apply_group(root, std::string_view(groups).substr(start, end - start), capacity);
+    start = end + 1;
+  }
+  return capacity;
+}
+
+}  // namespace trimtab::os

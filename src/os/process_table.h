@@ -1,0 +1,43 @@
+#pragma once
+// This host's processes, as /proc shows them.
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trimtab::os {
+
+// A pid is used again after its process ends, but never with the same start time.
+struct ProcessId {
+  int pid = 0;
+  std::uint64_t start_time = 0;
+
+  friend auto operator<=>(const ProcessId&, const ProcessId&) = default;
+};
+
+struct ProcessEntry {
+  ProcessId id;
+  int parent = 0;
+  int group = 0;
+  bool ended = false;  // and waits for its parent to collect it
+  std::string name;    // at most 15 bytes of its program's name
+};
+
+std::optional<ProcessEntry> find_process(int pid);
+std::vector<ProcessEntry> list_processes();
+
+// The processes that `is_root` picks, with all their descendants.
+std::vector<ProcessEntry> process_trees(std::span<const ProcessEntry> table,
+                                        const std::function<bool(const ProcessEntry&)>& is_root);
+
+// Whether it was started with a "NAME=value" that begins with `prefix`. False for other users' processes.
+bool started_with_variable(int pid, std::string_view prefix);
+
+// Does nothing when that very process is gone.
+void send_signal(ProcessId process, int signal);
+
+}  // namespace trimtab::os
