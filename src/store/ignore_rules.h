@@ -1,0 +1,47 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trimtab {
+
+// Whether a pattern of .gitignore's kind (* ? [...] ** and backslash) matches all of the path.
+bool glob_matches(std::string_view pattern, std::string_view path);
+
+// What tools leave behind in a folder: .git, __pycache__, editors' backups and the like.
+bool is_litter(std::string_view name);
+// A Python virtual environment or a conda environment.
+bool is_environment_folder(const std::string& path);
+
+// The ignore files that apply within one folder, with git's semantics. From the first .trimtabignore on down,
+// no .gitignore counts. Paths are absolute.
+class IgnoreRules {
+ public:
+  // For `folder`, with the files above it up to the root of its repository; outside one, up to `top`.
+  static IgnoreRules leading_to(const std::string& folder, const std::string& top);
+
+  // For a folder directly within this one.
+  [[nodiscard]] IgnoreRules entering(const std::string& folder) const;
+  // For an entry directly within this folder.
+  [[nodiscard]] bool ignores(std::string_view path, bool is_folder) const;
+
+ private:
+  struct Rule {
+    std::string pattern;
+    bool negated = false;
+    bool folders_only = false;
+    bool anchored = false;  // matched against the path from the file's folder, else against the name
+  };
+  struct RuleFile {
+    std::string prefix;  // its folder, with a slash
+    std::vector<Rule> rules;
+  };
+
+  static std::vector<Rule> parse(std::string_view text);
+
+  std::vector<std::shared_ptr<const RuleFile>> files_;  // outermost first
+  bool own_format_ = false;
+};
+
+}  // namespace trimtab

@@ -1,0 +1,147 @@
+#include "store/meaning.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "os/file.h"
+#include "store/ignore_rules.h"
+#include "store/named_files.h"
+#include "store/snapshot.h"
+
+namespace trimtab {
+namespace {
+
+// A list of "HASH PATH", with an x after the hash of a file that can be run where that counts.
+Value listing_of(const std::vector<SourceFile>& files) {
+  Value listing = Value::list();
+  for (const SourceFile& file : files)
+    listing.push(file.sha256 + (file.executable ? "x " : " ") + valid_utf8(file.path));
+  return listing;
+}
+
+bool is_within(const std::string& path, const std::string& folder) {
+  return path == folder || path.starts_with(folder + "/");
+}
+
+class MeaningTaker {
+ public:
+  MeaningTaker(const Spec& spec, const std::string& folder, const std::string& config_file,
+               const std::string& state_dir)
+      : spec_(spec),
+        folder_(folder),
+        state_dir_(os::absolute_path(state_dir)),
+        own_files_{state_dir_},
+        hashes_(state_dir + "/file-hashes") {
+    if (!config_file.empty()) own_files_.push_back(config_file);
+  }
+
+  Meaning take() {
+    const Value stored = to_value(spec_);
+    Meaning meaning;
+    for (const char* key : {"command", "setup", "params_format", "metrics", "objective", "env"}) {
+      meaning.ingredients.set(key, stored[key]);
+    }
+    meaning.ingredients.set("template", spec_.template_document);
+    Value& inputs = meaning.ingredients.set("inputs", Value::map());
+    for (const Input& input : spec_.inputs) inputs.set(input.name, describe(input));
+    if (spec_.code.empty()) {
+      meaning.ingredients.set("files", listing_of(named_files()));
+    } else {
+      const std::vector<SourceFile> files = list_code(code_selection(), hashes_);
+      meaning.ingredients.set("code", listing_of(files));
+      meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(files, state_dir_));
+    }
+    hashes_.save();
+    return meaning;
+  }
+
+ private:
+  [[nodiscard]] std::string absolute(const std::string& path) const { return os::absolute_path(path, folder_); }
+
+  Value describe(const Input& input) {
+    constexpr std::size_t kMostListed = 1000;
+    if (input.path.empty()) return Value::map({{"value", input.literal}});
+    const std::string path = absolute(input.path);
+    if (!os::exists(path)) {
+      throw InputError(printable(fmt::format("input '{}' is missing: there is nothing at '{}'", input.name, path)));
+    }
+    std::vector<SourceFile> files = list_data(path, own_files_, hashes_);
+    if (!os::is_directory(path)) return Value::map({{"name", files.at(0).path}, {"sha256", files.at(0).sha256}});
+    for (SourceFile& file : files) file.executable = false;
+    return Value::map({{"name", os::file_name(path)},
+                       {"sha256", hash_listing(files)},
+                       {"files", files.size() <= kMostListed ? listing_of(files) : Value()}});
+  }
+
+  // What is accounted for elsewhere, or is no part of the program.
+  [[nodiscard]] std::vector<std::string> not_code() const {
+    std::vector<std::string> paths = own_files_;
+    for (const Input& input : spec_.inputs) {
+      if (!input.path.empty()) paths.push_back(absolute(input.path));
+    }
+    return paths;
+  }
+
+  // The command runs inside a single folder of code, unless its own words lead into that folder from outside.
+  [[nodiscard]] CodeSelection code_selection() const {
+    CodeSelection selection{.root = folder_, .paths = spec_.code, .config_folder = folder_, .left_out = not_code()};
+    const std::string only = absolute(spec_.code[0]);
+    if (spec_.code.size() > 1 || !os::is_directory(only)) return selection;
+    bool leads_in = false;
+    bool starts_inside = false;
+    for (const std::string& path : paths_named_by(spec_)) {
+      if (path.starts_with('/')) continue;
+      leads_in = leads_in || (is_within(absolute(path), only) && os::exists(absolute(path)));
+      starts_inside = starts_inside || os::is_file(os::absolute_path(path, only));
+    }
+    if (leads_in && !starts_inside && is_within(only, folder_)) return selection;
+    selection.root = only;
+    selection.paths = {"."};
+    return selection;
+  }
+
+  std::vector<SourceFile> named_files() {
+    std::vector<std::string> others = not_code();
+    if (!spec_.template_path.empty()) others.push_back(absolute(spec_.template_path));
+    const std::string record = state_dir_ + "/absent-files";
+    const std::vector<std::string> recorded = split(os::try_read_file(record).value_or(""), '\n');
+    std::set<std::string> once_absent(recorded.begin(), recorded.end());
+    const std::size_t known = once_absent.size();
+    std::vector<SourceFile> files;
+    for (const std::string& named : paths_named_by(spec_)) {
+      const std::string path = absolute(named);
+      const std::string label = path.starts_with(folder_ + "/") ? path.substr(folder_.size() + 1) : named;
+      const auto info = os::file_info(path);
+      if (!info && !looks_like_source(path)) once_absent.insert(label);
+      if (!info || info->kind != os::FileInfo::Kind::kFile) continue;
+      if (once_absent.contains(label) && (info->permissions & S_IXUSR) == 0) continue;
+      if (std::ranges::any_of(others, [&path](const std::string& other) { return is_within(path, other); })) continue;
+      if (is_environment_folder(os::parent_path(os::parent_path(path)))) continue;
+      files.push_back({.path = label, .sha256 = hashes_.hash(path)});
+    }
+    if (once_absent.size() > known) {
+      os::make_directories(state_dir_);
+      os::write_file(record, join(std::vector(once_absent.begin(), once_absent.end()), "\n"));
+    }
+    return files;
+  }
+
+  const Spec& spec_;
+  std::string folder_;
+  std::string state_dir_;
+  std::vector<std::string> own_files_;
+  HashCache hashes_;
+};
+
+}  // namespace
+
+Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
+                     const std::string& state_dir) {
+  return MeaningTaker(spec, folder, config_file, state_dir).take();
+}
+
+}  // namespace trimtab

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/json.h"
+#include "store/meaning.h"
+
+namespace trimtab {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+std::vector<std::string> keys_of_both(const Value& before, const Value& after) {
+  std::vector<std::string> keys;
+  for (const Member& member : before.members()) keys.push_back(member.key);
+  for (const Member& member : after.members()) {
+    if (before.find(member.key) == nullptr) keys.push_back(member.key);
+  }
+  return keys;
+}
+
+// Of a long text, the part from shortly before `offset` on.
+std::string excerpt(const std::string& text, std::size_t offset) {
+  constexpr std::size_t kLead = 40;
+  constexpr std::size_t kLength = 120;
+  if (text.size() <= kLength) return text.empty() ? "\"\"" : text;
+  const std::size_t start = offset > kLead ? offset - kLead : 0;
+  return (start > 0 ? "..." : "") + text.substr(start, kLength) + (start + kLength < text.size() ? "..." : "");
+}
+
+// Compared as stored, where NaN is text, and as a trial sees them, for which 1 is not 1.0.
+void compare(const std::string& name, const Value* before, const Value* after, Lines& lines) {
+  if (before != nullptr && after != nullptr && before->is_map() && after->is_map()) {
+    for (const std::string& key : keys_of_both(*before, *after)) {
+      compare(fmt::format("{}.{}", name, key), before->find(key), after->find(key), lines);
+    }
+    return;
+  }
+  const auto json = [](const Value* value) { return value != nullptr ? to_json(*value) : "(not set)"; };
+  if (json(before) == json(after)) return;
+  const auto text = [&json](const Value* value) { return value != nullptr ? to_text(*value) : json(value); };
+  const bool alike = text(before) == text(after);
+  const std::string old_text = alike ? json(before) : text(before);
+  const std::string new_text = alike ? json(after) : text(after);
+  const auto offset = static_cast<std::size_t>(std::ranges::mismatch(old_text, new_text).in1 - old_text.begin());
+  lines.push_back(fmt::format("{}: {} -> {}", name, excerpt(old_text, offset), excerpt(new_text, offset)));
+}
+
+std::map<std::string, std::string> hashes_by_path(const Value& listing) {
+  std::map<std::string, std::string> hashes;
+  for (const std::string& entry : listing.strings())
+    hashes[entry.substr(entry.find(' ') + 1)] = entry.substr(0, entry.find(' '));
+  return hashes;
+}
+
+void compare_files(const std::string& prefix, const Value& before, const Value& after, Lines& lines) {
+  constexpr std::size_t kMostFiles = 20;
+  const std::size_t limit = lines.size() + kMostFiles;
+  std::map<std::string, std::string> old_hashes = hashes_by_path(before);
+  for (const auto& [path, hash] : hashes_by_path(after)) {
+    const auto old = old_hashes.extract(path);
+    if (!old || old.mapped() != hash) lines.push_back(prefix + path + (old ? " changed" : " was added"));
+  }
+  for (const auto& [path, hash] : old_hashes) lines.push_back(prefix + path + " was removed");
+  if (lines.size() <= limit) return;
+  const std::string rest = "and " + count_of(static_cast<std::int64_t>(lines.size() - limit), "more file");
+  lines.resize(limit);
+  lines.push_back(rest);
+}
+
+// An input that was only moved or renamed is the same input.
+void compare_input(const std::string& name, const Value& before, const Value& after, Lines& lines) {
+  if (before.is_null() || after.is_null()) {
+    lines.push_back(fmt::format("inputs.{} was {}", name, after.is_null() ? "removed" : "added"));
+  } else if (before["sha256"].is_null() || after["sha256"].is_null()) {
+    const auto shown = [](const Value& input) { return input.find(input["sha256"].is_null() ? "value" : "name"); };
+    compare("inputs." + name, shown(before), shown(after), lines);
+    if (before["sha256"] != after["sha256"] && *shown(before) == *shown(after))
+      lines.push_back("inputs." + name + " changed");
+  } else if (before["sha256"] != after["sha256"]) {
+    const std::string label = fmt::format("inputs.{}: {}", name, after["name"].as_string());
+    const std::size_t known = lines.size();
+    if (before["files"].is_list() && after["files"].is_list())
+      compare_files(label + "/", before["files"], after["files"], lines);
+    if (lines.size() == known) lines.push_back(label + " changed");
+  }
+}
+
+void compare_objectives(const Value& before, const Value& after, Lines& lines) {
+  if (before.items().size() != after.items().size()) {
+    compare("objective", &before, &after, lines);
+    return;
+  }
+  for (std::size_t index = 0; index < after.items().size(); ++index) {
+    compare(after.items().size() == 1 ? "objective" : fmt::format("objective[{}]", index), &before.items()[index],
+            &after.items()[index], lines);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> meaning_differences(const Value& before, const Value& after) {
+  Lines lines;
+  for (const char* key : {"command", "setup", "params_format", "metrics", "env", "template"}) {
+    compare(key, &before[key], &after[key], lines);
+  }
+  compare_objectives(before["objective"], after["objective"], lines);
+  for (const std::string& name : keys_of_both(before["inputs"], after["inputs"])) {
+    compare_input(name, before["inputs"][name], after["inputs"][name], lines);
+  }
+  if (before["code"].is_null() == after["code"].is_null()) {
+    compare_files("", before["code"], after["code"], lines);
+    compare_files("", before["files"], after["files"], lines);
+  } else {
+    lines.emplace_back(after["code"].is_null() ? "'code' was removed" : "'code' was added");
+  }
+  for (std::string& line : lines) line = printable(line);
+  return lines;
+}
+
+}  // namespace trimtab
