@@ -24,7 +24,7 @@ function(trimtab_dependency name)
   endif()
 endfunction()
 
-trimtab_dependency(asio PACKAGE libboost1.81-dev HEADER boost/asio.hpp)
+trimtab_dependency(boost PACKAGE libboost1.81-dev HEADER boost/version.hpp)
 trimtab_dependency(cli11 PACKAGE libcli11-dev HEADER CLI/CLI.hpp)
 trimtab_dependency(crypto PACKAGE libssl-dev HEADER openssl/sha.h ARCHIVES crypto)
 trimtab_dependency(eigen PACKAGE libeigen3-dev HEADER Eigen/Core SUFFIX eigen3)

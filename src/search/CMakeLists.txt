@@ -1,5 +1,5 @@
-# deps::asio stands for Boost's headers, which hold the Sobol direction numbers.
-trimtab_folder(search USES core LIBRARIES deps::asio)
+# Boost's headers hold the Sobol direction numbers.
+trimtab_folder(search USES core LIBRARIES deps::boost)
 
 # Without fused multiply-add, every vector width gives the same bits, so a search can move between machines.
 target_compile_options(trimtab_search PRIVATE -ffp-contract=off)
