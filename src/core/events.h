@@ -24,7 +24,7 @@ struct Configuration {
   std::int64_t seed = 0;  // the spec's, or else one drawn when the experiment began
   Value meaning;          // all that decides what a result means, by content
   std::string code_dir;   // the snapshot that trials run in, relative to the state folder; empty for none
-  std::string folder;     // where the config last was; used only to print commands
+  std::string folder;     // where the config was at the latest run
   std::string file;
   std::vector<Setting> settings;
 };

@@ -116,6 +116,17 @@ std::optional<Point> Space::encode(const Params& params) const {
   return point;
 }
 
+double Space::draw_for(std::size_t index, const Params& given, Random& random) const {
+  for (std::size_t child = 0; child < size(); ++child) {
+    if (given[parameters_[child].name].is_null()) continue;
+    const auto gate = std::ranges::find(gates_[child], index, &Gate::parent);
+    if (gate != gates_[child].end() && !gate->coordinates.empty()) {
+      return gate->coordinates[random.below(gate->coordinates.size())];
+    }
+  }
+  return parameters_[index].from_unit(random.uniform());
+}
+
 Params Space::complete(const Params& given, Random* fill) const {
   std::vector<std::string> problems;
   for (const auto& [name, value] : given.members()) {
@@ -143,7 +154,7 @@ Params Space::complete(const Params& given, Random* fill) const {
     } else if (parameter.count() == 1) {
       point[index] = parameter.nth(0);
     } else if (fill != nullptr) {
-      point[index] = parameter.from_unit(fill->uniform());
+      point[index] = draw_for(index, given, *fill);
     } else {
       problems.push_back(fmt::format("'{}' is missing: give {}", parameter.name, parameter.describe()));
     }

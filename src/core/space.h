@@ -51,6 +51,9 @@ class Space {
     std::vector<double> coordinates;
   };
 
+  // A random coordinate, but one that keeps active the given parameters that depend on it.
+  [[nodiscard]] double draw_for(std::size_t index, const Params& given, Random& random) const;
+
   std::vector<Parameter> parameters_;
   std::vector<std::vector<Gate>> gates_;  // each parameter's conditions, as coordinates
   std::vector<std::size_t> parents_first_;

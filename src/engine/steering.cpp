@@ -18,26 +18,34 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
   return to_json(parts);
 }
 
+void make_distinct(std::vector<TrialId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
 }  // namespace
 
 const Trial& add_trial(Recorder& recorder, const Params& given) {
-  const Experiment& experiment = recorder.experiment();
-  Random random(static_cast<std::uint64_t>(experiment.configuration().seed),
-                static_cast<std::uint64_t>(experiment.next_id()));
-  return recorder.create({.source = TrialSource::kManual,
-                          .params = recorder.spec().space.complete(given, &random),
-                          .reason = "added by hand"});
+  return recorder.create(
+      {.source = TrialSource::kManual, .params = recorder.spec().space.complete(given), .reason = "added by hand"});
 }
 
-void cancel_trial(Recorder& recorder, TrialId id) {
-  const Trial& trial = recorder.experiment().trial(id);
+std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids) {
   constexpr const char* kReason = "canceled by the user";
-  if (!trial.is_live()) throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
-  if (trial.open_attempt() != nullptr) {
-    recorder.halt(trial, {.then = TrialState::kCanceled, .reason = kReason});
-  } else {
-    recorder.change_state(trial, TrialState::kCanceled, kReason);
+  make_distinct(ids);
+  for (const TrialId id : ids) {
+    const Trial& trial = recorder.experiment().trial(id);
+    if (!trial.is_live()) throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
   }
+  for (const TrialId id : ids) {
+    const Trial& trial = recorder.experiment().trial(id);
+    if (trial.open_attempt() != nullptr) {
+      recorder.halt(trial, {.then = TrialState::kCanceled, .reason = kReason});
+    } else {
+      recorder.change_state(trial, TrialState::kCanceled, kReason);
+    }
+  }
+  return ids;
 }
 
 std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) {
@@ -56,8 +64,7 @@ std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) 
       if (trial.has_failed() && trial.source != TrialSource::kImported) ids.push_back(trial.id);
     }
   }
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  make_distinct(ids);
   for (const TrialId id : ids) {
     recorder.record(id, StateChanged{.state = TrialState::kQueued, .reason = "retried by the user"});
   }

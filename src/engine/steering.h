@@ -7,10 +7,10 @@
 
 namespace trimtab {
 
-// Parameters that are left out are drawn at random.
 const Trial& add_trial(Recorder& recorder, const Params& given);
 
-void cancel_trial(Recorder& recorder, TrialId id);
+// Returns the ids, each once.
+std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids);
 
 // Queues the trials again with their retries renewed; no ids means all that failed or timed out. Returns the ids.
 std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids);

@@ -132,6 +132,14 @@ Experiment Journal::load(bool with_trials) try {
   damaged(database_, error);
 }
 
+Trial Journal::load_trial(TrialId id) try {
+  Query row = database_.query("SELECT body FROM trials WHERE id = ?");
+  if (!row.bind(id).step()) throw FormatError("a trial is missing");
+  return trial_from(parse_json(row.text(0)));
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
 void Journal::visit_rows(Query& rows, const Visitor& visit) try {
   while (rows.step()) {
     visit({.time = rows.integer(0),

@@ -29,6 +29,8 @@ class Journal {
   [[nodiscard]] Experiment load();
   // The same without trials, at constant cost.
   [[nodiscard]] Experiment load_without_trials();
+  // The trial must exist.
+  [[nodiscard]] Trial load_trial(TrialId id);
 
   void for_each_event(const Visitor& visit);
   void for_each_event_of(TrialId trial, const Visitor& visit);

@@ -1,0 +1,63 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "controller/advisor_thread.h"
+#include "controller/inbox.h"
+#include "engine/engine.h"
+#include "executors/executor.h"
+#include "os/event_loop.h"
+#include "store/journal.h"
+
+namespace trimtab {
+
+// Joins an engine to its journal, its advisors and its agent. It stores first and acts second.
+class Controller {
+ public:
+  using Observer = std::function<void(std::span<const Event> stored)>;
+
+  // This process holds `state_dir`, which is absolute, and the engine is configured.
+  Controller(os::EventLoop& loop, std::string state_dir, Journal& journal, Engine& engine, Observer observer = nullptr);
+
+  // Returns when the run has ended, or the loop was stopped; in that case, and when it throws, the trials go on.
+  void run();
+  // Ends the run in good order. May come before `run`.
+  void interrupt(const std::string& reason);
+
+ private:
+  void replace_advisors();
+  void connect();
+  void reconnect(const std::string& reason);
+  void sweep_checkpoints();
+  Value steer(const Value& request);
+
+  // Sets the engine's clock, and has it settle once this round of the loop is over.
+  Engine& wake_engine();
+  void settle(bool must_commit);
+  void commit();
+  void send(AgentCommand& command);
+
+  os::EventLoop* loop_;
+  std::string state_dir_;
+  Journal* journal_;
+  Engine* engine_;
+  Observer observer_;
+
+  std::vector<std::unique_ptr<AdvisorThread>> advisors_;
+  std::unique_ptr<AgentLink> agent_;
+  bool agent_watches_gpus_ = false;
+  int failed_connections_ = 0;
+  std::string early_interrupt_;
+
+  std::vector<Event> unstored_;
+  std::vector<AgentCommand> unsent_;
+  bool settle_posted_ = false;
+  os::Timer commit_timer_;
+  os::Timer deadline_timer_;
+  Millis deadline_ = 0;
+};
+
+}  // namespace trimtab

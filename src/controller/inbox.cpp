@@ -1,0 +1,100 @@
+#include "controller/inbox.h"
+
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+// Changes made on other hosts, and the end of a process, raise no notification.
+constexpr Millis kServerLooksAgain = 1000;
+constexpr Millis kSenderLooksAgain = 50;
+constexpr std::string_view kRequest = ".request";
+
+std::string inbox_path(const std::string& state_dir) { return state_dir + "/inbox"; }
+
+bool still_holds(const std::string& state_dir, const Holder& holder) {
+  const auto present = holder_of(state_dir);
+  return present && present->token() == holder.token();
+}
+
+// Of a controller and a sender that has given up on it, only one succeeds.
+bool claim(const std::string& path) { return ::unlink(path.c_str()) == 0; }
+
+}  // namespace
+
+Inbox::Inbox(os::EventLoop& loop, const std::string& state_dir, Handler handler)
+    : loop_(&loop),
+      folder_(inbox_path(state_dir)),
+      token_(holder_of(state_dir).value_or(Holder{}).token()),
+      handler_(std::move(handler)),
+      look_again_(loop) {
+  os::make_directories(folder_);
+  if (watch_.add(folder_) >= 0) {
+    loop.watch(watch_.fd(), [this] {
+      watch_.take_changes();
+      serve();
+    });
+  }
+  look_again_.start(0, [this] { serve(); });
+}
+
+Inbox::~Inbox() {
+  if (watch_.fd() >= 0) loop_->unwatch(watch_.fd());
+}
+
+void Inbox::serve() {
+  look_again_.start(kServerLooksAgain, [this] { serve(); });
+  if (!os::is_directory(folder_)) return;
+  for (const std::string& name : os::list_directory(folder_)) {
+    if (!name.starts_with(token_ + ".") || !name.ends_with(kRequest)) continue;
+    const std::string path = folder_ + "/" + name;
+    const auto request = os::try_read_file(path);
+    if (request && claim(path)) os::write_file_atomically(path + ".reply", to_json(reply_to(*request)));
+  }
+}
+
+Value Inbox::reply_to(const std::string& request) {
+  try {
+    return Value::map({{"reply", handler_(parse_json(request))}});
+  } catch (const InputError& error) {
+    return Value::map({{"error", error.what()}});
+  } catch (const FormatError& error) {
+    return Value::map({{"error", std::string("the running controller does not understand this: ") + error.what()}});
+  }
+}
+
+std::optional<Value> send_request(const std::string& state_dir, const Holder& controller, const Value& request) {
+  const std::string path =
+      inbox_path(state_dir) + "/" + controller.token() + "." + new_experiment_id() + std::string(kRequest);
+  os::make_directories(inbox_path(state_dir));
+  os::FileWatch watch;
+  watch.add(inbox_path(state_dir));
+  os::write_file_atomically(path, to_json(request));
+  while (true) {
+    const bool lives = still_holds(state_dir, controller);
+    if (const auto text = os::try_read_file(path + ".reply")) {
+      os::remove_tree(path + ".reply");
+      const Value answer = parse_json(*text);
+      if (const Value* error = answer.find("error")) throw InputError(error->as_string());
+      return answer.at("reply");
+    }
+    if (!lives && claim(path)) return std::nullopt;
+    if (!lives) {
+      throw std::runtime_error(
+          "the controller ended while it handled this: `trimtab trials` shows whether it took effect");
+    }
+    watch.wait(kSenderLooksAgain);
+  }
+}
+
+void await_departure(const std::string& state_dir, const Holder& holder) {
+  os::FileWatch watch;
+  watch.add(state_dir);
+  while (still_holds(state_dir, holder)) watch.wait(kSenderLooksAgain);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,160 @@
+#include "controller/reconfigure.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "executors/executor.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
+#include "store/meaning.h"
+#include "store/state_folder.h"
+
+namespace trimtab {
+namespace {
+
+std::string key_of(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
+
+// The searcher's or scheduler's options count as one with its name.
+Value value_at(const Spec& spec, const std::string& key) {
+  const std::vector<std::string> path = split(key, '.');
+  const Value section = to_value(spec)[path.front()];
+  return path.size() == 2 && section.find("options") == nullptr ? section[path.back()] : section;
+}
+
+void forget_setting(std::vector<Setting>& settings, const std::string& key) {
+  std::erase_if(settings, [&key](const Setting& setting) { return key_of(setting.assignment) == key; });
+}
+
+std::vector<std::string> carry_settings(Configuration& next, std::vector<Setting> settings,
+                                        const ConfigChoices& choices) {
+  for (const std::string& assignment : choices.overrides) forget_setting(settings, key_of(assignment));
+  std::erase_if(settings, [&next](const Setting& setting) {
+    return value_at(next.spec, key_of(setting.assignment)) != setting.in_file;
+  });
+  if (settings.empty()) return {};
+  std::vector<std::string> assignments;
+  assignments.reserve(settings.size());
+  for (const Setting& setting : settings) assignments.push_back(setting.assignment);
+  try {
+    next.spec = apply_settings(next.spec, assignments, all_schemas());
+  } catch (const InputError&) {
+    return {"dropping " + join(assignments, " ") + " from `trimtab set`: it does not fit the config any more"};
+  }
+  next.settings = std::move(settings);
+  return {"keeping " + join(assignments, " ") + " from `trimtab set`, until the config changes that key"};
+}
+
+// A running trial may have results that are not collected yet.
+bool has_results(const Experiment& experiment) {
+  return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
+    return trial.is_concluded() || trial.state == TrialState::kRunning || trial.state == TrialState::kPaused ||
+           !trial.checkpoints.empty();
+  });
+}
+
+bool lies_within(const Params& params, const Space& space) {
+  const auto point = space.encode(params);
+  return point && space.decode(*point) == params;
+}
+
+// The usual case: the script had a mistake, every trial failed, and the user has mended it.
+std::int64_t requeue_failed(Recorder& recorder, const std::string& change) {
+  std::int64_t requeued = 0;
+  for (const Trial& trial : recorder.experiment().trials()) {
+    if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder.spec().space)) continue;
+    recorder.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = "tried again, since " + change});
+    ++requeued;
+  }
+  return requeued;
+}
+
+std::int64_t seed_from(const std::string& experiment_id) {
+  constexpr int kHexadecimal = 16;
+  return std::stoll(experiment_id.substr(0, 7), nullptr, kHexadecimal);
+}
+
+}  // namespace
+
+Schemas all_schemas() { return {searcher_schemas(), scheduler_schemas(), executor_schemas()}; }
+
+void check_algorithms(const Spec& spec) {
+  const Configuration configuration{.spec = spec};
+  make_search_advisor(configuration);
+  make_schedule_advisor(configuration);
+}
+
+void check_resources(const Spec& spec) {
+  const Resources& wanted = spec.resources;
+  if (wanted.gpus == 0 && wanted.cpus == 0 && wanted.memory_bytes == 0) return;
+  if (const auto why = never_fits(probe_host(spec.executor, wanted.gpus > 0), wanted)) {
+    throw InputError("no trial could ever start: " + *why);
+  }
+}
+
+std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded, const std::string& state_dir,
+                                        const ConfigChoices& choices) {
+  const Experiment& experiment = engine.experiment();
+  Meaning meaning = take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir);
+  auto next = std::make_shared<Configuration>(Configuration{.spec = loaded.spec,
+                                                            .meaning = std::move(meaning.ingredients),
+                                                            .code_dir = meaning.working_dir_in_state,
+                                                            .folder = loaded.folder,
+                                                            .file = loaded.file});
+  if (!experiment.is_configured()) {
+    next->experiment_id = new_experiment_id();
+    next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
+    engine.configure({next});
+    return {};
+  }
+
+  const Configuration& previous = experiment.configuration();
+  next->experiment_id = previous.experiment_id;
+  next->seed = loaded.spec.seed.value_or(previous.seed);
+  const std::vector<std::string> changes = meaning_differences(previous.meaning, next->meaning);
+  const bool results_at_stake = !changes.empty() && has_results(experiment);
+  if (results_at_stake && !choices.accept_changes) {
+    throw InputError(
+        fmt::format("'{}' has results, and these changes may alter what a result means:\n  {}\n"
+                    "Add --accept-changes to go on with the old results, or --fresh to set them aside and start anew.",
+                    loaded.spec.name, join(changes, "\n  ")));
+  }
+  std::vector<std::string> notes = carry_settings(*next, previous.settings, choices);
+  engine.configure({next, results_at_stake ? changes : std::vector<std::string>()});
+  if (results_at_stake) {
+    notes.push_back("accepted: " + join(changes, "; "));
+  } else if (!changes.empty()) {
+    if (const std::int64_t requeued = requeue_failed(engine.recorder(), changes.front()); requeued > 0) {
+      notes.push_back(
+          fmt::format("trying {} again, since {}", count_of(requeued, "failed trial"), join(changes, "; ")));
+    }
+  }
+  return notes;
+}
+
+void take_up_settings(Engine& engine, const std::vector<std::string>& assignments) {
+  const Configuration& previous = engine.experiment().configuration();
+  auto next = std::make_shared<Configuration>(previous);
+  next->spec = apply_settings(previous.spec, assignments, all_schemas());
+  check_algorithms(next->spec);
+  if (engine.host() && previous.spec.resources.gpus > 0) {
+    if (const auto why = never_fits(*engine.host(), next->spec.resources)) throw InputError(*why);
+  } else if (engine.is_running()) {
+    check_resources(next->spec);
+  }
+  for (const std::string& assignment : assignments) {
+    const std::string key = key_of(assignment);
+    const bool is_component = key.starts_with("search") || key.starts_with("scheduler");
+    const auto earlier = std::ranges::find_if(previous.settings, [&](const Setting& setting) {
+      const std::string other = key_of(setting.assignment);
+      return is_component ? split(other, '.').front() == split(key, '.').front() : other == key;
+    });
+    forget_setting(next->settings, key);
+    next->settings.push_back(
+        {assignment, earlier != previous.settings.end() ? earlier->in_file : value_at(previous.spec, key)});
+  }
+  engine.configure({next});
+}
+
+}  // namespace trimtab

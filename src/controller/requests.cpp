@@ -1,0 +1,70 @@
+#include "controller/requests.h"
+
+#include "controller/reconfigure.h"
+#include "core/error.h"
+
+namespace trimtab {
+namespace {
+
+std::vector<TrialId> ids_in(const Value& request) {
+  std::vector<TrialId> ids;
+  for (const Value& id : request.at("ids").items()) ids.push_back(id.as_int());
+  return ids;
+}
+
+std::vector<PastTrial> past_trials_in(const Value& request) {
+  std::vector<PastTrial> trials;
+  for (const Value& trial : request.at("trials").items()) {
+    trials.push_back({trial.at("params"), trial.at("metrics"),
+                      trial_state_named(trial.at("state").as_string()).value_or(TrialState::kFailed),
+                      trial.at("step").as_int()});
+  }
+  return trials;
+}
+
+}  // namespace
+
+Value add_request(const Params& params) { return Value::map({{"do", "add"}, {"params", params}}); }
+Value cancel_request(const std::vector<TrialId>& ids) {
+  return Value::map({{"do", "cancel"}, {"ids", Value::list_of(ids)}});
+}
+Value retry_request(const std::vector<TrialId>& ids) {
+  return Value::map({{"do", "retry"}, {"ids", Value::list_of(ids)}});
+}
+Value stop_request() { return Value::map({{"do", "stop"}}); }
+
+Value set_request(const std::vector<std::string>& assignments) {
+  return Value::map({{"do", "set"}, {"assignments", Value::list_of(assignments)}});
+}
+
+Value import_request(const std::vector<PastTrial>& trials, const std::string& origin) {
+  Value rows = Value::list();
+  for (const PastTrial& trial : trials) {
+    rows.push(Value::map(
+        {{"params", trial.params}, {"metrics", trial.metrics}, {"state", name_of(trial.state)}, {"step", trial.step}}));
+  }
+  return Value::map({{"do", "import"}, {"origin", origin}, {"trials", std::move(rows)}});
+}
+
+bool is_stop_request(const Value& request) { return request["do"] == "stop"; }
+bool changes_configuration(const Value& request) { return request["do"] == "set"; }
+
+Value carry_out(Engine& engine, const Value& request) {
+  Recorder& recorder = engine.recorder();
+  const std::string& action = request.at("do").as_string();
+  if (action == "add") return Value::list({add_trial(recorder, request.at("params")).id});
+  if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
+  if (action == "retry") return Value::list_of(retry_trials(recorder, ids_in(request)));
+  if (action == "import") {
+    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string()));
+  }
+  if (action == "set") {
+    take_up_settings(engine, request.at("assignments").strings());
+    return Value::list();
+  }
+  if (action != "stop") throw FormatError("unknown request '" + action + "'");
+  engine.end_run(RunState::kInterrupted, "stopped by `trimtab stop`");
+  return Value::list_of(recorder.running());
+}
+
+}  // namespace trimtab

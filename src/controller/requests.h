@@ -1,0 +1,26 @@
+#pragma once
+// Steering requests, as values that can travel to a controller. The same code carries them out with or without one.
+#include <string>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/space.h"
+#include "engine/engine.h"
+#include "engine/steering.h"
+
+namespace trimtab {
+
+Value add_request(const Params& params);
+Value cancel_request(const std::vector<TrialId>& ids);
+Value retry_request(const std::vector<TrialId>& ids);
+Value import_request(const std::vector<PastTrial>& trials, const std::string& origin);
+Value set_request(const std::vector<std::string>& assignments);
+Value stop_request();
+
+bool is_stop_request(const Value& request);
+bool changes_configuration(const Value& request);
+
+// Returns the list of the trials concerned. Throws InputError, and then has changed nothing.
+Value carry_out(Engine& engine, const Value& request);
+
+}  // namespace trimtab

@@ -1,0 +1,71 @@
+#include "controller/steer.h"
+
+#include "controller/controller.h"
+#include "controller/reconfigure.h"
+#include "controller/requests.h"
+#include "core/error.h"
+
+namespace trimtab {
+namespace {
+
+// Trials outlive their controller, and one that is canceled should not run on until the next one comes.
+void tell_agent(const std::string& state_dir, const Configuration& configuration,
+                const std::vector<AgentCommand>& commands) {
+  if (commands.empty() || !agent_is_alive(state_dir)) return;
+  os::EventLoop loop;
+  const auto link = connect_agent(loop, {state_dir, configuration.experiment_id, configuration.spec.executor},
+                                  {.on_welcome = [&loop](const Welcome& /*welcome*/) { loop.stop(); },
+                                   .on_host = [](const HostFacts& /*host*/) {},
+                                   .on_records = [](const std::vector<AttemptRecord>& /*records*/) {},
+                                   .on_closed = [&loop](const std::string& /*reason*/) { loop.stop(); }});
+  for (const AgentCommand& command : commands) link->send(command);
+  loop.run();
+}
+
+Value steer_here(const std::string& state_dir, const Value& request) {
+  Journal journal = Journal::open_to_write(state_dir);
+  Engine engine(journal.load());
+  engine.set_time(os::now_ms());
+  Value trials = carry_out(engine, request);
+  if (is_stop_request(request) && engine.experiment().status().state == RunState::kRunning) {
+    os::EventLoop loop;
+    Controller controller(loop, state_dir, journal, engine);
+    controller.interrupt("stopped by `trimtab stop`");
+    controller.run();
+    return trials;
+  }
+  const Output output = engine.settle();
+  journal.append(output.events, engine.experiment());
+  tell_agent(state_dir, engine.experiment().configuration(), output.commands);
+  return trials;
+}
+
+}  // namespace
+
+void create_experiment(const std::string& state_dir, const LoadedSpec& loaded) {
+  check_algorithms(loaded.spec);
+  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kCommand);
+  Journal journal = Journal::open_to_write(state_dir);
+  Engine engine(journal.load());
+  if (engine.experiment().is_configured()) return;
+  engine.set_time(os::now_ms());
+  take_up_config(engine, loaded, state_dir, {});
+  journal.append(engine.settle().events, engine.experiment());
+}
+
+Steered steer_experiment(const std::string& state_dir, const Value& request) {
+  while (true) {
+    if (const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand))
+      return {steer_here(state_dir, request)};
+    const auto holder = holder_of(state_dir);
+    if (!holder) continue;
+    if (holder->role == Holder::Role::kStudy) {
+      throw InputError(state_dir + " is held by " + holder->describe() + ": steer it from that program");
+    }
+    auto reply = holder->role == Holder::Role::kController ? send_request(state_dir, *holder, request) : std::nullopt;
+    if (!reply || is_stop_request(request)) await_departure(state_dir, *holder);
+    if (reply) return {reply->at("trials"), reply->at("running").as_bool()};
+  }
+}
+
+}  // namespace trimtab

@@ -1,0 +1,261 @@
+#include "controller/views.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/invocation.h"
+#include "core/error.h"
+#include "core/layout.h"
+#include "core/ranking.h"
+#include "engine/advisor.h"
+#include "os/clock.h"
+
+namespace trimtab {
+namespace {
+
+double seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
+Value seconds(std::optional<Millis> millis) { return millis ? Value(seconds(*millis)) : Value(); }
+Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+Experiment load_configured(Journal& journal, const std::string& state_dir) {
+  Experiment experiment = journal.load();
+  if (!experiment.is_configured()) throw InputError(state_dir + " holds no experiment yet: `trimtab run` starts one");
+  return experiment;
+}
+
+bool scheduler_clones(const Experiment& experiment) {
+  const bool has_checkpoints =
+      std::ranges::any_of(experiment.trials(), [](const Trial& trial) { return !trial.checkpoints.empty(); });
+  return has_checkpoints && scheduler_traits(experiment.configuration()).clones;
+}
+
+}  // namespace
+
+Views::Views(std::string state_dir)
+    : state_dir_(std::move(state_dir)),
+      holder_(holder_of(state_dir_)),
+      journal_(Journal::open_to_read(state_dir_)),
+      experiment_(load_configured(journal_, state_dir_)),
+      ledger_(experiment_, scheduler_clones(experiment_)) {
+  if (!holder_) holder_ = holder_of(state_dir_);
+}
+
+bool Views::is_abandoned() const { return experiment_.status().state == RunState::kRunning && !holder_; }
+
+std::string Views::reason_for(const Trial& trial) const {
+  const RunStatus& status = experiment_.status();
+  const bool has_controller = holder_ && status.state == RunState::kRunning;
+  if (const Attempt* attempt = trial.open_attempt()) {
+    if (attempt->halt) return "ending: " + attempt->halt->reason;
+    if (!has_controller) return "it outlived its controller; `trimtab run` collects it";
+  }
+  if (trial.state == TrialState::kQueued) {
+    const std::string wait = has_controller ? status.waiting : "waiting for `trimtab run`";
+    return wait.empty() ? trial.reason : trial.reason + "; " + wait;
+  }
+  const Constraint* broken = trial.is_concluded() ? broken_constraint(trial.result, spec()) : nullptr;
+  if (broken == nullptr) return trial.reason;
+  const auto found = metric_number(trial.result.metrics[broken->metric]);
+  return fmt::format("{}; it breaks {} ({})", trial.reason, broken->text(),
+                     found ? "found " + format_number(*found) : "never reported");
+}
+
+Value Views::attempt(const Trial& trial, std::int64_t number) const {
+  const Attempt& attempt = trial.attempts.at(static_cast<std::size_t>(number));
+  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = "running"});
+  return Value::map({{"attempt", number},
+                     {"state", end.outcome},
+                     {"reason", end.reason},
+                     {"exit_code", end.exit_code},
+                     {"host", attempt.placement.host},
+                     {"gpus", Value::list_of(attempt.placement.gpus)},
+                     {"pid", attempt.pid != 0 ? Value(attempt.pid) : Value()},
+                     {"started", seconds(attempt.started)},
+                     {"ended", attempt.end ? Value(seconds(attempt.ended)) : Value()},
+                     {"from_step", attempt.from_step},
+                     {"restored", text_or_null(attempt.restore)},
+                     {"stderr", text_or_null(end.stderr_tail)},
+                     {"log", layout::log_file(state_dir_, {trial.id, number})}});
+}
+
+Value Views::trial(const Trial& trial) const {
+  Value values = Value::list();
+  for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
+  Value attempts = Value::list();
+  Millis duration = 0;
+  for (const Attempt& each : trial.attempts) {
+    attempts.push(attempt(trial, std::ssize(attempts.items())));
+    duration += std::max<Millis>(0, (each.end ? each.ended : os::now_ms()) - each.started);
+  }
+  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  const auto& predicted = trial.predicted_loss;
+  return Value::map(
+      {{"id", trial.id},
+       {"state", name_of(trial.state)},
+       {"reason", reason_for(trial)},
+       {"source", name_of(trial.source)},
+       {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
+       {"params", trial.params},
+       {"value", values.items().front()},
+       {"values", values},
+       {"feasible", broken_constraint(trial.result, spec()) == nullptr},
+       {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
+       {"step", trial.result.step},
+       {"metrics", trial.result.metrics.members()},
+       {"duration", seconds(duration)},
+       {"attempts", std::move(attempts)},
+       {"warnings", Value::list_of(trial.remarks)},
+       {"dir", trial.attempts.empty() ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
+       {"checkpoint", checkpoint != nullptr ? Value(layout::checkpoint_dir(state_dir_, checkpoint->id)) : Value()}});
+}
+
+Value Views::trials() const {
+  Value all = Value::list();
+  for (const Trial& each : experiment_.trials()) all.push(trial(each));
+  return all;
+}
+
+Value Views::best(const Trial& trial) const {
+  Value view = this->trial(trial);
+  view.set("objective", to_value(spec())["objective"]);
+  const bool has_command = !spec().command.line.empty() || !spec().command.words.empty();
+  const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
+  view.set("command", has_command
+                          ? Value(display_command(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
+                                                           experiment_.configuration().folder}))
+                          : Value());
+  return view;
+}
+
+std::string Views::no_best_reason() const {
+  const auto concluded = experiment_.count(TrialState::kSucceeded) + experiment_.count(TrialState::kStopped);
+  if (concluded == 0) return "no trial has ended with a result";
+  const bool any_feasible = std::ranges::any_of(experiment_.trials(), [this](const Trial& trial) {
+    return trial.is_concluded() && broken_constraint(trial.result, spec()) == nullptr;
+  });
+  return any_feasible ? "every result is NaN or lacks the objective" : "no result meets the constraints";
+}
+
+Value Views::warnings() const {
+  const Objective& objective = spec().objectives.front();
+  Value lines = Value::list();
+  const auto warn_of = [&](const auto& applies, const std::string& what) {
+    const auto& all = experiment_.trials();
+    const auto count = std::ranges::count_if(all, applies);
+    if (count == 0) return;
+    lines.push(
+        fmt::format("{} {} (see trial {})", count_of(count, "trial"), what, std::ranges::find_if(all, applies)->id));
+  };
+  warn_of(
+      [](const Trial& trial) {
+        const bool failed_itself = trial.state == TrialState::kFailed && !trial.attempts.empty();
+        return failed_itself && trial.attempts.back().end.value_or(AttemptEnd{}).exit_code == 0;
+      },
+      "ended without " + objective.metric);
+  warn_of([&](const Trial& trial) { return trial.is_concluded() && std::isnan(first_loss(trial.result, spec())); },
+          "ended with " + objective.metric + " NaN");
+  warn_of([](const Trial& trial) { return !trial.remarks.empty(); }, "had warnings");
+  return lines;
+}
+
+Value Views::accepted_changes() {
+  Value changes = Value::list();
+  journal_.for_each_event_of(kNoTrial, [&changes](const Event& event) {
+    const auto* configured = std::get_if<Configured>(&event.body);
+    if (configured == nullptr || configured->accepted_changes.empty()) return;
+    changes.push(
+        Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(configured->accepted_changes)}}));
+  });
+  return changes;
+}
+
+Value Views::status() {
+  const RunStatus& status = experiment_.status();
+  const bool is_running = status.state == RunState::kRunning && holder_;
+  std::string reason = is_running ? status.waiting : status.reason;
+  if (is_running && reason.empty()) reason = "run by " + holder_->describe();
+  if (is_abandoned()) reason = "its controller died; trials that were running go on, and `trimtab run` continues";
+
+  Value counts;
+  for (const std::string_view name : kTrialStateNames) {
+    counts.set(name, experiment_.count(trial_state_named(name).value_or(TrialState::kQueued)));
+  }
+  const Value stored = to_value(spec());
+  Value limits = stored["limits"];
+  limits.set("time", seconds(spec().limits.time));
+  limits.set("trial_time", seconds(spec().limits.trial_time));
+  limits.set("grace", seconds(spec().limits.grace));
+  const Trial* winner = best_trial(experiment_);
+  return Value::map(
+      {{"name", spec().name},
+       {"state", name_of(is_abandoned() ? RunState::kInterrupted : status.state)},
+       {"reason", reason},
+       {"counts", std::move(counts)},
+       {"best", winner != nullptr ? best(*winner) : Value()},
+       {"objective", stored["objective"]},
+       {"search", status.searcher.empty() ? spec().search.name : status.searcher},
+       {"scheduler", spec().scheduler.name},
+       {"seed", experiment_.configuration().seed},
+       {"limits", std::move(limits)},
+       {"resources", stored["resources"]},
+       {"elapsed", seconds(status.elapsed + (is_running ? std::max<Millis>(0, os::now_ms() - status.updated) : 0))},
+       {"controller", is_running ? Value::map({{"host", holder_->host}, {"pid", holder_->pid}}) : Value()},
+       {"warnings", warnings()},
+       {"accepted_changes", accepted_changes()},
+       {"dir", state_dir_}});
+}
+
+Value Views::metrics(const Trial& trial) {
+  Value reports = Value::list();
+  journal_.for_each_event_of(trial.id, [&](const Event& event) {
+    const auto* report = std::get_if<Reported>(&event.body);
+    if (report == nullptr || report->metrics.members().empty()) return;
+    reports.push(Value::map({{"step", report->step},
+                             {"attempt", report->attempt},
+                             {"metrics", report->metrics},
+                             {"time", seconds(event.time)},
+                             {"counts", trial.counts(report->attempt, report->step)}}));
+  });
+  return reports;
+}
+
+Value Views::checkpoints() const {
+  Value all = Value::list();
+  Objective at_that_step = spec().objectives.front();
+  at_that_step.take = Objective::Take::kLast;
+  for (const Trial& trial : experiment_.trials()) {
+    for (const Checkpoint& checkpoint : trial.checkpoints) {
+      all.push(Value::map({{"id", checkpoint.id},
+                           {"trial", trial.id},
+                           {"step", checkpoint.step},
+                           {"value", checkpoint.result.value(at_that_step)},
+                           {"size", checkpoint.bytes},
+                           {"path", layout::checkpoint_dir(state_dir_, checkpoint.id)},
+                           {"holders", Value::list_of(ledger_.holders(trial, checkpoint))}}));
+    }
+  }
+  return all;
+}
+
+Value Views::lineage(const Trial& trial) const {
+  Value::List stages;
+  std::int64_t to_step = trial.result.step;
+  for (const Trial* stage = &trial; stage != nullptr;) {
+    const auto& origin = stage->origin;
+    const std::int64_t from_step = origin ? origin->step : 0;
+    stages.push_back(Value::map({{"id", stage->id},
+                                 {"parent", origin ? Value(origin->parent) : Value()},
+                                 {"replaces", origin ? Value(origin->replaces) : Value()},
+                                 {"from_step", from_step},
+                                 {"to_step", std::max(from_step, to_step)},
+                                 {"params", stage->params}}));
+    to_step = from_step;
+    stage = origin ? &experiment_.trial(origin->parent) : nullptr;
+  }
+  std::ranges::reverse(stages);
+  return stages;
+}
+
+}  // namespace trimtab
