@@ -1,0 +1,16 @@
+trimtab_folder(cli USES core os store config agent controller LIBRARIES deps::cli11)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS TRIMTAB_VERSION="${PROJECT_VERSION}")
+
+add_executable(trimtab main.cpp)
+target_link_libraries(trimtab PRIVATE trimtab_cli)
+if(NOT TRIMTAB_SANITIZE)
+  # One file that runs on any Linux of its architecture. SQLite's loadable extensions, which are never used, would
+  # draw a warning about dlopen.
+  target_link_options(trimtab PRIVATE -static -Wl,--wrap=dlopen -Wl,--defsym=__wrap_dlopen=abort)
+endif()
+
+if(SKBUILD)
+  install(TARGETS trimtab DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+else()
+  install(TARGETS trimtab DESTINATION bin)
+endif()

@@ -1,0 +1,30 @@
+#pragma once
+// One function for each subcommand. Each returns the exit code.
+#include "cli/arguments.h"
+
+namespace trimtab {
+
+int init_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+int run_command(const Arguments& arguments);
+
+int status_command(const Arguments& arguments);
+int trials_command(const Arguments& arguments);
+int best_command(const Arguments& arguments);
+int metrics_command(const Arguments& arguments);
+int logs_command(const Arguments& arguments);
+int list_command(const Arguments& arguments);
+int checkpoints_command(const Arguments& arguments);
+int lineage_command(const Arguments& arguments);
+int export_command(const Arguments& arguments);
+
+int add_command(const Arguments& arguments);
+int cancel_command(const Arguments& arguments);
+int retry_command(const Arguments& arguments);
+int set_command(const Arguments& arguments);
+int stop_command(const Arguments& arguments);
+int import_command(const Arguments& arguments);
+
+int completion_command(const Arguments& arguments);
+
+}  // namespace trimtab

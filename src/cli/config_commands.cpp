@@ -1,0 +1,113 @@
+// The commands that concern a config file and no experiment.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/phrases.h"
+#include "config/invocation.h"
+#include "controller/reconfigure.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/layout.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kMostSamples = 1'000'000;
+
+std::string describe_conditions(const Parameter& parameter) {
+  std::vector<std::string> conditions;
+  for (const Condition& condition : parameter.when) {
+    std::vector<std::string> values;
+    values.reserve(condition.any_of.size());
+    for (const Value& value : condition.any_of) values.push_back(to_text(value));
+    conditions.push_back(condition.parent + " is " + join(values, " or "));
+  }
+  return conditions.empty() ? "" : ", when " + join(conditions, " and ");
+}
+
+std::string describe_limits(const Limits& limits) {
+  std::vector<std::string> parts = {
+      limits.trials ? count_of(*limits.trials, "trial") : "any number of trials",
+      limits.concurrency ? fmt::format("{} at a time", *limits.concurrency) : "as many at a time as fit"};
+  if (limits.time) parts.push_back(format_duration(*limits.time) + " in all");
+  if (limits.trial_time) parts.push_back(format_duration(*limits.trial_time) + " for each");
+  if (limits.retries > 0) parts.push_back(fmt::format("retried up to {}", count_of(limits.retries, "time")));
+  return join(parts, ", ");
+}
+
+std::string describe_component(const Component& component) {
+  return component.options.members().empty() ? component.name
+                                             : component.name + " (" + brief_pairs(component.options) + ")";
+}
+
+void print_meaning(const LoadedSpec& loaded, const Value& samples) {
+  const Spec& spec = loaded.spec;
+  Table summary;
+  summary.add({"Sweep", spec.name});
+  summary.add({"Objective", describe_objectives(spec)});
+  summary.add({"Search", describe_component(spec.search)});
+  summary.add({"Scheduler", describe_component(spec.scheduler)});
+  summary.add({"Limits", describe_limits(spec.limits)});
+  Table space;
+  for (const Parameter& parameter : spec.space.parameters()) {
+    space.add({"", parameter.name, parameter.describe() + describe_conditions(parameter)});
+  }
+  print(summary.text() + "\nSpace:\n" + space.text());
+  if (samples.items().empty()) return;
+  print("\nSamples:\n");
+  for (const Value& params : samples.items()) print(indented(brief_pairs(params), "  "));
+  const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
+  print("\nThe first would run:\n" +
+        indented(display_command(spec, {{}, samples.items().front(), trial_dir, loaded.folder}), "  "));
+}
+
+}  // namespace
+
+int init_command(const Arguments& arguments) {
+  if (arguments.words.size() > 1) arguments.refuse("name at most one file");
+  const std::string path = arguments.words.empty() ? "sweep.yaml" : arguments.words.front();
+  if (os::link_info(path))
+    throw InputError(path + " exists already: name another file, as in `trimtab init other.yaml`");
+  if (!os::is_directory(os::parent_path(path))) throw InputError("there is no folder " + os::parent_path(path));
+  os::write_file_atomically(path, starter_config());
+  if (arguments.wants_json()) {
+    print_json(Value::map({{"file", os::absolute_path(path)}}));
+  } else {
+    print(indented(fmt::format("Wrote {0}. It runs as it stands: try `trimtab run {0}`.", path), ""));
+  }
+  return kDone;
+}
+
+int check_command(const Arguments& arguments) {
+  if (arguments.words.size() != 1) arguments.refuse("name one config file");
+  const std::int64_t sample_count = arguments.count("sample").value_or(3);
+  if (sample_count > kMostSamples) arguments.refuse(fmt::format("--sample takes at most {}", kMostSamples));
+  LoadedSpec loaded = load_spec(arguments.words.front(), all_schemas());
+  const Spec& spec = loaded.spec;
+  check_algorithms(spec);
+  try {
+    check_resources(spec);
+  } catch (const InputError& error) {
+    // The sweep may be meant for another machine.
+    loaded.warnings.push_back(std::string("on this machine ") + error.what());
+  }
+
+  Value samples = Value::list();
+  Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
+  for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
+    samples.push(spec.space.decode(spec.space.sample(random)));
+  if (arguments.wants_json()) {
+    print_json(Value::map({{"format", loaded.format},
+                           {"name", spec.name},
+                           {"space", to_value(spec.space)},
+                           {"warnings", Value::list_of(loaded.warnings)},
+                           {"samples", std::move(samples)}}));
+    return kDone;
+  }
+  print_meaning(loaded, samples);
+  for (const std::string& warning : loaded.warnings) print_warning(warning);
+  return kDone;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,139 @@
+// The commands that read an experiment as a whole.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/locate.h"
+#include "cli/phrases.h"
+#include "config/trial_table.h"
+#include "controller/views.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+constexpr int kMostLiveTrialsShown = 20;
+
+std::string live_trials_table(const Views& views) {
+  Table table;
+  int rows = 0;
+  for (const TrialState state : {TrialState::kRunning, TrialState::kQueued}) {
+    for (const Trial& trial : views.experiment().trials()) {
+      if (trial.state != state || ++rows > kMostLiveTrialsShown) continue;
+      const Value view = views.trial(trial);
+      table.add(
+          {fmt::format("  trial {}", trial.id), std::string(name_of(state)), brief_seconds(view["duration"]),
+           fmt::format("step {}", trial.result.step), brief_results(trial, views.spec()), view["reason"].as_string()},
+          style_of(state));
+    }
+  }
+  return table.text() +
+         (rows > kMostLiveTrialsShown ? fmt::format("  and {} more\n", rows - kMostLiveTrialsShown) : "");
+}
+
+Value list_entry(const std::string& state_dir) {
+  try {
+    return Views(state_dir).status();
+  } catch (const std::runtime_error& error) {
+    return Value::map({{"name", os::file_name(state_dir)},
+                       {"state", "unreadable"},
+                       {"reason", error.what()},
+                       {"counts", Value::map()},
+                       {"best", {}},
+                       {"dir", state_dir}});
+  }
+}
+
+}  // namespace
+
+int status_command(const Arguments& arguments) {
+  Views views(locate(arguments, target_alone(arguments)));
+  const Value status = views.status();
+  if (arguments.wants_json()) {
+    print_json(status);
+    return kDone;
+  }
+  const Spec& spec = views.spec();
+  const std::string reason = status["reason"].as_string();
+  Table table;
+  table.add({"Sweep", fmt::format("{} ({})", spec.name, display_path(views.state_dir()))});
+  table.add({"State", status["state"].as_string() + (reason.empty() ? "" : ": " + reason)});
+  table.add({"Objective", describe_objectives(spec)});
+  table.add({"Search", status["search"].as_string()});
+  if (spec.scheduler.name != "none") table.add({"Scheduler", spec.scheduler.name});
+  table.add({"Time",
+             brief_seconds(status["elapsed"]) + (spec.limits.time ? " of " + format_duration(*spec.limits.time) : "")});
+  for (const Value& accepted : status["accepted_changes"].items())
+    table.add({"Accepted", join(accepted["changes"].strings(), "; ")});
+  for (const Value& warning : status["warnings"].items()) table.add({"Warning", warning.as_string()}, Style::kYellow);
+  table.add({"Trials", describe_counts(views.experiment()) +
+                           (spec.limits.trials ? fmt::format(" (limit {})", *spec.limits.trials) : "")});
+  print(table.text() + live_trials_table(views));
+  print(status["best"].is_null() ? "Best: none, since " + views.no_best_reason() + "\n"
+                                 : describe_best(status["best"], spec));
+  return kDone;
+}
+
+int list_command(const Arguments& arguments) {
+  const std::string given = target_alone(arguments).experiment;
+  const std::string folder = given.empty() ? "." : given;
+  if (!os::is_directory(folder)) throw InputError("there is no folder " + folder);
+  Value entries = Value::list();
+  for (const std::string& state_dir : experiments_in(folder)) entries.push(list_entry(state_dir));
+  if (arguments.wants_json()) {
+    print_json(entries);
+    return kDone;
+  }
+  Table table({"name", "state", "trials", "best", "reason"});
+  for (const Value& entry : entries.items()) {
+    std::int64_t trials = 0;
+    for (const Member& count : entry["counts"].members()) trials += count.value.as_int();
+    table.add({entry["name"].as_string(), entry["state"].as_string(), std::to_string(trials),
+               brief(entry["best"]["value"]), entry["reason"].as_string()});
+  }
+  print(entries.items().empty() ? "There is no experiment here. `trimtab init` writes a starter config.\n"
+                                : table.text());
+  return kDone;
+}
+
+int checkpoints_command(const Arguments& arguments) {
+  const Views views(locate(arguments, target_alone(arguments)));
+  const Value checkpoints = views.checkpoints();
+  if (arguments.wants_json()) {
+    print_json(checkpoints);
+    return kDone;
+  }
+  Table table({"trial", "step", views.spec().objectives.front().metric, "size", "path", "held because"});
+  std::int64_t bytes = 0;
+  for (const Value& checkpoint : checkpoints.items()) {
+    bytes += checkpoint["size"].as_int();
+    const std::string holders = join(checkpoint["holders"].strings(), "; ");
+    table.add({brief(checkpoint["trial"]), brief(checkpoint["step"]), brief(checkpoint["value"]),
+               format_bytes(checkpoint["size"].as_int()), display_path(checkpoint["path"].as_string()),
+               holders.empty() ? "nothing: it is about to be deleted" : holders});
+  }
+  if (!checkpoints.items().empty()) print(table.text());
+  print(fmt::format("{}, {}\n", count_of(std::ssize(checkpoints.items()), "checkpoint"), format_bytes(bytes)));
+  return kDone;
+}
+
+int export_command(const Arguments& arguments) {
+  const std::string output = arguments.text("output").value_or("");
+  const std::string format =
+      arguments.text("format").value_or(arguments.wants_json() || output.ends_with(".json") ? "json" : "csv");
+  if (format != "csv" && format != "json")
+    arguments.refuse(fmt::format("--format is csv or json (found '{}')", format));
+  const Views views(locate(arguments, target_alone(arguments)));
+  const std::string text =
+      format == "csv" ? trials_to_csv(views.trials(), views.spec()) : to_json(views.trials(), 2) + "\n";
+  if (output.empty()) {
+    print(text);
+  } else {
+    os::write_file(output, text);
+    print_note(fmt::format("Wrote {} to {}", count_of(views.experiment().next_id(), "trial"), output));
+  }
+  return kDone;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,34 @@
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+
+#include "agent/agent.h"
+#include "cli/arguments.h"
+#include "cli/terminal.h"
+#include "core/error.h"
+
+namespace trimtab {
+namespace {
+
+int run(const std::vector<std::string>& words) {
+  try {
+    if (!words.empty() && words.front() == "agent") return run_agent({words.begin() + 1, words.end()});
+    // A file that cannot grow is then an error with a message, like a full disk.
+    std::signal(SIGXFSZ, SIG_IGN);
+    return dispatch(words);
+  } catch (const InputError& error) {
+    print_error(error.what());
+    return kBadInput;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return kNoResult;
+  }
+}
+
+}  // namespace
+}  // namespace trimtab
+
+int main(int count, char** words) {
+  // A searcher may still be working on an answer that nobody wants, so static objects must stay.
+  std::_Exit(trimtab::run({words + 1, words + count}));
+}

@@ -1,0 +1,99 @@
+#include "cli/phrases.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/locate.h"
+#include "core/json.h"
+
+namespace trimtab {
+
+std::string brief(const Value& value) {
+  if (value.is_null()) return "-";
+  return value.type() == Value::Type::kFloat ? format_number(value.as_number()) : to_text(value);
+}
+
+std::string brief_pairs(const Value& map) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : map.members()) pairs.push_back(name + "=" + brief(value));
+  return join(pairs, " ");
+}
+
+std::string brief_seconds(const Value& seconds) { return format_duration(std::llround(seconds.as_number() * 1000)); }
+
+std::string brief_results(const Trial& trial, const Spec& spec) {
+  Value results;
+  for (const Objective& objective : spec.objectives) {
+    if (const auto value = trial.result.value(objective)) results.set(objective.metric, *value);
+  }
+  return brief_pairs(results);
+}
+
+std::string describe_objectives(const Spec& spec) {
+  std::vector<std::string> parts;
+  parts.reserve(spec.objectives.size());
+  for (const Objective& objective : spec.objectives) {
+    parts.push_back(fmt::format("{} {} (its {} value)",
+                                objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
+                                objective.metric, objective.take == Objective::Take::kBest ? "best" : "last"));
+  }
+  for (const Constraint& constraint : spec.constraints) parts.push_back("with " + constraint.text());
+  return join(parts, ", ");
+}
+
+std::string describe_counts(const Experiment& experiment) {
+  using enum TrialState;
+  std::vector<std::string> parts;
+  for (const TrialState state : {kSucceeded, kStopped, kFailed, kTimedOut, kCanceled, kRunning, kPaused, kQueued}) {
+    if (experiment.count(state) > 0) parts.push_back(fmt::format("{} {}", experiment.count(state), name_of(state)));
+  }
+  return parts.empty() ? "none yet" : join(parts, ", ");
+}
+
+Style style_of(TrialState state) {
+  switch (state) {
+    case TrialState::kFailed:
+    case TrialState::kTimedOut: return Style::kRed;
+    case TrialState::kRunning: return Style::kCyan;
+    case TrialState::kQueued:
+    case TrialState::kPaused: return Style::kYellow;
+    case TrialState::kStopped:
+    case TrialState::kCanceled: return Style::kDim;
+    case TrialState::kSucceeded: break;
+  }
+  return Style::kPlain;
+}
+
+std::string describe_best(const Value& best, const Spec& spec) {
+  Value results;
+  for (std::size_t index = 0; index < spec.objectives.size(); ++index) {
+    results.set(spec.objectives[index].metric, best["values"].items().at(index));
+  }
+  std::string text =
+      styled(printable(fmt::format("Best: trial {}, {}", best["id"].as_int(), brief_pairs(results))), Style::kGreen);
+  text += printable(fmt::format(" ({} value; {} at step {})", best["objective"].items().front()["take"].as_string(),
+                                best["state"].as_string(), best["step"].as_int())) +
+          "\n";
+  Table table;
+  for (const auto& [name, value] : best["params"].members()) table.add({"", name, to_text(value)});
+  text += table.text();
+  if (spec.objectives.size() > 1)
+    text += "That is by the first objective; `trimtab best --pareto` shows the trade-offs.\n";
+  if (best["checkpoint"].is_string()) text += indented(display_path(best["checkpoint"].as_string()), "Checkpoint: ");
+  return text;
+}
+
+std::string describe_last_failure(const Experiment& experiment) {
+  const Trial* last = nullptr;
+  for (const Trial& trial : experiment.trials()) {
+    if (trial.has_failed() && !trial.attempts.empty() && (last == nullptr || trial.since >= last->since)) last = &trial;
+  }
+  if (last == nullptr) return "";
+  std::string text = indented(fmt::format("Trial {} {}: {}", last->id, name_of(last->state), last->reason), "");
+  const std::string tail = last->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
+  if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
+  return text + fmt::format("`trimtab logs {}` shows all that it printed.\n", last->id);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/detach.h"
+#include "cli/locate.h"
+#include "cli/phrases.h"
+#include "cli/progress.h"
+#include "controller/controller.h"
+#include "controller/reconfigure.h"
+#include "controller/views.h"
+#include "core/error.h"
+#include "core/ranking.h"
+#include "os/process.h"
+
+namespace trimtab {
+namespace {
+
+std::vector<std::string> overrides_in(const Arguments& arguments) {
+  std::vector<std::string> overrides;
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "trials" || flag == "concurrency") overrides.push_back(fmt::format("limits.{}={}", flag, text));
+    if (flag == "search" || flag == "seed" || flag == "name") overrides.push_back(fmt::format("{}={}", flag, text));
+    if (flag == "set") overrides.push_back(text);
+  }
+  return overrides;
+}
+
+LoadedSpec load(const Arguments& arguments) {
+  InlineSweep sweep{.command = arguments.program, .overrides = overrides_in(arguments)};
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "param") sweep.parameters.push_back(text);
+    if (flag == "minimize") sweep.objectives.push_back({text, Objective::Goal::kMinimize});
+    if (flag == "maximize") sweep.objectives.push_back({text, Objective::Goal::kMaximize});
+  }
+  const bool is_inline = !sweep.command.empty() || !sweep.parameters.empty() || !sweep.objectives.empty();
+  if (is_inline && !arguments.words.empty()) {
+    arguments.refuse(
+        fmt::format("'{}' is out of place: give either a config file, or an objective, parameters and "
+                    "the command after --",
+                    arguments.words.front()));
+  }
+  if (is_inline) return load_inline(sweep, all_schemas());
+  if (arguments.words.size() != 1) arguments.refuse("name one config file; `trimtab init` writes a starter");
+  return load_spec(arguments.words.front(), all_schemas(), sweep.overrides);
+}
+
+// One Ctrl-C ends the trials in good order. A second one leaves that to the agent.
+void handle_interrupts(os::EventLoop& loop, Controller& controller, const Engine& engine,
+                       std::optional<ProgressView>& view) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    loop.on_signal(signal, [&, signal] {
+      if (engine.is_ending()) return loop.stop();
+      controller.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
+      if (view) view->say("Stopping the trials. The same command continues them.");
+    });
+  }
+}
+
+void announce(const Experiment& experiment) {
+  const Spec& spec = experiment.spec();
+  std::string line = fmt::format("{}: {}, with search {}", spec.name, describe_objectives(spec), spec.search.name);
+  if (spec.scheduler.name != "none") line += " and scheduler " + spec.scheduler.name;
+  if (!experiment.trials().empty()) line += "; continuing from " + describe_counts(experiment);
+  print(indented(line, ""));
+}
+
+void announce_background(const Arguments& arguments, const std::string& state_dir, const Spec& spec) {
+  if (arguments.wants_json()) return print_json(Views(state_dir).status());
+  print(indented(fmt::format("{} runs in the background, as process {}.\n"
+                             "`trimtab status {}` shows it, and `trimtab stop {}` ends it.",
+                             spec.name, os::own_pid(), display_path(state_dir), display_path(state_dir)),
+                 ""));
+}
+
+void run_engine(const Arguments& arguments, const std::string& state_dir, Journal& journal, Engine& engine,
+                Detachment& detachment) {
+  os::EventLoop loop;
+  std::optional<ProgressView> view;
+  if (!arguments.wants_json() || detachment.is_pending()) {
+    view.emplace(loop, engine.experiment(), is_interactive() && !detachment.is_pending());
+  }
+  Controller controller(loop, state_dir, journal, engine, [&](std::span<const Event> events) {
+    if (detachment.is_pending()) {
+      announce_background(arguments, state_dir, engine.experiment().spec());
+      detachment.complete(state_dir + "/controller.log");
+    }
+    if (view) view->note(events);
+  });
+  handle_interrupts(loop, controller, engine, view);
+  controller.run();
+}
+
+void summarize(const Arguments& arguments, const std::string& state_dir) {
+  Views views(state_dir);
+  const Experiment& experiment = views.experiment();
+  const Value status = views.status();
+  if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
+  if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
+    print_note(describe_last_failure(experiment) + "There is no result: " + views.no_best_reason() + ".");
+  }
+  if (arguments.wants_json()) return print_json(status);
+  if (experiment.status().state == RunState::kRunning)
+    return print("The trials are still ending; the next run collects them.\n");
+  const std::string cause = experiment.status().state == RunState::kFailed ? "" : ": " + status["reason"].as_string();
+  print(indented(fmt::format("{} {} after {}{}. Trials: {}.", views.spec().name, status["state"].as_string(),
+                             brief_seconds(status["elapsed"]), cause, describe_counts(experiment)),
+                 ""));
+  for (const Value& warning : status["warnings"].items()) print_warning(warning.as_string());
+  if (!status["best"].is_null()) print(describe_best(status["best"], views.spec()));
+}
+
+int exit_code_of(const Experiment& experiment) {
+  const RunState state = experiment.status().state;
+  if (state == RunState::kInterrupted || state == RunState::kRunning) return kWasInterrupted;
+  return state == RunState::kFinished && best_trial(experiment) != nullptr ? kDone : kNoResult;
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) {
+  const LoadedSpec loaded = load(arguments);
+  for (const std::string& warning : loaded.warnings) print_warning(warning);
+  check_algorithms(loaded.spec);
+  check_resources(loaded.spec);
+
+  Detachment detachment;
+  if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
+  const std::string state_dir = state_dir_for(arguments, loaded.folder, loaded.spec.name);
+  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
+  if (arguments.has("fresh") && is_state_folder(state_dir)) {
+    dismiss_agent(state_dir);
+    print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));
+  }
+
+  Journal journal = Journal::open_to_write(state_dir);
+  Engine engine(journal.load());
+  engine.set_time(os::now_ms());
+  for (const std::string& note :
+       take_up_config(engine, loaded, state_dir, {overrides_in(arguments), arguments.has("accept-changes")})) {
+    print_note(note);
+  }
+  if (!arguments.wants_json() && !detachment.is_pending()) announce(engine.experiment());
+  // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
+  std::signal(SIGPIPE, SIG_IGN);
+  run_engine(arguments, state_dir, journal, engine, detachment);
+  try {
+    summarize(arguments, state_dir);
+  } catch (const os::Error& error) {
+    if (error.code() != EPIPE) throw;
+  }
+  return exit_code_of(engine.experiment());
+}
+
+}  // namespace trimtab

@@ -1,0 +1,147 @@
+// The commands that change an experiment, whether or not it is running.
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "cli/commands.h"
+#include "cli/locate.h"
+#include "cli/phrases.h"
+#include "config/trial_table.h"
+#include "controller/reconfigure.h"
+#include "controller/requests.h"
+#include "controller/steer.h"
+#include "controller/views.h"
+#include "core/error.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
+
+Experiment outline_of(const std::string& state_dir) {
+  Experiment experiment = Journal::open_to_read(state_dir).load_without_trials();
+  if (!experiment.is_configured()) throw InputError(state_dir + " holds no experiment yet: `trimtab run` starts one");
+  return experiment;
+}
+
+// Trials can be added to, and imported into, a sweep that has never run: its config file then creates it.
+std::optional<LoadedSpec> unborn_sweep(const Arguments& arguments, const Target& target) {
+  if (!os::is_file(target.experiment)) return std::nullopt;
+  const std::string folder = os::parent_path(os::absolute_path(target.experiment));
+  const std::string state_dir = state_dir_for(arguments, folder, sweep_name(target.experiment));
+  if (is_state_folder(state_dir) && Journal::open_to_read(state_dir).load_without_trials().is_configured())
+    return std::nullopt;
+  return load_spec(target.experiment, all_schemas());
+}
+
+// Makes the request from the spec first, so that a bad one leaves nothing behind.
+template <typename MakeRequest>
+std::pair<std::string, Steered> steer_or_create(const Arguments& arguments, const Target& target,
+                                                MakeRequest make_request) {
+  const auto unborn = unborn_sweep(arguments, target);
+  const std::string state_dir =
+      unborn ? state_dir_for(arguments, unborn->folder, unborn->spec.name) : locate(arguments, target);
+  const Value request = make_request(unborn ? unborn->spec : outline_of(state_dir).spec());
+  if (unborn) create_experiment(state_dir, *unborn);
+  return {state_dir, steer_experiment(state_dir, request)};
+}
+
+Steered steer(const std::string& state_dir, const Value& request) {
+  outline_of(state_dir);
+  return steer_experiment(state_dir, request);
+}
+
+std::string listed(const Value& ids) {
+  std::vector<std::string> numbers;
+  for (const Value& id : ids.items()) numbers.push_back(brief(id));
+  return (numbers.size() == 1 ? "trial " : "trials ") + join(numbers, ", ");
+}
+
+std::string when_it_applies(const Steered& steered) {
+  return steered.is_running ? "" : " The next `trimtab run` takes that up.";
+}
+
+int conclude(const Arguments& arguments, const Steered& steered, const std::string& text) {
+  if (arguments.wants_json()) {
+    print_json(Value::map({{"trials", steered.trials}, {"running", steered.is_running}}));
+  } else {
+    print(indented(text, ""));
+  }
+  return kDone;
+}
+
+}  // namespace
+
+int add_command(const Arguments& arguments) {
+  const Target target = target_with_assignments(arguments);
+  const auto [state_dir, steered] = steer_or_create(arguments, target, [&target](const Spec& spec) {
+    const Params given = parse_assignments(spec.space, target.rest);
+    Random random(static_cast<std::uint64_t>(os::now_ms()));
+    return add_request(spec.space.complete(given, &random));
+  });
+  const Views views(state_dir);
+  const Trial& trial = views.experiment().trial(steered.trials.items().front().as_int());
+  if (arguments.wants_json()) {
+    print_json(views.trial(trial));
+    return kDone;
+  }
+  return conclude(arguments, steered,
+                  fmt::format("Added trial {}: {}.{}", trial.id, brief_pairs(trial.params), when_it_applies(steered)));
+}
+
+int cancel_command(const Arguments& arguments) {
+  const Target target = target_with_ids(arguments, 1, kAnyNumber);
+  const Steered steered = steer(locate(arguments, target), cancel_request(ids_of(target)));
+  return conclude(arguments, steered, "Canceled " + listed(steered.trials) + ".");
+}
+
+int retry_command(const Arguments& arguments) {
+  const Target target = target_with_ids(arguments, 0, kAnyNumber);
+  const Steered steered = steer(locate(arguments, target), retry_request(ids_of(target)));
+  if (steered.trials.items().empty()) return conclude(arguments, steered, "No trial has failed or timed out.");
+  return conclude(arguments, steered, "Queued " + listed(steered.trials) + " again." + when_it_applies(steered));
+}
+
+int set_command(const Arguments& arguments) {
+  const Target target = target_with_assignments(arguments);
+  const Steered steered = steer_or_create(arguments, target, [&target](const Spec& spec) {
+                            std::vector<std::string> warnings;
+                            apply_settings(spec, target.rest, all_schemas(), &warnings);
+                            for (const std::string& warning : warnings) print_warning(warning);
+                            return set_request(target.rest);
+                          }).second;
+  return conclude(arguments, steered, "Set " + join(target.rest, " ") + "." + when_it_applies(steered));
+}
+
+int stop_command(const Arguments& arguments) {
+  const Steered steered = steer(locate(arguments, target_alone(arguments)), stop_request());
+  if (!steered.is_running && steered.trials.items().empty()) return conclude(arguments, steered, "Nothing is running.");
+  return conclude(arguments, steered, "Stopped. `trimtab run` continues where it left off.");
+}
+
+int import_command(const Arguments& arguments) {
+  const auto& words = arguments.words;
+  if (words.empty() || words.size() > 2) arguments.refuse("name one file of trials");
+  std::int64_t offered = 0;
+  const Steered steered =
+      steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, [&](const Spec& spec) {
+        ImportedTrials imported = read_trials(words.back(), spec);
+        for (const std::string& warning : imported.warnings) print_warning(warning);
+        std::vector<PastTrial> trials;
+        trials.reserve(imported.trials.size());
+        for (ImportedTrial& trial : imported.trials) {
+          trials.push_back({std::move(trial.params), std::move(trial.metrics),
+                            trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step});
+        }
+        offered = std::ssize(trials);
+        return import_request(trials, os::file_name(words.back()));
+      }).second;
+  const std::int64_t added = std::ssize(steered.trials.items());
+  return conclude(
+      arguments, steered,
+      "Imported " + count_of(added, "trial") +
+          (added < offered ? fmt::format("; the experiment had the other {} already.", offered - added) : "."));
+}
+
+}  // namespace trimtab

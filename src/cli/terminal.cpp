@@ -1,0 +1,107 @@
+#include "cli/terminal.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "os/file.h"
+#include "os/process.h"
+
+namespace trimtab {
+namespace {
+
+// A guess that errs on the wide side: from U+2E80 on, most characters take two columns.
+std::size_t columns_of(std::string_view text, std::size_t at) {
+  const auto byte = static_cast<unsigned char>(text[at]);
+  if ((byte & 0xc0U) == 0x80) return 0;
+  return byte >= 0xe3 ? 2 : 1;
+}
+
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) width += columns_of(text, at);
+  return width;
+}
+
+void print_message(std::string_view label, std::string_view message) {
+  try {
+    os::write_all(STDERR_FILENO, std::string(label) + indented(message, ""));
+  } catch (const os::Error&) {
+    // There is nowhere left to say so.
+    return;
+  }
+}
+
+}  // namespace
+
+void print(std::string_view text) { os::write_all(STDOUT_FILENO, text); }
+void print_json(const Value& value) { print(to_json(value, 2) + "\n"); }
+void print_error(std::string_view message) { print_message("trimtab: ", message); }
+void print_warning(std::string_view message) {
+  print_message(message.find("warning: ") == std::string_view::npos ? "warning: " : "", message);
+}
+void print_note(std::string_view message) { print_message("", message); }
+
+bool is_interactive() { return isatty(STDOUT_FILENO) == 1 && os::environment_variable("TERM") != "dumb"; }
+
+TerminalSize terminal_size() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
+  return {size.ws_col, size.ws_row};
+}
+
+std::string styled(std::string_view text, Style style) {
+  static const bool kColor = is_interactive() && os::environment_variable("NO_COLOR").value_or("").empty();
+  if (!kColor || style == Style::kPlain) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+}
+
+std::string shortened(const std::string& text, std::size_t columns) {
+  if (width_of(text) <= columns) return text;
+  std::size_t end = 0;
+  for (std::size_t width = 0; end < text.size(); ++end) {
+    width += columns_of(text, end);
+    if (width >= columns && columns_of(text, end) > 0) break;
+  }
+  return text.substr(0, end) + "…";
+}
+
+std::string indented(std::string_view text, std::string_view indent) {
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  std::string lines;
+  for (const std::string& line : split(text, '\n')) lines.append(indent).append(printable(line)).push_back('\n');
+  return lines;
+}
+
+Table::Table(std::vector<std::string> header) {
+  if (!header.empty()) add(std::move(header), Style::kBold);
+}
+
+void Table::add(std::vector<std::string> cells, Style style) {
+  for (std::string& cell : cells) cell = printable(cell);
+  rows_.push_back({std::move(cells), style});
+}
+
+std::string Table::text(std::size_t columns) const {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows_) {
+    widths.resize(std::max(widths.size(), row.cells.size()));
+    for (std::size_t at = 0; at < row.cells.size(); ++at) widths[at] = std::max(widths[at], width_of(row.cells[at]));
+  }
+  std::string all;
+  for (const Row& row : rows_) {
+    std::string line;
+    for (std::size_t at = 0; at < row.cells.size(); ++at) {
+      line.append(row.cells[at]).append(widths[at] - width_of(row.cells[at]) + 2, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    all += styled(columns > 0 ? shortened(line, columns) : line, row.style) + "\n";
+  }
+  return all;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,181 @@
+// The commands that read trials.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/locate.h"
+#include "cli/phrases.h"
+#include "controller/views.h"
+#include "core/error.h"
+#include "core/ranking.h"
+
+namespace trimtab {
+namespace {
+
+// The names in each row's map under `key`, in the order of their first appearance.
+std::vector<std::string> names_under(const Value& rows, std::string_view key, std::vector<std::string> names = {}) {
+  for (const Value& row : rows.items()) {
+    for (const Member& member : row[key].members()) {
+      if (std::ranges::find(names, member.key) == names.end()) names.push_back(member.key);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::vector<std::string> cells_of(const Value& map, const std::vector<std::string>& names) {
+  std::vector<std::string> cells;
+  cells.reserve(names.size());
+  for (const std::string& name : names) cells.push_back(brief(map[name]));
+  return cells;
+}
+
+void print_trials(const Arguments& arguments, const Views& views, const std::vector<const Trial*>& trials) {
+  Value rows = Value::list();
+  for (const Trial* trial : trials) rows.push(views.trial(*trial));
+  if (arguments.wants_json()) return print_json(rows);
+
+  const std::vector<std::string> parameters = names_under(rows, "params");
+  std::vector<std::string> header = {"id", "state"};
+  for (const Objective& objective : views.spec().objectives) header.push_back(objective.metric);
+  Table table(joined(joined(joined(header, {"step", "time"}), parameters), {"reason"}));
+  const Trial* best = best_trial(views.experiment());
+  for (const Value& row : rows.items()) {
+    const Trial& trial = views.experiment().trial(row["id"].as_int());
+    std::vector<std::string> cells = {brief(row["id"]), brief(row["state"])};
+    for (const Value& value : row["values"].items()) cells.push_back(brief(value));
+    cells = joined(joined(cells, {brief(row["step"]), brief_seconds(row["duration"])}),
+                   cells_of(row["params"], parameters));
+    table.add(joined(cells, {brief(row["reason"]) + (&trial == best ? " (best)" : "")}),
+              &trial == best ? Style::kGreen : style_of(trial.state));
+  }
+  print(table.text());
+}
+
+void print_trial(const Value& view) {
+  Table table;
+  table.add({"Trial", fmt::format("{} ({})", brief(view["id"]), brief(view["source"]))});
+  table.add({"State", brief(view["state"]) + ": " + brief(view["reason"])});
+  table.add({"Parameters", brief_pairs(view["params"])});
+  table.add({"Metrics", fmt::format("{} (step {})", brief_pairs(view["metrics"]), brief(view["step"]))});
+  if (view["dir"].is_string()) table.add({"Folder", display_path(view["dir"].as_string())});
+  if (view["checkpoint"].is_string()) table.add({"Checkpoint", display_path(view["checkpoint"].as_string())});
+  for (const Value& warning : view["warnings"].items()) table.add({"Warning", warning.as_string()}, Style::kYellow);
+  for (const Value& attempt : view["attempts"].items()) {
+    const std::string gpus = join(attempt["gpus"].strings(), ",");
+    table.add({"Attempt " + brief(attempt["attempt"]),
+               fmt::format("{} on {}{}, from step {}{}", brief(attempt["state"]), brief(attempt["host"]),
+                           gpus.empty() ? "" : " GPU " + gpus, brief(attempt["from_step"]),
+                           attempt["ended"].is_null() ? "" : ": " + brief(attempt["reason"]))});
+  }
+  print(table.text());
+  const auto& attempts = view["attempts"].items();
+  if (!attempts.empty() && attempts.back()["stderr"].is_string())
+    print(indented(attempts.back()["stderr"].as_string(), "  | "));
+}
+
+std::vector<const Trial*> select_trials(const Arguments& arguments, const Experiment& experiment) {
+  const auto state_name = arguments.text("state");
+  const auto state = trial_state_named(state_name.value_or(""));
+  if (state_name && !state) {
+    const std::vector<std::string> names(kTrialStateNames.begin(), kTrialStateNames.end());
+    arguments.refuse(fmt::format("--state is one of {} (found '{}')", join(names, ", "), *state_name));
+  }
+  std::vector<const Trial*> trials;
+  for (const Trial& trial : experiment.trials()) {
+    if (!state || trial.state == *state) trials.push_back(&trial);
+  }
+  if (const auto top = arguments.count("top")) {
+    const auto end = trials.begin() + std::min(*top, std::ssize(trials));
+    std::partial_sort(trials.begin(), end, trials.end(), [&](const Trial* left, const Trial* right) {
+      return ranks_before(*left, *right, experiment.spec());
+    });
+    trials.erase(end, trials.end());
+  }
+  return trials;
+}
+
+int say_no_best(const Arguments& arguments, const Views& views) {
+  if (arguments.wants_json()) print_json(arguments.has("pareto") ? Value::list() : Value());
+  print_error("there is no best trial: " + views.no_best_reason());
+  return kNoResult;
+}
+
+}  // namespace
+
+int trials_command(const Arguments& arguments) {
+  const Target target = target_with_ids(arguments, 0, 1);
+  const Views views(locate(arguments, target));
+  if (target.rest.empty()) {
+    print_trials(arguments, views, select_trials(arguments, views.experiment()));
+  } else {
+    const Value view = views.trial(views.experiment().trial(ids_of(target).front()));
+    arguments.wants_json() ? print_json(view) : print_trial(view);
+  }
+  return kDone;
+}
+
+int best_command(const Arguments& arguments) {
+  const Views views(locate(arguments, target_alone(arguments)));
+  const Trial* best = best_trial(views.experiment());
+  if (best == nullptr) return say_no_best(arguments, views);
+  const Value view = views.best(*best);
+  if (arguments.has("pareto")) {
+    print_trials(arguments, views, pareto_front(views.experiment()));
+  } else if (arguments.wants_json()) {
+    print_json(view);
+  } else {
+    print(describe_best(view, views.spec()));
+    if (view["command"].is_string()) print("Command:\n" + indented(view["command"].as_string(), "  "));
+  }
+  return kDone;
+}
+
+int metrics_command(const Arguments& arguments) {
+  const Target target = target_with_ids(arguments, 1, 1);
+  Views views(locate(arguments, target));
+  const Value reports = views.metrics(views.experiment().trial(ids_of(target).front()));
+  if (arguments.wants_json()) {
+    print_json(reports);
+    return kDone;
+  }
+  const std::vector<std::string> names = names_under(reports, "metrics");
+  Table table(joined({"step", "attempt"}, names));
+  for (const Value& report : reports.items()) {
+    const bool counts = report["counts"].is_true();
+    table.add(joined(joined({brief(report["step"]), brief(report["attempt"])}, cells_of(report["metrics"], names)),
+                     {counts ? "" : "(does not count)"}),
+              counts ? Style::kPlain : Style::kDim);
+  }
+  print(reports.items().empty() ? "The trial has reported nothing.\n" : table.text());
+  return kDone;
+}
+
+int lineage_command(const Arguments& arguments) {
+  const Target target = target_with_ids(arguments, 0, 1);
+  const Views views(locate(arguments, target));
+  const Trial* trial =
+      target.rest.empty() ? best_trial(views.experiment()) : &views.experiment().trial(ids_of(target).front());
+  if (trial == nullptr) return say_no_best(arguments, views);
+  const Value stages = views.lineage(*trial);
+  if (arguments.wants_json()) {
+    print_json(stages);
+    return kDone;
+  }
+  const std::vector<std::string> names = names_under(stages, "params");
+  Table table(joined({"steps", "trial"}, names));
+  for (const Value& stage : stages.items()) {
+    const std::string steps = fmt::format("{}-{}", stage["from_step"].as_int() + 1, stage["to_step"].as_int());
+    table.add(joined({stage["from_step"] == stage["to_step"] ? "none" : steps, brief(stage["id"])},
+                     cells_of(stage["params"], names)));
+  }
+  print(table.text());
+  return kDone;
+}
+
+}  // namespace trimtab
