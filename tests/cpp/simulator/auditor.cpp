@@ -1,0 +1,121 @@
+#include "simulator/auditor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/json.h"
+#include "simulator/check.h"
+#include "store/stored_form.h"
+
+namespace trimtab::simulator {
+namespace {
+
+void check_same(const Experiment& read, const Experiment& expected) {
+  check(read.is_configured() == expected.is_configured(), "the configuration is stored");
+  check(stored_form(read.status()) == stored_form(expected.status()), "the status reads back");
+  check(read.next_id() == expected.next_id(), "every trial reads back");
+  for (const Trial& trial : expected.trials()) {
+    check(to_json(stored_form(read.trial(trial.id))) == to_json(stored_form(trial)),
+          "a trial reads back:", std::to_string(trial.id));
+  }
+}
+
+}  // namespace
+
+void Auditor::stored(std::span<const Event> events) {
+  for (const Event& event : events) {
+    check_event(event);
+    experiment_.apply(event);
+    most_slots_ = std::max(most_slots_, experiment_.spec().limits.concurrency.value_or(1));
+  }
+}
+
+void Auditor::check_event(const Event& event) {
+  if (event.trial == kNoTrial) return;
+  const Limits& limits = experiment_.spec().limits;
+  if (const auto* created = std::get_if<TrialCreated>(&event.body)) {
+    const bool is_suggested = created->source == TrialSource::kSearch || created->source == TrialSource::kStartWith;
+    check(!is_suggested || experiment_.budget_used() < limits.trials, "limits.trials is kept");
+    const auto same = [created](const Trial& trial) { return trial.params == created->params; };
+    check(created->source != TrialSource::kSearch || std::ranges::none_of(experiment_.trials(), same), "no duplicates");
+    return;
+  }
+  const Trial& trial = experiment_.trial(event.trial);
+  if (std::holds_alternative<AttemptStarted>(event.body)) {
+    check(experiment_.count(TrialState::kRunning) < limits.concurrency, "limits.concurrency is kept");
+    check(failures_in_a_row_[trial.id] <= limits.retries, "limits.retries is kept");
+  } else if (const auto* report = std::get_if<Reported>(&event.body)) {
+    const std::int64_t serial = report->metrics["serial"].as_int();
+    check(serials_.insert(serial).second, "no report is doubled");
+    check(std::exchange(last_serial_[trial.id], serial) < serial, "reports keep their order");
+  } else if (const auto* end = std::get_if<AttemptEnd>(&event.body); end != nullptr && end->outcome == "failed") {
+    ++failures_in_a_row_[trial.id];
+  } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
+    check(!trial.is_concluded(), "no finished trial is run again");
+    check(!changed->reason.empty(), "every change has a reason");
+    if (!trial.is_live()) failures_in_a_row_[trial.id] = 0;
+  }
+}
+
+void Auditor::sent(const AgentCommand& command) const {
+  if (const auto* start = std::get_if<StartAttempt>(&command)) {
+    check(start->key.trial < experiment_.next_id() && start->key <= experiment_.trial(start->key.trial).key(),
+          "a start is stored before it is sent");
+  } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
+    const Trial& trial = experiment_.trial(release->key.trial);
+    check(release->key < trial.key() || trial.open_attempt() == nullptr, "an end is stored before its release");
+  } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
+    const auto has_it = [drop](const Trial& trial) { return trial.find_checkpoint(drop->id) != nullptr; };
+    check(std::ranges::none_of(experiment_.trials(), has_it), "deletion follows the stored release");
+  }
+}
+
+void Auditor::check_running(const FakeAgent& agent) const {
+  check(agent.running() <= most_slots_, "no slot is overbooked");
+  for (const Trial& trial : experiment_.trials()) {
+    for (const Checkpoint& checkpoint : trial.checkpoints) {
+      check(agent.checkpoints.contains(checkpoint.id), "a stored checkpoint is on the disk:", checkpoint.id);
+    }
+  }
+}
+
+void Auditor::check_journal(Journal& journal) const {
+  check_same(journal.load(), experiment_);
+  Experiment folded;
+  journal.for_each_event([&folded](const Event& event) { folded.apply(event); });
+  check_same(folded, experiment_);
+}
+
+void Auditor::check_end(const FakeAgent& agent) const {
+  check(agent.running() == 0 && !agent.holds_spools(), "nothing is left on the agent");
+  check(std::ranges::includes(serials_, agent.reports_owed), "no report is lost");
+  check(!experiment_.status().reason.empty(), "the run's end has a reason");
+  const bool cut_short =
+      experiment_.status().state != RunState::kFinished || experiment_.status().reason.starts_with("limits.time");
+  check(cut_short || std::ranges::none_of(experiment_.trials(), &Trial::is_live),
+        "a finished run leaves no trial waiting");
+  check_checkpoints_at_end(agent);
+}
+
+void Auditor::check_checkpoints_at_end(const FakeAgent& agent) const {
+  const CheckpointPolicy& policy = experiment_.spec().checkpoints;
+  std::set<CheckpointId> origins;
+  for (const Trial& trial : experiment_.trials()) {
+    if (trial.origin && !trial.is_concluded()) origins.insert(trial.origin->checkpoint);
+  }
+  const bool all_ended =
+      std::ranges::none_of(experiment_.trials(), &Trial::is_live) && experiment_.status().state == RunState::kFinished;
+  std::size_t stored = 0;
+  std::int64_t keepers = 0;
+  for (const Trial& trial : experiment_.trials()) {
+    stored += trial.checkpoints.size();
+    const auto own =
+        std::ranges::count_if(trial.checkpoints, [&](const Checkpoint& one) { return !origins.contains(one.id); });
+    keepers += own > 0 ? 1 : 0;
+    check(!all_ended || own <= policy.keep + (trial.is_concluded() ? 0 : 1), "checkpoints.keep is kept");
+  }
+  check(!all_ended || keepers <= policy.keep_trials.value_or(keepers), "checkpoints.keep_trials is kept");
+  check(stored == agent.checkpoints.size(), "no checkpoint is left that nothing holds");
+}
+
+}  // namespace trimtab::simulator

@@ -1,0 +1,35 @@
+#pragma once
+#include <map>
+#include <set>
+#include <span>
+
+#include "core/experiment.h"
+#include "simulator/fake_agent.h"
+#include "store/journal.h"
+
+namespace trimtab::simulator {
+
+// Follows what is stored, and holds it to the promises. It shares no code with the engine.
+class Auditor {
+ public:
+  void stored(std::span<const Event> events);
+  void sent(const AgentCommand& command) const;
+  void check_running(const FakeAgent& agent) const;
+  // Both the events and the derived tables must give what was stored.
+  void check_journal(Journal& journal) const;
+  void check_end(const FakeAgent& agent) const;
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+
+ private:
+  void check_event(const Event& event);
+  void check_checkpoints_at_end(const FakeAgent& agent) const;
+
+  Experiment experiment_;
+  std::set<std::int64_t> serials_;
+  std::map<TrialId, std::int64_t> last_serial_;
+  std::map<TrialId, std::int64_t> failures_in_a_row_;
+  std::int64_t most_slots_ = 0;
+};
+
+}  // namespace trimtab::simulator

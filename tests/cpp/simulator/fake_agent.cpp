@@ -1,0 +1,136 @@
+#include "simulator/fake_agent.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "simulator/check.h"
+
+namespace trimtab::simulator {
+
+Welcome FakeAgent::connect() {
+  connected_ = true;
+  Welcome welcome{.host = host_};
+  for (const auto& [key, job] : jobs_) welcome.held.push_back(key);
+  return welcome;
+}
+
+void FakeAgent::disconnect() {
+  connected_ = false;
+  in_flight.clear();
+  for (auto& [key, job] : jobs_) {
+    job.followed = false;
+    job.waits_at.reset();
+  }
+}
+
+std::int64_t FakeAgent::running() const {
+  return std::ranges::count_if(jobs_, [](const auto& entry) { return entry.second.alive; });
+}
+
+void FakeAgent::handle(const AgentCommand& command, Millis now) {
+  if (const auto* begin = std::get_if<StartAttempt>(&command)) {
+    start(*begin, now);
+  } else if (const auto* stop = std::get_if<StopAttempt>(&command); stop != nullptr && jobs_.contains(stop->key)) {
+    jobs_[stop->key].told_to_stop = true;
+  } else if (const auto* go = std::get_if<Proceed>(&command); go != nullptr && jobs_.contains(go->key)) {
+    if (jobs_[go->key].waits_at == go->index) jobs_[go->key].waits_at.reset();
+  } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
+    const auto job = jobs_.find(release->key);
+    check(job == jobs_.end() || !job->second.alive, "a running attempt is not released", release->key.text());
+    if (job != jobs_.end()) jobs_.erase(job);
+  } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
+    checkpoints.erase(drop->id);
+  }
+}
+
+void FakeAgent::start(const StartAttempt& start, Millis now) {
+  if (!jobs_.contains(start.key) && start.from > 0) {
+    in_flight.push_back({start.key, start.from, now, Exit{.cause = Exit::Cause::kLost, .detail = "unknown"}});
+    return;
+  }
+  const bool is_new = !jobs_.contains(start.key);
+  Job& job = jobs_[start.key];
+  if (is_new) {
+    check(ever_started_.insert(start.key).second, "no attempt starts twice:", start.key.text());
+    check(start.launch.restore.empty() || checkpoints.contains(start.launch.restore),
+          "no restore meets a missing checkpoint:", start.launch.restore);
+    job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true};
+    check_cards();
+    emit(start.key, job, now, Spawned{.pid = 1});
+  }
+  check(start.from <= std::ssize(job.records), "no record is counted that was never made");
+  job.followed = true;
+  in_flight.insert(in_flight.end(), job.records.begin() + start.from, job.records.end());
+}
+
+void FakeAgent::check_cards() const {
+  std::map<std::string, double> load;
+  for (const auto& [key, job] : jobs_) {
+    if (!job.alive || behaviour_.gpu_share == 0) continue;
+    const std::vector<std::string> cards = split(job.launch.env.at(0).text, ',');
+    check(std::ssize(cards) == std::llround(std::ceil(behaviour_.gpu_share)), "a trial gets the cards it asked for");
+    for (const std::string& card : cards) {
+      check((load[card] += std::min(behaviour_.gpu_share, 1.0)) <= 1 + 1e-9, "no GPU is overbooked:", card);
+    }
+  }
+}
+
+void FakeAgent::work(Millis now) {
+  std::vector<AttemptKey> ready;
+  for (const auto& [key, job] : jobs_) {
+    if (job.alive && (!job.waits_at || job.told_to_stop)) ready.push_back(key);
+  }
+  if (ready.empty()) return;
+  const AttemptKey key = ready[random_->below(ready.size())];
+  Job& job = jobs_[key];
+  if (job.told_to_stop && (job.waits_at || random_->chance(0.6))) {
+    emit(key, job, now, Exit{.cause = Exit::Cause::kStopped});
+  } else if (job.step >= behaviour_.steps) {
+    emit(key, job, now, Exit{});
+  } else if (random_->chance(behaviour_.failure_chance)) {
+    constexpr std::array kCauses = {Exit::Cause::kExited, Exit::Cause::kSignaled, Exit::Cause::kTimedOut};
+    emit(key, job, now, Exit{.cause = kCauses.at(random_->below(kCauses.size())), .code = 1, .detail = "bad luck"});
+  } else if (random_->chance(0.03)) {
+    emit(key, job, now, Remark{"a line was not JSON"});
+  } else {
+    report(key, job, now);
+  }
+}
+
+// Scores only get worse, so that a trial's latest checkpoint is never its best.
+void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
+  const std::int64_t previous = job.step;
+  job.step = std::min(behaviour_.steps, job.step + (random_->chance(0.1) ? 2 : 1));
+  const double loss = random_->chance(0.02) ? NAN : job.launch.params["x"].as_number() + static_cast<double>(job.step);
+  Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++serial_}})};
+  reports_owed.insert(serial_);
+  if (random_->chance(behaviour_.checkpoint_chance)) {
+    made.checkpoint = {key.text() + "." + std::to_string(serial_), 1};
+    checkpoints.insert(made.checkpoint->id);
+  }
+  made.awaits_verdict =
+      behaviour_.waits_for_verdicts && connected_ && job.launch.decision_steps.reached(previous, job.step);
+  if (made.awaits_verdict) job.waits_at = std::ssize(job.records);
+  emit(key, job, now, std::move(made));
+}
+
+void FakeAgent::emit(AttemptKey key, Job& job, Millis now, decltype(AttemptRecord::body) body) {
+  if (std::holds_alternative<Exit>(body)) job.alive = false;
+  job.records.push_back({key, std::ssize(job.records), now, std::move(body)});
+  if (job.followed) in_flight.push_back(job.records.back());
+}
+
+void FakeAgent::die(bool keeps_spools, Millis now) {
+  disconnect();
+  for (auto& [key, job] : jobs_) {
+    if (job.alive) emit(key, job, now, Exit{.cause = Exit::Cause::kLost, .detail = "its agent died"});
+    if (keeps_spools) continue;
+    ever_started_.erase(key);
+    for (const AttemptRecord& record : job.records) {
+      if (const auto* lost = std::get_if<Report>(&record.body)) reports_owed.erase(lost->metrics["serial"].as_int());
+    }
+  }
+  if (!keeps_spools) jobs_.clear();
+}
+
+}  // namespace trimtab::simulator

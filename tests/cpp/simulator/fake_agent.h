@@ -1,0 +1,67 @@
+#pragma once
+#include <map>
+#include <set>
+#include <vector>
+
+#include "core/agent_messages.h"
+#include "core/random.h"
+
+namespace trimtab::simulator {
+
+struct TrialBehaviour {
+  std::int64_t steps = 1;
+  double failure_chance = 0;     // at each step
+  double checkpoint_chance = 0;  // at each step
+  bool waits_for_verdicts = false;
+  double gpu_share = 0;
+};
+
+// An agent and its trials, as the protocol describes them. It checks what only the far side can see: what really
+// runs at once, on which cards, and from which checkpoints.
+class FakeAgent {
+ public:
+  FakeAgent(Random& random, TrialBehaviour behaviour, HostFacts host)
+      : random_(&random), behaviour_(behaviour), host_(std::move(host)) {}
+
+  Welcome connect();
+  void disconnect();
+  void handle(const AgentCommand& command, Millis now);
+  // Lets one trial take its next step.
+  void work(Millis now);
+  // Its trials die with it. Without its disk it also forgets them.
+  void die(bool keeps_spools, Millis now);
+
+  [[nodiscard]] std::int64_t running() const;
+  [[nodiscard]] bool holds_spools() const { return !jobs_.empty(); }
+  HostFacts& host() { return host_; }
+
+  std::vector<AttemptRecord> in_flight;  // to the controller
+  std::set<CheckpointId> checkpoints;    // on its disk
+  std::set<std::int64_t> reports_owed;   // the serial numbers of all reports but those that a lost disk took
+
+ private:
+  struct Job {
+    Launch launch;
+    std::vector<AttemptRecord> records;
+    std::int64_t step = 0;
+    bool alive = false;
+    bool followed = false;
+    bool told_to_stop = false;
+    std::optional<std::int64_t> waits_at;
+  };
+
+  void start(const StartAttempt& start, Millis now);
+  void check_cards() const;
+  void report(AttemptKey key, Job& job, Millis now);
+  void emit(AttemptKey key, Job& job, Millis now, decltype(AttemptRecord::body) body);
+
+  Random* random_;
+  TrialBehaviour behaviour_;
+  HostFacts host_;
+  bool connected_ = false;
+  std::map<AttemptKey, Job> jobs_;
+  std::set<AttemptKey> ever_started_;
+  std::int64_t serial_ = 0;
+};
+
+}  // namespace trimtab::simulator

@@ -1,0 +1,57 @@
+#include "simulator/scenario.h"
+
+namespace trimtab::simulator {
+namespace {
+
+template <typename T>
+T one_of(Random& random, std::initializer_list<T> options) {
+  return options.begin()[random.below(options.size())];
+}
+
+std::int64_t between(Random& random, std::int64_t low, std::int64_t high) {
+  return low + static_cast<std::int64_t>(random.below(static_cast<std::size_t>(high - low + 1)));
+}
+
+Component random_scheduler(Random& random, std::int64_t steps) {
+  const Member max_step{"max_step", steps - between(random, 0, 1)};
+  const Member population{"population", between(random, 3, 5)};
+  const Member interval{"interval", between(random, 1, 2)};
+  return one_of<Component>(random, {
+                                       {"none"},
+                                       {"median"},
+                                       {"asha", Value::map({max_step})},
+                                       {"asha", Value::map({max_step, {"promote", true}})},
+                                       {"hyperband", Value::map({max_step})},
+                                       {"pbt", Value::map({population, interval})},
+                                       {"pbt", Value::map({population, interval, max_step, {"fraction", 0.5}})},
+                                       {"pbt", Value::map({population, interval, {"synchronous", true}})},
+                                   });
+}
+
+}  // namespace
+
+Scenario random_scenario(Random& random) {
+  const TrialBehaviour behaviour{.steps = between(random, 4, 6),
+                                 .failure_chance = one_of(random, {0.0, 0.02, 0.02, 0.1, 0.9}),
+                                 .checkpoint_chance = one_of(random, {0.0, 0.5, 1.0, 1.0, 1.0}),
+                                 .waits_for_verdicts = random.chance(0.7),
+                                 .gpu_share = one_of(random, {0.0, 0.0, 0.5, 1.0, 2.0})};
+  Spec spec{.name = "simulated", .objectives = {{.metric = "loss"}}};
+  spec.space = Space({{.name = "x", .low = 0, .high = 1, .step = one_of(random, {0.0, 0.0, 0.25})}});
+  if (random.chance(0.2)) spec.start_with.push_back(Value::map({{"x", 0.5}}));
+  spec.search = {one_of(random, {"random", "sobol", "tpe"})};
+  spec.scheduler = random_scheduler(random, behaviour.steps);
+  spec.limits = {.trials = between(random, 4, 9),
+                 .concurrency = between(random, 1, 4),
+                 .time = random.chance(0.05) ? std::optional<Millis>(20'000) : std::nullopt,
+                 .retries = between(random, 0, 2),
+                 .failures = between(random, 2, 10)};
+  spec.resources.gpus = behaviour.gpu_share;
+  spec.checkpoints = {.keep = 1, .by_objective = random.chance(0.7)};
+  if (random.chance(0.3)) spec.checkpoints.keep_trials = between(random, 1, 2);
+  return {.configuration = {.experiment_id = "simulated", .spec = spec, .seed = between(random, 0, 1000)},
+          .behaviour = behaviour,
+          .host = {.name = "host", .cpus = 4, .gpus = {{"GPU-a"}, {"GPU-b"}, {"GPU-c"}}}};
+}
+
+}  // namespace trimtab::simulator

@@ -1,0 +1,260 @@
+#include "simulator/simulation.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "core/error.h"
+#include "engine/engine.h"
+#include "engine/steering.h"
+#include "simulator/auditor.h"
+#include "simulator/check.h"
+#include "simulator/scenario.h"
+#include "store/stored_form.h"
+
+namespace trimtab::simulator {
+namespace {
+
+constexpr int kStepsWithFaults = 1200;
+constexpr int kMostSteps = 50'000;
+
+class Simulation {
+ public:
+  Simulation(std::uint64_t seed, Tally& tally)
+      : random_(seed),
+        scenario_(random_scenario(random_)),
+        agent_(random_, scenario_.behaviour, scenario_.host),
+        fault_chance_(random_.uniform(0, 0.06)),
+        tally_(&tally) {}
+
+  void run() {
+    start_controller();
+    for (int step = 0; !has_ended(); ++step) {
+      check(step < kMostSteps, "every run ends");
+      now_ += static_cast<Millis>(random_.below(100));
+      if (process_) process_->engine.set_time(now_);
+      if (step == kStepsWithFaults) set_busy_card("");
+      step < kStepsWithFaults&& random_.chance(fault_chance_) ? inject_fault() : take_step();
+      auditor_.check_running(agent_);
+    }
+    wind_up();
+    auditor_.check_journal(journal_);
+    auditor_.check_end(agent_);
+  }
+
+ private:
+  struct Lane {
+    std::unique_ptr<Advisor> advisor;
+    std::deque<Question> questions;
+  };
+
+  // All that a crash of the controller takes away.
+  struct Process {
+    explicit Process(Experiment experiment) : engine(std::move(experiment)) {}
+
+    Engine engine;
+    std::vector<Lane> lanes;
+    std::vector<Event> unstored;
+    std::vector<AgentCommand> unsent;
+    bool connected = false;
+  };
+
+  void start_controller() {
+    process_ = std::make_unique<Process>(journal_.load());
+    Engine& engine = process_->engine;
+    engine.set_time(now_);
+    if (!engine.experiment().is_configured())
+      engine.configure({std::make_shared<Configuration>(scenario_.configuration)});
+    engine.begin_run();
+    replace_advisors();
+  }
+
+  void replace_advisors() {
+    const Experiment& experiment = process_->engine.experiment();
+    process_->lanes.clear();
+    process_->lanes.push_back({make_search_advisor(experiment.configuration())});
+    std::vector<Progress> curves;
+    if (auto scheduler = make_schedule_advisor(experiment.configuration())) {
+      process_->lanes.push_back({std::move(scheduler)});
+      curves = journal_.learning_curves(experiment);
+    }
+    process_->engine.brief_advisors(curves);
+  }
+
+  // An interrupted run is continued, so that every seed reaches its real end.
+  bool has_ended() {
+    if (!process_ || process_->engine.is_running()) return false;
+    settle(true);
+    if (auditor_.experiment().status().state != RunState::kInterrupted) return true;
+    drop_controller();
+    return false;
+  }
+
+  void wind_up() {
+    if (!process_->connected) connect();
+    sweep_checkpoints();
+    settle(true);
+    while (!to_agent_.empty()) deliver_command();
+  }
+
+  void take_step() {
+    const std::size_t action = random_.below(10);
+    if (action < 2) return agent_.work(now_);
+    if (!process_) return action == 2 ? start_controller() : void();
+    if (action < 4 && !process_->connected) return connect();
+    if (action < 5) return deliver_record();
+    if (action < 7) return deliver_command();
+    if (action < 8) return let_advisor_answer();
+    settle(random_.chance(0.5));
+  }
+
+  void connect() {
+    process_->connected = true;
+    process_->engine.agent_connected(agent_.connect());
+    sweep_checkpoints();
+  }
+
+  void sweep_checkpoints() {
+    const std::vector<CheckpointId> on_disk(agent_.checkpoints.begin(), agent_.checkpoints.end());
+    process_->engine.drop_stray_checkpoints(on_disk);
+  }
+
+  // Any record may overtake any other, or arrive again later.
+  void deliver_record() {
+    auto& in_flight = agent_.in_flight;
+    if (in_flight.empty()) return;
+    const auto chosen =
+        in_flight.begin() + static_cast<std::ptrdiff_t>(random_.chance(0.7) ? 0 : random_.below(in_flight.size()));
+    if (chosen != in_flight.begin()) count("reordered records");
+    process_->engine.receive(*chosen);
+    random_.chance(0.1) ? count("repeated records") : void(in_flight.erase(chosen));
+  }
+
+  void deliver_command() {
+    if (to_agent_.empty()) return;
+    agent_.handle(to_agent_.front(), now_);
+    random_.chance(0.1) ? count("repeated commands") : to_agent_.pop_front();
+  }
+
+  void let_advisor_answer() {
+    Lane& lane = process_->lanes[random_.below(process_->lanes.size())];
+    for (std::optional<Advice> advice; !advice && !lane.questions.empty(); lane.questions.pop_front()) {
+      advice = lane.advisor->answer(lane.questions.front());
+      if (!advice) continue;
+      std::visit([](const auto& answer) { check(answer.failure.empty(), "no advisor fails:", answer.failure); },
+                 *advice);
+      process_->engine.receive(*advice);
+    }
+  }
+
+  void settle(bool commits) {
+    Process& process = *process_;
+    Output output = process.engine.settle();
+    for (Lane& lane : process.lanes)
+      lane.questions.insert(lane.questions.end(), output.questions.begin(), output.questions.end());
+    std::ranges::move(output.events, std::back_inserter(process.unstored));
+    std::ranges::move(output.commands, std::back_inserter(process.unsent));
+    if (!commits) return;
+    journal_.append(process.unstored, process.engine.experiment());
+    auditor_.stored(process.unstored);
+    for (const Event& event : std::exchange(process.unstored, {})) note(event);
+    for (AgentCommand& command : std::exchange(process.unsent, {})) {
+      auditor_.sent(command);
+      if (process.connected) to_agent_.push_back(std::move(command));
+    }
+  }
+
+  void note(const Event& event) {
+    count(std::string(kind_of(event.body)));
+    const auto* created = std::get_if<TrialCreated>(&event.body);
+    const auto* changed = std::get_if<StateChanged>(&event.body);
+    const auto* started = std::get_if<AttemptStarted>(&event.body);
+    if (created != nullptr) count(std::string(name_of(created->source)));
+    if (changed != nullptr) count(std::string(name_of(changed->state)));
+    if (started != nullptr && !started->restore.empty()) count("restores");
+  }
+
+  void inject_fault() {
+    if (!process_) return;
+    const std::size_t fault = random_.below(12);
+    if (fault < 5) {
+      count("controller crashes");
+      drop_controller();
+    } else if (fault < 7) {
+      count("lost agents");
+      agent_.die(random_.chance(0.8), now_);
+      cut_connection();
+    } else if (fault < 8) {
+      cut_connection();
+    } else if (fault < 9) {
+      set_busy_card(random_.chance(0.5) ? "a desktop" : "");
+    } else {
+      meddle();
+    }
+  }
+
+  void drop_controller() {
+    process_.reset();
+    agent_.disconnect();
+    to_agent_.clear();
+    if (random_.chance(0.1)) auditor_.check_journal(journal_);
+  }
+
+  void cut_connection() {
+    agent_.disconnect();
+    to_agent_.clear();
+    process_->connected = false;
+    process_->engine.agent_disconnected();
+    settle(true);
+  }
+
+  void set_busy_card(const std::string& user) {
+    for (Gpu& gpu : agent_.host().gpus) gpu.used_by = random_.chance(0.7) ? user : "";
+    if (process_ && process_->connected) process_->engine.host_changed(agent_.host());
+  }
+
+  void meddle() try {
+    settle(true);
+    Engine& engine = process_->engine;
+    if (!engine.is_running()) return;
+    const auto any_trial = static_cast<TrialId>(random_.below(engine.experiment().trials().size() + 1));
+    const Space& space = engine.experiment().spec().space;
+    switch (random_.below(5)) {
+      case 0: add_trial(engine.recorder(), space.decode(space.sample(random_))); break;
+      case 1: cancel_trials(engine.recorder(), {any_trial}); break;
+      case 2:
+        retry_trials(engine.recorder(), random_.chance(0.5) ? std::vector<TrialId>() : std::vector{any_trial});
+        break;
+      case 3: engine.end_run(RunState::kInterrupted, "Ctrl-C"); break;
+      default: change_concurrency();
+    }
+  } catch (const InputError&) {
+    count("refused requests");
+  }
+
+  void change_concurrency() {
+    auto changed = std::make_shared<Configuration>(process_->engine.experiment().configuration());
+    changed->spec.limits.concurrency = 1 + random_.below(4);
+    process_->engine.configure({changed});
+    replace_advisors();
+  }
+
+  void count(const std::string& what) { ++(*tally_)[what]; }
+
+  Random random_;
+  Scenario scenario_;
+  FakeAgent agent_;
+  double fault_chance_;
+  Tally* tally_;
+  Millis now_ = 1'000'000;
+  Journal journal_ = Journal::in_memory();
+  Auditor auditor_;
+  std::unique_ptr<Process> process_;
+  std::deque<AgentCommand> to_agent_;
+};
+
+}  // namespace
+
+void simulate(std::uint64_t seed, Tally& tally) { Simulation(seed, tally).run(); }
+
+}  // namespace trimtab::simulator

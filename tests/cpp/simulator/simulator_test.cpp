@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+
+#include "core/text.h"
+#include "os/process.h"
+#include "simulator/simulation.h"
+
+namespace trimtab::simulator {
+namespace {
+
+std::int64_t from_environment(const std::string& name, std::int64_t fallback) {
+  return parse_integer(os::environment_variable(name).value_or("")).value_or(fallback);
+}
+
+TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
+  const std::int64_t first = from_environment("SIMULATOR_FIRST_SEED", 0);
+  const std::int64_t seeds = from_environment("SIMULATOR_SEEDS", 1000);
+  Tally tally;
+  for (std::int64_t seed = first; seed < first + seeds; ++seed) {
+    try {
+      simulate(static_cast<std::uint64_t>(seed), tally);
+    } catch (const std::exception& error) {
+      FAIL() << "seed " << seed << ": " << error.what() << "\nReplay it with SIMULATOR_FIRST_SEED=" << seed
+             << " SIMULATOR_SEEDS=1";
+    }
+  }
+  for (const char* met : {"controller crashes", "lost agents", "reordered records", "repeated records",
+                          "repeated commands", "succeeded", "stopped", "failed", "timed_out", "canceled", "paused",
+                          "manual", "restores", "clone", "checkpoint_released", "final_step_seen", "waiting"}) {
+    EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
+  }
+}
+
+TEST(Simulator, ASeedReplaysExactly) {
+  Tally once;
+  Tally again;
+  simulate(7, once);
+  simulate(7, again);
+  EXPECT_EQ(once, again);
+  EXPECT_GT(once["reported"], 0);
+}
+
+}  // namespace
+}  // namespace trimtab::simulator
