@@ -2,7 +2,6 @@
 
 if(TRIMTAB_TESTS)
   enable_testing()
-  add_custom_target(cpp_tests)
 endif()
 
 # Builds tests/cpp/NAME/*.cpp into the program NAME_test.
@@ -16,7 +15,6 @@ function(trimtab_test name)
   target_link_libraries(${name}_test PRIVATE ${ARGN} deps::gtest Threads::Threads)
   # Optimising test bodies would double their compile time and gain nothing.
   target_compile_options(${name}_test PRIVATE -O0)
-  add_dependencies(cpp_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

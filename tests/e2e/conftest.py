@@ -1,0 +1,10 @@
+import pytest
+from harness import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty folder to run sweeps in. The test fails if it leaves a process behind."""
+    made = Project(tmp_path)
+    yield made
+    made.close()
