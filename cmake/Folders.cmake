@@ -2,6 +2,7 @@
 
 if(TRIMTAB_TESTS)
   enable_testing()
+  add_custom_target(cpp_tests)
 endif()
 
 # Builds tests/cpp/NAME/*.cpp into the program NAME_test.
@@ -15,6 +16,7 @@ function(trimtab_test name)
   target_link_libraries(${name}_test PRIVATE ${ARGN} deps::gtest Threads::Threads)
   # Optimising test bodies would double their compile time and gain nothing.
   target_compile_options(${name}_test PRIVATE -O0)
+  add_dependencies(cpp_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

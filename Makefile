@@ -1,0 +1,64 @@
+# Each target installs what it needs first (see scripts/setup.sh).
+
+VENV := $(CURDIR)/.venv
+JOBS ?= $(shell nproc)
+export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
+CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+
+.PHONY: build demo test lint format sanitize bench wheel clean
+.NOTPARALLEL:
+
+# The binary, as build/release/bin/trimtab.
+build: configure
+	cmake --build --preset release -j $(JOBS) --target trimtab
+
+# Tunes a small neural network on scikit-learn's digits.
+demo: build setup-demo
+	trimtab run examples/digits/sweep.yaml --fresh
+
+# Many end-to-end tests wait on other processes, so there is one more worker than there are cores.
+test: setup-test everything
+	ctest --preset release -j $(JOBS)
+	pytest -q -n $$(($(JOBS) + 1)) --dist worksteal
+
+lint: setup-lint configure
+	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	ruff format --check
+	ruff check
+	mypy
+	python scripts/check_includes.py
+	python scripts/tidy.py --jobs $(JOBS)
+
+format: setup-lint
+	clang-format-22 -i $(CXX_FILES)
+	ruff check --fix-only
+	ruff format
+
+# The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+sanitize: setup-build
+	cmake --preset sanitize
+	cmake --build --preset sanitize -j $(JOBS) --target cpp_tests
+	ctest --preset sanitize -j $(JOBS)
+
+bench: setup-test everything
+	python bench/overhead.py
+	PYTHONPATH=python python bench/search_speed.py --alone
+
+wheel: setup-build
+	pip wheel --no-build-isolation --check-build-dependencies --no-deps --wheel-dir dist .
+
+clean:
+	rm -rf build dist python/trimtab/*.so
+
+.PHONY: configure everything
+
+configure: setup-build
+	cmake --preset release -DPython_EXECUTABLE="$(VENV)/bin/python"
+
+# With the extension linked into it, python/ is a complete package.
+everything: configure
+	cmake --build --preset release -j $(JOBS)
+	ln -sfr build/release/python/_native.*.so python/trimtab/
+
+setup-%:
+	@scripts/setup.sh $*

@@ -1,0 +1,64 @@
+#!/bin/sh
+# Installs what is missing for a task on Debian 12: system packages through apt, Python packages into .venv.
+# Usage: scripts/setup.sh [build|demo|test|lint]    (each includes the ones before it; the default is lint)
+set -eu
+cd "$(dirname "$0")/.."
+
+system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-dev libcli11-dev libfmt-dev
+  libgtest-dev libre2-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev"
+build="scikit-build-core nanobind"
+demo="$build scikit-learn"
+test="$demo pytest pytest-xdist optuna pandas"
+
+case "${1:-lint}" in
+  build) python=$build ;;
+  demo) python=$demo ;;
+  test) python=$test ;;
+  lint) python="$test ruff mypy" system="$system clang-22 clang-format-22 clang-tidy-22" ;;
+  *) echo "usage: $0 [build|demo|test|lint]" >&2; exit 2 ;;
+esac
+
+install_system_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so these packages' counterparts are taken to be installed:" $system >&2
+    return
+  fi
+  missing=""
+  for package in $system; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+
+  if [ "$(id -u)" = 0 ]; then
+    as_root=""
+  elif command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }; then
+    as_root=sudo
+  else
+    echo "System packages are missing. Have this run as root, then try again:" >&2
+    echo "  apt-get update && apt-get install -y --no-install-recommends$missing" >&2
+    exit 1
+  fi
+  echo "Installing$missing"
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
+# A stamp names what was installed, so that asking again costs nothing and needs no network.
+install_python_packages() {
+  stamp=".venv/installed-$(echo "$PWD $python" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  if [ "$(cat .venv/made-in 2>/dev/null)" != "$PWD" ]; then  # a virtual environment cannot be moved
+    interpreter=/usr/bin/python3
+    [ -x "$interpreter" ] || interpreter=python3
+    "${PYTHON:-$interpreter}" -m venv --clear .venv
+    # The packaging tests install from these, so they need no network either.
+    .venv/bin/pip download -q -c scripts/constraints.txt -d .venv/wheels $build
+    echo "$PWD" >.venv/made-in
+  fi
+  echo "Installing into .venv: $python"
+  .venv/bin/pip install -q -c scripts/constraints.txt $python
+  touch "$stamp"
+}
+
+install_system_packages
+install_python_packages
