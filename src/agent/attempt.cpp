@@ -102,7 +102,7 @@ void Attempt::spawn(const Launch& launch) {
   program_ = launch.argv.front();
   if (const auto limit = launch.time_limit) {
     time_limit_.start(*limit, [this, limit = *limit] {
-      end({.cause = Cause::kTimedOut, .detail = "it ran past its time limit of " + format_duration(limit)});
+      end({.cause = Cause::kTimedOut, .detail = "it ran past limits.trial_time (" + format_duration(limit) + ")"});
     });
   }
 }

@@ -128,7 +128,7 @@ int export_command(const Arguments& arguments) {
   const std::string text =
       format == "csv" ? trials_to_csv(views.trials(), views.spec()) : to_json(views.trials(), 2) + "\n";
   if (output.empty()) {
-    print(text);
+    print_verbatim(text);
   } else {
     os::write_file(output, text);
     print_note(fmt::format("Wrote {} to {}", count_of(views.experiment().next_id(), "trial"), output));

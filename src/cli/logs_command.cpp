@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -58,31 +57,12 @@ class LogReader {
   std::string last_seen_;
 };
 
-// Keeps what lays text out, drops colour codes, and spells out every other control character.
-std::string safe_for_terminal(std::string_view text) {
-  std::string safe;
-  while (!text.empty()) {
-    const std::size_t control = std::min(text.find_first_of("\n\r\t\x1b"), text.size());
-    safe += printable(text.substr(0, control));
-    text.remove_prefix(control);
-    const std::size_t code_end =
-        text.starts_with("\x1b[") ? text.find_first_not_of("0123456789;", 2) : std::string_view::npos;
-    if (code_end != std::string_view::npos && text[code_end] == 'm') {
-      text.remove_prefix(code_end + 1);
-    } else if (!text.empty()) {
-      safe += text.front() == '\x1b' ? "\\x1b" : text.substr(0, 1);
-      text.remove_prefix(1);
-    }
-  }
-  return safe;
-}
-
 void print_part(const Arguments& arguments, std::int64_t attempt, const std::string& text) {
   if (text.empty()) return;
   if (arguments.wants_json()) {
     print(to_json(Value::map({{"attempt", attempt}, {"text", text}})) + "\n");
   } else {
-    print(isatty(STDOUT_FILENO) == 1 ? safe_for_terminal(text) : text);
+    print_verbatim(text);
   }
 }
 

@@ -92,7 +92,7 @@ void run_engine(const Arguments& arguments, const std::string& state_dir, Journa
   controller.run();
 }
 
-void summarize(const Arguments& arguments, const std::string& state_dir) {
+void summarize(bool as_json, const std::string& state_dir) {
   Views views(state_dir);
   const Experiment& experiment = views.experiment();
   const Value status = views.status();
@@ -100,7 +100,7 @@ void summarize(const Arguments& arguments, const std::string& state_dir) {
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
     print_note(describe_last_failure(experiment) + "There is no result: " + views.no_best_reason() + ".");
   }
-  if (arguments.wants_json()) return print_json(status);
+  if (as_json) return print_json(status);
   if (experiment.status().state == RunState::kRunning)
     return print("The trials are still ending; the next run collects them.\n");
   const std::string cause = experiment.status().state == RunState::kFailed ? "" : ": " + status["reason"].as_string();
@@ -146,7 +146,7 @@ int run_command(const Arguments& arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   run_engine(arguments, state_dir, journal, engine, detachment);
   try {
-    summarize(arguments, state_dir);
+    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir);
   } catch (const os::Error& error) {
     if (error.code() != EPIPE) throw;
   }

@@ -27,6 +27,25 @@ std::size_t width_of(std::string_view text) {
   return width;
 }
 
+// Keeps what lays text out, drops colour codes, and spells out every other control character.
+std::string safe_for_terminal(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const std::size_t control = std::min(text.find_first_of("\n\r\t\x1b"), text.size());
+    safe += printable(text.substr(0, control));
+    text.remove_prefix(control);
+    const std::size_t code_end =
+        text.starts_with("\x1b[") ? text.find_first_not_of("0123456789;", 2) : std::string_view::npos;
+    if (code_end != std::string_view::npos && text[code_end] == 'm') {
+      text.remove_prefix(code_end + 1);
+    } else if (!text.empty()) {
+      safe += text.front() == '\x1b' ? "\\x1b" : text.substr(0, 1);
+      text.remove_prefix(1);
+    }
+  }
+  return safe;
+}
+
 void print_message(std::string_view label, std::string_view message) {
   try {
     os::write_all(STDERR_FILENO, std::string(label) + indented(message, ""));
@@ -39,6 +58,9 @@ void print_message(std::string_view label, std::string_view message) {
 }  // namespace
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text); }
+void print_verbatim(std::string_view text) {
+  isatty(STDOUT_FILENO) == 1 ? print(safe_for_terminal(text)) : print(text);
+}
 void print_json(const Value& value) { print(to_json(value, 2) + "\n"); }
 void print_error(std::string_view message) { print_message("trimtab: ", message); }
 void print_warning(std::string_view message) {

@@ -11,6 +11,8 @@ namespace trimtab {
 
 // Writes to standard output at once, as it stands.
 void print(std::string_view text);
+// The same for users' text: byte for byte into a file or pipe, but without control codes on a terminal.
+void print_verbatim(std::string_view text);
 void print_json(const Value& value);
 // These go to standard error. They keep line breaks, and make the rest printable.
 void print_error(std::string_view message);
