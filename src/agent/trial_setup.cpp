@@ -35,6 +35,10 @@ void write_trial_files(AttemptKey key, const Launch& launch) {
     os::make_directories(os::parent_path(path));
     os::write_file(path, text);
   }
+  for (const std::string& name : launch.outputs) {
+    os::remove_tree(layout::output_dir(folder, name));
+    os::make_directories(layout::output_dir(folder, name));
+  }
   os::write_file(home::metrics(key), "");
 }
 

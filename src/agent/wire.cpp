@@ -74,7 +74,10 @@ Value launch_to_value(const Launch& launch) {
                      {"restore_step", launch.restore_step},
                      {"time_limit", launch.time_limit},
                      {"grace", launch.grace},
-                     {"log_bytes", launch.log_bytes}});
+                     {"log_bytes", launch.log_bytes},
+                     {"outputs", Value::list_of(launch.outputs)},
+                     {"mlflow", launch.mlflow},
+                     {"mlflow_objective", launch.mlflow_objective}});
 }
 
 Launch launch_from_value(const Value& value) {
@@ -92,7 +95,10 @@ Launch launch_from_value(const Value& value) {
           .restore_step = value.at("restore_step").as_int(),
           .time_limit = value["time_limit"].maybe_int(),
           .grace = value.at("grace").as_int(),
-          .log_bytes = value.at("log_bytes").as_int()};
+          .log_bytes = value.at("log_bytes").as_int(),
+          .outputs = value["outputs"].strings(),
+          .mlflow = value["mlflow"].is_true(),
+          .mlflow_objective = value["mlflow_objective"].string_or_empty()};
 }
 
 Value value_of(const Hello& hello) {

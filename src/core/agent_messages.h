@@ -42,6 +42,9 @@ struct Launch {
   std::optional<Millis> time_limit;
   Millis grace = 0;
   std::int64_t log_bytes = 0;
+  std::vector<std::string> outputs;  // each is made an empty layout::output_dir first
+  bool mlflow = false;               // serve MLflow's tracking API to the trial
+  std::string mlflow_objective;      // each logging of this metric is one step
 };
 
 // ---- From the agent

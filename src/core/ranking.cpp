@@ -50,6 +50,7 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec) {
 }
 
 bool can_be_best(const Trial& trial, const Spec& spec) {
+  if (spec.is_plain_step()) return trial.is_concluded();
   return trial.is_concluded() && broken_constraint(trial.result, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));

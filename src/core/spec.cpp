@@ -135,12 +135,13 @@ Value to_value(const Spec& spec) {
   stored.set("setup", Value::list_of(spec.setup));
   stored.set("env", to_value(spec.env));
   stored.set("inputs", std::move(inputs));
+  stored.set("outputs", Value::list_of(spec.outputs));
   stored.set("code", Value::list_of(spec.code));
   stored.set(
       "template",
       Value::map({{"path", spec.template_path}, {"document", spec.template_document}, {"text", spec.template_text}}));
   stored.set("params_format", spec.params_format);
-  stored.set("metrics", Value::map({{"patterns", to_value(spec.metric_patterns)}}));
+  stored.set("metrics", Value::map({{"patterns", to_value(spec.metric_patterns)}, {"mlflow", spec.mlflow}}));
   stored.set("objective", std::move(objectives));
   stored.set("constraints", std::move(constraints));
   stored.set("space", to_value(spec.space));
@@ -169,6 +170,8 @@ Spec spec_from_value(const Value& stored) {
   for (const auto& [name, input] : stored["inputs"].members()) {
     spec.inputs.push_back({name, input["path"].string_or_empty(), input["shared"].is_true(), input["value"]});
   }
+  spec.outputs = stored["outputs"].strings();
+  spec.mlflow = stored["metrics"]["mlflow"].is_true();
   spec.code = stored["code"].strings();
   spec.template_path = stored["template"]["path"].string_or_empty();
   spec.template_document = stored["template"]["document"];

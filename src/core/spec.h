@@ -63,13 +63,16 @@ struct Spec {
   std::vector<std::string> setup;
   std::vector<NamedText> env;
   std::vector<Input> inputs;
-  std::vector<std::string> code;  // empty: trials run in the config's folder
-  std::string template_path;      // empty: none
+  std::vector<std::string> outputs;  // folders that each attempt finds empty, and fills
+  std::vector<std::string> code;     // empty: trials run in the config's folder
+  std::string template_path;         // empty: none
   Value template_document;
   std::string template_text;  // as written, if known, so that untouched scalars keep their spelling in the copy
   std::string params_format = "--{name} {value}";
   std::vector<NamedText> metric_patterns;
+  bool mlflow = false;  // trials may report through MLflow's client
 
+  // Never empty. A pipeline's plain step has one without a metric, which any trial that exits with 0 meets.
   std::vector<Objective> objectives;
   std::vector<Constraint> constraints;
   Space space;
@@ -82,6 +85,8 @@ struct Spec {
   Resources resources;
   CheckpointPolicy checkpoints;
   Component executor{.name = "local"};
+
+  [[nodiscard]] bool is_plain_step() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
 };
 
 // The stored form, with the config file's own key names. Durations are milliseconds and sizes are bytes.

@@ -43,7 +43,10 @@ void Attempts::follow(const Trial& trial) {
                 .restore_step = attempt.from_step,
                 .time_limit = spec.limits.trial_time,
                 .grace = spec.limits.grace,
-                .log_bytes = spec.limits.log_bytes};
+                .log_bytes = spec.limits.log_bytes,
+                .outputs = spec.outputs,
+                .mlflow = spec.mlflow,
+                .mlflow_objective = spec.objectives.front().metric};
   if (!attempt.placement.gpus.empty())
     launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(attempt.placement.gpus, ",")});
   if (const double cpus = attempt.placement.resources.cpus; cpus > 0) {

@@ -34,7 +34,8 @@ std::string explain_missing(const Trial& trial, const std::string& metric) {
 
 Fate fate_of_clean_exit(const Trial& trial, const Spec& spec) {
   for (const Objective& objective : spec.objectives) {
-    if (!trial.result.value(objective)) return {.reason = explain_missing(trial, objective.metric)};
+    if (spec.is_plain_step() || trial.result.value(objective)) continue;
+    return {.reason = explain_missing(trial, objective.metric)};
   }
   return {.state = TrialState::kSucceeded, .reason = "it ran to its end"};
 }
