@@ -10,7 +10,7 @@ include(Dependencies)
 include(Folders)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.
-foreach(folder core os search schedule engine store config agent executors controller cli)
+foreach(folder core os search schedule engine store config agent executors controller cli python)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt")
     add_subdirectory(src/${folder})
   endif()

@@ -9,7 +9,9 @@ from ._trial import checkpoint, params, report, restore, should_stop, step
 TYPE_CHECKING = False  # importing typing would double the time that this package takes to import
 if TYPE_CHECKING:
     from . import optuna as optuna
+    from .study import SpaceExhausted as SpaceExhausted
     from .study import Study as Study
+    from .study import StudyTrial as StudyTrial
 
 __version__ = "0.1.0"
 __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
@@ -17,7 +19,7 @@ __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 
 def __getattr__(name: str) -> object:
     """Loads the parts that need the compiled extension when they are first used."""
-    modules = {"Study": "study", "optuna": "optuna"}
+    modules = {"Study": "study", "StudyTrial": "study", "SpaceExhausted": "study", "optuna": "optuna"}
     if name not in modules:
         raise AttributeError(f"module 'trimtab' has no attribute '{name}'")
     import importlib

@@ -22,6 +22,8 @@ double violation_of(const Constraint& constraint, const Result& result) {
   return constraint.violation(metric_number(result.metrics[constraint.metric]));
 }
 
+}  // namespace
+
 Observation::Status status_of(TrialState state) {
   switch (state) {
     case TrialState::kQueued:
@@ -35,8 +37,6 @@ Observation::Status status_of(TrialState state) {
   }
   return Observation::Status::kFailed;
 }
-
-}  // namespace
 
 double first_loss(const Result& result, const Spec& spec) {
   const Objective& objective = spec.objectives.front();

@@ -26,6 +26,7 @@ const Trial* best_trial(const Experiment& experiment);
 // The trials that can be best and that no other dominates, by the first objective.
 std::vector<const Trial*> pareto_front(const Experiment& experiment);
 
+Observation::Status status_of(TrialState state);
 Observation observation_of(const Trial& trial, const Spec& spec);
 
 }  // namespace trimtab

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ranking.h"
 #include "search/history.h"
 #include "search/models/forest.h"
 #include "search/models/targets.h"
@@ -66,6 +67,13 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
   for (Importance& importance : importances) importance.share /= total;
   std::ranges::stable_sort(importances, std::greater(), &Importance::share);
   return importances;
+}
+
+std::vector<Importance> parameter_importance(const Experiment& experiment, std::size_t objective) {
+  std::vector<Observation> trials;
+  for (const Trial& trial : experiment.trials()) trials.push_back(observation_of(trial, experiment.spec()));
+  return parameter_importance(experiment.spec().space, trials, objective,
+                              static_cast<std::uint64_t>(experiment.configuration().seed));
 }
 
 }  // namespace trimtab

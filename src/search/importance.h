@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/experiment.h"
 #include "core/observation.h"
 #include "core/space.h"
 
@@ -19,6 +20,7 @@ struct Importance {
 // space, or if they are all equal. Failed trials are left out, and ranks stand for the losses.
 std::vector<Importance> parameter_importance(const Space& space, std::span<const Observation> trials,
                                              std::size_t objective, std::uint64_t seed);
+std::vector<Importance> parameter_importance(const Experiment& experiment, std::size_t objective);
 
 constexpr std::size_t kLeastTrialsForImportance = 8;
 

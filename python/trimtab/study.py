@@ -1,0 +1,187 @@
+"""Tuning inside one Python process: ask for parameters, evaluate them, tell the result."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, SupportsFloat
+
+from trimtab import _native
+
+# One number, one for each objective, or metrics by name.
+Outcome = SupportsFloat | Sequence[SupportsFloat] | Mapping[str, Any]
+
+
+class SpaceExhausted(Exception):
+    """The searcher has no point left that has not been tried."""
+
+
+@dataclass(frozen=True, slots=True)
+class StudyTrial:
+    """A trial as it stood when the study returned it."""
+
+    id: int
+    params: dict[str, Any]
+    state: str
+    reason: str
+    source: str
+    value: float | None
+    values: list[float | None]
+    step: int
+    metrics: dict[str, Any]
+    feasible: bool
+
+
+def _goals_by_metric(goal: str | Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+    if isinstance(goal, Mapping):
+        return dict(goal)
+    if isinstance(goal, str) or not isinstance(goal, Sequence):
+        return {"value": goal}
+    return {f"value_{index}": each for index, each in enumerate(goal)}
+
+
+def _id_of(trial: StudyTrial | int) -> int:
+    return trial.id if isinstance(trial, StudyTrial) else operator.index(trial)
+
+
+class Study:
+    """Suggests parameters and learns from their results. Any thread may use it.
+
+    Args:
+        space: As in a sweep's file, or in NNI's form.
+        goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
+        search: A searcher's name, or a dict of its name and options.
+        seed: By default one is drawn, and kept with `dir`.
+        scheduler: Decides in `report` which trials stop early. A name or a dict, as for `search`.
+        constraints: Bounds on metrics, such as "latency_ms <= 20". A trial that breaks one is never the best.
+        take: Whether a trial's "last" or "best" reported value counts.
+        dir: A folder in which every call is stored before it returns. A later study continues from it, and the
+            `trimtab` command reads it.
+
+    Mistakes raise ValueError and change nothing.
+    """
+
+    def __init__(
+        self,
+        space: Mapping[str, Any],
+        goal: str | Sequence[str] | Mapping[str, str] = "minimize",
+        search: str | Mapping[str, Any] = "auto",
+        seed: int | None = None,
+        *,
+        scheduler: str | Mapping[str, Any] | None = None,
+        constraints: str | Sequence[str] = (),
+        take: str = "last",
+        dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        goals = _goals_by_metric(goal)
+        folder = None if dir is None else os.path.abspath(os.path.expanduser(dir))
+        self._objectives = list(goals)
+        self._core = _native.Study(
+            {
+                "name": os.path.basename(folder or "study"),
+                "space": space,
+                "goals": goals,
+                "take": take,
+                "constraints": [constraints] if isinstance(constraints, str) else constraints,
+                "search": search,
+                "scheduler": "none" if scheduler is None else scheduler,
+                "seed": seed,
+                "dir": folder,
+            }
+        )
+
+    def ask(self) -> StudyTrial:
+        """The next trial to run: one that was added or left unfinished, or else a new one.
+
+        Raises:
+            SpaceExhausted: Every point has been tried.
+        """
+        fields = self._core.ask()
+        if fields is None:
+            raise SpaceExhausted("every point has been tried; the searcher's option 'repeats' allows them again")
+        return StudyTrial(**fields)
+
+    def report(self, trial: StudyTrial | int, step: int, value: Outcome) -> bool:
+        """Records a value on the way, at a step from 1. True means that the scheduler has ended the trial."""
+        return self._core.report(_id_of(trial), operator.index(step), self._metrics_of(value))
+
+    def tell(
+        self, trial: StudyTrial | int, value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
+    ) -> StudyTrial:
+        """Ends a trial with its result and any further metrics.
+
+        Without a value its reports stand, and if there are none it has failed. NaN is kept and ranks last.
+        """
+        return StudyTrial(**self._core.tell(_id_of(trial), self._metrics_of(value, metrics)))
+
+    def fail(self, trial: StudyTrial | int, reason: object = "failed") -> StudyTrial:
+        """Ends a trial that gave no result. The searcher takes this as evidence against its region."""
+        return StudyTrial(**self._core.fail(_id_of(trial), str(reason)))
+
+    def cancel(self, trial: StudyTrial | int, reason: object = "canceled by the user") -> StudyTrial:
+        """Ends a trial without holding it against its parameters."""
+        return StudyTrial(**self._core.cancel(_id_of(trial), str(reason)))
+
+    def add(
+        self, params: Mapping[str, Any], value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
+    ) -> StudyTrial:
+        """Records a result from elsewhere. Without one, `ask` gives this trial next, with missing parameters drawn."""
+        return StudyTrial(**self._core.add(params, self._metrics_of(value, metrics)))
+
+    @property
+    def trials(self) -> list[StudyTrial]:
+        return [StudyTrial(**fields) for fields in self._core.trials()]
+
+    @property
+    def best(self) -> StudyTrial | None:
+        """The best feasible trial by the first objective, if there is one yet."""
+        fields = self._core.best()
+        return None if fields is None else StudyTrial(**fields)
+
+    @property
+    def pareto(self) -> list[StudyTrial]:
+        """The feasible trials that no other beats in every objective."""
+        return [StudyTrial(**fields) for fields in self._core.pareto()]
+
+    @property
+    def searcher(self) -> str:
+        """What made the latest suggestion, such as "auto: gp"."""
+        return self._core.searcher()
+
+    def importance(self, metric: str | None = None) -> dict[str, float]:
+        """Each parameter's share of the variation in an objective, largest first; empty with too few results."""
+        if metric is not None and metric not in self._objectives:
+            raise ValueError(f"there is no objective {metric!r} (the study has {', '.join(self._objectives)})")
+        return self._core.importance(0 if metric is None else self._objectives.index(metric))
+
+    def to_pandas(self) -> Any:
+        """A pandas.DataFrame with a row for each trial, and columns params.NAME and metrics.NAME."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError("to_pandas needs pandas: pip install pandas") from error
+        columns = ["id", "state", "reason", "source", "value", "step", "feasible"]
+        rows = [{key: fields[key] for key in [*columns, "params", "metrics"]} for fields in self._core.trials()]
+        return pandas.json_normalize(rows) if rows else pandas.DataFrame(columns=columns)
+
+    def close(self) -> None:
+        """Frees `dir` for another study. The trials can still be read."""
+        self._core.close()
+
+    def __enter__(self) -> Study:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _metrics_of(self, value: Any, metrics: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if value is None or isinstance(value, Mapping):
+            return {**(metrics or {}), **(value or {})}
+        values = value if isinstance(value, list | tuple) else [value]
+        if len(values) != len(self._objectives):
+            raise ValueError(f"give one value for each of {', '.join(self._objectives)} (found {value!r})")
+        return {**(metrics or {}), **dict(zip(self._objectives, values, strict=True))}

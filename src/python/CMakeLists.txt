@@ -1,0 +1,26 @@
+# The extension trimtab._native, built only where Python's headers and nanobind are found.
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND AND NOT nanobind_DIR)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(Python_FOUND)
+  find_package(nanobind CONFIG QUIET)
+endif()
+if(NOT nanobind_FOUND AND SKBUILD)
+  message(FATAL_ERROR "trimtab's Python package needs Python's headers. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install python3-dev\n")
+elseif(NOT nanobind_FOUND OR TRIMTAB_SANITIZE)
+  return()
+endif()
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE module.cpp conversion.cpp study.cpp study_spec.cpp)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python")
+set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
+# The linker takes only the objects that are used, and none of those needs RE2, which cannot go into a shared object.
+target_link_libraries(_native PRIVATE trimtab_config trimtab_engine trimtab_store)
+target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS _native LIBRARY DESTINATION trimtab)
+endif()
