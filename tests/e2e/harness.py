@@ -33,6 +33,7 @@ def wait_until(condition, what="the condition"):
 class Project:
     def __init__(self, path):
         self.path = path
+        self.program = [BINARY]
         self.state = path / ".trimtab" / "sweep"
         # Every process that the test starts inherits this mark, so that it can find its own and no others.
         self._mark = f"TRIMTAB_TEST_MARK={uuid.uuid4().hex}"
@@ -88,7 +89,7 @@ class Project:
 
     def cli(self, *arguments, code=0, **options):
         done = subprocess.run(
-            [BINARY, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             **{"cwd": self.path, "env": self.env, **options},
             capture_output=True,
             text=True,
@@ -109,7 +110,7 @@ class Project:
         """Starts sweep.yaml and returns the controller's process. Its output goes to run.out."""
         with open(self.path / "run.out", "a") as output:
             process = subprocess.Popen(
-                [BINARY, "run", "sweep.yaml", *map(str, arguments)],
+                [*self.program, "run", "sweep.yaml", *map(str, arguments)],
                 cwd=self.path,
                 env=self.env,
                 stdout=output,
