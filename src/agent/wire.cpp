@@ -11,8 +11,8 @@ namespace trimtab::wire {
 namespace {
 
 // In the order of Exit::Cause.
-constexpr std::array<std::string_view, 7> kCauses = {"exited", "signaled",    "timed_out", "stopped",
-                                                     "lost",   "not_started", "disk_full"};
+constexpr std::array<std::string_view, 8> kCauses = {"exited", "signaled",    "timed_out", "stopped",
+                                                     "lost",   "not_started", "disk_full", "preempted"};
 
 template <typename Item, typename Convert>
 Value list_from(const std::vector<Item>& items, Convert convert) {

@@ -35,7 +35,7 @@ void expand_component(Node& root, const std::string& what, const Position& at) {
   const Spec defaults;
   const Component* fallback = what == "search"      ? &defaults.search
                               : what == "scheduler" ? &defaults.scheduler
-                              : what == "executor"  ? &defaults.executor
+                              : what == "executor"  ? defaults.executors.data()
                                                     : nullptr;
   const Node* given = root.find(what);
   if (fallback == nullptr || (given != nullptr && !given->is_scalar())) return;

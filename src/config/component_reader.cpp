@@ -32,6 +32,25 @@ Value read_texts(const Node& node, const OptionSchema& option, const SpaceReadin
   return texts;
 }
 
+Value read_option(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics);
+
+Value read_entries(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics) {
+  std::vector<std::string> keys;
+  for (const OptionSchema& field : option.fields) keys.push_back(field.name);
+  Value entries = Value::list();
+  for (const Node* item : node.one_or_many()) {
+    const Section section(item, option.name, keys, diagnostics);
+    Value entry = Value::map();
+    for (const OptionSchema& field : option.fields) {
+      const Node* given = section[field.name];
+      if (field.name == keys.front()) given = item->is_map() ? section.require(field.name, field.help) : item;
+      if (given != nullptr) entry.set(field.name, read_option(*given, field, space, diagnostics));
+    }
+    entries.push(std::move(entry));
+  }
+  return entries;
+}
+
 // Null after an error.
 Value read_option(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics) {
   if (option.required && node.is_list() && node.children.empty()) {
@@ -47,6 +66,9 @@ Value read_option(const Node& node, const OptionSchema& option, const SpaceReadi
     case Type::kTextList:
     case Type::kParameterNames: return read_texts(node, option, space, diagnostics);
     case Type::kPoints: return read_points(&node, space, diagnostics);
+    case Type::kDuration: return read_duration(&node, diagnostics);
+    case Type::kMap: return expect_map(&node, "{name: value}", diagnostics) ? node.value() : Value();
+    case Type::kEntries: return read_entries(node, option, space, diagnostics);
   }
   return {};
 }

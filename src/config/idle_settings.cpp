@@ -15,10 +15,15 @@ class Review {
 
   void gpus() {
     const bool asks_for_gpus = spec_.resources.gpus > 0;
-    for (const auto& [name, value] : spec_.executor.options.members()) {
-      if (asks_for_gpus || name.find("gpu") == std::string::npos) continue;
-      warn("executor", name, fmt::format("'executor.{}' has no effect without 'resources.gpus'", name),
-           "say how many GPUs a trial needs, as in resources: {gpus: 1}, or 0.5 for two trials on a card");
+    for (const Component& executor : spec_.executors) {
+      const auto names_gpus = [](const Value& host) { return !host["gpus"].is_null(); };
+      for (const auto& [name, value] : executor.options.members()) {
+        const bool in_hosts = name == "hosts" && std::ranges::any_of(value.items(), names_gpus);
+        if (asks_for_gpus || (name.find("gpu") == std::string::npos && !in_hosts)) continue;
+        warn("executor", name,
+             fmt::format("'executor.{}{}' has no effect without 'resources.gpus'", name, in_hosts ? ".gpus" : ""),
+             "say how many GPUs a trial needs, as in resources: {gpus: 1}, or 0.5 for two trials on a card");
+      }
     }
     if (asks_for_gpus && std::ranges::count(spec_.env, "CUDA_VISIBLE_DEVICES", &NamedText::name) > 0) {
       warn("env", "CUDA_VISIBLE_DEVICES",

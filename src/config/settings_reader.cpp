@@ -1,6 +1,8 @@
 #include "config/settings_reader.h"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "config/component_reader.h"
 
@@ -35,7 +37,7 @@ Section section_of(const Node* node, std::string_view example, const std::vector
   return {node, node != nullptr ? node->key : "", keys, diagnostics};
 }
 
-// Needs the spec's searcher and resources, on which the defaults depend.
+// Needs the spec's searcher, executors and resources, on which the defaults depend.
 Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
   constexpr std::int64_t kSmallestLog = 1024;
   const Section section = section_of(
@@ -57,7 +59,8 @@ Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics)
   const bool ends_by_itself = limits.time || spec.search.name == "grid" || spec.search.name == "list";
   if (section["trials"] == nullptr && !ends_by_itself) limits.trials = kDefaultTrials;
   const bool bounded_by_resources = spec.resources.gpus > 0 || spec.resources.cpus > 0;
-  if (!limits.concurrency && !bounded_by_resources) {
+  const bool bounded_by_slots = leaves_this_machine(spec) || !spec.executors.front().options["slots"].is_null();
+  if (!limits.concurrency && !bounded_by_resources && !bounded_by_slots) {
     const Node* lifted = section["concurrency"];
     if (lifted != nullptr && lifted->spelling == kNoLimit) {
       diagnostics.error(lifted->at, "'limits.concurrency' is none, and no resources bound the number of trials at once",
@@ -104,6 +107,34 @@ CheckpointPolicy read_checkpoints(const Node* node, Diagnostics& diagnostics) {
           .keep_trials = read_count_limit(section["keep_trials"], 0, diagnostics)};
 }
 
+std::vector<Component> read_executors(const Node& node, const Schemas& schemas, const SpaceReading& space,
+                                      Diagnostics& diagnostics) {
+  if (node.is_list() && node.children.empty()) {
+    refuse(node, "one or more executors", "name one, as in executor: local", diagnostics);
+  }
+  std::vector<Component> executors;
+  std::set<std::string> hosts;
+  for (const Node* item : node.one_or_many()) {
+    auto executor = read_component(item, "executor", schemas.executors, space, diagnostics);
+    if (!executor) continue;
+    const auto is_same = [&](const Component& other) {
+      return other == *executor || (other.name == "local" && executor->name == "local");
+    };
+    if (std::ranges::any_of(executors, is_same)) {
+      diagnostics.error(item->at, "this executor is in the list already", "keep one, and give it more 'slots'");
+      continue;
+    }
+    for (const Value& host : executor->options["hosts"].items()) {
+      const std::string name = host["name"].string_or_empty();
+      if (name.empty() || hosts.insert(name).second) continue;
+      diagnostics.error(item->at, "the host '" + printable(name) + "' is named twice",
+                        "name it once; for two trials at a time, write {name: HOST, slots: 2}");
+    }
+    executors.push_back(std::move(*executor));
+  }
+  return executors.empty() ? Spec().executors : executors;
+}
+
 Value written_duration(std::optional<Millis> duration) {
   return duration ? Value(std::to_string(*duration) + "ms") : Value();
 }
@@ -124,12 +155,7 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   const Spec defaults;
   spec.search = read("search", schemas.searchers, defaults.search);
   spec.scheduler = read("scheduler", schemas.schedulers, defaults.scheduler);
-  if (const Node* executor = top["executor"]; executor != nullptr && executor->is_list()) {
-    refuse(*executor, "one executor: a list of them is not supported yet", "keep one, as in executor: local",
-           diagnostics);
-  } else {
-    spec.executor = read("executor", schemas.executors, spec.executor);
-  }
+  if (const Node* node = top["executor"]) spec.executors = read_executors(*node, schemas, space, diagnostics);
   spec.resources = read_resources(top["resources"], diagnostics);
   spec.limits = read_limits(top["limits"], spec, diagnostics);
   spec.checkpoints = read_checkpoints(top["checkpoints"], diagnostics);

@@ -78,21 +78,21 @@ void Controller::replace_advisors() {
 void Controller::connect() {
   const Configuration& configuration = engine_->experiment().configuration();
   agent_watches_gpus_ = configuration.spec.resources.gpus > 0;
-  agent_ =
-      connect_agent(*loop_, {state_dir_, configuration.experiment_id, configuration.spec.executor, agent_watches_gpus_},
-                    {.on_welcome =
-                         [this](const Welcome& welcome) {
-                           failed_connections_ = 0;
-                           wake_engine().agent_connected(welcome);
-                           sweep_checkpoints();
-                         },
-                     .on_host = [this](HostFacts host) { wake_engine().host_changed(std::move(host)); },
-                     .on_records =
-                         [this](std::vector<AttemptRecord> records) {
-                           Engine& engine = wake_engine();
-                           for (AttemptRecord& record : records) engine.receive(std::move(record));
-                         },
-                     .on_closed = [this](const std::string& reason) { reconnect(reason); }});
+  agent_ = connect_agent(
+      *loop_, {state_dir_, configuration.experiment_id, configuration.spec.executors.front(), agent_watches_gpus_},
+      {.on_welcome =
+           [this](const Welcome& welcome) {
+             failed_connections_ = 0;
+             wake_engine().agent_connected(welcome);
+             sweep_checkpoints();
+           },
+       .on_host = [this](HostFacts host) { wake_engine().host_changed(std::move(host)); },
+       .on_records =
+           [this](std::vector<AttemptRecord> records) {
+             Engine& engine = wake_engine();
+             for (AttemptRecord& record : records) engine.receive(std::move(record));
+           },
+       .on_closed = [this](const std::string& reason) { reconnect(reason); }});
 }
 
 // Commands for the old connection are dropped: the engine repeats what matters once the new one stands.

@@ -88,7 +88,7 @@ void check_algorithms(const Spec& spec) {
 void check_resources(const Spec& spec) {
   const Resources& wanted = spec.resources;
   if (wanted.gpus == 0 && wanted.cpus == 0 && wanted.memory_bytes == 0) return;
-  if (const auto why = never_fits(probe_host(spec.executor, wanted.gpus > 0), wanted)) {
+  if (const auto why = never_fits(probe_host(spec.executors.front(), wanted.gpus > 0), wanted)) {
     throw InputError("no trial could ever start: " + *why);
   }
 }

@@ -13,7 +13,7 @@ void tell_agent(const std::string& state_dir, const Configuration& configuration
                 const std::vector<AgentCommand>& commands) {
   if (commands.empty() || !agent_is_alive(state_dir)) return;
   os::EventLoop loop;
-  const auto link = connect_agent(loop, {state_dir, configuration.experiment_id, configuration.spec.executor},
+  const auto link = connect_agent(loop, {state_dir, configuration.experiment_id, configuration.spec.executors.front()},
                                   {.on_welcome = [&loop](const Welcome& /*welcome*/) { loop.stop(); },
                                    .on_host = [](const HostFacts& /*host*/) {},
                                    .on_records = [](const std::vector<AttemptRecord>& /*records*/) {},

@@ -80,6 +80,7 @@ struct Exit {
     kLost,        // its agent died, or does not know it
     kNotStarted,  // it could not be executed
     kDiskFull,    // the agent could not store what it produced
+    kPreempted,   // its platform took the host away
   };
 
   Cause cause = Cause::kExited;
@@ -99,8 +100,9 @@ struct AttemptRecord {
 // The agent's first message on every connection.
 struct Welcome {
   HostFacts host;
-  std::string home;              // the absolute path of its folder
-  std::vector<AttemptKey> held;  // attempts that it runs or has records of
+  std::string home;                       // the absolute path of its folder
+  std::vector<AttemptKey> held;           // attempts that it runs or has records of
+  std::vector<CheckpointId> checkpoints;  // on its disk
 };
 
 // ---- To the agent. Each is safe to repeat.

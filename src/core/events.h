@@ -27,6 +27,7 @@ struct Configuration {
   std::string folder;     // where the config was at the latest run
   std::string file;
   std::vector<Setting> settings;
+  std::vector<Component> former_executors;  // no longer in the spec, but trials were running there
 };
 
 enum class RunState : std::uint8_t { kCreated, kRunning, kFinished, kInterrupted, kFailed };
@@ -60,6 +61,12 @@ struct SearcherDescribed {
   std::string description;
 };
 
+// Why a standing host takes no trials. Empty when it does again.
+struct HostTroubled {
+  std::string host;
+  std::string trouble;
+};
+
 // ---- About one trial
 
 struct TrialCreated {
@@ -82,8 +89,14 @@ struct AttemptStarted {
   std::int64_t from_step = 0;
 };
 
+// Empty when the delay is over.
+struct AttemptDelayed {
+  std::string reason;
+};
+
 struct AttemptSpawned {
   std::int64_t pid = 0;
+  std::string node;
 };
 
 // Needs no attempt: imported trials and those of an in-process study have none.
@@ -105,12 +118,17 @@ struct CheckpointReleased {
   CheckpointId checkpoint;
 };
 
+struct CheckpointCopied {
+  CheckpointId checkpoint;
+  std::string to;  // a host; empty for the state folder
+};
+
 inline constexpr TrialId kNoTrial = -1;
 
 struct Event {
-  using Body =
-      std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,
-                   AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt, AttemptEnd, CheckpointReleased>;
+  using Body = std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated,
+                            StateChanged, AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt,
+                            AttemptEnd, CheckpointReleased, HostTroubled, AttemptDelayed, CheckpointCopied>;
 
   Millis time = 0;
   TrialId trial = kNoTrial;

@@ -122,6 +122,7 @@ void Experiment::on(const Event& event, const AttemptStarted& started) {
 void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
   Attempt& attempt = open_attempt(event);
   attempt.pid = spawned.pid;
+  attempt.node = spawned.node;
   ++attempt.next_record;
 }
 
@@ -133,6 +134,10 @@ void Experiment::on(const Event& event, const Reported& reported) {
   if (reported.decisive) trial.result.decision_step = reported.step;
   if (!reported.checkpoint.empty()) {
     trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, !counts});
+    if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.apart) {
+      trial.checkpoints.back().hosts = {attempt->placement.host};
+      trial.checkpoints.back().uncollected = true;
+    }
   }
   // A step's metrics may come in several reports, before or after its checkpoint.
   if (!trial.checkpoints.empty() && trial.checkpoints.back().step == reported.step) {
@@ -156,12 +161,31 @@ void Experiment::on(const Event& event, const AttemptEnd& end) {
   attempt.end = end;
   attempt.ended = std::max(event.time, attempt.started);
   attempt.halt.reset();
+  attempt.delay.clear();
   ++attempt.next_record;
 }
 
 void Experiment::on(const Event& event, const CheckpointReleased& released) {
   std::erase_if(subject(event).checkpoints,
                 [&released](const Checkpoint& checkpoint) { return checkpoint.id == released.checkpoint; });
+}
+
+void Experiment::on(const Event& /*event*/, const HostTroubled& troubled) {
+  std::erase_if(status_.troubles, [&troubled](const HostTroubled& known) { return known.host == troubled.host; });
+  if (!troubled.trouble.empty()) status_.troubles.push_back(troubled);
+}
+
+void Experiment::on(const Event& event, const AttemptDelayed& delayed) { open_attempt(event).delay = delayed.reason; }
+
+void Experiment::on(const Event& event, const CheckpointCopied& copied) {
+  std::vector<Checkpoint>& checkpoints = subject(event).checkpoints;
+  const auto checkpoint = std::ranges::find(checkpoints, copied.checkpoint, &Checkpoint::id);
+  require(checkpoint != checkpoints.end(), "a checkpoint is held while it is copied");
+  if (copied.to.empty()) {
+    checkpoint->uncollected = false;
+  } else {
+    checkpoint->hosts.push_back(copied.to);
+  }
 }
 
 }  // namespace trimtab

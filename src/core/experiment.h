@@ -18,6 +18,7 @@ struct RunStatus {
   std::string searcher;
   Millis elapsed = 0;  // over all runs
   Millis updated = 0;
+  std::vector<HostTroubled> troubles;
 };
 
 // The state of an experiment: a fold over its events, and nothing else. It decides nothing.
@@ -61,6 +62,9 @@ class Experiment {
   void on(const Event& event, const Halt& halt);
   void on(const Event& event, const AttemptEnd& end);
   void on(const Event& event, const CheckpointReleased& released);
+  void on(const Event& event, const HostTroubled& troubled);
+  void on(const Event& event, const AttemptDelayed& delayed);
+  void on(const Event& event, const CheckpointCopied& copied);
 
   Trial& subject(const Event& event);
   Attempt& open_attempt(const Event& event);

@@ -26,6 +26,9 @@ struct OptionSchema {
     kTextList,        // numbers in it are taken as text
     kParameterNames,  // a list of names from the space
     kPoints,          // a list of parameter sets within the space
+    kDuration,        // in milliseconds
+    kMap,             // any, taken as it stands
+    kEntries,         // a list of maps with `fields`; a text stands for a map with the first of them
   };
 
   std::string name;
@@ -36,6 +39,7 @@ struct OptionSchema {
   std::optional<double> max;
   std::vector<std::string> choices;
   std::string help;
+  std::vector<OptionSchema> fields;
 };
 
 // What the config reader checks a component against, so that it needs to know no algorithm.

@@ -156,8 +156,13 @@ Value to_value(const Spec& spec) {
   stored.set("checkpoints", Value::map({{"keep", spec.checkpoints.keep},
                                         {"by", spec.checkpoints.by_objective ? "best" : "latest"},
                                         {"keep_trials", spec.checkpoints.keep_trials}}));
-  stored.set("executor", to_value(spec.executor));
+  Value& executors = stored.set("executor", Value::list());
+  for (const Component& executor : spec.executors) executors.push(to_value(executor));
   return stored;
+}
+
+bool leaves_this_machine(const Spec& spec) {
+  return std::ranges::any_of(spec.executors, [](const Component& executor) { return executor.name != "local"; });
 }
 
 Spec spec_from_value(const Value& stored) {
@@ -197,7 +202,9 @@ Spec spec_from_value(const Value& stored) {
   const Value& checkpoints = stored.at("checkpoints");
   spec.checkpoints = {checkpoints.at("keep").as_int(), checkpoints.at("by") == "best",
                       checkpoints["keep_trials"].maybe_int()};
-  spec.executor = component_from_value(stored.at("executor"));
+  spec.executors.clear();
+  for (const Value& executor : stored.at("executor").as_list())
+    spec.executors.push_back(component_from_value(executor));
   return spec;
 }
 

@@ -84,10 +84,13 @@ struct Spec {
   Limits limits;
   Resources resources;
   CheckpointPolicy checkpoints;
-  Component executor{.name = "local"};
+  std::vector<Component> executors{{.name = "local"}};  // at least one; they share the sweep
 
   [[nodiscard]] bool is_plain_step() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
 };
+
+// Whether some of its trials may run on other machines.
+bool leaves_this_machine(const Spec& spec);
 
 // The stored form, with the config file's own key names. Durations are milliseconds and sizes are bytes.
 Value to_value(const Spec& spec);

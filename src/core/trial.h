@@ -58,8 +58,10 @@ struct Checkpoint {
   CheckpointId id;
   std::int64_t step = 0;
   std::int64_t bytes = 0;
-  bool surplus = false;  // from past the trial's last step, so of no use
-  Result result;         // what counts again after a restore
+  bool surplus = false;            // from past the trial's last step, so of no use
+  Result result;                   // what counts again after a restore
+  std::vector<std::string> hosts;  // those with disks of their own that were given a copy; the first made it
+  bool uncollected = false;        // it is not in the state folder yet
 };
 
 // Where an attempt runs, and what it occupies there.
@@ -67,6 +69,8 @@ struct Placement {
   std::string host;
   std::vector<std::string> gpus;
   Resources resources;
+  std::string executor;  // which of them gave the host; empty for this machine
+  bool apart = false;    // what the attempt writes has to be collected from there
 };
 
 // A request to end a running attempt, and what becomes of the trial once it has.
@@ -83,7 +87,7 @@ struct FinalStep {
 };
 
 struct AttemptEnd {
-  std::string outcome;  // the name of a trial state, or "interrupted" or "lost"
+  std::string outcome;  // the name of a trial state, or "interrupted", "lost" or "preempted"
   std::string reason;
   std::optional<std::int64_t> exit_code;
   std::string stderr_tail;
@@ -100,6 +104,8 @@ struct Attempt {
   std::optional<FinalStep> final_step;
   std::optional<Halt> halt;
   std::optional<AttemptEnd> end;
+  std::string node;   // the machine behind a job or a pod
+  std::string delay;  // why it has not begun, or is not heard from
 };
 
 // How a clone came about.

@@ -66,6 +66,7 @@ Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
     case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
     case Exit::Cause::kLost: return fate_of_loss(trial, exit);
     case Exit::Cause::kDiskFull: return {.state = TrialState::kQueued, .reason = exit.detail, .outcome = "interrupted"};
+    case Exit::Cause::kPreempted: return {.state = TrialState::kQueued, .reason = exit.detail, .outcome = "preempted"};
     case Exit::Cause::kStopped: break;
   }
   return {.state = TrialState::kQueued, .reason = "its agent was told to stop", .outcome = "interrupted"};

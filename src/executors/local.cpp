@@ -4,6 +4,7 @@
 #include "agent/home.h"
 #include "agent/host.h"
 #include "executors/executor.h"
+#include "executors/platform.h"
 #include "executors/stream_link.h"
 #include "os/channel.h"
 #include "os/lock.h"
@@ -55,20 +56,26 @@ bool has_spools(const std::string& state_dir) {
 
 std::span<const ComponentSchema> executor_schemas() {
   using Type = OptionSchema::Type;
-  static const std::vector<ComponentSchema> schemas = {
-      {.name = "local",
-       .help = "Runs trials on this machine.",
-       .options = {{.name = "gpus",
-                    .type = Type::kTextList,
-                    .help = "The ids of the GPUs to use; by default all that are visible."},
-                   {.name = "use_busy_gpus",
-                    .type = Type::kBool,
-                    .fallback = false,
-                    .help = "Also use GPUs on which other programs run."},
-                   {.name = "cpus",
-                    .type = Type::kNumber,
-                    .min = 1,
-                    .help = "The CPUs to share out; by default all that this process may use."}}}};
+  static const ComponentSchema local = {
+      .name = "local",
+      .help = "Runs trials on this machine.",
+      .options = {{.name = "gpus",
+                   .type = Type::kTextList,
+                   .help = "The ids of the GPUs to use; by default all that are visible."},
+                  {.name = "use_busy_gpus",
+                   .type = Type::kBool,
+                   .fallback = false,
+                   .help = "Also use GPUs on which other programs run."},
+                  {.name = "cpus",
+                   .type = Type::kNumber,
+                   .min = 1,
+                   .help = "The CPUs to share out; by default all that this process may use."},
+                  {.name = "slots", .min = 1, .help = "The most trials on this machine."}}};
+  static const std::vector<ComponentSchema> schemas = [] {
+    std::vector<ComponentSchema> all = {local};
+    for (const ExecutorKind& kind : executor_kinds()) all.push_back(kind.schema);
+    return all;
+  }();
   return schemas;
 }
 

@@ -10,9 +10,11 @@ namespace {
 
 // In the order of Event::Body.
 constexpr std::array<std::string_view, std::variant_size_v<Event::Body>> kKinds = {
-    "configured",      "run_started",    "run_ended",       "heartbeat",          "waiting",  "searcher_described",
-    "trial_created",   "state_changed",  "attempt_started", "attempt_spawned",    "reported", "remarked",
-    "final_step_seen", "halt_requested", "attempt_ended",   "checkpoint_released"};
+    "configured",      "run_started",        "run_ended",        "heartbeat",
+    "waiting",         "searcher_described", "trial_created",    "state_changed",
+    "attempt_started", "attempt_spawned",    "reported",         "remarked",
+    "final_step_seen", "halt_requested",     "attempt_ended",    "checkpoint_released",
+    "host_troubled",   "attempt_delayed",    "checkpoint_copied"};
 
 // Each type lists its fields once, for both reading and writing. The names are the stored format.
 // A field that is zero or empty is left out, so every default in these types must be zero or empty.
@@ -22,12 +24,15 @@ concept Of = std::same_as<std::remove_const_t<T>, Is>;
 #define FIELD(name) field(#name, it.name)
 // clang-format off
 void fields(Of<Resources> auto& it, auto field) { FIELD(gpus); FIELD(cpus); FIELD(memory_bytes); }
-void fields(Of<Placement> auto& it, auto field) { FIELD(host); FIELD(gpus); FIELD(resources); }
+void fields(Of<Placement> auto& it, auto field) {
+  FIELD(host); FIELD(gpus); FIELD(resources); FIELD(executor); FIELD(apart);
+}
+void fields(Of<Component> auto& it, auto field) { FIELD(name); FIELD(options); }
 void fields(Of<Origin> auto& it, auto field) { FIELD(parent); FIELD(replaces); FIELD(checkpoint); FIELD(step); }
 void fields(Of<Setting> auto& it, auto field) { FIELD(assignment); FIELD(in_file); }
 void fields(Of<Configuration> auto& it, auto field) {
   FIELD(experiment_id); FIELD(spec); FIELD(seed); FIELD(meaning); FIELD(code_dir); FIELD(folder); FIELD(file);
-  FIELD(settings);
+  FIELD(settings); FIELD(former_executors);
 }
 
 void fields(Of<Configured> auto& it, auto field) { FIELD(configuration); FIELD(accepted_changes); }
@@ -41,7 +46,10 @@ void fields(Of<StateChanged> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(retries_used); FIELD(predicted_loss);
 }
 void fields(Of<AttemptStarted> auto& it, auto field) { FIELD(placement); FIELD(restore); FIELD(from_step); }
-void fields(Of<AttemptSpawned> auto& it, auto field) { FIELD(pid); }
+void fields(Of<AttemptSpawned> auto& it, auto field) { FIELD(pid); FIELD(node); }
+void fields(Of<AttemptDelayed> auto& it, auto field) { FIELD(reason); }
+void fields(Of<HostTroubled> auto& it, auto field) { FIELD(host); FIELD(trouble); }
+void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIELD(to); }
 void fields(Of<Reported> auto& it, auto field) {
   FIELD(attempt); FIELD(step); FIELD(metrics); FIELD(checkpoint); FIELD(checkpoint_bytes); FIELD(decisive);
 }
@@ -53,17 +61,19 @@ void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
 
 void fields(Of<Result::Range> auto& it, auto field) { FIELD(metric); FIELD(lowest); FIELD(highest); }
 void fields(Of<Result> auto& it, auto field) { FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(ranges); }
-void fields(Of<Checkpoint> auto& it, auto field) { FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); }
+void fields(Of<Checkpoint> auto& it, auto field) {
+  FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);
+}
 void fields(Of<Attempt> auto& it, auto field) {
   FIELD(placement); FIELD(restore); FIELD(from_step); FIELD(started); FIELD(ended); FIELD(pid); FIELD(next_record);
-  FIELD(final_step); FIELD(halt); FIELD(end);
+  FIELD(final_step); FIELD(halt); FIELD(end); FIELD(node); FIELD(delay);
 }
 void fields(Of<Trial> auto& it, auto field) {
   FIELD(id); FIELD(source); FIELD(params); FIELD(origin); FIELD(state); FIELD(reason); FIELD(created); FIELD(since);
   FIELD(retries_used); FIELD(predicted_loss); FIELD(result); FIELD(attempts); FIELD(checkpoints); FIELD(remarks);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
-  FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated);
+  FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated); FIELD(troubles);
 }
 // clang-format on
 #undef FIELD

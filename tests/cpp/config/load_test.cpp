@@ -141,7 +141,7 @@ metrics: {patterns: {acc: 'acc=(\S+)', step: 'epoch (\d+)'}}
                "failures": 3, "log_size": 1048576},
     "resources": {"gpus": 0.5, "cpus": 4, "memory": 1610612736},
     "checkpoints": {"keep": 2, "by": "best", "keep_trials": 5},
-    "executor": {"name": "local", "options": {"gpu_ids": ["0", "GPU-a"]}},
+    "executor": [{"name": "local", "options": {"gpu_ids": ["0", "GPU-a"]}}],
     "env": {"VERSION": "1.10", "EMPTY": ""}, "setup": ["module load cuda", "export A=1"],
     "inputs": {"data": {"path": "data/train.csv", "shared": true}, "share": {"value": 0.8}},
     "metrics": {"patterns": {"acc": "acc=(\\S+)", "step": "epoch (\\d+)"}}})json");
@@ -231,7 +231,7 @@ TEST(Errors, EachMistakeGivesOneMessage) {
       {"scheduler: {name: asha, max_t: 3}", "1:25", "did you mean 'max_step'?"},
       {"scheduler: {name: asha, max_step: 3, min_step: 4}", "1:48", "at most 'max_step'"},
       {"scheduler: {name: pbt, mutate: [rl]}", "1:33", "did you mean 'lr'?"},
-      {"executor: [local]", "1:11", "not supported yet"},
+      {"executor: [local, local]", "1:19", "in the list already"},
       {"executor: {type: local, use_busy_gpus: yes}", "1:40", "write true"},
       {"space: {}", "1:8", "one or more"},
       {"space:\n  x:", "2:3", "has no value"},

@@ -1,0 +1,129 @@
+#pragma once
+// What is special to one way of getting hosts. Everything else is common to all of them: installing and reaching the
+// agent, shipping, reconnecting, `lost_after`, `reuse`, and what the end of a host means for its trials.
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/agent_messages.h"
+#include "core/options.h"
+#include "os/event_loop.h"
+#include "os/process.h"
+
+namespace trimtab {
+
+// A job or a pod to be made. It is there to run an agent, and knows nothing of trials.
+struct HostRequest {
+  // "tt" and lower-case letters and digits, at most 40, from the experiment's id and the first attempt that it is for.
+  std::string name;
+  Resources resources;
+  // For `sh -c`, or a batch script less its first line. It becomes the agent, which passes SIGTERM on to the trial
+  // and then exits with 143. It holds no secret.
+  std::string script;
+  Millis grace = 0;                  // what a trial may take from SIGTERM to its end
+  std::optional<Millis> trial_time;  // which the agent enforces
+  std::string output_file;           // with a shared folder: a place for the job's own stdout and stderr
+};
+
+struct HostStatus {
+  enum class Phase : std::uint8_t {
+    kPending,
+    kRunning,
+    kEnding,    // the platform is taking it away, and its agent may still answer
+    kRequeued,  // it was taken away, and will run again under its name. Reported once for each time
+    kEnded,     // also when the platform refused it, will never start it, or does not know it
+  };
+
+  Phase phase = Phase::kPending;
+  std::string reason;  // while it is pending: "job 41 is pending (Resources)"
+  // Why it ends: always there for kRequeued and kEnded, and for kEnding once it is known. `detail` completes
+  // "the trial ended, since ...", and `cause` says what becomes of the trial:
+  //   kPreempted   preempted, evicted, deleted or rescaled: it goes on from its checkpoint and spends no retry
+  //   kLost        the node failed, or the cause is unknown: the same
+  //   kTimedOut    the job's time limit
+  //   kSignaled    out of memory, or the job failed: a failure
+  //   kNotStarted  refused, or its image cannot be pulled: a failure
+  std::optional<Exit> verdict;
+};
+
+// Where an executor's hosts keep trimtab's files.
+struct Premises {
+  // Absolute, or starting with "~/". Empty: the user's cache folder, or with a shared folder the state folder.
+  std::string root;
+  bool outlives_host = false;      // `storage`: a later host finds there what an ended one left
+  std::string installed_agent;     // the binary's path where the platform supplies it; empty: it is shipped
+  std::size_t most_connected = 0;  // hosts take turns when there are more than this; 0: no bound
+};
+
+// One step of `trimtab doctor`.
+struct Check {
+  std::string step;  // "kubectl"
+  bool passed = false;
+  std::string finding;
+  std::string advice;  // after a failure: what to do
+};
+
+struct PlatformContext {
+  os::EventLoop* loop = nullptr;
+  std::string experiment_id;
+  std::string experiment_name;
+  std::string state_dir;
+  Value options;  // with their defaults
+  // To be called from the loop, never from within a call to the platform. Repeating a status is harmless, but for
+  // kRequeued. While the platform itself cannot be reached, hosts keep their status.
+  std::function<void(const std::string& name, const HostStatus& status)> on_status;
+};
+
+// Nothing but `checks` may block, or start work before it is asked to. Destroying it leaves the hosts as they are.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  [[nodiscard]] virtual Premises premises() const = 0;
+  // A command whose stdin and stdout lead to `sh` on a running host. Not asked for with a shared folder.
+  [[nodiscard]] virtual os::Program shell(const std::string& name) const = 0;
+  // What the user can do about such a command that failed with this on its stderr. May be empty.
+  [[nodiscard]] virtual std::string advice(const std::string& /*name*/, const std::string& /*errors*/) const {
+    return "";
+  }
+  // What can be tried without a host: the client program, signing in, permissions.
+  virtual std::vector<Check> checks() = 0;
+
+  // ---- Only for hosts that are made on demand
+
+  // Makes the host unless one of that name exists, and reports its status from now on. Failures that may pass are
+  // tried again, and shown as a reason for pending.
+  virtual void submit(const HostRequest& /*request*/) {}
+  // The same for a host that an earlier controller has used. It is never made anew.
+  virtual void follow(const std::string& /*name*/) {}
+  // Calls `done` after every status has been reported that the platform knew of at the time of this call.
+  virtual void refresh(const std::function<void()>& /*done*/) {}
+  // Ends it and deletes all that belongs to it, even if `submit` is still under way; no status follows. Calls `done`
+  // once the platform has taken that on, or does not know it. Until then it keeps trying.
+  virtual void remove(const std::string& /*name*/, const std::function<void()>& /*done*/) {}
+  // Gives the names of all this experiment's hosts that exist, so that those left by a crash can be removed.
+  virtual void list(const std::function<void(std::vector<std::string>)>& /*done*/) {}
+};
+
+struct ExecutorKind {
+  // With the options that `common_options` gives.
+  ComponentSchema schema;
+  bool on_demand = false;  // else the option `hosts` names them
+  // Its hosts and the controller see the same files, and talk through them. Else `Platform::shell` leads there.
+  bool shared_folder = false;
+  std::function<std::unique_ptr<Platform>(PlatformContext)> make;
+};
+
+// Every executor but `local`.
+std::span<const ExecutorKind> executor_kinds();
+
+// Adds to a platform's own options those that the common code reads: `slots`, `lost_after` and `pass_env`, and with a
+// default for `linger`, which hosts made on demand need, also that and `reuse`.
+std::vector<OptionSchema> common_options(std::vector<OptionSchema> own, std::optional<Millis> linger);
+
+}  // namespace trimtab
