@@ -53,7 +53,7 @@ clean:
 .PHONY: configure everything
 
 configure: setup-build
-	cmake --preset release -DPython_EXECUTABLE="$(VENV)/bin/python"
+	cmake --preset release --no-warn-unused-cli -DPython_EXECUTABLE="$(VENV)/bin/python"
 
 # With the extension linked into it, python/ is a complete package.
 everything: configure

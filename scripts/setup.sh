@@ -14,7 +14,7 @@ case "${1:-lint}" in
   build) python=$build ;;
   demo) python=$demo ;;
   test) python=$test ;;
-  lint) python="$test ruff mypy" system="$system clang-22 clang-format-22 clang-tidy-22" ;;
+  lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
   *) echo "usage: $0 [build|demo|test|lint]" >&2; exit 2 ;;
 esac
 

@@ -1,7 +1,8 @@
-"""Runs clang-tidy over every C++ file of the release build, or over the files named.
+"""Runs clang-tidy over every C++ file of the release build, or over the files and folders named.
 
-Library headers are precompiled once. A file that passed is not checked again until it, a header of the project that it
-reaches, its flags, the configuration or clang-tidy changes.
+Most of clang-tidy's time goes into library headers, so the files of a target are checked as one, as the sanitize build
+compiles them. A batch that passed is not checked again until one of its files, a header of the project that they reach,
+their flags, the configuration or clang-tidy changes.
 """
 
 import argparse
@@ -13,27 +14,16 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build/release"
+CONFIG = ROOT / ".clang-tidy"
 WORK = ROOT / "build/tidy"
 TIDY = "clang-tidy-22"
-CLANG = "clang++-22"
-LANGUAGE = ["-std=c++20"]
 INCLUDE_ROOTS = [ROOT / "src", ROOT / "tests/cpp"]
-
-
-def compiled_files() -> dict[Path, list[str]]:
-    """The project's own files, each with the flags that decide what its text means."""
-    files = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        if any(file.is_relative_to(root) for root in INCLUDE_ROOTS):
-            words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-            files[file] = [word for word in words if word.startswith(("-I", "-isystem", "-D")) and word != "-DNDEBUG"]
-    return files
 
 
 @functools.cache
@@ -42,55 +32,70 @@ def included_by(file: Path) -> list[Path]:
     return [root / name for name in names for root in [file.parent, *INCLUDE_ROOTS] if (root / name).is_file()]
 
 
-def stamp_of(file: Path, settings: str) -> Path:
-    reached = [file]
-    for source in reached:
-        reached.extend(header for header in included_by(source) if header not in reached)
-    return WORK / hashlib.sha256(repr([settings, file, *(path.read_bytes() for path in reached)]).encode()).hexdigest()
+@dataclass
+class Batch:
+    flags: tuple[str, ...]
+    files: list[Path]
+
+    def stamp(self, settings: str) -> Path:
+        reached = list(self.files)
+        for source in reached:
+            reached.extend(header for header in included_by(source) if header not in reached)
+        ingredients = [settings, self.flags, self.files, *(path.read_bytes() for path in reached)]
+        return WORK / hashlib.sha256(repr(ingredients).encode()).hexdigest()
+
+    def passes(self, stamp: Path) -> bool:
+        joined = stamp.with_suffix(".cpp")
+        joined.write_text(
+            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in self.files)
+        )
+        command = [TIDY, "--quiet", f"--config-file={CONFIG}", str(joined), "--", *self.flags]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        joined.unlink()
+        if done.returncode == 0:
+            stamp.touch()
+        else:
+            print(done.stdout or done.stderr, flush=True)
+        return done.returncode == 0
 
 
-def precompile(name: str, *extra: str) -> Path:
-    output = WORK / f"{name}.pch"
-    header = ROOT / "cmake/precompiled.h"
-    command = [CLANG, *LANGUAGE, *extra, "-fpch-instantiate-templates", "-xc++-header", str(header), "-o", str(output)]
-    subprocess.run(command, check=True)
-    return output
+def batches_under(chosen: list[Path]) -> list[Batch]:
+    groups = defaultdict(list)
+    for entry in json.loads((ROOT / "build/release/compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        if any(map(file.is_relative_to, INCLUDE_ROOTS)) and any(map(file.is_relative_to, chosen)):
+            words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+            flags = tuple(word for word in words if word.startswith(("-I", "-isystem", "-D", "-std=")))
+            target = words[words.index("-o") + 1].partition(".dir/")[0]
+            # As in the sanitize build, a file with options of its own stays alone.
+            options = tuple(word for word in words if word.startswith("-"))
+            groups[target, options, flags].append(file)
+    return [Batch(flags, sorted(files)) for (_, _, flags), files in groups.items()]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, default=[ROOT], help="files or folders")
+    parser.add_argument("paths", nargs="*", type=Path, default=[ROOT])
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
 
-    chosen = [path.resolve() for path in arguments.paths]
-    files = {file: flags for file, flags in compiled_files().items() if any(map(file.is_relative_to, chosen))}
-    if not files:
+    batches = batches_under([path.resolve() for path in arguments.paths])
+    if not batches:
         parser.error("the release build compiles no such file")
+    # Largest first, so that no core is left with a long batch at the end.
+    batches.sort(key=lambda batch: -sum(file.stat().st_size for file in batch.files))
     version = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout
-    settings = version + (ROOT / ".clang-tidy").read_text() + Path(__file__).read_text()
-    stamps = {file: stamp_of(file, settings + repr(flags)) for file, flags in files.items()}
-    # Largest first, so that no core is left with a long file at the end.
-    pending = sorted((file for file in files if not stamps[file].exists()), key=lambda file: -file.stat().st_size)
+    settings = version + CONFIG.read_text() + Path(__file__).read_text()
+    WORK.mkdir(parents=True, exist_ok=True)
 
-    failures = 0
-    if pending:
-        WORK.mkdir(parents=True, exist_ok=True)
-        for_sources, for_tests = precompile("sources"), precompile("tests", "-include", "gtest/gtest.h")
+    def check(batch: Batch) -> bool:
+        stamp = batch.stamp(settings)
+        return stamp.exists() or batch.passes(stamp)
 
-        def passes(file: Path) -> bool:
-            header = for_tests if file.is_relative_to(ROOT / "tests") else for_sources
-            command = [TIDY, "--quiet", str(file), "--", *LANGUAGE, *files[file], "-include-pch", str(header)]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode == 0:
-                stamps[file].touch()
-            else:
-                print(done.stdout or done.stderr, flush=True)
-            return done.returncode == 0
-
-        with ThreadPoolExecutor(arguments.jobs) as pool:
-            failures = sum(not passed for passed in pool.map(passes, pending))
-    print(f"clang-tidy: {len(pending)} files checked, {len(files) - len(pending)} unchanged, {failures} with findings")
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        failures = list(pool.map(check, batches)).count(False)
+    files = sum(len(batch.files) for batch in batches)
+    print(f"clang-tidy: {files} files in {len(batches)} batches, {failures} with findings")
     return 1 if failures else 0
 
 

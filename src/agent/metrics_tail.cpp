@@ -9,7 +9,7 @@
 namespace trimtab::agent {
 namespace {
 
-constexpr std::size_t kReadBytes = std::size_t{64} << 10;
+constexpr std::size_t kBytesAtOnce = std::size_t{64} << 10;
 constexpr std::size_t kComparedBytes = 256;
 constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 
@@ -19,7 +19,7 @@ MetricsTail::MetricsTail(std::string path, std::int64_t offset, Sink sink)
     : path_(std::move(path)), sink_(std::move(sink)), offset_(offset) {}
 
 bool MetricsTail::read_some() {
-  std::array<char, kReadBytes> buffer;
+  std::array<char, kBytesAtOnce> buffer;
   std::string_view text;
   try {
     // By name each time, since the trial may have put another file in its place.

@@ -9,7 +9,7 @@
 namespace trimtab::agent {
 namespace {
 
-constexpr std::size_t kLongestLine = std::size_t{64} << 10;
+constexpr std::size_t kLongestOutputLine = std::size_t{64} << 10;
 
 // Removes a terminal's control sequences: ESC [, parameters, and one letter or sign.
 std::string without_colours(std::string_view line) {
@@ -97,7 +97,7 @@ void PatternReader::feed(Stream stream, std::string_view text) {
     text.remove_prefix(end + 1);
   }
   line += text;
-  if (line.size() > 2 * kLongestLine) line.erase(0, line.size() - kLongestLine);
+  if (line.size() > 2 * kLongestOutputLine) line.erase(0, line.size() - kLongestOutputLine);
 }
 
 void PatternReader::finish() {

@@ -35,7 +35,9 @@ void TrialLog::cut() {
   file_.write_at(head, marker);
   std::int64_t end = head + static_cast<std::int64_t>(marker.size());
   std::array<char, 65536> buffer;
-  for (std::int64_t from = size_ - tail; const std::size_t count = file_.read_at(from, buffer);) {
+  for (std::int64_t from = size_ - tail;;) {
+    const std::size_t count = file_.read_at(from, buffer);
+    if (count == 0) break;
     file_.write_at(end, {buffer.data(), count});
     from += static_cast<std::int64_t>(count);
     end += static_cast<std::int64_t>(count);

@@ -20,7 +20,11 @@ class CsvParser {
   CsvTable parse() {
     while (at_ < text_.size()) {
       CsvRecord record{cell()};
-      while (at_ < text_.size() && text_[at_++] == ends_[0]) record.push_back(cell());
+      while (at_ < text_.size() && text_[at_] == ends_[0]) {
+        ++at_;
+        record.push_back(cell());
+      }
+      ++at_;
       if (std::ranges::any_of(record, [](const CsvCell& one) { return !one.text.empty(); })) {
         table_.records.push_back(std::move(record));
       }

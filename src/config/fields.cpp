@@ -13,8 +13,6 @@
 namespace trimtab::config {
 namespace {
 
-constexpr double kLargestWhole = 9007199254740992.0;
-
 struct Unit {
   std::string_view names;
   double factor;

@@ -13,6 +13,9 @@
 
 namespace trimtab::config {
 
+// Up to here, a double holds every whole number.
+constexpr double kLargestWhole = 9007199254740992.0;
+
 // The value as a message shows it.
 std::string found(const Node& node);
 // Reports "'PATH' must be EXPECTED (found VALUE)".

@@ -156,7 +156,7 @@ class Renderer {
 
   static std::optional<std::string> written_out(const std::string& value, const Slot& slot) {
     if (slot.nested || slot.names_command) return std::nullopt;
-    const std::string quoted = shell_quote(value);
+    std::string quoted = shell_quote(value);
     switch (slot.quoting) {
       case Quoting::kWord:
       case Quoting::kBare: return quoted;
@@ -198,7 +198,7 @@ Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
 std::string display_command(const Spec& spec, const TrialContext& trial) {
   config::Renderer renderer(spec, trial, config::Renderer::Reader::kPerson);
   const bool is_line = spec.command.words.empty();
-  const std::string command =
+  std::string command =
       is_line ? std::string(trim(renderer.script(spec.command.line))) : renderer.script_words(renderer.words());
   std::vector<std::string> assignments;
   for (const auto& [name, value] : renderer.take_env()) assignments.push_back(name + "=" + config::shell_quote(value));

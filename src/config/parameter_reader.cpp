@@ -13,16 +13,13 @@
 namespace trimtab::config {
 namespace {
 
-using Kind = Parameter::Kind;
-
-constexpr double kLargestWhole = 9007199254740992.0;
 constexpr const char* kRangeExample = "{type: float, low: 0, high: 1}";
 
 std::string log_hint(const Parameter& range) {
   constexpr double kLargestExponent = 300;
   if (range.low == 0) {
     return fmt::format("use a positive bound such as {}, or remove 'log: true'; bounds are values, not exponents",
-                       range.kind == Kind::kInt ? "1" : "1e-6");
+                       range.kind == Parameter::Kind::kInt ? "1" : "1e-6");
   }
   if (range.low < -kLargestExponent || std::abs(range.high) > kLargestExponent) {
     return "bounds are values, not exponents; make both positive, or remove 'log: true'";
@@ -96,7 +93,7 @@ class TypedReader {
 
   std::optional<double> number(const Node* field, const Parameter& parameter) {
     const auto given = read_number(field, diagnostics_);
-    if (!given || parameter.kind != Kind::kInt) return given;
+    if (!given || parameter.kind != Parameter::Kind::kInt) return given;
     if (*given != std::round(*given)) {
       refuse(*field, "a whole number", "round it, or use 'type: float'", diagnostics_);
     } else if (std::abs(*given) >= kLargestWhole) {
@@ -142,7 +139,7 @@ class TypedReader {
 };
 
 void read_choices(const Node* list, Parameter& choice, Diagnostics& diagnostics) {
-  choice.kind = Kind::kChoice;
+  choice.kind = Parameter::Kind::kChoice;
   if (list == nullptr) return;
   if (!list->is_list() || list->children.empty()) {
     refuse(*list, "a list of one or more values", "write it like [adam, sgd]", diagnostics);
@@ -170,7 +167,7 @@ bool looks_like_range(const Node& node) {
 }
 
 void read_constant(const Node& node, Parameter& constant, Diagnostics& diagnostics) {
-  constant.kind = Kind::kConstant;
+  constant.kind = Parameter::Kind::kConstant;
   constant.values = {node.value()};
   if (node.is_null() && node.spelling.empty()) {
     diagnostics.error(node.key_at, fmt::format("parameter '{}' has no value", constant.name),
@@ -204,10 +201,10 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
   }
   const auto type = read_word(node.find("type"), {"float", "int", "choice", "normal", "constant"}, diagnostics);
   if (type == "float" || type == "int") {
-    parameter.kind = type == "int" ? Kind::kInt : Kind::kFloat;
+    parameter.kind = type == "int" ? Parameter::Kind::kInt : Parameter::Kind::kFloat;
     TypedReader(node, {"low", "high", "log", "step"}, diagnostics).read_range(parameter);
   } else if (type == "normal") {
-    parameter.kind = Kind::kNormal;
+    parameter.kind = Parameter::Kind::kNormal;
     TypedReader(node, {"mean", "sd", "log", "step"}, diagnostics).read_normal(parameter);
   } else if (type == "choice") {
     const TypedReader reader(node, {"values"}, diagnostics);

@@ -150,11 +150,9 @@ class Scanner {
   }
 
   void control_operator(Grammar& grammar) {
-    if (skip("<<<") || skip(">&") || skip("<&") || skip(">|")) {
-      grammar.redirected = true;
-    } else if (skip("<<")) {
+    if (text_.compare(at_, 3, "<<<") != 0 && skip("<<")) {
       here_document_word();
-    } else if (skip("<") || skip(">")) {
+    } else if (skip("<<<") || skip(">&") || skip("<&") || skip(">|") || skip("<") || skip(">")) {
       grammar.redirected = true;
     } else if ((grammar.name.empty() || grammar.name == "for") && skip("((")) {
       arithmetic();
@@ -222,7 +220,8 @@ class Scanner {
   // Reads one character or expansion, where $, ` and \ are special.
   void expanding_step(Quoting quoting) {
     if (skip("\\")) {
-      if (at_ < text_.size() && text_[at_++] == kMark) {
+      if (at_ == text_.size()) return;
+      if (text_[at_++] == kMark) {
         add_slot(quoting, "the backslash before it would undo its quoting",
                  "remove or double the backslash; for the literal text ${{ write $${{");
       }

@@ -61,7 +61,7 @@ Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
       if (exit.code == 0) return fate_of_clean_exit(trial, spec);
       return {.reason = fmt::format("it exited with code {}{}", exit.code, last_words(exit.stderr_tail)),
               .worth_retrying = true};
-    case Exit::Cause::kSignaled: return {.reason = exit.detail, .worth_retrying = true};
+    case Exit::Cause::kSignaled:
     case Exit::Cause::kNotStarted: return {.reason = exit.detail, .worth_retrying = true};
     case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
     case Exit::Cause::kLost: return fate_of_loss(trial, exit);

@@ -128,7 +128,7 @@ Channel::Channel(EventLoop& loop, File input, File output, Handlers handlers) : 
   loop.watch(state_->input.fd(), [state = state_] { state->read(); });
 }
 
-Channel::~Channel() {
+Channel::~Channel() {               // NOLINT(bugprone-exception-escape): only starting a wait can throw
   state_->waiting_for_room = true;  // so that this last write starts no wait
   state_->write();
   state_->close();

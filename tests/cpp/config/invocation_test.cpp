@@ -25,7 +25,7 @@ class Shell : public testing::Test {
 
   os::Captured execute(const Invocation& invocation) {
     Words env = {"PATH=" + os::environment_variable("PATH").value_or("/usr/bin:/bin"), "LC_ALL=C"};
-    for (const auto& [name, value] : invocation.env) env.push_back(name + "=" + value);
+    for (const auto& [name, value] : invocation.env) env.push_back(std::string(name).append("=").append(value));
     return os::run_program({.argv = invocation.argv, .env = env, .working_dir = sweeps.folder()}, 60'000);
   }
 
@@ -103,11 +103,12 @@ TEST_F(Shell, PassesRandomValuesInRandomScripts) {
     std::string value;
     for (std::size_t count = random.below(12); count > 0; --count) value += pieces[random.below(pieces.size())];
     std::string script = scripts[random.below(scripts.size())];
-    if (random.chance(0.5)) script = "printf %s \"$(" + script + "\n)\"";
+    if (random.chance(0.5)) script.insert(0, "printf %s \"$(").append("\n)\"");
     script += "\n" + scripts[random.below(scripts.size())];
     const Spec specs[] = {load(script), load(Value::list({"bash", "-c", script})),
                           load(":", "setup: " + to_json(script))};
-    EXPECT_EQ(output(specs[round % 3], Value::map({{"x", value}})), "<" + value + "><" + value + ">") << script;
+    const std::string once = "<" + value + ">";
+    EXPECT_EQ(output(specs[round % 3], Value::map({{"x", value}})), once + once) << script;
   }
   EXPECT_FALSE(os::exists(sweeps.folder() + "/ran"));
 }
