@@ -2,19 +2,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/unicode.h"
+
 namespace trimtab::config {
-
-// A file's bytes without a byte order mark, and UTF-16 turned into UTF-8. Other bytes are left as they are.
-std::string decode_unicode(std::string_view bytes);
-
-// For text that is not UTF-8: what Windows programs write in western Europe and the Americas.
-std::string decode_windows_1252(std::string_view bytes);
-
-// CRLF and a lone CR become LF.
-std::string with_unix_line_ends(std::string_view text);
-
-// The character that a UTF-16 surrogate pair stands for; 0 if the two are no pair.
-char32_t from_surrogates(char32_t high, char32_t low);
 
 // Escapes the characters that JSON allows within quotes but YAML refuses or takes for line breaks.
 std::string escape_for_yaml(std::string_view json);

@@ -240,14 +240,14 @@ class Importer {
 }  // namespace config
 
 ImportedTrials read_trials(const std::string& path, const Spec& spec) {
-  std::string text = config::decode_unicode(config::read_named_file(path, "trials"));
+  std::string text = decode_unicode(config::read_named_file(path, "trials"));
   if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
   if (text.find('\0') != std::string::npos) {
     throw InputError(printable(path + ": this is not a text file; save the trials as CSV or JSON"));
   }
   const bool is_utf8 = valid_utf8(text) == text;
   config::Diagnostics diagnostics;
-  const config::Source& source = diagnostics.add_source(path, is_utf8 ? text : config::decode_windows_1252(text));
+  const config::Source& source = diagnostics.add_source(path, is_utf8 ? text : decode_windows_1252(text));
   if (!is_utf8) diagnostics.warn({&source}, "the file is not UTF-8, and is read as Windows-1252", "");
 
   const bool is_json = trim(text).find_first_of("[{") == 0;

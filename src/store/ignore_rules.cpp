@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "core/unicode.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -51,10 +52,8 @@ bool is_environment_folder(const std::string& path) {
 }
 
 std::vector<IgnoreRules::Rule> IgnoreRules::parse(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<Rule> rules;
-  for (std::string& line : split(text, '\n')) {
-    if (line.ends_with('\r')) line.pop_back();
+  for (std::string& line : split(with_unix_line_ends(decode_unicode(text)), '\n')) {
     while (line.ends_with(' ') && !line.ends_with("\\ ")) line.pop_back();
     if (line.starts_with('#')) continue;
     Rule rule{.negated = line.starts_with('!'), .folders_only = line.ends_with('/')};
