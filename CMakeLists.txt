@@ -15,3 +15,7 @@ foreach(folder core os search schedule engine store config agent executors contr
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+
+if(TRIMTAB_TESTS)
+  add_subdirectory(bench)
+endif()

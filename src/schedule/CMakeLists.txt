@@ -1,1 +1,1 @@
-trimtab_folder(schedule USES core)
+trimtab_folder(schedule USES core search)

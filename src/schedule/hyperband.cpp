@@ -20,7 +20,8 @@ struct Bracket {
 };
 
 // One pass over the brackets, from the one that starts earliest to the one that stops nothing.
-std::vector<Bracket> plan_brackets(const Value& options) {
+std::vector<Bracket> plan_brackets(std::string_view name, const Value& options) {
+  check_below_max_step(name, options, "min_step");
   const double factor = options["reduction_factor"].as_number();
   const double max_step = options["max_step"].as_number();
   const auto most_rungs = whole_part(std::log(max_step / options["min_step"].as_number()) / std::log(factor));
@@ -44,7 +45,7 @@ std::vector<Bracket> plan_brackets(const Value& options) {
 class Hyperband : public BaseScheduler {
  public:
   Hyperband(const Value& options, const ScheduleProblem& problem, const std::string& name = "hyperband")
-      : BaseScheduler(name, options, problem.objective), plan_(plan_brackets(checked(name, options))) {}
+      : BaseScheduler(name, options, problem.objective), plan_(plan_brackets(name, options)) {}
 
   void observe(const Observation& trial) override {
     if (trial.id >= std::ssize(history().trials())) more_trials_ = true;
@@ -86,11 +87,6 @@ class Hyperband : public BaseScheduler {
     Ranking arrived;
     std::int64_t expected = 0;  // members that may still arrive
   };
-
-  static const Value& checked(std::string_view name, const Value& options) {
-    check_below_max_step(name, options, "min_step");
-    return options;
-  }
 
   // Later brackets use the upper rungs of the first.
   [[nodiscard]] DecisionSteps own_steps() const override { return {.at = plan_.front().rungs}; }

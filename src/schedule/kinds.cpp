@@ -32,6 +32,8 @@ OptionSchema max_step_option() {
   return whole_option("max_step", {}, 1, "the step at which a trial is complete, and is ended as succeeded");
 }
 
+OptionSchema min_step_option() { return whole_option("min_step", 1, 1, "no trial is judged before this step"); }
+
 OptionSchema required(OptionSchema option) {
   option.required = true;
   return option;

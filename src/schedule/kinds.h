@@ -18,6 +18,7 @@ std::unique_ptr<Scheduler> construct(const Value& options, const ScheduleProblem
   return std::make_unique<Algorithm>(options, problem);
 }
 
+Kind auto_kind();
 Kind median_kind();
 Kind bandit_kind();
 Kind truncation_kind();
@@ -26,12 +27,14 @@ Kind hyperband_kind();
 Kind bohb_kind();
 Kind curve_kind();
 Kind pbt_kind();
+Kind pb2_kind();
 
 // A null fallback makes an option that may be left out.
 OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
 OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help);
 OptionSchema flag_option(std::string name, std::string help);
 OptionSchema max_step_option();
+OptionSchema min_step_option();
 OptionSchema required(OptionSchema option);
 
 // `interval` and `delay`, and the steps that they name: the multiples of the one, from the other on.

@@ -26,7 +26,7 @@ std::optional<std::size_t> rung_reached(std::span<const std::int64_t> rungs, std
 std::int64_t whole_part(double number) { return static_cast<std::int64_t>(std::floor(number + 1e-6)); }
 
 std::vector<OptionSchema> rung_options() {
-  return {max_step_option(), whole_option("min_step", 1, 1, "no trial is judged before this step"),
+  return {max_step_option(), min_step_option(),
           number_option("reduction_factor", 3, 1.1, 1000, "one trial in this many goes on from each rung")};
 }
 

@@ -11,6 +11,7 @@ namespace {
 const std::vector<schedule::Kind>& kinds() {
   static const std::vector<schedule::Kind> all = {
       {.schema = {.name = "none", .help = "every trial runs to its end"}},
+      schedule::auto_kind(),
       schedule::asha_kind(),
       schedule::hyperband_kind(),
       schedule::bohb_kind(),
@@ -19,6 +20,7 @@ const std::vector<schedule::Kind>& kinds() {
       schedule::truncation_kind(),
       schedule::curve_kind(),
       schedule::pbt_kind(),
+      schedule::pb2_kind(),
   };
   return all;
 }

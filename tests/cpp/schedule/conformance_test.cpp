@@ -15,6 +15,8 @@ struct Variant {
 
 const std::vector<Variant>& variants() {
   static const std::vector<Variant> all = {
+      {"auto", "auto", R"({"max_step": 9})"},
+      {"auto_endless", "auto", "{}"},
       {"asha", "asha", R"({"max_step": 9})"},
       {"asha_endless", "asha", "{}"},
       {"asha_promote", "asha", R"({"max_step": 9, "promote": true})"},
@@ -27,6 +29,7 @@ const std::vector<Variant>& variants() {
       {"curve", "curve", R"({"interval": 3})"},
       {"pbt", "pbt", R"({"population": 6, "interval": 3})"},
       {"pbt_synchronous", "pbt", R"({"population": 6, "interval": 2, "max_step": 9, "synchronous": true})"},
+      {"pb2", "pb2", R"({"population": 6, "interval": 3})"},
   };
   return all;
 }

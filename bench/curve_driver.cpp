@@ -1,0 +1,145 @@
+// Replays recorded learning curves under a searcher and a scheduler, for curve_quality.py. Unlike a Study, it can
+// pause and resume trials. It speaks JSON, one value a line, and all numbers are losses:
+//
+//   {"space", "search", "scheduler", "seed", "budget"}  It asks for each trial's curve with {"params": ...}, is given a
+//                                                       list, and ends with {"losses": [one for each step spent]}.
+//   {"reports", "end"}                                  It gives the forecast's 5%, 50% and 95% points, or null.
+#include <deque>
+#include <iostream>
+
+#include "config/load.h"
+#include "config/nni_space.h"
+#include "core/json.h"
+#include "schedule/forecast.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
+
+namespace trimtab {
+namespace {
+
+using Action = Decision::Action;
+using Status = Observation::Status;
+
+Value receive() {
+  std::string line;
+  return std::getline(std::cin, line) ? parse_json(line) : Value();
+}
+
+void send(const Value& message) { std::cout << to_json(message) << '\n' << std::flush; }
+
+// One trial runs at a time, and its best loss counts.
+class Replay {
+ public:
+  explicit Replay(const Value& request)
+      : nni_(request["space"]), space_(load_space(nni_.native())), budget_(request["budget"].as_int()) {
+    const auto seed = static_cast<std::uint64_t>(request["seed"].as_int());
+    const Component scheduler = load_component(request["scheduler"], "scheduler", scheduler_schemas(), space_);
+    searcher_ = make_searcher(load_component(request["search"], "search", searcher_schemas(), space_),
+                              {.space = space_, .seed = seed, .scheduler = scheduler});
+    scheduler_ = make_scheduler(
+        scheduler, {.space = space_, .objective = {.metric = "loss", .take = Objective::Take::kBest}, .seed = seed});
+    if (scheduler_) decision_steps_ = scheduler_->decision_steps();
+  }
+
+  // Ends short of the budget if the space is used up.
+  Value run() {
+    while (std::ssize(spent_) < budget_ && (!queue_.empty() || add_trial() || review(false))) {
+      Trial& trial = trials_.at(static_cast<std::size_t>(queue_.front()));
+      queue_.pop_front();
+      train(trial);
+      review(true);
+    }
+    return Value::map({{"losses", Value::list_of(spent_)}});
+  }
+
+ private:
+  struct Trial {
+    Observation seen;
+    Value::List curve;
+  };
+
+  bool add_trial() {
+    const TrialId id = std::ssize(trials_);
+    const std::optional<Params> params = searcher_->suggest(id);
+    if (!params) return false;
+    send(Value::map({{"params", nni_.nest(*params)}}));
+    trials_.push_back({.seen = {.id = id, .params = *params}, .curve = receive().items()});
+    apply(trials_.back(), {});
+    return true;
+  }
+
+  void train(Trial& trial) {
+    Observation& seen = trial.seen;
+    while (seen.step < std::ssize(trial.curve)) {
+      const double loss = trial.curve[static_cast<std::size_t>(seen.step++)].as_number();
+      spent_.push_back(loss);
+      if (seen.losses.empty() || loss < seen.losses[0]) seen.losses = {loss};
+      if (!scheduler_) continue;
+      const Progress report{.trial = seen.id, .step = seen.step, .loss = loss};
+      searcher_->progress(report);
+      scheduler_->record(report);
+      if (!decision_steps_.reached(seen.step - 1, seen.step)) continue;
+      if (const Decision decision = scheduler_->judge(seen.id); decision.action != Action::kContinue) {
+        apply(trial, decision);
+        return;
+      }
+    }
+    apply(trial, {.action = Action::kFinish});
+  }
+
+  // Whether a trial was resumed.
+  bool review(bool more_trials) {
+    if (!scheduler_) return false;
+    for (const Decision& decision : scheduler_->review({.more_trials = more_trials})) {
+      apply(trials_.at(static_cast<std::size_t>(decision.trial)), decision);
+    }
+    return !queue_.empty();
+  }
+
+  void apply(Trial& trial, const Decision& decision) {
+    switch (decision.action) {
+      case Action::kContinue: trial.seen.status = Status::kPending; break;
+      case Action::kPause: trial.seen.status = Status::kPaused; break;
+      case Action::kStop: trial.seen.status = Status::kStopped; break;
+      case Action::kFinish: trial.seen.status = Status::kSucceeded; break;
+      case Action::kReplace: throw std::runtime_error("a recorded curve cannot be cloned");
+    }
+    if (decision.action == Action::kContinue) queue_.push_back(trial.seen.id);
+    trial.seen.predicted_loss = decision.predicted_loss;
+    searcher_->observe(trial.seen);
+    if (scheduler_) scheduler_->observe(trial.seen);
+  }
+
+  NniSpace nni_;
+  Space space_;
+  std::int64_t budget_;
+  std::unique_ptr<Searcher> searcher_;
+  std::unique_ptr<Scheduler> scheduler_;
+  DecisionSteps decision_steps_;
+  std::vector<Trial> trials_;
+  std::deque<TrialId> queue_;
+  std::vector<double> spent_;
+};
+
+Value forecast(const Value& request) {
+  schedule::Curve curve;
+  std::int64_t step = 0;
+  for (const Value& loss : request["reports"].items()) curve.add(++step, loss.as_number());
+  const auto fitted = schedule::Forecast::fit(curve.reports(), request["end"].as_int(), Objective::Take::kLast);
+  return fitted ? Value::list({fitted->quantile(0.05), fitted->quantile(0.5), fitted->quantile(0.95)}) : Value();
+}
+
+}  // namespace
+}  // namespace trimtab
+
+int main() {
+  using namespace trimtab;
+  try {
+    for (Value request = receive(); !request.is_null(); request = receive()) {
+      send(request.find("reports") != nullptr ? forecast(request) : Replay(request).run());
+    }
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
