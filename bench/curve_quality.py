@@ -20,6 +20,7 @@ from typing import Any
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
+
 from curve_families import FAMILIES, MadeUpTask
 
 # Each is also given the task's max_step. Population schedulers are absent: a recorded curve cannot be cloned.

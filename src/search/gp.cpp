@@ -117,7 +117,7 @@ class Gp final : public Strategy {
   }
 
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
-    return samples_of(history_, trials, warp_losses(scalar_losses(history_, trials, tradeoff)));
+    return samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
   }
 
   // A stopped trial that had not reported the metric yet says nothing about it.

@@ -103,10 +103,19 @@ std::vector<double> scalar_losses(const History& history, std::span<const TrialI
   return largest;
 }
 
+std::vector<double> loss_targets(const History& history, std::span<const TrialId> trials,
+                                 std::span<const double> tradeoff) {
+  const std::vector<double> losses = scalar_losses(history, trials, tradeoff);
+  if (std::ranges::none_of(trials, [&](TrialId id) { return history[id].partial; })) return warp_losses(losses);
+  std::vector<double> scores = normal_scores(losses);
+  standardise(scores);
+  return scores;
+}
+
 std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
                                       std::span<const double> tradeoff) {
+  if (history.constraints() == 0) return loss_targets(history, trials, tradeoff);
   const std::vector<double> losses = scalar_losses(history, trials, tradeoff);
-  if (history.constraints() == 0) return warp_losses(losses);
   std::vector<Standing> standings;
   for (std::size_t index = 0; index < trials.size(); ++index) {
     const Record& record = history[trials[index]];

@@ -28,7 +28,12 @@ std::vector<double> draw_tradeoff(std::size_t objectives, Random& random);
 std::vector<double> scalar_losses(const History& history, std::span<const TrialId> trials,
                                   std::span<const double> tradeoff);
 
-// The warped scalar losses, for a model that knows no constraints: infeasible trials come behind the feasible.
+// The warped scalar losses. Once a scheduler has cut trials short only the ranks count: the distances would show
+// little but how far each trial ran.
+std::vector<double> loss_targets(const History& history, std::span<const TrialId> trials,
+                                 std::span<const double> tradeoff);
+
+// The same, for a model that knows no constraints: infeasible trials come behind the feasible.
 std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
                                       std::span<const double> tradeoff);
 
