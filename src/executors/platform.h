@@ -17,6 +17,9 @@
 
 namespace trimtab {
 
+// What the names of an experiment's jobs and pods begin with.
+inline std::string host_name_prefix(const std::string& experiment_id) { return "tt" + experiment_id.substr(0, 12); }
+
 // A job or a pod to be made. It is there to run an agent, and knows nothing of trials.
 struct HostRequest {
   // "tt" and lower-case letters and digits, at most 40, from the experiment's id and the first attempt that it is for.
@@ -25,6 +28,7 @@ struct HostRequest {
   // For `sh -c`, or a batch script less its first line. It becomes the agent, which passes SIGTERM on to the trial
   // and then exits with 143. It holds no secret.
   std::string script;
+  std::vector<std::string> argv;     // in its place with Premises::installed_agent, since the host may have no sh
   Millis grace = 0;                  // what a trial may take from SIGTERM to its end
   std::optional<Millis> trial_time;  // which the agent enforces
   std::string output_file;           // with a shared folder: a place for the job's own stdout and stderr
@@ -58,6 +62,15 @@ struct Premises {
   bool outlives_host = false;      // `storage`: a later host finds there what an ended one left
   std::string installed_agent;     // the binary's path where the platform supplies it; empty: it is shipped
   std::size_t most_connected = 0;  // hosts take turns when there are more than this; 0: no bound
+  bool exit_143_restarts = false;  // a trial that exits so was preempted, whatever becomes of its host
+  std::vector<std::string> trial_dir_variables;  // each is set to the trial's folder
+};
+
+// A job or a pod that exists.
+struct Remnant {
+  std::string name;
+  std::string state;  // in the platform's words
+  bool of_this_experiment = true;
 };
 
 // One step of `trimtab doctor`.
@@ -79,7 +92,8 @@ struct PlatformContext {
   std::function<void(const std::string& name, const HostStatus& status)> on_status;
 };
 
-// Nothing but `checks` may block, or start work before it is asked to. Destroying it leaves the hosts as they are.
+// Nothing but `checks` and the part for `gc` may block, or start work before it is asked to. Destroying it leaves the
+// hosts as they are.
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -87,6 +101,11 @@ class Platform {
   [[nodiscard]] virtual Premises premises() const = 0;
   // A command whose stdin and stdout lead to `sh` on a running host. Not asked for with a shared folder.
   [[nodiscard]] virtual os::Program shell(const std::string& name) const = 0;
+  // The same for a program on the host, which need have no sh. Only asked for with Premises::installed_agent.
+  [[nodiscard]] virtual os::Program command(const std::string& /*name*/,
+                                            const std::vector<std::string>& /*argv*/) const {
+    return {};
+  }
   // What the user can do about such a command that failed with this on its stderr. May be empty.
   [[nodiscard]] virtual std::string advice(const std::string& /*name*/, const std::string& /*errors*/) const {
     return "";
@@ -100,7 +119,7 @@ class Platform {
   // tried again, and shown as a reason for pending.
   virtual void submit(const HostRequest& /*request*/) {}
   // The same for a host that an earlier controller has used. It is never made anew.
-  virtual void follow(const std::string& /*name*/) {}
+  virtual void follow(const HostRequest& /*request*/) {}
   // Calls `done` after every status has been reported that the platform knew of at the time of this call.
   virtual void refresh(const std::function<void()>& /*done*/) {}
   // Ends it and deletes all that belongs to it, even if `submit` is still under way; no status follows. Calls `done`
@@ -108,6 +127,12 @@ class Platform {
   virtual void remove(const std::string& /*name*/, const std::function<void()>& /*done*/) {}
   // Gives the names of all this experiment's hosts that exist, so that those left by a crash can be removed.
   virtual void list(const std::function<void(std::vector<std::string>)>& /*done*/) {}
+
+  // ---- For `trimtab gc`. Both block, and throw std::runtime_error with the platform's complaint
+
+  // This experiment's hosts, and those that any other made from the same state folder.
+  virtual std::vector<Remnant> remnants() { return {}; }
+  virtual void purge(const std::vector<std::string>& /*names*/) {}
 };
 
 struct ExecutorKind {
