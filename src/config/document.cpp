@@ -176,6 +176,8 @@ class TreeBuilder {
       if (!key.is_scalar()) {
         diagnostics_.error(key.at, "a key must be text, not a list or a map",
                            "a placeholder is written \"${{ params.NAME }}\", with the $ and here with the quotes");
+      } else if (key.plain && key.spelling.starts_with(kNoBreakSpace)) {
+        throw misplaced_no_break_space(key.at);
       } else if (key.plain && key.spelling == "<<") {
         for (const Node* base : child.one_or_many()) merged.push_back(*base);
       } else if (const auto [first, added] = seen.emplace(key.spelling, key.at); !added) {

@@ -60,8 +60,9 @@ std::string number_hint(const Node& node, std::string_view otherwise) {
   std::string digits = node.spelling;
   std::erase_if(digits, [](char character) { return character == '_' || character == ',' || character == ' '; });
   if (plain_scalar(digits).scalar.is_number()) return "write it without separators, and with a point for decimals";
-  if (node.spelling.find_first_of("*^/") != std::string::npos) return "write the result: trimtab does no arithmetic";
-  return std::string(otherwise);
+  const bool is_formula = node.spelling.find_first_of("*^/") != std::string::npos &&
+                          node.spelling.find_first_of("0123456789") != std::string::npos;
+  return std::string(is_formula ? "write the result: trimtab does no arithmetic" : otherwise);
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ std::optional<SyntaxError> explain_character(const ParserComplaint& complaint) {
   if (text_from(at).starts_with('\t') || mentions(problem, "tab character")) {
     return SyntaxError(at, "YAML does not allow a tab for indentation", "indent with spaces");
   }
+  if (text_from(at).starts_with("```")) {
+    return SyntaxError(at, "this line is Markdown's fence around a block of code", "remove it, and the closing one");
+  }
   if (mentions(problem, "escape") || mentions(problem, "hexdecimal")) {
     return SyntaxError(at, "within double quotes a backslash starts an escape, and this is no valid one",
                        R"(use single quotes, as in 'loss=(\S+)', or double the backslash)");
@@ -51,11 +54,30 @@ std::optional<Position> slash_comment_before(const Position& at) {
   return std::nullopt;
 }
 
+// The last one before `at` that stands where YAML needs a space: in the indentation, or after a colon or a dash.
+std::optional<Position> no_break_space_before(const Position& at) {
+  const std::string_view text = std::string_view(at.source->text).substr(0, offset_of(at) + kNoBreakSpace.size());
+  for (std::size_t offset = text.rfind(kNoBreakSpace); offset != std::string_view::npos && offset > 0;
+       offset = text.rfind(kNoBreakSpace, offset - 1)) {
+    const std::size_t before = text.find_last_not_of(' ', offset - 1);
+    if (before != std::string_view::npos && mentions("\n:-", text.substr(before, 1))) {
+      return position_at(*at.source, offset);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+SyntaxError misplaced_no_break_space(const Position& at) {
+  return {at, "this is a no-break space (U+00A0), which YAML takes for text",
+          "replace each with a plain space; they come with text that is copied from a web page"};
+}
 
 SyntaxError explain_syntax_error(const ParserComplaint& complaint) {
   const auto& [problem, at, context, context_at] = complaint;
   if (auto explained = explain_character(complaint)) return *explained;
+  if (const auto space = no_break_space_before(at)) return misplaced_no_break_space(*space);
   if (const auto comment = slash_comment_before(at)) {
     return {*comment, "JSON and YAML have no comments of this kind", "remove it, or start it with #"};
   }

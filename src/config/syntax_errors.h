@@ -1,6 +1,7 @@
 #pragma once
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "config/diagnostics.h"
@@ -27,5 +28,8 @@ struct ParserComplaint {
 
 // Names the mistake that usually lies behind a complaint.
 SyntaxError explain_syntax_error(const ParserComplaint& complaint);
+
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+SyntaxError misplaced_no_break_space(const Position& at);
 
 }  // namespace trimtab::config

@@ -250,7 +250,8 @@ ImportedTrials read_trials(const std::string& path, const Spec& spec) {
   const config::Source& source = diagnostics.add_source(path, is_utf8 ? text : decode_windows_1252(text));
   if (!is_utf8) diagnostics.warn({&source}, "the file is not UTF-8, and is read as Windows-1252", "");
 
-  const bool is_json = trim(text).find_first_of("[{") == 0;
+  const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
+                       (text.starts_with("//") && !path.ends_with(".csv"));
   std::vector<config::TrialRow> rows =
       (is_json ? config::read_json_rows : config::read_csv_rows)(source, spec, diagnostics);
   if (rows.empty()) diagnostics.warn({&source}, "the file holds no trials", "");

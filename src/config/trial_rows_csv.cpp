@@ -5,6 +5,7 @@
 
 #include "config/csv.h"
 #include "config/document.h"
+#include "config/encoding.h"
 #include "config/parameter_reader.h"
 #include "config/table_numbers.h"
 #include "config/trial_rows.h"
@@ -64,7 +65,8 @@ class RowReader {
         *std::ranges::find(table.records, layout_.header, [](const CsvRecord& record) { return record[0].offset; });
     check_header(header);
     std::erase_if(table.records, [&, headings = texts_of(header)](const CsvRecord& record) {
-      const bool is_comment = record[0].text.starts_with("# ") && record.size() < header.size();
+      const std::string& first = record[0].text;
+      const bool is_comment = (first.starts_with("# ") || first.starts_with("```")) && record.size() < header.size();
       return record[0].offset <= layout_.header || is_comment || texts_of(record) == headings;
     });
     for (const CsvRecord& record : table.records) {
@@ -74,7 +76,12 @@ class RowReader {
     }
     std::vector<TrialRow> rows;
     for (const CsvRecord& record : table.records) {
-      if (fits_header(record)) rows.push_back(read_row(record));
+      if (is_summary(record)) {
+        diagnostics_.warn(position_at(source_, record[0].offset),
+                          fmt::format("the line '{}' is left out: it sums up the others", record[0].text), "");
+      } else if (fits_header(record)) {
+        rows.push_back(read_row(record));
+      }
     }
     return rows;
   }
@@ -105,6 +112,19 @@ class RowReader {
       const CsvCell& cell = header[static_cast<std::size_t>(column - columns.begin())];
       error(cell.offset, fmt::format("the column '{}' appears twice", shortened(cell.text)), "remove or rename one");
     }
+  }
+
+  // A spreadsheet's line of totals would pass for a trial, and often for the best.
+  [[nodiscard]] bool is_summary(const CsvRecord& record) const {
+    static const std::vector<std::string> kLabels =
+        split("total,totals,grand total,subtotal,sum,average,avg,mean,median,min,max,std,count", ',');
+    const Parameter* parameter = parameter_of(layout_.columns[0]);
+    if (parameter != nullptr && parameter->from_value(record[0].text)) return false;
+    const std::string label = lower_case(record[0].text.substr(0, record[0].text.find(':')));
+    // In a column of free text, words such as max and mean may be a trial's own.
+    const bool free_text =
+        layout_.columns[0].role == Role::kMetric || (parameter != nullptr && !holds_numbers(layout_.columns[0]));
+    return std::ranges::count(kLabels, label) > 0 && (!free_text || label.find("total") != std::string::npos);
   }
 
   // Spreadsheets drop or add empty cells at the end of a line, so only filled ones count.

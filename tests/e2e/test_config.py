@@ -301,3 +301,34 @@ def test_the_form_without_a_file_has_every_kind_of_parameter(project):
         assert json.loads(trial["metrics"]["seen"])["argv"] == [str(params["width"])]
     project.cli(*command)
     assert project.json("trials", "witness") == trials, "the same command continues"
+
+
+PASTED = "command: train\nobjective:\n  metric: loss\n  goal: minimize\nspace: {x: [1, 2]}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"```yaml\n{PASTED}```\n", "1:1: this line is Markdown's fence"),
+        (PASTED.replace("command: ", "command:\u00a0"), "1:9: this is a no-break space"),
+        (PASTED.replace("  ", "\u00a0\u00a0"), "3:1: this is a no-break space"),
+    ],
+)
+def test_what_pasting_does_to_a_file_is_named(project, text, message):
+    (project.path / "sweep.yaml").write_text(text, encoding="utf-8")
+    assert message in project.cli("check", "sweep.yaml", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,x,loss\n0,1,0.5\n1,2,0.25\nTotal,3,0.75\n",
+        "x,loss\n1,0.5\n2,0.25\nAverage:,0.375\n",
+        "run,x,loss\nmax,1,0.5\nmean,2,0.25\nGrand Total,3,0.75\n",
+    ],
+)
+def test_a_spreadsheets_summary_line_is_not_imported_as_a_trial(project, table):
+    project.write("sweep.yaml", PASTED)
+    project.write("old.csv", table)
+    assert "is left out: it sums up the others" in project.cli("import", "sweep.yaml", "old.csv").stderr
+    assert [trial["value"] for trial in project.trials()] == [0.5, 0.25]
