@@ -3,10 +3,12 @@ project(trimtab VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRIMTAB_TESTS "Build the C++ tests" OFF)
 option(TRIMTAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TRIMTAB_UNITY "Compile the files of each folder in batches" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Toolchain)
 include(Dependencies)
+include(Unity)
 include(Folders)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.

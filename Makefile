@@ -3,7 +3,7 @@
 VENV := $(CURDIR)/.venv
 JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
-CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
 .PHONY: build demo test lint format sanitize bench wheel clean
 .NOTPARALLEL:
@@ -21,7 +21,7 @@ test: setup-test everything
 	ctest --preset release -j $(JOBS)
 	pytest -q -n $$(($(JOBS) + 1)) --dist worksteal
 
-lint: setup-lint configure
+lint: setup-lint
 	clang-format-22 --dry-run --Werror $(CXX_FILES)
 	ruff format --check
 	ruff check
@@ -53,7 +53,7 @@ clean:
 .PHONY: configure everything
 
 configure: setup-build
-	cmake --preset release --no-warn-unused-cli -DPython_EXECUTABLE="$(VENV)/bin/python"
+	cmake --preset release -DPython_EXECUTABLE="$(VENV)/bin/python"
 
 # With the extension linked into it, python/ is a complete package.
 everything: configure

@@ -49,7 +49,11 @@ class Bench:
         began = time.perf_counter()
         environment = {"TRIMTAB_METRICS": str(self.folder / "xargs.jsonl"), "PATH": "/usr/bin:/bin"}
         subprocess.run(
-            ["xargs", "-P2", "-n1", *words], input=b"x\n" * count, stdout=subprocess.DEVNULL, env=environment, check=True
+            ["xargs", "-P2", "-n1", *words],
+            input=b"x\n" * count,
+            stdout=subprocess.DEVNULL,
+            env=environment,
+            check=True,
         )
         return time.perf_counter() - began
 

@@ -1,8 +1,7 @@
-"""Runs clang-tidy over every C++ file of the release build, or over the files and folders named.
+"""Runs clang-tidy over the batches of `cmake --preset lint`: all, or those that hold the files and folders named.
 
-Most of clang-tidy's time goes into library headers, so the files of a target are checked as one, as the sanitize build
-compiles them. A batch that passed is not checked again until one of its files, a header of the project that they reach,
-their flags, the configuration or clang-tidy changes.
+A batch that passed is not checked again until one of its files, a header of the project that they reach, their flags,
+the configuration or clang-tidy changes.
 """
 
 import argparse
@@ -14,44 +13,50 @@ import re
 import shlex
 import subprocess
 import sys
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build/lint"
+PASSED = BUILD / "passed"
 CONFIG = ROOT / ".clang-tidy"
-WORK = ROOT / "build/tidy"
 TIDY = "clang-tidy-22"
-INCLUDE_ROOTS = [ROOT / "src", ROOT / "tests/cpp"]
+OWN_FOLDERS = [ROOT / "src", ROOT / "tests/cpp", ROOT / "bench"]
 
 
 @functools.cache
 def included_by(file: Path) -> list[Path]:
     names = re.findall(r'^\s*#\s*include\s*"([^"]+)"', file.read_text(), re.MULTILINE)
-    return [root / name for name in names for root in [file.parent, *INCLUDE_ROOTS] if (root / name).is_file()]
+    return [root / name for name in names for root in [file.parent, *OWN_FOLDERS] if (root / name).is_file()]
 
 
 @dataclass
 class Batch:
-    flags: tuple[str, ...]
-    files: list[Path]
+    main: Path
+    flags: list[str]
 
-    def stamp(self, settings: str) -> Path:
-        reached = list(self.files)
-        for source in reached:
-            reached.extend(header for header in included_by(source) if header not in reached)
-        ingredients = [settings, self.flags, self.files, *(path.read_bytes() for path in reached)]
-        return WORK / hashlib.sha256(repr(ingredients).encode()).hexdigest()
+    @functools.cached_property
+    def reached(self) -> list[Path]:
+        files = [self.main]
+        for file in files:
+            for included in included_by(file):
+                if included not in files:
+                    files.append(included)
+        return files
 
-    def passes(self, stamp: Path) -> bool:
-        joined = stamp.with_suffix(".cpp")
-        joined.write_text(
-            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in self.files)
-        )
-        command = [TIDY, "--quiet", f"--config-file={CONFIG}", str(joined), "--", *self.flags]
+    def sources_within(self, folders: list[Path]) -> list[Path]:
+        return [file for file in self.reached if file.suffix == ".cpp" and any(map(file.is_relative_to, folders))]
+
+    def passes(self, settings: str) -> bool:
+        ingredients = [settings, self.flags, *(file.read_bytes() for file in self.reached)]
+        stamp = PASSED / hashlib.sha256(repr(ingredients).encode()).hexdigest()
+        if stamp.exists():
+            return True
+        # A batch includes .cpp files on purpose.
+        options = ["--quiet", f"--config-file={CONFIG}", "--checks=-bugprone-suspicious-include"]
+        command = [TIDY, *options, str(self.main), "--", *self.flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        joined.unlink()
         if done.returncode == 0:
             stamp.touch()
         else:
@@ -59,42 +64,34 @@ class Batch:
         return done.returncode == 0
 
 
-def batches_under(chosen: list[Path]) -> list[Batch]:
-    groups = defaultdict(list)
-    for entry in json.loads((ROOT / "build/release/compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        if any(map(file.is_relative_to, INCLUDE_ROOTS)) and any(map(file.is_relative_to, chosen)):
-            words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-            flags = tuple(word for word in words if word.startswith(("-I", "-isystem", "-D", "-std=")))
-            target = words[words.index("-o") + 1].partition(".dir/")[0]
-            # As in the sanitize build, a file with options of its own stays alone.
-            options = tuple(word for word in words if word.startswith("-"))
-            groups[target, options, flags].append(file)
-    return [Batch(flags, sorted(files)) for (_, _, flags), files in groups.items()]
+def read_batch(entry: dict[str, str]) -> Batch:
+    """Keeps the flags that decide what the text means; the others are g++'s."""
+    words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+    return Batch(Path(entry["file"]), [word for word in words if word.startswith(("-I", "-isystem", "-D", "-std="))])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, default=[ROOT])
+    parser.add_argument("paths", nargs="*", type=Path, default=OWN_FOLDERS)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
 
-    batches = batches_under([path.resolve() for path in arguments.paths])
+    configure = ["cmake", "--preset", "lint", f"-DPython_EXECUTABLE={sys.executable}"]
+    subprocess.run(configure, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
+    chosen = [path.resolve() for path in arguments.paths]
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    batches = [batch for batch in map(read_batch, entries) if batch.sources_within(chosen)]
     if not batches:
-        parser.error("the release build compiles no such file")
+        parser.error("the build compiles no such file")
     # Largest first, so that no core is left with a long batch at the end.
-    batches.sort(key=lambda batch: -sum(file.stat().st_size for file in batch.files))
+    batches.sort(key=lambda batch: -len(batch.sources_within(OWN_FOLDERS)))
+
     version = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout
     settings = version + CONFIG.read_text() + Path(__file__).read_text()
-    WORK.mkdir(parents=True, exist_ok=True)
-
-    def check(batch: Batch) -> bool:
-        stamp = batch.stamp(settings)
-        return stamp.exists() or batch.passes(stamp)
-
+    PASSED.mkdir(exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        failures = list(pool.map(check, batches)).count(False)
-    files = sum(len(batch.files) for batch in batches)
+        failures = list(pool.map(lambda batch: batch.passes(settings), batches)).count(False)
+    files = sum(len(batch.sources_within(OWN_FOLDERS)) for batch in batches)
     print(f"clang-tidy: {files} files in {len(batches)} batches, {failures} with findings")
     return 1 if failures else 0
 

@@ -152,10 +152,8 @@ def test_the_sdk_takes_numpy_scalars_and_tensors(project):
     project.run()
     first, second = reports(project)
     assert first["step"] == 2
-    assert first["metrics"] == {
-        **{"eval.f1": 0.5, "loss": 0.25, "count": 7, "flag": True, "zero_d": 1.5, "one": 2.5, "long": 3},
-        **{"row": [0, 1, 2], "diverged": "NaN", "exact": 0.125},
-    }
+    numbers = {"eval.f1": 0.5, "loss": 0.25, "count": 7, "zero_d": 1.5, "one": 2.5, "long": 3, "exact": 0.125}
+    assert first["metrics"] == {**numbers, "flag": True, "row": [0, 1, 2], "diverged": "NaN"}
     assert (second["step"], second["metrics"]) == (5, {"loss": 0.125, "acc": 0.75})
 
 
@@ -188,7 +186,8 @@ def test_a_trial_is_given_its_variables_and_no_input(project):
     project.sweep(
         shell="""
         [ -z "$(cat)" ] && [ -d "$TRIMTAB_TRIAL_DIR" ] || exit 2
-        echo "$TRIMTAB_TRIAL_ID $TRIMTAB_ATTEMPT $TRIMTAB_STEP ${TRIMTAB_RESTORE-unset} $(cat "$TRIMTAB_PARAMS")" >> seen
+        params=$(cat "$TRIMTAB_PARAMS")
+        echo "$TRIMTAB_TRIAL_ID $TRIMTAB_ATTEMPT $TRIMTAB_STEP ${TRIMTAB_RESTORE-unset} $params" >> seen
         [ "$TRIMTAB_ATTEMPT" = 1 ] && report '"loss": 1'
         """,
         space={"x": [5]},

@@ -61,7 +61,7 @@ def test_metric_nested(project):
     project.run()
     best = project.json("best")
     assert (best["value"], best["metrics"]) == (10, {"eval.reward": 10, "loss": 0.3})
-    assert open(best["checkpoint"] + "/step").read() == "2"
+    assert (project.path / best["checkpoint"] / "step").read_text() == "2"
     last = project.trials()[-1]
     assert last["state"] == "stopped"
     assert "eval.reward" in last["reason"]
