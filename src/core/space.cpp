@@ -117,13 +117,18 @@ std::optional<Point> Space::encode(const Params& params) const {
 }
 
 double Space::draw_for(std::size_t index, const Params& given, Random& random) const {
-  for (std::size_t child = 0; child < size(); ++child) {
-    if (given[parameters_[child].name].is_null()) continue;
-    const auto gate = std::ranges::find(gates_[child], index, &Gate::parent);
-    if (gate != gates_[child].end() && !gate->coordinates.empty()) {
-      return gate->coordinates[random.below(gate->coordinates.size())];
+  std::vector<bool> must_be_active(size());
+  std::optional<std::vector<double>> allowed;
+  for (auto child = parents_first_.rbegin(); child != parents_first_.rend(); ++child) {
+    if (!must_be_active[*child] && given[parameters_[*child].name].is_null()) continue;
+    for (const Gate& gate : gates_[*child]) {
+      must_be_active[gate.parent] = true;
+      if (gate.parent != index) continue;
+      if (!allowed) allowed = gate.coordinates;
+      std::erase_if(*allowed, [&gate](double option) { return std::ranges::count(gate.coordinates, option) == 0; });
     }
   }
+  if (allowed && !allowed->empty()) return (*allowed)[random.below(allowed->size())];
   return parameters_[index].from_unit(random.uniform());
 }
 
