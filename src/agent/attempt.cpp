@@ -9,6 +9,7 @@
 #include "agent/leftovers.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "os/capacity.h"
 #include "os/process.h"
 
 namespace trimtab::agent {
@@ -28,6 +29,18 @@ Exit exit_from_status(int status) {
   const int signal = WTERMSIG(status);
   const char* hint = signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "";
   return {.cause = Cause::kSignaled, .code = signal, .detail = "it was killed by " + os::signal_name(signal) + hint};
+}
+
+std::int64_t memory_kills_so_far() {
+  static const os::MemoryKills kKills;
+  return kKills.count();
+}
+
+// In a job or a pod the kernel may kill the trial alone, and then the platform says nothing. A shell passes the signal
+// on as its exit code.
+bool ran_out_of_memory(const Exit& exit, std::int64_t earlier_kills) {
+  return exit.code == (exit.cause == Cause::kSignaled ? SIGKILL : 128 + SIGKILL) &&
+         memory_kills_so_far() > earlier_kills;
 }
 
 Exit not_started(const std::exception& error) {
@@ -90,6 +103,7 @@ void Attempt::restore(const Launch& launch) {
 }
 
 void Attempt::spawn(const Launch& launch) {
+  earlier_memory_kills_ = memory_kills_so_far();
   try {
     log_.emplace(layout::log_file(home::kHere, spool_.key()), launch.log_bytes);
     patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
@@ -240,7 +254,11 @@ void Attempt::on_ended(const KeeperEvent& outcome) {
     collector_.add({.remark = "its process " + std::to_string(outcome.stuck_pid) +
                               " outlasted SIGKILL; it is stuck in the kernel, or belongs to another user"});
   }
-  collect(exit_from_status(outcome.wait_status));
+  Exit exit = exit_from_status(outcome.wait_status);
+  if (ran_out_of_memory(exit, earlier_memory_kills_)) {
+    exit = {.cause = Cause::kSignaled, .code = SIGKILL, .detail = "it ran out of memory (OOMKilled)"};
+  }
+  collect(std::move(exit));
 }
 
 void Attempt::on_keeper_lost() {

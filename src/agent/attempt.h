@@ -91,7 +91,8 @@ class Attempt final : private KeeperLink::Observer {
 
   Exit own_exit_;                     // how it ended, as far as its processes tell
   std::optional<Exit> imposed_exit_;  // why the agent set out to end it
-  bool interrupted_ = false;          // whether that reached it in time
+  std::int64_t earlier_memory_kills_ = 0;
+  bool interrupted_ = false;  // whether that reached it in time
   Notice notice_ = Notice::kNone;
 
   bool followed_ = false;

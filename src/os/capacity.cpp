@@ -1,13 +1,13 @@
 #include "os/capacity.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-
-#include "os/file.h"
+#include <vector>
 
 namespace trimtab::os {
 namespace {
@@ -36,16 +36,24 @@ void apply_limits(const std::string& folder, Capacity& capacity) {
   }
 }
 
-// A line of /proc/self/cgroup is "ID:CONTROLLERS:PATH". Every group from there up to the root may hold a limit.
-void apply_group(const std::string& root, std::string_view line, Capacity& capacity) {
-  line.remove_prefix(line.find(':') + 1);
-  const std::string controllers(line.substr(0, line.find(':')));
-  if (!controllers.empty() && controllers != "memory" && controllers != "cpu" && controllers != "cpu,cpuacct") return;
-  const std::string mount = root + "/sys/fs/cgroup/" + controllers;
-  for (std::string group(line.substr(line.find(':') + 1));; group = parent_path(group)) {
-    apply_limits(mount + group, capacity);
-    if (group.size() <= 1) return;
+// The folders of this process's control groups for memory and CPU, each followed by those above it.
+std::vector<std::string> group_folders(const std::string& root) {
+  std::vector<std::string> folders;
+  const std::string groups = try_read_file(root + "/proc/self/cgroup").value_or("");
+  for (std::size_t start = 0, end = 0; start < groups.size(); start = end + 1) {
+    end = std::min(groups.find('\n', start), groups.size());
+    std::string_view line = std::string_view(groups).substr(start, end - start);  // "ID:CONTROLLERS:PATH"
+    line.remove_prefix(line.find(':') + 1);
+    const std::string_view controllers = line.substr(0, line.find(':'));
+    if (!controllers.empty() && controllers != "memory" && controllers != "cpu" && controllers != "cpu,cpuacct")
+      continue;
+    const std::string mount = (root + "/sys/fs/cgroup/").append(controllers);
+    for (std::string group(line.substr(line.find(':') + 1));; group = parent_path(group)) {
+      folders.push_back(mount + group);
+      if (group.size() <= 1) break;
+    }
   }
+  return folders;
 }
 
 int cpus_in_affinity() {
@@ -59,13 +67,24 @@ int cpus_in_affinity() {
 Capacity usable_capacity(const std::string& root) {
   Capacity capacity{.cpus = static_cast<double>(std::max(cpus_in_affinity(), 1)),
                     .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
-  const std::string groups = try_read_file(root + "/proc/self/cgroup").value_or("");
-  for (std::size_t start = 0; start < groups.size();) {
-    const std::size_t end = std::min(groups.find('\n', start), groups.size());
-    apply_group(root, std::string_view(groups).substr(start, end - start), capacity);
-    start = end + 1;
-  }
+  for (const std::string& folder : group_folders(root)) apply_limits(folder, capacity);
   return capacity;
+}
+
+MemoryKills::MemoryKills(const std::string& root) {
+  for (const std::string& folder : group_folders(root)) {
+    for (const char* name : {"/memory.events", "/memory.oom_control"}) {
+      if (!file_) file_ = File(open((folder + name).c_str(), O_RDONLY | O_CLOEXEC));
+    }
+  }
+}
+
+std::int64_t MemoryKills::count() const {
+  constexpr std::string_view kKey = "\noom_kill ";
+  std::array<char, 512> text{};
+  if (!file_ || pread(file_.fd(), text.data(), text.size() - 1, 0) < 0) return 0;
+  const std::size_t at = std::string_view(text.data()).find(kKey);
+  return at == std::string_view::npos ? 0 : std::strtoll(&text.at(at + kKey.size()), nullptr, 10);
 }
 
 }  // namespace trimtab::os

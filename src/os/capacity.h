@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "os/file.h"
+
 namespace trimtab::os {
 
 struct Capacity {
@@ -12,5 +14,17 @@ struct Capacity {
 
 // `root` stands in front of /proc and /sys.
 Capacity usable_capacity(const std::string& root = "");
+
+// Counts the processes of this one's control group that the kernel has killed for want of memory.
+class MemoryKills {
+ public:
+  explicit MemoryKills(const std::string& root = "");
+
+  // 0 where nothing tells.
+  [[nodiscard]] std::int64_t count() const;
+
+ private:
+  File file_;
+};
 
 }  // namespace trimtab::os

@@ -116,6 +116,8 @@ TEST(Capacity, KeepsTheTightestLimitOfAnyControlGroupAbove) {
   put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "4096\n");
   EXPECT_EQ(usable_capacity(root.path()).cpus, 1);
   EXPECT_EQ(usable_capacity(root.path()).memory_bytes, 4096);
+  put("sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 2\noom_group_kill 0\n");
+  EXPECT_EQ(MemoryKills(root.path()).count(), 2);
 }
 
 TEST(Socket, PathFollowsAMovedFolderButNotACopy) {
