@@ -1,9 +1,11 @@
+#include "executors/kubernetes/kubernetes.h"
 #include "executors/platform.h"
+#include "executors/slurm/slurm.h"
 
 namespace trimtab {
 
 std::span<const ExecutorKind> executor_kinds() {
-  static const std::vector<ExecutorKind> kinds = {};
+  static const std::vector<ExecutorKind> kinds = {slurm_kind(), kubernetes_kind()};
   return kinds;
 }
 

@@ -1,0 +1,44 @@
+#pragma once
+// Calling a cluster's own client program, such as sbatch or kubectl.
+#include <cstddef>
+#include <deque>
+#include <initializer_list>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/subprocess.h"
+
+namespace trimtab {
+
+inline constexpr os::Millis kClientTimeout = 120'000;
+
+// Runs a few calls at a time, in their order, so that a large sweep swamps neither this machine nor the server.
+class ClientCalls {
+ public:
+  ClientCalls(os::EventLoop& loop, std::size_t most_at_once) : loop_(&loop), most_at_once_(most_at_once) {}
+
+  void run(os::Subprocess::Task task);
+
+ private:
+  void start_next();
+
+  os::EventLoop* loop_;
+  std::size_t most_at_once_;
+  std::deque<os::Subprocess::Task> waiting_;
+  std::list<std::optional<os::Subprocess>> running_;
+};
+
+// Why a call failed, as one line in the program's own words.
+std::string complaint_of(const os::Captured& call, std::string_view program);
+bool program_is_missing(const os::Captured& call);
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases);
+// The last line that is not blank, cut to a length fit for a reason.
+std::string last_line_of(std::string_view text);
+
+// The pause after this many failures in a row.
+os::Millis pause_after_failures(int failures);
+
+}  // namespace trimtab

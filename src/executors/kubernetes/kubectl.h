@@ -1,0 +1,38 @@
+#pragma once
+// Calling the user's kubectl.
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/value.h"
+#include "os/subprocess.h"
+
+namespace trimtab::kubernetes {
+
+// With the kubeconfig, context and namespace that the executor's options name.
+os::Subprocess::Task kubectl_call(const Value& options, const std::vector<std::string>& arguments);
+
+// Whether kubectl failed for a cause that waiting does not cure.
+bool is_refusal(const os::Captured& call);
+
+// Finds the objects in a stream of JSON, however it is cut and indented, and holds only one at a time.
+class ObjectSplitter {
+ public:
+  // With a `depth` of 0 the outermost objects count, and with 1 those within them, such as the items of a list.
+  ObjectSplitter(int depth, std::function<void(const Value&)> on_object)
+      : wanted_depth_(depth), on_object_(std::move(on_object)) {}
+
+  // Passes over an object that is not valid JSON.
+  void operator()(std::string_view text);
+
+ private:
+  int wanted_depth_;
+  std::function<void(const Value&)> on_object_;
+  std::string object_;
+  int depth_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
+}  // namespace trimtab::kubernetes

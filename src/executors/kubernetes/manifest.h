@@ -1,0 +1,26 @@
+#pragma once
+// What is submitted for one host.
+#include <string>
+
+#include "executors/platform.h"
+
+namespace trimtab::kubernetes {
+
+inline constexpr const char* kContainer = "trial";
+inline constexpr const char* kExperimentLabel = "trimtab/experiment";
+inline constexpr const char* kHostLabel = "trimtab/host";
+inline constexpr const char* kOriginLabel = "trimtab/origin";
+
+// Stands for this machine and a state folder on it.
+std::string origin_label(const std::string& state_dir);
+
+Premises premises_of(const Value& options);
+
+// A Job, an AdaptDLJob or a Framework, with one pod.
+Value manifest_for(const PlatformContext& context, const HostRequest& request);
+
+// Merges as `kubectl patch` does: maps key by key, and lists of containers, variables, volumes and mounts entry by
+// entry. Anything else is replaced, and null removes.
+void merge_overlay(Value& base, const Value& overlay);
+
+}  // namespace trimtab::kubernetes

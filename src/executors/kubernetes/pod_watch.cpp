@@ -1,0 +1,35 @@
+#include "executors/kubernetes/pod_watch.h"
+
+#include "executors/client_calls.h"
+#include "executors/kubernetes/kubectl.h"
+
+namespace trimtab::kubernetes {
+
+PodWatch::PodWatch(os::EventLoop& loop, Value options, std::string selector, Handlers handlers)
+    : loop_(&loop),
+      options_(std::move(options)),
+      selector_(std::move(selector)),
+      handlers_(std::move(handlers)),
+      restart_(loop) {
+  start();
+}
+
+void PodWatch::start() {
+  constexpr Millis kGoodLife = 60'000;
+  os::Subprocess::Task task =
+      kubectl_call(options_, {"get", "pods", selector_, "--watch", "--output-watch-events", "-o", "json"});
+  task.timeout = 0;
+  task.on_output = ObjectSplitter(0, [this](const Value& event) {
+    if (event["object"]["kind"] == "Pod") handlers_.on_pod(read_pod(event["object"]), event["type"] == "DELETED");
+  });
+  task.on_end = [this, started = os::monotonic_ms()](const os::Captured&) {
+    short_lives_ = os::monotonic_ms() - started < kGoodLife ? short_lives_ + 1 : 0;
+    restart_.start(pause_after_failures(short_lives_), [this] {
+      start();
+      handlers_.on_gap();
+    });
+  };
+  process_.emplace(*loop_, std::move(task));
+}
+
+}  // namespace trimtab::kubernetes

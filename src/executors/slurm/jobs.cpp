@@ -1,0 +1,211 @@
+#include "executors/slurm/jobs.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "core/text.h"
+#include "executors/client_calls.h"
+#include "executors/host_status.h"
+
+namespace trimtab::slurm {
+namespace {
+
+using Cause = Exit::Cause;
+using Phase = HostStatus::Phase;
+
+constexpr std::string_view kAnnouncement = "trimtab: this is job ";
+constexpr std::string_view kNoticeMark = "*** JOB ";
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+// "3:0", or in squeue of older versions the status that wait(2) gave.
+void read_exit(std::string_view text, Job& job) {
+  const std::size_t colon = text.find(':');
+  const std::int64_t first = parse_integer(text.substr(0, colon)).value_or(0);
+  job.exit_code = colon == std::string_view::npos ? first / 256 : first;
+  job.exit_signal = colon == std::string_view::npos ? first % 128 : parse_integer(text.substr(colon + 1)).value_or(0);
+}
+
+std::vector<std::vector<std::string>> rows_of(std::string_view text, std::size_t least_fields) {
+  std::vector<std::vector<std::string>> rows;
+  for (const std::string& line : split(text, '\n')) {
+    std::vector<std::string> fields = split(line, '|');
+    if (fields.size() >= least_fields && parse_integer(fields[1])) rows.push_back(std::move(fields));
+  }
+  return rows;
+}
+
+std::string title_of(const Job& job) { return job.id.empty() ? "its Slurm job" : "Slurm job " + job.id; }
+
+std::string_view meaning_of(std::string_view reason) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kMeanings = {{
+      {"Resources", "it is next, once nodes are free"},
+      {"Priority", "other jobs come first"},
+      {"BeginTime", "it may not start yet, as for a while after a requeue"},
+      {"JobHeldUser", "'scontrol release' lets it start"},
+      {"JobHeldAdmin", "an administrator holds it"},
+      {"PartitionTimeLimit", "executor.time is more than the partition allows"},
+      {"PartitionConfig", "it asks for more than the partition has"},
+      {"ReqNodeNotAvail", "nodes are down or reserved; a shorter executor.time may fit before a reservation"},
+      {"QOS", "a limit of its QOS is reached"},
+      {"Assoc", "a limit of its account is reached"},
+  }};
+  const auto* found = std::ranges::find_if(kMeanings, [&](const auto& pair) { return reason.starts_with(pair.first); });
+  return found == kMeanings.end() ? "" : found->second;
+}
+
+std::string reason_in_words(const Job& job) {
+  if (job.reason.empty() || job.reason == "None") return "";
+  const std::string meaning(meaning_of(job.reason));
+  return " (" + job.reason + (meaning.empty() ? "" : ": " + meaning) + ")";
+}
+
+// Slurm leaves a job in the queue for ever that breaks a limit. With several partitions, the reason is that of one.
+HostStatus status_while_pending(const Job& job) {
+  const bool breaks_limit = is_one_of(job.reason, {"PartitionTimeLimit", "PartitionNodeLimit", "InvalidQOS"}) ||
+                            job.reason.ends_with("PerJob") || job.reason.ends_with("PerJobLimit");
+  if ((breaks_limit && !mentions(job.partition, {","})) || job.reason == "DependencyNeverSatisfied") {
+    return ended(Cause::kNotStarted, title_of(job) + " can never start" + reason_in_words(job));
+  }
+  if (mentions(job.reason, {"requeued held", "requeued_held"})) {
+    return ended(Cause::kLost, title_of(job) + " could not be launched on its node" + reason_in_words(job));
+  }
+  return {.reason = title_of(job) + " is pending" + reason_in_words(job)};
+}
+
+HostStatus status_after_failure(const Job& job, std::string_view output) {
+  const std::string title = title_of(job);
+  if (job.exit_code == 128 + SIGTERM || job.exit_signal == SIGTERM) {
+    return ended(Cause::kPreempted, title + " was told to end by SIGTERM");
+  }
+  if (job.exit_signal == SIGKILL) return ended(Cause::kLost, "the agent in " + title + " was killed");
+  if (!mentions(output, {kAnnouncement})) {
+    return ended(Cause::kNotStarted, title + " failed on " + job.nodes + reason_in_words(job) +
+                                         " and wrote nothing; the state folder must be on a file system that the "
+                                         "nodes share (see --dir)");
+  }
+  const std::string words = last_line_of(output);
+  return ended(Cause::kSignaled, title + " failed" + (words.starts_with(kAnnouncement) ? "" : ": " + words));
+}
+
+HostStatus status_once_over(const Job& job, std::string_view output) {
+  const std::string title = title_of(job);
+  const std::string& state = job.state;
+  if (state == "PREEMPTED" || job.preempted) return ended(Cause::kPreempted, title + " was preempted");
+  if (state == "TIMEOUT" || job.reason == "TimeLimit")
+    return ended(Cause::kTimedOut, title + " reached its time limit");
+  if (state == "DEADLINE") return ended(Cause::kTimedOut, title + " reached its deadline");
+  if (state == "OUT_OF_MEMORY") return ended(Cause::kSignaled, title + " ran out of memory; raise resources.memory");
+  if (state == "NODE_FAIL" || state == "BOOT_FAIL") {
+    return ended(Cause::kLost, "the node of " + title + " failed" + (job.nodes.empty() ? "" : " (" + job.nodes + ")"));
+  }
+  if (state == "CANCELLED") return ended(Cause::kSignaled, title + " was canceled from outside trimtab");
+  if (state == "FAILED") return status_after_failure(job, output);
+  if (state == "COMPLETED") return ended(Cause::kLost, title + " ended while no controller was in reach");
+  return ended(Cause::kLost, title + " is gone, and Slurm has no record of why");
+}
+
+HostStatus status_of(const Job& job, std::string_view output) {
+  if (job.is_over()) return status_once_over(job, output);
+  if (job.state == "PENDING") return status_while_pending(job);
+  if (is_one_of(job.state, {"RUNNING", "SIGNALING", "RESIZING"})) return {.phase = Phase::kRunning};
+  if (is_one_of(job.state, {"COMPLETING", "STAGE_OUT"})) {
+    const bool cause_shows = job.preempted || job.reason == "TimeLimit";
+    return {.phase = Phase::kEnding, .verdict = cause_shows ? status_once_over(job, "").verdict : std::nullopt};
+  }
+  return {.reason = title_of(job) + " is in the state " + job.state + reason_in_words(job)};
+}
+
+Exit verdict_on_requeue(const Job& job, std::string_view state) {
+  const std::string title = title_of(job);
+  if (state == "PREEMPTED") return {.cause = Cause::kPreempted, .detail = title + " was preempted and requeued"};
+  if (state == "REQUEUED") return {.cause = Cause::kPreempted, .detail = title + " was requeued on request"};
+  if (state == "NODE_FAIL") return {.cause = Cause::kLost, .detail = title + " was requeued after its node failed"};
+  return {.cause = Cause::kLost, .detail = title + " was requeued without notice, as happens when a node fails"};
+}
+
+}  // namespace
+
+bool Job::is_over() const {
+  return is_one_of(state, {"", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL",
+                           "DEADLINE", "OUT_OF_MEMORY"});
+}
+
+std::vector<Job> parse_queue(std::string_view squeue_output) {
+  std::vector<Job> jobs;
+  for (const auto& row : rows_of(squeue_output, 10)) {
+    Job& job = jobs.emplace_back(Job{.name = row[0],
+                                     .id = row[1],
+                                     .state = row[2],
+                                     .reason = valid_utf8(row[8]),
+                                     .partition = row[6],
+                                     .nodes = row[7],
+                                     .folder = row[9],
+                                     .restarts = parse_integer(row[3]).value_or(0),
+                                     .preempted = !is_one_of(row[4], {"", "N/A", "None", "Unknown"})});
+    read_exit(row[5], job);
+  }
+  return jobs;
+}
+
+std::vector<Job> parse_accounting(std::string_view sacct_output) {
+  std::vector<Job> jobs;
+  for (const auto& row : rows_of(sacct_output, 5)) {
+    const std::string state = row[2].substr(0, row[2].find(' '));  // "CANCELLED by 1000"
+    read_exit(row[3], jobs.emplace_back(Job{.name = row[0], .id = row[1], .state = state, .nodes = row[4]}));
+  }
+  return jobs;
+}
+
+std::string announcement_command() { return "echo \"" + std::string(kAnnouncement) + "$SLURM_JOB_ID\"\n"; }
+
+Job job_from_output(std::string_view output) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kNotices = {{
+      {"DUE TO TIME LIMIT", "TIMEOUT"},
+      {"DUE TO PREEMPTION", "PREEMPTED"},
+      {"DUE TO NODE FAILURE", "NODE_FAIL"},
+      {"DUE TO JOB REQUEUE", "REQUEUED"},
+      {"CANCELLED AT", "CANCELLED"},
+  }};
+  Job job;
+  for (const std::string& line : split(output, '\n')) {
+    const auto* notice = std::ranges::find_if(kNotices, [&](const auto& pair) { return mentions(line, {pair.first}); });
+    if (line.starts_with(kAnnouncement) && parse_integer(line.substr(kAnnouncement.size()))) {
+      job = {.id = line.substr(kAnnouncement.size())};
+    } else if (mentions(line, {kNoticeMark}) && notice != kNotices.end()) {
+      job.state = notice->second;
+    } else if (job.state.empty() && mentions(line, {"oom-kill event", "oom_kill event"})) {
+      job.state = "OUT_OF_MEMORY";
+    }
+  }
+  return job;
+}
+
+std::vector<HostStatus> JobRuns::observe(const Job& job, const std::function<std::string()>& read_output) {
+  const auto recent_output = [&] {
+    const std::string output = read_output();
+    return output.substr(std::min(output.size(), output_of_past_runs_));
+  };
+  const HostStatus status = status_of(job, job.is_over() ? recent_output() : "");
+  // The count of restarts rises while the old run is still ending.
+  const bool ending = status.phase == Phase::kEnding;
+  if (!restarts_) restarts_ = job.restarts - (ending && job.preempted ? 1 : 0);
+  preempted_ = preempted_ || (ending && job.preempted);
+  if (job.restarts <= *restarts_ || ending || job.is_over()) return {status};
+
+  // The next run may have begun, and what it has written follows the last notice.
+  const std::string output = recent_output();
+  const std::size_t notice = output.rfind(kNoticeMark);
+  const std::size_t end = notice == std::string::npos ? 0 : std::min(output.find('\n', notice), output.size());
+  output_of_past_runs_ += end;
+  restarts_ = job.restarts;
+  const std::string state =
+      std::exchange(preempted_, false) ? "PREEMPTED" : job_from_output(output.substr(0, end)).state;
+  return {{.phase = Phase::kRequeued, .verdict = verdict_on_requeue(job, state)}, status};
+}
+
+}  // namespace trimtab::slurm

@@ -1,0 +1,58 @@
+#pragma once
+// What Slurm says of a job, and what that means for its trial.
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "executors/platform.h"
+
+namespace trimtab::slurm {
+
+struct Job {
+  std::string name;
+  std::string id;
+  std::string state;  // "PENDING"; empty when nothing tells any more
+  std::string reason;
+  std::string partition;
+  std::string nodes;
+  std::string folder;
+  std::int64_t restarts = 0;
+  bool preempted = false;  // it was chosen for preemption, whatever state that ends in
+  std::int64_t exit_code = 0;
+  std::int64_t exit_signal = 0;
+
+  [[nodiscard]] bool is_over() const;
+};
+
+inline constexpr const char* kQueueFormat =
+    "Name:|,JobID:|,State:|,RestartCnt:|,PreemptTime:|,exit_code:|,Partition:|,NodeList:|,Reason:|,WorkDir:|";
+inline constexpr const char* kAccountingFormat = "JobName,JobID,State,ExitCode,NodeList";
+
+// Both pass over lines that are not in their format.
+std::vector<Job> parse_queue(std::string_view squeue_output);
+std::vector<Job> parse_accounting(std::string_view sacct_output);
+
+// The line with which a job writes its id into its output.
+std::string announcement_command();
+// What a job's output tells: its id, and the state that Slurm's last notice there stands for.
+Job job_from_output(std::string_view output);
+
+// Follows one job through its requeues.
+class JobRuns {
+ public:
+  // For a job that is new. Otherwise, what came before the first sight of it is taken to be known.
+  void begin_with_first() { restarts_ = 0; }
+
+  // The job's status, after a kRequeued for a run that has ended since. `read_output` is called only when needed.
+  std::vector<HostStatus> observe(const Job& job, const std::function<std::string()>& read_output);
+
+ private:
+  std::optional<std::int64_t> restarts_;
+  bool preempted_ = false;  // Slurm shows that only until the run has ended
+  std::size_t output_of_past_runs_ = 0;
+};
+
+}  // namespace trimtab::slurm

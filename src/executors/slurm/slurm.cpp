@@ -1,0 +1,358 @@
+#include "executors/slurm/slurm.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "executors/client_calls.h"
+#include "executors/host_status.h"
+#include "executors/poller.h"
+#include "executors/slurm/commands.h"
+#include "executors/slurm/jobs.h"
+
+namespace trimtab::slurm {
+namespace {
+
+constexpr Millis kLeastPollGap = 1000;
+// A dismissed agent is on its way out, and its job should go down as completed rather than canceled.
+constexpr Millis kCancelDelay = 500;
+// Some sites answer squeue from a cache, which does not show a new job at once.
+constexpr Millis kTimeToAppear = 120'000;
+constexpr std::size_t kCallsAtOnce = 2;
+
+std::vector<Job> read_queue() {
+  const os::Captured call = os::run_task(squeue_call());
+  if (!call.succeeded()) throw std::runtime_error("squeue failed: " + complaint_of(call, "squeue"));
+  return parse_queue(call.output);
+}
+
+class SlurmPlatform final : public Platform {
+ public:
+  explicit SlurmPlatform(PlatformContext context)
+      : context_(std::move(context)),
+        prefix_(host_name_prefix(context_.experiment_id)),
+        poll_(context_.options["poll"].as_int()),
+        poller_(*context_.loop, std::min(poll_, kLeastPollGap), [this] { poll(); }),
+        submissions_(*context_.loop, kCallsAtOnce),
+        calls_(*context_.loop, kCallsAtOnce),
+        advance_timer_(*context_.loop),
+        cancel_timer_(*context_.loop) {}
+
+  [[nodiscard]] Premises premises() const override { return {}; }
+  [[nodiscard]] os::Program shell(const std::string& /*name*/) const override { return {}; }
+  std::vector<Check> checks() override { return check_access(context_); }
+
+  void submit(const HostRequest& request) override { adopt({.request = request, .may_submit = true}); }
+  void follow(const HostRequest& request) override { adopt({.request = request}); }
+  void refresh(const std::function<void()>& done) override { poller_.then(done); }
+
+  void remove(const std::string& name, const std::function<void()>& done) override {
+    hosts_[name].when_removed.push_back(done);
+    advance_soon();
+  }
+
+  void list(const std::function<void(std::vector<std::string>)>& done) override {
+    poller_.then([this, done] {
+      std::vector<std::string> names;
+      for (const auto& [name, jobs] : queue_) {
+        if (!std::ranges::all_of(jobs, &Job::is_over)) names.push_back(name);
+      }
+      done(std::move(names));
+    });
+  }
+
+  std::vector<Remnant> remnants() override {
+    std::vector<Remnant> found;
+    for (const Job& job : read_queue()) {
+      const bool ours = job.name.starts_with(prefix_);
+      if (job.is_over() || !(ours || (job.name.starts_with("tt") && job.folder == context_.state_dir))) continue;
+      found.push_back({job.name, "job " + job.id + ", " + job.state, ours});
+    }
+    return found;
+  }
+
+  void purge(const std::vector<std::string>& names) override {
+    std::vector<std::string> ids;
+    for (const Job& job : read_queue()) {
+      if (!job.is_over() && std::ranges::find(names, job.name) != names.end()) ids.push_back(job.id);
+    }
+    if (ids.empty()) return;
+    const os::Captured call = os::run_task(scancel_call(ids));
+    if (!call.succeeded()) throw std::runtime_error("scancel failed: " + complaint_of(call, "scancel"));
+  }
+
+ private:
+  struct Host {
+    HostRequest request;
+    bool may_submit = false;
+    bool busy = false;             // a call about it is under way
+    bool over = false;             // Slurm has no living job for it, and will have none
+    bool settled = false;          // its end was reported
+    std::int64_t stale_polls = 0;  // these began too early to tell whether it has a job
+    Millis submit_at = 0;
+    Millis appears_by = 0;
+    int refusals = 0;
+    std::string job_id;
+    JobRuns runs;
+    std::optional<HostStatus> reported;
+    std::vector<std::function<void()>> when_removed;
+  };
+
+  void adopt(Host host) {
+    const std::string name = host.request.name;
+    hosts_.try_emplace(name, std::move(host));
+    advance_soon();
+  }
+
+  void advance_soon() {
+    last_change_ = os::monotonic_ms();
+    advance_timer_.start(0, [this] { advance_all(); });
+  }
+
+  // ---- Asking
+
+  void poll() {
+    os::Subprocess::Task task = squeue_call();
+    task.on_end = [this](const os::Captured& call) { on_queue(call); };
+    calls_.run(std::move(task));
+  }
+
+  void on_queue(const os::Captured& call) {
+    if (call.succeeded()) {
+      queue_.clear();
+      for (Job& job : parse_queue(call.output)) {
+        if (job.name.starts_with(prefix_)) queue_[job.name].push_back(std::move(job));
+      }
+      answered_polls_ = poller_.count();
+      advance_all();
+      look_up_vanished();
+      return;
+    }
+    const std::string complaint = complaint_of(call, "squeue");
+    for (const std::string& name : host_names()) {
+      Host& host = hosts_.at(name);
+      if (!host.may_submit || host.busy) continue;
+      if (program_is_missing(call)) {
+        refuse(name, complaint + "; run trimtab where Slurm's programs are, as on a login node");
+      } else {
+        report(name, {.reason = "Slurm does not answer: " + complaint});
+      }
+    }
+    poller_.failed();
+  }
+
+  // Slurm forgets a job minutes after its end. Accounting, which may be off or lag, and the job's output remain.
+  void look_up_vanished() {
+    std::map<std::string, Job> vanished;
+    std::vector<std::string> ids;
+    for (const auto& [name, host] : hosts_) {
+      if (!is_current(host) || host.may_submit || host.over || queue_.contains(name)) continue;
+      if (os::monotonic_ms() < host.appears_by) continue;
+      Job& job = vanished[name] = job_from_output(output_of(host));
+      if (!host.job_id.empty()) job.id = host.job_id;
+      if (!job.is_over()) job.state.clear();
+      if (!job.id.empty()) ids.push_back(job.id);
+    }
+    const auto conclude = [this, vanished](const os::Captured& call) mutable {
+      for (const Job& job : parse_accounting(call.output)) {
+        if (job.is_over() && vanished.contains(job.name)) vanished[job.name] = job;
+      }
+      for (const auto& [name, job] : vanished) {
+        if (hosts_.contains(name)) observe(name, job);
+      }
+      poller_.succeeded();
+    };
+    os::Subprocess::Task task = sacct_call(ids);
+    task.on_end = conclude;
+    if (ids.empty()) {
+      task.on_end({});
+    } else {
+      calls_.run(std::move(task));
+    }
+  }
+
+  // ---- Acting on the answer
+
+  [[nodiscard]] std::vector<std::string> host_names() const {
+    std::vector<std::string> names;
+    names.reserve(hosts_.size());
+    for (const auto& [name, host] : hosts_) names.push_back(name);
+    return names;
+  }
+
+  [[nodiscard]] bool is_current(const Host& host) const { return !host.busy && answered_polls_ > host.stale_polls; }
+
+  void advance_all() {
+    for (const std::string& name : host_names()) advance(name);
+    const bool any_alive = std::ranges::any_of(hosts_, [](const auto& entry) { return !entry.second.over; });
+    // Jobs mostly change soon after something was done to them.
+    if (any_alive) poller_.within(answered_polls_ == 0 ? 0 : std::min(poll_, (os::monotonic_ms() - last_change_) / 2));
+  }
+
+  void advance(const std::string& name) {
+    Host& host = hosts_.at(name);
+    const Job* job = is_current(host) ? find_job(name, host) : nullptr;
+    if (!host.when_removed.empty()) {
+      advance_removal(name, job);
+    } else if (job != nullptr) {
+      observe(name, *job);
+    } else if (is_current(host) && host.may_submit && os::monotonic_ms() >= host.submit_at) {
+      submit_job(name);
+    }
+  }
+
+  // An sbatch that seemed to fail may have made a job after all. Such a twin is canceled.
+  const Job* find_job(const std::string& name, Host& host) {
+    const auto found = queue_.find(name);
+    if (found == queue_.end()) return nullptr;
+    const std::vector<Job>& jobs = found->second;
+    auto chosen = std::ranges::find(jobs, host.job_id, &Job::id);
+    if (chosen == jobs.end()) chosen = std::ranges::min_element(jobs, {}, &Job::is_over);
+    for (const Job& job : jobs) {
+      if (job.id != chosen->id && !job.is_over()) cancel(job.id, "");
+    }
+    host.job_id = chosen->id;
+    host.appears_by = 0;
+    host.may_submit = false;
+    return &*chosen;
+  }
+
+  void observe(const std::string& name, const Job& job) {
+    Host& host = hosts_.at(name);
+    host.over = job.is_over();
+    if (host.settled) return;
+    for (const HostStatus& status : host.runs.observe(job, [&host] { return output_of(host); })) report(name, status);
+  }
+
+  static std::string output_of(const Host& host) { return os::try_read_file(host.request.output_file).value_or(""); }
+
+  void report(const std::string& name, const HostStatus& status) {
+    Host& host = hosts_.at(name);
+    if (host.settled || !host.when_removed.empty()) return;
+    if (!is_news(std::exchange(host.reported, status), status)) return;
+    if (status.phase != HostStatus::Phase::kPending) last_change_ = os::monotonic_ms();
+    host.settled = status.phase == HostStatus::Phase::kEnded;
+    context_.on_status(name, status);
+  }
+
+  void submit_job(const std::string& name) {
+    Host& host = hosts_.at(name);
+    host.busy = true;
+    os::Subprocess::Task task = sbatch_call(context_, host.request);
+    task.on_end = [this, name](const os::Captured& call) { on_submitted(name, call); };
+    submissions_.run(std::move(task));
+  }
+
+  void on_submitted(const std::string& name, const os::Captured& call) {
+    Host& host = hosts_.at(name);
+    host.busy = false;
+    host.stale_polls = poller_.count();
+    advance_soon();
+    if (call.succeeded()) {
+      host.may_submit = false;
+      host.job_id = submitted_job_id(call.output);
+      host.appears_by = os::monotonic_ms() + kTimeToAppear;
+      host.runs.begin_with_first();
+    } else if (sbatch_may_succeed_later(call)) {
+      host.submit_at = os::monotonic_ms() + pause_after_failures(++host.refusals);
+      report(name, {.reason = "Slurm does not take its job yet: " + complaint_of(call, "sbatch")});
+    } else {
+      refuse(name, "Slurm refused its job: " + complaint_of(call, "sbatch"));
+    }
+  }
+
+  void refuse(const std::string& name, const std::string& why) {
+    Host& host = hosts_.at(name);
+    host.may_submit = false;
+    host.over = true;
+    advance_soon();
+    report(name, ended(Exit::Cause::kNotStarted, why));
+  }
+
+  // ---- Removing
+
+  void advance_removal(const std::string& name, const Job* job) {
+    Host& host = hosts_.at(name);
+    if (host.busy) return;
+    if (host.over || (is_current(host) && (job == nullptr ? host.job_id.empty() : job->is_over()))) {
+      const auto callbacks = std::move(host.when_removed);
+      hosts_.erase(name);
+      for (const auto& done : callbacks) done();
+    } else if (!host.job_id.empty()) {
+      host.busy = true;
+      cancel(host.job_id, name);
+    }
+  }
+
+  void cancel(const std::string& job_id, const std::string& host_name) {
+    to_cancel_[job_id] = host_name;
+    if (!cancel_timer_.pending()) cancel_timer_.start(kCancelDelay, [this] { send_cancellations(); });
+  }
+
+  void send_cancellations() {
+    std::vector<std::string> ids;
+    ids.reserve(to_cancel_.size());
+    for (const auto& [id, name] : to_cancel_) ids.push_back(id);
+    os::Subprocess::Task task = scancel_call(ids);
+    task.on_end = [this, batch = std::exchange(to_cancel_, {})](const os::Captured& call) {
+      for (const auto& [id, name] : batch) {
+        if (name.empty()) continue;
+        hosts_.at(name).busy = false;
+        hosts_.at(name).over = call.succeeded();
+      }
+      if (call.succeeded()) {
+        advance_soon();
+      } else {
+        poller_.within(0);  // which shows the jobs that are left, and so leads here again
+      }
+    };
+    calls_.run(std::move(task));
+  }
+
+  PlatformContext context_;
+  std::string prefix_;
+  Millis poll_;
+  Poller poller_;
+  ClientCalls submissions_;
+  ClientCalls calls_;  // which need not wait behind those
+  os::Timer advance_timer_;
+  os::Timer cancel_timer_;
+  std::map<std::string, Host> hosts_;
+  std::map<std::string, std::vector<Job>> queue_;  // by name, as of the last poll
+  std::int64_t answered_polls_ = 0;
+  Millis last_change_ = 0;
+  std::map<std::string, std::string> to_cancel_;  // job ids, each with its host's name unless it is a twin
+};
+
+std::vector<OptionSchema> slurm_options() {
+  using Type = OptionSchema::Type;
+  constexpr Millis kLinger = 60'000;  // what it leaves stays in the shared folder, so it need not hold a node for long
+  return common_options(
+      {{.name = "partition", .type = Type::kText, .help = "The partition, or several with commas between them."},
+       {.name = "account", .type = Type::kText, .help = "The account to charge."},
+       {.name = "qos", .type = Type::kText, .help = "The quality of service."},
+       {.name = "time",
+        .type = Type::kDuration,
+        .help = "Each job's time limit; by default a little over limits.trial_time, or else the partition's."},
+       {.name = "gres", .type = Type::kText, .help = "As in gpu:a100:2; by default gpu:N, from resources.gpus."},
+       {.name = "options", .type = Type::kTextList, .help = "More arguments for sbatch, as in --constraint=avx512."},
+       {.name = "poll",
+        .type = Type::kDuration,
+        .fallback = 15'000,
+        .help = "The longest time between two calls of squeue."}},
+      kLinger);
+}
+
+}  // namespace
+}  // namespace trimtab::slurm
+
+namespace trimtab {
+
+ExecutorKind slurm_kind() {
+  return {.schema = {.name = "slurm", .help = "Runs trials as Slurm jobs.", .options = slurm::slurm_options()},
+          .on_demand = true,
+          .shared_folder = true,
+          .make = [](PlatformContext context) { return std::make_unique<slurm::SlurmPlatform>(std::move(context)); }};
+}
+
+}  // namespace trimtab
