@@ -24,6 +24,9 @@ constexpr double kLeaderDecay = 0.37;  // each leader's weight, relative to the 
 constexpr double kTrendWeight = 0.27;
 constexpr double kTrendReach = 1.5;  // in log steps
 constexpr double kScoutPace = 0.3;   // a scout is taken to gain as step^this
+constexpr double kUpsetShare = 0.4;  // of all trials: with so many ahead of the best at first, every trial is a scout
+constexpr double kDormantShare = 0.02;  // of the best trial's whole gain
+constexpr double kLevelDistance = 0.05;
 
 // What the worst rank that goes on depends on.
 struct Situation {
@@ -86,12 +89,28 @@ class Auto final : public BaseScheduler {
   struct Field {
     std::int64_t step = 0;
     double end = 0;  // the horizon, beyond that step
-    std::vector<const TrialHistory*> leaders;
-    std::vector<double> prospects;  // sorted
+    std::vector<const TrialHistory*> rivals;
+    std::vector<const TrialHistory*> leaders;  // the best of them
+    std::vector<double> prospects;             // sorted
 
     [[nodiscard]] std::int64_t rank_of(double prospect) const {
       return std::ranges::partition_point(prospects, [&](double other) { return ranks_before(other, prospect); }) -
              prospects.begin() + 1;
+    }
+
+    // The better a leader, the more it weighs. Those for which `measure` gives nullopt are left out.
+    [[nodiscard]] std::optional<double> mean_over_leaders(const auto& measure) const {
+      double sum = 0;
+      double weights = 0;
+      double weight = 1;
+      for (const TrialHistory* leader : leaders) {
+        if (const std::optional<double> value = measure(leader)) {
+          sum += weight * *value;
+          weights += weight;
+        }
+        weight *= kLeaderDecay;
+      }
+      return weights > 0 ? std::optional(sum / weights) : std::nullopt;
     }
 
     // The level, moved along its trend. Nullopt for a trial that has yet to get here; one that ended earlier stays
@@ -124,7 +143,10 @@ class Auto final : public BaseScheduler {
     const std::int64_t rank = field.rank_of(prospect);
     const bool sets_records = now.best < best.loss && situation.staleness <= std::log(kRungFactor);
     if (static_cast<double>(rank) <= situation.worst_rank() || sets_records) return proceed(trial);
-    if (may_catch_up(trial, best.loss, field.end) && is_scout(trial.id)) return proceed(trial);
+    if (situation.distance < kLevelDistance && was_dormant(*field.leaders.front(), now.step)) return proceed(trial);
+    if (may_catch_up(trial, best.loss, field.end) && (won_from_behind(field) || is_scout(trial.id))) {
+      return proceed(trial);
+    }
     return stop(trial, fmt::format("{} ranks {} of {} by level and trend; the best trials ranked about {:.0f} here "
                                    "(trial {} has reached {}), and going on takes rank {:.0f}",
                                    named(now.loss), rank, situation.rivals, situation.leader_rank, best.trial,
@@ -134,7 +156,7 @@ class Auto final : public BaseScheduler {
   [[nodiscard]] Field field_for(const TrialHistory& judged) const {
     Field field{.step = judged.curve.last_step()};
     const TrialId first = std::max<TrialId>(std::ssize(history().trials()) - kWindow, 0);
-    std::vector<const TrialHistory*> rivals;
+    std::vector<const TrialHistory*>& rivals = field.rivals;
     for (auto leader = leaders_.begin(); leader != leaders_.end() && field.leaders.size() < kLeaders; ++leader) {
       if (leader->trial == judged.id) continue;
       field.leaders.push_back(&history()[leader->trial]);
@@ -143,12 +165,11 @@ class Auto final : public BaseScheduler {
     for (const TrialHistory& trial : history().trials().subspan(static_cast<std::size_t>(first))) {
       if (trial.id != judged.id && counts(trial)) rivals.push_back(&trial);
     }
-    std::int64_t furthest = field.step;
-    for (const TrialHistory* rival : rivals) furthest = std::max(furthest, rival->curve.last_step());
-    const double guess = std::max(static_cast<double>(furthest), kUnknownHorizon * static_cast<double>(field.step));
-    field.end = max_step() ? static_cast<double>(*max_step()) : guess;
-    // Trials may end by themselves well before max_step.
-    if (!results().empty()) field.end = static_cast<double>(furthest);
+    field.end = static_cast<double>(field.step) * (results().empty() ? kUnknownHorizon : 1);
+    for (const TrialHistory* rival : rivals) {
+      field.end = std::max(field.end, static_cast<double>(rival->curve.last_step()));
+    }
+    if (max_step()) field.end = static_cast<double>(*max_step());
     for (const TrialHistory* rival : rivals) {
       if (const auto prospect = field.prospect_of(*rival)) field.prospects.push_back(*prospect);
     }
@@ -174,18 +195,12 @@ class Auto final : public BaseScheduler {
         .staleness = log_ratio(static_cast<double>(now.step), std::max<std::int64_t>(best_report->step, 1)),
         .has_trend = slope_at(trial.curve, now).has_value()};
 
-    double ranks = 0;
-    double weights = 0;
-    double weight = 1;
-    for (const TrialHistory* leader : field.leaders) {
+    const auto rank_here = [&](const TrialHistory* leader) -> std::optional<double> {
       const auto prospect = field.prospect_of(*leader);
-      if (prospect && (leader->succeeded() || leader->curve.last_step() >= now.step)) {
-        ranks += weight * static_cast<double>(field.rank_of(*prospect));
-        weights += weight;
-      }
-      weight *= kLeaderDecay;
-    }
-    if (weights > 0) situation.leader_rank = ranks / weights;
+      if (!prospect || (!leader->succeeded() && leader->curve.last_step() < now.step)) return std::nullopt;
+      return static_cast<double>(field.rank_of(*prospect));
+    };
+    situation.leader_rank = field.mean_over_leaders(rank_here).value_or(1);
 
     const TrialHistory& best = *field.leaders.front();
     const double goal = standing_of(best.id).loss;
@@ -195,6 +210,27 @@ class Auto final : public BaseScheduler {
       situation.distance = ratio > 0 ? std::clamp(std::log(ratio), -1.0, 1.0) : 1;
     }
     return situation;
+  }
+
+  // Whether the best trial had not begun to learn by this step, nor did soon after.
+  [[nodiscard]] bool was_dormant(const TrialHistory& best, std::int64_t step) const {
+    const double start = best.curve.reports().front().loss;
+    const Curve::Report* later = best.curve.as_of(step + std::min(step, best.curve.last_step() - step));
+    return later != nullptr && start - later->best < kDormantShare * (start - standing_of(best.id).loss);
+  }
+
+  // Whether the best trials started no better than most.
+  [[nodiscard]] bool won_from_behind(const Field& field) const {
+    const auto start_of = [this](const TrialHistory* trial) {
+      const Curve::Report* first = trial->curve.reaching(rungs_.front());
+      return first != nullptr ? first->loss : NAN;
+    };
+    const auto share_ahead = [&](const TrialHistory* leader) -> std::optional<double> {
+      const auto ahead = std::ranges::count_if(
+          field.rivals, [&](const TrialHistory* rival) { return ranks_before(start_of(rival), start_of(leader)); });
+      return static_cast<double>(ahead) / static_cast<double>(field.rivals.size());
+    };
+    return field.mean_over_leaders(share_ahead).value_or(0) >= kUpsetShare;
   }
 
   // By a hopeful extrapolation: most curves flatten sooner.
@@ -253,7 +289,7 @@ Kind auto_kind() {
   return {.schema = {.name = "auto",
                      .help = "stops trials that rank lower than this sweep's best did at the same step",
                      .options = {max_step_option(), min_step_option(),
-                                 number_option("scouts", 0.12, 0, 1,
+                                 number_option("scouts", 0.08, 0, 1,
                                                "the share of all steps that goes to looking for slow starters")}},
           .make = construct<Auto>};
 }

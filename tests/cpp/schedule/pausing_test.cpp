@@ -177,5 +177,22 @@ TEST(Pbt, LetsAPopulationLargerThanTheSlotsTakeTurns) {
   }
 }
 
+TEST(Pb2, GivesClonesTheParametersThatGainedMost) {
+  ScheduleProblem problem = minimizing();
+  problem.space = Space({{.name = "x", .low = 0, .high = 1}});
+  problem.slots = 12;
+  for (const double best_x : {0.2, 0.75}) {
+    Stage stage("pb2", R"({"population": 12})", problem);
+    for (int member = 0; member < 12; ++member) {
+      const double x = member / 11.0;
+      const TrialId id = stage.start(Value::map({{"x", x}}));
+      for (int step = 1; step <= 4; ++step) stage.record(id, step, step * (std::abs(x - best_x) - 1), "saved");
+    }
+    const Decision decision = stage.scheduler().judge(best_x < 0.5 ? 11 : 0);
+    ASSERT_TRUE(decision.clone.has_value());
+    EXPECT_NEAR(decision.clone.value_or(Clone{}).params["x"].as_number(), best_x, 0.12);
+  }
+}
+
 }  // namespace
 }  // namespace trimtab::schedule
