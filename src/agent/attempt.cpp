@@ -284,7 +284,11 @@ void Attempt::collect(Exit exit) {
 }
 
 void Attempt::finish() {
-  spool_.append(final_exit());
+  Exit exit = final_exit();
+  if (exit.cause == Cause::kExited && exit.code == 0 && has_unreported_checkpoint(spool_.key())) {
+    collector_.add({.remark = "its last checkpoint was not kept, since no report followed it; save, and then report"});
+  }
+  spool_.append(std::move(exit));
   spool_.flush();
   phase_ = Phase::kEnded;
   log_.reset();

@@ -74,6 +74,16 @@ std::int64_t commit_checkpoint(const Handover& handover) {
   return bytes;
 }
 
+bool has_unreported_checkpoint(AttemptKey key) {
+  if (!os::exists(home::work(key))) return false;
+  try {
+    return std::ranges::any_of(os::list_directory(home::work(key)),
+                               [](const std::string& name) { return name.starts_with("trimtab-checkpoint-"); });
+  } catch (const os::Error&) {
+    return false;  // the folder is the trial's, to do with as it likes
+  }
+}
+
 bool is_checkpoint_id(const CheckpointId& id) {
   return !id.empty() && id.front() != '.' && id.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
 }

@@ -21,6 +21,9 @@ Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string
 // The slow part. Returns its size.
 std::int64_t commit_checkpoint(const Handover& handover);
 
+// Whether the SDK has left a folder in the attempt's work folder that no report handed over.
+bool has_unreported_checkpoint(AttemptKey key);
+
 // Whether the id can name a checkpoint's folder, and nothing else.
 bool is_checkpoint_id(const CheckpointId& id);
 // Makes the attempt's private copy at home::restored. Slow.

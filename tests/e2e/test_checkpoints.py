@@ -117,6 +117,17 @@ for step in range(trimtab.step() + 1, 4):
     assert stored(project) == [(0, 1), (0, 2), (0, 3)]
 
 
+def test_a_checkpoint_that_no_report_follows_is_dropped_with_a_warning(project):
+    script = """
+train(1, 1)
+with trimtab.checkpoint() as path:
+    Path(path, "weights").write_text("late")
+"""
+    project.sweep(python=TRAINER + script, limits={"trials": 1})
+    assert "its last checkpoint was not kept, since no report followed it" in project.run().stdout
+    assert stored(project) == [(0, 1)]
+
+
 def test_a_trial_cannot_spoil_the_checkpoint_that_it_restores(project):
     script = """
 if attempt == 1:
