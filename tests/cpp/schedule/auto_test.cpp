@@ -33,7 +33,7 @@ TEST(AutoScheduler, GivesRankAndLimitInItsReason) {
   for (int trial = 0; trial < 9; ++trial) stage.past({0.5 + (trial / 100.0), 0.7, 0.8, 0.82 + (trial / 100.0)});
   EXPECT_EQ(stage.run({0.1}).reason,
             "auto: at step 1, acc 0.1 ranks 10 of 10 by level and trend; the best trials ranked about 2 here (trial 8 "
-            "has reached 0.9), and going on takes rank 2");
+            "has reached 0.9), and going on takes rank 1");
 }
 
 TEST(AutoScheduler, ToleratesTheEarlyRankThatTheBestTrialHad) {
@@ -71,6 +71,25 @@ TEST(AutoScheduler, FindsTheSlowStartersThatAshaStops) {
   };
   EXPECT_LT(mean_best("auto"), 0.125);
   EXPECT_GT(mean_best("asha"), 0.15);
+}
+
+TEST(AutoScheduler, SparesALoneSlowStarterInASmallSweepButNotAFlatTrial) {
+  ScheduleProblem problem = minimizing();
+  problem.trial_budget = 20;
+  Stage stage("auto", R"({"max_step": 20})", problem);
+  for (int trial = 0; trial < 15; ++trial) stage.past(falling_to(0.5 + (trial / 100.0)));
+  std::vector<double> slow;
+  slow.reserve(20);
+  for (int step = 1; step <= 20; ++step) slow.push_back(2 * std::exp(-step / 9.0));
+  EXPECT_EQ(stage.run(slow).action, Action::kFinish);
+  EXPECT_TRUE(stage.run({2, 2, 2}).reason.starts_with("auto: at step 2,"));
+}
+
+TEST(AutoScheduler, WaitsOutAPlateauThatTheBestTrialHadToo) {
+  Stage stage("auto", R"({"scouts": 0})");
+  for (int trial = 0; trial < 20; ++trial) stage.past({1, 1, 1, 1, 1, 1, 1, 1, 0.6, 0.5, 0.4 + (trial / 100.0)});
+  EXPECT_EQ(stage.run({1.001, 1.002, 1.001, 1.002}).action, Action::kContinue);
+  EXPECT_EQ(stage.run({3}).action, Action::kStop);
 }
 
 TEST(AutoScheduler, TakesNoStandardFromATrialThatCrashed) {
