@@ -130,15 +130,26 @@ std::int64_t Population::round_of(TrialId id) const {
 
 bool Population::filling() const { return outlook_.more_trials && std::ssize(founders_) < founders_wanted_; }
 
+// A member that was replaced is pending until its process has ended, and its clone then takes that slot.
+std::set<TrialId> Population::wanting_slots() const {
+  std::set<TrialId> wanting = history().pending();
+  for (const TrialId id : history().pending()) {
+    if (const auto replaced = history()[id].replaces) wanting.erase(*replaced);
+  }
+  return wanting;
+}
+
 std::optional<std::string> Population::reason_to_wait(const TrialHistory& trial) const {
-  const std::int64_t running = std::ssize(history().pending());
+  const std::set<TrialId> wanting = wanting_slots();
+  const std::int64_t running = std::ssize(wanting);
   if (synchronous_) {
     if (!filling() && running == 1 && history().paused().empty()) return std::nullopt;
     return "it waits for the round to end";
   }
   if (filling() && running >= outlook_.slots) return "it gives its slot to a member that has not started";
+  if (running + std::ssize(history().paused()) <= outlook_.slots) return std::nullopt;
   const auto behind = [&](TrialId id) { return round_of(id) < round_of(trial.id); };
-  const std::set<TrialId>& waiting = running > outlook_.slots ? history().pending() : history().paused();
+  const std::set<TrialId>& waiting = running > outlook_.slots ? wanting : history().paused();
   const auto other = std::ranges::find_if(waiting, behind);
   if (other == waiting.end()) return std::nullopt;
   return fmt::format("it gives its slot to trial {}, which is behind", *other);
@@ -179,6 +190,9 @@ Decision Population::select(const TrialHistory& trial, std::span<const Params> p
   const std::int64_t count = std::ssize(ranked);
   const std::int64_t cut = std::min(std::llround(std::ceil((static_cast<double>(count) * fraction_) - 1e-9)),
                                     static_cast<long long>(count / 2));
+  // The worst of the first few to arrive may well be the second best of all.
+  const auto places = wanting_slots().size() + history().paused().size() + history().succeeded().size();
+  if (2 * ranked.size() <= places) return proceed(trial);
   const std::int64_t position = std::ranges::find(ranked, trial.id, &Standing::trial) - ranked.begin();
   if (position < count - cut || own.step >= horizon().value_or(own.step + 1)) return proceed(trial);
 

@@ -55,6 +55,7 @@ class Population : public BaseScheduler {
   // Its latest decision step; 0 before its first.
   [[nodiscard]] std::int64_t round_of(TrialId id) const;
   [[nodiscard]] bool filling() const;
+  [[nodiscard]] std::set<TrialId> wanting_slots() const;
   [[nodiscard]] std::optional<std::string> reason_to_wait(const TrialHistory& trial) const;
   [[nodiscard]] std::vector<Standing> standings(TrialId judged) const;
   [[nodiscard]] bool can_donate(TrialId id) const;

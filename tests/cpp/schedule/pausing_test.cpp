@@ -177,6 +177,30 @@ TEST(Pbt, LetsAPopulationLargerThanTheSlotsTakeTurns) {
   }
 }
 
+TEST(Pbt, WaitsForMostMembersBeforeItJudges) {
+  ScheduleProblem problem = minimizing();
+  problem.space = Space({{.name = "x", .low = 0, .high = 1}});
+  problem.slots = 4;
+  Stage stage("pbt", R"({"population": 4})", problem);
+  for (int member = 0; member < 4; ++member) stage.start(Value::map({{"x", 0.5}}));
+  for (const TrialId id : {0, 1})
+    EXPECT_EQ(stage.report(id, 1, static_cast<double>(id), "saved").action, Action::kContinue);
+  EXPECT_EQ(stage.report(2, 1, 2, "saved").action, Action::kReplace);
+}
+
+TEST(Pbt, PausesNobodyForACloneWhoseSlotIsBeingFreed) {
+  ScheduleProblem problem = minimizing();
+  problem.space = Space({{.name = "x", .low = 0, .high = 1}});
+  problem.slots = 2;
+  Stage stage("pbt", R"({"population": 2})", problem);
+  for (int member = 0; member < 2; ++member) stage.start(Value::map({{"x", 0.5}}));
+  stage.record(0, 1, 1, "saved");
+  const Decision decision = stage.report(1, 1, 2, "saved");
+  ASSERT_EQ(decision.action, Action::kReplace);
+  stage.scheduler().observe({.id = 2, .params = decision.clone.value().params, .parent = 0, .replaces = 1});
+  EXPECT_EQ(stage.report(0, 2, 0.5, "saved").action, Action::kContinue);
+}
+
 TEST(Pb2, GivesClonesTheParametersThatGainedMost) {
   ScheduleProblem problem = minimizing();
   problem.space = Space({{.name = "x", .low = 0, .high = 1}});
