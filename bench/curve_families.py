@@ -17,7 +17,7 @@ AXES = 6
 
 
 def power_law(flaw: float, pace: float, time: Array) -> Array:
-    return 0.1 + 0.5 * flaw + (0.2 + 0.5 * flaw + 0.3 * pace) * (time / time[0]) ** -(0.4 + 0.5 * pace)
+    return np.asarray(0.1 + 0.5 * flaw + (0.2 + 0.5 * flaw + 0.3 * pace) * (time / time[0]) ** -(0.4 + 0.5 * pace))
 
 
 def slow_start(flaw: float, pace: float, time: Array) -> Array:
@@ -35,7 +35,7 @@ def late_drop(flaw: float, pace: float, time: Array) -> Array:
 def take_off(flaw: float, pace: float, time: Array) -> Array:
     """Nothing happens for the first tenth to half of the run."""
     start = 0.1 + 0.2 * flaw + 0.2 * (1 - pace)
-    return 1 - (0.9 - 0.6 * flaw) / (1 + np.exp(-(time - start) * 8 / start))
+    return np.asarray(1 - (0.9 - 0.6 * flaw) / (1 + np.exp(-(time - start) * 8 / start)))
 
 
 def overfit(flaw: float, pace: float, time: Array) -> Array:
@@ -46,13 +46,13 @@ def overfit(flaw: float, pace: float, time: Array) -> Array:
 def warm_up(flaw: float, pace: float, time: Array) -> Array:
     """The length of the warm-up decides the early ranks, and has no effect on the end."""
     progress = np.cumsum(np.minimum(time / (0.02 + 0.25 * pace), 1)) / len(time)
-    return 0.1 + 0.5 * flaw + 2 / (1 + 60 * progress)
+    return np.asarray(0.1 + 0.5 * flaw + 2 / (1 + 60 * progress))
 
 
 def cosine(flaw: float, pace: float, time: Array) -> Array:
     """A loss that spans orders of magnitude, under a cosine schedule."""
     rate = pace * (1 + np.cos(np.pi * time)) / 2
-    return np.exp(2 * flaw + rate + 0.5 * (pace - 0.7) ** 2 + 4 * (1 + time * 20 * 5**pace) ** -0.7)
+    return np.asarray(np.exp(2 * flaw + rate + 0.5 * (pace - 0.7) ** 2 + 4 * (1 + time * 20 * 5**pace) ** -0.7))
 
 
 # The shape, the number of steps and the noise.

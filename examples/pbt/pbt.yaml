@@ -1,7 +1,7 @@
 # Population-based training of a small PyTorch network, on the CPU. Needs `pip install torch`.
 #   trimtab run examples/pbt/pbt.yaml
 #   trimtab lineage examples/pbt/pbt.yaml
-command: python train.py
+command: python spirals.py
 objective: {metric: val_loss, goal: minimize}
 space:
   lr: {type: float, low: 1e-3, high: 0.2, log: true}

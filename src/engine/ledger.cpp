@@ -97,8 +97,9 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
     const auto preferred = std::ranges::count_if(
         trial.checkpoints, [&](const Checkpoint& other) { return is_preferred(other, checkpoint); });
     if (preferred < policy.keep) {
-      holders.push_back(fmt::format("checkpoints.keep: among the {} {} of trial {}", policy.keep,
-                                    policy.by_objective ? "best" : "latest", trial.id));
+      const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
+      holders.push_back(
+          fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));
     }
   }
   if (is_being_restored(trial, checkpoint)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
