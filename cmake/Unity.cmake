@@ -24,6 +24,8 @@ function(trimtab_unity target)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # A variable may have the name of something in another file. The release build checks each file alone.
+  target_compile_options(${target} PRIVATE -Wno-shadow)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     trimtab_local_names("${source}" names)
