@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test lint format sanitize bench wheel clean
+.PHONY: build demo test test-torch lint format sanitize bench wheel clean
 .NOTPARALLEL:
 
 # The binary, as build/release/bin/trimtab.
@@ -20,6 +20,9 @@ demo: build setup-demo
 test: setup-test everything
 	ctest --preset release -j $(JOBS)
 	pytest -q -n $$(($(JOBS) + 1)) --dist worksteal
+
+test-torch: setup-torch everything
+	PYTHONPATH=$(CURDIR)/python pytest -q tests/torch
 
 lint: setup-lint
 	clang-format-22 --dry-run --Werror $(CXX_FILES)

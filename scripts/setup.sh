@@ -8,14 +8,15 @@ system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-d
   libgtest-dev libre2-dev libsqlite3-dev libssl-dev libyaml-dev nlohmann-json3-dev"
 build="scikit-build-core nanobind"
 demo="$build scikit-learn"
-test="$demo pytest pytest-xdist optuna pandas"
+test="$demo pytest pytest-xdist optuna pandas pyarrow hypothesis"
 
 case "${1:-lint}" in
   build) python=$build ;;
   demo) python=$demo ;;
   test) python=$test ;;
+  torch) python="$test torch" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|torch]" >&2; exit 2 ;;
 esac
 
 install_system_packages() {

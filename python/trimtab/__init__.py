@@ -1,13 +1,14 @@
 """trimtab tunes any program's hyperparameters.
 
 A trial uses `params`, `report`, `should_stop`, `checkpoint`, `restore` and `step`, which need the standard library
-only. `Study` runs a search within this process.
+only. `Study` runs a search within this process, and `data.Loader` reads batches from files.
 """
 
 from ._trial import checkpoint, params, report, restore, should_stop, step
 
 TYPE_CHECKING = False  # importing typing would double the time that this package takes to import
 if TYPE_CHECKING:
+    from . import data as data
     from . import optuna as optuna
     from .study import SpaceExhausted as SpaceExhausted
     from .study import Study as Study
@@ -19,7 +20,7 @@ __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 
 def __getattr__(name: str) -> object:
     """Loads the parts that need the compiled extension when they are first used."""
-    modules = {"Study": "study", "StudyTrial": "study", "SpaceExhausted": "study", "optuna": "optuna"}
+    modules = {"Study": "study", "StudyTrial": "study", "SpaceExhausted": "study", "optuna": "optuna", "data": "data"}
     if name not in modules:
         raise AttributeError(f"module 'trimtab' has no attribute '{name}'")
     import importlib

@@ -26,6 +26,7 @@ int set_command(const Arguments& arguments);
 int stop_command(const Arguments& arguments);
 int import_command(const Arguments& arguments);
 
+int data_command(const Arguments& arguments);
 int completion_command(const Arguments& arguments);
 
 }  // namespace trimtab

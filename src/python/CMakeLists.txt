@@ -14,12 +14,12 @@ elseif(NOT nanobind_FOUND OR TRIMTAB_SANITIZE)
   return()
 endif()
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE module.cpp conversion.cpp study.cpp study_spec.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE module.cpp conversion.cpp data_module.cpp study.cpp study_spec.cpp)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python")
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 # The linker takes only the objects that are used, and none of those needs RE2, which cannot go into a shared object.
-target_link_libraries(_native PRIVATE trimtab_config trimtab_engine trimtab_store)
+target_link_libraries(_native PRIVATE trimtab_config trimtab_data trimtab_engine trimtab_store)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 
 if(SKBUILD)

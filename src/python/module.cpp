@@ -10,6 +10,7 @@
 #include "core/ranking.h"
 #include "os/error.h"
 #include "python/conversion.h"
+#include "python/data_module.h"
 #include "python/study.h"
 #include "search/searcher.h"
 
@@ -134,4 +135,5 @@ NB_MODULE(_native, module) {
   nanobind::register_exception_translator(trimtab::translate);
   trimtab::bind_study(module);
   trimtab::bind_searcher(module);
+  trimtab::bind_data(module);
 }

@@ -1,0 +1,134 @@
+import csv
+import io
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from .._native import find_record_ends
+from ._files import BLOCK_BYTES
+from ._text import TextFile, promoted, schema_in
+
+DELIMITERS = "\t;,|"
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def _records(text: bytes, delimiter: str, most: int) -> list[list[str]]:
+    """The first few that are not blank."""
+    records: list[list[str]] = []
+    while text and len(records) < most:
+        end = find_record_ends(text, delimiter)[0] or len(text)
+        try:
+            record = next(csv.reader(io.StringIO(text[:end].decode(errors="replace"), newline=""), delimiter=delimiter))
+        except csv.Error:
+            break
+        if "".join(record).strip():
+            records.append(record)
+        text = text[end:]
+    return records
+
+
+def _guess_delimiter(head: bytes) -> str:
+    """The one that splits the header, and the first rows into as many fields; of several, the one that gives most."""
+
+    def merit(delimiter: str) -> tuple[bool, bool, int]:
+        header, *rows = _records(head, delimiter, 4) or [[]]
+        return len(header) > 1, all(len(row) == len(header) for row in rows), max(len(header), 1)
+
+    best = max(DELIMITERS, key=merit)
+    # With one column, a comma in a row is a decimal comma or a mistake, and either way no delimiter.
+    return best if merit(best)[0] else ";"
+
+
+def _numeric_columns(index: dict[str, Any]) -> int:
+    return sum(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in schema_in(index).types)
+
+
+class CsvFile(TextFile):
+    FORMAT = "csv"
+    _misfit: tuple[str, int] | None = None  # a row with another number of fields than the header, and that number
+
+    def _build_index(self, start: int) -> dict[str, Any]:
+        head = self._bytes_at(start, min(self._stamp[0] - start, 4 * BLOCK_BYTES))
+        # Excel's way to name the delimiter, and blank lines.
+        opening = re.match(rb'(?:"?sep=([ -~\t])"?(?=[\r\n]))?(?:[ \t]*[\r\n])*', head)
+        skipped, named = (opening.end(), opening[1]) if opening else (0, None)
+        head = head[skipped:]
+        delimiter = named.decode() if named else _guess_delimiter(head[: BLOCK_BYTES // 4])
+        header = head[: find_record_ends(head, delimiter)[0] or len(head)]
+        start += skipped + len(header)
+        end = self._end_of_rows(start, delimiter)
+        names = self._names_in(header, delimiter)
+
+        self._dialect = {"delimiter": delimiter, "decimal": ".", "names": names}
+        self._has_decimal_commas = False
+        index = self._scan(start, end, names)
+        if self._has_decimal_commas:
+            self._dialect = {**self._dialect, "decimal": ","}
+            index = max(index, self._scan(start, end, names), key=_numeric_columns)
+        return index
+
+    def _names_in(self, header: bytes, delimiter: str) -> list[str]:
+        try:
+            header.decode()
+        except UnicodeDecodeError:
+            raise ValueError("its header is not in UTF-8; save it as that") from None
+        names = [name.strip() for record in _records(header, delimiter, 1) for name in record]
+        is_counting = names == [str(number) for number in range(len(names))]
+        if not is_counting and all(NUMBER.fullmatch(name) for name in names):
+            raise ValueError("its first line holds only numbers, but must name the columns")
+        if twice := [name for name in names if name and names.count(name) > 1]:
+            raise ValueError(f"it has two columns named {twice[0]!r}")
+        return [name or f"column {place}" for place, name in enumerate(names, 1)]
+
+    def _complete_part(self, text: bytes) -> int:
+        return find_record_ends(text, self._dialect["delimiter"])[1]
+
+    def _end_of_rows(self, start: int, delimiter: str) -> int:
+        """Spreadsheets leave lines of bare delimiters at the end."""
+        start = max(start, self._stamp[0] - BLOCK_BYTES)
+        tail = self._bytes_at(start, self._stamp[0] - start)
+        content = len(tail.rstrip(b" \r\n" + delimiter.encode()))
+        line_end = re.compile(rb"[\r\n]|\Z").search(tail, content)
+        return start + (line_end.start() if content and line_end else 0)
+
+    def _inspect(self, offset: int, text: bytes, is_last: bool) -> None:
+        delimiter = self._dialect["delimiter"]
+        if delimiter == ";" and not self._has_decimal_commas:
+            self._has_decimal_commas = b"," in text and re.search(rb"\d,\d", text) is not None
+        if is_last and (ends := find_record_ends(text, delimiter))[2]:
+            raise self._fault_at(offset + ends[1], "a quote is never closed; is the file cut short?")
+
+    def _parse(self, text: bytes, schema: pa.Schema | None) -> pa.Table:
+        reading = pa.csv.ReadOptions(column_names=self._dialect["names"], block_size=len(text) + 2, use_threads=False)
+        parsing = pa.csv.ParseOptions(
+            delimiter=self._dialect["delimiter"], newlines_in_values=True, invalid_row_handler=self._judge
+        )
+        converting = pa.csv.ConvertOptions(
+            column_types=schema,
+            include_columns=schema.names if schema else None,
+            decimal_point=self._dialect["decimal"],
+        )
+        return pa.csv.read_csv(pa.BufferReader(text + b"\n"), reading, parsing, converting)
+
+    def _judge(self, row: pa.csv.InvalidRow) -> str:
+        if not row.text.strip():
+            return "skip"
+        self._misfit = (row.text, row.actual_columns)
+        return "error"
+
+    def _explain(self, text: bytes, error: pa.ArrowException) -> tuple[int, str]:
+        if self._misfit is None:
+            return 0, f"from here on: {error}"
+        row, fields = self._misfit
+        found = re.search(rb"(?<![^\r\n])" + re.escape(row.encode()) + rb"(?![^\r\n])", text)
+        header = f"the header has {len(self._dialect['names'])}, split at {self._dialect['delimiter']!r}"
+        return (
+            found.start() if found else 0,
+            f"a row has {fields} field{'s' * (fields > 1)}, but {header}: {row[:80]!r}",
+        )
+
+    def _common_type(self, name: str, first: pa.DataType, second: pa.DataType) -> pa.DataType:
+        kind = promoted(first, second)
+        return pa.string() if kind is None else kind
