@@ -32,10 +32,11 @@ def test_paths_globs_and_folders(tmp_path):
     (folder / "more.csv.gz").touch()
     with pytest.warns(UserWarning, match=r"more\.csv\.gz is left out"):
         read(folder)
+    (folder / "more.csv.gz").rename(tmp_path / "more.csv.gz")
     for wrong, why in {
         "none*.csv": "no file",
         "s3://bucket/rows": "only local",
-        folder / "more.csv.gz": "unpack",
+        tmp_path / "more.csv.gz": "unpack",
     }.items():
         with pytest.raises(DataError, match=why):
             read(wrong)
@@ -147,6 +148,7 @@ def test_csv_as_people_save_it(tmp_path, text):
         ("rows.csv", "a,b\n1,é\n".encode("latin-1"), "line 2: it is not in UTF-8"),
         ("rows.csv", "a,b\n1,2\n".encode("utf-16"), "UTF-16"),
         ("rows.csv", b"1.5,2\n3,4\n", "must name the columns"),
+        ("rows.csv", b"Report\na;b\n1;2\n", "line 2: a row has 2 fields, but the header has 1"),
         ("rows.csv", b"a,a\n1,2\n", "two columns named 'a'"),
         ("rows.csv", b"a,b\n", "no rows"),
         ("rows.csv", b"", "no rows"),
@@ -166,7 +168,8 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, why):
 def test_the_types_of_text_come_from_the_whole_dataset(tmp_path):
     (tmp_path / "a.csv").write_text("n,code,late\n1,10,\n2,11,\n3,x7,\n")
     (tmp_path / "b.jsonl").write_text('{"n": 4.5, "code": "2020-01-01"}\n{"n": 5, "code": "y", "late": 7}\n')
-    batch = read(tmp_path)
+    with pytest.warns(UserWarning, match="'code' is mostly numbers, but is read as text because of 'x7'"):
+        batch = read(tmp_path)
     assert batch["n"].tolist() == [1, 2, 3, 4.5, 5]
     assert batch["code"].tolist() == ["10", "11", "x7", "2020-01-01", "y"]
     assert np.array_equal(batch["late"], [np.nan] * 4 + [7], equal_nan=True)

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from .._native import find_record_ends
@@ -37,8 +38,13 @@ def _guess_delimiter(head: bytes) -> str:
         return len(header) > 1, all(len(row) == len(header) for row in rows), max(len(header), 1)
 
     best = max(DELIMITERS, key=merit)
-    # With one column, a comma in a row is a decimal comma or a mistake, and either way no delimiter.
-    return best if merit(best)[0] else ";"
+    if merit(best)[0]:
+        return best
+    # Either there is one column, perhaps with decimal commas, or a title stands above the header. In that case the
+    # delimiter that splits the rows has them refused for not fitting it.
+    if all(NUMBER.fullmatch(row[0].strip()) for row in _records(head, ";", 20)[1:]):
+        return ";"
+    return max(",;\t", key=lambda delimiter: sum(len(row) > 1 for row in _records(head, delimiter, 20)))
 
 
 def _numeric_columns(index: dict[str, Any]) -> int:
@@ -111,6 +117,13 @@ class CsvFile(TextFile):
             decimal_point=self._dialect["decimal"],
         )
         return pa.csv.read_csv(pa.BufferReader(text + b"\n"), reading, parsing, converting)
+
+    def _odd_values(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        if values.type != pa.string():
+            return values[:0]
+        return values.filter(
+            pc.invert(pc.match_substring_regex(values, rf"^\s*({NUMBER.pattern})?\s*$", ignore_case=True))
+        )
 
     def _judge(self, row: pa.csv.InvalidRow) -> str:
         if not row.text.strip():

@@ -2,11 +2,13 @@
 
 import base64
 import codecs
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ._columns import column_of
 from ._files import BLOCK_BYTES, DataFile, Slab, slabs_of
@@ -53,6 +55,10 @@ class TextFile(DataFile):
         for field in self._schema:
             has_gaps = index["values"].get(field.name, 0) < sum(self.block_rows)
             self.columns[field.name] = column_of(field.type, has_gaps, inferred=True)
+            odd, example = index["odd"].get(field.name, (0, ""))
+            if 0 < 2 * odd <= index["values"].get(field.name, 0) - index["blanks"].get(field.name, 0):
+                note = f"{self.path}: {field.name!r} is mostly numbers, but is read as text because of {example!r}"
+                warnings.warn(note, stacklevel=1)
         share = sum(index["bytes"][name] for name, column in self.columns.items() if not column.is_fixed)
         self.variable_bytes = [size * share // self._stamp[0] for _, size in self._spans]
 
@@ -69,7 +75,14 @@ class TextFile(DataFile):
 
     def _scan(self, start: int, end: int, names: list[str]) -> dict[str, Any]:
         types = dict.fromkeys(names, pa.null())
-        index: dict[str, Any] = {"spans": [], "rows": [], "values": {}, "bytes": dict.fromkeys(names, 0)}
+        index: dict[str, Any] = {
+            "spans": [],
+            "rows": [],
+            "values": {},
+            "odd": {},
+            "blanks": {},
+            "bytes": dict.fromkeys(names, 0),
+        }
         for offset, text in self._blocks(start, end):
             self._inspect(offset, text, is_last=offset + len(text) == end)
             if not text.strip():
@@ -89,10 +102,19 @@ class TextFile(DataFile):
                 types[name] = known if known == values.type else self._common_type(name, known, values.type)
                 index["values"][name] = index["values"].get(name, 0) + len(values) - values.null_count
                 index["bytes"][name] = index["bytes"].get(name, 0) + values.nbytes
+                if values.type == pa.string():
+                    index["blanks"][name] = index["blanks"].get(name, 0) + len(values.filter(pc.equal(values, "")))
+                if len(odd := self._odd_values(values)):
+                    count, example = index["odd"].get(name, (0, odd[0].as_py()[:80]))
+                    index["odd"][name] = (count + len(odd), example)
         return {**index, "dialect": self._dialect, "schema": base64.b64encode(pa.schema(types).serialize()).decode()}
 
     def _inspect(self, offset: int, text: bytes, is_last: bool) -> None:
         """Sees each block before it is first parsed."""
+
+    def _odd_values(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Those that keep a column from being read as numbers."""
+        return values[:0]
 
     def _fault_at(self, place: int, fault: str) -> ValueError:
         parts = (self._bytes_at(at, min(BLOCK_BYTES, place - at)) for at in range(0, place, BLOCK_BYTES))
