@@ -16,8 +16,14 @@ constexpr std::size_t kMostFitted = 200;
 constexpr std::size_t kMostPending = 128;
 
 // Both in standard deviations of the prediction.
-constexpr double kEdgePenalty = 0.3;
+constexpr double kEdgePenalty = 0.6;
 constexpr double kPendingPessimism = 0.5;
+
+// A fitted kernel is too sure of itself, and would stay in the first good valley. So each suggestion draws its length
+// scales around the fitted ones, and once there is a valley to leave, some suggestions double the uncertainty.
+constexpr double kLengthScaleSpread = 0.4;
+constexpr double kBoldShare = 0.3;
+constexpr std::size_t kResultsBeforeBold = 16;
 
 // Remembers the kernel of the samples that it was last asked about.
 class KernelCache {
@@ -74,14 +80,18 @@ class Gp final : public Strategy {
     const std::vector<TrialId> trials = history_.digest(kMostSamples);
     const std::vector<TrialId> fitted = trials_to_fit(history_);
     const std::vector<double> tradeoff = draw_tradeoff(history_.objectives(), random);
-    Samples samples = loss_samples(trials, tradeoff);
-    const double best = best_feasible(trials, samples);
     const AcquisitionSearch search{
         .anchors = lowest_rows(samples_of(history_, trials, penalised_targets(history_, trials, tradeoff)), 5),
         .random_starts = 128,
         .rounds = 6};
-    const GaussianProcess loss =
-        with_pending(std::move(samples), loss_kernel_.fit(loss_samples(fitted, tradeoff)), best);
+    GpKernel kernel = loss_kernel_.fit(loss_samples(fitted, tradeoff));
+    for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
+    const double boldness = history_.results() >= kResultsBeforeBold && random.chance(kBoldShare) ? 2 : 1;
+
+    Samples samples = loss_samples(trials, tradeoff);
+    GaussianProcess loss(samples, kernel);
+    const double best = best_feasible(trials, samples, loss);
+    if (add_pending(samples, loss, best)) loss = GaussianProcess(samples, kernel);
     std::vector<GaussianProcess> limits;
     for (std::size_t index = 0; index < history_.constraints(); ++index) {
       limits.emplace_back(violation_samples(trials, index),
@@ -94,7 +104,7 @@ class Gp final : public Strategy {
         // Uncertainty alone is highest in the corners, while users put their bounds around what they expect.
         prediction.mean +=
             kEdgePenalty * prediction.sd * edginess(cube_, rows.subspan(scores.size() * cube_.size(), cube_.size()));
-
+        prediction.sd *= boldness;
         scores.push_back(log_expected_improvement(prediction, best));
       }
       for (const GaussianProcess& limit : limits) {
@@ -116,8 +126,12 @@ class Gp final : public Strategy {
     return cube_.to_point(row);
   }
 
+  // Bad trials scatter more than good ones. Allowing for that keeps a cliff from shortening the length scales.
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
-    return samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
+    Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
+    const double lowest = *std::ranges::min_element(samples.targets);
+    for (const double target : samples.targets) samples.roughness.push_back((target - lowest) * (target - lowest));
+    return samples;
   }
 
   // A stopped trial that had not reported the metric yet says nothing about it.
@@ -132,25 +146,25 @@ class Gp final : public Strategy {
     return samples_of(history_, trials, warp_violations(std::move(violations)));
   }
 
-  // While no trial is feasible, any feasible result improves on them all.
-  [[nodiscard]] double best_feasible(std::span<const TrialId> trials, const Samples& samples) const {
+  // Without the luck of its noise. While no trial is feasible, any feasible result improves on them all.
+  [[nodiscard]] double best_feasible(std::span<const TrialId> trials, const Samples& samples,
+                                     const GaussianProcess& process) const {
     double best = *std::ranges::max_element(samples.targets);
     for (std::size_t index = 0; index < trials.size(); ++index) {
-      if (history_[trials[index]].feasible()) best = std::min(best, samples.targets[index]);
+      if (history_[trials[index]].feasible()) best = std::min(best, process.denoised(index));
     }
     return best;
   }
 
   // Running trials are taken to end a little worse than predicted, which leaves little to gain near them.
-  [[nodiscard]] GaussianProcess with_pending(Samples samples, const GpKernel& kernel, double best) const {
-    GaussianProcess process(samples, kernel);
+  // Returns whether there are any.
+  bool add_pending(Samples& samples, const GaussianProcess& process, double best) const {
     const Samples pending = samples_of(history_, history_.latest_pending(kMostPending), {});
-    if (pending.rows.empty()) return process;
     const std::vector<Prediction> expected = process.predict(pending.rows);
     for (std::size_t index = 0; index < expected.size(); ++index) {
       samples.add(pending.row(index), std::max(expected[index].mean, best) + (kPendingPessimism * expected[index].sd));
     }
-    return {samples, kernel};
+    return !expected.empty();
   }
 
   const History& history_;
@@ -165,7 +179,7 @@ class Gp final : public Strategy {
 Algorithm gp_algorithm() {
   return {.schema = {.name = "gp",
                      .help = "expected improvement on a Gaussian process",
-                     .options = {Startup::option(6)},
+                     .options = {Startup::option(4)},
                      .several_objectives = true},
           .make = make_strategy<Gp>};
 }

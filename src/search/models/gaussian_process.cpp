@@ -17,49 +17,55 @@ using vector_math::kBlock;
 constexpr double kLeastNoise = 1e-6;
 // The prior variance of the constant mean.
 constexpr double kBias = 1;
+constexpr double kInactivePosition = 0.5;
 
 std::size_t block_start(std::size_t index) { return index / kBlock * kBlock; }
 
-// A normal prior on the logarithm of a hyperparameter.
-struct LogPrior {
+// A normal prior on a bend, or on the logarithm of another hyperparameter.
+struct Prior {
   double mean;
   double sd;
 };
 
-std::vector<LogPrior> priors_for(const Samples& samples) {
-  std::vector<LogPrior> priors;
+// In the order of the gradient.
+std::vector<Prior> priors_for(const Samples& samples) {
+  std::vector<Prior> priors;
   const double scale = 0.3 * std::sqrt(static_cast<double>(samples.axes()));
   for (const std::size_t categories : samples.categories) {
     priors.push_back({.mean = std::log(categories > 0 ? 2 * scale : scale), .sd = 1});
   }
-  priors.push_back({.mean = std::log(0.7), .sd = 1});
-  priors.push_back({.mean = std::log(1), .sd = 1});
+  priors.insert(priors.end(), samples.axes(), {.mean = 0, .sd = 1.2});
+  // Most of what a hyperparameter does, it does whatever the others are: the additive part starts far the larger.
+  priors.push_back({.mean = std::log(0.3), .sd = 1});
+  priors.push_back({.mean = std::log(4), .sd = 1});
   priors.push_back({.mean = std::log(0.01), .sd = 2});
+  priors.push_back({.mean = std::log(0.005), .sd = 1.5});
   return priors;
 }
 
-GpKernel kernel_from_logs(const std::vector<double>& logs) {
-  std::vector<double> values;
-  values.reserve(logs.size());
-  for (const double logarithm : logs) values.push_back(std::exp(std::clamp(logarithm, -20.0, 10.0)));
-  const std::size_t axes = logs.size() - 3;
-  GpKernel kernel{
-      .joint_variance = values[axes], .additive_variance = values[axes + 1], .noise_variance = values[axes + 2]};
-  values.resize(axes);
-  kernel.length_scales = std::move(values);
+GpKernel kernel_at(std::span<const double> point, std::size_t axes) {
+  const auto positive = [point](std::size_t index) { return std::exp(std::clamp(point[index], -20.0, 10.0)); };
+  GpKernel kernel{.joint_variance = positive(2 * axes),
+                  .additive_variance = positive((2 * axes) + 1),
+                  .noise_variance = positive((2 * axes) + 2),
+                  .rough_variance = positive((2 * axes) + 3)};
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    kernel.length_scales.push_back(positive(axis));
+    kernel.bends.push_back(std::clamp(point[axes + axis], -20.0, 20.0));
+  }
   return kernel;
 }
 
 }  // namespace
 
 GpKernel GpKernel::fit(const Samples& samples) {
-  const std::vector<LogPrior> priors = priors_for(samples);
-  const auto improbability = [&](const std::vector<double>& logs, std::vector<double>& gradient) {
-    const GaussianProcess process(samples, kernel_from_logs(logs));
+  const std::vector<Prior> priors = priors_for(samples);
+  const auto improbability = [&](const std::vector<double>& point, std::vector<double>& gradient) {
+    const GaussianProcess process(samples, kernel_at(point, samples.axes()));
     double value = -process.log_likelihood();
     gradient = process.log_likelihood_gradient();
-    for (std::size_t index = 0; index < logs.size(); ++index) {
-      const double deviation = (logs[index] - priors[index].mean) / priors[index].sd;
+    for (std::size_t index = 0; index < point.size(); ++index) {
+      const double deviation = (point[index] - priors[index].mean) / priors[index].sd;
       value += deviation * deviation / 2;
       gradient[index] = (deviation / priors[index].sd) - gradient[index];
     }
@@ -67,8 +73,8 @@ GpKernel GpKernel::fit(const Samples& samples) {
   };
   std::vector<double> start;
   start.reserve(priors.size());
-  for (const LogPrior& prior : priors) start.push_back(prior.mean);
-  return kernel_from_logs(minimize(improbability, std::move(start), 30, 0.02));
+  for (const Prior& prior : priors) start.push_back(prior.mean);
+  return kernel_at(minimize(improbability, std::move(start), 30, 0.02), samples.axes());
 }
 
 GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
@@ -76,16 +82,23 @@ GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
       count_(samples.size()),
       stride_(block_start(count_ + kBlock - 1)),
       kernel_(kernel),
+      roughness_(samples.roughness),
       targets_(samples.targets),
       rows_(samples.rows),
-      columns_(samples.axes() * stride_) {
+      columns_(samples.axes() * stride_),
+      drifts_(rows_.size()) {
   const std::size_t axes = samples.axes();
   require(axes > 0 && kernel.length_scales.size() == axes, "a Gaussian process has a length scale for each axis");
   for (const double scale : kernel.length_scales) weights_.push_back(1 / (scale * scale));
+  kernel_.bends.resize(axes);
+  for (const double amount : kernel_.bends) bends_.emplace_back(amount);
+  roughness_.resize(count_);
   for (std::size_t index = 0; index < count_; ++index) {
     for (std::size_t axis = 0; axis < axes; ++axis) {
-      double& position = rows_[(index * axes) + axis];
-      columns_[(axis * stride_) + index] = position = filled(axis, position);
+      const std::size_t item = (index * axes) + axis;
+      const double position = std::isnan(rows_[item]) ? kInactivePosition : rows_[item];
+      columns_[(axis * stride_) + index] = rows_[item] = filled(axis, rows_[item]);
+      if (categories_[axis] == 0) drifts_[item] = bends_[axis].drift(position, rows_[item]);
     }
   }
   while (!factorise()) {
@@ -104,8 +117,16 @@ vector_math::Covariance GaussianProcess::covariance() const {
 
 // An inactive parameter stands in the middle, or in a category of its own. Its parent tells the branches apart.
 double GaussianProcess::filled(std::size_t axis, double position) const {
-  if (!std::isnan(position)) return position;
-  return categories_[axis] > 0 ? -1 : 0.5;
+  if (categories_[axis] > 0) return std::isnan(position) ? -1 : position;
+  return bends_[axis](std::isnan(position) ? kInactivePosition : position);
+}
+
+double GaussianProcess::noise(std::size_t sample) const {
+  return kLeastNoise + kernel_.noise_variance + (kernel_.rough_variance * roughness_[sample]);
+}
+
+double GaussianProcess::denoised(std::size_t sample) const {
+  return targets_[sample] - (noise(sample) * alpha_[sample]);
 }
 
 bool GaussianProcess::factorise() {
@@ -117,7 +138,7 @@ bool GaussianProcess::factorise() {
       vector_math::covariances(out + start, kernel, &rows_[row * weights_.size()], {&columns_[start], stride_});
       eliminate(out + start, {&factor_[row], stride_}, {&factor_[start], stride_}, row, 1);
     }
-    out[row] += kernel_.noise_variance + kLeastNoise;
+    out[row] += noise(row);
     if (!(out[row] > kLeastNoise / 10)) return false;
     const double scale = 1 / std::sqrt(out[row]);
     std::fill(out + block_start(row), out + row, 0.0);
@@ -211,8 +232,14 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
   const std::size_t axes = weights_.size();
   const std::vector<double> inverse = inverse_factor();
   const vector_math::Covariance kernel = covariance();
-  std::vector<Block> sums(axes + 2);
+  std::vector<double> drift_columns(columns_.size());
+  for (std::size_t row = 0; row < count_; ++row) {
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      drift_columns[(axis * stride_) + row] = drifts_[(row * axes) + axis];
+  }
+  std::vector<Block> sums((2 * axes) + 2);
   double trace = 0;
+  double rough_trace = 0;
   for (std::size_t row = 0; row < count_; ++row) {
     for (std::size_t start = 0; start <= row; start += kBlock) {
       Block factors;
@@ -221,9 +248,11 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
       eliminate(factors.data(), {below + row, stride_}, {below + start, stride_}, count_ - row, 1);
       if (const std::size_t diagonal = row - start; diagonal < kBlock) {
         trace += factors.at(diagonal) /= 2;
+        rough_trace += factors.at(diagonal) * roughness_[row];
         std::fill(factors.begin() + diagonal + 1, factors.end(), 0.0);
       }
-      vector_math::add_covariance_slopes(sums, factors, kernel, &rows_[row * axes], {&columns_[start], stride_});
+      vector_math::add_covariance_slopes(sums, factors, kernel, {&rows_[row * axes], &drifts_[row * axes]},
+                                         {{&columns_[start], stride_}, {&drift_columns[start], stride_}});
     }
   }
   std::vector<double> gradient;
@@ -232,6 +261,7 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
     gradient.push_back(std::accumulate(lanes.begin(), lanes.end(), 0.0) * (gradient.size() < axes ? -2 : 1));
   }
   gradient.push_back(trace * kernel_.noise_variance);
+  gradient.push_back(rough_trace * kernel_.rough_variance);
   return gradient;
 }
 

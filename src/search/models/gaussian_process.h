@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include "search/models/bend.h"
 #include "search/models/samples.h"
 #include "search/models/vector_math.h"
 
@@ -11,9 +12,12 @@ namespace trimtab {
 // each axis alone, which lets a trial teach about a parameter's effect far from where the others stood.
 struct GpKernel {
   std::vector<double> length_scales;  // one for each axis; two categories are 1 apart
+  // For each axis, or empty for none. Above 0 the upper end is stretched, where a regulariser starts to bite, say.
+  std::vector<double> bends;
   double joint_variance = 1;
   double additive_variance = 0;
   double noise_variance = 0;
+  double rough_variance = 0;  // further noise, for each unit of a sample's roughness
 
   // The most probable kernel for standardised targets, under priors that lengthen the scales as axes are added.
   // It depends on the samples alone, and costs some tens of Cholesky factorisations.
@@ -31,13 +35,17 @@ class GaussianProcess {
   // For each sample, what the others predict of its target, with the noise.
   [[nodiscard]] std::vector<Prediction> leave_one_out() const;
 
+  // What is left of a sample's target without the noise.
+  [[nodiscard]] double denoised(std::size_t sample) const;
+
   [[nodiscard]] double log_likelihood() const;
-  // With respect to the logarithm of each length scale, then of the joint, additive and noise variances.
+  // By the logarithm of each length scale, then by each bend, then by the logarithm of each variance in its order.
   [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
 
  private:
   [[nodiscard]] vector_math::Covariance covariance() const;
   [[nodiscard]] double filled(std::size_t axis, double position) const;
+  [[nodiscard]] double noise(std::size_t sample) const;
   [[nodiscard]] bool factorise();
   void solve();
   [[nodiscard]] std::vector<double> inverse_factor() const;
@@ -47,9 +55,12 @@ class GaussianProcess {
   std::size_t stride_;  // of the matrices: whole blocks
   GpKernel kernel_;
   std::vector<double> weights_;
+  std::vector<Bend> bends_;
+  std::vector<double> roughness_;
   std::vector<double> targets_;
-  std::vector<double> rows_;
+  std::vector<double> rows_;      // filled and bent
   std::vector<double> columns_;   // the same, one axis after another
+  std::vector<double> drifts_;    // the derivative of each item of rows_ by its bend
   std::vector<double> factor_;    // upper triangular U, with covariance = U'U
   std::vector<double> whitened_;  // solves U'x = targets
   std::vector<double> alpha_;     // solves U'Ux = targets

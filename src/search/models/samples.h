@@ -10,6 +10,7 @@ struct Samples {
   std::vector<std::size_t> categories;  // for each axis, as Cube::categories: 0 for a position in [0, 1]
   std::vector<double> rows;             // one after another
   std::vector<double> targets;          // finite, and best with mean 0 and variance 1
+  std::vector<double> roughness;        // how much extra noise the first samples may have; the rest have none
 
   [[nodiscard]] std::size_t axes() const { return categories.size(); }
   [[nodiscard]] std::size_t size() const { return targets.size(); }

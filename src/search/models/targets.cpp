@@ -47,10 +47,10 @@ std::vector<double> warp_losses(std::span<const double> losses) {
   if (!sorted.empty() && sorted.front() < sorted.back()) {
     const double best = sorted.front();
     const double usual = std::max(sorted[sorted.size() / 2], *std::ranges::upper_bound(sorted, best)) - best;
-    // In the better half the distances count, and in the worse half only the ranks.
+    // In the better half the distances count, the short ones most, and in the worse half only the ranks.
     for (std::size_t index = 0; index < losses.size(); ++index) {
       const double distance = (losses[index] - best) / usual;
-      warped[index] = distance <= 1 ? distance : 1 + std::max(warped[index], 0.0);
+      warped[index] = distance <= 1 ? std::log2(1 + distance) : 1 + (0.7 * std::max(warped[index], 0.0));
     }
   }
   standardise(warped);

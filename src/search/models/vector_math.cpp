@@ -26,16 +26,31 @@ inline float rough_exp(float x) {
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(series) + (std::bit_cast<std::uint32_t>(rounded) << 23U));
 }
 
-// exp(x) for x <= 0, to fourteen digits.
+// exp(x) for x from -700 to 0, to fourteen digits.
 inline double exp_negative(double x) {
   constexpr double kRounder = 0x1.8p52;
-  const double power = (x < -200 ? -200 : x) * std::numbers::log2e;
+  const double power = x * std::numbers::log2e;
   const double rounded = power + kRounder;
   const double rest = (power - (rounded - kRounder)) * std::numbers::ln2;
-  double series = 1;
-#pragma GCC unroll 11
-  for (int term = 11; term > 0; --term) series = 1 + (series * (rest * (1.0 / term)));
+  // Taylor's series, grouped so that few operations wait for one another.
+  const double square = rest * rest;
+  const double fourth = square * square;
+  const double low = (1 + rest) + (square * ((1.0 / 2) + (rest * (1.0 / 6))));
+  const double middle = ((1.0 / 24) + (rest * (1.0 / 120))) + (square * ((1.0 / 720) + (rest * (1.0 / 5040))));
+  const double high =
+      ((1.0 / 40320) + (rest * (1.0 / 362880))) + (square * ((1.0 / 3628800) + (rest * (1.0 / 39916800))));
+  const double series = low + (fourth * (middle + (fourth * high)));
   return std::bit_cast<double>(std::bit_cast<std::uint64_t>(series) + (std::bit_cast<std::uint64_t>(rounded) << 52U));
+}
+
+// A Matern kernel's argument. The bound has a loop of its own, since g++ makes it a branch in any longer one.
+inline Block reaches_of(const Block& squares) {
+  Block reaches;
+  for (std::size_t lane = 0; lane < kBlock; ++lane) {
+    const double reach = std::sqrt(5 * squares[lane]);
+    reaches[lane] = reach < 200 ? reach : 200;
+  }
+  return reaches;
 }
 
 inline double gap(double one, double other, double weight) {
@@ -112,16 +127,20 @@ TRIMTAB_VECTORISED void covariances(double* out, const Covariance& kernel, const
       singles[lane] += 1 / (1 + term);
     }
   }
-  const Covariance own = kernel;  // so that it cannot alias `out`
+  Block result;  // apart from `out`, which could alias the kernel
+  const Block reaches = reaches_of(squares);
   for (std::size_t lane = 0; lane < kBlock; ++lane) {
-    const double reach = std::sqrt(5 * squares[lane]);
+    const double reach = reaches[lane];
     const double matern = (1 + reach + (squares[lane] * (5.0 / 3))) * exp_negative(-reach);
-    out[lane] = (own.joint * matern) + (own.additive * singles[lane]) + own.bias;
+    result[lane] = (kernel.joint * matern) + (kernel.additive * singles[lane]) + kernel.bias;
   }
+  std::ranges::copy(result, out);
 }
 
 TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,
-                                              const double* point, Strided others) {
+                                              Drifting<const double*> points, Drifting<Strided> blocks) {
+  const double* point = points.at;
+  const Strided others = blocks.at;
   const std::size_t axes = kernel.weights.size();
   Block squares{};
   for (std::size_t axis = 0; axis < axes; ++axis) {
@@ -129,11 +148,12 @@ TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block
     for (std::size_t lane = 0; lane < kBlock; ++lane)
       squares[lane] += gap(point[axis], other[lane], kernel.weights[axis]);
   }
-  Block joint{};
-  Block joint_slope{};
-  Block additive{};
+  Block joint;
+  Block joint_slope;
+  Block additive;
+  const Block reaches = reaches_of(squares);
   for (std::size_t lane = 0; lane < kBlock; ++lane) {
-    const double reach = std::sqrt(5 * squares[lane]);
+    const double reach = reaches[lane];
     const double decay = factors[lane] * kernel.joint * exp_negative(-reach);
     joint[lane] = (1 + reach + (squares[lane] * (5.0 / 3))) * decay;
     joint_slope[lane] = (-5.0 / 6) * (1 + reach) * decay;
@@ -144,17 +164,23 @@ TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block
     const double* other = others.first + (axis * others.stride);
     const double at = point[axis];
     const double weight = kernel.weights[axis];
-    Block sum = sums[axis];
+    const double* other_drift = blocks.drift.first + (axis * blocks.drift.stride);
+    const double drift = points.drift[axis];
+    Block by_weight = sums[axis];
+    Block by_drift = sums[axes + axis];
     for (std::size_t lane = 0; lane < kBlock; ++lane) {
       const double term = gap(at, other[lane], weight);
       const double single = 1 / (1 + term);
       singles[lane] += single;
-      sum[lane] += term * (joint_slope[lane] - (additive[lane] * single * single));
+      const double slope = joint_slope[lane] - (additive[lane] * single * single);
+      by_weight[lane] += term * slope;
+      by_drift[lane] += (2 * weight) * (at - other[lane]) * (drift - other_drift[lane]) * slope;
     }
-    sums[axis] = sum;
+    sums[axis] = by_weight;
+    sums[axes + axis] = by_drift;
   }
-  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[axes][lane] += joint[lane];
-  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[axes + 1][lane] += additive[lane] * singles[lane];
+  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[2 * axes][lane] += joint[lane];
+  for (std::size_t lane = 0; lane < kBlock; ++lane) sums[(2 * axes) + 1][lane] += additive[lane] * singles[lane];
 }
 
 }  // namespace trimtab::vector_math

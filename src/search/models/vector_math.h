@@ -43,9 +43,17 @@ struct Covariance {
 
 // The covariances of `point` with a block of others, which has one item for each dimension.
 void covariances(double* out, const Covariance& kernel, const double* point, Strided others);
-// Adds to `sums` the derivatives of those covariances, times `factors`, with respect to the logarithm of each
-// weight, then of `joint`, then of `additive`.
-void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel, const double* point,
-                           Strided others);
+
+// Positions, and the rates at which each moves with some hyperparameter of its axis.
+template <typename Positions>
+struct Drifting {
+  Positions at;
+  Positions drift;
+};
+
+// Adds to `sums` the derivatives of those covariances, times `factors`: by the logarithm of each weight, then by
+// each axis's hyperparameter, then by the logarithms of `joint` and of `additive`.
+void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,
+                           Drifting<const double*> points, Drifting<Strided> blocks);
 
 }  // namespace trimtab::vector_math
