@@ -1,6 +1,7 @@
 """How good a result do the searchers reach in 100 trials? Runs, scores and plots a benchmark suite.
 
-SUITE is a folder with suite.py, tasks/ and baselines/. Runs are kept as OUT/NAME.csv.gz, in the suite's format.
+SUITE is a folder with suite.py, tasks/ and baselines/. Runs are kept as OUT/NAME.csv.gz, in the suite's format;
+NAME ends in -x8 with --in-flight 8, and in -25 with --trials 25.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import sys
 import time
 import zlib
 from collections import deque
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import numpy as np
 
 import search_optimisers
+import search_tasks
 
 SAVE_SECONDS = 20
 
@@ -49,7 +52,10 @@ def run(suite: Any, tasks: list[Any], args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     for name in args.names:
         make = search_optimisers.factory(name)
-        path = args.out / (name + (f"-x{args.in_flight}" if args.in_flight > 1 else "") + ".csv.gz")
+        variant = (f"-x{args.in_flight}" if args.in_flight > 1 else "") + (
+            f"-{args.trials}" if args.trials < 100 else ""
+        )
+        path = args.out / f"{name}{variant}.csv.gz"
         runs = suite.load_runs(path) if path.exists() else {}
         saved = time.monotonic()
         for index, task in itertools.product(range(args.seeds), tasks):
@@ -73,7 +79,7 @@ def load(suite: Any, args: argparse.Namespace) -> dict[str, Any]:
         found = next((path for path in paths if path.exists()), None)
         if found is None:
             raise SystemExit(f"there are no runs of {name!r}: neither {paths[0]} nor {paths[1]} exists")
-        results[name] = suite.load_runs(found)
+        results[name] = {task: traces[:, : args.trials] for task, traces in suite.load_runs(found).items()}
     return results
 
 
@@ -98,6 +104,10 @@ def plot(suite: Any, tasks: list[Any], args: argparse.Namespace) -> None:
     figure.savefig(args.figure, metadata={"Date": None})
 
 
+def other_tasks(suite: Any, folder: Path) -> list[Any]:
+    return [*suite.load_suite(folder, "curve"), *search_tasks.synthetic_tasks()]
+
+
 def main() -> None:
     commands = {"run": run, "score": score, "plot": plot}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -109,13 +119,16 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0, help="0 gives the seeds of the suite's baselines")
     parser.add_argument("--in-flight", type=int, default=1, help="trials that run at once")
     parser.add_argument("--tasks", default="*", help="a glob on task names")
-    parser.add_argument("--kind", choices=["single", "curve"], default="single", help="curves are run to their end")
+    parser.add_argument("--trials", type=int, choices=[25, 50, 100], default=100)
+    parser.add_argument("--other", action="store_true", help="the curve tasks, run to their end, and search_tasks.py")
     parser.add_argument("--figure", type=Path, default=Path("docs/search-regret.svg"))
     args = parser.parse_args()
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(args.suite))
-    suite = importlib.import_module("suite")
-    commands[args.command](suite, suite.load_suite(args.suite, args.kind, args.tasks), args)
+    suite: Any = importlib.import_module("suite")
+    suite.TRIALS, suite.CHECKPOINTS = args.trials, [mark for mark in suite.CHECKPOINTS if mark <= args.trials]
+    tasks = suite.load_suite(args.suite, "single") if not args.other else other_tasks(suite, args.suite)
+    commands[args.command](suite, [task for task in tasks if fnmatch(task.name, args.tasks)], args)
 
 
 if __name__ == "__main__":
