@@ -22,7 +22,7 @@ MAY_USE = {
     # The agent's protocol: its messages, where it listens, and what it says of its host.
     "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h"],
     "controller": [*BELOW_CONTROLLER, "executors/"],
-    "pipeline": ["core/", "os/", "store/", "controller/"],
+    "pipeline": ["core/", "os/", "store/", "config/", "engine/", "executors/executor.h", "controller/"],
     "server": BELOW_FRONT_ENDS,
     "cli": [*BELOW_FRONT_ENDS, "server/"],
     "python": ["core/", "search/", "schedule/", "engine/", "data/", "os/", "store/", "config/"],

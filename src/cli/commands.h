@@ -6,7 +6,12 @@ namespace trimtab {
 
 int init_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int convert_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
+
+int plan_command(const Arguments& arguments);
+int output_command(const Arguments& arguments);
+int gc_command(const Arguments& arguments);
 
 int status_command(const Arguments& arguments);
 int trials_command(const Arguments& arguments);

@@ -19,7 +19,7 @@ constexpr const char* kBash = R"bash(_trimtab() {{
   case $word in
     -*) COMPREPLY=($(compgen -W "$flags --help" -- "$word")); return ;;
   esac
-  case ${{COMP_WORDS[1]}} in run|check|init|list|completion) return ;; esac
+  case ${{COMP_WORDS[1]}} in run|check|convert|plan|init|list|completion) return ;; esac
   [ "$COMP_CWORD" -eq 2 ] && [ -d .trimtab ] || return
   for journal in .trimtab/"$word"*/journal.sqlite; do
     name=${{journal#.trimtab/}}

@@ -3,6 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/phrases.h"
+#include "cli/pipeline_commands.h"
+#include "config/config_file.h"
 #include "config/invocation.h"
 #include "controller/reconfigure.h"
 #include "core/error.h"
@@ -62,7 +64,102 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
         indented(display_command(spec, {{}, samples.items().front(), trial_dir, loaded.folder}), "  "));
 }
 
+Value draw_samples(const Spec& spec, std::int64_t sample_count) {
+  Value samples = Value::list();
+  Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
+  for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
+    samples.push(spec.space.decode(spec.space.sample(random)));
+  return samples;
+}
+
+std::string describe_step(const Step& step) {
+  const Spec& spec = step.spec;
+  Table table;
+  table.add(
+      {"", "runs", spec.command.words.empty() ? std::string(trim(spec.command.line)) : join(spec.command.words, " ")});
+  table.add({"", "code", spec.code.empty() ? "none" : join(spec.code, " ")});
+  if (!step.bindings.empty()) table.add({"", "needs", join(step.needs(), ", ")});
+  if (!spec.outputs.empty()) table.add({"", "outputs", join(spec.outputs, ", ")});
+  if (!step.reuse) table.add({"", "reuse", "never"});
+  if (!spec.is_plain_step()) {
+    table.add({"", "objective", describe_objectives(spec)});
+    table.add({"", "search", describe_component(spec.search)});
+    if (spec.scheduler.name != "none") table.add({"", "scheduler", describe_component(spec.scheduler)});
+    table.add({"", "limits", describe_limits(spec.limits)});
+    for (const Parameter& parameter : spec.space.parameters()) {
+      table.add({"", "space." + parameter.name, parameter.describe() + describe_conditions(parameter)});
+    }
+  }
+  return "\n" + styled(step.name(), Style::kBold) + "\n" + table.text();
+}
+
+void suggest_narrower_code(LoadedPipeline& loaded) {
+  std::vector<std::string> names;
+  for (const Step& step : loaded.pipeline.steps) {
+    if (!step.names_code) names.push_back(step.name());
+  }
+  if (names.empty() || loaded.pipeline.steps.size() == 1) return;
+  loaded.warnings.push_back(
+      fmt::format("without 'code', the whole folder is the code of {}, so an edit to any file there "
+                  "runs {} again; name what each needs, as in code: [train.py], or code: [] for nothing",
+                  join(names, ", "), names.size() == 1 ? "it" : "them all"));
+}
+
 }  // namespace
+
+int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64_t sample_count) {
+  suggest_narrower_code(loaded);
+  Value steps = Value::list();
+  // The top level speaks of the first sweep, as it would of a file's only one.
+  Value shown = Value::map(
+      {{"format", loaded.format}, {"name", loaded.pipeline.name}, {"space", Value::map()}, {"samples", Value::list()}});
+  std::string text = indented(
+      fmt::format("Pipeline {}, with {}", loaded.pipeline.name, count_of(std::ssize(loaded.pipeline.steps), "step")),
+      "");
+  for (const Step& step : loaded.pipeline.steps) {
+    check_step_algorithms(step);
+    try {
+      check_resources(step.spec);
+    } catch (const InputError& error) {
+      loaded.warnings.push_back(fmt::format("for step '{}', on this machine {}", step.name(), error.what()));
+    }
+    const bool is_sweep = !step.spec.is_plain_step();
+    const Value samples = draw_samples(step.spec, is_sweep ? sample_count : 0);
+    steps.push(Value::map({{"step", step.name()},
+                           {"kind", is_sweep ? "sweep" : "command"},
+                           {"needs", Value::list_of(step.needs())},
+                           {"outputs", Value::list_of(step.spec.outputs)},
+                           {"space", to_value(step.spec.space)},
+                           {"samples", samples}}));
+    if (shown["space"].members().empty()) {
+      shown.set("space", to_value(step.spec.space));
+      shown.set("samples", samples);
+    }
+    text += describe_step(step);
+    for (const Value& params : samples.items()) text += indented(brief_pairs(params), "  sample: ");
+  }
+  shown.set("warnings", Value::list_of(loaded.warnings));
+  shown.set("steps", std::move(steps));
+  if (arguments.wants_json()) {
+    print_json(shown);
+    return kDone;
+  }
+  print(text);
+  for (const std::string& warning : loaded.warnings) print_warning(warning);
+  return kDone;
+}
+
+int convert_command(const Arguments& arguments) {
+  if (arguments.words.size() != 1) arguments.refuse("name one config file");
+  const ConvertedConfig converted = convert_config(arguments.words.front(), all_schemas(), overrides_in(arguments));
+  for (const std::string& warning : converted.warnings) print_warning(warning);
+  if (arguments.wants_json()) {
+    print_json(converted.document);
+  } else {
+    print_verbatim(converted.yaml);
+  }
+  return kDone;
+}
 
 int init_command(const Arguments& arguments) {
   if (arguments.words.size() > 1) arguments.refuse("name at most one file");
@@ -83,7 +180,10 @@ int check_command(const Arguments& arguments) {
   if (arguments.words.size() != 1) arguments.refuse("name one config file");
   const std::int64_t sample_count = arguments.count("sample").value_or(3);
   if (sample_count > kMostSamples) arguments.refuse(fmt::format("--sample takes at most {}", kMostSamples));
-  LoadedSpec loaded = load_spec(arguments.words.front(), all_schemas());
+  LoadedConfig config = load_config(arguments.words.front(), all_schemas(), overrides_in(arguments), Purpose::kCheck);
+  if (auto* pipeline = std::get_if<LoadedPipeline>(&config))
+    return check_pipeline(arguments, std::move(*pipeline), sample_count);
+  auto& loaded = std::get<LoadedSpec>(config);
   const Spec& spec = loaded.spec;
   check_algorithms(spec);
   try {
@@ -93,10 +193,7 @@ int check_command(const Arguments& arguments) {
     loaded.warnings.push_back(std::string("on this machine ") + error.what());
   }
 
-  Value samples = Value::list();
-  Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
-  for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
-    samples.push(spec.space.decode(spec.space.sample(random)));
+  Value samples = draw_samples(spec, sample_count);
   if (arguments.wants_json()) {
     print_json(Value::map({{"format", loaded.format},
                            {"name", spec.name},

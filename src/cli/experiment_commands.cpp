@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
+#include "cli/pipeline_commands.h"
 #include "config/trial_table.h"
 #include "controller/views.h"
 #include "core/error.h"
@@ -34,7 +35,8 @@ std::string live_trials_table(const Views& views) {
 
 Value list_entry(const std::string& state_dir) {
   try {
-    return Views(state_dir).status();
+    return is_pipeline_folder(state_dir) ? pipeline_status(state_dir, read_run_record(state_dir))
+                                         : Views(state_dir).status();
   } catch (const std::runtime_error& error) {
     return Value::map({{"name", os::file_name(state_dir)},
                        {"state", "unreadable"},
@@ -48,6 +50,8 @@ Value list_entry(const std::string& state_dir) {
 }  // namespace
 
 int status_command(const Arguments& arguments) {
+  const std::string state_dir = locate_state(arguments, target_alone(arguments));
+  if (is_pipeline_folder(state_dir) && !arguments.has("step")) return show_pipeline_status(arguments, state_dir);
   Views views(locate(arguments, target_alone(arguments)));
   const Value status = views.status();
   if (arguments.wants_json()) {
@@ -89,7 +93,8 @@ int list_command(const Arguments& arguments) {
   for (const Value& entry : entries.items()) {
     std::int64_t trials = 0;
     for (const Member& count : entry["counts"].members()) trials += count.value.as_int();
-    table.add({entry["name"].as_string(), entry["state"].as_string(), std::to_string(trials),
+    table.add({entry["name"].as_string(), entry["state"].as_string(),
+               entry["steps"].is_list() ? count_of(trials, "step") : std::to_string(trials),
                brief(entry["best"]["value"]), entry["reason"].as_string()});
   }
   print(entries.items().empty() ? "There is no experiment here. `trimtab init` writes a starter config.\n"

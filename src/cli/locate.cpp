@@ -7,10 +7,33 @@
 #include "config/load.h"
 #include "core/error.h"
 #include "os/file.h"
+#include "pipeline/run_record.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
 namespace {
+
+bool holds_state(const std::string& path) { return is_state_folder(path) || is_pipeline_folder(path); }
+
+const StepRecord& step_meant(const Arguments& arguments, const RunRecord& record) {
+  if (const auto name = arguments.text("step")) return record.step(*name);
+  if (record.steps.size() == 1) return record.steps.front();
+  if (std::ranges::count_if(record.steps, &StepRecord::is_sweep) == 1)
+    return *std::ranges::find_if(record.steps, &StepRecord::is_sweep);
+  std::vector<std::string> names;
+  names.reserve(record.steps.size());
+  for (const StepRecord& step : record.steps) names.push_back(step.step);
+  throw InputError(
+      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", record.name, join(names, ", ")));
+}
+
+std::optional<TrialId> trial_of_step(const Arguments& arguments, const Target& target) {
+  const std::string state_dir = locate_state(arguments, target);
+  if (!is_pipeline_folder(state_dir)) return std::nullopt;
+  const RunRecord record = read_run_record(state_dir);
+  const StepRecord& step = step_meant(arguments, record);
+  return step.is_sweep ? step.trial : 0;
+}
 
 Target split_first(const std::vector<std::string>& words, bool first_is_experiment) {
   if (words.empty() || !first_is_experiment) return {.rest = words};
@@ -23,7 +46,7 @@ std::vector<std::string> names_of(std::vector<std::string> state_dirs) {
 }
 
 std::string only_experiment_in(const std::string& folder) {
-  if (is_state_folder(folder)) return folder;
+  if (holds_state(folder)) return folder;
   const std::vector<std::string> found = experiments_in(folder);
   if (found.size() == 1) return found.front();
   if (found.empty()) {
@@ -37,7 +60,7 @@ std::string experiment_of_file(const Arguments& arguments, const std::string& fi
   const std::string path = os::absolute_path(file);
   if (os::file_name(path) == os::file_name(journal_path(""))) return os::parent_path(path);
   std::string state_dir = state_dir_for(arguments, os::parent_path(path), sweep_name(file));
-  if (is_state_folder(state_dir)) return state_dir;
+  if (holds_state(state_dir)) return state_dir;
   throw InputError(
       fmt::format("{} has not been run yet (there is no {}): start it with `trimtab run {}`, "
                   "or give the --dir that it was run with",
@@ -54,12 +77,14 @@ Target target_alone(const Arguments& arguments) {
 Target target_with_ids(const Arguments& arguments, std::size_t least, std::size_t most) {
   const auto& words = arguments.words;
   // An experiment may be named like a number.
-  const bool names_experiment =
-      !words.empty() &&
-      (!parse_integer(words.front()) || (words.size() > least && is_state_folder(".trimtab/" + words.front())));
+  const bool names_experiment = !words.empty() && (!parse_integer(words.front()) ||
+                                                   (words.size() > least && holds_state(".trimtab/" + words.front())));
   Target target = split_first(words, names_experiment || words.size() > most);
   for (const std::string& word : target.rest) {
     if (!parse_integer(word)) arguments.refuse(fmt::format("a trial's id is a whole number (found '{}')", word));
+  }
+  if (target.rest.empty() && least == 1 && most == 1 && arguments.has("step")) {
+    if (const auto id = trial_of_step(arguments, target)) target.rest.push_back(std::to_string(*id));
   }
   if (target.rest.size() < least) arguments.refuse("the trial's id is missing; `trimtab trials` lists them");
   if (target.rest.size() > most) arguments.refuse(fmt::format("'{}' is one word too many", target.rest.back()));
@@ -81,16 +106,16 @@ std::vector<TrialId> ids_of(const Target& target) {
   return ids;
 }
 
-std::string locate(const Arguments& arguments, const Target& target) {
+std::string locate_state(const Arguments& arguments, const Target& target) {
   if (const auto dir = arguments.text("dir")) {
-    if (!is_state_folder(*dir)) throw InputError(fmt::format("there is no experiment in {}", *dir));
+    if (!holds_state(*dir)) throw InputError(fmt::format("there is no experiment in {}", *dir));
     return os::absolute_path(*dir);
   }
   const std::string& given = target.experiment;
   const std::string here = os::current_directory();
   if (given.empty()) return only_experiment_in(here);
-  if (is_state_folder(given)) return os::absolute_path(given);
-  if (is_state_folder(".trimtab/" + given)) return os::absolute_path(".trimtab/" + given);
+  if (holds_state(given)) return os::absolute_path(given);
+  if (holds_state(".trimtab/" + given)) return os::absolute_path(".trimtab/" + given);
   if (os::is_file(given)) return experiment_of_file(arguments, given);
   if (os::is_directory(given)) return only_experiment_in(os::absolute_path(given));
 
@@ -99,6 +124,19 @@ std::string locate(const Arguments& arguments, const Target& target) {
   std::string hint = names.empty() ? "" : " (here are " + join(names, ", ") + ")";
   if (meant) hint = " (did you mean '" + *meant + "'?)";
   throw InputError(fmt::format("'{}' is no config file, state folder or experiment{}", given, hint));
+}
+
+std::string locate(const Arguments& arguments, const Target& target) {
+  std::string state_dir = locate_state(arguments, target);
+  if (!is_pipeline_folder(state_dir)) {
+    if (arguments.has("step"))
+      throw InputError("--step is for pipelines, and " + display_path(state_dir) + " holds a single sweep");
+    return state_dir;
+  }
+  const RunRecord record = read_run_record(state_dir);
+  const StepRecord& step = step_meant(arguments, record);
+  if (is_state_folder(step.folder)) return step.folder;
+  throw InputError(fmt::format("step '{}' has no trials ({}: {})", step.step, name_of(step.state), step.reason));
 }
 
 std::string state_dir_for(const Arguments& arguments, const std::string& folder, const std::string& name) {
@@ -110,7 +148,7 @@ std::vector<std::string> experiments_in(const std::string& folder) {
   std::vector<std::string> found;
   if (!os::is_directory(home)) return found;
   for (const std::string& name : os::list_directory(home)) {
-    if (std::string path = os::absolute_path(name, home); is_state_folder(path)) found.push_back(std::move(path));
+    if (std::string path = os::absolute_path(name, home); holds_state(path)) found.push_back(std::move(path));
   }
   return found;
 }

@@ -16,13 +16,16 @@ struct Target {
 
 // For commands that take nothing else.
 Target target_alone(const Arguments& arguments);
-// For commands that take trial ids. Checks that there are from `least` to `most` of them.
+// For commands that take trial ids. Checks that there are from `least` to `most` of them. Where one is needed, --step
+// stands for the trial that gave that step its result or its failure.
 Target target_with_ids(const Arguments& arguments, std::size_t least, std::size_t most);
 // For commands that take NAME=VALUE words, at least one.
 Target target_with_assignments(const Arguments& arguments);
 std::vector<TrialId> ids_of(const Target& target);
 
-// The absolute path of the experiment's state folder. Throws InputError unless it exists.
+// The absolute path of the sweep's or pipeline's state folder. Throws InputError unless it exists.
+std::string locate_state(const Arguments& arguments, const Target& target);
+// The same for one experiment. In a pipeline that is the step that --step names, or else its only sweep or step.
 std::string locate(const Arguments& arguments, const Target& target);
 
 // Where a sweep of this name keeps its state, whether or not it exists.

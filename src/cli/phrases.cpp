@@ -31,6 +31,7 @@ std::string brief_results(const Trial& trial, const Spec& spec) {
 }
 
 std::string describe_objectives(const Spec& spec) {
+  if (spec.is_plain_step()) return "none: the step is no sweep";
   std::vector<std::string> parts;
   parts.reserve(spec.objectives.size());
   for (const Objective& objective : spec.objectives) {
@@ -66,6 +67,8 @@ Style style_of(TrialState state) {
 }
 
 std::string describe_best(const Value& best, const Spec& spec) {
+  if (spec.is_plain_step())
+    return best["metrics"].members().empty() ? "" : indented(brief_pairs(best["metrics"]), "Reported: ");
   Value results;
   for (std::size_t index = 0; index < spec.objectives.size(); ++index) {
     results.set(spec.objectives[index].metric, best["values"].items().at(index));

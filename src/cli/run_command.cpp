@@ -6,7 +6,9 @@
 #include "cli/detach.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
+#include "cli/pipeline_commands.h"
 #include "cli/progress.h"
+#include "config/config_file.h"
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "controller/views.h"
@@ -17,17 +19,7 @@
 namespace trimtab {
 namespace {
 
-std::vector<std::string> overrides_in(const Arguments& arguments) {
-  std::vector<std::string> overrides;
-  for (const auto& [flag, text] : arguments.flags) {
-    if (flag == "trials" || flag == "concurrency") overrides.push_back(fmt::format("limits.{}={}", flag, text));
-    if (flag == "search" || flag == "seed" || flag == "name") overrides.push_back(fmt::format("{}={}", flag, text));
-    if (flag == "set") overrides.push_back(text);
-  }
-  return overrides;
-}
-
-LoadedSpec load(const Arguments& arguments) {
+LoadedConfig load(const Arguments& arguments) {
   InlineSweep sweep{.command = arguments.program, .overrides = overrides_in(arguments)};
   for (const auto& [flag, text] : arguments.flags) {
     if (flag == "param") sweep.parameters.push_back(text);
@@ -43,7 +35,7 @@ LoadedSpec load(const Arguments& arguments) {
   }
   if (is_inline) return load_inline(sweep, all_schemas());
   if (arguments.words.size() != 1) arguments.refuse("name one config file; `trimtab init` writes a starter");
-  return load_spec(arguments.words.front(), all_schemas(), sweep.overrides);
+  return load_config(arguments.words.front(), all_schemas(), sweep.overrides);
 }
 
 // One Ctrl-C ends the trials in good order. A second one leaves that to the agent.
@@ -119,8 +111,22 @@ int exit_code_of(const Experiment& experiment) {
 
 }  // namespace
 
+std::vector<std::string> overrides_in(const Arguments& arguments) {
+  std::vector<std::string> overrides;
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "trials" || flag == "concurrency") overrides.push_back(fmt::format("limits.{}={}", flag, text));
+    if (flag == "search" || flag == "seed" || flag == "name") overrides.push_back(fmt::format("{}={}", flag, text));
+    if (flag == "set") overrides.push_back(text);
+  }
+  return overrides;
+}
+
 int run_command(const Arguments& arguments) {
-  const LoadedSpec loaded = load(arguments);
+  const LoadedConfig config = load(arguments);
+  if (const auto* pipeline = std::get_if<LoadedPipeline>(&config)) return run_pipeline(arguments, *pipeline);
+  const auto& loaded = std::get<LoadedSpec>(config);
+  if (arguments.has("step") || arguments.has("force"))
+    arguments.refuse("--step and --force are for pipelines, and this is a single sweep");
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   check_algorithms(loaded.spec);
   check_resources(loaded.spec);
@@ -128,6 +134,8 @@ int run_command(const Arguments& arguments) {
   Detachment detachment;
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   const std::string state_dir = state_dir_for(arguments, loaded.folder, loaded.spec.name);
+  if (is_pipeline_folder(state_dir))
+    throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another --dir");
   const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
     dismiss_agent(state_dir);

@@ -13,6 +13,7 @@
 #include "controller/views.h"
 #include "core/error.h"
 #include "os/file.h"
+#include "pipeline/runner.h"
 
 namespace trimtab {
 namespace {
@@ -30,6 +31,7 @@ std::optional<LoadedSpec> unborn_sweep(const Arguments& arguments, const Target&
   if (!os::is_file(target.experiment)) return std::nullopt;
   const std::string folder = os::parent_path(os::absolute_path(target.experiment));
   const std::string state_dir = state_dir_for(arguments, folder, sweep_name(target.experiment));
+  if (is_pipeline_folder(state_dir)) return std::nullopt;
   if (is_state_folder(state_dir) && Journal::open_to_read(state_dir).load_without_trials().is_configured())
     return std::nullopt;
   return load_spec(target.experiment, all_schemas());
@@ -115,7 +117,10 @@ int set_command(const Arguments& arguments) {
 }
 
 int stop_command(const Arguments& arguments) {
-  const Steered steered = steer(locate(arguments, target_alone(arguments)), stop_request());
+  const std::string state_dir = locate_state(arguments, target_alone(arguments));
+  const Steered steered = is_pipeline_folder(state_dir) && !arguments.has("step")
+                              ? Steered{Value::list(), stop_pipeline(state_dir)}
+                              : steer(locate(arguments, target_alone(arguments)), stop_request());
   if (!steered.is_running && steered.trials.items().empty()) return conclude(arguments, steered, "Nothing is running.");
   return conclude(arguments, steered, "Stopped. `trimtab run` continues where it left off.");
 }

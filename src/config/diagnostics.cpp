@@ -91,6 +91,15 @@ void Diagnostics::warn(const Position& at, std::string message, std::string hint
   add(warnings_, {at, std::move(message), std::move(hint)});
 }
 
+void Diagnostics::missing(const Position& at, std::string message, std::string hint) {
+  const auto same = [&at](const Position& other) {
+    return at.source != nullptr && other.source == at.source && other.line == at.line && other.column == at.column;
+  };
+  if (std::ranges::any_of(missing_at_, same)) return;
+  missing_at_.push_back(at);
+  add(tolerates_missing_ ? warnings_ : errors_, {at, std::move(message), std::move(hint)});
+}
+
 void Diagnostics::add(std::vector<Remark>& remarks, Remark remark) {
   const auto identity = [](const Remark& one) { return std::tie(one.at.source, one.at.line, one.message); };
   const auto same = [&](const Remark& other) { return identity(other) == identity(remark); };

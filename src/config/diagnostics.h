@@ -31,6 +31,9 @@ class Diagnostics {
   // `message` gives the rule and the value found, and `hint` a way out. The same remark is kept once.
   void error(const Position& at, std::string message, std::string hint = "");
   void warn(const Position& at, std::string message, std::string hint = "");
+  // For a file that is not there: an error, or a warning after `tolerate_missing`. A position's first one stands.
+  void missing(const Position& at, std::string message, std::string hint);
+  void tolerate_missing() { tolerates_missing_ = true; }
 
   [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
   // Throws InputError if there are errors: all of them in the order of the text, each with its line and a caret.
@@ -51,6 +54,8 @@ class Diagnostics {
   std::deque<Source> sources_;
   std::vector<Remark> errors_;
   std::vector<Remark> warnings_;
+  std::vector<Position> missing_at_;
+  bool tolerates_missing_ = false;
 };
 
 // At most about `limit` bytes, cut between characters and marked with "...".

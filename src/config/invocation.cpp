@@ -11,6 +11,7 @@
 #include "config/template.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/layout.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -107,6 +108,7 @@ class Renderer {
       }
       case Kind::kAllParams: return join(parameter_words(spec_.params_format, trial_.params), " ");
       case Kind::kInput: return input_value(placeholder.name);
+      case Kind::kOutput: return layout::output_dir(trial_.trial_dir, placeholder.name);
       case Kind::kTrialId: return std::to_string(trial_.key.trial);
       case Kind::kAttempt: return std::to_string(trial_.key.attempt);
       case Kind::kTrialDir: return trial_.trial_dir;

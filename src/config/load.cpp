@@ -5,36 +5,15 @@
 #include <algorithm>
 
 #include "config/arguments.h"
-#include "config/document.h"
 #include "config/fields.h"
 #include "config/idle_settings.h"
 #include "config/native.h"
-#include "config/paths.h"
 #include "config/settings_reader.h"
 #include "os/file.h"
 
 namespace trimtab {
 namespace config {
 namespace {
-
-std::string file_stem(const std::string& path) {
-  const std::string name = os::file_name(path);
-  return name.substr(0, name.rfind('.'));
-}
-
-// The file's top-level map. Throws where nothing more could be checked.
-Node read_root(const std::string& path, Diagnostics& diagnostics) {
-  std::optional<Node> root = read_document(path, read_named_file(path, "config file"), diagnostics);
-  if (root && root->is_map()) return std::move(*root);
-  if (root) {
-    diagnostics.error(root->at,
-                      root->is_null() ? "the file is empty"
-                                      : fmt::format("a sweep is a YAML or JSON map of keys (found {})", found(*root)),
-                      "it needs 'command', 'objective' and 'space'; `trimtab init` writes an example");
-  }
-  diagnostics.throw_if_errors();
-  return {};
-}
 
 void read_into(LoadedSpec& loaded, Node root, const std::vector<std::string>& overrides, const std::string& name,
                const Schemas& schemas, Diagnostics& diagnostics) {
@@ -68,20 +47,6 @@ std::vector<std::string> idle_warnings(const Spec& spec, const Schemas& schemas)
 
 }  // namespace
 }  // namespace config
-
-LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides) {
-  config::Diagnostics diagnostics;
-  config::Node root = config::read_root(path, diagnostics);
-  LoadedSpec loaded{.file = os::absolute_path(path)};
-  loaded.folder = os::parent_path(loaded.file);
-  config::read_into(loaded, std::move(root), overrides, config::file_stem(path), schemas, diagnostics);
-  return loaded;
-}
-
-std::string sweep_name(const std::string& path) {
-  config::Diagnostics diagnostics;
-  return config::read_name(config::read_root(path, diagnostics), config::file_stem(path), diagnostics);
-}
 
 LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas) {
   config::Diagnostics diagnostics;

@@ -20,7 +20,8 @@ std::string safe_name(std::string_view wish) {
   return name.empty() ? "sweep" : name;
 }
 
-// False when the rest of the file cannot be judged by this version's rules.
+}  // namespace
+
 bool check_version(const Node* version, Diagnostics& diagnostics) {
   if (version == nullptr || version->is_null() || version->scalar == 1 || version->spelling == "1") return true;
   refuse(*version, "1, the only version of the format that this trimtab reads", "write 1, or update trimtab",
@@ -28,12 +29,10 @@ bool check_version(const Node* version, Diagnostics& diagnostics) {
   return !version->scalar.is_int() || version->scalar.as_int() < 1;
 }
 
-}  // namespace
-
 const std::vector<std::string>& sweep_keys() {
   static const std::vector<std::string> kKeys = split(
       "name command objective space search scheduler seed limits resources checkpoints executor env version "
-      "start_with constraints metrics template params_format setup inputs code",
+      "start_with constraints metrics template params_format setup inputs outputs code",
       ' ');
   return kKeys;
 }
@@ -50,15 +49,15 @@ std::string read_name(const Node& root, const std::string& fallback, Diagnostics
 
 Spec read_native(const Node& root, const std::string& folder, const std::string& fallback_name, const Schemas& schemas,
                  Diagnostics& diagnostics) {
-  Spec spec;
-  if (!check_version(root.find("version"), diagnostics)) return spec;
-  if (const Node* steps = root.find("steps"); steps != nullptr && root.find("command") == nullptr) {
-    diagnostics.error(steps->key_at, "'steps' makes this a pipeline, and pipelines are not supported yet",
-                      "run each sweep from a file of its own, with 'command', 'objective' and 'space'");
-    return spec;
-  }
-  const Section top(&root, "", sweep_keys(), diagnostics);
+  if (!check_version(root.find("version"), diagnostics)) return {};
+  Spec spec = read_sweep(root, Section(&root, "", sweep_keys(), diagnostics), folder, schemas, diagnostics);
   spec.name = read_name(root, fallback_name, diagnostics);
+  return spec;
+}
+
+Spec read_sweep(const Node& node, const Section& top, const std::string& folder, const Schemas& schemas,
+                Diagnostics& diagnostics) {
+  Spec spec;
   const SpaceReading space =
       read_space(top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}"), diagnostics);
   spec.space = space.space.value_or(Space());
@@ -67,7 +66,7 @@ Spec read_native(const Node& root, const std::string& folder, const std::string&
   read_program(top, folder, space, spec, diagnostics);
   read_results(top, spec, diagnostics);
   read_settings(top, schemas, space, spec, diagnostics);
-  warn_of_idle_settings(root, spec, schemas, diagnostics);
+  warn_of_idle_settings(node, spec, schemas, diagnostics);
   return spec;
 }
 

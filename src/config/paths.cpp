@@ -35,8 +35,9 @@ std::optional<std::string> read_path(const Node* node, const std::string& folder
   if (path->find('$') != std::string::npos) hint = "variables and placeholders are not filled in here";
   if (path->find('\\') != std::string::npos) hint = "separate folders with /";
   if (hint.empty()) hint = path->starts_with('/') ? "check the path" : "a relative path starts at " + folder;
-  refuse(*node, "a path that exists", hint, diagnostics);
-  return std::nullopt;
+  diagnostics.missing(node->at, fmt::format("'{}' must be a path that exists (found {})", node->path, found(*node)),
+                      hint);
+  return path->empty() ? std::nullopt : path;
 }
 
 std::string read_named_file(const std::string& path, std::string_view what) {

@@ -70,6 +70,8 @@ void PlaceholderChecker::check_name(const Placeholder& placeholder, const Positi
     space_->check_name(placeholder.name, at, spelling, *diagnostics_);
   } else if (placeholder.kind == Kind::kInput) {
     check_input(placeholder, at);
+  } else if (placeholder.kind == Kind::kOutput) {
+    check_output(placeholder, at);
   } else if (placeholder.kind == Kind::kConfig && !top_->attempts("template")) {
     diagnostics_->error(at, spelling + " is the merged template, but there is no 'template'",
                         "add template: FILE; the parameters alone are in the JSON file at $TRIMTAB_PARAMS");
@@ -87,10 +89,22 @@ void PlaceholderChecker::check_input(const Placeholder& placeholder, const Posit
   const Node* section = (*top_)["inputs"];
   const bool unreadable = top_->attempts("inputs") && (section == nullptr || !section->is_map());
   if (unreadable || std::ranges::count(names, placeholder.name) > 0) return;
+  if (placeholder.name.starts_with("steps.")) {
+    return diagnostics_->error(at, shortened(placeholder.spelling) + " names a step, but this file is a single sweep",
+                               "a pipeline lists its steps under 'steps'");
+  }
   diagnostics_->error(
       at, fmt::format("{} names '{}', which is not in 'inputs'", shortened(placeholder.spelling), placeholder.name),
       names.empty() ? fmt::format("declare it, as in inputs: {{{}: {{path: ...}}}}", placeholder.name)
                     : suggest_name(placeholder.name, names, "the inputs are"));
+}
+
+void PlaceholderChecker::check_output(const Placeholder& placeholder, const Position& at) {
+  if (std::ranges::count(*outputs_, placeholder.name) > 0) return;
+  diagnostics_->error(
+      at, fmt::format("{} names '{}', which is not in 'outputs'", shortened(placeholder.spelling), placeholder.name),
+      outputs_->empty() ? fmt::format("declare it, as in outputs: [{}]", placeholder.name)
+                        : suggest_name(placeholder.name, *outputs_, "the outputs are"));
 }
 
 std::string PlaceholderChecker::unknown_hint(const std::string& name) const {
@@ -100,8 +114,10 @@ std::string PlaceholderChecker::unknown_hint(const std::string& name) const {
     known.push_back("params." + parameter);
   }
   for (const Input& input : *inputs_) known.push_back("inputs." + input.name);
+  for (const std::string& output : *outputs_) known.push_back("outputs." + output);
   if (const auto meant = closest_word(name, known)) return "did you mean ${{ " + *meant + " }}?";
-  return "there are params, params.NAME, inputs.NAME, trial.id, trial.attempt, trial.dir and trial.config; for the "
+  return "there are params, params.NAME, inputs.NAME, outputs.NAME, trial.id, trial.attempt, trial.dir and "
+         "trial.config; for the "
          "literal text ${{ write $${{";
 }
 
@@ -129,7 +145,7 @@ bool PlaceholderChecker::is_always_whole(const Placeholder& placeholder) const {
   }
   if (placeholder.kind != Kind::kParam) {
     return placeholder.kind != Kind::kAllParams && placeholder.kind != Kind::kTrialDir &&
-           placeholder.kind != Kind::kConfig;
+           placeholder.kind != Kind::kOutput && placeholder.kind != Kind::kConfig;
   }
   const Parameter* parameter = space_->find(placeholder.name);
   if (parameter == nullptr) return true;

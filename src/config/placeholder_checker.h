@@ -15,9 +15,8 @@ namespace trimtab::config {
 class PlaceholderChecker {
  public:
   // All four are borrowed.
-  PlaceholderChecker(const Section& top, const SpaceReading& space, const std::vector<Input>& inputs,
-                     Diagnostics& diagnostics)
-      : top_(&top), space_(&space), inputs_(&inputs), diagnostics_(&diagnostics) {}
+  PlaceholderChecker(const Section& top, const SpaceReading& space, const Spec& spec, Diagnostics& diagnostics)
+      : top_(&top), space_(&space), inputs_(&spec.inputs), outputs_(&spec.outputs), diagnostics_(&diagnostics) {}
 
   // For text that no shell reads.
   void check_text(const Node& node);
@@ -28,6 +27,7 @@ class PlaceholderChecker {
  private:
   void check_name(const Placeholder& placeholder, const Position& at);
   void check_input(const Placeholder& placeholder, const Position& at);
+  void check_output(const Placeholder& placeholder, const Position& at);
   void check_slot(const Placeholder& placeholder, const Slot& slot, const Position& at);
   [[nodiscard]] bool is_always_whole(const Placeholder& placeholder) const;
   [[nodiscard]] std::string unknown_hint(const std::string& name) const;
@@ -35,6 +35,7 @@ class PlaceholderChecker {
   const Section* top_;
   const SpaceReading* space_;
   const std::vector<Input>* inputs_;
+  const std::vector<std::string>* outputs_;
   Diagnostics* diagnostics_;
   std::vector<Placeholder> seen_;
 };

@@ -12,9 +12,10 @@ namespace {
 using Kind = Placeholder::Kind;
 
 // A name that ends in a dot is followed by one of the user's.
-constexpr std::array<std::pair<std::string_view, Kind>, 7> kNames = {{{"params.", Kind::kParam},
+constexpr std::array<std::pair<std::string_view, Kind>, 8> kNames = {{{"params.", Kind::kParam},
                                                                       {"params", Kind::kAllParams},
                                                                       {"inputs.", Kind::kInput},
+                                                                      {"outputs.", Kind::kOutput},
                                                                       {"trial.id", Kind::kTrialId},
                                                                       {"trial.attempt", Kind::kAttempt},
                                                                       {"trial.dir", Kind::kTrialDir},
@@ -27,7 +28,7 @@ Placeholder classify(std::string_view spelling) {
       return {kind, std::string(inner.substr(name.size())), std::string(spelling)};
     }
   }
-  return {Kind::kUnknown, std::string(inner), std::string(spelling)};
+  return {inner.starts_with("steps.") ? Kind::kInput : Kind::kUnknown, std::string(inner), std::string(spelling)};
 }
 
 std::string fill_word(std::string_view word, const Member& parameter) {

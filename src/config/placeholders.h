@@ -12,7 +12,8 @@ struct Placeholder {
   enum class Kind : std::uint8_t {
     kParam,
     kAllParams,
-    kInput,
+    kInput,  // also steps.*, for which a pipeline declares an input of that whole name
+    kOutput,
     kTrialId,
     kAttempt,
     kTrialDir,
@@ -22,7 +23,7 @@ struct Placeholder {
   };
 
   Kind kind = Kind::kUnknown;
-  std::string name;      // of the parameter or input; for an unknown one, all between the braces
+  std::string name;      // of the parameter, input or output; for an unknown one, all between the braces
   std::string spelling;  // with the braces
 };
 

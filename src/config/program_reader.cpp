@@ -7,6 +7,7 @@
 
 #include "config/paths.h"
 #include "config/placeholder_checker.h"
+#include "config/references.h"
 #include "config/shell_words.h"
 #include "config/template.h"
 #include "os/file.h"
@@ -116,6 +117,21 @@ Input read_input(const Node& node, const std::string& folder, Diagnostics& diagn
   return input;
 }
 
+void read_outputs(const Node* node, Spec& spec, Diagnostics& diagnostics) {
+  if (node == nullptr) return;
+  for (const Node* item : node->one_or_many()) {
+    if (!item->is_scalar() || !is_simple_name(item->spelling)) {
+      refuse(*item, item == node ? "a list of names" : "a name of letters, digits, _ and -",
+             "write outputs: [model]; the command finds that empty folder at ${{ outputs.model }}", diagnostics);
+    } else if (std::ranges::count(spec.outputs, item->spelling) > 0) {
+      diagnostics.error(item->at, fmt::format("the output '{}' is listed twice", item->spelling),
+                        "keep one of the two");
+    } else {
+      spec.outputs.push_back(item->spelling);
+    }
+  }
+}
+
 void read_code(const Node* node, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
   if (node == nullptr) return;
   const std::vector<const Node*> items = node->one_or_many();
@@ -152,11 +168,17 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
     diagnostics.warn(top["template"]->key_at, "'template' has no effect without ${{ trial.config }} in 'command'",
                      "add that where the program takes its config file");
   }
+  for (const std::string& output : spec.outputs) {
+    if (placeholders.saw(Kind::kOutput, output)) continue;
+    diagnostics.warn(top["outputs"]->key_at,
+                     fmt::format("output '{0}' will stay empty: nothing uses ${{{{ outputs.{0} }}}}", output),
+                     "put that in 'command' or 'env', or remove the output");
+  }
   const std::string command = spec.command.line + join(spec.command.words, " ");
   for (const Input& input : spec.inputs) {
     const bool named_directly =
         !input.path.empty() && spec.code.empty() && command.find(input.path) != std::string::npos;
-    if (named_directly || placeholders.saw(Kind::kInput, input.name)) continue;
+    if (named_directly || input.name.starts_with("steps.") || placeholders.saw(Kind::kInput, input.name)) continue;
     diagnostics.warn(top["inputs"]->find(input.name)->key_at,
                      fmt::format("input '{0}' never reaches the trial: nothing uses ${{{{ inputs.{0} }}}}", input.name),
                      "put that in 'command' or 'env', or remove the input");
@@ -170,7 +192,8 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   if (expect_map(top["inputs"], "{data: {path: data/train.csv}, fraction: 0.8}", diagnostics)) {
     for (const Node& input : top["inputs"]->children) spec.inputs.push_back(read_input(input, folder, diagnostics));
   }
-  PlaceholderChecker placeholders(top, space, spec.inputs, diagnostics);
+  read_outputs(top["outputs"], spec, diagnostics);
+  PlaceholderChecker placeholders(top, space, spec, diagnostics);
   read_command(top.require("command", "say what a trial runs, as in command: python train.py ${{ params }}"), folder,
                placeholders, spec.command, diagnostics);
   read_setup(top["setup"], placeholders, spec, diagnostics);

@@ -111,8 +111,13 @@ void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   if (const Node* constraints = top["constraints"]) {
     for (const Node* item : constraints->one_or_many()) read_constraint(*item, spec, diagnostics);
   }
+  read_metrics(top, spec, diagnostics);
+}
+
+void read_metrics(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   expect_map(top["metrics"], R"({patterns: {loss: 'loss=(\S+)'}})", diagnostics);
-  const Node* patterns = Section(top["metrics"], "metrics", {"patterns"}, diagnostics)["patterns"];
+  const Section metrics(top["metrics"], "metrics", {"patterns"}, diagnostics);
+  const Node* patterns = metrics["patterns"];
   if (!expect_map(patterns, R"({loss: 'loss=(\S+)'})", diagnostics)) return;
   for (const Node& pattern : patterns->children) read_pattern(pattern, spec, diagnostics);
   warn_of_idle_patterns(*patterns, spec, diagnostics);

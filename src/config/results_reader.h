@@ -7,5 +7,7 @@ namespace trimtab::config {
 
 // Reads what says how trials are judged: objective, constraints and metrics.patterns.
 void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics);
+// Only the key `metrics`.
+void read_metrics(const Section& top, Spec& spec, Diagnostics& diagnostics);
 
 }  // namespace trimtab::config

@@ -96,7 +96,7 @@ void check_overlap(const Node& space, const Node& parameter, Diagnostics& diagno
 void read_template(const Node* node, const std::string& folder, const Node* space_node, Spec& spec,
                    Diagnostics& diagnostics) {
   const auto path = read_path(node, folder, diagnostics);
-  if (!path) return;
+  if (!path || !os::exists(os::absolute_path(*path, folder))) return;
   spec.template_path = *path;
   const auto bytes = os::try_read_file(os::absolute_path(*path, folder));
   const std::string extension = lower_case(path->substr(path->rfind('.') + 1));

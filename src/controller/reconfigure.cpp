@@ -96,7 +96,8 @@ void check_resources(const Spec& spec) {
 std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded, const std::string& state_dir,
                                         const ConfigChoices& choices) {
   const Experiment& experiment = engine.experiment();
-  Meaning meaning = take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir);
+  Meaning meaning =
+      choices.meaning != nullptr ? *choices.meaning : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir);
   auto next = std::make_shared<Configuration>(Configuration{.spec = loaded.spec,
                                                             .meaning = std::move(meaning.ingredients),
                                                             .code_dir = meaning.working_dir_in_state,
@@ -112,7 +113,8 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   const Configuration& previous = experiment.configuration();
   next->experiment_id = previous.experiment_id;
   next->seed = loaded.spec.seed.value_or(previous.seed);
-  const std::vector<std::string> changes = meaning_differences(previous.meaning, next->meaning);
+  const std::vector<std::string> changes =
+      choices.meaning != nullptr ? std::vector<std::string>() : meaning_differences(previous.meaning, next->meaning);
   const bool results_at_stake = !changes.empty() && has_results(experiment);
   if (results_at_stake && !choices.accept_changes) {
     throw InputError(

@@ -8,6 +8,8 @@
 
 namespace trimtab {
 
+struct Meaning;
+
 Schemas all_schemas();
 
 // Throws InputError when the searcher or scheduler cannot work on this sweep.
@@ -18,6 +20,7 @@ void check_resources(const Spec& spec);
 struct ConfigChoices {
   std::vector<std::string> overrides;  // from flags; they outrank earlier settings
   bool accept_changes = false;
+  const Meaning* meaning = nullptr;  // from a pipeline, which keeps a state folder for each meaning
 };
 
 // Has the engine take up the config. Returns what the user should be told about that. Throws InputError, with the

@@ -52,6 +52,10 @@ bool changes_configuration(const Value& request) { return request["do"] == "set"
 Value carry_out(Engine& engine, const Value& request) {
   Recorder& recorder = engine.recorder();
   const std::string& action = request.at("do").as_string();
+  if (recorder.spec().is_plain_step() && (action == "add" || action == "import" || action == "set")) {
+    throw InputError("step '" + recorder.spec().name +
+                     "' is no sweep: change it in the config, or run it again with --force");
+  }
   if (action == "add") return Value::list({add_trial(recorder, request.at("params")).id});
   if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
   if (action == "retry") return Value::list_of(retry_trials(recorder, ids_in(request)));

@@ -141,6 +141,7 @@ std::string Views::no_best_reason() const {
 Value Views::warnings() const {
   const Objective& objective = spec().objectives.front();
   Value lines = Value::list();
+  if (spec().is_plain_step()) return lines;
   const auto warn_of = [&](const auto& applies, const std::string& what) {
     const auto& all = experiment_.trials();
     const auto count = std::ranges::count_if(all, applies);

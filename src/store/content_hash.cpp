@@ -6,17 +6,27 @@
 #include <openssl/sha.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <thread>
 #include <utility>
 #include <vector>
 
-#include "core/text.h"
+#include "os/capacity.h"
 #include "os/file.h"
 
 namespace trimtab {
 namespace {
 
-constexpr std::size_t kHashLength = 64;
+constexpr std::int64_t kNanosInMilli = 1'000'000;
+constexpr std::int64_t kNanosInSecond = 1'000'000'000;
+// Generous bounds on the tick of a file system's clock: the kernel's own, and FAT's two seconds.
+constexpr std::int64_t kFineTickMs = 50;
+constexpr std::int64_t kCoarseTickMs = 3000;
 
 class Sha256 {
  public:
@@ -37,6 +47,40 @@ class Sha256 {
   SHA256_CTX context_{};
 };
 
+// Some file systems make up inode numbers anew at each mount, so the label takes part too.
+std::string key_of(const HashJob& job) {
+  const FileStamp& stamp = job.stamp;
+  return fmt::format("{:x} {:x} {:x} {:x} {:x}", stamp.inode, stamp.bytes, stamp.modified_ns, stamp.changed_ns,
+                     std::hash<std::string_view>()(job.label));
+}
+
+FileStamp stamp_at(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) os::fail("read", path);
+  return FileStamp::of(status);
+}
+
+// Calls `work` for each index below `count`, and throws the first of its failures.
+void for_each_index(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::once_flag failed;
+  std::exception_ptr failure;
+  const auto serve = [&] {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      std::call_once(failed, [&failure] { failure = std::current_exception(); });
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min(threads, count)) helpers.emplace_back(serve);
+    serve();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
 }  // namespace
 
 std::string hash_text(std::string_view text) {
@@ -47,38 +91,105 @@ std::string hash_text(std::string_view text) {
 
 std::string hash_file(const std::string& path) {
   const os::File file = os::File::open_to_read(path);
-  std::vector<char> buffer(std::size_t{1} << 16);
+  std::array<char, std::size_t{1} << 16> buffer;
   Sha256 hash;
   while (const std::size_t count = file.read(buffer)) hash.add({buffer.data(), count});
   return hash.finish();
 }
 
+FileStamp FileStamp::of(const struct stat& status) {
+  // Times past the year 2262 wrap around, which keeps them apart all the same.
+  const auto nanoseconds = [](const timespec& time) {
+    return static_cast<std::int64_t>((static_cast<std::uint64_t>(time.tv_sec) * kNanosInSecond) +
+                                     static_cast<std::uint64_t>(time.tv_nsec));
+  };
+  return {status.st_ino, status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+std::int64_t FileStamp::unsettled_ms(std::int64_t now_ms) const {
+  const std::int64_t tick = changed_ns % kNanosInMilli == 0 ? kCoarseTickMs : kFineTickMs;
+  // Where the change time is really that of the file's creation, the modification time is the later one.
+  const std::int64_t latest_ms = std::max(changed_ns, modified_ns) / kNanosInMilli;
+  return std::max<std::int64_t>(0, latest_ms + tick - now_ms);
+}
+
 HashCache::HashCache(std::string cache_file) : cache_file_(std::move(cache_file)) {
-  for (const std::string& line : split(os::try_read_file(cache_file_).value_or(""), '\n')) {
-    if (line.find(' ') == kHashLength) stored_.emplace(line.substr(kHashLength + 1), line.substr(0, kHashLength));
+  const std::string text = os::try_read_file(cache_file_).value_or("");
+  known_.reserve(text.size() / (2 * kHashLength));
+  std::string_view rest = text;
+  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+    if (rest.find(' ') == kHashLength && end > kHashLength) {
+      known_.emplace(rest.substr(kHashLength + 1, end - kHashLength - 1),
+                     Known{std::string(rest.substr(0, kHashLength)), known_.size() + 1});
+    }
+    rest.remove_prefix(end + 1);
   }
 }
 
 std::string HashCache::hash(const std::string& path) {
-  // Clocks of file systems tick as slowly as this, so a younger file could change again under the same stamp.
-  constexpr std::int64_t kSettledSeconds = 2;
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) os::fail("read", path);
-  if (status.st_mtim.tv_sec + kSettledSeconds >= os::now_ms() / 1000) return hash_file(path);
-  // The change time catches a file that was overwritten with its old modification time, as `cp -p` does.
-  const std::string stamp = fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                                        status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-  const std::string key = stamp + " " + hash_text(path).substr(0, 16);
-  const auto known = stored_.find(key);
-  return used_[key] = known != stored_.end() ? known->second : hash_file(path);
+  const std::string name = os::file_name(path);
+  std::string result;
+  const HashJob job{&path, name, stamp_at(path), &result};
+  hash({&job, 1});
+  return result;
 }
 
-void HashCache::save() const {
-  if (cache_file_.empty() || used_ == stored_) return;
+void HashCache::hash(std::span<const HashJob> jobs) {
+  constexpr double kMostThreads = 16;
+  std::vector<const HashJob*> unknown;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const HashJob& job : jobs) {
+      if (const auto known = known_.find(key_of(job)); known != known_.end()) {
+        known->second.age = 0;
+        *job.hash = known->second.hash;
+      } else {
+        unknown.push_back(&job);
+      }
+    }
+  }
+  // The largest go first, so that no thread is left alone with one at the end.
+  std::ranges::stable_sort(unknown, std::greater(), [](const HashJob* job) { return job->stamp.bytes; });
+  const double threads = unknown.size() > 1 ? std::min(os::usable_capacity().cpus, kMostThreads) : 1;
+  for_each_index(unknown.size(), static_cast<std::size_t>(threads),
+                 [&](std::size_t index) { *unknown[index]->hash = read_and_remember(*unknown[index]); });
+}
+
+std::string HashCache::read_and_remember(const HashJob& job) {
+  // To read a file of this size a second time would take longer than to let its stamp settle.
+  constexpr std::int64_t kWorthWaitingFor = std::int64_t{32} << 20;
+  if (const auto wait = job.stamp.unsettled_ms(os::now_ms());
+      wait <= kFineTickMs && job.stamp.bytes > kWorthWaitingFor) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(wait));
+  }
+  const bool is_settled = job.stamp.unsettled_ms(os::now_ms()) == 0;
+  std::string result = hash_file(*job.path);
+  if (is_settled && stamp_at(*job.path) == job.stamp) {
+    const std::scoped_lock lock(mutex_);
+    known_[key_of(job)] = {.hash = result};
+    has_news_ = true;
+  }
+  return result;
+}
+
+void HashCache::save() {
+  constexpr std::size_t kLeastKeptUnused = 20'000;
+  const std::scoped_lock lock(mutex_);
+  if (cache_file_.empty() || !has_news_) return;
+  std::vector<const std::pair<const std::string, Known>*> lines;
+  lines.reserve(known_.size());
+  std::size_t used = 0;
+  for (const auto& line : known_) {
+    lines.push_back(&line);
+    used += line.second.age == 0 ? 1 : 0;
+  }
+  std::ranges::sort(lines, {}, [](const auto* line) { return line->second.age; });
+  lines.resize(std::min(lines.size(), used + std::max(used, kLeastKeptUnused)));
   std::string text;
-  for (const auto& [key, hash] : used_) text.append(hash).append(" ").append(key).append("\n");
+  for (const auto* line : lines) text.append(line->second.hash).append(" ").append(line->first).append("\n");
   os::make_directories(os::parent_path(cache_file_));
   os::write_file_atomically(cache_file_, text);
+  has_news_ = false;
 }
 
 }  // namespace trimtab

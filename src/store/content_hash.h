@@ -1,15 +1,44 @@
 #pragma once
 // SHA-256, as 64 hexadecimal digits.
+#include <cstdint>
+#include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
+struct stat;
+
 namespace trimtab {
+
+inline constexpr std::size_t kHashLength = 64;
 
 std::string hash_text(std::string_view text);
 std::string hash_file(const std::string& path);
 
-// Remembers the hashes of files, which hold while their size, times and inode do. Losing it costs only time.
+// What the file system says of a file, and changes whenever its content does.
+struct FileStamp {
+  std::uint64_t inode = 0;
+  std::int64_t bytes = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;  // catches a file that was overwritten with its old modification time, as by `cp -p`
+
+  static FileStamp of(const struct stat& status);
+  // How much longer the file could change again under this same stamp, since file systems' clocks tick slowly.
+  [[nodiscard]] std::int64_t unsettled_ms(std::int64_t now_ms) const;
+
+  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+};
+
+struct HashJob {
+  const std::string* path;
+  std::string_view label;  // a name for the file that outlasts a move of its project
+  FileStamp stamp;
+  std::string* hash;  // receives the result
+};
+
+// Remembers the hashes of files by their stamps, unless those are too fresh to be safe. Losing it costs only time.
+// Thread-safe.
 class HashCache {
  public:
   // Kept in memory only.
@@ -17,13 +46,23 @@ class HashCache {
   explicit HashCache(std::string cache_file);
 
   std::string hash(const std::string& path);
-  // Stores the hashes that were asked for since it was opened, and forgets the rest.
-  void save() const;
+  // Reads the files that it does not know on all cores.
+  void hash(std::span<const HashJob> jobs);
+  // Stores what it has learnt. Hashes that were not asked for make way, oldest first, once there are many.
+  void save();
 
  private:
+  struct Known {
+    std::string hash;
+    std::size_t age = 0;  // 0 if asked for since the cache was opened, else its line in the file
+  };
+
+  std::string read_and_remember(const HashJob& job);
+
   std::string cache_file_;
-  std::unordered_map<std::string, std::string> stored_;  // by the file's stamp
-  std::unordered_map<std::string, std::string> used_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Known> known_;
+  bool has_news_ = false;
 };
 
 }  // namespace trimtab

@@ -1,7 +1,5 @@
 #include "store/ignore_rules.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "core/text.h"
@@ -11,40 +9,39 @@
 namespace trimtab {
 namespace {
 
-bool name_matches(const std::string& pattern, const std::string& name) {
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+std::vector<Glob> globs_of(std::string_view patterns) {
+  std::vector<Glob> globs;
+  for (const std::string& pattern : split(patterns, ' ')) globs.emplace_back(pattern);
+  return globs;
+}
+
+bool any_glob_matches(const std::vector<Glob>& globs, std::string_view name) {
+  return std::ranges::any_of(globs, [name](const Glob& glob) { return glob.matches(name); });
+}
+
+// All but one that a backslash protects.
+void drop_trailing_spaces(std::string& line) {
+  std::size_t end = 0;
+  for (std::size_t index = 0; index < line.size(); ++index) {
+    if (line[index] == ' ') continue;
+    if (line[index] == '\\') ++index;
+    end = index + 1;
+  }
+  line.resize(std::min(end, line.size()));
 }
 
 }  // namespace
 
-bool glob_matches(std::string_view pattern, std::string_view path) {
-  const std::vector<std::string> parts = split(pattern, '/');
-  const std::vector<std::string> names = split(path, '/');
-  // matched[n]: the parts so far can stand for the first n names.
-  std::vector<bool> matched(names.size() + 1);
-  matched[0] = true;
-  for (const std::string& part : parts) {
-    std::vector<bool> next(matched.size());
-    const bool any_depth = part.size() > 1 && part.find_first_not_of('*') == std::string::npos;
-    if (any_depth && &part != &parts.back()) next = matched;
-    for (std::size_t count = 1; count < next.size(); ++count) {
-      const bool extends = any_depth ? matched[count - 1] || next[count - 1]
-                                     : matched[count - 1] && name_matches(part, names[count - 1]);
-      next[count] = next[count] || extends;
-    }
-    matched = std::move(next);
-  }
-  return matched.back();
+bool is_bookkeeping(std::string_view name) {
+  static const auto kGlobs = globs_of(".git .hg .svn .trimtab __pycache__ .ipynb_checkpoints .DS_Store .nfs[0-9a-f]*");
+  return any_glob_matches(kGlobs, name);
 }
 
 bool is_litter(std::string_view name) {
-  static const std::vector<std::string> kPatterns = split(
-      ".git .hg .svn .gitignore .trimtab .trimtabignore __pycache__ *.pyc *.pyo .ipynb_checkpoints .mypy_cache "
-      ".pytest_cache .ruff_cache .tox .nox .idea .vscode .DS_Store ._* Thumbs.db .*.sw[op] *~ .#* .nfs[0-9a-f]* "
-      "nohup.out slurm-[0-9]*.out",
-      ' ');
-  return std::ranges::any_of(kPatterns,
-                             [text = std::string(name)](const std::string& one) { return name_matches(one, text); });
+  static const auto kGlobs = globs_of(
+      ".gitignore .trimtabignore .amlignore *.pyc *.pyo .mypy_cache .pytest_cache .ruff_cache .tox .nox .idea .vscode "
+      "._* Thumbs.db .*.sw[op] *~ .#* nohup.out slurm-[0-9]*.out");
+  return is_bookkeeping(name) || any_glob_matches(kGlobs, name);
 }
 
 bool is_environment_folder(const std::string& path) {
@@ -54,14 +51,15 @@ bool is_environment_folder(const std::string& path) {
 std::vector<IgnoreRules::Rule> IgnoreRules::parse(std::string_view text) {
   std::vector<Rule> rules;
   for (std::string& line : split(with_unix_line_ends(decode_unicode(text)), '\n')) {
-    while (line.ends_with(' ') && !line.ends_with("\\ ")) line.pop_back();
+    drop_trailing_spaces(line);
     if (line.starts_with('#')) continue;
-    Rule rule{.negated = line.starts_with('!'), .folders_only = line.ends_with('/')};
-    if (rule.folders_only) line.pop_back();
-    if (rule.negated) line.erase(0, 1);
-    rule.anchored = line.find('/') != std::string::npos;
-    rule.pattern = line.substr(line.starts_with('/') ? 1 : 0);
-    if (!rule.pattern.empty()) rules.push_back(std::move(rule));
+    const bool negated = line.starts_with('!');
+    const bool folders_only = line.ends_with('/');
+    if (folders_only) line.pop_back();
+    if (negated) line.erase(0, 1);
+    const bool anchored = line.find('/') != std::string::npos;
+    if (line.starts_with('/')) line.erase(0, 1);
+    if (!line.empty()) rules.push_back({Glob(line), negated, folders_only, anchored});
   }
   return rules;
 }
@@ -82,6 +80,7 @@ IgnoreRules IgnoreRules::entering(const std::string& folder) const {
   const std::string prefix = folder.ends_with('/') ? folder : folder + "/";
   IgnoreRules inner = *this;
   auto text = os::try_read_file(prefix + ".trimtabignore");
+  if (!text) text = os::try_read_file(prefix + ".amlignore");
   if (text && !own_format_) {
     inner.files_.clear();
     inner.own_format_ = true;
@@ -92,15 +91,12 @@ IgnoreRules IgnoreRules::entering(const std::string& folder) const {
 }
 
 bool IgnoreRules::ignores(std::string_view path, bool is_folder) const {
-  const std::string name = os::file_name(path);
+  const std::string_view name = path.substr(path.rfind('/') + 1);
   bool ignored = false;
   for (const auto& file : files_) {
     for (const Rule& rule : file->rules) {
       if (rule.negated != ignored || (rule.folders_only && !is_folder)) continue;
-      if (rule.anchored ? glob_matches(rule.pattern, path.substr(file->prefix.size()))
-                        : name_matches(rule.pattern, name)) {
-        ignored = !rule.negated;
-      }
+      if (rule.pattern.matches(rule.anchored ? path.substr(file->prefix.size()) : name)) ignored = !rule.negated;
     }
   }
   return ignored;

@@ -4,18 +4,20 @@
 #include <string_view>
 #include <vector>
 
+#include "store/glob.h"
+
 namespace trimtab {
 
-// Whether a pattern of .gitignore's kind (* ? [...] ** and backslash) matches all of the path.
-bool glob_matches(std::string_view pattern, std::string_view path);
-
-// What tools leave behind in a folder: .git, __pycache__, editors' backups and the like.
+// What tools keep for themselves and no program takes for data: .git, __pycache__, .DS_Store and a few more.
+bool is_bookkeeping(std::string_view name);
+// That, and all else that tools leave behind in a folder of code, such as editors' backups.
 bool is_litter(std::string_view name);
 // A Python virtual environment or a conda environment.
 bool is_environment_folder(const std::string& path);
 
-// The ignore files that apply within one folder, with git's semantics. From the first .trimtabignore on down,
-// no .gitignore counts. Paths are absolute.
+// The ignore files that apply within one folder, with git's semantics. A folder's .trimtabignore, or else its
+// .amlignore, sets aside every .gitignore from there on down. Git's own exclude files differ between checkouts, so they
+// do not count. Paths are absolute.
 class IgnoreRules {
  public:
   // For `folder`, with the files above it up to the root of its repository; outside one, up to `top`.
@@ -28,7 +30,7 @@ class IgnoreRules {
 
  private:
   struct Rule {
-    std::string pattern;
+    Glob pattern;
     bool negated = false;
     bool folders_only = false;
     bool anchored = false;  // matched against the path from the file's folder, else against the name

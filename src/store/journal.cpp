@@ -65,6 +65,11 @@ Journal Journal::in_memory() {
   return journal;
 }
 
+void Journal::copy_to(const std::string& state_dir) {
+  const std::string path = journal_path(state_dir);
+  database_.query("VACUUM INTO ?").bind(path).step();
+}
+
 bool Journal::has_format() {
   Query header = database_.query(
       "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) "

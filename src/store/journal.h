@@ -32,6 +32,9 @@ class Journal {
   // The trial must exist.
   [[nodiscard]] Trial load_trial(TrialId id);
 
+  // Writes a compact copy into another state folder, which has none yet.
+  void copy_to(const std::string& state_dir);
+
   void for_each_event(const Visitor& visit);
   void for_each_event_of(TrialId trial, const Visitor& visit);
 

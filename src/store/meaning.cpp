@@ -51,7 +51,9 @@ class MeaningTaker {
     if (spec_.code.empty()) {
       meaning.ingredients.set("files", listing_of(named_files()));
     } else {
-      const std::vector<SourceFile> files = list_code(code_selection(), hashes_);
+      CodeSelection selection = select_code(spec_, folder_);
+      selection.left_out = not_code();
+      const std::vector<SourceFile> files = list_code(selection, hashes_);
       meaning.ingredients.set("code", listing_of(files));
       meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(files, state_dir_));
     }
@@ -84,24 +86,6 @@ class MeaningTaker {
       if (!input.path.empty()) paths.push_back(absolute(input.path));
     }
     return paths;
-  }
-
-  // The command runs inside a single folder of code, unless its own words lead into that folder from outside.
-  [[nodiscard]] CodeSelection code_selection() const {
-    CodeSelection selection{.root = folder_, .paths = spec_.code, .config_folder = folder_, .left_out = not_code()};
-    const std::string only = absolute(spec_.code[0]);
-    if (spec_.code.size() > 1 || !os::is_directory(only)) return selection;
-    bool leads_in = false;
-    bool starts_inside = false;
-    for (const std::string& path : paths_named_by(spec_)) {
-      if (path.starts_with('/')) continue;
-      leads_in = leads_in || (is_within(absolute(path), only) && os::exists(absolute(path)));
-      starts_inside = starts_inside || os::is_file(os::absolute_path(path, only));
-    }
-    if (leads_in && !starts_inside && is_within(only, folder_)) return selection;
-    selection.root = only;
-    selection.paths = {"."};
-    return selection;
   }
 
   std::vector<SourceFile> named_files() {
@@ -138,6 +122,24 @@ class MeaningTaker {
 };
 
 }  // namespace
+
+CodeSelection select_code(const Spec& spec, const std::string& folder) {
+  const auto absolute = [&folder](const std::string& path) { return os::absolute_path(path, folder); };
+  CodeSelection selection{.root = folder, .paths = spec.code, .config_folder = folder};
+  const std::string only = absolute(spec.code[0]);
+  if (spec.code.size() > 1 || !os::is_directory(only)) return selection;
+  bool leads_in = false;
+  bool starts_inside = false;
+  for (const std::string& path : paths_named_by(spec)) {
+    if (path.starts_with('/')) continue;
+    leads_in = leads_in || (is_within(absolute(path), only) && os::exists(absolute(path)));
+    starts_inside = starts_inside || os::is_file(os::absolute_path(path, only));
+  }
+  if (leads_in && !starts_inside && is_within(only, folder)) return selection;
+  selection.root = only;
+  selection.paths = {"."};
+  return selection;
+}
 
 Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
                      const std::string& state_dir) {

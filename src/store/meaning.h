@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/spec.h"
+#include "store/snapshot.h"
 
 namespace trimtab {
 
@@ -11,6 +12,10 @@ struct Meaning {
   Value ingredients;                 // no time, and no absolute path that the user did not write
   std::string working_dir_in_state;  // "code/HASH"; empty without `code`
 };
+
+// The spec's `code`, which is not empty, with nothing left out yet. The command runs inside a single folder of code,
+// unless its own words lead into that folder from outside.
+CodeSelection select_code(const Spec& spec, const std::string& folder);
 
 // Hashes the inputs and the code, which it also copies into the state folder. Without `code` it hashes the files that
 // the command names, but for data files that appeared after an earlier call: those are taken for trials' output.

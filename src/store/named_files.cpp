@@ -11,7 +11,7 @@ namespace trimtab {
 namespace {
 
 bool matches_any(std::string_view patterns, std::string_view text) {
-  return std::ranges::any_of(split(patterns, ' '), [text](const std::string& one) { return glob_matches(one, text); });
+  return std::ranges::any_of(split(patterns, ' '), [text](const std::string& one) { return Glob(one).matches(text); });
 }
 
 bool is_interpreter(const std::string& path) {

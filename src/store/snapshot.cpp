@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
 #include <limits>
 #include <map>
 #include <optional>
@@ -17,37 +21,53 @@
 namespace trimtab {
 namespace {
 
-using Kind = os::FileInfo::Kind;
+using Kind = SourceFile::Kind;
 
 std::string joined(const std::string& folder, const std::string& name) {
   return folder.empty() || folder.ends_with('/') ? folder + name : folder + "/" + name;
 }
 
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX + 1> target{};
+  if (readlink(path.c_str(), target.data(), PATH_MAX) < 0) os::fail("read", path);
+  return target.data();
+}
+
+[[noreturn]] void refuse_special_file(const std::string& path) {
+  throw InputError(printable(
+      fmt::format("'{}' is a pipe or a device, whose content cannot be checked; name a file or a folder", path)));
+}
+
 // Finds files without reading them.
 class Walker {
  public:
-  Walker(const std::vector<std::string>& left_out, std::size_t max_files) : max_files_(max_files) {
+  enum class Mode : std::uint8_t { kCode, kData, kExact };
+
+  explicit Walker(Mode mode, const std::vector<std::string>& left_out = {},
+                  std::size_t max_files = std::numeric_limits<std::size_t>::max())
+      : mode_(mode), max_files_(max_files) {
     for (const std::string& path : left_out) {
       if (os::exists(path)) left_out_.push_back(os::real_path(path));
     }
   }
 
-  // Takes a path that the user named, whatever the rules say of it. Data has no `rules`.
-  void add(const std::string& origin, const std::string& path, const std::optional<IgnoreRules>& rules) {
-    const auto info = os::file_info(origin);
-    if (!info) throw InputError(printable(fmt::format("'{}' does not exist; restore it, or correct its path", origin)));
-    if (info->kind == Kind::kDirectory) {
+  // Takes a path that the user named, whatever the rules say of it. Only code has `rules`.
+  void add(const std::string& origin, const std::string& path, const std::optional<IgnoreRules>& rules = {}) {
+    struct stat status{};
+    if (stat(origin.c_str(), &status) != 0) {
+      throw InputError(printable(fmt::format("'{}' does not exist; restore it, or correct its path", origin)));
+    }
+    if (S_ISDIR(status.st_mode)) {
       walk(origin, os::real_path(origin), path, rules);
-    } else if (info->kind == Kind::kFile) {
-      add_file(origin, path, *info);
+    } else if (S_ISREG(status.st_mode)) {
+      add_file(origin, path, status);
     } else {
-      throw InputError(printable(
-          fmt::format("'{}' is a pipe or a device, whose content cannot be checked; name a file or a folder", origin)));
+      refuse_special_file(origin);
     }
   }
 
   std::vector<SourceFile> take_files() {
-    std::ranges::stable_sort(files_, {}, &SourceFile::path);
+    if (!std::ranges::is_sorted(files_, {}, &SourceFile::path)) std::ranges::stable_sort(files_, {}, &SourceFile::path);
     const auto same = [](const SourceFile& one, const SourceFile& other) {
       return one.path == other.path && one.origin == other.origin;
     };
@@ -56,31 +76,54 @@ class Walker {
   }
 
  private:
-  void add_file(const std::string& origin, const std::string& path, const os::FileInfo& info) {
-    files_.push_back(
-        {.path = path, .bytes = info.bytes, .executable = (info.permissions & S_IXUSR) != 0, .origin = origin});
+  void add_file(std::string origin, std::string path, const struct stat& status) {
+    files_.push_back({.path = std::move(path),
+                      .bytes = status.st_size,
+                      .executable = (status.st_mode & S_IXUSR) != 0,
+                      .origin = std::move(origin),
+                      .stamp = FileStamp::of(status)});
+  }
+
+  // Neither this nor an empty folder is part of code, since a checkout may well lack them.
+  void add_link(const std::string& origin, const std::string& path) {
+    if (mode_ == Mode::kCode) return;
+    files_.push_back({.path = path, .sha256 = hash_text(link_target(origin)), .origin = origin, .kind = Kind::kLink});
   }
 
   void walk(const std::string& folder, const std::string& real_folder, const std::string& path,
             const std::optional<IgnoreRules>& rules) {
+    const std::size_t before = files_.size();
     trail_.push_back(real_folder);
     for (const std::string& name : os::list_directory(folder)) {
       if (files_.size() > max_files_) break;
-      const std::string origin = joined(folder, name);
-      auto info = os::link_info(origin);
-      const bool is_link = info && info->kind == Kind::kLink;
-      if (is_link) info = os::file_info(origin);
-      if (!info || is_litter(name) || (rules && rules->ignores(origin, info->kind == Kind::kDirectory))) continue;
-      const std::string real = is_link ? os::real_path(origin) : joined(real_folder, name);
-      if (std::ranges::count(left_out_, real) > 0) continue;
-      if (info->kind == Kind::kFile) {
-        add_file(origin, joined(path, name), *info);
-      } else if (info->kind == Kind::kDirectory && !leads_back(real) && !is_environment_folder(origin) &&
-                 !is_state_folder(origin)) {
-        walk(origin, real, joined(path, name), rules ? std::optional(rules->entering(origin)) : std::nullopt);
-      }
+      if (mode_ == Mode::kCode ? is_litter(name) : mode_ == Mode::kData && is_bookkeeping(name)) continue;
+      visit(joined(folder, name), joined(real_folder, name), joined(path, name), rules);
     }
     trail_.pop_back();
+    if (mode_ != Mode::kCode && files_.size() == before && !path.empty()) {
+      files_.push_back({.path = path, .sha256 = hash_text(""), .origin = folder, .kind = Kind::kEmptyFolder});
+    }
+  }
+
+  void visit(std::string origin, std::string real, std::string path, const std::optional<IgnoreRules>& rules) {
+    struct stat status{};
+    if (lstat(origin.c_str(), &status) != 0) {
+      if (errno == ENOENT) return;
+      os::fail("read", origin);
+    }
+    if (S_ISLNK(status.st_mode)) {
+      if (mode_ == Mode::kExact || stat(origin.c_str(), &status) != 0) return add_link(origin, path);
+      real = os::real_path(origin);
+      if (S_ISDIR(status.st_mode) && leads_back(real)) return add_link(origin, path);
+    }
+    const bool is_folder = S_ISDIR(status.st_mode);
+    if ((rules && rules->ignores(origin, is_folder)) || std::ranges::count(left_out_, real) > 0) return;
+    if (S_ISREG(status.st_mode)) return add_file(std::move(origin), std::move(path), status);
+    if (!is_folder) {
+      if (mode_ != Mode::kCode) refuse_special_file(origin);
+    } else if (mode_ != Mode::kCode || !(is_environment_folder(origin) || is_state_folder(origin))) {
+      walk(origin, real, path, rules ? std::optional(rules->entering(origin)) : std::nullopt);
+    }
   }
 
   [[nodiscard]] bool leads_back(const std::string& real) const {
@@ -88,6 +131,7 @@ class Walker {
         trail_, [&real](const std::string& one) { return joined(one, "").starts_with(joined(real, "")); });
   }
 
+  Mode mode_;
   std::size_t max_files_;
   std::vector<std::string> left_out_;  // these and the trail have their links resolved
   std::vector<std::string> trail_;
@@ -127,16 +171,24 @@ void check_size(const std::vector<SourceFile>& files, const CodeSelection& selec
                                  format_bytes(total), format_bytes(selection.max_bytes), largest(sizes, format_bytes),
                                  kWayOut));
   }
-  if (files.empty()) {
+  if (files.empty() && !selection.may_be_empty) {
     throw InputError(
         "'code' holds no file once the config file, inputs and what .trimtabignore or .gitignore lists "
         "are left out. Name the files in 'code', or remove it.");
   }
 }
 
-void copy_checked(const SourceFile& file, const std::string& target) {
-  os::make_directories(os::parent_path(target));
-  os::copy_tree(os::real_path(file.origin), target);
+std::vector<SourceFile> with_hashes(std::vector<SourceFile> files, HashCache& hashes) {
+  std::vector<HashJob> jobs;
+  jobs.reserve(files.size());
+  for (SourceFile& file : files) {
+    if (file.kind == Kind::kFile) jobs.push_back({&file.origin, file.path, file.stamp, &file.sha256});
+  }
+  hashes.hash(jobs);
+  return files;
+}
+
+void check_copy(const SourceFile& file, const std::string& target) {
   if (hash_file(target) == file.sha256) return;
   throw InputError(printable(fmt::format(
       "'{}' changed while the code was being copied; run again, or list it in .trimtabignore", file.origin)));
@@ -145,7 +197,7 @@ void copy_checked(const SourceFile& file, const std::string& target) {
 }  // namespace
 
 std::vector<SourceFile> list_code(const CodeSelection& selection, HashCache& hashes) {
-  Walker walker(selection.left_out, selection.max_files);
+  Walker walker(Walker::Mode::kCode, selection.left_out, selection.max_files);
   const std::string prefix = joined(selection.root, "");
   for (const std::string& given : selection.paths) {
     const std::string origin = os::absolute_path(given, selection.root);
@@ -159,23 +211,49 @@ std::vector<SourceFile> list_code(const CodeSelection& selection, HashCache& has
                                            twice[0].origin, twice[1].origin, twice->path)));
   }
   check_size(files, selection);
-  for (SourceFile& file : files) file.sha256 = hashes.hash(file.origin);
-  return files;
+  return with_hashes(std::move(files), hashes);
 }
 
 std::vector<SourceFile> list_data(const std::string& path, const std::vector<std::string>& left_out,
                                   HashCache& hashes) {
-  Walker walker(left_out, std::numeric_limits<std::size_t>::max());
-  walker.add(path, os::is_directory(path) ? "" : os::file_name(path), std::nullopt);
-  std::vector<SourceFile> files = walker.take_files();
-  for (SourceFile& file : files) file.sha256 = hashes.hash(file.origin);
-  return files;
+  Walker walker(Walker::Mode::kData, left_out);
+  walker.add(path, os::is_directory(path) ? "" : os::file_name(path));
+  return with_hashes(walker.take_files(), hashes);
 }
 
-std::string hash_listing(const std::vector<SourceFile>& files) {
+std::vector<SourceFile> list_exactly(const std::string& folder, HashCache& hashes) {
+  Walker walker(Walker::Mode::kExact);
+  walker.add(folder, "");
+  return with_hashes(walker.take_files(), hashes);
+}
+
+std::string listing_text(const std::vector<SourceFile>& files) {
   std::string listing;
-  for (const SourceFile& file : files) listing += file.sha256 + (file.executable ? "x" : "-") + file.path + '\0';
-  return hash_text(listing);
+  for (const SourceFile& file : files) {
+    char mark = file.executable ? 'x' : '-';
+    if (file.kind != Kind::kFile) mark = file.kind == Kind::kLink ? 'l' : 'd';
+    listing.append(file.sha256).append(1, mark).append(file.path).push_back('\0');
+  }
+  return listing;
+}
+
+std::string hash_listing(const std::vector<SourceFile>& files) { return hash_text(listing_text(files)); }
+
+void copy_listed(const std::vector<SourceFile>& files, const std::string& folder, bool read_only) {
+  std::string made = folder;
+  os::make_directories(made);
+  for (const SourceFile& file : files) {
+    const std::string target = joined(folder, file.path);
+    if (const std::string parent = os::parent_path(target); parent != made) os::make_directories(made = parent);
+    if (file.kind == Kind::kEmptyFolder) {
+      os::make_directories(target);
+    } else if (file.kind == Kind::kLink) {
+      os::copy_tree(file.origin, target);
+    } else {
+      os::copy_tree(os::real_path(file.origin), target);
+      chmod(target.c_str(), (file.executable ? 0755U : 0644U) & (read_only ? 0555U : 0777U));
+    }
+  }
 }
 
 std::string make_snapshot(const std::vector<SourceFile>& files, const std::string& state_dir) {
@@ -184,9 +262,9 @@ std::string make_snapshot(const std::vector<SourceFile>& files, const std::strin
   if (os::is_directory(folder)) return folder;
   const std::string partial = state_dir + "/code/partial";
   os::remove_tree(partial);
-  os::make_directories(partial);
   try {
-    for (const SourceFile& file : files) copy_checked(file, partial + "/" + file.path);
+    copy_listed(files, partial, false);
+    for (const SourceFile& file : files) check_copy(file, partial + "/" + file.path);
     os::sync_tree(partial);
   } catch (...) {
     os::remove_tree(partial);

@@ -1,5 +1,6 @@
 import pytest
 from harness import Project
+from pipelines import Pipeline
 
 
 @pytest.fixture
@@ -8,3 +9,8 @@ def project(tmp_path):
     made = Project(tmp_path)
     yield made
     made.close()
+
+
+@pytest.fixture
+def pipeline(project):
+    return Pipeline(project)

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <thread>
 #include <utility>
 
 #include "core/error.h"
@@ -37,8 +39,13 @@ class Project : public testing::Test {
 
   // Old enough for its hash to be remembered.
   void age(const std::string& path) {
-    const std::array<timespec, 2> times = {{{1000, 0}, {1000, 0}}};
-    ASSERT_EQ(utimensat(AT_FDCWD, (folder / path).c_str(), times.data(), 0), 0);
+    while (stamp(path).unsettled_ms(os::now_ms()) > 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+
+  FileStamp stamp(const std::string& path) {
+    struct stat status{};
+    EXPECT_EQ(stat((folder / path).c_str(), &status), 0);
+    return FileStamp::of(status);
   }
 
   Meaning take() { return take_meaning(spec, folder.path(), folder / "sweep.yaml", folder / "state"); }
@@ -84,7 +91,43 @@ TEST(Glob, FollowsGit) {
                {"a/**/b", "a/b", true},     {"a/**/b", "a/x/y/b", true}, {"a/**b", "a/x/b", false},
                {"a/[!x-z]?", "a/bc", true}, {"a/\\*", "a/b", false},     {"a/*", "a/.b", true}};
   for (const auto& [pattern, path, matches] : cases)
-    EXPECT_EQ(glob_matches(pattern, path), matches) << pattern << " " << path;
+    EXPECT_EQ(Glob(pattern).matches(path), matches) << pattern << " " << path;
+}
+
+TEST(Glob, ManyStarsDoNotBacktrack) {
+  std::string pattern;
+  for (int count = 0; count < 60; ++count) pattern += "*a";
+  EXPECT_FALSE(Glob(pattern + "b*").matches(std::string(250, 'a')));
+  EXPECT_TRUE(Glob(pattern).matches(std::string(250, 'a')));
+}
+
+TEST(FileStamp, IsUnsettledForOneTickOfItsClock) {
+  constexpr std::int64_t kSecond = 1'000'000'000;
+  const struct {
+    const char* name;
+    std::int64_t modified_ns, changed_ns, now_ms;
+    bool settled;
+  } cases[] = {{"just written", (100 * kSecond) + 7, (100 * kSecond) + 7, 100'010, false},
+               {"a while later", (100 * kSecond) + 7, (100 * kSecond) + 7, 100'100, true},
+               {"written now, with an old modification time", kSecond, (100 * kSecond) + 7, 100'010, false},
+               {"a clock in whole seconds", 100 * kSecond, 100 * kSecond, 102'000, false},
+               {"the same, later", 100 * kSecond, 100 * kSecond, 104'000, true},
+               {"a server whose clock is ahead", (200 * kSecond) + 7, (200 * kSecond) + 7, 100'000, false}};
+  for (const auto& [name, modified_ns, changed_ns, now_ms, settled] : cases) {
+    EXPECT_EQ((FileStamp{.modified_ns = modified_ns, .changed_ns = changed_ns}.unsettled_ms(now_ms) == 0), settled)
+        << name;
+  }
+}
+
+TEST_F(Project, AnUnsettledStampIsNotRemembered) {
+  write("rows.csv", "1");
+  const std::int64_t later = (os::now_ms() / 1000) + 3600;
+  const std::array<timespec, 2> times = {{{later, 0}, {later, 0}}};
+  ASSERT_EQ(utimensat(AT_FDCWD, (folder / "rows.csv").c_str(), times.data(), 0), 0);
+  HashCache hashes(folder / "hashes");
+  EXPECT_EQ(hashes.hash(folder / "rows.csv"), hash_text("1"));
+  hashes.save();
+  EXPECT_FALSE(os::exists(folder / "hashes"));
 }
 
 TEST_F(Project, IgnoreFilesWorkAsInGit) {

@@ -1,0 +1,26 @@
+#pragma once
+// What the commands for sweeps do when they are given a pipeline. Each returns the exit code.
+#include <string>
+#include <vector>
+
+#include "cli/arguments.h"
+#include "config/pipeline.h"
+#include "pipeline/planner.h"
+#include "pipeline/run_record.h"
+
+namespace trimtab {
+
+int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded);
+int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64_t sample_count);
+int show_pipeline_status(const Arguments& arguments, const std::string& state_dir);
+
+// --set, and the flags that are short for it.
+std::vector<std::string> overrides_in(const Arguments& arguments);
+// --step, --force and --fresh.
+Wishes wishes_in(const Arguments& arguments);
+// Throws InputError, naming the step, when its searcher or scheduler cannot work on it.
+void check_step_algorithms(const Step& step);
+// A line for each of the steps' outputs, with its path. Printable.
+std::string outputs_table(const RunRecord& record);
+
+}  // namespace trimtab

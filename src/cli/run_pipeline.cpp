@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+#include "cli/detach.h"
+#include "cli/locate.h"
+#include "cli/pipeline_commands.h"
+#include "cli/terminal.h"
+#include "controller/reconfigure.h"
+#include "core/error.h"
+#include "os/process.h"
+#include "pipeline/runner.h"
+#include "pipeline/step_folder.h"
+#include "store/state_folder.h"
+
+namespace trimtab {
+namespace {
+
+// Output that cannot be written, as in `trimtab run | head`, never ends the run.
+void print_if_possible(const std::string& text) {
+  try {
+    print(text);
+  } catch (const os::Error&) {
+    return;
+  }
+}
+
+// A line for each thing that happens to a step.
+class StepLog {
+ public:
+  explicit StepLog(const Pipeline& pipeline) {
+    for (const Step& step : pipeline.steps) width_ = std::max(width_, step.name().size());
+  }
+
+  void note(const StepRecord& step) {
+    const bool is_new_state = std::exchange(states_[step.step], step.state) != step.state;
+    std::string text = fmt::format("{}: {}", name_of(step.state), step.reason);
+    Style style = Style::kPlain;
+    if (step.state == StepState::kRunning) {
+      text = is_new_state ? "runs: " + step.reason : step.reason;
+    } else if (step.state == StepState::kSucceeded) {
+      text = "succeeded in " + format_duration(step.duration.value_or(0)) + (step.is_sweep ? ": " + step.reason : "");
+      style = Style::kGreen;
+    } else if (step.state != StepState::kReused) {
+      style = step.state == StepState::kFailed ? Style::kRed : Style::kYellow;
+    }
+    print_if_possible(fmt::format("{:<{}}  {}\n", step.step, width_, styled(printable(text), style)));
+  }
+
+ private:
+  std::size_t width_ = 0;
+  std::map<std::string, StepState> states_;
+};
+
+void explain_failure(const StepRecord& step, const std::string& state_dir) {
+  std::string text = indented(fmt::format("Step {} failed: {}", step.step, step.reason), "");
+  const auto experiment = step.trial ? StepFolder(step.folder).experiment() : std::nullopt;
+  if (experiment && step.trial && !experiment->trial(*step.trial).attempts.empty()) {
+    const std::string tail = experiment->trial(*step.trial).attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
+    if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
+    text += fmt::format("`trimtab logs {} --step {}` shows all that it printed.", display_path(state_dir), step.step);
+  }
+  print_note(trim(text));
+}
+
+void check_steps(const Pipeline& pipeline, const Wishes& wishes) {
+  for (const std::size_t index : select_steps(pipeline, wishes)) {
+    const Step& step = pipeline.steps[index];
+    check_step_algorithms(step);
+    try {
+      check_resources(step.spec);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
+    }
+  }
+}
+
+// One Ctrl-C ends the trials in good order. A second one leaves that to their agents.
+void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, bool& was_interrupted, bool is_quiet) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    loop.on_signal(signal, [&, signal, is_quiet] {
+      const bool has_trials = runner.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
+      // What a step is reading or storing can be cut short at any moment.
+      if (!has_trials || std::exchange(was_interrupted, true)) std::_Exit(kWasInterrupted);
+      if (!is_quiet) print_if_possible("Stopping the trials. The same command continues them.\n");
+    });
+  }
+}
+
+}  // namespace
+
+Wishes wishes_in(const Arguments& arguments) {
+  Wishes wishes{.fresh = arguments.has("fresh")};
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "step") wishes.steps.insert(text);
+    if (flag == "force") wishes.forced.insert(text);
+  }
+  return wishes;
+}
+
+void check_step_algorithms(const Step& step) {
+  try {
+    if (!step.spec.is_plain_step()) check_algorithms(step.spec);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
+  }
+}
+
+int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded) {
+  if (arguments.has("accept-changes")) {
+    arguments.refuse("--accept-changes is for a single sweep; in a pipeline, a step that has changed runs anew");
+  }
+  const Pipeline& pipeline = loaded.pipeline;
+  const Wishes wishes = wishes_in(arguments);
+  for (const std::string& warning : loaded.warnings) print_warning(warning);
+  check_steps(pipeline, wishes);
+  const std::string state_dir = state_dir_for(arguments, loaded.folder, pipeline.name);
+  if (is_state_folder(state_dir)) {
+    throw InputError(display_path(state_dir) +
+                     " holds a single sweep: give the pipeline another 'name', or another --dir");
+  }
+
+  Detachment detachment;
+  if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
+  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
+  Workspace workspace(loaded, state_dir, Cache::Access::kUse);
+  const bool as_json = arguments.wants_json() && !detachment.is_pending();
+  os::EventLoop loop;
+  StepLog log(pipeline);
+  PipelineRunner runner(loop, workspace, wishes, [&](const StepRecord& step) {
+    if (!as_json) log.note(step);
+  });
+  if (detachment.is_pending()) {
+    runner.save();
+    if (arguments.wants_json()) {
+      print_json(pipeline_status(state_dir, read_run_record(state_dir)));
+    } else {
+      print(indented(fmt::format("{0} runs in the background, as process {1}.\n"
+                                 "`trimtab status {2}` shows it, and `trimtab stop {2}` ends it.",
+                                 pipeline.name, os::own_pid(), display_path(state_dir)),
+                     ""));
+    }
+    detachment.complete(state_dir + "/controller.log");
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  bool was_interrupted = false;
+  handle_pipeline_interrupts(loop, runner, was_interrupted, as_json);
+
+  const RunRecord& record = runner.run();
+  for (const std::size_t index : select_steps(pipeline, wishes)) {
+    if (record.steps[index].state == StepState::kFailed) explain_failure(record.steps[index], state_dir);
+  }
+  if (as_json) {
+    print_json(pipeline_status(state_dir, record));
+  } else {
+    print_if_possible(indented(fmt::format("{} {}: {}.", record.name, name_of(record.state), record.reason), "") +
+                      outputs_table(record));
+  }
+  if (record.state == RunState::kInterrupted) return kWasInterrupted;
+  return record.state == RunState::kFinished ? kDone : kNoResult;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,127 @@
+#include "config/config_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "config/arguments.h"
+#include "config/dialect.h"
+#include "config/document.h"
+#include "config/fields.h"
+#include "config/native.h"
+#include "config/paths.h"
+#include "config/pipeline_overrides.h"
+#include "config/pipeline_reader.h"
+#include "config/yaml_writer.h"
+#include "core/error.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace config {
+
+std::span<const Dialect> foreign_dialects() { return {}; }
+
+namespace {
+
+std::string file_stem(const std::string& path) {
+  const std::string name = os::file_name(path);
+  return name.substr(0, name.rfind('.'));
+}
+
+// The file's top-level map. Throws where nothing more could be checked.
+Node read_root(const std::string& path, Diagnostics& diagnostics) {
+  std::optional<Node> root = read_document(path, read_named_file(path, "config file"), diagnostics);
+  if (root && root->is_map()) return std::move(*root);
+  if (root) {
+    diagnostics.error(root->at,
+                      root->is_null() ? "the file is empty"
+                                      : fmt::format("a sweep is a YAML or JSON map of keys (found {})", found(*root)),
+                      "it needs 'command', 'objective' and 'space'; `trimtab init` writes an example");
+  }
+  diagnostics.throw_if_errors();
+  return {};
+}
+
+void name_unnamed_paths(Node& node) {
+  for (std::size_t index = 0; index < node.children.size(); ++index) {
+    Node& child = node.children[index];
+    if (child.path.empty()) {
+      child.path = node.is_list() ? fmt::format("{}[{}]", node.path, index)
+                                  : node.path + (node.path.empty() ? "" : ".") + shortened(child.key);
+    }
+    name_unnamed_paths(child);
+  }
+}
+
+// A file, brought into the native dialect and with its overrides applied.
+class NativeDocument {
+ public:
+  NativeDocument(const std::string& path, const std::vector<std::string>& overrides, Purpose purpose)
+      : translation_{path, os::parent_path(os::absolute_path(path)), overrides}, root_(read_root(path, diagnostics_)) {
+    const auto dialects = foreign_dialects();
+    const auto dialect = std::ranges::find_if(dialects, [this](const Dialect& one) { return one.recognizes(root_); });
+    if (dialect != dialects.end()) {
+      format_ = dialect->name;
+      if (purpose == Purpose::kCheck) diagnostics_.tolerate_missing();
+      root_ = dialect->to_native(std::move(root_), translation_, diagnostics_);
+      diagnostics_.throw_if_errors();
+    }
+    for (const std::string& assignment : translation_.overrides) {
+      (is_pipeline(root_) ? apply_pipeline_override : apply_override)(root_, assignment, diagnostics_);
+    }
+    name_unnamed_paths(root_);
+  }
+
+  LoadedConfig read(const Schemas& schemas) {
+    const std::string& folder = translation_.folder;
+    const std::string file = os::absolute_path(translation_.path);
+    if (is_pipeline(root_)) {
+      Pipeline pipeline = read_pipeline(root_, folder, file_stem(file), schemas, diagnostics_);
+      diagnostics_.throw_if_errors();
+      return LoadedPipeline{std::move(pipeline), format_, folder, file, diagnostics_.warnings()};
+    }
+    Spec spec = read_native(root_, folder, file_stem(file), schemas, diagnostics_);
+    diagnostics_.throw_if_errors();
+    return LoadedSpec{std::move(spec), format_, folder, file, diagnostics_.warnings()};
+  }
+
+  ConvertedConfig convert(const Schemas& schemas) {
+    diagnostics_.tolerate_missing();
+    read(schemas);
+    return {format_, write_yaml(root_), root_.value(), diagnostics_.warnings()};
+  }
+
+ private:
+  Diagnostics diagnostics_;
+  Translation translation_;
+  std::string format_ = "trimtab";
+  Node root_;
+};
+
+}  // namespace
+}  // namespace config
+
+LoadedConfig load_config(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides,
+                         Purpose purpose) {
+  return config::NativeDocument(path, overrides, purpose).read(schemas);
+}
+
+ConvertedConfig convert_config(const std::string& path, const Schemas& schemas,
+                               const std::vector<std::string>& overrides) {
+  return config::NativeDocument(path, overrides, Purpose::kCheck).convert(schemas);
+}
+
+LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides) {
+  LoadedConfig loaded = load_config(path, schemas, overrides);
+  if (auto* sweep = std::get_if<LoadedSpec>(&loaded)) return std::move(*sweep);
+  throw InputError(
+      printable(fmt::format("{0} is a pipeline, not a single sweep: start it with `trimtab run {0}`", path)));
+}
+
+std::string sweep_name(const std::string& path) {
+  config::Diagnostics diagnostics;
+  return config::read_name(config::read_root(path, diagnostics), config::file_stem(path), diagnostics);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,31 @@
+#pragma once
+// Another tool's config format. A dialect only rewrites a document into trimtab's own, keeping each value's position,
+// and the native reader does the rest; so `check`, `run` and `convert` need nothing more of it.
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/diagnostics.h"
+#include "config/node.h"
+
+namespace trimtab::config {
+
+struct Translation {
+  std::string path;    // of the file, as the user gave it
+  std::string folder;  // absolute; relative paths in the result start here
+  // From --set. A dialect applies and removes those that name its own keys; the rest then apply to its result.
+  std::vector<std::string> overrides;
+};
+
+struct Dialect {
+  std::string_view name;
+  bool (*recognizes)(const Node& root);
+  // The result counts only if no error was reported. Nodes that have a `path` keep it for messages.
+  Node (*to_native)(Node root, Translation& translation, Diagnostics& diagnostics);
+};
+
+// All but the native one, which takes what none of these recognizes.
+std::span<const Dialect> foreign_dialects();
+
+}  // namespace trimtab::config

@@ -1,0 +1,21 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "config/diagnostics.h"
+#include "config/load.h"
+#include "config/node.h"
+#include "config/pipeline.h"
+
+namespace trimtab::config {
+
+bool is_pipeline(const Node& root);
+
+// The keys of a pipeline's top level.
+const std::vector<std::string>& pipeline_keys();
+
+// The pipeline is complete only if no error was reported. Paths start at `folder`.
+Pipeline read_pipeline(const Node& root, const std::string& folder, const std::string& fallback_name,
+                       const Schemas& schemas, Diagnostics& diagnostics);
+
+}  // namespace trimtab::config

@@ -1,0 +1,68 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/cache_locks.h"
+#include "pipeline/entry.h"
+#include "store/snapshot.h"
+
+namespace trimtab {
+
+// Steps' results by content. Any number of threads, processes and users may share one. Nothing in it is trusted
+// unchecked, and everything appears complete or not at all.
+class Cache {
+ public:
+  enum class Access : std::uint8_t {
+    kRead,  // changes nothing, and the folder need not exist
+    kUse,   // all that this object looks at or adds is safe from `gc` for as long as it lives
+  };
+
+  // Throws InputError when the folder cannot be used.
+  Cache(std::string root, Access access);
+
+  [[nodiscard]] const std::string& root() const { return root_; }
+  [[nodiscard]] std::string entries_dir() const;
+  [[nodiscard]] std::string trees_dir() const;
+  [[nodiscard]] std::string listings_dir() const;
+  [[nodiscard]] std::string tree_path(const std::string& digest) const { return trees_dir() + "/" + digest; }
+  [[nodiscard]] CacheLocks open_locks() const;
+
+  // Nullopt when there is none, or it is damaged.
+  [[nodiscard]] std::optional<Entry> find(const std::string& fingerprint, const Budget& budget) const;
+  [[nodiscard]] bool has_file_for(const std::string& fingerprint, const Budget& budget) const;
+  // The sound ones whose fingerprint starts so.
+  [[nodiscard]] std::vector<Entry> entries(std::string_view prefix = "") const;
+  // Takes the place of one with the same fingerprint and budget. Returns it as `find` would.
+  Entry add(const Entry& entry) const;
+  void note_use(const Entry& entry) const;
+
+  // What is wrong with the tree, such as "is missing"; empty if it is as it was stored.
+  [[nodiscard]] std::string damage(const std::string& digest, HashCache& hashes) const;
+  // Moves a sealed folder in, unless a sound tree with its digest is there. Either way the folder is gone afterwards.
+  void add_tree(const std::string& folder, const std::vector<SourceFile>& files, HashCache& hashes) const;
+
+  // Listings are kept only to name the files that differ between two runs.
+  void add_listing(const std::vector<SourceFile>& files) const;
+  [[nodiscard]] std::optional<std::string> listing(const std::string& digest) const;
+
+  // Renames it within its folder, which also works for another user's, so that it can be removed at leisure.
+  static std::string put_in_trash(const std::string& path);
+
+ private:
+  void create() const;
+  void pin(std::string_view digest) const;
+  void write_shared(const std::string& path, std::string_view text) const;
+  void move_in(const std::string& folder, const std::string& target) const;
+
+  std::string root_;
+  std::optional<CacheLocks> pins_;
+};
+
+// TRIMTAB_CACHE, made absolute, if it is set.
+std::optional<std::string> shared_cache_root();
+// That, or else the one that the pipelines in a .trimtab folder share, or for a state folder elsewhere its own.
+std::string cache_root_for(const std::string& state_dir);
+
+}  // namespace trimtab

@@ -1,0 +1,153 @@
+#include "pipeline/handover.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.h"
+#include "core/layout.h"
+#include "core/ranking.h"
+#include "executors/executor.h"
+#include "pipeline/sealing.h"
+
+namespace trimtab {
+namespace {
+
+std::string copies_dir(const StepFolder& folder) { return folder.path() + "/inputs"; }
+
+// The inputs that are copied, each with the folder of its copy. An input's name need not be fit for a file.
+std::vector<std::pair<const PathInput*, std::string>> copied_inputs(const Recipe& recipe, const StepFolder& folder) {
+  std::vector<std::pair<const PathInput*, std::string>> copies;
+  for (const PathInput& input : recipe.paths) {
+    if (input.tree.empty() || std::ranges::find(recipe.spec.inputs, input.name, &Input::name)->shared) continue;
+    copies.emplace_back(&input, copies_dir(folder) + "/" + short_digest(hash_text(input.name)));
+  }
+  return copies;
+}
+
+void copy_input(const PathInput& input, const std::string& copy, bool read_only, Workspace& workspace) {
+  const std::string draft = copy + ".partial";
+  os::remove_tree(draft);
+  copy_listed(input.listing ? input.listing->files : list_exactly(input.path, workspace.hashes()), draft, read_only);
+  if (const std::string damage = workspace.cache().damage(input.tree, workspace.hashes()); !damage.empty()) {
+    throw InputError(fmt::format("its input '{}' {}; the next run makes it again", input.name, damage));
+  }
+  os::rename_path(draft, copy);
+}
+
+// Returns the digests of all outputs, having listed those that are still the trial's own.
+Value seal_outputs(const Spec& spec, const std::string& trial_dir, const Value& moved,
+                   std::map<std::string, std::vector<SourceFile>>& listings, Workspace& workspace) {
+  Value digests = Value::map();
+  for (const std::string& name : spec.outputs) {
+    const std::string path = layout::output_dir(trial_dir, name);
+    const bool is_here = os::link_info(path).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory;
+    if (!is_here && moved[name].is_string()) {
+      const std::string damage = workspace.cache().damage(moved[name].as_string(), workspace.hashes());
+      if (!damage.empty())
+        throw InputError(fmt::format("its output '{}' in the cache {}; the next run starts anew", name, damage));
+      digests.set(name, moved[name]);
+      continue;
+    }
+    try {
+      seal_output(path);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("its output '{}' cannot be stored: {}", name, error.what()));
+    }
+    digests.set(name, hash_listing(listings[path] = list_exactly(path, workspace.hashes())));
+  }
+  return digests;
+}
+
+}  // namespace
+
+StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Experiment& experiment,
+                      Workspace& workspace) {
+  const bool in_use =
+      experiment.count(TrialState::kRunning) > 0 && (leaves_this_machine(recipe.spec) || agent_is_alive(folder.path()));
+  if (!in_use) {
+    dismiss_agent(folder.path());
+    os::remove_tree(copies_dir(folder));
+    os::remove_tree(folder.path() + "/code");
+  }
+  StagedStep staged{recipe.spec,
+                    {recipe.ingredients, "code/" + os::file_name(make_snapshot(recipe.code->files, folder.path()))}};
+  for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
+    // A sweep's trials share one copy.
+    if (!os::exists(copy)) copy_input(*input, copy, !recipe.spec.is_plain_step(), workspace);
+    const bool is_file = input->listing && !input->listing->is_folder;
+    std::ranges::find(staged.spec.inputs, input->name, &Input::name)->path =
+        is_file ? copy + "/" + input->listing->files.front().path : copy;
+  }
+  return staged;
+}
+
+void unstage_step(const Recipe& recipe, const StepFolder& folder, Workspace& workspace) {
+  std::vector<std::string> changes = changed_inputs(recipe, workspace);
+  for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
+    if (recipe.spec.is_plain_step()) break;
+    HashCache passing;
+    // Listed as data, so that a __pycache__ does no harm.
+    const SharedListing original = input->listing ? input->listing : workspace.data_at(input->path);
+    if (os::is_directory(copy) && hash_listing(list_data(copy, {}, passing)) == original->digest) continue;
+    changes.push_back(fmt::format("a trial wrote into '{}', which all of them read", input->name));
+  }
+  if (!changes.empty()) {
+    throw InputError(
+        fmt::format("its inputs changed while it ran, so its result is not kept: {}", join(changes, "; ")));
+  }
+  os::remove_tree(copies_dir(folder));
+}
+
+bool can_supply(const Trial& trial, const Spec& spec) {
+  return trial.state == TrialState::kSucceeded && !trial.attempts.empty() && can_be_best(trial, spec);
+}
+
+const Trial* supplying_trial(const Experiment& experiment) {
+  const Trial* best = nullptr;
+  for (const Trial& trial : experiment.trials()) {
+    if (!can_supply(trial, experiment.spec())) continue;
+    if (best == nullptr || ranks_before(trial, *best, experiment.spec())) best = &trial;
+  }
+  return best;
+}
+
+Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,
+                   Workspace& workspace) {
+  const Cache& cache = workspace.cache();
+  const Spec& spec = recipe.spec;
+  std::map<std::string, std::vector<SourceFile>> listings;
+  const Value digests = seal_outputs(spec, layout::trial_dir(folder.path(), trial.id),
+                                     folder.moved_outputs(trial.key()), listings, workspace);
+  folder.note_moved_outputs(trial.key(), digests);
+  const std::string record = folder.make_record(trial.key());
+  seal_output(record);
+  const std::string record_digest = hash_listing(listings[record] = list_exactly(record, workspace.hashes()));
+  for (const auto& [path, files] : listings) cache.add_tree(path, files, workspace.hashes());
+  cache.add_listing(recipe.code->files);
+  for (const PathInput& input : recipe.paths) {
+    if (input.listing && input.listing->is_folder) cache.add_listing(input.listing->files);
+  }
+
+  Entry entry{.fingerprint = recipe.fingerprint,
+              .budget = Budget::of(spec),
+              .ingredients = recipe.ingredients,
+              .record = record_digest,
+              .best = Value::map({{"id", trial.id},
+                                  {"attempt", trial.key().attempt},
+                                  {"params", trial.params.members()},
+                                  {"value", trial.result.value(spec.objectives.front())},
+                                  {"metrics", trial.result.metrics.members()}}),
+              .pipeline = workspace.pipeline().name,
+              .step = spec.name,
+              .finished = os::now_ms(),
+              .duration = experiment.status().elapsed};
+  for (const auto& [name, digest] : digests.members()) entry.outputs.push_back({name, digest.as_string()});
+  entry = cache.add(entry);
+  folder.link_outputs(entry, cache);
+  folder.write({.entry = entry.id, .steering = steering_of(experiment)});
+  return entry;
+}
+
+}  // namespace trimtab

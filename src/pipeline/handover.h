@@ -1,0 +1,33 @@
+#pragma once
+// What goes into a step's folder before its trials run, and from there into the cache afterwards.
+#include "core/experiment.h"
+#include "pipeline/recipe.h"
+#include "pipeline/step_folder.h"
+#include "store/meaning.h"
+
+namespace trimtab {
+
+struct StagedStep {
+  Spec spec;  // its inputs lead to the copies
+  Meaning meaning;
+};
+
+// Copies the code that was hashed, and the outputs of earlier steps, so that nothing the step does can reach the
+// originals. The copies that running trials use stay as they are. Throws InputError when a file is no longer as hashed.
+StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Experiment& experiment,
+                      Workspace& workspace);
+
+// Removes the copies of the inputs. Throws InputError when the trials may have read something other than was hashed.
+void unstage_step(const Recipe& recipe, const StepFolder& folder, Workspace& workspace);
+
+// Only a trial that ran here, to its end, has outputs.
+bool can_supply(const Trial& trial, const Spec& spec);
+// The best of those; null if there is none.
+const Trial* supplying_trial(const Experiment& experiment);
+
+// Moves the trial's outputs into the cache, and only then adds the entry. After a kill it can be repeated. Throws
+// InputError for an output that cannot be stored.
+Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,
+                   Workspace& workspace);
+
+}  // namespace trimtab

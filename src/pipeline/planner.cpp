@@ -1,0 +1,260 @@
+#include "pipeline/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "core/error.h"
+#include "pipeline/differences.h"
+#include "pipeline/step_folder.h"
+
+namespace trimtab {
+namespace {
+
+std::string describe_origin(const Entry& entry, const Step& step, const Pipeline& pipeline) {
+  std::string text = format_duration(std::max<Millis>(0, os::now_ms() - entry.finished)) + " ago";
+  if (entry.step != step.name() || entry.pipeline != pipeline.name) {
+    text += fmt::format(", as step '{}' of '{}'", entry.step, entry.pipeline);
+  }
+  return text;
+}
+
+std::string describe_budget_change(const Budget& before, const Budget& after) {
+  const auto trials = [](const Budget& budget) { return budget.trials ? std::to_string(*budget.trials) : "none"; };
+  const auto time = [](const Budget& budget) { return budget.time ? format_duration(*budget.time) : "none"; };
+  std::vector<std::string> changes;
+  if (before.trials != after.trials)
+    changes.push_back(fmt::format("limits.trials: {} -> {}", trials(before), trials(after)));
+  if (before.time != after.time) changes.push_back(fmt::format("limits.time: {} -> {}", time(before), time(after)));
+  return join(changes, ", ");
+}
+
+auto size_of(const Budget& budget) {
+  return std::pair(budget.trials.value_or(INT64_MAX), budget.time.value_or(INT64_MAX));
+}
+
+class Decider {
+ public:
+  Decider(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace)
+      : step_(step),
+        earlier_(earlier),
+        wishes_(wishes),
+        workspace_(workspace),
+        cache_(workspace.cache()),
+        budget_(Budget::of(step.spec)) {}
+
+  StepDecision decide() {
+    decision_.recipe = make_recipe(step_, earlier_, workspace_);
+    decision_.forced = wishes_.fresh || wishes_.forced.contains(step_.name());
+    if (fingerprint().empty()) {
+      wait_for_earlier_steps();
+    } else {
+      choose();
+    }
+    return std::move(decision_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& fingerprint() const { return decision_.recipe.fingerprint; }
+  void because(std::string reason) { decision_.reasons.push_back(std::move(reason)); }
+
+  // Says why, if the cache is not to be asked.
+  bool must_run() {
+    if (decision_.forced) because(wishes_.fresh ? "--fresh runs every step" : "--force names it");
+    if (!step_.reuse) because("it has reuse: false");
+    return decision_.forced || !step_.reuse;
+  }
+
+  void wait_for_earlier_steps() {
+    decision_.action = StepDecision::Action::kDepends;
+    std::vector<std::string> awaited = step_.needs();
+    std::erase_if(awaited, [this](const std::string& name) { return earlier_.contains(name); });
+    because(fmt::format("it waits for what {} will hand on", join(awaited, " and ")));
+    must_run();
+    compare_with_nearest();
+  }
+
+  void choose() {
+    const StepFolder working = StepFolder::working(workspace_.state_dir(), step_.name(), fingerprint());
+    decision_.folder = working.path();
+    if (must_run()) {
+      compare_with_nearest();
+    } else if (continue_steered(working) || reuse()) {
+      return;
+    } else if (!extend() && decision_.reasons.empty()) {
+      compare_with_nearest();
+    }
+    // A run that was forced and then interrupted continues when it is forced again.
+    if (wishes_.fresh || (decision_.forced && !working.note().forced) || !working.is_unfinished()) return;
+    decision_.start = StepDecision::Start::kContinue;
+    const auto ended =
+        std::ranges::count_if(working.experiment().value_or(Experiment()).trials(), &Trial::is_concluded);
+    because(step_.spec.is_plain_step() ? "it continues an unfinished run"
+                                       : "it continues an unfinished sweep, keeping " + count_of(ended, "result"));
+  }
+
+  bool continue_steered(const StepFolder& working) {
+    if (step_.spec.is_plain_step()) return false;
+    for (const StepFolder& folder : {working, StepFolder::spare(workspace_.state_dir(), step_.name(), fingerprint())}) {
+      if (!folder.was_steered()) continue;
+      decision_.start = StepDecision::Start::kContinue;
+      decision_.folder = folder.path();
+      because("its sweep has been steered since it ended, with `trimtab add`, `retry` or `set`");
+      return true;
+    }
+    return false;
+  }
+
+  bool is_intact(const Entry& entry) {
+    return std::ranges::all_of(entry.outputs, [&](const NamedText& output) {
+      const std::string damage = cache_.damage(output.text, workspace_.hashes());
+      if (damage.empty()) return true;
+      because(fmt::format("its output '{}' in the cache {}", output.name, damage));
+      decision_.entry = entry;
+      return false;
+    });
+  }
+
+  // Other runs of the same sweep, from the smallest budget up.
+  [[nodiscard]] std::vector<Entry> siblings() const {
+    if (step_.spec.is_plain_step()) return {};
+    std::vector<Entry> entries = cache_.entries(fingerprint());
+    std::erase_if(entries, [this](const Entry& entry) { return size_of(entry.budget) == size_of(budget_); });
+    std::ranges::sort(entries, {}, [](const Entry& entry) { return size_of(entry.budget); });
+    return entries;
+  }
+
+  bool reuse() {
+    const auto exact = cache_.find(fingerprint(), budget_);
+    if (exact && is_intact(*exact)) return settle_on(*exact);
+    if (!exact && cache_.has_file_for(fingerprint(), budget_)) because("its entry in the cache is damaged");
+    return std::ranges::any_of(siblings(), [this](const Entry& entry) {
+      return entry.budget.covers(budget_) && is_intact(entry) && settle_on(entry);
+    });
+  }
+
+  bool settle_on(const Entry& entry) {
+    decision_.action = StepDecision::Action::kReuse;
+    decision_.entry = entry;
+    decision_.reasons = {"nothing has changed since it ran " + describe_origin(entry, step_, workspace_.pipeline())};
+    if (const std::string change = describe_budget_change(entry.budget, budget_); !change.empty()) {
+      because("that sweep went further than is asked now (" + change + ")");
+    }
+    return true;
+  }
+
+  bool extend() {
+    std::vector<Entry> entries = siblings();
+    std::ranges::reverse(entries);
+    for (const Entry& entry : entries) {
+      if (entry.budget.covers(budget_) || !is_intact(entry)) continue;
+      const bool is_here = StepFolder(decision_.folder).note().entry == entry.id;
+      if (!is_here && !cache_.damage(entry.record, workspace_.hashes()).empty()) continue;
+      decision_.start = StepDecision::Start::kExtend;
+      decision_.entry = entry;
+      because(describe_budget_change(entry.budget, budget_) + ", which extends the earlier sweep");
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::vector<std::string> differences_from(const Entry& entry, const ListingSource& listings) const {
+    return ingredient_differences(entry.ingredients, decision_.recipe.ingredients, decision_.recipe.path_names,
+                                  listings);
+  }
+
+  // The earlier run of this step that differs in the fewest ingredients; of equals, the one that was used last.
+  [[nodiscard]] std::optional<Entry> nearest_entry() const {
+    const ListingSource none = [](const std::string& /*digest*/) { return std::nullopt; };
+    std::optional<Entry> nearest;
+    std::tuple<bool, std::size_t, Millis> least;
+    for (Entry& entry : cache_.entries()) {
+      const bool same_command = entry.ingredients["command"] == decision_.recipe.ingredients["command"];
+      const bool same_step =
+          entry.step == step_.name() && (same_command || entry.pipeline == workspace_.pipeline().name);
+      if (!same_step && !same_command) continue;
+      const std::tuple distance(!same_step, differences_from(entry, none).size(), -entry.last_used);
+      if (nearest && distance >= least) continue;
+      least = distance;
+      nearest = std::move(entry);
+    }
+    return nearest;
+  }
+
+  [[nodiscard]] std::optional<std::string> listing_for(const std::string& digest) const {
+    const Recipe& recipe = decision_.recipe;
+    if (recipe.code->digest == digest) return listing_text(recipe.code->files);
+    for (const PathInput& input : recipe.paths) {
+      if (input.listing && input.listing->digest == digest) return listing_text(input.listing->files);
+    }
+    return cache_.listing(digest);
+  }
+
+  void compare_with_nearest() {
+    decision_.entry = nearest_entry();
+    if (!decision_.entry) return because("the cache has no earlier run of it");
+    const ListingSource listings = [this](const std::string& digest) { return listing_for(digest); };
+    for (std::string& line : differences_from(*decision_.entry, listings)) because(std::move(line));
+    const std::string change = describe_budget_change(decision_.entry->budget, budget_);
+    if (!change.empty()) because(change);
+    if (decision_.reasons.empty()) because("the order of its settings has changed");
+  }
+
+  const Step& step_;
+  const Results& earlier_;
+  const Wishes& wishes_;
+  Workspace& workspace_;
+  const Cache& cache_;
+  Budget budget_;
+  StepDecision decision_;
+};
+
+}  // namespace
+
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const Wishes& wishes) {
+  std::vector<bool> wanted(pipeline.steps.size(), wishes.steps.empty());
+  for (const std::string& name : wishes.steps) wanted[pipeline.index_of(name)] = true;
+  std::vector<std::size_t> selected;
+  for (std::size_t index = wanted.size(); index-- > 0;) {
+    if (!wanted[index]) continue;
+    selected.push_back(index);
+    for (const std::string& name : pipeline.steps[index].needs()) wanted[pipeline.index_of(name)] = true;
+  }
+  for (const std::string& name : wishes.forced) {
+    if (wanted[pipeline.index_of(name)]) continue;
+    throw InputError(fmt::format("--force names '{0}', which --step does not need; add --step {0}", name));
+  }
+  std::ranges::reverse(selected);
+  return selected;
+}
+
+std::string_view name_of(StepDecision::Action action) {
+  constexpr std::array<std::string_view, 3> kNames = {"reuse", "run", "depends"};
+  return kNames.at(static_cast<std::size_t>(action));
+}
+
+StepDecision decide_step(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace) {
+  return Decider(step, earlier, wishes, workspace).decide();
+}
+
+std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspace) {
+  std::vector<PlannedStep> plan;
+  Results results;
+  for (const std::size_t index : select_steps(workspace.pipeline(), wishes)) {
+    const Step& step = workspace.pipeline().steps[index];
+    try {
+      plan.push_back({&step, decide_step(step, results, wishes, workspace)});
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("step '{}' cannot run: {}", step.name(), error.what()));
+    }
+    const StepDecision& decision = plan.back().decision;
+    if (decision.action == StepDecision::Action::kReuse && decision.entry)
+      results.emplace(step.name(), *decision.entry);
+  }
+  workspace.save_hashes();
+  return plan;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,55 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "pipeline/recipe.h"
+
+namespace trimtab {
+
+// What the user asked of one run.
+struct Wishes {
+  std::set<std::string> steps;   // with all that they need; empty for all
+  std::set<std::string> forced;  // run whatever the cache holds
+  bool fresh = false;            // all are forced, and none continues where it was interrupted
+};
+
+// The indices of the steps to take, in order. Throws InputError for a name that is no step's, and for a forced step
+// that is not among them.
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const Wishes& wishes);
+
+struct StepDecision {
+  enum class Action : std::uint8_t { kReuse, kRun, kDepends };
+  enum class Start : std::uint8_t {
+    kAnew,
+    kContinue,  // in `folder`
+    kExtend,    // the sweep of `entry`
+  };
+
+  Action action = Action::kRun;
+  std::vector<std::string> reasons;
+  Recipe recipe;
+  std::optional<Entry> entry;  // to reuse or extend, or else the nearest earlier run
+
+  Start start = Start::kAnew;
+  std::string folder;  // the state folder to run in
+  bool forced = false;
+};
+
+std::string_view name_of(StepDecision::Action action);
+
+// The one place that decides, for `plan` and for `run`. It changes nothing. `earlier` lacks the steps that are yet to
+// run. Throws InputError as make_recipe does.
+StepDecision decide_step(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace);
+
+struct PlannedStep {
+  const Step* step;
+  StepDecision decision;
+};
+
+// What a run would do now.
+std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspace);
+
+}  // namespace trimtab

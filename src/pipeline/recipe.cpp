@@ -1,0 +1,193 @@
+#include "pipeline/recipe.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/invocation.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "pipeline/differences.h"
+
+namespace trimtab {
+namespace {
+
+// With its dot; empty for none.
+std::string extension_of(const std::string& path) {
+  const std::string name = os::file_name(path);
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string::npos || dot == 0 ? "" : valid_utf8(name.substr(dot));
+}
+
+Value sorted_by_key(Value map) {
+  if (map.is_map()) std::ranges::sort(map.as_map(), {}, &Member::key);
+  return map;
+}
+
+// A file's name does not count, but for its extension, by which programs choose a format.
+Value describe_path(const Listing& listing) {
+  if (listing.is_folder) return Value::map({{"kind", "folder"}, {"files", listing.digest}});
+  const SourceFile& file = listing.files.front();
+  return Value::map(
+      {{"kind", trim(extension_of(file.path) + " file")}, {"sha256", file.sha256}, {"executable", file.executable}});
+}
+
+Value handed_value(const Reference& source, const Entry& entry) {
+  using enum Reference::Kind;
+  const Value& best = entry.best;
+  if (source.kind == kAllParams) return best["params"];
+  if (source.kind == kValue) return best["value"];
+  if (source.kind == kParam) return best["params"].find(source.name) != nullptr ? best["params"][source.name] : "";
+  if (const Value* metric = best["metrics"].find(source.name)) return *metric;
+  std::vector<std::string> names;
+  for (const Member& metric : best["metrics"].members()) names.push_back(metric.key);
+  throw InputError(fmt::format("step '{}' did not report the metric '{}'; it reported {}", source.step, source.name,
+                               names.empty() ? "none" : join(names, ", ")));
+}
+
+class RecipeMaker {
+ public:
+  RecipeMaker(const Step& step, const Results& earlier, Workspace& workspace)
+      : step_(step), earlier_(earlier), workspace_(workspace), recipe_{.spec = step.spec} {}
+
+  Recipe make() {
+    const Value stored = to_value(step_.spec);
+    recipe_.code = workspace_.code_of(step_);
+    Value inputs = Value::map();
+    for (Input& input : recipe_.spec.inputs) inputs.set(input.name, describe(input));
+    std::vector<std::string> outputs = step_.spec.outputs;
+    std::ranges::sort(outputs);
+
+    add("command", stored["command"]);
+    add("code", Value::map({{"files", recipe_.code->digest}}));
+    add("inputs", sorted_by_key(std::move(inputs)));
+    add("outputs", Value::list_of(outputs));
+    add("env", sorted_by_key(stored["env"]));
+    add("setup", stored["setup"]);
+    add_surroundings(stored);
+    if (!step_.spec.is_plain_step()) add_sweep(stored);
+    if (!step_.reuse) add("reuse", false);
+    if (!step_.fingerprint_command.empty()) recipe_.ingredients.set("fingerprint", printed_fingerprint());
+    if (is_complete_) recipe_.fingerprint = hash_text(to_json(recipe_.ingredients));
+    return std::move(recipe_);
+  }
+
+ private:
+  // What is not set is left out, so that a later release can add ingredients without changing fingerprints.
+  void add(std::string_view key, Value value) {
+    if (value.is_null() || value == Value::map() || value == Value::list()) return;
+    recipe_.ingredients.set(key, std::move(value));
+  }
+
+  void add_surroundings(const Value& stored) {
+    const Spec& spec = step_.spec;
+    std::vector<std::string> images;
+    for (const Component& executor : spec.executors) {
+      if (!executor.options["image"].is_null()) images.push_back(to_text(executor.options["image"]));
+    }
+    std::ranges::sort(images);
+    images.erase(std::ranges::unique(images).begin(), images.end());
+    if (!images.empty()) add("image", join(images, " "));
+    if (const Value& workers = stored["resources"]["workers"]; workers != 1) add("workers", workers);
+    add("patterns", sorted_by_key(stored["metrics"]["patterns"]));
+    if (spec.mlflow) add("mlflow", true);
+    if (spec.template_path.empty()) return;
+    add("template", spec.template_document);
+    add("template_file",
+        Value::map({{"extension", extension_of(spec.template_path)}, {"sha256", hash_text(spec.template_text)}}));
+  }
+
+  void add_sweep(const Value& stored) {
+    for (const char* key : {"objective", "constraints", "space", "start_with", "seed", "params_format"})
+      add(key, stored[key]);
+    for (const char* key : {"search", "scheduler"}) {
+      Value component = Value::map({{"name", stored[key]["name"]}});
+      const Value options = sorted_by_key(stored[key]["options"]);
+      for (const auto& [name, option] : options.members()) component.set(name, option);
+      add(key, std::move(component));
+    }
+  }
+
+  Value describe(Input& input) {
+    const auto binding = std::ranges::find(step_.bindings, input.name, &Binding::input);
+    if (binding != step_.bindings.end()) return describe_bound(input, binding->source);
+    if (input.path.empty()) return Value::map({{"value", input.literal}});
+    recipe_.path_names.set(input.name, input.path);
+    const std::string path = os::absolute_path(input.path, workspace_.loaded().folder);
+    return describe_path(
+        *recipe_.paths.emplace_back(PathInput{input.name, path, "", workspace_.data_at(path)}).listing);
+  }
+
+  Value describe_bound(Input& input, const Reference& source) {
+    const auto result = earlier_.find(source.step);
+    if (result == earlier_.end()) {
+      is_complete_ = false;
+      return {};
+    }
+    if (source.kind != Reference::Kind::kOutput) {
+      input.literal = handed_value(source, result->second);
+      return Value::map({{"value", input.literal}});
+    }
+    const std::string digest = result->second.digest_of(source.name);
+    recipe_.path_names.set(input.name, fmt::format("{}.{}{}{}", source.step, source.name,
+                                                   source.within.empty() ? "" : "/", source.within));
+    input.path = os::absolute_path("./" + source.within, workspace_.cache().tree_path(digest));
+    PathInput& path = recipe_.paths.emplace_back(PathInput{input.name, input.path, digest});
+    if (source.within.empty()) return describe_path({.digest = digest});
+    if (!os::exists(input.path)) {
+      throw InputError(
+          fmt::format("step '{}' left no '{}' in its output '{}'", source.step, source.within, source.name));
+    }
+    path.listing = workspace_.data_at(input.path);
+    return describe_path(*path.listing);
+  }
+
+  // The command runs after the step's `setup` and with its `env`, since those choose the software that it asks about.
+  Value printed_fingerprint() {
+    constexpr std::size_t kMostShownBytes = 65536;
+    if (!is_complete_) return {};
+    Spec probe = recipe_.spec;
+    probe.command = {.line = step_.fingerprint_command};
+    probe.template_path.clear();
+    const Params none = Value::map();
+    const Invocation invocation =
+        render_invocation(probe, {{}, none, workspace_.state_dir(), workspace_.loaded().folder});
+    const std::string printed = workspace_.output_of(invocation.argv, invocation.env);
+    return Value::map({{"sha256", hash_text(printed)},
+                       {"lines", Value::list_of(split(trim(valid_utf8(printed.substr(0, kMostShownBytes))), '\n'))}});
+  }
+
+  const Step& step_;
+  const Results& earlier_;
+  Workspace& workspace_;
+  Recipe recipe_;
+  bool is_complete_ = true;
+};
+
+}  // namespace
+
+Recipe make_recipe(const Step& step, const Results& earlier, Workspace& workspace) {
+  return RecipeMaker(step, earlier, workspace).make();
+}
+
+std::vector<std::string> changed_inputs(const Recipe& recipe, Workspace& workspace) {
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> lines;
+  for (const PathInput& input : recipe.paths) {
+    const std::string name = recipe.path_names[input.name].as_string();
+    if (!input.tree.empty()) {
+      const bool in_place = std::ranges::find(recipe.spec.inputs, input.name, &Input::name)->shared;
+      const std::string damage = in_place ? workspace.cache().damage(input.tree, workspace.hashes()) : "";
+      if (!damage.empty()) lines.push_back(fmt::format("{} {}", name, damage));
+    } else if (!os::exists(input.path)) {
+      lines.push_back(name + " was removed");
+    } else if (const SharedListing now = workspace.data_at(input.path); now->digest != input.listing->digest) {
+      const auto changes =
+          listing_differences(listing_text(input.listing->files), listing_text(now->files), kMostNamed, name + "/");
+      lines.push_back(now->is_folder ? join(changes, ", ") : name + " changed");
+    }
+  }
+  return lines;
+}
+
+}  // namespace trimtab

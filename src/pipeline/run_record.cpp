@@ -1,0 +1,179 @@
+#include "pipeline/run_record.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "config/spellings.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "pipeline/cache.h"
+#include "store/state_folder.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kRunRecordVersion = 1;
+constexpr std::array<std::string_view, 8> kStepStateNames = {"skipped", "waiting", "running", "succeeded",
+                                                             "reused",  "failed",  "blocked", "interrupted"};
+
+std::string run_record_path(const std::string& state_dir) { return state_dir + "/pipeline.json"; }
+
+template <typename State, typename Names>
+State state_named(const Names& names, const Value& name) {
+  const auto found = std::ranges::find(names, name.as_string());
+  if (found == names.end()) throw FormatError("unknown state " + name.as_string());
+  return static_cast<State>(found - names.begin());
+}
+
+Value pairs_to_value(const std::vector<NamedText>& pairs) {
+  Value map = Value::map();
+  for (const auto& [name, text] : pairs) map.set(name, text);
+  return map;
+}
+
+std::vector<NamedText> pairs_from_value(const Value& map) {
+  std::vector<NamedText> pairs;
+  for (const auto& [name, text] : map.members()) pairs.push_back({name, text.as_string()});
+  return pairs;
+}
+
+Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+Value step_to_value(const StepRecord& step) {
+  return Value::map({{"step", step.step},
+                     {"kind", step.is_sweep ? "sweep" : "command"},
+                     {"state", name_of(step.state)},
+                     {"reason", step.reason},
+                     {"reasons", Value::list_of(step.reasons)},
+                     {"fingerprint", null_if_empty(step.fingerprint)},
+                     {"trial", step.trial},
+                     {"duration", step.duration},
+                     {"outputs", pairs_to_value(step.outputs)},
+                     {"best", step.best},
+                     {"dir", null_if_empty(step.folder)}});
+}
+
+StepRecord step_from_value(const Value& stored, const std::string& state_dir) {
+  StepRecord step{.step = stored.at("step").as_string(),
+                  .is_sweep = stored.at("kind") == "sweep",
+                  .state = state_named<StepState>(kStepStateNames, stored.at("state")),
+                  .reason = stored.at("reason").as_string(),
+                  .reasons = stored["reasons"].strings(),
+                  .fingerprint = stored["fingerprint"].string_or_empty(),
+                  .trial = stored["trial"].maybe_int(),
+                  .duration = stored["duration"].maybe_int(),
+                  .outputs = pairs_from_value(stored["outputs"]),
+                  .best = stored["best"]};
+  if (stored["dir"].is_string()) step.folder = os::absolute_path(stored["dir"].as_string(), state_dir);
+  return step;
+}
+
+// So that the state folder can be moved, with a cache that lies in it or beside it.
+std::string relative_to_state(const std::string& path, const std::string& state_dir) {
+  if (path.starts_with(state_dir + "/")) return path.substr(state_dir.size() + 1);
+  const std::string parent = os::parent_path(state_dir);
+  return os::file_name(parent) == ".trimtab" && path.starts_with(parent + "/") ? ".." + path.substr(parent.size())
+                                                                               : path;
+}
+
+void mark_abandoned(RunRecord& record) {
+  record.state = RunState::kInterrupted;
+  record.reason = "its process ended before it did; trials that were running go on, and `trimtab run` continues";
+  for (StepRecord& step : record.steps) {
+    if (step.state != StepState::kRunning && step.state != StepState::kWaiting) continue;
+    step.state = StepState::kInterrupted;
+    step.reason = "the run's process ended";
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(StepState state) { return kStepStateNames.at(static_cast<std::size_t>(state)); }
+
+void StepRecord::take_result(const Entry& entry) {
+  trial = entry.best["id"].maybe_int();
+  duration = entry.duration;
+  outputs = entry.outputs;
+  best = entry.best;
+}
+
+const StepRecord& RunRecord::step(std::string_view step_name) const {
+  if (const auto found = std::ranges::find(steps, step_name, &StepRecord::step); found != steps.end()) return *found;
+  std::vector<std::string> names;
+  names.reserve(steps.size());
+  for (const StepRecord& each : steps) names.push_back(each.step);
+  throw InputError(fmt::format("'{}' has no step '{}'; {}", name, step_name,
+                               config::suggest_name(step_name, names, "its steps are")));
+}
+
+bool is_pipeline_folder(const std::string& path) {
+  return os::is_file(run_record_path(path)) && os::exists(path + "/controller.lock");
+}
+
+void write_run_record(const std::string& state_dir, const RunRecord& record) {
+  Value steps = Value::list();
+  for (const StepRecord& step : record.steps) {
+    Value stored = step_to_value(step);
+    stored.set("dir", null_if_empty(relative_to_state(step.folder, state_dir)));
+    steps.push(std::move(stored));
+  }
+  os::write_file_atomically(run_record_path(state_dir),
+                            to_json(Value::map({{"version", kRunRecordVersion},
+                                                {"name", record.name},
+                                                {"state", name_of(record.state)},
+                                                {"reason", record.reason},
+                                                {"cache", relative_to_state(record.cache, state_dir)},
+                                                {"steps", std::move(steps)},
+                                                {"outputs", pairs_to_value(record.outputs)}})));
+}
+
+RunRecord read_run_record(const std::string& state_dir) {
+  const bool was_held = holder_of(state_dir).has_value();
+  try {
+    const Value stored = parse_json(os::read_file(run_record_path(state_dir)));
+    if (stored.at("version").as_int() > kRunRecordVersion) {
+      throw InputError(state_dir + " was written by a later release of trimtab: update this one");
+    }
+    RunRecord record{.name = stored.at("name").as_string(),
+                     .state = state_named<RunState>(kRunStateNames, stored.at("state")),
+                     .reason = stored.at("reason").as_string(),
+                     .cache = os::absolute_path(stored.at("cache").as_string(), state_dir),
+                     .outputs = pairs_from_value(stored["outputs"])};
+    for (const Value& step : stored.at("steps").as_list()) record.steps.push_back(step_from_value(step, state_dir));
+    if (record.state == RunState::kRunning && !was_held && !holder_of(state_dir)) mark_abandoned(record);
+    return record;
+  } catch (const FormatError& error) {
+    throw InputError(
+        fmt::format("{} is damaged ({}); `trimtab run` writes it anew", run_record_path(state_dir), error.what()));
+  }
+}
+
+Value pipeline_status(const std::string& state_dir, const RunRecord& record) {
+  const Cache cache(record.cache, Cache::Access::kRead);
+  Value counts;
+  for (const std::string_view name : kStepStateNames) {
+    counts.set(name, std::ranges::count_if(record.steps,
+                                           [name](const StepRecord& step) { return name_of(step.state) == name; }));
+  }
+  Value steps = Value::list();
+  Value best;
+  for (const StepRecord& step : record.steps) {
+    Value shown = step_to_value(step);
+    if (step.duration) shown.set("duration", static_cast<double>(*step.duration) / 1000);
+    for (Member& output : shown.find("outputs")->as_map()) output.value = cache.tree_path(output.value.as_string());
+    steps.push(std::move(shown));
+    if (step.is_sweep) best = step.best;
+  }
+  return Value::map({{"name", record.name},
+                     {"state", name_of(record.state)},
+                     {"reason", record.reason},
+                     {"counts", std::move(counts)},
+                     {"best", std::move(best)},
+                     {"steps", std::move(steps)},
+                     {"cache", record.cache},
+                     {"dir", state_dir}});
+}
+
+}  // namespace trimtab

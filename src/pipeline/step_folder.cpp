@@ -1,0 +1,178 @@
+#include "pipeline/step_folder.h"
+
+#include <fmt/core.h>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "controller/requests.h"
+#include "controller/steer.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/layout.h"
+#include "executors/executor.h"
+#include "store/journal.h"
+#include "store/state_folder.h"
+
+namespace trimtab {
+namespace {
+
+Value read_json_or_null(const std::string& path) {
+  try {
+    return parse_json(os::try_read_file(path).value_or("null"));
+  } catch (const FormatError&) {
+    return {};
+  }
+}
+
+std::string moved_outputs_path(const std::string& folder, TrialId trial) {
+  return fmt::format("{}/moved-outputs-{}.json", folder, trial);
+}
+
+AttemptKey supplier_of(const Entry& entry) { return {entry.best.at("id").as_int(), entry.best.at("attempt").as_int()}; }
+
+}  // namespace
+
+StepFolder::StepFolder(std::string path) : path_(std::move(path)) {
+  const Value note = read_json_or_null(path_ + "/step.json");
+  const auto text = [&note](std::string_view key) { return note[key].is_string() ? note[key].as_string() : ""; };
+  note_ = {text("entry"), text("steering"), note["forced"].is_true(), note["spent"].is_true()};
+}
+
+StepFolder StepFolder::working(const std::string& state_dir, const std::string& step, const std::string& fingerprint) {
+  constexpr std::size_t kDigits = 16;
+  return StepFolder(fmt::format("{}/steps/{}/{}", state_dir, step, fingerprint.substr(0, kDigits)));
+}
+
+StepFolder StepFolder::spare(const std::string& state_dir, const std::string& step, const std::string& fingerprint) {
+  return StepFolder(working(state_dir, step, fingerprint).path() + "-reused");
+}
+
+std::vector<StepFolder> StepFolder::all(const std::string& state_dir, const std::string& step) {
+  const std::string home = state_dir + "/steps/" + step;
+  std::vector<StepFolder> folders;
+  if (!os::is_directory(home)) return folders;
+  for (const std::string& name : os::list_directory(home)) folders.emplace_back(os::absolute_path(name, home));
+  return folders;
+}
+
+void StepFolder::write(Note note) {
+  os::make_directories(path_);
+  os::write_file_atomically(
+      path_ + "/step.json",
+      to_json(Value::map(
+          {{"entry", note.entry}, {"steering", note.steering}, {"forced", note.forced}, {"spent", note.spent}})));
+  note_ = std::move(note);
+}
+
+std::optional<Experiment> StepFolder::experiment() const {
+  if (!is_state_folder(path_)) return std::nullopt;
+  try {
+    Experiment experiment = Journal::open_to_read(path_).load();
+    return experiment.is_configured() ? std::optional(std::move(experiment)) : std::nullopt;
+  } catch (const StorageError&) {
+    return std::nullopt;
+  }
+}
+
+bool StepFolder::is_unfinished() const {
+  const auto state = note_.entry.empty() && !note_.spent ? experiment() : std::nullopt;
+  if (!state) return false;
+  using enum TrialState;
+  const bool was_cut_short =
+      state->status().state == RunState::kInterrupted || state->status().state == RunState::kRunning;
+  return state->count(kSucceeded) + state->count(kQueued) + state->count(kRunning) + state->count(kPaused) > 0 ||
+         (was_cut_short && !state->spec().is_plain_step());
+}
+
+bool StepFolder::was_steered() const {
+  const auto state = note_.entry.empty() ? std::nullopt : experiment();
+  return state && steering_of(*state) != note_.steering;
+}
+
+bool StepFolder::stop_trials() const {
+  const auto state = experiment();
+  if (!state || state->status().state != RunState::kRunning) return false;
+  steer_experiment(path_, stop_request());
+  return true;
+}
+
+void StepFolder::clear() {
+  if (!os::exists(path_)) return;
+  const auto state = experiment();
+  const bool keeps_results = state && !state->spec().is_plain_step();
+  write({.spent = true});
+  stop_trials();
+  dismiss_agent(path_);
+  if (keeps_results || os::exists(path_ + "/earlier")) {
+    const os::FileLock lock = hold_state_folder(path_, Holder::Role::kCommand);
+    set_experiment_aside(path_);
+    for (const std::string& name : os::list_directory(path_)) {
+      if (name.starts_with("moved-outputs-") || name == "inputs") os::remove_tree(path_ + "/" + name);
+    }
+    write({});
+  } else {
+    os::remove_tree(Cache::put_in_trash(path_));
+    note_ = {};
+  }
+}
+
+Value StepFolder::moved_outputs(AttemptKey key) const {
+  const Value moved = read_json_or_null(moved_outputs_path(path_, key.trial));
+  return moved["attempt"] == key.attempt ? moved["outputs"] : Value();
+}
+
+void StepFolder::note_moved_outputs(AttemptKey key, const Value& digests) const {
+  os::write_file_atomically(moved_outputs_path(path_, key.trial),
+                            to_json(Value::map({{"attempt", key.attempt}, {"outputs", digests}})));
+}
+
+std::string StepFolder::make_record(AttemptKey key) const {
+  std::string record = path_ + "/record";
+  os::remove_tree(record);
+  os::make_directories(os::parent_path(layout::log_file(record, key)));
+  Journal::open_to_read(path_).copy_to(record);
+  if (os::exists(layout::log_file(path_, key)))
+    os::copy_tree(layout::log_file(path_, key), layout::log_file(record, key));
+  return record;
+}
+
+bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hashes) {
+  if (!cache.damage(entry.record, hashes).empty()) return false;
+  clear();
+  write({.spent = true});
+  std::vector<SourceFile> files = list_exactly(cache.tree_path(entry.record), hashes);
+  // The journal comes first: a folder with logs and no journal would be taken for a stranger's.
+  std::ranges::stable_partition(files, [](const SourceFile& file) { return "/" + file.path == journal_path(""); });
+  copy_listed(files, path_, false);
+  Value digests = Value::map();
+  for (const auto& [name, digest] : entry.outputs) digests.set(name, digest);
+  note_moved_outputs(supplier_of(entry), digests);
+  link_outputs(entry, cache);
+  const auto state = experiment();
+  if (state) write({.entry = entry.id, .steering = steering_of(*state)});
+  return state.has_value();
+}
+
+void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
+  for (const auto& [name, digest] : entry.outputs) {
+    const std::string link = layout::output_dir(layout::trial_dir(path_, supplier_of(entry).trial), name);
+    os::make_directories(os::parent_path(link));
+    os::remove_tree(link);
+    // A convenience, which not every file system offers.
+    std::ignore = symlink(cache.tree_path(digest).c_str(), link.c_str());
+  }
+}
+
+std::string steering_of(const Experiment& experiment) {
+  std::size_t attempts = 0;
+  for (const Trial& trial : experiment.trials()) attempts += trial.attempts.size();
+  std::string text = fmt::format("{} trials, {} queued, {} attempts", experiment.next_id(),
+                                 experiment.count(TrialState::kQueued), attempts);
+  for (const Setting& setting : experiment.configuration().settings) text += ", " + setting.assignment;
+  return text;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,58 @@
+#pragma once
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "core/experiment.h"
+#include "os/event_loop.h"
+#include "pipeline/planner.h"
+#include "pipeline/run_record.h"
+
+namespace trimtab {
+
+class Controller;
+class StepFolder;
+
+// Takes one step from its decision to its result. `run` blocks; `interrupt` is for another thread.
+class StepRun {
+ public:
+  using Listener = std::function<void(const StepRecord&)>;
+
+  // All but `earlier` are borrowed. The listener hears of each change but the last, on the thread of `run`.
+  StepRun(const Step& step, Results earlier, const Wishes& wishes, Workspace& workspace, Listener listener);
+
+  // A fault fails the step, and is not thrown.
+  StepRecord run();
+  // What it hands on, once `run` has returned; nullopt unless it succeeded or was reused.
+  [[nodiscard]] const std::optional<Entry>& result() const { return result_; }
+
+  // Ends its trials in good order. False when it has none, and then it will start none.
+  bool interrupt(const std::string& reason);
+
+ private:
+  void take_turn();
+  bool await_claim(const CacheLocks& locks, const std::string& fingerprint);
+  void reuse(const Entry& entry);
+  void execute(const StepDecision& decision);
+  Experiment run_trials(const StepFolder& folder, const Recipe& recipe);
+  void conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment);
+  void tidy_other_folders(const std::string& kept) const;
+  void enter(StepState state, std::string reason);
+  std::string interruption();
+
+  const Step& step_;
+  Results earlier_;
+  const Wishes& wishes_;
+  Workspace& workspace_;
+  Listener listener_;
+  StepRecord record_;
+  std::optional<Entry> result_;
+
+  std::mutex mutex_;  // for the three below
+  std::string interruption_;
+  os::EventLoop* loop_ = nullptr;
+  Controller* controller_ = nullptr;
+};
+
+}  // namespace trimtab

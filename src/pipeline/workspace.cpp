@@ -1,0 +1,128 @@
+#include "pipeline/workspace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "os/process.h"
+#include "store/meaning.h"
+
+namespace trimtab {
+namespace {
+
+SharedListing shared_listing(std::vector<SourceFile> files, bool is_folder) {
+  std::string digest = hash_listing(files);
+  return std::make_shared<const Listing>(Listing{std::move(files), std::move(digest), is_folder});
+}
+
+void add_input_paths(const Step& step, const std::string& folder, std::vector<std::string>& paths) {
+  for (const Input& input : step.spec.inputs) {
+    if (!input.path.empty()) paths.push_back(os::absolute_path(input.path, folder));
+  }
+}
+
+}  // namespace
+
+struct Workspace::Memo {
+  std::mutex mutex;
+  bool is_known = false;
+  SharedListing listing;
+  std::string text;
+};
+
+Workspace::Workspace(const LoadedPipeline& loaded, std::string state_dir, Cache::Access access)
+    : loaded_(&loaded),
+      state_dir_(std::move(state_dir)),
+      cache_(cache_root_for(state_dir_), access),
+      hashes_(hashes_file(state_dir_)),
+      own_files_{state_dir_, cache_.root()} {
+  // In `trimtab run > run.log` the log would otherwise be code, which changes with every line.
+  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+    if (os::is_file(stream)) {
+      try {
+        own_files_.push_back(os::real_path(stream));
+      } catch (const os::Error&) {
+        continue;  // it has been deleted, and so lies in no folder
+      }
+    }
+  }
+}
+
+std::shared_ptr<Workspace::Memo> Workspace::recall(const std::string& key, const std::function<void(Memo&)>& learn) {
+  std::shared_ptr<Memo> memo;
+  {
+    const std::scoped_lock lock(mutex_);
+    auto& slot = memos_[key];
+    if (!slot) slot = std::make_shared<Memo>();
+    memo = slot;
+  }
+  const std::scoped_lock lock(memo->mutex);
+  if (!memo->is_known) learn(*memo);
+  memo->is_known = true;
+  return memo;
+}
+
+SharedListing Workspace::code_of(const Step& step) {
+  if (step.spec.code.empty()) return shared_listing({}, true);
+  CodeSelection selection = select_code(step.spec, loaded_->folder);
+  selection.may_be_empty = true;
+  selection.left_out = own_files_;
+  selection.left_out.push_back(loaded_->file);
+  // One step's data is no part of another's code, unless that says so.
+  for (const Step& other : pipeline().steps) {
+    if (&other == &step || !step.names_code) add_input_paths(other, loaded_->folder, selection.left_out);
+  }
+  const std::string nul(1, '\0');
+  const std::string key =
+      "code" + nul + selection.root + nul + join(selection.paths, nul) + nul + nul + join(selection.left_out, nul);
+  return recall(key, [&](Memo& memo) { memo.listing = shared_listing(list_code(selection, hashes_), true); })->listing;
+}
+
+SharedListing Workspace::data_at(const std::string& path) {
+  const auto learn = [&](Memo& memo) {
+    memo.listing = shared_listing(list_data(path, own_files_, hashes_), os::is_directory(path));
+  };
+  return recall("data " + path, learn)->listing;
+}
+
+std::string Workspace::output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env) {
+  constexpr Millis kPatience = 600'000;
+  std::vector<std::string> variables = os::environment();
+  std::string key = "output " + join(argv, {"", 1});
+  for (const NamedText& variable : env) {
+    std::erase_if(variables, [&variable](const std::string& one) { return one.starts_with(variable.name + "="); });
+    variables.push_back(variable.name + "=" + variable.text);
+    key.append(1, '\0').append(variables.back());
+  }
+  const auto learn = [&](Memo& memo) {
+    os::Captured done = os::run_program({.argv = argv, .env = variables, .working_dir = loaded_->folder}, kPatience);
+    if (done.timed_out) throw InputError("its 'fingerprint' command did not end in " + format_duration(kPatience));
+    if (!done.succeeded()) {
+      const std::string_view errors = trim(done.errors);
+      throw InputError(fmt::format(
+          "its 'fingerprint' command failed with {}{}{}",
+          done.status.signal != 0 ? os::signal_name(done.status.signal) : "code " + std::to_string(done.status.code),
+          errors.empty() ? "" : ": ", valid_utf8(errors.substr(errors.rfind('\n') + 1))));
+    }
+    memo.text = std::move(done.output);
+  };
+  return recall(key, learn)->text;
+}
+
+void Workspace::forget() {
+  const std::scoped_lock lock(mutex_);
+  memos_.clear();
+}
+
+void Workspace::save_hashes() {
+  try {
+    hashes_.save();
+  } catch (const os::Error&) {
+    return;
+  }
+}
+
+std::string hashes_file(const std::string& state_dir) { return state_dir + "/file-hashes"; }
+
+}  // namespace trimtab

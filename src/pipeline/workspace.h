@@ -1,0 +1,61 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "config/pipeline.h"
+#include "pipeline/cache.h"
+
+namespace trimtab {
+
+struct Listing {
+  std::vector<SourceFile> files;
+  std::string digest;
+  bool is_folder = true;
+};
+using SharedListing = std::shared_ptr<const Listing>;
+
+// A pipeline with its folders, and what is known of the files in them. Whatever several steps share is read once,
+// until `forget`. Thread-safe.
+class Workspace {
+ public:
+  // `loaded` is borrowed, and `state_dir` is absolute.
+  Workspace(const LoadedPipeline& loaded, std::string state_dir, Cache::Access access);
+
+  [[nodiscard]] const LoadedPipeline& loaded() const { return *loaded_; }
+  [[nodiscard]] const Pipeline& pipeline() const { return loaded_->pipeline; }
+  [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
+  [[nodiscard]] const Cache& cache() const { return cache_; }
+  [[nodiscard]] HashCache& hashes() { return hashes_; }
+
+  // These three throw InputError, as list_code and list_data do, or for a command that fails.
+  SharedListing code_of(const Step& step);
+  SharedListing data_at(const std::string& path);
+  // What the program prints, run in the config's folder.
+  std::string output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env);
+
+  // For when time has passed, or a step has run: files may have changed.
+  void forget();
+  // A state folder that cannot be written costs only time.
+  void save_hashes();
+
+ private:
+  struct Memo;
+  std::shared_ptr<Memo> recall(const std::string& key, const std::function<void(Memo&)>& learn);
+
+  const LoadedPipeline* loaded_;
+  std::string state_dir_;
+  Cache cache_;
+  HashCache hashes_;
+  std::vector<std::string> own_files_;  // never part of a step's code or inputs
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Memo>> memos_;
+};
+
+// Where a pipeline's state folder keeps the hashes of files.
+std::string hashes_file(const std::string& state_dir);
+
+}  // namespace trimtab
