@@ -36,6 +36,7 @@ Value read_option(const Node& node, const OptionSchema& option, const SpaceReadi
 
 Value read_entries(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics) {
   std::vector<std::string> keys;
+  keys.reserve(option.fields.size());
   for (const OptionSchema& field : option.fields) keys.push_back(field.name);
   Value entries = Value::list();
   for (const Node* item : node.one_or_many()) {

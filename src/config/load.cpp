@@ -67,6 +67,7 @@ Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignment
   }
   config::name_paths(root);
   std::vector<std::string> keys;
+  keys.reserve(current.children.size());
   for (const config::Node& section : current.children) keys.push_back(section.key);
   Spec changed = spec;
   config::read_settings(config::Section(&root, "", keys, diagnostics), schemas, config::SpaceReading::of(spec.space),

@@ -83,6 +83,7 @@ void read_pattern(const Node& node, Spec& spec, Diagnostics& diagnostics) {
 // A trial may report its objective in other ways, so only a near miss is worth a word.
 void warn_of_idle_patterns(const Node& patterns, const Spec& spec, Diagnostics& diagnostics) {
   std::vector<std::string> names;
+  names.reserve(spec.metric_patterns.size());
   for (const NamedText& pattern : spec.metric_patterns) names.push_back(pattern.name);
   if (names == std::vector<std::string>{"step"}) {
     diagnostics.warn(patterns.key_at, "a pattern for 'step' has no effect without one for a metric",

@@ -70,6 +70,7 @@ void check_place(Node& root, const Node& parameter, Diagnostics& diagnostics) {
   }
   if (reach.rest.empty()) return;
   std::vector<std::string> keys;
+  keys.reserve(reach.node->children.size());
   for (const Node& child : reach.node->children) keys.push_back(child.key);
   const std::string_view added = reach.rest.substr(0, reach.rest.find('.'));
   if (const auto meant = added.size() > 3 ? closest_word(added, keys) : std::nullopt) {

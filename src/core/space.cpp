@@ -119,9 +119,10 @@ std::optional<Point> Space::encode(const Params& params) const {
 double Space::draw_for(std::size_t index, const Params& given, Random& random) const {
   std::vector<bool> must_be_active(size());
   std::optional<std::vector<double>> allowed;
-  for (auto child = parents_first_.rbegin(); child != parents_first_.rend(); ++child) {
-    if (!must_be_active[*child] && given[parameters_[*child].name].is_null()) continue;
-    for (const Gate& gate : gates_[*child]) {
+  for (std::size_t left = parents_first_.size(); left > 0; --left) {
+    const std::size_t child = parents_first_[left - 1];
+    if (!must_be_active[child] && given[parameters_[child].name].is_null()) continue;
+    for (const Gate& gate : gates_[child]) {
       must_be_active[gate.parent] = true;
       if (gate.parent != index) continue;
       if (!allowed) allowed = gate.coordinates;
