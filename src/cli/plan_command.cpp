@@ -87,7 +87,10 @@ Value ingredient_files(const Recipe& recipe, Workspace& workspace) {
 }
 
 void add_ingredient_rows(const std::string& path, const Value& value, const Value& files, Table& table) {
-  if (const Value* listed = files.find(path)) {
+  constexpr std::string_view kInputs = "inputs.";
+  if (path.starts_with("inputs.steps.") && value.find("value") != nullptr) {
+    table.add({path.substr(kInputs.size()), to_text(value["value"])});
+  } else if (const Value* listed = files.find(path)) {
     table.add({path, count_of(std::ssize(listed->items()), "file")});
     for (const Value& file : listed->items()) {
       const std::string kind = file["kind"] == "file" ? "" : " (" + file["kind"].as_string() + ")";
@@ -101,7 +104,7 @@ void add_ingredient_rows(const std::string& path, const Value& value, const Valu
   } else if (value.is_null()) {
     table.add({path, "(not known until an earlier step has run)"});
   } else {
-    table.add({path, to_text(path.starts_with("inputs.") ? value["value"] : value)});
+    table.add({path, to_text(path.starts_with(kInputs) ? value["value"] : value)});
   }
 }
 

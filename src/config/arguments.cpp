@@ -129,7 +129,8 @@ void apply_override(Node& root, const std::string& assignment, Diagnostics& diag
   std::vector<std::string> keys = split(setting->name, '.');
   // Names in these two may hold dots themselves.
   if (keys.size() > 2 && (keys[0] == "space" || keys[0] == "inputs")) {
-    keys = {keys[0], setting->name.substr(keys[0].size() + 1)};
+    const bool names_path = keys[0] == "inputs" && keys.size() == 3 && keys[2] == "path";
+    if (!names_path) keys = {keys[0], setting->name.substr(keys[0].size() + 1)};
   }
   if (keys.size() > 1) expand_component(root, keys[0], setting->at);
   Node* parent = &root;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "config/arguments.h"
+#include "config/azureml/azureml.h"
 #include "config/dialect.h"
 #include "config/document.h"
 #include "config/fields.h"
@@ -20,7 +21,10 @@
 namespace trimtab {
 namespace config {
 
-std::span<const Dialect> foreign_dialects() { return {}; }
+std::span<const Dialect> foreign_dialects() {
+  static constexpr std::array kDialects = {Dialect{"azureml", is_azureml, azureml_to_native}};
+  return kDialects;
+}
 
 namespace {
 

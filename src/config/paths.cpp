@@ -24,14 +24,23 @@ std::string suggest_neighbour(const std::string& path, const std::string& folder
 
 }  // namespace
 
+bool is_address(std::string_view text) {
+  return text.find("://") != std::string_view::npos || text.starts_with("azureml:");
+}
+
 std::optional<std::string> read_path(const Node* node, const std::string& folder, Diagnostics& diagnostics) {
   auto path = read_text(node, diagnostics);
   if (!path) return std::nullopt;
   const char* home = std::getenv("HOME");
   if (home != nullptr && path->starts_with("~/")) path->replace(0, 1, home);
   if (!path->empty() && os::exists(os::absolute_path(*path, folder))) return path;
+  if (is_address(*path)) {
+    diagnostics.missing(
+        node->at, fmt::format("'{}' is an address, which trimtab never contacts (found {})", node->path, found(*node)),
+        fmt::format("download it first, then write its path here or add --set {}=PATH", node->path));
+    return path;
+  }
   std::string hint = path->empty() ? "" : suggest_neighbour(*path, folder);
-  if (path->find("://") != std::string::npos) hint = "download it first: trimtab reads only paths";
   if (path->find('$') != std::string::npos) hint = "variables and placeholders are not filled in here";
   if (path->find('\\') != std::string::npos) hint = "separate folders with /";
   if (hint.empty()) hint = path->starts_with('/') ? "check the path" : "a relative path starts at " + folder;

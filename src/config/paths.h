@@ -7,6 +7,9 @@
 
 namespace trimtab::config {
 
+// A URL, or one of Azure ML's names for data, such as azureml:iris:1.
+bool is_address(std::string_view text);
+
 // A path as written, but for a leading ~. Reports one that leads to nothing from `folder`.
 std::optional<std::string> read_path(const Node* node, const std::string& folder, Diagnostics& diagnostics);
 
