@@ -107,7 +107,14 @@ void Attempt::spawn(const Launch& launch) {
   try {
     log_.emplace(layout::log_file(home::kHere, spool_.key()), launch.log_bytes);
     patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
-    keeper_ = &services_->keepers->run(prepare_trial(spool_.key(), launch, services_->surroundings), *this);
+    const Surroundings& surroundings = services_->surroundings;
+    std::optional<Launch> redirected;
+    if (launch.mlflow) {
+      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), launch, [this] { read_metrics(); });
+      redirected = mlflow_->redirect(launch, surroundings.env);
+    }
+    keeper_ =
+        &services_->keepers->run(prepare_trial(spool_.key(), redirected ? *redirected : launch, surroundings), *this);
   } catch (const std::runtime_error& error) {
     collect(not_started(error));
     return;
@@ -277,6 +284,7 @@ void Attempt::collect(Exit exit) {
   own_exit_ = std::move(exit);
   time_limit_.cancel();
   sdk_.clear();
+  mlflow_.reset();
   record_spawn();
   if (patterns_) patterns_->finish();
   collector_.read_last_metrics();

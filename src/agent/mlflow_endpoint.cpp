@@ -1,0 +1,269 @@
+#include "agent/mlflow_endpoint.h"
+
+#include <fmt/core.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+
+#include "agent/home.h"
+#include "agent/trial_setup.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/layout.h"
+
+namespace trimtab::agent {
+namespace {
+
+// There is one, under whatever name the script asks for.
+constexpr const char* kExperimentId = "0";
+
+std::string random_hex_id() {
+  std::array<std::uint64_t, 2> bits{};
+  if (getentropy(bits.data(), sizeof bits) != 0) os::fail("read", "the system's randomness");
+  return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    unsigned byte = 0;
+    const std::string_view digits = text.substr(index + 1, 2);
+    if (text[index] == '%' && digits.size() == 2 &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
+      decoded.push_back(static_cast<char>(byte));
+      index += 2;
+    } else {
+      decoded.push_back(text[index] == '+' ? ' ' : text[index]);
+    }
+  }
+  return decoded;
+}
+
+// A request's fields are in its body, or in its query.
+Value fields_of(const HttpRequest& request) {
+  if (!trim(request.body).empty()) return parse_json(request.body);
+  Value fields = Value::map();
+  const std::size_t query = request.target.find('?');
+  for (const std::string& pair : split(query == std::string::npos ? "" : request.target.substr(query + 1), '&')) {
+    const std::size_t equals = pair.find('=');
+    if (equals != std::string::npos) fields.set(pair.substr(0, equals), percent_decoded(pair.substr(equals + 1)));
+  }
+  return fields;
+}
+
+HttpReply mlflow_error(int status, const char* code, const std::string& message) {
+  return {status, to_json(Value::map({{"error_code", code}, {"message", message}}))};
+}
+
+void keep_by_key(std::map<std::string, Value>& kept, const Value::List& items) {
+  constexpr std::size_t kMostKept = 10'000;
+  for (const Value& item : items) {
+    const std::string& key = item.at("key").as_string();
+    if (kept.size() < kMostKept || kept.contains(key)) kept[key] = item["value"].string_or_empty();
+  }
+}
+
+Value listed_by_key(const std::map<std::string, Value>& kept) {
+  Value items = Value::list();
+  for (const auto& [key, value] : kept) items.push(Value::map({{"key", key}, {"value", value}}));
+  return items;
+}
+
+// A report has a few names for itself.
+std::string reported_name(const std::string& key) {
+  return key == "step" || key == "checkpoint" || key.starts_with('_') ? "mlflow." + key : key;
+}
+
+}  // namespace
+
+MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const Launch& launch,
+                               std::function<void()> on_report)
+    : key_(key),
+      objective_(launch.mlflow_objective),
+      step_(launch.restore_step),
+      on_report_(std::move(on_report)),
+      report_timer_(loop),
+      secret_(random_hex_id()),
+      first_run_(random_hex_id()),
+      server_(loop, [this](const HttpRequest& request) { return serve(request); }) {
+  runs_[first_run_].name = fmt::format("trial-{}", key.trial);
+}
+
+Launch MlflowEndpoint::redirect(Launch launch, const std::vector<std::string>& inherited) const {
+  const auto present = [&](const std::string& name) {
+    const auto own = std::ranges::find(launch.env, name, &NamedText::name);
+    return own != launch.env.end() ? std::optional(own->text) : find_variable(inherited, name);
+  };
+  // A proxy could not reach this port.
+  const std::string direct = present("no_proxy").value_or(present("NO_PROXY").value_or(""));
+  if (direct != "*") launch.env.push_back({"no_proxy", direct + (direct.empty() ? "" : ",") + "127.0.0.1"});
+  launch.env.push_back({"MLFLOW_TRACKING_URI", fmt::format("http://127.0.0.1:{}/{}", server_.port(), secret_)});
+  launch.env.push_back({"MLFLOW_RUN_ID", first_run_});
+  launch.env.push_back({"MLFLOW_EXPERIMENT_ID", kExperimentId});
+  return launch;
+}
+
+HttpReply MlflowEndpoint::serve(const HttpRequest& request) {
+  const std::string root = "/" + secret_ + "/";
+  if (!request.target.starts_with(root))
+    return mlflow_error(403, "PERMISSION_DENIED", "use the whole of MLFLOW_TRACKING_URI");
+  constexpr std::string_view kApi = "api/2.0/mlflow/";
+  const std::string path = request.target.substr(root.size(), request.target.find('?') - root.size());
+  const std::string call = path.starts_with(kApi) ? path.substr(kApi.size()) : "";
+  try {
+    const Value body = fields_of(request);
+    std::optional<Value> reply;
+    if (call.starts_with("runs/")) {
+      reply = serve_runs(call.substr(call.find('/') + 1), body);
+    } else if (call == "metrics/get-history") {
+      reply = serve_runs("get-history", body);
+    } else if (call.starts_with("logged-models")) {
+      reply = serve_models(request, call.substr(std::min(call.find('/'), call.size())), body);
+    } else if (call == "experiments/get" || call == "experiments/get-by-name") {
+      if (body["experiment_name"].is_string()) experiment_name_ = body["experiment_name"].as_string();
+      reply = Value::map({{"experiment", Value::map({{"experiment_id", kExperimentId},
+                                                     {"name", experiment_name_},
+                                                     {"artifact_location", artifacts_uri("")},
+                                                     {"lifecycle_stage", "active"}})}});
+    } else if (call == "experiments/create" || call == "experiments/set-experiment-tag") {
+      reply = Value::map({{"experiment_id", kExperimentId}});
+    }
+    if (reply) return {.json = to_json(*reply)};
+    return mlflow_error(404, "ENDPOINT_NOT_FOUND",
+                        "trimtab serves only the part of MLflow's API that logs to a run, and not " + path);
+  } catch (const FormatError& error) {
+    return mlflow_error(400, "INVALID_PARAMETER_VALUE", error.what());
+  } catch (const os::Error& error) {
+    // Not a 500, which the client would try again for minutes.
+    return mlflow_error(400, "BAD_REQUEST", error.what());
+  }
+}
+
+std::optional<Value> MlflowEndpoint::serve_runs(const std::string& action, const Value& body) {
+  if (action == "search") return std::nullopt;
+  const Value& given_id = body["run_id"].is_string() ? body["run_id"] : body["run_uuid"];
+  const std::string id = action == "create" ? random_hex_id() : given_id.as_string();
+  if (action != "create" && !runs_.contains(id)) throw FormatError("this trial has no run " + id);
+  Run& run = runs_[id];
+  if (action == "create" || action == "update") {
+    if (body["run_name"].is_string()) run.name = body["run_name"].as_string();
+    if (body["status"].is_string()) run.status = body["status"].as_string();
+    keep_by_key(run.tags, body["tags"].items());
+  } else if (action == "log-batch") {
+    keep_by_key(run.params, body["params"].items());
+    keep_by_key(run.tags, body["tags"].items());
+    log(run, body["metrics"].items());
+  } else if (action == "log-metric") {
+    log(run, {body});
+  } else if (action == "log-parameter" || action == "set-tag") {
+    keep_by_key(action == "set-tag" ? run.tags : run.params, {body});
+  } else if (action == "get-history") {
+    Value points = Value::list();
+    if (const auto history = run.metrics.find(body.at("metric_key").as_string()); history != run.metrics.end()) {
+      for (const Point& point : history->second) points.push(point_to_value(history->first, point));
+    }
+    return Value::map({{"metrics", std::move(points)}});
+  } else if (action == "delete-tag") {
+    run.tags.erase(body.at("key").as_string());
+  } else if (action != "get" && action != "log-inputs" && action != "log-model" && action != "outputs") {
+    return std::nullopt;
+  }
+  if (action == "update") return Value::map({{"run_info", describe(id)["info"]}});
+  return action == "create" || action == "get" ? Value::map({{"run", describe(id)}}) : Value::map();
+}
+
+std::optional<Value> MlflowEndpoint::serve_models(const HttpRequest& request, const std::string& rest,
+                                                  const Value& body) {
+  const std::vector<std::string> parts = split(rest, '/');
+  const std::string id = rest.empty() ? "m-" + random_hex_id() : parts.at(1);
+  if (rest.empty()) {
+    models_[id] = Value::map({{"model_id", id},
+                              {"experiment_id", kExperimentId},
+                              {"name", body["name"].string_or_empty()},
+                              {"artifact_uri", artifacts_uri("/models/" + id)},
+                              {"status", "LOGGED_MODEL_PENDING"},
+                              {"source_run_id", body["source_run_id"].string_or_empty()}});
+  }
+  const auto model = models_.find(id);
+  if (model == models_.end()) return std::nullopt;
+  if (request.method == "PATCH" && body["status"].is_string()) model->second.set("status", body["status"]);
+  return Value::map({{"model", Value::map({{"info", model->second}})}});
+}
+
+// False for a point that the client only sends again, as it does to tie a run's metrics to a model that it logs.
+bool MlflowEndpoint::remember(Run& run, const Value& metric) {
+  constexpr std::size_t kMostPoints = 10'000;
+  // The client writes 64-bit numbers as text, or as numbers.
+  const auto whole = [&metric](std::string_view field) { return parse_integer(to_text(metric[field])).value_or(0); };
+  const Point point{metric.at("value").as_number(), whole("timestamp"), whole("step")};
+  const std::string& key = metric.at("key").as_string();
+  if (run.metrics.size() >= kMostPoints && !run.metrics.contains(key)) return true;
+  std::deque<Point>& history = run.metrics[key];
+  const auto same = [&point](const Point& other) {
+    return other.timestamp == point.timestamp && other.step == point.step && Value(other.value) == Value(point.value);
+  };
+  if (!metric["model_id"].string_or_empty().empty() && std::ranges::any_of(history, same)) return false;
+  if (history.size() >= kMostPoints) history.pop_front();
+  history.push_back(point);
+  return true;
+}
+
+Value MlflowEndpoint::point_to_value(const std::string& key, const Point& point) {
+  return Value::map({{"key", key}, {"value", point.value}, {"timestamp", point.timestamp}, {"step", point.step}});
+}
+
+// As in Azure ML, each logging of the objective is one step, whatever step the script names.
+void MlflowEndpoint::log(Run& run, const Value::List& metrics) {
+  std::string lines;
+  std::int64_t step = step_;
+  Value report = Value::map();
+  const auto end_report = [&] {
+    if (report.members().empty()) return;
+    if (!objective_.empty())
+      report.set("step", std::max<std::int64_t>(step += report.find(objective_) != nullptr ? 1 : 0, 1));
+    lines += to_json(std::exchange(report, Value::map())) + "\n";
+  };
+  for (const Value& metric : metrics) {
+    if (!remember(run, metric)) continue;
+    const std::string name = reported_name(metric.at("key").as_string());
+    if (report.find(name) != nullptr) end_report();
+    report.set(name, metric.at("value").as_number());
+  }
+  end_report();
+  if (lines.empty()) return;
+  os::File::open_to_append(home::metrics(key_)).write(lines);
+  step_ = step;
+  report_timer_.start(0, on_report_);
+}
+
+Value MlflowEndpoint::describe(const std::string& run_id) {
+  const Run& run = runs_.at(run_id);
+  Value latest = Value::list();
+  for (const auto& [key, history] : run.metrics) latest.push(point_to_value(key, history.back()));
+  return Value::map(
+      {{"info", Value::map({{"run_id", run_id},
+                            {"run_uuid", run_id},
+                            {"run_name", run.name},
+                            {"experiment_id", kExperimentId},
+                            {"status", run.status},
+                            {"lifecycle_stage", "active"},
+                            {"artifact_uri", artifacts_uri(run_id == first_run_ ? "" : "/runs/" + run_id)}})},
+       {"data", Value::map({{"metrics", std::move(latest)},
+                            {"params", listed_by_key(run.params)},
+                            {"tags", listed_by_key(run.tags)}})}});
+}
+
+std::string MlflowEndpoint::artifacts_uri(const std::string& within) const {
+  std::string uri = "file://";
+  for (const char character : layout::trial_dir(os::current_directory(), key_.trial) + "/artifacts" + within) {
+    const auto byte = static_cast<unsigned char>(character);
+    const bool is_plain = std::isalnum(byte) != 0 || std::string_view("/._-").find(character) != std::string_view::npos;
+    uri += is_plain ? std::string(1, character) : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,62 @@
+#pragma once
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent/http_server.h"
+#include "core/agent_messages.h"
+
+namespace trimtab::agent {
+
+// The part of MLflow's tracking API that a training script uses, for one attempt. Metrics become lines of the
+// attempt's metrics file, like any other report; the client writes artifacts into the trial's folder by itself.
+// Parameters and tags are kept only for the script to read back.
+class MlflowEndpoint {
+ public:
+  // `on_report` is called from the loop after additions to the file, and may destroy the endpoint. Throws os::Error.
+  MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const Launch& launch, std::function<void()> on_report);
+
+  // What leads a client here. `inherited` is the environment that the launch's is set over.
+  [[nodiscard]] Launch redirect(Launch launch, const std::vector<std::string>& inherited) const;
+
+ private:
+  struct Point {
+    double value = 0;
+    std::int64_t timestamp = 0;
+    std::int64_t step = 0;
+  };
+
+  struct Run {
+    std::string status = "RUNNING";
+    std::string name;
+    std::map<std::string, std::deque<Point>> metrics;  // the latest points of each
+    std::map<std::string, Value> params;
+    std::map<std::string, Value> tags;
+  };
+
+  HttpReply serve(const HttpRequest& request);
+  std::optional<Value> serve_runs(const std::string& action, const Value& body);
+  std::optional<Value> serve_models(const HttpRequest& request, const std::string& rest, const Value& body);
+  static bool remember(Run& run, const Value& metric);
+  static Value point_to_value(const std::string& key, const Point& point);
+  void log(Run& run, const Value::List& metrics);
+  [[nodiscard]] Value describe(const std::string& run_id);
+  [[nodiscard]] std::string artifacts_uri(const std::string& within) const;
+
+  AttemptKey key_;
+  std::string objective_;
+  std::int64_t step_;
+  std::function<void()> on_report_;
+  os::Timer report_timer_;
+  std::string secret_;  // in every address, since the machine's other users can reach the port
+  std::string first_run_;
+  std::string experiment_name_ = "Default";
+  std::map<std::string, Run> runs_;
+  std::map<std::string, Value> models_;
+  LoopbackHttpServer server_;
+};
+
+}  // namespace trimtab::agent
