@@ -12,7 +12,7 @@ include(Unity)
 include(Folders)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.
-foreach(folder core os data search schedule engine store config agent executors controller pipeline cli python)
+foreach(folder core os data search schedule engine store shipping config agent executors fleet controller pipeline cli python)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt")
     add_subdirectory(src/${folder})
   endif()

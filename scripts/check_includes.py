@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BELOW_CONTROLLER = ["core/", "search/", "schedule/", "engine/", "data/", "os/", "store/", "config/", "agent/"]
-BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "controller/", "pipeline/"]
+BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "fleet/", "controller/", "pipeline/"]
 
 # The beginnings of the paths that a folder may include, besides its own.
 MAY_USE = {
@@ -18,10 +18,12 @@ MAY_USE = {
     "os": [],
     "store": ["core/", "os/"],
     "config": ["core/", "os/"],
-    "agent": ["core/", "os/", "store/content_hash.h", "store/blobs.h"],
+    "shipping": ["core/", "os/", "store/"],
+    "agent": ["core/", "os/", "store/content_hash.h", "shipping/remote_home.h"],
     # The agent's protocol: its messages, where it listens, and what it says of its host.
-    "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h"],
-    "controller": [*BELOW_CONTROLLER, "executors/"],
+    "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h", "agent/reach.h"],
+    "fleet": ["core/", "os/", "store/", "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],
+    "controller": [*BELOW_CONTROLLER, "executors/", "fleet/"],
     "pipeline": ["core/", "os/", "store/", "config/", "engine/", "executors/executor.h", "controller/"],
     "server": BELOW_FRONT_ENDS,
     "cli": [*BELOW_FRONT_ENDS, "server/"],

@@ -6,34 +6,48 @@
 
 #include <csignal>
 #include <cstdio>
+#include <map>
 
 #include "agent/home.h"
 #include "agent/keeper.h"
+#include "agent/reach.h"
 #include "agent/server.h"
 #include "core/error.h"
 #include "os/lock.h"
+#include "os/mailbox.h"
 #include "os/process.h"
 #include "os/socket.h"
+#include "shipping/remote_home.h"
+#include "store/content_hash.h"
 
 namespace trimtab {
 namespace agent {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: trimtab agent --home DIR [--experiment ID]\n\n"
-    "Supervises an experiment's trials on this host, for a controller on stdin and stdout. 'trimtab run' starts it.\n";
+    "usage: trimtab agent [ROLE] --home DIR [--experiment ID]\n\n"
+    "Supervises an experiment's trials on this host, for a controller on stdin and stdout. 'trimtab run' starts it.\n\n"
+    "  stay --linger MS   as a job's main process, reached through its socket\n"
+    "  poll --linger MS   the same, reached through files in its home\n"
+    "  relay              joins stdin and stdout to the home's agent, and starts one if need be\n"
+    "  attach             the same, but waits for one\n"
+    "  files --root DIR   sends and receives the home's files, with a cache under DIR\n"
+    "  verify --hash HEX  succeeds if this program has that SHA-256\n";
 
-// Nullopt when another agent answers at the socket, to which the controller should turn.
-std::optional<os::FileLock> take_home(const std::string& socket) {
+constexpr int kEndedBySigterm = 143;
+
+// Nullopt when another agent answers at the socket, to which the controller should turn. A job's agent `insists`:
+// the controller may be reading what the job's last run has left.
+std::optional<os::FileLock> take_home(const std::string& socket, bool insists) {
   constexpr Millis kPatience = 60'000;
   const std::string on_this_host = " on " + os::host_name();
   const Millis start = os::monotonic_ms();
   for (useconds_t pause = 500;; pause = std::min<useconds_t>(2 * pause, 100'000)) {
     auto lock = os::FileLock::try_take(home::kLock, "process " + std::to_string(os::own_pid()) + on_this_host);
-    if (lock || os::try_connect(socket)) return lock;
+    if (lock || (!insists && os::try_connect(socket))) return lock;
     // The holder is an agent that does not listen yet, or no longer does.
     const std::string holder = os::FileLock::holder(home::kLock).value_or("");
-    if ((!holder.empty() && !holder.ends_with(on_this_host)) || os::monotonic_ms() - start > kPatience) {
+    if ((!insists && !holder.empty() && !holder.ends_with(on_this_host)) || os::monotonic_ms() - start > kPatience) {
       throw InputError("another agent (" + printable(holder) + ") runs trials in " + os::current_directory() +
                        " and cannot be reached from here; continue where it runs, or wait until its trials end");
     }
@@ -41,27 +55,32 @@ std::optional<os::FileLock> take_home(const std::string& socket) {
   }
 }
 
-// The connections are closed last, after the lock and the sockets are gone.
-void serve(os::EventLoop& loop, const std::string& experiment_id,
-           std::vector<std::unique_ptr<os::Channel>>& connections) {
+// The connections are closed last, after the lock and the sockets are gone. Returns the exit code.
+int serve(os::EventLoop& loop, const std::string& experiment_id, const std::optional<Tenure>& tenure,
+          std::vector<std::unique_ptr<os::Channel>>& connections) {
   os::make_directories(home::kAgent);
   const std::string socket = os::socket_path(home::kHere, "agent");
-  const std::optional<os::FileLock> lock = take_home(socket);
-  if (!lock) return;
+  const std::optional<os::FileLock> lock = take_home(socket, tenure.has_value());
+  if (!lock) return EXIT_SUCCESS;
   // Listening starts before the server, which may have to wait for an earlier agent's trials to end.
   std::optional<Server> server;
-  const os::Listener listener(loop, socket, [&](std::unique_ptr<os::Channel> channel) {
+  const auto accept = [&server](std::unique_ptr<os::Channel> channel) {
     if (server) server->add_connection(std::move(channel));
-  });
-  Server& started = server.emplace(loop, experiment_id);
-  started.add_connection(std::move(connections.front()));
-  connections.clear();
+  };
+  const os::Listener listener(loop, socket, accept);
+  Server& started = server.emplace(loop, experiment_id, tenure);
+  std::optional<os::MailboxListener> mailbox;
+  if (tenure && tenure->shared_folder) mailbox.emplace(loop, home::kMailbox, accept);
+  for (auto& connection : std::exchange(connections, {})) started.add_connection(std::move(connection));
   for (const int signal : {SIGTERM, SIGINT}) {
-    loop.on_signal(signal,
-                   [&, signal] { started.dismiss("its agent was ended by " + os::signal_name(signal), false); });
+    loop.on_signal(signal, [&, signal] { started.leave("its agent was ended by " + os::signal_name(signal)); });
   }
   loop.run();
   connections = started.finish();
+  for (const auto& connection : connections) connection->flush();
+  mailbox.reset();
+  if (started.is_to_vacate()) home::vacate();
+  return started.was_told_to_leave() && tenure ? kEndedBySigterm : EXIT_SUCCESS;
 }
 
 // Takes over stdin and stdout, so that nothing else keeps the connection open.
@@ -74,17 +93,16 @@ std::unique_ptr<os::Channel> standard_channel(os::EventLoop& loop) {
   return std::make_unique<os::Channel>(loop, std::move(input), std::move(output), os::Channel::Handlers{});
 }
 
-int run(const std::string& home_dir, const std::string& experiment_id) {
+int run(const std::string& home_dir, const std::string& experiment_id, const std::optional<Tenure>& tenure) {
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) (void)std::signal(signal, SIG_IGN);
   prctl(PR_SET_NAME, "trimtab-agent");
   os::EventLoop loop;
   std::vector<std::unique_ptr<os::Channel>> connections;
   wire::Refusal refusal;
   try {
-    connections.push_back(standard_channel(loop));
+    tenure ? home::make(home_dir) : connections.push_back(standard_channel(loop));
     if (chdir(home_dir.c_str()) != 0) os::fail("enter", home_dir);
-    serve(loop, experiment_id, connections);
-    return EXIT_SUCCESS;
+    return serve(loop, experiment_id, tenure, connections);
   } catch (const std::exception& error) {
     const auto* system_error = dynamic_cast<const os::Error*>(&error);
     refusal = {.reason = error.what()};
@@ -96,6 +114,36 @@ int run(const std::string& home_dir, const std::string& experiment_id) {
   return EXIT_FAILURE;
 }
 
+// For the roles that stand at the far end of ssh or its like.
+int serve_stream(const std::string& role, std::map<std::string, std::string>& options) {
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  const std::string& home_dir = options["--home"];
+  if (role != "files") home::make(home_dir);
+  os::File socket;
+  if (role == "relay") socket = reach(home_dir, options["--experiment"]).socket;
+  if (role == "attach") socket = await_agent(home_dir);
+  os::write_all(STDOUT_FILENO, "\n" + std::string(wire::kReady) + "\n");
+  socket ? relay(socket) : shipping::serve_home(STDIN_FILENO, STDOUT_FILENO, home_dir, options["--root"]);
+  return EXIT_SUCCESS;
+}
+
+// Nullopt for arguments that make no sense.
+std::optional<int> play_role(const std::vector<std::string>& args) {
+  const std::string role = args.size() % 2 == 1 ? args.front() : "";
+  std::map<std::string, std::string> options;
+  for (std::size_t at = args.size() % 2; at < args.size(); at += 2) options[args[at]] = args[at + 1];
+  if (role == "verify") return hash_file("/proc/self/exe") == options["--hash"] ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (options["--home"].empty()) return std::nullopt;
+  if (role == "relay" || role == "attach" || (role == "files" && options.contains("--root"))) {
+    return serve_stream(role, options);
+  }
+  if (role.empty()) return run(options["--home"], options["--experiment"], std::nullopt);
+  const auto linger = parse_integer(options["--linger"]);
+  if (!linger || (role != "stay" && role != "poll")) return std::nullopt;
+  return run(options["--home"], options["--experiment"], Tenure{.linger = *linger, .shared_folder = role == "poll"});
+}
+
 }  // namespace
 }  // namespace agent
 
@@ -103,8 +151,7 @@ int run_agent(const std::vector<std::string>& args) {
   if (args.size() == 2 && args[0] == "--keeper") {
     return agent::run_keeper(static_cast<rlim_t>(parse_integer(args[1]).value_or(RLIM_INFINITY)));
   }
-  if (args.size() == 2 && args[0] == "--home") return agent::run(args[1], "");
-  if (args.size() == 4 && args[0] == "--home" && args[2] == "--experiment") return agent::run(args[1], args[3]);
+  if (const auto code = agent::play_role(args)) return *code;
   const bool asked = args.size() == 1 && (args[0] == "--help" || args[0] == "-h");
   os::write_all(asked ? STDOUT_FILENO : STDERR_FILENO, agent::kUsage);
   return asked ? 0 : 2;

@@ -68,6 +68,7 @@ Attempt::Attempt(const Services& services, Spool spool)
       sdk_([this] { read_metrics(); }),
       spawn_timer_(*services.loop),
       time_limit_(*services.loop),
+      exit_timer_(*services.loop),
       verdict_timer_(*services.loop) {}
 
 // ---- Starting
@@ -179,7 +180,7 @@ void Attempt::read_metrics() {
 }
 
 void Attempt::add_sdk_client(std::unique_ptr<os::Channel> channel) {
-  if (phase_ == Phase::kRunning) sdk_.add(std::move(channel));
+  if (keeper_ != nullptr) sdk_.add(std::move(channel));
 }
 
 void Attempt::proceed(std::int64_t index) {
@@ -265,7 +266,15 @@ void Attempt::on_ended(const KeeperEvent& outcome) {
   if (ran_out_of_memory(exit, earlier_memory_kills_)) {
     exit = {.cause = Cause::kSignaled, .code = SIGKILL, .detail = "it ran out of memory (OOMKilled)"};
   }
-  collect(std::move(exit));
+  if (services_->exit_delay == 0 || imposed_exit_) {
+    interrupted_ = interrupted_ || (services_->exit_delay > 0 && imposed_exit_->cause == Cause::kLost);
+    return collect(exit);
+  }
+  sdk_.clear();
+  exit_timer_.start(services_->exit_delay, [this, exit] {
+    interrupted_ = imposed_exit_ && imposed_exit_->cause == Cause::kLost;
+    collect(exit);
+  });
 }
 
 void Attempt::on_keeper_lost() {

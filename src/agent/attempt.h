@@ -23,6 +23,7 @@ struct Services {
   KeeperPool* keepers = nullptr;
   Surroundings surroundings;
   std::function<void(AttemptKey)> on_progress;  // there may be new records; it must not destroy the attempt
+  Millis exit_delay = 0;
 };
 
 // One execution of a trial, from its start to its Exit record. It must not be destroyed before it has `ended`.
@@ -90,6 +91,7 @@ class Attempt final : private KeeperLink::Observer {
   int unrecorded_pid_ = 0;
   os::Timer spawn_timer_;
   os::Timer time_limit_;
+  os::Timer exit_timer_;
 
   Exit own_exit_;                     // how it ended, as far as its processes tell
   std::optional<Exit> imposed_exit_;  // why the agent set out to end it

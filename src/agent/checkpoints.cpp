@@ -24,11 +24,14 @@ void check_is_movable(const std::string& source, AttemptKey key, const std::stri
   if (contains(source, os::exists(working_dir) ? os::real_path(working_dir) : working_dir)) {
     throw InputError("it holds the trial's working directory; give a folder of its own");
   }
-  if (contains(source, layout::trial_dir(home_dir, key.trial))) {
+  // In a shared folder the trials' folders lie outside the home.
+  std::string trial_dir = layout::trial_dir(home_dir, key.trial);
+  if (os::exists(trial_dir)) trial_dir = os::real_path(trial_dir);
+  if (contains(source, trial_dir)) {
     throw InputError("it holds TRIMTAB_TRIAL_DIR; give a folder within that");
   }
-  const bool is_trials_own = contains(layout::trial_dir(home_dir, key.trial), source) ||
-                             contains(home_dir + "/" + home::work(key), os::parent_path(source));
+  const bool is_trials_own =
+      contains(trial_dir, source) || contains(home_dir + "/" + home::work(key), os::parent_path(source));
   const bool runs_in_home = contains(home_dir, working_dir) && contains(working_dir, source);
   if (contains(home_dir, source) && !is_trials_own && !runs_in_home)
     throw InputError("it is a part of the experiment's state");

@@ -1,5 +1,8 @@
 #include "agent/home.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "core/layout.h"
@@ -17,6 +20,19 @@ std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix)
   const auto attempt = parse_integer(name.substr(dot + 1));
   if (!trial || !attempt) return std::nullopt;
   return AttemptKey{.trial = *trial, .attempt = *attempt};
+}
+
+void make(const std::string& home_dir) {
+  if (os::is_directory(home_dir)) return;
+  os::make_directories(home_dir);
+  chmod(home_dir.c_str(), S_IRWXU);
+}
+
+void vacate() try {
+  const std::string home_dir = os::current_directory();
+  os::remove_tree(home_dir);
+  rmdir(os::parent_path(home_dir).c_str());
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): NFS keeps a folder while a file in it is open
 }
 
 void make_folders() {

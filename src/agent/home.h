@@ -14,6 +14,7 @@ constexpr const char* kAgent = "agent";
 constexpr const char* kLock = "agent/lock";
 constexpr const char* kKeepersLock = "agent/keepers.lock";
 constexpr const char* kErrors = "agent/errors.log";
+constexpr const char* kMailbox = "agent/mailbox";
 constexpr const char* kMetrics = "agent/metrics";
 constexpr const char* kPython = "agent/python";
 constexpr const char* kTrash = "agent/trash";
@@ -31,6 +32,11 @@ inline std::string restored(AttemptKey key) { return work(key) + "/restored"; }
 
 // The attempt in a name such as "7.0.spool", if the name is one and ends in `suffix`.
 std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix = "");
+
+// Makes a home away from the state folder, which only this user can enter.
+void make(const std::string& home_dir);
+// Deletes the current home, and the experiment's folder around it if that is then empty.
+void vacate();
 
 // Makes the folders that every attempt needs.
 void make_folders();

@@ -1,21 +1,40 @@
 #include "agent/server.h"
 
+#include "agent/home.h"
 #include "core/error.h"
+#include "core/layout.h"
+#include "os/process.h"
 
 namespace trimtab::agent {
 namespace {
 
 // Each trial has one slow copy or sync under way at most, and they wait on the disk, not on a core.
 constexpr std::size_t kWorkerThreads = 32;
+// A batch system signals a job's processes one by one, so a trial may save and exit before its agent knows why.
+constexpr Millis kTimeToHearOfSignal = 100;
+
+std::vector<std::string> over_own_environment(std::vector<std::string> variables) {
+  for (std::string& own : os::environment()) {
+    if (!find_variable(variables, own.substr(0, own.find('=')))) variables.push_back(std::move(own));
+  }
+  return variables;
+}
 
 }  // namespace
 
-Server::Server(os::EventLoop& loop, const std::string& experiment_id)
+Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<Tenure> tenure)
     : loop_(&loop),
       experiment_id_(experiment_id),
+      tenure_(tenure),
       workers_(std::make_unique<os::WorkerPool>(loop, kWorkerThreads)),
       supervisor_(loop, *workers_, experiment_id, [this] { stop_if_done(); }),
-      monitor_(loop, *workers_, [this](Millis since) { return supervisor_.gpus_in_use(since); }) {}
+      monitor_(loop, *workers_, [this](Millis since) { return supervisor_.gpus_in_use(since); }),
+      silence_(loop),
+      linger_(loop) {
+  if (!tenure) return;
+  if (tenure->shared_folder) supervisor_.delay_exits(kTimeToHearOfSignal);
+  stop_if_done();
+}
 
 void Server::add_connection(std::unique_ptr<os::Channel> channel) {
   os::Channel& added = *channel;
@@ -23,6 +42,7 @@ void Server::add_connection(std::unique_ptr<os::Channel> channel) {
                       .on_drained_output = [this] { supervisor_.send_records(); },
                       .on_closed = [this, &added](const std::string&) { close(added); }});
   connections_.emplace(&added, std::move(channel));
+  linger_.cancel();
 }
 
 void Server::on_line(os::Channel& from, std::string_view line) {
@@ -33,8 +53,12 @@ void Server::on_line(os::Channel& from, std::string_view line) {
     refuse(from, std::string("the agent cannot read what it was sent: ") + error.what());
     return;
   }
+  heard_ = heard_ || &from == controller_;
   if (const auto* dismissal = std::get_if<wire::Dismiss>(&message)) {
+    vacate_ = vacate_ || dismissal->vacate;
     dismiss("it was interrupted", dismissal->at_once);
+  } else if (std::holds_alternative<wire::Ping>(message)) {
+    from.send(wire::encode(wire::Pong{.time = os::now_ms(), .leaving = leaving_}));
   } else if (dismissed_) {
     return;  // the controller connects again when this agent is gone, and repeats itself
   } else if (const auto* hello = std::get_if<wire::Hello>(&message)) {
@@ -42,13 +66,23 @@ void Server::on_line(os::Channel& from, std::string_view line) {
   } else if (&from != controller_) {
     refuse(from, "the agent takes commands only after a hello");
   } else if (welcomed_) {
-    supervisor_.execute(std::get<AgentCommand>(message));
+    execute(std::get<AgentCommand>(message));
   } else {
     early_commands_.push_back(std::get<AgentCommand>(std::move(message)));
   }
 }
 
-void Server::on_hello(os::Channel& from, const wire::Hello& hello) {
+void Server::execute(const AgentCommand& command) {
+  supervisor_.execute(command);
+  if (leaving_) loop_->post([this] { stop_if_done(); });
+}
+
+// A network that drops packets, or a controller that is killed behind a shared folder, closes no connection.
+void Server::listen_for_silence() {
+  silence_.start(patience_, [this] { std::exchange(heard_, false) ? listen_for_silence() : close(*controller_); });
+}
+
+void Server::on_hello(os::Channel& from, wire::Hello hello) {
   const std::string agent = "the agent that still runs trials in " + os::current_directory();
   const std::string way_out = "; wait until they end, or end them with 'trimtab stop'";
   if (hello.version != wire::kVersion) {
@@ -60,6 +94,9 @@ void Server::on_hello(os::Channel& from, const wire::Hello& hello) {
   } else if (&from != controller_) {
     if (controller_ != nullptr) close(*controller_);
     controller_ = &from;
+    patience_ = hello.patience;
+    if (patience_ > 0) listen_for_silence();
+    if (hello.own_env) hello.env = over_own_environment(std::move(hello.env));
     supervisor_.attach(from, hello.env);
     monitor_.start(hello, [this](const HostFacts& facts) { on_host(facts); });
   }
@@ -70,9 +107,14 @@ void Server::on_host(const HostFacts& facts) {
     controller_->send(wire::encode(facts));
     return;
   }
-  controller_->send(wire::encode(Welcome{.host = facts, .home = os::current_directory(), .held = supervisor_.held()}));
+  Welcome welcome{.host = facts, .home = os::current_directory(), .held = supervisor_.held()};
+  const std::string checkpoints = layout::checkpoints_dir(home::kHere);
+  if (os::link_info(checkpoints).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory) {
+    welcome.checkpoints = os::list_directory(checkpoints);
+  }
+  controller_->send(wire::encode(std::move(welcome)));
   for (const AgentCommand& command : std::exchange(early_commands_, {})) {
-    if (!dismissed_) supervisor_.execute(command);
+    if (!dismissed_) execute(command);
   }
 }
 
@@ -86,6 +128,7 @@ void Server::close(const os::Channel& channel) {
     controller_ = nullptr;
     welcomed_ = false;
     early_commands_.clear();
+    silence_.cancel();
     monitor_.stop();
     supervisor_.detach();
   }
@@ -99,8 +142,20 @@ void Server::dismiss(const std::string& reason, bool at_once) {
   stop_if_done();
 }
 
+void Server::leave(const std::string& reason) {
+  leaving_ = true;
+  if (!tenure_ || tenure_->shared_folder) return dismiss(reason, false);
+  supervisor_.end_all(reason, false);
+  stop_if_done();
+}
+
 void Server::stop_if_done() {
-  if (!supervisor_.idle() || (!dismissed_ && !connections_.empty())) return;
+  if (!supervisor_.idle()) return;
+  const bool is_collected = leaving_ && supervisor_.held().empty();
+  if (!dismissed_ && !is_collected) {
+    if (!connections_.empty()) return;
+    if (tenure_) return linger_.start(tenure_->linger, [this] { dismiss("", false); });
+  }
   dismissed_ = true;  // nothing may start in the rest of this round
   loop_->stop();
 }

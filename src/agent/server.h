@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,20 +12,32 @@
 
 namespace trimtab::agent {
 
+// For an agent that is the main process of a job or a pod.
+struct Tenure {
+  Millis linger = 0;           // how long it stays when no trial runs and nobody is connected
+  bool shared_folder = false;  // the controller can read its home after it is gone
+};
+
 // The agent's conversations. The connection with the latest valid Hello is the controller. The server stops the loop
 // when no trial runs and nobody is connected, or when it has been dismissed and no trial runs.
 class Server {
  public:
-  Server(os::EventLoop& loop, const std::string& experiment_id);
+  Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<Tenure> tenure);
 
   void add_connection(std::unique_ptr<os::Channel> channel);
   void dismiss(const std::string& reason, bool at_once);
+  // The same, but an agent whose disk goes with it first lets the controller collect what its trials left.
+  void leave(const std::string& reason);
+  [[nodiscard]] bool was_told_to_leave() const { return leaving_; }
+  [[nodiscard]] bool is_to_vacate() const { return vacate_; }
   // Finishes the work on the disk, and hands over the connections: their closing tells that the agent is gone.
   std::vector<std::unique_ptr<os::Channel>> finish();
 
  private:
   void on_line(os::Channel& from, std::string_view line);
-  void on_hello(os::Channel& from, const wire::Hello& hello);
+  void on_hello(os::Channel& from, wire::Hello hello);
+  void execute(const AgentCommand& command);
+  void listen_for_silence();
   void on_host(const HostFacts& facts);
   void refuse(os::Channel& channel, const std::string& reason);
   void close(const os::Channel& channel);
@@ -32,6 +45,7 @@ class Server {
 
   os::EventLoop* loop_;
   std::string experiment_id_;
+  std::optional<Tenure> tenure_;
   std::unique_ptr<os::WorkerPool> workers_;
   Supervisor supervisor_;
   HostMonitor monitor_;
@@ -40,6 +54,12 @@ class Server {
   bool welcomed_ = false;
   std::vector<AgentCommand> early_commands_;  // those that came before the welcome
   bool dismissed_ = false;
+  bool leaving_ = false;
+  bool vacate_ = false;
+  Millis patience_ = 0;
+  bool heard_ = false;
+  os::Timer silence_;
+  os::Timer linger_;
 };
 
 }  // namespace trimtab::agent

@@ -151,6 +151,7 @@ void Supervisor::on(const StartAttempt& start) {
     answer_lost(start, "its agent has no record of it; the experiment's folder may have been copied while it ran");
     return;
   }
+  if (held == nullptr && !closed_because_.empty()) return answer_lost(start, closed_because_.c_str());
   if (held == nullptr) {
     const Launch& launch = start.launch;
     held = &hold(Spool::create(
@@ -197,6 +198,7 @@ void Supervisor::on(const DropCheckpoint& drop) {
 }
 
 void Supervisor::end_all(const std::string& reason, bool at_once) {
+  closed_because_ = reason;
   for (auto& [key, held] : held_)
     held.attempt->end({.cause = Exit::Cause::kLost, .detail = reason}, at_once ? 0 : INT64_MAX);
 }

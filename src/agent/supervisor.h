@@ -26,7 +26,9 @@ class Supervisor {
   // Goes on sending once the controller's channel has room again.
   void send_records();
 
-  // Ends every attempt as lost, so that its trial runs again.
+  // A trial's own end stands only if `end_all` does not come within this time.
+  void delay_exits(Millis delay) { services_.exit_delay = delay; }
+  // Ends every attempt as lost, so that its trial runs again. No further one starts.
   void end_all(const std::string& reason, bool at_once);
   // Makes the spools durable, before the agent exits.
   void sync_spools();
@@ -72,6 +74,7 @@ class Supervisor {
   std::set<AttemptKey> running_;
   std::map<std::string, Millis> gpus_freed_at_;
   os::Channel* controller_ = nullptr;
+  std::string closed_because_;
 
   os::FileWatch metrics_watch_;
   bool metrics_watched_ = false;

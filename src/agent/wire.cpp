@@ -107,7 +107,9 @@ Value value_of(const Hello& hello) {
                      {"experiment", hello.experiment_id},
                      {"env", list_from(hello.env, bytes_to_value)},
                      {"options", hello.options},
-                     {"want_gpus", hello.want_gpus}});
+                     {"want_gpus", hello.want_gpus},
+                     {"own_env", hello.own_env},
+                     {"patience", hello.patience}});
 }
 
 Hello hello_from_value(const Value& value) {
@@ -115,10 +117,15 @@ Hello hello_from_value(const Value& value) {
   return {.experiment_id = value.at("experiment").as_string(),
           .env = vector_from(value["env"], bytes_from_value),
           .options = value["options"],
-          .want_gpus = value["want_gpus"].is_true()};
+          .want_gpus = value["want_gpus"].is_true(),
+          .own_env = value["own_env"].is_true(),
+          .patience = value["patience"].maybe_int().value_or(0)};
 }
 
-Value value_of(const Dismiss& dismiss) { return Value::map({{"type", "dismiss"}, {"at_once", dismiss.at_once}}); }
+Value value_of(const Dismiss& dismiss) {
+  return Value::map({{"type", "dismiss"}, {"at_once", dismiss.at_once}, {"vacate", dismiss.vacate}});
+}
+Value value_of(const Ping& /*ping*/) { return Value::map({{"type", "ping"}}); }
 Value value_of(const StopAttempt& stop) { return message_of("stop", stop.key); }
 Value value_of(const ReleaseAttempt& release) { return message_of("release", release.key); }
 Value value_of(const DropCheckpoint& drop) { return Value::map({{"type", "drop"}, {"checkpoint", drop.id}}); }
@@ -169,7 +176,12 @@ Value value_of(const Welcome& welcome) {
                      {"version", kVersion},
                      {"host", value_of(welcome.host)},
                      {"home", bytes_to_value(welcome.home)},
-                     {"held", list_from(welcome.held, key_to_value)}});
+                     {"held", list_from(welcome.held, key_to_value)},
+                     {"checkpoints", Value::list_of(welcome.checkpoints)}});
+}
+
+Value value_of(const Pong& pong) {
+  return Value::map({{"type", "pong"}, {"time", pong.time}, {"leaving", pong.leaving}});
 }
 
 Value value_of(const Refusal& refusal) {
@@ -270,7 +282,8 @@ ToAgent decode_to_agent(std::string_view line) {
   const Value value = parse_json(line);
   const std::string& type = value.at("type").as_string();
   if (type == "hello") return hello_from_value(value);
-  if (type == "dismiss") return Dismiss{value["at_once"].is_true()};
+  if (type == "dismiss") return Dismiss{value["at_once"].is_true(), value["vacate"].is_true()};
+  if (type == "ping") return Ping{};
   if (type == "start")
     return StartAttempt{key_from(value), value.at("from").as_int(), launch_from_value(value.at("launch"))};
   if (type == "stop") return StopAttempt{key_from(value)};
@@ -284,11 +297,13 @@ FromAgent decode_from_agent(std::string_view line) {
   Value value = parse_json(line);
   const std::string& type = value.at("type").as_string();
   if (type == "host") return host_from_value(value);
+  if (type == "pong") return Pong{value.at("time").as_int(), value["leaving"].is_true()};
   if (type == "refusal") return Refusal{value.at("reason").as_string(), static_cast<int>(value.at("errno").as_int())};
   if (type != "welcome") return record_from_value(std::move(value));
   return Welcome{.host = host_from_value(value.at("host")),
                  .home = bytes_from_value(value.at("home")),
-                 .held = vector_from(value["held"], key_from)};
+                 .held = vector_from(value["held"], key_from),
+                 .checkpoints = value["checkpoints"].strings()};
 }
 
 }  // namespace trimtab::wire

@@ -19,11 +19,24 @@ struct Hello {
   std::vector<std::string> env;  // "NAME=value": what trials inherit from now on
   Value options = Value::map();  // the executor's
   bool want_gpus = false;
+  bool own_env = false;  // `env` only adds to the agent's own environment
+  Millis patience = 0;   // the agent hangs up after so long a silence; 0: never
 };
+
+struct Ping {};
+
+struct Pong {
+  Millis time = 0;
+  bool leaving = false;  // its platform has told it to end
+};
+
+// What `trimtab agent` prints, on a line of its own, once stdin and stdout lead where they were meant to.
+inline constexpr std::string_view kReady = "trimtab: ready";
 
 // End all trials and exit. It needs no Hello, and every version understands it.
 struct Dismiss {
   bool at_once = false;  // with SIGKILL
+  bool vacate = false;   // and delete the home
 };
 
 // The agent's last message on a connection that it will not serve.
@@ -35,8 +48,8 @@ struct Refusal {
 // Throws os::Error when the system is at fault, and else InputError.
 [[noreturn]] void throw_refusal(const Refusal& refusal);
 
-using ToAgent = std::variant<Hello, Dismiss, AgentCommand>;
-using FromAgent = std::variant<Welcome, HostFacts, AttemptRecord, Refusal>;
+using ToAgent = std::variant<Hello, Dismiss, Ping, AgentCommand>;
+using FromAgent = std::variant<Welcome, HostFacts, AttemptRecord, Pong, Refusal>;
 
 // Both decoders throw FormatError, and ignore keys that they do not know.
 std::string encode(const ToAgent& message);

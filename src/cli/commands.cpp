@@ -25,6 +25,9 @@ std::span<const Subcommand> subcommands() {
       {"convert", "FILE", "Print another tool's config in trimtab's own form",
        "trimtab convert job.yml > pipeline.yaml",
        {kSet, kJson}, convert_command},
+      {"doctor", "FILE", "Try each step of a trial's way to the executor's hosts and back",
+       "trimtab doctor sweep.yaml\ntrimtab doctor sweep.yaml --wait 1800",
+       {{"wait", "SECONDS", "How long a job or pod may stay pending (300)"}, kDir, kJson}, doctor_command},
       {"run", "FILE | -p PARAMETER... -- COMMAND...", "Run a sweep or a pipeline, or continue it",
        "trimtab run sweep.yaml\ntrimtab run sweep.yaml --trials 200 --concurrency 4 --detach\n"
        "trimtab run --minimize loss -p 'lr=1e-5..1e-1:log' -p opt=adam,sgd -- python train.py '${{ params }}'",

@@ -7,6 +7,7 @@ namespace trimtab {
 int init_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
 
 int plan_command(const Arguments& arguments);

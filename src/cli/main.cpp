@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "core/error.h"
+#include "executors/ssh.h"
 
 namespace trimtab {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 int run(const std::vector<std::string>& words) {
   try {
     if (!words.empty() && words.front() == "agent") return run_agent({words.begin() + 1, words.end()});
+    if (const auto code = answer_ssh_prompt(words)) return *code;
     // A file that cannot grow is then an error with a message, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     return dispatch(words);

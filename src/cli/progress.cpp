@@ -73,6 +73,10 @@ void ProgressView::note(std::span<const Event> events) {
           std::exchange(last_wait_, waiting->reason) != waiting->reason) {
         say(waiting->reason);
       }
+    } else if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {
+      say(fmt::format("host {}: {}", troubled->host, troubled->trouble.empty() ? "it is back" : troubled->trouble));
+    } else if (const auto* delayed = std::get_if<AttemptDelayed>(&event.body)) {
+      if (!interactive_ && !delayed->reason.empty()) say(fmt::format("trial {}: {}", event.trial, delayed->reason));
     } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
       running_.erase(event.trial);
       note_state(experiment_->trial(event.trial), *changed);
@@ -170,9 +174,11 @@ std::string ProgressView::block() const {
   Table table;
   std::for_each_n(running_.begin(), shown, [&](TrialId id) {
     const Trial& trial = experiment_->trial(id);
-    table.add({fmt::format("  trial {}", id), in_whole_seconds(now - trial.since),
-               fmt::format("step {}", trial.result.step), brief_results(trial, spec), brief_pairs(trial.params)},
-              Style::kCyan);
+    const std::string& delay = trial.attempts.back().delay;
+    table.add(
+        {fmt::format("  trial {}", id), in_whole_seconds(now - trial.since), fmt::format("step {}", trial.result.step),
+         delay.empty() ? brief_results(trial, spec) : delay, brief_pairs(trial.params)},
+        Style::kCyan);
   });
   text += table.text(columns);
   if (shown < running_.size()) text += line(fmt::format("  and {} more", running_.size() - shown), Style::kCyan);

@@ -11,6 +11,7 @@
 #include "config/config_file.h"
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
+#include "controller/steer.h"
 #include "controller/views.h"
 #include "core/error.h"
 #include "core/ranking.h"
@@ -82,6 +83,9 @@ void run_engine(const Arguments& arguments, const std::string& state_dir, Journa
   });
   handle_interrupts(loop, controller, engine, view);
   controller.run();
+  if (controller.hosts_left().empty()) return;
+  print_warning(
+      fmt::format("the removal of {} is not confirmed; `trimtab gc` tries again", join(controller.hosts_left(), ", ")));
 }
 
 void summarize(bool as_json, const std::string& state_dir) {
@@ -138,7 +142,7 @@ int run_command(const Arguments& arguments) {
     throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another --dir");
   const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
-    dismiss_agent(state_dir);
+    end_all_trials(state_dir);
     print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));
   }
 

@@ -1,4 +1,4 @@
-trimtab_folder(controller USES core os engine store config executors LIBRARIES Threads::Threads)
+trimtab_folder(controller USES core os engine store config fleet LIBRARIES Threads::Threads)
 trimtab_test(simulator trimtab_engine trimtab_store)
 if(TRIMTAB_TESTS AND TRIMTAB_SANITIZE)
   # The optimised build runs all 1,000; here each takes twenty times as long.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "config/invocation.h"
 #include "controller/requests.h"
 #include "core/layout.h"
 #include "os/file.h"
@@ -13,21 +12,22 @@ namespace {
 
 // Events that nothing waits for share a commit for this long. Until then the agent's spool has them.
 constexpr Millis kCommitDelay = 20;
-constexpr int kMostFailedConnections = 20;
 
-// Freeing a spool can wait for the next commit.
-bool is_urgent(const AgentCommand& command) { return !std::holds_alternative<ReleaseAttempt>(command); }
+template <typename Command>
+bool is_command(const Order& order) {
+  const auto* command = std::get_if<AgentCommand>(&order.what);
+  return command != nullptr && std::holds_alternative<Command>(*command);
+}
 
-void add_command_line(StartAttempt& start, const Configuration& configuration, const std::string& state_dir) {
-  Launch& launch = start.launch;
-  Invocation invocation = render_invocation(
-      configuration.spec,
-      {start.key, launch.params, layout::trial_dir(state_dir, start.key.trial), configuration.folder});
-  launch.argv = std::move(invocation.argv);
-  launch.files = std::move(invocation.files);
-  // What placement has set comes last, and so prevails.
-  launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
-  launch.working_dir = configuration.code_dir.empty() ? configuration.folder : state_dir + "/" + configuration.code_dir;
+// Freeing a spool or a host can wait for the next commit.
+bool is_urgent(const Order& order) {
+  return !is_command<ReleaseAttempt>(order) && !std::holds_alternative<CloseHost>(order.what);
+}
+
+// Nothing comes of these that has to be stored first.
+bool needs_no_commit(const Order& order) {
+  return is_command<Proceed>(order) || std::holds_alternative<CollectFiles>(order.what) ||
+         std::holds_alternative<CollectCheckpoint>(order.what) || std::holds_alternative<ConfirmHost>(order.what);
 }
 
 }  // namespace
@@ -42,17 +42,28 @@ Controller::Controller(os::EventLoop& loop, std::string state_dir, Journal& jour
       deadline_timer_(loop) {}
 
 void Controller::run() {
-  connect();
-  wake_engine().begin_run();
+  const Experiment& experiment = engine_->experiment();
+  const std::vector<fleet::Executor> executors = fleet::executors_of(experiment);
+  agents_watch_gpus_ = experiment.spec().resources.gpus > 0;
+  fleet_ = std::make_unique<Fleet>(
+      *loop_, state_dir_, experiment, executors,
+      [this](const HostId& host, HostNews news) { wake_engine().receive(host, std::move(news)); });
+  std::vector<ExecutorTerms> terms;
+  std::ranges::transform(executors, std::back_inserter(terms), &fleet::Executor::terms);
+  wake_engine().begin_run(std::move(terms));
+  sweep_checkpoints();
   if (!early_interrupt_.empty()) interrupt(early_interrupt_);
   replace_advisors();
-  const Inbox inbox(*loop_, state_dir_, [this](const Value& request) { return steer(request); });
+  std::optional<Inbox> inbox(std::in_place, *loop_, state_dir_,
+                             [this](const Value& request) { return steer(request); });
   settle(true);
   loop_->run();
   if (engine_->is_running()) return;
+  inbox.reset();
   sweep_checkpoints();
   settle(true);
-  if (agent_) agent_->dismiss();
+  has_ended_ = true;
+  hosts_left_ = fleet_->finish();
 }
 
 void Controller::interrupt(const std::string& reason) {
@@ -75,36 +86,6 @@ void Controller::replace_advisors() {
   engine_->brief_advisors(curves);
 }
 
-void Controller::connect() {
-  const Configuration& configuration = engine_->experiment().configuration();
-  agent_watches_gpus_ = configuration.spec.resources.gpus > 0;
-  agent_ = connect_agent(
-      *loop_, {state_dir_, configuration.experiment_id, configuration.spec.executors.front(), agent_watches_gpus_},
-      {.on_welcome =
-           [this](const Welcome& welcome) {
-             failed_connections_ = 0;
-             wake_engine().agent_connected(welcome);
-             sweep_checkpoints();
-           },
-       .on_host = [this](HostFacts host) { wake_engine().host_changed(std::move(host)); },
-       .on_records =
-           [this](std::vector<AttemptRecord> records) {
-             Engine& engine = wake_engine();
-             for (AttemptRecord& record : records) engine.receive(std::move(record));
-           },
-       .on_closed = [this](const std::string& reason) { reconnect(reason); }});
-}
-
-// Commands for the old connection are dropped: the engine repeats what matters once the new one stands.
-void Controller::reconnect(const std::string& reason) {
-  agent_.reset();
-  wake_engine().agent_disconnected();
-  settle(true);
-  if (!engine_->is_running()) return;
-  if (++failed_connections_ > kMostFailedConnections) throw std::runtime_error("the agent does not stay up: " + reason);
-  connect();
-}
-
 void Controller::sweep_checkpoints() {
   const std::string folder = layout::checkpoints_dir(state_dir_);
   if (os::is_directory(folder)) engine_->drop_stray_checkpoints(os::list_directory(folder));
@@ -116,7 +97,8 @@ Value Controller::steer(const Value& request) {
   const bool goes_on = is_stop_request(request) || !engine_->is_ending();
   if (changes_configuration(request) && engine_->is_running()) {
     replace_advisors();
-    if (engine_->experiment().spec().resources.gpus > 0 && !agent_watches_gpus_) reconnect("GPUs are wanted now");
+    if (engine_->experiment().spec().resources.gpus > 0 && !std::exchange(agents_watch_gpus_, true))
+      fleet_->reconnect();
   }
   settle(true);
   return Value::map({{"trials", trials}, {"running", goes_on}});
@@ -134,16 +116,17 @@ Engine& Controller::wake_engine() {
 }
 
 void Controller::settle(bool must_commit) {
+  if (has_ended_) return;
   engine_->set_time(os::now_ms());
   Output output = engine_->settle();
   for (const auto& advisor : advisors_) advisor->ask(output.questions);
   std::ranges::move(output.events, std::back_inserter(unstored_));
-  for (AgentCommand& command : output.commands) {
-    if (std::holds_alternative<Proceed>(command)) {
-      send(command);
+  for (Order& order : output.orders) {
+    if (needs_no_commit(order)) {
+      fleet_->carry_out(std::move(order));
     } else {
-      must_commit = must_commit || is_urgent(command);
-      unsent_.push_back(std::move(command));
+      must_commit = must_commit || is_urgent(order);
+      unsent_.push_back(std::move(order));
     }
   }
 
@@ -167,28 +150,11 @@ void Controller::commit() {
   journal_->append(unstored_, engine_->experiment());
   // Starts go out first, so that a free slot does not wait for housekeeping.
   std::ranges::stable_partition(unsent_, is_urgent);
-  for (AgentCommand& command : unsent_) send(command);
-  if (agent_) agent_->flush();
+  for (Order& order : unsent_) fleet_->carry_out(std::move(order));
+  fleet_->flush();
   if (observer_ && !unstored_.empty()) observer_(unstored_);
   unstored_.clear();
   unsent_.clear();
-}
-
-void Controller::send(AgentCommand& command) {
-  if (!agent_) return;
-  if (auto* start = std::get_if<StartAttempt>(&command)) {
-    try {
-      add_command_line(*start, engine_->experiment().configuration(), state_dir_);
-    } catch (const std::runtime_error& error) {
-      const Exit exit{.cause = Exit::Cause::kNotStarted,
-                      .detail = std::string("its command cannot be made: ") + error.what()};
-      loop_->post([this, record = AttemptRecord{start->key, start->from, os::now_ms(), exit}] {
-        wake_engine().receive(record);
-      });
-      return;
-    }
-  }
-  agent_->send(command);
 }
 
 }  // namespace trimtab

@@ -8,13 +8,13 @@
 #include "controller/advisor_thread.h"
 #include "controller/inbox.h"
 #include "engine/engine.h"
-#include "executors/executor.h"
+#include "fleet/fleet.h"
 #include "os/event_loop.h"
 #include "store/journal.h"
 
 namespace trimtab {
 
-// Joins an engine to its journal, its advisors and its agent. It stores first and acts second.
+// Joins an engine to its journal, its advisors and its hosts. It stores first and acts second.
 class Controller {
  public:
   using Observer = std::function<void(std::span<const Event> stored)>;
@@ -26,11 +26,11 @@ class Controller {
   void run();
   // Ends the run in good order. May come before `run`.
   void interrupt(const std::string& reason);
+  // After `run`: the jobs and pods whose removal their platform has not confirmed.
+  [[nodiscard]] const std::vector<std::string>& hosts_left() const { return hosts_left_; }
 
  private:
   void replace_advisors();
-  void connect();
-  void reconnect(const std::string& reason);
   void sweep_checkpoints();
   Value steer(const Value& request);
 
@@ -38,7 +38,6 @@ class Controller {
   Engine& wake_engine();
   void settle(bool must_commit);
   void commit();
-  void send(AgentCommand& command);
 
   os::EventLoop* loop_;
   std::string state_dir_;
@@ -47,13 +46,14 @@ class Controller {
   Observer observer_;
 
   std::vector<std::unique_ptr<AdvisorThread>> advisors_;
-  std::unique_ptr<AgentLink> agent_;
-  bool agent_watches_gpus_ = false;
-  int failed_connections_ = 0;
+  std::unique_ptr<Fleet> fleet_;
+  bool agents_watch_gpus_ = false;
+  std::vector<std::string> hosts_left_;
   std::string early_interrupt_;
 
   std::vector<Event> unstored_;
-  std::vector<AgentCommand> unsent_;
+  std::vector<Order> unsent_;
+  bool has_ended_ = false;
   bool settle_posted_ = false;
   os::Timer commit_timer_;
   os::Timer deadline_timer_;

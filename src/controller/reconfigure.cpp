@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "executors/executor.h"
+#include "fleet/executor_set.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
 #include "store/meaning.h"
@@ -87,6 +88,8 @@ void check_algorithms(const Spec& spec) {
 
 void check_resources(const Spec& spec) {
   const Resources& wanted = spec.resources;
+  // Other hosts are judged once they are reached.
+  if (leaves_this_machine(spec)) return;
   if (wanted.gpus == 0 && wanted.cpus == 0 && wanted.memory_bytes == 0) return;
   if (const auto why = never_fits(probe_host(spec.executors.front(), wanted.gpus > 0), wanted)) {
     throw InputError("no trial could ever start: " + *why);
@@ -112,6 +115,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
 
   const Configuration& previous = experiment.configuration();
   next->experiment_id = previous.experiment_id;
+  next->former_executors = fleet::executors_left_behind(experiment, next->spec);
   next->seed = loaded.spec.seed.value_or(previous.seed);
   const std::vector<std::string> changes =
       choices.meaning != nullptr ? std::vector<std::string>() : meaning_differences(previous.meaning, next->meaning);
@@ -140,8 +144,8 @@ void take_up_settings(Engine& engine, const std::vector<std::string>& assignment
   auto next = std::make_shared<Configuration>(previous);
   next->spec = apply_settings(previous.spec, assignments, all_schemas());
   check_algorithms(next->spec);
-  if (engine.host() && previous.spec.resources.gpus > 0) {
-    if (const auto why = never_fits(*engine.host(), next->spec.resources)) throw InputError(*why);
+  if (engine.sole_host() != nullptr && previous.spec.resources.gpus > 0) {
+    if (const auto why = never_fits(*engine.sole_host(), next->spec.resources)) throw InputError(*why);
   } else if (engine.is_running()) {
     check_resources(next->spec);
   }

@@ -1,24 +1,28 @@
 #include "controller/steer.h"
 
+#include <algorithm>
+
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
 #include "core/error.h"
+#include "executors/executor.h"
 
 namespace trimtab {
 namespace {
 
 // Trials outlive their controller, and one that is canceled should not run on until the next one comes.
-void tell_agent(const std::string& state_dir, const Configuration& configuration,
-                const std::vector<AgentCommand>& commands) {
-  if (commands.empty() || !agent_is_alive(state_dir)) return;
+void tell_agent(const std::string& state_dir, const Configuration& configuration, const std::vector<Order>& orders) {
+  if (orders.empty() || !agent_is_alive(state_dir)) return;
   os::EventLoop loop;
-  const auto link = connect_agent(loop, {state_dir, configuration.experiment_id, configuration.spec.executors.front()},
+  const auto link = connect_agent(loop, {state_dir, configuration.experiment_id, {.name = "local"}},
                                   {.on_welcome = [&loop](const Welcome& /*welcome*/) { loop.stop(); },
                                    .on_host = [](const HostFacts& /*host*/) {},
                                    .on_records = [](const std::vector<AttemptRecord>& /*records*/) {},
                                    .on_closed = [&loop](const std::string& /*reason*/) { loop.stop(); }});
-  for (const AgentCommand& command : commands) link->send(command);
+  for (const Order& order : orders) {
+    if (order.host.empty()) link->send(std::get<AgentCommand>(order.what));
+  }
   loop.run();
 }
 
@@ -27,7 +31,9 @@ Value steer_here(const std::string& state_dir, const Value& request) {
   Engine engine(journal.load());
   engine.set_time(os::now_ms());
   Value trials = carry_out(engine, request);
-  if (is_stop_request(request) && engine.experiment().status().state == RunState::kRunning) {
+  const Experiment& experiment = engine.experiment();
+  if (is_stop_request(request) &&
+      (experiment.status().state == RunState::kRunning || experiment.count(TrialState::kRunning) > 0)) {
     os::EventLoop loop;
     Controller controller(loop, state_dir, journal, engine);
     controller.interrupt("stopped by `trimtab stop`");
@@ -36,7 +42,7 @@ Value steer_here(const std::string& state_dir, const Value& request) {
   }
   const Output output = engine.settle();
   journal.append(output.events, engine.experiment());
-  tell_agent(state_dir, engine.experiment().configuration(), output.commands);
+  tell_agent(state_dir, engine.experiment().configuration(), output.orders);
   return trials;
 }
 
@@ -51,6 +57,18 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded) {
   engine.set_time(os::now_ms());
   take_up_config(engine, loaded, state_dir, {});
   journal.append(engine.settle().events, engine.experiment());
+}
+
+void end_all_trials(const std::string& state_dir) {
+  try {
+    const Experiment experiment = Journal::open_to_read(state_dir).load();
+    const bool runs_elsewhere = std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
+      return trial.open_attempt() != nullptr && !trial.open_attempt()->placement.executor.empty();
+    });
+    if (runs_elsewhere) steer_here(state_dir, stop_request());
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a damaged journal is a reason to start anew
+  }
+  dismiss_agent(state_dir);
 }
 
 Steered steer_experiment(const std::string& state_dir, const Value& request) {

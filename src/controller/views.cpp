@@ -48,7 +48,9 @@ std::string Views::reason_for(const Trial& trial) const {
   const RunStatus& status = experiment_.status();
   const bool has_controller = holder_ && status.state == RunState::kRunning;
   if (const Attempt* attempt = trial.open_attempt()) {
-    if (attempt->halt) return "ending: " + attempt->halt->reason;
+    if (attempt->halt)
+      return "ending: " + attempt->halt->reason + (attempt->delay.empty() ? "" : "; " + attempt->delay);
+    if (has_controller && !attempt->delay.empty()) return attempt->delay;
     if (!has_controller) return "it outlived its controller; `trimtab run` collects it";
   }
   if (trial.state == TrialState::kQueued) {
@@ -70,6 +72,7 @@ Value Views::attempt(const Trial& trial, std::int64_t number) const {
                      {"reason", end.reason},
                      {"exit_code", end.exit_code},
                      {"host", attempt.placement.host},
+                     {"node", text_or_null(attempt.node)},
                      {"gpus", Value::list_of(attempt.placement.gpus)},
                      {"pid", attempt.pid != 0 ? Value(attempt.pid) : Value()},
                      {"started", seconds(attempt.started)},
@@ -158,6 +161,9 @@ Value Views::warnings() const {
   warn_of([&](const Trial& trial) { return trial.is_concluded() && std::isnan(first_loss(trial.result, spec())); },
           "ended with " + objective.metric + " NaN");
   warn_of([](const Trial& trial) { return !trial.remarks.empty(); }, "had warnings");
+  for (const auto& [host, trouble] : experiment_.status().troubles) {
+    if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));
+  }
   return lines;
 }
 
@@ -234,6 +240,8 @@ Value Views::checkpoints() const {
                            {"value", checkpoint.result.value(at_that_step)},
                            {"size", checkpoint.bytes},
                            {"path", layout::checkpoint_dir(state_dir_, checkpoint.id)},
+                           {"collected", !checkpoint.uncollected},
+                           {"hosts", Value::list_of(checkpoint.hosts)},
                            {"holders", Value::list_of(ledger_.holders(trial, checkpoint))}}));
     }
   }

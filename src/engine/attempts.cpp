@@ -11,25 +11,26 @@ namespace {
 constexpr std::array kThreadCountVariables = {"OMP_NUM_THREADS",     "MKL_NUM_THREADS",        "OPENBLAS_NUM_THREADS",
                                               "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"};
 
-bool is_open(const Experiment& experiment, AttemptKey key) {
-  if (key.trial < 0 || key.trial >= experiment.next_id()) return false;
-  const Trial& trial = experiment.trial(key.trial);
+}  // namespace
+
+RestorePoint restore_point(const Experiment& experiment, const Trial& trial) {
+  if (trial.latest_checkpoint() != nullptr || !trial.origin) return {trial.id, trial.latest_checkpoint()};
+  return {trial.origin->parent, experiment.trial(trial.origin->parent).find_checkpoint(trial.origin->checkpoint)};
+}
+
+bool Attempts::is_open(AttemptKey key) const {
+  if (key.trial < 0 || key.trial >= recorder_->experiment().next_id()) return false;
+  const Trial& trial = recorder_->experiment().trial(key.trial);
   return trial.open_attempt() != nullptr && trial.key() == key;
 }
 
-}  // namespace
-
 void Attempts::start(const Trial& trial, Placement placement) {
   AttemptStarted started{.placement = std::move(placement)};
-  if (const Checkpoint* own = trial.latest_checkpoint()) {
-    started.restore = own->id;
-    started.from_step = own->step;
-  } else if (trial.origin) {
-    started.restore = trial.origin->checkpoint;
-    started.from_step = trial.origin->step;
+  if (const Checkpoint* checkpoint = restore_point(recorder_->experiment(), trial).checkpoint) {
+    started.restore = checkpoint->id;
+    started.from_step = checkpoint->step;
   }
   recorder_->record(trial.id, std::move(started));
-  follow(trial);
 }
 
 // The controller adds the command and the folder, which need paths that the engine does not know.
@@ -53,60 +54,45 @@ void Attempts::follow(const Trial& trial) {
     const std::string threads = format_number(std::max(1.0, std::floor(cpus)));
     for (const char* variable : kThreadCountVariables) launch.env_defaults.push_back({variable, threads});
   }
-  recorder_->command(StartAttempt{trial.key(), attempt.next_record, std::move(launch)});
+  recorder_->command(trial, StartAttempt{trial.key(), attempt.next_record, std::move(launch)});
+  if (attempt.halt) recorder_->command(trial, StopAttempt{trial.key()});
 }
 
-void Attempts::reconcile(const Welcome& welcome) {
-  early_.clear();
-  for (const AttemptKey key : welcome.held) {
-    if (!is_open(recorder_->experiment(), key)) recorder_->command(ReleaseAttempt{key});
-  }
-  for (const TrialId id : recorder_->running()) {
-    const Trial& trial = recorder_->experiment().trial(id);
-    follow(trial);
-    if (trial.attempts.back().halt) recorder_->command(StopAttempt{trial.key()});
-  }
-}
-
-std::optional<Exit> Attempts::receive(AttemptRecord record) {
+std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::string& node) {
   const AttemptKey key = record.key;
-  if (!is_open(recorder_->experiment(), key)) {
-    recorder_->command(ReleaseAttempt{key});
-    return std::nullopt;
-  }
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Attempt& attempt = trial.attempts.back();
   if (record.index != attempt.next_record) {
     if (record.index > attempt.next_record) early_[key].emplace(record.index, std::move(record));
     return std::nullopt;
   }
-  while (true) {
-    take(trial, record);
-    if (auto* exit = std::get_if<Exit>(&record.body)) {
-      early_.erase(key);
-      return std::move(*exit);
-    }
+  while (!std::holds_alternative<Exit>(record.body)) {
+    take(trial, record, node);
     const auto waiting = early_.find(key);
     if (waiting == early_.end()) return std::nullopt;
     auto next = waiting->second.extract(attempt.next_record);
     if (next.empty()) return std::nullopt;
     record = std::move(next.mapped());
   }
+  return record;
 }
 
-void Attempts::take(const Trial& trial, AttemptRecord& record) {
+void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string& node) {
   if (auto* report = std::get_if<Report>(&record.body)) {
     take_report(trial, record, *report);
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
-    recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid});
-  } else if (const auto* remark = std::get_if<Remark>(&record.body)) {
-    recorder_->record_at(record.time, trial.id, Remarked{remark->text, true});
+    recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node});
   } else {
-    Outcome outcome = outcome_of(trial, std::get<Exit>(record.body), recorder_->spec());
-    recorder_->record_at(record.time, trial.id, std::move(outcome.attempt));
-    recorder_->record(trial.id, std::move(outcome.trial));
-    recorder_->command(ReleaseAttempt{record.key});
+    recorder_->record_at(record.time, trial.id, Remarked{std::get<Remark>(record.body).text, true});
   }
+}
+
+void Attempts::conclude(const Trial& trial, const Exit& exit, Millis time) {
+  early_.erase(trial.key());
+  Outcome outcome = outcome_of(trial, exit, recorder_->spec());
+  recorder_->record_at(time, trial.id, std::move(outcome.attempt));
+  recorder_->record(trial.id, std::move(outcome.trial));
+  recorder_->command(trial, ReleaseAttempt{trial.key()});
 }
 
 void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Report& report) {
@@ -134,7 +120,7 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
   } else if (decisive) {
     verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(record.index) : std::nullopt);
   } else if (report.awaits_verdict) {
-    recorder_->command(Proceed{record.key, record.index});
+    recorder_->command(trial, Proceed{record.key, record.index});
   }
 }
 

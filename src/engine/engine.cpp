@@ -20,10 +20,16 @@ bool shows_success(const Trial& trial) {
 Engine::Engine(Experiment experiment)
     : recorder_(std::move(experiment)), verdicts_(recorder_), attempts_(recorder_, verdicts_, scheduler_) {}
 
-void Engine::configure(Configured configured) { recorder_.record(kNoTrial, std::move(configured)); }
+void Engine::configure(Configured configured) {
+  recorder_.record(kNoTrial, std::move(configured));
+  if (running_) hosts_->review_all();
+}
 
-void Engine::begin_run() {
+void Engine::begin_run(std::vector<ExecutorTerms> executors) {
   recorder_.record(kNoTrial, RunStarted{});
+  hosts_ = std::make_unique<Hosts>(recorder_, std::move(executors));
+  dispatch_ = std::make_unique<Dispatch>(recorder_, *hosts_, attempts_,
+                                         [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
   running_ = true;
   run_began_ = recorder_.now();
   has_success_ = std::ranges::any_of(experiment().trials(), shows_success);
@@ -51,24 +57,21 @@ void Engine::end_run(RunState state, const std::string& reason) {
   }
 }
 
-void Engine::agent_connected(const Welcome& welcome) {
-  host_ = welcome.host;
-  attempts_.reconcile(welcome);
+const HostFacts* Engine::sole_host() const {
+  const Host* host = hosts_ && !leaves_this_machine(experiment().spec()) ? hosts_->find(kThisMachine) : nullptr;
+  return host != nullptr && host->facts ? &*host->facts : nullptr;
 }
 
-void Engine::receive(AttemptRecord record) {
-  const TrialId id = record.key.trial;
-  const std::optional<Exit> exit = attempts_.receive(std::move(record));
-  if (!exit) return;
-  const Trial& trial = experiment().trial(id);
+void Engine::note_end(const Trial& trial, const Exit& exit) {
   has_success_ = has_success_ || shows_success(trial);
   if (trial.has_failed()) {
     ++failures_;
-    last_failure_ = id;
+    last_failure_ = trial.id;
   }
   // Trials that started in an earlier run tell of the disk as it was then.
-  if (exit->cause == Exit::Cause::kDiskFull && trial.attempts.back().started >= run_began_) {
-    end_run(RunState::kFailed, exit->detail + ". Free some space, then run the same command again");
+  const Attempt& attempt = trial.attempts.back();
+  if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.apart) {
+    end_run(RunState::kFailed, exit.detail + ". Free some space, then run the same command again");
   }
 }
 
@@ -80,19 +83,12 @@ void Engine::receive(Advice advice) {
   }
 }
 
-void Engine::drop_stray_checkpoints(std::span<const CheckpointId> on_disk) {
-  for (const CheckpointId& id : on_disk) {
-    const auto owner = parse_integer(id.substr(0, id.find('.')));
-    if (!owner || *owner < 0 || *owner >= experiment().next_id()) continue;
-    const Trial& trial = experiment().trial(*owner);
-    const bool report_may_follow = trial.open_attempt() != nullptr && id.starts_with(trial.key().text() + ".");
-    if (!report_may_follow && trial.find_checkpoint(id) == nullptr) recorder_.command(DropCheckpoint{id});
-  }
-}
-
 Output Engine::settle() {
-  if (running_) advance();
-  if (ledger_) release_checkpoints();
+  for (bool again = true; again;) {
+    if (running_) advance();
+    const std::set<TrialId> changed = ledger_ ? release_checkpoints() : std::set<TrialId>();
+    again = running_ && dispatch_->tend(changed);
+  }
   return recorder_.take_output();
 }
 
@@ -101,7 +97,8 @@ std::optional<Millis> Engine::next_deadline() const {
   const RunStatus& status = experiment().status();
   const auto& limit = experiment().spec().limits.time;
   const Millis until_limit = limit && !ending_ ? *limit - status.elapsed : kHeartbeatInterval;
-  return status.updated + std::min(kHeartbeatInterval, until_limit);
+  const Millis own = status.updated + std::min(kHeartbeatInterval, until_limit);
+  return std::min(own, hosts_->next_deadline().value_or(own));
 }
 
 Millis Engine::elapsed() const {
@@ -115,46 +112,46 @@ void Engine::advance() {
   }
   const Millis since_heartbeat = recorder_.now() - experiment().status().updated;
   if (since_heartbeat >= kHeartbeatInterval || since_heartbeat < 0) recorder_.record(kNoTrial, Heartbeat{});
-  if (!host_) return;
+  dispatch_->pass_time();
+  if (const Host* local = hosts_->find(kThisMachine); local != nullptr && !local->connected) return;
   if (!ending_) {
     const auto review = [this] {
-      verdicts_.review_paused({.more_trials = !proposals_->end_reason(), .slots = slots()});
+      verdicts_.review_paused({.more_trials = !proposals_->end_reason(), .slots = hosts_->slots()});
     };
     review();
     fill_slots();
     review();
     end_if_done();
   }
-  if (ending_ && recorder_.running().empty()) {
+  if (!ending_) return;
+  // Trials that are out of reach hold up no interruption. The next run ends them.
+  const std::int64_t left_behind = ending_->state == RunState::kInterrupted ? hosts_->stranded() : 0;
+  if (std::ssize(recorder_.running()) == left_behind) {
+    if (left_behind > 0) {
+      ending_->reason += fmt::format("; {} out of reach may still be running", count_of(left_behind, "trial"));
+    }
     recorder_.record(kNoTrial, *ending_);
     running_ = false;
     reset_ledger();
   }
 }
 
-std::int64_t Engine::slots() const {
-  const auto& concurrency = experiment().spec().limits.concurrency;
-  const auto fitting = host_ ? capacity(*host_, experiment().spec().resources) : std::nullopt;
-  return std::min(concurrency.value_or(fitting.value_or(1)), fitting.value_or(concurrency.value_or(1)));
-}
-
 bool Engine::is_giving_up() const { return !has_success_ && failures_ >= experiment().spec().limits.failures; }
 
-Fit Engine::find_slot() const {
-  const Spec& spec = experiment().spec();
+Fit Engine::find_slot(const Trial* next) {
   if (is_giving_up()) {
     return {
         .obstacle = fmt::format(
             "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};
   }
-  const auto concurrency = spec.limits.concurrency.value_or(1);
-  const bool resources_decide = !spec.limits.concurrency && capacity(*host_, spec.resources);
-  if (!resources_decide && std::ssize(recorder_.running()) >= concurrency) {
-    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", concurrency)};
+  const auto& concurrency = experiment().spec().limits.concurrency;
+  if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
+    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency)};
   }
-  std::vector<const Placement*> occupied;
-  for (const TrialId id : recorder_.running()) occupied.push_back(&experiment().trial(id).attempts.back().placement);
-  return find_room(*host_, spec.resources, occupied);
+  if (next == nullptr) return hosts_->find_place({experiment().next_id(), 0}, {});
+  const Checkpoint* restored = restore_point(experiment(), *next).checkpoint;
+  return hosts_->find_place({next->id, std::ssize(next->attempts)},
+                            restored != nullptr ? std::span(restored->hosts) : std::span<const HostId>());
 }
 
 // A trial is suggested only once it can start, so that the searcher knows as much as possible. The exception is
@@ -164,9 +161,18 @@ void Engine::fill_slots() {
     const Trial* next = recorder_.next_in_queue();
     if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
     if (next == nullptr && proposals_->end_reason()) return set_waiting("");
-    Fit fit = find_slot();
+    if (next != nullptr && next->origin && restore_point(experiment(), *next).checkpoint == nullptr) {
+      recorder_.change_state(*next, TrialState::kFailed,
+                             fmt::format("the checkpoint of trial {} that it was to start from was lost with its host",
+                                         next->origin->parent));
+      continue;
+    }
+    Fit fit = find_slot(next);
+    if (const auto why = fit.outsider && recorder_.running().empty() ? hosts_->hopeless() : std::nullopt) {
+      return end_run(RunState::kFailed, *why);
+    }
     if (next != nullptr && fit.placement) {
-      attempts_.start(*next, std::move(*fit.placement));
+      dispatch_->start(*next, std::move(*fit.placement));
     } else if (next == nullptr && (fit.placement || (fit.outsider && recorder_.running().empty()))) {
       if (!proposals_->propose()) return;
     } else {
@@ -202,8 +208,9 @@ void Engine::reset_ledger() {
   }
 }
 
-void Engine::release_checkpoints() {
-  for (const TrialId id : recorder_.take_changed()) {
+std::set<TrialId> Engine::release_checkpoints() {
+  std::set<TrialId> changed = recorder_.take_changed();
+  for (const TrialId id : changed) {
     for (const TrialId affected : ledger_->note_change(experiment().trial(id))) {
       checkpoints_due_[affected] = scheduler_.clones && running_ ? verdicts_.asked() : 0;
     }
@@ -213,14 +220,13 @@ void Engine::release_checkpoints() {
     const Trial& trial = experiment().trial(due.first);
     std::vector<CheckpointId> unheld;
     for (const Checkpoint& checkpoint : trial.checkpoints) {
+      if (dispatch_ && dispatch_->is_collecting(trial.id, checkpoint.id)) continue;
       if (ledger_->holders(trial, checkpoint).empty()) unheld.push_back(checkpoint.id);
     }
-    for (const CheckpointId& id : unheld) {
-      recorder_.record(trial.id, CheckpointReleased{id});
-      recorder_.command(DropCheckpoint{id});
-    }
+    for (const CheckpointId& id : unheld) recorder_.release(trial, *trial.find_checkpoint(id));
     return true;
   });
+  return changed;
 }
 
 }  // namespace trimtab

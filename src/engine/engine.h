@@ -7,8 +7,9 @@
 
 #include "engine/advisor.h"
 #include "engine/attempts.h"
+#include "engine/dispatch.h"
+#include "engine/hosts.h"
 #include "engine/ledger.h"
-#include "engine/placement.h"
 #include "engine/proposals.h"
 #include "engine/recorder.h"
 #include "engine/verdicts.h"
@@ -32,8 +33,8 @@ class Engine {
   // The first configuration or a changed one. During a run, `brief_advisors` must follow.
   void configure(Configured configured);
 
-  // `brief_advisors` must follow. Trials start once an agent is connected.
-  void begin_run();
+  // `brief_advisors` must follow. The executors include those of all open attempts.
+  void begin_run(std::vector<ExecutorTerms> executors);
   // Tells new advisors all that has happened. What their predecessors still owed is forgotten.
   void brief_advisors(std::span<const Progress> learning_curves);
   // Halts the running trials, to go on in a later run, and ends this one when they are gone. The first cause stands.
@@ -41,14 +42,13 @@ class Engine {
   [[nodiscard]] bool is_running() const { return running_; }
   [[nodiscard]] bool is_ending() const { return ending_.has_value(); }
 
-  void agent_connected(const Welcome& welcome);
-  void host_changed(HostFacts host) { host_ = std::move(host); }
-  void agent_disconnected() { host_.reset(); }
-  [[nodiscard]] const std::optional<HostFacts>& host() const { return host_; }
-  void receive(AttemptRecord record);
+  // Only during a run, or after it.
+  void receive(const HostId& host, HostNews news) { dispatch_->receive(host, std::move(news)); }
+  // What this machine offers, if it is the only executor and its agent has told.
+  [[nodiscard]] const HostFacts* sole_host() const;
   void receive(Advice advice);
-  // Has those checkpoints on the agent's disk deleted that a crash kept from being stored, or from being deleted.
-  void drop_stray_checkpoints(std::span<const CheckpointId> on_disk);
+  // Has those checkpoints in the state folder deleted that a crash kept from being stored, or from being deleted.
+  void drop_stray_checkpoints(std::span<const CheckpointId> on_disk) { dispatch_->drop_strays(kThisMachine, on_disk); }
 
   // Does all that has become possible.
   Output settle();
@@ -58,19 +58,22 @@ class Engine {
  private:
   void advance();
   void fill_slots();
-  [[nodiscard]] Fit find_slot() const;
-  [[nodiscard]] std::int64_t slots() const;
+  Fit find_slot(const Trial* next);
+  void note_end(const Trial& trial, const Exit& exit);
   [[nodiscard]] bool is_giving_up() const;
   [[nodiscard]] Millis elapsed() const;
   void end_if_done();
   void set_waiting(const std::string& reason);
   void reset_ledger();
-  void release_checkpoints();
+  // Returns the trials that have changed since the last call.
+  std::set<TrialId> release_checkpoints();
 
   Recorder recorder_;
   SchedulerTraits scheduler_;
   Verdicts verdicts_;
   Attempts attempts_;
+  std::unique_ptr<Hosts> hosts_;
+  std::unique_ptr<Dispatch> dispatch_;
   std::unique_ptr<Proposals> proposals_;
   std::unique_ptr<Ledger> ledger_;
   // Trials whose checkpoints are to be looked at, once the scheduler has answered up to this question: an answer
@@ -80,7 +83,6 @@ class Engine {
   bool running_ = false;
   Millis run_began_ = 0;
   std::optional<RunEnded> ending_;
-  std::optional<HostFacts> host_;
   bool has_success_ = false;
   std::int64_t failures_ = 0;  // in this run
   TrialId last_failure_ = 0;

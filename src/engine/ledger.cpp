@@ -9,10 +9,16 @@
 namespace trimtab {
 namespace {
 
+// The latest that would outlast the trial's host.
+const Checkpoint* latest_collected(const Trial& trial) {
+  const auto found = std::find_if(trial.checkpoints.rbegin(), trial.checkpoints.rend(),
+                                  [](const Checkpoint& one) { return !one.surplus && !one.uncollected; });
+  return found == trial.checkpoints.rend() ? nullptr : &*found;
+}
+
 // Failed and canceled trials count, because `retry` can bring them back.
 bool needs_origin(const Trial& trial) {
-  const bool has_saved = trial.latest_checkpoint() != nullptr;
-  return trial.origin && !trial.is_concluded() && !has_saved;
+  return trial.origin && !trial.is_concluded() && latest_collected(trial) == nullptr;
 }
 
 // Once the process is spawned it has a private copy.
@@ -93,9 +99,12 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
   if (is_among_kept_trials(trial)) {
     if (!trial.is_concluded() && &checkpoint == trial.latest_checkpoint()) {
       holders.push_back(fmt::format("trial {} {} from it", trial.id, trial.is_live() ? "continues" : "can be retried"));
+    } else if (trial.is_live() && &checkpoint == latest_collected(trial)) {
+      holders.push_back(fmt::format("trial {} continues from it if its host is lost", trial.id));
     }
-    const auto preferred = std::ranges::count_if(
-        trial.checkpoints, [&](const Checkpoint& other) { return is_preferred(other, checkpoint); });
+    const auto preferred = std::ranges::count_if(trial.checkpoints, [&](const Checkpoint& other) {
+      return (checkpoint.uncollected || !other.uncollected) && is_preferred(other, checkpoint);
+    });
     if (preferred < policy.keep) {
       const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
       holders.push_back(

@@ -14,20 +14,20 @@ constexpr double kSlack = 1e-9;
 double share_of_each_card(const Resources& resources) { return std::min(resources.gpus, 1.0); }
 std::size_t cards_needed(const Resources& resources) { return static_cast<std::size_t>(std::ceil(resources.gpus)); }
 
-double load_of(const Gpu& gpu, std::span<const Placement* const> occupied) {
-  double load = 0;
-  for (const Placement* placement : occupied) {
-    if (std::ranges::count(placement->gpus, gpu.id) > 0) load += share_of_each_card(placement->resources);
-  }
-  return load;
+double load_of(const Gpu& gpu, const Occupancy& used) {
+  const auto card = used.cards.find(gpu.id);
+  return card == used.cards.end() ? 0 : card->second;
 }
 
-Fit find_cards(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied) {
+// Keeps rounding errors from adding up, and equal loads equal.
+double tidy(double amount) { return std::round(amount * 1e12) / 1e12; }
+
+Fit find_cards(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
   std::vector<std::pair<double, std::size_t>> open;  // load, index
   std::vector<std::string> taken_by_others;
   for (std::size_t index = 0; index < host.gpus.size(); ++index) {
     const Gpu& gpu = host.gpus[index];
-    const double load = load_of(gpu, occupied);
+    const double load = load_of(gpu, used);
     if (load + share_of_each_card(wanted) > 1 + kSlack) continue;
     if (gpu.used_by.empty()) {
       open.emplace_back(load, index);
@@ -56,13 +56,16 @@ Fit find_cards(const HostFacts& host, const Resources& wanted, std::span<const P
 
 }  // namespace
 
-Fit find_room(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied) {
-  if (auto never = never_fits(host, wanted)) return {.obstacle = std::move(*never), .outsider = true};
-  Resources used;
-  for (const Placement* placement : occupied) {
-    used.cpus += placement->resources.cpus;
-    used.memory_bytes += placement->resources.memory_bytes;
+void Occupancy::change(const Placement& placement, int sign) {
+  cpus = tidy(cpus + (sign * placement.resources.cpus));
+  memory_bytes += sign * placement.resources.memory_bytes;
+  for (const std::string& id : placement.gpus) {
+    cards[id] = tidy(cards[id] + (sign * share_of_each_card(placement.resources)));
   }
+}
+
+Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
+  if (auto never = never_fits(host, wanted)) return {.obstacle = std::move(*never), .outsider = true};
   if (wanted.cpus > 0 && used.cpus + wanted.cpus > host.cpus + kSlack) {
     return {.obstacle = fmt::format("waiting for CPUs: it needs {}, and running trials hold {} of {} until one ends",
                                     format_number(wanted.cpus), format_number(used.cpus), format_number(host.cpus))};
@@ -72,7 +75,7 @@ Fit find_room(const HostFacts& host, const Resources& wanted, std::span<const Pl
                                     format_bytes(wanted.memory_bytes), format_bytes(used.memory_bytes),
                                     format_bytes(host.memory_bytes))};
   }
-  return find_cards(host, wanted, occupied);
+  return find_cards(host, wanted, used);
 }
 
 std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted) {

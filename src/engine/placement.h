@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "core/agent_messages.h"
@@ -15,8 +15,21 @@ struct Fit {
   bool outsider = false;  // the obstacle is no trial of this sweep
 };
 
+// What the trials on one host hold.
+struct Occupancy {
+  double cpus = 0;
+  std::int64_t memory_bytes = 0;
+  std::map<std::string, double> cards;  // the share of each
+
+  void add(const Placement& placement) { change(placement, 1); }
+  void remove(const Placement& placement) { change(placement, -1); }
+
+ private:
+  void change(const Placement& placement, int sign);
+};
+
 // Finds room for one more trial. A fraction of a GPU goes to the card with the most left.
-Fit find_room(const HostFacts& host, const Resources& wanted, std::span<const Placement* const> occupied);
+Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used);
 
 // Why the request cannot be met even on an idle host.
 std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted);

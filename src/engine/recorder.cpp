@@ -56,7 +56,14 @@ void Recorder::change_state(const Trial& trial, TrialState state, std::string re
 
 void Recorder::halt(const Trial& trial, Halt halt) {
   record(trial.id, std::move(halt));
-  command(StopAttempt{trial.key()});
+  command(trial, StopAttempt{trial.key()});
+}
+
+void Recorder::release(const Trial& trial, const Checkpoint& checkpoint) {
+  const CheckpointId id = checkpoint.id;
+  order(kThisMachine, DropCheckpoint{id});
+  for (const HostId& host : checkpoint.hosts) order(host, DropCheckpoint{id});
+  record(trial.id, CheckpointReleased{id});
 }
 
 const Trial* Recorder::next_in_queue() const {

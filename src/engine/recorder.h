@@ -4,16 +4,16 @@
 #include <tuple>
 #include <vector>
 
-#include "core/agent_messages.h"
 #include "core/experiment.h"
+#include "core/host_messages.h"
 #include "engine/advice.h"
 
 namespace trimtab {
 
-// What the engine wants done. The events must be stored before any command is sent; questions need not wait.
+// What the engine wants done. The events must be stored before any order is carried out; questions need not wait.
 struct Output {
   std::vector<Event> events;
-  std::vector<AgentCommand> commands;
+  std::vector<Order> orders;
   std::vector<Question> questions;
 };
 
@@ -37,7 +37,14 @@ class Recorder {
   // Asks the agent to end the trial's open attempt.
   void halt(const Trial& trial, Halt halt);
 
-  void command(AgentCommand command) { output_.commands.push_back(std::move(command)); }
+  // Has every copy of it deleted.
+  void release(const Trial& trial, const Checkpoint& checkpoint);
+
+  void order(const HostId& host, decltype(Order::what) what) { output_.orders.push_back({host, std::move(what)}); }
+  // To the agent of the trial's latest attempt.
+  void command(const Trial& trial, AgentCommand command) {
+    order(host_of(trial.attempts.back().placement), std::move(command));
+  }
   void ask(Question question) { output_.questions.push_back(std::move(question)); }
   void forget_questions() { output_.questions.clear(); }
 

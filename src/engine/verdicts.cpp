@@ -30,7 +30,7 @@ void Verdicts::start_over(bool has_scheduler) {
     if (has_scheduler && at_decision && !attempt.halt) {
       ask_about(trial, waits_at);
     } else if (waits_at) {
-      recorder_->command(Proceed{trial.key(), *waits_at});
+      recorder_->command(trial, Proceed{trial.key(), *waits_at});
     }
   }
 }
@@ -103,7 +103,7 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
         break;
     }
   }
-  if (question.waits_at && !attempt->halt) recorder_->command(Proceed{key, *question.waits_at});
+  if (question.waits_at && !attempt->halt) recorder_->command(trial, Proceed{key, *question.waits_at});
 }
 
 void Verdicts::decide_paused(const Decision& decision) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/agent_messages.h"
+#include "agent/wire.h"
 #include "core/options.h"
 #include "os/event_loop.h"
 
@@ -30,6 +30,7 @@ struct AgentHandlers {
   std::function<void(HostFacts)> on_host;                      // the use of the GPUs has changed
   std::function<void(std::vector<AttemptRecord>)> on_records;  // all that one read brought, in each attempt's order
   std::function<void(std::string reason)> on_closed;           // once; the link is of no further use
+  std::function<void(wire::Pong)> on_pong;
 };
 
 // Destroying a link leaves the agent and its trials running.
@@ -40,6 +41,9 @@ class AgentLink {
   // Commands leave in order, with the next `flush` or when the loop's round ends. They need not wait for the welcome.
   virtual void send(const AgentCommand& command) = 0;
   virtual void flush() = 0;
+  virtual void ping() = 0;
+  // Has the agent kill what is left, delete its home and exit, which closes the link.
+  virtual void vacate() = 0;
   // There is nothing more to do: the agent kills what is left and exits, keeping the records that were not
   // released. Blocks briefly, until it is gone. No handler is called afterwards.
   virtual void dismiss() = 0;

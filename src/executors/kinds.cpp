@@ -1,11 +1,12 @@
 #include "executors/kubernetes/kubernetes.h"
 #include "executors/platform.h"
 #include "executors/slurm/slurm.h"
+#include "executors/ssh.h"
 
 namespace trimtab {
 
 std::span<const ExecutorKind> executor_kinds() {
-  static const std::vector<ExecutorKind> kinds = {slurm_kind(), kubernetes_kind()};
+  static const std::vector<ExecutorKind> kinds = {ssh_kind(), slurm_kind(), kubernetes_kind()};
   return kinds;
 }
 

@@ -3,13 +3,13 @@
 
 #include "agent/home.h"
 #include "agent/host.h"
+#include "agent/reach.h"
 #include "executors/executor.h"
 #include "executors/platform.h"
 #include "executors/stream_link.h"
 #include "os/channel.h"
 #include "os/lock.h"
 #include "os/process.h"
-#include "os/socket.h"
 
 namespace trimtab {
 namespace {
@@ -19,30 +19,9 @@ namespace home = agent::home;
 // From closing its connections to being gone.
 constexpr Millis kTimeToExit = 1000;
 
-struct Connection {
-  os::File socket;
-  int child = 0;  // the agent's pid, if this process started it
-};
-
 wire::Hello hello_for(const Component& executor, bool want_gpus, const std::string& experiment_id = "") {
   return {
       .experiment_id = experiment_id, .env = os::environment(), .options = executor.options, .want_gpus = want_gpus};
-}
-
-// A new agent is handed its first connection, so nobody waits for it to listen.
-Connection reach_agent(const std::string& state_dir, const std::string& experiment_id) {
-  if (auto socket = os::try_connect(os::socket_path(state_dir, "agent"))) return {.socket = std::move(*socket)};
-  os::make_directories(state_dir + "/" + home::kAgent);
-  const os::File errors = os::File::open_to_append(state_dir + "/" + home::kErrors);
-  auto [ours, theirs] = os::socket_pair();
-  // Through /proc, since the program's file may have been replaced by another release.
-  const int child =
-      os::spawn({.argv = {"trimtab", "agent", "--home", os::absolute_path(state_dir), "--experiment", experiment_id},
-                 .executable = "/proc/self/exe",
-                 .input = theirs.fd(),
-                 .output = theirs.fd(),
-                 .errors = errors.fd()});
-  return {.socket = std::move(ours), .child = child};
 }
 
 bool has_spools(const std::string& state_dir) {
@@ -85,7 +64,7 @@ HostFacts probe_host(const Component& executor, bool want_gpus) {
 }
 
 std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers) {
-  Connection connection = reach_agent(site.state_dir, site.experiment_id);
+  agent::Connection connection = agent::reach(site.state_dir, site.experiment_id);
   return link_over_stream(loop, std::move(connection.socket), os::File(),
                           hello_for(site.executor, site.want_gpus, site.experiment_id), std::move(handlers),
                           [child = connection.child] {
@@ -102,7 +81,7 @@ void dismiss_agent(const std::string& state_dir) {
   // just starting or leaving.
   bool needed = has_spools(state_dir);
   for (int round = 0; round < 2 && (std::exchange(needed, false) || agent_is_alive(state_dir)); ++round) {
-    Connection connection = reach_agent(state_dir, "");
+    agent::Connection connection = agent::reach(state_dir, "");
     os::EventLoop loop;
     const auto on_line = [](std::string_view line) {
       const wire::FromAgent message = wire::decode_from_agent(line);

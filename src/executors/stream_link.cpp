@@ -19,12 +19,16 @@ class StreamLink final : public AgentLink {
                   .on_closed = [this](const std::string& reason) { on_closed(reason); }}) {}
 
   void greet(const wire::Hello& hello) {
+    is_remote_ = hello.own_env;
     channel_.send(wire::encode(hello));
     channel_.flush();
   }
 
   void send(const AgentCommand& command) override { channel_.send(wire::encode(command)); }
   void flush() override { channel_.flush(); }
+
+  void ping() override { channel_.send(wire::encode(wire::Ping{})); }
+  void vacate() override { channel_.send(wire::encode(wire::Dismiss{.at_once = true, .vacate = true})); }
 
   void dismiss() override {
     channel_.send(wire::encode(wire::Dismiss{.at_once = true}));
@@ -39,8 +43,16 @@ class StreamLink final : public AgentLink {
     if ((*handlers).*which) ((*handlers).*which)(std::move(argument));
   }
 
+  // What goes wrong with another host's agent concerns that host alone.
   void on_line(std::string_view line) {
-    wire::FromAgent message = wire::decode_from_agent(line);
+    wire::FromAgent message;
+    try {
+      message = wire::decode_from_agent(line);
+      if (const auto* refusal = std::get_if<wire::Refusal>(&message)) wire::throw_refusal(*refusal);
+    } catch (const std::runtime_error& error) {
+      if (!is_remote_) throw;
+      return call(&AgentHandlers::on_closed, std::string(error.what()));
+    }
     if (auto* record = std::get_if<AttemptRecord>(&message)) {
       records_.push_back(std::move(*record));
     } else if (auto* welcome = std::get_if<Welcome>(&message)) {
@@ -48,7 +60,7 @@ class StreamLink final : public AgentLink {
     } else if (auto* host = std::get_if<HostFacts>(&message)) {
       call(&AgentHandlers::on_host, std::move(*host));
     } else {
-      wire::throw_refusal(std::get<wire::Refusal>(message));
+      call(&AgentHandlers::on_pong, std::get<wire::Pong>(message));
     }
   }
 
@@ -68,6 +80,7 @@ class StreamLink final : public AgentLink {
   std::shared_ptr<const AgentHandlers> handlers_;
   std::function<void()> on_gone_;
   std::vector<AttemptRecord> records_;
+  bool is_remote_ = false;
   os::Channel channel_;
 };
 

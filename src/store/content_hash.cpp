@@ -1,9 +1,6 @@
 #include "store/content_hash.h"
 
-// The SHA256_Init family, unlike its successor, adds almost nothing to a static binary.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <fmt/core.h>
-#include <openssl/sha.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -18,6 +15,7 @@
 
 #include "os/capacity.h"
 #include "os/file.h"
+#include "store/sha256.h"
 
 namespace trimtab {
 namespace {
@@ -27,25 +25,6 @@ constexpr std::int64_t kNanosInSecond = 1'000'000'000;
 // Generous bounds on the tick of a file system's clock: the kernel's own, and FAT's two seconds.
 constexpr std::int64_t kFineTickMs = 50;
 constexpr std::int64_t kCoarseTickMs = 3000;
-
-class Sha256 {
- public:
-  Sha256() { SHA256_Init(&context_); }
-
-  void add(std::string_view bytes) { SHA256_Update(&context_, bytes.data(), bytes.size()); }
-
-  std::string finish() {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-    SHA256_Final(digest.data(), &context_);
-    std::string text;
-    for (const unsigned char byte : digest) text.append({kDigits[byte / 16], kDigits[byte % 16]});
-    return text;
-  }
-
- private:
-  SHA256_CTX context_{};
-};
 
 // Some file systems make up inode numbers anew at each mount, so the label takes part too.
 std::string key_of(const HashJob& job) {

@@ -50,6 +50,8 @@ class MeaningTaker {
     for (const Input& input : spec_.inputs) inputs.set(input.name, describe(input));
     if (spec_.code.empty()) {
       meaning.ingredients.set("files", listing_of(named_files()));
+      // A move to other hosts does not change what results mean.
+      if (leaves_this_machine(spec_)) meaning.working_dir_in_state = snapshot_of_folder();
     } else {
       CodeSelection selection = select_code(spec_, folder_);
       selection.left_out = not_code();
@@ -68,6 +70,8 @@ class MeaningTaker {
     constexpr std::size_t kMostListed = 1000;
     if (input.path.empty()) return Value::map({{"value", input.literal}});
     const std::string path = absolute(input.path);
+    // It may be on the other hosts alone.
+    if (input.shared && leaves_this_machine(spec_) && !os::exists(path)) return Value::map({{"value", input.path}});
     if (!os::exists(path)) {
       throw InputError(printable(fmt::format("input '{}' is missing: there is nothing at '{}'", input.name, path)));
     }
@@ -86,6 +90,14 @@ class MeaningTaker {
       if (!input.path.empty()) paths.push_back(absolute(input.path));
     }
     return paths;
+  }
+
+  // Empty for a folder with nothing in it but the config.
+  std::string snapshot_of_folder() {
+    const CodeSelection selection{
+        .root = folder_, .paths = {"."}, .config_folder = folder_, .left_out = not_code(), .may_be_empty = true};
+    const std::vector<SourceFile> files = list_code(selection, hashes_);
+    return files.empty() ? "" : "code/" + os::file_name(make_snapshot(files, state_dir_));
   }
 
   std::vector<SourceFile> named_files() {

@@ -41,11 +41,18 @@ void Auditor::check_event(const Event& event) {
     return;
   }
   const Trial& trial = experiment_.trial(event.trial);
-  if (std::holds_alternative<AttemptStarted>(event.body)) {
+  if (const auto* started = std::get_if<AttemptStarted>(&event.body)) {
+    const auto is_there = [started](const Trial& other) {
+      return other.open_attempt() != nullptr && other.open_attempt()->placement.host == started->placement.host;
+    };
+    const bool has_one_slot = started->placement.host == "a" || started->placement.executor == "jobs";
+    check(!has_one_slot || std::ranges::none_of(experiment_.trials(), is_there), "a host's slots are kept");
     check(experiment_.count(TrialState::kRunning) < limits.concurrency, "limits.concurrency is kept");
     check(failures_in_a_row_[trial.id] <= limits.retries, "limits.retries is kept");
   } else if (const auto* report = std::get_if<Reported>(&event.body)) {
     const std::int64_t serial = report->metrics["serial"].as_int();
+    check(trial.open_attempt() != nullptr && report->attempt == trial.key().attempt,
+          "a superseded attempt never counts");
     check(serials_.insert(serial).second, "no report is doubled");
     check(std::exchange(last_serial_[trial.id], serial) < serial, "reports keep their order");
   } else if (const auto* end = std::get_if<AttemptEnd>(&event.body); end != nullptr && end->outcome == "failed") {
@@ -57,7 +64,15 @@ void Auditor::check_event(const Event& event) {
   }
 }
 
-void Auditor::sent(const AgentCommand& command) const {
+void Auditor::sent(const Order& order) const {
+  if (std::holds_alternative<CloseHost>(order.what)) {
+    const auto runs_there = [&order](const Trial& trial) {
+      return trial.open_attempt() != nullptr && host_of(trial.open_attempt()->placement) == order.host;
+    };
+    check(std::ranges::none_of(experiment_.trials(), runs_there), "no host is closed under a trial");
+  }
+  if (!std::holds_alternative<AgentCommand>(order.what)) return;
+  const auto& command = std::get<AgentCommand>(order.what);
   if (const auto* start = std::get_if<StartAttempt>(&command)) {
     check(start->key.trial < experiment_.next_id() && start->key <= experiment_.trial(start->key.trial).key(),
           "a start is stored before it is sent");
@@ -70,11 +85,14 @@ void Auditor::sent(const AgentCommand& command) const {
   }
 }
 
-void Auditor::check_running(const FakeAgent& agent) const {
-  check(agent.running() <= most_slots_, "no slot is overbooked");
+void Auditor::check_running(const FakeFleet& fleet) const {
+  check(fleet.running() <= most_slots_, "no slot is overbooked");
   for (const Trial& trial : experiment_.trials()) {
     for (const Checkpoint& checkpoint : trial.checkpoints) {
-      check(agent.checkpoints.contains(checkpoint.id), "a stored checkpoint is on the disk:", checkpoint.id);
+      check(checkpoint.uncollected || fleet.state_folder.contains(checkpoint.id),
+            "a collected checkpoint is in the state folder:", checkpoint.id);
+      check(!checkpoint.uncollected || checkpoint.surplus || trial.open_attempt() != nullptr,
+            "an attempt ends only when its checkpoints are collected or given up:", checkpoint.id);
     }
   }
 }
@@ -86,18 +104,21 @@ void Auditor::check_journal(Journal& journal) const {
   check_same(folded, experiment_);
 }
 
-void Auditor::check_end(const FakeAgent& agent) const {
-  check(agent.running() == 0 && !agent.holds_spools(), "nothing is left on the agent");
-  check(std::ranges::includes(serials_, agent.reports_owed), "no report is lost");
+void Auditor::check_end(const FakeFleet& fleet) const {
+  fleet.check_nothing_is_left(experiment_);
+  for (const auto& [key, owed] : fleet.accounts.owed) {
+    check(fleet.accounts.given_up.contains(key) || std::ranges::includes(serials_, owed),
+          "no report is lost:", key.text());
+  }
   check(!experiment_.status().reason.empty(), "the run's end has a reason");
   const bool cut_short =
       experiment_.status().state != RunState::kFinished || experiment_.status().reason.starts_with("limits.time");
   check(cut_short || std::ranges::none_of(experiment_.trials(), &Trial::is_live),
         "a finished run leaves no trial waiting");
-  check_checkpoints_at_end(agent);
+  check_checkpoints_at_end(fleet);
 }
 
-void Auditor::check_checkpoints_at_end(const FakeAgent& agent) const {
+void Auditor::check_checkpoints_at_end(const FakeFleet& fleet) const {
   const CheckpointPolicy& policy = experiment_.spec().checkpoints;
   std::set<CheckpointId> origins;
   for (const Trial& trial : experiment_.trials()) {
@@ -115,7 +136,7 @@ void Auditor::check_checkpoints_at_end(const FakeAgent& agent) const {
     check(!all_ended || own <= policy.keep + (trial.is_concluded() ? 0 : 1), "checkpoints.keep is kept");
   }
   check(!all_ended || keepers <= policy.keep_trials.value_or(keepers), "checkpoints.keep_trials is kept");
-  check(stored == agent.checkpoints.size(), "no checkpoint is left that nothing holds");
+  check(stored == fleet.state_folder.size(), "no checkpoint is left that nothing holds");
 }
 
 }  // namespace trimtab::simulator

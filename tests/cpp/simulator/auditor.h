@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/experiment.h"
-#include "simulator/fake_agent.h"
+#include "simulator/fake_fleet.h"
 #include "store/journal.h"
 
 namespace trimtab::simulator {
@@ -13,17 +13,17 @@ namespace trimtab::simulator {
 class Auditor {
  public:
   void stored(std::span<const Event> events);
-  void sent(const AgentCommand& command) const;
-  void check_running(const FakeAgent& agent) const;
+  void sent(const Order& order) const;
+  void check_running(const FakeFleet& fleet) const;
   // Both the events and the derived tables must give what was stored.
   void check_journal(Journal& journal) const;
-  void check_end(const FakeAgent& agent) const;
+  void check_end(const FakeFleet& fleet) const;
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
  private:
   void check_event(const Event& event);
-  void check_checkpoints_at_end(const FakeAgent& agent) const;
+  void check_checkpoints_at_end(const FakeFleet& fleet) const;
 
   Experiment experiment_;
   std::set<std::int64_t> serials_;

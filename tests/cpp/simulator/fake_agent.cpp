@@ -9,7 +9,7 @@ namespace trimtab::simulator {
 
 Welcome FakeAgent::connect() {
   connected_ = true;
-  Welcome welcome{.host = host_};
+  Welcome welcome{.host = host_, .checkpoints = {disk_->begin(), disk_->end()}};
   for (const auto& [key, job] : jobs_) welcome.held.push_back(key);
   return welcome;
 }
@@ -24,7 +24,8 @@ void FakeAgent::disconnect() {
 }
 
 std::int64_t FakeAgent::running() const {
-  return std::ranges::count_if(jobs_, [](const auto& entry) { return entry.second.alive; });
+  return std::ranges::count_if(
+      jobs_, [this](const auto& entry) { return entry.second.alive && !accounts_->given_up.contains(entry.first); });
 }
 
 void FakeAgent::handle(const AgentCommand& command, Millis now) {
@@ -36,10 +37,11 @@ void FakeAgent::handle(const AgentCommand& command, Millis now) {
     if (jobs_[go->key].waits_at == go->index) jobs_[go->key].waits_at.reset();
   } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
     const auto job = jobs_.find(release->key);
-    check(job == jobs_.end() || !job->second.alive, "a running attempt is not released", release->key.text());
+    check(job == jobs_.end() || !job->second.alive || accounts_->given_up.contains(release->key),
+          "a running attempt is not released", release->key.text());
     if (job != jobs_.end()) jobs_.erase(job);
   } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
-    checkpoints.erase(drop->id);
+    disk_->erase(drop->id);
   }
 }
 
@@ -51,8 +53,8 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
   const bool is_new = !jobs_.contains(start.key);
   Job& job = jobs_[start.key];
   if (is_new) {
-    check(ever_started_.insert(start.key).second, "no attempt starts twice:", start.key.text());
-    check(start.launch.restore.empty() || checkpoints.contains(start.launch.restore),
+    check(accounts_->ever_started.insert(start.key).second, "no attempt starts twice:", start.key.text());
+    check(start.launch.restore.empty() || disk_->contains(start.launch.restore),
           "no restore meets a missing checkpoint:", start.launch.restore);
     job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true};
     check_cards();
@@ -66,7 +68,7 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
 void FakeAgent::check_cards() const {
   std::map<std::string, double> load;
   for (const auto& [key, job] : jobs_) {
-    if (!job.alive || behaviour_.gpu_share == 0) continue;
+    if (!job.alive || behaviour_.gpu_share == 0 || host_.gpus.empty()) continue;
     const std::vector<std::string> cards = split(job.launch.env.at(0).text, ',');
     check(std::ssize(cards) == std::llround(std::ceil(behaviour_.gpu_share)), "a trial gets the cards it asked for");
     for (const std::string& card : cards) {
@@ -102,11 +104,11 @@ void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
   const std::int64_t previous = job.step;
   job.step = std::min(behaviour_.steps, job.step + (random_->chance(0.1) ? 2 : 1));
   const double loss = random_->chance(0.02) ? NAN : job.launch.params["x"].as_number() + static_cast<double>(job.step);
-  Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++serial_}})};
-  reports_owed.insert(serial_);
+  Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++accounts_->serial}})};
+  accounts_->owed[key].insert(accounts_->serial);
   if (random_->chance(behaviour_.checkpoint_chance)) {
-    made.checkpoint = {key.text() + "." + std::to_string(serial_), 1};
-    checkpoints.insert(made.checkpoint->id);
+    made.checkpoint = {key.text() + "." + std::to_string(accounts_->serial), 1};
+    disk_->insert(made.checkpoint->id);
   }
   made.awaits_verdict =
       behaviour_.waits_for_verdicts && connected_ && job.launch.decision_steps.reached(previous, job.step);
@@ -120,17 +122,21 @@ void FakeAgent::emit(AttemptKey key, Job& job, Millis now, decltype(AttemptRecor
   if (job.followed) in_flight.push_back(job.records.back());
 }
 
-void FakeAgent::die(bool keeps_spools, Millis now) {
-  disconnect();
+void FakeAgent::terminate(Millis now) {
   for (auto& [key, job] : jobs_) {
     if (job.alive) emit(key, job, now, Exit{.cause = Exit::Cause::kLost, .detail = "its agent died"});
-    if (keeps_spools) continue;
-    ever_started_.erase(key);
-    for (const AttemptRecord& record : job.records) {
-      if (const auto* lost = std::get_if<Report>(&record.body)) reports_owed.erase(lost->metrics["serial"].as_int());
-    }
   }
-  if (!keeps_spools) jobs_.clear();
+}
+
+void FakeAgent::die(bool keeps_spools, Millis now) {
+  disconnect();
+  terminate(now);
+  if (keeps_spools) return;
+  for (const auto& [key, job] : jobs_) {
+    accounts_->ever_started.erase(key);
+    accounts_->owed.erase(key);
+  }
+  jobs_.clear();
 }
 
 }  // namespace trimtab::simulator

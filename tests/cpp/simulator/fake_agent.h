@@ -16,28 +16,40 @@ struct TrialBehaviour {
   double gpu_share = 0;
 };
 
+struct Accounts {
+  std::int64_t serial = 0;  // of the latest report
+  std::map<AttemptKey, std::set<std::int64_t>>
+      owed;  // the serial numbers of all reports but those that a lost disk took
+  std::set<AttemptKey> ever_started;
+  std::set<AttemptKey> given_up;  // ended in the journal without their agent's word, so they may still run
+};
+
 // An agent and its trials, as the protocol describes them. It checks what only the far side can see: what really
 // runs at once, on which cards, and from which checkpoints.
 class FakeAgent {
  public:
-  FakeAgent(Random& random, TrialBehaviour behaviour, HostFacts host)
-      : random_(&random), behaviour_(behaviour), host_(std::move(host)) {}
+  // All must outlive the agent. `disk` holds its checkpoints, and `accounts` is shared by all agents.
+  FakeAgent(Random& random, TrialBehaviour behaviour, HostFacts host, std::set<CheckpointId>& disk, Accounts& accounts)
+      : random_(&random), behaviour_(behaviour), host_(std::move(host)), disk_(&disk), accounts_(&accounts) {}
 
   Welcome connect();
   void disconnect();
   void handle(const AgentCommand& command, Millis now);
   // Lets one trial take its next step.
   void work(Millis now);
+  // Its trials are ended, and it lives on to tell.
+  void terminate(Millis now);
   // Its trials die with it. Without its disk it also forgets them.
   void die(bool keeps_spools, Millis now);
 
+  // Those that the journal has given up are left out.
   [[nodiscard]] std::int64_t running() const;
+  [[nodiscard]] bool holds(AttemptKey key) const { return jobs_.contains(key); }
+  [[nodiscard]] bool is_alive(AttemptKey key) const { return holds(key) && jobs_.at(key).alive; }
   [[nodiscard]] bool holds_spools() const { return !jobs_.empty(); }
   HostFacts& host() { return host_; }
 
   std::vector<AttemptRecord> in_flight;  // to the controller
-  std::set<CheckpointId> checkpoints;    // on its disk
-  std::set<std::int64_t> reports_owed;   // the serial numbers of all reports but those that a lost disk took
 
  private:
   struct Job {
@@ -58,10 +70,10 @@ class FakeAgent {
   Random* random_;
   TrialBehaviour behaviour_;
   HostFacts host_;
+  std::set<CheckpointId>* disk_;
+  Accounts* accounts_;
   bool connected_ = false;
   std::map<AttemptKey, Job> jobs_;
-  std::set<AttemptKey> ever_started_;
-  std::int64_t serial_ = 0;
 };
 
 }  // namespace trimtab::simulator

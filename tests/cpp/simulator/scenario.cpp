@@ -28,6 +28,22 @@ Component random_scheduler(Random& random, std::int64_t steps) {
                                    });
 }
 
+std::vector<ExecutorTerms> random_executors(Random& random) {
+  const auto lost_after = one_of<Millis>(random, {500, 3000, 60'000});
+  const ExecutorTerms local{.label = "local", .hosts = {{kThisMachine}}};
+  const ExecutorTerms ssh{
+      .key = "ssh", .label = "ssh", .hosts = {{"a", 1}, {"b", 2}, {"c"}}, .apart = true, .lost_after = lost_after};
+  const ExecutorTerms jobs{.key = "jobs",
+                           .label = "jobs",
+                           .on_demand = true,
+                           .most_hosts = between(random, 1, 3),
+                           .reuse = random.chance(0.5),
+                           .apart = random.chance(0.6),
+                           .lost_after = lost_after};
+  return one_of<std::vector<ExecutorTerms>>(random,
+                                            {{local}, {local}, {ssh}, {ssh}, {jobs}, {jobs}, {local, ssh, jobs}});
+}
+
 }  // namespace
 
 Scenario random_scenario(Random& random) {
@@ -51,7 +67,8 @@ Scenario random_scenario(Random& random) {
   if (random.chance(0.3)) spec.checkpoints.keep_trials = between(random, 1, 2);
   return {.configuration = {.experiment_id = "simulated", .spec = spec, .seed = between(random, 0, 1000)},
           .behaviour = behaviour,
-          .host = {.name = "host", .cpus = 4, .gpus = {{"GPU-a"}, {"GPU-b"}, {"GPU-c"}}}};
+          .host = {.name = "host", .cpus = 4, .gpus = {{"GPU-a"}, {"GPU-b"}, {"GPU-c"}}},
+          .executors = random_executors(random)};
 }
 
 }  // namespace trimtab::simulator

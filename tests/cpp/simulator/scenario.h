@@ -1,5 +1,6 @@
 #pragma once
 #include "core/events.h"
+#include "core/host_messages.h"
 #include "simulator/fake_agent.h"
 
 namespace trimtab::simulator {
@@ -7,7 +8,8 @@ namespace trimtab::simulator {
 struct Scenario {
   Configuration configuration;
   TrialBehaviour behaviour;
-  HostFacts host;
+  HostFacts host;  // what each standing host is like
+  std::vector<ExecutorTerms> executors;
 };
 
 Scenario random_scenario(Random& random);

@@ -23,7 +23,7 @@ class Simulation {
   Simulation(std::uint64_t seed, Tally& tally)
       : random_(seed),
         scenario_(random_scenario(random_)),
-        agent_(random_, scenario_.behaviour, scenario_.host),
+        fleet_(random_, scenario_, tally),
         fault_chance_(random_.uniform(0, 0.06)),
         tally_(&tally) {}
 
@@ -33,13 +33,13 @@ class Simulation {
       check(step < kMostSteps, "every run ends");
       now_ += static_cast<Millis>(random_.below(100));
       if (process_) process_->engine.set_time(now_);
-      if (step == kStepsWithFaults) set_busy_card("");
+      if (step == kStepsWithFaults) fleet_.heal();
       step < kStepsWithFaults&& random_.chance(fault_chance_) ? inject_fault() : take_step();
-      auditor_.check_running(agent_);
+      auditor_.check_running(fleet_);
     }
     wind_up();
     auditor_.check_journal(journal_);
-    auditor_.check_end(agent_);
+    auditor_.check_end(fleet_);
   }
 
  private:
@@ -55,8 +55,7 @@ class Simulation {
     Engine engine;
     std::vector<Lane> lanes;
     std::vector<Event> unstored;
-    std::vector<AgentCommand> unsent;
-    bool connected = false;
+    std::vector<Order> unsent;
   };
 
   void start_controller() {
@@ -65,7 +64,9 @@ class Simulation {
     engine.set_time(now_);
     if (!engine.experiment().is_configured())
       engine.configure({std::make_shared<Configuration>(scenario_.configuration)});
-    engine.begin_run();
+    fleet_.attach([&engine](const HostId& host, HostNews news) { engine.receive(host, std::move(news)); });
+    engine.begin_run(scenario_.executors);
+    sweep_checkpoints();
     replace_advisors();
   }
 
@@ -85,55 +86,32 @@ class Simulation {
   bool has_ended() {
     if (!process_ || process_->engine.is_running()) return false;
     settle(true);
-    if (auditor_.experiment().status().state != RunState::kInterrupted) return true;
+    const RunStatus& status = auditor_.experiment().status();
+    if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host")) return true;
     drop_controller();
     return false;
   }
 
+  // As a further run would, which finds nothing to do.
   void wind_up() {
-    if (!process_->connected) connect();
+    fleet_.finish();
     sweep_checkpoints();
     settle(true);
-    while (!to_agent_.empty()) deliver_command();
+    fleet_.deliver_all_orders();
   }
 
   void take_step() {
     const std::size_t action = random_.below(10);
-    if (action < 2) return agent_.work(now_);
+    if (action < 2) return fleet_.work(now_);
     if (!process_) return action == 2 ? start_controller() : void();
-    if (action < 4 && !process_->connected) return connect();
-    if (action < 5) return deliver_record();
-    if (action < 7) return deliver_command();
+    if (action < 7) return fleet_.communicate(now_);
     if (action < 8) return let_advisor_answer();
     settle(random_.chance(0.5));
   }
 
-  void connect() {
-    process_->connected = true;
-    process_->engine.agent_connected(agent_.connect());
-    sweep_checkpoints();
-  }
-
   void sweep_checkpoints() {
-    const std::vector<CheckpointId> on_disk(agent_.checkpoints.begin(), agent_.checkpoints.end());
+    const std::vector<CheckpointId> on_disk(fleet_.state_folder.begin(), fleet_.state_folder.end());
     process_->engine.drop_stray_checkpoints(on_disk);
-  }
-
-  // Any record may overtake any other, or arrive again later.
-  void deliver_record() {
-    auto& in_flight = agent_.in_flight;
-    if (in_flight.empty()) return;
-    const auto chosen =
-        in_flight.begin() + static_cast<std::ptrdiff_t>(random_.chance(0.7) ? 0 : random_.below(in_flight.size()));
-    if (chosen != in_flight.begin()) count("reordered records");
-    process_->engine.receive(*chosen);
-    random_.chance(0.1) ? count("repeated records") : void(in_flight.erase(chosen));
-  }
-
-  void deliver_command() {
-    if (to_agent_.empty()) return;
-    agent_.handle(to_agent_.front(), now_);
-    random_.chance(0.1) ? count("repeated commands") : to_agent_.pop_front();
   }
 
   void let_advisor_answer() {
@@ -153,14 +131,14 @@ class Simulation {
     for (Lane& lane : process.lanes)
       lane.questions.insert(lane.questions.end(), output.questions.begin(), output.questions.end());
     std::ranges::move(output.events, std::back_inserter(process.unstored));
-    std::ranges::move(output.commands, std::back_inserter(process.unsent));
+    std::ranges::move(output.orders, std::back_inserter(process.unsent));
     if (!commits) return;
     journal_.append(process.unstored, process.engine.experiment());
     auditor_.stored(process.unstored);
     for (const Event& event : std::exchange(process.unstored, {})) note(event);
-    for (AgentCommand& command : std::exchange(process.unsent, {})) {
-      auditor_.sent(command);
-      if (process.connected) to_agent_.push_back(std::move(command));
+    for (Order& order : std::exchange(process.unsent, {})) {
+      auditor_.sent(order);
+      fleet_.carry_out(std::move(order));
     }
   }
 
@@ -172,45 +150,31 @@ class Simulation {
     if (created != nullptr) count(std::string(name_of(created->source)));
     if (changed != nullptr) count(std::string(name_of(changed->state)));
     if (started != nullptr && !started->restore.empty()) count("restores");
+    if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
+      count("attempts " + end->outcome);
+      const std::int64_t number = attempts_ended_[event.trial]++;
+      const Attempt& attempt = auditor_.experiment().trial(event.trial).attempts.at(static_cast<std::size_t>(number));
+      fleet_.note_end({event.trial, number}, host_of(attempt.placement), *end);
+    }
   }
 
   void inject_fault() {
     if (!process_) return;
-    const std::size_t fault = random_.below(12);
-    if (fault < 5) {
+    const std::size_t fault = random_.below(14);
+    if (fault < 4) {
       count("controller crashes");
       drop_controller();
-    } else if (fault < 7) {
-      count("lost agents");
-      agent_.die(random_.chance(0.8), now_);
-      cut_connection();
-    } else if (fault < 8) {
-      cut_connection();
-    } else if (fault < 9) {
-      set_busy_card(random_.chance(0.5) ? "a desktop" : "");
+    } else if (fault < 11) {
+      fleet_.inject_fault(now_);
     } else {
       meddle();
     }
   }
 
   void drop_controller() {
+    fleet_.detach();
     process_.reset();
-    agent_.disconnect();
-    to_agent_.clear();
     if (random_.chance(0.1)) auditor_.check_journal(journal_);
-  }
-
-  void cut_connection() {
-    agent_.disconnect();
-    to_agent_.clear();
-    process_->connected = false;
-    process_->engine.agent_disconnected();
-    settle(true);
-  }
-
-  void set_busy_card(const std::string& user) {
-    for (Gpu& gpu : agent_.host().gpus) gpu.used_by = random_.chance(0.7) ? user : "";
-    if (process_ && process_->connected) process_->engine.host_changed(agent_.host());
   }
 
   void meddle() try {
@@ -243,14 +207,14 @@ class Simulation {
 
   Random random_;
   Scenario scenario_;
-  FakeAgent agent_;
+  FakeFleet fleet_;
   double fault_chance_;
   Tally* tally_;
   Millis now_ = 1'000'000;
   Journal journal_ = Journal::in_memory();
   Auditor auditor_;
   std::unique_ptr<Process> process_;
-  std::deque<AgentCommand> to_agent_;
+  std::map<TrialId, std::int64_t> attempts_ended_;
 };
 
 }  // namespace

@@ -23,9 +23,31 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
              << " SIMULATOR_SEEDS=1";
     }
   }
-  for (const char* met : {"controller crashes", "lost agents", "reordered records", "repeated records",
-                          "repeated commands", "succeeded", "stopped", "failed", "timed_out", "canceled", "paused",
-                          "manual", "restores", "clone", "checkpoint_released", "final_step_seen", "waiting"}) {
+  for (const char* met : {"controller crashes",
+                          "lost agents",
+                          "reordered records",
+                          "repeated records",
+                          "repeated commands",
+                          "succeeded",
+                          "stopped",
+                          "failed",
+                          "timed_out",
+                          "canceled",
+                          "paused",
+                          "manual",
+                          "restores",
+                          "clone",
+                          "checkpoint_released",
+                          "final_step_seen",
+                          "waiting",
+                          "partitions",
+                          "lost disks",
+                          "checkpoint_copied",
+                          "attempts preempted",
+                          "requeued jobs",
+                          "attempts given up",
+                          "superseded attempts met",
+                          "host_troubled"}) {
     EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
   }
 }

@@ -1,0 +1,60 @@
+#include "agent/reach.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <thread>
+
+#include "agent/home.h"
+#include "os/process.h"
+#include "os/socket.h"
+
+namespace trimtab::agent {
+namespace {
+
+void pass_on(int from, int to) try {
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(read(from, buffer.data(), buffer.size()))) > 0;) {
+    os::write_all(to, {buffer.data(), static_cast<std::size_t>(count)});
+  }
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the other side has closed
+}
+
+}  // namespace
+
+// A new agent is handed its first connection, so nobody waits for it to listen.
+Connection reach(const std::string& home_dir, const std::string& experiment_id) {
+  if (auto socket = os::try_connect(os::socket_path(home_dir, "agent"))) return {.socket = std::move(*socket)};
+  os::make_directories(home_dir + "/" + home::kAgent);
+  const os::File errors = os::File::open_to_append(home_dir + "/" + home::kErrors);
+  auto [ours, theirs] = os::socket_pair();
+  // Through /proc, since the program's file may have been replaced by another release.
+  const int child =
+      os::spawn({.argv = {"trimtab", "agent", "--home", os::absolute_path(home_dir), "--experiment", experiment_id},
+                 .executable = "/proc/self/exe",
+                 .input = theirs.fd(),
+                 .output = theirs.fd(),
+                 .errors = errors.fd()});
+  return {.socket = std::move(ours), .child = child};
+}
+
+os::File await_agent(const std::string& home_dir) {
+  constexpr os::Millis kPatience = 20'000;
+  constexpr useconds_t kPause = 10'000;
+  for (const os::Millis start = os::monotonic_ms(); os::monotonic_ms() - start < kPatience; usleep(kPause)) {
+    if (auto socket = os::try_connect(os::socket_path(home_dir, "agent"))) return std::move(*socket);
+  }
+  throw os::Error("reach the agent in " + home_dir, ECONNREFUSED);
+}
+
+void relay(const os::File& socket) {
+  std::thread([fd = socket.fd()] {
+    pass_on(STDIN_FILENO, fd);
+    shutdown(fd, SHUT_WR);
+  }).detach();
+  pass_on(socket.fd(), STDOUT_FILENO);
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,233 @@
+#include "controller/doctor.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <utility>
+
+#include "config/shell_words.h"
+#include "controller/reconfigure.h"
+#include "core/layout.h"
+#include "fleet/fleet.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kNoSuchProgram = 127;
+
+// Empty when the command does not begin with a plain name.
+std::string program_of(const Command& command) {
+  const std::string_view line = trim(command.words.empty() ? command.line : command.words.front());
+  const std::string first(command.words.empty() ? line.substr(0, line.find_first_of(" \t\n")) : line);
+  return config::is_plain_word(first) && first.find('=') == std::string::npos ? first : "";
+}
+
+// It runs after the sweep's `setup`, in its code and environment.
+std::string probe_line(const std::string& program) {
+  std::string line = R"(echo '{"probe": 1}' >>"$TRIMTAB_METRICS" && : >"$TRIMTAB_TRIAL_DIR/probe")";
+  if (program.empty()) return line;
+  return fmt::format("{0} && {{ command -v {1} || {{ echo '{1}: not found' >&2; exit {2}; }}; }}", line, program,
+                     kNoSuchProgram);
+}
+
+std::string describe_offer(const HostFacts& host, const Resources& wanted) {
+  std::string text = fmt::format("{} CPUs, {}", format_number(host.cpus), format_bytes(host.memory_bytes));
+  if (wanted.gpus == 0) return text;
+  for (const Gpu& gpu : host.gpus)
+    text += ", GPU " + gpu.id + (gpu.used_by.empty() ? "" : " (used by " + gpu.used_by + ")");
+  return text;
+}
+
+class Doctor {
+ public:
+  Doctor(std::string folder, const Experiment& experiment, std::string program,
+         std::function<void(const std::string&)> on_wait)
+      : folder_(std::move(folder)),
+        experiment_(&experiment),
+        program_(std::move(program)),
+        on_wait_(std::move(on_wait)) {}
+
+  std::vector<Examination> examine(Millis patience) {
+    std::vector<fleet::Executor> executors = fleet::executors_of(*experiment_);
+    std::erase_if(executors, [this](const fleet::Executor& executor) { return !passes_own_checks(executor); });
+    Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostNews news) {
+      loop_.post([this, host, news = std::move(news)] { take(host, news); });
+    });
+    fleet_ = &fleet;
+    for (const fleet::Executor& executor : executors) admit(executor.terms);
+
+    os::Timer limit(loop_);
+    limit.start(patience, [this] { loop_.stop(); });
+    for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { loop_.stop(); });
+    if (!patients_.empty()) loop_.run();
+    limit.cancel();
+    while (!patients_.empty()) {
+      const Patient& patient = patients_.begin()->second;
+      fail(patient, patient.step, "it did not get that far" + (patient.wait.empty() ? "" : ": " + patient.wait),
+           "--wait allows more time");
+    }
+    for (const HostId& left : fleet.finish()) on_wait_(left + " could not be removed");
+    return std::move(examinations_);
+  }
+
+ private:
+  struct Patient {
+    HostId id;
+    ExecutorTerms terms;
+    std::size_t examination = 0;
+    AttemptKey key;
+    std::string step = "connect";  // the one under way
+    std::string wait;
+    std::int64_t records = 0;
+    bool reported = false;
+  };
+
+  bool passes_own_checks(const fleet::Executor& executor) {
+    if (executor.kind == nullptr) return true;
+    const Configuration& configuration = experiment_->configuration();
+    const auto platform = executor.kind->make(
+        {&loop_, configuration.experiment_id, configuration.spec.name, folder_, executor.options, nullptr});
+    return std::ranges::all_of(examinations_.emplace_back(Examination{executor.terms.label, platform->checks()}).checks,
+                               &Check::passed);
+  }
+
+  void admit(const ExecutorTerms& terms) {
+    const auto add = [&](const HostId& id, const AttemptKey key) {
+      patients_[id] = {.id = id, .terms = terms, .examination = examinations_.size(), .key = key};
+      examinations_.push_back({.subject = id.empty() ? "this machine" : id});
+    };
+    for (const auto& host : terms.hosts) add(host.id, {std::ssize(patients_), 0});
+    if (!terms.on_demand) return;
+    const AttemptKey key{std::ssize(patients_), 0};
+    const HostId id = host_name_for(experiment_->configuration().experiment_id, key);
+    add(id, key);
+    fleet_->carry_out({id, OpenHost{terms.key, experiment_->spec().resources}});
+  }
+
+  void pass(Patient& patient, std::string finding, std::string next) {
+    examinations_[patient.examination].checks.push_back(
+        {std::exchange(patient.step, std::move(next)), true, std::move(finding)});
+  }
+
+  void fail(const Patient& patient, std::string step, std::string finding, std::string advice = "") {
+    examinations_[patient.examination].checks.push_back(
+        {std::move(step), false, std::move(finding), std::move(advice)});
+    discharge(patient);
+  }
+
+  void discharge(const Patient& patient) {
+    patients_.erase(HostId(patient.id));
+    if (patients_.empty()) loop_.stop();
+  }
+
+  void take(const HostId& id, const HostNews& news) {
+    const auto found = patients_.find(id);
+    if (found == patients_.end()) return;
+    Patient& patient = found->second;
+    if (const auto* welcome = std::get_if<Welcome>(&news)) return on_welcome(patient, *welcome);
+    if (const auto* record = std::get_if<AttemptRecord>(&news)) return on_record(patient, *record);
+    if (const auto* files = std::get_if<FilesCollected>(&news)) return on_files(patient, files->failure);
+    if (const auto* lost = std::get_if<Unreachable>(&news)) return fail(patient, patient.step, lost->reason);
+    if (const auto* doomed = std::get_if<Doomed>(&news)) return fail(patient, patient.step, doomed->verdict.detail);
+    const auto* pending = std::get_if<Pending>(&news);
+    if (pending != nullptr && std::exchange(patient.wait, pending->reason) != pending->reason &&
+        !patient.wait.empty()) {
+      on_wait_(patient.wait);
+    }
+  }
+
+  void on_welcome(Patient& patient, const Welcome& welcome) {
+    const Spec& spec = experiment_->spec();
+    if (patient.step == "connect") {
+      pass(patient, fmt::format("the agent runs on {}", welcome.host.name),
+           spec.resources.gpus > 0 ? "GPUs" : "resources");
+      const auto never = patient.terms.on_demand ? std::nullopt : never_fits(welcome.host, spec.resources);
+      if (never) return fail(patient, patient.step, *never, "ask for less, or leave this host out");
+      pass(patient,
+           patient.terms.on_demand ? "the platform granted the request" : describe_offer(welcome.host, spec.resources),
+           "ship");
+    }
+    Random random(0);
+    Launch launch{.params = spec.space.decode(spec.space.sample(random)), .grace = spec.limits.grace};
+    fleet_->carry_out({patient.id, StartAttempt{patient.key, patient.records, std::move(launch)}});
+  }
+
+  void on_record(Patient& patient, const AttemptRecord& record) {
+    if (record.index != patient.records) return;
+    ++patient.records;
+    patient.reported = patient.reported || std::holds_alternative<Report>(record.body);
+    if (std::holds_alternative<Spawned>(record.body)) {
+      pass(patient, patient.terms.apart ? "the code and inputs are there" : "nothing has to travel", "probe");
+    }
+    const auto* exit = std::get_if<Exit>(&record.body);
+    if (exit == nullptr) return;
+    if (exit->cause != Exit::Cause::kExited) return fail(patient, patient.step, exit->detail);
+    if (exit->code != 0) {
+      return fail(patient, "probe", fmt::format("it exited with code {}: {}", exit->code, trim(exit->stderr_tail)),
+                  exit->code == kNoSuchProgram ? "install it there, or put it on the PATH with `setup`"
+                                               : "see to the lines of `setup`");
+    }
+    pass(patient, program_.empty() ? "it ran" : fmt::format("it ran, and found `{}`", program_), "report");
+    if (!patient.reported)
+      return fail(patient, "report", "the probe's report did not arrive",
+                  "`setup` must leave TRIMTAB_METRICS as it is");
+    pass(patient, "it arrived", "collect");
+    patient.terms.apart ? fleet_->carry_out({patient.id, CollectFiles{patient.key}}) : on_files(patient, "");
+  }
+
+  void on_files(Patient& patient, const std::string& failure) {
+    if (!failure.empty()) return fail(patient, "collect", failure);
+    // A network file system may show it only later.
+    if (patient.terms.apart && !os::exists(layout::trial_dir(folder_, patient.key.trial) + "/probe")) {
+      return fail(patient, "collect", "the file that the probe wrote did not arrive");
+    }
+    pass(patient, patient.terms.apart ? "the trial's folder came back" : "the trial's folder is in place", "");
+    discharge(patient);
+  }
+
+  std::string folder_;
+  const Experiment* experiment_;
+  std::string program_;
+  std::function<void(const std::string&)> on_wait_;
+  os::EventLoop loop_;
+  Fleet* fleet_ = nullptr;
+  std::vector<Examination> examinations_;
+  std::map<HostId, Patient> patients_;  // those whose examination is not over
+};
+
+std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec& loaded, Millis patience,
+                                    const std::function<void(const std::string&)>& on_wait) {
+  Engine engine{Experiment()};
+  take_up_config(engine, loaded, folder, {});
+  const std::string program = program_of(loaded.spec.command);
+  const auto probing = std::make_shared<Configuration>(engine.experiment().configuration());
+  probing->spec.command = {.line = probe_line(program)};
+  engine.configure({probing});
+  return Doctor(folder, engine.experiment(), program, on_wait).examine(patience);
+}
+
+}  // namespace
+
+std::vector<Examination> examine_executors(const LoadedSpec& loaded, const std::string& state_dir, Millis patience,
+                                           const std::function<void(const std::string&)>& on_wait) {
+  const std::string folder = fmt::format("{}.doctor-{}", state_dir, os::own_pid());
+  const auto clear = [&folder] {
+    os::remove_tree(folder);
+    rmdir(os::parent_path(folder).c_str());
+  };
+  os::make_directories(folder);
+  try {
+    std::vector<Examination> examinations = examine_in(folder, loaded, patience, on_wait);
+    clear();
+    return examinations;
+  } catch (...) {
+    clear();
+    throw;
+  }
+}
+
+}  // namespace trimtab

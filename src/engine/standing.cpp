@@ -1,0 +1,33 @@
+#include "engine/standing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trimtab {
+
+void Standing::succeeded() {
+  ++successes_;
+  failures_in_a_row_ = 0;
+  pause_ = 0;
+  until_ = 0;
+}
+
+void Standing::failed(Millis now, std::int64_t all_successes, const std::string& last_failure) {
+  // Where trials have succeeded, a few failures in a row more likely come from their parameters.
+  const std::int64_t tolerated = successes_ == 0 ? 3 : 10;
+  if (++failures_in_a_row_ < tolerated || all_successes == successes_) return;
+  set_aside(now, fmt::format("{} trials in a row failed there, while others succeed elsewhere; the last because {}",
+                             failures_in_a_row_, last_failure));
+}
+
+void Standing::set_aside(Millis now, const std::string& why) {
+  constexpr Millis kFirstPause = 30'000;
+  constexpr Millis kLongestPause = 3'600'000;
+  if (now < until_) return;
+  pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
+  until_ = now + pause_;
+  reason_ = fmt::format("it is set aside for {}, since {}", format_duration(pause_), why);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,113 @@
+#include "fleet/courier.h"
+
+#include <fcntl.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace trimtab::fleet {
+
+struct Courier::State : std::enable_shared_from_this<State> {
+  struct Job {
+    std::function<void()> work;
+    Doorway* through = nullptr;
+  };
+
+  static Mishap attempt(const Job& job) try {
+    job.work();
+    return {};
+  } catch (const shipping::TransferFailed& error) {
+    return {.kind = error.disk_full() ? Mishap::Kind::kDiskFull : Mishap::Kind::kTransfer, .message = error.what()};
+  } catch (const std::exception& error) {
+    return {.kind = Mishap::Kind::kConnection, .message = error.what(), .errors = job.through->errors()};
+  }
+
+  void serve() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [this] { return loop == nullptr || !jobs.empty(); });
+      if (loop == nullptr) return;
+      const Job job = std::move(jobs.front());
+      jobs.pop_front();
+      lock.unlock();
+      Mishap mishap = attempt(job);
+      lock.lock();
+      if (loop == nullptr) return;
+      loop->post([weak = weak_from_this(), mishap = std::move(mishap)] {
+        if (const auto self = weak.lock(); self && !self->dones.empty()) self->finish(mishap);
+      });
+    }
+  }
+
+  void finish(const Mishap& mishap) {
+    const Done done = std::move(dones.front());
+    dones.pop_front();
+    if (done) done(mishap);
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  os::EventLoop* loop = nullptr;  // null once the courier is destroyed
+  std::deque<Job> jobs;
+
+  // The loop's alone.
+  std::deque<Done> dones;
+  bool has_thread = false;
+
+  // The thread's.
+  Approach to_files;
+  std::string state_dir;
+  Doorway agent_door;
+  Doorway files_door;
+  std::optional<shipping::RemoteHome> home;
+};
+
+Courier::Courier(os::EventLoop& loop, Approach to_files, std::string state_dir) : state_(std::make_shared<State>()) {
+  state_->loop = &loop;
+  state_->to_files = std::move(to_files);
+  state_->state_dir = std::move(state_dir);
+}
+
+Courier::~Courier() {
+  state_->dones.clear();
+  state_->agent_door.slam();
+  state_->files_door.slam();
+  const std::scoped_lock lock(state_->mutex);
+  state_->loop = nullptr;
+  state_->changed.notify_one();
+}
+
+void Courier::run(std::function<void()> work, Doorway& through, Done done) {
+  state_->dones.push_back(std::move(done));
+  if (!std::exchange(state_->has_thread, true)) std::thread([state = state_] { state->serve(); }).detach();
+  const std::scoped_lock lock(state_->mutex);
+  state_->jobs.push_back({std::move(work), &through});
+  state_->changed.notify_one();
+}
+
+void Courier::connect(Approach to_agent, Done done) {
+  Doorway& door = state_->agent_door;
+  run([&door, approach = std::move(to_agent)] { door.enter(approach); }, door, std::move(done));
+}
+
+os::File Courier::agent_socket() const { return os::File(fcntl(state_->agent_door.socket(), F_DUPFD_CLOEXEC, 0)); }
+
+std::string Courier::agent_errors() const { return state_->agent_door.errors(); }
+
+void Courier::carry(std::function<void(shipping::RemoteHome&)> errand, Done done) {
+  const auto work = [state = state_.get(), errand = std::move(errand)] {
+    if (!state->home) {
+      if (state->files_door.socket() >= 0) throw shipping::ConnectionLost("the connection for files has failed");
+      state->files_door.enter(state->to_files);
+      state->home.emplace(state->files_door.socket(), state->state_dir);
+    }
+    errand(*state->home);
+  };
+  run(work, state_->files_door, std::move(done));
+}
+
+bool Courier::is_busy() const { return !state_->dones.empty(); }
+
+}  // namespace trimtab::fleet

@@ -1,0 +1,138 @@
+#include "fleet/doorway.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "agent/wire.h"
+#include "os/socket.h"
+#include "shipping/conduit.h"
+
+namespace trimtab::fleet {
+namespace {
+
+using shipping::ConnectionLost;
+
+constexpr Millis kLongestSilence = 120'000;
+constexpr std::string_view kMark = "trimtab: ";
+
+// Empty where this machine has no gzip, which is all that a bare host can be expected to unpack.
+const std::string& gzipped_self() {
+  static const std::string kPacked = [] {
+    try {
+      const os::File self = os::File::open_to_read("/proc/self/exe");
+      os::Captured packed = os::run_program({.argv = {"gzip", "-1"}, .input = self.fd()}, kLongestSilence);
+      return packed.succeeded() ? std::move(packed.output) : "";
+    } catch (const os::Error&) {
+      return std::string();
+    }
+  }();
+  return kPacked;
+}
+
+std::string enter_line(const Lodging& lodging, const std::vector<std::string>& role) {
+  return fmt::format(R"sh({}; if [ -x "$agent" ]; then {}; fi; )sh"
+                     R"sh(command -v gzip >/dev/null 2>&1 && form=gzip || form=bare; )sh"
+                     R"sh(echo; echo "trimtab: missing $form $(uname -sm 2>/dev/null)")sh",
+                     lodging.variables(), lodging.exec_line(role));
+}
+
+// The shell reads ahead, so the bytes may follow only once it has taken in the whole command and said so.
+std::string install_line(std::size_t bytes, bool gzipped) {
+  return fmt::format(R"sh(part="$agent.$$.{2}"; (umask 077; mkdir -p "$root/agents" && : >"$part") || exit; )sh"
+                     R"sh(echo "trimtab: go"; head -c {0} {1} >"$part" && chmod 700 "$part" && )sh"
+                     R"sh("$part" agent verify --hash {3} && mv -f "$part" "$agent" && echo "trimtab: installed" || )sh"
+                     R"sh({{ rm -f "$part"; echo "trimtab: failed $root"; exit 1; }})sh",
+                     bytes, gzipped ? "| gzip -dc" : "", os::now_ms(), own_hash());
+}
+
+}  // namespace
+
+Doorway::~Doorway() {
+  slam();
+  if (pid_ != 0) os::wait_for(pid_);
+}
+
+void Doorway::slam() {
+  const std::scoped_lock lock(mutex_);
+  slammed_ = true;
+  if (pid_ == 0) return;
+  shutdown(socket_.fd(), SHUT_RDWR);
+  kill(-pid_, SIGKILL);
+}
+
+void Doorway::start(os::Program program) try {
+  const std::scoped_lock lock(mutex_);
+  if (slammed_) throw ConnectionLost("the connection is not wanted any more");
+  auto [ours, theirs] = os::socket_pair();
+  errors_ = os::File(memfd_create("errors", MFD_CLOEXEC), "a program's stderr");
+  program.input = program.output = theirs.fd();
+  program.errors = errors_.fd();
+  pid_ = os::spawn(program);
+  socket_ = std::move(ours);
+} catch (const os::Error& error) {
+  throw ConnectionLost(error.what());
+}
+
+std::string Doorway::errors() const {
+  constexpr std::int64_t kLongest = 4096;
+  const std::scoped_lock lock(mutex_);
+  if (!errors_) return "";
+  std::string text(kLongest, '\0');
+  text.resize(errors_.read_at(std::max<std::int64_t>(0, errors_.size() - kLongest), text));
+  return valid_utf8(text);
+}
+
+void Doorway::say(const std::string& line) const { shipping::write_fully(socket(), line + "\n", kLongestSilence); }
+
+std::string Doorway::hear() const {
+  constexpr std::size_t kMostChatter = std::size_t{1} << 20;
+  std::string line;
+  for (std::size_t heard = 0; heard < kMostChatter; ++heard) {
+    line += shipping::read_exactly(socket(), 1, kLongestSilence);
+    if (line.back() != '\n') continue;
+    if (line.starts_with(kMark)) return std::string(trim(line));
+    line.clear();
+  }
+  throw ConnectionLost("it prints without end, and not what a shell would");
+}
+
+void Doorway::install(const std::string& request, const Lodging& lodging) const {
+  constexpr std::string_view kMissing = "trimtab: missing gzip ";
+  if (!lodging.installed_agent.empty()) throw ConnectionLost("it has no " + lodging.installed_agent);
+  const std::string system = request.substr(std::min(kMissing.size(), request.size()));
+  if (!system.empty() && system != own_system()) {
+    throw ConnectionLost(fmt::format("it is {}, and this trimtab runs on {} only", printable(system), own_system()));
+  }
+  const bool gzipped = request.starts_with(trim(kMissing)) && !gzipped_self().empty();
+  const std::string bare = gzipped ? "" : os::read_file("/proc/self/exe");
+  const std::string& program = gzipped ? gzipped_self() : bare;
+  say(install_line(program.size(), gzipped));
+  if (hear() != "trimtab: go") throw ConnectionLost("its shell does not do as it is told");
+  try {
+    shipping::write_fully(socket(), program, kLongestSilence);
+  } catch (const ConnectionLost&) {  // NOLINT(bugprone-empty-catch): its last words tell more
+  }
+  if (const std::string answer = hear(); answer != "trimtab: installed") {
+    throw ConnectionLost(
+        fmt::format("the agent cannot be installed in {}, which needs {} and must allow programs to run",
+                    printable(answer.substr(answer.find(' ', kMark.size()) + 1)),
+                    format_bytes(os::file_info("/proc/self/exe").value_or(os::FileInfo{}).bytes)));
+  }
+}
+
+void Doorway::enter(const Approach& approach) {
+  start(approach.program);
+  if (approach.lodging) say(enter_line(*approach.lodging, approach.role));
+  std::string answer = hear();
+  if (approach.lodging && answer.starts_with("trimtab: missing")) {
+    install(answer, *approach.lodging);
+    say(enter_line(*approach.lodging, approach.role));
+    answer = hear();
+  }
+  if (answer != wire::kReady) throw ConnectionLost("it answers '" + printable(answer) + "'");
+}
+
+}  // namespace trimtab::fleet

@@ -1,0 +1,50 @@
+#pragma once
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/lodging.h"
+#include "os/file.h"
+
+namespace trimtab::fleet {
+
+// How to get to `trimtab agent ROLE` on a host.
+struct Approach {
+  os::Program program;
+  // If set, the program leads to `sh`, through which the agent is installed and run. Else it runs the agent itself.
+  std::optional<Lodging> lodging;
+  std::vector<std::string> role;
+};
+
+// One process, such as ssh, whose stdin and stdout lead to another host.
+class Doorway {
+ public:
+  Doorway() = default;
+  Doorway(const Doorway&) = delete;
+  Doorway& operator=(const Doorway&) = delete;
+  ~Doorway();
+
+  // Blocks until the agent's role answers at `socket()`. Throws shipping::ConnectionLost.
+  void enter(const Approach& approach);
+  [[nodiscard]] int socket() const { return socket_.fd(); }
+  // The end of what the process has written to stderr.
+  [[nodiscard]] std::string errors() const;
+  // Ends the process, and with it whatever blocks on the socket. These two may be called from any thread.
+  void slam();
+
+ private:
+  void start(os::Program program);
+  void say(const std::string& line) const;
+  // The next line that is meant for us. Login scripts may print others.
+  [[nodiscard]] std::string hear() const;
+  void install(const std::string& request, const Lodging& lodging) const;
+
+  mutable std::mutex mutex_;
+  bool slammed_ = false;
+  int pid_ = 0;
+  os::File socket_;
+  os::File errors_;
+};
+
+}  // namespace trimtab::fleet

@@ -1,0 +1,28 @@
+#pragma once
+// What an experiment's executors come to.
+#include <string>
+#include <vector>
+
+#include "core/experiment.h"
+#include "core/host_messages.h"
+#include "executors/platform.h"
+
+namespace trimtab::fleet {
+
+struct Executor {
+  const ExecutorKind* kind = nullptr;  // null for this machine
+  Component component;
+  Value options;  // with their defaults
+  ExecutorTerms terms;
+
+  // What the host's agent goes by: the executor's options under the host's own.
+  [[nodiscard]] Value options_of(const HostId& host) const;
+};
+
+// Those of the spec, and then those that only have trials left to see to their end.
+std::vector<Executor> executors_of(const Experiment& experiment);
+
+// The executors on which trials run that `next` names no more.
+std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next);
+
+}  // namespace trimtab::fleet

@@ -1,0 +1,161 @@
+#include "fleet/fleet.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/layout.h"
+#include "fleet/local_host.h"
+#include "fleet/remote_host.h"
+#include "os/worker_pool.h"
+
+namespace trimtab {
+
+using fleet::Outpost;
+using fleet::RemoteHost;
+
+struct Fleet::State {
+  explicit State(fleet::Site given) : site(std::move(given)), cleaners(*site.loop, 2) {}
+
+  void add(const fleet::Executor& executor) {
+    if (executor.kind == nullptr) {
+      local = std::make_unique<fleet::LocalHost>(site, executor.component);
+      return;
+    }
+    const auto on_status = [this](const std::string& name, const HostStatus& status) {
+      RemoteHost* host = owner_of(name);
+      if (host != nullptr && host->name() == name) host->on_status(status);
+    };
+    Outpost& outpost = *(outposts[executor.terms.key] = std::make_unique<Outpost>(site, executor, on_status));
+    for (const auto& standing : executor.terms.hosts)
+      hosts[standing.id] = std::make_unique<RemoteHost>(outpost, standing.id);
+    if (!executor.terms.on_demand) return;
+    ++errands;
+    outpost.platform().list([this, &outpost](const std::vector<std::string>& names) {
+      for (const std::string& name : names) remove_if_stray(outpost, name);
+      note_errand_done();
+    });
+  }
+
+  // A host may be served by a second one, whose name has one more letter.
+  [[nodiscard]] RemoteHost* owner_of(const std::string& name) const {
+    auto found = hosts.find(name);
+    if (found == hosts.end() && name.ends_with('r')) found = hosts.find(name.substr(0, name.size() - 1));
+    return found == hosts.end() ? nullptr : found->second.get();
+  }
+
+  // A crash came between the end of its last trial and its removal.
+  void remove_if_stray(Outpost& outpost, const std::string& name) {
+    if (owner_of(name) != nullptr) return;
+    ++errands;
+    outpost.platform().remove(name, [this] { note_errand_done(); });
+  }
+
+  void close(const HostId& id) {
+    const auto found = hosts.find(id);
+    if (found == hosts.end() || !closing.insert(id).second) return;
+    found->second->close([this, id] {
+      hosts.erase(id);
+      closing.erase(id);
+      if (os::exists(fleet::hosts_dir(site.state_dir))) discard(fleet::hosts_dir(site.state_dir) + "/" + id);
+      stop_if_finished();
+    });
+  }
+
+  void discard(const std::string& path) {
+    cleaners.run([path] { os::remove_tree(path); });
+  }
+
+  void note_errand_done() {
+    --errands;
+    stop_if_finished();
+  }
+
+  [[nodiscard]] bool is_finished() const { return closing.empty() && errands == 0; }
+  void stop_if_finished() const {
+    if (finishing && is_finished()) site.loop->stop();
+  }
+
+  fleet::Site site;
+  os::WorkerPool cleaners;
+  std::unique_ptr<fleet::LocalHost> local;
+  std::map<std::string, std::unique_ptr<Outpost>> outposts;
+  std::map<HostId, std::unique_ptr<RemoteHost>> hosts;
+  std::set<HostId> unflushed;
+  std::set<HostId> closing;
+  int errands = 0;  // that platforms run for no host in particular
+  bool finishing = false;
+};
+
+Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment& experiment,
+             const std::vector<fleet::Executor>& executors, OnNews on_news)
+    : state_(std::make_unique<State>(fleet::Site{&loop, state_dir, &experiment})) {
+  state_->site.tell = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
+    if (!state->finishing) on_news(host, std::move(news));
+  };
+  if (std::ranges::any_of(executors, [](const fleet::Executor& executor) { return executor.terms.apart; })) {
+    os::remove_tree(shipping::staging_dir(state_dir));
+    state_->site.supplies =
+        std::make_shared<fleet::Supplies>(fleet::list_supplies(experiment.configuration(), state_dir));
+  }
+  for (const fleet::Executor& executor : executors) state_->add(executor);
+}
+
+Fleet::~Fleet() = default;
+
+void Fleet::carry_out(Order order) {
+  State& state = *state_;
+  if (order.host.empty()) {
+    auto& command = std::get<AgentCommand>(order.what);
+    const auto* drop = std::get_if<DropCheckpoint>(&command);
+    if (drop != nullptr) return state.discard(layout::checkpoint_dir(state.site.state_dir, drop->id));
+    if (state.local) state.local->send(std::move(command));
+  } else if (const auto* open = std::get_if<OpenHost>(&order.what)) {
+    if (state.hosts.contains(order.host)) return;
+    state.hosts.emplace(order.host,
+                        std::make_unique<RemoteHost>(*state.outposts.at(open->executor), order.host, *open));
+  } else if (std::holds_alternative<CloseHost>(order.what)) {
+    state.close(order.host);
+  } else if (const auto host = state.hosts.find(order.host); host != state.hosts.end()) {
+    host->second->carry_out(std::move(order.what));
+    state.unflushed.insert(order.host);
+  }
+}
+
+void Fleet::flush() {
+  if (state_->local) state_->local->flush();
+  for (const HostId& id : std::exchange(state_->unflushed, {})) {
+    if (const auto host = state_->hosts.find(id); host != state_->hosts.end()) host->second->flush();
+  }
+}
+
+void Fleet::reconnect() {
+  if (state_->local) state_->local->reconnect();
+  for (const auto& [id, host] : state_->hosts) host->reconnect();
+}
+
+std::vector<std::string> Fleet::finish() {
+  constexpr Millis kPatience = 30'000;
+  State& state = *state_;
+  state.finishing = true;
+  if (state.local) state.local->dismiss();
+  if (state.outposts.empty()) return {};
+
+  std::set<HostId> busy;
+  for (const Trial& trial : state.site.experiment->trials()) {
+    if (const Attempt* attempt = trial.open_attempt()) busy.insert(host_of(attempt->placement));
+  }
+  for (const auto& [id, host] : state.hosts) {
+    if (!busy.contains(id)) state.close(id);
+  }
+  os::Timer patience(*state.site.loop);
+  patience.start(kPatience, [&state] { state.site.loop->stop(); });
+  // One round first, which uses up a request to stop that came before this call.
+  state.site.loop->stop();
+  state.site.loop->run();
+  if (!state.is_finished()) state.site.loop->run();
+  state.discard(shipping::staging_dir(state.site.state_dir));
+  if (state.hosts.empty()) state.discard(fleet::hosts_dir(state.site.state_dir));
+  return {state.closing.begin(), state.closing.end()};
+}
+
+}  // namespace trimtab

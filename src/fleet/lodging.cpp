@@ -1,0 +1,112 @@
+#include "fleet/lodging.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "config/shell_words.h"
+#include "os/file.h"
+#include "store/content_hash.h"
+
+namespace trimtab::fleet {
+namespace {
+
+using config::shell_quote;
+
+constexpr const char* kOwnProgram = "/proc/self/exe";
+
+std::string agent_in_root() { return "agents/" + own_hash().substr(0, 16); }
+
+void install_in(const std::string& path) {
+  if (os::exists(path)) return;
+  const std::string partial = path + "." + std::to_string(os::own_pid());
+  os::make_directories(os::parent_path(path));
+  os::write_file_atomically(partial, os::read_file(kOwnProgram));
+  chmod(partial.c_str(), 0755);
+  os::rename_path(partial, path);
+}
+
+}  // namespace
+
+const std::string& own_hash() {
+  static const std::string kHash = hash_file(kOwnProgram);
+  return kHash;
+}
+
+const std::string& own_system() {
+  static const std::string kSystem = [] {
+    utsname system{};
+    uname(&system);
+    return fmt::format("{} {}", &system.sysname[0], &system.machine[0]);
+  }();
+  return kSystem;
+}
+
+std::string Lodging::agent_path() const {
+  return installed_agent.empty() ? root + "/" + agent_in_root() : installed_agent;
+}
+
+std::vector<std::string> Lodging::argv(const std::vector<std::string>& role) const {
+  std::vector<std::string> words = {agent_path(), "agent"};
+  words.insert(words.end(), role.begin(), role.end());
+  words.insert(words.end(), {"--root", root, "--home", home_path(), "--experiment", experiment_id});
+  return words;
+}
+
+std::string Lodging::variables() const {
+  std::string place = shell_quote(root);
+  if (!root.starts_with('/')) place = "\"$HOME\"/" + shell_quote(root.substr(root.starts_with("~/") ? 2 : 0));
+  if (root.empty()) place = "\"${XDG_CACHE_HOME:-$HOME/.cache}\"/trimtab";
+  return fmt::format("root={}; agent={}", place,
+                     installed_agent.empty() ? "\"$root\"/" + agent_in_root() : shell_quote(installed_agent));
+}
+
+std::string Lodging::exec_line(const std::vector<std::string>& role) const {
+  return fmt::format(R"(exec "$agent" agent {} --root "$root" --home "$root"/{} --experiment {})", join(role, " "),
+                     shell_quote(home), shell_quote(experiment_id));
+}
+
+std::string script_in_shared_folder(const Lodging& lodging, Millis linger) {
+  return fmt::format(R"sh({0}
+if [ "$(uname -sm)" != {1} ]; then
+  echo "trimtab: this node is $(uname -sm), and this trimtab runs on "{1} >&2; exit 126
+fi
+if [ ! -x "$agent" ]; then
+  echo "trimtab: this node does not see $root; put the state folder, or executor.storage, on a shared disk" >&2; exit 127
+fi
+{2}
+)sh",
+                     lodging.variables(), shell_quote(own_system()),
+                     lodging.exec_line({"poll", "--linger", std::to_string(linger)}));
+}
+
+// As a container's first process, a shell ignores SIGTERM unless it has a trap for it.
+std::string script_awaiting_agent(const Lodging& lodging, Millis linger) {
+  return fmt::format(R"sh({0}
+trap 'exit 143' TERM
+tenths=0
+until [ -x "$agent" ]; do
+  if [ "$tenths" -gt {1} ]; then echo "trimtab: no controller came within executor.linger" >&2; exit 0; fi
+  if [ "$tenths" -lt 300 ] && sleep 0.1 2>/dev/null; then tenths=$((tenths + 1)); else sleep 1; tenths=$((tenths + 10)); fi
+done
+{2}
+)sh",
+                     lodging.variables(), std::max<Millis>(linger / 100, 600),
+                     lodging.exec_line({"stay", "--linger", std::to_string(linger)}));
+}
+
+void furnish_shared_home(const Lodging& lodging, const std::string& state_dir, bool apart) {
+  install_in(lodging.agent_path());
+  os::make_directories(lodging.home_path());
+  if (apart) return;
+  for (const std::string name : {"checkpoints", "logs", "trials"}) {
+    os::make_directories(fmt::format("{}/{}", state_dir, name));
+    const std::string link = fmt::format("{}/{}", lodging.home_path(), name);
+    if (symlink(("../../" + name).c_str(), link.c_str()) != 0 && errno != EEXIST) os::fail("make", link);
+  }
+}
+
+}  // namespace trimtab::fleet

@@ -1,0 +1,127 @@
+#include "fleet/outpost.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "agent/home.h"
+#include "store/content_hash.h"
+
+namespace trimtab::fleet {
+namespace {
+
+// How long an agent may be silent before its connection is opened anew. A network file system may take a minute to
+// show what another host has written.
+Millis patience_for(Millis lost_after, bool through_files) {
+  return std::clamp<Millis>(lost_after / 2, 4000, through_files ? 90'000 : 20'000);
+}
+
+// Hosts may share their home folders, so each needs a folder of its own.
+std::string folder_name_for(const HostId& host) {
+  std::string name = host;
+  std::ranges::replace_if(name, [](unsigned char one) { return std::isalnum(one) == 0 && one != '-'; }, '_');
+  return name == host ? name : name.substr(0, 64) + "-" + hash_text(host).substr(0, 6);
+}
+
+// The complaint of ssh or kubectl is usually its last line.
+std::string last_line_of(std::string_view errors) {
+  const std::vector<std::string> lines = split(trim(errors), '\n');
+  const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+    return !line.starts_with("command terminated with exit code");
+  });
+  return telling == lines.rend() ? "" : printable(trim(*telling));
+}
+
+bool lacks_shell(const std::string& errors) {
+  const auto says = [&errors](const char* text) { return errors.find(text) != std::string::npos; };
+  return says("\"sh\": executable file not found") || says("sh: command not found") || says(" sh: not found") ||
+         says("'sh' is not recognized") || says("sh: Command not found");
+}
+
+}  // namespace
+
+Outpost::Outpost(const Site& site, Executor executor,
+                 std::function<void(const std::string&, const HostStatus&)> on_status)
+    : site_(&site),
+      executor_(std::move(executor)),
+      platform_(executor_.kind->make({.loop = site.loop,
+                                      .experiment_id = site.configuration().experiment_id,
+                                      .experiment_name = site.configuration().spec.name,
+                                      .state_dir = site.state_dir,
+                                      .options = executor_.options,
+                                      .on_status = std::move(on_status)})),
+      premises_(platform_->premises()),
+      turns_(*site.loop, premises_.most_connected) {}
+
+Lodging Outpost::lodging(const HostId& host) const {
+  const std::string& experiment_id = site_->configuration().experiment_id;
+  Lodging lodging{.root = premises_.root,
+                  .home = "experiments/" + experiment_id + "/" + folder_name_for(host),
+                  .experiment_id = experiment_id,
+                  .installed_agent = premises_.installed_agent};
+  if (!has_shared_folder()) return lodging;
+  if (!terms().apart) return {.root = hosts_dir(site_->state_dir), .home = host, .experiment_id = experiment_id};
+  if (lodging.root.starts_with("~/")) lodging.root.replace(0, 1, os::environment_variable("HOME").value_or(""));
+  lodging.root = os::absolute_path(lodging.root, site_->configuration().folder);
+  return lodging;
+}
+
+HostRequest Outpost::request(const HostId& host, const std::string& name, const Resources& resources) const {
+  const Lodging place = lodging(host);
+  const Limits& limits = site_->configuration().spec.limits;
+  const Millis linger = executor_.options["linger"].as_int();
+  HostRequest request{.name = name, .resources = resources, .grace = limits.grace, .trial_time = limits.trial_time};
+  if (has_shared_folder()) {
+    furnish_shared_home(place, site_->state_dir, terms().apart);
+    request.script = script_in_shared_folder(place, linger);
+    request.output_file = place.home_path() + "/job.out";
+  } else {
+    request.script = script_awaiting_agent(place, linger);
+    request.argv = place.argv({"stay", "--linger", std::to_string(linger)});
+  }
+  return request;
+}
+
+Approach Outpost::approach(const Lodging& lodging, const std::string& name, const std::string& role) const {
+  if (has_shared_folder()) return {.program = {.argv = lodging.argv({role}), .executable = "/proc/self/exe"}};
+  if (!lodging.installed_agent.empty()) return {.program = platform_->command(name, lodging.argv({role}))};
+  return {.program = platform_->shell(name), .lodging = lodging, .role = {role}};
+}
+
+Visit::Plan Outpost::plan(const HostId& host, const std::string& name, bool salvage) const {
+  constexpr Millis kAgentsPatience = 3;  // times ours, so that it is the controller that hangs up
+  const Lodging place = lodging(host);
+  Visit::Plan plan{.host = host,
+                   .to_files = approach(place, name, "files"),
+                   .apart = terms().apart,
+                   .salvage = salvage,
+                   .premises = premises_,
+                   .patience = patience_for(terms().lost_after, has_shared_folder())};
+  if (has_shared_folder() && !salvage) {
+    plan.mailbox = place.home_path() + "/" + agent::home::kMailbox;
+  } else {
+    plan.to_agent = approach(place, name, terms().on_demand && !has_shared_folder() ? "attach" : "relay");
+  }
+  plan.hello = {.experiment_id = place.experiment_id,
+                .options = executor_.options_of(host),
+                .want_gpus = !terms().on_demand && site_->configuration().spec.resources.gpus > 0,
+                .own_env = true,
+                .patience = kAgentsPatience * plan.patience};
+  for (const std::string& variable : executor_.options["pass_env"].strings()) {
+    if (const auto value = os::environment_variable(variable)) plan.hello.env.push_back(variable + "=" + *value);
+  }
+  return plan;
+}
+
+std::string Outpost::explain(const std::string& name, const Mishap& mishap) const {
+  const std::string complaint = last_line_of(mishap.errors);
+  if (lacks_shell(mishap.errors)) return "it has no `sh`, through which the agent is installed (" + complaint + ")";
+  const bool is_bland = mishap.message.find("the connection") != std::string::npos;
+  std::string text = complaint.empty() ? mishap.message
+                     : is_bland        ? complaint
+                                       : mishap.message + " (" + complaint + ")";
+  const std::string advice = platform_->advice(name, mishap.errors);
+  if (!advice.empty() && text.ends_with('.')) text.pop_back();
+  return advice.empty() ? text : text + "; " + advice;
+}
+
+}  // namespace trimtab::fleet

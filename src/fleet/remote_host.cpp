@@ -1,0 +1,231 @@
+#include "fleet/remote_host.h"
+
+#include <algorithm>
+
+namespace trimtab::fleet {
+namespace {
+
+using Phase = HostStatus::Phase;
+
+constexpr Millis kFirstRetry = 250;
+constexpr Millis kSlowestRetry = 15'000;
+// A connection that ends sooner than this counts as one that failed.
+constexpr Millis kSteady = 5000;
+constexpr int kMostSalvageFailures = 6;
+// For what an ended host has sent to come in, and for an agent to clear its home.
+constexpr Millis kTimeToDrain = 3000;
+constexpr Millis kTimeToVacate = 10'000;
+// For a platform to say why its agent was told to end.
+constexpr Millis kTimeForVerdict = 30'000;
+
+}  // namespace
+
+RemoteHost::RemoteHost(Outpost& outpost, HostId id)
+    : outpost_(&outpost),
+      id_(std::move(id)),
+      name_(id_),
+      retry_(*outpost.site().loop),
+      patience_(*outpost.site().loop) {
+  running_ = !outpost.terms().on_demand;
+  if (running_) seek(0);
+}
+
+RemoteHost::RemoteHost(Outpost& outpost, HostId id, const OpenHost& order) : RemoteHost(outpost, std::move(id)) {
+  has_run_ = order.was_used;
+  const HostRequest request = outpost.request(id_, name_, order.resources);
+  order.was_used ? outpost.platform().follow(request) : outpost.platform().submit(request);
+}
+
+RemoteHost::~RemoteHost() { outpost_->turns().withdraw(*this); }
+
+void RemoteHost::tell(HostNews news) const {
+  if (!on_closed_) outpost_->site().tell(id_, std::move(news));
+}
+
+std::function<void()> RemoteHost::guarded(std::function<void()> work) const {
+  return [alive = std::weak_ptr(alive_), work = std::move(work)] {
+    if (!alive.expired()) work();
+  };
+}
+
+// ---- Connections
+
+void RemoteHost::seek(Millis delay) {
+  retry_.start(delay, [this] { outpost_->turns().ask(*this, !has_run_ || doomed_); });
+}
+
+void RemoteHost::begin_turn() {
+  welcomed_at_ = 0;
+  const auto on_welcome = [this] { welcomed_at_ = os::monotonic_ms(); };
+  visit_ =
+      std::make_unique<Visit>(outpost_->site(), outpost_->plan(id_, name_, salvaging_),
+                              Visit::Handlers{on_welcome, [this](const Mishap& mishap) { on_visit_over(mishap); }});
+}
+
+bool RemoteHost::yield_turn() {
+  if (!visit_ || !visit_->is_at_rest() || doomed_ || patience_.pending()) return false;
+  visit_.reset();
+  failures_ = 0;
+  tell(Parted{});
+  return true;
+}
+
+void RemoteHost::hang_up() {
+  const bool was_welcomed = visit_ && visit_->is_welcomed();
+  visit_.reset();
+  retry_.cancel();
+  outpost_->turns().withdraw(*this);
+  if (was_welcomed) tell(Parted{});
+}
+
+void RemoteHost::reconnect() {
+  if (!running_ || on_closed_) return;
+  hang_up();
+  seek(0);
+}
+
+void RemoteHost::on_visit_over(const Mishap& mishap) {
+  const bool was_salvage = visit_->is_salvage();
+  if (welcomed_at_ != 0 && os::monotonic_ms() - welcomed_at_ >= kSteady) failures_ = 0;
+  hang_up();
+  if (on_closed_) return remove();
+  if (was_salvage && (!mishap || failures_ >= kMostSalvageFailures)) return end_salvage();
+  if (!running_ && !was_salvage) return doomed_ ? begin_salvage() : void();
+  const Millis delay = std::min(kFirstRetry << std::min(failures_++, 16), kSlowestRetry);
+  seek(delay);
+  // A job's connection usually ends because the job does, which its platform is about to say.
+  if (outpost_->terms().on_demand) outpost_->platform().refresh([] {});
+  if (was_salvage || (outpost_->terms().on_demand && failures_ == 1)) return;
+  tell(Unreachable{outpost_->explain(name_, mishap)});
+}
+
+// ---- Orders
+
+void RemoteHost::carry_out(decltype(Order::what) what) {
+  if (auto* command = std::get_if<AgentCommand>(&what)) {
+    const bool is_urgent =
+        std::holds_alternative<StartAttempt>(*command) || std::holds_alternative<StopAttempt>(*command);
+    if (visit_) return visit_->send(std::move(*command));
+    if (is_urgent && running_ && !retry_.pending() && !on_closed_) outpost_->turns().ask(*this, true);
+  } else if (const auto* checkpoint = std::get_if<CollectCheckpoint>(&what); checkpoint != nullptr && visit_) {
+    visit_->collect(*checkpoint);
+  } else if (const auto* files = std::get_if<CollectFiles>(&what); files != nullptr && visit_) {
+    visit_->collect(*files);
+  } else if (const auto* question = std::get_if<ConfirmHost>(&what)) {
+    confirm(question->key);
+  }
+}
+
+void RemoteHost::flush() {
+  if (visit_) visit_->flush();
+}
+
+// The platform knows of no end, and after that the agent has not been told of one either.
+void RemoteHost::confirm(AttemptKey key) {
+  const auto on_pong = [this, key](const wire::Pong& pong) {
+    if (doomed_ || on_closed_) return;
+    if (!pong.leaving) return tell(Confirmed{key});
+    patience_.start(kTimeForVerdict,
+                    [this] { doom({.cause = Exit::Cause::kLost, .detail = "its agent was told to end"}, false); });
+  };
+  outpost_->platform().refresh(guarded([this, on_pong] {
+    if (visit_) visit_->ping(on_pong);
+  }));
+}
+
+// ---- What the platform says
+
+void RemoteHost::on_status(const HostStatus& status) {
+  if (on_closed_) return;
+  const bool is_salvage_host = name_ != id_;
+  switch (status.phase) {
+    case Phase::kPending:
+      running_ = false;
+      if (!salvaging_) hang_up();
+      pending_ = status.reason.empty() ? name_ + " has not started yet" : status.reason;
+      return tell(Pending{pending_});
+    case Phase::kEnding:
+      if (status.verdict && !doomed_) doom(*status.verdict, false);
+      return;
+    case Phase::kRunning:
+      if (std::exchange(running_, true)) return;
+      if (returns_) {
+        hang_up();
+        patience_.cancel();
+        doomed_ = returns_ = salvaging_ = false;
+      }
+      failures_ = 0;
+      pending_.clear();
+      tell(Pending{});
+      if (!visit_) outpost_->turns().ask(*this, true);
+      has_run_ = true;
+      return;
+    case Phase::kRequeued:
+    case Phase::kEnded: break;
+  }
+  running_ = false;
+  if (is_salvage_host) return end_salvage();
+  if (doomed_ && !returns_ && salvaging_) return;
+  doom(status.verdict.value_or(Exit{.cause = Exit::Cause::kLost, .detail = name_ + " has ended"}),
+       status.phase == Phase::kRequeued);
+  if (!visit_ || !visit_->is_welcomed() || outpost_->has_shared_folder()) return begin_salvage();
+  patience_.start(kTimeToDrain, [this] { begin_salvage(); });
+}
+
+void RemoteHost::doom(const Exit& verdict, bool returns) {
+  patience_.cancel();
+  doomed_ = true;
+  returns_ = returns;
+  tell(Doomed{verdict, returns});
+  if (running_ && !visit_) outpost_->turns().ask(*this, true);
+}
+
+// An agent that is started on the home of one that has ended gives out all that it left. In a shared folder that can
+// be done from here. A volume needs a host: the same one if it returns, and else a small one made for the purpose.
+void RemoteHost::begin_salvage() {
+  patience_.cancel();
+  hang_up();
+  failures_ = 0;
+  const bool may_have_run = has_run_ || outpost_->has_shared_folder();
+  if (!outpost_->homes_outlive_hosts() || !may_have_run) return end_salvage();
+  if (outpost_->has_shared_folder()) {
+    salvaging_ = true;
+    return seek(0);
+  }
+  if (returns_) return;
+  salvaging_ = true;
+  outpost_->platform().remove(name_, [] {});
+  name_ = id_ + "r";
+  outpost_->platform().submit(outpost_->request(id_, name_, {}));
+  patience_.start(outpost_->terms().lost_after, [this] { end_salvage(); });
+}
+
+void RemoteHost::end_salvage() {
+  patience_.cancel();
+  hang_up();
+  salvaging_ = returns_ ? false : salvaging_;
+  tell(Gone{});
+  if (returns_) tell(Pending{pending_.empty() ? name_ + " is requeued" : pending_});
+}
+
+// ---- Closing
+
+void RemoteHost::close(std::function<void()> done) {
+  if (on_closed_) return;
+  on_closed_ = std::move(done);
+  retry_.cancel();
+  const bool leaves_home = !outpost_->terms().on_demand || outpost_->homes_outlive_hosts();
+  const bool may_answer = visit_ && (visit_->is_welcomed() || (failures_ == 0 && !outpost_->terms().on_demand));
+  if (!leaves_home || !may_answer) return patience_.start(0, [this] { remove(); });
+  patience_.start(visit_->is_welcomed() ? kTimeToVacate : kTimeToDrain, [this] { remove(); });
+  visit_->vacate();
+}
+
+void RemoteHost::remove() {
+  patience_.cancel();
+  hang_up();
+  const std::function<void()> done = guarded(on_closed_);
+  outpost_->terms().on_demand ? outpost_->platform().remove(name_, done) : outpost_->site().loop->post(done);
+}
+
+}  // namespace trimtab::fleet

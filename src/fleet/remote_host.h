@@ -1,0 +1,63 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "fleet/outpost.h"
+
+namespace trimtab::fleet {
+
+// A host other than this machine, from when it is asked for until it is given back. It keeps a connection there for as
+// long as there can be one, and saves what can be saved when the host ends.
+class RemoteHost final : private Turns::Taker {
+ public:
+  // A standing host, which is connected to at once.
+  RemoteHost(Outpost& outpost, HostId id);
+  RemoteHost(Outpost& outpost, HostId id, const OpenHost& order);
+  ~RemoteHost() override;
+
+  // The job or pod that serves its home now.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  void on_status(const HostStatus& status);
+
+  void carry_out(decltype(Order::what) what);
+  void flush();
+  // The spec has changed in a way that the agent must hear of.
+  void reconnect();
+  // Leaves nothing of the experiment on it, if it can be reached. `done` may destroy this.
+  void close(std::function<void()> done);
+
+ private:
+  void begin_turn() override;
+  bool yield_turn() override;
+  void seek(Millis delay);
+  void hang_up();
+  void on_visit_over(const Mishap& mishap);
+  void confirm(AttemptKey key);
+  void doom(const Exit& verdict, bool returns);
+  void begin_salvage();
+  void end_salvage();
+  void remove();
+  void tell(HostNews news) const;
+  [[nodiscard]] std::function<void()> guarded(std::function<void()> work) const;
+
+  Outpost* outpost_;
+  HostId id_;
+  std::string name_;
+  std::unique_ptr<Visit> visit_;
+  int failures_ = 0;  // of connections, in a row
+  Millis welcomed_at_ = 0;
+  os::Timer retry_;
+  os::Timer patience_;
+
+  bool running_ = false;  // as far as its platform knows
+  bool has_run_ = false;
+  bool doomed_ = false;
+  bool returns_ = false;
+  bool salvaging_ = false;
+  std::string pending_;
+  std::function<void()> on_closed_;  // set once it is being closed
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace trimtab::fleet

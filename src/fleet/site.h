@@ -1,0 +1,24 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "fleet/executor_set.h"
+#include "fleet/supplies.h"
+#include "os/event_loop.h"
+
+namespace trimtab::fleet {
+
+// What all of a run's hosts share. It outlives them.
+struct Site {
+  os::EventLoop* loop = nullptr;
+  std::string state_dir;
+  const Experiment* experiment = nullptr;
+  std::shared_ptr<const Supplies> supplies;  // if some host stands apart
+  // Called from the loop, and never from within an order. It gives no order in turn.
+  std::function<void(const HostId&, HostNews)> tell;
+
+  [[nodiscard]] const Configuration& configuration() const { return experiment->configuration(); }
+};
+
+}  // namespace trimtab::fleet

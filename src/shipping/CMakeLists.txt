@@ -1,0 +1,1 @@
+trimtab_folder(shipping USES core os store LIBRARIES deps::zstd)
