@@ -202,6 +202,8 @@ class Sampler(BaseSampler):
     """
 
     def __init__(self, search: str | Mapping[str, Any] = "auto", seed: int | None = None) -> None:
+        if isinstance(search, Mapping) and search.get("name") == "list":
+            raise ValueError("the searcher 'list' cannot be a sampler; give the points to study.enqueue_trial")
         self._search = search
         self._seed = secrets.randbits(31) if seed is None else seed
         self._lock = threading.Lock()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
@@ -42,6 +43,18 @@ def _goals_by_metric(goal: str | Sequence[str] | Mapping[str, str]) -> dict[str,
     return {f"value_{index}": each for index, each in enumerate(goal)}
 
 
+def _warn_of_pairs(space: object) -> None:
+    """Other tuners write a range as a tuple of its ends."""
+    for name, definition in space.items() if isinstance(space, Mapping) else ():
+        if isinstance(definition, tuple) and [type(each) in (int, float) for each in definition] == [True, True]:
+            kind = "float" if float in map(type, definition) else "int"
+            as_range = {"type": kind, "low": min(definition), "high": max(definition)}
+            message = (
+                f"{name!r} is a choice of two values; write {list(definition)} for that, or {as_range} for a range"
+            )
+            warnings.warn(message, stacklevel=3)
+
+
 def _id_of(trial: StudyTrial | int) -> int:
     return trial.id if isinstance(trial, StudyTrial) else operator.index(trial)
 
@@ -75,6 +88,7 @@ class Study:
         take: str = "last",
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
+        _warn_of_pairs(space)
         goals = _goals_by_metric(goal)
         folder = None if dir is None else os.path.abspath(os.path.expanduser(dir))
         self._objectives = list(goals)

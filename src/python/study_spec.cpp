@@ -74,6 +74,10 @@ Spec study_spec(const Value& space, const Value& settings) {
   if (!seed.is_null() && !seed.is_int()) throw InputError("seed must be a whole number (found " + to_json(seed) + ")");
   spec.seed = seed.maybe_int();
   check_scheduler_only_stops(spec);
+  if (spec.objectives.size() > 1 && !find_schema(searcher_schemas(), spec.search.name)->several_objectives) {
+    throw InputError(
+        fmt::format("the searcher '{}' takes one objective; for several use auto, tpe or nsga2", spec.search.name));
+  }
   return spec;
 }
 

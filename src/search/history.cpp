@@ -12,8 +12,11 @@ namespace trimtab {
 namespace {
 
 constexpr double kHuge = Record::kHuge;
-// With several objectives, the fronts behind the first are sought among this many of the latest trials.
-constexpr std::size_t kParetoWindow = 512;
+// With several objectives, the latest trials are ranked afresh each time. Older ones are archived in batches, after
+// each of which the archive keeps its best, so that even a front of thousands has a bounded cost.
+constexpr std::size_t kParetoWindow = 256;
+constexpr std::size_t kArchiveBatch = 256;
+constexpr std::size_t kArchiveSize = 512;
 
 void insert_sorted(std::vector<TrialId>& ids, TrialId id) { ids.insert(std::ranges::lower_bound(ids, id), id); }
 
@@ -60,6 +63,7 @@ void History::record(const Observation& trial) {
   if (index >= records_.size()) {
     records_.resize(index + 1);
     placed_.resize(index + 1);
+    compact_rows_.resize((index + 1) * cube_.size());
   }
   if (placed_[index]) {
     withdraw(trial.id);
@@ -68,6 +72,8 @@ void History::record(const Observation& trial) {
     if (!point) return;
     placed_[index] = true;
     records_[index] = {.point = *point, .row = cube_.to_row(*point)};
+    std::ranges::transform(records_[index].row, compact_rows_.data() + (index * cube_.size()),
+                           [](double position) { return static_cast<float>(position); });
     ++uses_[key(*point)];
   }
   using enum Observation::Status;
@@ -80,15 +86,22 @@ void History::record(const Observation& trial) {
 
 void History::withdraw(TrialId id) {
   erase_sorted(pending_, id);
-  if (!erase_sorted(finished_, id)) return;
+  if (!std::ranges::binary_search(finished_, id)) return;
+  forget_archive_from(id);
+  erase_sorted(finished_, id);
   Record& record = records_[static_cast<std::size_t>(id)];
   standings_.erase(record.standing);
   if (!record.failed()) --results_;
   record = {.point = std::move(record.point), .row = std::move(record.row)};
-  if (std::ranges::find(front_, id) != front_.end()) {
-    front_.clear();
-    front_candidates_ = finished_;
-  }
+}
+
+void History::forget_archive_from(TrialId id) {
+  if (archived_ > 0 && id <= finished_[archived_ - 1]) clear_archive();
+}
+
+void History::clear_archive() const {
+  archive_.clear();
+  archived_ = 0;
 }
 
 void History::enter_outcome(const Observation& trial) {
@@ -107,9 +120,9 @@ void History::enter_outcome(const Observation& trial) {
     record.standing.tier = broken > 0 ? Standing::Tier::kInfeasible : Standing::Tier::kFeasible;
     record.standing.measure = broken > 0 ? broken : record.losses[0];
   }
+  forget_archive_from(trial.id);
   insert_sorted(finished_, trial.id);
   standings_.insert(record.standing);
-  if (objectives_ > 1) front_candidates_.push_back(trial.id);
 }
 
 std::span<const TrialId> History::latest(std::size_t count) const {
@@ -120,35 +133,27 @@ std::span<const TrialId> History::latest_pending(std::size_t count) const {
   return std::span(pending_).last(std::min(count, pending_.size()));
 }
 
-const std::vector<TrialId>& History::front() const {
-  // Of trials with equal losses the first stands for all, so that a constant objective has a front of one.
-  const auto beats = [this](TrialId one, TrialId other) {
-    const auto& losses = (*this)[one].losses;
-    return dominates(losses, (*this)[other].losses) || (one <= other && losses == (*this)[other].losses);
-  };
-  for (const TrialId id : front_candidates_) {
-    if (!(*this)[id].feasible()) continue;
-    if (std::ranges::any_of(front_, [&](TrialId member) { return beats(member, id); })) continue;
-    std::erase_if(front_, [&](TrialId member) { return beats(id, member); });
-    front_.push_back(id);
-  }
-  front_candidates_.clear();
-  return front_;
+std::vector<TrialId> History::best_with_archive(std::span<const TrialId> newer, std::size_t count) const {
+  std::vector<TrialId> pool = archive_;
+  std::ranges::copy_if(newer, std::back_inserter(pool), [this](TrialId id) { return (*this)[id].feasible(); });
+  std::vector<std::span<const double>> losses;
+  losses.reserve(pool.size());
+  for (const TrialId id : pool) losses.emplace_back((*this)[id].losses);
+  std::vector<TrialId> chosen;
+  for (const std::size_t index : pareto_order(losses, count)) chosen.push_back(pool[index]);
+  return chosen;
 }
 
 std::vector<TrialId> History::best(std::size_t count) const {
   std::vector<TrialId> chosen;
   auto next = standings_.begin();
   if (objectives_ > 1) {
-    std::vector<TrialId> pool = front();
-    for (const TrialId id : latest(std::max(kParetoWindow, 2 * count))) {
-      if ((*this)[id].feasible()) pool.push_back(id);
+    // Withdrawn outcomes can leave more in the archive than a rebuilt history would put there.
+    if (archived_ + kParetoWindow > finished_.size()) clear_archive();
+    for (; archived_ + kArchiveBatch + kParetoWindow <= finished_.size(); archived_ += kArchiveBatch) {
+      archive_ = best_with_archive(std::span(finished_).subspan(archived_, kArchiveBatch), kArchiveSize);
     }
-    sort_unique(pool);
-    std::vector<std::span<const double>> losses;
-    losses.reserve(pool.size());
-    for (const TrialId id : pool) losses.emplace_back((*this)[id].losses);
-    for (const std::size_t index : pareto_order(losses, count)) chosen.push_back(pool[index]);
+    chosen = best_with_archive(std::span(finished_).subspan(archived_), count);
     next = standings_.lower_bound({.tier = Standing::Tier::kInfeasible});
   }
   for (; chosen.size() < count && next != standings_.end() && next->tier != Standing::Tier::kFailed; ++next) {

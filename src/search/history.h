@@ -53,6 +53,10 @@ class History {
   [[nodiscard]] bool repeats() const { return repeats_; }
 
   [[nodiscard]] const Record& operator[](TrialId id) const { return records_[static_cast<std::size_t>(id)]; }
+  // The trial's row in single precision. All lie in one array, for models that read thousands for a suggestion.
+  [[nodiscard]] std::span<const float> compact_row(TrialId id) const {
+    return std::span(compact_rows_).subspan(static_cast<std::size_t>(id) * cube_.size(), cube_.size());
+  }
   // Trials with an outcome, failures included, in order of id.
   [[nodiscard]] const std::vector<TrialId>& finished() const { return finished_; }
   // The last `count` of them.
@@ -78,7 +82,10 @@ class History {
  private:
   void withdraw(TrialId id);
   void enter_outcome(const Observation& trial);
-  [[nodiscard]] const std::vector<TrialId>& front() const;
+  void forget_archive_from(TrialId id);
+  void clear_archive() const;
+  // The best `count` by Pareto front of the archive and of the feasible ones among `newer`.
+  [[nodiscard]] std::vector<TrialId> best_with_archive(std::span<const TrialId> newer, std::size_t count) const;
 
   Cube cube_;
   std::size_t objectives_;
@@ -87,6 +94,7 @@ class History {
   std::vector<std::vector<double>> first_equal_;  // for each option of a choice, the first with the same value
 
   std::vector<Record> records_;
+  std::vector<float> compact_rows_;
   std::vector<bool> placed_;  // by id: whether it lies in the space
   std::vector<TrialId> finished_;
   std::vector<TrialId> pending_;
@@ -94,9 +102,10 @@ class History {
   std::size_t results_ = 0;
   std::unordered_map<std::uint64_t, std::size_t> uses_;
 
-  // The Pareto front, brought up to date only when it is asked for.
-  mutable std::vector<TrialId> front_;
-  mutable std::vector<TrialId> front_candidates_;
+  // With several objectives, a bounded selection that stands for the first `archived_` finished trials. It is brought
+  // up to date only when it is asked for.
+  mutable std::vector<TrialId> archive_;
+  mutable std::size_t archived_ = 0;
 };
 
 }  // namespace trimtab

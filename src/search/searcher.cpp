@@ -29,7 +29,8 @@ class StrategySearcher final : public Searcher {
   StrategySearcher(const Algorithm& algorithm, const Value& options, SearchProblem problem)
       : name_(algorithm.schema.name),
         problem_(std::move(problem)),
-        history_(problem_.space, problem_.objectives, problem_.constraints, options["repeats"].is_true()),
+        history_(problem_.space, algorithm.schema.several_objectives ? problem_.objectives : 1, problem_.constraints,
+                 options["repeats"].is_true()),
         strategy_(algorithm.make(
             {.history = history_, .problem = problem_, .options = algorithm.schema.with_defaults(options)})),
         untried_(problem_.space, 1) {}

@@ -109,6 +109,7 @@ def test_a_pickled_study_goes_on_as_before():
     assert [trial.params for trial in copy.trials] == [trial.params for trial in study.trials]
 
 
-def test_a_misspelt_searcher_is_refused_at_once():
-    with pytest.raises(ValueError, match="tpe"):
-        trimtab.optuna.Sampler("tpee")
+@pytest.mark.parametrize(("search", "message"), [("tpee", "tpe"), ({"name": "list", "points": []}, "enqueue_trial")])
+def test_an_unusable_searcher_is_refused_at_once(search, message):
+    with pytest.raises(ValueError, match=message):
+        trimtab.optuna.Sampler(search)

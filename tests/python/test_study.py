@@ -140,6 +140,7 @@ def test_importance_and_pandas():
         ({"goal": []}, "goal is empty"),
         ({"search": "tpee"}, "tpe"),
         ({"search": {"name": "tpe", "candidates": 0}}, "candidates"),
+        ({"search": "cmaes", "goal": ["minimize", "maximize"]}, "one objective"),
         ({"seed": 1.5}, "whole number"),
         ({"constraints": ["fast"]}, "latency_ms <= 20"),
         ({"scheduler": {"name": "hyperband", "max_step": 9}}, "only stops them"),
@@ -149,6 +150,11 @@ def test_bad_settings_are_explained(settings, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         trimtab.Study(**{"space": SPACE, **settings}, dir=tmp_path / "study")
     assert not (tmp_path / "study").exists()
+
+
+def test_a_pair_of_numbers_is_not_silently_taken_for_a_range():
+    with pytest.warns(UserWarning, match="'lr' is a choice of two values"):
+        assert trimtab.Study({"lr": (0.001, 0.1)}).ask().params["lr"] in (0.001, 0.1)
 
 
 def test_a_mistaken_call_changes_nothing():

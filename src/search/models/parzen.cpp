@@ -25,9 +25,9 @@ Parzen::Parzen(const History& history, std::span<const TrialId> trials, std::spa
   double total = 0;
   cumulative_weights_.reserve(count_ + 1);
   for (std::size_t index = 0; index < count_; ++index) {
-    const Row& row = history[trials[index]].row;
+    const std::span<const float> row = history.compact_row(trials[index]);
     for (std::size_t axis = 0; axis < row.size(); ++axis) {
-      centres_[(axis * padded_) + index] = static_cast<float>(row[axis]);
+      centres_[(axis * padded_) + index] = row[axis];
     }
     log_weights_[index] = weights.empty() ? 0 : static_cast<float>(std::log(weights[index]));
     cumulative_weights_.push_back(total += weights.empty() ? 1 : weights[index]);

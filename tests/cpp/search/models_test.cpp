@@ -142,6 +142,30 @@ TEST(GaussianMixture, FindsTwoClusters) {
     EXPECT_GT(mixture.log_density(Row{centre, centre}), mixture.log_density(Row{0.5, 0.5}) + 3);
 }
 
+TEST(History, ThinsALongFrontAsARebuiltOneDoes) {
+  History unbroken(unit_box(1), 2, 0);
+  std::vector<Observation> trials;
+  Random random(1);
+  const auto rebuilt_best = [&trials] {
+    History rebuilt(unit_box(1), 2, 0);
+    for (const Observation& trial : trials) rebuilt.record(trial);
+    return rebuilt.best(25);
+  };
+  for (TrialId id = 0; id < 1024; ++id) {
+    const double x = id < 2 ? static_cast<double>(id) : random.uniform();
+    trials.push_back({.id = id, .params = Value::map({{"x0", x}}), .status = Status::kSucceeded, .losses = {x, -x}});
+    unbroken.record(trials.back());
+  }
+  EXPECT_EQ(unbroken.best(1).front() + unbroken.best(2).back(), 1);  // the two ends, from the very start
+  for (const std::size_t index : {1023UL, 3UL}) {
+    for (const Status status : {Status::kPending, Status::kSucceeded}) {
+      trials[index].status = status;
+      unbroken.record(trials[index]);
+      EXPECT_EQ(unbroken.best(25), rebuilt_best());
+    }
+  }
+}
+
 TEST(History, OrdersByFrontThenRoomThenViolationAndRemembersAnOldFront) {
   History history(Space({whole("n", 0, 9999)}), 2, 1);
   const auto finish = [&history](TrialId id, std::vector<double> losses, double violation) {
