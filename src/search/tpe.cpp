@@ -45,9 +45,9 @@ class Tpe final : public Strategy {
 Algorithm tpe_algorithm() {
   return {.schema = {.name = "tpe",
                      .help = "multivariate tree-structured Parzen estimator",
-                     .options = {Startup::option(10),
+                     .options = {Startup::option(6),
                                  count_option("candidates", 24, 1, "points compared for each suggestion"),
-                                 share_option("good_share", 0.15, "the share of trials that count as good")},
+                                 share_option("good_share", 0.1, "the share of trials that count as good")},
                      .several_objectives = true},
           .make = make_strategy<Tpe>};
 }

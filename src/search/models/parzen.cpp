@@ -57,8 +57,8 @@ Parzen::Kernel Parzen::fit_kernel(std::size_t axis) const {
     squares += centre * centre;
   }
   const double spread = active > 0 ? std::sqrt(std::max(squares - (sum * sum / active), 0.0) / active) : 0;
-  const double scott = 0.6 * spread * std::pow(trials + 1, -1 / (static_cast<double>(cube_->size()) + 4));
-  const double width = std::max({scott, 0.5 / (std::min(active, 48.0) + 2), 0.4 * cube_->cell(axis)});
+  const double scott = 0.45 * spread * std::pow(trials + 1, -1 / (static_cast<double>(cube_->size()) + 4));
+  const double width = std::max({scott, 1 / (std::min(active, 48.0) + 5), 0.4 * cube_->cell(axis)});
   return {.width = width, .peak = static_cast<float>(-std::log(width * std::sqrt(2 * std::numbers::pi)))};
 }
 
