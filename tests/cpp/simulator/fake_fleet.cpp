@@ -1,6 +1,7 @@
 #include "simulator/fake_fleet.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "simulator/check.h"
 
