@@ -40,6 +40,12 @@ std::int64_t trials_done(const Experiment& experiment) {
   return std::max<std::int64_t>(0, experiment.budget_used() - live_trials(experiment));
 }
 
+// A full set of slots is no news, and a host's trouble has a line of its own.
+bool is_worth_a_line(const std::string& wait) {
+  if (wait.starts_with("waiting for a host")) return wait.find("is used by") != std::string::npos;
+  return !wait.empty() && !wait.starts_with("waiting for a running trial to end");
+}
+
 Millis elapsed_at(const Experiment& experiment, Millis now) {
   return experiment.status().elapsed + std::max<Millis>(0, now - experiment.status().updated);
 }
@@ -67,9 +73,7 @@ bool ProgressView::consider(const Trial& trial) {
 void ProgressView::note(std::span<const Event> events) {
   for (const Event& event : events) {
     if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
-      // A full set of slots is no news.
-      if (!interactive_ && !waiting->reason.empty() &&
-          waiting->reason.find("limits.concurrency") == std::string::npos &&
+      if (!interactive_ && is_worth_a_line(waiting->reason) &&
           std::exchange(last_wait_, waiting->reason) != waiting->reason) {
         say(waiting->reason);
       }

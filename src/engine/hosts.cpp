@@ -252,7 +252,7 @@ Fit Hosts::find_place(AttemptKey key, std::span<const HostId> near) {
 
 Fit Hosts::explain_wait() const {
   constexpr std::size_t kMostNamed = 3;
-  if (standing_.size() == 1 && pools_.empty() && hindered_.contains(kThisMachine) == !hindered_.empty()) {
+  if (standing_.size() == 1 && pools_.empty() && (hindered_.empty() || hindered_.contains(kThisMachine))) {
     return fit_on(*standing_.front());
   }
   std::vector<std::string> parts;

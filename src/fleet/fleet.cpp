@@ -1,8 +1,9 @@
 #include "fleet/fleet.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
-#include "core/error.h"
 #include "core/layout.h"
 #include "fleet/local_host.h"
 #include "fleet/remote_host.h"
@@ -13,6 +14,19 @@ namespace trimtab {
 using fleet::Outpost;
 using fleet::RemoteHost;
 
+namespace {
+
+// A host takes five descriptors, and the usual soft limit is 1,024.
+void allow_many_descriptors() {
+  constexpr rlim_t kEnough = 65'536;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
 struct Fleet::State {
   explicit State(fleet::Site given) : site(std::move(given)), cleaners(*site.loop, 2) {}
 
@@ -21,6 +35,7 @@ struct Fleet::State {
       local = std::make_unique<fleet::LocalHost>(site, executor.component);
       return;
     }
+    allow_many_descriptors();
     const auto on_status = [this](const std::string& name, const HostStatus& status) {
       RemoteHost* host = owner_of(name);
       if (host != nullptr && host->name() == name) host->on_status(status);
@@ -149,13 +164,16 @@ std::vector<std::string> Fleet::finish() {
   }
   os::Timer patience(*state.site.loop);
   patience.start(kPatience, [&state] { state.site.loop->stop(); });
-  // One round first, which uses up a request to stop that came before this call.
+  // This uses up a request to stop that came before this call.
   state.site.loop->stop();
   state.site.loop->run();
   if (!state.is_finished()) state.site.loop->run();
   state.discard(shipping::staging_dir(state.site.state_dir));
   if (state.hosts.empty()) state.discard(fleet::hosts_dir(state.site.state_dir));
-  return {state.closing.begin(), state.closing.end()};
+  std::vector<std::string> left;
+  std::ranges::copy_if(state.closing, std::back_inserter(left),
+                       [&state](const HostId& id) { return state.hosts.at(id)->is_made_on_demand(); });
+  return left;
 }
 
 }  // namespace trimtab

@@ -203,7 +203,7 @@ void RemoteHost::begin_salvage() {
 void RemoteHost::end_salvage() {
   patience_.cancel();
   hang_up();
-  salvaging_ = returns_ ? false : salvaging_;
+  if (returns_) salvaging_ = false;
   tell(Gone{});
   if (returns_) tell(Pending{pending_.empty() ? name_ + " is requeued" : pending_});
 }
@@ -217,7 +217,7 @@ void RemoteHost::close(std::function<void()> done) {
   const bool leaves_home = !outpost_->terms().on_demand || outpost_->homes_outlive_hosts();
   const bool may_answer = visit_ && (visit_->is_welcomed() || (failures_ == 0 && !outpost_->terms().on_demand));
   if (!leaves_home || !may_answer) return patience_.start(0, [this] { remove(); });
-  patience_.start(visit_->is_welcomed() ? kTimeToVacate : kTimeToDrain, [this] { remove(); });
+  patience_.start(kTimeToVacate, [this] { remove(); });
   visit_->vacate();
 }
 

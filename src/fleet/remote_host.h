@@ -18,6 +18,7 @@ class RemoteHost final : private Turns::Taker {
 
   // The job or pod that serves its home now.
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_made_on_demand() const { return outpost_->terms().on_demand; }
   void on_status(const HostStatus& status);
 
   void carry_out(decltype(Order::what) what);
