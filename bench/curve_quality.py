@@ -53,7 +53,9 @@ def replay(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed
     search, _, label = name.partition("+")
     if label not in (*SCHEDULERS, "none"):
         raise SystemExit(f"{name!r} is not SEARCHER+SCHEDULER with none or one of {', '.join(SCHEDULERS)}")
-    scheduler = label if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
+    scheduler = {"name": label} if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
+    if label == "curve":  # a fit at every step would take most of the benchmark's time
+        scheduler["interval"] = max(task.max_steps // 15, 1)
     budget = round(suite.FULL_RUNS * task.mean_steps)
     request = {"space": task.space, "search": search, "scheduler": scheduler, "seed": seed, "budget": budget}
     answer = exchange(driver, request)

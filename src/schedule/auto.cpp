@@ -27,6 +27,10 @@ constexpr double kUpsetShare = 0.4;     // with so many trials ahead of the best
 constexpr double kDormantShare = 0.02;  // of the best trial's whole gain
 constexpr double kNoDistance = 0.05;
 
+// When fresh trials have long stopped bringing records, the next is more likely among those that were cut short.
+constexpr double kFullDrought = 8;  // in trials of full length
+constexpr double kScoutsOfADrought = 0.3;
+
 // What the worst rank that goes on depends on.
 struct Situation {
   double earliness = 0;    // 0 at the horizon, and 1 at a fiftieth of it
@@ -34,15 +38,21 @@ struct Situation {
   double leader_rank = 1;  // where the best trials stood at this step
   double distance = 0;     // log of how much more it has to gain than the best had, from -1 to 1
   double staleness = 0;    // log of its step over that of its best report
+  double drought = 0;      // the steps spent since the best trial, from 0 to 1
   bool has_trend = false;
 
   // The weights were fitted to recorded and made-up curves. bench/curve_quality.py measures them.
   [[nodiscard]] double worst_rank() const {
     const double prior = (earliness * (0.68 + (0.34 * std::log(rivals)))) + (has_trend ? -0.25 : 0.25);
     const double learnt = (0.56 + (0.68 * earliness)) * std::log(leader_rank);
-    return std::max(std::floor(0.5 + std::exp(prior + learnt - (0.93 * distance) - (0.38 * staleness))), 1.0);
+    const double own = (0.93 * distance * (1 - drought)) + (0.38 * staleness);
+    return std::max(std::floor(0.5 + std::exp(prior + learnt + drought - own)), 1.0);
   }
 };
+
+double length_of(const TrialHistory& trial) {
+  return static_cast<double>(std::max<std::int64_t>(trial.curve.last_step(), 0));
+}
 
 double scout_share(const Value& options, const ScheduleProblem& problem) {
   const double extra = problem.trial_budget ? kScoutsOfALimit / static_cast<double>(*problem.trial_budget) : 0;
@@ -96,7 +106,7 @@ class Auto final : public BaseScheduler {
     const bool sets_records = now.best < best.loss && situation.staleness <= std::log(kRungFactor);
     if (static_cast<double>(rank) <= situation.worst_rank() || sets_records) return proceed(trial);
     if (situation.distance < kNoDistance && was_dormant(best, now.step)) return proceed(trial);
-    if (may_catch_up(trial, best.loss, field.end()) && is_scout(trial.id, field)) {
+    if (may_catch_up(trial, best.loss, field.end()) && is_scout(trial.id, field, situation.drought)) {
       return proceed(trial);
     }
     return stop(trial, fmt::format("{} ranks {} of {} by level and trend; the best trials ranked about {:.0f} here "
@@ -144,6 +154,7 @@ class Auto final : public BaseScheduler {
         .rivals = static_cast<double>(field.size() + 1),
         .leader_rank = field.leaders_rank(),
         .staleness = log_distance(std::max<std::int64_t>(best_report->step, 1), static_cast<double>(now.step)),
+        .drought = std::min(steps_after(best.trial) / (kFullDrought * field.end()), 1.0),
         .has_trend = slope_at(trial.curve, now).has_value()};
     const TrialHistory& leader = history()[best.trial];
     const Curve::Report* then = leader.curve.as_of(now.step);
@@ -152,6 +163,14 @@ class Auto final : public BaseScheduler {
       situation.distance = ratio > 0 ? std::clamp(std::log(ratio), -1.0, 1.0) : 1;
     }
     return situation;
+  }
+
+  [[nodiscard]] double steps_after(TrialId id) const {
+    const TrialId count = std::ssize(history().trials());
+    double steps = 0;
+    for (TrialId later = std::max(id + 1, count - kWindow); later < count; ++later)
+      steps += length_of(history()[later]);
+    return steps;
   }
 
   // Whether the best trial had not begun to learn by twice this step.
@@ -172,28 +191,28 @@ class Auto final : public BaseScheduler {
     return !slope || now.best + (std::min(*slope, 0.0) * reach) <= goal;
   }
 
-  [[nodiscard]] bool is_scout(TrialId id, const Field& field) const {
+  [[nodiscard]] bool is_scout(TrialId id, const Field& field, double drought) const {
     if (scout_share_ == 0) return false;
     return field.size() < kFirstScouts || field.share_ahead_of_leaders(rungs_.front()) >= kUpsetShare ||
-           is_scouts_turn(id);
+           is_scouts_turn(id, scout_share_ + (kScoutsOfADrought * drought));
   }
 
   // It is if the scouts before it have used less than their share of the steps. One that set a record was
   // worth its steps anyway, and is not charged.
-  [[nodiscard]] bool is_scouts_turn(TrialId id) const {
+  [[nodiscard]] bool is_scouts_turn(TrialId id, double share) const {
     double steps = 0;
     double scouted = 0;
     double record = INFINITY;
     for (TrialId earlier = std::max<TrialId>(id - kWindow, 0); earlier < id; ++earlier) {
       const TrialHistory& trial = history()[earlier];
       if (trial.curve.empty()) continue;
-      const auto length = static_cast<double>(std::max<std::int64_t>(trial.curve.last_step(), 0));
+      const double length = length_of(trial);
       const double result = standing_of(earlier).loss;
-      if (scouted < scout_share_ * steps && !(trial.succeeded() && result < record)) scouted += length;
+      if (scouted < share * steps && !(trial.succeeded() && result < record)) scouted += length;
       steps += length;
       record = std::fmin(record, result);
     }
-    return scouted < scout_share_ * steps;
+    return scouted < share * steps;
   }
 
   // A trial that crashed or broke a constraint sets no standard. A stopped one may just not have reported that metric.
