@@ -55,10 +55,11 @@ std::span<const Subcommand> subcommands() {
       {"output", "[X] STEP.NAME", "Print the path of a step's output",
        "trimtab output tune.model\ncat \"$(trimtab output pipeline.yaml evaluate.report)/scores.json\"",
        {kDir, kJson}, output_command},
-      {"gc", "[X]", "Free the pipelines' cache, sparing what a run is using",
-       "trimtab gc --size 20GB\ntrimtab gc --age 30d --dry-run",
+      {"gc", "[X]", "Remove jobs and pods that a crash left, and free the pipelines' cache",
+       "trimtab gc\ntrimtab gc --size 20GB\ntrimtab gc --age 30d --dry-run",
        {{"size", "SIZE", "Remove the results that were used longest ago, until the rest fits"},
         {"age", "TIME", "Remove the results that were not used for this long"},
+        {"force", "", "Also remove jobs and pods whose trials could still be collected"},
         {"dry-run", "", "Only say what would be removed"}, kDir, kJson}, gc_command},
 
       {"status", "[X]", "Show how a sweep or a pipeline stands, and why",

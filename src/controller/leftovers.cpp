@@ -1,0 +1,89 @@
+#include "controller/leftovers.h"
+
+#include <algorithm>
+#include <map>
+
+#include "executors/platform.h"
+#include "store/journal.h"
+#include "store/state_folder.h"
+
+namespace trimtab {
+namespace {
+
+// Null unless the executor makes jobs or pods.
+const ExecutorKind* on_demand_kind_of(const Component& executor) {
+  const auto kinds = executor_kinds();
+  const auto kind = std::ranges::find(kinds, executor.name, [](const ExecutorKind& one) { return one.schema.name; });
+  return kind != kinds.end() && kind->on_demand ? &*kind : nullptr;
+}
+
+std::vector<Component> clusters_of(const Experiment& experiment) {
+  if (!experiment.is_configured()) return {};
+  std::vector<Component> executors = experiment.spec().executors;
+  std::ranges::copy(experiment.configuration().former_executors, std::back_inserter(executors));
+  std::erase_if(executors, [](const Component& executor) { return on_demand_kind_of(executor) == nullptr; });
+  return executors;
+}
+
+struct Claims {
+  std::string experiment_id = "none";
+  std::map<std::string, TrialId> trial_by_host;
+
+  [[nodiscard]] std::string reason_to_keep(const Remnant& remnant) const {
+    if (!remnant.of_this_experiment) return "its experiment was deleted, or was moved and may go on elsewhere";
+    const auto claim = trial_by_host.find(remnant.name);
+    return claim == trial_by_host.end() ? ""
+                                        : "the next run collects trial " + std::to_string(claim->second) + " from it";
+  }
+};
+
+Claims claims_of(const Experiment& experiment) {
+  Claims claims{.experiment_id = experiment.configuration().experiment_id};
+  for (const Trial& trial : experiment.trials()) {
+    if (const Attempt* attempt = trial.open_attempt()) claims.trial_by_host[attempt->placement.host] = trial.id;
+  }
+  return claims;
+}
+
+LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Component> executors, const Claims& claims,
+                              LeftoverRules rules) {
+  LeftoverReport report;
+  os::EventLoop loop;
+  for (const Component& executor : executors) {
+    const ExecutorKind* kind = on_demand_kind_of(executor);
+    if (kind == nullptr) continue;
+    const auto platform = kind->make({.loop = &loop,
+                                      .experiment_id = claims.experiment_id,
+                                      .state_dir = state_dir,
+                                      .options = kind->schema.with_defaults(executor.options)});
+    try {
+      std::vector<Leftover> found;
+      std::vector<std::string> doomed;
+      for (const Remnant& remnant : platform->remnants()) {
+        if (std::ranges::count(report.found, remnant.name, &Leftover::name) > 0) continue;  // two may share a cluster
+        found.push_back(
+            {executor.name, remnant.name, remnant.state, rules.force ? "" : claims.reason_to_keep(remnant)});
+        if (found.back().kept_for.empty()) doomed.push_back(remnant.name);
+      }
+      if (!rules.dry_run && !doomed.empty()) platform->purge(doomed);
+      std::ranges::move(found, std::back_inserter(report.found));
+    } catch (const std::runtime_error& error) {
+      report.problems.emplace_back(error.what());
+    }
+  }
+  return report;
+}
+
+}  // namespace
+
+LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> otherwise,
+                                LeftoverRules rules) {
+  if (!is_state_folder(state_dir)) return clear_clusters(state_dir, otherwise, {}, rules);
+  if (clusters_of(Journal::open_to_read(state_dir).load_without_trials()).empty()) return {};
+  const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand);
+  if (!lock) return {};
+  const Experiment experiment = Journal::open_to_read(state_dir).load();
+  return clear_clusters(state_dir, clusters_of(experiment), claims_of(experiment), rules);
+}
+
+}  // namespace trimtab
