@@ -32,6 +32,7 @@ constexpr const char* kUsage =
     "  relay              joins stdin and stdout to the home's agent, and starts one if need be\n"
     "  attach             the same, but waits for one\n"
     "  files --root DIR   sends and receives the home's files, with a cache under DIR\n"
+    "  install --to PATH  copies this program, for a container that has no other way to get it\n"
     "  verify --hash HEX  succeeds if this program has that SHA-256\n";
 
 constexpr int kEndedBySigterm = 143;
@@ -134,6 +135,11 @@ std::optional<int> play_role(const std::vector<std::string>& args) {
   std::map<std::string, std::string> options;
   for (std::size_t at = args.size() % 2; at < args.size(); at += 2) options[args[at]] = args[at + 1];
   if (role == "verify") return hash_file("/proc/self/exe") == options["--hash"] ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (role == "install" && options.contains("--to")) {
+    os::remove_tree(options["--to"]);
+    os::copy_tree(os::own_executable(), options["--to"]);
+    return EXIT_SUCCESS;
+  }
   if (options["--home"].empty()) return std::nullopt;
   if (role == "relay" || role == "attach" || (role == "files" && options.contains("--root"))) {
     return serve_stream(role, options);

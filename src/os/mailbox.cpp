@@ -66,7 +66,7 @@ class MailboxPump {
   MailboxPump(const MailboxPump&) = delete;
   MailboxPump& operator=(const MailboxPump&) = delete;
 
-  ~MailboxPump() {
+  ~MailboxPump() {  // NOLINT(bugprone-exception-escape): dropping a watch cannot fail
     --open_pumps;
     if (socket_) {
       shutdown(socket_.fd(), SHUT_RD);  // so that the socket's end follows what it holds

@@ -11,6 +11,7 @@ import uuid
 from pathlib import Path
 
 from harness import wait_until
+from kube_api import IMAGE, Namespace
 
 # Trials and the test see one another through the gate, a folder that trimtab knows nothing of.
 GATE_HELPERS = """
@@ -127,20 +128,23 @@ class Slurm(Local):
 
 
 class Kubernetes(Local):
+    """trimtab has the documented role in a namespace of its own, and no more."""
+
     def __init__(self, project, scratch):
         super().__init__(project, scratch)
         self.gate = "/gate"
+        self.cluster = Namespace(scratch)
+        project.env["KUBECONFIG"] = str(self.cluster.kubeconfig)
 
     def executor(self):
         pod = {
             "volumes": [{"name": "gate", "hostPath": {"path": str(self.gates[0])}}],
             "containers": [{"name": "trial", "volumeMounts": [{"name": "gate", "mountPath": self.gate}]}],
         }
-        return {"type": "kubernetes", "image": "localhost/python:testbed", "pod": {"spec": pod}}
+        return {"type": "kubernetes", "image": IMAGE, "pod": {"spec": pod}}
 
     def leftovers(self, experiment):
-        listing = subprocess.run(["kubectl", "get", "jobs,pods", "-o", "name"], check=True, capture_output=True)
-        return [name for name in listing.stdout.decode().split() if experiment[:12] in name]
+        return self.cluster.workloads() + self.cluster.names("pods")
 
 
 BEDS = {"local": Local, "ssh": Ssh, "slurm": Slurm, "kubernetes": Kubernetes}

@@ -23,10 +23,11 @@ await_file() { while [ ! -e "$1" ]; do sleep 0.01; done; }
 
 def wait_until(condition, what="the condition"):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, f"gave up waiting for {what}"
+        time.sleep(min(0.01 + waited / 10, 0.5))
     return result
 
 

@@ -39,7 +39,8 @@ void ObjectSplitter::operator()(std::string_view text) {
       escaped_ = !escaped_ && letter == '\\';
     } else if (letter == '"') {
       in_string_ = true;
-    } else if (letter == '}' && depth_ > 0 && --depth_ == wanted_depth_) {
+    } else if (letter == '}' && depth_ > 0) {
+      if (--depth_ != wanted_depth_) continue;
       Value object;
       try {
         object = parse_json(std::exchange(object_, {}));

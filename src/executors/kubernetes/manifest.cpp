@@ -45,7 +45,7 @@ Value base_pod_spec(const Value& options, const HostRequest& request) {
   Value mounts = Value::list({named("trimtab", "mountPath", kScratch)});
   Value spec = Value::map({{"terminationGracePeriodSeconds", (request.grace + kTimeToCollect) / 1000}});
   if (const Value& image = options["agent_image"]; !image.is_null()) {
-    const Value command = Value::list({"trimtab", "agent", "--install", premises_of(options).installed_agent});
+    const Value command = Value::list({"trimtab", "agent", "install", "--to", premises_of(options).installed_agent});
     spec.set("initContainers", Value::list({Value::map({{"name", "trimtab"},
                                                         {"image", image},
                                                         {"command", command},

@@ -42,8 +42,8 @@ class SlurmPlatform final : public Platform {
   [[nodiscard]] os::Program shell(const std::string& /*name*/) const override { return {}; }
   std::vector<Check> checks() override { return check_access(context_); }
 
-  void submit(const HostRequest& request) override { adopt({.request = request, .may_submit = true}); }
-  void follow(const HostRequest& request) override { adopt({.request = request}); }
+  void submit(const HostRequest& request) override { adopt(request, true); }
+  void follow(const HostRequest& request) override { adopt(request, false); }
   void refresh(const std::function<void()>& done) override { poller_.then(done); }
 
   void remove(const std::string& name, const std::function<void()>& done) override {
@@ -98,9 +98,8 @@ class SlurmPlatform final : public Platform {
     std::vector<std::function<void()>> when_removed;
   };
 
-  void adopt(Host host) {
-    const std::string name = host.request.name;
-    hosts_.try_emplace(name, std::move(host));
+  void adopt(const HostRequest& request, bool may_submit) {
+    hosts_.try_emplace(request.name, Host{.request = request, .may_submit = may_submit});
     advance_soon();
   }
 
