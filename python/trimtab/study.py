@@ -118,7 +118,7 @@ class Study:
         return StudyTrial(**fields)
 
     def report(self, trial: StudyTrial | int, step: int, value: Outcome) -> bool:
-        """Records a value on the way, at a step from 1. True means that the scheduler has ended the trial."""
+        """Records a value on the way, after `step` steps. True means that the scheduler has ended the trial."""
         return self._core.report(_id_of(trial), operator.index(step), self._metrics_of(value))
 
     def tell(

@@ -35,6 +35,7 @@ std::optional<std::string> Proposals::end_reason() const {
   if (has_failed()) return "the searcher failed: " + failure_;
   if (limit && used >= *limit) return fmt::format("limits.trials ({}) is reached", *limit);
   if (population_ && used >= *population_) return fmt::format("the population of {} has run its course", *population_);
+  if (exhausted_ && recorder_->spec().search.name == "list") return "every point of the list has been tried";
   if (exhausted_) return "space exhausted: every point has been tried";
   return std::nullopt;
 }

@@ -101,7 +101,7 @@ Value Study::ask() {
 
 bool Study::report(TrialId id, std::int64_t step, const Value& metrics) {
   const Trial& trial = unfinished(id);
-  if (step < 1) throw InputError(fmt::format("steps count from 1 (found {}); report step + 1", step));
+  if (step < 0) throw InputError(fmt::format("a step must be 0 or more (found {})", step));
   if (!trial.is_live()) return true;
   const Objective& objective = recorder_.spec().objectives.front();
   Reported reported{.step = step, .metrics = checked_metrics(metrics, recorder_.spec())};

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 
 #include "search/models/acquisition.h"
@@ -67,6 +69,14 @@ double edginess(const Cube& cube, std::span<const double> row) {
   return sum;
 }
 
+// 0.001 for 0.0010000000000000002.
+double without_rounding_error(double number) {
+  std::array<char, 32> digits{};
+  const char* end = std::to_chars(digits.begin(), digits.end(), number, std::chars_format::scientific, 13).ptr;
+  std::from_chars(digits.begin(), end, number);
+  return number;
+}
+
 // Log expected improvement on a Gaussian process, times the chance that each constraint holds.
 class Gp final : public Strategy {
  public:
@@ -93,6 +103,7 @@ class Gp final : public Strategy {
     const double best = best_feasible(trials, samples, loss);
     if (add_pending(samples, loss, best)) loss = GaussianProcess(samples, kernel);
     std::vector<GaussianProcess> limits;
+    limits.reserve(history_.constraints());
     for (std::size_t index = 0; index < history_.constraints(); ++index) {
       limits.emplace_back(violation_samples(trials, index),
                           limit_kernels_[index].fit(violation_samples(fitted, index)));
@@ -123,7 +134,11 @@ class Gp final : public Strategy {
     Row row;
     for (const std::size_t categories : cube_.categories()) row.push_back(categories == 0 ? 0.5 : NAN);
     cube_.settle(row, random);
-    return cube_.to_point(row);
+    Point point = cube_.to_point(row);
+    for (std::size_t index = 0; index < point.size(); ++index) {
+      if (std::isfinite(point[index])) point[index] = cube_.space()[index].snap(without_rounding_error(point[index]));
+    }
+    return point;
   }
 
   // Bad trials scatter more than good ones. Allowing for that keeps a cliff from shortening the length scales.

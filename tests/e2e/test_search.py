@@ -55,6 +55,13 @@ def test_the_search_closes_in_on_a_constraint(project):
     assert any(trial["value"] < best["value"] for trial in project.trials())
 
 
+def test_a_list_runs_in_order_and_says_when_it_ends(project):
+    project.sweep(shell=reports(loss="x"), search={"name": "list", "points": [{"x": 0.75}, {"x": 0.25}]})
+    project.run()
+    assert [trial["value"] for trial in project.trials()] == [0.75, 0.25]
+    assert "every point of the list" in project.json("status")["reason"]
+
+
 def test_status_says_what_auto_uses(project):
     project.sweep(shell=reports(loss="x"), search="auto", limits={"trials": 2})
     project.run()

@@ -108,6 +108,7 @@ def test_stop_result():
     study = trimtab.Study(SPACE, search="random", scheduler={"name": "asha", "max_step": 9}, seed=0)
     for _ in range(30):
         trial = study.ask()
+        assert not study.report(trial, 0, 99.0)
         for step in range(1, 10):
             loss = bowl(trial.params) + 1 / step
             if study.report(trial, step, loss):
@@ -165,7 +166,7 @@ def test_a_mistaken_call_changes_nothing():
         (lambda: study.tell(0, 1.0), "already ended"),
         (lambda: study.tell(7, 1.0), "trial 7"),
         (lambda: study.tell(trial, "good"), "must be a number"),
-        (lambda: study.report(trial, 0, 1.0), "count from 1"),
+        (lambda: study.report(trial, -1, 1.0), "0 or more"),
         (lambda: study.add({"x": 2, "y": 0}, 1.0), "from 0 to 1"),
         (lambda: study.add({"x": 0, "y": 0}, "good"), "must be a number"),
         (lambda: study.importance("loss"), "no objective"),

@@ -30,6 +30,7 @@ struct Prior {
 // In the order of the gradient.
 std::vector<Prior> priors_for(const Samples& samples) {
   std::vector<Prior> priors;
+  priors.reserve((2 * samples.axes()) + 4);
   const double scale = 0.3 * std::sqrt(static_cast<double>(samples.axes()));
   for (const std::size_t categories : samples.categories) {
     priors.push_back({.mean = std::log(categories > 0 ? 2 * scale : scale), .sd = 1});
@@ -256,6 +257,7 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
     }
   }
   std::vector<double> gradient;
+  gradient.reserve(sums.size() + 2);
   for (const Block& lanes : sums) {
     // A weight is a length scale to the power of -2.
     gradient.push_back(std::accumulate(lanes.begin(), lanes.end(), 0.0) * (gradient.size() < axes ? -2 : 1));

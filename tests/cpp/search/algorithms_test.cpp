@@ -91,6 +91,12 @@ TEST(Random, NeverExhaustsASpaceWithoutEnd) {
   }
 }
 
+TEST(Gp, StartsAtTheCentreInRoundNumbers) {
+  Sweep sweep({.name = "gp"},
+              {.space = Space({real("rate", 1e-5, 1e-1, true), real("drop", 0.1, 0.7), whole("n", 1, 5)})});
+  EXPECT_EQ(to_json(sweep.searcher->suggest(0)), R"({"rate":0.001,"drop":0.4,"n":3})");
+}
+
 TEST(Gp, FindsASmoothOptimumInFewTrials) {
   Sweep sweep({.name = "gp"}, {.space = unit_box(4), .seed = 2});
   sweep.run(40, loss_is(bowl));

@@ -32,6 +32,7 @@ inline Parameter when(Parameter parameter, std::string parent, Value value) {
 
 inline Space unit_box(int dimensions) {
   std::vector<Parameter> parameters;
+  parameters.reserve(static_cast<std::size_t>(dimensions));
   for (int index = 0; index < dimensions; ++index) parameters.push_back(real("x" + std::to_string(index)));
   return Space(parameters);
 }
@@ -83,6 +84,7 @@ struct Sweep {
 
   [[nodiscard]] std::vector<std::string> points() const {
     std::vector<std::string> texts;
+    texts.reserve(trials.size());
     for (const Observation& trial : trials) texts.push_back(to_json(trial.params));
     return texts;
   }
