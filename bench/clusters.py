@@ -36,7 +36,7 @@ class Sweep:
         (folder / "sweep.yaml").write_text(json.dumps({**sweep, "search": "random", **config}))
 
     def stand_in_for_ssh(self, script: str) -> None:
-        (self.folder / "bin/ssh").write_text(f"#!/bin/sh\n{script}\n")
+        (self.folder / "bin/ssh").write_text(f"#!/bin/bash\n{script}\n")
         (self.folder / "bin/ssh").chmod(0o755)
 
     def ask(self, *words: str) -> Any:
@@ -71,7 +71,7 @@ def bytes_sent(binary: str, folder: Path, host: str) -> dict[str, int]:
     """All that goes into ssh for a new experiment of one trial, whose code is 200 files of 50 kB."""
     remote = f"/tmp/trimtab-bench-{os.getpid()}"
     sweep = Sweep(binary, folder, executor={"type": "ssh", "hosts": [host], "dir": remote}, limits={"trials": 1})
-    sweep.stand_in_for_ssh(f'tee -a {folder}/bin/sent | {shutil.which("ssh")} "$@"')
+    sweep.stand_in_for_ssh(f'exec {shutil.which("ssh")} "$@" < <(tee -a {folder}/bin/sent)')
     noise = random.Random(0)
     for number in range(200):
         (folder / f"part{number}").write_bytes(noise.randbytes(50_000))

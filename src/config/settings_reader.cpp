@@ -126,6 +126,7 @@ std::vector<Component> read_executors(const Node& node, const Schemas& schemas, 
     }
     for (const Value& host : executor->options["hosts"].items()) {
       const std::string name = host["name"].string_or_empty();
+      if (host["name"] == Value("")) diagnostics.error(item->at, "a host's name is empty", "write it as ssh takes it");
       if (name.empty() || hosts.insert(name).second) continue;
       diagnostics.error(item->at, "the host '" + printable(name) + "' is named twice",
                         "name it once; for two trials at a time, write {name: HOST, slots: 2}");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 
@@ -122,7 +123,7 @@ void Hosts::review(Host& host) {
 
   hindered_.erase(host.id);
   candidates_.emplace(host.trials.size(), host.id);
-  if (host.trials.empty()) slots_.reset();
+  if (const std::int64_t slots = slots_of(host); std::exchange(host.counted_slots, slots) != slots) slots_.reset();
   const std::string trouble = trouble_of(host);
   if (trouble == host.trouble) return;
   troubled_ += (trouble.empty() ? 0 : 1) - (host.trouble.empty() ? 0 : 1);

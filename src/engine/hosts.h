@@ -30,7 +30,8 @@ struct Host {
   Occupancy occupancy;
   Millis idle_since = 0;
   Standing standing;
-  std::string trouble;  // as the journal has it
+  std::int64_t counted_slots = 0;  // at its last review
+  std::string trouble;             // as the journal has it
 };
 
 // The hosts of all executors: what is known of each, and where the next trial goes. Finding a place costs nothing for

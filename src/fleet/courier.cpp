@@ -92,16 +92,19 @@ void Courier::connect(Approach to_agent, Done done) {
   run([&door, approach = std::move(to_agent)] { door.enter(approach); }, door, std::move(done));
 }
 
-os::File Courier::agent_socket() const { return os::File(fcntl(state_->agent_door.socket(), F_DUPFD_CLOEXEC, 0)); }
+os::Pipe Courier::agent_stream() const {
+  const auto copy = [](int fd) { return os::File(fcntl(fd, F_DUPFD_CLOEXEC, 0)); };
+  return {.reader = copy(state_->agent_door.input()), .writer = copy(state_->agent_door.output())};
+}
 
 std::string Courier::agent_errors() const { return state_->agent_door.errors(); }
 
 void Courier::carry(std::function<void(shipping::RemoteHome&)> errand, Done done) {
   const auto work = [state = state_.get(), errand = std::move(errand)] {
     if (!state->home) {
-      if (state->files_door.socket() >= 0) throw shipping::ConnectionLost("the connection for files has failed");
+      if (state->files_door.input() >= 0) throw shipping::ConnectionLost("the connection for files has failed");
       state->files_door.enter(state->to_files);
-      state->home.emplace(state->files_door.socket(), state->state_dir);
+      state->home.emplace(state->files_door.input(), state->files_door.output(), state->state_dir);
     }
     errand(*state->home);
   };

@@ -34,8 +34,8 @@ class Courier {
 
   // Opens the connection for messages.
   void connect(Approach to_agent, Done done);
-  // A descriptor for that connection, once it stands.
-  [[nodiscard]] os::File agent_socket() const;
+  // Descriptors for that connection, once it stands.
+  [[nodiscard]] os::Pipe agent_stream() const;
   [[nodiscard]] std::string agent_errors() const;
 
   // The errand must own what it uses, since it may outlast everything else.

@@ -59,19 +59,24 @@ void Doorway::slam() {
   const std::scoped_lock lock(mutex_);
   slammed_ = true;
   if (pid_ == 0) return;
-  shutdown(socket_.fd(), SHUT_RDWR);
+  shutdown(input(), SHUT_RDWR);
+  shutdown(output(), SHUT_RDWR);
   kill(-pid_, SIGKILL);
 }
 
 void Doorway::start(os::Program program) try {
   const std::scoped_lock lock(mutex_);
   if (slammed_) throw ConnectionLost("the connection is not wanted any more");
-  auto [ours, theirs] = os::socket_pair();
+  // One for each direction: ssh makes its stdout non-blocking, which a script around it would not expect of stdin.
+  auto [to_it, its_input] = os::socket_pair();
+  auto [from_it, its_output] = os::socket_pair();
   errors_ = os::File(memfd_create("errors", MFD_CLOEXEC), "a program's stderr");
-  program.input = program.output = theirs.fd();
+  program.input = its_input.fd();
+  program.output = its_output.fd();
   program.errors = errors_.fd();
   pid_ = os::spawn(program);
-  socket_ = std::move(ours);
+  input_ = std::move(from_it);
+  output_ = std::move(to_it);
 } catch (const os::Error& error) {
   throw ConnectionLost(error.what());
 }
@@ -85,13 +90,13 @@ std::string Doorway::errors() const {
   return valid_utf8(text);
 }
 
-void Doorway::say(const std::string& line) const { shipping::write_fully(socket(), line + "\n", kLongestSilence); }
+void Doorway::say(const std::string& line) const { shipping::write_fully(output(), line + "\n", kLongestSilence); }
 
 std::string Doorway::hear() const {
   constexpr std::size_t kMostChatter = std::size_t{1} << 20;
   std::string line;
   for (std::size_t heard = 0; heard < kMostChatter; ++heard) {
-    line += shipping::read_exactly(socket(), 1, kLongestSilence);
+    line += shipping::read_exactly(input(), 1, kLongestSilence);
     if (line.back() != '\n') continue;
     if (line.starts_with(kMark)) return std::string(trim(line));
     line.clear();
@@ -112,7 +117,7 @@ void Doorway::install(const std::string& request, const Lodging& lodging) const 
   say(install_line(program.size(), gzipped));
   if (hear() != "trimtab: go") throw ConnectionLost("its shell does not do as it is told");
   try {
-    shipping::write_fully(socket(), program, kLongestSilence);
+    shipping::write_fully(output(), program, kLongestSilence);
   } catch (const ConnectionLost&) {  // NOLINT(bugprone-empty-catch): its last words tell more
   }
   if (const std::string answer = hear(); answer != "trimtab: installed") {

@@ -25,12 +25,14 @@ class Doorway {
   Doorway& operator=(const Doorway&) = delete;
   ~Doorway();
 
-  // Blocks until the agent's role answers at `socket()`. Throws shipping::ConnectionLost.
+  // Blocks until the agent's role answers. Throws shipping::ConnectionLost.
   void enter(const Approach& approach);
-  [[nodiscard]] int socket() const { return socket_.fd(); }
+  // To read from it and to write to it; -1 before `enter`.
+  [[nodiscard]] int input() const { return input_.fd(); }
+  [[nodiscard]] int output() const { return output_.fd(); }
   // The end of what the process has written to stderr.
   [[nodiscard]] std::string errors() const;
-  // Ends the process, and with it whatever blocks on the socket. These two may be called from any thread.
+  // Ends the process, and with it whatever blocks on it. These two may be called from any thread.
   void slam();
 
  private:
@@ -43,7 +45,8 @@ class Doorway {
   mutable std::mutex mutex_;
   bool slammed_ = false;
   int pid_ = 0;
-  os::File socket_;
+  os::File input_;
+  os::File output_;
   os::File errors_;
 };
 

@@ -16,7 +16,7 @@ using fleet::RemoteHost;
 
 namespace {
 
-// A host takes five descriptors, and the usual soft limit is 1,024.
+// A host takes eight descriptors, and the usual soft limit is 1,024.
 void allow_many_descriptors() {
   constexpr rlim_t kEnough = 65'536;
   rlimit limit{};

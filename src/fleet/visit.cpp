@@ -38,12 +38,12 @@ Visit::Visit(const Site& site, Plan plan, Handlers handlers)
       slow_timer_(*site.loop) {
   if (plan_.to_agent) {
     courier_.connect(*plan_.to_agent,
-                     [this](const Mishap& mishap) { mishap ? end(mishap) : greet(courier_.agent_socket()); });
+                     [this](const Mishap& mishap) { mishap ? end(mishap) : greet(courier_.agent_stream()); });
     return;
   }
   try {
     mailbox_ = std::make_unique<os::MailboxCall>(*site.loop, plan_.mailbox);
-    greet(mailbox_->take_socket());
+    greet({.reader = mailbox_->take_socket()});
   } catch (const os::Error& error) {
     end(lost_connection(error.what()));
   }
@@ -67,12 +67,12 @@ void Visit::end(const Mishap& mishap) {
 
 // ---- The connection
 
-void Visit::greet(os::File socket) {
+void Visit::greet(os::Pipe stream) {
   const auto on_closed = [this](const std::string& reason) {
     end({.kind = Mishap::Kind::kConnection, .message = reason, .errors = courier_.agent_errors()});
   };
   link_ =
-      link_over_stream(*site_->loop, std::move(socket), os::File(), plan_.hello,
+      link_over_stream(*site_->loop, std::move(stream.reader), std::move(stream.writer), plan_.hello,
                        {.on_welcome = [this](Welcome welcome) { on_welcome(std::move(welcome)); },
                         .on_host = [this](HostFacts facts) { tell(std::move(facts)); },
                         .on_records = [this](std::vector<AttemptRecord> records) { on_records(std::move(records)); },

@@ -55,7 +55,7 @@ class Visit {
   [[nodiscard]] bool is_at_rest() const { return is_welcomed() && !courier_.is_busy() && !vacating_; }
 
  private:
-  void greet(os::File socket);
+  void greet(os::Pipe stream);
   void on_welcome(Welcome welcome);
   void on_records(std::vector<AttemptRecord> records);
   void on_pong(const wire::Pong& pong);

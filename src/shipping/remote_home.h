@@ -18,8 +18,9 @@ enum class Cargo : std::uint8_t {
 // throws ConnectionLost or TransferFailed.
 class RemoteHome {
  public:
-  // The descriptor is borrowed, and leads to `serve_home`.
-  RemoteHome(int socket, std::string state_dir) : conduit_(socket, socket), state_dir_(std::move(state_dir)) {}
+  // The descriptors are borrowed, and lead to `serve_home`.
+  RemoteHome(int input, int output, std::string state_dir)
+      : conduit_(input, output), state_dir_(std::move(state_dir)) {}
 
   // Without a manifest it is the tree in the state folder.
   Shipped send(const std::string& path, Cargo cargo, const Manifest* manifest = nullptr);

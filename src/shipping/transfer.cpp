@@ -37,6 +37,9 @@ class Steps {
     conduit.put(message());
     conduit.put(failure_ && failure_->disk_full() ? 1 : 0);
     conduit.flush();
+    throw_if_failed();
+  }
+  void throw_if_failed() const {
     if (failure_) throw TransferFailed(*failure_);
   }
 
@@ -228,7 +231,7 @@ void receive_log(Conduit& conduit, const std::string& path, bool final) {
   steps.attempt([&] {
     if (file) file.truncate(end);
   });
-  if (steps.failed()) throw TransferFailed(steps.message(), false);
+  steps.throw_if_failed();
 }
 
 }  // namespace trimtab::shipping

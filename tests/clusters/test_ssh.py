@@ -215,7 +215,7 @@ def test_a_host_on_which_every_trial_fails_is_set_aside(bed, project):
 
 
 def test_only_what_a_host_lacks_is_sent(bed, project):
-    wrap_ssh(project, 'tee -a "$(dirname "$0")/sent" | "$real" "$@"')
+    wrap_ssh(project, 'exec "$real" "$@" < <(tee -a "$(dirname "$0")/sent")')
     project.path.joinpath("library.bin").write_bytes(os.urandom(1 << 20))
     project.path.joinpath("table.txt").write_text("a row that compresses well\n" * 400_000)
 
@@ -224,6 +224,7 @@ def test_only_what_a_host_lacks_is_sent(bed, project):
         executor = {"hosts": ["host1"], "dir": f"{bed.gate}/it's here"}
         bed.sweep(shell=script, inputs={"table": {"path": "table.txt"}}, executor=executor, limits={"trials": 2})
         project.run("--fresh")
+        assert project.states() == ["succeeded"] * 2
         return project.path.joinpath("bin/sent").stat().st_size
 
     agent = Path(project.program[0]).stat().st_size

@@ -32,7 +32,7 @@ class Shipping : public testing::Test {
   std::string there = dir / "home";
   std::pair<os::File, os::File> sockets = os::socket_pair();
   std::thread server{[this] { serve_home(sockets.second.fd(), sockets.second.fd(), there, dir / "cache"); }};
-  RemoteHome home{sockets.first.fd(), here};
+  RemoteHome home{sockets.first.fd(), sockets.first.fd(), here};
 };
 
 TEST_F(Shipping, ATreeComesBackAsItWasAndReplacesTheOldOne) {
