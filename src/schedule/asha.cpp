@@ -36,6 +36,11 @@ class Asha : public BaseScheduler {
     return Place{.rung = rung, .standing = {.loss = score(*trial.curve.reaching(rung)), .trial = trial.id}};
   }
 
+  [[nodiscard]] Decision rule(const Place& place, Decision::Action action, std::string_view why) const {
+    const TrialId id = place.standing.trial;
+    return decide_at(history()[id].curve.reaching(place.rung)->step, id, action, why);
+  }
+
   [[nodiscard]] std::int64_t quota(const Ranking& ranking) const {
     return whole_part(static_cast<double>(ranking.size()) / factor_);
   }
@@ -70,8 +75,10 @@ class StoppingAsha final : public Asha {
     const Ranking& ranking = ranking_at(place->rung);
     const std::int64_t going_on = std::max<std::int64_t>(quota(ranking), 1);
     const std::int64_t better = ranking.better_than(place->standing.loss);
-    if (better > 0 && std::isnan(place->standing.loss)) return stop(trial, describe(*place, ranking));
-    return better < going_on ? proceed(trial) : stop(trial, shortfall(*place, ranking, going_on));
+    if (better > 0 && std::isnan(place->standing.loss))
+      return rule(*place, Decision::Action::kStop, describe(*place, ranking));
+    return better < going_on ? proceed(trial)
+                             : rule(*place, Decision::Action::kStop, shortfall(*place, ranking, going_on));
   }
 };
 
@@ -115,7 +122,7 @@ class PromotingAsha final : public Asha {
     const auto place = place_of(trial);
     if (!place || promotable(*place)) return proceed(trial);
     const Ranking& ranking = ranking_at(place->rung);
-    return pause(trial, shortfall(*place, ranking, quota(ranking)));
+    return rule(*place, Decision::Action::kPause, shortfall(*place, ranking, quota(ranking)));
   }
 
   [[nodiscard]] bool promotable(const Place& place) {
@@ -124,8 +131,8 @@ class PromotingAsha final : public Asha {
   }
 
   [[nodiscard]] Decision promote(const Place& place, std::string_view why) {
-    return decide(history()[place.standing.trial], Decision::Action::kContinue,
-                  fmt::format("{}, {}", describe(place, ranking_at(place.rung)), why));
+    return rule(place, Decision::Action::kContinue,
+                fmt::format("{}, {}", describe(place, ranking_at(place.rung)), why));
   }
 
   // No more trials will come. A sweep too small to fill its top rung still trains its best trial to the end.
@@ -138,7 +145,7 @@ class PromotingAsha final : public Asha {
           return {promote(place, "and is the best hope of a sweep in which no trial has finished")};
         }
         const Ranking& ranking = ranking_at(rung);
-        decisions.push_back(stop(history()[standing.trial], shortfall(place, ranking, quota(ranking))));
+        decisions.push_back(rule(place, Decision::Action::kStop, shortfall(place, ranking, quota(ranking))));
       }
     }
     return decisions;

@@ -92,9 +92,12 @@ double BaseScheduler::score(const Curve::Report& report) const {
 std::string BaseScheduler::number(double loss) const { return format_number(objective_.value_of(loss) + 0.0); }
 
 Decision BaseScheduler::decide(const TrialHistory& trial, Decision::Action action, std::string_view why) const {
-  return {.trial = trial.id,
-          .action = action,
-          .reason = fmt::format("{}: at step {}, {}", name_, trial.curve.last_step(), why)};
+  return decide_at(trial.curve.last_step(), trial.id, action, why);
+}
+
+Decision BaseScheduler::decide_at(std::int64_t step, TrialId trial, Decision::Action action,
+                                  std::string_view why) const {
+  return {.trial = trial, .action = action, .reason = fmt::format("{}: at step {}, {}", name_, step, why)};
 }
 
 void BaseScheduler::rerank(TrialId id, std::int64_t after, Change change) {

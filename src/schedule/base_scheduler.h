@@ -52,6 +52,9 @@ class BaseScheduler : public Scheduler {
   [[nodiscard]] static Decision proceed(const TrialHistory& trial) { return {.trial = trial.id}; }
   // The reason reads "NAME: at step N, WHY".
   [[nodiscard]] Decision decide(const TrialHistory& trial, Decision::Action action, std::string_view why) const;
+  // For a verdict on an earlier report than the last: a trial that does not wait for verdicts may have run on.
+  [[nodiscard]] Decision decide_at(std::int64_t step, TrialId trial, Decision::Action action,
+                                   std::string_view why) const;
   [[nodiscard]] Decision stop(const TrialHistory& trial, std::string_view why) const {
     return decide(trial, Decision::Action::kStop, why);
   }

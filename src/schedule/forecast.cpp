@@ -28,7 +28,7 @@ constexpr int kDraws = 1000;
 // A curve's past cannot vouch for its future, which may hold a drop in the learning rate or overfitting. So the change
 // still to come is uncertain by a factor, and a heavy-tailed error is added that grows with the distance.
 constexpr double kChangeError = 0.55;  // the standard deviation of that factor's logarithm
-constexpr double kSurprise = 0.05;    // of the curve's range, for each unit of log x
+constexpr double kSurprise = 0.05;     // of the curve's range, for each unit of log x
 constexpr double kSurpriseFreedom = 2;
 
 // The reports, scaled so that x starts at 1 and y spans 1.

@@ -129,17 +129,22 @@ class Hyperband : public BaseScheduler {
   }
 
   [[nodiscard]] Decision settle(const TrialHistory& trial, const Contest& contest) const {
-    const Standing own{.loss = score(*trial.curve.reaching(contest.step)), .trial = trial.id};
+    using enum Decision::Action;
+    const Curve::Report& report = *trial.curve.reaching(contest.step);
+    const auto rule = [&](Decision::Action action, const std::string& why) {
+      return decide_at(report.step, trial.id, action, why);
+    };
+    const Standing own{.loss = score(report), .trial = trial.id};
     const std::int64_t ahead = contest.arrived.position_of(own);
     const std::string place =
         fmt::format("{} ranks {} of {} at its bracket's rung of step {}, from which {} may go on", named(own.loss),
                     ahead + 1, contest.arrived.size(), contest.step, contest.quota);
     if (ahead >= contest.quota) {
-      return stop(trial, fmt::format("{} (down to {})", place, number(contest.arrived.at(contest.quota - 1).loss)));
+      return rule(kStop, fmt::format("{} (down to {})", place, number(contest.arrived.at(contest.quota - 1).loss)));
     }
-    if (std::isnan(own.loss) && contest.arrived.better_than(own.loss) > 0) return stop(trial, place + ", but no NaN");
-    if (ahead + contest.expected < contest.quota) return decide(trial, Decision::Action::kContinue, place);
-    return pause(trial, fmt::format("{}; it waits for {}", place, count_of(contest.expected, "more trial")));
+    if (std::isnan(own.loss) && contest.arrived.better_than(own.loss) > 0) return rule(kStop, place + ", but no NaN");
+    if (ahead + contest.expected < contest.quota) return rule(kContinue, place);
+    return rule(kPause, fmt::format("{}; it waits for {}", place, count_of(contest.expected, "more trial")));
   }
 
   std::vector<Bracket> plan_;

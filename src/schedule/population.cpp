@@ -205,10 +205,10 @@ Decision Population::select(const TrialHistory& trial, std::span<const Params> p
   const Standing donor = donors[random.below(donors.size())];
   const Milestone& source = member(donor.trial).milestones.back();
   Params params = explore(donor.trial, planned, random);
-  Decision decision = decide(trial, Decision::Action::kReplace,
-                             fmt::format("{} ranks {} of {}, so it copies trial {} ({}) from step {}, with {}",
-                                         named(own.loss), position + 1, count, donor.trial, number(donor.loss),
-                                         source.step, describe_changes(member(donor.trial).params, params)));
+  Decision decision = decide_at(own.step, trial.id, Decision::Action::kReplace,
+                                fmt::format("{} ranks {} of {}, so it copies trial {} ({}) from step {}, with {}",
+                                            named(own.loss), position + 1, count, donor.trial, number(donor.loss),
+                                            source.step, describe_changes(member(donor.trial).params, params)));
   decision.clone = Clone{.donor = donor.trial, .checkpoint = source.checkpoint, .params = std::move(params)};
   return decision;
 }

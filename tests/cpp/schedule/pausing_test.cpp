@@ -201,6 +201,16 @@ TEST(Pbt, PausesNobodyForACloneWhoseSlotIsBeingFreed) {
   EXPECT_EQ(stage.report(0, 2, 0.5, "saved").action, Action::kContinue);
 }
 
+TEST(Schedulers, NameTheStepThatWasJudgedOfATrialThatRanOn) {
+  for (const char* name : {"asha", "hyperband"}) {
+    Stage stage(name, R"({"max_step": 9, "min_step": 3})");
+    stage.past({1, 1, 1}, Status::kPaused);
+    const TrialId id = stage.past({9, 8, 7, 6}, Status::kPending);
+    const std::string reason = stage.scheduler().judge(id).reason;
+    EXPECT_NE(reason.find("at step 3, loss 7 ranks 2"), std::string::npos) << reason;
+  }
+}
+
 TEST(Pb2, GivesClonesTheParametersThatGainedMost) {
   ScheduleProblem problem = minimizing();
   problem.space = Space({{.name = "x", .low = 0, .high = 1}});
