@@ -6,18 +6,35 @@
 #include "core/ranking.h"
 #include "search/history.h"
 #include "search/models/forest.h"
+#include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
 
 namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostSamples = 4000;
+// A Gaussian process sees better into the regions that a searcher has left, but its cost grows with the cube of this.
+constexpr std::size_t kMostForProcess = 300;
 constexpr std::size_t kTrees = 64;
 constexpr std::size_t kProbes = 512;
 
+// The distances from the best loss, with those of diverged trials drawn in. Ranks would not do: a searcher crowds
+// its trials around the optimum, where ranks magnify the smallest effects.
+std::vector<double> tamed(std::vector<double> losses) {
+  std::vector<double> sorted = losses;
+  std::ranges::sort(sorted);
+  const double best = sorted.front();
+  if (best == sorted.back()) return std::vector<double>(losses.size());
+  const double usual = std::max(sorted[sorted.size() * 9 / 10], *std::ranges::upper_bound(sorted, best)) - best;
+  for (double& loss : losses) loss = std::asinh(std::min((loss - best) / usual, 20.0));
+  standardise(losses);
+  return losses;
+}
+
 // Sobol's total effect, by Jansen's estimator: how far the prediction moves when this axis alone is drawn again.
 // A parent answers for the parameters that it switches on and off.
-double total_effect(const Cube& cube, const Forest& forest, std::size_t axis, Random random) {
+template <typename Model>
+double total_effect(const Cube& cube, const Model& model, std::size_t axis, Random random) {
   std::vector<double> rows;
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
     Row row = cube.sample(random);
@@ -26,12 +43,23 @@ double total_effect(const Cube& cube, const Forest& forest, std::size_t axis, Ra
     cube.settle(row, random);
     rows.insert(rows.end(), row.begin(), row.end());
   }
-  const std::vector<Prediction> predictions = forest.predict(rows);
+  const std::vector<Prediction> predictions = model.predict(rows);
   double sum = 0;
   for (std::size_t pair = 0; pair < predictions.size(); pair += 2) {
     sum += std::pow(predictions[pair].mean - predictions[pair + 1].mean, 2);
   }
   return sum;
+}
+
+template <typename Model>
+std::vector<Importance> total_effects(const Cube& cube, const Model& model, const Random& random) {
+  std::vector<Importance> effects;
+  effects.reserve(cube.size());
+  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
+    effects.push_back(
+        {.name = cube.space()[cube.parameter_index(axis)].name, .share = total_effect(cube, model, axis, random)});
+  }
+  return effects;
 }
 
 }  // namespace
@@ -55,14 +83,13 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
 
   Random random(seed);
   const std::vector<double> losses = scalar_losses(history, known, draw_tradeoff(1, random));
-  const Forest forest(samples_of(history, known, normal_scores(losses)), kTrees, random);
-  std::vector<Importance> importances;
+  const Samples samples = samples_of(history, known, tamed(losses));
+  std::vector<Importance> importances =
+      samples.size() <= kMostForProcess
+          ? total_effects(cube, GaussianProcess(samples, GpKernel::fit(samples)), Random(seed, 1))
+          : total_effects(cube, Forest(samples, kTrees, random), Random(seed, 1));
   double total = 0;
-  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
-    importances.push_back(
-        {.name = space[cube.parameter_index(axis)].name, .share = total_effect(cube, forest, axis, random)});
-    total += importances.back().share;
-  }
+  for (const Importance& importance : importances) total += importance.share;
   if (total == 0) return {};
   for (Importance& importance : importances) importance.share /= total;
   std::ranges::stable_sort(importances, std::greater(), &Importance::share);

@@ -17,7 +17,7 @@ struct Importance {
 
 // How much of the variation in one objective each parameter that can vary accounts for, interactions included.
 // Sorted from the most important, and summing to 1. Empty with fewer than kLeastTrialsForImportance results in the
-// space, or if they are all equal. Failed trials are left out, and ranks stand for the losses.
+// space, or if they are all equal. Failed trials are left out, and the sway of diverged ones is bounded.
 std::vector<Importance> parameter_importance(const Space& space, std::span<const Observation> trials,
                                              std::size_t objective, std::uint64_t seed);
 std::vector<Importance> parameter_importance(const Experiment& experiment, std::size_t objective);

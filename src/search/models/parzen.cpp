@@ -11,6 +11,8 @@ namespace {
 
 constexpr float kNoWeight = -1e30F;
 constexpr std::size_t kMostPending = 1024;
+// Most bad trials lie near the good ones, so a failure must outweigh them to mark its region.
+constexpr double kFailureWeight = 8;
 // The spread of an axis is judged from at most this many trials.
 constexpr std::size_t kSpreadSample = 128;
 
@@ -104,7 +106,12 @@ Point best_density_ratio(const History& history, std::span<const TrialId> good, 
     weights.push_back(static_cast<double>(good.size() - rank));
   }
   Parzen good_density(history, good, weights);
-  Parzen bad_density(history, bad, {});
+  std::vector<double> bad_weights;
+  if (history.results() < history.finished().size()) {
+    for (const TrialId id : bad) bad_weights.push_back(history[id].failed() ? kFailureWeight : 1);
+    std::fill(bad_weights.end() - std::ssize(pending), bad_weights.end(), 1);
+  }
+  Parzen bad_density(history, bad, bad_weights);
 
   Point best;
   double best_ratio = -INFINITY;

@@ -218,6 +218,15 @@ TEST(Importance, RanksMainEffectsInteractionsAndBranches) {
   EXPECT_NEAR(total, 1, 1e-12);
 }
 
+TEST(Importance, IsNotMisledByTrialsCrowdedAroundTheOptimum) {
+  Sweep sweep({.name = "gp"}, {.space = unit_box(2), .seed = 1});
+  // The variances of the two terms are as 87 to 13.
+  sweep.run(40, [](Observation& trial) { trial.losses = {(10 * std::pow(x(trial, 0) - 0.5, 2)) + x(trial, 1)}; });
+  const auto importances = parameter_importance(unit_box(2), sweep.trials, 0, 1);
+  EXPECT_EQ(importances.at(0).name, "x0");
+  EXPECT_NEAR(importances.at(0).share, 0.87, 0.15);
+}
+
 TEST(Importance, IsEmptyWithoutEvidence) {
   Sweep few({.name = "random"}, {.space = unit_box(2)});
   few.run(kLeastTrialsForImportance - 1, loss_is(bowl));
