@@ -181,6 +181,9 @@ class StepReader {
       if (node != nullptr)
         diagnostics_.error(node->key_at, fmt::format("'{}' {}", node->key, since), std::string(kHint));
     }
+    if (const Node* time = section["limits"] != nullptr ? section["limits"]->find("time") : nullptr) {
+      diagnostics_.error(time->key_at, "'time' " + since, "write 'trial_time' to limit how long it may run");
+    }
     if (uses_params_at_)
       diagnostics_.error(*uses_params_at_, "${{ params }} " + since, "declare a value under 'inputs'");
   }

@@ -83,7 +83,7 @@ StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Expe
   return staged;
 }
 
-void unstage_step(const Recipe& recipe, const StepFolder& folder, Workspace& workspace) {
+void check_inputs(const Recipe& recipe, const StepFolder& folder, Workspace& workspace) {
   std::vector<std::string> changes = changed_inputs(recipe, workspace);
   for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
     if (recipe.spec.is_plain_step()) break;
@@ -97,8 +97,9 @@ void unstage_step(const Recipe& recipe, const StepFolder& folder, Workspace& wor
     throw InputError(
         fmt::format("its inputs changed while it ran, so its result is not kept: {}", join(changes, "; ")));
   }
-  os::remove_tree(copies_dir(folder));
 }
+
+void unstage_step(const StepFolder& folder) { os::remove_tree(copies_dir(folder)); }
 
 bool can_supply(const Trial& trial, const Spec& spec) {
   return trial.state == TrialState::kSucceeded && !trial.attempts.empty() && can_be_best(trial, spec);

@@ -17,8 +17,10 @@ struct StagedStep {
 StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Experiment& experiment,
                       Workspace& workspace);
 
-// Removes the copies of the inputs. Throws InputError when the trials may have read something other than was hashed.
-void unstage_step(const Recipe& recipe, const StepFolder& folder, Workspace& workspace);
+// Throws InputError when the trials may have read something other than was hashed.
+void check_inputs(const Recipe& recipe, const StepFolder& folder, Workspace& workspace);
+// Removes the copies of the inputs. An output may link to them, so it must be stored first.
+void unstage_step(const StepFolder& folder);
 
 // Only a trial that ran here, to its end, has outputs.
 bool can_supply(const Trial& trial, const Spec& spec);

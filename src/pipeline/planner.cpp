@@ -168,19 +168,19 @@ class Decider {
   // The earlier run of this step that differs in the fewest ingredients; of equals, the one that was used last.
   [[nodiscard]] std::optional<Entry> nearest_entry() const {
     const ListingSource none = [](const std::string& /*digest*/) { return std::nullopt; };
-    std::optional<Entry> nearest;
+    const Entry* nearest = nullptr;
     std::tuple<bool, std::size_t, Millis> least;
-    for (Entry& entry : cache_.entries()) {
+    for (const Entry& entry : workspace_.earlier_runs()) {
       const bool same_command = entry.ingredients["command"] == decision_.recipe.ingredients["command"];
       const bool same_step =
           entry.step == step_.name() && (same_command || entry.pipeline == workspace_.pipeline().name);
       if (!same_step && !same_command) continue;
       const std::tuple distance(!same_step, differences_from(entry, none).size(), -entry.last_used);
-      if (nearest && distance >= least) continue;
+      if (nearest != nullptr && distance >= least) continue;
       least = distance;
-      nearest = std::move(entry);
+      nearest = &entry;
     }
-    return nearest;
+    return nearest != nullptr ? std::optional(*nearest) : std::nullopt;
   }
 
   [[nodiscard]] std::optional<std::string> listing_for(const std::string& digest) const {
@@ -242,7 +242,9 @@ StepDecision decide_step(const Step& step, const Results& earlier, const Wishes&
 std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspace) {
   std::vector<PlannedStep> plan;
   Results results;
-  for (const std::size_t index : select_steps(workspace.pipeline(), wishes)) {
+  const std::vector<std::size_t> selected = select_steps(workspace.pipeline(), wishes);
+  workspace.read_ahead(selected);
+  for (const std::size_t index : selected) {
     const Step& step = workspace.pipeline().steps[index];
     try {
       plan.push_back({&step, decide_step(step, results, wishes, workspace)});

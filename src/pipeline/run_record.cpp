@@ -119,14 +119,16 @@ void write_run_record(const std::string& state_dir, const RunRecord& record) {
     stored.set("dir", null_if_empty(relative_to_state(step.folder, state_dir)));
     steps.push(std::move(stored));
   }
-  os::write_file_atomically(run_record_path(state_dir),
-                            to_json(Value::map({{"version", kRunRecordVersion},
-                                                {"name", record.name},
-                                                {"state", name_of(record.state)},
-                                                {"reason", record.reason},
-                                                {"cache", relative_to_state(record.cache, state_dir)},
-                                                {"steps", std::move(steps)},
-                                                {"outputs", pairs_to_value(record.outputs)}})));
+  // Not synced: it decides nothing, and a run with nothing to do should not wait for the disk.
+  const std::string draft = run_record_path(state_dir) + ".new";
+  os::write_file(draft, to_json(Value::map({{"version", kRunRecordVersion},
+                                            {"name", record.name},
+                                            {"state", name_of(record.state)},
+                                            {"reason", record.reason},
+                                            {"cache", relative_to_state(record.cache, state_dir)},
+                                            {"steps", std::move(steps)},
+                                            {"outputs", pairs_to_value(record.outputs)}})));
+  os::rename_path(draft, run_record_path(state_dir));
 }
 
 RunRecord read_run_record(const std::string& state_dir) {

@@ -70,6 +70,7 @@ const RunRecord& PipelineRunner::run() {
     return Value::map({{"trials", Value::list()}, {"running", true}});
   });
   if (!is_pipeline_folder(workspace_->state_dir())) save();
+  workspace_->read_ahead(selected_);
   loop_->post([this] { advance(); });
   loop_->run();
   sum_up();

@@ -94,7 +94,7 @@ bool StepFolder::was_steered() const {
 
 bool StepFolder::stop_trials() const {
   const auto state = experiment();
-  if (!state || state->status().state != RunState::kRunning) return false;
+  if (!state || (state->status().state != RunState::kRunning && state->count(TrialState::kRunning) == 0)) return false;
   steer_experiment(path_, stop_request());
   return true;
 }

@@ -190,8 +190,10 @@ void StepRun::execute(const StepDecision& decision) {
     conclude(folder, decision.recipe, experiment);
   } catch (const InputError&) {
     folder.write({.spent = true});
+    unstage_step(folder);
     throw;
   }
+  unstage_step(folder);
 }
 
 Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe) {
@@ -230,7 +232,7 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe) {
 }
 
 void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment) {
-  unstage_step(recipe, folder, workspace_);
+  check_inputs(recipe, folder, workspace_);
   const RunStatus& status = experiment.status();
   if (status.state == RunState::kInterrupted) return enter(StepState::kInterrupted, status.reason);
   const Trial* trial = status.state == RunState::kFinished ? supplying_trial(experiment) : nullptr;

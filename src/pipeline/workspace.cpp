@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "os/capacity.h"
 #include "os/process.h"
 #include "store/meaning.h"
 
@@ -110,7 +111,33 @@ std::string Workspace::output_of(const std::vector<std::string>& argv, const std
   return recall(key, learn)->text;
 }
 
+void Workspace::read_ahead(const std::vector<std::size_t>& steps) {
+  constexpr std::size_t kMostReaders = 8;
+  const auto read = [this, steps] {
+    for (std::size_t next = next_to_read_++; next < steps.size(); next = next_to_read_++) {
+      const Step& step = pipeline().steps[steps[next]];
+      std::vector<std::string> paths;
+      add_input_paths(step, loaded_->folder, paths);
+      try {
+        code_of(step);
+        for (const std::string& path : paths) data_at(path);
+      } catch (const std::exception&) {
+        continue;
+      }
+    }
+  };
+  const std::size_t count =
+      std::min({static_cast<std::size_t>(os::usable_capacity().cpus), steps.size(), kMostReaders});
+  while (count > 1 && readers_.size() < count) readers_.emplace_back(read);
+}
+
+const std::vector<Entry>& Workspace::earlier_runs() {
+  std::call_once(has_earlier_runs_, [this] { earlier_runs_ = cache_.entries(); });
+  return earlier_runs_;
+}
+
 void Workspace::forget() {
+  stop_reading_ahead();
   const std::scoped_lock lock(mutex_);
   memos_.clear();
 }

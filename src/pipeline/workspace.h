@@ -1,9 +1,12 @@
 #pragma once
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "config/pipeline.h"
@@ -24,6 +27,9 @@ class Workspace {
  public:
   // `loaded` is borrowed, and `state_dir` is absolute.
   Workspace(const LoadedPipeline& loaded, std::string state_dir, Cache::Access access);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() { stop_reading_ahead(); }
 
   [[nodiscard]] const LoadedPipeline& loaded() const { return *loaded_; }
   [[nodiscard]] const Pipeline& pipeline() const { return loaded_->pipeline; }
@@ -37,6 +43,12 @@ class Workspace {
   // What the program prints, run in the config's folder.
   std::string output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env);
 
+  // Reads these steps' files on other cores, until `forget`. Faults wait for the step's turn.
+  void read_ahead(const std::vector<std::size_t>& steps);
+
+  // The cache's entries as they were at the first call. They serve to explain, never to decide.
+  const std::vector<Entry>& earlier_runs();
+
   // For when time has passed, or a step has run: files may have changed.
   void forget();
   // A state folder that cannot be written costs only time.
@@ -44,6 +56,7 @@ class Workspace {
 
  private:
   struct Memo;
+  void stop_reading_ahead() { next_to_read_ = SIZE_MAX / 2; }
   std::shared_ptr<Memo> recall(const std::string& key, const std::function<void(Memo&)>& learn);
 
   const LoadedPipeline* loaded_;
@@ -53,6 +66,10 @@ class Workspace {
   std::vector<std::string> own_files_;  // never part of a step's code or inputs
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Memo>> memos_;
+  std::once_flag has_earlier_runs_;
+  std::vector<Entry> earlier_runs_;
+  std::atomic<std::size_t> next_to_read_ = 0;
+  std::vector<std::jthread> readers_;
 };
 
 // Where a pipeline's state folder keeps the hashes of files.

@@ -1,11 +1,11 @@
 #include "store/content_hash.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -26,12 +26,7 @@ constexpr std::int64_t kNanosInSecond = 1'000'000'000;
 constexpr std::int64_t kFineTickMs = 50;
 constexpr std::int64_t kCoarseTickMs = 3000;
 
-// Some file systems make up inode numbers anew at each mount, so the label takes part too.
-std::string key_of(const HashJob& job) {
-  const FileStamp& stamp = job.stamp;
-  return fmt::format("{:x} {:x} {:x} {:x} {:x}", stamp.inode, stamp.bytes, stamp.modified_ns, stamp.changed_ns,
-                     std::hash<std::string_view>()(job.label));
-}
+std::uint64_t label_of(const HashJob& job) { return std::hash<std::string_view>()(job.label); }
 
 FileStamp stamp_at(const std::string& path) {
   struct stat status{};
@@ -93,16 +88,32 @@ std::int64_t FileStamp::unsettled_ms(std::int64_t now_ms) const {
 }
 
 HashCache::HashCache(std::string cache_file) : cache_file_(std::move(cache_file)) {
-  const std::string text = os::try_read_file(cache_file_).value_or("");
-  known_.reserve(text.size() / (2 * kHashLength));
-  std::string_view rest = text;
-  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-    if (rest.find(' ') == kHashLength && end > kHashLength) {
-      known_.emplace(rest.substr(kHashLength + 1, end - kHashLength - 1),
-                     Known{std::string(rest.substr(0, kHashLength)), known_.size() + 1});
-    }
-    rest.remove_prefix(end + 1);
+  static_assert(std::has_unique_object_representations_v<Record>);
+  try {
+    const os::File file = os::File::open_to_read(cache_file_);
+    records_.resize(static_cast<std::size_t>(file.size()) / sizeof(Record));
+    const std::size_t bytes = file.read({reinterpret_cast<char*>(records_.data()), records_.size() * sizeof(Record)});
+    records_.resize(bytes / sizeof(Record));
+  } catch (const os::Error&) {
+    records_.clear();
   }
+  is_used_.resize(records_.size());
+  rebuild_slots();
+}
+
+std::uint32_t& HashCache::slot_of(const FileStamp& stamp, std::uint64_t label) {
+  constexpr std::uint64_t kScatter = 0x9e3779b97f4a7c15;
+  std::size_t index = ((label ^ stamp.inode ^ static_cast<std::uint64_t>(stamp.changed_ns)) * kScatter) >> 32U;
+  while (true) {
+    std::uint32_t& slot = slots_[index++ & (slots_.size() - 1)];
+    if (slot == 0 || (records_[slot - 1].label == label && records_[slot - 1].stamp == stamp)) return slot;
+  }
+}
+
+void HashCache::rebuild_slots() {
+  slots_.assign(std::bit_ceil((2 * records_.size()) + 1), 0);
+  for (std::uint32_t index = 0; index < records_.size(); ++index)
+    slot_of(records_[index].stamp, records_[index].label) = index + 1;
 }
 
 std::string HashCache::hash(const std::string& path) {
@@ -119,9 +130,9 @@ void HashCache::hash(std::span<const HashJob> jobs) {
   {
     const std::scoped_lock lock(mutex_);
     for (const HashJob& job : jobs) {
-      if (const auto known = known_.find(key_of(job)); known != known_.end()) {
-        known->second.age = 0;
-        *job.hash = known->second.hash;
+      if (const std::uint32_t slot = slot_of(job.stamp, label_of(job)); slot != 0) {
+        is_used_[slot - 1] = true;
+        job.hash->assign(records_[slot - 1].hash.data(), kHashLength);
       } else {
         unknown.push_back(&job);
       }
@@ -145,7 +156,12 @@ std::string HashCache::read_and_remember(const HashJob& job) {
   std::string result = hash_file(*job.path);
   if (is_settled && stamp_at(*job.path) == job.stamp) {
     const std::scoped_lock lock(mutex_);
-    known_[key_of(job)] = {.hash = result};
+    std::uint32_t& slot = slot_of(job.stamp, label_of(job));
+    if (slot != 0) return result;
+    std::ranges::copy(result, records_.emplace_back(Record{{}, job.stamp, label_of(job)}).hash.begin());
+    is_used_.push_back(true);
+    slot = static_cast<std::uint32_t>(records_.size());
+    if (2 * records_.size() > slots_.size()) rebuild_slots();
     has_news_ = true;
   }
   return result;
@@ -155,17 +171,14 @@ void HashCache::save() {
   constexpr std::size_t kLeastKeptUnused = 20'000;
   const std::scoped_lock lock(mutex_);
   if (cache_file_.empty() || !has_news_) return;
-  std::vector<const std::pair<const std::string, Known>*> lines;
-  lines.reserve(known_.size());
-  std::size_t used = 0;
-  for (const auto& line : known_) {
-    lines.push_back(&line);
-    used += line.second.age == 0 ? 1 : 0;
-  }
-  std::ranges::sort(lines, {}, [](const auto* line) { return line->second.age; });
-  lines.resize(std::min(lines.size(), used + std::max(used, kLeastKeptUnused)));
+  const auto used = static_cast<std::size_t>(std::ranges::count(is_used_, true));
+  const std::size_t most_bytes = (used + std::max(used, kLeastKeptUnused)) * sizeof(Record);
   std::string text;
-  for (const auto* line : lines) text.append(line->second.hash).append(" ").append(line->first).append("\n");
+  for (const bool wanted : {true, false}) {
+    for (std::size_t index = 0; index < records_.size() && text.size() < most_bytes; ++index) {
+      if (is_used_[index] == wanted) text.append(reinterpret_cast<const char*>(&records_[index]), sizeof(Record));
+    }
+  }
   os::make_directories(os::parent_path(cache_file_));
   os::write_file_atomically(cache_file_, text);
   has_news_ = false;

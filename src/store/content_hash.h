@@ -1,11 +1,12 @@
 #pragma once
 // SHA-256, as 64 hexadecimal digits.
+#include <array>
 #include <cstdint>
 #include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 struct stat;
 
@@ -52,16 +53,23 @@ class HashCache {
   void save();
 
  private:
-  struct Known {
-    std::string hash;
-    std::size_t age = 0;  // 0 if asked for since the cache was opened, else its line in the file
+  // The file is an array of these, as they lie in memory.
+  struct Record {
+    std::array<char, kHashLength> hash;
+    FileStamp stamp;
+    std::uint64_t label;  // its hash; some file systems make up inode numbers anew at each mount
   };
 
+  // The slot that leads to this file's record, or else the free one where it belongs.
+  std::uint32_t& slot_of(const FileStamp& stamp, std::uint64_t label);
+  void rebuild_slots();
   std::string read_and_remember(const HashJob& job);
 
   std::string cache_file_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Known> known_;
+  std::vector<Record> records_;
+  std::vector<bool> is_used_;                                         // since the cache was opened
+  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(1);  // open addressing: a record's index plus 1, or 0
   bool has_news_ = false;
 };
 

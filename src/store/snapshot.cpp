@@ -1,5 +1,6 @@
 #include "store/snapshot.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +25,10 @@ namespace {
 using Kind = SourceFile::Kind;
 
 std::string joined(const std::string& folder, const std::string& name) {
-  return folder.empty() || folder.ends_with('/') ? folder + name : folder + "/" + name;
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path.append(folder).append(folder.empty() || folder.ends_with('/') ? 0 : 1, '/').append(name);
+  return path;
 }
 
 std::string link_target(const std::string& path) {
@@ -93,11 +97,18 @@ class Walker {
   void walk(const std::string& folder, const std::string& real_folder, const std::string& path,
             const std::optional<IgnoreRules>& rules) {
     const std::size_t before = files_.size();
+    const os::File opened = os::File::open(folder, O_PATH | O_DIRECTORY);
     trail_.push_back(real_folder);
     for (const std::string& name : os::list_directory(folder)) {
       if (files_.size() > max_files_) break;
       if (mode_ == Mode::kCode ? is_litter(name) : mode_ == Mode::kData && is_bookkeeping(name)) continue;
-      visit(joined(folder, name), joined(real_folder, name), joined(path, name), rules);
+      // By name within the folder, which spares the kernel the whole path for each file.
+      struct stat status{};
+      if (fstatat(opened.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        visit(joined(folder, name), status, joined(real_folder, name), joined(path, name), rules);
+      } else if (errno != ENOENT) {
+        os::fail("read", joined(folder, name));
+      }
     }
     trail_.pop_back();
     if (mode_ != Mode::kCode && files_.size() == before && !path.empty()) {
@@ -105,12 +116,8 @@ class Walker {
     }
   }
 
-  void visit(std::string origin, std::string real, std::string path, const std::optional<IgnoreRules>& rules) {
-    struct stat status{};
-    if (lstat(origin.c_str(), &status) != 0) {
-      if (errno == ENOENT) return;
-      os::fail("read", origin);
-    }
+  void visit(std::string origin, struct stat status, std::string real, std::string path,
+             const std::optional<IgnoreRules>& rules) {
     if (S_ISLNK(status.st_mode)) {
       if (mode_ == Mode::kExact || stat(origin.c_str(), &status) != 0) return add_link(origin, path);
       real = os::real_path(origin);
@@ -229,6 +236,7 @@ std::vector<SourceFile> list_exactly(const std::string& folder, HashCache& hashe
 
 std::string listing_text(const std::vector<SourceFile>& files) {
   std::string listing;
+  listing.reserve(files.size() * 2 * kHashLength);
   for (const SourceFile& file : files) {
     char mark = file.executable ? 'x' : '-';
     if (file.kind != Kind::kFile) mark = file.kind == Kind::kLink ? 'l' : 'd';
