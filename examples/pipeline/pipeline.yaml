@@ -7,8 +7,8 @@ steps:
     outputs: [data]
 
   tune:
-    command: python3 train.py ${{ inputs.data }} ${{ outputs.model }} ${{ params }}
-    code: [train.py, network.py]
+    command: python3 fit.py ${{ inputs.data }} ${{ outputs.model }} ${{ params }}
+    code: [fit.py, network.py]
     inputs: {data: "${{ steps.prepare.outputs.data }}"}
     outputs: [model]
     objective: {metric: val_acc, goal: maximize}

@@ -34,7 +34,8 @@ def test_outputs_are_read_only_and_stand_alone(pipeline):
         ln -s ../tool deep/inside; ln -s "$raw/rows" outside; ln -s "$raw" folder; ln "$raw/rows" hard
     """
     pipeline.define(
-        a=step(make, inputs={"raw": {"path": "raw"}}), b=step('cp -a "$data/." "$out"; ln -sf "$data/tool" "$out"', inputs={"data": output_of("a")})
+        a=step(make, inputs={"raw": {"path": "raw"}}),
+        b=step('cp -a "$data/." "$out"; ln -sf "$data/tool" "$out"', inputs={"data": output_of("a")}),
     )
     pipeline.run()
     (pipeline.path / "raw/rows").write_text("edited")
