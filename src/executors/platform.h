@@ -53,6 +53,7 @@ struct HostStatus {
   //   kSignaled    out of memory, or the job failed: a failure
   //   kNotStarted  refused, or its image cannot be pulled: a failure
   std::optional<Exit> verdict;
+  bool returns = false;  // for kEnding with a verdict: kRequeued is to follow
 };
 
 // Where an executor's hosts keep trimtab's files.

@@ -105,6 +105,9 @@ void RemoteHost::carry_out(decltype(Order::what) what) {
   if (auto* command = std::get_if<AgentCommand>(&what)) {
     const bool is_urgent =
         std::holds_alternative<StartAttempt>(*command) || std::holds_alternative<StopAttempt>(*command);
+    // A trial's next attempt waits for the host's next run.
+    const auto* start = std::get_if<StartAttempt>(command);
+    if (start != nullptr && returns_ && start->from == 0 && !(visit_ && visit_->holds(start->key))) return;
     if (visit_) return visit_->send(std::move(*command));
     if (is_urgent && running_ && !retry_.pending() && !on_closed_) outpost_->turns().ask(*this, true);
   } else if (const auto* checkpoint = std::get_if<CollectCheckpoint>(&what); checkpoint != nullptr && visit_) {
@@ -145,7 +148,7 @@ void RemoteHost::on_status(const HostStatus& status) {
       pending_ = status.reason.empty() ? name_ + " has not started yet" : status.reason;
       return tell(Pending{pending_});
     case Phase::kEnding:
-      if (status.verdict && !doomed_) doom(*status.verdict, false);
+      if (status.verdict && !doomed_) doom(*status.verdict, status.returns);
       return;
     case Phase::kRunning:
       if (std::exchange(running_, true)) return;
@@ -166,8 +169,11 @@ void RemoteHost::on_status(const HostStatus& status) {
   running_ = false;
   if (is_salvage_host) return end_salvage();
   if (doomed_ && !returns_ && salvaging_) return;
-  doom(status.verdict.value_or(Exit{.cause = Exit::Cause::kLost, .detail = name_ + " has ended"}),
-       status.phase == Phase::kRequeued);
+  // Once the requeue was announced, the trial that it concerns may have made way for its own next attempt.
+  if (!returns_ || status.phase == Phase::kEnded) {
+    doom(status.verdict.value_or(Exit{.cause = Exit::Cause::kLost, .detail = name_ + " has ended"}),
+         status.phase == Phase::kRequeued);
+  }
   if (!visit_ || !visit_->is_welcomed() || outpost_->has_shared_folder()) return begin_salvage();
   patience_.start(kTimeToDrain, [this] { begin_salvage(); });
 }
@@ -214,9 +220,9 @@ void RemoteHost::close(std::function<void()> done) {
   if (on_closed_) return;
   on_closed_ = std::move(done);
   retry_.cancel();
-  const bool leaves_home = !outpost_->terms().on_demand || outpost_->homes_outlive_hosts();
+  // Also where its home goes with it: an agent that still holds records would sit out its pod's whole grace period.
   const bool may_answer = visit_ && (visit_->is_welcomed() || (failures_ == 0 && !outpost_->terms().on_demand));
-  if (!leaves_home || !may_answer) return patience_.start(0, [this] { remove(); });
+  if (!may_answer) return patience_.start(0, [this] { remove(); });
   patience_.start(kTimeToVacate, [this] { remove(); });
   visit_->vacate();
 }

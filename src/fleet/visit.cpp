@@ -69,6 +69,7 @@ void Visit::end(const Mishap& mishap) {
 
 void Visit::greet(os::Pipe stream) {
   const auto on_closed = [this](const std::string& reason) {
+    if (vacating_) return end({});
     end({.kind = Mishap::Kind::kConnection, .message = reason, .errors = courier_.agent_errors()});
   };
   link_ =
@@ -116,7 +117,7 @@ void Visit::on_welcome(Welcome welcome) {
   if (plan_.salvage) welcome.host.name.clear();
   tell(std::move(welcome));
   handlers_.on_welcome();
-  if (plan_.salvage && held_.empty()) end({});
+  if (plan_.salvage && held_.empty()) return finish_salvage();
   if (plan_.apart) log_timer_.start(kLogInterval, [this] { mirror_logs(); });
 }
 
@@ -142,6 +143,9 @@ void Visit::vacate() {
   log_timer_.cancel();
   if (link_) link_->vacate();
 }
+
+// A host that was made for the salvage clears the volume and exits. In a shared folder the job may yet return.
+void Visit::finish_salvage() { plan_.premises.outlives_host ? vacate() : end({}); }
 
 // ---- Commands
 
@@ -213,7 +217,7 @@ void Visit::end_unstarted(AttemptKey key, Exit exit) {
 void Visit::release(AttemptKey key) {
   preparing_.erase(key);
   held_.erase(key);
-  if (plan_.salvage && held_.empty()) return end({});
+  if (plan_.salvage && held_.empty()) return finish_salvage();
   if (collected_.erase(key) == 0) return;
   const auto next = held_.upper_bound(key);
   const bool goes_on =

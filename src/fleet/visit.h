@@ -51,6 +51,7 @@ class Visit {
   void vacate();
   [[nodiscard]] bool is_welcomed() const { return home_.has_value(); }
   [[nodiscard]] bool is_salvage() const { return plan_.salvage; }
+  [[nodiscard]] bool holds(AttemptKey key) const { return held_.contains(key); }
   // Whether ending it now would waste nothing.
   [[nodiscard]] bool is_at_rest() const { return is_welcomed() && !courier_.is_busy() && !vacating_; }
 
@@ -65,6 +66,7 @@ class Visit {
   void prepare(StartAttempt start);
   void launch(StartAttempt start);
   void release(AttemptKey key);
+  void finish_salvage();
   void end_unstarted(AttemptKey key, Exit exit);
   // `done` gets the failures that a new connection would not cure.
   void carry(std::function<void(shipping::RemoteHome&)> errand, std::function<void(const Mishap&)> done);

@@ -41,11 +41,12 @@ def make_image(name, tree, *, bare=False):
 
 
 def test_k8s_metrics_lost(project):
+    """With so long a grace, a pod that did not leave at once would be found left behind."""
     shell = """
         [ "$TRIMTAB_TRIAL_ID" = 1 ] && exec echo '{"loss": 1}'
         for step in $(seq 500); do report "\\"step\\": $step, \\"loss\\": $step"; done
     """
-    sweep(project, shell, limits={"trials": 2, "concurrency": 2})
+    sweep(project, shell, limits={"trials": 2, "concurrency": 2, "grace": "1h"})
     project.run()
     complete, silent = project.trials()
     assert complete["value"] == 500
@@ -94,6 +95,7 @@ def test_storage_keeps_what_a_pod_saved_while_no_controller_ran(project, cluster
     project.run()
     assert project.trials()[0]["value"] == 2
     assert steps(project) == [(1, 0), (2, 0), (3, 1)]
+    assert list(volume.glob("experiments/*/*")) == []
 
 
 def test_running_out_of_memory_fails_the_trial(project):

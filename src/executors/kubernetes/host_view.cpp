@@ -14,6 +14,7 @@ void HostView::see(Pod pod) {
   if (!pod_) warning_.clear();
   pod_ = std::move(pod);
   const HostStatus::Phase phase = pod_->status.phase;
+  pod_->status.returns = phase == HostStatus::Phase::kEnding && restarts_in_place_ && pod_->deleted;
   pod_ran_ = pod_ran_ || phase == HostStatus::Phase::kRunning || phase == HostStatus::Phase::kEnding;
   if (phase == HostStatus::Phase::kEnded) retire_pod(*pod_->status.verdict);
 }
@@ -70,6 +71,10 @@ std::vector<HostStatus> HostView::take_news(Millis now) {
     if (!has_ended() && is_news(std::exchange(reported_, status), status)) news.push_back(status);
   };
   if (ending_) add(*std::exchange(ending_, std::nullopt));
+  // A pod that is first seen on its way out can still be reached, and collected from.
+  const bool is_ending = pod_ && pod_->status.phase == HostStatus::Phase::kEnding;
+  if (is_ending && (!reported_ || reported_->phase == HostStatus::Phase::kPending))
+    add({.phase = HostStatus::Phase::kRunning});
   if (pod_ || workload_) add(current_status(now));
   return news;
 }

@@ -195,6 +195,9 @@ std::vector<HostStatus> JobRuns::observe(const Job& job, const std::function<std
   const bool ending = status.phase == Phase::kEnding;
   if (!restarts_) restarts_ = job.restarts - (ending && job.preempted ? 1 : 0);
   preempted_ = preempted_ || (ending && job.preempted);
+  if (ending && job.preempted && job.restarts > *restarts_) {
+    return {{.phase = Phase::kEnding, .verdict = verdict_on_requeue(job, "PREEMPTED"), .returns = true}};
+  }
   if (job.restarts <= *restarts_ || ending || job.is_over()) return {status};
 
   // The next run may have begun, and what it has written follows the last notice.

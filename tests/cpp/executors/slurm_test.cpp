@@ -75,7 +75,7 @@ TEST(SlurmJobs, AJobThatMayYetRunIsPendingWithItsReason) {
 TEST(SlurmJobs, EachRequeueIsReportedOnceWithItsOwnCause) {
   JobRuns runs;
   runs.begin_with_first();
-  EXPECT_EQ(observe(runs, "COMPLETING|1|2030-01-01|0|main|n1|None").at(0).phase, kEnding);
+  EXPECT_TRUE(observe(runs, "COMPLETING|1|2030-01-01|0|main|n1|None").at(0).returns);
   std::string output = notice(" DUE TO PREEMPTION");
   auto news = observe(runs, "PENDING|1|N/A|0|main||BeginTime", output);
   ASSERT_EQ(news.size(), 2);
