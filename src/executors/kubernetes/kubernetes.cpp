@@ -76,7 +76,8 @@ class KubernetesPlatform final : public Platform {
   }
 
   void list(const std::function<void(std::vector<std::string>)>& done) override {
-    poller_.then([this, done] { done(listed_names_); });
+    listers_.push_back(done);
+    poller_.within(0);
   }
 
  private:
@@ -133,6 +134,9 @@ class KubernetesPlatform final : public Platform {
       }
     });
     task.on_end = [this, listing](const os::Captured& call) {
+      std::vector<std::string> names;
+      for (const auto& [name, status] : listing->workloads) names.push_back(name);
+      for (const auto& done : std::exchange(listers_, {})) done(names);
       if (!call.succeeded()) return poller_.failed();
       take_listing(*listing);
       advance();
@@ -142,8 +146,6 @@ class KubernetesPlatform final : public Platform {
   }
 
   void take_listing(const Listing& listing) {
-    listed_names_.clear();
-    for (const auto& [name, status] : listing.workloads) listed_names_.push_back(name);
     bool wants_events = false;
     for (auto& [name, host] : hosts_) {
       const bool is_current = poller_.count() > host.stale_listings && host.manifest.empty();
@@ -282,7 +284,7 @@ class KubernetesPlatform final : public Platform {
   Millis advance_at_ = 0;
   std::optional<PodWatch> watch_;
   std::map<std::string, Host> hosts_;
-  std::vector<std::string> listed_names_;
+  std::vector<std::function<void(std::vector<std::string>)>> listers_;
   bool reading_events_ = false;
 };
 

@@ -52,13 +52,8 @@ class SlurmPlatform final : public Platform {
   }
 
   void list(const std::function<void(std::vector<std::string>)>& done) override {
-    poller_.then([this, done] {
-      std::vector<std::string> names;
-      for (const auto& [name, jobs] : queue_) {
-        if (!std::ranges::all_of(jobs, &Job::is_over)) names.push_back(name);
-      }
-      done(std::move(names));
-    });
+    listers_.push_back(done);
+    poller_.within(0);
   }
 
   std::vector<Remnant> remnants() override {
@@ -123,10 +118,12 @@ class SlurmPlatform final : public Platform {
         if (job.name.starts_with(prefix_)) queue_[job.name].push_back(std::move(job));
       }
       answered_polls_ = poller_.count();
+      answer_listers();
       advance_all();
       look_up_vanished();
       return;
     }
+    answer_listers();
     const std::string complaint = complaint_of(call, "squeue");
     for (const std::string& name : host_names()) {
       Host& host = hosts_.at(name);
@@ -138,6 +135,14 @@ class SlurmPlatform final : public Platform {
       }
     }
     poller_.failed();
+  }
+
+  void answer_listers() {
+    std::vector<std::string> names;
+    for (const auto& [name, jobs] : queue_) {
+      if (!std::ranges::all_of(jobs, &Job::is_over)) names.push_back(name);
+    }
+    for (const auto& done : std::exchange(listers_, {})) done(names);
   }
 
   // Slurm forgets a job minutes after its end. Accounting, which may be off or lag, and the job's output remain.
@@ -318,6 +323,7 @@ class SlurmPlatform final : public Platform {
   os::Timer cancel_timer_;
   std::map<std::string, Host> hosts_;
   std::map<std::string, std::vector<Job>> queue_;  // by name, as of the last poll
+  std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::int64_t answered_polls_ = 0;
   Millis last_change_ = 0;
   std::map<std::string, std::string> to_cancel_;  // job ids, each with its host's name unless it is a twin
