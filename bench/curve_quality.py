@@ -7,6 +7,7 @@ SUITE is a folder with suite.py, tasks/ and baselines/. Build the driver first:
 from __future__ import annotations
 
 import argparse
+import contextlib
 import fnmatch
 import importlib
 import json
@@ -48,47 +49,55 @@ def exchange(driver: subprocess.Popen[str], message: Any) -> Any:
     return json.loads(answer)
 
 
+def budget_of(suite: Any, task: Any) -> int:
+    return round(float(suite.FULL_RUNS * task.mean_steps))
+
+
+def trace_of(losses: list[float], suite: Any, task: Any) -> Any:
+    """The best value after each 1% of the budget. A run that has used up its space ends short of it."""
+    best = np.minimum.accumulate(losses)
+    marks = np.arange(1, suite.TRIALS + 1) * budget_of(suite, task) // suite.TRIALS - 1
+    return task.sign * best[np.minimum(marks, len(best) - 1)]
+
+
 def replay(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed: int) -> Any:
-    """The suite's `run_steps`, with pausing: the best value after each 1% of the budget."""
+    """The suite's `run_steps`, with pausing."""
     search, _, label = name.partition("+")
     if label not in (*SCHEDULERS, "none"):
         raise SystemExit(f"{name!r} is not SEARCHER+SCHEDULER with none or one of {', '.join(SCHEDULERS)}")
     scheduler = {"name": label} if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
     if label == "curve":  # a fit at every step would take most of the benchmark's time
         scheduler["interval"] = max(task.max_steps // 15, 1)
-    budget = round(suite.FULL_RUNS * task.mean_steps)
+    budget = budget_of(suite, task)
     request = {"space": task.space, "search": search, "scheduler": scheduler, "seed": seed, "budget": budget}
     answer = exchange(driver, request)
     used: set[int] = set()
     while "params" in answer:
         answer = exchange(driver, (task.sign * task.curve(answer["params"], used)).tolist())
-    best = np.minimum.accumulate(answer["losses"])
-    marks = np.arange(1, suite.TRIALS + 1) * budget // suite.TRIALS - 1
-    return task.sign * best[np.minimum(marks, len(best) - 1)]
+    return trace_of(answer["losses"], suite, task)
 
 
-class StudyOptimiser:
-    """A Study with its defaults and no max_step, as the suite's own loop takes it."""
+def study(suite: Any, task: Any, seed: int) -> Any:
+    """The same through a Study with `scheduler="auto"`, which is not told max_step."""
+    import trimtab
 
-    def __init__(self, space: dict[str, Any], direction: str, seed: int) -> None:
-        import trimtab
-
-        self._study = trimtab.Study(space, goal=direction, scheduler="auto", seed=seed)
-
-    def ask(self) -> Any:
-        self._trial = self._study.ask()
-        return self._trial.params
-
-    def should_stop(self, step: int, value: float, _max_steps: int) -> bool:
-        return self._study.report(self._trial, step, value)
-
-    def tell(self, _params: Any, value: float) -> None:
-        self._study.tell(self._trial, value)
+    sweep = trimtab.Study(task.space, goal=task.direction, scheduler="auto", seed=seed)
+    losses: list[float] = []
+    used: set[int] = set()
+    with contextlib.suppress(trimtab.SpaceExhausted):
+        while len(losses) < budget_of(suite, task):
+            trial, start = sweep.ask(), len(losses)
+            for step, value in enumerate(task.curve(trial.params, used).tolist(), 1):
+                losses.append(task.sign * value)
+                if sweep.report(trial, step, value):
+                    break
+            sweep.tell(trial, task.sign * min(losses[start:]))
+    return trace_of(losses, suite, task)
 
 
 def run(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed: int) -> Any:
     if name == "study":
-        return suite.run_steps(task, StudyOptimiser, seed)
+        return study(suite, task, seed)
     if name in suite.OPTIMISERS:
         return suite.run_steps(task, suite.OPTIMISERS[name], seed)
     return replay(driver, suite, task, name, seed)
