@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
@@ -55,8 +57,10 @@ def _warn_of_pairs(space: object) -> None:
             warnings.warn(message, stacklevel=3)
 
 
-def _id_of(trial: StudyTrial | int) -> int:
-    return trial.id if isinstance(trial, StudyTrial) else operator.index(trial)
+def _close_if_possible(core: _native.Study) -> None:
+    """A forked child, or a disk that has gone, cannot; the next study continues all the same."""
+    with contextlib.suppress(ValueError, OSError):
+        core.close()
 
 
 class Study:
@@ -105,6 +109,9 @@ class Study:
                 "dir": folder,
             }
         )
+        self._asked: dict[int, dict[str, Any]] = {}
+        if folder is not None:
+            weakref.finalize(self, _close_if_possible, self._core)
 
     def ask(self) -> StudyTrial:
         """The next trial to run: one that was added or left unfinished, or else a new one.
@@ -115,11 +122,12 @@ class Study:
         fields = self._core.ask()
         if fields is None:
             raise SpaceExhausted("every point has been tried; the searcher's option 'repeats' allows them again")
+        self._asked[fields["id"]] = fields["params"]
         return StudyTrial(**fields)
 
     def report(self, trial: StudyTrial | int, step: int, value: Outcome) -> bool:
         """Records a value on the way, after `step` steps. True means that the scheduler has ended the trial."""
-        return self._core.report(_id_of(trial), operator.index(step), self._metrics_of(value))
+        return self._core.report(self._id_of(trial), operator.index(step), self._metrics_of(value))
 
     def tell(
         self, trial: StudyTrial | int, value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
@@ -128,15 +136,15 @@ class Study:
 
         Without a value its reports stand, and if there are none it has failed. NaN is kept and ranks last.
         """
-        return StudyTrial(**self._core.tell(_id_of(trial), self._metrics_of(value, metrics)))
+        return StudyTrial(**self._core.tell(self._id_of(trial), self._metrics_of(value, metrics)))
 
     def fail(self, trial: StudyTrial | int, reason: object = "failed") -> StudyTrial:
         """Ends a trial that gave no result. The searcher takes this as evidence against its region."""
-        return StudyTrial(**self._core.fail(_id_of(trial), str(reason)))
+        return StudyTrial(**self._core.fail(self._id_of(trial), str(reason)))
 
     def cancel(self, trial: StudyTrial | int, reason: object = "canceled by the user") -> StudyTrial:
         """Ends a trial without holding it against its parameters."""
-        return StudyTrial(**self._core.cancel(_id_of(trial), str(reason)))
+        return StudyTrial(**self._core.cancel(self._id_of(trial), str(reason)))
 
     def add(
         self, params: Mapping[str, Any], value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
@@ -189,6 +197,13 @@ class Study:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _id_of(self, trial: StudyTrial | int) -> int:
+        if not isinstance(trial, StudyTrial):
+            return operator.index(trial)
+        if self._asked.get(trial.id, trial.params) != trial.params:
+            raise ValueError(f"this is another study's trial {trial.id}; add() records a result from elsewhere")
+        return trial.id
 
     def _metrics_of(self, value: Any, metrics: Mapping[str, Any] | None = None) -> dict[str, Any]:
         if hasattr(value, "tolist"):

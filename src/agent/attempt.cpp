@@ -87,8 +87,8 @@ void Attempt::restore(const Launch& launch) {
   const std::string stored = layout::checkpoint_dir(home::kHere, launch.restore);
   if (!is_checkpoint_id(launch.restore) || !os::exists(stored)) {
     collect({.cause = Cause::kNotStarted,
-             .detail = "the checkpoint " + launch.restore +
-                       " that it continues from is missing: " + os::absolute_path(stored)});
+             .detail = "the checkpoint " + launch.restore + " that it continues from is missing: " +
+                       os::absolute_path(stored) + "; `trimtab retry` goes on without it"});
     return;
   }
   services_->workers->run([id = launch.restore, key = spool_.key()] { restore_checkpoint(id, key); },

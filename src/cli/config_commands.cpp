@@ -60,7 +60,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   print("\nSamples:\n");
   for (const Value& params : samples.items()) print(indented(brief_pairs(params), "  "));
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
-  print("\nThe first would run:\n" +
+  print("\nThe first sample would run:\n" +
         indented(display_command(spec, {{}, samples.items().front(), trial_dir, loaded.folder}), "  "));
 }
 

@@ -135,6 +135,9 @@ int export_command(const Arguments& arguments) {
   if (output.empty()) {
     print_verbatim(text);
   } else {
+    if (os::absolute_path(output) == views.experiment().configuration().file) {
+      arguments.refuse(output + " is the sweep's config: name another file");
+    }
     os::write_file(output, text);
     print_note(fmt::format("Wrote {} to {}", count_of(views.experiment().next_id(), "trial"), output));
   }

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "os/file.h"
 #include "pipeline/run_record.h"
+#include "store/journal.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
@@ -59,7 +60,7 @@ std::string only_experiment_in(const std::string& folder) {
 std::string experiment_of_file(const Arguments& arguments, const std::string& file) {
   const std::string path = os::absolute_path(file);
   if (os::file_name(path) == os::file_name(journal_path(""))) return os::parent_path(path);
-  std::string state_dir = state_dir_for(arguments, os::parent_path(path), sweep_name(file));
+  std::string state_dir = state_dir_for(arguments, os::parent_path(path), name_in(file));
   if (holds_state(state_dir)) return state_dir;
   throw InputError(
       fmt::format("{} has not been run yet (there is no {}): start it with `trimtab run {}`, "
@@ -68,6 +69,21 @@ std::string experiment_of_file(const Arguments& arguments, const std::string& fi
 }
 
 }  // namespace
+
+std::string name_in(const std::string& file) {
+  try {
+    return sweep_name(file);
+  } catch (const InputError&) {
+    const std::string path = os::absolute_path(file);
+    for (const std::string& state_dir : experiments_in(os::parent_path(path))) {
+      if (!is_state_folder(state_dir)) continue;
+      const Experiment outline = Journal::open_to_read(state_dir).load_without_trials();
+      if (outline.is_configured() && os::file_name(outline.configuration().file) == os::file_name(path))
+        return os::file_name(state_dir);
+    }
+    throw;
+  }
+}
 
 Target target_alone(const Arguments& arguments) {
   if (arguments.words.size() > 1) arguments.refuse(fmt::format("'{}' is one word too many", arguments.words[1]));

@@ -28,6 +28,9 @@ std::string locate_state(const Arguments& arguments, const Target& target);
 // The same for one experiment. In a pipeline that is the step that --step names, or else its only sweep or step.
 std::string locate(const Arguments& arguments, const Target& target);
 
+// The name of a config's sweep. A file that is broken at the moment still finds the experiment that it last ran.
+std::string name_in(const std::string& file);
+
 // Where a sweep of this name keeps its state, whether or not it exists.
 std::string state_dir_for(const Arguments& arguments, const std::string& folder, const std::string& name);
 

@@ -20,6 +20,16 @@
 namespace trimtab {
 namespace {
 
+// The config of the working directory's one sweep, if it lies there too.
+std::optional<std::string> config_to_continue() {
+  const std::vector<std::string> found = experiments_in(os::current_directory());
+  if (found.size() != 1 || !is_state_folder(found.front())) return std::nullopt;
+  const Experiment outline = Journal::open_to_read(found.front()).load_without_trials();
+  if (!outline.is_configured() || outline.configuration().file.empty()) return std::nullopt;
+  const std::string file = os::file_name(outline.configuration().file);
+  return os::is_file(file) && name_in(file) == outline.spec().name ? std::optional(file) : std::nullopt;
+}
+
 LoadedConfig load(const Arguments& arguments) {
   InlineSweep sweep{.command = arguments.program, .overrides = overrides_in(arguments)};
   for (const auto& [flag, text] : arguments.flags) {
@@ -35,6 +45,9 @@ LoadedConfig load(const Arguments& arguments) {
                     arguments.words.front()));
   }
   if (is_inline) return load_inline(sweep, all_schemas());
+  if (const auto file = arguments.words.empty() && !arguments.has("dir") ? config_to_continue() : std::nullopt) {
+    return load_config(*file, all_schemas(), sweep.overrides);
+  }
   if (arguments.words.size() != 1) arguments.refuse("name one config file; `trimtab init` writes a starter");
   return load_config(arguments.words.front(), all_schemas(), sweep.overrides);
 }

@@ -12,6 +12,7 @@
 #include "controller/steer.h"
 #include "controller/views.h"
 #include "core/error.h"
+#include "core/layout.h"
 #include "os/file.h"
 #include "pipeline/runner.h"
 
@@ -30,7 +31,7 @@ Experiment outline_of(const std::string& state_dir) {
 std::optional<LoadedSpec> unborn_sweep(const Arguments& arguments, const Target& target) {
   if (!os::is_file(target.experiment)) return std::nullopt;
   const std::string folder = os::parent_path(os::absolute_path(target.experiment));
-  const std::string state_dir = state_dir_for(arguments, folder, sweep_name(target.experiment));
+  const std::string state_dir = state_dir_for(arguments, folder, name_in(target.experiment));
   if (is_pipeline_folder(state_dir)) return std::nullopt;
   if (is_state_folder(state_dir) && Journal::open_to_read(state_dir).load_without_trials().is_configured())
     return std::nullopt;
@@ -45,13 +46,28 @@ std::pair<std::string, Steered> steer_or_create(const Arguments& arguments, cons
   const std::string state_dir =
       unborn ? state_dir_for(arguments, unborn->folder, unborn->spec.name) : locate(arguments, target);
   const Value request = make_request(unborn ? unborn->spec : outline_of(state_dir).spec());
-  if (unborn) create_experiment(state_dir, *unborn);
+  if (unborn) {
+    create_experiment(state_dir, *unborn);
+    print_note("This sweep had not been run, so its state is new: " + display_path(state_dir));
+  }
   return {state_dir, steer_experiment(state_dir, request)};
 }
 
 Steered steer(const std::string& state_dir, const Value& request) {
   outline_of(state_dir);
   return steer_experiment(state_dir, request);
+}
+
+std::vector<CheckpointId> missing_checkpoints(const std::string& state_dir) {
+  const Experiment experiment = Journal::open_to_read(state_dir).load();
+  std::vector<CheckpointId> missing;
+  for (const Trial& trial : experiment.trials()) {
+    for (const Checkpoint& checkpoint : trial.checkpoints) {
+      if (!checkpoint.uncollected && !os::exists(layout::checkpoint_dir(state_dir, checkpoint.id)))
+        missing.push_back(checkpoint.id);
+    }
+  }
+  return missing;
 }
 
 std::string listed(const Value& ids) {
@@ -78,9 +94,13 @@ int conclude(const Arguments& arguments, const Steered& steered, const std::stri
 int add_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
   const auto [state_dir, steered] = steer_or_create(arguments, target, [&target](const Spec& spec) {
-    const Params given = parse_assignments(spec.space, target.rest);
-    Random random(static_cast<std::uint64_t>(os::now_ms()));
-    return add_request(spec.space.complete(given, &random));
+    try {
+      Random random(static_cast<std::uint64_t>(os::now_ms()));
+      return add_request(spec.space.complete(parse_assignments(spec.space, target.rest), &random));
+    } catch (const InputError& error) {
+      throw InputError(std::string(error.what()) +
+                       "\nA change to the file's space holds from the next `trimtab run` on.");
+    }
   });
   const Views views(state_dir);
   const Trial& trial = views.experiment().trial(steered.trials.items().front().as_int());
@@ -100,7 +120,8 @@ int cancel_command(const Arguments& arguments) {
 
 int retry_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, kAnyNumber);
-  const Steered steered = steer(locate(arguments, target), retry_request(ids_of(target)));
+  const std::string state_dir = locate(arguments, target);
+  const Steered steered = steer(state_dir, retry_request(ids_of(target), missing_checkpoints(state_dir)));
   if (steered.trials.items().empty()) return conclude(arguments, steered, "No trial has failed or timed out.");
   return conclude(arguments, steered, "Queued " + listed(steered.trials) + " again." + when_it_applies(steered));
 }

@@ -83,7 +83,7 @@ Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignment
 }
 
 std::string starter_config() {
-  return R"(# A sweep. `trimtab check` shows what it means, and `trimtab run` runs it.
+  return R"(# A sweep. `trimtab check FILE` shows what it means, and `trimtab run FILE` runs it.
 
 # What one trial runs. Put your own program here, such as:
 #   command: python train.py --lr ${{ params.lr }} --layers ${{ params.layers }}

@@ -28,23 +28,49 @@ void forget_setting(std::vector<Setting>& settings, const std::string& key) {
   std::erase_if(settings, [&key](const Setting& setting) { return key_of(setting.assignment) == key; });
 }
 
-std::vector<std::string> carry_settings(Configuration& next, std::vector<Setting> settings,
-                                        const ConfigChoices& choices) {
-  for (const std::string& assignment : choices.overrides) forget_setting(settings, key_of(assignment));
-  std::erase_if(settings, [&next](const Setting& setting) {
-    return value_at(next.spec, key_of(setting.assignment)) != setting.in_file;
-  });
-  if (settings.empty()) return {};
+std::optional<std::string> override_of(const Configuration& configuration, const std::string& key) {
+  std::optional<std::string> last;
+  for (const std::string& assignment : configuration.overrides) {
+    if (key_of(assignment) == key) last = assignment;
+  }
+  return last;
+}
+
+// A flag that is merely repeated, or left off, says nothing new.
+bool is_superseded(const Setting& setting, const Configuration& previous, const Configuration& next) {
+  const std::string key = key_of(setting.assignment);
+  if (const auto flag = override_of(next, key)) return flag != override_of(previous, key);
+  return !override_of(previous, key) && value_at(next.spec, key) != setting.in_file;
+}
+
+std::vector<std::string> carry_settings(const Configuration& previous, Configuration& next) {
+  std::vector<std::string> notes;
   std::vector<std::string> assignments;
-  assignments.reserve(settings.size());
-  for (const Setting& setting : settings) assignments.push_back(setting.assignment);
+  for (const Setting& setting : previous.settings) {
+    if (is_superseded(setting, previous, next)) {
+      notes.push_back("dropping " + setting.assignment +
+                      " from `trimtab set`: the config or a flag has changed that key");
+    } else {
+      assignments.push_back(setting.assignment);
+      next.settings.push_back({setting.assignment, value_at(next.spec, key_of(setting.assignment))});
+    }
+  }
+  if (assignments.empty()) return notes;
+  const std::string kept = join(assignments, " ") + " from `trimtab set`";
   try {
     next.spec = apply_settings(next.spec, assignments, all_schemas());
   } catch (const InputError&) {
-    return {"dropping " + join(assignments, " ") + " from `trimtab set`: it does not fit the config any more"};
+    next.settings.clear();
+    notes.push_back("dropping " + kept + ": it does not fit the config any more");
+    return notes;
   }
-  next.settings = std::move(settings);
-  return {"keeping " + join(assignments, " ") + " from `trimtab set`, until the config changes that key"};
+  try {
+    check_resources(next.spec);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}\nThat is with {}; another `trimtab set` changes it.", error.what(), kept));
+  }
+  notes.push_back("keeping " + kept + ", until the config or a flag changes that key");
+  return notes;
 }
 
 // A running trial may have results that are not collected yet.
@@ -105,7 +131,8 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
                                                             .meaning = std::move(meaning.ingredients),
                                                             .code_dir = meaning.working_dir_in_state,
                                                             .folder = loaded.folder,
-                                                            .file = loaded.file});
+                                                            .file = loaded.file,
+                                                            .overrides = choices.overrides});
   if (!experiment.is_configured()) {
     next->experiment_id = new_experiment_id();
     next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
@@ -121,12 +148,13 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
       choices.meaning != nullptr ? std::vector<std::string>() : meaning_differences(previous.meaning, next->meaning);
   const bool results_at_stake = !changes.empty() && has_results(experiment);
   if (results_at_stake && !choices.accept_changes) {
-    throw InputError(
-        fmt::format("'{}' has results, and these changes may alter what a result means:\n  {}\n"
-                    "Add --accept-changes to go on with the old results, or --fresh to set them aside and start anew.",
-                    loaded.spec.name, join(changes, "\n  ")));
+    throw InputError(fmt::format(
+        "'{}' has results, and these changes may alter what a result means:\n  {}\n"
+        "Add --accept-changes to go on with the old results, or --fresh to set them aside and start anew.{}",
+        loaded.spec.name, join(changes, "\n  "),
+        next->code_dir.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
-  std::vector<std::string> notes = carry_settings(*next, previous.settings, choices);
+  std::vector<std::string> notes = carry_settings(previous, *next);
   engine.configure({next, results_at_stake ? changes : std::vector<std::string>()});
   if (results_at_stake) {
     notes.push_back("accepted: " + join(changes, "; "));

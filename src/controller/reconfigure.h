@@ -18,7 +18,7 @@ void check_algorithms(const Spec& spec);
 void check_resources(const Spec& spec);
 
 struct ConfigChoices {
-  std::vector<std::string> overrides;  // from flags; they outrank earlier settings
+  std::vector<std::string> overrides;  // from flags; new ones outrank earlier settings
   bool accept_changes = false;
   const Meaning* meaning = nullptr;  // from a pipeline, which keeps a state folder for each meaning
 };

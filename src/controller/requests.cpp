@@ -1,5 +1,9 @@
 #include "controller/requests.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "controller/reconfigure.h"
 #include "core/error.h"
 
@@ -22,14 +26,30 @@ std::vector<PastTrial> past_trials_in(const Value& request) {
   return trials;
 }
 
+std::vector<TrialId> retry(Recorder& recorder, const Value& request) {
+  std::vector<TrialId> ids = retry_trials(recorder, ids_in(request));
+  const std::vector<CheckpointId> missing = request["missing"].strings();
+  for (const TrialId id : ids) {
+    const auto next_start = [&] { return restore_point(recorder.experiment(), recorder.experiment().trial(id)); };
+    for (auto from = next_start(); from.checkpoint != nullptr && std::ranges::count(missing, from.checkpoint->id) > 0;
+         from = next_start()) {
+      recorder.record(id,
+                      Remarked{fmt::format("it is retried without the checkpoint from step {}, whose folder is gone",
+                                           from.checkpoint->step)});
+      recorder.release(recorder.experiment().trial(from.owner), *from.checkpoint);
+    }
+  }
+  return ids;
+}
+
 }  // namespace
 
 Value add_request(const Params& params) { return Value::map({{"do", "add"}, {"params", params}}); }
 Value cancel_request(const std::vector<TrialId>& ids) {
   return Value::map({{"do", "cancel"}, {"ids", Value::list_of(ids)}});
 }
-Value retry_request(const std::vector<TrialId>& ids) {
-  return Value::map({{"do", "retry"}, {"ids", Value::list_of(ids)}});
+Value retry_request(const std::vector<TrialId>& ids, const std::vector<CheckpointId>& missing) {
+  return Value::map({{"do", "retry"}, {"ids", Value::list_of(ids)}, {"missing", Value::list_of(missing)}});
 }
 Value stop_request() { return Value::map({{"do", "stop"}}); }
 
@@ -58,7 +78,7 @@ Value carry_out(Engine& engine, const Value& request) {
   }
   if (action == "add") return Value::list({add_trial(recorder, request.at("params")).id});
   if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
-  if (action == "retry") return Value::list_of(retry_trials(recorder, ids_in(request)));
+  if (action == "retry") return Value::list_of(retry(recorder, request));
   if (action == "import") {
     return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string()));
   }

@@ -12,7 +12,8 @@ namespace trimtab {
 
 Value add_request(const Params& params);
 Value cancel_request(const std::vector<TrialId>& ids);
-Value retry_request(const std::vector<TrialId>& ids);
+// `missing` are checkpoints whose folders are gone. The retried trials go back behind them.
+Value retry_request(const std::vector<TrialId>& ids, const std::vector<CheckpointId>& missing = {});
 Value import_request(const std::vector<PastTrial>& trials, const std::string& origin);
 Value set_request(const std::vector<std::string>& assignments);
 Value stop_request();

@@ -1,7 +1,5 @@
 #include "controller/steer.h"
 
-#include <algorithm>
-
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
@@ -62,10 +60,7 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded) {
 void end_all_trials(const std::string& state_dir) {
   try {
     const Experiment experiment = Journal::open_to_read(state_dir).load();
-    const bool runs_elsewhere = std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
-      return trial.open_attempt() != nullptr && !trial.open_attempt()->placement.executor.empty();
-    });
-    if (runs_elsewhere) steer_here(state_dir, stop_request());
+    if (experiment.count(TrialState::kRunning) > 0) steer_here(state_dir, stop_request());
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a damaged journal is a reason to start anew
   }
   dismiss_agent(state_dir);

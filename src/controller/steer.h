@@ -18,7 +18,7 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded);
 // A request to stop returns once the trials have ended.
 Steered steer_experiment(const std::string& state_dir, const Value& request);
 
-// Ends the trials that outlived their controller, wherever they run. The caller holds the state folder.
+// Ends and collects the trials that outlived their controller, wherever they run. The caller holds the state folder.
 void end_all_trials(const std::string& state_dir);
 
 }  // namespace trimtab

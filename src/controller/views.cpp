@@ -153,13 +153,15 @@ Value Views::warnings() const {
         fmt::format("{} {} (see trial {})", count_of(count, "trial"), what, std::ranges::find_if(all, applies)->id));
   };
   warn_of(
-      [](const Trial& trial) {
+      [&](const Trial& trial) {
+        if (trial.is_concluded()) return !spec().is_plain_step() && !trial.result.value(objective);
         const bool failed_itself = trial.state == TrialState::kFailed && !trial.attempts.empty();
         return failed_itself && trial.attempts.back().end.value_or(AttemptEnd{}).exit_code == 0;
       },
       "ended without " + objective.metric);
-  warn_of([&](const Trial& trial) { return trial.is_concluded() && std::isnan(first_loss(trial.result, spec())); },
-          "ended with " + objective.metric + " NaN");
+  warn_of(
+      [&](const Trial& trial) { return trial.is_concluded() && std::isnan(trial.result.value(objective).value_or(0)); },
+      "ended with " + objective.metric + " NaN");
   warn_of([](const Trial& trial) { return !trial.remarks.empty(); }, "had warnings");
   for (const auto& [host, trouble] : experiment_.status().troubles) {
     if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));

@@ -27,6 +27,7 @@ struct Configuration {
   std::string folder;     // where the config was at the latest run
   std::string file;
   std::vector<Setting> settings;
+  std::vector<std::string> overrides;       // the latest run's flags, as KEY=VALUE
   std::vector<Component> former_executors;  // no longer in the spec, but trials were running there
 };
 

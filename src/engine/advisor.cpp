@@ -89,7 +89,8 @@ std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuratio
 SchedulerTraits scheduler_traits(const Configuration& configuration) {
   const auto scheduler = scheduler_for(configuration);
   if (!scheduler) return {};
-  return {true, scheduler->decision_steps(), scheduler->population(), scheduler->clones()};
+  return {true, scheduler->decision_steps(), scheduler->population(), scheduler->clones(),
+          configuration.spec.scheduler.options["max_step"].maybe_int()};
 }
 
 }  // namespace trimtab

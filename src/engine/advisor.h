@@ -28,6 +28,7 @@ struct SchedulerTraits {
   DecisionSteps decision_steps;
   std::optional<std::int64_t> population;
   bool clones = false;
+  std::optional<std::int64_t> max_step;
 };
 
 SchedulerTraits scheduler_traits(const Configuration& configuration);

@@ -1,5 +1,7 @@
 #include "engine/attempts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -101,12 +103,20 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
   Reported reported{.attempt = record.key.attempt, .metrics = flatten_metrics(std::move(report.metrics))};
   // A bare checkpoint belongs to the step that was reported last.
   const bool advances = !reported.metrics.members().empty() || !report.checkpoint || trial.result.step == 0;
-  const std::int64_t step = reported.step = report.step.value_or(trial.result.step + (advances ? 1 : 0));
+  const std::int64_t next_step = trial.result.step + (advances && trial.result.step < INT64_MAX ? 1 : 0);
+  const std::int64_t step = reported.step = report.step.value_or(next_step);
   if (report.checkpoint) {
     reported.checkpoint = report.checkpoint->id;
     reported.checkpoint_bytes = report.checkpoint->bytes;
   }
 
+  // What counts must not depend on whether the scheduler's answer came before this report.
+  const std::int64_t judged = trial.result.decision_step;
+  if (!attempt.final_step && scheduler_->max_step && judged >= *scheduler_->max_step && step > trial.result.step) {
+    const std::string reason =
+        fmt::format("{}: at step {}, it has reached max_step", recorder_->spec().scheduler.name, judged);
+    recorder_->record_at(record.time, trial.id, FinalStep{trial.result.step, reason});
+  }
   const bool counts = trial.counts(record.key.attempt, step);
   const auto value = counts && scheduler_->present ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
   const bool decisive = value && scheduler_->decision_steps.reached(trial.result.decision_step, step);

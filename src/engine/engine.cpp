@@ -140,6 +140,7 @@ bool Engine::is_giving_up() const { return !has_success_ && failures_ >= experim
 
 Fit Engine::find_slot(const Trial* next) {
   if (is_giving_up()) {
+    if (recorder_.running().empty()) return {};
     return {
         .obstacle = fmt::format(
             "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};

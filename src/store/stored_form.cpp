@@ -32,7 +32,7 @@ void fields(Of<Origin> auto& it, auto field) { FIELD(parent); FIELD(replaces); F
 void fields(Of<Setting> auto& it, auto field) { FIELD(assignment); FIELD(in_file); }
 void fields(Of<Configuration> auto& it, auto field) {
   FIELD(experiment_id); FIELD(spec); FIELD(seed); FIELD(meaning); FIELD(code_dir); FIELD(folder); FIELD(file);
-  FIELD(settings); FIELD(former_executors);
+  FIELD(settings); FIELD(overrides); FIELD(former_executors);
 }
 
 void fields(Of<Configured> auto& it, auto field) { FIELD(configuration); FIELD(accepted_changes); }

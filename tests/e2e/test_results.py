@@ -147,3 +147,13 @@ def test_the_pareto_front_leaves_out_what_is_beaten_in_every_objective(project):
     in_turn(project, *(f'report \'"loss": {loss}, "speed": {speed}\'' for loss, speed in points), objective=objectives)
     project.run()
     assert [trial["values"] for trial in project.json("best", "--pareto")] == [[1, 1], [2, 5], [4, 9]]
+
+
+def test_steps_past_the_last_do_not_count_however_fast_they_come(project):
+    burst = "".join(f'{{"loss": {step}}}\\n' for step in range(1, 7))
+    project.sweep(
+        shell=f"printf '{burst}' >> $TRIMTAB_METRICS", scheduler={"name": "asha", "max_step": 3}, limits={"trials": 1}
+    )
+    project.run()
+    assert [(trial["state"], trial["value"], trial["step"]) for trial in project.trials()] == [("succeeded", 3, 3)]
+    assert [report["counts"] for report in project.json("metrics", 0)] == [True] * 3 + [False] * 3

@@ -1,5 +1,6 @@
 """Changing a sweep while it runs, and between runs."""
 
+import shutil
 import signal
 
 import pytest
@@ -146,3 +147,64 @@ def test_a_detached_run_goes_on_after_its_command_returns(project):
     wait_until(lambda: not project.processes())
     assert project.states() == ["succeeded"]
     assert "Best: trial 0" in (project.state / "controller.log").read_text()
+
+
+def test_a_setting_outlasts_a_flag_that_is_repeated_or_left_off(project):
+    project.sweep(shell=REPORT_X, limits={"trials": 2})
+    project.run("--trials", 3)
+    project.cli("set", "limits.trials=5")
+    for flags in (["--trials", 3], [], []):
+        assert "keeping limits.trials=5" in project.run(*flags).stderr
+    assert len(project.trials()) == 5
+    assert "dropping limits.trials=5" in project.run("--trials", 6).stderr
+    assert len(project.trials()) == 6
+
+
+def test_an_impossible_setting_is_refused_at_the_start(project):
+    project.sweep(shell=REPORT_X, limits={"trials": 1})
+    project.cli("set", "sweep.yaml", "resources.cpus=100000")
+    assert "another `trimtab set`" in project.run(code=2).stderr
+    project.cli("set", "resources.cpus=1")
+    project.cli("run")
+    assert project.states() == ["succeeded"]
+
+
+def test_a_config_that_is_being_edited_still_names_its_experiment(project):
+    config = project.sweep(shell=REPORT_X, limits={"trials": 1}, name="other")
+    project.run()
+    project.cli("export", "-o", "sweep.yaml", code=2)
+    config.write_text(config.read_text() + "\nbad: [")
+    assert project.json("status", "sweep.yaml")["name"] == "other"
+
+
+def test_a_retry_goes_on_without_a_checkpoint_that_was_deleted(project):
+    project.sweep(
+        python="""
+        with trimtab.checkpoint() as path:
+            open(path + "/weights", "w").close()
+        trimtab.report(step=1, loss=1)
+        sys.exit(not os.path.exists("mended"))
+        """,
+        limits={"trials": 1},
+    )
+    project.run(code=1)
+    shutil.rmtree(project.state / "checkpoints")
+    project.touch("mended")
+    project.cli("retry")
+    project.run()
+    (trial,) = project.trials()
+    assert (trial["state"], trial["attempts"][1]["from_step"]) == ("succeeded", 0)
+    assert "folder is gone" in trial["warnings"][0]
+
+
+def test_starting_afresh_keeps_what_the_trials_reported_without_a_controller(project):
+    project.sweep(shell=f"touch started; await_file go; {REPORT_X}; touch done", limits={"trials": 1})
+    run = project.start()
+    wait_until((project.path / "started").exists)
+    project.kill([run.pid])
+    run.wait()
+    project.touch("go")
+    wait_until((project.path / "done").exists)
+    project.run("--fresh")
+    (earlier,) = project.json("trials", project.state / "earlier/1")
+    assert earlier["value"] == earlier["params"]["x"]

@@ -274,3 +274,11 @@ def test_nni_mistakes_come_at_once():
     space = {"a": nni("qloguniform", 1, 30, 10), "b": nni("unifrom", 0, 1), "c": nni("randint", 3, 3), "d": UNIT}
     with pytest.raises(ValueError, match=r"(?s)multiples of q.*did you mean 'uniform'.*upper end.*one form"):
         trimtab.Study(space)
+
+
+def test_another_studys_trial_is_refused():
+    ours, theirs = (trimtab.Study({"x": {"type": "float", "low": low, "high": low + 1}}) for low in (0, 5))
+    ours.ask()
+    with pytest.raises(ValueError, match="another study's"):
+        ours.tell(theirs.ask(), 7)
+    assert ours.trials[0].value is None
