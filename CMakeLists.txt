@@ -3,7 +3,7 @@ project(trimtab VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRIMTAB_TESTS "Build the C++ tests" OFF)
 option(TRIMTAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(TRIMTAB_UNITY "Compile the files of each folder in batches" OFF)
+option(TRIMTAB_UNITY "Compile the files of each folder in batches" ON)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Toolchain)

@@ -1,5 +1,5 @@
-# With TRIMTAB_UNITY, a target's files are compiled many at a time. Unoptimised, and in clang-tidy, most of the time
-# goes into library headers and their templates, which a batch pays for once.
+# With TRIMTAB_UNITY, a target's files are compiled many at a time. Most of the time goes into library headers and
+# their templates, which a batch pays for once. Without it, an edit to one file rebuilds faster.
 
 # What a file declares at the left margin of its anonymous namespaces.
 function(trimtab_local_names file result)
@@ -24,7 +24,7 @@ function(trimtab_unity target)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # A variable may have the name of something in another file. The release build checks each file alone.
+  # A variable may have the name of something in another file.
   target_compile_options(${target} PRIVATE -Wno-shadow)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
