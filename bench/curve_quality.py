@@ -65,7 +65,9 @@ def replay(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed
     search, _, label = name.partition("+")
     if label not in (*SCHEDULERS, "none"):
         raise SystemExit(f"{name!r} is not SEARCHER+SCHEDULER with none or one of {', '.join(SCHEDULERS)}")
-    scheduler = {"name": label} if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
+    scheduler: dict[str, Any] = (
+        {"name": label} if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
+    )
     if label == "curve":  # a fit at every step would take most of the benchmark's time
         scheduler["interval"] = max(task.max_steps // 15, 1)
     budget = budget_of(suite, task)
