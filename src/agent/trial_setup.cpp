@@ -72,6 +72,9 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
 std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
   Variables variables;
   for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
+  // Those of a job that trimtab itself runs in would have the SDK and the loader take each trial for one of its
+  // workers.
+  for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK"}) variables.erase(name);
   const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
   for (const auto& [name, text] : launch.env) variables[name] = text;
   for (const auto& [name, text] : launch.env_defaults) variables.emplace(name, text);

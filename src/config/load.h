@@ -15,6 +15,9 @@ struct Schemas {
   std::span<const ComponentSchema> searchers;
   std::span<const ComponentSchema> schedulers;
   std::span<const ComponentSchema> executors;
+  // For what no schema can say, such as options that contradict each other. Each throws InputError; both may be null.
+  void (*try_searcher)(const Spec&) = nullptr;
+  void (*try_scheduler)(const Spec&) = nullptr;
 };
 
 struct LoadedSpec {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "config/component_reader.h"
 #include "config/fields.h"
 #include "config/idle_settings.h"
 #include "config/program_reader.h"
 #include "config/results_reader.h"
 #include "config/settings_reader.h"
 #include "config/space_reader.h"
+#include "core/error.h"
 
 namespace trimtab::config {
 namespace {
@@ -18,6 +20,20 @@ std::string safe_name(std::string_view wish) {
   std::ranges::replace_if(name, [](char character) { return character == '/' || character == '\\'; }, '-');
   name = trim(name.erase(0, name.find_first_not_of(".- ")));
   return name.empty() ? "sweep" : name;
+}
+
+// An algorithm is tried only with options that are valid one by one.
+void try_algorithm(const Section& top, const char* key, std::span<const ComponentSchema> schemas,
+                   void (*attempt)(const Spec&), const Spec& spec, Diagnostics& diagnostics) {
+  Diagnostics own;
+  if (attempt == nullptr || !read_component(top[key], key, schemas, SpaceReading::of(spec.space), own) ||
+      own.error_count() > 0)
+    return;
+  try {
+    attempt(spec);
+  } catch (const InputError& error) {
+    diagnostics.error(top[key]->at, error.what());
+  }
 }
 
 }  // namespace
@@ -58,14 +74,20 @@ Spec read_native(const Node& root, const std::string& folder, const std::string&
 Spec read_sweep(const Node& node, const Section& top, const std::string& folder, const Schemas& schemas,
                 Diagnostics& diagnostics) {
   Spec spec;
+  const std::size_t earlier_errors = diagnostics.error_count();
   const SpaceReading space =
       read_space(top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}"), diagnostics);
+  const bool space_is_sound = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);
   spec.seed = read_integer(top["seed"], diagnostics);
   read_program(top, folder, space, spec, diagnostics);
   read_results(top, spec, diagnostics);
   read_settings(top, schemas, space, spec, diagnostics);
+  if (space_is_sound && !spec.objectives.empty()) {
+    try_algorithm(top, "search", schemas.searchers, schemas.try_searcher, spec, diagnostics);
+    try_algorithm(top, "scheduler", schemas.schedulers, schemas.try_scheduler, spec, diagnostics);
+  }
   warn_of_idle_settings(node, spec, schemas, diagnostics);
   return spec;
 }

@@ -67,6 +67,7 @@ class PipelineOverride {
     Node* step = steps_.find(name);
     if (step == nullptr) {
       std::vector<std::string> names;
+      names.reserve(steps_.children.size());
       for (const Node& each : steps_.children) names.push_back(each.key);
       return diagnostics_.error(at_, fmt::format("there is no step '{}'", shortened(name)),
                                 suggest_name(name, names, "the steps are"));

@@ -104,7 +104,11 @@ std::int64_t seed_from(const std::string& experiment_id) {
 
 }  // namespace
 
-Schemas all_schemas() { return {searcher_schemas(), scheduler_schemas(), executor_schemas()}; }
+Schemas all_schemas() {
+  return {searcher_schemas(), scheduler_schemas(), executor_schemas(),
+          [](const Spec& spec) { make_search_advisor({.spec = spec}); },
+          [](const Spec& spec) { make_schedule_advisor({.spec = spec}); }};
+}
 
 void check_algorithms(const Spec& spec) {
   const Configuration configuration{.spec = spec};

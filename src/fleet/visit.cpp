@@ -169,7 +169,7 @@ void Visit::start(StartAttempt start) {
 void Visit::prepare(StartAttempt start) {
   const AttemptKey key = start.key;
   const CheckpointId restore = start.launch.restore;
-  if (!preparing_.try_emplace(key, std::move(start)).second) return;
+  if (!preparing_.emplace(key, std::move(start)).second) return;
   const bool has_folder = key.attempt > 0 && os::is_directory(layout::trial_dir(site_->state_dir, key.trial));
   const auto mentioned = std::make_shared<bool>();
   if (!supplied_ && !slow_timer_.pending()) {

@@ -1,5 +1,7 @@
 #include "pipeline/garbage.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -63,7 +65,7 @@ class GarbageCollector {
   void survey(const std::string& folder) {
     if (!os::is_directory(folder)) return;
     for (const std::string& name : os::list_directory(folder)) {
-      CacheItem item{.path = folder + "/" + name, .is_draft = name.find(".new-") != std::string::npos};
+      CacheItem item{.path = fmt::format("{}/{}", folder, name), .is_draft = name.find(".new-") != std::string::npos};
       if (is_digest(name.substr(0, kHashLength))) item.digest = name.substr(0, kHashLength);
       if (item.digest.empty() && !name.starts_with("trash-")) continue;
       item.bytes = bytes_if_there(item.path);
@@ -87,7 +89,8 @@ class GarbageCollector {
   void hold(const Entry& entry, int change) {
     for (const std::string& key : keys_of(entry)) {
       const bool was_held = holders_[key] > 0;
-      if (was_held != ((holders_[key] += change) > 0)) held_bytes_ += change * bytes_[key];
+      holders_[key] += change;
+      if (was_held != (holders_[key] > 0)) held_bytes_ += change * bytes_[key];
     }
   }
 

@@ -79,13 +79,9 @@ class Decider {
   void choose() {
     const StepFolder working = StepFolder::working(workspace_.state_dir(), step_.name(), fingerprint());
     decision_.folder = working.path();
-    if (must_run()) {
-      compare_with_nearest();
-    } else if (continue_steered(working) || reuse()) {
-      return;
-    } else if (!extend() && decision_.reasons.empty()) {
-      compare_with_nearest();
-    }
+    const bool runs_anyway = must_run();
+    if (!runs_anyway && (continue_steered(working) || reuse())) return;
+    if (runs_anyway || (!extend() && decision_.reasons.empty())) compare_with_nearest();
     // A run that was forced and then interrupted continues when it is forced again.
     if (wishes_.fresh || (decision_.forced && !working.note().forced) || !working.is_unfinished()) return;
     decision_.start = StepDecision::Start::kContinue;

@@ -33,7 +33,7 @@ class Sealer {
   void make_independent(const std::string& folder, int depth) {
     chmod(folder.c_str(), 0755);
     for (const std::string& name : os::list_directory(folder)) {
-      const std::string path = folder + "/" + name;
+      const std::string path = fmt::format("{}/{}", folder, name);
       struct stat status{};
       if (lstat(path.c_str(), &status) != 0) os::fail("read", path);
       if (S_ISDIR(status.st_mode)) {
@@ -85,7 +85,7 @@ class Sealer {
   static void make_read_only(const std::string& path) {
     const os::FileInfo info = os::link_info(path).value_or(os::FileInfo{});
     if (info.kind == os::FileInfo::Kind::kDirectory) {
-      for (const std::string& name : os::list_directory(path)) make_read_only(path + "/" + name);
+      for (const std::string& name : os::list_directory(path)) make_read_only(fmt::format("{}/{}", path, name));
       chmod(path.c_str(), kSealedFolderMode);
     } else if (info.kind == os::FileInfo::Kind::kFile) {
       const unsigned mode = (info.permissions & S_IXUSR) != 0 ? 0555 : 0444;

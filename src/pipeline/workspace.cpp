@@ -90,7 +90,7 @@ SharedListing Workspace::data_at(const std::string& path) {
 std::string Workspace::output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env) {
   constexpr Millis kPatience = 600'000;
   std::vector<std::string> variables = os::environment();
-  std::string key = "output " + join(argv, {"", 1});
+  std::string key = "output " + join(argv, std::string(1, '\0'));
   for (const NamedText& variable : env) {
     std::erase_if(variables, [&variable](const std::string& one) { return one.starts_with(variable.name + "="); });
     variables.push_back(variable.name + "=" + variable.text);

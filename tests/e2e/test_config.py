@@ -332,3 +332,26 @@ def test_a_spreadsheets_summary_line_is_not_imported_as_a_trial(project, table):
     project.write("old.csv", table)
     assert "is left out: it sums up the others" in project.cli("import", "sweep.yaml", "old.csv").stderr
     assert [trial["value"] for trial in project.trials()] == [0.5, 0.25]
+
+
+def test_options_that_contradict_each_other_come_with_their_line_and_the_other_errors(project):
+    project.write(
+        "sweep.yaml",
+        """
+        command: "true"
+        objective: {metric: loss, goal: minimize}
+        space: {x: [1, 2]}
+        scheduler: bandit
+        limits: {trails: 2}
+        """,
+    )
+    errors = project.cli("check", "sweep.yaml", code=2).stderr
+    assert re.search(r"sweep.yaml:4:12: .*needs exactly one of", errors)
+    assert "sweep.yaml:5:10" in errors
+
+
+def test_the_rank_of_a_surrounding_job_does_not_silence_trials(project):
+    project.env.update(RANK="1", WORLD_SIZE="2")
+    project.sweep(python="trimtab.report(loss=1)", limits={"trials": 1})
+    project.run()
+    assert project.states() == ["succeeded"]

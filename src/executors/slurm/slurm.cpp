@@ -159,7 +159,11 @@ class SlurmPlatform final : public Platform {
     }
     const auto conclude = [this, vanished](const os::Captured& call) mutable {
       for (const Job& job : parse_accounting(call.output)) {
-        if (job.is_over() && vanished.contains(job.name)) vanished[job.name] = job;
+        // Accounting calls a job "allocation" if it heard of its end before its start. Else the name guards against an
+        // id that has been used again.
+        for (auto& [name, known] : vanished) {
+          if (job.is_over() && job.id == known.id && (job.name == name || job.name == "allocation")) known = job;
+        }
       }
       for (const auto& [name, job] : vanished) {
         if (hosts_.contains(name)) observe(name, job);
