@@ -34,6 +34,7 @@ lint: setup-lint
 	ruff check
 	mypy
 	python scripts/check_includes.py
+	python scripts/check_type_names.py
 	python scripts/tidy.py --jobs $(JOBS)
 
 format: setup-lint

@@ -97,17 +97,17 @@ void Hosts::vacate(const Trial& trial, const Exit& exit) {
 
 void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
   const auto pool = std::ranges::find(pools_, host.terms, &Pool::terms);
-  Standing& standing = pool != pools_.end() ? pool->standing : host.standing;
+  Reputation& reputation = pool != pools_.end() ? pool->reputation : host.reputation;
   const AttemptEnd end = trial.attempts.back().end.value_or(AttemptEnd{});
   if (trial.is_concluded() || trial.state == TrialState::kPaused) {
     ++successes_;
-    standing.succeeded();
+    reputation.succeeded();
   } else if (exit.cause == Exit::Cause::kDiskFull && host.terms->apart) {
-    standing.set_aside(recorder_->now(), exit.detail);
+    reputation.set_aside(recorder_->now(), exit.detail);
   } else if (end.outcome == name_of(TrialState::kFailed)) {
-    standing.failed(recorder_->now(), successes_, end.reason);
+    reputation.failed(recorder_->now(), successes_, end.reason);
   }
-  if (standing.until() > recorder_->now()) alarms_.emplace(standing.until(), host.id);
+  if (reputation.until() > recorder_->now()) alarms_.emplace(reputation.until(), host.id);
 }
 
 void Hosts::review(Host& host) {
@@ -154,7 +154,7 @@ void Hosts::review_all() {
 std::string Hosts::trouble_of(const Host& host) const {
   if (!host.unreachable.empty()) return host.unreachable;
   if (auto never = host.facts ? never_fits(*host.facts, recorder_->spec().resources) : std::nullopt) return *never;
-  return host.standing.trouble(recorder_->now());
+  return host.reputation.trouble(recorder_->now());
 }
 
 std::vector<HostId> Hosts::pass_time() {
@@ -220,7 +220,7 @@ Fit Hosts::fit_on(const Host& host) const {
 std::optional<Placement> Hosts::place_on_demand(AttemptKey key) const {
   const Pool* chosen = nullptr;
   for (const Pool& pool : pools_) {
-    if (!pool.standing.trouble(recorder_->now()).empty()) continue;
+    if (!pool.reputation.trouble(recorder_->now()).empty()) continue;
     if (!pool.spare.empty()) {
       chosen = &pool;
       break;
@@ -263,7 +263,7 @@ Fit Hosts::explain_wait() const {
   bool outsider = !hindered_.empty();
   for (const Pool& pool : pools_) {
     if (pool.terms->retired) continue;
-    const std::string trouble = pool.standing.trouble(recorder_->now());
+    const std::string trouble = pool.reputation.trouble(recorder_->now());
     outsider = outsider || !trouble.empty();
     parts.push_back(
         pool.terms->label + ": " +

@@ -8,7 +8,7 @@
 #include "core/host_messages.h"
 #include "engine/placement.h"
 #include "engine/recorder.h"
-#include "engine/standing.h"
+#include "engine/reputation.h"
 
 namespace trimtab {
 
@@ -29,7 +29,7 @@ struct Host {
   std::set<TrialId> trials;  // with an open attempt here
   Occupancy occupancy;
   Millis idle_since = 0;
-  Standing standing;
+  Reputation reputation;
   std::int64_t counted_slots = 0;  // at its last review
   std::string trouble;             // as the journal has it
 };
@@ -72,7 +72,7 @@ class Hosts {
     const ExecutorTerms* terms = nullptr;
     std::int64_t open = 0;
     std::set<HostId> spare;
-    Standing standing;
+    Reputation reputation;
   };
 
   Host& open(const Placement& placement, bool was_used);

@@ -1,4 +1,4 @@
-#include "engine/standing.h"
+#include "engine/reputation.h"
 
 #include <fmt/core.h>
 
@@ -6,14 +6,14 @@
 
 namespace trimtab {
 
-void Standing::succeeded() {
+void Reputation::succeeded() {
   ++successes_;
   failures_in_a_row_ = 0;
   pause_ = 0;
   until_ = 0;
 }
 
-void Standing::failed(Millis now, std::int64_t all_successes, const std::string& last_failure) {
+void Reputation::failed(Millis now, std::int64_t all_successes, const std::string& last_failure) {
   // Where trials have succeeded, a few failures in a row more likely come from their parameters.
   const std::int64_t tolerated = successes_ == 0 ? 3 : 10;
   if (++failures_in_a_row_ < tolerated || all_successes == successes_) return;
@@ -21,7 +21,7 @@ void Standing::failed(Millis now, std::int64_t all_successes, const std::string&
                              failures_in_a_row_, last_failure));
 }
 
-void Standing::set_aside(Millis now, const std::string& why) {
+void Reputation::set_aside(Millis now, const std::string& why) {
   constexpr Millis kFirstPause = 30'000;
   constexpr Millis kLongestPause = 3'600'000;
   if (now < until_) return;

@@ -8,7 +8,7 @@ namespace trimtab {
 
 // Whether a host, or an executor that makes hosts, deserves more trials. One on which trials fail at once is always
 // free, and would otherwise use up the sweep's budget.
-class Standing {
+class Reputation {
  public:
   void succeeded();
   // Sets it aside if trials keep failing here and not elsewhere. `all_successes` counts those on every host.
