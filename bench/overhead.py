@@ -7,6 +7,7 @@ State goes into a temporary folder below the working directory, so that commits 
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -47,7 +48,7 @@ class Bench:
 
     def xargs_seconds(self, words: list[str], count: int) -> float:
         began = time.perf_counter()
-        environment = {"TRIMTAB_METRICS": str(self.folder / "xargs.jsonl"), "PATH": "/usr/bin:/bin"}
+        environment = {**os.environ, "TRIMTAB_METRICS": str(self.folder / "xargs.jsonl")}
         subprocess.run(
             ["xargs", "-P2", "-n1", *words],
             input=b"x\n" * count,
@@ -59,7 +60,9 @@ class Bench:
 
     def shell_trials(self) -> tuple[float, float]:
         count = 3000
-        return count / self.sweep_seconds(REPORT, count)[0], count / self.xargs_seconds(["sh", "-c", REPORT], count)
+        return count / self.sweep_seconds(REPORT, count)[0], count / self.xargs_seconds(
+            ["/bin/sh", "-c", REPORT], count
+        )
 
     def python_trials(self) -> tuple[float, float]:
         # A trial needs a result, so on both sides the program prints one in place of `pass`.
