@@ -54,6 +54,13 @@ void refuse_strangers_files(const std::string& state_dir) {
   }
 }
 
+// A process that was killed lets go of the lock a moment later, and a child that it was just starting later still.
+Millis patience_with(const Holder& holder) {
+  if (holder.role == Holder::Role::kCommand) return 60'000;
+  const bool is_gone = holder.host == os::host_name() && !os::exists(fmt::format("/proc/{}", holder.pid));
+  return is_gone ? 10'000 : 250;
+}
+
 }  // namespace
 
 bool is_state_folder(const std::string& path) { return os::is_file(journal_path(path)); }
@@ -90,7 +97,6 @@ std::optional<os::FileLock> try_hold_state_folder(const std::string& state_dir, 
 }
 
 os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) {
-  constexpr Millis kPatience = 60'000;
   constexpr Millis kLookAgain = 20;
   refuse_strangers_files(state_dir);
   os::make_directories(state_dir);
@@ -101,7 +107,7 @@ os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) 
     }
     const auto holder = holder_of(state_dir);
     if (!holder) continue;
-    if (holder->role != Holder::Role::kCommand || os::monotonic_ms() - began > kPatience) {
+    if (os::monotonic_ms() - began > patience_with(*holder)) {
       throw InputError(fmt::format("{} is held by {}{}", state_dir, holder->describe(),
                                    holder->role == Holder::Role::kController
                                        ? ": watch it with `trimtab status`, or end it with `trimtab stop`"
