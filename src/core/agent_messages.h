@@ -45,12 +45,14 @@ struct Launch {
   std::vector<std::string> outputs;  // each is made an empty layout::output_dir first
   bool mlflow = false;               // serve MLflow's tracking API to the trial
   std::string mlflow_objective;      // each logging of this metric is one step
+  bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
 };
 
 // ---- From the agent
 
 struct Spawned {
   std::int64_t pid = 0;
+  std::string meeting_point;  // ADDRESS:PORT, from rank 0 of a gang
 };
 
 struct SavedCheckpoint {
@@ -117,7 +119,15 @@ struct StartAttempt {
 
 // A notice that the SDK sees, then SIGTERM, then SIGKILL.
 struct StopAttempt {
+  enum class When : std::uint8_t {
+    kNow,
+    kUndecided,  // each report waits, until a later StopAttempt gives the step
+    kAtStep,     // the notice takes effect with the first report of `step` or a later one
+  };
+
   AttemptKey key;
+  When when = When::kNow;
+  std::int64_t step = 0;
 };
 
 // Lets a trial go on that waits at the report with this record index.

@@ -88,6 +88,8 @@ struct AttemptStarted {
   Placement placement;
   CheckpointId restore;
   std::int64_t from_step = 0;
+  std::vector<Placement> peers;
+  bool is_gang = false;
 };
 
 // Empty when the delay is over.
@@ -98,6 +100,8 @@ struct AttemptDelayed {
 struct AttemptSpawned {
   std::int64_t pid = 0;
   std::string node;
+  std::int64_t rank = 0;
+  std::string meeting_point;
 };
 
 // Needs no attempt: imported trials and those of an in-process study have none.

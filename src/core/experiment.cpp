@@ -112,17 +112,23 @@ void Experiment::on(const Event& event, const AttemptStarted& started) {
     require(checkpoint != nullptr, "a checkpoint is held until it is restored");
     trial.result = checkpoint->result;
   }
-  trial.attempts.push_back({.placement = started.placement,
-                            .restore = started.restore,
-                            .from_step = started.from_step,
-                            .started = event.time});
+  Attempt& attempt = trial.attempts.emplace_back();
+  attempt.placement = started.placement;
+  for (const Placement& placement : started.peers) attempt.peers.push_back({placement});
+  attempt.is_gang = started.is_gang;
+  attempt.restore = started.restore;
+  attempt.from_step = started.from_step;
+  attempt.started = event.time;
   enter(trial, TrialState::kRunning, event.time);
 }
 
 void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
   Attempt& attempt = open_attempt(event);
-  attempt.pid = spawned.pid;
-  attempt.node = spawned.node;
+  Worker& worker = spawned.rank == 0 ? attempt : attempt.peers.at(static_cast<std::size_t>(spawned.rank - 1));
+  worker.pid = spawned.pid;
+  worker.node = spawned.node;
+  if (spawned.rank > 0) return;
+  attempt.meeting_point = spawned.meeting_point;
   ++attempt.next_record;
 }
 

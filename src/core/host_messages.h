@@ -24,6 +24,7 @@ struct ExecutorTerms {
   struct Standing {
     HostId id;
     std::optional<std::int64_t> slots;
+    std::string address;  // by which the other hosts reach it; empty: its agent finds one
   };
 
   std::string key;    // Placement::executor
@@ -35,6 +36,9 @@ struct ExecutorTerms {
   bool apart = false;
   bool retired = false;  // it only sees its running trials to their end
   Millis lost_after = 0;
+  // On demand: how many of a gang's workers share a host. Without it, as many as the largest of `nodes` holds, or all.
+  std::optional<std::int64_t> workers_per_host;
+  std::vector<HostFacts> nodes;
 };
 
 // ---- Orders. Each is safe to repeat. Those for a host without a connection are dropped, but for the first two.
@@ -42,8 +46,10 @@ struct ExecutorTerms {
 // Has a host made on demand, or found again.
 struct OpenHost {
   std::string executor;
-  Resources resources;
+  Resources resources;    // for each worker
   bool was_used = false;  // then it is not made anew
+  std::int64_t workers = 1;
+  std::vector<HostId> group;  // for a gang on several hosts: all of them, rank 0's first
 };
 
 struct CloseHost {};
@@ -58,7 +64,7 @@ struct CollectCheckpoint {
   CheckpointId id;
 };
 
-// The trial's folder and the attempt's log, once it has ended.
+// A worker's log, and with rank 0 the trial's folder, once it has ended.
 struct CollectFiles {
   AttemptKey key;
 };
@@ -112,11 +118,12 @@ struct FilesCollected {
 using HostNews = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Doomed, Gone,
                               CheckpointCollected, FilesCollected>;
 
-// The name of the host that is made for this attempt. It suits every platform: lower-case letters and digits.
+// The name of the host that is made for this worker and those after it. It suits every platform: lower-case letters
+// and digits.
 inline HostId host_name_for(const std::string& experiment_id, AttemptKey key) {
   constexpr std::size_t kIdDigits = 12;
   return "tt" + experiment_id.substr(0, kIdDigits) + "t" + std::to_string(key.trial) + "a" +
-         std::to_string(key.attempt);
+         std::to_string(key.attempt) + (key.rank == 0 ? "" : "w" + std::to_string(key.rank));
 }
 
 }  // namespace trimtab

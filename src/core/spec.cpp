@@ -104,7 +104,42 @@ Objective objective_from_value(const Value& stored) {
           .take = stored.at("take") == "best" ? Objective::Take::kBest : Objective::Take::kLast};
 }
 
+constexpr std::string_view kBeforeParameter = "${{ params.";
+constexpr std::string_view kAfterParameter = " }}";
+
+Value to_value(const WorkerCount& workers) {
+  if (workers.parameter.empty()) return workers.fixed;
+  return std::string(kBeforeParameter).append(workers.parameter).append(kAfterParameter);
+}
+
+WorkerCount workers_from_value(const Value& stored) {
+  if (!stored.is_string()) return {.fixed = stored.maybe_int().value_or(1)};
+  const std::string& text = stored.as_string();
+  const std::size_t length = text.size() - kBeforeParameter.size() - kAfterParameter.size();
+  return {.parameter = text.substr(kBeforeParameter.size(), length)};
+}
+
+// Among them are the fewest and the most.
+std::vector<std::int64_t> extreme_counts(const WorkerCount& workers, const Space& space) {
+  const auto index = space.index_of(workers.parameter);
+  if (!index) return {workers.fixed};
+  const Parameter& parameter = space[*index];
+  std::vector<std::int64_t> counts(parameter.when.empty() ? 0 : 1, 1);
+  for (const Value& value : parameter.values) counts.push_back(value.as_int());
+  if (!parameter.is_numeric()) return counts;
+  for (const double end : {parameter.low, parameter.high})
+    counts.push_back(static_cast<std::int64_t>(parameter.snap(end)));
+  return counts;
+}
+
 }  // namespace
+
+std::int64_t WorkerCount::of(const Params& params) const {
+  return parameter.empty() || !params[parameter].is_int() ? fixed : std::max(fixed, params[parameter].as_int());
+}
+
+std::int64_t WorkerCount::fewest(const Space& space) const { return std::ranges::min(extreme_counts(*this, space)); }
+std::int64_t WorkerCount::most(const Space& space) const { return std::ranges::max(extreme_counts(*this, space)); }
 
 Value to_value(const Space& space) {
   Value stored = Value::map();
@@ -152,7 +187,8 @@ Value to_value(const Spec& spec) {
   stored.set("limits", to_value(spec.limits));
   stored.set("resources", Value::map({{"gpus", spec.resources.gpus},
                                       {"cpus", spec.resources.cpus},
-                                      {"memory", spec.resources.memory_bytes}}));
+                                      {"memory", spec.resources.memory_bytes},
+                                      {"workers", to_value(spec.workers)}}));
   stored.set("checkpoints", Value::map({{"keep", spec.checkpoints.keep},
                                         {"by", spec.checkpoints.by_objective ? "best" : "latest"},
                                         {"keep_trials", spec.checkpoints.keep_trials}}));
@@ -199,6 +235,7 @@ Spec spec_from_value(const Value& stored) {
   const Value& resources = stored.at("resources");
   spec.resources = {resources.at("gpus").as_number(), resources.at("cpus").as_number(),
                     resources.at("memory").as_int()};
+  spec.workers = workers_from_value(resources["workers"]);
   const Value& checkpoints = stored.at("checkpoints");
   spec.checkpoints = {checkpoints.at("keep").as_int(), checkpoints.at("by") == "best",
                       checkpoints["keep_trials"].maybe_int()};

@@ -43,11 +43,23 @@ struct Limits {
   std::int64_t log_bytes = std::int64_t{16} << 20;  // the key `log_size`
 };
 
-// What one trial needs. Zero asks for nothing.
+// What one worker needs. Zero asks for nothing.
 struct Resources {
   double gpus = 0;  // a whole number, or a fraction of one card
   double cpus = 0;
   std::int64_t memory_bytes = 0;
+};
+
+// The key `resources.workers`: how many runs of the command make up a trial.
+struct WorkerCount {
+  std::int64_t fixed = 1;
+  std::string parameter;  // if not empty, it gives the count; where it is inactive, that is 1
+
+  [[nodiscard]] bool makes_gangs() const { return fixed > 1 || !parameter.empty(); }
+  [[nodiscard]] std::int64_t of(const Params& params) const;
+  // Over all trials that the space can give.
+  [[nodiscard]] std::int64_t fewest(const Space& space) const;
+  [[nodiscard]] std::int64_t most(const Space& space) const;
 };
 
 struct CheckpointPolicy {
@@ -83,6 +95,7 @@ struct Spec {
 
   Limits limits;
   Resources resources;
+  WorkerCount workers;
   CheckpointPolicy checkpoints;
   std::vector<Component> executors{{.name = "local"}};  // at least one; they share the sweep
 

@@ -35,6 +35,16 @@ std::optional<double> Result::value(const Objective& objective) const {
   return objective.goal == Objective::Goal::kMaximize ? range->highest : range->lowest;
 }
 
+bool Attempt::is_loading(const CheckpointId& checkpoint) const {
+  return restore == checkpoint && (pid == 0 || std::ranges::count(peers, 0, &Worker::pid) > 0);
+}
+
+std::vector<AttemptKey> Trial::worker_keys() const {
+  std::vector<AttemptKey> keys(static_cast<std::size_t>(attempts.back().size()), key());
+  for (std::int64_t rank = 0; AttemptKey& one : keys) one.rank = rank++;
+  return keys;
+}
+
 const Attempt* Trial::open_attempt() const {
   return attempts.empty() || attempts.back().end ? nullptr : &attempts.back();
 }

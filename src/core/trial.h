@@ -64,7 +64,7 @@ struct Checkpoint {
   bool uncollected = false;        // it is not in the state folder yet
 };
 
-// Where an attempt runs, and what it occupies there.
+// Where a worker runs, and what it occupies there.
 struct Placement {
   std::string host;
   std::vector<std::string> gpus;
@@ -78,6 +78,7 @@ struct Halt {
   TrialState then = TrialState::kQueued;
   std::string reason;
   std::optional<double> predicted_loss;
+  std::optional<std::int64_t> step;  // at which a gang's workers stop; none until that is settled
 };
 
 // The scheduler's last step. A trial may finish its work after it, and is halted only if it reports a later one.
@@ -93,19 +94,34 @@ struct AttemptEnd {
   std::string stderr_tail;
 };
 
-struct Attempt {
+// One run of the command. An attempt has several if it is a gang's.
+struct Worker {
   Placement placement;
+  std::int64_t pid = 0;  // 0 until it is spawned
+  std::string node;      // the machine behind a job or a pod
+};
+
+// The worker that it is itself has rank 0, and makes the reports and checkpoints.
+struct Attempt : Worker {
+  std::vector<Worker> peers;  // from rank 1 on; those of one host are neighbours
+  bool is_gang = false;       // also with one worker, if their number is searched
+  std::string meeting_point;  // ADDRESS:PORT, once rank 0 is spawned
   CheckpointId restore;
   std::int64_t from_step = 0;
   Millis started = 0;
   Millis ended = 0;
-  std::int64_t pid = 0;          // 0 until it is spawned
-  std::int64_t next_record = 0;  // how many of the agent's records are stored
+  std::int64_t next_record = 0;  // how many of rank 0's records are stored
   std::optional<FinalStep> final_step;
   std::optional<Halt> halt;
   std::optional<AttemptEnd> end;
-  std::string node;   // the machine behind a job or a pod
   std::string delay;  // why it has not begun, or is not heard from
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(peers) + 1; }
+  [[nodiscard]] const Worker& worker(std::int64_t rank) const {
+    return rank == 0 ? *this : peers.at(static_cast<std::size_t>(rank - 1));
+  }
+  // Whether some worker has yet to take its copy of this checkpoint.
+  [[nodiscard]] bool is_loading(const CheckpointId& checkpoint) const;
 };
 
 // How a clone came about.
@@ -144,6 +160,8 @@ struct Trial {
   [[nodiscard]] const Attempt* open_attempt() const;
   // The key of the latest attempt.
   [[nodiscard]] AttemptKey key() const { return {id, static_cast<std::int64_t>(attempts.size()) - 1}; }
+  // The keys of its workers, by rank.
+  [[nodiscard]] std::vector<AttemptKey> worker_keys() const;
   [[nodiscard]] const Checkpoint* latest_checkpoint() const;
   [[nodiscard]] const Checkpoint* find_checkpoint(const CheckpointId& checkpoint) const;
   // With the checkpoint from that step, if there is one.

@@ -28,7 +28,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
     : recorder_(&recorder), executors_(std::move(executors)) {
   for (const ExecutorTerms& terms : executors_) {
     if (terms.on_demand) pools_.push_back({.terms = &terms});
-    for (const auto& [id, slots] : terms.hosts) {
+    for (const auto& [id, slots, address] : terms.hosts) {
       const auto [entry, is_new] = hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots});
       if (is_new && !terms.retired) standing_.push_back(&entry->second);
     }

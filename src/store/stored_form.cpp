@@ -45,8 +45,10 @@ void fields(Of<TrialCreated> auto& it, auto field) { FIELD(source); FIELD(params
 void fields(Of<StateChanged> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(retries_used); FIELD(predicted_loss);
 }
-void fields(Of<AttemptStarted> auto& it, auto field) { FIELD(placement); FIELD(restore); FIELD(from_step); }
-void fields(Of<AttemptSpawned> auto& it, auto field) { FIELD(pid); FIELD(node); }
+void fields(Of<AttemptStarted> auto& it, auto field) {
+  FIELD(placement); FIELD(restore); FIELD(from_step); FIELD(peers); FIELD(is_gang);
+}
+void fields(Of<AttemptSpawned> auto& it, auto field) { FIELD(pid); FIELD(node); FIELD(rank); FIELD(meeting_point); }
 void fields(Of<AttemptDelayed> auto& it, auto field) { FIELD(reason); }
 void fields(Of<HostTroubled> auto& it, auto field) { FIELD(host); FIELD(trouble); }
 void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIELD(to); }
@@ -55,7 +57,7 @@ void fields(Of<Reported> auto& it, auto field) {
 }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
 void fields(Of<FinalStep> auto& it, auto field) { FIELD(step); FIELD(reason); }
-void fields(Of<Halt> auto& it, auto field) { FIELD(then); FIELD(reason); FIELD(predicted_loss); }
+void fields(Of<Halt> auto& it, auto field) { FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); }
 void fields(Of<AttemptEnd> auto& it, auto field) { FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); }
 void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
 
@@ -64,9 +66,11 @@ void fields(Of<Result> auto& it, auto field) { FIELD(step); FIELD(decision_step)
 void fields(Of<Checkpoint> auto& it, auto field) {
   FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);
 }
+void fields(Of<Worker> auto& it, auto field) { FIELD(placement); FIELD(pid); FIELD(node); }
 void fields(Of<Attempt> auto& it, auto field) {
   FIELD(placement); FIELD(restore); FIELD(from_step); FIELD(started); FIELD(ended); FIELD(pid); FIELD(next_record);
-  FIELD(final_step); FIELD(halt); FIELD(end); FIELD(node); FIELD(delay);
+  FIELD(final_step); FIELD(halt); FIELD(end); FIELD(node); FIELD(delay); FIELD(peers); FIELD(is_gang);
+  FIELD(meeting_point);
 }
 void fields(Of<Trial> auto& it, auto field) {
   FIELD(id); FIELD(source); FIELD(params); FIELD(origin); FIELD(state); FIELD(reason); FIELD(created); FIELD(since);
