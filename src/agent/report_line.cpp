@@ -20,24 +20,6 @@ std::optional<Value> parse_object(std::string_view text) {
   }
 }
 
-// The text from its opening brace to the one that closes it; empty when none does.
-std::string_view braced(std::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (quoted && text[at] == '\\') {
-      ++at;
-    } else if (text[at] == '"') {
-      quoted = !quoted;
-    } else if (!quoted && text[at] == '{') {
-      ++depth;
-    } else if (!quoted && text[at] == '}' && --depth == 0) {
-      return text.substr(0, at + 1);
-    }
-  }
-  return {};
-}
-
 // In `{"eval": {"reward": 1}, "lo` the inner object is a piece of a torn report, not a report.
 bool is_nested(std::string_view before, const Value& object) {
   return trim(before).ends_with("\":") && object.find("step") == nullptr;
@@ -54,7 +36,7 @@ std::vector<Finding> salvage(std::string_view line) {
   };
   int failures = 0;
   for (std::size_t at = line.find('{'); at != std::string_view::npos && failures < kMostFailedSearches;) {
-    const std::string_view candidate = braced(line.substr(at));
+    const std::string_view candidate = leading_object(line.substr(at));
     auto object = candidate.empty() ? std::nullopt : parse_object(candidate);
     if (object && !is_nested(line.substr(done, at - done), *object)) {
       skip_to(at);

@@ -12,24 +12,6 @@ namespace {
 
 using Role = Column::Role;
 
-// The offset after the object that starts at `start`, or the text's end if it is never closed.
-std::size_t object_end(std::string_view text, std::size_t start) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t at = start; at < text.size(); ++at) {
-    if (text[at] == '\\') {
-      ++at;
-    } else if (text[at] == '"') {
-      quoted = !quoted;
-    } else if (!quoted && text[at] == '{') {
-      ++depth;
-    } else if (!quoted && text[at] == '}' && --depth == 0) {
-      return at + 1;
-    }
-  }
-  return text.size();
-}
-
 // {"model": {"depth": 3}} gives model.depth where the space has such names. Text is read as the number it spells.
 void put_parameter(TrialRow& row, const std::string& name, const Value& value, const Space& space) {
   const auto index = space.index_of(name);
@@ -107,7 +89,8 @@ std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Dia
   const std::string_view text = source.text;
   std::vector<TrialRow> rows;
   for (std::size_t at = text.find_first_not_of(kBetween); at != std::string_view::npos;) {
-    std::size_t end = text[at] == '{' ? object_end(text, at) : at;
+    const std::string_view object = text[at] == '{' ? leading_object(text.substr(at)) : "";
+    std::size_t end = text[at] == '{' && object.empty() ? text.size() : at + object.size();
     try {
       if (end == at) throw FormatError("not an object");
       read_object(parse_json(text.substr(at, end - at)), at, spec, rows);

@@ -45,6 +45,8 @@ struct Launch {
   std::vector<std::string> outputs;  // each is made an empty layout::output_dir first
   bool mlflow = false;               // serve MLflow's tracking API to the trial
   std::string mlflow_objective;      // each logging of this metric is one step
+  std::string nni_experiment;        // its id in NNI's trial protocol; empty when that is not served
+  bool nni_checkpoints = false;      // the parameters name a folder to load from and one to save into
   bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
 };
 
@@ -65,6 +67,7 @@ struct Report {
   Value metrics;                              // a map, without the reserved keys
   std::optional<SavedCheckpoint> checkpoint;  // complete, synced and in the agent's keeping
   bool awaits_verdict = false;                // the trial waits for Proceed or StopAttempt
+  bool final = false;                         // the trial's result, as against a point of its curve
 };
 
 // Something the user should know that does not end the attempt, such as a report that could not be read.

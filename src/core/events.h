@@ -112,6 +112,7 @@ struct Reported {
   CheckpointId checkpoint;
   std::int64_t checkpoint_bytes = 0;
   bool decisive = false;  // it reached a decision step
+  bool final = false;     // the trial's result, which no later report changes
 };
 
 struct Remarked {

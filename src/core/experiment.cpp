@@ -111,6 +111,7 @@ void Experiment::on(const Event& event, const AttemptStarted& started) {
     }
     require(checkpoint != nullptr, "a checkpoint is held until it is restored");
     trial.result = checkpoint->result;
+    trial.result.final = false;
   }
   Attempt& attempt = trial.attempts.emplace_back();
   attempt.placement = started.placement;
@@ -136,7 +137,8 @@ void Experiment::on(const Event& event, const Reported& reported) {
   Trial& trial = subject(event);
   if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
   const bool counts = trial.counts(reported.attempt, reported.step);
-  if (counts) trial.result.add(reported.step, reported.metrics);
+  if (counts) trial.result.add(reported.step, trial.result.final ? Value::map() : reported.metrics);
+  if (counts && reported.final) trial.result.final = true;
   if (reported.decisive) trial.result.decision_step = reported.step;
   if (!reported.checkpoint.empty()) {
     trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, !counts});

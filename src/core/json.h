@@ -10,6 +10,9 @@ namespace trimtab {
 // Bytes that are not UTF-8 become U+FFFD. Throws FormatError.
 Value parse_json(std::string_view text);
 
+// The text from its opening brace to the one that closes it; empty when none does. It need not be valid JSON.
+std::string_view leading_object(std::string_view text);
+
 // Always valid JSON: non-finite numbers become the strings "NaN", "Infinity" and "-Infinity".
 // Floats read back exactly, and as floats. `indent` 0 gives one line.
 std::string to_json(const Value& value, int indent = 0);

@@ -101,6 +101,23 @@ std::string mark_unusual_numbers(std::string_view text) {
 
 }  // namespace
 
+std::string_view leading_object(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (quoted && text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && text[at] == '{') {
+      ++depth;
+    } else if (!quoted && text[at] == '}' && --depth == 0) {
+      return text.substr(0, at + 1);
+    }
+  }
+  return {};
+}
+
 Value parse_json(std::string_view text) {
   Builder strict;
   if (nlohmann::json::sax_parse(text, &strict)) return std::move(strict.result);

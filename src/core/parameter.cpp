@@ -28,7 +28,14 @@ double grid_point(double origin, double step, double index) {
   return parse_number({digits.begin(), written.ptr}).value_or(point);
 }
 
+// Of the multiples of a rounded range's step, the first and the last that a draw can be rounded to.
+double first_multiple(const Parameter& range) { return std::floor((range.low / range.step) + 0.5 + 1e-9); }
+double last_multiple(const Parameter& range) {
+  return std::max(std::ceil((range.high / range.step) - 0.5 - 1e-9), first_multiple(range));
+}
+
 double last_index(const Parameter& parameter) {
+  if (parameter.rounded) return last_multiple(parameter) - first_multiple(parameter);
   return std::floor(((parameter.high - parameter.low) / parameter.spacing()) + 1e-9);
 }
 
@@ -39,10 +46,21 @@ struct Stretch {
 };
 
 Stretch stretch_of(const Parameter& parameter) {
-  const double half = parameter.spacing() / 2;
+  const double half = parameter.rounded ? 0 : parameter.spacing() / 2;
   const double end = half > 0 ? parameter.low + (last_index(parameter) * 2 * half) + half : parameter.high;
   if (!parameter.log) return {parameter.low - half, end};
   return {std::log(std::max(parameter.low - half, parameter.low / 2)), std::log(end)};
+}
+
+// The middle of the draws that are rounded to this value, which may itself be a bound, or 0 on a log scale.
+double typical_draw(const Parameter& parameter, double value) {
+  if (parameter.kind == Parameter::Kind::kNormal) return parameter.log ? std::max(value, parameter.step / 4) : value;
+  const double multiple =
+      std::clamp(std::nearbyint(value / parameter.step), first_multiple(parameter), last_multiple(parameter));
+  const auto edge = [&](double side) {
+    return std::clamp((multiple + side) * parameter.step, parameter.low, parameter.high);
+  };
+  return (edge(-0.5) + edge(0.5)) / 2;
 }
 
 }  // namespace
@@ -57,6 +75,7 @@ std::optional<std::uint64_t> Parameter::count() const {
 
 double Parameter::nth(std::uint64_t index) const {
   if (!is_numeric()) return static_cast<double>(index);
+  if (rounded) return std::clamp((first_multiple(*this) + static_cast<double>(index)) * step, low, high) + 0.0;
   return index == 0 ? low : std::min(grid_point(low, spacing(), static_cast<double>(index)), high);
 }
 
@@ -64,11 +83,14 @@ double Parameter::snap(double coordinate) const {
   if (!is_numeric()) return std::clamp(std::round(coordinate), 0.0, static_cast<double>(values.size() - 1));
   if (kind == Kind::kNormal) {
     if (step == 0) return log ? std::max(coordinate, 1e-300) : coordinate;
+    if (rounded) return (std::nearbyint((log ? std::max(coordinate, 0.0) : coordinate) / step) * step) + 0.0;
     return grid_point(0, step, std::max(std::round(coordinate / step), log ? 1.0 : -kLargestExactInteger));
   }
   if (spacing() == 0) return std::clamp(coordinate, low, high);
   const double last = std::min(last_index(*this), kLargestExactInteger);
-  return nth(static_cast<std::uint64_t>(std::clamp(std::round((coordinate - low) / spacing()), 0.0, last)));
+  const double index =
+      rounded ? std::nearbyint(coordinate / step) - first_multiple(*this) : std::round((coordinate - low) / spacing());
+  return nth(static_cast<std::uint64_t>(std::clamp(index, 0.0, last)));
 }
 
 double Parameter::from_unit(double unit) const {
@@ -87,6 +109,7 @@ double Parameter::from_unit(double unit) const {
 
 double Parameter::to_unit(double coordinate) const {
   if (!is_numeric()) return (coordinate + 0.5) / static_cast<double>(values.size());
+  if (rounded) coordinate = typical_draw(*this, coordinate);
   const double position = log ? std::log(coordinate) : coordinate;
   if (kind == Kind::kNormal) return normal_cdf((position - mean) / sd);
   const Stretch stretch = stretch_of(*this);
@@ -97,7 +120,7 @@ double Parameter::to_unit(double coordinate) const {
 
 Value Parameter::to_value(double coordinate) const {
   if (!is_numeric()) return values.at(static_cast<std::size_t>(coordinate));
-  const bool whole_grid = spacing() > 0 && is_whole(spacing()) && is_whole(coordinate);
+  const bool whole_grid = !rounded && spacing() > 0 && is_whole(spacing()) && is_whole(coordinate);
   return whole_grid ? Value(std::llround(coordinate)) : Value(coordinate);
 }
 
@@ -124,6 +147,7 @@ std::string Parameter::describe() const {
                                        format_number(mean), format_number(sd))
                          : fmt::format("a {}number from {} to {}{}", kind == Kind::kInt ? "whole " : "",
                                        format_number(low), format_number(high), log ? " on a log scale" : "");
+  if (rounded) return text + ", rounded to a multiple of " + format_number(step);
   if (step > 0 && (kind != Kind::kInt || step != 1)) text += " in steps of " + format_number(step);
   return text;
 }

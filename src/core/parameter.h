@@ -28,6 +28,11 @@ struct Parameter {
   double step = 0;              // 0 is none, and 1 for an int. The grid starts at `low`, a normal's at 0
   std::vector<Value> values;    // a choice's options, or a constant's one value
   std::vector<Condition> when;  // all must hold
+  // The key `round`: a draw is rounded to a multiple of `step` and then clipped to the bounds, and stays a float.
+  bool rounded = false;
+  // How a choice reaches the trial; see delivery.h.
+  std::vector<Value> nest;  // the `_name` of each option
+  bool spread = false;
 
   [[nodiscard]] bool is_numeric() const { return kind != Kind::kChoice && kind != Kind::kConstant; }
   // The distance between neighbouring values; 0 for a continuous parameter.

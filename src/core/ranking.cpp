@@ -22,6 +22,13 @@ double violation_of(const Constraint& constraint, const Result& result) {
   return constraint.violation(metric_number(result.metrics[constraint.metric]));
 }
 
+// A scheduler with a goal of its own watches another quantity than the one that a trial ends with.
+bool has_foreign_value(const Trial& trial, const Spec& spec) {
+  if (trial.state != TrialState::kStopped || trial.result.final) return false;
+  const Value& goal = spec.scheduler.options["goal"];
+  return !goal.is_null() && (goal == "maximize") != (spec.objectives.front().goal == Objective::Goal::kMaximize);
+}
+
 }  // namespace
 
 Observation::Status status_of(TrialState state) {
@@ -51,7 +58,7 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec) {
 
 bool can_be_best(const Trial& trial, const Spec& spec) {
   if (spec.is_plain_step()) return trial.is_concluded();
-  return trial.is_concluded() && broken_constraint(trial.result, spec) == nullptr &&
+  return trial.is_concluded() && !has_foreign_value(trial, spec) && broken_constraint(trial.result, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));
          });
@@ -107,6 +114,7 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
   // A pending trial's partial result is left out, so that a continued run observes what an unbroken one did.
   if (observation.status == Observation::Status::kPending) return observation;
   observation.step = trial.result.step;
+  if (has_foreign_value(trial, spec)) return observation;
   observation.predicted_loss = trial.predicted_loss;
   if ((trial.is_concluded() || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
     observation.losses = losses_of(trial.result, spec);

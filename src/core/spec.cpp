@@ -28,7 +28,9 @@ Value to_value(const Parameter& parameter) {
     stored.set("high", number(parameter.high));
   }
   if (parameter.log) stored.set("log", true);
-  if (parameter.step > 0) stored.set("step", number(parameter.step));
+  if (parameter.step > 0) stored.set(parameter.rounded ? "round" : "step", number(parameter.step));
+  if (!parameter.nest.empty()) stored.set("nest", parameter.nest);
+  if (parameter.spread) stored.set("spread", true);
   Value when;
   for (const Condition& condition : parameter.when) when.set(condition.parent, condition.any_of);
   if (!when.is_null()) stored.set("when", when);
@@ -45,8 +47,11 @@ Parameter parameter_from_value(const std::string& name, const Value& stored) {
                       .mean = stored["mean"].maybe_number().value_or(0),
                       .sd = stored["sd"].maybe_number().value_or(1),
                       .log = stored["log"].is_true(),
-                      .step = stored["step"].maybe_number().value_or(0),
-                      .values = stored["values"].items()};
+                      .step = stored[stored.find("round") != nullptr ? "round" : "step"].maybe_number().value_or(0),
+                      .values = stored["values"].items(),
+                      .rounded = stored.find("round") != nullptr,
+                      .nest = stored["nest"].items(),
+                      .spread = stored["spread"].is_true()};
   if (parameter.kind == Parameter::Kind::kConstant) parameter.values.push_back(stored.at("value"));
   for (const auto& [parent, values] : stored["when"].members()) parameter.when.push_back({parent, values.as_list()});
   return parameter;
@@ -74,6 +79,7 @@ Value to_value(const Limits& limits) {
   return Value::map({{"trials", limits.trials},
                      {"concurrency", limits.concurrency},
                      {"time", limits.time},
+                     {"drain", limits.drain},
                      {"trial_time", limits.trial_time},
                      {"retries", limits.retries},
                      {"grace", limits.grace},
@@ -85,6 +91,7 @@ Limits limits_from_value(const Value& stored) {
   return {.trials = stored["trials"].maybe_int(),
           .concurrency = stored["concurrency"].maybe_int(),
           .time = stored["time"].maybe_int(),
+          .drain = stored["drain"].is_true(),
           .trial_time = stored["trial_time"].maybe_int(),
           .retries = stored.at("retries").as_int(),
           .grace = stored.at("grace").as_int(),
@@ -172,11 +179,14 @@ Value to_value(const Spec& spec) {
   stored.set("inputs", std::move(inputs));
   stored.set("outputs", Value::list_of(spec.outputs));
   stored.set("code", Value::list_of(spec.code));
+  stored.set("workdir", Value::map({{"path", spec.workdir}, {"shared", spec.workdir_shared}}));
+  stored.set("ignore_file", spec.ignore_file);
   stored.set(
       "template",
       Value::map({{"path", spec.template_path}, {"document", spec.template_document}, {"text", spec.template_text}}));
   stored.set("params_format", spec.params_format);
-  stored.set("metrics", Value::map({{"patterns", to_value(spec.metric_patterns)}, {"mlflow", spec.mlflow}}));
+  stored.set("metrics",
+             Value::map({{"patterns", to_value(spec.metric_patterns)}, {"mlflow", spec.mlflow}, {"nni", spec.nni}}));
   stored.set("objective", std::move(objectives));
   stored.set("constraints", std::move(constraints));
   stored.set("space", to_value(spec.space));
@@ -213,7 +223,11 @@ Spec spec_from_value(const Value& stored) {
   }
   spec.outputs = stored["outputs"].strings();
   spec.mlflow = stored["metrics"]["mlflow"].is_true();
+  spec.nni = stored["metrics"]["nni"].is_true();
   spec.code = stored["code"].strings();
+  spec.workdir = stored["workdir"]["path"].string_or_empty();
+  spec.workdir_shared = stored["workdir"]["shared"].is_true();
+  spec.ignore_file = stored["ignore_file"].string_or_empty();
   spec.template_path = stored["template"]["path"].string_or_empty();
   spec.template_document = stored["template"]["document"];
   spec.template_text = stored["template"]["text"].string_or_empty();

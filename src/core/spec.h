@@ -36,6 +36,7 @@ struct Limits {
   std::optional<std::int64_t> trials;
   std::optional<std::int64_t> concurrency;  // none: as many as the resources allow
   std::optional<Millis> time;               // the sweep's running time, over all its runs
+  bool drain = false;                       // at that time running trials finish, and are not interrupted
   std::optional<Millis> trial_time;         // for each attempt
   std::int64_t retries = 0;
   Millis grace = 10'000;
@@ -77,12 +78,16 @@ struct Spec {
   std::vector<Input> inputs;
   std::vector<std::string> outputs;  // folders that each attempt finds empty, and fills
   std::vector<std::string> code;     // empty: trials run in the config's folder
+  std::string workdir;               // where they run instead, in place or in a copy
+  bool workdir_shared = false;       // it is on every host already, and nothing is copied
+  std::string ignore_file;           // counts in place of .gitignore; empty for that one
   std::string template_path;         // empty: none
   Value template_document;
   std::string template_text;  // as written, if known, so that untouched scalars keep their spelling in the copy
   std::string params_format = "--{name} {value}";
   std::vector<NamedText> metric_patterns;
   bool mlflow = false;  // trials may report through MLflow's client
+  bool nni = false;     // trials may speak NNI's trial protocol
 
   // Never empty. A pipeline's plain step has one without a metric, which any trial that exits with 0 meets.
   std::vector<Objective> objectives;

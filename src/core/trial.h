@@ -49,6 +49,7 @@ struct Result {
   std::int64_t decision_step = 0;  // the last at which the scheduler was asked
   Value metrics;                   // the last value of each
   std::vector<Range> ranges;
+  bool final = false;  // the trial has named its result, so the metrics stay as they are
 
   void add(std::int64_t report_step, const Value& report_metrics);
   [[nodiscard]] std::optional<double> value(const Objective& objective) const;

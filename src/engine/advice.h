@@ -28,15 +28,20 @@ struct AskReview {
 using Question = std::variant<Observation, Progress, AskSuggestion, AskVerdict, AskReview>;
 
 struct Suggestion {
-  std::optional<Params> params;  // none: the space is used up, or there is a failure
+  std::optional<Params> params;  // none: the space is used up, the searcher waits, or there is a failure
   std::string searcher;
   std::string failure;
+  std::string reason;  // as in Proposal, like the next two
+  std::optional<TrialId> parent;
+  TrialId replaces = 0;
+  bool is_thinking = false;  // it has no answer yet, for that reason, and is to be asked again
 };
 
 // The answer to AskVerdict, with one decision, or to AskReview.
 struct Decisions {
   std::vector<Decision> decisions;
   std::string failure;
+  bool is_broken = false;  // the failure lasts, so no new trial should start
 };
 
 using Advice = std::variant<Suggestion, Decisions>;

@@ -19,8 +19,12 @@ class SearchAdvisor final : public Advisor {
       if (const auto* observation = std::get_if<Observation>(&question)) searcher_->observe(*observation);
       if (const auto* progress = std::get_if<Progress>(&question)) searcher_->progress(*progress);
       if (ask != nullptr && failure_.empty()) {
-        auto params = searcher_->suggest(ask->trial);
-        return Suggestion{.params = std::move(params), .searcher = searcher_->describe()};
+        Proposal proposal = searcher_->propose(ask->trial);
+        return Suggestion{.params = std::move(proposal.params),
+                          .searcher = searcher_->describe(),
+                          .reason = std::move(proposal.reason),
+                          .parent = proposal.parent,
+                          .replaces = proposal.replaces};
       }
     } catch (const std::exception& error) {
       failure_ = error.what();
@@ -87,6 +91,7 @@ std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuratio
 }
 
 SchedulerTraits scheduler_traits(const Configuration& configuration) {
+  if (configuration.spec.scheduler.name == kPythonAlgorithm) return {true, {.first = 1, .every = 1}};
   const auto scheduler = scheduler_for(configuration);
   if (!scheduler) return {};
   return {true, scheduler->decision_steps(), scheduler->population(), scheduler->clones(),

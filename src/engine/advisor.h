@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "core/decision_steps.h"
 #include "core/events.h"
@@ -16,6 +17,9 @@ class Advisor {
   virtual ~Advisor() = default;
   virtual std::optional<Advice> answer(const Question& question) = 0;
 };
+
+// The name of a searcher or scheduler that the user wrote. It needs I/O, so the controller supplies its advisor.
+inline constexpr std::string_view kPythonAlgorithm = "python";
 
 // Both throw InputError when the algorithm cannot work on this sweep.
 std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration);

@@ -100,9 +100,12 @@ void Attempts::conclude(const Trial& trial, const Exit& exit, Millis time) {
 void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Report& report) {
   const Attempt& attempt = trial.attempts.back();
   const Objective& objective = recorder_->spec().objectives.front();
-  Reported reported{.attempt = record.key.attempt, .metrics = flatten_metrics(std::move(report.metrics))};
-  // A bare checkpoint belongs to the step that was reported last.
-  const bool advances = !reported.metrics.members().empty() || !report.checkpoint || trial.result.step == 0;
+  Reported reported{
+      .attempt = record.key.attempt, .metrics = flatten_metrics(std::move(report.metrics)), .final = report.final};
+  // A bare checkpoint belongs to the step that was reported last, and so does a result that follows a curve.
+  const bool is_bare = reported.metrics.members().empty() && report.checkpoint;
+  const bool advances =
+      report.final ? trial.result.step == attempt.from_step && !trial.result.final : !is_bare || trial.result.step == 0;
   const std::int64_t next_step = trial.result.step + (advances && trial.result.step < INT64_MAX ? 1 : 0);
   const std::int64_t step = reported.step = report.step.value_or(next_step);
   if (report.checkpoint) {
@@ -118,7 +121,8 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
     recorder_->record_at(record.time, trial.id, FinalStep{trial.result.step, reason});
   }
   const bool counts = trial.counts(record.key.attempt, step);
-  const auto value = counts && scheduler_->present ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
+  const auto value =
+      counts && scheduler_->present && !report.final ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
   const bool decisive = value && scheduler_->decision_steps.reached(trial.result.decision_step, step);
   reported.decisive = decisive;
   recorder_->record_at(record.time, trial.id, std::move(reported));

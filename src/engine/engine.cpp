@@ -79,7 +79,9 @@ void Engine::receive(Advice advice) {
   if (auto* suggestion = std::get_if<Suggestion>(&advice)) {
     if (!ending_) proposals_->take(std::move(*suggestion));
   } else {
-    verdicts_.take(std::get<Decisions>(advice));
+    const auto& decisions = std::get<Decisions>(advice);
+    if (decisions.is_broken) proposals_->fail("the scheduler failed: " + decisions.failure);
+    verdicts_.take(decisions);
   }
 }
 
@@ -95,8 +97,9 @@ Output Engine::settle() {
 std::optional<Millis> Engine::next_deadline() const {
   if (!running_) return std::nullopt;
   const RunStatus& status = experiment().status();
-  const auto& limit = experiment().spec().limits.time;
-  const Millis until_limit = limit && !ending_ ? *limit - status.elapsed : kHeartbeatInterval;
+  const Limits& limits = experiment().spec().limits;
+  const Millis until_limit =
+      limits.time && !limits.drain && !ending_ ? *limits.time - status.elapsed : kHeartbeatInterval;
   const Millis own = status.updated + std::min(kHeartbeatInterval, until_limit);
   return std::min(own, hosts_->next_deadline().value_or(own));
 }
@@ -107,7 +110,7 @@ Millis Engine::elapsed() const {
 
 void Engine::advance() {
   const Limits& limits = experiment().spec().limits;
-  if (limits.time && elapsed() >= *limits.time) {
+  if (limits.time && !limits.drain && elapsed() >= *limits.time) {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));
   }
   const Millis since_heartbeat = recorder_.now() - experiment().status().updated;
@@ -161,8 +164,10 @@ void Engine::fill_slots() {
   while (true) {
     const Trial* next = recorder_.next_in_queue();
     if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
-    if (next == nullptr && proposals_->end_reason()) return set_waiting("");
-    if (next != nullptr && next->origin && restore_point(experiment(), *next).checkpoint == nullptr) {
+    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty()))
+      return set_waiting(proposals_->obstacle());
+    if (next != nullptr && next->origin && !next->origin->checkpoint.empty() &&
+        restore_point(experiment(), *next).checkpoint == nullptr) {
       recorder_.change_state(*next, TrialState::kFailed,
                              fmt::format("the checkpoint of trial {} that it was to start from was lost with its host",
                                          next->origin->parent));

@@ -32,18 +32,45 @@ Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population)
 std::optional<std::string> Proposals::end_reason() const {
   const std::int64_t used = recorder_->experiment().budget_used();
   const auto& limit = recorder_->spec().limits.trials;
-  if (has_failed()) return "the searcher failed: " + failure_;
+  if (has_failed()) return failure_;
+  const RunStatus& status = recorder_->experiment().status();
+  if (const auto& time = recorder_->spec().limits.time;
+      time && recorder_->spec().limits.drain && status.elapsed + recorder_->now() - status.updated >= *time) {
+    return fmt::format("limits.time ({}) is reached", format_duration(*time));
+  }
   if (limit && used >= *limit) return fmt::format("limits.trials ({}) is reached", *limit);
   if (population_ && used >= *population_) return fmt::format("the population of {} has run its course", *population_);
   if (exhausted_ && recorder_->spec().search.name == "list") return "every point of the list has been tried";
   if (exhausted_) return "space exhausted: every point has been tried";
+  if (is_waiting() && recorder_->running().empty() && recorder_->next_in_queue() == nullptr) return waits_for_;
   return std::nullopt;
+}
+
+std::string Proposals::obstacle() const {
+  if (has_failed()) return failure_;
+  return is_waiting() ? waits_for_ : "";
+}
+
+void Proposals::fail(std::string cause) {
+  if (!has_failed()) failure_ = std::move(cause);
+}
+
+std::optional<Origin> Proposals::origin_of(const Suggestion& suggestion) const {
+  if (!suggestion.parent) return std::nullopt;
+  Origin origin{.parent = *suggestion.parent, .replaces = suggestion.replaces};
+  if (const Checkpoint* checkpoint = recorder_->experiment().trial(origin.parent).latest_checkpoint()) {
+    origin.checkpoint = checkpoint->id;
+    origin.step = checkpoint->step;
+  }
+  return origin;
 }
 
 bool Proposals::propose() {
   const Experiment& experiment = recorder_->experiment();
   if (openers_.empty()) {
     asked_for_ = experiment.next_id();
+    asked_at_revision_ = recorder_->revision();
+    waits_for_.clear();
     recorder_->ask(AskSuggestion{experiment.next_id()});
     return false;
   }
@@ -59,16 +86,20 @@ bool Proposals::propose() {
 void Proposals::take(Suggestion suggestion) {
   const Experiment& experiment = recorder_->experiment();
   const TrialId asked_for = std::exchange(asked_for_, std::nullopt).value_or(0);
-  failure_ = std::move(suggestion.failure);
+  if (!suggestion.failure.empty()) fail("the searcher failed: " + suggestion.failure);
+  if (suggestion.is_thinking) return recorder_->record(kNoTrial, Waiting{suggestion.reason});
   if (!has_failed() && suggestion.searcher != experiment.status().searcher) {
     recorder_->record(kNoTrial, SearcherDescribed{suggestion.searcher});
   }
-  exhausted_ = !suggestion.params;
+  if (!suggestion.params) waits_for_ = suggestion.reason;
+  exhausted_ = !suggestion.params && waits_for_.empty();
   if (!suggestion.params || end_reason()) return;
   // The searcher has not seen the trials that were added while it was thinking.
   const auto same = [&suggestion](const Trial& trial) { return trial.params == *suggestion.params; };
   if (std::any_of(experiment.trials().begin() + asked_for, experiment.trials().end(), same)) return;
-  recorder_->create({.params = std::move(*suggestion.params), .reason = "suggested by " + suggestion.searcher});
+  recorder_->create({.params = std::move(*suggestion.params),
+                     .origin = origin_of(suggestion),
+                     .reason = suggestion.reason.empty() ? "suggested by " + suggestion.searcher : suggestion.reason});
 }
 
 }  // namespace trimtab

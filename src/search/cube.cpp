@@ -89,7 +89,7 @@ double Cube::snap(std::size_t axis, double at) const {
   const Parameter& parameter = space_[axes_[axis].parameter];
   const double margin = parameter.kind == Parameter::Kind::kNormal ? kNormalTail : 0;
   at = std::clamp(at, margin, 1 - margin);
-  if (cell(axis) > 0 && !parameter.log) return (cell_index(at, cell(axis)) + 0.5) * cell(axis);
+  if (cell(axis) > 0 && !parameter.log && !parameter.rounded) return (cell_index(at, cell(axis)) + 0.5) * cell(axis);
   return parameter.spacing() > 0 ? parameter.to_unit(parameter.from_unit(at)) : at;
 }
 

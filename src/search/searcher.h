@@ -11,6 +11,14 @@
 
 namespace trimtab {
 
+// What a searcher wants next.
+struct Proposal {
+  std::optional<Params> params;
+  std::string reason;  // for the trial; without params, what the searcher waits for, or empty if it has ended
+  std::optional<TrialId> parent;  // the trial that it carries on, from that one's checkpoint if there is one
+  TrialId replaces = 0;           // with a parent: the trial whose place it takes
+};
+
 // Chooses what to try next. Does no I/O and reads no clock. Not thread-safe.
 //
 // A searcher is never stored: a continued run builds a new one and tells it each trial's latest observation.
@@ -30,6 +38,9 @@ class Searcher {
   // Parameters for the trial of this number that no observed trial has; nullopt once the space is used up.
   // The caller observes the new trial before it asks again. Bad numerics never throw.
   [[nodiscard]] virtual std::optional<Params> suggest(TrialId id) = 0;
+
+  // For searchers that work in stages, and so may have to wait for results.
+  [[nodiscard]] virtual Proposal propose(TrialId id) { return {.params = suggest(id)}; }
 
   // What it is using at present, for `status`: "tpe", or "auto: gp".
   [[nodiscard]] virtual std::string describe() const = 0;

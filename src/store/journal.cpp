@@ -172,7 +172,7 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
   visit_rows(rows, [&](const Event& event) {
     const auto& report = std::get<Reported>(event.body);
     const Trial& trial = experiment.trial(event.trial);
-    if (trial.source == TrialSource::kImported || !trial.counts(report.attempt, report.step)) return;
+    if (trial.source == TrialSource::kImported || report.final || !trial.counts(report.attempt, report.step)) return;
     if (const auto value = metric_number(report.metrics[objective.metric])) {
       curves.push_back(trial.progress_at(report.step, objective.loss_of(*value)));
     }

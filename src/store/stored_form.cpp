@@ -54,6 +54,7 @@ void fields(Of<HostTroubled> auto& it, auto field) { FIELD(host); FIELD(trouble)
 void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIELD(to); }
 void fields(Of<Reported> auto& it, auto field) {
   FIELD(attempt); FIELD(step); FIELD(metrics); FIELD(checkpoint); FIELD(checkpoint_bytes); FIELD(decisive);
+  FIELD(final);
 }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
 void fields(Of<FinalStep> auto& it, auto field) { FIELD(step); FIELD(reason); }
@@ -62,7 +63,9 @@ void fields(Of<AttemptEnd> auto& it, auto field) { FIELD(outcome); FIELD(reason)
 void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
 
 void fields(Of<Result::Range> auto& it, auto field) { FIELD(metric); FIELD(lowest); FIELD(highest); }
-void fields(Of<Result> auto& it, auto field) { FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(ranges); }
+void fields(Of<Result> auto& it, auto field) {
+  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(ranges); FIELD(final);
+}
 void fields(Of<Checkpoint> auto& it, auto field) {
   FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);
 }

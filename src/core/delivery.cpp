@@ -1,0 +1,124 @@
+#include "core/delivery.h"
+
+#include <algorithm>
+
+#include "core/json.h"
+
+namespace trimtab {
+namespace {
+
+bool has_shapes(const Space& space) {
+  return std::ranges::any_of(space.parameters(), [](const Parameter& one) { return one.spread || !one.nest.empty(); });
+}
+
+// The condition by which a nested choice holds this parameter, or null.
+const Condition* holder_of(const Space& space, const Parameter& parameter) {
+  const auto found = std::ranges::find_if(parameter.when, [&](const Condition& condition) {
+    return parameter.name.starts_with(condition.parent + ".") &&
+           !space[space.index_of(condition.parent).value_or(0)].nest.empty();
+  });
+  return found == parameter.when.end() ? nullptr : &*found;
+}
+
+std::string key_within(const Condition& holder, const Parameter& parameter) {
+  std::string key = parameter.name.substr(holder.parent.size() + 1);
+  const std::string option = holder.any_of.size() == 1 ? to_text(holder.any_of.front()) + "." : "";
+  return key.starts_with(option) ? key.substr(option.size()) : key;
+}
+
+void deliver_into(Value& out, const std::string& key, const Parameter& parameter, const Space& space,
+                  const Params& flat) {
+  const Value& value = flat[parameter.name];
+  const auto option = parameter.nest.empty() ? std::nullopt : parameter.from_value(value);
+  if (parameter.spread && value.is_map()) {
+    for (const auto& [name, member] : value.as_map()) out.set(name, member);
+  } else if (option) {
+    Value group = Value::map({{"_name", parameter.nest.at(static_cast<std::size_t>(*option))}});
+    for (const Parameter& inner : space.parameters()) {
+      const Condition* holder = flat.find(inner.name) != nullptr ? holder_of(space, inner) : nullptr;
+      if (holder != nullptr && holder->parent == parameter.name)
+        deliver_into(group, key_within(*holder, inner), inner, space, flat);
+    }
+    out.set(key, std::move(group));
+  } else {
+    out.set(key, value);
+  }
+}
+
+const Parameter* member_of(const Space& space, const Parameter& choice, const Value& option, const std::string& key) {
+  const auto found = std::ranges::find_if(space.parameters(), [&](const Parameter& inner) {
+    const Condition* holder = holder_of(space, inner);
+    return holder != nullptr && holder->parent == choice.name && key_within(*holder, inner) == key &&
+           std::ranges::find(holder->any_of, option) != holder->any_of.end();
+  });
+  return found == space.parameters().end() ? nullptr : &*found;
+}
+
+// Of the options with the group's name, the first whose parameters take most of its values.
+const Value* option_for(const Space& space, const Parameter& choice, const Value& group) {
+  const Value* best = nullptr;
+  std::ptrdiff_t most = -1;
+  for (std::size_t index = 0; index < choice.nest.size(); ++index) {
+    if (group.find("_name") == nullptr || choice.nest[index] != group["_name"]) continue;
+    const std::ptrdiff_t taken = std::ranges::count_if(group.members(), [&](const Member& member) {
+      const Parameter* inner = member_of(space, choice, choice.values[index], member.key);
+      return inner != nullptr && (!inner->nest.empty() || inner->from_value(member.value));
+    });
+    if (taken <= most) continue;
+    most = taken;
+    best = &choice.values[index];
+  }
+  return best;
+}
+
+void store_into(Params& flat, const Parameter& parameter, const Value& value, const Space& space) {
+  const Value* option = option_for(space, parameter, value);
+  flat.set(parameter.name, option != nullptr ? *option : value);
+  if (option == nullptr) return;
+  for (const auto& [key, member] : value.members()) {
+    if (const Parameter* inner = member_of(space, parameter, *option, key)) {
+      store_into(flat, *inner, member, space);
+    } else if (key != "_name") {
+      flat.set(parameter.name + "." + key, member);
+    }
+  }
+}
+
+}  // namespace
+
+Params as_delivered(const Space& space, const Params& flat) {
+  if (!has_shapes(space)) return flat;
+  Value delivered = Value::map();
+  for (const auto& [name, value] : flat.members()) {
+    const auto index = space.index_of(name);
+    if (!index) {
+      delivered.set(name, value);
+    } else if (holder_of(space, space[*index]) == nullptr) {
+      deliver_into(delivered, name, space[*index], space, flat);
+    }
+  }
+  return delivered;
+}
+
+Params as_stored(const Space& space, const Params& delivered) {
+  if (!has_shapes(space)) return delivered;
+  Params flat = Value::map();
+  Value others = Value::map();
+  for (const auto& [name, value] : delivered.members()) {
+    const auto index = space.index_of(name);
+    if (index && (!space[*index].spread || space[*index].from_value(value))) {
+      store_into(flat, space[*index], value, space);
+    } else {
+      others.set(name, value);
+    }
+  }
+  const auto spread = std::ranges::find_if(space.parameters(), &Parameter::spread);
+  if (spread != space.parameters().end() && flat.find(spread->name) == nullptr) {
+    flat.set(spread->name, std::move(others));
+  } else {
+    for (const auto& [name, value] : others.members()) flat.set(name, value);
+  }
+  return flat;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,16 @@
+#pragma once
+// Parameters are stored flat, one value to a name. Two options of a choice give the trial another shape:
+//
+//   nest    {layer: conv, layer.size: 3}    becomes  {layer: {_name: conv, size: 3}}
+//   spread  {set: {lr: 0.1, opt: sgd}}      becomes  {lr: 0.1, opt: sgd}
+//
+// A nested choice holds the parameters that are named CHOICE.KEY or CHOICE.OPTION.KEY and depend on it.
+#include "core/space.h"
+
+namespace trimtab {
+
+// Names that the space lacks are passed on as they are, by both.
+Params as_delivered(const Space& space, const Params& flat);
+Params as_stored(const Space& space, const Params& delivered);
+
+}  // namespace trimtab
