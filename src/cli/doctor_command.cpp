@@ -1,25 +1,64 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "cli/commands.h"
 #include "cli/locate.h"
+#include "cli/pipeline_commands.h"
 #include "cli/terminal.h"
+#include "config/config_file.h"
 #include "controller/doctor.h"
 #include "controller/reconfigure.h"
 
 namespace trimtab {
+namespace {
+
+void tell_of_wait(const std::string& reason) { print_note(printable(reason)); }
+
+std::vector<Examination> examine_config(const Arguments& arguments, const LoadedSpec& loaded, Millis patience) {
+  return examine_executors(loaded, state_dir_for(arguments, loaded.folder, loaded.spec.name), patience, tell_of_wait);
+}
+
+// Steps that have the same executor, resources and setup take the same way, so the first stands for them all.
+std::vector<Examination> examine_config(const Arguments& arguments, const LoadedPipeline& loaded, Millis patience) {
+  const auto way_of = [](const Step& step) {
+    const Value stored = to_value(step.spec);
+    return Value::list({stored["executor"], stored["resources"], stored["setup"]});
+  };
+  Workspace workspace(loaded, state_dir_for(arguments, loaded.folder, loaded.pipeline.name), Cache::Access::kRead);
+  std::vector<Examination> examinations;
+  std::vector<Value> tried;
+  for (const Step& step : loaded.pipeline.steps) {
+    if (std::ranges::count(tried, way_of(step)) > 0) continue;
+    tried.push_back(way_of(step));
+    std::vector<std::string> names;
+    for (const Step& other : loaded.pipeline.steps) {
+      if (way_of(other) == tried.back()) names.push_back(other.name());
+    }
+    for (Examination& examination :
+         examine_executors({step.spec, loaded.format, loaded.folder, loaded.file}, workspace.state_dir(), patience,
+                           tell_of_wait, &workspace.code_of(step)->files)) {
+      examination.subject += ", for " + join(names, ", ");
+      examinations.push_back(std::move(examination));
+    }
+  }
+  return examinations;
+}
+
+}  // namespace
 
 int doctor_command(const Arguments& arguments) {
   constexpr std::int64_t kDefaultWaitSeconds = 300;
   if (arguments.words.size() != 1) arguments.refuse("name one config file");
-  const LoadedSpec loaded = load_spec(arguments.words.front(), all_schemas(), {});
-  for (const std::string& warning : loaded.warnings) print_warning(warning);
+  const LoadedConfig config = load_config(arguments.words.front(), all_schemas(), overrides_in(arguments));
+  const Millis patience = 1000 * arguments.count("wait").value_or(kDefaultWaitSeconds);
   std::signal(SIGPIPE, SIG_IGN);
-  const std::vector<Examination> examinations =
-      examine_executors(loaded, state_dir_for(arguments, loaded.folder, loaded.spec.name),
-                        1000 * arguments.count("wait").value_or(kDefaultWaitSeconds),
-                        [](const std::string& reason) { print_note(printable(reason)); });
+  const auto examine = [&](const auto& loaded) {
+    for (const std::string& warning : loaded.warnings) print_warning(warning);
+    return examine_config(arguments, loaded, patience);
+  };
+  const std::vector<Examination> examinations = std::visit(examine, config);
 
   bool all_passed = true;
   Value rows = Value::list();

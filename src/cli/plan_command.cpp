@@ -77,12 +77,9 @@ Value files_to_value(const std::vector<SourceFile>& files) {
 }
 
 // The files behind each digest among the ingredients.
-Value ingredient_files(const Recipe& recipe, Workspace& workspace) {
+Value ingredient_files(const Recipe& recipe) {
   Value files = Value::map({{"code", files_to_value(recipe.code->files)}});
-  for (const PathInput& input : recipe.paths) {
-    files.set("inputs." + input.name,
-              files_to_value(input.listing ? input.listing->files : list_exactly(input.path, workspace.hashes())));
-  }
+  for (const PathInput& input : recipe.paths) files.set("inputs." + input.name, files_to_value(input.listing->files));
   return files;
 }
 
@@ -108,9 +105,9 @@ void add_ingredient_rows(const std::string& path, const Value& value, const Valu
   }
 }
 
-void show_ingredients(const Arguments& arguments, const PlannedStep& planned, Workspace& workspace) {
+void show_ingredients(const Arguments& arguments, const PlannedStep& planned) {
   const Recipe& recipe = planned.decision.recipe;
-  const Value files = ingredient_files(recipe, workspace);
+  const Value files = ingredient_files(recipe);
   if (arguments.wants_json()) {
     Value shown = plan_to_value(planned);
     shown.set("ingredients", recipe.ingredients);
@@ -146,7 +143,7 @@ int plan_command(const Arguments& arguments) {
   const std::vector<PlannedStep> plan = plan_pipeline(wishes, workspace);
 
   if (explained) {
-    show_ingredients(arguments, plan.back(), workspace);
+    show_ingredients(arguments, plan.back());
   } else if (arguments.wants_json()) {
     Value steps = Value::list();
     for (const PlannedStep& planned : plan) steps.push(plan_to_value(planned));

@@ -7,6 +7,7 @@
 
 #include "cli/phrases.h"
 #include "cli/terminal.h"
+#include "controller/waits.h"
 #include "core/ranking.h"
 #include "os/error.h"
 
@@ -38,12 +39,6 @@ std::int64_t live_trials(const Experiment& experiment) {
 // A clone takes over from the trial that it replaces, so the two count as one.
 std::int64_t trials_done(const Experiment& experiment) {
   return std::max<std::int64_t>(0, experiment.budget_used() - live_trials(experiment));
-}
-
-// A full set of slots is no news, and a host's trouble has a line of its own.
-bool is_worth_a_line(const std::string& wait) {
-  if (wait.starts_with("waiting for a host")) return wait.find("is used by") != std::string::npos;
-  return !wait.empty() && !wait.starts_with("waiting for a running trial to end");
 }
 
 Millis elapsed_at(const Experiment& experiment, Millis now) {

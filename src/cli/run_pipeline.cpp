@@ -93,7 +93,7 @@ void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, boo
 }  // namespace
 
 Wishes wishes_in(const Arguments& arguments) {
-  Wishes wishes{.fresh = arguments.has("fresh")};
+  Wishes wishes{.fresh = arguments.has("fresh"), .accept_changes = arguments.has("accept-changes")};
   for (const auto& [flag, text] : arguments.flags) {
     if (flag == "step") wishes.steps.insert(text);
     if (flag == "force") wishes.forced.insert(text);
@@ -110,9 +110,6 @@ void check_step_algorithms(const Step& step) {
 }
 
 int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded) {
-  if (arguments.has("accept-changes")) {
-    arguments.refuse("--accept-changes is for a single sweep; in a pipeline, a step that has changed runs anew");
-  }
   const Pipeline& pipeline = loaded.pipeline;
   const Wishes wishes = wishes_in(arguments);
   for (const std::string& warning : loaded.warnings) print_warning(warning);

@@ -14,8 +14,10 @@
 #include "config/paths.h"
 #include "config/pipeline_overrides.h"
 #include "config/pipeline_reader.h"
+#include "config/settings_reader.h"
 #include "config/yaml_writer.h"
 #include "core/error.h"
+#include "core/json.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -90,9 +92,13 @@ class NativeDocument {
     return LoadedSpec{std::move(spec), format_, folder, file, diagnostics_.warnings()};
   }
 
-  ConvertedConfig convert(const Schemas& schemas) {
+  LoadedConfig read_leniently(const Schemas& schemas) {
     diagnostics_.tolerate_missing();
-    read(schemas);
+    return read(schemas);
+  }
+
+  ConvertedConfig convert(const Schemas& schemas) {
+    read_leniently(schemas);
     return {format_, write_yaml(root_), root_.value(), diagnostics_.warnings()};
   }
 
@@ -103,12 +109,47 @@ class NativeDocument {
   Node root_;
 };
 
+void compare_with_written(Pipeline& pipeline, const Pipeline& written) {
+  for (Step& step : pipeline.steps) {
+    const auto same = std::ranges::find(written.steps, step.name(), &Step::name);
+    const Spec& spec = same != written.steps.end() ? same->spec : step.spec;
+    for (const Input& input : spec.inputs) {
+      if (!input.path.empty()) step.written_paths.push_back(input.path);
+    }
+    if (&spec == &step.spec) continue;
+    const Value before = settings_as_written(spec);
+    const Value after = settings_as_written(step.spec);
+    for (const auto& [section, settings] : after.members()) {
+      for (const auto& [key, value] : settings.members()) {
+        if (value != before[section][key])
+          step.overrides.push_back(fmt::format("{}.{}={}", section, key, to_text(value)));
+      }
+    }
+  }
+}
+
+// Without steps for a file that makes sense only with its overrides.
+Pipeline read_as_written(const std::string& path, const Schemas& schemas) {
+  try {
+    LoadedConfig written = NativeDocument(path, {}, Purpose::kCheck).read_leniently(schemas);
+    auto* loaded = std::get_if<LoadedPipeline>(&written);
+    return loaded != nullptr ? std::move(loaded->pipeline) : Pipeline();
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 }  // namespace
 }  // namespace config
 
 LoadedConfig load_config(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides,
                          Purpose purpose) {
-  return config::NativeDocument(path, overrides, purpose).read(schemas);
+  LoadedConfig loaded = config::NativeDocument(path, overrides, purpose).read(schemas);
+  if (auto* steps = std::get_if<LoadedPipeline>(&loaded)) {
+    config::compare_with_written(steps->pipeline,
+                                 overrides.empty() ? Pipeline() : config::read_as_written(path, schemas));
+  }
+  return loaded;
 }
 
 ConvertedConfig convert_config(const std::string& path, const Schemas& schemas,

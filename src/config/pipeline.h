@@ -37,6 +37,10 @@ struct Step {
   bool reuse = true;
   std::string fingerprint_command;  // a line for sh; empty for none
 
+  // How the command line departs from the file.
+  std::vector<std::string> written_paths;  // of its inputs, before any --set
+  std::vector<std::string> overrides;      // KEY=VALUE, for each key of `trimtab set` that a flag has changed
+
   [[nodiscard]] const std::string& name() const { return spec.name; }
   // The names of the steps that it takes something from, each once.
   [[nodiscard]] std::vector<std::string> needs() const;

@@ -13,6 +13,7 @@
 #include "core/layout.h"
 #include "fleet/fleet.h"
 #include "os/file.h"
+#include "store/meaning.h"
 
 namespace trimtab {
 namespace {
@@ -200,9 +201,12 @@ class Doctor {
 };
 
 std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec& loaded, Millis patience,
-                                    const std::function<void(const std::string&)>& on_wait) {
+                                    const std::function<void(const std::string&)>& on_wait,
+                                    const std::vector<SourceFile>* code) {
   Engine engine{Experiment()};
-  take_up_config(engine, loaded, folder, {});
+  Meaning meaning;
+  if (code != nullptr) meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(*code, folder));
+  take_up_config(engine, loaded, folder, {.meaning = code != nullptr ? &meaning : nullptr});
   const std::string program = program_of(loaded.spec.command);
   const auto probing = std::make_shared<Configuration>(engine.experiment().configuration());
   probing->spec.command = {.line = probe_line(program)};
@@ -213,7 +217,8 @@ std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec&
 }  // namespace
 
 std::vector<Examination> examine_executors(const LoadedSpec& loaded, const std::string& state_dir, Millis patience,
-                                           const std::function<void(const std::string&)>& on_wait) {
+                                           const std::function<void(const std::string&)>& on_wait,
+                                           const std::vector<SourceFile>* code) {
   const std::string folder = fmt::format("{}.doctor-{}", state_dir, os::own_pid());
   const auto clear = [&folder] {
     os::remove_tree(folder);
@@ -221,7 +226,7 @@ std::vector<Examination> examine_executors(const LoadedSpec& loaded, const std::
   };
   os::make_directories(folder);
   try {
-    std::vector<Examination> examinations = examine_in(folder, loaded, patience, on_wait);
+    std::vector<Examination> examinations = examine_in(folder, loaded, patience, on_wait, code);
     clear();
     return examinations;
   } catch (...) {

@@ -120,6 +120,12 @@ Entry Cache::add(const Entry& entry) const {
   return std::move(*stored);
 }
 
+void Cache::withdraw(const std::string& fingerprint) const {
+  for (const std::string& name : os::list_directory(entries_dir())) {
+    if (name.starts_with(fingerprint) && name.ends_with(".json")) os::remove_tree(entries_dir() + "/" + name);
+  }
+}
+
 void Cache::note_use(const Entry& entry) const {
   const std::string path = entries_dir() + "/" + entry_file_name(entry.fingerprint, entry.budget);
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);

@@ -36,6 +36,8 @@ class Cache {
   [[nodiscard]] std::vector<Entry> entries(std::string_view prefix = "") const;
   // Takes the place of one with the same fingerprint and budget. Returns it as `find` would.
   Entry add(const Entry& entry) const;
+  // Removes the entries with this fingerprint, whatever their budgets. Their trees stay until `gc`.
+  void withdraw(const std::string& fingerprint) const;
   void note_use(const Entry& entry) const;
 
   // What is wrong with the tree, such as "is missing"; empty if it is as it was stored.

@@ -21,7 +21,7 @@ std::string checked_digest(const Value& value) {
 
 Entry entry_from_value(const Value& body) {
   Entry entry{.fingerprint = checked_digest(body.at("fingerprint")),
-              .budget = {body.at("limits")["trials"].maybe_int(), body.at("limits")["time"].maybe_int()},
+              .budget = Budget::from(body.at("limits")),
               .ingredients = body.at("ingredients"),
               .record = checked_digest(body.at("record")),
               .best = body.at("best"),
@@ -65,17 +65,16 @@ std::string entry_file_name(const std::string& fingerprint, const Budget& budget
 std::string entry_text(const Entry& entry) {
   Value outputs = Value::map();
   for (const auto& [name, digest] : entry.outputs) outputs.set(name, digest);
-  const std::string body =
-      to_json(Value::map({{"fingerprint", entry.fingerprint},
-                          {"limits", Value::map({{"trials", entry.budget.trials}, {"time", entry.budget.time}})},
-                          {"ingredients", entry.ingredients},
-                          {"outputs", std::move(outputs)},
-                          {"record", entry.record},
-                          {"best", entry.best},
-                          {"pipeline", entry.pipeline},
-                          {"step", entry.step},
-                          {"finished", entry.finished},
-                          {"duration", entry.duration}}));
+  const std::string body = to_json(Value::map({{"fingerprint", entry.fingerprint},
+                                               {"limits", entry.budget.stored()},
+                                               {"ingredients", entry.ingredients},
+                                               {"outputs", std::move(outputs)},
+                                               {"record", entry.record},
+                                               {"best", entry.best},
+                                               {"pipeline", entry.pipeline},
+                                               {"step", entry.step},
+                                               {"finished", entry.finished},
+                                               {"duration", entry.duration}}));
   return std::string(kBeforeId).append(hash_text(body)).append(kBeforeBody).append(body).append(kAfterBody);
 }
 

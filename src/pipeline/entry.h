@@ -16,7 +16,11 @@ struct Budget {
   std::optional<Millis> time;
 
   static Budget of(const Spec& spec) { return {spec.limits.trials, spec.limits.time}; }
+  static Budget from(const Value& stored) { return {stored["trials"].maybe_int(), stored["time"].maybe_int()}; }
+  [[nodiscard]] Value stored() const { return Value::map({{"trials", trials}, {"time", time}}); }
   [[nodiscard]] bool covers(const Budget& other) const;
+
+  friend bool operator==(const Budget&, const Budget&) = default;
 };
 
 struct Entry {

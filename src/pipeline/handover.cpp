@@ -29,7 +29,9 @@ std::vector<std::pair<const PathInput*, std::string>> copied_inputs(const Recipe
 void copy_input(const PathInput& input, const std::string& copy, bool read_only, Workspace& workspace) {
   const std::string draft = copy + ".partial";
   os::remove_tree(draft);
-  copy_listed(input.listing ? input.listing->files : list_exactly(input.path, workspace.hashes()), draft, read_only);
+  // A link in a part of an output may lead out of that part, and so is followed.
+  const bool is_whole = input.path == workspace.cache().tree_path(input.tree);
+  copy_listed(is_whole ? list_exactly(input.path, workspace.hashes()) : input.listing->files, draft, read_only);
   if (const std::string damage = workspace.cache().damage(input.tree, workspace.hashes()); !damage.empty()) {
     throw InputError(fmt::format("its input '{}' {}; the next run makes it again", input.name, damage));
   }
@@ -76,27 +78,21 @@ StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Expe
   for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
     // A sweep's trials share one copy.
     if (!os::exists(copy)) copy_input(*input, copy, !recipe.spec.is_plain_step(), workspace);
-    const bool is_file = input->listing && !input->listing->is_folder;
     std::ranges::find(staged.spec.inputs, input->name, &Input::name)->path =
-        is_file ? copy + "/" + input->listing->files.front().path : copy;
+        input->listing->is_folder ? copy : copy + "/" + input->listing->files.front().path;
   }
   return staged;
 }
 
-void check_inputs(const Recipe& recipe, const StepFolder& folder, Workspace& workspace) {
-  std::vector<std::string> changes = changed_inputs(recipe, workspace);
+std::vector<std::string> spoilt_copies(const Recipe& recipe, const StepFolder& folder) {
+  std::vector<std::string> lines;
   for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
     if (recipe.spec.is_plain_step()) break;
     HashCache passing;
-    // Listed as data, so that a __pycache__ does no harm.
-    const SharedListing original = input->listing ? input->listing : workspace.data_at(input->path);
-    if (os::is_directory(copy) && hash_listing(list_data(copy, {}, passing)) == original->digest) continue;
-    changes.push_back(fmt::format("a trial wrote into '{}', which all of them read", input->name));
+    if (os::is_directory(copy) && hash_listing(list_data(copy, {}, passing)) == input->listing->digest) continue;
+    lines.push_back(fmt::format("a trial wrote into '{}', which all of them read", input->name));
   }
-  if (!changes.empty()) {
-    throw InputError(
-        fmt::format("its inputs changed while it ran, so its result is not kept: {}", join(changes, "; ")));
-  }
+  return lines;
 }
 
 void unstage_step(const StepFolder& folder) { os::remove_tree(copies_dir(folder)); }
@@ -115,7 +111,7 @@ const Trial* supplying_trial(const Experiment& experiment) {
 }
 
 Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,
-                   Workspace& workspace) {
+                   const Budget& reached, Workspace& workspace) {
   const Cache& cache = workspace.cache();
   const Spec& spec = recipe.spec;
   std::map<std::string, std::vector<SourceFile>> listings;
@@ -128,11 +124,11 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
   for (const auto& [path, files] : listings) cache.add_tree(path, files, workspace.hashes());
   cache.add_listing(recipe.code->files);
   for (const PathInput& input : recipe.paths) {
-    if (input.listing && input.listing->is_folder) cache.add_listing(input.listing->files);
+    if (input.listing->is_folder) cache.add_listing(input.listing->files);
   }
 
   Entry entry{.fingerprint = recipe.fingerprint,
-              .budget = Budget::of(spec),
+              .budget = reached,
               .ingredients = recipe.ingredients,
               .record = record_digest,
               .best = Value::map({{"id", trial.id},
@@ -145,9 +141,12 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
               .finished = os::now_ms(),
               .duration = experiment.status().elapsed};
   for (const auto& [name, digest] : digests.members()) entry.outputs.push_back({name, digest.as_string()});
+  if (folder.note().forced) cache.withdraw(entry.fingerprint);
+  StepFolder::working(workspace.state_dir(), spec.name, entry.fingerprint).note_answer(Budget::of(spec), reached);
   entry = cache.add(entry);
+  os::remove_tree(force_mark(workspace.state_dir(), spec.name));
   folder.link_outputs(entry, cache);
-  folder.write({.entry = entry.id, .steering = steering_of(experiment)});
+  folder.write({.entry = entry.id, .budget = reached, .workload = workload_of(experiment)});
   return entry;
 }
 

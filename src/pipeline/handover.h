@@ -17,8 +17,8 @@ struct StagedStep {
 StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Experiment& experiment,
                       Workspace& workspace);
 
-// Throws InputError when the trials may have read something other than was hashed.
-void check_inputs(const Recipe& recipe, const StepFolder& folder, Workspace& workspace);
+// A line for each copy that a sweep's trials share and that one of them has written into.
+std::vector<std::string> spoilt_copies(const Recipe& recipe, const StepFolder& folder);
 // Removes the copies of the inputs. An output may link to them, so it must be stored first.
 void unstage_step(const StepFolder& folder);
 
@@ -30,6 +30,6 @@ const Trial* supplying_trial(const Experiment& experiment);
 // Moves the trial's outputs into the cache, and only then adds the entry. After a kill it can be repeated. Throws
 // InputError for an output that cannot be stored.
 Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,
-                   Workspace& workspace);
+                   const Budget& reached, Workspace& workspace);
 
 }  // namespace trimtab

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "pipeline/differences.h"
+#include "pipeline/input_watch.h"
 #include "pipeline/step_folder.h"
 
 namespace trimtab {
@@ -47,7 +48,7 @@ class Decider {
 
   StepDecision decide() {
     decision_.recipe = make_recipe(step_, earlier_, workspace_);
-    decision_.forced = wishes_.fresh || wishes_.forced.contains(step_.name());
+    decision_.forced = wishes_.forces(step_.name()) || os::exists(force_mark(workspace_.state_dir(), step_.name()));
     if (fingerprint().empty()) {
       wait_for_earlier_steps();
     } else {
@@ -62,7 +63,11 @@ class Decider {
 
   // Says why, if the cache is not to be asked.
   bool must_run() {
-    if (decision_.forced) because(wishes_.fresh ? "--fresh runs every step" : "--force names it");
+    if (wishes_.forces(step_.name())) {
+      because(wishes_.fresh ? "--fresh runs every step" : "--force names it");
+    } else if (decision_.forced) {
+      because("an earlier --force or --fresh has not given it a new result yet");
+    }
     if (!step_.reuse) because("it has reuse: false");
     return decision_.forced || !step_.reuse;
   }
@@ -80,15 +85,24 @@ class Decider {
     const StepFolder working = StepFolder::working(workspace_.state_dir(), step_.name(), fingerprint());
     decision_.folder = working.path();
     const bool runs_anyway = must_run();
-    if (!runs_anyway && (continue_steered(working) || reuse())) return;
+    if (!runs_anyway && (continue_steered(working) || reuse(working))) return;
     if (runs_anyway || (!extend() && decision_.reasons.empty())) compare_with_nearest();
-    // A run that was forced and then interrupted continues when it is forced again.
     if (wishes_.fresh || (decision_.forced && !working.note().forced) || !working.is_unfinished()) return;
     decision_.start = StepDecision::Start::kContinue;
-    const auto ended =
-        std::ranges::count_if(working.experiment().value_or(Experiment()).trials(), &Trial::is_concluded);
+    const Experiment experiment = working.experiment().value_or(Experiment());
+    const auto ended = std::ranges::count_if(experiment.trials(), &Trial::is_concluded);
     because(step_.spec.is_plain_step() ? "it continues an unfinished run"
                                        : "it continues an unfinished sweep, keeping " + count_of(ended, "result"));
+    warn_of_touched_inputs(experiment);
+  }
+
+  void warn_of_touched_inputs(const Experiment& experiment) {
+    const InputWatch watch(decision_.recipe, decision_.folder);
+    const std::vector<TrialId> exposed = watch.exposed_trials(experiment);
+    const std::string touched = exposed.empty() || wishes_.accept_changes ? "" : watch.disturbance();
+    if (touched.empty()) return;
+    because(fmt::format("{} may have differed while {} ran, so that work is repeated; --accept-changes keeps it",
+                        touched, name_trials(exposed, step_.spec)));
   }
 
   bool continue_steered(const StepFolder& working) {
@@ -97,7 +111,9 @@ class Decider {
       if (!folder.was_steered()) continue;
       decision_.start = StepDecision::Start::kContinue;
       decision_.folder = folder.path();
+      decision_.entry = cache_.find(fingerprint(), folder.note().budget);
       because("its sweep has been steered since it ended, with `trimtab add`, `retry` or `set`");
+      warn_of_touched_inputs(folder.experiment().value_or(Experiment()));
       return true;
     }
     return false;
@@ -122,7 +138,11 @@ class Decider {
     return entries;
   }
 
-  bool reuse() {
+  bool reuse(const StepFolder& working) {
+    if (const Budget answer = working.answer_to(budget_); answer != budget_) {
+      const auto steered = cache_.find(fingerprint(), answer);
+      if (steered && is_intact(*steered)) return settle_on(*steered);
+    }
     const auto exact = cache_.find(fingerprint(), budget_);
     if (exact && is_intact(*exact)) return settle_on(*exact);
     if (!exact && cache_.has_file_for(fingerprint(), budget_)) because("its entry in the cache is damaged");
@@ -136,7 +156,8 @@ class Decider {
     decision_.entry = entry;
     decision_.reasons = {"nothing has changed since it ran " + describe_origin(entry, step_, workspace_.pipeline())};
     if (const std::string change = describe_budget_change(entry.budget, budget_); !change.empty()) {
-      because("that sweep went further than is asked now (" + change + ")");
+      because(fmt::format("that sweep {} than is asked now ({})",
+                          entry.budget.covers(budget_) ? "went further" : "was set to end sooner", change));
     }
     return true;
   }
@@ -183,7 +204,7 @@ class Decider {
     const Recipe& recipe = decision_.recipe;
     if (recipe.code->digest == digest) return listing_text(recipe.code->files);
     for (const PathInput& input : recipe.paths) {
-      if (input.listing && input.listing->digest == digest) return listing_text(input.listing->files);
+      if (input.listing->digest == digest) return listing_text(input.listing->files);
     }
     return cache_.listing(digest);
   }
@@ -251,7 +272,7 @@ std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspac
     if (decision.action == StepDecision::Action::kReuse && decision.entry)
       results.emplace(step.name(), *decision.entry);
   }
-  workspace.save_hashes();
+  workspace.save_knowledge();
   return plan;
 }
 

@@ -14,6 +14,9 @@ struct Wishes {
   std::set<std::string> steps;   // with all that they need; empty for all
   std::set<std::string> forced;  // run whatever the cache holds
   bool fresh = false;            // all are forced, and none continues where it was interrupted
+  bool accept_changes = false;   // the user's inputs are judged by their content alone
+
+  [[nodiscard]] bool forces(const std::string& step) const { return fresh || forced.contains(step); }
 };
 
 // The indices of the steps to take, in order. Throws InputError for a name that is no step's, and for a forced step

@@ -132,14 +132,12 @@ class RecipeMaker {
     recipe_.path_names.set(input.name, fmt::format("{}.{}{}{}", source.step, source.name,
                                                    source.within.empty() ? "" : "/", source.within));
     input.path = os::absolute_path("./" + source.within, workspace_.cache().tree_path(digest));
-    PathInput& path = recipe_.paths.emplace_back(PathInput{input.name, input.path, digest});
-    if (source.within.empty()) return describe_path({.digest = digest});
-    if (!os::exists(input.path)) {
+    if (!source.within.empty() && !os::exists(input.path)) {
       throw InputError(
           fmt::format("step '{}' left no '{}' in its output '{}'", source.step, source.within, source.name));
     }
-    path.listing = workspace_.data_at(input.path);
-    return describe_path(*path.listing);
+    return describe_path(
+        *recipe_.paths.emplace_back(PathInput{input.name, input.path, digest, workspace_.data_at(input.path)}).listing);
   }
 
   // The command runs after the step's `setup` and with its `env`, since those choose the software that it asks about.
@@ -181,7 +179,7 @@ std::vector<std::string> changed_inputs(const Recipe& recipe, Workspace& workspa
       if (!damage.empty()) lines.push_back(fmt::format("{} {}", name, damage));
     } else if (!os::exists(input.path)) {
       lines.push_back(name + " was removed");
-    } else if (const SharedListing now = workspace.data_at(input.path); now->digest != input.listing->digest) {
+    } else if (const SharedListing now = workspace.read_data(input.path); now->digest != input.listing->digest) {
       const auto changes =
           listing_differences(listing_text(input.listing->files), listing_text(now->files), kMostNamed, name + "/");
       lines.push_back(now->is_folder ? join(changes, ", ") : name + " changed");

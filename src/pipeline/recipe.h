@@ -12,9 +12,9 @@ using Results = std::map<std::string, Entry>;
 
 struct PathInput {
   std::string name;
-  std::string path;       // absolute
-  std::string tree;       // the digest of the earlier step's output that it lies in; empty for the user's own
-  SharedListing listing;  // null for a whole output, which its digest describes
+  std::string path;  // absolute
+  std::string tree;  // the digest of the earlier step's output that it lies in; empty for the user's own
+  SharedListing listing;
 };
 
 // All that decides what a step produces. No id, time or absolute path enters the ingredients.

@@ -70,18 +70,25 @@ const RunRecord& PipelineRunner::run() {
     return Value::map({{"trials", Value::list()}, {"running", true}});
   });
   if (!is_pipeline_folder(workspace_->state_dir())) save();
+  for (const std::size_t index : selected_) {
+    const std::string& step = workspace_->pipeline().steps[index].name();
+    if (!wishes_->forces(step)) continue;
+    const std::string mark = force_mark(workspace_->state_dir(), step);
+    os::make_directories(os::parent_path(mark));
+    os::write_file(mark, "");
+  }
   workspace_->read_ahead(selected_);
   loop_->post([this] { advance(); });
   loop_->run();
   sum_up();
-  workspace_->save_hashes();
+  workspace_->save_knowledge();
   save();
   return record_;
 }
 
 bool PipelineRunner::interrupt(const std::string& reason) {
   const bool has_trials = halt(RunState::kInterrupted, reason);
-  if (!has_trials) workspace_->save_hashes();
+  if (!has_trials) workspace_->save_knowledge();
   return has_trials;
 }
 

@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "engine/recorder.h"
 #include "executors/executor.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
@@ -38,7 +39,8 @@ AttemptKey supplier_of(const Entry& entry) { return {entry.best.at("id").as_int(
 StepFolder::StepFolder(std::string path) : path_(std::move(path)) {
   const Value note = read_json_or_null(path_ + "/step.json");
   const auto text = [&note](std::string_view key) { return note[key].is_string() ? note[key].as_string() : ""; };
-  note_ = {text("entry"), text("steering"), note["forced"].is_true(), note["spent"].is_true()};
+  note_ = {text("entry"), Budget::from(note["limits"]), text("workload"), note["forced"].is_true(),
+           note["spent"].is_true()};
 }
 
 StepFolder StepFolder::working(const std::string& state_dir, const std::string& step, const std::string& fingerprint) {
@@ -60,10 +62,11 @@ std::vector<StepFolder> StepFolder::all(const std::string& state_dir, const std:
 
 void StepFolder::write(Note note) {
   os::make_directories(path_);
-  os::write_file_atomically(
-      path_ + "/step.json",
-      to_json(Value::map(
-          {{"entry", note.entry}, {"steering", note.steering}, {"forced", note.forced}, {"spent", note.spent}})));
+  os::write_file_atomically(path_ + "/step.json", to_json(Value::map({{"entry", note.entry},
+                                                                      {"limits", note.budget.stored()},
+                                                                      {"workload", note.workload},
+                                                                      {"forced", note.forced},
+                                                                      {"spent", note.spent}})));
   note_ = std::move(note);
 }
 
@@ -89,7 +92,31 @@ bool StepFolder::is_unfinished() const {
 
 bool StepFolder::was_steered() const {
   const auto state = note_.entry.empty() ? std::nullopt : experiment();
-  return state && steering_of(*state) != note_.steering;
+  return state && (workload_of(*state) != note_.workload || !note_.budget.covers(Budget::of(state->spec())));
+}
+
+Budget StepFolder::answer_to(const Budget& asked) const {
+  const Value answers = read_json_or_null(path_ + "/answers.json");
+  const Value* answer = answers.find(to_json(asked.stored()));
+  return answer != nullptr ? Budget::from(*answer) : asked;
+}
+
+void StepFolder::note_answer(const Budget& asked, const Budget& reached) const {
+  if (answer_to(asked) == reached) return;
+  Value answers = read_json_or_null(path_ + "/answers.json").members();
+  answers.set(to_json(asked.stored()), reached.stored());
+  os::make_directories(path_);
+  os::write_file_atomically(path_ + "/answers.json", to_json(answers));
+}
+
+void StepFolder::amend(const std::function<void(Recorder&)>& change) const {
+  const os::FileLock lock = hold_state_folder(path_, Holder::Role::kCommand);
+  Journal journal = Journal::open_to_write(path_);
+  Recorder recorder(journal.load());
+  recorder.set_time(os::now_ms());
+  change(recorder);
+  // Its orders can only be to delete checkpoints, which the next controller does with all that nothing holds.
+  journal.append(recorder.take_output().events, recorder.experiment());
 }
 
 bool StepFolder::stop_trials() const {
@@ -110,7 +137,8 @@ void StepFolder::clear() {
     const os::FileLock lock = hold_state_folder(path_, Holder::Role::kCommand);
     set_experiment_aside(path_);
     for (const std::string& name : os::list_directory(path_)) {
-      if (name.starts_with("moved-outputs-") || name == "inputs") os::remove_tree(path_ + "/" + name);
+      if (name.starts_with("moved-outputs-") || name == "inputs" || name == "input-watch" || name == "answers.json")
+        os::remove_tree(path_ + "/" + name);
     }
     write({});
   } else {
@@ -152,8 +180,15 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
   note_moved_outputs(supplier_of(entry), digests);
   link_outputs(entry, cache);
   const auto state = experiment();
-  if (state) write({.entry = entry.id, .steering = steering_of(*state)});
-  return state.has_value();
+  if (!state) return false;
+  // What `trimtab set` said to the run that made the entry, perhaps another user's, does not bind the next.
+  if (!state->configuration().settings.empty()) {
+    const auto configuration = std::make_shared<Configuration>(state->configuration());
+    configuration->settings.clear();
+    amend([&configuration](Recorder& recorder) { recorder.record(kNoTrial, Configured{configuration}); });
+  }
+  write({.entry = entry.id, .budget = entry.budget, .workload = workload_of(*state)});
+  return true;
 }
 
 void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
@@ -166,13 +201,13 @@ void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
   }
 }
 
-std::string steering_of(const Experiment& experiment) {
+std::string workload_of(const Experiment& experiment) {
   std::size_t attempts = 0;
   for (const Trial& trial : experiment.trials()) attempts += trial.attempts.size();
-  std::string text = fmt::format("{} trials, {} queued, {} attempts", experiment.next_id(),
-                                 experiment.count(TrialState::kQueued), attempts);
-  for (const Setting& setting : experiment.configuration().settings) text += ", " + setting.assignment;
-  return text;
+  return fmt::format("{} trials, {} queued, {} attempts", experiment.next_id(), experiment.count(TrialState::kQueued),
+                     attempts);
 }
+
+std::string force_mark(const std::string& state_dir, const std::string& step) { return state_dir + "/forced/" + step; }
 
 }  // namespace trimtab

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,14 +9,17 @@
 
 namespace trimtab {
 
+class Recorder;
+
 // The state folder of one step with one fingerprint: an experiment like any other, and a note on how that stands to
 // the cache. Only the holder of the pipeline's state folder changes it.
 class StepFolder {
  public:
   struct Note {
     std::string entry;     // the id of the entry that holds its result; empty while it has none
-    std::string steering;  // `steering_of` the experiment at that time
-    bool forced = false;   // it was begun in spite of the cache
+    Budget budget;         // of that entry
+    std::string workload;  // `workload_of` the experiment at that time
+    bool forced = false;   // it was begun in spite of the cache, and its result is to replace all that is there
     bool spent = false;    // its trials cannot give a result
   };
 
@@ -34,9 +38,16 @@ class StepFolder {
   [[nodiscard]] std::optional<Experiment> experiment() const;
   // Whether it has trials that a run would go on with, or whose results are yet to be stored.
   [[nodiscard]] bool is_unfinished() const;
-  // Whether trials were added or retried, or settings changed, since its result was stored.
+  // Whether trials were added or retried, or its limits raised, since its result was stored.
   [[nodiscard]] bool was_steered() const;
 
+  // The budget of the entry that answers a run with these limits here. It is another where the sweep was steered, or
+  // had gone further. Only the working folder is asked.
+  [[nodiscard]] Budget answer_to(const Budget& asked) const;
+  void note_answer(const Budget& asked, const Budget& reached) const;
+
+  // Stores what `change` records. No controller may hold the folder.
+  void amend(const std::function<void(Recorder&)>& change) const;
   // Ends the trials that a killed run left going. False if there was no such run.
   bool stop_trials() const;
   // Makes room for a new experiment. A sweep's old one is set aside, and anything else is removed.
@@ -58,7 +69,10 @@ class StepFolder {
   Note note_;
 };
 
-// A text that changes when the experiment is given more to do.
-std::string steering_of(const Experiment& experiment);
+// A text that changes when trials are added or retried.
+std::string workload_of(const Experiment& experiment);
+
+// A file that stands from `--force STEP` until the step has a new result, so that no interruption or failure drops it.
+std::string force_mark(const std::string& state_dir, const std::string& step);
 
 }  // namespace trimtab

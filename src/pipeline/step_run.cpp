@@ -9,8 +9,9 @@
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "core/error.h"
-#include "core/ranking.h"
 #include "pipeline/handover.h"
+#include "pipeline/input_watch.h"
+#include "pipeline/progress_teller.h"
 #include "pipeline/step_folder.h"
 #include "store/state_folder.h"
 
@@ -40,39 +41,35 @@ std::string describe_no_result(const Experiment& experiment) {
                                      : ": " + experiment.status().reason);
 }
 
-std::string describe_value(const Trial& trial, const Spec& spec) {
-  const Objective& objective = spec.objectives.front();
-  return objective.metric + "=" + format_number(trial.result.value(objective).value_or(0));
+// The limits that were in force, or more where the sweep had gone further under earlier ones.
+Budget budget_reached(const Experiment& experiment, Millis elapsed_before) {
+  Budget budget = Budget::of(experiment.spec());
+  if (budget.trials) budget.trials = std::max(*budget.trials, experiment.budget_used());
+  if (budget.time) budget.time = std::max(*budget.time, elapsed_before);
+  return budget;
 }
 
-// What is worth a line while a step runs: a new best trial, a failed one, a wait, or a warning.
-class ProgressTeller {
+// Has the watch vouch for attempts as they end, but spends only a small share of the time on that.
+class Lookout {
  public:
-  explicit ProgressTeller(const Experiment& experiment) : experiment_(experiment), best_(supplying_trial(experiment)) {}
+  Lookout(InputWatch& watch, const Experiment& experiment) : watch_(watch), experiment_(experiment) {}
 
-  std::string news_in(const Event& event) {
-    const Spec& spec = experiment_.spec();
-    if (const auto* waiting = std::get_if<Waiting>(&event.body)) return waiting->reason;
-    const auto* changed = std::get_if<StateChanged>(&event.body);
-    const auto* remarked = std::get_if<Remarked>(&event.body);
-    const std::string who = spec.is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
-    if (remarked != nullptr) return ++remarks_ <= kMostRemarks ? who + remarked->text : "";
-    if (changed == nullptr) return "";
-    if (spec.is_plain_step()) return changed->reason.starts_with("retry") ? changed->reason : "";
-    const Trial& trial = experiment_.trial(event.trial);
-    if (trial.state != changed->state) return "";
-    if (trial.has_failed()) return fmt::format("trial {} {}: {}", trial.id, name_of(trial.state), trial.reason);
-    if (!can_supply(trial, spec) || (best_ != nullptr && !ranks_before(trial, *best_, spec))) return "";
-    best_ = &trial;
-    return fmt::format("trial {} is the best so far, with {}", trial.id, describe_value(trial, spec));
+  // Never for a sweep with no work left, which is judged as it ends.
+  bool finds_inputs_touched(std::span<const Event> events) {
+    constexpr Millis kRestPerWork = 20;
+    constexpr Millis kBurst = 2000;
+    const auto is_end = [](const Event& event) { return std::holds_alternative<AttemptEnd>(event.body); };
+    const Millis now = os::monotonic_ms();
+    if (now < rested_at_ - kBurst || std::ranges::none_of(events, is_end)) return false;
+    const bool is_touched = !watch_.vouch(experiment_).empty();
+    rested_at_ = std::max(rested_at_, now) + (kRestPerWork * (os::monotonic_ms() - now));
+    return is_touched && experiment_.status().state == RunState::kRunning;
   }
 
  private:
-  static constexpr int kMostRemarks = 5;
-
+  InputWatch& watch_;
   const Experiment& experiment_;
-  const Trial* best_;
-  int remarks_ = 0;
+  Millis rested_at_ = 0;
 };
 
 }  // namespace
@@ -169,25 +166,35 @@ void StepRun::tidy_other_folders(const std::string& kept) const {
   }
 }
 
-void StepRun::execute(const StepDecision& decision) {
+StepFolder StepRun::prepare_folder(const StepDecision& decision) {
   using enum StepDecision::Start;
-  if (const std::string reason = interruption(); !reason.empty()) return enter(StepState::kInterrupted, reason);
   StepFolder folder(decision.folder);
   tidy_other_folders(folder.path());
+  if (decision.forced) StepFolder::spare(workspace_.state_dir(), step_.name(), decision.recipe.fingerprint).clear();
   if (decision.start == kAnew) folder.clear();
   if (decision.start == kExtend && decision.entry && folder.note().entry != decision.entry->id &&
       !folder.restore(*decision.entry, workspace_.cache(), workspace_.hashes())) {
     folder.clear();
   }
   if (decision.start != kContinue) folder.write({.forced = decision.forced});
-  record_.folder = folder.path();
-  workspace_.save_hashes();
+  return folder;
+}
 
-  const Experiment experiment = run_trials(folder, decision.recipe);
+void StepRun::execute(const StepDecision& decision) {
+  if (const std::string reason = interruption(); !reason.empty()) return enter(StepState::kInterrupted, reason);
+  const Recipe& recipe = decision.recipe;
+  StepFolder folder = prepare_folder(decision);
+  record_.folder = folder.path();
+  workspace_.save_knowledge();
+  InputWatch watch(recipe, folder.path());
+  const Millis elapsed_before = begin_watch(watch, folder, recipe).status().elapsed;
+
+  const Experiment experiment = run_trials(folder, recipe, watch);
   workspace_.forget();
   record_.duration = experiment.status().elapsed;
   try {
-    conclude(folder, decision.recipe, experiment);
+    const std::string doubt = doubt_inputs(watch, folder, recipe, experiment);
+    doubt.empty() ? conclude(folder, recipe, experiment, elapsed_before) : enter(StepState::kFailed, doubt);
   } catch (const InputError&) {
     folder.write({.spent = true});
     unstage_step(folder);
@@ -196,20 +203,71 @@ void StepRun::execute(const StepDecision& decision) {
   unstage_step(folder);
 }
 
-Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe) {
+// Returns the experiment as it then stands.
+Experiment StepRun::begin_watch(InputWatch& watch, const StepFolder& folder, const Recipe& recipe) {
+  Experiment experiment = folder.experiment().value_or(Experiment());
+  const std::string touched = watch.disturbance();
+  if (!touched.empty() && !wishes_.accept_changes && !watch.exposed_trials(experiment).empty()) {
+    folder.stop_trials();
+    folder.amend([&](Recorder& recorder) { watch.repeat_exposed_trials(recorder, touched); });
+    experiment = folder.experiment().value_or(Experiment());
+  }
+  if (!touched.empty() || !watch.has_begun()) watch.begin(experiment);
+  // They were hashed before the watch began, perhaps long before.
+  if (const std::vector<std::string> changes = changed_inputs(recipe, workspace_); !changes.empty()) {
+    throw InputError("its inputs changed as it was about to start: " + join(changes, "; "));
+  }
+  return experiment;
+}
+
+std::string StepRun::doubt_inputs(InputWatch& watch, const StepFolder& folder, const Recipe& recipe,
+                                  const Experiment& experiment) {
+  const auto not_kept = [](const std::vector<std::string>& lines) {
+    return "its inputs changed while it ran, so its result is not kept: " + join(lines, "; ");
+  };
+  if (const auto spoilt = spoilt_copies(recipe, folder); !spoilt.empty()) throw InputError(not_kept(spoilt));
+  const std::vector<std::string> changes = changed_inputs(recipe, workspace_);
+  const std::string touched = changes.empty() ? watch.vouch(experiment) : watch.disturbance();
+  if (!changes.empty()) {
+    if (touched.empty()) throw InputError(not_kept(changes));
+    // The trials from before the change are good again if the input is restored.
+    folder.amend([&](Recorder& recorder) { watch.repeat_exposed_trials(recorder, touched); });
+    return not_kept(changes);
+  }
+  if (touched.empty()) return "";
+  const std::vector<TrialId> exposed = watch.exposed_trials(experiment);
+  if (wishes_.accept_changes || exposed.empty()) {
+    watch.begin(experiment);
+    return "";
+  }
+  return fmt::format(
+      "{} was written to or touched while {} ran. It is as before now, but may have differed in between: the next run "
+      "repeats that work, or with --accept-changes keeps it",
+      touched, name_trials(exposed, recipe.spec));
+}
+
+Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch) {
   const LoadedPipeline& loaded = workspace_.loaded();
   const os::FileLock lock = hold_state_folder(folder.path(), Holder::Role::kController);
   Journal journal = Journal::open_to_write(folder.path());
   Engine engine(journal.load());
   const StagedStep staged = stage_step(recipe, folder, engine.experiment(), workspace_);
   engine.set_time(os::now_ms());
-  take_up_config(engine, {staged.spec, loaded.format, loaded.folder, loaded.file}, folder.path(),
-                 {.meaning = &staged.meaning});
+  const std::vector<std::string> notes =
+      take_up_config(engine, {staged.spec, loaded.format, loaded.folder, loaded.file}, folder.path(),
+                     {.overrides = step_.overrides, .meaning = &staged.meaning});
 
   os::EventLoop loop;
   ProgressTeller teller(engine.experiment());
+  Lookout lookout(watch, engine.experiment());
   Controller controller(loop, folder.path(), journal, engine, [&](std::span<const Event> events) {
-    if (record_.state != StepState::kRunning) enter(StepState::kRunning, join(record_.reasons, "; "));
+    if (record_.state != StepState::kRunning) {
+      enter(StepState::kRunning, join(record_.reasons, "; "));
+      for (const std::string& note : notes) enter(StepState::kRunning, note);
+    }
+    if (!wishes_.accept_changes && lookout.finds_inputs_touched(events)) {
+      interrupt("its inputs were touched");
+    }
     for (const Event& event : events) {
       if (std::string news = teller.news_in(event); !news.empty()) enter(StepState::kRunning, std::move(news));
     }
@@ -231,8 +289,7 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe) {
   return engine.experiment();
 }
 
-void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment) {
-  check_inputs(recipe, folder, workspace_);
+void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment, Millis elapsed_before) {
   const RunStatus& status = experiment.status();
   if (status.state == RunState::kInterrupted) return enter(StepState::kInterrupted, status.reason);
   const Trial* trial = status.state == RunState::kFinished ? supplying_trial(experiment) : nullptr;
@@ -243,8 +300,8 @@ void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experimen
     if (record_.is_sweep && !may_continue) folder.write({.spent = true});
     return enter(StepState::kFailed, describe_no_result(experiment));
   }
-  result_ = store_result(recipe, folder, experiment, *trial, workspace_);
-  workspace_.save_hashes();
+  result_ = store_result(recipe, folder, experiment, *trial, budget_reached(experiment, elapsed_before), workspace_);
+  workspace_.save_knowledge();
   enter(StepState::kSucceeded, !record_.is_sweep
                                    ? trial->reason
                                    : fmt::format("trial {} is the best of {}, with {}", trial->id, experiment.next_id(),

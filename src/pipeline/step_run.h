@@ -12,6 +12,7 @@
 namespace trimtab {
 
 class Controller;
+class InputWatch;
 class StepFolder;
 
 // Takes one step from its decision to its result. `run` blocks; `interrupt` is for another thread.
@@ -35,8 +36,13 @@ class StepRun {
   bool await_claim(const CacheLocks& locks, const std::string& fingerprint);
   void reuse(const Entry& entry);
   void execute(const StepDecision& decision);
-  Experiment run_trials(const StepFolder& folder, const Recipe& recipe);
-  void conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment);
+  StepFolder prepare_folder(const StepDecision& decision);
+  Experiment begin_watch(InputWatch& watch, const StepFolder& folder, const Recipe& recipe);
+  Experiment run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch);
+  // Why the results cannot be kept yet; empty if they can. Throws InputError when none of them ever can.
+  std::string doubt_inputs(InputWatch& watch, const StepFolder& folder, const Recipe& recipe,
+                           const Experiment& experiment);
+  void conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment, Millis elapsed_before);
   void tidy_other_folders(const std::string& kept) const;
   void enter(StepState state, std::string reason);
   std::string interruption();

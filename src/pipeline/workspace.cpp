@@ -23,6 +23,20 @@ void add_input_paths(const Step& step, const std::string& folder, std::vector<st
   }
 }
 
+std::vector<std::string> files_printed_into() {
+  std::vector<std::string> files;
+  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+    try {
+      if (os::is_file(stream)) files.push_back(os::real_path(stream));
+    } catch (const os::Error&) {
+      continue;  // it has been deleted, and so lies in no folder
+    }
+  }
+  return files;
+}
+
+std::string logs_file(const std::string& state_dir) { return state_dir + "/own-logs"; }
+
 }  // namespace
 
 struct Workspace::Memo {
@@ -39,14 +53,13 @@ Workspace::Workspace(const LoadedPipeline& loaded, std::string state_dir, Cache:
       hashes_(hashes_file(state_dir_)),
       own_files_{state_dir_, cache_.root()} {
   // In `trimtab run > run.log` the log would otherwise be code, which changes with every line.
-  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
-    if (os::is_file(stream)) {
-      try {
-        own_files_.push_back(os::real_path(stream));
-      } catch (const os::Error&) {
-        continue;  // it has been deleted, and so lies in no folder
-      }
-    }
+  const std::string home = os::real_path(loaded.folder) + "/";
+  for (const std::string& log : split(os::try_read_file(logs_file(state_dir_)).value_or(""), '\0')) {
+    if (os::is_file(home + log)) logs_.insert(log);
+  }
+  for (const std::string& log : files_printed_into()) {
+    own_files_.push_back(log);
+    if (log.starts_with(home) && logs_.insert(log.substr(home.size())).second) has_new_log_ = true;
   }
 }
 
@@ -70,10 +83,17 @@ SharedListing Workspace::code_of(const Step& step) {
   selection.may_be_empty = true;
   selection.left_out = own_files_;
   selection.left_out.push_back(loaded_->file);
-  // One step's data is no part of another's code, unless that says so.
+  for (const std::string& log : logs_) selection.left_out.push_back(loaded_->folder + "/" + log);
+  add_input_paths(step, loaded_->folder, selection.left_out);
+  // One step's data is no part of another's code, unless that says so. What --set gives to one is nothing to the
+  // others.
   for (const Step& other : pipeline().steps) {
-    if (&other == &step || !step.names_code) add_input_paths(other, loaded_->folder, selection.left_out);
+    if (&other != &step && step.names_code) continue;
+    for (const std::string& path : other.written_paths)
+      selection.left_out.push_back(os::absolute_path(path, loaded_->folder));
   }
+  std::ranges::sort(selection.left_out);
+  selection.left_out.erase(std::ranges::unique(selection.left_out).begin(), selection.left_out.end());
   const std::string nul(1, '\0');
   const std::string key =
       "code" + nul + selection.root + nul + join(selection.paths, nul) + nul + nul + join(selection.left_out, nul);
@@ -81,10 +101,11 @@ SharedListing Workspace::code_of(const Step& step) {
 }
 
 SharedListing Workspace::data_at(const std::string& path) {
-  const auto learn = [&](Memo& memo) {
-    memo.listing = shared_listing(list_data(path, own_files_, hashes_), os::is_directory(path));
-  };
-  return recall("data " + path, learn)->listing;
+  return recall("data " + path, [&](Memo& memo) { memo.listing = read_data(path); })->listing;
+}
+
+SharedListing Workspace::read_data(const std::string& path) {
+  return shared_listing(list_data(path, own_files_, hashes_), os::is_directory(path));
 }
 
 std::string Workspace::output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env) {
@@ -142,9 +163,14 @@ void Workspace::forget() {
   memos_.clear();
 }
 
-void Workspace::save_hashes() {
+void Workspace::save_knowledge() {
   try {
     hashes_.save();
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(has_new_log_, false)) return;
+    os::make_directories(state_dir_);
+    os::write_file_atomically(logs_file(state_dir_),
+                              join(std::vector(logs_.begin(), logs_.end()), std::string(1, '\0')));
   } catch (const os::Error&) {
     return;
   }

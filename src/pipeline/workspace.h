@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -37,9 +38,11 @@ class Workspace {
   [[nodiscard]] const Cache& cache() const { return cache_; }
   [[nodiscard]] HashCache& hashes() { return hashes_; }
 
-  // These three throw InputError, as list_code and list_data do, or for a command that fails.
+  // These four throw InputError, as list_code and list_data do, or for a command that fails.
   SharedListing code_of(const Step& step);
   SharedListing data_at(const std::string& path);
+  // The same as it is now, whatever was known.
+  SharedListing read_data(const std::string& path);
   // What the program prints, run in the config's folder.
   std::string output_of(const std::vector<std::string>& argv, const std::vector<NamedText>& env);
 
@@ -51,8 +54,8 @@ class Workspace {
 
   // For when time has passed, or a step has run: files may have changed.
   void forget();
-  // A state folder that cannot be written costs only time.
-  void save_hashes();
+  // Stores the files' hashes, and which files are logs. A state folder that cannot be written costs only time.
+  void save_knowledge();
 
  private:
   struct Memo;
@@ -64,6 +67,8 @@ class Workspace {
   Cache cache_;
   HashCache hashes_;
   std::vector<std::string> own_files_;  // never part of a step's code or inputs
+  std::set<std::string> logs_;          // that this command or an earlier one printed into, from the config's folder
+  bool has_new_log_ = false;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Memo>> memos_;
   std::once_flag has_earlier_runs_;

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from harness import BINARY, SHELL_HELPERS
+from harness import SHELL_HELPERS
 
 OBJECTIVE = {"metric": "loss", "goal": "minimize"}
 UNIT = {"type": "float", "low": 0, "high": 1}
@@ -72,7 +72,7 @@ class Pipeline:
         return self.ran()
 
     def start(self, *arguments):
-        command = [BINARY, "run", "pipeline.yaml", *arguments]
+        command = [*self.project.program, "run", "pipeline.yaml", *arguments]
         return subprocess.Popen(command, cwd=self.path, env=self.project.env, stdout=subprocess.DEVNULL)
 
     def plan(self, *arguments):

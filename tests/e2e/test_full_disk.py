@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, wait_until
+from pipelines import output_of, step, sweep
 
 
 class SmallDisk:
@@ -113,3 +114,31 @@ def test_a_disk_that_is_full_from_the_start_is_named(project, disk):
     disk.free()
     project.run("--trials", 3)
     assert project.states() == ["succeeded"] * 3
+
+
+@pytest.mark.parametrize("leaving", [0, 30_000, 200_000, 700_000])
+def test_a_disk_that_fills_under_a_pipeline_costs_no_finished_work(pipeline, disk, leaving):
+    trial = """
+        if [ $TRIMTAB_TRIAL_ID = 2 ]; then touch "$SIDE/held"; await_file "$SIDE/go"; fi
+        head -c 300000 "$a/rows" > "$out/model" && report "\\"loss\\": $x"
+    """
+    pipeline.define(
+        a=step('head -c 500000 /dev/zero > "$out/rows"'),
+        tune=sweep(trial, inputs={"a": output_of("a")}),
+        z=step('cat "$model/model" "$a/rows" > "$out/all"', inputs={"model": output_of("tune"), "a": output_of("a")}),
+    )
+    run = pipeline.start()
+    wait_until(lambda: (pipeline.side / "held").exists() and pipeline.states()["tune"] == "running")
+    disk.fill(leaving)
+    (pipeline.side / "go").touch()
+    assert run.wait() == 1
+    assert "disk is full" in pipeline.project.cli("run", "pipeline.yaml", code=1).stderr
+
+    disk.free()
+    pipeline.run()
+    trials = pipeline.project.json("trials")
+    assert [trial["state"] for trial in trials] == ["succeeded"] * 3
+    assert [len(trial["attempts"]) for trial in trials[:2]] == [1, 1]
+    assert pipeline.steps["a"]["state"] == "reused"
+    output = disk.root / pipeline.output("z.out/all").relative_to(pipeline.path / ".trimtab")
+    assert output.stat().st_size == 800_000

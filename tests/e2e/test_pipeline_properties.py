@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import time
+from collections import Counter
 
 import pytest
 from harness import wait_until
@@ -23,6 +24,7 @@ class RandomGraph:
         self.rng = rng
         self.files = {}
         self.steps = {}
+        self.salt = None  # a file whose number each step adds, though it is no ingredient
         for index in range(size):
             name = f"s{index}"
             self.steps[name] = {"value": 0, "env": 0, "needs": [], "is_sweep": rng.random() < 0.25}
@@ -54,10 +56,11 @@ class RandomGraph:
             inputs |= {other: output_of(other) for other in keys["needs"]}
             terms = ["$value", "$EXTRA", f"$(head -1 {name}.code)", '$(cat "$data")', "${x:-1}"]
             terms += [f'$(cat "${other}/sum")' for other in keys["needs"]]
+            terms += [f"$(cat '{self.salt}')"] if self.salt else []
             command = f'expr \\( {" + ".join(terms)} \\) % 3 > "$out/sum"; mkdir "$out/{name}"'
             command += '; report "\\"loss\\": ${x:-1}"'
             common = {"inputs": inputs, "code": [f"{name}.code"], "env": {"EXTRA": keys["env"]}}
-            grid = {"trials": 2, "space": {"x": [2, 1]}, "search": "grid"}
+            grid = {"trials": 3, "space": {"x": [3, 2, 1]}, "search": "grid"}
             steps[name] = sweep(command, **common, **grid) if keys["is_sweep"] else step(command, **common)
         pipeline.define(**dict(self.rng.sample(list(steps.items()), len(steps))))
 
@@ -103,6 +106,66 @@ def test_random_graphs_and_edits(pipeline, seed):
     with_cache = outputs(pipeline)
     assert set(pipeline.run("--dir", "empty")) == set(graph.steps)
     assert outputs(pipeline) == with_cache
+
+
+class CacheModel:
+    """What a run of a RandomGraph must do, given its flags and all earlier runs."""
+
+    def __init__(self, graph):
+        self.graph = graph
+        self.results = {}  # by what a step is given, and then by its count of trials
+
+    def run(self, salt, forced, trials, values, paths):
+        """Returns how many trials each step runs, and its sum."""
+        started, sums = Counter(), {}
+        for name, keys in self.graph.steps.items():
+            value = values.get(name, keys["value"])
+            code, data = self.graph.files[f"{name}.code"], self.graph.files[paths.get(name, f"{name}.data")]
+            received = tuple((other, sums[other]) for other in keys["needs"])
+            known = self.results.setdefault((name, value, keys["env"], code, data, received), {})
+            if name in forced:
+                known.clear()
+            wanted = trials if keys["is_sweep"] else 1
+            if wanted > max(known, default=0):
+                started[name] = wanted - max(known, default=0)
+                best = 4 - wanted if keys["is_sweep"] else 1
+                own = value + keys["env"] + int(code.split()[0]) + int(data) + best + salt
+                known[wanted] = (own + sum(number for _, number in received)) % 3
+            sums[name] = known[min(count for count in known if count >= wanted)]
+        return started, sums
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_limits_forces_and_settings(pipeline, seed):
+    rng = random.Random(seed)
+    graph = RandomGraph(rng, 4)
+    names = list(graph.steps)
+    tuned = rng.choice(names)
+    graph.steps[tuned]["is_sweep"] = True
+    graph.salt = pipeline.side / "salt"
+    model = CacheModel(graph)
+    for _ in range(15):
+        graph.write(pipeline)
+        salt, trials = rng.randint(0, 2), rng.randint(1, 3)
+        graph.salt.write_text(str(salt))
+        forced = [name for name in names if rng.random() < 0.12]
+        values = {name: rng.randint(0, 1) for name in names if rng.random() < 0.15}
+        paths = {name: f"{rng.choice(names)}.data" for name in names if rng.random() < 0.15}
+        flags = [f"--trials={trials}", *(f"--force={name}" for name in forced)]
+        flags += [f"--set={name}.value={value}" for name, value in values.items()]
+        flags += [f"--set={name}.data={path}" for name, path in paths.items()]
+
+        started, sums = model.run(salt, forced, trials, values, paths)
+        plan = pipeline.plan(*flags)
+        assert Counter(pipeline.run(*flags)) == started
+        assert {name: int(folder["sum"][0]) for name, folder in outputs(pipeline).items()} == sums
+        assert all(
+            entry["action"] in ("depends", "run" if name in started else "reuse") for name, entry in plan.items()
+        )
+        if rng.random() < 0.4:
+            pipeline.project.cli("set", "--step", tuned, f"limits.retries={rng.randint(0, 2)}")
+        if rng.random() < 0.3:
+            graph.edit()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

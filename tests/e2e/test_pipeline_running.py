@@ -177,6 +177,29 @@ def test_values_stay_data_and_steps_inherit_the_pipelines_settings(pipeline):
     assert pipeline.output("it/f").read_text() == f"{text}|{text}|top|own|set|"
 
 
+def test_an_ordinary_start_on_another_host_tells_of_no_wait(pipeline):
+    project = pipeline.project
+    stand_in = pipeline.side.parent / "bin/ssh"
+    stand_in.parent.mkdir()
+    stand_in.write_text('#!/bin/sh\nexport HOME="$SIDE"; cd; exec sh\n')
+    stand_in.chmod(0o755)
+    pipeline.define(top={"executor": {"type": "ssh", "hosts": ["elsewhere"]}}, a=step("true"), tune=sweep())
+    assert "waiting" not in project.cli("run", "pipeline.yaml").stdout
+
+
+def test_doctor_tries_each_way_that_the_steps_take(pipeline):
+    pipeline.define(
+        a=step("true"),
+        b=sweep(inputs={"a": output_of("a")}),
+        c=step("true", inputs={"b": output_of("b")}, executor={"type": "local", "slots": 1}, setup="exit 3"),
+    )
+    checks = pipeline.project.json("doctor", "pipeline.yaml", code=1)
+    last = {check["subject"]: (check["step"], check["passed"]) for check in checks}
+    assert last == {"this machine, for a, b": ("collect", True), "this machine, for c": ("probe", False)}
+    assert pipeline.ran() == []
+    assert not (pipeline.path / ".trimtab").exists()
+
+
 def test_the_example_runs_and_is_then_reused(pipeline):
     project = pipeline.project
     shutil.copytree(ROOT / "examples/pipeline", pipeline.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))

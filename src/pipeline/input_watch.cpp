@@ -1,0 +1,179 @@
+#include "pipeline/input_watch.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <set>
+#include <thread>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "engine/recorder.h"
+#include "store/ignore_rules.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kGone = INT64_MAX;
+
+// Of a link and of what it leads to. A new hard link, as into an output, moves a file's change time and nothing else.
+std::int64_t change_time(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) return kGone;
+  std::int64_t of_link = 0;
+  if (S_ISLNK(status.st_mode)) {
+    of_link = FileStamp::of(status).changed_ns;
+    if (stat(path.c_str(), &status) != 0) return of_link;
+  }
+  const FileStamp stamp = FileStamp::of(status);
+  const bool is_linked = S_ISREG(status.st_mode) && status.st_nlink > 1;
+  return std::max(of_link, is_linked ? std::min(stamp.modified_ns, stamp.changed_ns) : stamp.changed_ns);
+}
+
+// Whether a folder's latest change was the arrival of a __pycache__ or its like.
+bool was_only_littered(const std::string& path, std::int64_t changed) {
+  return os::is_directory(path) && std::ranges::any_of(os::list_directory(path), [&](const std::string& name) {
+           return is_bookkeeping(name) && change_time(path + "/" + name) >= changed;
+         });
+}
+
+// Visits the files, their folders, and the links on the way to the input: any of them could be swapped.
+void visit_change_times(const PathInput& input, const std::function<void(const std::string&, std::int64_t)>& visit) {
+  std::set<std::string> folders;
+  if (input.listing->is_folder) folders.insert(input.path);
+  for (const SourceFile& file : input.listing->files) {
+    visit(file.origin, change_time(file.origin));
+    std::string folder = os::parent_path(file.origin);
+    while (folder.size() > input.path.size() && folders.insert(folder).second) folder = os::parent_path(folder);
+  }
+  for (const std::string& folder : folders) visit(folder, change_time(folder));
+  for (std::string above = os::parent_path(input.path); above != "/"; above = os::parent_path(above)) {
+    struct stat status{};
+    if (lstat(above.c_str(), &status) == 0 && S_ISLNK(status.st_mode)) visit(above, FileStamp::of(status).changed_ns);
+  }
+}
+
+}  // namespace
+
+// The first line has the marks, and each later one a trial and a count. Those need no sync: a lost one costs a trial.
+InputWatch::InputWatch(const Recipe& recipe, const std::string& step_folder)
+    : recipe_(&recipe), file_(step_folder + "/input-watch") {
+  const std::vector<std::string> lines = split(os::try_read_file(file_).value_or(""), '\n');
+  for (const std::string& line : lines) {
+    try {
+      Value value = parse_json(line);
+      if (value.is_map()) {
+        marks_ = std::move(value);
+        continue;
+      }
+      const auto trial = static_cast<std::size_t>(value.as_list().at(0).as_int());
+      vouched_.resize(std::max(vouched_.size(), trial + 1));
+      vouched_[trial] = static_cast<std::size_t>(value.as_list().at(1).as_int());
+    } catch (const FormatError&) {
+      continue;
+    }
+  }
+}
+
+std::string InputWatch::disturbance() const {
+  std::string found;
+  for (const PathInput& input : recipe_->paths) {
+    if (!has_begun() || !input.tree.empty()) continue;
+    std::string name = recipe_->path_names[input.name].as_string();
+    const auto mark = marks_[name].maybe_int();
+    if (!mark) return name;
+    visit_change_times(input, [&](const std::string& path, std::int64_t changed) {
+      if (!found.empty() || changed <= *mark || was_only_littered(path, changed)) return;
+      found = path.size() <= input.path.size()
+                  ? name
+                  : name + valid_utf8(path.substr(input.path.size() + (name.ends_with('/') ? 1 : 0)));
+    });
+  }
+  return found;
+}
+
+std::size_t InputWatch::vouched_attempts(TrialId trial) const {
+  return trial < std::ssize(vouched_) ? vouched_[static_cast<std::size_t>(trial)] : 0;
+}
+
+std::vector<TrialId> InputWatch::exposed_trials(const Experiment& experiment) const {
+  std::vector<TrialId> exposed;
+  for (const Trial& trial : experiment.trials()) {
+    if (trial.attempts.size() > vouched_attempts(trial.id) && trial.state != TrialState::kCanceled)
+      exposed.push_back(trial.id);
+  }
+  return exposed;
+}
+
+void InputWatch::repeat_exposed_trials(Recorder& recorder, const std::string& disturbance) const {
+  for (const TrialId id : exposed_trials(recorder.experiment())) {
+    const Trial& trial = recorder.experiment().trial(id);
+    if (trial.open_attempt() != nullptr) {
+      throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", disturbance, id));
+    }
+    const std::int64_t sound_step = trial.attempts[vouched_attempts(id)].from_step;
+    for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) {
+      if (checkpoint.step > sound_step) recorder.release(trial, checkpoint);
+    }
+    recorder.change_state(trial, TrialState::kQueued, "it runs again, since " + disturbance + " was touched under it");
+  }
+}
+
+std::string InputWatch::take_ended_attempts(const Experiment& experiment) {
+  std::string lines;
+  vouched_.resize(experiment.trials().size());
+  for (const Trial& trial : experiment.trials()) {
+    const std::size_t ended = trial.attempts.size() - (trial.open_attempt() != nullptr ? 1 : 0);
+    if (std::exchange(vouched_[static_cast<std::size_t>(trial.id)], ended) != ended)
+      lines += fmt::format("\n[{},{}]", trial.id, ended);
+  }
+  return lines;
+}
+
+void InputWatch::begin(const Experiment& experiment) {
+  constexpr Millis kLongestTick = 3000;
+  Value marks = Value::map();
+  Millis unsettled = 0;
+  for (const PathInput& input : recipe_->paths) {
+    if (!input.tree.empty()) continue;
+    FileStamp latest;
+    visit_change_times(input, [&latest](const std::string& /*path*/, std::int64_t changed) {
+      if (changed != kGone) latest.changed_ns = std::max(latest.changed_ns, changed);
+    });
+    marks.set(recipe_->path_names[input.name].as_string(), latest.changed_ns);
+    unsettled = std::max(unsettled, latest.unsettled_ms(os::now_ms()));
+  }
+  if (marks.members().empty()) return;
+  // Within the same tick of the file system's clock, a further change would not show.
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::min(unsettled, kLongestTick)));
+  marks_ = std::move(marks);
+  vouched_.clear();
+  os::write_file_atomically(file_, to_json(marks_) + take_ended_attempts(experiment));
+}
+
+std::string InputWatch::vouch(const Experiment& experiment) {
+  std::string found = disturbance();
+  if (!has_begun() || !found.empty()) return found;
+  try {
+    os::File::open_to_append(file_).write(take_ended_attempts(experiment));
+  } catch (const os::Error& error) {
+    // The trials meet a full disk themselves, and end in good order.
+    if (!error.disk_full()) throw;
+  }
+  return "";
+}
+
+std::string name_trials(const std::vector<TrialId>& trials, const Spec& spec) {
+  constexpr std::size_t kMostNamed = 8;
+  if (spec.is_plain_step()) return "it";
+  if (trials.size() > kMostNamed) return count_of(std::ssize(trials), "trial");
+  std::vector<std::string> ids;
+  ids.reserve(trials.size());
+  for (const TrialId id : trials) ids.push_back(std::to_string(id));
+  return (ids.size() == 1 ? "trial " : "trials ") + join(ids, ", ");
+}
+
+}  // namespace trimtab

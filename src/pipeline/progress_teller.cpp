@@ -1,0 +1,50 @@
+#include "pipeline/progress_teller.h"
+
+#include <fmt/core.h>
+
+#include "controller/waits.h"
+#include "core/ranking.h"
+#include "pipeline/handover.h"
+
+namespace trimtab {
+
+ProgressTeller::ProgressTeller(const Experiment& experiment)
+    : experiment_(experiment), best_(supplying_trial(experiment)) {}
+
+std::string ProgressTeller::news_in(const Event& event) {
+  constexpr int kMostRemarks = 5;
+  const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
+  if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
+    const bool is_news =
+        is_worth_a_line(waiting->reason) && std::exchange(last_wait_, waiting->reason) != waiting->reason;
+    return is_news ? waiting->reason : "";
+  }
+  if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {
+    return fmt::format("host {}: {}", troubled->host, troubled->trouble.empty() ? "it is back" : troubled->trouble);
+  }
+  if (const auto* delayed = std::get_if<AttemptDelayed>(&event.body)) {
+    return delayed->reason.empty() ? "" : who + delayed->reason;
+  }
+  if (const auto* remarked = std::get_if<Remarked>(&event.body)) {
+    return ++remarks_ <= kMostRemarks ? who + remarked->text : "";
+  }
+  const auto* changed = std::get_if<StateChanged>(&event.body);
+  return changed != nullptr ? news_of_state(experiment_.trial(event.trial), *changed) : "";
+}
+
+std::string ProgressTeller::news_of_state(const Trial& trial, const StateChanged& changed) {
+  const Spec& spec = experiment_.spec();
+  if (spec.is_plain_step()) return changed.reason.starts_with("retry") ? changed.reason : "";
+  if (trial.state != changed.state) return "";
+  if (trial.has_failed()) return fmt::format("trial {} {}: {}", trial.id, name_of(trial.state), trial.reason);
+  if (!can_supply(trial, spec) || (best_ != nullptr && !ranks_before(trial, *best_, spec))) return "";
+  best_ = &trial;
+  return fmt::format("trial {} is the best so far, with {}", trial.id, describe_value(trial, spec));
+}
+
+std::string describe_value(const Trial& trial, const Spec& spec) {
+  const Objective& objective = spec.objectives.front();
+  return objective.metric + "=" + format_number(trial.result.value(objective).value_or(0));
+}
+
+}  // namespace trimtab
