@@ -9,7 +9,9 @@ class AgentLink:
     """One process's connection. With no agent at the other end, nothing waits and no notice comes."""
 
     def __init__(self, path: str, attempt: str) -> None:
-        self.stopping = False
+        self.last_step: int | None = None  # the trial is to stop once it has reported this step
+        self.holding = False  # its gang is to stop, and each report waits until the step is settled
+        self._unread = b""
         self._socket: _socket.socket | None = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         try:
             self._socket.settimeout(None)  # whatever socket.setdefaulttimeout says
@@ -24,13 +26,13 @@ class AgentLink:
             self._socket = None
 
     def look_for_notice(self) -> None:
-        if not self.stopping:
+        if self.last_step != 0:
             self._receive(_socket.MSG_DONTWAIT)
 
     def await_verdict(self) -> None:
         """Blocks until the scheduler has judged all that was reported, or cannot be asked."""
         self.look_for_notice()  # also drops the answer to a wait that an exception cut short
-        if self.stopping or self._socket is None:
+        if self.last_step is not None or self._socket is None:
             return
         try:
             self._socket.sendall(b"wait\n", _socket.MSG_NOSIGNAL)
@@ -47,6 +49,10 @@ class AgentLink:
             return
         except OSError:
             answer = b""
-        self.stopping = self.stopping or b"stop" in answer
+        *lines, self._unread = (self._unread + answer).split(b"\n")
+        for line in lines:
+            self.holding = self.holding or line == b"hold"
+            if line == b"stop" or line.startswith(b"last "):
+                self.last_step = int(line[5:] or 0)
         if not answer:
             self.close()

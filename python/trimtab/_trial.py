@@ -52,15 +52,15 @@ class _Decisions:
 
     def __init__(self, text: str, start: int) -> None:
         self._first, self._every, *self._listed = map(int, (text or "0 0").split())
-        self._step = start
+        self.step = start  # the latest that was reported
         self._judged: set[str] | None = None  # the names reported at this step, if it is a decision step
 
     def awaits(self, step: int | None, metrics: Mapping[str, object]) -> bool:
         """A step's metrics may come in several reports, so each that brings a new name waits."""
-        step = self._step + 1 if step is None else step
-        if step > self._step:
-            self._judged = set() if self._reached(self._step, step) else None
-            self._step = step
+        step = self.step + 1 if step is None else step
+        if step > self.step:
+            self._judged = set() if self._reached(self.step, step) else None
+            self.step = step
         if self._judged is None or self._judged.issuperset(metrics):
             return False
         self._judged.update(metrics)
@@ -87,7 +87,8 @@ class _Session:
         self._heeded = False
         path = env.get("TRIMTAB_METRICS")
         self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666) if path else None
-        attempt = f"{env.get('TRIMTAB_TRIAL_ID')}.{env.get('TRIMTAB_ATTEMPT')}"
+        self._in_gang = "TRIMTAB_WORKER" in env
+        attempt = env.get("TRIMTAB_WORKER") or f"{env.get('TRIMTAB_TRIAL_ID')}.{env.get('TRIMTAB_ATTEMPT')}"
         self._link = AgentLink(env["TRIMTAB_SOCKET"], attempt) if path and env.get("TRIMTAB_SOCKET") else None
 
     def report(self, step: int | None, metrics: dict[str, Any]) -> None:
@@ -96,8 +97,11 @@ class _Session:
                 print("trimtab:", _encode(metrics if step is None else {"step": step, **metrics}), file=sys.stderr)
             _remove(self.saved)
             self.saved = None
+            if self._in_gang and self._file is not None and self._link is not None and self._awaits(step, metrics):
+                self._append(self._file, _encode({**metrics, "step": self._decisions.step, "_wait": True}))
+                self._link.await_verdict()
             return
-        waits = self._decisions.awaits(step, metrics)
+        waits = self._awaits(step, metrics)
         if step is not None:
             metrics["step"] = step
         if metrics.get("checkpoint") is not None:
@@ -111,14 +115,22 @@ class _Session:
         if waits and self._link is not None:
             self._link.await_verdict()
 
+    def _awaits(self, step: int | None, metrics: dict[str, Any]) -> bool:
+        is_judged = self._decisions.awaits(step, metrics)
+        if not self._in_gang or self._link is None:
+            return is_judged
+        self._link.look_for_notice()
+        return is_judged or self._link.holding
+
     def should_stop(self) -> bool:
         if self._link is None or self._file is None:
             return False
         self._link.look_for_notice()
-        if self._link.stopping and not self._heeded:
+        stopping = self._link.last_step is not None and self._decisions.step >= self._link.last_step
+        if stopping and not self._heeded:
             self._heeded = True
             self._append(self._file, '{"_stopping":true}')
-        return self._link.stopping
+        return stopping
 
     def close(self) -> None:
         if self._link is not None:

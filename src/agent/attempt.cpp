@@ -7,6 +7,7 @@
 
 #include "agent/home.h"
 #include "agent/leftovers.h"
+#include "agent/meeting_point.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/capacity.h"
@@ -114,6 +115,7 @@ void Attempt::spawn(const Launch& launch) {
       mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), launch, [this] { read_metrics(); });
       redirected = mlflow_->redirect(launch, surroundings.env);
     }
+    if (launch.in_gang && spool_.key().rank == 0) redirected = with_meeting_point(redirected.value_or(launch));
     keeper_ =
         &services_->keepers->run(prepare_trial(spool_.key(), redirected ? *redirected : launch, surroundings), *this);
   } catch (const std::runtime_error& error) {
@@ -127,6 +129,16 @@ void Attempt::spawn(const Launch& launch) {
       end({.cause = Cause::kTimedOut, .detail = "it ran past limits.trial_time (" + format_duration(limit) + ")"});
     });
   }
+}
+
+Launch Attempt::with_meeting_point(Launch launch) {
+  const std::string port = std::to_string(free_port());
+  const auto given = std::find_if(launch.env.rbegin(), launch.env.rend(),
+                                  [](const NamedText& variable) { return variable.name == "MASTER_ADDR"; });
+  const std::string address = given != launch.env.rend() ? given->text : own_address();
+  launch.env.insert(launch.env.end(), {{"MASTER_ADDR", address}, {"MASTER_PORT", port}});
+  meeting_point_ = address + ":" + port;
+  return launch;
 }
 
 void Attempt::conclude() {
@@ -152,7 +164,7 @@ void Attempt::on_spawned(int pid) {
 void Attempt::record_spawn() {
   if (keeper_ != nullptr) keeper_->catch_up();
   spawn_timer_.cancel();
-  if (unrecorded_pid_ != 0) spool_.append(Spawned{std::exchange(unrecorded_pid_, 0)});
+  if (unrecorded_pid_ != 0) spool_.append(Spawned{std::exchange(unrecorded_pid_, 0), meeting_point_});
 }
 
 void Attempt::on_output(Stream stream, std::string_view text) {
@@ -219,16 +231,20 @@ void Attempt::advance_verdict() {
 
 // ---- Ending
 
-void Attempt::stop() {
-  if (imposed_exit_) return;
-  if (phase_ != Phase::kRunning || sdk_.empty()) {
+// A gang's worker may be yet to use the SDK, and the others may need it to get to their last step.
+void Attempt::stop(const StopAttempt& order) {
+  using When = StopAttempt::When;
+  if (imposed_exit_ && (notice_ != Notice::kUndecided || order.when != When::kAtStep)) return;
+  if (phase_ != Phase::kRunning || (sdk_.empty() && order.when == When::kNow)) {
     end({.cause = Cause::kStopped});
     return;
   }
   imposed_exit_ = {.cause = Cause::kStopped};
-  notice_ = Notice::kGiven;
-  keeper_->end(std::min(kTimeToSeeNotice, spool_.header().grace / 2), INT64_MAX);
-  sdk_.announce_stop();
+  notice_ = order.when == When::kUndecided ? Notice::kUndecided : Notice::kGiven;
+  const Millis longest = spool_.header().grace / 2;
+  if (keeper_ != nullptr)
+    keeper_->end(order.when == When::kAtStep ? longest : std::min(kTimeToSeeNotice, longest), INT64_MAX);
+  sdk_.announce(order);
 }
 
 // A trial that has seen the notice is on its way out, and gets more time than one that may never look.
@@ -243,7 +259,7 @@ void Attempt::end(Exit exit, Millis grace) {
   if (!imposed_exit_) imposed_exit_ = std::move(exit);
   notice_ = Notice::kSettled;
   if (keeper_ != nullptr) keeper_->end(0, grace);
-  sdk_.announce_stop();
+  sdk_.announce({});
 }
 
 void Attempt::on_ended(const KeeperEvent& outcome) {

@@ -36,7 +36,7 @@ class Attempt final : private KeeperLink::Observer {
   void conclude();
 
   // With a notice first, and time to heed it.
-  void stop();
+  void stop(const StopAttempt& order);
   // With SIGTERM now. `exit` is recorded unless the trial ends by itself first, or is already being ended.
   void end(Exit exit, Millis grace = INT64_MAX);
   void proceed(std::int64_t index);
@@ -57,7 +57,7 @@ class Attempt final : private KeeperLink::Observer {
     kCollecting,  // its processes are gone
     kEnded,
   };
-  enum class Notice : std::uint8_t { kNone, kGiven, kSettled };
+  enum class Notice : std::uint8_t { kNone, kUndecided, kGiven, kSettled };
 
   void on_spawned(int pid) override;
   void on_output(Stream stream, std::string_view text) override;
@@ -66,6 +66,7 @@ class Attempt final : private KeeperLink::Observer {
 
   void restore(const Launch& launch);
   void spawn(const Launch& launch);
+  [[nodiscard]] Launch with_meeting_point(Launch launch);
   void record_spawn();
   void collect(Exit exit);
   void advance();
@@ -89,6 +90,7 @@ class Attempt final : private KeeperLink::Observer {
   Phase phase_ = Phase::kRestoring;
   KeeperLink* keeper_ = nullptr;  // while it runs
   int unrecorded_pid_ = 0;
+  std::string meeting_point_;
   os::Timer spawn_timer_;
   os::Timer time_limit_;
   os::Timer exit_timer_;

@@ -41,6 +41,11 @@ void Collector::read_last_metrics() {
 
 void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
   heeds_stop_ = heeds_stop_ || finding.heeds_stop;
+  // Only rank 0's reports count. Another's matter only where it waits.
+  if (spool_->key().rank > 0) {
+    finding.checkpoint_path.clear();
+    if (finding.report && !finding.report->awaits_verdict) finding.report.reset();
+  }
   Entry entry{.finding = std::move(finding)};
   if (!entry.finding.checkpoint_path.empty()) claim(entry);
   if (offset) entry.cursor = {.offset = *offset, .checkpoints = checkpoints_};

@@ -17,9 +17,12 @@ std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix)
   const std::size_t dot = name.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
   const auto trial = parse_integer(name.substr(0, dot));
-  const auto attempt = parse_integer(name.substr(dot + 1));
-  if (!trial || !attempt) return std::nullopt;
-  return AttemptKey{.trial = *trial, .attempt = *attempt};
+  name.remove_prefix(dot + 1);
+  const std::size_t mark = name.find('r');
+  const auto attempt = parse_integer(name.substr(0, mark));
+  const auto rank = mark == std::string_view::npos ? 0 : parse_integer(name.substr(mark + 1));
+  if (!trial || !attempt || !rank) return std::nullopt;
+  return AttemptKey{.trial = *trial, .attempt = *attempt, .rank = *rank};
 }
 
 void make(const std::string& home_dir) {

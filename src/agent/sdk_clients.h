@@ -2,20 +2,21 @@
 #include <list>
 #include <memory>
 
+#include "core/agent_messages.h"
 #include "os/channel.h"
 
 namespace trimtab::agent {
 
-// The processes of one trial that use the SDK. Each may say "wait", and is then told "go" or "stop"; "stop" also
-// comes unasked.
+// The processes of one trial that use the SDK. Each may say "wait", and is then told "go" or given a
+// notice to stop, which also comes unasked.
 class SdkClients {
  public:
   explicit SdkClients(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {}
 
   void add(std::unique_ptr<os::Channel> channel);
   void release_waiting();
-  // Also tells those that come later.
-  void announce_stop();
+  // Also tells those that come later. A notice for now is the last.
+  void announce(const StopAttempt& stop);
   void clear() { clients_.clear(); }
 
   [[nodiscard]] bool empty() const { return clients_.empty(); }
@@ -28,7 +29,7 @@ class SdkClients {
 
   std::function<void()> on_wait_;
   std::list<Client> clients_;
-  bool stopping_ = false;
+  std::string notice_;
 };
 
 }  // namespace trimtab::agent

@@ -177,7 +177,7 @@ void Supervisor::answer_lost(const StartAttempt& start, const char* detail) {
 }
 
 void Supervisor::on(const StopAttempt& stop) {
-  if (const Held* held = find(stop.key)) held->attempt->stop();
+  if (const Held* held = find(stop.key)) held->attempt->stop(stop);
 }
 
 void Supervisor::on(const Proceed& proceed) {

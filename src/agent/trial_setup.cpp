@@ -26,17 +26,21 @@ void refuse_nul(std::string_view text, std::string_view what) {
   throw InputError(std::string(what) + " holds a NUL character, which no program can be given");
 }
 
+// Rank 0 comes first, and may be at work in the same folder when the others come.
 void write_trial_files(AttemptKey key, const Launch& launch) {
+  const auto write = [key](const std::string& path, const std::string& text) {
+    if (key.rank == 0 || os::try_read_file(path) != text) os::write_file(path, text);
+  };
   const std::string folder = layout::trial_dir(home::kHere, key.trial);
   os::make_directories(folder);
-  os::write_file(folder + "/params.json", to_json(launch.params.is_null() ? Value::map() : launch.params) + "\n");
+  write(folder + "/params.json", to_json(launch.params.is_null() ? Value::map() : launch.params) + "\n");
   for (const auto& [name, text] : launch.files) {
     const std::string path = std::string(folder).append("/").append(name);
     os::make_directories(os::parent_path(path));
-    os::write_file(path, text);
+    write(path, text);
   }
   for (const std::string& name : launch.outputs) {
-    os::remove_tree(layout::output_dir(folder, name));
+    if (key.rank == 0) os::remove_tree(layout::output_dir(folder, name));
     os::make_directories(layout::output_dir(folder, name));
   }
   os::write_file(home::metrics(key), "");
@@ -65,6 +69,7 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
           {"TRIMTAB_STEP", std::to_string(launch.restore_step)},
           {"TRIMTAB_SCRATCH", home_dir + "/" + home::work(key)},
           {"TRIMTAB_SOCKET", surroundings.sdk_socket},
+          {"TRIMTAB_WORKER", launch.in_gang ? key.text() : ""},
           {"TRIMTAB_DECISIONS", decision_steps_text(launch.decision_steps)},
           {std::string(name_and_value(mark).first), std::string(name_and_value(mark).second)}};
 }

@@ -47,10 +47,13 @@ Value message_of(const char* type, AttemptKey key) {
   members.push_back({"type", type});
   members.push_back({"trial", key.trial});
   members.push_back({"attempt", key.attempt});
+  if (key.rank != 0) members.push_back({"rank", key.rank});
   return members;
 }
 
-AttemptKey key_from(const Value& value) { return {value.at("trial").as_int(), value.at("attempt").as_int()}; }
+AttemptKey key_from(const Value& value) {
+  return {value.at("trial").as_int(), value.at("attempt").as_int(), value["rank"].maybe_int().value_or(0)};
+}
 
 [[noreturn]] void unknown_type(const std::string& type) {
   throw FormatError("unknown message '" + printable(type) + "'");
@@ -76,6 +79,7 @@ Value launch_to_value(const Launch& launch) {
                      {"grace", launch.grace},
                      {"log_bytes", launch.log_bytes},
                      {"outputs", Value::list_of(launch.outputs)},
+                     {"in_gang", launch.in_gang},
                      {"mlflow", launch.mlflow},
                      {"mlflow_objective", launch.mlflow_objective}});
 }
@@ -98,7 +102,8 @@ Launch launch_from_value(const Value& value) {
           .log_bytes = value.at("log_bytes").as_int(),
           .outputs = value["outputs"].strings(),
           .mlflow = value["mlflow"].is_true(),
-          .mlflow_objective = value["mlflow_objective"].string_or_empty()};
+          .mlflow_objective = value["mlflow_objective"].string_or_empty(),
+          .in_gang = value["in_gang"].is_true()};
 }
 
 Value value_of(const Hello& hello) {
@@ -126,9 +131,21 @@ Value value_of(const Dismiss& dismiss) {
   return Value::map({{"type", "dismiss"}, {"at_once", dismiss.at_once}, {"vacate", dismiss.vacate}});
 }
 Value value_of(const Ping& /*ping*/) { return Value::map({{"type", "ping"}}); }
-Value value_of(const StopAttempt& stop) { return message_of("stop", stop.key); }
 Value value_of(const ReleaseAttempt& release) { return message_of("release", release.key); }
 Value value_of(const DropCheckpoint& drop) { return Value::map({{"type", "drop"}, {"checkpoint", drop.id}}); }
+
+Value value_of(const StopAttempt& stop) {
+  Value value = message_of("stop", stop.key);
+  if (stop.when == StopAttempt::When::kUndecided) value.set("undecided", true);
+  if (stop.when == StopAttempt::When::kAtStep) value.set("step", stop.step);
+  return value;
+}
+
+StopAttempt stop_from_value(const Value& value) {
+  using When = StopAttempt::When;
+  if (const auto step = value["step"].maybe_int()) return {key_from(value), When::kAtStep, *step};
+  return {key_from(value), value["undecided"].is_true() ? When::kUndecided : When::kNow};
+}
 
 Value value_of(const Proceed& proceed) {
   Value value = message_of("proceed", proceed.key);
@@ -171,7 +188,9 @@ HostFacts host_from_value(const Value& value) {
 }
 
 Value value_of(const Welcome& welcome) {
-  const auto key_to_value = [](AttemptKey key) { return Value::map({{"trial", key.trial}, {"attempt", key.attempt}}); };
+  const auto key_to_value = [](AttemptKey key) {
+    return Value::map({{"trial", key.trial}, {"attempt", key.attempt}, {"rank", key.rank}});
+  };
   return Value::map({{"type", "welcome"},
                      {"version", kVersion},
                      {"host", value_of(welcome.host)},
@@ -190,7 +209,11 @@ Value value_of(const Refusal& refusal) {
 
 Value value_of(const AttemptRecord& record) { return to_value(record); }
 
-void add_body(Value& value, const Spawned& spawned) { value.set("pid", spawned.pid); }
+void add_body(Value& value, const Spawned& spawned) {
+  value.set("pid", spawned.pid);
+  if (!spawned.meeting_point.empty()) value.set("meeting_point", spawned.meeting_point);
+}
+
 void add_body(Value& value, const Remark& remark) { value.set("text", remark.text); }
 
 void add_body(Value& value, Report& report) {
@@ -264,7 +287,7 @@ AttemptRecord record_from_value(Value value) {
   };
   const std::string& type = value.at("type").as_string();
   if (type == "report") return record(report_from_value(value));
-  if (type == "spawned") return record(Spawned{value.at("pid").as_int()});
+  if (type == "spawned") return record(Spawned{value.at("pid").as_int(), value["meeting_point"].string_or_empty()});
   if (type == "remark") return record(Remark{value.at("text").as_string()});
   if (type == "exit") return record(exit_from_value(value));
   unknown_type(type);
@@ -286,7 +309,7 @@ ToAgent decode_to_agent(std::string_view line) {
   if (type == "ping") return Ping{};
   if (type == "start")
     return StartAttempt{key_from(value), value.at("from").as_int(), launch_from_value(value.at("launch"))};
-  if (type == "stop") return StopAttempt{key_from(value)};
+  if (type == "stop") return stop_from_value(value);
   if (type == "proceed") return Proceed{key_from(value), value.at("index").as_int()};
   if (type == "release") return ReleaseAttempt{key_from(value)};
   if (type == "drop") return DropCheckpoint{value.at("checkpoint").as_string()};

@@ -71,14 +71,14 @@ void follow(const Arguments& arguments, const std::string& state_dir, TrialId id
   os::FileWatch watch;
   watch.add(os::parent_path(layout::log_file(state_dir, {})));
   Journal journal = Journal::open_to_read(state_dir);
-  AttemptKey key{id, only.value_or(0)};
+  AttemptKey key{id, only.value_or(0), arguments.count("rank").value_or(0)};
   LogReader reader(layout::log_file(state_dir, key));
   while (true) {
     const bool can_grow = holder_of(state_dir) || agent_is_alive(state_dir);
     const Trial trial = journal.load_trial(id);
     print_part(arguments, key.attempt, reader.read_new());
     if (key < trial.key() && !only) {
-      reader = LogReader(layout::log_file(state_dir, {id, ++key.attempt}));
+      reader = LogReader(layout::log_file(state_dir, {id, ++key.attempt, key.rank}));
       print_note(fmt::format("--- attempt {} ---", key.attempt));
     } else if (!trial.is_live() || !can_grow || key < trial.key()) {
       return;
@@ -98,6 +98,11 @@ int logs_command(const Arguments& arguments) {
   const std::optional<std::int64_t> only = arguments.count("attempt");
   if (only >= attempts)
     throw InputError(fmt::format("trial {} has had {}, numbered from 0", trial.id, count_of(attempts, "attempt")));
+  const std::int64_t rank = arguments.count("rank").value_or(0);
+  std::int64_t workers = views.spec().workers.of(trial.params);
+  for (const Attempt& attempt : trial.attempts) workers = std::max(workers, attempt.size());
+  if (rank >= workers)
+    throw InputError(fmt::format("trial {} has {}, numbered from 0", trial.id, count_of(workers, "worker")));
   if (arguments.has("follow")) {
     follow(arguments, views.state_dir(), trial.id);
     return kDone;
@@ -105,7 +110,7 @@ int logs_command(const Arguments& arguments) {
 
   Value all = Value::list();
   for (std::int64_t attempt = only.value_or(0); attempt <= only.value_or(attempts - 1); ++attempt) {
-    const std::string text = LogReader(layout::log_file(views.state_dir(), {trial.id, attempt})).read_new();
+    const std::string text = LogReader(layout::log_file(views.state_dir(), {trial.id, attempt, rank})).read_new();
     if (arguments.wants_json()) {
       all.push(Value::map({{"attempt", attempt}, {"text", text}}));
       continue;

@@ -96,7 +96,8 @@ std::string describe_last_failure(const Experiment& experiment) {
   std::string text = indented(fmt::format("Trial {} {}: {}", last->id, name_of(last->state), last->reason), "");
   const std::string tail = last->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
   if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
-  return text + fmt::format("`trimtab logs {}` shows all that it printed.\n", last->id);
+  return text + fmt::format("`trimtab logs {}` shows all that it printed{}.\n", last->id,
+                            last->attempts.back().peers.empty() ? "" : ", with `--rank N` for a worker other than 0");
 }
 
 }  // namespace trimtab

@@ -72,6 +72,10 @@ void print_trial(const Value& view) {
                fmt::format("{} on {}{}, from step {}{}", brief(attempt["state"]), brief(attempt["host"]),
                            gpus.empty() ? "" : " GPU " + gpus, brief(attempt["from_step"]),
                            attempt["ended"].is_null() ? "" : ": " + brief(attempt["reason"]))});
+    for (const Value& worker : attempt["workers"].items()) {
+      const std::string own = join(worker["gpus"].strings(), ",");
+      table.add({"  Rank " + brief(worker["rank"]), brief(worker["host"]) + (own.empty() ? "" : " GPU " + own)});
+    }
   }
   print(table.text());
   const auto& attempts = view["attempts"].items();

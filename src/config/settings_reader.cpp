@@ -5,6 +5,7 @@
 #include <set>
 
 #include "config/component_reader.h"
+#include "config/placeholders.h"
 
 namespace trimtab::config {
 namespace {
@@ -77,10 +78,44 @@ double read_amount(const Node* node, Diagnostics& diagnostics) {
   return std::max(amount, 0.0);
 }
 
-Resources read_resources(const Node* node, Diagnostics& diagnostics) {
+constexpr std::int64_t kMostWorkers = 4096;
+
+bool counts_workers(const Parameter& parameter) {
+  const auto is_count = [](const Value& value) {
+    return value.is_int() && value.as_int() >= 1 && value.as_int() <= kMostWorkers;
+  };
+  if (!parameter.is_numeric()) return std::ranges::all_of(parameter.values, is_count);
+  return parameter.kind == Parameter::Kind::kInt && parameter.low >= 1 && parameter.high <= kMostWorkers;
+}
+
+WorkerCount read_workers(const Node* node, const SpaceReading& space, Diagnostics& diagnostics) {
+  if (node == nullptr) return {};
+  const MarkedText marked = mark_placeholders(trim(node->spelling));
+  const bool is_searched = marked.text.size() == 1 && marked.placeholders.size() == 1 &&
+                           marked.placeholders.front().kind == Placeholder::Kind::kParam;
+  if (!is_searched && (!marked.placeholders.empty() || space.find(node->spelling) != nullptr)) {
+    refuse(*node, "a number, or one parameter's placeholder", "write it as \"${{ params.NAME }}\"", diagnostics);
+    return {};
+  }
+  if (!is_searched) {
+    const std::int64_t count = read_integer(node, diagnostics, 1).value_or(1);
+    if (count > kMostWorkers) refuse(*node, "at most " + std::to_string(kMostWorkers), "", diagnostics);
+    return {.fixed = count};
+  }
+  const std::string& name = marked.placeholders.front().name;
+  space.check_name(name, node->at, "'resources.workers'", diagnostics);
+  const Parameter* parameter = space.find(name);
+  if (parameter == nullptr) return {};
+  if (counts_workers(*parameter)) return {.parameter = name};
+  diagnostics.error(node->at,
+                    "'resources.workers' takes whole numbers from 1 to " + std::to_string(kMostWorkers) + ", but '" +
+                        printable(name) + "' is " + parameter->describe(),
+                    "list the counts, as in [1, 2, 4]");
+  return {};
+}
+
+Resources read_resources(const Section& section, Diagnostics& diagnostics) {
   constexpr std::int64_t kSmallestMemory = 1 << 20;
-  const Section section =
-      section_of(node, "{gpus: 1, cpus: 4, memory: 16GB}", {"gpus", "cpus", "memory", "workers"}, diagnostics);
   const Resources resources{.gpus = read_amount(section["gpus"], diagnostics),
                             .cpus = read_amount(section["cpus"], diagnostics),
                             .memory_bytes = read_size(section["memory"], diagnostics).value_or(0)};
@@ -90,12 +125,6 @@ Resources read_resources(const Node* node, Diagnostics& diagnostics) {
   }
   if (resources.memory_bytes > 0 && resources.memory_bytes < kSmallestMemory) {
     refuse(*section["memory"], "at least 1MB", "a number alone counts bytes; add a unit, as in 16GB", diagnostics);
-  }
-  if (read_integer(section["workers"], diagnostics, 1).value_or(1) != 1) {
-    refuse(*section["workers"], "1: trials with several workers are not supported yet",
-           "for trials side by side, set 'limits.concurrency'; for several cards, ask for them with 'gpus' and start "
-           "the workers in the command",
-           diagnostics);
   }
   return resources;
 }
@@ -157,7 +186,10 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   spec.search = read("search", schemas.searchers, defaults.search);
   spec.scheduler = read("scheduler", schemas.schedulers, defaults.scheduler);
   if (const Node* node = top["executor"]) spec.executors = read_executors(*node, schemas, space, diagnostics);
-  spec.resources = read_resources(top["resources"], diagnostics);
+  const Section resources = section_of(top["resources"], "{gpus: 1, cpus: 4, memory: 16GB}",
+                                       {"gpus", "cpus", "memory", "workers"}, diagnostics);
+  spec.resources = read_resources(resources, diagnostics);
+  spec.workers = read_workers(resources["workers"], space, diagnostics);
   spec.limits = read_limits(top["limits"], spec, diagnostics);
   spec.checkpoints = read_checkpoints(top["checkpoints"], diagnostics);
 }

@@ -49,7 +49,8 @@ void Controller::run() {
       *loop_, state_dir_, experiment, executors,
       [this](const HostId& host, HostNews news) { wake_engine().receive(host, std::move(news)); });
   std::vector<ExecutorTerms> terms;
-  std::ranges::transform(executors, std::back_inserter(terms), &fleet::Executor::terms);
+  std::ranges::transform(executors, std::back_inserter(terms),
+                         [&](const fleet::Executor& one) { return fleet::terms_for_run(one, experiment.spec()); });
   wake_engine().begin_run(std::move(terms));
   sweep_checkpoints();
   if (!early_interrupt_.empty()) interrupt(early_interrupt_);

@@ -40,7 +40,9 @@ struct Claims {
 Claims claims_of(const Experiment& experiment) {
   Claims claims{.experiment_id = experiment.configuration().experiment_id};
   for (const Trial& trial : experiment.trials()) {
-    if (const Attempt* attempt = trial.open_attempt()) claims.trial_by_host[attempt->placement.host] = trial.id;
+    const Attempt* attempt = trial.open_attempt();
+    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
+      claims.trial_by_host[attempt->worker(rank).placement.host] = trial.id;
   }
   return claims;
 }

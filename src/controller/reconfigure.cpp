@@ -97,6 +97,18 @@ std::int64_t requeue_failed(Recorder& recorder, const std::string& change) {
   return requeued;
 }
 
+// On this machine alone.
+void check_room_for_gangs(const Spec& spec, const HostFacts& host) {
+  const std::int64_t size = spec.workers.most(spec.space);
+  const std::int64_t slots = spec.executors.front().options["slots"].maybe_int().value_or(size);
+  const std::int64_t room = std::min(slots, capacity(host, spec.resources).value_or(size));
+  if (room >= size) return;
+  throw InputError(fmt::format(
+      "a trial with {} workers could never start: {}", size,
+      room == slots ? fmt::format("each takes a slot, and executor.slots is {}", slots)
+                    : fmt::format("`resources` are for each worker, and {} has enough for {}", host.name, room)));
+}
+
 std::int64_t seed_from(const std::string& experiment_id) {
   constexpr int kHexadecimal = 16;
   return std::stoll(experiment_id.substr(0, 7), nullptr, kHexadecimal);
@@ -120,10 +132,10 @@ void check_resources(const Spec& spec) {
   const Resources& wanted = spec.resources;
   // Other hosts are judged once they are reached.
   if (leaves_this_machine(spec)) return;
-  if (wanted.gpus == 0 && wanted.cpus == 0 && wanted.memory_bytes == 0) return;
-  if (const auto why = never_fits(probe_host(spec.executors.front(), wanted.gpus > 0), wanted)) {
-    throw InputError("no trial could ever start: " + *why);
-  }
+  const bool asks = wanted.gpus > 0 || wanted.cpus > 0 || wanted.memory_bytes > 0;
+  const HostFacts host = asks ? probe_host(spec.executors.front(), wanted.gpus > 0) : HostFacts{};
+  if (const auto why = never_fits(host, wanted)) throw InputError("no trial could ever start: " + *why);
+  check_room_for_gangs(spec, host);
 }
 
 std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded, const std::string& state_dir,
@@ -178,6 +190,7 @@ void take_up_settings(Engine& engine, const std::vector<std::string>& assignment
   check_algorithms(next->spec);
   if (engine.sole_host() != nullptr && previous.spec.resources.gpus > 0) {
     if (const auto why = never_fits(*engine.sole_host(), next->spec.resources)) throw InputError(*why);
+    check_room_for_gangs(next->spec, *engine.sole_host());
   } else if (engine.is_running()) {
     check_resources(next->spec);
   }

@@ -39,6 +39,7 @@ struct ExecutorTerms {
   // On demand: how many of a gang's workers share a host. Without it, as many as the largest of `nodes` holds, or all.
   std::optional<std::int64_t> workers_per_host;
   std::vector<HostFacts> nodes;
+  bool grants_groups = false;  // the hosts of an OpenHost::group start together or not at all
 };
 
 // ---- Orders. Each is safe to repeat. Those for a host without a connection are dropped, but for the first two.

@@ -3,31 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "engine/gang.h"
 #include "engine/outcome.h"
 
 namespace trimtab {
-namespace {
-
-constexpr std::array kThreadCountVariables = {"OMP_NUM_THREADS",     "MKL_NUM_THREADS",        "OPENBLAS_NUM_THREADS",
-                                              "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"};
-
-}  // namespace
 
 RestorePoint restore_point(const Experiment& experiment, const Trial& trial) {
   if (trial.latest_checkpoint() != nullptr || !trial.origin) return {trial.id, trial.latest_checkpoint()};
   return {trial.origin->parent, experiment.trial(trial.origin->parent).find_checkpoint(trial.origin->checkpoint)};
 }
 
+const Checkpoint* checkpoint_being_restored(const Experiment& experiment, const Trial& trial) {
+  const CheckpointId& id = trial.attempts.back().restore;
+  const Checkpoint* own = trial.find_checkpoint(id);
+  return own != nullptr || !trial.origin ? own : experiment.trial(trial.origin->parent).find_checkpoint(id);
+}
+
 bool Attempts::is_open(AttemptKey key) const {
   if (key.trial < 0 || key.trial >= recorder_->experiment().next_id()) return false;
   const Trial& trial = recorder_->experiment().trial(key.trial);
-  return trial.open_attempt() != nullptr && trial.key() == key;
+  return trial.open_attempt() != nullptr && trial.key() == key.of_rank(0) && key.rank >= 0 &&
+         key.rank < trial.attempts.back().size();
 }
 
-void Attempts::start(const Trial& trial, Placement placement) {
-  AttemptStarted started{.placement = std::move(placement)};
+void Attempts::start(const Trial& trial, std::vector<Placement> by_rank) {
+  AttemptStarted started{.placement = std::move(by_rank.front()),
+                         .peers = {by_rank.begin() + 1, by_rank.end()},
+                         .is_gang = recorder_->spec().workers.makes_gangs()};
   if (const Checkpoint* checkpoint = restore_point(recorder_->experiment(), trial).checkpoint) {
     started.restore = checkpoint->id;
     started.from_step = checkpoint->step;
@@ -36,7 +39,8 @@ void Attempts::start(const Trial& trial, Placement placement) {
 }
 
 // The controller adds the command and the folder, which need paths that the engine does not know.
-void Attempts::follow(const Trial& trial) {
+void Attempts::follow(AttemptKey key, const std::string& address) {
+  const Trial& trial = recorder_->experiment().trial(key.trial);
   const Spec& spec = recorder_->spec();
   const Attempt& attempt = trial.attempts.back();
   Launch launch{.params = trial.params,
@@ -50,20 +54,23 @@ void Attempts::follow(const Trial& trial) {
                 .outputs = spec.outputs,
                 .mlflow = spec.mlflow,
                 .mlflow_objective = spec.objectives.front().metric};
-  if (!attempt.placement.gpus.empty())
-    launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(attempt.placement.gpus, ",")});
-  if (const double cpus = attempt.placement.resources.cpus; cpus > 0) {
-    const std::string threads = format_number(std::max(1.0, std::floor(cpus)));
-    for (const char* variable : kThreadCountVariables) launch.env_defaults.push_back({variable, threads});
-  }
-  recorder_->command(trial, StartAttempt{trial.key(), attempt.next_record, std::move(launch)});
-  if (attempt.halt) recorder_->command(trial, StopAttempt{trial.key()});
+  add_worker_variables(launch, attempt, key, address);
+  // Of a peer's records only the first is stored. The others are read again, for as long as the attempt is open.
+  const std::int64_t from =
+      key.rank == 0 ? attempt.next_record : std::min<std::int64_t>(attempt.worker(key.rank).pid, 1);
+  recorder_->command(trial, StartAttempt{key, from, std::move(launch)}, key.rank);
+  recorder_->repeat_halt(trial, key.rank);
 }
 
 std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::string& node) {
   const AttemptKey key = record.key;
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Attempt& attempt = trial.attempts.back();
+  if (key.rank > 0) {
+    if (std::holds_alternative<Exit>(record.body)) return record;
+    take_from_peer(trial, record, node);
+    return std::nullopt;
+  }
   if (record.index != attempt.next_record) {
     if (record.index > attempt.next_record) early_[key].emplace(record.index, std::move(record));
     return std::nullopt;
@@ -76,6 +83,7 @@ std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::
     if (next.empty()) return std::nullopt;
     record = std::move(next.mapped());
   }
+  if (!attempt.peers.empty()) silent_leaders_.insert(trial.id);
   return record;
 }
 
@@ -83,18 +91,61 @@ void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string
   if (auto* report = std::get_if<Report>(&record.body)) {
     take_report(trial, record, *report);
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
-    recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node});
+    recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, 0, spawned->meeting_point});
   } else {
     recorder_->record_at(record.time, trial.id, Remarked{std::get<Remark>(record.body).text, true});
   }
 }
 
-void Attempts::conclude(const Trial& trial, const Exit& exit, Millis time) {
+void Attempts::take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node) {
+  const std::int64_t rank = record.key.rank;
+  if (auto* report = std::get_if<Report>(&record.body)) {
+    const std::string& objective = recorder_->spec().objectives.front().metric;
+    const bool has_objective = metric_number(flatten_metrics(std::move(report->metrics))[objective]).has_value();
+    Wait& wait = waiting_peers_[record.key];
+    if (record.index >= wait.index) wait = {record.index, report->step.value_or(0), has_objective};
+  } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
+    if (trial.attempts.back().worker(rank).pid == 0)
+      recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, rank});
+  } else {
+    const std::string text = fmt::format("rank {}: {}", rank, std::get<Remark>(record.body).text);
+    if (std::ranges::count(trial.remarks, text) == 0) recorder_->record_at(record.time, trial.id, Remarked{text});
+  }
+}
+
+void Attempts::release_peers() {
+  std::erase_if(waiting_peers_, [this](const auto& entry) {
+    const auto& [key, wait] = entry;
+    if (!is_open(key)) return true;
+    const Trial& trial = recorder_->experiment().trial(key.trial);
+    if (trial.attempts.back().halt) {
+      settle_last_step(trial, wait.step);
+      return true;
+    }
+    const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step;
+    const bool awaits_verdict = wait.has_objective && scheduler_->present && !silent_leaders_.contains(key.trial);
+    if (awaits_verdict && (!is_judged || verdicts_->is_judging(trial.key()))) return false;
+    recorder_->command(trial, Proceed{key, wait.index}, key.rank);
+    return true;
+  });
+}
+
+// Workers go in step, so while one waits at a report, none can have passed the next.
+void Attempts::settle_last_step(const Trial& trial, std::int64_t waits_at) {
+  const Attempt& attempt = trial.attempts.back();
+  if (attempt.peers.empty() || !attempt.halt || attempt.halt->step) return;
+  Halt halt = *attempt.halt;
+  halt.step = std::min(std::max(waits_at, trial.result.step), INT64_MAX - 1) + 1;
+  recorder_->halt(trial, std::move(halt));
+}
+
+void Attempts::conclude(const Trial& trial, std::int64_t rank, const Exit& exit, Millis time) {
   early_.erase(trial.key());
-  Outcome outcome = outcome_of(trial, exit, recorder_->spec());
+  silent_leaders_.erase(trial.id);
+  Outcome outcome = outcome_of(trial, rank, exit, recorder_->spec());
   recorder_->record_at(time, trial.id, std::move(outcome.attempt));
   recorder_->record(trial.id, std::move(outcome.trial));
-  recorder_->command(trial, ReleaseAttempt{trial.key()});
+  for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
 }
 
 void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Report& report) {
@@ -128,7 +179,7 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
   recorder_->record_at(record.time, trial.id, std::move(reported));
 
   if (value) recorder_->ask(trial.progress_at(step, objective.loss_of(*value)));
-  if (attempt.halt) return;
+  if (attempt.halt) return report.awaits_verdict ? settle_last_step(trial, step) : void();
   if (attempt.final_step && !counts) {
     recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
   } else if (decisive) {

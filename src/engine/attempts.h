@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/agent_messages.h"
 #include "engine/advisor.h"
@@ -16,6 +17,8 @@ struct RestorePoint {
 
 // What a trial that starts now continues from. No checkpoint: a fresh start, or a clone whose origin was lost.
 RestorePoint restore_point(const Experiment& experiment, const Trial& trial);
+// The one that its open attempt was started from, while that is held.
+const Checkpoint* checkpoint_being_restored(const Experiment& experiment, const Trial& trial);
 
 // Starts attempts, and turns their records into events: each once and in order, however they arrive.
 class Attempts {
@@ -24,18 +27,30 @@ class Attempts {
   Attempts(Recorder& recorder, Verdicts& verdicts, const SchedulerTraits& scheduler)
       : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler) {}
 
-  void start(const Trial& trial, Placement placement);
-  // Has the agent run the open attempt, if it does not yet, and send the records that are not stored.
-  void follow(const Trial& trial);
+  void start(const Trial& trial, std::vector<Placement> by_rank);
+  // Has the agent run this worker of an open attempt, if it does not yet, and send the records that are not stored.
+  // `address` is that of rank 0's host, if the config gives one.
+  void follow(AttemptKey key, const std::string& address);
   [[nodiscard]] bool is_open(AttemptKey key) const;
 
   // For an open attempt, which runs on `node` if that is of interest. Returns its Exit record once all earlier ones
   // are taken, and leaves that to `conclude`.
   std::optional<AttemptRecord> receive(AttemptRecord record, const std::string& node);
   void forget_early_records(AttemptKey key) { early_.erase(key); }
-  void conclude(const Trial& trial, const Exit& exit, Millis time);
+  // Lets those workers go on that wait at a step which rank 0 has been allowed to pass.
+  void release_peers();
+  // By this exit of that rank.
+  void conclude(const Trial& trial, std::int64_t rank, const Exit& exit, Millis time);
 
  private:
+  struct Wait {
+    std::int64_t index = 0;
+    std::int64_t step = 0;
+    bool has_objective = false;
+  };
+
+  void take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node);
+  void settle_last_step(const Trial& trial, std::int64_t waits_at);
   void take(const Trial& trial, AttemptRecord& record, const std::string& node);
   void take_report(const Trial& trial, const AttemptRecord& record, Report& report);
 
@@ -43,6 +58,8 @@ class Attempts {
   Verdicts* verdicts_;
   const SchedulerTraits* scheduler_;
   std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> early_;  // records that overtook an earlier one
+  std::map<AttemptKey, Wait> waiting_peers_;
+  std::set<TrialId> silent_leaders_;  // gangs whose rank 0 has exited
 };
 
 }  // namespace trimtab

@@ -28,46 +28,80 @@ Exit overruled(const Exit& own, const std::optional<Exit>& verdict) {
 
 bool is_wanted(const Checkpoint& checkpoint) { return checkpoint.uncollected && !checkpoint.surplus; }
 
+// Empty while nothing keeps it from its work.
+std::string delay_at(const Host& host) {
+  if (host.unreachable.empty()) return host.pending;
+  return fmt::format("{} is out of reach, and is given up after {}: {}", host.id,
+                     format_duration(host.terms->lost_after), host.unreachable);
+}
+
 }  // namespace
 
 // ---- Starting
 
-void Dispatch::start(const Trial& trial, Placement placement) {
-  attempts_->start(trial, std::move(placement));
+void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
+  attempts_->start(trial, std::move(by_rank));
   hosts_->occupy(trial);
   const Attempt& attempt = trial.attempts.back();
   const auto [owner, restored] = restore_point(recorder_->experiment(), trial);
-  if (restored != nullptr && attempt.placement.apart &&
-      std::ranges::count(restored->hosts, attempt.placement.host) == 0) {
-    recorder_->record(owner, CheckpointCopied{restored->id, attempt.placement.host});
+  if (restored != nullptr && attempt.placement.apart) {
+    for (const Berth& berth : berths_of(attempt)) {
+      if (std::ranges::count(restored->hosts, berth.host) == 0)
+        recorder_->record(owner, CheckpointCopied{restored->id, berth.host});
+    }
   }
-  follow(trial);
+  for (const AttemptKey key : trial.worker_keys()) {
+    if (attempts_->is_open(key)) follow(key, false);
+  }
 }
 
-void Dispatch::follow(const Trial& trial) {
+void Dispatch::follow(AttemptKey key, bool has_begun) {
+  const Trial& subject = trial(key.trial);
+  const Attempt& attempt = subject.attempts.back();
+  Errands& errands = errands_[key];
+  if (errands.end) return;
+  errands.withheld.reset();
+  if (attempt.worker(key.rank).pid == 0) {
+    const Checkpoint* restored = checkpoint_being_restored(recorder_->experiment(), subject);
+    if (restored == nullptr && !attempt.restore.empty())
+      return give_up(key, {.cause = Cause::kLost, .detail = "the checkpoint that it was to start from is gone"});
+    if (!has_begun) errands.withheld = obstacle_to(key, restored);
+    if (errands.withheld) return;
+  }
+  attempts_->follow(key, hosts_->of(subject, 0).address);
+  if (broken_.contains(key.trial)) recorder_->command(subject, StopAttempt{key}, key.rank);
+}
+
+// A gang starts whole or not at all: rank 0 once every host has all that it needs, and the others once they can be
+// told where to meet it.
+std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoint* restored) {
+  const Trial& subject = trial(key.trial);
+  const Attempt& attempt = subject.attempts.back();
+  if (key.rank > 0) return attempt.pid == 0 ? std::optional("") : std::optional<std::string>();
+  const std::vector<Berth> berths = berths_of(attempt);
+  for (const Berth& berth : berths) {
+    if (restored != nullptr && restored->uncollected && restored->hosts.front() != berth.host) {
+      withheld_for_[restored->id].insert(key.trial);
+      return fmt::format("waiting for checkpoint {} from {}", restored->id, restored->hosts.front());
+    }
+    const Host& host = hosts_->of(subject, berth.first_rank);
+    if (berths.size() > 1 && (!host.facts || !delay_at(host).empty())) return "";
+  }
+  return std::nullopt;
+}
+
+void Dispatch::explain(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
-  const Host& host = hosts_->of(trial);
-  Errands& errands = errands_[trial.id];
-  errands.withheld = false;
-  if (!attempt.restore.empty() && attempt.pid == 0) {
-    const Checkpoint* restored = restore_point(recorder_->experiment(), trial).checkpoint;
-    if (restored == nullptr || restored->id != attempt.restore) {
-      const Exit lost{.cause = Cause::kLost, .detail = "the checkpoint that it was to start from is gone"};
-      return give_up(trial, lost);
-    }
-    errands.withheld = restored->uncollected && restored->hosts.front() != host.id;
-    if (errands.withheld) {
-      withheld_for_.emplace(restored->id, trial.id);
-      due_.insert(trial.id);
-      return explain(trial, fmt::format("waiting for checkpoint {} from {}", restored->id, restored->hosts.front()));
-    }
+  std::string delay;
+  for (AttemptKey key = trial.key(); key.rank < attempt.size() && delay.empty(); ++key.rank) {
+    const Errands& errands = errands_[key];
+    if (errands.end) continue;
+    delay = errands.withheld.value_or("");
+    if (delay.empty()) delay = delay_at(hosts_->of(trial, key.rank));
+    if (delay.empty() && errands_[trial.key()].end && !attempt.halt && !broken_.contains(trial.id))
+      delay = fmt::format("rank 0 has ended, and rank {} has not yet", key.rank);
   }
-  explain(trial, host.unreachable.empty() ? host.pending : attempt.delay);
-  attempts_->follow(trial);
-}
-
-void Dispatch::explain(const Trial& trial, const std::string& delay) {
-  if (trial.attempts.back().delay != delay) recorder_->record(trial.id, AttemptDelayed{delay});
+  if (attempt.delay != delay) recorder_->record(trial.id, AttemptDelayed{delay});
 }
 
 // ---- News
@@ -77,7 +111,7 @@ void Dispatch::receive(const HostId& id, HostNews news) {
 }
 
 void Dispatch::review(Host& host) {
-  due_.insert(host.trials.begin(), host.trials.end());
+  for (const AttemptKey key : host.workers) due_.insert(key.trial);
   hosts_->review(host);
 }
 
@@ -90,29 +124,36 @@ void Dispatch::on(Host& host, Welcome& welcome) {
     if (!attempts_->is_open(key)) recorder_->order(host.id, ReleaseAttempt{key});
   }
   if (host.terms->apart) drop_strays(host.id, welcome.checkpoints);
-  const std::set<TrialId> trials = host.trials;
+  const std::set<AttemptKey> workers = host.workers;
+  const std::set<AttemptKey> held(welcome.held.begin(), welcome.held.end());
   on(host, welcome.host);
-  for (const TrialId id : trials) {
-    errands_[id] = {.verdict = errands_[id].verdict};
-    attempts_->forget_early_records(trial(id).key());
-    follow(trial(id));
+  for (const AttemptKey key : workers) {
+    if (!attempts_->is_open(key)) continue;
+    Errands& errands = errands_[key];
+    if (!errands.end) errands = {.verdict = errands.verdict};
+    attempts_->forget_early_records(key);
+    follow(key, held.contains(key));
   }
 }
 
 void Dispatch::on(Host& host, HostFacts& facts) {
   if (!host.id.empty() && !host.terms->on_demand) facts.name = host.id;
+  if (!host.facts) host.reached_at = recorder_->now();
   host.facts = std::move(facts);
   review(host);
 }
 
 void Dispatch::on(Host& host, AttemptRecord& record) {
-  if (!attempts_->is_open(record.key)) return recorder_->order(host.id, ReleaseAttempt{record.key});
-  const Trial& subject = trial(record.key.trial);
+  const AttemptKey key = record.key;
+  if (!attempts_->is_open(key)) return recorder_->order(host.id, ReleaseAttempt{key});
+  Errands& errands = errands_[key];
+  if (errands.end) return;
   auto last = attempts_->receive(std::move(record), host.terms->on_demand && host.facts ? host.facts->name : "");
   if (!last) return;
-  if (host.id.empty()) return conclude(subject, std::get<Exit>(std::move(last->body)), last->time);
-  errands_[subject.id].exit = std::move(last);
-  due_.insert(subject.id);
+  errands.exit = {std::get<Exit>(std::move(last->body)), last->time};
+  if (host.id.empty()) return finish(key, *errands.exit);
+  due_.insert(key.trial);
+  if (!is_clean(errands.exit->exit)) break_up(trial(key.trial));
 }
 
 void Dispatch::on(Host& host, Parted& /*parted*/) {
@@ -124,22 +165,18 @@ void Dispatch::on(Host& host, Unreachable& unreachable) {
   host.connected = false;
   host.pending.clear();
   host.unreachable = std::move(unreachable.reason);
-  const std::string delay = fmt::format("{} is out of reach, and is given up after {}: {}", host.id,
-                                        format_duration(host.terms->lost_after), host.unreachable);
-  for (const TrialId id : host.trials) explain(trial(id), delay);
   review(host);
 }
 
 void Dispatch::on(Host& host, Pending& pending) {
   host.unreachable.clear();
   host.pending = std::move(pending.reason);
-  for (const TrialId id : host.trials) explain(trial(id), host.pending);
   review(host);
 }
 
 void Dispatch::on(Host& /*host*/, Confirmed& confirmed) {
   if (!attempts_->is_open(confirmed.key)) return;
-  errands_[confirmed.key.trial].confirmation = Answer::kGiven;
+  errands_[confirmed.key].confirmation = Answer::kGiven;
   due_.insert(confirmed.key.trial);
 }
 
@@ -147,11 +184,11 @@ void Dispatch::on(Host& host, Doomed& doomed) {
   host.doomed = true;
   host.returns = doomed.returns;
   const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
-  for (const TrialId id : host.trials) {
-    Exit& verdict = errands_[id].verdict.emplace(doomed.verdict);
+  for (const AttemptKey key : host.workers) {
+    Exit& verdict = errands_[key].verdict.emplace(doomed.verdict);
     // Earlier trials used up a part of its time.
     if (verdict.cause == Cause::kTimedOut && host.terms->reuse &&
-        host.id != host_name_for(experiment_id, trial(id).key())) {
+        host.id != host_name_for(experiment_id, *host.workers.begin())) {
       verdict.cause = Cause::kPreempted;
     }
   }
@@ -160,25 +197,29 @@ void Dispatch::on(Host& host, Doomed& doomed) {
 
 void Dispatch::on(Host& host, Gone& /*gone*/) {
   host.connected = false;
-  for (const TrialId id : std::set(host.trials)) {
-    if (const std::optional<Exit> verdict = errands_[id].verdict) give_up(trial(id), *verdict);
+  for (const AttemptKey key : std::set(host.workers)) {
+    if (!attempts_->is_open(key)) continue;
+    if (const std::optional<Exit> verdict = errands_[key].verdict) give_up(key, *verdict);
   }
 }
 
 void Dispatch::on(Host& /*host*/, CheckpointCollected& collected) {
   if (!is_collecting(collected.trial, collected.id)) return;
-  errands_[collected.trial].collecting.clear();
   const Trial& owner = trial(collected.trial);
+  errands_[owner.key()].collecting.clear();
   if (!collected.failure.empty())
     return lose_checkpoint(owner, *owner.find_checkpoint(collected.id), collected.failure);
   recorder_->record(owner.id, CheckpointCopied{collected.id, kThisMachine});
-  for (auto [clone, end] = withheld_for_.equal_range(collected.id); clone != end; ++clone) due_.insert(clone->second);
-  withheld_for_.erase(collected.id);
+  wake_those_waiting_for(collected.id);
+}
+
+void Dispatch::wake_those_waiting_for(const CheckpointId& id) {
+  if (auto waiting = withheld_for_.extract(id)) due_.merge(waiting.mapped());
 }
 
 void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
   if (!attempts_->is_open(collected.key)) return;
-  Errands& errands = errands_[collected.key.trial];
+  Errands& errands = errands_[collected.key];
   errands.files = Answer::kGiven;
   errands.files_failure = std::move(collected.failure);
   due_.insert(collected.key.trial);
@@ -186,14 +227,17 @@ void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
 
 void Dispatch::pass_time() {
   for (const HostId& id : hosts_->pass_time()) {
-    const Host& host = *hosts_->find(id);
+    const Host* host = hosts_->find(id);
+    if (host == nullptr) continue;
     const Exit lost{.cause = Cause::kLost,
                     .detail = fmt::format("{} was out of reach for {} (executor.lost_after), and what it had not sent "
                                           "by then does not count: {}",
-                                          id, format_duration(host.terms->lost_after), host.unreachable)};
-    for (const TrialId stranded : std::set(host.trials))
-      give_up(trial(stranded), errands_[stranded].verdict.value_or(lost));
+                                          id, format_duration(host->terms->lost_after), host->unreachable)};
+    for (const AttemptKey key : std::set(host->workers)) {
+      if (attempts_->is_open(key)) give_up(key, errands_[key].verdict.value_or(lost));
+    }
   }
+  for (const auto& [key, why] : hosts_->overdue_gangs()) give_up(key, {.cause = Cause::kPreempted, .detail = why});
 }
 
 // ---- Collecting and ending
@@ -203,33 +247,48 @@ bool Dispatch::tend(const std::set<TrialId>& changed) {
   std::set<TrialId> due = std::exchange(due_, {});
   due.insert(changed.begin(), changed.end());
   for (const TrialId id : due) {
-    if (trial(id).open_attempt() != nullptr) advance(trial(id));
+    const Trial& subject = trial(id);
+    for (AttemptKey key = subject.key(); attempts_->is_open(key); ++key.rank) advance(key);
+    if (subject.open_attempt() != nullptr) explain(subject);
   }
-  return has_concluded_;
+  attempts_->release_peers();
+  return has_concluded_ || !due_.empty();
 }
 
-void Dispatch::advance(const Trial& trial) {
-  const Attempt& attempt = trial.attempts.back();
-  const Host& host = hosts_->of(trial);
-  Errands& errands = errands_[trial.id];
-  if (attempt.halt && attempt.next_record == 0 && (errands.withheld || (!host.pending.empty() && !host.connected))) {
-    return conclude(trial, {.cause = Cause::kStopped}, recorder_->now());
-  }
-  if (errands.withheld && !withheld_for_.contains(attempt.restore)) return follow(trial);
+void Dispatch::advance(AttemptKey key) {
+  const Trial& subject = trial(key.trial);
+  const Attempt& attempt = subject.attempts.back();
+  const Host& host = hosts_->of(subject, key.rank);
+  Errands& errands = errands_[key];
+  if (errands.end) return;
+  const bool is_ending = attempt.halt || broken_.contains(key.trial);
+  const bool is_silent = key.rank == 0 ? attempt.next_record == 0 : attempt.worker(key.rank).pid == 0;
+  if (is_ending && is_silent && (errands.withheld || (!host.pending.empty() && !host.connected)))
+    return finish(key, {{.cause = Cause::kStopped}, recorder_->now()});
+  if (errands.withheld) return follow(key, false);
   if (!host.connected || host.id.empty()) return;
-  collect_checkpoint(trial, errands);
+  if (key.rank == 0) collect_checkpoint(subject, errands);
   if (!errands.exit) return;
 
-  const Exit& exit = std::get<Exit>(errands.exit->body);
   const auto awaits = [&](bool is_needed, Answer& answer, auto order) {
     if (!is_needed || answer == Answer::kGiven) return false;
     if (std::exchange(answer, Answer::kAwaited) == Answer::kNotAsked) recorder_->order(host.id, order);
     return true;
   };
-  const bool awaits_files = awaits(attempt.placement.apart, errands.files, CollectFiles{trial.key()});
-  const bool is_in_doubt = host.terms->on_demand && !errands.verdict && may_be_platforms_doing(exit);
-  if (awaits(is_in_doubt, errands.confirmation, ConfirmHost{trial.key()}) || awaits_files) return;
-  if (errands.collecting.empty()) conclude(trial, overruled(exit, errands.verdict), errands.exit->time);
+  const bool awaits_files =
+      attempt.placement.apart && (is_folder_in_use(key, host) || awaits(true, errands.files, CollectFiles{key}));
+  const bool is_in_doubt = host.terms->on_demand && !errands.verdict && may_be_platforms_doing(errands.exit->exit);
+  if (awaits(is_in_doubt, errands.confirmation, ConfirmHost{key}) || awaits_files) return;
+  if (errands.collecting.empty()) finish(key, {overruled(errands.exit->exit, errands.verdict), errands.exit->time});
+}
+
+// The trial's folder comes back with rank 0's files, and its neighbours may write into it too.
+bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
+  if (key.rank > 0) return false;
+  for (key.rank = 1; host.workers.contains(key); ++key.rank) {
+    if (!errands_[key].exit && !errands_[key].end) return true;
+  }
+  return false;
 }
 
 // One at a time and to its end, so that a trial which saves faster than they travel still gets some across.
@@ -247,44 +306,70 @@ void Dispatch::collect_checkpoint(const Trial& trial, Errands& errands) {
 }
 
 bool Dispatch::is_collecting(TrialId trial, const CheckpointId& id) const {
-  const auto errands = errands_.find(trial);
+  const auto errands = errands_.find(this->trial(trial).key());
   return errands != errands_.end() && errands->second.collecting == id;
 }
 
 void Dispatch::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why) {
   recorder_->record(trial.id, Remarked{fmt::format("its checkpoint of step {} could not be collected from {}: {}",
                                                    checkpoint.step, checkpoint.hosts.front(), why)});
-  for (auto [clone, end] = withheld_for_.equal_range(checkpoint.id); clone != end; ++clone) due_.insert(clone->second);
-  withheld_for_.erase(checkpoint.id);
+  wake_those_waiting_for(checkpoint.id);
   recorder_->release(trial, checkpoint);
   has_concluded_ = true;
 }
 
 // An end that the agent has told of stands, though its files are gone.
-void Dispatch::give_up(const Trial& trial, const Exit& cause) {
-  Errands& errands = errands_[trial.id];
-  for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) {
-    if (is_wanted(checkpoint)) lose_checkpoint(trial, checkpoint, "the host was gone first");
+void Dispatch::give_up(AttemptKey key, const Exit& cause) {
+  const Trial& subject = trial(key.trial);
+  Errands& errands = errands_[key];
+  if (errands.end) return;
+  errands.collecting.clear();
+  for (const Checkpoint& checkpoint : std::vector(subject.checkpoints)) {
+    if (key.rank == 0 && is_wanted(checkpoint)) lose_checkpoint(subject, checkpoint, "the host was gone first");
   }
-  if (!errands.exit) return conclude(trial, cause, recorder_->now());
-  if (trial.attempts.back().placement.apart && errands.files != Answer::kGiven) {
-    if (!recorder_->spec().outputs.empty()) return conclude(trial, cause, recorder_->now());
+  if (!errands.exit) return finish(key, {cause, recorder_->now()});
+  if (subject.attempts.back().placement.apart && errands.files != Answer::kGiven) {
+    if (key.rank == 0 && !recorder_->spec().outputs.empty()) return finish(key, {cause, recorder_->now()});
     errands.files_failure = "the host was gone first";
   }
-  conclude(trial, overruled(std::get<Exit>(errands.exit->body), cause), errands.exit->time);
+  finish(key, {overruled(errands.exit->exit, cause), errands.exit->time});
 }
 
-void Dispatch::conclude(const Trial& trial, Exit exit, Millis time) {
-  const auto errands = errands_.extract(trial.id);
-  if (errands && !errands.mapped().files_failure.empty()) {
-    const std::string failure = fmt::format("its folder and log could not be collected from {}: {}",
-                                            trial.attempts.back().placement.host, errands.mapped().files_failure);
-    recorder_->record(trial.id, Remarked{failure});
-    const bool ran_well = exit.cause == Cause::kExited && exit.code == 0;
-    if (ran_well && !recorder_->spec().outputs.empty()) exit = {.cause = Cause::kNotStarted, .detail = failure};
+void Dispatch::break_up(const Trial& trial) {
+  if (trial.attempts.back().peers.empty() || !broken_.insert(trial.id).second) return;
+  for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, StopAttempt{key}, key.rank);
+}
+
+void Dispatch::finish(AttemptKey key, WorkerEnd end) {
+  const Trial& subject = trial(key.trial);
+  const Attempt& attempt = subject.attempts.back();
+  Errands& errands = errands_[key];
+  if (!errands.files_failure.empty()) {
+    const std::string what = key.rank == 0 ? "its folder and log" : fmt::format("the log of rank {}", key.rank);
+    const std::string failure = fmt::format("{} could not be collected from {}: {}", what,
+                                            attempt.worker(key.rank).placement.host, errands.files_failure);
+    recorder_->record(subject.id, Remarked{failure});
+    if (key.rank == 0 && is_clean(end.exit) && !recorder_->spec().outputs.empty())
+      end.exit = {.cause = Cause::kNotStarted, .detail = failure};
   }
-  attempts_->conclude(trial, exit, time);
-  hosts_->vacate(trial, exit);
+  // Without word of rank 0's start, the others would wait for it for ever.
+  const bool breaks_gang = !is_clean(end.exit) || (key.rank == 0 && attempt.pid == 0);
+  errands.end = std::move(end);
+  const std::vector<AttemptKey> keys = subject.worker_keys();
+  if (std::ranges::all_of(keys, [this](AttemptKey one) { return errands_[one].end.has_value(); }))
+    return conclude(subject, keys);
+  due_.insert(subject.id);
+  if (breaks_gang) break_up(subject);
+}
+
+void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
+  std::vector<WorkerEnd> ends;
+  for (const AttemptKey key : keys) ends.push_back(errands_.extract(key).mapped().end.value_or(WorkerEnd{}));
+  broken_.erase(trial.id);
+  const std::int64_t rank = decisive_rank(ends, trial.attempts.back().halt.has_value());
+  const Exit& exit = ends.at(static_cast<std::size_t>(rank)).exit;
+  attempts_->conclude(trial, rank, exit, std::ranges::max_element(ends, {}, &WorkerEnd::time)->time);
+  hosts_->vacate(trial, rank, exit);
   has_concluded_ = true;
   on_ended_(trial, exit);
 }

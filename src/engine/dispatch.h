@@ -5,12 +5,14 @@
 #include <set>
 
 #include "engine/attempts.h"
+#include "engine/gang.h"
 #include "engine/hosts.h"
 
 namespace trimtab {
 
 // Sees attempts through on their hosts, whatever becomes of those. An attempt ends only when its checkpoints and files
 // are in the state folder or known to be lost, and when its platform has had its say. Reports wait for neither.
+// That holds for each worker of a gang, and one's bad end has the others stopped.
 class Dispatch {
  public:
   using OnEnded = std::function<void(const Trial&, const Exit&)>;
@@ -19,7 +21,7 @@ class Dispatch {
   Dispatch(Recorder& recorder, Hosts& hosts, Attempts& attempts, OnEnded on_ended)
       : recorder_(&recorder), hosts_(&hosts), attempts_(&attempts), on_ended_(std::move(on_ended)) {}
 
-  void start(const Trial& trial, Placement placement);
+  void start(const Trial& trial, std::vector<Placement> by_rank);
   void receive(const HostId& id, HostNews news);
   // Gives up the attempts on hosts that have been out of reach for too long.
   void pass_time();
@@ -34,15 +36,16 @@ class Dispatch {
  private:
   enum class Answer : std::uint8_t { kNotAsked, kAwaited, kGiven };
 
-  // What is under way for an open attempt. A new connection starts afresh, but for the verdict.
+  // What is under way for a worker. A new connection starts afresh, but for the verdict and the end.
   struct Errands {
     std::optional<Exit> verdict;
-    std::optional<AttemptRecord> exit;
+    std::optional<WorkerEnd> exit;  // as its agent told
+    std::optional<WorkerEnd> end;   // as it counts; nothing more is awaited of it
     CheckpointId collecting;
     Answer files = Answer::kNotAsked;
     Answer confirmation = Answer::kNotAsked;
     std::string files_failure;
-    bool withheld = false;  // its start waits for a checkpoint that another host has
+    std::optional<std::string> withheld;  // its start has not been ordered; why, unless a host's state says so
   };
 
   void on(Host& host, Welcome& welcome);
@@ -57,13 +60,18 @@ class Dispatch {
   void on(Host& host, CheckpointCollected& collected);
   void on(Host& host, FilesCollected& collected);
 
-  void follow(const Trial& trial);
-  void advance(const Trial& trial);
+  void follow(AttemptKey key, bool has_begun);
+  std::optional<std::string> obstacle_to(AttemptKey key, const Checkpoint* restored);
+  void advance(AttemptKey key);
+  bool is_folder_in_use(AttemptKey key, const Host& host);
   void collect_checkpoint(const Trial& trial, Errands& errands);
   void lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why);
-  void give_up(const Trial& trial, const Exit& cause);
-  void conclude(const Trial& trial, Exit exit, Millis time);
-  void explain(const Trial& trial, const std::string& delay);
+  void wake_those_waiting_for(const CheckpointId& id);
+  void give_up(AttemptKey key, const Exit& cause);
+  void break_up(const Trial& trial);
+  void finish(AttemptKey key, WorkerEnd end);
+  void conclude(const Trial& trial, std::span<const AttemptKey> keys);
+  void explain(const Trial& trial);
   void review(Host& host);
   [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().trial(id); }
 
@@ -71,8 +79,9 @@ class Dispatch {
   Hosts* hosts_;
   Attempts* attempts_;
   OnEnded on_ended_;
-  std::map<TrialId, Errands> errands_;  // for every open attempt that has been started or followed in this run
-  std::multimap<CheckpointId, TrialId> withheld_for_;
+  std::map<AttemptKey, Errands> errands_;  // for the workers of open attempts
+  std::map<CheckpointId, std::set<TrialId>> withheld_for_;
+  std::set<TrialId> broken_;  // gangs of which a worker has come to a bad end
   std::set<TrialId> due_;
   bool has_concluded_ = false;
 };

@@ -152,14 +152,16 @@ Fit Engine::find_slot(const Trial* next) {
   if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
     return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency)};
   }
-  if (next == nullptr) return hosts_->find_place({experiment().next_id(), 0}, {});
+  const Spec& spec = experiment().spec();
+  if (next == nullptr) return hosts_->find_place({experiment().next_id(), 0}, spec.workers.fewest(spec.space), {});
   const Checkpoint* restored = restore_point(experiment(), *next).checkpoint;
-  return hosts_->find_place({next->id, std::ssize(next->attempts)},
+  return hosts_->find_place({next->id, std::ssize(next->attempts)}, spec.workers.of(next->params),
                             restored != nullptr ? std::span(restored->hosts) : std::span<const HostId>());
 }
 
 // A trial is suggested only once it can start, so that the searcher knows as much as possible. The exception is
-// a wait that is not the sweep's own doing: then one trial is queued, to show the reason.
+// a wait that is not the sweep's own doing: then one trial is queued, to show the reason. Nothing overtakes the head
+// of the queue, so a large gang cannot starve.
 void Engine::fill_slots() {
   while (true) {
     const Trial* next = recorder_.next_in_queue();
@@ -177,9 +179,13 @@ void Engine::fill_slots() {
     if (const auto why = fit.outsider && recorder_.running().empty() ? hosts_->hopeless() : std::nullopt) {
       return end_run(RunState::kFailed, *why);
     }
-    if (next != nullptr && fit.placement) {
-      dispatch_->start(*next, std::move(*fit.placement));
-    } else if (next == nullptr && (fit.placement || (fit.outsider && recorder_.running().empty()))) {
+    const bool fits = !fit.by_rank.empty();
+    const std::int64_t size = next == nullptr ? 1 : experiment().spec().workers.of(next->params);
+    if (next != nullptr && fits) {
+      dispatch_->start(*next, std::move(fit.by_rank));
+    } else if (const auto never = hosts_->never_holds(size, true)) {
+      recorder_.change_state(*next, TrialState::kFailed, *never);
+    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty()))) {
       if (!proposals_->propose()) return;
     } else {
       const bool is_news = next != nullptr || fit.outsider || is_giving_up() ||

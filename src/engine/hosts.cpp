@@ -29,16 +29,19 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
   for (const ExecutorTerms& terms : executors_) {
     if (terms.on_demand) pools_.push_back({.terms = &terms});
     for (const auto& [id, slots, address] : terms.hosts) {
-      const auto [entry, is_new] = hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots});
+      const auto [entry, is_new] =
+          hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots, .address = address});
       if (is_new && !terms.retired) standing_.push_back(&entry->second);
     }
   }
   for (const TrialId id : recorder.running()) {
     const Trial& trial = recorder.experiment().trial(id);
     const Attempt& attempt = trial.attempts.back();
-    if (find(host_of(attempt.placement)) == nullptr) {
-      const HostId own = host_name_for(recorder.experiment().configuration().experiment_id, trial.key());
-      open(attempt.placement, attempt.next_record > 0 || attempt.placement.host != own);
+    for (const Berth& berth : berths_of(attempt)) {
+      if (find(berth.host) != nullptr) continue;
+      const std::string& experiment_id = recorder.experiment().configuration().experiment_id;
+      const bool is_own = berth.host == host_name_for(experiment_id, trial.key().of_rank(berth.first_rank));
+      open(trial, berth, attempt.next_record > 0 || !is_own);
     }
     occupy(trial);
   }
@@ -57,17 +60,25 @@ const Host* Hosts::find(const HostId& id) const {
 
 // ---- Coming and going
 
-Host& Hosts::open(const Placement& placement, bool was_used) {
+void Hosts::open(const Trial& trial, const Berth& berth, bool was_used) {
+  const Placement& placement = trial.attempts.back().placement;
   const auto pool = std::ranges::find(pools_, placement.executor, [](const Pool& one) { return one.terms->key; });
   require(pool != pools_.end(), "an open attempt's executor is known");
-  ++pool->open;
-  recorder_->order(placement.host, OpenHost{placement.executor, placement.resources, was_used});
-  return hosts_[placement.host] = {.id = placement.host, .terms = pool->terms, .size = placement.resources};
+  OpenHost order{placement.executor, placement.resources, was_used, berth.workers};
+  if (const std::vector<Berth> berths = berths_of(trial.attempts.back()); berths.size() > 1) {
+    std::ranges::transform(berths, std::back_inserter(order.group), &Berth::host);
+    if (!pool->terms->grants_groups) pool->latest_group = trial.key();
+  }
+  if (berth.first_rank == 0) ++pool->open;
+  // It is of another size, or it would have been used.
+  if (pool->open > slots_of(*pool) && !pool->spare.empty()) close(hosts_.at(*pool->spare.begin()));
+  recorder_->order(berth.host, order);
+  hosts_[berth.host] = {.id = berth.host, .terms = pool->terms, .made_as = std::move(order)};
 }
 
 void Hosts::close(Host& host) {
   Pool& pool = *std::ranges::find(pools_, host.terms, &Pool::terms);
-  --pool.open;
+  if (host.made_as.group.empty() || host.made_as.group.front() == host.id) --pool.open;
   pool.spare.erase(host.id);
   unreachable_.erase(host.id);
   recorder_->order(host.id, CloseHost{});
@@ -75,24 +86,34 @@ void Hosts::close(Host& host) {
 }
 
 void Hosts::occupy(const Trial& trial) {
-  const Placement& placement = trial.attempts.back().placement;
-  Host* known = find(host_of(placement));
-  Host& host = known != nullptr ? *known : open(placement, false);
-  candidates_.erase({host.trials.size(), host.id});
-  host.trials.insert(trial.id);
-  host.occupancy.add(placement);
-  host.returns = false;
-  review(host);
+  const Attempt& attempt = trial.attempts.back();
+  for (const Berth& berth : berths_of(attempt)) {
+    if (find(berth.host) == nullptr) open(trial, berth, false);
+    Host& host = hosts_.at(berth.host);
+    candidates_.erase({host.workers.size(), host.id});
+    for (std::int64_t rank = berth.first_rank; rank < berth.first_rank + berth.workers; ++rank) {
+      host.workers.insert(trial.key().of_rank(rank));
+      host.occupancy.add(attempt.worker(rank).placement);
+    }
+    host.returns = false;
+    review(host);
+  }
 }
 
-void Hosts::vacate(const Trial& trial, const Exit& exit) {
-  Host& host = of(trial);
-  candidates_.erase({host.trials.size(), host.id});
-  host.trials.erase(trial.id);
-  host.occupancy.remove(trial.attempts.back().placement);
-  host.idle_since = recorder_->now();
-  judge(host, trial, exit);
-  review(host);
+void Hosts::vacate(const Trial& trial, std::int64_t rank, const Exit& exit) {
+  const Attempt& attempt = trial.attempts.back();
+  for (const Berth& berth : berths_of(attempt)) {
+    Host& host = hosts_.at(berth.host);
+    const bool answers_for_it = host.workers.contains(trial.key().of_rank(rank)) || is_clean(exit);
+    candidates_.erase({host.workers.size(), host.id});
+    for (std::int64_t own = berth.first_rank; own < berth.first_rank + berth.workers; ++own) {
+      host.workers.erase(trial.key().of_rank(own));
+      host.occupancy.remove(attempt.worker(own).placement);
+    }
+    host.idle_since = recorder_->now();
+    if (answers_for_it) judge(host, trial, exit);
+    review(host);
+  }
 }
 
 void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
@@ -111,7 +132,7 @@ void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
 }
 
 void Hosts::review(Host& host) {
-  if (host.unreachable.empty() || host.trials.empty()) {
+  if (host.unreachable.empty() || host.workers.empty()) {
     host.lost_at.reset();
   } else if (!host.lost_at) {
     host.lost_at = recorder_->now() + host.terms->lost_after;
@@ -122,7 +143,7 @@ void Hosts::review(Host& host) {
   if (!takes_trials(host)) return;
 
   hindered_.erase(host.id);
-  candidates_.emplace(host.trials.size(), host.id);
+  candidates_.emplace(host.workers.size(), host.id);
   if (const std::int64_t slots = slots_of(host); std::exchange(host.counted_slots, slots) != slots) slots_.reset();
   const std::string trouble = trouble_of(host);
   if (trouble == host.trouble) return;
@@ -130,15 +151,16 @@ void Hosts::review(Host& host) {
   host.trouble = trouble;
   if (!host.id.empty()) recorder_->record(kNoTrial, HostTroubled{host.id, trouble});
   // The others' share has changed.
-  for (const Host* other : standing_) candidates_.emplace(other->trials.size(), other->id);
+  for (const Host* other : standing_) candidates_.emplace(other->workers.size(), other->id);
   slots_.reset();
 }
 
 void Hosts::review_on_demand(Host& host) {
   Pool& pool = *std::ranges::find(pools_, host.terms, &Pool::terms);
-  if (!host.trials.empty()) return void(pool.spare.erase(host.id));
+  if (!host.workers.empty()) return void(pool.spare.erase(host.id));
   const bool is_sound = host.terms->reuse && !host.doomed && host.facts && host.unreachable.empty();
-  const bool is_wanted = !host.terms->retired && is_same_size(host.size, recorder_->spec().resources) &&
+  const bool is_wanted = !host.terms->retired && host.made_as.group.empty() &&
+                         is_same_size(host.made_as.resources, recorder_->spec().resources) &&
                          recorder_->now() < host.idle_since + kLongestIdle;
   if (!is_wanted || !(is_sound || host.returns)) return close(host);
   host.doomed = false;
@@ -175,18 +197,20 @@ std::optional<Millis> Hosts::next_deadline() const {
 // ---- Room
 
 // Where nothing else bounds a host, the first to be reached would otherwise get every trial.
-std::optional<std::int64_t> Hosts::even_share() const {
-  const auto& concurrency = recorder_->spec().limits.concurrency;
-  if (!concurrency) return std::nullopt;
+std::int64_t Hosts::even_share(const Host& host) const {
+  const Spec& spec = recorder_->spec();
+  const auto divided = [](std::int64_t whole, std::int64_t parts) { return (whole + parts - 1) / parts; };
   const auto pools = std::ranges::count_if(pools_, [](const Pool& pool) { return !pool.terms->retired; });
   const std::int64_t places = std::max<std::int64_t>(1, std::ssize(standing_) - troubled_ + pools);
-  return (*concurrency + places - 1) / places;
+  const std::int64_t gang = spec.workers.most(spec.space);
+  return std::max(divided(spec.limits.concurrency.value_or(1) * gang, places),
+                  divided(gang, std::ssize(host.terms->hosts)));
 }
 
 std::int64_t Hosts::slots_of(const Host& host) const {
   const auto fitting = host.facts ? capacity(*host.facts, recorder_->spec().resources) : std::nullopt;
   if (host.slots) return std::min(*host.slots, fitting.value_or(*host.slots));
-  return fitting ? *fitting : even_share().value_or(1);
+  return fitting ? *fitting : even_share(host);
 }
 
 std::int64_t Hosts::slots_of(const Pool& pool) const {
@@ -198,98 +222,121 @@ std::int64_t Hosts::slots() {
   if (!slots_) {
     slots_ = 0;
     for (const Host* host : standing_) *slots_ += host->trouble.empty() ? slots_of(*host) : 0;
+    *slots_ /= recorder_->spec().workers.fewest(recorder_->spec().space);
     for (const Pool& pool : pools_) *slots_ += slots_of(pool);
   }
   return std::max<std::int64_t>(1, std::min(*slots_, recorder_->spec().limits.concurrency.value_or(*slots_)));
 }
 
-Fit Hosts::fit_on(const Host& host) const {
+Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
   if (!host.trouble.empty()) return {.obstacle = host.trouble, .outsider = true};
   if (!host.connected || !host.facts) return {.obstacle = "it is being connected to", .outsider = true};
-  const Resources& wanted = recorder_->spec().resources;
-  Fit fit = find_room(*host.facts, wanted, host.occupancy);
-  if (!fit.placement) return fit;
-  if (const std::int64_t slots = slots_of(host); std::ssize(host.trials) >= slots) {
+  Fit fit = find_room(*host.facts, recorder_->spec().resources, used);
+  if (fit.by_rank.empty()) return fit;
+  if (const std::int64_t slots = slots_of(host); used.workers >= slots) {
     return {.obstacle = fmt::format("waiting for a running trial to end: {} has {}", name_of(host.id),
                                     count_of(slots, "slot"))};
   }
-  if (!host.id.empty()) fit.placement = {host.id, fit.placement->gpus, wanted, host.terms->key, host.terms->apart};
+  Placement& placement = fit.by_rank.front();
+  if (!host.id.empty()) placement = {host.id, placement.gpus, placement.resources, host.terms->key, host.terms->apart};
   return fit;
 }
 
-std::optional<Placement> Hosts::place_on_demand(AttemptKey key) const {
-  const Pool* chosen = nullptr;
-  for (const Pool& pool : pools_) {
-    if (!pool.reputation.trouble(recorder_->now()).empty()) continue;
-    if (!pool.spare.empty()) {
-      chosen = &pool;
-      break;
-    }
-    if (pool.open < slots_of(pool) && (chosen == nullptr || pool.open < chosen->open)) chosen = &pool;
-  }
-  if (chosen == nullptr) return std::nullopt;
-  const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
-  return Placement{.host = chosen->spare.empty() ? host_name_for(experiment_id, key) : *chosen->spare.begin(),
-                   .resources = recorder_->spec().resources,
-                   .executor = chosen->terms->key,
-                   .apart = chosen->terms->apart};
+void Hosts::note_obstacle(const Host& host, Fit fit) {
+  fit.outsider ? void(hindered_[host.id] = std::move(fit.obstacle)) : void(hindered_.erase(host.id));
 }
 
-Fit Hosts::find_place(AttemptKey key, std::span<const HostId> near) {
+std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size) const {
+  const Pool* chosen = nullptr;
+  const auto busy = [](const Pool& pool) { return pool.open - std::ssize(pool.spare); };
+  const auto placement_on = [this](const HostId& host, const Pool& pool) {
+    return Placement{host, {}, recorder_->spec().resources, pool.terms->key, pool.terms->apart};
+  };
+  for (const Pool& pool : pools_) {
+    if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool)) continue;
+    for (const HostId& id : pool.spare) {
+      if (hosts_.at(id).made_as.workers == size) return {static_cast<std::size_t>(size), placement_on(id, pool)};
+    }
+    if (busy(pool) < slots_of(pool) && (chosen == nullptr || busy(pool) < busy(*chosen))) chosen = &pool;
+  }
+  if (chosen == nullptr) return {};
+  const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
+  const std::int64_t per_host = workers_per_host(*chosen->terms, size);
+  std::vector<Placement> by_rank;
+  for (std::int64_t rank = 0; rank < size; ++rank)
+    by_rank.push_back(placement_on(host_name_for(experiment_id, key.of_rank(rank - (rank % per_host))), *chosen));
+  return by_rank;
+}
+
+Fit Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near) {
   for (const HostId& id : near) {
     const Host* host = find(id);
     if (host == nullptr || !takes_trials(*host)) continue;
-    if (Fit fit = fit_on(*host); fit.placement) return fit;
+    if (auto room = room_on(*host, size); std::ssize(room) == size) return {.by_rank = std::move(room)};
   }
+  if (size > 1) return find_gang_place(key, size);
   for (; !candidates_.empty(); candidates_.erase(candidates_.begin())) {
     const Host& host = hosts_.at(candidates_.begin()->second);
-    Fit fit = fit_on(host);
-    if (fit.placement) return fit;
-    fit.outsider ? void(hindered_[host.id] = std::move(fit.obstacle)) : void(hindered_.erase(host.id));
+    Fit fit = fit_on(host, host.occupancy);
+    if (!fit.by_rank.empty()) return fit;
+    note_obstacle(host, std::move(fit));
   }
-  if (auto placement = place_on_demand(key)) return {.placement = std::move(placement)};
+  if (auto chosen = place_on_demand(key, size); !chosen.empty()) return {.by_rank = std::move(chosen)};
   return explain_wait();
 }
 
-Fit Hosts::explain_wait() const {
+std::vector<std::string> Hosts::hindrances() const {
   constexpr std::size_t kMostNamed = 3;
-  if (standing_.size() == 1 && pools_.empty() && (hindered_.empty() || hindered_.contains(kThisMachine))) {
-    return fit_on(*standing_.front());
-  }
   std::vector<std::string> parts;
-  if (const auto busy = std::ssize(standing_) - std::ssize(hindered_); busy > 0) {
-    parts.push_back(fmt::format("this sweep's trials fill {}, until one of them ends", count_of(busy, "host")));
-  }
-  bool outsider = !hindered_.empty();
   for (const Pool& pool : pools_) {
     if (pool.terms->retired) continue;
-    const std::string trouble = pool.reputation.trouble(recorder_->now());
-    outsider = outsider || !trouble.empty();
-    parts.push_back(
-        pool.terms->label + ": " +
-        (trouble.empty() ? fmt::format("all of its {} are taken", count_of(slots_of(pool), "slot")) : trouble));
+    std::string why = pool.reputation.trouble(recorder_->now());
+    if (why.empty() && is_gathering(pool)) why = "the trial before it is still waiting for its hosts";
+    if (why.empty()) why = fmt::format("all of its {} are taken", count_of(slots_of(pool), "slot"));
+    parts.push_back(pool.terms->label + ": " + why);
   }
   std::for_each_n(hindered_.begin(), std::min(hindered_.size(), kMostNamed),
                   [&parts](const auto& entry) { parts.push_back(name_of(entry.first) + ": " + entry.second); });
   if (hindered_.size() > kMostNamed) parts.push_back(fmt::format("and {} more", hindered_.size() - kMostNamed));
-  return {.obstacle = "waiting for a host: " + join(parts, "; "), .outsider = outsider};
+  return parts;
+}
+
+Fit Hosts::explain_wait() const {
+  if (standing_.size() == 1 && pools_.empty() && (hindered_.empty() || hindered_.contains(kThisMachine))) {
+    return fit_on(*standing_.front(), standing_.front()->occupancy);
+  }
+  std::vector<std::string> parts = hindrances();
+  if (const auto busy = std::ssize(standing_) - std::ssize(hindered_); busy > 0) {
+    parts.insert(parts.begin(),
+                 fmt::format("this sweep's trials fill {}, until one of them ends", count_of(busy, "host")));
+  }
+  const auto is_troubled = [this](const Pool& pool) {
+    return !pool.terms->retired && !pool.reputation.trouble(recorder_->now()).empty();
+  };
+  return {.obstacle = "waiting for a host: " + join(parts, "; "),
+          .outsider = !hindered_.empty() || std::ranges::any_of(pools_, is_troubled)};
 }
 
 std::int64_t Hosts::stranded() const {
-  std::int64_t count = 0;
-  for (const HostId& id : unreachable_) count += std::ssize(hosts_.at(id).trials);
-  return count;
+  std::set<TrialId> trials;
+  for (const HostId& id : unreachable_) {
+    for (const AttemptKey key : hosts_.at(id).workers) trials.insert(key.trial);
+  }
+  return std::ssize(trials);
 }
 
 std::optional<std::string> Hosts::hopeless() const {
   if (std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.terms->retired; })) return std::nullopt;
+  const Spec& spec = recorder_->spec();
+  const auto too_large = never_holds(spec.workers.fewest(spec.space), false);
   std::string reasons;
   for (const Host* host : standing_) {
     const bool is_useless =
-        host->facts ? never_fits(*host->facts, recorder_->spec().resources).has_value() : !host->unreachable.empty();
-    if (!is_useless || (host->id.empty() && standing_.size() == 1)) return std::nullopt;
-    reasons += fmt::format("\n  {}: {}", name_of(host->id), host->trouble);
+        host->facts ? never_fits(*host->facts, spec.resources).has_value() : !host->unreachable.empty();
+    if (!too_large && (!is_useless || (host->id.empty() && standing_.size() == 1))) return std::nullopt;
+    if (is_useless) reasons += fmt::format("\n  {}: {}", name_of(host->id), host->trouble);
   }
+  if (too_large) return "not even the smallest trial can run: " + *too_large + reasons;
   return "no host can run a trial (`trimtab doctor` tries each step):" + reasons;
 }
 

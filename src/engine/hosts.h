@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/host_messages.h"
+#include "engine/gang.h"
 #include "engine/placement.h"
 #include "engine/recorder.h"
 #include "engine/reputation.h"
@@ -16,9 +17,11 @@ struct Host {
   HostId id;
   const ExecutorTerms* terms = nullptr;
   std::optional<std::int64_t> slots;
-  Resources size;  // of one that is made on demand
+  std::string address;
+  OpenHost made_as;  // for one that is made on demand
 
   std::optional<HostFacts> facts;  // the latest; none until it has been reached
+  Millis reached_at = 0;           // for the first time in this run
   bool connected = false;
   std::string pending;
   std::string unreachable;
@@ -26,7 +29,7 @@ struct Host {
   bool doomed = false;
   bool returns = false;
 
-  std::set<TrialId> trials;  // with an open attempt here
+  std::set<AttemptKey> workers;  // of open attempts
   Occupancy occupancy;
   Millis idle_since = 0;
   Reputation reputation;
@@ -44,21 +47,25 @@ class Hosts {
   // Null for a host that has been closed.
   [[nodiscard]] Host* find(const HostId& id);
   [[nodiscard]] const Host* find(const HostId& id) const;
-  [[nodiscard]] Host& of(const Trial& trial) { return hosts_.at(host_of(trial.attempts.back().placement)); }
+  [[nodiscard]] Host& of(const Trial& trial, std::int64_t rank) {
+    return hosts_.at(host_of(trial.attempts.back().worker(rank).placement));
+  }
   // Call after changing what is known of a host. It may close the host.
   void review(Host& host);
   // Call after the spec has changed.
   void review_all();
 
-  // A place for this attempt, preferably on one of `near`. Nothing is taken until `occupy`.
-  Fit find_place(AttemptKey key, std::span<const HostId> near);
+  // A place for each of this attempt's workers, preferably on one of `near`. Nothing is taken until `occupy`.
+  Fit find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near);
   void occupy(const Trial& trial);
-  // It may close the host.
-  void vacate(const Trial& trial, const Exit& exit);
+  // The attempt has ended by this exit of that rank. It may close hosts.
+  void vacate(const Trial& trial, std::int64_t rank, const Exit& exit);
 
   // Returns the hosts that have been out of reach for too long. Others that have waited their time are dealt with.
   std::vector<HostId> pass_time();
   [[nodiscard]] std::optional<Millis> next_deadline() const;
+  // The workers whose hosts have kept the others of their gangs idle for too long, each with that reason.
+  [[nodiscard]] std::vector<std::pair<AttemptKey, std::string>> overdue_gangs() const;
 
   // How many trials could run at once.
   [[nodiscard]] std::int64_t slots();
@@ -66,26 +73,37 @@ class Hosts {
   [[nodiscard]] std::int64_t stranded() const;
   // Why no trial will ever start, if no host has been of use since the run began.
   [[nodiscard]] std::optional<std::string> hopeless() const;
+  // Why a gang of that size would find no room even if nothing ran.
+  [[nodiscard]] std::optional<std::string> never_holds(std::int64_t size, bool unreachable_may_come) const;
 
  private:
   struct Pool {
     const ExecutorTerms* terms = nullptr;
-    std::int64_t open = 0;
+    std::int64_t open = 0;  // a group counts once
     std::set<HostId> spare;
     Reputation reputation;
+    std::optional<AttemptKey> latest_group;  // of hosts that are granted one by one
   };
 
-  Host& open(const Placement& placement, bool was_used);
+  void open(const Trial& trial, const Berth& berth, bool was_used);
   void review_on_demand(Host& host);
   void close(Host& host);
   void judge(Host& host, const Trial& trial, const Exit& exit);
   [[nodiscard]] std::string trouble_of(const Host& host) const;
   [[nodiscard]] std::int64_t slots_of(const Host& host) const;
   [[nodiscard]] std::int64_t slots_of(const Pool& pool) const;
-  [[nodiscard]] std::optional<std::int64_t> even_share() const;
-  [[nodiscard]] Fit fit_on(const Host& host) const;
-  [[nodiscard]] std::optional<Placement> place_on_demand(AttemptKey key) const;
+  [[nodiscard]] std::int64_t even_share(const Host& host) const;
+  [[nodiscard]] Fit fit_on(const Host& host, const Occupancy& used) const;
+  void note_obstacle(const Host& host, Fit fit);
+  [[nodiscard]] std::vector<Placement> place_on_demand(AttemptKey key, std::int64_t size) const;
+  [[nodiscard]] std::vector<std::string> hindrances() const;
   [[nodiscard]] Fit explain_wait() const;
+
+  Fit find_gang_place(AttemptKey key, std::int64_t size);
+  [[nodiscard]] std::vector<Placement> room_on(const Host& host, std::int64_t most) const;
+  [[nodiscard]] std::int64_t workers_per_host(const ExecutorTerms& terms, std::int64_t size) const;
+  // Two gangs that each held a part of their hosts could wait for each other for ever, so one gathers at a time.
+  [[nodiscard]] bool is_gathering(const Pool& pool) const;
 
   Recorder* recorder_;
   std::vector<ExecutorTerms> executors_;

@@ -16,15 +16,16 @@ const Checkpoint* latest_collected(const Trial& trial) {
   return found == trial.checkpoints.rend() ? nullptr : &*found;
 }
 
-// Failed and canceled trials count, because `retry` can bring them back.
-bool needs_origin(const Trial& trial) {
-  return trial.origin && !trial.is_concluded() && latest_collected(trial) == nullptr;
+// Once a worker is spawned it has a private copy.
+bool is_being_restored(const Trial& trial, const CheckpointId& id) {
+  const Attempt* attempt = trial.open_attempt();
+  return attempt != nullptr && attempt->is_loading(id);
 }
 
-// Once the process is spawned it has a private copy.
-bool is_being_restored(const Trial& trial, const Checkpoint& checkpoint) {
-  const Attempt* attempt = trial.open_attempt();
-  return attempt != nullptr && attempt->pid == 0 && attempt->restore == checkpoint.id;
+// Failed and canceled trials count, because `retry` can bring them back.
+bool needs_origin(const Trial& trial) {
+  if (!trial.origin || trial.is_concluded()) return false;
+  return latest_collected(trial) == nullptr || is_being_restored(trial, trial.origin->checkpoint);
 }
 
 }  // namespace
@@ -111,7 +112,7 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
           fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));
     }
   }
-  if (is_being_restored(trial, checkpoint)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
+  if (is_being_restored(trial, checkpoint.id)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
   if (may_donate(trial) && checkpoint.step == trial.result.decision_step) {
     holders.emplace_back("the scheduler may clone it");
   }

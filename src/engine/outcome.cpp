@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/json.h"
+#include "engine/gang.h"
 
 namespace trimtab {
 namespace {
@@ -80,8 +81,14 @@ bool halt_prevails(const Halt& halt, const Fate& own) {
 
 }  // namespace
 
-Outcome outcome_of(const Trial& trial, const Exit& exit, const Spec& spec) {
+Outcome outcome_of(const Trial& trial, std::int64_t rank, const Exit& exit, const Spec& spec) {
   Fate fate = fate_without_halt(trial, exit, spec);
+  if (const Attempt& attempt = trial.attempts.back(); !attempt.peers.empty() && !is_clean(exit)) {
+    const Worker& worker = attempt.worker(rank);
+    const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
+    if (exit.cause != Exit::Cause::kTimedOut)
+      fate.reason = fmt::format("rank {}{}{}: {}", rank, place.empty() ? "" : " on ", place, fate.reason);
+  }
   StateChanged next{.retries_used = trial.retries_used};
   if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, fate)) {
     fate = {

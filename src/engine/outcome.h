@@ -10,6 +10,6 @@ struct Outcome {
 };
 
 // What the end of its open attempt means for a trial.
-Outcome outcome_of(const Trial& trial, const Exit& exit, const Spec& spec);
+Outcome outcome_of(const Trial& trial, std::int64_t rank, const Exit& exit, const Spec& spec);
 
 }  // namespace trimtab

@@ -41,7 +41,7 @@ Fit find_cards(const HostFacts& host, const Resources& wanted, const Occupancy& 
     open.resize(needed);
     Placement placement{.host = host.name, .resources = wanted};
     for (const auto& [load, index] : open) placement.gpus.push_back(host.gpus[index].id);
-    return {.placement = std::move(placement)};
+    return {.by_rank = {std::move(placement)}};
   }
   const std::string what = needed == 1 ? "a GPU" : fmt::format("{} GPUs", needed);
   if (open.size() + taken_by_others.size() >= needed) {
@@ -57,6 +57,7 @@ Fit find_cards(const HostFacts& host, const Resources& wanted, const Occupancy& 
 }  // namespace
 
 void Occupancy::change(const Placement& placement, int sign) {
+  workers += sign;
   cpus = tidy(cpus + (sign * placement.resources.cpus));
   memory_bytes += sign * placement.resources.memory_bytes;
   for (const std::string& id : placement.gpus) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/agent_messages.h"
 #include "core/trial.h"
@@ -10,13 +11,14 @@
 namespace trimtab {
 
 struct Fit {
-  std::optional<Placement> placement;
-  std::string obstacle;   // without a placement: what is in the way, and what would release it
-  bool outsider = false;  // the obstacle is no trial of this sweep
+  std::vector<Placement> by_rank;  // for all workers, or for none
+  std::string obstacle;            // for none: what is in the way, and what would release it
+  bool outsider = false;           // the obstacle is no trial of this sweep
 };
 
-// What the trials on one host hold.
+// What the workers on one host hold.
 struct Occupancy {
+  std::int64_t workers = 0;
   double cpus = 0;
   std::int64_t memory_bytes = 0;
   std::map<std::string, double> cards;  // the share of each
@@ -28,13 +30,13 @@ struct Occupancy {
   void change(const Placement& placement, int sign);
 };
 
-// Finds room for one more trial. A fraction of a GPU goes to the card with the most left.
+// Finds room for one more worker. A fraction of a GPU goes to the card with the most left.
 Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used);
 
 // Why the request cannot be met even on an idle host.
 std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted);
 
-// How many such trials the host could run at once; at least 1. Nullopt when they ask for nothing.
+// How many such workers the host could run at once; at least 1. Nullopt when they ask for nothing.
 std::optional<std::int64_t> capacity(const HostFacts& host, const Resources& wanted);
 
 }  // namespace trimtab

@@ -55,8 +55,19 @@ void Recorder::change_state(const Trial& trial, TrialState state, std::string re
 }
 
 void Recorder::halt(const Trial& trial, Halt halt) {
+  const Attempt& attempt = trial.attempts.back();
+  if (attempt.halt && attempt.halt->step) halt.step = attempt.halt->step;
   record(trial.id, std::move(halt));
-  command(trial, StopAttempt{trial.key()});
+  for (std::int64_t rank = attempt.size() - 1; rank >= 0; --rank) repeat_halt(trial, rank);
+}
+
+void Recorder::repeat_halt(const Trial& trial, std::int64_t rank) {
+  const Attempt& attempt = trial.attempts.back();
+  if (!attempt.halt) return;
+  StopAttempt stop{.key = trial.key().of_rank(rank), .step = attempt.halt->step.value_or(0)};
+  if (!attempt.peers.empty())
+    stop.when = attempt.halt->step ? StopAttempt::When::kAtStep : StopAttempt::When::kUndecided;
+  command(trial, stop, rank);
 }
 
 void Recorder::release(const Trial& trial, const Checkpoint& checkpoint) {

@@ -34,16 +34,18 @@ class Recorder {
   const Trial& create(TrialCreated created);
   void change_state(const Trial& trial, TrialState state, std::string reason,
                     std::optional<double> predicted_loss = {});
-  // Asks the agent to end the trial's open attempt.
+  // Asks the agents to end the trial's open attempt.
   void halt(const Trial& trial, Halt halt);
+  // Repeats that to one worker's.
+  void repeat_halt(const Trial& trial, std::int64_t rank);
 
   // Has every copy of it deleted.
   void release(const Trial& trial, const Checkpoint& checkpoint);
 
   void order(const HostId& host, decltype(Order::what) what) { output_.orders.push_back({host, std::move(what)}); }
-  // To the agent of the trial's latest attempt.
-  void command(const Trial& trial, AgentCommand command) {
-    order(host_of(trial.attempts.back().placement), std::move(command));
+  // To the agent of a worker of the trial's latest attempt.
+  void command(const Trial& trial, AgentCommand command, std::int64_t rank = 0) {
+    order(host_of(trial.attempts.back().worker(rank).placement), std::move(command));
   }
   void ask(Question question) { output_.questions.push_back(std::move(question)); }
   void forget_questions() { output_.questions.clear(); }

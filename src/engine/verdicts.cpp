@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "core/error.h"
@@ -39,6 +40,8 @@ void Verdicts::ask_about(const Trial& trial, std::optional<std::int64_t> waits_a
   open_.push_back({trial.key(), waits_at, trial.result.decision_step});
   recorder_->ask(AskVerdict{trial.id});
 }
+
+bool Verdicts::is_judging(AttemptKey key) const { return std::ranges::count(open_, key, &OpenQuestion::attempt) > 0; }
 
 void Verdicts::review_paused(const AskReview& outlook) {
   while (!has_scheduler_ && !recorder_->paused().empty()) {
@@ -83,9 +86,11 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
   if (attempt == nullptr || trial.key() != key || attempt->halt) return;
   if (!answer.failure.empty()) recorder_->record(trial.id, Remarked{"the scheduler failed: " + answer.failure});
 
+  const bool gang_waits = !attempt->peers.empty() && question.waits_at && trial.result.step == question.step;
+  const auto gang_waits_at = gang_waits ? std::optional(question.step) : std::nullopt;
   for (const Decision& decision : answer.decisions) {
     const auto halt = [&](TrialState then, std::string reason) {
-      recorder_->halt(trial, {then, std::move(reason), decision.predicted_loss});
+      recorder_->halt(trial, {then, std::move(reason), decision.predicted_loss, gang_waits_at});
     };
     switch (decision.action) {
       case Decision::Action::kContinue: break;

@@ -28,6 +28,7 @@ class Verdicts {
   // Questions are answered in order, so question n is settled once answered() has reached n.
   [[nodiscard]] std::int64_t asked() const { return answered_ + static_cast<std::int64_t>(open_.size()); }
   [[nodiscard]] std::int64_t answered() const { return answered_; }
+  [[nodiscard]] bool is_judging(AttemptKey key) const;
   [[nodiscard]] bool is_reviewing() const { return reviewing_; }
 
  private:

@@ -15,7 +15,8 @@ std::vector<OptionSchema> common_options(std::vector<OptionSchema> own, std::opt
   constexpr Millis kLostAfter = 600'000;
   own.push_back({.name = "slots",
                  .min = 1,
-                 .help = linger ? "The most jobs at once, pending ones included." : "The most trials on each host."});
+                 .help = linger ? "The most jobs at once, pending ones included."
+                                : "The most trials, or workers, on each host."});
   own.push_back({.name = "lost_after",
                  .type = Type::kDuration,
                  .fallback = kLostAfter,
@@ -25,6 +26,8 @@ std::vector<OptionSchema> common_options(std::vector<OptionSchema> own, std::opt
                  .help = "Variables that trials get from trimtab's environment. Their values are never stored."});
   if (!linger) return own;
   own.push_back({.name = "reuse", .type = Type::kBool, .fallback = false, .help = "Keep a job for the next trials."});
+  own.push_back(
+      {.name = "workers_per_host", .min = 1, .help = "The most workers of a trial on one node or in one pod."});
   own.push_back({.name = "linger",
                  .type = Type::kDuration,
                  .fallback = *linger,

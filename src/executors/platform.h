@@ -24,7 +24,11 @@ inline std::string host_name_prefix(const std::string& experiment_id) { return "
 struct HostRequest {
   // "tt" and lower-case letters and digits, at most 40, from the experiment's id and the first attempt that it is for.
   std::string name;
-  Resources resources;
+  Resources resources;  // of all its workers together
+  std::int64_t workers = 1;
+  // For a gang on several hosts: the names of all. Each is submitted, followed and removed, the first one first.
+  std::vector<std::string> group;
+  std::vector<std::string> group_scripts;  // with a shared folder: the `script` of each
   // For `sh -c`, or a batch script less its first line. It becomes the agent, which passes SIGTERM on to the trial
   // and then exits with 143. It holds no secret.
   std::string script;
@@ -142,14 +146,17 @@ struct ExecutorKind {
   bool on_demand = false;  // else the option `hosts` names them
   // Its hosts and the controller see the same files, and talk through them. Else `Platform::shell` leads there.
   bool shared_folder = false;
+  bool grants_groups = false;  // as in ExecutorTerms
   std::function<std::unique_ptr<Platform>(PlatformContext)> make;
+  // The kinds of machine behind its hosts, if it can tell. It blocks.
+  std::function<std::vector<HostFacts>(const Value& options)> nodes;
 };
 
 // Every executor but `local`.
 std::span<const ExecutorKind> executor_kinds();
 
 // Adds to a platform's own options those that the common code reads: `slots`, `lost_after` and `pass_env`, and with a
-// default for `linger`, which hosts made on demand need, also that and `reuse`.
+// default for `linger`, which hosts made on demand need, also that, `reuse` and `workers_per_host`.
 std::vector<OptionSchema> common_options(std::vector<OptionSchema> own, std::optional<Millis> linger);
 
 }  // namespace trimtab

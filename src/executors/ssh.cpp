@@ -89,7 +89,8 @@ ExecutorKind ssh_kind() {
       {.name = "cpus", .type = Type::kNumber, .min = 1, .help = "The CPUs to share out; by default all."}};
   std::vector<OptionSchema> entry = {
       {.name = "name", .type = Type::kText, .help = "write the host as ssh takes it: NAME or USER@NAME"},
-      {.name = "slots", .min = 1, .help = "The most trials on this host."}};
+      {.name = "slots", .min = 1, .help = "The most trials, or workers, on this host."},
+      {.name = "address", .type = Type::kText, .help = "The address by which workers on other hosts reach this one."}};
   entry.insert(entry.end(), of_a_host.begin(), of_a_host.end());
   std::vector<OptionSchema> options = {
       {.name = "hosts", .type = Type::kEntries, .required = true, .help = "names as ssh takes them", .fields = entry},

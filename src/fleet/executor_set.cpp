@@ -20,8 +20,9 @@ std::string key_of(const Component& executor) {
 std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment) {
   std::map<std::string, std::set<HostId>> used;
   for (const Trial& trial : experiment.trials()) {
-    if (const Attempt* attempt = trial.open_attempt())
-      used[attempt->placement.executor].insert(host_of(attempt->placement));
+    const Attempt* attempt = trial.open_attempt();
+    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
+      used[attempt->placement.executor].insert(host_of(attempt->worker(rank).placement));
   }
   return used;
 }
@@ -44,8 +45,11 @@ Executor describe(const Component& component) {
   terms.reuse = options["reuse"].is_true();
   terms.apart = !kind->shared_folder || !options["storage"].is_null();
   terms.lost_after = options["lost_after"].as_int();
+  terms.workers_per_host = options["workers_per_host"].maybe_int();
+  terms.grants_groups = kind->grants_groups;
   for (const Value& host : options["hosts"].items()) {
-    terms.hosts.push_back({host["name"].as_string(), host["slots"].is_null() ? slots : host["slots"].as_int()});
+    terms.hosts.push_back({host["name"].as_string(), host["slots"].is_null() ? slots : host["slots"].as_int(),
+                           host["address"].string_or_empty()});
   }
   return executor;
 }
@@ -78,6 +82,14 @@ std::vector<Executor> executors_of(const Experiment& experiment) {
     if (former.terms.on_demand ? !busy.empty() : !former.terms.hosts.empty()) executors.push_back(std::move(former));
   }
   return executors;
+}
+
+ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec) {
+  ExecutorTerms terms = executor.terms;
+  const bool must_ask = spec.workers.makes_gangs() && !terms.workers_per_host && !terms.retired;
+  if (must_ask && executor.kind != nullptr && executor.kind->nodes)
+    terms.nodes = executor.kind->nodes(executor.options);
+  return terms;
 }
 
 std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next) {

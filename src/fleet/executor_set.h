@@ -22,6 +22,9 @@ struct Executor {
 // Those of the spec, and then those that only have trials left to see to their end.
 std::vector<Executor> executors_of(const Experiment& experiment);
 
+// Its terms, with what a sweep of gangs must know of its machines. That may block.
+ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec);
+
 // The executors on which trials run that `next` names no more.
 std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next);
 

@@ -157,7 +157,9 @@ std::vector<std::string> Fleet::finish() {
 
   std::set<HostId> busy;
   for (const Trial& trial : state.site.experiment->trials()) {
-    if (const Attempt* attempt = trial.open_attempt()) busy.insert(host_of(attempt->placement));
+    const Attempt* attempt = trial.open_attempt();
+    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
+      busy.insert(host_of(attempt->worker(rank).placement));
   }
   for (const auto& [id, host] : state.hosts) {
     if (!busy.contains(id)) state.close(id);

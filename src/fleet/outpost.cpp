@@ -65,14 +65,23 @@ Lodging Outpost::lodging(const HostId& host) const {
   return lodging;
 }
 
-HostRequest Outpost::request(const HostId& host, const std::string& name, const Resources& resources) const {
+HostRequest Outpost::request(const HostId& host, const std::string& name, const OpenHost& order) const {
   const Lodging place = lodging(host);
   const Limits& limits = site_->configuration().spec.limits;
   const Millis linger = executor_.options["linger"].as_int();
-  HostRequest request{.name = name, .resources = resources, .grace = limits.grace, .trial_time = limits.trial_time};
+  const Resources& each = order.resources;
+  const auto workers = static_cast<double>(order.workers);
+  HostRequest request{.name = name,
+                      .resources = {each.gpus * workers, each.cpus * workers, each.memory_bytes * order.workers},
+                      .workers = order.workers,
+                      .group = order.group,
+                      .grace = limits.grace,
+                      .trial_time = limits.trial_time};
   if (has_shared_folder()) {
     furnish_shared_home(place, site_->state_dir, terms().apart);
     request.script = script_in_shared_folder(place, linger);
+    for (const HostId& member : order.group)
+      request.group_scripts.push_back(script_in_shared_folder(lodging(member), linger));
     request.output_file = place.home_path() + "/job.out";
   } else {
     request.script = script_awaiting_agent(place, linger);

@@ -24,7 +24,7 @@ class Outpost {
   [[nodiscard]] Lodging lodging(const HostId& host) const;
 
   // For a job or pod called `name` that serves the home of `host`. Throws os::Error.
-  [[nodiscard]] HostRequest request(const HostId& host, const std::string& name, const Resources& resources) const;
+  [[nodiscard]] HostRequest request(const HostId& host, const std::string& name, const OpenHost& order) const;
   [[nodiscard]] Visit::Plan plan(const HostId& host, const std::string& name, bool salvage) const;
   // One line: what went wrong, and what to do about it.
   [[nodiscard]] std::string explain(const std::string& name, const Mishap& mishap) const;

@@ -32,7 +32,7 @@ RemoteHost::RemoteHost(Outpost& outpost, HostId id)
 
 RemoteHost::RemoteHost(Outpost& outpost, HostId id, const OpenHost& order) : RemoteHost(outpost, std::move(id)) {
   has_run_ = order.was_used;
-  const HostRequest request = outpost.request(id_, name_, order.resources);
+  const HostRequest request = outpost.request(id_, name_, order);
   order.was_used ? outpost.platform().follow(request) : outpost.platform().submit(request);
 }
 

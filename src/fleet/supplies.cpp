@@ -53,7 +53,8 @@ shipping::Shipped deliver(const Supplies& supplies, shipping::RemoteHome& home) 
 std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configuration& configuration,
                                              const std::string& home, const Supplies* supplies) try {
   Launch& launch = start.launch;
-  const TrialContext context{start.key, launch.params, layout::trial_dir(home, start.key.trial), configuration.folder};
+  const TrialContext context{start.key.of_rank(0), launch.params, layout::trial_dir(home, start.key.trial),
+                             configuration.folder};
   Invocation invocation = supplies == nullptr || configuration.spec.inputs.empty()
                               ? render_invocation(configuration.spec, context)
                               : render_invocation(with_inputs_in(home, *supplies, configuration), context);

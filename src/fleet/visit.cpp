@@ -170,7 +170,11 @@ void Visit::prepare(StartAttempt start) {
   const AttemptKey key = start.key;
   const CheckpointId restore = start.launch.restore;
   if (!preparing_.emplace(key, std::move(start)).second) return;
-  const bool has_folder = key.attempt > 0 && os::is_directory(layout::trial_dir(site_->state_dir, key.trial));
+  // The workers of one host are neighbours, and the first brings the folder for all.
+  const AttemptKey before = key.of_rank(key.rank - 1);
+  const bool is_first = !held_.contains(before) && !preparing_.contains(before);
+  const bool has_folder =
+      key.attempt > 0 && is_first && os::is_directory(layout::trial_dir(site_->state_dir, key.trial));
   const auto mentioned = std::make_shared<bool>();
   if (!supplied_ && !slow_timer_.pending()) {
     slow_timer_.start(kWorthMentioning, [this, mentioned] {
@@ -213,15 +217,21 @@ void Visit::end_unstarted(AttemptKey key, Exit exit) {
   later([this, record = AttemptRecord{key, 0, os::now_ms(), std::move(exit)}] { tell(record); });
 }
 
-// The trial's folder stays if its next attempt has come already, or if it could not be collected.
+// The trial's folder stays for a later worker or attempt that has come already, or if it could not be collected.
 void Visit::release(AttemptKey key) {
   preparing_.erase(key);
   held_.erase(key);
   if (plan_.salvage && held_.empty()) return finish_salvage();
-  if (collected_.erase(key) == 0) return;
-  const auto next = held_.upper_bound(key);
-  const bool goes_on =
-      (next != held_.end() && next->trial == key.trial) || preparing_.contains({key.trial, key.attempt + 1});
+  if (!plan_.apart) return;
+  const bool is_collected = collected_.erase(key) > 0;
+  if (!is_collected && key.rank == 0) uncollected_folders_.insert(key.trial);
+  if (!is_collected) return;
+  if (key.rank == 0) uncollected_folders_.erase(key.trial);
+  const auto running = held_.upper_bound(key);
+  const auto coming = preparing_.upper_bound(key);
+  const bool goes_on = uncollected_folders_.contains(key.trial) ||
+                       (running != held_.end() && running->trial == key.trial) ||
+                       (coming != preparing_.end() && coming->first.trial == key.trial);
   carry(
       [key, goes_on](RemoteHome& home) {
         home.remove(layout::log_file(kTop, key));
@@ -264,7 +274,7 @@ void Visit::collect(const CollectFiles& order) {
   if (is_welcomed() && !held_.contains(key)) return later([this, key] { tell(FilesCollected{key}); });
   const auto errand = [key](RemoteHome& home) {
     home.fetch_log(key, true);
-    home.fetch(layout::trial_dir(kTop, key.trial));
+    if (key.rank == 0) home.fetch(layout::trial_dir(kTop, key.trial));
   };
   fetch(errand, [this, key](std::string failure) {
     if (failure.empty()) collected_.insert(key);

@@ -89,6 +89,7 @@ class Visit {
   std::set<AttemptKey> held_;  // by the agent
   std::map<AttemptKey, StartAttempt> preparing_;
   std::set<AttemptKey> collected_;
+  std::set<TrialId> uncollected_folders_;
   std::deque<std::function<void(const wire::Pong&)>> pings_;
   int silent_rounds_ = 0;
   Millis clock_lead_ = 0;  // of the host's clock over ours, if it is far off

@@ -40,6 +40,10 @@ class Local:
     def executor(self):
         return {"type": "local"}
 
+    def one_worker_a_host(self):
+        """Options for the executor, as far as it has any for that."""
+        return {"local": {}, "ssh": {"slots": 1}}.get(self.executor()["type"], {"workers_per_host": 1})
+
     def leftovers(self, experiment):
         """What the executor still holds of the experiment, other than processes."""
         return [*self.project.state.glob("agent/*.spool"), *self.project.state.glob("hosts/*")]

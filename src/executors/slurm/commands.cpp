@@ -8,6 +8,7 @@
 #include "core/json.h"
 #include "executors/client_calls.h"
 #include "executors/slurm/jobs.h"
+#include "executors/slurm/nodes.h"
 
 namespace trimtab::slurm {
 namespace {
@@ -20,7 +21,7 @@ bool would_mislead(std::string_view variable, bool within_job) {
   const auto begins = [variable](std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(prefixes, [variable](std::string_view prefix) { return variable.starts_with(prefix); });
   };
-  if (begins({"SQUEUE_", "SCANCEL_", "SACCT_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "CUDA_VISIBLE_DEVICES="}))
+  if (begins({"SQUEUE_", "SCANCEL_", "SACCT_", "SINFO_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "CUDA_VISIBLE_DEVICES="}))
     return true;
   return within_job && begins({"SLURM_"}) && !begins({"SLURM_CONF", "SLURM_CLUSTERS=", "SLURM_JWT="});
 }
@@ -48,12 +49,30 @@ std::optional<Millis> job_time(const Value& options, const HostRequest& request)
   return *request.trial_time + request.grace + kTimeAroundTrial;
 }
 
+// Where Slurm confines a job, workers that ask for nothing would otherwise share one CPU.
+std::string cpus_flag(const HostRequest& request) {
+  const double cpus = request.resources.cpus;
+  return "--cpus-per-task=" + rounded_up(cpus > 0 ? cpus : static_cast<double>(request.workers));
+}
+
+// Each node of a group runs its own host's script. One that ends leaves the others to be collected.
+std::string batch_script(const HostRequest& request) {
+  const std::string start = "#!/bin/sh\n" + announcement_command();
+  if (request.group.empty()) return start + request.script + "\n";
+  std::string script = start + "trap : TERM\nsrun --export=ALL --ntasks-per-node=1 --kill-on-bad-exit=0 --wait=0 " +
+                       "--cpus-per-task=\"${SLURM_CPUS_PER_TASK:-1}\" sh -s <<'END_OF_TASKS'\ncase $SLURM_PROCID in\n";
+  for (std::size_t task = 0; task < request.group_scripts.size(); ++task)
+    script += std::to_string(task) + ")\n" + request.group_scripts[task] + ";;\n";
+  return script + "esac\nEND_OF_TASKS\n";
+}
+
 std::vector<std::string> allocation_flags(const Value& options, const HostRequest& request) {
   constexpr double kMinute = 60'000;
   constexpr double kMebibyte = 1 << 20;
   const Resources& resources = request.resources;
-  std::vector<std::string> flags = {"--nodes=1", "--ntasks=1"};
-  if (resources.cpus > 0) flags.push_back("--cpus-per-task=" + rounded_up(resources.cpus));
+  const std::string nodes = std::to_string(std::max<std::size_t>(1, request.group.size()));
+  std::vector<std::string> flags = {"--nodes=" + nodes, "--ntasks=" + nodes};
+  if (resources.cpus > 0 || request.workers > 1) flags.push_back(cpus_flag(request));
   if (resources.memory_bytes > 0) {
     flags.push_back("--mem=" + rounded_up(static_cast<double>(resources.memory_bytes) / kMebibyte) + "M");
   }
@@ -64,9 +83,10 @@ std::vector<std::string> allocation_flags(const Value& options, const HostReques
   if (const auto time = job_time(options, request)) {
     flags.push_back("--time=" + rounded_up(static_cast<double>(*time) / kMinute));
   }
-  for (const std::string name : {"partition", "account", "qos", "gres"}) {
+  for (const std::string name : {"partition", "account", "qos"}) {
     if (!options[name].is_null()) flags.push_back("--" + name + "=" + to_text(options[name]));
   }
+  if (!options["gres"].is_null()) flags.push_back("--gres=" + gres_for(request.workers, to_text(options["gres"])));
   return flags;
 }
 
@@ -81,7 +101,7 @@ os::Subprocess::Task sbatch_call(const PlatformContext& context, const HostReque
   argv.insert(argv.end(), {"--job-name=" + request.name, "--chdir=" + context.state_dir, "--output=" + output,
                            "--error=" + output, "--open-mode=append"});
   os::Subprocess::Task task = client_call(std::move(argv));
-  task.input = "#!/bin/sh\n" + announcement_command() + request.script + "\n";
+  task.input = batch_script(request);
   return task;
 }
 
@@ -99,6 +119,12 @@ os::Subprocess::Task scancel_call(const std::vector<std::string>& job_ids) {
   std::vector<std::string> argv = {"scancel", "--quiet"};
   argv.insert(argv.end(), job_ids.begin(), job_ids.end());
   return client_call(std::move(argv));
+}
+
+std::vector<HostFacts> ask_for_nodes(const Value& options) {
+  std::vector<std::string> argv = {"sinfo", "--noheader", "--exact", std::string("--format=") + kNodeFormat};
+  if (!options["partition"].is_null()) argv.push_back("--partition=" + to_text(options["partition"]));
+  return parse_nodes(os::run_task(client_call(std::move(argv))).output, options["partition"].is_null());
 }
 
 // "41", or "41;cluster". A site's wrapper may print more before it.

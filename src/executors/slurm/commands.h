@@ -20,6 +20,8 @@ std::string submitted_job_id(std::string_view output);
 // Whether sbatch failed for a cause that may pass. It may then have made the job all the same.
 bool sbatch_may_succeed_later(const os::Captured& call);
 
+// Both block. There are no nodes if sinfo fails.
+std::vector<HostFacts> ask_for_nodes(const Value& options);
 std::vector<Check> check_access(const PlatformContext& context);
 
 }  // namespace trimtab::slurm

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "executors/client_calls.h"
@@ -47,6 +48,7 @@ class SlurmPlatform final : public Platform {
   void refresh(const std::function<void()>& done) override { poller_.then(done); }
 
   void remove(const std::string& name, const std::function<void()>& done) override {
+    if (passengers_.erase(name) > 0) return context_.loop->post(done);
     hosts_[name].when_removed.push_back(done);
     advance_soon();
   }
@@ -94,6 +96,7 @@ class SlurmPlatform final : public Platform {
   };
 
   void adopt(const HostRequest& request, bool may_submit) {
+    if (!request.group.empty() && request.group.front() != request.name) return void(passengers_.insert(request.name));
     hosts_.try_emplace(request.name, Host{.request = request, .may_submit = may_submit});
     advance_soon();
   }
@@ -240,7 +243,11 @@ class SlurmPlatform final : public Platform {
     if (!is_news(std::exchange(host.reported, status), status)) return;
     if (status.phase != HostStatus::Phase::kPending) last_change_ = os::monotonic_ms();
     host.settled = status.phase == HostStatus::Phase::kEnded;
+    const std::vector<std::string> group = host.request.group;
     context_.on_status(name, status);
+    for (const std::string& member : group) {
+      if (passengers_.contains(member)) context_.on_status(member, status);
+    }
   }
 
   void submit_job(const std::string& name) {
@@ -326,6 +333,7 @@ class SlurmPlatform final : public Platform {
   os::Timer advance_timer_;
   os::Timer cancel_timer_;
   std::map<std::string, Host> hosts_;
+  std::set<std::string> passengers_;               // the hosts that are further nodes of another's job
   std::map<std::string, std::vector<Job>> queue_;  // by name, as of the last poll
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::int64_t answered_polls_ = 0;
@@ -343,7 +351,9 @@ std::vector<OptionSchema> slurm_options() {
        {.name = "time",
         .type = Type::kDuration,
         .help = "Each job's time limit; by default a little over limits.trial_time, or else the partition's."},
-       {.name = "gres", .type = Type::kText, .help = "As in gpu:a100:2; by default gpu:N, from resources.gpus."},
+       {.name = "gres",
+        .type = Type::kText,
+        .help = "For each worker, as in gpu:a100:2; by default gpu:N, from resources.gpus."},
        {.name = "options", .type = Type::kTextList, .help = "More arguments for sbatch, as in --constraint=avx512."},
        {.name = "poll",
         .type = Type::kDuration,
@@ -361,7 +371,9 @@ ExecutorKind slurm_kind() {
   return {.schema = {.name = "slurm", .help = "Runs trials as Slurm jobs.", .options = slurm::slurm_options()},
           .on_demand = true,
           .shared_folder = true,
-          .make = [](PlatformContext context) { return std::make_unique<slurm::SlurmPlatform>(std::move(context)); }};
+          .grants_groups = true,
+          .make = [](PlatformContext context) { return std::make_unique<slurm::SlurmPlatform>(std::move(context)); },
+          .nodes = slurm::ask_for_nodes};
 }
 
 }  // namespace trimtab

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/json.h"
+#include "engine/gang.h"
 #include "simulator/check.h"
 #include "store/stored_form.h"
 
@@ -18,6 +19,11 @@ void check_same(const Experiment& read, const Experiment& expected) {
     check(to_json(stored_form(read.trial(trial.id))) == to_json(stored_form(trial)),
           "a trial reads back:", std::to_string(trial.id));
   }
+}
+
+bool runs_on(const Trial& trial, const HostId& host) {
+  const Attempt* attempt = trial.open_attempt();
+  return attempt != nullptr && std::ranges::count(berths_of(*attempt), host, &Berth::host) > 0;
 }
 
 }  // namespace
@@ -42,11 +48,15 @@ void Auditor::check_event(const Event& event) {
   }
   const Trial& trial = experiment_.trial(event.trial);
   if (const auto* started = std::get_if<AttemptStarted>(&event.body)) {
-    const auto is_there = [started](const Trial& other) {
-      return other.open_attempt() != nullptr && other.open_attempt()->placement.host == started->placement.host;
-    };
-    const bool has_one_slot = started->placement.host == "a" || started->placement.executor == "jobs";
-    check(!has_one_slot || std::ranges::none_of(experiment_.trials(), is_there), "a host's slots are kept");
+    std::vector<Placement> by_rank = started->peers;
+    by_rank.push_back(started->placement);
+    check(std::ssize(by_rank) == experiment_.spec().workers.of(trial.params), "a gang is placed whole");
+    for (const Placement& placement : by_rank) {
+      const auto is_there = [&placement](const Trial& other) { return runs_on(other, placement.host); };
+      const bool has_one_slot = placement.host == "a" || placement.executor == "jobs";
+      check(!has_one_slot || std::ranges::none_of(experiment_.trials(), is_there), "a host's slots are kept");
+      check(placement.executor == started->placement.executor, "a gang stays within one executor");
+    }
     check(experiment_.count(TrialState::kRunning) < limits.concurrency, "limits.concurrency is kept");
     check(failures_in_a_row_[trial.id] <= limits.retries, "limits.retries is kept");
   } else if (const auto* report = std::get_if<Reported>(&event.body)) {
@@ -66,19 +76,19 @@ void Auditor::check_event(const Event& event) {
 
 void Auditor::sent(const Order& order) const {
   if (std::holds_alternative<CloseHost>(order.what)) {
-    const auto runs_there = [&order](const Trial& trial) {
-      return trial.open_attempt() != nullptr && host_of(trial.open_attempt()->placement) == order.host;
-    };
+    const auto runs_there = [&order](const Trial& trial) { return runs_on(trial, order.host); };
     check(std::ranges::none_of(experiment_.trials(), runs_there), "no host is closed under a trial");
   }
   if (!std::holds_alternative<AgentCommand>(order.what)) return;
   const auto& command = std::get<AgentCommand>(order.what);
   if (const auto* start = std::get_if<StartAttempt>(&command)) {
-    check(start->key.trial < experiment_.next_id() && start->key <= experiment_.trial(start->key.trial).key(),
-          "a start is stored before it is sent");
+    check(
+        start->key.trial < experiment_.next_id() && start->key.of_rank(0) <= experiment_.trial(start->key.trial).key(),
+        "a start is stored before it is sent");
   } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
     const Trial& trial = experiment_.trial(release->key.trial);
-    check(release->key < trial.key() || trial.open_attempt() == nullptr, "an end is stored before its release");
+    check(release->key.of_rank(0) < trial.key() || trial.open_attempt() == nullptr,
+          "an end is stored before its release");
   } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
     const auto has_it = [drop](const Trial& trial) { return trial.find_checkpoint(drop->id) != nullptr; };
     check(std::ranges::none_of(experiment_.trials(), has_it), "deletion follows the stored release");

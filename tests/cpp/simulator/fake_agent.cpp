@@ -6,6 +6,22 @@
 #include "simulator/check.h"
 
 namespace trimtab::simulator {
+namespace {
+
+std::string variable_of(const Launch& launch, std::string_view name) {
+  const auto found = std::ranges::find(launch.env, name, &NamedText::name);
+  return found == launch.env.end() ? "" : found->text;
+}
+
+// The workers of a host see each other's cards, unless two share one.
+std::vector<std::string> own_cards(const Launch& launch, std::int64_t each) {
+  std::vector<std::string> cards = split(variable_of(launch, "CUDA_VISIBLE_DEVICES"), ',');
+  if (std::ssize(cards) != each * parse_integer(variable_of(launch, "LOCAL_WORLD_SIZE")).value_or(1)) return cards;
+  const auto first = cards.begin() + (each * parse_integer(variable_of(launch, "LOCAL_RANK")).value_or(0));
+  return {first, first + each};
+}
+
+}  // namespace
 
 Welcome FakeAgent::connect() {
   connected_ = true;
@@ -23,16 +39,24 @@ void FakeAgent::disconnect() {
   }
 }
 
-std::int64_t FakeAgent::running() const {
-  return std::ranges::count_if(
-      jobs_, [this](const auto& entry) { return entry.second.alive && !accounts_->given_up.contains(entry.first); });
+void FakeAgent::add_running(std::set<TrialId>& trials) const {
+  for (const auto& [key, job] : jobs_) {
+    if (job.alive && !accounts_->given_up.contains(key)) trials.insert(key.trial);
+  }
+}
+
+void FakeAgent::take_notice(const StopAttempt& stop) {
+  Job& job = jobs_[stop.key];
+  if (job.stop && (job.stop->when != StopAttempt::When::kUndecided || stop.when != StopAttempt::When::kAtStep)) return;
+  job.stop = stop;
+  if (stop.when != StopAttempt::When::kNow) job.waits_at.reset();
 }
 
 void FakeAgent::handle(const AgentCommand& command, Millis now) {
   if (const auto* begin = std::get_if<StartAttempt>(&command)) {
     start(*begin, now);
   } else if (const auto* stop = std::get_if<StopAttempt>(&command); stop != nullptr && jobs_.contains(stop->key)) {
-    jobs_[stop->key].told_to_stop = true;
+    take_notice(*stop);
   } else if (const auto* go = std::get_if<Proceed>(&command); go != nullptr && jobs_.contains(go->key)) {
     if (jobs_[go->key].waits_at == go->index) jobs_[go->key].waits_at.reset();
   } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
@@ -58,19 +82,28 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
           "no restore meets a missing checkpoint:", start.launch.restore);
     job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true};
     check_cards();
-    emit(start.key, job, now, Spawned{.pid = 1});
+    check_meeting(start);
+    emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
   }
   check(start.from <= std::ssize(job.records), "no record is counted that was never made");
   job.followed = true;
   in_flight.insert(in_flight.end(), job.records.begin() + start.from, job.records.end());
 }
 
+void FakeAgent::check_meeting(const StartAttempt& start) {
+  const AttemptKey leader = start.key.of_rank(0);
+  if (start.key == leader) return void(accounts_->meeting_points.insert(leader));
+  check(accounts_->meeting_points.contains(leader) && variable_of(start.launch, "MASTER_PORT") == leader.text(),
+        "a worker is told where its own rank 0 is:", start.key.text());
+}
+
 void FakeAgent::check_cards() const {
   std::map<std::string, double> load;
   for (const auto& [key, job] : jobs_) {
     if (!job.alive || behaviour_.gpu_share == 0 || host_.gpus.empty()) continue;
-    const std::vector<std::string> cards = split(job.launch.env.at(0).text, ',');
-    check(std::ssize(cards) == std::llround(std::ceil(behaviour_.gpu_share)), "a trial gets the cards it asked for");
+    const std::int64_t each = std::llround(std::ceil(behaviour_.gpu_share));
+    const std::vector<std::string> cards = own_cards(job.launch, each);
+    check(std::ssize(cards) == each, "a trial gets the cards it asked for");
     for (const std::string& card : cards) {
       check((load[card] += std::min(behaviour_.gpu_share, 1.0)) <= 1 + 1e-9, "no GPU is overbooked:", card);
     }
@@ -80,12 +113,16 @@ void FakeAgent::check_cards() const {
 void FakeAgent::work(Millis now) {
   std::vector<AttemptKey> ready;
   for (const auto& [key, job] : jobs_) {
-    if (job.alive && (!job.waits_at || job.told_to_stop)) ready.push_back(key);
+    if (job.alive && (!job.waits_at || job.stop)) ready.push_back(key);
   }
   if (ready.empty()) return;
   const AttemptKey key = ready[random_->below(ready.size())];
   Job& job = jobs_[key];
-  if (job.told_to_stop && (job.waits_at || random_->chance(0.6))) {
+  const bool is_terminated = job.stop && random_->chance(job.stop->when == StopAttempt::When::kNow ? 0.6 : 0.1);
+  const bool is_at_last_step =
+      job.stop && job.stop->when != StopAttempt::When::kUndecided && job.step >= job.stop->step;
+  if (job.waits_at && !is_terminated && !is_at_last_step) return;
+  if (is_terminated || (is_at_last_step && (job.waits_at || job.stop->step > 0))) {
     emit(key, job, now, Exit{.cause = Exit::Cause::kStopped});
   } else if (job.step >= behaviour_.steps) {
     emit(key, job, now, Exit{});
@@ -105,13 +142,15 @@ void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
   job.step = std::min(behaviour_.steps, job.step + (random_->chance(0.1) ? 2 : 1));
   const double loss = random_->chance(0.02) ? NAN : job.launch.params["x"].as_number() + static_cast<double>(job.step);
   Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++accounts_->serial}})};
-  accounts_->owed[key].insert(accounts_->serial);
-  if (random_->chance(behaviour_.checkpoint_chance)) {
+  const bool holds = job.stop && job.stop->when == StopAttempt::When::kUndecided;
+  made.awaits_verdict =
+      behaviour_.waits_for_verdicts && job.followed && (holds || job.launch.decision_steps.reached(previous, job.step));
+  if (key.rank > 0 && !made.awaits_verdict) return;
+  if (key.rank == 0) accounts_->owed[key].insert(accounts_->serial);
+  if (key.rank == 0 && random_->chance(behaviour_.checkpoint_chance)) {
     made.checkpoint = {key.text() + "." + std::to_string(accounts_->serial), 1};
     disk_->insert(made.checkpoint->id);
   }
-  made.awaits_verdict =
-      behaviour_.waits_for_verdicts && connected_ && job.launch.decision_steps.reached(previous, job.step);
   if (made.awaits_verdict) job.waits_at = std::ssize(job.records);
   emit(key, job, now, std::move(made));
 }

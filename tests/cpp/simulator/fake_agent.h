@@ -21,7 +21,8 @@ struct Accounts {
   std::map<AttemptKey, std::set<std::int64_t>>
       owed;  // the serial numbers of all reports but those that a lost disk took
   std::set<AttemptKey> ever_started;
-  std::set<AttemptKey> given_up;  // ended in the journal without their agent's word, so they may still run
+  std::set<AttemptKey> meeting_points;  // by the rank 0 that gave one
+  std::set<AttemptKey> given_up;        // ended in the journal without their agent's word, so they may still run
 };
 
 // An agent and its trials, as the protocol describes them. It checks what only the far side can see: what really
@@ -43,7 +44,7 @@ class FakeAgent {
   void die(bool keeps_spools, Millis now);
 
   // Those that the journal has given up are left out.
-  [[nodiscard]] std::int64_t running() const;
+  void add_running(std::set<TrialId>& trials) const;
   [[nodiscard]] bool holds(AttemptKey key) const { return jobs_.contains(key); }
   [[nodiscard]] bool is_alive(AttemptKey key) const { return holds(key) && jobs_.at(key).alive; }
   [[nodiscard]] bool holds_spools() const { return !jobs_.empty(); }
@@ -58,12 +59,14 @@ class FakeAgent {
     std::int64_t step = 0;
     bool alive = false;
     bool followed = false;
-    bool told_to_stop = false;
+    std::optional<StopAttempt> stop;
     std::optional<std::int64_t> waits_at;
   };
 
   void start(const StartAttempt& start, Millis now);
+  void take_notice(const StopAttempt& stop);
   void check_cards() const;
+  void check_meeting(const StartAttempt& start);
   void report(AttemptKey key, Job& job, Millis now);
   void emit(AttemptKey key, Job& job, Millis now, decltype(AttemptRecord::body) body);
 

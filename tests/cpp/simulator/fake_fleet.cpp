@@ -57,8 +57,10 @@ void FakeFleet::carry_out(Order order) {
 }
 
 // Only a host that was in trouble, or a start that never came about, excuses an end without the agent's word.
-void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end) {
-  if (end.reason.starts_with("it was lost: its agent died") || (end.outcome == "succeeded" && end.exit_code)) return;
+void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang) {
+  if (end.reason.starts_with("it was lost: its agent died") ||
+      (end.outcome == "succeeded" && end.exit_code && !in_gang))
+    return;
   const auto host = hosts_.find(id);
   const bool has_started = accounts.ever_started.contains(key);
   if (host == hosts_.end() || (has_started && !host->second.was_troubled)) return;
@@ -226,9 +228,9 @@ void FakeFleet::deliver_all_orders() {
 }
 
 std::int64_t FakeFleet::running() const {
-  std::int64_t count = 0;
-  for (const auto& [id, host] : hosts_) count += host.agent->running();
-  return count;
+  std::set<TrialId> trials;
+  for (const auto& [id, host] : hosts_) host.agent->add_running(trials);
+  return std::ssize(trials);
 }
 
 void FakeFleet::check_nothing_is_left(const Experiment& experiment) const {

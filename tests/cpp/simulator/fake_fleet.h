@@ -23,7 +23,7 @@ class FakeFleet {
   void detach();
   void carry_out(Order order);
   // The journal has stored this end.
-  void note_end(AttemptKey key, const HostId& id, const AttemptEnd& end);
+  void note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang);
 
   // Each lets one thing happen on one host.
   void work(Millis now);

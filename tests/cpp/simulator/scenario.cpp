@@ -29,7 +29,7 @@ Component random_scheduler(Random& random, std::int64_t steps) {
 }
 
 std::vector<ExecutorTerms> random_executors(Random& random) {
-  const auto lost_after = one_of<Millis>(random, {500, 3000, 60'000});
+  const auto lost_after = one_of<Millis>(random, {500, 500, 3000, 60'000});
   const ExecutorTerms local{.label = "local", .hosts = {{kThisMachine}}};
   const ExecutorTerms ssh{
       .key = "ssh", .label = "ssh", .hosts = {{"a", 1}, {"b", 2}, {"c"}}, .apart = true, .lost_after = lost_after};
@@ -39,9 +39,17 @@ std::vector<ExecutorTerms> random_executors(Random& random) {
                            .most_hosts = between(random, 1, 3),
                            .reuse = random.chance(0.5),
                            .apart = random.chance(0.6),
-                           .lost_after = lost_after};
+                           .lost_after = lost_after,
+                           .workers_per_host = between(random, 1, 3)};
   return one_of<std::vector<ExecutorTerms>>(random,
                                             {{local}, {local}, {ssh}, {ssh}, {jobs}, {jobs}, {local, ssh, jobs}});
+}
+
+void make_gangs(Spec& spec, Random& random) {
+  spec.workers.fixed = between(random, 2, 3);
+  if (random.chance(0.5)) return;
+  spec.workers = {.parameter = "workers"};
+  spec.space = Space({spec.space[0], {.name = "workers", .kind = Parameter::Kind::kInt, .low = 1, .high = 3}});
 }
 
 }  // namespace
@@ -65,6 +73,7 @@ Scenario random_scenario(Random& random) {
   spec.resources.gpus = behaviour.gpu_share;
   spec.checkpoints = {.keep = 1, .by_objective = random.chance(0.7)};
   if (random.chance(0.3)) spec.checkpoints.keep_trials = between(random, 1, 2);
+  if (behaviour.gpu_share < 2 && random.chance(0.35)) make_gangs(spec, random);
   return {.configuration = {.experiment_id = "simulated", .spec = spec, .seed = between(random, 0, 1000)},
           .behaviour = behaviour,
           .host = {.name = "host", .cpus = 4, .gpus = {{"GPU-a"}, {"GPU-b"}, {"GPU-c"}}},

@@ -87,7 +87,9 @@ class Simulation {
     if (!process_ || process_->engine.is_running()) return false;
     settle(true);
     const RunStatus& status = auditor_.experiment().status();
-    if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host")) return true;
+    if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host") &&
+        !status.reason.starts_with("not even"))
+      return true;
     drop_controller();
     return false;
   }
@@ -150,11 +152,16 @@ class Simulation {
     if (created != nullptr) count(std::string(name_of(created->source)));
     if (changed != nullptr) count(std::string(name_of(changed->state)));
     if (started != nullptr && !started->restore.empty()) count("restores");
+    if (started != nullptr && !started->peers.empty())
+      count(started->peers.back().host == started->placement.host ? "gangs on one host" : "gangs across hosts");
+    if (const auto* halt = std::get_if<Halt>(&event.body); halt != nullptr && halt->step)
+      count("gangs stopped in step");
     if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
       count("attempts " + end->outcome);
       const std::int64_t number = attempts_ended_[event.trial]++;
       const Attempt& attempt = auditor_.experiment().trial(event.trial).attempts.at(static_cast<std::size_t>(number));
-      fleet_.note_end({event.trial, number}, host_of(attempt.placement), *end);
+      for (std::int64_t rank = 0; rank < attempt.size(); ++rank)
+        fleet_.note_end({event.trial, number, rank}, host_of(attempt.worker(rank).placement), *end, attempt.is_gang);
     }
   }
 

@@ -47,7 +47,10 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "requeued jobs",
                           "attempts given up",
                           "superseded attempts met",
-                          "host_troubled"}) {
+                          "host_troubled",
+                          "gangs on one host",
+                          "gangs across hosts",
+                          "gangs stopped in step"}) {
     EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
   }
 }

@@ -1,0 +1,97 @@
+#include "engine/gang.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace trimtab {
+namespace {
+
+constexpr std::array kThreadCountVariables = {"OMP_NUM_THREADS",     "MKL_NUM_THREADS",        "OPENBLAS_NUM_THREADS",
+                                              "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"};
+
+// As under torchrun, the workers of a host see all their cards, and LOCAL_RANK picks one. CUDA takes no list that
+// names a card twice, so workers that share one see only their own.
+std::vector<std::string> visible_gpus(const Attempt& attempt, const Berth& berth, std::int64_t own_rank) {
+  std::vector<std::string> all;
+  for (std::int64_t rank = berth.first_rank; rank < berth.first_rank + berth.workers; ++rank) {
+    const std::vector<std::string>& gpus = attempt.worker(rank).placement.gpus;
+    all.insert(all.end(), gpus.begin(), gpus.end());
+  }
+  return std::set(all.begin(), all.end()).size() == all.size() ? all : attempt.worker(own_rank).placement.gpus;
+}
+
+// From the likeliest cause of the other workers' ends to the least likely.
+enum class Blame : std::uint8_t { kHost, kTimeLimit, kFailure, kStop, kNone };
+
+Blame blame_for(const Exit& exit) {
+  switch (exit.cause) {
+    case Exit::Cause::kLost:
+    case Exit::Cause::kPreempted:
+    case Exit::Cause::kDiskFull: return Blame::kHost;
+    case Exit::Cause::kTimedOut: return Blame::kTimeLimit;
+    case Exit::Cause::kStopped: return Blame::kStop;
+    case Exit::Cause::kExited:
+    case Exit::Cause::kSignaled:
+    case Exit::Cause::kNotStarted: break;
+  }
+  return is_clean(exit) ? Blame::kNone : Blame::kFailure;
+}
+
+}  // namespace
+
+std::vector<Berth> berths_of(const Attempt& attempt) {
+  std::vector<Berth> berths;
+  for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
+    const HostId& host = host_of(attempt.worker(rank).placement);
+    if (berths.empty() || berths.back().host != host) berths.push_back({.host = host, .first_rank = rank});
+    ++berths.back().workers;
+  }
+  return berths;
+}
+
+void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key, const std::string& address) {
+  const std::vector<Berth> berths = berths_of(attempt);
+  const Placement& placement = attempt.worker(key.rank).placement;
+  const auto berth = std::ranges::find(berths, host_of(placement), &Berth::host);
+  if (!placement.gpus.empty())
+    launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(visible_gpus(attempt, *berth, key.rank), ",")});
+  if (const double cpus = placement.resources.cpus; cpus > 0 || berth->workers > 1) {
+    const std::string threads = format_number(std::max(1.0, std::floor(cpus)));
+    for (const char* variable : kThreadCountVariables) launch.env_defaults.push_back({variable, threads});
+  }
+  if (!attempt.is_gang) return;
+
+  launch.in_gang = true;
+  const auto set = [&launch](std::initializer_list<const char*> names, std::int64_t number) {
+    for (const char* name : names) launch.env.push_back({name, std::to_string(number)});
+  };
+  set({"RANK", "ROLE_RANK"}, key.rank);
+  set({"WORLD_SIZE", "ROLE_WORLD_SIZE"}, attempt.size());
+  set({"LOCAL_RANK"}, key.rank - berth->first_rank);
+  set({"LOCAL_WORLD_SIZE"}, berth->workers);
+  set({"GROUP_RANK"}, berth - berths.begin());
+  set({"GROUP_WORLD_SIZE"}, std::ssize(berths));
+  // By this, Lightning and others know that they are not to start workers themselves.
+  launch.env.push_back({"TORCHELASTIC_RUN_ID", key.of_rank(0).text()});
+  if (key.rank > 0) {
+    const std::size_t colon = attempt.meeting_point.rfind(':');
+    launch.env.push_back({"MASTER_ADDR", attempt.meeting_point.substr(0, colon)});
+    launch.env.push_back({"MASTER_PORT", attempt.meeting_point.substr(colon + 1)});
+  } else if (berths.size() == 1 || !address.empty()) {
+    launch.env.push_back({"MASTER_ADDR", berths.size() == 1 ? "127.0.0.1" : address});
+  }
+}
+
+std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted) {
+  const auto blame = [](const WorkerEnd& end) { return blame_for(end.exit); };
+  const auto first =
+      std::ranges::min_element(by_rank, {}, [&](const auto& end) { return std::pair(blame(end), end.time); });
+  if (blame(*first) == Blame::kNone) return 0;
+  // Once one worker has been stopped, the others fail for want of it.
+  const auto stopped = std::ranges::find(by_rank, Blame::kStop, blame);
+  if (!was_halted || stopped == by_rank.end() || blame(*first) < Blame::kFailure) return first - by_rank.begin();
+  return is_clean(by_rank.front().exit) && blame(*first) == Blame::kStop ? 0 : stopped - by_rank.begin();
+}
+
+}  // namespace trimtab
