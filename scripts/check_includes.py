@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BELOW_CONTROLLER = ["core/", "search/", "schedule/", "engine/", "data/", "os/", "store/", "config/", "agent/"]
-BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "fleet/", "controller/", "pipeline/"]
+BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "fleet/", "controller/", "pipeline/", "http/"]
 
 # The beginnings of the paths that a folder may include, besides its own.
 MAY_USE = {
@@ -16,10 +16,11 @@ MAY_USE = {
     "engine": ["core/", "search/", "schedule/"],
     "data": [],
     "os": [],
+    "http": ["core/", "os/"],
     "store": ["core/", "os/"],
     "config": ["core/", "os/"],
     "shipping": ["core/", "os/", "store/"],
-    "agent": ["core/", "os/", "store/content_hash.h", "shipping/remote_home.h"],
+    "agent": ["core/", "os/", "http/", "store/content_hash.h", "shipping/remote_home.h"],
     # The agent's protocol: its messages, where it listens, and what it says of its host.
     "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h", "agent/reach.h"],
     "fleet": ["core/", "os/", "store/", "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 
 #include "agent/home.h"
 #include "agent/trial_setup.h"
@@ -26,35 +25,15 @@ std::string random_hex_id() {
   return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    unsigned byte = 0;
-    const std::string_view digits = text.substr(index + 1, 2);
-    if (text[index] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      decoded.push_back(static_cast<char>(byte));
-      index += 2;
-    } else {
-      decoded.push_back(text[index] == '+' ? ' ' : text[index]);
-    }
-  }
-  return decoded;
-}
-
 // A request's fields are in its body, or in its query.
-Value fields_of(const HttpRequest& request) {
+Value fields_of(const http::Request& request) {
   if (!trim(request.body).empty()) return parse_json(request.body);
   Value fields = Value::map();
-  const std::size_t query = request.target.find('?');
-  for (const std::string& pair : split(query == std::string::npos ? "" : request.target.substr(query + 1), '&')) {
-    const std::size_t equals = pair.find('=');
-    if (equals != std::string::npos) fields.set(pair.substr(0, equals), percent_decoded(pair.substr(equals + 1)));
-  }
+  for (const auto& [name, value] : request.query) fields.set(name, value);
   return fields;
 }
 
-HttpReply mlflow_error(int status, const char* code, const std::string& message) {
+http::Response mlflow_error(int status, const char* code, const std::string& message) {
   return {status, to_json(Value::map({{"error_code", code}, {"message", message}}))};
 }
 
@@ -88,7 +67,10 @@ MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const Launch
       report_timer_(loop),
       secret_(random_hex_id()),
       first_run_(random_hex_id()),
-      server_(loop, [this](const HttpRequest& request) { return serve(request); }) {
+      server_(loop, http::Listener("127.0.0.1", 0),
+              {.serve = [this](http::Server::ConnectionId id, const http::Request& request) {
+                server_.respond(id, serve(request));
+              }}) {
   runs_[first_run_].name = fmt::format("trial-{}", key.trial);
 }
 
@@ -106,12 +88,12 @@ Launch MlflowEndpoint::redirect(Launch launch, const std::vector<std::string>& i
   return launch;
 }
 
-HttpReply MlflowEndpoint::serve(const HttpRequest& request) {
+http::Response MlflowEndpoint::serve(const http::Request& request) {
   const std::string root = "/" + secret_ + "/";
-  if (!request.target.starts_with(root))
+  if (!request.path.starts_with(root))
     return mlflow_error(403, "PERMISSION_DENIED", "use the whole of MLFLOW_TRACKING_URI");
   constexpr std::string_view kApi = "api/2.0/mlflow/";
-  const std::string path = request.target.substr(root.size(), request.target.find('?') - root.size());
+  const std::string path = request.path.substr(root.size());
   const std::string call = path.starts_with(kApi) ? path.substr(kApi.size()) : "";
   try {
     const Value body = fields_of(request);
@@ -131,7 +113,7 @@ HttpReply MlflowEndpoint::serve(const HttpRequest& request) {
     } else if (call == "experiments/create" || call == "experiments/set-experiment-tag") {
       reply = Value::map({{"experiment_id", kExperimentId}});
     }
-    if (reply) return {.json = to_json(*reply)};
+    if (reply) return http::json_response(*reply);
     return mlflow_error(404, "ENDPOINT_NOT_FOUND",
                         "trimtab serves only the part of MLflow's API that logs to a run, and not " + path);
   } catch (const FormatError& error) {
@@ -175,7 +157,7 @@ std::optional<Value> MlflowEndpoint::serve_runs(const std::string& action, const
   return action == "create" || action == "get" ? Value::map({{"run", describe(id)}}) : Value::map();
 }
 
-std::optional<Value> MlflowEndpoint::serve_models(const HttpRequest& request, const std::string& rest,
+std::optional<Value> MlflowEndpoint::serve_models(const http::Request& request, const std::string& rest,
                                                   const Value& body) {
   const std::vector<std::string> parts = split(rest, '/');
   const std::string id = rest.empty() ? "m-" + random_hex_id() : parts.at(1);

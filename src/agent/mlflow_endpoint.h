@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/http_server.h"
 #include "core/agent_messages.h"
+#include "http/server.h"
 
 namespace trimtab::agent {
 
@@ -37,9 +37,9 @@ class MlflowEndpoint {
     std::map<std::string, Value> tags;
   };
 
-  HttpReply serve(const HttpRequest& request);
+  http::Response serve(const http::Request& request);
   std::optional<Value> serve_runs(const std::string& action, const Value& body);
-  std::optional<Value> serve_models(const HttpRequest& request, const std::string& rest, const Value& body);
+  std::optional<Value> serve_models(const http::Request& request, const std::string& rest, const Value& body);
   static bool remember(Run& run, const Value& metric);
   static Value point_to_value(const std::string& key, const Point& point);
   void log(Run& run, const Value::List& metrics);
@@ -56,7 +56,7 @@ class MlflowEndpoint {
   std::string experiment_name_ = "Default";
   std::map<std::string, Run> runs_;
   std::map<std::string, Value> models_;
-  LoopbackHttpServer server_;
+  http::Server server_;
 };
 
 }  // namespace trimtab::agent

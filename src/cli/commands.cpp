@@ -10,6 +10,11 @@ constexpr Flag kSet{"set", "KEY=VALUE",
                     "In place of a key, as in limits.time=2h, or of a pipeline's input; may be repeated"};
 constexpr Flag kOnly{"step", "NAME", "In a pipeline: only this step and what it needs; may be repeated"};
 constexpr Flag kForce{"force", "STEP", "In a pipeline: run this step whatever the cache holds; may be repeated"};
+constexpr Flag kPort{"port", "N", "The dashboard's port; 0 is any free one (8722, or any if that is taken)"};
+constexpr Flag kHost{"host", "ADDRESS", "The address to listen on (127.0.0.1)"};
+constexpr Flag kAllowHost{"allow-host", "NAME", "A further name under which the dashboard is reached; may be repeated"};
+constexpr Flag kPrefix{"prefix", "PATH", "The path under which a proxy passes requests on"};
+constexpr Flag kReadOnly{"read-only", "", "Let the dashboard and its API change nothing"};
 
 }  // namespace
 
@@ -41,6 +46,7 @@ std::span<const Subcommand> subcommands() {
         {"fresh", "", "Set the old results aside and start anew"},
         {"accept-changes", "", "Keep the old results although the command, code or inputs have changed"},
         {"detach", "", "Run in the background"},
+        {"ui", "", "Serve the dashboard while it runs"}, kPort, kHost, kAllowHost, kPrefix, kReadOnly,
         {"minimize", "METRIC", "Without a file: the objective"},
         {"maximize", "METRIC", "Without a file: the objective"},
         {"param", "NAME=RANGE", "Without a file: lr=1e-5..1e-1:log, layers=1..8, opt=adam,sgd or epochs=30", 'p'},
@@ -92,6 +98,12 @@ std::span<const Subcommand> subcommands() {
       {"list", "[FOLDER]", "List the experiments in a folder",
        "trimtab list\ntrimtab list ~/project",
        {kJson}, list_command},
+      {"ui", "[X]", "Serve the dashboard and its API, for one experiment or all in a folder",
+       "trimtab ui\ntrimtab ui digits --read-only --port 9000",
+       {kPort, kHost, kAllowHost, kPrefix, kReadOnly, kDir, kJson}, ui_command},
+      {"report", "[X]", "Write the dashboard's views as one HTML file that opens offline",
+       "trimtab report\ntrimtab report digits -o digits.html",
+       {{"output", "FILE", "In place of NAME.html", 'o'}, kDir, kJson}, report_command},
 
       {"add", "[X] NAME=VALUE...", "Add a trial by hand; parameters left out are drawn at random",
        "trimtab add lr=0.001 optimizer=adam\ntrimtab add digits lr=0.001",
@@ -109,10 +121,10 @@ std::span<const Subcommand> subcommands() {
        "trimtab stop\ntrimtab stop digits",
        {kStep, kDir, kJson}, stop_command},
 
-      {"export", "[X]", "Write the trials as CSV or JSON",
-       "trimtab export > trials.csv\ntrimtab export digits -o trials.json",
-       {{"format", "csv|json", "By default csv, or what the output's name ends in"},
-        {"output", "FILE", "In place of standard output", 'o'}, kStep, kDir, kJson}, export_command},
+      {"export", "[X]", "Write the trials as CSV or JSON, or for TensorBoard",
+       "trimtab export > trials.csv\ntrimtab export digits -o trials.json\ntrimtab export --format tensorboard -o runs",
+       {{"format", "NAME", "csv, json or tensorboard; by default csv, or what the output's name ends in"},
+        {"output", "FILE", "In place of standard output; for tensorboard, a folder", 'o'}, kStep, kDir, kJson}, export_command},
       {"import", "[X] FILE", "Add finished trials from CSV or JSON, for the searcher to learn from",
        "trimtab import sweep.yaml trials.csv",
        {kStep, kDir, kJson}, import_command},

@@ -24,6 +24,8 @@ int checkpoints_command(const Arguments& arguments);
 int lineage_command(const Arguments& arguments);
 int importance_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
+int ui_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
 
 int add_command(const Arguments& arguments);
 int cancel_command(const Arguments& arguments);

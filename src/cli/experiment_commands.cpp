@@ -6,6 +6,7 @@
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
 #include "config/trial_table.h"
+#include "controller/tensorboard.h"
 #include "controller/views.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -33,18 +34,13 @@ std::string live_trials_table(const Views& views) {
          (rows > kMostLiveTrialsShown ? fmt::format("  and {} more\n", rows - kMostLiveTrialsShown) : "");
 }
 
-Value list_entry(const std::string& state_dir) {
-  try {
-    return is_pipeline_folder(state_dir) ? pipeline_status(state_dir, read_run_record(state_dir))
-                                         : Views(state_dir).status();
-  } catch (const std::runtime_error& error) {
-    return Value::map({{"name", os::file_name(state_dir)},
-                       {"state", "unreadable"},
-                       {"reason", error.what()},
-                       {"counts", Value::map()},
-                       {"best", {}},
-                       {"dir", state_dir}});
-  }
+int export_for_tensorboard(const Arguments& arguments, const std::string& folder) {
+  if (folder.empty()) arguments.refuse("--format tensorboard writes a folder: name it with -o");
+  Views views(locate(arguments, target_alone(arguments)));
+  write_tensorboard(views, folder);
+  print_note(fmt::format("Wrote {0} to {1}; `tensorboard --logdir {1}` shows them",
+                         count_of(views.experiment().next_id(), "trial"), folder));
+  return kDone;
 }
 
 }  // namespace
@@ -84,7 +80,9 @@ int list_command(const Arguments& arguments) {
   const std::string folder = given.empty() ? "." : given;
   if (!os::is_directory(folder)) throw InputError("there is no folder " + folder);
   Value entries = Value::list();
-  for (const std::string& state_dir : experiments_in(folder)) entries.push(list_entry(state_dir));
+  for (const std::string& state_dir : experiments_in(folder)) {
+    entries.push(list_entry(state_dir, [&state_dir] { return Views(state_dir).status(); }));
+  }
   if (arguments.wants_json()) {
     print_json(entries);
     return kDone;
@@ -127,8 +125,9 @@ int export_command(const Arguments& arguments) {
   const std::string output = arguments.text("output").value_or("");
   const std::string format =
       arguments.text("format").value_or(arguments.wants_json() || output.ends_with(".json") ? "json" : "csv");
+  if (format == "tensorboard") return export_for_tensorboard(arguments, output);
   if (format != "csv" && format != "json")
-    arguments.refuse(fmt::format("--format is csv or json (found '{}')", format));
+    arguments.refuse(fmt::format("--format is csv, json or tensorboard (found '{}')", format));
   const Views views(locate(arguments, target_alone(arguments)));
   const std::string text =
       format == "csv" ? trials_to_csv(views.trials(), views.spec()) : to_json(views.trials(), 2) + "\n";

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "cli/commands.h"
@@ -12,18 +11,6 @@
 
 namespace trimtab {
 namespace {
-
-std::size_t chosen_objective(const Arguments& arguments, const Spec& spec) {
-  std::vector<std::string> metrics;
-  metrics.reserve(spec.objectives.size());
-  for (const Objective& objective : spec.objectives) metrics.push_back(objective.metric);
-  const std::string wanted = arguments.text("metric").value_or(metrics.front());
-  const auto found = std::ranges::find(metrics, wanted);
-  if (found == metrics.end()) {
-    arguments.refuse(fmt::format("--metric must name an objective: {} (found '{}')", join(metrics, ", "), wanted));
-  }
-  return static_cast<std::size_t>(found - metrics.begin());
-}
 
 void print_bars(const std::vector<Importance>& importances) {
   constexpr double kFullBar = 40;
@@ -40,11 +27,9 @@ void print_bars(const std::vector<Importance>& importances) {
 int importance_command(const Arguments& arguments) {
   const Views views(locate(arguments, target_alone(arguments)));
   const std::vector<Importance> importances =
-      parameter_importance(views.experiment(), chosen_objective(arguments, views.spec()));
+      parameter_importance(views.experiment(), objective_index(views.spec(), arguments.text("metric")));
   if (arguments.wants_json()) {
-    Value rows = Value::list();
-    for (const auto& [name, share] : importances) rows.push(Value::map({{"name", name}, {"share", share}}));
-    print_json(rows);
+    print_json(importance_view(importances));
   } else if (!importances.empty()) {
     print_bars(importances);
   }

@@ -16,23 +16,11 @@ namespace {
 
 bool holds_state(const std::string& path) { return is_state_folder(path) || is_pipeline_folder(path); }
 
-const StepRecord& step_meant(const Arguments& arguments, const RunRecord& record) {
-  if (const auto name = arguments.text("step")) return record.step(*name);
-  if (record.steps.size() == 1) return record.steps.front();
-  if (std::ranges::count_if(record.steps, &StepRecord::is_sweep) == 1)
-    return *std::ranges::find_if(record.steps, &StepRecord::is_sweep);
-  std::vector<std::string> names;
-  names.reserve(record.steps.size());
-  for (const StepRecord& step : record.steps) names.push_back(step.step);
-  throw InputError(
-      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", record.name, join(names, ", ")));
-}
-
 std::optional<TrialId> trial_of_step(const Arguments& arguments, const Target& target) {
   const std::string state_dir = locate_state(arguments, target);
   if (!is_pipeline_folder(state_dir)) return std::nullopt;
   const RunRecord record = read_run_record(state_dir);
-  const StepRecord& step = step_meant(arguments, record);
+  const StepRecord& step = record.step_meant(arguments.text("step"));
   return step.is_sweep ? step.trial : 0;
 }
 
@@ -149,10 +137,7 @@ std::string locate(const Arguments& arguments, const Target& target) {
       throw InputError("--step is for pipelines, and " + display_path(state_dir) + " holds a single sweep");
     return state_dir;
   }
-  const RunRecord record = read_run_record(state_dir);
-  const StepRecord& step = step_meant(arguments, record);
-  if (is_state_folder(step.folder)) return step.folder;
-  throw InputError(fmt::format("step '{}' has no trials ({}: {})", step.step, name_of(step.state), step.reason));
+  return folder_of_step(read_run_record(state_dir).step_meant(arguments.text("step")));
 }
 
 std::string state_dir_for(const Arguments& arguments, const std::string& folder, const std::string& name) {

@@ -8,6 +8,7 @@
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
 #include "cli/progress.h"
+#include "cli/serving.h"
 #include "config/config_file.h"
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
@@ -81,13 +82,14 @@ void announce_background(const Arguments& arguments, const std::string& state_di
 }
 
 void run_engine(const Arguments& arguments, const std::string& state_dir, Journal& journal, Engine& engine,
-                Detachment& detachment) {
+                Detachment& detachment, Serving& serving) {
   os::EventLoop loop;
   std::optional<ProgressView> view;
   if (!arguments.wants_json() || detachment.is_pending()) {
     view.emplace(loop, engine.experiment(), is_interactive() && !detachment.is_pending());
   }
   Controller controller(loop, state_dir, journal, engine, [&](std::span<const Event> events) {
+    serving.start();
     if (detachment.is_pending()) {
       announce_background(arguments, state_dir, engine.experiment().spec());
       detachment.complete(state_dir + "/controller.log");
@@ -126,21 +128,9 @@ int exit_code_of(const Experiment& experiment) {
   return state == RunState::kFinished && best_trial(experiment) != nullptr ? kDone : kNoResult;
 }
 
-}  // namespace
-
-std::vector<std::string> overrides_in(const Arguments& arguments) {
-  std::vector<std::string> overrides;
-  for (const auto& [flag, text] : arguments.flags) {
-    if (flag == "trials" || flag == "concurrency") overrides.push_back(fmt::format("limits.{}={}", flag, text));
-    if (flag == "search" || flag == "seed" || flag == "name") overrides.push_back(fmt::format("{}={}", flag, text));
-    if (flag == "set") overrides.push_back(text);
-  }
-  return overrides;
-}
-
-int run_command(const Arguments& arguments) {
+int run_config(const Arguments& arguments, Serving& serving) {
   const LoadedConfig config = load(arguments);
-  if (const auto* pipeline = std::get_if<LoadedPipeline>(&config)) return run_pipeline(arguments, *pipeline);
+  if (const auto* pipeline = std::get_if<LoadedPipeline>(&config)) return run_pipeline(arguments, *pipeline, serving);
   const auto& loaded = std::get<LoadedSpec>(config);
   if (arguments.has("step") || arguments.has("force"))
     arguments.refuse("--step and --force are for pipelines, and this is a single sweep");
@@ -153,6 +143,7 @@ int run_command(const Arguments& arguments) {
   const std::string state_dir = state_dir_for(arguments, loaded.folder, loaded.spec.name);
   if (is_pipeline_folder(state_dir))
     throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another --dir");
+  serving.open_for_run(state_dir, loaded.spec.name);
   const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
     end_all_trials(state_dir);
@@ -169,13 +160,33 @@ int run_command(const Arguments& arguments) {
   if (!arguments.wants_json() && !detachment.is_pending()) announce(engine.experiment());
   // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
   std::signal(SIGPIPE, SIG_IGN);
-  run_engine(arguments, state_dir, journal, engine, detachment);
+  run_engine(arguments, state_dir, journal, engine, detachment, serving);
   try {
     summarize(arguments.wants_json() && !arguments.has("detach"), state_dir);
   } catch (const os::Error& error) {
     if (error.code() != EPIPE) throw;
   }
   return exit_code_of(engine.experiment());
+}
+
+}  // namespace
+
+std::vector<std::string> overrides_in(const Arguments& arguments) {
+  std::vector<std::string> overrides;
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "trials" || flag == "concurrency") overrides.push_back(fmt::format("limits.{}={}", flag, text));
+    if (flag == "search" || flag == "seed" || flag == "name") overrides.push_back(fmt::format("{}={}", flag, text));
+    if (flag == "set") overrides.push_back(text);
+  }
+  return overrides;
+}
+
+int run_command(const Arguments& arguments) {
+  // It outlasts the run's hold on the state folder, which a request to stop waits for.
+  Serving serving(arguments);
+  const int code = run_config(arguments, serving);
+  serving.outlast_run(code);
+  return code;
 }
 
 }  // namespace trimtab

@@ -8,6 +8,7 @@
 #include "cli/detach.h"
 #include "cli/locate.h"
 #include "cli/pipeline_commands.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
 #include "controller/reconfigure.h"
 #include "core/error.h"
@@ -109,7 +110,7 @@ void check_step_algorithms(const Step& step) {
   }
 }
 
-int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded) {
+int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Serving& serving) {
   const Pipeline& pipeline = loaded.pipeline;
   const Wishes wishes = wishes_in(arguments);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
@@ -122,6 +123,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded) {
 
   Detachment detachment;
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
+  serving.open_for_run(state_dir, pipeline.name);
   const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
   Workspace workspace(loaded, state_dir, Cache::Access::kUse);
   const bool as_json = arguments.wants_json() && !detachment.is_pending();
@@ -130,8 +132,9 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded) {
   PipelineRunner runner(loop, workspace, wishes, [&](const StepRecord& step) {
     if (!as_json) log.note(step);
   });
+  if (detachment.is_pending() || serving.is_open()) runner.save();
+  serving.start();
   if (detachment.is_pending()) {
-    runner.save();
     if (arguments.wants_json()) {
       print_json(pipeline_status(state_dir, read_run_record(state_dir)));
     } else {

@@ -12,7 +12,6 @@
 #include "controller/steer.h"
 #include "controller/views.h"
 #include "core/error.h"
-#include "core/layout.h"
 #include "os/file.h"
 #include "pipeline/runner.h"
 
@@ -58,18 +57,6 @@ Steered steer(const std::string& state_dir, const Value& request) {
   return steer_experiment(state_dir, request);
 }
 
-std::vector<CheckpointId> missing_checkpoints(const std::string& state_dir) {
-  const Experiment experiment = Journal::open_to_read(state_dir).load();
-  std::vector<CheckpointId> missing;
-  for (const Trial& trial : experiment.trials()) {
-    for (const Checkpoint& checkpoint : trial.checkpoints) {
-      if (!checkpoint.uncollected && !os::exists(layout::checkpoint_dir(state_dir, checkpoint.id)))
-        missing.push_back(checkpoint.id);
-    }
-  }
-  return missing;
-}
-
 std::string listed(const Value& ids) {
   std::vector<std::string> numbers;
   for (const Value& id : ids.items()) numbers.push_back(brief(id));
@@ -95,8 +82,7 @@ int add_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
   const auto [state_dir, steered] = steer_or_create(arguments, target, [&target](const Spec& spec) {
     try {
-      Random random(static_cast<std::uint64_t>(os::now_ms()));
-      return add_request(spec.space.complete(parse_assignments(spec.space, target.rest), &random));
+      return add_by_hand_request(spec, parse_assignments(spec.space, target.rest));
     } catch (const InputError& error) {
       throw InputError(std::string(error.what()) +
                        "\nA change to the file's space holds from the next `trimtab run` on.");
@@ -121,7 +107,8 @@ int cancel_command(const Arguments& arguments) {
 int retry_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, kAnyNumber);
   const std::string state_dir = locate(arguments, target);
-  const Steered steered = steer(state_dir, retry_request(ids_of(target), missing_checkpoints(state_dir)));
+  const auto missing = missing_checkpoints(Journal::open_to_read(state_dir).load(), state_dir);
+  const Steered steered = steer(state_dir, retry_request(ids_of(target), missing));
   if (steered.trials.items().empty()) return conclude(arguments, steered, "No trial has failed or timed out.");
   return conclude(arguments, steered, "Queued " + listed(steered.trials) + " again." + when_it_applies(steered));
 }
@@ -150,19 +137,13 @@ int import_command(const Arguments& arguments) {
   const auto& words = arguments.words;
   if (words.empty() || words.size() > 2) arguments.refuse("name one file of trials");
   std::int64_t offered = 0;
-  const Steered steered =
-      steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, [&](const Spec& spec) {
-        ImportedTrials imported = read_trials(words.back(), spec);
-        for (const std::string& warning : imported.warnings) print_warning(warning);
-        std::vector<PastTrial> trials;
-        trials.reserve(imported.trials.size());
-        for (ImportedTrial& trial : imported.trials) {
-          trials.push_back({std::move(trial.params), std::move(trial.metrics),
-                            trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step});
-        }
-        offered = std::ssize(trials);
-        return import_request(trials, os::file_name(words.back()));
-      }).second;
+  const Steered steered = steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, [&](const Spec& spec) {
+                            ImportedTrials imported = read_trials(words.back(), spec);
+                            for (const std::string& warning : imported.warnings) print_warning(warning);
+                            const std::vector<PastTrial> trials = past_trials(std::move(imported.trials));
+                            offered = std::ssize(trials);
+                            return import_request(trials, os::file_name(words.back()));
+                          }).second;
   const std::int64_t added = std::ssize(steered.trials.items());
   return conclude(
       arguments, steered,

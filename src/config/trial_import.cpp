@@ -240,7 +240,11 @@ class Importer {
 }  // namespace config
 
 ImportedTrials read_trials(const std::string& path, const Spec& spec) {
-  std::string text = decode_unicode(config::read_named_file(path, "trials"));
+  return parse_trials(path, config::read_named_file(path, "trials"), spec);
+}
+
+ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec) {
+  std::string text = decode_unicode(std::string(bytes));
   if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
   if (text.find('\0') != std::string::npos) {
     throw InputError(printable(path + ": this is not a text file; save the trials as CSV or JSON"));

@@ -22,6 +22,8 @@ struct ImportedTrials {
 // Reads JSON, JSON Lines or CSV: trimtab's exports, Optuna's, or a plain table. Trials outside the space are kept,
 // and unfinished ones left out, each with a warning. Throws InputError with the line of every mistake.
 ImportedTrials read_trials(const std::string& path, const Spec& spec);
+// The same from a file's bytes. `path` is for the messages.
+ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec);
 
 // `trials` is the list that `trials --json` prints. Text that a spreadsheet would run as a formula gets a leading
 // apostrophe, which read_trials takes off again.

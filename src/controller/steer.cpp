@@ -4,7 +4,9 @@
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
 #include "core/error.h"
+#include "core/layout.h"
 #include "executors/executor.h"
+#include "os/file.h"
 
 namespace trimtab {
 namespace {
@@ -45,6 +47,32 @@ Value steer_here(const std::string& state_dir, const Value& request) {
 }
 
 }  // namespace
+
+Value add_by_hand_request(const Spec& spec, const Params& given) {
+  Random random(static_cast<std::uint64_t>(os::now_ms()));
+  return add_request(spec.space.complete(given, &random));
+}
+
+std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir) {
+  std::vector<CheckpointId> missing;
+  for (const Trial& trial : experiment.trials()) {
+    for (const Checkpoint& checkpoint : trial.checkpoints) {
+      if (!checkpoint.uncollected && !os::exists(layout::checkpoint_dir(state_dir, checkpoint.id)))
+        missing.push_back(checkpoint.id);
+    }
+  }
+  return missing;
+}
+
+std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported) {
+  std::vector<PastTrial> trials;
+  trials.reserve(imported.size());
+  for (ImportedTrial& trial : imported) {
+    trials.push_back({std::move(trial.params), std::move(trial.metrics),
+                      trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step});
+  }
+  return trials;
+}
 
 void create_experiment(const std::string& state_dir, const LoadedSpec& loaded) {
   check_algorithms(loaded.spec);

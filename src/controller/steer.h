@@ -1,8 +1,12 @@
 #pragma once
 #include <string>
+#include <vector>
 
 #include "config/load.h"
+#include "config/trial_table.h"
+#include "core/experiment.h"
 #include "core/value.h"
+#include "engine/steering.h"
 
 namespace trimtab {
 
@@ -10,6 +14,13 @@ struct Steered {
   Value trials;  // the ids of those concerned
   bool is_running = false;
 };
+
+// Draws the parameters that `given` leaves out. Throws InputError when they do not fit the space.
+Value add_by_hand_request(const Spec& spec, const Params& given);
+// For retry_request: the checkpoints whose folders are gone.
+std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir);
+// For import_request.
+std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported);
 
 // Stores a sweep that has never run, so that it can be steered. Does nothing if another process came first.
 void create_experiment(const std::string& state_dir, const LoadedSpec& loaded);

@@ -15,12 +15,11 @@
 namespace trimtab {
 namespace {
 
-double seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
-Value seconds(std::optional<Millis> millis) { return millis ? Value(seconds(*millis)) : Value(); }
+Value seconds(std::optional<Millis> millis) { return millis ? in_seconds(*millis) : Value(); }
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
-Experiment load_configured(Journal& journal, const std::string& state_dir) {
-  Experiment experiment = journal.load();
+Experiment load_configured(Journal& journal, const std::string& state_dir, std::int64_t& revision) {
+  Experiment experiment = journal.load(revision);
   if (!experiment.is_configured()) throw InputError(state_dir + " holds no experiment yet: `trimtab run` starts one");
   return experiment;
 }
@@ -37,16 +36,57 @@ Views::Views(std::string state_dir)
     : state_dir_(std::move(state_dir)),
       holder_(holder_of(state_dir_)),
       journal_(Journal::open_to_read(state_dir_)),
-      experiment_(load_configured(journal_, state_dir_)),
-      ledger_(experiment_, scheduler_clones(experiment_)) {
+      experiment_(load_configured(journal_, state_dir_, revision_)),
+      ledger_(experiment_, false) {
+  read_configurations();
   if (!holder_) holder_ = holder_of(state_dir_);
+}
+
+void Views::read_configurations() {
+  accepted_changes_ = Value::list();
+  journal_.for_each_configuration(revision_, [this](const Event& event, std::int64_t revision) {
+    configured_at_ = revision;
+    const std::vector<std::string>& changes = std::get<Configured>(event.body).accepted_changes;
+    if (changes.empty()) return;
+    accepted_changes_.push(Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(changes)}}));
+  });
+}
+
+bool Views::catch_up() {
+  // Loading a trial costs as much as applying this many events.
+  constexpr std::int64_t kEventsPerTrial = 8;
+  const bool was_running = is_running();
+  const std::int64_t before = revision_;
+  holder_ = holder_of(state_dir_);
+  const std::int64_t latest = journal_.revision();
+  if (latest - before > kEventsPerTrial * experiment_.next_id()) {
+    experiment_ = load_configured(journal_, state_dir_, revision_);
+    read_configurations();
+  } else if (latest != before) {
+    bool is_reconfigured = false;
+    journal_.for_each_event({before, latest}, [&](const Event& event) {
+      experiment_.apply(event);
+      is_reconfigured = is_reconfigured || std::holds_alternative<Configured>(event.body);
+    });
+    revision_ = latest;
+    if (is_reconfigured) read_configurations();
+  }
+  if (!holder_) holder_ = holder_of(state_dir_);
+  return revision_ != before || is_running() != was_running;
+}
+
+bool Views::is_running() const { return experiment_.status().state == RunState::kRunning && holder_; }
+
+Millis Views::elapsed() const {
+  const RunStatus& status = experiment_.status();
+  return status.elapsed + (is_running() ? std::max<Millis>(0, os::now_ms() - status.updated) : 0);
 }
 
 bool Views::is_abandoned() const { return experiment_.status().state == RunState::kRunning && !holder_; }
 
 std::string Views::reason_for(const Trial& trial) const {
   const RunStatus& status = experiment_.status();
-  const bool has_controller = holder_ && status.state == RunState::kRunning;
+  const bool has_controller = is_running();
   if (const Attempt* attempt = trial.open_attempt()) {
     if (attempt->halt)
       return "ending: " + attempt->halt->reason + (attempt->delay.empty() ? "" : "; " + attempt->delay);
@@ -87,11 +127,7 @@ Value Views::trial(const Trial& trial) const {
   Value values = Value::list();
   for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
   Value attempts = Value::list();
-  Millis duration = 0;
-  for (const Attempt& each : trial.attempts) {
-    attempts.push(attempt(trial, std::ssize(attempts.items())));
-    duration += std::max<Millis>(0, (each.end ? each.ended : os::now_ms()) - each.started);
-  }
+  for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
   const Checkpoint* checkpoint = ledger_.foremost(trial);
   const auto& predicted = trial.predicted_loss;
   return Value::map(
@@ -107,7 +143,7 @@ Value Views::trial(const Trial& trial) const {
        {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
        {"step", trial.result.step},
        {"metrics", trial.result.metrics.members()},
-       {"duration", seconds(duration)},
+       {"duration", seconds(duration_of(trial))},
        {"attempts", std::move(attempts)},
        {"warnings", Value::list_of(trial.remarks)},
        {"dir", trial.attempts.empty() ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
@@ -169,22 +205,10 @@ Value Views::warnings() const {
   return lines;
 }
 
-Value Views::accepted_changes() {
-  Value changes = Value::list();
-  journal_.for_each_event_of(kNoTrial, [&changes](const Event& event) {
-    const auto* configured = std::get_if<Configured>(&event.body);
-    if (configured == nullptr || configured->accepted_changes.empty()) return;
-    changes.push(
-        Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(configured->accepted_changes)}}));
-  });
-  return changes;
-}
-
-Value Views::status() {
+Value Views::status() const {
   const RunStatus& status = experiment_.status();
-  const bool is_running = status.state == RunState::kRunning && holder_;
-  std::string reason = is_running ? status.waiting : status.reason;
-  if (is_running && reason.empty()) reason = "run by " + holder_->describe();
+  std::string reason = is_running() ? status.waiting : status.reason;
+  if (is_running() && reason.empty()) reason = "run by " + holder_->describe();
   if (is_abandoned()) reason = "its controller died; trials that were running go on, and `trimtab run` continues";
 
   Value counts;
@@ -209,16 +233,16 @@ Value Views::status() {
        {"seed", experiment_.configuration().seed},
        {"limits", std::move(limits)},
        {"resources", stored["resources"]},
-       {"elapsed", seconds(status.elapsed + (is_running ? std::max<Millis>(0, os::now_ms() - status.updated) : 0))},
-       {"controller", is_running ? Value::map({{"host", holder_->host}, {"pid", holder_->pid}}) : Value()},
+       {"elapsed", seconds(elapsed())},
+       {"controller", is_running() ? Value::map({{"host", holder_->host}, {"pid", holder_->pid}}) : Value()},
        {"warnings", warnings()},
-       {"accepted_changes", accepted_changes()},
+       {"accepted_changes", accepted_changes_},
        {"dir", state_dir_}});
 }
 
 Value Views::metrics(const Trial& trial) {
   Value reports = Value::list();
-  journal_.for_each_event_of(trial.id, [&](const Event& event) {
+  journal_.for_each_event_of(trial.id, {0, revision_}, [&](const Event& event) {
     const auto* report = std::get_if<Reported>(&event.body);
     if (report == nullptr || report->metrics.members().empty()) return;
     reports.push(Value::map({{"step", report->step},
@@ -230,11 +254,13 @@ Value Views::metrics(const Trial& trial) {
   return reports;
 }
 
-Value Views::checkpoints() const {
+Value Views::checkpoints(const Trial* only) const {
+  const Ledger ledger(experiment_, scheduler_clones(experiment_));
   Value all = Value::list();
   Objective at_that_step = spec().objectives.front();
   at_that_step.take = Objective::Take::kLast;
   for (const Trial& trial : experiment_.trials()) {
+    if (only != nullptr && only != &trial) continue;
     for (const Checkpoint& checkpoint : trial.checkpoints) {
       all.push(Value::map({{"id", checkpoint.id},
                            {"trial", trial.id},
@@ -244,7 +270,7 @@ Value Views::checkpoints() const {
                            {"path", layout::checkpoint_dir(state_dir_, checkpoint.id)},
                            {"collected", !checkpoint.uncollected},
                            {"hosts", Value::list_of(checkpoint.hosts)},
-                           {"holders", Value::list_of(ledger_.holders(trial, checkpoint))}}));
+                           {"holders", Value::list_of(ledger.holders(trial, checkpoint))}}));
     }
   }
   return all;
@@ -255,18 +281,50 @@ Value Views::lineage(const Trial& trial) const {
   std::int64_t to_step = trial.result.step;
   for (const Trial* stage = &trial; stage != nullptr;) {
     const auto& origin = stage->origin;
-    const std::int64_t from_step = origin ? origin->step : 0;
-    stages.push_back(Value::map({{"id", stage->id},
-                                 {"parent", origin ? Value(origin->parent) : Value()},
-                                 {"replaces", origin ? Value(origin->replaces) : Value()},
-                                 {"from_step", from_step},
-                                 {"to_step", std::max(from_step, to_step)},
-                                 {"params", stage->params}}));
-    to_step = from_step;
+    stages.push_back(stage_of(*stage, to_step));
+    to_step = origin ? origin->step : 0;
     stage = origin ? &experiment_.trial(origin->parent) : nullptr;
   }
   std::ranges::reverse(stages);
   return stages;
+}
+
+Value in_seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
+
+Millis duration_of(const Trial& trial) {
+  Millis duration = 0;
+  for (const Attempt& attempt : trial.attempts) {
+    duration += std::max<Millis>(0, (attempt.end ? attempt.ended : os::now_ms()) - attempt.started);
+  }
+  return duration;
+}
+
+Value stage_of(const Trial& trial, std::int64_t to_step) {
+  const auto& origin = trial.origin;
+  const std::int64_t from_step = origin ? origin->step : 0;
+  return Value::map({{"id", trial.id},
+                     {"parent", origin ? Value(origin->parent) : Value()},
+                     {"replaces", origin ? Value(origin->replaces) : Value()},
+                     {"from_step", from_step},
+                     {"to_step", std::max(from_step, to_step)},
+                     {"params", trial.params}});
+}
+
+std::size_t objective_index(const Spec& spec, const std::optional<std::string>& metric) {
+  std::vector<std::string> metrics;
+  metrics.reserve(spec.objectives.size());
+  for (const Objective& objective : spec.objectives) metrics.push_back(objective.metric);
+  const auto found = std::ranges::find(metrics, metric.value_or(metrics.front()));
+  if (found == metrics.end()) {
+    throw InputError(fmt::format("the metric must name an objective: {} (found '{}')", join(metrics, ", "), *metric));
+  }
+  return static_cast<std::size_t>(found - metrics.begin());
+}
+
+Value importance_view(const std::vector<Importance>& importances) {
+  Value rows = Value::list();
+  for (const auto& [name, share] : importances) rows.push(Value::map({{"name", name}, {"share", share}}));
+  return rows;
 }
 
 }  // namespace trimtab

@@ -44,6 +44,7 @@ Value null_if_empty(const std::string& text) { return text.empty() ? Value() : V
 Value step_to_value(const StepRecord& step) {
   return Value::map({{"step", step.step},
                      {"kind", step.is_sweep ? "sweep" : "command"},
+                     {"needs", Value::list_of(step.needs)},
                      {"state", name_of(step.state)},
                      {"reason", step.reason},
                      {"reasons", Value::list_of(step.reasons)},
@@ -58,6 +59,7 @@ Value step_to_value(const StepRecord& step) {
 StepRecord step_from_value(const Value& stored, const std::string& state_dir) {
   StepRecord step{.step = stored.at("step").as_string(),
                   .is_sweep = stored.at("kind") == "sweep",
+                  .needs = stored["needs"].strings(),
                   .state = state_named<StepState>(kStepStateNames, stored.at("state")),
                   .reason = stored.at("reason").as_string(),
                   .reasons = stored["reasons"].strings(),
@@ -106,6 +108,23 @@ const StepRecord& RunRecord::step(std::string_view step_name) const {
   for (const StepRecord& each : steps) names.push_back(each.step);
   throw InputError(fmt::format("'{}' has no step '{}'; {}", name, step_name,
                                config::suggest_name(step_name, names, "its steps are")));
+}
+
+const StepRecord& RunRecord::step_meant(const std::optional<std::string>& step_name) const {
+  if (step_name) return step(*step_name);
+  if (steps.size() == 1) return steps.front();
+  if (std::ranges::count_if(steps, &StepRecord::is_sweep) == 1)
+    return *std::ranges::find_if(steps, &StepRecord::is_sweep);
+  std::vector<std::string> names;
+  names.reserve(steps.size());
+  for (const StepRecord& each : steps) names.push_back(each.step);
+  throw InputError(
+      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", name, join(names, ", ")));
+}
+
+std::string folder_of_step(const StepRecord& step) {
+  if (is_state_folder(step.folder)) return step.folder;
+  throw InputError(fmt::format("step '{}' has no trials ({}: {})", step.step, name_of(step.state), step.reason));
 }
 
 bool is_pipeline_folder(const std::string& path) {
@@ -176,6 +195,19 @@ Value pipeline_status(const std::string& state_dir, const RunRecord& record) {
                      {"steps", std::move(steps)},
                      {"cache", record.cache},
                      {"dir", state_dir}});
+}
+
+Value list_entry(const std::string& state_dir, const std::function<Value()>& sweep_status) {
+  try {
+    return is_pipeline_folder(state_dir) ? pipeline_status(state_dir, read_run_record(state_dir)) : sweep_status();
+  } catch (const std::runtime_error& error) {
+    return Value::map({{"name", os::file_name(state_dir)},
+                       {"state", "unreadable"},
+                       {"reason", error.what()},
+                       {"counts", Value::map()},
+                       {"best", {}},
+                       {"dir", state_dir}});
+  }
 }
 
 }  // namespace trimtab

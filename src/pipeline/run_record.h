@@ -2,6 +2,7 @@
 // How a pipeline's latest run stands, as its state folder keeps it for the commands that read. Nothing is decided by
 // it.
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ std::string_view name_of(StepState state);
 struct StepRecord {
   std::string step;
   bool is_sweep = false;
+  std::vector<std::string> needs;
   StepState state = StepState::kWaiting;
   std::string reason;                // for the state
   std::vector<std::string> reasons;  // for running it or reusing it
@@ -50,7 +52,12 @@ struct RunRecord {
 
   // Throws InputError, suggesting a name, when there is no such step.
   [[nodiscard]] const StepRecord& step(std::string_view step_name) const;
+  // The one of this name, or else the only sweep or the only step. Throws InputError.
+  [[nodiscard]] const StepRecord& step_meant(const std::optional<std::string>& step_name) const;
 };
+
+// Throws InputError while the step has no experiment.
+std::string folder_of_step(const StepRecord& step);
 
 bool is_pipeline_folder(const std::string& path);
 void write_run_record(const std::string& state_dir, const RunRecord& record);
@@ -59,5 +66,7 @@ RunRecord read_run_record(const std::string& state_dir);
 
 // What `status --json` prints.
 Value pipeline_status(const std::string& state_dir, const RunRecord& record);
+// An entry of `list --json`: the status of a pipeline, or a sweep's from `sweep_status`, or why there is none.
+Value list_entry(const std::string& state_dir, const std::function<Value()>& sweep_status);
 
 }  // namespace trimtab

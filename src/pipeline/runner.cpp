@@ -51,6 +51,7 @@ PipelineRunner::PipelineRunner(os::EventLoop& loop, Workspace& workspace, const 
       record.reason = "--step did not need it";
       if (kept != earlier.end()) record = *kept;
     }
+    record.needs = step.needs();
     record_.steps.push_back(std::move(record));
   }
   for (const auto& [name, source] : pipeline.outputs) {
@@ -169,6 +170,7 @@ void PipelineRunner::change(std::size_t index, StepRecord record) {
   constexpr Millis kSaveDelay = 100;
   // Readers must find a step's folder as soon as it runs. Other changes can wait, and share a write.
   const bool is_urgent = record.state == StepState::kRunning && record_.steps[index].state != record.state;
+  record.needs = std::move(record_.steps[index].needs);
   record_.steps[index] = std::move(record);
   if (is_urgent) {
     save();

@@ -20,6 +20,7 @@ constexpr const char* kTables = R"(
   CREATE TABLE events (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, trial INTEGER,
                        body TEXT NOT NULL) STRICT;
   CREATE INDEX events_by_trial ON events (trial);
+  CREATE INDEX configurations ON events (seq) WHERE kind = 'configured';
   CREATE TABLE trials (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
   CREATE TABLE summary (name TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT, WITHOUT ROWID;
 )";
@@ -115,12 +116,20 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
   transaction.commit();
 }
 
-Experiment Journal::load() { return load(true); }
-Experiment Journal::load_without_trials() { return load(false); }
+Experiment Journal::load() { return load(true, nullptr); }
+Experiment Journal::load(std::int64_t& revision) { return load(true, &revision); }
+Experiment Journal::load_without_trials() { return load(false, nullptr); }
 
-Experiment Journal::load(bool with_trials) try {
+std::int64_t Journal::revision() {
+  Query row = database_.query("SELECT coalesce(max(seq), 0) FROM events");
+  row.step();
+  return row.integer(0);
+}
+
+Experiment Journal::load(bool with_trials, std::int64_t* revision) try {
   const Transaction one_moment(database_);
   if (!has_format()) return {};
+  if (revision != nullptr) *revision = this->revision();
   Value summary;
   for (Query rows = database_.query("SELECT name, body FROM summary"); rows.step();) {
     summary.set(rows.text(0), parse_json(rows.text(1)));
@@ -155,14 +164,37 @@ void Journal::visit_rows(Query& rows, const Visitor& visit) try {
   damaged(database_, error);
 }
 
-void Journal::for_each_event(const Visitor& visit) {
-  Query rows = database_.query("SELECT time, kind, trial, body FROM events ORDER BY seq");
-  visit_rows(rows, visit);
-}
+void Journal::for_each_event(const Visitor& visit) { for_each_event({0, INT64_MAX}, visit); }
 
 void Journal::for_each_event_of(TrialId trial, const Visitor& visit) {
-  Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE trial IS ? ORDER BY seq");
-  visit_rows(trial == kNoTrial ? rows.bind_null() : rows.bind(trial), visit);
+  for_each_event_of(trial, {0, INT64_MAX}, visit);
+}
+
+void Journal::for_each_event(Stretch stretch, const Visitor& visit) {
+  Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE seq > ? AND seq <= ? ORDER BY seq");
+  visit_rows(rows.bind(stretch.after).bind(stretch.up_to), visit);
+}
+
+void Journal::for_each_event_of(TrialId trial, Stretch stretch, const Visitor& visit) {
+  Query rows = database_.query(
+      "SELECT time, kind, trial, body FROM events WHERE trial IS ? AND seq > ? AND seq <= ? ORDER BY seq");
+  visit_rows((trial == kNoTrial ? rows.bind_null() : rows.bind(trial)).bind(stretch.after).bind(stretch.up_to), visit);
+}
+
+void Journal::for_each_configuration(std::int64_t up_to, const std::function<void(const Event&, std::int64_t)>& visit) {
+  Query rows = database_.query(
+      "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq <= ? ORDER BY seq");
+  visit_rows(rows.bind(up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
+}
+
+std::vector<TrialId> Journal::trials_changed(Stretch stretch, std::size_t most) {
+  // The plus keeps SQLite from walking the whole index of trials.
+  Query rows =
+      database_.query("SELECT DISTINCT +trial FROM events WHERE seq > ? AND seq <= ? AND +trial NOT NULL LIMIT ?");
+  rows.bind(stretch.after).bind(stretch.up_to).bind(static_cast<std::int64_t>(most));
+  std::vector<TrialId> ids;
+  while (rows.step()) ids.push_back(rows.integer(0));
+  return ids;
 }
 
 std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {

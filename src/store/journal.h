@@ -16,6 +16,11 @@ namespace trimtab {
 class Journal {
  public:
   using Visitor = std::function<void(const Event&)>;
+  // A revision is the number of events stored. This is the stretch that leads from one to another.
+  struct Stretch {
+    std::int64_t after = 0;
+    std::int64_t up_to = 0;
+  };
 
   // Creates the journal if there is none.
   static Journal open_to_write(const std::string& state_dir);
@@ -27,6 +32,9 @@ class Journal {
 
   // From the derived tables, so its cost does not grow with the number of reports. Not configured if empty.
   [[nodiscard]] Experiment load();
+  // The same, and tells at which revision that is.
+  [[nodiscard]] Experiment load(std::int64_t& revision);
+  [[nodiscard]] std::int64_t revision();
   // The same without trials, at constant cost.
   [[nodiscard]] Experiment load_without_trials();
   // The trial must exist.
@@ -37,6 +45,12 @@ class Journal {
 
   void for_each_event(const Visitor& visit);
   void for_each_event_of(TrialId trial, const Visitor& visit);
+  void for_each_event(Stretch stretch, const Visitor& visit);
+  void for_each_event_of(TrialId trial, Stretch stretch, const Visitor& visit);
+  // Each Configured event up to a revision, with the revision that it made.
+  void for_each_configuration(std::int64_t up_to, const std::function<void(const Event&, std::int64_t)>& visit);
+  // At most `most` of the trials that have an event in the stretch.
+  [[nodiscard]] std::vector<TrialId> trials_changed(Stretch stretch, std::size_t most);
 
   // The reports of the first objective that still count, in the order of their arrival.
   [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
@@ -47,7 +61,7 @@ class Journal {
   // False for a database without tables. Refuses one from a later release.
   bool has_format();
   void create_tables();
-  Experiment load(bool with_trials);
+  Experiment load(bool with_trials, std::int64_t* revision);
   void visit_rows(Query& rows, const Visitor& visit);
 
   Database database_;

@@ -105,7 +105,7 @@ def test_bad_requests_harm_nothing(offline):
         for junk in (b"nonsense\\r\\n\\r\\n", b"POST / HTTP/1.1\\r\\nContent-Length: -1\\r\\n\\r\\n"):
             with socket.create_connection((address.hostname, address.port)) as raw:
                 raw.sendall(junk)
-                assert raw.recv(1) == b""
+                assert raw.makefile("rb").read().startswith(b"HTTP/1.1 400 ")
         idle = socket.create_connection((address.hostname, address.port))
         idle.sendall(b"POST /half")
         assert post("/guess", metric(-1)) == 403

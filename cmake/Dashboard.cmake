@@ -1,0 +1,46 @@
+# Bundles web/ into one HTML file. The packages that it needs go into the build folder, from npm's cache if they can.
+
+# Sets `problem` to why they could not be installed, or to nothing.
+function(trimtab_install_web_packages folder problem)
+  set(${problem} "" PARENT_SCOPE)
+  set(web "${PROJECT_SOURCE_DIR}/web")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${web}/package-lock.json")
+  file(SHA256 "${web}/package-lock.json" locked)
+  set(stamp "${folder}/node_modules/installed-${locked}")
+  find_program(NODE NAMES node nodejs)
+  find_program(NPM npm)
+  if(NOT NODE OR NOT NPM)
+    set(${problem} "npm is not installed. On Debian or Ubuntu:\n  sudo apt-get install npm\n" PARENT_SCOPE)
+  elseif(NOT EXISTS "${stamp}")
+    file(COPY "${web}/package.json" "${web}/package-lock.json" DESTINATION "${folder}")
+    execute_process(COMMAND "${NPM}" ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund
+                            --no-update-notifier --fetch-retries=1 --fetch-retry-mintimeout=1000
+                    WORKING_DIRECTORY "${folder}" RESULT_VARIABLE failed OUTPUT_VARIABLE said ERROR_VARIABLE said)
+    if(failed)
+      set(${problem} "`npm ci` failed:\n${said}" PARENT_SCOPE)
+    else()
+      file(TOUCH "${stamp}")
+    endif()
+  endif()
+endfunction()
+
+# Sets `result` to the page's path, or to nothing in a build without the dashboard.
+function(trimtab_dashboard result)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT TRIMTAB_DASHBOARD)
+    return()
+  endif()
+  set(folder "${PROJECT_BINARY_DIR}/web")
+  trimtab_install_web_packages("${folder}" problem)
+  if(problem AND TRIMTAB_DASHBOARD STREQUAL "AUTO")
+    message(WARNING "trimtab is built without its dashboard and `trimtab report`, since ${problem}")
+    return()
+  elseif(problem)
+    message(FATAL_ERROR "The dashboard cannot be built (-DTRIMTAB_DASHBOARD=OFF leaves it out), since ${problem}")
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/web/src/*")
+  set(script "${PROJECT_SOURCE_DIR}/web/build.js")
+  add_custom_command(OUTPUT "${folder}/dashboard.html" DEPENDS ${sources} "${script}" "${folder}/package-lock.json"
+                     COMMAND "${NODE}" "${script}" "${folder}" COMMENT "Bundling the dashboard" VERBATIM)
+  set(${result} "${folder}/dashboard.html" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,3 @@
+openapi: 3.1.0
+info: {title: trimtab, version: "1"}
+paths: {}

@@ -1,0 +1,1 @@
+trimtab_folder(http USES core os)

@@ -1,0 +1,33 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "os/file.h"
+
+namespace trimtab::http {
+
+// A TCP socket that accepts connections without blocking.
+class Listener {
+ public:
+  struct Accepted {
+    os::File socket;
+    bool from_loopback = false;
+  };
+
+  // `address` is numeric, IPv4 or IPv6; port 0 is any free one. Throws os::Error.
+  Listener(const std::string& address, int port);
+
+  [[nodiscard]] int fd() const { return socket_.fd(); }
+  [[nodiscard]] int port() const { return port_; }
+  // Nullopt, with errno set, when none can be had now.
+  [[nodiscard]] std::optional<Accepted> accept() const;
+
+ private:
+  os::File socket_;
+  int port_ = 0;
+};
+
+bool is_numeric_address(const std::string& text);
+bool is_loopback_address(const std::string& text);
+
+}  // namespace trimtab::http

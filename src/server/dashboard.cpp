@@ -1,0 +1,62 @@
+#include "server/dashboard.h"
+
+#include <fmt/core.h>
+
+#include "config/document.h"
+#include "core/error.h"
+#include "server/api.h"
+#include "server/assets.h"
+
+namespace trimtab::server {
+namespace {
+
+Reply page(const Call& call) {
+  const http::Request& request = call.request;
+  // The page's own requests are relative to it, so its path must end in a slash.
+  if (!request.path.ends_with('/')) {
+    const std::string last_part = request.path.substr(request.path.rfind('/') + 1);
+    return http::Response{
+        .status = 308, .headers = {{"Location", "./" + last_part + "/" + request.target.substr(request.path.size())}}};
+  }
+  if (dashboard_page().empty()) throw http::Refusal(501, std::string(kBuiltWithoutDashboard));
+  static const std::string kTag = fmt::format("\"{:x}\"", std::hash<std::string>()(dashboard_page()));
+  const bool is_known = request.header("if-none-match") == kTag;
+  return http::Response{.status = is_known ? 304 : 200,
+                        .body = is_known ? "" : dashboard_page(),
+                        .content_type = "text/html; charset=utf-8",
+                        .headers = {{"ETag", kTag}, {"Cache-Control", "private, no-cache"}}};
+}
+
+Value openapi() {
+  config::Diagnostics diagnostics;
+  const auto document = config::read_document("openapi.yaml", openapi_yaml(), diagnostics);
+  require(document.has_value(), "the OpenAPI file is YAML");
+  return document->value();
+}
+
+}  // namespace
+
+void mount_dashboard(Site& site, Catalog& catalog) {
+  Router api;
+  api.add("GET", "/", [read_only = site.options().gate.read_only](const Call&) {
+    return Value::map({{"version", TRIMTAB_VERSION}, {"read_only", read_only}});
+  });
+  api.add("GET", "/openapi.json", [](const Call&) { return openapi(); });
+  add_reading_routes(api, catalog);
+  add_steering_routes(api, catalog);
+  site.mount("/api/v1", Access::kToken, std::move(api));
+
+  Router root;
+  root.add("GET", "/", page);
+  root.add("GET", "/metrics", [&catalog](const Call&) {
+    return http::Response{.body = prometheus_metrics(catalog),
+                          .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  });
+  site.mount("", Access::kToken, std::move(root));
+}
+
+std::string dashboard_link(const Site& site) {
+  return site.base_url() + "/?token=" + http::percent_encoded(site.options().gate.token);
+}
+
+}  // namespace trimtab::server

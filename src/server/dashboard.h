@@ -1,0 +1,13 @@
+#pragma once
+#include "server/catalog.h"
+#include "server/site.h"
+
+namespace trimtab::server {
+
+// The page, /api/v1 and /metrics, all behind the token. `catalog` must outlive the site.
+void mount_dashboard(Site& site, Catalog& catalog);
+
+// The page's address, with the token.
+std::string dashboard_link(const Site& site);
+
+}  // namespace trimtab::server

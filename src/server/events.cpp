@@ -1,0 +1,131 @@
+#include "server/events.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/json.h"
+#include "pipeline/run_record.h"
+
+namespace trimtab::server {
+namespace {
+
+constexpr Millis kKeepAlive = 15'000;
+constexpr Millis kLookAgain = 700;
+// With more, a client does better to ask for the few that it shows.
+constexpr std::size_t kMostTrialsSent = 100;
+
+// Where a client stands, as an event's id spells it. What the waiting and running trials give as their reason depends
+// on the run, and on whether its controller lives, which no event records.
+struct Cursor {
+  std::string experiment;
+  std::int64_t revision = -1;
+  std::string circumstances;
+
+  static Cursor of(const Views& views) {
+    const RunStatus& status = views.experiment().status();
+    const std::string run = fmt::format("{} {} {}", views.is_running(), name_of(status.state), status.waiting);
+    return {views.experiment().configuration().experiment_id, views.revision(),
+            fmt::format("{:x}", std::hash<std::string>()(run))};
+  }
+  static Cursor parse(const std::string& id) {
+    const std::vector<std::string> parts = split(id, '-');
+    return parts.size() == 3 ? Cursor{parts[0], parse_integer(parts[1]).value_or(-1), parts[2]} : Cursor{};
+  }
+  [[nodiscard]] std::string text() const { return fmt::format("{}-{}-{}", experiment, revision, circumstances); }
+};
+
+// Nullopt when there are too many to send, or when the client's copies are of no use any more.
+std::optional<std::vector<TrialId>> trials_to_send(Views& views, const Cursor& from, const Cursor& to) {
+  if (from.experiment != to.experiment || from.revision < 0 || from.revision > to.revision) return std::nullopt;
+  if (from.revision < views.configured_at()) return std::nullopt;
+  std::vector<TrialId> ids = views.journal().trials_changed({from.revision, to.revision}, kMostTrialsSent + 1);
+  if (from.circumstances != to.circumstances) {
+    for (const Trial& trial : views.experiment().trials()) {
+      if (trial.is_live()) ids.push_back(trial.id);
+    }
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids.size() <= kMostTrialsSent ? std::optional(ids) : std::nullopt;
+}
+
+// The id, the name and the data of the event that brings a client from there to here.
+std::string event_since(Views& views, const Cursor& from) {
+  const Cursor to = Cursor::of(views);
+  const auto ids = trials_to_send(views, from, to);
+  Value data = Value::map({{"revision", to.revision}, {"time", in_seconds(os::now_ms())}, {"status", views.status()}});
+  if (ids) {
+    Value& trials = data.set("trials", Value::list());
+    for (const TrialId id : *ids) trials.push(views.trial(views.experiment().trial(id)));
+  }
+  return fmt::format("id: {}\nevent: {}\ndata: {}\n\n", to.text(), ids ? "change" : "reset", to_json(data));
+}
+
+class Subscription {
+ public:
+  Subscription(Catalog& catalog, std::string id, std::optional<std::string> step, const std::string& last_event_id)
+      : catalog_(&catalog), id_(std::move(id)), step_(std::move(step)), cursor_(Cursor::parse(last_event_id)) {}
+
+  std::string next() {
+    const Millis now = os::monotonic_ms();
+    if (last_look_ && now - *last_look_ < kLookAgain) return "";
+    std::string text = look();
+    last_look_ = now;
+    if (text.empty() && now - last_sent_ >= kKeepAlive) text = ":\n\n";
+    if (!text.empty()) last_sent_ = now;
+    return text;
+  }
+
+ private:
+  std::string look() {
+    try {
+      const std::string root = catalog_->state_dir(id_);
+      if (is_pipeline_folder(root) && !step_) return once("pipeline", pipeline_status(root, read_run_record(root)));
+      return sweep_event(*catalog_->follow(catalog_->sweep_dir(id_, step_)));
+    } catch (const std::exception& error) {
+      cursor_ = {};
+      return once("absent", Value::map({{"reason", error.what()}}));
+    }
+  }
+
+  std::string once(std::string_view name, const Value& data) {
+    const std::string event = fmt::format("event: {}\ndata: {}\n\n", name, to_json(data));
+    return std::exchange(last_notice_, event) == event ? "" : event;
+  }
+
+  std::string sweep_event(Followed& followed) {
+    const Followed::Reader reader = [this](Followed::State& state) -> Value {
+      const Cursor now = Cursor::of(state.views);
+      if (now.text() == cursor_.text()) return "";
+      const Cursor from = std::exchange(cursor_, now);
+      // Most clients stand at the same place.
+      const std::string route = from.text() + ">" + now.text();
+      if (state.last_event.first != route || !last_look_) state.last_event = {route, event_since(state.views, from)};
+      return state.last_event.second;
+    };
+    last_notice_.clear();
+    return (last_look_ ? followed.read_paced(reader) : followed.read(reader)).as_string();
+  }
+
+  Catalog* catalog_;
+  std::string id_;
+  std::optional<std::string> step_;
+  Cursor cursor_;
+  std::string last_notice_;
+  std::optional<Millis> last_look_;
+  Millis last_sent_ = os::monotonic_ms();
+};
+
+}  // namespace
+
+Reply event_stream(Catalog& catalog, const std::string& id, const std::optional<std::string>& step,
+                   const std::optional<std::string>& last_event_id) {
+  auto subscription = std::make_shared<Subscription>(catalog, id, step, last_event_id.value_or(""));
+  return {{.body = "retry: 1000\n\n" + subscription->next(),
+           .content_type = "text/event-stream",
+           .headers = {{"X-Accel-Buffering", "no"}}},
+          [subscription] { return subscription->next(); }};
+}
+
+}  // namespace trimtab::server

@@ -1,0 +1,77 @@
+#include "server/gate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "http/listener.h"
+
+namespace trimtab::server {
+namespace {
+
+// The port says nothing, since `ssh -L` may change it.
+std::string without_port(const std::string& authority) {
+  if (authority.starts_with('[')) return authority.substr(1, authority.find(']') - 1);
+  return authority.substr(0, authority.find(':'));
+}
+
+bool is_named(const Gate& gate, const std::string& host) {
+  return std::ranges::any_of(gate.hosts, [&host](const std::string& name) { return http::lower_case(name) == host; });
+}
+
+// A stranger's name that was made to resolve to this machine would give that stranger's pages our origin.
+bool is_our_host(const Gate& gate, const std::string& host) {
+  return host == "localhost" || http::is_numeric_address(host) || is_named(gate, host);
+}
+
+// A proxy may rewrite Host and leave Origin as it is, so a host that the user named counts too.
+bool is_our_origin(const Gate& gate, const std::string& origin, const std::string& authority) {
+  const std::size_t scheme = origin.find("://");
+  if (scheme == std::string::npos) return false;
+  const std::string origin_authority = origin.substr(scheme + 3);
+  return origin_authority == authority || is_named(gate, without_port(origin_authority));
+}
+
+// Takes as long wherever the two differ.
+bool is_same_secret(std::string_view given, std::string_view secret) {
+  if (given.size() != secret.size()) return false;
+  unsigned difference = 0;
+  for (std::size_t at = 0; at < secret.size(); ++at) difference |= static_cast<unsigned char>(given[at] ^ secret[at]);
+  return difference == 0;
+}
+
+bool has_token(const http::Request& request, const std::string& token) {
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string header = request.header("authorization").value_or("");
+  return is_same_secret(request.parameter("token").value_or(""), token) ||
+         (http::lower_case(header).starts_with(kScheme) && is_same_secret(header.substr(kScheme.size()), token));
+}
+
+}  // namespace
+
+std::optional<http::Response> Gate::refusal(const http::Request& request, Access access) const {
+  const std::string authority = http::lower_case(request.header("host").value_or(""));
+  if (const std::string host = without_port(authority); !is_our_host(*this, host)) {
+    return http::error_response(
+        403, fmt::format("this server does not answer to the name '{}'; --allow-host adds a name", host));
+  }
+  if (const auto origin = request.header("origin");
+      origin && !is_our_origin(*this, http::lower_case(*origin), authority)) {
+    return http::error_response(
+        403, fmt::format("a page from {} may not use this server; behind a proxy, name it with --allow-host", *origin));
+  }
+  if (access == Access::kLoopback && !request.from_loopback) {
+    return http::error_response(403, "this part of the server answers only its own machine");
+  }
+  if (access == Access::kToken && !has_token(request, token)) {
+    http::Response response =
+        http::error_response(401, "the token is missing or wrong: open the whole link that trimtab printed");
+    response.headers.push_back({"WWW-Authenticate", "Bearer"});
+    return response;
+  }
+  if (read_only && request.method != "GET")
+    return http::error_response(403, "this server was started with --read-only");
+  return std::nullopt;
+}
+
+}  // namespace trimtab::server

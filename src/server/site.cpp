@@ -1,0 +1,138 @@
+#include "server/site.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/error.h"
+#include "os/process.h"
+
+namespace trimtab::server {
+namespace {
+
+constexpr int kUsualPort = 8722;
+constexpr std::size_t kThreads = 6;
+constexpr os::Millis kPollInterval = 250;
+
+http::Listener listen_as(const SiteOptions& options) {
+  try {
+    return {options.address, options.port.value_or(kUsualPort)};
+  } catch (const os::Error& error) {
+    if (error.code() == EADDRINUSE && !options.port) return {options.address, 0};
+    throw InputError(fmt::format("{}; choose another with --port or --host", error.what()));
+  }
+}
+
+bool lies_under(std::string_view path, std::string_view prefix) {
+  return path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/');
+}
+
+// The token is in the page's address, so that goes to nobody; and no other site may frame or embed what is served.
+http::Response guarded(http::Response response) {
+  if (std::ranges::count(response.headers, "Cache-Control", &http::Field::name) == 0) {
+    response.headers.push_back({"Cache-Control", "no-store"});
+  }
+  response.headers.insert(response.headers.end(), {{"X-Content-Type-Options", "nosniff"},
+                                                   {"Referrer-Policy", "same-origin"},
+                                                   {"Cross-Origin-Resource-Policy", "same-origin"},
+                                                   {"Content-Security-Policy", "frame-ancestors 'self'"}});
+  return response;
+}
+
+}  // namespace
+
+Site::Site(SiteOptions options)
+    : options_(std::move(options)),
+      server_(loop_, listen_as(options_),
+              {.admit = [this](const http::Request& request) { return admit(request); },
+               .serve = [this](ConnectionId id, http::Request request) { serve(id, std::move(request)); }}),
+      poll_timer_(loop_),
+      readers_(loop_, kThreads),
+      writers_(loop_, kThreads) {}
+
+Site::~Site() {
+  loop_.post([this] { loop_.stop(); });
+}
+
+void Site::mount(std::string prefix, Access access, Router router) {
+  mounts_.push_back({std::move(prefix), access, std::move(router)});
+  std::ranges::stable_sort(mounts_, std::greater(), [](const Mount& mount) { return mount.prefix.size(); });
+}
+
+void Site::start() {
+  thread_ = std::jthread([this] {
+    while (true) {
+      try {
+        return loop_.run();
+      } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): one connection's trouble must not end a sweep
+      }
+    }
+  });
+}
+
+void Site::linger() const {
+  constexpr os::Millis kLongest = 3000;
+  constexpr os::Millis kToSend = 100;
+  const os::Millis began = os::monotonic_ms();
+  while (os::monotonic_ms() - began < kLongest &&
+         (has_streams_ || unanswered_ > 0 || os::monotonic_ms() - last_busy_ < kToSend)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(kToSend / 4));
+  }
+}
+
+std::string Site::base_url() const {
+  std::string host = options_.address;
+  if (host == "0.0.0.0" || host == "::") host = os::host_name();
+  if (host.find(':') != std::string::npos) host = "[" + host + "]";
+  return fmt::format("http://{}:{}{}", host, port(), options_.prefix);
+}
+
+std::pair<const Site::Mount*, std::string_view> Site::resolve(std::string_view path) const {
+  if (lies_under(path, options_.prefix)) path.remove_prefix(options_.prefix.size());
+  for (const Mount& mount : mounts_) {
+    if (lies_under(path, mount.prefix)) return {&mount, path.substr(mount.prefix.size())};
+  }
+  return {nullptr, path};
+}
+
+std::optional<http::Response> Site::admit(const http::Request& request) const {
+  const Mount* mount = resolve(request.path).first;
+  if (mount == nullptr) return guarded(http::error_response(404, "there is nothing at " + request.path));
+  auto refusal = options_.gate.refusal(request, mount->access);
+  return refusal ? std::optional(guarded(std::move(*refusal))) : std::nullopt;
+}
+
+void Site::serve(ConnectionId id, http::Request request) {
+  ++unanswered_;
+  os::WorkerPool& pool = request.method == "GET" ? readers_ : writers_;
+  pool.run([this, id, request = std::move(request)] {
+    const auto [mount, path] = resolve(request.path);
+    loop_.post([this, id, reply = mount->router.route(request, path)]() mutable { deliver(id, std::move(reply)); });
+  });
+}
+
+void Site::deliver(ConnectionId id, Reply reply) {
+  last_busy_ = os::monotonic_ms();
+  --unanswered_;
+  if (!reply.stream) return server_.respond(id, guarded(std::move(reply.response)));
+  server_.begin_stream(id, guarded(std::move(reply.response)));
+  streams_[id] = std::make_shared<Reply::Stream>(std::move(reply.stream));
+  if (!has_streams_.exchange(true)) poll_timer_.start(kPollInterval, [this] { poll_streams(); });
+}
+
+void Site::poll_streams() {
+  readers_.run([this, streams = streams_] {
+    for (const auto& [id, stream] : streams) {
+      loop_.post([this, id = id, text = (*stream)()] {
+        if (!server_.send(id, text)) streams_.erase(id);
+      });
+    }
+    loop_.post([this] {
+      has_streams_ = !streams_.empty();
+      if (has_streams_) poll_timer_.start(kPollInterval, [this] { poll_streams(); });
+    });
+  });
+}
+
+}  // namespace trimtab::server

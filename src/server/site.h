@@ -1,0 +1,74 @@
+#pragma once
+#include <atomic>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "http/server.h"
+#include "os/event_loop.h"
+#include "os/worker_pool.h"
+#include "server/gate.h"
+#include "server/router.h"
+
+namespace trimtab::server {
+
+struct SiteOptions {
+  std::string address = "127.0.0.1";
+  std::optional<int> port;  // 0 is any free one; none is the usual one, or any if that is taken
+  std::string prefix;       // "/lab/trimtab", for a proxy that passes its path on; empty for none
+  Gate gate;
+};
+
+// Serves routers over HTTP, on threads of its own.
+class Site {
+ public:
+  // Takes the port at once. Throws InputError when it cannot.
+  explicit Site(SiteOptions options);
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  // Waits for the handlers that are at work.
+  ~Site();
+
+  // Before `start`. The router's patterns begin after `prefix`, and the longest prefix wins.
+  void mount(std::string prefix, Access access, Router router);
+  void start();
+
+  [[nodiscard]] const SiteOptions& options() const { return options_; }
+  [[nodiscard]] int port() const { return server_.port(); }
+  // "http://127.0.0.1:8722", with the prefix if there is one.
+  [[nodiscard]] std::string base_url() const;
+  // Gives the requests under way a moment to be answered, and those who watch a moment to see how things ended.
+  void linger() const;
+
+ private:
+  using ConnectionId = http::Server::ConnectionId;
+  struct Mount {
+    std::string prefix;
+    Access access;
+    Router router;
+  };
+
+  // The mount, or null, and the rest of the path.
+  [[nodiscard]] std::pair<const Mount*, std::string_view> resolve(std::string_view path) const;
+  [[nodiscard]] std::optional<http::Response> admit(const http::Request& request) const;
+  void serve(ConnectionId id, http::Request request);
+  void deliver(ConnectionId id, Reply reply);
+  void poll_streams();
+
+  SiteOptions options_;
+  std::vector<Mount> mounts_;
+  os::EventLoop loop_;
+  http::Server server_;
+  std::map<ConnectionId, std::shared_ptr<Reply::Stream>> streams_;
+  std::atomic<bool> has_streams_ = false;  // then a round of polling is under way or due
+  std::atomic<os::Millis> last_busy_ = 0;
+  std::atomic<int> unanswered_ = 0;
+  os::Timer poll_timer_;
+  os::WorkerPool readers_;
+  os::WorkerPool writers_;  // apart, since a request to stop waits for the trials
+  std::jthread thread_;
+};
+
+}  // namespace trimtab::server

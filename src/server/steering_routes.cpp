@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/trial_table.h"
+#include "controller/reconfigure.h"
+#include "controller/requests.h"
+#include "controller/steer.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "pipeline/run_record.h"
+#include "pipeline/runner.h"
+#include "server/api.h"
+
+namespace trimtab::server {
+namespace {
+
+struct Sweep {
+  std::string state_dir;
+  std::shared_ptr<Followed> followed;
+  Spec spec;
+
+  Sweep(Catalog& catalog, const Call& call)
+      : state_dir(sweep_dir_of(catalog, call)), followed(catalog.follow(state_dir)) {
+    followed->read([this](Followed::State& state) {
+      spec = state.views.spec();
+      return Value();
+    });
+  }
+
+  [[nodiscard]] Steered steer(const Value& request) const { return steer_experiment(state_dir, request); }
+};
+
+Value outcome(const Steered& steered, const std::vector<std::string>& warnings = {}) {
+  return Value::map(
+      {{"trials", steered.trials}, {"running", steered.is_running}, {"warnings", Value::list_of(warnings)}});
+}
+
+// A JSON object with no keys but these. A misspelt key must not turn "retry these" into "retry all".
+Value body_with(const Call& call, const std::vector<std::string>& keys) {
+  const Value body = call.json();
+  if (!body.is_map() && !body.is_null())
+    throw InputError(fmt::format("the body is a JSON object (found {})", body.type_name()));
+  for (const Member& member : body.members()) {
+    if (std::ranges::count(keys, member.key) == 0) {
+      throw InputError(fmt::format("the body has no key '{}'; it takes {}", member.key, join(keys, " and ")));
+    }
+  }
+  return body;
+}
+
+// The one in the path, or else those in the body.
+std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
+  if (call.parts.size() > 1) {
+    return {sweep.followed->read([&call](Followed::State& state) { return trial_of(state.views, call).id; }).as_int()};
+  }
+  const Value body = body_with(call, {"ids"});
+  std::vector<TrialId> ids;
+  for (const Value& id : body["ids"].items()) ids.push_back(id.as_int());
+  if (ids.empty() && body.find("ids") != nullptr) throw InputError("'ids' names no trial");
+  return ids;
+}
+
+Reply add(Catalog& catalog, const Call& call) {
+  const Sweep sweep(catalog, call);
+  const Value body = body_with(call, {"params", "assignments"});
+  Params params = parse_assignments(sweep.spec.space, body["assignments"].strings());
+  for (const auto& [name, value] : body["params"].members()) params.set(name, value);
+  if (params.members().empty()) throw InputError(R"(give at least one parameter, as in {"params": {"lr": 0.01}})");
+  const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.items().front().as_int();
+  return http::json_response(sweep.followed->read([id](Followed::State& state) {
+    return state.views.trial(state.views.experiment().trial(id));
+  }),
+                             201);
+}
+
+Reply cancel(Catalog& catalog, const Call& call) {
+  const Sweep sweep(catalog, call);
+  const std::vector<TrialId> ids = ids_in(sweep, call);
+  if (ids.empty()) throw InputError(R"(name the trials, as in {"ids": [7]})");
+  return outcome(sweep.steer(cancel_request(ids)));
+}
+
+Reply retry(Catalog& catalog, const Call& call) {
+  const Sweep sweep(catalog, call);
+  const Value missing = sweep.followed->read([&sweep](Followed::State& state) {
+    return Value::list_of(missing_checkpoints(state.views.experiment(), sweep.state_dir));
+  });
+  return outcome(sweep.steer(retry_request(ids_in(sweep, call), missing.strings())));
+}
+
+Reply set(Catalog& catalog, const Call& call) {
+  const Sweep sweep(catalog, call);
+  const Value body = call.json();
+  if (!body.is_map() || body.members().empty())
+    throw InputError(R"(give the keys to change, as in {"limits.trials": 200})");
+  std::vector<std::string> assignments;
+  for (const auto& [key, value] : body.members()) assignments.push_back(key + "=" + to_text(value));
+  std::vector<std::string> warnings;
+  apply_settings(sweep.spec, assignments, all_schemas(), &warnings);
+  return outcome(sweep.steer(set_request(assignments)), warnings);
+}
+
+Reply stop(Catalog& catalog, const Call& call) {
+  const std::string root = catalog.state_dir(call.part("experiment"));
+  if (is_pipeline_folder(root) && !call.request.parameter("step")) return outcome({Value::list(), stop_pipeline(root)});
+  return outcome(Sweep(catalog, call).steer(stop_request()));
+}
+
+Reply import_upload(Catalog& catalog, const Call& call) {
+  const Sweep sweep(catalog, call);
+  const bool is_csv = call.request.header("content-type").value_or("").starts_with("text/csv");
+  const std::string name = is_csv ? "upload.csv" : "upload.json";
+  ImportedTrials imported = parse_trials(name, call.request.body, sweep.spec);
+  return outcome(sweep.steer(import_request(past_trials(std::move(imported.trials)), name)), imported.warnings);
+}
+
+}  // namespace
+
+void add_steering_routes(Router& router, Catalog& catalog) {
+  const auto add_route = [&](const char* method, const std::string& path, Reply (*steer)(Catalog&, const Call&)) {
+    router.add(method, "/experiments/{experiment}" + path,
+               [&catalog, steer](const Call& call) { return steer(catalog, call); });
+  };
+  add_route("POST", "/trials", add);
+  add_route("POST", "/trials/{trial}/cancel", cancel);
+  add_route("POST", "/trials/{trial}/retry", retry);
+  add_route("POST", "/cancel", cancel);
+  add_route("POST", "/retry", retry);
+  add_route("PATCH", "/settings", set);
+  add_route("POST", "/stop", stop);
+  add_route("POST", "/import", import_upload);
+}
+
+}  // namespace trimtab::server

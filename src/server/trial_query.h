@@ -1,0 +1,16 @@
+#pragma once
+// Filtering, sorting and paging trials. docs/api.md describes the query's parameters.
+#include <vector>
+
+#include "controller/views.h"
+#include "server/router.h"
+
+namespace trimtab::server {
+
+// {total, offset, trials}. Throws InputError for a query that makes no sense.
+Value query_trials(const Views& views, const Call& call);
+
+// "1,2,3". Throws InputError.
+std::vector<TrialId> parse_ids(std::string_view text);
+
+}  // namespace trimtab::server
