@@ -115,6 +115,10 @@ void Attempt::spawn(const Launch& launch) {
       mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), launch, [this] { read_metrics(); });
       redirected = mlflow_->redirect(launch, surroundings.env);
     }
+    if (!launch.nni_experiment.empty()) {
+      redirected = with_nni_protocol(spool_.key(), redirected.value_or(launch), surroundings.env);
+      nni_markers_.emplace(spool_.key());
+    }
     if (launch.in_gang && spool_.key().rank == 0) redirected = with_meeting_point(redirected.value_or(launch));
     keeper_ =
         &services_->keepers->run(prepare_trial(spool_.key(), redirected ? *redirected : launch, surroundings), *this);
@@ -174,6 +178,7 @@ void Attempt::on_output(Stream stream, std::string_view text) {
     stderr_tail_.erase(0, stderr_tail_.size() - std::min(stderr_tail_.size(), kStderrTailBytes));
   }
   try {
+    if (nni_markers_ && stream == Stream::kStdout) nni_markers_->feed(text);
     if (log_) log_->append(text);
   } catch (const os::Error& error) {
     log_.reset();
@@ -312,6 +317,13 @@ void Attempt::collect(Exit exit) {
   mlflow_.reset();
   record_spawn();
   if (patterns_) patterns_->finish();
+  try {
+    if (nni_markers_) nni_markers_->finish();
+    if (own_exit_.cause == Cause::kExited && own_exit_.code == 0 && !interrupted_)
+      hand_over_nni_checkpoint(spool_.key());
+  } catch (const os::Error& error) {
+    log_failure_ = error.what();
+  }
   collector_.read_last_metrics();
   advance();
 }

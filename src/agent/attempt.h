@@ -8,6 +8,7 @@
 #include "agent/collector.h"
 #include "agent/keeper_pool.h"
 #include "agent/mlflow_endpoint.h"
+#include "agent/nni_protocol.h"
 #include "agent/pattern_reader.h"
 #include "agent/sdk_clients.h"
 #include "agent/spool.h"
@@ -83,6 +84,7 @@ class Attempt final : private KeeperLink::Observer {
   std::optional<TrialLog> log_;
   std::optional<PatternReader> patterns_;
   std::unique_ptr<MlflowEndpoint> mlflow_;
+  std::optional<NniMarkerReader> nni_markers_;
   std::string program_;
   std::string stderr_tail_;
   std::string log_failure_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "agent/nni_protocol.h"
 #include "core/error.h"
 #include "core/json.h"
 
@@ -90,6 +91,7 @@ Finding read_report(Value object) {
 }
 
 std::vector<Finding> read_report_line(std::string_view line) {
+  if (auto frame = read_nni_frame(line)) return {std::move(*frame)};
   auto object = line.starts_with('{') ? parse_object(line) : std::nullopt;
   if (!object) return salvage(line);
   std::vector<Finding> findings;

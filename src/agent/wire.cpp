@@ -81,7 +81,9 @@ Value launch_to_value(const Launch& launch) {
                      {"outputs", Value::list_of(launch.outputs)},
                      {"in_gang", launch.in_gang},
                      {"mlflow", launch.mlflow},
-                     {"mlflow_objective", launch.mlflow_objective}});
+                     {"mlflow_objective", launch.mlflow_objective},
+                     {"nni", launch.nni_experiment},
+                     {"nni_checkpoints", launch.nni_checkpoints}});
 }
 
 Launch launch_from_value(const Value& value) {
@@ -103,6 +105,8 @@ Launch launch_from_value(const Value& value) {
           .outputs = value["outputs"].strings(),
           .mlflow = value["mlflow"].is_true(),
           .mlflow_objective = value["mlflow_objective"].string_or_empty(),
+          .nni_experiment = value["nni"].string_or_empty(),
+          .nni_checkpoints = value["nni_checkpoints"].is_true(),
           .in_gang = value["in_gang"].is_true()};
 }
 
@@ -224,6 +228,7 @@ void add_body(Value& value, Report& report) {
     value.set("bytes", report.checkpoint->bytes);
   }
   if (report.awaits_verdict) value.set("waits", true);
+  if (report.final) value.set("final", true);
 }
 
 void add_body(Value& value, const Exit& exit) {
@@ -234,7 +239,8 @@ void add_body(Value& value, const Exit& exit) {
 }
 
 Report report_from_value(Value& value) {
-  Report report{.step = value["step"].maybe_int(), .awaits_verdict = value["waits"].is_true()};
+  Report report{
+      .step = value["step"].maybe_int(), .awaits_verdict = value["waits"].is_true(), .final = value["final"].is_true()};
   if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
   if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
   return report;

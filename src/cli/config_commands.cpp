@@ -7,6 +7,7 @@
 #include "config/config_file.h"
 #include "config/invocation.h"
 #include "controller/reconfigure.h"
+#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
@@ -32,7 +33,7 @@ std::string describe_limits(const Limits& limits) {
   std::vector<std::string> parts = {
       limits.trials ? count_of(*limits.trials, "trial") : "any number of trials",
       limits.concurrency ? fmt::format("{} at a time", *limits.concurrency) : "as many at a time as fit"};
-  if (limits.time) parts.push_back(format_duration(*limits.time) + " in all");
+  if (limits.time) parts.push_back(format_duration(*limits.time) + (limits.drain ? " for starting trials" : " in all"));
   if (limits.trial_time) parts.push_back(format_duration(*limits.trial_time) + " for each");
   if (limits.retries > 0) parts.push_back(fmt::format("retried up to {}", count_of(limits.retries, "time")));
   return join(parts, ", ");
@@ -61,14 +62,15 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   for (const Value& params : samples.items()) print(indented(brief_pairs(params), "  "));
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
   print("\nThe first sample would run:\n" +
-        indented(display_command(spec, {{}, samples.items().front(), trial_dir, loaded.folder}), "  "));
+        indented(display_command(spec, {{}, as_stored(spec.space, samples.items().front()), trial_dir, loaded.folder}),
+                 "  "));
 }
 
 Value draw_samples(const Spec& spec, std::int64_t sample_count) {
   Value samples = Value::list();
   Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
   for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
-    samples.push(spec.space.decode(spec.space.sample(random)));
+    samples.push(as_delivered(spec.space, spec.space.decode(spec.space.sample(random))));
   return samples;
 }
 

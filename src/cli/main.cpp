@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "cli/arguments.h"
 #include "cli/terminal.h"
+#include "config/secrets.h"
 #include "core/error.h"
 #include "executors/ssh.h"
 
@@ -14,7 +15,7 @@ namespace {
 int run(const std::vector<std::string>& words) {
   try {
     if (!words.empty() && words.front() == "agent") return run_agent({words.begin() + 1, words.end()});
-    if (const auto code = answer_ssh_prompt(words)) return *code;
+    if (const auto code = answer_ssh_prompt(words, read_secret)) return *code;
     // A file that cannot grow is then an error with a message, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     return dispatch(words);

@@ -117,6 +117,10 @@ std::optional<Component> read_component(const Node* node, std::string_view what,
   for (const ComponentSchema& schema : schemas) names.push_back(schema.name);
   if (what == "scheduler" && find_schema(schemas, "none") == nullptr) names.emplace_back("none");
 
+  if (const ComponentSchema* own = node->find(name_key(what)) == nullptr ? find_schema(schemas, "python") : nullptr;
+      own != nullptr && node->find("python") != nullptr) {
+    return Component{own->name, read_options(*node, what, *own, space, diagnostics)};
+  }
   const Node* name_node = node->is_scalar() ? node : node->find(name_key(what));
   if (name_node == nullptr) {
     refuse(*node, fmt::format("a name, or a map with '{}' and options", name_key(what)),

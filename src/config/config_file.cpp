@@ -11,6 +11,7 @@
 #include "config/document.h"
 #include "config/fields.h"
 #include "config/native.h"
+#include "config/nni/nni.h"
 #include "config/paths.h"
 #include "config/pipeline_overrides.h"
 #include "config/pipeline_reader.h"
@@ -24,7 +25,8 @@ namespace trimtab {
 namespace config {
 
 std::span<const Dialect> foreign_dialects() {
-  static constexpr std::array kDialects = {Dialect{"azureml", is_azureml, azureml_to_native}};
+  static constexpr std::array kDialects = {Dialect{"nni", is_nni, nni_to_native, nni_name},
+                                           Dialect{"azureml", is_azureml, azureml_to_native}};
   return kDialects;
 }
 
@@ -166,7 +168,13 @@ LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std:
 
 std::string sweep_name(const std::string& path) {
   config::Diagnostics diagnostics;
-  return config::read_name(config::read_root(path, diagnostics), config::file_stem(path), diagnostics);
+  const config::Node root = config::read_root(path, diagnostics);
+  for (const config::Dialect& dialect : config::foreign_dialects()) {
+    if (dialect.name_in == nullptr || !dialect.recognizes(root)) continue;
+    const std::string name = dialect.name_in(root);
+    return config::read_name({}, name.empty() ? config::file_stem(path) : name, diagnostics);
+  }
+  return config::read_name(root, config::file_stem(path), diagnostics);
 }
 
 }  // namespace trimtab

@@ -100,6 +100,19 @@ void Diagnostics::missing(const Position& at, std::string message, std::string h
   add(tolerates_missing_ ? warnings_ : errors_, {at, std::move(message), std::move(hint)});
 }
 
+void Diagnostics::repeated_key(const Position& at, std::string message, std::string hint) {
+  add(errors_, {at, std::move(message), std::move(hint), true});
+  if (tolerates_repeated_keys_) tolerate_repeated_keys();
+}
+
+void Diagnostics::tolerate_repeated_keys() {
+  tolerates_repeated_keys_ = true;
+  for (const Remark& error : errors_) {
+    if (error.is_repeated_key) warn(error.at, error.message + ", and the later one counts", error.hint);
+  }
+  std::erase_if(errors_, [](const Remark& error) { return error.is_repeated_key; });
+}
+
 void Diagnostics::add(std::vector<Remark>& remarks, Remark remark) {
   const auto identity = [](const Remark& one) { return std::tie(one.at.source, one.at.line, one.message); };
   const auto same = [&](const Remark& other) { return identity(other) == identity(remark); };
@@ -119,7 +132,7 @@ std::vector<Diagnostics::Remark> Diagnostics::in_text_order(std::vector<Remark> 
 void Diagnostics::throw_if_errors() const {
   if (errors_.empty()) return;
   std::vector<std::string> rendered;
-  for (const auto& [at, message, hint] : in_text_order(errors_)) {
+  for (const auto& [at, message, hint, _] : in_text_order(errors_)) {
     rendered.push_back(printable(place_of(at) + message) + excerpt(at) +
                        (hint.empty() ? "" : "\n  hint: " + printable(hint)));
   }
@@ -129,7 +142,7 @@ void Diagnostics::throw_if_errors() const {
 
 std::vector<std::string> Diagnostics::warnings() const {
   std::vector<std::string> rendered;
-  for (const auto& [at, message, hint] : in_text_order(warnings_)) {
+  for (const auto& [at, message, hint, _] : in_text_order(warnings_)) {
     rendered.push_back(printable(place_of(at) + message + (hint.empty() ? "" : "; " + hint)));
   }
   return rendered;

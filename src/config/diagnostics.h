@@ -34,6 +34,9 @@ class Diagnostics {
   // For a file that is not there: an error, or a warning after `tolerate_missing`. A position's first one stands.
   void missing(const Position& at, std::string message, std::string hint);
   void tolerate_missing() { tolerates_missing_ = true; }
+  // For a key that is given twice: an error, until `tolerate_repeated_keys` makes warnings of those so far and to come.
+  void repeated_key(const Position& at, std::string message, std::string hint);
+  void tolerate_repeated_keys();
 
   [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
   // Throws InputError if there are errors: all of them in the order of the text, each with its line and a caret.
@@ -46,6 +49,7 @@ class Diagnostics {
     Position at;
     std::string message;
     std::string hint;
+    bool is_repeated_key = false;
   };
 
   static void add(std::vector<Remark>& remarks, Remark remark);
@@ -56,6 +60,7 @@ class Diagnostics {
   std::vector<Remark> warnings_;
   std::vector<Position> missing_at_;
   bool tolerates_missing_ = false;
+  bool tolerates_repeated_keys_ = false;
 };
 
 // At most about `limit` bytes, cut between characters and marked with "...".

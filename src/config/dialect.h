@@ -23,6 +23,8 @@ struct Dialect {
   bool (*recognizes)(const Node& root);
   // The result counts only if no error was reported. Nodes that have a `path` keep it for messages.
   Node (*to_native)(Node root, Translation& translation, Diagnostics& diagnostics);
+  // For a dialect that does not call it `name`: the sweep's name as written, or nothing.
+  std::string (*name_in)(const Node& root) = nullptr;
 };
 
 // All but the native one, which takes what none of these recognizes.

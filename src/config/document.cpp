@@ -181,8 +181,9 @@ class TreeBuilder {
       } else if (key.plain && key.spelling == "<<") {
         for (const Node* base : child.one_or_many()) merged.push_back(*base);
       } else if (const auto [first, added] = seen.emplace(key.spelling, key.at); !added) {
-        diagnostics_.error(key.at, fmt::format("the key '{}' appears twice", shortened(key.spelling)),
-                           fmt::format("it is first given on line {}; keep one of the two", first->second.line));
+        diagnostics_.repeated_key(key.at, fmt::format("the key '{}' appears twice", shortened(key.spelling)),
+                                  fmt::format("it is first given on line {}; keep one of the two", first->second.line));
+        map.set(key.spelling, std::move(child));
       } else {
         if (child.is_null() && child.spelling.empty()) child.at = key.at;
         child.key = key.spelling;

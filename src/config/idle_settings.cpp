@@ -44,7 +44,7 @@ class Review {
                        limits.concurrency.value_or(0), *limits.trials),
            "lower it, or raise 'limits.trials'");
     }
-    if (limits.time && limits.trial_time > limits.time) {
+    if (limits.time && !limits.drain && limits.trial_time > limits.time) {
       warn("limits", "trial_time",
            fmt::format("'limits.trial_time' ({}) is never reached, since 'limits.time' is {}",
                        format_duration(limits.trial_time.value_or(0)), format_duration(*limits.time)),

@@ -48,7 +48,7 @@ bool check_version(const Node* version, Diagnostics& diagnostics) {
 const std::vector<std::string>& sweep_keys() {
   static const std::vector<std::string> kKeys = split(
       "name command objective space search scheduler seed limits resources checkpoints executor env version "
-      "start_with constraints metrics template params_format setup inputs outputs code",
+      "start_with constraints metrics template params_format setup inputs outputs code workdir ignore_file",
       ' ');
   return kKeys;
 }
@@ -75,8 +75,11 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
                 Diagnostics& diagnostics) {
   Spec spec;
   const std::size_t earlier_errors = diagnostics.error_count();
-  const SpaceReading space =
-      read_space(top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}"), diagnostics);
+  // A user's own searcher may know its parameters without being told.
+  const Node* written = top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}");
+  const bool needs_none = written != nullptr && written->is_map() && written->children.empty() &&
+                          top["search"] != nullptr && top["search"]->find("python") != nullptr;
+  const SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
   const bool space_is_sound = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);

@@ -58,7 +58,7 @@ class TypedReader {
     } else if (!std::isfinite(range.log ? *high / *low : *high - *low)) {
       refuse(*section_["high"], "near enough to 'low' that the range does not overflow",
              "narrow the range; bounds are values, not exponents", diagnostics_);
-    } else if (range.step > 0) {
+    } else if (range.step > 0 && !range.rounded) {
       check_grid(range);
     }
   }
@@ -113,7 +113,10 @@ class TypedReader {
 
   void read_scale(Parameter& parameter) {
     parameter.log = read_flag(section_["log"], diagnostics_).value_or(false);
-    parameter.step = positive(section_["step"], parameter).value_or(0);
+    parameter.rounded = section_["round"] != nullptr;
+    parameter.step = positive(section_[parameter.rounded ? "round" : "step"], parameter).value_or(0);
+    if (parameter.rounded && section_["step"] != nullptr)
+      diagnostics_.error(section_["round"]->key_at, "'round' and 'step' exclude each other", "keep one of the two");
   }
 
   void check_grid(const Parameter& range) {
@@ -153,6 +156,22 @@ void read_choices(const Node* list, Parameter& choice, Diagnostics& diagnostics)
       diagnostics.warn(option.at, fmt::format("repeating {} in '{}' has no effect", found(option), list->path),
                        "all choices are equally likely, so remove it");
     }
+  }
+}
+
+void read_shape(const Section& section, Parameter& choice, Diagnostics& diagnostics) {
+  const Node* nest = section["nest"];
+  if (nest != nullptr && nest->is_list()) {
+    choice.nest = nest->value().as_list();
+    if (choice.nest.size() != choice.values.size())
+      refuse(*nest, "true, or a list with a name for each value", "", diagnostics);
+  } else if (read_flag(nest, diagnostics).value_or(false)) {
+    choice.nest = choice.values;
+  }
+  choice.spread = read_flag(section["spread"], diagnostics).value_or(false);
+  if (choice.spread && (!choice.nest.empty() || !std::ranges::all_of(choice.values, &Value::is_map))) {
+    diagnostics.error(section["spread"]->key_at, "'spread' needs values that are maps, and excludes 'nest'",
+                      "write it like values: [{lr: 0.1, optimizer: sgd}, {lr: 0.01}]");
   }
 }
 
@@ -202,13 +221,15 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
   const auto type = read_word(node.find("type"), {"float", "int", "choice", "normal", "constant"}, diagnostics);
   if (type == "float" || type == "int") {
     parameter.kind = type == "int" ? Parameter::Kind::kInt : Parameter::Kind::kFloat;
-    TypedReader(node, {"low", "high", "log", "step"}, diagnostics).read_range(parameter);
+    TypedReader(node, split(type == "int" ? "low high log step" : "low high log step round", ' '), diagnostics)
+        .read_range(parameter);
   } else if (type == "normal") {
     parameter.kind = Parameter::Kind::kNormal;
-    TypedReader(node, {"mean", "sd", "log", "step"}, diagnostics).read_normal(parameter);
+    TypedReader(node, {"mean", "sd", "log", "step", "round"}, diagnostics).read_normal(parameter);
   } else if (type == "choice") {
-    const TypedReader reader(node, {"values"}, diagnostics);
+    const TypedReader reader(node, {"values", "nest", "spread"}, diagnostics);
     read_choices(reader.section().require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
+    read_shape(reader.section(), parameter, diagnostics);
   } else if (type == "constant") {
     const TypedReader reader(node, {"value"}, diagnostics);
     const Node* value = node.find("value");

@@ -141,6 +141,26 @@ void read_code(const Node* node, const std::string& folder, Spec& spec, Diagnost
   }
 }
 
+void read_workdir(const Section& top, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
+  spec.ignore_file = read_text(top["ignore_file"], diagnostics).value_or("");
+  if (spec.ignore_file.find('/') != std::string::npos)
+    refuse(*top["ignore_file"], "a file's name, without a folder", "it counts in each folder that has one",
+           diagnostics);
+  const Node* path = top["workdir"];
+  if (path == nullptr) return;
+  if (top["code"] != nullptr)
+    diagnostics.error(path->key_at, "'workdir' and 'code' both say where trials run", "keep one of the two");
+  if (path->is_map()) {
+    const Section section(path, "workdir", {"path", "shared"}, diagnostics);
+    spec.workdir_shared = read_flag(section["shared"], diagnostics).value_or(false);
+    path = section.require("path", "write {path: /app, shared: true}");
+  }
+  spec.workdir =
+      (spec.workdir_shared ? read_text(path, diagnostics) : read_path(path, folder, diagnostics)).value_or("");
+  if (!spec.workdir_shared && !spec.workdir.empty() && os::is_file(os::absolute_path(spec.workdir, folder)))
+    refuse(*path, "a folder", "name the one that the command runs in", diagnostics);
+}
+
 void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics) {
   const auto format = read_text(node, diagnostics);
   if (!format) return;
@@ -199,6 +219,7 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   read_setup(top["setup"], placeholders, spec, diagnostics);
   read_env(top["env"], placeholders, spec, diagnostics);
   read_code(top["code"], folder, spec, diagnostics);
+  read_workdir(top, folder, spec, diagnostics);
   read_template(top["template"], folder, top["space"], spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);
   warn_of_unused(top, spec, placeholders, diagnostics);

@@ -41,13 +41,15 @@ Section section_of(const Node* node, std::string_view example, const std::vector
 // Needs the spec's searcher, executors and resources, on which the defaults depend.
 Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
   constexpr std::int64_t kSmallestLog = 1024;
-  const Section section = section_of(
-      node, "{trials: 100, concurrency: 4, time: 2h}",
-      {"trials", "concurrency", "time", "trial_time", "retries", "grace", "failures", "log_size"}, diagnostics);
+  const Section section =
+      section_of(node, "{trials: 100, concurrency: 4, time: 2h}",
+                 {"trials", "concurrency", "time", "drain", "trial_time", "retries", "grace", "failures", "log_size"},
+                 diagnostics);
   Limits limits;
   limits.trials = read_count_limit(section["trials"], 1, diagnostics);
   limits.concurrency = read_count_limit(section["concurrency"], 1, diagnostics);
   limits.time = read_time_limit(section["time"], diagnostics);
+  limits.drain = read_flag(section["drain"], diagnostics).value_or(false);
   limits.trial_time = read_time_limit(section["trial_time"], diagnostics);
   limits.retries = read_integer(section["retries"], diagnostics, 0).value_or(limits.retries);
   limits.grace = read_duration(section["grace"], diagnostics).value_or(limits.grace);

@@ -223,7 +223,9 @@ class StepReader {
 const std::vector<std::string>& step_keys() {
   static const std::vector<std::string> kKeys = [] {
     std::vector<std::string> keys = sweep_keys();
-    std::erase_if(keys, [](const std::string& key) { return key == "name" || key == "version"; });
+    std::erase_if(keys, [](const std::string& key) {
+      return key == "name" || key == "version" || key == "workdir" || key == "ignore_file";
+    });
     keys.insert(keys.end(), {"reuse", "fingerprint"});
     return keys;
   }();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "controller/python_advisor.h"
 #include "controller/requests.h"
 #include "core/layout.h"
 #include "os/file.h"
@@ -77,10 +78,9 @@ void Controller::replace_advisors() {
   const Experiment& experiment = engine_->experiment();
   const auto on_advice = [this](Advice advice) { wake_engine().receive(std::move(advice)); };
   advisors_.clear();
-  advisors_.push_back(
-      std::make_unique<AdvisorThread>(*loop_, make_search_advisor(experiment.configuration()), on_advice));
+  advisors_.push_back(std::make_unique<AdvisorThread>(*loop_, search_advisor_for(experiment, state_dir_), on_advice));
   std::vector<Progress> curves;
-  if (auto scheduler = make_schedule_advisor(experiment.configuration())) {
+  if (auto scheduler = schedule_advisor_for(experiment, state_dir_)) {
     advisors_.push_back(std::make_unique<AdvisorThread>(*loop_, std::move(scheduler), on_advice));
     curves = journal_->learning_curves(experiment);
   }

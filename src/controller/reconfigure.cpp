@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
+#include "controller/python_advisor.h"
 #include "core/error.h"
 #include "executors/executor.h"
 #include "fleet/executor_set.h"
-#include "schedule/scheduler.h"
-#include "search/searcher.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
 
@@ -117,15 +116,12 @@ std::int64_t seed_from(const std::string& experiment_id) {
 }  // namespace
 
 Schemas all_schemas() {
-  return {searcher_schemas(), scheduler_schemas(), executor_schemas(),
-          [](const Spec& spec) { make_search_advisor({.spec = spec}); },
-          [](const Spec& spec) { make_schedule_advisor({.spec = spec}); }};
+  return {all_searcher_schemas(), all_scheduler_schemas(), executor_schemas(), try_searcher, try_scheduler};
 }
 
 void check_algorithms(const Spec& spec) {
-  const Configuration configuration{.spec = spec};
-  make_search_advisor(configuration);
-  make_schedule_advisor(configuration);
+  try_searcher(spec);
+  try_scheduler(spec);
 }
 
 void check_resources(const Spec& spec) {
@@ -150,7 +146,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
                                                             .file = loaded.file,
                                                             .overrides = choices.overrides});
   if (!experiment.is_configured()) {
-    next->experiment_id = new_experiment_id();
+    next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
     next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
     engine.configure({next});
     return {};

@@ -21,6 +21,7 @@ struct ConfigChoices {
   std::vector<std::string> overrides;  // from flags; new ones outrank earlier settings
   bool accept_changes = false;
   const Meaning* meaning = nullptr;  // from a pipeline, which keeps a state folder for each meaning
+  std::string experiment_id;         // for a new experiment, if the caller has drawn one
 };
 
 // Has the engine take up the config. Returns what the user should be told about that. Throws InputError, with the

@@ -33,7 +33,8 @@ void deliver_into(Value& out, const std::string& key, const Parameter& parameter
   if (parameter.spread && value.is_map()) {
     for (const auto& [name, member] : value.as_map()) out.set(name, member);
   } else if (option) {
-    Value group = Value::map({{"_name", parameter.nest.at(static_cast<std::size_t>(*option))}});
+    const Value& name = parameter.nest.at(static_cast<std::size_t>(*option));
+    Value group = name.is_null() ? Value::map() : Value::map({{"_name", name}});
     for (const Parameter& inner : space.parameters()) {
       const Condition* holder = flat.find(inner.name) != nullptr ? holder_of(space, inner) : nullptr;
       if (holder != nullptr && holder->parent == parameter.name)
@@ -59,7 +60,7 @@ const Value* option_for(const Space& space, const Parameter& choice, const Value
   const Value* best = nullptr;
   std::ptrdiff_t most = -1;
   for (std::size_t index = 0; index < choice.nest.size(); ++index) {
-    if (group.find("_name") == nullptr || choice.nest[index] != group["_name"]) continue;
+    if (!group.is_map() || choice.nest[index] != group["_name"]) continue;
     const std::ptrdiff_t taken = std::ranges::count_if(group.members(), [&](const Member& member) {
       const Parameter* inner = member_of(space, choice, choice.values[index], member.key);
       return inner != nullptr && (!inner->nest.empty() || inner->from_value(member.value));

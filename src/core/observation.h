@@ -28,6 +28,7 @@ struct Observation {
   std::optional<double> predicted_loss;  // the scheduler's estimate of where a stopped trial would have ended
   std::optional<TrialId> parent;         // for a clone, the trial whose checkpoint it started from
   std::optional<TrialId> replaces;       // for a clone, the trial whose place it took
+  Value metrics;                         // the last value of each, with the losses, for a user's own searcher only
 };
 
 // A report of the first objective.

@@ -118,6 +118,7 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
   observation.predicted_loss = trial.predicted_loss;
   if ((trial.is_concluded() || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
     observation.losses = losses_of(trial.result, spec);
+    if (spec.search.options.find("python") != nullptr) observation.metrics = trial.result.metrics;
     for (const Constraint& constraint : spec.constraints) {
       observation.violations.push_back(violation_of(constraint, trial.result));
     }

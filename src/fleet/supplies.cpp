@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "config/invocation.h"
+#include "core/delivery.h"
 #include "core/layout.h"
+#include "core/nni_ids.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -63,7 +65,13 @@ std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configur
   // What placement has set comes last, and so prevails.
   launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
   launch.working_dir = supplies == nullptr ? configuration.folder : home;
+  const Spec& spec = configuration.spec;
+  if (!spec.workdir.empty() && (supplies == nullptr || spec.workdir_shared))
+    launch.working_dir = os::absolute_path(spec.workdir, configuration.folder);
   if (!configuration.code_dir.empty()) launch.working_dir = home + "/" + configuration.code_dir;
+  launch.params = as_delivered(spec.space, launch.params);
+  if (spec.nni) launch.nni_experiment = nni_experiment_id(configuration.experiment_id);
+  launch.nni_checkpoints = spec.nni && spec.search.name == "generations";
   return std::nullopt;
 } catch (const std::runtime_error& error) {
   const Exit exit{.cause = Exit::Cause::kNotStarted,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "config/nni/space.h"
+#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
@@ -52,8 +54,7 @@ Answer consult(Advisor& advisor, const Question& question) {
 }  // namespace
 
 Study::Study(const Value& settings) {
-  if (NniSpace::is_nni_form(settings["space"])) nni_.emplace(settings["space"]);
-  Spec spec = study_spec(nni_ ? nni_->native() : settings["space"], settings);
+  Spec spec = study_spec(native_space(settings["space"]), settings);
   if (const std::string dir = settings["dir"].string_or_empty(); !dir.empty()) {
     lock_.emplace(hold_state_folder(dir, Holder::Role::kStudy));
     journal_.emplace(Journal::open_to_write(dir));
@@ -168,9 +169,9 @@ Value Study::add(const Params& params, const Value& metrics) {
   const Value checked = checked_metrics(metrics, experiment.spec());
   Random fill(static_cast<std::uint64_t>(experiment.configuration().seed),
               static_cast<std::uint64_t>(experiment.next_id()));
-  const Trial& trial = recorder_.create(
-      {.source = waits ? TrialSource::kManual : TrialSource::kImported,
-       .params = experiment.spec().space.complete(nni_ ? nni_->flatten(params) : params, waits ? &fill : nullptr)});
+  const Trial& trial = recorder_.create({.source = waits ? TrialSource::kManual : TrialSource::kImported,
+                                         .params = experiment.spec().space.complete(
+                                             as_stored(experiment.spec().space, params), waits ? &fill : nullptr)});
   if (!waits) conclude(trial, checked);
   commit();
   return view(trial);
@@ -228,7 +229,7 @@ Value Study::view(const Trial& trial) const {
                              {"step", trial.result.step},
                              {"metrics", trial.result.metrics.members()},
                              {"feasible", broken_constraint(trial.result, recorder_.spec()) == nullptr}});
-  fields.set("params", nni_ ? nni_->nest(trial.params) : trial.params);
+  fields.set("params", as_delivered(recorder_.spec().space, trial.params));
   return fields;
 }
 

@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 
-#include "config/nni_space.h"
 #include "engine/advisor.h"
 #include "engine/recorder.h"
 #include "os/lock.h"
@@ -47,7 +46,6 @@ class Study {
   void check_open();
   [[nodiscard]] Value view(const Trial& trial) const;
 
-  std::optional<NniSpace> nni_;
   std::optional<os::FileLock> lock_;
   std::optional<Journal> journal_;
   Recorder recorder_{Experiment()};

@@ -19,7 +19,13 @@ constexpr std::ptrdiff_t kResultsForHorizon = 64;
 }  // namespace
 
 BaseScheduler::BaseScheduler(std::string name, const Value& options, Objective objective)
-    : name_(std::move(name)), objective_(std::move(objective)), max_step_(options["max_step"].maybe_int()) {}
+    : name_(std::move(name)),
+      objective_(std::move(objective)),
+      max_step_(options["max_step"].maybe_int()),
+      mirrors_losses_(options["goal"] == (objective_.goal == Objective::Goal::kMaximize ? "minimize" : "maximize")) {
+  if (mirrors_losses_)
+    objective_.goal = options["goal"] == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize;
+}
 
 DecisionSteps BaseScheduler::decision_steps() const {
   DecisionSteps steps = own_steps();
@@ -37,7 +43,7 @@ void BaseScheduler::record(const Progress& report) {
   const Curve::Report* kept = report.step == kNoStep ? nullptr : history_[report.trial].curve.as_of(report.step - 1);
   const std::int64_t unchanged = kept != nullptr ? kept->step : kNoStep;
   rerank(report.trial, unchanged, Change::kWithdraw);
-  history_.record(report);
+  history_.record(mirrors_losses_ ? Progress{report.trial, report.step, -report.loss, report.checkpoint} : report);
   rerank(report.trial, unchanged, Change::kEnter);
 }
 
@@ -45,7 +51,9 @@ Decision BaseScheduler::judge(TrialId id) {
   const TrialHistory& trial = history_[id];
   if (at_max_step(trial)) return finish(trial);
   if (trial.curve.empty() || trial.catching_up()) return {.trial = id};
-  return verdict(trial);
+  Decision decision = verdict(trial);
+  if (mirrors_losses_) decision.predicted_loss.reset();
+  return decision;
 }
 
 std::vector<Decision> BaseScheduler::review(const Outlook& /*outlook*/) {

@@ -74,6 +74,7 @@ class BaseScheduler : public Scheduler {
   std::string name_;
   Objective objective_;
   std::optional<std::int64_t> max_step_;
+  bool mirrors_losses_;  // its option `goal` is not the objective's
   History history_;
   std::set<Standing> results_;
   std::map<std::int64_t, Ranking> rankings_;  // a cache: built when first asked for, then kept up to date

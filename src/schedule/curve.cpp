@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "schedule/base_scheduler.h"
 #include "schedule/forecast.h"
@@ -15,18 +16,21 @@ class Extrapolation final : public BaseScheduler {
   Extrapolation(const Value& options, const ScheduleProblem& problem)
       : BaseScheduler("curve", options, problem.objective),
         steps_(regular_steps("curve", options)),
-        least_chance_(options["chance"].as_number()) {}
+        least_chance_(options["chance"].as_number()),
+        to_step_(options["to_step"].maybe_int()),
+        threshold_(options["threshold"].maybe_number()) {}
 
  private:
   [[nodiscard]] DecisionSteps own_steps() const override { return steps_; }
 
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
-    const auto end = horizon();
+    const auto end = to_step_ ? to_step_ : horizon();
     if (!end || results().empty()) return proceed(trial);
     const Standing best = *results().begin();
     if (score(trial.curve.last()) <= best.loss) return proceed(trial);
     const auto forecast = Forecast::fit(trial.curve.reports(), *end, objective().take);
     if (!forecast) return proceed(trial);
+    if (threshold_) return judge_by_threshold(trial, forecast->quantile(0.5), *end, best);
     const double chance = forecast->chance_at_most(best.loss);
     if (chance >= least_chance_) return proceed(trial);
 
@@ -41,19 +45,43 @@ class Extrapolation final : public BaseScheduler {
     return decision;
   }
 
+  [[nodiscard]] Decision judge_by_threshold(const TrialHistory& trial, double predicted, std::int64_t end,
+                                            const Standing& best) const {
+    const double threshold = threshold_.value_or(1);
+    const double bound = best.loss + ((1 - threshold) * std::abs(best.loss));
+    if (predicted < bound) return proceed(trial);
+    Decision decision =
+        stop(trial,
+             fmt::format(
+                 "{} is heading for {} at step {}, no better than {}, which the threshold {:g} leaves of trial {}'s {}",
+                 named(score(trial.curve.last())), number(predicted), end, number(bound), threshold, best.trial,
+                 number(best.loss)));
+    decision.predicted_loss = predicted;
+    return decision;
+  }
+
   DecisionSteps steps_;
   double least_chance_;
+  std::optional<std::int64_t> to_step_;
+  std::optional<double> threshold_;
 };
 
 }  // namespace
 
 Kind curve_kind() {
-  return {.schema = {.name = "curve",
-                     .help = "extrapolates each trial's curve, and stops it if it is unlikely to match the best",
-                     .options = {max_step_option(), interval_option(), delay_option(0),
-                                 number_option("chance", 0.05, 0.001, 0.5,
-                                               "stop when the chance of matching the best result is below this")}},
-          .make = construct<Extrapolation>};
+  return {
+      .schema = {.name = "curve",
+                 .help = "extrapolates each trial's curve, and stops it if it is unlikely to match the best",
+                 .options = {max_step_option(), interval_option(), delay_option(0),
+                             number_option("chance", 0.05, 0.001, 0.5,
+                                           "stop when the chance of matching the best result is below this"),
+                             number_option(
+                                 "threshold", {}, 0, 1,
+                                 "in place of that, stop when the forecast is at most this share of the best result"),
+                             whole_option("to_step", {}, 1,
+                                          "the step to forecast, if not the last; no trial is ended there"),
+                             goal_option()}},
+      .make = construct<Extrapolation>};
 }
 
 }  // namespace trimtab::schedule

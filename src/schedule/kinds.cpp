@@ -32,6 +32,13 @@ OptionSchema max_step_option() {
   return whole_option("max_step", {}, 1, "the step at which a trial is complete, and is ended as succeeded");
 }
 
+OptionSchema goal_option() {
+  return {.name = "goal",
+          .type = OptionSchema::Type::kText,
+          .choices = {"minimize", "maximize"},
+          .help = "for curves that run the other way than the final result"};
+}
+
 OptionSchema min_step_option() { return whole_option("min_step", 1, 1, "no trial is judged before this step"); }
 
 OptionSchema required(OptionSchema option) {

@@ -34,6 +34,7 @@ OptionSchema whole_option(std::string name, Value fallback, double min, std::str
 OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help);
 OptionSchema flag_option(std::string name, std::string help);
 OptionSchema max_step_option();
+OptionSchema goal_option();
 OptionSchema min_step_option();
 OptionSchema required(OptionSchema option);
 

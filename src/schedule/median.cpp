@@ -31,7 +31,7 @@ class Median final : public PeerPolicy {
 Kind median_kind() {
   return {.schema = {.name = "median",
                      .help = "stops a trial whose best value trails the median of the others' running means",
-                     .options = PeerPolicy::with_shared_options({}, 3)},
+                     .options = PeerPolicy::with_shared_options({goal_option()}, 3)},
           .make = construct<Median>};
 }
 

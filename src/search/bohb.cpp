@@ -10,14 +10,18 @@ namespace {
 
 constexpr double kRandomShare = 1.0 / 3;
 constexpr double kGoodShare = 0.15;
-constexpr std::size_t kCandidates = 64;
+constexpr std::int64_t kCandidates = 64;
 constexpr std::size_t kMemory = 2000;
 
 // BOHB's model (Falkner et al. 2018): densities of the good and the bad trials, as they stood at the largest budget
 // that enough of them have reached. A budget is a step at which some trial was paused or ended.
 class Bohb final : public Strategy {
  public:
-  explicit Bohb(const StrategySetup& setup) : history_(setup.history) {}
+  explicit Bohb(const StrategySetup& setup)
+      : history_(setup.history),
+        random_share_(setup.problem.scheduler.options["random_share"].maybe_number().value_or(kRandomShare)),
+        good_share_(setup.problem.scheduler.options["good_share"].maybe_number().value_or(kGoodShare)),
+        candidates_(setup.problem.scheduler.options["candidates"].maybe_int().value_or(kCandidates)) {}
 
   void progress(const Progress& report) override {
     std::map<std::int64_t, double>& curve = curves_[report.trial];
@@ -32,7 +36,7 @@ class Bohb final : public Strategy {
     for (const TrialId id : trials) {
       if (!history_[id].failed()) reached.push_back(last_step(id));
     }
-    if (reached.size() < least + 2 || random.chance(kRandomShare)) return std::nullopt;
+    if (reached.size() < least + 2 || random.chance(random_share_)) return std::nullopt;
     std::ranges::sort(reached, std::greater());
     const std::int64_t budget = reached[least + 1];
 
@@ -41,14 +45,14 @@ class Bohb final : public Strategy {
       if (history_[id].failed() || last_step(id) >= budget) standings.push_back(standing_at(id, budget));
     }
     std::ranges::sort(standings);
-    const auto wanted = static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(standings.size())));
+    const auto wanted = static_cast<std::size_t>(std::ceil(good_share_ * static_cast<double>(standings.size())));
     std::vector<TrialId> good;
     std::vector<TrialId> bad;
     for (const Standing& standing : standings) {
       const bool is_good = good.size() < std::max(wanted, least / 2) && standing.tier != Standing::Tier::kFailed;
       (is_good ? good : bad).push_back(standing.id);
     }
-    return best_density_ratio(history_, good, std::move(bad), kCandidates, random);
+    return best_density_ratio(history_, good, std::move(bad), static_cast<std::size_t>(candidates_), random);
   }
 
  private:
@@ -68,6 +72,9 @@ class Bohb final : public Strategy {
   }
 
   const History& history_;
+  double random_share_;
+  double good_share_;
+  std::int64_t candidates_;
   std::map<TrialId, std::map<std::int64_t, double>> curves_;
 };
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "search/lattice.h"
 #include "search/strategy.h"
 
@@ -29,14 +31,70 @@ class GridSearch final : public Strategy {
   std::size_t rounds_done_ = 0;
 };
 
+// Halves the gaps on every numeric axis with each pass, in quantiles: 1/2; then 1/4 and 3/4; then the eighths.
+class RefiningGrid final : public Strategy {
+ public:
+  explicit RefiningGrid(const StrategySetup& setup) : history_(setup.history) { begin_pass(); }
+
+  std::optional<Point> propose(TrialId /*id*/, Random& /*random*/) override {
+    do {
+      for (; !lattice_->done(); lattice_->advance()) {
+        const Point point = history_.space().encode(pass_.decode(lattice_->point())).value_or(Point());
+        if (!point.empty() && history_.uses(point) == 0) return point;
+      }
+    } while (begin_pass());
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_fixed_plan() const override { return true; }
+
+ private:
+  // A normal on a grid has values without end, but none that is likely lies beyond this many quantiles.
+  static constexpr std::uint64_t kMostQuantiles = 4096;
+
+  // False when the last one had every value.
+  bool begin_pass() {
+    if (is_finest_) return false;
+    is_finest_ = true;
+    parts_ *= 2;
+    std::vector<Parameter> axes = history_.space().parameters();
+    for (Parameter& axis : axes) {
+      const auto count = axis.count();
+      if (count && (axis.kind != Parameter::Kind::kFloat || *count < parts_)) continue;
+      const std::uint64_t parts = !count && axis.step > 0 ? std::min(parts_, kMostQuantiles) : parts_;
+      is_finest_ = is_finest_ && parts < parts_;
+      for (std::uint64_t part = 1; part < parts; ++part) {
+        const Value value = axis.to_value(axis.from_unit(static_cast<double>(part) / static_cast<double>(parts)));
+        if (axis.values.empty() || axis.values.back() != value) axis.values.push_back(value);
+      }
+      axis.kind = Parameter::Kind::kChoice;
+    }
+    pass_ = Space(std::move(axes));
+    lattice_.emplace(pass_, 1);
+    return true;
+  }
+
+  const History& history_;
+  Space pass_;  // each axis that is being refined is a choice here
+  std::optional<Lattice> lattice_;
+  std::uint64_t parts_ = 1;
+  bool is_finest_ = false;
+};
+
+std::unique_ptr<Strategy> make_grid(const StrategySetup& setup) {
+  return (setup.options["refine"].is_true() ? make_strategy<RefiningGrid> : make_strategy<GridSearch>)(setup);
+}
+
 }  // namespace
 
 Algorithm grid_algorithm() {
-  return {.schema = {.name = "grid",
-                     .help = "every combination, in order",
-                     .options = {count_option("points", 5, 1, "how many values a continuous parameter takes")},
-                     .several_objectives = true},
-          .make = make_strategy<GridSearch>};
+  return {
+      .schema = {.name = "grid",
+                 .help = "every combination, in order",
+                 .options = {count_option("points", 5, 1, "how many values a continuous parameter takes"),
+                             flag_option("refine", false, "in place of those, ever finer passes from the median on")},
+                 .several_objectives = true},
+      .make = make_grid};
 }
 
 }  // namespace trimtab

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "search/lattice.h"
+#include "search/staged.h"
 #include "search/strategy.h"
 
 namespace trimtab {
@@ -125,6 +126,7 @@ std::span<const ComponentSchema> searcher_schemas() {
 }
 
 std::unique_ptr<Searcher> make_searcher(const Component& choice, const SearchProblem& problem) {
+  if (auto staged = make_staged_searcher(choice, problem)) return staged;
   std::vector<std::string> names;
   for (const Algorithm& algorithm : algorithms()) {
     if (algorithm.schema.name == choice.name) {

@@ -64,7 +64,7 @@ std::vector<IgnoreRules::Rule> IgnoreRules::parse(std::string_view text) {
   return rules;
 }
 
-IgnoreRules IgnoreRules::leading_to(const std::string& folder, const std::string& top) {
+IgnoreRules IgnoreRules::leading_to(const std::string& folder, const std::string& top, const std::string& ignore_file) {
   std::vector<std::string> chain{folder};
   while (chain.back() != "/" && !os::exists(chain.back() + "/.git")) chain.push_back(os::parent_path(chain.back()));
   if (!os::exists(chain.back() + "/.git")) {
@@ -72,6 +72,7 @@ IgnoreRules IgnoreRules::leading_to(const std::string& folder, const std::string
     chain.erase((highest == chain.end() ? chain.begin() : highest) + 1, chain.end());
   }
   IgnoreRules rules;
+  if (!ignore_file.empty()) rules.fallback_name_ = ignore_file;
   for (; !chain.empty(); chain.pop_back()) rules = rules.entering(chain.back());
   return rules;
 }
@@ -85,7 +86,7 @@ IgnoreRules IgnoreRules::entering(const std::string& folder) const {
     inner.files_.clear();
     inner.own_format_ = true;
   }
-  if (!inner.own_format_) text = os::try_read_file(prefix + ".gitignore");
+  if (!inner.own_format_) text = os::try_read_file(prefix + fallback_name_);
   if (text) inner.files_.push_back(std::make_shared<const RuleFile>(RuleFile{prefix, parse(*text)}));
   return inner;
 }

@@ -21,7 +21,8 @@ bool is_environment_folder(const std::string& path);
 class IgnoreRules {
  public:
   // For `folder`, with the files above it up to the root of its repository; outside one, up to `top`.
-  static IgnoreRules leading_to(const std::string& folder, const std::string& top);
+  // `ignore_file`, if not empty, counts in place of .gitignore.
+  static IgnoreRules leading_to(const std::string& folder, const std::string& top, const std::string& ignore_file);
 
   // For a folder directly within this one.
   [[nodiscard]] IgnoreRules entering(const std::string& folder) const;
@@ -43,6 +44,7 @@ class IgnoreRules {
   static std::vector<Rule> parse(std::string_view text);
 
   std::vector<std::shared_ptr<const RuleFile>> files_;  // outermost first
+  std::string fallback_name_ = ".gitignore";
   bool own_format_ = false;
 };
 

@@ -51,7 +51,7 @@ class MeaningTaker {
     if (spec_.code.empty()) {
       meaning.ingredients.set("files", listing_of(named_files()));
       // A move to other hosts does not change what results mean.
-      if (leaves_this_machine(spec_)) meaning.working_dir_in_state = snapshot_of_folder();
+      if (leaves_this_machine(spec_) && !spec_.workdir_shared) meaning.working_dir_in_state = snapshot_of_folder();
     } else {
       CodeSelection selection = select_code(spec_, folder_);
       selection.left_out = not_code();
@@ -65,6 +65,7 @@ class MeaningTaker {
 
  private:
   [[nodiscard]] std::string absolute(const std::string& path) const { return os::absolute_path(path, folder_); }
+  [[nodiscard]] std::string working_dir() const { return spec_.workdir.empty() ? folder_ : absolute(spec_.workdir); }
 
   Value describe(const Input& input) {
     constexpr std::size_t kMostListed = 1000;
@@ -94,8 +95,12 @@ class MeaningTaker {
 
   // Empty for a folder with nothing in it but the config.
   std::string snapshot_of_folder() {
-    const CodeSelection selection{
-        .root = folder_, .paths = {"."}, .config_folder = folder_, .left_out = not_code(), .may_be_empty = true};
+    const CodeSelection selection{.root = working_dir(),
+                                  .paths = {"."},
+                                  .config_folder = folder_,
+                                  .left_out = not_code(),
+                                  .may_be_empty = true,
+                                  .ignore_file = spec_.ignore_file};
     const std::vector<SourceFile> files = list_code(selection, hashes_);
     return files.empty() ? "" : "code/" + os::file_name(make_snapshot(files, state_dir_));
   }
@@ -109,7 +114,7 @@ class MeaningTaker {
     const std::size_t known = once_absent.size();
     std::vector<SourceFile> files;
     for (const std::string& named : paths_named_by(spec_)) {
-      const std::string path = absolute(named);
+      const std::string path = os::absolute_path(named, working_dir());
       const std::string label = path.starts_with(folder_ + "/") ? path.substr(folder_.size() + 1) : named;
       const auto info = os::file_info(path);
       if (!info && !looks_like_source(path)) once_absent.insert(label);
@@ -137,7 +142,7 @@ class MeaningTaker {
 
 CodeSelection select_code(const Spec& spec, const std::string& folder) {
   const auto absolute = [&folder](const std::string& path) { return os::absolute_path(path, folder); };
-  CodeSelection selection{.root = folder, .paths = spec.code, .config_folder = folder};
+  CodeSelection selection{.root = folder, .paths = spec.code, .config_folder = folder, .ignore_file = spec.ignore_file};
   const std::string only = absolute(spec.code[0]);
   if (spec.code.size() > 1 || !os::is_directory(only)) return selection;
   bool leads_in = false;

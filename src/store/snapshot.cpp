@@ -210,7 +210,7 @@ std::vector<SourceFile> list_code(const CodeSelection& selection, HashCache& has
     const std::string origin = os::absolute_path(given, selection.root);
     std::string path = origin.starts_with(prefix) ? origin.substr(prefix.size()) : os::file_name(origin);
     if (origin == selection.root) path.clear();
-    walker.add(origin, path, IgnoreRules::leading_to(origin, selection.config_folder));
+    walker.add(origin, path, IgnoreRules::leading_to(origin, selection.config_folder, selection.ignore_file));
   }
   std::vector<SourceFile> files = walker.take_files();
   if (const auto twice = std::ranges::adjacent_find(files, {}, &SourceFile::path); twice != files.end()) {

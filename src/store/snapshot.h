@@ -28,6 +28,7 @@ struct CodeSelection {
   std::int64_t max_bytes = std::int64_t{1} << 30;
   std::size_t max_files = 50'000;
   bool may_be_empty = false;
+  std::string ignore_file;  // as in Spec
 };
 
 // Files only, sorted by path. Links are followed, so that a copy stands alone; those that lead nowhere or in a circle

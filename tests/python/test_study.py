@@ -244,9 +244,10 @@ def values_of(definition):
     ("definition", "values"),
     [
         (nni("randint", 0.5, 4), [1, 2, 3]),
-        (nni("quniform", 2, 10, 5), [2, 5, 10]),
-        (nni("quniform", 0.12, 0.42, 0.1), [0.12, 0.2, 0.3, 0.4]),
-        (nni("qloguniform", "1e1", 30, 10), [10, 20, 30]),
+        (nni("quniform", 2, 10, 5), [2.0, 5.0, 10.0]),
+        (nni("quniform", 0.12, 0.42, 0.1), [0.12, 0.2, 3 * 0.1, 0.4]),
+        (nni("qloguniform", "1e1", 30, 10), [10.0, 20.0, 30.0]),
+        (nni("qloguniform", 1, 30, 10), [1.0, 10.0, 20.0, 30.0]),
         (nni("choice", None, [1], {"a": 1}), [None, [1], {"a": 1}]),
     ],
 )
@@ -271,8 +272,8 @@ def test_nni_nested_choices_stay_nested():
 
 
 def test_nni_mistakes_come_at_once():
-    space = {"a": nni("qloguniform", 1, 30, 10), "b": nni("unifrom", 0, 1), "c": nni("randint", 3, 3), "d": UNIT}
-    with pytest.raises(ValueError, match=r"(?s)multiples of q.*did you mean 'uniform'.*upper end.*one form"):
+    space = {"a": nni("qloguniform", 0, 30, 10), "b": nni("unifrom", 0, 1), "c": nni("randint", 3, 3), "d": UNIT}
+    with pytest.raises(ValueError, match=r"(?s)not exponents.*did you mean 'uniform'.*upper end.*one form"):
         trimtab.Study(space)
 
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "config/encoding.h"
-#include "config/shell_words.h"
 #include "core/text.h"
 
 namespace trimtab::config::azureml {
@@ -55,18 +54,6 @@ const Node* required(const Node& map, std::string_view key, std::string hint, Di
 std::string word_at(const Node* map, std::string_view key) {
   const Node* node = given(map, key);
   return node != nullptr ? lower_case(node->spelling) : "";
-}
-
-Node empty_map(const Position& at) { return {.kind = Node::Kind::kMap, .at = at, .key_at = at}; }
-
-Node text_node(const std::string& text, const Position& at) {
-  Node node = node_from_value(text, at);
-  const bool starts_well = !text.empty() && (is_shell_name(text.substr(0, 1)) || text.starts_with("${{"));
-  const bool is_keyword = std::ranges::count(split("y n yes no on off true false null", ' '), lower_case(text)) > 0;
-  const bool is_ascii = std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
-  node.plain = starts_well && is_ascii && !is_keyword && !text.ends_with(' ') && !text.ends_with(':') &&
-               text.find(": ") == std::string::npos && text.find(" #") == std::string::npos;
-  return node;
 }
 
 Node literal_node(const Node& literal) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "config/diagnostics.h"
-#include "config/node.h"
+#include "config/node_making.h"
 
 namespace trimtab::config::azureml {
 
@@ -28,9 +28,6 @@ const Node* required(const Node& map, std::string_view key, std::string hint, Di
 // The scalar under the key in lower case; empty when there is none.
 std::string word_at(const Node* map, std::string_view key);
 
-Node empty_map(const Position& at);
-// Text that is written without quotes if that is safe.
-Node text_node(const std::string& text, const Position& at);
 // A literal as Azure ML spells it on a command line, which for a boolean is Python's way.
 Node literal_node(const Node& literal);
 

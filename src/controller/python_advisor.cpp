@@ -1,0 +1,299 @@
+#include "controller/python_advisor.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+#include "agent/sdk_supply.h"
+#include "config/nni/space.h"
+#include "controller/algorithm_process.h"
+#include "core/delivery.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/nni_ids.h"
+#include "schedule/scheduler.h"
+#include "search/staged.h"
+
+namespace trimtab {
+namespace {
+
+// A searcher that takes longer than this is shown as what the sweep waits for.
+constexpr Millis kTimeToThinkUnnoticed = 5000;
+constexpr Millis kTimeBetweenNotices = 60'000;
+
+ComponentSchema python_schema(bool searches) {
+  using Type = OptionSchema::Type;
+  ComponentSchema schema{
+      .name = std::string(kPythonAlgorithm),
+      .help = "a class of your own",
+      .options = {{.name = "python", .type = Type::kText, .required = true, .help = "the class, as module:Class"},
+                  {.name = "args", .type = Type::kMap, .fallback = Value::map(), .help = "for its constructor"},
+                  {.name = "path", .type = Type::kText, .fallback = ".", .help = "the folder of its module"},
+                  {.name = "interpreter", .type = Type::kText, .fallback = "python3", .help = "the Python to run it"},
+                  {.name = "gpus", .type = Type::kTextList, .help = "the cards that it may see"},
+                  {.name = "timeout",
+                   .type = Type::kDuration,
+                   .fallback = searches ? 600'000 : 60'000,
+                   .help = "for one answer"}},
+      .several_objectives = searches};
+  if (searches)
+    schema.options.push_back(
+        {.name = "space", .type = Type::kMap, .help = "what an NNI tuner is given as its search space"});
+  return schema;
+}
+
+void check_class_name(const Component& algorithm) {
+  const std::string& name = algorithm.options["python"].as_string();
+  const std::vector<std::string> parts = split(name, ':');
+  if (parts.size() == 2 && !parts[0].empty() && !parts[1].empty() && !parts[0].ends_with(".py") &&
+      parts[0].find('/') == std::string::npos)
+    return;
+  throw InputError(
+      printable(fmt::format("'python' must be a module and a class, as in my_tuner:MyTuner for my_tuner.py; 'path' "
+                            "names its folder (found '{}')",
+                            name)));
+}
+
+// What the two kinds share: the process, and all that it is told.
+class PythonAdvisor : public Advisor {
+ public:
+  PythonAdvisor(const Experiment& experiment, const std::string& state_dir, const std::string& role)
+      : configuration_(experiment.configuration()),
+        options_(python_schema(role == "search")
+                     .with_defaults((role == "search" ? spec().search : spec().scheduler).options)),
+        log_path_(state_dir + "/logs/" + role + ".log") {
+    Value suggested = Value::list();
+    for (const Trial& trial : experiment.trials()) {
+      if (trial.source == TrialSource::kSearch) suggested.push(trial.id);
+    }
+    const Value sweep =
+        Value::map({{"space", to_value(spec().space)},
+                    {"nni_space", options_["space"].is_null() ? space_in_nni_form(spec().space) : options_["space"]},
+                    {"objectives", to_value(spec())["objective"]},
+                    {"seed", configuration_.seed},
+                    {"suggested", std::move(suggested)}});
+    start_ = Value::map({{"type", "start"},
+                         {"protocol", 1},
+                         {"role", role},
+                         {"class", options_["python"]},
+                         {"path", os::absolute_path(options_["path"].as_string(), configuration_.folder)},
+                         {"args", options_["args"]},
+                         {"sweep", sweep},
+                         {"nni_stand_in", agent::nni_stand_in_source()}});
+  }
+
+ protected:
+  [[nodiscard]] const Spec& spec() const { return configuration_.spec; }
+  [[nodiscard]] const std::string& name() const { return options_["python"].as_string(); }
+  [[nodiscard]] Millis timeout() const { return options_["timeout"].as_int(); }
+  // Empty while all is well. A failure lasts, since the algorithm's state went with it.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+  void send(const Value& message) {
+    if (!failure_.empty()) return;
+    try {
+      if (!process_) {
+        process_.emplace(program(), log_path_);
+        process_->send(start_);
+      }
+      process_->send(message);
+    } catch (const std::runtime_error& error) {
+      fail(error.what());
+    }
+  }
+
+  void tell(const Observation& trial) {
+    constexpr std::array kStates = {"pending", "paused", "succeeded", "stopped", "failed", "canceled"};
+    Value values = Value::list();
+    for (std::size_t index = 0; index < trial.losses.size(); ++index)
+      values.push(spec().objectives[index].value_of(trial.losses[index]));
+    const Value view = Value::map({{"id", trial.id},
+                                   {"nni_id", nni_trial_id(configuration_.experiment_id, trial.id)},
+                                   {"params", as_delivered(spec().space, trial.params)},
+                                   {"state", kStates.at(static_cast<std::size_t>(trial.status))},
+                                   {"values", std::move(values)},
+                                   {"metrics", trial.metrics.members()},
+                                   {"step", trial.step}});
+    send(Value::map({{"type", "observe"}, {"trial", view}}));
+  }
+
+  // Nullopt after a failure, and when there is no reply yet.
+  std::optional<Value> receive(Millis patience) try {
+    return process_ ? process_->receive(patience) : std::nullopt;
+  } catch (const std::runtime_error& error) {
+    fail(error.what());
+    return std::nullopt;
+  }
+
+  std::string silence_of(Millis duration) {
+    const std::string stack = process_ ? process_->current_stack() : "";
+    return fmt::format("no answer for {}{}{}", format_duration(duration), stack.empty() ? "" : "\n", stack);
+  }
+
+  void time_out() { fail("its 'timeout' has passed with " + silence_of(timeout())); }
+
+ private:
+  [[nodiscard]] os::Program program() const {
+    os::Program program{
+        .argv = {options_["interpreter"].as_string()}, .env = os::environment(), .working_dir = configuration_.folder};
+    // So that `import nni` does not take the process for a trial.
+    std::vector<std::string> own = {"SDK_PROCESS=dispatcher"};
+    if (!options_["gpus"].is_null()) own.push_back("CUDA_VISIBLE_DEVICES=" + join(options_["gpus"].strings(), ","));
+    for (std::string& variable : own) {
+      std::erase_if(*program.env, [&](const std::string& other) {
+        return other.starts_with(variable.substr(0, variable.find('=') + 1));
+      });
+      program.env->push_back(std::move(variable));
+    }
+    if (program.argv.front().find('/') != std::string::npos)
+      program.argv.front() = os::absolute_path(program.argv.front(), configuration_.folder);
+    return program;
+  }
+
+  void fail(const std::string& cause) {
+    failure_ = fmt::format("{} (its output is in {}): {}", name(), log_path_, cause);
+    process_.reset();
+  }
+
+  Configuration configuration_;
+  Value options_;
+  std::string log_path_;
+  Value start_;
+  std::optional<AlgorithmProcess> process_;
+  std::string failure_;
+};
+
+class PythonSearcher final : public PythonAdvisor {
+ public:
+  PythonSearcher(const Experiment& experiment, const std::string& state_dir)
+      : PythonAdvisor(experiment, state_dir, "search") {}
+
+  std::optional<Advice> answer(const Question& question) override {
+    if (const auto* observation = std::get_if<Observation>(&question)) {
+      tell(*observation);
+      is_outdated_ = true;
+    }
+    const auto* ask = std::get_if<AskSuggestion>(&question);
+    return ask != nullptr ? std::optional<Advice>(suggest(ask->trial)) : std::nullopt;
+  }
+
+ private:
+  Suggestion suggest(TrialId id) {
+    const Millis patience = waited_ == 0 ? kTimeToThinkUnnoticed : kTimeBetweenNotices;
+    if (waited_ == 0) {
+      send(Value::map({{"type", "suggest"}, {"trial", id}}));
+      is_outdated_ = false;
+    }
+    const Millis allowed = std::max<Millis>(1, std::min(patience, timeout() - waited_));
+    if (const auto reply = receive(allowed)) {
+      waited_ = 0;
+      if ((*reply)["params"].is_map())
+        return {.params = as_stored(spec().space, (*reply)["params"]), .searcher = name()};
+      // Its "nothing" did not take account of the trials that ended while it was thinking.
+      if (is_outdated_) return suggest(id);
+      return {.searcher = name(), .reason = name() + " has nothing more to suggest"};
+    }
+    waited_ += allowed;
+    if (failure().empty() && waited_ >= timeout()) time_out();
+    if (!failure().empty()) return {.failure = failure()};
+    return {.reason = fmt::format("waiting for the searcher {}, which has given {}", name(), silence_of(waited_)),
+            .is_thinking = true};
+  }
+
+  Millis waited_ = 0;  // for the suggestion that is owed
+  bool is_outdated_ = false;
+};
+
+class PythonScheduler final : public PythonAdvisor {
+ public:
+  PythonScheduler(const Experiment& experiment, const std::string& state_dir)
+      : PythonAdvisor(experiment, state_dir, "scheduler") {}
+
+  std::optional<Advice> answer(const Question& question) override {
+    if (const auto* observation = std::get_if<Observation>(&question)) {
+      tell(*observation);
+      std::erase(paused_, observation->id);
+      if (observation->status == Observation::Status::kPaused) paused_.push_back(observation->id);
+    } else if (const auto* progress = std::get_if<Progress>(&question)) {
+      latest_[progress->trial] = *progress;
+      send(Value::map(
+          {{"type", "report"}, {"trial", progress->trial}, {"step", progress->step}, {"value", value_of(*progress)}}));
+    } else if (const auto* ask = std::get_if<AskVerdict>(&question)) {
+      return judge(ask->trial);
+    } else if (std::holds_alternative<AskReview>(question)) {
+      // It never pauses a trial, but may take over from a scheduler that did.
+      Decisions all;
+      for (const TrialId id : paused_) all.decisions.push_back({.trial = id});
+      return all;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] double value_of(const Progress& report) const {
+    return spec().objectives.front().value_of(report.loss);
+  }
+
+  // After a failure, which is told once, every trial goes on.
+  Decisions judge(TrialId id) {
+    send(Value::map({{"type", "judge"}, {"trial", id}}));
+    const auto reply = receive(timeout());
+    if (!reply && failure().empty()) time_out();
+    if (!reply)
+      return std::exchange(has_told_failure_, true) ? Decisions() : Decisions{.failure = failure(), .is_broken = true};
+    if (!(*reply)["stop"].is_true()) return {};
+    const std::string own = (*reply)["reason"].string_or_empty();
+    const std::string seen = fmt::format("it judged {} {} too poor to go on", spec().objectives.front().metric,
+                                         format_number(value_of(latest_[id])));
+    return {.decisions = {{id, Decision::Action::kStop,
+                           fmt::format("{}: at step {}, {}", name(), latest_[id].step, own.empty() ? seen : own)}}};
+  }
+
+  std::vector<TrialId> paused_;
+  std::map<TrialId, Progress> latest_;
+  bool has_told_failure_ = false;
+};
+
+}  // namespace
+
+std::span<const ComponentSchema> all_searcher_schemas() {
+  static const std::vector<ComponentSchema> kAll = [] {
+    std::vector<ComponentSchema> all(searcher_schemas().begin(), searcher_schemas().end());
+    all.insert(all.end(), staged_searcher_schemas().begin(), staged_searcher_schemas().end());
+    all.push_back(python_schema(true));
+    return all;
+  }();
+  return kAll;
+}
+
+std::span<const ComponentSchema> all_scheduler_schemas() {
+  static const std::vector<ComponentSchema> kAll = [] {
+    std::vector<ComponentSchema> all(scheduler_schemas().begin(), scheduler_schemas().end());
+    all.push_back(python_schema(false));
+    return all;
+  }();
+  return kAll;
+}
+
+void try_searcher(const Spec& spec) {
+  if (spec.search.name == kPythonAlgorithm) return check_class_name(spec.search);
+  make_search_advisor({.spec = spec});
+}
+
+void try_scheduler(const Spec& spec) {
+  if (spec.scheduler.name == kPythonAlgorithm) return check_class_name(spec.scheduler);
+  make_schedule_advisor({.spec = spec});
+}
+
+std::unique_ptr<Advisor> search_advisor_for(const Experiment& experiment, const std::string& state_dir) {
+  if (experiment.spec().search.name != kPythonAlgorithm) return make_search_advisor(experiment.configuration());
+  return std::make_unique<PythonSearcher>(experiment, state_dir);
+}
+
+std::unique_ptr<Advisor> schedule_advisor_for(const Experiment& experiment, const std::string& state_dir) {
+  if (experiment.spec().scheduler.name != kPythonAlgorithm) return make_schedule_advisor(experiment.configuration());
+  return std::make_unique<PythonScheduler>(experiment, state_dir);
+}
+
+}  // namespace trimtab

@@ -1,0 +1,173 @@
+// Hyperband (Li et al. 2018) and BOHB (Falkner et al. 2018), with the budget as a parameter of the trial.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "core/text.h"
+#include "search/staged.h"
+#include "search/strategy.h"
+
+namespace trimtab {
+namespace {
+
+constexpr double kRoundingGuard = 1e-6;
+
+Value::List budgets_in(const Space& space, const std::string& name) {
+  const auto index = space.index_of(name);
+  Value::List budgets = index && space[*index].when.empty() ? space[*index].values : Value::List();
+  if (budgets.empty() || !std::ranges::all_of(budgets, &Value::is_number)) {
+    throw InputError(printable(fmt::format(
+        "the searcher 'brackets' needs '{0}' in the space, as a list of the rungs' budgets: write {0}: [1, 3, 9, 27]",
+        name)));
+  }
+  std::ranges::sort(budgets, {}, &Value::as_number);
+  return budgets;
+}
+
+// Chooses the parameters other than the budget.
+std::unique_ptr<Searcher> make_chooser(const Value& options, SearchProblem problem) {
+  std::vector<Parameter> others = problem.space.parameters();
+  std::erase_if(others, [&options](const Parameter& one) { return options["budget"] == one.name; });
+  problem.space = Space(std::move(others));
+  problem.scheduler = {"bohb", options};
+  return make_searcher({.name = options["model"].is_true() ? "auto" : "random"}, problem);
+}
+
+class Brackets final : public StagedSearcher {
+ public:
+  Brackets(const Value& options, const SearchProblem& problem)
+      : problem_(problem),
+        parameter_(options["budget"].as_string()),
+        budgets_(budgets_in(problem.space, parameter_)),
+        factor_(options["reduction_factor"].as_number()),
+        serial_(options["serial"].is_true()),
+        chooser_(make_chooser(options, problem)) {
+    open_bracket();
+  }
+
+  void observe(const Observation& trial) override {
+    StagedSearcher::observe(trial);
+    chooser_->observe(trial);
+    const auto rung = std::ranges::find(budgets_, trial.params[parameter_]);
+    if (!trial.losses.empty() && rung != budgets_.end())
+      chooser_->progress({.trial = trial.id, .step = rung - budgets_.begin() + 1, .loss = trial.losses.front()});
+  }
+
+  Proposal propose(TrialId id) override {
+    std::int64_t awaited = 0;
+    for (const Bracket& bracket : brackets_) {
+      if (Proposal next = promotion_in(bracket, awaited); next.params) return next;
+    }
+    const Bracket& newest = brackets_.back();
+    if (serial_ && newest.rungs.front().empty() && awaited > 0)
+      return {.reason = fmt::format("brackets: the next rung waits for {}", count_of(awaited, "trial"))};
+    // A space that is used up is drawn from again, since a new bracket starts at another budget.
+    Random random(problem_.seed, static_cast<std::uint64_t>(id));
+    Params params = chooser_->suggest(id).value_or(problem_.space.decode(problem_.space.sample(random)));
+    params.set(parameter_, budgets_[newest.first_budget]);
+    return {.params = std::move(params),
+            .reason = fmt::format("brackets: one of {} that start bracket {}", newest.size, brackets_.size())};
+  }
+
+  [[nodiscard]] std::string describe() const override { return "brackets"; }
+
+ private:
+  struct Bracket {
+    std::size_t first_budget = 0;
+    std::int64_t size = 0;
+    std::vector<std::vector<TrialId>> rungs;
+  };
+
+  void open_bracket() {
+    const std::size_t first = brackets_.size() % budgets_.size();
+    const auto rungs = static_cast<double>(budgets_.size() - first);
+    const double size = static_cast<double>(budgets_.size()) * std::pow(factor_, rungs - 1) / rungs;
+    brackets_.push_back({first, std::llround(std::ceil(std::min(size, 1e15) - kRoundingGuard)), {}});
+    brackets_.back().rungs.resize(budgets_.size() - first);
+  }
+
+  void admit(const Observation& trial) override {
+    if (const auto below = trial.parent ? places_.find(*trial.parent) : places_.end(); below != places_.end()) {
+      promoted_.insert(below->first);
+      const auto [bracket, rung] = below->second;
+      if (rung + 1 < brackets_[bracket].rungs.size()) seat(trial.id, bracket, rung + 1);
+    } else if (trial.params[parameter_] == budgets_[brackets_.back().first_budget]) {
+      seat(trial.id, brackets_.size() - 1, 0);
+      if (std::ssize(brackets_.back().rungs.front()) == brackets_.back().size) open_bracket();
+    }
+  }
+
+  void seat(TrialId id, std::size_t bracket, std::size_t rung) {
+    brackets_[bracket].rungs[rung].push_back(id);
+    places_[id] = {bracket, rung};
+  }
+
+  // A rung waits for all of the one below. `awaited` gains the bracket's trials that have yet to end.
+  [[nodiscard]] Proposal promotion_in(const Bracket& bracket, std::int64_t& awaited) const {
+    if (std::ssize(bracket.rungs.front()) < bracket.size) return {};
+    for (std::size_t rung = 0; rung < bracket.rungs.size(); ++rung) {
+      const std::int64_t live = count_live(bracket.rungs[rung]);
+      awaited += live;
+      if (live > 0 || rung + 1 == bracket.rungs.size()) break;
+      const double share = static_cast<double>(bracket.size) / std::pow(factor_, static_cast<double>(rung + 1));
+      const auto quota = static_cast<std::size_t>(std::max(share + kRoundingGuard, 1.0));
+      if (bracket.rungs[rung + 1].size() >= quota) continue;
+      const std::vector<TrialId> order = ranked(bracket.rungs[rung]);
+      for (std::size_t place = 0; place < std::min(quota, order.size()); ++place) {
+        const TrialId winner = order[place];
+        if (promoted_.contains(winner) || std::isnan(loss_of(winner))) continue;
+        Params params = trial(winner).params;
+        params.set(parameter_, budgets_[bracket.first_budget + rung + 1]);
+        return {std::move(params),
+                fmt::format("brackets: trial {} ranks {} of {} at budget {}, from which {} go on", winner, place + 1,
+                            order.size(), to_text(budgets_[bracket.first_budget + rung]), quota),
+                winner, winner};
+      }
+    }
+    return {};
+  }
+
+  SearchProblem problem_;
+  std::string parameter_;
+  Value::List budgets_;  // rising
+  double factor_;
+  bool serial_;
+  std::unique_ptr<Searcher> chooser_;
+  std::vector<Bracket> brackets_;                                  // the last one is being filled
+  std::map<TrialId, std::pair<std::size_t, std::size_t>> places_;  // each member's bracket and rung
+  std::set<TrialId> promoted_;
+};
+
+}  // namespace
+
+ComponentSchema brackets_schema() {
+  using Type = OptionSchema::Type;
+  return {.name = "brackets",
+          .help = "Hyperband for a program that takes its budget as a parameter",
+          .options = {{.name = "budget",
+                       .type = Type::kText,
+                       .required = true,
+                       .help = "the parameter that lists the rungs' budgets"},
+                      {.name = "reduction_factor",
+                       .type = Type::kNumber,
+                       .fallback = 3,
+                       .min = 1.1,
+                       .max = 1000,
+                       .help = "one trial in this many goes on from each rung"},
+                      flag_option("serial", false, "open no bracket before the last one has ended"),
+                      flag_option("model", false, "choose the parameters by BOHB's model, not at random"),
+                      share_option("good_share", {}, "with the model: the share of trials that count as good"),
+                      share_option("random_share", {}, "with the model: the share of trials that are random"),
+                      count_option("candidates", {}, 1, "with the model: points compared for each suggestion")}};
+}
+
+std::unique_ptr<Searcher> make_brackets(const Value& options, const SearchProblem& problem) {
+  return std::make_unique<Brackets>(options, problem);
+}
+
+}  // namespace trimtab
