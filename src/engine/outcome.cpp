@@ -86,7 +86,7 @@ Outcome outcome_of(const Trial& trial, std::int64_t rank, const Exit& exit, cons
   if (const Attempt& attempt = trial.attempts.back(); !attempt.peers.empty() && !is_clean(exit)) {
     const Worker& worker = attempt.worker(rank);
     const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
-    if (exit.cause != Exit::Cause::kTimedOut)
+    if (exit.cause != Exit::Cause::kTimedOut && (rank > 0 || attempt.pid != 0))
       fate.reason = fmt::format("rank {}{}{}: {}", rank, place.empty() ? "" : " on ", place, fate.reason);
   }
   StateChanged next{.retries_used = trial.retries_used};

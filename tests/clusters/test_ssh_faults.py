@@ -1,0 +1,66 @@
+"""Hosts that answer, but with a full disk or a wrong clock."""
+
+import contextlib
+import subprocess
+import time
+from pathlib import Path
+
+from beds import processes_with
+from harness import wait_until
+from test_ssh import hosts_of, wrap_ssh
+
+
+@contextlib.contextmanager
+def small_disk(bed, number, path):
+    """Mounts 64 MB at that path on the host, and gives a function that runs a command there."""
+    root = bed.on_host(number, "/")
+    sshd = next(pid for pid in processes_with("cmdline", "tini") if Path(f"/proc/{pid}/root").samefile(root))
+
+    def on_host(*command):
+        subprocess.run(["nsenter", f"--target={sshd}", "--mount", "--root", "--wd", *command], check=True)
+
+    on_host("mkdir", path)
+    on_host("mount", "-t", "tmpfs", "-o", "size=64m,mode=1777", "small", path)
+    try:
+        yield on_host
+    finally:
+        on_host("umount", "--lazy", path)
+
+
+def test_a_host_with_a_full_disk_costs_no_retry_and_is_taken_back(bed, project):
+    folder = f"{bed.gate}/small"
+    bed.sweep(
+        shell=f"""
+            if [ "$(hostname)" = host1 ]; then await_gate end; report '"loss": 2'; exit; fi
+            if [ ! -e "$GATE/filled" ]; then mark filled 1; cat /dev/zero > {folder}/junk; exit 1; fi
+            report '"loss": 1'
+        """,
+        executor={"hosts": ["host1", "host8"], "dir": folder},
+        limits={"trials": 2, "retries": 0},
+    )
+    with small_disk(bed, 8, folder) as on_host8:
+        controller = project.start()
+        wait_until(lambda: sorted(project.states()) == ["queued", "running"] and ["host8"] in hosts_of(project))
+        (warning,) = wait_until(lambda: [line for line in project.json("status")["warnings"] if "host8" in line])
+        assert "it is set aside for 30s, since" in warning
+        assert "full" in warning or "No space left" in warning
+        on_host8("rm", f"{folder}/junk")
+        wait_until(lambda: "succeeded" in project.states(), "host8 to be taken back")
+        assert not [line for line in project.json("status")["warnings"] if "host8" in line]
+        bed.open("end")
+        assert controller.wait() == 0
+    assert sorted(hosts_of(project)) == [["host1"], ["host8", "host8"]]
+    assert project.states() == ["succeeded"] * 2
+
+
+def test_times_from_a_host_whose_clock_is_far_ahead_are_corrected(bed, project):
+    # Only the connection for messages has lines with a time. A leading 1 adds three centuries.
+    wrap_ssh(project, """exec "$real" "$@" > >(exec perl -e '
+        while (sysread STDIN, $_, 65536) { s/"time":(?=\\d{13}\\b)/"time":1/g; syswrite STDOUT, $_ }')""")
+    bed.sweep(shell="report '\"loss\": 1'", executor={"hosts": ["host1"]}, limits={"trials": 1})
+    began = time.time()
+    project.run()
+    (trial,) = project.trials()
+    (report,) = project.json("metrics", 0)
+    tolerance = 60  # the correction is as exact as a ping is quick
+    assert began - tolerance < report["time"] <= trial["attempts"][0]["ended"] + tolerance < time.time() + 2 * tolerance
