@@ -84,7 +84,7 @@ std::span<const Subcommand> subcommands() {
        {kStep, kDir, kJson}, metrics_command},
       {"logs", "[X] ID", "Show what a trial printed",
        "trimtab logs 7\ntrimtab logs digits 7 -f",
-       {{"follow", "", "Go on until the trial ends", 'f'}, {"attempt", "N", "Only this attempt"}, kStep, kDir, kJson},
+       {{"follow", "", "Go on until the trial ends", 'f'}, {"attempt", "N", "Only this attempt"}, {"rank", "N", "This worker of a gang, in place of 0"}, kStep, kDir, kJson},
        logs_command},
       {"checkpoints", "[X]", "List the checkpoints, with their sizes and what holds them",
        "trimtab checkpoints digits",

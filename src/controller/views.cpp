@@ -107,6 +107,16 @@ std::string Views::reason_for(const Trial& trial) const {
 Value Views::attempt(const Trial& trial, std::int64_t number) const {
   const Attempt& attempt = trial.attempts.at(static_cast<std::size_t>(number));
   const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = "running"});
+  Value workers = Value::list();
+  for (std::int64_t rank = 0; attempt.is_gang && rank < attempt.size(); ++rank) {
+    const Worker& worker = attempt.worker(rank);
+    workers.push(Value::map({{"rank", rank},
+                             {"host", worker.placement.host},
+                             {"node", text_or_null(worker.node)},
+                             {"gpus", Value::list_of(worker.placement.gpus)},
+                             {"pid", worker.pid != 0 ? Value(worker.pid) : Value()},
+                             {"log", layout::log_file(state_dir_, {trial.id, number, rank})}}));
+  }
   return Value::map({{"attempt", number},
                      {"state", end.outcome},
                      {"reason", end.reason},
@@ -120,7 +130,8 @@ Value Views::attempt(const Trial& trial, std::int64_t number) const {
                      {"from_step", attempt.from_step},
                      {"restored", text_or_null(attempt.restore)},
                      {"stderr", text_or_null(end.stderr_tail)},
-                     {"log", layout::log_file(state_dir_, {trial.id, number})}});
+                     {"log", layout::log_file(state_dir_, {trial.id, number})},
+                     {"workers", std::move(workers)}});
 }
 
 Value Views::trial(const Trial& trial) const {
