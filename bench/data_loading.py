@@ -12,8 +12,10 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +26,7 @@ from trimtab.data import Loader
 
 BATCH = 4096
 WINDOW = 256 << 20
+OTHER_WINDOWS = (64 << 20, 1024 << 20)
 GROUP_ROWS = 125_000
 PATIENCE = 20  # seconds, after which a slow reader's rate is taken from the rows so far
 
@@ -52,8 +55,8 @@ def scan(files: list[str]) -> int:
     return sum(batch.num_rows for file in files for batch in pq.ParquetFile(file).iter_batches())
 
 
-def shuffled(files: list[str]) -> int:
-    return sum(len(batch["label"]) for batch in Loader(files, BATCH, window=WINDOW))
+def shuffled(files: list[str], window: int = WINDOW) -> int:
+    return sum(len(batch["label"]) for batch in Loader(files, BATCH, window=window))
 
 
 def hugging_face(files: list[str]) -> int:
@@ -68,15 +71,21 @@ def hugging_face(files: list[str]) -> int:
     return rows
 
 
-def timed(reader: Callable[[list[str]], int], files: list[str]) -> tuple[float, float]:
-    began = time.perf_counter()
-    rate = reader(files) / (time.perf_counter() - began)
+class Reading(NamedTuple):
+    rate: float  # rows a second
+    cpu: float  # nanoseconds a row
+    peak: float  # resident megabytes
+
+
+def timed(reader: Callable[[list[str]], int], files: list[str]) -> Reading:
+    began, cpu_before = time.perf_counter(), time.process_time()
+    rows = reader(files)
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu_before
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return rate, int(peak.split()[1]) / 1024
+    return Reading(rows / seconds, 1e9 * cpu / rows, int(peak.split()[1]) / 1024)
 
 
-def measure(reader: Callable[[list[str]], int], files: list[str]) -> tuple[float, float]:
-    """Rows a second, and peak resident megabytes."""
+def measure(reader: Callable[[list[str]], int], files: list[str]) -> Reading:
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(timed, reader, files).result()
 
@@ -109,15 +118,23 @@ def main() -> None:
     files = make_files(options.folder, options.gigabytes)
 
     rounds = [(measure(scan, files), measure(shuffled, files)) for _ in range(options.rounds)]
-    results = {"pyarrow, in order": [plain for plain, _ in rounds], "trimtab, shuffled": [ours for _, ours in rounds]}
-    results["trimtab, shuffled, ten times the data"] = [measure(shuffled, ten_times(files))]
+    results = [
+        ("pyarrow, in order", 0, [plain for plain, _ in rounds]),
+        ("trimtab, shuffled", WINDOW, [ours for _, ours in rounds]),
+        ("trimtab, ten times the data", WINDOW, [measure(shuffled, ten_times(files))]),
+    ]
+    for window in OTHER_WINDOWS:
+        name = f"trimtab, a window of {window >> 20:,} MB"
+        results.append((name, window, [measure(partial(shuffled, window=window), files)]))
     if not options.alone:
-        results["Hugging Face datasets, shuffled"] = [measure(hugging_face, files)]
-    plain = statistics.median(rate for (rate, _), _ in rounds)
-    print("| | rows a second | of the scan | peak memory |\n|---|---|---|---|")
-    for name, runs in results.items():
-        rate = statistics.median(rate for rate, _ in runs)
-        print(f"| {name} | {rate:,.0f} | {rate / plain:.1%} | {max(peak for _, peak in runs):,.0f} MB |")
+        results.append(("Hugging Face datasets, shuffled", 0, [measure(hugging_face, files)]))
+    plain = statistics.median(reading.rate for reading, _ in rounds)
+    print("| | Rows a second | Of the scan | CPU a row | Peak memory | Beyond two windows |\n" + "|---" * 6 + "|")
+    for name, window, runs in results:
+        rate, cpu = statistics.median(run.rate for run in runs), statistics.median(run.cpu for run in runs)
+        peak = max(run.peak for run in runs)
+        beyond = f"{peak - 2 * (window >> 20):,.0f} MB" if window else ""
+        print(f"| {name} | {rate:,.0f} | {rate / plain:.1%} | {cpu:,.0f} ns | {peak:,.0f} MB | {beyond} |")
     for group_rows in (1_000_000, 10_000):
         print(f"A plan for 10^10 rows in groups of {group_rows:,}: {plan_milliseconds(group_rows):.1f} ms")
 

@@ -18,7 +18,7 @@ class BlockWalk {
   template <typename Visit>
   void advance(std::int64_t rows, Visit visit) {
     while (rows > 0) {
-      const std::int64_t block = order_.forward(place_);
+      const std::int64_t block = block_at(place_);
       const std::int64_t left = blocks_[static_cast<std::size_t>(block)].rows - offset_;
       const std::int64_t taken = std::min(rows, left);
       if (taken > 0) visit(Piece{block, offset_, taken});
@@ -29,10 +29,24 @@ class BlockWalk {
   }
 
  private:
+  // A run at a time, whose blocks are then fetched from memory side by side.
+  std::int64_t block_at(std::int64_t place) {
+    constexpr std::int64_t kRun = 256;
+    if (place < run_start_ || place >= run_start_ + std::ssize(run_)) {
+      run_start_ = place;
+      run_.resize(static_cast<std::size_t>(std::min(kRun, std::ssize(blocks_) - place)));
+      order_.forward(place, run_);
+      for (const std::int64_t block : run_) __builtin_prefetch(&blocks_[static_cast<std::size_t>(block)]);
+    }
+    return run_[static_cast<std::size_t>(place - run_start_)];
+  }
+
   std::span<const Block> blocks_;
   Permutation order_;
   std::int64_t place_ = 0;
   std::int64_t offset_ = 0;
+  std::int64_t run_start_ = 0;
+  std::vector<std::int64_t> run_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "data/permutation.h"
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace trimtab::data {
 namespace {
@@ -28,38 +30,63 @@ Permutation::Permutation(std::int64_t size, std::uint64_t seed) : size_(static_c
   for (unsigned round = 0; round < rounds_; ++round) keys_[round] = derive_seed(seed, round);
 }
 
-std::int64_t Permutation::forward(std::int64_t number) const {
-  if (rounds_ == 0) return number;
+template <bool kForward, std::size_t kCells>
+void Permutation::pass(std::array<std::uint64_t, kCells>& cells) const {
   const std::uint64_t mask = (std::uint64_t{1} << low_bits_) - 1;
-  auto cell = static_cast<std::uint64_t>(number);
-  do {
-    std::uint64_t high = cell >> low_bits_;
-    std::uint64_t low = cell & mask;
-    for (unsigned round = 0; round < rounds_; round += 2) {
-      high += (scramble(low, keys_[round]) * highs_) >> 32U;
-      high -= high >= highs_ ? highs_ : 0;
-      low = (low + scramble(high, keys_[round + 1])) & mask;
+  const auto wrapped = [this](std::uint64_t high) { return std::min(high, high - highs_); };
+  std::array<std::uint64_t, kCells> highs{};
+  std::array<std::uint64_t, kCells> lows{};
+  for (std::size_t at = 0; at < kCells; ++at) {
+    highs[at] = cells[at] >> low_bits_;
+    lows[at] = cells[at] & mask;
+  }
+  for (unsigned done = 0; done < rounds_; done += 2) {
+    const unsigned round = kForward ? done : rounds_ - done - 2;
+    const auto mix_lows = [&, key = keys_[round + 1]] {
+      for (std::size_t at = 0; at < kCells; ++at) {
+        const std::uint64_t shift = scramble(highs[at], key);
+        lows[at] = (kForward ? lows[at] + shift : lows[at] - shift) & mask;
+      }
+    };
+    if (!kForward) mix_lows();
+    for (std::size_t at = 0; at < kCells; ++at) {
+      const std::uint64_t shift = (scramble(lows[at], keys_[round]) * highs_) >> 32U;
+      highs[at] = wrapped(highs[at] + (kForward ? shift : highs_ - shift));
     }
-    cell = high << low_bits_ | low;
-  } while (cell >= size_);
-  return static_cast<std::int64_t>(cell);
+    if (kForward) mix_lows();
+  }
+  for (std::size_t at = 0; at < kCells; ++at) cells[at] = highs[at] << low_bits_ | lows[at];
 }
 
-std::int64_t Permutation::backward(std::int64_t number) const {
-  if (rounds_ == 0) return number;
-  const std::uint64_t mask = (std::uint64_t{1} << low_bits_) - 1;
-  auto cell = static_cast<std::uint64_t>(number);
+template <bool kForward>
+std::int64_t Permutation::walk(std::uint64_t cell) const {
+  std::array cells{cell};
   do {
-    std::uint64_t high = cell >> low_bits_;
-    std::uint64_t low = cell & mask;
-    for (unsigned round = rounds_; round > 0; round -= 2) {
-      low = (low - scramble(high, keys_[round - 1])) & mask;
-      high += highs_ - ((scramble(low, keys_[round - 2]) * highs_) >> 32U);
-      high -= high >= highs_ ? highs_ : 0;
+    pass<kForward>(cells);
+  } while (rounds_ > 0 && cells[0] >= size_);
+  return static_cast<std::int64_t>(cells[0]);
+}
+
+template <bool kForward, typename Image>
+void Permutation::walk_run(std::int64_t first, std::span<Image> images) const {
+  std::array<std::uint64_t, 32> cells{};
+  for (std::size_t done = 0; done < images.size(); done += cells.size()) {
+    std::iota(cells.begin(), cells.end(), static_cast<std::uint64_t>(first) + done);
+    pass<kForward>(cells);
+    for (std::size_t at = 0; at < std::min(cells.size(), images.size() - done); ++at) {
+      images[done + at] =
+          cells[at] < size_ ? static_cast<Image>(cells[at]) : static_cast<Image>(walk<kForward>(cells[at]));
     }
-    cell = high << low_bits_ | low;
-  } while (cell >= size_);
-  return static_cast<std::int64_t>(cell);
+  }
+}
+
+std::int64_t Permutation::forward(std::int64_t number) const { return walk<true>(static_cast<std::uint64_t>(number)); }
+std::int64_t Permutation::backward(std::int64_t number) const {
+  return walk<false>(static_cast<std::uint64_t>(number));
+}
+void Permutation::forward(std::int64_t first, std::span<std::int64_t> images) const { walk_run<true>(first, images); }
+void Permutation::backward(std::int64_t first, std::span<std::uint32_t> images) const {
+  walk_run<false>(first, images);
 }
 
 }  // namespace trimtab::data

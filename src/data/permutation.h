@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace trimtab::data {
 
@@ -16,8 +17,19 @@ class Permutation {
 
   [[nodiscard]] std::int64_t forward(std::int64_t number) const;
   [[nodiscard]] std::int64_t backward(std::int64_t number) const;
+  // The same for a run of numbers from `first` on, several times as fast.
+  void forward(std::int64_t first, std::span<std::int64_t> images) const;
+  void backward(std::int64_t first, std::span<std::uint32_t> images) const;
 
  private:
+  // One pass through the network. Cells that go together overlap their multiplications.
+  template <bool kForward, std::size_t kCells>
+  void pass(std::array<std::uint64_t, kCells>& cells) const;
+  template <bool kForward>
+  [[nodiscard]] std::int64_t walk(std::uint64_t cell) const;
+  template <bool kForward, typename Image>
+  void walk_run(std::int64_t first, std::span<Image> images) const;
+
   // A Feistel network on a grid of highs_ by 2^low_bits_ cells, applied again while the result is past the size.
   std::uint64_t size_ = 0;
   std::uint64_t highs_ = 0;

@@ -10,13 +10,65 @@
 namespace trimtab::data {
 namespace {
 
-constexpr std::size_t kTileBytes = 8192;
-constexpr std::size_t kMostTileRows = 128;
+// Rows are copied a tile at a time, so that each column gets whole cache lines.
+constexpr std::size_t kTileRows = 128;
 constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kVectorBytes = 16;
+using Tile = std::array<std::byte*, kTileRows>;
+using Words [[gnu::vector_size(kVectorBytes)]] = std::uint32_t;
 
-// With a constant width, a copy is one instruction.
-template <typename Copy>
-void with_width(std::size_t width, Copy copy) {
+// Into the second-level cache, which can await far more lines at once than the first.
+void ask_for(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
+
+// Turns a square of values, whose lines are vectors, over its diagonal.
+void transpose(std::array<Words, 2>& lines) {
+  lines = {__builtin_shufflevector(lines[0], lines[1], 0, 1, 4, 5),
+           __builtin_shufflevector(lines[0], lines[1], 2, 3, 6, 7)};
+}
+
+void transpose(std::array<Words, 4>& lines) {
+  const auto zip = [](Words one, Words other) {
+    return std::array{__builtin_shufflevector(one, other, 0, 4, 1, 5), __builtin_shufflevector(one, other, 2, 6, 3, 7)};
+  };
+  const auto even = zip(lines[0], lines[2]);
+  const auto odd = zip(lines[1], lines[3]);
+  const auto low = zip(even[0], odd[0]);
+  const auto high = zip(even[1], odd[1]);
+  lines = {low[0], low[1], high[0], high[1]};
+}
+
+// A whole tile of as many columns as fill a vector. `at` counts the rows before it.
+template <bool kIntoRows, std::size_t kColumns>
+void copy_squares(const Tile& tile, std::size_t offset, std::byte* const* columns, std::size_t at) {
+  constexpr std::size_t kWidth = kVectorBytes / kColumns;
+  std::array<std::byte*, kColumns> values{};
+#pragma GCC unroll 4
+  for (std::size_t line = 0; line < kColumns; ++line) values[line] = columns[line] + (at * kWidth);
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < kTileRows; row += kColumns) {
+    const auto place = [&](bool in_rows, std::size_t line) {
+      return in_rows ? tile[row + line] + offset : values[line] + (row * kWidth);
+    };
+    std::array<Words, kColumns> lines{};
+#pragma GCC unroll 4
+    for (std::size_t line = 0; line < kColumns; ++line)
+      std::memcpy(&lines[line], place(!kIntoRows, line), kVectorBytes);
+    transpose(lines);
+#pragma GCC unroll 4
+    for (std::size_t line = 0; line < kColumns; ++line) std::memcpy(place(kIntoRows, line), &lines[line], kVectorBytes);
+  }
+}
+
+template <bool kIntoRows>
+void copy_values(std::span<std::byte* const> rows, std::size_t offset, std::byte* values, std::size_t width) {
+  // With a constant width, a copy is one instruction.
+  const auto copy = [=](auto bytes) {
+    std::byte* value = values;
+    for (std::byte* const row : rows) {
+      kIntoRows ? std::memcpy(row + offset, value, bytes) : std::memcpy(value, row + offset, bytes);
+      value += bytes;
+    }
+  };
   switch (width) {
     case 1: return copy(std::integral_constant<std::size_t, 1>());
     case 2: return copy(std::integral_constant<std::size_t, 2>());
@@ -29,60 +81,84 @@ void with_width(std::size_t width, Copy copy) {
 }  // namespace
 
 RowStore::RowStore(std::span<std::byte> memory, std::vector<std::size_t> widths)
-    : memory_(memory),
-      widths_(std::move(widths)),
-      row_bytes_(std::reduce(widths_.begin(), widths_.end())),
-      tile_rows_(std::clamp<std::size_t>(kTileBytes / (row_bytes_ + 1), 16, kMostTileRows)) {}
+    : memory_(memory), widths_(std::move(widths)), order_(widths_.size()) {
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, std::greater(), [this](std::size_t column) { return widths_[column]; });
+  for (std::size_t first = 0; first < order_.size(); first += bands_.back().count) {
+    const std::size_t width = widths_[order_[first]];
+    const std::size_t full = width == 4 || width == 8 ? kVectorBytes / width : 1;
+    const bool is_full = first + full <= order_.size() && widths_[order_[first + full - 1]] == width;
+    bands_.push_back({first, is_full ? full : 1, width, row_bytes_});
+    row_bytes_ += bands_.back().count * width;
+  }
+}
 
-void RowStore::check(std::size_t end_row, std::size_t rows, std::span<const Column> columns) const {
+std::vector<std::byte*> RowStore::checked(std::size_t end_row, std::size_t rows,
+                                          std::span<const Column> columns) const {
   const auto fits = [rows](const Column& column, std::size_t width) { return column.size() == rows * width; };
   if (end_row * row_bytes_ > memory_.size() || !std::ranges::equal(columns, widths_, fits)) {
     throw std::out_of_range("the rows do not fit their window");
   }
+  std::vector<std::byte*> starts;
+  starts.reserve(order_.size());
+  for (const std::size_t column : order_) starts.push_back(columns[column].data());
+  return starts;
+}
+
+// Waiting for memory would take most of the time, so each band asks for its share of what the next tile needs. All of
+// that at once would stall too.
+template <bool kIntoRows, typename RowAt>
+void RowStore::copy(std::size_t rows, RowAt row_at, const std::vector<std::byte*>& columns) const {
+  constexpr std::size_t kMostAskedBytes = 1024;
+  if (bands_.empty()) return;
+  const std::size_t asked_bytes = std::min(row_bytes_, kMostAskedBytes);
+  const std::size_t share = (kTileRows + bands_.size() - 1) / bands_.size();
+  Tile tile{};
+  for (std::size_t at = 0; at < rows; at += kTileRows) {
+    const std::size_t count = std::min(kTileRows, rows - at);
+    for (std::size_t row = 0; row < count; ++row) tile[row] = row_at(at + row);
+    std::size_t next = at + kTileRows;
+    const std::size_t last = std::min(rows, next + kTileRows);
+    for (const Band& band : bands_) {
+      for (const std::size_t end = std::min(last, next + share); next < end; ++next) {
+        const std::byte* const row = row_at(next);
+        for (std::size_t byte = 0; byte < asked_bytes; byte += kCacheLine) ask_for(row + byte);
+        ask_for(row + asked_bytes);
+      }
+      std::byte* const* const first = &columns[band.first];
+      if (band.width <= 8 && at + (2 * kTileRows) <= rows) {
+        for (std::size_t column = 0; column < band.count; ++column) {
+          for (std::size_t byte = 0; byte < kTileRows * band.width; byte += kCacheLine)
+            ask_for(first[column] + ((at + kTileRows) * band.width) + byte);
+        }
+      }
+      if (count == kTileRows && band.count == 4) {
+        copy_squares<kIntoRows, 4>(tile, band.offset, first, at);
+      } else if (count == kTileRows && band.count == 2) {
+        copy_squares<kIntoRows, 2>(tile, band.offset, first, at);
+      } else {
+        for (std::size_t column = 0; column < band.count; ++column) {
+          copy_values<kIntoRows>({tile.data(), count}, band.offset + (column * band.width),
+                                 first[column] + (at * band.width), band.width);
+        }
+      }
+    }
+  }
 }
 
 void RowStore::put(std::size_t first_row, std::size_t rows, std::span<const Column> columns) const {
-  check(first_row + rows, rows, columns);
-  const std::size_t stride = row_bytes_;
-  for (std::size_t tile = 0; tile < rows; tile += tile_rows_) {
-    const std::size_t count = std::min(tile_rows_, rows - tile);
-    std::byte* field = memory_.data() + ((first_row + tile) * stride);
-    for (std::size_t column = 0; column < columns.size(); field += widths_[column++]) {
-      with_width(widths_[column], [=, values = columns[column].data()](auto width) {
-        const std::byte* const from = values + (tile * width);
-        // The hardware follows only a few streams, and each column is one.
-        for (std::size_t ahead = 0; ahead < std::min(count * width, kTileBytes) && tile + (2 * count) <= rows;
-             ahead += kCacheLine) {
-          __builtin_prefetch(from + (count * width) + ahead);
-        }
-#pragma GCC unroll 8
-        for (std::size_t row = 0; row < count; ++row) std::memcpy(field + (row * stride), from + (row * width), width);
-      });
-    }
-  }
+  const auto row_at = [start = memory_.data(), stride = row_bytes_, first_row](std::size_t at) {
+    return start + ((first_row + at) * stride);
+  };
+  copy<true>(rows, row_at, checked(first_row + rows, rows, columns));
 }
 
 void RowStore::get(std::span<const std::uint32_t> rows, std::span<const Column> columns) const {
-  check(rows.empty() ? 0 : std::size_t{std::ranges::max(rows)} + 1, rows.size(), columns);
-  std::array<const std::byte*, kMostTileRows> starts{};
-  for (std::size_t tile = 0; tile < rows.size(); tile += tile_rows_) {
-    const std::size_t count = std::min(tile_rows_, rows.size() - tile);
-    for (std::size_t row = 0; row < count; ++row) {
-      starts[row] = memory_.data() + (rows[tile + row] * row_bytes_);
-      const std::byte* const next = memory_.data() + (rows[std::min(tile + count + row, rows.size() - 1)] * row_bytes_);
-      for (std::size_t at = 0; at < std::min<std::size_t>(row_bytes_, 512); at += kCacheLine)
-        __builtin_prefetch(next + at);
-      __builtin_prefetch(next + row_bytes_);
-    }
-    std::size_t field = 0;
-    for (std::size_t column = 0; column < columns.size(); field += widths_[column++]) {
-      with_width(widths_[column], [&starts, field, count, tile, values = columns[column].data()](auto width) {
-        std::byte* const to = values + (tile * width);
-#pragma GCC unroll 8
-        for (std::size_t row = 0; row < count; ++row) std::memcpy(to + (row * width), starts[row] + field, width);
-      });
-    }
-  }
+  const auto row_at = [start = memory_.data(), stride = row_bytes_, rows](std::size_t at) {
+    return start + (rows[at] * stride);
+  };
+  copy<false>(rows.size(), row_at,
+              checked(rows.empty() ? 0 : std::size_t{std::ranges::max(rows)} + 1, rows.size(), columns));
 }
 
 }  // namespace trimtab::data

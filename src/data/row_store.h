@@ -20,12 +20,25 @@ class RowStore {
   void get(std::span<const std::uint32_t> rows, std::span<const Column> columns) const;
 
  private:
-  void check(std::size_t end_row, std::size_t rows, std::span<const Column> columns) const;
+  // Columns that lie side by side in a row and are copied together: one, or as many of one width as fill a vector.
+  struct Band {
+    std::size_t first = 0;  // in `order_`
+    std::size_t count = 0;
+    std::size_t width = 0;
+    std::size_t offset = 0;  // within a row
+  };
+
+  // Where each column starts, in the order in which they lie in a row.
+  [[nodiscard]] std::vector<std::byte*> checked(std::size_t end_row, std::size_t rows,
+                                                std::span<const Column> columns) const;
+  template <bool kIntoRows, typename RowAt>
+  void copy(std::size_t rows, RowAt row_at, const std::vector<std::byte*>& columns) const;
 
   std::span<std::byte> memory_;
   std::vector<std::size_t> widths_;
-  std::size_t row_bytes_;
-  std::size_t tile_rows_;  // as many as stay in the first-level cache while each column goes over them
+  std::vector<std::size_t> order_;
+  std::vector<Band> bands_;
+  std::size_t row_bytes_ = 0;
 };
 
 }  // namespace trimtab::data

@@ -47,16 +47,16 @@ void bind_plan(nb::module_& module) {
 
   nb::class_<data::Permutation>(module, "Permutation")
       .def("rows_at", [](const data::Permutation& self, std::int64_t position, const Array<std::uint32_t>& rows) {
-        for (std::uint32_t& row : std::span(rows.data(), rows.size()))
-          row = static_cast<std::uint32_t>(self.backward(position++));
+        self.backward(position, {rows.data(), rows.size()});
       });
 
   nb::class_<EpochPlan>(module, "EpochPlan")
       .def("__init__",
            [](EpochPlan* self, const Array<const std::int64_t, 2>& sizes, const Division& division, std::int64_t rank,
               bool shuffle, std::uint64_t seed, std::int64_t epoch, std::int64_t window_bytes) {
-             std::vector<data::Block> blocks(sizes.shape(0));
-             for (std::size_t at = 0; at < blocks.size(); ++at) blocks[at] = {sizes(at, 0), sizes(at, 1)};
+             static_assert(sizeof(data::Block) == 2 * sizeof(std::int64_t));
+             if (sizes.shape(1) != 2) throw std::invalid_argument("each block has a count of rows and one of bytes");
+             const std::span blocks(reinterpret_cast<const data::Block*>(sizes.data()), sizes.shape(0));
              new (self) EpochPlan(blocks, division, rank, {shuffle, seed, epoch, window_bytes});
            })
       .def("windows",

@@ -10,6 +10,11 @@ import pyarrow as pa
 
 Array = npt.NDArray[Any]
 EMPTY = "null"  # the label of a column that has no value in a file
+# The types that lie in memory as numpy's do. They need no `to_numpy`, whose first call imports all of pandas.
+_NUMBERS = {
+    pa.from_numpy_dtype(np.dtype(code)).id: np.dtype(code)
+    for code in ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+}
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,9 @@ def column_of(kind: pa.DataType, has_gaps: bool = False, inferred: bool = False)
     if pa.types.is_dictionary(element):
         element = element.value_type
     dtype = np.dtype(object)
-    if pa.types.is_primitive(element) and not pa.types.is_null(element):
+    if element.id in _NUMBERS:
+        dtype = _NUMBERS[element.id]
+    elif pa.types.is_primitive(element) and not pa.types.is_null(element):
         dtype = pa.array([], element).to_numpy(zero_copy_only=False).dtype
     if isinstance(kind, pa.FixedShapeTensorType) and list(kind.permutation or []) == sorted(kind.permutation or []):
         shape = kind.shape
@@ -73,7 +80,10 @@ def column_of(kind: pa.DataType, has_gaps: bool = False, inferred: bool = False)
 def fixed_values(name: str, values: "pa.Array | Array", column: Column) -> Array:
     """A fixed-size column's values as one contiguous array. Raises ValueError for gaps that it has no way to show."""
     rows = len(values)
-    if isinstance(values, pa.Array):
+    if isinstance(values, pa.Array) and rows and not values.null_count and values.type.id in _NUMBERS:
+        dtype = _NUMBERS[values.type.id]
+        values = np.frombuffer(values.buffers()[1], dtype, rows, values.offset * dtype.itemsize)
+    elif isinstance(values, pa.Array):
         if isinstance(values, pa.ExtensionArray):
             values = values.storage
         if values.null_count == rows and column.dtype.kind in "fMm":

@@ -16,7 +16,7 @@ from ._files import Slab
 
 Batch = dict[str, Array]
 PADDING = "_padding"
-SLAB_BYTES = 16 << 20
+SLAB_BYTES = 32 << 20  # a usual row group: decoding one in parts fetches its dictionaries into the cache for each
 
 
 class _Window:
@@ -137,10 +137,18 @@ class _Reader:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _keep_freed_memory() -> None:
+    """glibc gives each batch's pages back to the kernel, and faults them in again for the next, until the process has
+    once freed a large block. From then on it keeps up to twice that much: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 def read_batches(
     dataset: Dataset, plan: EpochPlan, steps: Sequence[int], batch_size: int, marks_padding: bool
 ) -> Generator[Batch, None, None]:
     """The batches of these steps, which rise. Windows that lie before the first are never read."""
+    _keep_freed_memory()
     reader = _Reader(dataset, plan, marks_padding)
     try:
         for step in steps:

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <random>
@@ -22,6 +23,19 @@ TEST(Permutation, IsOneToOneAtEverySize) {
       ASSERT_FALSE(taken.at(static_cast<std::size_t>(image))) << size;
       taken[static_cast<std::size_t>(image)] = true;
       ASSERT_EQ(shuffle.backward(image), number);
+    }
+  }
+}
+
+TEST(Permutation, ARunIsAsItsNumbersOneByOne) {
+  for (const Permutation& shuffle : {Permutation(), Permutation(1000, 3), Permutation(70'001, 4)}) {
+    std::vector<std::int64_t> forward(997);
+    std::vector<std::uint32_t> backward(997);
+    shuffle.forward(3, forward);
+    shuffle.backward(3, backward);
+    for (std::size_t at = 0; at < forward.size(); ++at) {
+      ASSERT_EQ(forward[at], shuffle.forward(3 + static_cast<std::int64_t>(at)));
+      ASSERT_EQ(backward[at], shuffle.backward(3 + static_cast<std::int64_t>(at)));
     }
   }
 }
@@ -151,6 +165,33 @@ TEST(RowStore, GivesBackWholeRowsInAnyOrder) {
     ASSERT_TRUE(numbers[at] == rows[at] && triples[at][2] == rows[at]) << at;
   rows.back() = 1000;
   EXPECT_THROW(store.get(rows, std::array{bytes(numbers), bytes(triples)}), std::out_of_range);
+}
+
+TEST(RowStore, TakesAnyMixOfWidths) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    std::mt19937_64 random(seed);
+    const std::size_t rows = 1 + (random() % 700);
+    std::vector<std::size_t> widths(random() % 20);
+    for (std::size_t& width : widths)
+      width = std::array<std::size_t, 10>{0, 1, 2, 4, 4, 4, 8, 8, 12, 100}[random() % 10];
+    std::vector<std::byte> memory((rows + 1) * std::reduce(widths.begin(), widths.end()));
+    std::vector<std::vector<std::byte>> given;
+    given.reserve(widths.size());
+    for (const std::size_t width : widths) given.emplace_back(rows * width);
+    std::vector<std::vector<std::byte>> taken = given;
+    for (auto& column : given) std::ranges::generate(column, [&random] { return static_cast<std::byte>(random()); });
+    std::vector<std::uint32_t> picks(rows);
+    std::ranges::generate(picks, [&] { return static_cast<std::uint32_t>(1 + (random() % rows)); });
+
+    const RowStore store(memory, widths);
+    store.put(1, rows, std::vector<RowStore::Column>(given.begin(), given.end()));
+    store.get(picks, std::vector<RowStore::Column>(taken.begin(), taken.end()));
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      const std::size_t width = widths[column];
+      for (std::size_t at = 0; at < rows * width; ++at)
+        ASSERT_EQ(taken[column][at], given[column][((picks[at / width] - 1) * width) + (at % width)]) << seed;
+    }
+  }
 }
 
 TEST(CsvRecords, OnlyLineBreaksOutsideQuotesEndARecord) {
