@@ -163,6 +163,14 @@ def test_force_step_and_reuse_false(pipeline):
     assert "did you mean 'always'" in pipeline.project.cli("run", "pipeline.yaml", "--force", "alwys", code=2).stderr
 
 
+@pytest.mark.parametrize("flag", ["--fresh", "--seed=2", "--search=tpe", "--concurrency=2", "--accept-changes"])
+def test_plan_takes_the_options_of_run(pipeline, flag):
+    pipeline.define(tune=sweep(seed=1))
+    pipeline.run()
+    planned = pipeline.actions(flag)
+    assert planned == ["run" if pipeline.run(flag) else "reuse"]
+
+
 def test_the_fingerprint_command_sees_the_steps_setup(pipeline):
     versions = pipeline.side / "versions"
     versions.write_text("numpy==1.0\ntorch==2.0\n")
