@@ -17,7 +17,7 @@ def small_disk(bed, number, path):
     sshd = next(pid for pid in processes_with("cmdline", "tini") if Path(f"/proc/{pid}/root").samefile(root))
 
     def on_host(*command):
-        subprocess.run(["nsenter", f"--target={sshd}", "--mount", "--root", "--wd", *command], check=True)
+        subprocess.run(["nsenter", f"--target={sshd}", "--mount", "--pid", "--root", *command], check=True)
 
     on_host("mkdir", path)
     on_host("mount", "-t", "tmpfs", "-o", "size=64m,mode=1777", "small", path)
