@@ -113,10 +113,30 @@ class Decider {
       decision_.folder = folder.path();
       decision_.entry = cache_.find(fingerprint(), folder.note().budget);
       because("its sweep has been steered since it ended, with `trimtab add`, `retry` or `set`");
-      warn_of_touched_inputs(folder.experiment().value_or(Experiment()));
+      const Experiment experiment = folder.experiment().value_or(Experiment());
+      warn_of_touched_inputs(experiment);
+      if (workload_of(experiment) == folder.note().workload)
+        catch_up(folder.note().budget, Budget::of(experiment.spec()));
       return true;
     }
     return false;
+  }
+
+  // A raised limit should not repeat the trials that another run of this sweep has made meanwhile.
+  void catch_up(Budget reached, const Budget& wanted) {
+    std::vector<Entry> entries = cache_.entries(fingerprint());
+    std::ranges::sort(entries, {}, [](const Entry& entry) { return size_of(entry.budget); });
+    for (const Entry& entry : entries) {
+      if (reached.covers(wanted)) return;
+      if (entry.budget == reached || !entry.budget.covers(reached)) continue;
+      const auto is_sound = [this](const std::string& tree) {
+        return cache_.damage(tree, workspace_.hashes()).empty();
+      };
+      if (!is_sound(entry.record) || !std::ranges::all_of(entry.outputs, is_sound, &NamedText::text)) continue;
+      decision_.start = StepDecision::Start::kCatchUp;
+      decision_.entry = entry;
+      reached = entry.budget;
+    }
   }
 
   bool is_intact(const Entry& entry) {

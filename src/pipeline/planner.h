@@ -29,6 +29,7 @@ struct StepDecision {
     kAnew,
     kContinue,  // in `folder`
     kExtend,    // the sweep of `entry`
+    kCatchUp,   // in `folder` with its settings, but from the longer sweep of `entry`
   };
 
   Action action = Action::kRun;

@@ -191,6 +191,18 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
   return true;
 }
 
+void StepFolder::restore_keeping_settings(const Entry& entry, const Cache& cache, HashCache& hashes) {
+  const auto before = experiment();
+  if (!before || !restore(entry, cache, hashes)) return;
+  amend([&steered = before->configuration()](Recorder& recorder) {
+    const auto configuration = std::make_shared<Configuration>(recorder.experiment().configuration());
+    configuration->spec = steered.spec;
+    configuration->settings = steered.settings;
+    configuration->overrides = steered.overrides;
+    recorder.record(kNoTrial, Configured{configuration});
+  });
+}
+
 void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
   for (const auto& [name, digest] : entry.outputs) {
     const std::string link = layout::output_dir(layout::trial_dir(path_, supplier_of(entry).trial), name);

@@ -61,6 +61,8 @@ class StepFolder {
   [[nodiscard]] std::string make_record(AttemptKey key) const;
   // The inverse, in place of what is here. False when the entry's record is damaged.
   bool restore(const Entry& entry, const Cache& cache, HashCache& hashes);
+  // The same, but what `trimtab set` has said here stays in force.
+  void restore_keeping_settings(const Entry& entry, const Cache& cache, HashCache& hashes);
   // Lets the outputs be found where the trial wrote them.
   void link_outputs(const Entry& entry, const Cache& cache) const;
 

@@ -176,7 +176,9 @@ StepFolder StepRun::prepare_folder(const StepDecision& decision) {
       !folder.restore(*decision.entry, workspace_.cache(), workspace_.hashes())) {
     folder.clear();
   }
-  if (decision.start != kContinue) folder.write({.forced = decision.forced});
+  if (decision.start == kCatchUp && decision.entry)
+    folder.restore_keeping_settings(*decision.entry, workspace_.cache(), workspace_.hashes());
+  if (decision.start == kAnew || decision.start == kExtend) folder.write({.forced = decision.forced});
   return folder;
 }
 

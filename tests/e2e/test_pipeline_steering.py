@@ -50,6 +50,15 @@ def test_a_limit_from_set_holds_until_a_flag_says_something_new(counting, flags)
     assert outcome(counting, "--trials", 9) == (1, "9")
 
 
+@pytest.mark.parametrize(("limit", "more", "reached"), [(8, 2, "8"), (5, 0, "6")])
+def test_a_limit_set_on_the_shorter_sweep_repeats_no_trial_of_the_longer(counting, limit, more, reached):
+    for flags in ([], ["--trials", 6], []):
+        counting.run(*flags)
+    counting.project.cli("set", f"limits.trials={limit}")
+    assert len(counting.run()) == more
+    assert outcome(counting) == (0, reached)
+
+
 def test_a_trial_that_is_added_to_a_longer_sweep_leaves_the_shorter_alone(counting):
     counting.run()
     counting.run("--trials", 6)
