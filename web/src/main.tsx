@@ -1,1 +1,5 @@
-document.title = "trimtab";
+import { render } from "preact";
+
+import { App } from "./App";
+
+render(<App />, document.getElementById("app") ?? document.body);

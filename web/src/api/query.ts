@@ -1,0 +1,113 @@
+// The server's columns and filters, for trials that are in the page already: those of a plot, or of a report.
+import { numberOf, textOf } from "../format";
+import type { Json, Objective, Point } from "./types";
+
+export interface Filter {
+  column: string;
+  sign: string;
+  text: string;
+}
+
+export const SIGNS = ["<=", ">=", "!=", "<", ">", "="];
+
+export function parseFilter(filter: string): Filter {
+  const [, column = "", sign = "=", text = ""] = /^([^<>!=]*)(<=|>=|!=|<|>|=)(.*)$/s.exec(filter) ?? [];
+  return { column: column.trim(), sign, text: text.trim() };
+}
+
+export function cellOf(trial: Point, column: string): Json {
+  const key = column.slice(column.indexOf(".") + 1);
+  if (column.startsWith("params.")) return ownOf(trial.params, key) ?? null;
+  if (column.startsWith("metrics.")) return ownOf(trial.metrics ?? {}, key) ?? null;
+  if (column.startsWith("values.")) return trial.values[Number(key)] ?? null;
+  if (column === "started") return trial.attempts?.[0]?.started ?? null;
+  if (column === "host") return trial.attempts?.at(-1)?.host ?? null;
+  return ownOf(trial as unknown as Record<string, Json>, column) ?? null;
+}
+
+// A parameter may be called "constructor".
+export function ownOf<T>(map: Record<string, T>, key: string): T | undefined {
+  return Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+export function isSame(one: Json | undefined, other: Json | undefined): boolean {
+  return JSON.stringify(one) === JSON.stringify(other);
+}
+
+// What `=` accepts: the text, the JSON that it spells, or any item of that.
+export function wantedBy(text: string): Json[] {
+  try {
+    const parsed = JSON.parse(text) as Json;
+    return [text, parsed, ...(Array.isArray(parsed) ? parsed : [])];
+  } catch {
+    return [text];
+  }
+}
+
+export function testOf({ column, sign, text }: Filter): (trial: Point) => boolean {
+  const wanted = wantedBy(text);
+  const bound = Number(text);
+  return (trial) => {
+    const cell = cellOf(trial, column);
+    if (sign === "=" || sign === "!=") return wanted.some((one) => isSame(one, cell)) === (sign === "=");
+    const number = numberOf(cell);
+    return (sign.endsWith("=") && number === bound) || (sign.startsWith("<") ? number < bound : number > bound);
+  };
+}
+
+export function matching<T extends Point>(trials: T[], query: URLSearchParams): T[] {
+  const tests = query.getAll("filter").map((filter) => testOf(parseFilter(filter)));
+  const [states, ids] = [query.get("state")?.split(","), query.get("ids")?.split(",")];
+  const words = query.get("search")?.toLowerCase();
+  if (states) tests.push((trial) => states.includes(trial.state));
+  if (ids) tests.push((trial) => ids.includes(String(trial.id)));
+  if (words) {
+    tests.push((trial) => {
+      const pairs = Object.entries(trial.params).map(([name, value]) => `${name}=${textOf(value)}`);
+      return (
+        String(trial.id) === words || [trial.state, trial.reason, ...pairs].join(" ").toLowerCase().includes(words)
+      );
+    });
+  }
+  return trials.filter((trial) => tests.every((test) => test(trial)));
+}
+
+export function lossOf(value: Json | undefined, objective: Objective): number {
+  return numberOf(value) * (objective.goal === "maximize" ? -1 : 1);
+}
+
+export function isConcluded(trial: Pick<Point, "state">): boolean {
+  return trial.state === "succeeded" || trial.state === "stopped";
+}
+
+export function isLive(trial: Pick<Point, "state">): boolean {
+  return trial.state === "queued" || trial.state === "running" || trial.state === "paused";
+}
+
+type Key = (number | string)[];
+
+function compareKeys(left: Key, right: Key): number {
+  const at = left.findIndex((part, index) => part !== right[index]);
+  return at < 0 ? 0 : (left[at] ?? 0) < (right[at] ?? 0) ? -1 : 1;
+}
+
+export function sorted<T extends Point>(trials: T[], order: string, objectives: Objective[]): T[] {
+  const direction = order.startsWith("-") ? -1 : 1;
+  const column = order.replace(/^-/, "");
+  // The first part keeps its order in both directions, and the second is reversed.
+  const keyOf = (trial: T): [number, Key] => {
+    if (column === "rank") {
+      const losses = objectives.map((objective, index) => lossOf(trial.values[index], objective));
+      const canBeBest = isConcluded(trial) && trial.feasible && !losses.some(Number.isNaN);
+      const ranks = losses.flatMap((loss) => (Number.isNaN(loss) ? [1, 0] : [0, loss]));
+      return [0, [canBeBest ? 0 : 1, ...ranks, trial.state === "succeeded" ? 0 : 1]];
+    }
+    const cell = cellOf(trial, column);
+    if (cell === null || cell === "NaN") return [cell === null ? 3 : 2, []];
+    return Number.isNaN(numberOf(cell)) ? [1, [textOf(cell)]] : [0, [numberOf(cell)]];
+  };
+  return trials
+    .map((trial) => ({ trial, key: keyOf(trial) }))
+    .sort((a, b) => a.key[0] - b.key[0] || direction * compareKeys(a.key[1], b.key[1]) || a.trial.id - b.trial.id)
+    .map(({ trial }) => trial);
+}

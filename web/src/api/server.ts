@@ -1,0 +1,37 @@
+import { messageOf, searchOf, type Query, type Source, type Target } from "./source";
+import { watchStream } from "./stream";
+
+// The token stays in the page's address. A cookie would go to every port of this host, and so to other users' servers.
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+// Relative, so that any path prefix works.
+function address(target: Target | null, path: string, query: Query = {}): string {
+  const root = target ? `/experiments/${encodeURIComponent(target.id)}` : "";
+  return `api/v1${root}${path}?${searchOf({ ...query, step: target?.step, token }).toString()}`;
+}
+
+async function request(url: string, init?: RequestInit): Promise<unknown> {
+  const response = await fetch(url, init).catch(() => {
+    throw new Error("the server does not answer");
+  });
+  const body: unknown = await response.json().catch(() => undefined);
+  if (response.ok && body !== undefined) return body;
+  throw new Error((body as { error?: string } | undefined)?.error ?? `the server answered ${response.status}`);
+}
+
+export const server: Source = {
+  recordedAt: null,
+  get: (target, path, query) => request(address(target, path, query)),
+  send: (target, method, path, body = {}) =>
+    request(address(target, path), {
+      method,
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    }),
+  watch: (target, listener) =>
+    watchStream(address(target, "/events"), listener, () =>
+      request(address(target, "")).then(() => "the stream of changes broke off", messageOf),
+    ),
+  heldOf: () => Infinity,
+  link: address,
+};

@@ -1,0 +1,254 @@
+// The API's shapes, as docs/openapi.yaml has them.
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type Params = Record<string, Json | undefined>;
+export type Real = number | "NaN" | "Infinity" | "-Infinity";
+
+export const TRIAL_STATES = [
+  "succeeded",
+  "stopped",
+  "failed",
+  "timed_out",
+  "canceled",
+  "running",
+  "paused",
+  "queued",
+] as const;
+export type TrialState = (typeof TRIAL_STATES)[number];
+
+export interface Worker {
+  rank: number;
+  host: string;
+  node: string | null;
+  gpus: string[];
+}
+
+export interface Attempt extends Omit<Worker, "rank"> {
+  attempt: number;
+  state: string;
+  reason: string;
+  exit_code: number | null;
+  started: number;
+  ended: number | null;
+  from_step: number;
+  stderr: string | null;
+  workers?: Worker[];
+}
+
+export interface Trial {
+  id: number;
+  state: TrialState;
+  reason: string;
+  source: string;
+  parent: number | null;
+  params: Params;
+  value: Real | null;
+  values: (Real | null)[];
+  feasible: boolean;
+  predicted: Real | null;
+  step: number;
+  metrics: Params;
+  duration: number;
+  attempts: Attempt[];
+  warnings: string[];
+  dir: string | null;
+  checkpoint: string | null;
+}
+
+export type FullTrial = Trial & { command: string | null };
+export type Point = Pick<Trial, "id" | "state" | "params" | "value" | "values" | "feasible"> & Partial<Trial>;
+
+export interface Page<T> {
+  total: number;
+  trials: T[];
+}
+
+export interface Objective {
+  metric: string;
+  goal: "minimize" | "maximize";
+  take: "last" | "best";
+}
+
+export interface Status {
+  name: string;
+  state: string;
+  reason: string;
+  counts: Record<TrialState, number>;
+  best: FullTrial | null;
+  objective: [Objective, ...Objective[]];
+  search: string;
+  scheduler: string;
+  seed: number;
+  limits: {
+    trials: number | null;
+    concurrency: number | null;
+    time: number | null;
+    trial_time: number | null;
+    retries: number;
+  };
+  elapsed: number;
+  warnings: string[];
+  accepted_changes: { time: number; changes: string[] }[];
+  dir: string;
+}
+
+export interface Parameter {
+  type: "float" | "int" | "normal" | "choice" | "constant";
+  low?: number;
+  high?: number;
+  mean?: number;
+  sd?: number;
+  log?: boolean;
+  step?: number;
+  values?: Json[];
+  value?: Json;
+  when?: Record<string, Json[]>;
+}
+
+export interface Config {
+  command: string | string[];
+  space: Record<string, Parameter>;
+  objective: [Objective, ...Objective[]];
+  constraints: string[];
+  executor: { name: string }[];
+}
+
+export interface Host {
+  host: string;
+  node: string | null;
+  trials: number[];
+  gpus: string[];
+  trouble: string | null;
+}
+
+export interface Overview {
+  trials_used: number;
+  clones: number;
+  time_left: number | null;
+  full_step: number | null;
+  compute: { spent: number; saved: number | null; stopped_early: number };
+  hosts: Host[];
+  metrics: string[];
+  no_best_reason: string | null;
+}
+
+export interface Outcome {
+  trial: number;
+  state: TrialState;
+  time: number;
+  value: Real;
+}
+
+export interface History {
+  began: number | null;
+  total: number;
+  results: Outcome[];
+  best_by_trial: Outcome[];
+  best_by_time: Outcome[];
+}
+
+export interface Curve {
+  trial: number;
+  reports: number;
+  steps: number[];
+  values: Real[];
+}
+
+export interface Span {
+  trial: number;
+  attempt: number;
+  rank: number;
+  host: string;
+  gpus: string[];
+  state: string;
+  started: number;
+  ended: number | null;
+}
+
+export interface Timeline {
+  total: number;
+  shown: number;
+  attempts: Span[];
+}
+
+export interface Member {
+  id: number;
+  parent: number | null;
+  replaces: number | null;
+  from_step: number;
+  to_step: number;
+  params: Params;
+  state: TrialState;
+  value: Real | null;
+}
+
+export interface Checkpoint {
+  id: string;
+  trial: number;
+  step: number;
+  value: Real | null;
+  size: number;
+  path: string;
+  holders: string[];
+}
+
+export interface LogPiece {
+  offset: number;
+  next: number;
+  size: number;
+  check: string;
+  moved: boolean;
+  text: string;
+}
+
+export interface Step {
+  step: string;
+  kind: "sweep" | "command";
+  needs: string[];
+  state: string;
+  reason: string;
+  reasons: string[];
+  fingerprint: string | null;
+  trial: number | null;
+  duration: number | null;
+  outputs: Record<string, string>;
+  best: { id: number; params: Params; value: Real | null; metrics: Params } | null;
+  dir: string | null;
+}
+
+export interface Pipeline {
+  name: string;
+  state: string;
+  reason: string;
+  steps: Step[];
+}
+
+export interface Listed {
+  id: string;
+  state: string;
+  reason: string;
+  counts: Record<string, number>;
+  best: { value: Real | null } | null;
+  objective?: Objective[];
+  elapsed?: number;
+  steps?: Step[];
+}
+
+export interface Steered {
+  trials: number[];
+  running: boolean;
+  warnings: string[];
+}
+
+export interface Change {
+  revision: number;
+  time: number;
+  status: Status;
+  trials?: Trial[];
+}
+
+// An event of the stream, or its end.
+export type News =
+  | { kind: "change" | "reset"; id: string; data: Change }
+  | { kind: "pipeline"; data: Pipeline }
+  | { kind: "absent" | "disconnected"; data: { reason: string } };

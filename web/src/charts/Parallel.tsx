@@ -1,0 +1,224 @@
+// Parallel coordinates: lines on a canvas, under axes whose brushes are the table's filters.
+import { scaleLinear, scaleLog } from "d3-scale";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { isSame, parseFilter, wantedBy } from "../api/query";
+import type { Point } from "../api/types";
+import { Scroller } from "../components/layout";
+import { brief, formatNumber, shortened } from "../format";
+import { useTheme } from "../state/theme";
+import { fromUnit, toUnit, type Dimension } from "./dimensions";
+import { colorAt } from "./options";
+
+const HEIGHT = 340;
+const TOP = 34;
+const BOTTOM = HEIGHT - 40;
+const NONE = HEIGHT - 14; // where a line meets the axis of a parameter that it does not have
+const SIDE = 64;
+const LEAST_GAP = 84;
+
+type Brush = [number, number]; // as units of the axis
+
+const clamped = (unit: number) => Math.min(1, Math.max(0, unit));
+const yOf = (unit: number) => (Number.isNaN(unit) ? NONE : BOTTOM - clamped(unit) * (BOTTOM - TOP));
+
+function ticksOf(dimension: Dimension): [number, string][] {
+  const { choices, log, whole, low, high } = dimension;
+  if (choices) {
+    const every = Math.ceil(choices.length / 16);
+    return choices.flatMap((choice, index) => (index % every ? [] : [[index, shortened(brief(choice), 11)]]));
+  }
+  const all =
+    log && high / low >= 100
+      ? scaleLog([low, high], [0, 1])
+          .ticks(6)
+          .filter((tick) => /^1e/.test(tick.toExponential(0)))
+      : scaleLinear([low, high], [0, 1]).ticks(5);
+  return all.filter((tick) => !whole || Number.isInteger(tick)).map((tick) => [tick, formatNumber(tick, 4)]);
+}
+
+function brushOf(dimension: Dimension, filters: string[]): Brush | null {
+  const own = filters.map(parseFilter).filter(({ column, sign }) => column === dimension.key && sign !== "!=");
+  let [from, to] = [0, 1];
+  for (const { sign, text } of own) {
+    const places = dimension.choices?.flatMap((choice, index) =>
+      wantedBy(text).some((one) => isSame(one, choice)) ? [index - 0.4, index + 0.4] : [],
+    ) ?? [Number(text)];
+    const units = places.map((place) => toUnit(dimension, place)).filter(Number.isFinite);
+    if (units.length > 0 && !sign.startsWith("<")) from = Math.max(from, Math.min(...units));
+    if (units.length > 0 && !sign.startsWith(">")) to = Math.min(to, Math.max(...units));
+  }
+  return own.length > 0 ? [from, to] : null;
+}
+
+// A brush that reaches an end of its axis is open there.
+function filtersOf(dimension: Dimension, [from, to]: Brush): string[] {
+  const { key, choices } = dimension;
+  const [low, high] = [fromUnit(dimension, from), fromUnit(dimension, to)];
+  if (choices) {
+    const chosen = choices.filter((_, index) => index >= low && index <= high);
+    return chosen.length > 0 ? [`${key}=${JSON.stringify(chosen)}`] : [];
+  }
+  const digits = Math.min(
+    15,
+    3 + Math.max(0, Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / (high - low)))),
+  );
+  const bound = (value: number) => Number(value.toPrecision(digits));
+  return [...(from > 0 ? [`${key}>=${bound(low)}`] : []), ...(to < 1 ? [`${key}<=${bound(high)}`] : [])];
+}
+
+interface AxisProps {
+  dimension: Dimension;
+  x: number;
+  hasGaps: boolean;
+  brush: Brush | null;
+  onBrush: (brush: Brush | null) => void;
+}
+
+function Axis({ dimension, x, hasGaps, brush, onBrush }: AxisProps) {
+  const [drag, setDrag] = useState<Brush | null>(null);
+  const start = useRef<number | null>(null);
+  const unitAt = (event: PointerEvent) => {
+    const top = (event.currentTarget as SVGElement).ownerSVGElement?.getBoundingClientRect().top ?? 0;
+    return clamped((BOTTOM - (event.clientY - top)) / (BOTTOM - TOP));
+  };
+  const dragTo = (event: PointerEvent): Brush | null =>
+    start.current === null ? null : [Math.min(start.current, unitAt(event)), Math.max(start.current, unitAt(event))];
+  const begin = (event: PointerEvent) => {
+    (event.currentTarget as Element).setPointerCapture(event.pointerId);
+    start.current = unitAt(event);
+  };
+  const forget = () => {
+    start.current = null;
+    setDrag(null);
+  };
+  const end = (event: PointerEvent) => {
+    const dragged = dragTo(event);
+    forget();
+    if (dragged) onBrush(dragged[1] - dragged[0] > 0.01 ? dragged : null);
+  };
+  const shown = drag ?? brush;
+  return (
+    <g transform={`translate(${x} 0)`} class="axis">
+      <text class="axis-name" y={14}>
+        <title>{dimension.name}</title>
+        {shortened(dimension.name, 14)}
+      </text>
+      <line y1={TOP} y2={BOTTOM} />
+      {shown && (
+        <rect
+          class="brush"
+          x={-8}
+          width={16}
+          y={yOf(shown[1])}
+          height={Math.max(2, yOf(shown[0]) - yOf(shown[1]))}
+          rx={3}
+        />
+      )}
+      {ticksOf(dimension).map(([tick, label]) => (
+        <g key={tick} transform={`translate(0 ${yOf(toUnit(dimension, tick))})`}>
+          <line x2={-4} />
+          <text x={-10}>{label}</text>
+        </g>
+      ))}
+      {hasGaps && (
+        <text x={-10} y={NONE}>
+          none
+        </text>
+      )}
+      <rect
+        class="handle"
+        data-axis={dimension.name}
+        x={-18}
+        width={36}
+        y={TOP - 8}
+        height={BOTTOM - TOP + 16}
+        onPointerDown={begin}
+        onPointerMove={(event) => setDrag(dragTo(event))}
+        onPointerUp={end}
+        onPointerCancel={forget}
+      />
+    </g>
+  );
+}
+
+interface Props {
+  dimensions: Dimension[];
+  trials: Point[];
+  // Those that pass the filters, with their merits, from the worst to the best.
+  lit: [Point, number][];
+  filters: string[];
+  onFilters: (filters: string[]) => void;
+}
+
+export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props) {
+  const theme = useTheme();
+  const { isDark } = theme;
+  const box = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [room, setRoom] = useState(0);
+  const width = Math.max(room, 2 * SIDE + LEAST_GAP * (dimensions.length - 1));
+  const gap = (width - 2 * SIDE) / Math.max(1, dimensions.length - 1);
+
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setRoom(Math.floor(entry?.contentRect.width ?? 0)));
+    if (box.current) observer.observe(box.current);
+    return () => observer.disconnect();
+  }, []);
+
+  useLayoutEffect(() => {
+    const pen = canvas.current?.getContext("2d");
+    if (!pen) return;
+    [pen.canvas.width, pen.canvas.height] = [width * devicePixelRatio, HEIGHT * devicePixelRatio];
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const stroke = (trial: Point, color: string, opacity: number, lineWidth: number) => {
+      Object.assign(pen, { strokeStyle: color, globalAlpha: opacity, lineWidth });
+      pen.beginPath();
+      let before = 0;
+      dimensions.forEach((dimension, index) => {
+        const [x, y] = [SIDE + index * gap, yOf(toUnit(dimension, dimension.of(trial)))];
+        if (index === 0) pen.moveTo(x, y);
+        else pen.bezierCurveTo(x - 0.7 * gap, before, x - 0.3 * gap, y, x, y);
+        before = y;
+      });
+      pen.stroke();
+    };
+    const grey = theme.color("quiet");
+    if (lit.length < trials.length)
+      for (const trial of trials) stroke(trial, grey, Math.min(0.16, 30 / trials.length), 1);
+    const opacity = Math.max(0.15, Math.min(0.85, 120 / lit.length));
+    lit.forEach(([trial, merit], index) => {
+      const isBest = index === lit.length - 1;
+      stroke(trial, colorAt(merit), isBest ? 1 : opacity, isBest ? 2.5 : 1.2);
+    });
+  }, [dimensions, trials, lit, width, gap, theme, isDark]);
+
+  const onBrush = (dimension: Dimension, brush: Brush | null) => {
+    const others = filters.filter((filter) => parseFilter(filter).column !== dimension.key);
+    onFilters([...others, ...(brush ? filtersOf(dimension, brush) : [])]);
+  };
+  return (
+    <div ref={box}>
+      <Scroller label="Parallel coordinates">
+        <div class="parallel" style={{ width, height: HEIGHT }}>
+          <canvas ref={canvas} />
+          <svg
+            role="img"
+            aria-label={`${lit.length} of ${trials.length} trials across ${dimensions.map(({ name }) => name).join(", ")}`}
+          >
+            {dimensions.map((dimension, index) => (
+              <Axis
+                key={dimension.key}
+                dimension={dimension}
+                x={SIDE + index * gap}
+                hasGaps={trials.some((trial) => Number.isNaN(dimension.of(trial)))}
+                brush={brushOf(dimension, filters)}
+                onBrush={(brush) => onBrush(dimension, brush)}
+              />
+            ))}
+          </svg>
+        </div>
+      </Scroller>
+    </div>
+  );
+}

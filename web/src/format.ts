@@ -1,0 +1,93 @@
+import type { Json, Parameter, Params } from "./api/types";
+
+// NaN for anything that is no number and spells none.
+export function numberOf(value: Json | undefined): number {
+  if (typeof value === "number") return value;
+  return typeof value === "string" && value.trim() !== "" ? Number(value) : NaN;
+}
+
+// In full: text as it stands, and anything else as JSON.
+export function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : JSON.stringify(value ?? null);
+}
+
+export function formatNumber(number: number, digits = 5): string {
+  const size = Math.abs(number);
+  if (!Number.isFinite(number) || (Number.isInteger(number) && size < 1e9)) return String(number);
+  if (size < 1e-3 || size >= 1e6)
+    return Number(number.toPrecision(digits - 1))
+      .toExponential()
+      .replace("e+", "e");
+  return String(Number(number.toPrecision(Math.max(digits, Math.ceil(Math.log10(size))))));
+}
+
+export function brief(value: Json | undefined): string {
+  if (value === null || value === undefined) return "–";
+  return typeof value === "number" ? formatNumber(value) : textOf(value);
+}
+
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+export function formatPairs(params: Params): [string, string][] {
+  return Object.entries(params).map(([name, value]) => [name, brief(value)]);
+}
+
+export function formatDuration(seconds: number): string {
+  const whole = Math.round(seconds);
+  const two = (large: number, largeUnit: string, small: number, smallUnit: string) =>
+    `${Math.floor(large)}${largeUnit}` + (small >= 1 ? ` ${Math.floor(small)}${smallUnit}` : "");
+  if (seconds <= 0) return "0s";
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 10) return `${Number(seconds.toFixed(1))}s`;
+  if (whole < 60) return `${whole}s`;
+  if (whole < 3600) return two(whole / 60, "m", whole % 60, "s");
+  if (whole < 86400) return two(whole / 3600, "h", (whole % 3600) / 60, "m");
+  return two(whole / 86400, "d", (whole % 86400) / 3600, "h");
+}
+
+export function formatTime(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleString(undefined, {
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hourCycle: "h23",
+  });
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KB", "MB", "GB", "TB"][power] ?? ""}`;
+}
+
+export function formatCount(count: number): string {
+  return count.toLocaleString("en");
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function describeParameter(parameter: Parameter): string {
+  const { type, low, high, mean, sd, log, step, values = [], value, when = {} } = parameter;
+  const parts = [
+    {
+      float: `${brief(low)} to ${brief(high)}`,
+      int: `${brief(low)} to ${brief(high)}, whole`,
+      normal: `normal, mean ${brief(mean)}, sd ${brief(sd)}`,
+      choice: values.map(brief).join(", "),
+      constant: `always ${brief(value)}`,
+    }[type],
+  ];
+  if (log) parts.push("log scale");
+  if (step) parts.push(`step ${brief(step)}`);
+  for (const [parent, any] of Object.entries(when)) parts.push(`when ${parent} is ${any.map(brief).join(" or ")}`);
+  return parts.join(" · ");
+}

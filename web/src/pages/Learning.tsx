@@ -1,0 +1,77 @@
+import type { Trial } from "../api/types";
+import { Curves, type Look } from "../charts/Curves";
+import { Key, RampKey } from "../charts/Legend";
+import { colorAt, meritAmong, SCALES } from "../charts/options";
+import { Segments, Select } from "../components/controls";
+import { Card, Pending } from "../components/layout";
+import { NoResults } from "../components/waiting";
+import { formatCount } from "../format";
+import { useChoice } from "../state/route";
+import { totalOf, useSweep, useTrials } from "../state/sweep";
+import { theme } from "../state/theme";
+
+const COUNTS = ["50", "10", "20", "100", "200"] as const;
+const WHICH = ["best", "latest"] as const;
+const MOST_RUNNING = 32;
+
+export function Learning() {
+  const { status, overview } = useSweep();
+  const metrics = overview.metrics;
+  const [metric, setMetric] = useChoice("metric", metrics);
+  const [scale, setScale] = useChoice("scale", SCALES);
+  const [which, setWhich] = useChoice("which", WHICH);
+  const [count, setCount] = useChoice("count", COUNTS);
+  const chosen = useTrials({ filter: "step>0", sort: which === "best" ? "rank" : "-id", limit: count });
+  const running = useTrials({ filter: "step>0", state: "running", limit: MOST_RUNNING }).data?.trials ?? [];
+
+  const [objective] = status.objective;
+  const others = chosen.data?.trials.filter(({ id }) => !running.some((trial) => trial.id === id)) ?? [];
+  const meritOf = meritAmong(
+    others.map(({ value }) => value),
+    objective,
+  );
+  const trials = [
+    ...others.sort((left, right) => (meritOf(left.value) || 0) - (meritOf(right.value) || 0)),
+    ...running,
+  ];
+  const lookOf = (trial: Trial): Look =>
+    trial.state === "running"
+      ? { color: theme.color("bad"), width: 1.8, dashed: true }
+      : { color: colorAt(meritOf(trial.value)), width: trial.id === status.best?.id ? 3 : 1.3 };
+
+  const actions = (
+    <>
+      <Select label="Metric" choices={metrics} value={metric} onChange={setMetric} />
+      <Select
+        label="Trials"
+        choices={[...COUNTS].sort((left, right) => Number(left) - Number(right))}
+        value={count}
+        onChange={setCount}
+      />
+      <Segments label="Which trials" choices={WHICH} value={which} onChange={setWhich} />
+      <Segments label="Scale" choices={SCALES} value={scale} onChange={setScale} />
+    </>
+  );
+  const chart = () => {
+    if (!chosen.data) return <Pending what="the trials" of={chosen} />;
+    if (trials.length === 0) return <NoResults needed="the first report" />;
+    return (
+      <Curves trials={trials} metric={metric} scale={scale} height={480} lookOf={lookOf}>
+        <RampKey metric={objective.metric} />
+        {running.length > 0 && (
+          <Key shape="dashed" color="var(--bad)">
+            running
+          </Key>
+        )}
+      </Curves>
+    );
+  };
+  const note =
+    trials.length > 0 &&
+    `${formatCount(trials.length)} of ${formatCount(totalOf(status.counts))} trials. Click a curve to open its trial.`;
+  return (
+    <Card title="Learning curves" note={note} actions={actions}>
+      {chart()}
+    </Card>
+  );
+}

@@ -1,0 +1,313 @@
+import { source } from "../api";
+import { TRIAL_STATES } from "../api/types";
+import { Progress } from "../charts/Progress";
+import { AddTrial } from "../components/AddTrial";
+import { columnsOf } from "../components/columns";
+import { Command, Menu } from "../components/controls";
+import { Card, Empty, Facts, Notice, Pending, Prose, Tile } from "../components/layout";
+import { Limits } from "../components/Limits";
+import { StateBar, StateIcon, wordFor } from "../components/State";
+import { Retry, StopRun } from "../components/steering";
+import { Title } from "../components/Title";
+import { TrialTable } from "../components/TrialTable";
+import { NoResults } from "../components/waiting";
+import {
+  brief,
+  countOf,
+  describeParameter,
+  formatCount,
+  formatDuration,
+  formatPairs,
+  formatTime,
+  sentence,
+} from "../format";
+import { useTicks } from "../state/load";
+import { hrefOf } from "../state/route";
+import { totalOf, trialHref, useSweep, useTrials } from "../state/sweep";
+
+const MOST_LISTED = 8;
+const LISTS = [
+  { title: "Leading trials", states: ["succeeded", "stopped"], sort: "rank" },
+  { title: "Under way", states: ["running", "queued", "paused"], sort: "-state" },
+  { title: "Latest failures", states: ["failed", "timed_out"], sort: "-id" },
+] as const;
+
+function Warnings() {
+  const { feed, status } = useSweep();
+  const changes = status.accepted_changes.map(
+    ({ time, changes }) => `Changes were accepted on ${formatTime(time)}: ${changes.join("; ")}`,
+  );
+  return [...status.warnings, ...changes].map((warning) => {
+    const [, text = warning, id] = /^(.*) \(see trial (\d+)\)$/s.exec(warning) ?? [];
+    return (
+      <Notice key={text}>
+        <Prose text={text} /> {id && <a href={trialHref(feed, Number(id))}>See trial {id}</a>}
+      </Notice>
+    );
+  });
+}
+
+function TimeTile() {
+  const { feed, status, overview } = useSweep();
+  useTicks(1000, status.state === "running");
+  const { time, trials } = status.limits;
+  const outlook = () => {
+    if (status.state !== "running") return "in all its runs";
+    if (overview.time_left !== null) return `about ${formatDuration(Math.max(1, Math.round(overview.time_left)))} left`;
+    return trials === null ? "no limit ends this run" : "the time left is known once a trial has ended";
+  };
+  return (
+    <Tile
+      label="Time"
+      value={
+        <>
+          {formatDuration(feed.elapsed)}
+          {time !== null && <small> of {formatDuration(time)}</small>}
+        </>
+      }
+    >
+      <p>{sentence(outlook())}</p>
+    </Tile>
+  );
+}
+
+function Tiles() {
+  const { feed, status, overview } = useSweep();
+  const {
+    best,
+    counts,
+    limits,
+    objective: [objective],
+  } = status;
+  const { spent, saved, stopped_early: stopped } = overview.compute;
+  const toCome = Math.max(0, (limits.trials ?? 0) - overview.trials_used);
+  return (
+    <div class="tiles">
+      <Tile label={`Best ${objective.metric}`} value={brief(best?.value)}>
+        <p>
+          {best ? (
+            <>
+              <a href={trialHref(feed, best.id)}>Trial {best.id}</a> · its {objective.take} value, {objective.goal}d
+            </>
+          ) : (
+            sentence(overview.no_best_reason ?? "")
+          )}
+        </p>
+      </Tile>
+      <Tile
+        label="Trials"
+        value={
+          <>
+            {formatCount(overview.trials_used)}
+            {limits.trials !== null && <small> of {formatCount(limits.trials)}</small>}
+            {overview.clones > 0 && <small> and {countOf(overview.clones, "clone")}</small>}
+          </>
+        }
+      >
+        <StateBar counts={TRIAL_STATES.map((state) => [state, counts[state]])} total={totalOf(counts) + toCome} />
+        <p class="counts">
+          {TRIAL_STATES.filter((state) => counts[state] > 0).map((state) => (
+            <a key={state} href={hrefOf(feed.target, "trials", { state })}>
+              <StateIcon state={state} />
+              {formatCount(counts[state])} {wordFor(state)}
+            </a>
+          ))}
+        </p>
+      </Tile>
+      <TimeTile />
+      <Tile
+        label="Saved by early stopping"
+        value={
+          stopped > 0 && saved !== null ? (
+            <>
+              {Math.round((100 * saved) / (spent + saved || 1))}%<small> about {formatDuration(saved)}</small>
+            </>
+          ) : (
+            "–"
+          )
+        }
+      >
+        <p>
+          {stopped > 0 ? `${countOf(stopped, "trial")} stopped, ` : "None stopped, "}
+          {formatDuration(spent)} of compute spent
+        </p>
+      </Tile>
+    </div>
+  );
+}
+
+function BestTrial() {
+  const {
+    feed,
+    status: { best, objective },
+  } = useSweep();
+  if (!best)
+    return (
+      <Card title="Best trial">
+        <NoResults />
+      </Card>
+    );
+  const note = objective.length > 1 && (
+    <>
+      By {objective[0].metric}. <a href={hrefOf(feed.target, "analysis/pareto")}>See the trade-offs</a>
+    </>
+  );
+  return (
+    <Card
+      title="Best trial"
+      note={note}
+      actions={
+        <a class="button" href={trialHref(feed, best.id)}>
+          Open trial {best.id}
+        </a>
+      }
+    >
+      <Facts rows={formatPairs(best.params)} code />
+      {best.command !== null && <Command text={best.command} />}
+    </Card>
+  );
+}
+
+function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
+  const query = { state: states.join(), sort };
+  const sweep = useSweep();
+  const loaded = useTrials({ ...query, limit: MOST_LISTED });
+  const total = loaded.data?.total ?? 0;
+  // Of the leaders one wants to know what they are, and of the others what is going on.
+  const columns = columnsOf(sweep).filter(({ key, group, isUsual }) =>
+    sort === "rank"
+      ? isUsual && key !== "reason"
+      : (isUsual && (sort === "-state" || group !== "Parameters")) || key === "host",
+  );
+  const actions = total > MOST_LISTED && (
+    <a href={hrefOf(sweep.feed.target, "trials", query)}>All {formatCount(total)}</a>
+  );
+  return (
+    <Card title={title} actions={actions} flush>
+      {!loaded.data ? (
+        <Pending what="the trials" of={loaded} />
+      ) : total === 0 ? (
+        <NoResults />
+      ) : (
+        <TrialTable label={title} trials={loaded.data.trials} columns={columns} />
+      )}
+    </Card>
+  );
+}
+
+function Hosts() {
+  const { hosts } = useSweep().overview;
+  const gpus = hosts.reduce((sum, host) => sum + host.gpus.length, 0);
+  const busy = hosts.filter(({ trials }) => trials.length > 0).length;
+  const rows = hosts.map(({ host, node, trials, gpus: cards, trouble }): [string, string] => [
+    node && node !== host ? `${host} (${node})` : host,
+    [trials.length > 0 && countOf(trials.length, "trial"), cards.length > 0 && `GPU ${cards.join(", ")}`, trouble]
+      .filter(Boolean)
+      .join(" · "),
+  ]);
+  return (
+    <Card
+      title="Hosts and GPUs"
+      actions={
+        busy > 0 && (
+          <span class="muted">
+            {countOf(busy, "host")}
+            {gpus > 0 && `, ${countOf(gpus, "GPU")}`} in use
+          </span>
+        )
+      }
+    >
+      {rows.length > 0 ? <Facts rows={rows} /> : <p class="muted">None is in use, since no trial is running.</p>}
+    </Card>
+  );
+}
+
+function Setup() {
+  const { status, config } = useSweep();
+  const objectives = status.objective.map(({ goal, metric, take }) => `${goal} ${metric} (its ${take} value)`);
+  return (
+    <div class="row halves">
+      <Card title="Search space">
+        {Object.keys(config.space).length === 0 ? (
+          <Empty title="It has no parameters" />
+        ) : (
+          <Facts rows={Object.entries(config.space).map(([name, parameter]) => [name, describeParameter(parameter)])} />
+        )}
+      </Card>
+      <Card title="Setup">
+        <Facts
+          rows={[
+            ["Objective", [...objectives, ...config.constraints.map((text) => `with ${text}`)].join(", ")],
+            ["Search", `${status.search} · seed ${status.seed}`],
+            ["Scheduler", status.scheduler],
+            ["Executor", config.executor.map(({ name }) => name).join(", ")],
+            ["Command", <code>{[config.command].flat().join(" ")}</code>],
+            ["Folder", <code>{status.dir}</code>],
+          ]}
+        />
+      </Card>
+    </div>
+  );
+}
+
+function Actions() {
+  const { feed, status, canSteer } = useSweep();
+  const failed = status.counts.failed + status.counts.timed_out;
+  const downloads = ["csv", "json"].flatMap((format) => {
+    const link = source.link(feed.target, "/export", { format });
+    return link ? (
+      <a key={format} class="option" href={link} download>
+        All trials as {format.toUpperCase()}
+      </a>
+    ) : (
+      []
+    );
+  });
+  return (
+    <>
+      {downloads.length > 0 && (
+        <Menu label="Export" icon="download">
+          {downloads}
+        </Menu>
+      )}
+      {canSteer && failed > 0 && <Retry label={`Retry ${formatCount(failed)} failed`} />}
+      {canSteer && status.state === "running" && <StopRun feed={feed} />}
+      <AddTrial />
+    </>
+  );
+}
+
+export function OverviewPage() {
+  const { status } = useSweep();
+  const [first, ...rest] = LISTS.filter(({ states }) => states.some((state) => status.counts[state] > 0));
+  return (
+    <>
+      <Title name={status.name} state={status.state} reason={status.reason}>
+        <Actions />
+      </Title>
+      <Warnings />
+      <Tiles />
+      <div class="row">
+        <Progress />
+        <BestTrial />
+      </div>
+      <div class="row">
+        {first ? (
+          <SomeTrials key={first.title} {...first} />
+        ) : (
+          <Card title="Trials">
+            <NoResults />
+          </Card>
+        )}
+        <div class="stack">
+          <Limits />
+          <Hosts />
+        </div>
+      </div>
+      {rest.map((list) => (
+        <SomeTrials key={list.title} {...list} />
+      ))}
+      <Setup />
+    </>
+  );
+}

@@ -1,0 +1,154 @@
+import { isLive } from "../api/query";
+import type { Attempt, Checkpoint, FullTrial, Trial } from "../api/types";
+import { AddTrial } from "../components/AddTrial";
+import { Command } from "../components/controls";
+import { Card, Facts, Notice, Pending, PlainTable, Prose } from "../components/layout";
+import { Log } from "../components/Log";
+import { MetricCurves } from "../components/MetricCurves";
+import { State } from "../components/State";
+import { TrialActions } from "../components/steering";
+import { Title } from "../components/Title";
+import { brief, formatBytes, formatDuration, formatPairs, formatTime, textOf } from "../format";
+import { useLoad, useTicks } from "../state/load";
+import { hrefOf } from "../state/route";
+import { trialHref, useSweep } from "../state/sweep";
+
+const SOURCES: Record<string, string | undefined> = {
+  search: "suggested by the searcher",
+  start_with: "from start_with",
+  manual: "added by hand",
+};
+
+function placesOf(attempt: Attempt): string[] {
+  return (attempt.workers?.length ? attempt.workers : [attempt]).map(
+    ({ host, node, gpus }) =>
+      host + (node && node !== host ? ` (${node})` : "") + (gpus.length > 0 ? ` · GPU ${gpus.join(", ")}` : ""),
+  );
+}
+
+function Attempts({ trial }: { trial: Trial }) {
+  const { feed } = useSweep();
+  if (trial.attempts.length === 0) return null;
+  const rows = trial.attempts.map((attempt) => [
+    attempt.attempt,
+    <State state={attempt.state} />,
+    placesOf(attempt).map((place, rank) => <div key={rank}>{place}</div>),
+    formatTime(attempt.started),
+    formatDuration((attempt.ended ?? feed.now) - attempt.started),
+    attempt.from_step,
+    <div class="wraps muted">
+      <Prose text={attempt.reason} />
+    </div>,
+  ]);
+  return (
+    <Card title="Attempts" flush>
+      <PlainTable
+        label="Attempts"
+        head={["Attempt", "State", "Where", "Started", "Took", "From step", "Reason"]}
+        rows={rows}
+      />
+    </Card>
+  );
+}
+
+function Checkpoints({ trial }: { trial: Trial }) {
+  const { feed, status } = useSweep();
+  const version = `${trial.checkpoint ?? ""} ${trial.state} ${trial.checkpoint ? feed.milestone : ""}`;
+  const { data = [] } = useLoad(() => feed.get<Checkpoint[]>(`/trials/${trial.id}/checkpoints`), "", version, 2000);
+  if (data.length === 0) return null;
+  const rows = data.map(({ step, value, size, path, holders }) => [
+    step,
+    brief(value),
+    formatBytes(size),
+    <div class="wraps">
+      <code>{path}</code>
+    </div>,
+    <div class="wraps muted">{holders.join("; ") || "nothing: it is about to be deleted"}</div>,
+  ]);
+  return (
+    <Card title="Checkpoints" flush>
+      <PlainTable
+        label="Checkpoints"
+        head={["Step", status.objective[0].metric, "Size", "Path", "Held because"]}
+        rows={rows}
+      />
+    </Card>
+  );
+}
+
+function Origin({ trial: { id, parent, source } }: { trial: Trial }) {
+  const { feed } = useSweep();
+  if (parent === null) return <>{SOURCES[source] ?? source}</>;
+  return (
+    <>
+      a clone of <a href={trialHref(feed, parent)}>trial {parent}</a> ·{" "}
+      <a href={hrefOf(feed.target, "analysis/lineage", { trial: id })}>lineage</a>
+    </>
+  );
+}
+
+function Details({ trial }: { trial: Trial }) {
+  const { feed, status } = useSweep();
+  useTicks(1000, isLive(trial));
+  const command = useLoad(() => feed.get<FullTrial>(`/trials/${trial.id}`), "", trial.attempts.length).data?.command;
+  const results = status.objective.flatMap(({ metric, take }, index): [string, string][] =>
+    metric === "" ? [] : [[take === "best" ? `${metric} (best)` : metric, brief(trial.values[index])]],
+  );
+  const metrics = formatPairs(trial.metrics).filter(([name]) => !results.some(([shown]) => shown === name));
+  const predicted: [string, string][] =
+    trial.predicted === null ? [] : [["predicted at the end", brief(trial.predicted)]];
+  const stderr = ["failed", "timed_out"].includes(trial.state) && trial.attempts.at(-1)?.stderr?.trim();
+  return (
+    <>
+      <Title name={`Trial ${trial.id}`} state={trial.state} reason={trial.reason}>
+        <TrialActions trials={[trial]} />
+        <AddTrial from={trial.params} />
+      </Title>
+      {stderr && (
+        <Notice tone="bad">
+          The end of its stderr:<pre>{stderr}</pre>
+        </Notice>
+      )}
+      {trial.warnings.map((warning, index) => (
+        <Notice key={index}>
+          <Prose text={warning} />
+        </Notice>
+      ))}
+      <div class="row thirds">
+        <Card title="Results" note={status.best?.id === trial.id && results.length > 0 && "This is the best trial."}>
+          <Facts rows={[...results, ...predicted, ...metrics, ["at step", String(trial.step)]]} code />
+        </Card>
+        <Card title="Parameters">
+          <Facts rows={Object.entries(trial.params).map(([name, value]) => [name, textOf(value)])} code />
+          {Object.keys(trial.params).length === 0 && <p class="muted">It has none.</p>}
+        </Card>
+        <Card title="About">
+          <Facts
+            rows={[
+              ["Origin", <Origin trial={trial} />],
+              ["Duration", formatDuration(feed.durationOf(trial))],
+              ["Folder", trial.dir ? <code>{trial.dir}</code> : "none yet"],
+            ]}
+          />
+          {command && <Command text={command} />}
+        </Card>
+      </div>
+      <MetricCurves trials={[trial]} />
+      <Log trial={trial} />
+      <Attempts trial={trial} />
+      <Checkpoints trial={trial} />
+    </>
+  );
+}
+
+export function TrialPage({ id }: { id: string }) {
+  const { feed } = useSweep();
+  const load = async () => {
+    const [trial] = /^\d+$/.test(id) ? await feed.loadTrials([Number(id)]) : [];
+    if (!trial) throw new Error(`there is no trial ${id} here`);
+    return trial;
+  };
+  const loaded = useLoad(load, id, feed.version);
+  const trial = loaded.data && (feed.trial(loaded.data.id) ?? loaded.data);
+  return trial ? <Details trial={trial} /> : <Pending what={`trial ${id}`} of={loaded} />;
+}

@@ -1,0 +1,58 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { messageOf } from "../api/source";
+
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
+}
+
+// Loads at once when `key` changes, and again when `version` does, but then no sooner than `pauseMs` after the last
+// time. What was loaded last stays until there is something newer.
+export function useLoad<T>(load: () => Promise<T>, key: string, version: string | number, pauseMs = 0): Loaded<T> {
+  const [loaded, setLoaded] = useState<Loaded<T>>({});
+  const latest = useRef({ load, version, pauseMs, nudge: () => {} });
+  Object.assign(latest.current, { load, version, pauseMs });
+
+  useLayoutEffect(() => {
+    let wanted = true;
+    let isBusy = false;
+    let asked: string | number | null = null;
+    const run = () => {
+      if (!wanted || isBusy || asked === latest.current.version) return;
+      isBusy = true;
+      asked = latest.current.version;
+      const settle = (change: Loaded<T>) => {
+        if (wanted) setLoaded((before) => ({ data: before.data, ...change }));
+        setTimeout(() => {
+          isBusy = false;
+          run();
+        }, latest.current.pauseMs);
+      };
+      latest.current.load().then(
+        (data) => settle({ data }),
+        (error: unknown) => settle({ error: messageOf(error) }),
+      );
+    };
+    latest.current.nudge = run;
+    run();
+    return () => {
+      wanted = false;
+    };
+  }, [key]);
+  useLayoutEffect(() => latest.current.nudge(), [version]);
+  return loaded;
+}
+
+// Counts up while `active` and the page can be seen.
+export function useTicks(periodMs: number, active = true): number {
+  const [ticks, setTicks] = useState(0);
+  useLayoutEffect(() => {
+    if (!active) return;
+    const timer = setInterval(() => {
+      if (!document.hidden) setTicks((before) => before + 1);
+    }, periodMs);
+    return () => clearInterval(timer);
+  }, [periodMs, active]);
+  return ticks;
+}

@@ -1,0 +1,79 @@
+// The hooks through which a sweep's pages read and steer it.
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+
+import { source } from "../api";
+import { messageOf, searchOf, type Query } from "../api/source";
+import type { Config, Overview, Page, Point, Status, Steered, Trial } from "../api/types";
+import type { Feed } from "./feed";
+import { useLoad, type Loaded } from "./load";
+import { hrefOf } from "./route";
+import { toasts } from "./toasts";
+
+const MOST_POINTS = 2000;
+
+export interface Sweep {
+  feed: Feed;
+  status: Status;
+  config: Config;
+  overview: Overview;
+  canSteer: boolean;
+}
+
+export const SweepContext = createContext<Sweep | null>(null);
+
+export function useSweep(): Sweep {
+  const sweep = useContext(SweepContext);
+  if (!sweep) throw new Error("this part of the page needs a sweep");
+  return sweep;
+}
+
+export function totalOf(counts: Record<string, number>): number {
+  return Object.values(counts).reduce((sum, count) => sum + count, 0);
+}
+
+export function trialHref(feed: Feed, id: number): string {
+  return hrefOf(feed.target, `trials/${id}`);
+}
+
+// An answer that changes when trials begin and end. The larger the sweep, the less one trial changes it.
+export function useAnswer<T>(path: string, query: Query = {}, pauseMs = 1000): Loaded<T> {
+  const { feed, status } = useSweep();
+  const pause = pauseMs * Math.min(10, 1 + totalOf(status.counts) / 200);
+  return useLoad(() => feed.get<T>(path, query), `${path}?${searchOf(query).toString()}`, feed.milestone, pause);
+}
+
+export function usePoints(): Loaded<Page<Point>> {
+  return useAnswer("/trials", { sample: MOST_POINTS, fields: "id,state,params,value,values,feasible" }, 2000);
+}
+
+// Asks only which trials they are. Their contents come with the events.
+export function useTrials(query: Query): Loaded<Page<Trial>> {
+  const { feed } = useSweep();
+  const load = async () => {
+    const page = await feed.get<Page<{ id: number }>>("/trials", { ...query, fields: "id" });
+    return { total: page.total, trials: await feed.loadTrials(page.trials.map(({ id }) => id)) };
+  };
+  const { data, error } = useLoad(load, searchOf(query).toString(), feed.version, 500);
+  return { error, data: data && { ...data, trials: data.trials.map((trial) => feed.trial(trial.id) ?? trial) } };
+}
+
+export function whenItApplies(isRunning: boolean): string {
+  return isRunning ? "" : " The next `trimtab run` takes that up.";
+}
+
+// Tells the user how it went, and resolves to whether it worked.
+export async function steer(
+  feed: Feed,
+  [method, path, body]: ["POST" | "PATCH", string, unknown?],
+  describe: (steered: Steered) => string,
+): Promise<boolean> {
+  try {
+    const steered = (await source.send(feed.target, method, path, body)) as Steered;
+    toasts.show([describe(steered), ...steered.warnings].join("\n"));
+    return true;
+  } catch (error) {
+    toasts.show(messageOf(error), true);
+    return false;
+  }
+}
