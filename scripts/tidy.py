@@ -80,7 +80,8 @@ def main() -> int:
     subprocess.run(configure, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
     chosen = [path.resolve() for path in arguments.paths]
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    batches = [batch for batch in map(read_batch, entries) if batch.sources_within(chosen)]
+    # Embedded files become sources only in a build, and hold nothing but data.
+    batches = [batch for batch in map(read_batch, entries) if batch.main.exists() and batch.sources_within(chosen)]
     if not batches:
         parser.error("the build compiles no such file")
     # Largest first, so that no core is left with a long batch at the end.
