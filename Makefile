@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test test-torch test-clusters lint format sanitize bench wheel clean
+.PHONY: build demo test test-torch test-libraries test-clusters lint format sanitize bench wheel clean
 .NOTPARALLEL:
 
 # The binary, as build/release/bin/trimtab.
@@ -23,6 +23,10 @@ test: setup-test everything
 
 test-torch: setup-torch everything
 	PYTHONPATH=$(CURDIR)/python pytest -q tests/torch
+
+# The callbacks and forked trials, with the real Lightning, Transformers, XGBoost, LightGBM and PyTorch.
+test-libraries: setup-libraries build
+	pytest -q tests/libraries
 
 # The cluster executors against real SSH hosts, Slurm and Kubernetes. It needs root (see tests/beds/README.md).
 test-clusters: setup-test build

@@ -6,17 +6,18 @@ cd "$(dirname "$0")/.."
 
 system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-dev libcli11-dev libfmt-dev
   libgtest-dev libre2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev"
-build="scikit-build-core nanobind"
+build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"
-test="$demo pytest pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis"
+test="$demo pytest pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
 
 case "${1:-lint}" in
   build) python=$build ;;
   demo) python=$demo ;;
   test) python=$test ;;
   torch) python="$test torch" ;;
+  libraries) python="$test torch lightning transformers accelerate xgboost-cpu lightgbm" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint|torch]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|torch|libraries]" >&2; exit 2 ;;
 esac
 
 install_system_packages() {

@@ -1,7 +1,8 @@
 """trimtab tunes any program's hyperparameters.
 
 A trial uses `params`, `report`, `should_stop`, `checkpoint`, `restore` and `step`, which need the standard library
-only. `Study` runs a search within this process, and `data.Loader` reads batches from files.
+only. `tune` runs a function's trials and `run` a config file's, and `load` reads their results. `Study` runs a search
+within this process, and `data.Loader` reads batches from files.
 """
 
 from ._trial import checkpoint, params, report, restore, should_stop, step
@@ -9,26 +10,42 @@ from ._trial import checkpoint, params, report, restore, should_stop, step
 TYPE_CHECKING = False  # importing typing would double the time that this package takes to import
 if TYPE_CHECKING:
     from . import data as data
+    from . import lightgbm as lightgbm
+    from . import lightning as lightning
     from . import optuna as optuna
+    from . import transformers as transformers
+    from . import xgboost as xgboost
+    from .results import NoResult as NoResult
+    from .results import Result as Result
+    from .results import Trial as Trial
+    from .results import load as load
     from .study import SpaceExhausted as SpaceExhausted
     from .study import Study as Study
     from .study import StudyTrial as StudyTrial
+    from .tuning import run as run
+    from .tuning import tune as tune
 
 __version__ = "0.1.0"
 __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 
+_HOMES = {
+    **{name: name for name in ("data", "lightgbm", "lightning", "optuna", "transformers", "xgboost")},
+    **dict.fromkeys(("NoResult", "Result", "Trial", "load"), "results"),
+    **dict.fromkeys(("SpaceExhausted", "Study", "StudyTrial"), "study"),
+    **dict.fromkeys(("run", "tune"), "tuning"),
+}
+
 
 def __getattr__(name: str) -> object:
-    """Loads the parts that need the compiled extension when they are first used."""
-    modules = {"Study": "study", "StudyTrial": "study", "SpaceExhausted": "study", "optuna": "optuna", "data": "data"}
-    if name not in modules:
+    """Loads the parts that need more than the standard library when they are first used."""
+    if name not in _HOMES:
         raise AttributeError(f"module 'trimtab' has no attribute '{name}'")
     import importlib
 
     try:
-        module = importlib.import_module(f"{__name__}.{modules[name]}")
+        module = importlib.import_module(f"{__name__}.{_HOMES[name]}")
     except ModuleNotFoundError as error:
-        if error.name != f"{__name__}.{modules[name]}":
+        if error.name != f"{__name__}.{_HOMES[name]}":
             raise
         raise ImportError(f"trimtab.{name} needs the trimtab package installed; this is only the trial SDK") from None
-    return module if name == modules[name] else getattr(module, name)
+    return module if name == _HOMES[name] else getattr(module, name)

@@ -91,6 +91,10 @@ class _Session:
         attempt = env.get("TRIMTAB_WORKER") or f"{env.get('TRIMTAB_TRIAL_ID')}.{env.get('TRIMTAB_ATTEMPT')}"
         self._link = AgentLink(env["TRIMTAB_SOCKET"], attempt) if path and env.get("TRIMTAB_SOCKET") else None
 
+    @property
+    def last_step(self) -> int:
+        return self._decisions.step
+
     def report(self, step: int | None, metrics: dict[str, Any]) -> None:
         if self._file is None or not self.counts:
             if self.counts:
@@ -196,6 +200,11 @@ def report(values: Mapping[str, Any] | None = None, /, *, step: Any = None, exit
         session.report(step, metrics)
         if exit and session.should_stop():
             raise SystemExit(0)
+
+
+def conclude(metrics: dict[str, Any]) -> None:
+    """Reports what a function returned. It belongs to the step that was reported last, if there is one."""
+    report({"step": _session().last_step or None, **metrics}, exit=False)
 
 
 def should_stop() -> bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
-import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
 from trimtab import _native
+from trimtab._arguments import goals_by_metric, warn_of_pairs
+from trimtab.results import to_data_frame
 
 # One number, one for each objective, or metrics by name.
 Outcome = SupportsFloat | Sequence[SupportsFloat] | Mapping[str, Any]
@@ -35,26 +36,6 @@ class StudyTrial:
     step: int
     metrics: dict[str, Any]
     feasible: bool
-
-
-def _goals_by_metric(goal: str | Sequence[str] | Mapping[str, str]) -> dict[str, str]:
-    if isinstance(goal, Mapping):
-        return dict(goal)
-    if isinstance(goal, str) or not isinstance(goal, Sequence):
-        return {"value": goal}
-    return {f"value_{index}": each for index, each in enumerate(goal)}
-
-
-def _warn_of_pairs(space: object) -> None:
-    """Other tuners write a range as a tuple of its ends."""
-    for name, definition in space.items() if isinstance(space, Mapping) else ():
-        if isinstance(definition, tuple) and [type(each) in (int, float) for each in definition] == [True, True]:
-            kind = "float" if float in map(type, definition) else "int"
-            as_range = {"type": kind, "low": min(definition), "high": max(definition)}
-            message = (
-                f"{name!r} is a choice of two values; write {list(definition)} for that, or {as_range} for a range"
-            )
-            warnings.warn(message, stacklevel=3)
 
 
 def _close_if_possible(core: _native.Study) -> None:
@@ -92,8 +73,8 @@ class Study:
         take: str = "last",
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
-        _warn_of_pairs(space)
-        goals = _goals_by_metric(goal)
+        warn_of_pairs(space)
+        goals = goals_by_metric(goal)
         folder = None if dir is None else os.path.abspath(os.path.expanduser(dir))
         self._objectives = list(goals)
         self._core = _native.Study(
@@ -180,13 +161,8 @@ class Study:
 
     def to_pandas(self) -> Any:
         """A pandas.DataFrame with a row for each trial, and columns params.NAME and metrics.NAME."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImportError("to_pandas needs pandas: pip install pandas") from error
         columns = ["id", "state", "reason", "source", "value", "step", "feasible"]
-        rows = [{key: fields[key] for key in [*columns, "params", "metrics"]} for fields in self._core.trials()]
-        return pandas.json_normalize(rows) if rows else pandas.DataFrame(columns=columns)
+        return to_data_frame(self._core.trials(), columns)
 
     def close(self) -> None:
         """Frees `dir` for another study. The trials can still be read."""

@@ -299,14 +299,18 @@ void Attempt::on_ended(const KeeperEvent& outcome) {
 }
 
 void Attempt::on_keeper_lost() {
-  keeper_ = nullptr;
+  const std::string fork_mark = std::exchange(keeper_, nullptr)->fork_mark();
   phase_ = Phase::kSweeping;
   interrupted_ = true;
-  services_->workers->run([mark = attempt_mark(services_->surroundings.owner_mark, spool_.key()),
-                           grace = spool_.header().grace] { end_leftovers(mark, grace); },
-                          [this](const std::optional<os::Error>&) {
-                            collect({.cause = Cause::kLost, .detail = "the process that supervised it was killed"});
-                          });
+  services_->workers->run(
+      [fork_mark, mark = attempt_mark(services_->surroundings.owner_mark, spool_.key()),
+       grace = spool_.header().grace] {
+        end_leftovers(fork_mark, grace);
+        end_leftovers(mark, grace);
+      },
+      [this](const std::optional<os::Error>&) {
+        collect({.cause = Cause::kLost, .detail = "the process that supervised it was killed"});
+      });
 }
 
 void Attempt::collect(Exit exit) {

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <set>
 
+#include "agent/fork_parent.h"
 #include "os/file.h"
 #include "os/process_table.h"
 
@@ -64,17 +65,34 @@ Millis from_now(Millis delay) { return os::monotonic_ms() + std::min(delay, kNev
 // All the processes of one trial.
 class Tree {
  public:
-  Tree(const KeeperOrder& order, std::string text, int null_fd) : grace_(order.grace) {
+  Tree(const KeeperOrder& order, std::string text, int null_fd, ForkParent& parent)
+      : text_(std::move(text)), null_fd_(null_fd), parent_(&parent), grace_(order.grace) {
     std::vector<char*> parts;
-    for (std::size_t at = 0; at < text.size(); at = text.find('\0', at) + 1) parts.push_back(&text[at]);
-    parts.insert(parts.begin() + 2 + order.argument_count, nullptr);
-    parts.push_back(nullptr);
+    for (std::size_t at = 0; at < text_.size(); at = text_.find('\0', at) + 1) parts.push_back(&text_[at]);
     outcome_file_ = parts[1];
+    argv_.assign(parts.begin() + 2, parts.begin() + 2 + order.argument_count);
+    argv_.push_back(nullptr);
+    env_.assign(parts.begin() + 2 + order.argument_count, parts.end());
     // The last trial may have left the shared pipes non-blocking.
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
-    main_ = spawn_trial(parts[0], &parts[2], &parts[3 + order.argument_count], null_fd, outcome_);
-    if (main_ < 0) outcome_.exec_error = errno;
+    if (!parent.serves(order.kinship) || !fork_main()) spawn_main(order.kinship);
+  }
+  Tree(const Tree&) = delete;
+  Tree& operator=(const Tree&) = delete;
+
+  void hear_parent() {
+    const auto [kind, number] = parent_->read();
+    if (kind == ForkParent::News::Kind::kEnded && main_ > 0 && parent_->pid() > 0) {
+      outcome_.wait_status = number;
+      main_ = 0;
+      parent_->answer(true);
+    } else if (kind == ForkParent::News::Kind::kReady) {
+      // Whatever else its imports have started ends with this trial, and the next would miss it.
+      if (number != main_ || terminate_at_ != kNever || has_child_besides(main_)) return parent_->answer(false);
+      parent_->accept(main_);
+      if (!fork_main()) spawn_main(0);
+    }
   }
 
   void end(Millis delay, Millis grace) {
@@ -118,12 +136,33 @@ class Tree {
   }
 
  private:
-  // False once there are no children.
+  void spawn_main(std::uint64_t kinship) {
+    parent_->dismiss();
+    ForkParent::Offer offer = kinship != 0 ? parent_->offer(kinship) : ForkParent::Offer();
+    std::vector<char*> env = env_;
+    const auto is_request = [](std::string_view variable) { return variable.starts_with("TRIMTAB_FORK="); };
+    if (offer.socket) std::ranges::replace_if(env, is_request, offer.variable.data());
+    env.push_back(nullptr);
+    main_ = spawn_trial(text_.c_str(), argv_.data(), env.data(), null_fd_, outcome_);
+    if (main_ < 0) outcome_.exec_error = errno;
+  }
+
+  bool fork_main() {
+    const std::optional<int> pid = parent_->fork_trial(env_);
+    if (!pid) return false;
+    main_ = *pid;
+    tell_agent({.kind = KeeperEvent::Kind::kSpawned, .pid = main_});
+    parent_->answer(true);
+    return true;
+  }
+
+  // False once none of the trial's processes is left.
   bool reap() {
     for (;;) {
       int status = 0;
       const pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
-      if (pid <= 0) return pid == 0;
+      if (pid <= 0) return pid == 0 && (main_ > 0 || parent_->pid() == 0 || has_child_besides(parent_->pid()));
+      if (pid == parent_->pid()) parent_->forget();
       if (pid == main_) {
         outcome_.wait_status = status;
         main_ = 0;
@@ -131,9 +170,11 @@ class Tree {
     }
   }
 
-  static std::vector<os::ProcessEntry> descendants(const std::set<os::ProcessId>& except_below = {}) {
+  // Not the fork parent, nor the fork that it has made for the next trial.
+  [[nodiscard]] std::vector<os::ProcessEntry> descendants(const std::set<os::ProcessId>& except_below = {}) const {
     return os::process_trees(os::list_processes(), [&, self = getpid()](const os::ProcessEntry& entry) {
-      return entry.parent == self && !except_below.contains(entry.id);
+      const bool is_root = entry.id.pid == main_ || (entry.parent == self && entry.id.pid != parent_->pid());
+      return is_root && !except_below.contains(entry.id);
     });
   }
 
@@ -165,7 +206,8 @@ class Tree {
   }
 
   bool kill_all(bool give_up) {
-    killing_ = true;
+    // A parent that does not tell of a killed trial may be suspended. Without it, the trial is ours to collect.
+    if (std::exchange(killing_, true) && main_ > 0 && parent_->pid() > 0) kill(parent_->pid(), SIGKILL);
     if (main_ > 0) kill(-main_, SIGKILL);
     for (const os::ProcessEntry& process : descendants()) {
       os::send_signal(process.id, SIGKILL);
@@ -174,6 +216,11 @@ class Tree {
     return !give_up;
   }
 
+  std::string text_;  // of the order; it begins with the working directory
+  std::vector<char*> argv_;
+  std::vector<char*> env_;
+  int null_fd_;
+  ForkParent* parent_;
   pid_t main_ = 0;  // 0 once it is collected
   KeeperEvent outcome_;
   std::string outcome_file_;
@@ -205,23 +252,26 @@ class Keeper {
       if (tree_->outcome().stuck_pid != 0) return;
     }
     if (tree_) tree_->leave_outcome();
+    parent_.dismiss();
   }
 
  private:
   // False when all it did was to discard output.
   bool wait() {
-    std::array<pollfd, 4> ready = {{{.fd = children_.fd(), .events = POLLIN},
+    std::array<pollfd, 5> ready = {{{.fd = children_.fd(), .events = POLLIN},
                                     {.fd = has_agent_ ? kKeeperSocket : -1, .events = POLLIN},
                                     {.fd = has_agent_ ? -1 : kKeeperStdoutReader, .events = POLLIN},
-                                    {.fd = has_agent_ ? -1 : kKeeperStderrReader, .events = POLLIN}}};
+                                    {.fd = has_agent_ ? -1 : kKeeperStderrReader, .events = POLLIN},
+                                    {.fd = running_ ? parent_.socket() : -1, .events = POLLIN}}};
     const int patience = running_ && tree_ ? tree_->patience() : -1;
     const bool due = poll(ready.data(), ready.size(), patience) == 0 || patience == 0;
     std::array<char, 65536> discarded;
     for (const pollfd& source : {ready[0], ready[2], ready[3]}) {
       if (source.revents != 0 && read(source.fd, discarded.data(), discarded.size()) < 0) break;
     }
+    if (ready[4].revents != 0 && tree_) tree_->hear_parent();
     if (ready[1].revents != 0) take_order();
-    return due || ready[0].revents != 0 || ready[1].revents != 0;
+    return due || ready[0].revents != 0 || ready[1].revents != 0 || ready[4].revents != 0;
   }
 
   void take_order() {
@@ -234,7 +284,7 @@ class Keeper {
     if (!has_agent_) {
       if (running_ && tree_) tree_->end(0, kNever);
     } else if (order.kind == KeeperOrder::Kind::kRun) {
-      tree_.emplace(order, std::move(text), null_.fd());
+      tree_.emplace(order, std::move(text), null_.fd(), parent_);
       running_ = true;
     } else if (running_ && tree_) {
       tree_->end(order.delay, order.grace);
@@ -246,6 +296,7 @@ class Keeper {
 
   os::File null_ = os::File::open_to_read("/dev/null");
   os::File children_;
+  ForkParent parent_;
   std::optional<Tree> tree_;  // the last one stays, in case the agent died before it recorded the outcome
   bool running_ = false;
   bool has_agent_ = true;

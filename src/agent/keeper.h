@@ -25,8 +25,9 @@ struct KeeperOrder {
   // kRun is followed by this much text, in parts that each end in a NUL: the working directory, the file for an
   // outcome that the agent misses (or nothing), the arguments, and the variables.
   std::uint64_t text_bytes = 0;
-  Millis delay = 0;  // kEnd: until SIGTERM
-  Millis grace = 0;  // from SIGTERM to SIGKILL
+  std::uint64_t kinship = 0;  // kRun: see fork_parent.h
+  Millis delay = 0;           // kEnd: until SIGTERM
+  Millis grace = 0;           // from SIGTERM to SIGKILL
 };
 
 struct KeeperEvent {

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "agent/fork_parent.h"
 #include "agent/home.h"
 #include "os/process.h"
 #include "os/socket.h"
@@ -31,6 +32,7 @@ KeeperLink::KeeperLink(os::EventLoop& loop, int lock_fd, rlim_t file_limit) : lo
                     .output = output.writer.fd(),
                     .errors = errors.writer.fd(),
                     .more_descriptors = {output.reader.fd(), errors.reader.fd(), lock_fd}});
+  fork_mark_ = "TRIMTAB_KEEPER=" + std::to_string(pid_) + "-" + std::to_string(os::now_ms()) + "/";
   socket_ = std::move(ours);
   stdout_ = std::move(output.reader);
   stderr_ = std::move(errors.reader);
@@ -42,20 +44,27 @@ KeeperLink::KeeperLink(os::EventLoop& loop, int lock_fd, rlim_t file_limit) : lo
 }
 
 KeeperLink::~KeeperLink() {
-  if (!busy()) send({.kind = KeeperOrder::Kind::kQuit});
+  dismiss();
   close();
 }
 
-bool KeeperLink::run(const TrialProcess& process, Observer& observer) {
+void KeeperLink::dismiss() {
+  if (!busy()) send({.kind = KeeperOrder::Kind::kQuit});
+}
+
+bool KeeperLink::run(const TrialProcess& process, std::uint64_t kinship, Observer& observer) {
   std::string text = process.working_dir + '\0' + process.outcome_file + '\0';
   for (const std::string& argument : process.argv) text.append(argument).push_back('\0');
   text += process.env;
+  if (kinship != 0) text.append(fork_mark_).push_back('\0');
   const KeeperOrder order{.kind = KeeperOrder::Kind::kRun,
                           .argument_count = static_cast<std::uint32_t>(process.argv.size()),
                           .text_bytes = text.size(),
+                          .kinship = kinship,
                           .grace = process.grace};
   if (!send(order, text)) return false;
   observer_ = &observer;
+  kinship_ = kinship;
   spawn_seen_ = false;
   return true;
 }
@@ -132,13 +141,21 @@ KeeperPool::KeeperPool(os::EventLoop& loop)
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+KeeperPool::~KeeperPool() {
+  for (const auto& keeper : keepers_) keeper->dismiss();
+}
+
 KeeperLink& KeeperPool::run(const TrialProcess& process, KeeperLink::Observer& observer) {
   std::erase_if(keepers_, [](const auto& keeper) { return !keeper->alive(); });
-  for (const auto& keeper : keepers_) {
-    if (!keeper->busy() && keeper->run(process, observer)) return *keeper;
+  const std::uint64_t kinship = kinship_of(process.working_dir + join(process.argv, "\n"), process.env);
+  for (const bool only_kin : {true, false}) {
+    for (const auto& keeper : keepers_) {
+      const bool suits = !keeper->busy() && (!only_kin || keeper->kinship() == kinship);
+      if (suits && keeper->run(process, kinship, observer)) return *keeper;
+    }
   }
   KeeperLink& keeper = *keepers_.emplace_back(std::make_unique<KeeperLink>(*loop_, lock_.fd(), trial_file_limit_));
-  if (!keeper.run(process, observer)) throw os::Error("start a keeper process", EPIPE);
+  if (!keeper.run(process, kinship, observer)) throw os::Error("start a keeper process", EPIPE);
   return keeper;
 }
 

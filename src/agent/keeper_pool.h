@@ -40,14 +40,20 @@ class KeeperLink {
   ~KeeperLink();
 
   // False when the keeper turns out to be dead; then nothing was started.
-  bool run(const TrialProcess& process, Observer& observer);
+  bool run(const TrialProcess& process, std::uint64_t kinship, Observer& observer);
   // SIGTERM after `delay`, which a later call may change, and SIGKILL at most `grace` after that.
   void end(Millis delay, Millis grace);
   // Delivers `on_spawned` now if it has happened, so that it precedes what the trial reported.
   void catch_up();
+  // Lets an idle keeper begin to leave, which the destructor awaits.
+  void dismiss();
 
   [[nodiscard]] bool alive() const { return static_cast<bool>(socket_); }
   [[nodiscard]] bool busy() const { return observer_ != nullptr; }
+  // Of the last trial that it ran.
+  [[nodiscard]] std::uint64_t kinship() const { return kinship_; }
+  // A fork shows the environment that its parent was started with, so this variable finds it where its own cannot.
+  [[nodiscard]] const std::string& fork_mark() const { return fork_mark_; }
 
  private:
   bool send(const KeeperOrder& order, std::string_view text = "");
@@ -60,6 +66,8 @@ class KeeperLink {
   os::File stdout_;
   os::File stderr_;
   int pid_ = 0;
+  std::uint64_t kinship_ = 0;
+  std::string fork_mark_;
   Observer* observer_ = nullptr;
   bool spawn_seen_ = false;
 };
@@ -68,6 +76,9 @@ class KeeperPool {
  public:
   // Waits until the keepers of an earlier agent have ended their trials and exited.
   explicit KeeperPool(os::EventLoop& loop);
+  KeeperPool(const KeeperPool&) = delete;
+  KeeperPool& operator=(const KeeperPool&) = delete;
+  ~KeeperPool();
 
   // Runs the process under an idle keeper, or a new one. The link is the caller's until its observer has heard the
   // end. Throws os::Error.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "config/function.h"
 #include "config/placeholders.h"
 #include "config/shell_scanner.h"
 #include "config/shell_words.h"
@@ -191,6 +192,7 @@ Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
     invocation.argv = {config::kShellPath, "-c", setup + "exec " + renderer.script_words(renderer.words())};
   }
   invocation.env = renderer.take_env();
+  std::ranges::move(config::function_variables(spec), std::back_inserter(invocation.env));
   if (!spec.template_path.empty()) {
     invocation.files.push_back({config::merged_template_name(spec), config::merge_template(spec, trial.params)});
   }

@@ -47,7 +47,7 @@ bool check_version(const Node* version, Diagnostics& diagnostics) {
 
 const std::vector<std::string>& sweep_keys() {
   static const std::vector<std::string> kKeys = split(
-      "name command objective space search scheduler seed limits resources checkpoints executor env version "
+      "name command function objective space search scheduler seed limits resources checkpoints executor env version "
       "start_with constraints metrics template params_format setup inputs outputs code workdir ignore_file",
       ' ');
   return kKeys;

@@ -1,6 +1,7 @@
 #include "config/paths.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -50,6 +51,10 @@ std::optional<std::string> read_path(const Node* node, const std::string& folder
 }
 
 std::string read_named_file(const std::string& path, std::string_view what) {
+  if (path == "-") {
+    static const std::string kInput = os::File(dup(STDIN_FILENO), "the standard input").read_to_end();
+    return kInput;
+  }
   std::string problem;
   if (!os::exists(path)) {
     const std::string suggestion = path.empty() ? "" : suggest_neighbour(path, "");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/function.h"
 #include "config/paths.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
@@ -198,7 +199,8 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
   for (const Input& input : spec.inputs) {
     const bool named_directly =
         !input.path.empty() && spec.code.empty() && command.find(input.path) != std::string::npos;
-    if (named_directly || input.name.starts_with("steps.") || placeholders.saw(Kind::kInput, input.name)) continue;
+    const bool is_ours = input.name.starts_with("steps.") || input.name.starts_with("trimtab_");
+    if (named_directly || is_ours || placeholders.saw(Kind::kInput, input.name)) continue;
     diagnostics.warn(top["inputs"]->find(input.name)->key_at,
                      fmt::format("input '{0}' never reaches the trial: nothing uses ${{{{ inputs.{0} }}}}", input.name),
                      "put that in 'command' or 'env', or remove the input");
@@ -214,12 +216,15 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   }
   read_outputs(top["outputs"], spec, diagnostics);
   PlaceholderChecker placeholders(top, space, spec, diagnostics);
-  read_command(top.require("command", "say what a trial runs, as in command: python train.py ${{ params }}"), folder,
-               placeholders, spec.command, diagnostics);
+  if (!top.attempts("function")) {
+    read_command(top.require("command", "say what a trial runs, as in command: python train.py ${{ params }}"), folder,
+                 placeholders, spec.command, diagnostics);
+  }
   read_setup(top["setup"], placeholders, spec, diagnostics);
   read_env(top["env"], placeholders, spec, diagnostics);
   read_code(top["code"], folder, spec, diagnostics);
   read_workdir(top, folder, spec, diagnostics);
+  if (top.attempts("function")) read_function(top, folder, spec, diagnostics);
   read_template(top["template"], folder, top["space"], spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);
   warn_of_unused(top, spec, placeholders, diagnostics);

@@ -22,6 +22,7 @@ struct KeySynonyms {
 constexpr auto kKeys = std::to_array<KeySynonyms>({
     {"", "name", "name experimentname studyname displayname"},
     {"", "command", "command cmd trialcommand program script entrypoint run"},
+    {"", "function", "function fn func trainable"},
     {"", "space", "space searchspace paramspace parameters params hyperparameters config"},
     {"", "objective", "objective objectives metric primarymetric target"},
     {"", "search", "search tuner sampler searcher searchalg algorithm samplingalgorithm method"},

@@ -69,9 +69,26 @@ void compare_files(const std::string& prefix, const Value& before, const Value& 
   lines.push_back(rest);
 }
 
+// trimtab.tune hands over a function as two inputs: its pickle, whose bytes change with every line that moves, and a
+// digest for each thing in it that does count.
+constexpr std::string_view kPickleInput = "trimtab_pickle";
+constexpr std::string_view kDigestsInput = "trimtab_digests";
+
+void compare_digests(const Value& before, const Value& after, Lines& lines) {
+  for (const std::string& part : keys_of_both(before, after)) {
+    if (before[part] == after[part]) continue;
+    lines.push_back(part + (before[part].is_null()  ? " is now used"
+                            : after[part].is_null() ? " is no longer used"
+                                                    : " changed"));
+  }
+}
+
 // An input that was only moved or renamed is the same input.
 void compare_input(const std::string& name, const Value& before, const Value& after, Lines& lines) {
-  if (before.is_null() || after.is_null()) {
+  if (name == kPickleInput) return;
+  if (name == kDigestsInput) {
+    compare_digests(before["value"], after["value"], lines);
+  } else if (before.is_null() || after.is_null()) {
     lines.push_back(fmt::format("inputs.{} was {}", name, after.is_null() ? "removed" : "added"));
   } else if (before["sha256"].is_null() || after["sha256"].is_null()) {
     const auto shown = [](const Value& input) { return input.find(input["sha256"].is_null() ? "value" : "name"); };

@@ -94,10 +94,10 @@ class Collector {
       add(word);
       folder_ = located(word) + "/";
     } else if (previous == "-m") {
-      const std::string module = join(split(word, '.'), "/");
-      for (const char* root : {"", "src/"}) {
-        for (const char* ending : {".py", "/__main__.py"}) add(root + module + ending);
-      }
+      add_module(word, "/__main__.py");
+    } else if (previous == "trimtab.call") {
+      const std::string module = word.substr(0, word.rfind(':'));
+      module.ends_with(".py") ? add(module) : add_module(module, "/__init__.py");
     } else if (matches_any("tee touch rm mkdir mv test \\[ \\[\\[", program) ||
                (previous.starts_with('-') && is_output_option(previous) && !looks_like_source(word))) {
       if (!looks_like_source(word)) written_.insert(located(word));
@@ -106,6 +106,13 @@ class Collector {
     } else if (program != "echo" && program != "printf") {
       add(word);
       if (equals != std::string::npos) add(word.substr(equals + 1));
+    }
+  }
+
+  void add_module(const std::string& name, const char* in_package) {
+    const std::string module = join(split(name, '.'), "/");
+    for (const char* root : {"", "src/"}) {
+      for (const char* ending : {".py", in_package}) add(root + module + ending);
     }
   }
 

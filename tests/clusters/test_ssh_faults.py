@@ -55,8 +55,11 @@ def test_a_host_with_a_full_disk_costs_no_retry_and_is_taken_back(bed, project):
 
 def test_times_from_a_host_whose_clock_is_far_ahead_are_corrected(bed, project):
     # Only the connection for messages has lines with a time. A leading 1 adds three centuries.
-    wrap_ssh(project, """exec "$real" "$@" > >(exec perl -e '
-        while (sysread STDIN, $_, 65536) { s/"time":(?=\\d{13}\\b)/"time":1/g; syswrite STDOUT, $_ }')""")
+    wrap_ssh(
+        project,
+        """exec "$real" "$@" > >(exec perl -e '
+        while (sysread STDIN, $_, 65536) { s/"time":(?=\\d{13}\\b)/"time":1/g; syswrite STDOUT, $_ }')""",
+    )
     bed.sweep(shell="report '\"loss\": 1'", executor={"hosts": ["host1"]}, limits={"trials": 1})
     began = time.time()
     project.run()

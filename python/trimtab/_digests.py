@@ -1,0 +1,177 @@
+"""What a function's results depend on: a digest for its code, and for each function, class, value and module it uses.
+
+A pickle would not do, since it changes with line numbers, a notebook's process and the order of a set.
+"""
+
+from __future__ import annotations
+
+import dis
+import hashlib
+import linecache
+import pickle
+import sys
+import types
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+
+from trimtab.call._hazards import is_installed
+
+_INCIDENTAL = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"}
+
+
+class _Unsendable(Exception):
+    """Names the innermost variable, and so passes through the others."""
+
+
+def _travels_by_name(definition: Any) -> bool:
+    """As cloudpickle decides it."""
+    module = getattr(definition, "__module__", None) or "__main__"
+    if module == "__main__" or _is_sent_whole(module):
+        return False
+    found = sys.modules.get(module)
+    for name in definition.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is definition
+
+
+def _is_sent_whole(module: str) -> bool:
+    return any(f"{module}.".startswith(f"{name}.") for name in cloudpickle.list_registry_pickle_by_value())
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield instruction.argval
+        elif isinstance(instruction.argval, types.CodeType):
+            yield from _global_names(instruction.argval)
+
+
+def _captured(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    for name in dict.fromkeys(_global_names(function.__code__)):
+        if name in function.__globals__:
+            yield name, function.__globals__[name]
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            yield name, cell.cell_contents
+        except ValueError:  # it has no value yet
+            continue
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self.sha256 = hashlib.sha256()
+
+    def write(self, data: Any) -> None:
+        self.sha256.update(data.raw() if isinstance(data, pickle.PickleBuffer) else data)
+
+
+class Survey:
+    """Goes through all that a function takes along. Raises TypeError, naming the variable, for what cannot travel."""
+
+    def __init__(self, function: Any) -> None:
+        self.digests: dict[str, str] = {}
+        self.sources: dict[str, list[str]] = {}  # the lines of the files and cells that its code comes from
+        self.definitions: dict[str, Any] = {}  # those from the top level of the script or notebook
+        self._seen: dict[int, Any] = {}
+        try:
+            self._add_value("the object that is called", function)
+        except _Unsendable as error:
+            raise TypeError(*error.args) from None
+
+    def stand_in(self, value: Any) -> Any:
+        """What is hashed in place of a value whose pickle would vary, or None."""
+        if type(value) is str:
+            return sys.intern(value)  # a pickle tells equal strings from identical ones
+        if type(value) in (set, frozenset):
+            return sorted(map(self._digest, value))
+        if isinstance(value, types.FunctionType | type):
+            return self._add_definition(value)
+        if isinstance(value, types.ModuleType):
+            return self._add_module(value.__name__)
+        if isinstance(value, types.CodeType):
+            steps = [(each.opname, each.argval) for each in dis.get_instructions(value)]
+            return [steps, value.co_argcount, value.co_varnames, getattr(value, "co_exceptiontable", b"")]
+        if isinstance(value, typing.TypeVar):
+            return repr(value)
+        torch = sys.modules.get("torch")
+        if torch is not None and isinstance(value, torch.Tensor) and value.layout == torch.strided:
+            content = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
+            return [str(value.dtype), list(value.shape), content]  # its own pickle holds an address
+        return None
+
+    def _digest(self, value: Any) -> str:
+        hasher = _Hasher()
+        _StablePickler(hasher, self).dump(value)
+        return hasher.sha256.hexdigest()[:16]
+
+    def _add(self, label: str, digest: str) -> None:
+        if self.digests.setdefault(label, digest) != digest:  # several things of one name
+            self.digests[label] = hashlib.sha256((self.digests[label] + digest).encode()).hexdigest()[:16]
+
+    def _add_value(self, label: str, value: Any) -> None:
+        try:
+            digest = self._digest(value)
+        except _Unsendable:
+            raise
+        except Exception as error:
+            raise _Unsendable(
+                f"{label} cannot be sent to a trial's process: {error}. Make it within the function instead"
+            ) from None
+        # A function or class that goes by its own name has a line of its own.
+        is_listed = isinstance(value, types.FunctionType | type) and label.endswith((f" {value.__name__}", "called"))
+        if not is_listed:
+            self._add(label, digest)
+
+    def _add_definition(self, definition: Any) -> str:
+        name = f"{definition.__module__}:{definition.__qualname__}"
+        if id(definition) in self._seen:
+            return name
+        self._seen[id(definition)] = definition
+        if _travels_by_name(definition) or definition.__module__ == "builtins":
+            self._add_module(definition.__module__)
+            return name
+        if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
+            self.definitions[definition.__qualname__] = definition
+        if isinstance(definition, type):
+            members = {key: value for key, value in vars(definition).items() if key not in _INCIDENTAL}
+            slots = (types.MemberDescriptorType, types.GetSetDescriptorType)
+            members = {key: value for key, value in members.items() if not isinstance(value, slots)}
+            self._add(f"the class {definition.__qualname__}", self._digest([definition.__bases__, members]))
+            return name
+        file = definition.__code__.co_filename
+        if not is_installed(file):
+            self.sources[file] = linecache.getlines(file)
+        parts = [definition.__code__, definition.__defaults__, definition.__kwdefaults__]
+        self._add(f"the function {definition.__qualname__}", self._digest(parts))
+        for variable, value in _captured(definition):
+            self._add_value(f"the value of {variable}", value)
+        return name
+
+    def _add_module(self, name: str) -> str:
+        """One of the user's own counts by its file, and so do those that it imports."""
+        module = sys.modules.get(name)
+        file = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+        if id(module) in self._seen or not file or is_installed(file) or name.split(".")[0] in ("trimtab", "__main__"):
+            return name
+        self._seen[id(module)] = module
+        if lines := linecache.updatecache(file):
+            self._add(f"the module {name}", self._digest("".join(lines)))
+        for key, value in list(vars(module).items()):
+            if isinstance(value, types.ModuleType):
+                if value.__name__ != f"{name}.{key}":  # a package gains those as anyone imports them
+                    self._add_module(value.__name__)
+            elif isinstance(value, types.FunctionType | type):
+                self._add_module(value.__module__ or "")
+        return name
+
+
+class _StablePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: _Hasher, survey: Survey) -> None:
+        super().__init__(file, protocol=5)
+        self._survey = survey
+
+    def persistent_id(self, value: Any) -> Any:
+        return None if type(value) in (int, float, tuple, list, dict) else self._survey.stand_in(value)

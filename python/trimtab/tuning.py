@@ -1,0 +1,218 @@
+"""Sweeps from Python, on the same engine, store and executors as `trimtab run`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from trimtab import _binary
+from trimtab._arguments import goals_by_metric, warn_of_pairs
+from trimtab._controller import Controller
+from trimtab._progress import Progress, progress_for
+from trimtab.results import NoResult, Result
+
+_NO_RESULT, _INTERRUPTED = 1, 130
+
+
+def tune(
+    fn: Callable[..., Any],
+    space: Mapping[str, Any],
+    *,
+    metric: str | None = None,
+    goal: str | Sequence[str] | Mapping[str, str] = "minimize",
+    take: str = "last",
+    trials: int | None = None,
+    concurrency: int | None = None,
+    name: str | None = None,
+    dir: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+    accept_changes: bool = False,
+    progress: bool = True,
+    python: str | None = None,
+    **keys: Any,
+) -> Result:
+    """Calls `fn(params)` for each trial, in a process of its own. The same call again continues.
+
+    Args:
+        fn: Returns its result, as a number or a dict of metrics, or calls `trimtab.report`.
+        space: As in a sweep's file, or in NNI's form.
+        metric: The name of the one to tune for; by default "value".
+        goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
+        take: Whether a trial's "last" or "best" reported value counts.
+        trials: How many, over all calls. Like `concurrency`, it is short for that key of `limits`.
+        name: By default the function's. The state is kept in .trimtab/NAME, or else in `dir`.
+        fresh: Sets earlier results aside, and starts anew.
+        accept_changes: Keeps them, although the function or what it uses has changed.
+        progress: False shows nothing but warnings.
+        python: The interpreter on the trials' hosts. Its version must be this one's.
+        keys: Any other key of a sweep's file, such as `search`, `scheduler`, `seed`, `resources` or `executor`.
+
+    Raises:
+        ValueError: The arguments are wrong, or there are results and the function has changed. Nothing was run.
+        TypeError: Something that the function uses cannot be pickled.
+        NoResult: No trial gave a result. The message has a trial's traceback.
+        KeyboardInterrupt: After the trials have been ended in good order.
+    """
+    from trimtab._digests import Survey
+    from trimtab._packing import pack
+
+    _refuse_within_import()
+    if not callable(fn):
+        raise TypeError(f"tune takes the function first, and then the space (found {fn!r:.100})")
+    if taken := {"command", "function"} & set(keys):
+        raise ValueError(f"tune runs its function, and takes no {taken.pop()!r}; trimtab.run takes a file that has one")
+    warn_of_pairs(space)
+    name = name or _name_of(fn)
+    state = _absolute(dir or os.path.join(".trimtab", name))
+    python = python or _own_python()
+    limits = {key: value for key, value in (("trials", trials), ("concurrency", concurrency)) if value is not None}
+    config = {
+        "name": name,
+        "command": [python, "-m", "trimtab.call", "--pickle", "${{ inputs.trimtab_pickle }}"],
+        "objective": _objectives(metric, goal, take),
+        "space": space,
+        **keys,
+        "limits": {**(keys.get("limits") or {}), **limits},
+    }
+    _as_json(config)  # so that its mistakes leave no folder behind
+
+    survey = Survey(fn)
+    file, is_new = pack(fn, survey, state / "function")
+    config["inputs"] = {
+        **(keys.get("inputs") or {}),
+        "trimtab_pickle": {"path": str(file)},
+        "trimtab_digests": {"value": survey.digests},
+    }
+    controller = Controller(progress_for([str(state)]) if progress else Progress())
+    try:
+        controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], _as_json(config), python)
+    finally:
+        _remove_unused(file, is_new, was_taken_up=controller.code != _binary.BAD_INPUT)
+    return _result_of(controller, str(state), progress)
+
+
+def run(
+    file: str | os.PathLike[str],
+    *,
+    trials: int | None = None,
+    concurrency: int | None = None,
+    dir: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+    accept_changes: bool = False,
+    progress: bool = True,
+    set: Mapping[str, Any] | None = None,
+) -> Result:
+    """Runs or continues a config file, as `trimtab run` does. It raises as `tune` does.
+
+    `set` takes the place of keys in the file, as in {"limits.time": "2h"}.
+    """
+    _refuse_within_import()
+    named = {"limits.trials": trials, "limits.concurrency": concurrency}
+    settings = {**(set or {}), **{key: value for key, value in named.items() if value is not None}}
+    path = str(_absolute(file))
+    experiment = path if dir is None else str(_absolute(dir))
+    if dir is None and "name" in settings:
+        experiment = os.path.join(os.path.dirname(path), ".trimtab", str(settings["name"]))
+    words = [path, *_flags(fresh, accept_changes), *([] if dir is None else [f"--dir={experiment}"])]
+    words += [f"--set={key}={_as_json(value, indent=None)}" for key, value in settings.items()]
+    controller = Controller(progress_for([experiment]) if progress else Progress())
+    controller.run(words)
+    return _result_of(controller, experiment, progress)
+
+
+def _refuse_within_import() -> None:
+    loading = sys.modules.get("trimtab.call._loading")
+    if loading is not None and loading.importing:
+        raise RuntimeError(
+            "a trial imports this module to find its function, and that would start the sweep again; "
+            'put the call under `if __name__ == "__main__":`'
+        )
+
+
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _flags(fresh: bool, accept_changes: bool) -> list[str]:
+    return [flag for flag, given in (("--fresh", fresh), ("--accept-changes", accept_changes)) if given]
+
+
+def _name_of(function: Any) -> str:
+    while hasattr(function, "func"):  # functools.partial
+        function = function.func
+    return re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__)) or "sweep"
+
+
+def _own_python() -> str:
+    """By a name that also holds on other hosts, and after the environment has moved."""
+    name = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    return name if shutil.which(name, path=os.path.dirname(sys.executable)) else sys.executable
+
+
+def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str], take: str) -> Any:
+    if metric is None:
+        return [{"metric": name, "goal": each, "take": take} for name, each in goals_by_metric(goal).items()]
+    if isinstance(metric, str) and isinstance(goal, str):
+        return {"metric": metric, "goal": goal, "take": take}
+    raise ValueError(
+        'for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}'
+    )
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
+        return list(value)
+    if type(value).__module__.split(".")[0] in ("ray", "optuna", "hyperopt", "scipy"):
+        hint = 'write a range like {"type": "float", "low": 1e-5, "high": 1e-1, "log": True}, and a choice as a list'
+    else:
+        hint = "use a name to stand for it"
+    raise ValueError(f"a value must be None, a number, text, or a list or dict of those (found {value!r:.100}); {hint}")
+
+
+def _as_json(value: Any, indent: int | None = 1) -> str:
+    """In the spelling of YAML, which reads it: that has other words for numbers that are not finite."""
+    text = json.dumps(value, indent=indent, default=_plain, ensure_ascii=False)
+    words = {"NaN": ".nan", "Infinity": ".inf"}
+    return re.sub(r'"(?:[^"\\]|\\.)*"|NaN|Infinity', lambda match: words.get(match[0], match[0]), text)
+
+
+def _remove_unused(file: Path, is_new: bool, was_taken_up: bool) -> None:
+    unused = [other for other in file.parent.glob("*.pickle") if other != file] if was_taken_up else [file] * is_new
+    with contextlib.suppress(OSError):
+        for each in unused:
+            each.unlink()
+        for folder in (file.parent, file.parent.parent):
+            folder.rmdir()  # only if it is empty
+
+
+def _result_of(controller: Controller, experiment: str, shows_failure: bool) -> Result:
+    if controller.code not in (0, _NO_RESULT, _INTERRUPTED):
+        raise _binary.failure(controller.code or 0, controller.complaint)
+    try:
+        result = Result(experiment)
+    except (ValueError, RuntimeError):
+        if controller.complaint:
+            raise _binary.failure(_NO_RESULT, controller.complaint) from None
+        raise
+    if controller.code == _NO_RESULT:
+        raise NoResult(str(_binary.failure(_NO_RESULT, controller.complaint or result.reason)), result)
+    print(controller.complaint, end="", file=sys.stderr)
+    if shows_failure and not result.steps and result.counts["failed"]:
+        failed = next(trial for trial in reversed(result.trials) if trial.state == "failed")
+        lines = (failed.error or "").splitlines()
+        shown = "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
+        print(f"Of the {result.counts['failed']} that failed, the last is trial {failed.id}:\n{shown}", file=sys.stderr)
+    return result
