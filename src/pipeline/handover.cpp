@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/ranking.h"
+#include "engine/recorder.h"
 #include "executors/executor.h"
 #include "pipeline/sealing.h"
 
@@ -38,14 +39,17 @@ void copy_input(const PathInput& input, const std::string& copy, bool read_only,
   os::rename_path(draft, copy);
 }
 
+bool is_real_folder(const std::string& path) {
+  return os::link_info(path).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory;
+}
+
 // Returns the digests of all outputs, having listed those that are still the trial's own.
 Value seal_outputs(const Spec& spec, const std::string& trial_dir, const Value& moved,
                    std::map<std::string, std::vector<SourceFile>>& listings, Workspace& workspace) {
   Value digests = Value::map();
   for (const std::string& name : spec.outputs) {
     const std::string path = layout::output_dir(trial_dir, name);
-    const bool is_here = os::link_info(path).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory;
-    if (!is_here && moved[name].is_string()) {
+    if (!is_real_folder(path) && moved[name].is_string()) {
       const std::string damage = workspace.cache().damage(moved[name].as_string(), workspace.hashes());
       if (!damage.empty())
         throw InputError(fmt::format("its output '{}' in the cache {}; the next run starts anew", name, damage));
@@ -108,6 +112,27 @@ const Trial* supplying_trial(const Experiment& experiment) {
     if (best == nullptr || ranks_before(trial, *best, experiment.spec())) best = &trial;
   }
   return best;
+}
+
+void repeat_if_outputs_are_lost(const StepFolder& folder, Workspace& workspace) {
+  const auto experiment = folder.experiment();
+  const Trial* supplier = experiment ? supplying_trial(*experiment) : nullptr;
+  if (supplier == nullptr) return;
+  const auto path_of = [&](const Member& output) {
+    return layout::output_dir(layout::trial_dir(folder.path(), supplier->id), output.key);
+  };
+  const auto is_lost = [&](const Member& output) {
+    return !is_real_folder(path_of(output)) &&
+           !workspace.cache().damage(output.value.as_string(), workspace.hashes()).empty();
+  };
+  const Value moved = folder.moved_outputs(supplier->key());
+  if (std::ranges::none_of(moved.members(), is_lost)) return;
+  for (const Member& output : moved.members()) os::remove_tree(path_of(output));
+  folder.amend([supplier](Recorder& recorder) {
+    const Trial& trial = recorder.experiment().trial(supplier->id);
+    for (const Checkpoint& checkpoint : supplier->checkpoints) recorder.release(trial, checkpoint);
+    recorder.change_state(trial, TrialState::kQueued, "it runs again, since the cache has lost its outputs");
+  });
 }
 
 Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,

@@ -27,6 +27,10 @@ bool can_supply(const Trial& trial, const Spec& spec);
 // The best of those; null if there is none.
 const Trial* supplying_trial(const Experiment& experiment);
 
+// Queues the supplying trial again, from its start, if its outputs went into the cache and are no longer there: `gc`
+// takes them after a kill that came before their entry, or with the entry of a sweep that is steered later.
+void repeat_if_outputs_are_lost(const StepFolder& folder, Workspace& workspace);
+
 // Moves the trial's outputs into the cache, and only then adds the entry. After a kill it can be repeated. Throws
 // InputError for an output that cannot be stored.
 Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& experiment, const Trial& trial,

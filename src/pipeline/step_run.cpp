@@ -54,10 +54,9 @@ class Lookout {
  public:
   Lookout(InputWatch& watch, const Experiment& experiment) : watch_(watch), experiment_(experiment) {}
 
-  // Never for a sweep with no work left, which is judged as it ends.
   bool finds_inputs_touched(std::span<const Event> events) {
     constexpr Millis kRestPerWork = 20;
-    constexpr Millis kBurst = 2000;
+    constexpr Millis kBurst = 60'000;  // of rest that may be owed
     const auto is_end = [](const Event& event) { return std::holds_alternative<AttemptEnd>(event.body); };
     const Millis now = os::monotonic_ms();
     if (now < rested_at_ - kBurst || std::ranges::none_of(events, is_end)) return false;
@@ -179,6 +178,7 @@ StepFolder StepRun::prepare_folder(const StepDecision& decision) {
   if (decision.start == kCatchUp && decision.entry)
     folder.restore_keeping_settings(*decision.entry, workspace_.cache(), workspace_.hashes());
   if (decision.start == kAnew || decision.start == kExtend) folder.write({.forced = decision.forced});
+  if (decision.start == kContinue) repeat_if_outputs_are_lost(folder, workspace_);
   return folder;
 }
 

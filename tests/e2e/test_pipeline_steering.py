@@ -80,6 +80,14 @@ def test_a_sweep_that_was_set_to_end_sooner_does_not_pass_for_the_whole(counting
     assert len(counting.run("--dir", "colleague")) == 3
 
 
+def test_a_best_trial_whose_outputs_were_collected_is_the_only_one_repeated(counting):
+    counting.define(tune=sweep(COUNTER.replace("-$TRIMTAB", "$TRIMTAB")))
+    counting.run()
+    counting.project.cli("gc", "--size", 0)
+    counting.project.cli("add", "x=0.5")
+    assert outcome(counting) == (2, "1")
+
+
 def test_force_replaces_the_results_for_all_limits(counting):
     counting.run()
     counting.run("--trials", 5)
