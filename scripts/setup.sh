@@ -62,5 +62,21 @@ install_python_packages() {
   touch "$stamp"
 }
 
+# Two releases of NNI, to test against. They stay off the path, where they would hide the agent's stand-in, and come with
+# only what they import. Of 2.10 the manager is left out.
+install_nni() {
+  stamp=".venv/nni/installed-$(cksum <scripts/constraints.txt | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  echo "Installing into .venv/nni: NNI 3.0 and 2.10"
+  rm -rf .venv/nni
+  alone=".venv/bin/pip install -q --no-deps --no-compile -c scripts/constraints.txt --target"
+  $alone .venv/nni/3.0 nni==3.0
+  $alone .venv/nni/2.10 nni==2.10.1
+  $alone .venv/nni/needs astor colorama filelock json_tricks psutil schema typeguard websockets
+  rm -rf .venv/nni/2.10/nni_node
+  touch "$stamp"
+}
+
 install_system_packages
 install_python_packages
+case "${1:-lint}" in test | lint) install_nni ;; esac

@@ -14,5 +14,6 @@ foreach(name __init__.py _trial.py _agent_link.py lightgbm.py lightning.py trans
   read_python(text trimtab/${name})
   string(APPEND SDK_PACKAGE "{.path = \"bundled/trimtab/${name}\", .text = R\"python(${text})python\"},\n")
 endforeach()
+read_python(NNI_STAND_IN nni_stand_in.py)
 configure_file(sdk_sources.cpp.in sdk_sources.cpp @ONLY)
 target_sources(trimtab_agent PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/sdk_sources.cpp")

@@ -106,11 +106,17 @@ int dispatch(std::vector<std::string> words) {
   }
 
   const Subcommand& command = find_subcommand(first);
-  Arguments arguments{.usage =
-                          std::string(trim(fmt::format("trimtab {} {}", command.name, command.words))) + " [OPTIONS]"};
+  words.erase(words.begin());
+  // It has commands and flags of its own.
+  return first == "nnictl" ? command.run({.words = std::move(words)}) : run_subcommand("trimtab", command, words);
+}
+
+int run_subcommand(std::string_view program, const Subcommand& command, const std::vector<std::string>& words) {
+  Arguments arguments{.usage = std::string(trim(fmt::format("{} {} {}", program, command.name, command.words))) +
+                               " [OPTIONS]"};
   const auto separator = std::ranges::find(words, "--");
   if (separator != words.end()) arguments.program.assign(separator + 1, words.end());
-  std::vector<std::string> last_first(std::make_reverse_iterator(separator), words.rend() - 1);
+  std::vector<std::string> last_first(std::make_reverse_iterator(separator), words.rend());
 
   CLI::App parser;
   parser.allow_extras();
@@ -125,7 +131,8 @@ int dispatch(std::vector<std::string> words) {
   }
   arguments.words = parser.remaining();
   refuse_unknown_flags(command, arguments);
-  if (first != "run") arguments.words.insert(arguments.words.end(), arguments.program.begin(), arguments.program.end());
+  if (std::string_view(command.name) != "run")
+    arguments.words.insert(arguments.words.end(), arguments.program.begin(), arguments.program.end());
   return command.run(arguments);
 }
 

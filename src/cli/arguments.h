@@ -50,6 +50,9 @@ struct Subcommand {
 // The one table that parsing, help and shell completion are made from.
 std::span<const Subcommand> subcommands();
 
+// Parses the words that follow the command's name, and runs it. `program` is for messages.
+int run_subcommand(std::string_view program, const Subcommand& command, const std::vector<std::string>& words);
+
 // Runs the command that the words name, and returns the exit code.
 int dispatch(std::vector<std::string> words);
 

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "cli/nnictl/nnictl.h"
+
 namespace trimtab {
 namespace {
 
@@ -47,6 +49,7 @@ std::span<const Subcommand> subcommands() {
         {"accept-changes", "", "Keep the old results although the command, code or inputs have changed"},
         {"detach", "", "Run in the background"},
         {"ui", "", "Serve the dashboard while it runs"}, kPort, kHost, kAllowHost, kPrefix, kReadOnly,
+        {"nni-api", "", "The same, with NNI's REST API for every user of this machine; the port is then 8080"},
         {"minimize", "METRIC", "Without a file: the objective"},
         {"maximize", "METRIC", "Without a file: the objective"},
         {"param", "NAME=RANGE", "Without a file: lr=1e-5..1e-1:log, layers=1..8, opt=adam,sgd or epochs=30", 'p'},
@@ -132,13 +135,17 @@ std::span<const Subcommand> subcommands() {
        "trimtab export > trials.csv\ntrimtab export digits -o trials.json\ntrimtab export --format tensorboard -o runs",
        {{"format", "NAME", "csv, json or tensorboard; by default csv, or what the output's name ends in"},
         {"output", "FILE", "In place of standard output; for tensorboard, a folder", 'o'}, kStep, kDir, kJson}, export_command},
-      {"import", "[X] FILE", "Add finished trials from CSV or JSON, for the searcher to learn from",
-       "trimtab import sweep.yaml trials.csv",
-       {kStep, kDir, kJson}, import_command},
+      {"import", "[X] FILE", "Add finished trials from CSV, JSON, NNI or Optuna, to browse or to learn from",
+       "trimtab import sweep.yaml trials.csv\ntrimtab import ~/nni-experiments/1a2b3c4d\n"
+       "trimtab import sweep.yaml optuna.db --study first",
+       {{"study", "NAME", "Of an Optuna database with several: this one"}, kStep, kDir, kJson}, import_command},
       {"data", "plan PATHS...", "Show how a dataset divides into steps and among workers",
        "trimtab data plan 'rows/*.parquet' --batch-size 4096 --workers 2",
        {{"batch-size", "N", "Rows in one worker's batch"}, {"workers", "N", "How many train together (1)"},
         {"remainder", "exact|pad|drop", "What becomes of the rows that fill no step (exact)"}, kJson}, data_command},
+      {"nnictl", "COMMAND...", "NNI's command line: create, resume, view, stop, update, trial, experiment, log",
+       "trimtab nnictl create --config config.yml",
+       {}, [](const Arguments& arguments) { return nnictl::dispatch(arguments.words); }},
       {"completion", "bash|zsh|fish", "Print a script that completes commands in a shell",
        "source <(trimtab completion bash)\ntrimtab completion fish > ~/.config/fish/completions/trimtab.fish",
        {}, completion_command},

@@ -130,6 +130,8 @@ int exit_code_of(const Experiment& experiment) {
 
 int run_config(const Arguments& arguments, Serving& serving) {
   const LoadedConfig config = load(arguments);
+  if (arguments.has("nni-api") && std::holds_alternative<LoadedPipeline>(config))
+    arguments.refuse("--nni-api is for a single sweep, and this is a pipeline");
   if (const auto* pipeline = std::get_if<LoadedPipeline>(&config)) return run_pipeline(arguments, *pipeline, serving);
   const auto& loaded = std::get<LoadedSpec>(config);
   if (arguments.has("step") || arguments.has("force"))

@@ -13,6 +13,7 @@
 #include "pipeline/run_record.h"
 #include "server/assets.h"
 #include "server/dashboard.h"
+#include "server/nni/routes.h"
 
 namespace trimtab {
 namespace {
@@ -43,6 +44,7 @@ std::string chosen_prefix(const Arguments& arguments) {
 
 server::SiteOptions site_options(const Arguments& arguments) {
   constexpr std::int64_t kLastPort = 65535;
+  constexpr int kNnisPort = 8080;
   server::SiteOptions options{.prefix = chosen_prefix(arguments),
                               .gate = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
   if (const auto host = arguments.text("host"); host && *host != "localhost") options.address = *host;
@@ -53,6 +55,10 @@ server::SiteOptions site_options(const Arguments& arguments) {
     if (*port > kLastPort) arguments.refuse(fmt::format("--port goes up to {} (found {})", kLastPort, *port));
     options.port = static_cast<int>(*port);
   }
+  if (arguments.has("nni-api") && !options.port) options.port = kNnisPort;
+  if (arguments.has("nni-api") && !http::is_loopback_address(options.address))
+    arguments.refuse(
+        "NNI's API has no token, so --nni-api is served on this machine only: leave --host out, and use `ssh -L`");
   if (!http::is_loopback_address(options.address)) options.gate.hosts.push_back(os::host_name());
   for (const auto& [flag, name] : arguments.flags) {
     if (flag != "allow-host") continue;
@@ -82,7 +88,7 @@ void Serving::open(server::Catalog::Finder experiments) {
 }
 
 void Serving::open_for_run(const std::string& state_dir, const std::string& name) {
-  if (!arguments_->has("ui")) {
+  if (!arguments_->has("ui") && !arguments_->has("nni-api")) {
     for (const char* flag : {"port", "host", "allow-host", "prefix", "read-only"}) {
       if (arguments_->has(flag)) arguments_->refuse(fmt::format("--{} is for the dashboard: add --ui", flag));
     }
@@ -91,6 +97,7 @@ void Serving::open_for_run(const std::string& state_dir, const std::string& name
   is_for_run_ = true;
   const server::Catalog::Entry entry{lies_in_home(state_dir) ? os::file_name(state_dir) : name, state_dir};
   open([entry] { return std::vector{entry}; });
+  if (arguments_->has("nni-api")) server::nni::mount(site(), catalog(), {state_dir});
 }
 
 void Serving::start() {

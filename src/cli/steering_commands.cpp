@@ -6,7 +6,9 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
+#include "config/invocation.h"
 #include "config/trial_table.h"
+#include "controller/imports/foreign_database.h"
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
 #include "controller/steer.h"
@@ -50,6 +52,28 @@ std::pair<std::string, Steered> steer_or_create(const Arguments& arguments, cons
     print_note("This sweep had not been run, so its state is new: " + display_path(state_dir));
   }
   return {state_dir, steer_experiment(state_dir, request)};
+}
+
+// An experiment without a command was itself made by an import, and should not be mixed with the next.
+bool has_sweep_to_import_into(const Arguments& arguments) {
+  if (const auto dir = arguments.text("dir")) return is_state_folder(*dir) || is_pipeline_folder(*dir);
+  std::vector<std::string> here = experiments_in(os::current_directory());
+  if (is_state_folder(".")) here = {"."};
+  return here.size() == 1 && (is_pipeline_folder(here.front()) || has_command(outline_of(here.front()).spec()));
+}
+
+Steered import_to_browse(const Arguments& arguments, ForeignDatabase& database,
+                         const std::function<Value(const Spec&)>& make_request) {
+  LoadedSpec own{.spec = database.outline(), .folder = os::current_directory()};
+  // NNI's experiments often share a name.
+  if (const Value id = database.profile()["id"]; id.is_string() && id != own.spec.name)
+    own.spec.name = config::name_for_folder(own.spec.name + "-" + id.as_string());
+  const std::string state_dir = state_dir_for(arguments, own.folder, own.spec.name);
+  const Value request = make_request(is_state_folder(state_dir) ? outline_of(state_dir).spec() : own.spec);
+  create_experiment(state_dir, own);
+  print_note(fmt::format("They form an experiment of their own: see `trimtab trials {0}` or `trimtab ui {0}`.",
+                         display_path(state_dir)));
+  return steer_experiment(state_dir, request);
 }
 
 Steered steer(const std::string& state_dir, const Value& request) {
@@ -136,14 +160,20 @@ int stop_command(const Arguments& arguments) {
 int import_command(const Arguments& arguments) {
   const auto& words = arguments.words;
   if (words.empty() || words.size() > 2) arguments.refuse("name one file of trials");
+  const auto database = ForeignDatabase::open(words.back(), arguments.text("study"));
+  if (!database && arguments.has("study")) arguments.refuse("--study is for Optuna's databases");
   std::int64_t offered = 0;
-  const Steered steered = steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, [&](const Spec& spec) {
-                            ImportedTrials imported = read_trials(words.back(), spec);
-                            for (const std::string& warning : imported.warnings) print_warning(warning);
-                            const std::vector<PastTrial> trials = past_trials(std::move(imported.trials));
-                            offered = std::ssize(trials);
-                            return import_request(trials, os::file_name(words.back()));
-                          }).second;
+  const auto make_request = [&](const Spec& spec) {
+    ImportedTrials imported = database ? database->trials(spec) : read_trials(words.back(), spec);
+    for (const std::string& warning : imported.warnings) print_warning(warning);
+    const std::vector<PastTrial> trials = past_trials(std::move(imported.trials));
+    offered = std::ssize(trials);
+    return import_request(trials, os::file_name(os::absolute_path(words.back())));
+  };
+  const Steered steered =
+      database && words.size() == 1 && !has_sweep_to_import_into(arguments)
+          ? import_to_browse(arguments, *database, make_request)
+          : steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, make_request).second;
   const std::int64_t added = std::ssize(steered.trials.items());
   return conclude(
       arguments, steered,

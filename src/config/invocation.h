@@ -20,6 +20,9 @@ struct Invocation {
   std::vector<NamedText> files;  // for the trial's folder: the merged template, as config.yaml or config.json
 };
 
+// False for an experiment that only holds results: a Python study's, or one that an import made.
+inline bool has_command(const Spec& spec) { return !spec.command.line.empty() || !spec.command.words.empty(); }
+
 // Fills in a loaded spec's placeholders. No value becomes part of a shell script, so none can be run as one.
 // Throws InputError for parameters from before the space changed that no longer fit where they are used.
 Invocation render_invocation(const Spec& spec, const TrialContext& trial);

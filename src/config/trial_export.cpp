@@ -2,6 +2,7 @@
 
 #include "config/csv.h"
 #include "config/trial_table.h"
+#include "core/delivery.h"
 #include "core/json.h"
 
 namespace trimtab {
@@ -22,7 +23,9 @@ std::string cell_of(const Value& value) { return value.is_null() ? "" : to_text(
 
 }  // namespace
 
-std::string trials_to_csv(const Value& trials, const Spec& spec) {
+std::string trials_to_csv(const Value& views, const Spec& spec) {
+  Value trials = views;
+  for (Value& trial : trials.as_list()) trial.set("params", as_stored(spec.space, trial["params"]));
   const std::vector<std::string> fields = {"id", "state", "value", "step", "source", "reason"};
   std::vector<std::string> metrics;
   std::vector<std::size_t> further_bests;  // objectives whose value is neither `value` nor a last report

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "config/encoding.h"
+#include "config/native.h"
+#include "config/nni/results.h"
 #include "config/paths.h"
 #include "config/spellings.h"
 #include "config/trial_rows.h"
@@ -55,6 +57,7 @@ class Importer {
       ImportedTrial trial{.params = read_params(std::move(row.params)), .state = state, .step = read_step(row.step)};
       const bool has_result = settle_objectives(row);
       trial.metrics = std::move(row.metrics);
+      trial.history = std::move(row.history);
       if (state.empty() || state == "succeeded") trial.state = has_result ? "succeeded" : "failed";
       if (trial.state == "failed" && state != "failed") note("imported as failed", "an objective has no value", "");
       trials.push_back(std::move(trial));
@@ -158,6 +161,7 @@ class Importer {
     for (const auto& [name, value] : given.members()) {
       if (space.index_of(name)) continue;
       params.set(name, value);
+      if (space.size() == 0) continue;
       note("kept", fmt::format("its parameter '{}' is not in the space", shortened(name)),
            suggest_name(name, space.names(), "the space has"));
     }
@@ -237,6 +241,26 @@ class Importer {
 };
 
 }  // namespace
+
+ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows, const Spec& spec) {
+  std::string listing;
+  for (TrialRow& row : rows) {
+    row.offset = listing.size();
+    listing += "trial " + printable(row.history["label"].string_or_empty()) + "\n";
+  }
+  Diagnostics diagnostics;
+  const Source& lines = diagnostics.add_source(source, std::move(listing));
+  if (rows.empty()) diagnostics.warn({&lines}, "the file holds no trials", "");
+  std::vector<ImportedTrial> trials = Importer(lines, spec, diagnostics).import(std::move(rows));
+  diagnostics.throw_if_errors();
+  return {std::move(trials), diagnostics.warnings()};
+}
+
+std::string name_for_folder(const std::string& wish) {
+  Diagnostics unused;
+  return read_name({}, wish, unused);
+}
+
 }  // namespace config
 
 ImportedTrials read_trials(const std::string& path, const Spec& spec) {
@@ -256,8 +280,10 @@ ImportedTrials parse_trials(const std::string& path, std::string_view bytes, con
 
   const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
                        (text.starts_with("//") && !path.ends_with(".csv"));
+  auto from_nni = is_json ? std::nullopt : config::nni::read_exported_csv(source, spec, diagnostics);
   std::vector<config::TrialRow> rows =
-      (is_json ? config::read_json_rows : config::read_csv_rows)(source, spec, diagnostics);
+      from_nni ? std::move(*from_nni)
+               : (is_json ? config::read_json_rows : config::read_csv_rows)(source, spec, diagnostics);
   if (rows.empty()) diagnostics.warn({&source}, "the file holds no trials", "");
   std::vector<ImportedTrial> trials = config::Importer(source, spec, diagnostics).import(std::move(rows));
   diagnostics.throw_if_errors();

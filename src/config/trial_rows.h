@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/diagnostics.h"
+#include "config/trial_table.h"
 #include "core/spec.h"
 
 namespace trimtab::config {
@@ -29,9 +30,19 @@ struct TrialRow {
   std::vector<Value> values;  // by objective; may be short
   Value state;
   Value step;
+  Value history;  // as in PastTrial
 
   void put(const Column& column, Value value);
 };
+
+// Takes parameters as a trial would receive them. Text is read as the number it spells.
+void put_parameters(TrialRow& row, const Value& given, const Space& space);
+
+// For rows that come from no text. `source` names them in messages, with each row's number in place of a line.
+ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows, const Spec& spec);
+
+// Any text, made fit to be a sweep's name.
+std::string name_for_folder(const std::string& wish);
 
 std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
 // A list of objects, or objects one after another.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "config/nni/results.h"
 #include "config/parameter_reader.h"
 #include "config/trial_rows.h"
+#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 
@@ -30,10 +32,8 @@ void put_parameter(TrialRow& row, const std::string& name, const Value& value, c
 void take_groups(Value& object, TrialRow& row, const Spec& spec, std::vector<std::string>& headings) {
   for (const char* key : {"params", "parameter", "parameters", "config"}) {
     if (!object[key].is_map() || spec.space.index_of(key)) continue;
-    for (const auto& [name, value] : object[key].as_map()) {
-      put_parameter(row, name, value, spec.space);
-      headings.push_back("params." + name);
-    }
+    put_parameters(row, object[key], spec.space);
+    for (const Member& given : object[key].as_map()) headings.push_back("params." + given.key);
     object.erase(key);
   }
   if (object["metrics"].is_map()) {
@@ -46,6 +46,10 @@ void take_groups(Value& object, TrialRow& row, const Spec& spec, std::vector<std
 }
 
 TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
+  if (auto exported = nni::read_exported_object(object, spec)) {
+    exported->offset = offset;
+    return std::move(*exported);
+  }
   TrialRow row{.offset = offset};
   std::vector<std::string> headings;
   take_groups(object, row, spec, headings);
@@ -83,6 +87,11 @@ void read_object(const Value& object, std::size_t offset, const Spec& spec, std:
 }
 
 }  // namespace
+
+void put_parameters(TrialRow& row, const Value& given, const Space& space) {
+  const Params flat = as_stored(space, given);
+  for (const auto& [name, value] : flat.members()) put_parameter(row, name, value, space);
+}
 
 std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
   constexpr std::string_view kBetween = " \t\r\n,[]";

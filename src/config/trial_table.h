@@ -12,6 +12,7 @@ struct ImportedTrial {
   Value metrics;      // a flat map, with each objective's value under its metric's name
   std::string state;  // succeeded, stopped, failed, timed_out or canceled
   std::int64_t step = 0;
+  Value history;  // as in PastTrial
 };
 
 struct ImportedTrials {
@@ -25,8 +26,8 @@ ImportedTrials read_trials(const std::string& path, const Spec& spec);
 // The same from a file's bytes. `path` is for the messages.
 ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec);
 
-// `trials` is the list that `trials --json` prints. Text that a spreadsheet would run as a formula gets a leading
+// `views` is the list that `trials --json` prints. Text that a spreadsheet would run as a formula gets a leading
 // apostrophe, which read_trials takes off again.
-std::string trials_to_csv(const Value& trials, const Spec& spec);
+std::string trials_to_csv(const Value& views, const Spec& spec);
 
 }  // namespace trimtab

@@ -21,7 +21,7 @@ std::vector<PastTrial> past_trials_in(const Value& request) {
   for (const Value& trial : request.at("trials").items()) {
     trials.push_back({trial.at("params"), trial.at("metrics"),
                       trial_state_named(trial.at("state").as_string()).value_or(TrialState::kFailed),
-                      trial.at("step").as_int()});
+                      trial.at("step").as_int(), trial["history"]});
   }
   return trials;
 }
@@ -44,7 +44,9 @@ std::vector<TrialId> retry(Recorder& recorder, const Value& request) {
 
 }  // namespace
 
-Value add_request(const Params& params) { return Value::map({{"do", "add"}, {"params", params}}); }
+Value add_request(const Params& params, Bounds bounds) {
+  return Value::map({{"do", "add"}, {"params", params}, {"unchecked", bounds == Bounds::kWaived}});
+}
 Value cancel_request(const std::vector<TrialId>& ids) {
   return Value::map({{"do", "cancel"}, {"ids", Value::list_of(ids)}});
 }
@@ -57,17 +59,25 @@ Value set_request(const std::vector<std::string>& assignments) {
   return Value::map({{"do", "set"}, {"assignments", Value::list_of(assignments)}});
 }
 
-Value import_request(const std::vector<PastTrial>& trials, const std::string& origin) {
+Value import_request(const std::vector<PastTrial>& trials, const std::string& origin, TrialSource source) {
   Value rows = Value::list();
   for (const PastTrial& trial : trials) {
-    rows.push(Value::map(
-        {{"params", trial.params}, {"metrics", trial.metrics}, {"state", name_of(trial.state)}, {"step", trial.step}}));
+    rows.push(Value::map({{"params", trial.params},
+                          {"metrics", trial.metrics},
+                          {"state", name_of(trial.state)},
+                          {"step", trial.step},
+                          {"history", trial.history}}));
   }
-  return Value::map({{"do", "import"}, {"origin", origin}, {"trials", std::move(rows)}});
+  return Value::map({{"do", "import"}, {"origin", origin}, {"source", name_of(source)}, {"trials", std::move(rows)}});
+}
+
+Value space_request(const Space& space, const Component& search) {
+  return Value::map(
+      {{"do", "space"}, {"space", to_value(space)}, {"search", search.name}, {"options", search.options}});
 }
 
 bool is_stop_request(const Value& request) { return request["do"] == "stop"; }
-bool changes_configuration(const Value& request) { return request["do"] == "set"; }
+bool changes_configuration(const Value& request) { return request["do"] == "set" || request["do"] == "space"; }
 
 Value carry_out(Engine& engine, const Value& request) {
   Recorder& recorder = engine.recorder();
@@ -76,14 +86,28 @@ Value carry_out(Engine& engine, const Value& request) {
     throw InputError("step '" + recorder.spec().name +
                      "' is no sweep: change it in the config, or run it again with --force");
   }
-  if (action == "add") return Value::list({add_trial(recorder, request.at("params")).id});
+  if (action == "add") {
+    const Bounds bounds = request["unchecked"].is_true() ? Bounds::kWaived : Bounds::kChecked;
+    return Value::list({add_trial(recorder, request.at("params"), bounds).id});
+  }
   if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
   if (action == "retry") return Value::list_of(retry(recorder, request));
   if (action == "import") {
-    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string()));
+    const TrialSource source =
+        request["source"] == name_of(TrialSource::kSearch) ? TrialSource::kSearch : TrialSource::kImported;
+    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string(), source));
   }
   if (action == "set") {
     take_up_settings(engine, request.at("assignments").strings());
+    return Value::list();
+  }
+  if (action == "space") {
+    auto next = std::make_shared<Configuration>(recorder.experiment().configuration());
+    next->spec.space = space_from_value(request.at("space"));
+    next->spec.search = {request.at("search").as_string(), request.at("options")};
+    next->spec.start_with.clear();
+    check_algorithms(next->spec);
+    engine.configure({next});
     return Value::list();
   }
   if (action != "stop") throw FormatError("unknown request '" + action + "'");

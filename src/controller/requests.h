@@ -10,12 +10,15 @@
 
 namespace trimtab {
 
-Value add_request(const Params& params);
+Value add_request(const Params& params, Bounds bounds = Bounds::kChecked);
 Value cancel_request(const std::vector<TrialId>& ids);
 // `missing` are checkpoints whose folders are gone. The retried trials go back behind them.
 Value retry_request(const std::vector<TrialId>& ids, const std::vector<CheckpointId>& missing = {});
-Value import_request(const std::vector<PastTrial>& trials, const std::string& origin);
+Value import_request(const std::vector<PastTrial>& trials, const std::string& origin,
+                     TrialSource source = TrialSource::kImported);
 Value set_request(const std::vector<std::string>& assignments);
+// It lasts until the next run reads the config file.
+Value space_request(const Space& space, const Component& search);
 Value stop_request();
 
 bool is_stop_request(const Value& request);

@@ -3,6 +3,7 @@
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
+#include "core/delivery.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "executors/executor.h"
@@ -50,7 +51,7 @@ Value steer_here(const std::string& state_dir, const Value& request) {
 
 Value add_by_hand_request(const Spec& spec, const Params& given) {
   Random random(static_cast<std::uint64_t>(os::now_ms()));
-  return add_request(spec.space.complete(given, &random));
+  return add_request(spec.space.complete(as_stored(spec.space, given), &random));
 }
 
 std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir) {
@@ -69,19 +70,20 @@ std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported) {
   trials.reserve(imported.size());
   for (ImportedTrial& trial : imported) {
     trials.push_back({std::move(trial.params), std::move(trial.metrics),
-                      trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step});
+                      trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step,
+                      std::move(trial.history)});
   }
   return trials;
 }
 
-void create_experiment(const std::string& state_dir, const LoadedSpec& loaded) {
+void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, const std::string& experiment_id) {
   check_algorithms(loaded.spec);
   const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kCommand);
   Journal journal = Journal::open_to_write(state_dir);
   Engine engine(journal.load());
   if (engine.experiment().is_configured()) return;
   engine.set_time(os::now_ms());
-  take_up_config(engine, loaded, state_dir, {});
+  take_up_config(engine, loaded, state_dir, {.experiment_id = experiment_id});
   journal.append(engine.settle().events, engine.experiment());
 }
 

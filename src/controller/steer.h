@@ -23,7 +23,7 @@ std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, cons
 std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported);
 
 // Stores a sweep that has never run, so that it can be steered. Does nothing if another process came first.
-void create_experiment(const std::string& state_dir, const LoadedSpec& loaded);
+void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, const std::string& experiment_id = "");
 
 // Has a request from requests.h carried out and stored: by the experiment's controller, or else by this process.
 // A request to stop returns once the trials have ended.

@@ -6,10 +6,12 @@
 #include <cmath>
 
 #include "config/invocation.h"
+#include "core/delivery.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "engine/advisor.h"
+#include "engine/steering.h"
 #include "os/clock.h"
 
 namespace trimtab {
@@ -147,7 +149,7 @@ Value Views::trial(const Trial& trial) const {
        {"reason", reason_for(trial)},
        {"source", name_of(trial.source)},
        {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
-       {"params", trial.params},
+       {"params", as_delivered(spec().space, trial.params)},
        {"value", values.items().front()},
        {"values", values},
        {"feasible", broken_constraint(trial.result, spec()) == nullptr},
@@ -170,9 +172,8 @@ Value Views::trials() const {
 Value Views::best(const Trial& trial) const {
   Value view = this->trial(trial);
   view.set("objective", to_value(spec())["objective"]);
-  const bool has_command = !spec().command.line.empty() || !spec().command.words.empty();
   const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
-  view.set("command", has_command
+  view.set("command", has_command(spec())
                           ? Value(display_command(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
                                                            experiment_.configuration().folder}))
                           : Value());
@@ -303,6 +304,7 @@ Value Views::lineage(const Trial& trial) const {
 Value in_seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
 
 Millis duration_of(const Trial& trial) {
+  if (trial.attempts.empty() && !former_name(trial).empty()) return trial.since - trial.created;
   Millis duration = 0;
   for (const Attempt& attempt : trial.attempts) {
     duration += std::max<Millis>(0, (attempt.end ? attempt.ended : os::now_ms()) - attempt.started);

@@ -18,6 +18,31 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
   return to_json(parts);
 }
 
+constexpr std::string_view kImportedFrom = "imported from ";
+constexpr std::string_view kBeforeLabel = ", where it was trial ";
+
+// With the times that it had, so this moves the recorder's clock.
+TrialId replay(Recorder& recorder, const PastTrial& past, const Value& metrics, const std::string& origin,
+               TrialSource source) {
+  const auto move_to = [&recorder](const Value& time) {
+    if (time.maybe_int() > 0) recorder.set_time(time.as_int());
+  };
+  const std::string label = past.history["label"].string_or_empty();
+  const std::string reason = fmt::format("{}{}{}{}", kImportedFrom, origin, label.empty() ? "" : kBeforeLabel, label);
+  move_to(past.history["started"]);
+  const Trial& trial = recorder.create({.source = source, .params = past.params, .reason = reason});
+  for (const Value& report : past.history["curve"].items()) {
+    move_to(report["time"]);
+    recorder.record(trial.id, Reported{.step = report.at("step").as_int(), .metrics = report.at("metrics")});
+  }
+  move_to(past.history["ended"]);
+  const bool is_final = past.history["final"].is_true();
+  if (!metrics.members().empty() && (is_final || metrics != trial.result.metrics))
+    recorder.record(trial.id, Reported{.step = past.step, .metrics = metrics, .final = is_final});
+  recorder.change_state(trial, past.state, reason);
+  return trial.id;
+}
+
 void make_distinct(std::vector<TrialId>& ids) {
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
@@ -25,9 +50,20 @@ void make_distinct(std::vector<TrialId>& ids) {
 
 }  // namespace
 
-const Trial& add_trial(Recorder& recorder, const Params& given) {
-  return recorder.create(
-      {.source = TrialSource::kManual, .params = recorder.spec().space.complete(given), .reason = "added by hand"});
+const Trial& add_trial(Recorder& recorder, const Params& given, Bounds bounds) {
+  TrialCreated created{.source = TrialSource::kManual, .params = given, .reason = "added by hand"};
+  std::string objection;
+  try {
+    created.params = recorder.spec().space.complete(given);
+  } catch (const InputError& error) {
+    if (bounds == Bounds::kChecked) throw;
+    objection = error.what();
+  }
+  const Trial& trial = recorder.create(std::move(created));
+  if (!objection.empty() && !recorder.spec().space.encode(given))
+    recorder.record(trial.id,
+                    Remarked{"it lies outside the space, so the searcher cannot learn from it: " + objection});
+  return trial;
 }
 
 std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids) {
@@ -61,7 +97,8 @@ std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) 
   }
   if (ids.empty()) {
     for (const Trial& trial : experiment.trials()) {
-      if (trial.has_failed() && trial.source != TrialSource::kImported) ids.push_back(trial.id);
+      if (trial.has_failed() && trial.source != TrialSource::kImported && former_name(trial).empty())
+        ids.push_back(trial.id);
     }
   }
   make_distinct(ids);
@@ -71,24 +108,27 @@ std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) 
   return ids;
 }
 
-std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials,
-                                   const std::string& origin) {
+std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
+                                   TrialSource source) {
   const Spec& spec = recorder.spec();
   std::map<std::string, std::int64_t> known;
   for (const Trial& trial : recorder.experiment().trials()) {
     if (!trial.is_live()) ++known[identity(trial.params, trial.result, spec)];
   }
-  const std::string reason = "imported from " + origin;
+  const Millis now = recorder.now();
   std::vector<TrialId> ids;
   for (const PastTrial& past : trials) {
     const Value metrics = flatten_metrics(past.metrics);
     if (known[identity(past.params, {.metrics = metrics}, spec)]-- > 0) continue;
-    const Trial& trial = recorder.create({.source = TrialSource::kImported, .params = past.params, .reason = reason});
-    if (!metrics.members().empty()) recorder.record(trial.id, Reported{.step = past.step, .metrics = metrics});
-    recorder.change_state(trial, past.state, reason);
-    ids.push_back(trial.id);
+    ids.push_back(replay(recorder, past, metrics, origin, source));
+    recorder.set_time(now);
   }
   return ids;
+}
+
+std::string_view former_name(const Trial& trial) {
+  const std::size_t at = trial.reason.starts_with(kImportedFrom) ? trial.reason.rfind(kBeforeLabel) : std::string::npos;
+  return at == std::string::npos ? "" : std::string_view(trial.reason).substr(at + kBeforeLabel.size());
 }
 
 }  // namespace trimtab

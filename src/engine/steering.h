@@ -7,7 +7,10 @@
 
 namespace trimtab {
 
-const Trial& add_trial(Recorder& recorder, const Params& given);
+// Whether parameters outside the space are refused, or run with a warning.
+enum class Bounds : std::uint8_t { kChecked, kWaived };
+
+const Trial& add_trial(Recorder& recorder, const Params& given, Bounds bounds = Bounds::kChecked);
 
 // Returns the ids, each once.
 std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids);
@@ -20,9 +23,17 @@ struct PastTrial {
   Value metrics;
   TrialState state = TrialState::kSucceeded;  // one that has ended
   std::int64_t step = 0;
+  // What else its source knows, each part optional: {label, started, ended, curve: [{step, time, metrics}], final}.
+  // `label` is its name there, and `final` says that `metrics` are a result apart from the curve.
+  Value history;
 };
 
-// Leaves out those that the experiment already has with the same result. Returns the new ids.
-std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin);
+// Leaves out those that the experiment already has with the same result. Returns the new ids. With the `source`
+// kSearch they are the experiment's own past, and count towards its limit.
+std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
+                                   TrialSource source = TrialSource::kImported);
+
+// The label that an imported trial came with; empty if it had none.
+std::string_view former_name(const Trial& trial);
 
 }  // namespace trimtab

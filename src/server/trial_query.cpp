@@ -174,6 +174,7 @@ void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::siz
 Value with_fields(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
   if (fields == std::vector<std::string>{"id"}) return Value::map({{"id", trial.id}});
   Value view = views.trial(trial);
+  view.set("params", trial.params);  // one column for each parameter, also where a choice nests them
   if (fields.empty()) return view;
   Value chosen;
   for (const std::string& field : fields) {

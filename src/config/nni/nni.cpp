@@ -11,6 +11,7 @@
 #include "config/nni/services.h"
 #include "config/nni/space.h"
 #include "config/nni/yaml11.h"
+#include "config/paths.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
@@ -182,6 +183,23 @@ Node nni_to_native(Node root, Translation& translation, Diagnostics& diagnostics
   std::ranges::stable_sort(reading.native.children, {},
                            [](const Node& key) { return std::ranges::find(sweep_keys(), key.key); });
   return std::move(reading.native);
+}
+
+std::string nni_working_directory(const std::string& config_path) {
+  Diagnostics unheard;
+  const Node root = read_document(config_path, read_named_file(config_path, "config file"), unheard).value_or(Node());
+  const Node* folder =
+      nni::find_folded(root, root.find("trainingServicePlatform") != nullptr ? "logdir" : "experimentworkingdirectory");
+  return folder != nullptr ? folder->spelling : "";
+}
+
+Value read_nni_space_file(const std::string& path) {
+  Diagnostics diagnostics;
+  diagnostics.tolerate_repeated_keys();
+  Node space = read_document(path, read_named_file(path, "search space"), diagnostics).value_or(Node());
+  diagnostics.throw_if_errors();
+  nni::type_space_file(space);
+  return space.value();
 }
 
 }  // namespace trimtab::config

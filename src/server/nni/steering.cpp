@@ -1,0 +1,79 @@
+#include "server/nni/steering.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "config/nni/space.h"
+#include "controller/requests.h"
+#include "controller/steer.h"
+#include "core/delivery.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "server/nni/views.h"
+
+namespace trimtab::server::nni {
+namespace {
+
+// What the searcher itself needs in the space stays there.
+Value space_update(const Spec& spec, const Value& given) {
+  if (!given.is_map()) throw InputError("a search space is a map of parameters");
+  Component search = spec.search;
+  const bool is_users_own = search.options.find("space") != nullptr;
+  if (is_users_own) search.options.set("space", given);
+  try {
+    Value native = native_space(given);
+    const Value old = to_value(spec.space);
+    if (const Value* budget = old.find(search.options["budget"].string_or_empty()))
+      native.set(search.options["budget"].as_string(), *budget);
+    if (std::ranges::any_of(spec.space.parameters(), &Parameter::spread) && native.members().size() == 1) {
+      native.as_map().front().value.set("spread", true);
+      search = {.name = "grid"};
+    }
+    return space_request(load_space(native), search);
+  } catch (const InputError&) {
+    if (!is_users_own) throw;
+    return space_request({}, search);
+  }
+}
+
+}  // namespace
+
+Value update_request(const Spec& spec, std::string_view field, const Value& value) {
+  if (field == "searchSpace") return space_update(spec, value);
+  if (!value.is_null() && !value.is_number() && !value.is_string())
+    throw InputError(fmt::format("'{}' must be a number or a duration (found {})", field, to_json(value)));
+  std::string text = value.is_null() ? "none" : to_text(value);
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (field == "maxExperimentDuration") return set_request({"limits.time=" + text, "limits.drain=true"});
+  return set_request({(field == "trialConcurrency" ? "limits.concurrency=" : "limits.trials=") + text});
+}
+
+Value customized_trial_request(const Experiment& experiment, const Value& parameters) {
+  if (!parameters.is_map()) throw InputError(R"(the body must be the parameters, as in {"lr": 0.01})");
+  if (const auto limit = experiment.spec().limits.trials; limit && experiment.budget_used() >= *limit)
+    throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
+  return add_request(as_stored(experiment.spec().space, parameters), Bounds::kWaived);
+}
+
+Value import_data_request(const Spec& spec, const std::string& source, std::string_view json) {
+  std::vector<PastTrial> trials = past_trials(parse_trials(source, json, spec).trials);
+  for (PastTrial& trial : trials) trial.history.erase("label");
+  return import_request(trials, kImportOrigin);
+}
+
+Value steer(const std::string& state_dir, const Value& request, bool is_served) {
+  constexpr Millis kPatience = 5000;
+  const auto status = [&state_dir] { return Journal::open_to_read(state_dir).load_without_trials().status(); };
+  const Millis began = os::now_ms();
+  const Steered steered = steer_experiment(state_dir, request);
+  const bool has_changed = changes_configuration(request) || !steered.trials.items().empty();
+  while (is_served && has_changed && !steered.is_running && os::now_ms() - began < kPatience) {
+    if (const RunStatus now = status(); now.state == RunState::kRunning || now.updated >= began) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return steered.trials;
+}
+
+}  // namespace trimtab::server::nni

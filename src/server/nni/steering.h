@@ -1,0 +1,21 @@
+#pragma once
+// NNI's ways to change an experiment, as requests for steer_experiment. Each throws InputError.
+#include <string>
+#include <string_view>
+
+#include "core/experiment.h"
+
+namespace trimtab::server::nni {
+
+// `field` is the v2 name: trialConcurrency, maxExperimentDuration, maxTrialNumber or searchSpace.
+Value update_request(const Spec& spec, std::string_view field, const Value& value);
+// As in NNI, the parameters may lie outside the space.
+Value customized_trial_request(const Experiment& experiment, const Value& parameters);
+// `json` is a list of {parameter, value}. `source` names it in messages.
+Value import_data_request(const Spec& spec, const std::string& source, std::string_view json);
+
+// Has the request carried out, and returns the trials concerned. `is_served` says that a process waits to take a
+// sweep up again that had ended; then this returns once it has, so that the next status is not the old one.
+Value steer(const std::string& state_dir, const Value& request, bool is_served);
+
+}  // namespace trimtab::server::nni

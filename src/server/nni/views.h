@@ -1,0 +1,34 @@
+#pragma once
+// An experiment in the shapes of NNI's REST API. Its Python client raises on a key that it does not know, so add none.
+#include <string>
+#include <string_view>
+
+#include "controller/views.h"
+
+namespace trimtab::server::nni {
+
+// What `experiment/import-data` gives as the origin of its trials. NNI lists no jobs for those.
+inline constexpr const char* kImportOrigin = "NNI's import-data";
+
+std::string experiment_id_of(const Views& views);
+// {status, errors}
+Value status_of(const Views& views);
+Value profile_of(Views& views);
+// "local", "remote" and so on.
+std::string platform_of(const Spec& spec);
+
+// Those that NNI would list.
+std::vector<const Trial*> jobs_in(const Views& views);
+std::string job_id_of(const Views& views, const Trial& trial);
+// By that id, or by its number. Throws InputError.
+const Trial& find_job(const Views& views, std::string_view id);
+std::string_view job_status_of(const Trial& trial);
+Value job_of(Views& views, const Trial& trial);
+
+// The intermediate results that count, and then the final one.
+Value::List metrics_of(Views& views, const Trial& trial);
+// The body of /export-data. `intermediate` is what `nnictl experiment export -i` adds.
+Value exported(Views& views, bool with_intermediate);
+Value imported_data(Views& views);
+
+}  // namespace trimtab::server::nni

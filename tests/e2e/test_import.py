@@ -1,0 +1,111 @@
+"""Results from Optuna's databases and NNI's exports. test_nni_package.py has a database that NNI wrote."""
+
+import contextlib
+import json
+import math
+import sqlite3
+
+import optuna
+import pytest
+from nni_support import of_type, write_config
+
+
+def curve(project, *target):
+    return [(report["step"], *report["metrics"].values()) for report in project.json("metrics", *target)]
+
+
+def objective(trial):
+    x = trial.suggest_float("x", 1e-3, 1, log=True)
+    trial.suggest_int("n", 0, 10, step=2)
+    trial.suggest_categorical("c", ["a", None, 3])
+    trial.report(math.inf, 0)
+    trial.report(0.5, 3)
+    if trial.number == 1:
+        raise optuna.TrialPruned
+    return math.nan if trial.number == 2 else x
+
+
+@pytest.fixture
+def study(project):
+    made = optuna.create_study(storage=f"sqlite:///{project.path}/optuna.db", study_name="first", direction="maximize")
+    made.optimize(objective, 4)
+    made.ask()
+    return made
+
+
+def test_an_optuna_study_can_be_browsed_and_is_left_as_it_was(project, study):
+    before = (project.path / "optuna.db").read_bytes()
+    assert "Imported 4 trials" in project.cli("import", "optuna.db").stdout
+    trials = project.json("trials", "first")
+    assert [trial["state"] for trial in trials] == ["succeeded", "stopped", "failed", "succeeded"]
+    assert repr([trial["params"] for trial in trials]) == repr([trial.params for trial in study.trials[:4]])
+    assert curve(project, 0) == [(0, "Infinity"), (3, 0.5), (3, study.trials[0].value)]
+    assert trials[0]["duration"] == pytest.approx(study.trials[0].duration.total_seconds(), abs=0.002)
+    assert project.json("best")["value"] == max(study.best_value, 0.5)
+    assert "had the other 4 already" in project.cli("import", "sqlite:///optuna.db").stdout
+    assert (project.path / "optuna.db").read_bytes() == before
+    assert [path.name for path in project.path.glob("optuna*")] == ["optuna.db"]
+
+
+def test_a_database_in_use_is_read_with_its_log_and_warm_starts_a_sweep(project, study):
+    space = {
+        "x": {"type": "float", "low": 0, "high": 1},
+        "n": {"type": "int", "low": 0, "high": 10},
+        "c": ["a", None, 3],
+    }
+    project.sweep(shell="true", space=space)
+    with contextlib.closing(sqlite3.connect(project.path / "optuna.db")) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; INSERT INTO studies VALUES (2, 'second')")
+        assert "--study: first, second" in project.cli("import", "sweep.yaml", "optuna.db", code=2).stderr
+        assert "to do the opposite" in project.cli("import", "sweep.yaml", "optuna.db", "--study", "first").stderr
+    assert project.trials()[0]["metrics"] == {"loss": study.trials[0].value}
+
+
+def test_other_and_damaged_databases_are_refused(project, study):
+    whole = (project.path / "optuna.db").read_bytes()
+    (project.path / "cut.db").write_bytes(whole[:5000])
+    assert "cannot import cut.db: the file is damaged" in project.cli("import", "cut.db", code=2).stderr
+    with contextlib.closing(sqlite3.connect(project.path / "other.db")) as other:
+        other.execute("CREATE TABLE things (name)")
+    assert "neither NNI nor Optuna" in project.cli("import", "other.db", code=2).stderr
+    assert "no db/nni.sqlite" in project.cli("import", ".", code=2).stderr
+    assert not (project.path / ".trimtab").exists()
+
+
+EXPORTS = {
+    "export.json": json.dumps(
+        [
+            {
+                "parameter": {"x": 0.25, "layer": {"_name": "conv", "k": None}},
+                "value": "0.9",
+                "trialJobId": "Ab3dE",
+                "intermediate": ["0.1", "NaN", "0.9"],
+            },
+            {
+                "parameter": {"x": 0.5, "layer": {"_name": "none"}},
+                "value": '{"default": 0, "size": 3}',
+                "trialJobId": "Zz9yX",
+            },
+        ]
+    ),
+    "export.csv": """intermediate,size,layer,reward,trialJobId,default,x
+"[0.1,NaN,0.9]",,"{'_name': 'conv', 'k': None}",0.9,Ab3dE,,0.25
+,3,{'_name': 'none'},,Zz9yX,0,0.5
+""",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_nnis_exports_come_with_their_curves(project, name):
+    layer = of_type("choice", {"_name": "none"}, {"_name": "conv", "k": of_type("choice", 3, None)})
+    write_config(project, searchSpace={"x": of_type("uniform", 0, 1), "layer": layer})
+    project.write(name, EXPORTS[name])
+    assert "warning" not in project.cli("import", "sweep.yaml", name).stderr
+    first, second = project.trials()
+    assert first["params"] == {"x": 0.25, "layer": {"_name": "conv", "k": None}}
+    assert first["reason"] == f"imported from {name}, where it was trial Ab3dE"
+    assert curve(project, 0) == [(1, 0.1), (2, "NaN"), (2, 0.9)]
+    assert (second["state"], second["metrics"]) == ("succeeded", {"default": 0, "size": 3})
+    for form in ("csv", "json"):
+        project.cli("export", "-o", f"own.{form}")
+        assert "Imported 0 trials" in project.cli("import", f"own.{form}").stdout
