@@ -16,11 +16,12 @@ import sys
 import threading
 import traceback
 import types
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 CHANNEL, STACKS = 3, 4
 LIVE = ("pending", "paused")
-Message = dict[str, Any]
+if TYPE_CHECKING:
+    Message = dict[str, Any]
 
 
 def overrides(instance: object, method: str) -> bool:

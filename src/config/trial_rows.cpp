@@ -11,16 +11,9 @@ namespace {
 
 using Role = Column::Role;
 
-// "Val Loss" and "val_loss" are one heading.
-std::string folded(std::string_view heading) {
-  std::string text = lower_case(trim(heading));
-  std::erase_if(text, [](char character) { return character == ' ' || character == '_' || character == '-'; });
-  return text;
-}
-
 std::optional<std::string> among(std::string_view heading, const std::vector<std::string>& names) {
   auto match = std::ranges::find(names, heading);
-  if (match == names.end()) match = std::ranges::find(names, folded(heading), folded);
+  if (match == names.end()) match = std::ranges::find(names, heading_word(heading), heading_word);
   return match == names.end() ? std::nullopt : std::optional(*match);
 }
 
@@ -71,7 +64,7 @@ class Classifier {
       if (const auto name = among(heading, parameters_)) return {Role::kParam, *name};
     }
     if (const auto name = among(heading, metrics_)) return {Role::kMetric, *name};
-    const std::string word = folded(heading);
+    const std::string word = heading_word(heading);
     if (word == "value") return {Role::kValue};
     if (word == "state" || word == "status") return {Role::kState};
     if (word == "step") return {Role::kStep};
@@ -86,6 +79,12 @@ class Classifier {
 };
 
 }  // namespace
+
+std::string heading_word(std::string_view heading) {
+  std::string text = lower_case(trim(heading));
+  std::erase_if(text, [](char character) { return character == ' ' || character == '_' || character == '-'; });
+  return text;
+}
 
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec) {
   const Classifier whole(spec);

@@ -20,6 +20,9 @@ struct Column {
   bool recognised = true;     // false for a name that is taken for a metric because it is nothing else
 };
 
+// "Val Loss" and "val_loss" are one heading, and both give valloss.
+std::string heading_word(std::string_view heading);
+
 // The columns of a table, or the keys of an object, by their headings.
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec);
 

@@ -21,6 +21,8 @@ def install_real_package(bed):
     site = Path(sysconfig.get_path("purelib"))
     parts = [PACKAGES / "3.0/nni", *(PACKAGES / "needs").iterdir()]
     parts += [path for pattern in LIBRARIES.split() for path in site.glob(pattern)]
+    # Wheels name these, which a small image leaves out since the C library took over their content.
+    parts += [path for name in ("pthread.so.0", "dl.so.2", "rt.so.1") for path in Path("/usr/lib").glob(f"*/lib{name}")]
     (gate,) = [gate for gate in bed.gates if len(bed.gates) == 1 or "/host1/" in str(gate)]
     (gate / "site").mkdir()
     if subprocess.run(["cp", "-al", *parts, gate / "site"], capture_output=True, check=False).returncode != 0:
@@ -35,10 +37,11 @@ def test_the_real_package_reports_through_the_file_and_through_stdout(bed, proje
         nni.report_final_result({"default": params["x"], "platform": os.environ["NNI_PLATFORM"]})
     """
     command = "[ $NNI_TRIAL_SEQ_ID = 0 ] || export NNI_PLATFORM=adl; "
-    command += f"PYTHONPATH=$PYTHONPATH:{install_real_package(bed)} python3 trial.py"
+    site = install_real_package(bed)
+    command += f"LD_LIBRARY_PATH={site} PYTHONPATH=$PYTHONPATH:{site} python3 trial.py"
     write_config(project, script, trialCommand=command, trialConcurrency=2)
     executor = bed.executor()
-    project.run(*on_executor({**executor, "hosts": ["host1"]} if "hosts" in executor else executor))
+    project.run(*on_executor({**executor, "hosts": ["ssh://trial@host1:22"]} if "hosts" in executor else executor))
     for trial, platform in zip(project.trials(), ("local", "adl"), strict=True):
         reports = [report["metrics"] for report in project.json("metrics", trial["id"])]
         assert reports == [{"default": 0.5}, {"default": trial["params"]["x"], "platform": platform}]

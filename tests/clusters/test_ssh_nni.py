@@ -31,7 +31,7 @@ def test_manual_trial_gpu_from_nnis_own_config(bed, project):
         project,
         script,
         searchSpace={"x": of_type("uniform", 0, 1)},
-        tuner=tuner("MetisTuner", optimize_mode="maximize", cold_start_num=8),
+        tuner=tuner("MetisTuner", optimize_mode="maximize", cold_start_num=8, seed=1),
         assessor=tuner("Curvefitting", epoch_num=20, threshold=0.9),
         trialGpuNumber=1,
         trialConcurrency=5,

@@ -95,6 +95,14 @@ EXPORTS = {
 }
 
 
+def test_a_batchs_export_that_a_spreadsheet_has_saved(project):
+    sets = [{"lr": 0.5, "opt": "sgd"}, {"lr": 1}]
+    write_config(project, searchSpace={"all": of_type("choice", *sets)}, tuner={"name": "Batch"})
+    project.write("export.csv", "Results\nTrialJobId;lr;opt;Reward\nAb3dE;0,5;sgd;0,25\nZz9yX;1;;0,75\n")
+    assert "warning: export" not in project.cli("import", "sweep.yaml", "export.csv").stderr
+    assert [(trial["params"], trial["value"]) for trial in project.trials()] == [(sets[0], 0.25), (sets[1], 0.75)]
+
+
 @pytest.mark.parametrize("name", EXPORTS)
 def test_nnis_exports_come_with_their_curves(project, name):
     layer = of_type("choice", {"_name": "none"}, {"_name": "conv", "k": of_type("choice", 3, None)})

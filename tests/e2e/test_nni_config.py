@@ -133,6 +133,11 @@ def test_each_tuner_has_its_own_direction(project, given, goal, search):
     assert (native["objective"], native["search"]) == ({"metric": "default", "goal": goal}, search)
 
 
+def test_a_config_as_nnis_python_api_writes_it(project):
+    native = convert(project, assessor={"name": "_none_"}, advisor={"name": "_none_", "classArgs": {}})
+    assert (native["search"], native.get("scheduler")) == ("random", None)
+
+
 def test_what_has_no_effect_is_named(project):
     service = {"platform": "local", "maxTrialNumberPerGpu": 2, "reuseMode": True}
     write_config(project, nniManagerIp="x", tuner=tuner("GP", kappa=3), trainingService=service)

@@ -34,6 +34,7 @@ def test_the_api_has_nnis_shapes(project):
             "Random",
         )
         own = {"x": 7, "layer": {"_name": "conv", "k": 4}}
+        assert "Python object" in served.call("POST", "/trial-jobs", {"x": [{"__nni_obj__": ""}]}, 400)["error"]
         assert served.call("POST", "/trial-jobs", own) == {"sequenceId": 1}
         assert served.statuses() == ["RUNNING", "WAITING"]
         first = served.get("/trial-jobs")[0]["trialJobId"]

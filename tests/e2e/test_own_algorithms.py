@@ -112,6 +112,7 @@ def test_a_searcher_that_crashes_or_hangs_costs_no_trial(project, mishap, told):
     controller = project.start()
     project.await_states("running")
     if "sleep" in mishap:
+        project.cli("set", "limits.grace=5s")  # which makes a new searcher, with the same options
         wait_until(lambda: "which has given no answer for 5s" in project.json("status")["reason"])
     reason = wait_until(lambda: told in (reason := project.json("status")["reason"]) and reason)
     assert 'mine.py", line' in reason and "in suggest" in reason

@@ -255,6 +255,16 @@ def test_nni_values(definition, values):
     assert repr(values_of(definition)) == repr(values)
 
 
+@pytest.mark.parametrize("search", ["gp", "tpe", "smac", "metis", "cmaes", "nsga2", "evolution", "anneal", "sobol"])
+def test_every_searcher_keeps_to_nnis_grids(search):
+    space = {"a": nni("quniform", 2, 10, 5), "b": nni("qloguniform", 1, 30, 10), "c": nni("qlognormal", 0, 1, 2)}
+    study = run(trimtab.Study(space, search=search, seed=0), 30, lambda params: sum(params.values()))
+    points = [tuple(trial.params.values()) for trial in study.trials]
+    assert len(set(points)) == 30 and all(type(value) is float for point in points for value in point)
+    assert all(a in (2, 5, 10) and b in (1, 10, 20, 30) and c >= 0 and c % 2 == 0 for a, b, c in points)
+    assert study.best.value <= 7
+
+
 def test_nni_nested_choices_stay_nested():
     shared = nni("uniform", 0, 1)
     inner = nni("choice", {"_name": "none"}, {"_name": "l2", "weight": shared})

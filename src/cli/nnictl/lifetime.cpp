@@ -1,6 +1,5 @@
 // create, resume, view and stop. An experiment's process serves it until it is stopped, also after its last trial.
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <atomic>
 #include <csignal>
@@ -70,10 +69,6 @@ class Daemon {
     serving_.open(
         [entry = server::Catalog::Entry{experiment_.id, experiment_.state_dir}] { return std::vector{entry}; });
     server::nni::mount(serving_.site(), serving_.catalog(), {experiment_.state_dir, !is_viewing});
-    // The lock's text has the dashboard's token.
-    os::make_directories(experiment_.state_dir);
-    const os::File secret = os::File::open_to_append(experiment_.state_dir + "/nnictl.lock");
-    fchmod(secret.fd(), S_IRUSR | S_IWUSR);
     lock_ = experiment_.hold(Value::map({{"pid", os::own_pid()},
                                          {"host", os::host_name()},
                                          {"port", serving_.site().port()},
@@ -197,9 +192,8 @@ LoadedSpec config_of_former(const Registered& experiment) {
     if (Value* service = config.find("trainingService")) service->erase("trialCodeDirectory");
   }
   const std::string path = experiment.state_dir + "/nni-config.json";
-  const os::File file = os::File::open_to_replace(path);
-  fchmod(file.fd(), S_IRUSR | S_IWUSR);
-  file.write(to_json(config, 2) + "\n");
+  make_private_file(path);
+  os::write_file(path, to_json(config, 2) + "\n");
   LoadedSpec loaded = load_spec(path, all_schemas());
   if (auto& time = loaded.spec.limits.time)
     *time = std::max<Millis>(1, *time - (profile["execDuration"].maybe_int().value_or(0) * 1000));
@@ -207,13 +201,17 @@ LoadedSpec config_of_former(const Registered& experiment) {
 }
 
 void stop_one(const Registered& experiment) {
-  const auto server = experiment.server();
-  if (server && (*server)["host"] != os::host_name())
-    throw InputError(
-        printable(fmt::format("experiment {} runs on {}: stop it there", experiment.id, to_text((*server)["host"]))));
-  // It holds the lock, so the number is still its own.
-  if (server && (*server)["pid"].maybe_int() > 0) kill(static_cast<pid_t>((*server)["pid"].as_int()), SIGTERM);
-  while (experiment.server()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  bool is_told = false;
+  while (const auto server = experiment.server()) {
+    // It writes who it is a moment after it has taken the lock, and while it holds that, the number is its own.
+    if (const auto pid = (*server)["pid"].maybe_int(); pid > 0 && !std::exchange(is_told, true)) {
+      if ((*server)["host"] != os::host_name())
+        throw InputError(printable(
+            fmt::format("experiment {} runs on {}: stop it there", experiment.id, to_text((*server)["host"]))));
+      kill(static_cast<pid_t>(*pid), SIGTERM);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
   // Trials outlive a process that was killed.
   steer_experiment(experiment.state_dir, stop_request());
   print(fmt::format("Stopped experiment {}. `nnictl resume {}` continues it.\n", experiment.id, experiment.id));

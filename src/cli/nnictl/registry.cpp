@@ -1,6 +1,8 @@
 #include "cli/nnictl/registry.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +39,8 @@ std::optional<Value> Registered::server() const {
 }
 
 os::FileLock Registered::hold(const Value& server) const {
+  os::make_directories(state_dir);
+  make_private_file(state_dir + "/nnictl.lock");  // its text has the dashboard's token
   auto lock = os::FileLock::try_take(state_dir + "/nnictl.lock", to_json(server));
   if (!lock) throw InputError(fmt::format("experiment {0} is running: `nnictl stop {0}` ends it", id));
   return std::move(*lock);
@@ -48,6 +52,10 @@ void Registered::note(std::string_view key, const std::string& text) const {
   Value all = notes().members();
   all.set(key, text);
   os::write_file_atomically(state_dir + "/nnictl.json", to_json(all) + "\n");
+}
+
+void make_private_file(const std::string& path) {
+  if (!os::File(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR))) os::fail("make", path);
 }
 
 std::string home_folder() { return expanded("~/nni-experiments"); }

@@ -27,6 +27,9 @@ struct Registered {
   void note(std::string_view key, const std::string& text) const;
 };
 
+// Makes it, unless it exists, so that only this user can read it.
+void make_private_file(const std::string& path);
+
 // ~/nni-experiments
 std::string home_folder();
 // Without a leading ~, and absolute.

@@ -332,11 +332,17 @@ Value shortest(const Value& component) {
 }  // namespace
 
 void translate_algorithms(Fields& top, const Node* space, Reading& reading) {
-  const Node* advisor = top.take("advisor");
+  // A config that NNI's Python API wrote names what it lacks `_none_`.
+  const auto take = [&top](std::string_view key) {
+    const Node* node = top.take(key);
+    const Node* name = node != nullptr ? find_folded(*node, "name") : nullptr;
+    return name != nullptr && name->spelling == "_none_" ? nullptr : node;
+  };
+  const Node* advisor = take("advisor");
   const Node* section = advisor != nullptr ? advisor : top.require("tuner", "", "add one, as in tuner: {name: TPE}");
-  const Node* assessing = top.take("assessor");
+  const Node* assessing = take("assessor");
   const Node* gpus = top.take("tunerGpuIndices");
-  if (advisor != nullptr && top.take("tuner") != nullptr)
+  if (advisor != nullptr && take("tuner") != nullptr)
     reading.diagnostics.error(advisor->key_at, "there is both a tuner and an advisor", "keep one of the two");
   if (section == nullptr) return;
 

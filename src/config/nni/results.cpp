@@ -1,11 +1,7 @@
 #include "config/nni/results.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "config/csv.h"
-#include "config/document.h"
 #include "config/load.h"
 #include "config/nni/algorithms.h"
 #include "config/nni/nni.h"
@@ -47,63 +43,44 @@ std::vector<TimedValue> intermediates_in(const Value& list, const Value& result)
   return values;
 }
 
-void read_nones(Node& node) {
-  if (node.plain && node.spelling == "None") node.scalar = {};
-  for (Node& child : node.children) read_nones(child);
-}
-
-// A cell holds what Python's str() gives, and nothing for None.
-Value cell_value(std::string_view text) {
-  if (text.find_first_of("[{") != 0) return text.empty() ? Value() : Value(text);
-  Node node = read_argument(text);
-  read_nones(node);
-  return node.value();
-}
-
-Value typed(const Value& cell) {
-  return cell.is_string() ? (metric_number(cell) ? decoded(cell) : plain_scalar(cell.as_string()).scalar) : cell;
-}
-
-bool is_parameter(const std::string& heading, const Space& space) {
-  const auto spreads_it = [&](const Parameter& choice) {
-    return choice.spread &&
-           std::ranges::any_of(choice.values, [&](const Value& set) { return set.find(heading) != nullptr; });
-  };
-  return space.index_of(heading) || heading == "TRIAL_BUDGET" || heading.ends_with("_checkpoint_dir") ||
-         std::ranges::any_of(space.parameters(), spreads_it);
-}
-
-TrialRow read_csv_row(const CsvRecord& header, const CsvRecord& record, const Spec& spec) {
-  Value parameters = Value::map();
-  Value result;
-  Value others = Value::map();
-  Value curve;
-  std::string label;
-  for (std::size_t index = 0; index < std::min(header.size(), record.size()); ++index) {
-    const std::string& heading = header[index].text;
-    const std::string_view text = without_formula_guard(record[index].text);
-    const Value cell = cell_value(text);
-    if (heading == kIdKey) {
-      label = text;
-    } else if (heading == "intermediate") {
-      curve = decoded(text);
-    } else if (is_parameter(heading, spec.space)) {
-      // Text is typed by what its parameter takes, where the space has one.
-      if (!cell.is_null()) parameters.set(heading, spec.space.index_of(heading) ? cell : typed(cell));
-    } else if (!cell.is_null()) {
-      others.set(heading, typed(cell));
+// A spread choice has no column of its own, but one for each key of its options.
+Spec with_spread_keys(Spec spec) {
+  std::vector<Parameter> parameters = spec.space.parameters();
+  for (const Parameter& choice : spec.space.parameters()) {
+    for (const Value& option : choice.spread ? choice.values : Value::List()) {
+      for (const auto& [name, value] : option.members()) {
+        auto own = std::ranges::find(parameters, name, &Parameter::name);
+        if (own == parameters.end()) own = parameters.insert(own, {.name = name, .kind = Parameter::Kind::kChoice});
+        own->values.push_back(value);
+      }
     }
   }
-  result = others;
-  if (others.find(kDefaultMetric) == nullptr && others.find("reward") != nullptr) {
-    // Beside a bare number, all else is a parameter.
-    result = others["reward"];
-    others.erase("reward");
-    for (const auto& [name, value] : others.members()) parameters.set(name, value);
-  }
-  TrialRow row = row_of(parameters, result, intermediates_in(curve, result), spec);
-  row.offset = record.front().offset;
-  row.history.set("label", label);
+  spec.space = Space(std::move(parameters));
+  return spec;
+}
+
+// The table's reader has taken every column that it does not know for a metric.
+TrialRow from_table(TrialRow cells, const Spec& spec) {
+  const auto take = [&cells](std::string_view heading) {
+    const auto found =
+        std::ranges::find(cells.metrics.as_map(), heading, [](const Member& cell) { return heading_word(cell.key); });
+    if (found == cells.metrics.as_map().end()) return Value();
+    Value value = std::move(found->value);
+    cells.metrics.as_map().erase(found);
+    return value;
+  };
+  const Value label = take("trialjobid");
+  const Value curve = take("intermediate");
+  if (const Value budget = take("trialbudget"); !budget.is_null()) cells.params.set("TRIAL_BUDGET", budget);
+  for (const char* folder : {"loadcheckpointdir", "savecheckpointdir"}) take(folder);
+  // A bare number is exported as `reward`, and a dict as its keys.
+  Value result = cells.metrics.find(kDefaultMetric) == nullptr ? take("reward") : Value();
+  if (result.is_null()) result = cells.metrics;
+  TrialRow row = row_of(cells.params, result, intermediates_in(curve, result), spec);
+  for (const auto& [name, value] : result.is_map() ? Value::Map() : cells.metrics.members())
+    row.metrics.set(name, value);
+  row.offset = cells.offset;
+  row.history.set("label", label.is_null() ? "" : to_text(label));
   return row;
 }
 
@@ -144,21 +121,12 @@ std::optional<TrialRow> read_exported_object(const Value& object, const Spec& sp
 
 std::optional<std::vector<TrialRow>> read_exported_csv(const Source& source, const Spec& spec,
                                                        Diagnostics& diagnostics) {
-  const std::string_view text = source.text;
-  if (text.substr(0, text.find('\n')).find(kIdKey) == std::string_view::npos) return std::nullopt;
-  const CsvTable table = parse_csv(text, ',');
-  if (table.unclosed_quote || std::ranges::count(table.records.front(), kIdKey, &CsvCell::text) == 0)
-    return std::nullopt;
-  const CsvRecord& header = table.records.front();
-  std::vector<TrialRow> rows;
-  for (const CsvRecord& record : std::span(table.records).subspan(1)) {
-    if (record.size() == header.size()) {
-      rows.push_back(read_csv_row(header, record, spec));
-    } else {
-      diagnostics.error(position_at(source, record.front().offset),
-                        fmt::format("this line has {} cells, but the header has {}", record.size(), header.size()),
-                        "the file may have been cut short or edited; export it again");
-    }
+  constexpr std::size_t kHeadBytes = 16'384;
+  if (heading_word(source.text.substr(0, kHeadBytes)).find("trialjobid") == std::string::npos) return std::nullopt;
+  std::vector<TrialRow> rows = read_csv_rows(source, with_spread_keys(spec), diagnostics);
+  for (TrialRow& row : rows) {
+    const auto is_id = [](const Member& cell) { return heading_word(cell.key) == "trialjobid"; };
+    if (std::ranges::any_of(row.metrics.members(), is_id)) row = from_table(std::move(row), spec);
   }
   return rows;
 }

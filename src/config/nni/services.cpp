@@ -137,6 +137,7 @@ class ServiceReader {
     if (!list->is_list() || list->children.empty())
       return refuse(*list, "a list of one or more machines", "", reading_.diagnostics);
     for (const Node& machine : list->children) read_machine(machine);
+    put_pre_command();
   }
 
   void read_machine(const Node& machine) {
@@ -160,7 +161,7 @@ class ServiceReader {
       const bool is_program = last.starts_with("python") && os::parent_path(*python).ends_with("bin");
       ssh.set("path", is_program ? os::parent_path(*python) : *python);
     }
-    fields.ignore(reading_.is_v1 ? "preCommand" : "");
+    pre_commands_.push_back(reading_.is_v1 ? fields.take("preCommand") : nullptr);
     fields.finish();
 
     // Machines that are entered alike share an executor.
@@ -169,6 +170,16 @@ class ServiceReader {
     Value hosts = (*same)["hosts"];
     hosts.push(host.members().size() == 1 ? host["name"] : host);
     same->set("hosts", std::move(hosts));
+  }
+
+  // Releases before 2.1 had it. A sweep has one `setup`, for all hosts.
+  void put_pre_command() {
+    const Node* first = pre_commands_.front();
+    const auto is_same = [first](const Node* other) { return other != nullptr && other->spelling == first->spelling; };
+    if (first != nullptr && std::ranges::all_of(pre_commands_, is_same))
+      return reading_.put("setup", first->spelling, *first);
+    std::ranges::copy_if(pre_commands_, std::back_inserter(reading_.idle),
+                         [](const Node* one) { return one != nullptr; });
   }
 
   // A secret stays in the file, and is read from there when ssh asks for it.
@@ -240,6 +251,7 @@ class ServiceReader {
   std::vector<std::string> host_names_;
   std::vector<Sharing> sharings_;  // each machine's trials to a GPU
   std::vector<const Node*> vendors_;
+  std::vector<const Node*> pre_commands_;  // each machine's, or null
   bool has_pods_ = false;
 };
 

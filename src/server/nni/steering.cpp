@@ -16,9 +16,21 @@
 namespace trimtab::server::nni {
 namespace {
 
+// NNI's package unpickles or imports what such a key holds, and whoever asks here need not be the trial's owner.
+void refuse_python_objects(const Value& given) {
+  for (const Value& item : given.is_list() ? given.as_list() : Value::List()) refuse_python_objects(item);
+  for (const auto& [key, member] : given.is_map() ? given.as_map() : Value::Map()) {
+    if (key.starts_with("__") && key.ends_with("__"))
+      throw InputError(
+          printable(fmt::format("parameters are plain JSON, and the key '{}' stands for a Python object", key)));
+    refuse_python_objects(member);
+  }
+}
+
 // What the searcher itself needs in the space stays there.
 Value space_update(const Spec& spec, const Value& given) {
   if (!given.is_map()) throw InputError("a search space is a map of parameters");
+  refuse_python_objects(given);
   Component search = spec.search;
   const bool is_users_own = search.options.find("space") != nullptr;
   if (is_users_own) search.options.set("space", given);
@@ -54,12 +66,17 @@ Value customized_trial_request(const Experiment& experiment, const Value& parame
   if (!parameters.is_map()) throw InputError(R"(the body must be the parameters, as in {"lr": 0.01})");
   if (const auto limit = experiment.spec().limits.trials; limit && experiment.budget_used() >= *limit)
     throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
-  return add_request(as_stored(experiment.spec().space, parameters), Bounds::kWaived);
+  refuse_python_objects(parameters);
+  const Spec& spec = experiment.spec();
+  return add_request(as_stored(spec.space, parameters), spec.nni ? Bounds::kWaived : Bounds::kChecked);
 }
 
 Value import_data_request(const Spec& spec, const std::string& source, std::string_view json) {
   std::vector<PastTrial> trials = past_trials(parse_trials(source, json, spec).trials);
-  for (PastTrial& trial : trials) trial.history.erase("label");
+  for (PastTrial& trial : trials) {
+    refuse_python_objects(trial.params);
+    if (trial.history.is_map()) trial.history.erase("label");
+  }
   return import_request(trials, kImportOrigin);
 }
 

@@ -9,7 +9,7 @@ namespace trimtab::server::nni {
 
 // `field` is the v2 name: trialConcurrency, maxExperimentDuration, maxTrialNumber or searchSpace.
 Value update_request(const Spec& spec, std::string_view field, const Value& value);
-// As in NNI, the parameters may lie outside the space.
+// In a sweep of NNI's scripts the parameters may, as there, lie outside the space.
 Value customized_trial_request(const Experiment& experiment, const Value& parameters);
 // `json` is a list of {parameter, value}. `source` names it in messages.
 Value import_data_request(const Spec& spec, const std::string& source, std::string_view json);
