@@ -58,7 +58,8 @@ SEARCHERS = "auto random sobol grid tpe gp cmaes smac metis anneal evolution nsg
 
 def test_every_searcher_is_in_the_list_above(project):
     project.sweep(command="true", search="?")
-    assert set(re.search(r"one of ([\w, ]+) \(", project.run(code=2).stderr)[1].split(", ")) == set(SEARCHERS)
+    offered = set(re.search(r"one of ([\w, ]+) \(", project.run(code=2).stderr)[1].split(", "))
+    assert offered == {*SEARCHERS, "brackets", "generations", "python"}  # test_nni_trials.py and test_own_algorithms.py
 
 
 @pytest.mark.parametrize("search", SEARCHERS)

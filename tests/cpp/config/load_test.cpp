@@ -138,13 +138,13 @@ metrics: {patterns: {acc: 'acc=(\S+)', step: 'epoch (\d+)'}}
               "layers": {"type": "constant", "value": [64, 64]}},
     "start_with": [{"lr": 0.01, "width": 32}, {"momentum": 0.9, "optimizer": "sgd"}],
     "limits": {"trials": 1000, "concurrency": 4, "time": 5400000, "trial_time": 90000, "retries": 1, "grace": 500,
-               "failures": 3, "log_size": 1048576},
-    "resources": {"gpus": 0.5, "cpus": 4, "memory": 1610612736},
+               "failures": 3, "log_size": 1048576, "drain": false},
+    "resources": {"gpus": 0.5, "cpus": 4, "memory": 1610612736, "workers": 1},
     "checkpoints": {"keep": 2, "by": "best", "keep_trials": 5},
     "executor": [{"name": "local", "options": {"gpu_ids": ["0", "GPU-a"]}}],
     "env": {"VERSION": "1.10", "EMPTY": ""}, "setup": ["module load cuda", "export A=1"],
     "inputs": {"data": {"path": "data/train.csv", "shared": true}, "share": {"value": 0.8}},
-    "metrics": {"patterns": {"acc": "acc=(\\S+)", "step": "epoch (\\d+)"}, "mlflow": false}})json");
+    "metrics": {"patterns": {"acc": "acc=(\\S+)", "step": "epoch (\\d+)"}, "mlflow": false, "nni": false}})json");
   for (const auto& [key, value] : wanted.members()) EXPECT_EQ(stored[key], value) << key;
   EXPECT_EQ(loaded.spec.template_document, Value::map({{"lr", 1}}));
   EXPECT_TRUE(loaded.spec.start_with[0]["width"].is_int());
