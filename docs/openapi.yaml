@@ -1,3 +1,668 @@
 openapi: 3.1.0
-info: {title: trimtab, version: "1"}
-paths: {}
+info:
+  title: trimtab
+  version: "1"
+  description: >-
+    Reads and steers experiments through the same code as the command line. Times are seconds, and moments count from
+    1970. A later release may add keys and routes.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: /api/v1
+security:
+  - bearer: []
+  - query: []
+
+paths:
+  /:
+    get:
+      operationId: about
+      summary: The server's version, and whether it may steer
+      responses:
+        "200":
+          description: The server
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, read_only]
+                properties: {version: {type: string}, read_only: {type: boolean}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /openapi.json:
+    get:
+      operationId: openapi
+      summary: This document
+      responses:
+        "200": {description: The document, content: {application/json: {schema: {type: object, required: [paths]}}}}
+        default: *error
+  /experiments:
+    get:
+      operationId: list
+      summary: Every experiment, as `trimtab list`
+      responses:
+        "200":
+          description: Each one's status, with the `id` that names it in a path
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [id, name, state, reason, counts, best, dir]
+                  properties: {id: {type: string}}
+                  anyOf:
+                    - $ref: "#/components/schemas/Status"
+                    - $ref: "#/components/schemas/PipelineStatus"
+                    - properties: {state: {const: unreadable}}
+        default: *error
+
+  /experiments/{experiment}:
+    parameters: &sweep
+      - &experiment {$ref: "#/components/parameters/experiment"}
+      - &step {$ref: "#/components/parameters/step"}
+      - &revision {$ref: "#/components/parameters/revision"}
+    get:
+      operationId: status
+      summary: How it stands and why, as `trimtab status`
+      responses:
+        "200":
+          description: Of a sweep or a step; or without `step`, of a pipeline
+          content:
+            application/json:
+              schema: {oneOf: [$ref: "#/components/schemas/Status", $ref: "#/components/schemas/PipelineStatus"]}
+        default: *error
+  /experiments/{experiment}/config:
+    parameters: *sweep
+    get:
+      operationId: config
+      summary: The sweep's settings, as they hold now
+      responses:
+        "200":
+          description: With the config file's key names, in their long form. Here alone, durations are milliseconds
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, command, objective, constraints, space, search, scheduler, limits, executor]
+                properties:
+                  objective: {type: array, items: {$ref: "#/components/schemas/Objective"}}
+                  space: {type: object, additionalProperties: {type: object, required: [type]}}
+        default: *error
+  /experiments/{experiment}/overview:
+    parameters: *sweep
+    get:
+      operationId: overview
+      summary: Time left, compute spent and saved, hosts in use, and the metrics' names
+      responses:
+        "200": {description: The figures, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: *error
+  /experiments/{experiment}/events:
+    parameters: [*experiment, *step]
+    get:
+      operationId: events
+      summary: Server-sent events that tell what changes
+      parameters:
+        - {name: Last-Event-ID, in: header, schema: {type: string}, description: Go on from this event}
+        - {name: last_event_id, in: query, schema: {type: string}, description: The same}
+      responses:
+        "200":
+          description: >-
+            The data of `change` and `reset` is a Change, that of `pipeline` a PipelineStatus, and that of `absent` an
+            object with a `reason`
+          content: {text/event-stream: {schema: {type: string}}}
+        default: *error
+
+  /experiments/{experiment}/trials:
+    parameters: *sweep
+    get:
+      operationId: trials
+      summary: A page of trials, as `trimtab trials`
+      parameters:
+        - {name: state, in: query, schema: {type: string}, example: "failed,timed_out"}
+        - {name: ids, in: query, schema: {type: string}, example: "3,7"}
+        - name: filter
+          in: query
+          description: A column, one of `= != < <= > >=`, and a value. All filters must hold
+          schema: {type: array, items: {type: string}}
+          example: ["params.lr<0.01", 'params.optimizer=["adam","sgd"]']
+        - {name: search, in: query, schema: {type: string}, description: "An id, or text in the state, reason or parameters"}
+        - {name: sort, in: query, schema: {type: string, default: id}, description: "A column or `rank`; `-` before it reverses"}
+        - &offset {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 5000, default: 100}}
+        - name: sample
+          in: query
+          description: Of more matches than this, only so many, of which a tenth are the best. It is also `limit`'s default
+          schema: {type: integer, minimum: 1, maximum: 5000}
+        - {name: fields, in: query, schema: {type: string}, description: Only these keys of each trial, example: "id,params"}
+      responses:
+        "200":
+          description: The page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, offset, trials]
+                properties:
+                  total: {type: integer, description: How many match}
+                  offset: {type: integer}
+                  trials: {type: array, items: {$ref: "#/components/schemas/TrialFields"}}
+        default: *error
+    post:
+      operationId: add
+      summary: Adds a trial, as `trimtab add`. Parameters that are left out are drawn at random
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                params: {type: object}
+                assignments: {type: array, items: {type: string}, description: "NAME=VALUE, as on the command line"}
+            example: {params: {lr: 0.01}}
+      responses:
+        "201": {description: The new trial, content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}}
+        default: *error
+  /experiments/{experiment}/trials/{trial}:
+    parameters: &one [*experiment, {$ref: "#/components/parameters/trial"}, *step, *revision]
+    get:
+      operationId: trial
+      summary: One trial, with a command line that repeats it
+      responses:
+        "200": &full {description: The trial, content: {application/json: {schema: {$ref: "#/components/schemas/FullTrial"}}}}
+        default: *error
+  /experiments/{experiment}/trials/{trial}/metrics:
+    parameters: *one
+    get:
+      operationId: metrics
+      summary: Every report, as `trimtab metrics`
+      parameters: &part [*offset, {name: limit, in: query, schema: {type: integer, minimum: 0}}]
+      responses:
+        "200":
+          description: In the order of their arrival
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [step, attempt, metrics, time, counts]
+                  properties:
+                    step: {type: integer}
+                    attempt: {type: integer}
+                    metrics: {type: object}
+                    time: {type: number}
+                    counts: {type: boolean, description: False if a later attempt went back behind it}
+        default: *error
+  /experiments/{experiment}/trials/{trial}/log:
+    parameters: *one
+    get:
+      operationId: log
+      summary: A piece of what the trial printed
+      parameters:
+        - {name: attempt, in: query, schema: {type: integer, minimum: 0}, description: By default the latest}
+        - {name: rank, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Of a gang's worker}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0}, description: "In bytes; by default, the log's end is given"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 4, maximum: 4194304, default: 65536}}
+        - {name: check, in: query, schema: {type: string}, description: From the piece whose `next` is `offset`}
+      responses:
+        "200":
+          description: Whole characters. Bytes that are not UTF-8 become U+FFFD
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attempt, rank, offset, next, size, check, moved, text]
+                properties:
+                  attempt: {type: integer}
+                  rank: {type: integer}
+                  offset: {type: integer}
+                  next: {type: integer}
+                  size: {type: integer}
+                  check: {type: string}
+                  moved: {type: boolean, description: "The log was cut at its cap since `check`, so this is its end"}
+                  text: {type: string}
+        default: *error
+  /experiments/{experiment}/trials/{trial}/lineage:
+    parameters: *one
+    get:
+      operationId: lineage
+      summary: The trial's ancestors and itself, as `trimtab lineage`
+      responses:
+        "200":
+          description: Oldest first
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Stage"}}}}
+        default: *error
+  /experiments/{experiment}/trials/{trial}/checkpoints:
+    parameters: *one
+    get:
+      operationId: trialCheckpoints
+      summary: The trial's checkpoints
+      responses:
+        "200": &checkpoints
+          description: With what holds each
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Checkpoint"}}}}
+        default: *error
+  /experiments/{experiment}/checkpoints:
+    parameters: *sweep
+    get:
+      operationId: checkpoints
+      summary: All checkpoints, as `trimtab checkpoints`
+      parameters: *part
+      responses: {"200": *checkpoints, default: *error}
+  /experiments/{experiment}/best:
+    parameters: *sweep
+    get:
+      operationId: best
+      summary: The best trial, as `trimtab best`. Without one, 404 and the reason
+      responses: {"200": *full, default: *error}
+  /experiments/{experiment}/pareto:
+    parameters: *sweep
+    get:
+      operationId: pareto
+      summary: The trials that no other beats in every objective, as `trimtab best --pareto`
+      parameters: *part
+      responses:
+        "200":
+          description: By the first objective
+          content: {application/json: {schema: &trials {type: array, items: {$ref: "#/components/schemas/Trial"}}}}
+        default: *error
+  /experiments/{experiment}/importance:
+    parameters: *sweep
+    get:
+      operationId: importance
+      summary: Each parameter's share of the variation, as `trimtab importance`
+      parameters:
+        - &metric {name: metric, in: query, schema: {type: string}, description: By default the first objective's}
+      responses:
+        "200":
+          description: The largest first; empty with too few results
+          content:
+            application/json:
+              schema:
+                type: array
+                items: {type: object, required: [name, share], properties: {name: {type: string}, share: {type: number}}}
+        default: *error
+  /experiments/{experiment}/curves:
+    parameters: *sweep
+    get:
+      operationId: curves
+      summary: Learning curves, thinned so that their ends and their extremes stay
+      parameters:
+        - {name: ids, in: query, required: true, schema: {type: string}, description: Up to 200 trials, example: "3,7"}
+        - *metric
+        - {name: points, in: query, schema: {type: integer, minimum: 4, maximum: 10000, default: 200}}
+      responses:
+        "200":
+          description: One for each id, from the reports that count
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [trial, reports, steps, values]
+                  properties:
+                    trial: {type: integer}
+                    reports: {type: integer, description: Before thinning}
+                    steps: {type: array, items: {type: integer}}
+                    values: {type: array, items: {$ref: "#/components/schemas/Real"}}
+        default: *error
+  /experiments/{experiment}/history:
+    parameters: *sweep
+    get:
+      operationId: history
+      summary: The results, and those that were the best so far
+      responses:
+        "200":
+          description: Each list is thinned to about 1,000
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [began, total, results, best_by_trial, best_by_time]
+                properties:
+                  began: {type: [number, "null"]}
+                  total: {type: integer}
+                  results: &outcomes
+                    type: array
+                    items:
+                      type: object
+                      required: [trial, state, time, value]
+                      properties:
+                        trial: {type: integer}
+                        state: {$ref: "#/components/schemas/TrialState"}
+                        time: {type: number}
+                        value: {$ref: "#/components/schemas/Real"}
+                  best_by_trial: *outcomes
+                  best_by_time: *outcomes
+        default: *error
+  /experiments/{experiment}/timeline:
+    parameters: *sweep
+    get:
+      operationId: timeline
+      summary: Where and when the latest 1,500 attempts ran
+      responses:
+        "200":
+          description: An entry for each worker of each attempt
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, shown, attempts]
+                properties:
+                  total: {type: integer}
+                  shown: {type: integer}
+                  attempts:
+                    type: array
+                    items:
+                      type: object
+                      required: [trial, attempt, rank, host, gpus, state, started, ended]
+                      properties:
+                        trial: {type: integer}
+                        attempt: {type: integer}
+                        rank: {type: integer}
+                        host: {type: string}
+                        gpus: &texts {type: array, items: {type: string}}
+                        state: {type: string}
+                        started: {type: number}
+                        ended: {type: [number, "null"]}
+        default: *error
+  /experiments/{experiment}/population:
+    parameters: *sweep
+    get:
+      operationId: population
+      summary: The latest 1,000 trials and the best one's ancestors, each with its parent and steps
+      responses:
+        "200":
+          description: By id
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: "#/components/schemas/Stage"
+                  required: [state, value]
+                  properties:
+                    state: {$ref: "#/components/schemas/TrialState"}
+                    value: {$ref: "#/components/schemas/MaybeReal"}
+        default: *error
+  /experiments/{experiment}/export:
+    parameters: &target [*experiment, *step]
+    get:
+      operationId: export
+      summary: All trials, as `trimtab export`
+      parameters:
+        - {name: format, in: query, schema: {enum: [csv, json], default: csv}}
+      responses:
+        "200": {description: A download, content: {text/csv: {schema: {type: string}}, application/json: {schema: *trials}}}
+        default: *error
+
+  /experiments/{experiment}/trials/{trial}/cancel:
+    parameters: &steered [*experiment, {$ref: "#/components/parameters/trial"}, *step]
+    post:
+      operationId: cancelOne
+      summary: Ends a trial that is queued, running or paused
+      responses: &outcome {"200": {$ref: "#/components/responses/Steered"}, default: *error}
+  /experiments/{experiment}/trials/{trial}/retry:
+    parameters: *steered
+    post:
+      operationId: retryOne
+      summary: Runs a failed, timed-out or canceled trial again
+      responses: *outcome
+  /experiments/{experiment}/cancel:
+    parameters: *target
+    post:
+      operationId: cancel
+      summary: As `trimtab cancel`
+      requestBody:
+        required: true
+        content: &ids
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {ids: {type: array, minItems: 1, items: {type: integer}}}
+      responses: *outcome
+  /experiments/{experiment}/retry:
+    parameters: *target
+    post:
+      operationId: retry
+      summary: As `trimtab retry`. Without `ids`, all that failed or timed out
+      requestBody: {content: *ids}
+      responses: *outcome
+  /experiments/{experiment}/settings:
+    parameters: *target
+    patch:
+      operationId: set
+      summary: Changes limits, resources, checkpoints, the searcher or the scheduler, as `trimtab set`
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, minProperties: 1}
+            example: {limits.trials: 200, limits.time: 2h, limits.trial_time: null}
+      responses: *outcome
+  /experiments/{experiment}/stop:
+    parameters: *target
+    post:
+      operationId: stop
+      summary: Ends the run in good order, as `trimtab stop`. It answers when the trials have ended
+      responses: *outcome
+  /experiments/{experiment}/import:
+    parameters: *target
+    post:
+      operationId: import
+      summary: Adds finished trials, as `trimtab import`
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string}}, application/json: {schema: {type: array}}}
+      responses: *outcome
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    query: {type: apiKey, in: query, name: token}
+
+  parameters:
+    experiment: {name: experiment, in: path, required: true, schema: {type: string}, description: An `id` from the list}
+    trial: {name: trial, in: path, required: true, schema: {type: integer, minimum: 0}}
+    step:
+      name: step
+      in: query
+      description: In a pipeline, this step. It may be left out when one step is a sweep
+      schema: {type: string}
+    revision:
+      name: revision
+      in: query
+      description: From an event. Any state at least as new will do, so that many clients can share one answer
+      schema: {type: integer, minimum: 0}
+
+  responses:
+    Error:
+      description: 400 bad input, 401 no token, 403 not allowed, 404 not there, 405, 408, 411, 413, 431 or 500
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
+    Steered:
+      description: It is stored
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [trials, running, warnings]
+            properties:
+              trials: {type: array, items: {type: integer}, description: Those concerned}
+              running: {type: boolean, description: False if it takes effect with the next `trimtab run`}
+              warnings: *texts
+
+  schemas:
+    Real: {oneOf: [{type: number}, {enum: [NaN, Infinity, -Infinity]}]}
+    MaybeReal: {oneOf: [$ref: "#/components/schemas/Real", {type: "null"}]}
+    TrialState: {enum: [queued, running, paused, succeeded, stopped, failed, timed_out, canceled]}
+    RunState: {enum: [created, running, finished, interrupted, failed]}
+    Objective:
+      type: object
+      required: [metric, goal, take]
+      properties: {metric: {type: string}, goal: {enum: [minimize, maximize]}, take: {enum: [last, best]}}
+    Attempt:
+      type: object
+      required: [attempt, state, reason, exit_code, host, node, gpus, pid, started, ended, from_step, restored, stderr, log]
+      properties:
+        attempt: {type: integer}
+        state: {type: string, description: "A trial's state, or interrupted, lost or preempted"}
+        reason: {type: string}
+        exit_code: &maybeInteger {type: [integer, "null"]}
+        host: {type: string}
+        node: &maybeText {type: [string, "null"]}
+        gpus: *texts
+        pid: *maybeInteger
+        started: {type: number}
+        ended: &maybeNumber {type: [number, "null"]}
+        from_step: {type: integer}
+        restored: *maybeText
+        stderr: *maybeText
+        log: {type: string}
+        workers:
+          description: Empty unless it is a gang's
+          type: array
+          items: {type: object, required: [rank, host, node, gpus, pid, log]}
+    TrialFields:
+      type: object
+      properties:
+        id: {type: integer}
+        state: {$ref: "#/components/schemas/TrialState"}
+        reason: {type: string}
+        source: {enum: [search, start_with, manual, imported, clone]}
+        parent: *maybeInteger
+        params: {type: object}
+        value: {$ref: "#/components/schemas/MaybeReal"}
+        values: {type: array, items: {$ref: "#/components/schemas/MaybeReal"}}
+        feasible: {type: boolean}
+        predicted: {$ref: "#/components/schemas/MaybeReal"}
+        step: {type: integer}
+        metrics: {type: object}
+        duration: {type: number}
+        attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+        warnings: *texts
+        dir: *maybeText
+        checkpoint: *maybeText
+    Trial:
+      $ref: "#/components/schemas/TrialFields"
+      required: [id, state, reason, source, parent, params, value, values, feasible, predicted, step, metrics, duration,
+                 attempts, warnings, dir, checkpoint]
+    FullTrial:
+      $ref: "#/components/schemas/Trial"
+      required: [objective, command]
+      properties:
+        objective: {type: array, items: {$ref: "#/components/schemas/Objective"}}
+        command: *maybeText
+    Status:
+      type: object
+      required: [name, state, reason, counts, best, objective, search, scheduler, seed, limits, resources, elapsed,
+                 controller, warnings, accepted_changes, dir]
+      properties:
+        name: {type: string}
+        state: {$ref: "#/components/schemas/RunState"}
+        reason: {type: string}
+        counts: {type: object, propertyNames: {$ref: "#/components/schemas/TrialState"}, additionalProperties: {type: integer}}
+        best: {oneOf: [$ref: "#/components/schemas/FullTrial", {type: "null"}]}
+        objective: {type: array, items: {$ref: "#/components/schemas/Objective"}}
+        search: {type: string}
+        scheduler: {type: string}
+        seed: {type: integer}
+        limits:
+          type: object
+          required: [trials, concurrency, time, trial_time, retries]
+          properties:
+            trials: *maybeInteger
+            concurrency: *maybeInteger
+            time: *maybeNumber
+            trial_time: *maybeNumber
+            retries: {type: integer}
+        resources: {type: object}
+        elapsed: {type: number}
+        controller: {type: [object, "null"], required: [host, pid]}
+        warnings: *texts
+        accepted_changes: {type: array, items: {type: object, required: [time, changes]}}
+        dir: {type: string}
+    PipelineStatus:
+      type: object
+      required: [name, state, reason, counts, best, steps, cache, dir]
+      properties:
+        name: {type: string}
+        state: {$ref: "#/components/schemas/RunState"}
+        reason: {type: string}
+        counts: {type: object, additionalProperties: {type: integer}}
+        steps:
+          type: array
+          items:
+            type: object
+            required: [step, kind, needs, state, reason, reasons, fingerprint, trial, duration, outputs, best, dir]
+            properties:
+              step: {type: string}
+              kind: {enum: [sweep, command]}
+              needs: *texts
+              state: {enum: [skipped, waiting, running, succeeded, reused, failed, blocked, interrupted]}
+              reason: {type: string}
+              reasons: *texts
+              fingerprint: *maybeText
+              trial: *maybeInteger
+              duration: *maybeNumber
+              outputs: {type: object, additionalProperties: {type: string}}
+              best: {type: [object, "null"]}
+              dir: *maybeText
+    Overview:
+      type: object
+      required: [trials_used, clones, time_left, full_step, compute, hosts, metrics, no_best_reason]
+      properties:
+        trials_used: {type: integer, description: Those that limits.trials counts}
+        clones: {type: integer}
+        time_left: *maybeNumber
+        full_step: {type: [integer, "null"], description: Where a trial ends if nothing stops it}
+        compute:
+          type: object
+          required: [spent, saved, stopped_early]
+          properties: {spent: {type: number}, saved: *maybeNumber, stopped_early: {type: integer}}
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [host, node, trials, gpus, trouble]
+            properties:
+              host: {type: string}
+              node: *maybeText
+              trials: {type: array, items: {type: integer}}
+              gpus: *texts
+              trouble: *maybeText
+        metrics: *texts
+        no_best_reason: *maybeText
+    Stage:
+      type: object
+      required: [id, parent, replaces, from_step, to_step, params]
+      properties:
+        id: {type: integer}
+        parent: *maybeInteger
+        replaces: *maybeInteger
+        from_step: {type: integer}
+        to_step: {type: integer}
+        params: {type: object}
+    Checkpoint:
+      type: object
+      required: [id, trial, step, value, size, path, collected, hosts, holders]
+      properties:
+        id: {type: string}
+        trial: {type: integer}
+        step: {type: integer}
+        value: {$ref: "#/components/schemas/MaybeReal"}
+        size: {type: integer}
+        path: {type: string}
+        collected: {type: boolean}
+        hosts: *texts
+        holders: *texts
+    Change:
+      type: object
+      required: [revision, time, status]
+      properties:
+        revision: {type: integer}
+        time: {type: number}
+        status: {$ref: "#/components/schemas/Status"}
+        trials: {type: array, items: {$ref: "#/components/schemas/Trial"}, description: Those that changed; not in a reset}

@@ -1,6 +1,7 @@
 import pytest
 from harness import Project
 from pipelines import Pipeline
+from serving import Servers
 
 
 @pytest.fixture
@@ -14,3 +15,10 @@ def project(tmp_path):
 @pytest.fixture
 def pipeline(project):
     return Pipeline(project)
+
+
+@pytest.fixture
+def servers(project):
+    made = Servers(project)
+    yield made
+    made.close()

@@ -1,0 +1,93 @@
+#include "http/server.h"
+
+#include <arpa/inet.h>
+#include <gtest/gtest.h>
+#include <sys/socket.h>
+
+#include <thread>
+
+namespace trimtab::http {
+namespace {
+
+constexpr os::Millis kNever = 600'000;
+
+// Echoes each request, except that /stream begins a stream that is fed until it breaks.
+class EchoServer {
+ public:
+  explicit EchoServer(Limits limits)
+      : server_(loop_, Listener("127.0.0.1", 0),
+                {.serve = [this](auto id, const Request& request) { serve(id, request); }}, limits),
+        thread_([this] { loop_.run(); }) {}
+  EchoServer(const EchoServer&) = delete;
+  EchoServer& operator=(const EchoServer&) = delete;
+  ~EchoServer() {
+    loop_.post([this] { loop_.stop(); });
+  }
+
+  [[nodiscard]] os::File connect(std::string_view first_words) const {
+    os::File client(socket(AF_INET, SOCK_STREAM, 0));
+    const sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(server_.port()), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(::connect(client.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    client.write(first_words);
+    return client;
+  }
+
+  std::atomic<bool> stream_broke = false;
+
+ private:
+  void serve(Server::ConnectionId id, const Request& request) {
+    if (request.path != "/stream")
+      return server_.respond(id, {.body = request.path + request.body + request.parameter("q").value_or("")});
+    server_.begin_stream(id, {});
+    while (server_.send(id, std::string(65536, 'x'))) {
+    }
+    stream_broke = true;
+    stream_broke.notify_all();
+  }
+
+  os::EventLoop loop_;
+  Server server_;
+  std::jthread thread_;
+};
+
+TEST(HttpServer, AnswersRequestsThatWereSentAheadInTheirOrder) {
+  const EchoServer server({.request_time = kNever, .quiet_time = kNever});
+  const std::string head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: ";
+  EXPECT_EQ(server
+                .connect("POST /a HTTP/1.1\r\ncontent-LENGTH: 2\r\n\r\nxyHEAD /b HTTP/1.1\r\n\r\n"
+                         "GET /c?q=%41+%zz%4 HTTP/1.1\r\nConnection: close\r\n\r\n")
+                .read_to_end(),
+            head + "4\r\n\r\n/axy" + head + "2\r\n\r\n" + head + "9\r\nConnection: close\r\n\r\n/cA %zz%4");
+}
+
+TEST(HttpServer, AsksForABodyThatWaitsToBeAskedFor) {
+  const EchoServer server({.request_time = kNever, .quiet_time = kNever});
+  const os::File client =
+      server.connect("POST /a HTTP/1.1\r\nContent-Length: 1\r\nExpect: 100-continue\r\nConnection: close\r\n\r\n");
+  std::string interim(100, '\0');
+  interim.resize(client.read(interim));
+  EXPECT_EQ(interim, "HTTP/1.1 100 Continue\r\n\r\n");
+  client.write("x");
+  EXPECT_TRUE(client.read_to_end().ends_with("/ax"));
+}
+
+TEST(HttpServer, GivesUpOnAHeadThatDoesNotEnd) {
+  const EchoServer server({.request_time = 20, .quiet_time = kNever});
+  EXPECT_TRUE(server.connect("GET / HTTP/1.1\r\n").read_to_end().starts_with("HTTP/1.1 408 "));
+}
+
+TEST(HttpServer, GivesUpOnAClientThatSaysNothing) {
+  const EchoServer server({.request_time = 20, .quiet_time = 20});
+  EXPECT_EQ(server.connect("").read_to_end(), "");
+}
+
+TEST(HttpServer, DropsAStreamThatIsNotRead) {
+  EchoServer server({.body_bytes = 1 << 16, .request_time = kNever, .quiet_time = kNever});
+  const os::File client = server.connect("GET /stream HTTP/1.1\r\n\r\n");
+  server.stream_broke.wait(false);
+  EXPECT_TRUE(server.connect("GET /a HTTP/1.0\r\n\r\n").read_to_end().ends_with("/a"));
+}
+
+}  // namespace
+}  // namespace trimtab::http

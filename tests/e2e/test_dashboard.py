@@ -1,0 +1,393 @@
+"""The dashboard in a real Chromium. A test fails on any message in the console, and on any request to another place."""
+
+import os
+import re
+import shutil
+import sqlite3
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from harness import PATIENCE, wait_until
+from pipelines import output_of, step, sweep
+from playwright.sync_api import expect, sync_playwright
+from serving import GATED
+
+expect.set_options(timeout=PATIENCE * 1000)
+VIEWS = ["curves", "parallel", "effects", "pareto", "timeline", "lineage"]
+PAGES = ["", "/trials", *(f"/analysis/{view}" for view in VIEWS)]
+SPACE = {"x": {"type": "float", "low": 0.001, "high": 1, "log": True}, "kind": ["a", "b"]}
+QUICK = """report "\\"step\\": 1, \\"loss\\": 2"; report "\\"step\\": 2, \\"loss\\": $x, \\"size\\": -$x" """
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert path, "these tests need Chromium: `scripts/setup.sh test` installs it, or CHROMIUM names it"
+    nowhere_else = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        arguments = ["--disable-gpu", "--no-proxy-server", nowhere_else]
+        made = playwright.chromium.launch(executable_path=path, args=arguments, timeout=PATIENCE * 1000)
+        yield made
+        made.close()
+
+
+@pytest.fixture
+def page(browser, servers):
+    """It is closed before the servers are."""
+    context = browser.new_context(
+        viewport={"width": 1280, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+    )
+    context.set_default_timeout(PATIENCE * 1000)
+    made = context.new_page()
+    made.complaints, made.asked = [], []
+    context.on("console", lambda message: made.complaints.append(message.text))
+    context.on("weberror", lambda failure: made.complaints.append(str(failure.error)))
+    context.on("request", lambda request: made.asked.append(request.url))
+    yield made
+    context.close()
+    assert made.complaints == []
+    assert [url for url in made.asked if not url.startswith(("http://127.0.0.1:", "file:", "data:"))] == []
+
+
+def card(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name)
+
+
+def trial_links(page):
+    return page.get_by_role("table", name="Trials", exact=True).get_by_role("link")
+
+
+def expect_trials(page, ids):
+    expect(trial_links(page)).to_have_text([f"#{id}" for id in ids])
+
+
+def expect_chart(scope):
+    """Waits until something is drawn in the first one."""
+    canvas = scope.locator("canvas").first.element_handle()
+    has_ink = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+    wait_until(lambda: canvas.evaluate(has_ink), "a drawing")
+
+
+def visit(page, link, path):
+    """Opens a page of the sweep, and waits until all of it has loaded."""
+    page.goto(f"{link}#/sweep{path}")
+    page.evaluate("() => new Promise(requestAnimationFrame)")
+    expect(page.get_by_role("navigation", name="Pages of the sweep")).to_be_visible()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    expect(page.get_by_text(re.compile("Could not load|could not be drawn"))).to_have_count(0)
+
+
+def test_a_running_sweep_is_watched_and_steered(project, servers, page):
+    project.sweep(shell=GATED, space=SPACE, limits={"trials": 3, "concurrency": 2})
+    page.goto(servers.run().link)
+    expect(card(page, "Trials")).to_contain_text("2 running")
+    expect(card(page, "Hosts and GPUs")).to_contain_text("2 trials")
+    project.touch("go-0")
+    expect(card(page, "Best loss")).to_contain_text("Trial 0")
+    expect_chart(card(page, "Best so far"))
+    button(page, "Copy the command").click()
+    expect(page.get_by_text("Copied the command.")).to_be_visible()
+    assert page.evaluate("() => navigator.clipboard.readText()") == project.json("best")["command"]
+
+    # By keyboard alone.
+    button(page, "Change the limit: Trials").press("Enter")
+    expect(page.get_by_label("Limit: Trials", exact=True)).to_be_focused()
+    page.keyboard.type("5")
+    button(page, "Leave it").press("Enter")
+    expect(button(page, "Change the limit: Trials, now 3")).to_be_focused()
+
+    button(page, "Add a trial").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("x", exact=True).fill("7")
+    button(dialog, "Add").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("from 0.001 to 1")
+    assert ["400" in complaint for complaint in page.complaints] == [True]
+    page.complaints.clear()
+    project.await_states("succeeded", "running", "running")
+    button(dialog, "Close").click()
+
+    button(page, "Change the limit: Trials").press("Enter")
+    page.get_by_label("Limit: Trials", exact=True).fill("9")
+    page.keyboard.press("Enter")
+    expect(card(page, "Trials")).to_contain_text("of 9")
+    assert project.json("status")["limits"]["trials"] == 9
+
+    card(page, "Under way").get_by_role("link", name="Trial 1").click()
+    expect(page.get_by_role("log")).to_have_text("trial 1 has begun")
+    button(page, "Copy, edit and add").click()
+    dialog.get_by_label("x", exact=True).fill("0.25")
+    button(dialog, "Add").click()
+    expect(page.get_by_text("Added trial 3.")).to_be_visible()
+    trials = project.trials()
+    assert (trials[3]["source"], trials[3]["params"]) == ("manual", {**trials[1]["params"], "x": 0.25})
+
+    project.touch("go-1")
+    expect(page.get_by_role("log")).to_have_text("trial 1 has begun trial 1 is ending")
+    expect(card(page, "Attempts")).to_contain_text("succeeded")
+    expect_chart(card(page, "Curves"))
+
+    page.get_by_role("link", name="Trials 4").click()
+    page.get_by_label("Select trial 2").check()
+    button(page, "Cancel trial 2").click()
+    button(dialog, "Cancel trial 2").click()
+    row = page.get_by_role("row").filter(has=page.get_by_role("link", name="Trial 2"))
+    expect(row).to_contain_text("canceled by the user")
+    button(page, "Retry trial 2").click()
+    expect(row).to_contain_text("retried by the user; waiting")
+
+
+def test_the_table_and_the_brush_keep_their_state_in_the_address(project, servers, page):
+    project.sweep(shell=QUICK, space=SPACE, limits={"trials": 60})
+    project.run()
+    trials = project.trials()
+    ranked = sorted(trials, key=lambda trial: trial["value"])
+    link = servers.ui("--prefix", "/behind/a/proxy").link
+    visit(page, link, "/trials")
+    expect_trials(page, range(59, 9, -1))
+    button(page, "Next page").click()
+    expect_trials(page, range(9, -1, -1))
+    button(page, "loss").click()
+    expect_trials(page, [trial["id"] for trial in ranked[:50]])
+    page.get_by_text("Columns").click()
+    page.get_by_label("size").check()
+    page.reload()
+    expect(page.get_by_role("columnheader", name="size")).to_be_visible()
+    expect_trials(page, [trial["id"] for trial in ranked[:50]])
+
+    for trial in ranked[:2]:
+        page.get_by_label(f"Select trial {trial['id']}", exact=True).check()
+    page.get_by_role("link", name="Compare").click()
+    expect(card(page, "Side by side").get_by_role("columnheader")).to_have_count(2)
+    expect_chart(card(page, "Curves"))
+
+    visit(page, link, "/analysis/parallel")
+    axis = page.locator("[data-axis=x]").bounding_box()
+    page.mouse.move(axis["x"] + 18, axis["y"] + axis["height"] / 3)
+    page.mouse.down()
+    page.mouse.move(axis["x"] + 18, axis["y"] + axis["height"] * 2 / 3, steps=3)
+    page.mouse.up()
+    expect(button(page, "Remove the filter")).to_have_count(2)
+    low, high = (float(text.split("=")[1]) for text in parse_qs(urlsplit(page.url).fragment.split("?")[1])["filter"])
+    assert (low, high) == pytest.approx((0.01, 0.1), rel=0.15), "the axis is logarithmic"
+    inside = [trial["id"] for trial in ranked if low <= trial["params"]["x"] <= high]
+    expect_trials(page, inside)
+    page.reload()
+    expect_trials(page, inside)
+    expect(page.get_by_role("img", name=f"{len(inside)} of 60 trials")).to_be_visible()
+    page.locator("[data-axis=x]").click()
+    expect(trial_links(page)).to_have_count(50)
+
+    # At a phone's width, and in the other theme, only tables and plots scroll sideways.
+    page.set_viewport_size({"width": 375, "height": 700})
+    button(page, "Use the dark theme").click()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    for path in [*PAGES, "/trials/0"]:
+        visit(page, link, path)
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 375, path
+
+
+def test_ui_no_result(project, servers, page):
+    link = servers.ui().link
+    page.goto(link + "#/")
+    expect(page.get_by_text("Waiting for the first experiment")).to_be_visible()
+
+    project.sweep(shell="await_file speak; report '\"other\": 1'; await_file end", space=SPACE, limits={"trials": 1})
+    project.cli("set", "sweep.yaml", "limits.retries=0")
+    expect(page.get_by_role("row").filter(has_text="sweep")).to_contain_text("0 trials")
+    for path in PAGES:
+        visit(page, link, path)
+        told = {"/analysis/pareto": "one objective", "/analysis/lineage": "No trial descends"}
+        expect(page.get_by_text(told.get(path, "Waiting for the first trial")).first).to_be_visible()
+
+    run = project.start()
+    project.await_states("running")
+    visit(page, link, "/analysis/curves")
+    expect(page.get_by_text("Waiting for the first report")).to_be_visible()
+    visit(page, link, "/trials/0")
+    expect(card(page, "Curves")).to_contain_text("Waiting for the first report")
+    expect(card(page, "Log")).to_contain_text("Waiting for the trial to print something")
+    project.touch("speak")
+    expect_chart(card(page, "Curves"))
+    for path in PAGES:
+        visit(page, link, path)
+        expect(page.get_by_role("main")).not_to_contain_text("Waiting for the first trial")
+    visit(page, link, "")
+    expect(card(page, "Best trial")).to_contain_text("Waiting for a trial to end with loss")
+
+    project.touch("end")
+    assert run.wait() == 1
+    expect(page.get_by_role("note")).to_contain_text("1 trial ended without loss")
+    page.get_by_role("link", name="See trial 0").click()
+    expect(page.get_by_role("main")).to_contain_text(project.trials()[0]["reason"])
+
+
+def test_ui_scale(project, servers, page):
+    """1,000 trials with 5,000 reports each, and a large log. The page asks for little of it; bench/ has its speed."""
+    last = """report "\\"step\\": 5000, \\"loss\\": $x"; [ $TRIMTAB_TRIAL_ID != 0 ] || seq 2000000"""
+    project.sweep(shell=last, limits={"trials": 1000})
+    project.run()
+    # Running the other reports through trials would take a minute.
+    journal = sqlite3.connect(project.state / "journal.sqlite")
+    journal.executescript("""
+        PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+        CREATE TEMP TABLE last AS SELECT time, trial, body FROM events WHERE kind = 'reported' ORDER BY trial;
+        CREATE TEMP TABLE steps AS
+          WITH RECURSIVE counted (step) AS (SELECT 1 UNION ALL SELECT step + 1 FROM counted WHERE step < 5000)
+          SELECT step, json_object('step', step, 'metrics', json_object('loss', 1 + 1.0 / step)) AS body FROM counted;
+        DELETE FROM events WHERE kind = 'reported';
+        INSERT INTO events (time, kind, trial, body)
+          SELECT time, 'reported', trial, iif(step = 5000, last.body, steps.body) FROM last CROSS JOIN steps;
+    """)
+    journal.close()
+    server = servers.ui()
+    assert server.get("/curves", ids="999")[0]["reports"] == 5000
+
+    def kilobytes():
+        """Of the answers since the last call."""
+        script = """() => {
+            const sizes = performance.getEntriesByType('resource').map((entry) => entry.decodedBodySize);
+            performance.clearResourceTimings();
+            return sizes.reduce((sum, size) => sum + size, 0) / 1000;
+        }"""
+        return page.evaluate(script)
+
+    visit(page, server.link, "")
+    expect(card(page, "Trials")).to_contain_text("1,000 succeeded")
+    assert 0 < kilobytes() < 200
+    assert not any("/curves" in url for url in page.asked)
+    visit(page, server.link, "/analysis/curves")
+    expect_chart(card(page, "Learning curves"))
+    assert kilobytes() < 400
+    visit(page, server.link, "/trials/0")
+    expect(page.get_by_role("log")).to_contain_text("1999999 2000000")
+    assert kilobytes() < 200
+    visit(page, server.link, "/trials")
+    expect(trial_links(page)).to_have_count(50)
+    assert kilobytes() < 100
+    project.cli("add", "x=0.5")
+    expect(trial_links(page).first).to_have_text("#1000")
+    assert kilobytes() < 5
+    page.close()
+    server.process.terminate()
+    server.process.wait()
+    shutil.rmtree(project.state)
+
+
+def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
+    project.sweep(shell=QUICK, limits={"trials": 1})
+    project.run()
+    project.env["TRIMTAB_UI_TOKEN"] = "the same token for both"
+    first = servers.ui("--read-only")
+    visit(page, first.link, "/trials")
+    expect(page.get_by_text("Live, read-only")).to_be_visible()
+    expect(button(page, "Add a trial")).to_have_count(0)
+    first.process.terminate()
+    expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
+    project.run("--trials", 3)
+    servers.ui(port=first.port)
+    expect_trials(page, [2, 1, 0])
+    expect(button(page, "Add a trial")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.complaints[:] = [text for text in page.complaints if "net::ERR_" not in text]
+
+    # More pages than a browser has connections to one server, of which the first leaves.
+    others = [page.context.new_page() for _ in range(7)]
+    for other in others:
+        visit(other, first.link, "/trials")
+    page.close()
+    project.cli("add", "x=0.5")
+    for other in others:
+        expect_trials(other, [3, 2, 1, 0])
+
+
+def test_a_population_and_a_pipeline_are_drawn(project, pipeline, servers, page):
+    project.write(
+        "fit.py",
+        """
+        import trimtab
+        for step in range(trimtab.step() + 1, 7):
+            with trimtab.checkpoint():
+                pass
+            trimtab.report(step=step, loss=trimtab.params()["x"])
+    """,
+    )
+    scheduler = {"name": "pbt", "population": 4, "interval": 2, "max_step": 6}
+    tune = sweep("python fit.py", trials=4, code=["fit.py"], scheduler=scheduler, inputs={"data": output_of("prepare")})
+    pipeline.define(prepare=step("echo ready"), tune=tune, judge=step("true", inputs={"model": output_of("tune")}))
+    pipeline.run()
+    pipeline.define(prepare=step("echo ready"), tune=tune, judge=step("exit 3", inputs={"model": output_of("tune")}))
+    pipeline.run(code=1)
+    project.cli("report", "-o", "report.html")
+
+    for link in (servers.ui().link, (project.path / "report.html").as_uri()):
+        page.goto(link)
+        graph = card(page, "Steps")
+        expect(graph.get_by_role("link")).to_have_text(
+            [re.compile(text) for text in ("^preparereused", "^tunereused", "^judgefailed")]
+        )
+        expect(graph.locator(".edge")).to_have_count(2)
+        expect(card(page, "judge")).to_contain_text(pipeline.steps["judge"]["reasons"][0])
+        card(page, "prepare").get_by_role("link").click()
+        expect(page.get_by_role("log")).to_have_text("ready")
+        page.go_back()
+        card(page, "tune").get_by_role("link").click()
+        page.get_by_role("link", name="Analysis").click()
+        page.get_by_role("link", name="Lineage").click()
+        expect_chart(card(page, "Lineage"))
+        expect_chart(card(page, "Schedules"))
+
+
+def test_users_text_stays_text_live_and_in_a_report_that_opens_offline(project, servers, page):
+    markup = """</script><img src=x onerror="console.log('ran')"><!--<script>"""
+    script = f"""
+        p = trimtab.params()
+        print({markup!r}, os.environ["HUB_TOKEN"])
+        trimtab.report(**{{"loss": p["x"], "size": -p["x"], {markup!r}: 1}})
+        sys.exit({markup!r} if os.environ["TRIMTAB_TRIAL_ID"] == "1" else 0)
+    """
+    project.sweep(
+        python=script,
+        space={**SPACE, "constructor": [markup, "{a|b}"]},
+        objective=[{"metric": "loss", "goal": "minimize"}, {"metric": "size", "goal": "minimize"}],
+        env={"HUB_TOKEN": "hunter2hunter2"},
+        start_with=[{"constructor": markup}],
+        limits={"trials": 10},
+    )
+    project.run()
+    ranked = [trial["id"] for trial in project.json("trials", "--top", 10)]
+    assert "is no web page" in project.cli("report", "-o", "sweep.yaml", code=2).stderr
+    report = project.path / project.json("report")["path"]
+    assert "hunter2" not in report.read_text()
+
+    for link in (servers.ui().link, report.as_uri()):
+        page.asked.clear()
+        visit(page, link, "/trials?sort=rank")
+        expect_trials(page, ranked)
+        page.get_by_label("Search the trials").fill("exited")
+        expect_trials(page, [1])
+        visit(page, link, "/trials/0")
+        for name in ("Parameters", "Results", "Log"):
+            expect(card(page, name)).to_contain_text(markup)
+        card(page, "Curves").get_by_role("img", name=markup).hover()
+        expect(page.locator(".tooltip").get_by_text(markup)).to_be_visible()
+        for view, names in {
+            "curves": ["Learning curves"],
+            "parallel": ["Parallel coordinates"],
+            "effects": ["Contour", "Slices"],
+            "pareto": ["Pareto front"],
+            "timeline": ["Timeline"],
+        }.items():
+            visit(page, link, f"/analysis/{view}")
+            for name in names:
+                expect_chart(card(page, name))
+        visit(page, link, "/analysis/effects")
+        expect(card(page, "Importance").get_by_role("term").first).to_have_text("x")
+        visit(page, link, "")
+        expect(card(page, "Latest failures")).to_contain_text(markup)
+        expect(page.locator("img")).to_have_count(0)
+    assert {url.split("#")[0] for url in page.asked} == {report.as_uri()}
+    expect(button(page, "Add a trial")).to_have_count(0)
