@@ -37,6 +37,7 @@ lint: setup-lint
 	ruff format --check
 	ruff check
 	mypy
+	npm --prefix web run --silent lint
 	python scripts/check_includes.py
 	python scripts/check_type_names.py
 	python scripts/tidy.py --jobs $(JOBS)
@@ -45,6 +46,7 @@ format: setup-lint
 	clang-format-22 -i $(CXX_FILES)
 	ruff check --fix-only
 	ruff format
+	npm --prefix web run --silent format
 
 # The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize: setup-build
@@ -54,6 +56,7 @@ sanitize: setup-build
 
 bench: setup-test everything
 	python bench/overhead.py
+	python bench/dashboard.py
 	PYTHONPATH=python python bench/search_speed.py --alone
 
 wheel: setup-build

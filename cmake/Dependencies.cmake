@@ -37,6 +37,11 @@ if(TRIMTAB_TESTS)
   trimtab_dependency(gtest PACKAGE libgtest-dev HEADER gtest/gtest.h ARCHIVES gtest_main gtest)
 endif()
 
+find_program(NPM npm)
+if(missing_packages AND TRIMTAB_DASHBOARD AND NOT NPM)
+  list(APPEND missing_packages npm)
+endif()
+
 if(missing_packages)
   list(JOIN missing_packages " " install_list)
   message(FATAL_ERROR "trimtab needs system libraries that are not installed. On Debian or Ubuntu:\n"

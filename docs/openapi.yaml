@@ -320,19 +320,19 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [began, total, results, best_by_trial, best_by_time]
+                required: [total, results, best_by_trial, best_by_time]
                 properties:
-                  began: {type: [number, "null"]}
                   total: {type: integer}
                   results: &outcomes
                     type: array
                     items:
                       type: object
-                      required: [trial, state, time, value]
+                      required: [trial, state, time, elapsed, value]
                       properties:
                         trial: {type: integer}
                         state: {$ref: "#/components/schemas/TrialState"}
-                        time: {type: number}
+                        time: {type: number, description: When it ended}
+                        elapsed: {type: number, description: For how long some trial had been running by then}
                         value: {$ref: "#/components/schemas/Real"}
                   best_by_trial: *outcomes
                   best_by_time: *outcomes

@@ -10,11 +10,14 @@ import { fileURLToPath, URL } from "node:url";
 
 const source = fileURLToPath(new URL("src", import.meta.url));
 const folder = resolve(process.argv[2]);
-const esbuild = createRequire(join(folder, "package.json"))("esbuild");
+const require = createRequire(join(folder, "package.json"));
+const esbuild = require("esbuild");
 
 const { outputFiles, metafile } = esbuild.buildSync({
   entryPoints: [join(source, "main.tsx"), join(source, "styles/all.css")],
-  nodePaths: [join(folder, "node_modules")],
+  // An alias is looked up from the working directory, so no other node_modules above the sources can stand in.
+  absWorkingDir: folder,
+  alias: Object.fromEntries(Object.keys(require("./package.json").dependencies).map((name) => [name, name])),
   outdir: folder,
   write: false,
   bundle: true,
@@ -32,9 +35,12 @@ const output = (ending) => outputFiles.find((file) => file.path.endsWith(ending)
 function licences() {
   const roots = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []);
   return [...new Set(roots)].sort().flatMap((root) =>
-    readdirSync(root)
+    readdirSync(join(folder, root))
       .filter((name) => /^(licen[cs]e|notice)(\.\w+)?$/i.test(name))
-      .map((name) => `${root.split("/").pop()}\n\n${readFileSync(join(root, name), "utf8").replaceAll("--", "- ")}`),
+      .map(
+        (name) =>
+          `${root.split("/").pop()}\n\n${readFileSync(join(folder, root, name), "utf8").replaceAll("--", "- ")}`,
+      ),
   );
 }
 

@@ -13,6 +13,7 @@ namespace trimtab::server {
 namespace {
 
 constexpr Millis kSharedFor = 1000;  // durations grow without any event
+constexpr std::size_t kMostShared = 256;
 constexpr Millis kShortestPause = 700;
 constexpr Millis kLongestPause = 5000;
 constexpr Millis kPausePerWork = 40;
@@ -68,6 +69,7 @@ std::string Followed::read_shared(const std::string& key, const Reader& reader, 
   const Millis now = os::monotonic_ms();
   std::erase_if(shared_, [now](const auto& entry) { return now - entry.second.made > kSharedFor; });
   if (const auto found = shared_.find(key); found != shared_.end()) return found->second.json;
+  if (shared_.size() >= kMostShared) shared_.clear();
   std::string json = to_json(timed(reader));
   return (shared_[key] = {std::move(json), os::monotonic_ms()}).json;
 }

@@ -90,21 +90,25 @@ Value log_piece(State& state, const Call& call) {
 Value importance(Catalog& catalog, const Call& call) {
   const auto followed = catalog.follow(sweep_dir_of(catalog, call));
   std::size_t objective = 0;
-  const Value version = followed->read([&](State& state) {
-    const Experiment& experiment = state.views.experiment();
-    objective = objective_index(state.views.spec(), call.request.parameter("metric"));
-    return fmt::format("{} {} {} {}", experiment.configuration().experiment_id, state.views.configured_at(),
-                       experiment.count(TrialState::kSucceeded), experiment.count(TrialState::kStopped));
-  });
+  const Value version = followed->read(
+      [&](State& state) {
+        const Experiment& experiment = state.views.experiment();
+        objective = objective_index(state.views.spec(), call.request.parameter("metric"));
+        return fmt::format("{} {} {} {}", experiment.configuration().experiment_id, state.views.configured_at(),
+                           experiment.count(TrialState::kSucceeded), experiment.count(TrialState::kStopped));
+      },
+      revision_in(call));
   return followed->work_out_once(fmt::format("importance {}", objective), version.as_string(), [&] {
     std::vector<Observation> trials;
     Configuration configuration;
-    followed->read([&](State& state) {
-      configuration = state.views.experiment().configuration();
-      for (const Trial& trial : state.views.experiment().trials())
-        trials.push_back(observation_of(trial, configuration.spec));
-      return Value();
-    });
+    followed->read(
+        [&](State& state) {
+          configuration = state.views.experiment().configuration();
+          for (const Trial& trial : state.views.experiment().trials())
+            trials.push_back(observation_of(trial, configuration.spec));
+          return Value();
+        },
+        revision_in(call));
     return importance_view(parameter_importance(configuration.spec.space, trials, objective,
                                                 static_cast<std::uint64_t>(configuration.seed)));
   });

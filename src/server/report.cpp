@@ -51,16 +51,18 @@ class ReportRecorder {
     return Value::map({{"pipeline", status}, {"sweeps", std::move(sweeps)}});
   }
 
-  // A report is passed around, so the values of variables that are named like secrets stay out of it.
-  void hide_secrets(Value& value) const {
-    if (value.is_string()) {
+  // A report is passed around, so the values of variables that are named like secrets stay out of its prose.
+  void hide_secrets(Value& value, bool is_prose = false) const {
+    constexpr std::array<std::string_view, 7> kProse = {"command", "text",     "stderr", "reason",
+                                                        "reasons", "warnings", "changes"};
+    if (value.is_string() && is_prose) {
       std::string text = value.as_string();
       for (const std::string& secret : secrets_) replace_all(text, secret, "[hidden]");
       value = std::move(text);
     } else if (value.is_list()) {
-      for (Value& item : value.as_list()) hide_secrets(item);
+      for (Value& item : value.as_list()) hide_secrets(item, is_prose);
     } else if (value.is_map()) {
-      for (Member& member : value.as_map()) hide_secrets(member.value);
+      for (auto& [key, member] : value.as_map()) hide_secrets(member, std::ranges::count(kProse, key) > 0);
     }
   }
 
@@ -86,10 +88,11 @@ class ReportRecorder {
   Value sweep() {
     constexpr std::size_t kShortestSecret = 8;
     Value answers = Value::map({{"", ask("")}});
-    for (const char* path : {"/config", "/overview", "/history", "/timeline", "/population"})
-      answers.set(path, ask(path));
+    for (const char* path : {"/overview", "/history", "/timeline", "/population"}) answers.set(path, ask(path));
     answers.set("/pareto", ask("/pareto", {{"limit", "500"}}));
-    const Value config = answers["/config"];
+    const Value config = ask("/config");
+    Value& shown = answers.set("/config", Value::map());
+    for (const char* key : {"command", "space", "objective", "constraints", "executor"}) shown.set(key, config[key]);
     for (const auto& [name, text] : config["env"].members()) {
       if (names_secret(name) && text.as_string().size() >= kShortestSecret) secrets_.insert(text.as_string());
     }

@@ -127,12 +127,45 @@ Value metric_names(const Experiment& experiment) {
   return Value::list_of(names);
 }
 
+// Time that passes only while some attempt runs, so that the days between two runs take no room in a chart.
+class BusyClock {
+ public:
+  explicit BusyClock(const Experiment& experiment) {
+    std::vector<std::pair<Millis, Millis>> spans;
+    for (const Trial& trial : experiment.trials()) {
+      for (const Attempt& attempt : trial.attempts)
+        spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
+    }
+    std::ranges::sort(spans);
+    for (const auto& [from, to] : spans) {
+      if (stretches_.empty() || from > stretches_.back().to) stretches_.push_back({from, to, at(from)});
+      stretches_.back().to = std::max(stretches_.back().to, to);
+    }
+  }
+
+  [[nodiscard]] Millis at(Millis moment) const {
+    const auto next = std::ranges::upper_bound(stretches_, moment, {}, &Busy::from);
+    if (next == stretches_.begin()) return 0;
+    const Busy& last = *std::prev(next);
+    return last.before + std::min(moment, last.to) - last.from;
+  }
+
+ private:
+  struct Busy {
+    Millis from;
+    Millis to;
+    Millis before;
+  };
+
+  std::vector<Busy> stretches_;
+};
+
 struct Outcome {
   const Trial* trial;
   double loss;
 };
 
-Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& objective) {
+Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& objective, const BusyClock& clock) {
   const std::size_t stride = (outcomes.size() / kMostResults) + 1;
   Value rows = Value::list();
   for (std::size_t index = 0; index < outcomes.size(); ++index) {
@@ -141,6 +174,7 @@ Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& o
     rows.push(Value::map({{"trial", trial->id},
                           {"state", name_of(trial->state)},
                           {"time", in_seconds(trial->since)},
+                          {"elapsed", in_seconds(clock.at(trial->since))},
                           {"value", objective.value_of(loss)}}));
   }
   return rows;
@@ -172,17 +206,16 @@ Value overview(const Views& views) {
 Value history(const Views& views) {
   const Spec& spec = views.spec();
   const Objective& objective = spec.objectives.front();
-  const auto& trials = views.experiment().trials();
   std::vector<Outcome> outcomes;
-  for (const Trial& trial : trials) {
+  for (const Trial& trial : views.experiment().trials()) {
     if (!spec.is_plain_step() && can_be_best(trial, spec)) outcomes.push_back({&trial, first_loss(trial.result, spec)});
   }
-  Value answer = Value::map(
-      {{"began", trials.empty() ? Value() : in_seconds(trials.front().created)}, {"total", outcomes.size()}});
-  answer.set("results", outcomes_to_value(outcomes, objective));
-  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes), objective));
+  const BusyClock clock(views.experiment());
+  Value answer = Value::map({{"total", outcomes.size()}});
+  answer.set("results", outcomes_to_value(outcomes, objective, clock));
+  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes), objective, clock));
   std::ranges::stable_sort(outcomes, {}, [](const Outcome& outcome) { return outcome.trial->since; });
-  answer.set("best_by_time", outcomes_to_value(records_among(outcomes), objective));
+  answer.set("best_by_time", outcomes_to_value(records_among(outcomes), objective, clock));
   return answer;
 }
 

@@ -64,9 +64,7 @@ class Server:
         response = self.raw(method, f"{self.prefix}/api/v1{path}?{urlencode(query, doseq=True)}", text)
         assert response.status == status, response.text
         operation = operation_for(method, path)
-        described = operation["responses"].get(
-            str(status), operation["responses"]["default"] if status >= 400 else None
-        )
+        described = operation["responses"][str(status) if status < 400 else "default"]
         if "$ref" in described:
             described = openapi()["components"]["responses"][described["$ref"].split("/")[-1]]
         kind = response.getheader("Content-Type").split(";")[0]

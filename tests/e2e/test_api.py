@@ -79,6 +79,8 @@ def test_every_operation_is_served_and_agrees_with_the_command_line(project, fin
     assert finished.get() == project.json("status")
     assert finished.get("/trials")["trials"] == project.json("trials")
     assert finished.get()["limits"]["time"] == 7200
+    results = finished.get("/history")["results"]
+    assert 0 < max(result["elapsed"] for result in results) <= finished.get("/overview")["compute"]["spent"] + 0.001
 
     described = [item for path in openapi()["paths"].values() for item in path.values() if "operationId" in item]
     assert finished.operations == {item["operationId"] for item in described}

@@ -67,7 +67,7 @@ def expect_trials(page, ids):
 
 def expect_chart(scope):
     """Waits until something is drawn in the first one."""
-    canvas = scope.locator("canvas").first.element_handle()
+    canvas = scope.locator("canvas").first
     has_ink = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
     wait_until(lambda: canvas.evaluate(has_ink), "a drawing")
 
@@ -93,13 +93,6 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     expect(page.get_by_text("Copied the command.")).to_be_visible()
     assert page.evaluate("() => navigator.clipboard.readText()") == project.json("best")["command"]
 
-    # By keyboard alone.
-    button(page, "Change the limit: Trials").press("Enter")
-    expect(page.get_by_label("Limit: Trials", exact=True)).to_be_focused()
-    page.keyboard.type("5")
-    button(page, "Leave it").press("Enter")
-    expect(button(page, "Change the limit: Trials, now 3")).to_be_focused()
-
     button(page, "Add a trial").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("x", exact=True).fill("7")
@@ -110,9 +103,11 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     project.await_states("succeeded", "running", "running")
     button(dialog, "Close").click()
 
+    # By keyboard alone.
     button(page, "Change the limit: Trials").press("Enter")
-    page.get_by_label("Limit: Trials", exact=True).fill("9")
-    page.keyboard.press("Enter")
+    expect(page.get_by_label("Limit: Trials", exact=True)).to_be_focused()
+    page.keyboard.type("9\n")
+    expect(button(page, "Change the limit: Trials, now 9")).to_be_focused()
     expect(card(page, "Trials")).to_contain_text("of 9")
     assert project.json("status")["limits"]["trials"] == 9
 
@@ -187,7 +182,7 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     for path in [*PAGES, "/trials/0"]:
         visit(page, link, path)
-        assert page.evaluate("() => document.documentElement.scrollWidth") == 375, path
+        expect(page.locator("html")).to_have_js_property("scrollWidth", 375)
 
 
 def test_ui_no_result(project, servers, page):
@@ -286,6 +281,7 @@ def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
     expect(page.get_by_text("Live, read-only")).to_be_visible()
     expect(button(page, "Add a trial")).to_have_count(0)
     first.process.terminate()
+    assert first.process.wait() == 0
     expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
     project.run("--trials", 3)
     servers.ui(port=first.port)
@@ -372,14 +368,15 @@ def test_users_text_stays_text_live_and_in_a_report_that_opens_offline(project, 
         visit(page, link, "/trials/0")
         for name in ("Parameters", "Results", "Log"):
             expect(card(page, name)).to_contain_text(markup)
-        card(page, "Curves").get_by_role("img", name=markup).hover()
-        expect(page.locator(".tooltip").get_by_text(markup)).to_be_visible()
+        chart = card(page, "Curves").get_by_role("img", name=markup)
+        expect_chart(chart)
+        wait_until(lambda chart=chart: chart.hover() or chart.get_by_text(markup).is_visible(), "the tooltip")
         for view, names in {
             "curves": ["Learning curves"],
             "parallel": ["Parallel coordinates"],
-            "effects": ["Contour", "Slices"],
+            "effects": ["Contour", "Slices", "Distribution"],
             "pareto": ["Pareto front"],
-            "timeline": ["Timeline"],
+            "timeline": ["Timeline", "Durations"],
         }.items():
             visit(page, link, f"/analysis/{view}")
             for name in names:

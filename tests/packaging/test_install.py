@@ -60,6 +60,8 @@ def check_command(prefix, folder):
     trial = """echo '{"loss": ${{ params.x }}}' >> "$TRIMTAB_METRICS" """
     call("trimtab", "run", "--minimize", "loss", "-p", "x=3,1,2", "--", trial, **alone)
     assert json.loads(call("trimtab", "best", "--json", **alone))["params"] == {"x": 1}
+    # It holds the dashboard, whose packages the release build has left in npm's cache.
+    call("trimtab", "report", "-o", "report.html", **alone)
 
 
 def check_package(prefix, folder):
@@ -117,6 +119,13 @@ def test_cmake_installs_without_python(source, tmp_path):
     shutil.rmtree(source)
     assert not (tmp_path / "python-was-run").exists()
     check_command(tmp_path / "prefix", tmp_path / "shell")
+
+
+def test_without_npm_only_the_dashboard_is_left_out(source):
+    configure = ["cmake", "-S", source, "-B", source / "build/plain", "-GNinja", "-DNPM="]
+    assert "apt-get install npm" in call(*configure, "-DTRIMTAB_DASHBOARD=ON", code=1)
+    assert "built without its dashboard" in call(*configure, "-DTRIMTAB_DASHBOARD=AUTO")
+    call("ninja", "-C", source / "build/plain", "src/server/trimtab__server__packed_dashboard.cpp")
 
 
 def test_missing_libraries_stop_the_build_with_a_line_that_setup_agrees_with(source, tmp_path):

@@ -6,13 +6,13 @@ import { messageOf } from "./api/source";
 import { Button, Toasts } from "./components/controls";
 import { Empty, Notice } from "./components/layout";
 import { brief, formatCount, formatTime } from "./format";
-import { ExperimentPage, isPlainStep } from "./pages/Experiment";
+import { ExperimentPage } from "./pages/Experiment";
 import { ExperimentsPage } from "./pages/Experiments";
 import { Feed } from "./state/feed";
 import { useLoad } from "./state/load";
 import { hrefOf, useRoute } from "./state/route";
 import { useChanging } from "./state/signal";
-import { totalOf } from "./state/sweep";
+import { isPlainStep, totalOf } from "./state/sweep";
 import { useTheme } from "./state/theme";
 
 function Tabs({ feed }: { feed: Feed }) {
@@ -118,8 +118,8 @@ function Watched({ id, step }: { id: string; step: string | null }) {
     <Frame feed={feed} isReadOnly={server?.read_only}>
       {feed.outage && (
         <Notice tone="bad">
-          Waiting to reconnect: {feed.outage}. Trials go on regardless. If the server has ended, <code>trimtab ui</code>{" "}
-          starts another.
+          Waiting to reconnect: {feed.outage}. {feed.status?.state === "running" && "Trials go on regardless. "} If the
+          server has ended, <code>trimtab ui</code> starts another.
         </Notice>
       )}
       {held < total && (

@@ -136,11 +136,11 @@ export interface Outcome {
   trial: number;
   state: TrialState;
   time: number;
+  elapsed: number;
   value: Real;
 }
 
 export interface History {
-  began: number | null;
   total: number;
   results: Outcome[];
   best_by_trial: Outcome[];

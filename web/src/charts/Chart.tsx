@@ -1,6 +1,6 @@
 import type { EChartsOption } from "echarts";
-import { CustomChart, LineChart, ScatterChart } from "echarts/charts";
-import { GridComponent, ToolboxComponent, TooltipComponent } from "echarts/components";
+import { BarChart, CustomChart, LineChart, ScatterChart } from "echarts/charts";
+import { GridComponent, MarkLineComponent, ToolboxComponent, TooltipComponent } from "echarts/components";
 import { init, use as register, type EChartsType } from "echarts/core";
 import { CanvasRenderer } from "echarts/renderers";
 import { useEffect, useRef } from "preact/hooks";
@@ -9,7 +9,17 @@ import { trialHref, useSweep } from "../state/sweep";
 import { useTheme } from "../state/theme";
 import { tooltipOf, type Datum } from "./options";
 
-register([LineChart, ScatterChart, CustomChart, GridComponent, TooltipComponent, ToolboxComponent, CanvasRenderer]);
+register([
+  BarChart,
+  LineChart,
+  ScatterChart,
+  CustomChart,
+  GridComponent,
+  MarkLineComponent,
+  TooltipComponent,
+  ToolboxComponent,
+  CanvasRenderer,
+]);
 
 interface Props {
   // What it shows, for those who cannot see it.

@@ -111,7 +111,7 @@ function ContourChart({
   const label = `${objective.metric} over ${across.name} and ${up.name}`;
   return (
     <>
-      <Chart key={label} label={label} height={340} draw={draw} inputs={[trials, across, up]} />
+      <Chart key={label} label={label} height={420} draw={draw} inputs={[trials, across, up]} />
       <Legend>
         <RampKey metric={objective.metric} />
         <span>Smoothed from the trials, which are the dots</span>

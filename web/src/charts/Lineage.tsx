@@ -86,18 +86,19 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
             shape: { pathData },
             style: { fill: "none", stroke: color, lineWidth, lineCap: "round" as const },
           });
-          const lineage = until === undefined ? "M0 0" : `${branch}L${Math.max(start, at(until, member.id)[0])} ${y}`;
+          const bar = (to: number) => `M${start} ${y}L${Math.max(start + 1, to)} ${y}`;
+          const isOnWay = until !== undefined;
           return {
             type: "group",
             children: [
-              stroke(branch, theme.color("quiet"), 1, 0),
-              stroke(`M${start} ${y}L${Math.max(start + 1, endX)} ${y}`, colorAt(meritOf(member.value)), 8, 1),
-              stroke(lineage, theme.color("bad"), until === undefined ? 0 : 2.5, 2),
+              stroke(branch, theme.color(isOnWay ? "text" : "quiet"), isOnWay ? 2.5 : 1, 0),
+              stroke(bar(isOnWay ? at(until, member.id)[0] : endX), theme.color("text"), isOnWay ? 13 : 0, 1),
+              stroke(bar(endX), colorAt(meritOf(member.value)), 8, 2),
               {
                 type: "text",
                 style: {
                   x: start + 2,
-                  y: y - 19,
+                  y: y - 20,
                   text: endX - start > 22 && rows <= 24 ? `#${member.id}` : "",
                   fill: theme.color("muted"),
                   fontSize: 11,
@@ -119,7 +120,7 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
         zooms
       />
       <Legend>
-        <Key shape="line" color="var(--bad)">
+        <Key shape="line" color="var(--text)">
           the way to trial {chosen}
         </Key>
         <RampKey metric={`last ${objective.metric}`} />
@@ -149,7 +150,7 @@ function Schedule({ members, line, dimension, chosen }: Family & { dimension: Di
         type: "line",
         symbol: "circle",
         symbolSize: 5,
-        color: theme.color("bad"),
+        color: theme.color("accent"),
         lineStyle: { width: 2.5 },
         data: members.flatMap((member) => (line.has(member.id) ? stretch(member, line.get(member.id) ?? 0) : [])),
       },

@@ -10,26 +10,20 @@ import { useAnswer, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
 import { Key, Legend } from "./Legend";
-import { rangeOf, xAxisOf, yAxisOf, type Datum } from "./options";
+import { rangeOf, timeUnit, xAxisOf, yAxisOf, type Datum } from "./options";
 
 const OVER = ["trials", "time"] as const;
-
-// The unit in which a stretch of time has round ticks.
-export function timeUnit(seconds: number): number {
-  return [86400, 3600, 60].find((unit) => seconds >= 3 * unit) ?? 1;
-}
 
 function ProgressChart({ history, over }: { history: History; over: (typeof OVER)[number] }) {
   const { metric } = useSweep().status.objective[0];
   const { results } = history;
   const records = over === "time" ? history.best_by_time : history.best_by_trial;
-  const began = history.began ?? 0;
-  const unit = timeUnit(Math.max(...results.map(({ time }) => time - began)));
+  const unit = timeUnit(Math.max(...results.map(({ elapsed }) => elapsed)));
   const valuesOf = (outcomes: Outcome[]) => outcomes.map(({ value }) => numberOf(value));
   const range = rangeOf(valuesOf([...results, ...records]), "auto", valuesOf(records.slice(-1)));
 
   const draw = (): EChartsOption => {
-    const xOf = ({ trial, time }: Outcome) => (over === "time" ? (time - began) / unit : trial);
+    const xOf = ({ trial, elapsed }: Outcome) => (over === "time" ? elapsed / unit : trial);
     const datum = (outcome: Outcome): Datum => ({
       value: [xOf(outcome), numberOf(outcome.value)],
       trial: outcome.trial,
@@ -55,7 +49,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
     return {
       xAxis: xAxisOf(
         over === "time"
-          ? { name: "time since the first trial", min: 0, format: (value) => formatDuration(value * unit) }
+          ? { name: "running time", min: 0, format: (value) => formatDuration(value * unit) }
           : { name: "trial", min: 0, whole: true, format: formatCount },
       ),
       yAxis: yAxisOf({ name: metric, ...range }),

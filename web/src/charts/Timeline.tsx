@@ -9,11 +9,12 @@ import { useTicks } from "../state/load";
 import { useAnswer, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
+import { Durations } from "./Durations";
 import { Key, Legend } from "./Legend";
-import { xAxisOf, type Datum } from "./options";
-import { timeUnit } from "./Progress";
+import { timeUnit, xAxisOf, type Datum } from "./options";
 
 const MOST_NAMED_HOSTS = 40;
+const LEAST_PAUSE_SECONDS = 10;
 const placeOf = ({ host, gpus }: Span) =>
   gpus.length > 0 ? `${host} · GPU ${gpus.map((gpu) => shortened(gpu, 12)).join()}` : host;
 
@@ -38,6 +39,20 @@ function rowsOf(spans: Span[]): { names: string[]; rowOf: Map<Span, number> } {
   };
 }
 
+// Stretches in which nothing ran for longer than a quarter of all the rest, as between two runs.
+function pausesOf(spans: Span[], now: number): { from: number; seconds: number }[] {
+  const ordered = [...spans].sort((left, right) => left.started - right.started);
+  const gaps = [];
+  let [reached, busy] = [ordered[0]?.started ?? 0, 0];
+  for (const { started, ended } of ordered) {
+    if (started > reached) gaps.push({ from: reached, seconds: started - reached });
+    const end = Math.max(reached, ended ?? now);
+    busy += Math.max(0, end - Math.max(reached, started));
+    reached = end;
+  }
+  return gaps.filter(({ seconds }) => seconds > Math.max(LEAST_PAUSE_SECONDS, busy / 4));
+}
+
 function TimelineChart({ timeline }: { timeline: Attempts }) {
   const { feed } = useSweep();
   const spans = timeline.attempts;
@@ -47,12 +62,15 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
   );
   const { names, rowOf } = rowsOf(spans);
   const began = Math.min(...spans.map(({ started }) => started));
+  const pauses = pausesOf(spans, feed.now);
+  const clock = (time: number) =>
+    pauses.reduce((sum, { from, seconds }) => sum - (time > from ? seconds : 0), time - began);
 
   const draw = (): EChartsOption => {
     const endOf = (span: Span) => span.ended ?? Math.max(span.started, feed.now);
-    const unit = timeUnit(Math.max(...spans.map(endOf)) - began);
+    const unit = timeUnit(clock(Math.max(...spans.map(endOf))));
     const data = spans.map((span): Datum => ({
-      value: [(span.started - began) / unit, (endOf(span) - began) / unit, rowOf.get(span) ?? 0],
+      value: [clock(span.started) / unit, clock(endOf(span)) / unit, rowOf.get(span) ?? 0],
       trial: span.trial,
       tip: () => ({
         title: `Trial ${span.trial}, attempt ${span.attempt}${span.rank > 0 ? `, worker ${span.rank}` : ""}`,
@@ -66,7 +84,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
     }));
     return {
       xAxis: xAxisOf({
-        name: `time since ${formatTime(began)}`,
+        name: `time since ${formatTime(began)}${pauses.length > 0 ? ", without the pauses" : ""}`,
         min: 0,
         format: (value) => formatDuration(value * unit),
       }),
@@ -84,6 +102,16 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
       },
       series: {
         type: "custom",
+        markLine: {
+          silent: true,
+          symbol: "none",
+          lineStyle: { color: theme.color("text") },
+          label: { position: "start", color: theme.color("muted"), fontSize: 11, formatter: "{b}" },
+          data: pauses.map(({ from, seconds }) => ({
+            xAxis: clock(from) / unit,
+            name: `${formatDuration(seconds)} idle`,
+          })),
+        },
         clip: true,
         encode: { x: [0, 1], y: 2 },
         data,
@@ -142,17 +170,24 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
 export function Timeline() {
   const loaded = useAnswer<Attempts>("/timeline");
   return (
-    <Card
-      title="Timeline"
-      note="Each bar is an attempt, on the host and GPUs that ran it. A gap is time that went unused."
-    >
-      {!loaded.data ? (
-        <Pending what="the attempts" of={loaded} />
-      ) : loaded.data.total === 0 ? (
-        <NoResults needed="a trial to start" />
-      ) : (
-        <TimelineChart timeline={loaded.data} />
+    <>
+      <Card
+        title="Timeline"
+        note="Each bar is an attempt, on the host and GPUs that ran it. A gap is time that went unused."
+      >
+        {!loaded.data ? (
+          <Pending what="the attempts" of={loaded} />
+        ) : loaded.data.total === 0 ? (
+          <NoResults needed="a trial to start" />
+        ) : (
+          <TimelineChart timeline={loaded.data} />
+        )}
+      </Card>
+      {loaded.data && loaded.data.total > 0 && (
+        <Card title="Durations">
+          <Durations spans={loaded.data.attempts} />
+        </Card>
       )}
-    </Card>
+    </>
   );
 }

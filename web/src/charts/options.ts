@@ -22,15 +22,16 @@ export interface Datum {
 // Built from nodes, so that users' text stays text.
 export function tooltipOf(hovered: unknown): HTMLElement | string {
   const tips = [hovered as { data?: Datum }].flat().flatMap(({ data }) => data?.tip?.() ?? []);
-  if (tips.length === 0) return "";
+  // Where a mark lies on a line, the mark has more to say.
+  const tip = tips.sort((left, right) => right.rows.length - left.rows.length)[0];
+  if (!tip) return "";
   const element = (tag: string, ...children: (Node | string)[]) => {
     const made = document.createElement(tag);
     made.append(...children);
     return made;
   };
-  const cells = (tip: Tip) =>
-    tip.rows.flatMap(([name, value]) => [element("dt", name), element("dd", shortened(value, 160))]);
-  return element("div", ...tips.flatMap((tip) => [element("strong", tip.title), element("dl", ...cells(tip))]));
+  const cells = tip.rows.flatMap(([name, value]) => [element("dt", name), element("dd", shortened(value, 200))]);
+  return element("div", element("strong", tip.title), element("dl", ...cells));
 }
 
 export function tipOf(trial: Point, objectives: Objective[]): Tip {
@@ -75,7 +76,7 @@ function axisOf({ name, log, min, max, whole, choices, format = (value) => forma
       hideOverlap: true,
       customValues: places,
       showMinLabel: choices || min === undefined || min === 0 ? null : false,
-      showMaxLabel: choices || max === undefined ? null : false,
+      showMaxLabel: choices || max === undefined || max === 1 ? null : false,
       formatter: (value: number) => (choices ? shortened(choices[value] ?? "", 14) : format(value)),
     },
   };
@@ -88,6 +89,11 @@ export function xAxisOf(plan: AxisPlan): XAXisComponentOption {
 export function yAxisOf(plan: AxisPlan): YAXisComponentOption {
   const axis = axisOf(plan);
   return { ...axis, nameGap: 14, nameTextStyle: { ...axis.nameTextStyle, align: "left" } } as YAXisComponentOption;
+}
+
+// The unit in which a stretch of time has round ticks.
+export function timeUnit(seconds: number): number {
+  return [86400, 3600, 60].find((unit) => seconds >= 3 * unit) ?? 1;
 }
 
 export const SCALES = ["auto", "linear", "log"] as const;

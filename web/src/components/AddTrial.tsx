@@ -5,7 +5,7 @@ import { isSame, ownOf } from "../api/query";
 import { messageOf } from "../api/source";
 import type { Json, Parameter, Params, Trial } from "../api/types";
 import { describeParameter, textOf } from "../format";
-import { useSweep, whenItApplies } from "../state/sweep";
+import { isPlainStep, useSweep, whenItApplies } from "../state/sweep";
 import { toasts } from "../state/toasts";
 import { Button, Dialog, Form } from "./controls";
 import { Notice } from "./layout";
@@ -112,7 +112,7 @@ function AddTrialDialog({ from, onClose }: { from: Params; onClose: () => void }
 export function AddTrial({ from }: { from?: Params }) {
   const { canSteer, status } = useSweep();
   const [isOpen, setOpen] = useState(false);
-  if (!canSteer || status.objective[0].metric === "") return null;
+  if (!canSteer || isPlainStep(status)) return null;
   return (
     <>
       <Button icon={from ? "copy" : "plus"} look={from ? undefined : "primary"} onClick={() => setOpen(true)}>

@@ -1,5 +1,5 @@
 // The controls that narrow a list of trials. They keep their state in the address, under the API's own names.
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 import { parseFilter, SIGNS, wantedBy } from "../api/query";
 import type { Query } from "../api/source";
@@ -11,6 +11,8 @@ import type { Column } from "./columns";
 import { Button, Form, Menu, Select } from "./controls";
 import { Icon } from "./Icon";
 import { StateIcon, wordFor } from "./State";
+
+const TYPING_PAUSE_MS = 200;
 
 export function filtersIn(query: URLSearchParams): Query {
   return { state: query.get("state"), search: query.get("search"), filter: query.getAll("filter") };
@@ -44,14 +46,24 @@ export function StateFilter() {
 }
 
 export function Search() {
+  const words = useRoute().query.get("search") ?? "";
+  const [draft, setDraft] = useState<string | null>(null);
+  useLayoutEffect(() => {
+    if (draft === null) return;
+    const timer = setTimeout(() => {
+      narrow({ search: draft });
+      setDraft(null);
+    }, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [draft]);
   return (
     <input
       type="search"
       class="search"
       aria-label="Search the trials"
       placeholder="Search ids, reasons, parameters"
-      value={useRoute().query.get("search") ?? ""}
-      onInput={(event) => narrow({ search: event.currentTarget.value })}
+      value={draft ?? words}
+      onInput={(event) => setDraft(event.currentTarget.value)}
     />
   );
 }

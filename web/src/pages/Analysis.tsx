@@ -1,3 +1,5 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+
 import { Lineage } from "../charts/Lineage";
 import { Pareto } from "../charts/Pareto";
 import { Timeline } from "../charts/Timeline";
@@ -19,10 +21,14 @@ const VIEWS = [
 export function AnalysisPage({ view }: { view: string }) {
   const { feed } = useSweep();
   const shown = VIEWS.find(({ path }) => path === view) ?? VIEWS[0];
+  const nav = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    nav.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [shown]);
   return (
     <>
       <h1 class="unseen">Analysis</h1>
-      <nav class="views" aria-label="Views">
+      <nav ref={nav} class="views" aria-label="Views">
         {VIEWS.map(({ path, name }) => (
           <a
             key={path}

@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { isConcluded } from "../api/query";
 import { Contour } from "../charts/Contour";
 import { dimensionsOf } from "../charts/dimensions";
+import { Distribution } from "../charts/Distribution";
 import { Slices } from "../charts/Slices";
 import { Select } from "../components/controls";
 import { Card, Pending } from "../components/layout";
@@ -66,15 +67,20 @@ export function Effects() {
   return (
     <>
       <div class="row reversed">
-        <Card
-          title="Importance"
-          note={`Each parameter's share of the variation in ${metric}.`}
-          actions={
-            metrics.length > 1 && <Select label="Objective" choices={metrics} value={metric} onChange={setMetric} />
-          }
-        >
-          <Importance loaded={importance} />
-        </Card>
+        <div class="stack">
+          <Card
+            title="Importance"
+            note={`Each parameter's share of the variation in ${metric}.`}
+            actions={
+              metrics.length > 1 && <Select label="Objective" choices={metrics} value={metric} onChange={setMetric} />
+            }
+          >
+            <Importance loaded={importance} />
+          </Card>
+          <Card title="Distribution" note={sampled && "Of a sample that favours the best."}>
+            <Distribution trials={trials} index={index} />
+          </Card>
+        </div>
         <Contour trials={trials} index={index} dimensions={dimensions} />
       </div>
       <Card

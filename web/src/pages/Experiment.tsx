@@ -6,15 +6,13 @@ import { Empty, Pending } from "../components/layout";
 import type { Feed } from "../state/feed";
 import { useLoad } from "../state/load";
 import { useRoute } from "../state/route";
-import { SweepContext } from "../state/sweep";
+import { isPlainStep, SweepContext } from "../state/sweep";
 import { AnalysisPage } from "./Analysis";
 import { ComparePage } from "./Compare";
 import { OverviewPage } from "./Overview";
 import { PipelinePage } from "./Pipeline";
 import { TrialPage } from "./Trial";
 import { TrialsPage } from "./Trials";
-
-export const isPlainStep = (status: Status) => status.objective[0].metric === "";
 
 function SweepPage({ feed, status, canSteer }: { feed: Feed; status: Status; canSteer: boolean }) {
   const { page, item } = useRoute();

@@ -2,11 +2,13 @@ import type { Trial } from "../api/types";
 import { Curves, type Look } from "../charts/Curves";
 import { Key, RampKey } from "../charts/Legend";
 import { colorAt, meritAmong, SCALES } from "../charts/options";
+import { columnsOf } from "../components/columns";
 import { Segments, Select } from "../components/controls";
-import { Card, Pending } from "../components/layout";
+import { ActiveFilters, AddFilter } from "../components/Filters";
+import { Card, Empty, Pending } from "../components/layout";
 import { NoResults } from "../components/waiting";
 import { formatCount } from "../format";
-import { useChoice } from "../state/route";
+import { useChoice, useRoute } from "../state/route";
 import { totalOf, useSweep, useTrials } from "../state/sweep";
 import { theme } from "../state/theme";
 
@@ -15,14 +17,18 @@ const WHICH = ["best", "latest"] as const;
 const MOST_RUNNING = 32;
 
 export function Learning() {
-  const { status, overview } = useSweep();
+  const sweep = useSweep();
+  const { status, overview } = sweep;
+  const filters = useRoute().query.getAll("filter");
+  const filter = ["step>0", ...filters];
+  const columns = columnsOf(sweep);
   const metrics = overview.metrics;
   const [metric, setMetric] = useChoice("metric", metrics);
   const [scale, setScale] = useChoice("scale", SCALES);
   const [which, setWhich] = useChoice("which", WHICH);
   const [count, setCount] = useChoice("count", COUNTS);
-  const chosen = useTrials({ filter: "step>0", sort: which === "best" ? "rank" : "-id", limit: count });
-  const running = useTrials({ filter: "step>0", state: "running", limit: MOST_RUNNING }).data?.trials ?? [];
+  const chosen = useTrials({ filter, sort: which === "best" ? "rank" : "-id", limit: count });
+  const running = useTrials({ filter, state: "running", limit: MOST_RUNNING }).data?.trials ?? [];
 
   const [objective] = status.objective;
   const others = chosen.data?.trials.filter(({ id }) => !running.some((trial) => trial.id === id)) ?? [];
@@ -50,10 +56,13 @@ export function Learning() {
       />
       <Segments label="Which trials" choices={WHICH} value={which} onChange={setWhich} />
       <Segments label="Scale" choices={SCALES} value={scale} onChange={setScale} />
+      <AddFilter columns={columns} />
     </>
   );
   const chart = () => {
     if (!chosen.data) return <Pending what="the trials" of={chosen} />;
+    if (trials.length === 0 && filters.length > 0)
+      return <Empty title="No trial matches" text="Remove a filter to see more." />;
     if (trials.length === 0) return <NoResults needed="the first report" />;
     return (
       <Curves trials={trials} metric={metric} scale={scale} height={480} lookOf={lookOf}>
@@ -71,6 +80,7 @@ export function Learning() {
     `${formatCount(trials.length)} of ${formatCount(totalOf(status.counts))} trials. Click a curve to open its trial.`;
   return (
     <Card title="Learning curves" note={note} actions={actions}>
+      <ActiveFilters columns={columns} />
       {chart()}
     </Card>
   );

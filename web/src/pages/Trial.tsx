@@ -11,7 +11,7 @@ import { Title } from "../components/Title";
 import { brief, formatBytes, formatDuration, formatPairs, formatTime, textOf } from "../format";
 import { useLoad, useTicks } from "../state/load";
 import { hrefOf } from "../state/route";
-import { trialHref, useSweep } from "../state/sweep";
+import { isPlainStep, trialHref, useSweep } from "../state/sweep";
 
 const SOURCES: Record<string, string | undefined> = {
   search: "suggested by the searcher",
@@ -77,7 +77,8 @@ function Checkpoints({ trial }: { trial: Trial }) {
 }
 
 function Origin({ trial: { id, parent, source } }: { trial: Trial }) {
-  const { feed } = useSweep();
+  const { feed, status } = useSweep();
+  if (isPlainStep(status)) return <>a step of the pipeline</>;
   if (parent === null) return <>{SOURCES[source] ?? source}</>;
   return (
     <>
@@ -87,20 +88,46 @@ function Origin({ trial: { id, parent, source } }: { trial: Trial }) {
   );
 }
 
-function Details({ trial }: { trial: Trial }) {
-  const { feed, status } = useSweep();
-  useTicks(1000, isLive(trial));
-  const command = useLoad(() => feed.get<FullTrial>(`/trials/${trial.id}`), "", trial.attempts.length).data?.command;
+function Results({ trial }: { trial: Trial }) {
+  const { status } = useSweep();
   const results = status.objective.flatMap(({ metric, take }, index): [string, string][] =>
     metric === "" ? [] : [[take === "best" ? `${metric} (best)` : metric, brief(trial.values[index])]],
   );
   const metrics = formatPairs(trial.metrics).filter(([name]) => !results.some(([shown]) => shown === name));
   const predicted: [string, string][] =
     trial.predicted === null ? [] : [["predicted at the end", brief(trial.predicted)]];
+  return (
+    <Card title="Results" note={status.best?.id === trial.id && results.length > 0 && "This is the best trial."}>
+      <Facts rows={[...results, ...predicted, ...metrics, ["at step", String(trial.step)]]} code />
+    </Card>
+  );
+}
+
+function About({ trial }: { trial: Trial }) {
+  const { feed } = useSweep();
+  const command = useLoad(() => feed.get<FullTrial>(`/trials/${trial.id}`), "", trial.attempts.length).data?.command;
+  return (
+    <Card title="About">
+      <Facts
+        rows={[
+          ["Origin", <Origin trial={trial} />],
+          ["Duration", formatDuration(feed.durationOf(trial))],
+          ["Folder", trial.dir ? <code>{trial.dir}</code> : "none yet"],
+        ]}
+      />
+      {command && <Command text={command} />}
+    </Card>
+  );
+}
+
+function Details({ trial }: { trial: Trial }) {
+  const { status } = useSweep();
+  useTicks(1000, isLive(trial));
+  const isStep = isPlainStep(status);
   const stderr = ["failed", "timed_out"].includes(trial.state) && trial.attempts.at(-1)?.stderr?.trim();
   return (
     <>
-      <Title name={`Trial ${trial.id}`} state={trial.state} reason={trial.reason}>
+      <Title name={isStep ? status.name : `Trial ${trial.id}`} state={trial.state} reason={trial.reason}>
         <TrialActions trials={[trial]} />
         <AddTrial from={trial.params} />
       </Title>
@@ -114,26 +141,19 @@ function Details({ trial }: { trial: Trial }) {
           <Prose text={warning} />
         </Notice>
       ))}
-      <div class="row thirds">
-        <Card title="Results" note={status.best?.id === trial.id && results.length > 0 && "This is the best trial."}>
-          <Facts rows={[...results, ...predicted, ...metrics, ["at step", String(trial.step)]]} code />
-        </Card>
-        <Card title="Parameters">
-          <Facts rows={Object.entries(trial.params).map(([name, value]) => [name, textOf(value)])} code />
-          {Object.keys(trial.params).length === 0 && <p class="muted">It has none.</p>}
-        </Card>
-        <Card title="About">
-          <Facts
-            rows={[
-              ["Origin", <Origin trial={trial} />],
-              ["Duration", formatDuration(feed.durationOf(trial))],
-              ["Folder", trial.dir ? <code>{trial.dir}</code> : "none yet"],
-            ]}
-          />
-          {command && <Command text={command} />}
-        </Card>
-      </div>
-      <MetricCurves trials={[trial]} />
+      {isStep ? (
+        <About trial={trial} />
+      ) : (
+        <div class="row thirds">
+          <Results trial={trial} />
+          <Card title="Parameters">
+            <Facts rows={Object.entries(trial.params).map(([name, value]) => [name, textOf(value)])} code />
+          </Card>
+          <About trial={trial} />
+        </div>
+      )}
+      {isStep && Object.keys(trial.metrics).length > 0 && <Results trial={trial} />}
+      {(!isStep || trial.step > 1) && <MetricCurves trials={[trial]} />}
       <Log trial={trial} />
       <Attempts trial={trial} />
       <Checkpoints trial={trial} />

@@ -28,6 +28,11 @@ export function useSweep(): Sweep {
   return sweep;
 }
 
+// A pipeline's step that is no sweep has one trial, and no objective.
+export function isPlainStep(status: Status): boolean {
+  return status.objective[0].metric === "";
+}
+
 export function totalOf(counts: Record<string, number>): number {
   return Object.values(counts).reduce((sum, count) => sum + count, 0);
 }

@@ -1,0 +1,204 @@
+"""Measures the dashboard on a large experiment: how soon a page is usable, and what open pages cost the sweep.
+
+python bench/dashboard.py [--trials N] [--reports N] [--rounds N] [--keep FOLDER] [--trimtab PATH]
+
+The experiment is made by running it, which takes some minutes at full size; --keep saves that the next time.
+"""
+
+import argparse
+import http.client
+import json
+import os
+import shutil
+import socket
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+PAGES = 20
+FURTHER_TRIALS = 6000
+TRIAL = """{ cat reports.jsonl; echo "{\\"loss\\": ${{ params.x }}}"; } >> "$TRIMTAB_METRICS" """
+# What shows that each page can be used.
+USABLE = {
+    "Overview": ("", ["[aria-label='Best so far'] canvas", "table[aria-label='Leading trials']"]),
+    "Trials": ("/trials", ["table[aria-label=Trials]"]),
+    "Learning curves": ("/analysis/curves", ["canvas"]),
+    "Parallel coordinates": ("/analysis/parallel", ["canvas", "table"]),
+}
+# What the overview asks for again after an event, with the least seconds between two times, as in web/src.
+REFRESHES = {
+    "overview?": 2.0,
+    "history?": 10.0,
+    "trials?state=succeeded,stopped&sort=rank&limit=8&fields=id": 0.5,
+    "trials?state=running,queued,paused&sort=-state&limit=8&fields=id": 0.5,
+}
+
+
+@dataclass
+class Server:
+    url: str
+    port: int
+    token: str
+    pid: int
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Sweep:
+    def __init__(self, binary: str, folder: Path, trials: int, reports: int) -> None:
+        self.binary = binary
+        self.folder = folder
+        lines = (json.dumps({"loss": 1 + 1 / step, "accuracy": 1 - 1 / step}) + "\n" for step in range(1, reports))
+        (folder / "reports.jsonl").write_text("".join(lines))
+        space = {
+            "x": {"type": "float", "low": 0, "high": 1},
+            "lr": {"type": "float", "low": 1e-5, "high": 1, "log": True},
+            "width": {"type": "int", "low": 16, "high": 512},
+            "optimizer": ["adam", "sgd"],
+        }
+        sweep = {"command": TRIAL, "objective": {"metric": "loss", "goal": "minimize"}, "space": space}
+        (folder / "large.json").write_text(json.dumps({**sweep, "search": "random", "limits": {"concurrency": 2}}))
+        self.trials = self.run(trials)
+
+    def run(self, trials: int) -> int:
+        """Returns how many trials it has then."""
+        line = [self.binary, "run", "large.json", "--trials", str(trials), "--json"]
+        status = json.loads(subprocess.run(line, cwd=self.folder, capture_output=True, check=True).stdout)
+        return int(status["counts"]["succeeded"])
+
+    def further_trials_a_second(self) -> float:
+        """From the first new trial to the run's end, so without the controller's start."""
+        first = self.trials
+        self.trials = self.run(first + FURTHER_TRIALS)
+        with closing(sqlite3.connect(self.folder / ".trimtab/large/journal.sqlite")) as journal:
+            query = "SELECT max(time) - min(time) FROM events WHERE trial >= ?"
+            return 1000 * FURTHER_TRIALS / float(journal.execute(query, [first]).fetchone()[0])
+
+    @contextmanager
+    def served(self) -> Iterator[Server]:
+        line = [self.binary, "ui", "--json", "--port", "0"]
+        with subprocess.Popen(line, cwd=self.folder, stdout=subprocess.PIPE) as process:
+            assert process.stdout is not None
+            told = json.loads(process.stdout.readline())
+            try:
+                yield Server(told["url"], told["port"], told["token"], process.pid)
+            finally:
+                process.terminate()
+
+
+@contextmanager
+def open_page(server: Server) -> Iterator[None]:
+    """Asks what an open overview does. A browser would draw on its user's machine, and not beside the sweep."""
+    root = "/api/v1/experiments/large"
+    listener = socket.create_connection(("127.0.0.1", server.port))
+    listener.sendall(f"GET {root}/events?token={server.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    events = (json.loads(line[5:]) for line in listener.makefile("rb") if line.startswith(b"data:"))
+
+    def watch() -> None:
+        asker = http.client.HTTPConnection("127.0.0.1", server.port)
+        due = dict.fromkeys(REFRESHES, 0.0)
+
+        def ask(path: str, revision: int) -> bytes:
+            asker.request("GET", f"{root}/{path}&revision={revision}&token={server.token}")
+            response = asker.getresponse()
+            if response.status != 200:
+                raise RuntimeError(response.read())
+            return response.read()
+
+        for event in events:
+            if "trials" not in event:
+                ask("config?", event["revision"])
+            for path in [path for path, moment in due.items() if moment <= time.monotonic()]:
+                answer = ask(path, event["revision"])
+                due[path] = time.monotonic() + REFRESHES[path]
+                if path.startswith("trials") and (ids := [str(row["id"]) for row in json.loads(answer)["trials"]]):
+                    ask(f"trials?ids={','.join(ids)}", event["revision"])
+
+    next(events)
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield
+    finally:
+        listener.shutdown(socket.SHUT_RDWR)
+        thread.join()
+        listener.close()
+
+
+def seconds_to_use(browser: Browser, server: Server, name: str, began: float | None = None) -> float:
+    """In a tab with nothing cached."""
+    path, selectors = USABLE[name]
+    with closing(browser.new_context()) as context:
+        page = context.new_page()
+        began = began or time.perf_counter()
+        page.goto(f"{server.url}#/large{path}", wait_until="commit")
+        page.wait_for_function("(all) => all.every((one) => document.querySelector(one))", arg=selectors)
+        return time.perf_counter() - began
+
+
+def measure_pages(sweep: Sweep, rounds: int) -> None:
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    seconds: dict[str, list[float]] = {}
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        for _ in range(rounds):
+            began = time.perf_counter()
+            with sweep.served() as server:
+                cold = seconds_to_use(browser, server, "Overview", began)
+                seconds.setdefault("From starting `trimtab ui` to a usable overview", []).append(cold)
+                time.sleep(1.5)  # so that no answer is shared with the tab before
+                for name in USABLE:
+                    seconds.setdefault(f"{name}, in a new tab", []).append(seconds_to_use(browser, server, name))
+        browser.close()
+    for name, times in seconds.items():
+        print(f"| {name} | {statistics.median(times):.2f} s |", flush=True)
+
+
+def measure_watching(sweep: Sweep, rounds: int) -> None:
+    alone, watched, shares = [], [], []
+    for _ in range(rounds):
+        alone.append(sweep.further_trials_a_second())
+        with sweep.served() as server, ExitStack() as pages:
+            for _ in range(PAGES):
+                pages.enter_context(open_page(server))
+            before = server.cpu_seconds()
+            watched.append(sweep.further_trials_a_second())
+            shares.append((server.cpu_seconds() - before) * watched[-1] / FURTHER_TRIALS)
+    losses = [1 - ours / theirs for ours, theirs in zip(watched, alone, strict=True)]
+    print(f"| The sweep with no server | {statistics.median(alone):,.0f} trials a second |")
+    print(f"| With {PAGES} open pages | {statistics.median(watched):,.0f} trials a second |")
+    print(f"| Slowed by | {statistics.median(losses):.1%} (rounds: {min(losses):.1%} to {max(losses):.1%}) |")
+    print(f"| The server's share of one core meanwhile | {statistics.median(shares):.1%} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--trimtab", default=Path(__file__).resolve().parents[1] / "build/release/bin/trimtab")
+    parser.add_argument("--trials", type=int, default=100_000)
+    parser.add_argument("--reports", type=int, default=50, help="of each trial")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
+    parser.add_argument("--keep", type=Path, help="a folder for the experiment, which grows with each use")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=".", prefix="dashboard-") as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        sweep = Sweep(str(options.trimtab), folder, options.trials, options.reports)
+        print(f"| With {sweep.trials:,} trials and {sweep.trials * options.reports:,} reports | |\n|---|---|")
+        measure_pages(sweep, options.rounds)
+        measure_watching(sweep, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

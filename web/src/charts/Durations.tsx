@@ -1,0 +1,44 @@
+import type { EChartsOption } from "echarts";
+
+import type { Span } from "../api/types";
+import { toneOf, wordFor } from "../components/State";
+import { formatCount, formatDuration } from "../format";
+import { useSweep } from "../state/sweep";
+import { theme } from "../state/theme";
+import { Chart } from "./Chart";
+import { timeUnit, xAxisOf, yAxisOf } from "./options";
+
+// A bar for each trial: its attempts together, in the colour of the latest.
+export function Durations({ spans }: { spans: Span[] }) {
+  const { feed } = useSweep();
+  const draw = (): EChartsOption => {
+    const totals = new Map<number, { seconds: number; state: string }>();
+    for (const { trial, rank, state, started, ended } of spans) {
+      if (rank === 0)
+        totals.set(trial, { seconds: (totals.get(trial)?.seconds ?? 0) + (ended ?? feed.now) - started, state });
+    }
+    const unit = timeUnit(Math.max(...[...totals.values()].map(({ seconds }) => seconds)));
+    const ids = [...totals.keys()];
+    return {
+      xAxis: xAxisOf({
+        name: "trial",
+        whole: true,
+        min: Math.min(...ids) - 0.7,
+        max: Math.max(...ids) + 0.7,
+        format: formatCount,
+      }),
+      yAxis: yAxisOf({ min: 0, format: (value) => formatDuration(value * unit) }),
+      series: {
+        type: "bar",
+        barMaxWidth: 28,
+        data: [...totals].map(([trial, { seconds, state }]) => ({
+          value: [trial, seconds / unit],
+          itemStyle: { color: theme.color(toneOf(state)), opacity: state === "stopped" ? 0.35 : 1 },
+          trial,
+          tip: () => ({ title: `Trial ${trial}, ${wordFor(state)}`, rows: [["took", formatDuration(seconds)]] }),
+        })),
+      },
+    };
+  };
+  return <Chart label="How long each trial ran" height={240} draw={draw} inputs={[spans]} zooms />;
+}
