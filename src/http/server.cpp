@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kEndOfHead = "\r\n\r\n";
 constexpr os::Millis kLinger = 2000;
-constexpr os::Millis kLongestPatrol = 1000;
+constexpr os::Millis kPatrolInterval = 1000;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
@@ -46,7 +46,7 @@ void Server::accept_connection() {
   if (!accepted && (errno == EMFILE || errno == ENFILE)) {
     // The listener stays readable, and would keep the loop spinning.
     loop_->unwatch(listener_.fd());
-    accept_again_.start(kLongestPatrol, [this] { loop_->watch(listener_.fd(), [this] { accept_connection(); }); });
+    accept_again_.start(kPatrolInterval, [this] { loop_->watch(listener_.fd(), [this] { accept_connection(); }); });
   }
   if (!accepted || !make_room()) return;
   const ConnectionId id = ++last_id_;
@@ -102,6 +102,7 @@ void Server::take_request(ConnectionId id) {
   request.body = connection.received.substr(0, body_bytes);
   connection.received = connection.received.substr(body_bytes);
   connection.phase = Phase::kServing;
+  connection.deadline.reset();
   watch(id, connection);
   handlers_.serve(id, std::move(request));
 }
@@ -113,7 +114,7 @@ void Server::take_head(Connection& connection) {
     throw Refusal(431, fmt::format("the request's head is over {}", format_bytes(limits_.head_bytes)));
   }
   if (size == std::string::npos) {
-    if (!received.empty() && !connection.deadline) connection.deadline = os::monotonic_ms() + limits_.request_time;
+    if (!received.empty() && !connection.deadline) connection.deadline = os::monotonic_ms() + limits_.head_time;
     return;
   }
   Head head = parse_head(std::string_view(received).substr(0, size));
@@ -123,7 +124,7 @@ void Server::take_head(Connection& connection) {
   head.request.from_loopback = connection.from_loopback;
   received.erase(0, size + kEndOfHead.size());
   connection.head = std::move(head);
-  connection.deadline.reset();
+  connection.deadline = os::monotonic_ms() + limits_.body_time;
 }
 
 void Server::turn_away(ConnectionId id, const Response& response) {
@@ -208,13 +209,13 @@ void Server::drop_the_slow() {
   }
   for (const ConnectionId id : slow) {
     const Connection& connection = connections_.at(id);
-    if (connection.phase == Phase::kReading && (connection.deadline || connection.head)) {
+    if (connection.phase == Phase::kReading && connection.deadline) {
       turn_away(id, error_response(408, "the request took too long to arrive"));
     } else {
       drop(id);
     }
   }
-  if (!connections_.empty()) patrol_.start(std::min(kLongestPatrol, limits_.request_time), [this] { drop_the_slow(); });
+  if (!connections_.empty()) patrol_.start(kPatrolInterval, [this] { drop_the_slow(); });
 }
 
 void Server::drop(ConnectionId id) {

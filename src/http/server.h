@@ -15,9 +15,10 @@ namespace trimtab::http {
 struct Limits {
   std::size_t head_bytes = std::size_t{32} << 10;
   std::size_t body_bytes = std::size_t{8} << 20;
-  std::size_t connections = 256;     // one more displaces the one that has been idle longest
-  os::Millis request_time = 15'000;  // from a request's first byte to the end of its head
-  os::Millis quiet_time = 60'000;    // without a byte moving, unless the handler is at work
+  std::size_t connections = 256;   // one more displaces the one that has been idle longest
+  os::Millis head_time = 15'000;   // from a request's first byte to the end of its head
+  os::Millis body_time = 120'000;  // from there to the end of its body
+  os::Millis quiet_time = 60'000;  // without a byte moving, unless the handler is at work
 };
 
 // As much of HTTP/1.1 as browsers and JSON clients need. It never blocks, and is used from its loop's thread alone.

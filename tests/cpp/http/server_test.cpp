@@ -52,7 +52,7 @@ class EchoServer {
 };
 
 TEST(HttpServer, AnswersRequestsThatWereSentAheadInTheirOrder) {
-  const EchoServer server({.request_time = kNever, .quiet_time = kNever});
+  const EchoServer server({.head_time = kNever, .quiet_time = kNever});
   const std::string head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: ";
   EXPECT_EQ(server
                 .connect("POST /a HTTP/1.1\r\ncontent-LENGTH: 2\r\n\r\nxyHEAD /b HTTP/1.1\r\n\r\n"
@@ -62,7 +62,7 @@ TEST(HttpServer, AnswersRequestsThatWereSentAheadInTheirOrder) {
 }
 
 TEST(HttpServer, AsksForABodyThatWaitsToBeAskedFor) {
-  const EchoServer server({.request_time = kNever, .quiet_time = kNever});
+  const EchoServer server({.head_time = kNever, .quiet_time = kNever});
   const os::File client =
       server.connect("POST /a HTTP/1.1\r\nContent-Length: 1\r\nExpect: 100-continue\r\nConnection: close\r\n\r\n");
   std::string interim(100, '\0');
@@ -72,18 +72,21 @@ TEST(HttpServer, AsksForABodyThatWaitsToBeAskedFor) {
   EXPECT_TRUE(client.read_to_end().ends_with("/ax"));
 }
 
-TEST(HttpServer, GivesUpOnAHeadThatDoesNotEnd) {
-  const EchoServer server({.request_time = 20, .quiet_time = kNever});
-  EXPECT_TRUE(server.connect("GET / HTTP/1.1\r\n").read_to_end().starts_with("HTTP/1.1 408 "));
+TEST(HttpServer, GivesUpOnARequestThatDoesNotEnd) {
+  const EchoServer server({.head_time = 20, .body_time = 20, .quiet_time = kNever});
+  const os::File in_head = server.connect("GET / HTTP/1.1\r\n");
+  const os::File in_body = server.connect("POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nx");
+  EXPECT_TRUE(in_head.read_to_end().starts_with("HTTP/1.1 408 "));
+  EXPECT_TRUE(in_body.read_to_end().starts_with("HTTP/1.1 408 "));
 }
 
 TEST(HttpServer, GivesUpOnAClientThatSaysNothing) {
-  const EchoServer server({.request_time = 20, .quiet_time = 20});
+  const EchoServer server({.quiet_time = 20});
   EXPECT_EQ(server.connect("").read_to_end(), "");
 }
 
 TEST(HttpServer, DropsAStreamThatIsNotRead) {
-  EchoServer server({.body_bytes = 1 << 16, .request_time = kNever, .quiet_time = kNever});
+  EchoServer server({.body_bytes = 1 << 16, .head_time = kNever, .quiet_time = kNever});
   const os::File client = server.connect("GET /stream HTTP/1.1\r\n\r\n");
   server.stream_broke.wait(false);
   EXPECT_TRUE(server.connect("GET /a HTTP/1.0\r\n\r\n").read_to_end().ends_with("/a"));
