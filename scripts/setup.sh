@@ -9,6 +9,7 @@ system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-d
 build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"
 test="$demo pytest pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
+test="$test playwright openapi-spec-validator prometheus_client tensorboard"
 
 case "${1:-lint}" in
   build) python=$build ;;
@@ -19,6 +20,9 @@ case "${1:-lint}" in
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
   *) echo "usage: $0 [build|demo|test|lint|torch|libraries]" >&2; exit 2 ;;
 esac
+# These two often come from elsewhere than Debian.
+command -v npm >/dev/null || system="$system npm"
+case "${1:-lint}" in test | lint) command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium" ;; esac
 
 install_system_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -77,6 +81,16 @@ install_nni() {
   touch "$stamp"
 }
 
+# The build fetches what it bundles by itself. These are the checkers.
+install_web_packages() {
+  stamp="web/node_modules/installed-$(cksum <web/package-lock.json | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  echo "Installing into web/node_modules"
+  (cd web && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --no-update-notifier --loglevel error)
+  touch "$stamp"
+}
+
 install_system_packages
 install_python_packages
 case "${1:-lint}" in test | lint) install_nni ;; esac
+case "${1:-lint}" in lint) install_web_packages ;; esac

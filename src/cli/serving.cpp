@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <cerrno>
 #include <csignal>
 
 #include "cli/terminal.h"
@@ -103,6 +103,15 @@ void Serving::open_for_run(const std::string& state_dir, const std::string& name
 void Serving::start() {
   if (!site_ || std::exchange(has_started_, true)) return;
   site_->start();
+  try {
+    print_link();
+  } catch (const os::Error& error) {
+    // A reader that has gone, as in `trimtab run --ui | head -1`, must not end the sweep.
+    if (error.code() != EPIPE) throw;
+  }
+}
+
+void Serving::print_link() const {
   const std::string link = server::dashboard_link(*site_);
   if (!arguments_->wants_json()) {
     print(indented("Dashboard: " + link, ""));

@@ -32,6 +32,8 @@ class Serving {
   void outlast_run(int exit_code);
 
  private:
+  void print_link() const;
+
   const Arguments* arguments_;
   std::optional<server::Catalog> catalog_;
   std::optional<server::Site> site_;

@@ -8,11 +8,13 @@
 #include "config/invocation.h"
 #include "core/delivery.h"
 #include "core/error.h"
+#include "core/json.h"
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "engine/advisor.h"
 #include "engine/steering.h"
 #include "os/clock.h"
+#include "os/file.h"
 
 namespace trimtab {
 namespace {
@@ -30,6 +32,18 @@ bool scheduler_clones(const Experiment& experiment) {
   const bool has_checkpoints =
       std::ranges::any_of(experiment.trials(), [](const Trial& trial) { return !trial.checkpoints.empty(); });
   return has_checkpoints && scheduler_traits(experiment.configuration()).clones;
+}
+
+// A program that reads its parameters from the file would otherwise run with its defaults.
+std::string command_to_repeat(Spec spec, const TrialContext& trial) {
+  std::string command = display_command(spec, trial);
+  const std::string file = trial.trial_dir + "/params.json";
+  const bool names_all = std::ranges::all_of(trial.params.members(), [&command](const Member& parameter) {
+    return command.find(to_text(parameter.value)) != std::string::npos;
+  });
+  if (names_all || spec.nni || !os::is_file(file)) return command;
+  spec.env.push_back({"TRIMTAB_PARAMS", file});
+  return display_command(spec, trial);
 }
 
 }  // namespace
@@ -174,8 +188,8 @@ Value Views::best(const Trial& trial) const {
   view.set("objective", to_value(spec())["objective"]);
   const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
   view.set("command", has_command(spec())
-                          ? Value(display_command(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
-                                                           experiment_.configuration().folder}))
+                          ? Value(command_to_repeat(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
+                                                             experiment_.configuration().folder}))
                           : Value());
   return view;
 }

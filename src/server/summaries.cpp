@@ -1,6 +1,7 @@
 #include "server/summaries.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -28,28 +29,42 @@ std::optional<std::int64_t> full_step(const Experiment& experiment) {
   return *middle;
 }
 
-// A stopped trial would have gone on at its own pace. One that a clone replaced saved nothing, since the clone runs.
+// The mean duration of the trials that ran from their start to their end.
+std::optional<double> full_duration(const Experiment& experiment) {
+  double trials = 0;
+  Millis total = 0;
+  for (const Trial& trial : experiment.trials()) {
+    if (trial.state != TrialState::kSucceeded || trial.attempts.empty() || trial.origin) continue;
+    ++trials;
+    total += duration_of(trial);
+  }
+  return trials > 0 ? std::optional(static_cast<double>(total) / trials) : std::nullopt;
+}
+
+// A stopped trial would have gone on at its own pace. That pace includes its start-up, which would count once for
+// each step, so the full trials' duration caps the estimate. One that a clone replaced saved nothing: the clone runs.
 Value compute(const Experiment& experiment, std::optional<std::int64_t> last_step) {
   std::set<TrialId> replaced;
   for (const Trial& trial : experiment.trials()) {
     if (trial.origin) replaced.insert(trial.origin->replaces);
   }
+  const std::optional<double> full = full_duration(experiment);
   Millis spent = 0;
-  Millis saved = 0;
+  double saved = 0;
   std::int64_t stopped = 0;
   for (const Trial& trial : experiment.trials()) {
     const Millis duration = duration_of(trial);
     spent += duration;
     if (trial.state != TrialState::kStopped || trial.attempts.empty() || replaced.contains(trial.id)) continue;
     ++stopped;
+    const auto took = static_cast<double>(duration);
     const auto done = static_cast<double>(trial.result.step - (trial.origin ? trial.origin->step : 0));
     const auto left = static_cast<double>(last_step.value_or(0) - trial.result.step);
-    constexpr double kLongest = 1e12;
-    if (done > 0 && left > 0)
-      saved += static_cast<Millis>(std::min(static_cast<double>(duration) * left / done, kLongest));
+    if (full && done > 0) saved += std::max(0.0, std::min(took * left / done, *full - took));
   }
-  return Value::map(
-      {{"spent", in_seconds(spent)}, {"saved", last_step ? in_seconds(saved) : Value()}, {"stopped_early", stopped}});
+  return Value::map({{"spent", in_seconds(spent)},
+                     {"saved", full ? in_seconds(std::llround(saved)) : Value()},
+                     {"stopped_early", stopped}});
 }
 
 // What is left of the trials' work, at the mean cost of those that have ended, shared among as many as run now.

@@ -1,9 +1,11 @@
 import json
 import math
 import signal
+import statistics
+import subprocess
 
 import pytest
-from harness import wait_until
+from harness import ROOT, wait_until
 from openapi_spec_validator import validate
 from pipelines import output_of, step, sweep
 from prometheus_client.parser import text_string_to_metric_families
@@ -229,14 +231,28 @@ def test_a_log_is_given_in_whole_characters_and_found_again_when_it_is_cut(proje
 
 
 def test_compute_saved_is_what_the_stopped_trials_had_left(project, servers):
-    script = "for step in range(1, 10): trimtab.report(step=step, loss=trimtab.params()['x'])"
+    script = (
+        "import time\nfor step in range(1, 10): time.sleep(0.02); trimtab.report(step=step, loss=trimtab.params()['x'])"
+    )
     project.sweep(python=script, scheduler={"name": "asha", "max_step": 9}, limits={"trials": 8, "concurrency": 1})
     project.run()
     stopped = [trial for trial in project.trials() if trial["state"] == "stopped"]
     compute = servers.ui().get("/overview")["compute"]
     assert compute["stopped_early"] == len(stopped) > 0
     assert compute["spent"] == pytest.approx(sum(trial["duration"] for trial in project.trials()))
-    assert compute["saved"] == pytest.approx(sum(t["duration"] * (9 / t["step"] - 1) for t in stopped), abs=0.01)
+    full = statistics.mean(trial["duration"] for trial in project.trials() if trial["state"] == "succeeded")
+    would_take = [min(full, trial["duration"] * 9 / trial["step"]) for trial in stopped]
+    saved = sum(max(0, whole - trial["duration"]) for whole, trial in zip(would_take, stopped, strict=True))
+    assert compute["saved"] == pytest.approx(saved, abs=0.002)
+
+
+def test_the_command_repeats_a_trial_that_reads_its_parameters_from_the_file(project, servers):
+    project.sweep(python="print(trimtab.params(x=-1)); trimtab.report(loss=1)", limits={"trials": 1})
+    project.run()
+    trial = servers.ui().get("/trials/0")
+    env = {**project.env, "PYTHONPATH": str(ROOT / "python")}
+    printed = subprocess.check_output(trial["command"], shell=True, cwd=project.path, env=env, text=True)
+    assert str(trial["params"]) in printed
 
 
 def test_a_pipeline_and_its_steps_are_served(project, pipeline, servers):

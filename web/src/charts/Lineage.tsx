@@ -102,6 +102,7 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
                   text: endX - start > 22 && rows <= 24 ? `#${member.id}` : "",
                   fill: theme.color("muted"),
                   fontSize: 11,
+                  fontFamily: theme.color("font"),
                 },
               },
             ],

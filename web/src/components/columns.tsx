@@ -51,8 +51,14 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
       (trial) => (trial.attempts[0] ? formatDuration(feed.durationOf(trial)) : "–"),
       true,
     ),
-    ...Object.entries(config.space).map(([name, { type }], index) =>
-      plain(`params.${name}`, name, "Parameters", type !== "constant" && index < USUAL_PARAMETERS, type !== "choice"),
+    ...Object.entries(config.space).map(([name, { type, values }], index) =>
+      plain(
+        `params.${name}`,
+        name,
+        "Parameters",
+        type !== "constant" && index < USUAL_PARAMETERS,
+        values?.every((value) => typeof value === "number") ?? true,
+      ),
     ),
     ...overview.metrics
       .filter((metric) => !objectives.includes(metric))

@@ -176,7 +176,7 @@ function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
   // Of the leaders one wants to know what they are, and of the others what is going on.
   const columns = columnsOf(sweep).filter(({ key, group, isUsual }) =>
     sort === "rank"
-      ? isUsual && key !== "reason"
+      ? isUsual && key !== "reason" && key !== "duration"
       : (isUsual && (sort === "-state" || group !== "Parameters")) || key === "host",
   );
   const actions = total > MOST_LISTED && (
