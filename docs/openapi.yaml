@@ -612,9 +612,10 @@ components:
               dir: *maybeText
     Overview:
       type: object
-      required: [trials_used, clones, time_left, full_step, compute, hosts, metrics, no_best_reason]
+      required: [trials_used, trials_planned, clones, time_left, full_step, compute, hosts, metrics, no_best_reason]
       properties:
         trials_used: {type: integer, description: Those that limits.trials counts}
+        trials_planned: {type: [integer, "null"], description: "That limit, or a population's size"}
         clones: {type: integer}
         time_left: *maybeNumber
         full_step: {type: [integer, "null"], description: Where a trial ends if nothing stops it}

@@ -6,6 +6,7 @@
 
 #include "core/json.h"
 #include "pipeline/run_record.h"
+#include "server/trial_query.h"
 
 namespace trimtab::server {
 namespace {
@@ -57,7 +58,7 @@ std::string event_since(Views& views, const Cursor& from) {
   Value data = Value::map({{"revision", to.revision}, {"time", in_seconds(os::now_ms())}, {"status", views.status()}});
   if (ids) {
     Value& trials = data.set("trials", Value::list());
-    for (const TrialId id : *ids) trials.push(views.trial(views.experiment().trial(id)));
+    for (const TrialId id : *ids) trials.push(listed_trial(views, views.experiment().trial(id)));
   }
   return fmt::format("id: {}\nevent: {}\ndata: {}\n\n", to.text(), ids ? "change" : "reset", to_json(data));
 }

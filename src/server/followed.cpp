@@ -15,7 +15,7 @@ namespace {
 constexpr Millis kSharedFor = 1000;  // durations grow without any event
 constexpr std::size_t kMostShared = 256;
 constexpr Millis kShortestPause = 700;
-constexpr Millis kLongestPause = 5000;
+constexpr Millis kLongestPause = 10'000;
 constexpr Millis kPausePerWork = 40;
 
 Millis thread_cpu_ms() {
@@ -28,7 +28,6 @@ Millis thread_cpu_ms() {
 
 void Followed::catch_up(Revision enough) {
   if (state_ && enough && state_->views.revision() >= *enough) return;
-  const Millis began = thread_cpu_ms();
   // `--fresh` puts another journal in this one's place.
   const std::string path = journal_path(state_dir_);
   const std::string identity = os::is_file(path) ? os::folder_identity(path) : "";
@@ -47,7 +46,7 @@ void Followed::catch_up(Revision enough) {
     throw;
   }
   caught_up_ = os::monotonic_ms();
-  cpu_since_ = was_loaded ? thread_cpu_ms() - began : 0;
+  cpu_since_ = 0;
 }
 
 Value Followed::timed(const Reader& reader) {

@@ -54,7 +54,7 @@ class Followed {
   std::string journal_identity_;
   std::map<std::string, Shared> shared_;
   Millis caught_up_ = 0;
-  Millis cpu_since_ = 0;  // spent on this experiment since then
+  Millis cpu_since_ = 0;  // spent on readers since then
 
   std::mutex slow_mutex_;
   std::map<std::string, std::pair<std::string, Value>> slow_answers_;

@@ -57,7 +57,7 @@ Value best(State& state, const Call& /*call*/) {
 
 Value pareto(State& state, const Call& call) {
   Value front = Value::list();
-  for (const Trial* trial : pareto_front(state.views.experiment())) front.push(state.views.trial(*trial));
+  for (const Trial* trial : pareto_front(state.views.experiment())) front.push(listed_trial(state.views, *trial));
   return part_of(std::move(front), call);
 }
 

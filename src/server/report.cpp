@@ -107,8 +107,9 @@ class ReportRecorder {
     recorded.set("checkpoints", ask("/checkpoints", {{"limit", std::to_string(kReportedTrials)}}));
     Value& trials = recorded.set("trials", Value::list());
     for (const std::string& id : sample_ids(kReportedTrials)) {
-      Value trial = ask("/trials/" + id);
-      trials.push(trial.is_null() ? ask("/trials", {{"ids", id}})["trials"].items().front() : std::move(trial));
+      Value trial = ask("/trials", {{"ids", id}})["trials"].items().front();
+      trial.set("command", ask("/trials/" + id)["command"]);
+      trials.push(std::move(trial));
     }
     Value& logs = recorded.set("logs", Value::map());
     for (const std::string& id : sample_ids(kReportedLogs)) {

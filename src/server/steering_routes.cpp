@@ -28,7 +28,12 @@ struct Sweep {
     });
   }
 
-  [[nodiscard]] Steered steer(const Value& request) const { return steer_experiment(state_dir, request); }
+  // Those who watch hear of it at once, whatever their pace.
+  [[nodiscard]] Steered steer(const Value& request) const {
+    Steered steered = steer_experiment(state_dir, request);
+    followed->read([](Followed::State&) { return Value(); });
+    return steered;
+  }
 };
 
 Value outcome(const Steered& steered, const std::vector<std::string>& warnings = {}) {

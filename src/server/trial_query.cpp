@@ -48,7 +48,7 @@ Column column_named(const Views& views, const std::string& name) {
                   name));
 }
 
-// A number, or a JSON list that stands for any of its items.
+// To the text itself, to the JSON that it spells, or to any item of that.
 Test equals(Column column, const std::string& text) {
   std::vector<Value> wanted{text};
   try {
@@ -173,8 +173,7 @@ void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::siz
 
 Value with_fields(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
   if (fields == std::vector<std::string>{"id"}) return Value::map({{"id", trial.id}});
-  Value view = views.trial(trial);
-  view.set("params", trial.params);  // one column for each parameter, also where a choice nests them
+  Value view = listed_trial(views, trial);
   if (fields.empty()) return view;
   Value chosen;
   for (const std::string& field : fields) {
@@ -186,6 +185,12 @@ Value with_fields(const Views& views, const Trial& trial, const std::vector<std:
 }
 
 }  // namespace
+
+Value listed_trial(const Views& views, const Trial& trial) {
+  Value view = views.trial(trial);
+  view.set("params", trial.params);
+  return view;
+}
 
 std::vector<TrialId> parse_ids(std::string_view text) {
   std::vector<TrialId> ids;

@@ -123,6 +123,7 @@ export interface Host {
 
 export interface Overview {
   trials_used: number;
+  trials_planned: number | null;
   clones: number;
   time_left: number | null;
   full_step: number | null;

@@ -54,7 +54,7 @@ function TimeTile() {
   const outlook = () => {
     if (status.state !== "running") return "in all its runs";
     if (overview.time_left !== null) return `about ${formatDuration(Math.max(1, Math.round(overview.time_left)))} left`;
-    return trials === null ? "no limit ends this run" : "the time left is known once a trial has ended";
+    return trials === null ? "no limit ends this run" : "too early to say how long is left";
   };
   return (
     <Tile
@@ -76,11 +76,11 @@ function Tiles() {
   const {
     best,
     counts,
-    limits,
     objective: [objective],
   } = status;
   const { spent, saved, stopped_early: stopped } = overview.compute;
-  const toCome = Math.max(0, (limits.trials ?? 0) - overview.trials_used);
+  const planned = overview.trials_planned;
+  const toCome = Math.max(0, (planned ?? 0) - overview.trials_used);
   return (
     <div class="tiles">
       <Tile label={`Best ${objective.metric}`} value={brief(best?.value)}>
@@ -99,7 +99,7 @@ function Tiles() {
         value={
           <>
             {formatCount(overview.trials_used)}
-            {limits.trials !== null && <small> of {formatCount(limits.trials)}</small>}
+            {planned !== null && <small> of {formatCount(planned)}</small>}
             {overview.clones > 0 && <small> and {countOf(overview.clones, "clone")}</small>}
           </>
         }
