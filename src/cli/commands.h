@@ -5,6 +5,7 @@
 namespace trimtab {
 
 int init_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);

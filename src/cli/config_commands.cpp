@@ -6,6 +6,7 @@
 #include "cli/pipeline_commands.h"
 #include "config/config_file.h"
 #include "config/invocation.h"
+#include "config/json_schema.h"
 #include "controller/reconfigure.h"
 #include "core/delivery.h"
 #include "core/error.h"
@@ -169,12 +170,21 @@ int init_command(const Arguments& arguments) {
   if (os::link_info(path))
     throw InputError(path + " exists already: name another file, as in `trimtab init other.yaml`");
   if (!os::is_directory(os::parent_path(path))) throw InputError("there is no folder " + os::parent_path(path));
-  os::write_file_atomically(path, starter_config());
+  const std::string schema = os::absolute_path(".trimtab/schema.json", os::parent_path(os::absolute_path(path)));
+  os::make_directories(os::parent_path(schema));
+  os::write_file_atomically(schema, to_json(json_schema(all_schemas()), 2) + "\n");
+  os::write_file_atomically(path, "# yaml-language-server: $schema=.trimtab/schema.json\n" + starter_config());
   if (arguments.wants_json()) {
-    print_json(Value::map({{"file", os::absolute_path(path)}}));
+    print_json(Value::map({{"file", os::absolute_path(path)}, {"schema", schema}}));
   } else {
     print(indented(fmt::format("Wrote {0}. It runs as it stands: try `trimtab run {0}`.", path), ""));
   }
+  return kDone;
+}
+
+int schema_command(const Arguments& arguments) {
+  if (!arguments.words.empty()) arguments.refuse("it takes no file; `trimtab check FILE` validates one");
+  print_json(json_schema(all_schemas()));
   return kDone;
 }
 

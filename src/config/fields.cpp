@@ -54,6 +54,18 @@ std::optional<std::int64_t> quantity_of(std::string_view text, std::span<const U
   return *amount > 0 ? std::max<std::int64_t>(std::llround(*amount), 1) : 0;
 }
 
+std::string quantity_pattern(std::span<const Unit> units) {
+  std::vector<std::string> names;
+  for (const Unit& unit : units) {
+    for (const std::string& name : split(unit.names, ' ')) {
+      std::string& in_any_case = names.emplace_back();
+      for (const char letter : name)
+        in_any_case += fmt::format("[{}{}]", letter, static_cast<char>(letter - 'a' + 'A'));
+    }
+  }
+  return fmt::format(R"(^\s*(\+?[0-9.]+([eE][-+]?[0-9]+)?\s*|([0-9.]+\s*({})\s*)+)$)", join(names, "|"));
+}
+
 std::string number_hint(const Node& node, std::string_view otherwise) {
   if (!node.is_scalar() || !node.scalar.is_string()) return std::string(otherwise);
   if (!node.plain && plain_scalar(node.spelling).scalar.is_number()) return "remove the quotes";
@@ -154,6 +166,9 @@ std::optional<std::int64_t> read_size(const Node* node, Diagnostics& diagnostics
   if (!size) refuse(*node, "a size", "write it like 64KB, 512MB or 1.5GB", diagnostics);
   return size;
 }
+
+std::string duration_pattern() { return quantity_pattern(kTimeUnits) + "|^[0-9. ]+:[0-9. ]+:[0-9. ]+$"; }
+std::string size_pattern() { return quantity_pattern(kSizeUnits); }
 
 Section::Section(const Node* node, std::string_view scope, const std::vector<std::string>& keys,
                  Diagnostics& diagnostics)

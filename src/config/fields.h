@@ -36,6 +36,9 @@ std::optional<std::int64_t> read_integer(const Node* node, Diagnostics& diagnost
 std::optional<Millis> read_duration(const Node* node, Diagnostics& diagnostics);
 // Bytes, or with a unit in powers of 1024: 512MB, 16G, 1.5GiB.
 std::optional<std::int64_t> read_size(const Node* node, Diagnostics& diagnostics);
+// Regular expressions for the texts that those two take.
+std::string duration_pattern();
+std::string size_pattern();
 
 // A map with a fixed set of keys. Making one reports the others.
 class Section {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/keys.h"
 #include "config/placeholders.h"
 #include "core/json.h"
 #include "os/file.h"
@@ -58,7 +59,7 @@ void read_function(const Section& top, const std::string& folder, Spec& spec, Di
     diagnostics.error(node->key_at, "'function' and 'command' both say what a trial runs", "keep one of the two");
   std::optional<std::string> python;
   if (node->is_map()) {
-    const Section section(node, "function", {"name", "python"}, diagnostics);
+    const Section section(node, "function", key_at("sweep.function").key_names(), diagnostics);
     python = read_text(section["python"], diagnostics);
     node = section.require("name", "write {name: train:main, python: .venv/bin/python}");
   }

@@ -5,6 +5,7 @@
 #include "config/component_reader.h"
 #include "config/fields.h"
 #include "config/idle_settings.h"
+#include "config/keys.h"
 #include "config/program_reader.h"
 #include "config/results_reader.h"
 #include "config/settings_reader.h"
@@ -46,10 +47,7 @@ bool check_version(const Node* version, Diagnostics& diagnostics) {
 }
 
 const std::vector<std::string>& sweep_keys() {
-  static const std::vector<std::string> kKeys = split(
-      "name command function objective space search scheduler seed limits resources checkpoints executor env version "
-      "start_with constraints metrics template params_format setup inputs outputs code workdir ignore_file",
-      ' ');
+  static const std::vector<std::string> kKeys = key_at("sweep").key_names();
   return kKeys;
 }
 

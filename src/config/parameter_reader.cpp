@@ -7,6 +7,7 @@
 
 #include "config/document.h"
 #include "config/fields.h"
+#include "config/keys.h"
 #include "config/spellings.h"
 #include "core/json.h"
 
@@ -35,10 +36,10 @@ std::string log_hint(const Parameter& range) {
 // Reads the long form of a parameter.
 class TypedReader {
  public:
-  TypedReader(const Node& node, std::vector<std::string> keys, Diagnostics& diagnostics)
+  TypedReader(const Node& node, const std::string& type, Diagnostics& diagnostics)
       : node_(node),
         diagnostics_(diagnostics),
-        section_(&node, "parameter", with_common(std::move(keys)), diagnostics) {}
+        section_(&node, "parameter", key_at("parameter." + type).key_names(), diagnostics) {}
 
   void read_range(Parameter& range) {
     const auto low = number(section_.require("low", "give the smallest value, as in low: 1"), range);
@@ -86,11 +87,6 @@ class TypedReader {
   [[nodiscard]] const Section& section() const { return section_; }
 
  private:
-  static std::vector<std::string> with_common(std::vector<std::string> keys) {
-    keys.insert(keys.end(), {"type", "when"});
-    return keys;
-  }
-
   std::optional<double> number(const Node* field, const Parameter& parameter) {
     const auto given = read_number(field, diagnostics_);
     if (!given || parameter.kind != Parameter::Kind::kInt) return given;
@@ -218,20 +214,20 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
     diagnostics.error(node.key_at, fmt::format("parameter '{}' has no 'type'", node.key), missing_type_hint(node));
     return;
   }
-  const auto type = read_word(node.find("type"), {"float", "int", "choice", "normal", "constant"}, diagnostics);
+  const auto type = read_word(node.find("type"), key_at("parameter").key_names(), diagnostics);
+  if (!type) return;
   if (type == "float" || type == "int") {
     parameter.kind = type == "int" ? Parameter::Kind::kInt : Parameter::Kind::kFloat;
-    TypedReader(node, split(type == "int" ? "low high log step" : "low high log step round", ' '), diagnostics)
-        .read_range(parameter);
+    TypedReader(node, *type, diagnostics).read_range(parameter);
   } else if (type == "normal") {
     parameter.kind = Parameter::Kind::kNormal;
-    TypedReader(node, {"mean", "sd", "log", "step", "round"}, diagnostics).read_normal(parameter);
+    TypedReader(node, *type, diagnostics).read_normal(parameter);
   } else if (type == "choice") {
-    const TypedReader reader(node, {"values", "nest", "spread"}, diagnostics);
+    const TypedReader reader(node, *type, diagnostics);
     read_choices(reader.section().require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
     read_shape(reader.section(), parameter, diagnostics);
   } else if (type == "constant") {
-    const TypedReader reader(node, {"value"}, diagnostics);
+    const TypedReader reader(node, *type, diagnostics);
     const Node* value = node.find("value");
     if (value == nullptr) value = reader.section().require("value", "give it, as in value: [64, 64]");
     if (value != nullptr) read_constant(*value, parameter, diagnostics);

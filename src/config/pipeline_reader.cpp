@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "config/fields.h"
+#include "config/keys.h"
 #include "config/native.h"
 #include "config/references.h"
 #include "config/step_reader.h"
@@ -93,8 +94,7 @@ void warn_of_unused_inputs(const Node* inputs, const std::vector<StepReading>& r
 bool is_pipeline(const Node& root) { return root.find("steps") != nullptr && root.find("command") == nullptr; }
 
 const std::vector<std::string>& pipeline_keys() {
-  static const std::vector<std::string> kKeys =
-      split("name version steps inputs outputs parallel on_failure env setup executor fingerprint", ' ');
+  static const std::vector<std::string> kKeys = key_at("pipeline").key_names();
   return kKeys;
 }
 
@@ -106,8 +106,9 @@ Pipeline read_pipeline(const Node& root, const std::string& folder, const std::s
   if (!check_version(root.find("version"), diagnostics)) return pipeline;
   const Section top(&root, "pipeline", pipeline_keys(), diagnostics);
   pipeline.name = read_name(root, fallback_name, diagnostics);
-  pipeline.parallel = read_integer(top["parallel"], diagnostics, 1).value_or(pipeline.parallel);
-  pipeline.stops_on_failure = read_word(top["on_failure"], {"continue", "stop"}, diagnostics) == "stop";
+  pipeline.parallel =
+      read_integer(top["parallel"], diagnostics, key_at("pipeline.parallel").least_whole()).value_or(pipeline.parallel);
+  pipeline.stops_on_failure = read_word(top["on_failure"], key_at("pipeline.on_failure").words, diagnostics) == "stop";
   expect_map(top["inputs"], "{raw: {path: data/raw.csv}, fraction: 0.8}", diagnostics);
   expect_map(top["env"], "{OMP_NUM_THREADS: 1}", diagnostics);
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "config/function.h"
+#include "config/keys.h"
 #include "config/paths.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
@@ -109,7 +110,7 @@ Input read_input(const Node& node, const std::string& folder, Diagnostics& diagn
   } else if (const Node* literal = node.find("value"); literal != nullptr && node.children.size() == 1) {
     input.literal = literal->value();
   } else {
-    const Section section(&node, "input", {"path", "shared"}, diagnostics);
+    const Section section(&node, "input", key_at("input").key_names(), diagnostics);
     const Node* path =
         section.require("path", "write {path: data/train.csv}, or {value: ...} for a map meant as it stands");
     input.path = read_path(path, folder, diagnostics).value_or("");
@@ -152,7 +153,7 @@ void read_workdir(const Section& top, const std::string& folder, Spec& spec, Dia
   if (top["code"] != nullptr)
     diagnostics.error(path->key_at, "'workdir' and 'code' both say where trials run", "keep one of the two");
   if (path->is_map()) {
-    const Section section(path, "workdir", {"path", "shared"}, diagnostics);
+    const Section section(path, "workdir", key_at("sweep.workdir").key_names(), diagnostics);
     spec.workdir_shared = read_flag(section["shared"], diagnostics).value_or(false);
     path = section.require("path", "write {path: /app, shared: true}");
   }

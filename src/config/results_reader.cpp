@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "config/keys.h"
+
 namespace trimtab::config {
 namespace {
 
@@ -24,12 +26,12 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   const bool names_metric = node.is_scalar() && node.scalar.is_string() && !node.spelling.starts_with("m");
   const std::string example = fmt::format("{{metric: {}, goal: minimize}}", names_metric ? node.spelling : "loss");
   if (!expect_map(&node, shortened(example, 100), diagnostics)) return;
-  const Section section(&node, "objective", {"metric", "goal", "take"}, diagnostics);
+  const Section section(&node, "objective", key_at("sweep.objective").key_names(), diagnostics);
   const auto metric =
       read_text(section.require("metric", "name what the trial reports, as in metric: loss"), diagnostics);
   const auto goal = read_word(section.require("goal", "add 'goal: minimize' or 'goal: maximize'"),
-                              {"minimize", "maximize"}, diagnostics);
-  const auto take = read_word(section["take"], {"last", "best"}, diagnostics);
+                              key_at("sweep.objective.goal").words, diagnostics);
+  const auto take = read_word(section["take"], key_at("sweep.objective.take").words, diagnostics);
   if (!metric) return;
   check_metric_name(*metric, section["metric"]->at, diagnostics);
   if (std::ranges::count(spec.objectives, *metric, &Objective::metric) > 0) {
@@ -117,7 +119,7 @@ void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
 
 void read_metrics(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   expect_map(top["metrics"], R"({patterns: {loss: 'loss=(\S+)'}})", diagnostics);
-  const Section metrics(top["metrics"], "metrics", {"patterns", "mlflow", "nni"}, diagnostics);
+  const Section metrics(top["metrics"], "metrics", key_at("sweep.metrics").key_names(), diagnostics);
   spec.mlflow = read_flag(metrics["mlflow"], diagnostics).value_or(false);
   spec.nni = read_flag(metrics["nni"], diagnostics).value_or(false);
   const Node* patterns = metrics["patterns"];

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "config/component_reader.h"
+#include "config/keys.h"
 #include "config/placeholders.h"
 
 namespace trimtab::config {
@@ -32,30 +33,33 @@ std::optional<Millis> read_time_limit(const Node* node, Diagnostics& diagnostics
   return std::nullopt;
 }
 
-Section section_of(const Node* node, std::string_view example, const std::vector<std::string>& keys,
-                   Diagnostics& diagnostics) {
+Section section_of(const Node* node, const std::string& name, std::string_view example, Diagnostics& diagnostics) {
   expect_map(node, example, diagnostics);
-  return {node, node != nullptr ? node->key : "", keys, diagnostics};
+  return {node, name, key_at("sweep." + name).key_names(), diagnostics};
+}
+
+// A whole number within the bounds of the key `name` of the section `section_name`.
+std::optional<std::int64_t> read_count(const Section& section, const std::string& section_name, const char* name,
+                                       Diagnostics& diagnostics) {
+  const Key& key = key_at("sweep." + section_name + "." + name);
+  return key.is(Key::kLiftable) ? read_count_limit(section[name], key.least_whole(), diagnostics)
+                                : read_integer(section[name], diagnostics, key.least_whole());
 }
 
 // Needs the spec's searcher, executors and resources, on which the defaults depend.
 Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
-  constexpr std::int64_t kSmallestLog = 1024;
-  const Section section =
-      section_of(node, "{trials: 100, concurrency: 4, time: 2h}",
-                 {"trials", "concurrency", "time", "drain", "trial_time", "retries", "grace", "failures", "log_size"},
-                 diagnostics);
+  const Section section = section_of(node, "limits", "{trials: 100, concurrency: 4, time: 2h}", diagnostics);
   Limits limits;
-  limits.trials = read_count_limit(section["trials"], 1, diagnostics);
-  limits.concurrency = read_count_limit(section["concurrency"], 1, diagnostics);
+  limits.trials = read_count(section, "limits", "trials", diagnostics);
+  limits.concurrency = read_count(section, "limits", "concurrency", diagnostics);
   limits.time = read_time_limit(section["time"], diagnostics);
   limits.drain = read_flag(section["drain"], diagnostics).value_or(false);
   limits.trial_time = read_time_limit(section["trial_time"], diagnostics);
-  limits.retries = read_integer(section["retries"], diagnostics, 0).value_or(limits.retries);
+  limits.retries = read_count(section, "limits", "retries", diagnostics).value_or(limits.retries);
   limits.grace = read_duration(section["grace"], diagnostics).value_or(limits.grace);
-  limits.failures = read_integer(section["failures"], diagnostics, 1).value_or(limits.failures);
+  limits.failures = read_count(section, "limits", "failures", diagnostics).value_or(limits.failures);
   limits.log_bytes = read_size(section["log_size"], diagnostics).value_or(limits.log_bytes);
-  if (limits.log_bytes < kSmallestLog) {
+  if (limits.log_bytes < key_at("sweep.limits.log_size").least_whole()) {
     refuse(*section["log_size"], "at least 1KB", "a number alone counts bytes; add a unit, as in 16MB", diagnostics);
   }
 
@@ -80,14 +84,14 @@ double read_amount(const Node* node, Diagnostics& diagnostics) {
   return std::max(amount, 0.0);
 }
 
-constexpr std::int64_t kMostWorkers = 4096;
+std::int64_t most_workers() { return std::llround(key_at("sweep.resources.workers").most.value_or(1)); }
 
 bool counts_workers(const Parameter& parameter) {
   const auto is_count = [](const Value& value) {
-    return value.is_int() && value.as_int() >= 1 && value.as_int() <= kMostWorkers;
+    return value.is_int() && value.as_int() >= 1 && value.as_int() <= most_workers();
   };
   if (!parameter.is_numeric()) return std::ranges::all_of(parameter.values, is_count);
-  return parameter.kind == Parameter::Kind::kInt && parameter.low >= 1 && parameter.high <= kMostWorkers;
+  return parameter.kind == Parameter::Kind::kInt && parameter.low >= 1 && parameter.high <= most_workers();
 }
 
 WorkerCount read_workers(const Node* node, const SpaceReading& space, Diagnostics& diagnostics) {
@@ -101,7 +105,7 @@ WorkerCount read_workers(const Node* node, const SpaceReading& space, Diagnostic
   }
   if (!is_searched) {
     const std::int64_t count = read_integer(node, diagnostics, 1).value_or(1);
-    if (count > kMostWorkers) refuse(*node, "at most " + std::to_string(kMostWorkers), "", diagnostics);
+    if (count > most_workers()) refuse(*node, "at most " + std::to_string(most_workers()), "", diagnostics);
     return {.fixed = count};
   }
   const std::string& name = marked.placeholders.front().name;
@@ -110,7 +114,7 @@ WorkerCount read_workers(const Node* node, const SpaceReading& space, Diagnostic
   if (parameter == nullptr) return {};
   if (counts_workers(*parameter)) return {.parameter = name};
   diagnostics.error(node->at,
-                    "'resources.workers' takes whole numbers from 1 to " + std::to_string(kMostWorkers) + ", but '" +
+                    "'resources.workers' takes whole numbers from 1 to " + std::to_string(most_workers()) + ", but '" +
                         printable(name) + "' is " + parameter->describe(),
                     "list the counts, as in [1, 2, 4]");
   return {};
@@ -132,10 +136,10 @@ Resources read_resources(const Section& section, Diagnostics& diagnostics) {
 }
 
 CheckpointPolicy read_checkpoints(const Node* node, Diagnostics& diagnostics) {
-  const Section section = section_of(node, "{keep: 2, by: best}", {"keep", "by", "keep_trials"}, diagnostics);
-  return {.keep = read_integer(section["keep"], diagnostics, 1).value_or(1),
-          .by_objective = read_word(section["by"], {"latest", "best"}, diagnostics) == "best",
-          .keep_trials = read_count_limit(section["keep_trials"], 0, diagnostics)};
+  const Section section = section_of(node, "checkpoints", "{keep: 2, by: best}", diagnostics);
+  return {.keep = read_count(section, "checkpoints", "keep", diagnostics).value_or(1),
+          .by_objective = read_word(section["by"], key_at("sweep.checkpoints.by").words, diagnostics) == "best",
+          .keep_trials = read_count(section, "checkpoints", "keep_trials", diagnostics)};
 }
 
 std::vector<Component> read_executors(const Node& node, const Schemas& schemas, const SpaceReading& space,
@@ -188,8 +192,7 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   spec.search = read("search", schemas.searchers, defaults.search);
   spec.scheduler = read("scheduler", schemas.schedulers, defaults.scheduler);
   if (const Node* node = top["executor"]) spec.executors = read_executors(*node, schemas, space, diagnostics);
-  const Section resources = section_of(top["resources"], "{gpus: 1, cpus: 4, memory: 16GB}",
-                                       {"gpus", "cpus", "memory", "workers"}, diagnostics);
+  const Section resources = section_of(top["resources"], "resources", "{gpus: 1, cpus: 4, memory: 16GB}", diagnostics);
   spec.resources = read_resources(resources, diagnostics);
   spec.workers = read_workers(resources["workers"], space, diagnostics);
   spec.limits = read_limits(top["limits"], spec, diagnostics);

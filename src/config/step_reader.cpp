@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/fields.h"
+#include "config/keys.h"
 #include "config/native.h"
 #include "config/placeholders.h"
 #include "config/program_reader.h"
@@ -116,7 +117,7 @@ class StepReader {
     if (!value.is_scalar() || mark_placeholders(value.spelling).placeholders.empty()) return;
     if (const auto source = read_bound_value(value, steps_, diagnostics_)) add_binding(input.key, *source, value.at);
     if (path != nullptr) {
-      const Section section(&input, "input", {"path", "shared"}, diagnostics_);
+      const Section section(&input, "input", key_at("input").key_names(), diagnostics_);
       if (read_flag(section["shared"], diagnostics_).value_or(false)) shared_.push_back(input.key);
     }
     replace_value(input, stand_in());
@@ -171,18 +172,16 @@ class StepReader {
     constexpr std::string_view kHint = "add 'space' and 'objective' to make it one";
     const std::string since = fmt::format("is for sweeps, and step '{}' has no 'space'", shortened(node_.key));
     std::vector<const Node*> given;
-    for (const std::string& key : split("objective constraints search scheduler seed start_with params_format", ' ')) {
-      given.push_back(section[key]);
+    for (const Key& key : key_at("step").keys) {
+      if (key.is(Key::kSweepOnly)) given.push_back(section[key.name]);
     }
-    for (const char* key : {"trials", "concurrency", "failures"}) {
-      given.push_back(section["limits"] != nullptr ? section["limits"]->find(key) : nullptr);
+    for (const Key& key : key_at("step.limits").keys) {
+      if (key.is(Key::kSweepOnly) && section["limits"] != nullptr) given.push_back(section["limits"]->find(key.name));
     }
     for (const Node* node : given) {
-      if (node != nullptr)
-        diagnostics_.error(node->key_at, fmt::format("'{}' {}", node->key, since), std::string(kHint));
-    }
-    if (const Node* time = section["limits"] != nullptr ? section["limits"]->find("time") : nullptr) {
-      diagnostics_.error(time->key_at, "'time' " + since, "write 'trial_time' to limit how long it may run");
+      if (node == nullptr) continue;
+      diagnostics_.error(node->key_at, fmt::format("'{}' {}", node->key, since),
+                         std::string(node->key == "time" ? "write 'trial_time' to limit how long it may run" : kHint));
     }
     if (uses_params_at_)
       diagnostics_.error(*uses_params_at_, "${{ params }} " + since, "declare a value under 'inputs'");
@@ -221,14 +220,7 @@ class StepReader {
 }  // namespace
 
 const std::vector<std::string>& step_keys() {
-  static const std::vector<std::string> kKeys = [] {
-    std::vector<std::string> keys = sweep_keys();
-    std::erase_if(keys, [](const std::string& key) {
-      return key == "name" || key == "version" || key == "workdir" || key == "ignore_file";
-    });
-    keys.insert(keys.end(), {"reuse", "fingerprint"});
-    return keys;
-  }();
+  static const std::vector<std::string> kKeys = key_at("step").key_names();
   return kKeys;
 }
 

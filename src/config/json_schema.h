@@ -1,0 +1,11 @@
+#pragma once
+#include "config/load.h"
+#include "core/value.h"
+
+namespace trimtab {
+
+// A JSON Schema (draft 7, which editors know best) of sweeps and pipelines. It takes every file that trimtab takes, and
+// knows nothing of what depends on several keys or on the disk.
+Value json_schema(const Schemas& schemas);
+
+}  // namespace trimtab
