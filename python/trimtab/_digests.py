@@ -17,6 +17,7 @@ from typing import Any
 
 import cloudpickle
 
+from trimtab._pickler import Pickler
 from trimtab.call._hazards import is_installed
 
 _INCIDENTAL = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"}
@@ -112,18 +113,20 @@ class Survey:
             self.digests[label] = hashlib.sha256((self.digests[label] + digest).encode()).hexdigest()[:16]
 
     def _add_value(self, label: str, value: Any) -> None:
+        digest = self._digest_of_named(label, value)
+        has_own_line = isinstance(value, types.FunctionType | type) and not _travels_by_name(value)
+        if not (has_own_line and label.endswith((f" {value.__name__}", "called"))):
+            self._add(label, digest)
+
+    def _digest_of_named(self, label: str, value: Any) -> str:
         try:
-            digest = self._digest(value)
+            return self._digest(value)
         except _Unsendable:
             raise
         except Exception as error:
             raise _Unsendable(
                 f"{label} cannot be sent to a trial's process: {error}. Make it within the function instead"
             ) from None
-        # A function or class that goes by its own name has a line of its own.
-        is_listed = isinstance(value, types.FunctionType | type) and label.endswith((f" {value.__name__}", "called"))
-        if not is_listed:
-            self._add(label, digest)
 
     def _add_definition(self, definition: Any) -> str:
         name = f"{definition.__module__}:{definition.__qualname__}"
@@ -139,7 +142,8 @@ class Survey:
             members = {key: value for key, value in vars(definition).items() if key not in _INCIDENTAL}
             slots = (types.MemberDescriptorType, types.GetSetDescriptorType)
             members = {key: value for key, value in members.items() if not isinstance(value, slots)}
-            self._add(f"the class {definition.__qualname__}", self._digest([definition.__bases__, members]))
+            label = f"the class {definition.__qualname__}"
+            self._add(label, self._digest_of_named(label, [definition.__bases__, members]))
             return name
         file = definition.__code__.co_filename
         if not is_installed(file):
@@ -168,7 +172,7 @@ class Survey:
         return name
 
 
-class _StablePickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _StablePickler(Pickler):
     def __init__(self, file: _Hasher, survey: Survey) -> None:
         super().__init__(file, protocol=5)
         self._survey = survey

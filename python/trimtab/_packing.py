@@ -4,26 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import inspect
-import marshal
 import os
 import pickle
 import sys
 import tempfile
-import types
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from trimtab._digests import Survey
+from trimtab._pickler import Pickler
 from trimtab.call._hazards import is_installed
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, types.CodeType):  # cloudpickle would drop its file's name, which a traceback needs
-            return marshal.loads, (marshal.dumps(value),)
-        return super().reducer_override(value)
 
 
 def _own_search_path() -> list[str]:
@@ -46,7 +36,7 @@ def pack(function: Any, survey: Survey, folder: Path) -> tuple[Path, bool]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as drafts, open(Path(drafts, "draft"), "w+b") as draft:
         pickle.dump(header, draft)
-        _Pickler(draft).dump((function, survey.definitions))
+        Pickler(draft).dump((function, survey.definitions))
         draft.seek(0)
         digest = hashlib.sha256()
         while block := draft.read(1 << 20):

@@ -12,7 +12,8 @@ import trimtab
 class Reporter:
     """Reports SET.METRIC after each round, which is a step, and ends the training when the trial is to stop."""
 
-    order = 25  # before LightGBM's own early stopping, so that the last round is reported too
+    def __init__(self) -> None:
+        self.order = 25  # after LightGBM's own logging, and before its early stopping
 
     def __call__(self, env: Any) -> None:
         results = env.evaluation_result_list or []

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -94,7 +93,8 @@ def tune(
     try:
         controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], _as_json(config), python)
     finally:
-        _remove_unused(file, is_new, was_taken_up=controller.code != _binary.BAD_INPUT)
+        _remove_unused(file, is_new, controller.code)
+    controller.complaint = _in_terms_of_arguments(controller.complaint)
     return _result_of(controller, str(state), progress)
 
 
@@ -152,8 +152,11 @@ def _name_of(function: Any) -> str:
 
 def _own_python() -> str:
     """By a name that also holds on other hosts, and after the environment has moved."""
-    name = f"python{sys.version_info.major}.{sys.version_info.minor}"
-    return name if shutil.which(name, path=os.path.dirname(sys.executable)) else sys.executable
+    for name in ("python3", f"python3.{sys.version_info.minor}"):
+        beside = Path(sys.executable).with_name(name)
+        if beside.exists() and beside.samefile(sys.executable):
+            return name
+    return sys.executable
 
 
 def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str], take: str) -> Any:
@@ -161,9 +164,7 @@ def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str
         return [{"metric": name, "goal": each, "take": take} for name, each in goals_by_metric(goal).items()]
     if isinstance(metric, str) and isinstance(goal, str):
         return {"metric": metric, "goal": goal, "take": take}
-    raise ValueError(
-        'for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}'
-    )
+    raise ValueError('for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}')
 
 
 def _plain(value: Any) -> Any:
@@ -189,8 +190,22 @@ def _as_json(value: Any, indent: int | None = 1) -> str:
     return re.sub(r'"(?:[^"\\]|\\.)*"|NaN|Infinity', lambda match: words.get(match[0], match[0]), text)
 
 
-def _remove_unused(file: Path, is_new: bool, was_taken_up: bool) -> None:
-    unused = [other for other in file.parent.glob("*.pickle") if other != file] if was_taken_up else [file] * is_new
+def _in_terms_of_arguments(complaint: str) -> str:
+    """Leaves out the lines quoted from a config that the caller never saw, and names arguments in place of its keys."""
+    complaint = re.sub(r"^ *\d+ \|.*\n +\| *\^.*\n", "", complaint, flags=re.MULTILINE)
+    complaint = re.sub(
+        r"'(?:objective|limits)\.(metric|goal|take|trials|concurrency)'\? Write .*", r"\1=...?", complaint
+    )
+    return re.sub(
+        r"objective 'value'; it reported .*", r"\g<0> (name the objective with metric=...)", complaint, count=1
+    )
+
+
+def _remove_unused(file: Path, is_new: bool, code: int | None) -> None:
+    """A call that was refused or cut short leaves the earlier pickle, which another controller may be using."""
+    unused = [file] if is_new and code == _binary.BAD_INPUT else []
+    if code in (0, _INTERRUPTED):
+        unused = [other for other in file.parent.glob("*.pickle") if other != file]
     with contextlib.suppress(OSError):
         for each in unused:
             each.unlink()

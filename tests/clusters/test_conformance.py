@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
-from harness import wait_until
+from harness import BINARY, PATIENCE, ROOT, wait_until
 
 # Children that ignore SIGTERM, leave the process group, or lose their parent.
 STUBBORN_TREE = """
@@ -230,3 +232,30 @@ def test_doctor_passes_every_step_and_names_the_one_that_fails(bed, project):
     assert {check["step"] for check in failed} == {"probe"}
     assert "no-such-trainer: not found" in failed[0]["finding"]
     assert not (project.path / ".trimtab").exists()
+
+
+TUNING_SCRIPT = """
+import json, os, sys, helper, trimtab
+scale = 2
+def objective(params):
+    if params["n"] == 2:
+        raise KeyError("two")
+    return {"loss": helper.double(params["n"]) * scale, "parent": os.getppid(), "pid": os.getpid()}
+config = json.load(open("sweep.yaml"))
+result = trimtab.tune(objective, {"n": [1, 2, 3]}, metric="loss", name="sweep", search="grid", concurrency=1,
+                      executor=config["executor"], env=config["env"])
+assert result.best.value == 4 and 'raise KeyError("two")' in "".join(trial.error or "" for trial in result.trials)
+"""
+
+
+def test_a_closure_travels_to_the_hosts_and_its_trials_are_forks(bed, project):
+    bed.sweep()
+    project.write("helper.py", "def double(n): return 2 * n")
+    project.write("script.py", TUNING_SCRIPT)
+    path = os.pathsep.join([str(Path(BINARY).parent), project.env["PATH"]])
+    env = {**project.env, "PATH": path, "PYTHONPATH": str(ROOT / "python")}
+    subprocess.run([sys.executable, "script.py"], cwd=project.path, env=env, timeout=PATIENCE, check=True)
+    succeeded = [trial for trial in project.trials() if trial["state"] == "succeeded"]
+    assert sorted(trial["value"] for trial in succeeded) == [4, 12]
+    assert all(trial["metrics"]["pid"] == trial["attempts"][0]["pid"] for trial in succeeded)
+    assert not any("anew" in project.cli("logs", trial["id"]).stdout for trial in succeeded)

@@ -81,6 +81,7 @@ def test_each_way_to_die_costs_one_trial_and_is_named(project):
     traceback = project.cli("logs", 1).stdout
     assert 'raise KeyError("no such column")' in traceback
     assert all("train.py" in line for line in traceback.splitlines() if line.startswith("  File"))
+    assert 'train.py", line' in project.cli("logs", 2).stdout
     assert len(project.lines("imports")) == 1
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -72,19 +73,21 @@ def test_a_closure_is_tuned_and_its_results_are_objects_and_a_frame(project, scr
 
 
 MEANING = """
-    import dataclasses, enum, helper
+    import dataclasses, enum, functools, helper
     WORDS, SCALE, unused = {"a", "b", "c", "d"}, 2, 1
     class Kind(enum.Enum):
         ONE = 1
     @dataclasses.dataclass
     class Model:
         offset: int = 10
+        @functools.cached_property
         def score(self): return self.offset + Kind.ONE.value
+    @functools.cache
     def inner(x):
         "Before."
         return x * SCALE
     def objective(params):
-        return inner(params["x"]) + len(WORDS) + Model().score() + helper.VALUE
+        return inner(params["x"]) + len(WORDS) + Model().score + helper.VALUE
     options = eval(sys.argv[1])
     print(len(trimtab.tune(objective, SPACE, progress=False, **options).trials))
 """
@@ -131,6 +134,8 @@ def test_a_failure_shows_the_functions_own_traceback_and_a_mended_one_goes_on(pr
         ("tune(abs, {'x': [abs]})", "use a name to stand for it"),
         ("tune(abs, {'x': {'type': 'float', 'low': 2, 'high': 1}})", "ValueError: "),
         ("tune(abs, SPACE, schedular='asha')", "did you mean 'scheduler'"),
+        ("tune(abs, SPACE, n_trials=3)", "unknown key 'n_trials'\n  hint: did you mean trials=...?"),
+        ("tune(type('Model', (), {'lock': lock}), SPACE)", "TypeError: the class Model cannot be sent"),
         ("tune(abs, SPACE, metric='loss', goal='down')", "minimize"),
         ("run('absent.yaml')", "ValueError: cannot read the config file"),
         ("load('absent')", "ValueError: 'absent' is no config file"),
@@ -139,6 +144,44 @@ def test_a_failure_shows_the_functions_own_traceback_and_a_mended_one_goes_on(pr
 def test_mistakes_raise_and_leave_no_experiment(project, script, call, message):
     assert message in script(f"import threading\nlock = threading.Lock()\ntrimtab.{call}", code=1).stderr
     assert not list(project.path.glob(".trimtab/*"))
+
+
+def test_a_result_under_another_name_points_to_the_argument(script):
+    assert "metric=..." in script("trimtab.tune(lambda p: {'loss': 1}, SPACE, trials=1)", code=1).stderr
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_trials_own_worker_processes_know_the_scripts_definitions(script, method):
+    source = """
+        import concurrent.futures, dataclasses, multiprocessing
+        METHOD = sys.argv[1]
+        @dataclasses.dataclass
+        class Row:
+            size: int
+        def doubled(row):
+            return Row(2 * row.size)
+        def objective(params):
+            with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context(METHOD)) as pool:
+                row = pool.submit(doubled, Row(params["n"])).result()
+            assert type(row) is Row
+            return row.size
+        assert sorted(trial.value for trial in trimtab.tune(objective, {"n": [1, 2]}, search="grid").trials) == [2, 4]
+    """
+    script(source, method)
+
+
+def test_another_function_of_the_same_module_is_a_change(project, script):
+    project.write("models.py", "def small(params): return 1\ndef large(params): return 2")
+    source = "import models\ntrimtab.tune(getattr(models, sys.argv[1]), SPACE, name='model', trials=1)"
+    script(source, "small")
+    assert "the object that is called changed" in script(None, "large", code=1).stderr
+
+
+def test_the_example_runs_from_python_and_from_its_file(project, script):
+    shutil.copytree(ROOT / "examples/function", project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+    (project.path / "script.py").write_text((project.path / "tune_forest.py").read_text())
+    assert "state='succeeded'" in script(None, "2").stdout
+    script("assert trimtab.run('forest.yaml', trials=2).best.value > 0.5")
 
 
 def test_a_module_that_tunes_as_it_is_imported_is_told_so(project, script):

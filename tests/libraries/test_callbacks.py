@@ -4,7 +4,7 @@ import pytest
 
 # Trial 0 learns, and trial 1 hardly does.
 SPACE = {"lr": [0.1, 1e-6]}
-STOPPING = {"name": "median", "min_step": 2, "min_peers": 1}
+STOPPING = {"name": "median", "delay": 2, "min_peers": 1}
 PAUSING = {"name": "hyperband", "min_step": 2, "max_step": 4, "reduction_factor": 2}
 
 TABLE = """

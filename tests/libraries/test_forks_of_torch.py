@@ -12,19 +12,19 @@ from harness import BINARY, PATIENCE, ROOT
 @pytest.mark.parametrize("seeding", ["", "torch.manual_seed(3)"])
 def test_an_import_that_used_the_thread_pool_still_gives_forks_that_compute(project, seeding):
     source = f"""
-        import os, torch
+        import torch
         {seeding}
-        torch.set_num_threads(2)
+        torch.set_num_threads(3)
         device = "cuda" if torch.cuda.is_available() else "cpu"
         table = torch.ones(2000, 2000).exp()
         def main(params):
-            return {{"loss": table.log().mean(), "draw": torch.rand(1), "parent": os.getppid()}}
+            return {{"loss": table.log().mean(), "draw": torch.rand(1), "threads": torch.get_num_threads()}}
     """
     project.write("train.py", source)
     project.sweep(function="train:main", limits={"trials": 3}, env={"OMP_NUM_THREADS": 2})
     project.run()
     metrics = [trial["metrics"] for trial in project.trials()]
-    assert [each["loss"] for each in metrics] == [pytest.approx(1)] * 3
+    assert [(each["loss"], each["threads"]) for each in metrics] == [(pytest.approx(1), 3)] * 3
     assert "anew" not in project.cli("logs", 2).stdout
     assert len({each["draw"] for each in metrics}) == (1 if seeding else 3)
 

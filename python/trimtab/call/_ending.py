@@ -21,13 +21,14 @@ except ImportError:
     _flush_c_streams = None  # type: ignore[assignment]
 
 _BUFFERED = {_io.TextIOWrapper, _io.BufferedWriter, _io.BufferedRandom}
+_kept: list[object] = []
 
 
-def files_among(objects: list[Any]) -> list[Any]:
+def _files_among(objects: list[Any]) -> list[Any]:
     return [each for each in objects if type(each) in _BUFFERED]
 
 
-def flush(files: list[Any]) -> None:
+def _flush(files: list[Any]) -> None:
     for file in (sys.stdout, sys.stderr, *files):
         with contextlib.suppress(OSError, ValueError, AttributeError):
             file.flush()
@@ -45,9 +46,6 @@ def disown_exit_handlers() -> None:
         weakref.finalize._registered_with_atexit = False
 
 
-_kept: list[object] = []
-
-
 def exit_code_of(trial: Callable[[], int]) -> int:
     try:
         return trial()
@@ -60,15 +58,29 @@ def exit_code_of(trial: Callable[[], int]) -> int:
     return 1
 
 
-def wind_up(parents_files: list[Any]) -> None:
-    if threading := sys.modules.get("threading"):
-        threading._shutdown()  # waits for the threads that are no daemons
-    atexit._run_exitfuncs()
-    # These two register their handlers when they are imported, and act on what the trial did.
-    if multiprocessing := sys.modules.get("multiprocessing.util"):
-        multiprocessing._exit_function()
-    if logging := sys.modules.get("logging"):
-        logging.shutdown()
-    # The parent's objects are frozen, so these are the trial's own.
-    flush(parents_files + files_among(gc.get_objects()))
-    gc.collect()
+class Ending:
+    """It is made in the parent, from all of its objects, and leaves nothing in a buffer that each fork would write."""
+
+    def __init__(self, objects: list[Any]) -> None:
+        self._files = _files_among(objects)
+        self._log_handlers: list[Any] = []  # those of the parent's that may hold records back
+        self._log_handler_count = 0
+        if logging := sys.modules.get("logging"):
+            writes_at_once = logging.StreamHandler, logging.NullHandler
+            self._log_handlers = [weak for weak in logging._handlerList if not isinstance(weak(), writes_at_once)]
+            self._log_handler_count = len(logging._handlerList)
+            for handler in filter(None, (weak() for weak in self._log_handlers)):
+                handler.flush()
+        _flush(self._files)
+
+    def wind_up(self) -> None:
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()  # waits for the threads that are no daemons
+        atexit._run_exitfuncs()
+        # These two register their handlers when they are imported, and act on what the trial did.
+        if multiprocessing := sys.modules.get("multiprocessing.util"):
+            multiprocessing._exit_function()
+        if logging := sys.modules.get("logging"):
+            logging.shutdown(self._log_handlers + logging._handlerList[self._log_handler_count :])
+        _flush(self._files + _files_among(gc.get_objects()))  # which leaves out the parent's, as they are frozen
+        gc.collect()

@@ -68,6 +68,15 @@ def _dismiss_thread_pools() -> None:
     os.waitpid(pid, 0)
 
 
+def _are_torchs_pool(threads: list[str]) -> bool:
+    """The first torch.set_num_threads(N) starts N - 1 threads, which torch replaces in a fork."""
+    torch = sys.modules.get("torch")
+    if torch is None or len(threads) != torch.get_num_threads() - 1:
+        return False
+    torch.set_num_threads(len(threads) + 1)
+    return len(_other_threads()) == len(threads)
+
+
 class Hazards:
     """Watches from its making until `find`."""
 
@@ -151,7 +160,9 @@ class Hazards:
         if _other_threads():
             _dismiss_thread_pools()
         threads = _other_threads()
-        return f"starts a library's own thread ({threads[0]!r})" if threads else None
+        if not threads or _are_torchs_pool(threads):
+            return None
+        return f"starts a library's own thread ({threads[0]!r})"
 
     def _open_files(self, descriptors: dict[int, str]) -> str | None:
         import fcntl

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import types
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+PICKLE_VARIABLE = "TRIMTAB_PICKLE"
 importing = False  # the function's module is being imported
 _sources: dict[str, list[str]] = {}
 
@@ -33,6 +35,17 @@ def load_named(target: str) -> Callable[..., Any]:
 
 
 def load_pickled(path: str) -> Callable[..., Any]:
+    """The script's definitions join __main__, so that torch.save and multiprocessing can pickle them in turn."""
+    from importlib.machinery import ModuleSpec
+
+    function, definitions = unpack(path)
+    os.environ[PICKLE_VARIABLE] = os.path.abspath(path)
+    vars(sys.modules["__main__"]).update(definitions, __spec__=ModuleSpec(f"{__package__}._script", None))
+    _while_importing(lambda: _import_what_it_begins_with(function))
+    return function
+
+
+def unpack(path: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     """The file holds two pickles: what it takes to read the second, and the function with its script's classes."""
     import pickle
 
@@ -49,11 +62,20 @@ def load_pickled(path: str) -> Callable[..., Any]:
         _sources.update(header["sources"])
         restore_sources()
         loaded: tuple[Callable[..., Any], dict[str, Any]] = _while_importing(lambda: pickle.load(file))
-    function, definitions = loaded
-    # So that the function can pickle them in turn, as torch.save and multiprocessing do.
-    vars(sys.modules["__main__"]).update(definitions)
-    _while_importing(lambda: _import_what_it_begins_with(function))
-    return function
+    return loaded
+
+
+def with_cache(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
+    """How a function under functools.lru_cache is unpickled."""
+    cached: Callable[..., Any] = functools.lru_cache(**options)(function)
+    return cached
+
+
+def as_cached_property(function: Callable[..., Any], name: str | None) -> Any:
+    """How a functools.cached_property is unpickled."""
+    made = functools.cached_property(function)
+    made.attrname = name
+    return made
 
 
 def restore_sources() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
 import sys
@@ -26,6 +27,7 @@ def main() -> None:
     if not (len(words) == 1 and ":" in words[0]) and not (len(words) == 2 and words[0] == "--pickle"):
         sys.exit(_USAGE)
     objectives = json.loads(os.environ.get("TRIMTAB_OBJECTIVES", '["value"]'))
+    faulthandler.enable()  # a crash in compiled code then shows where the function was
     parent = Parent.if_offered()
     try:
         function = _loading.load_named(words[0]) if len(words) == 1 else _loading.load_pickled(words[1])

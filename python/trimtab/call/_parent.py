@@ -24,6 +24,7 @@ _LONGEST_ORDER = 1 << 16
 _AWAITED = {_signal.SIGCHLD, _signal.SIGTERM}
 _MADV_COLLAPSE = 25
 _HUGE_PAGE = 2 << 20
+_FORKS_THAT_COST_AS_MUCH_AS_HUGE_PAGES = 12
 
 
 class Parent:
@@ -49,7 +50,8 @@ class Parent:
         self._late_imports = LateImports()
         self._random = RandomStates()
         self._hazards = _hazards.Hazards(trial_variables)
-        self._files: list[object] = []
+        self._ending = _ending.Ending([])
+        self._forks = 0  # since the last import
 
     def serve(self, trial: Callable[[], int]) -> None:
         """Returns only if this process cannot be a parent; then the caller runs the trial itself."""
@@ -72,15 +74,17 @@ class Parent:
         gc.unfreeze()
         objects = gc.get_objects()
         self._random.find_generators(objects)
-        self._files = _ending.files_among(objects)
+        self._ending = _ending.Ending(objects)
         del objects
-        _ending.flush(self._files)
         gc.freeze()  # or else a trial's first full collection would copy every page
-        _use_huge_pages()
+        self._forks = 0
         return None
 
     def _fork_trials(self, trial: Callable[[], int]) -> None:
         while True:
+            self._forks += 1
+            if self._forks == _FORKS_THAT_COST_AS_MUCH_AS_HUGE_PAGES:
+                _use_huge_pages()
             self._random.draw_anew()
             self._hazards.rewind_files()
             mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _AWAITED)
@@ -119,7 +123,7 @@ class Parent:
             if self._take_order():
                 self._late_imports.record()
                 code = _ending.exit_code_of(trial)
-                _ending.wind_up(self._files)
+                self._ending.wind_up()
                 self._late_imports.hand_over()
         finally:
             os._exit(code)
