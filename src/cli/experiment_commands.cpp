@@ -15,23 +15,18 @@
 namespace trimtab {
 namespace {
 
-constexpr int kMostLiveTrialsShown = 20;
-
-std::string live_trials_table(const Views& views) {
+std::string live_trials_table(const Summary& summary) {
   Table table;
-  int rows = 0;
-  for (const TrialState state : {TrialState::kRunning, TrialState::kQueued}) {
-    for (const Trial& trial : views.experiment().trials()) {
-      if (trial.state != state || ++rows > kMostLiveTrialsShown) continue;
-      const Value view = views.trial(trial);
-      table.add(
-          {fmt::format("  trial {}", trial.id), std::string(name_of(state)), brief_seconds(view["duration"]),
-           fmt::format("step {}", trial.result.step), brief_results(trial, views.spec()), view["reason"].as_string()},
-          style_of(state));
-    }
+  std::int64_t unshown = summary.count(TrialState::kRunning) + summary.count(TrialState::kQueued);
+  for (const Trial* trial : summary.first_live_trials()) {
+    const Value view = summary.trial(*trial);
+    table.add({fmt::format("  trial {}", trial->id), view["state"].as_string(), brief_seconds(view["duration"]),
+               fmt::format("step {}", trial->result.step), brief_results(*trial, summary.spec()),
+               view["reason"].as_string()},
+              style_of(trial->state));
+    --unshown;
   }
-  return table.text() +
-         (rows > kMostLiveTrialsShown ? fmt::format("  and {} more\n", rows - kMostLiveTrialsShown) : "");
+  return table.text() + (unshown > 0 ? fmt::format("  and {} more\n", unshown) : "");
 }
 
 int export_for_tensorboard(const Arguments& arguments, const std::string& folder) {
@@ -48,16 +43,16 @@ int export_for_tensorboard(const Arguments& arguments, const std::string& folder
 int status_command(const Arguments& arguments) {
   const std::string state_dir = locate_state(arguments, target_alone(arguments));
   if (is_pipeline_folder(state_dir) && !arguments.has("step")) return show_pipeline_status(arguments, state_dir);
-  Views views(locate(arguments, target_alone(arguments)));
-  const Value status = views.status();
+  const Summary summary(locate(arguments, target_alone(arguments)));
+  const Value status = summary.status();
   if (arguments.wants_json()) {
     print_json(status);
     return kDone;
   }
-  const Spec& spec = views.spec();
+  const Spec& spec = summary.spec();
   const std::string reason = status["reason"].as_string();
   Table table;
-  table.add({"Sweep", fmt::format("{} ({})", spec.name, display_path(views.state_dir()))});
+  table.add({"Sweep", fmt::format("{} ({})", spec.name, display_path(summary.state_dir()))});
   table.add({"State", status["state"].as_string() + (reason.empty() ? "" : ": " + reason)});
   table.add({"Objective", describe_objectives(spec)});
   table.add({"Search", status["search"].as_string()});
@@ -67,10 +62,10 @@ int status_command(const Arguments& arguments) {
   for (const Value& accepted : status["accepted_changes"].items())
     table.add({"Accepted", join(accepted["changes"].strings(), "; ")});
   for (const Value& warning : status["warnings"].items()) table.add({"Warning", warning.as_string()}, Style::kYellow);
-  table.add({"Trials", describe_counts(views.experiment()) +
+  table.add({"Trials", describe_counts(status["counts"]) +
                            (spec.limits.trials ? fmt::format(" (limit {})", *spec.limits.trials) : "")});
-  print(table.text() + live_trials_table(views));
-  print(status["best"].is_null() ? "Best: none, since " + views.no_best_reason() + "\n"
+  print(table.text() + live_trials_table(summary));
+  print(status["best"].is_null() ? "Best: none, since " + summary.no_best_reason() + "\n"
                                  : describe_best(status["best"], spec));
   return kDone;
 }
@@ -81,7 +76,7 @@ int list_command(const Arguments& arguments) {
   if (!os::is_directory(folder)) throw InputError("there is no folder " + folder);
   Value entries = Value::list();
   for (const std::string& state_dir : experiments_in(folder)) {
-    entries.push(list_entry(state_dir, [&state_dir] { return Views(state_dir).status(); }));
+    entries.push(list_entry(state_dir, [&state_dir] { return Summary(state_dir).status(); }));
   }
   if (arguments.wants_json()) {
     print_json(entries);

@@ -44,10 +44,18 @@ std::string describe_objectives(const Spec& spec) {
 }
 
 std::string describe_counts(const Experiment& experiment) {
+  Value counts;
+  for (std::size_t state = 0; state < kTrialStateNames.size(); ++state)
+    counts.set(kTrialStateNames.at(state), experiment.count(static_cast<TrialState>(state)));
+  return describe_counts(counts);
+}
+
+std::string describe_counts(const Value& counts) {
   using enum TrialState;
   std::vector<std::string> parts;
   for (const TrialState state : {kSucceeded, kStopped, kFailed, kTimedOut, kCanceled, kRunning, kPaused, kQueued}) {
-    if (experiment.count(state) > 0) parts.push_back(fmt::format("{} {}", experiment.count(state), name_of(state)));
+    const std::int64_t count = counts[name_of(state)].as_int();
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, name_of(state)));
   }
   return parts.empty() ? "none yet" : join(parts, ", ");
 }

@@ -18,6 +18,7 @@ std::string brief_results(const Trial& trial, const Spec& spec);
 std::string describe_objectives(const Spec& spec);
 // "12 succeeded, 3 failed"
 std::string describe_counts(const Experiment& experiment);
+std::string describe_counts(const Value& counts);
 Style style_of(TrialState state);
 
 // Several lines, printable: the winner and its exact parameters.

@@ -13,7 +13,7 @@
 #include "controller/controller.h"
 #include "controller/reconfigure.h"
 #include "controller/steer.h"
-#include "controller/views.h"
+#include "controller/summary.h"
 #include "core/error.h"
 #include "core/ranking.h"
 #include "os/process.h"
@@ -74,7 +74,7 @@ void announce(const Experiment& experiment) {
 }
 
 void announce_background(const Arguments& arguments, const std::string& state_dir, const Spec& spec) {
-  if (arguments.wants_json()) return print_json(Views(state_dir).status());
+  if (arguments.wants_json()) return print_json(Summary(state_dir).status());
   print(indented(fmt::format("{} runs in the background, as process {}.\n"
                              "`trimtab status {}` shows it, and `trimtab stop {}` ends it.",
                              spec.name, os::own_pid(), display_path(state_dir), display_path(state_dir)),
@@ -103,23 +103,22 @@ void run_engine(const Arguments& arguments, const std::string& state_dir, Journa
       fmt::format("the removal of {} is not confirmed; `trimtab gc` tries again", join(controller.hosts_left(), ", ")));
 }
 
-void summarize(bool as_json, const std::string& state_dir) {
-  Views views(state_dir);
-  const Experiment& experiment = views.experiment();
-  const Value status = views.status();
+void summarize(bool as_json, const std::string& state_dir, const Experiment& experiment) {
+  const Summary summary(state_dir);
+  const Value status = summary.status();
   if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
-    print_note(describe_last_failure(experiment) + "There is no result: " + views.no_best_reason() + ".");
+    print_note(describe_last_failure(experiment) + "There is no result: " + summary.no_best_reason() + ".");
   }
   if (as_json) return print_json(status);
   if (experiment.status().state == RunState::kRunning)
     return print("The trials are still ending; the next run collects them.\n");
   const std::string cause = experiment.status().state == RunState::kFailed ? "" : ": " + status["reason"].as_string();
-  print(indented(fmt::format("{} {} after {}{}. Trials: {}.", views.spec().name, status["state"].as_string(),
+  print(indented(fmt::format("{} {} after {}{}. Trials: {}.", summary.spec().name, status["state"].as_string(),
                              brief_seconds(status["elapsed"]), cause, describe_counts(experiment)),
                  ""));
   for (const Value& warning : status["warnings"].items()) print_warning(warning.as_string());
-  if (!status["best"].is_null()) print(describe_best(status["best"], views.spec()));
+  if (!status["best"].is_null()) print(describe_best(status["best"], summary.spec()));
 }
 
 int exit_code_of(const Experiment& experiment) {
@@ -164,7 +163,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
   std::signal(SIGPIPE, SIG_IGN);
   run_engine(arguments, state_dir, journal, engine, detachment, serving);
   try {
-    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir);
+    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, engine.experiment());
   } catch (const os::Error& error) {
     if (error.code() != EPIPE) throw;
   }

@@ -104,9 +104,9 @@ std::vector<const Trial*> select_trials(const Arguments& arguments, const Experi
   return trials;
 }
 
-int say_no_best(const Arguments& arguments, const Views& views) {
+int say_no_best(const Arguments& arguments, const Summary& summary) {
   if (arguments.wants_json()) print_json(arguments.has("pareto") ? Value::list() : Value());
-  print_error("there is no best trial: " + views.no_best_reason());
+  print_error("there is no best trial: " + summary.no_best_reason());
   return kNoResult;
 }
 
@@ -125,16 +125,16 @@ int trials_command(const Arguments& arguments) {
 }
 
 int best_command(const Arguments& arguments) {
-  const Views views(locate(arguments, target_alone(arguments)));
-  const Trial* best = best_trial(views.experiment());
-  if (best == nullptr) return say_no_best(arguments, views);
-  const Value view = views.best(*best);
+  const Summary summary(locate(arguments, target_alone(arguments)));
+  if (summary.best_trial() == nullptr) return say_no_best(arguments, summary);
+  const Value view = summary.best(*summary.best_trial());
   if (arguments.has("pareto")) {
+    const Views views(summary.state_dir());
     print_trials(arguments, views, pareto_front(views.experiment()));
   } else if (arguments.wants_json()) {
     print_json(view);
   } else {
-    print(describe_best(view, views.spec()));
+    print(describe_best(view, summary.spec()));
     if (view["command"].is_string()) print("Command:\n" + indented(view["command"].as_string(), "  "));
   }
   return kDone;

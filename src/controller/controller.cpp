@@ -13,6 +13,7 @@ namespace {
 
 // Events that nothing waits for share a commit for this long. Until then the agent's spool has them.
 constexpr Millis kCommitDelay = 20;
+constexpr std::int64_t kMostReportsRemembered = 1'000'000;
 
 template <typename Command>
 bool is_command(const Order& order) {
@@ -40,7 +41,8 @@ Controller::Controller(os::EventLoop& loop, std::string state_dir, Journal& jour
       engine_(&engine),
       observer_(std::move(observer)),
       commit_timer_(loop),
-      deadline_timer_(loop) {}
+      deadline_timer_(loop),
+      forgetting_timer_(loop) {}
 
 void Controller::run() {
   const Experiment& experiment = engine_->experiment();
@@ -85,6 +87,7 @@ void Controller::replace_advisors() {
     curves = journal_->learning_curves(experiment);
   }
   engine_->brief_advisors(curves);
+  reports_since_briefing_ = 0;
 }
 
 void Controller::sweep_checkpoints() {
@@ -154,8 +157,23 @@ void Controller::commit() {
   for (Order& order : unsent_) fleet_->carry_out(std::move(order));
   fleet_->flush();
   if (observer_ && !unstored_.empty()) observer_(unstored_);
+  reports_since_briefing_ +=
+      std::ranges::count_if(unstored_, [](const Event& event) { return std::holds_alternative<Reported>(event.body); });
   unstored_.clear();
   unsent_.clear();
+  if (reports_since_briefing_ > kMostReportsRemembered) forget_old_curves();
+}
+
+// A scheduler keeps all that it is told, and a new one is told of a bounded part of the past.
+void Controller::forget_old_curves() {
+  reports_since_briefing_ = 0;
+  if (advisors_.size() < 2) return;
+  forgetting_timer_.start(0, [this] {
+    settle(true);
+    if (!engine_->is_running()) return;
+    replace_advisors();
+    wake_engine();
+  });
 }
 
 }  // namespace trimtab

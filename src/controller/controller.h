@@ -31,6 +31,7 @@ class Controller {
 
  private:
   void replace_advisors();
+  void forget_old_curves();
   void sweep_checkpoints();
   Value steer(const Value& request);
 
@@ -58,6 +59,8 @@ class Controller {
   os::Timer commit_timer_;
   os::Timer deadline_timer_;
   Millis deadline_ = 0;
+  std::int64_t reports_since_briefing_ = 0;
+  os::Timer forgetting_timer_;
 };
 
 }  // namespace trimtab

@@ -11,6 +11,7 @@ namespace trimtab {
 namespace {
 
 constexpr std::size_t kMaxDepth = 100;
+constexpr std::size_t kTypicalKeys = 10;  // of a message or a stored row
 // Marks a string that stands for a bare non-finite number. No JSON writer starts text with these two controls.
 constexpr std::string_view kMark = "\x01\x02";
 
@@ -30,7 +31,11 @@ class Builder final : public nlohmann::json::json_sax_t {
     return add(std::move(text));
   }
   bool binary(binary_t& /*bytes*/) override { return false; }
-  bool start_object(std::size_t /*size*/) override { return open(Value::map()); }
+  bool start_object(std::size_t /*size*/) override {
+    Value::Map members;
+    members.reserve(open_.empty() ? kTypicalKeys : 0);
+    return open(std::move(members));
+  }
   bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
@@ -49,13 +54,15 @@ class Builder final : public nlohmann::json::json_sax_t {
   std::string error;
 
  private:
-  bool add(Value value) {
+  bool add(Value&& value) {
     if (open_.empty()) {
       result = std::move(value);
     } else if (Member& parent = open_.back(); parent.value.is_list()) {
       parent.value.push(std::move(value));
+    } else if (Value* earlier = parent.value.find(parent.key)) {
+      *earlier = std::move(value);
     } else {
-      parent.value.set(parent.key, std::move(value));
+      parent.value.as_map().push_back({std::move(parent.key), std::move(value)});
     }
     return true;
   }

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <future>
 #include <set>
+#include <thread>
 
 #include "core/error.h"
 #include "core/json.h"
@@ -31,6 +34,42 @@ void put_summary(Database& database, std::string_view name, const std::string& b
 
 [[noreturn]] void damaged(const Database& database, const FormatError& error) {
   throw StorageError(fmt::format("{} is damaged: {}", database.path(), error.what()));
+}
+
+Experiment experiment_from(const Value& summary, std::deque<Trial> trials) {
+  return {std::get<Configured>(event_from("configured", summary.at("configured"))).configuration,
+          status_from(summary.at("status")), std::move(trials)};
+}
+
+std::vector<Trial> parse_trials(const std::vector<std::string>& bodies) {
+  std::vector<Trial> trials;
+  trials.reserve(bodies.size());
+  for (const std::string& body : bodies) trials.push_back(trial_from(parse_json(body)));
+  return trials;
+}
+
+// Parsing takes ten times as long as reading, so full batches go to other threads.
+std::deque<Trial> load_trials(Database& database) {
+  constexpr std::size_t kBatch = 2048;
+  const std::size_t most_under_way = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
+  std::deque<Trial> trials;
+  const auto take = [&trials](std::vector<Trial> batch) {
+    for (Trial& trial : batch) {
+      if (trial.id != std::ssize(trials)) throw FormatError("a trial is missing");
+      trials.push_back(std::move(trial));
+    }
+  };
+  std::deque<std::future<std::vector<Trial>>> under_way;
+  std::vector<std::string> bodies;
+  for (Query rows = database.query("SELECT body FROM trials ORDER BY id"); rows.step();) {
+    bodies.emplace_back(rows.text(0));
+    if (bodies.size() < kBatch) continue;
+    under_way.push_back(std::async(parse_trials, std::exchange(bodies, {})));
+    for (; under_way.size() > most_under_way; under_way.pop_front()) take(under_way.front().get());
+  }
+  for (auto& batch : under_way) take(batch.get());
+  take(parse_trials(bodies));
+  return trials;
 }
 
 }  // namespace
@@ -96,29 +135,71 @@ void Journal::create_tables() {
 void Journal::append(std::span<const Event> events, const Experiment& after) {
   if (events.empty()) return;
   Transaction transaction(database_);
+  // Both are taken back only after the commit, so that one which fails leaves nothing of itself here.
+  std::optional<Digester> digester = std::exchange(digester_, std::nullopt);
+  const std::string former_digest = std::exchange(stored_digest_, {});
   std::set<TrialId> changed;
   for (const Event& event : events) {
     const std::string body = to_json(stored_form(event.body));
     Query insert = database_.query("INSERT INTO events (time, kind, trial, body) VALUES (?, ?, ?, ?)");
     insert.bind(event.time).bind(kind_of(event.body));
     (event.trial == kNoTrial ? insert.bind_null() : insert.bind(event.trial)).bind(body).step();
-    if (std::holds_alternative<Configured>(event.body)) put_summary(database_, "configured", body);
     changed.insert(event.trial);
+    if (!std::holds_alternative<Configured>(event.body)) continue;
+    put_summary(database_, "configured", body);
+    digester.reset();
   }
+  if (!digester) digester.emplace(after);
   for (const TrialId id : changed) {
     if (id == kNoTrial) {
       put_summary(database_, "status", to_json(stored_form(after.status())));
     } else {
       const std::string body = to_json(stored_form(after.trial(id)));
       database_.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(id).bind(body).step();
+      digester->note_change(after.trial(id), after);
     }
   }
+  std::string digest = to_json(stored_form(digester->digest(after)));
+  if (digest != former_digest) put_summary(database_, "digest", digest);
   transaction.commit();
+  digester_ = std::move(digester);
+  stored_digest_ = std::move(digest);
 }
 
-Experiment Journal::load() { return load(true, nullptr); }
-Experiment Journal::load(std::int64_t& revision) { return load(true, &revision); }
-Experiment Journal::load_without_trials() { return load(false, nullptr); }
+Experiment Journal::load() {
+  std::int64_t revision = 0;
+  return load(revision);
+}
+
+Experiment Journal::load(std::int64_t& revision) try {
+  const Transaction one_moment(database_);
+  const Value summary = load_summary();
+  if (summary.is_null()) return {};
+  revision = this->revision();
+  return experiment_from(summary, load_trials(database_));
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
+Experiment Journal::load_without_trials() try {
+  const Transaction one_moment(database_);
+  const Value summary = load_summary();
+  return summary.is_null() ? Experiment() : experiment_from(summary, {});
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
+Journal::Outline Journal::load_outline() try {
+  const Transaction one_moment(database_);
+  const Value summary = load_summary();
+  if (summary.is_null()) return {};
+  Outline outline{experiment_from(summary, {}), revision(), digest_from(summary.at("digest"))};
+  for (const TrialId id : outline.digest.live) outline.trials[id] = load_trial(id);
+  if (const auto best = outline.digest.best) outline.trials[*best] = load_trial(*best);
+  return outline;
+} catch (const FormatError& error) {
+  damaged(database_, error);
+}
 
 std::int64_t Journal::revision() {
   Query row = database_.query("SELECT coalesce(max(seq), 0) FROM events");
@@ -126,24 +207,13 @@ std::int64_t Journal::revision() {
   return row.integer(0);
 }
 
-Experiment Journal::load(bool with_trials, std::int64_t* revision) try {
-  const Transaction one_moment(database_);
-  if (!has_format()) return {};
-  if (revision != nullptr) *revision = this->revision();
+Value Journal::load_summary() {
   Value summary;
+  if (!has_format()) return summary;
   for (Query rows = database_.query("SELECT name, body FROM summary"); rows.step();) {
     summary.set(rows.text(0), parse_json(rows.text(1)));
   }
-  if (summary.is_null()) return {};
-  std::deque<Trial> trials;
-  for (Query rows = database_.query("SELECT body FROM trials ORDER BY id"); with_trials && rows.step();) {
-    trials.push_back(trial_from(parse_json(rows.text(0))));
-    if (trials.back().id + 1 != std::ssize(trials)) throw FormatError("a trial is missing");
-  }
-  return {std::get<Configured>(event_from("configured", summary.at("configured"))).configuration,
-          status_from(summary.at("status")), std::move(trials)};
-} catch (const FormatError& error) {
-  damaged(database_, error);
+  return summary;
 }
 
 Trial Journal::load_trial(TrialId id) try {
@@ -181,10 +251,10 @@ void Journal::for_each_event_of(TrialId trial, Stretch stretch, const Visitor& v
   visit_rows((trial == kNoTrial ? rows.bind_null() : rows.bind(trial)).bind(stretch.after).bind(stretch.up_to), visit);
 }
 
-void Journal::for_each_configuration(std::int64_t up_to, const std::function<void(const Event&, std::int64_t)>& visit) {
+void Journal::for_each_configuration(Stretch stretch, const std::function<void(const Event&, std::int64_t)>& visit) {
   Query rows = database_.query(
-      "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq <= ? ORDER BY seq");
-  visit_rows(rows.bind(up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
+      "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq > ? AND seq <= ? ORDER BY seq");
+  visit_rows(rows.bind(stretch.after).bind(stretch.up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
 }
 
 std::vector<TrialId> Journal::trials_changed(Stretch stretch, std::size_t most) {
@@ -195,21 +265,6 @@ std::vector<TrialId> Journal::trials_changed(Stretch stretch, std::size_t most) 
   std::vector<TrialId> ids;
   while (rows.step()) ids.push_back(rows.integer(0));
   return ids;
-}
-
-std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
-  const Objective& objective = experiment.spec().objectives.front();
-  std::vector<Progress> curves;
-  Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE kind = 'reported' ORDER BY seq");
-  visit_rows(rows, [&](const Event& event) {
-    const auto& report = std::get<Reported>(event.body);
-    const Trial& trial = experiment.trial(event.trial);
-    if (trial.source == TrialSource::kImported || report.final || !trial.counts(report.attempt, report.step)) return;
-    if (const auto value = metric_number(report.metrics[objective.metric])) {
-      curves.push_back(trial.progress_at(report.step, objective.loss_of(*value)));
-    }
-  });
-  return curves;
 }
 
 }  // namespace trimtab

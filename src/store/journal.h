@@ -1,5 +1,6 @@
 #pragma once
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "core/experiment.h"
 #include "core/observation.h"
 #include "store/database.h"
+#include "store/digest.h"
 
 namespace trimtab {
 
@@ -20,6 +22,12 @@ class Journal {
   struct Stretch {
     std::int64_t after = 0;
     std::int64_t up_to = 0;
+  };
+  struct Outline {
+    Experiment experiment;  // without trials; not configured if the journal is empty
+    std::int64_t revision = 0;
+    Digest digest;
+    std::map<TrialId, Trial> trials;  // those that the digest names as live or best
   };
 
   // Creates the journal if there is none.
@@ -37,6 +45,7 @@ class Journal {
   [[nodiscard]] std::int64_t revision();
   // The same without trials, at constant cost.
   [[nodiscard]] Experiment load_without_trials();
+  [[nodiscard]] Outline load_outline();
   // The trial must exist.
   [[nodiscard]] Trial load_trial(TrialId id);
 
@@ -47,12 +56,13 @@ class Journal {
   void for_each_event_of(TrialId trial, const Visitor& visit);
   void for_each_event(Stretch stretch, const Visitor& visit);
   void for_each_event_of(TrialId trial, Stretch stretch, const Visitor& visit);
-  // Each Configured event up to a revision, with the revision that it made.
-  void for_each_configuration(std::int64_t up_to, const std::function<void(const Event&, std::int64_t)>& visit);
+  // Each Configured event in the stretch, with the revision that it made.
+  void for_each_configuration(Stretch stretch, const std::function<void(const Event&, std::int64_t)>& visit);
   // At most `most` of the trials that have an event in the stretch.
   [[nodiscard]] std::vector<TrialId> trials_changed(Stretch stretch, std::size_t most);
 
-  // The reports of the first objective that still count, in the order of their arrival.
+  // The reports of the first objective that still count, in the order of their arrival. Of a large experiment, only
+  // those of the live, the best and the latest trials, so that the cost is bounded.
   [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
 
  private:
@@ -61,10 +71,13 @@ class Journal {
   // False for a database without tables. Refuses one from a later release.
   bool has_format();
   void create_tables();
-  Experiment load(bool with_trials, std::int64_t* revision);
+  // Null if empty.
+  Value load_summary();
   void visit_rows(Query& rows, const Visitor& visit);
 
   Database database_;
+  std::optional<Digester> digester_;  // as of the last `append`
+  std::string stored_digest_;
 };
 
 }  // namespace trimtab

@@ -82,6 +82,11 @@ void fields(Of<Trial> auto& it, auto field) {
 void fields(Of<RunStatus> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated); FIELD(troubles);
 }
+void fields(Of<Digest::Tally> auto& it, auto field) { FIELD(count); FIELD(first); }
+void fields(Of<Digest> auto& it, auto field) {
+  FIELD(by_state); FIELD(best); FIELD(live); FIELD(any_feasible); FIELD(without_objective); FIELD(with_nan);
+  FIELD(with_remarks);
+}
 // clang-format on
 #undef FIELD
 
@@ -190,6 +195,8 @@ Event::Body event_from(std::string_view kind, const Value& stored) {
 
 Value stored_form(const Trial& trial) { return write(trial); }
 Trial trial_from(const Value& stored) { return read_as<Trial>(stored); }
+Value stored_form(const Digest& digest) { return write(digest); }
+Digest digest_from(const Value& stored) { return read_as<Digest>(stored); }
 Value stored_form(const RunStatus& status) { return write(status); }
 RunStatus status_from(const Value& stored) { return read_as<RunStatus>(stored); }
 

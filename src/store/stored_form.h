@@ -4,6 +4,7 @@
 
 #include "core/events.h"
 #include "core/experiment.h"
+#include "store/digest.h"
 #include "core/value.h"
 
 namespace trimtab {
@@ -15,6 +16,8 @@ Event::Body event_from(std::string_view kind, const Value& stored);
 Value stored_form(const Trial& trial);
 Trial trial_from(const Value& stored);
 
+Value stored_form(const Digest& digest);
+Digest digest_from(const Value& stored);
 Value stored_form(const RunStatus& status);
 RunStatus status_from(const Value& stored);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/json.h"
+#include "core/ranking.h"
 #include "engine/gang.h"
 #include "simulator/check.h"
 #include "store/stored_form.h"
@@ -109,6 +110,11 @@ void Auditor::check_running(const FakeFleet& fleet) const {
 
 void Auditor::check_journal(Journal& journal) const {
   check_same(journal.load(), experiment_);
+  const bool has_digest = experiment_.is_configured();
+  check(!has_digest || stored_form(journal.load_outline().digest) == stored_form(Digester(experiment_).digest(experiment_)),
+        "the stored digest is that of all trials");
+  const Trial* best = has_digest ? best_trial(experiment_) : nullptr;
+  check(best == nullptr || journal.load_outline().digest.best == best->id, "the digest names the best trial");
   Experiment folded;
   journal.for_each_event([&folded](const Event& event) { folded.apply(event); });
   check_same(folded, experiment_);

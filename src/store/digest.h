@@ -1,0 +1,48 @@
+#pragma once
+#include <array>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "core/experiment.h"
+
+namespace trimtab {
+
+// What an experiment's trials come to. It is stored, so that `status` and `best` need not read them all.
+struct Digest {
+  struct Tally {
+    std::int64_t count = 0;
+    TrialId first = 0;
+  };
+  static constexpr std::size_t kMostLive = 20;
+
+  std::vector<std::int64_t> by_state;  // in the order of TrialState
+  std::optional<TrialId> best;
+  std::vector<TrialId> live;  // the first of those that run, and then of those that are queued
+  bool any_feasible = false;  // a trial has concluded within the constraints
+  Tally without_objective;
+  Tally with_nan;
+  Tally with_remarks;
+
+  [[nodiscard]] std::int64_t count(TrialState state) const { return by_state.at(static_cast<std::size_t>(state)); }
+};
+
+// Keeps a digest up to date, at a cost that depends on the changes alone. A new spec needs a new one.
+class Digester {
+ public:
+  explicit Digester(const Experiment& experiment);
+
+  void note_change(const Trial& trial, const Experiment& experiment);
+  [[nodiscard]] Digest digest(const Experiment& experiment) const;
+
+ private:
+  std::optional<TrialId> best_;
+  bool any_feasible_ = false;
+  std::set<TrialId> running_;
+  std::set<TrialId> queued_;
+  std::set<TrialId> without_objective_;
+  std::set<TrialId> with_nan_;
+  std::set<TrialId> with_remarks_;
+};
+
+}  // namespace trimtab
