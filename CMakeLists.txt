@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(trimtab VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRIMTAB_TESTS "Build the C++ tests" OFF)
-option(TRIMTAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(TRIMTAB_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize takes them")
 option(TRIMTAB_UNITY "Compile the files of each folder in batches" ON)
 set(TRIMTAB_DASHBOARD AUTO CACHE STRING "Build the dashboard: ON, OFF, or AUTO to go on without it where npm fails")
 
@@ -23,4 +23,5 @@ endforeach()
 
 if(TRIMTAB_TESTS)
   add_subdirectory(bench)
+  add_subdirectory(tests/fuzz)
 endif()

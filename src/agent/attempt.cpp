@@ -32,6 +32,8 @@ Exit exit_from_status(int status) {
   return {.cause = Cause::kSignaled, .code = signal, .detail = "it was killed by " + os::signal_name(signal) + hint};
 }
 
+Exit exit_after_flood(const std::string& why) { return {.cause = Cause::kSignaled, .code = SIGKILL, .detail = why}; }
+
 std::int64_t memory_kills_so_far() {
   static const os::MemoryKills kKills;
   return kKills.count();
@@ -215,6 +217,7 @@ void Attempt::advance() {
   spool_.flush();
   if (phase_ == Phase::kRunning) {
     if (!storage_failure().empty() && notice_ != Notice::kSettled) end({.cause = Cause::kDiskFull});
+    if (!collector_.flood().empty()) end(exit_after_flood(collector_.flood()), 0);
     advance_verdict();
     advance_stop();
   } else if (phase_ == Phase::kCollecting && collector_.settled()) {
@@ -352,7 +355,9 @@ std::string Attempt::storage_failure() const {
 Exit Attempt::final_exit() const {
   Exit exit = own_exit_;
   if (imposed_exit_ && (interrupted_ || collector_.trial_heeds_stop())) exit = *imposed_exit_;
-  if (const std::string failure = storage_failure(); !failure.empty()) {
+  if (!collector_.flood().empty()) {
+    exit = exit_after_flood(collector_.flood());
+  } else if (const std::string failure = storage_failure(); !failure.empty()) {
     exit = {.cause = Cause::kDiskFull, .detail = failure};
   } else if (disk_explains(exit)) {
     exit = {

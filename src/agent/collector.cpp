@@ -1,6 +1,7 @@
 #include "agent/collector.h"
 
 #include "agent/home.h"
+#include "os/clock.h"
 
 namespace trimtab::agent {
 namespace {
@@ -17,13 +18,15 @@ Collector::Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool,
       tail_(home::metrics(spool.key()), spool.cursor().offset,
             [this](Finding finding, std::int64_t offset) { add(std::move(finding), offset); }),
       continuation_(loop),
-      checkpoints_(spool.cursor().checkpoints) {}
+      checkpoints_(spool.cursor().checkpoints),
+      began_(os::monotonic_ms()) {}
 
 void Collector::read_metrics() {
   continuation_.cancel();
   behind_ = true;
   if (waiting_.size() > kMostWaiting) return;  // until the checkpoint in front is committed
-  behind_ = tail_.read_some();
+  behind_ = flood_.empty() && tail_.read_some();
+  notice_flood();
   if (behind_) {
     continuation_.start(0, [this] {
       read_metrics();
@@ -39,12 +42,26 @@ void Collector::read_last_metrics() {
   read_metrics();
 }
 
+void Collector::notice_flood() {
+  if (flood_.empty()) flood_ = quota_.flood(tail_.growth(), os::monotonic_ms() - began_);
+}
+
+void Collector::add(Finding finding) {
+  notice_flood();
+  add(std::move(finding), std::nullopt);
+}
+
 void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
+  if (!flood_.empty()) return;
+  quota_.count_line();
   heeds_stop_ = heeds_stop_ || finding.heeds_stop;
   // Only rank 0's reports count. Another's matter only where it waits.
   if (spool_->key().rank > 0) {
     finding.checkpoint_path.clear();
     if (finding.report && !finding.report->awaits_verdict) finding.report.reset();
+  }
+  if (std::string remark = finding.report ? quota_.trim(finding.report->metrics) : ""; !remark.empty()) {
+    finding.remark = std::move(remark);
   }
   Entry entry{.finding = std::move(finding)};
   if (!entry.finding.checkpoint_path.empty()) claim(entry);

@@ -6,6 +6,7 @@
 
 #include "agent/checkpoints.h"
 #include "agent/metrics_tail.h"
+#include "agent/report_quota.h"
 #include "agent/spool.h"
 #include "os/event_loop.h"
 #include "os/worker_pool.h"
@@ -23,7 +24,7 @@ class Collector {
   void read_metrics();
   // The same, now that nothing can write to the file any more.
   void read_last_metrics();
-  void add(Finding finding) { add(std::move(finding), std::nullopt); }
+  void add(Finding finding);
 
   // Whether all that was asked for is in the spool.
   [[nodiscard]] bool settled() const { return waiting_.empty() && !behind_; }
@@ -32,6 +33,8 @@ class Collector {
   [[nodiscard]] bool trial_heeds_stop() const { return heeds_stop_; }
   // Set when the disk had no room for a checkpoint.
   [[nodiscard]] const std::string& failure() const { return failure_; }
+  // Set when the trial has said more than it may. Nothing further is taken from it then.
+  [[nodiscard]] const std::string& flood() const { return flood_; }
 
  private:
   struct Entry {
@@ -41,6 +44,7 @@ class Collector {
   };
 
   void add(Finding finding, std::optional<std::int64_t> offset);
+  void notice_flood();
   void claim(Entry& entry);
   void refuse_checkpoint(Entry& entry, const std::exception& error);
   void store_waiting();
@@ -59,6 +63,9 @@ class Collector {
   int remarks_ = 0;
   std::optional<std::int64_t> awaiting_report_;
   std::string failure_;
+  ReportQuota quota_;
+  Millis began_;
+  std::string flood_;
 };
 
 }  // namespace trimtab::agent

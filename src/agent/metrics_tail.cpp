@@ -16,7 +16,7 @@ constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 }  // namespace
 
 MetricsTail::MetricsTail(std::string path, std::int64_t offset, Sink sink)
-    : path_(std::move(path)), sink_(std::move(sink)), offset_(offset) {}
+    : path_(std::move(path)), sink_(std::move(sink)), first_offset_(offset), offset_(offset) {}
 
 bool MetricsTail::read_some() {
   std::array<char, kBytesAtOnce> buffer;
@@ -25,6 +25,7 @@ bool MetricsTail::read_some() {
     // By name each time, since the trial may have put another file in its place.
     const os::File file = os::File::open(path_, O_RDONLY | O_NONBLOCK);
     text = {buffer.data(), file.read_at(offset_ - static_cast<std::int64_t>(last_bytes_.size()), buffer)};
+    file_bytes_ = text.size() == buffer.size() ? file.size() : offset_ + std::ssize(text);
   } catch (const os::Error&) {
     return false;
   }

@@ -19,6 +19,8 @@ class MetricsTail {
   bool read_some();
   // Takes a last line that has no newline.
   void finish();
+  // By how much the file had grown past the first offset when it was last read.
+  [[nodiscard]] std::int64_t growth() const { return file_bytes_ - first_offset_; }
 
  private:
   void consume(std::string_view text);
@@ -26,6 +28,8 @@ class MetricsTail {
 
   std::string path_;
   Sink sink_;
+  std::int64_t first_offset_;
+  std::int64_t file_bytes_ = 0;
   std::int64_t offset_;     // of the next byte to read
   std::string unfinished_;  // the bytes before it that end in no newline
   std::string last_bytes_;  // the few before it, to notice a file that was overwritten

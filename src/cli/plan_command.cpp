@@ -139,7 +139,9 @@ int plan_command(const Arguments& arguments) {
   for (const Step& step : loaded->pipeline.steps) check_step_algorithms(step);
   Wishes wishes = wishes_in(arguments);
   if (explained) wishes = {.steps = {*explained}};
-  Workspace workspace(*loaded, state_dir_for(arguments, loaded->folder, loaded->pipeline.name), Cache::Access::kRead);
+  const std::string state_dir = state_dir_for(arguments, loaded->folder, loaded->pipeline.name);
+  refuse_later_pipeline(state_dir);
+  Workspace workspace(*loaded, state_dir, Cache::Access::kRead);
   const std::vector<PlannedStep> plan = plan_pipeline(wishes, workspace);
 
   if (explained) {

@@ -121,6 +121,8 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
                      " holds a single sweep: give the pipeline another 'name', or another --dir");
   }
 
+  refuse_later_pipeline(state_dir);
+
   Detachment detachment;
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   serving.open_for_run(state_dir, pipeline.name);

@@ -39,7 +39,7 @@ std::string file_stem(const std::string& path) {
 
 // The file's top-level map. Throws where nothing more could be checked.
 Node read_root(const std::string& path, Diagnostics& diagnostics) {
-  std::optional<Node> root = read_document(path, read_named_file(path, "config file"), diagnostics);
+  std::optional<Node> root = read_document(path, read_named_file(path, "config file", kMostDocumentBytes), diagnostics);
   if (root && root->is_map()) return std::move(*root);
   if (root) {
     diagnostics.error(root->at,

@@ -12,6 +12,8 @@ namespace trimtab::config {
 namespace {
 
 constexpr std::size_t kMostRemarks = 100;
+// Finding an error's line takes a pass over the file, so a large one that is all errors is not read to its end.
+constexpr std::size_t kMostErrors = 1000;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
 
@@ -85,6 +87,7 @@ const Source& Diagnostics::add_source(std::string name, std::string text) {
 
 void Diagnostics::error(const Position& at, std::string message, std::string hint) {
   add(errors_, {at, std::move(message), std::move(hint)});
+  if (errors_.size() >= kMostErrors) throw_if_errors();
 }
 
 void Diagnostics::warn(const Position& at, std::string message, std::string hint) {
@@ -96,8 +99,9 @@ void Diagnostics::missing(const Position& at, std::string message, std::string h
     return at.source != nullptr && other.source == at.source && other.line == at.line && other.column == at.column;
   };
   if (std::ranges::any_of(missing_at_, same)) return;
-  missing_at_.push_back(at);
-  add(tolerates_missing_ ? warnings_ : errors_, {at, std::move(message), std::move(hint)});
+  if (missing_at_.size() < kMostErrors) missing_at_.push_back(at);
+  if (tolerates_missing_) return warn(at, std::move(message), std::move(hint));
+  error(at, std::move(message), std::move(hint));
 }
 
 void Diagnostics::repeated_key(const Position& at, std::string message, std::string hint) {
@@ -136,7 +140,10 @@ void Diagnostics::throw_if_errors() const {
     rendered.push_back(printable(place_of(at) + message) + excerpt(at) +
                        (hint.empty() ? "" : "\n  hint: " + printable(hint)));
   }
-  if (errors_.size() > kMostRemarks) rendered.push_back(fmt::format("and {} more", errors_.size() - kMostRemarks));
+  if (errors_.size() > kMostRemarks) {
+    rendered.push_back(
+        fmt::format("and {}{} more", errors_.size() >= kMostErrors ? "at least " : "", errors_.size() - kMostRemarks));
+  }
   throw InputError(join(rendered, "\n"));
 }
 

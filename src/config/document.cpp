@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "config/encoding.h"
+#include "config/json_comments.h"
+#include "config/paths.h"
 #include "config/syntax_errors.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -21,6 +23,8 @@ namespace {
 constexpr int kMaxDepth = 64;
 // Aliases may add this much, counted as one for each node and for every 64 bytes of text.
 constexpr std::size_t kMaxExpansion = 200'000;
+constexpr std::size_t kMostValues = 500'000;
+constexpr std::size_t kMostEntries = 10'000;  // of one map
 constexpr std::string_view kCoreTags = "tag:yaml.org,2002:";
 
 std::string text_of(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }
@@ -94,6 +98,7 @@ class TreeBuilder {
   Node node(int depth) {
     const Position at = position(event_.start_mark);
     check_depth(depth, at);
+    count_values(1, at);
     if (event_.type == YAML_ALIAS_EVENT) return alias(at, depth);
     Node built{.at = at, .key_at = at};
     std::string anchor;
@@ -111,8 +116,18 @@ class TreeBuilder {
       take_tag(built, text_of(event_.data.mapping_start.tag));
       read_entries(built, depth);
     }
-    if (!anchor.empty()) anchors_[anchor] = built;
+    if (!anchor.empty()) {
+      count_values(weight_of(built), at);
+      anchors_[anchor] = built;
+    }
     return built;
+  }
+
+  void count_values(std::size_t count, const Position& at) {
+    values_ += count;
+    if (values_ <= kMostValues) return;
+    throw SyntaxError(at, fmt::format("the file holds more than {} keys and values", kMostValues),
+                      "keep data in a file of its own, and name that under 'inputs'");
   }
 
   static void check_depth(int depth, const Position& at) {
@@ -169,7 +184,10 @@ class TreeBuilder {
   void read_entries(Node& map, int depth) {
     std::map<std::string, Position> seen;
     std::vector<Node> merged;
-    while (advance() != YAML_MAPPING_END_EVENT) {
+    for (std::size_t entries = 1; advance() != YAML_MAPPING_END_EVENT; ++entries) {
+      if (entries > kMostEntries) {
+        throw SyntaxError(map.at, fmt::format("this map has more than {} keys", kMostEntries), "use fewer of them");
+      }
       const Node key = node(depth + 1);
       advance();
       Node child = node(depth + 1);
@@ -210,10 +228,13 @@ class TreeBuilder {
   yaml_event_t event_{};
   std::map<std::string, Node> anchors_;
   std::size_t expansion_ = 0;
+  std::size_t values_ = 0;
 };
 
 bool is_json(std::string_view text) {
   if (!trim(text).starts_with('{') && !trim(text).starts_with('[')) return false;
+  // What has too many values is refused as YAML, at less cost.
+  if (std::cmp_greater(std::ranges::count(text, ','), 4 * kMostValues)) return false;
   try {
     parse_json(text);
     return true;
@@ -276,13 +297,20 @@ void move_to(Node& node, const Position& at) {
 std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
                                   ForeignTags tags) {
   constexpr int kMostRepairs = 100;
+  if (bytes.size() > kMostDocumentBytes) {
+    diagnostics.error({.source = &diagnostics.add_source(std::move(name), "")},
+                      "the file is larger than the limit of " + format_bytes(kMostDocumentBytes),
+                      "check that it is the one that was meant");
+    return std::nullopt;
+  }
   const Source& source = diagnostics.add_source(std::move(name), with_unix_line_ends(decode_unicode(bytes)));
   if (const std::string valid = valid_utf8(source.text); valid != source.text) {
     const auto offset = static_cast<std::size_t>(std::ranges::mismatch(valid, source.text).in1 - valid.begin());
     diagnostics.error(position_at(source, offset), "this is not UTF-8 text", "save the file with the encoding UTF-8");
     return std::nullopt;
   }
-  std::string text = is_json(source.text) ? json_as_yaml(source.text) : source.text;
+  std::string text = without_json_comments(source.text);
+  text = is_json(text) ? json_as_yaml(text) : source.text;
   for (int repairs = 0; repairs < kMostRepairs; ++repairs) {
     try {
       return TreeBuilder(source, text, diagnostics, tags).document();

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "config/fields.h"
 #include "core/error.h"
@@ -21,6 +23,24 @@ std::string suggest_neighbour(const std::string& path, const std::string& folder
   } catch (const os::Error&) {
     return "";
   }
+}
+
+// It stops soon after `most_bytes`, since a pipe or a device has no size to ask for.
+std::string read_about(const os::File& file, std::size_t most_bytes) {
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (bytes.size() <= most_bytes) {
+    const std::size_t count = file.read(buffer);
+    if (count == 0) break;
+    bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+std::optional<std::string> read_whole(const os::File& file, std::size_t most_bytes) {
+  if (std::cmp_greater(file.size(), most_bytes)) return std::nullopt;
+  std::string bytes = read_about(file, most_bytes);
+  return bytes.size() <= most_bytes ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 }  // namespace
@@ -50,20 +70,25 @@ std::optional<std::string> read_path(const Node* node, const std::string& folder
   return path->empty() ? std::nullopt : path;
 }
 
-std::string read_named_file(const std::string& path, std::string_view what) {
+std::optional<std::string> try_read_document_file(const std::string& path) try {
+  return read_about(os::File::open_to_read(path), kMostDocumentBytes);
+} catch (const os::Error&) {
+  return std::nullopt;
+}
+
+std::string read_named_file(const std::string& path, std::string_view what, std::size_t most_bytes) {
+  std::string problem = "it is larger than the limit of " + format_bytes(static_cast<std::int64_t>(most_bytes));
   if (path == "-") {
-    static const std::string kInput = os::File(dup(STDIN_FILENO), "the standard input").read_to_end();
-    return kInput;
-  }
-  std::string problem;
-  if (!os::exists(path)) {
+    static const auto kInput = read_whole(os::File(dup(STDIN_FILENO), "the standard input"), most_bytes);
+    if (kInput) return *kInput;
+  } else if (!os::exists(path)) {
     const std::string suggestion = path.empty() ? "" : suggest_neighbour(path, "");
     problem = "there is no such file" + (suggestion.empty() ? "" : "; " + suggestion);
   } else if (os::is_directory(path)) {
     problem = "it is a folder, not a file";
   } else {
     try {
-      return os::read_file(path);
+      if (auto bytes = read_whole(os::File::open_to_read(path), most_bytes)) return std::move(*bytes);
     } catch (const os::Error& error) {
       problem = error.what();
     }

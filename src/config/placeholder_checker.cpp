@@ -4,12 +4,21 @@
 
 #include <algorithm>
 
+#include "config/lookalikes.h"
 #include "config/spellings.h"
 
 namespace trimtab::config {
 namespace {
 
 using Kind = Placeholder::Kind;
+
+bool has_too_many(const Node& node, const MarkedText& marked, Diagnostics& diagnostics) {
+  constexpr std::size_t kMostPlaceholders = 5000;
+  if (marked.placeholders.size() <= kMostPlaceholders) return false;
+  diagnostics.error(node.at, fmt::format("'{}' has more than {} placeholders", node.path, kMostPlaceholders),
+                    "${{ params }} stands for all parameters at once");
+  return true;
+}
 
 // Each placeholder is looked for after the one before it, so that one written twice has two positions.
 std::vector<Position> positions_of(const Node& node, const std::vector<Placeholder>& placeholders) {
@@ -36,6 +45,7 @@ void warn_of_near_misses(const Node& node, const MarkedText& marked, Diagnostics
 
 void PlaceholderChecker::check_text(const Node& node) {
   const MarkedText marked = mark_placeholders(node.spelling);
+  if (has_too_many(node, marked, *diagnostics_)) return;
   const std::vector<Position> positions = positions_of(node, marked.placeholders);
   for (std::size_t index = 0; index < positions.size(); ++index)
     check_name(marked.placeholders[index], positions[index]);
@@ -46,6 +56,7 @@ void PlaceholderChecker::check_text(const Node& node) {
 void PlaceholderChecker::check_script(const Node& node) {
   const std::size_t errors_before = diagnostics_->error_count();
   const MarkedText marked = mark_placeholders(node.spelling);
+  if (has_too_many(node, marked, *diagnostics_)) return;
   const ShellScript script = scan_shell(marked.text + "\n");
   const std::vector<Position> positions = positions_of(node, marked.placeholders);
   for (std::size_t index = 0; index < positions.size(); ++index) {
@@ -55,6 +66,7 @@ void PlaceholderChecker::check_script(const Node& node) {
     seen_.push_back(marked.placeholders[index]);
   }
   warn_of_near_misses(node, marked, *diagnostics_);
+  warn_of_typography(node, *diagnostics_);
   if (script.unclosed.empty() || diagnostics_->error_count() > errors_before) return;
   diagnostics_->error(node.at, fmt::format("in '{}', the shell's {} is never closed", node.path, script.unclosed),
                       "close it or escape it; where a line holds ' #', put all of it in YAML's quotes");
@@ -66,7 +78,10 @@ bool PlaceholderChecker::saw(Kind kind, std::string_view name) const {
 
 void PlaceholderChecker::check_name(const Placeholder& placeholder, const Position& at) {
   const std::string spelling = shortened(trim(placeholder.spelling));
-  if (placeholder.kind == Kind::kParam) {
+  if (placeholder.spelling.find("\u00a0") != std::string::npos) {
+    diagnostics_->error(at, fmt::format("the placeholder {} holds a no-break space (U+00A0)", spelling),
+                        "type it again; those come with text that is copied from a web page");
+  } else if (placeholder.kind == Kind::kParam) {
     space_->check_name(placeholder.name, at, spelling, *diagnostics_);
   } else if (placeholder.kind == Kind::kInput) {
     check_input(placeholder, at);

@@ -58,11 +58,11 @@ MarkedText mark_placeholders(std::string_view text) {
     marked.text += text.substr(0, open);
     const bool literal = open > 0 && text[open - 1] == '$';
     text.remove_prefix(open);
-    const std::size_t close = text.find("}}");
+    const std::size_t close = text.substr(0, text.find("${{", 3)).find("}}");
     std::size_t length = 3;
     if (literal) {
       marked.text += "{{";
-    } else if (close == std::string_view::npos || text.find("${{", 3) < close) {
+    } else if (close == std::string_view::npos) {
       marked.text.push_back(kMark);
       marked.placeholders.push_back({Kind::kUnclosed, "", std::string(text.substr(0, text.find_first_of("\n$", 3)))});
     } else {

@@ -1,7 +1,7 @@
 #include "config/secrets.h"
 
 #include "config/document.h"
-#include "os/file.h"
+#include "config/paths.h"
 
 namespace trimtab {
 namespace {
@@ -18,7 +18,7 @@ const config::Node* scalar_at(const config::Node& node, std::string_view path) {
 
 std::optional<std::string> read_secret(const std::string& place) {
   const std::size_t mark = place.rfind('#');
-  const auto text = mark != std::string::npos ? os::try_read_file(place.substr(0, mark)) : std::nullopt;
+  const auto text = mark != std::string::npos ? config::try_read_document_file(place.substr(0, mark)) : std::nullopt;
   config::Diagnostics unheard;
   auto root = text ? config::read_document("", *text, unheard) : std::nullopt;
   if (!root) return std::nullopt;

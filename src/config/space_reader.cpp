@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "config/fields.h"
 #include "config/load.h"
+#include "config/lookalikes.h"
 #include "config/parameter_reader.h"
 #include "config/spellings.h"
 #include "core/error.h"
@@ -16,7 +18,17 @@ namespace trimtab {
 namespace config {
 namespace {
 
+bool lists_too_many(const Node* list, Diagnostics& diagnostics) {
+  constexpr std::size_t kMostChoices = 10'000;
+  if (list == nullptr || list->children.size() <= kMostChoices) return false;
+  diagnostics.error(
+      list->at, fmt::format("'{}' lists {} values, and may list {}", list->path, list->children.size(), kMostChoices),
+      "tune an index into them, of 'type: int'");
+  return true;
+}
+
 std::optional<Condition> read_condition(const Node& entry, const SpaceReading& reading, Diagnostics& diagnostics) {
+  if (lists_too_many(&entry, diagnostics)) return std::nullopt;
   if (!reading.check_name(entry.key, entry.key_at, "'when'", diagnostics)) return std::nullopt;
   const Parameter* parent = reading.find(entry.key);
   if (parent == nullptr) return std::nullopt;
@@ -40,26 +52,30 @@ std::optional<Condition> read_condition(const Node& entry, const SpaceReading& r
   return condition;
 }
 
+using ParametersByName = std::map<std::string_view, const Parameter*>;
+
 // Follows conditions from the last name of `trail`. On reaching the first again, returns true with the cycle in it.
-bool find_cycle(const SpaceReading& reading, std::vector<std::string>& trail, std::vector<std::string>& visited) {
-  const Parameter* parameter = reading.find(trail.back());
-  if (parameter == nullptr) return false;
-  for (const Condition& condition : parameter->when) {
-    if (std::ranges::count(visited, condition.parent) > 0) continue;
-    visited.push_back(condition.parent);
+bool find_cycle(const ParametersByName& parameters, std::vector<std::string>& trail,
+                std::set<std::string_view>& visited) {
+  const auto parameter = parameters.find(trail.back());
+  if (parameter == parameters.end()) return false;
+  for (const Condition& condition : parameter->second->when) {
+    if (!visited.insert(condition.parent).second) continue;
     trail.push_back(condition.parent);
-    if (trail.back() == trail.front() || find_cycle(reading, trail, visited)) return true;
+    if (trail.back() == trail.front() || find_cycle(parameters, trail, visited)) return true;
     trail.pop_back();
   }
   return false;
 }
 
 void check_cycles(const Node& node, const SpaceReading& reading, Diagnostics& diagnostics) {
+  ParametersByName parameters;
+  for (const Parameter& parameter : reading.sound) parameters.emplace(parameter.name, &parameter);
   std::vector<std::string> reported;
   for (const Parameter& parameter : reading.sound) {
     std::vector<std::string> trail{parameter.name};
-    std::vector<std::string> visited;
-    if (std::ranges::count(reported, parameter.name) > 0 || !find_cycle(reading, trail, visited)) continue;
+    std::set<std::string_view> visited;
+    if (std::ranges::count(reported, parameter.name) > 0 || !find_cycle(parameters, trail, visited)) continue;
     diagnostics.error(node.find(parameter.name)->find("when")->key_at,
                       "these 'when' conditions form a cycle: " + join(trail, " -> "), "remove one of them");
     reported.insert(reported.end(), trail.begin(), trail.end());
@@ -157,15 +173,24 @@ bool SpaceReading::check_name(std::string_view name, const Position& at, std::st
 }
 
 SpaceReading read_space(const Node* node, Diagnostics& diagnostics) {
+  constexpr std::size_t kMostParameters = 2000;
   constexpr std::string_view kExample = "{lr: {type: float, low: 1e-5, high: 0.1, log: true}, optimizer: [adam, sgd]}";
   SpaceReading reading;
   if (!expect_map(node, kExample, diagnostics)) return reading;
   const std::size_t errors_before = diagnostics.error_count();
+  if (node->children.size() > kMostParameters) {
+    diagnostics.error(
+        node->at, fmt::format("the space has {} parameters, and may have {}", node->children.size(), kMostParameters),
+        "move those that are not tuned into a 'template'");
+    return reading;
+  }
   if (node->children.empty()) {
     refuse(*node, "a map of one or more parameters", fmt::format("write it like {}", kExample), diagnostics);
   }
   for (const Node& entry : node->children) {
     reading.names.push_back(entry.key);
+    if (lists_too_many(entry.is_list() ? &entry : entry.find("values"), diagnostics)) continue;
+    warn_of_lookalike_values(entry, diagnostics);
     if (auto parameter = read_parameter(entry, diagnostics)) reading.sound.push_back(std::move(*parameter));
   }
   for (const Node& entry : node->children) {

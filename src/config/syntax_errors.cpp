@@ -37,12 +37,13 @@ std::optional<SyntaxError> explain_character(const ParserComplaint& complaint) {
   return std::nullopt;
 }
 
-// JSON has no comments, and YAML reads a // line as the start of a key.
+// Such a comment is read only in a file that is otherwise sound JSON. YAML takes it for the start of a key.
 std::optional<Position> slash_comment_before(const Position& at) {
   const std::string_view text = at.source->text;
   if (!trim(text).starts_with('{') && !trim(text).starts_with('/')) return std::nullopt;
   bool quoted = false;
-  for (std::size_t offset = 0; offset < offset_of(at); ++offset) {
+  const std::size_t end = offset_of(at);
+  for (std::size_t offset = 0; offset < end; ++offset) {
     if (text[offset] == '\\') {
       ++offset;
     } else if (text[offset] == '"') {
@@ -79,7 +80,8 @@ SyntaxError explain_syntax_error(const ParserComplaint& complaint) {
   if (auto explained = explain_character(complaint)) return *explained;
   if (const auto space = no_break_space_before(at)) return misplaced_no_break_space(*space);
   if (const auto comment = slash_comment_before(at)) {
-    return {*comment, "JSON and YAML have no comments of this kind", "remove it, or start it with #"};
+    return {*comment, "a comment of this kind is read only in a file that is otherwise valid JSON",
+            "remove it or start it with #, or mend the JSON"};
   }
   if (mentions(context, "quoted scalar")) {
     return {context_at, "this quote is never closed", "add the closing quote"};

@@ -99,7 +99,7 @@ void read_template(const Node* node, const std::string& folder, const Node* spac
   const auto path = read_path(node, folder, diagnostics);
   if (!path || !os::exists(os::absolute_path(*path, folder))) return;
   spec.template_path = *path;
-  const auto bytes = os::try_read_file(os::absolute_path(*path, folder));
+  const auto bytes = try_read_document_file(os::absolute_path(*path, folder));
   const std::string extension = lower_case(path->substr(path->rfind('.') + 1));
   if (!bytes || extension == "toml" || extension == "ini" || extension == "py") {
     refuse(*node, "a YAML or JSON file that can be read", "name one; for other formats use ${{ params }}", diagnostics);

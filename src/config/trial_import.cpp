@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "config/encoding.h"
+#include "config/json_comments.h"
 #include "config/native.h"
 #include "config/nni/results.h"
 #include "config/paths.h"
@@ -275,11 +276,13 @@ ImportedTrials parse_trials(const std::string& path, std::string_view bytes, con
   }
   const bool is_utf8 = valid_utf8(text) == text;
   config::Diagnostics diagnostics;
-  const config::Source& source = diagnostics.add_source(path, is_utf8 ? text : decode_windows_1252(text));
+  const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
+                       ((text.starts_with("//") || text.starts_with("/*")) && !path.ends_with(".csv"));
+  if (!is_utf8) text = decode_windows_1252(text);
+  const config::Source& source =
+      diagnostics.add_source(path, is_json ? config::without_json_comments(text) : std::move(text));
   if (!is_utf8) diagnostics.warn({&source}, "the file is not UTF-8, and is read as Windows-1252", "");
 
-  const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
-                       (text.starts_with("//") && !path.ends_with(".csv"));
   auto from_nni = is_json ? std::nullopt : config::nni::read_exported_csv(source, spec, diagnostics);
   std::vector<config::TrialRow> rows =
       from_nni ? std::move(*from_nni)

@@ -65,6 +65,9 @@ class Classifier {
     }
     if (const auto name = among(heading, metrics_)) return {Role::kMetric, *name};
     const std::string word = heading_word(heading);
+    if (const auto rest = after_prefix(word, "params")) {
+      if (const auto name = among(*rest, parameters_)) return {Role::kParam, *name};
+    }
     if (word == "value") return {Role::kValue};
     if (word == "state" || word == "status") return {Role::kState};
     if (word == "step") return {Role::kStep};

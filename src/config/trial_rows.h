@@ -11,6 +11,8 @@
 
 namespace trimtab::config {
 
+inline constexpr std::size_t kMostColumns = 20'000;
+
 struct Column {
   enum class Role : std::uint8_t { kIgnored, kParam, kMetric, kValue, kState, kStep };
 

@@ -16,6 +16,8 @@ namespace {
 
 using Role = Column::Role;
 
+constexpr std::ptrdiff_t kMostCells = 20'000'000;
+
 std::vector<std::string> texts_of(const CsvRecord& record) {
   std::vector<std::string> texts;
   for (const CsvCell& cell : record) texts.push_back(cell.text);
@@ -27,6 +29,7 @@ struct Layout {
   std::size_t header = 0;  // its offset; titles and notes may stand above it
   std::vector<Column> columns;
   std::ptrdiff_t score = 0;
+  bool is_too_wide = false;  // a line was passed over for that
 };
 
 // The delimiter and the line under which the most headings make sense.
@@ -37,6 +40,10 @@ Layout find_layout(std::string_view text, const Spec& spec) {
   for (const char delimiter : {',', ';', '\t', '|'}) {
     const CsvTable sample = parse_csv(text.substr(0, kSampleBytes), delimiter);
     for (std::size_t index = 0; index < std::min(sample.records.size(), kMostTitleLines); ++index) {
+      if (sample.records[index].size() > kMostColumns) {
+        best.is_too_wide = true;
+        continue;
+      }
       std::vector<Column> columns = classify_columns(texts_of(sample.records[index]), spec);
       const auto score = std::ranges::count_if(
           columns, [](const Column& column) { return column.recognised && column.role != Role::kIgnored; });
@@ -74,9 +81,12 @@ class RowReader {
         if (holds_numbers(layout_.columns[index])) style_.learn(record[index].text);
       }
     }
+    constexpr int kMostSummariesNamed = 100;
+    int summaries = 0;
     std::vector<TrialRow> rows;
     for (const CsvRecord& record : table.records) {
       if (is_summary(record)) {
+        if (++summaries > kMostSummariesNamed) continue;
         diagnostics_.warn(position_at(source_, record[0].offset),
                           fmt::format("the line '{}' is left out: it sums up the others", record[0].text), "");
       } else if (fits_header(record)) {
@@ -186,7 +196,16 @@ class RowReader {
 
 std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
   Layout layout = find_layout(source.text, spec);
-  if (std::ranges::count(layout.columns, Role::kParam, &Column::role) == 0) {
+  const bool has_header = std::ranges::count(layout.columns, Role::kParam, &Column::role) > 0;
+  const auto ends_cell = [&layout](char byte) { return byte == layout.delimiter || byte == '\n' || byte == '\r'; };
+  if ((layout.is_too_wide && !has_header) || std::ranges::count_if(source.text, ends_cell) > kMostCells) {
+    diagnostics.error(
+        {&source},
+        fmt::format("a table may have {} columns and {} cells, and this one has more", kMostColumns, kMostCells),
+        "leave out the columns that are not needed, or import it in parts");
+    return {};
+  }
+  if (!has_header) {
     diagnostics.error(position_at(source, layout.header), "found no header line that names a parameter",
                       fmt::format("the first line should name the columns, as in {},{}",
                                   shortened(join(spec.space.names(), ","), 200), spec.objectives.at(0).metric));

@@ -45,7 +45,16 @@ void take_groups(Value& object, TrialRow& row, const Spec& spec, std::vector<std
   object.erase("values");
 }
 
+std::size_t keys_within(const Value& value) {
+  if (!value.is_map()) return 0;
+  std::size_t count = value.as_map().size();
+  for (const Member& member : value.as_map()) count += keys_within(member.value);
+  return count;
+}
+
 TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
+  if (keys_within(object) > kMostColumns)
+    throw FormatError(fmt::format("wider than the limit of {} keys", kMostColumns));
   if (auto exported = nni::read_exported_object(object, spec)) {
     exported->offset = offset;
     return std::move(*exported);
@@ -101,6 +110,7 @@ std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Dia
     const std::string_view object = text[at] == '{' ? leading_object(text.substr(at)) : "";
     std::size_t end = text[at] == '{' && object.empty() ? text.size() : at + object.size();
     try {
+      if (text.substr(at).starts_with("```")) throw FormatError("behind Markdown's fence; remove both of its lines");
       if (end == at) throw FormatError("not an object");
       read_object(parse_json(text.substr(at, end - at)), at, spec, rows);
     } catch (const FormatError& error) {

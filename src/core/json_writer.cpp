@@ -19,7 +19,9 @@ void write_string(std::string_view text, std::string& out) {
       out.append({'\\', character});
     } else if (character == '\n') {
       out.append("\\n");
-    } else if (byte < 0x20 || byte == 0x7f) {
+    } else if (byte < 0x20 || byte == 0x7f || (byte < 0xa0 && out.back() == '\xc2')) {
+      // JSON would allow the controls from U+007F to U+009F, but a terminal acts on them.
+      if (byte > 0x7f) out.pop_back();
       constexpr std::string_view kHex = "0123456789abcdef";
       out.append("\\u00").append({kHex[byte / 16], kHex[byte % 16]});
     } else {

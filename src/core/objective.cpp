@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/json.h"
+#include "core/name_index.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -13,12 +14,15 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kRelations = {"<=", "<", ">=", ">"};
 
-void flatten_into(Value& flat, const std::string& prefix, Value& nested) {
-  for (auto& [name, value] : nested.as_map()) {
+void flatten_into(Value::Map& flat, NameIndex<Member, &Member::key>& index, const std::string& prefix, Value& nested) {
+  for (auto& [key, value] : nested.as_map()) {
+    std::string name = prefix + key;
     if (value.is_map()) {
-      flatten_into(flat, prefix + name + ".", value);
+      flatten_into(flat, index, name + ".", value);
+    } else if (Member* earlier = index.find(flat, name)) {
+      earlier->value = std::move(value);
     } else {
-      flat.set(prefix + name, std::move(value));
+      flat.push_back({std::move(name), std::move(value)});
     }
   }
 }
@@ -69,8 +73,9 @@ Value flatten_metrics(Value metrics) {
   if (std::ranges::none_of(metrics.members(), [](const Member& member) { return member.value.is_map(); })) {
     return metrics;
   }
-  Value flat = Value::map();
-  flatten_into(flat, "", metrics);
+  Value::Map flat;
+  NameIndex<Member, &Member::key> index;
+  flatten_into(flat, index, "", metrics);
   return flat;
 }
 

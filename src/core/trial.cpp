@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/name_index.h"
+
 namespace trimtab {
 
 std::optional<TrialState> trial_state_named(std::string_view name) {
@@ -13,18 +15,23 @@ std::optional<TrialState> trial_state_named(std::string_view name) {
 
 void Result::add(std::int64_t report_step, const Value& report_metrics) {
   step = report_step;
+  NameIndex<Member, &Member::key> metric_index;
+  NameIndex<Range, &Range::metric> range_index;
   for (const auto& [name, value] : report_metrics.members()) {
-    const auto previous = metric_number(metrics[name]);
+    if (metrics.is_null()) metrics = Value::map();
+    Member* latest = metric_index.find(metrics.as_map(), name);
+    if (latest == nullptr) latest = &metrics.as_map().emplace_back(Member{.key = name});
+    const auto previous = metric_number(latest->value);
     const auto number = metric_number(value);
     // A null or a word in place of a number is a gap in the curve, not its new end.
     if (previous && !number) continue;
     if (previous) {
-      auto range = std::ranges::find(ranges, name, &Range::metric);
-      if (range == ranges.end()) range = ranges.insert(range, {name, *previous, *previous});
+      Range* range = range_index.find(ranges, name);
+      if (range == nullptr) range = &ranges.emplace_back(Range{name, *previous, *previous});
       range->lowest = std::fmin(range->lowest, *number);
       range->highest = std::fmax(range->highest, *number);
     }
-    metrics.set(name, value);
+    latest->value = value;
   }
 }
 

@@ -24,10 +24,13 @@ std::string explain_missing(const Trial& trial, const std::string& metric) {
   if (const Value* reported = trial.result.metrics.find(metric)) {
     return fmt::format("it exited with code 0, but its '{}' is not a number (found {})", metric, to_json(*reported));
   }
+  constexpr std::size_t kMostListed = 50;
   std::vector<std::string> names;
   for (const Member& member : trial.result.metrics.members()) names.push_back(member.key);
+  std::string listed = join(std::span(names).first(std::min(names.size(), kMostListed)), ", ");
+  if (names.size() > kMostListed) listed += fmt::format(" and {} more", names.size() - kMostListed);
   std::string reason = fmt::format("it exited with code 0 without reporting the objective '{}'", metric);
-  reason += names.empty() ? ", or any other metric" : "; it reported " + join(names, ", ");
+  reason += names.empty() ? ", or any other metric" : "; it reported " + listed;
   if (const auto meant = closest_word(metric, names)) reason += fmt::format(" (is '{}' the objective?)", *meant);
   if (!trial.remarks.empty()) reason += "; " + trial.remarks.back();
   return reason;

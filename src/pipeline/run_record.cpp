@@ -20,6 +20,13 @@ constexpr std::array<std::string_view, 8> kStepStateNames = {"skipped", "waiting
 
 std::string run_record_path(const std::string& state_dir) { return state_dir + "/pipeline.json"; }
 
+void check_record_version(const Value& stored, const std::string& state_dir) {
+  if (const std::int64_t version = stored.at("version").as_int(); version > kRunRecordVersion) {
+    throw InputError(fmt::format("{} has format {}, and this trimtab reads up to format {}: upgrade trimtab",
+                                 run_record_path(state_dir), version, kRunRecordVersion));
+  }
+}
+
 template <typename State, typename Names>
 State state_named(const Names& names, const Value& name) {
   const auto found = std::ranges::find(names, name.as_string());
@@ -150,13 +157,19 @@ void write_run_record(const std::string& state_dir, const RunRecord& record) {
   os::rename_path(draft, run_record_path(state_dir));
 }
 
+void refuse_later_pipeline(const std::string& state_dir) {
+  try {
+    if (const auto text = os::try_read_file(run_record_path(state_dir)))
+      check_record_version(parse_json(*text), state_dir);
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): a damaged record is written anew
+  }
+}
+
 RunRecord read_run_record(const std::string& state_dir) {
   const bool was_held = holder_of(state_dir).has_value();
   try {
     const Value stored = parse_json(os::read_file(run_record_path(state_dir)));
-    if (stored.at("version").as_int() > kRunRecordVersion) {
-      throw InputError(state_dir + " was written by a later release of trimtab: update this one");
-    }
+    check_record_version(stored, state_dir);
     RunRecord record{.name = stored.at("name").as_string(),
                      .state = state_named<RunState>(kRunStateNames, stored.at("state")),
                      .reason = stored.at("reason").as_string(),

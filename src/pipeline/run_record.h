@@ -61,6 +61,8 @@ std::string folder_of_step(const StepRecord& step);
 
 bool is_pipeline_folder(const std::string& path);
 void write_run_record(const std::string& state_dir, const RunRecord& record);
+// Throws InputError if a later release wrote the folder, which is then to be left alone.
+void refuse_later_pipeline(const std::string& state_dir);
 // A run whose process has died is read as interrupted. Throws InputError when the record cannot be read.
 RunRecord read_run_record(const std::string& state_dir);
 

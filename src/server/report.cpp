@@ -74,8 +74,9 @@ class ReportRecorder {
     const http::Response response = router_.route(request, request.path).response;
     Value answer = parse_json(response.body);
     // A refused log, or a command that its parameters no longer fit, costs only itself.
-    if (response.status != 200 && !path.starts_with("/trials/")) throw std::runtime_error(answer["error"].as_string());
-    return response.status == 200 ? answer : Value();
+    if (response.status == 200 || path.starts_with("/trials/")) return response.status == 200 ? answer : Value();
+    if (response.status < 500) throw InputError(answer["error"].as_string());
+    throw std::runtime_error(answer["error"].as_string());
   }
 
   [[nodiscard]] std::vector<std::string> sample_ids(std::size_t size) const {

@@ -12,6 +12,7 @@
 #include "os/file.h"
 #include "os/process.h"
 #include "os/watch.h"
+#include "store/journal.h"
 
 namespace trimtab {
 namespace {
@@ -54,6 +55,14 @@ void refuse_strangers_files(const std::string& state_dir) {
   }
 }
 
+// Before the lock is taken, which writes into the folder.
+void refuse_later_journal(const std::string& state_dir) {
+  try {
+    if (is_state_folder(state_dir)) Journal::open_to_read(state_dir);
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a damaged one can still be set aside
+  }
+}
+
 // A process that was killed lets go of the lock a moment later, and a child that it was just starting later still.
 Millis patience_with(const Holder& holder) {
   if (holder.role == Holder::Role::kCommand) return 60'000;
@@ -89,6 +98,7 @@ std::optional<Holder> holder_of(const std::string& state_dir) {
 }
 
 std::optional<os::FileLock> try_hold_state_folder(const std::string& state_dir, Holder::Role role) {
+  refuse_later_journal(state_dir);
   return os::FileLock::try_take(lock_path(state_dir),
                                 to_json(Value::map({{"role", kRoles.at(static_cast<std::size_t>(role))},
                                                     {"host", os::host_name()},

@@ -70,7 +70,8 @@ class JobLoader {
       return expect_map(&reference, "{command: python train.py}", diagnostics_);
     }
     const std::string path = rebased_path(reference, job.folder).spelling;
-    const auto bytes = is_address(path) ? std::nullopt : os::try_read_file(os::absolute_path(path, context_.folder));
+    const auto bytes =
+        is_address(path) ? std::nullopt : try_read_document_file(os::absolute_path(path, context_.folder));
     if (!bytes) {
       refuse(reference, "a component's file that can be read",
              is_address(path)

@@ -45,7 +45,7 @@ std::optional<Node> read_space_file(const Node& setting, Reading& reading) {
   Diagnostics own;
   const auto path = Reading{reading.translation, own}.path(given ? &setting : nullptr);
   if (!path) return std::nullopt;
-  const auto text = os::try_read_file(os::absolute_path(*path, reading.translation.folder));
+  const auto text = try_read_document_file(os::absolute_path(*path, reading.translation.folder));
   if (!text) {
     refuse(setting, "a file that can be read", "a relative path starts at " + reading.translation.folder,
            reading.diagnostics);
@@ -187,7 +187,8 @@ Node nni_to_native(Node root, Translation& translation, Diagnostics& diagnostics
 
 std::string nni_working_directory(const std::string& config_path) {
   Diagnostics unheard;
-  const Node root = read_document(config_path, read_named_file(config_path, "config file"), unheard).value_or(Node());
+  const Node root = read_document(config_path, read_named_file(config_path, "config file", kMostDocumentBytes), unheard)
+                        .value_or(Node());
   const Node* folder =
       nni::find_folded(root, root.find("trainingServicePlatform") != nullptr ? "logdir" : "experimentworkingdirectory");
   return folder != nullptr ? folder->spelling : "";
@@ -196,7 +197,8 @@ std::string nni_working_directory(const std::string& config_path) {
 Value read_nni_space_file(const std::string& path) {
   Diagnostics diagnostics;
   diagnostics.tolerate_repeated_keys();
-  Node space = read_document(path, read_named_file(path, "search space"), diagnostics).value_or(Node());
+  Node space =
+      read_document(path, read_named_file(path, "search space", kMostDocumentBytes), diagnostics).value_or(Node());
   diagnostics.throw_if_errors();
   nni::type_space_file(space);
   return space.value();

@@ -7,6 +7,7 @@
 #include "config/document.h"
 #include "config/fields.h"
 #include "config/nni/services.h"
+#include "config/paths.h"
 #include "config/shell_words.h"
 #include "os/file.h"
 
@@ -146,7 +147,8 @@ class PodReader {
   // A Framework's own manifest. The first role's pod stands for all.
   void read_template(const Node& setting) {
     const auto path = reading_.path(&setting);
-    const auto bytes = path ? os::try_read_file(os::absolute_path(*path, reading_.translation.folder)) : std::nullopt;
+    const auto bytes =
+        path ? try_read_document_file(os::absolute_path(*path, reading_.translation.folder)) : std::nullopt;
     const auto manifest = bytes ? read_document(*path, *bytes, reading_.diagnostics) : std::nullopt;
     if (!manifest) return;
     const Value spec = manifest->value()["spec"];

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/load.h"
+#include "config/schemas.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
@@ -14,28 +15,6 @@
 namespace trimtab {
 
 inline void PrintTo(const Value& value, std::ostream* out) { *out << to_json(value); }
-
-// Stand-ins with every type of option.
-inline Schemas test_schemas() {
-  using Type = OptionSchema::Type;
-  static const std::vector<ComponentSchema> kSearchers = {
-      {.name = "auto", .several_objectives = true},
-      {.name = "grid", .several_objectives = true},
-      {.name = "list", .options = {{.name = "points", .type = Type::kPoints, .required = true, .help = "what to try"}}},
-      {.name = "tpe",
-       .options = {{.name = "startup", .min = 1, .help = "random trials first"},
-                   {.name = "gamma", .type = Type::kNumber, .min = 0, .max = 1, .help = "the good share"},
-                   {.name = "prior", .type = Type::kText, .choices = {"flat", "wide"}}}}};
-  static const std::vector<ComponentSchema> kSchedulers = {
-      {.name = "none"},
-      {.name = "asha",
-       .options = {{.name = "max_step", .required = true, .help = "the last step"}, {.name = "min_step"}}},
-      {.name = "pbt", .options = {{.name = "mutate", .type = Type::kParameterNames}}}};
-  static const std::vector<ComponentSchema> kExecutors = {
-      {.name = "local",
-       .options = {{.name = "gpu_ids", .type = Type::kTextList}, {.name = "use_busy_gpus", .type = Type::kBool}}}};
-  return {kSearchers, kSchedulers, kExecutors};
-}
 
 // The message of the InputError that `action` throws, or nothing.
 template <typename Action>

@@ -1,0 +1,2 @@
+optim: {lr: 0.1}
+model: {layers: [{width: 32}]}
