@@ -66,8 +66,6 @@ Launch with_nni_protocol(AttemptKey key, Launch launch, const std::vector<std::s
   // The sweep's own `env` comes later, and so prevails. With REUSE_MODE set, the package leaves stdout alone.
   const std::vector<NamedText> variables = {{"NNI_PLATFORM", "local"},
                                             {"REUSE_MODE", "false"},
-                                            {"MULTI_PHASE", "false"},
-                                            {"NNI_TRIAL_COMMAND_CHANNEL", ""},
                                             {"NNI_SYS_DIR", home_dir + "/" + folder},
                                             {"NNI_OUTPUT_DIR", layout::trial_dir(home_dir, key.trial)},
                                             {"NNI_CODE_DIR", launch.working_dir},

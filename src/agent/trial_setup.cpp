@@ -80,6 +80,10 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   // Those of a job that trimtab itself runs in would have the SDK and the loader take each trial for one of its
   // workers.
   for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK"}) variables.erase(name);
+  // Each would turn NNI's package away from the protocol that the agent speaks.
+  for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"}) {
+    if (!launch.nni_experiment.empty()) variables.erase(name);
+  }
   const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
   for (const auto& [name, text] : launch.env) variables[name] = text;
   for (const auto& [name, text] : launch.env_defaults) variables.emplace(name, text);

@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "cli/phrases.h"
 #include "config/invocation.h"
+#include "config/shell_words.h"
 #include "config/trial_table.h"
 #include "controller/imports/foreign_database.h"
 #include "controller/reconfigure.h"
@@ -72,7 +73,7 @@ Steered import_to_browse(const Arguments& arguments, ForeignDatabase& database,
   const Value request = make_request(is_state_folder(state_dir) ? outline_of(state_dir).spec() : own.spec);
   create_experiment(state_dir, own);
   print_note(fmt::format("They form an experiment of their own: see `trimtab trials {0}` or `trimtab ui {0}`.",
-                         display_path(state_dir)));
+                         config::shell_quote(display_path(state_dir))));
   return steer_experiment(state_dir, request);
 }
 
