@@ -1,9 +1,9 @@
 """Runs one config under NNI's own manager and under trimtab: time to the first trial, trials a second, and memory.
 
-python bench/beside_nni.py --nnictl VENV/bin/nnictl [--trimtab PATH] [--trials N] [--rounds N]
+.venv/bin/python bench/beside_nni.py [--trimtab PATH] [--trials N] [--rounds N]
 
-VENV has `pip install nni==3.0`, and both sides' trials run in it. NNI's manager listens on every interface, so this
-moves itself into a network namespace with loopback alone.
+NNI 3.0 is the one that `scripts/setup.sh test` installs, and both sides' trials use it. Its manager listens on every
+interface, so this moves itself into a network namespace with loopback alone.
 """
 
 import argparse
@@ -20,7 +20,15 @@ import uuid
 from pathlib import Path
 
 PORT = 8080
-PATIENCE = 1800
+PATIENCE = 600
+PACKAGES = Path(sys.prefix) / "nni"
+# NNI's own nnictl, but for the three seconds after which that gives up on its server.
+THEIR_NNICTL = """
+from nni.experiment import launcher
+from nni.tools.nnictl.nnictl import parse_args
+launcher._check_rest_server.__defaults__ = (60, None)
+parse_args()
+"""
 # Each trial notes when it began, before anything is imported.
 STAMP = "date +%s.%N >> began; "
 SCRIPTS = {
@@ -70,9 +78,9 @@ def megabytes_of(mark: str) -> float:
     return kilobytes / 1024
 
 
-def measure(nnictl: list[str], python_folder: Path, script: str, trials: int) -> tuple[float, float, float]:
+def measure(nnictl: list[str], script: str, trials: int) -> tuple[float, float, float]:
     """Seconds to the first trial, trials a second, and the manager's highest memory."""
-    with tempfile.TemporaryDirectory(dir=".") as name:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
         (folder / "trial.py").write_text(script)
         config = {
@@ -86,16 +94,24 @@ def measure(nnictl: list[str], python_folder: Path, script: str, trials: int) ->
         }
         (folder / "config.yml").write_text(json.dumps(config))
         mark = uuid.uuid4().hex
-        path = f"{python_folder}:{os.environ['PATH']}"
-        env = {**os.environ, "HOME": str(folder), "PATH": path, "BENCH_MARK": mark, "no_proxy": "*"}
+        env = {
+            **os.environ,
+            "HOME": str(folder),
+            "NNI_CONFIG_DIR": str(folder / "settings"),
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "PYTHONPATH": f"{PACKAGES / '3.0'}:{PACKAGES / 'needs'}",
+            "BENCH_MARK": mark,
+            "no_proxy": "*",
+        }
 
         def control(*words: str) -> None:
             quiet = subprocess.DEVNULL
             subprocess.run([*nnictl, *words], cwd=folder, env=env, stdout=quiet, stderr=quiet, check=True)
 
-        began, memory = time.time(), 0.0
+        began = time.time()
         control("create", "--config", "config.yml", "--port", str(PORT))
         try:
+            memory = megabytes_of(mark)
             while ask("/job-statistics") != [{"trialJobStatus": "SUCCEEDED", "trialJobNumber": trials}]:
                 if time.time() - began > PATIENCE:
                     raise RuntimeError(f"not every trial succeeded: {ask('/job-statistics')}")
@@ -110,21 +126,19 @@ def measure(nnictl: list[str], python_folder: Path, script: str, trials: int) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nnictl", type=Path, required=True)
     parser.add_argument("--trimtab", type=Path, default=Path(__file__).parents[1] / "build/release/bin/trimtab")
-    parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--trials", type=int, default=12)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.isolated:
         enter = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
         os.execvp(enter[0], [*enter, sys.executable, *sys.argv, "--isolated"])
-    theirs = options.nnictl.absolute()
-    sides = {"NNI 3.0": [str(theirs)], "trimtab": [str(options.trimtab.resolve()), "nnictl"]}
+    sides = {"NNI 3.0": [sys.executable, "-c", THEIR_NNICTL], "trimtab": [str(options.trimtab.resolve()), "nnictl"]}
     print("| Trial | Manager | To the first trial | Trials a second | Memory |\n|---|---|---|---|---|")
     for label, script in SCRIPTS.items():
         for side, nnictl in sides.items():
-            rounds = [measure(nnictl, theirs.parent, script, options.trials) for _ in range(options.rounds)]
+            rounds = [measure(nnictl, script, options.trials) for _ in range(options.rounds)]
             first, rate, memory = map(statistics.median, zip(*rounds, strict=True))
             print(f"| {label} | {side} | {first:.2f} s | {rate:.2f} | {memory:.0f} MB |", flush=True)
 

@@ -33,6 +33,14 @@ def overrides(instance: object, method: str) -> bool:
     )
 
 
+def as_reported(value: float, metrics: Message) -> Any:
+    """What an NNI script reported: the number alone, or a dict with it as `default`."""
+    if len(metrics) <= 1:
+        return value
+    numbers = {name: float(one) for name, one in metrics.items() if one in ("NaN", "Infinity", "-Infinity")}
+    return {**metrics, **numbers, "default": value}
+
+
 class TunerAdapter:
     """Makes a searcher of one of NNI's `Tuner`s."""
 
@@ -90,10 +98,8 @@ class TunerAdapter:
             self._ids[number] = own[0]
         if trial["state"] in LIVE:
             return
-        value = trial["value"]
-        if value is not None and len(trial["metrics"]) > 1:
-            value = {**trial["metrics"], "default": value}
-        has_result = trial["state"] == "succeeded" and value is not None
+        has_result = trial["state"] == "succeeded" and trial["value"] is not None
+        value = as_reported(trial["value"], trial["metrics"]) if has_result else None
         if (own_id := self._ids.pop(number, None)) is not None:
             if has_result:
                 call(
@@ -202,7 +208,10 @@ class Session:
             curve = self._curves.setdefault(trial, [])
             while curve and curve[-1][0] >= message["step"]:
                 curve.pop()
-            curve.append((message["step"], float(message["value"])))
+            value = float(message["value"])
+            if isinstance(self._algorithm, AssessorAdapter):
+                value = as_reported(value, message["metrics"])
+            curve.append((message["step"], value))
         elif kind == "suggest":
             params = self._algorithm.suggest(trial)
             if params is not None and not isinstance(params, dict):

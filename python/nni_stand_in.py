@@ -64,6 +64,11 @@ def _send(kind: str, sequence: int, metric: object) -> None:
         file.write(b"ME%06d%b" % (len(line), line))
 
 
+def overwrite_intermediate_seq(value: int) -> None:
+    global _sequence
+    _sequence = value
+
+
 def report_intermediate_result(metric: object) -> None:
     global _sequence
     _send("PERIODICAL", _sequence, metric)
@@ -110,11 +115,23 @@ class AssessResult(enum.Enum):
 
 
 class Tuner:
-    """The base of a user's tuner."""
+    """The base of a user's tuner, with the methods that one need not have, but may call through super()."""
+
+    def accept_customized_trials(self, accept: bool = True) -> None:
+        pass
+
+    def trial_end(self, parameter_id: int, success: bool, **kwargs: object) -> None:
+        pass
+
+    def import_data(self, data: list[Any]) -> None:
+        pass
 
 
 class Assessor:
     """The base of a user's assessor."""
+
+    def trial_end(self, trial_job_id: str, success: bool) -> None:
+        pass
 
 
 class ClassArgsValidator:
@@ -146,7 +163,7 @@ if _is_installed():
 else:
     __version__ = "3.0+trimtab"
     __path__: list[str] = []
-    _add_submodule("trial", " ".join(name for name in globals() if name.startswith(("get_", "report_"))))
+    _add_submodule("trial", " ".join(name for name in globals() if name.startswith(("get_", "report_", "overwrite_"))))
     _add_submodule(
         "utils", "merge_parameter extract_scalar_reward extract_scalar_history OptimizeMode ClassArgsValidator"
     )

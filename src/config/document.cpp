@@ -159,6 +159,7 @@ class TreeBuilder {
     const bool typed = type == "int" || type == "float" || type == "bool" || type == "null";
     Node built = typed || (plain && type != "str" && tag != "!") ? plain_scalar(text, at) : node_from_value(text, at);
     if (type == "float" && built.scalar.is_int()) built = node_from_value(built.scalar.as_number(), at);
+    if (typed && !built.is_null()) built.plain = false;  // so no dialect types it anew by its spelling
     if (typed && built.scalar.is_string()) {
       diagnostics_.error(at, fmt::format("'{}' is not a !!{}", shortened(text), type), "remove the tag");
     }

@@ -14,6 +14,7 @@
 #include "core/nni_ids.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"
+#include "store/journal.h"
 
 namespace trimtab {
 namespace {
@@ -54,6 +55,40 @@ void check_class_name(const Component& algorithm) {
                             "names its folder (found '{}')",
                             name)));
 }
+
+// The reports that an algorithm is yet to be told of, as an NNI script made them: a tuner gets a trial's final one,
+// and an assessor the others.
+class WholeReports {
+ public:
+  // Starts with those in the journal, since the algorithm is taken through the experiment's past.
+  WholeReports(const Experiment& experiment, const std::string& state_dir, bool finals) : finals_(finals) {
+    if (!experiment.spec().nni || experiment.trials().empty()) return;
+    Journal journal = Journal::open_to_read(state_dir);
+    for (const Trial& trial : experiment.trials()) {
+      if (trial.result.metrics.members().size() <= 1) continue;
+      journal.for_each_event_of(trial.id, [&](const Event& event) {
+        const auto* report = std::get_if<Reported>(&event.body);
+        if (report != nullptr && trial.counts(report->attempt, report->step))
+          note({trial.id, report->step, report->metrics, report->final});
+      });
+    }
+  }
+
+  void note(const WholeReport& report) {
+    if (report.final == finals_ && !report.metrics.members().empty())
+      waiting_.try_emplace({report.trial, finals_ ? 0 : report.step}, report.metrics);
+  }
+
+  // Null if there is none.
+  Value take(TrialId trial, std::int64_t step = 0) {
+    auto entry = waiting_.extract({trial, step});
+    return entry ? std::move(entry.mapped()) : Value();
+  }
+
+ private:
+  bool finals_;
+  std::map<std::pair<TrialId, std::int64_t>, Value> waiting_;
+};
 
 // What the two kinds share: the process, and all that it is told.
 class PythonAdvisor : public Advisor {
@@ -103,7 +138,7 @@ class PythonAdvisor : public Advisor {
     }
   }
 
-  void tell(const Observation& trial) {
+  void tell(const Observation& trial, const Value& metrics) {
     constexpr std::array kStates = {"pending", "paused", "succeeded", "stopped", "failed", "canceled"};
     Value values = Value::list();
     for (std::size_t index = 0; index < trial.losses.size(); ++index)
@@ -113,7 +148,7 @@ class PythonAdvisor : public Advisor {
                                    {"params", as_delivered(spec().space, trial.params)},
                                    {"state", kStates.at(static_cast<std::size_t>(trial.status))},
                                    {"values", std::move(values)},
-                                   {"metrics", trial.metrics.members()},
+                                   {"metrics", metrics.members()},
                                    {"step", trial.step}});
     send(Value::map({{"type", "observe"}, {"trial", view}}));
   }
@@ -167,11 +202,14 @@ class PythonAdvisor : public Advisor {
 class PythonSearcher final : public PythonAdvisor {
  public:
   PythonSearcher(const Experiment& experiment, const std::string& state_dir)
-      : PythonAdvisor(experiment, state_dir, "search") {}
+      : PythonAdvisor(experiment, state_dir, "search"), finals_(experiment, state_dir, true) {}
 
   std::optional<Advice> answer(const Question& question) override {
+    if (const auto* report = std::get_if<WholeReport>(&question)) finals_.note(*report);
     if (const auto* observation = std::get_if<Observation>(&question)) {
-      tell(*observation);
+      const bool has_ended = observation->status > Observation::Status::kPaused;
+      const Value result = has_ended ? finals_.take(observation->id) : Value();
+      tell(*observation, result.is_null() ? observation->metrics : result);
       is_outdated_ = true;
     }
     const auto* ask = std::get_if<AskSuggestion>(&question);
@@ -201,6 +239,7 @@ class PythonSearcher final : public PythonAdvisor {
             .is_thinking = true};
   }
 
+  WholeReports finals_;
   Millis waited_ = 0;  // for the suggestion that is owed
   bool is_outdated_ = false;
 };
@@ -208,17 +247,19 @@ class PythonSearcher final : public PythonAdvisor {
 class PythonScheduler final : public PythonAdvisor {
  public:
   PythonScheduler(const Experiment& experiment, const std::string& state_dir)
-      : PythonAdvisor(experiment, state_dir, "scheduler") {}
+      : PythonAdvisor(experiment, state_dir, "scheduler"), reports_(experiment, state_dir, false) {}
 
   std::optional<Advice> answer(const Question& question) override {
     if (const auto* observation = std::get_if<Observation>(&question)) {
-      tell(*observation);
+      tell(*observation, observation->metrics);
       std::erase(paused_, observation->id);
       if (observation->status == Observation::Status::kPaused) paused_.push_back(observation->id);
+    } else if (const auto* report = std::get_if<WholeReport>(&question)) {
+      reports_.note(*report);
     } else if (const auto* progress = std::get_if<Progress>(&question)) {
       latest_[progress->trial] = *progress;
       send(Value::map(
-          {{"type", "report"}, {"trial", progress->trial}, {"step", progress->step}, {"value", value_of(*progress)}}));
+          {{"type", "report"}, {"trial", progress->trial}, {"step", progress->step}, {"value", value_of(*progress)}, {"metrics", reports_.take(progress->trial, progress->step).members()}}));
     } else if (const auto* ask = std::get_if<AskVerdict>(&question)) {
       return judge(ask->trial);
     } else if (std::holds_alternative<AskReview>(question)) {
@@ -250,6 +291,7 @@ class PythonScheduler final : public PythonAdvisor {
                            fmt::format("{}: at step {}, {}", name(), latest_[id].step, own.empty() ? seen : own)}}};
   }
 
+  WholeReports reports_;
   std::vector<TrialId> paused_;
   std::map<TrialId, Progress> latest_;
   bool has_told_failure_ = false;

@@ -24,8 +24,16 @@ struct AskReview {
   std::int64_t slots = 1;
 };
 
-// Observations and progress need no answer.
-using Question = std::variant<Observation, Progress, AskSuggestion, AskVerdict, AskReview>;
+// A report with all of its metrics, which NNI's classes are given. It comes before the progress that it makes.
+struct WholeReport {
+  TrialId trial = 0;
+  std::int64_t step = 0;
+  Value metrics;
+  bool final = false;
+};
+
+// Observations, progress and reports need no answer.
+using Question = std::variant<Observation, Progress, WholeReport, AskSuggestion, AskVerdict, AskReview>;
 
 struct Suggestion {
   std::optional<Params> params;  // none: the space is used up, the searcher waits, or there is a failure

@@ -46,6 +46,7 @@ def warnings(project):
         (of_type("randint", 0.5, 4), {"1": 1 / 3, "2": 1 / 3, "3": 1 / 3}),
         (of_type("quniform", 1, 4, 1), {"1.0": 1 / 6, "2.0": 1 / 3, "3.0": 1 / 3, "4.0": 1 / 6}),
         (of_type("quniform", 2, 10, 5), {"2.0": 0.5 / 8, "5.0": 5 / 8, "10.0": 2.5 / 8}),
+        (of_type("quniform", 2, 1, 1), {"1.0": 0.5, "2.0": 0.5}),
         (of_type("quniform", 0.5, 0.9, 2), {"0.5": 1}),
         (of_type("qloguniform", "1", 30, 10), {"1.0": 0.473, "10.0": 0.323, "20.0": 0.150, "30.0": 0.054}),
         (of_type("qnormal", 0, 1, 4), {"-4.0": 0.023, "0.0": 0.954, "4.0": 0.023}),
@@ -92,7 +93,7 @@ def test_yaml_is_read_as_nni_reads_it(project):
         "sweep.yaml",
         """
         SEARCH_SPACE:
-          x: {_type: choice, _value: [yes, 010, 1e-3, 1.0e-3, 1_000, 'no']}
+          x: {_type: choice, _value: [yes, 010, 1e-3, 1.0e-3, 1_000, 'no', !!float 1e-4]}
           y: {_type: loguniform, _value: [1e-7, 1e-7]}
         trial_command: echo
         trialConcurrency: 1
@@ -102,7 +103,7 @@ def test_yaml_is_read_as_nni_reads_it(project):
         """,
     )
     checked = project.json("check", "sweep.yaml")
-    assert repr(checked["space"]["x"]["values"]) == repr([True, 8, "1e-3", 0.001, 1000, "no"])
+    assert repr(checked["space"]["x"]["values"]) == repr([True, 8, "1e-3", 0.001, 1000, "no", 0.0001])
     assert checked["samples"][0]["y"] == 1e-7
     assert "1e-3 reaches the trial as text" in warnings(project)
     assert "appears twice, and the later one counts" in warnings(project)
@@ -138,6 +139,42 @@ def test_a_config_as_nnis_python_api_writes_it(project):
     assert (native["search"], native.get("scheduler")) == ("random", None)
 
 
+def test_a_config_in_json_has_jsons_numbers(project):
+    assert convert(project, searchSpace={"x": of_type("choice", 1e-7)})["space"]["x"]["values"] == [1e-7]
+
+
+def test_a_distribution_that_is_never_drawn_is_named(project):
+    write_config(project, searchSpace={"x": of_type("choice", {"size": of_type("randint", 1, 9)})})
+    assert "nothing is drawn within 'searchSpace.x._value[0]'" in warnings(project)
+
+
+def test_a_batchs_sets_may_have_names(project):
+    sets = [{"_name": "small", "size": 1}, {"_name": "large", "size": 9}]
+    write_config(project, searchSpace={"all": of_type("choice", *sets)}, tuner=tuner("Batch"))
+    drawn = project.json("check", "sweep.yaml", "--sample", 50)["samples"]
+    assert all(one in drawn for one in sets) and all(one in sets for one in drawn)
+
+
+@pytest.mark.parametrize(
+    ("line", "needs_bash"),
+    [
+        ("python3 trial.py --name 'a b'", False),
+        ("set -o pipefail; python3 trial.py | tee log", True),
+        ("module load cuda && python3 trial.py", True),
+        ("time python3 trial.py", True),
+    ],
+)
+def test_more_than_one_plain_program_runs_under_bash(project, line, needs_bash):
+    assert convert(project, trialCommand=line)["command"] == (["bash", "-c", line] if needs_bash else line)
+
+
+def test_a_machine_that_is_listed_twice_has_the_gpus_of_both(project):
+    machines = [{"host": "a.invalid", "user": "me@lab", "port": 23, "gpuIndices": cards} for cards in ("0,1", "1,2")]
+    native = convert(project, trialGpuNumber=1, trainingService={"platform": "remote", "machineList": machines})
+    assert native["executor"]["hosts"] == [{"name": "ssh://me%40lab@a.invalid:23", "gpus": [0, 1, 2]}]
+    assert "machineList[1]' is a machine that is listed already" in warnings(project)
+
+
 def test_what_has_no_effect_is_named(project):
     service = {"platform": "local", "maxTrialNumberPerGpu": 2, "reuseMode": True}
     write_config(project, nniManagerIp="x", tuner=tuner("GP", kappa=3), trainingService=service)
@@ -149,6 +186,7 @@ def test_what_has_no_effect_is_named(project):
     ("fields", "complaint"),
     [
         ({"trialConcurency": 1}, "did you mean 'trialConcurrency'"),
+        ({"maxExecDuration": "1h"}, "without 'trainingServicePlatform' calls it 'maxExperimentDuration'"),
         ({"tuner": None}, "'tuner' is missing"),
         ({"advisor": tuner("BOHB")}, "both a tuner and an advisor"),
         ({"trialCommand": None}, "'trialCommand' is missing"),

@@ -122,15 +122,23 @@ def test_experiment_connect_lists_exports_updates_and_kills(project, release):
 
 # NNI's manager listens on every interface, so it gets a network with loopback alone.
 ISOLATED = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+# It gives its tuner ten seconds to start, which a loaded machine does not keep to.
+PATIENT_NODE = """
+const set = setTimeout;
+globalThis.setTimeout = (act, ms, ...rest) => set(act, /Tuner did not connect/.test(act) ? 600000 : ms, ...rest);
+"""
 MANAGER = """
     import json, time
-    from nni.experiment import Experiment, ExperimentConfig
+    from nni.experiment import Experiment, ExperimentConfig, launcher, rest
+    launcher._check_rest_server.__defaults__ = (120, None)  # by itself it gives its server three seconds to start
     experiment = Experiment(ExperimentConfig.load("sweep.yaml"))
     experiment.start(8080)
     while sorted(job.status for job in experiment.list_trial_jobs()) != ["FAILED", "RUNNING", "SUCCEEDED", "SUCCEEDED"]:
         time.sleep(0.2)
     while sum(map(len, experiment.get_job_metrics().values())) < 10:
         time.sleep(0.2)
+    given = [{"parameter": {"x": 0.5, "decay": 1e-7, "layer": {"_name": "conv", "k": 4}}, "value": 2}]
+    rest.post(8080, "/experiment/import-data", given)
     metrics = experiment.get_job_metrics()
     jobs = [
         [job.trialJobId, job.hyperParameters[0].parameters, [metric.data for metric in metrics[job.trialJobId]]]
@@ -152,25 +160,30 @@ def test_a_database_that_nnis_manager_wrote_is_imported_whole_and_resumed(projec
     """
     space = {
         "x": of_type("uniform", 0, 1),
+        "decay": of_type("choice", 1e-7),
         "layer": of_type("choice", {"_name": "conv", "k": of_type("quniform", 1, 9, 2)}),
     }
+    project.write("space.json", json.dumps(space))
     write_config(
         project,
         script,
-        searchSpace=space,
+        searchSpace=None,
+        searchSpaceFile="space.json",
         experimentName="old",
         nniManagerIp="127.0.0.1",
         tuner=tuner("TPE"),
         trialConcurrency=4,
         maxTrialNumber=4,
     )
+    project.env["NODE_OPTIONS"] = f"--require {json.dumps(str(project.write('patient.cjs', PATIENT_NODE)))}"
     old, jobs = run_python(project, MANAGER, prefix=ISOLATED)
     folder = project.path / "nni-experiments" / old
     before = {path: path.read_bytes() for path in (folder / "db").iterdir()}
 
     project.cli("import", folder)
     name = f"old-{old}"
-    trials = project.json("trials", name)
+    *trials, given = project.json("trials", name)
+    assert (given["params"]["x"], given["value"]) == (0.5, 2)
     assert [trial["state"] for trial in trials] == ["succeeded", "failed", "succeeded", "canceled"]
     for trial, (label, params, values) in zip(trials, jobs, strict=True):
         assert trial["reason"].endswith(label) and trial["params"] == params and trial["duration"] > 0
@@ -180,8 +193,10 @@ def test_a_database_that_nnis_manager_wrote_is_imported_whole_and_resumed(projec
 
     with Served(project, "view", old) as served:
         assert [job["trialJobId"] for job in served.get("/trial-jobs")] == [label for label, _, _ in jobs]
+        assert [json.loads(text)[0]["value"] for text in served.get("/experiment/imported-data")] == [2]
     with Served(project, "resume", old) as served:
         served.nnictl("update", "trialnum", "-v", 5)
         served.await_done()
         assert served.statuses() == ["SUCCEEDED", "FAILED", "SUCCEEDED", "USER_CANCELED", "SUCCEEDED"]
+        assert served.get("/export-data")[-1]["parameter"]["decay"] == 1e-7
     assert {path: path.read_bytes() for path in (folder / "db").iterdir()} == before

@@ -88,6 +88,48 @@ def test_nnis_tuner_and_assessor_go_on_where_they_were(project):
     run_nnis_classes(project)
 
 
+LISTENERS = """
+class Listener(InTurn):
+    def receive_trial_result(self, parameter_id, parameters, value, **kwargs):
+        note("result", value)
+
+    def trial_end(self, parameter_id, success, **kwargs):
+        super().trial_end(parameter_id, success, **kwargs)
+
+class Watcher(Assessor):
+    def assess_trial(self, trial_job_id, trial_history):
+        note("history", trial_history)
+        if len(trial_history) == 2:
+            open(trial_job_id, "w").close()
+        return AssessResult.Good
+"""
+
+
+def test_nnis_classes_get_each_report_as_it_was_made_also_after_a_restart(project):
+    script = """
+        nni.report_intermediate_result({"default": params["x"], "loss": float("inf")})
+        nni.report_intermediate_result(0.5)
+        await_file(nni.get_trial_id())
+        nni.report_final_result(params["x"])
+    """
+    project.write("own.py", TUNER + LISTENERS)
+    write_config(
+        project,
+        script,
+        searchSpace={"x": of_type("choice", 1, 2)},
+        maxTrialNumber=1,
+        tuner={"className": "own.Listener", "classArgs": {"optimize_mode": "minimize"}},
+        assessor={"className": "own.Watcher"},
+    )
+    project.run()
+    first = ["history", [{"default": 1, "loss": float("inf")}, 0.5]]
+    assert first in notes(project)
+    (project.path / "notes.jsonl").unlink()
+    project.run("--trials", 3)
+    assert first in notes(project)
+    assert [value for kind, value in notes(project) if kind == "result"] == [1, 2]
+
+
 def test_a_searcher_hears_results_also_those_of_an_earlier_run(project):
     project.write("mine.py", HALVING)
     project.sweep(shell=REPORTS_X, search={"python": "mine:Halving", "args": {"start": 0.8}})

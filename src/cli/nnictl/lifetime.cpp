@@ -25,6 +25,7 @@
 #include "os/process.h"
 #include "server/dashboard.h"
 #include "server/nni/routes.h"
+#include "server/nni/views.h"
 
 namespace trimtab::nnictl {
 namespace {
@@ -222,8 +223,10 @@ void stop_one(const Registered& experiment) {
 Registered take_over(const std::string& folder, std::optional<Registered> earlier) {
   const auto database = ForeignDatabase::open(folder, std::nullopt);
   const Spec outline = database->outline();
-  const Value request = import_request(past_trials(database->trials(outline).trials),
-                                       "NNI's experiment " + os::file_name(folder), TrialSource::kSearch);
+  std::vector<PastTrial> own;
+  std::vector<PastTrial> imported;  // by NNI, so they do not count towards the limit
+  for (PastTrial& trial : past_trials(database->trials(outline).trials))
+    (trial.history["label"].is_null() ? imported : own).push_back(std::move(trial));
   if (!earlier) {
     const std::string id = new_experiment_id();
     earlier = {nni_experiment_id(id), os::parent_path(folder) + "/" + nni_experiment_id(id)};
@@ -233,7 +236,8 @@ Registered take_over(const std::string& folder, std::optional<Registered> earlie
     print_note(fmt::format("NNI's experiment {} goes on as {}; its own files stay as they are.", os::file_name(folder),
                            earlier->id));
   }
-  steer_experiment(earlier->state_dir, request);
+  steer_experiment(earlier->state_dir, import_request(own, "NNI's experiment " + os::file_name(folder), TrialSource::kSearch));
+  if (!imported.empty()) steer_experiment(earlier->state_dir, import_request(imported, server::nni::kImportOrigin));
   return *earlier;
 }
 

@@ -29,7 +29,7 @@ class ClassArgs {
 
   void ignore(std::string_view names) {
     for (const std::string& name : split(names, ' ')) {
-      if (const Node* node = take(name)) reading_.idle.push_back(node);
+      if (const Node* node = name.empty() ? nullptr : take(name)) reading_.idle.push_back(node);
     }
   }
 
@@ -134,13 +134,13 @@ Value bohb(ClassArgs& args) {
 
 // Each option of the one choice is a whole parameter set.
 Value batch(ClassArgs& args) {
-  Node* space = args.reading().native.find("space");
-  if (space == nullptr) return component("grid");
-  Node* choice = space->children.empty() ? nullptr : space->children.data();
-  const Node* options = choice != nullptr ? choice->find("values") : nullptr;
-  if (space->children.size() != 1 || options == nullptr || !std::ranges::all_of(options->children, &Node::is_map)) {
-    args.reading().diagnostics.error(
-        space->at, "the Batch tuner needs a search space of one choice, whose options are maps",
+  Reading& reading = args.reading();
+  if (reading.space == nullptr) return component("grid");
+  const Node* choice = reading.space->children.size() == 1 ? reading.space->children.data() : nullptr;
+  const Node* options = choice != nullptr && choice->value()["_type"] == "choice" ? choice->find("_value") : nullptr;
+  if (options == nullptr || !options->is_list() || !std::ranges::all_of(options->children, &Node::is_map)) {
+    reading.diagnostics.error(
+        reading.space->at, "the Batch tuner needs a search space of one choice, whose options are maps",
         "write it like {sets: {_type: choice, _value: [{lr: 0.1}, {lr: 0.01}]}}, or use GridSearch");
     return component("grid");
   }
@@ -150,8 +150,9 @@ Value batch(ClassArgs& args) {
     points.push_back(Value::map({{choice->key, option.value()}}));
     if (std::ranges::count(distinct, option.value()) == 0) distinct.push_back(option.value());
   }
-  choice->set("values", derived_node(distinct, *choice));
-  choice->set("spread", derived_node(true, *choice));
+  // In place of its translation, since a `_name` in the options makes no nested choice here.
+  const Value spread = Value::map({{"type", "choice"}, {"values", distinct}, {"spread", true}});
+  reading.put("space", Value::map({{choice->key, spread}}), *reading.space);
   return distinct.size() == points.size() ? component("grid")
                                           : component("list", {{"points", points}, {"repeats", true}});
 }
@@ -313,7 +314,8 @@ Node space_for_own_tuner(const Node& space) {
   return own.error_count() == 0 ? native : empty_map(space.at);
 }
 
-Value read_tuner(Algorithm& tuner, const Node* space, const Node* gpus, Reading& reading) {
+Value read_tuner(Algorithm& tuner, const Node* gpus, Reading& reading) {
+  const Node* space = reading.space;
   if (space != nullptr)
     reading.native.set(
         "space", tuner.is_users_own() ? space_for_own_tuner(*space) : translate_space(*space, reading.diagnostics));
@@ -331,7 +333,7 @@ Value shortest(const Value& component) {
 
 }  // namespace
 
-void translate_algorithms(Fields& top, const Node* space, Reading& reading) {
+void translate_algorithms(Fields& top, Reading& reading) {
   // A config that NNI's Python API wrote names what it lacks `_none_`.
   const auto take = [&top](std::string_view key) {
     const Node* node = top.take(key);
@@ -347,7 +349,7 @@ void translate_algorithms(Fields& top, const Node* space, Reading& reading) {
   if (section == nullptr) return;
 
   Algorithm tuner(*section, advisor != nullptr ? "builtinAdvisorName" : "builtinTunerName", reading);
-  const Value search = read_tuner(tuner, space, gpus != nullptr ? gpus : tuner.gpus, reading);
+  const Value search = read_tuner(tuner, gpus != nullptr ? gpus : tuner.gpus, reading);
   reading.put("search", shortest(search), *section);
   std::string goal = tuner.goal;
   if (assessing != nullptr && search["name"] == "brackets") {

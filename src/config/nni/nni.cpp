@@ -30,12 +30,12 @@ bool is_lone_space(const Node& root) {
   return is_space(root) && !has_any(root, "trainingservice trainingserviceplatform trialcommand");
 }
 
-// NNI reads a search-space file as JSON if it can.
-void type_space_file(Node& space) {
+// A file that is JSON is read as such, in which 1e-7 is a number, and any other as YAML 1.1.
+void type_scalars(Node& root) {
   try {
-    parse_json(space.at.source->text);
+    if (root.at.source != nullptr) parse_json(root.at.source->text);
   } catch (const FormatError&) {
-    retype_as_yaml11(space);
+    retype_as_yaml11(root);
   }
 }
 
@@ -55,7 +55,7 @@ std::optional<Node> read_space_file(const Node& setting, Reading& reading) {
   auto space =
       read_document(folder == "." || path->starts_with('/') ? *path : folder + "/" + *path, *text, reading.diagnostics);
   if (!space) return std::nullopt;
-  type_space_file(*space);
+  type_scalars(*space);
   name_paths(*space);
   return space;
 }
@@ -128,7 +128,7 @@ void translate_limits(Fields& top, Reading& reading) {
 }
 
 void translate_lone_space(Node& root, Reading& reading) {
-  type_space_file(root);
+  type_scalars(root);
   warn_of_numeric_texts(root, reading.diagnostics);
   reading.diagnostics.missing(root.at, "this is a search space alone, with no command to run",
                               "name it as 'searchSpaceFile' in a config, and run that");
@@ -138,14 +138,16 @@ void translate_lone_space(Node& root, Reading& reading) {
 }
 
 void translate_config(Node& root, Reading& reading) {
-  retype_as_yaml11(root);
+  type_scalars(root);
   if (!is_in_scope(root, reading.diagnostics)) return;
   Fields top(&root, reading);
   if (const Node* name = top.take("experimentName"); name != nullptr && !nni_name(root).empty())
     reading.put("name", read_name({}, nni_name(root), reading.diagnostics), *name);
   const std::optional<Node> space = read_space(top, reading);
   if (space) warn_of_numeric_texts(*space, reading.diagnostics);
-  translate_algorithms(top, space ? &*space : nullptr, reading);
+  reading.space = space ? &*space : nullptr;
+  translate_algorithms(top, reading);
+  reading.space = nullptr;
   translate_limits(top, reading);
   translate_services(top, reading);
   for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
@@ -200,7 +202,7 @@ Value read_nni_space_file(const std::string& path) {
   Node space =
       read_document(path, read_named_file(path, "search space", kMostDocumentBytes), diagnostics).value_or(Node());
   diagnostics.throw_if_errors();
-  nni::type_space_file(space);
+  nni::type_scalars(space);
   return space.value();
 }
 

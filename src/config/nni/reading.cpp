@@ -126,8 +126,11 @@ Fields::Fields(const Node* map, Reading& reading)
     : map_(expect_map(map, "{name: value}", reading.diagnostics) ? map : nullptr), reading_(&reading) {}
 
 const Node* Fields::take(std::string_view name, std::string_view v1_name) {
-  if (reading_->is_v1 && !v1_name.empty()) name = v1_name;
-  asked_.emplace_back(name);
+  if (!v1_name.empty()) {
+    twins_.emplace_back(reading_->is_v1 ? name : v1_name, reading_->is_v1 ? v1_name : name);
+    if (reading_->is_v1) name = v1_name;
+  }
+  if (std::ranges::count(asked_, name) == 0) asked_.emplace_back(name);
   if (map_ == nullptr) return nullptr;
   const Node* node = reading_->is_v1 ? map_->find(name) : find_folded(*map_, folded(name));
   return node != nullptr && !node->is_null() ? node : nullptr;
@@ -138,15 +141,25 @@ const Node* Fields::require(std::string_view name, std::string_view v1_name, std
   if (node == nullptr && map_ != nullptr) {
     reading_->diagnostics.error(
         map_->path.empty() ? map_->at : map_->key_at,
-        fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".", asked_.back()), std::move(hint));
+        fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".", reading_->is_v1 && !v1_name.empty() ? v1_name : name), std::move(hint));
   }
   return node;
 }
 
 void Fields::ignore(std::string_view names) {
   for (const std::string& name : split(names, ' ')) {
-    if (const Node* node = take(name)) reading_->idle.push_back(node);
+    if (const Node* node = name.empty() ? nullptr : take(name)) reading_->idle.push_back(node);
   }
+}
+
+std::string Fields::hint_for(const std::string& key) const {
+  for (const auto& [other, own] : twins_) {
+    if (folded(other) != folded(key)) continue;
+    return fmt::format("a config {} 'trainingServicePlatform' calls it '{}'", reading_->is_v1 ? "with" : "without", own);
+  }
+  if (!reading_->is_v1) return suggest_name(key, asked_, "the keys here are");
+  const auto meant = closest_word(key, asked_);
+  return meant ? "did you mean '" + *meant + "'?" : "";
 }
 
 void Fields::finish() {
@@ -157,12 +170,10 @@ void Fields::finish() {
     };
     if (std::ranges::any_of(asked_, names_it)) continue;
     const std::string message = fmt::format("unknown key '{}'", child.path);
-    if (!reading_->is_v1) {
-      reading_->diagnostics.error(child.key_at, message, suggest_name(child.key, asked_, "the keys here are"));
-    } else if (const auto meant = closest_word(child.key, asked_)) {
-      reading_->diagnostics.warn(child.key_at, message + " has no effect", "did you mean '" + *meant + "'?");
+    if (reading_->is_v1) {
+      reading_->diagnostics.warn(child.key_at, message + " has no effect", hint_for(child.key));
     } else {
-      reading_->diagnostics.warn(child.key_at, message + " has no effect");
+      reading_->diagnostics.error(child.key_at, message, hint_for(child.key));
     }
   }
 }

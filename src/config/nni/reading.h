@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "config/dialect.h"
@@ -18,6 +19,7 @@ struct Reading {
   bool is_v1 = false;
   Node native;
   std::vector<const Node*> idle;  // settings that have no effect here, for one warning
+  const Node* space = nullptr;    // as it is written, for the algorithms; null if it could not be read
 
   // Sets a key of the native document, such as limits.trials. A null value sets nothing.
   void put(std::string_view key, const Value& value, const Node& origin);
@@ -57,9 +59,12 @@ class Fields {
   [[nodiscard]] const Node* node() const { return map_; }
 
  private:
+  [[nodiscard]] std::string hint_for(const std::string& key) const;
+
   const Node* map_;
   Reading* reading_;
   std::vector<std::string> asked_;
+  std::vector<std::pair<std::string, std::string>> twins_;  // a field's name in the other version, and in this one
 };
 
 }  // namespace trimtab::config::nni

@@ -15,6 +15,16 @@ bool is_one_of(const std::string& word, std::string_view words) {
   return std::ranges::count(split(words, ' '), word) > 0;
 }
 
+constexpr std::int64_t kSshPort = 22;
+
+// As ssh takes it. Only a URI can hold a port, and there an @ in the user's name has to be escaped.
+std::string destination(const std::string& user, const std::string& address, std::int64_t port) {
+  if (port == kSshPort) return user.empty() ? address : user + "@" + address;
+  const bool is_ipv6 = address.find(':') != std::string::npos;
+  return fmt::format("ssh://{}{}:{}", user.empty() ? "" : join(split(user, '@'), "%40") + "@",
+                     is_ipv6 ? "[" + address + "]" : address, port);
+}
+
 // Maps the services that are machines, and hands the others to translate_pods.
 class ServiceReader {
  public:
@@ -145,15 +155,9 @@ class ServiceReader {
     Fields fields(&machine, reading_);
     const std::string address =
         read_text(fields.require("host", "ip", "give its name or address"), diagnostics).value_or("?");
-    const auto user = read_text(fields.take("user", "username"), diagnostics);
+    const std::string user = read_text(fields.take("user", "username"), diagnostics).value_or("");
     const std::int64_t port = reading_.integer(fields.take("port"), 1).value_or(kSshPort);
-    std::string name = (user ? *user + "@" : "") + address;
-    if (port != kSshPort || std::ranges::count(host_names_, name) > 0) {
-      const bool is_ipv6 = address.find(':') != std::string::npos;
-      name = fmt::format("ssh://{}{}:{}", user ? *user + "@" : "", is_ipv6 ? "[" + address + "]" : address, port);
-    }
-    host_names_.push_back(name);
-    Value host = Value::map({{"name", name}});
+    Value host = Value::map({{"name", destination(user, address, port)}});
     read_gpus(fields, host);
     Value ssh = login_of(fields);
     if (const auto python = read_text(fields.take("pythonPath"), diagnostics)) {
@@ -163,6 +167,10 @@ class ServiceReader {
     }
     pre_commands_.push_back(reading_.is_v1 ? fields.take("preCommand") : nullptr);
     fields.finish();
+    if (add_to_namesake(host)) {
+      return diagnostics.warn(
+          machine.at, fmt::format("'{}' is a machine that is listed already, so only its GPUs count", machine.path));
+    }
 
     // Machines that are entered alike share an executor.
     auto same = std::ranges::find_if(executors_, [&ssh](Value other) { return other.erase("hosts"), other == ssh; });
@@ -170,6 +178,24 @@ class ServiceReader {
     Value hosts = (*same)["hosts"];
     hosts.push(host.members().size() == 1 ? host["name"] : host);
     same->set("hosts", std::move(hosts));
+  }
+
+  // False if no earlier machine has its name.
+  bool add_to_namesake(const Value& host) {
+    for (Value& executor : executors_) {
+      if (executor.find("hosts") == nullptr) continue;
+      for (Value& earlier : executor.find("hosts")->as_list()) {
+        if (earlier == host["name"]) return true;
+        if (earlier["name"] != host["name"]) continue;
+        if (host.find("gpus") == nullptr) earlier.erase("gpus");
+        Value* cards = earlier.find("gpus");
+        for (const Value& card : cards != nullptr ? host["gpus"].items() : Value::List()) {
+          if (std::ranges::count(cards->items(), card) == 0) cards->push(card);
+        }
+        return true;
+      }
+    }
+    return false;
   }
 
   // Releases before 2.1 had it. A sweep has one `setup`, for all hosts.
@@ -239,7 +265,6 @@ class ServiceReader {
     reading_.put("resources.gpus", per_gpu == 1 ? Value(*gpus) : Value(1 / static_cast<double>(per_gpu)), *trial_.gpus);
   }
 
-  static constexpr std::int64_t kSshPort = 22;
   using Sharing = std::pair<std::int64_t, const Node*>;
 
   Fields& top_;
@@ -248,7 +273,6 @@ class ServiceReader {
   const Node* origin_ = nullptr;
   TrialSettings trial_;
   Value::List executors_;
-  std::vector<std::string> host_names_;
   std::vector<Sharing> sharings_;  // each machine's trials to a GPU
   std::vector<const Node*> vendors_;
   std::vector<const Node*> pre_commands_;  // each machine's, or null
@@ -259,15 +283,13 @@ class ServiceReader {
 
 void translate_services(Fields& top, Reading& reading) { ServiceReader(top, reading).read(); }
 
-// A line that every shell reads alike is left to sh, which every image has.
+// NNI runs it under bash. One program with plain arguments is left to sh, which every image has.
 void put_command(const std::string& line, const Node& origin, Reading& reading) {
   std::string script = line;
   for (std::size_t at = script.find("${{"); at != std::string::npos; at = script.find("${{", at + 4))
     script.insert(at, "$");
-  const bool needs_bash = line.find_first_of("$`<>(){}[]*?!\\\n") != std::string::npos ||
-                          line.find("source ") != std::string::npos || line.find("|&") != std::string::npos ||
-                          line.find("pushd ") != std::string::npos || line.starts_with("time ") ||
-                          line.starts_with(". ");
+  const bool needs_bash = line.find_first_of("$`<>(){}[]*?!\\\n;&|") != std::string::npos ||
+                          is_one_of(split(trim(line), ' ').front(), ". source time");
   reading.put("command", needs_bash ? Value::list({"bash", "-c", script}) : Value(script), origin);
 }
 

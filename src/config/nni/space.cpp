@@ -18,12 +18,12 @@ namespace {
 
 bool is_distribution(const Node& node) { return node.find("_type") != nullptr || node.find("_value") != nullptr; }
 
-// A map that is no distribution, but has one somewhere in it.
-bool is_group(const Node& node) {
-  return node.is_map() && !is_distribution(node) && std::ranges::any_of(node.children, [](const Node& inner) {
-           return is_distribution(inner) || is_group(inner);
-         });
+bool holds_distribution(const Node& node) {
+  return is_distribution(node) || (node.is_map() && std::ranges::any_of(node.children, holds_distribution));
 }
+
+// A map that is no distribution, but has one somewhere in it.
+bool is_group(const Node& node) { return !is_distribution(node) && holds_distribution(node); }
 
 // Reads the `_value` of a numeric type.
 class RangeReader {
@@ -84,7 +84,11 @@ class RangeReader {
   }
 
   Value range() {
-    if (numbers_[0] > numbers_[1]) return refused("[low, high] with low <= high", "swap the two");
+    // The tuners that NNI took from hyperopt draw between the two in either order.
+    if (numbers_[0] > numbers_[1]) {
+      std::swap(numbers_[0], numbers_[1]);
+      diagnostics_.warn(values_.at, fmt::format("'{}' has its higher bound first, so the two are swapped", values_.path));
+    }
     if (type_.find("log") != std::string::npos && numbers_[0] <= 0) {
       return refused("bounds above 0",
                      "those of " + type_ + " are values, not exponents: write [1e-5, 0.1], not [-5, -1]");
@@ -151,6 +155,10 @@ class SpaceTranslator {
     if (type->spelling != "choice") return RangeReader(*values, type->spelling, diagnostics_).read();
     if (std::ranges::all_of(values->children, [](const Node& option) { return option.find("_name") != nullptr; }))
       return nested_choice(branches = values->one_or_many());
+    if (const auto inner = std::ranges::find_if(values->children, holds_distribution); inner != values->children.end()) {
+      diagnostics_.warn(inner->at, fmt::format("nothing is drawn within '{}': the trial gets it as it stands", inner->path),
+                        "for a nested choice, make every option a map with a '_name'");
+    }
     return Value::map({{"type", "choice"}, {"values", values->value()}});
   }
 

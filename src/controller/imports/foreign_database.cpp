@@ -125,7 +125,7 @@ ImportedTrials ForeignDatabase::trials(const Spec& spec) {
   }
   auto rows = guarded([&] {
     return optuna_study_ ? optuna_database::rows(*database_, *optuna_study_, spec)
-                         : nni_database::rows(*database_, spec, warnings);
+                         : nni_database::rows(*database_, spec);
   });
   ImportedTrials imported = config::import_rows(path_, std::move(rows), spec);
   imported.warnings.insert(imported.warnings.end(), warnings.begin(), warnings.end());

@@ -42,7 +42,7 @@ class ForeignDatabase {
 // Each is defined in the file of its name. They throw StorageError and FormatError too.
 namespace nni_database {
 Value profile(Database& database);
-std::vector<config::TrialRow> rows(Database& database, const Spec& spec, std::vector<std::string>& warnings);
+std::vector<config::TrialRow> rows(Database& database, const Spec& spec);
 }  // namespace nni_database
 
 namespace optuna_database {

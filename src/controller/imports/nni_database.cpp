@@ -1,6 +1,4 @@
 // nni.sqlite: three tables that are only appended to, so a trial is rebuilt by replaying its events.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -70,13 +68,16 @@ Value profile(Database& database) {
       {{"params", parse_json(row.text(0))}, {"id", valid_utf8(row.text(1))}, {"execDuration", row.integer(2)}});
 }
 
-std::vector<config::TrialRow> rows(Database& database, const Spec& spec, std::vector<std::string>& warnings) {
+std::vector<config::TrialRow> rows(Database& database, const Spec& spec) {
   std::map<std::string, Job, std::less<>> jobs;
-  std::int64_t imports = 0;
+  Value::List imported;
   for (Query events =
            database.query("SELECT timestamp, trialJobId, event, data, sequenceId FROM TrialJobEvent ORDER BY rowid");
        events.step();) {
-    if (events.text(2) == "IMPORT_DATA") ++imports;
+    if (events.text(2) == "IMPORT_DATA") {
+      const Value entries = parse_json(events.text(3));
+      if (entries.is_list()) std::ranges::copy(entries.as_list(), std::back_inserter(imported));
+    }
     if (events.text(1).empty()) continue;
     Job& job = jobs[std::string(events.text(1))];
     job.id = valid_utf8(events.text(1));
@@ -85,10 +86,6 @@ std::vector<config::TrialRow> rows(Database& database, const Spec& spec, std::ve
     if (!events.is_null(4)) job.sequence = std::min(job.sequence, events.integer(4));
   }
   read_metrics(database, jobs);
-  if (imports > 0) {
-    warnings.push_back(fmt::format("what NNI had itself imported ({}) is left out; import those files too",
-                                   count_of(imports, "file")));
-  }
 
   std::vector<const Job*> order;
   order.reserve(jobs.size());
@@ -103,6 +100,8 @@ std::vector<config::TrialRow> rows(Database& database, const Spec& spec, std::ve
     row.history.set("started", job->started != 0 ? job->started : job->waiting);
     row.history.set("ended", job->ended);
   }
+  // What NNI was given by `experiment import` comes last, and has no label.
+  for (const Value& entry : imported) rows.push_back(config::nni::row_of(entry["parameter"], entry["value"], {}, spec));
   return rows;
 }
 
