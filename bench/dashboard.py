@@ -3,6 +3,7 @@
 python bench/dashboard.py [--trials N] [--reports N] [--rounds N] [--keep FOLDER] [--trimtab PATH]
 
 The experiment is made by running it, which takes some minutes at full size; --keep saves that the next time.
+Each use adds trials to it.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +27,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 PAGES = 20
-FURTHER_TRIALS = 6000
+ROOT = "/api/v1/experiments/large"
+FURTHER_TRIALS = 4000
 TRIAL = """{ cat reports.jsonl; echo "{\\"loss\\": ${{ params.x }}}"; } >> "$TRIMTAB_METRICS" """
 # What shows that each page can be used.
 USABLE = {
@@ -34,12 +37,15 @@ USABLE = {
     "Learning curves": ("/analysis/curves", ["canvas"]),
     "Parallel coordinates": ("/analysis/parallel", ["canvas", "table"]),
 }
+RUNNING = "trials?state=running&limit=8&fields=id"
 # What the overview asks for again after an event, with the least seconds between two times, as in web/src.
 REFRESHES = {
+    "config?": 1.0,
     "overview?": 2.0,
     "history?": 10.0,
     "trials?state=succeeded,stopped&sort=rank&limit=8&fields=id": 0.5,
     "trials?state=running,queued,paused&sort=-state&limit=8&fields=id": 0.5,
+    RUNNING: 0.5,
 }
 
 
@@ -49,6 +55,11 @@ class Server:
     port: int
     token: str
     pid: int
+
+    def await_loading(self) -> None:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", f"{ROOT}/trials/0?token={self.token}")
+            connection.getresponse().read()
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
@@ -98,42 +109,57 @@ class Sweep:
 
 
 @contextmanager
-def open_page(server: Server) -> Iterator[None]:
-    """Asks what an open overview does. A browser would draw on its user's machine, and not beside the sweep."""
-    root = "/api/v1/experiments/large"
+def open_page(server: Server, phase: float) -> Iterator[None]:
+    """Asks what an open overview does. A browser would draw on its user's machine, and not beside the sweep.
+
+    `phase`, from 0 to 1, keeps pages from asking at the same moments.
+    """
     listener = socket.create_connection(("127.0.0.1", server.port))
-    listener.sendall(f"GET {root}/events?token={server.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    listener.sendall(f"GET {ROOT}/events?token={server.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
     events = (json.loads(line[5:]) for line in listener.makefile("rb") if line.startswith(b"data:"))
 
-    def watch() -> None:
-        asker = http.client.HTTPConnection("127.0.0.1", server.port)
-        due = dict.fromkeys(REFRESHES, 0.0)
+    asker = http.client.HTTPConnection("127.0.0.1", server.port)
+    heard = next(events)
+    is_closed = threading.Event()
 
-        def ask(path: str, revision: int) -> bytes:
-            asker.request("GET", f"{root}/{path}&revision={revision}&token={server.token}")
-            response = asker.getresponse()
-            if response.status != 200:
-                raise RuntimeError(response.read())
-            return response.read()
-
+    def listen() -> None:
+        nonlocal heard
         for event in events:
-            if "trials" not in event:
-                ask("config?", event["revision"])
-            for path in [path for path, moment in due.items() if moment <= time.monotonic()]:
-                answer = ask(path, event["revision"])
-                due[path] = time.monotonic() + REFRESHES[path]
-                if path.startswith("trials") and (ids := [str(row["id"]) for row in json.loads(answer)["trials"]]):
-                    ask(f"trials?ids={','.join(ids)}", event["revision"])
+            heard = event
 
-    next(events)
-    thread = threading.Thread(target=watch)
-    thread.start()
-    try:
-        yield
-    finally:
-        listener.shutdown(socket.SHUT_RDWR)
-        thread.join()
-        listener.close()
+    def ask(path: str) -> bytes:
+        asker.request("GET", f"{ROOT}/{path}&revision={heard['revision']}&token={server.token}")
+        response = asker.getresponse()
+        if response.status != 200:
+            raise RuntimeError(response.read())
+        return response.read()
+
+    def refresh(path: str) -> None:
+        answer = ask(path)
+        if path.startswith("trials") and (ids := ",".join(str(row["id"]) for row in json.loads(answer)["trials"])):
+            ask(f"trials?ids={ids}")
+            if path == RUNNING:
+                ask(f"curves?ids={ids}&points=600")
+
+    def keep_fresh() -> None:
+        asked = dict.fromkeys(REFRESHES, heard["revision"])
+        due = {path: time.monotonic() + phase * pause for path, pause in REFRESHES.items()}
+        while not is_closed.wait(0.25):
+            for path, pause in REFRESHES.items():
+                if asked[path] != heard["revision"] and due[path] <= time.monotonic():
+                    asked[path] = heard["revision"]
+                    refresh(path)
+                    due[path] = time.monotonic() + pause
+
+    with listener, closing(asker), ThreadPoolExecutor(2) as pool:
+        tasks = [pool.submit(listen), pool.submit(keep_fresh)]
+        try:
+            yield
+        finally:
+            is_closed.set()
+            listener.shutdown(socket.SHUT_RDWR)
+        for task in tasks:
+            task.result()
 
 
 def seconds_to_use(browser: Browser, server: Server, name: str, began: float | None = None) -> float:
@@ -158,7 +184,9 @@ def measure_pages(sweep: Sweep, rounds: int) -> None:
             with sweep.served() as server:
                 cold = seconds_to_use(browser, server, "Overview", began)
                 seconds.setdefault("From starting `trimtab ui` to a usable overview", []).append(cold)
-                time.sleep(1.5)  # so that no answer is shared with the tab before
+            # Another server, so that no answer is shared with that tab.
+            with sweep.served() as server:
+                server.await_loading()
                 for name in USABLE:
                     seconds.setdefault(f"{name}, in a new tab", []).append(seconds_to_use(browser, server, name))
         browser.close()
@@ -168,14 +196,18 @@ def measure_pages(sweep: Sweep, rounds: int) -> None:
 
 def measure_watching(sweep: Sweep, rounds: int) -> None:
     alone, watched, shares = [], [], []
-    for _ in range(rounds):
-        alone.append(sweep.further_trials_a_second())
+    for round_number in range(rounds):
+        # The order alternates, so that a drift favours neither.
+        if round_number % 2 == 0:
+            alone.append(sweep.further_trials_a_second())
         with sweep.served() as server, ExitStack() as pages:
-            for _ in range(PAGES):
-                pages.enter_context(open_page(server))
+            for number in range(PAGES):
+                pages.enter_context(open_page(server, number / PAGES))
             before = server.cpu_seconds()
             watched.append(sweep.further_trials_a_second())
             shares.append((server.cpu_seconds() - before) * watched[-1] / FURTHER_TRIALS)
+        if round_number % 2 == 1:
+            alone.append(sweep.further_trials_a_second())
     losses = [1 - ours / theirs for ours, theirs in zip(watched, alone, strict=True)]
     print(f"| The sweep with no server | {statistics.median(alone):,.0f} trials a second |")
     print(f"| With {PAGES} open pages | {statistics.median(watched):,.0f} trials a second |")
@@ -188,7 +220,7 @@ def main() -> None:
     parser.add_argument("--trimtab", default=Path(__file__).resolve().parents[1] / "build/release/bin/trimtab")
     parser.add_argument("--trials", type=int, default=100_000)
     parser.add_argument("--reports", type=int, default=50, help="of each trial")
-    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
     parser.add_argument("--keep", type=Path, help="a folder for the experiment, which grows with each use")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=".", prefix="dashboard-") as scratch:

@@ -66,8 +66,9 @@ std::string Followed::read_shared(const std::string& key, const Reader& reader, 
   const std::scoped_lock guard(mutex_);
   catch_up(enough);
   const Millis now = os::monotonic_ms();
-  std::erase_if(shared_, [now](const auto& entry) { return now - entry.second.made > kSharedFor; });
-  if (const auto found = shared_.find(key); found != shared_.end()) return found->second.json;
+  std::erase_if(shared_, [now](const auto& entry) { return now - entry.second.made > kLongestPause; });
+  const auto found = shared_.find(key);
+  if (found != shared_.end() && (enough || now - found->second.made <= kSharedFor)) return found->second.json;
   if (shared_.size() >= kMostShared) shared_.clear();
   std::string json = to_json(timed(reader));
   return (shared_[key] = {std::move(json), os::monotonic_ms()}).json;

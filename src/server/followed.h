@@ -32,6 +32,7 @@ class Followed {
   // Throws http::Refusal while the folder holds no experiment.
   Value read(const Reader& reader, Revision enough = std::nullopt);
   // The same as JSON. Those who ask with one key share the answer until the experiment changes, or for a second.
+  // With a revision it is ten, since pages that heard the same event ask at moments of their own.
   std::string read_shared(const std::string& key, const Reader& reader, Revision enough = std::nullopt);
   // For those who watch. It looks at the journal so seldom that readers take a small share of one core.
   Value read_paced(const Reader& reader);

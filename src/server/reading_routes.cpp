@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "config/trial_table.h"
 #include "core/error.h"
@@ -20,6 +21,7 @@ namespace {
 constexpr std::int64_t kUsualPoints = 200;
 constexpr std::int64_t kMostPoints = 10'000;
 constexpr std::size_t kMostCurves = 200;
+constexpr std::int64_t kRefits = 64;
 constexpr std::int64_t kUsualLogBytes = 64 << 10;
 constexpr std::int64_t kMostLogBytes = 4 << 20;
 
@@ -86,7 +88,8 @@ Value log_piece(State& state, const Call& call) {
                    .check = call.request.parameter("check")});
 }
 
-// Fitting the model takes long enough that others should not wait for it.
+// Fitting the model takes long enough that others should not wait for it. While a large sweep runs, it is fitted again
+// only when the results have grown by about one part in kRefits.
 Value importance(Catalog& catalog, const Call& call) {
   const auto followed = catalog.follow(sweep_dir_of(catalog, call));
   std::size_t objective = 0;
@@ -94,8 +97,10 @@ Value importance(Catalog& catalog, const Call& call) {
       [&](State& state) {
         const Experiment& experiment = state.views.experiment();
         objective = objective_index(state.views.spec(), call.request.parameter("metric"));
-        return fmt::format("{} {} {} {}", experiment.configuration().experiment_id, state.views.configured_at(),
-                           experiment.count(TrialState::kSucceeded), experiment.count(TrialState::kStopped));
+        const std::int64_t results = experiment.count(TrialState::kSucceeded) + experiment.count(TrialState::kStopped);
+        const auto grain = state.views.is_running() ? std::bit_ceil(static_cast<std::uint64_t>(results / kRefits)) : 1;
+        return fmt::format("{} {} {}", experiment.configuration().experiment_id, state.views.configured_at(),
+                           results - (results % static_cast<std::int64_t>(grain)));
       },
       revision_in(call));
   return followed->work_out_once(fmt::format("importance {}", objective), version.as_string(), [&] {

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "config/shell_words.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "server/api.h"
@@ -93,9 +94,14 @@ class ReportRecorder {
     answers.set("/pareto", ask("/pareto", {{"limit", "500"}}));
     const Value config = ask("/config");
     Value& shown = answers.set("/config", Value::map());
-    for (const char* key : {"command", "space", "objective", "constraints", "executor"}) shown.set(key, config[key]);
+    for (const char* key : {"command", "space", "objective", "constraints", "search", "scheduler", "resources"})
+      shown.set(key, config[key]);
+    // An executor's options, such as a pod's template, may hold credentials.
+    Value& executors = shown.set("executor", Value::list());
+    for (const Value& executor : config["executor"].items()) executors.push(Value::map({{"name", executor["name"]}}));
     for (const auto& [name, text] : config["env"].members()) {
-      if (names_secret(name) && text.as_string().size() >= kShortestSecret) secrets_.insert(text.as_string());
+      if (!names_secret(name) || text.as_string().size() < kShortestSecret) continue;
+      secrets_.insert({text.as_string(), config::shell_quote(text.as_string())});
     }
     Value importance = Value::map();
     for (const Value& objective : config["objective"].items()) {

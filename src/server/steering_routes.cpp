@@ -8,6 +8,7 @@
 #include "controller/steer.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "engine/advisor.h"
 #include "pipeline/run_record.h"
 #include "pipeline/runner.h"
 #include "server/api.h"
@@ -94,6 +95,13 @@ Reply retry(Catalog& catalog, const Call& call) {
   return outcome(sweep.steer(retry_request(ids_in(sweep, call), missing.strings())));
 }
 
+// The token lets its holder steer a sweep, but not run code of their choice as the sweep's owner.
+void refuse_new_code(const Component& before, const Component& after) {
+  if (after.name == kPythonAlgorithm && after.options != before.options) {
+    throw http::Refusal(403, "an algorithm in Python is chosen or changed only with `trimtab set`, or in the file");
+  }
+}
+
 Reply set(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
   const Value body = call.json();
@@ -102,7 +110,9 @@ Reply set(Catalog& catalog, const Call& call) {
   std::vector<std::string> assignments;
   for (const auto& [key, value] : body.members()) assignments.push_back(key + "=" + to_text(value));
   std::vector<std::string> warnings;
-  apply_settings(sweep.spec, assignments, all_schemas(), &warnings);
+  const Spec changed = apply_settings(sweep.spec, assignments, all_schemas(), &warnings);
+  refuse_new_code(sweep.spec.search, changed.search);
+  refuse_new_code(sweep.spec.scheduler, changed.scheduler);
   return outcome(sweep.steer(set_request(assignments)), warnings);
 }
 

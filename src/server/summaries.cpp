@@ -15,13 +15,10 @@ constexpr TrialId kMostMembers = 1000;
 // Time that passes only while some attempt runs, so that the days between two runs take no room in a chart.
 class BusyClock {
  public:
-  explicit BusyClock(const Experiment& experiment) {
-    std::vector<std::pair<Millis, Millis>> spans;
-    for (const Trial& trial : experiment.trials()) {
-      for (const Attempt& attempt : trial.attempts)
-        spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
-    }
-    std::ranges::sort(spans);
+  using Span = std::pair<Millis, Millis>;
+
+  explicit BusyClock(std::vector<Span> spans) {
+    if (!std::ranges::is_sorted(spans, {}, &Span::first)) std::ranges::sort(spans);
     for (const auto& [from, to] : spans) {
       if (stretches_.empty() || from > stretches_.back().to) stretches_.push_back({from, to, at(from)});
       stretches_.back().to = std::max(stretches_.back().to, to);
@@ -48,18 +45,19 @@ class BusyClock {
 struct Outcome {
   const Trial* trial;
   double loss;
+  Millis ended;
 };
 
 Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& objective, const BusyClock& clock) {
   const std::size_t stride = (outcomes.size() / kMostResults) + 1;
   Value rows = Value::list();
   for (std::size_t index = 0; index < outcomes.size(); ++index) {
-    const auto& [trial, loss] = outcomes[index];
+    const auto& [trial, loss, ended] = outcomes[index];
     if (index % stride != 0 && index + 1 != outcomes.size()) continue;
     rows.push(Value::map({{"trial", trial->id},
                           {"state", name_of(trial->state)},
-                          {"time", in_seconds(trial->since)},
-                          {"elapsed", in_seconds(clock.at(trial->since))},
+                          {"time", in_seconds(ended)},
+                          {"elapsed", in_seconds(clock.at(ended))},
                           {"value", objective.value_of(loss)}}));
   }
   return rows;
@@ -79,14 +77,18 @@ Value history(const Views& views) {
   const Spec& spec = views.spec();
   const Objective& objective = spec.objectives.front();
   std::vector<Outcome> outcomes;
+  std::vector<BusyClock::Span> spans;
   for (const Trial& trial : views.experiment().trials()) {
-    if (!spec.is_plain_step() && can_be_best(trial, spec)) outcomes.push_back({&trial, first_loss(trial.result, spec)});
+    if (!spec.is_plain_step() && can_be_best(trial, spec))
+      outcomes.push_back({&trial, first_loss(trial.result, spec), trial.since});
+    for (const Attempt& attempt : trial.attempts)
+      spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
   }
-  const BusyClock clock(views.experiment());
+  const BusyClock clock(std::move(spans));
   Value answer = Value::map({{"total", outcomes.size()}});
   answer.set("results", outcomes_to_value(outcomes, objective, clock));
   answer.set("best_by_trial", outcomes_to_value(records_among(outcomes), objective, clock));
-  std::ranges::stable_sort(outcomes, {}, [](const Outcome& outcome) { return outcome.trial->since; });
+  std::ranges::stable_sort(outcomes, {}, &Outcome::ended);
   answer.set("best_by_time", outcomes_to_value(records_among(outcomes), objective, clock));
   return answer;
 }

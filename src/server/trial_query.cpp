@@ -62,15 +62,24 @@ Test equals(Column column, const std::string& text) {
   };
 }
 
+// A column whose name holds a sign is written as a JSON string. Gives where that ends, or 0 if there is none.
+std::size_t end_of_quoted(std::string_view filter) {
+  for (std::size_t at = 1; filter.starts_with('"') && at < filter.size(); at += filter[at] == '\\' ? 2 : 1) {
+    if (filter[at] == '"') return at + 1;
+  }
+  return 0;
+}
+
 Test parse_filter(const Views& views, const std::string& filter) {
   constexpr std::array<std::string_view, 6> kSigns = {"<=", ">=", "!=", "<", ">", "="};
-  const std::size_t at = filter.find_first_of("<>!=");
+  const std::size_t at = filter.find_first_of("<>!=", end_of_quoted(filter));
   const std::string_view rest = at == std::string::npos ? "" : std::string_view(filter).substr(at);
   const auto* const sign = std::ranges::find_if(kSigns, [rest](std::string_view one) { return rest.starts_with(one); });
   if (sign == kSigns.end()) {
     throw InputError(fmt::format("a filter is COLUMN, one of = != < <= > >=, and a value (found '{}')", filter));
   }
-  Column column = column_named(views, std::string(trim(filter.substr(0, at))));
+  const std::string name(trim(filter.substr(0, at)));
+  Column column = column_named(views, name.starts_with('"') ? parse_json(name).as_string() : name);
   const std::string text(trim(rest.substr(sign->size())));
   if (*sign == "=") return equals(std::move(column), text);
   if (*sign == "!=") return std::not_fn(equals(std::move(column), text));

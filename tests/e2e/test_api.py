@@ -106,6 +106,7 @@ def test_trials_are_paged_sorted_and_filtered(project, finished):
     assert 0 < len(wanted) < 12
     assert ids(finished.get("/trials", filter=["params.x>=0.3", 'params.kind=["a","c"]'])) == wanted
     assert ids(finished.get("/trials", filter=["params.x > 0.3", "params.kind != b"])) == wanted
+    assert ids(finished.get("/trials", filter=['"params.x" > 0.3', '"params.\\u006bind"!=b'])) == wanted
     assert finished.get("/trials", ids="4,2", fields="id,state")["trials"] == [
         {"id": 2, "state": "succeeded"},
         {"id": 4, "state": "succeeded"},

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import sqlite3
 from urllib.parse import parse_qs, urlsplit
 
@@ -33,19 +34,19 @@ def browser():
 
 @pytest.fixture
 def page(browser, servers):
-    """It is closed before the servers are."""
+    """It is closed before the servers are. A test that provokes a message puts a part of it into `tolerated`."""
     context = browser.new_context(
         viewport={"width": 1280, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
     )
     context.set_default_timeout(PATIENCE * 1000)
     made = context.new_page()
-    made.complaints, made.asked = [], []
+    made.complaints, made.asked, made.tolerated = [], [], []
     context.on("console", lambda message: made.complaints.append(message.text))
     context.on("weberror", lambda failure: made.complaints.append(str(failure.error)))
     context.on("request", lambda request: made.asked.append(request.url))
     yield made
     context.close()
-    assert made.complaints == []
+    assert [text for text in made.complaints if not any(part in text for part in made.tolerated)] == []
     assert [url for url in made.asked if not url.startswith(("http://127.0.0.1:", "file:", "data:"))] == []
 
 
@@ -75,7 +76,7 @@ def expect_chart(scope):
 def visit(page, link, path):
     """Opens a page of the sweep, and waits until all of it has loaded."""
     page.goto(f"{link}#/sweep{path}")
-    page.evaluate("() => new Promise(requestAnimationFrame)")
+    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
     expect(page.get_by_role("navigation", name="Pages of the sweep")).to_be_visible()
     expect(page.locator("[aria-busy]")).to_have_count(0)
     expect(page.get_by_text(re.compile("Could not load|could not be drawn"))).to_have_count(0)
@@ -86,20 +87,23 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     page.goto(servers.run().link)
     expect(card(page, "Trials")).to_contain_text("2 running")
     expect(card(page, "Hosts and GPUs")).to_contain_text("2 trials")
+    expect(card(page, "Running now").get_by_role("link")).to_have_text(["Trial 0", "Trial 1"])
+    expect_chart(card(page, "Running now"))
     project.touch("go-0")
     expect(card(page, "Best loss")).to_contain_text("Trial 0")
     expect_chart(card(page, "Best so far"))
+    expect(card(page, "Running now")).to_contain_text(re.compile("Trial 0the bestTrial 1Trial 2"))
     button(page, "Copy the command").click()
-    expect(page.get_by_text("Copied the command.")).to_be_visible()
-    assert page.evaluate("() => navigator.clipboard.readText()") == project.json("best")["command"]
+    command = project.json("best")["command"]
+    wait_until(lambda: page.evaluate("() => navigator.clipboard.readText()") == command, "the copied command")
 
     button(page, "Add a trial").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("x", exact=True).fill("7")
     button(dialog, "Add").click()
     expect(dialog.get_by_role("alert")).to_contain_text("from 0.001 to 1")
-    assert ["400" in complaint for complaint in page.complaints] == [True]
-    page.complaints.clear()
+    wait_until(lambda: page.title() and page.complaints, "the browser's note of the refusal")
+    assert "400" in page.complaints.pop()
     project.await_states("succeeded", "running", "running")
     button(dialog, "Close").click()
 
@@ -116,7 +120,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     button(page, "Copy, edit and add").click()
     dialog.get_by_label("x", exact=True).fill("0.25")
     button(dialog, "Add").click()
-    expect(page.get_by_text("Added trial 3.")).to_be_visible()
+    expect(dialog).to_have_count(0)
     trials = project.trials()
     assert (trials[3]["source"], trials[3]["params"]) == ("manual", {**trials[1]["params"], "x": 0.25})
 
@@ -131,6 +135,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     button(dialog, "Cancel trial 2").click()
     row = page.get_by_role("row").filter(has=page.get_by_role("link", name="Trial 2"))
     expect(row).to_contain_text("canceled by the user")
+    project.await_states("succeeded", "succeeded", "canceled", "running", "running")
     button(page, "Retry trial 2").click()
     expect(row).to_contain_text("retried by the user; waiting")
 
@@ -183,6 +188,38 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
     for path in [*PAGES, "/trials/0"]:
         visit(page, link, path)
         expect(page.locator("html")).to_have_js_property("scrollWidth", 375)
+
+
+def test_odd_names_and_values_are_plotted_and_brushed(project, servers, page):
+    script = """
+        trial = int(os.environ["TRIMTAB_TRIAL_ID"])
+        trimtab.report(loss=float("inf") if trial == 0 else 0.99999 + trial / 1e6)
+    """
+    name = 'p(a<="b")'
+    project.sweep(python=script, space={name: [1, 2, 3, 4]}, search="grid", limits={"concurrency": 1})
+    project.run()
+    values = [trial["params"][name] for trial in project.trials()]
+    link = servers.ui().link
+    visit(page, link, "")
+    expect(card(page, "Best so far")).to_contain_text("off this scale")
+
+    visit(page, link, "/analysis/parallel")
+    expect(card(page, "Parallel coordinates")).to_contain_text("0.9999920.9999925")
+    axis = page.locator("[data-axis]").first.bounding_box()
+    middle = axis["y"] + axis["height"] / 2
+    page.mouse.move(axis["x"] + 18, middle)
+    page.mouse.down()
+    page.mouse.move(axis["x"] + 18, axis["y"], steps=3)
+    page.mouse.up()
+    expect(button(page, f"Remove the filter {name} = 3 or 4")).to_be_visible()
+    expect_trials(page, [id for id in (1, 2, 3, 0) if values[id] >= 3])
+
+    # Beside the axis, a line is still level with its value.
+    four = page.locator(".axis").first.get_by_text("4", exact=True).bounding_box()
+    page.mouse.move(axis["x"] + 42, four["y"] + four["height"] / 2)
+    expect(page.get_by_text(f"Trial {values.index(4)}, succeeded")).to_be_visible()
+    page.mouse.click(axis["x"] + 42, four["y"] + four["height"] / 2)
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Trial {values.index(4)}")
 
 
 def test_ui_no_result(project, servers, page):
@@ -280,15 +317,18 @@ def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
     visit(page, first.link, "/trials")
     expect(page.get_by_text("Live, read-only")).to_be_visible()
     expect(button(page, "Add a trial")).to_have_count(0)
+    page.tolerated.append("net::ERR_")
     first.process.terminate()
     assert first.process.wait() == 0
-    expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
-    project.run("--trials", 3)
-    servers.ui(port=first.port)
+    with socket.socket() as keeps_port_from_others:
+        keeps_port_from_others.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        keeps_port_from_others.bind(("127.0.0.1", first.port))
+        expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
+        project.run("--trials", 3)
+        servers.ui(port=first.port)
     expect_trials(page, [2, 1, 0])
     expect(button(page, "Add a trial")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
-    page.complaints[:] = [text for text in page.complaints if "net::ERR_" not in text]
 
     # More pages than a browser has connections to one server, of which the first leaves.
     others = [page.context.new_page() for _ in range(7)]
@@ -311,7 +351,7 @@ def test_a_population_and_a_pipeline_are_drawn(project, pipeline, servers, page)
             trimtab.report(step=step, loss=trimtab.params()["x"])
     """,
     )
-    scheduler = {"name": "pbt", "population": 4, "interval": 2, "max_step": 6}
+    scheduler = {"name": "pbt", "population": 4, "interval": 2, "max_step": 6, "synchronous": True}
     tune = sweep("python fit.py", trials=4, code=["fit.py"], scheduler=scheduler, inputs={"data": output_of("prepare")})
     pipeline.define(prepare=step("echo ready"), tune=tune, judge=step("true", inputs={"model": output_of("tune")}))
     pipeline.run()
@@ -349,7 +389,7 @@ def test_users_text_stays_text_live_and_in_a_report_that_opens_offline(project, 
         python=script,
         space={**SPACE, "constructor": [markup, "{a|b}"]},
         objective=[{"metric": "loss", "goal": "minimize"}, {"metric": "size", "goal": "minimize"}],
-        env={"HUB_TOKEN": "hunter2hunter2"},
+        env={"HUB_TOKEN": "hunter2'hunter2"},
         start_with=[{"constructor": markup}],
         limits={"trials": 10},
     )

@@ -73,6 +73,21 @@ def test_read_only_refuses_every_change(sweep, servers):
             assert (refusal.status, "--read-only" in refusal.text) == (403, True)
 
 
+def test_the_token_does_not_let_its_holder_choose_code_to_run(sweep, servers):
+    def patch(body, status):
+        return server.ask("PATCH", "/experiments/sweep/settings", body, status)
+
+    server = servers.ui()
+    for body in ({"search": {"python": "own:Search"}}, {"scheduler": {"python": "own:Rule"}}):
+        assert "only with `trimtab set`" in patch(body, 403)["error"]
+    sweep.cli("set", "search={python: 'own:Search', timeout: 1m, args: {a: 1.0}}")
+    for key, value in {"interpreter": "other", "path": "other", "args.a": 2}.items():
+        patch({f"search.{key}": value}, 403)
+    patch({"limits.trials": 7}, 200)
+    patch({"search": "tpe"}, 200)
+    assert server.get("/config")["search"]["name"] == "tpe"
+
+
 def test_oversized_and_malformed_requests_are_refused(sweep, servers):
     server = servers.ui()
     head = f"POST {STATUS}/import?token={server.token} HTTP/1.1\r\nHost: localhost\r\n"

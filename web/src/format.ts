@@ -21,13 +21,31 @@ export function formatNumber(number: number, digits = 5): string {
   return String(Number(number.toPrecision(Math.max(digits, Math.ceil(Math.log10(size))))));
 }
 
+// A tick is a round number, and needs all of its digits to differ from the next. The ends of a zoomed axis are not.
+export function formatTick(tick: number): string {
+  const isRound = Math.abs(Number(tick.toPrecision(11)) - tick) <= 1e-14 * Math.abs(tick);
+  return formatNumber(tick, isRound ? 12 : 5);
+}
+
+// NaN, which a chart leaves out, for what has no place on an axis.
+export function plotted(value: Json | undefined, log = false): number {
+  const number = numberOf(value);
+  return Number.isFinite(number) && (!log || number > 0) ? number : NaN;
+}
+
 export function brief(value: Json | undefined): string {
   if (value === null || value === undefined) return "–";
+  if (value === "") return '""';
   return typeof value === "number" ? formatNumber(value) : textOf(value);
 }
 
 export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+// Names such as model.encoder.lr differ at their ends.
+export function shortName(name: string, length: number): string {
+  return name.length > length ? `…${name.slice(1 - length)}` : name;
 }
 
 export function formatPairs(params: Params): [string, string][] {

@@ -10,9 +10,15 @@ export interface Filter {
 
 export const SIGNS = ["<=", ">=", "!=", "<", ">", "="];
 
+// A column whose name holds a sign is written as a JSON string.
+export function spellFilter({ column, sign, text }: Filter): string {
+  return (/[<>!=]|\s$/.test(column) ? JSON.stringify(column) : column) + sign + text;
+}
+
 export function parseFilter(filter: string): Filter {
-  const [, column = "", sign = "=", text = ""] = /^([^<>!=]*)(<=|>=|!=|<|>|=)(.*)$/s.exec(filter) ?? [];
-  return { column: column.trim(), sign, text: text.trim() };
+  const [, quoted, plain = "", sign = "=", text = ""] =
+    /^(?:("(?:[^"\\]|\\.)*")\s*|([^<>!=]*))(<=|>=|!=|<|>|=)(.*)$/s.exec(filter) ?? [];
+  return { column: quoted ? textOf(wantedBy(quoted).at(-1)) : plain.trim(), sign, text: text.trim() };
 }
 
 export function cellOf(trial: Point, column: string): Json {

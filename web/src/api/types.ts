@@ -105,11 +105,19 @@ export interface Parameter {
   when?: Record<string, Json[]>;
 }
 
+export interface Component {
+  name: string;
+  options: Params;
+}
+
 export interface Config {
   command: string | string[];
   space: Record<string, Parameter>;
   objective: [Objective, ...Objective[]];
   constraints: string[];
+  search: Component;
+  scheduler: Component;
+  resources: Params;
   executor: { name: string }[];
 }
 
@@ -232,6 +240,7 @@ export interface Listed {
   best: { value: Real | null } | null;
   objective?: Objective[];
   elapsed?: number;
+  limits?: Status["limits"];
   steps?: Step[];
 }
 

@@ -74,11 +74,9 @@ function ContourChart({
   const placed = trials.filter((trial) => Number.isFinite(toUnit(across, across.of(trial)) + toUnit(up, up.of(trial))));
   if (placed.length < LEAST_TRIALS)
     return <NoResults needed={`${LEAST_TRIALS} results with both ${across.name} and ${up.name}`} />;
+  const values = placed.map((trial) => trial.values[index]);
   const draw = (): EChartsOption => {
-    const meritOf = meritAmong(
-      placed.map(({ values }) => values[index]),
-      objective,
-    );
+    const meritOf = meritAmong(values, objective);
     const samples = placed.map((trial) => ({
       x: toUnit(across, across.of(trial)),
       y: toUnit(up, up.of(trial)),
@@ -113,7 +111,7 @@ function ContourChart({
     <>
       <Chart key={label} label={label} height={420} draw={draw} inputs={[trials, across, up]} />
       <Legend>
-        <RampKey metric={objective.metric} />
+        <RampKey objective={objective} values={values} />
         <span>Smoothed from the trials, which are the dots</span>
       </Legend>
     </>

@@ -4,9 +4,9 @@ import type { ComponentChildren } from "preact";
 import { isLive } from "../api/query";
 import type { Curve, Trial } from "../api/types";
 import { Empty, Pending } from "../components/layout";
-import { brief, numberOf } from "../format";
+import { brief, numberOf, plotted } from "../format";
 import { useLoad } from "../state/load";
-import { useSweep } from "../state/sweep";
+import { trialHref, useSweep, type Sweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart, seriesId } from "./Chart";
 import { Key, Legend } from "./Legend";
@@ -43,13 +43,12 @@ function seriesOf(
   prediction: number[] | null,
 ): Series[] {
   const points = curve.steps.map((step, index): Datum => {
-    const value = numberOf(curve.values[index]);
     const rows: [string, string][] = [
       ["step", String(step)],
       [metric, brief(curve.values[index])],
     ];
     return {
-      value: [step, Number.isFinite(value) && (!log || value > 0) ? value : NaN],
+      value: [step, plotted(curve.values[index], log)],
       tip: () => ({ title: `Trial ${trial.id}, ${trial.state}`, rows }),
     };
   });
@@ -109,8 +108,15 @@ function seriesOf(
   return series;
 }
 
+function predictionOf({ status, overview }: Sweep, trial: Trial, metric: string): number[] | null {
+  return metric === status.objective[0].metric && overview.full_step !== null && typeof trial.predicted === "number"
+    ? [overview.full_step, trial.predicted]
+    : null;
+}
+
 export function Curves({ trials, metric, scale = "auto", height, lookOf, children }: Props) {
-  const { feed, status, overview } = useSweep();
+  const sweep = useSweep();
+  const { feed, status } = sweep;
   const ids = trials.map(({ id }) => id).sort((left, right) => left - right);
   const version = trials
     .map(({ id, step, state, metrics, attempts }) =>
@@ -131,10 +137,6 @@ export function Curves({ trials, metric, scale = "auto", height, lookOf, childre
     );
   }
 
-  const predictionOf = (trial: Trial) =>
-    metric === status.objective[0].metric && overview.full_step !== null && typeof trial.predicted === "number"
-      ? [overview.full_step, trial.predicted]
-      : null;
   const range = rangeOf(values, scale, [numberOf(status.best?.metrics[metric])]);
   const style = { log: range.log, showsPoints: trials.length > 1 && values.length <= MOST_HOVER_POINTS };
   const draw = (): EChartsOption => ({
@@ -146,7 +148,9 @@ export function Curves({ trials, metric, scale = "auto", height, lookOf, childre
     yAxis: yAxisOf({ name: metric, ...range }),
     series: trials.flatMap((trial, index) => {
       const curve = curves.get(trial.id);
-      return curve ? seriesOf(trial, curve, metric, lookOf(trial, index), style, predictionOf(trial)) : [];
+      return curve
+        ? seriesOf(trial, curve, metric, lookOf(trial, index), style, predictionOf(sweep, trial, metric))
+        : [];
     }),
   });
   return (
@@ -156,22 +160,38 @@ export function Curves({ trials, metric, scale = "auto", height, lookOf, childre
         label={`${metric} over the steps`}
         height={height}
         draw={draw}
-        inputs={[curves, range.log, ids.join()]}
+        inputs={[curves, range.log, ids.join(), sweep.overview.full_step]}
         zooms
       />
-      <Legend hidden={range.hidden}>
-        {children}
-        {trials.some(({ state }) => state === "stopped") && (
-          <Key shape="diamond" color="var(--muted)">
-            stopped here
-          </Key>
-        )}
-        {trials.some(predictionOf) && (
-          <Key shape="ring" color="var(--muted)">
-            predicted end
-          </Key>
-        )}
-      </Legend>
+      <Legend hidden={range.hidden}>{children}</Legend>
     </>
+  );
+}
+
+// For a legend: the marks at the ends of these trials' curves.
+export function EndKeys({ trials, metric }: { trials: Trial[]; metric: string }) {
+  const sweep = useSweep();
+  return (
+    <>
+      {trials.some(({ state }) => state === "stopped") && (
+        <Key shape="diamond" color="var(--muted)">
+          stopped here
+        </Key>
+      )}
+      {trials.some((trial) => predictionOf(sweep, trial, metric)) && (
+        <Key shape="ring" color="var(--muted)">
+          predicted end
+        </Key>
+      )}
+    </>
+  );
+}
+
+export function TrialKey({ id, look, note }: { id: number; look: Look; note?: string }) {
+  return (
+    <Key shape={look.dashed ? "dashed" : "line"} color={look.color}>
+      <a href={trialHref(useSweep().feed, id)}>Trial {id}</a>
+      {note}
+    </Key>
   );
 }

@@ -20,12 +20,10 @@ export function Distribution({ trials, index }: Omit<EffectProps, "dimensions">)
     return {
       tooltip: { trigger: "axis" },
       xAxis: xAxisOf({ ...rangeOf(values, "auto", values.slice(0, 1)), name: objective.metric }),
-      yAxis: yAxisOf({
-        name: "share at least this good",
-        min: 0,
-        max: 1,
-        format: (share) => `${Math.round(100 * share)}%`,
-      }),
+      yAxis: {
+        ...yAxisOf({ name: "share at least this good", min: 0, max: 1, format: (share) => `${100 * share}%` }),
+        interval: 0.25,
+      },
       series: {
         type: "line",
         step: "end",
@@ -41,5 +39,5 @@ export function Distribution({ trials, index }: Omit<EffectProps, "dimensions">)
       },
     };
   };
-  return <Chart label={`The distribution of ${objective.metric}`} height={170} draw={draw} inputs={[trials, index]} />;
+  return <Chart label={`The distribution of ${objective.metric}`} height={200} draw={draw} inputs={[trials, index]} />;
 }

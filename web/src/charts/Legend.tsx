@@ -1,5 +1,8 @@
 import type { ComponentChildren } from "preact";
 
+import { lossOf } from "../api/query";
+import type { Json, Objective } from "../api/types";
+import { brief, numberOf, shortName } from "../format";
 import { useTheme } from "../state/theme";
 import { ramp } from "./options";
 
@@ -14,13 +17,17 @@ export function Key({ shape, color, children }: { shape: Shape; color: string; c
   );
 }
 
-export function RampKey({ metric }: { metric: string }) {
+export function RampKey({ objective, values }: { objective: Objective; values: (Json | undefined)[] }) {
   useTheme();
+  const ranked = values
+    .filter((value) => !Number.isNaN(numberOf(value)))
+    .sort((left, right) => lossOf(left, objective) - lossOf(right, objective));
+  if (ranked.length === 0) return null;
   return (
     <span class="key">
-      {metric}: worse
+      {shortName(objective.metric, 24)} by rank: {brief(ranked.at(-1))}
       <i class="ramp" style={{ background: `linear-gradient(to right, ${ramp().join()})` }} />
-      better
+      {brief(ranked[0])}
     </span>
   );
 }

@@ -56,11 +56,9 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
   const objective = useSweep().status.objective[0];
   const seats = seatsOf(members);
   const rows = Math.max(...seats.values()) + 1;
+  const values = members.map(({ value }) => value);
   const draw = (): EChartsOption => {
-    const meritOf = meritAmong(
-      members.map(({ value }) => value),
-      objective,
-    );
+    const meritOf = meritAmong(values, objective);
     return {
       xAxis: xAxisOf({ name: "step", min: 0, whole: true }),
       yAxis: { type: "value", show: false, inverse: true, min: -0.7, max: rows - 0.5 },
@@ -124,7 +122,7 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
         <Key shape="line" color="var(--text)">
           the way to trial {chosen}
         </Key>
-        <RampKey metric={`last ${objective.metric}`} />
+        <RampKey objective={objective} values={values} />
       </Legend>
     </>
   );
@@ -144,7 +142,7 @@ function Schedule({ members, line, dimension, chosen }: Family & { dimension: Di
         type: "line",
         silent: true,
         showSymbol: false,
-        lineStyle: { color: theme.color("quiet"), width: 1, opacity: 0.5 },
+        lineStyle: { color: theme.color("quiet"), width: 1 },
         data: members.flatMap((member) => [...stretch(member, member.to_step), { value: [member.to_step, NaN] }]),
       },
       {

@@ -2,13 +2,14 @@
 import { scaleLinear, scaleLog } from "d3-scale";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { isSame, parseFilter, wantedBy } from "../api/query";
-import type { Point } from "../api/types";
-import { Scroller } from "../components/layout";
-import { brief, formatNumber, shortened } from "../format";
+import { isSame, parseFilter, spellFilter, wantedBy } from "../api/query";
+import type { Json, Point } from "../api/types";
+import { Facts, Scroller } from "../components/layout";
+import { brief, formatTick, shortened, shortName } from "../format";
+import { trialHref, useSweep } from "../state/sweep";
 import { useTheme } from "../state/theme";
 import { fromUnit, toUnit, type Dimension } from "./dimensions";
-import { colorAt } from "./options";
+import { colorAt, tipOf } from "./options";
 
 const HEIGHT = 340;
 const TOP = 34;
@@ -16,11 +17,38 @@ const BOTTOM = HEIGHT - 40;
 const NONE = HEIGHT - 14; // where a line meets the axis of a parameter that it does not have
 const SIDE = 64;
 const LEAST_GAP = 84;
+const REACH = 8;
 
 type Brush = [number, number]; // as units of the axis
 
 const clamped = (unit: number) => Math.min(1, Math.max(0, unit));
 const yOf = (unit: number) => (Number.isNaN(unit) ? NONE : BOTTOM - clamped(unit) * (BOTTOM - TOP));
+
+const heightOf = (trial: Point, dimension: Dimension) => yOf(toUnit(dimension, dimension.of(trial)));
+
+function pathOf(trial: Point, dimensions: Dimension[], gap: number): string {
+  const heights = dimensions.map((dimension) => heightOf(trial, dimension));
+  const pieces = heights.map((y, index) => {
+    const x = SIDE + index * gap;
+    return index === 0
+      ? `M${x} ${y}`
+      : `C${x - (2 * gap) / 3} ${heights[index - 1] ?? y} ${x - gap / 3} ${y} ${x} ${y}`;
+  });
+  return pieces.join("");
+}
+
+// The trial whose line passes closest, if one is within reach. `along` counts axes from the first.
+function trialNear(trials: Point[], dimensions: Dimension[], along: number, y: number): Point | undefined {
+  const [left, right] = [dimensions[Math.floor(along)], dimensions[Math.floor(along) + 1]];
+  if (!left || !right) return;
+  const share = (along % 1) ** 2 * (3 - 2 * (along % 1));
+  let [nearest, least]: [Point | undefined, number] = [undefined, REACH];
+  for (const trial of trials) {
+    const distance = Math.abs((1 - share) * heightOf(trial, left) + share * heightOf(trial, right) - y);
+    if (distance <= least) [nearest, least] = [trial, distance];
+  }
+  return nearest;
+}
 
 function ticksOf(dimension: Dimension): [number, string][] {
   const { choices, log, whole, low, high } = dimension;
@@ -34,7 +62,7 @@ function ticksOf(dimension: Dimension): [number, string][] {
           .ticks(6)
           .filter((tick) => /^1e/.test(tick.toExponential(0)))
       : scaleLinear([low, high], [0, 1]).ticks(5);
-  return all.filter((tick) => !whole || Number.isInteger(tick)).map((tick) => [tick, formatNumber(tick, 4)]);
+  return all.filter((tick) => !whole || Number.isInteger(tick)).map((tick) => [tick, formatTick(tick)]);
 }
 
 function brushOf(dimension: Dimension, filters: string[]): Brush | null {
@@ -54,28 +82,30 @@ function brushOf(dimension: Dimension, filters: string[]): Brush | null {
 // A brush that reaches an end of its axis is open there.
 function filtersOf(dimension: Dimension, [from, to]: Brush): string[] {
   const { key, choices } = dimension;
+  const filter = (sign: string, value: Json) => spellFilter({ column: key, sign, text: JSON.stringify(value) });
   const [low, high] = [fromUnit(dimension, from), fromUnit(dimension, to)];
   if (choices) {
     const chosen = choices.filter((_, index) => index >= low && index <= high);
-    return chosen.length > 0 ? [`${key}=${JSON.stringify(chosen)}`] : [];
+    return chosen.length > 0 ? [filter("=", chosen)] : [];
   }
   const digits = Math.min(
     15,
     3 + Math.max(0, Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / (high - low)))),
   );
   const bound = (value: number) => Number(value.toPrecision(digits));
-  return [...(from > 0 ? [`${key}>=${bound(low)}`] : []), ...(to < 1 ? [`${key}<=${bound(high)}`] : [])];
+  return [...(from > 0 ? [filter(">=", bound(low))] : []), ...(to < 1 ? [filter("<=", bound(high))] : [])];
 }
 
 interface AxisProps {
   dimension: Dimension;
   x: number;
+  room: number;
   hasGaps: boolean;
   brush: Brush | null;
   onBrush: (brush: Brush | null) => void;
 }
 
-function Axis({ dimension, x, hasGaps, brush, onBrush }: AxisProps) {
+function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
   const [drag, setDrag] = useState<Brush | null>(null);
   const start = useRef<number | null>(null);
   const unitAt = (event: PointerEvent) => {
@@ -102,7 +132,7 @@ function Axis({ dimension, x, hasGaps, brush, onBrush }: AxisProps) {
     <g transform={`translate(${x} 0)`} class="axis">
       <text class="axis-name" y={14}>
         <title>{dimension.name}</title>
-        {shortened(dimension.name, 14)}
+        {shortName(dimension.name, Math.floor(Math.min(room, 2 * SIDE + 8) / 8.5))}
       </text>
       <line y1={TOP} y2={BOTTOM} />
       {shown && (
@@ -156,6 +186,8 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
   const { isDark } = theme;
   const box = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
+  const { feed, status } = useSweep();
+  const [hovered, setHovered] = useState<{ trial: Point; x: number }>();
   const [room, setRoom] = useState(0);
   const width = Math.max(room, 2 * SIDE + LEAST_GAP * (dimensions.length - 1));
   const gap = (width - 2 * SIDE) / Math.max(1, dimensions.length - 1);
@@ -173,15 +205,7 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
     pen.scale(devicePixelRatio, devicePixelRatio);
     const stroke = (trial: Point, color: string, opacity: number, lineWidth: number) => {
       Object.assign(pen, { strokeStyle: color, globalAlpha: opacity, lineWidth });
-      pen.beginPath();
-      let before = 0;
-      dimensions.forEach((dimension, index) => {
-        const [x, y] = [SIDE + index * gap, yOf(toUnit(dimension, dimension.of(trial)))];
-        if (index === 0) pen.moveTo(x, y);
-        else pen.bezierCurveTo(x - 0.7 * gap, before, x - 0.3 * gap, y, x, y);
-        before = y;
-      });
-      pen.stroke();
+      pen.stroke(new Path2D(pathOf(trial, dimensions, gap)));
     };
     const grey = theme.color("quiet");
     if (lit.length < trials.length)
@@ -197,6 +221,19 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
     const others = filters.filter((filter) => parseFilter(filter).column !== dimension.key);
     onFilters([...others, ...(brush ? filtersOf(dimension, brush) : [])]);
   };
+  const pointAt = ({ target, currentTarget, clientX, clientY }: MouseEvent) => {
+    const { left, top } = (currentTarget as Element).getBoundingClientRect();
+    const x = clientX - left;
+    const isOnAxis = (target as Element).closest(".handle") !== null;
+    const candidates = isOnAxis ? [] : lit.map(([trial]) => trial);
+    const trial = trialNear(candidates, dimensions, (x - SIDE) / gap, clientY - top);
+    return trial && { trial, x };
+  };
+  const open = (event: MouseEvent) => {
+    const pointed = pointAt(event);
+    if (pointed) location.hash = trialHref(feed, pointed.trial.id);
+  };
+  const tip = hovered && tipOf(hovered.trial, status.objective);
   return (
     <div ref={box}>
       <Scroller label="Parallel coordinates">
@@ -205,18 +242,35 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
           <svg
             role="img"
             aria-label={`${lit.length} of ${trials.length} trials across ${dimensions.map(({ name }) => name).join(", ")}`}
+            style={{ cursor: hovered ? "pointer" : "auto" }}
+            onMouseMove={(event) => setHovered(pointAt(event))}
+            onMouseLeave={() => setHovered(undefined)}
+            onClick={open}
           >
+            {hovered && <path class="hovered" d={pathOf(hovered.trial, dimensions, gap)} />}
             {dimensions.map((dimension, index) => (
               <Axis
                 key={dimension.key}
                 dimension={dimension}
                 x={SIDE + index * gap}
+                room={gap}
                 hasGaps={trials.some((trial) => Number.isNaN(dimension.of(trial)))}
                 brush={brushOf(dimension, filters)}
                 onBrush={(brush) => onBrush(dimension, brush)}
               />
             ))}
           </svg>
+          {tip && (
+            <div
+              class="tooltip"
+              style={hovered.x < width / 2 ? { left: hovered.x + 24 } : { right: width - hovered.x + 24 }}
+            >
+              <div>
+                <strong>{tip.title}</strong>
+                <Facts rows={tip.rows} />
+              </div>
+            </div>
+          )}
         </div>
       </Scroller>
     </div>

@@ -7,7 +7,7 @@ import { Select } from "../components/controls";
 import { Card, Empty, Pending } from "../components/layout";
 import { TrialTable } from "../components/TrialTable";
 import { NoResults } from "../components/waiting";
-import { countOf, numberOf } from "../format";
+import { countOf, numberOf, plotted } from "../format";
 import { useChoice } from "../state/route";
 import { useAnswer, usePoints, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
@@ -29,7 +29,7 @@ function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: T
   };
   const [across, up] = [planOf(x), planOf(y)];
   const datum = (trial: Point): Datum => ({
-    value: [numberOf(trial.values[x]), numberOf(trial.values[y])],
+    value: [plotted(trial.values[x]), plotted(trial.values[y])],
     trial: trial.id,
     tip: () => tipOf(trial, objectives),
   });
@@ -78,7 +78,7 @@ function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: T
           on the front
         </Key>
         <Key shape="dot" color="var(--quiet)">
-          beaten in every objective
+          dominated
         </Key>
         {others.some(({ feasible }) => !feasible) && (
           <Key shape="diamond" color="var(--bad)">

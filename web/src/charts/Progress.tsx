@@ -4,7 +4,7 @@ import type { History, Outcome } from "../api/types";
 import { Segments } from "../components/controls";
 import { Card, Pending } from "../components/layout";
 import { NoResults } from "../components/waiting";
-import { brief, formatCount, formatDuration, formatTime, numberOf } from "../format";
+import { brief, formatCount, formatDuration, formatTime, numberOf, plotted } from "../format";
 import { useChoice } from "../state/route";
 import { useAnswer, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
@@ -25,7 +25,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
   const draw = (): EChartsOption => {
     const xOf = ({ trial, elapsed }: Outcome) => (over === "time" ? elapsed / unit : trial);
     const datum = (outcome: Outcome): Datum => ({
-      value: [xOf(outcome), numberOf(outcome.value)],
+      value: [xOf(outcome), plotted(outcome.value)],
       trial: outcome.trial,
       tip: () => ({
         title: `Trial ${outcome.trial}, ${outcome.state}`,
@@ -43,7 +43,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
       data: results.filter((outcome) => outcome.state === state).map(datum),
     });
     const end = {
-      value: [Math.max(...[...results, ...records].map(xOf)), numberOf(records.at(-1)?.value)],
+      value: [Math.max(...[...results, ...records].map(xOf)), plotted(records.at(-1)?.value)],
       symbol: "none",
     };
     return {

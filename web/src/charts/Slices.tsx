@@ -54,7 +54,7 @@ export function Slices({ trials, index, dimensions }: EffectProps) {
         ))}
       </div>
       <Legend hidden={range.hidden}>
-        <RampKey metric={objective.metric} />
+        <RampKey objective={objective} values={values} />
         {trials.some(({ state }) => state === "stopped") && (
           <Key shape="diamond" color="var(--muted)">
             stopped early

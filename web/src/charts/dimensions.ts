@@ -1,7 +1,7 @@
 // Parameters as the axes of plots.
 import { cellOf, isSame } from "../api/query";
 import type { Config, Json, Point } from "../api/types";
-import { brief, numberOf } from "../format";
+import { brief, numberOf, plotted } from "../format";
 import type { AxisPlan } from "./options";
 
 export interface Dimension {
@@ -18,7 +18,7 @@ export interface Dimension {
 }
 
 export function extentOf(values: number[], log: boolean): { low: number; high: number } {
-  const usable = values.filter((value) => Number.isFinite(value) && (!log || value > 0));
+  const usable = values.filter((value) => !Number.isNaN(plotted(value, log)));
   const [low, high] = usable.length > 0 ? [Math.min(...usable), Math.max(...usable)] : [1, 1];
   if (low < high) return { low, high };
   const margin = Math.abs(low) / 2 || 1;

@@ -4,7 +4,7 @@ import { scaleLinear } from "d3-scale";
 
 import { lossOf } from "../api/query";
 import type { Json, Objective, Point } from "../api/types";
-import { brief, formatNumber, formatPairs, shortened } from "../format";
+import { brief, formatPairs, formatTick, shortened, shortName } from "../format";
 import { theme } from "../state/theme";
 
 export interface Tip {
@@ -50,11 +50,11 @@ export interface AxisPlan {
   format?: (value: number) => string;
 }
 
-function axisOf({ name, log, min, max, whole, choices, format = (value) => formatNumber(value, 4) }: AxisPlan) {
+function axisOf({ name, log, min, max, whole, choices, format = formatTick }: AxisPlan) {
   const places = choices?.map((_, index) => index);
   return {
     type: log ? "log" : "value",
-    name: name && shortened(name, 48),
+    name: name && shortName(name, 40),
     scale: true,
     // A null takes back what an earlier option set.
     min: choices ? -0.5 : (min ?? null),
@@ -62,7 +62,7 @@ function axisOf({ name, log, min, max, whole, choices, format = (value) => forma
     minInterval: whole ? 1 : 0,
     splitNumber: 4,
     nameTextStyle: { color: theme.color("muted"), fontSize: 12 },
-    axisLine: { show: false },
+    axisLine: { show: false, onZero: false },
     axisTick: { show: false },
     splitLine: {
       show: !choices,
@@ -103,9 +103,10 @@ export type Scale = (typeof SCALES)[number];
 // those so far from the rest, as a diverged trial's are, that they would flatten it. `kept` are never left out.
 export function rangeOf(values: number[], scale: Scale, kept: number[] = []): AxisPlan & { hidden: number } {
   const ordered = values.filter(Number.isFinite).sort((left, right) => left - right);
+  const placeless = values.length - ordered.length;
   const at = (share: number) => ordered[Math.round(share * (ordered.length - 1))] ?? 0;
-  if (scale === "log") return { log: true, hidden: ordered.filter((value) => value <= 0).length };
-  if (scale === "linear") return { hidden: 0 };
+  if (scale === "log") return { log: true, hidden: placeless + ordered.filter((value) => value <= 0).length };
+  if (scale === "linear") return { hidden: placeless };
   const log = at(0) > 0 && at(0.95) / at(0.02) > 100;
   const place = log ? Math.log : (value: number) => value;
   const reach = 12 * (place(at(0.9)) - place(at(0.1)));
@@ -117,7 +118,7 @@ export function rangeOf(values: number[], scale: Scale, kept: number[] = []): Ax
     log,
     min: lowest > at(0) ? lowest - margin : undefined,
     max: highest < at(1) ? highest + margin : undefined,
-    hidden: ordered.length - near.length,
+    hidden: values.length - near.length,
   };
 }
 
@@ -142,6 +143,6 @@ export function meritAmong(values: (Json | undefined)[], objective: Objective): 
 
 // Okabe and Ito's colours, with dashes once they repeat.
 export function lookOf(index: number): { color: string; dashed: boolean } {
-  const colors = ["accent", "bad", "good", "held", "cut", "text"];
+  const colors = ["accent", "bad", "good", "cut", "text", "held"];
   return { color: theme.color(colors[index % colors.length] ?? "text"), dashed: index >= colors.length };
 }

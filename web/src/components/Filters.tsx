@@ -1,7 +1,7 @@
 // The controls that narrow a list of trials. They keep their state in the address, under the API's own names.
 import { useLayoutEffect, useState } from "preact/hooks";
 
-import { parseFilter, SIGNS, wantedBy } from "../api/query";
+import { parseFilter, SIGNS, spellFilter, wantedBy } from "../api/query";
 import type { Query } from "../api/source";
 import { TRIAL_STATES } from "../api/types";
 import { brief, formatCount } from "../format";
@@ -77,7 +77,11 @@ export function AddFilter({ columns }: { columns: Column[] }) {
   const nameOf = (key: string) => columns.find((one) => one.key === key)?.name ?? key;
   return (
     <Menu label="Filter" icon="filter">
-      <Form onSubmit={() => narrow({ filter: [...new Set([...filters, column + sign + text.trim()])] })}>
+      <Form
+        onSubmit={() =>
+          narrow({ filter: [...new Set([...filters, spellFilter({ column, sign, text: text.trim() })])] })
+        }
+      >
         <Select
           label="Column"
           choices={columns.map(({ key }) => key)}

@@ -1,21 +1,22 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 
+import { isLive } from "../api/query";
 import type { Trial } from "../api/types";
-import { Curves } from "../charts/Curves";
+import { Curves, EndKeys } from "../charts/Curves";
+import { Legend } from "../charts/Legend";
 import { lookOf, SCALES } from "../charts/options";
 import { numberOf } from "../format";
 import { useChoice } from "../state/route";
 import { useSweep } from "../state/sweep";
 import { Button, Segments } from "./controls";
 import { Card, Empty } from "./layout";
-import { isLive } from "../api/query";
 
 const SHOWN_AT_FIRST = 6;
 
 // A chart for each metric that one of these trials has reported.
-export function MetricCurves({ trials, legend }: { trials: Trial[]; legend?: ComponentChildren }) {
-  const { overview } = useSweep();
+export function MetricCurves({ trials, keys }: { trials: Trial[]; keys?: ComponentChildren }) {
+  const { status, overview } = useSweep();
   const [scale, setScale] = useChoice("scale", SCALES);
   const [showsAll, setShowsAll] = useState(false);
   const reported = trials.flatMap(({ metrics }) =>
@@ -35,7 +36,7 @@ export function MetricCurves({ trials, legend }: { trials: Trial[]; legend?: Com
       {metrics.length === 0 && (
         <Empty title={trials.some(isLive) ? "Waiting for the first report" : "No number was reported"} />
       )}
-      <div class="multiples wide">
+      <div class={metrics.length === 4 ? "multiples pairs" : "multiples wide"}>
         {metrics.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((metric) => (
           <div key={metric}>
             <Curves
@@ -48,7 +49,10 @@ export function MetricCurves({ trials, legend }: { trials: Trial[]; legend?: Com
           </div>
         ))}
       </div>
-      {legend}
+      <Legend>
+        {keys}
+        <EndKeys trials={metrics.length > 0 ? trials : []} metric={status.objective[0].metric} />
+      </Legend>
     </Card>
   );
 }

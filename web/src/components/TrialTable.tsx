@@ -1,5 +1,6 @@
 import { isLive } from "../api/query";
 import type { Trial } from "../api/types";
+import { shortName } from "../format";
 import { useTicks } from "../state/load";
 import type { Column } from "./columns";
 import { Icon } from "./Icon";
@@ -26,16 +27,23 @@ export function TrialTable({ label, trials, columns, sorting, selection }: Props
     return <input type="checkbox" aria-label={name} checked={isChecked} onChange={toggle} />;
   };
   const heading = (column: Column) => {
+    const name = shortName(column.name, 22);
     const order = sorting?.column !== column.key ? undefined : sorting.descends ? "descending" : "ascending";
     return (
-      <th key={column.key} scope="col" class={classOf(column)} aria-sort={order}>
+      <th
+        key={column.key}
+        scope="col"
+        class={classOf(column)}
+        aria-sort={order}
+        title={name === column.name ? undefined : column.name}
+      >
         {sorting ? (
           <button type="button" onClick={() => sorting.onSort(column)}>
-            {column.name}
+            {name}
             {order && <Icon name={sorting.descends ? "down" : "up"} />}
           </button>
         ) : (
-          column.name
+          name
         )}
       </th>
     );

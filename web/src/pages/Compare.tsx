@@ -1,6 +1,6 @@
 import { cellOf, isSame } from "../api/query";
 import type { Trial } from "../api/types";
-import { Key, Legend } from "../charts/Legend";
+import { TrialKey } from "../charts/Curves";
 import { lookOf } from "../charts/options";
 import { columnsOf } from "../components/columns";
 import { Segments } from "../components/controls";
@@ -9,7 +9,7 @@ import { MetricCurves } from "../components/MetricCurves";
 import { Title } from "../components/Title";
 import { countOf } from "../format";
 import { idsIn, useChoice, useRoute } from "../state/route";
-import { trialHref, useSweep, useTrials } from "../state/sweep";
+import { useSweep, useTrials } from "../state/sweep";
 import { useTheme } from "../state/theme";
 
 const MOST_COMPARED = 12;
@@ -21,14 +21,10 @@ function Comparison({ trials }: { trials: Trial[] }) {
   const [shown, show] = useChoice("rows", ROWS);
   const differs = (key: string) => trials.some((trial) => !isSame(cellOf(trial, key), cellOf(trials[0] ?? trial, key)));
   const rows = columnsOf(sweep).filter(({ key }) => key !== "id" && (shown === "all" || differs(key)));
-  const keys = trials.map(({ id }, index) => (
-    <Key key={id} shape={lookOf(index).dashed ? "dashed" : "line"} color={lookOf(index).color}>
-      <a href={trialHref(sweep.feed, id)}>Trial {id}</a>
-    </Key>
-  ));
+  const keys = trials.map(({ id }, index) => <TrialKey key={id} id={id} look={lookOf(index)} />);
   return (
     <>
-      <MetricCurves trials={trials} legend={<Legend>{keys}</Legend>} />
+      <MetricCurves trials={trials} keys={keys} />
       <Card title="Side by side" actions={<Segments label="Rows" choices={ROWS} value={shown} onChange={show} />} flush>
         <Scroller label="Side by side">
           <table class="comparison">

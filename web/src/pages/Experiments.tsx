@@ -10,7 +10,7 @@ import { useLoad, useTicks } from "../state/load";
 import { changeQuery, hrefOf, replaceAddress, useRoute } from "../state/route";
 import { totalOf } from "../state/sweep";
 
-function rowOf({ id, state, reason, counts, best, objective, elapsed, steps }: Listed) {
+function rowOf({ id, state, reason, counts, best, objective, elapsed, limits, steps }: Listed) {
   const total = totalOf(counts);
   return [
     <a class="trial-link" href={hrefOf({ id, step: null })}>
@@ -20,7 +20,7 @@ function rowOf({ id, state, reason, counts, best, objective, elapsed, steps }: L
     <div class="tally">
       <StateBar
         counts={steps ? Object.entries(counts) : TRIAL_STATES.map((one) => [one, counts[one] ?? 0])}
-        total={total}
+        total={state === "finished" ? total : Math.max(total, limits?.trials ?? 0)}
       />
       {countOf(total, steps ? "step" : "trial")}
     </div>,

@@ -1,5 +1,5 @@
 import type { Trial } from "../api/types";
-import { Curves, type Look } from "../charts/Curves";
+import { Curves, EndKeys, type Look } from "../charts/Curves";
 import { Key, RampKey } from "../charts/Legend";
 import { colorAt, meritAmong, SCALES } from "../charts/options";
 import { columnsOf } from "../components/columns";
@@ -32,10 +32,8 @@ export function Learning() {
 
   const [objective] = status.objective;
   const others = chosen.data?.trials.filter(({ id }) => !running.some((trial) => trial.id === id)) ?? [];
-  const meritOf = meritAmong(
-    others.map(({ value }) => value),
-    objective,
-  );
+  const values = others.map(({ value }) => value);
+  const meritOf = meritAmong(values, objective);
   const trials = [
     ...others.sort((left, right) => (meritOf(left.value) || 0) - (meritOf(right.value) || 0)),
     ...running,
@@ -66,12 +64,13 @@ export function Learning() {
     if (trials.length === 0) return <NoResults needed="the first report" />;
     return (
       <Curves trials={trials} metric={metric} scale={scale} height={480} lookOf={lookOf}>
-        <RampKey metric={objective.metric} />
+        <RampKey objective={objective} values={values} />
         {running.length > 0 && (
           <Key shape="dashed" color="var(--bad)">
             running
           </Key>
         )}
+        <EndKeys trials={trials} metric={metric} />
       </Curves>
     );
   };

@@ -1,6 +1,7 @@
 import { source } from "../api";
-import { TRIAL_STATES } from "../api/types";
+import { TRIAL_STATES, type Component } from "../api/types";
 import { Progress } from "../charts/Progress";
+import { Running } from "../charts/Running";
 import { AddTrial } from "../components/AddTrial";
 import { columnsOf } from "../components/columns";
 import { Command, Menu } from "../components/controls";
@@ -15,6 +16,7 @@ import {
   brief,
   countOf,
   describeParameter,
+  formatBytes,
   formatCount,
   formatDuration,
   formatPairs,
@@ -53,7 +55,10 @@ function TimeTile() {
   const { time, trials } = status.limits;
   const outlook = () => {
     if (status.state !== "running") return "in all its runs";
-    if (overview.time_left !== null) return `about ${formatDuration(Math.max(1, Math.round(overview.time_left)))} left`;
+    const left = overview.time_left;
+    const isForeseen = status.best !== null || overview.clones > 0;
+    if (left !== null)
+      return `${isForeseen || time === null ? "about" : "at most"} ${formatDuration(Math.max(1, Math.round(left)))} left`;
     return trials === null ? "no limit ends this run" : "too early to say how long is left";
   };
   return (
@@ -71,6 +76,35 @@ function TimeTile() {
   );
 }
 
+function ComputeTile() {
+  const { status, overview } = useSweep();
+  const { spent, saved, stopped_early: stopped } = overview.compute;
+  if (stopped > 0 && saved !== null) {
+    const value = (
+      <>
+        {Math.round((100 * saved) / (spent + saved || 1))}%<small> about {formatDuration(saved)}</small>
+      </>
+    );
+    return (
+      <Tile label="Saved by early stopping" value={value}>
+        <p>
+          {countOf(stopped, "trial")} stopped, {formatDuration(spent)} of compute spent
+        </p>
+      </Tile>
+    );
+  }
+  const note = () => {
+    if (stopped > 0) return `${countOf(stopped, "trial")} stopped early; the saving shows once one has succeeded`;
+    if (overview.clones > 0) return `${countOf(overview.clones, "clone")} took over from weaker trials`;
+    return status.scheduler === "none" ? "No scheduler stops weak trials early" : "No trial was stopped early";
+  };
+  return (
+    <Tile label="Compute spent" value={formatDuration(spent)}>
+      <p>{note()}</p>
+    </Tile>
+  );
+}
+
 function Tiles() {
   const { feed, status, overview } = useSweep();
   const {
@@ -78,7 +112,6 @@ function Tiles() {
     counts,
     objective: [objective],
   } = status;
-  const { spent, saved, stopped_early: stopped } = overview.compute;
   const planned = overview.trials_planned;
   const toCome = Math.max(0, (planned ?? 0) - overview.trials_used);
   return (
@@ -115,23 +148,7 @@ function Tiles() {
         </p>
       </Tile>
       <TimeTile />
-      <Tile
-        label="Saved by early stopping"
-        value={
-          stopped > 0 && saved !== null ? (
-            <>
-              {Math.round((100 * saved) / (spent + saved || 1))}%<small> about {formatDuration(saved)}</small>
-            </>
-          ) : (
-            "–"
-          )
-        }
-      >
-        <p>
-          {stopped > 0 ? `${countOf(stopped, "trial")} stopped, ` : "None stopped, "}
-          {formatDuration(spent)} of compute spent
-        </p>
-      </Tile>
+      <ComputeTile />
     </div>
   );
 }
@@ -225,6 +242,11 @@ function Hosts() {
 function Setup() {
   const { status, config } = useSweep();
   const objectives = status.objective.map(({ goal, metric, take }) => `${goal} ${metric} (its ${take} value)`);
+  const optionsOf = ({ options }: Component) => formatPairs(options).map((pair) => pair.join(" "));
+  const resources = Object.entries(config.resources).flatMap(([name, amount]) => {
+    if (amount === 0 || (name === "workers" && amount === 1)) return [];
+    return `${name} ${name === "memory" && typeof amount === "number" ? formatBytes(amount) : brief(amount)}`;
+  });
   return (
     <div class="row halves">
       <Card title="Search space">
@@ -238,8 +260,9 @@ function Setup() {
         <Facts
           rows={[
             ["Objective", [...objectives, ...config.constraints.map((text) => `with ${text}`)].join(", ")],
-            ["Search", `${status.search} · seed ${status.seed}`],
-            ["Scheduler", status.scheduler],
+            ["Search", [status.search, ...optionsOf(config.search), `seed ${status.seed}`].join(" · ")],
+            ["Scheduler", [status.scheduler, ...optionsOf(config.scheduler)].join(" · ")],
+            ["Resources", resources.join(" · ") || "none are asked for"],
             ["Executor", config.executor.map(({ name }) => name).join(", ")],
             ["Command", <code>{[config.command].flat().join(" ")}</code>],
             ["Folder", <code>{status.dir}</code>],
@@ -280,6 +303,7 @@ function Actions() {
 export function OverviewPage() {
   const { status } = useSweep();
   const [first, ...rest] = LISTS.filter(({ states }) => states.some((state) => status.counts[state] > 0));
+  const isRunning = status.state === "running";
   return (
     <>
       <Title name={status.name} state={status.state} reason={status.reason}>
@@ -288,7 +312,7 @@ export function OverviewPage() {
       <Warnings />
       <Tiles />
       <div class="row">
-        <Progress />
+        {isRunning && !status.best ? <Running /> : <Progress />}
         <BestTrial />
       </div>
       <div class="row">
@@ -304,6 +328,7 @@ export function OverviewPage() {
           <Hosts />
         </div>
       </div>
+      {isRunning && status.best && status.best.step > 1 && <Running />}
       {rest.map((list) => (
         <SomeTrials key={list.title} {...list} />
       ))}

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 
-import { matching } from "../api/query";
+import { matching, parseFilter } from "../api/query";
 import type { Point } from "../api/types";
 import { dimensionsOf, extentOf, type Dimension } from "../charts/dimensions";
 import { Legend, RampKey } from "../charts/Legend";
@@ -26,7 +26,7 @@ function objectiveAxis(metric: string, index: number, trials: Point[]): Dimensio
 
 // The plot has only its own columns, so the table's other filters do not dim its lines.
 const isPlotted = ([name, value]: [string, string]) =>
-  name === "state" || (name === "filter" && /^(params|values)\./.test(value));
+  name === "state" || (name === "filter" && /^(params|values)\./.test(parseFilter(value).column));
 
 function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
   const { config } = useSweep();
@@ -67,7 +67,7 @@ function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
   return (
     <Card
       title={TITLE}
-      note="Drag along an axis to filter the table, and click it to let go."
+      note="Drag along an axis to filter the table, and click it to let go. Click a line to open its trial."
       actions={<Picker label="Axes" name="axis" all={choices} shown={dimensions.map(({ key }) => key)} />}
     >
       <Parallel
@@ -78,7 +78,7 @@ function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
         onFilters={(filter) => narrow({ filter })}
       />
       <Legend>
-        <RampKey metric={config.objective[0].metric} />
+        <RampKey objective={config.objective[0]} values={trials.map(({ value }) => value)} />
         {trials.length < total && (
           <span>
             A sample of {formatCount(trials.length)} of {formatCount(total)} trials, with the best among them
