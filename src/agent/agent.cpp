@@ -10,6 +10,7 @@
 
 #include "agent/home.h"
 #include "agent/keeper.h"
+#include "agent/meeting_point.h"
 #include "agent/reach.h"
 #include "agent/server.h"
 #include "core/error.h"
@@ -33,6 +34,7 @@ constexpr const char* kUsage =
     "  attach             the same, but waits for one\n"
     "  files --root DIR   sends and receives the home's files, with a cache under DIR\n"
     "  install --to PATH  copies this program, for a container that has no other way to get it\n"
+    "  meet               as a worker of a gang, succeeds if all reach rank 0\n"
     "  verify --hash HEX  succeeds if this program has that SHA-256\n";
 
 constexpr int kEndedBySigterm = 143;
@@ -129,11 +131,20 @@ int serve_stream(const std::string& role, std::map<std::string, std::string>& op
   return EXIT_SUCCESS;
 }
 
+int meet_workers() try {
+  meet();
+  return EXIT_SUCCESS;
+} catch (const std::runtime_error& error) {
+  (void)std::fprintf(stderr, "%s\n", error.what());
+  return EXIT_FAILURE;
+}
+
 // Nullopt for arguments that make no sense.
 std::optional<int> play_role(const std::vector<std::string>& args) {
   const std::string role = args.size() % 2 == 1 ? args.front() : "";
   std::map<std::string, std::string> options;
   for (std::size_t at = args.size() % 2; at < args.size(); at += 2) options[args[at]] = args[at + 1];
+  if (role == "meet") return meet_workers();
   if (role == "verify") return hash_file("/proc/self/exe") == options["--hash"] ? EXIT_SUCCESS : EXIT_FAILURE;
   if (role == "install" && options.contains("--to")) {
     os::remove_tree(options["--to"]);

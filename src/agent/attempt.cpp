@@ -242,6 +242,7 @@ void Attempt::advance_verdict() {
 // A gang's worker may be yet to use the SDK, and the others may need it to get to their last step.
 void Attempt::stop(const StopAttempt& order) {
   using When = StopAttempt::When;
+  if (order.when == When::kWithSignal) return end({.cause = Cause::kStopped});
   if (imposed_exit_ && (notice_ != Notice::kUndecided || order.when != When::kAtStep)) return;
   if (phase_ != Phase::kRunning || (sdk_.empty() && order.when == When::kNow)) {
     end({.cause = Cause::kStopped});

@@ -16,6 +16,7 @@
 
 #include "agent/fork_parent.h"
 #include "os/file.h"
+#include "os/process.h"
 #include "os/process_table.h"
 
 namespace trimtab::agent {
@@ -32,6 +33,20 @@ bool receive(void* data, std::size_t bytes) {
 void tell_agent(const KeeperEvent& event) { send(kKeeperSocket, &event, sizeof event, MSG_NOSIGNAL); }
 
 Millis from_now(Millis delay) { return os::monotonic_ms() + std::min(delay, kNever / 4); }
+
+// Whether Slurm is ending the job with a SIGTERM to each of its processes. Depending on the site, it signals only the
+// agent instead; the keeper's own signal tells which. Slurm goes from one process to the next, so that takes a moment.
+bool slurm_signals_everyone() {
+  constexpr timespec kMoment{.tv_nsec = 250'000'000};
+  if (!os::environment_variable("SLURM_JOB_ID")) return false;
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGTERM);
+  siginfo_t received{};
+  if (TEMP_FAILURE_RETRY(sigtimedwait(&awaited, &received, &kMoment)) != SIGTERM) return false;
+  const auto sender = os::find_process(received.si_pid);
+  return sender && sender->name.starts_with("slurmstepd");
+}
 
 // Runs in the child of vfork, so it makes system calls only. It leaves its errors in the keeper's memory.
 [[noreturn]] void become_trial(const char* working_dir, char* const* argv, int null_fd, KeeperEvent& outcome) {
@@ -111,8 +126,9 @@ class Tree {
     if (!reap()) return false;
     const Millis now = os::monotonic_ms();
     if (kill_at_ == kNever && (main_ <= 0 || now >= terminate_at_)) {
+      const bool is_signaled = slurm_signals_everyone();
       kill_at_ = from_now(grace_);
-      terminate_all();
+      return is_signaled ? note_all_terminated() : terminate_all();
     } else if (now >= kill_at_) {
       return kill_all(now - kill_at_ > kGiveUpAfter);
     } else if (kill_at_ != kNever) {
@@ -185,9 +201,16 @@ class Tree {
     os::send_signal(process.id, SIGCONT);
   }
 
-  void terminate_all() {
+  // This and the next return false once no process is left.
+  bool note_all_terminated() {
+    if (main_ > 0) outcome_.interrupted = 1;
+    for (const os::ProcessEntry& process : descendants()) terminated_.insert(process.id);
+    return reap();
+  }
+
+  bool terminate_all() {
     const std::vector<os::ProcessEntry> processes = descendants();
-    if (!reap()) return;
+    if (!reap()) return false;
     // A group is signaled in one step that no fork escapes. Its id is ours for as long as its leader is uncollected.
     if (main_ > 0) {
       outcome_.interrupted = 1;
@@ -198,6 +221,7 @@ class Tree {
       if (process.group == main_) terminated_.insert(process.id);
       terminate(process);
     }
+    return true;
   }
 
   // What a terminated process starts is its clean-up, and is left alone until that process is gone.

@@ -11,4 +11,8 @@ std::string own_address();
 // gives to outgoing connections, so it stays free until a trial gets round to listening. Throws os::Error.
 std::int64_t free_port();
 
+// As a worker of a gang, by its variables: rank 0 listens until all others have called. Throws std::runtime_error with
+// what kept them apart.
+void meet();
+
 }  // namespace trimtab::agent

@@ -74,6 +74,15 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
           {std::string(name_and_value(mark).first), std::string(name_and_value(mark).second)}};
 }
 
+// Only the host knows which cards its job was given. In a pod they are numbered from 0.
+std::string own_cards(Variables& variables, std::int64_t shared_cards) {
+  const std::int64_t rank = parse_integer(variables["LOCAL_RANK"]).value_or(0);
+  const std::string_view granted = variables["CUDA_VISIBLE_DEVICES"];
+  const std::vector<std::string> ids = split(granted, ',');
+  if (std::ssize(ids) >= parse_integer(variables["LOCAL_WORLD_SIZE"])) return std::string(granted);
+  return granted.empty() ? std::to_string(rank % shared_cards) : ids[static_cast<std::size_t>(rank) % ids.size()];
+}
+
 std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
   Variables variables;
   for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
@@ -87,6 +96,8 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
   for (const auto& [name, text] : launch.env) variables[name] = text;
   for (const auto& [name, text] : launch.env_defaults) variables.emplace(name, text);
+  const std::string cards = launch.shared_cards > 0 ? own_cards(variables, launch.shared_cards) : "";
+  if (!cards.empty()) variables["CUDA_VISIBLE_DEVICES"] = cards;
   variables.emplace("PYTHONUNBUFFERED", "1");
   // By default CUDA puts the fastest card first, and so may number them otherwise than nvidia-smi.
   if (numbered_by_nvidia_smi && variables.contains("CUDA_VISIBLE_DEVICES"))

@@ -80,6 +80,7 @@ Value launch_to_value(const Launch& launch) {
                      {"log_bytes", launch.log_bytes},
                      {"outputs", Value::list_of(launch.outputs)},
                      {"in_gang", launch.in_gang},
+                     {"shared_cards", launch.shared_cards},
                      {"mlflow", launch.mlflow},
                      {"mlflow_objective", launch.mlflow_objective},
                      {"nni", launch.nni_experiment},
@@ -107,7 +108,8 @@ Launch launch_from_value(const Value& value) {
           .mlflow_objective = value["mlflow_objective"].string_or_empty(),
           .nni_experiment = value["nni"].string_or_empty(),
           .nni_checkpoints = value["nni_checkpoints"].is_true(),
-          .in_gang = value["in_gang"].is_true()};
+          .in_gang = value["in_gang"].is_true(),
+          .shared_cards = value["shared_cards"].maybe_int().value_or(0)};
 }
 
 Value value_of(const Hello& hello) {
@@ -140,6 +142,7 @@ Value value_of(const DropCheckpoint& drop) { return Value::map({{"type", "drop"}
 
 Value value_of(const StopAttempt& stop) {
   Value value = message_of("stop", stop.key);
+  if (stop.when == StopAttempt::When::kWithSignal) value.set("signal", true);
   if (stop.when == StopAttempt::When::kUndecided) value.set("undecided", true);
   if (stop.when == StopAttempt::When::kAtStep) value.set("step", stop.step);
   return value;
@@ -148,6 +151,7 @@ Value value_of(const StopAttempt& stop) {
 StopAttempt stop_from_value(const Value& value) {
   using When = StopAttempt::When;
   if (const auto step = value["step"].maybe_int()) return {key_from(value), When::kAtStep, *step};
+  if (value["signal"].is_true()) return {key_from(value), When::kWithSignal};
   return {key_from(value), value["undecided"].is_true() ? When::kUndecided : When::kNow};
 }
 

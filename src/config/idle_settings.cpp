@@ -3,10 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace trimtab::config {
 namespace {
+
+constexpr std::array<std::string_view, 5> kWorkerVariables = {"MASTER_PORT", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"};
+
+bool counts_nodes_or_tasks(const std::string& sbatch_flag) {
+  const std::string name = sbatch_flag.substr(0, sbatch_flag.starts_with("--") ? sbatch_flag.find('=') : 2);
+  return name == "--nodes" || name == "-N" || name == "--ntasks" || name == "-n" || name == "--ntasks-per-node";
+}
+
+// The program in the command that starts workers by itself.
+std::optional<std::string> launcher_in(const Command& command) {
+  std::string line = command.line + join(command.words, " ");
+  std::ranges::replace_if(line, [](char one) { return one == '\n' || one == '\t' || one == ';' || one == '&'; }, ' ');
+  std::string previous;
+  for (const std::string& word : split(line, ' ')) {
+    const std::string name = word.substr(word.rfind('/') + 1);
+    const bool is_module = name == "torch.distributed.run" || name == "torch.distributed.launch";
+    if (is_module || (name == "torchrun" && !previous.starts_with('-'))) return name;
+    if (previous == "accelerate" && name == "launch") return "accelerate launch";
+    previous = name;
+  }
+  return std::nullopt;
+}
 
 class Review {
  public:
@@ -33,6 +56,35 @@ class Review {
     if (asks_for_gpus && spec_.resources.gpus < 1 && spec_.limits.concurrency == 1) {
       warn("resources", "gpus", "a fraction in 'resources.gpus' has no effect while 'limits.concurrency' is 1",
            "raise that, or leave it out to run as many trials as fit");
+    }
+  }
+
+  void workers() {
+    const bool has_gangs = spec_.workers.makes_gangs();
+    for (const Component& executor : spec_.executors) {
+      if (!has_gangs && !executor.options["workers_per_host"].is_null()) {
+        warn("executor", "workers_per_host", "'executor.workers_per_host' has no effect without 'resources.workers'",
+             "say how many workers a trial has, as in resources: {workers: 4}");
+      }
+      for (const Value& option : executor.options["options"].items()) {
+        const std::string flag = option.string_or_empty();
+        if (!has_gangs || executor.name != "slurm" || !counts_nodes_or_tasks(flag)) continue;
+        warn("executor", "options", fmt::format("{} in 'executor.options' is left out for a trial of several workers", excerpt(flag)),
+             "its nodes follow from 'resources.workers' and 'executor.workers_per_host'");
+      }
+    }
+    if (!has_gangs) return;
+    for (const auto& [name, text] : spec_.env) {
+      if (name == "MASTER_ADDR") {
+        warn("env", name, "'env.MASTER_ADDR' sends the workers of every trial on several hosts to that address, wherever its rank 0 runs",
+             "remove it; an SSH host that is reached under another address takes 'address'");
+      } else if (std::ranges::count(kWorkerVariables, name) > 0) {
+        warn("env", name, fmt::format("'env.{}' has no effect with 'resources.workers', by which trimtab sets it", name), "remove it");
+      }
+    }
+    if (const auto launcher = launcher_in(spec_.command)) {
+      warn("command", "", fmt::format("'resources.workers' starts the command once for each worker, and {} would start more from each", *launcher),
+           "run the script itself, as in `python train.py`; or leave out 'resources.workers' and ask for all its GPUs");
     }
   }
 
@@ -103,6 +155,7 @@ class Review {
 void warn_of_idle_settings(const Node& root, const Spec& spec, const Schemas& schemas, Diagnostics& diagnostics) {
   Review review(root, spec, diagnostics);
   review.gpus();
+  review.workers();
   review.limits();
   review.objectives(schemas);
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "config/shell_words.h"
+#include "controller/gang_probe.h"
 #include "controller/reconfigure.h"
 #include "core/layout.h"
 #include "fleet/fleet.h"
@@ -43,6 +44,11 @@ std::string describe_offer(const HostFacts& host, const Resources& wanted) {
   return text;
 }
 
+struct Sound {
+  HostId host;
+  std::size_t examination = 0;
+};
+
 class Doctor {
  public:
   Doctor(std::string folder, const Experiment& experiment, std::string program,
@@ -63,7 +69,12 @@ class Doctor {
 
     os::Timer limit(loop_);
     limit.start(patience, [this] { loop_.stop(); });
-    for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { loop_.stop(); });
+    for (const int signal : {SIGINT, SIGTERM}) {
+      loop_.on_signal(signal, [this] {
+        is_interrupted_ = true;
+        loop_.stop();
+      });
+    }
     if (!patients_.empty()) loop_.run();
     limit.cancel();
     while (!patients_.empty()) {
@@ -73,6 +84,11 @@ class Doctor {
     }
     for (const HostId& left : fleet.finish()) on_wait_(left + " could not be removed");
     return std::move(examinations_);
+  }
+
+  // After `examine`: for each executor, the hosts that passed every step. None if the user has interrupted it.
+  [[nodiscard]] std::map<std::string, std::vector<Sound>> sound_hosts() const {
+    return is_interrupted_ ? decltype(sound_hosts_)() : sound_hosts_;
   }
 
  private:
@@ -187,6 +203,7 @@ class Doctor {
       return fail(patient, "collect", "the file that the probe wrote did not arrive");
     }
     pass(patient, patient.terms.apart ? "the trial's folder came back" : "the trial's folder is in place", "");
+    sound_hosts_[patient.terms.key].push_back({patient.id, patient.examination});
     discharge(patient);
   }
 
@@ -198,7 +215,39 @@ class Doctor {
   Fleet* fleet_ = nullptr;
   std::vector<Examination> examinations_;
   std::map<HostId, Patient> patients_;  // those whose examination is not over
+  std::map<std::string, std::vector<Sound>> sound_hosts_;
+  bool is_interrupted_ = false;
 };
+
+// The executor with room for one worker on each of the two, in this order.
+Component narrowed_to(Component executor, const HostId& first, const HostId& second) {
+  Value hosts = Value::list();
+  for (const HostId& name : {first, second}) {
+    Value host = *std::ranges::find(executor.options["hosts"].items(), Value(name), [](const Value& one) { return one["name"]; });
+    host.set("slots", 1);
+    hosts.push(std::move(host));
+  }
+  executor.options.set("hosts", std::move(hosts));
+  return executor;
+}
+
+// A platform is asked for the largest gang. Each standing host is rank 0 once, and is called by the next.
+void examine_gangs(const std::string& folder, const Experiment& experiment, std::map<std::string, std::vector<Sound>> sound_hosts,
+                   Millis patience, const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
+  const std::int64_t largest = experiment.spec().workers.most(experiment.spec().space);
+  if (largest == 1) return;
+  for (const fleet::Executor& executor : fleet::executors_of(experiment)) {
+    const std::vector<Sound>& sound = sound_hosts[executor.terms.key];
+    const bool on_demand = executor.terms.on_demand;
+    if (!on_demand && sound.size() < 2) continue;
+    for (std::size_t at = 0; at < sound.size(); ++at) {
+      const Component tried = on_demand ? executor.component : narrowed_to(executor.component, sound[at].host, sound[(at + 1) % sound.size()].host);
+      const auto check = probe_gang(folder, experiment.configuration(), tried, on_demand ? largest : 2, patience, on_wait);
+      examinations[sound[at].examination].checks.push_back(check.value_or(Check{"workers", false, "it was interrupted"}));
+      if (!check) return;
+    }
+  }
+}
 
 std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec& loaded, Millis patience,
                                     const std::function<void(const std::string&)>& on_wait,
@@ -211,7 +260,12 @@ std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec&
   const auto probing = std::make_shared<Configuration>(engine.experiment().configuration());
   probing->spec.command = {.line = probe_line(program)};
   engine.configure({probing});
-  return Doctor(folder, engine.experiment(), program, on_wait).examine(patience);
+  std::optional<Doctor> doctor(std::in_place, folder, engine.experiment(), program, on_wait);
+  std::vector<Examination> examinations = doctor->examine(patience);
+  auto sound_hosts = doctor->sound_hosts();
+  doctor.reset();
+  examine_gangs(folder, engine.experiment(), std::move(sound_hosts), patience, on_wait, examinations);
+  return examinations;
 }
 
 }  // namespace

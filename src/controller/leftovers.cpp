@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "executors/platform.h"
+#include "fleet/left_home.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 
@@ -18,7 +20,6 @@ const ExecutorKind* on_demand_kind_of(const Component& executor) {
 }
 
 std::vector<Component> clusters_of(const Experiment& experiment) {
-  if (!experiment.is_configured()) return {};
   std::vector<Component> executors = experiment.spec().executors;
   std::ranges::copy(experiment.configuration().former_executors, std::back_inserter(executors));
   std::erase_if(executors, [](const Component& executor) { return on_demand_kind_of(executor) == nullptr; });
@@ -76,16 +77,43 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
   return report;
 }
 
+// One that never ran a trial holds nothing of worth, and may never have existed.
+void clear_standing_hosts(const Experiment& experiment, const Claims& claims, LeftoverRules rules, LeftoverReport& report) {
+  std::set<HostId> used;
+  for (const Trial& trial : experiment.trials()) {
+    for (const Attempt& attempt : trial.attempts) {
+      for (std::int64_t rank = 0; rank < attempt.size(); ++rank) used.insert(host_of(attempt.worker(rank).placement));
+    }
+  }
+  for (const fleet::Executor& executor : fleet::executors_of(experiment)) {
+    if (executor.kind == nullptr) continue;
+    for (const auto& host : executor.terms.hosts) {
+      const std::string kept_for = rules.force ? "" : claims.reason_to_keep({.name = host.id});
+      try {
+        if (fleet::find_left_home(executor, claims.experiment_id, host.id, kept_for.empty() && !rules.dry_run))
+          report.found.push_back({executor.terms.label, host.id, kFolderOnHost, kept_for});
+      } catch (const std::runtime_error& error) {
+        if (used.contains(host.id)) report.problems.emplace_back(error.what());
+      }
+    }
+  }
+}
+
 }  // namespace
 
 LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> otherwise,
                                 LeftoverRules rules) {
   if (!is_state_folder(state_dir)) return clear_clusters(state_dir, otherwise, {}, rules);
-  if (clusters_of(Journal::open_to_read(state_dir).load_without_trials()).empty()) return {};
+  const Experiment outline = Journal::open_to_read(state_dir).load_without_trials();
+  if (!outline.is_configured()) return {};
+  if (!leaves_this_machine(outline.spec()) && outline.configuration().former_executors.empty()) return {};
   const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand);
   if (!lock) return {};
   const Experiment experiment = Journal::open_to_read(state_dir).load();
-  return clear_clusters(state_dir, clusters_of(experiment), claims_of(experiment), rules);
+  const Claims claims = claims_of(experiment);
+  LeftoverReport report = clear_clusters(state_dir, clusters_of(experiment), claims, rules);
+  clear_standing_hosts(experiment, claims, rules, report);
+  return report;
 }
 
 }  // namespace trimtab

@@ -1,5 +1,5 @@
 #pragma once
-// The jobs and pods that a killed controller left on a cluster.
+// The jobs and pods that a killed controller left on a cluster, and the folders left on hosts that were out of reach.
 #include <span>
 #include <string>
 #include <vector>
@@ -7,6 +7,9 @@
 #include "core/options.h"
 
 namespace trimtab {
+
+// The state of a leftover that is named after the host which holds it.
+inline constexpr const char* kFolderOnHost = "folder";
 
 struct Leftover {
   std::string executor;  // "slurm"

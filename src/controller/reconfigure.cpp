@@ -184,7 +184,9 @@ void take_up_settings(Engine& engine, const std::vector<std::string>& assignment
   auto next = std::make_shared<Configuration>(previous);
   next->spec = apply_settings(previous.spec, assignments, all_schemas());
   check_algorithms(next->spec);
-  if (engine.sole_host() != nullptr && previous.spec.resources.gpus > 0) {
+  if (leaves_this_machine(next->spec)) {
+    if (const auto why = engine.objection_to(next->spec)) throw InputError(*why);
+  } else if (engine.sole_host() != nullptr && previous.spec.resources.gpus > 0) {
     if (const auto why = never_fits(*engine.sole_host(), next->spec.resources)) throw InputError(*why);
     check_room_for_gangs(next->spec, *engine.sole_host());
   } else if (engine.is_running()) {

@@ -48,6 +48,7 @@ struct Launch {
   std::string nni_experiment;        // its id in NNI's trial protocol; empty when that is not served
   bool nni_checkpoints = false;      // the parameters name a folder to load from and one to save into
   bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
+  std::int64_t shared_cards = 0;     // of a job or pod whose workers have fractions: the agent shows this one its own
 };
 
 // ---- From the agent
@@ -124,6 +125,7 @@ struct StartAttempt {
 struct StopAttempt {
   enum class When : std::uint8_t {
     kNow,
+    kWithSignal,  // SIGTERM comes with the notice, as it does where a platform ends the host
     kUndecided,  // each report waits, until a later StopAttempt gives the step
     kAtStep,     // the notice takes effect with the first report of `step` or a later one
   };

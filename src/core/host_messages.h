@@ -1,5 +1,6 @@
 #pragma once
 // What the engine asks of its hosts, and what it hears of them. The controller's fleet stands between the two.
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,16 @@ inline const HostId kThisMachine;
 
 inline const HostId& host_of(const Placement& placement) {
   return placement.executor.empty() ? kThisMachine : placement.host;
+}
+
+// How many workers fit on a card. A fraction does not span two.
+inline double shares_of_a_card(const Resources& each) {
+  constexpr double kSlack = 1e-9;
+  return each.gpus > 0 && each.gpus < 1 ? std::floor((1 / each.gpus) + kSlack) : 1;
+}
+
+inline std::int64_t cards_for(std::int64_t workers, const Resources& each) {
+  return std::llround(std::ceil(static_cast<double>(workers) / shares_of_a_card(each)) * std::ceil(each.gpus));
 }
 
 // What the engine needs to know of one executor.
@@ -38,7 +49,8 @@ struct ExecutorTerms {
   Millis lost_after = 0;
   // On demand: how many of a gang's workers share a host. Without it, as many as the largest of `nodes` holds, or all.
   std::optional<std::int64_t> workers_per_host;
-  std::vector<HostFacts> nodes;
+  std::vector<HostFacts> nodes;  // the machines behind the hosts; none if that is not known
+  Resources from_options;        // for each worker; what is not zero is asked for in place of the sweep's own
   bool grants_groups = false;  // the hosts of an OpenHost::group start together or not at all
 };
 

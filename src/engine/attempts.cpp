@@ -139,11 +139,11 @@ void Attempts::settle_last_step(const Trial& trial, std::int64_t waits_at) {
   recorder_->halt(trial, std::move(halt));
 }
 
-void Attempts::conclude(const Trial& trial, std::int64_t rank, const Exit& exit, Millis time) {
+void Attempts::conclude(const Trial& trial, const Ending& ending) {
   early_.erase(trial.key());
   silent_leaders_.erase(trial.id);
-  Outcome outcome = outcome_of(trial, rank, exit, recorder_->spec());
-  recorder_->record_at(time, trial.id, std::move(outcome.attempt));
+  Outcome outcome = outcome_of(trial, ending, recorder_->spec());
+  recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
   recorder_->record(trial.id, std::move(outcome.trial));
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
 }

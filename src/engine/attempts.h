@@ -5,6 +5,7 @@
 
 #include "core/agent_messages.h"
 #include "engine/advisor.h"
+#include "engine/gang.h"
 #include "engine/recorder.h"
 #include "engine/verdicts.h"
 
@@ -39,8 +40,7 @@ class Attempts {
   void forget_early_records(AttemptKey key) { early_.erase(key); }
   // Lets those workers go on that wait at a step which rank 0 has been allowed to pass.
   void release_peers();
-  // By this exit of that rank.
-  void conclude(const Trial& trial, std::int64_t rank, const Exit& exit, Millis time);
+  void conclude(const Trial& trial, const Ending& ending);
 
  private:
   struct Wait {

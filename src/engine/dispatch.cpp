@@ -11,6 +11,9 @@ namespace {
 
 using Cause = Exit::Cause;
 
+// Workers never end at quite the same time, so only a longer wait for the rest is given as a reason.
+constexpr Millis kUsualStraggling = 5000;
+
 // Preemption, a time limit and a lack of memory all look like this from inside the job.
 bool may_be_platforms_doing(const Exit& exit) {
   constexpr std::int64_t kFromShell = 128;
@@ -69,7 +72,8 @@ void Dispatch::follow(AttemptKey key, bool has_begun) {
     if (errands.withheld) return;
   }
   attempts_->follow(key, hosts_->of(subject, 0).address);
-  if (broken_.contains(key.trial)) recorder_->command(subject, StopAttempt{key}, key.rank);
+  if (const auto broken = broken_.find(key.trial); broken != broken_.end())
+    recorder_->command(subject, StopAttempt{key, broken->second}, key.rank);
 }
 
 // A gang starts whole or not at all: rank 0 once every host has all that it needs, and the others once they can be
@@ -90,6 +94,13 @@ std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoin
   return std::nullopt;
 }
 
+bool Dispatch::is_outlived(const Trial& trial) const {
+  const auto first = errands_.find(trial.key());
+  if (first == errands_.end() || trial.attempts.back().halt || broken_.contains(trial.id)) return false;
+  const std::optional<WorkerEnd>& end = first->second.end;
+  return end && recorder_->now() >= end->time + kUsualStraggling;
+}
+
 void Dispatch::explain(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   std::string delay;
@@ -98,7 +109,7 @@ void Dispatch::explain(const Trial& trial) {
     if (errands.end) continue;
     delay = errands.withheld.value_or("");
     if (delay.empty()) delay = delay_at(hosts_->of(trial, key.rank));
-    if (delay.empty() && errands_[trial.key()].end && !attempt.halt && !broken_.contains(trial.id))
+    if (delay.empty() && !errands.exit && is_outlived(trial))
       delay = fmt::format("rank 0 has ended, and rank {} has not yet", key.rank);
   }
   if (attempt.delay != delay) recorder_->record(trial.id, AttemptDelayed{delay});
@@ -140,6 +151,7 @@ void Dispatch::on(Host& host, HostFacts& facts) {
   if (!host.id.empty() && !host.terms->on_demand) facts.name = host.id;
   if (!host.facts) host.reached_at = recorder_->now();
   host.facts = std::move(facts);
+  host.was_asked_for_gpus = recorder_->spec().resources.gpus > 0;
   review(host);
 }
 
@@ -191,6 +203,10 @@ void Dispatch::on(Host& host, Doomed& doomed) {
         host.id != host_name_for(experiment_id, *host.workers.begin())) {
       verdict.cause = Cause::kPreempted;
     }
+    // The ranks on other hosts get their SIGTERM with this one, so that all can save together. Those of one job do anyway.
+    const Errands& errands = errands_[key];
+    const bool is_spread = !host.made_as.group.empty() && !host.terms->grants_groups;
+    if (is_spread && !errands.exit && !errands.end) break_up(trial(key.trial), StopAttempt::When::kWithSignal);
   }
   review(host);
 }
@@ -237,7 +253,12 @@ void Dispatch::pass_time() {
       if (attempts_->is_open(key)) give_up(key, errands_[key].verdict.value_or(lost));
     }
   }
-  for (const auto& [key, why] : hosts_->overdue_gangs()) give_up(key, {.cause = Cause::kPreempted, .detail = why});
+  for (const auto& [key, why] : hosts_->give_back_overdue()) give_up(key, {.cause = Cause::kPreempted, .detail = why});
+  std::erase_if(outlived_, [this](TrialId id) {
+    const bool is_due = is_outlived(trial(id));
+    if (is_due) due_.insert(id);
+    return is_due;
+  });
 }
 
 // ---- Collecting and ending
@@ -335,9 +356,11 @@ void Dispatch::give_up(AttemptKey key, const Exit& cause) {
   finish(key, {overruled(errands.exit->exit, cause), errands.exit->time});
 }
 
-void Dispatch::break_up(const Trial& trial) {
-  if (trial.attempts.back().peers.empty() || !broken_.insert(trial.id).second) return;
-  for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, StopAttempt{key}, key.rank);
+void Dispatch::break_up(const Trial& trial, StopAttempt::When when) {
+  if (trial.attempts.back().peers.empty()) return;
+  const auto [broken, is_new] = broken_.try_emplace(trial.id, when);
+  if (!is_new && (when == StopAttempt::When::kNow || std::exchange(broken->second, when) == when)) return;
+  for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, StopAttempt{key, when}, key.rank);
 }
 
 void Dispatch::finish(AttemptKey key, WorkerEnd end) {
@@ -359,19 +382,23 @@ void Dispatch::finish(AttemptKey key, WorkerEnd end) {
   if (std::ranges::all_of(keys, [this](AttemptKey one) { return errands_[one].end.has_value(); }))
     return conclude(subject, keys);
   due_.insert(subject.id);
+  if (key.rank == 0) outlived_.insert(subject.id);
   if (breaks_gang) break_up(subject);
 }
 
 void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   std::vector<WorkerEnd> ends;
-  for (const AttemptKey key : keys) ends.push_back(errands_.extract(key).mapped().end.value_or(WorkerEnd{}));
+  for (const AttemptKey key : keys) {
+    const Errands errands = std::move(errands_.extract(key).mapped());
+    ends.emplace_back(errands.end.value_or(WorkerEnd{})).verdict = errands.verdict;
+  }
   broken_.erase(trial.id);
-  const std::int64_t rank = decisive_rank(ends, trial.attempts.back().halt.has_value());
-  const Exit& exit = ends.at(static_cast<std::size_t>(rank)).exit;
-  attempts_->conclude(trial, rank, exit, std::ranges::max_element(ends, {}, &WorkerEnd::time)->time);
-  hosts_->vacate(trial, rank, exit);
+  outlived_.erase(trial.id);
+  const Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
+  attempts_->conclude(trial, ending);
+  hosts_->vacate(trial, ending.rank, ending.exit);
   has_concluded_ = true;
-  on_ended_(trial, exit);
+  on_ended_(trial, ending.exit);
 }
 
 void Dispatch::drop_strays(const HostId& host, std::span<const CheckpointId> on_disk) {

@@ -68,10 +68,11 @@ class Dispatch {
   void lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why);
   void wake_those_waiting_for(const CheckpointId& id);
   void give_up(AttemptKey key, const Exit& cause);
-  void break_up(const Trial& trial);
+  void break_up(const Trial& trial, StopAttempt::When when = StopAttempt::When::kNow);
   void finish(AttemptKey key, WorkerEnd end);
   void conclude(const Trial& trial, std::span<const AttemptKey> keys);
   void explain(const Trial& trial);
+  [[nodiscard]] bool is_outlived(const Trial& trial) const;
   void review(Host& host);
   [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().trial(id); }
 
@@ -81,7 +82,8 @@ class Dispatch {
   OnEnded on_ended_;
   std::map<AttemptKey, Errands> errands_;  // for the workers of open attempts
   std::map<CheckpointId, std::set<TrialId>> withheld_for_;
-  std::set<TrialId> broken_;  // gangs of which a worker has come to a bad end
+  std::map<TrialId, StopAttempt::When> broken_;  // gangs of which a worker is doomed, or has come to a bad end
+  std::set<TrialId> outlived_;  // gangs whose rank 0 has ended, until their reasons say so
   std::set<TrialId> due_;
   bool has_concluded_ = false;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/ranking.h"
 
@@ -15,12 +16,15 @@ bool shows_success(const Trial& trial) {
   return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
 }
 
+bool asks_for_the_same(const Spec& one, const Spec& other) { return to_value(one)["resources"] == to_value(other)["resources"]; }
+
 }  // namespace
 
 Engine::Engine(Experiment experiment)
     : recorder_(std::move(experiment)), verdicts_(recorder_), attempts_(recorder_, verdicts_, scheduler_) {}
 
 void Engine::configure(Configured configured) {
+  if (running_ && !asks_for_the_same(experiment().spec(), configured.configuration->spec)) is_resized_ = true;
   recorder_.record(kNoTrial, std::move(configured));
   if (running_) hosts_->review_all();
 }
@@ -60,6 +64,10 @@ void Engine::end_run(RunState state, const std::string& reason) {
 const HostFacts* Engine::sole_host() const {
   const Host* host = hosts_ && !leaves_this_machine(experiment().spec()) ? hosts_->find(kThisMachine) : nullptr;
   return host != nullptr && host->facts ? &*host->facts : nullptr;
+}
+
+std::optional<std::string> Engine::objection_to(const Spec& changed) const {
+  return running_ && !asks_for_the_same(experiment().spec(), changed) ? hosts_->objection_to(changed) : std::nullopt;
 }
 
 void Engine::note_end(const Trial& trial, const Exit& exit) {
@@ -159,44 +167,79 @@ Fit Engine::find_slot(const Trial* next) {
                             restored != nullptr ? std::span(restored->hosts) : std::span<const HostId>());
 }
 
+bool Engine::fail_if_it_cannot_start(const Trial& trial) {
+  const Spec& spec = experiment().spec();
+  std::optional<std::string> why;
+  if (trial.origin && !trial.origin->checkpoint.empty() && restore_point(experiment(), trial).checkpoint == nullptr) {
+    why = fmt::format("the checkpoint of trial {} that it was to start from was lost with its host",
+                      trial.origin->parent);
+  } else if (!is_resized_) {
+    why = hosts_->never_holds(spec.workers.of(trial.params), true);
+    // Where none can start, the fault is not this trial's.
+    if (why && hosts_->hopeless()) why.reset();
+  }
+  if (why) recorder_.change_state(trial, TrialState::kFailed, *why);
+  return why.has_value();
+}
+
+bool Engine::end_if_hopeless() {
+  const auto why = recorder_.running().empty() && !is_resized_ ? hosts_->hopeless() : std::nullopt;
+  if (why) end_run(RunState::kFailed, *why);
+  return why.has_value();
+}
+
+// Nothing else overtakes a gang, so one that can be placed does not starve.
+Engine::Lineup Engine::line_up() {
+  const Spec& spec = experiment().spec();
+  Lineup lineup;
+  std::int64_t smallest_kept_out = INT64_MAX;
+  for (const Trial* behind = recorder_.next_in_queue(); behind != nullptr;) {
+    const Trial& trial = *std::exchange(behind, recorder_.next_in_queue(*behind));
+    if (fail_if_it_cannot_start(trial)) continue;
+    const std::int64_t size = spec.workers.of(trial.params);
+    const auto why = size < smallest_kept_out ? hosts_->keeps_out(size) : std::optional<std::string>("");
+    if (!why) {
+      lineup.next = &trial;
+      break;
+    }
+    smallest_kept_out = std::min(smallest_kept_out, size);
+    if (lineup.passed++ == 0) {
+      lineup.note = fmt::format("trial {} waits for room for {} workers{}: {}", trial.id, size,
+                                spec.workers.fewest(spec.space) < size ? ", and smaller trials pass it meanwhile" : "", *why);
+    }
+  }
+  return lineup;
+}
+
 // A trial is suggested only once it can start, so that the searcher knows as much as possible. The exception is
-// a wait that is not the sweep's own doing: then one trial is queued, to show the reason. Nothing overtakes the head
-// of the queue, so a large gang cannot starve.
+// a wait that is not the sweep's own doing: then one trial is queued, to show the reason.
 void Engine::fill_slots() {
+  // A searcher that suggests nothing but gangs which have to wait must not do so without end.
+  constexpr std::int64_t kMostPassed = 100;
   while (true) {
-    const Trial* next = recorder_.next_in_queue();
+    const auto [next, passed, note] = line_up();
+    if (passed > 0 && end_if_hopeless()) return;
     if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
-    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty()))
-      return set_waiting(proposals_->obstacle());
-    if (next != nullptr && next->origin && !next->origin->checkpoint.empty() &&
-        restore_point(experiment(), *next).checkpoint == nullptr) {
-      recorder_.change_state(*next, TrialState::kFailed,
-                             fmt::format("the checkpoint of trial {} that it was to start from was lost with its host",
-                                         next->origin->parent));
-      continue;
-    }
+    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty() || passed >= kMostPassed))
+      return set_waiting(note, proposals_->obstacle());
     Fit fit = find_slot(next);
-    if (const auto why = fit.outsider && recorder_.running().empty() ? hosts_->hopeless() : std::nullopt) {
-      return end_run(RunState::kFailed, *why);
-    }
+    if (fit.outsider && end_if_hopeless()) return;
     const bool fits = !fit.by_rank.empty();
-    const std::int64_t size = next == nullptr ? 1 : experiment().spec().workers.of(next->params);
     if (next != nullptr && fits) {
       dispatch_->start(*next, std::move(fit.by_rank));
-    } else if (const auto never = hosts_->never_holds(size, true)) {
-      recorder_.change_state(*next, TrialState::kFailed, *never);
-    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty()))) {
+    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty() && passed == 0))) {
       if (!proposals_->propose()) return;
     } else {
-      const bool is_news = next != nullptr || fit.outsider || is_giving_up() ||
-                           std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
-      return set_waiting(is_news ? fit.obstacle : "");
+      const bool has_room = std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
+      const bool is_news = next != nullptr || is_giving_up() || (passed == 0 && (fit.outsider || has_room));
+      return set_waiting(is_news ? fit.obstacle : "", note);
     }
   }
 }
 
-void Engine::set_waiting(const std::string& reason) {
-  if (reason != experiment().status().waiting) recorder_.record(kNoTrial, Waiting{reason});
+void Engine::set_waiting(const std::string& reason, const std::string& further) {
+  const std::string both = reason + (reason.empty() || further.empty() ? "" : "; ") + further;
+  if (both != experiment().status().waiting) recorder_.record(kNoTrial, Waiting{both});
 }
 
 void Engine::end_if_done() {

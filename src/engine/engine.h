@@ -46,6 +46,8 @@ class Engine {
   void receive(const HostId& host, HostNews news) { dispatch_->receive(host, std::move(news)); }
   // What this machine offers, if it is the only executor and its agent has told.
   [[nodiscard]] const HostFacts* sole_host() const;
+  // Why this run's hosts could not run the trials of a changed spec.
+  [[nodiscard]] std::optional<std::string> objection_to(const Spec& changed) const;
   void receive(Advice advice);
   // Has those checkpoints in the state folder deleted that a crash kept from being stored, or from being deleted.
   void drop_stray_checkpoints(std::span<const CheckpointId> on_disk) { dispatch_->drop_strays(kThisMachine, on_disk); }
@@ -56,14 +58,24 @@ class Engine {
   [[nodiscard]] std::optional<Millis> next_deadline() const;
 
  private:
+  // The queue, less the gangs that would find no room even if nothing ran.
+  struct Lineup {
+    const Trial* next = nullptr;
+    std::int64_t passed = 0;
+    std::string note;  // why the first of those waits
+  };
+
   void advance();
   void fill_slots();
+  Lineup line_up();
+  bool fail_if_it_cannot_start(const Trial& trial);
+  bool end_if_hopeless();
   Fit find_slot(const Trial* next);
   void note_end(const Trial& trial, const Exit& exit);
   [[nodiscard]] bool is_giving_up() const;
   [[nodiscard]] Millis elapsed() const;
   void end_if_done();
-  void set_waiting(const std::string& reason);
+  void set_waiting(const std::string& reason, const std::string& further);
   void reset_ledger();
   // Returns the trials that have changed since the last call.
   std::set<TrialId> release_checkpoints();
@@ -84,6 +96,7 @@ class Engine {
   Millis run_began_ = 0;
   std::optional<RunEnded> ending_;
   bool has_success_ = false;
+  bool is_resized_ = false;  // `resources` were changed in this run, and can be changed back
   std::int64_t failures_ = 0;  // in this run
   TrialId last_failure_ = 0;
 };

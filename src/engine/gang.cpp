@@ -38,6 +38,17 @@ Blame blame_for(const Exit& exit) {
   return is_clean(exit) ? Blame::kNone : Blame::kFailure;
 }
 
+std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted) {
+  const auto blame = [](const WorkerEnd& end) { return blame_for(end.exit); };
+  const auto first =
+      std::ranges::min_element(by_rank, {}, [&](const auto& end) { return std::pair(blame(end), end.time); });
+  if (blame(*first) == Blame::kNone) return 0;
+  // Once one worker has been stopped, the others fail for want of it.
+  const auto stopped = std::ranges::find(by_rank, Blame::kStop, blame);
+  if (!was_halted || stopped == by_rank.end() || blame(*first) < Blame::kFailure) return first - by_rank.begin();
+  return is_clean(by_rank.front().exit) && blame(*first) == Blame::kStop ? 0 : stopped - by_rank.begin();
+}
+
 }  // namespace
 
 std::vector<Berth> berths_of(const Attempt& attempt) {
@@ -63,6 +74,8 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   if (!attempt.is_gang) return;
 
   launch.in_gang = true;
+  const std::int64_t cards = cards_for(berth->workers, placement.resources);
+  if (placement.gpus.empty() && cards < berth->workers) launch.shared_cards = cards;
   const auto set = [&launch](std::initializer_list<const char*> names, std::int64_t number) {
     for (const char* name : names) launch.env.push_back({name, std::to_string(number)});
   };
@@ -83,15 +96,23 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   }
 }
 
-std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted) {
-  const auto blame = [](const WorkerEnd& end) { return blame_for(end.exit); };
-  const auto first =
-      std::ranges::min_element(by_rank, {}, [&](const auto& end) { return std::pair(blame(end), end.time); });
-  if (blame(*first) == Blame::kNone) return 0;
-  // Once one worker has been stopped, the others fail for want of it.
-  const auto stopped = std::ranges::find(by_rank, Blame::kStop, blame);
-  if (!was_halted || stopped == by_rank.end() || blame(*first) < Blame::kFailure) return first - by_rank.begin();
-  return is_clean(by_rank.front().exit) && blame(*first) == Blame::kStop ? 0 : stopped - by_rank.begin();
+Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted) {
+  auto decisive = by_rank.begin() + decisive_rank(by_rank, was_halted);
+  Ending ending{.exit = decisive->exit, .time = std::ranges::max_element(by_rank, {}, &WorkerEnd::time)->time};
+  // The order to stop a doomed gang may overtake the platform's own signal.
+  const auto doomed = std::ranges::find_if(by_rank, [](const WorkerEnd& end) { return end.verdict.has_value(); });
+  if (ending.exit.cause == Exit::Cause::kStopped && !was_halted && doomed != by_rank.end()) {
+    decisive = doomed;
+    ending.exit = doomed->verdict.value_or(ending.exit);
+  }
+  ending.rank = decisive - by_rank.begin();
+  const std::string& detail = ending.exit.detail;
+  ending.is_shared = !detail.empty() && std::ranges::all_of(by_rank, [&detail](const WorkerEnd& end) {
+    return end.exit.detail == detail || (end.verdict && end.verdict->detail == detail);
+  });
+  const auto finished = std::ranges::find_if(by_rank, is_clean, &WorkerEnd::exit);
+  if (finished != by_rank.end() && finished != decisive) ending.finished_rank = finished - by_rank.begin();
+  return ending;
 }
 
 }  // namespace trimtab

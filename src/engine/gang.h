@@ -1,5 +1,6 @@
 #pragma once
 // What follows from an attempt's having several workers.
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,11 +26,20 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
 struct WorkerEnd {
   Exit exit;
   Millis time = 0;
+  std::optional<Exit> verdict;  // its platform's, if that takes the host away
 };
 
 inline bool is_clean(const Exit& exit) { return exit.cause == Exit::Cause::kExited && exit.code == 0; }
 
-// The rank whose end is the attempt's: of the bad ones, that which brought the others about.
-std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted);
+// How an attempt has ended.
+struct Ending {
+  Exit exit;
+  std::int64_t rank = 0;   // whose exit that is: of the bad ones, that which brought the others about
+  bool is_shared = false;  // the same befell all ranks, as when their job is preempted
+  std::optional<std::int64_t> finished_rank;  // another, which exited with 0 by itself
+  Millis time = 0;                            // of the last
+};
+
+Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted);
 
 }  // namespace trimtab

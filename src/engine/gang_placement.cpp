@@ -24,11 +24,21 @@ std::vector<Placement> fill_rooms(std::vector<Room> rooms, std::size_t size) {
   return chosen;
 }
 
+// How many workers each of the machines behind an executor holds. One that asks for no CPUs is given one.
+std::vector<std::int64_t> room_on_nodes(const ExecutorTerms& terms, Resources each) {
+  if (terms.from_options.gpus > 0) each.gpus = terms.from_options.gpus;
+  if (terms.from_options.cpus > 0) each.cpus = terms.from_options.cpus;
+  if (each.cpus == 0) each.cpus = 1;
+  std::vector<std::int64_t> rooms;
+  rooms.reserve(terms.nodes.size());
+  for (const HostFacts& node : terms.nodes) rooms.push_back(never_fits(node, each) ? 0 : capacity(node, each).value_or(1));
+  return rooms;
+}
+
 }  // namespace
 
-std::vector<Placement> Hosts::room_on(const Host& host, std::int64_t most) const {
+std::vector<Placement> Hosts::room_on(const Host& host, std::int64_t most, Occupancy used) const {
   Room room;
-  Occupancy used = host.occupancy;
   while (std::ssize(room) < most) {
     const Fit fit = fit_on(host, used);
     if (fit.by_rank.empty()) break;
@@ -39,13 +49,18 @@ std::vector<Placement> Hosts::room_on(const Host& host, std::int64_t most) const
 
 // The hosts of two executors may have no route to each other, so a gang stays within one.
 Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
+  std::vector<const Host*> hosts;
+  hosts.reserve(candidates_.size());
+  for (const auto& [workers, id] : candidates_) hosts.push_back(&hosts_.at(id));
+  std::ranges::sort(hosts, {}, [](const Host* host) { return std::pair(host->workers.size(), host->position); });
   std::map<const ExecutorTerms*, std::vector<Room>> rooms;
-  for (auto next = candidates_.begin(); next != candidates_.end();) {
-    const Host& host = hosts_.at(next->second);
-    Room room = room_on(host, size);
-    if (room.empty()) note_obstacle(host, fit_on(host, host.occupancy));
-    next = room.empty() ? candidates_.erase(next) : std::next(next);
-    if (!room.empty()) rooms[host.terms].push_back(std::move(room));
+  for (const Host* host : hosts) {
+    if (Room room = room_on(*host, size, host->occupancy); !room.empty()) {
+      rooms[host->terms].push_back(std::move(room));
+    } else {
+      note_obstacle(*host, fit_on(*host, host->occupancy));
+      candidates_.erase({host->workers.size(), host->id});
+    }
   }
   std::int64_t most_room = 0;
   for (auto& [terms, of_executor] : rooms) {
@@ -64,11 +79,9 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
 
 // The hosts get equal shares, but for the last.
 std::int64_t Hosts::workers_per_host(const ExecutorTerms& terms, std::int64_t size) const {
-  const Resources& wanted = recorder_->spec().resources;
-  std::int64_t largest = 0;
-  for (const HostFacts& node : terms.nodes) {
-    if (!never_fits(node, wanted)) largest = std::max(largest, capacity(node, wanted).value_or(size));
-  }
+  if (size == 1) return 1;
+  const std::vector<std::int64_t> rooms = room_on_nodes(terms, recorder_->spec().resources);
+  const std::int64_t largest = rooms.empty() ? 0 : std::ranges::max(rooms);
   const std::int64_t most = terms.workers_per_host.value_or(largest > 0 ? largest : size);
   const std::int64_t hosts = (size + most - 1) / most;
   return (size + hosts - 1) / hosts;
@@ -83,39 +96,113 @@ bool Hosts::is_gathering(const Pool& pool) const {
                              [this](const Berth& berth) { return !hosts_.at(berth.host).facts; });
 }
 
-std::vector<std::pair<AttemptKey, std::string>> Hosts::overdue_gangs() const {
+// While other trials of the sweep run, they may be what is in the way: the gang asks again at once, and nothing passes
+// it. Once it has waited in vain by itself, it rests.
+std::vector<std::pair<AttemptKey, std::string>> Hosts::give_back_overdue() {
   std::vector<std::pair<AttemptKey, std::string>> overdue;
-  for (const Pool& pool : pools_) {
+  for (Pool& pool : pools_) {
     if (!pool.latest_group || !is_gathering(pool)) continue;
-    const std::vector<Berth> berths =
-        berths_of(recorder_->experiment().trial(pool.latest_group->trial).attempts.back());
-    const auto has_waited = [&](const Berth& berth) {
+    const AttemptKey key = *pool.latest_group;
+    const Attempt& attempt = recorder_->experiment().trial(key.trial).attempts.back();
+    const std::vector<Berth> berths = berths_of(attempt);
+    const Millis long_ago = recorder_->now() - pool.terms->lost_after;
+    const bool wastes_a_host = std::ranges::any_of(berths, [&](const Berth& berth) {
       const Host& host = hosts_.at(berth.host);
-      return host.facts && recorder_->now() >= host.reached_at + pool.terms->lost_after;
-    };
-    if (std::ranges::none_of(berths, has_waited)) continue;
+      return host.facts && host.reached_at <= long_ago;
+    });
+    const bool waited_alone = pool.busy() == 1 && pool.unchanged_since <= long_ago;
+    const Spec& spec = recorder_->spec();
+    if (!wastes_a_host && !(waited_alone && spec.workers.fewest(spec.space) < attempt.size())) continue;
     const Berth& late = *std::ranges::find_if(berths, [this](const Berth& one) { return !hosts_.at(one.host).facts; });
-    overdue.emplace_back(pool.latest_group->of_rank(late.first_rank),
-                         fmt::format("its host did not come within {} of another (executor.lost_after), so all were "
-                                     "given back: {}",
-                                     format_duration(pool.terms->lost_after), hosts_.at(late.host).pending));
+    const std::string& pending = hosts_.at(late.host).pending;
+    overdue.emplace_back(key.of_rank(late.first_rank),
+                         fmt::format("its host did not come within {} (executor.lost_after), so all were given back: {}",
+                                     format_duration(pool.terms->lost_after), pending));
+    if (waited_alone && !pool.rests(attempt.size(), recorder_->now())) begin_rest(pool, attempt.size(), pending);
   }
   return overdue;
 }
 
-std::optional<std::string> Hosts::never_holds(std::int64_t size, bool unreachable_may_come) const {
-  if (size == 1 || std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.terms->retired; }))
-    return std::nullopt;
+void Hosts::begin_rest(Pool& pool, std::int64_t size, const std::string& why) {
+  constexpr Millis kLongestInWaits = 8;
+  const Millis wait = pool.terms->lost_after;
+  const Millis length = std::clamp(2 * pool.rest.length, wait, kLongestInWaits * wait);
+  pool.rest = {.size = size,
+               .length = length,
+               .until = recorder_->now() + length,
+               .reason = fmt::format("it did not grant hosts for {} workers, and is asked again after {} ({})", size,
+                                     format_duration(length), why)};
+  alarms_.emplace(pool.rest.until, kThisMachine);
+}
+
+std::optional<std::string> Hosts::keeps_out(std::int64_t size) const {
+  constexpr std::size_t kMostNamed = 3;
+  if (size == 1) return std::nullopt;
+  std::vector<std::string> causes;
+  for (const Pool& pool : pools_) {
+    if (pool.terms->retired) continue;
+    std::string why = pool.rests(size, recorder_->now()) ? pool.rest.reason : pool.reputation.trouble(recorder_->now());
+    if (why.empty()) return std::nullopt;
+    causes.push_back(pool.terms->label + ": " + why);
+  }
   std::map<const ExecutorTerms*, std::int64_t> room;
   std::int64_t most = 0;
   for (const Host* host : standing_) {
-    if (!host->facts && (host->unreachable.empty() || unreachable_may_come)) return std::nullopt;
-    if (host->facts && !never_fits(*host->facts, recorder_->spec().resources))
-      most = std::max(most, room[host->terms] += slots_of(*host));
+    if (host->trouble.empty() && (!host->connected || !host->facts)) return std::nullopt;
+    const Room own = room_on(*host, size, {});
+    most = std::max(most, room[host->terms] += std::ssize(own));
+    if (most >= size) return std::nullopt;
+    Occupancy filled;
+    for (const Placement& placement : own) filled.add(placement);
+    if (const Fit fit = fit_on(*host, filled); fit.outsider && causes.size() < kMostNamed)
+      causes.push_back(host->id.empty() ? fit.obstacle : host->id + ": " + fit.obstacle);
   }
-  if (most >= size) return std::nullopt;
+  if (!standing_.empty()) causes.insert(causes.begin(), fmt::format("the hosts have room for only {}", most));
+  return join(causes, "; ");
+}
+
+std::int64_t Hosts::most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const {
+  std::map<const ExecutorTerms*, std::int64_t> room;
+  for (const Pool& pool : pools_) {
+    if (pool.terms->retired) continue;
+    if (pool.terms->nodes.empty()) return enough;
+    for (const std::int64_t on_node : room_on_nodes(*pool.terms, spec.resources)) room[pool.terms] += on_node;
+  }
+  for (const Host* host : standing_) {
+    if (!host->facts && (host->unreachable.empty() || unreachable_may_come)) return enough;
+    if (host->facts && spec.resources.gpus > 0 && !host->was_asked_for_gpus) return enough;
+    if (host->facts && !never_fits(*host->facts, spec.resources)) room[host->terms] += slots_of(*host, spec);
+  }
+  std::int64_t most = 0;
+  for (const auto& [terms, workers] : room) most = std::max(most, workers);
+  return std::min(most, enough);
+}
+
+// A platform has the last word on its jobs.
+std::optional<std::string> Hosts::never_holds(std::int64_t size, bool unreachable_may_come) const {
+  if (size == 1 || std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.terms->retired; }))
+    return std::nullopt;
+  const std::int64_t most = most_workers(recorder_->spec(), size, unreachable_may_come);
+  if (most == size) return std::nullopt;
   return fmt::format("it has {} workers, and with these resources and slots no executor has room for more than {}",
                      size, most);
+}
+
+std::optional<std::string> Hosts::objection_to(const Spec& changed) const {
+  const std::int64_t largest = changed.workers.most(changed.space);
+  const std::int64_t room = most_workers(changed, largest, true);
+  // Of a searched number of workers, the largest may never have fitted.
+  const bool loses_some = room < most_workers(recorder_->spec(), largest, true);
+  if (room >= changed.workers.fewest(changed.space) && !loses_some) return std::nullopt;
+  if (room > 0) {
+    return fmt::format("a trial with {} workers could never start: with these resources and slots no executor has room "
+                       "for more than {}", largest, room);
+  }
+  for (const Host* host : standing_) {
+    if (const auto why = host->facts ? never_fits(*host->facts, changed.resources) : std::nullopt)
+      return "no trial could ever start: " + *why + (standing_.size() > 1 ? ", and no other host has enough" : "");
+  }
+  return "no trial could ever start: no node of the partition has these resources";
 }
 
 }  // namespace trimtab

@@ -30,7 +30,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
     if (terms.on_demand) pools_.push_back({.terms = &terms});
     for (const auto& [id, slots, address] : terms.hosts) {
       const auto [entry, is_new] =
-          hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots, .address = address});
+          hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots, .address = address, .position = standing_.size()});
       if (is_new && !terms.retired) standing_.push_back(&entry->second);
     }
   }
@@ -70,6 +70,8 @@ void Hosts::open(const Trial& trial, const Berth& berth, bool was_used) {
     if (!pool->terms->grants_groups) pool->latest_group = trial.key();
   }
   if (berth.first_rank == 0) ++pool->open;
+  pool->unchanged_since = recorder_->now();
+  if (!order.group.empty()) alarms_.emplace(recorder_->now() + pool->terms->lost_after, berth.host);
   // It is of another size, or it would have been used.
   if (pool->open > slots_of(*pool) && !pool->spare.empty()) close(hosts_.at(*pool->spare.begin()));
   recorder_->order(berth.host, order);
@@ -102,6 +104,10 @@ void Hosts::occupy(const Trial& trial) {
 
 void Hosts::vacate(const Trial& trial, std::int64_t rank, const Exit& exit) {
   const Attempt& attempt = trial.attempts.back();
+  if (const auto pool = std::ranges::find(pools_, of(trial, 0).terms, &Pool::terms); pool != pools_.end()) {
+    pool->unchanged_since = recorder_->now();
+    if (attempt.pid != 0 && attempt.size() >= pool->rest.size) pool->rest = {};
+  }
   for (const Berth& berth : berths_of(attempt)) {
     Host& host = hosts_.at(berth.host);
     const bool answers_for_it = host.workers.contains(trial.key().of_rank(rank)) || is_clean(exit);
@@ -157,6 +163,9 @@ void Hosts::review(Host& host) {
 
 void Hosts::review_on_demand(Host& host) {
   Pool& pool = *std::ranges::find(pools_, host.terms, &Pool::terms);
+  if (const Millis overdue = host.reached_at + host.terms->lost_after;
+      host.facts && !host.made_as.group.empty() && overdue > recorder_->now())
+    alarms_.emplace(overdue, host.id);
   if (!host.workers.empty()) return void(pool.spare.erase(host.id));
   const bool is_sound = host.terms->reuse && !host.doomed && host.facts && host.unreachable.empty();
   const bool is_wanted = !host.terms->retired && host.made_as.group.empty() &&
@@ -197,8 +206,7 @@ std::optional<Millis> Hosts::next_deadline() const {
 // ---- Room
 
 // Where nothing else bounds a host, the first to be reached would otherwise get every trial.
-std::int64_t Hosts::even_share(const Host& host) const {
-  const Spec& spec = recorder_->spec();
+std::int64_t Hosts::even_share(const Host& host, const Spec& spec) const {
   const auto divided = [](std::int64_t whole, std::int64_t parts) { return (whole + parts - 1) / parts; };
   const auto pools = std::ranges::count_if(pools_, [](const Pool& pool) { return !pool.terms->retired; });
   const std::int64_t places = std::max<std::int64_t>(1, std::ssize(standing_) - troubled_ + pools);
@@ -207,10 +215,10 @@ std::int64_t Hosts::even_share(const Host& host) const {
                   divided(gang, std::ssize(host.terms->hosts)));
 }
 
-std::int64_t Hosts::slots_of(const Host& host) const {
-  const auto fitting = host.facts ? capacity(*host.facts, recorder_->spec().resources) : std::nullopt;
+std::int64_t Hosts::slots_of(const Host& host, const Spec& spec) const {
+  const auto fitting = host.facts ? capacity(*host.facts, spec.resources) : std::nullopt;
   if (host.slots) return std::min(*host.slots, fitting.value_or(*host.slots));
-  return fitting ? *fitting : even_share(host);
+  return fitting ? *fitting : even_share(host, spec);
 }
 
 std::int64_t Hosts::slots_of(const Pool& pool) const {
@@ -248,16 +256,15 @@ void Hosts::note_obstacle(const Host& host, Fit fit) {
 
 std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size) const {
   const Pool* chosen = nullptr;
-  const auto busy = [](const Pool& pool) { return pool.open - std::ssize(pool.spare); };
   const auto placement_on = [this](const HostId& host, const Pool& pool) {
     return Placement{host, {}, recorder_->spec().resources, pool.terms->key, pool.terms->apart};
   };
   for (const Pool& pool : pools_) {
-    if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool)) continue;
+    if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool) || pool.rests(size, recorder_->now())) continue;
     for (const HostId& id : pool.spare) {
       if (hosts_.at(id).made_as.workers == size) return {static_cast<std::size_t>(size), placement_on(id, pool)};
     }
-    if (busy(pool) < slots_of(pool) && (chosen == nullptr || busy(pool) < busy(*chosen))) chosen = &pool;
+    if (pool.busy() < slots_of(pool) && (chosen == nullptr || pool.busy() < chosen->busy())) chosen = &pool;
   }
   if (chosen == nullptr) return {};
   const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
@@ -272,7 +279,7 @@ Fit Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId>
   for (const HostId& id : near) {
     const Host* host = find(id);
     if (host == nullptr || !takes_trials(*host)) continue;
-    if (auto room = room_on(*host, size); std::ssize(room) == size) return {.by_rank = std::move(room)};
+    if (auto room = room_on(*host, size, host->occupancy); std::ssize(room) == size) return {.by_rank = std::move(room)};
   }
   if (size > 1) return find_gang_place(key, size);
   for (; !candidates_.empty(); candidates_.erase(candidates_.begin())) {
@@ -292,6 +299,7 @@ std::vector<std::string> Hosts::hindrances() const {
     if (pool.terms->retired) continue;
     std::string why = pool.reputation.trouble(recorder_->now());
     if (why.empty() && is_gathering(pool)) why = "the trial before it is still waiting for its hosts";
+    if (why.empty() && pool.busy() < slots_of(pool)) why = pool.rest.reason;
     if (why.empty()) why = fmt::format("all of its {} are taken", count_of(slots_of(pool), "slot"));
     parts.push_back(pool.terms->label + ": " + why);
   }

@@ -18,11 +18,13 @@ struct Host {
   const ExecutorTerms* terms = nullptr;
   std::optional<std::int64_t> slots;
   std::string address;
+  std::size_t position = 0;  // among the standing hosts
   OpenHost made_as;  // for one that is made on demand
 
   std::optional<HostFacts> facts;  // the latest; none until it has been reached
   Millis reached_at = 0;           // for the first time in this run
   bool connected = false;
+  bool was_asked_for_gpus = false;  // else its facts list none
   std::string pending;
   std::string unreachable;
   std::optional<Millis> lost_at;  // when its attempts are given up, unless it is reached before
@@ -64,8 +66,8 @@ class Hosts {
   // Returns the hosts that have been out of reach for too long. Others that have waited their time are dealt with.
   std::vector<HostId> pass_time();
   [[nodiscard]] std::optional<Millis> next_deadline() const;
-  // The workers whose hosts have kept the others of their gangs idle for too long, each with that reason.
-  [[nodiscard]] std::vector<std::pair<AttemptKey, std::string>> overdue_gangs() const;
+  // Returns the workers whose gangs have waited too long for their hosts, each with that reason.
+  std::vector<std::pair<AttemptKey, std::string>> give_back_overdue();
 
   // How many trials could run at once.
   [[nodiscard]] std::int64_t slots();
@@ -75,6 +77,10 @@ class Hosts {
   [[nodiscard]] std::optional<std::string> hopeless() const;
   // Why a gang of that size would find no room even if nothing ran.
   [[nodiscard]] std::optional<std::string> never_holds(std::int64_t size, bool unreachable_may_come) const;
+  // Why it would find none for now even if nothing ran, so that it gains nothing by holding back smaller trials.
+  [[nodiscard]] std::optional<std::string> keeps_out(std::int64_t size) const;
+  // Why the hosts, as far as they are known, could not run the trials of this other spec.
+  [[nodiscard]] std::optional<std::string> objection_to(const Spec& changed) const;
 
  private:
   struct Pool {
@@ -83,6 +89,18 @@ class Hosts {
     std::set<HostId> spare;
     Reputation reputation;
     std::optional<AttemptKey> latest_group;  // of hosts that are granted one by one
+    Millis unchanged_since = 0;              // when a trial last came or went
+
+    // After a gang has failed to get its hosts, those as large wait a while before they try.
+    struct Rest {
+      std::int64_t size = 0;
+      Millis length = 0;
+      Millis until = 0;
+      std::string reason;
+    } rest;
+
+    [[nodiscard]] std::int64_t busy() const { return open - std::ssize(spare); }
+    [[nodiscard]] bool rests(std::int64_t size, Millis now) const { return now < rest.until && size >= rest.size; }
   };
 
   void open(const Trial& trial, const Berth& berth, bool was_used);
@@ -90,9 +108,10 @@ class Hosts {
   void close(Host& host);
   void judge(Host& host, const Trial& trial, const Exit& exit);
   [[nodiscard]] std::string trouble_of(const Host& host) const;
-  [[nodiscard]] std::int64_t slots_of(const Host& host) const;
+  [[nodiscard]] std::int64_t slots_of(const Host& host) const { return slots_of(host, recorder_->spec()); }
+  [[nodiscard]] std::int64_t slots_of(const Host& host, const Spec& spec) const;
   [[nodiscard]] std::int64_t slots_of(const Pool& pool) const;
-  [[nodiscard]] std::int64_t even_share(const Host& host) const;
+  [[nodiscard]] std::int64_t even_share(const Host& host, const Spec& spec) const;
   [[nodiscard]] Fit fit_on(const Host& host, const Occupancy& used) const;
   void note_obstacle(const Host& host, Fit fit);
   [[nodiscard]] std::vector<Placement> place_on_demand(AttemptKey key, std::int64_t size) const;
@@ -100,7 +119,10 @@ class Hosts {
   [[nodiscard]] Fit explain_wait() const;
 
   Fit find_gang_place(AttemptKey key, std::int64_t size);
-  [[nodiscard]] std::vector<Placement> room_on(const Host& host, std::int64_t most) const;
+  [[nodiscard]] std::vector<Placement> room_on(const Host& host, std::int64_t most, Occupancy used) const;
+  // The most workers that one executor could hold, up to `enough`. A host of which too little is known holds that many.
+  [[nodiscard]] std::int64_t most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const;
+  void begin_rest(Pool& pool, std::int64_t size, const std::string& why);
   [[nodiscard]] std::int64_t workers_per_host(const ExecutorTerms& terms, std::int64_t size) const;
   // Two gangs that each held a part of their hosts could wait for each other for ever, so one gathers at a time.
   [[nodiscard]] bool is_gathering(const Pool& pool) const;

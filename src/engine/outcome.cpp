@@ -84,13 +84,17 @@ bool halt_prevails(const Halt& halt, const Fate& own) {
 
 }  // namespace
 
-Outcome outcome_of(const Trial& trial, std::int64_t rank, const Exit& exit, const Spec& spec) {
+Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
+  const Exit& exit = ending.exit;
   Fate fate = fate_without_halt(trial, exit, spec);
   if (const Attempt& attempt = trial.attempts.back(); !attempt.peers.empty() && !is_clean(exit)) {
-    const Worker& worker = attempt.worker(rank);
+    const Worker& worker = attempt.worker(ending.rank);
     const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
-    if (exit.cause != Exit::Cause::kTimedOut && (rank > 0 || attempt.pid != 0))
-      fate.reason = fmt::format("rank {}{}{}: {}", rank, place.empty() ? "" : " on ", place, fate.reason);
+    if (!ending.is_shared && exit.cause != Exit::Cause::kTimedOut && (ending.rank > 0 || attempt.pid != 0))
+      fate.reason = fmt::format("rank {}{}{}: {}", ending.rank, place.empty() ? "" : " on ", place, fate.reason);
+    // The others often fail, or hang, for want of one that has left too soon.
+    if (ending.finished_rank && fate.state != TrialState::kQueued)
+      fate.reason += fmt::format(" (rank {} had exited with code 0)", *ending.finished_rank);
   }
   StateChanged next{.retries_used = trial.retries_used};
   if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, fate)) {

@@ -1,6 +1,7 @@
 #pragma once
 #include "core/agent_messages.h"
 #include "core/events.h"
+#include "engine/gang.h"
 
 namespace trimtab {
 
@@ -10,6 +11,6 @@ struct Outcome {
 };
 
 // What the end of its open attempt means for a trial.
-Outcome outcome_of(const Trial& trial, std::int64_t rank, const Exit& exit, const Spec& spec);
+Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec);
 
 }  // namespace trimtab

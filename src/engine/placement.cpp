@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/host_messages.h"
+
 namespace trimtab {
 namespace {
 
@@ -103,8 +105,7 @@ std::optional<std::int64_t> capacity(const HostFacts& host, const Resources& wan
     const auto fitting = static_cast<std::int64_t>(std::clamp((available / each) + kSlack, 1.0, 1e9));
     most = std::min(most.value_or(fitting), fitting);
   };
-  const double shares_of_a_card = wanted.gpus > 0 && wanted.gpus < 1 ? std::floor((1 / wanted.gpus) + kSlack) : 1;
-  limit(static_cast<double>(host.gpus.size()) * shares_of_a_card, std::ceil(wanted.gpus));
+  limit(static_cast<double>(host.gpus.size()) * shares_of_a_card(wanted), std::ceil(wanted.gpus));
   limit(host.cpus, wanted.cpus);
   limit(static_cast<double>(host.memory_bytes), static_cast<double>(wanted.memory_bytes));
   return most;

@@ -16,6 +16,10 @@ void set_membership(std::set<Key>& set, const Key& key, bool present) {
   }
 }
 
+std::tuple<bool, Millis, TrialId> queue_position_of(const Trial& trial) {
+  return {trial.source != TrialSource::kManual, trial.since, trial.id};
+}
+
 }  // namespace
 
 Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
@@ -24,7 +28,7 @@ Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
 
 void Recorder::index(const Trial& trial, bool present) {
   if (trial.state == TrialState::kQueued) {
-    set_membership(queue_, {trial.source != TrialSource::kManual, trial.since, trial.id}, present);
+    set_membership(queue_, queue_position_of(trial), present);
   }
   if (trial.state == TrialState::kRunning) set_membership(running_, trial.id, present);
   if (trial.state == TrialState::kPaused) set_membership(paused_, trial.id, present);
@@ -79,6 +83,11 @@ void Recorder::release(const Trial& trial, const Checkpoint& checkpoint) {
 
 const Trial* Recorder::next_in_queue() const {
   return queue_.empty() ? nullptr : &experiment_.trial(std::get<2>(*queue_.begin()));
+}
+
+const Trial* Recorder::next_in_queue(const Trial& after) const {
+  const auto next = queue_.upper_bound(queue_position_of(after));
+  return next == queue_.end() ? nullptr : &experiment_.trial(std::get<2>(*next));
 }
 
 std::set<TrialId> Recorder::take_changed() { return std::exchange(changed_, {}); }

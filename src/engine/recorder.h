@@ -52,6 +52,8 @@ class Recorder {
 
   // Hand-added trials go first, the rest in the order in which they were queued. Null when none is queued.
   [[nodiscard]] const Trial* next_in_queue() const;
+  // The one behind a queued trial, or null.
+  [[nodiscard]] const Trial* next_in_queue(const Trial& after) const;
   [[nodiscard]] const std::set<TrialId>& running() const { return running_; }
   [[nodiscard]] const std::set<TrialId>& paused() const { return paused_; }
   // Rises whenever a trial is created or changes state, other than by starting.

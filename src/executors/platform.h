@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/agent_messages.h"
+#include "core/host_messages.h"
 #include "core/options.h"
 #include "os/event_loop.h"
 #include "os/process.h"
@@ -148,8 +148,8 @@ struct ExecutorKind {
   bool shared_folder = false;
   bool grants_groups = false;  // as in ExecutorTerms
   std::function<std::unique_ptr<Platform>(PlatformContext)> make;
-  // The kinds of machine behind its hosts, if it can tell. It blocks.
-  std::function<std::vector<HostFacts>(const Value& options)> nodes;
+  // Adds what it can tell of the machines behind its hosts. It blocks.
+  std::function<void(const Value& options, ExecutorTerms& terms)> nodes;
 };
 
 // Every executor but `local`.

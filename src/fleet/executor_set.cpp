@@ -84,11 +84,9 @@ std::vector<Executor> executors_of(const Experiment& experiment) {
   return executors;
 }
 
-ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec) {
+ExecutorTerms terms_for_run(const Executor& executor, const Spec& /*spec*/) {
   ExecutorTerms terms = executor.terms;
-  const bool must_ask = spec.workers.makes_gangs() && !terms.workers_per_host && !terms.retired;
-  if (must_ask && executor.kind != nullptr && executor.kind->nodes)
-    terms.nodes = executor.kind->nodes(executor.options);
+  if (!terms.retired && executor.kind != nullptr && executor.kind->nodes) executor.kind->nodes(executor.options, terms);
   return terms;
 }
 

@@ -69,6 +69,8 @@ struct Fleet::State {
     const auto found = hosts.find(id);
     if (found == hosts.end() || !closing.insert(id).second) return;
     found->second->close([this, id] {
+      if (const RemoteHost& host = *hosts.at(id); host.has_home() && !host.is_made_on_demand())
+        left.push_back("the experiment's folder on " + id);
       hosts.erase(id);
       closing.erase(id);
       if (os::exists(fleet::hosts_dir(site.state_dir))) discard(fleet::hosts_dir(site.state_dir) + "/" + id);
@@ -97,6 +99,7 @@ struct Fleet::State {
   std::map<HostId, std::unique_ptr<RemoteHost>> hosts;
   std::set<HostId> unflushed;
   std::set<HostId> closing;
+  std::vector<std::string> left;  // what could not be removed
   int errands = 0;  // that platforms run for no host in particular
   bool finishing = false;
 };
@@ -172,10 +175,9 @@ std::vector<std::string> Fleet::finish() {
   if (!state.is_finished()) state.site.loop->run();
   state.discard(shipping::staging_dir(state.site.state_dir));
   if (state.hosts.empty()) state.discard(fleet::hosts_dir(state.site.state_dir));
-  std::vector<std::string> left;
-  std::ranges::copy_if(state.closing, std::back_inserter(left),
+  std::ranges::copy_if(state.closing, std::back_inserter(state.left),
                        [&state](const HostId& id) { return state.hosts.at(id)->is_made_on_demand(); });
-  return left;
+  return state.left;
 }
 
 }  // namespace trimtab

@@ -5,6 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 
 #include "config/shell_words.h"
@@ -30,6 +32,13 @@ void install_in(const std::string& path) {
 }
 
 }  // namespace
+
+// Hosts may share their home folders, so each needs a folder of its own.
+std::string home_for(const std::string& experiment_id, const HostId& host) {
+  std::string name = host;
+  std::ranges::replace_if(name, [](unsigned char one) { return std::isalnum(one) == 0 && one != '-'; }, '_');
+  return "experiments/" + experiment_id + "/" + (name == host ? name : name.substr(0, 64) + "-" + hash_text(host).substr(0, 6));
+}
 
 const std::string& own_hash() {
   static const std::string kHash = hash_file(kOwnProgram);

@@ -26,6 +26,9 @@ struct Lodging {
   [[nodiscard]] std::string exec_line(const std::vector<std::string>& role) const;
 };
 
+// For Lodging::home.
+std::string home_for(const std::string& experiment_id, const HostId& host);
+
 // The SHA-256 of this program.
 const std::string& own_hash();
 // What `uname -sm` says where this program runs.

@@ -1,10 +1,8 @@
 #include "fleet/outpost.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "agent/home.h"
-#include "store/content_hash.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -13,13 +11,6 @@ namespace {
 // show what another host has written.
 Millis patience_for(Millis lost_after, bool through_files) {
   return std::clamp<Millis>(lost_after / 2, 4000, through_files ? 90'000 : 20'000);
-}
-
-// Hosts may share their home folders, so each needs a folder of its own.
-std::string folder_name_for(const HostId& host) {
-  std::string name = host;
-  std::ranges::replace_if(name, [](unsigned char one) { return std::isalnum(one) == 0 && one != '-'; }, '_');
-  return name == host ? name : name.substr(0, 64) + "-" + hash_text(host).substr(0, 6);
 }
 
 // The complaint of ssh or kubectl is usually its last line.
@@ -55,7 +46,7 @@ Outpost::Outpost(const Site& site, Executor executor,
 Lodging Outpost::lodging(const HostId& host) const {
   const std::string& experiment_id = site_->configuration().experiment_id;
   Lodging lodging{.root = premises_.root,
-                  .home = "experiments/" + experiment_id + "/" + folder_name_for(host),
+                  .home = home_for(experiment_id, host),
                   .experiment_id = experiment_id,
                   .installed_agent = premises_.installed_agent};
   if (!has_shared_folder()) return lodging;
@@ -72,7 +63,7 @@ HostRequest Outpost::request(const HostId& host, const std::string& name, const 
   const Resources& each = order.resources;
   const auto workers = static_cast<double>(order.workers);
   HostRequest request{.name = name,
-                      .resources = {each.gpus * workers, each.cpus * workers, each.memory_bytes * order.workers},
+                      .resources = {static_cast<double>(cards_for(order.workers, each)), each.cpus * workers, each.memory_bytes * order.workers},
                       .workers = order.workers,
                       .group = order.group,
                       .grace = limits.grace,

@@ -56,7 +56,9 @@ void RemoteHost::seek(Millis delay) {
 
 void RemoteHost::begin_turn() {
   welcomed_at_ = 0;
-  const auto on_welcome = [this] { welcomed_at_ = os::monotonic_ms(); };
+  const auto on_welcome = [this] {
+ welcomed_at_ = os::monotonic_ms();
+ has_home_ = true; };
   visit_ =
       std::make_unique<Visit>(outpost_->site(), outpost_->plan(id_, name_, salvaging_),
                               Visit::Handlers{on_welcome, [this](const Mishap& mishap) { on_visit_over(mishap); }});
@@ -88,6 +90,7 @@ void RemoteHost::on_visit_over(const Mishap& mishap) {
   const bool was_salvage = visit_->is_salvage();
   if (welcomed_at_ != 0 && os::monotonic_ms() - welcomed_at_ >= kSteady) failures_ = 0;
   hang_up();
+  if (on_closed_ && !mishap) has_home_ = false;
   if (on_closed_) return remove();
   if (was_salvage && (!mishap || failures_ >= kMostSalvageFailures)) return end_salvage();
   if (!running_ && !was_salvage) return doomed_ ? begin_salvage() : void();

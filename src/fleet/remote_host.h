@@ -19,6 +19,8 @@ class RemoteHost final : private Turns::Taker {
   // The job or pod that serves its home now.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_made_on_demand() const { return outpost_->terms().on_demand; }
+  // Whether its agent was reached, and has not confirmed that the experiment's files are deleted.
+  [[nodiscard]] bool has_home() const { return has_home_; }
   void on_status(const HostStatus& status);
 
   void carry_out(decltype(Order::what) what);
@@ -53,6 +55,7 @@ class RemoteHost final : private Turns::Taker {
 
   bool running_ = false;  // as far as its platform knows
   bool has_run_ = false;
+  bool has_home_ = false;
   bool doomed_ = false;
   bool returns_ = false;
   bool salvaging_ = false;

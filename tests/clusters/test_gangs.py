@@ -2,58 +2,11 @@
 
 import json
 import signal
-import textwrap
 from pathlib import Path
 
 import pytest
+from collective import gang_sweep
 from harness import wait_until
-
-# Workers meet as torch.distributed's do: rank 0 listens at MASTER_ADDR:MASTER_PORT.
-COLLECTIVE = """
-import json, socket, time
-rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-address, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
-
-def connect():
-    while True:
-        try:
-            return socket.create_connection((address, port))
-        except ConnectionRefusedError:
-            time.sleep(0.02)
-
-if rank == 0:
-    server = socket.socket()
-    server.bind(("", port))
-    server.listen()
-links = [server.accept()[0] for _ in range(size - 1)] if rank == 0 else [connect()]
-links = [link.makefile("rw", 1) for link in links]
-
-def gather(value):
-    '''Every worker's value, by rank. It raises when one of them is gone.'''
-    def send(link, message):
-        link.write(json.dumps(message) + "\\n")
-        link.flush()
-    if rank > 0:
-        send(links[0], [rank, value])
-        return json.loads(links[0].readline())
-    values = [value, *(other for _, other in sorted(json.loads(link.readline()) for link in links))]
-    for link in links:
-        send(link, values)
-    return values
-
-def mark(name, text):
-    with open(f"{os.environ['GATE']}/{name}", "a") as file:
-        file.write(f"{text}\\n")
-
-def await_gate(name):
-    while not os.path.exists(f"{os.environ['GATE']}/{name}"):
-        time.sleep(0.05)
-"""
-
-
-def gang_sweep(bed, python, workers=2, together=False, **config):
-    executor = {} if together else bed.one_worker_a_host()
-    bed.sweep(python=COLLECTIVE + textwrap.dedent(python), resources={"workers": workers}, executor=executor, **config)
 
 
 def last_line(worker):
@@ -194,3 +147,10 @@ def test_the_number_of_workers_can_be_searched(bed, project):
     )
     project.run()
     assert sorted((trial["params"]["n"], trial["value"]) for trial in project.trials()) == [(1, 1), (2, 2), (3, 3)]
+
+
+def test_doctor_has_the_workers_meet(bed, project):
+    gang_sweep(bed, "")
+    findings = [check["finding"] for check in project.json("doctor", "sweep.yaml") if check["step"] == "workers"]
+    assert len(findings) == {"local": 0, "ssh": 4}.get(bed.executor()["type"], 1)
+    assert all(finding.startswith("2 on ") for finding in findings)

@@ -9,6 +9,7 @@
 #include "executors/client_calls.h"
 #include "executors/slurm/jobs.h"
 #include "executors/slurm/nodes.h"
+#include "executors/slurm/options.h"
 
 namespace trimtab::slurm {
 namespace {
@@ -96,7 +97,7 @@ std::vector<std::string> allocation_flags(const Value& options, const HostReques
 os::Subprocess::Task sbatch_call(const PlatformContext& context, const HostRequest& request, bool test_only) {
   std::vector<std::string> argv = allocation_flags(context.options, request);
   argv.insert(argv.begin(), {"sbatch", test_only ? "--test-only" : "--parsable"});
-  for (const Value& flag : context.options["options"].items()) argv.push_back(to_text(flag));
+  std::ranges::move(own_flags_for(context.options, request), std::back_inserter(argv));
   const std::string output = literal_file_pattern(request.output_file);
   argv.insert(argv.end(), {"--job-name=" + request.name, "--chdir=" + context.state_dir, "--output=" + output,
                            "--error=" + output, "--open-mode=append"});
@@ -121,10 +122,11 @@ os::Subprocess::Task scancel_call(const std::vector<std::string>& job_ids) {
   return client_call(std::move(argv));
 }
 
-std::vector<HostFacts> ask_for_nodes(const Value& options) {
+void ask_for_nodes(const Value& options, ExecutorTerms& terms) {
   std::vector<std::string> argv = {"sinfo", "--noheader", "--exact", std::string("--format=") + kNodeFormat};
-  if (!options["partition"].is_null()) argv.push_back("--partition=" + to_text(options["partition"]));
-  return parse_nodes(os::run_task(client_call(std::move(argv))).output, options["partition"].is_null());
+  if (const auto partition = partition_in(options)) argv.push_back("--partition=" + *partition);
+  if (const auto clusters = own_flag(options, "--clusters")) argv.push_back("--clusters=" + *clusters);
+  describe_nodes(os::run_task(client_call(std::move(argv))).output, options, terms);
 }
 
 // "41", or "41;cluster". A site's wrapper may print more before it.

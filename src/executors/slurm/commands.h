@@ -21,7 +21,7 @@ std::string submitted_job_id(std::string_view output);
 bool sbatch_may_succeed_later(const os::Captured& call);
 
 // Both block. There are no nodes if sinfo fails.
-std::vector<HostFacts> ask_for_nodes(const Value& options);
+void ask_for_nodes(const Value& options, ExecutorTerms& terms);
 std::vector<Check> check_access(const PlatformContext& context);
 
 }  // namespace trimtab::slurm

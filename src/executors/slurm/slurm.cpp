@@ -27,6 +27,13 @@ std::vector<Job> read_queue() {
   return parse_queue(call.output);
 }
 
+// For a job that Slurm will not run. Empty unless it is a gang's.
+std::string note_on_division(const HostRequest& request) {
+  if (request.workers == 1 && request.group.empty()) return "";
+  return "; it was for " + count_of(std::max<std::int64_t>(1, std::ssize(request.group)), "node") + " with " +
+         count_of(request.workers, "worker") + " each, which executor.workers_per_host changes";
+}
+
 class SlurmPlatform final : public Platform {
  public:
   explicit SlurmPlatform(PlatformContext context)
@@ -232,7 +239,11 @@ class SlurmPlatform final : public Platform {
     Host& host = hosts_.at(name);
     host.over = job.is_over();
     if (host.settled) return;
-    for (const HostStatus& status : host.runs.observe(job, [&host] { return output_of(host); })) report(name, status);
+    for (HostStatus& status : host.runs.observe(job, [&host] { return output_of(host); })) {
+      if (job.state == "PENDING" && status.verdict && status.verdict->cause == Exit::Cause::kNotStarted)
+        status.verdict->detail += note_on_division(host.request);
+      report(name, status);
+    }
   }
 
   static std::string output_of(const Host& host) { return os::try_read_file(host.request.output_file).value_or(""); }
@@ -272,7 +283,7 @@ class SlurmPlatform final : public Platform {
       host.submit_at = os::monotonic_ms() + pause_after_failures(++host.refusals);
       report(name, {.reason = "Slurm does not take its job yet: " + complaint_of(call, "sbatch")});
     } else {
-      refuse(name, "Slurm refused its job: " + complaint_of(call, "sbatch"));
+      refuse(name, "Slurm refused its job: " + complaint_of(call, "sbatch") + note_on_division(host.request));
     }
   }
 

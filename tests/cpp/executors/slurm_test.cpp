@@ -4,6 +4,7 @@
 #include "executors/client_calls.h"
 #include "executors/slurm/commands.h"
 #include "executors/slurm/jobs.h"
+#include "executors/slurm/nodes.h"
 #include "executors/slurm/slurm.h"
 
 namespace trimtab::slurm {
@@ -119,6 +120,36 @@ TEST(SlurmCommands, AskForWhatATrialNeeds) {
   const std::string own = flags(Value::map({{"reuse", true}, {"options", Value::list({"--gpus=a100:1", "-J", "x"})}}));
   EXPECT_TRUE(mentions(own, {"--mem=1024M --gpus=a100:1 -J x --job-name=tt1"})) << own;
   EXPECT_EQ(submitted_job_id("a greeting\n41;cluster\n"), "41");
+}
+
+TEST(SlurmCommands, ATaskInTheOptionsIsAWorkerAndAGangDecidesItsNodes) {
+  const Value own = Value::list({"--gpus-per-task=a100:1", "-c", 3, "-N1", "--ntasks", "4", "--nodelist=n1"});
+  const auto flags = [&own](const HostRequest& request) {
+    const Value options = slurm_kind().schema.with_defaults(Value::map({{"options", own}}));
+    return join(sbatch_call({.options = options}, request).program.argv, " ");
+  };
+  const std::string gang = flags({.name = "a", .workers = 2, .group = {"a", "b"}});
+  EXPECT_TRUE(mentions(gang, {"--nodes=2 --ntasks=2 "})) << gang;
+  EXPECT_TRUE(mentions(gang, {"--gpus-per-task=a100:2 --cpus-per-task=6 --nodelist=n1 "})) << gang;
+  const std::string single = flags({.name = "a"});
+  EXPECT_TRUE(mentions(single, {"--gpus-per-task=a100:1 --cpus-per-task=3 --nodes=1 --ntasks=4 "})) << single;
+}
+
+TEST(SlurmNodes, AreThoseOfThePartitionWithTheGpusThatAreAskedFor) {
+  const std::string sinfo = "main*|4|4000|gpu:a100:2(S:0),gpu:t4:4|3\nspare|8|4000|(null)|1\n";
+  ExecutorTerms typed;
+  describe_nodes(sinfo, Value::map({{"gres", "gpu:a100:1"}}), typed);
+  ASSERT_EQ(typed.nodes.size(), 3);
+  EXPECT_EQ(typed.nodes[0].gpus.size(), 2);
+  EXPECT_EQ(typed.from_options.gpus, 1);
+
+  const Value options = Value::map({{"partition", "main"}, {"options", Value::list({"-p", "main,spare", "-c2"})}});
+  EXPECT_EQ(partition_in(options), "main,spare");
+  ExecutorTerms plain;
+  describe_nodes(sinfo, options, plain);
+  ASSERT_EQ(plain.nodes.size(), 4);
+  EXPECT_EQ(plain.nodes[0].gpus.size(), 6);
+  EXPECT_EQ(plain.from_options.cpus, 2);
 }
 
 }  // namespace

@@ -1,0 +1,13 @@
+#pragma once
+// An experiment's folder on a standing host, which a run could not delete when it ended.
+#include <string>
+
+#include "fleet/executor_set.h"
+
+namespace trimtab::fleet {
+
+// Whether there is one. With `remove`, what still runs in it is ended, and it is deleted. It blocks, and throws
+// std::runtime_error if the host cannot be asked.
+bool find_left_home(const Executor& executor, const std::string& experiment_id, const HostId& host, bool remove);
+
+}  // namespace trimtab::fleet
