@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test test-torch test-libraries test-clusters lint format sanitize bench wheel clean
+.PHONY: build demo test test-torch test-libraries test-clusters lint format sanitize tsan fuzz bench wheel clean
 .NOTPARALLEL:
 
 # The binary, as build/release/bin/trimtab.
@@ -54,13 +54,27 @@ sanitize: setup-build
 	cmake --build --preset sanitize -j $(JOBS) --target cpp_tests
 	ctest --preset sanitize -j $(JOBS)
 
+# The end-to-end tests whose work crosses threads, under ThreadSanitizer.
+tsan: setup-test everything
+	cmake --preset tsan
+	cmake --build build/tsan -j $(JOBS) --target trimtab
+	tests/tsan.sh
+
+fuzz: setup-fuzz
+	cmake --preset fuzz
+	cmake --build build/fuzz -j $(JOBS) --target fuzz
+	tests/fuzz/run.sh
+
 bench: setup-test everything
 	python bench/overhead.py
 	python bench/dashboard.py
 	PYTHONPATH=python python bench/search_speed.py --alone
 
-wheel: setup-build
-	pip wheel --no-build-isolation --check-build-dependencies --no-deps --wheel-dir dist .
+# auditwheel gives it the manylinux tag of the oldest system that it runs on.
+wheel: setup-wheel
+	rm -rf build/wheel
+	pip wheel --no-build-isolation --check-build-dependencies --no-deps --wheel-dir build/wheel .
+	auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 clean:
 	rm -rf build dist python/trimtab/*.so

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what is missing for a task on Debian 12: system packages through apt, Python packages into .venv.
-# Usage: scripts/setup.sh [build|demo|test|lint]    (each includes the ones before it; the default is lint)
+# Usage: scripts/setup.sh [TASK]    Each of build, demo, test and lint (the default) includes those before it.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -17,8 +17,10 @@ case "${1:-lint}" in
   test) python=$test ;;
   torch) python="$test torch" ;;
   libraries) python="$test torch lightning transformers accelerate xgboost-cpu lightgbm" ;;
+  wheel) python="$build auditwheel patchelf" ;;
+  fuzz) python=$build system="$system clang-22 libclang-rt-22-dev" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint|torch|libraries]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|torch|libraries|wheel|fuzz]" >&2; exit 2 ;;
 esac
 # These two often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"

@@ -89,7 +89,8 @@ void await_callers(const std::string& address, std::uint16_t port, std::int64_t 
   const Endpoint everywhere =
       numeric_endpoint(address.find(':') == std::string::npos ? "0.0.0.0" : "::", port).value_or(Endpoint{});
   const os::File listener = everywhere.make_socket(kListenersPatience);
-  if (bind(listener.fd(), everywhere.address(), sizeof everywhere.storage) != 0 || listen(listener.fd(), SOMAXCONN) != 0)
+  if (bind(listener.fd(), everywhere.address(), sizeof everywhere.storage) != 0 ||
+      listen(listener.fd(), SOMAXCONN) != 0)
     os::fail("listen at port", std::to_string(port));
   for (; callers > 0; --callers) {
     if (!os::File(accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)))

@@ -20,10 +20,10 @@ std::string live_trials_table(const Summary& summary) {
   std::int64_t unshown = summary.count(TrialState::kRunning) + summary.count(TrialState::kQueued);
   for (const Trial* trial : summary.first_live_trials()) {
     const Value view = summary.trial(*trial);
-    table.add({fmt::format("  trial {}", trial->id), view["state"].as_string(), brief_seconds(view["duration"]),
-               fmt::format("step {}", trial->result.step), brief_results(*trial, summary.spec()),
-               view["reason"].as_string()},
-              style_of(trial->state));
+    table.add(
+        {fmt::format("  trial {}", trial->id), view["state"].as_string(), brief_seconds(view["duration"]),
+         fmt::format("step {}", trial->result.step), brief_results(*trial, summary.spec()), view["reason"].as_string()},
+        style_of(trial->state));
     --unshown;
   }
   return table.text() + (unshown > 0 ? fmt::format("  and {} more\n", unshown) : "");

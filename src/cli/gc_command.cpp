@@ -94,7 +94,9 @@ Value leftovers_as_json(const LeftoverReport& report) {
 void print_leftovers(const LeftoverReport& report, bool dry_run) {
   bool any_kept = false;
   for (const Leftover& one : report.found) {
-    const std::string what = one.state == kFolderOnHost ? "the experiment's folder on " + one.name : fmt::format("{} from {} ({})", one.name, one.executor, one.state);
+    const std::string what = one.state == kFolderOnHost
+                                 ? "the experiment's folder on " + one.name
+                                 : fmt::format("{} from {} ({})", one.name, one.executor, one.state);
     print(indented(one.kept_for.empty() ? fmt::format("{} {}.", dry_run ? "Would remove" : "Removed", what)
                                         : fmt::format("Did not remove {}: {}.", what, one.kept_for),
                    ""));
@@ -127,7 +129,7 @@ int gc_command(const Arguments& arguments) {
                            {"hosts", leftovers_as_json(leftovers)}}));
   } else if (!os::is_directory(root)) {
     if (leftovers.found.empty() && leftovers.problems.empty())
- print(indented("There is no cache in " + display_path(root) + ".", ""));
+      print(indented("There is no cache in " + display_path(root) + ".", ""));
   } else {
     std::string text = fmt::format("{} {} and {}. {} {} {} in {}.", rules.dry_run ? "Would remove" : "Removed",
                                    count_of(report.removed_entries, "result"), format_bytes(report.freed_bytes),

@@ -6,10 +6,13 @@
 #include <array>
 #include <utility>
 
+#include "agent/report_line.h"
+
 namespace trimtab::config {
 namespace {
 
-constexpr std::array<std::string_view, 5> kWorkerVariables = {"MASTER_PORT", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"};
+constexpr std::array<std::string_view, 5> kWorkerVariables = {"MASTER_PORT", "RANK", "WORLD_SIZE", "LOCAL_RANK",
+                                                              "LOCAL_WORLD_SIZE"};
 
 bool counts_nodes_or_tasks(const std::string& sbatch_flag) {
   const std::string name = sbatch_flag.substr(0, sbatch_flag.starts_with("--") ? sbatch_flag.find('=') : 2);
@@ -69,21 +72,28 @@ class Review {
       for (const Value& option : executor.options["options"].items()) {
         const std::string flag = option.string_or_empty();
         if (!has_gangs || executor.name != "slurm" || !counts_nodes_or_tasks(flag)) continue;
-        warn("executor", "options", fmt::format("{} in 'executor.options' is left out for a trial of several workers", excerpt(flag)),
+        warn("executor", "options",
+             fmt::format("{} in 'executor.options' is left out for a trial of several workers", excerpt(flag)),
              "its nodes follow from 'resources.workers' and 'executor.workers_per_host'");
       }
     }
     if (!has_gangs) return;
     for (const auto& [name, text] : spec_.env) {
       if (name == "MASTER_ADDR") {
-        warn("env", name, "'env.MASTER_ADDR' sends the workers of every trial on several hosts to that address, wherever its rank 0 runs",
+        warn("env", name,
+             "'env.MASTER_ADDR' sends the workers of every trial on several hosts to that address, wherever its rank 0 "
+             "runs",
              "remove it; an SSH host that is reached under another address takes 'address'");
       } else if (std::ranges::count(kWorkerVariables, name) > 0) {
-        warn("env", name, fmt::format("'env.{}' has no effect with 'resources.workers', by which trimtab sets it", name), "remove it");
+        warn("env", name,
+             fmt::format("'env.{}' has no effect with 'resources.workers', by which trimtab sets it", name),
+             "remove it");
       }
     }
     if (const auto launcher = launcher_in(spec_.command)) {
-      warn("command", "", fmt::format("'resources.workers' starts the command once for each worker, and {} would start more from each", *launcher),
+      warn("command", "",
+           fmt::format("'resources.workers' starts the command once for each worker, and {} would start more from each",
+                       *launcher),
            "run the script itself, as in `python train.py`; or leave out 'resources.workers' and ask for all its GPUs");
     }
   }

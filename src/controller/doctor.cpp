@@ -223,7 +223,8 @@ class Doctor {
 Component narrowed_to(Component executor, const HostId& first, const HostId& second) {
   Value hosts = Value::list();
   for (const HostId& name : {first, second}) {
-    Value host = *std::ranges::find(executor.options["hosts"].items(), Value(name), [](const Value& one) { return one["name"]; });
+    Value host = *std::ranges::find(executor.options["hosts"].items(), Value(name),
+                                    [](const Value& one) { return one["name"]; });
     host.set("slots", 1);
     hosts.push(std::move(host));
   }
@@ -232,8 +233,9 @@ Component narrowed_to(Component executor, const HostId& first, const HostId& sec
 }
 
 // A platform is asked for the largest gang. Each standing host is rank 0 once, and is called by the next.
-void examine_gangs(const std::string& folder, const Experiment& experiment, std::map<std::string, std::vector<Sound>> sound_hosts,
-                   Millis patience, const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
+void examine_gangs(const std::string& folder, const Experiment& experiment,
+                   std::map<std::string, std::vector<Sound>> sound_hosts, Millis patience,
+                   const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
   const std::int64_t largest = experiment.spec().workers.most(experiment.spec().space);
   if (largest == 1) return;
   for (const fleet::Executor& executor : fleet::executors_of(experiment)) {
@@ -241,9 +243,13 @@ void examine_gangs(const std::string& folder, const Experiment& experiment, std:
     const bool on_demand = executor.terms.on_demand;
     if (!on_demand && sound.size() < 2) continue;
     for (std::size_t at = 0; at < sound.size(); ++at) {
-      const Component tried = on_demand ? executor.component : narrowed_to(executor.component, sound[at].host, sound[(at + 1) % sound.size()].host);
-      const auto check = probe_gang(folder, experiment.configuration(), tried, on_demand ? largest : 2, patience, on_wait);
-      examinations[sound[at].examination].checks.push_back(check.value_or(Check{"workers", false, "it was interrupted"}));
+      const Component tried =
+          on_demand ? executor.component
+                    : narrowed_to(executor.component, sound[at].host, sound[(at + 1) % sound.size()].host);
+      const auto check =
+          probe_gang(folder, experiment.configuration(), tried, on_demand ? largest : 2, patience, on_wait);
+      examinations[sound[at].examination].checks.push_back(
+          check.value_or(Check{"workers", false, "it was interrupted"}));
       if (!check) return;
     }
   }

@@ -39,7 +39,8 @@ std::string places_of(const Attempt& attempt) {
 }  // namespace
 
 std::optional<Check> probe_gang(const std::string& folder, Configuration configuration, const Component& executor,
-                 std::int64_t workers, Millis patience, const std::function<void(const std::string&)>& on_wait) {
+                                std::int64_t workers, Millis patience,
+                                const std::function<void(const std::string&)>& on_wait) {
   configuration.spec = spec_for_meeting(std::move(configuration.spec), executor, workers, patience);
   configuration.experiment_id = new_experiment_id();
   Engine engine{Experiment()};
@@ -64,12 +65,15 @@ std::optional<Check> probe_gang(const std::string& folder, Configuration configu
   const Trial* trial = experiment.trials().empty() ? nullptr : &experiment.trials().front();
   if (trial == nullptr || trial->is_live()) {
     if (experiment.status().state == RunState::kFailed) return Check{"workers", false, experiment.status().reason};
-    return Check{"workers", false, "they did not get that far" + (wait.empty() ? "" : ": " + wait), "--wait allows more time"};
+    return Check{"workers", false, "they did not get that far" + (wait.empty() ? "" : ": " + wait),
+                 "--wait allows more time"};
   }
   if (trial->has_failed()) {
     const bool has_run = !trial->attempts.empty() && trial->attempts.back().pid != 0;
-    const std::string advice = executor.name == "ssh" ? "open the ports from 15000 to 28999 between the hosts, or give rank 0's host an `address`"
-                                                      : "workers must reach each other at the ports from 15000 to 28999";
+    const std::string advice =
+        executor.name == "ssh"
+            ? "open the ports from 15000 to 28999 between the hosts, or give rank 0's host an `address`"
+            : "workers must reach each other at the ports from 15000 to 28999";
     return Check{"workers", false, trial->reason, has_run ? advice : ""};
   }
   const Attempt& attempt = trial->attempts.back();

@@ -78,7 +78,8 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
 }
 
 // One that never ran a trial holds nothing of worth, and may never have existed.
-void clear_standing_hosts(const Experiment& experiment, const Claims& claims, LeftoverRules rules, LeftoverReport& report) {
+void clear_standing_hosts(const Experiment& experiment, const Claims& claims, LeftoverRules rules,
+                          LeftoverReport& report) {
   std::set<HostId> used;
   for (const Trial& trial : experiment.trials()) {
     for (const Attempt& attempt : trial.attempts) {

@@ -258,8 +258,11 @@ class PythonScheduler final : public PythonAdvisor {
       reports_.note(*report);
     } else if (const auto* progress = std::get_if<Progress>(&question)) {
       latest_[progress->trial] = *progress;
-      send(Value::map(
-          {{"type", "report"}, {"trial", progress->trial}, {"step", progress->step}, {"value", value_of(*progress)}, {"metrics", reports_.take(progress->trial, progress->step).members()}}));
+      send(Value::map({{"type", "report"},
+                       {"trial", progress->trial},
+                       {"step", progress->step},
+                       {"value", value_of(*progress)},
+                       {"metrics", reports_.take(progress->trial, progress->step).members()}}));
     } else if (const auto* ask = std::get_if<AskVerdict>(&question)) {
       return judge(ask->trial);
     } else if (std::holds_alternative<AskReview>(question)) {

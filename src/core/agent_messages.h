@@ -126,8 +126,8 @@ struct StopAttempt {
   enum class When : std::uint8_t {
     kNow,
     kWithSignal,  // SIGTERM comes with the notice, as it does where a platform ends the host
-    kUndecided,  // each report waits, until a later StopAttempt gives the step
-    kAtStep,     // the notice takes effect with the first report of `step` or a later one
+    kUndecided,   // each report waits, until a later StopAttempt gives the step
+    kAtStep,      // the notice takes effect with the first report of `step` or a later one
   };
 
   AttemptKey key;

@@ -51,7 +51,7 @@ struct ExecutorTerms {
   std::optional<std::int64_t> workers_per_host;
   std::vector<HostFacts> nodes;  // the machines behind the hosts; none if that is not known
   Resources from_options;        // for each worker; what is not zero is asked for in place of the sweep's own
-  bool grants_groups = false;  // the hosts of an OpenHost::group start together or not at all
+  bool grants_groups = false;    // the hosts of an OpenHost::group start together or not at all
 };
 
 // ---- Orders. Each is safe to repeat. Those for a host without a connection are dropped, but for the first two.

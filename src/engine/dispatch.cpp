@@ -203,7 +203,8 @@ void Dispatch::on(Host& host, Doomed& doomed) {
         host.id != host_name_for(experiment_id, *host.workers.begin())) {
       verdict.cause = Cause::kPreempted;
     }
-    // The ranks on other hosts get their SIGTERM with this one, so that all can save together. Those of one job do anyway.
+    // The ranks on other hosts get their SIGTERM with this one, so that all can save together. Those of one job do
+    // anyway.
     const Errands& errands = errands_[key];
     const bool is_spread = !host.made_as.group.empty() && !host.terms->grants_groups;
     if (is_spread && !errands.exit && !errands.end) break_up(trial(key.trial), StopAttempt::When::kWithSignal);

@@ -83,7 +83,7 @@ class Dispatch {
   std::map<AttemptKey, Errands> errands_;  // for the workers of open attempts
   std::map<CheckpointId, std::set<TrialId>> withheld_for_;
   std::map<TrialId, StopAttempt::When> broken_;  // gangs of which a worker is doomed, or has come to a bad end
-  std::set<TrialId> outlived_;  // gangs whose rank 0 has ended, until their reasons say so
+  std::set<TrialId> outlived_;                   // gangs whose rank 0 has ended, until their reasons say so
   std::set<TrialId> due_;
   bool has_concluded_ = false;
 };

@@ -16,7 +16,9 @@ bool shows_success(const Trial& trial) {
   return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
 }
 
-bool asks_for_the_same(const Spec& one, const Spec& other) { return to_value(one)["resources"] == to_value(other)["resources"]; }
+bool asks_for_the_same(const Spec& one, const Spec& other) {
+  return to_value(one)["resources"] == to_value(other)["resources"];
+}
 
 }  // namespace
 
@@ -204,8 +206,9 @@ Engine::Lineup Engine::line_up() {
     }
     smallest_kept_out = std::min(smallest_kept_out, size);
     if (lineup.passed++ == 0) {
-      lineup.note = fmt::format("trial {} waits for room for {} workers{}: {}", trial.id, size,
-                                spec.workers.fewest(spec.space) < size ? ", and smaller trials pass it meanwhile" : "", *why);
+      lineup.note =
+          fmt::format("trial {} waits for room for {} workers{}: {}", trial.id, size,
+                      spec.workers.fewest(spec.space) < size ? ", and smaller trials pass it meanwhile" : "", *why);
     }
   }
   return lineup;

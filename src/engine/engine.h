@@ -96,7 +96,7 @@ class Engine {
   Millis run_began_ = 0;
   std::optional<RunEnded> ending_;
   bool has_success_ = false;
-  bool is_resized_ = false;  // `resources` were changed in this run, and can be changed back
+  bool is_resized_ = false;    // `resources` were changed in this run, and can be changed back
   std::int64_t failures_ = 0;  // in this run
   TrialId last_failure_ = 0;
 };

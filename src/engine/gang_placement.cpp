@@ -31,7 +31,8 @@ std::vector<std::int64_t> room_on_nodes(const ExecutorTerms& terms, Resources ea
   if (each.cpus == 0) each.cpus = 1;
   std::vector<std::int64_t> rooms;
   rooms.reserve(terms.nodes.size());
-  for (const HostFacts& node : terms.nodes) rooms.push_back(never_fits(node, each) ? 0 : capacity(node, each).value_or(1));
+  for (const HostFacts& node : terms.nodes)
+    rooms.push_back(never_fits(node, each) ? 0 : capacity(node, each).value_or(1));
   return rooms;
 }
 
@@ -115,9 +116,10 @@ std::vector<std::pair<AttemptKey, std::string>> Hosts::give_back_overdue() {
     if (!wastes_a_host && !(waited_alone && spec.workers.fewest(spec.space) < attempt.size())) continue;
     const Berth& late = *std::ranges::find_if(berths, [this](const Berth& one) { return !hosts_.at(one.host).facts; });
     const std::string& pending = hosts_.at(late.host).pending;
-    overdue.emplace_back(key.of_rank(late.first_rank),
-                         fmt::format("its host did not come within {} (executor.lost_after), so all were given back: {}",
-                                     format_duration(pool.terms->lost_after), pending));
+    overdue.emplace_back(
+        key.of_rank(late.first_rank),
+        fmt::format("its host did not come within {} (executor.lost_after), so all were given back: {}",
+                    format_duration(pool.terms->lost_after), pending));
     if (waited_alone && !pool.rests(attempt.size(), recorder_->now())) begin_rest(pool, attempt.size(), pending);
   }
   return overdue;
@@ -195,8 +197,10 @@ std::optional<std::string> Hosts::objection_to(const Spec& changed) const {
   const bool loses_some = room < most_workers(recorder_->spec(), largest, true);
   if (room >= changed.workers.fewest(changed.space) && !loses_some) return std::nullopt;
   if (room > 0) {
-    return fmt::format("a trial with {} workers could never start: with these resources and slots no executor has room "
-                       "for more than {}", largest, room);
+    return fmt::format(
+        "a trial with {} workers could never start: with these resources and slots no executor has room "
+        "for more than {}",
+        largest, room);
   }
   for (const Host* host : standing_) {
     if (const auto why = host->facts ? never_fits(*host->facts, changed.resources) : std::nullopt)

@@ -29,8 +29,8 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
   for (const ExecutorTerms& terms : executors_) {
     if (terms.on_demand) pools_.push_back({.terms = &terms});
     for (const auto& [id, slots, address] : terms.hosts) {
-      const auto [entry, is_new] =
-          hosts_.try_emplace(id, Host{.id = id, .terms = &terms, .slots = slots, .address = address, .position = standing_.size()});
+      const auto [entry, is_new] = hosts_.try_emplace(
+          id, Host{.id = id, .terms = &terms, .slots = slots, .address = address, .position = standing_.size()});
       if (is_new && !terms.retired) standing_.push_back(&entry->second);
     }
   }
@@ -260,7 +260,8 @@ std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size)
     return Placement{host, {}, recorder_->spec().resources, pool.terms->key, pool.terms->apart};
   };
   for (const Pool& pool : pools_) {
-    if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool) || pool.rests(size, recorder_->now())) continue;
+    if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool) || pool.rests(size, recorder_->now()))
+      continue;
     for (const HostId& id : pool.spare) {
       if (hosts_.at(id).made_as.workers == size) return {static_cast<std::size_t>(size), placement_on(id, pool)};
     }
@@ -279,7 +280,8 @@ Fit Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId>
   for (const HostId& id : near) {
     const Host* host = find(id);
     if (host == nullptr || !takes_trials(*host)) continue;
-    if (auto room = room_on(*host, size, host->occupancy); std::ssize(room) == size) return {.by_rank = std::move(room)};
+    if (auto room = room_on(*host, size, host->occupancy); std::ssize(room) == size)
+      return {.by_rank = std::move(room)};
   }
   if (size > 1) return find_gang_place(key, size);
   for (; !candidates_.empty(); candidates_.erase(candidates_.begin())) {

@@ -19,7 +19,7 @@ struct Host {
   std::optional<std::int64_t> slots;
   std::string address;
   std::size_t position = 0;  // among the standing hosts
-  OpenHost made_as;  // for one that is made on demand
+  OpenHost made_as;          // for one that is made on demand
 
   std::optional<HostFacts> facts;  // the latest; none until it has been reached
   Millis reached_at = 0;           // for the first time in this run

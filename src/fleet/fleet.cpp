@@ -100,7 +100,7 @@ struct Fleet::State {
   std::set<HostId> unflushed;
   std::set<HostId> closing;
   std::vector<std::string> left;  // what could not be removed
-  int errands = 0;  // that platforms run for no host in particular
+  int errands = 0;                // that platforms run for no host in particular
   bool finishing = false;
 };
 

@@ -37,7 +37,8 @@ void install_in(const std::string& path) {
 std::string home_for(const std::string& experiment_id, const HostId& host) {
   std::string name = host;
   std::ranges::replace_if(name, [](unsigned char one) { return std::isalnum(one) == 0 && one != '-'; }, '_');
-  return "experiments/" + experiment_id + "/" + (name == host ? name : name.substr(0, 64) + "-" + hash_text(host).substr(0, 6));
+  return "experiments/" + experiment_id + "/" +
+         (name == host ? name : name.substr(0, 64) + "-" + hash_text(host).substr(0, 6));
 }
 
 const std::string& own_hash() {

@@ -63,7 +63,8 @@ HostRequest Outpost::request(const HostId& host, const std::string& name, const 
   const Resources& each = order.resources;
   const auto workers = static_cast<double>(order.workers);
   HostRequest request{.name = name,
-                      .resources = {static_cast<double>(cards_for(order.workers, each)), each.cpus * workers, each.memory_bytes * order.workers},
+                      .resources = {static_cast<double>(cards_for(order.workers, each)), each.cpus * workers,
+                                    each.memory_bytes * order.workers},
                       .workers = order.workers,
                       .group = order.group,
                       .grace = limits.grace,

@@ -57,8 +57,9 @@ void RemoteHost::seek(Millis delay) {
 void RemoteHost::begin_turn() {
   welcomed_at_ = 0;
   const auto on_welcome = [this] {
- welcomed_at_ = os::monotonic_ms();
- has_home_ = true; };
+    welcomed_at_ = os::monotonic_ms();
+    has_home_ = true;
+  };
   visit_ =
       std::make_unique<Visit>(outpost_->site(), outpost_->plan(id_, name_, salvaging_),
                               Visit::Handlers{on_welcome, [this](const Mishap& mishap) { on_visit_over(mishap); }});

@@ -253,7 +253,8 @@ void Journal::for_each_event_of(TrialId trial, Stretch stretch, const Visitor& v
 
 void Journal::for_each_configuration(Stretch stretch, const std::function<void(const Event&, std::int64_t)>& visit) {
   Query rows = database_.query(
-      "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq > ? AND seq <= ? ORDER BY seq");
+      "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq > ? AND seq <= ? ORDER BY "
+      "seq");
   visit_rows(rows.bind(stretch.after).bind(stretch.up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
 }
 

@@ -48,7 +48,8 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
   const Transaction one_moment(database_);
   for (const Trial& trial : experiment.trials()) {
     if (!chosen[static_cast<std::size_t>(trial.id)]) continue;
-    Query rows = database_.query("SELECT time, kind, trial, body, seq FROM events WHERE trial = ? AND kind = 'reported'");
+    Query rows =
+        database_.query("SELECT time, kind, trial, body, seq FROM events WHERE trial = ? AND kind = 'reported'");
     visit_rows(rows.bind(trial.id), [&](const Event& event) {
       const auto& report = std::get<Reported>(event.body);
       const auto value = metric_number(report.metrics[objective.metric]);

@@ -4,8 +4,8 @@
 
 #include "core/events.h"
 #include "core/experiment.h"
-#include "store/digest.h"
 #include "core/value.h"
+#include "store/digest.h"
 
 namespace trimtab {
 

@@ -123,7 +123,10 @@ class Reader:
         text = re.sub(r"\b(trials: |--trials |trials=|_ in range\()\d+", r"\g<1>3", block.text)
         if is_tried_elsewhere(text):
             return
-        if re.search(r"^[^#\n]*\bdigits\b", text, re.MULTILINE) and not (self.project.path / ".trimtab/digits").exists():
+        if (
+            re.search(r"^[^#\n]*\bdigits\b", text, re.MULTILINE)
+            and not (self.project.path / ".trimtab/digits").exists()
+        ):
             self.project.run("--name", "digits", "--trials", 12, "--concurrency", 2, "--search", "random")
         if named := re.match(r"# (\w+\.(?:py|yaml))\b", text):
             self.project.write(named[1], ("from names import *\n" if block.language == "python" else "") + text)

@@ -236,7 +236,8 @@ Registered take_over(const std::string& folder, std::optional<Registered> earlie
     print_note(fmt::format("NNI's experiment {} goes on as {}; its own files stay as they are.", os::file_name(folder),
                            earlier->id));
   }
-  steer_experiment(earlier->state_dir, import_request(own, "NNI's experiment " + os::file_name(folder), TrialSource::kSearch));
+  steer_experiment(earlier->state_dir,
+                   import_request(own, "NNI's experiment " + os::file_name(folder), TrialSource::kSearch));
   if (!imported.empty()) steer_experiment(earlier->state_dir, import_request(imported, server::nni::kImportOrigin));
   return *earlier;
 }

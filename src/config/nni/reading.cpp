@@ -139,9 +139,10 @@ const Node* Fields::take(std::string_view name, std::string_view v1_name) {
 const Node* Fields::require(std::string_view name, std::string_view v1_name, std::string hint) {
   const Node* node = take(name, v1_name);
   if (node == nullptr && map_ != nullptr) {
-    reading_->diagnostics.error(
-        map_->path.empty() ? map_->at : map_->key_at,
-        fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".", reading_->is_v1 && !v1_name.empty() ? v1_name : name), std::move(hint));
+    reading_->diagnostics.error(map_->path.empty() ? map_->at : map_->key_at,
+                                fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".",
+                                            reading_->is_v1 && !v1_name.empty() ? v1_name : name),
+                                std::move(hint));
   }
   return node;
 }
@@ -155,7 +156,8 @@ void Fields::ignore(std::string_view names) {
 std::string Fields::hint_for(const std::string& key) const {
   for (const auto& [other, own] : twins_) {
     if (folded(other) != folded(key)) continue;
-    return fmt::format("a config {} 'trainingServicePlatform' calls it '{}'", reading_->is_v1 ? "with" : "without", own);
+    return fmt::format("a config {} 'trainingServicePlatform' calls it '{}'", reading_->is_v1 ? "with" : "without",
+                       own);
   }
   if (!reading_->is_v1) return suggest_name(key, asked_, "the keys here are");
   const auto meant = closest_word(key, asked_);

@@ -87,7 +87,8 @@ class RangeReader {
     // The tuners that NNI took from hyperopt draw between the two in either order.
     if (numbers_[0] > numbers_[1]) {
       std::swap(numbers_[0], numbers_[1]);
-      diagnostics_.warn(values_.at, fmt::format("'{}' has its higher bound first, so the two are swapped", values_.path));
+      diagnostics_.warn(values_.at,
+                        fmt::format("'{}' has its higher bound first, so the two are swapped", values_.path));
     }
     if (type_.find("log") != std::string::npos && numbers_[0] <= 0) {
       return refused("bounds above 0",
@@ -155,8 +156,10 @@ class SpaceTranslator {
     if (type->spelling != "choice") return RangeReader(*values, type->spelling, diagnostics_).read();
     if (std::ranges::all_of(values->children, [](const Node& option) { return option.find("_name") != nullptr; }))
       return nested_choice(branches = values->one_or_many());
-    if (const auto inner = std::ranges::find_if(values->children, holds_distribution); inner != values->children.end()) {
-      diagnostics_.warn(inner->at, fmt::format("nothing is drawn within '{}': the trial gets it as it stands", inner->path),
+    if (const auto inner = std::ranges::find_if(values->children, holds_distribution);
+        inner != values->children.end()) {
+      diagnostics_.warn(inner->at,
+                        fmt::format("nothing is drawn within '{}': the trial gets it as it stands", inner->path),
                         "for a nested choice, make every option a map with a '_name'");
     }
     return Value::map({{"type", "choice"}, {"values", values->value()}});

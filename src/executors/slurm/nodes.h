@@ -13,7 +13,8 @@ constexpr const char* kNodeFormat = "%P|%c|%m|%G|%D";
 // The partitions that the options name, with commas between them; none for the default.
 std::optional<std::string> partition_in(const Value& options);
 
-// Sets `nodes`, from sinfo's answer for that partition, and `from_options`. Only GPUs of a kind that is asked for count.
+// Sets `nodes`, from sinfo's answer for that partition, and `from_options`. Only GPUs of a kind that is asked for
+// count.
 void describe_nodes(std::string_view sinfo_output, const Value& options, ExecutorTerms& terms);
 
 // A value of --gres with the count of each kind of GPU multiplied.

@@ -79,7 +79,8 @@ std::vector<std::string> own_flags_for(const Value& options, const HostRequest& 
     if (flag == nullptr) {
       words.push_back(text);
     } else if (flag->role != Role::kLayout || !is_gang) {
-      words.push_back(std::string(flag->name) + "=" + (flag->role == Role::kPerTask ? counts_times(request.workers, text) : text));
+      words.push_back(std::string(flag->name) + "=" +
+                      (flag->role == Role::kPerTask ? counts_times(request.workers, text) : text));
     }
   }
   return words;

@@ -149,7 +149,7 @@ Value profile_of(Views& views) {
   const Experiment& experiment = views.experiment();
   Millis start = 0;
   std::int64_t revision = -1;
-  views.journal().for_each_configuration(views.revision(), [&](const Event& event, std::int64_t /*at*/) {
+  views.journal().for_each_configuration({0, views.revision()}, [&](const Event& event, std::int64_t /*at*/) {
     if (++revision == 0) start = event.time;
   });
   Value profile = Value::map({{"params", params_of(experiment.configuration())},

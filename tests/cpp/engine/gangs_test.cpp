@@ -110,7 +110,9 @@ TEST_F(Gangs, SmallerTrialsPassOneOnlyWhileItCannotBePlaced) {
   tell("c", Unreachable{"no route"});
   EXPECT_EQ(trial(0).state, kQueued);
   EXPECT_EQ(engine_.experiment().count(kRunning), 2);
-  EXPECT_SAYS(waiting(), "trial 0 waits for room for 3 workers, and smaller trials pass it meanwhile: the hosts have room for only 2; c: no route");
+  EXPECT_SAYS(waiting(),
+              "trial 0 waits for room for 3 workers, and smaller trials pass it meanwhile: the hosts have room for "
+              "only 2; c: no route");
 
   welcome("c");
   for (const TrialId id : {1, 2}) {
@@ -180,7 +182,8 @@ TEST_F(Gangs, TheLossOfAPodWhoseRankHasFinishedStopsNoOther) {
 TEST_F(Gangs, WhatBefallsTheWholeJobBlamesNoRank) {
   begin(jobs(), {2}, {.gpus = 2});
   spawn(0);
-  for (const std::int64_t rank : {0, 1}) tell(host(0, rank), Doomed{{.cause = Cause::kPreempted, .detail = "job 7 was preempted"}});
+  for (const std::int64_t rank : {0, 1})
+    tell(host(0, rank), Doomed{{.cause = Cause::kPreempted, .detail = "job 7 was preempted"}});
   end(0, 1, {.cause = Cause::kLost});
   end(0, 0, {.cause = Cause::kStopped});
   EXPECT_EQ(trial(0).attempts[0].end->reason, "job 7 was preempted");

@@ -111,7 +111,8 @@ void Auditor::check_running(const FakeFleet& fleet) const {
 void Auditor::check_journal(Journal& journal) const {
   check_same(journal.load(), experiment_);
   const bool has_digest = experiment_.is_configured();
-  check(!has_digest || stored_form(journal.load_outline().digest) == stored_form(Digester(experiment_).digest(experiment_)),
+  check(!has_digest ||
+            stored_form(journal.load_outline().digest) == stored_form(Digester(experiment_).digest(experiment_)),
         "the stored digest is that of all trials");
   const Trial* best = has_digest ? best_trial(experiment_) : nullptr;
   check(best == nullptr || journal.load_outline().digest.best == best->id, "the digest names the best trial");
