@@ -8,7 +8,8 @@
 #include <iostream>
 
 #include "config/load.h"
-#include "config/nni_space.h"
+#include "config/nni/space.h"
+#include "core/delivery.h"
 #include "core/json.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
@@ -31,7 +32,7 @@ void send(const Value& message) { std::cout << to_json(message) << '\n' << std::
 class Replay {
  public:
   explicit Replay(const Value& request)
-      : nni_(request["space"]), space_(load_space(nni_.native())), budget_(request["budget"].as_int()) {
+      : space_(load_space(native_space(request["space"]))), budget_(request["budget"].as_int()) {
     const auto seed = static_cast<std::uint64_t>(request["seed"].as_int());
     const Component scheduler = load_component(request["scheduler"], "scheduler", scheduler_schemas(), space_);
     searcher_ = make_searcher(load_component(request["search"], "search", searcher_schemas(), space_),
@@ -62,7 +63,7 @@ class Replay {
     const TrialId id = std::ssize(trials_);
     const std::optional<Params> params = searcher_->suggest(id);
     if (!params) return false;
-    send(Value::map({{"params", nni_.nest(*params)}}));
+    send(Value::map({{"params", as_delivered(space_, *params)}}));
     trials_.push_back({.seen = {.id = id, .params = *params}, .curve = receive().items()});
     apply(trials_.back(), {});
     return true;
@@ -110,7 +111,6 @@ class Replay {
     if (scheduler_) scheduler_->observe(trial.seen);
   }
 
-  NniSpace nni_;
   Space space_;
   std::int64_t budget_;
   std::unique_ptr<Searcher> searcher_;

@@ -64,9 +64,8 @@ def main() -> None:
     arguments = parser.parse_args()
     binary, each = arguments.trimtab, arguments.trials // STAGES
 
-    print(
-        "| Trials | ms a trial | Controller, MB | `status`, ms | `best`, ms | Continuing, s |\n|---|---|---|---|---|---|"
-    )
+    print("| Trials | ms a trial | Controller, MB | `status`, ms | `best`, ms | Continuing, s |")
+    print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory(dir=".") as folder:
         config = write_sweep(Path(folder), arguments.reports, arguments.scheduler)
         for trials in range(each, arguments.trials + 1, each):

@@ -78,8 +78,7 @@ install_nni() {
   alone=".venv/bin/pip install -q --no-deps -c scripts/constraints.txt --target"
   $alone .venv/nni/3.0 nni==3.0
   $alone .venv/nni/2.10 nni==2.10.1
-  # With a later filelock, NNI waits for its own lock without end.
-  $alone .venv/nni/needs astor colorama filelock==3.11.0 json_tricks psutil schema typeguard websockets
+  $alone .venv/nni/needs astor colorama filelock json_tricks psutil schema typeguard websockets
   rm -rf .venv/nni/2.10/nni_node
   touch "$stamp"
 }

@@ -154,9 +154,13 @@ KeeperLink& KeeperPool::run(const TrialProcess& process, KeeperLink::Observer& o
       if (suits && keeper->run(process, kinship, observer)) return *keeper;
     }
   }
-  KeeperLink& keeper = *keepers_.emplace_back(std::make_unique<KeeperLink>(*loop_, lock_.fd(), trial_file_limit_));
-  if (!keeper.run(process, kinship, observer)) throw os::Error("start a keeper process", EPIPE);
-  return keeper;
+  // One that is killed before it has its order is no fault of the trial.
+  constexpr int kMostTries = 3;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    KeeperLink& keeper = *keepers_.emplace_back(std::make_unique<KeeperLink>(*loop_, lock_.fd(), trial_file_limit_));
+    if (keeper.run(process, kinship, observer)) return keeper;
+  }
+  throw os::Error("start a keeper process", EPIPE);
 }
 
 }  // namespace trimtab::agent

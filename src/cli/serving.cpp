@@ -20,7 +20,7 @@ namespace {
 
 std::string chosen_token() {
   constexpr std::size_t kShortestToken = 16;
-  const std::string given = os::environment_variable("TRIMTAB_UI_TOKEN").value_or("");
+  std::string given = os::environment_variable("TRIMTAB_UI_TOKEN").value_or("");
   if (given.empty()) return new_experiment_id();
   if (given.size() < kShortestToken) {
     throw InputError(

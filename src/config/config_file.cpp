@@ -111,7 +111,7 @@ class NativeDocument {
   Node root_;
 };
 
-void compare_with_written(Pipeline& pipeline, const Pipeline& written) {
+void compare_with_written(Pipeline& pipeline, const Pipeline& written, const Schemas& schemas) {
   for (Step& step : pipeline.steps) {
     const auto same = std::ranges::find(written.steps, step.name(), &Step::name);
     const Spec& spec = same != written.steps.end() ? same->spec : step.spec;
@@ -119,8 +119,8 @@ void compare_with_written(Pipeline& pipeline, const Pipeline& written) {
       if (!input.path.empty()) step.written_paths.push_back(input.path);
     }
     if (&spec == &step.spec) continue;
-    const Value before = settings_as_written(spec);
-    const Value after = settings_as_written(step.spec);
+    const Value before = settings_as_written(spec, schemas);
+    const Value after = settings_as_written(step.spec, schemas);
     for (const auto& [section, settings] : after.members()) {
       for (const auto& [key, value] : settings.members()) {
         if (value != before[section][key])
@@ -149,7 +149,7 @@ LoadedConfig load_config(const std::string& path, const Schemas& schemas, const 
   LoadedConfig loaded = config::NativeDocument(path, overrides, purpose).read(schemas);
   if (auto* steps = std::get_if<LoadedPipeline>(&loaded)) {
     config::compare_with_written(steps->pipeline,
-                                 overrides.empty() ? Pipeline() : config::read_as_written(path, schemas));
+                                 overrides.empty() ? Pipeline() : config::read_as_written(path, schemas), schemas);
   }
   return loaded;
 }

@@ -6,8 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "agent/report_line.h"
-
 namespace trimtab::config {
 namespace {
 
@@ -25,7 +23,7 @@ std::optional<std::string> launcher_in(const Command& command) {
   std::ranges::replace_if(line, [](char one) { return one == '\n' || one == '\t' || one == ';' || one == '&'; }, ' ');
   std::string previous;
   for (const std::string& word : split(line, ' ')) {
-    const std::string name = word.substr(word.rfind('/') + 1);
+    std::string name = word.substr(word.rfind('/') + 1);
     const bool is_module = name == "torch.distributed.run" || name == "torch.distributed.launch";
     if (is_module || (name == "torchrun" && !previous.starts_with('-'))) return name;
     if (previous == "accelerate" && name == "launch") return "accelerate launch";
@@ -73,7 +71,7 @@ class Review {
         const std::string flag = option.string_or_empty();
         if (!has_gangs || executor.name != "slurm" || !counts_nodes_or_tasks(flag)) continue;
         warn("executor", "options",
-             fmt::format("{} in 'executor.options' is left out for a trial of several workers", excerpt(flag)),
+             fmt::format("'{}' in 'executor.options' is left out for a trial of several workers", flag),
              "its nodes follow from 'resources.workers' and 'executor.workers_per_host'");
       }
     }

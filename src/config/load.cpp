@@ -59,7 +59,7 @@ LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas) {
 Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignments, const Schemas& schemas,
                     std::vector<std::string>* warnings) {
   config::Diagnostics diagnostics;
-  const config::Node current = config::node_from_value(config::settings_as_written(spec));
+  const config::Node current = config::node_from_value(config::settings_as_written(spec, schemas));
   config::Node root = current;
   for (const std::string& assignment : assignments) {
     if (!config::refuse_fixed_key(assignment, current, diagnostics))

@@ -175,8 +175,14 @@ Value written_duration(std::optional<Millis> duration) {
   return duration ? Value(std::to_string(*duration) + "ms") : Value();
 }
 
-Value written_component(const Component& component, std::string_view what) {
+Value written_component(const Component& component, std::string_view what, std::span<const ComponentSchema> known) {
   Value written = component.options;
+  if (const ComponentSchema* schema = find_schema(known, component.name)) {
+    for (const OptionSchema& option : schema->options) {
+      Value* given = written.find(option.name);
+      if (given != nullptr && option.type == OptionSchema::Type::kDuration) *given = written_duration(given->as_int());
+    }
+  }
   written.set(name_key(what), component.name);
   return written;
 }
@@ -199,15 +205,15 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   spec.checkpoints = read_checkpoints(top["checkpoints"], diagnostics);
 }
 
-Value settings_as_written(const Spec& spec) {
+Value settings_as_written(const Spec& spec, const Schemas& schemas) {
   const Value stored = to_value(spec);
   Value limits = stored["limits"];
   if (!spec.limits.trials) limits.set("trials", kNoLimit);
   limits.set("time", written_duration(spec.limits.time));
   limits.set("trial_time", written_duration(spec.limits.trial_time));
   limits.set("grace", written_duration(spec.limits.grace));
-  return Value::map({{"search", written_component(spec.search, "search")},
-                     {"scheduler", written_component(spec.scheduler, "scheduler")},
+  return Value::map({{"search", written_component(spec.search, "search", schemas.searchers)},
+                     {"scheduler", written_component(spec.scheduler, "scheduler", schemas.schedulers)},
                      {"limits", limits},
                      {"resources", stored["resources"]},
                      {"checkpoints", stored["checkpoints"]}});

@@ -12,6 +12,6 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
                    Diagnostics& diagnostics);
 
 // The same keys as a config file would give them.
-Value settings_as_written(const Spec& spec);
+Value settings_as_written(const Spec& spec, const Schemas& schemas);
 
 }  // namespace trimtab::config

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/name_index.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -54,13 +55,19 @@ class Builder final : public nlohmann::json::json_sax_t {
   std::string error;
 
  private:
+  struct Unfinished {
+    Value value;
+    std::string key;  // which awaits its value
+    NameIndex<Member, &Member::key> index;
+  };
+
   bool add(Value&& value) {
     if (open_.empty()) {
       result = std::move(value);
-    } else if (Member& parent = open_.back(); parent.value.is_list()) {
+    } else if (Unfinished& parent = open_.back(); parent.value.is_list()) {
       parent.value.push(std::move(value));
-    } else if (Value* earlier = parent.value.find(parent.key)) {
-      *earlier = std::move(value);
+    } else if (Member* earlier = parent.index.find(parent.value.as_map(), parent.key)) {
+      earlier->value = std::move(value);
     } else {
       parent.value.as_map().push_back({std::move(parent.key), std::move(value)});
     }
@@ -71,7 +78,7 @@ class Builder final : public nlohmann::json::json_sax_t {
       error = "it is nested too deeply";
       return false;
     }
-    open_.push_back({"", std::move(container)});
+    open_.push_back({.value = std::move(container)});
     return true;
   }
   bool close() {
@@ -80,7 +87,7 @@ class Builder final : public nlohmann::json::json_sax_t {
     return add(std::move(done));
   }
 
-  std::vector<Member> open_;  // each unfinished container, with the key that awaits its value
+  std::vector<Unfinished> open_;
 };
 
 // Rewrites the bare words that are numbers but not JSON (NaN, inf, 1e999, and bc's .5) as marked strings.

@@ -4,10 +4,18 @@
 
 #include <algorithm>
 
+#include "engine/advisor.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
 
 namespace trimtab {
+namespace {
+
+bool has_nni_classes(const Spec& spec) {
+  return spec.nni && (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
+}
+
+}  // namespace
 
 RestorePoint restore_point(const Experiment& experiment, const Trial& trial) {
   if (trial.latest_checkpoint() != nullptr || !trial.origin) return {trial.id, trial.latest_checkpoint()};
@@ -176,6 +184,8 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
       counts && scheduler_->present && !report.final ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
   const bool decisive = value && scheduler_->decision_steps.reached(trial.result.decision_step, step);
   reported.decisive = decisive;
+  if (counts && (value || report.final) && has_nni_classes(recorder_->spec()))
+    recorder_->ask(WholeReport{trial.id, step, reported.metrics, report.final});
   recorder_->record_at(record.time, trial.id, std::move(reported));
 
   if (value) recorder_->ask(trial.progress_at(step, objective.loss_of(*value)));

@@ -271,6 +271,7 @@ std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size)
   const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
   const std::int64_t per_host = workers_per_host(*chosen->terms, size);
   std::vector<Placement> by_rank;
+  by_rank.reserve(static_cast<std::size_t>(size));
   for (std::int64_t rank = 0; rank < size; ++rank)
     by_rank.push_back(placement_on(host_name_for(experiment_id, key.of_rank(rank - (rank % per_host))), *chosen));
   return by_rank;

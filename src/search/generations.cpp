@@ -30,6 +30,7 @@ class Generations final : public StagedSearcher {
     const auto behind = std::ranges::min_element(members_, {}, &std::vector<TrialId>::size);
     const std::size_t done = behind->size();
     std::vector<TrialId> generation;
+    generation.reserve(members_.size());
     for (const std::vector<TrialId>& member : members_) generation.push_back(member[done - 1]);
     if (const std::int64_t live = count_live(generation); live > 0)
       return {.reason = fmt::format("generations: the next one waits for {}", count_of(live, "trial"))};

@@ -39,7 +39,7 @@ class RefiningGrid final : public Strategy {
   std::optional<Point> propose(TrialId /*id*/, Random& /*random*/) override {
     do {
       for (; !lattice_->done(); lattice_->advance()) {
-        const Point point = history_.space().encode(pass_.decode(lattice_->point())).value_or(Point());
+        Point point = history_.space().encode(pass_.decode(lattice_->point())).value_or(Point());
         if (!point.empty() && history_.uses(point) == 0) return point;
       }
     } while (begin_pass());

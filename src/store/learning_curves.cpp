@@ -1,5 +1,6 @@
 // The part of Journal that reads what schedulers are told when they begin.
 #include <algorithm>
+#include <ranges>
 
 #include "core/ranking.h"
 #include "store/journal.h"
@@ -22,14 +23,14 @@ std::vector<bool> choose_trials(const Experiment& experiment) {
   std::vector<bool> chosen(experiment.trials().size());
   std::vector<const Trial*> ended;
   std::int64_t reports = 0;
-  for (auto trial = experiment.trials().rbegin(); trial != experiment.trials().rend(); ++trial) {
-    if (trial->source == TrialSource::kImported) continue;
-    if (!trial->is_live()) {
-      ended.push_back(&*trial);
-      reports += std::min(records_of(*trial), kReportsRecalled);
+  for (const Trial& trial : std::views::reverse(experiment.trials())) {
+    if (trial.source == TrialSource::kImported) continue;
+    if (!trial.is_live()) {
+      ended.push_back(&trial);
+      reports += std::min(records_of(trial), kReportsRecalled);
     }
-    chosen[static_cast<std::size_t>(trial->id)] =
-        trial->is_live() || ended.size() <= kLatestRecalled || reports <= kReportsRecalled;
+    chosen[static_cast<std::size_t>(trial.id)] =
+        trial.is_live() || ended.size() <= kLatestRecalled || reports <= kReportsRecalled;
   }
   const auto others = ended.begin() + static_cast<std::ptrdiff_t>(std::min(kBestRecalled, ended.size()));
   std::partial_sort(ended.begin(), others, ended.end(), [&](const Trial* one, const Trial* other) {

@@ -160,10 +160,10 @@ int load(const Arguments& arguments) {
     throw InputError(fmt::format("there is an experiment {} already", id));
   for (const std::string& name :
        os::is_directory(scratch / "code") ? os::list_directory(scratch / "code") : std::vector<std::string>()) {
-    if (os::link_info(code + "/" + name)) {
-      print_warning(fmt::format("{}/{} exists, and is left as it is", code, name));
+    if (const std::string target = fmt::format("{}/{}", code, name); os::link_info(target)) {
+      print_warning(target + " exists, and is left as it is");
     } else {
-      os::copy_tree(scratch / ("code/" + name), code + "/" + name);
+      os::copy_tree(scratch / ("code/" + name), target);
     }
   }
   os::rename_path(unpacked, experiment.state_dir);

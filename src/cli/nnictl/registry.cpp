@@ -118,7 +118,7 @@ Registered experiment_meant(const Arguments& arguments) {
 std::optional<std::string> find_nnis_own(const std::string& id, const std::string& parent) {
   const Value listed = json_or_null(os::try_read_file(home_folder() + "/.experiment"))[id]["logDir"];
   for (const std::string& folder : {parent, listed.is_string() ? listed.as_string() : "", home_folder()}) {
-    if (const std::string path = os::absolute_path(id, folder); !folder.empty() && os::is_file(path + "/db/nni.sqlite"))
+    if (std::string path = os::absolute_path(id, folder); !folder.empty() && os::is_file(path + "/db/nni.sqlite"))
       return path;
   }
   return std::nullopt;

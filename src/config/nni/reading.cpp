@@ -48,6 +48,7 @@ void Reading::warn_of_idle_settings() {
   if (idle.empty()) return;
   std::ranges::stable_sort(idle, {}, [](const Node* setting) { return setting->key_at.line; });
   std::vector<std::string> paths;
+  paths.reserve(idle.size());
   for (const Node* setting : idle) paths.push_back("'" + setting->path + "'");
   diagnostics.warn(idle.front()->key_at, "these settings have no effect here: " + join(paths, ", "));
 }

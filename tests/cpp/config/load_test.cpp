@@ -304,8 +304,7 @@ TEST(Errors, NameFilesThatHoldNoSweep) {
   const Sweeps sweeps;
   EXPECT_TRUE(contains(refusal_of([&] { sweeps.load_exactly("# nothing\n"); }), "the file is empty"));
   EXPECT_TRUE(contains(refusal_of([&] { sweeps.load_exactly("- a\n"); }), "a YAML or JSON map"));
-  EXPECT_TRUE(
-      contains(refusal_of([&] { sweeps.load_exactly("{\n// why\n\"a\": 1}"); }), ":2:1: JSON and YAML have no"));
+  EXPECT_TRUE(contains(refusal_of([&] { sweeps.load_exactly("{\n// why\n\"a\": 1}"); }), ":3:1: unknown key 'a'"));
   EXPECT_TRUE(contains(refusal_of([&] { load_spec(sweeps.folder() + "/sweep.yml", {}); }), "sweep.yaml'?"));
   EXPECT_TRUE(contains(refusal_of([&] { load_spec(sweeps.folder(), {}); }), "it is a folder"));
 }
