@@ -36,6 +36,11 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    """For completion. It leaves out the modules that need other packages, since some tools fetch all that it names."""
+    return sorted({*globals(), *(name for name, home in _HOMES.items() if name != home)})
+
+
 def __getattr__(name: str) -> object:
     """Loads the parts that need more than the standard library when they are first used."""
     if name not in _HOMES:

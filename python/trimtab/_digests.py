@@ -6,6 +6,7 @@ A pickle would not do, since it changes with line numbers, a notebook's process 
 from __future__ import annotations
 
 import dis
+import enum
 import hashlib
 import linecache
 import pickle
@@ -61,6 +62,19 @@ def _captured(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
             continue
 
 
+def _members(definition: type) -> dict[str, Any]:
+    """Without what Python adds to a class as it is used."""
+    slots = (types.MemberDescriptorType, types.GetSetDescriptorType)
+    members = {
+        key: value
+        for key, value in vars(definition).items()
+        if key not in _INCIDENTAL and not isinstance(value, slots) and (key != "__annotations__" or value)
+    }
+    if issubclass(definition, enum.Enum):  # this map gains each combination of flags
+        members["_value2member_map_"] = {name: member.value for name, member in definition.__members__.items()}
+    return members
+
+
 class _Hasher:
     def __init__(self) -> None:
         self.sha256 = hashlib.sha256()
@@ -101,6 +115,11 @@ class Survey:
         if torch is not None and isinstance(value, torch.Tensor) and value.layout == torch.strided:
             content = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
             return [str(value.dtype), list(value.shape), content]  # its own pickle holds an address
+        sparse = sys.modules.get("scipy.sparse")
+        if sparse is not None and sparse.issparse(value) and hasattr(value, "sum_duplicates"):
+            tidy = value.copy()
+            tidy.sum_duplicates()  # as reading it may do in place, and note in its flags
+            return [tidy.format, {key: part for key, part in vars(tidy).items() if not isinstance(part, bool)}]
         return None
 
     def _digest(self, value: Any) -> str:
@@ -119,6 +138,9 @@ class Survey:
             self._add(label, digest)
 
     def _digest_of_named(self, label: str, value: Any) -> str:
+        shell = sys.modules.get("IPython.core.interactiveshell")
+        if shell and isinstance(value, types.MethodType) and isinstance(value.__self__, shell.InteractiveShell):
+            raise _Unsendable("a trial runs outside the notebook, so its function cannot use %magics or !commands")
         try:
             return self._digest(value)
         except _Unsendable:
@@ -139,18 +161,18 @@ class Survey:
         if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
             self.definitions[definition.__qualname__] = definition
         if isinstance(definition, type):
-            members = {key: value for key, value in vars(definition).items() if key not in _INCIDENTAL}
-            slots = (types.MemberDescriptorType, types.GetSetDescriptorType)
-            members = {key: value for key, value in members.items() if not isinstance(value, slots)}
             label = f"the class {definition.__qualname__}"
-            self._add(label, self._digest_of_named(label, [definition.__bases__, members]))
+            self._add(label, self._digest_of_named(label, [definition.__bases__, _members(definition)]))
             return name
         file = definition.__code__.co_filename
-        if not is_installed(file):
+        parts: list[Any] = [definition.__code__, definition.__defaults__, definition.__kwdefaults__]
+        variables = list(_captured(definition))
+        if is_installed(file):  # such as a decorator's wrapper, whose variables the user has never seen
+            parts, variables = [*parts, *(self._digest(value) for _, value in variables)], []
+        else:
             self.sources[file] = linecache.getlines(file)
-        parts = [definition.__code__, definition.__defaults__, definition.__kwdefaults__]
         self._add(f"the function {definition.__qualname__}", self._digest(parts))
-        for variable, value in _captured(definition):
+        for variable, value in variables:
             self._add_value(f"the value of {variable}", value)
         return name
 

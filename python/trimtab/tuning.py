@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import json
 import os
 import re
@@ -65,8 +66,12 @@ def tune(
     _refuse_within_import()
     if not callable(fn):
         raise TypeError(f"tune takes the function first, and then the space (found {fn!r:.100})")
+    _check_signature(fn)
     if taken := {"command", "function"} & set(keys):
         raise ValueError(f"tune runs its function, and takes no {taken.pop()!r}; trimtab.run takes a file that has one")
+    for key in ("limits", "inputs"):
+        if not isinstance(keys.get(key) or {}, Mapping):
+            raise ValueError(f"{key!r} must be a dict (found {keys[key]!r:.100})")
     warn_of_pairs(space)
     name = name or _name_of(fn)
     state = _absolute(dir or os.path.join(".trimtab", name))
@@ -136,6 +141,20 @@ def _refuse_within_import() -> None:
         )
 
 
+def _check_signature(function: Callable[..., Any]) -> None:
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # some compiled functions have none
+        return
+    try:
+        signature.bind(*[{}] * bool(signature.parameters))
+    except TypeError:
+        raise TypeError(
+            f"a trial calls the function with one dict of parameters, but it takes {signature!s:.200}; "
+            "to pass them by name, tune `lambda params: FUNCTION(**params)`"
+        ) from None
+
+
 def _absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
@@ -193,6 +212,12 @@ def _as_json(value: Any, indent: int | None = 1) -> str:
 def _in_terms_of_arguments(complaint: str) -> str:
     """Leaves out the lines quoted from a config that the caller never saw, and names arguments in place of its keys."""
     complaint = re.sub(r"^ *\d+ \|.*\n +\| *\^.*\n", "", complaint, flags=re.MULTILINE)
+    complaint = re.sub(
+        r"'(?:objective(?:\[\d+])?\.(goal|take)|limits\.(trials|concurrency))' must", r"'\1\2' must", complaint
+    )
+    complaint = re.sub(
+        r"and start anew\.$", r"\g<0> With name=... it is an experiment of its own.", complaint, flags=re.MULTILINE
+    )
     complaint = re.sub(
         r"'(?:objective|limits)\.(metric|goal|take|trials|concurrency)'\? Write .*", r"\1=...?", complaint
     )

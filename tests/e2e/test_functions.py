@@ -355,8 +355,9 @@ def test_a_file_in_a_folder_and_a_pipelines_plain_step(project):
         ({"function": "train:mian"}, 1, "has no attribute 'mian'"),
         ({"function": "absent:main"}, 1, "No module named 'absent'"),
         ({"function": "train:os"}, 1, "train:os is no function"),
+        ({"function": "train:by_name"}, 1, "by_name() takes 0 positional arguments"),
     ],
 )
 def test_mistakes_are_named(project, config, code, message):
-    sweep(project, "def main(params): return 1", trials=1, **config)
+    sweep(project, "def main(params): return 1\ndef by_name(*, x=1): return x", trials=1, **config)
     assert message in project.run(code=code).stderr

@@ -113,6 +113,23 @@ def test_the_same_call_continues_and_a_change_of_meaning_is_refused(project, scr
     assert len(list(project.path.glob(".trimtab/objective/function/*"))) == 1
 
 
+def test_using_a_class_or_a_matrix_is_no_change_to_it(script):
+    source = """
+        import enum, scipy.sparse
+        rows = scipy.sparse.csr_matrix(([1, int(sys.argv[1])], [1, 0], [0, 2]))
+        class Part(enum.Flag):
+            HEAD, TAIL = 1, int(sys.argv[1])
+        class Model:
+            def fit(self): return Part.TAIL.value + rows.nnz
+        trimtab.tune(Model().fit, SPACE, trials=1)
+        Model.__annotations__, Part.HEAD | Part.TAIL, rows.max()
+        assert trimtab.tune(Model().fit, SPACE, trials=2).counts["succeeded"] == 2
+    """
+    script(source, "2")
+    refusal = script(source, "4", code=1).stderr
+    assert "the class Part changed" in refusal and "of rows changed" in refusal and "name=..." in refusal
+
+
 def test_a_failure_shows_the_functions_own_traceback_and_a_mended_one_goes_on(project, script):
     source = """
         def objective(params):
@@ -130,19 +147,24 @@ def test_a_failure_shows_the_functions_own_traceback_and_a_mended_one_goes_on(pr
     ("call", "message"),
     [
         ("tune(lambda p: lock, SPACE)", "TypeError: the value of lock cannot be sent"),
+        ("tune(lambda p: measure(p), SPACE)", "TypeError: the value of measure cannot be sent"),
         ("tune(SPACE, abs)", "TypeError: tune takes the function first"),
         ("tune(abs, {'x': [abs]})", "use a name to stand for it"),
         ("tune(abs, {'x': {'type': 'float', 'low': 2, 'high': 1}})", "ValueError: "),
         ("tune(abs, SPACE, schedular='asha')", "did you mean 'scheduler'"),
         ("tune(abs, SPACE, n_trials=3)", "unknown key 'n_trials'\n  hint: did you mean trials=...?"),
         ("tune(type('Model', (), {'lock': lock}), SPACE)", "TypeError: the class Model cannot be sent"),
-        ("tune(abs, SPACE, metric='loss', goal='down')", "minimize"),
+        ("tune(abs, SPACE, metric='loss', goal='down')", "'goal' must be one of minimize"),
+        ("tune(abs, SPACE, limits=3)", "ValueError: 'limits' must be a dict"),
+        ("tune(lambda x, y: x, SPACE)", "one dict of parameters, but it takes (x, y)"),
+        ("tune(lambda *, x=1: x, SPACE)", "one dict of parameters, but it takes (*, x=1)"),
         ("run('absent.yaml')", "ValueError: cannot read the config file"),
         ("load('absent')", "ValueError: 'absent' is no config file"),
     ],
 )
 def test_mistakes_raise_and_leave_no_experiment(project, script, call, message):
-    assert message in script(f"import threading\nlock = threading.Lock()\ntrimtab.{call}", code=1).stderr
+    source = "import functools, threading\nlock, measure = threading.Lock(), functools.singledispatch(lambda x: x)"
+    assert message in script(f"{source}\ntrimtab.{call}", code=1).stderr
     assert not list(project.path.glob(".trimtab/*"))
 
 
@@ -264,7 +286,9 @@ def test_a_pipeline_gives_its_steps(project, script):
 
 
 def test_importing_the_package_loads_only_the_standard_library_and_little_of_that(script):
-    loaded = script("print(*sys.modules)").stdout.split()
+    loaded = script(
+        "assert {'tune', 'load', 'Study', 'report'} <= set(dir(trimtab)); print(*sys.modules)"
+    ).stdout.split()
     assert {name for name in loaded if "trimtab" in name} == {"trimtab", "trimtab._trial", "trimtab._agent_link"}
     assert not {"cloudpickle", "subprocess", "typing"} & set(loaded)
 
@@ -318,6 +342,8 @@ def test_a_notebook_shows_progress_and_continues_after_an_interrupt_and_a_restar
         assert 'raise ValueError("<b>" + params["word"])' in outputs["error"][0]
         shown = (outputs["display_data"] + outputs.get("update_display_data", []))[-1]
         assert "&lt;b&gt;bad" in shown
+        outputs = notebook.run("def magic(params):\n    !true\ntrimtab.tune(magic, SPACE)")
+        assert "cannot use %magics or !commands" in outputs["error"][0]
     finally:
         notebook.close()
     notebook = Notebook(project)

@@ -58,10 +58,16 @@ def _takes_params(function: Callable[..., Any]) -> bool:
 
 def _arity(function: Callable[..., Any]) -> tuple[int, bool] | None:
     """How many arguments it names, and whether it takes any number more."""
-    takes_any_number = 0x04
+    takes_any_number, takes_any_keyword = 0x04, 0x08
+    if isinstance(function, types.MethodType) and (arity := _arity(function.__func__)):
+        return max(arity[0] - 1, 0), arity[1]
     if not isinstance(function, types.FunctionType):
         return None
-    return function.__code__.co_argcount, bool(function.__code__.co_flags & takes_any_number)
+    code = function.__code__
+    if code.co_flags & takes_any_number:
+        return code.co_argcount, True
+    # One with keywords alone must fail on the dict, or every trial would run with its defaults.
+    return code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & takes_any_keyword), False
 
 
 def _report_outcome(outcome: Any, objectives: list[str]) -> None:
