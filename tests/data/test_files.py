@@ -149,6 +149,7 @@ def test_csv_as_people_save_it(tmp_path, text):
         ("rows.csv", "a,b\n1,2\n".encode("utf-16"), "UTF-16"),
         ("rows.csv", b"1.5,2\n3,4\n", "must name the columns"),
         ("rows.csv", b"Report\na;b\n1;2\n", "line 2: a row has 2 fields, but the header has 1"),
+        ("rows.csv", b"Report,,\na,b,c\n1,2,3\n", "holds only 'Report', but must name the columns"),
         ("rows.csv", b"a,a\n1,2\n", "two columns named 'a'"),
         ("rows.csv", b"a,b\n", "no rows"),
         ("rows.csv", b"", "no rows"),
@@ -173,6 +174,12 @@ def test_the_types_of_text_come_from_the_whole_dataset(tmp_path):
     assert batch["n"].tolist() == [1, 2, 3, 4.5, 5]
     assert batch["code"].tolist() == ["10", "11", "x7", "2020-01-01", "y"]
     assert np.array_equal(batch["late"], [np.nan] * 4 + [7], equal_nan=True)
+
+
+def test_columns_that_disagree_on_the_decimal_mark_are_named(tmp_path):
+    (tmp_path / "rows.csv").write_text("share;count\n0,5;1.200\n1,5;3\n")
+    with pytest.warns(UserWarning, match="'share' have commas and those in 'count' have points"):
+        read(tmp_path)
 
 
 def test_an_index_is_built_once_for_the_same_content(tmp_path, monkeypatch):

@@ -47,8 +47,22 @@ def _guess_delimiter(head: bytes) -> str:
     return max(",;\t", key=lambda delimiter: sum(len(row) > 1 for row in _records(head, delimiter, 20)))
 
 
-def _numeric_columns(index: dict[str, Any]) -> int:
-    return sum(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in schema_in(index).types)
+def _numeric_columns(index: dict[str, Any]) -> set[str]:
+    return {
+        field.name for field in schema_in(index) if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+    }
+
+
+def _better_reading(with_points: dict[str, Any], with_commas: dict[str, Any]) -> dict[str, Any]:
+    """Where columns disagree, 1.200 may be over a thousand, and 1,2 may be a list."""
+    points, commas = _numeric_columns(with_points), _numeric_columns(with_commas)
+    index, mark = (with_commas, "commas") if len(commas) > len(points) else (with_points, "points")
+    if points - commas and commas - points:
+        index["doubt"] = (
+            f"the numbers in {min(commas - points)!r} have commas and those in {min(points - commas)!r} have points; "
+            f"only {mark} are read as decimal marks"
+        )
+    return index
 
 
 class CsvFile(TextFile):
@@ -72,7 +86,7 @@ class CsvFile(TextFile):
         index = self._scan(start, end, names)
         if self._has_decimal_commas:
             self._dialect = {**self._dialect, "decimal": ","}
-            index = max(index, self._scan(start, end, names), key=_numeric_columns)
+            index = _better_reading(index, self._scan(start, end, names))
         return index
 
     def _names_in(self, header: bytes, delimiter: str) -> list[str]:
@@ -84,6 +98,8 @@ class CsvFile(TextFile):
         is_counting = names == [str(number) for number in range(len(names))]
         if not is_counting and all(NUMBER.fullmatch(name) for name in names):
             raise ValueError("its first line holds only numbers, but must name the columns")
+        if len(names) > 2 and names[0] and not any(names[1:]):
+            raise ValueError(f"its first line holds only {names[0][:80]!r}, but must name the columns; is it a title?")
         if twice := [name for name in names if name and names.count(name) > 1]:
             raise ValueError(f"it has two columns named {twice[0]!r}")
         return [name or f"column {place}" for place, name in enumerate(names, 1)]

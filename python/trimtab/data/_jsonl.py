@@ -33,13 +33,16 @@ class JsonLinesFile(TextFile):
 
     def _explain(self, text: bytes, error: pa.ArrowException) -> tuple[int, str]:
         place = 0
+        constants: list[str] = []
         for line in text.splitlines(keepends=True):
             try:
-                is_row = not line.strip() or isinstance(json.loads(line), dict)
+                is_row = not line.strip() or isinstance(json.loads(line, parse_constant=constants.append), dict)
             except ValueError:
                 is_row = False
             if not is_row:
                 return place, f"each line must be one JSON object (found {line.strip().decode()[:80]!r})"
+            if constants and "Invalid" in str(error):  # some releases of Arrow read them
+                return place, f"JSON has no {constants[0]}; write null for it"
             place += len(line)
         return 0, f"from here on: {error}"
 

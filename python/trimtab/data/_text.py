@@ -52,6 +52,8 @@ class TextFile(DataFile):
         self._dialect, self._spans = index["dialect"], index["spans"]
         self._schema = pa.schema([schema.field(name) for name in self._choose(schema.names)])
         self.block_rows = index["rows"]
+        if "doubt" in index:
+            warnings.warn(f"{self.path}: {index['doubt']}", stacklevel=1)
         for field in self._schema:
             has_gaps = index["values"].get(field.name, 0) < sum(self.block_rows)
             self.columns[field.name] = column_of(field.type, has_gaps, inferred=True)
