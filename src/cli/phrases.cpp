@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/locate.h"
+#include "config/shell_words.h"
 #include "core/json.h"
 
 namespace trimtab {
@@ -95,7 +96,7 @@ std::string describe_best(const Value& best, const Spec& spec) {
   return text;
 }
 
-std::string describe_last_failure(const Experiment& experiment) {
+std::string describe_last_failure(const Experiment& experiment, const std::string& state_dir) {
   const Trial* last = nullptr;
   for (const Trial& trial : experiment.trials()) {
     if (trial.has_failed() && !trial.attempts.empty() && (last == nullptr || trial.since >= last->since)) last = &trial;
@@ -104,7 +105,8 @@ std::string describe_last_failure(const Experiment& experiment) {
   std::string text = indented(fmt::format("Trial {} {}: {}", last->id, name_of(last->state), last->reason), "");
   const std::string tail = last->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
   if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
-  return text + fmt::format("`trimtab logs {}` shows all that it printed{}.\n", last->id,
+  return text + fmt::format("`trimtab logs {} {}` shows all that it printed{}.\n",
+                            printable(config::shell_quote(display_path(state_dir))), last->id,
                             last->attempts.back().peers.empty() ? "" : ", with `--rank N` for a worker other than 0");
 }
 

@@ -49,7 +49,10 @@ LoadedConfig load(const Arguments& arguments) {
   if (const auto file = arguments.words.empty() && !arguments.has("dir") ? config_to_continue() : std::nullopt) {
     return load_config(*file, all_schemas(), sweep.overrides);
   }
-  if (arguments.words.size() != 1) arguments.refuse("name one config file; `trimtab init` writes a starter");
+  if (arguments.words.size() != 1) {
+    arguments.refuse(os::is_file("sweep.yaml") ? "name one config file, as in `trimtab run sweep.yaml`"
+                                               : "name one config file; `trimtab init` writes a starter");
+  }
   return load_config(arguments.words.front(), all_schemas(), sweep.overrides);
 }
 
@@ -108,7 +111,7 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   const Value status = summary.status();
   if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
-    print_note(describe_last_failure(experiment) + "There is no result: " + summary.no_best_reason() + ".");
+    print_note(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() + ".");
   }
   if (as_json) return print_json(status);
   if (experiment.status().state == RunState::kRunning)

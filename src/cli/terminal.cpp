@@ -61,7 +61,7 @@ void print(std::string_view text) { os::write_all(STDOUT_FILENO, text); }
 void print_verbatim(std::string_view text) {
   isatty(STDOUT_FILENO) == 1 ? print(safe_for_terminal(text)) : print(text);
 }
-void print_json(const Value& value) { print(to_json(value, 2) + "\n"); }
+void print_json(const Value& value) { print_verbatim(to_json(value, 2) + "\n"); }
 void print_error(std::string_view message) { print_message("trimtab: ", message); }
 void print_warning(std::string_view message) {
   print_message(message.find("warning: ") == std::string_view::npos ? "warning: " : "", message);

@@ -18,7 +18,14 @@ namespace {
 std::string suggest_neighbour(const std::string& path, const std::string& folder) {
   const std::string absolute = os::absolute_path(path, folder);
   try {
-    const auto meant = closest_word(os::file_name(absolute), os::list_directory(os::parent_path(absolute)));
+    const std::string name = os::file_name(absolute);
+    std::vector<std::string> neighbours = os::list_directory(os::parent_path(absolute));
+    // `train` may be short for train.yml, but `train_src` is not.
+    std::erase_if(neighbours, [&name](const std::string& other) {
+      const std::size_t dot = other.rfind('.');
+      return name.find('.') == std::string::npos && dot != std::string::npos && dot > 0 && other.substr(0, dot) != name;
+    });
+    const auto meant = closest_word(name, neighbours);
     return meant ? fmt::format("did you mean '{}{}'?", path.substr(0, path.rfind('/') + 1), *meant) : "";
   } catch (const os::Error&) {
     return "";

@@ -51,6 +51,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return cost.back().back();
 }
 
+// The code point of a three-byte sequence, if it can reverse the rest of a line.
+std::optional<unsigned> direction_control(std::string_view sequence) {
+  const auto bits = [sequence](std::size_t index) { return static_cast<unsigned char>(sequence[index]) & 0x3fU; };
+  const unsigned code = ((bits(0) & 0xfU) << 12U) | (bits(1) << 6U) | bits(2);
+  return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? std::optional(code) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
@@ -144,6 +151,9 @@ std::string printable(std::string_view text) {
       safe += fmt::format("\\x{:02x}", byte);
     } else if (byte == 0xc2 && static_cast<unsigned char>(valid[at + 1]) < 0xa0) {
       safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(valid[++at]));
+    } else if (const auto code = byte == 0xe2 ? direction_control(std::string_view(valid).substr(at)) : std::nullopt) {
+      safe += fmt::format("\\u{:04x}", *code);
+      at += 2;
     } else {
       safe.push_back(valid[at]);
     }

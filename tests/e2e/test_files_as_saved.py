@@ -91,7 +91,7 @@ def test_a_table_from_a_spreadsheet_means_the_same(project, encoding):
 
 
 def test_no_report_can_steer_the_terminal(project):
-    controls = "\x1b]0;seen\x07\x9b2J\x90"
+    controls = "\x1b]0;seen\x07\x9b2J\x90\u202e"
     project.sweep(
         python=f"""
         text = {controls!r}
@@ -113,4 +113,11 @@ def test_no_report_can_steer_the_terminal(project):
         on_a_terminal(project, *command.split(), *form) for command in commands for form in ([], ["--json"])
     )
     assert "seen" in screen
-    assert not any(control in screen for control in ("\x1b]", "\x07", "\x9b", "\x90"))
+    assert not any(control in screen for control in ("\x1b]", "\x07", "\x9b", "\x90", "\u202e"))
+
+
+@pytest.mark.parametrize(("path", "is_suggested"), [("train", True), ("trian.yml", True), ("train_src", False)])
+def test_a_missing_folder_is_not_taken_for_a_file_of_another_name(project, path, is_suggested):
+    project.touch("train.yml")
+    project.sweep(command="true", code=[path])
+    assert ("did you mean 'train.yml'" in project.run(code=2).stderr) == is_suggested

@@ -50,6 +50,10 @@ def test_a_run_gives_up_early_and_shows_the_failing_trials_stderr(project):
     assert "Traceback" in errors
     assert "No module named 'no_such_module'" in errors
     assert project.states() == ["failed"] * 3
+    project.sweep(file="other.yaml", shell=REPORT_X, limits={"trials": 1})
+    project.cli("run", "other.yaml")
+    advised = errors.split("`trimtab ")[1].split("`")[0]
+    assert "no_such_module" in project.cli(*advised.split()).stdout
 
 
 def test_a_slow_success_outweighs_quick_failures(project):
