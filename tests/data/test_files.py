@@ -200,3 +200,12 @@ def test_an_index_is_built_once_for_the_same_content(tmp_path, monkeypatch):
     assert len(flat(ids_of(Loader(path, 1)))) == 9
     monkeypatch.setenv("XDG_CACHE_HOME", str(path))
     assert len(Loader(path, 1)) == 9
+
+
+def test_a_line_with_nan_is_read_or_named(tmp_path):
+    """Which of the two depends on Arrow's release."""
+    (tmp_path / "rows.jsonl").write_text('{"a": 1}\n{"a": NaN}\n')
+    try:
+        assert np.array_equal(read(tmp_path)["a"], [1, np.nan], equal_nan=True)
+    except DataError as refusal:
+        assert "line 2: JSON has no NaN" in str(refusal)
