@@ -8,9 +8,11 @@ from __future__ import annotations
 import faulthandler
 import importlib
 import importlib.util
+import inspect
 import json
 import os
 import queue
+import re
 import signal
 import sys
 import threading
@@ -19,6 +21,7 @@ import types
 from typing import TYPE_CHECKING, Any
 
 CHANNEL, STACKS = 3, 4
+HIDDEN_FILES = ("<trimtab>", "<frozen importlib", importlib.__file__)
 LIVE = ("pending", "paused")
 if TYPE_CHECKING:
     Message = dict[str, Any]
@@ -47,9 +50,10 @@ class TunerAdapter:
     def __init__(self, tuner: Any) -> None:
         self._tuner = tuner
         self._next_id = 0
-        self._unclaimed: list[tuple[int, Any]] = []  # suggestions whose trials have not been seen yet
+        # Suggestions whose trials have not been seen yet: as the controller will tell of each, and as it was made.
+        self._unclaimed: list[tuple[Any, tuple[int, Any]]] = []
         self._deferred: list[tuple[int, Any]] = []  # what the tuner handed over later, through st_callback
-        self._ids: dict[int, int] = {}  # the tuner's id for each trial of its own that is still to be told
+        self._own: dict[int, tuple[int, Any]] = {}  # its id and parameters for each trial that is still to be told
         self._to_replay: set[int] = set()
 
     def setup(self, sweep: Message) -> None:
@@ -64,13 +68,12 @@ class TunerAdapter:
             return self._deferred.pop(0)
         self._next_id += 1
         own_id = self._next_id - 1
+        extras = {"st_callback": lambda *late: self._deferred.append(late)}
         try:
             if hasattr(self._tuner, "generate_multiple_parameters"):
-                made = self._tuner.generate_multiple_parameters(
-                    [own_id], st_callback=lambda *late: self._deferred.append(late)
-                )
+                made = call(self._tuner.generate_multiple_parameters, [own_id], **extras)
             else:
-                made = [self._tuner.generate_parameters(own_id)]
+                made = [call(self._tuner.generate_parameters, own_id, **extras)]
         except Exception as error:
             if type(error).__name__ != "NoMoreTrialError":
                 raise
@@ -83,7 +86,7 @@ class TunerAdapter:
         made = self._generate()
         if made is None:
             return None
-        self._unclaimed.append((made[0], json.loads(to_json(made[1]))))
+        self._unclaimed.append((as_told(made[1]), made))
         return made[1]
 
     def observe(self, trial: Message) -> None:
@@ -92,15 +95,17 @@ class TunerAdapter:
             # A tuner that cannot import results is taken through its earlier suggestions again.
             self._to_replay.remove(number)
             if made := self._generate():
-                self._ids[number] = made[0]
-        elif number not in self._ids and (own := next((one for one in self._unclaimed if one[1] == params), None)):
-            self._unclaimed.remove(own)
-            self._ids[number] = own[0]
+                self._own[number] = made if as_told(made[1]) == params else (made[0], params)
+        elif number not in self._own:
+            awaited = [told for told, _ in self._unclaimed]
+            if params in awaited:
+                self._own[number] = self._unclaimed.pop(awaited.index(params))[1]
         if trial["state"] in LIVE:
             return
         has_result = trial["state"] == "succeeded" and trial["value"] is not None
         value = as_reported(trial["value"], trial["metrics"]) if has_result else None
-        if (own_id := self._ids.pop(number, None)) is not None:
+        if number in self._own:
+            own_id, params = self._own.pop(number)
             if has_result:
                 call(
                     self._tuner.receive_trial_result,
@@ -118,10 +123,12 @@ class TunerAdapter:
             print(f"trimtab: the tuner has no import_data, so it is not told the result of trial {number}", flush=True)
 
 
-def call(method: Any, *arguments: object, **extras: object) -> None:
-    """Calls a tuner's method, with the keywords that NNI adds if it takes any."""
-    takes_extras = getattr(getattr(method, "__code__", None), "co_flags", 0x08) & 0x08  # CO_VARKEYWORDS
-    method(*arguments, **(extras if takes_extras else {}))
+def call(method: Any, *arguments: object, **extras: object) -> Any:
+    """Calls a tuner's method, with those of the keywords that NNI adds which it takes."""
+    taken = inspect.signature(method).parameters
+    if all(one.kind != one.VAR_KEYWORD for one in taken.values()):
+        extras = {name: value for name, value in extras.items() if name in taken}
+    return method(*arguments, **extras)
 
 
 class AssessorAdapter:
@@ -171,6 +178,25 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=plain)
 
 
+def as_told(params: object) -> Any:
+    """The parameters as they come back from the controller, with non-finite numbers as text."""
+    return json.loads(to_json(params), parse_constant=str)
+
+
+def describe(error: BaseException) -> str:
+    """Its traceback, without the frames of this file and of the import machinery."""
+    whole = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = whole
+    while part is not None:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(HIDDEN_FILES)]
+        part = part.__cause__ or part.__context__
+    text = "".join(whole.format())
+    lacks_nni = isinstance(error, (ImportError, AttributeError)) and re.search(r"'nni[.']", str(error))
+    if lacks_nni and not hasattr(sys.modules.get("nni"), "__file__"):
+        text += f"nni is not installed for {sys.executable}, and trimtab's stand-in lacks this: pip install nni"
+    return text
+
+
 def supply_nni(source: str) -> None:
     found = importlib.util.find_spec("nni")
     if found is None or found.origin is None:
@@ -182,8 +208,11 @@ def load(start: Message) -> Any:
     sys.path[0] = start["path"]
     supply_nni(start.pop("nni_stand_in"))
     module, _, name = start["class"].partition(":")
-    algorithm = getattr(importlib.import_module(module), name)(**start["args"])
+    kind = getattr(importlib.import_module(module), name)
     native, foreign = ("suggest", "generate_parameters") if start["role"] == "search" else ("judge", "assess_trial")
+    if hasattr(kind, foreign):
+        os.makedirs(os.environ["NNI_CHECKPOINT_DIRECTORY"], exist_ok=True)
+    algorithm = kind(**start["args"])
     if not hasattr(algorithm, native):
         if not hasattr(algorithm, foreign):
             raise TypeError(f"{start['class']} has neither {native}() nor NNI's {foreign}()")
@@ -250,8 +279,8 @@ def main() -> None:
             while True:
                 if (reply := session.answer(json.loads(inbox.get()))) is not None:
                     channel.write(to_json(reply) + "\n")
-        except BaseException:
-            channel.write(to_json({"error": traceback.format_exc()}) + "\n")
+        except BaseException as error:
+            channel.write(to_json({"error": describe(error)}) + "\n")
 
 
 if __name__ == "__main__":

@@ -114,7 +114,14 @@ class AssessResult(enum.Enum):
     Bad = False
 
 
-class Tuner:
+class Recoverable:
+    """What tuners and assessors share."""
+
+    def get_checkpoint_path(self) -> str | None:
+        return os.environ.get("NNI_CHECKPOINT_DIRECTORY")
+
+
+class Tuner(Recoverable):
     """The base of a user's tuner, with the methods that one need not have, but may call through super()."""
 
     def accept_customized_trials(self, accept: bool = True) -> None:
@@ -127,7 +134,7 @@ class Tuner:
         pass
 
 
-class Assessor:
+class Assessor(Recoverable):
     """The base of a user's assessor."""
 
     def trial_end(self, trial_job_id: str, success: bool) -> None:

@@ -68,7 +68,9 @@ bool ProgressView::consider(const Trial& trial) {
 void ProgressView::note(std::span<const Event> events) {
   for (const Event& event : events) {
     if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
-      if (!interactive_ && is_worth_a_line(waiting->reason) &&
+      // The live block has room for one line of it.
+      const bool is_in_block = interactive_ && waiting->reason.find('\n') == std::string::npos;
+      if (!is_in_block && is_worth_a_line(waiting->reason) &&
           std::exchange(last_wait_, waiting->reason) != waiting->reason) {
         say(waiting->reason);
       }
@@ -111,8 +113,11 @@ void ProgressView::note_state(const Trial& trial, const StateChanged& changed) {
   unwritten_lines_ += line + "\n";
 }
 
+// Further lines are indented, so that none can pass for a message of its own.
 void ProgressView::say(const std::string& line) {
-  unwritten_lines_ += printable(line) + "\n";
+  const std::size_t end = line.find('\n');
+  unwritten_lines_ += printable(line.substr(0, end)) + "\n";
+  if (end != std::string::npos) unwritten_lines_ += indented(line.substr(end + 1), "  ");
   draw_soon();
 }
 
@@ -181,7 +186,8 @@ std::string ProgressView::block() const {
   });
   text += table.text(columns);
   if (shown < running_.size()) text += line(fmt::format("  and {} more", running_.size() - shown), Style::kCyan);
-  if (!experiment_->status().waiting.empty()) text += line(experiment_->status().waiting, Style::kYellow);
+  if (const std::string& wait = experiment_->status().waiting; !wait.empty())
+    text += line(wait.substr(0, wait.find('\n')), Style::kYellow);
   if (best_ == nullptr) return text + line("best: none yet", Style::kDim);
   return text +
          line(fmt::format("best: trial {}  {}  {}", best_->id, brief_results(*best_, spec), brief_pairs(best_->params)),

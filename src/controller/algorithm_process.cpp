@@ -23,6 +23,22 @@ bool await_descriptor(const os::File& file, int events, Millis patience) {
   return poll(&watched, 1, static_cast<int>(std::clamp<Millis>(patience, 0, 60'000))) > 0;
 }
 
+// Leaves out the frames of algorithm_host.py, of the line that starts it, and of Python's import machinery.
+// Empty if the user's code was not running.
+std::string users_part_of(std::string_view stack) {
+  std::vector<std::string> kept;
+  bool has_frame = false;
+  bool follows_host = false;
+  for (std::string& line : split(stack, '\n')) {
+    const bool is_start = follows_host && line.starts_with(R"(  File "<string>")");
+    follows_host = line.starts_with(R"(  File "<trimtab>")");
+    if (follows_host || is_start || line.starts_with(R"(  File "<frozen importlib)")) continue;
+    has_frame = has_frame || line.starts_with("  File ");
+    kept.push_back(std::move(line));
+  }
+  return has_frame ? join(kept, "\n") : "";
+}
+
 }  // namespace
 
 AlgorithmProcess::AlgorithmProcess(os::Program program, const std::string& log_path) {
@@ -112,7 +128,7 @@ std::string AlgorithmProcess::read_stack() {
     if (count == 0) break;
     stack.append(buffer.data(), count);
   }
-  return valid_utf8(trim(stack));
+  return users_part_of(valid_utf8(trim(stack)));
 }
 
 }  // namespace trimtab

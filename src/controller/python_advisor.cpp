@@ -97,6 +97,7 @@ class PythonAdvisor : public Advisor {
       : configuration_(experiment.configuration()),
         options_(python_schema(role == "search")
                      .with_defaults((role == "search" ? spec().search : spec().scheduler).options)),
+        state_dir_(os::absolute_path(state_dir)),
         log_path_(state_dir + "/logs/" + role + ".log") {
     Value suggested = Value::list();
     for (const Trial& trial : experiment.trials()) {
@@ -172,8 +173,9 @@ class PythonAdvisor : public Advisor {
   [[nodiscard]] os::Program program() const {
     os::Program program{
         .argv = {options_["interpreter"].as_string()}, .env = os::environment(), .working_dir = configuration_.folder};
-    // So that `import nni` does not take the process for a trial.
-    std::vector<std::string> own = {"SDK_PROCESS=dispatcher"};
+    // So that `import nni` does not take the process for a trial, nor leave its log among the user's files.
+    std::vector<std::string> own = {"SDK_PROCESS=dispatcher", "NNI_LOG_DIRECTORY=" + state_dir_ + "/logs",
+                                    "NNI_CHECKPOINT_DIRECTORY=" + state_dir_ + "/nni-checkpoint"};
     if (!options_["gpus"].is_null()) own.push_back("CUDA_VISIBLE_DEVICES=" + join(options_["gpus"].strings(), ","));
     for (std::string& variable : own) {
       std::erase_if(*program.env, [&](const std::string& other) {
@@ -193,6 +195,7 @@ class PythonAdvisor : public Advisor {
 
   Configuration configuration_;
   Value options_;
+  std::string state_dir_;
   std::string log_path_;
   Value start_;
   std::optional<AlgorithmProcess> process_;

@@ -117,3 +117,10 @@ def test_nnis_exports_come_with_their_curves(project, name):
     for form in ("csv", "json"):
         project.cli("export", "-o", f"own.{form}")
         assert "Imported 0 trials" in project.cli("import", f"own.{form}").stdout
+
+
+def test_an_export_that_was_given_further_keys(project):
+    write_config(project)
+    project.write("old.json", json.dumps([{"parameter": {"x": 0.5}, "value": "2", "trialJobId": "Ab3dE", "note": "a"}]))
+    project.cli("import", "sweep.yaml", "old.json")
+    assert [(trial["params"], trial["value"]) for trial in project.trials()] == [({"x": 0.5}, 2)]

@@ -175,6 +175,28 @@ def test_a_machine_that_is_listed_twice_has_the_gpus_of_both(project):
     assert "machineList[1]' is a machine that is listed already" in warnings(project)
 
 
+def test_what_counts_otherwise_than_it_is_written_is_named(project):
+    assessor = {**tuner("Curvefitting", threshold=1.2), "className": "mine.Own"}
+    assert convert(project, tuner=tuner("PBT", fraction=0.9), assessor=assessor)["scheduler"]["threshold"] == 1
+    for text in ("fraction' counts as 0.5", "threshold' counts as 1", "no effect here: 'assessor.className'"):
+        assert text in warnings(project)
+    project.write("space.yaml", "clip: {_type: choice, _value: [1.0, .inf]}")
+    assert ".inf reaches the trial as text" in "\n".join(project.json("check", "space.yaml")["warnings"])
+
+
+def test_v1_may_have_empty_sections_and_those_of_other_platforms(project):
+    rest = """
+trainingServicePlatform: local
+multiPhase: 0
+assessor: {}
+trial: {command: python3 trial.py}
+machineList: [{ip: a.invalid}]
+paiConfig: {host: a.invalid}
+"""
+    assert not {"scheduler", "executor"} & set(convert_v1(project, rest))
+    assert "no effect here: 'authorName', 'machineList', 'paiConfig'" in warnings(project)
+
+
 def test_what_has_no_effect_is_named(project):
     service = {"platform": "local", "maxTrialNumberPerGpu": 2, "reuseMode": True}
     write_config(project, nniManagerIp="x", tuner=tuner("GP", kappa=3), trainingService=service)
@@ -194,6 +216,7 @@ def test_what_has_no_effect_is_named(project):
         ({"searchSpaceFile": "none.json"}, "must be a file that can be read"),
         ({"searchSpace": {"x": of_type("loguniform", -9, -2)}}, "values, not exponents"),
         ({"searchSpace": {"x": of_type("layer_choice", "a")}}, "architecture search"),
+        ({"searchSpace": {}}, "nothing to tune"),
         ({"experimentType": "nas"}, "architecture search"),
         ({"tuner": tuner("PPOTuner")}, "architecture search"),
         ({"pruner": {"sparsity": 0.5}}, "model compression"),

@@ -68,6 +68,7 @@ def test_the_stand_in_gives_way_to_a_package_that_comes_after_it(project):
 def test_classes_built_on_the_real_ones(project):
     project.env["PYTHONPATH"] = real_package("2.10")
     run_nnis_classes(project)
+    assert [path.parent for path in project.path.rglob("dispatcher.log")] == [project.path / ".trimtab/sweep/logs"]
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -1,5 +1,7 @@
 """Searchers and schedulers that users write, in trimtab's form and in NNI's."""
 
+import re
+
 import pytest
 from harness import wait_until
 from nni_support import notes, of_type, write_config
@@ -130,6 +132,43 @@ def test_nnis_classes_get_each_report_as_it_was_made_also_after_a_restart(projec
     assert [value for kind, value in notes(project) if kind == "result"] == [1, 2]
 
 
+ORIGINAL = """
+class Original(InTurn):
+    def generate_parameters(self, parameter_id, **kwargs):
+        with open(self.get_checkpoint_path() + "/kept", "w"):
+            pass
+        kwargs["st_callback"](parameter_id, {"x": 1, "clip": float("inf"), "shape": (2, 3), "by_layer": {1: 2}})
+        raise nni.NoMoreTrialError()
+
+    def receive_trial_result(self, parameter_id, parameters, value, customized):
+        note(repr(parameters), value, customized)
+"""
+
+
+def test_a_tuner_gets_back_the_parameters_that_it_made(project):
+    project.write("own.py", TUNER + ORIGINAL)
+    write_config(project, tuner={"className": "own.Original", "classArgs": {"optimize_mode": "minimize"}})
+    project.run()
+    assert notes(project)[0] == ["{'x': 1, 'clip': inf, 'shape': (2, 3), 'by_layer': {1: 2}}", 1, False]
+    assert (project.path / ".trimtab/sweep/nni-checkpoint/kept").exists()
+
+
+def test_a_tuner_that_needs_more_than_the_stand_in_is_told_so(project):
+    project.write("own.py", "from nni.utils import json2space")
+    write_config(project, tuner={"className": "own.Mine"})
+    errors = project.run(code=1).stderr
+    assert "pip install nni" in errors and errors.count("  File ") == 1
+
+
+def test_a_slow_searchers_stack_is_printed_line_by_line(project):
+    project.write("mine.py", HALVING)
+    search = {"python": "mine:Halving", "args": {"start": 1, "mishap": "while True: pass"}, "timeout": "8s"}
+    project.sweep(shell=REPORTS_X, search=search)
+    printed = project.run(code=1).stdout
+    assert re.search(r'no answer for 5s\n  Stack .*\n( .*\n)*    File ".*mine.py", line \d+ in suggest\n\S', printed)
+    assert "<trimtab>" not in printed and "\\n" not in printed
+
+
 def test_a_searcher_hears_results_also_those_of_an_earlier_run(project):
     project.write("mine.py", HALVING)
     project.sweep(shell=REPORTS_X, search={"python": "mine:Halving", "args": {"start": 0.8}})
@@ -158,6 +197,7 @@ def test_a_searcher_that_crashes_or_hangs_costs_no_trial(project, mishap, told):
         wait_until(lambda: "which has given no answer for 5s" in project.json("status")["reason"])
     reason = wait_until(lambda: told in (reason := project.json("status")["reason"]) and reason)
     assert 'mine.py", line' in reason and "in suggest" in reason
+    assert "<trimtab>" not in reason
     project.touch("go")
     assert controller.wait() == 1
     assert (project.states(), project.json("status")["reason"]) == (["succeeded"], reason)
@@ -188,7 +228,9 @@ def test_a_scheduler_gives_its_reason_and_a_broken_one_stops_new_trials(project)
     )
     script = "for step in (2, 4, 6):\n    trimtab.report(step=step, loss=step / 2)"
     project.sweep(python=script, scheduler={"python": "mine:Strict"})
-    assert "AssertionError: no idea" in project.run(code=1).stderr
+    done = project.run(code=1)
+    assert "AssertionError: no idea" in done.stderr
+    assert "\\n" not in done.stdout + done.stderr and "<trimtab>" not in done.stdout + done.stderr
     stopped, unjudged = project.trials()
     assert (stopped["state"], stopped["reason"]) == ("stopped", "mine:Strict: at step 4, it went [(2, 1.0), (4, 2.0)]")
     assert (unjudged["state"], unjudged["value"]) == ("succeeded", 3)

@@ -33,14 +33,16 @@ class ClassArgs {
     }
   }
 
-  // A count that is too small for our algorithm is raised to `least`.
+  // What lies beyond the range of our algorithm counts as its nearest end.
   Value count(std::string_view name, std::int64_t least) {
-    const auto given = reading_.integer(take(name), 0);
-    return given ? Value(std::max(*given, least)) : Value();
+    const Node* node = take(name);
+    const auto given = reading_.integer(node, 0);
+    return given ? counted_as(*node, *given, std::max(*given, least)) : Value();
   }
-  Value share(std::string_view name, double least = 0, double most = 1) {
-    const auto given = reading_.number(take(name), 0, 1);
-    return given ? Value(std::clamp(*given, least, most)) : Value();
+  Value share(std::string_view name, double most = 1, double most_in_nni = 1) {
+    const Node* node = take(name);
+    const auto given = reading_.number(node, 0, most_in_nni);
+    return given ? counted_as(*node, *given, std::min(*given, most)) : Value();
   }
   std::optional<bool> flag(std::string_view name) { return read_flag(take(name), reading_.diagnostics); }
 
@@ -56,6 +58,13 @@ class ClassArgs {
   Reading& reading() { return reading_; }
 
  private:
+  Value counted_as(const Node& node, const Value& given, const Value& used) {
+    if (given != used)
+      reading_.diagnostics.warn(node.key_at,
+                                fmt::format("'{}' counts as {}", node.path, format_number(used.as_number())));
+    return used;
+  }
+
   const Node* map_;
   Reading& reading_;
   std::vector<std::string> asked_;
@@ -89,7 +98,7 @@ Value metis(ClassArgs& args) {
 Value pbt(ClassArgs& args) {
   const Value population = args.count("population_size", 2);
   return component("generations", {{"population", population.is_null() ? 10 : population},
-                                   {"fraction", args.share("fraction", 0, 0.5)},
+                                   {"fraction", args.share("fraction", 0.5)},
                                    {"perturb", args.reading().number(args.take("factor"), 0, 100)},
                                    {"resample", args.share("resample_probability")}});
 }
@@ -164,7 +173,7 @@ Value curve(ClassArgs& args) {
   return component("curve", {{"to_step", either(args.count("epoch_num", 1), 20)},
                              {"delay", either(args.count("start_step", 0), 6)},
                              {"interval", args.count("gap", 1)},
-                             {"threshold", either(args.share("threshold"), 0.95)}});
+                             {"threshold", either(args.share("threshold", 1, 9999), 0.95)}});
 }
 
 struct Builtin {
@@ -222,6 +231,9 @@ class Algorithm {
     }
     if (class_name_ == nullptr)
       fields.require("name", v1_name_key, "name a built-in algorithm, or give your own as 'className'");
+    for (const Node* unused : {class_name_, file_, folder_}) {
+      if (name_ != nullptr && unused != nullptr) reading.idle.push_back(unused);
+    }
     fields.finish();
     given_goal_ = args_ != nullptr ? args_->find("optimize_mode") : nullptr;
     if (given_goal_ != nullptr && given_goal_->is_null()) given_goal_ = nullptr;
@@ -316,6 +328,11 @@ Node space_for_own_tuner(const Node& space) {
 
 Value read_tuner(Algorithm& tuner, const Node* gpus, Reading& reading) {
   const Node* space = reading.space;
+  if (space != nullptr && space->children.empty() && !tuner.is_users_own()) {
+    reading.diagnostics.error(space->at, "the search space is empty, so there is nothing to tune",
+                              "write it like {lr: {_type: uniform, _value: [0, 1]}}");
+    reading.space = space = nullptr;
+  }
   if (space != nullptr)
     reading.native.set(
         "space", tuner.is_users_own() ? space_for_own_tuner(*space) : translate_space(*space, reading.diagnostics));
@@ -334,11 +351,12 @@ Value shortest(const Value& component) {
 }  // namespace
 
 void translate_algorithms(Fields& top, Reading& reading) {
-  // A config that NNI's Python API wrote names what it lacks `_none_`.
+  // A config that NNI's Python API wrote names what it lacks `_none_`, and people leave it empty.
   const auto take = [&top](std::string_view key) {
     const Node* node = top.take(key);
     const Node* name = node != nullptr ? find_folded(*node, "name") : nullptr;
-    return name != nullptr && name->spelling == "_none_" ? nullptr : node;
+    const bool is_empty = node != nullptr && node->is_map() && node->children.empty();
+    return is_empty || (name != nullptr && name->spelling == "_none_") ? nullptr : node;
   };
   const Node* advisor = take("advisor");
   const Node* section = advisor != nullptr ? advisor : top.require("tuner", "", "add one, as in tuner: {name: TPE}");

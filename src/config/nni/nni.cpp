@@ -87,7 +87,7 @@ bool is_in_scope(const Node& root, Diagnostics& diagnostics) {
   const auto refuse_if_set = [&](std::string_view names, std::string_view what, const char* hint) {
     for (const std::string& name : split(names, ' ')) {
       const Node* node = find_folded(root, name);
-      if (node == nullptr || node->scalar == false || folded(node->spelling) == "hpo") continue;
+      if (node == nullptr || node->scalar == false || node->scalar == 0 || folded(node->spelling) == "hpo") continue;
       diagnostics.error(node->key_at, fmt::format("'{}' asks for {}, which trimtab does not do", node->key, what),
                         hint);
     }

@@ -111,7 +111,7 @@ std::optional<TrialRow> read_exported_object(const Value& object, const Spec& sp
     return std::ranges::count(split("parameter value intermediate trialJobId id", ' '), member.key) > 0;
   };
   if (!object["parameter"].is_map() || object.find("value") == nullptr ||
-      !std::ranges::all_of(object.members(), is_known))
+      (object.find(kIdKey) == nullptr && !std::ranges::all_of(object.members(), is_known)))
     return std::nullopt;
   TrialRow row =
       row_of(object["parameter"], object["value"], intermediates_in(object["intermediate"], object["value"]), spec);

@@ -69,6 +69,16 @@ class ServiceReader {
       read_service({platform->spelling, *platform, own, trial});
     }
     if (vendors_.empty()) trial.finish();
+    ignore_sections_of_others(platforms);
+  }
+
+  // People switch the platform and leave the former one's section in the file.
+  void ignore_sections_of_others(const std::vector<const Node*>& platforms) {
+    for (const std::string& name :
+         split("local remote kubeflow frameworkcontroller pai paiYarn aml dlc dlts hybrid", ' ')) {
+      if (origin_->spelling == name || std::ranges::count(platforms, name, &Node::spelling) > 0) continue;
+      top_.ignore(name + (name == "remote" ? "Config machineList" : "Config"));
+    }
   }
 
   void read_v2() {

@@ -60,6 +60,12 @@ void warn_of_numeric_texts(const Node& space, Diagnostics& diagnostics) {
       diagnostics.warn(text->at, fmt::format("{} reaches the trial as text, as it does under NNI", text->spelling),
                        "for a number, write it with a point and a signed exponent, as in 1.0e-3");
     }
+    for (const Node& option : options->children) {
+      if (!option.scalar.is_number() || std::isfinite(option.scalar.as_number())) continue;
+      diagnostics.warn(option.at,
+                       fmt::format("{} reaches the trial as text, since JSON has no such number", option.spelling),
+                       "have the script pass it through float()");
+    }
   }
   for (const Node& child : space.children) warn_of_numeric_texts(child, diagnostics);
 }
