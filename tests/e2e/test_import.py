@@ -124,3 +124,28 @@ def test_an_export_that_was_given_further_keys(project):
     project.write("old.json", json.dumps([{"parameter": {"x": 0.5}, "value": "2", "trialJobId": "Ab3dE", "note": "a"}]))
     project.cli("import", "sweep.yaml", "old.json")
     assert [(trial["params"], trial["value"]) for trial in project.trials()] == [({"x": 0.5}, 2)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "values"),
+    [
+        ([1, 0, 3, 2], [1, 0, 3, 2]),
+        ([0, 1, 2, 0, 1], [3, 4]),
+        ([0, 1, 2, 1, 0], [4, 3]),
+        ([0, 1, 2, 1], [0, 3]),
+    ],
+)
+def test_nnis_database_has_reports_in_any_order_and_those_of_reruns(project, stored, values):
+    """`stored` has the rows' sequence numbers, and each row's value is its position."""
+    with contextlib.closing(sqlite3.connect(project.path / "nni.sqlite")) as database, database:
+        database.executescript("""
+            CREATE TABLE ExperimentProfile (params, id, execDuration, revision);
+            CREATE TABLE TrialJobEvent (timestamp, trialJobId, event, data, sequenceId);
+            CREATE TABLE MetricData (timestamp, trialJobId, type, sequence, data);
+            INSERT INTO TrialJobEvent VALUES (1, 'Ab3dE', 'EARLY_STOPPED', '{"parameters": {"x": 0.5}}', 0);
+        """)
+        rows = [(sequence, f'"{value}"') for value, sequence in enumerate(stored)]
+        database.executemany("INSERT INTO MetricData VALUES (1, 'Ab3dE', 'PERIODICAL', ?, ?)", rows)
+    write_config(project)
+    project.cli("import", "sweep.yaml", "nni.sqlite")
+    assert curve(project, 0) == list(enumerate(values, 1))

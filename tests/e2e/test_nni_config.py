@@ -197,6 +197,12 @@ paiConfig: {host: a.invalid}
     assert "no effect here: 'authorName', 'machineList', 'paiConfig'" in warnings(project)
 
 
+@pytest.mark.parametrize("folder", ["$NNI_OUTPUT_DIR", '"$NNI_OUTPUT_DIR"'])
+def test_a_folder_that_the_name_would_split_is_named(project, folder):
+    write_config(project, experimentName="my sweep", trialCommand=f"python3 trial.py --out {folder}")
+    assert ("in quotes" in warnings(project)) == ('"' not in folder)
+
+
 def test_what_has_no_effect_is_named(project):
     service = {"platform": "local", "maxTrialNumberPerGpu": 2, "reuseMode": True}
     write_config(project, nniManagerIp="x", tuner=tuner("GP", kappa=3), trainingService=service)

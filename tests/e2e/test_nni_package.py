@@ -141,6 +141,8 @@ MANAGER = """
     given = [{"parameter": {"x": 0.5, "decay": 1e-7, "layer": {"_name": "conv", "k": 4}}, "value": 2}]
     rest.post(8080, "/experiment/import-data", given)
     metrics = experiment.get_job_metrics()
+    for reports in metrics.values():
+        reports.sort(key=lambda metric: (metric.type == "FINAL", metric.sequence))
     jobs = [
         [job.trialJobId, job.hyperParameters[0].parameters, [metric.data for metric in metrics[job.trialJobId]]]
         for job in sorted(experiment.list_trial_jobs(), key=lambda job: job.sequenceId)

@@ -127,6 +127,18 @@ void translate_limits(Fields& top, Reading& reading) {
     reading.put("limits.trial_time", written_duration(reading.duration(node)), *node);
 }
 
+// NNI names its folders by ids, so its users have had no need to quote them.
+void warn_of_unquoted_folders(const Node& name, Reading& reading) {
+  const Node* command = reading.native.find("command");
+  if (command == nullptr || trim(name.spelling).find(' ') == std::string::npos) return;
+  const std::string& line = command->is_list() ? command->children.back().spelling : command->spelling;
+  const bool names_folder =
+      line.find("NNI_OUTPUT_DIR") != std::string::npos || line.find("NNI_SYS_DIR") != std::string::npos;
+  if (!names_folder || line.find('"') != std::string::npos) return;
+  reading.diagnostics.warn(name.at, "under `trimtab run` this name, with its space, is part of the trials' folders",
+                           R"(write "$NNI_OUTPUT_DIR" in quotes in the command, or give --dir)");
+}
+
 void translate_lone_space(Node& root, Reading& reading) {
   type_scalars(root);
   warn_of_numeric_texts(root, reading.diagnostics);
@@ -141,7 +153,8 @@ void translate_config(Node& root, Reading& reading) {
   type_scalars(root);
   if (!is_in_scope(root, reading.diagnostics)) return;
   Fields top(&root, reading);
-  if (const Node* name = top.take("experimentName"); name != nullptr && !nni_name(root).empty())
+  const Node* name = top.take("experimentName");
+  if (name != nullptr && !nni_name(root).empty())
     reading.put("name", read_name({}, nni_name(root), reading.diagnostics), *name);
   const std::optional<Node> space = read_space(top, reading);
   if (space) warn_of_numeric_texts(*space, reading.diagnostics);
@@ -150,6 +163,7 @@ void translate_config(Node& root, Reading& reading) {
   reading.space = nullptr;
   translate_limits(top, reading);
   translate_services(top, reading);
+  if (name != nullptr) warn_of_unquoted_folders(*name, reading);
   for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
   top.ignore("nniManagerIp debug logLevel");
   top.ignore(reading.is_v1 ? "authorName description multiThread versionCheck logCollection" : "");

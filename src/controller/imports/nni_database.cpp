@@ -1,6 +1,7 @@
 // nni.sqlite: three tables that are only appended to, so a trial is rebuilt by replaying its events.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "config/nni/results.h"
 #include "controller/imports/foreign_database.h"
@@ -19,8 +20,24 @@ struct Job {
   Millis started = 0;
   Millis ended = 0;
   Value result;
-  std::vector<config::nni::TimedValue> intermediates;
-  std::int64_t last_sequence = -1;
+  std::map<std::int64_t, config::nni::TimedValue> intermediates;  // by sequence: NNI stores them in any order
+  std::set<std::int64_t> sequences_of_this_run;
+
+  // A sequence that comes again begins a rerun, which replaces the curve from there on.
+  void add_intermediate(std::int64_t place, config::nni::TimedValue value) {
+    if (!sequences_of_this_run.insert(place).second) {
+      sequences_of_this_run = {place};
+      intermediates.erase(intermediates.lower_bound(place), intermediates.end());
+    }
+    intermediates.insert_or_assign(place, std::move(value));
+  }
+
+  [[nodiscard]] std::vector<config::nni::TimedValue> curve() const {
+    std::vector<config::nni::TimedValue> values;
+    values.reserve(intermediates.size());
+    for (const auto& [place, value] : intermediates) values.push_back(value);
+    return values;
+  }
 
   void note(std::string_view event, Millis time) {
     static const std::map<std::string_view, std::string_view> kEnds = {
@@ -50,11 +67,8 @@ void read_metrics(Database& database, std::map<std::string, Job, std::less<>>& j
     Job& job = found->second;
     job.ended = std::max(job.ended, rows.integer(0));
     if (rows.text(2) == "FINAL" && job.result.is_null()) job.result = valid_utf8(rows.text(4));
-    if (rows.text(2) != "PERIODICAL") continue;
-    // A trial that was run again counts from 0 again.
-    if (rows.integer(3) == 0 && job.last_sequence > 0) job.intermediates.clear();
-    job.last_sequence = rows.integer(3);
-    job.intermediates.push_back({valid_utf8(rows.text(4)), rows.integer(0)});
+    if (rows.text(2) == "PERIODICAL")
+      job.add_intermediate(rows.integer(3), {valid_utf8(rows.text(4)), rows.integer(0)});
   }
 }
 
@@ -93,8 +107,7 @@ std::vector<config::TrialRow> rows(Database& database, const Spec& spec) {
   std::ranges::sort(order, {}, [](const Job* job) { return std::pair(job->sequence, job->waiting); });
   std::vector<config::TrialRow> rows;
   for (const Job* job : order) {
-    config::TrialRow& row =
-        rows.emplace_back(config::nni::row_of(job->parameters, job->result, job->intermediates, spec));
+    config::TrialRow& row = rows.emplace_back(config::nni::row_of(job->parameters, job->result, job->curve(), spec));
     row.state = job->state;
     row.history.set("label", job->id);
     row.history.set("started", job->started != 0 ? job->started : job->waiting);
