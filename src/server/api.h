@@ -16,7 +16,7 @@ std::string sweep_dir_of(const Catalog& catalog, const Call& call);
 const Trial& trial_of(const Views& views, const Call& call);
 
 // What `trimtab list --json` prints, each with its `id`.
-Value list_experiments(Catalog& catalog);
+Value list_experiments(const Catalog& catalog);
 
 // Every experiment, in Prometheus's text format.
 std::string prometheus_metrics(Catalog& catalog);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "config/trial_table.h"
+#include "controller/summary.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
@@ -162,12 +163,10 @@ const Trial& trial_of(const Views& views, const Call& call) {
   }
 }
 
-Value list_experiments(Catalog& catalog) {
+Value list_experiments(const Catalog& catalog) {
   Value all = Value::list();
   for (const Catalog::Entry& entry : catalog.entries()) {
-    Value status = list_entry(entry.state_dir, [&] {
-      return catalog.follow(entry.state_dir)->read([](State& state) { return state.views.status(); });
-    });
+    Value status = list_entry(entry.state_dir, [&entry] { return Summary(entry.state_dir).status(); });
     status.set("id", entry.id);
     all.push(std::move(status));
   }

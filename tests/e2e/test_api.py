@@ -1,8 +1,10 @@
 import json
 import math
 import signal
+import sqlite3
 import statistics
 import subprocess
+from contextlib import closing
 
 import pytest
 from harness import ROOT, wait_until
@@ -86,6 +88,15 @@ def test_every_operation_is_served_and_agrees_with_the_command_line(project, fin
 
     described = [item for path in openapi()["paths"].values() for item in path.values() if "operationId" in item]
     assert finished.operations == {item["operationId"] for item in described}
+
+
+def test_the_list_of_experiments_does_not_read_their_trials(project, servers):
+    project.sweep(shell=MIXED, space=SPACE, limits={"trials": 5})
+    project.run()
+    listed = project.json("list")
+    with closing(sqlite3.connect(project.state / "journal.sqlite")) as journal, journal:
+        journal.execute("UPDATE trials SET body = 'unreadable' WHERE id = 3")
+    assert servers.ui().ask("GET", "/experiments") == [{**entry, "id": "sweep"} for entry in listed]
 
 
 def test_trials_are_paged_sorted_and_filtered(project, finished):

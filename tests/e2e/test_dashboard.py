@@ -5,7 +5,7 @@ import re
 import shutil
 import socket
 import sqlite3
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import pytest
 from harness import PATIENCE, wait_until
@@ -69,8 +69,18 @@ def expect_trials(page, ids):
 def expect_chart(scope):
     """Waits until something is drawn in the first one."""
     canvas = scope.locator("canvas").first
-    has_ink = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+    # From a copy, since Chromium complains in the console when one canvas is read twice.
+    has_ink = """(canvas) => {
+        if (canvas.width * canvas.height === 0) return false;
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', {willReadFrequently: true});
+        copy.drawImage(canvas, 0, 0);
+        return copy.getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+    }"""
     wait_until(lambda: canvas.evaluate(has_ink), "a drawing")
+
+
+def view_state(page):
+    return parse_qs(page.evaluate("() => location.hash").partition("?")[2])
 
 
 def visit(page, link, path):
@@ -136,6 +146,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     row = page.get_by_role("row").filter(has=page.get_by_role("link", name="Trial 2"))
     expect(row).to_contain_text("canceled by the user")
     project.await_states("succeeded", "succeeded", "canceled", "running", "running")
+    expect_trials(page, [4, 3, 2, 1, 0])  # a row that came during the click would move the button
     button(page, "Retry trial 2").click()
     expect(row).to_contain_text("retried by the user; waiting")
 
@@ -171,7 +182,7 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
     page.mouse.move(axis["x"] + 18, axis["y"] + axis["height"] * 2 / 3, steps=3)
     page.mouse.up()
     expect(button(page, "Remove the filter")).to_have_count(2)
-    low, high = (float(text.split("=")[1]) for text in parse_qs(urlsplit(page.url).fragment.split("?")[1])["filter"])
+    low, high = (float(text.split("=")[1]) for text in view_state(page)["filter"])
     assert (low, high) == pytest.approx((0.01, 0.1), rel=0.15), "the axis is logarithmic"
     inside = [trial["id"] for trial in ranked if low <= trial["params"]["x"] <= high]
     expect_trials(page, inside)
@@ -180,6 +191,14 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
     expect(page.get_by_role("img", name=f"{len(inside)} of 60 trials")).to_be_visible()
     page.locator("[data-axis=x]").click()
     expect(trial_links(page)).to_have_count(50)
+
+    # The same by keyboard: the column and the sign stay at "loss" and ">=".
+    page.locator("summary").filter(has_text="Filter").press("Enter")
+    for _ in range(3):
+        page.keyboard.press("Tab")
+    page.keyboard.type(f"{ranked[-3]['value']}\n")
+    expect_trials(page, [trial["id"] for trial in ranked[-3:]])
+    expect(page.locator("summary").filter(has_text="Filter")).to_be_focused()
 
     # At a phone's width, and in the other theme, only tables and plots scroll sideways.
     page.set_viewport_size({"width": 375, "height": 700})
@@ -255,6 +274,8 @@ def test_ui_no_result(project, servers, page):
     expect(page.get_by_role("note")).to_contain_text("1 trial ended without loss")
     page.get_by_role("link", name="See trial 0").click()
     expect(page.get_by_role("main")).to_contain_text(project.trials()[0]["reason"])
+    page.get_by_role("link", name="trimtab", exact=True).click()
+    expect(page.get_by_role("row").filter(has_text="finished")).to_contain_text("1 trial ended without loss")
 
 
 def test_ui_scale(project, servers, page):
@@ -330,6 +351,13 @@ def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
     expect(button(page, "Add a trial")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
 
+    # A request that is lost while nothing changes is made again.
+    page.route("**/log?*", lambda route: route.abort())
+    page.get_by_role("link", name="Trial 0").click()
+    expect(card(page, "Log")).to_contain_text("Could not load the log")
+    page.unroute("**/log?*")
+    expect(card(page, "Log")).to_contain_text("It printed nothing")
+
     # More pages than a browser has connections to one server, of which the first leaves.
     others = [page.context.new_page() for _ in range(7)]
     for other in others:
@@ -371,6 +399,9 @@ def test_a_population_and_a_pipeline_are_drawn(project, pipeline, servers, page)
         expect(page.get_by_role("log")).to_have_text("ready")
         page.go_back()
         card(page, "tune").get_by_role("link").click()
+        page.get_by_label("stopped early").uncheck()
+        assert view_state(page) == {"step": ["tune"], "stopped": ["hidden"]}
+        expect_chart(card(page, "Best so far"))
         page.get_by_role("link", name="Analysis").click()
         page.get_by_role("link", name="Lineage").click()
         expect_chart(card(page, "Lineage"))

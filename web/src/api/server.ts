@@ -1,4 +1,4 @@
-import { messageOf, searchOf, type Query, type Source, type Target } from "./source";
+import { messageOf, searchOf, Unanswered, type Query, type Source, type Target } from "./source";
 import { watchStream } from "./stream";
 
 // The token stays in the page's address. A cookie would go to every port of this host, and so to other users' servers.
@@ -12,11 +12,12 @@ function address(target: Target | null, path: string, query: Query = {}): string
 
 async function request(url: string, init?: RequestInit): Promise<unknown> {
   const response = await fetch(url, init).catch(() => {
-    throw new Error("the server does not answer");
+    throw new Unanswered("the server does not answer");
   });
   const body: unknown = await response.json().catch(() => undefined);
   if (response.ok && body !== undefined) return body;
-  throw new Error((body as { error?: string } | undefined)?.error ?? `the server answered ${response.status}`);
+  const refusal = (body as { error?: string } | undefined)?.error;
+  throw refusal ? new Error(refusal) : new Unanswered(`the server answered ${response.status}`);
 }
 
 export const server: Source = {

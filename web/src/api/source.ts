@@ -34,3 +34,6 @@ export function searchOf(query: Query): URLSearchParams {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+// The request did not reach trimtab, or its answer did not arrive, so asking again may help.
+export class Unanswered extends Error {}

@@ -239,6 +239,7 @@ export interface Listed {
   counts: Record<string, number>;
   best: { value: Real | null } | null;
   objective?: Objective[];
+  warnings?: string[];
   elapsed?: number;
   limits?: Status["limits"];
   steps?: Step[];

@@ -21,6 +21,8 @@ register([
   CanvasRenderer,
 ]);
 
+const LENS = "M2 7a5 5 0 1 0 10 0a5 5 0 1 0 -10 0M10.6 10.6L14 14M5 7h4";
+
 interface Props {
   // What it shows, for those who cannot see it.
   label: string;
@@ -84,13 +86,17 @@ export function Chart({ label, height, draw, inputs, zooms }: Props) {
       },
       toolbox: zooms
         ? {
-            top: -4,
-            right: 8,
+            top: 0,
+            right: 10,
+            padding: 2,
             itemSize: 12,
-            iconStyle: { borderColor: theme.color("muted") },
+            itemGap: 12,
+            iconStyle: { borderColor: theme.color("muted"), borderWidth: 1.3, borderCap: "round" },
+            emphasis: { iconStyle: { borderColor: theme.color("accent") } },
             feature: {
               dataZoom: {
                 filterMode: "none",
+                icon: { zoom: `path://${LENS}M7 5v4`, back: `path://${LENS}` },
                 title: { zoom: "Drag to zoom", back: "Zoom out" },
                 brushStyle: { color: theme.color("accent"), opacity: 0.12 },
               },

@@ -193,7 +193,10 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
   const gap = (width - 2 * SIDE) / Math.max(1, dimensions.length - 1);
 
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setRoom(Math.floor(entry?.contentRect.width ?? 0)));
+    const measure = () => setRoom(Math.floor(box.current?.getBoundingClientRect().width ?? 0));
+    // At once, so that the axes do not move after they have appeared.
+    measure();
+    const observer = new ResizeObserver(measure);
     if (box.current) observer.observe(box.current);
     return () => observer.disconnect();
   }, []);

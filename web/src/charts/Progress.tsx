@@ -13,12 +13,15 @@ import { Key, Legend } from "./Legend";
 import { rangeOf, timeUnit, xAxisOf, yAxisOf, type Datum } from "./options";
 
 const OVER = ["trials", "time"] as const;
+const STOPPED = ["shown", "hidden"] as const;
 
 function ProgressChart({ history, over }: { history: History; over: (typeof OVER)[number] }) {
   const { metric } = useSweep().status.objective[0];
-  const { results } = history;
+  // Stopped trials end far below the rest, and so flatten the line.
+  const [stopped, setStopped] = useChoice("stopped", STOPPED);
+  const results = history.results.filter(({ state }) => state !== "stopped" || stopped === "shown");
   const records = over === "time" ? history.best_by_time : history.best_by_trial;
-  const unit = timeUnit(Math.max(...results.map(({ elapsed }) => elapsed)));
+  const unit = timeUnit(Math.max(...history.results.map(({ elapsed }) => elapsed)));
   const valuesOf = (outcomes: Outcome[]) => outcomes.map(({ value }) => numberOf(value));
   const range = rangeOf(valuesOf([...results, ...records]), "auto", valuesOf(records.slice(-1)));
 
@@ -43,7 +46,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
       data: results.filter((outcome) => outcome.state === state).map(datum),
     });
     const end = {
-      value: [Math.max(...[...results, ...records].map(xOf)), plotted(records.at(-1)?.value)],
+      value: [Math.max(...[...history.results, ...records].map(xOf)), plotted(records.at(-1)?.value)],
       symbol: "none",
     };
     return {
@@ -72,7 +75,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
   return (
     <>
       <Chart
-        key={over}
+        key={`${over} ${stopped}`}
         label={`The best ${metric} so far, over ${over}`}
         height={300}
         draw={draw}
@@ -86,12 +89,19 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
         <Key shape="dot" color="var(--good)">
           succeeded
         </Key>
-        {results.some(({ state }) => state === "stopped") && (
-          <Key shape="diamond" color="var(--cut)">
-            stopped early
-          </Key>
+        {history.results.some(({ state }) => state === "stopped") && (
+          <label class="key">
+            <Key shape="diamond" color="var(--cut)">
+              stopped early
+            </Key>
+            <input
+              type="checkbox"
+              checked={stopped === "shown"}
+              onChange={() => setStopped(stopped === "shown" ? "hidden" : "shown")}
+            />
+          </label>
         )}
-        {results.length < history.total && (
+        {history.results.length < history.total && (
           <span>
             {formatCount(results.length)} of {formatCount(history.total)} results are drawn
           </span>

@@ -6,7 +6,7 @@ type Tone = "good" | "active" | "cut" | "bad" | "held" | "quiet";
 const LOOKS: Record<string, [Tone, IconName] | undefined> = {
   succeeded: ["good", "check"],
   finished: ["good", "check"],
-  reused: ["cut", "again"],
+  reused: ["good", "again"],
   running: ["active", "play"],
   stopped: ["cut", "diamond"],
   failed: ["bad", "cross"],

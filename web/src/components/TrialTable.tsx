@@ -10,6 +10,8 @@ interface Props {
   label: string;
   trials: Trial[];
   columns: Column[];
+  // Reasons are given in full.
+  wraps?: boolean;
   sorting?: { column: string; descends: boolean; onSort: (column: Column) => void };
   selection?: { ids: number[]; onChange: (ids: number[]) => void };
 }
@@ -17,7 +19,7 @@ interface Props {
 const classOf = ({ key, group, isNumber }: Column) =>
   [isNumber && "number", group === "Objectives" && "objective", key === "reason" && "rest"].filter(Boolean).join(" ");
 
-export function TrialTable({ label, trials, columns, sorting, selection }: Props) {
+export function TrialTable({ label, trials, columns, wraps, sorting, selection }: Props) {
   useTicks(1000, trials.some(isLive));
   const checkbox = (name: string, ids: number[]) => {
     if (!selection) return null;
@@ -50,7 +52,7 @@ export function TrialTable({ label, trials, columns, sorting, selection }: Props
   };
   return (
     <Scroller label={label}>
-      <table class="trials" aria-label={label}>
+      <table class={wraps ? "trials wrapping" : "trials"} aria-label={label}>
         <thead>
           <tr>
             {selection && (

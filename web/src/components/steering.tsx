@@ -4,7 +4,7 @@ import { isLive } from "../api/query";
 import type { Trial } from "../api/types";
 import { countOf } from "../format";
 import type { Feed } from "../state/feed";
-import { steer, useSweep, whenItApplies } from "../state/sweep";
+import { isPlainStep, steer, useSweep, whenItApplies } from "../state/sweep";
 import { Button, Dialog } from "./controls";
 import type { IconName } from "./Icon";
 import { Prose } from "./layout";
@@ -76,7 +76,8 @@ export function Retry({ ids, label }: { ids?: number[]; label: string }) {
 }
 
 export function TrialActions({ trials }: { trials: Trial[] }) {
-  const { feed, canSteer } = useSweep();
+  const { feed, status, canSteer } = useSweep();
+  const named = (ids: number[]) => (isPlainStep(status) ? "the step" : listed(ids));
   const live = trials.filter(isLive).map(({ id }) => id);
   const retriable = trials
     .filter(({ state }) => ["failed", "timed_out", "canceled"].includes(state))
@@ -84,12 +85,12 @@ export function TrialActions({ trials }: { trials: Trial[] }) {
   if (!canSteer) return null;
   return (
     <>
-      {retriable.length > 0 && <Retry ids={retriable} label={`Retry ${listed(retriable)}`} />}
+      {retriable.length > 0 && <Retry ids={retriable} label={`Retry ${named(retriable)}`} />}
       {live.length > 0 && (
         <Confirmed
           icon="barred"
-          label={`Cancel ${listed(live)}`}
-          question={`Cancel ${listed(live)}?`}
+          label={`Cancel ${named(live)}`}
+          question={`Cancel ${named(live)}?`}
           consequence="Reports and checkpoints are kept, and a canceled trial can be retried."
           act={() => steer(feed, ["POST", "/cancel", { ids: live }], (done) => `Canceled ${listed(done.trials)}.`)}
         />

@@ -2,6 +2,7 @@ import { useLayoutEffect } from "preact/hooks";
 
 import { isReport, source } from "../api";
 import { TRIAL_STATES, type Listed } from "../api/types";
+import { Icon } from "../components/Icon";
 import { Empty, Notice, Pending, PlainTable, Prose } from "../components/layout";
 import { State, StateBar } from "../components/State";
 import { Title } from "../components/Title";
@@ -10,7 +11,7 @@ import { useLoad, useTicks } from "../state/load";
 import { changeQuery, hrefOf, replaceAddress, useRoute } from "../state/route";
 import { totalOf } from "../state/sweep";
 
-function rowOf({ id, state, reason, counts, best, objective, elapsed, limits, steps }: Listed) {
+function rowOf({ id, state, reason, warnings = [], counts, best, objective, elapsed, limits, steps }: Listed) {
   const total = totalOf(counts);
   return [
     <a class="trial-link" href={hrefOf({ id, step: null })}>
@@ -30,6 +31,14 @@ function rowOf({ id, state, reason, counts, best, objective, elapsed, limits, st
     elapsed === undefined ? "–" : formatDuration(elapsed),
     <div class="wraps muted">
       <Prose text={reason} />
+      {warnings[0] && (
+        <p class="warning">
+          <Icon name="warning" />
+          <span>
+            <Prose text={warnings[0]} />
+          </span>
+        </p>
+      )}
     </div>,
   ];
 }

@@ -1,9 +1,10 @@
 import { source } from "../api";
+import { cellOf } from "../api/query";
 import { TRIAL_STATES, type Component } from "../api/types";
 import { Progress } from "../charts/Progress";
 import { Running } from "../charts/Running";
 import { AddTrial } from "../components/AddTrial";
-import { columnsOf } from "../components/columns";
+import { columnsOf, type Column } from "../components/columns";
 import { Command, Menu } from "../components/controls";
 import { Card, Empty, Facts, Notice, Pending, Prose, Tile } from "../components/layout";
 import { Limits } from "../components/Limits";
@@ -196,6 +197,9 @@ function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
       ? isUsual && key !== "reason" && key !== "duration"
       : (isUsual && (sort === "-state" || group !== "Parameters")) || key === "host",
   );
+  const trials = loaded.data?.trials ?? [];
+  const isFilled = ({ key, group }: Column) =>
+    group !== "Parameters" || trials.some((trial) => (cellOf(trial, key) ?? null) !== null);
   const actions = total > MOST_LISTED && (
     <a href={hrefOf(sweep.feed.target, "trials", query)}>All {formatCount(total)}</a>
   );
@@ -206,7 +210,7 @@ function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
       ) : total === 0 ? (
         <NoResults />
       ) : (
-        <TrialTable label={title} trials={loaded.data.trials} columns={columns} />
+        <TrialTable label={title} trials={trials} columns={columns.filter(isFilled)} wraps />
       )}
     </Card>
   );

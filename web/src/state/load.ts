@@ -1,6 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { messageOf } from "../api/source";
+import { messageOf, Unanswered } from "../api/source";
+
+const RETRY_MS = 2000;
 
 export interface Loaded<T> {
   data?: T;
@@ -8,7 +10,7 @@ export interface Loaded<T> {
 }
 
 // Loads at once when `key` changes, and again when `version` does, but then no sooner than `pauseMs` after the last
-// time. What was loaded last stays until there is something newer.
+// time. What was loaded last stays until there is something newer. What went unanswered is asked again.
 export function useLoad<T>(load: () => Promise<T>, key: string, version: string | number, pauseMs = 0): Loaded<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({});
   const latest = useRef({ load, version, pauseMs, nudge: () => {} });
@@ -22,16 +24,23 @@ export function useLoad<T>(load: () => Promise<T>, key: string, version: string 
       if (!wanted || isBusy || asked === latest.current.version) return;
       isBusy = true;
       asked = latest.current.version;
-      const settle = (change: Loaded<T>) => {
+      const settle = (change: Loaded<T>, leastPauseMs = 0) => {
         if (wanted) setLoaded((before) => ({ data: before.data, ...change }));
-        setTimeout(() => {
-          isBusy = false;
-          run();
-        }, latest.current.pauseMs);
+        setTimeout(
+          () => {
+            isBusy = false;
+            run();
+          },
+          Math.max(latest.current.pauseMs, leastPauseMs),
+        );
       };
       latest.current.load().then(
         (data) => settle({ data }),
-        (error: unknown) => settle({ error: messageOf(error) }),
+        (error: unknown) => {
+          const asksAgain = error instanceof Unanswered;
+          if (asksAgain) asked = null;
+          settle({ error: messageOf(error) }, asksAgain ? RETRY_MS : 0);
+        },
       );
     };
     latest.current.nudge = run;
