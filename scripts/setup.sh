@@ -18,7 +18,7 @@ case "${1:-lint}" in
   torch) python="$test torch" ;;
   libraries) python="$test torch lightning transformers accelerate xgboost-cpu lightgbm" ;;
   wheel) python="$build auditwheel patchelf" ;;
-  fuzz) python=$build system="$system clang-22 libclang-rt-22-dev" ;;
+  fuzz) python=$build system="$system clang-22 libclang-rt-22-dev llvm-22" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
   *) echo "usage: $0 [build|demo|test|lint|torch|libraries|wheel|fuzz]" >&2; exit 2 ;;
 esac

@@ -46,7 +46,7 @@ class Importer {
     std::vector<ImportedTrial> trials;
     for (TrialRow& row : rows) {
       offset_ = row.offset;
-      if (row.params.members().empty()) {
+      if (row.params.members().empty() && !has_blank_point()) {
         note("left out", "no parameter is given", "");
         continue;
       }
@@ -169,6 +169,17 @@ class Importer {
     return params;
   }
 
+  // The choice that an empty cell stands for.
+  static std::optional<double> blank_of(const Parameter& parameter) {
+    return parameter.from_value("") ? parameter.from_value("") : parameter.from_value({});
+  }
+
+  [[nodiscard]] bool has_blank_point() const {
+    return std::ranges::all_of(spec_.space.parameters(), [](const Parameter& parameter) {
+      return !parameter.when.empty() || parameter.kind == Parameter::Kind::kConstant || blank_of(parameter);
+    });
+  }
+
   // The coordinate of an active parameter, or NaN outside the space.
   double settle(const Parameter& parameter, Params& given) {
     const Value* value = given.find(parameter.name);
@@ -178,8 +189,7 @@ class Importer {
     } else if (parameter.kind == Parameter::Kind::kConstant) {
       coordinate = 0;
     } else {
-      // An empty cell stands for these choices.
-      coordinate = parameter.from_value("") ? parameter.from_value("") : parameter.from_value({});
+      coordinate = blank_of(parameter);
     }
     if (coordinate) {
       given.set(parameter.name, parameter.to_value(*coordinate));

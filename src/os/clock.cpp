@@ -1,5 +1,6 @@
 #include "os/clock.h"
 
+#include <array>
 #include <ctime>
 
 namespace trimtab::os {
@@ -15,5 +16,13 @@ Millis read_clock(clockid_t clock) {
 
 Millis now_ms() { return read_clock(CLOCK_REALTIME); }
 Millis monotonic_ms() { return read_clock(CLOCK_MONOTONIC); }
+
+std::string local_time(Millis time, const char* pattern) {
+  const std::time_t seconds = time / 1000;
+  std::tm parts{};
+  if (localtime_r(&seconds, &parts) == nullptr) return "";
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), pattern, &parts)};
+}
 
 }  // namespace trimtab::os

@@ -15,7 +15,7 @@ namespace trimtab {
 namespace {
 
 std::string describe_origin(const Entry& entry, const Step& step, const Pipeline& pipeline) {
-  std::string text = format_duration(std::max<Millis>(0, os::now_ms() - entry.finished)) + " ago";
+  std::string text = os::local_time(entry.finished, "on %Y-%m-%d at %H:%M %Z");
   if (entry.step != step.name() || entry.pipeline != pipeline.name) {
     text += fmt::format(", as step '{}' of '{}'", entry.step, entry.pipeline);
   }

@@ -20,7 +20,8 @@ http::Listener listen_as(const SiteOptions& options) {
     return {options.address, options.port.value_or(kUsualPort)};
   } catch (const os::Error& error) {
     if (error.code() == EADDRINUSE && !options.port) return {options.address, 0};
-    throw InputError(fmt::format("{}; choose another with --port or --host", error.what()));
+    throw InputError(
+        fmt::format("{}; choose another with {}", error.what(), error.code() == EADDRNOTAVAIL ? "--host" : "--port"));
   }
 }
 

@@ -121,3 +121,11 @@ def test_a_missing_folder_is_not_taken_for_a_file_of_another_name(project, path,
     project.touch("train.yml")
     project.sweep(command="true", code=[path])
     assert ("did you mean 'train.yml'" in project.run(code=2).stderr) == is_suggested
+
+
+def test_a_trial_whose_only_parameter_is_empty_comes_back(project):
+    project.sweep(shell="report '\"loss\": 1'", space={"suffix": ["", "b"]}, search="grid")
+    project.run()
+    project.write("trials.csv", project.cli("export").stdout)
+    project.cli("import", "sweep.yaml", "trials.csv", "--dir", "other")
+    assert [trial["params"] for trial in project.json("trials", "other")] == [{"suffix": ""}, {"suffix": "b"}]

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 
 #include "cli/nnictl/registry.h"
 #include "cli/terminal.h"
@@ -17,6 +16,7 @@
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/ranking.h"
+#include "os/clock.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
 
@@ -26,11 +26,7 @@ namespace {
 namespace api = server::nni;
 
 std::string date_of(const Value& time) {
-  if (!time.is_int()) return "N/A";
-  const std::time_t seconds = time.as_int() / 1000;
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y/%m/%d %H:%M:%S", localtime_r(&seconds, &parts))};
+  return time.is_int() ? os::local_time(time.as_int(), "%Y/%m/%d %H:%M:%S") : "N/A";
 }
 
 Value with_dates(Value record) {
