@@ -37,6 +37,7 @@ struct Progress {
   std::int64_t step = 0;
   double loss = 0;
   CheckpointId checkpoint;  // saved at this step; empty if none was
+  double weight = 1;        // in a mean over its curve; more where the reports before it were left out
 };
 
 }  // namespace trimtab

@@ -43,7 +43,8 @@ void BaseScheduler::record(const Progress& report) {
   const Curve::Report* kept = report.step == kNoStep ? nullptr : history_[report.trial].curve.as_of(report.step - 1);
   const std::int64_t unchanged = kept != nullptr ? kept->step : kNoStep;
   rerank(report.trial, unchanged, Change::kWithdraw);
-  history_.record(mirrors_losses_ ? Progress{report.trial, report.step, -report.loss, report.checkpoint} : report);
+  history_.record(mirrors_losses_ ? Progress{report.trial, report.step, -report.loss, report.checkpoint, report.weight}
+                                  : report);
   rerank(report.trial, unchanged, Change::kEnter);
 }
 

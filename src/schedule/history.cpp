@@ -19,7 +19,7 @@ void set_membership(std::set<TrialId>& set, TrialId id, bool member) {
 
 }  // namespace
 
-void Curve::add(std::int64_t step, double loss) {
+void Curve::add(std::int64_t step, double loss, double weight) {
   while (!empty() && last().step >= step) reports_.pop_back();
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   Report report = empty() ? Report{.best = kNone, .mean = kNone} : last();
@@ -27,8 +27,8 @@ void Curve::add(std::int64_t step, double loss) {
   report.loss = loss;
   if (ranks_before(loss, report.best)) report.best = loss;
   if (std::isfinite(loss)) {
-    ++report.finite;
-    report.mean = report.finite == 1 ? loss : std::lerp(report.mean, loss, 1 / static_cast<double>(report.finite));
+    report.weight += weight;
+    report.mean = std::isnan(report.mean) ? loss : std::lerp(report.mean, loss, weight / report.weight);
   }
   reports_.push_back(report);
 }
@@ -56,7 +56,7 @@ void History::observe(const Observation& trial) {
 void History::record(const Progress& report) {
   TrialHistory& known = entry(report.trial);
   const bool first = known.curve.empty();
-  known.curve.add(report.step, report.loss);
+  known.curve.add(report.step, report.loss, report.weight);
   if (first) index(known);
 }
 

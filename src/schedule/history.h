@@ -18,13 +18,13 @@ class Curve {
   struct Report {
     std::int64_t step = 0;
     double loss = 0;
-    double best = 0;          // so far; NaN only if all were
-    double mean = 0;          // of the finite losses so far; NaN if there are none
-    std::int64_t finite = 0;  // how many those are
+    double best = 0;    // so far; NaN only if all were
+    double mean = 0;    // of the finite losses so far; NaN if there are none
+    double weight = 0;  // of those together
   };
 
   // Replaces the reports from this step on.
-  void add(std::int64_t step, double loss);
+  void add(std::int64_t step, double loss, double weight = 1);
 
   [[nodiscard]] bool empty() const { return reports_.empty(); }
   [[nodiscard]] std::span<const Report> reports() const { return reports_; }

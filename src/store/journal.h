@@ -62,7 +62,7 @@ class Journal {
   [[nodiscard]] std::vector<TrialId> trials_changed(Stretch stretch, std::size_t most);
 
   // The reports of the first objective that still count, in the order of their arrival. Of a large experiment, only
-  // those of the live, the best and the latest trials, so that the cost is bounded.
+  // those of the live, the best and the latest trials, and not all of a long curve, so that the cost is bounded.
   [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
 
  private:

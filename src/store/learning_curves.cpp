@@ -2,16 +2,37 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/json.h"
 #include "core/ranking.h"
 #include "store/journal.h"
 
 namespace trimtab {
 namespace {
 
-// So many ended trials are recalled however long their curves, and more while all together stay within the budget.
+// So many ended trials are always recalled, and more while all together stay within the budget. Past the budget, long
+// curves are thinned.
 constexpr std::size_t kBestRecalled = 64;
 constexpr std::size_t kLatestRecalled = 200;
 constexpr std::int64_t kReportsRecalled = 250'000;
+constexpr std::int64_t kLongCurve = 1000;
+// The gap after a report that is kept, as a share of the reports before it.
+constexpr std::int64_t kReportsForEachSkipped = 64;
+
+constexpr const char* kAllReports =
+    "SELECT time, kind, trial, body, seq FROM events WHERE trial = ? AND kind = 'reported'";
+// The gap is crossed in the index alone.
+constexpr const char* kReportAfterGap = R"(
+  SELECT time, kind, trial, body, seq FROM events WHERE trial = ?1 AND kind = 'reported' AND instr(body, ?3)
+    AND seq >= (SELECT seq FROM events WHERE trial = ?1 AND seq > ?2 ORDER BY seq LIMIT 1 OFFSET ?4)
+  ORDER BY seq LIMIT 1)";
+// Two, since the very last may be a final result.
+constexpr const char* kLastReports = R"(
+  SELECT * FROM (
+    SELECT time, kind, trial, body, seq FROM events WHERE trial = ?1 AND kind = 'reported' AND instr(body, ?3)
+      AND seq > ?2 ORDER BY seq DESC LIMIT 2)
+  ORDER BY seq)";
+
+enum class Recall : std::uint8_t { kNothing, kWhole, kThinned };
 
 std::int64_t records_of(const Trial& trial) {
   std::int64_t records = trial.attempts.empty() ? trial.result.step : 0;
@@ -19,49 +40,112 @@ std::int64_t records_of(const Trial& trial) {
   return records;
 }
 
-std::vector<bool> choose_trials(const Experiment& experiment) {
-  std::vector<bool> chosen(experiment.trials().size());
-  std::vector<const Trial*> ended;
+std::vector<Recall> choose_trials(const Experiment& experiment) {
+  std::vector<Recall> chosen(experiment.trials().size());
+  const auto recall = [&chosen](const Trial& trial) -> Recall& { return chosen[static_cast<std::size_t>(trial.id)]; };
+  const auto in_brief = [](const Trial& trial) {
+    return records_of(trial) > kLongCurve ? Recall::kThinned : Recall::kWhole;
+  };
+  std::vector<const Trial*> beyond_budget;
+  std::size_t ended = 0;
   std::int64_t reports = 0;
   for (const Trial& trial : std::views::reverse(experiment.trials())) {
     if (trial.source == TrialSource::kImported) continue;
     if (!trial.is_live()) {
-      ended.push_back(&trial);
-      reports += std::min(records_of(trial), kReportsRecalled);
+      ++ended;
+      reports += std::min(records_of(trial), kReportsRecalled + 1);
     }
-    chosen[static_cast<std::size_t>(trial.id)] =
-        trial.is_live() || ended.size() <= kLatestRecalled || reports <= kReportsRecalled;
+    if (trial.is_live() || reports <= kReportsRecalled) {
+      recall(trial) = Recall::kWhole;
+    } else if (ended <= kLatestRecalled) {
+      recall(trial) = in_brief(trial);
+    } else {
+      beyond_budget.push_back(&trial);
+    }
   }
-  const auto others = ended.begin() + static_cast<std::ptrdiff_t>(std::min(kBestRecalled, ended.size()));
-  std::partial_sort(ended.begin(), others, ended.end(), [&](const Trial* one, const Trial* other) {
+  const auto others =
+      beyond_budget.begin() + static_cast<std::ptrdiff_t>(std::min(kBestRecalled, beyond_budget.size()));
+  std::partial_sort(beyond_budget.begin(), others, beyond_budget.end(), [&](const Trial* one, const Trial* other) {
     return ranks_before(*one, *other, experiment.spec());
   });
-  std::for_each(ended.begin(), others, [&](const Trial* best) { chosen[static_cast<std::size_t>(best->id)] = true; });
+  std::for_each(beyond_budget.begin(), others, [&](const Trial* best) { recall(*best) = in_brief(*best); });
   return chosen;
+}
+
+// Those of the attempts before the last one that started over.
+std::int64_t voided_records(const Trial& trial) {
+  std::int64_t voided = 0;
+  std::int64_t records = 0;
+  for (const Attempt& attempt : trial.attempts) {
+    if (attempt.from_step == 0) voided = records;
+    records += attempt.next_record;
+  }
+  return voided;
+}
+
+struct Arrival {
+  std::int64_t seq = 0;
+  Progress report;
+};
+
+// A clone may yet start from any checkpoint that is held, and a running mean must not favour the dense start.
+void make_up_for_thinning(std::vector<Arrival>& curve, const Trial& trial, const Objective& objective) {
+  for (const Checkpoint& checkpoint : trial.checkpoints) {
+    const auto value = metric_number(checkpoint.result.metrics[objective.metric]);
+    const auto later =
+        std::ranges::find_if(curve, [&](const Arrival& one) { return one.report.step >= checkpoint.step; });
+    if (value && later != curve.end() && later->report.step > checkpoint.step)
+      curve.insert(later, {later->seq, trial.progress_at(checkpoint.step, objective.loss_of(*value))});
+  }
+  for (std::size_t at = 1; at < curve.size(); ++at) {
+    const auto gap = static_cast<double>(curve[at].report.step) - static_cast<double>(curve[at - 1].report.step);
+    curve[at].report.weight = std::max(1.0, gap);
+  }
 }
 
 }  // namespace
 
 std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
   const Objective& objective = experiment.spec().objectives.front();
-  const std::vector<bool> chosen = choose_trials(experiment);
-  std::vector<std::pair<std::int64_t, Progress>> by_arrival;
+  const std::vector<Recall> chosen = choose_trials(experiment);
+  // A report of the objective holds this text.
+  const std::string key = to_json(objective.metric);
+  std::vector<Arrival> by_arrival;
   const Transaction one_moment(database_);
   for (const Trial& trial : experiment.trials()) {
-    if (!chosen[static_cast<std::size_t>(trial.id)]) continue;
-    Query rows =
-        database_.query("SELECT time, kind, trial, body, seq FROM events WHERE trial = ? AND kind = 'reported'");
-    visit_rows(rows.bind(trial.id), [&](const Event& event) {
-      const auto& report = std::get<Reported>(event.body);
-      const auto value = metric_number(report.metrics[objective.metric]);
-      if (!value || report.final || !trial.counts(report.attempt, report.step)) return;
-      by_arrival.emplace_back(rows.integer(4), trial.progress_at(report.step, objective.loss_of(*value)));
-    });
+    const Recall recall = chosen[static_cast<std::size_t>(trial.id)];
+    if (recall == Recall::kNothing) continue;
+    std::vector<Arrival> curve;
+    std::int64_t last_read = 0;
+    // Returns whether there was any row.
+    const auto read = [&](Query& rows) {
+      const std::int64_t before = last_read;
+      visit_rows(rows, [&](const Event& event) {
+        last_read = rows.integer(4);
+        const auto& report = std::get<Reported>(event.body);
+        const auto value = metric_number(report.metrics[objective.metric]);
+        if (value && !report.final && trial.counts(report.attempt, report.step))
+          curve.push_back({last_read, trial.progress_at(report.step, objective.loss_of(*value))});
+      });
+      return last_read != before;
+    };
+    if (recall == Recall::kWhole) {
+      read(database_.query(kAllReports).bind(trial.id));
+    } else {
+      for (std::int64_t passed = 0, skip = voided_records(trial);
+           read(database_.query(kReportAfterGap).bind(trial.id).bind(last_read).bind(key).bind(skip));
+           passed += skip + 1) {
+        skip = passed / kReportsForEachSkipped;
+      }
+      read(database_.query(kLastReports).bind(trial.id).bind(last_read).bind(key));
+      make_up_for_thinning(curve, trial, objective);
+    }
+    std::ranges::move(curve, std::back_inserter(by_arrival));
   }
-  std::ranges::sort(by_arrival, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::stable_sort(by_arrival, {}, &Arrival::seq);
   std::vector<Progress> curves;
   curves.reserve(by_arrival.size());
-  for (auto& entry : by_arrival) curves.push_back(std::move(entry.second));
+  for (Arrival& arrival : by_arrival) curves.push_back(std::move(arrival.report));
   return curves;
 }
 

@@ -122,3 +122,20 @@ def test_a_folder_with_someone_elses_logs_is_refused(project):
     project.sweep(shell=REPORT_X)
     project.write("mine/logs/precious.txt", "keep")
     assert "'logs'" in project.run("--dir", "mine", code=2).stderr
+
+
+@pytest.mark.parametrize(("loss", "state"), [(0.39, "succeeded"), (0.41, "stopped")])
+def test_thinned_curves_set_the_same_standard(project, loss, state):
+    """The objective is in every other report, and its running mean at step 8,000 is 0.4."""
+    lines = (f'{{"step": {step}, "loss": {step / 10_000}}}\n{{"step": {step}, "other": 1}}\n' for step in range(10_001))
+    project.write("reports", "".join(lines))
+    script = f"""
+        if os.environ["TRIMTAB_TRIAL_ID"] == "30":
+            trimtab.report(step=8000, loss={loss})
+        else:
+            open(os.environ["TRIMTAB_METRICS"], "a").write(open("reports").read())
+    """
+    project.sweep(python=script, search="random")
+    project.run("--trials", 30)
+    project.run("--trials", 31, "--set", "scheduler={name: median, min_peers: 30}")
+    assert project.json("trials", 30)["state"] == state
