@@ -8,7 +8,7 @@ system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-d
   libgtest-dev libre2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev nlohmann-json3-dev"
 build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"
-test="$demo pytest pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
+test="$demo pytest pytest-timeout pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
 test="$test playwright openapi-spec-validator prometheus_client tensorboard"
 
 case "${1:-lint}" in
