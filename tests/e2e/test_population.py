@@ -212,9 +212,11 @@ def test_a_population_survives_its_controller_being_killed_again_and_again(proje
         limits={"concurrency": 2, "retries": 0},
         checkpoints={"keep": 1},
     )
-    for attempts in (3, 7, 11, 15):
+    # Members train on while there is no controller, so how often they pause and are cloned after a kill is open.
+    for steps in (10, 18, 26, 34):
         run = project.start()
-        wait_until(lambda least=attempts: sum(len(trial["attempts"]) for trial in project.trials()) >= least)
+        wait_until(lambda: clones_of(project))
+        wait_until(lambda least=steps: sum(trial["step"] or 0 for trial in project.trials()) >= least)
         run.kill()
         run.wait()
     project.run()
