@@ -230,6 +230,11 @@ void Attempt::advance_verdict() {
   if (const auto index = collector_.take_awaiting_report()) {
     awaited_index_ = index;
     verdict_timer_.start(kLongestWaitForVerdict, [this] { set_followed(false); });
+    // It heeds the order to hold, and how soon its last step comes is up to the gang's other hosts.
+    if (notice_ == Notice::kUndecided && keeper_ != nullptr) {
+      notice_ = Notice::kAwaitingStep;
+      keeper_->end(spool_.header().grace / 2, INT64_MAX);
+    }
   }
   if (!followed_) awaited_index_.reset();
   if (awaited_index_) return;
@@ -243,7 +248,8 @@ void Attempt::advance_verdict() {
 void Attempt::stop(const StopAttempt& order) {
   using When = StopAttempt::When;
   if (order.when == When::kWithSignal) return end({.cause = Cause::kStopped});
-  if (imposed_exit_ && (notice_ != Notice::kUndecided || order.when != When::kAtStep)) return;
+  const bool is_undecided = notice_ == Notice::kUndecided || notice_ == Notice::kAwaitingStep;
+  if (imposed_exit_ && (!is_undecided || order.when != When::kAtStep)) return;
   if (phase_ != Phase::kRunning || (sdk_.empty() && order.when == When::kNow)) {
     end({.cause = Cause::kStopped});
     return;

@@ -58,7 +58,7 @@ class Attempt final : private KeeperLink::Observer {
     kCollecting,  // its processes are gone
     kEnded,
   };
-  enum class Notice : std::uint8_t { kNone, kUndecided, kGiven, kSettled };
+  enum class Notice : std::uint8_t { kNone, kUndecided, kAwaitingStep, kGiven, kSettled };
 
   void on_spawned(int pid) override;
   void on_output(Stream stream, std::string_view text) override;

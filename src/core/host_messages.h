@@ -107,6 +107,11 @@ struct Confirmed {
   AttemptKey key;
 };
 
+// A StopAttempt with kUndecided has reached this worker, so it will wait at its next report. Only remote hosts say so.
+struct Holding {
+  AttemptKey key;
+};
+
 // The platform takes the host away from the attempts that are on it now. Their records may still come.
 struct Doomed {
   Exit verdict;
@@ -128,8 +133,8 @@ struct FilesCollected {
   std::string failure;
 };
 
-using HostNews = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Doomed, Gone,
-                              CheckpointCollected, FilesCollected>;
+using HostNews = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Holding,
+                              Doomed, Gone, CheckpointCollected, FilesCollected>;
 
 // The name of the host that is made for this worker and those after it. It suits every platform: lower-case letters
 // and digits.

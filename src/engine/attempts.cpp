@@ -74,6 +74,7 @@ std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::
   const AttemptKey key = record.key;
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Attempt& attempt = trial.attempts.back();
+  if (!attempt.peers.empty() && std::holds_alternative<Exit>(record.body)) note_holding(key);
   if (key.rank > 0) {
     if (std::holds_alternative<Exit>(record.body)) return record;
     take_from_peer(trial, record, node);
@@ -127,7 +128,7 @@ void Attempts::release_peers() {
     if (!is_open(key)) return true;
     const Trial& trial = recorder_->experiment().trial(key.trial);
     if (trial.attempts.back().halt) {
-      settle_last_step(trial, wait.step);
+      note_halted_wait(trial, wait.step);
       return true;
     }
     const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step;
@@ -138,18 +139,34 @@ void Attempts::release_peers() {
   });
 }
 
-// Workers go in step, so while one waits at a report, none can have passed the next.
-void Attempts::settle_last_step(const Trial& trial, std::int64_t waits_at) {
+void Attempts::note_holding(AttemptKey key) {
+  stopping_[key.trial].holding_ranks.insert(key.rank);
+  settle_last_step(recorder_->experiment().trial(key.trial));
+}
+
+void Attempts::note_halted_wait(const Trial& trial, std::int64_t step) {
+  if (trial.attempts.back().peers.empty()) return;
+  std::optional<std::int64_t>& waits_at = stopping_[trial.id].waits_at;
+  waits_at = std::max(waits_at.value_or(step), step);
+  settle_last_step(trial);
+}
+
+// Workers go in step, so while one waits at a report, none can have passed the next. Naming the last step lets it go
+// on, and a worker on a host that the order to hold has yet to reach would then run past that step.
+void Attempts::settle_last_step(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
-  if (attempt.peers.empty() || !attempt.halt || attempt.halt->step) return;
+  const Stopping& stopping = stopping_[trial.id];
+  if (!attempt.halt || attempt.halt->step || !stopping.waits_at) return;
+  if (berths_of(attempt).size() > 1 && std::ssize(stopping.holding_ranks) < attempt.size()) return;
   Halt halt = *attempt.halt;
-  halt.step = std::min(std::max(waits_at, trial.result.step), INT64_MAX - 1) + 1;
+  halt.step = std::min(std::max(*stopping.waits_at, trial.result.step), INT64_MAX - 1) + 1;
   recorder_->halt(trial, std::move(halt));
 }
 
 void Attempts::conclude(const Trial& trial, const Ending& ending) {
   early_.erase(trial.key());
   silent_leaders_.erase(trial.id);
+  stopping_.erase(trial.id);
   Outcome outcome = outcome_of(trial, ending, recorder_->spec());
   recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
   recorder_->record(trial.id, std::move(outcome.trial));
@@ -189,7 +206,7 @@ void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Repo
   recorder_->record_at(record.time, trial.id, std::move(reported));
 
   if (value) recorder_->ask(trial.progress_at(step, objective.loss_of(*value)));
-  if (attempt.halt) return report.awaits_verdict ? settle_last_step(trial, step) : void();
+  if (attempt.halt) return report.awaits_verdict ? note_halted_wait(trial, step) : void();
   if (attempt.final_step && !counts) {
     recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
   } else if (decisive) {

@@ -40,6 +40,8 @@ class Attempts {
   void forget_early_records(AttemptKey key) { early_.erase(key); }
   // Lets those workers go on that wait at a step which rank 0 has been allowed to pass.
   void release_peers();
+  // This worker of an open attempt will pass no further report before its gang's last step is settled.
+  void note_holding(AttemptKey key);
   void conclude(const Trial& trial, const Ending& ending);
 
  private:
@@ -49,8 +51,15 @@ class Attempts {
     bool has_objective = false;
   };
 
+  // What is known of a gang that is to stop, towards its last step.
+  struct Stopping {
+    std::optional<std::int64_t> waits_at;  // the latest step at which a worker waits
+    std::set<std::int64_t> holding_ranks;
+  };
+
   void take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node);
-  void settle_last_step(const Trial& trial, std::int64_t waits_at);
+  void note_halted_wait(const Trial& trial, std::int64_t step);
+  void settle_last_step(const Trial& trial);
   void take(const Trial& trial, AttemptRecord& record, const std::string& node);
   void take_report(const Trial& trial, const AttemptRecord& record, Report& report);
 
@@ -59,6 +68,7 @@ class Attempts {
   const SchedulerTraits* scheduler_;
   std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> early_;  // records that overtook an earlier one
   std::map<AttemptKey, Wait> waiting_peers_;
+  std::map<TrialId, Stopping> stopping_;
   std::set<TrialId> silent_leaders_;  // gangs whose rank 0 has exited
 };
 

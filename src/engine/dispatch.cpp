@@ -192,6 +192,10 @@ void Dispatch::on(Host& /*host*/, Confirmed& confirmed) {
   due_.insert(confirmed.key.trial);
 }
 
+void Dispatch::on(Host& /*host*/, Holding& holding) {
+  if (attempts_->is_open(holding.key)) attempts_->note_holding(holding.key);
+}
+
 void Dispatch::on(Host& host, Doomed& doomed) {
   host.doomed = true;
   host.returns = doomed.returns;

@@ -55,6 +55,7 @@ class Dispatch {
   void on(Host& host, Unreachable& unreachable);
   void on(Host& host, Pending& pending);
   void on(Host& host, Confirmed& confirmed);
+  void on(Host& host, Holding& holding);
   void on(Host& host, Doomed& doomed);
   void on(Host& host, Gone& gone);
   void on(Host& host, CheckpointCollected& collected);

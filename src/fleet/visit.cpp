@@ -152,10 +152,14 @@ void Visit::finish_salvage() { plan_.premises.outlives_host ? vacate() : end({})
 void Visit::send(AgentCommand command) {
   if (!is_welcomed() || vacating_) return;
   if (auto* begin = std::get_if<StartAttempt>(&command)) return start(std::move(*begin));
-  if (const auto* stop = std::get_if<StopAttempt>(&command); stop != nullptr && preparing_.erase(stop->key) > 0) {
+  const auto* stop = std::get_if<StopAttempt>(&command);
+  if (stop != nullptr && preparing_.erase(stop->key) > 0) {
     return end_unstarted(stop->key, {.cause = Exit::Cause::kStopped});
   }
   link_->send(command);
+  // An agent takes its messages in order.
+  if (stop != nullptr && stop->when == StopAttempt::When::kUndecided)
+    ping([this, key = stop->key](const wire::Pong& /*pong*/) { tell(Holding{key}); });
   if (const auto* done = std::get_if<ReleaseAttempt>(&command)) release(done->key);
 }
 

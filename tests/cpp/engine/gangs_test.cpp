@@ -171,6 +171,22 @@ TEST_F(Gangs, AllRanksAreSignaledWhenOnesPodIsDoomed) {
   EXPECT_EQ(trial(0).attempts[0].end->reason, "rank 1 on ttxt0a0w1: its pod was deleted");
 }
 
+TEST_F(Gangs, TheLastStepIsNamedOnlyOnceNoRankCanRunPastIt) {
+  begin(pods(), {3});
+  spawn(0);
+  const AttemptKey leader = trial(0).key();
+  end(0, 2);
+  engine_.recorder().halt(trial(0), {.then = kCanceled, .reason = "canceled"});
+  tell(host(0, 0), Holding{leader});
+  const Report report{.step = 14, .metrics = Value::map({{"loss", 1}}), .awaits_verdict = true};
+  tell(host(0, 0), AttemptRecord{leader, 1, now_, report});
+  EXPECT_EQ(commands<StopAttempt>().back().when, StopAttempt::When::kUndecided);
+
+  tell(host(0, 1), Holding{leader.of_rank(1)});
+  EXPECT_EQ(commands<StopAttempt>().back().when, StopAttempt::When::kAtStep);
+  EXPECT_EQ(commands<StopAttempt>().back().step, 15);
+}
+
 TEST_F(Gangs, TheLossOfAPodWhoseRankHasFinishedStopsNoOther) {
   begin(pods(), {2});
   spawn(0);

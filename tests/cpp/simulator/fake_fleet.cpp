@@ -127,8 +127,12 @@ void FakeFleet::deliver_command(Host& host, Millis now) {
     if (is_gone || host.phase != Phase::kRunning || accounts.given_up.contains(start->key))
       return host.commands.pop_front();
   }
-  host.agent->handle(host.commands.front(), now);
+  const AgentCommand command = host.commands.front();
+  host.agent->handle(command, now);
   random_->chance(0.1) ? count("repeated commands") : host.commands.pop_front();
+  const auto* stop = std::get_if<StopAttempt>(&command);
+  if (stop != nullptr && stop->when == StopAttempt::When::kUndecided && !host.id.empty())
+    tell_(host.id, Holding{stop->key});
 }
 
 void FakeFleet::run_errand(Host& host) {
