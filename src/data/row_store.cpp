@@ -70,6 +70,7 @@ void copy_values(std::span<std::byte* const> rows, std::size_t offset, std::byte
     }
   };
   switch (width) {
+    case 0: return;  // such a column may have no address
     case 1: return copy(std::integral_constant<std::size_t, 1>());
     case 2: return copy(std::integral_constant<std::size_t, 2>());
     case 4: return copy(std::integral_constant<std::size_t, 4>());
