@@ -33,10 +33,13 @@ std::int64_t change_time(const std::string& path) {
   return std::max(of_link, is_linked ? std::min(stamp.modified_ns, stamp.changed_ns) : stamp.changed_ns);
 }
 
-// Whether a folder's latest change was the arrival of a __pycache__ or its like.
-bool was_only_littered(const std::string& path, std::int64_t changed) {
+// Whether a folder's latest change was the arrival of a __pycache__ or its like. The new entry is dated first, and the
+// clock may tick before the folder is.
+bool was_only_littered(const std::string& path, std::int64_t changed, std::int64_t mark) {
+  constexpr std::int64_t kLongestGapNs = 50'000'000;
+  const std::int64_t earliest = std::max(changed - kLongestGapNs, mark + 1);
   return os::is_directory(path) && std::ranges::any_of(os::list_directory(path), [&](const std::string& name) {
-           return is_bookkeeping(name) && change_time(path + "/" + name) >= changed;
+           return is_bookkeeping(name) && change_time(path + "/" + name) >= earliest;
          });
 }
 
@@ -86,7 +89,7 @@ std::string InputWatch::disturbance() const {
     const auto mark = marks_[name].maybe_int();
     if (!mark) return name;
     visit_change_times(input, [&](const std::string& path, std::int64_t changed) {
-      if (!found.empty() || changed <= *mark || was_only_littered(path, changed)) return;
+      if (!found.empty() || changed <= *mark || was_only_littered(path, changed, *mark)) return;
       found = path.size() <= input.path.size()
                   ? name
                   : name + valid_utf8(path.substr(input.path.size() + (name.ends_with('/') ? 1 : 0)));
