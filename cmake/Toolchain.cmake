@@ -26,8 +26,10 @@ if(TRIMTAB_SANITIZE)
   add_link_options(-fsanitize=${TRIMTAB_SANITIZE})
 endif()
 
-# With a base directory, checkouts in different places share one cache.
+# With a base directory, checkouts in different places share one cache. So do builds under pip, where Python may have
+# set a locale.
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${CCACHE}")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+                                  CCACHE_SLOPPINESS=locale "${CCACHE}")
 endif()

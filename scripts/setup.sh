@@ -22,6 +22,7 @@ case "${1:-lint}" in
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
   *) echo "usage: $0 [build|demo|test|lint|torch|libraries|wheel|fuzz]" >&2; exit 2 ;;
 esac
+case "${1:-lint}" in test | lint) system="$system curl iproute2 sqlite3" ;; esac
 # These two often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"
 case "${1:-lint}" in test | lint) command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium" ;; esac

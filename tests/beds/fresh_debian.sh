@@ -22,13 +22,15 @@ if [[ ! -d $root/home/newcomer ]]; then
   echo 'newcomer ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/newcomer"
 fi
 
-# With a root of its own rather than a chroot, in which the tests could make no user namespace.
+# With a root of its own rather than a chroot, in which the tests could make no user namespace. The `exit` keeps bash
+# as process 1, which has to reap orphans.
 as_newcomer() {
   # shellcheck disable=SC2016
   unshare --mount --pid --fork --kill-child bash -ec '
     mount --bind "$1" "$1" && cd "$1" && mount --rbind /dev dev && mount --rbind /sys sys && mount -t proc proc proc
     pivot_root . mnt && umount -l /mnt && hash -r
-    env -i /usr/sbin/runuser --login newcomer --command "export PIP_CERT=$3 NODE_EXTRA_CA_CERTS=$3; set -e; $2"' \
+    env -i /usr/sbin/runuser --login newcomer --command "export PIP_CERT=$3 NODE_EXTRA_CA_CERTS=$3; set -e; $2"
+    exit' \
     - "$root" "$1" "$certificates"
 }
 
