@@ -83,11 +83,11 @@ Value import_data_request(const Spec& spec, const std::string& source, std::stri
 Value steer(const std::string& state_dir, const Value& request, bool is_served) {
   constexpr Millis kPatience = 5000;
   const auto status = [&state_dir] { return Journal::open_to_read(state_dir).load_without_trials().status(); };
-  const Millis began = os::now_ms();
   const Steered steered = steer_experiment(state_dir, request);
+  const Millis stored = os::now_ms();  // a run may have ended while the request was on its way
   const bool has_changed = changes_configuration(request) || !steered.trials.items().empty();
-  while (is_served && has_changed && !steered.is_running && os::now_ms() - began < kPatience) {
-    if (const RunStatus now = status(); now.state == RunState::kRunning || now.updated >= began) break;
+  while (is_served && has_changed && !steered.is_running && os::now_ms() - stored < kPatience) {
+    if (const RunStatus now = status(); now.state == RunState::kRunning || now.updated > stored) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return steered.trials;
