@@ -99,6 +99,7 @@ Value Controller::steer(const Value& request) {
   if (changes_configuration(request)) settle(true);
   const Value trials = carry_out(wake_engine(), request);
   const bool goes_on = is_stop_request(request) || !engine_->is_ending();
+  was_steered_late_ = was_steered_late_ || !goes_on;
   if (changes_configuration(request) && engine_->is_running()) {
     replace_advisors();
     if (engine_->experiment().spec().resources.gpus > 0 && !std::exchange(agents_watch_gpus_, true))

@@ -26,6 +26,8 @@ class Controller {
   void run();
   // Ends the run in good order. May come before `run`.
   void interrupt(const std::string& reason);
+  // Whether a request came when the run was already ending, and so is left for the next run to act on.
+  [[nodiscard]] bool was_steered_late() const { return was_steered_late_; }
   // After `run`: the jobs and pods whose removal their platform has not confirmed.
   [[nodiscard]] const std::vector<std::string>& hosts_left() const { return hosts_left_; }
 
@@ -54,6 +56,7 @@ class Controller {
 
   std::vector<Event> unstored_;
   std::vector<Order> unsent_;
+  bool was_steered_late_ = false;
   bool has_ended_ = false;
   bool settle_posted_ = false;
   os::Timer commit_timer_;

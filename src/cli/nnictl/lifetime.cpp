@@ -105,7 +105,7 @@ class Daemon {
     if (detachment_.is_pending()) detachment_.complete(experiment_.log_path());
   }
 
-  // Returns the journal's revision at its end.
+  // Returns a revision of the journal up to which it has acted on everything.
   std::int64_t run_sweep(const std::optional<LoadedSpec>& loaded, const ConfigChoices& choices) {
     os::EventLoop loop;
     const os::FileLock lock = hold_state_folder(experiment_.state_dir, Holder::Role::kController);
@@ -127,7 +127,7 @@ class Daemon {
     const RunStatus& status = engine.experiment().status();
     if (status.state == RunState::kInterrupted) ++stop_signals;
     view.say(fmt::format("{}: {}", name_of(status.state), status.reason));
-    return journal.revision();
+    return controller.was_steered_late() ? 0 : journal.revision();
   }
 
   // Whatever steers a sweep that has ended may have given it more to do. Without a revision, only a signal counts.
