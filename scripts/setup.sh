@@ -22,10 +22,14 @@ case "${1:-lint}" in
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
   *) echo "usage: $0 [build|demo|test|lint|torch|libraries|wheel|fuzz]" >&2; exit 2 ;;
 esac
-case "${1:-lint}" in test | lint) system="$system curl iproute2 sqlite3" ;; esac
-# These two often come from elsewhere than Debian.
+# npm and Chromium often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"
-case "${1:-lint}" in test | lint) command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium" ;; esac
+case "${1:-lint}" in
+  test | lint)
+    system="$system curl iproute2 sqlite3"
+    command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium"
+    ;;
+esac
 
 install_system_packages() {
   if ! command -v dpkg-query >/dev/null; then
