@@ -31,6 +31,14 @@ def wait_until(condition, what="the condition"):
     return result
 
 
+def parent_of(pid):
+    """0 once the process is gone."""
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    except OSError:
+        return 0
+
+
 class Project:
     def __init__(self, path):
         self.path = path
@@ -147,7 +155,10 @@ class Project:
         return found
 
     def agents(self):
-        return [pid for pid, words in self.processes().items() if words[1:2] == ["agent"]]
+        """Agents and their keepers. A keeper's child is a trial, though until exec it has the keeper's command line."""
+        found = {pid: words for pid, words in self.processes().items() if words[1:2] == ["agent"]}
+        keepers = {pid for pid, words in found.items() if "--keeper" in words}
+        return [pid for pid in found if parent_of(pid) not in {0, *keepers}]
 
     def kill(self, pids):
         for pid in pids:
