@@ -48,9 +48,10 @@ def revive_node(node):
         subprocess.run(["scontrol", "update", f"nodename={node}", "state=resume"], capture_output=True, check=False)
 
 
-def end_requeue_delay(project, job):
+def end_requeue_delay(project, job, *changes):
+    """Not "now": a node refuses to launch a job in the second in which it was told to end it."""
     await_reason(project, f"Slurm job {job} is pending (BeginTime")
-    slurm("scontrol", "update", f"job={job}", "starttime=now")
+    slurm("scontrol", "update", f"job={job}", "starttime=now+1", *changes)
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +74,20 @@ def test_slurm_preempt_goes_on_from_the_checkpoint_although_the_trial_exits_with
     assert f"Slurm job {job} was preempted and requeued" in trial["attempts"][0]["reason"]
     assert steps(project) == [(1, 0), (2, 0), (3, 1)]
     assert jobs_of(project, "all") == [job]
+
+
+def test_a_requeued_job_that_its_node_cannot_launch_spends_no_retry(project):
+    sweep(project, SAVES_WHEN_TOLD)
+    controller = project.start()
+    await_step(project, 1)
+    (job,) = jobs_of(project)
+    slurm("scontrol", "requeue", job)
+    end_requeue_delay(project, job, f"stdout={project.path}/no/such/folder")
+    assert controller.wait() == 0
+
+    (trial,) = project.trials()
+    assert (trial["value"], outcomes(trial)) == (2, ["preempted", "lost", "succeeded"])
+    assert f"Slurm job {job} was requeued, and then could not be launched on node" in trial["attempts"][1]["reason"]
 
 
 def test_slurm_preempt_is_not_what_the_same_signals_mean_at_the_time_limit(project):

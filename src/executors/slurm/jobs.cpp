@@ -120,6 +120,14 @@ HostStatus status_of(const Job& job, std::string_view output) {
   return {.reason = title_of(job) + " is in the state " + job.state + reason_in_words(job)};
 }
 
+// Each run announces itself. An earlier one that did shows that the job is sound, and that Slurm or the node is at
+// fault.
+bool failed_to_launch_again(const Job& job, std::int64_t restarts, std::string_view whole_output) {
+  const auto announced = std::ranges::count_if(split(whole_output, '\n'),
+                                               [](const std::string& line) { return mentions(line, {kAnnouncement}); });
+  return job.state == "FAILED" && announced > 0 && announced <= restarts;
+}
+
 Exit verdict_on_requeue(const Job& job, std::string_view state) {
   const std::string title = title_of(job);
   if (state == "PREEMPTED") return {.cause = Cause::kPreempted, .detail = title + " was preempted and requeued"};
@@ -190,6 +198,11 @@ std::vector<HostStatus> JobRuns::observe(const Job& job, const std::function<std
     const std::string output = read_output();
     return output.substr(std::min(output.size(), output_of_past_runs_));
   };
+  // Accounting does not count restarts.
+  if (job.is_over() && failed_to_launch_again(job, std::max(job.restarts, restarts_.value_or(0)), read_output())) {
+    return {ended(Cause::kLost, title_of(job) + " was requeued, and then could not be launched" +
+                                    (job.nodes.empty() ? "" : " on " + job.nodes) + reason_in_words(job))};
+  }
   const HostStatus status = status_of(job, job.is_over() ? recent_output() : "");
   // The count of restarts rises while the old run is still ending.
   const bool ending = status.phase == Phase::kEnding;

@@ -64,6 +64,22 @@ TEST(SlurmJobs, AFailedJobIsExplainedByItsOutputOrTheLackOfIt) {
   EXPECT_TRUE(mentions(observe(runs, failed, "").at(0).verdict->detail, {"that the nodes share"}));
 }
 
+TEST(SlurmJobs, AJobThatRanAndIsNotLaunchedAgainIsLost) {
+  const std::string failed = "FAILED|1|N/A|256|main|n1|NonZeroExitCode";
+  const std::string first_run = notice(" DUE TO PREEMPTION");
+  for (const bool requeue_was_seen : {false, true}) {
+    JobRuns runs;
+    runs.begin_with_first();
+    if (requeue_was_seen) observe(runs, "PENDING|1|N/A|0|main||BeginTime", first_run);
+    const Exit verdict = observe(runs, failed, first_run).at(0).verdict.value();
+    EXPECT_EQ(verdict.cause, kLost);
+    EXPECT_EQ(verdict.detail, "Slurm job 7 was requeued, and then could not be launched on n1 (NonZeroExitCode)");
+    EXPECT_EQ(observe(runs, failed, first_run + kBegan + "no room\n").at(0).verdict->detail,
+              "Slurm job 7 failed: no room");
+    EXPECT_EQ(observe(runs, failed, "").at(0).verdict->cause, kNotStarted);
+  }
+}
+
 TEST(SlurmJobs, AJobThatMayYetRunIsPendingWithItsReason) {
   JobRuns runs;
   EXPECT_EQ(observe(runs, "PENDING|0|N/A|0|main||Priority").at(0).reason,
