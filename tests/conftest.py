@@ -1,5 +1,7 @@
 import signal
 
+import pytest
+
 
 def pytest_configure():
     """Gives the tests' processes the signals that they have on a terminal.
@@ -9,3 +11,13 @@ def pytest_configure():
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the last words of a controller that ran in the background, since CI keeps no files."""
+    report = yield
+    project = getattr(item, "funcargs", {}).get("project")
+    if report.failed and project and (output := project.path / "run.out").is_file():
+        report.sections.append(("run.out", "\n".join(output.read_text(errors="replace").splitlines()[-20:])))
+    return report
