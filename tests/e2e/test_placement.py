@@ -19,7 +19,8 @@ def card_of(project, trial):
 def test_manual_trial_gpu(project):
     """manual-trial-gpu"""
     project.stand_in_gpus(4)
-    project.sweep(shell=ON_A_CARD, search="tpe", scheduler="median", resources={"gpus": 1}, limits={"trials": 7})
+    scheduler = {"name": "median", "min_peers": 7}  # it hears of every trial, and never has enough peers to stop one
+    project.sweep(shell=ON_A_CARD, search="tpe", scheduler=scheduler, resources={"gpus": 1}, limits={"trials": 7})
     run = project.start()
     assert len({card_of(project, trial) for trial in range(4)}) == 4
     added = project.json("add", "x=0")
