@@ -83,10 +83,17 @@ HostStatus status_after_failure(const Job& job, std::string_view output) {
     return ended(Cause::kPreempted, title + " was told to end by SIGTERM");
   }
   if (job.exit_signal == SIGKILL) return ended(Cause::kLost, "the agent in " + title + " was killed");
-  if (!mentions(output, {kAnnouncement})) {
+  const auto announced_runs = std::ranges::count_if(
+      split(output, '\n'), [](const std::string& line) { return mentions(line, {kAnnouncement}); });
+  if (announced_runs == 0) {
     return ended(Cause::kNotStarted, title + " failed on " + job.nodes + reason_in_words(job) +
                                          " and wrote nothing; the state folder must be on a file system that the "
                                          "nodes share (see --dir)");
+  }
+  // An earlier run shows that the job is sound, so Slurm or the node is at fault.
+  if (announced_runs <= job.restarts) {
+    return ended(Cause::kLost,
+                 title + " was requeued, and then could not be launched on " + job.nodes + reason_in_words(job));
   }
   const std::string words = last_line_of(output);
   return ended(Cause::kSignaled, title + " failed" + (words.starts_with(kAnnouncement) ? "" : ": " + words));
@@ -118,14 +125,6 @@ HostStatus status_of(const Job& job, std::string_view output) {
     return {.phase = Phase::kEnding, .verdict = cause_shows ? status_once_over(job, "").verdict : std::nullopt};
   }
   return {.reason = title_of(job) + " is in the state " + job.state + reason_in_words(job)};
-}
-
-// Each run announces itself. An earlier one that did shows that the job is sound, and that Slurm or the node is at
-// fault.
-bool failed_to_launch_again(const Job& job, std::int64_t restarts, std::string_view whole_output) {
-  const auto announced = std::ranges::count_if(split(whole_output, '\n'),
-                                               [](const std::string& line) { return mentions(line, {kAnnouncement}); });
-  return job.state == "FAILED" && announced > 0 && announced <= restarts;
 }
 
 Exit verdict_on_requeue(const Job& job, std::string_view state) {
@@ -193,17 +192,9 @@ Job job_from_output(std::string_view output) {
   return job;
 }
 
-std::vector<HostStatus> JobRuns::observe(const Job& job, const std::function<std::string()>& read_output) {
-  const auto recent_output = [&] {
-    const std::string output = read_output();
-    return output.substr(std::min(output.size(), output_of_past_runs_));
-  };
-  // Accounting does not count restarts.
-  if (job.is_over() && failed_to_launch_again(job, std::max(job.restarts, restarts_.value_or(0)), read_output())) {
-    return {ended(Cause::kLost, title_of(job) + " was requeued, and then could not be launched" +
-                                    (job.nodes.empty() ? "" : " on " + job.nodes) + reason_in_words(job))};
-  }
-  const HostStatus status = status_of(job, job.is_over() ? recent_output() : "");
+std::vector<HostStatus> JobRuns::observe(Job job, const std::function<std::string()>& read_output) {
+  job.restarts = std::max(job.restarts, restarts_.value_or(0));  // accounting does not count them
+  const HostStatus status = status_of(job, job.is_over() ? read_output() : "");
   // The count of restarts rises while the old run is still ending.
   const bool ending = status.phase == Phase::kEnding;
   if (!restarts_) restarts_ = job.restarts - (ending && job.preempted ? 1 : 0);
@@ -214,7 +205,8 @@ std::vector<HostStatus> JobRuns::observe(const Job& job, const std::function<std
   if (job.restarts <= *restarts_ || ending || job.is_over()) return {status};
 
   // The next run may have begun, and what it has written follows the last notice.
-  const std::string output = recent_output();
+  std::string output = read_output();
+  output.erase(0, output_of_past_runs_);
   const std::size_t notice = output.rfind(kNoticeMark);
   const std::size_t end = notice == std::string::npos ? 0 : std::min(output.find('\n', notice), output.size());
   output_of_past_runs_ += end;

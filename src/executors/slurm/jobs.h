@@ -47,7 +47,7 @@ class JobRuns {
   void begin_with_first() { restarts_ = 0; }
 
   // The job's status, after a kRequeued for a run that has ended since. `read_output` is called only when needed.
-  std::vector<HostStatus> observe(const Job& job, const std::function<std::string()>& read_output);
+  std::vector<HostStatus> observe(Job job, const std::function<std::string()>& read_output);
 
  private:
   std::optional<std::int64_t> restarts_;
