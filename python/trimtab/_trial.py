@@ -8,6 +8,7 @@ import os
 import sys
 
 from ._agent_link import AgentLink
+from ._parameters import load_parameters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -177,8 +178,7 @@ def params(**defaults: Any) -> dict[str, Any]:
     path = os.environ.get("TRIMTAB_PARAMS")
     if not path:
         return defaults
-    with open(path, encoding="utf-8") as file:
-        return {**defaults, **json.load(file)}
+    return {**defaults, **load_parameters(path)}
 
 
 def report(values: Mapping[str, Any] | None = None, /, *, step: Any = None, exit: bool = True, **metrics: Any) -> None:

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "config/function.h"
+#include "config/parameter_words.h"
 #include "config/placeholders.h"
 #include "config/shell_scanner.h"
 #include "config/shell_words.h"
@@ -59,7 +60,7 @@ class Renderer {
       if (index == script_at) {
         rendered.push_back(script(word));
       } else if (word.text.size() == 1 && !word.placeholders.empty() && word.placeholders[0].kind == Kind::kAllParams) {
-        std::ranges::move(parameter_words(spec_.params_format, trial_.params), std::back_inserter(rendered));
+        std::ranges::move(parameter_words(spec_, trial_.params), std::back_inserter(rendered));
       } else {
         rendered.push_back(text(word));
       }
@@ -103,11 +104,8 @@ class Renderer {
 
   [[nodiscard]] std::string value_of(const Placeholder& placeholder) const {
     switch (placeholder.kind) {
-      case Kind::kParam: {
-        const Value* value = trial_.params.find(placeholder.name);
-        return value != nullptr ? to_text(*value) : "";
-      }
-      case Kind::kAllParams: return join(parameter_words(spec_.params_format, trial_.params), " ");
+      case Kind::kParam: return parameter_text(spec_, trial_.params, placeholder.name);
+      case Kind::kAllParams: return join(parameter_words(spec_, trial_.params), " ");
       case Kind::kInput: return input_value(placeholder.name);
       case Kind::kOutput: return layout::output_dir(trial_.trial_dir, placeholder.name);
       case Kind::kTrialId: return std::to_string(trial_.key.trial);
@@ -133,7 +131,7 @@ class Renderer {
       const Slot& slot = scanned.slots.at(index);
       if (slot.quoting == Quoting::kComment) return std::string();
       if (placeholder.kind == Kind::kAllParams && slot.quoting == Quoting::kWord && slot.refusal.empty()) {
-        std::vector<std::string> written = parameter_words(spec_.params_format, trial_.params);
+        std::vector<std::string> written = parameter_words(spec_, trial_.params);
         for (std::string& word : written) word = write(word, slot);
         return join(written, " ");
       }

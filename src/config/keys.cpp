@@ -76,8 +76,9 @@ Key keys_of_sweep() {
       {"setup", kText, "Shell lines that run before the command", Key::kSeveral},
       {"inputs", kSpecial, "The data and values that the results depend on"},
       {"outputs", kText, "Names of folders that each trial fills", Key::kSeveral},
-      {"code", kText, "A folder or a list of paths; trials run in a copy", Key::kSeveral},
-      grouped("workdir", "Where trials run, if not in this file's folder", {
+      {"code", kText, "A folder or a list of paths; trials see nothing else of the project", Key::kSeveral},
+      {"shared", kText, "Paths in the project that all trials use in common; . runs them in place", Key::kSeveral},
+      grouped("workdir", "The project, if it is not this file's folder", {
           {"path", kText, "The folder", Key::kRequired},
           {"shared", kFlag, "It is on every host already, and is not copied"}}, Key::kOrText | Key::kTopOnly),
       {"ignore_file", kText, "Counts in place of .gitignore when code is copied", Key::kTopOnly}});
@@ -124,7 +125,7 @@ Key all_keys() {
           {"outputs", kMap, "Names for some of the steps' outputs"},
           counted("parallel", 1, "Steps at once"),
           worded("on_failure", "continue stop", "What the steps do that do not need the one that failed"),
-          of_sweep("env"), of_sweep("setup"), of_sweep("executor"), fingerprint}),
+          of_sweep("env"), of_sweep("setup"), of_sweep("shared"), of_sweep("executor"), fingerprint}),
       grouped("input", "A file or folder whose content is hashed", {
           {"path", kText, "From this file's folder", Key::kRequired},
           {"shared", kFlag, "It is on every host already, and is not copied"}})});

@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "core/json.h"
 #include "core/text.h"
 
 namespace trimtab::config {
@@ -31,25 +30,6 @@ Placeholder classify(std::string_view spelling) {
   return {inner.starts_with("steps.") ? Kind::kInput : Kind::kUnknown, std::string(inner), std::string(spelling)};
 }
 
-std::string fill_word(std::string_view word, const Member& parameter) {
-  constexpr std::string_view kName = "{name}";
-  constexpr std::string_view kValue = "{value}";
-  std::string filled;
-  while (!word.empty()) {
-    if (word.starts_with(kName)) {
-      filled += parameter.key;
-      word.remove_prefix(kName.size());
-    } else if (word.starts_with(kValue)) {
-      filled += to_text(parameter.value);
-      word.remove_prefix(kValue.size());
-    } else {
-      filled.push_back(word.front());
-      word.remove_prefix(1);
-    }
-  }
-  return filled;
-}
-
 }  // namespace
 
 MarkedText mark_placeholders(std::string_view text) {
@@ -74,17 +54,6 @@ MarkedText mark_placeholders(std::string_view text) {
   }
   marked.text += text;
   return marked;
-}
-
-std::vector<std::string> parameter_words(std::string_view format, const Params& params) {
-  const std::vector<std::string> patterns = split(trim(format), ' ');
-  std::vector<std::string> words;
-  for (const Member& parameter : params.members()) {
-    for (const std::string& pattern : patterns) {
-      if (!pattern.empty()) words.push_back(fill_word(pattern, parameter));
-    }
-  }
-  return words;
 }
 
 }  // namespace trimtab::config

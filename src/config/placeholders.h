@@ -37,7 +37,4 @@ struct MarkedText {
 
 MarkedText mark_placeholders(std::string_view text);
 
-// The words that ${{ params }} stands for: those of `format` for each parameter, with {name} and {value} filled in.
-std::vector<std::string> parameter_words(std::string_view format, const Params& params);
-
 }  // namespace trimtab::config

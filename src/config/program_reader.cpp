@@ -7,9 +7,11 @@
 
 #include "config/function.h"
 #include "config/keys.h"
+#include "config/parameter_words.h"
 #include "config/paths.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
+#include "config/shared_paths.h"
 #include "config/shell_words.h"
 #include "config/template.h"
 #include "os/file.h"
@@ -168,7 +170,7 @@ void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics) 
   if (!format) return;
   spec.params_format = *format;
   const Params probe = Value::map({{"", "\n"}});
-  const std::string filled = join(parameter_words(*format, probe), " ");
+  const std::string filled = join(parameter_words(spec, probe), " ");
   const std::size_t brace = filled.find('{');
   const bool unknown_field =
       brace != std::string::npos &&
@@ -225,6 +227,7 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   read_env(top["env"], placeholders, spec, diagnostics);
   read_code(top["code"], folder, spec, diagnostics);
   read_workdir(top, folder, spec, diagnostics);
+  read_shared(top["shared"], folder, spec, diagnostics);
   if (top.attempts("function")) read_function(top, folder, spec, diagnostics);
   read_template(top["template"], folder, top["space"], spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);

@@ -47,7 +47,7 @@ class StepReader {
 
  private:
   void inherit_settings() {
-    for (const char* key : {"setup", "executor", "fingerprint"}) {
+    for (const char* key : {"setup", "shared", "executor", "fingerprint"}) {
       if (const Node* common = pipeline_.find(key); common != nullptr && node_.find(key) == nullptr) {
         node_.children.push_back(*common);
       }

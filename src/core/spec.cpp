@@ -181,6 +181,8 @@ Value to_value(const Spec& spec) {
   stored.set("code", Value::list_of(spec.code));
   stored.set("workdir", Value::map({{"path", spec.workdir}, {"shared", spec.workdir_shared}}));
   stored.set("ignore_file", spec.ignore_file);
+  stored.set("shared", Value::list_of(spec.shared));
+  stored.set("strict_shell", spec.strict_shell);
   stored.set(
       "template",
       Value::map({{"path", spec.template_path}, {"document", spec.template_document}, {"text", spec.template_text}}));
@@ -228,6 +230,8 @@ Spec spec_from_value(const Value& stored) {
   spec.workdir = stored["workdir"]["path"].string_or_empty();
   spec.workdir_shared = stored["workdir"]["shared"].is_true();
   spec.ignore_file = stored["ignore_file"].string_or_empty();
+  spec.shared = stored["shared"].strings();
+  spec.strict_shell = stored["strict_shell"].is_true();
   spec.template_path = stored["template"]["path"].string_or_empty();
   spec.template_document = stored["template"]["document"];
   spec.template_text = stored["template"]["text"].string_or_empty();

@@ -81,6 +81,8 @@ struct Spec {
   std::string workdir;               // where they run instead, in place or in a copy
   bool workdir_shared = false;       // it is on every host already, and nothing is copied
   std::string ignore_file;           // counts in place of .gitignore; empty for that one
+  std::vector<std::string> shared;   // paths in the project that all trials use in common; "." runs them in place
+  bool strict_shell = true;          // any failing line or part of a pipe fails a text command, not just the last
   std::string template_path;         // empty: none
   Value template_document;
   std::string template_text;  // as written, if known, so that untouched scalars keep their spelling in the copy

@@ -1,0 +1,25 @@
+#include "config/shared_paths.h"
+
+#include "config/fields.h"
+#include "os/file.h"
+
+namespace trimtab::config {
+
+void read_shared(const Node* node, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
+  if (node == nullptr) return;
+  const std::string project = os::absolute_path(spec.workdir, folder);
+  for (const Node* item : node->one_or_many()) {
+    const auto written = read_text(item, diagnostics);
+    if (!written) continue;
+    const std::string path = os::absolute_path(*written, project);
+    if (written->empty() || written->starts_with('~') || (path != project && !path.starts_with(project + "/"))) {
+      refuse(*item, "a path in the project", "what lies outside the project is shared anyway", diagnostics);
+    } else if (written->find_first_of("*?") != std::string::npos || written->find("${{") != std::string::npos) {
+      refuse(*item, "a path without wildcards or placeholders", "name the folder that holds those files", diagnostics);
+    } else {
+      spec.shared.push_back(path == project ? "." : path.substr(project.size() + 1));
+    }
+  }
+}
+
+}  // namespace trimtab::config
