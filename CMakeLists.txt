@@ -15,7 +15,7 @@ include(Embed)
 include(Dashboard)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.
-foreach(folder core os http data search schedule engine store shipping config agent executors fleet controller pipeline server cli python)
+foreach(folder core os http data search schedule engine store project shipping config agent executors fleet controller pipeline server cli python)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt")
     add_subdirectory(src/${folder})
   endif()

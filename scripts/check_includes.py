@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-BELOW_CONTROLLER = ["core/", "search/", "schedule/", "engine/", "data/", "os/", "store/", "config/", "agent/"]
+FILES = ["core/", "os/", "store/", "project/"]
+BELOW_CONTROLLER = [*FILES, "search/", "schedule/", "engine/", "data/", "config/", "agent/"]
 BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "fleet/", "controller/", "pipeline/", "http/"]
 
 # The beginnings of the paths that a folder may include, besides its own.
@@ -18,12 +19,13 @@ MAY_USE = {
     "os": [],
     "http": ["core/", "os/"],
     "store": ["core/", "os/"],
+    "project": ["core/", "os/", "store/"],
     "config": ["core/", "os/"],
     "shipping": ["core/", "os/", "store/"],
-    "agent": ["core/", "os/", "http/", "store/content_hash.h", "shipping/remote_home.h"],
+    "agent": ["core/", "os/", "http/", "project/", "store/content_hash.h", "shipping/remote_home.h"],
     # The agent's protocol: its messages, where it listens, and what it says of its host.
     "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h", "agent/reach.h"],
-    "fleet": ["core/", "os/", "store/", "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],
+    "fleet": [*FILES, "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],
     "controller": [*BELOW_CONTROLLER, "executors/", "fleet/"],
     "pipeline": ["core/", "os/", "store/", "config/", "engine/", "executors/executor.h", "controller/"],
     "server": BELOW_FRONT_ENDS,

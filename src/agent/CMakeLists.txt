@@ -1,4 +1,4 @@
-trimtab_folder(agent USES core os http shipping LIBRARIES deps::re2)
+trimtab_folder(agent USES core os http project shipping LIBRARIES deps::re2)
 
 # The agent carries the trial SDK, to supply it where it is not installed.
 function(read_python variable path)
@@ -7,6 +7,7 @@ function(read_python variable path)
   set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
 read_python(SDK_FALLBACK sdk_fallback.py)
+read_python(SITE_HOOK site_hook.py)
 file(GLOB call_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/python/trimtab"
      "${PROJECT_SOURCE_DIR}/python/trimtab/call/*.py")
 set(SDK_PACKAGE "")

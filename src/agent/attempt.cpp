@@ -12,6 +12,7 @@
 #include "core/layout.h"
 #include "os/capacity.h"
 #include "os/process.h"
+#include "project/working_folder.h"
 
 namespace trimtab::agent {
 namespace {
@@ -151,8 +152,12 @@ void Attempt::conclude() {
   if (spool_.has_exit()) {
     phase_ = Phase::kEnded;
   } else if (const auto status = parse_integer(os::try_read_file(home::outcome(spool_.key())).value_or(""))) {
+    has_abandoned_folder_ = true;
     collect(exit_from_status(static_cast<int>(*status)));
   } else {
+    // In a folder that jobs share, the trial's next attempt may be at work by now, and sees to it anyway.
+    const auto work_dir = os::link_info(layout::work_dir(home::kHere));
+    has_abandoned_folder_ = work_dir && work_dir->kind == os::FileInfo::Kind::kDirectory;
     collect({.cause = Cause::kLost, .detail = "its agent was killed, or its host went down, while it ran"});
   }
 }
@@ -191,6 +196,12 @@ void Attempt::on_output(Stream stream, std::string_view text) {
   advance();
 }
 
+void Attempt::on_used_files(FileUse use) {
+  record_spawn();
+  spool_.append(std::move(use));
+  advance();
+}
+
 void Attempt::read_metrics() {
   if (phase_ != Phase::kRunning) return;
   record_spawn();
@@ -221,7 +232,7 @@ void Attempt::advance() {
     advance_verdict();
     advance_stop();
   } else if (phase_ == Phase::kCollecting && collector_.settled()) {
-    finish();
+    store_files();
   }
   services_->on_progress(spool_.key());
 }
@@ -277,8 +288,15 @@ void Attempt::end(Exit exit, Millis grace) {
   sdk_.announce({});
 }
 
-void Attempt::on_ended(const KeeperEvent& outcome) {
+void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) {
+  if (outcome.has_files != 0 && outcome.stuck_pid == 0) keeper_with_files_ = keeper_;
+  has_abandoned_folder_ = outcome.has_files != 0 && outcome.stuck_pid != 0;
   keeper_ = nullptr;
+  if (failure) {
+    Exit exit = not_started(*failure);
+    exit.detail = "its working folder could not be made: " + exit.detail;
+    return collect(std::move(exit));
+  }
   if (outcome.chdir_error != 0 || outcome.exec_error != 0) {
     unrecorded_pid_ = 0;
     const os::Error error =
@@ -309,6 +327,11 @@ void Attempt::on_ended(const KeeperEvent& outcome) {
 }
 
 void Attempt::on_keeper_lost() {
+  has_abandoned_folder_ = true;
+  if (std::exchange(keeper_with_files_, nullptr) != nullptr) {
+    if (phase_ == Phase::kStoring) store_files();
+    return advance();
+  }
   const std::string fork_mark = std::exchange(keeper_, nullptr)->fork_mark();
   phase_ = Phase::kSweeping;
   interrupted_ = true;
@@ -342,8 +365,31 @@ void Attempt::collect(Exit exit) {
   advance();
 }
 
+void Attempt::store_files() {
+  phase_ = Phase::kStoring;
+  if (keeper_with_files_ != nullptr) return keeper_with_files_->store_files();
+  if (!has_abandoned_folder_) return finish();
+  const auto has_files = std::make_shared<bool>();
+  services_->workers->run(
+      [has_files, trial = spool_.key().trial] {
+        *has_files = project::rescue_written_files(os::current_directory(), trial);
+      },
+      [this, has_files](const std::optional<os::Error>& failure) { on_stored_files(*has_files, failure); });
+}
+
+void Attempt::on_stored_files(bool has_files, const std::optional<os::Error>& failure) {
+  keeper_with_files_ = nullptr;
+  left_files_ = has_files || failure;
+  if (failure && failure->disk_full()) log_failure_ = failure->what();
+  if (failure)
+    collector_.add({.remark = std::string("not all that it wrote is in its folder yet: ") + failure->what()});
+  finish();
+  advance();
+}
+
 void Attempt::finish() {
   Exit exit = final_exit();
+  exit.left_files = left_files_;
   if (exit.cause == Cause::kExited && exit.code == 0 && has_unreported_checkpoint(spool_.key())) {
     collector_.add({.remark = "its last checkpoint was not kept, since no report followed it; save, and then report"});
   }

@@ -56,13 +56,16 @@ class Attempt final : private KeeperLink::Observer {
     kRunning,
     kSweeping,    // its keeper is lost, and its processes are being ended by their mark
     kCollecting,  // its processes are gone
+    kStoring,     // its reports are read, and what it wrote is on its way to the trial's folder
     kEnded,
   };
   enum class Notice : std::uint8_t { kNone, kUndecided, kAwaitingStep, kGiven, kSettled };
 
   void on_spawned(int pid) override;
   void on_output(Stream stream, std::string_view text) override;
-  void on_ended(const KeeperEvent& outcome) override;
+  void on_used_files(FileUse use) override;
+  void on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) override;
+  void on_stored_files(bool has_files, const std::optional<os::Error>& failure) override;
   void on_keeper_lost() override;
 
   void restore(const Launch& launch);
@@ -73,6 +76,7 @@ class Attempt final : private KeeperLink::Observer {
   void advance();
   void advance_verdict();
   void advance_stop();
+  void store_files();
   void finish();
   [[nodiscard]] std::string storage_failure() const;
   [[nodiscard]] Exit final_exit() const;
@@ -90,7 +94,10 @@ class Attempt final : private KeeperLink::Observer {
   std::string log_failure_;
 
   Phase phase_ = Phase::kRestoring;
-  KeeperLink* keeper_ = nullptr;  // while it runs
+  KeeperLink* keeper_ = nullptr;             // while it runs
+  KeeperLink* keeper_with_files_ = nullptr;  // after that, until they are stored
+  bool has_abandoned_folder_ = false;        // no keeper is left to store them
+  bool left_files_ = false;
   int unrecorded_pid_ = 0;
   std::string meeting_point_;
   os::Timer spawn_timer_;

@@ -14,26 +14,25 @@ namespace {
 std::string staged_path(const Handover& handover) { return home::work(handover.key) + "/" + handover.id; }
 std::string final_path(const CheckpointId& id) { return layout::checkpoint_dir(home::kHere, id); }
 
-bool contains(const std::string& folder, const std::string& path) {
-  return folder == "/" || (path + "/").starts_with(folder + "/");
-}
-
 // A checkpoint is moved away and deleted in the end, so a slip such as "." must not cost the user a project.
 void check_is_movable(const std::string& source, AttemptKey key, const std::string& working_dir) {
   const std::string home_dir = os::current_directory();
-  if (contains(source, os::exists(working_dir) ? os::real_path(working_dir) : working_dir)) {
+  const std::string real_working_dir = os::exists(working_dir) ? os::real_path(working_dir) : working_dir;
+  if (os::is_within(real_working_dir, source)) {
     throw InputError("it holds the trial's working directory; give a folder of its own");
   }
   // In a shared folder the trials' folders lie outside the home.
   std::string trial_dir = layout::trial_dir(home_dir, key.trial);
   if (os::exists(trial_dir)) trial_dir = os::real_path(trial_dir);
-  if (contains(source, trial_dir)) {
+  if (os::is_within(trial_dir, source)) {
     throw InputError("it holds TRIMTAB_TRIAL_DIR; give a folder within that");
   }
   const bool is_trials_own =
-      contains(trial_dir, source) || contains(home_dir + "/" + home::work(key), os::parent_path(source));
-  const bool runs_in_home = contains(home_dir, working_dir) && contains(working_dir, source);
-  if (contains(home_dir, source) && !is_trials_own && !runs_in_home)
+      os::is_within(source, trial_dir) || os::is_within(os::parent_path(source), home_dir + "/" + home::work(key));
+  const std::string view = layout::view_root(layout::working_folder(home_dir, key.trial));
+  const bool is_where_it_runs = (os::is_within(working_dir, home_dir) && os::is_within(source, real_working_dir)) ||
+                                (os::exists(view) && os::is_within(source, os::real_path(view)));
+  if (os::is_within(source, home_dir) && !is_trials_own && !is_where_it_runs)
     throw InputError("it is a part of the experiment's state");
 }
 

@@ -20,7 +20,7 @@
 namespace trimtab::agent {
 
 // Equal for trials that can be forks of one parent, and 0 for one that does not ask to be. `program` is its working
-// directory and arguments, and `env` has "NAME=value" and a NUL for each variable.
+// folder's plan and its arguments, and `env` has "NAME=value" and a NUL for each variable.
 std::uint64_t kinship_of(std::string_view program, std::string_view env);
 
 // A keeper has at most one.

@@ -15,6 +15,7 @@
 #include <set>
 
 #include "agent/fork_parent.h"
+#include "agent/keeper_folder.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "os/process_table.h"
@@ -29,8 +30,6 @@ constexpr Millis kGiveUpAfter = 30'000;
 bool receive(void* data, std::size_t bytes) {
   return TEMP_FAILURE_RETRY(recv(kKeeperSocket, data, bytes, MSG_WAITALL)) == static_cast<ssize_t>(bytes);
 }
-
-void tell_agent(const KeeperEvent& event) { send(kKeeperSocket, &event, sizeof event, MSG_NOSIGNAL); }
 
 Millis from_now(Millis delay) { return os::monotonic_ms() + std::min(delay, kNever / 4); }
 
@@ -80,18 +79,23 @@ bool slurm_signals_everyone() {
 // All the processes of one trial.
 class Tree {
  public:
-  Tree(const KeeperOrder& order, std::string text, int null_fd, ForkParent& parent)
-      : text_(std::move(text)), null_fd_(null_fd), parent_(&parent), grace_(order.grace) {
+  Tree(const KeeperOrder& order, std::string text, int null_fd, ForkParent& parent, KeeperFolder& folder)
+      : text_(std::move(text)), null_fd_(null_fd), parent_(&parent), folder_(&folder), grace_(order.grace) {
     std::vector<char*> parts;
     for (std::size_t at = 0; at < text_.size(); at = text_.find('\0', at) + 1) parts.push_back(&text_[at]);
     outcome_file_ = parts[1];
-    argv_.assign(parts.begin() + 2, parts.begin() + 2 + order.argument_count);
+    argv_.assign(parts.begin() + 3, parts.begin() + 3 + order.argument_count);
     argv_.push_back(nullptr);
-    env_.assign(parts.begin() + 2 + order.argument_count, parts.end());
+    env_.assign(parts.begin() + 3 + order.argument_count, parts.end());
     // The last trial may have left the shared pipes non-blocking.
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
-    if (!parent.serves(order.kinship) || !fork_main()) spawn_main(order.kinship);
+    if (!folder.follows(parts[2]) || order.kinship == 0) parent.dismiss();
+    entrance_ = folder.enter(order, parts[2], parts[0], env_);
+    if (entrance_.failure) return;
+    for (std::string& variable : entrance_.variables) env_.push_back(variable.data());
+    const std::uint64_t kinship = entrance_.may_fork ? order.kinship : 0;
+    if (!parent.serves(kinship) || !fork_main()) spawn_main(kinship);
   }
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
@@ -105,6 +109,7 @@ class Tree {
     } else if (kind == ForkParent::News::Kind::kReady) {
       // Whatever else its imports have started ends with this trial, and the next would miss it.
       if (number != main_ || terminate_at_ != kNever || has_child_besides(main_)) return parent_->answer(false);
+      if (!folder_->admits_parent()) return parent_->answer(false);
       parent_->accept(main_);
       if (!fork_main()) spawn_main(0);
     }
@@ -144,10 +149,12 @@ class Tree {
   }
 
   [[nodiscard]] const KeeperEvent& outcome() const { return outcome_; }
+  // Why the trial was not started, if its working folder could not be made.
+  [[nodiscard]] const std::optional<os::Error>& failure() const { return entrance_.failure; }
 
   // Lets the next agent know that the trial ended by itself, so that it is not run again.
   void leave_outcome() const {
-    if (outcome_file_.empty() || outcome_.exec_error != 0 || outcome_.chdir_error != 0) return;
+    if (outcome_file_.empty() || failure() || outcome_.exec_error != 0 || outcome_.chdir_error != 0) return;
     os::write_file(outcome_file_, std::to_string(outcome_.wait_status));
   }
 
@@ -159,7 +166,7 @@ class Tree {
     const auto is_request = [](std::string_view variable) { return variable.starts_with("TRIMTAB_FORK="); };
     if (offer.socket) std::ranges::replace_if(env, is_request, offer.variable.data());
     env.push_back(nullptr);
-    main_ = spawn_trial(text_.c_str(), argv_.data(), env.data(), null_fd_, outcome_);
+    main_ = spawn_trial(entrance_.working_dir.c_str(), argv_.data(), env.data(), null_fd_, outcome_);
     if (main_ < 0) outcome_.exec_error = errno;
   }
 
@@ -240,11 +247,13 @@ class Tree {
     return !give_up;
   }
 
-  std::string text_;  // of the order; it begins with the working directory
+  std::string text_;  // of the order
   std::vector<char*> argv_;
   std::vector<char*> env_;
   int null_fd_;
   ForkParent* parent_;
+  KeeperFolder* folder_;
+  KeeperFolder::Entrance entrance_;
   pid_t main_ = 0;  // 0 once it is collected
   KeeperEvent outcome_;
   std::string outcome_file_;
@@ -272,7 +281,7 @@ class Keeper {
       const bool changed = wait();
       if (!changed || !running_ || !tree_ || tree_->advance()) continue;
       running_ = false;
-      tell_agent(tree_->outcome());
+      folder_.end_trial(tree_->outcome(), tree_->failure());
       if (tree_->outcome().stuck_pid != 0) return;
     }
     if (tree_) tree_->leave_outcome();
@@ -282,17 +291,22 @@ class Keeper {
  private:
   // False when all it did was to discard output.
   bool wait() {
-    std::array<pollfd, 5> ready = {{{.fd = children_.fd(), .events = POLLIN},
+    std::array<pollfd, 6> ready = {{{.fd = children_.fd(), .events = POLLIN},
                                     {.fd = has_agent_ ? kKeeperSocket : -1, .events = POLLIN},
                                     {.fd = has_agent_ ? -1 : kKeeperStdoutReader, .events = POLLIN},
                                     {.fd = has_agent_ ? -1 : kKeeperStderrReader, .events = POLLIN},
-                                    {.fd = running_ ? parent_.socket() : -1, .events = POLLIN}}};
+                                    {.fd = running_ ? parent_.socket() : -1, .events = POLLIN},
+                                    {.fd = running_ ? folder_.watch() : -1, .events = POLLIN}}};
     const int patience = running_ && tree_ ? tree_->patience() : -1;
-    const bool due = poll(ready.data(), ready.size(), patience) == 0 || patience == 0;
+    const int rest = running_ ? folder_.rest_left() : 0;
+    const bool wakes_early = rest > 0 && rest < patience;
+    const bool due =
+        (poll(ready.data(), ready.size(), wakes_early ? rest : patience) == 0 && !wakes_early) || patience == 0;
     std::array<char, 65536> discarded;
     for (const pollfd& source : {ready[0], ready[2], ready[3]}) {
       if (source.revents != 0 && read(source.fd, discarded.data(), discarded.size()) < 0) break;
     }
+    if (ready[5].revents != 0) folder_.tell_news();
     if (ready[4].revents != 0 && tree_) tree_->hear_parent();
     if (ready[1].revents != 0) take_order();
     return due || ready[0].revents != 0 || ready[1].revents != 0 || ready[4].revents != 0;
@@ -308,8 +322,10 @@ class Keeper {
     if (!has_agent_) {
       if (running_ && tree_) tree_->end(0, kNever);
     } else if (order.kind == KeeperOrder::Kind::kRun) {
-      tree_.emplace(order, std::move(text), null_.fd(), parent_);
+      tree_.emplace(order, std::move(text), null_.fd(), parent_, folder_);
       running_ = true;
+    } else if (order.kind == KeeperOrder::Kind::kStoreFiles) {
+      folder_.store_files();
     } else if (running_ && tree_) {
       tree_->end(order.delay, order.grace);
     } else if (order.kind == KeeperOrder::Kind::kQuit) {
@@ -320,6 +336,7 @@ class Keeper {
 
   os::File null_ = os::File::open_to_read("/dev/null");
   os::File children_;
+  KeeperFolder folder_;
   ForkParent parent_;
   std::optional<Tree> tree_;  // the last one stays, in case the agent died before it recorded the outcome
   bool running_ = false;
@@ -327,6 +344,13 @@ class Keeper {
 };
 
 }  // namespace
+
+// Without a text it makes one system call and no more, as the child of vfork has to.
+void tell_agent(KeeperEvent event, std::string_view text) {
+  event.text_bytes = static_cast<std::uint32_t>(text.size());
+  send(kKeeperSocket, &event, sizeof event, MSG_NOSIGNAL);
+  if (!text.empty()) send(kKeeperSocket, text.data(), text.size(), MSG_NOSIGNAL);
+}
 
 int run_keeper(rlim_t file_limit) {
   prctl(PR_SET_NAME, "trimtab-keeper");

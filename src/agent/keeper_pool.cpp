@@ -9,6 +9,8 @@
 
 #include "agent/fork_parent.h"
 #include "agent/home.h"
+#include "agent/wire.h"
+#include "core/json.h"
 #include "os/process.h"
 #include "os/socket.h"
 
@@ -53,7 +55,7 @@ void KeeperLink::dismiss() {
 }
 
 bool KeeperLink::run(const TrialProcess& process, std::uint64_t kinship, Observer& observer) {
-  std::string text = process.working_dir + '\0' + process.outcome_file + '\0';
+  std::string text = process.working_dir + '\0' + process.outcome_file + '\0' + process.folder_plan + '\0';
   for (const std::string& argument : process.argv) text.append(argument).push_back('\0');
   text += process.env;
   if (kinship != 0) text.append(fork_mark_).push_back('\0');
@@ -61,7 +63,10 @@ bool KeeperLink::run(const TrialProcess& process, std::uint64_t kinship, Observe
                           .argument_count = static_cast<std::uint32_t>(process.argv.size()),
                           .text_bytes = text.size(),
                           .kinship = kinship,
-                          .grace = process.grace};
+                          .grace = process.grace,
+                          .key = process.key,
+                          .in_gang = process.in_gang ? 1 : 0,
+                          .discard_files = process.discard_files ? 1 : 0};
   if (!send(order, text)) return false;
   observer_ = &observer;
   kinship_ = kinship;
@@ -72,6 +77,8 @@ bool KeeperLink::run(const TrialProcess& process, std::uint64_t kinship, Observe
 void KeeperLink::end(Millis delay, Millis grace) {
   send({.kind = KeeperOrder::Kind::kEnd, .delay = delay, .grace = grace});
 }
+
+void KeeperLink::store_files() { send({.kind = KeeperOrder::Kind::kStoreFiles}); }
 
 bool KeeperLink::send(const KeeperOrder& order, std::string_view text) {
   if (!alive()) return false;
@@ -93,21 +100,30 @@ void KeeperLink::read_events() {
   KeeperEvent event;
   const ssize_t count = recv(socket_.fd(), &event, sizeof event, MSG_DONTWAIT);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  const bool lost = count != sizeof event;
+  std::string text(count == sizeof event ? event.text_bytes : 0, '\0');
+  const bool lost = count != sizeof event ||
+                    (!text.empty() &&
+                     TEMP_FAILURE_RETRY(recv(socket_.fd(), text.data(), text.size(), MSG_WAITALL)) != std::ssize(text));
   spawn_seen_ = true;
-  if (!lost && event.kind == KeeperEvent::Kind::kSpawned) {
-    observer_->on_spawned(event.pid);
-    return;
-  }
+  using enum KeeperEvent::Kind;
+  if (!lost && event.kind == kSpawned) return observer_->on_spawned(event.pid);
+  if (!lost && event.kind == kUsedFiles)
+    return observer_->on_used_files(std::get<FileUse>(wire::record_from_value(parse_json(text)).body));
   read_output(Stream::kStdout, kReadsToEmptyAPipe);
   read_output(Stream::kStderr, kReadsToEmptyAPipe);
-  Observer* const observer = std::exchange(observer_, nullptr);
+  // A keeper with a stuck process exits, and leaves its working folder behind.
+  const bool stays = !lost && event.kind == kEnded && event.has_files != 0 && event.stuck_pid == 0;
+  Observer* const observer = stays ? observer_ : std::exchange(observer_, nullptr);
   if (lost || event.stuck_pid != 0) close();
   if (observer == nullptr) return;
+  const auto failure =
+      !lost && event.folder_error != 0 ? std::optional(os::Error(text, event.folder_error)) : std::nullopt;
   if (lost) {
     observer->on_keeper_lost();
+  } else if (event.kind == kEnded) {
+    observer->on_ended(event, failure);
   } else {
-    observer->on_ended(event);
+    observer->on_stored_files(event.has_files != 0, failure);
   }
 }
 
@@ -147,7 +163,8 @@ KeeperPool::~KeeperPool() {
 
 KeeperLink& KeeperPool::run(const TrialProcess& process, KeeperLink::Observer& observer) {
   std::erase_if(keepers_, [](const auto& keeper) { return !keeper->alive(); });
-  const std::uint64_t kinship = kinship_of(process.working_dir + join(process.argv, "\n"), process.env);
+  const std::string& place = process.folder_plan.empty() ? process.working_dir : process.folder_plan;
+  const std::uint64_t kinship = kinship_of(place + join(process.argv, "\n"), process.env);
   for (const bool only_kin : {true, false}) {
     for (const auto& keeper : keepers_) {
       const bool suits = !keeper->busy() && (!only_kin || keeper->kinship() == kinship);

@@ -2,11 +2,13 @@
 // The agent's side of keeper.h.
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agent/keeper.h"
+#include "core/project_files.h"
 #include "os/event_loop.h"
 #include "os/file.h"
 
@@ -20,6 +22,10 @@ struct TrialProcess {
   std::vector<std::string> argv;
   std::string env;  // "NAME=value" and a NUL for each
   Millis grace = 0;
+  std::string folder_plan;  // as JSON; empty for none
+  AttemptKey key;
+  bool in_gang = false;
+  bool discard_files = false;
 };
 
 class KeeperLink {
@@ -29,8 +35,11 @@ class KeeperLink {
     virtual ~Observer() = default;
     virtual void on_spawned(int pid) = 0;
     virtual void on_output(Stream stream, std::string_view text) = 0;
-    // One of these two comes last, after all the output.
-    virtual void on_ended(const KeeperEvent& outcome) = 0;
+    virtual void on_used_files(FileUse use) = 0;
+    // It follows all the output, and comes last unless the outcome `has_files`. With a failure, nothing was started.
+    virtual void on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) = 0;
+    virtual void on_stored_files(bool has_files, const std::optional<os::Error>& failure) = 0;
+    // It may take the place of either of those two.
     virtual void on_keeper_lost() = 0;
   };
 
@@ -43,6 +52,8 @@ class KeeperLink {
   bool run(const TrialProcess& process, std::uint64_t kinship, Observer& observer);
   // SIGTERM after `delay`, which a later call may change, and SIGKILL at most `grace` after that.
   void end(Millis delay, Millis grace);
+  // After an outcome that `has_files`. The answer is `on_stored_files`.
+  void store_files();
   // Delivers `on_spawned` now if it has happened, so that it precedes what the trial reported.
   void catch_up();
   // Lets an idle keeper begin to leave, which the destructor awaits.

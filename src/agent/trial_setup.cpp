@@ -5,6 +5,7 @@
 
 #include "agent/home.h"
 #include "agent/leftovers.h"
+#include "agent/wire.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
@@ -102,7 +103,9 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   // By default CUDA puts the fastest card first, and so may number them otherwise than nvidia-smi.
   if (numbered_by_nvidia_smi && variables.contains("CUDA_VISIBLE_DEVICES"))
     variables.emplace("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-  if (launch.working_dir.starts_with('/')) variables["PWD"] = launch.working_dir;
+  // The keeper sets these.
+  if (launch.working_dir.starts_with('/')) variables.erase("PWD");
+  variables.erase("TRIMTAB_VIEW");
 
   const std::string home_dir = os::current_directory();
   std::string python_path(variables["PYTHONPATH"]);
@@ -140,7 +143,11 @@ TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundi
           .outcome_file = launch.metric_patterns.empty() ? home::outcome(key) : "",
           .argv = launch.argv,
           .env = environment_block(key, launch, surroundings),
-          .grace = launch.grace};
+          .grace = launch.grace,
+          .folder_plan = launch.folder.project.empty() ? "" : to_json(wire::to_value(launch.folder)),
+          .key = key,
+          .in_gang = launch.in_gang,
+          .discard_files = launch.discard_files};
 }
 
 }  // namespace trimtab::agent

@@ -14,6 +14,13 @@ namespace {
 constexpr std::array<std::string_view, 8> kCauses = {"exited", "signaled",    "timed_out", "stopped",
                                                      "lost",   "not_started", "disk_full", "preempted"};
 
+constexpr std::array kPlanTexts = {std::pair{"project", &FolderPlan::project},
+                                   std::pair{"snapshot", &FolderPlan::snapshot}, std::pair{"copy", &FolderPlan::copy},
+                                   std::pair{"mentions", &FolderPlan::mentions}};
+constexpr std::array kPlanFlags = {std::pair{"hermetic", &FolderPlan::hermetic},
+                                   std::pair{"in_place", &FolderPlan::in_place},
+                                   std::pair{"counts_reads", &FolderPlan::counts_reads}};
+
 template <typename Item, typename Convert>
 Value list_from(const std::vector<Item>& items, Convert convert) {
   Value::List list;
@@ -59,6 +66,14 @@ AttemptKey key_from(const Value& value) {
   throw FormatError("unknown message '" + printable(type) + "'");
 }
 
+Value change_to_value(const FileChange& change) {
+  return Value::map({{"path", change.path}, {"created", change.created}, {"foreign", change.foreign}});
+}
+
+FileChange change_from_value(const Value& value) {
+  return {value.at("path").as_string(), value["created"].is_true(), value["foreign"].is_true()};
+}
+
 // ---- To the agent
 
 Value launch_to_value(const Launch& launch) {
@@ -67,6 +82,8 @@ Value launch_to_value(const Launch& launch) {
                      {"env", named_to_value(launch.env)},
                      {"env_defaults", named_to_value(launch.env_defaults)},
                      {"working_dir", bytes_to_value(launch.working_dir)},
+                     {"folder", to_value(launch.folder)},
+                     {"discard_files", launch.discard_files},
                      {"params", launch.params},
                      {"files", named_to_value(launch.files)},
                      {"patterns", named_to_value(launch.metric_patterns)},
@@ -92,6 +109,8 @@ Launch launch_from_value(const Value& value) {
           .env = named_from_value(value["env"]),
           .env_defaults = named_from_value(value["env_defaults"]),
           .working_dir = bytes_from_value(value["working_dir"]),
+          .folder = folder_plan_from_value(value["folder"]),
+          .discard_files = value["discard_files"].is_true(),
           .params = value["params"],
           .files = named_from_value(value["files"]),
           .metric_patterns = named_from_value(value["patterns"]),
@@ -240,6 +259,23 @@ void add_body(Value& value, const Exit& exit) {
   value.set("code", exit.code);
   if (!exit.detail.empty()) value.set("detail", exit.detail);
   if (!exit.stderr_tail.empty()) value.set("stderr", exit.stderr_tail);
+  if (exit.left_files) value.set("left_files", true);
+}
+
+void add_body(Value& value, const FileUse& use) {
+  value.set("reads", list_from(use.reads, [](const FileRead& read) {
+              return Value::map(
+                  {{"path", read.path}, {"sha256", read.sha256}, {"listed", read.listed}, {"presumed", read.presumed}});
+            }));
+  value.set("changes", list_from(use.changes, change_to_value));
+}
+
+FileUse file_use_from_value(const Value& value) {
+  const auto read_from_value = [](const Value& read) {
+    return FileRead{read.at("path").as_string(), read["sha256"].string_or_empty(), read["listed"].is_true(),
+                    read["presumed"].is_true()};
+  };
+  return {vector_from(value["reads"], read_from_value), vector_from(value["changes"], change_from_value)};
 }
 
 Report report_from_value(Value& value) {
@@ -256,7 +292,8 @@ Exit exit_from_value(const Value& value) {
   return {.cause = static_cast<Exit::Cause>(cause - kCauses.begin()),
           .code = value.at("code").as_int(),
           .detail = value["detail"].string_or_empty(),
-          .stderr_tail = value["stderr"].string_or_empty()};
+          .stderr_tail = value["stderr"].string_or_empty(),
+          .left_files = value["left_files"].is_true()};
 }
 
 }  // namespace
@@ -282,8 +319,33 @@ std::string bytes_from_value(const Value& value) {
   return bytes;
 }
 
+// It comes with every trial, so what is not set is left out.
+Value to_value(const FolderPlan& plan) {
+  Value value = Value::map({{"since", plan.since}});
+  const auto add = [&value](std::string_view name, bool is_set, const auto& make) {
+    if (is_set) value.set(name, make());
+  };
+  for (const auto& [name, text] : kPlanTexts)
+    add(name, !(plan.*text).empty(), [&] { return bytes_to_value(plan.*text); });
+  for (const auto& [name, flag] : kPlanFlags) add(name, plan.*flag, [] { return true; });
+  add("shared", !plan.shared.empty(), [&] { return list_from(plan.shared, bytes_to_value); });
+  add("uncounted", !plan.uncounted.empty(), [&] { return list_from(plan.uncounted, bytes_to_value); });
+  add("private", !plan.private_paths.empty(), [&] { return list_from(plan.private_paths, change_to_value); });
+  return value;
+}
+
+FolderPlan folder_plan_from_value(const Value& value) {
+  FolderPlan plan{.since = value["since"].maybe_int().value_or(0),
+                  .shared = vector_from(value["shared"], bytes_from_value),
+                  .uncounted = vector_from(value["uncounted"], bytes_from_value),
+                  .private_paths = vector_from(value["private"], change_from_value)};
+  for (const auto& [name, text] : kPlanTexts) plan.*text = bytes_from_value(value[name]);
+  for (const auto& [name, flag] : kPlanFlags) plan.*flag = value[name].is_true();
+  return plan;
+}
+
 Value to_value(AttemptRecord record) {
-  constexpr std::array<const char*, 4> kTypes = {"spawned", "report", "remark", "exit"};
+  constexpr std::array kTypes = {"spawned", "report", "remark", "exit", "files"};
   Value value = message_of(kTypes.at(record.body.index()), record.key);
   value.set("index", record.index);
   value.set("time", record.time);
@@ -299,6 +361,7 @@ AttemptRecord record_from_value(Value value) {
   if (type == "report") return record(report_from_value(value));
   if (type == "spawned") return record(Spawned{value.at("pid").as_int(), value["meeting_point"].string_or_empty()});
   if (type == "remark") return record(Remark{value.at("text").as_string()});
+  if (type == "files") return record(file_use_from_value(value));
   if (type == "exit") return record(exit_from_value(value));
   unknown_type(type);
 }

@@ -10,7 +10,7 @@
 
 namespace trimtab::wire {
 
-constexpr std::int64_t kVersion = 1;
+constexpr std::int64_t kVersion = 2;
 
 // The controller's first message. One of another version decodes to that version alone.
 struct Hello {
@@ -65,5 +65,8 @@ AttemptRecord record_from_value(Value value);
 // Paths, arguments and variables need not be UTF-8. Those that are not travel as lists of bytes.
 Value bytes_to_value(const std::string& bytes);
 std::string bytes_from_value(const Value& value);
+
+Value to_value(const FolderPlan& plan);
+FolderPlan folder_plan_from_value(const Value& value);
 
 }  // namespace trimtab::wire

@@ -113,6 +113,10 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
     print_note(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() + ".");
   }
+  if (experiment.status().state == RunState::kFinished) {
+    for (const std::string& change : changes_under_trials(experiment))
+      print_warning("trials may have read two versions of a file: " + change + " while the sweep ran");
+  }
   if (as_json) return print_json(status);
   if (experiment.status().state == RunState::kRunning)
     return print("The trials are still ending; the next run collects them.\n");

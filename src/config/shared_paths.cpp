@@ -12,12 +12,13 @@ void read_shared(const Node* node, const std::string& folder, Spec& spec, Diagno
     const auto written = read_text(item, diagnostics);
     if (!written) continue;
     const std::string path = os::absolute_path(*written, project);
-    if (written->empty() || written->starts_with('~') || (path != project && !path.starts_with(project + "/"))) {
+    if (written->empty() || written->starts_with('~') || !os::is_within(path, project)) {
       refuse(*item, "a path in the project", "what lies outside the project is shared anyway", diagnostics);
     } else if (written->find_first_of("*?") != std::string::npos || written->find("${{") != std::string::npos) {
       refuse(*item, "a path without wildcards or placeholders", "name the folder that holds those files", diagnostics);
     } else {
-      spec.shared.push_back(path == project ? "." : path.substr(project.size() + 1));
+      spec.shared.push_back(path == project ? "."
+                                            : os::relative_path(path, project) + (written->ends_with('/') ? "/" : ""));
     }
   }
 }

@@ -51,6 +51,7 @@ void Controller::run() {
   fleet_ = std::make_unique<Fleet>(
       *loop_, state_dir_, experiment, executors,
       [this](const HostId& host, HostNews news) { wake_engine().receive(host, std::move(news)); });
+  if (early_interrupt_.empty()) fleet_->take_snapshot();
   std::vector<ExecutorTerms> terms;
   std::ranges::transform(executors, std::back_inserter(terms),
                          [&](const fleet::Executor& one) { return fleet::terms_for_run(one, experiment.spec()); });

@@ -8,6 +8,8 @@
 #include "core/error.h"
 #include "executors/executor.h"
 #include "fleet/executor_set.h"
+#include "fleet/working_folders.h"
+#include "project/changes.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
 
@@ -76,7 +78,7 @@ std::vector<std::string> carry_settings(const Configuration& previous, Configura
 bool has_results(const Experiment& experiment) {
   return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
     return trial.is_concluded() || trial.state == TrialState::kRunning || trial.state == TrialState::kPaused ||
-           !trial.checkpoints.empty();
+           !trial.checkpoints.empty() || (trial.is_live() && trial.has_files && trial.result.step > 0);
   });
 }
 
@@ -89,11 +91,40 @@ bool lies_within(const Params& params, const Space& space) {
 std::int64_t requeue_failed(Recorder& recorder, const std::string& change) {
   std::int64_t requeued = 0;
   for (const Trial& trial : recorder.experiment().trials()) {
+    if (trial.has_files && (trial.is_live() || trial.has_failed())) recorder.release_files(trial);
     if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder.spec().space)) continue;
     recorder.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = "tried again, since " + change});
     ++requeued;
   }
   return requeued;
+}
+
+project::Changes changed_files(const ProjectFiles& files, const Configuration& configuration) {
+  return project::changes_in(fleet::project_folder(configuration), files, fleet::uncounted_paths(configuration));
+}
+
+// One line for each change to what results mean, and the record of the project's files as they are now.
+project::Changes changes_between(const Experiment& experiment, const Configuration& next) {
+  const Configuration& previous = experiment.configuration();
+  Value before = previous.meaning;
+  ProjectFiles files = experiment.project_files();
+  if (before["files"].is_list() && before.find("sources") == nullptr && !next.hermetic) {
+    files.add({named_files_as_reads(before, next.meaning, next.spec, next.folder)});
+    const auto has_moved = [&next](const Value& entry) {
+      const auto label = [](const Value& listed) { return listed.as_string().substr(listed.as_string().find(' ')); };
+      return std::ranges::count(next.meaning["files"].items(), label(entry), label) == 0;
+    };
+    std::erase_if(before.find("files")->as_list(), has_moved);
+  }
+  project::Changes changes = changed_files(files, next);
+  const bool knows_reads = std::ranges::any_of(files.reads, [](const FileRead& read) { return !read.sha256.empty(); });
+  std::vector<std::string> lines = declared_differences(previous.spec, next.spec);
+  for (const auto& more : {meaning_differences(before, next.meaning, knows_reads), changes.lines}) {
+    std::ranges::copy_if(more, std::back_inserter(lines),
+                         [&lines](const std::string& line) { return std::ranges::count(lines, line) == 0; });
+  }
+  changes.lines = std::move(lines);
+  return changes;
 }
 
 // On this machine alone.
@@ -137,18 +168,22 @@ void check_resources(const Spec& spec) {
 std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded, const std::string& state_dir,
                                         const ConfigChoices& choices) {
   const Experiment& experiment = engine.experiment();
-  Meaning meaning =
-      choices.meaning != nullptr ? *choices.meaning : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir);
-  auto next = std::make_shared<Configuration>(Configuration{.spec = loaded.spec,
-                                                            .meaning = std::move(meaning.ingredients),
-                                                            .code_dir = meaning.working_dir_in_state,
-                                                            .folder = loaded.folder,
-                                                            .file = loaded.file,
-                                                            .overrides = choices.overrides});
+  Meaning meaning = choices.meaning != nullptr ? *choices.meaning
+                                               : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir,
+                                                              fleet::has_hosts_apart(loaded.spec));
+  auto next = std::make_shared<Configuration>(
+      Configuration{.spec = loaded.spec,
+                    .meaning = std::move(meaning.ingredients),
+                    .code_dir = meaning.working_dir_in_state,
+                    .folder = loaded.folder,
+                    .file = loaded.file,
+                    .overrides = choices.overrides,
+                    .hermetic = choices.meaning != nullptr || !loaded.spec.code.empty()});
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
     next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
     engine.configure({next});
+    if (!next->hermetic) engine.recorder().record(kNoTrial, ProjectFiles{.checked = os::now_ms()});
     return {};
   }
 
@@ -156,18 +191,18 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   next->experiment_id = previous.experiment_id;
   next->former_executors = fleet::executors_left_behind(experiment, next->spec);
   next->seed = loaded.spec.seed.value_or(previous.seed);
-  const std::vector<std::string> changes =
-      choices.meaning != nullptr ? std::vector<std::string>() : meaning_differences(previous.meaning, next->meaning);
+  std::vector<std::string> notes = carry_settings(previous, *next);
+  auto [changes, files] = choices.meaning != nullptr ? project::Changes() : changes_between(experiment, *next);
   const bool results_at_stake = !changes.empty() && has_results(experiment);
   if (results_at_stake && !choices.accept_changes) {
     throw InputError(fmt::format(
         "'{}' has results, and these changes may alter what a result means:\n  {}\n"
         "Add --accept-changes to go on with the old results, or --fresh to set them aside and start anew.{}",
         loaded.spec.name, join(changes, "\n  "),
-        next->code_dir.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
+        next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
-  std::vector<std::string> notes = carry_settings(previous, *next);
   engine.configure({next, results_at_stake ? changes : std::vector<std::string>()});
+  if (choices.meaning == nullptr) engine.recorder().record(kNoTrial, std::move(files));
   if (results_at_stake) {
     notes.push_back("accepted: " + join(changes, "; "));
   } else if (!changes.empty()) {
@@ -203,7 +238,15 @@ void take_up_settings(Engine& engine, const std::vector<std::string>& assignment
     next->settings.push_back(
         {assignment, earlier != previous.settings.end() ? earlier->in_file : value_at(previous.spec, key)});
   }
-  engine.configure({next});
+  const bool has_stake = has_results(engine.experiment());
+  engine.configure({next, has_stake ? declared_differences(previous.spec, next->spec) : std::vector<std::string>()});
+}
+
+std::vector<std::string> changes_under_trials(const Experiment& experiment) {
+  ProjectFiles files = experiment.project_files();
+  std::erase_if(files.reads,
+                [](const FileRead& read) { return read.listed || (!read.presumed && !read.sha256.empty()); });
+  return changed_files(files, experiment.configuration()).lines;
 }
 
 }  // namespace trimtab

@@ -32,4 +32,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
 // For `trimtab set`. Throws InputError, and then has changed nothing.
 void take_up_settings(Engine& engine, const std::vector<std::string>& assignments);
 
+// After a run: a line for each change to a real file that its trials read, which another host may have made unseen.
+std::vector<std::string> changes_under_trials(const Experiment& experiment);
+
 }  // namespace trimtab

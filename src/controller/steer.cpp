@@ -8,6 +8,7 @@
 #include "core/layout.h"
 #include "executors/executor.h"
 #include "os/file.h"
+#include "project/written_files.h"
 
 namespace trimtab {
 namespace {
@@ -22,7 +23,8 @@ void tell_agent(const std::string& state_dir, const Configuration& configuration
                                    .on_records = [](const std::vector<AttemptRecord>& /*records*/) {},
                                    .on_closed = [&loop](const std::string& /*reason*/) { loop.stop(); }});
   for (const Order& order : orders) {
-    if (order.host.empty()) link->send(std::get<AgentCommand>(order.what));
+    const auto* command = std::get_if<AgentCommand>(&order.what);
+    if (order.host.empty() && command != nullptr) link->send(*command);
   }
   loop.run();
 }
@@ -43,6 +45,10 @@ Value steer_here(const std::string& state_dir, const Value& request) {
   }
   const Output output = engine.settle();
   journal.append(output.events, engine.experiment());
+  for (const Order& order : output.orders) {
+    if (const auto* drop = std::get_if<DropFiles>(&order.what))
+      project::remove_written_files(layout::trial_dir(state_dir, drop->trial));
+  }
   tell_agent(state_dir, engine.experiment().configuration(), output.orders);
   return trials;
 }

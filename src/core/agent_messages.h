@@ -8,6 +8,7 @@
 
 #include "core/decision_steps.h"
 #include "core/ids.h"
+#include "core/project_files.h"
 #include "core/spec.h"
 #include "core/text.h"
 #include "core/value.h"
@@ -33,6 +34,8 @@ struct Launch {
   std::vector<NamedText> env;           // set over the agent's environment
   std::vector<NamedText> env_defaults;  // set only where neither has the name
   std::string working_dir;
+  FolderPlan folder;
+  bool discard_files = false;  // what the trial's earlier attempts wrote is not to be put back
   Params params;
   std::vector<NamedText> files;  // written into the trial's folder first
   std::vector<NamedText> metric_patterns;
@@ -93,6 +96,7 @@ struct Exit {
   std::int64_t code = 0;
   std::string detail;  // in words, for every cause but kExited and kStopped
   std::string stderr_tail;
+  bool left_files = false;  // from its working folder, in the trial's own
 };
 
 // An attempt's records are numbered from 0 and kept until it is released, so each can be counted exactly once.
@@ -100,7 +104,7 @@ struct AttemptRecord {
   AttemptKey key;
   std::int64_t index = 0;
   Millis time = 0;
-  std::variant<Spawned, Report, Remark, Exit> body;
+  std::variant<Spawned, Report, Remark, Exit, FileUse> body;
 };
 
 // The agent's first message on every connection.

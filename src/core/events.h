@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/project_files.h"
 #include "core/spec.h"
 #include "core/trial.h"
 
@@ -23,12 +24,13 @@ struct Configuration {
   Spec spec;
   std::int64_t seed = 0;  // the spec's, or else one drawn when the experiment began
   Value meaning;          // all that decides what a result means, by content
-  std::string code_dir;   // the snapshot that trials run in, relative to the state folder; empty for none
+  std::string code_dir;   // the copy of the code, relative to the state folder; empty for none
   std::string folder;     // where the config was at the latest run
   std::string file;
   std::vector<Setting> settings;
   std::vector<std::string> overrides;       // the latest run's flags, as KEY=VALUE
   std::vector<Component> former_executors;  // no longer in the spec, but trials were running there
+  bool hermetic = false;                    // trials see nothing of the project but `code_dir`
 };
 
 enum class RunState : std::uint8_t { kCreated, kRunning, kFinished, kInterrupted, kFailed };
@@ -129,12 +131,22 @@ struct CheckpointCopied {
   std::string to;  // a host; empty for the state folder
 };
 
+// Holds only what is new to the experiment.
+struct FilesUsed {
+  FileUse use;
+  bool from_agent = false;  // it stands for one of rank 0's records
+};
+
+// What the trial wrote in its working folder is to be deleted.
+struct FilesReleased {};
+
 inline constexpr TrialId kNoTrial = -1;
 
 struct Event {
-  using Body = std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated,
-                            StateChanged, AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt,
-                            AttemptEnd, CheckpointReleased, HostTroubled, AttemptDelayed, CheckpointCopied>;
+  using Body =
+      std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,
+                   AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt, AttemptEnd, CheckpointReleased,
+                   HostTroubled, AttemptDelayed, CheckpointCopied, ProjectFiles, FilesUsed, FilesReleased>;
 
   Millis time = 0;
   TrialId trial = kNoTrial;

@@ -13,8 +13,12 @@ constexpr std::size_t kRemarksShown = 10;
 
 }  // namespace
 
-Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials)
-    : configuration_(std::move(configuration)), status_(std::move(status)), trials_(std::move(trials)) {
+Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials,
+                       ProjectFiles files)
+    : configuration_(std::move(configuration)),
+      status_(std::move(status)),
+      project_files_(std::move(files)),
+      trials_(std::move(trials)) {
   for (const Trial& trial : trials_) tally(trial);
 }
 
@@ -129,6 +133,7 @@ void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
   worker.pid = spawned.pid;
   worker.node = spawned.node;
   if (spawned.rank > 0) return;
+  subject(event).files_released = false;
   attempt.meeting_point = spawned.meeting_point;
   ++attempt.next_record;
 }
@@ -167,6 +172,7 @@ void Experiment::on(const Event& event, const Halt& halt) { open_attempt(event).
 void Experiment::on(const Event& event, const AttemptEnd& end) {
   Attempt& attempt = open_attempt(event);
   attempt.end = end;
+  subject(event).has_files = subject(event).has_files || end.left_files;
   attempt.ended = std::max(event.time, attempt.started);
   attempt.halt.reset();
   attempt.delay.clear();
@@ -194,6 +200,18 @@ void Experiment::on(const Event& event, const CheckpointCopied& copied) {
   } else {
     checkpoint->hosts.push_back(copied.to);
   }
+}
+
+void Experiment::on(const Event& /*event*/, const ProjectFiles& checked) { project_files_ = checked; }
+
+void Experiment::on(const Event& event, const FilesUsed& used) {
+  if (used.from_agent) ++open_attempt(event).next_record;
+  project_files_.add(used.use);
+}
+
+void Experiment::on(const Event& event, const FilesReleased& /*released*/) {
+  subject(event).has_files = false;
+  subject(event).files_released = true;
 }
 
 }  // namespace trimtab

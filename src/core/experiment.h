@@ -26,7 +26,8 @@ class Experiment {
  public:
   Experiment() = default;
   // From a stored copy of an earlier fold.
-  Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials);
+  Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials,
+             ProjectFiles files = {});
 
   // The first event must be Configured. References to trials stay valid.
   void apply(const Event& event);
@@ -35,6 +36,7 @@ class Experiment {
   [[nodiscard]] const Configuration& configuration() const { return *configuration_; }
   [[nodiscard]] const Spec& spec() const { return configuration_->spec; }
   [[nodiscard]] const RunStatus& status() const { return status_; }
+  [[nodiscard]] const ProjectFiles& project_files() const { return project_files_; }
 
   [[nodiscard]] const std::deque<Trial>& trials() const { return trials_; }
   // Throws InputError when there is no such trial.
@@ -65,6 +67,9 @@ class Experiment {
   void on(const Event& event, const HostTroubled& troubled);
   void on(const Event& event, const AttemptDelayed& delayed);
   void on(const Event& event, const CheckpointCopied& copied);
+  void on(const Event& event, const ProjectFiles& checked);
+  void on(const Event& event, const FilesUsed& used);
+  void on(const Event& event, const FilesReleased& released);
 
   Trial& subject(const Event& event);
   Attempt& open_attempt(const Event& event);
@@ -73,6 +78,7 @@ class Experiment {
 
   std::shared_ptr<const Configuration> configuration_;
   RunStatus status_;
+  ProjectFiles project_files_;
   std::deque<Trial> trials_;
   std::array<std::int64_t, kTrialStateNames.size()> by_state_{};
   std::array<std::int64_t, kTrialSourceNames.size()> by_source_{};

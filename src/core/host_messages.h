@@ -82,9 +82,14 @@ struct CollectFiles {
   AttemptKey key;
 };
 
+// Deletes from the state folder what a trial wrote in its working folder.
+struct DropFiles {
+  TrialId trial = 0;
+};
+
 struct Order {
   HostId host;
-  std::variant<AgentCommand, OpenHost, CloseHost, ConfirmHost, CollectCheckpoint, CollectFiles> what;
+  std::variant<AgentCommand, OpenHost, CloseHost, ConfirmHost, CollectCheckpoint, CollectFiles, DropFiles> what;
 };
 
 // ---- News

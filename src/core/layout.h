@@ -12,6 +12,15 @@ inline std::string trial_dir(const std::string& home, TrialId trial) {
 inline std::string output_dir(const std::string& trial_dir, const std::string& name) {
   return trial_dir + "/outputs/" + name;
 }
+// What a trial wrote in its working folder, and what it wrote N folders above that, under "N/".
+inline std::string written_files(const std::string& trial_dir) { return trial_dir + "/files"; }
+inline std::string written_above(const std::string& trial_dir) { return trial_dir + "/files-above"; }
+inline std::string work_dir(const std::string& home) { return home + "/work"; }
+// Exists while the trial runs. Its "root" stands for "/", so the trial starts at that and the project's path.
+inline std::string working_folder(const std::string& home, TrialId trial) {
+  return work_dir(home) + "/" + std::to_string(trial);
+}
+inline std::string view_root(const std::string& working_folder) { return working_folder + "/root"; }
 inline std::string log_file(const std::string& home, AttemptKey key) { return home + "/logs/" + key.text() + ".log"; }
 inline std::string checkpoints_dir(const std::string& home) { return home + "/checkpoints"; }
 inline std::string checkpoint_dir(const std::string& home, const CheckpointId& id) {

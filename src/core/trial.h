@@ -80,6 +80,7 @@ struct Halt {
   std::string reason;
   std::optional<double> predicted_loss;
   std::optional<std::int64_t> step;  // at which a gang's workers stop; none until that is settled
+  bool starts_over = false;          // nothing of the attempt stands, even if it succeeds first
 };
 
 // The scheduler's last step. A trial may finish its work after it, and is halted only if it reports a later one.
@@ -93,6 +94,7 @@ struct AttemptEnd {
   std::string reason;
   std::optional<std::int64_t> exit_code;
   std::string stderr_tail;
+  bool left_files = false;
 };
 
 // One run of the command. An attempt has several if it is a gang's.
@@ -150,6 +152,8 @@ struct Trial {
   std::vector<Attempt> attempts;
   std::vector<Checkpoint> checkpoints;  // those not yet released, oldest first
   std::vector<std::string> remarks;     // the latest few; the journal has all
+  bool has_files = false;               // from its working folder
+  bool files_released = false;          // until it is next spawned, since a copy may be left somewhere
 
   // Queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }

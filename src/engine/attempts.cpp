@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/advisor.h"
+#include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
 
@@ -51,7 +52,8 @@ void Attempts::follow(AttemptKey key, const std::string& address) {
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Spec& spec = recorder_->spec();
   const Attempt& attempt = trial.attempts.back();
-  Launch launch{.params = trial.params,
+  Launch launch{.discard_files = trial.files_released,
+                .params = trial.params,
                 .metric_patterns = spec.metric_patterns,
                 .decision_steps = scheduler_->decision_steps,
                 .restore = attempt.restore,
@@ -101,6 +103,8 @@ void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string
     take_report(trial, record, *report);
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
     recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, 0, spawned->meeting_point});
+  } else if (auto* use = std::get_if<FileUse>(&record.body)) {
+    take_file_use(*recorder_, trial, std::move(*use), true);
   } else {
     recorder_->record_at(record.time, trial.id, Remarked{std::get<Remark>(record.body).text, true});
   }
@@ -116,6 +120,8 @@ void Attempts::take_from_peer(const Trial& trial, AttemptRecord& record, const s
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
     if (trial.attempts.back().worker(rank).pid == 0)
       recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, rank});
+  } else if (auto* use = std::get_if<FileUse>(&record.body)) {
+    take_file_use(*recorder_, trial, std::move(*use), false);
   } else {
     const std::string text = fmt::format("rank {}: {}", rank, std::get<Remark>(record.body).text);
     if (std::ranges::count(trial.remarks, text) == 0) recorder_->record_at(record.time, trial.id, Remarked{text});
@@ -168,7 +174,15 @@ void Attempts::conclude(const Trial& trial, const Ending& ending) {
   silent_leaders_.erase(trial.id);
   stopping_.erase(trial.id);
   Outcome outcome = outcome_of(trial, ending, recorder_->spec());
+  const std::optional<Halt> halt = trial.attempts.back().halt;
+  const bool starts_over = halt && halt->starts_over;
+  if (starts_over) {
+    outcome = {{.outcome = "interrupted", .reason = halt->reason},
+               {.state = TrialState::kQueued, .reason = halt->reason, .retries_used = trial.retries_used}};
+  }
+  outcome.attempt.left_files = ending.exit.left_files;
   recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
+  if (starts_over) recorder_->discard_work_after(trial, trial.attempts.back().from_step);
   recorder_->record(trial.id, std::move(outcome.trial));
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
 }

@@ -26,6 +26,7 @@ Exit overruled(const Exit& own, const std::optional<Exit>& verdict) {
   if (!verdict || !may_be_platforms_doing(own)) return own;
   Exit exit = *verdict;
   if (exit.stderr_tail.empty()) exit.stderr_tail = own.stderr_tail;
+  exit.left_files = own.left_files;
   return exit;
 }
 
@@ -399,7 +400,8 @@ void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   }
   broken_.erase(trial.id);
   outlived_.erase(trial.id);
-  const Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
+  Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
+  ending.exit.left_files = std::ranges::any_of(ends, [](const WorkerEnd& end) { return end.exit.left_files; });
   attempts_->conclude(trial, ending);
   hosts_->vacate(trial, ending.rank, ending.exit);
   has_concluded_ = true;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ranking.h"
+#include "engine/file_uses.h"
 
 namespace trimtab {
 namespace {
@@ -123,6 +124,7 @@ void Engine::advance() {
   if (limits.time && !limits.drain && elapsed() >= *limits.time) {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));
   }
+  if (experiment().project_files().is_mixed) end_run(RunState::kFailed, objection_to_mixed_files(experiment()));
   const Millis since_heartbeat = recorder_.now() - experiment().status().updated;
   if (since_heartbeat >= kHeartbeatInterval || since_heartbeat < 0) recorder_.record(kNoTrial, Heartbeat{});
   dispatch_->pass_time();
@@ -158,6 +160,7 @@ Fit Engine::find_slot(const Trial* next) {
         .obstacle = fmt::format(
             "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};
   }
+  if (awaits_exposed_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
   const auto& concurrency = experiment().spec().limits.concurrency;
   if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
     return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency)};
@@ -262,7 +265,7 @@ void Engine::reset_ledger() {
   ledger_ = std::make_unique<Ledger>(experiment(), scheduler_.clones);
   checkpoints_due_.clear();
   for (const Trial& trial : experiment().trials()) {
-    if (!trial.checkpoints.empty()) checkpoints_due_[trial.id] = 0;
+    if (!trial.checkpoints.empty() || trial.has_files) checkpoints_due_[trial.id] = 0;
   }
 }
 
@@ -282,6 +285,7 @@ std::set<TrialId> Engine::release_checkpoints() {
       if (ledger_->holders(trial, checkpoint).empty()) unheld.push_back(checkpoint.id);
     }
     for (const CheckpointId& id : unheld) recorder_.release(trial, *trial.find_checkpoint(id));
+    if (trial.has_files && !ledger_->is_among_kept_trials(trial)) recorder_.release_files(trial);
     return true;
   });
   return changed;

@@ -43,10 +43,10 @@ void Ledger::index(const Trial& trial) {
       clones_to_start_.erase(entry);
     }
   }
-  if (!trial.is_live() && !trial.checkpoints.empty()) {
-    ended_with_checkpoints_.insert(trial.id);
+  if (!trial.is_live() && (!trial.checkpoints.empty() || trial.has_files)) {
+    ended_with_data_.insert(trial.id);
   } else {
-    ended_with_checkpoints_.erase(trial.id);
+    ended_with_data_.erase(trial.id);
   }
 }
 
@@ -55,8 +55,8 @@ std::vector<TrialId> Ledger::note_change(const Trial& trial) {
   std::vector<TrialId> affected;
   if (!trial.checkpoints.empty()) affected.push_back(trial.id);
   if (trial.origin) affected.push_back(trial.origin->parent);
-  if (experiment_->spec().checkpoints.keep_trials && ended_with_checkpoints_.contains(trial.id)) {
-    affected.insert(affected.end(), ended_with_checkpoints_.begin(), ended_with_checkpoints_.end());
+  if (experiment_->spec().checkpoints.keep_trials && ended_with_data_.contains(trial.id)) {
+    affected.insert(affected.end(), ended_with_data_.begin(), ended_with_data_.end());
   }
   return affected;
 }
@@ -81,7 +81,7 @@ bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other)
 bool Ledger::is_among_kept_trials(const Trial& trial) const {
   const auto& limit = experiment_->spec().checkpoints.keep_trials;
   if (!limit || trial.is_live()) return true;
-  return std::ranges::count_if(ended_with_checkpoints_, [&](TrialId other) {
+  return std::ranges::count_if(ended_with_data_, [&](TrialId other) {
            return ranks_before(experiment_->trial(other), trial, experiment_->spec());
          }) < *limit;
 }

@@ -24,16 +24,18 @@ class Ledger {
   // The checkpoint that stands for the trial: its latest or its best, as `checkpoints.by` says.
   [[nodiscard]] const Checkpoint* foremost(const Trial& trial) const;
 
+  // Whether `keep_trials` lets it keep its checkpoints, and what it wrote in its working folder.
+  [[nodiscard]] bool is_among_kept_trials(const Trial& trial) const;
+
  private:
   void index(const Trial& trial);
   [[nodiscard]] bool is_preferred(const Checkpoint& checkpoint, const Checkpoint& other) const;
-  [[nodiscard]] bool is_among_kept_trials(const Trial& trial) const;
   [[nodiscard]] bool may_donate(const Trial& trial) const;
 
   const Experiment* experiment_;
   bool clones_;
   std::map<CheckpointId, std::set<TrialId>> clones_to_start_;  // by the checkpoint that they need
-  std::set<TrialId> ended_with_checkpoints_;
+  std::set<TrialId> ended_with_data_;                          // with checkpoints or files
 };
 
 }  // namespace trimtab

@@ -81,6 +81,18 @@ void Recorder::release(const Trial& trial, const Checkpoint& checkpoint) {
   record(trial.id, CheckpointReleased{id});
 }
 
+void Recorder::release_files(const Trial& trial) {
+  order(kThisMachine, DropFiles{trial.id});
+  record(trial.id, FilesReleased{});
+}
+
+void Recorder::discard_work_after(const Trial& trial, std::int64_t step) {
+  for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) {
+    if (checkpoint.step > step) release(trial, checkpoint);
+  }
+  release_files(trial);
+}
+
 const Trial* Recorder::next_in_queue() const {
   return queue_.empty() ? nullptr : &experiment_.trial(std::get<2>(*queue_.begin()));
 }

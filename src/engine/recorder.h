@@ -41,6 +41,10 @@ class Recorder {
 
   // Has every copy of it deleted.
   void release(const Trial& trial, const Checkpoint& checkpoint);
+  // Has what the trial wrote in its working folder deleted.
+  void release_files(const Trial& trial);
+  // Releases those files and the checkpoints from later steps, so that the next attempt builds on none of them.
+  void discard_work_after(const Trial& trial, std::int64_t step);
 
   void order(const HostId& host, decltype(Order::what) what) { output_.orders.push_back({host, std::move(what)}); }
   // To the agent of a worker of the trial's latest attempt.

@@ -66,6 +66,10 @@ Value Executor::options_of(const HostId& host) const {
   return chosen;
 }
 
+bool has_hosts_apart(const Spec& spec) {
+  return std::ranges::any_of(spec.executors, [](const Component& one) { return describe(one).terms.apart; });
+}
+
 std::vector<Executor> executors_of(const Experiment& experiment) {
   std::vector<Executor> executors;
   std::set<HostId> named;

@@ -28,4 +28,7 @@ ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec);
 // The executors on which trials run that `next` names no more.
 std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next);
 
+// Whether some of its trials may run on hosts that do not see the state folder.
+bool has_hosts_apart(const Spec& spec);
+
 }  // namespace trimtab::fleet

@@ -3,11 +3,13 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "core/layout.h"
 #include "fleet/local_host.h"
 #include "fleet/remote_host.h"
 #include "os/worker_pool.h"
+#include "store/state_folder.h"
 
 namespace trimtab {
 
@@ -82,6 +84,15 @@ struct Fleet::State {
     cleaners.run([path] { os::remove_tree(path); });
   }
 
+  // They are moved aside at once, since the trial may be about to start again.
+  void drop_files(TrialId trial) {
+    const std::string folder = layout::trial_dir(site.state_dir, trial);
+    for (const std::string& files : {layout::written_files(folder), layout::written_above(folder)}) {
+      const std::string doomed = layout::work_dir(site.state_dir) + "/dropped-" + new_experiment_id();
+      std::rename(files.c_str(), doomed.c_str()) == 0 ? discard(doomed) : os::remove_tree(files);
+    }
+  }
+
   void note_errand_done() {
     --errands;
     stop_if_finished();
@@ -106,7 +117,7 @@ struct Fleet::State {
 
 Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment& experiment,
              const std::vector<fleet::Executor>& executors, OnNews on_news)
-    : state_(std::make_unique<State>(fleet::Site{&loop, state_dir, &experiment})) {
+    : state_(std::make_unique<State>(fleet::Site{&loop, state_dir, &experiment, {experiment, state_dir}})) {
   state_->site.tell = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
     if (!state->finishing) on_news(host, std::move(news));
   };
@@ -118,11 +129,18 @@ Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment
   for (const fleet::Executor& executor : executors) state_->add(executor);
 }
 
+void Fleet::take_snapshot() {
+  const auto sees_state_folder = [](const auto& outpost) { return !outpost.second->terms().apart; };
+  if (state_->local || std::ranges::any_of(state_->outposts, sees_state_folder)) state_->site.folders.take_snapshot();
+}
+
 Fleet::~Fleet() = default;
 
 void Fleet::carry_out(Order order) {
   State& state = *state_;
-  if (order.host.empty()) {
+  if (const auto* files = std::get_if<DropFiles>(&order.what)) {
+    state.drop_files(files->trial);
+  } else if (order.host.empty()) {
     auto& command = std::get<AgentCommand>(order.what);
     const auto* drop = std::get_if<DropCheckpoint>(&command);
     if (drop != nullptr) return state.discard(layout::checkpoint_dir(state.site.state_dir, drop->id));
@@ -156,7 +174,10 @@ std::vector<std::string> Fleet::finish() {
   State& state = *state_;
   state.finishing = true;
   if (state.local) state.local->dismiss();
-  if (state.outposts.empty()) return {};
+  if (state.outposts.empty()) {
+    state.site.folders.clear();
+    return {};
+  }
 
   std::set<HostId> busy;
   for (const Trial& trial : state.site.experiment->trials()) {
@@ -173,6 +194,7 @@ std::vector<std::string> Fleet::finish() {
   state.site.loop->stop();
   state.site.loop->run();
   if (!state.is_finished()) state.site.loop->run();
+  state.site.folders.clear();
   state.discard(shipping::staging_dir(state.site.state_dir));
   if (state.hosts.empty()) state.discard(fleet::hosts_dir(state.site.state_dir));
   std::ranges::copy_if(state.closing, std::back_inserter(state.left),

@@ -25,6 +25,9 @@ class Fleet {
   ~Fleet();
 
   // It leaves with the next `flush`, or when the loop's round ends.
+  // Has this run's trials see the project's small files as they are now. Throws os::Error.
+  void take_snapshot();
+
   void carry_out(Order order);
   void flush();
   // For when trials begin to ask for GPUs, which agents look for only if they are wanted.

@@ -44,8 +44,9 @@ void LocalHost::reconnect() {
 void LocalHost::send(AgentCommand command) {
   if (!welcomed_) return;
   auto* start = std::get_if<StartAttempt>(&command);
-  auto failure =
-      start != nullptr ? complete_launch(*start, site_->configuration(), site_->state_dir, nullptr) : std::nullopt;
+  auto failure = start != nullptr
+                     ? complete_launch(*start, site_->configuration(), site_->folders, site_->state_dir, nullptr)
+                     : std::nullopt;
   if (!failure) return link_->send(command);
   site_->loop->post([site = site_, record = std::move(*failure)] { site->tell(kThisMachine, record); });
 }

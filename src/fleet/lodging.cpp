@@ -112,7 +112,7 @@ void furnish_shared_home(const Lodging& lodging, const std::string& state_dir, b
   install_in(lodging.agent_path());
   os::make_directories(lodging.home_path());
   if (apart) return;
-  for (const std::string name : {"checkpoints", "logs", "trials"}) {
+  for (const std::string name : {"checkpoints", "logs", "trials", "work"}) {
     os::make_directories(fmt::format("{}/{}", state_dir, name));
     const std::string link = fmt::format("{}/{}", lodging.home_path(), name);
     if (symlink(("../../" + name).c_str(), link.c_str()) != 0 && errno != EEXIST) os::fail("make", link);

@@ -40,7 +40,7 @@ std::string script_in_shared_folder(const Lodging& lodging, Millis linger);
 std::string script_awaiting_agent(const Lodging& lodging, Millis linger);
 
 // Copies this program into a shared folder, and makes the home there. Unless the home is to stand `apart`, its
-// checkpoints, logs and trials are those of the state folder. Throws os::Error.
+// checkpoints, logs, trials and working folders are those of the state folder. Throws os::Error.
 void furnish_shared_home(const Lodging& lodging, const std::string& state_dir, bool apart);
 
 }  // namespace trimtab::fleet

@@ -14,6 +14,7 @@ struct Site {
   os::EventLoop* loop = nullptr;
   std::string state_dir;
   const Experiment* experiment = nullptr;
+  WorkingFolders folders;
   std::shared_ptr<const Supplies> supplies;  // if some host stands apart
   // Called from the loop, and never from within an order. It gives no order in turn.
   std::function<void(const HostId&, HostNews)> tell;

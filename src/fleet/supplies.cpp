@@ -53,7 +53,8 @@ shipping::Shipped deliver(const Supplies& supplies, shipping::RemoteHome& home) 
 }
 
 std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configuration& configuration,
-                                             const std::string& home, const Supplies* supplies) try {
+                                             const WorkingFolders& folders, const std::string& home,
+                                             const Supplies* supplies) try {
   Launch& launch = start.launch;
   const TrialContext context{start.key.of_rank(0), launch.params, layout::trial_dir(home, start.key.trial),
                              configuration.folder};
@@ -64,11 +65,8 @@ std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configur
   launch.files = std::move(invocation.files);
   // What placement has set comes last, and so prevails.
   launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
-  launch.working_dir = supplies == nullptr ? configuration.folder : home;
+  folders.complete(launch, start.key.trial, home, supplies != nullptr);
   const Spec& spec = configuration.spec;
-  if (!spec.workdir.empty() && (supplies == nullptr || spec.workdir_shared))
-    launch.working_dir = os::absolute_path(spec.workdir, configuration.folder);
-  if (!configuration.code_dir.empty()) launch.working_dir = home + "/" + configuration.code_dir;
   launch.params = as_delivered(spec.space, launch.params);
   if (spec.nni) launch.nni_experiment = nni_experiment_id(configuration.experiment_id);
   launch.nni_checkpoints = spec.nni && spec.search.name == "generations";

@@ -6,6 +6,7 @@
 
 #include "core/agent_messages.h"
 #include "core/events.h"
+#include "fleet/working_folders.h"
 #include "shipping/remote_home.h"
 
 namespace trimtab::fleet {
@@ -25,6 +26,7 @@ shipping::Shipped deliver(const Supplies& supplies, shipping::RemoteHome& home);
 // Adds the command and the folders, which the engine does not know. `home` is the state folder, unless `supplies` were
 // delivered there. Returns the attempt's last record instead if no command can be made.
 std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configuration& configuration,
-                                             const std::string& home, const Supplies* supplies);
+                                             const WorkingFolders& folders, const std::string& home,
+                                             const Supplies* supplies);
 
 }  // namespace trimtab::fleet

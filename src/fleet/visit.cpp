@@ -206,8 +206,8 @@ void Visit::prepare(StartAttempt start) {
 
 void Visit::launch(StartAttempt start) {
   const std::string home = home_.value_or("");
-  if (auto failure =
-          complete_launch(start, site_->configuration(), home, plan_.apart ? site_->supplies.get() : nullptr)) {
+  if (auto failure = complete_launch(start, site_->configuration(), site_->folders, home,
+                                     plan_.apart ? site_->supplies.get() : nullptr)) {
     return later([this, record = std::move(*failure)] { tell(record); });
   }
   for (const std::string& name : plan_.premises.trial_dir_variables) {

@@ -96,6 +96,8 @@ void sync_path(const std::string& path);
 void remove_tree(const std::string& path);
 // `to` must not exist. Keeps permissions, and shares blocks where the file system has reflinks.
 void copy_tree(const std::string& from, const std::string& to);
+// Whether a copy of the file in that folder would share its blocks.
+bool can_clone(const std::string& file, const std::string& folder);
 // Makes all of it durable, and returns the bytes in its files.
 std::int64_t sync_tree(const std::string& path);
 std::int64_t tree_bytes(const std::string& path);
@@ -109,6 +111,11 @@ std::string real_path(const std::string& path);
 std::string parent_path(std::string_view path);
 std::string file_name(std::string_view path);
 std::string current_directory();
+// These two compare clean absolute paths as text. A folder is within itself.
+bool is_within(std::string_view path, std::string_view folder);
+std::string relative_path(std::string_view path, std::string_view base);
+// What a symbolic link holds.
+std::string link_target(const std::string& path);
 
 // NFS, Lustre, GPFS and their kind, where shared memory maps and inotify do not reach other hosts.
 bool is_network_filesystem(const std::string& path);

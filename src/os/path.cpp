@@ -101,6 +101,25 @@ std::string absolute_path(const std::string& path, const std::string& base) {
   return clean.empty() ? "/" : clean;
 }
 
+bool is_within(std::string_view path, std::string_view folder) {
+  return folder == "/" || (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
+}
+
+std::string relative_path(std::string_view path, std::string_view base) {
+  std::string way;
+  if (base == "/") base = "";
+  for (; !base.empty() && !is_within(path, base); base = base.substr(0, base.rfind('/'))) way += "../";
+  way += path.substr(std::min(base.size() + 1, path.size()));
+  if (way.ends_with('/')) way.pop_back();
+  return way.empty() ? "." : way;
+}
+
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX + 1> target{};
+  if (readlink(path.c_str(), target.data(), PATH_MAX) < 0) fail("read", path);
+  return target.data();
+}
+
 std::string real_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(path.c_str(), resolved.data()) == nullptr) fail("find", path);

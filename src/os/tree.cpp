@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cerrno>
-#include <climits>
 
 #include "os/file.h"
 
@@ -36,9 +35,7 @@ void copy_file(const std::string& from, const std::string& to) {
 }
 
 void copy_link(const std::string& from, const std::string& to) {
-  std::array<char, PATH_MAX + 1> target{};
-  if (readlink(from.c_str(), target.data(), PATH_MAX) < 0) fail("read", from);
-  if (symlink(target.data(), to.c_str()) != 0) fail("write", to);
+  if (symlink(link_target(from).c_str(), to.c_str()) != 0) fail("write", to);
 }
 
 std::int64_t measure(const std::string& path, bool sync) {
@@ -76,6 +73,12 @@ void copy_tree(const std::string& from, const std::string& to) {
       break;
   }
   chmod(to.c_str(), info.permissions);
+}
+
+bool can_clone(const std::string& file, const std::string& folder) {
+  const File source(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const File target(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  return source && target && ioctl(target.fd(), FICLONE, source.fd()) == 0;
 }
 
 std::int64_t sync_tree(const std::string& path) { return measure(path, true); }

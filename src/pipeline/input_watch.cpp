@@ -117,10 +117,7 @@ void InputWatch::repeat_exposed_trials(Recorder& recorder, const std::string& di
     if (trial.open_attempt() != nullptr) {
       throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", disturbance, id));
     }
-    const std::int64_t sound_step = trial.attempts[vouched_attempts(id)].from_step;
-    for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) {
-      if (checkpoint.step > sound_step) recorder.release(trial, checkpoint);
-    }
+    recorder.discard_work_after(trial, trial.attempts[vouched_attempts(id)].from_step);
     recorder.change_state(trial, TrialState::kQueued, "it runs again, since " + disturbance + " was touched under it");
   }
 }

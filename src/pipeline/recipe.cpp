@@ -6,6 +6,7 @@
 
 #include "config/invocation.h"
 #include "core/error.h"
+#include "core/ingredients.h"
 #include "core/json.h"
 #include "pipeline/differences.h"
 
@@ -48,24 +49,19 @@ Value handed_value(const Reference& source, const Entry& entry) {
 class RecipeMaker {
  public:
   RecipeMaker(const Step& step, const Results& earlier, Workspace& workspace)
-      : step_(step), earlier_(earlier), workspace_(workspace), recipe_{.spec = step.spec} {}
+      : step_(step),
+        earlier_(earlier),
+        workspace_(workspace),
+        stored_(to_value(step.spec)),
+        recipe_{.spec = step.spec} {}
 
   Recipe make() {
-    const Value stored = to_value(step_.spec);
     recipe_.code = workspace_.code_of(step_);
-    Value inputs = Value::map();
-    for (Input& input : recipe_.spec.inputs) inputs.set(input.name, describe(input));
-    std::vector<std::string> outputs = step_.spec.outputs;
-    std::ranges::sort(outputs);
-
-    add("command", stored["command"]);
-    add("code", Value::map({{"files", recipe_.code->digest}}));
-    add("inputs", sorted_by_key(std::move(inputs)));
-    add("outputs", Value::list_of(outputs));
-    add("env", sorted_by_key(stored["env"]));
-    add("setup", stored["setup"]);
-    add_surroundings(stored);
-    if (!step_.spec.is_plain_step()) add_sweep(stored);
+    const Value declared = declared_ingredients(step_.spec);
+    for (const auto& [name, value] : declared.members()) {
+      add(name, name == "env" || name == "patterns" ? sorted_by_key(value) : value);
+      add_own_after(name);
+    }
     if (!step_.reuse) add("reuse", false);
     if (!step_.fingerprint_command.empty()) recipe_.ingredients.set("fingerprint", printed_fingerprint());
     if (is_complete_) recipe_.fingerprint = hash_text(to_json(recipe_.ingredients));
@@ -79,33 +75,36 @@ class RecipeMaker {
     recipe_.ingredients.set(key, std::move(value));
   }
 
-  void add_surroundings(const Value& stored) {
+  // What only a step counts. The order is a part of the fingerprint.
+  void add_own_after(std::string_view declared) {
     const Spec& spec = step_.spec;
-    std::vector<std::string> images;
-    for (const Component& executor : spec.executors) {
-      if (!executor.options["image"].is_null()) images.push_back(to_text(executor.options["image"]));
+    if (declared == "command") {
+      add_files();
+    } else if (declared == "template" && !spec.template_path.empty()) {
+      add("template_file",
+          Value::map({{"extension", extension_of(spec.template_path)}, {"sha256", hash_text(spec.template_text)}}));
+    } else if (declared == "objective" && !spec.is_plain_step()) {
+      for (const char* key : {"constraints", "space", "start_with", "seed"}) add(key, stored_[key]);
+    } else if (declared == "params_format" && !spec.is_plain_step()) {
+      for (const char* key : {"search", "scheduler"}) add_component(key);
     }
-    std::ranges::sort(images);
-    images.erase(std::ranges::unique(images).begin(), images.end());
-    if (!images.empty()) add("image", join(images, " "));
-    if (const Value& workers = stored["resources"]["workers"]; workers != 1) add("workers", workers);
-    add("patterns", sorted_by_key(stored["metrics"]["patterns"]));
-    if (spec.mlflow) add("mlflow", true);
-    if (spec.template_path.empty()) return;
-    add("template", spec.template_document);
-    add("template_file",
-        Value::map({{"extension", extension_of(spec.template_path)}, {"sha256", hash_text(spec.template_text)}}));
   }
 
-  void add_sweep(const Value& stored) {
-    for (const char* key : {"objective", "constraints", "space", "start_with", "seed", "params_format"})
-      add(key, stored[key]);
-    for (const char* key : {"search", "scheduler"}) {
-      Value component = Value::map({{"name", stored[key]["name"]}});
-      const Value options = sorted_by_key(stored[key]["options"]);
-      for (const auto& [name, option] : options.members()) component.set(name, option);
-      add(key, std::move(component));
-    }
+  void add_files() {
+    Value inputs = Value::map();
+    for (Input& input : recipe_.spec.inputs) inputs.set(input.name, describe(input));
+    std::vector<std::string> outputs = step_.spec.outputs;
+    std::ranges::sort(outputs);
+    add("code", Value::map({{"files", recipe_.code->digest}}));
+    add("inputs", sorted_by_key(std::move(inputs)));
+    add("outputs", Value::list_of(outputs));
+  }
+
+  void add_component(const char* key) {
+    Value component = Value::map({{"name", stored_[key]["name"]}});
+    const Value options = sorted_by_key(stored_[key]["options"]);
+    for (const auto& [name, option] : options.members()) component.set(name, option);
+    add(key, std::move(component));
   }
 
   Value describe(Input& input) {
@@ -158,6 +157,7 @@ class RecipeMaker {
   const Step& step_;
   const Results& earlier_;
   Workspace& workspace_;
+  Value stored_;
   Recipe recipe_;
   bool is_complete_ = true;
 };

@@ -85,6 +85,8 @@ SharedListing Workspace::code_of(const Step& step) {
   selection.left_out.push_back(loaded_->file);
   for (const std::string& log : logs_) selection.left_out.push_back(loaded_->folder + "/" + log);
   add_input_paths(step, loaded_->folder, selection.left_out);
+  for (const Step& any : pipeline().steps)
+    std::ranges::copy(shared_paths(any.spec, loaded_->folder), std::back_inserter(selection.left_out));
   // One step's data is no part of another's code, unless that says so. What --set gives to one is nothing to the
   // others.
   for (const Step& other : pipeline().steps) {

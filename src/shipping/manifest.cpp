@@ -1,9 +1,5 @@
 #include "shipping/manifest.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <set>
 
 #include "core/text.h"
@@ -13,18 +9,11 @@ namespace {
 
 using EntryKind = os::FileInfo::Kind;
 
-std::string link_target(const std::string& path) {
-  std::array<char, PATH_MAX> target{};
-  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
-  if (size < 0) os::fail("read", path);
-  return {target.data(), static_cast<std::size_t>(size)};
-}
-
 void add_tree(const std::string& origin, const std::string& path, Manifest& manifest) {
   const auto info = os::link_info(origin);
   if (!info || info->kind == EntryKind::kOther) return;
   Entry entry{.path = path, .kind = info->kind, .permissions = info->permissions, .origin = origin};
-  if (info->kind == EntryKind::kLink) entry.content = link_target(origin);
+  if (info->kind == EntryKind::kLink) entry.content = os::link_target(origin);
   if (info->kind == EntryKind::kFile) {
     entry.bytes = info->bytes;
     entry.content = hash_file(origin);
@@ -70,7 +59,7 @@ Manifest manifest_of(const std::vector<SourceFile>& files, const std::string& pr
       manifest.push_back(
           {path, EntryKind::kFile, file.executable ? 0755U : 0644U, file.bytes, file.sha256, file.origin});
     } else if (file.kind == SourceFile::Kind::kLink) {
-      manifest.push_back({.path = path, .kind = EntryKind::kLink, .content = link_target(file.origin)});
+      manifest.push_back({.path = path, .kind = EntryKind::kLink, .content = os::link_target(file.origin)});
     } else if (!file.path.empty()) {
       manifest.push_back({.path = path});
     }

@@ -36,9 +36,20 @@ void put_summary(Database& database, std::string_view name, const std::string& b
   throw StorageError(fmt::format("{} is damaged: {}", database.path(), error.what()));
 }
 
-Experiment experiment_from(const Value& summary, std::deque<Trial> trials) {
+Experiment experiment_from(const Value& summary, std::deque<Trial> trials, ProjectFiles files = {}) {
   return {std::get<Configured>(event_from("configured", summary.at("configured"))).configuration,
-          status_from(summary.at("status")), std::move(trials)};
+          status_from(summary.at("status")), std::move(trials), std::move(files)};
+}
+
+// This row may be large, so it is read only with the trials.
+ProjectFiles load_project_files(Database& database) {
+  Query row = database.query("SELECT body FROM summary WHERE name = 'files'");
+  return row.step() ? std::get<ProjectFiles>(event_from("files_checked", parse_json(row.text(0)))) : ProjectFiles();
+}
+
+bool changes_project_files(const Event& event) {
+  const auto* used = std::get_if<FilesUsed>(&event.body);
+  return used != nullptr ? !used->use.empty() : std::holds_alternative<ProjectFiles>(event.body);
 }
 
 std::vector<Trial> parse_trials(const std::vector<std::string>& bodies) {
@@ -149,6 +160,8 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
     put_summary(database_, "configured", body);
     digester.reset();
   }
+  if (std::ranges::any_of(events, changes_project_files))
+    put_summary(database_, "files", to_json(stored_form(Event::Body(after.project_files()))));
   if (!digester) digester.emplace(after);
   for (const TrialId id : changed) {
     if (id == kNoTrial) {
@@ -176,7 +189,7 @@ Experiment Journal::load(std::int64_t& revision) try {
   const Value summary = load_summary();
   if (summary.is_null()) return {};
   revision = this->revision();
-  return experiment_from(summary, load_trials(database_));
+  return experiment_from(summary, load_trials(database_), load_project_files(database_));
 } catch (const FormatError& error) {
   damaged(database_, error);
 }
@@ -210,7 +223,7 @@ std::int64_t Journal::revision() {
 Value Journal::load_summary() {
   Value summary;
   if (!has_format()) return summary;
-  for (Query rows = database_.query("SELECT name, body FROM summary"); rows.step();) {
+  for (Query rows = database_.query("SELECT name, body FROM summary WHERE name != 'files'"); rows.step();) {
     summary.set(rows.text(0), parse_json(rows.text(1)));
   }
   return summary;

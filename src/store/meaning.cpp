@@ -15,16 +15,14 @@
 namespace trimtab {
 namespace {
 
+using os::is_within;
+
 // A list of "HASH PATH", with an x after the hash of a file that can be run where that counts.
 Value listing_of(const std::vector<SourceFile>& files) {
   Value listing = Value::list();
   for (const SourceFile& file : files)
     listing.push(file.sha256 + (file.executable ? "x " : " ") + valid_utf8(file.path));
   return listing;
-}
-
-bool is_within(const std::string& path, const std::string& folder) {
-  return path == folder || path.starts_with(folder + "/");
 }
 
 class MeaningTaker {
@@ -39,22 +37,18 @@ class MeaningTaker {
     if (!config_file.empty()) own_files_.push_back(config_file);
   }
 
-  Meaning take() {
-    const Value stored = to_value(spec_);
+  Meaning take(bool is_shipped) {
     Meaning meaning;
-    for (const char* key : {"command", "setup", "params_format", "metrics", "objective", "env"}) {
-      meaning.ingredients.set(key, stored[key]);
-    }
-    meaning.ingredients.set("template", spec_.template_document);
     Value& inputs = meaning.ingredients.set("inputs", Value::map());
     for (const Input& input : spec_.inputs) inputs.set(input.name, describe(input));
     if (spec_.code.empty()) {
-      meaning.ingredients.set("files", listing_of(named_files()));
+      add_named_files(meaning.ingredients);
       // A move to other hosts does not change what results mean.
-      if (leaves_this_machine(spec_) && !spec_.workdir_shared) meaning.working_dir_in_state = snapshot_of_folder();
+      if (is_shipped && !spec_.workdir_shared) meaning.working_dir_in_state = snapshot_of_folder();
     } else {
       CodeSelection selection = select_code(spec_, folder_);
       selection.left_out = not_code();
+      std::ranges::copy(shared_paths(spec_, folder_), std::back_inserter(selection.left_out));
       const std::vector<SourceFile> files = list_code(selection, hashes_);
       meaning.ingredients.set("code", listing_of(files));
       meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(files, state_dir_));
@@ -105,30 +99,37 @@ class MeaningTaker {
     return files.empty() ? "" : "code/" + os::file_name(make_snapshot(files, state_dir_));
   }
 
-  std::vector<SourceFile> named_files() {
+  // A file that is named by its absolute path may lie anywhere, and is reached without a working folder. One that was
+  // absent at an earlier call is taken for trials' output.
+  void add_named_files(Value& ingredients) {
     std::vector<std::string> others = not_code();
     if (!spec_.template_path.empty()) others.push_back(absolute(spec_.template_path));
     const std::string record = state_dir_ + "/absent-files";
     const std::vector<std::string> recorded = split(os::try_read_file(record).value_or(""), '\n');
     std::set<std::string> once_absent(recorded.begin(), recorded.end());
     const std::size_t known = once_absent.size();
-    std::vector<SourceFile> files;
+    std::ranges::copy(shared_paths(spec_, folder_), std::back_inserter(others));
+    std::vector<SourceFile> absolute_files;
+    std::vector<SourceFile> sources;
     for (const std::string& named : paths_named_by(spec_)) {
       const std::string path = os::absolute_path(named, working_dir());
       const std::string label = path.starts_with(folder_ + "/") ? path.substr(folder_.size() + 1) : named;
       const auto info = os::file_info(path);
-      if (!info && !looks_like_source(path)) once_absent.insert(label);
+      const bool is_absolute = named.starts_with('/');
+      if (!info && is_absolute && !looks_like_source(path)) once_absent.insert(label);
       if (!info || info->kind != os::FileInfo::Kind::kFile) continue;
-      if (once_absent.contains(label) && (info->permissions & S_IXUSR) == 0) continue;
+      const bool is_program = looks_like_source(path) || (info->permissions & S_IXUSR) != 0;
+      if (!is_program && (!is_absolute || once_absent.contains(label))) continue;
       if (std::ranges::any_of(others, [&path](const std::string& other) { return is_within(path, other); })) continue;
       if (is_environment_folder(os::parent_path(os::parent_path(path)))) continue;
-      files.push_back({.path = label, .sha256 = hashes_.hash(path)});
+      (is_absolute ? absolute_files : sources).push_back({.path = label, .sha256 = hashes_.hash(path)});
     }
     if (once_absent.size() > known) {
       os::make_directories(state_dir_);
       os::write_file(record, join(std::vector(once_absent.begin(), once_absent.end()), "\n"));
     }
-    return files;
+    ingredients.set("files", listing_of(absolute_files));
+    ingredients.set("sources", listing_of(sources));
   }
 
   const Spec& spec_;
@@ -158,9 +159,34 @@ CodeSelection select_code(const Spec& spec, const std::string& folder) {
   return selection;
 }
 
+std::vector<std::string> shared_paths(const Spec& spec, const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& path : spec.shared) {
+    if (path != ".") paths.push_back(os::absolute_path(path, os::absolute_path(spec.workdir, folder)));
+  }
+  return paths;
+}
+
 Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
-                     const std::string& state_dir) {
-  return MeaningTaker(spec, folder, config_file, state_dir).take();
+                     const std::string& state_dir, bool is_shipped) {
+  return MeaningTaker(spec, folder, config_file, state_dir).take(is_shipped);
+}
+
+std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& next, const Spec& spec,
+                                           const std::string& folder) {
+  const std::string project = os::absolute_path(spec.workdir, folder);
+  std::vector<FileRead> reads;
+  for (const std::string& entry : stored["files"].strings()) {
+    const std::string label = entry.substr(entry.find(' ') + 1);
+    const auto is_still_listed = [&label](const std::string& other) {
+      return other.substr(other.find(' ') + 1) == label;
+    };
+    if (std::ranges::any_of(next["files"].strings(), is_still_listed)) continue;
+    const std::string beside_config = os::absolute_path(label, folder);
+    const std::string path = is_within(beside_config, project) ? beside_config : os::absolute_path(label, project);
+    reads.push_back({os::relative_path(path, project), entry.substr(0, entry.find(' '))});
+  }
+  return reads;
 }
 
 }  // namespace trimtab

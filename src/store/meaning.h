@@ -1,8 +1,10 @@
 #pragma once
-// What a sweep's results mean: all that, if changed, could give the same parameters another result.
+// What a sweep's results mean: all that, if changed, could give the same parameters another result. The files that its
+// trials are seen to read count too (core/project_files.h).
 #include <string>
 #include <vector>
 
+#include "core/project_files.h"
 #include "core/spec.h"
 #include "store/snapshot.h"
 
@@ -10,20 +12,29 @@ namespace trimtab {
 
 struct Meaning {
   Value ingredients;                 // no time, and no absolute path that the user did not write
-  std::string working_dir_in_state;  // "code/HASH"; empty without `code`
+  std::string working_dir_in_state;  // "code/HASH"; empty where no copy is needed
 };
 
 // The spec's `code`, which is not empty, with nothing left out yet. The command runs inside a single folder of code,
 // unless its own words lead into that folder from outside.
 CodeSelection select_code(const Spec& spec, const std::string& folder);
 
-// Hashes the inputs and the code, which it also copies into the state folder. Without `code` it hashes the files that
-// the command names, but for data files that appeared after an earlier call: those are taken for trials' output.
-// The caller holds the state folder. `config_file` may be empty. Throws InputError for a missing input.
-Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
-                     const std::string& state_dir);
+// The paths in the project that `shared` names one by one, as absolute paths.
+std::vector<std::string> shared_paths(const Spec& spec, const std::string& folder);
 
-// One printable line for each change, such as "train.py changed" or "env.SEED: 1 -> 2". Empty if there is none.
-std::vector<std::string> meaning_differences(const Value& before, const Value& after);
+// Hashes the inputs and `code`, or without that the files that the command names. It copies the code into the state
+// folder if `code` is given or `is_shipped`. The caller holds the state folder. `config_file` may be empty.
+// Throws InputError for a missing input.
+Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
+                     const std::string& state_dir, bool is_shipped = false);
+
+// For an experiment that was stored before reads were observed: the files that its command named, as reads.
+std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& next, const Spec& spec,
+                                           const std::string& folder);
+
+// These two give one printable line for each change, such as "env.SEED: 1 -> 2" or "train.py changed".
+std::vector<std::string> declared_differences(const Spec& before, const Spec& after);
+// The source files that the command names stand in for what trials read, until `knows_reads`.
+std::vector<std::string> meaning_differences(const Value& before, const Value& after, bool knows_reads = false);
 
 }  // namespace trimtab

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
+#include "core/ingredients.h"
 #include "core/json.h"
 #include "store/meaning.h"
 
@@ -115,25 +117,63 @@ void compare_objectives(const Value& before, const Value& after, Lines& lines) {
   }
 }
 
+// A parameter that is searched on either side is in each trial's record, so its change misleads nobody.
+void compare_constants(const Space& before, const Space& after, Lines& lines) {
+  const Value old_constants = constants_of(before);
+  const Value new_constants = constants_of(after);
+  for (const std::string& name : keys_of_both(old_constants, new_constants)) {
+    const Value* old_value = old_constants.find(name);
+    const Value* new_value = new_constants.find(name);
+    const bool is_searched =
+        old_value == nullptr ? before.index_of(name).has_value() : new_value == nullptr && after.index_of(name);
+    if (!is_searched) compare("space." + name, old_value, new_value, lines);
+  }
+}
+
+std::string key_of_ingredient(const std::string& name) {
+  if (name == "patterns" || name == "mlflow") return "metrics." + name;
+  return name == "workers" ? "resources.workers" : name == "image" ? "executor.image" : name;
+}
+
+Lines made_printable(Lines lines) {
+  for (std::string& line : lines) line = printable(line);
+  return lines;
+}
+
 }  // namespace
 
-std::vector<std::string> meaning_differences(const Value& before, const Value& after) {
+std::vector<std::string> declared_differences(const Spec& before, const Spec& after) {
   Lines lines;
-  for (const char* key : {"command", "setup", "params_format", "metrics", "env", "template"}) {
-    compare(key, &before[key], &after[key], lines);
+  const Value old_ingredients = declared_ingredients(before);
+  const Value new_ingredients = declared_ingredients(after);
+  for (const auto& [name, value] : new_ingredients.members()) {
+    const Value& old_value = old_ingredients[name];
+    // A sweep may move between this machine and a cluster, of which only one has an image.
+    if (name == "image" && (old_value.is_null() || value.is_null())) continue;
+    if (name == "objective") {
+      compare_objectives(old_value, value, lines);
+    } else {
+      compare(key_of_ingredient(name), old_value.is_null() ? nullptr : &old_value, value.is_null() ? nullptr : &value,
+              lines);
+    }
   }
-  compare_objectives(before["objective"], after["objective"], lines);
+  compare_constants(before.space, after.space, lines);
+  return made_printable(std::move(lines));
+}
+
+std::vector<std::string> meaning_differences(const Value& before, const Value& after, bool knows_reads) {
+  Lines lines;
   for (const std::string& name : keys_of_both(before["inputs"], after["inputs"])) {
     compare_input(name, before["inputs"][name], after["inputs"][name], lines);
   }
   if (before["code"].is_null() == after["code"].is_null()) {
     compare_files("", before["code"], after["code"], lines);
     compare_files("", before["files"], after["files"], lines);
+    if (!knows_reads) compare_files("", before["sources"], after["sources"], lines);
   } else {
     lines.emplace_back(after["code"].is_null() ? "'code' was removed" : "'code' was added");
   }
-  for (std::string& line : lines) line = printable(line);
-  return lines;
+  return made_printable(std::move(lines));
 }
 
 }  // namespace trimtab

@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <limits>
 #include <map>
 #include <optional>
@@ -29,12 +27,6 @@ std::string joined(const std::string& folder, const std::string& name) {
   path.reserve(folder.size() + 1 + name.size());
   path.append(folder).append(folder.empty() || folder.ends_with('/') ? 0 : 1, '/').append(name);
   return path;
-}
-
-std::string link_target(const std::string& path) {
-  std::array<char, PATH_MAX + 1> target{};
-  if (readlink(path.c_str(), target.data(), PATH_MAX) < 0) os::fail("read", path);
-  return target.data();
 }
 
 [[noreturn]] void refuse_special_file(const std::string& path) {
@@ -91,7 +83,8 @@ class Walker {
   // Neither this nor an empty folder is part of code, since a checkout may well lack them.
   void add_link(const std::string& origin, const std::string& path) {
     if (mode_ == Mode::kCode) return;
-    files_.push_back({.path = path, .sha256 = hash_text(link_target(origin)), .origin = origin, .kind = Kind::kLink});
+    files_.push_back(
+        {.path = path, .sha256 = hash_text(os::link_target(origin)), .origin = origin, .kind = Kind::kLink});
   }
 
   void walk(const std::string& folder, const std::string& real_folder, const std::string& path,

@@ -18,7 +18,8 @@ namespace trimtab {
 namespace {
 
 constexpr std::array<std::string_view, 3> kRoles = {"controller", "command", "study"};
-constexpr std::array kFolders = {"agent", "checkpoints", "code", "hosts", "incoming", "logs", "trials"};
+constexpr std::array kFolders = {"agent", "checkpoints", "code",   "hosts", "incoming",
+                                 "logs",  "snapshots",   "trials", "work"};
 constexpr std::array kFiles = {"controller.log", "journal.sqlite-wal", "journal.sqlite-shm", "journal.sqlite-journal",
                                "journal.sqlite"};
 

@@ -10,11 +10,12 @@ namespace {
 
 // In the order of Event::Body.
 constexpr std::array<std::string_view, std::variant_size_v<Event::Body>> kKinds = {
-    "configured",      "run_started",        "run_ended",        "heartbeat",
-    "waiting",         "searcher_described", "trial_created",    "state_changed",
-    "attempt_started", "attempt_spawned",    "reported",         "remarked",
-    "final_step_seen", "halt_requested",     "attempt_ended",    "checkpoint_released",
-    "host_troubled",   "attempt_delayed",    "checkpoint_copied"};
+    "configured",      "run_started",        "run_ended",         "heartbeat",
+    "waiting",         "searcher_described", "trial_created",     "state_changed",
+    "attempt_started", "attempt_spawned",    "reported",          "remarked",
+    "final_step_seen", "halt_requested",     "attempt_ended",     "checkpoint_released",
+    "host_troubled",   "attempt_delayed",    "checkpoint_copied", "files_checked",
+    "files_used",      "files_released"};
 
 // Each type lists its fields once, for both reading and writing. The names are the stored format.
 // A field that is zero or empty is left out, so every default in these types must be zero or empty.
@@ -32,7 +33,7 @@ void fields(Of<Origin> auto& it, auto field) { FIELD(parent); FIELD(replaces); F
 void fields(Of<Setting> auto& it, auto field) { FIELD(assignment); FIELD(in_file); }
 void fields(Of<Configuration> auto& it, auto field) {
   FIELD(experiment_id); FIELD(spec); FIELD(seed); FIELD(meaning); FIELD(code_dir); FIELD(folder); FIELD(file);
-  FIELD(settings); FIELD(overrides); FIELD(former_executors);
+  FIELD(settings); FIELD(overrides); FIELD(former_executors); FIELD(hermetic);
 }
 
 void fields(Of<Configured> auto& it, auto field) { FIELD(configuration); FIELD(accepted_changes); }
@@ -58,9 +59,23 @@ void fields(Of<Reported> auto& it, auto field) {
 }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
 void fields(Of<FinalStep> auto& it, auto field) { FIELD(step); FIELD(reason); }
-void fields(Of<Halt> auto& it, auto field) { FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); }
-void fields(Of<AttemptEnd> auto& it, auto field) { FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); }
+void fields(Of<Halt> auto& it, auto field) {
+  FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); FIELD(starts_over);
+}
+void fields(Of<AttemptEnd> auto& it, auto field) {
+  FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); FIELD(left_files);
+}
 void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
+void fields(Of<FileRead> auto& it, auto field) {
+  FIELD(path); FIELD(sha256); FIELD(listed); FIELD(presumed); FIELD(mixed);
+}
+void fields(Of<FileChange> auto& it, auto field) { FIELD(path); FIELD(created); FIELD(foreign); }
+void fields(Of<ProjectFiles> auto& it, auto field) {
+  FIELD(reads); FIELD(private_paths); FIELD(checked); FIELD(is_mixed);
+}
+void fields(Of<FileUse> auto& it, auto field) { FIELD(reads); FIELD(changes); }
+void fields(Of<FilesUsed> auto& it, auto field) { FIELD(use); FIELD(from_agent); }
+void fields(Of<FilesReleased> auto& /*it*/, auto /*field*/) {}
 
 void fields(Of<Result::Range> auto& it, auto field) { FIELD(metric); FIELD(lowest); FIELD(highest); }
 void fields(Of<Result> auto& it, auto field) {
@@ -78,6 +93,7 @@ void fields(Of<Attempt> auto& it, auto field) {
 void fields(Of<Trial> auto& it, auto field) {
   FIELD(id); FIELD(source); FIELD(params); FIELD(origin); FIELD(state); FIELD(reason); FIELD(created); FIELD(since);
   FIELD(retries_used); FIELD(predicted_loss); FIELD(result); FIELD(attempts); FIELD(checkpoints); FIELD(remarks);
+  FIELD(has_files); FIELD(files_released);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated); FIELD(troubles);

@@ -38,6 +38,7 @@ void FakeFleet::detach() {
 }
 
 void FakeFleet::carry_out(Order order) {
+  if (std::holds_alternative<DropFiles>(order.what)) return;
   auto* command = std::get_if<AgentCommand>(&order.what);
   if (order.host.empty() && std::holds_alternative<DropCheckpoint>(*command)) {
     state_folder.erase(std::get<DropCheckpoint>(*command).id);

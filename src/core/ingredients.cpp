@@ -1,0 +1,44 @@
+#include "core/ingredients.h"
+
+#include <set>
+
+#include "core/json.h"
+
+namespace trimtab {
+namespace {
+
+Value images_of(const Spec& spec) {
+  std::set<std::string> images;
+  for (const Component& executor : spec.executors) {
+    if (!executor.options["image"].is_null()) images.insert(to_text(executor.options["image"]));
+  }
+  return images.empty() ? Value() : Value(join(std::vector(images.begin(), images.end()), " "));
+}
+
+}  // namespace
+
+Value declared_ingredients(const Spec& spec) {
+  const Value stored = to_value(spec);
+  const Value& workers = stored["resources"]["workers"];
+  const bool is_sweep = !spec.is_plain_step();
+  return Value::map({{"command", stored["command"]},
+                     {"env", stored["env"]},
+                     {"setup", stored["setup"]},
+                     {"image", images_of(spec)},
+                     {"workers", workers == 1 ? Value() : workers},
+                     {"patterns", stored["metrics"]["patterns"]},
+                     {"mlflow", spec.mlflow ? Value(true) : Value()},
+                     {"template", spec.template_document},
+                     {"objective", is_sweep ? stored["objective"] : Value()},
+                     {"params_format", is_sweep ? stored["params_format"] : Value()}});
+}
+
+Value constants_of(const Space& space) {
+  Value constants = Value::map();
+  for (const Parameter& parameter : space.parameters()) {
+    if (parameter.values.size() == 1) constants.set(parameter.name, parameter.values.front());
+  }
+  return constants;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,69 @@
+#include "engine/file_uses.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trimtab {
+namespace {
+
+bool has_sound_results(const Experiment& experiment) {
+  return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
+    return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
+  });
+}
+
+bool starts_over(const Trial& trial) {
+  const std::optional<Halt>& halt = trial.attempts.back().halt;
+  return halt && halt->starts_over;
+}
+
+// Nothing tells which of them wrote, or which have read since.
+void restart_running_trials(Recorder& recorder, const std::string& path) {
+  for (const TrialId id : recorder.running()) {
+    const Trial& trial = recorder.experiment().trial(id);
+    const std::optional<Halt>& halt = trial.attempts.back().halt;
+    if (starts_over(trial) || (halt && halt->then == TrialState::kCanceled)) continue;
+    recorder.halt(trial, {.reason = fmt::format("it runs again, since {} was written to while it ran", path),
+                          .starts_over = true});
+  }
+}
+
+}  // namespace
+
+void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool from_rank_0) {
+  const ProjectFiles& files = recorder.experiment().project_files();
+  use = files.news_in(std::move(use));
+  const auto written = std::ranges::find(use.changes, false, &FileChange::foreign);
+  const std::string path = written == use.changes.end() ? "" : written->path;
+  const bool is_first_write = !path.empty() && std::ranges::count(files.private_paths, path, &FileChange::path) == 0;
+  if (is_first_write && has_sound_results(recorder.experiment())) {
+    // Earlier results rest on what is now overwritten.
+    const FileRead* read = files.read_covering(path);
+    if (read != nullptr) use.changes.insert(use.changes.begin(), {.path = read->path, .foreign = true});
+  }
+  if (from_rank_0 || !use.empty()) recorder.record(trial.id, FilesUsed{std::move(use), from_rank_0});
+  if (path.empty() || starts_over(trial)) return;
+  recorder.record(
+      trial.id,
+      Remarked{fmt::format(
+          "{} was written to in the real project, where trials read it in place; from now on each trial has its own",
+          path)});
+  restart_running_trials(recorder, path);
+}
+
+bool awaits_exposed_trials(const Recorder& recorder) {
+  return !recorder.experiment().project_files().private_paths.empty() &&
+         std::ranges::any_of(recorder.running(),
+                             [&recorder](TrialId id) { return starts_over(recorder.experiment().trial(id)); });
+}
+
+std::string objection_to_mixed_files(const Experiment& experiment) {
+  const std::string& path = std::ranges::find_if(experiment.project_files().reads, &FileRead::mixed)->path;
+  return fmt::format(
+      "{} changed after trials had begun to read it, so their results may not be comparable. Run again with "
+      "--accept-changes to go on, or with --fresh to start anew",
+      path);
+}
+
+}  // namespace trimtab

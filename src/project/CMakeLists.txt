@@ -1,0 +1,1 @@
+trimtab_folder(project USES core os store)

@@ -1,0 +1,314 @@
+#include "project/observer.h"
+
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "project/file_kinds.h"
+#include "project/walk.h"
+#include "project/written_files.h"
+#include "store/content_hash.h"
+#include "store/ignore_rules.h"
+
+namespace trimtab::project {
+namespace {
+
+constexpr std::uint32_t kReadEvents = IN_OPEN | IN_ACCESS | IN_CLOSE_NOWRITE;
+constexpr std::uint32_t kArrivalEvents = IN_CREATE | IN_MOVED_TO;
+constexpr std::uint32_t kWriteEvents = kArrivalEvents | IN_MODIFY | IN_DELETE | IN_MOVED_FROM;
+constexpr std::uint32_t kAllEvents = kReadEvents | kWriteEvents | IN_CLOSE_WRITE | IN_ATTRIB;
+
+// Watches are limited for each user, and a folder of a million files must not be read through for each trial.
+bool list_subfolders(const std::string& origin, const std::string& inner, std::vector<std::string>& folders) {
+  constexpr std::size_t kMostWatches = 2000;
+  constexpr std::size_t kMostNames = 100'000;
+  if (folders.size() == kMostWatches) return false;
+  folders.push_back(inner);
+  struct stat status{};
+  // Most file systems count a folder's subfolders among its links.
+  if (stat((origin + inner).c_str(), &status) == 0 && status.st_nlink == 2) return true;
+  const auto names = read_names(origin + inner, kMostNames).value_or(std::vector<Name>());
+  return names.size() < kMostNames && std::ranges::all_of(
+                                          names,
+                                          [&](const Name& name) {
+                                            return name.kind != os::FileInfo::Kind::kDirectory ||
+                                                   list_subfolders(origin, child_of(inner, name.text), folders);
+                                          });
+}
+
+}  // namespace
+
+Observer::Observer(const View& view, const FolderPlan& plan)
+    : view_(&view), plan_(&plan), inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "a file watch") {
+  for (const auto& [path, offered] : view.in_place()) {
+    Usage& usage = usage_[path];
+    if (offered.is_folder) usage.is_wholly_watched = list_subfolders(offered.origin, "", usage.folders);
+  }
+  watch_real_folders();
+  start_over();
+}
+
+// ---- Watches
+
+bool Observer::watch(const std::string& location, Area area, const std::string& path, std::uint32_t events) {
+  const int id = inotify_add_watch(inotify_.fd(), location.c_str(), events | IN_ONLYDIR | IN_EXCL_UNLINK);
+  if (id >= 0) watches_[id] = {area, path};
+  return id >= 0;
+}
+
+void Observer::watch_real_folders() {
+  const Listing& listing = view_->listing();
+  std::set<std::string> folders;
+  for (const auto& [path, entry] : listing) {
+    if (entry.kind != Entry::Kind::kCopy || !plan_->counts_reads) continue;
+    const std::string& origin = listing.at(folder_of(path)).origin;
+    if (origin.empty() || (!plan_->in_place && !plan_->copy.empty() && os::is_within(origin, plan_->copy))) continue;
+    ++real_copies_;
+    if (!folders.insert(folder_of(path)).second) continue;
+    watch(origin, Area::kReal, folder_of(path), kAllEvents);
+    watch(child_of(origin, kBytecodeFolder), Area::kReal, child_of(folder_of(path), kBytecodeFolder), kReadEvents);
+  }
+}
+
+// A data loader opens files without end, so reads are watched only until they have told what they can.
+void Observer::watch_in_place(const std::string& path, const InPlace& offered, Usage& usage) {
+  const bool has_overlay = offered.way == InPlace::Way::kOverlay;
+  const auto watch_at = [&](const std::string& location, Area area, const std::string& watched, std::uint32_t events) {
+    usage.is_wholly_watched = watch(location, area, watched, events) && usage.is_wholly_watched;
+  };
+  if (!offered.is_folder) {
+    if (offered.is_users) watch_at(folder_of(offered.origin), Area::kReal, folder_of(path), kAllEvents);
+    if (has_overlay) watch_at(folder_of(view_->listing().at(path).origin), Area::kOverlay, folder_of(path), kAllEvents);
+    return;
+  }
+  for (const std::string& inner : usage.folders) {
+    const bool knows_reads = usage.is_read || usage.is_presumed_read;
+    if (offered.is_users)
+      watch_at(offered.origin + inner, Area::kReal, path + inner, knows_reads ? kWriteEvents : kAllEvents);
+    if (has_overlay)
+      watch_at(view_->location(path + inner), Area::kOverlay, path + inner,
+               usage.is_read ? IN_DELETE_SELF : kAllEvents);
+  }
+}
+
+void Observer::start_over() {
+  if (!plan_->in_place) {
+    const std::vector<std::string> covered = view_->covered_paths();
+    is_view_watched_ = true;
+    for (const auto& [path, entry] : view_->listing()) {
+      if (entry.kind != Entry::Kind::kFolder || std::ranges::count(covered, path) > 0) continue;
+      is_view_watched_ = watch(view_->location(path), Area::kView, path, kAllEvents) && is_view_watched_;
+    }
+    for (const auto& [path, offered] : view_->in_place()) {
+      Usage& usage = usage_.at(path);
+      const bool is_watched = has_begun_ && (offered.way != InPlace::Way::kOverlay || usage.is_read);
+      if (!is_watched) watch_in_place(path, offered, usage);
+    }
+  }
+  has_begun_ = true;
+  read_events(true);
+  has_writes_ = false;
+}
+
+// ---- Events
+
+void Observer::begin_attempt(bool writes_bytecode, bool has_own_files) {
+  const std::vector<std::string> own = has_own_files
+                                           ? differences(view_->folder(), view_->listing(), view_->covered_paths())
+                                           : std::vector<std::string>();
+  read_events(true);
+  touches_.clear();
+  for (const std::string& path : own) touches_[{Area::kView, path}].written = true;
+  began_ = os::now_ms();
+  writes_bytecode_ = writes_bytecode;
+  has_missed_events_ = !is_view_watched_;
+}
+
+void Observer::read_events(bool changes_only) {
+  alignas(inotify_event) std::array<char, 65536> buffer;
+  // The bound keeps a trial that never rests from holding up its keeper.
+  constexpr int kMostReads = 32;
+  for (int reads = 0; inotify_ && reads < kMostReads; ++reads) {
+    const std::size_t count = inotify_.read(buffer);
+    for (std::size_t at = 0; at < count;) {
+      inotify_event event{};
+      std::memcpy(&event, &buffer.at(at), sizeof event);
+      const std::string_view name = event.len > 0 ? &buffer.at(at + sizeof event) : "";
+      at += sizeof event + event.len;
+      const auto watch = watches_.find(event.wd);
+      if ((event.mask & IN_Q_OVERFLOW) != 0) has_missed_events_ = true;
+      if (watch == watches_.end()) continue;
+      if ((event.mask & IN_IGNORED) != 0) {
+        watches_.erase(watch);
+      } else if (!changes_only || (watch->second.area == Area::kReal && (event.mask & kWriteEvents) != 0)) {
+        on_event(Watch(watch->second), name, event.mask);
+      }
+    }
+    if (count < buffer.size() / 2) return;
+  }
+}
+
+void Observer::on_event(const Watch& watch, std::string_view name, std::uint32_t mask) {
+  const bool is_write = (mask & (kWriteEvents | IN_CLOSE_WRITE)) != 0;
+  if (name == kBytecodeFolder || name.starts_with(".nfs")) return;
+  if (watch.area == Area::kView && (is_write || (mask & IN_ATTRIB) != 0)) has_writes_ = true;
+  if (name.empty()) {
+    const bool is_listed = watch.area == Area::kView && (mask & IN_ACCESS) != 0;
+    if (is_listed && !view_->listing().at(watch.path).origin.empty()) tell_read(watch.path, "", {.listed = true});
+    return;
+  }
+  const std::string path = child_of(watch.path, name);
+  if (watch.area == Area::kReal && (mask & kWriteEvents) != 0) on_real_change(path, mask);
+  if ((mask & IN_ISDIR) != 0 || (watch.area == Area::kView && !view_->listing().contains(path))) return;
+  Touch& touch = touches_[{watch.area, path}];
+  touch.opened = touch.opened || (mask & IN_OPEN) != 0;
+  touch.written = touch.written || is_write;
+  if ((mask & (IN_ACCESS | IN_CLOSE_NOWRITE)) != 0 && !touch.written && !std::exchange(touch.read, true))
+    on_read(watch.area, path);
+}
+
+const std::string* Observer::in_place_around(const std::string& path) const {
+  for (std::string around = path; !around.empty() && !usage_.empty(); around = folder_of(around)) {
+    if (const auto found = usage_.find(around); found != usage_.end()) return &found->first;
+  }
+  return nullptr;
+}
+
+void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
+  const std::string* around = in_place_around(path);
+  if (around == nullptr || is_bookkeeping(os::file_name(path))) return;
+  const InPlace& offered = view_->in_place().at(*around);
+  Usage& usage = usage_.at(*around);
+  const bool has_links = offered.way == InPlace::Way::kLink || offered.way == InPlace::Way::kLinkEach;
+  // Through a link to a file, a trial can write to that file but not replace it.
+  const bool is_linked_file = !offered.is_folder || view_->listing().contains(path);
+  if (has_links && (!is_linked_file || (mask & IN_MODIFY) != 0)) {
+    if (view_->was_accessed(path)) return tell_change(path, {.created = (mask & kArrivalEvents) != 0});
+    // The observer of the trial that did it knows more.
+    if (is_linked_file) return;
+  }
+  if (is_notes(path)) return;
+  usage.has_changed = true;
+  if (usage.is_read) tell_change(*around, {.foreign = true});
+}
+
+void Observer::on_read(Area area, const std::string& path) {
+  const std::string* around = in_place_around(path);
+  const auto listed = view_->listing().find(path);
+  const bool is_copy = listed != view_->listing().end() && listed->second.kind == Entry::Kind::kCopy;
+  if (around == nullptr) {
+    if (area == Area::kView && is_copy) tell_read(path, listed->second.origin);
+    return;
+  }
+  const InPlace& offered = view_->in_place().at(*around);
+  Usage& usage = usage_.at(*around);
+  const bool has_links = offered.way == InPlace::Way::kLink || offered.way == InPlace::Way::kLinkEach;
+  if (area != Area::kReal || (has_links && !is_copy && view_->was_accessed(path))) return note_in_place_read(*around);
+  if (!usage.is_read && !std::exchange(usage.is_presumed_read, true)) watch_in_place(*around, offered, usage);
+}
+
+void Observer::note_in_place_read(const std::string& path) {
+  Usage& usage = usage_.at(path);
+  if (std::exchange(usage.is_read, true)) return;
+  watch_in_place(path, view_->in_place().at(path), usage);
+  tell_read(path, "");
+  if (usage.has_changed) tell_change(path, {.foreign = true});
+}
+
+// ---- At the end of an attempt
+
+FileUse Observer::end_attempt() {
+  read_events(false);
+  // A file that is mapped into memory, and held open by a fork parent, shows no other event.
+  for (auto& [key, touch] : touches_) {
+    if (touch.opened && !touch.written && !std::exchange(touch.read, true)) on_read(key.first, key.second);
+  }
+  if (has_missed_events_ && !plan_->in_place) note_missed_events();
+  for (auto& [path, usage] : usage_) {
+    const InPlace& offered = view_->in_place().at(path);
+    const bool is_unseen = !usage.is_wholly_watched || has_missed_events_;
+    const bool has_link = offered.way == InPlace::Way::kLink;
+    if (!usage.is_read && (has_link ? (is_unseen || usage.is_presumed_read) && view_->was_accessed(path) : is_unseen))
+      note_in_place_read(path);
+    // Writes from another host, and those from before this view was made, show no event.
+    if (usage.is_read && offered.is_users && !offered.is_folder && change_time(offered.origin) > plan_->since)
+      tell_change(path, {.foreign = !has_link});
+  }
+  note_presumed_reads();
+  return std::exchange(news_, {});
+}
+
+void Observer::note_missed_events() {
+  for (const auto& [path, entry] : view_->listing()) {
+    if (entry.kind == Entry::Kind::kCopy && view_->was_accessed(path)) on_read(Area::kView, path);
+  }
+}
+
+// Trials reach the real files by absolute paths, and so do editors. Only what a program would open counts.
+void Observer::note_presumed_reads() {
+  std::vector<std::string> paths;
+  std::size_t opened = 0;
+  for (const auto& [key, touch] : touches_) {
+    const auto& [area, touched] = key;
+    if (area != Area::kReal || !touch.read || touch.written) continue;
+    const std::string source = source_of_bytecode(touched);
+    const std::string& path = source.empty() ? touched : source;
+    const auto listed = view_->listing().find(path);
+    if (listed == view_->listing().end() || listed->second.kind != Entry::Kind::kCopy) continue;
+    if (source.empty()) ++opened;
+    const auto is_imported = [&] {
+      const std::string compiled = child_of(view_->listing().at(folder_of(path)).origin, kBytecodeFolder);
+      return path.ends_with(".py") && (!source.empty() || !writes_bytecode_ || change_time(compiled) >= began_);
+    };
+    if (plan_->in_place ? is_source(path) : is_code(path) ? is_imported() : !is_notes(path)) paths.push_back(path);
+  }
+  // A search, a backup or another sweep's snapshot opens every file.
+  if (opened > 1 && 10 * opened >= 9 * real_copies_) return;
+  for (const std::string& path : paths) {
+    const std::string real = child_of(view_->listing().at(folder_of(path)).origin, os::file_name(path));
+    tell_read(path, real, {.presumed = true});
+  }
+  for (const auto& [path, usage] : usage_) {
+    const auto through_overlay = touches_.find({Area::kOverlay, path});
+    const bool was_copied_up = through_overlay != touches_.end() && through_overlay->second.written;
+    if (usage.is_presumed_read && !usage.is_read && !was_copied_up) tell_read(path, "", {.presumed = true});
+  }
+}
+
+// ---- Telling
+
+FileUse Observer::take_news() {
+  read_events(false);
+  return std::exchange(news_, {});
+}
+
+void Observer::tell_read(const std::string& path, const std::string& hashed, FileRead read) {
+  if (!plan_->counts_reads || told_reads_.contains({path, false}) || !told_reads_.emplace(path, read.presumed).second)
+    return;
+  const auto is_around = [&](const std::string& other) {
+    return os::is_within(path, os::absolute_path(other, plan_->project));
+  };
+  if (std::ranges::any_of(plan_->uncounted, is_around)) return;
+  read.path = os::relative_path(path, plan_->project);
+  // The journal holds names as UTF-8. The folder around another name stands in for it, by its change times.
+  if (valid_utf8(read.path) != read.path) return tell_read(folder_of(path), "", {.presumed = true});
+  try {
+    if (!hashed.empty()) read.sha256 = hash_file(hashed);
+    news_.reads.push_back(std::move(read));
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): a real file that has been removed since
+  }
+}
+
+void Observer::tell_change(const std::string& path, FileChange change) {
+  for (std::string around = path; !around.empty(); around = folder_of(around)) {
+    if (told_changes_.contains(around)) return;
+  }
+  told_changes_.insert(path);
+  change.path = valid_utf8(os::relative_path(path, plan_->project));
+  news_.changes.push_back(std::move(change));
+}
+
+}  // namespace trimtab::project

@@ -1,0 +1,79 @@
+#include "project/planned_listing.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "os/file.h"
+#include "project/file_kinds.h"
+
+namespace trimtab::project {
+namespace {
+
+SurveyRules rules_of(const FolderPlan& plan) {
+  SurveyRules rules{project_path(plan)};
+  for (const std::string& path : plan.shared) rules.left_out.push_back(os::absolute_path(path, plan.project));
+  return rules;
+}
+
+// What did not travel with the code, such as ignored data, is taken from this host if it has the same path.
+void add_hosts_own(Listing& listing, const FolderPlan& plan) {
+  const Listing own = survey_project(plan, os::current_directory());
+  for (const auto& [path, entry] : own) {
+    const auto shipped = listing.find(path);
+    const auto folder = listing.find(folder_of(path));
+    if (folder == listing.end() || folder->second.kind != Entry::Kind::kFolder) continue;
+    const bool is_missing = shipped == listing.end() || !os::is_within(path, plan.project);
+    if (is_missing) {
+      listing[path] = entry;
+    } else if (entry.kind == Entry::Kind::kCrowdedFolder && shipped->second.holds_only_data) {
+      replace(listing, path, entry);
+    }
+  }
+}
+
+void add_shared(Listing& listing, const FolderPlan& plan) {
+  const std::string& home = os::is_directory(plan.project) ? plan.project : plan.copy;
+  std::vector<std::string> shared = plan.shared;
+  // The outermost comes last, and takes the place of those within it.
+  std::ranges::sort(shared, std::greater());
+  for (const std::string& given : shared) {
+    const std::string path = os::absolute_path(given, plan.project);
+    const std::string real = os::absolute_path(given, home);
+    // A program can make a file through a link that leads nowhere, but no folder.
+    const bool is_folder = given.ends_with('/') || extension_of(given).empty();
+    if (!os::link_info(real)) os::make_directories(is_folder ? real : os::parent_path(real));
+    bool is_reachable = true;
+    for (std::string above = folder_of(path); os::is_within(above, plan.project) && !above.empty();
+         above = folder_of(above)) {
+      is_reachable = listing[above].kind == Entry::Kind::kFolder && is_reachable;
+    }
+    if (!is_reachable) throw os::Error("share " + given + ", which lies behind a link", ENOTDIR);
+    replace(listing, path, {Entry::Kind::kLink, real});
+  }
+}
+
+}  // namespace
+
+Listing survey_project(const FolderPlan& plan, const std::string& state_dir) {
+  SurveyRules rules = rules_of(plan);
+  rules.left_out.push_back(state_dir);
+  Listing listing = survey(rules.project, rules);
+  if (!plan.in_place) add_surroundings(listing, rules, plan.mentions);
+  return listing;
+}
+
+Listing planned_listing(const FolderPlan& plan) {
+  Listing listing;
+  if (!plan.snapshot.empty()) {
+    listing = load_snapshot(plan.snapshot);
+  } else if (plan.copy.empty()) {
+    listing = survey_project(plan, os::current_directory());
+  } else {
+    listing = survey(plan.copy, rules_of(plan));
+    if (!plan.hermetic && !plan.in_place) add_hosts_own(listing, plan);
+  }
+  if (!plan.in_place) add_shared(listing, plan);
+  return listing;
+}
+
+}  // namespace trimtab::project

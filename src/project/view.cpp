@@ -1,0 +1,295 @@
+#include "project/view.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/layout.h"
+#include "os/process.h"
+#include "project/file_kinds.h"
+#include "project/planned_listing.h"
+#include "project/walk.h"
+
+namespace trimtab::project {
+namespace {
+
+using Way = InPlace::Way;
+
+constexpr std::size_t kMostMounts = 64;
+// Up to these many files, a folder that no overlay covers gets a link for each: always, and once trials write to it.
+constexpr std::size_t kMostLinksAtOnce = 10'000;
+constexpr std::size_t kMostLinksOnceWritten = 200'000;
+constexpr std::int64_t kSecondNs = 1'000'000'000;
+
+void set_times(const std::string& path, std::int64_t modified_ns) {
+  const std::array<timespec, 2> times = {
+      {{.tv_sec = kMarkSeconds}, {.tv_sec = modified_ns / kSecondNs, .tv_nsec = modified_ns % kSecondNs}}};
+  utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
+bool has_new_access_time(const std::string& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) != 0 || status.st_atim.tv_sec != kMarkSeconds;
+}
+
+bool keeps_access_times(const std::string& folder) {
+  if (os::is_network_filesystem(folder)) return false;
+  const std::string link = folder + "/probe";
+  make_link(".", link);
+  const bool is_kept = os::exists(link) && has_new_access_time(link);
+  unlink(link.c_str());
+  return is_kept;
+}
+
+bool holds_at_most(const std::string& folder, std::size_t most) {
+  if (read_names(folder, most + 1).value_or(std::vector<Name>()).size() > most) return false;
+  return walk(folder, [&most](const std::string& /*path*/, os::FileInfo::Kind /*kind*/) { return most-- > 0; });
+}
+
+bool has_private_path_within(const std::string& path, const FolderPlan& plan) {
+  return std::ranges::any_of(plan.private_paths, [&](const FileChange& change) {
+    return os::is_within(os::absolute_path(change.path, plan.project), path);
+  });
+}
+
+// The last part of `origin` is no link.
+Entry copy_of(const std::string& origin) {
+  const os::FileInfo info = os::file_info(origin).value_or(os::FileInfo{});
+  return {Entry::Kind::kCopy, origin, info.permissions, info.bytes, info.modified_ns};
+}
+
+}  // namespace
+
+void make_link(const std::string& target, const std::string& path) {
+  if (symlink(target.c_str(), path.c_str()) != 0) os::fail("make the link", path);
+  set_times(path, kMarkSeconds * kSecondNs);
+}
+
+View::View(const FolderPlan& plan, std::string folder, Use use)
+    : folder_(std::move(folder)),
+      project_(project_path(plan)),
+      hidden_mounts_(folder_ + "-overlays"),
+      is_in_place_(use == Use::kInPlace),
+      listing_(planned_listing(plan)) {
+  if (is_in_place_) return;
+  if (use != Use::kJoinGang && mkdir(folder_.c_str(), S_IRWXU) != 0) os::fail("make the folder", folder_);
+  std::vector<std::string> paths;
+  for (const auto& [path, entry] : listing_) {
+    if (entry.is_in_place()) paths.push_back(path);
+  }
+  const bool may_mount = use == Use::kAlone && !paths.empty() && enable_overlays(folder_);
+  for (const std::string& path : paths) offer(path, plan, may_mount);
+  keep_private(plan);
+  if (use == Use::kJoinGang) return;
+  keeps_access_times_ = use == Use::kAlone && keeps_access_times(folder_);
+  for (auto& [path, entry] : listing_) make(path, entry);
+  os::write_file(project_file(folder_), project_);
+  save(listing_, listing_file(folder_));
+}
+
+View::~View() {
+  unmount(true);
+  if (mounts_.empty()) return;
+  for (const Mount& mount : mounts_) {
+    if (mount.is_hidden) rmdir(places_of(mount).mount_point.c_str());
+  }
+  rmdir(hidden_mounts_.c_str());
+}
+
+// ---- Deciding how each large file and crowded folder is offered
+
+void View::offer(const std::string& path, const FolderPlan& plan, bool may_mount) {
+  const auto found = listing_.find(path);
+  if (found == listing_.end() || !found->second.is_in_place()) return;  // a link to a folder around it has its place
+  const Entry entry = found->second;
+  const bool is_folder = entry.kind == Entry::Kind::kCrowdedFolder;
+  const bool is_written = has_private_path_within(path, plan);
+  if (is_written && !is_folder) return;
+  InPlace offered{entry.origin, is_folder, Way::kLink, plan.copy.empty() || !os::is_within(entry.origin, plan.copy)};
+  if (may_mount && !is_written && cover(path, entry)) {
+    offered.way = Way::kOverlay;
+  } else if (!offered.is_users) {
+    offered.way = Way::kCopy;
+    is_folder ? spread(path, entry.origin, plan, Way::kCopy) : replace(listing_, path, copy_of(entry.origin));
+  } else if (!is_folder) {
+    // A reflink is a private copy that costs nothing.
+    const bool can_clone = os::can_clone(entry.origin, folder_);
+    if (can_clone) offered.way = Way::kCopy;
+    replace(listing_, path, can_clone ? copy_of(entry.origin) : Entry{Entry::Kind::kLink, entry.origin});
+  } else if (is_written || (!os::is_network_filesystem(folder_) && holds_at_most(entry.origin, kMostLinksAtOnce))) {
+    offered.way = Way::kLinkEach;
+    spread(path, entry.origin, plan, holds_at_most(entry.origin, kMostLinksOnceWritten) ? Way::kLinkEach : Way::kLink);
+  } else {
+    return link_folder(path, plan);
+  }
+  in_place_[path] = std::move(offered);
+}
+
+bool View::cover(const std::string& path, const Entry& entry) {
+  const auto mount_new = [this](const std::string& covered, const std::string& lower, bool is_hidden) {
+    if (mounts_.size() == kMostMounts || !Overlay::suits(lower)) return false;
+    Mount& mount = mounts_.emplace_back(Mount{covered, Overlay(lower), is_hidden});
+    const Overlay::Places places = places_of(mount);
+    if (mount.overlay.mount(places)) return true;
+    rmdir(places.mount_point.c_str());
+    mounts_.pop_back();
+    return false;
+  };
+  if (entry.kind == Entry::Kind::kCrowdedFolder) {
+    if (!mount_new(path, entry.origin, false)) return false;
+    replace(listing_, path, {.permissions = entry.permissions});
+    return true;
+  }
+  const auto link_through_mount = [&] {
+    for (const Mount& mount : mounts_) {
+      const std::string& lower = mount.overlay.lower();
+      if (!mount.is_hidden || !os::is_within(entry.origin, lower)) continue;
+      const std::string inner = entry.origin.substr(lower.size());
+      if (mount.path + inner != path) continue;
+      replace(listing_, path, {Entry::Kind::kLink, places_of(mount).mount_point + inner});
+      return true;
+    }
+    return false;
+  };
+  if (link_through_mount()) return true;
+  // One overlay of the whole project serves most of its files.
+  const std::string& top = listing_.at(project_).origin;
+  const bool lies_in_top = os::is_within(path, project_) && top + path.substr(project_.size()) == entry.origin;
+  const bool has_own_name = os::file_name(path) == os::file_name(entry.origin);
+  return ((lies_in_top && mount_new(project_, top, true)) ||
+          (has_own_name && mount_new(folder_of(path), folder_of(entry.origin), true))) &&
+         link_through_mount();
+}
+
+// Programs that walk a tree pass over a link to a folder, unless they start from it. So the link is put as high up as
+// the data reaches.
+void View::link_folder(const std::string& path, const FolderPlan& plan) {
+  std::string top = path;
+  for (std::string above = folder_of(top); mounts_.empty(); above = folder_of(top = above)) {
+    const Entry& folder = listing_.at(above);
+    const bool is_real_parent = child_of(folder.origin, os::file_name(top)) == listing_.at(top).origin;
+    if (!folder.holds_only_data || !is_real_parent || has_private_path_within(above, plan)) break;
+  }
+  const std::string origin = listing_.at(top).origin;
+  const auto inside = beneath(in_place_, top);
+  in_place_.erase(inside.begin(), inside.end());
+  in_place_[top] = {origin, true};
+  replace(listing_, top, {Entry::Kind::kLink, origin});
+}
+
+// With kLink, only the folders that lead to a private path are opened up.
+void View::spread(const std::string& path, const std::string& origin, const FolderPlan& plan, Way way) {
+  listing_[path] = {};
+  for (const auto& [name, kind] : read_names(origin).value_or(std::vector<Name>())) {
+    const std::string inner = child_of(path, name);
+    const std::string real = child_of(origin, name);
+    if (name == kBytecodeFolder) continue;
+    if (kind == os::FileInfo::Kind::kDirectory && (way != Way::kLink || has_private_path_within(inner, plan))) {
+      spread(inner, real, plan, way);
+    } else {
+      listing_[inner] = way == Way::kCopy ? copy_of(real) : Entry{Entry::Kind::kLink, real};
+    }
+  }
+}
+
+// What an earlier trial has added to the real project is no part of it.
+void View::keep_private(const FolderPlan& plan) {
+  for (const FileChange& change : plan.private_paths) {
+    const std::string path = os::absolute_path(change.path, plan.project);
+    const auto found = listing_.find(path);
+    if (found == listing_.end()) continue;
+    const Entry& entry = found->second;
+    if (change.created || (entry.kind == Entry::Kind::kLargeFile && !os::is_file(entry.origin))) {
+      replace(listing_, path, {});
+      listing_.erase(path);
+    } else if (entry.kind != Entry::Kind::kCopy && os::is_file(entry.origin)) {
+      listing_[path] = copy_of(os::real_path(entry.origin));
+    }
+  }
+}
+
+// ---- On the disk
+
+void View::make(const std::string& path, Entry& entry) {
+  const std::string place = location(path);
+  if (entry.kind == Entry::Kind::kLink) return make_link(entry.origin, place);
+  if (entry.kind == Entry::Kind::kFolder) {
+    if (mkdir(place.c_str(), entry.permissions | S_IRWXU) != 0 && errno != EEXIST) os::fail("make the folder", place);
+    return;
+  }
+  os::copy_tree(entry.origin, place);
+  set_times(place, entry.modified_ns);
+  // The file system may round the time, and a trial's change must show against what it really keeps.
+  const os::FileInfo made = os::link_info(place).value_or(os::FileInfo{});
+  entry = {entry.kind, entry.origin, made.permissions, made.bytes, made.modified_ns};
+}
+
+void View::restore(const std::string& path) {
+  const auto found = listing_.find(path);
+  if (found == listing_.end()) return;
+  make(path, found->second);
+  for (auto& [inner, entry] : beneath(listing_, path)) make(inner, entry);
+  // Python would take the compiled form of a trial's version for this one's, if their sizes and times were alike.
+  if (path.ends_with(".py")) os::remove_tree(child_of(location(folder_of(path)), kBytecodeFolder));
+}
+
+void View::add_folder(const std::string& path) { listing_[path] = {}; }
+
+void View::move_to(std::string folder) {
+  os::rename_path(folder_, folder);
+  folder_ = std::move(folder);
+}
+
+std::string View::location(const std::string& path) const {
+  return is_in_place_ ? path : layout::view_root(folder_) + path;
+}
+
+std::string View::upper_root(const Mount& mount) const {
+  return child_of(uppers_dir(folder_), std::to_string(&mount - mounts_.data()));
+}
+
+Overlay::Places View::places_of(const Mount& mount) const {
+  const std::string number = std::to_string(&mount - mounts_.data());
+  const std::string work = folder_ + "/overlay-work/" + number;
+  // With the mount point for its upper folder, what a trial writes is in its place for other processes too.
+  if (!mount.is_hidden) return {location(mount.path), work, location(mount.path)};
+  return {upper_root(mount) + mount.path, work, child_of(hidden_mounts_, number)};
+}
+
+bool View::was_accessed(const std::string& path) const {
+  std::string listed = path;
+  while (!listing_.contains(listed)) listed = folder_of(listed);
+  if (listing_.at(listed).kind == Entry::Kind::kFolder) return false;
+  return !keeps_access_times_ || has_new_access_time(location(listed));
+}
+
+std::vector<std::string> View::covered_paths() const {
+  std::vector<std::string> paths;
+  for (const Mount& mount : mounts_) {
+    if (!mount.is_hidden && mount.overlay.is_mounted()) paths.push_back(mount.path);
+  }
+  return paths;
+}
+
+bool View::has_written_overlay() const {
+  return std::ranges::any_of(mounts_, [](const Mount& mount) { return mount.overlay.was_written_to(); });
+}
+
+void View::unmount(bool all) {
+  for (Mount& mount : mounts_) {
+    if (all || mount.overlay.was_written_to()) mount.overlay.unmount();
+  }
+}
+
+void View::remount() {
+  for (Mount& mount : mounts_) {
+    if (!mount.overlay.is_mounted() && !mount.overlay.mount(places_of(mount)))
+      throw os::Error("mount an overlay of " + mount.overlay.lower(), EIO);
+  }
+}
+
+}  // namespace trimtab::project

@@ -1,0 +1,61 @@
+#include "project/walk.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "project/listing.h"
+#include "store/ignore_rules.h"
+
+namespace trimtab::project {
+namespace {
+
+using FileKind = os::FileInfo::Kind;
+
+FileKind kind_of(const dirent& entry, const std::string& folder) {
+  switch (entry.d_type) {
+    case DT_REG: return FileKind::kFile;
+    case DT_DIR: return FileKind::kDirectory;
+    case DT_LNK: return FileKind::kLink;
+    case DT_UNKNOWN: return os::link_info(child_of(folder, &entry.d_name[0])).value_or(os::FileInfo{}).kind;
+    default: return FileKind::kOther;
+  }
+}
+
+bool walk_from(const std::string& top, const std::string& prefix,
+               const std::function<bool(const std::string&, FileKind)>& visit) {
+  for (const auto& [name, kind] : read_names(child_of(top, prefix)).value_or(std::vector<Name>())) {
+    if ((name.front() == '.' || name.front() == '_') && is_bookkeeping(name)) continue;
+    if (!visit(prefix + name, kind)) return false;
+    if (kind == FileKind::kDirectory && !walk_from(top, prefix + name + '/', visit)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::vector<Name>> read_names(const std::string& folder, std::size_t most) {
+  DIR* stream = opendir(folder.empty() ? "/" : folder.c_str());
+  if (stream == nullptr) return std::nullopt;
+  std::vector<Name> names;
+  for (const dirent* entry = nullptr; names.size() < most && (entry = readdir(stream)) != nullptr;) {
+    const std::string_view name = &entry->d_name[0];
+    if (name != "." && name != "..") names.push_back({std::string(name), kind_of(*entry, folder)});
+  }
+  closedir(stream);
+  std::ranges::sort(names, {}, &Name::text);
+  return names;
+}
+
+bool walk(const std::string& folder, const std::function<bool(const std::string&, FileKind)>& visit) {
+  return walk_from(folder, "", visit);
+}
+
+std::optional<Millis> change_time(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return (status.st_ctim.tv_sec * 1000) + (status.st_ctim.tv_nsec / 1'000'000);
+}
+
+}  // namespace trimtab::project

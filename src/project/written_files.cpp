@@ -1,0 +1,180 @@
+#include "project/written_files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/layout.h"
+#include "project/file_kinds.h"
+#include "project/view.h"
+#include "project/walk.h"
+
+namespace trimtab::project {
+namespace {
+
+using Found = os::FileInfo::Kind;
+
+std::vector<Name> names_in(const std::string& folder) { return read_names(folder).value_or(std::vector<Name>()); }
+
+bool is_views_link(const os::FileInfo& info) {
+  return info.kind == Found::kLink && info.modified_ns == kMarkSeconds * 1'000'000'000;
+}
+
+// It does not read a link, since that would count as an access.
+bool is_as_listed(const os::FileInfo& info, const Entry& entry) {
+  if (entry.kind == Entry::Kind::kFolder) return info.kind == Found::kDirectory;
+  if (entry.kind == Entry::Kind::kLink) return is_views_link(info) && info.bytes == std::ssize(entry.origin);
+  return info.kind == Found::kFile && info.bytes == entry.bytes && info.modified_ns == entry.modified_ns &&
+         info.permissions == entry.permissions;
+}
+
+void open_up(const std::string& folder, const os::FileInfo& info) {
+  if ((info.permissions & S_IRWXU) != S_IRWXU) chmod(folder.c_str(), info.permissions | S_IRWXU);
+}
+
+class Storer {
+ public:
+  Storer(const std::string& folder, std::string trial_dir)
+      : root_(layout::view_root(folder)),
+        project_(os::read_file(project_file(folder))),
+        trial_dir_(std::move(trial_dir)) {}
+
+  // `place` is where the listing's `path` lies: in the view, or in an overlay's upper folder.
+  void store(const std::string& place, const std::string& path) {
+    const auto info = os::link_info(place);
+    // An overlay marks a removal with a device, and sockets and pipes hold nothing.
+    if (!info || info->kind == Found::kOther || is_views_link(*info) || path.ends_with(kBytecodeFolder)) return;
+    if (info->kind == Found::kDirectory) {
+      open_up(place, *info);
+      const std::vector<Name> names = names_in(place);
+      for (const Name& name : names) store(child_of(place, name.text), child_of(path, name.text));
+      if (names.empty() && !os::is_directory(path)) os::make_directories(kept(path));
+      return;
+    }
+    // An overlay copies a file that is only opened for writing.
+    const auto real = os::file_info(path);
+    if (real && real->bytes == info->bytes && real->modified_ns == info->modified_ns) return;
+    const std::string target = kept(path);
+    if (os::parent_path(target) != last_folder_) os::make_directories(last_folder_ = os::parent_path(target));
+    if (info->kind != Found::kLink || !relink(place, target)) os::rename_path(place, target);
+  }
+
+  [[nodiscard]] const std::string& root() const { return root_; }
+
+ private:
+  [[nodiscard]] std::string kept(const std::string& path) const {
+    std::string base = project_;
+    int levels = 0;
+    for (; !os::is_within(path, base); ++levels) base = folder_of(base);
+    const std::string top = levels == 0 ? layout::written_files(trial_dir_)
+                                        : child_of(layout::written_above(trial_dir_), std::to_string(levels));
+    return top + path.substr(base.size());
+  }
+
+  // A link such as latest -> /absolute/path/of/run-3 would lead nowhere once the working folder is gone.
+  [[nodiscard]] bool relink(const std::string& place, const std::string& target) const {
+    const std::string leads_to = os::link_target(place);
+    if (!os::is_within(leads_to, root_)) return false;
+    os::remove_tree(target);
+    const std::string way = os::relative_path(kept(leads_to.substr(root_.size())), os::parent_path(target));
+    return symlink(way.c_str(), target.c_str()) == 0;
+  }
+
+  std::string root_;
+  std::string project_;
+  std::string trial_dir_;
+  std::string last_folder_;
+};
+
+// A link to a real folder gives way to a folder of links, so that nothing is put into the real one.
+void put_back(const std::string& stored, const std::string& place) {
+  const auto present = os::link_info(place);
+  const bool merges = os::link_info(stored)->kind == Found::kDirectory && os::is_directory(place);
+  if (!merges) {
+    os::remove_tree(place);
+    return os::rename_path(stored, place);
+  }
+  if (present->kind == Found::kLink) {
+    const std::string real = os::real_path(place);
+    os::remove_tree(place);
+    os::make_directories(place);
+    for (const Name& name : names_in(real)) make_link(child_of(real, name.text), child_of(place, name.text));
+  }
+  for (const Name& name : names_in(stored)) put_back(child_of(stored, name.text), child_of(place, name.text));
+}
+
+}  // namespace
+
+std::vector<std::string> differences(const std::string& folder, const Listing& listing,
+                                     const std::vector<std::string>& covered) {
+  const std::string root = layout::view_root(folder);
+  std::vector<std::string> paths;
+  Listing intact;  // the folders that are still folders
+  for (const auto& [path, entry] : listing) {
+    if (!path.empty() && !intact.contains(folder_of(path))) continue;
+    const auto info = os::link_info(root + path);
+    if (!info || !is_as_listed(*info, entry)) {
+      paths.push_back(path);
+    } else if (entry.kind == Entry::Kind::kFolder && std::ranges::count(covered, path) == 0) {
+      intact[path];
+      open_up(root + path, *info);
+      for (const Name& name : names_in(root + path)) {
+        const std::string inner = child_of(path, name.text);
+        if (name.text != kBytecodeFolder && !listing.contains(inner)) paths.push_back(inner);
+      }
+    }
+  }
+  return paths;
+}
+
+bool store_written(const std::string& folder, const std::vector<std::string>& paths,
+                   const std::vector<std::string>& uppers, const std::string& trial_dir) {
+  Storer storer(folder, trial_dir);
+  for (const std::string& path : paths) {
+    storer.store(storer.root() + path, path);
+    os::remove_tree(storer.root() + path);
+  }
+  for (const std::string& upper : uppers) {
+    for (const Name& name : names_in(upper)) storer.store(child_of(upper, name.text), child_of("", name.text));
+    os::remove_tree(upper);
+  }
+  return has_written_files(trial_dir);
+}
+
+bool store_and_remove(const std::string& folder, const std::string& trial_dir) {
+  if (os::exists(listing_file(folder))) {
+    const std::string real = os::real_path(folder);
+    std::vector<std::string> uppers;
+    for (const Name& name : names_in(uppers_dir(real))) uppers.push_back(child_of(uppers_dir(real), name.text));
+    store_written(real, differences(real, load_listing(listing_file(real))), uppers, trial_dir);
+    // Without its listing, what is left of a view is never taken for a trial's work.
+    os::remove_tree(listing_file(real));
+    os::remove_tree(real);
+  }
+  os::remove_tree(folder);
+  return has_written_files(trial_dir);
+}
+
+bool has_written_files(const std::string& trial_dir) {
+  return os::exists(layout::written_files(trial_dir)) || os::exists(layout::written_above(trial_dir));
+}
+
+void put_back_written(const std::string& trial_dir, const View& view) {
+  // Large files that were written through a hidden overlay come back as files of the view's own.
+  const std::string files = layout::written_files(trial_dir);
+  if (os::is_directory(files)) put_back(files, view.location(view.project()));
+  for (const Name& name : names_in(layout::written_above(trial_dir))) {
+    std::string base = view.project();
+    for (auto levels = parse_integer(name.text).value_or(0); levels > 0; --levels) base = folder_of(base);
+    put_back(child_of(layout::written_above(trial_dir), name.text), view.location(base));
+  }
+  remove_written_files(trial_dir);
+}
+
+void remove_written_files(const std::string& trial_dir) {
+  os::remove_tree(layout::written_files(trial_dir));
+  os::remove_tree(layout::written_above(trial_dir));
+}
+
+}  // namespace trimtab::project

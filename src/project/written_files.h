@@ -1,0 +1,30 @@
+#pragma once
+// Moves what a trial has written between its working folder and its own folder. All functions throw os::Error.
+#include <string>
+#include <vector>
+
+#include "project/listing.h"
+
+namespace trimtab::project {
+
+class View;
+
+// The outermost paths at which the view in `folder` is not as listed: new, changed or gone. It does not look into
+// `covered` folders.
+std::vector<std::string> differences(const std::string& folder, const Listing& listing,
+                                     const std::vector<std::string>& covered = {});
+
+// Moves what lies at those paths into the trial's folder, and so all in the view's hidden overlays that are `uppers`.
+// Returns whether anything was worth keeping.
+bool store_written(const std::string& folder, const std::vector<std::string>& paths,
+                   const std::vector<std::string>& uppers, const std::string& trial_dir);
+
+// The same for a view that is not in use, whoever made it. Then it removes `folder`, which may be a link to the view.
+bool store_and_remove(const std::string& folder, const std::string& trial_dir);
+
+bool has_written_files(const std::string& trial_dir);
+// Moves them back into a view without overlays on it, for the trial's next attempt.
+void put_back_written(const std::string& trial_dir, const View& view);
+void remove_written_files(const std::string& trial_dir);
+
+}  // namespace trimtab::project
