@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/json_types.h"
 #include "os/error.h"
 
 namespace trimtab::wire {
@@ -68,6 +69,7 @@ Value launch_to_value(const Launch& launch) {
                      {"env_defaults", named_to_value(launch.env_defaults)},
                      {"working_dir", bytes_to_value(launch.working_dir)},
                      {"params", launch.params},
+                     {"params_types", types_lost_in_json(launch.params)},
                      {"files", named_to_value(launch.files)},
                      {"patterns", named_to_value(launch.metric_patterns)},
                      {"decide_at", Value::list_of(steps.at)},
@@ -92,7 +94,7 @@ Launch launch_from_value(const Value& value) {
           .env = named_from_value(value["env"]),
           .env_defaults = named_from_value(value["env_defaults"]),
           .working_dir = bytes_from_value(value["working_dir"]),
-          .params = value["params"],
+          .params = typed_member(value, "params"),
           .files = named_from_value(value["files"]),
           .metric_patterns = named_from_value(value["patterns"]),
           .decision_steps = {.at = vector_from(value["decide_at"], [](const Value& step) { return step.as_int(); }),

@@ -90,6 +90,15 @@ class WholeReports {
   std::map<std::pair<TrialId, std::int64_t>, Value> waiting_;
 };
 
+// An algorithm knows the space from JSON, so it names an option such as infinity or a tuple by what JSON made of it.
+Params with_listed_options(Params params, const Space& space) {
+  for (auto& [name, value] : params.as_map()) {
+    const auto index = space.index_of(name);
+    if (index && !space[*index].is_numeric()) value = space[*index].admit(value).value_or(value);
+  }
+  return params;
+}
+
 // What the two kinds share: the process, and all that it is told.
 class PythonAdvisor : public Advisor {
  public:
@@ -230,7 +239,8 @@ class PythonSearcher final : public PythonAdvisor {
     if (const auto reply = receive(allowed)) {
       waited_ = 0;
       if ((*reply)["params"].is_map())
-        return {.params = as_stored(spec().space, (*reply)["params"]), .searcher = name()};
+        return {.params = with_listed_options(as_stored(spec().space, (*reply)["params"]), spec().space),
+                .searcher = name()};
       // Its "nothing" did not take account of the trials that ended while it was thinking.
       if (is_outdated_) return suggest(id);
       return {.searcher = name(), .reason = name() + " has nothing more to suggest"};

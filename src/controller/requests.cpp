@@ -6,6 +6,7 @@
 
 #include "controller/reconfigure.h"
 #include "core/error.h"
+#include "core/json_types.h"
 
 namespace trimtab {
 namespace {
@@ -19,7 +20,7 @@ std::vector<TrialId> ids_in(const Value& request) {
 std::vector<PastTrial> past_trials_in(const Value& request) {
   std::vector<PastTrial> trials;
   for (const Value& trial : request.at("trials").items()) {
-    trials.push_back({trial.at("params"), trial.at("metrics"),
+    trials.push_back({typed_member(trial, "params"), trial.at("metrics"),
                       trial_state_named(trial.at("state").as_string()).value_or(TrialState::kFailed),
                       trial.at("step").as_int(), trial["history"]});
   }
@@ -45,7 +46,8 @@ std::vector<TrialId> retry(Recorder& recorder, const Value& request) {
 }  // namespace
 
 Value add_request(const Params& params, Bounds bounds) {
-  return Value::map({{"do", "add"}, {"params", params}, {"unchecked", bounds == Bounds::kWaived}});
+  return with_types_noted(Value::map({{"do", "add"}, {"params", params}, {"unchecked", bounds == Bounds::kWaived}}),
+                          "params");
 }
 Value cancel_request(const std::vector<TrialId>& ids) {
   return Value::map({{"do", "cancel"}, {"ids", Value::list_of(ids)}});
@@ -62,18 +64,20 @@ Value set_request(const std::vector<std::string>& assignments) {
 Value import_request(const std::vector<PastTrial>& trials, const std::string& origin, TrialSource source) {
   Value rows = Value::list();
   for (const PastTrial& trial : trials) {
-    rows.push(Value::map({{"params", trial.params},
-                          {"metrics", trial.metrics},
-                          {"state", name_of(trial.state)},
-                          {"step", trial.step},
-                          {"history", trial.history}}));
+    rows.push(with_types_noted(Value::map({{"params", trial.params},
+                                           {"metrics", trial.metrics},
+                                           {"state", name_of(trial.state)},
+                                           {"step", trial.step},
+                                           {"history", trial.history}}),
+                               "params"));
   }
   return Value::map({{"do", "import"}, {"origin", origin}, {"source", name_of(source)}, {"trials", std::move(rows)}});
 }
 
 Value space_request(const Space& space, const Component& search) {
-  return Value::map(
-      {{"do", "space"}, {"space", to_value(space)}, {"search", search.name}, {"options", search.options}});
+  return with_types_noted(
+      Value::map({{"do", "space"}, {"space", to_value(space)}, {"search", search.name}, {"options", search.options}}),
+      "space");
 }
 
 bool is_stop_request(const Value& request) { return request["do"] == "stop"; }
@@ -88,7 +92,7 @@ Value carry_out(Engine& engine, const Value& request) {
   }
   if (action == "add") {
     const Bounds bounds = request["unchecked"].is_true() ? Bounds::kWaived : Bounds::kChecked;
-    return Value::list({add_trial(recorder, request.at("params"), bounds).id});
+    return Value::list({add_trial(recorder, typed_member(request, "params"), bounds).id});
   }
   if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
   if (action == "retry") return Value::list_of(retry(recorder, request));
@@ -103,7 +107,7 @@ Value carry_out(Engine& engine, const Value& request) {
   }
   if (action == "space") {
     auto next = std::make_shared<Configuration>(recorder.experiment().configuration());
-    next->spec.space = space_from_value(request.at("space"));
+    next->spec.space = space_from_value(typed_member(request, "space"));
     next->spec.search = {request.at("search").as_string(), request.at("options")};
     next->spec.start_with.clear();
     check_algorithms(next->spec);

@@ -17,7 +17,11 @@ std::string_view leading_object(std::string_view text);
 // Floats read back exactly, and as floats. `indent` 0 gives one line.
 std::string to_json(const Value& value, int indent = 0);
 
-// Text as it stands, anything else as JSON: how a value appears on a command line or in a table.
+// JSON for a trial's program to read, in which every float stays a number. Infinity is 1e999, which is valid JSON
+// and overflows to it. NaN has no such form, and is the bare word that Python reads.
+std::string to_program_json(const Value& value);
+
+// Text as it stands, anything else as JSON: how a value appears in a table or a message.
 std::string to_text(const Value& value);
 
 }  // namespace trimtab

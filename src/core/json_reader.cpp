@@ -21,9 +21,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   bool null() override { return add({}); }
   bool boolean(bool flag) override { return add(flag); }
   bool number_integer(number_integer_t number) override { return add(number); }
-  bool number_unsigned(number_unsigned_t number) override {
-    return std::in_range<std::int64_t>(number) ? add(number) : add(static_cast<double>(number));
-  }
+  bool number_unsigned(number_unsigned_t number) override { return add(Value::whole(number)); }
   bool number_float(number_float_t number, const string_t& /*text*/) override { return add(number); }
   bool string(string_t& text) override {
     if (text.starts_with(kMark)) {

@@ -46,15 +46,19 @@ std::string float_text(double number) {
 
 class Writer {
  public:
-  explicit Writer(int indent) : indent_(static_cast<std::size_t>(indent)) {}
+  enum class NonFinite : std::uint8_t { kAsText, kAsNumber };
+
+  Writer(int indent, NonFinite non_finite) : indent_(static_cast<std::size_t>(indent)), non_finite_(non_finite) {}
 
   void write(const Value& value) {
     switch (value.type()) {
       case Value::Type::kNull: out += "null"; break;
       case Value::Type::kBool: out += value.as_bool() ? "true" : "false"; break;
       case Value::Type::kInt: out += std::to_string(value.as_int()); break;
+      case Value::Type::kUnsigned: out += std::to_string(static_cast<std::uint64_t>(value.as_whole())); break;
       case Value::Type::kFloat: write_float(value.as_number()); break;
       case Value::Type::kString: write_string(value.as_string(), out); break;
+      case Value::Type::kTuple:
       case Value::Type::kList: write_all('[', value.as_list(), ']'); break;
       case Value::Type::kMap: write_all('{', value.as_map(), '}'); break;
     }
@@ -66,8 +70,12 @@ class Writer {
   void write_float(double number) {
     if (std::isfinite(number)) {
       out += float_text(number);
-    } else {
+    } else if (non_finite_ == NonFinite::kAsText) {
       write_string(float_text(number), out);
+    } else if (std::isnan(number)) {
+      out += "NaN";
+    } else {
+      out += number > 0 ? "1e999" : "-1e999";
     }
   }
 
@@ -96,13 +104,20 @@ class Writer {
   }
 
   std::size_t indent_;
+  NonFinite non_finite_;
   std::size_t depth_ = 0;
 };
 
 }  // namespace
 
 std::string to_json(const Value& value, int indent) {
-  Writer writer(indent);
+  Writer writer(indent, Writer::NonFinite::kAsText);
+  writer.write(value);
+  return std::move(writer.out);
+}
+
+std::string to_program_json(const Value& value) {
+  Writer writer(0, Writer::NonFinite::kAsNumber);
   writer.write(value);
   return std::move(writer.out);
 }

@@ -63,7 +63,66 @@ double typical_draw(const Parameter& parameter, double value) {
   return (edge(-0.5) + edge(0.5)) / 2;
 }
 
+Int128 whole_spacing(const Parameter& range) { return static_cast<Int128>(range.spacing()); }
+
+Int128 last_wide_value(const Parameter& range) {
+  return range.wide->high - ((range.wide->high - range.wide->low) % whole_spacing(range));
+}
+
+Value wide_value_at(const Parameter& range, double coordinate) {
+  if (coordinate >= range.high) return Value::whole(last_wide_value(range));
+  const auto index = static_cast<Int128>(std::max(std::round((coordinate - range.low) / range.spacing()), 0.0));
+  return Value::whole(std::min(range.wide->low + (index * whole_spacing(range)), last_wide_value(range)));
+}
+
+// Nullopt unless the value is one of the range's.
+std::optional<Int128> wide_number(const Parameter& range, const Value& value) {
+  if (!value.is_number()) return std::nullopt;
+  const double near = value.as_number();
+  if (near != std::round(near) || std::abs(near) > 0x1p64) return std::nullopt;
+  const Int128 number = value.is_whole() ? value.as_whole() : static_cast<Int128>(near);
+  const bool within = number >= range.wide->low && number <= range.wide->high;
+  return within && (number - range.wide->low) % whole_spacing(range) == 0 ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> option_index(const std::vector<Value>& options, const Value& value) {
+  auto found = std::ranges::find_if(options, [&value](const Value& option) { return identical(option, value); });
+  if (found == options.end()) found = std::ranges::find(options, value);
+  if (found == options.end()) {
+    const std::string json = to_json(value);
+    if (json.find("Infinity\"") == std::string::npos && json.find("NaN\"") == std::string::npos) return std::nullopt;
+    found = std::ranges::find_if(options, [&json](const Value& option) { return to_json(option) == json; });
+  }
+  return found == options.end() ? std::nullopt : std::optional(static_cast<double>(found - options.begin()));
+}
+
 }  // namespace
+
+void Parameter::set_whole_bounds(Int128 least, Int128 most) {
+  low = static_cast<double>(least);
+  high = static_cast<double>(most);
+  if (std::max(-low, high) < kLargestExactInteger) return;
+  wide = {least, most};
+  // Coordinates start near 0, where doubles are dense, so that a narrow range far from 0 keeps all its values. A log
+  // scale needs the true ratio of its ends, unless the range is so narrow that the scale is linear anyway.
+  const Int128 span = last_wide_value(*this) - least;
+  if (!log) {
+    low = 0;
+  } else if (span < Int128{1} << 32) {
+    low = static_cast<double>(span + 1) * 1024;
+  }
+  high = low + static_cast<double>(span);
+}
+
+Value Parameter::low_value() const {
+  if (kind != Kind::kInt) return low;
+  return Value::whole(wide ? wide->low : static_cast<Int128>(low));
+}
+
+Value Parameter::high_value() const {
+  if (kind != Kind::kInt) return high;
+  return Value::whole(wide ? wide->high : static_cast<Int128>(high));
+}
 
 std::optional<std::uint64_t> Parameter::count() const {
   if (!is_numeric()) return values.size();
@@ -76,6 +135,7 @@ std::optional<std::uint64_t> Parameter::count() const {
 double Parameter::nth(std::uint64_t index) const {
   if (!is_numeric()) return static_cast<double>(index);
   if (rounded) return std::clamp((first_multiple(*this) + static_cast<double>(index)) * step, low, high) + 0.0;
+  if (wide) return std::min(low + (static_cast<double>(index) * spacing()), high);
   return index == 0 ? low : std::min(grid_point(low, spacing(), static_cast<double>(index)), high);
 }
 
@@ -87,6 +147,7 @@ double Parameter::snap(double coordinate) const {
     return grid_point(0, step, std::max(std::round(coordinate / step), log ? 1.0 : -kLargestExactInteger));
   }
   if (spacing() == 0) return std::clamp(coordinate, low, high);
+  if (wide && !count()) return std::clamp(low + (std::round((coordinate - low) / spacing()) * spacing()), low, high);
   const double last = std::min(last_index(*this), kLargestExactInteger);
   const double index =
       rounded ? std::nearbyint(coordinate / step) - first_multiple(*this) : std::round((coordinate - low) / spacing());
@@ -120,19 +181,27 @@ double Parameter::to_unit(double coordinate) const {
 
 Value Parameter::to_value(double coordinate) const {
   if (!is_numeric()) return values.at(static_cast<std::size_t>(coordinate));
+  if (wide) return wide_value_at(*this, coordinate);
   const bool whole_grid = !rounded && spacing() > 0 && is_whole(spacing()) && is_whole(coordinate);
   return whole_grid ? Value(std::llround(coordinate)) : Value(coordinate);
 }
 
 std::optional<double> Parameter::from_value(const Value& value) const {
-  if (!is_numeric()) {
-    const auto found = std::ranges::find(values, value);
-    return found == values.end() ? std::nullopt : std::optional(static_cast<double>(found - values.begin()));
+  if (!is_numeric()) return option_index(values, value);
+  if (wide) {
+    const auto number = wide_number(*this, value);
+    return number ? std::optional(snap(low + static_cast<double>(*number - wide->low))) : std::nullopt;
   }
   if (!value.is_number() || !std::isfinite(value.as_number())) return std::nullopt;
   const double nearest = snap(value.as_number());
   const double tolerance = spacing() > 0 ? spacing() * 1e-6 : std::abs(nearest) * 1e-12;
   return std::abs(nearest - value.as_number()) <= tolerance ? std::optional(nearest) : std::nullopt;
+}
+
+std::optional<Value> Parameter::admit(const Value& value) const {
+  const auto coordinate = from_value(value);
+  if (!coordinate) return std::nullopt;
+  return wide && is_numeric() ? Value::whole(*wide_number(*this, value)) : to_value(*coordinate);
 }
 
 std::string Parameter::describe() const {
@@ -142,11 +211,14 @@ std::string Parameter::describe() const {
     for (const Value& value : values) options.push_back(to_text(value));
     return (kind == Kind::kConstant ? "the constant " : "one of ") + join(options, ", ");
   }
+  const auto shown = [](const Value& bound) {
+    return bound.is_whole() ? to_text(bound) : format_number(bound.as_number());
+  };
   std::string text = kind == Kind::kNormal
                          ? fmt::format("a {}normal number with mean {} and sd {}", log ? "log-" : "",
                                        format_number(mean), format_number(sd))
                          : fmt::format("a {}number from {} to {}{}", kind == Kind::kInt ? "whole " : "",
-                                       format_number(low), format_number(high), log ? " on a log scale" : "");
+                                       shown(low_value()), shown(high_value()), log ? " on a log scale" : "");
   if (rounded) return text + ", rounded to a multiple of " + format_number(step);
   if (step > 0 && (kind != Kind::kInt || step != 1)) text += " in steps of " + format_number(step);
   return text;

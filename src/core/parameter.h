@@ -14,6 +14,12 @@ struct Condition {
   std::vector<Value> any_of;
 };
 
+// The bounds of an int that reaches 2^53 or beyond, where a double no longer holds every whole number.
+struct WideBounds {
+  Int128 low = 0;
+  Int128 high = 0;
+};
+
 // One axis of a space. Algorithms see it through a coordinate: the number itself, or the index of a choice.
 struct Parameter {
   enum class Kind : std::uint8_t { kFloat, kInt, kNormal, kChoice, kConstant };
@@ -33,6 +39,16 @@ struct Parameter {
   // How a choice reaches the trial; see delivery.h.
   std::vector<Value> nest;  // the `_name` of each option
   bool spread = false;
+  // With these, `low` and `high` are only the coordinates of the first and the last value; see set_whole_bounds.
+  std::optional<WideBounds> wide;
+  // How ${{ params }} spells it, if not as the sweep's format does: text, or a map from a value's text to its words.
+  Value argument;
+
+  // For an int whose `log` and `step` are set. `least` must not exceed `most`.
+  void set_whole_bounds(Int128 least, Int128 most);
+  // The bounds of a float or an int, as the user gave them.
+  [[nodiscard]] Value low_value() const;
+  [[nodiscard]] Value high_value() const;
 
   [[nodiscard]] bool is_numeric() const { return kind != Kind::kChoice && kind != Kind::kConstant; }
   // The distance between neighbouring values; 0 for a continuous parameter.
@@ -51,8 +67,12 @@ struct Parameter {
 
   // What the trial receives. A grid of whole numbers gives integers.
   [[nodiscard]] Value to_value(double coordinate) const;
-  // Nullopt for a value of the wrong type, out of bounds or off the grid.
+  // Nullopt for a value of the wrong type, out of bounds or off the grid. Of a choice's options the identical one is
+  // taken, else one that is equal, as 1.0 is to 1, else one with the same JSON, as infinity has with "Infinity".
   [[nodiscard]] std::optional<double> from_value(const Value& value) const;
+  // What the trial receives when a user asks for this value; nullopt as for from_value. Unlike the way through a
+  // coordinate, this keeps every digit of a wide int.
+  [[nodiscard]] std::optional<Value> admit(const Value& value) const;
 
   // "a number from 1e-05 to 0.1 on a log scale", for messages.
   [[nodiscard]] std::string describe() const;

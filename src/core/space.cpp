@@ -27,11 +27,14 @@ Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(paramete
       }
       Gate& gate = gates_[index].emplace_back(Gate{.parent = *parent});
       for (const Value& value : condition.any_of) {
-        if (const auto coordinate = parameters_[*parent].from_value(value)) gate.coordinates.push_back(*coordinate);
+        const auto coordinate = parameters_[*parent].from_value(value);
+        if (!coordinate) continue;
+        gate.coordinates.push_back(*coordinate);
         // A choice may list an option twice, to make it likelier.
         const std::vector<Value>& options = parameters_[*parent].values;
         for (std::size_t option = 0; option < options.size(); ++option) {
-          if (options[option] == value) gate.coordinates.push_back(static_cast<double>(option));
+          if (identical(options[option], options[static_cast<std::size_t>(*coordinate)]))
+            gate.coordinates.push_back(static_cast<double>(option));
         }
       }
     }
@@ -111,6 +114,8 @@ std::optional<Point> Space::encode(const Params& params) const {
     const Value* value = params.find(parameter.name);
     const auto coordinate = value != nullptr ? parameter.from_value(*value) : std::nullopt;
     if (!coordinate) return std::nullopt;
+    // A trial that ran with 1 has not tried the option 1.0.
+    if (!parameter.is_numeric() && parameter.to_value(*coordinate).is_whole() != value->is_whole()) return std::nullopt;
     point[index] = *coordinate;
   }
   return point;
@@ -166,7 +171,11 @@ Params Space::complete(const Params& given, Random* fill) const {
     }
   }
   if (!problems.empty()) throw InputError(join(problems, "; "));
-  return decode(point);
+  Params params = decode(point);
+  for (auto& [name, value] : params.as_map()) {
+    if (const Value* asked = given.find(name)) value = *parameters_[*index_of(name)].admit(*asked);
+  }
+  return params;
 }
 
 }  // namespace trimtab

@@ -12,9 +12,6 @@ constexpr std::array<std::string_view, 5> kKinds = {"float", "int", "normal", "c
 
 Value to_value(const Parameter& parameter) {
   using Kind = Parameter::Kind;
-  const auto number = [&parameter](double bound) {
-    return parameter.kind == Kind::kInt ? Value(static_cast<std::int64_t>(bound)) : Value(bound);
-  };
   Value stored = Value::map({{"type", kKinds.at(static_cast<std::size_t>(parameter.kind))}});
   if (parameter.kind == Kind::kChoice) {
     stored.set("values", parameter.values);
@@ -24,13 +21,17 @@ Value to_value(const Parameter& parameter) {
     stored.set("mean", parameter.mean);
     stored.set("sd", parameter.sd);
   } else {
-    stored.set("low", number(parameter.low));
-    stored.set("high", number(parameter.high));
+    stored.set("low", parameter.low_value());
+    stored.set("high", parameter.high_value());
   }
   if (parameter.log) stored.set("log", true);
-  if (parameter.step > 0) stored.set(parameter.rounded ? "round" : "step", number(parameter.step));
+  if (parameter.step > 0) {
+    stored.set(parameter.rounded ? "round" : "step",
+               parameter.kind == Kind::kInt ? Value(static_cast<std::int64_t>(parameter.step)) : Value(parameter.step));
+  }
   if (!parameter.nest.empty()) stored.set("nest", parameter.nest);
   if (parameter.spread) stored.set("spread", true);
+  if (!parameter.argument.is_null()) stored.set("argument", parameter.argument);
   Value when;
   for (const Condition& condition : parameter.when) when.set(condition.parent, condition.any_of);
   if (!when.is_null()) stored.set("when", when);
@@ -51,7 +52,10 @@ Parameter parameter_from_value(const std::string& name, const Value& stored) {
                       .values = stored["values"].items(),
                       .rounded = stored.find("round") != nullptr,
                       .nest = stored["nest"].items(),
-                      .spread = stored["spread"].is_true()};
+                      .spread = stored["spread"].is_true(),
+                      .argument = stored["argument"]};
+  if (parameter.kind == Parameter::Kind::kInt)
+    parameter.set_whole_bounds(stored.at("low").as_whole(), stored.at("high").as_whole());
   if (parameter.kind == Parameter::Kind::kConstant) parameter.values.push_back(stored.at("value"));
   for (const auto& [parent, values] : stored["when"].members()) parameter.when.push_back({parent, values.as_list()});
   return parameter;

@@ -85,8 +85,8 @@ struct Spec {
   bool strict_shell = true;          // any failing line or part of a pipe fails a text command, not just the last
   std::string template_path;         // empty: none
   Value template_document;
-  std::string template_text;  // as written, if known, so that untouched scalars keep their spelling in the copy
-  std::string params_format = "--{name} {value}";
+  std::string template_text;                       // as written; each trial's copy is made from it
+  std::string params_format = "--{name} {value}";  // a pattern, "argparse" or "hydra"
   std::vector<NamedText> metric_patterns;
   bool mlflow = false;  // trials may report through MLflow's client
   bool nni = false;     // trials may speak NNI's trial protocol

@@ -3,12 +3,35 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <utility>
 
 #include "core/error.h"
 
 namespace trimtab {
+namespace {
+
+bool equal_numbers(const Value& left, const Value& right) {
+  if (left.is_whole() && right.is_whole()) return left.as_whole() == right.as_whole();
+  return left.as_number() == right.as_number() || (std::isnan(left.as_number()) && std::isnan(right.as_number()));
+}
+
+// For two values that are not both numbers. `same` compares the items of lists and maps.
+template <typename Same>
+bool equal_contents(const Value& left, const Value& right, const Same& same) {
+  if (left.is_list() && right.is_list()) return std::ranges::equal(left.as_list(), right.as_list(), same);
+  if (left.type() != right.type()) return false;
+  if (left.is_bool()) return left.as_bool() == right.as_bool();
+  if (left.is_string()) return left.as_string() == right.as_string();
+  return left.members().size() == right.members().size() &&
+         std::ranges::all_of(left.members(), [&](const Member& member) {
+           const Value* other = right.find(member.key);
+           return other != nullptr && same(*other, member.value);
+         });
+}
+
+}  // namespace
 
 Value::Value() noexcept = default;
 Value::Value(bool flag) noexcept : data_(flag) {}
@@ -40,9 +63,24 @@ Value Value::map(std::initializer_list<Member> members) { return {Map(members)};
 Value Value::map() { return {Map()}; }
 Value Value::list(std::initializer_list<Value> items) { return {List(items.begin(), items.end())}; }
 
+Value Value::tuple(List items) {
+  Value made;
+  made.data_ = Tuple{std::move(items)};
+  return made;
+}
+
+Value Value::whole(Int128 number) {
+  require(number >= kLeastWhole && number <= kMostWhole, "a whole number fits in 64 bits");
+  if (number <= INT64_MAX) return static_cast<std::int64_t>(number);
+  Value made;
+  made.data_ = static_cast<std::uint64_t>(number);
+  return made;
+}
+
 std::string_view Value::type_name() const {
-  static constexpr std::array<std::string_view, 7> kNames = {"null", "true or false", "a whole number", "a number",
-                                                             "text", "a list",        "a map"};
+  static constexpr std::array<std::string_view, 9> kNames = {
+      "null",   "true or false", "a whole number",        "a number", "text",
+      "a list", "a map",         "a number from 2^63 on", "a tuple"};
   return kNames.at(data_.index());
 }
 
@@ -60,9 +98,15 @@ std::int64_t Value::as_int() const {
   return std::get<std::int64_t>(data_);
 }
 
+Int128 Value::as_whole() const {
+  if (const auto* large = std::get_if<std::uint64_t>(&data_)) return *large;
+  return as_int();
+}
+
 double Value::as_number() const {
   if (const auto* number = std::get_if<double>(&data_)) return *number;
   if (const auto* whole = std::get_if<std::int64_t>(&data_)) return static_cast<double>(*whole);
+  if (const auto* large = std::get_if<std::uint64_t>(&data_)) return static_cast<double>(*large);
   if (const auto* text = std::get_if<std::string>(&data_)) {
     if (*text == "NaN") return std::numeric_limits<double>::quiet_NaN();
     if (*text == "Infinity") return std::numeric_limits<double>::infinity();
@@ -78,12 +122,12 @@ const std::string& Value::as_string() const {
 
 const Value::List& Value::as_list() const {
   if (!is_list()) wrong_type("a list");
-  return std::get<List>(data_);
+  return is_tuple() ? std::get<Tuple>(data_).items : std::get<List>(data_);
 }
 
 Value::List& Value::as_list() {
   if (!is_list()) wrong_type("a list");
-  return std::get<List>(data_);
+  return is_tuple() ? std::get<Tuple>(data_).items : std::get<List>(data_);
 }
 
 const Value::Map& Value::as_map() const {
@@ -153,19 +197,13 @@ void Value::push(Value item) {
 }
 
 bool operator==(const Value& left, const Value& right) {
-  if (left.is_int() && right.is_int()) return left.as_int() == right.as_int();
-  if (left.is_number() && right.is_number()) {
-    return left.as_number() == right.as_number() || (std::isnan(left.as_number()) && std::isnan(right.as_number()));
-  }
+  if (left.is_number() && right.is_number()) return equal_numbers(left, right);
+  return equal_contents(left, right, std::equal_to<>());
+}
+
+bool identical(const Value& left, const Value& right) {
   if (left.type() != right.type()) return false;
-  if (left.is_bool()) return left.as_bool() == right.as_bool();
-  if (left.is_string()) return left.as_string() == right.as_string();
-  if (left.is_list()) return left.as_list() == right.as_list();
-  return left.members().size() == right.members().size() &&
-         std::ranges::all_of(left.members(), [&right](const Member& member) {
-           const Value* other = right.find(member.key);
-           return other != nullptr && *other == member.value;
-         });
+  return left.is_number() ? equal_numbers(left, right) : equal_contents(left, right, identical);
 }
 
 }  // namespace trimtab

@@ -12,13 +12,21 @@ namespace trimtab {
 
 struct Member;
 
+// Holds every signed and every unsigned 64-bit integer, and the difference of any two.
+__extension__ using Int128 = __int128;
+
 // A JSON-like value. Maps keep their order, integers stay apart from floats, and floats may be non-finite.
+// A tuple is a list that Python gets as a tuple.
 // Accessors throw FormatError when the value has another type.
 class Value {
  public:
   using List = std::vector<Value>;
   using Map = std::vector<Member>;
-  enum class Type : std::uint8_t { kNull, kBool, kInt, kFloat, kString, kList, kMap };
+  // kUnsigned is for the integers from 2^63 on, which kInt cannot hold.
+  enum class Type : std::uint8_t { kNull, kBool, kInt, kFloat, kString, kList, kMap, kUnsigned, kTuple };
+
+  static constexpr Int128 kLeastWhole = INT64_MIN;
+  static constexpr Int128 kMostWhole = UINT64_MAX;
 
   Value() noexcept;
   Value(bool flag) noexcept;
@@ -43,6 +51,9 @@ class Value {
   static Value map(std::initializer_list<Member> members);
   static Value map();
   static Value list(std::initializer_list<Value> items = {});
+  static Value tuple(List items);
+  // `number` must be from kLeastWhole to kMostWhole.
+  static Value whole(Int128 number);
   template <typename Range>
   static Value list_of(const Range& items) {
     return {List(items.begin(), items.end())};
@@ -54,13 +65,16 @@ class Value {
   [[nodiscard]] bool is_null() const { return type() == Type::kNull; }
   [[nodiscard]] bool is_bool() const { return type() == Type::kBool; }
   [[nodiscard]] bool is_int() const { return type() == Type::kInt; }
-  [[nodiscard]] bool is_number() const { return is_int() || type() == Type::kFloat; }
+  [[nodiscard]] bool is_whole() const { return is_int() || type() == Type::kUnsigned; }
+  [[nodiscard]] bool is_number() const { return is_whole() || type() == Type::kFloat; }
   [[nodiscard]] bool is_string() const { return type() == Type::kString; }
-  [[nodiscard]] bool is_list() const { return type() == Type::kList; }
+  [[nodiscard]] bool is_list() const { return type() == Type::kList || is_tuple(); }
+  [[nodiscard]] bool is_tuple() const { return type() == Type::kTuple; }
   [[nodiscard]] bool is_map() const { return type() == Type::kMap; }
 
   [[nodiscard]] bool as_bool() const;
   [[nodiscard]] std::int64_t as_int() const;
+  [[nodiscard]] Int128 as_whole() const;
   // Also takes "NaN", "Infinity" and "-Infinity", which is how JSON text holds those numbers.
   [[nodiscard]] double as_number() const;
   [[nodiscard]] const std::string& as_string() const;
@@ -91,18 +105,25 @@ class Value {
   void erase(std::string_view key);
   void push(Value item);
 
-  // 1 equals 1.0, NaN equals NaN, and the order of a map's keys does not count.
+  // 1 equals 1.0, a tuple equals a list, NaN equals NaN, and the order of a map's keys does not count.
   friend bool operator==(const Value& left, const Value& right);
 
  private:
+  struct Tuple {
+    List items;
+  };
+
   [[noreturn]] void wrong_type(const char* expected) const;
 
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Map> data_;
+  std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Map, std::uint64_t, Tuple> data_;
 };
 
 struct Member {
   std::string key;
   Value value;
 };
+
+// Equal, and of the same types throughout: a program cannot tell the two apart, except by the order of a map's keys.
+bool identical(const Value& left, const Value& right);
 
 }  // namespace trimtab

@@ -31,8 +31,10 @@ Value convert(nb::handle object, int depth) {
   if (nb::isinstance<nb::str>(object)) return text_of(object);
   if (nb::isinstance<nb::int_>(object)) {
     std::int64_t number = 0;
-    if (!nb::try_cast(object, number)) refuse(object, "a whole number must fit in 64 bits");
-    return number;
+    if (nb::try_cast(object, number)) return number;
+    std::uint64_t large = 0;
+    if (!nb::try_cast(object, large)) refuse(object, "a whole number must fit in 64 bits");
+    return Value::whole(large);
   }
   if (depth > kDeepest) throw InputError("a value is nested more than 64 deep, or holds itself");
   if (nb::hasattr(object, "keys")) {
@@ -45,7 +47,7 @@ Value convert(nb::handle object, int depth) {
   if (PySequence_Check(object.ptr()) != 0 && !nb::isinstance<nb::bytes>(object)) {
     Value::List items;
     for (const nb::handle item : object) items.push_back(convert(item, depth + 1));
-    return items;
+    return nb::isinstance<nb::tuple>(object) ? Value::tuple(std::move(items)) : Value(std::move(items));
   }
   if (nb::hasattr(object, "__float__")) return nb::cast<double>(nb::float_(object));
   refuse(object, "a value must be None, a number, text, or a list or dict of those; use a name to stand for it");
@@ -60,11 +62,14 @@ nb::object to_python(const Value& value) {
     case Value::Type::kNull: return nb::none();
     case Value::Type::kBool: return nb::bool_(value.as_bool());
     case Value::Type::kInt: return nb::int_(value.as_int());
+    case Value::Type::kUnsigned: return nb::int_(static_cast<std::uint64_t>(value.as_whole()));
     case Value::Type::kFloat: return nb::float_(value.as_number());
     case Value::Type::kString: return nb::cast(value.as_string());
+    case Value::Type::kTuple:
     case Value::Type::kList: {
       nb::list items;
       for (const Value& item : value.as_list()) items.append(to_python(item));
+      if (value.is_tuple()) return nb::tuple(items);
       return items;
     }
     case Value::Type::kMap: break;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/error.h"
@@ -10,18 +11,21 @@ class ListSearch final : public Strategy {
  public:
   explicit ListSearch(const StrategySetup& setup) : history_(setup.history) {
     const Space& space = history_.space();
-    std::unordered_map<std::uint64_t, std::size_t> mentions;
+    // Wide ints that differ only in their last digits share a point, so one point can stand for several entries.
+    std::unordered_map<std::uint64_t, std::vector<Params>> listed_at;
     for (const Value& given : setup.options["points"].items()) {
       Random fill(setup.problem.seed, entries_.size());
-      Point point;
+      Params params;
       try {
-        point = space.encode(space.complete(given, &fill)).value_or(point);
+        params = space.complete(given, &fill);
       } catch (const InputError& error) {
         throw InputError("point " + std::to_string(entries_.size() + 1) + " of the list: " + error.what());
       }
-      require(point.size() == space.size(), "completed parameters lie in the space");
-      const std::size_t earlier = mentions[history_.key(point)]++;
-      entries_.push_back({.point = std::move(point), .allowed_uses = history_.repeats() ? earlier + 1 : 1});
+      const std::optional<Point> point = space.encode(params);
+      require(point.has_value(), "completed parameters lie in the space");
+      std::vector<Params>& listed = listed_at[history_.key(*point)];
+      if (history_.repeats() || std::ranges::find(listed, params) == listed.end()) listed.push_back(params);
+      entries_.push_back({.params = std::move(params), .point = *point, .allowed_uses = listed.size()});
     }
     if (entries_.empty()) throw InputError("the searcher 'list' needs 'points': a list of parameter sets to try");
   }
@@ -34,9 +38,11 @@ class ListSearch final : public Strategy {
   }
 
   [[nodiscard]] bool is_fixed_plan() const override { return true; }
+  [[nodiscard]] std::optional<Params> exact_params() const override { return entries_.at(next_).params; }
 
  private:
   struct Entry {
+    Params params;
     Point point;
     std::size_t allowed_uses = 1;
   };

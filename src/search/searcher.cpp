@@ -43,6 +43,7 @@ class StrategySearcher final : public Searcher {
     Random random(problem_.seed, static_cast<std::uint64_t>(id));
     const auto point = strategy_->is_fixed_plan() ? strategy_->propose(id, random) : open_point(id, random);
     if (!point) return std::nullopt;
+    if (auto exact = strategy_->exact_params()) return exact;
     return problem_.space.decode(*point);
   }
 

@@ -29,6 +29,9 @@ class Strategy {
 
   virtual void progress(const Progress& /*report*/) {}
 
+  // The parameters of the point that it proposed last, if it knows them more exactly than a point can say.
+  [[nodiscard]] virtual std::optional<Params> exact_params() const { return std::nullopt; }
+
   // For a strategy that switches between others, the one in use.
   [[nodiscard]] virtual std::string current() const { return {}; }
 };

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "core/error.h"
+#include "core/json_types.h"
 
 namespace trimtab {
 namespace {
@@ -105,6 +106,9 @@ constexpr bool kIs = false;
 template <template <typename...> typename Template, typename... Arguments>
 constexpr bool kIs<Template<Arguments...>, Template> = true;
 
+// These fields hold the values of parameters, whose types must outlast the JSON text.
+bool keeps_types(std::string_view field) { return field == "params" || field == "spec"; }
+
 template <typename T>
 bool is_blank(const T& item) {
   if constexpr (std::is_arithmetic_v<T> || kIs<T, std::optional>) {
@@ -136,6 +140,7 @@ Value write(const T& item) {
     Value members = Value::map();
     fields(item, [&members](std::string_view name, const auto& field) {
       if (!is_blank(field)) members.set(name, write(field));
+      if (keeps_types(name)) members = with_types_noted(std::move(members), name);
     });
     return members;
   }
@@ -162,7 +167,10 @@ void read(const Value& stored, T& item) {
     for (const Value& element : stored.as_list()) read(element, item.emplace_back());
   } else {
     fields(item, [&stored](std::string_view name, auto& field) {
-      if (const Value* member = stored.find(name)) read(*member, field);
+      const Value* member = stored.find(name);
+      if (member == nullptr) return;
+      if (keeps_types(name)) return read(typed_member(stored, name), field);
+      read(*member, field);
     });
   }
 }
