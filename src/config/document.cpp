@@ -177,7 +177,7 @@ class TreeBuilder {
       if (tag == std::string(kCoreTags) + type) return;
     }
     built.tag = tag;
-    if (tags_ == ForeignTags::kKeep) return;
+    if (tags_ == ForeignTags::kKeep || (built.is_list() && tag == kTupleTag)) return;
     diagnostics_.error(built.at, fmt::format("the tag '{}' is not supported", shortened(tag)),
                        "write the value itself; text that starts with ! needs quotes");
   }
@@ -232,18 +232,6 @@ class TreeBuilder {
   std::size_t values_ = 0;
 };
 
-bool is_json(std::string_view text) {
-  if (!trim(text).starts_with('{') && !trim(text).starts_with('[')) return false;
-  // What has too many values is refused as YAML, at less cost.
-  if (std::cmp_greater(std::ranges::count(text, ','), 4 * kMostValues)) return false;
-  try {
-    parse_json(text);
-    return true;
-  } catch (const FormatError&) {
-    return false;
-  }
-}
-
 // The code unit that the text starts with as \uXXXX, or 0.
 char32_t escaped_unit(std::string_view text) {
   unsigned unit = 0;
@@ -295,6 +283,18 @@ void move_to(Node& node, const Position& at) {
 
 }  // namespace
 
+bool is_json_document(std::string_view text) {
+  if (!trim(text).starts_with('{') && !trim(text).starts_with('[')) return false;
+  // What has too many values is refused as YAML, at less cost.
+  if (std::cmp_greater(std::ranges::count(text, ','), 4 * kMostValues)) return false;
+  try {
+    parse_json(text);
+    return true;
+  } catch (const FormatError&) {
+    return false;
+  }
+}
+
 std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
                                   ForeignTags tags) {
   constexpr int kMostRepairs = 100;
@@ -311,7 +311,7 @@ std::optional<Node> read_document(std::string name, std::string_view bytes, Diag
     return std::nullopt;
   }
   std::string text = without_json_comments(source.text);
-  text = is_json(text) ? json_as_yaml(text) : source.text;
+  text = is_json_document(text) ? json_as_yaml(text) : source.text;
   for (int repairs = 0; repairs < kMostRepairs; ++repairs) {
     try {
       return TreeBuilder(source, text, diagnostics, tags).document();

@@ -17,6 +17,9 @@ enum class ForeignTags : std::uint8_t { kRefuse, kKeep };
 std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
                                   ForeignTags tags = ForeignTags::kRefuse);
 
+// Whether the text, which has no comments, is read as JSON rather than as YAML.
+bool is_json_document(std::string_view text);
+
 // A value from the command line: YAML if it starts with a bracket or a quote and is well-formed, else one scalar.
 Node read_argument(std::string_view text, const Position& at = {});
 

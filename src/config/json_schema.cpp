@@ -184,6 +184,7 @@ Value special_forms(const Schemas& schemas) {
        {"env", map_of(or_null(any_text()))},
        {"patterns", map_of(any_text())},
        {"inputs", map_of(either(of_type("object"), either(literal, true, section_form(key_at("input")))))},
+       {"argument", Value::map({{"type", Value::list({"string", "object"})}})},
        {"nest", Value::map({{"type", Value::list({"boolean", "array"})}})},
        {"steps", map_of(either(has_space, program_form(step), program_form(without_sweep_keys(step))))}});
 }

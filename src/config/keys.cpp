@@ -72,7 +72,7 @@ Key keys_of_sweep() {
           {"mlflow", kFlag, "Trials may report through MLflow's client"},
           {"nni", kFlag, "Trials may speak NNI's trial protocol"}}),
       {"template", kText, "The program's own YAML or JSON config, into which parameters are merged"},
-      {"params_format", kText, "How ${{ params }} spells a parameter", Key::kSweepOnly},
+      {"params_format", kText, "How ${{ params }} spells a parameter: argparse, hydra, or a pattern with {name} and {value}", Key::kSweepOnly},
       {"setup", kText, "Shell lines that run before the command", Key::kSeveral},
       {"inputs", kSpecial, "The data and values that the results depend on"},
       {"outputs", kText, "Names of folders that each trial fills", Key::kSeveral},
@@ -88,6 +88,7 @@ Key keys_of_parameters() {
   const auto typed = [](const char* type, const char* help, std::vector<Key> keys) {
     keys.push_back(worded("type", type, help, Key::kRequired));
     keys.push_back({"when", kMap, "It is active only where these parameters have one of these values"});
+    keys.push_back({"argument", kSpecial, "Its own spelling in ${{ params }}: an option's name, a pattern, or a map from values to words"});
     return grouped(type, help, std::move(keys));
   };
   const Key log{"log", kFlag, "Search it on a log scale; bounds are still values, not exponents"};

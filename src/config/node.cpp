@@ -16,11 +16,15 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, text) != words.end();
 }
 
-std::optional<std::int64_t> prefixed_integer(std::string_view text) {
-  if (text.size() < 3 || text[2] == '-' || !(text.starts_with("0x") || text.starts_with("0o"))) return std::nullopt;
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin() + 2, text.end(), number, text[1] == 'x' ? 16 : 8);
-  return end == text.end() && error == std::errc() ? std::optional(number) : std::nullopt;
+std::optional<Value> unsigned_integer(std::string_view digits, int base) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
+  return end == digits.end() && error == std::errc() ? std::optional(Value::whole(number)) : std::nullopt;
+}
+
+std::optional<Value> prefixed_integer(std::string_view text) {
+  if (!text.starts_with("0x") && !text.starts_with("0o")) return std::nullopt;
+  return unsigned_integer(text.substr(2), text[1] == 'x' ? 16 : 8);
 }
 
 Value resolve(std::string_view text) {
@@ -34,6 +38,7 @@ Value resolve(std::string_view text) {
   if (const auto whole = prefixed_integer(text)) return *whole;
   if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return text;
   if (const auto whole = parse_integer(text)) return *whole;
+  if (const auto large = text[0] == '-' ? std::nullopt : unsigned_integer(magnitude, 10)) return *large;
   if (const auto number = parse_number(text)) return *number;
   return text;
 }
@@ -77,7 +82,7 @@ Value Node::value() const {
       whole.push(child.value());
     }
   }
-  return whole;
+  return is_list() && tag == kTupleTag ? Value::tuple(std::move(whole.as_list())) : whole;
 }
 
 Position Node::position_of(std::string_view part) const {
@@ -93,6 +98,7 @@ Node node_from_value(const Value& value, const Position& at) {
     for (const auto& [key, member] : value.as_map()) node.children.emplace_back(node_from_value(member, at)).key = key;
   } else if (value.is_list()) {
     node.kind = Node::Kind::kList;
+    if (value.is_tuple()) node.tag = kTupleTag;
     for (const Value& item : value.as_list()) node.children.push_back(node_from_value(item, at));
   } else {
     node.scalar = value;

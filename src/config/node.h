@@ -9,6 +9,9 @@
 
 namespace trimtab::config {
 
+// PyYAML's !!python/tuple, which makes a list a tuple.
+constexpr std::string_view kTupleTag = "tag:yaml.org,2002:python/tuple";
+
 // A value in a document, which remembers where and how it was written.
 struct Node {
   enum class Kind : std::uint8_t { kScalar, kList, kMap };

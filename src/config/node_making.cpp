@@ -27,6 +27,7 @@ Node derived_node(const Value& value, const Node& origin) {
   if (value.is_map()) {
     for (const auto& [key, member] : value.as_map()) node.set(key, derived_node(member, origin));
   } else if (value.is_list()) {
+    if (value.is_tuple()) node.tag = kTupleTag;
     for (const Value& item : value.as_list()) node.children.push_back(derived_node(item, origin));
   }
   return node;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/argument_reader.h"
 #include "config/document.h"
 #include "config/fields.h"
 #include "config/keys.h"
@@ -15,6 +16,20 @@ namespace trimtab::config {
 namespace {
 
 constexpr const char* kRangeExample = "{type: float, low: 0, high: 1}";
+constexpr const char* kWholeNumbers = "a whole number from -2^63 to 2^64 - 1";
+
+// For a node that holds one of kWholeNumbers, which may be written like 1e18.
+Int128 whole_of(const Node& node) {
+  return node.scalar.is_whole() ? node.scalar.as_whole() : static_cast<Int128>(node.scalar.as_number());
+}
+
+// An integer with more digits than fit has been read as the nearest float.
+void refuse_overlong_integers(const Node& node, Diagnostics& diagnostics) {
+  for (const Node& child : node.children) refuse_overlong_integers(child, diagnostics);
+  if (node.scalar.type() != Value::Type::kFloat || node.spelling.find_first_not_of("+-0123456789") != std::string::npos)
+    return;
+  refuse(node, kWholeNumbers, "put it in quotes to pass its digits as text, or add .0 for a float", diagnostics);
+}
 
 std::string log_hint(const Parameter& range) {
   constexpr double kLargestExponent = 300;
@@ -48,19 +63,21 @@ class TypedReader {
     if (!low || !high) return;
     range.low = *low;
     range.high = *high;
+    const bool is_int = range.kind == Parameter::Kind::kInt;
     if (range.log && std::min(*low, *high) <= 0) {
       const Node& bound = *section_[*low <= 0 ? "low" : "high"];
       diagnostics_.error(bound.at,
                          fmt::format("parameter '{}' is on a log scale, so '{}' must be above 0 (found {})", range.name,
                                      bound.key, found(bound)),
                          log_hint(range));
-    } else if (*low > *high) {
+    } else if (is_int ? whole_of(*section_["low"]) > whole_of(*section_["high"]) : *low > *high) {
       refuse(*section_["high"], "at least 'low', which is " + found(*section_["low"]), "swap the two", diagnostics_);
     } else if (!std::isfinite(range.log ? *high / *low : *high - *low)) {
       refuse(*section_["high"], "near enough to 'low' that the range does not overflow",
              "narrow the range; bounds are values, not exponents", diagnostics_);
-    } else if (range.step > 0 && !range.rounded) {
-      check_grid(range);
+    } else {
+      if (is_int) range.set_whole_bounds(whole_of(*section_["low"]), whole_of(*section_["high"]));
+      if (range.step > 0 && !range.rounded && !range.wide) check_grid(range);
     }
   }
 
@@ -92,8 +109,10 @@ class TypedReader {
     if (!given || parameter.kind != Parameter::Kind::kInt) return given;
     if (*given != std::round(*given)) {
       refuse(*field, "a whole number", "round it, or use 'type: float'", diagnostics_);
-    } else if (std::abs(*given) >= kLargestWhole) {
+    } else if (field->key == "step" && std::abs(*given) >= kLargestWhole) {
       refuse(*field, "within 2^53 of zero", "use a smaller number", diagnostics_);
+    } else if (!field->scalar.is_whole() && (*given <= -0x1p63 || *given >= 0x1p64)) {
+      refuse(*field, kWholeNumbers, "use a smaller number", diagnostics_);
     } else {
       return given;
     }
@@ -146,7 +165,8 @@ void read_choices(const Node* list, Parameter& choice, Diagnostics& diagnostics)
   }
   for (const Node& option : list->children) {
     Value value = option.value();
-    if (std::ranges::find(choice.values, value) == choice.values.end()) {
+    refuse_overlong_integers(option, diagnostics);
+    if (std::ranges::none_of(choice.values, [&value](const Value& other) { return identical(other, value); })) {
       choice.values.push_back(std::move(value));
     } else {
       diagnostics.warn(option.at, fmt::format("repeating {} in '{}' has no effect", found(option), list->path),
@@ -184,6 +204,7 @@ bool looks_like_range(const Node& node) {
 void read_constant(const Node& node, Parameter& constant, Diagnostics& diagnostics) {
   constant.kind = Parameter::Kind::kConstant;
   constant.values = {node.value()};
+  refuse_overlong_integers(node, diagnostics);
   if (node.is_null() && node.spelling.empty()) {
     diagnostics.error(node.key_at, fmt::format("parameter '{}' has no value", constant.name),
                       fmt::format("give a constant, a list of choices or a range such as {}", kRangeExample));
@@ -249,18 +270,22 @@ std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnosti
   } else {
     read_constant(node, parameter, diagnostics);
   }
+  if (diagnostics.error_count() == errors_before) read_own_argument(node.find("argument"), parameter, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   return parameter;
 }
 
 Value value_for(const Parameter& parameter, std::string_view text) {
-  if (parameter.from_value(text)) return text;
+  if (auto admitted = parameter.admit(text)) return std::move(*admitted);
   Value typed = read_argument(trim(text)).value();
   if (trim(text) == "None") typed = {};
-  if (const auto coordinate = parameter.from_value(typed)) return parameter.to_value(*coordinate);
-  // What was written from a choice, such as Infinity, or what a spreadsheet made of one, such as 7 of "007".
+  if (auto admitted = parameter.admit(typed)) return std::move(*admitted);
+  // What was written from a choice, such as inf, or what a spreadsheet made of one, such as 7 of "007".
+  const Value number = parse_number(trim(text));
   const auto match = std::ranges::find_if(parameter.values, [&](const Value& option) {
-    return to_text(option) == trim(text) || (option.is_string() && plain_scalar(option.as_string()).scalar == typed);
+    return to_text(option) == trim(text) ||
+           (option.is_number() && !std::isfinite(option.as_number()) && option == number) ||
+           (option.is_string() && plain_scalar(option.as_string()).scalar == typed);
   });
   return match == parameter.values.end() ? typed : *match;
 }

@@ -164,7 +164,9 @@ bool PlaceholderChecker::is_always_whole(const Placeholder& placeholder) const {
   }
   const Parameter* parameter = space_->find(placeholder.name);
   if (parameter == nullptr) return true;
-  if (parameter->is_numeric()) return parameter->to_value(parameter->low).is_int();
+  if (parameter->is_numeric())
+    return parameter->to_value(parameter->low).is_int() &&
+           parameter->to_value(parameter->high).type() != Value::Type::kUnsigned;
   return std::ranges::all_of(parameter->values, &Value::is_int);
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "config/argument_reader.h"
 #include "config/function.h"
 #include "config/keys.h"
-#include "config/parameter_words.h"
 #include "config/paths.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
@@ -165,28 +165,19 @@ void read_workdir(const Section& top, const std::string& folder, Spec& spec, Dia
     refuse(*path, "a folder", "name the one that the command runs in", diagnostics);
 }
 
-void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics) {
-  const auto format = read_text(node, diagnostics);
-  if (!format) return;
-  spec.params_format = *format;
-  const Params probe = Value::map({{"", "\n"}});
-  const std::string filled = join(parameter_words(spec, probe), " ");
-  const std::size_t brace = filled.find('{');
-  const bool unknown_field =
-      brace != std::string::npos &&
-      is_shell_name(trim(std::string_view(filled).substr(brace + 1, filled.find('}', brace) - brace - 1)));
-  if (unknown_field || filled.find('\n') == std::string::npos) {
-    refuse(*node, "text with {value} and no other field than {name}",
-           R"(write it like "--{name} {value}" or "{name}={value}")", diagnostics);
-  }
-}
-
 void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderChecker& placeholders,
                     Diagnostics& diagnostics) {
   using Kind = Placeholder::Kind;
   if (top["params_format"] != nullptr && !placeholders.saw(Kind::kAllParams)) {
     diagnostics.warn(top["params_format"]->key_at, "'params_format' has no effect without ${{ params }} in 'command'",
                      "add that, or remove 'params_format'");
+  }
+  for (const Parameter& parameter : spec.space.parameters()) {
+    if (parameter.argument.is_null() || placeholders.saw(Kind::kAllParams)) continue;
+    diagnostics.warn(
+        top["space"]->find(parameter.name)->key_at,
+        fmt::format("the 'argument' of '{}' has no effect without ${{{{ params }}}} in 'command'", parameter.name),
+        "add that, or remove 'argument'");
   }
   if (top["template"] != nullptr && !placeholders.saw(Kind::kConfig)) {
     diagnostics.warn(top["template"]->key_at, "'template' has no effect without ${{ trial.config }} in 'command'",
@@ -231,6 +222,8 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   if (top.attempts("function")) read_function(top, folder, spec, diagnostics);
   read_template(top["template"], folder, top["space"], spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);
+  if (top["space"] != nullptr && placeholders.saw(Placeholder::Kind::kAllParams))
+    check_arguments(*top["space"], spec, diagnostics);
   warn_of_unused(top, spec, placeholders, diagnostics);
 }
 

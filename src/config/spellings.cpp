@@ -56,6 +56,7 @@ constexpr auto kKeys = std::to_array<KeySynonyms>({
     {"parameter", "mean", "mean mu loc"},
     {"parameter", "sd", "sd sigma std stddev scale"},
     {"parameter", "log", "log logscale scale scaling"},
+    {"parameter", "argument", "argument arg flag option format paramsformat spelling"},
     {"parameter", "when", "when if condition conditions dependson"},
     {"search", "name", "name type"},
     {"scheduler", "name", "name type"},

@@ -15,7 +15,7 @@ void read_template(const Node* node, const std::string& folder, const Node* spac
 // config.json for a JSON template, else config.yaml.
 std::string merged_template_name(const Spec& spec);
 
-// The template with each parameter set at its dotted path.
+// The template's text with each parameter set at its dotted path. Throws InputError for one that has no place there.
 std::string merge_template(const Spec& spec, const Params& params);
 
 }  // namespace trimtab::config

@@ -192,7 +192,7 @@ class Importer {
       coordinate = blank_of(parameter);
     }
     if (coordinate) {
-      given.set(parameter.name, parameter.to_value(*coordinate));
+      given.set(parameter.name, value != nullptr ? *parameter.admit(*value) : parameter.to_value(*coordinate));
     } else if (value == nullptr) {
       note("kept, though outside the space", fmt::format("'{}' is missing", parameter.name), "");
     } else if (parameter.is_numeric() && !value->is_number()) {

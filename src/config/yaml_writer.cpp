@@ -7,6 +7,7 @@
 #include "config/encoding.h"
 #include "config/shell_words.h"
 #include "core/json.h"
+#include "core/text.h"
 
 namespace trimtab::config {
 namespace {
@@ -40,9 +41,11 @@ std::string key_text(const Node& node) {
   return safe || (node.plain_key && !node.key.empty()) ? node.key : quoted(node.key);
 }
 
+std::string tag_text(const Node& node) { return node.tag.starts_with('!') ? node.tag : "!<" + node.tag + ">"; }
+
 // Writes what follows a key's colon or an item's dash.
 void write_yaml_value(const Node& node, std::size_t indent, std::string& out) {
-  if (!node.tag.empty()) out += node.tag.starts_with('!') ? " " + node.tag : " !<" + node.tag + ">";
+  if (!node.tag.empty()) out += " " + tag_text(node);
   if (node.is_scalar()) {
     out += " " + scalar_text(node);
   } else if (node.children.empty()) {
@@ -55,24 +58,7 @@ void write_yaml_value(const Node& node, std::size_t indent, std::string& out) {
   }
 }
 
-void write_json_value(const Node& node, std::size_t indent, std::string& out) {
-  if (node.is_scalar()) {
-    const std::string& spelling = node.spelling;
-    const bool non_finite = spelling == "NaN" || spelling == "Infinity" || spelling == "-Infinity";
-    const bool long_integer =
-        node.scalar.type() == Value::Type::kFloat && spelling.find_first_not_of("-0123456789") == std::string::npos;
-    out += node.plain && (non_finite || long_integer) ? spelling : to_json(node.scalar);
-    return;
-  }
-  out.push_back(node.is_map() ? '{' : '[');
-  for (const Node& child : node.children) {
-    out.append(&child == node.children.data() ? "\n" : ",\n").append(indent + 2, ' ');
-    if (node.is_map()) out += to_json(child.key) + ": ";
-    write_json_value(child, indent + 2, out);
-  }
-  if (!node.children.empty()) out.append("\n").append(indent, ' ');
-  out.push_back(node.is_map() ? '}' : ']');
-}
+bool fits_in_brackets(const std::string& plain) { return plain.find_first_of(",[]{}?\n") == std::string::npos; }
 
 }  // namespace
 
@@ -82,10 +68,21 @@ std::string write_yaml(const Node& root) {
   return out.substr(1);
 }
 
-std::string write_json(const Node& root) {
-  std::string out;
-  write_json_value(root, 0, out);
-  return out + "\n";
+std::string write_yaml_on_one_line(const Node& node) {
+  const std::string tag = node.tag.empty() ? "" : tag_text(node) + " ";
+  if (node.is_scalar()) {
+    if (!node.plain || node.spelling.empty()) return tag + scalar_text(node);
+    return tag + (fits_in_brackets(node.spelling) ? node.spelling : quoted(node.spelling));
+  }
+  std::vector<std::string> parts;
+  parts.reserve(node.children.size());
+  for (const Node& child : node.children)
+    parts.push_back((node.is_map() ? write_yaml_key(child) + ": " : "") + write_yaml_on_one_line(child));
+  return tag + (node.is_map() ? "{" + join(parts, ", ") + "}" : "[" + join(parts, ", ") + "]");
+}
+
+std::string write_yaml_key(const Node& entry) {
+  return fits_in_brackets(entry.key) ? key_text(entry) : quoted(entry.key);
 }
 
 }  // namespace trimtab::config

@@ -10,7 +10,11 @@ namespace trimtab::config {
 // get the point that 1.1 needs.
 std::string write_yaml(const Node& root);
 
-// JSON in which numbers that were read, Python's NaN among them, keep their spelling.
-std::string write_json(const Node& root);
+// The node within brackets, which can stand wherever a value can. Scalars that were read without quotes keep their
+// spelling, unless brackets do not allow it.
+std::string write_yaml_on_one_line(const Node& node);
+
+// The key of a map's entry.
+std::string write_yaml_key(const Node& entry);
 
 }  // namespace trimtab::config

@@ -5,6 +5,7 @@ import re
 import sys
 
 import pytest
+import yaml
 
 # Notes its arguments, parameter file, variables and folder in its report.
 WITNESS = """
@@ -138,17 +139,14 @@ def test_a_template_is_merged_by_dotted_path(project, name):
     )
     project.run()
     assert json.loads((project.path / name).read_text()) == base
-    if name == "base.json":
-        assert json.loads((project.path / "config.json").read_text()) == {
-            "model": {"depth": 5, "act": "relu"},
-            "layers": [{"width": 1}, {"width": 64}],
-            "note": "a: b",
-            "optim": {"name": "no", "lr": 1e-5},
-        }
-    else:
-        lines = {line.strip(" -") for line in project.lines("config.yaml")}
-        # A YAML 1.1 reader, such as PyYAML, takes no for false and 1e-05 for text.
-        assert {"depth: 5", "width: 1", "width: 64", 'name: "no"', "lr: 1.0e-05"} <= lines
+    # A YAML 1.1 reader, such as PyYAML, takes no for false and 1e-05 for text.
+    read = json.loads if name == "base.json" else yaml.safe_load
+    assert read((project.path / name.replace("base", "config")).read_text()) == {
+        "model": {"depth": 5, "act": "relu"},
+        "layers": [{"width": 1}, {"width": 64}],
+        "note": "a: b",
+        "optim": {"name": "no", "lr": 1e-5},
+    }
 
 
 @pytest.mark.parametrize("command", [WITNESS_LINE, WITNESS_WORDS], ids=["line", "list"])

@@ -180,8 +180,6 @@ def test_what_counts_otherwise_than_it_is_written_is_named(project):
     assert convert(project, tuner=tuner("PBT", fraction=0.9), assessor=assessor)["scheduler"]["threshold"] == 1
     for text in ("fraction' counts as 0.5", "threshold' counts as 1", "no effect here: 'assessor.className'"):
         assert text in warnings(project)
-    project.write("space.yaml", "clip: {_type: choice, _value: [1.0, .inf]}")
-    assert ".inf reaches the trial as text" in "\n".join(project.json("check", "space.yaml")["warnings"])
 
 
 def test_v1_may_have_empty_sections_and_those_of_other_platforms(project):

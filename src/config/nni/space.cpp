@@ -76,11 +76,16 @@ class RangeReader {
   }
 
   Value integers() {
-    const double low = std::ceil(numbers_[0]);
-    const double end = std::ceil(numbers_[1]);
-    if (end <= low || std::max(-low, end) >= kLargestWhole)
-      return refused("[low, high] with low < high, both within 2^53", "randint leaves out its upper end");
-    return Value::map({{"type", "int"}, {"low", std::llround(low)}, {"high", std::llround(end) - 1}});
+    const auto bound = [this](std::size_t index) {
+      const Value& written = values_.children[index].scalar;
+      return written.is_whole() ? written.as_whole()
+                                : static_cast<Int128>(std::clamp(std::ceil(numbers_[index]), -0x1p65, 0x1p65));
+    };
+    const Int128 low = bound(0);
+    const Int128 high = bound(1) - 1;
+    if (high < low || low < Value::kLeastWhole || high > Value::kMostWhole)
+      return refused("[low, high] with low < high, both within 64 bits", "randint leaves out its upper end");
+    return Value::map({{"type", "int"}, {"low", Value::whole(low)}, {"high", Value::whole(high)}});
   }
 
   Value range() {
@@ -228,10 +233,13 @@ Value distribution(const std::string& type, Value values) {
 Value written_range(const Parameter& range) {
   using Kind = Parameter::Kind;
   const std::string scale = range.log ? "log" : "";
-  if (range.kind == Kind::kInt && range.spacing() == 1)
-    return distribution("randint", Value::list({std::llround(range.low), std::llround(range.high) + 1}));
-  Value numbers =
-      range.kind == Kind::kNormal ? Value::list({range.mean, range.sd}) : Value::list({range.low, range.high});
+  if (range.kind == Kind::kInt && range.spacing() == 1) {
+    const Int128 end = std::min(range.high_value().as_whole() + 1, Value::kMostWhole);
+    return distribution("randint", Value::list({range.low_value(), Value::whole(end)}));
+  }
+  Value numbers = range.kind == Kind::kNormal
+                      ? Value::list({range.mean, range.sd})
+                      : Value::list({range.low_value().as_number(), range.high_value().as_number()});
   if (range.step > 0) numbers.push(range.step);
   return distribution((range.step > 0 ? "q" : "") + scale + (range.kind == Kind::kNormal ? "normal" : "uniform"),
                       std::move(numbers));

@@ -18,9 +18,10 @@ Value whole_number(std::string_view digits, bool negative) {
     base = digits[1] == 'x' ? 16 : 2;
     digits.remove_prefix(2);
   }
-  std::int64_t number = 0;
+  std::uint64_t number = 0;
   if (std::from_chars(digits.begin(), digits.end(), number, base).ec != std::errc()) return {};
-  return negative ? -number : number;
+  const Int128 whole = negative ? -Int128{number} : Int128{number};
+  return whole < Value::kLeastWhole ? Value() : Value::whole(whole);
 }
 
 Value typed_by_yaml11(const Node& node) {
@@ -59,12 +60,6 @@ void warn_of_numeric_texts(const Node& space, Diagnostics& diagnostics) {
     if (text != options->children.end()) {
       diagnostics.warn(text->at, fmt::format("{} reaches the trial as text, as it does under NNI", text->spelling),
                        "for a number, write it with a point and a signed exponent, as in 1.0e-3");
-    }
-    for (const Node& option : options->children) {
-      if (!option.scalar.is_number() || std::isfinite(option.scalar.as_number())) continue;
-      diagnostics.warn(option.at,
-                       fmt::format("{} reaches the trial as text, since JSON has no such number", option.spelling),
-                       "have the script pass it through float()");
     }
   }
   for (const Node& child : space.children) warn_of_numeric_texts(child, diagnostics);

@@ -95,10 +95,19 @@ TEST_P(Searchers, ExhaustAConditionalSpaceExactly) {
                    when(choice("norm", {true, false}), "model", "net"), when(choice("groups", {1, 2, 4}), "norm", true),
                    choice("bias", {0, 1})}));
   sweep.add({.params = Value::map({{"model", "mean"}, {"bias", 0}}), .status = Status::kCanceled});
-  sweep.add({.params = Value::map({{"bias", 1.0}, {"model", "mean"}})});
+  sweep.add({.params = Value::map({{"bias", 1}, {"model", "mean"}})});
   sweep.run(50, loss_is([](const Params& params) { return params["bias"].as_number(); }), 3);
   EXPECT_TRUE(sweep.exhausted);
   EXPECT_EQ(sweep.trials.size(), (4 + 4 + 1) * 2);
+}
+
+TEST_P(Searchers, choice_one_and_one_point_zero) {
+  Sweep sweep = start(Space({choice("x", {1, 1.0, true, 2})}));
+  sweep.add({.params = Value::map({{"x", 2.0}})});
+  sweep.run(10, loss_is([](const Params&) { return 1; }));
+  EXPECT_TRUE(sweep.exhausted);
+  EXPECT_EQ(sweep.trials.size(), 5);
+  EXPECT_EQ(sweep.distinct(), 5);
 }
 
 TEST_P(Searchers, ASpaceOfConstantsHasOnePoint) {

@@ -1,0 +1,103 @@
+#include "config/argument_reader.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "config/fields.h"
+#include "config/parameter_reader.h"
+#include "config/parameter_words.h"
+#include "config/shell_words.h"
+#include "core/json.h"
+
+namespace trimtab::config {
+namespace {
+
+bool has_unknown_field(std::string_view pattern) {
+  for (std::size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{', open + 1)) {
+    const std::string_view field = pattern.substr(open + 1, pattern.find('}', open) - open - 1);
+    if (field != "name" && field != "value" && is_shell_name(trim(field))) return true;
+  }
+  return false;
+}
+
+bool is_pattern(std::string_view text) {
+  return text.find("{value}") != std::string_view::npos && !has_unknown_field(text);
+}
+
+bool is_option_name(std::string_view text) {
+  return text.size() > 1 && text.starts_with('-') && text.find_first_of(" =") == std::string_view::npos &&
+         !has_unknown_field(text);
+}
+
+Value read_words_by_value(const Node& map, const Parameter& parameter, Diagnostics& diagnostics) {
+  Value words = Value::map();
+  for (const Node& entry : map.children) {
+    if (const auto value = parameter.admit(value_for(parameter, entry.key))) {
+      words.set(to_text(*value), entry.is_null() ? "" : read_text(&entry, diagnostics).value_or(""));
+    } else {
+      diagnostics.error(entry.key_at,
+                        fmt::format("'{}' names {}, but parameter '{}' is {}", map.path, shortened(entry.key),
+                                    parameter.name, shortened(parameter.describe(), 200)),
+                        "its keys are values of the parameter, as in {true: --augment, false: --no-augment}");
+    }
+  }
+  return words;
+}
+
+// Empty if every value arrives. A range is judged by one value, since every format can spell every number.
+std::string first_problem(const Parameter& parameter, const std::string& format) {
+  const std::vector<Value> values =
+      parameter.is_numeric() ? std::vector{parameter.to_value(parameter.from_unit(0.5))} : parameter.values;
+  std::map<std::vector<std::string>, const Value*> spelled;
+  for (const Value& value : values) {
+    const auto [words, problem] = spell_parameter(parameter.name, value, format, parameter.argument);
+    if (!problem.empty()) return fmt::format("{} cannot be passed: {}", shortened(to_program_json(value)), problem);
+    if (const auto [earlier, is_new] = spelled.emplace(words, &value); !is_new) {
+      return fmt::format("{} and {} cannot be told apart: both give {}", shortened(to_program_json(*earlier->second)),
+                         shortened(to_program_json(value)),
+                         words.empty() ? "no argument" : shortened(join(words, " ")));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics) {
+  const auto format = read_text(node, diagnostics);
+  if (!format) return;
+  if (format == "argparse" || format == "hydra" || is_pattern(*format)) {
+    spec.params_format = *format;
+  } else {
+    refuse(*node, "argparse, hydra, or text with {value} and no other field than {name}",
+           R"(write a pattern like "--{name} {value}" or "{name}={value}")", diagnostics);
+  }
+}
+
+void read_own_argument(const Node* node, Parameter& parameter, Diagnostics& diagnostics) {
+  if (node == nullptr || node->is_null()) return;
+  if (node->is_map()) {
+    parameter.argument = read_words_by_value(*node, parameter, diagnostics);
+  } else if (node->scalar.is_string() && (is_pattern(node->spelling) || is_option_name(node->spelling))) {
+    parameter.argument = node->spelling;
+  } else {
+    refuse(*node, "an option's name, a pattern with {value}, or a map from values to their words",
+           R"(write it like --batch-size, --no-augment, "+seed={value}" or {true: --fp16, false: --fp32})",
+           diagnostics);
+  }
+}
+
+void check_arguments(const Node& space_node, const Spec& spec, Diagnostics& diagnostics) {
+  for (const Parameter& parameter : spec.space.parameters()) {
+    const std::string problem = first_problem(parameter, spec.params_format);
+    if (problem.empty()) continue;
+    diagnostics.error(
+        space_node.find(parameter.name)->key_at,
+        fmt::format("for parameter '{}' in ${{{{ params }}}}, {}", parameter.name, problem),
+        R"(give it an 'argument' of its own: {VALUE: WORDS} spells single values, and "--{name} {value}" )"
+        "passes lists and maps as JSON");
+  }
+}
+
+}  // namespace trimtab::config
