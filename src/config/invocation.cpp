@@ -12,7 +12,6 @@
 #include "config/shell_words.h"
 #include "config/template.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "core/layout.h"
 #include "os/file.h"
 
@@ -99,7 +98,7 @@ class Renderer {
   [[nodiscard]] std::string input_value(const std::string& name) const {
     const auto input = std::ranges::find(spec_.inputs, name, &Input::name);
     if (input == spec_.inputs.end()) throw InputError(fmt::format("there is no input '{}'", printable(name)));
-    return input->path.empty() ? to_text(input->literal) : os::absolute_path(input->path, trial_.folder);
+    return input->path.empty() ? argument_text(input->literal) : os::absolute_path(input->path, trial_.folder);
   }
 
   [[nodiscard]] std::string value_of(const Placeholder& placeholder) const {

@@ -242,34 +242,17 @@ empty:
       parse_json(
           R"({"train.lr": 1e-5, "layers.1.width": 1e22, "names.a.b": "off", "empty.on": [], "new.text": "1:2\u0085"})"));
   EXPECT_EQ(file.name, "config.yaml");
-  EXPECT_EQ(file.text, R"(train:
-  lr: 1.0e-05
-  shuffle: no
-  decay: 0.0001
-  mode: "no"
-  mask: 010
-test:
-  lr: 1
-  shuffle: no
-  decay: 0.0001
-  mode: "no"
-  mask: 010
-layers:
-  -
-    width: 1
-  -
-    width: 1.0e+22
-names:
-  0: cat
-  a.b: "off"
-size: !<tag:yaml.org,2002:python/tuple>
-  - 1
-  - 2
-note: "two\nlines\n"
-empty:
-  "on": []
-new:
-  text: "1:2\u0085"
+  EXPECT_EQ(file.text, R"(
+train: &base {lr: 1.0e-05, shuffle: no, decay: 1e-4, mode: 'no', mask: 010}
+test: *base
+layers: [{width: 1}, {width: 1.0e+22}]
+names: {0: cat, a.b: "off"}
+size: !!python/tuple [1, 2]
+note: |
+  two
+  lines
+empty: {"on": []}
+new: {text: "1:2\u0085"}
 )");
 }
 
