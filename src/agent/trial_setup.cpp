@@ -7,6 +7,7 @@
 #include "agent/leftovers.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/json_types.h"
 #include "core/layout.h"
 
 namespace trimtab::agent {
@@ -33,7 +34,9 @@ void write_trial_files(AttemptKey key, const Launch& launch) {
   };
   const std::string folder = layout::trial_dir(home::kHere, key.trial);
   os::make_directories(folder);
-  write(folder + "/params.json", to_json(launch.params.is_null() ? Value::map() : launch.params) + "\n");
+  write(folder + "/params.json", to_program_json(launch.params.is_null() ? Value::map() : launch.params) + "\n");
+  if (const Value types = types_lost_in_json(launch.params); !types.is_null())
+    write(folder + "/params.json.types", to_json(types) + "\n");
   for (const auto& [name, text] : launch.files) {
     const std::string path = std::string(folder).append("/").append(name);
     os::make_directories(os::parent_path(path));
