@@ -534,6 +534,10 @@ components:
         source: {enum: [search, start_with, manual, imported, clone]}
         parent: *maybeInteger
         params: {type: object}
+        params_types:
+          description: Where params holds what JSON lacks. Each entry is "float" or "tuple", and then a path
+          type: array
+          items: {type: array}
         value: {$ref: "#/components/schemas/MaybeReal"}
         values: {type: array, items: {$ref: "#/components/schemas/MaybeReal"}}
         feasible: {type: boolean}

@@ -8,6 +8,7 @@
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/json_types.h"
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "engine/steering.h"
@@ -129,7 +130,7 @@ Value Summary::trial(const Trial& trial) const {
   for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
   const Checkpoint* checkpoint = ledger_.foremost(trial);
   const auto& predicted = trial.predicted_loss;
-  return Value::map(
+  Value view = Value::map(
       {{"id", trial.id},
        {"state", name_of(trial.state)},
        {"reason", reason_for(trial)},
@@ -147,6 +148,7 @@ Value Summary::trial(const Trial& trial) const {
        {"warnings", Value::list_of(trial.remarks)},
        {"dir", trial.attempts.empty() ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
        {"checkpoint", checkpoint != nullptr ? Value(layout::checkpoint_dir(state_dir_, checkpoint->id)) : Value()}});
+  return with_types_noted(std::move(view), "params");
 }
 
 Value Summary::best(const Trial& trial) const {
