@@ -95,7 +95,7 @@ void Proposals::take(Suggestion suggestion) {
   exhausted_ = !suggestion.params && waits_for_.empty();
   if (!suggestion.params || end_reason()) return;
   // The searcher has not seen the trials that were added while it was thinking.
-  const auto same = [&suggestion](const Trial& trial) { return trial.params == *suggestion.params; };
+  const auto same = [&suggestion](const Trial& trial) { return identical(trial.params, *suggestion.params); };
   if (std::any_of(experiment.trials().begin() + asked_for, experiment.trials().end(), same)) return;
   recorder_->create({.params = std::move(*suggestion.params),
                      .origin = origin_of(suggestion),
