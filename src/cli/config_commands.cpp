@@ -60,7 +60,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   print(summary.text() + "\nSpace:\n" + space.text());
   if (samples.items().empty()) return;
   print("\nSamples:\n");
-  for (const Value& params : samples.items()) print(indented(brief_pairs(params), "  "));
+  for (const Value& params : samples.items()) print(indented(brief_params(params), "  "));
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
   print("\nThe first sample would run:\n" +
         indented(display_command(spec, {{}, as_stored(spec.space, samples.items().front()), trial_dir, loaded.folder}),
@@ -139,7 +139,7 @@ int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64
       shown.set("samples", samples);
     }
     text += describe_step(step);
-    for (const Value& params : samples.items()) text += indented(brief_pairs(params), "  sample: ");
+    for (const Value& params : samples.items()) text += indented(brief_params(params), "  sample: ");
   }
   shown.set("warnings", Value::list_of(loaded.warnings));
   shown.set("steps", std::move(steps));

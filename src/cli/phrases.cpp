@@ -21,6 +21,17 @@ std::string brief_pairs(const Value& map) {
   return join(pairs, " ");
 }
 
+std::string brief_parameter(const Value& value) {
+  const std::string text = brief(value);
+  return value.type() == Value::Type::kFloat && parse_integer(text) ? text + ".0" : text;
+}
+
+std::string brief_params(const Value& params) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : params.members()) pairs.push_back(name + "=" + brief_parameter(value));
+  return join(pairs, " ");
+}
+
 std::string brief_seconds(const Value& seconds) { return format_duration(std::llround(seconds.as_number() * 1000)); }
 
 std::string brief_results(const Trial& trial, const Spec& spec) {

@@ -11,6 +11,9 @@ namespace trimtab {
 std::string brief(const Value& value);
 // "lr=0.001 optimizer=adam"
 std::string brief_pairs(const Value& map);
+// Like those two, but a float is never shown as an integer: 1 and 1.0 may be two options of a choice.
+std::string brief_parameter(const Value& value);
+std::string brief_params(const Value& params);
 std::string brief_seconds(const Value& seconds);
 // "val_acc=0.97 latency=12"; empty without any.
 std::string brief_results(const Trial& trial, const Spec& spec);

@@ -106,7 +106,7 @@ void ProgressView::note_state(const Trial& trial, const StateChanged& changed) {
     parts.push_back(results + (is_best ? " (best so far)" : ""));
   }
   if (changed.state != TrialState::kSucceeded) parts.push_back(changed.reason);
-  parts.push_back("[" + brief_pairs(trial.params) + "]");
+  parts.push_back("[" + brief_params(trial.params) + "]");
   std::string line = printable(join(parts, "  "));
   if (interactive_)
     line = styled(has_failed ? line : shortened(line, terminal_size().columns), style_of(changed.state));
@@ -181,7 +181,7 @@ std::string ProgressView::block() const {
     const std::string& delay = trial.attempts.back().delay;
     table.add(
         {fmt::format("  trial {}", id), in_whole_seconds(now - trial.since), fmt::format("step {}", trial.result.step),
-         delay.empty() ? brief_results(trial, spec) : delay, brief_pairs(trial.params)},
+         delay.empty() ? brief_results(trial, spec) : delay, brief_params(trial.params)},
         Style::kCyan);
   });
   text += table.text(columns);
@@ -189,9 +189,9 @@ std::string ProgressView::block() const {
   if (const std::string& wait = experiment_->status().waiting; !wait.empty())
     text += line(wait.substr(0, wait.find('\n')), Style::kYellow);
   if (best_ == nullptr) return text + line("best: none yet", Style::kDim);
-  return text +
-         line(fmt::format("best: trial {}  {}  {}", best_->id, brief_results(*best_, spec), brief_pairs(best_->params)),
-              Style::kGreen);
+  return text + line(fmt::format("best: trial {}  {}  {}", best_->id, brief_results(*best_, spec),
+                                 brief_params(best_->params)),
+                     Style::kGreen);
 }
 
 void ProgressView::draw(const std::string& new_block) {

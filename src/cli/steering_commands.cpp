@@ -120,7 +120,7 @@ int add_command(const Arguments& arguments) {
     return kDone;
   }
   return conclude(arguments, steered,
-                  fmt::format("Added trial {}: {}.{}", trial.id, brief_pairs(trial.params), when_it_applies(steered)));
+                  fmt::format("Added trial {}: {}.{}", trial.id, brief_params(trial.params), when_it_applies(steered)));
 }
 
 int cancel_command(const Arguments& arguments) {

@@ -28,10 +28,11 @@ std::vector<std::string> joined(std::vector<std::string> first, const std::vecto
   return first;
 }
 
-std::vector<std::string> cells_of(const Value& map, const std::vector<std::string>& names) {
+std::vector<std::string> cells_of(const Value& map, const std::vector<std::string>& names,
+                                  std::string (*show)(const Value&)) {
   std::vector<std::string> cells;
   cells.reserve(names.size());
-  for (const std::string& name : names) cells.push_back(brief(map[name]));
+  for (const std::string& name : names) cells.push_back(show(map[name]));
   return cells;
 }
 
@@ -50,7 +51,7 @@ void print_trials(const Arguments& arguments, const Views& views, const std::vec
     std::vector<std::string> cells = {brief(row["id"]), brief(row["state"])};
     for (const Value& value : row["values"].items()) cells.push_back(brief(value));
     cells = joined(joined(cells, {brief(row["step"]), brief_seconds(row["duration"])}),
-                   cells_of(row["params"], parameters));
+                   cells_of(row["params"], parameters, brief_parameter));
     table.add(joined(cells, {brief(row["reason"]) + (&trial == best ? " (best)" : "")}),
               &trial == best ? Style::kGreen : style_of(trial.state));
   }
@@ -61,7 +62,7 @@ void print_trial(const Value& view) {
   Table table;
   table.add({"Trial", fmt::format("{} ({})", brief(view["id"]), brief(view["source"]))});
   table.add({"State", brief(view["state"]) + ": " + brief(view["reason"])});
-  table.add({"Parameters", brief_pairs(view["params"])});
+  table.add({"Parameters", brief_params(view["params"])});
   table.add({"Metrics", fmt::format("{} (step {})", brief_pairs(view["metrics"]), brief(view["step"]))});
   if (view["dir"].is_string()) table.add({"Folder", display_path(view["dir"].as_string())});
   if (view["checkpoint"].is_string()) table.add({"Checkpoint", display_path(view["checkpoint"].as_string())});
@@ -152,9 +153,10 @@ int metrics_command(const Arguments& arguments) {
   Table table(joined({"step", "attempt"}, names));
   for (const Value& report : reports.items()) {
     const bool counts = report["counts"].is_true();
-    table.add(joined(joined({brief(report["step"]), brief(report["attempt"])}, cells_of(report["metrics"], names)),
-                     {counts ? "" : "(does not count)"}),
-              counts ? Style::kPlain : Style::kDim);
+    table.add(
+        joined(joined({brief(report["step"]), brief(report["attempt"])}, cells_of(report["metrics"], names, brief)),
+               {counts ? "" : "(does not count)"}),
+        counts ? Style::kPlain : Style::kDim);
   }
   print(reports.items().empty() ? "The trial has reported nothing.\n" : table.text());
   return kDone;
@@ -176,7 +178,7 @@ int lineage_command(const Arguments& arguments) {
   for (const Value& stage : stages.items()) {
     const std::string steps = fmt::format("{}-{}", stage["from_step"].as_int() + 1, stage["to_step"].as_int());
     table.add(joined({stage["from_step"] == stage["to_step"] ? "none" : steps, brief(stage["id"])},
-                     cells_of(stage["params"], names)));
+                     cells_of(stage["params"], names, brief_parameter)));
   }
   print(table.text());
   return kDone;
