@@ -170,7 +170,7 @@ class _Model:
         distribution = self._space[name]
         if isinstance(distribution, CategoricalDistribution):
             return distribution.choices[_options(distribution).index(value)]
-        return distribution.to_external_repr(float(value))
+        return value if isinstance(distribution, IntDistribution) else distribution.to_external_repr(float(value))
 
 
 class _Follower:

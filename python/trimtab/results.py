@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from trimtab import _binary
+from trimtab._parameters import restore_types
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _MOST_TRACEBACK_BYTES = 1 << 16
@@ -81,6 +82,7 @@ class Trial:
 def _trial_from(view: Mapping[str, Any]) -> Trial:
     fields: dict[str, Any] = {field.name: view.get(field.name) for field in dataclasses.fields(Trial)}
     fields.update(
+        params=restore_types(view["params"], view.get("params_types")),
         value=_number(view["value"]),
         values=[_number(value) for value in view.get("values", [])],
         metrics=_numbers(view["metrics"]),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
 from trimtab import _native
-from trimtab._arguments import goals_by_metric, warn_of_pairs
+from trimtab._arguments import goals_by_metric, is_named_like_a_gain, refuse_pairs
 from trimtab.results import to_data_frame
 
 # One number, one for each objective, or metrics by name.
@@ -50,6 +50,7 @@ class Study:
     Args:
         space: As in a sweep's file, or in NNI's form.
         goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
+            By default "minimize", but a result that is named like an accuracy or a reward needs one.
         search: A searcher's name, or a dict of its name and options.
         seed: By default one is drawn, and kept with `dir`.
         scheduler: Decides in `report` which trials stop early. A name or a dict, as for `search`.
@@ -64,7 +65,7 @@ class Study:
     def __init__(
         self,
         space: Mapping[str, Any],
-        goal: str | Sequence[str] | Mapping[str, str] = "minimize",
+        goal: str | Sequence[str] | Mapping[str, str] | None = None,
         search: str | Mapping[str, Any] = "auto",
         seed: int | None = None,
         *,
@@ -73,8 +74,8 @@ class Study:
         take: str = "last",
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
-        warn_of_pairs(space)
-        goals = goals_by_metric(goal)
+        refuse_pairs(space)
+        goals = goals_by_metric("minimize" if goal is None else goal)
         folder = None if dir is None else os.path.abspath(os.path.expanduser(dir))
         self._objectives = list(goals)
         self._core = _native.Study(
@@ -90,6 +91,7 @@ class Study:
                 "dir": folder,
             }
         )
+        self._has_goal = goal is not None
         self._asked: dict[int, dict[str, Any]] = {}
         if folder is not None:
             weakref.finalize(self, _close_if_possible, self._core)
@@ -117,7 +119,9 @@ class Study:
 
         Without a value its reports stand, and if there are none it has failed. NaN is kept and ranks last.
         """
-        return StudyTrial(**self._core.tell(self._id_of(trial), self._metrics_of(value, metrics)))
+        number, given = self._id_of(trial), self._metrics_of(value, metrics)
+        self._require_goal(given, number)
+        return StudyTrial(**self._core.tell(number, given))
 
     def fail(self, trial: StudyTrial | int, reason: object = "failed") -> StudyTrial:
         """Ends a trial that gave no result. The searcher takes this as evidence against its region."""
@@ -131,7 +135,9 @@ class Study:
         self, params: Mapping[str, Any], value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
     ) -> StudyTrial:
         """Records a result from elsewhere. Without one, `ask` gives this trial next, with missing parameters drawn."""
-        return StudyTrial(**self._core.add(params, self._metrics_of(value, metrics)))
+        given = self._metrics_of(value, metrics)
+        self._require_goal(given, None)
+        return StudyTrial(**self._core.add(params, given))
 
     @property
     def trials(self) -> list[StudyTrial]:
@@ -177,9 +183,22 @@ class Study:
     def _id_of(self, trial: StudyTrial | int) -> int:
         if not isinstance(trial, StudyTrial):
             return operator.index(trial)
-        if self._asked.get(trial.id, trial.params) != trial.params:
+        asked = self._asked.get(trial.id, trial.params)
+        if asked != trial.params and repr(asked) != repr(trial.params):  # NaN is unequal to itself
             raise ValueError(f"this is another study's trial {trial.id}; add() records a result from elsewhere")
         return trial.id
+
+    def _require_goal(self, given: Mapping[str, Any], trial: int | None) -> None:
+        """Refuses a result that has no plain value, but a metric that the user seems to want maximized."""
+        if self._has_goal or "value" in given:
+            return
+        names = [*given, *(() if trial is None else self._core.trial(trial)["metrics"])]
+        gains = [name for name in names if isinstance(name, str) and is_named_like_a_gain(name)]
+        if gains and "value" not in names:
+            raise ValueError(
+                f"{gains[0]!r} is named like something to maximize, but this study has no goal, and so minimizes "
+                f"'value': make it with goal={ {gains[0]: 'maximize'} }"
+            )
 
     def _metrics_of(self, value: Any, metrics: Mapping[str, Any] | None = None) -> dict[str, Any]:
         if hasattr(value, "tolist"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import json
 import os
 import re
 import sys
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from trimtab import _binary
-from trimtab._arguments import goals_by_metric, warn_of_pairs
+from trimtab._arguments import goals_by_metric, is_named_like_a_gain, refuse_pairs
+from trimtab._config_text import config_text
 from trimtab._controller import Controller
 from trimtab._progress import Progress, progress_for
 from trimtab.results import NoResult, Result
@@ -26,7 +26,7 @@ def tune(
     space: Mapping[str, Any],
     *,
     metric: str | None = None,
-    goal: str | Sequence[str] | Mapping[str, str] = "minimize",
+    goal: str | Sequence[str] | Mapping[str, str] | None = None,
     take: str = "last",
     trials: int | None = None,
     concurrency: int | None = None,
@@ -45,6 +45,7 @@ def tune(
         space: As in a sweep's file, or in NNI's form.
         metric: The name of the one to tune for; by default "value".
         goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
+            By default "minimize", but a metric that is named like an accuracy or a reward needs one.
         take: Whether a trial's "last" or "best" reported value counts.
         trials: How many, over all calls. Like `concurrency`, it is short for that key of `limits`.
         name: By default the function's. The state is kept in .trimtab/NAME, or else in `dir`.
@@ -72,7 +73,7 @@ def tune(
     for key in ("limits", "inputs"):
         if not isinstance(keys.get(key) or {}, Mapping):
             raise ValueError(f"{key!r} must be a dict (found {keys[key]!r:.100})")
-    warn_of_pairs(space)
+    refuse_pairs(space)
     name = name or _name_of(fn)
     state = _absolute(dir or os.path.join(".trimtab", name))
     python = python or _own_python()
@@ -85,7 +86,7 @@ def tune(
         **keys,
         "limits": {**(keys.get("limits") or {}), **limits},
     }
-    _as_json(config)  # so that its mistakes leave no folder behind
+    config_text(config)  # so that its mistakes leave no folder behind
 
     survey = Survey(fn)
     file, is_new = pack(fn, survey, state / "function")
@@ -96,7 +97,7 @@ def tune(
     }
     controller = Controller(progress_for([str(state)]) if progress else Progress())
     try:
-        controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], _as_json(config), python)
+        controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], config_text(config), python)
     finally:
         _remove_unused(file, is_new, controller.code)
     controller.complaint = _in_terms_of_arguments(controller.complaint)
@@ -121,12 +122,14 @@ def run(
     _refuse_within_import()
     named = {"limits.trials": trials, "limits.concurrency": concurrency}
     settings = {**(set or {}), **{key: value for key, value in named.items() if value is not None}}
+    refuse_pairs(settings.get("space"))
+    refuse_pairs({key: value for key, value in settings.items() if key.startswith("space.")})
     path = str(_absolute(file))
     experiment = path if dir is None else str(_absolute(dir))
     if dir is None and "name" in settings:
         experiment = os.path.join(os.path.dirname(path), ".trimtab", str(settings["name"]))
     words = [path, *_flags(fresh, accept_changes), *([] if dir is None else [f"--dir={experiment}"])]
-    words += [f"--set={key}={_as_json(value, indent=None)}" for key, value in settings.items()]
+    words += [f"--set={key}={config_text(value)}" for key, value in settings.items()]
     controller = Controller(progress_for([experiment]) if progress else Progress())
     controller.run(words)
     return _result_of(controller, experiment, progress)
@@ -178,35 +181,18 @@ def _own_python() -> str:
     return sys.executable
 
 
-def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str], take: str) -> Any:
+def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str] | None, take: str) -> Any:
+    if goal is None and isinstance(metric, str) and is_named_like_a_gain(metric):
+        raise ValueError(
+            f'{metric!r} is named like something to maximize, and the default goal is "minimize": '
+            'give goal="maximize", or goal="minimize" if that is meant'
+        )
+    goal = "minimize" if goal is None else goal
     if metric is None:
         return [{"metric": name, "goal": each, "take": take} for name, each in goals_by_metric(goal).items()]
     if isinstance(metric, str) and isinstance(goal, str):
         return {"metric": metric, "goal": goal, "take": take}
     raise ValueError('for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}')
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Sequence) and not isinstance(value, bytes):
-        return list(value)
-    if type(value).__module__.split(".")[0] in ("ray", "optuna", "hyperopt", "scipy"):
-        hint = 'write a range like {"type": "float", "low": 1e-5, "high": 1e-1, "log": True}, and a choice as a list'
-    else:
-        hint = "use a name to stand for it"
-    raise ValueError(f"a value must be None, a number, text, or a list or dict of those (found {value!r:.100}); {hint}")
-
-
-def _as_json(value: Any, indent: int | None = 1) -> str:
-    """In the spelling of YAML, which reads it: that has other words for numbers that are not finite."""
-    text = json.dumps(value, indent=indent, default=_plain, ensure_ascii=False)
-    words = {"NaN": ".nan", "Infinity": ".inf"}
-    return re.sub(r'"(?:[^"\\]|\\.)*"|NaN|Infinity', lambda match: words.get(match[0], match[0]), text)
 
 
 def _in_terms_of_arguments(complaint: str) -> str:

@@ -110,6 +110,7 @@ void bind_study(nb::module_& module) {
       .def("add", [](Self& self, nb::handle params,
                      nb::handle metrics) { return self.call(&Study::add, from_python(params), from_python(metrics)); })
       .def("close", [](Self& self) { return self.call(&Study::close); })
+      .def("trial", [](Self& self, TrialId id) { return self.call(&Study::trial, id); })
       .def("trials", [](Self& self) { return self.call(&Study::trials); })
       .def("best", [](Self& self) { return self.call(&Study::best); })
       .def("pareto", [](Self& self) { return self.call(&Study::pareto); })

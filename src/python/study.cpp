@@ -233,6 +233,8 @@ Value Study::view(const Trial& trial) const {
   return fields;
 }
 
+Value Study::trial(TrialId id) const { return view(recorder_.experiment().trial(id)); }
+
 Value Study::trials() const {
   Value views = Value::list();
   for (const Trial& trial : recorder_.experiment().trials()) views.push(view(trial));

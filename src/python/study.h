@@ -29,6 +29,7 @@ class Study {
   // Gives up the folder. Trials can still be read.
   void close();
 
+  [[nodiscard]] Value trial(TrialId id) const;
   [[nodiscard]] Value trials() const;
   [[nodiscard]] Value best() const;
   [[nodiscard]] Value pareto() const;

@@ -153,11 +153,6 @@ def test_bad_settings_are_explained(settings, message, tmp_path):
     assert not (tmp_path / "study").exists()
 
 
-def test_a_pair_of_numbers_is_not_silently_taken_for_a_range():
-    with pytest.warns(UserWarning, match="'lr' is a choice of two values"):
-        assert trimtab.Study({"lr": (0.001, 0.1)}).ask().params["lr"] in (0.001, 0.1)
-
-
 def test_a_mistaken_call_changes_nothing():
     study = run(trimtab.Study(SPACE), 1)
     trial = study.ask()
