@@ -289,7 +289,12 @@ def test_importing_the_package_loads_only_the_standard_library_and_little_of_tha
     loaded = script(
         "assert {'tune', 'load', 'Study', 'report'} <= set(dir(trimtab)); print(*sys.modules)"
     ).stdout.split()
-    assert {name for name in loaded if "trimtab" in name} == {"trimtab", "trimtab._trial", "trimtab._agent_link"}
+    assert {name for name in loaded if "trimtab" in name} == {
+        "trimtab",
+        "trimtab._trial",
+        "trimtab._agent_link",
+        "trimtab._parameters",
+    }
     assert not {"cloudpickle", "subprocess", "typing"} & set(loaded)
 
 
