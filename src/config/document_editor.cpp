@@ -105,8 +105,8 @@ void collect_aliases(const Outline& outline, std::size_t from, NodesByAnchor& an
   for (const Outline& child : outline.children) collect_aliases(child, from, anchors, aliases);
 }
 
-const Outline& last_leaf(const Outline& outline) {
-  return outline.is_block && !outline.children.empty() ? last_leaf(outline.children.back()) : outline;
+bool ends_in_block_scalar(const Outline& outline) {
+  return outline.is_block && (outline.children.empty() || ends_in_block_scalar(outline.children.back()));
 }
 
 std::size_t start_of_line(std::string_view text, std::size_t offset) { return text.substr(0, offset).rfind('\n') + 1; }
@@ -195,7 +195,7 @@ void DocumentEditor::add_entry(const Outline& map, const Node& entry) {
   }
   const std::string margin(map.inner - start_of_line(text_, map.inner), ' ');
   const std::size_t last_line = start_of_line(text_, map.end);
-  if (!last_leaf(map).is_block) {
+  if (!ends_in_block_scalar(map)) {
     text_.insert(std::min(text_.find('\n', map.end), text_.size()), "\n" + margin + line);
   } else if (trim(std::string_view(text_).substr(last_line, map.end - last_line)).empty()) {
     text_.insert(last_line, margin + line + "\n");
