@@ -371,6 +371,7 @@ Exit Attempt::final_exit() const {
         .cause = Cause::kDiskFull, .code = exit.code, .detail = "the disk is full, so what it wrote may be incomplete"};
   }
   exit.stderr_tail = stderr_tail_;
+  exit.params_read = collector_.params_read();
   return exit;
 }
 

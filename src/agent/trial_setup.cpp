@@ -8,6 +8,8 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "core/thread_variables.h"
+#include "os/process.h"
 
 namespace trimtab::agent {
 namespace {
@@ -95,7 +97,10 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   }
   const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
   for (const auto& [name, text] : launch.env) variables[name] = text;
-  for (const auto& [name, text] : launch.env_defaults) variables.emplace(name, text);
+  const bool user_set_threads = variables.contains(kOpenMpThreads);
+  for (const auto& [name, text] : launch.env_defaults) {
+    if (!user_set_threads || !follows_openmp(name)) variables.emplace(name, text);
+  }
   const std::string cards = launch.shared_cards > 0 ? own_cards(variables, launch.shared_cards) : "";
   if (!cards.empty()) variables["CUDA_VISIBLE_DEVICES"] = cards;
   variables.emplace("PYTHONUNBUFFERED", "1");
@@ -138,7 +143,7 @@ TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundi
   return {.working_dir = launch.working_dir,
           // Output dies with the agent, so a trial whose reports are in it has to run again even if it finished.
           .outcome_file = launch.metric_patterns.empty() ? home::outcome(key) : "",
-          .argv = launch.argv,
+          .argv = launch.prefers_bash ? os::with_bash_if_present(launch.argv) : launch.argv,
           .env = environment_block(key, launch, surroundings),
           .grace = launch.grace};
 }

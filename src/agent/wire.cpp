@@ -64,6 +64,7 @@ AttemptKey key_from(const Value& value) {
 Value launch_to_value(const Launch& launch) {
   const DecisionSteps& steps = launch.decision_steps;
   return Value::map({{"argv", list_from(launch.argv, bytes_to_value)},
+                     {"prefers_bash", launch.prefers_bash},
                      {"env", named_to_value(launch.env)},
                      {"env_defaults", named_to_value(launch.env_defaults)},
                      {"working_dir", bytes_to_value(launch.working_dir)},
@@ -109,7 +110,8 @@ Launch launch_from_value(const Value& value) {
           .nni_experiment = value["nni"].string_or_empty(),
           .nni_checkpoints = value["nni_checkpoints"].is_true(),
           .in_gang = value["in_gang"].is_true(),
-          .shared_cards = value["shared_cards"].maybe_int().value_or(0)};
+          .shared_cards = value["shared_cards"].maybe_int().value_or(0),
+          .prefers_bash = value["prefers_bash"].is_true()};
 }
 
 Value value_of(const Hello& hello) {
@@ -240,6 +242,7 @@ void add_body(Value& value, const Exit& exit) {
   value.set("code", exit.code);
   if (!exit.detail.empty()) value.set("detail", exit.detail);
   if (!exit.stderr_tail.empty()) value.set("stderr", exit.stderr_tail);
+  if (!exit.params_read.empty()) value.set("params_read", Value::list_of(exit.params_read));
 }
 
 Report report_from_value(Value& value) {
@@ -256,7 +259,8 @@ Exit exit_from_value(const Value& value) {
   return {.cause = static_cast<Exit::Cause>(cause - kCauses.begin()),
           .code = value.at("code").as_int(),
           .detail = value["detail"].string_or_empty(),
-          .stderr_tail = value["stderr"].string_or_empty()};
+          .stderr_tail = value["stderr"].string_or_empty(),
+          .params_read = value["params_read"].strings()};
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ Key keys_of_sweep() {
       {"template", kText, "The program's own YAML or JSON config, into which parameters are merged"},
       {"params_format", kText, "How ${{ params }} spells a parameter", Key::kSweepOnly},
       {"setup", kText, "Shell lines that run before the command", Key::kSeveral},
+      {"strict_shell", kFlag, "Any failing line or part of a pipe fails the trial; if false, only the last counts"},
       {"inputs", kSpecial, "The data and values that the results depend on"},
       {"outputs", kText, "Names of folders that each trial fills", Key::kSeveral},
       {"code", kText, "A folder or a list of paths; trials see nothing else of the project", Key::kSeveral},

@@ -224,6 +224,7 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
                  placeholders, spec.command, diagnostics);
   }
   read_setup(top["setup"], placeholders, spec, diagnostics);
+  spec.strict_shell = read_flag(top["strict_shell"], diagnostics).value_or(true);
   read_env(top["env"], placeholders, spec, diagnostics);
   read_code(top["code"], folder, spec, diagnostics);
   read_workdir(top, folder, spec, diagnostics);

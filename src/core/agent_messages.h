@@ -49,6 +49,7 @@ struct Launch {
   bool nni_checkpoints = false;      // the parameters name a folder to load from and one to save into
   bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
   std::int64_t shared_cards = 0;     // of a job or pod whose workers have fractions: the agent shows this one its own
+  bool prefers_bash = false;         // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
 };
 
 // ---- From the agent
@@ -93,6 +94,7 @@ struct Exit {
   std::int64_t code = 0;
   std::string detail;  // in words, for every cause but kExited and kStopped
   std::string stderr_tail;
+  std::vector<std::string> params_read;  // what it looked up through the SDK; empty when it may have read everything
 };
 
 // An attempt's records are numbered from 0 and kept until it is released, so each can be counted exactly once.

@@ -93,6 +93,7 @@ struct AttemptEnd {
   std::string reason;
   std::optional<std::int64_t> exit_code;
   std::string stderr_tail;
+  std::vector<std::string> unread_params;  // active parameters that the program is known not to have read
 };
 
 // One run of the command. An attempt has several if it is a gang's.

@@ -47,7 +47,7 @@ void Attempts::start(const Trial& trial, std::vector<Placement> by_rank) {
 }
 
 // The controller adds the command and the folder, which need paths that the engine does not know.
-void Attempts::follow(AttemptKey key, const std::string& address) {
+void Attempts::follow(AttemptKey key, const std::string& address, std::optional<double> cpu_share) {
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Spec& spec = recorder_->spec();
   const Attempt& attempt = trial.attempts.back();
@@ -63,6 +63,7 @@ void Attempts::follow(AttemptKey key, const std::string& address) {
                 .mlflow = spec.mlflow,
                 .mlflow_objective = spec.objectives.front().metric};
   add_worker_variables(launch, attempt, key, address);
+  add_thread_counts(launch, spec, attempt, key.rank, cpu_share);
   // Of a peer's records only the first is stored. The others are read again, for as long as the attempt is open.
   const std::int64_t from =
       key.rank == 0 ? attempt.next_record : std::min<std::int64_t>(attempt.worker(key.rank).pid, 1);

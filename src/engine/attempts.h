@@ -30,8 +30,8 @@ class Attempts {
 
   void start(const Trial& trial, std::vector<Placement> by_rank);
   // Has the agent run this worker of an open attempt, if it does not yet, and send the records that are not stored.
-  // `address` is that of rank 0's host, if the config gives one.
-  void follow(AttemptKey key, const std::string& address);
+  // `address` is that of rank 0's host, if the config gives one. `cpu_share` is as Hosts gives it.
+  void follow(AttemptKey key, const std::string& address, std::optional<double> cpu_share);
   [[nodiscard]] bool is_open(AttemptKey key) const;
 
   // For an open attempt, which runs on `node` if that is of interest. Returns its Exit record once all earlier ones

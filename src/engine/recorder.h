@@ -27,6 +27,9 @@ class Recorder {
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
   [[nodiscard]] Millis now() const { return now_; }
   void set_time(Millis now) { now_ = now; }
+  // How many of a pipeline's steps, this one included, run on the same hosts at present. 1 for a sweep of its own.
+  [[nodiscard]] std::int64_t steps_at_once() const { return steps_at_once_; }
+  void set_steps_at_once(std::int64_t count) { steps_at_once_ = count; }
 
   void record(TrialId trial, Event::Body body) { record_at(now_, trial, std::move(body)); }
   // For what an agent saw happen earlier.
@@ -69,6 +72,7 @@ class Recorder {
 
   Experiment experiment_;
   Millis now_ = 0;
+  std::int64_t steps_at_once_ = 1;
   Output output_;
   std::set<QueuePosition> queue_;
   std::set<TrialId> running_;

@@ -61,6 +61,7 @@ std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configur
                               ? render_invocation(configuration.spec, context)
                               : render_invocation(with_inputs_in(home, *supplies, configuration), context);
   launch.argv = std::move(invocation.argv);
+  launch.prefers_bash = invocation.prefers_bash;
   launch.files = std::move(invocation.files);
   // What placement has set comes last, and so prevails.
   launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());

@@ -103,6 +103,11 @@ bool PipelineRunner::halt(RunState state, const std::string& reason) {
 void PipelineRunner::advance() {
   for (const std::size_t index : std::exchange(pending_, {})) consider(index);
   if (active_.empty()) loop_->stop();
+  const auto executor_of = [this](const auto& entry) -> const std::string& {
+    return workspace_->pipeline().steps[entry.first].spec.executors.front().name;
+  };
+  for (const auto& entry : active_)
+    entry.second.run->set_steps_at_once(std::ranges::count(active_, executor_of(entry), executor_of));
 }
 
 void PipelineRunner::consider(std::size_t index) {

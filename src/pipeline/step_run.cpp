@@ -262,7 +262,9 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, I
   os::EventLoop loop;
   ProgressTeller teller(engine.experiment());
   Lookout lookout(watch, engine.experiment());
+  engine.recorder().set_steps_at_once(steps_at_once_);
   Controller controller(loop, folder.path(), journal, engine, [&](std::span<const Event> events) {
+    engine.recorder().set_steps_at_once(steps_at_once_);
     if (record_.state != StepState::kRunning) {
       enter(StepState::kRunning, join(record_.reasons, "; "));
       for (const std::string& note : notes) enter(StepState::kRunning, note);

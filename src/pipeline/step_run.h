@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -30,6 +31,8 @@ class StepRun {
 
   // Ends its trials in good order. False when it has none, and then it will start none.
   bool interrupt(const std::string& reason);
+  // The trials that start from now on share their host's cores with those of so many steps. For any thread.
+  void set_steps_at_once(std::int64_t count) { steps_at_once_ = count; }
 
  private:
   void take_turn();
@@ -54,6 +57,7 @@ class StepRun {
   Listener listener_;
   StepRecord record_;
   std::optional<Entry> result_;
+  std::atomic<std::int64_t> steps_at_once_ = 1;
 
   std::mutex mutex_;  // for the three below
   std::string interruption_;

@@ -59,7 +59,9 @@ void fields(Of<Reported> auto& it, auto field) {
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
 void fields(Of<FinalStep> auto& it, auto field) { FIELD(step); FIELD(reason); }
 void fields(Of<Halt> auto& it, auto field) { FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); }
-void fields(Of<AttemptEnd> auto& it, auto field) { FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); }
+void fields(Of<AttemptEnd> auto& it, auto field) {
+  FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); FIELD(unread_params);
+}
 void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
 
 void fields(Of<Result::Range> auto& it, auto field) { FIELD(metric); FIELD(lowest); FIELD(highest); }
@@ -83,9 +85,10 @@ void fields(Of<RunStatus> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated); FIELD(troubles);
 }
 void fields(Of<Digest::Tally> auto& it, auto field) { FIELD(count); FIELD(first); }
+void fields(Of<NoEffect> auto& it, auto field) { FIELD(parameter); FIELD(never_read); FIELD(trials); }
 void fields(Of<Digest> auto& it, auto field) {
   FIELD(by_state); FIELD(best); FIELD(live); FIELD(any_feasible); FIELD(without_objective); FIELD(with_nan);
-  FIELD(with_remarks);
+  FIELD(with_remarks); FIELD(no_effect);
 }
 // clang-format on
 #undef FIELD
