@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "config/bash_syntax.h"
 #include "config/function.h"
 #include "config/parameter_words.h"
 #include "config/placeholders.h"
 #include "config/shell_scanner.h"
 #include "config/shell_words.h"
+#include "config/strict_script.h"
 #include "config/template.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -50,7 +52,27 @@ class Renderer {
   // The spec's variables, and those that the scripts so far refer to.
   std::vector<NamedText> take_env() { return std::move(env_); }
 
-  std::string script(std::string_view source) { return script(mark_placeholders(source)); }
+  std::string script(const MarkedText& marked) {
+    if (marked.placeholders.empty()) return marked.text;
+    const ShellScript scanned = scan_shell(marked.text);
+    return fill_marks(scanned.text, [&](std::size_t index) {
+      const Placeholder& placeholder = marked.placeholders.at(index);
+      const Slot& slot = scanned.slots.at(index);
+      if (slot.quoting == Quoting::kComment) return std::string();
+      if (placeholder.kind == Kind::kAllParams && slot.quoting == Quoting::kWord && slot.refusal.empty()) {
+        std::vector<std::string> written = parameter_words(spec_, trial_.params);
+        for (std::string& word : written) word = write(word, slot);
+        return join(written, " ");
+      }
+      const std::string value = value_of(placeholder);
+      if (!slot.refusal.empty() || (slot.quoting == Quoting::kArithmetic && !value.empty() && !parse_integer(value))) {
+        throw InputError(
+            printable(fmt::format("{} cannot be given the value '{}' where it stands: {}", placeholder.spelling, value,
+                                  slot.refusal.empty() ? "the shell would evaluate it" : slot.refusal)));
+      }
+      return write(value, slot);
+    });
+  }
 
   std::vector<std::string> words() {
     const std::optional<std::size_t> script_at = script_index(spec_.command.words);
@@ -73,26 +95,6 @@ class Renderer {
     written.reserve(values.size());
     for (const std::string& value : values) written.push_back(write(value, {.quoting = Quoting::kWord}));
     return join(written, " ");
-  }
-
-  std::string setup() {
-    const MarkedText whole = mark_placeholders(join(spec_.setup, "\n") + "\n");
-    std::vector<std::size_t> ends = scan_shell(whole.text).command_ends;
-    ends.push_back(whole.text.size());
-    std::vector<SetupLine> lines;
-    std::size_t start = 0;
-    auto placeholder = whole.placeholders.begin();
-    for (const std::size_t end : ends) {
-      MarkedText line{.text = whole.text.substr(start, end - start)};
-      const auto count = std::ranges::count(line.text, kMark);
-      line.placeholders.assign(placeholder, placeholder + count);
-      placeholder += count;
-      start = end;
-      const std::string shown =
-          fill_marks(trim(line.text), [&](std::size_t at) { return line.placeholders[at].spelling; });
-      if (!shown.empty()) lines.push_back({script(line), shown});
-    }
-    return setup_script(lines);
   }
 
  private:
@@ -122,28 +124,6 @@ class Renderer {
     return fill_marks(marked.text, [&](std::size_t index) { return value_of(marked.placeholders[index]); });
   }
   [[nodiscard]] std::string text(std::string_view source) const { return text(mark_placeholders(source)); }
-
-  std::string script(const MarkedText& marked) {
-    if (marked.placeholders.empty()) return marked.text;
-    const ShellScript scanned = scan_shell(marked.text);
-    return fill_marks(scanned.text, [&](std::size_t index) {
-      const Placeholder& placeholder = marked.placeholders.at(index);
-      const Slot& slot = scanned.slots.at(index);
-      if (slot.quoting == Quoting::kComment) return std::string();
-      if (placeholder.kind == Kind::kAllParams && slot.quoting == Quoting::kWord && slot.refusal.empty()) {
-        std::vector<std::string> written = parameter_words(spec_, trial_.params);
-        for (std::string& word : written) word = write(word, slot);
-        return join(written, " ");
-      }
-      const std::string value = value_of(placeholder);
-      if (!slot.refusal.empty() || (slot.quoting == Quoting::kArithmetic && !value.empty() && !parse_integer(value))) {
-        throw InputError(
-            printable(fmt::format("{} cannot be given the value '{}' where it stands: {}", placeholder.spelling, value,
-                                  slot.refusal.empty() ? "the shell would evaluate it" : slot.refusal)));
-      }
-      return write(value, slot);
-    });
-  }
 
   std::string write(const std::string& value, const Slot& slot) {
     if (reader_ == Reader::kPerson) {
@@ -180,16 +160,22 @@ class Renderer {
 Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
   config::Renderer renderer(spec, trial, config::Renderer::Reader::kShell);
   Invocation invocation;
-  const std::string setup = spec.setup.empty() ? "" : renderer.setup();
-  if (spec.command.words.empty()) {
-    invocation.argv = {config::kShellPath, "-c", setup + renderer.script(spec.command.line)};
-  } else if (setup.empty()) {
-    invocation.argv = renderer.words();
-  } else {
+  const bool is_line = spec.command.words.empty();
+  bool is_echo = false;
+  if (is_line || !spec.setup.empty()) {
+    const config::MarkedText checked = config::checked_script({spec.setup, spec.command.line, spec.strict_shell});
+    std::string script = renderer.script(checked);
     // Not as "$@", which the scripts that setup sources would take for their own arguments.
-    invocation.argv = {config::kShellPath, "-c", setup + "exec " + renderer.script_words(renderer.words())};
+    if (!is_line) script += "exec " + renderer.script_words(renderer.words());
+    invocation.argv = {config::kShellPath, "-c", std::move(script)};
+    invocation.prefers_bash = true;
+    is_echo = config::is_portable_echo(checked.text);
+  } else {
+    invocation.argv = renderer.words();
   }
   invocation.env = renderer.take_env();
+  const auto has_backslash = [](const NamedText& variable) { return variable.text.find('\\') != std::string::npos; };
+  if (is_echo && std::ranges::none_of(invocation.env, has_backslash)) invocation.prefers_bash = false;
   std::ranges::move(config::function_variables(spec), std::back_inserter(invocation.env));
   if (!spec.template_path.empty()) {
     invocation.files.push_back({config::merged_template_name(spec), config::merge_template(spec, trial.params)});
@@ -200,8 +186,14 @@ Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
 std::string display_command(const Spec& spec, const TrialContext& trial) {
   config::Renderer renderer(spec, trial, config::Renderer::Reader::kPerson);
   const bool is_line = spec.command.words.empty();
-  std::string command =
-      is_line ? std::string(trim(renderer.script(spec.command.line))) : renderer.script_words(renderer.words());
+  std::string command;
+  if (is_line) {
+    const auto [script, shell] = config::for_pasting(spec.command.line, spec.strict_shell);
+    command = trim(renderer.script(script));
+    if (!shell.empty()) command = shell + config::shell_quote(command);
+  } else {
+    command = renderer.script_words(renderer.words());
+  }
   std::vector<std::string> assignments;
   for (const auto& [name, value] : renderer.take_env()) assignments.push_back(name + "=" + config::shell_quote(value));
   if (assignments.empty()) return command;

@@ -18,6 +18,7 @@ struct Invocation {
   std::vector<std::string> argv;
   std::vector<NamedText> env;    // the spec's, and the TRIMTAB_ARG_n that carry values into a shell
   std::vector<NamedText> files;  // for the trial's folder: the merged template, as config.yaml or config.json
+  bool prefers_bash = false;     // the host that runs it passes `argv` through os::with_bash_if_present
 };
 
 // False for an experiment that only holds results: a Python study's, or one that an import made.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <initializer_list>
+#include <span>
 #include <utility>
 
 #include "config/placeholders.h"
@@ -11,6 +13,7 @@ namespace trimtab::config {
 namespace {
 
 using Quoting = Slot::Quoting;
+using TokenKind = ShellToken::Kind;
 
 constexpr int kMaxNesting = 100;
 constexpr std::string_view kWordEnds = " \t\n;&|()<>";
@@ -19,17 +22,19 @@ constexpr std::string_view kUseVariable =
 
 bool is_among(char character, std::string_view set) { return set.find(character) != std::string_view::npos; }
 
-bool is_assignment(std::string_view word) {
-  const std::size_t equals = word.find('=');
-  return equals != std::string_view::npos && is_shell_name(word.substr(0, equals));
-}
-
 // Where a list of commands stands in its grammar.
 struct Grammar {
   std::string open;         // one letter for each unfinished construct: ( { i(f) l(oop) c(ase)
   std::string_view name;    // of the current command; empty before it
   bool redirected = false;  // the next word is a file's name
   bool continues = false;   // after && || | or a function's (), a newline ends nothing
+
+  // What bash needs to be known, to tell which of a command's words it evaluates.
+  std::string_view previous;       // the word before
+  std::size_t previous_slots = 0;  // where that word's slots begin
+  bool in_test = false;            // within [[ ... ]]
+  bool in_array = false;           // within NAME=( ... )
+  bool declares_code = false;      // after an option such as `declare -i`
 
   // Follows a word that stands where a command's name can. False if it is no reserved word.
   bool take_keyword(std::string_view word, char next) {
@@ -63,11 +68,36 @@ struct Edit {
 // What holds for all placeholders below some point.
 struct Surroundings {
   int depth = 0;
+  int substitutions = 0;
   bool nested = false;
   bool in_backticks = false;
+  bool is_unescaped_copy = false;  // the text being read is no part of the given one
   bool arithmetic = false;
   bool evaluated = false;
 };
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool compares_numbers(std::string_view word) { return is_any_of(word, {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}); }
+
+// Whether bash takes a placeholder in this word for a part of a variable's name. It would run the subscript of a name
+// such as a[$(...)].
+bool names_variable(std::string_view word, const Grammar& grammar) {
+  if (grammar.previous == "-v" && (grammar.in_test || is_any_of(grammar.name, {"[", "test", "printf"}))) return true;
+  if (is_any_of(grammar.name, {"declare", "typeset", "local", "readonly"}))
+    return grammar.declares_code || word.find(kMark) < word.find('=');
+  return grammar.name == "unset" || (grammar.name == "read" && !is_any_of(grammar.previous, {"-p", "-d", "-t", "-n"}));
+}
+
+// As in a[1]=x, or [1]=x within an array.
+bool assigns_to_subscript(std::string_view word, const Grammar& grammar) {
+  const std::size_t open = word.find('[');
+  const std::size_t close = std::min(word.find("]="), word.find("]+="));
+  if (close == std::string_view::npos || word.find(kMark) > close || open > close) return false;
+  return open == 0 ? grammar.in_array : grammar.name.empty() && is_shell_name(word.substr(0, open));
+}
 
 class Scanner {
  public:
@@ -75,22 +105,25 @@ class Scanner {
       : text_(text), script_(script), around_(around) {}
 
   // Reads up to the end or, in a substitution, to its closing parenthesis.
-  void commands(bool in_substitution) {
+  std::vector<ShellToken> commands(bool in_substitution) {
     Grammar grammar;
+    std::vector<ShellToken> tokens;
     while (at_ < text_.size()) {
+      const std::size_t start = at_;
       const char next = text_[at_];
-      if (next == ')' && in_substitution && grammar.open.empty()) return;
+      if (next == ')' && in_substitution && grammar.open.empty()) break;
       if (skip(" ") || skip("\t") || skip("\\\n")) continue;
       if (next == '#') {
         marks_until(std::min(text_.find('\n', at_), text_.size()), Quoting::kComment);
       } else if (next == '\n') {
+        tokens.push_back({TokenKind::kOperator, start, start + 1});
         newline(grammar);
-      } else if (is_among(next, kWordEnds)) {
-        control_operator(grammar);
       } else {
-        command_word(grammar);
+        const TokenKind kind = is_among(next, kWordEnds) ? control_operator(grammar) : command_word(grammar);
+        tokens.push_back({kind, start, at_});
       }
     }
+    return tokens;
   }
 
   [[nodiscard]] std::string edited_text() {
@@ -117,7 +150,11 @@ class Scanner {
       hint = "pass the value to a program instead";
     }
     if (around_.arithmetic && quoting != Quoting::kComment) quoting = Quoting::kArithmetic;
-    script_.slots.push_back({.quoting = quoting, .nested = around_.nested, .refusal = refusal, .hint = hint});
+    script_.slots.push_back({.quoting = quoting,
+                             .nested = around_.nested,
+                             .substitutions = around_.substitutions,
+                             .refusal = refusal,
+                             .hint = hint});
   }
 
   void marks_until(std::size_t end, Quoting quoting, std::string_view refusal = "") {
@@ -139,7 +176,11 @@ class Scanner {
   }
 
   [[nodiscard]] Surroundings for_new_commands() const {
-    return {.depth = around_.depth, .nested = around_.nested, .in_backticks = around_.in_backticks};
+    return {.depth = around_.depth,
+            .substitutions = around_.substitutions + 1,
+            .nested = around_.nested,
+            .in_backticks = around_.in_backticks,
+            .is_unescaped_copy = around_.is_unescaped_copy};
   }
 
   void newline(Grammar& grammar) {
@@ -149,26 +190,42 @@ class Scanner {
     if (around_.depth == 0 && grammar.open.empty() && !grammar.continues) script_.command_ends.push_back(at_);
   }
 
-  void control_operator(Grammar& grammar) {
-    if (text_.compare(at_, 3, "<<<") != 0 && skip("<<")) {
-      here_document_word();
-    } else if (skip("<<<") || skip(">&") || skip("<&") || skip(">|") || skip("<") || skip(">")) {
-      grammar.redirected = true;
-    } else if ((grammar.name.empty() || grammar.name == "for") && skip("((")) {
-      arithmetic();
-    } else {
-      grammar.continues = skip("&&") || skip("||") || skip("|") || skip("()");
-      grammar.name = "";
-      grammar.redirected = false;
-      if (grammar.continues) return;
-      if (text_[at_] == '(') grammar.open.push_back('(');
-      if (text_[at_] == ')' && grammar.open.ends_with('(')) grammar.open.pop_back();
-      ++at_;
-    }
+  bool skip_any(std::initializer_list<std::string_view> tokens) {
+    return std::ranges::any_of(tokens, [this](std::string_view token) { return skip(token); });
   }
 
-  void command_word(Grammar& grammar) {
+  TokenKind control_operator(Grammar& grammar) {
+    if (skip_any({"<(", ">("})) {
+      grammar.redirected = false;
+      substitution();
+      return TokenKind::kWord;
+    }
+    if (text_.compare(at_, 3, "<<<") != 0 && skip("<<")) {
+      here_document_word();
+      return TokenKind::kRedirectionPart;
+    }
+    if (skip_any({"<<<", "&>>", "&>", ">&", "<&", ">|", ">>", "<>", "<", ">"})) {
+      grammar.redirected = true;
+      return TokenKind::kRedirection;
+    }
+    if ((grammar.name.empty() || grammar.name == "for") && !grammar.in_test && skip("((")) {
+      arithmetic('(', ')', 2);
+      return TokenKind::kWord;
+    }
+    grammar.in_array = text_[at_] == '(' && at_ > 0 && text_[at_ - 1] == '=';
+    grammar.continues = skip_any({"&&", "||", "|&", "|", "()"});
+    grammar.name = "";
+    grammar.redirected = false;
+    if (grammar.continues || skip_any({";;&", ";;", ";&"})) return TokenKind::kOperator;
+    if (text_[at_] == '(') grammar.open.push_back('(');
+    if (text_[at_] == ')' && grammar.open.ends_with('(')) grammar.open.pop_back();
+    ++at_;
+    return TokenKind::kOperator;
+  }
+
+  TokenKind command_word(Grammar& grammar) {
     const std::size_t start = at_;
+    const std::size_t first_slot = script_.slots.size();
     Surroundings inner = around_;
     inner.evaluated = grammar.name == "eval" || grammar.name == "trap" || grammar.name == "alias";
     inner.arithmetic = grammar.name == "let";
@@ -176,18 +233,40 @@ class Scanner {
     const std::string_view word = text_.substr(start, at_ - start);
     const char next = at_ < text_.size() ? text_[at_] : '\n';
     grammar.continues = false;
-    if (std::exchange(grammar.redirected, false) || (word.size() == 1 && word[0] != kMark && is_among(next, "<>"))) {
-      return;
-    }
+    if (std::exchange(grammar.redirected, false)) return TokenKind::kWord;
+    if (word.size() == 1 && is_among(word[0], "0123456789") && is_among(next, "<>")) return TokenKind::kRedirectionPart;
     if (word == std::string_view(&kMark, 1) && script_.slots.back().quoting == Quoting::kBare) {
       script_.slots.back().quoting = Quoting::kWord;
       script_.slots.back().names_command = grammar.name.empty();
     }
+    guard_against_bash(grammar, word, first_slot);
     if (grammar.name == "case" && word == "in") {
       grammar.name = "";
-    } else if (grammar.name.empty() && !grammar.take_keyword(word, next) && !is_assignment(word)) {
+    } else if (grammar.name.empty() && !grammar.take_keyword(word, next) && !is_shell_assignment(word)) {
       grammar.name = word;
     }
+    return TokenKind::kWord;
+  }
+
+  // Bash evaluates some words that sh takes as they are. The slots of this word begin at `first_slot`.
+  void guard_against_bash(Grammar& grammar, std::string_view word, std::size_t first_slot) {
+    const bool is_comparison = grammar.in_test && compares_numbers(word);
+    const bool is_number =
+        is_comparison || (grammar.in_test && compares_numbers(grammar.previous)) || assigns_to_subscript(word, grammar);
+    for (Slot& slot : std::span(script_.slots).subspan(is_comparison ? grammar.previous_slots : first_slot)) {
+      if (slot.substitutions > around_.substitutions) continue;
+      const bool is_evaluated = is_number ? slot.quoting == Quoting::kSingle : names_variable(word, grammar);
+      if (is_evaluated && slot.refusal.empty()) {
+        slot.refusal = "bash would evaluate the value here";
+        slot.hint = "pass the value to a program instead";
+      }
+      if (is_number) slot.quoting = Quoting::kArithmetic;
+    }
+    const bool is_code_option = word.starts_with('-') && word.find_first_of("inaA") != std::string_view::npos;
+    grammar.declares_code = !grammar.name.empty() && (grammar.declares_code || is_code_option);
+    grammar.in_test = word != "]]" && (grammar.in_test || (grammar.name.empty() && word == "[["));
+    grammar.previous = word;
+    grammar.previous_slots = first_slot;
   }
 
   void unquoted(std::string_view ends) {
@@ -228,7 +307,9 @@ class Scanner {
     } else if (skip("`")) {
       backticks(quoting == Quoting::kDouble);
     } else if (skip("$((")) {
-      arithmetic();
+      arithmetic('(', ')', 2);
+    } else if (skip("$[")) {
+      arithmetic('[', ']', 1);
     } else if (skip("$(")) {
       substitution();
     } else if (skip("${")) {
@@ -238,20 +319,25 @@ class Scanner {
     }
   }
 
+  void keep_substitution(std::vector<ShellToken> tokens) {
+    if (!around_.is_unescaped_copy) script_.substitutions.push_back(std::move(tokens));
+  }
+
   void substitution() {
     std::vector<HereDocument> outer = std::exchange(pending_, {});
-    within(for_new_commands(), [this] { commands(true); });
+    within(for_new_commands(), [this] { keep_substitution(commands(true)); });
     pending_ = std::move(outer);
     close(")", "$(");
   }
 
-  // Reads on from "((". What a command within prints is evaluated too, but that is the command's doing.
-  void arithmetic() {
+  // Reads on from "((" or "$[", which leave so many brackets open. What a command within prints is evaluated too, but
+  // that is the command's doing.
+  void arithmetic(char opener, char closer, int open) {
     Surroundings inner = around_;
     inner.arithmetic = true;
-    within(inner, [this] {
-      for (int open = 2; open > 0 && at_ < text_.size();) {
-        open += (text_[at_] == '(' ? 1 : 0) - (text_[at_] == ')' ? 1 : 0);
+    within(inner, [&] {
+      while (open > 0 && at_ < text_.size()) {
+        open += (text_[at_] == opener ? 1 : 0) - (text_[at_] == closer ? 1 : 0);
         expanding_step(Quoting::kText);
       }
     });
@@ -284,6 +370,7 @@ class Scanner {
 
   // The shell takes one level of backslashes off, and reads what is left as a script.
   void backticks(bool in_double_quotes) {
+    const std::size_t start = at_;
     std::string script;
     for (; at_ < text_.size() && text_[at_] != '`'; ++at_) {
       if (text_[at_] == '\\' && at_ + 1 < text_.size() &&
@@ -292,7 +379,15 @@ class Scanner {
       }
       script.push_back(text_[at_]);
     }
-    Scanner(script, script_, {.depth = around_.depth + 1, .nested = true, .in_backticks = true}).commands(false);
+    const bool is_copy = around_.is_unescaped_copy || script.size() != at_ - start;
+    Scanner inner(is_copy ? std::string_view(script) : text_.substr(0, at_), script_,
+                  {.depth = around_.depth + 1,
+                   .substitutions = around_.substitutions + 1,
+                   .nested = true,
+                   .in_backticks = true,
+                   .is_unescaped_copy = is_copy});
+    inner.at_ = is_copy ? 0 : start;
+    inner.keep_substitution(inner.commands(false));
     close("`", "`");
   }
 
@@ -369,7 +464,7 @@ class Scanner {
 ShellScript scan_shell(std::string_view marked) {
   ShellScript script;
   Scanner scanner(marked, script);
-  scanner.commands(false);
+  script.tokens = scanner.commands(false);
   script.text = scanner.edited_text();
   return script;
 }

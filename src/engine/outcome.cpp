@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/json.h"
+#include "engine/failure_reason.h"
 #include "engine/gang.h"
 
 namespace trimtab {
@@ -44,12 +45,36 @@ Fate fate_of_clean_exit(const Trial& trial, const Spec& spec) {
   return {.state = TrialState::kSucceeded, .reason = "it ran to its end"};
 }
 
-// The last line of a traceback or of a shell's complaint usually names the cause.
-std::string last_words(std::string_view stderr_tail) {
-  constexpr std::size_t kLongest = 200;
-  const std::string_view text = trim(stderr_tail);
-  const std::string_view line = trim(text.substr(text.find_last_of("\r\n") + 1));
-  return line.empty() ? "" : ": " + valid_utf8(line.substr(0, kLongest));
+// Whether the parameter has another way to the program than through the SDK, or acts by making others active.
+bool is_used_elsewhere(const Parameter& parameter, const Spec& spec, std::string_view texts) {
+  const auto depends_on_it = [&parameter](const Parameter& other) {
+    return std::ranges::count(other.when, parameter.name, &Condition::parent) > 0;
+  };
+  return parameter.spread || spec.workers.parameter == parameter.name ||
+         texts.find("${{params." + parameter.name + "}}") != std::string_view::npos ||
+         std::ranges::any_of(spec.space.parameters(), depends_on_it);
+}
+
+std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, const Spec& spec) {
+  if (exit.params_read.empty() || spec.nni || !spec.template_path.empty()) return {};
+  std::string texts = spec.command.line + join(spec.command.words, " ") + join(spec.setup, " ");
+  for (const NamedText& variable : spec.env) texts += variable.text;
+  std::erase(texts, ' ');
+  for (const char* way_for_all : {"${{params}}", "TRIMTAB_PARAMS", "params.json"}) {
+    if (texts.find(way_for_all) != std::string::npos) return {};
+  }
+  std::vector<std::string> unread;
+  for (const Parameter& parameter : spec.space.parameters()) {
+    // A nested choice holds the parameters whose names begin with its own.
+    const auto covers_it = [&parameter](const std::string& read) {
+      return parameter.name == read || parameter.name.starts_with(read + ".");
+    };
+    if (trial.params.find(parameter.name) != nullptr && std::ranges::none_of(exit.params_read, covers_it) &&
+        !is_used_elsewhere(parameter, spec, texts)) {
+      unread.push_back(parameter.name);
+    }
+  }
+  return unread;
 }
 
 Fate fate_of_loss(const Trial& trial, const Exit& exit) {
@@ -63,9 +88,8 @@ Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
   switch (exit.cause) {
     case Exit::Cause::kExited:
       if (exit.code == 0) return fate_of_clean_exit(trial, spec);
-      return {.reason = fmt::format("it exited with code {}{}", exit.code, last_words(exit.stderr_tail)),
-              .worth_retrying = true};
-    case Exit::Cause::kSignaled:
+      [[fallthrough]];
+    case Exit::Cause::kSignaled: return {.reason = failure_reason(exit, spec), .worth_retrying = true};
     case Exit::Cause::kNotStarted: return {.reason = exit.detail, .worth_retrying = true};
     case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
     case Exit::Cause::kLost: return fate_of_loss(trial, exit);
@@ -113,7 +137,8 @@ Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
                       .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
                       .stderr_tail = fate.state == TrialState::kFailed || fate.state == TrialState::kTimedOut
                                          ? valid_utf8(exit.stderr_tail)
-                                         : ""},
+                                         : "",
+                      .unread_params = unread_params(trial, exit, spec)},
           .trial = std::move(next)};
 }
 

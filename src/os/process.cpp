@@ -75,10 +75,21 @@ bool collect_output(const File& output, const File& errors, Millis deadline, Cap
 std::optional<ExitStatus> wait_until(int pid, Millis deadline) {
   for (useconds_t pause = 20;; pause = std::min<useconds_t>(pause + (pause / 4), 20'000)) {
     int status = 0;
-    if (waitpid(pid, &status, WNOHANG) != 0) return exit_status(status);
+    const pid_t ended = waitpid(pid, &status, WNOHANG);
+    if (ended != 0) return ended > 0 ? exit_status(status) : ExitStatus{.code = -1};
     if (monotonic_ms() >= deadline) return std::nullopt;
     usleep(pause);
   }
+}
+
+// Empty when there is none. Relative entries of the PATH are passed over, since trials start in other folders.
+std::string find_bash() {
+  const std::string folders = environment_variable("PATH").value_or("") + ":/bin:/usr/bin:";
+  for (std::size_t start = 0; start < folders.size(); start = folders.find(':', start) + 1) {
+    std::string path = folders.substr(start, folders.find(':', start) - start) + "/bash";
+    if (folders[start] == '/' && access(path.c_str(), X_OK) == 0 && is_file(path)) return path;
+  }
+  return "";
 }
 
 }  // namespace
@@ -134,6 +145,15 @@ int spawn(const Program& program) {
 int spawn_detached(const std::vector<std::string>& argv, const std::string& output_path) {
   const File output = File::open_to_append(output_path);
   return spawn({.argv = argv, .output = output.fd(), .errors = output.fd()});
+}
+
+std::vector<std::string> with_bash_if_present(std::vector<std::string> argv) {
+  static const std::string kBash = find_bash();
+  if (kBash.empty()) return argv;
+  argv.front() = kBash;
+  // Below sshd, bash would otherwise read ~/.bashrc even for a script.
+  argv.insert(argv.begin() + 1, "--norc");
+  return argv;
 }
 
 ExitStatus wait_for(int pid) {

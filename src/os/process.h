@@ -34,8 +34,11 @@ int spawn(const Program& program);
 // The same, with stdout and stderr appended to a file.
 int spawn_detached(const std::vector<std::string>& argv, const std::string& output_path);
 
+// For [/bin/sh, -c, SCRIPT]: the same script under this machine's bash, or `argv` itself where there is none.
+std::vector<std::string> with_bash_if_present(std::vector<std::string> argv);
+
 struct ExitStatus {
-  int code = 0;    // -1 when a signal ended it
+  int code = 0;    // -1 when a signal ended it, or when it could not be waited for
   int signal = 0;  // 0 when it exited
 };
 // Collects a child of this process, waiting for its end.

@@ -7,6 +7,7 @@
 #include "config/invocation.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "os/process.h"
 #include "pipeline/differences.h"
 
 namespace trimtab {
@@ -150,7 +151,8 @@ class RecipeMaker {
     const Params none = Value::map();
     const Invocation invocation =
         render_invocation(probe, {{}, none, workspace_.state_dir(), workspace_.loaded().folder});
-    const std::string printed = workspace_.output_of(invocation.argv, invocation.env);
+    const std::string printed = workspace_.output_of(
+        invocation.prefers_bash ? os::with_bash_if_present(invocation.argv) : invocation.argv, invocation.env);
     return Value::map({{"sha256", hash_text(printed)},
                        {"lines", Value::list_of(split(trim(valid_utf8(printed.substr(0, kMostShownBytes))), '\n'))}});
   }

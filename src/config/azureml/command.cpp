@@ -14,7 +14,7 @@
 namespace trimtab::config::azureml {
 namespace {
 
-// Azure ML runs commands with bash. The others get sh, which every machine has.
+// Azure ML runs commands with bash. The others can do with sh where a machine has no bash.
 bool needs_bash(std::string_view command) {
   const std::vector<std::string> signs =
       split("[[ |source |pipefail|&>|<(|>(|<<<|$'|=(| == |pushd |echo -e|function |..|{,|declare |shopt ", '|');
@@ -150,6 +150,9 @@ class CommandTranslator {
     line.path = command->path;
     if (!needs_bash(texts_)) {
       native_.set("command", std::move(line));
+      // Azure ML judges a command of several parts by its last status alone.
+      if (texts_.find_first_of(";|&\n") != std::string::npos)
+        native_.set("strict_shell", node_from_value(false, command->at));
       return;
     }
     native_.set("command", {.kind = Node::Kind::kList,

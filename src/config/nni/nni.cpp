@@ -163,6 +163,8 @@ void translate_config(Node& root, Reading& reading) {
   reading.space = nullptr;
   translate_limits(top, reading);
   translate_services(top, reading);
+  // NNI judges a `preCommand` by its last status. A command of several parts has become a list, which is not strict.
+  if (reading.native.find("setup") != nullptr) reading.put("strict_shell", false, root);
   if (name != nullptr) warn_of_unquoted_folders(*name, reading);
   for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
   top.ignore("nniManagerIp debug logLevel");

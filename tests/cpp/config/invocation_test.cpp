@@ -1,5 +1,7 @@
 #include "config/invocation.h"
 
+#include <csignal>
+
 #include "config/sweeps.h"
 #include "core/text.h"
 #include "os/process.h"
@@ -26,7 +28,11 @@ class Shell : public testing::Test {
   os::Captured execute(const Invocation& invocation) {
     Words env = {"PATH=" + os::environment_variable("PATH").value_or("/usr/bin:/bin"), "LC_ALL=C"};
     for (const auto& [name, value] : invocation.env) env.push_back(std::string(name).append("=").append(value));
-    return os::run_program({.argv = invocation.argv, .env = env, .working_dir = sweeps.folder()}, 60'000);
+    return os::run_program(
+        {.argv = invocation.prefers_bash ? os::with_bash_if_present(invocation.argv) : invocation.argv,
+         .env = env,
+         .working_dir = sweeps.folder()},
+        60'000);
   }
 
   os::Captured run(const Spec& spec, const Params& params) { return execute(render_invocation(spec, context(params))); }
@@ -71,6 +77,8 @@ std::vector<std::string> surroundings() {
       "cat <<END | head -c -1\n<@>\nEND",
       "cat <<-'END' | tail -c +11 | head -c -1\n\t$a `b` \\\\\n\t<@>\n\tEND",
       ": <<A <<\\B\nit's\nA\n\"\nB\nprintf %s \"<@>\"",
+      R"(printf %s '<@>' | cat | cat)",
+      R"sh(if printf %s "$(printf '<%s>' @ | cat)" | cat; then :; fi)sh",
       "f() {\n  printf '<%s>' \\\n    @\n}\nf",
   };
   for (std::string& script : scripts) script = join(split(script, '@'), "${{ params.x }}");
@@ -119,6 +127,17 @@ TEST_F(Shell, RefusesPlacesWhereAValueWouldBeRead) {
                                                        {"echo ${a[@]}", "arithmetic"},
                                                        {"echo ${a:@}", "arithmetic"},
                                                        {"let a=@", "arithmetic"},
+                                                       {"echo $[@]", "arithmetic"},
+                                                       {"[[ @ -eq 1 ]]", "arithmetic"},
+                                                       {"[[ a && 1 -lt \"@\" ]]", "arithmetic"},
+                                                       {"a[@]=1", "arithmetic"},
+                                                       {"a=([@]=1)", "arithmetic"},
+                                                       {"[ -v @ ]", "bash would evaluate"},
+                                                       {"printf -v @ a", "bash would evaluate"},
+                                                       {"declare -i a=@", "bash would evaluate"},
+                                                       {"declare @=1", "bash would evaluate"},
+                                                       {"read -r @", "bash would evaluate"},
+                                                       {"unset @", "bash would evaluate"},
                                                        {"a=1 eval 'echo @'", "as shell code"},
                                                        {"if :; then trap \"@\" 0; fi", "as shell code"},
                                                        {"echo \\@", "backslash"},
@@ -177,6 +196,8 @@ TEST_F(Shell, ShowsPlainValuesWithoutQuotes) {
   const Params params = Value::map({{"x", "it's"}, {"n", -1}});
   EXPECT_EQ(display_command(load("train --n=${{ params.n }} ${{ params.x }}\n"), context(params)),
             R"(train --n=-1 'it'\''s')");
+  const char* ordinary = "cd src && train --time 5 --source . --name \"${USER:-a}\" -c 'a == {1}' 2>&1 | tee log";
+  EXPECT_EQ(display_command(load(ordinary), context(params)), ordinary);
   EXPECT_EQ(display_command(load(Value::list({"train", "${{ params }}"}), "env: {A: b c}"), context(params)),
             R"(A='b c' train --x 'it'\''s' --n -1)");
 }
@@ -209,6 +230,128 @@ TEST_F(Shell, AFailingSetupLineFailsTheTrial) {
     EXPECT_EQ(result.output, "");
     EXPECT_EQ(result.errors, "trimtab: setup failed with exit code 3: (exit 3) && true\n");
   }
+}
+
+struct ScriptCase {
+  const char* script;
+  const char* output;
+  int code = 0;
+  const char* named = "";  // the end of stderr
+};
+
+TEST_F(Shell, crash_behind_tee) {
+  const ScriptCase cases[] = {
+      {"(echo a; exit 3) | cat", "a\n", 3, "trimtab: line 1 failed with exit code 3: (echo a; exit 3) | cat\n"},
+      {"echo a\n\n# a comment\nfalse ${{ params.x }} \\\n  b\necho c", "a\n", 1,
+       "line 4 failed with exit code 1: false ${{ params.x }} b\n"},
+      {"echo a; false; echo b", "a\n", 1, "line 1 failed with exit code 1: false\n"},
+      {"for n in 1 2; do\n  echo $n\n  [ $n = 1 ]\ndone\necho c", "1\n2\n", 1,
+       "line 3 failed with exit code 1: [ $n = 1 ]\n"},
+      {"main() {\n  false\n  echo a\n}\nmain | cat", "", 1, "line 5 failed with exit code 1: main | cat\n"},
+      {"true\nfalse && echo a", "", 1, "line 2 failed with exit code 1: false && echo a\n"},
+      {"v=$(false | cat)\necho a", "", 1, "line 1 failed with exit code 1: v=$(false | cat)\n"},
+      {"trap 'echo clean' EXIT\nfalse\necho a", "clean\n", 1, "line 2 failed with exit code 1: false\n"},
+      {"sh -c 'kill -SEGV $$' | cat", "", 139, "exit code 139: sh -c 'kill -SEGV $$' | cat\n"},
+      {"false | yes | head -n 1", "y\n", 1, "false | yes | head -n 1\n"},
+      {"true | sh -c 'kill -PIPE $$'", "", 141, "sh -c 'kill -PIPE $$'\n"},
+      {"false | cat || echo other", "other\n"},
+      {"if false | cat; then echo a; else echo b; fi", "b\n"},
+      {"false && echo a\nfalse || true\n! true\necho b", "b\n"},
+  };
+  for (const ScriptCase& one : cases) {
+    SCOPED_TRACE(one.script);
+    const Spec spec = load(one.script);
+    const os::Captured result = run(spec, Value::map({{"x", "a"}}));
+    EXPECT_EQ(result.status.code, one.code);
+    EXPECT_EQ(one.code == 0 ? output(spec, Value::map()) : result.output, one.output);
+    EXPECT_TRUE(result.errors.ends_with(one.named)) << result.errors;
+  }
+}
+
+TEST_F(Shell, ForgivesAWriterThatSigpipeEnds) {
+  for (const char* script :
+       {"yes | head -n 1", "yes | yes | head -n 1\ntrue", "yes | head -n 0 && echo y", "yes | head -n 1 || echo n",
+        "if yes | grep -q y; then echo y; fi", "v=$(yes | head -n 1); echo $v", "v=`yes | head -n 1`; echo $v",
+        "f() { yes | head -n 1; }; f", "(yes|head -n 1)", "while :; do echo y; done | head -n 1",
+        "{ yes; echo n; } |\n  head -n 1", "yes |& head -n 1", "case a in a|b) yes | head -n 1;; esac"}) {
+    EXPECT_EQ(output(load(script), Value::map()), "y\n") << script;
+  }
+}
+
+// Each runs in a trial, and as it is shown to people, just as under a plain bash.
+TEST_F(Shell, LeavesTheMeaningOfAScriptAlone) {
+  for (const char* script : {
+           "set +e; (exit 3)\necho $? | cat; (exit 4); echo $?",
+           "set +o pipefail; (exit 3) | cat\necho ${PIPESTATUS[0]} ${PIPESTATUS[1]}",
+           "a=(1 '2 3'\n4); e=(); a+=(5); printf '<%s>' \"${a[@]}\" | cat",
+           "[[ ab =~ ^(a|c)b$ && a < b ]] && echo yes | cat",
+           "for ((n = 0; n < 2; n++)); do ((n | 1)); echo $((n | 2)); done | cat",
+           "cat <(echo a | cat) - < <(echo b) | cat",
+           "function f { echo $1 | cat; }\ng () ( f b )\nf a; g",
+           "case a in (a) echo 1 | cat ;& b | c) echo 2 ;;& *) ;; esac",
+           "cat <<A | cat - /dev/fd/3 3<<'B'\n$(echo 1 | cat)\nA\n2 | 3\nB\necho 4",
+           "echo a &>/dev/null; echo b 2>&1 >>/dev/null; >/dev/null; echo {1..3} {a,b}",
+           "echo a | while read -r v; do echo \"$v\"; done # | not a pipe",
+           "echo a & wait; { time -p echo b | cat; } 2>/dev/null; until true; do :; done",
+           "echo done fi if }; v=abc; echo ${v/a/b} ${v:1} ${v^^} $# ${v:-d}",
+           "echo 'a\\tb'",
+           "echo -e a",
+           "echo a; echo $_",
+           "coproc cat; echo a | cat",
+       }) {
+    const os::Captured plain = execute({.argv = {"bash", "-c", script}});
+    ASSERT_NE(plain.output, "") << script;
+    EXPECT_EQ(output(load(script), Value::map()), plain.output) << script;
+  }
+}
+
+TEST_F(Shell, setup_source_arguments) {
+  sweeps.write("activate", "false\n[[ -n $1 ]] && export CHOSEN=$1\nfalse | cat\n");
+  sweeps.write("broken", "true\n(exit 5)\n");
+  const Params none = Value::map();
+  EXPECT_EQ(output(load("echo $CHOSEN", "setup: source ./activate vision"), none), "vision\n");
+  EXPECT_EQ(output(load("true && . ./activate a\necho $CHOSEN"), none), "a\n");
+  EXPECT_EQ(output(load("eval \"$(cat activate)\"; module() { false; echo $1; }; module a"), none), "a\n");
+  EXPECT_EQ(run(load("echo a", "setup: [source broken]"), none).errors,
+            "trimtab: setup failed with exit code 5: source broken\n");
+  EXPECT_EQ(run(load("false | cat", "setup: source ./activate a"), none).status.code, 1);
+  EXPECT_EQ(run(load("false; true", "setup: source ./activate a"), none).status.code, 1);
+  EXPECT_EQ(run(load("true", "setup: false | cat"), none).status.code, 1);
+  EXPECT_EQ(output(load("set +e; source ./activate a; false; echo b"), none), "b\n");
+  EXPECT_EQ(output(load("greet", "setup: alias greet='echo a'"), none), "a\n");
+}
+
+TEST_F(Shell, WorksWhereThereIsOnlySh) {
+  sweeps.write("activate", "false\nexport CHOSEN=$1\n");
+  const Spec spec = load("yes $CHOSEN | head -n 1\n(exit 3)\necho b", "setup: source activate vision");
+  Invocation invocation = render_invocation(spec, context(Value::map()));
+  invocation.prefers_bash = false;
+  const os::Captured result = execute(invocation);
+  EXPECT_EQ(result.output, "vision\n");
+  EXPECT_EQ(result.status.code, 3);
+  EXPECT_EQ(result.errors, "trimtab: line 2 failed with exit code 3: (exit 3)\n");
+}
+
+TEST_F(Shell, JudgesByTheLastStatusUnlessStrict) {
+  EXPECT_EQ(output(load("false; false | echo a", "strict_shell: false\nsetup: false; true"), Value::map()), "a\n");
+  EXPECT_EQ(run(load("true", "strict_shell: false\nsetup: ['false', 'true']"), Value::map()).status.code, 1);
+}
+
+TEST_F(Shell, AddsNothingToOneProgram) {
+  const Spec spec = load("A=1 sh -c 'kill -SEGV $$' ${{ params.x }}\n");
+  EXPECT_EQ(run(spec, Value::map()).status.signal, SIGSEGV);
+  const Spec echo = load(R"(echo "{\"a\": ${{ params.x }}}" >> "$TRIMTAB_METRICS")");
+  EXPECT_FALSE(render_invocation(echo, context(Value::map({{"x", 1}}))).prefers_bash);
+  EXPECT_TRUE(render_invocation(echo, context(Value::map({{"x", "\\n"}}))).prefers_bash);
+}
+
+TEST_F(Shell, GivesValuesToBashWhereItDoesNotEvaluateThem) {
+  const Spec spec = load(
+      "[[ ${{ params.n }} -gt 1 && ${{ params.x }} == ${{ params.x }} && $(: ${{ params.x }}; echo 1) -eq 1 ]]\n"
+      "declare v=${{ params.x }}; a=(${{ params.x }}); read -r w <<< ${{ params.x }}; echo \"$v$a$w\"");
+  const std::string value = "a[$(touch ran)]";
+  EXPECT_EQ(output(spec, Value::map({{"n", 2}, {"x", value}})), value + value + value + "\n");
+  EXPECT_FALSE(os::exists(sweeps.folder() + "/ran"));
 }
 
 TEST_F(Shell, TheStarterRunsAsItStands) {

@@ -1,0 +1,177 @@
+#include "engine/failure_reason.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "core/shell_failure.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+bool says(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
+
+// A shell passes on its program's death by a signal as an exit code.
+std::string signal_behind(std::int64_t code) {
+  constexpr std::int64_t kFromShell = 128;
+  constexpr std::array<std::pair<int, std::string_view>, 17> kNames = {{
+      {SIGHUP, "SIGHUP"},
+      {SIGINT, "SIGINT"},
+      {SIGQUIT, "SIGQUIT"},
+      {SIGILL, "SIGILL"},
+      {SIGTRAP, "SIGTRAP"},
+      {SIGABRT, "SIGABRT"},
+      {SIGBUS, "SIGBUS"},
+      {SIGFPE, "SIGFPE"},
+      {SIGKILL, "SIGKILL"},
+      {SIGUSR1, "SIGUSR1"},
+      {SIGSEGV, "SIGSEGV"},
+      {SIGUSR2, "SIGUSR2"},
+      {SIGPIPE, "SIGPIPE"},
+      {SIGALRM, "SIGALRM"},
+      {SIGTERM, "SIGTERM"},
+      {SIGXCPU, "SIGXCPU"},
+      {SIGXFSZ, "SIGXFSZ"},
+  }};
+  for (const auto& [signal, name] : kNames) {
+    if (code != kFromShell + signal) continue;
+    return fmt::format(" (killed by {}{})", name,
+                       signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
+  }
+  return "";
+}
+
+struct ErrorOutput {
+  std::string_view of_program;
+  std::string place;  // " at line 2, `python train.py`"; empty when the shell has named none
+};
+
+// What follows the shell's line is the output of clean-up, and says nothing of the cause.
+ErrorOutput split_off_place(std::string_view tail, std::int64_t code) {
+  const std::string middle = fmt::format("{}{}: ", kShellFailureMiddle, code);
+  const std::size_t found = tail.rfind(middle);
+  const std::size_t start = found == kNowhere ? kNowhere : tail.rfind(kShellFailureStart, found);
+  if (start == kNowhere || tail.find('\n', start) < found) return {.of_program = tail};
+  const std::string_view place = tail.substr(0, found).substr(start + kShellFailureStart.size());
+  const std::string_view statement = tail.substr(0, tail.find('\n', found)).substr(found + middle.size());
+  return {tail.substr(0, start),
+          valid_utf8(fmt::format(" {} {}, `{}`", place == kSetupPlace ? "in" : "at", place, statement))};
+}
+
+// Bash reports a program's death as "bash: line 1:  4242 Killed   COMMAND", with the command as it was rewritten.
+bool is_shells_report_of_signal(std::string_view line) {
+  const std::size_t colon = line.find(": ", std::min(line.find(": line "), line.size()) + 1);
+  const std::string_view rest = colon == kNowhere ? line : trim(line.substr(colon + 2));
+  return parse_integer(rest.substr(0, rest.find(' '))) && (colon != kNowhere || says(rest, " | "));
+}
+
+// The last line of a traceback or of a shell's complaint usually names the cause.
+std::string_view last_words(const std::vector<std::string>& lines, bool was_signaled) {
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    const std::string_view text = trim(*line);
+    if (!text.empty() && !says(text, "HYDRA_FULL_ERROR=1") && !(was_signaled && is_shells_report_of_signal(text)))
+      return text;
+  }
+  return "";
+}
+
+enum class Complaint : std::uint8_t { kUnknownName, kBadValue, kMissing, kHydraKey, kHydraSyntax };
+
+struct ArgumentError {
+  std::string_view line;
+  Complaint complaint;
+};
+
+// As argparse, click, typer, Hydra, absl, Fire, Transformers, getopt, clap and Go's flag word them.
+std::optional<ArgumentError> find_argument_error(const std::vector<std::string>& lines) {
+  using enum Complaint;
+  constexpr std::array<std::pair<std::string_view, Complaint>, 25> kPhrases = {{
+      {"error: unrecognized arguments", kUnknownName},
+      {"error: ambiguous option", kUnknownName},
+      {"No such option", kUnknownName},
+      {"Got unexpected extra argument", kUnknownName},
+      {"Unknown command line flag", kUnknownName},
+      {"Could not consume arg", kUnknownName},
+      {"not used by the HfArgumentParser", kUnknownName},
+      {": unrecognized option", kUnknownName},
+      {"error: unexpected argument", kUnknownName},
+      {"flag provided but not defined", kUnknownName},
+      {"error: argument ", kBadValue},
+      {"Invalid value for '-", kBadValue},
+      {"does not take a value", kBadValue},
+      {"Flags parsing error", kBadValue},
+      {"error: invalid value", kBadValue},
+      {"the following arguments are required", kMissing},
+      {"Missing option '", kMissing},
+      {"Missing argument '", kMissing},
+      {"Could not override '", kHydraKey},
+      {"Error parsing override", kHydraSyntax},
+      {"Ambiguous value for argument", kHydraSyntax},
+      {"LexerNoViableAltException", kHydraSyntax},
+      {"no viable alternative at input", kHydraSyntax},
+      {"mismatched input '", kHydraSyntax},
+      {"extraneous input '", kHydraSyntax},
+  }};
+  // After a complaint in the middle of the output, the program has gone on and failed for another reason.
+  constexpr std::size_t kMostLinesAfter = 14;
+  for (std::size_t after = 0; after < std::min(lines.size(), kMostLinesAfter); ++after) {
+    const std::string& line = lines[lines.size() - 1 - after];
+    for (const auto& [phrase, complaint] : kPhrases) {
+      // A traceback indents the lines of source that it quotes.
+      if (says(line, phrase) && !line.starts_with(' ')) return ArgumentError{trim(line), complaint};
+    }
+    if (line.starts_with("Traceback (")) break;
+  }
+  return std::nullopt;
+}
+
+bool spells_all_params(const Spec& spec) {
+  std::string command = spec.command.line + join(spec.command.words, " ");
+  std::erase(command, ' ');
+  return says(command, "${{params}}");
+}
+
+std::string hint_for(Complaint complaint, std::string_view output, const Spec& spec) {
+  const bool is_hydra = complaint >= Complaint::kHydraKey || says(output, "--hydra-help");
+  if (complaint == Complaint::kHydraKey)
+    return "each parameter must be named as a key of Hydra's config; one that is not there needs `argument: "
+           "+NAME={value}`";
+  if (complaint == Complaint::kMissing) return "give that argument in the command, or add a parameter of its name";
+  if (!spells_all_params(spec)) {
+    return fmt::format("check the command's arguments; ${{{{ params }}}} with `params_format: {}` spells them for you",
+                       is_hydra ? "hydra" : "argparse");
+  }
+  if (is_hydra && spec.params_format != "hydra") return "for a Hydra program, set `params_format: hydra`";
+  constexpr std::string_view kOwnSpelling = "a parameter's `argument` gives it a spelling of its own";
+  if (is_hydra || spec.params_format == "argparse")
+    return fmt::format("the names and values must be the program's; {}", kOwnSpelling);
+  return fmt::format(
+      "${{{{ params }}}} spelled each parameter as `{}`; `params_format: argparse` knows switches and lists, and {}",
+      spec.params_format, kOwnSpelling);
+}
+
+}  // namespace
+
+std::string failure_reason(const Exit& exit, const Spec& spec) {
+  constexpr std::size_t kLongest = 200;
+  if (exit.cause == Exit::Cause::kSignaled)
+    return exit.detail + split_off_place(exit.stderr_tail, 128 + exit.code).place;
+  const auto [of_program, place] = split_off_place(exit.stderr_tail, exit.code);
+  const std::string signal = signal_behind(exit.code);
+  std::string output(trim(of_program));
+  std::ranges::replace(output, '\r', '\n');
+  const std::vector<std::string> lines = split(output, '\n');
+  const std::optional<ArgumentError> refusal = signal.empty() ? find_argument_error(lines) : std::nullopt;
+  const std::string_view words = refusal ? refusal->line : last_words(lines, !signal.empty());
+
+  std::string reason = fmt::format("it exited with code {}{}{}", exit.code, signal, place);
+  if (!words.empty()) reason += ": " + valid_utf8(words.substr(0, kLongest));
+  if (refusal) reason += "; hint: " + hint_for(refusal->complaint, output, spec);
+  return reason;
+}
+
+}  // namespace trimtab
