@@ -71,7 +71,7 @@ void Dispatch::follow(AttemptKey key, bool has_begun) {
     if (!has_begun) errands.withheld = obstacle_to(key, restored);
     if (errands.withheld) return;
   }
-  attempts_->follow(key, hosts_->of(subject, 0).address);
+  attempts_->follow(key, hosts_->of(subject, 0).address, hosts_->cpu_share(hosts_->of(subject, key.rank)));
   if (const auto broken = broken_.find(key.trial); broken != broken_.end())
     recorder_->command(subject, StopAttempt{key, broken->second}, key.rank);
 }

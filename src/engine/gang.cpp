@@ -4,11 +4,18 @@
 #include <cmath>
 #include <set>
 
+#include "core/thread_variables.h"
+
 namespace trimtab {
 namespace {
 
-constexpr std::array kThreadCountVariables = {"OMP_NUM_THREADS",     "MKL_NUM_THREADS",        "OPENBLAS_NUM_THREADS",
-                                              "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"};
+// The agent sees only the environment that it starts the shell with, and not what the shell then sets.
+bool shell_sets_openmp_threads(const Spec& spec) {
+  const std::string assignment = std::string(kOpenMpThreads) + "=";
+  const auto assigns = [&assignment](const std::string& text) { return text.find(assignment) != std::string::npos; };
+  return assigns(spec.command.line) || std::ranges::any_of(spec.command.words, assigns) ||
+         std::ranges::any_of(spec.setup, assigns);
+}
 
 // As under torchrun, the workers of a host see all their cards, and LOCAL_RANK picks one. CUDA takes no list that
 // names a card twice, so workers that share one see only their own.
@@ -49,6 +56,16 @@ std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted) 
   return is_clean(by_rank.front().exit) && blame(*first) == Blame::kStop ? 0 : stopped - by_rank.begin();
 }
 
+// Empty when some worker may have read everything.
+std::vector<std::string> params_read_by_any(std::span<const WorkerEnd> by_rank) {
+  std::set<std::string> names;
+  for (const WorkerEnd& end : by_rank) {
+    if (end.exit.params_read.empty()) return {};
+    names.insert(end.exit.params_read.begin(), end.exit.params_read.end());
+  }
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 std::vector<Berth> berths_of(const Attempt& attempt) {
@@ -67,10 +84,6 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   const auto berth = std::ranges::find(berths, host_of(placement), &Berth::host);
   if (!placement.gpus.empty())
     launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(visible_gpus(attempt, *berth, key.rank), ",")});
-  if (const double cpus = placement.resources.cpus; cpus > 0 || berth->workers > 1) {
-    const std::string threads = format_number(std::max(1.0, std::floor(cpus)));
-    for (const char* variable : kThreadCountVariables) launch.env_defaults.push_back({variable, threads});
-  }
   if (!attempt.is_gang) return;
 
   launch.in_gang = true;
@@ -96,6 +109,24 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   }
 }
 
+void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt, std::int64_t rank,
+                       std::optional<double> cpu_share) {
+  const Placement& placement = attempt.worker(rank).placement;
+  const std::vector<Berth> berths = berths_of(attempt);
+  std::optional<double> cpus = cpu_share;
+  if (placement.resources.cpus > 0) {
+    cpus = placement.resources.cpus;
+  } else if (std::ranges::find(berths, host_of(placement), &Berth::host)->workers > 1) {
+    cpus = 1;  // as under torchrun
+  }
+  if (!cpus) return;
+  const std::string threads = format_number(std::max(1.0, std::floor(*cpus)));
+  const bool user_set_threads = shell_sets_openmp_threads(spec);
+  for (const std::string_view name : kThreadVariables) {
+    if (!user_set_threads || !follows_openmp(name)) launch.env_defaults.push_back({std::string(name), threads});
+  }
+}
+
 Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted) {
   auto decisive = by_rank.begin() + decisive_rank(by_rank, was_halted);
   Ending ending{.exit = decisive->exit, .time = std::ranges::max_element(by_rank, {}, &WorkerEnd::time)->time};
@@ -106,6 +137,7 @@ Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted) {
     ending.exit = doomed->verdict.value_or(ending.exit);
   }
   ending.rank = decisive - by_rank.begin();
+  ending.exit.params_read = params_read_by_any(by_rank);
   const std::string& detail = ending.exit.detail;
   ending.is_shared = !detail.empty() && std::ranges::all_of(by_rank, [&detail](const WorkerEnd& end) {
     return end.exit.detail == detail || (end.verdict && end.verdict->detail == detail);

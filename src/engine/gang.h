@@ -19,9 +19,14 @@ struct Berth {
 // In the order of the ranks.
 std::vector<Berth> berths_of(const Attempt& attempt);
 
-// Sets the worker's GPUs and thread counts, and in a gang torchrun's variables. `address` is that of rank 0's host, if
-// the config gives one.
+// Sets the worker's GPUs, and in a gang torchrun's variables. `address` is that of rank 0's host, if the config gives
+// one.
 void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key, const std::string& address);
+
+// Gives the worker its thread counts, as defaults: the CPUs that it asked for, or else its share of its host's. A
+// worker that has its host to itself gets none.
+void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt, std::int64_t rank,
+                       std::optional<double> cpu_share);
 
 struct WorkerEnd {
   Exit exit;

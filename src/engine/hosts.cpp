@@ -236,6 +236,15 @@ std::int64_t Hosts::slots() {
   return std::max<std::int64_t>(1, std::min(*slots_, recorder_->spec().limits.concurrency.value_or(*slots_)));
 }
 
+std::optional<double> Hosts::cpu_share(const Host& host) const {
+  if (host.terms->on_demand || !host.facts) return std::nullopt;
+  const Spec& spec = recorder_->spec();
+  std::int64_t trials = slots_of(host);
+  if (spec.limits.concurrency) trials = std::min(trials, *spec.limits.concurrency);
+  trials *= recorder_->steps_at_once();
+  return trials > 1 ? std::optional(host.facts->cpus / static_cast<double>(trials)) : std::nullopt;
+}
+
 Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
   if (!host.trouble.empty()) return {.obstacle = host.trouble, .outsider = true};
   if (!host.connected || !host.facts) return {.obstacle = "it is being connected to", .outsider = true};

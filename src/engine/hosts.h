@@ -71,6 +71,9 @@ class Hosts {
 
   // How many trials could run at once.
   [[nodiscard]] std::int64_t slots();
+  // The host's CPUs, divided by the most trials that run there at once, so that it is the same for the first trial and
+  // the last. Nullopt where that is one trial, and for a job or a pod, whose CPUs are its own.
+  [[nodiscard]] std::optional<double> cpu_share(const Host& host) const;
   // The running trials that are out of reach.
   [[nodiscard]] std::int64_t stranded() const;
   // Why no trial will ever start, if no host has been of use since the run began.
