@@ -9,8 +9,10 @@ import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 BAD_INPUT = 2
+_UNKNOWN_END = -1
 
 
 @functools.cache
@@ -27,6 +29,31 @@ def program() -> str:
     return os.path.abspath(found)
 
 
+class Process(subprocess.Popen[bytes]):
+    """A run of the program, which gives its exit code through a pipe.
+
+    Where the caller ignores SIGCHLD, or collects all children itself, `subprocess` takes every end for a success.
+    """
+
+    def __init__(self, words: list[str], env: dict[str, str], **options: Any) -> None:
+        reader, writer = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+        self._codes = open(reader, "rb", buffering=0)  # noqa: SIM115
+        try:
+            super().__init__(words, env={**env, "TRIMTAB_EXIT_CODE_FD": str(writer)}, pass_fds=[writer], **options)
+        except BaseException:
+            self._codes.close()
+            raise
+        finally:
+            os.close(writer)
+
+    def exit_code(self) -> int:
+        """Waits for the program's end. Call it once. The code is negative for a program that was killed."""
+        with self._codes:
+            waited = self.wait()
+            told = self._codes.read(1)
+        return told[0] if told else waited or _UNKNOWN_END
+
+
 def failure(code: int, message: str) -> Exception:
     """The program's complaint, in the words of a Python call."""
     message = re.sub(r"^(trimtab: )?(-:\d+(:\d+)?: )?", "", message.strip(), flags=re.MULTILINE)
@@ -37,7 +64,13 @@ def failure(code: int, message: str) -> Exception:
 
 def ask(*words: str) -> bytes:
     """What a command prints with --json."""
-    done = subprocess.run([program(), *words, "--json"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if done.returncode != 0 and not done.stdout:
-        raise failure(done.returncode, done.stderr.decode(errors="replace"))
-    return done.stdout
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with Process([program(), *words, "--json"], dict(os.environ), **pipes) as process:
+        try:
+            output, errors = process.communicate()
+        finally:
+            process.kill()  # after an interrupt
+            code = process.exit_code()
+    if code != 0 and not output:
+        raise failure(code, errors.decode(errors="replace"))
+    return output

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 
 from trimtab import _binary
 from trimtab._progress import Progress
@@ -44,11 +45,11 @@ class Controller:
 
     def run(self, words: list[str], config: str = "", python: str = "python3") -> None:
         """An interrupt, or any other exception, ends the trials in good order before it is raised again."""
-        with open(os.memfd_create("config"), "w+", encoding="utf-8") as given:
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as given:
             given.write(config)
             given.seek(0)
             # In a session of its own, or a terminal's Ctrl-C would reach it twice.
-            process = subprocess.Popen(
+            process = _binary.Process(
                 [sys.executable, "-ISc", _TIED_TO_CALLER, str(os.getpid()), _binary.program(), "run", *words],
                 stdin=given,
                 stdout=subprocess.PIPE if self._progress.terminal is None else self._progress.terminal,
@@ -68,7 +69,7 @@ class Controller:
                 raise
             finally:
                 process.kill()  # after a second interrupt; the agent goes on ending the trials
-                self.code = process.wait()
+                self.code = process.exit_code()
 
     def _follow(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
         while pipes.get_map():

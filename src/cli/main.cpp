@@ -1,6 +1,10 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <exception>
+#include <tuple>
 
 #include "agent/agent.h"
 #include "cli/arguments.h"
@@ -9,6 +13,7 @@
 #include "config/secrets.h"
 #include "core/error.h"
 #include "executors/ssh.h"
+#include "os/process.h"
 
 namespace trimtab {
 namespace {
@@ -29,10 +34,24 @@ int run(const std::string& program, const std::vector<std::string>& words) {
   }
 }
 
+// A Python process that ignores SIGCHLD cannot learn its children's exit codes, so the package names a pipe for the
+// code. Returns -1 when there is none. Neither the pipe nor its variable is passed on.
+int take_exit_code_pipe() {
+  constexpr const char* kVariable = "TRIMTAB_EXIT_CODE_FD";
+  const auto pipe = static_cast<int>(parse_integer(os::environment_variable(kVariable).value_or("")).value_or(-1));
+  unsetenv(kVariable);
+  return fcntl(pipe, F_SETFD, FD_CLOEXEC) == 0 ? pipe : -1;
+}
+
 }  // namespace
 }  // namespace trimtab
 
 int main(int count, char** words) {
+  // An ignored SIGCHLD is inherited, and has the kernel discard every child's exit status.
+  std::signal(SIGCHLD, SIG_DFL);
+  const int pipe = trimtab::take_exit_code_pipe();
+  const auto code = static_cast<unsigned char>(trimtab::run(count > 0 ? words[0] : "", {words + 1, words + count}));
+  if (pipe >= 0) std::ignore = write(pipe, &code, 1);
   // A searcher may still be working on an answer that nobody wants, so static objects must stay.
-  std::_Exit(trimtab::run(count > 0 ? words[0] : "", {words + 1, words + count}));
+  std::_Exit(code);
 }
