@@ -74,6 +74,7 @@ class _Notebook(Progress):
         if best := status["best"]:
             params = " ".join(f"{name}={_brief(value)}" for name, value in best["params"].items())
             rows.append(f"best: trial {best['id']}, {_brief(best['value'])}, with {params}")
+        rows += [f"warning: {warning}" for warning in status.get("warnings", [])]
         bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}' if total else ""
         lines = "\n".join(self._lines)
         return {

@@ -9,6 +9,7 @@ import sys
 
 from ._agent_link import AgentLink
 from ._parameters import load_parameters
+from ._watched_params import watched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -178,7 +179,7 @@ def params(**defaults: Any) -> dict[str, Any]:
     path = os.environ.get("TRIMTAB_PARAMS")
     if not path:
         return defaults
-    return {**defaults, **load_parameters(path)}
+    return watched({**defaults, **load_parameters(path)})
 
 
 def report(values: Mapping[str, Any] | None = None, /, *, step: Any = None, exit: bool = True, **metrics: Any) -> None:

@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::size_t kMostWaiting = 4096;
 constexpr int kMostRemarks = 10;
+constexpr std::size_t kMostNamesRead = 1000;
+constexpr std::size_t kLongestNameRead = 500;
 
 }  // namespace
 
@@ -19,7 +21,9 @@ Collector::Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool,
             [this](Finding finding, std::int64_t offset) { add(std::move(finding), offset); }),
       continuation_(loop),
       checkpoints_(spool.cursor().checkpoints),
-      began_(os::monotonic_ms()) {}
+      began_(os::monotonic_ms()),
+      // What an earlier agent learned of its reading is lost.
+      may_have_read_all_(spool.cursor().offset > 0) {}
 
 void Collector::read_metrics() {
   continuation_.cancel();
@@ -55,6 +59,7 @@ void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
   if (!flood_.empty()) return;
   quota_.count_line();
   heeds_stop_ = heeds_stop_ || finding.heeds_stop;
+  if (!finding.params_read.is_null()) note_read(finding.params_read);
   // Only rank 0's reports count. Another's matter only where it waits.
   if (spool_->key().rank > 0) {
     finding.checkpoint_path.clear();
@@ -72,6 +77,19 @@ void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
   }
   waiting_.push_back(std::move(entry));
   if (waiting_.size() == 1) store_waiting();
+}
+
+void Collector::note_read(const Value& read) {
+  if (read.is_string() && read.as_string().size() <= kLongestNameRead && params_read_.size() < kMostNamesRead) {
+    params_read_.insert(read.as_string());
+  } else {
+    may_have_read_all_ = true;
+  }
+}
+
+std::vector<std::string> Collector::params_read() const {
+  if (may_have_read_all_) return {};
+  return {params_read_.begin(), params_read_.end()};
 }
 
 // At once, even behind a slow commit: the trial may be about to use the same path again.

@@ -2,7 +2,9 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "agent/checkpoints.h"
 #include "agent/metrics_tail.h"
@@ -31,6 +33,8 @@ class Collector {
   // The index of the latest report at which the trial waits, if there is a new one.
   std::optional<std::int64_t> take_awaiting_report() { return std::exchange(awaiting_report_, std::nullopt); }
   [[nodiscard]] bool trial_heeds_stop() const { return heeds_stop_; }
+  // As Exit has them.
+  [[nodiscard]] std::vector<std::string> params_read() const;
   // Set when the disk had no room for a checkpoint.
   [[nodiscard]] const std::string& failure() const { return failure_; }
   // Set when the trial has said more than it may. Nothing further is taken from it then.
@@ -45,6 +49,7 @@ class Collector {
 
   void add(Finding finding, std::optional<std::int64_t> offset);
   void notice_flood();
+  void note_read(const Value& read);
   void claim(Entry& entry);
   void refuse_checkpoint(Entry& entry, const std::exception& error);
   void store_waiting();
@@ -66,6 +71,8 @@ class Collector {
   ReportQuota quota_;
   Millis began_;
   std::string flood_;
+  std::set<std::string> params_read_;
+  bool may_have_read_all_;
 };
 
 }  // namespace trimtab::agent

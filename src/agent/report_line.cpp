@@ -67,7 +67,7 @@ std::string excerpt(std::string_view text) {
 }
 
 Finding read_report(Value object) {
-  Finding finding{.heeds_stop = object["_stopping"].is_true()};
+  Finding finding{.heeds_stop = object["_stopping"].is_true(), .params_read = object["_read"]};
   Report report{.awaits_verdict = object["_wait"].is_true()};
   if (const Value& step = object["step"]; !step.is_null()) {
     report.step = as_step(step);

@@ -15,6 +15,7 @@ struct Finding {
   std::optional<Report> report;
   std::string checkpoint_path;  // as the report gave it
   bool heeds_stop = false;      // the SDK has seen the notice to stop
+  Value params_read;            // a name that the SDK has looked up, or true when it has handed out all parameters
   std::size_t end = 0;          // how much of the line is dealt with
 };
 

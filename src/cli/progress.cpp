@@ -48,7 +48,7 @@ Millis elapsed_at(const Experiment& experiment, Millis now) {
 }  // namespace
 
 ProgressView::ProgressView(os::EventLoop& loop, const Experiment& experiment, bool interactive)
-    : experiment_(&experiment), interactive_(interactive), timer_(loop) {
+    : experiment_(&experiment), interactive_(interactive), timer_(loop), no_effect_(experiment) {
   for (const Trial& trial : experiment.trials()) {
     consider(trial);
     if (trial.state == TrialState::kRunning) running_.insert(trial.id);
@@ -81,6 +81,9 @@ void ProgressView::note(std::span<const Event> events) {
     } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
       running_.erase(event.trial);
       note_state(experiment_->trial(event.trial), *changed);
+      no_effect_.note_change(experiment_->trial(event.trial), *experiment_);
+    } else if (std::holds_alternative<Configured>(event.body)) {
+      no_effect_ = NoEffectFinder(*experiment_);
     } else if (std::holds_alternative<AttemptStarted>(event.body)) {
       running_.insert(event.trial);
     } else if (std::holds_alternative<AttemptEnd>(event.body)) {
@@ -93,7 +96,15 @@ void ProgressView::note(std::span<const Event> events) {
       say(fmt::format("warning: trial {}: {}", event.trial, remark->text));
     }
   }
+  warn_of_no_effect();
   draw_soon();
+}
+
+void ProgressView::warn_of_no_effect() {
+  std::vector<NoEffect> findings = no_effect_.findings();
+  std::erase_if(findings, [this](const NoEffect& one) { return named_without_effect_.contains(one.parameter); });
+  for (const NoEffect& finding : findings) named_without_effect_.insert(finding.parameter);
+  for (const std::string& line : describe_no_effect(findings, experiment_->spec())) say("warning: " + line);
 }
 
 void ProgressView::note_state(const Trial& trial, const StateChanged& changed) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/experiment.h"
+#include "core/no_effect.h"
 #include "os/event_loop.h"
 
 namespace trimtab {
@@ -24,6 +25,8 @@ class ProgressView {
 
  private:
   void note_state(const Trial& trial, const StateChanged& changed);
+  // Names each parameter without effect once.
+  void warn_of_no_effect();
   // True if the trial is the new best.
   bool consider(const Trial& trial);
   [[nodiscard]] std::optional<Millis> time_left(Millis now) const;
@@ -42,6 +45,8 @@ class ProgressView {
   Millis trial_time_ = 0;  // of all attempts that have ended
   std::int64_t remarks_said_ = 0;
   std::string last_wait_;
+  NoEffectFinder no_effect_;
+  std::set<std::string> named_without_effect_;
 };
 
 }  // namespace trimtab

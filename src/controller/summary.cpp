@@ -185,6 +185,7 @@ Value Summary::warnings() const {
   warn_of(digest_.without_objective, "ended without " + metric);
   warn_of(digest_.with_nan, "ended with " + metric + " NaN");
   warn_of(digest_.with_remarks, "had warnings");
+  for (std::string& line : describe_no_effect(no_effect(), spec())) lines.push(std::move(line));
   for (const auto& [host, trouble] : experiment_.status().troubles) {
     if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));
   }

@@ -37,6 +37,8 @@ class Summary {
   [[nodiscard]] std::string no_best_reason() const;
   // Some that run, and then some that are queued.
   [[nodiscard]] std::vector<const Trial*> first_live_trials() const;
+  // The parameters that have made no difference so far.
+  [[nodiscard]] const std::vector<NoEffect>& no_effect() const { return digest_.no_effect; }
   [[nodiscard]] std::string reason_for(const Trial& trial) const;
 
   [[nodiscard]] Value status() const;

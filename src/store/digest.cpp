@@ -19,11 +19,16 @@ Digest::Tally tally_of(const std::set<TrialId>& trials) {
 
 }  // namespace
 
-Digester::Digester(const Experiment& experiment) {
-  for (const Trial& trial : experiment.trials()) note_change(trial, experiment);
+Digester::Digester(const Experiment& experiment) : no_effect_(experiment) {
+  for (const Trial& trial : experiment.trials()) tally(trial, experiment);
 }
 
 void Digester::note_change(const Trial& trial, const Experiment& experiment) {
+  tally(trial, experiment);
+  no_effect_.note_change(trial, experiment);
+}
+
+void Digester::tally(const Trial& trial, const Experiment& experiment) {
   const Spec& spec = experiment.spec();
   const auto file = [&trial](std::set<TrialId>& trials, bool belongs) {
     belongs ? void(trials.insert(trial.id)) : void(trials.erase(trial.id));
@@ -47,7 +52,8 @@ Digest Digester::digest(const Experiment& experiment) const {
                 .any_feasible = any_feasible_,
                 .without_objective = tally_of(without_objective_),
                 .with_nan = tally_of(with_nan_),
-                .with_remarks = tally_of(with_remarks_)};
+                .with_remarks = tally_of(with_remarks_),
+                .no_effect = no_effect_.findings()};
   for (std::size_t state = 0; state < kTrialStateNames.size(); ++state)
     digest.by_state.push_back(experiment.count(static_cast<TrialState>(state)));
   for (const std::set<TrialId>* trials : {&running_, &queued_}) {

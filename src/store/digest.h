@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/experiment.h"
+#include "core/no_effect.h"
 
 namespace trimtab {
 
@@ -23,6 +24,7 @@ struct Digest {
   Tally without_objective;
   Tally with_nan;
   Tally with_remarks;
+  std::vector<NoEffect> no_effect;
 
   [[nodiscard]] std::int64_t count(TrialState state) const { return by_state.at(static_cast<std::size_t>(state)); }
 };
@@ -36,6 +38,8 @@ class Digester {
   [[nodiscard]] Digest digest(const Experiment& experiment) const;
 
  private:
+  void tally(const Trial& trial, const Experiment& experiment);
+
   std::optional<TrialId> best_;
   bool any_feasible_ = false;
   std::set<TrialId> running_;
@@ -43,6 +47,7 @@ class Digester {
   std::set<TrialId> without_objective_;
   std::set<TrialId> with_nan_;
   std::set<TrialId> with_remarks_;
+  NoEffectFinder no_effect_;
 };
 
 }  // namespace trimtab
