@@ -67,6 +67,7 @@ fuzz: setup-fuzz
 
 bench: setup-test everything
 	python bench/overhead.py
+	python bench/working_folders.py
 	python bench/dashboard.py
 	PYTHONPATH=python python bench/search_speed.py --alone
 

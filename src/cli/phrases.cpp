@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "config/shell_words.h"
 #include "core/json.h"
+#include "core/layout.h"
 
 namespace trimtab {
 
@@ -104,6 +105,10 @@ std::string describe_best(const Value& best, const Spec& spec) {
   if (spec.objectives.size() > 1)
     text += "That is by the first objective; `trimtab best --pareto` shows the trade-offs.\n";
   if (best["checkpoint"].is_string()) text += indented(display_path(best["checkpoint"].as_string()), "Checkpoint: ");
+  const std::string dir = best["dir"].string_or_empty();
+  for (const std::string& files : {layout::written_files(dir), layout::written_above(dir)}) {
+    if (!dir.empty() && os::is_directory(files)) text += indented(display_path(files), "Files: ");
+  }
   return text;
 }
 

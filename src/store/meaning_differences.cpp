@@ -117,6 +117,10 @@ void compare_objectives(const Value& before, const Value& after, Lines& lines) {
   }
 }
 
+void compare_if_set(const std::string& name, const Value& before, const Value& after, Lines& lines) {
+  compare(name, before.is_null() ? nullptr : &before, after.is_null() ? nullptr : &after, lines);
+}
+
 // A parameter that is searched on either side is in each trial's record, so its change misleads nobody.
 void compare_constants(const Space& before, const Space& after, Lines& lines) {
   const Value old_constants = constants_of(before);
@@ -127,6 +131,13 @@ void compare_constants(const Space& before, const Space& after, Lines& lines) {
     const bool is_searched =
         old_value == nullptr ? before.index_of(name).has_value() : new_value == nullptr && after.index_of(name);
     if (!is_searched) compare("space." + name, old_value, new_value, lines);
+  }
+}
+
+void compare_spellings(const Space& before, const Space& after, Lines& lines) {
+  for (const Parameter& parameter : after.parameters()) {
+    if (const auto index = before.index_of(parameter.name))
+      compare_if_set("space." + parameter.name + ".argument", before[*index].argument, parameter.argument, lines);
   }
 }
 
@@ -153,11 +164,11 @@ std::vector<std::string> declared_differences(const Spec& before, const Spec& af
     if (name == "objective") {
       compare_objectives(old_value, value, lines);
     } else {
-      compare(key_of_ingredient(name), old_value.is_null() ? nullptr : &old_value, value.is_null() ? nullptr : &value,
-              lines);
+      compare_if_set(key_of_ingredient(name), old_value, value, lines);
     }
   }
   compare_constants(before.space, after.space, lines);
+  compare_spellings(before.space, after.space, lines);
   return made_printable(std::move(lines));
 }
 

@@ -259,3 +259,52 @@ def test_a_closure_travels_to_the_hosts_and_its_trials_are_forks(bed, project):
     assert sorted(trial["value"] for trial in succeeded) == [4, 12]
     assert all(trial["metrics"]["pid"] == trial["attempts"][0]["pid"] for trial in succeeded)
     assert not any("anew" in project.cli("logs", trial["id"]).stdout for trial in succeeded)
+
+
+def test_each_trial_has_a_working_folder_of_its_own_which_comes_back(bed, project):
+    project.write("checkpoints/best", "0\n")
+    project.write("unread.txt", "")
+    bed.sweep(
+        shell="""
+            echo $x >> checkpoints/best; echo $x >> ../above
+            [ $TRIMTAB_ATTEMPT = 1 ] || exit 1
+            mark saved $x; await_gate go
+            report "\\"loss\\": 1$(cat checkpoints/best ../above | tr -d '\\n')"
+        """,
+        own_folder=True,
+        space={"x": [1, 2, 3]},
+        search="grid",
+        limits={"concurrency": 2, "retries": 1},
+    )
+    controller = project.start()
+    bed.await_marks("saved", 2)
+    project.write("checkpoints/best", "9\n")
+    bed.open("go")
+    assert controller.wait() == 0
+    for trial in project.trials():
+        x = trial["params"]["x"]
+        assert trial["value"] == int(f"10{x}{x}{x}{x}")
+        files = Path(trial["dir"], "files")
+        assert {path.relative_to(files).as_posix() for path in files.rglob("*")} == {"checkpoints", "checkpoints/best"}
+        assert (files / "checkpoints/best").read_text() == f"0\n{x}\n{x}\n"
+    assert not (project.path.parent / "above").exists()
+    project.write("unread.txt", "edited")
+    project.write("trial.sh", "true")
+    assert project.run(code=2).stderr.splitlines()[1:-1] == ["  trial.sh changed"]
+
+
+def test_the_workers_of_a_trial_on_one_host_share_its_working_folder(bed, project):
+    bed.sweep(
+        shell="""
+            echo $RANK > rank$RANK
+            await_file rank0; await_file rank1
+            report "\\"loss\\": $(ls rank* | wc -l)"
+        """,
+        own_folder=True,
+        resources={"workers": 2},
+        executor={"hosts": ["host1"], "slots": 2} if bed.executor()["type"] == "ssh" else {},
+        limits={"trials": 2},
+    )
+    project.run()
+    for trial in project.trials():
+        assert (trial["value"], sorted(os.listdir(Path(trial["dir"], "files")))) == (2, ["rank0", "rank1"])

@@ -51,6 +51,7 @@ class Project:
         }
         self.env.update([self._mark.split("=")])
         self.env["PATH"] = os.pathsep.join([str(path / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+        self.env["PROJECT"] = str(path)
         self._started = []
 
     def write(self, name, text):
@@ -62,8 +63,13 @@ class Project:
     def touch(self, name):
         (self.path / name).touch()
 
-    def sweep(self, *, shell=None, python=None, file="sweep.yaml", **config):
-        """Writes a config that minimises `loss` over `x`. A shell trial finds its parameters in $x and so on."""
+    def sweep(self, *, shell=None, python=None, file="sweep.yaml", own_folder=False, **config):
+        """Writes a config that minimises `loss` over `x`. A shell trial finds its parameters in $x and so on.
+
+        The script first changes into the real project, $PROJECT, so that it and the test see each other's files. With
+        `own_folder` or `code` it stays in its working folder.
+        """
+        stays = own_folder or "code" in config
         config = {
             "objective": {"metric": "loss", "goal": "minimize"},
             "space": {"x": {"type": "float", "low": 0, "high": 1}},
@@ -72,11 +78,12 @@ class Project:
             **config,
         }
         if shell is not None:
-            self.write("trial.sh", SHELL_HELPERS + textwrap.dedent(shell))
+            self.write("trial.sh", SHELL_HELPERS + ("" if stays else 'cd "${PROJECT:-.}"\n') + textwrap.dedent(shell))
             variables = "".join(name + "=${{ params." + name + " }} " for name in config["space"])
             config["command"] = variables + "sh trial.sh"
         if python is not None:
-            self.write("trial.py", "import os, sys, trimtab\n" + textwrap.dedent(python))
+            start = "import os, sys, trimtab" + ("" if stays else "; os.chdir(os.environ.get('PROJECT', '.'))")
+            self.write("trial.py", f"{start}\n{textwrap.dedent(python)}")
             config["command"] = [sys.executable, "trial.py"]
         return self.write(file, json.dumps(config, indent=1))
 

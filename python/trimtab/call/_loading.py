@@ -61,8 +61,12 @@ def unpack(path: str) -> tuple[Callable[..., Any], dict[str, Any]]:
         _supply_modules(header["modules"])
         _sources.update(header["sources"])
         restore_sources()
-        loaded: tuple[Callable[..., Any], dict[str, Any]] = _while_importing(lambda: pickle.load(file))
-    return loaded
+        function, definitions, handle = _while_importing(lambda: pickle.load(file))
+    variables, view = handle.__globals__, os.environ.get("TRIMTAB_VIEW")
+    for name, real in header["beside_script"].items():
+        if view and name in variables:
+            variables[name] = type(variables[name])(view + real)
+    return function, definitions
 
 
 def with_cache(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:

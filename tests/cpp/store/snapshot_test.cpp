@@ -52,7 +52,9 @@ class Project : public testing::Test {
 
   // The paths of the code, or of the files that the command names.
   std::string listed() {
-    Lines paths = take().ingredients[spec.code.empty() ? "files" : "code"].strings();
+    Lines paths;
+    const Value ingredients = take().ingredients;
+    for (const char* key : {"code", "files", "sources"}) std::ranges::copy(ingredients[key].strings(), std::back_inserter(paths));
     for (std::string& path : paths) path.erase(0, path.find(' ') + 1);
     return join(paths, " ");
   }
@@ -60,7 +62,10 @@ class Project : public testing::Test {
   // Since the last call, and through the stored form.
   Lines changes() {
     const Value now = take().ingredients;
-    return meaning_differences(std::exchange(stored, parse_json(to_json(now))), now);
+    const Spec before = std::exchange(stored_spec, spec_from_value(parse_json(to_json(to_value(spec)))));
+    Lines lines = stored.is_null() ? Lines() : declared_differences(before, spec);
+    std::ranges::copy(meaning_differences(std::exchange(stored, parse_json(to_json(now))), now), std::back_inserter(lines));
+    return lines;
   }
 
   template <typename Action>
@@ -76,6 +81,7 @@ class Project : public testing::Test {
   TempDir folder;
   Spec spec{.command = {.line = "python train.py"}, .objectives = {{.metric = "loss"}}};
   Value stored;
+  Spec stored_spec;
 };
 
 TEST(ContentHash, IsSha256) {
@@ -211,12 +217,12 @@ TEST_F(Project, AFileThatChangesMidwayLeavesNoCopy) {
   EXPECT_EQ(os::list_directory(folder / "state/code"), Lines());
 }
 
-TEST_F(Project, WithoutCodeTheNamedFilesCount) {
+TEST_F(Project, WithoutCodeTheNamedSourcesAndAbsolutePathsAreListed) {
   write_empty(
       "train.py run.sh a.cfg python log.txt out.json pkg/mod.py sub/x.py venv/pyvenv.cfg venv/bin/torchrun sweep.yaml");
   write("my data.csv");
   const std::pair<std::string, const char*> cases[] = {
-      {"python train.py --data 'my data.csv' --config=./a.cfg sweep.yaml # run.sh", "a.cfg my data.csv train.py"},
+      {"python train.py --data 'my data.csv' --config=./a.cfg sweep.yaml # run.sh", "a.cfg train.py"},
       {"/usr/bin/python3 " + folder / "train.py" + " ${{ params.x }}>>log.txt; wc log.txt", "train.py"},
       {"venv/bin/torchrun -m pkg.mod --output out.json 2>&1 | tee log.txt", "pkg/mod.py"},
       {"A=1 ./run.sh<a.cfg --dropout train.py", "a.cfg run.sh train.py"},
@@ -225,13 +231,13 @@ TEST_F(Project, WithoutCodeTheNamedFilesCount) {
     spec.command = {.line = line};
     EXPECT_EQ(listed(), files) << line;
   }
-  spec.command = {.words = {"python", "train.py", "my data.csv"}};
+  spec.command = {.words = {"python", "train.py", folder / "my data.csv"}};
   spec.setup = {". ./run.sh"};
   EXPECT_EQ(listed(), "my data.csv run.sh train.py");
 }
 
 TEST_F(Project, WhatTrialsProduceIsNoChange) {
-  spec.command.line = "python train.py scores.csv";
+  spec.command.line = "python train.py " + folder / "scores.csv";
   changes();
   write("scores.csv", "1");
   EXPECT_EQ(changes(), Lines());
