@@ -8,7 +8,6 @@
 #include "core/layout.h"
 #include "executors/executor.h"
 #include "os/file.h"
-#include "project/written_files.h"
 
 namespace trimtab {
 namespace {
@@ -45,10 +44,6 @@ Value steer_here(const std::string& state_dir, const Value& request) {
   }
   const Output output = engine.settle();
   journal.append(output.events, engine.experiment());
-  for (const Order& order : output.orders) {
-    if (const auto* drop = std::get_if<DropFiles>(&order.what))
-      project::remove_written_files(layout::trial_dir(state_dir, drop->trial));
-  }
   tell_agent(state_dir, engine.experiment().configuration(), output.orders);
   return trials;
 }

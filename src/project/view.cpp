@@ -219,6 +219,7 @@ void View::make(const std::string& path, Entry& entry) {
   if (entry.kind == Entry::Kind::kLink) return make_link(entry.origin, place);
   if (entry.kind == Entry::Kind::kFolder) {
     if (mkdir(place.c_str(), entry.permissions | S_IRWXU) != 0 && errno != EEXIST) os::fail("make the folder", place);
+    entry.permissions = os::link_info(place).value_or(os::FileInfo{}).permissions;
     return;
   }
   os::copy_tree(entry.origin, place);

@@ -29,8 +29,10 @@ bool is_as_listed(const os::FileInfo& info, const Entry& entry) {
          info.permissions == entry.permissions;
 }
 
-void open_up(const std::string& folder, const os::FileInfo& info) {
-  if ((info.permissions & S_IRWXU) != S_IRWXU) chmod(folder.c_str(), info.permissions | S_IRWXU);
+// Its owner can always enter it.
+void set_folder_permissions(const std::string& folder, const os::FileInfo& info, unsigned permissions) {
+  const unsigned wanted = (info.permissions & ~ACCESSPERMS) | (permissions & ACCESSPERMS) | S_IRWXU;
+  if (info.permissions != wanted) chmod(folder.c_str(), wanted);
 }
 
 class Storer {
@@ -46,7 +48,7 @@ class Storer {
     // An overlay marks a removal with a device, and sockets and pipes hold nothing.
     if (!info || info->kind == Found::kOther || is_views_link(*info) || path.ends_with(kBytecodeFolder)) return;
     if (info->kind == Found::kDirectory) {
-      open_up(place, *info);
+      set_folder_permissions(place, *info, info->permissions);
       const std::vector<Name> names = names_in(place);
       for (const Name& name : names) store(child_of(place, name.text), child_of(path, name.text));
       if (names.empty() && !os::is_directory(path)) os::make_directories(kept(path));
@@ -118,7 +120,7 @@ std::vector<std::string> differences(const std::string& folder, const Listing& l
       paths.push_back(path);
     } else if (entry.kind == Entry::Kind::kFolder && std::ranges::count(covered, path) == 0) {
       intact[path];
-      open_up(root + path, *info);
+      set_folder_permissions(root + path, *info, entry.permissions);
       for (const Name& name : names_in(root + path)) {
         const std::string inner = child_of(path, name.text);
         if (name.text != kBytecodeFolder && !listing.contains(inner)) paths.push_back(inner);

@@ -10,7 +10,7 @@ namespace trimtab::project {
 class View;
 
 // The outermost paths at which the view in `folder` is not as listed: new, changed or gone. It does not look into
-// `covered` folders.
+// `covered` folders. The other folders get their listed permissions back.
 std::vector<std::string> differences(const std::string& folder, const Listing& listing,
                                      const std::vector<std::string>& covered = {});
 

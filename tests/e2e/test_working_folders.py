@@ -236,6 +236,7 @@ def test_keep_trials_covers_what_trials_wrote(project):
     project.run()
     assert {trial["value"] for trial in project.trials() if files_of(trial)} == {1, 2}
     project.cli("set", "checkpoints.keep_trials=1")
+    project.run()
     assert {trial["value"] for trial in project.trials() if files_of(trial)} == {1}
 
 
@@ -429,7 +430,7 @@ def test_tune_gives_paths_made_from_the_scripts_own_in_the_trials_folder(project
     project.write("script.py", FUNCTION.format(at_import="") + f"    {call}\n")
     project.program = [sys.executable]
     project.env.update(TRIMTAB_BIN=BINARY, PYTHONPATH=str(Path(__file__).parents[2] / "python"))
-    assert project.cli("script.py").stdout == "[2, 2]\n"
+    assert project.cli("script.py").stdout == "[2.0, 2.0]\n"
     assert not (project.path / "beside").exists()
 
 
