@@ -57,11 +57,10 @@ std::size_t literal_length(std::string_view text) {
     const char next = text[at];
     if (quote == '"' && text.substr(at).starts_with("\\\"")) {
       ++at;
-    } else if (next == '\\' || (quote != '\'' && (next == '$' || next == '`'))) {
-      break;
     } else if (next == quote || (quote == 0 && (next == '\'' || next == '"'))) {
       quote = next == quote ? '\0' : next;
-    } else if (quote == 0 && next != ' ' && next != kMark && !is_plain_word(text.substr(at, 1))) {
+    } else if (next == '\\' || (quote == '"' && (next == '$' || next == '`')) ||
+               (quote == 0 && next != ' ' && next != kMark && !is_plain_word(text.substr(at, 1)))) {
       break;
     }
   }

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/json.h"
 
@@ -38,7 +39,9 @@ std::uint64_t hash_of_value(const Value& value) { return std::hash<std::string>(
 // Whether the number is close to a fraction with a denominator of up to `largest`, by its continued fraction.
 bool is_near_fraction(double number, double largest, double tolerance) {
   double rest = number;
-  for (double denominator = 1, former = 0; denominator <= largest;) {
+  double denominator = 1;
+  double former = 0;
+  while (denominator <= largest) {
     const double scaled = number * denominator;
     if (std::abs(scaled - std::round(scaled)) <= tolerance * denominator) return true;
     rest = 1 / (rest - std::floor(rest));

@@ -71,12 +71,11 @@ bool is_shells_report_of_signal(std::string_view line) {
 
 // The last line of a traceback or of a shell's complaint usually names the cause.
 std::string_view last_words(const std::vector<std::string>& lines, bool was_signaled) {
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    const std::string_view text = trim(*line);
-    if (!text.empty() && !says(text, "HYDRA_FULL_ERROR=1") && !(was_signaled && is_shells_report_of_signal(text)))
-      return text;
-  }
-  return "";
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [was_signaled](const std::string& line) {
+    const std::string_view text = trim(line);
+    return !text.empty() && !says(text, "HYDRA_FULL_ERROR=1") && !(was_signaled && is_shells_report_of_signal(text));
+  });
+  return last != lines.rend() ? trim(*last) : "";
 }
 
 enum class Complaint : std::uint8_t { kUnknownName, kBadValue, kMissing, kHydraKey, kHydraSyntax };

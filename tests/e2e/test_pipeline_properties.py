@@ -57,7 +57,8 @@ class RandomGraph:
             terms = ["$value", "$EXTRA", f"$(head -1 {name}.code)", '$(cat "$data")', "${x:-1}"]
             terms += [f'$(cat "${other}/sum")' for other in keys["needs"]]
             terms += [f"$(cat '{self.salt}')"] if self.salt else []
-            command = f'expr \\( {" + ".join(terms)} \\) % 3 > "$out/sum"; mkdir "$out/{name}"'
+            # The status of expr is 1 when its result is 0.
+            command = f'expr \\( {" + ".join(terms)} \\) % 3 > "$out/sum" || [ $? = 1 ]; mkdir "$out/{name}"'
             command += '; report "\\"loss\\": ${x:-1}"'
             common = {"inputs": inputs, "code": [f"{name}.code"], "env": {"EXTRA": keys["env"]}}
             grid = {"trials": 3, "space": {"x": [3, 2, 1]}, "search": "grid"}

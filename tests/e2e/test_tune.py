@@ -67,7 +67,8 @@ def test_a_closure_is_tuned_and_its_results_are_objects_and_a_frame(project, scr
         assert trimtab.load("objective").best.id == trimtab.load().best.id == best.id
     """)
     assert "trial 5 succeeded" in done.stdout
-    assert done.stderr == ""
+    [warning] = done.stderr.splitlines()
+    assert warning.startswith("warning: parameters 'width', 'depth', 'mark' have had no effect")
     assert project.lines("script-ran") == ["once"]
     assert project.json("status", "objective")["counts"]["succeeded"] == 6
 
@@ -289,7 +290,13 @@ def test_importing_the_package_loads_only_the_standard_library_and_little_of_tha
     loaded = script(
         "assert {'tune', 'load', 'Study', 'report'} <= set(dir(trimtab)); print(*sys.modules)"
     ).stdout.split()
-    assert {name for name in loaded if "trimtab" in name} == {"trimtab", "trimtab._trial", "trimtab._agent_link"}
+    assert {name for name in loaded if "trimtab" in name} == {
+        "trimtab",
+        "trimtab._trial",
+        "trimtab._agent_link",
+        "trimtab._parameters",
+        "trimtab._watched_params",
+    }
     assert not {"cloudpickle", "subprocess", "typing"} & set(loaded)
 
 
