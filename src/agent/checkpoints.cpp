@@ -14,16 +14,20 @@ namespace {
 std::string staged_path(const Handover& handover) { return home::work(handover.key) + "/" + handover.id; }
 std::string final_path(const CheckpointId& id) { return layout::checkpoint_dir(home::kHere, id); }
 
+// A keeper takes its working folder back at any moment once the trial has ended.
+std::string resolved_if_present(const std::string& path) try { return os::real_path(path); } catch (const os::Error&) {
+  return path;
+}
+
 // A checkpoint is moved away and deleted in the end, so a slip such as "." must not cost the user a project.
 void check_is_movable(const std::string& source, AttemptKey key, const std::string& working_dir) {
   const std::string home_dir = os::current_directory();
-  const std::string real_working_dir = os::exists(working_dir) ? os::real_path(working_dir) : working_dir;
+  const std::string real_working_dir = resolved_if_present(working_dir);
   if (os::is_within(real_working_dir, source)) {
     throw InputError("it holds the trial's working directory; give a folder of its own");
   }
   // In a shared folder the trials' folders lie outside the home.
-  std::string trial_dir = layout::trial_dir(home_dir, key.trial);
-  if (os::exists(trial_dir)) trial_dir = os::real_path(trial_dir);
+  const std::string trial_dir = resolved_if_present(layout::trial_dir(home_dir, key.trial));
   if (os::is_within(trial_dir, source)) {
     throw InputError("it holds TRIMTAB_TRIAL_DIR; give a folder within that");
   }
@@ -31,7 +35,7 @@ void check_is_movable(const std::string& source, AttemptKey key, const std::stri
       os::is_within(source, trial_dir) || os::is_within(os::parent_path(source), home_dir + "/" + home::work(key));
   const std::string view = layout::view_root(layout::working_folder(home_dir, key.trial));
   const bool is_where_it_runs = (os::is_within(working_dir, home_dir) && os::is_within(source, real_working_dir)) ||
-                                (os::exists(view) && os::is_within(source, os::real_path(view)));
+                                os::is_within(source, resolved_if_present(view));
   if (os::is_within(source, home_dir) && !is_trials_own && !is_where_it_runs)
     throw InputError("it is a part of the experiment's state");
 }

@@ -18,11 +18,13 @@ RELEASES = ("3.0", "2.10")
 PRELUDE = """
 import json, os, sys, time
 import nni
+def real(name):
+    return os.path.join(os.environ.get("PROJECT", ""), name)
 def note(*what):
-    with open("notes.jsonl", "a") as notes:
+    with open(real("notes.jsonl"), "a") as notes:
         print(json.dumps(what), file=notes)
 def await_file(name):
-    while not os.path.exists(name):
+    while not os.path.exists(real(name)):
         time.sleep(0.02)
 params = nni.get_next_parameter()
 """

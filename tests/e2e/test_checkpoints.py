@@ -192,6 +192,7 @@ def test_any_program_hands_over_a_folder_and_naming_it_twice_is_harmless(project
         report '"step": 1, "loss": 9, "checkpoint": "saved"'
         exit 1
         """,
+        own_folder=True,
         limits={"trials": 1, "retries": 1},
         checkpoints={"keep": 1},
     )

@@ -133,7 +133,7 @@ def test_a_template_is_merged_by_dotted_path(project, name):
     base = {"model": {"depth": 2, "act": "relu"}, "layers": [{"width": 1}, {"width": 2}], "note": "a: b"}
     project.write(name, json.dumps(base))
     project.sweep(
-        command="""cp ${{ trial.config }} . && echo '{"loss": 1}' >> "$TRIMTAB_METRICS" """,
+        command="""cp ${{ trial.config }} "$PROJECT" && echo '{"loss": 1}' >> "$TRIMTAB_METRICS" """,
         template=name,
         space={"model.depth": [5], "layers.1.width": 64, "optim.name": "no", "optim.lr": 1e-5},
     )
@@ -188,7 +188,7 @@ def test_code_is_copied_without_litter_inputs_and_what_is_ignored(project, encod
         limits=ONE,
     )
     [copy] = (project.state / "code").iterdir()
-    assert seen["cwd"] == str(copy)
+    assert seen["cwd"] == f"{project.state}/work/0/root{project.path}"
     files = {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()}
     assert files == {"witness.py", "lib/model.py", "keep.log"}
 

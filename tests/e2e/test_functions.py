@@ -11,12 +11,15 @@ from harness import wait_until
 PRELUDE = """
 import os, sys, time, trimtab
 
+def real(name):
+    return os.path.join(os.environ["PROJECT"], name)
+
 def note(name, text):
-    with open(name, "a") as file:
+    with open(real(name), "a") as file:
         print(text, file=file)
 
 def await_file(name):
-    while not os.path.exists(name):
+    while not os.path.exists(real(name)):
         time.sleep(0.01)
 
 def trial_id():
@@ -94,7 +97,7 @@ def test_a_trial_that_ignores_sigterm_is_killed_with_all_that_it_started(project
                 note("pids", subprocess.Popen(["sleep", "1000"], start_new_session=True).pid)
                 note("pids", os.getpid())
                 await_file("never")
-            return {"loss": 1, "alive": [os.path.exists(f"/proc/{pid.strip()}") for pid in open("pids")]}
+            return {"loss": 1, "alive": [os.path.exists(f"/proc/{pid.strip()}") for pid in open(real("pids"))]}
     """
     sweep(project, source, limits={"grace": "200ms"})
     project.touch("pids")
@@ -109,8 +112,8 @@ def test_a_trial_that_ignores_sigterm_is_killed_with_all_that_it_started(project
 def test_a_daemon_is_ended_before_the_next_trial_and_the_parent_stays(project):
     source = """
         def main(params):
-            alive = [os.path.exists(f"/proc/{pid.strip()}") for pid in open("pids")]
-            os.system("setsid sleep 1000 & echo $! >> pids")
+            alive = [os.path.exists(f"/proc/{pid.strip()}") for pid in open(real("pids"))]
+            os.system("setsid sleep 1000 & echo $! >> $PROJECT/pids")
             return sum(alive)
     """
     sweep(project, source)
@@ -135,7 +138,7 @@ WAITS_IN_TRIAL_1 = """
             note("waiting", f"{os.getpid()} {os.getppid()}")
             await_file("go")
             trimtab.report(loss=1)
-            sys.exit(int(open("go").read() or 0))
+            sys.exit(int(open(real("go")).read() or 0))
         return 1
 """
 
@@ -186,7 +189,8 @@ def test_a_trial_ends_with_its_agent_or_keeper_and_runs_again(project, victims):
     assert [attempt["state"] for attempt in project.trials()[1]["attempts"]] == ["lost", "succeeded"]
 
 
-def test_an_edit_reaches_the_next_trial_and_is_refused_in_the_next_run(project):
+@pytest.mark.parametrize(("shared", "losses"), [([], [1, 1, 1, 1]), (["."], [1, 1, 2, 2])])
+def test_an_edit_reaches_only_trials_that_run_in_place_and_is_refused_in_the_next_run(project, shared, losses):
     project.write("helper.py", "VALUE = 1\n")
     source = """
         import helper
@@ -195,9 +199,9 @@ def test_an_edit_reaches_the_next_trial_and_is_refused_in_the_next_run(project):
                 note("helper.py", "VALUE = 2")
             return helper.VALUE
     """
-    sweep(project, source, trials=4)
+    sweep(project, source, trials=4, shared=shared)
     project.run()
-    assert metric(project, "loss") == [1, 1, 2, 2]
+    assert metric(project, "loss") == losses
     project.write("train.py", "def main(params): return 3")
     assert "train.py changed" in project.run(code=2).stderr
 
@@ -244,12 +248,12 @@ def test_files_and_exit_handlers_behave_as_in_a_fresh_process(project):
     project.write("rows.txt", "a\nb\n")
     source = """
         import atexit, tempfile, threading
-        rows, journal, scratch = open("rows.txt"), open("journal", "a"), tempfile.TemporaryDirectory(dir=".")
+        rows, journal, scratch = open("rows.txt"), open(real("journal"), "a"), tempfile.TemporaryDirectory(dir=".")
         environment = dict(os.environ)
         journal.write("imported\\n")
         def main(params):
             global unclosed
-            unclosed = open("unclosed", "a")
+            unclosed = open(real("unclosed"), "a")
             for file in (journal, unclosed):
                 file.write("trial\\n")
             atexit.register(note, "handlers", "ran")
@@ -270,7 +274,7 @@ def test_what_a_library_reads_at_import_is_the_trials_own(project):
         at_import = [os.environ[name] for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "FROM_SETUP")]
         def main(params):
             note("begun", "")
-            while len(open("begun").readlines()) < 2:
+            while len(open(real("begun")).readlines()) < 2:
                 time.sleep(0.01)
             return {"loss": 1, "at_import": at_import}
     """
@@ -291,7 +295,7 @@ def test_an_env_that_differs_between_trials_is_honoured_with_a_warning(project):
 
 def test_the_parent_learns_what_an_installed_package_imports_late(project):
     project.write("site-packages/library/__init__.py", "def fit():\n    from . import heavy\n")
-    project.write("site-packages/library/heavy.py", "open('heavy', 'a').write('imported\\n')")
+    project.write("site-packages/library/heavy.py", f"open('{project.path}/heavy', 'a').write('imported\\n')")
     sweep(project, "import library\ndef main(p): return library.fit() or 1", 5, env={"PYTHONPATH": "site-packages"})
     project.run()
     assert len(project.lines("heavy")) == 2
@@ -316,7 +320,8 @@ def test_checkpoints_and_a_scheduler_work_with_a_generator(project):
     assert len(project.lines("imports")) == 1
 
 
-def test_a_gangs_workers_are_forks_that_meet_anew_for_each_trial(project):
+@pytest.mark.parametrize(("shared", "imports"), [([], 6), (["."], 2)])
+def test_a_gangs_workers_meet_anew_for_each_trial_and_are_forks_where_they_run_in_place(project, shared, imports):
     source = """
         import socket
         RANK = int(os.environ["RANK"])
@@ -328,10 +333,17 @@ def test_a_gangs_workers_are_forks_that_meet_anew_for_each_trial(project):
                 time.sleep(0.01)
             link.send(b"%d" % trial_id())
     """
-    sweep(project, source, resources={"workers": 2})
+    sweep(project, source, resources={"workers": 2}, shared=shared)
     project.run()
     assert metric(project, "loss") == [0, 1, 2]
-    assert len(project.lines("imports")) == 2
+    assert len(project.lines("imports")) == imports
+
+
+def test_a_fork_starts_in_the_folder_that_the_import_changed_into(project):
+    project.write("data/rows", "7")
+    sweep(project, "os.chdir('data')\ndef main(): return int(open('rows').read())")
+    project.run()
+    assert (metric(project, "loss"), len(project.lines("imports"))) == ([7, 7, 7], 1)
 
 
 def test_a_file_in_a_folder_and_a_pipelines_plain_step(project):

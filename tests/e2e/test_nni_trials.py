@@ -30,7 +30,6 @@ def test_a_script_runs_in_its_own_folder_and_its_first_final_result_stands(proje
     project.write("code/.gitignore", "*.bin")
     (project.path / "trial.py").rename(project.path / "code/trial.py")
     assert project.json("run", "sweep.yaml")["name"] == "a-b"
-    (project.path / "code/notes.jsonl").rename(project.path / "notes.jsonl")
     first, second = notes(project)
     trial = project.trials()[0]
     assert repr(first[:2]) == repr([{"x": trial["value"], "n": 2.0, "name": "é😀", "other": 1}, 0])

@@ -218,8 +218,8 @@ WAITING = """
             with trimtab.checkpoint():
                 pass
             trimtab.report(step=1, value=5)
-            open("waiting", "w").close()
-            while not os.path.exists("go"):
+            open(os.environ["PROJECT"] + "/waiting", "w").close()
+            while not os.path.exists(os.environ["PROJECT"] + "/go"):
                 time.sleep(0.01)
         return params["x"]
     result = trimtab.tune(objective, SPACE, trials=3)

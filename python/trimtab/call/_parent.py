@@ -46,11 +46,11 @@ class Parent:
         self._keeper = keeper
         self._keeper_pid = os.getppid()
         self._trial_variables = trial_variables
-        self._folder = os.getcwd()
         self._late_imports = LateImports()
         self._random = RandomStates()
         self._hazards = _hazards.Hazards(trial_variables)
         self._ending = _ending.Ending([])
+        self._folder = ""  # where the imports have left this process
         self._forks = 0  # since the last import
 
     def serve(self, trial: Callable[[], int]) -> None:
@@ -60,6 +60,7 @@ class Parent:
         if hazard or self._ask(f"parent {os.getpid()}") != b"yes":
             self._keeper.close()
             return
+        self._folder = os.getcwd()
         try:
             self._fork_trials(trial)
         finally:
