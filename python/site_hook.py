@@ -1,7 +1,7 @@
 """Runs as `sitecustomize` in a trial, so that Python imports the project from the trial's working folder.
 
-An editable install, or an absolute path in PYTHONPATH, would otherwise lead to the real files, which may be edited while
-the sweep runs. Any interpreter may load this file, so it keeps to old syntax.
+An editable install, or an absolute path in PYTHONPATH, would otherwise lead to the real files, which may be edited
+while the sweep runs. Any interpreter may load this file, so it keeps to old syntax.
 """
 
 import os
@@ -9,16 +9,18 @@ import sys
 
 _view = os.environ.get("TRIMTAB_VIEW")
 _here = os.path.dirname(os.path.abspath(__file__))
+_library = os.path.dirname(os.__file__)
 
 
 def _in_view(path):  # type: (str) -> str
-    if not _view or not os.path.isabs(path) or not os.path.lexists(_view + path):
+    if not _view or not os.path.isabs(path) or path.endswith("-packages") or path.startswith(_library):
         return path
+    own = _view + os.path.realpath(path)
     # A path that leaves the working folder through a link is no part of the project.
-    return _view + path if os.path.realpath(_view + path).startswith(_view + os.sep) else path
+    return own if os.path.isdir(own) and os.path.realpath(own).startswith(_view + os.sep) else path
 
 
-sys.path[:] = [_entry if _entry.endswith("-packages") else _in_view(_entry) for _entry in sys.path]
+sys.path[:] = [_in_view(_entry) for _entry in sys.path]
 for _name, _module in list(sys.modules.items()):
     if _name.startswith("__editable__"):  # setuptools' finders
         _mapping = getattr(_module, "MAPPING", {})

@@ -10,6 +10,7 @@
 #include "fleet/executor_set.h"
 #include "fleet/working_folders.h"
 #include "project/changes.h"
+#include "project/walk.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
 
@@ -115,6 +116,11 @@ project::Changes changes_between(const Experiment& experiment, const Configurati
       return std::ranges::count(next.meaning["files"].items(), label(entry), label) == 0;
     };
     std::erase_if(before.find("files")->as_list(), has_moved);
+  }
+  // What a trial added to a real folder is hidden from the others, until the user makes it their own.
+  for (FileChange& change : files.private_paths) {
+    const auto changed = project::change_time(os::absolute_path(change.path, fleet::project_folder(next)));
+    if (changed > experiment.status().updated && experiment.count(TrialState::kRunning) == 0) change.created = false;
   }
   project::Changes changes = changed_files(files, next);
   const bool knows_reads = std::ranges::any_of(files.reads, [](const FileRead& read) { return !read.sha256.empty(); });

@@ -19,7 +19,7 @@ class Comparison {
   // Empty if it is as it was.
   [[nodiscard]] std::string difference(FileRead& read) const {
     const std::string path = os::absolute_path(read.path, folder_);
-    if (!os::exists(path)) return read.listed ? "" : read.path + " was removed";
+    if (!os::exists(path)) return read.listed || read.presumed ? "" : read.path + " was removed";
     if (read.listed) return added_to(read.path);
     if (read.sha256.empty()) return newer_within(read);
     const std::string before = std::exchange(read.sha256, os::is_file(path) ? hash_file(path) : "");

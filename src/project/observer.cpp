@@ -42,7 +42,10 @@ bool list_subfolders(const std::string& origin, const std::string& inner, std::v
 }  // namespace
 
 Observer::Observer(const View& view, const FolderPlan& plan)
-    : view_(&view), plan_(&plan), inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "a file watch") {
+    : view_(&view),
+      plan_(&plan),
+      since_(plan.snapshot.empty() ? os::now_ms() : plan.since),
+      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "a file watch") {
   for (const auto& [path, offered] : view.in_place()) {
     Usage& usage = usage_[path];
     if (offered.is_folder) usage.is_wholly_watched = list_subfolders(offered.origin, "", usage.folders);
@@ -177,6 +180,11 @@ const std::string* Observer::in_place_around(const std::string& path) const {
   return nullptr;
 }
 
+std::string Observer::origin_of(const std::string& path) const {
+  const auto offered = view_->in_place().find(path);
+  return offered != view_->in_place().end() ? offered->second.origin : view_->listing().at(path).origin;
+}
+
 void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
   const std::string* around = in_place_around(path);
   if (around == nullptr || is_bookkeeping(os::file_name(path))) return;
@@ -234,7 +242,7 @@ FileUse Observer::end_attempt() {
     if (!usage.is_read && (has_link ? (is_unseen || usage.is_presumed_read) && view_->was_accessed(path) : is_unseen))
       note_in_place_read(path);
     // Writes from another host, and those from before this view was made, show no event.
-    if (usage.is_read && offered.is_users && !offered.is_folder && change_time(offered.origin) > plan_->since)
+    if (usage.is_read && offered.is_users && !offered.is_folder && change_time(offered.origin) > since_)
       tell_change(path, {.foreign = !has_link});
   }
   note_presumed_reads();
@@ -293,6 +301,10 @@ void Observer::tell_read(const std::string& path, const std::string& hashed, Fil
   };
   if (std::ranges::any_of(plan_->uncounted, is_around)) return;
   read.path = os::relative_path(path, plan_->project);
+  // A host's own copy of what did not travel need not be the controller's.
+  const bool has_travelled =
+      !plan_->snapshot.empty() || (!plan_->copy.empty() && os::is_within(origin_of(path), plan_->copy));
+  read.presumed = read.presumed || (!read.listed && !has_travelled);
   // The journal holds names as UTF-8. The folder around another name stands in for it, by its change times.
   if (valid_utf8(read.path) != read.path) return tell_read(folder_of(path), "", {.presumed = true});
   try {

@@ -62,11 +62,13 @@ class Observer {
   void note_presumed_reads();
   void note_missed_events();
   [[nodiscard]] const std::string* in_place_around(const std::string& path) const;
+  [[nodiscard]] std::string origin_of(const std::string& path) const;
   void tell_read(const std::string& path, const std::string& hashed, FileRead read = {});
   void tell_change(const std::string& path, FileChange change);
 
   const View* view_;
   const FolderPlan* plan_;
+  Millis since_;  // a host's own files may be younger than the run, as those of an image are
   os::File inotify_;
   std::unordered_map<int, Watch> watches_;
   std::map<std::string, Usage> usage_;

@@ -20,6 +20,9 @@ class Overlay {
   };
 
   explicit Overlay(std::string lower) : lower_(std::move(lower)) {}
+  Overlay(Overlay&&) = default;
+  Overlay& operator=(Overlay&&) = delete;
+  ~Overlay() { unmount(); }
 
   // Whether an overlay would show all that the real folder does, and let files in it be changed.
   static bool suits(const std::string& lower);

@@ -38,6 +38,12 @@ class GangLock {
   std::string path_;
 };
 
+bool has_moved_an_overlay(const std::vector<std::string>& changed, const std::vector<std::string>& covered) {
+  return std::ranges::any_of(covered, [&changed](const std::string& mount_point) {
+    return std::ranges::any_of(changed, [&](const std::string& path) { return os::is_within(mount_point, path); });
+  });
+}
+
 std::string gang_lock_path(const std::string& folder, AttemptKey key) {
   return fmt::format("{}.{}.lock", folder, key.attempt);
 }
@@ -155,11 +161,15 @@ bool WorkingFolder::leave() {
   bool has_files = false;
   if (has_written) {
     view_->unmount(false);
+    std::vector<std::string> paths = differences(view_->folder(), view_->listing(), view_->covered_paths());
+    if (has_moved_an_overlay(paths, view_->covered_paths())) {
+      view_->unmount(true);
+      paths = differences(view_->folder(), view_->listing());
+    }
     std::vector<std::string> uppers;
     for (const View::Mount& mount : view_->mounts()) {
       if (mount.is_hidden && !mount.overlay.is_mounted()) uppers.push_back(view_->upper_root(mount));
     }
-    const std::vector<std::string> paths = differences(view_->folder(), view_->listing(), view_->covered_paths());
     has_files = store_written(view_->folder(), paths, uppers, trial_dir());
     for (const std::string& path : paths) view_->restore(path);
     view_->remount();

@@ -28,7 +28,11 @@ def reason_of_crash(project, command, crash):
 
 def run_python(project, code):
     line = [sys.executable, "-c", code]
-    env = {**project.env, "PATH": f"{BINARY.rpartition('/')[0]}:{project.env['PATH']}", "PYTHONPATH": str(ROOT / "python")}
+    env = {
+        **project.env,
+        "PATH": f"{BINARY.rpartition('/')[0]}:{project.env['PATH']}",
+        "PYTHONPATH": str(ROOT / "python"),
+    }
     done = subprocess.run(
         line, cwd=project.path, env=env, capture_output=True, text=True, timeout=PATIENCE, check=False
     )

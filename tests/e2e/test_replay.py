@@ -48,7 +48,10 @@ def printed_command(project, trial):
 def test_each_trial_equals_its_command_run_by_hand(project, name, concurrency):
     project.path = shutil.copytree(SCRIPTS, project.path / "project")
     project.sweep(
-        **SWEEPS[name], search="grid", metrics={"patterns": {"loss": r"loss (\S+)"}}, limits={"concurrency": concurrency}
+        **SWEEPS[name],
+        search="grid",
+        metrics={"patterns": {"loss": r"loss (\S+)"}},
+        limits={"concurrency": concurrency},
     )
     project.run()
     original = files_in(SCRIPTS)

@@ -308,7 +308,8 @@ def data(project):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_data_is_read_in_place_and_found_by_a_walk(project, data, system):
     script = """
-        count = sum(len(open(os.path.join(folder, name), "rb").read(1)) for folder, _, names in os.walk("data") for name in names)
+        paths = [os.path.join(folder, name) for folder, _, names in os.walk("data") for name in names]
+        count = sum(len(open(path, "rb").read(1)) for path in paths)
         used = os.popen(f"du -sxk {os.environ['TRIMTAB_TRIAL_DIR']}/../..").read()
         trimtab.report(loss=count, kilobytes=int(used.split()[0]))
     """
@@ -341,7 +342,18 @@ def test_an_overlay_keeps_writes_from_large_files_and_crowded_folders(project, d
     assert values(project) == {1: 111, 2: 222, 3: 333, 4: 444}
     assert users_files(project) == before
     assert [len(trial["attempts"]) for trial in project.trials()] == [1] * 4
-    assert set(files_of(project.json("best"))) == {f"files/data/{name}" for name in ("big.bin", "many/0.txt", "many/new")}
+    assert set(files_of(project.json("best"))) == {
+        f"files/data/{name}" for name in ("big.bin", "many/0.txt", "many/new")
+    }
+
+
+@pytest.mark.parametrize("act", ["mv data old", "rm -r data/* || true"])
+def test_a_trial_that_moves_or_removes_data_does_so_for_itself_alone(project, data, act):
+    own_sweep(project, f'report "\\"loss\\": $(ls data/many | wc -l)"; test -e data/big.bin; {act}')
+    before = users_files(project)
+    project.run()
+    assert [(trial["value"], trial["warnings"]) for trial in project.trials()] == [(1100, [])] * 2
+    assert users_files(project) == before
 
 
 def test_without_overlays_a_write_is_named_and_the_trials_run_again_with_their_own(project, data):
@@ -425,9 +437,12 @@ def test_forked_trials_have_folders_of_their_own(project, at_import, parents):
 
 
 def test_tune_gives_paths_made_from_the_scripts_own_in_the_trials_folder(project):
-    call = "import trimtab; print([t.value for t in trimtab.tune(main, {'x': [1, 2]}, metric='loss', progress=False).trials])"
+    call = """
+    import trimtab
+    print([trial.value for trial in trimtab.tune(main, {"x": [1, 2]}, metric="loss", progress=False).trials])
+    """
     project.write("out/keep", "")
-    project.write("script.py", FUNCTION.format(at_import="") + f"    {call}\n")
+    project.write("script.py", FUNCTION.format(at_import="") + call)
     project.program = [sys.executable]
     project.env.update(TRIMTAB_BIN=BINARY, PYTHONPATH=str(Path(__file__).parents[2] / "python"))
     assert project.cli("script.py").stdout == "[2.0, 2.0]\n"
