@@ -20,31 +20,43 @@ from trimtab.call._hazards import is_installed
 
 
 def _own_search_path() -> list[str]:
-    """The user's part of sys.path. What lies in the working directory is relative, to hold in a copy of it too."""
+    """The user's part of sys.path. What is near is relative too, to hold in a trial's working folder."""
     here = Path.cwd()
     folders = [Path(os.path.abspath(entry)) for entry in sys.path]
     own = [folder for folder in folders if folder.is_dir() and not is_installed(f"{folder}/")]
-    return [str(folder.relative_to(here) if folder.is_relative_to(here) else folder) for folder in own]
+    near = [os.path.relpath(folder) for folder in own if folder.is_relative_to(here.parent.parent)]
+    return near + [str(folder) for folder in own if not folder.is_relative_to(here)]
 
 
-def _paths_beside_script() -> dict[str, str]:
-    """The script's __file__, and its variables that hold a path made from that. A trial gets them in its own folder."""
-    script = vars(sys.modules["__main__"])
+def _made_from_file(module: types.ModuleType, known: set[str]) -> dict[str, str | Path]:
+    """The module's variables that hold an absolute path made from __file__, or from one of the `known` names."""
     try:
-        tree = ast.parse("".join(linecache.getlines(script.get("__file__") or "")))
-    except SyntaxError:  # it has been edited since it started
+        tree = ast.parse("".join(linecache.getlines(vars(module).get("__file__") or "")))
+    except SyntaxError:  # it has been edited since it was loaded
         tree = ast.parse("")
-    names = {"__file__"}
+    names = {"__file__", *known}
     assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.AnnAssign) and node.value]
     for node in sorted(assignments, key=lambda node: node.lineno):
-        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        if any(isinstance(part, ast.Name) and part.id in names for part in ast.walk(node)):
+        if any(getattr(part, "id", getattr(part, "attr", None)) in names for part in ast.walk(node)):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             names.update(target.id for target in targets if isinstance(target, ast.Name))
-    paths = {name: script.get(name) for name in sorted(names)}
+    values = {name: vars(module).get(name) for name in sorted(names)}
+    return {name: path for name, path in values.items() if isinstance(path, str | Path) and os.path.isabs(path)}
+
+
+def _paths_beside_code() -> dict[str, str]:
+    """The script's variables with a path made from its __file__ or a module's. A trial gets them in its own folder."""
+    script = sys.modules["__main__"]
+    known: set[str] = set()
+    for module in list(sys.modules.values()):
+        file = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+        if module is not script and isinstance(file, str) and file.endswith(".py") and not is_installed(file):
+            paths = _made_from_file(module, set())
+            known.update(name for name in paths if name not in vars(script))  # as in config.MODELS
+            known.update(name for name, value in vars(script).items() if any(value is path for path in paths.values()))
     return {
         name: os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        for name, path in paths.items()
-        if isinstance(path, str | Path) and os.path.isabs(path)
+        for name, path in _made_from_file(script, known).items()
     }
 
 
@@ -54,7 +66,7 @@ def pack(function: Any, survey: Survey, folder: Path) -> tuple[Path, bool]:
         "python": sys.version_info[:2],
         "path": _own_search_path(),
         "sources": survey.sources,
-        "beside_script": _paths_beside_script(),
+        "beside_code": _paths_beside_code(),
         # So that a host needs nothing but Python and the function's own imports.
         "modules": {name: inspect.getsource(sys.modules[name]) for name in ("cloudpickle", "cloudpickle.cloudpickle")},
     }

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/file.h"
+#include "project/written_files.h"
 
 namespace trimtab::agent {
 namespace {
@@ -17,6 +18,10 @@ std::string final_path(const CheckpointId& id) { return layout::checkpoint_dir(h
 // A keeper takes its working folder back at any moment once the trial has ended.
 std::string resolved_if_present(const std::string& path) try { return os::real_path(path); } catch (const os::Error&) {
   return path;
+}
+
+std::string view_root_of(AttemptKey key) {
+  return resolved_if_present(layout::view_root(layout::working_folder(os::current_directory(), key.trial)));
 }
 
 // A checkpoint is moved away and deleted in the end, so a slip such as "." must not cost the user a project.
@@ -33,9 +38,8 @@ void check_is_movable(const std::string& source, AttemptKey key, const std::stri
   }
   const bool is_trials_own =
       os::is_within(source, trial_dir) || os::is_within(os::parent_path(source), home_dir + "/" + home::work(key));
-  const std::string view = layout::view_root(layout::working_folder(home_dir, key.trial));
   const bool is_where_it_runs = (os::is_within(working_dir, home_dir) && os::is_within(source, real_working_dir)) ||
-                                os::is_within(source, resolved_if_present(view));
+                                os::is_within(source, view_root_of(key));
   if (os::is_within(source, home_dir) && !is_trials_own && !is_where_it_runs)
     throw InputError("it is a part of the experiment's state");
 }
@@ -46,9 +50,13 @@ Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string
                           const std::string& working_dir) {
   Handover handover{.key = key, .id = key.text() + "." + std::to_string(number)};
   if (os::exists(final_path(handover.id)) || os::exists(staged_path(handover))) return handover;  // by an earlier agent
-  if (!os::exists(path))
+  const bool is_views_link = project::is_views_link(path);
+  if (!is_views_link && !os::exists(path))
     throw InputError("there is nothing at that path; a checkpoint is moved away when it is reported");
-  const std::string source = os::real_path(path);
+  const std::string source =
+      is_views_link ? os::real_path(os::parent_path(path)) + "/" + os::file_name(path) : os::real_path(path);
+  if (const std::string root = view_root_of(key); os::is_within(source, root))
+    handover.view_path = source.substr(root.size());
   check_is_movable(source, key, working_dir);
   os::make_directories(home::work(key));
   try {
@@ -69,6 +77,8 @@ std::int64_t commit_checkpoint(const Handover& handover) {
     os::remove_tree(whole);
     os::copy_tree(handover.source, whole);
   }
+  if (!handover.view_path.empty())
+    project::replace_views_links(whole, layout::working_folder(home::kHere, handover.key.trial), handover.view_path);
   const std::int64_t bytes = os::sync_tree(whole);
   os::make_directories(layout::checkpoints_dir(home::kHere));
   os::rename_path(whole, target);

@@ -12,7 +12,8 @@ namespace trimtab::agent {
 struct Handover {
   AttemptKey key;
   CheckpointId id;
-  std::string source;  // what is still to be copied from another file system; else empty
+  std::string source;     // what is still to be copied from another file system; else empty
+  std::string view_path;  // its path in the trial's working folder, if it comes from there
 };
 
 // The quick part: takes the trial's folder away if a rename can do that. `path` is absolute.

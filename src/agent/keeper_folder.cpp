@@ -25,6 +25,14 @@ void tell_use(const FileUse& use) {
   }
 }
 
+// A copy has another inode than git's index says, so git would read every file, and each would count.
+std::vector<std::string> git_variables(std::span<char* const> env) {
+  if (std::ranges::any_of(env, [](std::string_view variable) { return variable.starts_with("GIT_CONFIG_COUNT="); }))
+    return {};
+  return {"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=core.checkStat", "GIT_CONFIG_VALUE_0=minimal",
+          "GIT_CONFIG_KEY_1=core.trustCtime", "GIT_CONFIG_VALUE_1=false"};
+}
+
 bool writes_bytecode(std::span<char* const> env) {
   return std::ranges::none_of(env, [](std::string_view variable) {
     return !variable.ends_with('=') &&
@@ -52,6 +60,7 @@ KeeperFolder::Entrance KeeperFolder::enter(const KeeperOrder& order, std::string
   }
   if (const std::string root = folder_ ? folder_->root() : ""; !root.empty()) {
     entrance.working_dir = root + folder_->plan().project;
+    if (folder_->has_repository()) entrance.variables = git_variables(env);
     if (!folder_->plan().hermetic) entrance.variables.push_back("TRIMTAB_VIEW=" + root);
   }
   if (entrance.working_dir.starts_with('/')) entrance.variables.push_back("PWD=" + entrance.working_dir);

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "core/error.h"
+#include "core/shell_failure.h"
 
 namespace trimtab::agent {
 namespace {
@@ -105,7 +106,10 @@ void PatternReader::finish() {
 }
 
 void PatternReader::read_line(std::string_view raw_line) {
-  if (raw_line.empty()) return;
+  // The shell's note on a failure quotes the command, which may look like output.
+  const bool is_own_note =
+      raw_line.starts_with(kShellFailureStart) && raw_line.find(kShellFailureMiddle) < raw_line.size();
+  if (raw_line.empty() || is_own_note) return;
   const std::string line = without_colours(raw_line);
   Value metrics;
   for (const Pattern& pattern : patterns_) {

@@ -269,16 +269,23 @@ void add_body(Value& value, const Exit& exit) {
 
 void add_body(Value& value, const FileUse& use) {
   value.set("reads", list_from(use.reads, [](const FileRead& read) {
-              return Value::map(
-                  {{"path", read.path}, {"sha256", read.sha256}, {"listed", read.listed}, {"presumed", read.presumed}});
+              return Value::map({{"path", read.path},
+                                 {"sha256", read.sha256},
+                                 {"listed", read.listed},
+                                 {"presumed", read.presumed},
+                                 {"written", read.written}});
             }));
   value.set("changes", list_from(use.changes, change_to_value));
 }
 
 FileUse file_use_from_value(const Value& value) {
   const auto read_from_value = [](const Value& read) {
-    return FileRead{read.at("path").as_string(), read["sha256"].string_or_empty(), read["listed"].is_true(),
-                    read["presumed"].is_true()};
+    return FileRead{read.at("path").as_string(),
+                    read["sha256"].string_or_empty(),
+                    read["listed"].is_true(),
+                    read["presumed"].is_true(),
+                    false,
+                    read["written"].is_true()};
   };
   return {vector_from(value["reads"], read_from_value), vector_from(value["changes"], change_from_value)};
 }

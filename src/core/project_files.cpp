@@ -16,12 +16,16 @@ auto* item_at(Items& items, const std::string& path) {
   return place != items.end() && place->path == path ? &*place : nullptr;
 }
 
+bool outranks(const FileRead& read, const FileRead& known) {
+  return known.presumed && (!read.presumed || (read.written && !known.written));
+}
+
 }  // namespace
 
 FileUse ProjectFiles::news_in(FileUse use) const {
   std::erase_if(use.reads, [this](const FileRead& read) {
     const FileRead* known = item_at(reads, read.path);
-    return known != nullptr && (read.presumed || *known == read);
+    return known != nullptr && !outranks(read, *known) && (read.presumed || *known == read);
   });
   return use;
 }
@@ -33,7 +37,7 @@ void ProjectFiles::add(const FileUse& use) {
     FileRead* known = item_at(reads, read.path);
     if (known == nullptr) {
       reads.insert(place_of(reads, read.path), read);
-    } else if (known->presumed && !read.presumed) {
+    } else if (outranks(read, *known)) {
       *known = read;
     } else if (!read.presumed && !read.sha256.empty() && !known->sha256.empty() && read.sha256 != known->sha256) {
       known->mixed = is_mixed = true;
@@ -54,7 +58,7 @@ void ProjectFiles::add(const FileUse& use) {
 const FileRead* ProjectFiles::read_covering(const std::string& path) const {
   for (std::size_t end = path.size(); end != std::string::npos && end > 0; end = path.rfind('/', end - 1)) {
     const FileRead* read = item_at(reads, path.substr(0, end));
-    if (read != nullptr && !read->listed) return read;
+    if (read != nullptr && !read->listed && !read->written) return read;
   }
   return nullptr;
 }

@@ -14,6 +14,7 @@ struct FileRead {
   bool listed = false;    // it is a folder of small files, and only its names were read
   bool presumed = false;  // the real file was opened while a trial ran, perhaps by another program
   bool mixed = false;     // trials have read more than one version of it
+  bool written = false;   // with `presumed`: trials seem to write the real file, so it does not count after all
 
   friend bool operator==(const FileRead&, const FileRead&) = default;
 };

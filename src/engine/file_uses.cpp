@@ -13,6 +13,14 @@ bool has_sound_results(const Experiment& experiment) {
   });
 }
 
+// A copy cannot mend a write to a file that trials start from, nor to data that earlier results rest on.
+std::optional<std::string> input_lost_by(const FileChange& change, const FileUse& use, const Experiment& experiment) {
+  const FileRead* read = experiment.project_files().read_covering(change.path);
+  if (read != nullptr && (read->path == change.path || has_sound_results(experiment))) return read->path;
+  const bool was_just_read = std::ranges::count(use.reads, change.path, &FileRead::path) > 0;
+  return was_just_read ? std::optional(change.path) : std::nullopt;
+}
+
 bool starts_over(const Trial& trial) {
   const std::optional<Halt>& halt = trial.attempts.back().halt;
   return halt && halt->starts_over;
@@ -36,19 +44,16 @@ void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool fro
   use = files.news_in(std::move(use));
   const auto written = std::ranges::find(use.changes, false, &FileChange::foreign);
   const std::string path = written == use.changes.end() ? "" : written->path;
-  const bool is_first_write = !path.empty() && std::ranges::count(files.private_paths, path, &FileChange::path) == 0;
-  if (is_first_write && has_sound_results(recorder.experiment())) {
-    // Earlier results rest on what is now overwritten.
-    const FileRead* read = files.read_covering(path);
-    if (read != nullptr) use.changes.insert(use.changes.begin(), {.path = read->path, .foreign = true});
+  for (const FileChange& change : std::vector(use.changes)) {
+    if (change.foreign || std::ranges::count(files.private_paths, change.path, &FileChange::path) > 0) continue;
+    if (const auto lost = input_lost_by(change, use, recorder.experiment()))
+      use.changes.insert(use.changes.begin(), {.path = *lost, .foreign = true});
   }
   if (from_rank_0 || !use.empty()) recorder.record(trial.id, FilesUsed{std::move(use), from_rank_0});
   if (path.empty() || starts_over(trial)) return;
-  recorder.record(
-      trial.id,
-      Remarked{fmt::format(
-          "{} was written to in the real project, where trials read it in place; from now on each trial has its own",
-          path)});
+  recorder.record(trial.id, Remarked{fmt::format("{} was written to in the real project, where trials read it in "
+                                                 "place; from now on each trial has its own copy",
+                                                 path)});
   restart_running_trials(recorder, path);
 }
 
@@ -61,8 +66,8 @@ bool awaits_exposed_trials(const Recorder& recorder) {
 std::string objection_to_mixed_files(const Experiment& experiment) {
   const std::string& path = std::ranges::find_if(experiment.project_files().reads, &FileRead::mixed)->path;
   return fmt::format(
-      "{} changed after trials had begun to read it, so their results may not be comparable. Run again with "
-      "--accept-changes to go on, or with --fresh to start anew",
+      "{} changed after trials had begun to read it. If a trial wrote to it, restore it. Then run again: with "
+      "--accept-changes to keep the results so far, or with --fresh to start anew",
       path);
 }
 

@@ -98,7 +98,12 @@ void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& 
   if ((apart || plan.hermetic) && !configuration.code_dir.empty()) plan.copy = home + "/" + configuration.code_dir;
   // The next run has to be able to compare what is read.
   plan.counts_reads = !plan.hermetic && has_project_ && !(apart && is_on_each_host);
-  plan.private_paths = experiment_->project_files().private_paths;
+  const ProjectFiles& files = experiment_->project_files();
+  plan.private_paths = files.private_paths;
+  for (const FileRead& read : files.reads) {
+    if (read.written && files.read_covering(read.path) != nullptr)
+      plan.uncounted.push_back(os::absolute_path(read.path, plan.project));
+  }
   if (!plan.in_place) {
     launch.working_dir = layout::view_root(layout::working_folder(home, trial)) + plan.project;
   } else if (!plan.copy.empty()) {

@@ -74,6 +74,7 @@ struct FileInfo {
   std::int64_t bytes = 0;
   std::int64_t modified_ns = 0;
   unsigned permissions = 0;
+  std::int64_t changed_ns = 0;  // unlike the modification time, no program can set it
 };
 // Of what a link points to, and of the link itself. Nullopt when there is nothing at `path`.
 std::optional<FileInfo> file_info(const std::string& path);

@@ -26,7 +26,8 @@ FileInfo info_of(const struct stat& status) {
   return {.kind = kind_of(status.st_mode),
           .bytes = status.st_size,
           .modified_ns = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec,
-          .permissions = status.st_mode & 0777U};
+          .permissions = status.st_mode & 0777U,
+          .changed_ns = (status.st_ctim.tv_sec * 1'000'000'000) + status.st_ctim.tv_nsec};
 }
 
 bool has_kind(const std::string& path, FileInfo::Kind kind) {

@@ -14,11 +14,17 @@ namespace {
 
 class Comparison {
  public:
-  Comparison(const std::string& folder, const ProjectFiles& files) : folder_(folder), files_(files) {}
+  Comparison(const std::string& folder, const ProjectFiles& files) : folder_(folder), files_(files) {
+    for (const FileChange& change : files.private_paths) written_.push_back(change.path);
+    for (const FileRead& read : files.reads) {
+      if (read.written) written_.push_back(read.path);
+    }
+  }
 
   // Empty if it is as it was.
   [[nodiscard]] std::string difference(FileRead& read) const {
     const std::string path = os::absolute_path(read.path, folder_);
+    if (read.written) return "";
     if (!os::exists(path)) return read.listed || read.presumed ? "" : read.path + " was removed";
     if (read.listed) return added_to(read.path);
     if (read.sha256.empty()) return newer_within(read);
@@ -31,10 +37,10 @@ class Comparison {
     return change_time(os::absolute_path(path, folder_)) > files_.checked;
   }
 
-  // A trial's own write has been dealt with, and so has what it did to the folders on the way.
+  // What trials write does not count, nor what that does to the folders on the way.
   [[nodiscard]] bool is_by_a_trial(const std::string& path) const {
-    return std::ranges::any_of(files_.private_paths, [&path](const FileChange& change) {
-      return os::is_within(path, change.path) || os::is_within(change.path, path);
+    return std::ranges::any_of(written_, [&path](const std::string& written) {
+      return os::is_within(path, written) || os::is_within(written, path);
     });
   }
 
@@ -91,6 +97,7 @@ class Comparison {
 
   const std::string& folder_;
   const ProjectFiles& files_;
+  std::vector<std::string> written_;
 };
 
 }  // namespace

@@ -24,6 +24,7 @@ struct Entry {
   std::int64_t bytes = 0;
   std::int64_t modified_ns = 0;
   bool holds_only_data = false;  // of a folder: no code lies beneath it
+  std::int64_t changed_ns = 0;   // of a copy in a view
 
   [[nodiscard]] bool is_in_place() const { return kind == Kind::kLargeFile || kind == Kind::kCrowdedFolder; }
 };

@@ -1,8 +1,9 @@
 #include "project/mentions.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
+
+#include "core/text.h"
 
 namespace trimtab::project {
 namespace {
@@ -19,14 +20,28 @@ void for_each_word(std::string_view text, const Visit& visit) {
   }
 }
 
+int levels_up_in(std::string_view line) {
+  int levels = 0;
+  for (const std::string_view way : {"..", ".parent", "dirname", "pardir"}) {
+    for (std::size_t at = line.find(way); at != std::string_view::npos; at = line.find(way, at + way.size())) {
+      const std::string_view rest = line.substr(at + way.size());
+      const bool is_ellipsis = way == ".." && (rest.starts_with('.') || (at > 0 && line[at - 1] == '.'));
+      const bool has_index = rest.starts_with("s[") && rest.size() > 2 && std::isdigit(rest[2]) != 0;
+      if (!is_ellipsis) levels += has_index ? rest[2] - '0' + 1 : 1;
+    }
+  }
+  return levels;
+}
+
 }  // namespace
 
-void Mentions::add(std::string_view text) {
-  constexpr std::array kWaysUp = {"../", "/..", "\"..\"", "'..'", "cd ..", "=..", ".parent", "dirname", "pardir"};
-  climbs_ = climbs_ || std::ranges::any_of(kWaysUp, [text](const char* way) { return text.find(way) < text.size(); });
-  for_each_word(text, [this, text](std::string_view word, std::size_t at) {
+void Mentions::add(std::string_view text, bool has_bare_paths) {
+  for (const std::string& line : split(text, '\n')) levels_up_ = std::max(levels_up_, levels_up_in(line));
+  for_each_word(text, [&](std::string_view word, std::size_t at) {
     if (!words_.contains(word)) words_.emplace(word);
-    const bool starts_path = at > 0 && std::string_view("/\"'").find(text[at - 1]) != std::string_view::npos;
+    if (at > 0 && text[at - 1] == '.') word = text.substr(--at, word.size() + 1);
+    const std::string_view openers = has_bare_paths ? "/\"' =\t[," : "/\"'";
+    const bool starts_path = at > 0 && openers.find(text[at - 1]) != std::string_view::npos;
     if (starts_path && !path_starts_.contains(word)) path_starts_.emplace(word);
   });
 }
@@ -34,8 +49,9 @@ void Mentions::add(std::string_view text) {
 bool Mentions::name_path(std::string_view name) const {
   int words = 0;
   bool has_all = true;
-  for_each_word(name, [&](std::string_view word, std::size_t /*at*/) {
-    has_all = (words++ == 0 ? path_starts_ : words_).contains(word) && has_all;
+  for_each_word(name, [&](std::string_view word, std::size_t at) {
+    has_all =
+        (words++ == 0 ? path_starts_.contains(name.substr(0, at + word.size())) : words_.contains(word)) && has_all;
   });
   return has_all && words > 0;
 }

@@ -9,10 +9,11 @@ namespace trimtab::project {
 // belong to it, such as ../data, and which are strangers' that merely lie beside it.
 class Mentions {
  public:
-  void add(std::string_view text);
+  // In a config or a shell script, a path needs no quotes.
+  void add(std::string_view text, bool has_bare_paths);
 
-  // Whether some text seems to lead out of its folder.
-  [[nodiscard]] bool climb() const { return climbs_; }
+  // How many folders up some line seems to lead, at most.
+  [[nodiscard]] int levels_up() const { return levels_up_; }
   // As a path or a part of one.
   [[nodiscard]] bool name_path(std::string_view name) const;
   // Anywhere, as an import would.
@@ -20,8 +21,8 @@ class Mentions {
 
  private:
   std::set<std::string, std::less<>> words_;
-  std::set<std::string, std::less<>> path_starts_;  // the words that follow a quote or a slash
-  bool climbs_ = false;
+  std::set<std::string, std::less<>> path_starts_;  // each with its dot, if it has one
+  int levels_up_ = 0;
 };
 
 }  // namespace trimtab::project

@@ -39,6 +39,32 @@ bool list_subfolders(const std::string& origin, const std::string& inner, std::v
                                           });
 }
 
+// Whether a new file is of another kind than its neighbours, as a cache is among images.
+bool is_out_of_place(const std::string& path) {
+  constexpr std::size_t kSample = 1000;
+  const std::string name = os::file_name(path);
+  if (os::is_directory(path)) return name.front() == '.' || name.find("cache") != std::string::npos;
+  const auto is_alike = [&name](const Name& other) {
+    return other.kind != os::FileInfo::Kind::kDirectory && other.text != name &&
+           extension_of(other.text) == extension_of(name);
+  };
+  return std::ranges::none_of(read_names(folder_of(path), kSample).value_or(std::vector<Name>()), is_alike);
+}
+
+// Whether the file is the copy that `entry` lists, with more at its end.
+bool was_appended_to(const std::string& file, const Entry& entry) try {
+  constexpr std::int64_t kMostCompared = 65536;
+  const os::File now = os::File::open_to_read(file);
+  const auto start_of = [&entry](const os::File& opened) {
+    std::string start(static_cast<std::size_t>(std::min(entry.bytes, std::int64_t{kMostCompared})), '\0');
+    start.resize(opened.read(start));
+    return start;
+  };
+  return entry.bytes > 0 && now.size() > entry.bytes && start_of(now) == start_of(os::File::open_to_read(entry.origin));
+} catch (const os::Error&) {
+  return false;
+}
+
 }  // namespace
 
 Observer::Observer(const View& view, const FolderPlan& plan)
@@ -66,7 +92,7 @@ void Observer::watch_real_folders() {
   const Listing& listing = view_->listing();
   std::set<std::string> folders;
   for (const auto& [path, entry] : listing) {
-    if (entry.kind != Entry::Kind::kCopy || !plan_->counts_reads) continue;
+    if (entry.kind != Entry::Kind::kCopy || !plan_->counts_reads || is_gits(path)) continue;
     const std::string& origin = listing.at(folder_of(path)).origin;
     if (origin.empty() || (!plan_->in_place && !plan_->copy.empty() && os::is_within(origin, plan_->copy))) continue;
     ++real_copies_;
@@ -90,7 +116,8 @@ void Observer::watch_in_place(const std::string& path, const InPlace& offered, U
   for (const std::string& inner : usage.folders) {
     const bool knows_reads = usage.is_read || usage.is_presumed_read;
     if (offered.is_users)
-      watch_at(offered.origin + inner, Area::kReal, path + inner, knows_reads ? kWriteEvents : kAllEvents);
+      watch_at(offered.origin + inner, Area::kReal, path + inner,
+               knows_reads ? kWriteEvents | IN_CLOSE_WRITE : kAllEvents);
     if (has_overlay)
       watch_at(view_->location(path + inner), Area::kOverlay, path + inner,
                usage.is_read ? IN_DELETE_SELF : kAllEvents);
@@ -117,6 +144,11 @@ void Observer::start_over() {
 }
 
 // ---- Events
+
+bool Observer::was_written_to_meanwhile() {
+  read_events(true);
+  return has_writes_;
+}
 
 void Observer::begin_attempt(bool writes_bytecode, bool has_own_files) {
   const std::vector<std::string> own = has_own_files
@@ -146,6 +178,8 @@ void Observer::read_events(bool changes_only) {
       if (watch == watches_.end()) continue;
       if ((event.mask & IN_IGNORED) != 0) {
         watches_.erase(watch);
+      } else if (changes_only && watch->second.area == Area::kView) {
+        has_writes_ = has_writes_ || ((event.mask & kWriteEvents) != 0 && name != kBytecodeFolder);
       } else if (!changes_only || (watch->second.area == Area::kReal && (event.mask & kWriteEvents) != 0)) {
         on_event(Watch(watch->second), name, event.mask);
       }
@@ -155,22 +189,36 @@ void Observer::read_events(bool changes_only) {
 }
 
 void Observer::on_event(const Watch& watch, std::string_view name, std::uint32_t mask) {
-  const bool is_write = (mask & (kWriteEvents | IN_CLOSE_WRITE)) != 0;
-  if (name == kBytecodeFolder || name.starts_with(".nfs")) return;
-  if (watch.area == Area::kView && (is_write || (mask & IN_ATTRIB) != 0)) has_writes_ = true;
-  if (name.empty()) {
-    const bool is_listed = watch.area == Area::kView && (mask & IN_ACCESS) != 0;
-    if (is_listed && !view_->listing().at(watch.path).origin.empty()) tell_read(watch.path, "", {.listed = true});
-    return;
-  }
+  if (name.empty()) return (mask & IN_ACCESS) != 0 ? on_listed(watch) : void();
   const std::string path = child_of(watch.path, name);
-  if (watch.area == Area::kReal && (mask & kWriteEvents) != 0) on_real_change(path, mask);
+  if (name == kBytecodeFolder && watch.area == Area::kView) bytecode_folders_.insert(path);
+  if (name == kBytecodeFolder || name.starts_with(".nfs")) return;
+  const bool is_write = (mask & kWriteEvents) != 0;
+  const bool may_be_write = (mask & (kWriteEvents | IN_CLOSE_WRITE)) != 0;
+  if (watch.area == Area::kView && (may_be_write || (mask & IN_ATTRIB) != 0)) has_writes_ = true;
+  if (watch.area == Area::kReal && may_be_write) on_real_change(path, mask);
+  if (const std::string* around = is_write && watch.area != Area::kReal ? in_place_around(path) : nullptr)
+    usage_.at(*around).is_written = true;
   if ((mask & IN_ISDIR) != 0 || (watch.area == Area::kView && !view_->listing().contains(path))) return;
   Touch& touch = touches_[{watch.area, path}];
+  // A file that is mapped into memory shows nothing between its opening and its closing. One that is moved may be read
+  // under its new name.
+  const bool is_read =
+      (mask & (IN_ACCESS | IN_CLOSE)) != 0 || ((mask & IN_MOVED_FROM) != 0 && watch.area == Area::kView);
+  if (is_read && !touch.written && !std::exchange(touch.read, true)) on_read(watch.area, path);
   touch.opened = touch.opened || (mask & IN_OPEN) != 0;
+  touch.read_later = touch.read_later || (touch.written && (mask & IN_ACCESS) != 0);
   touch.written = touch.written || is_write;
-  if ((mask & (IN_ACCESS | IN_CLOSE_NOWRITE)) != 0 && !touch.written && !std::exchange(touch.read, true))
-    on_read(watch.area, path);
+}
+
+void Observer::on_listed(const Watch& watch) {
+  if (const std::string* around = in_place_around(watch.path)) {
+    const bool is_trials = watch.area != Area::kReal ||
+                           (view_->in_place().at(*around).way == InPlace::Way::kLink && view_->was_accessed(*around));
+    usage_.at(*around).is_listed = usage_.at(*around).is_listed || is_trials;
+  } else if (watch.area == Area::kView && !view_->listing().at(watch.path).origin.empty()) {
+    tell_read(watch.path, "", {.listed = true});
+  }
 }
 
 const std::string* Observer::in_place_around(const std::string& path) const {
@@ -180,6 +228,10 @@ const std::string* Observer::in_place_around(const std::string& path) const {
   return nullptr;
 }
 
+std::string Observer::real_path_of(const std::string& path) const {
+  return child_of(view_->listing().at(folder_of(path)).origin, os::file_name(path));
+}
+
 std::string Observer::origin_of(const std::string& path) const {
   const auto offered = view_->in_place().find(path);
   return offered != view_->in_place().end() ? offered->second.origin : view_->listing().at(path).origin;
@@ -187,9 +239,12 @@ std::string Observer::origin_of(const std::string& path) const {
 
 void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
   const std::string* around = in_place_around(path);
-  if (around == nullptr || is_bookkeeping(os::file_name(path))) return;
+  if (around == nullptr || is_gits(path) || is_bookkeeping(os::file_name(path))) return;
   const InPlace& offered = view_->in_place().at(*around);
-  Usage& usage = usage_.at(*around);
+  const std::string real = offered.origin + path.substr(around->size());
+  // A write through a memory map has no event of its own.
+  if ((mask & IN_CLOSE_WRITE) != 0) mask = change_time(real) > since_ ? IN_MODIFY : 0;
+  if (mask == 0 || written_by_trials_.contains(path)) return;
   const bool has_links = offered.way == InPlace::Way::kLink || offered.way == InPlace::Way::kLinkEach;
   // Through a link to a file, a trial can write to that file but not replace it.
   const bool is_linked_file = !offered.is_folder || view_->listing().contains(path);
@@ -198,9 +253,12 @@ void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
     // The observer of the trial that did it knows more.
     if (is_linked_file) return;
   }
-  if (is_notes(path)) return;
-  usage.has_changed = true;
-  if (usage.is_read) tell_change(*around, {.foreign = true});
+  if (is_notes(path) || (path != *around && std::ranges::count(plan_->uncounted, path) > 0)) return;
+  if ((mask & IN_CREATE) != 0 && offered.is_folder && !touches_.contains({Area::kReal, path}) &&
+      is_out_of_place(real)) {
+    return tell_written(path);
+  }
+  if (usage_.at(*around).is_read) tell_change(*around, {.foreign = true});
 }
 
 void Observer::on_read(Area area, const std::string& path) {
@@ -223,7 +281,6 @@ void Observer::note_in_place_read(const std::string& path) {
   if (std::exchange(usage.is_read, true)) return;
   watch_in_place(path, view_->in_place().at(path), usage);
   tell_read(path, "");
-  if (usage.has_changed) tell_change(path, {.foreign = true});
 }
 
 // ---- At the end of an attempt
@@ -234,6 +291,7 @@ FileUse Observer::end_attempt() {
   for (auto& [key, touch] : touches_) {
     if (touch.opened && !touch.written && !std::exchange(touch.read, true)) on_read(key.first, key.second);
   }
+  if (has_writes_) note_indirect_reads();
   if (has_missed_events_ && !plan_->in_place) note_missed_events();
   for (auto& [path, usage] : usage_) {
     const InPlace& offered = view_->in_place().at(path);
@@ -249,6 +307,19 @@ FileUse Observer::end_attempt() {
   return std::exchange(news_, {});
 }
 
+// A trial may read a copy through a hard link, or after it has added to it.
+void Observer::note_indirect_reads() {
+  for (const auto& [path, entry] : view_->listing()) {
+    if (entry.kind != Entry::Kind::kCopy || told_reads_.contains({path, false})) continue;
+    const auto touch = touches_.find({Area::kView, path});
+    if (touch != touches_.end()) {
+      if (touch->second.read_later && was_appended_to(view_->location(path), entry)) on_read(Area::kView, path);
+    } else if (const auto info = os::link_info(view_->location(path)); info && info->changed_ns != entry.changed_ns) {
+      on_read(Area::kView, path);
+    }
+  }
+}
+
 void Observer::note_missed_events() {
   for (const auto& [path, entry] : view_->listing()) {
     if (entry.kind == Entry::Kind::kCopy && view_->was_accessed(path)) on_read(Area::kView, path);
@@ -261,11 +332,16 @@ void Observer::note_presumed_reads() {
   std::size_t opened = 0;
   for (const auto& [key, touch] : touches_) {
     const auto& [area, touched] = key;
-    if (area != Area::kReal || !touch.read || touch.written) continue;
+    if (area != Area::kReal || !(touch.read || touch.written)) continue;
     const std::string source = source_of_bytecode(touched);
     const std::string& path = source.empty() ? touched : source;
     const auto listed = view_->listing().find(path);
     if (listed == view_->listing().end() || listed->second.kind != Entry::Kind::kCopy) continue;
+    if (touch.written) {
+      if (!is_source(path) && !is_notes(path) && was_appended_to(real_path_of(path), listed->second))
+        tell_written(path);
+      continue;
+    }
     if (source.empty()) ++opened;
     const auto is_imported = [&] {
       const std::string compiled = child_of(view_->listing().at(folder_of(path)).origin, kBytecodeFolder);
@@ -275,14 +351,12 @@ void Observer::note_presumed_reads() {
   }
   // A search, a backup or another sweep's snapshot opens every file.
   if (opened > 1 && 10 * opened >= 9 * real_copies_) return;
-  for (const std::string& path : paths) {
-    const std::string real = child_of(view_->listing().at(folder_of(path)).origin, os::file_name(path));
-    tell_read(path, real, {.presumed = true});
-  }
+  for (const std::string& path : paths) tell_read(path, real_path_of(path), {.presumed = true});
   for (const auto& [path, usage] : usage_) {
-    const auto through_overlay = touches_.find({Area::kOverlay, path});
-    const bool was_copied_up = through_overlay != touches_.end() && through_overlay->second.written;
-    if (usage.is_presumed_read && !usage.is_read && !was_copied_up) tell_read(path, "", {.presumed = true});
+    // A trial may list the folder of earlier runs only to number its own, and an overlay reads what it copies.
+    const bool is_input = !usage.is_written || view_->in_place().at(path).is_folder;
+    const bool seems_read = (usage.is_presumed_read && is_input) || (usage.is_listed && !usage.is_written);
+    if (seems_read && !usage.is_read) tell_read(path, "", {.presumed = true});
   }
 }
 
@@ -294,17 +368,16 @@ FileUse Observer::take_news() {
 }
 
 void Observer::tell_read(const std::string& path, const std::string& hashed, FileRead read) {
-  if (!plan_->counts_reads || told_reads_.contains({path, false}) || !told_reads_.emplace(path, read.presumed).second)
-    return;
+  if (!plan_->counts_reads || is_gits(path) || told_reads_.contains({path, false})) return;
+  if (!told_reads_.emplace(path, read.presumed).second && !read.written) return;
   const auto is_around = [&](const std::string& other) {
     return os::is_within(path, os::absolute_path(other, plan_->project));
   };
   if (std::ranges::any_of(plan_->uncounted, is_around)) return;
   read.path = os::relative_path(path, plan_->project);
   // A host's own copy of what did not travel need not be the controller's.
-  const bool has_travelled =
-      !plan_->snapshot.empty() || (!plan_->copy.empty() && os::is_within(origin_of(path), plan_->copy));
-  read.presumed = read.presumed || (!read.listed && !has_travelled);
+  const auto has_travelled = [&] { return !plan_->copy.empty() && os::is_within(origin_of(path), plan_->copy); };
+  read.presumed = read.presumed || (!read.listed && plan_->snapshot.empty() && !has_travelled());
   // The journal holds names as UTF-8. The folder around another name stands in for it, by its change times.
   if (valid_utf8(read.path) != read.path) return tell_read(folder_of(path), "", {.presumed = true});
   try {
@@ -312,6 +385,10 @@ void Observer::tell_read(const std::string& path, const std::string& hashed, Fil
     news_.reads.push_back(std::move(read));
   } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): a real file that has been removed since
   }
+}
+
+void Observer::tell_written(const std::string& path) {
+  if (written_by_trials_.insert(path).second) tell_read(path, "", {.presumed = true, .written = true});
 }
 
 void Observer::tell_change(const std::string& path, FileChange change) {

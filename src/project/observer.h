@@ -28,6 +28,10 @@ class Observer {
   FileUse take_news();
   FileUse end_attempt();
   [[nodiscard]] bool may_have_writes() const { return has_writes_ || has_missed_events_; }
+  // Between attempts.
+  bool was_written_to_meanwhile();
+  // Each __pycache__ that trials have made in the view.
+  [[nodiscard]] const std::set<std::string>& bytecode_folders() const { return bytecode_folders_; }
   // After the view was changed by its owner: watches what is new in it, and forgets the events of that work.
   void start_over();
 
@@ -41,6 +45,7 @@ class Observer {
     bool opened = false;
     bool read = false;  // before it was written
     bool written = false;
+    bool read_later = false;
   };
   // What is known of a large file or a crowded folder.
   struct Usage {
@@ -48,7 +53,8 @@ class Observer {
     bool is_wholly_watched = true;
     bool is_read = false;
     bool is_presumed_read = false;
-    bool has_changed = false;
+    bool is_listed = false;
+    bool is_written = false;  // by trials
   };
 
   bool watch(const std::string& location, Area area, const std::string& path, std::uint32_t events);
@@ -56,14 +62,18 @@ class Observer {
   void watch_in_place(const std::string& path, const InPlace& offered, Usage& usage);
   void read_events(bool changes_only);
   void on_event(const Watch& watch, std::string_view name, std::uint32_t mask);
+  void on_listed(const Watch& watch);
   void on_real_change(const std::string& path, std::uint32_t mask);
   void on_read(Area area, const std::string& path);
   void note_in_place_read(const std::string& path);
+  void note_indirect_reads();
   void note_presumed_reads();
   void note_missed_events();
   [[nodiscard]] const std::string* in_place_around(const std::string& path) const;
+  [[nodiscard]] std::string real_path_of(const std::string& path) const;
   [[nodiscard]] std::string origin_of(const std::string& path) const;
   void tell_read(const std::string& path, const std::string& hashed, FileRead read = {});
+  void tell_written(const std::string& path);
   void tell_change(const std::string& path, FileChange change);
 
   const View* view_;
@@ -77,6 +87,8 @@ class Observer {
   bool is_view_watched_ = true;
   std::set<std::pair<std::string, bool>> told_reads_;  // with whether it was presumed
   std::set<std::string> told_changes_;
+  std::set<std::string> written_by_trials_;  // real files
+  std::set<std::string> bytecode_folders_;
   FileUse news_;
 
   // Of the present attempt.

@@ -37,7 +37,8 @@ bool enter_namespace() try {
 bool overlay_works(const std::string& folder) try {
   for (const char* part : {"/lower/inner", "/upper"}) os::make_directories(folder + part);
   const std::string view = folder + "/upper";
-  if (!Overlay(folder + "/lower").mount({view, folder + "/work", view})) return false;
+  Overlay overlay(folder + "/lower");
+  if (!overlay.mount({view, folder + "/work", view})) return false;
   // Replacing a folder needs extended attributes, which not every file system has.
   return rmdir((view + "/inner").c_str()) == 0 && mkdir((view + "/inner").c_str(), S_IRWXU) == 0;
 } catch (const os::Error&) {

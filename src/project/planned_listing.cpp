@@ -42,12 +42,13 @@ void add_shared(Listing& listing, const FolderPlan& plan) {
     // A program can make a file through a link that leads nowhere, but no folder.
     const bool is_folder = given.ends_with('/') || extension_of(given).empty();
     if (!os::link_info(real)) os::make_directories(is_folder ? real : os::parent_path(real));
-    bool is_reachable = true;
-    for (std::string above = folder_of(path); os::is_within(above, plan.project) && !above.empty();
-         above = folder_of(above)) {
-      is_reachable = listing[above].kind == Entry::Kind::kFolder && is_reachable;
-    }
-    if (!is_reachable) throw os::Error("share " + given + ", which lies behind a link", ENOTDIR);
+    std::string above = folder_of(path);
+    while (!listing.contains(above)) above = folder_of(above);
+    // Outside the project, a link leads to the real folder anyway.
+    if (listing.at(above).kind != Entry::Kind::kFolder && !os::is_within(above, plan.project)) continue;
+    if (listing.at(above).kind != Entry::Kind::kFolder)
+      throw os::Error("share " + given + ", which lies behind a link", ENOTDIR);
+    for (std::string folder = folder_of(path); folder != above; folder = folder_of(folder)) listing[folder] = {};
     replace(listing, path, {Entry::Kind::kLink, real});
   }
 }

@@ -65,7 +65,7 @@ class Surveyor {
   }
 
   void add_folder(const std::string& origin, const std::string& path, unsigned permissions, Tally& outer) {
-    const bool pinned = is_pinned(path);
+    const bool pinned = is_pinned(path) || is_gits(path);
     const auto names = read_names(origin, pinned ? SIZE_MAX : kMostInFolder + 1).value_or(std::vector<Name>());
     looked_at_ += names.size();
     Tally tally;
@@ -109,12 +109,18 @@ class Surveyor {
   [[nodiscard]] bool is_no_part_of_project(const std::string& origin, const std::string& name, FileKind kind) const {
     const std::string folder = folder_of(origin);
     if (kind == FileKind::kOther || access(origin.c_str(), R_OK) != 0) return true;
-    if (name.front() == '.' && (folder == home_ || is_bookkeeping(name))) return true;
+    if (name.front() == '.' && (folder == home_ || (is_bookkeeping(name) && name != ".git"))) return true;
+    // A trial has its own HEAD, index and branches. Objects are only ever added.
+    if (folder.ends_with("/.git") && kind == FileKind::kDirectory) return name != "refs" && name != "logs";
     if (folder.ends_with("/.trimtab")) return true;
     constexpr std::string_view kSystem = " bin boot dev etc home lib lib64 proc root run sbin sys tmp usr var ";
     if (folder.empty() && kSystem.find(' ' + name + ' ') != std::string_view::npos) return true;
     return kind == FileKind::kDirectory &&
            (name == "node_modules" || is_environment_folder(origin) || is_state_folder(origin));
+  }
+
+  [[nodiscard]] Entry link_within_project(const std::string& path, const std::string& real) const {
+    return {Kind::kLink, os::relative_path(rules_.project + real.substr(origin_.size()), folder_of(path))};
   }
 
   // A link such as checkpoints -> /scratch/checkpoints must not lead all trials to one place.
@@ -123,9 +129,11 @@ class Surveyor {
     const std::string real = info ? os::real_path(origin) : "";
     const auto leads_back = [&real](const std::string& walked) { return os::is_within(walked, real); };
     if (!info) {
-      listing_[path] = {Kind::kLink, os::link_target(origin)};
+      // A write through it would make a real file for all trials, unless it stays in the project.
+      const std::string target = os::absolute_path(os::link_target(origin), folder_of(origin));
+      if (os::is_within(target, origin_)) listing_[path] = link_within_project(path, target);
     } else if (os::is_within(real, origin_)) {
-      listing_[path] = {Kind::kLink, os::relative_path(rules_.project + real.substr(origin_.size()), folder_of(path))};
+      listing_[path] = link_within_project(path, real);
     } else if (leads_back(origin_) || std::ranges::any_of(trail_, leads_back)) {
       listing_[path] = {Kind::kLink, os::relative_path(real, folder_of(path))};
     } else {
@@ -165,7 +173,7 @@ void note_mentions(const Listing& listing, const std::string& path, Mentions& me
     const auto& [name, entry] = item;
     const bool may_name = is_source(name) || extension_of(name) == ".json" || os::file_name(name) == "Makefile";
     if (entry.kind == Kind::kCopy && entry.bytes <= kLargestRead && may_name)
-      mentions.add(os::try_read_file(entry.origin).value_or(""));
+      mentions.add(os::try_read_file(entry.origin).value_or(""), !is_code(name) || name.ends_with("sh"));
   };
   if (const auto top = listing.find(path); top != listing.end()) note(*top);
   std::ranges::for_each(beneath(listing, path), note);
@@ -174,12 +182,14 @@ void note_mentions(const Listing& listing, const std::string& path, Mentions& me
 bool is_package(const std::string& folder) { return os::is_file(folder + "/__init__.py"); }
 
 // `installed` says that the folder around it is that of a Python distribution, which may be installed as editable.
-bool belongs_to_project(const std::string& path, const Mentions& mentions, bool installed) {
+bool belongs_to_project(const std::string& path, int level, const Mentions& mentions, bool installed) {
   const std::string name = os::file_name(path);
-  if (name.front() == '.' || (!installed && !mentions.climb())) return false;
+  if (name == ".git") return true;
+  const bool is_reached = level <= mentions.levels_up();
+  if (!installed && !is_reached) return false;
   if (name.ends_with(".py") && mentions.name_module(name.substr(0, name.size() - 3))) return true;
   if (mentions.name_module(name) && (is_package(path) || name == "src" || name == "lib")) return true;
-  if (mentions.climb() && mentions.name_path(name)) return true;
+  if (is_reached && mentions.name_path(name)) return true;
   const auto holds_package = [&path](const Name& inner) { return is_package(child_of(path, inner.text)); };
   return installed && name == "src" &&
          std::ranges::any_of(read_names(path).value_or(std::vector<Name>()), holds_package);
@@ -200,7 +210,7 @@ Listing survey(const std::string& origin, const SurveyRules& rules) {
 void add_surroundings(Listing& listing, const SurveyRules& rules, const std::string& mentions) {
   constexpr int kLevelsThatMayBelong = 4;
   Mentions named;
-  named.add(mentions);
+  named.add(mentions, true);
   note_mentions(listing, rules.project, named);
   std::vector<std::pair<std::string, FileKind>> near;
   int level = 0;
@@ -225,7 +235,8 @@ void add_surroundings(Listing& listing, const SurveyRules& rules, const std::str
     const std::string folder = folder_of(path);
     const auto [known, is_new] = is_distribution.try_emplace(folder);
     if (is_new) known->second = os::exists(folder + "/pyproject.toml") || os::exists(folder + "/setup.py");
-    if (!belongs_to_project(path, named, known->second)) return false;
+    const auto level_of_it = std::ranges::count(rules.project.substr(folder.size()), '/');
+    if (!belongs_to_project(path, static_cast<int>(level_of_it), named, known->second)) return false;
     Tally tally;
     surveyor.add(path, path, kind, tally);
     if (tally.code > 0 || kind == FileKind::kFile) note_mentions(listing, path, named);

@@ -20,9 +20,10 @@ namespace {
 using Way = InPlace::Way;
 
 constexpr std::size_t kMostMounts = 64;
-// Up to these many files, a folder that no overlay covers gets a link for each: always, and once trials write to it.
+// Up to these many files, a folder that no overlay covers gets a link for each: always, and where a single link
+// would not do.
 constexpr std::size_t kMostLinksAtOnce = 10'000;
-constexpr std::size_t kMostLinksOnceWritten = 200'000;
+constexpr std::size_t kMostLinksIfNeeded = 200'000;
 constexpr std::int64_t kSecondNs = 1'000'000'000;
 
 void set_times(const std::string& path, std::int64_t modified_ns) {
@@ -88,7 +89,7 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
   keeps_access_times_ = use == Use::kAlone && keeps_access_times(folder_);
   for (auto& [path, entry] : listing_) make(path, entry);
   os::write_file(project_file(folder_), project_);
-  save(listing_, listing_file(folder_));
+  save_listing();
 }
 
 View::~View() {
@@ -120,11 +121,12 @@ void View::offer(const std::string& path, const FolderPlan& plan, bool may_mount
     const bool can_clone = os::can_clone(entry.origin, folder_);
     if (can_clone) offered.way = Way::kCopy;
     replace(listing_, path, can_clone ? copy_of(entry.origin) : Entry{Entry::Kind::kLink, entry.origin});
-  } else if (is_written || (!os::is_network_filesystem(folder_) && holds_at_most(entry.origin, kMostLinksAtOnce))) {
+  } else if (is_written || !walks_reach(top_of_data(path, plan)) ||
+             (!os::is_network_filesystem(folder_) && holds_at_most(entry.origin, kMostLinksAtOnce))) {
     offered.way = Way::kLinkEach;
-    spread(path, entry.origin, plan, holds_at_most(entry.origin, kMostLinksOnceWritten) ? Way::kLinkEach : Way::kLink);
+    spread(path, entry.origin, plan, holds_at_most(entry.origin, kMostLinksIfNeeded) ? Way::kLinkEach : Way::kLink);
   } else {
-    return link_folder(path, plan);
+    return link_folder(top_of_data(path, plan));
   }
   in_place_[path] = std::move(offered);
 }
@@ -167,13 +169,20 @@ bool View::cover(const std::string& path, const Entry& entry) {
 
 // Programs that walk a tree pass over a link to a folder, unless they start from it. So the link is put as high up as
 // the data reaches.
-void View::link_folder(const std::string& path, const FolderPlan& plan) {
+std::string View::top_of_data(const std::string& path, const FolderPlan& plan) const {
   std::string top = path;
   for (std::string above = folder_of(top); mounts_.empty(); above = folder_of(top = above)) {
     const Entry& folder = listing_.at(above);
     const bool is_real_parent = child_of(folder.origin, os::file_name(top)) == listing_.at(top).origin;
     if (!folder.holds_only_data || !is_real_parent || has_private_path_within(above, plan)) break;
   }
+  return top;
+}
+
+// A walk over data seldom starts at the project's folder or above it, but it does at a folder that also holds a script.
+bool View::walks_reach(const std::string& link) const { return os::is_within(project_, folder_of(link)); }
+
+void View::link_folder(const std::string& top) {
   const std::string origin = listing_.at(top).origin;
   const auto inside = beneath(in_place_, top);
   in_place_.erase(inside.begin(), inside.end());
@@ -226,17 +235,19 @@ void View::make(const std::string& path, Entry& entry) {
   set_times(place, entry.modified_ns);
   // The file system may round the time, and a trial's change must show against what it really keeps.
   const os::FileInfo made = os::link_info(place).value_or(os::FileInfo{});
-  entry = {entry.kind, entry.origin, made.permissions, made.bytes, made.modified_ns};
+  entry = {entry.kind, entry.origin, made.permissions, made.bytes, made.modified_ns, false, made.changed_ns};
 }
 
 void View::restore(const std::string& path) {
+  // Python would take the compiled form of one trial's module for another's, if their sizes and seconds were alike.
+  if (path.ends_with(".py")) os::remove_tree(child_of(location(folder_of(path)), kBytecodeFolder));
   const auto found = listing_.find(path);
   if (found == listing_.end()) return;
   make(path, found->second);
   for (auto& [inner, entry] : beneath(listing_, path)) make(inner, entry);
-  // Python would take the compiled form of a trial's version for this one's, if their sizes and times were alike.
-  if (path.ends_with(".py")) os::remove_tree(child_of(location(folder_of(path)), kBytecodeFolder));
 }
+
+void View::save_listing() const { save(listing_, listing_file(folder_)); }
 
 void View::add_folder(const std::string& path) { listing_[path] = {}; }
 

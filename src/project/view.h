@@ -73,6 +73,8 @@ class View {
 
   // Makes an entry and all beneath it as they were. Nothing is at its location.
   void restore(const std::string& path);
+  // For whoever may have to take the view apart after a crash.
+  void save_listing() const;
   // From now on the view has this folder too.
   void add_folder(const std::string& path);
 
@@ -80,7 +82,9 @@ class View {
   void keep_private(const FolderPlan& plan);
   void offer(const std::string& path, const FolderPlan& plan, bool may_mount);
   bool cover(const std::string& path, const Entry& entry);
-  void link_folder(const std::string& path, const FolderPlan& plan);
+  [[nodiscard]] std::string top_of_data(const std::string& path, const FolderPlan& plan) const;
+  [[nodiscard]] bool walks_reach(const std::string& link) const;
+  void link_folder(const std::string& top);
   void spread(const std::string& path, const std::string& origin, const FolderPlan& plan, InPlace::Way way);
   [[nodiscard]] Overlay::Places places_of(const Mount& mount) const;
   void make(const std::string& path, Entry& entry);

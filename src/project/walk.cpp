@@ -1,7 +1,6 @@
 #include "project/walk.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -53,9 +52,8 @@ bool walk(const std::string& folder, const std::function<bool(const std::string&
 }
 
 std::optional<Millis> change_time(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return (status.st_ctim.tv_sec * 1000) + (status.st_ctim.tv_nsec / 1'000'000);
+  const auto info = os::file_info(path);
+  return info ? std::optional(info->changed_ns / 1'000'000) : std::nullopt;
 }
 
 }  // namespace trimtab::project

@@ -44,6 +44,13 @@ bool has_moved_an_overlay(const std::vector<std::string>& changed, const std::ve
   });
 }
 
+// Compiled modules stay for the next trial. Numba's caches, which lie beside them, may hold this trial's parameters.
+void remove_all_but_bytecode(const std::string& folder) {
+  for (const Name& name : read_names(folder).value_or(std::vector<Name>())) {
+    if (!name.text.ends_with(".pyc")) os::remove_tree(child_of(folder, name.text));
+  }
+}
+
 std::string gang_lock_path(const std::string& folder, AttemptKey key) {
   return fmt::format("{}.{}.lock", folder, key.attempt);
 }
@@ -71,6 +78,13 @@ std::string WorkingFolder::gang_roll() const {
   return fmt::format("{}/workers-{}", trial_folder(), occupant_->key.attempt);
 }
 std::string WorkingFolder::root() const { return plan_.in_place ? "" : layout::view_root(view_->folder()); }
+
+bool WorkingFolder::has_repository() const {
+  for (std::string folder = view_->project(); !folder.empty(); folder = folder_of(folder)) {
+    if (view_->listing().contains(folder + "/.git")) return true;
+  }
+  return false;
+}
 
 void WorkingFolder::build(View::Use use, const std::string& folder) {
   try {
@@ -102,6 +116,8 @@ bool WorkingFolder::enter(const Occupant& occupant) {
       if (occupant.discard_files) remove_written_files(trial_dir());
       has_files_put_back_ = has_written_files(trial_dir());
     }
+    // The agent may have taken a checkpoint out just as the last trial left.
+    if (view_ && observer_->was_written_to_meanwhile()) discard();
     if (!view_) build(View::Use::kAlone, spare_folder_);
     // An import may look for what the trial left, and must not pass that on to other trials.
     occupant_->may_fork = occupant.may_fork && !has_files_put_back_;
@@ -172,8 +188,11 @@ bool WorkingFolder::leave() {
     }
     has_files = store_written(view_->folder(), paths, uppers, trial_dir());
     for (const std::string& path : paths) view_->restore(path);
+    const auto is_listed = [this](const std::string& path) { return view_->listing().contains(path); };
+    if (std::ranges::any_of(paths, is_listed)) view_->save_listing();
     view_->remount();
   }
+  for (const std::string& path : observer_->bytecode_folders()) remove_all_but_bytecode(view_->location(path));
   occupant_->may_fork ? os::remove_tree(trial_folder()) : view_->move_to(spare_folder_);
   occupant_.reset();
   if (has_written) observer_->start_over();

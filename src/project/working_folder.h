@@ -34,6 +34,7 @@ class WorkingFolder {
   bool enter(const Occupant& occupant);
   // Stands for "/" in the occupant's paths. Empty where trials run in place.
   [[nodiscard]] std::string root() const;
+  [[nodiscard]] bool has_repository() const;
   [[nodiscard]] Observer* observer() { return observer_ ? &*observer_ : nullptr; }
 
   // For a process that offers to be a fork parent. Folders that its imports have made stay for all its trials.

@@ -17,16 +17,16 @@ using Found = os::FileInfo::Kind;
 
 std::vector<Name> names_in(const std::string& folder) { return read_names(folder).value_or(std::vector<Name>()); }
 
-bool is_views_link(const os::FileInfo& info) {
+bool has_links_mark(const os::FileInfo& info) {
   return info.kind == Found::kLink && info.modified_ns == kMarkSeconds * 1'000'000'000;
 }
 
 // It does not read a link, since that would count as an access.
 bool is_as_listed(const os::FileInfo& info, const Entry& entry) {
   if (entry.kind == Entry::Kind::kFolder) return info.kind == Found::kDirectory;
-  if (entry.kind == Entry::Kind::kLink) return is_views_link(info) && info.bytes == std::ssize(entry.origin);
+  if (entry.kind == Entry::Kind::kLink) return has_links_mark(info) && info.bytes == std::ssize(entry.origin);
   return info.kind == Found::kFile && info.bytes == entry.bytes && info.modified_ns == entry.modified_ns &&
-         info.permissions == entry.permissions;
+         info.changed_ns == entry.changed_ns;
 }
 
 // Its owner can always enter it.
@@ -46,7 +46,8 @@ class Storer {
   void store(const std::string& place, const std::string& path) {
     const auto info = os::link_info(place);
     // An overlay marks a removal with a device, and sockets and pipes hold nothing.
-    if (!info || info->kind == Found::kOther || is_views_link(*info) || path.ends_with(kBytecodeFolder)) return;
+    if (!info || info->kind == Found::kOther || has_links_mark(*info) || path.ends_with(kBytecodeFolder)) return;
+    if (path.ends_with("/.git/index")) return;  // git rewrites it when it merely looks
     if (info->kind == Found::kDirectory) {
       set_folder_permissions(place, *info, info->permissions);
       const std::vector<Name> names = names_in(place);
@@ -54,9 +55,7 @@ class Storer {
       if (names.empty() && !os::is_directory(path)) os::make_directories(kept(path));
       return;
     }
-    // An overlay copies a file that is only opened for writing.
-    const auto real = os::file_info(path);
-    if (real && real->bytes == info->bytes && real->modified_ns == info->modified_ns) return;
+    if (is_like_the_real_one(place, path, *info)) return;
     const std::string target = kept(path);
     if (os::parent_path(target) != last_folder_) os::make_directories(last_folder_ = os::parent_path(target));
     if (info->kind != Found::kLink || !relink(place, target)) os::rename_path(place, target);
@@ -65,6 +64,16 @@ class Storer {
   [[nodiscard]] const std::string& root() const { return root_; }
 
  private:
+  // An overlay copies a file that is only opened for writing, and a hard link changes a file's change time.
+  [[nodiscard]] static bool is_like_the_real_one(const std::string& place, const std::string& path,
+                                                 const os::FileInfo& info) {
+    constexpr std::int64_t kLargestCompared = std::int64_t{64} << 20;
+    const auto real = os::file_info(path);
+    if (!real || info.kind != Found::kFile || real->bytes != info.bytes || real->modified_ns != info.modified_ns)
+      return false;
+    return info.bytes > kLargestCompared || os::try_read_file(place) == os::try_read_file(path);
+  }
+
   [[nodiscard]] std::string kept(const std::string& path) const {
     std::string base = project_;
     int levels = 0;
@@ -94,6 +103,7 @@ void put_back(const std::string& stored, const std::string& place) {
   const auto present = os::link_info(place);
   const bool merges = os::link_info(stored)->kind == Found::kDirectory && os::is_directory(place);
   if (!merges) {
+    if (place.ends_with(".py")) os::remove_tree(child_of(folder_of(place), kBytecodeFolder));
     os::remove_tree(place);
     return os::rename_path(stored, place);
   }
@@ -156,6 +166,27 @@ bool store_and_remove(const std::string& folder, const std::string& trial_dir) {
   }
   os::remove_tree(folder);
   return has_written_files(trial_dir);
+}
+
+bool is_views_link(const std::string& place) { return has_links_mark(os::link_info(place).value_or(os::FileInfo{})); }
+
+void replace_views_links(const std::string& taken, const std::string& folder, const std::string& path) {
+  const auto info = os::link_info(taken);
+  if (info && info->kind == Found::kDirectory) {
+    for (const Name& name : names_in(taken))
+      replace_views_links(child_of(taken, name.text), folder, child_of(path, name.text));
+  }
+  if (!info || !has_links_mark(*info)) return;
+  for (const Name& upper : names_in(uppers_dir(folder))) {
+    const std::string written = child_of(uppers_dir(folder), upper.text) + path;
+    if (os::is_file(written)) return os::rename_path(written, taken);
+  }
+  if (!os::exists(path)) return;
+  const std::string draft = taken + ".trimtab-copy";
+  os::remove_tree(draft);
+  os::copy_tree(os::real_path(path), draft);
+  os::remove_tree(taken);
+  os::rename_path(draft, taken);
 }
 
 bool has_written_files(const std::string& trial_dir) {

@@ -22,6 +22,12 @@ bool store_written(const std::string& folder, const std::vector<std::string>& pa
 // The same for a view that is not in use, whoever made it. Then it removes `folder`, which may be a link to the view.
 bool store_and_remove(const std::string& folder, const std::string& trial_dir);
 
+// Whether a view has made this link, in place of a large file for instance.
+bool is_views_link(const std::string& place);
+// For a file or a folder that was `taken` from `path` in the view in `folder`: puts in the place of each such link what
+// the trial found behind it. The user's own files are copied, never moved.
+void replace_views_links(const std::string& taken, const std::string& folder, const std::string& path);
+
 bool has_written_files(const std::string& trial_dir);
 // Moves them back into a view without overlays on it, for the trial's next attempt.
 void put_back_written(const std::string& trial_dir, const View& view);

@@ -182,8 +182,13 @@ std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& nex
       return other.substr(other.find(' ') + 1) == label;
     };
     if (std::ranges::any_of(next["files"].strings(), is_still_listed)) continue;
+    // A label starts at the config's folder, unless the file lies outside that.
     const std::string beside_config = os::absolute_path(label, folder);
-    const std::string path = is_within(beside_config, project) ? beside_config : os::absolute_path(label, project);
+    const auto leads_there = [&](const std::string& named) {
+      return os::absolute_path(named, project) == beside_config;
+    };
+    const std::string path =
+        std::ranges::any_of(paths_named_by(spec), leads_there) ? beside_config : os::absolute_path(label, project);
     reads.push_back({os::relative_path(path, project), entry.substr(0, entry.find(' '))});
   }
   return reads;

@@ -68,7 +68,7 @@ void fields(Of<AttemptEnd> auto& it, auto field) {
 }
 void fields(Of<CheckpointReleased> auto& it, auto field) { FIELD(checkpoint); }
 void fields(Of<FileRead> auto& it, auto field) {
-  FIELD(path); FIELD(sha256); FIELD(listed); FIELD(presumed); FIELD(mixed);
+  FIELD(path); FIELD(sha256); FIELD(listed); FIELD(presumed); FIELD(mixed); FIELD(written);
 }
 void fields(Of<FileChange> auto& it, auto field) { FIELD(path); FIELD(created); FIELD(foreign); }
 void fields(Of<ProjectFiles> auto& it, auto field) {

@@ -105,6 +105,53 @@ def test_what_is_read_by_an_absolute_path_counts(project):
     assert project.run(code=2).stderr.splitlines()[1:-1] == ["  lib/losses.py changed", "  rows.csv changed"]
 
 
+@pytest.mark.parametrize(
+    ("script", "changed"),
+    [
+        ("echo x >> rows; cat rows", "rows"),
+        ("ln rows linked; cat linked; rm linked", "rows"),
+        ("mv rows moved; cat moved", "rows"),
+        ("python -c \"import mmap; mmap.mmap((file := open('rows', 'r+b')).fileno(), 0)[0]\"", "rows"),
+        ("ls many", "many/new"),
+    ],
+)
+def test_less_direct_reads_count(project, script, changed):
+    for name in ["rows", *(f"many/{number}" for number in range(1100))]:
+        project.write(name, "1")
+    project.sweep(shell=f"{script}; report '\"loss\": 1'", own_folder=True, limits={"trials": 1})
+    project.run()
+    project.run()
+    project.write(changed, "2")
+    assert f"  {changed} changed" in project.run(code=2).stderr
+
+
+def test_what_trials_write_by_an_absolute_path_does_not_count(project):
+    for name in ["results.csv", "a.txt", *(f"data/{number}.png" for number in range(1100))]:
+        project.write(name, "1")
+    script = """
+        cat data/1.png "$PROJECT/results.csv"
+        [ $TRIMTAB_TRIAL_ID = 0 ] || echo row | tee -a "$PROJECT/results.csv" "$PROJECT/data/index.cache"
+        report '"loss": 1'
+    """
+    project.sweep(shell=script, own_folder=True, limits={"trials": 3})
+    assert project.run().stderr == ""
+    project.run("--trials", 4)
+
+
+def test_git_in_a_trial_reads_no_file_and_finds_the_project_clean(project):
+    others = [project.write(name, "1") for name in ("NOTES.md", "plot.py")]
+    project.sweep(shell="git describe --always --dirty; report '\"loss\": 1'", own_folder=True, limits={"trials": 1})
+    for file in project.path.iterdir():
+        os.utime(file, (1e9, 1e9))
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm first"
+    subprocess.run(commit, shell=True, cwd=project.path, check=True)
+    project.run()
+    assert "dirty" not in project.cli("logs", 0).stdout
+    for file in others:
+        file.write_text("2")
+    project.run()
+
+
 def test_what_the_user_opens_while_trials_run_does_not_count(project):
     project.env.pop("PYTHONDONTWRITEBYTECODE", None)
     others = [project.write(name, "1") for name in ("NOTES.md", "plot.py", "tool.sh")]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -111,6 +112,59 @@ def test_the_next_trial_sees_nothing_of_what_one_did(project, act):
     assert len(logs) == 1
     assert logs.pop().endswith("aa")
     assert users_files(project) == before
+
+
+def test_a_generated_module_is_not_run_from_an_earlier_trials_bytecode(project):
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    script = """
+        echo "X = $x" > generated.py; touch -d 2020-01-01 generated.py
+        python -c 'import generated, trimtab; trimtab.report(loss=generated.X)'
+        test ! -e __pycache__/kernel.nbi || exit 1; touch __pycache__/kernel.nbi
+    """
+    own_sweep(project, script, values=(1, 2, 3))
+    project.run()
+    assert values(project) == {1: 1, 2: 2, 3: 3}
+
+
+def test_a_replacement_of_the_same_size_and_time_and_a_hard_link_stay_the_trials_own(project):
+    for name, text in (("config", "5"), ("other", "9"), ("table", "1")):
+        os.utime(project.write(name, text), (1e9, 1e9))
+    script = """
+        if [ $x = 1 ]; then cp -p other config; ln table linked; else printf 7 | dd of=table status=none; fi
+        report "\\"loss\\": $(cat config)"
+    """
+    own_sweep(project, script)
+    project.run()
+    assert values(project) == {1: 9, 2: 5}
+    first = next(trial for trial in project.trials() if trial["params"]["x"] == 1)
+    assert files_of(first) == {"files/config": "9", "files/linked": "1"}
+
+
+def test_a_folder_above_that_only_a_config_names_is_private(project):
+    project.write("../results/best", "0")
+    project.write("../.cache/entry", "0")
+    project.write("paths.yaml", "out: results")
+    script = """
+        for file in "../$(cut -c 6- paths.yaml)/best" ../.cache/entry; do echo $x >> $file; done
+        report "\\"loss\\": $x"
+    """
+    own_sweep(project, script)
+    before = users_files(project)
+    project.run()
+    assert (users_files(project), project.states()) == (before, ["succeeded"] * 2)
+
+
+def test_a_commit_that_a_trial_makes_is_its_own(project):
+    git = "git -c user.name=a -c user.email=a@example.org"
+    own_sweep(
+        project,
+        f'echo $x > result; git add result; {git} commit -qm trial; report "\\"loss\\": $(git rev-list --count HEAD)"',
+    )
+    subprocess.run(f"git init -q && git add . && {git} commit -qm first", shell=True, cwd=project.path, check=True)
+    project.run()
+    assert values(project) == {1: 2, 2: 2}
+    state = subprocess.check_output("git log --format=%s; git status -suno", shell=True, cwd=project.path, text=True)
+    assert state == "first\n"
 
 
 def test_edit_during_run(project):
@@ -254,6 +308,15 @@ def test_shared_paths_are_the_real_ones_and_do_not_count(project):
     project.run()
 
 
+def test_a_shared_path_may_lie_above_the_project(project):
+    project.write("../results/old", "")
+    own_sweep(
+        project, 'touch ../cache/$x ../results/all/$x; report "\\"loss\\": $x"', shared=["../cache", "../results/all"]
+    )
+    project.run()
+    assert [sorted(os.listdir(project.path.parent / name)) for name in ("cache", "results/all")] == [["1", "2"]] * 2
+
+
 def test_sharing_everything_runs_in_place_and_still_counts_the_source(project):
     project.write("lib.sh", "scale=1")
     own_sweep(project, '. ./lib.sh; pwd >> places; report "\\"loss\\": $(wc -l < places)"', shared=["."])
@@ -265,7 +328,10 @@ def test_sharing_everything_runs_in_place_and_still_counts_the_source(project):
     assert "lib.sh changed" in project.run(code=2).stderr
 
 
-@pytest.mark.parametrize(("path", "complaint"), [("../data", "a path in the project"), ("*.pt", "without wildcards")])
+@pytest.mark.parametrize(
+    ("path", "complaint"),
+    [("/data", "shared anyway"), ("..", "does not hold the project"), ("*.pt", "without wildcards")],
+)
 def test_a_shared_path_that_cannot_be_meant_is_refused(project, path, complaint):
     own_sweep(project, "true", shared=[path])
     assert complaint in project.run(code=2).stderr
@@ -323,9 +389,10 @@ def test_data_is_read_in_place_and_found_by_a_walk(project, data, system):
         assert files_of(trial) == {}
 
 
-def test_a_folder_too_crowded_for_a_link_to_each_file_is_still_walked(project):
+@pytest.mark.parametrize("beside", ["labels.csv", "download.sh"])
+def test_a_very_crowded_folder_is_walked_without_an_overlay_too(project, beside):
     crowd(project.path / "data/images", 10_100)
-    project.write("data/labels.csv", "1")
+    project.write(f"data/{beside}", "1")
     script = 'trimtab.report(loss=sum(len(names) for _, _, names in os.walk("data")))'
     project.sweep(python=script, own_folder=True, limits={"trials": 1})
     use(project, "without overlays")
@@ -354,6 +421,43 @@ def test_a_trial_that_moves_or_removes_data_does_so_for_itself_alone(project, da
     project.run()
     assert [(trial["value"], trial["warnings"]) for trial in project.trials()] == [(1100, [])] * 2
     assert users_files(project) == before
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("checkpoint", ["saved", "saved/big.bin"])
+def test_a_checkpoint_takes_a_large_file_as_the_trial_left_it_and_leaves_the_users_own(project, system, checkpoint):
+    os.truncate(project.write("saved/big.bin", "0"), LARGE)
+    script = f"""
+        touch log; [ $x = 1 ] || printf $x | dd of=saved/big.bin conv=notrunc status=none
+        report '"loss": 1, "checkpoint": "{checkpoint}"'
+    """
+    own_sweep(project, script, values=(1,) if system == "without overlays" else (1, 2, 3))
+    use(project, system)
+    before = users_files(project)
+    project.run()
+    assert users_files(project) == before
+    for trial in project.trials():
+        kept = Path(trial["checkpoint"], "big.bin" if checkpoint == "saved" else "")
+        assert not kept.is_symlink()
+        assert kept.read_bytes() == {1: b"0", 2: b"2", 3: b"3"}[trial["params"]["x"]] + bytes(LARGE - 1)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_write_through_a_memory_map_is_the_trials_own_too(project, data, system):
+    script = """
+        import mmap
+        with open("data/big.bin", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[0] += 1
+            trimtab.report(loss=mapped[0])
+    """
+    project.sweep(python=script, own_folder=True, limits={"trials": 3})
+    use(project, system)
+    if system == "without overlays":
+        assert "data/big.bin changed after trials had begun to read it" in project.run(code=1).stderr
+        (data / "big.bin").write_bytes(bytes(LARGE))
+    project.run()
+    assert [trial["value"] for trial in project.trials()] == [1] * 3
+    assert (data / "big.bin").read_bytes() == bytes(LARGE)
 
 
 def test_without_overlays_a_write_is_named_and_the_trials_run_again_with_their_own(project, data):
@@ -447,6 +551,29 @@ def test_tune_gives_paths_made_from_the_scripts_own_in_the_trials_folder(project
     project.env.update(TRIMTAB_BIN=BINARY, PYTHONPATH=str(Path(__file__).parents[2] / "python"))
     assert project.cli("script.py").stdout == "[2.0, 2.0]\n"
     assert not (project.path / "beside").exists()
+
+
+@pytest.mark.parametrize("path", ["MODELS / 'm'", "paths.MODELS / 'm'", "MODEL", "OTHER"])
+def test_tune_gives_paths_made_from_a_modules_own_in_the_trials_folder(project, path):
+    project.write("../src/paths.py", "import pathlib\nMODELS = pathlib.Path(__file__).resolve().parents[1] / 'models'")
+    project.write("../models/keep", "")
+    script = f"""
+        import sys, trimtab
+        sys.path.append("../src")
+        import paths
+        from paths import MODELS
+        MODEL = MODELS / "m"
+        OTHER = paths.MODELS / "m"
+        def main(params):
+            with open({path}, "a") as file:
+                return file.write("x") and file.tell()
+        print([trial.value for trial in trimtab.tune(main, {{"x": [1, 2]}}, progress=False).trials])
+    """
+    project.write("script.py", script)
+    project.program = [sys.executable]
+    project.env.update(TRIMTAB_BIN=BINARY, PYTHONPATH=str(Path(__file__).parents[2] / "python"))
+    assert project.cli("script.py").stdout == "[1.0, 1.0]\n"
+    assert os.listdir(project.path.parent / "models") == ["keep"]
 
 
 @pytest.mark.parametrize("way", ["path", "finder"])

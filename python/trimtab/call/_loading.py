@@ -63,7 +63,7 @@ def unpack(path: str) -> tuple[Callable[..., Any], dict[str, Any]]:
         restore_sources()
         function, definitions, handle = _while_importing(lambda: pickle.load(file))
     variables, view = handle.__globals__, os.environ.get("TRIMTAB_VIEW")
-    for name, real in header["beside_script"].items():
+    for name, real in header["beside_code"].items():
         if view and name in variables:
             variables[name] = type(variables[name])(view + real)
     return function, definitions
