@@ -61,6 +61,9 @@ class Surveyor {
       ++(is_code(name) ? tally.code : tally.data);
       listing_[path] = {info->bytes > kLargestCopy ? Kind::kLargeFile : Kind::kCopy, origin, info->permissions,
                         info->bytes, info->modified_ns};
+      // Git reads every file that is as new as its index, which would make them all count.
+      constexpr std::int64_t kSecondNs = 1'000'000'000;
+      if (path.ends_with("/.git/index")) listing_[path].modified_ns += kSecondNs;
     }
   }
 

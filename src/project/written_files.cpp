@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/layout.h"
 #include "project/file_kinds.h"
@@ -35,10 +36,19 @@ void set_folder_permissions(const std::string& folder, const os::FileInfo& info,
   if (info.permissions != wanted) chmod(folder.c_str(), wanted);
 }
 
+// Where a large file lies that was written to through an overlay.
+std::optional<std::string> written_version(const std::string& folder, const std::string& path) {
+  for (const Name& upper : names_in(uppers_dir(folder))) {
+    if (std::string written = child_of(uppers_dir(folder), upper.text) + path; os::is_file(written)) return written;
+  }
+  return std::nullopt;
+}
+
 class Storer {
  public:
   Storer(const std::string& folder, std::string trial_dir)
-      : root_(layout::view_root(folder)),
+      : folder_(folder),
+        root_(layout::view_root(folder)),
         project_(os::read_file(project_file(folder))),
         trial_dir_(std::move(trial_dir)) {}
 
@@ -58,7 +68,8 @@ class Storer {
     if (is_like_the_real_one(place, path, *info)) return;
     const std::string target = kept(path);
     if (os::parent_path(target) != last_folder_) os::make_directories(last_folder_ = os::parent_path(target));
-    if (info->kind != Found::kLink || !relink(place, target)) os::rename_path(place, target);
+    if (info->kind == Found::kLink && (relink(place, target) || copy_linked(place, target))) return;
+    os::rename_path(place, target);
   }
 
   [[nodiscard]] const std::string& root() const { return root_; }
@@ -92,6 +103,20 @@ class Storer {
     return symlink(way.c_str(), target.c_str()) == 0;
   }
 
+  // `cp -r` copies the link that stands for a large file, and the overlay behind that link goes away.
+  [[nodiscard]] bool copy_linked(const std::string& place, const std::string& target) const {
+    const std::string leads_to = os::link_target(place);
+    if (!os::is_within(leads_to, folder_of(folder_))) return false;
+    for (const auto& [path, entry] : load_listing(listing_file(folder_))) {
+      if (entry.kind != Entry::Kind::kLink || entry.origin != leads_to || !os::is_file(path)) continue;
+      os::remove_tree(target);
+      os::copy_tree(written_version(folder_, path).value_or(os::real_path(path)), target);
+      return true;
+    }
+    return false;
+  }
+
+  std::string folder_;
   std::string root_;
   std::string project_;
   std::string trial_dir_;
@@ -177,10 +202,7 @@ void replace_views_links(const std::string& taken, const std::string& folder, co
       replace_views_links(child_of(taken, name.text), folder, child_of(path, name.text));
   }
   if (!info || !has_links_mark(*info)) return;
-  for (const Name& upper : names_in(uppers_dir(folder))) {
-    const std::string written = child_of(uppers_dir(folder), upper.text) + path;
-    if (os::is_file(written)) return os::rename_path(written, taken);
-  }
+  if (const auto written = written_version(folder, path)) return os::rename_path(*written, taken);
   if (!os::exists(path)) return;
   const std::string draft = taken + ".trimtab-copy";
   os::remove_tree(draft);

@@ -141,8 +141,6 @@ def test_what_trials_write_by_an_absolute_path_does_not_count(project):
 def test_git_in_a_trial_reads_no_file_and_finds_the_project_clean(project):
     others = [project.write(name, "1") for name in ("NOTES.md", "plot.py")]
     project.sweep(shell="git describe --always --dirty; report '\"loss\": 1'", own_folder=True, limits={"trials": 1})
-    for file in project.path.iterdir():
-        os.utime(file, (1e9, 1e9))
     commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm first"
     subprocess.run(commit, shell=True, cwd=project.path, check=True)
     project.run()

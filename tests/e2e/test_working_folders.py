@@ -167,6 +167,17 @@ def test_a_commit_that_a_trial_makes_is_its_own(project):
     assert state == "first\n"
 
 
+def test_a_copy_of_a_folder_with_large_files_outlasts_the_run(project):
+    for name in ("tuned", "frozen"):
+        project.write(f"base/{name}", "0" * LARGE)
+    own_sweep(project, 'cp -r base run; echo $x > run/tuned; report "\\"loss\\": $x"', values=(1,))
+    before = users_files(project)
+    project.run()
+    kept = files_of(project.json("best"))
+    assert (kept["files/run/tuned"], len(kept["files/run/frozen"])) == ("1\n", LARGE)
+    assert users_files(project) == before
+
+
 def test_edit_during_run(project):
     project.write("scale", "1")
     own_sweep(project, 'meet began 2; report "\\"loss\\": $(($(cat scale) * x))"', values=(1, 2, 3))
