@@ -93,7 +93,7 @@ class Bench:
         """The resident memory of every trimtab process of a sweep whose one trial waits."""
         gate = self.folder / f"gate{self.sweeps}"
         subprocess.run(["mkfifo", gate], check=True)
-        line = self.run_command(f"read line < {gate.name}; {REPORT}", 1)
+        line = self.run_command(f"cat {gate.name}; {REPORT}", 1)
         with subprocess.Popen(line, stdout=subprocess.DEVNULL) as controller, gate.open("w"):
             return resident_kilobytes(controller.pid) / 1024
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import binascii
 import hashlib
 import inspect
 import linecache
@@ -60,6 +61,11 @@ def _paths_beside_code() -> dict[str, str]:
     }
 
 
+def _encoded_source(module: str) -> bytes:
+    """Not as text, since the words in a packed function decide which folders around the project belong to it."""
+    return binascii.hexlify(inspect.getsource(sys.modules[module]).encode())
+
+
 def pack(function: Any, survey: Survey, folder: Path) -> tuple[Path, bool]:
     """Returns the file, and whether it is new. It is named by its content, so none that is in use is ever changed."""
     header = {
@@ -68,7 +74,7 @@ def pack(function: Any, survey: Survey, folder: Path) -> tuple[Path, bool]:
         "sources": survey.sources,
         "beside_code": _paths_beside_code(),
         # So that a host needs nothing but Python and the function's own imports.
-        "modules": {name: inspect.getsource(sys.modules[name]) for name in ("cloudpickle", "cloudpickle.cloudpickle")},
+        "modules": {name: _encoded_source(name) for name in ("cloudpickle", "cloudpickle.cloudpickle")},
     }
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as drafts, open(Path(drafts, "draft"), "w+b") as draft:

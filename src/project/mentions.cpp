@@ -33,6 +33,17 @@ int levels_up_in(std::string_view line) {
   return levels;
 }
 
+// The folders on the way to an interpreter or an installed package have nothing to do with the project.
+bool leads_into_an_environment(std::string_view text, std::size_t at) {
+  constexpr std::size_t kLongestPath = 256;
+  const auto is_in_path = [](unsigned char byte) {
+    return is_in_word(byte) || std::string_view("/.-").find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  const std::string_view ahead = text.substr(at, kLongestPath);
+  const std::string_view rest(ahead.begin(), std::ranges::find_if_not(ahead, is_in_path));
+  return rest.find("/bin/python") != std::string_view::npos || rest.find("/lib/python") != std::string_view::npos;
+}
+
 }  // namespace
 
 void Mentions::add(std::string_view text, bool has_bare_paths) {
@@ -42,7 +53,7 @@ void Mentions::add(std::string_view text, bool has_bare_paths) {
     if (at > 0 && text[at - 1] == '.') word = text.substr(--at, word.size() + 1);
     const std::string_view openers = has_bare_paths ? "/\"' =\t[," : "/\"'";
     const bool starts_path = at > 0 && openers.find(text[at - 1]) != std::string_view::npos;
-    if (starts_path && !path_starts_.contains(word)) path_starts_.emplace(word);
+    if (starts_path && !path_starts_.contains(word) && !leads_into_an_environment(text, at)) path_starts_.emplace(word);
   });
 }
 

@@ -82,6 +82,8 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
   for (const auto& [path, entry] : listing_) {
     if (entry.is_in_place()) paths.push_back(path);
   }
+  // Mounts are few, and the project's own data needs them most.
+  std::ranges::stable_partition(paths, [this](const std::string& path) { return os::is_within(path, project_); });
   const bool may_mount = use == Use::kAlone && !paths.empty() && enable_overlays(folder_);
   for (const std::string& path : paths) offer(path, plan, may_mount);
   keep_private(plan);

@@ -154,6 +154,14 @@ def test_a_folder_above_that_only_a_config_names_is_private(project):
     assert (users_files(project), project.states()) == (before, ["succeeded"] * 2)
 
 
+def test_the_folder_of_an_interpreter_is_not_taken_for_a_part_of_the_project(project):
+    project.write("../other/notes", "1")
+    project.write("../data/rows", "1")
+    own_sweep(project, ": ../other/env/bin/python ../data/rows; find .. -maxdepth 1 -type l; report '\"loss\": 1'")
+    project.run()
+    assert project.cli("logs", 0).stdout == "../other\n"
+
+
 def test_a_commit_that_a_trial_makes_is_its_own(project):
     git = "git -c user.name=a -c user.email=a@example.org"
     own_sweep(

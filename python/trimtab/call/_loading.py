@@ -63,7 +63,7 @@ def unpack(path: str) -> tuple[Callable[..., Any], dict[str, Any]]:
         restore_sources()
         function, definitions, handle = _while_importing(lambda: pickle.load(file))
     variables, view = handle.__globals__, os.environ.get("TRIMTAB_VIEW")
-    for name, real in header["beside_code"].items():
+    for name, real in header.get("beside_code", {}).items():
         if view and name in variables:
             variables[name] = type(variables[name])(view + real)
     return function, definitions
@@ -105,8 +105,8 @@ def _while_importing(action: Callable[[], Any]) -> Any:
         importing = False
 
 
-def _supply_modules(sources: dict[str, str]) -> None:
-    """Makes modules from their sources, where they are not installed. A package comes before its parts."""
+def _supply_modules(sources: dict[str, str | bytes]) -> None:
+    """Makes modules that are not installed from their sources, as text or in hex. A package precedes its parts."""
     try:
         for name in sources:
             _import(name)
@@ -119,7 +119,9 @@ def _supply_modules(sources: dict[str, str]) -> None:
             else:
                 module.__path__ = []
         for name, module in reversed(modules.items()):
-            exec(compile(sources[name], f"<{name}>", "exec"), vars(module))
+            source = sources[name]
+            text = source if isinstance(source, str) else bytes.fromhex(source.decode())
+            exec(compile(text, f"<{name}>", "exec"), vars(module))
 
 
 def _import_what_it_begins_with(function: Callable[..., Any]) -> None:
