@@ -98,7 +98,7 @@ struct Exit {
   std::string detail;  // in words, for every cause but kExited and kStopped
   std::string stderr_tail;
   std::vector<std::string> params_read;  // what it looked up through the SDK; empty when it may have read everything
-  bool left_files = false;  // from its working folder, in the trial's own
+  bool left_files = false;               // from its working folder, in the trial's own
 };
 
 // An attempt's records are numbered from 0 and kept until it is released, so each can be counted exactly once.

@@ -54,7 +54,8 @@ class Project : public testing::Test {
   std::string listed() {
     Lines paths;
     const Value ingredients = take().ingredients;
-    for (const char* key : {"code", "files", "sources"}) std::ranges::copy(ingredients[key].strings(), std::back_inserter(paths));
+    for (const char* key : {"code", "files", "sources"})
+      std::ranges::copy(ingredients[key].strings(), std::back_inserter(paths));
     for (std::string& path : paths) path.erase(0, path.find(' ') + 1);
     return join(paths, " ");
   }
@@ -64,7 +65,8 @@ class Project : public testing::Test {
     const Value now = take().ingredients;
     const Spec before = std::exchange(stored_spec, spec_from_value(parse_json(to_json(to_value(spec)))));
     Lines lines = stored.is_null() ? Lines() : declared_differences(before, spec);
-    std::ranges::copy(meaning_differences(std::exchange(stored, parse_json(to_json(now))), now), std::back_inserter(lines));
+    std::ranges::copy(meaning_differences(std::exchange(stored, parse_json(to_json(now))), now),
+                      std::back_inserter(lines));
     return lines;
   }
 
