@@ -20,12 +20,8 @@ constexpr int kKeeperStderrReader = 4;
 
 // Agent and keeper are the same program file, so these two cross the socket as they are.
 struct KeeperOrder {
-  enum class Kind : std::int32_t {
-    kRun,
-    kEnd,
-    kStoreFiles,
-    kQuit
-  };  // NOLINT(performance-enum-size): leaves no padding
+  // NOLINTNEXTLINE(performance-enum-size): leaves no padding
+  enum class Kind : std::int32_t { kRun, kEnd, kStoreFiles, kQuit };
 
   Kind kind = Kind::kQuit;
   std::uint32_t argument_count = 0;

@@ -57,7 +57,7 @@ std::optional<Value> read_with(std::string number, char decimal) {
   std::ranges::replace(number, decimal, '.');
   if (percent) number += "e-2";
   if (const auto whole = parse_integer(number)) return *whole;
-  if (const Value large = plain_scalar(number).scalar; large.is_whole() && !number.starts_with('0')) return large;
+  if (Value large = plain_scalar(number).scalar; large.is_whole() && !number.starts_with('0')) return large;
   if (const auto real = parse_number(number)) return *real;
   return std::nullopt;
 }
