@@ -26,16 +26,31 @@ std::optional<std::string> after_prefix(const std::string& heading, std::string_
 
 class Classifier {
  public:
-  explicit Classifier(const Spec& spec) : parameters_(spec.space.names()), objectives_(spec.objectives.size()) {
+  Classifier(const Spec& spec, const std::vector<std::string>& headings)
+      : parameters_(spec.space.names()),
+        objectives_(spec.objectives.size()),
+        is_cv_results_(std::ranges::any_of(headings, [](const auto& one) { return one.starts_with("mean_test_"); })) {
+    // A score of scikit-learn's is always the higher the better, so it cannot stand for a loss.
+    const auto names_it = [&spec](const std::string& heading) { return heading == spec.objectives[0].metric; };
+    if (objectives_ == 1 && spec.objectives[0].goal == Objective::Goal::kMaximize &&
+        std::ranges::none_of(headings, names_it))
+      score_name_ = spec.objectives[0].metric;
     for (const Objective& objective : spec.objectives) metrics_.push_back(objective.metric);
     for (const Constraint& constraint : spec.constraints) metrics_.push_back(constraint.metric);
   }
 
-  // A heading that says itself what it holds: ours, Optuna's and Ray Tune's.
+  // A heading that says itself what it holds: ours, Optuna's, Ray Tune's and scikit-learn's.
   [[nodiscard]] std::optional<Column> prefixed(const std::string& heading) const {
     if (std::ranges::count(parameters_, heading) > 0 || std::ranges::count(metrics_, heading) > 0) return std::nullopt;
     if (const auto name = after_prefix(heading, "params. params_ config/")) {
       return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
+    }
+    if (const auto name = after_prefix(heading, "param_"); name && (is_cv_results_ || among(*name, parameters_))) {
+      return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
+    }
+    if (is_cv_results_ && heading == "params") return Column{};
+    if (!score_name_.empty() && (heading == "mean_test_score" || heading == "mean_test_" + score_name_)) {
+      return Column{Role::kMetric, score_name_};
     }
     if (const auto name = after_prefix(heading, "metrics. user_attrs_")) {
       return Column{Role::kMetric, among(*name, metrics_).value_or(*name)};
@@ -79,6 +94,8 @@ class Classifier {
   std::vector<std::string> parameters_;
   std::vector<std::string> metrics_;
   std::size_t objectives_;
+  bool is_cv_results_;
+  std::string score_name_;  // the objective, if scikit-learn's score may stand for it
 };
 
 }  // namespace
@@ -90,8 +107,8 @@ std::string heading_word(std::string_view heading) {
 }
 
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec) {
-  const Classifier whole(spec);
-  Classifier rest(spec);
+  const Classifier whole(spec, headings);
+  Classifier rest = whole;
   for (const std::string& heading : headings) rest.reserve(whole.prefixed(heading).value_or(Column{}));
   std::vector<Column> columns;
   columns.reserve(headings.size());

@@ -1,6 +1,7 @@
 """Results from Optuna's databases and NNI's exports. test_nni_package.py has a database that NNI wrote."""
 
 import contextlib
+import csv
 import json
 import math
 import sqlite3
@@ -8,6 +9,7 @@ import sqlite3
 import optuna
 import pytest
 from nni_support import of_type, write_config
+from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 
 def curve(project, *target):
@@ -45,6 +47,49 @@ def test_an_optuna_study_can_be_browsed_and_is_left_as_it_was(project, study):
     assert "had the other 4 already" in project.cli("import", "sqlite:///optuna.db").stdout
     assert (project.path / "optuna.db").read_bytes() == before
     assert [path.name for path in project.path.glob("optuna*")] == ["optuna.db"]
+
+
+def test_an_optuna_journal_gives_what_its_study_holds(project):
+    storage = JournalStorage(JournalFileBackend(str(project.path / "study.log")))
+    optuna.create_study(storage=storage, study_name="first").optimize(objective, 1)
+    optuna.delete_study(storage=storage, study_name="first")
+    made = optuna.create_study(storage=storage, study_name="first", direction="maximize")
+    made.enqueue_trial({"x": 0.1 + 0.2})
+    made.optimize(objective, 4)
+    made.add_trial(made.trials[3])
+    made.ask()
+    with (project.path / "study.log").open("a") as journal:
+        journal.write('{"op_code":4,"worker_id":"cut sh')
+    assert "Imported 5 trials" in project.cli("import", "study.log").stdout
+    trials = project.json("trials", "first")
+    assert [trial["state"] for trial in trials] == ["succeeded", "stopped", "failed", "succeeded", "succeeded"]
+    assert [trial["params"] for trial in trials] == [trial.params for trial in made.trials[:5]]
+    assert [trials[index]["value"] for index in (0, 3, 4)] == [made.trials[index].value for index in (0, 3, 4)]
+    assert curve(project, 0) == [(0, "Infinity"), (3, 0.5), (3, 0.1 + 0.2)]
+    assert trials[0]["duration"] == pytest.approx(made.trials[0].duration.total_seconds(), abs=0.002)
+
+    project.write("cut.log", '{"op_code":0}\n{}\n')
+    assert "line 1" in project.cli("import", "cut.log", code=2).stderr
+
+
+@pytest.mark.parametrize("metric", ["mean_test_score", "accuracy"])
+def test_scikit_learns_results_are_imported(project, metric):
+    from sklearn.datasets import load_iris
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.tree import DecisionTreeClassifier
+
+    space = {"max_depth": [1, 2, None], "criterion": ["gini", "entropy"]}
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), space).fit(*load_iris(return_X_y=True))
+    with (project.path / "results.csv").open("w") as file:
+        csv.writer(file).writerows([list(search.cv_results_), *zip(*search.cv_results_.values(), strict=True)])
+    if metric == "accuracy":
+        project.sweep(shell="true", space=space, objective={"metric": "error", "goal": "minimize"})
+        assert "objective 'error'" in project.cli("import", "sweep.yaml", "results.csv", code=2).stderr
+    project.sweep(shell="true", space=space, objective={"metric": metric, "goal": "maximize"})
+    assert "warning" not in project.cli("import", "sweep.yaml", "results.csv").stderr
+    assert [trial["params"] for trial in project.trials()] == search.cv_results_["params"]
+    best = project.json("best")
+    assert (best["params"], best["value"]) == (search.best_params_, search.best_score_)
 
 
 def test_a_database_in_use_is_read_with_its_log_and_warm_starts_a_sweep(project, study):

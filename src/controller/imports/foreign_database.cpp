@@ -7,6 +7,7 @@
 
 #include "config/nni/results.h"
 #include "core/error.h"
+#include "core/unicode.h"
 #include "os/file.h"
 #include "os/process.h"
 
@@ -15,15 +16,18 @@ namespace {
 
 constexpr std::array kCompanions = {"-wal", "-journal"};
 
-bool is_sqlite(const std::string& path) {
-  constexpr std::string_view kMagic = "SQLite format 3";
-  std::array<char, kMagic.size()> start{};
-  try {
-    return os::is_file(path) && std::string_view(start.data(), os::File::open_to_read(path).read(start)) == kMagic;
-  } catch (const os::Error&) {
-    return false;
-  }
+// Empty for what is no readable file.
+std::string start_of(const std::string& path) try {
+  constexpr std::size_t kLength = 64;
+  std::string start(kLength, '\0');
+  start.resize(os::is_file(path) ? os::File::open_to_read(path).read(start) : 0);
+  return start;
+} catch (const os::Error&) {
+  return "";
 }
+
+bool is_sqlite(const std::string& path) { return start_of(path).starts_with("SQLite format 3"); }
+bool is_optuna_journal(const std::string& path) { return decode_unicode(start_of(path)).starts_with(R"({"op_code")"); }
 
 std::string database_in(const std::string& folder) {
   for (const char* name : {"/db/nni.sqlite", "/nni.sqlite", "/experiment/db/nni.sqlite"}) {
@@ -60,12 +64,20 @@ std::unique_ptr<ForeignDatabase> ForeignDatabase::open(const std::string& path,
   constexpr std::string_view kScheme = "sqlite:///";  // as Optuna names a storage
   const std::string given = path.starts_with(kScheme) ? path.substr(kScheme.size()) : path;
   const std::string file = os::is_directory(given) ? database_in(given) : given;
-  if (file == path && !is_sqlite(file)) return nullptr;
+  if (file == path && !is_sqlite(file) && !is_optuna_journal(file)) return nullptr;
   return std::unique_ptr<ForeignDatabase>(new ForeignDatabase(file, study));
 }
 
 // With a log beside it the file alone is incomplete, and reading the two in place would write to them.
 ForeignDatabase::ForeignDatabase(std::string path, const std::optional<std::string>& study) : path_(std::move(path)) {
+  if (is_optuna_journal(path_)) {
+    guarded([&] {
+      Database& database = database_.emplace(":memory:", Database::Access::kCreate);
+      optuna_journal::replay(decode_unicode(os::read_file(path_)), database);
+      optuna_study_ = optuna_database::find_study(database, study);
+    });
+    return;
+  }
   const std::string real = os::exists(path_) ? os::real_path(path_) : path_;
   if (os::exists(real + kCompanions[0]) || os::exists(real + kCompanions[1])) {
     scratch_ = os::environment_variable("TMPDIR").value_or("/tmp") + "/trimtab-import-XXXXXX";

@@ -1,5 +1,5 @@
 #pragma once
-// Other tuners' SQLite files, as sources of finished trials.
+// Other tuners' SQLite and journal files, as sources of finished trials.
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +14,7 @@ namespace trimtab {
 // One experiment or study in such a file. Every function throws InputError for a file that is damaged.
 class ForeignDatabase {
  public:
-  // Null for a path that is neither an SQLite file nor a folder. `study` chooses among several. Nothing is ever
+  // Null for a path that is neither such a file nor a folder. `study` chooses among several. Nothing is ever
   // written to the file or beside it.
   static std::unique_ptr<ForeignDatabase> open(const std::string& path, const std::optional<std::string>& study);
 
@@ -50,6 +50,11 @@ std::int64_t find_study(Database& database, const std::optional<std::string>& na
 Spec outline(Database& database, std::int64_t study);
 std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const Spec& spec);
 }  // namespace optuna_database
+
+namespace optuna_journal {
+// Fills an empty database with the tables that optuna_database reads.
+void replay(std::string_view text, Database& database);
+}  // namespace optuna_journal
 
 bool has_column(Database& database, std::string_view table, std::string_view column);
 

@@ -18,19 +18,24 @@ namespace {
 double number_in(const Query& row, int column) {
   const std::string_view type = row.text(column + 1);
   if (type == "INF_POS" || type == "INF_NEG") return type == "INF_POS" ? INFINITY : -INFINITY;
-  const std::string_view text = row.text(column);
+  std::string_view text = row.text(column);
+  if (text.size() > 2 && text.starts_with('\'')) text = text.substr(1, text.size() - 2);  // from a journal file
   if (text.ends_with("e+999")) return text.starts_with('-') ? -INFINITY : INFINITY;
   return parse_number(text).value_or(NAN);
 }
 
-// Optuna writes local time.
+// Local time, unless it is marked as UTC.
 Millis time_in(std::string_view text) {
   std::tm parts{};
-  const std::string copy(text);
+  constexpr std::string_view kUtc = "+00:00";
+  const bool is_utc = text.ends_with(kUtc);
+  std::string copy(text.substr(0, text.size() - (is_utc ? kUtc.size() : 0)));
+  std::ranges::replace(copy, 'T', ' ');
   const char* rest = strptime(copy.c_str(), "%Y-%m-%d %H:%M:%S", &parts);
   if (rest == nullptr) return 0;
   parts.tm_isdst = -1;
-  return (std::mktime(&parts) * 1000) + std::llround(parse_number(std::string("0") + rest).value_or(0) * 1000);
+  return ((is_utc ? timegm(&parts) : std::mktime(&parts)) * 1000) +
+         std::llround(parse_number(std::string("0") + rest).value_or(0) * 1000);
 }
 
 // A native definition.
