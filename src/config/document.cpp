@@ -304,13 +304,20 @@ std::optional<Node> read_document(std::string name, std::string_view bytes, Diag
                       "check that it is the one that was meant");
     return std::nullopt;
   }
+  const bool has_json_name = lower_case(name).ends_with(".json");
   const Source& source = diagnostics.add_source(std::move(name), with_unix_line_ends(decode_unicode(bytes)));
-  if (const std::string valid = valid_utf8(source.text); valid != source.text) {
-    const auto offset = static_cast<std::size_t>(std::ranges::mismatch(valid, source.text).in1 - valid.begin());
-    diagnostics.error(position_at(source, offset), "this is not UTF-8 text", "save the file with the encoding UTF-8");
+  if (const auto fault = encoding_fault(source.text)) {
+    diagnostics.error(position_at(source, fault->offset), fault->message, "save the file with the encoding UTF-8");
     return std::nullopt;
   }
   std::string text = without_json_comments(source.text);
+  // A template goes to a program that may take NaN and Infinity, as Python does.
+  const bool is_exempt = tags == ForeignTags::kKeep && is_json_document(text);
+  // YAML would read some slips in JSON as other values, such as two numbers without a comma as one text.
+  if (const auto slip = has_json_name && !is_exempt ? json_syntax_error(source, text) : std::nullopt) {
+    diagnostics.error(slip->at, slip->what(), slip->hint);
+    return std::nullopt;
+  }
   text = is_json_document(text) ? json_as_yaml(text) : source.text;
   for (int repairs = 0; repairs < kMostRepairs; ++repairs) {
     try {

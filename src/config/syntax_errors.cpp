@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <tuple>
 
 #include "core/text.h"
 
@@ -68,11 +71,39 @@ std::optional<Position> no_break_space_before(const Position& at) {
   return std::nullopt;
 }
 
+// A number such as 1e999 is JSON, and stands for infinity, but the parser gives up at it.
+std::string without_exponents(std::string_view json) {
+  std::string plain(json);
+  const auto is_digit = [&plain](std::size_t at) { return plain[at] >= '0' && plain[at] <= '9'; };
+  for (std::size_t at = 1; at < plain.size(); ++at) {
+    if ((plain[at] != 'e' && plain[at] != 'E') || !is_digit(at - 1)) continue;
+    for (at += plain[at + 1] == '+' ? 2 : 1; at < plain.size() && is_digit(at); ++at) plain[at] = '0';
+  }
+  return plain;
+}
+
 }  // namespace
 
 SyntaxError misplaced_no_break_space(const Position& at) {
   return {at, "this is a no-break space (U+00A0), which YAML takes for text",
           "replace each with a plain space; they come with text that is copied from a web page"};
+}
+
+std::optional<SyntaxError> json_syntax_error(const Source& source, std::string_view text) try {
+  const std::string plain = without_exponents(text);
+  // Only the parser that builds a value says what is wrong.
+  if (!trim(text).empty() && !nlohmann::json::accept(plain)) std::ignore = nlohmann::json::parse(plain);
+  return std::nullopt;
+} catch (const nlohmann::json::parse_error& error) {
+  const Position at = position_at(source, std::min(error.byte - 1, text.size()));
+  if (text_from(at).starts_with("```")) return explain_character({.at = at});
+  if (text_from(at).starts_with(kNoBreakSpace)) return misplaced_no_break_space(at);
+  std::string cause = error.what();
+  cause.erase(0, cause.find(" - ") + 3);
+  return SyntaxError(at, "this is not valid JSON: " + cause.substr(0, cause.find("; last read")),
+                     "check the commas and double quotes up to here; a file in YAML needs a name that ends in .yaml");
+} catch (const nlohmann::json::out_of_range&) {
+  return SyntaxError({&source}, "a number here has too many digits", "shorten it, or put it in quotes");
 }
 
 SyntaxError explain_syntax_error(const ParserComplaint& complaint) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -28,6 +29,9 @@ struct ParserComplaint {
 
 // Names the mistake that usually lies behind a complaint.
 SyntaxError explain_syntax_error(const ParserComplaint& complaint);
+
+// Why `text`, which is the source's without its comments and trailing commas, is not JSON. Empty text passes.
+std::optional<SyntaxError> json_syntax_error(const Source& source, std::string_view text);
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 SyntaxError misplaced_no_break_space(const Position& at);

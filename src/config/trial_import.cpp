@@ -281,17 +281,16 @@ ImportedTrials read_trials(const std::string& path, const Spec& spec) {
 ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec) {
   std::string text = decode_unicode(std::string(bytes));
   if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(printable(path + ": this is not a text file; save the trials as CSV or JSON"));
-  }
-  const bool is_utf8 = valid_utf8(text) == text;
   config::Diagnostics diagnostics;
+  if (const auto fault = encoding_fault(text)) {
+    diagnostics.error(position_at(diagnostics.add_source(path, text), fault->offset), fault->message,
+                      "save the trials as CSV or JSON with the encoding UTF-8; Excel calls that \"CSV UTF-8\"");
+    diagnostics.throw_if_errors();
+  }
   const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
                        ((text.starts_with("//") || text.starts_with("/*")) && !path.ends_with(".csv"));
-  if (!is_utf8) text = decode_windows_1252(text);
   const config::Source& source =
       diagnostics.add_source(path, is_json ? config::without_json_comments(text) : std::move(text));
-  if (!is_utf8) diagnostics.warn({&source}, "the file is not UTF-8, and is read as Windows-1252", "");
 
   auto from_nni = is_json ? std::nullopt : config::nni::read_exported_csv(source, spec, diagnostics);
   std::vector<config::TrialRow> rows =

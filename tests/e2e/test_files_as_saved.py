@@ -78,7 +78,7 @@ def test_a_no_break_space_within_a_placeholder_is_named(project):
     assert "holds a no-break space" in project.cli("check", "sweep.yaml", code=2).stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_table_from_a_spreadsheet_means_the_same(project, encoding):
     project.sweep(shell="true", space={"x": {"type": "float", "low": 0, "high": 1}, "kind": ["café", "thé"]})
     table = "Essais de mars;;\r\n\r\nParams X;KIND;Loss\r\n0,25;café;1.234,5\r\n;;\r\n0,5;thé;-0,75\r\n"
@@ -88,6 +88,36 @@ def test_a_table_from_a_spreadsheet_means_the_same(project, encoding):
         ({"x": 0.25, "kind": "café"}, 1234.5),
         ({"x": 0.5, "kind": "thé"}, -0.75),
     ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("cp1252", "2:4: this is not UTF-8"), ("utf-16-le", "without a byte order mark"), ("utf-16-be", "a NUL byte")],
+)
+def test_no_encoding_is_guessed(project, encoding, cause):
+    project.sweep(shell="true", space={"kind": ["café", "thé"]})
+    (project.path / "trials.csv").write_bytes("kind,loss\ncafé,1\n".encode(encoding))
+    (project.path / "other.yaml").write_bytes(f"\ncafé: 1\n{HEAD}".encode(encoding))
+    for words in (["import", "sweep.yaml", "trials.csv"], ["check", "other.yaml"]):
+        refusal = project.cli(*words, code=2).stderr
+        assert cause in refusal
+        assert "with the encoding UTF-8" in refusal
+
+
+@pytest.mark.parametrize(
+    "values", ["10\n 20", "10 20", "'a', 'b'", "a, b", "True, None", "1, 2 # two\n", "010", "1e999 2"]
+)
+def test_a_json_file_is_held_to_json(project, values):
+    def write(values):
+        start = '{"command": "true", "objective": {"metric": "loss", "goal": "minimize"}, // why not\n'
+        project.write("sweep.json", f'{start}"space": {{"x": [{values}]}}}}')
+
+    write("10, 1e999, -1e999,")
+    project.cli("check", "sweep.json")
+    write(values)
+    refusal = project.cli("check", "sweep.json", code=2).stderr
+    assert "this is not valid JSON" in refusal
+    assert ("sweep.json:3:" if values == "10\n 20" else "sweep.json:2:") in refusal
 
 
 def test_no_report_can_steer_the_terminal(project):
