@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "core/error.h"
@@ -37,16 +38,41 @@ bool is_word_part(char character) {
   return std::isalpha(static_cast<unsigned char>(character)) != 0 || character == '_';
 }
 
+// Whether a name goes on to the left of `start`, as in val_loss, val/loss and top1acc, but not in 0.5loss or ...loss.
+bool continues_a_name(std::string_view line, std::size_t start) {
+  const auto is_part = [](char character) {
+    return is_word_part(character) || std::isdigit(static_cast<unsigned char>(character)) != 0;
+  };
+  const auto joins = [&](std::size_t at) {
+    return std::string_view("/.-").find(line[at]) != std::string_view::npos && at > 0 && is_part(line[at - 1]);
+  };
+  std::size_t begin = start;
+  while (begin > 0 && (is_part(line[begin - 1]) || joins(begin - 1))) --begin;
+  const std::string_view before = line.substr(begin, start - begin);
+  return std::ranges::any_of(before, is_word_part) && !parse_number(before);
+}
+
+// The name that a pattern begins with, if what follows it would also take the rest of a longer one, as in `loss.*?`.
+std::string_view open_ended_name(std::string_view pattern) {
+  const std::string_view name(pattern.begin(), std::ranges::find_if_not(pattern, is_word_part));
+  const std::string_view rest = pattern.substr(name.size());
+  return rest.starts_with('.') || rest.starts_with("\\D") || rest.starts_with("[^") ? name : "";
+}
+
+bool is_within_a_name(const RE2& regex, std::string_view line, std::size_t start) {
+  if (start == line.size() || std::isalpha(static_cast<unsigned char>(line[start])) == 0) return false;
+  const std::size_t end = start + open_ended_name(regex.pattern()).size();
+  return continues_a_name(line, start) || (end > start && end < line.size() && is_word_part(line[end]));
+}
+
 struct Match {
   std::optional<Value> number;
   std::optional<std::string_view> other_text;  // the first that was no number
 };
 
-// The line's last match counts, as after a progress bar that left its line unfinished. But one that starts within a
-// word, as `acc=` does in "val_acc=", never displaces one that does not.
+// The line's last match counts, as after a progress bar that left its line unfinished.
 Match best_match(const RE2& regex, std::string_view line) {
   Match best;
-  bool best_is_within_word = true;
   const re2::StringPiece subject(line.data(), line.size());
   std::array<re2::StringPiece, 2> groups;
   const int group_count = std::min(regex.NumberOfCapturingGroups(), 1) + 1;
@@ -56,16 +82,18 @@ Match best_match(const RE2& regex, std::string_view line) {
     const re2::StringPiece& group = groups.at(static_cast<std::size_t>(group_count - 1));
     const std::string_view captured(group.data(), group.size());
     const auto start = static_cast<std::size_t>(groups[0].data() - line.data());
-    const bool within_word = start > 0 && is_word_part(line[start - 1]);
+    if (is_within_a_name(regex, line, start)) {
+      from = static_cast<std::size_t>(std::ranges::find_if_not(line.substr(start), is_word_part) - line.begin());
+      continue;
+    }
     auto number = number_in(captured);
     // After a failure the next match may lie inside this one, as in "acc=0.5acc=0.9".
     from = start + (number ? groups[0].size() : 1);
     if (!number) {
       ++failures;
       if (!best.other_text) best.other_text = captured;
-    } else if (best_is_within_word || !within_word) {
+    } else {
       best.number = std::move(number);
-      best_is_within_word = within_word;
     }
   }
   return best;

@@ -135,10 +135,13 @@ Resources read_resources(const Section& section, Diagnostics& diagnostics) {
   return resources;
 }
 
-CheckpointPolicy read_checkpoints(const Node* node, Diagnostics& diagnostics) {
+CheckpointPolicy read_checkpoints(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
   const Section section = section_of(node, "checkpoints", "{keep: 2, by: best}", diagnostics);
+  const bool takes_best = !spec.objectives.empty() && spec.objectives.front().take == Objective::Take::kBest;
   return {.keep = read_count(section, "checkpoints", "keep", diagnostics).value_or(1),
-          .by_objective = read_word(section["by"], key_at("sweep.checkpoints.by").words, diagnostics) == "best",
+          .by_objective = section["by"] == nullptr
+                              ? takes_best
+                              : read_word(section["by"], key_at("sweep.checkpoints.by").words, diagnostics) == "best",
           .keep_trials = read_count(section, "checkpoints", "keep_trials", diagnostics)};
 }
 
@@ -202,7 +205,7 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   spec.resources = read_resources(resources, diagnostics);
   spec.workers = read_workers(resources["workers"], space, diagnostics);
   spec.limits = read_limits(top["limits"], spec, diagnostics);
-  spec.checkpoints = read_checkpoints(top["checkpoints"], diagnostics);
+  spec.checkpoints = read_checkpoints(top["checkpoints"], spec, diagnostics);
 }
 
 Value settings_as_written(const Spec& spec, const Schemas& schemas) {

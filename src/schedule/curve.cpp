@@ -10,6 +10,19 @@
 namespace trimtab::schedule {
 namespace {
 
+constexpr std::size_t kDivergingReports = 3;
+constexpr double kDivergingFactor = 3;
+
+// No family of curves describes this, and a forecast's errors grow with the curve's range, so it leaves every chance.
+bool diverges(std::span<const Curve::Report> reports, double best) {
+  if (reports.size() <= kDivergingReports) return false;
+  const auto latest = reports.last(kDivergingReports + 1);
+  const auto is_no_leap = [best](const Curve::Report& before, const Curve::Report& after) {
+    return !(before.loss > best && after.loss - best >= kDivergingFactor * (before.loss - best));
+  };
+  return std::ranges::adjacent_find(latest, is_no_leap) == latest.end();
+}
+
 // Extrapolates a trial's own curve, and stops it when it is unlikely to match the best finished trial.
 class Extrapolation final : public BaseScheduler {
  public:
@@ -28,6 +41,13 @@ class Extrapolation final : public BaseScheduler {
     if (!end || results().empty()) return proceed(trial);
     const Standing best = *results().begin();
     if (score(trial.curve.last()) <= best.loss) return proceed(trial);
+    if (diverges(trial.curve.reports(), best.loss)) {
+      return stop(
+          trial,
+          fmt::format(
+              "{} diverges: its distance from trial {}'s {} grew at least {:g}-fold at each of the last {} reports",
+              named(trial.curve.last().loss), best.trial, number(best.loss), kDivergingFactor, kDivergingReports));
+    }
     const auto forecast = Forecast::fit(trial.curve.reports(), *end, objective().take);
     if (!forecast) return proceed(trial);
     if (threshold_) return judge_by_threshold(trial, forecast->quantile(0.5), *end, best);

@@ -31,6 +31,22 @@ std::vector<double> tamed(std::vector<double> losses) {
   return losses;
 }
 
+// A model explains a lone diverged trial by every parameter at once. Many are evidence of where training diverges.
+void drop_lone_outliers(std::vector<TrialId>& known, std::vector<double>& losses) {
+  constexpr double kFar = 10;  // times the distance from the best within which nine in ten lie
+  constexpr std::size_t kTrialsPerOutlier = 25;
+  std::vector<double> sorted = losses;
+  std::ranges::sort(sorted);
+  const double usual = sorted[(sorted.size() - 1) * 9 / 10] - sorted.front();
+  const auto is_far = [&](double loss) { return usual > 0 && loss - sorted.front() > kFar * usual; };
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(losses, is_far));
+  if (count > std::max<std::size_t>(losses.size() / kTrialsPerOutlier, 1)) return;
+  for (std::size_t index = losses.size(); index-- > 0;) {
+    if (is_far(losses[index])) known.erase(known.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  std::erase_if(losses, is_far);
+}
+
 // Sobol's total effect, by Jansen's estimator: how far the prediction moves when this axis alone is drawn again.
 // A parent answers for the parameters that it switches on and off.
 template <typename Model>
@@ -82,7 +98,8 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
   if (known.size() < kLeastTrialsForImportance || cube.size() == 0) return {};
 
   Random random(seed);
-  const std::vector<double> losses = scalar_losses(history, known, draw_tradeoff(1, random));
+  std::vector<double> losses = scalar_losses(history, known, draw_tradeoff(1, random));
+  drop_lone_outliers(known, losses);
   const Samples samples = samples_of(history, known, tamed(losses));
   std::vector<Importance> importances =
       samples.size() <= kMostForProcess
