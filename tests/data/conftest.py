@@ -1,5 +1,12 @@
 import pytest
 
+from trimtab.data import _text
+
+
+@pytest.fixture(params=[8, 1 << 20])
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(_text, "BLOCK_BYTES", request.param)
+
 
 @pytest.fixture(autouse=True)
 def alone(tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet as pq
 
+from trimtab.data import Loader
+
 FORMATS = ("parquet", "arrow", "arrows", "csv", "jsonl", "npy")
 
 
@@ -39,6 +41,15 @@ def write_files(folder, sizes, form="parquet", group=1000, text=False):
             columns["name"] = pa.array([f"row {each}" for each in ids], pa.string())
         write_table(pa.table(columns), folder / f"part-{number}.{form}", group)
     return folder
+
+
+def read(path, **options):
+    (batch,) = Loader(path, 1_000_000, shuffle=False, **options)
+    return batch
+
+
+def as_lists(batch):
+    return {name: values.tolist() for name, values in batch.items()}
 
 
 def ids_of(batches):

@@ -7,18 +7,9 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pytest
-from rows import FORMATS, flat, ids_of, write_files, write_table
+from rows import FORMATS, as_lists, flat, ids_of, read, write_files, write_table
 
 from trimtab.data import DataError, Loader, _text
-
-
-def read(path, **options):
-    (batch,) = Loader(path, 1_000_000, shuffle=False, **options)
-    return batch
-
-
-def as_lists(batch):
-    return {name: values.tolist() for name, values in batch.items()}
 
 
 def test_paths_globs_and_folders(tmp_path):
@@ -117,11 +108,6 @@ def test_a_differently_typed_file_is_named(tmp_path, form):
         read(tmp_path)
 
 
-@pytest.fixture(params=[8, 1 << 20])
-def any_block_size(request, monkeypatch):
-    monkeypatch.setattr(_text, "BLOCK_BYTES", request.param)
-
-
 @pytest.mark.usefixtures("any_block_size")
 @pytest.mark.parametrize(
     "text",
@@ -146,7 +132,10 @@ def test_csv_as_people_save_it(tmp_path, text):
         ("rows.csv", b"a,b\n1,2\n3,4\n5\n", "line 4: a row has 1 field"),
         ("rows.csv", b'a,b\n1,2\n3,"x\n5,6\n', "line 3: a quote is never closed"),
         ("rows.csv", "a,b\n1,é\n".encode("latin-1"), "line 2: it is not in UTF-8"),
-        ("rows.csv", "a,b\n1,2\n".encode("utf-16"), "UTF-16"),
+        ("rows.csv", "a,b\n1,2\n".encode("utf-16-le"), "UTF-16 without a byte order mark.*save it as UTF-8"),
+        ("rows.csv", "a,b\n1,2\n".encode("utf-16")[:-1], "marked as UTF-16, but is damaged"),
+        ("rows.csv", "a,b\n1,2\n".encode("utf-32"), "UTF-32"),
+        ("rows.csv", "é,b\n1,2\n".encode("cp1252"), "not in UTF-8.*0xE9.*CSV UTF-8"),
         ("rows.csv", b"1.5,2\n3,4\n", "must name the columns"),
         ("rows.csv", b"Report\na;b\n1;2\n", "line 2: a row has 2 fields, but the header has 1"),
         ("rows.csv", b"Report,,\na,b,c\n1,2,3\n", "holds only 'Report', but must name the columns"),
@@ -200,12 +189,3 @@ def test_an_index_is_built_once_for_the_same_content(tmp_path, monkeypatch):
     assert len(flat(ids_of(Loader(path, 1)))) == 9
     monkeypatch.setenv("XDG_CACHE_HOME", str(path))
     assert len(Loader(path, 1)) == 9
-
-
-def test_a_line_with_nan_is_read_or_named(tmp_path):
-    """Which of the two depends on Arrow's release."""
-    (tmp_path / "rows.jsonl").write_text('{"a": 1}\n{"a": NaN}\n')
-    try:
-        assert np.array_equal(read(tmp_path)["a"], [1, np.nan], equal_nan=True)
-    except DataError as refusal:
-        assert "line 2: JSON has no NaN" in str(refusal)

@@ -1,6 +1,9 @@
 import csv
 import io
 import re
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -8,11 +11,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .._native import find_record_ends
+from ._columns import AS_JSON, Column, column_of, json_texts, promoted
 from ._files import BLOCK_BYTES
-from ._text import TextFile, promoted, schema_in
+from ._header import NUMBER, SAMPLE_ROWS, check_header
+from ._spelling import spellings_in
+from ._text import Misread, TextFile, Traits, not_utf8, schema_in
 
 DELIMITERS = "\t;,|"
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+GAPS = frozenset(pa.csv.ConvertOptions().null_values)
 
 
 def _records(text: bytes, delimiter: str, most: int) -> list[list[str]]:
@@ -28,6 +34,24 @@ def _records(text: bytes, delimiter: str, most: int) -> list[list[str]]:
             records.append(record)
         text = text[end:]
     return records
+
+
+def _sample(text: bytes, delimiter: str) -> list[list[str]]:
+    """The first rows, as far as `csv` reads them."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        reader = csv.reader(io.StringIO(text.decode(errors="replace"), newline=""), delimiter=delimiter)
+        rows.extend(islice(reader, SAMPLE_ROWS))
+    return rows
+
+
+def _exact_number(field: str) -> int | float | None:
+    if field in GAPS:
+        return None
+    try:
+        return int(field)
+    except ValueError:
+        return float(field.replace(",", "."))
 
 
 def _guess_delimiter(head: bytes) -> str:
@@ -70,7 +94,7 @@ class CsvFile(TextFile):
     _misfit: tuple[str, int] | None = None  # a row with another number of fields than the header, and that number
 
     def _build_index(self, start: int) -> dict[str, Any]:
-        head = self._bytes_at(start, min(self._stamp[0] - start, 4 * BLOCK_BYTES))
+        head = self._text_at(start, min(self._size - start, 4 * BLOCK_BYTES))
         # Excel's way to name the delimiter, and blank lines.
         opening = re.match(rb'(?:"?sep=([ -~\t])"?(?=[\r\n]))?(?:[ \t]*[\r\n])*', head)
         skipped, named = (opening.end(), opening[1]) if opening else (0, None)
@@ -79,7 +103,7 @@ class CsvFile(TextFile):
         header = head[: find_record_ends(head, delimiter)[0] or len(head)]
         start += skipped + len(header)
         end = self._end_of_rows(start, delimiter)
-        names = self._names_in(header, delimiter)
+        names = self._names_in(header, head[len(header) :], delimiter)
 
         self._dialect = {"delimiter": delimiter, "decimal": ".", "names": names}
         self._has_decimal_commas = False
@@ -89,17 +113,15 @@ class CsvFile(TextFile):
             index = _better_reading(index, self._scan(start, end, names))
         return index
 
-    def _names_in(self, header: bytes, delimiter: str) -> list[str]:
+    def _names_in(self, header: bytes, below: bytes, delimiter: str) -> list[str]:
         try:
             header.decode()
-        except UnicodeDecodeError:
-            raise ValueError("its header is not in UTF-8; save it as that") from None
+        except UnicodeDecodeError as error:
+            raise ValueError(f"in its header: {not_utf8(error)}") from None
         names = [name.strip() for record in _records(header, delimiter, 1) for name in record]
-        is_counting = names == [str(number) for number in range(len(names))]
-        if not is_counting and all(NUMBER.fullmatch(name) for name in names):
-            raise ValueError("its first line holds only numbers, but must name the columns")
         if len(names) > 2 and names[0] and not any(names[1:]):
             raise ValueError(f"its first line holds only {names[0][:80]!r}, but must name the columns; is it a title?")
+        check_header(names, _sample(below, delimiter))
         if twice := [name for name in names if name and names.count(name) > 1]:
             raise ValueError(f"it has two columns named {twice[0]!r}")
         return [name or f"column {place}" for place, name in enumerate(names, 1)]
@@ -109,8 +131,8 @@ class CsvFile(TextFile):
 
     def _end_of_rows(self, start: int, delimiter: str) -> int:
         """Spreadsheets leave lines of bare delimiters at the end."""
-        start = max(start, self._stamp[0] - BLOCK_BYTES)
-        tail = self._bytes_at(start, self._stamp[0] - start)
+        start = max(start, self._size - BLOCK_BYTES)
+        tail = self._text_at(start, self._size - start)
         content = len(tail.rstrip(b" \r\n" + delimiter.encode()))
         line_end = re.compile(rb"[\r\n]|\Z").search(tail, content)
         return start + (line_end.start() if content and line_end else 0)
@@ -122,7 +144,34 @@ class CsvFile(TextFile):
         if is_last and (ends := find_record_ends(text, delimiter))[2]:
             raise self._fault_at(offset + ends[1], "a quote is never closed; is the file cut short?")
 
-    def _parse(self, text: bytes, schema: pa.Schema | None) -> pa.Table:
+    def as_text(self, name: str) -> Column:
+        own = self.columns[name]
+        return replace(column_of(pa.string(), own.has_gaps, inferred=True), traits=own.traits)
+
+    def _infer(self, text: bytes, traits: Traits) -> tuple[int, dict[str, pa.ChunkedArray]]:
+        try:
+            table = self._by_arrow(text, None)
+        except pa.ArrowException as error:
+            raise Misread(*self._explain(text, error)) from None
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        numeric = [name for name, values in columns.items() if values.type in (pa.int64(), pa.float64())]
+        fields = self._by_arrow(text, pa.schema(dict.fromkeys(numeric, pa.string()))) if numeric else table
+        for name, values in columns.items():
+            if values.type in (pa.int64(), pa.float64(), pa.string()):
+                spelled = values if values.type == pa.string() else fields[name]
+                traits[name] |= spellings_in(spelled, traits[name], are_whole=values.type == pa.int64())
+        return table.num_rows, columns
+
+    def _parse(self, text: bytes, schema: pa.Schema) -> pa.Table:
+        table = self._by_arrow(text, schema)
+        for place, field in enumerate(table.schema):
+            if field.type == AS_JSON:
+                numbers = (_exact_number(each.decode()) for each in table[place].to_pylist())
+                table = table.set_column(place, field, json_texts(numbers))
+        return table
+
+    def _by_arrow(self, text: bytes, schema: pa.Schema | None) -> pa.Table:
+        """With a schema, only its columns; without, all, with inferred types."""
         reading = pa.csv.ReadOptions(column_names=self._dialect["names"], block_size=len(text) + 2, use_threads=False)
         parsing = pa.csv.ParseOptions(
             delimiter=self._dialect["delimiter"], newlines_in_values=True, invalid_row_handler=self._judge
@@ -158,6 +207,6 @@ class CsvFile(TextFile):
             f"a row has {fields} field{'s' * (fields > 1)}, but {header}: {row[:80]!r}",
         )
 
-    def _common_type(self, name: str, first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    def _common_type(self, name: str, first: pa.DataType, second: pa.DataType, traits: set[str]) -> pa.DataType:
         kind = promoted(first, second)
         return pa.string() if kind is None else kind

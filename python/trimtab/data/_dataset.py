@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ._files import DataError, DataFile
 from ._jsonl import JsonLinesFile
 from ._npy import NpyFile
 from ._parquet import ParquetFile
+from ._spelling import LONG, spell_identifiers
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -90,13 +92,20 @@ def _common_column(name: str, files: list[DataFile]) -> Column:
             near = difflib.get_close_matches(name, file.names, 1)
             hint = f"did you mean {near[0]!r}?" if near else "it has " + ", ".join(map(repr, file.names[:20]))
             raise DataError(f"{file.path} has no column {name!r} ({hint})")
-    common = files[0].columns[name]
+    is_text = spell_identifiers({trait for file in files for trait in file.columns[name].traits})
+    columns = {file: file.as_text(name) if is_text else file.columns[name] for file in files}
+    common = columns[files[0]]
     for file in files[1:]:
-        own = file.columns[name]
+        own = columns[file]
         if (joined := common.joined(own)) is None:
-            other = next(each for each in files if each.columns[name].label == common.label)
+            other = next((each for each in files if columns[each].label == common.label), files[0])
             raise DataError(f"{file.path} has {name!r} as {own.label}, but {other.path} has it as {common.label}")
         common = joined
+    if common.has_gaps and common.label in ("int64", "uint64"):
+        for file in files:
+            with file.blamed():
+                if columns[file].label == common.label and file.has_long_numbers(name):
+                    return replace(common, traits=common.traits | {LONG}).delivered()
     return common.delivered()
 
 
@@ -114,6 +123,8 @@ class Dataset:
             )
         names = dict.fromkeys(wanted or [name for file in filled for name in file.names])
         self.columns = {name: _common_column(name, filled) for name in names}
+        for file in filled:
+            file.settle(self.columns)
         self.fixed_columns = {name: column for name, column in self.columns.items() if column.is_fixed}
 
         self.first_blocks = np.cumsum([0] + [len(file.block_rows) for file in self.files])

@@ -2,15 +2,21 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 
-from ._columns import Array, Column
+from ._columns import Array, Column, has_long_numbers
 
 Slab = dict[str, "pa.Array | Array"]  # some consecutive rows, by column
 BLOCK_BYTES = 1 << 20  # for formats that have no blocks of their own
+
+
+def _plain(values: "pa.Array | Array") -> pa.Array:
+    if not isinstance(values, pa.Array):
+        return pa.array(values.astype(values.dtype.newbyteorder("=")))
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
 class DataError(ValueError):
@@ -40,6 +46,23 @@ class DataFile(ABC):
     @abstractmethod
     def read(self, block: int, first: int, rows: int, slab_rows: int, alone: bool) -> Iterator[Slab]:
         """These rows of a block, in slabs of at most `slab_rows`. When it is read `alone` it may use all cores."""
+
+    def as_text(self, name: str) -> Column:
+        """The column as it is when its numbers are taken for text, which only a format without types can do."""
+        return self.columns[name]
+
+    def has_long_numbers(self, name: str) -> bool:
+        """Whether float64 may round a value of this column of 64-bit whole numbers. Reads it, if nothing else tells."""
+        blocks = [(block, rows) for block, rows in enumerate(self.block_rows) if rows]
+        slabs = (slab for block, rows in blocks for slab in self.read(block, 0, rows, rows, alone=True))
+        return any(has_long_numbers(_plain(slab[name])) for slab in slabs)
+
+    def settle(self, columns: Mapping[str, Column]) -> None:
+        """Learns what the columns are in the whole dataset, before any batch is read."""
+        exact = sum(column.is_exact and self.columns[name].is_fixed for name, column in columns.items())
+        self.variable_bytes = [
+            size + 8 * exact * rows for size, rows in zip(self.variable_bytes, self.block_rows, strict=True)
+        ]
 
     def _choose(self, names: Sequence[str]) -> list[str]:
         """Notes the file's column names, and returns the wanted ones."""

@@ -15,7 +15,8 @@ SETTLED_NS = 3_000_000_000
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "trimtab", "data-index-1")
+    """Its number must rise whenever the same bytes would get another index, or be refused."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "trimtab", "data-index-2")
 
 
 def _load(name: str) -> Any:

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 
 from ._columns import column_of
 from ._files import DataFile, Slab, slabs_of
+from ._spelling import EXACT_UP_TO
 
 
 def _decoded_bytes(chunk: pq.ColumnChunkMetaData) -> int:
@@ -28,6 +29,7 @@ class ParquetFile(DataFile):
         for leaf, path in enumerate(leaves):
             leaves_of.setdefault(path[0], []).append(leaf)
 
+        self._leaves_of = leaves_of
         for name in self._choose(schema.names):
             kind = schema.field(name).type
             column, has_gaps = column_of(kind), str(kind) == "null"
@@ -37,6 +39,17 @@ class ParquetFile(DataFile):
                     variable_bytes[index] += 0 if column.is_fixed else _decoded_bytes(chunk)
             self.columns[name] = column_of(kind, has_gaps)
         self.block_rows, self.variable_bytes = [group.num_rows for group in groups], variable_bytes
+
+    def has_long_numbers(self, name: str) -> bool:
+        for block, rows in enumerate(self.block_rows):
+            known = self._metadata.row_group(block).column(self._leaves_of[name][0]).statistics
+            if not rows or (known is not None and known.null_count == rows):
+                continue
+            if known is None or not known.has_min_max:
+                return super().has_long_numbers(name)
+            if max(-known.min, known.max) > EXACT_UP_TO:
+                return True
+        return False
 
     def read(self, block: int, first: int, rows: int, slab_rows: int, alone: bool) -> Iterator[Slab]:
         with pq.ParquetFile(self._absolute, metadata=self._metadata, buffer_size=1 << 16, pre_buffer=False) as file:

@@ -79,7 +79,7 @@ class _Window:
             start, slab = self._slabs[homes[places[0]]]
             within = pa.array(rows[places] - start)
             for name, values in slab.items():
-                batch[name][places] = object_values(values, within)
+                batch[name][places] = object_values(values, within, self._dataset.columns[name])
         return batch
 
 
