@@ -130,6 +130,7 @@ def test_utf16_with_a_mark_is_read(tmp_path, monkeypatch, encoding, name, text):
         "2020-01-01,red 2020-01-02,blue",
         "img_1.png,cat img_2.png,dog",
         "red,small blue,large red,large",
+        "1850,red 920,blue",
         "true,red false,blue",
         "4.2,3.1,red",
     ],

@@ -30,10 +30,10 @@ def _are_years(names: list[str], below: list[str]) -> bool:
     steps = [int(second) - int(first) for first, second in pairwise(names)]
     if not (all(0 < step <= 10 for step in steps) or all(0 > step >= -10 for step in steps)):
         return False
-    alike = [value for value in below if re.fullmatch(r"\d{4}", value)]
     if len(names) == 1:  # one number makes no series, so it must be unlike every value
-        return not alike
-    return 2 * sum(1700 <= int(value) <= 2300 for value in alike) < max(len(below), 1)
+        return not any(re.fullmatch(r"\d{3,4}", value) for value in below)
+    years = [value for value in below if re.fullmatch(r"(1[789]|2[012])\d\d", value)]
+    return 2 * len(years) < max(len(below), 1)
 
 
 def _are_places(names: list[str], below: list[str], has_labels: bool) -> bool:

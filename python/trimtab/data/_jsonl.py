@@ -120,14 +120,14 @@ class JsonLinesFile(TextFile):
         table = _by_arrow(text, None)
         if table is None:
             rows = _rows_in(text)
-            columns = {}
+            columns: dict[str, pa.ChunkedArray] = {}
             for name in dict.fromkeys(name for _, row in rows for name in row):
-                columns[name] = _typed_like(_values_of(name, rows))
+                typed = _typed_like(_values_of(name, rows))
+                columns[name] = pa.chunked_array([_stand_in(name, rows)]) if typed is None else typed
+                if typed is None:
+                    traits[name].add(LOOSE)
                 if any(row.get(name) != row.get(name) for _, row in rows):
                     traits[name].add(NAN)
-                if columns[name] is None:
-                    columns[name] = pa.chunked_array([_stand_in(name, rows)])
-                    traits[name].add(LOOSE)
         else:
             rows, columns = [], dict(zip(table.column_names, table.columns, strict=True))
         for name, values in columns.items():
