@@ -290,7 +290,7 @@ def test_each_trial_has_a_working_folder_of_its_own_which_comes_back(bed, projec
     assert not (project.path.parent / "above").exists()
     project.write("unread.txt", "edited")
     project.write("trial.sh", "true")
-    assert project.run(code=2).stderr.splitlines()[1:-1] == ["  trial.sh changed"]
+    assert project.run(code=2).stderr.splitlines()[1:-1] == ["  checkpoints/best changed", "  trial.sh changed"]
 
 
 def test_the_workers_of_a_trial_on_one_host_share_its_working_folder(bed, project):
