@@ -25,7 +25,9 @@ def _own_search_path() -> list[str]:
     here = Path.cwd()
     folders = [Path(os.path.abspath(entry)) for entry in sys.path]
     own = [folder for folder in folders if folder.is_dir() and not is_installed(f"{folder}/")]
-    near = [os.path.relpath(folder) for folder in own if folder.is_relative_to(here.parent.parent)]
+    # A folder such as / or /tmp is around everything, and makes nothing in it a part of the project.
+    around = [here, *(above for above in here.parents[:2] if len(above.parts) > 2)][-1]
+    near = [os.path.relpath(folder) for folder in own if folder.is_relative_to(around)]
     return near + [str(folder) for folder in own if not folder.is_relative_to(here)]
 
 
