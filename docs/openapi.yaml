@@ -454,6 +454,8 @@ paths:
     post:
       operationId: import
       summary: Adds finished trials, as `trimtab import`
+      parameters:
+        - {name: comparable, in: query, description: As `--comparable`, schema: {type: boolean}}
       requestBody:
         required: true
         content: {text/csv: {schema: {type: string}}, application/json: {schema: {type: array}}}
@@ -502,7 +504,11 @@ components:
     Objective:
       type: object
       required: [metric, goal, take]
-      properties: {metric: {type: string}, goal: {enum: [minimize, maximize]}, take: {enum: [last, best]}}
+      properties:
+        metric: {type: string}
+        goal: {enum: [minimize, maximize]}
+        take: {enum: [last, best, mean]}
+        passes: {enum: [mean, last]}
     Attempt:
       type: object
       required: [attempt, state, reason, exit_code, host, node, gpus, pid, started, ended, from_step, restored, stderr, log]
@@ -520,7 +526,7 @@ components:
         from_step: {type: integer}
         restored: *maybeText
         stderr: *maybeText
-        log: {type: string}
+        log: *maybeText
         workers:
           description: Empty unless it is a gang's
           type: array
@@ -555,10 +561,11 @@ components:
                  attempts, warnings, dir, checkpoint]
     FullTrial:
       $ref: "#/components/schemas/Trial"
-      required: [objective, command]
+      required: [objective, command, notes]
       properties:
         objective: {type: array, items: {$ref: "#/components/schemas/Objective"}}
         command: *maybeText
+        notes: *texts
     Status:
       type: object
       required: [name, state, reason, counts, best, objective, search, scheduler, seed, limits, resources, elapsed,

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import sys
 
 from ._agent_link import AgentLink
 from ._parameters import load_parameters
+from ._report_text import plain, report_text
+from ._steps import Steps, has_value
 from ._watched_params import watched
 
 TYPE_CHECKING = False
@@ -17,26 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _plain(value: Any) -> Any:
-    """Turns numpy's, torch's and other libraries' numbers and arrays into Python's."""
-    if hasattr(value, "tolist"):
-        plain = value.tolist()
-        while isinstance(plain, list) and len(plain) == 1:
-            plain = plain[0]
-        if type(plain) is not type(value):  # numpy's long double stays what it is
-            return plain
-    if hasattr(value, "keys"):
-        return dict(value)
-    if hasattr(value, "__float__"):
-        return float(value)
-    raise TypeError(f"trimtab.report takes numbers, text, and lists and dicts of them, not {type(value).__name__}")
-
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=_plain).encode
-
-
 def _whole_step(step: Any) -> int:
-    number = step if isinstance(step, (int, float, str)) else _plain(step)
+    number = step if isinstance(step, (int, float, str)) else plain(step)
     if isinstance(number, (int, float)) and number >= 0 and float(number).is_integer():
         return int(number)
     raise ValueError(f"trimtab.report: step must be a whole number from 0 up (found {step!r})")
@@ -49,30 +32,10 @@ def _remove(folder: str | None) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class _Decisions:
-    """Knows the steps at which the scheduler judges this trial."""
-
-    def __init__(self, text: str, start: int) -> None:
-        self._first, self._every, *self._listed = map(int, (text or "0 0").split())
-        self.step = start  # the latest that was reported
-        self._judged: set[str] | None = None  # the names reported at this step, if it is a decision step
-
-    def awaits(self, step: int | None, metrics: Mapping[str, object]) -> bool:
-        """A step's metrics may come in several reports, so each that brings a new name waits."""
-        step = self.step + 1 if step is None else step
-        if step > self.step:
-            self._judged = set() if self._reached(self.step, step) else None
-            self.step = step
-        if self._judged is None or self._judged.issuperset(metrics):
-            return False
-        self._judged.update(metrics)
-        return True
-
-    def _reached(self, previous: int, step: int) -> bool:
-        first, every = self._first, self._every
-        if every > 0 and step >= first and (previous < first or (previous - first) // every < (step - first) // every):
-            return True
-        return bool(self._listed) and any(previous < listed <= step for listed in self._listed)
+def _is_first_rank() -> bool:
+    """Lightning's launchers set LOCAL_RANK and NODE_RANK in the processes that they start, and never RANK."""
+    env = os.environ
+    return all(env.get(name, "") in ("", "0") for name in ("RANK", "LOCAL_RANK", "NODE_RANK"))
 
 
 class _Session:
@@ -81,11 +44,12 @@ class _Session:
     def __init__(self) -> None:
         env = os.environ
         self.lock = _thread.RLock()  # type: ignore[attr-defined, unused-ignore]  # a signal handler may report too
-        self.counts = env.get("RANK", "0") in ("", "0")
+        self.counts = _is_first_rank()
         self.scratch = env.get("TRIMTAB_SCRATCH")
         self.saved: str | None = None  # a finished checkpoint, which the next report hands over
         self.abandoned: str | None = None  # one whose saving failed
-        self._decisions = _Decisions(env.get("TRIMTAB_DECISIONS", ""), step())
+        self._objective = env.get("TRIMTAB_OBJECTIVE", "")
+        self._steps = Steps(env.get("TRIMTAB_DECISIONS", ""), step())
         self._heeded = False
         path = env.get("TRIMTAB_METRICS")
         self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666) if path else None
@@ -93,36 +57,45 @@ class _Session:
         attempt = env.get("TRIMTAB_WORKER") or f"{env.get('TRIMTAB_TRIAL_ID')}.{env.get('TRIMTAB_ATTEMPT')}"
         self._link = AgentLink(env["TRIMTAB_SOCKET"], attempt) if path and env.get("TRIMTAB_SOCKET") else None
 
-    @property
-    def last_step(self) -> int:
-        return self._decisions.step
-
-    def report(self, step: int | None, metrics: dict[str, Any]) -> None:
-        if self._file is None or not self.counts:
-            if self.counts:
-                print("trimtab:", _encode(metrics if step is None else {"step": step, **metrics}), file=sys.stderr)
-            _remove(self.saved)
-            self.saved = None
-            if self._in_gang and self._file is not None and self._link is not None and self._awaits(step, metrics):
-                self._append(self._file, _encode({**metrics, "step": self._decisions.step, "_wait": True}))
-                self._link.await_verdict()
-            return
-        waits = self._awaits(step, metrics)
-        if step is not None:
-            metrics["step"] = step
+    def report(self, step: int | None, metrics: dict[str, Any], *, final: bool = False) -> None:
         if metrics.get("checkpoint") is not None:
             metrics["checkpoint"] = os.path.abspath(metrics["checkpoint"])
-        elif self.saved is not None:
+        if self._file is None or not self.counts:
+            self._discard(step, metrics, final)
+            return
+        if self.saved is not None and metrics.get("checkpoint") is None:
             metrics["checkpoint"] = self.saved
-        if waits:
+        waits = not final and self._awaits(step, metrics, metrics.get("checkpoint") is not None)
+        if step is not None:
+            metrics["step"] = step
+        if final:
+            metrics["_final"] = True
+        elif waits:
             metrics["_wait"] = True
-        self._append(self._file, _encode(metrics))
+        elif step is not None:
+            metrics["_done"] = True
+        self._append(self._file, report_text(metrics, self._objective))
         self.saved = None
         if waits and self._link is not None:
             self._link.await_verdict()
 
-    def _awaits(self, step: int | None, metrics: dict[str, Any]) -> bool:
-        is_judged = self._decisions.awaits(step, metrics)
+    def _discard(self, step: int | None, metrics: dict[str, Any], final: bool) -> None:
+        """A script that runs alone prints its report, and a gang's other workers wait where the first does."""
+        if self.counts:
+            text = report_text(metrics if step is None else {"step": step, **metrics}, self._objective)
+            print("trimtab:", text, file=sys.stderr)
+        saved, self.saved = self.saved, None
+        _remove(saved)
+        if final or not self._in_gang or self._file is None or self._link is None:
+            return
+        if self._awaits(step, metrics, saved is not None):
+            waiting = {**metrics, "step": self._steps.furthest, "_wait": True}
+            self._append(self._file, report_text(waiting, self._objective))
+            self._link.await_verdict()
+
+    def _awaits(self, step: int | None, metrics: dict[str, Any], saves: bool) -> bool:
+        is_valued = has_value(metrics, self._objective) if self._objective else bool(metrics.keys() - {"checkpoint"})
+        is_judged = self._steps.advance(step, has_objective=is_valued, saves=saves)
         if not self._in_gang or self._link is None:
             return is_judged
         self._link.look_for_notice()
@@ -132,7 +105,7 @@ class _Session:
         if self._link is None or self._file is None:
             return False
         self._link.look_for_notice()
-        stopping = self._link.last_step is not None and self._decisions.step >= self._link.last_step
+        stopping = self._link.last_step is not None and self._steps.furthest >= self._link.last_step
         if stopping and not self._heeded:
             self._heeded = True
             self._append(self._file, '{"_stopping":true}')
@@ -204,8 +177,11 @@ def report(values: Mapping[str, Any] | None = None, /, *, step: Any = None, exit
 
 
 def conclude(metrics: dict[str, Any]) -> None:
-    """Reports what a function returned. It belongs to the step that was reported last, if there is one."""
-    report({"step": _session().last_step or None, **metrics}, exit=False)
+    """Reports what a function returned. It is the trial's result, and no step of its curve."""
+    named_step = metrics.pop("step", None)
+    session = _session()
+    with session.lock:
+        session.report(None if named_step is None else _whole_step(named_step), metrics, final=True)
 
 
 def should_stop() -> bool:

@@ -7,7 +7,7 @@ import operator
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
 from trimtab import _native
@@ -36,6 +36,7 @@ class StudyTrial:
     step: int
     metrics: dict[str, Any]
     feasible: bool
+    duration: float = field(compare=False)  # in seconds
 
 
 def _close_if_possible(core: _native.Study) -> None:
@@ -55,7 +56,8 @@ class Study:
         seed: By default one is drawn, and kept with `dir`.
         scheduler: Decides in `report` which trials stop early. A name or a dict, as for `search`.
         constraints: Bounds on metrics, such as "latency_ms <= 20". A trial that breaks one is never the best.
-        take: Whether a trial's "last" or "best" reported value counts.
+        take: Whether a trial's "last" or "best" reported value counts, or their "mean".
+        passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
         dir: A folder in which every call is stored before it returns. A later study continues from it, and the
             `trimtab` command reads it.
 
@@ -72,6 +74,7 @@ class Study:
         scheduler: str | Mapping[str, Any] | None = None,
         constraints: str | Sequence[str] = (),
         take: str = "last",
+        passes: str | None = None,
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
         refuse_pairs(space)
@@ -84,6 +87,7 @@ class Study:
                 "space": space,
                 "goals": goals,
                 "take": take,
+                "passes": passes,
                 "constraints": [constraints] if isinstance(constraints, str) else constraints,
                 "search": search,
                 "scheduler": "none" if scheduler is None else scheduler,
@@ -167,7 +171,7 @@ class Study:
 
     def to_pandas(self) -> Any:
         """A pandas.DataFrame with a row for each trial, and columns params.NAME and metrics.NAME."""
-        columns = ["id", "state", "reason", "source", "value", "step", "feasible"]
+        columns = ["id", "state", "reason", "source", "value", "step", "feasible", "duration"]
         return to_data_frame(self._core.trials(), columns)
 
     def close(self) -> None:

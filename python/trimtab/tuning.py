@@ -28,6 +28,7 @@ def tune(
     metric: str | None = None,
     goal: str | Sequence[str] | Mapping[str, str] | None = None,
     take: str = "last",
+    passes: str | None = None,
     trials: int | None = None,
     concurrency: int | None = None,
     name: str | None = None,
@@ -46,7 +47,8 @@ def tune(
         metric: The name of the one to tune for; by default "value".
         goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
             By default "minimize", but a metric that is named like an accuracy or a reward needs one.
-        take: Whether a trial's "last" or "best" reported value counts.
+        take: Whether a trial's "last" or "best" reported value counts, or their "mean".
+        passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
         trials: How many, over all calls. Like `concurrency`, it is short for that key of `limits`.
         name: By default the function's. The state is kept in .trimtab/NAME, or else in `dir`.
         fresh: Sets earlier results aside, and starts anew.
@@ -81,7 +83,7 @@ def tune(
     config = {
         "name": name,
         "command": [python, "-m", "trimtab.call", "--pickle", "${{ inputs.trimtab_pickle }}"],
-        "objective": _objectives(metric, goal, take),
+        "objective": _objectives(metric, goal, {"take": take, **({} if passes is None else {"passes": passes})}),
         "space": space,
         **keys,
         "limits": {**(keys.get("limits") or {}), **limits},
@@ -181,7 +183,9 @@ def _own_python() -> str:
     return sys.executable
 
 
-def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str] | None, take: str) -> Any:
+def _objectives(
+    metric: str | None, goal: str | Sequence[str] | Mapping[str, str] | None, rules: Mapping[str, str]
+) -> Any:
     if goal is None and isinstance(metric, str) and is_named_like_a_gain(metric):
         raise ValueError(
             f'{metric!r} is named like something to maximize, and the default goal is "minimize": '
@@ -189,9 +193,9 @@ def _objectives(metric: str | None, goal: str | Sequence[str] | Mapping[str, str
         )
     goal = "minimize" if goal is None else goal
     if metric is None:
-        return [{"metric": name, "goal": each, "take": take} for name, each in goals_by_metric(goal).items()]
+        return [{"metric": name, "goal": each, **rules} for name, each in goals_by_metric(goal).items()]
     if isinstance(metric, str) and isinstance(goal, str):
-        return {"metric": metric, "goal": goal, "take": take}
+        return {"metric": metric, "goal": goal, **rules}
     raise ValueError('for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}')
 
 

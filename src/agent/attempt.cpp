@@ -78,6 +78,7 @@ Attempt::Attempt(const Services& services, Spool spool)
 // ---- Starting
 
 void Attempt::start(const Launch& launch) {
+  collector_.reserve_room_for(launch.decisive_metrics);
   if (!spool_.failure().empty()) {
     collect({.cause = Cause::kDiskFull});
   } else if (launch.restore.empty()) {
@@ -115,7 +116,7 @@ void Attempt::spawn(const Launch& launch) {
     const Surroundings& surroundings = services_->surroundings;
     std::optional<Launch> redirected;
     if (launch.mlflow) {
-      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), launch, [this] { read_metrics(); });
+      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), [this] { read_metrics(); });
       redirected = mlflow_->redirect(launch, surroundings.env);
     }
     if (!launch.nni_experiment.empty()) {

@@ -22,6 +22,7 @@ class Collector {
   // `on_progress` follows each batch that arrives from the loop, not those of a direct call.
   Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool, std::function<void()> on_progress);
 
+  void reserve_room_for(const std::vector<std::string>& metrics) { quota_.reserve(metrics); }
   // Reads what is new in the metrics file. A large backlog is continued from the loop.
   void read_metrics();
   // The same, now that nothing can write to the file any more.

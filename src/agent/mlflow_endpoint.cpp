@@ -58,11 +58,8 @@ std::string reported_name(const std::string& key) {
 
 }  // namespace
 
-MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const Launch& launch,
-                               std::function<void()> on_report)
+MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, std::function<void()> on_report)
     : key_(key),
-      objective_(launch.mlflow_objective),
-      step_(launch.restore_step),
       on_report_(std::move(on_report)),
       report_timer_(loop),
       secret_(random_hex_id()),
@@ -197,15 +194,12 @@ Value MlflowEndpoint::point_to_value(const std::string& key, const Point& point)
   return Value::map({{"key", key}, {"value", point.value}, {"timestamp", point.timestamp}, {"step", point.step}});
 }
 
-// As in Azure ML, each logging of the objective is one step, whatever step the script names.
+// The reports name no step, whatever the script says: as in Azure ML, each logging of the objective is one.
 void MlflowEndpoint::log(Run& run, const Value::List& metrics) {
   std::string lines;
-  std::int64_t step = step_;
   Value report = Value::map();
   const auto end_report = [&] {
     if (report.members().empty()) return;
-    if (!objective_.empty())
-      report.set("step", std::max<std::int64_t>(step += report.find(objective_) != nullptr ? 1 : 0, 1));
     lines += to_json(std::exchange(report, Value::map())) + "\n";
   };
   for (const Value& metric : metrics) {
@@ -217,7 +211,6 @@ void MlflowEndpoint::log(Run& run, const Value::List& metrics) {
   end_report();
   if (lines.empty()) return;
   os::File::open_to_append(home::metrics(key_)).write(lines);
-  step_ = step;
   report_timer_.start(0, on_report_);
 }
 

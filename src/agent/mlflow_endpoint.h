@@ -17,7 +17,7 @@ namespace trimtab::agent {
 class MlflowEndpoint {
  public:
   // `on_report` is called from the loop after additions to the file, and may destroy the endpoint. Throws os::Error.
-  MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const Launch& launch, std::function<void()> on_report);
+  MlflowEndpoint(os::EventLoop& loop, AttemptKey key, std::function<void()> on_report);
 
   // What leads a client here. `inherited` is the environment that the launch's is set over.
   [[nodiscard]] Launch redirect(Launch launch, const std::vector<std::string>& inherited) const;
@@ -47,8 +47,6 @@ class MlflowEndpoint {
   [[nodiscard]] std::string artifacts_uri(const std::string& within) const;
 
   AttemptKey key_;
-  std::string objective_;
-  std::int64_t step_;
   std::function<void()> on_report_;
   os::Timer report_timer_;
   std::string secret_;  // in every address, since the machine's other users can reach the port

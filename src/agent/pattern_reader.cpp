@@ -119,9 +119,12 @@ PatternReader::~PatternReader() = default;
 
 void PatternReader::feed(Stream stream, std::string_view text) {
   if (patterns_.empty()) return;
-  std::string& line = unfinished_.at(static_cast<std::size_t>(stream));
+  const auto index = static_cast<std::size_t>(stream);
+  std::string& line = unfinished_.at(index);
   for (std::size_t end = text.find_first_of("\r\n"); end != std::string_view::npos; end = text.find_first_of("\r\n")) {
-    read_line(line.append(text.substr(0, end)));
+    // A terminal's line end is \r\n, and a bar draws over its line after a lone \r.
+    const bool redraws = text[end] == '\r' && text.substr(end + 1, 1) != "\n";
+    read_line(line.append(text.substr(0, end)), std::exchange(is_redrawn_.at(index), redraws) || redraws);
     line.clear();
     text.remove_prefix(end + 1);
   }
@@ -130,15 +133,17 @@ void PatternReader::feed(Stream stream, std::string_view text) {
 }
 
 void PatternReader::finish() {
-  for (std::string& line : unfinished_) read_line(std::exchange(line, {}));
+  for (std::size_t index = 0; index < unfinished_.size(); ++index)
+    read_line(std::exchange(unfinished_.at(index), {}), is_redrawn_.at(index));
 }
 
-void PatternReader::read_line(std::string_view raw_line) {
+void PatternReader::read_line(std::string_view raw_line, bool is_bar) {
   // The shell's note on a failure quotes the command, which may look like output.
   const bool is_own_note =
       raw_line.starts_with(kShellFailureStart) && raw_line.find(kShellFailureMiddle) < raw_line.size();
   if (raw_line.empty() || is_own_note) return;
   const std::string line = without_colours(raw_line);
+  const Value step_before = step_;
   Value metrics;
   for (const Pattern& pattern : patterns_) {
     Match match = best_match(*pattern.regex, line);
@@ -151,9 +156,21 @@ void PatternReader::read_line(std::string_view raw_line) {
                        ", which is not a number"});
     }
   }
-  if (metrics.is_null()) return;
+  const bool is_new_step = step_ != step_before;
+  const bool ends_step = is_new_step && !shown_.is_null();
+  if (is_new_step) shown_ = {};
+  drop_repeats(metrics, is_bar);
+  if (metrics.members().empty() && !ends_step) return;
   metrics.set("step", step_);
   sink_(read_report(std::move(metrics)));
+}
+
+// Within a step a repeat says nothing. Without steps it would make one, which is right for a line but not for a bar.
+void PatternReader::drop_repeats(Value& metrics, bool is_bar) {
+  if (metrics.is_null()) return;
+  if (is_bar || !step_.is_null())
+    std::erase_if(metrics.as_map(), [this](const Member& metric) { return shown_[metric.key] == metric.value; });
+  for (const auto& [name, value] : metrics.members()) shown_.set(name, value);
 }
 
 }  // namespace trimtab::agent

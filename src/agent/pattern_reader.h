@@ -26,11 +26,14 @@ class PatternReader {
 
  private:
   struct Pattern;
-  void read_line(std::string_view raw_line);
+  void read_line(std::string_view raw_line, bool is_bar);
+  void drop_repeats(Value& metrics, bool is_bar);
 
   std::vector<Pattern> patterns_;
   std::function<void(Finding)> sink_;
   std::array<std::string, 2> unfinished_;  // for each stream
+  std::array<bool, 2> is_redrawn_{};       // that line began with a carriage return
+  Value shown_;                            // the latest value of each metric within this step
   Value step_;                             // the last one matched, which may have had a line of its own
 };
 

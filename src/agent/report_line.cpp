@@ -1,5 +1,6 @@
 #include "agent/report_line.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "agent/nni_protocol.h"
@@ -10,6 +11,7 @@ namespace trimtab::agent {
 namespace {
 
 constexpr std::size_t kExcerptBytes = 80;
+constexpr std::size_t kLongestRemark = 500;
 constexpr int kMostFailedSearches = 50;  // each may read the rest of the line
 
 std::optional<Value> parse_object(std::string_view text) {
@@ -24,6 +26,44 @@ std::optional<Value> parse_object(std::string_view text) {
 // In `{"eval": {"reward": 1}, "lo` the inner object is a piece of a torn report, not a report.
 bool is_nested(std::string_view before, const Value& object) {
   return trim(before).ends_with("\":") && object.find("step") == nullptr;
+}
+
+// The text of each of an object's members. Its braces are balanced.
+std::vector<std::string_view> members_of(std::string_view object) {
+  std::vector<std::string_view> members;
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 1, start = 1; at < object.size(); ++at) {
+    const char sign = object[at];
+    if (quoted || sign == '"') {
+      at += quoted && sign == '\\' ? 1 : 0;
+      quoted = sign == '"' ? !quoted : quoted;
+    } else if (at + 1 == object.size() || (sign == ',' && depth == 0)) {
+      members.push_back(trim(object.substr(start, at - start)));
+      start = at + 1;
+    } else {
+      depth += static_cast<int>(sign == '{' || sign == '[') - static_cast<int>(sign == '}' || sign == ']');
+    }
+  }
+  return members;
+}
+
+// For a whole object of which some members cannot be read. One with a decimal comma, as in `"loss": 0,5`, falls into
+// pieces that have no name, and nothing of it can be trusted.
+std::optional<Finding> read_sound_members(std::string_view object) {
+  Value sound = Value::map();
+  std::string_view odd;
+  for (const std::string_view member : members_of(object)) {
+    if (member.empty()) continue;
+    if (!member.starts_with('"')) return std::nullopt;
+    auto read = parse_object("{" + std::string(member) + "}");
+    if (read) std::ranges::move(read->as_map(), std::back_inserter(sound.as_map()));
+    if (!read && odd.empty()) odd = member;
+  }
+  if (sound.members().empty()) return std::nullopt;
+  Finding finding = read_report(std::move(sound));
+  if (!odd.empty()) finding.remark = "ignored a part of a report that cannot be read as JSON: " + excerpt(odd);
+  return finding;
 }
 
 std::vector<Finding> salvage(std::string_view line) {
@@ -68,7 +108,9 @@ std::string excerpt(std::string_view text) {
 
 Finding read_report(Value object) {
   Finding finding{.heeds_stop = object["_stopping"].is_true(), .params_read = object["_read"]};
-  Report report{.awaits_verdict = object["_wait"].is_true()};
+  Report report{.awaits_verdict = object["_wait"].is_true(), .final = object["_final"].is_true()};
+  if (const Value& odd = object["_left_out"]; odd.is_string())
+    finding.remark = printable(odd.as_string().substr(0, kLongestRemark));
   if (const Value& step = object["step"]; !step.is_null()) {
     report.step = as_step(step);
     if (!report.step)
@@ -80,6 +122,9 @@ Finding read_report(Value object) {
   } else if (!path.is_null()) {
     finding.remark = "ignored a report's 'checkpoint', which must be a path (found " + excerpt(to_json(path)) + ")";
   }
+  // Nothing can follow for a step that has no name, or whose checkpoint is saved.
+  report.provisional = report.step && finding.checkpoint_path.empty() && !report.awaits_verdict && !report.final &&
+                       !object["_done"].is_true();
   std::erase_if(object.as_map(), [](const Member& member) {
     return member.key.starts_with('_') || member.key == "step" || member.key == "checkpoint";
   });
@@ -93,9 +138,15 @@ Finding read_report(Value object) {
 std::vector<Finding> read_report_line(std::string_view line) {
   if (auto frame = read_nni_frame(line)) return {std::move(*frame)};
   auto object = line.starts_with('{') ? parse_object(line) : std::nullopt;
-  if (!object) return salvage(line);
+  std::optional<Finding> whole;
+  if (object) {
+    whole = read_report(std::move(*object));
+  } else if (line.starts_with('{') && leading_object(line) == trim(line)) {
+    whole = read_sound_members(trim(line));
+  }
+  if (!whole) return salvage(line);
   std::vector<Finding> findings;
-  findings.push_back(read_report(std::move(*object)));
+  findings.push_back(std::move(*whole));
   findings.back().end = line.size();
   return findings;
 }

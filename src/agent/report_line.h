@@ -19,7 +19,8 @@ struct Finding {
   std::size_t end = 0;          // how much of the line is dealt with
 };
 
-// Reads one line of a metrics file. Whole JSON objects are recovered from among other text.
+// Reads one line of a metrics file. Whole JSON objects are recovered from among other text, and the sound
+// members from an object with an odd one.
 std::vector<Finding> read_report_line(std::string_view line);
 
 // Sorts an object's keys into the step, the checkpoint and the metrics.

@@ -69,6 +69,7 @@ void ReportQuota::trim_within(const std::string& prefix, int depth, Value& metri
 }
 
 std::string ReportQuota::admit(const std::string& name, int depth, const Value& value) {
+  if (value.is_number() && std::ranges::count(reserved_, name) > 0) return "";
   if (name.size() >= kLongestMetricName) return fmt::format("a name must be shorter than {} bytes", kLongestMetricName);
   const Extent extent = extent_of(value);
   if (depth + extent.depth > kDeepestMetric) return fmt::format("it may be nested {} levels deep", kDeepestMetric);

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "core/text.h"
 #include "core/value.h"
@@ -12,6 +13,8 @@ namespace trimtab::agent {
 // docs/limits.md states the figures.
 class ReportQuota {
  public:
+  // These always have room for a number.
+  void reserve(const std::vector<std::string>& metrics) { reserved_ = metrics; }
   // Takes out of a report the metrics that are past a limit. Returns a remark the first time that it does.
   std::string trim(Value& metrics);
 
@@ -24,6 +27,7 @@ class ReportQuota {
   // The limit that a metric would pass; if there is none, it is counted.
   std::string admit(const std::string& name, int depth, const Value& value);
 
+  std::vector<std::string> reserved_;
   std::unordered_map<std::string, std::int64_t> latest_bytes_;  // of each metric's name and latest value
   std::int64_t all_latest_bytes_ = 0;
   std::int64_t lines_ = 0;

@@ -76,6 +76,7 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
           {"TRIMTAB_SCRATCH", home_dir + "/" + home::work(key)},
           {"TRIMTAB_SOCKET", surroundings.sdk_socket},
           {"TRIMTAB_WORKER", launch.in_gang ? key.text() : ""},
+          {"TRIMTAB_OBJECTIVE", launch.decisive_metrics.empty() ? "" : launch.decisive_metrics.front()},
           {"TRIMTAB_DECISIONS", decision_steps_text(launch.decision_steps)},
           {std::string(name_and_value(mark).first), std::string(name_and_value(mark).second)}};
 }
@@ -94,7 +95,7 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
   // Those of a job that trimtab itself runs in would have the SDK and the loader take each trial for one of its
   // workers.
-  for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK"}) variables.erase(name);
+  for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK", "NODE_RANK"}) variables.erase(name);
   // Each would turn NNI's package away from the protocol that the agent speaks.
   for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"}) {
     if (!launch.nni_experiment.empty()) variables.erase(name);

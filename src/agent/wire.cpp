@@ -102,7 +102,7 @@ Value launch_to_value(const Launch& launch) {
                      {"in_gang", launch.in_gang},
                      {"shared_cards", launch.shared_cards},
                      {"mlflow", launch.mlflow},
-                     {"mlflow_objective", launch.mlflow_objective},
+                     {"decisive_metrics", Value::list_of(launch.decisive_metrics)},
                      {"nni", launch.nni_experiment},
                      {"nni_checkpoints", launch.nni_checkpoints}});
 }
@@ -117,6 +117,7 @@ Launch launch_from_value(const Value& value) {
           .params = typed_member(value, "params"),
           .files = named_from_value(value["files"]),
           .metric_patterns = named_from_value(value["patterns"]),
+          .decisive_metrics = value["decisive_metrics"].strings(),
           .decision_steps = {.at = vector_from(value["decide_at"], [](const Value& step) { return step.as_int(); }),
                              .first = value.at("decide_first").as_int(),
                              .every = value.at("decide_every").as_int()},
@@ -127,7 +128,6 @@ Launch launch_from_value(const Value& value) {
           .log_bytes = value.at("log_bytes").as_int(),
           .outputs = value["outputs"].strings(),
           .mlflow = value["mlflow"].is_true(),
-          .mlflow_objective = value["mlflow_objective"].string_or_empty(),
           .nni_experiment = value["nni"].string_or_empty(),
           .nni_checkpoints = value["nni_checkpoints"].is_true(),
           .in_gang = value["in_gang"].is_true(),
@@ -256,6 +256,7 @@ void add_body(Value& value, Report& report) {
   }
   if (report.awaits_verdict) value.set("waits", true);
   if (report.final) value.set("final", true);
+  if (report.provisional) value.set("provisional", true);
 }
 
 void add_body(Value& value, const Exit& exit) {
@@ -291,8 +292,10 @@ FileUse file_use_from_value(const Value& value) {
 }
 
 Report report_from_value(Value& value) {
-  Report report{
-      .step = value["step"].maybe_int(), .awaits_verdict = value["waits"].is_true(), .final = value["final"].is_true()};
+  Report report{.step = value["step"].maybe_int(),
+                .awaits_verdict = value["waits"].is_true(),
+                .final = value["final"].is_true(),
+                .provisional = value["provisional"].is_true()};
   if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
   if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
   return report;

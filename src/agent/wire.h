@@ -10,7 +10,7 @@
 
 namespace trimtab::wire {
 
-constexpr std::int64_t kVersion = 2;
+constexpr std::int64_t kVersion = 3;
 
 // The controller's first message. One of another version decodes to that version alone.
 struct Hello {

@@ -141,7 +141,9 @@ std::span<const Subcommand> subcommands() {
       {"import", "[X] FILE", "Add finished trials from CSV, JSON, NNI or Optuna, to browse or to learn from",
        "trimtab import sweep.yaml trials.csv\ntrimtab import ~/nni-experiments/1a2b3c4d\n"
        "trimtab import sweep.yaml optuna.db --study first",
-       {{"study", "NAME", "Of an Optuna database with several: this one"}, kStep, kDir, kJson}, import_command},
+       {{"study", "NAME", "Of an Optuna database with several: this one"},
+        {"comparable", "", "They come from the same code and data, and may beat the sweep's own trials"},
+        kStep, kDir, kJson}, import_command},
       {"data", "plan PATHS...", "Show how a dataset divides into steps and among workers",
        "trimtab data plan 'rows/*.parquet' --batch-size 4096 --workers 2",
        {{"batch-size", "N", "Rows in one worker's batch"}, {"workers", "N", "How many train together (1)"},

@@ -48,9 +48,10 @@ std::string describe_objectives(const Spec& spec) {
   std::vector<std::string> parts;
   parts.reserve(spec.objectives.size());
   for (const Objective& objective : spec.objectives) {
-    parts.push_back(fmt::format("{} {} (its {} value)",
+    parts.push_back(fmt::format("{} {} (its {} value{})",
                                 objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
-                                objective.metric, objective.take == Objective::Take::kBest ? "best" : "last"));
+                                objective.metric, name_of(objective.take),
+                                objective.passes == Objective::Passes::kMean ? ", averaged over its passes" : ""));
   }
   for (const Constraint& constraint : spec.constraints) parts.push_back("with " + constraint.text());
   return join(parts, ", ");
@@ -102,6 +103,7 @@ std::string describe_best(const Value& best, const Spec& spec) {
   Table table;
   for (const auto& [name, value] : best["params"].members()) table.add({"", name, to_text(value)});
   text += table.text();
+  for (const Value& note : best["notes"].items()) text += indented(note.as_string() + ".", "Note: ");
   if (spec.objectives.size() > 1)
     text += "That is by the first objective; `trimtab best --pareto` shows the trade-offs.\n";
   if (best["checkpoint"].is_string()) text += indented(display_path(best["checkpoint"].as_string()), "Checkpoint: ");

@@ -76,6 +76,25 @@ void announce(const Experiment& experiment) {
   print(indented(line, ""));
 }
 
+void note_spent_limits(const Experiment& experiment) {
+  const Limits& limits = experiment.spec().limits;
+  if (experiment.count(TrialState::kRunning) > 0) return;
+  const std::int64_t used = experiment.budget_used();
+  const bool has_waiting = experiment.count(TrialState::kQueued) + experiment.count(TrialState::kPaused) > 0;
+  if (const Millis elapsed = experiment.status().elapsed;
+      limits.time && elapsed >= *limits.time && !(limits.drain && has_waiting)) {
+    print_note(
+        fmt::format("limits.time ({}) is spent already, so no trial runs. It counts over all runs: for more, raise "
+                    "it, as with --set limits.time={}. --fresh starts anew",
+                    format_duration(*limits.time), format_duration((elapsed / 1000 * 2 + 1) * 1000)));
+  } else if (limits.trials && used >= *limits.trials && !has_waiting) {
+    print_note(
+        fmt::format("limits.trials ({}) is spent already, so no trial runs. It counts over all runs: for {} more, "
+                    "raise it with --trials {}. --fresh starts anew",
+                    *limits.trials, *limits.trials, used + *limits.trials));
+  }
+}
+
 void announce_background(const Arguments& arguments, const std::string& state_dir, const Spec& spec) {
   if (arguments.wants_json()) return print_json(Summary(state_dir).status());
   print(indented(fmt::format("{} runs in the background, as process {}.\n"
@@ -166,6 +185,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
     print_note(note);
   }
   if (!arguments.wants_json() && !detachment.is_pending()) announce(engine.experiment());
+  note_spent_limits(engine.experiment());
   // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
   std::signal(SIGPIPE, SIG_IGN);
   run_engine(arguments, state_dir, journal, engine, detachment, serving);

@@ -169,7 +169,8 @@ int import_command(const Arguments& arguments) {
     for (const std::string& warning : imported.warnings) print_warning(warning);
     const std::vector<PastTrial> trials = past_trials(std::move(imported.trials));
     offered = std::ssize(trials);
-    return import_request(trials, os::file_name(os::absolute_path(words.back())));
+    return import_request(trials, os::file_name(os::absolute_path(words.back())), TrialSource::kImported,
+                          arguments.has("comparable"));
   };
   const Steered steered =
       database && words.size() == 1 && !has_sweep_to_import_into(arguments)

@@ -133,6 +133,14 @@ void apply_override(Node& root, const std::string& assignment, Diagnostics& diag
     if (!names_path) keys = {keys[0], setting->name.substr(keys[0].size() + 1)};
   }
   if (keys.size() > 1) expand_component(root, keys[0], setting->at);
+  if (Node* objectives = root.find("objective"); keys.size() == 2 && keys[0] == "objective" && objectives != nullptr &&
+                                                 objectives->is_list() && (keys[1] == "take" || keys[1] == "passes") &&
+                                                 !setting->value.empty()) {
+    for (Node& one : objectives->children) {
+      if (one.is_map()) one.set(keys[1], read_argument(setting->value, setting->at));
+    }
+    return;
+  }
   Node* parent = &root;
   for (std::size_t index = 0; index + 1 < keys.size(); ++index) {
     Node* child = parent->find(keys[index]);

@@ -22,7 +22,6 @@ struct Invocation {
 };
 
 // False for an experiment that only holds results: a Python study's, or one that an import made.
-inline bool has_command(const Spec& spec) { return !spec.command.line.empty() || !spec.command.words.empty(); }
 
 // Fills in a loaded spec's placeholders. No value becomes part of a shell script, so none can be run as one.
 // Throws InputError for parameters from before the space changed that no longer fit where they are used.

@@ -46,7 +46,8 @@ Key keys_of_sweep() {
       grouped("objective", "What to tune for", {
           {"metric", kText, "A name that the trial reports", Key::kRequired},
           worded("goal", "minimize maximize", "Which way is better", Key::kRequired),
-          worded("take", "last best", "Which of a trial's reports gives its value")},
+          worded("take", "last best mean", "Which of a trial's steps gives its value, or their mean"),
+          worded("passes", "mean last", "Where a trial's steps start over, as with folds: which pass gives its value")},
           Key::kRequired | Key::kSeveral | Key::kSweepOnly),
       {"space", kSpecial, "The parameters", Key::kRequired},
       {"search", kSpecial, "A searcher: its name, or a map of its name and options", Key::kSweepOnly},

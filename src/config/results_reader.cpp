@@ -32,6 +32,7 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   const auto goal = read_word(section.require("goal", "add 'goal: minimize' or 'goal: maximize'"),
                               key_at("sweep.objective.goal").words, diagnostics);
   const auto take = read_word(section["take"], key_at("sweep.objective.take").words, diagnostics);
+  const auto passes = read_word(section["passes"], key_at("sweep.objective.passes").words, diagnostics);
   if (!metric) return;
   check_metric_name(*metric, section["metric"]->at, diagnostics);
   if (std::ranges::count(spec.objectives, *metric, &Objective::metric) > 0) {
@@ -40,7 +41,8 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   }
   spec.objectives.push_back({.metric = *metric,
                              .goal = goal == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
-                             .take = take == "best" ? Objective::Take::kBest : Objective::Take::kLast});
+                             .take = take_named(take.value_or("")),
+                             .passes = passes_named(passes.value_or(""))});
 }
 
 void read_constraint(const Node& node, Spec& spec, Diagnostics& diagnostics) {

@@ -68,7 +68,7 @@ class WholeReports {
       if (trial.result.metrics.members().size() <= 1) continue;
       journal.for_each_event_of(trial.id, [&](const Event& event) {
         const auto* report = std::get_if<Reported>(&event.body);
-        if (report != nullptr && trial.counts(report->attempt, report->step))
+        if (report != nullptr && counts(*report, trial, experiment.spec()))
           note({trial.id, report->step, report->metrics, report->final});
       });
     }

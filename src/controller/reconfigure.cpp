@@ -6,6 +6,7 @@
 
 #include "controller/python_advisor.h"
 #include "core/error.h"
+#include "core/ranking.h"
 #include "executors/executor.h"
 #include "fleet/executor_set.h"
 #include "fleet/working_folders.h"
@@ -77,9 +78,10 @@ std::vector<std::string> carry_settings(const Configuration& previous, Configura
 
 // A running trial may have results that are not collected yet.
 bool has_results(const Experiment& experiment) {
-  return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
-    return trial.is_concluded() || trial.state == TrialState::kRunning || trial.state == TrialState::kPaused ||
-           !trial.checkpoints.empty() || (trial.is_live() && trial.has_files && trial.result.step > 0);
+  return std::ranges::any_of(experiment.trials(), [&experiment](const Trial& trial) {
+    return has_result(trial, experiment.spec()) || trial.state == TrialState::kRunning ||
+           trial.state == TrialState::kPaused || !trial.checkpoints.empty() ||
+           (trial.is_live() && trial.has_files && trial.result.step > 0);
   });
 }
 
@@ -195,6 +197,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
 
   const Configuration& previous = experiment.configuration();
   next->experiment_id = previous.experiment_id;
+  keep_last_pass(previous.spec, next->spec);
   next->former_executors = fleet::executors_left_behind(experiment, next->spec);
   next->seed = loaded.spec.seed.value_or(previous.seed);
   std::vector<std::string> notes = carry_settings(previous, *next);

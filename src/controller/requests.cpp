@@ -61,7 +61,8 @@ Value set_request(const std::vector<std::string>& assignments) {
   return Value::map({{"do", "set"}, {"assignments", Value::list_of(assignments)}});
 }
 
-Value import_request(const std::vector<PastTrial>& trials, const std::string& origin, TrialSource source) {
+Value import_request(const std::vector<PastTrial>& trials, const std::string& origin, TrialSource source,
+                     bool comparable) {
   Value rows = Value::list();
   for (const PastTrial& trial : trials) {
     rows.push(with_types_noted(Value::map({{"params", trial.params},
@@ -71,7 +72,11 @@ Value import_request(const std::vector<PastTrial>& trials, const std::string& or
                                            {"history", trial.history}}),
                                "params"));
   }
-  return Value::map({{"do", "import"}, {"origin", origin}, {"source", name_of(source)}, {"trials", std::move(rows)}});
+  return Value::map({{"do", "import"},
+                     {"origin", origin},
+                     {"source", name_of(source)},
+                     {"comparable", comparable},
+                     {"trials", std::move(rows)}});
 }
 
 Value space_request(const Space& space, const Component& search) {
@@ -99,7 +104,8 @@ Value carry_out(Engine& engine, const Value& request) {
   if (action == "import") {
     const TrialSource source =
         request["source"] == name_of(TrialSource::kSearch) ? TrialSource::kSearch : TrialSource::kImported;
-    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string(), source));
+    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string(), source,
+                                        request["comparable"].is_true()));
   }
   if (action == "set") {
     take_up_settings(engine, request.at("assignments").strings());

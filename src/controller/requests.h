@@ -15,7 +15,7 @@ Value cancel_request(const std::vector<TrialId>& ids);
 // `missing` are checkpoints whose folders are gone. The retried trials go back behind them.
 Value retry_request(const std::vector<TrialId>& ids, const std::vector<CheckpointId>& missing = {});
 Value import_request(const std::vector<PastTrial>& trials, const std::string& origin,
-                     TrialSource source = TrialSource::kImported);
+                     TrialSource source = TrialSource::kImported, bool comparable = false);
 Value set_request(const std::vector<std::string>& assignments);
 // It lasts until the next run reads the config file.
 Value space_request(const Space& space, const Component& search);

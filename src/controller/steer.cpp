@@ -6,6 +6,7 @@
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "engine/ask_and_tell.h"
 #include "executors/executor.h"
 #include "os/file.h"
 
@@ -28,13 +29,24 @@ void tell_agent(const std::string& state_dir, const Configuration& configuration
   loop.run();
 }
 
+// Its trials ran in its own process, which has given up the folder.
+void end_abandoned_study(Recorder& recorder) {
+  const RunStatus status = recorder.experiment().status();
+  requeue_open_evaluations(recorder, status.updated);
+  if (status.state == RunState::kRunning)
+    recorder.record_at(status.updated, kNoTrial,
+                       RunEnded{RunState::kInterrupted, "its program ended without closing it"});
+}
+
 Value steer_here(const std::string& state_dir, const Value& request) {
   Journal journal = Journal::open_to_write(state_dir);
   Engine engine(journal.load());
   engine.set_time(os::now_ms());
-  Value trials = carry_out(engine, request);
   const Experiment& experiment = engine.experiment();
-  if (is_stop_request(request) &&
+  const bool is_study = !has_command(experiment.spec());
+  if (is_study) end_abandoned_study(engine.recorder());
+  Value trials = carry_out(engine, request);
+  if (is_stop_request(request) && !is_study &&
       (experiment.status().state == RunState::kRunning || experiment.count(TrialState::kRunning) > 0)) {
     os::EventLoop loop;
     Controller controller(loop, state_dir, journal, engine);

@@ -33,6 +33,13 @@ std::string command_to_repeat(Spec spec, const TrialContext& trial) {
   return display_command(spec, trial);
 }
 
+// When the earliest of the attempts began that its result builds on.
+Millis start_of_work(const Trial& trial) {
+  const auto fresh = std::find_if(trial.attempts.rbegin(), trial.attempts.rend(),
+                                  [](const Attempt& attempt) { return attempt.restore.empty(); });
+  return fresh != trial.attempts.rend() ? fresh->started : trial.created;
+}
+
 }  // namespace
 
 Summary::Summary(std::string state_dir)
@@ -86,7 +93,10 @@ std::string Summary::reason_for(const Trial& trial) const {
     const std::string wait = has_controller ? status.waiting : "waiting for `trimtab run`";
     return wait.empty() ? trial.reason : trial.reason + "; " + wait;
   }
-  const Constraint* broken = trial.is_concluded() ? broken_constraint(trial.result, spec()) : nullptr;
+  if (const Objective* unclear = ambiguous_objective(trial, spec()))
+    return fmt::format("{}; the steps of its {} start over, and objective.passes is not set", trial.reason,
+                       unclear->metric);
+  const Constraint* broken = has_result(trial, spec()) ? broken_constraint(trial.result, spec()) : nullptr;
   if (broken == nullptr) return trial.reason;
   const auto found = metric_number(trial.result.metrics[broken->metric]);
   return fmt::format("{}; it breaks {} ({})", trial.reason, broken->text(),
@@ -119,7 +129,7 @@ Value Summary::attempt(const Trial& trial, std::int64_t number) const {
                      {"from_step", attempt.from_step},
                      {"restored", text_or_null(attempt.restore)},
                      {"stderr", text_or_null(end.stderr_tail)},
-                     {"log", layout::log_file(state_dir_, {trial.id, number})},
+                     {"log", has_command(spec()) ? Value(layout::log_file(state_dir_, {trial.id, number})) : Value()},
                      {"workers", std::move(workers)}});
 }
 
@@ -141,19 +151,44 @@ Value Summary::trial(const Trial& trial) const {
        {"values", values},
        {"feasible", broken_constraint(trial.result, spec()) == nullptr},
        {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
-       {"step", trial.result.step},
+       {"step", step_shown(trial, spec())},
        {"metrics", trial.result.metrics.members()},
-       {"duration", seconds(duration_of(trial))},
+       {"duration", seconds(duration_of(trial, os::now_ms()))},
        {"attempts", std::move(attempts)},
        {"warnings", Value::list_of(trial.remarks)},
-       {"dir", trial.attempts.empty() ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
+       {"dir",
+        trial.attempts.empty() || !has_command(spec()) ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
        {"checkpoint", checkpoint != nullptr ? Value(layout::checkpoint_dir(state_dir_, checkpoint->id)) : Value()}});
   return with_types_noted(std::move(view), "params");
+}
+
+std::vector<std::string> Summary::notes_on(const Trial& trial) const {
+  std::vector<std::string> notes;
+  if (spec().is_plain_step()) return notes;
+  if (digest_.best == trial.id && trial.state != TrialState::kSucceeded) {
+    const bool is_comparable = spec().objectives.front().take == Objective::Take::kBest;
+    notes.push_back(fmt::format("{}it {} at step {}",
+                                is_comparable                        ? ""
+                                : count(TrialState::kSucceeded) == 0 ? "no trial ran to its end: "
+                                                                     : "no trial that ran to its end can win: ",
+                                trial.state == TrialState::kStopped ? "was stopped" : "timed out",
+                                step_shown(trial, spec())));
+  }
+  if (trial.source == TrialSource::kImported && has_command(spec()))
+    notes.emplace_back("it was imported, and did not run here");
+  const double began = in_seconds(start_of_work(trial)).as_number();
+  for (const Value& accepted : accepted_changes_.items()) {
+    if (accepted["time"].as_number() > began)
+      notes.push_back("it predates a change that was accepted: " + join(accepted["changes"].strings(), "; "));
+  }
+  if (!spec().space.encode(trial.params)) notes.emplace_back("it lies outside today's space");
+  return notes;
 }
 
 Value Summary::best(const Trial& trial) const {
   Value view = this->trial(trial);
   view.set("objective", to_value(spec())["objective"]);
+  view.set("notes", Value::list_of(notes_on(trial)));
   const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
   view.set("command", has_command(spec())
                           ? Value(command_to_repeat(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
@@ -172,7 +207,13 @@ std::vector<const Trial*> Summary::first_live_trials() const {
 }
 
 std::string Summary::no_best_reason() const {
-  if (count(TrialState::kSucceeded) + count(TrialState::kStopped) == 0) return "no trial has ended with a result";
+  if (digest_.ambiguous.count > 0) return "the trials' steps start over, and objective.passes is not set";
+  if (!digest_.any_result) {
+    const bool has_guides = count(TrialState::kSucceeded) + count(TrialState::kStopped) > 0;
+    return has_guides
+               ? "none of the sweep's own trials has ended with a result, and imported ones only guide the search"
+               : "no trial has ended with a result";
+  }
   return digest_.any_feasible ? "every result is NaN or lacks the objective" : "no result meets the constraints";
 }
 
@@ -185,6 +226,7 @@ Value Summary::warnings() const {
     lines.push(fmt::format("{} {} (see trial {})", count_of(tally.count, "trial"), what, tally.first));
   };
   warn_of(digest_.without_objective, "ended without " + metric);
+  warn_of(digest_.ambiguous, "cannot win until objective.passes is set");
   warn_of(digest_.with_nan, "ended with " + metric + " NaN");
   warn_of(digest_.with_remarks, "had warnings");
   for (std::string& line : describe_no_effect(no_effect(), spec())) lines.push(std::move(line));
@@ -230,14 +272,5 @@ Value Summary::status() const {
 }
 
 Value in_seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
-
-Millis duration_of(const Trial& trial) {
-  if (trial.attempts.empty() && !former_name(trial).empty()) return trial.since - trial.created;
-  Millis duration = 0;
-  for (const Attempt& attempt : trial.attempts) {
-    duration += std::max<Millis>(0, (attempt.end ? attempt.ended : os::now_ms()) - attempt.started);
-  }
-  return duration;
-}
 
 }  // namespace trimtab

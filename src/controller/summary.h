@@ -43,7 +43,7 @@ class Summary {
 
   [[nodiscard]] Value status() const;
   [[nodiscard]] Value trial(const Trial& trial) const;
-  // The same, with how it was chosen and a command line that repeats it.
+  // The same, with how it was chosen, notes on it, and a command line that repeats it.
   [[nodiscard]] Value best(const Trial& trial) const;
 
  private:
@@ -54,6 +54,8 @@ class Summary {
   [[nodiscard]] bool is_abandoned() const;
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
   [[nodiscard]] Value warnings() const;
+  // What one should know before shipping it.
+  [[nodiscard]] std::vector<std::string> notes_on(const Trial& trial) const;
 
   std::string state_dir_;
   std::optional<Holder> holder_;  // looked up before the journal is read, and again after
@@ -69,7 +71,5 @@ class Summary {
 
 // Views give times in seconds.
 Value in_seconds(Millis millis);
-// Of all its attempts, up to now.
-Millis duration_of(const Trial& trial);
 
 }  // namespace trimtab

@@ -94,7 +94,7 @@ std::string scalar_records(Views& views, const Trial& trial) {
   std::string records;
   views.journal().for_each_event_of(trial.id, {0, views.revision()}, [&](const Event& event) {
     const auto* report = std::get_if<Reported>(&event.body);
-    if (report == nullptr || !trial.counts(report->attempt, report->step)) return;
+    if (report == nullptr || !counts(*report, trial, views.spec())) return;
     std::string summary;
     for (const auto& [name, value] : report->metrics.members()) {
       if (const auto number = metric_number(value))

@@ -59,7 +59,7 @@ Value Views::metrics(const Trial& trial) {
                              {"attempt", report->attempt},
                              {"metrics", report->metrics},
                              {"time", in_seconds(event.time)},
-                             {"counts", trial.counts(report->attempt, report->step)}}));
+                             {"counts", counts(*report, trial, spec())}}));
   });
   return reports;
 }
@@ -67,15 +67,13 @@ Value Views::metrics(const Trial& trial) {
 Value Views::checkpoints(const Trial* only) const {
   const Ledger ledger(experiment_, scheduler_clones(experiment_));
   Value all = Value::list();
-  Objective at_that_step = spec().objectives.front();
-  at_that_step.take = Objective::Take::kLast;
   for (const Trial& trial : experiment_.trials()) {
     if (only != nullptr && only != &trial) continue;
     for (const Checkpoint& checkpoint : trial.checkpoints) {
       all.push(Value::map({{"id", checkpoint.id},
                            {"trial", trial.id},
                            {"step", checkpoint.step},
-                           {"value", checkpoint.result.value(at_that_step)},
+                           {"value", checkpoint.value(spec().objectives.front().metric)},
                            {"size", checkpoint.bytes},
                            {"path", layout::checkpoint_dir(state_dir_, checkpoint.id)},
                            {"collected", !checkpoint.uncollected},

@@ -39,6 +39,7 @@ struct Launch {
   Params params;
   std::vector<NamedText> files;  // written into the trial's folder first
   std::vector<NamedText> metric_patterns;
+  std::vector<std::string> decisive_metrics;  // the objectives, and then those that are constrained
   DecisionSteps decision_steps;
   CheckpointId restore;  // empty: a fresh start
   std::int64_t restore_step = 0;
@@ -47,7 +48,6 @@ struct Launch {
   std::int64_t log_bytes = 0;
   std::vector<std::string> outputs;  // each is made an empty layout::output_dir first
   bool mlflow = false;               // serve MLflow's tracking API to the trial
-  std::string mlflow_objective;      // each logging of this metric is one step
   std::string nni_experiment;        // its id in NNI's trial protocol; empty when that is not served
   bool nni_checkpoints = false;      // the parameters name a folder to load from and one to save into
   bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
@@ -73,6 +73,7 @@ struct Report {
   std::optional<SavedCheckpoint> checkpoint;  // complete, synced and in the agent's keeping
   bool awaits_verdict = false;                // the trial waits for Proceed or StopAttempt
   bool final = false;                         // the trial's result, as against a point of its curve
+  bool provisional = false;  // its step may still get other values, and is over only when a later one appears
 };
 
 // Something the user should know that does not end the attempt, such as a report that could not be read.

@@ -77,6 +77,7 @@ struct TrialCreated {
   Params params;
   std::optional<Origin> origin;
   std::string reason;
+  bool comparable = false;
 };
 
 struct StateChanged {
@@ -106,7 +107,7 @@ struct AttemptSpawned {
   std::string meeting_point;
 };
 
-// Needs no attempt: imported trials and those of an in-process study have none.
+// Needs no attempt: imported trials have none.
 struct Reported {
   std::int64_t attempt = 0;
   std::int64_t step = 0;
@@ -114,7 +115,18 @@ struct Reported {
   CheckpointId checkpoint;
   std::int64_t checkpoint_bytes = 0;
   bool decisive = false;  // it reached a decision step
-  bool final = false;     // the trial's result, which no later report changes
+  bool final = false;     // as in StepMark, like the next two
+  bool unnumbered = false;
+  bool provisional = false;
+  bool off_curve = false;  // its objective is not the scheduler's to see, as that of a second fold
+  bool surplus = false;    // it has the objective, and came after the trial had gone past its final step
+
+  [[nodiscard]] StepMark mark() const { return {step, unnumbered, provisional, final}; }
+};
+
+// A step whose reports were provisional is over, and is a decision step.
+struct StepJudged {
+  std::int64_t step = 0;
 };
 
 struct Remarked {
@@ -146,7 +158,7 @@ struct Event {
   using Body =
       std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,
                    AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt, AttemptEnd, CheckpointReleased,
-                   HostTroubled, AttemptDelayed, CheckpointCopied, ProjectFiles, FilesUsed, FilesReleased>;
+                   HostTroubled, AttemptDelayed, CheckpointCopied, ProjectFiles, FilesUsed, FilesReleased, StepJudged>;
 
   Millis time = 0;
   TrialId trial = kNoTrial;

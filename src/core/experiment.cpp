@@ -11,7 +11,26 @@ namespace {
 
 constexpr std::size_t kRemarksShown = 10;
 
+void stop_as_judged(Trial& trial, const Spec& spec) {
+  const std::int64_t step = trial.judged->step;
+  const bool ran_on = trial.result.step_of(spec.objectives.front().metric) > step;
+  trial.result.revert_to(*trial.judged);
+  trial.attempts.back().final_step = {step};
+  for (Checkpoint& checkpoint : trial.checkpoints) {
+    if (ran_on && checkpoint.step > step) checkpoint.surplus = true;
+  }
+}
+
 }  // namespace
+
+bool counts(const Reported& report, const Trial& trial, const Spec& spec) {
+  if (report.surplus || trial.is_superseded(report.attempt, report.step)) return false;
+  const bool is_past = trial.is_past_final_step(report.attempt, report.step);
+  const bool was_stopped =
+      trial.state == TrialState::kStopped && !trial.attempts.empty() && trial.attempts.back().final_step;
+  const bool is_late = report.final ? was_stopped : is_past || (was_stopped && report.off_curve);
+  return !is_late || !metric_number(report.metrics[spec.objectives.front().metric]);
+}
 
 Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials,
                        ProjectFiles files)
@@ -90,6 +109,7 @@ void Experiment::on(const Event& event, const TrialCreated& created) {
                                    .source = created.source,
                                    .params = created.params,
                                    .origin = created.origin,
+                                   .comparable = created.comparable,
                                    .reason = created.reason,
                                    .created = event.time,
                                    .since = event.time}));
@@ -102,6 +122,8 @@ void Experiment::on(const Event& event, const StateChanged& changed) {
   trial.reason = changed.reason;
   trial.retries_used = changed.retries_used;
   trial.predicted_loss = changed.predicted_loss;
+  if (trial.judged && trial.state == TrialState::kStopped) stop_as_judged(trial, spec());
+  if (trial.state != TrialState::kPaused) trial.judged.reset();
 }
 
 void Experiment::on(const Event& event, const AttemptStarted& started) {
@@ -115,7 +137,7 @@ void Experiment::on(const Event& event, const AttemptStarted& started) {
     }
     require(checkpoint != nullptr, "a checkpoint is held until it is restored");
     trial.result = checkpoint->result;
-    trial.result.final = false;
+    trial.result.resume();
   }
   Attempt& attempt = trial.attempts.emplace_back();
   attempt.placement = started.placement;
@@ -141,22 +163,25 @@ void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
 void Experiment::on(const Event& event, const Reported& reported) {
   Trial& trial = subject(event);
   if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
-  const bool counts = trial.counts(reported.attempt, reported.step);
-  if (counts) trial.result.add(reported.step, trial.result.final ? Value::map() : reported.metrics);
-  if (counts && reported.final) trial.result.final = true;
+  const bool is_counted = counts(reported, trial, spec());
+  if (is_counted) trial.result.add(reported.mark(), reported.metrics);
   if (reported.decisive) trial.result.decision_step = reported.step;
   if (!reported.checkpoint.empty()) {
-    trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, !counts});
+    const bool surplus = !is_counted || trial.is_past_final_step(reported.attempt, reported.step);
+    trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, surplus});
     if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.apart) {
       trial.checkpoints.back().hosts = {attempt->placement.host};
       trial.checkpoints.back().uncollected = true;
     }
   }
-  // A step's metrics may come in several reports, before or after its checkpoint.
-  if (!trial.checkpoints.empty() && trial.checkpoints.back().step == reported.step) {
-    trial.checkpoints.back().result = trial.result;
-  }
+  // A step's metrics may come in several reports, before or after its checkpoint. A result may be that of any step, so
+  // it does not replace what the checkpoint scored.
+  if (trial.checkpoints.empty() || trial.checkpoints.back().step != reported.step) return;
+  Checkpoint& latest = trial.checkpoints.back();
+  if (!trial.result.final || !latest.value(spec().objectives.front().metric)) latest.result = trial.result;
 }
+
+void Experiment::on(const Event& event, const StepJudged& judged) { subject(event).result.decision_step = judged.step; }
 
 void Experiment::on(const Event& event, const Remarked& remarked) {
   if (remarked.from_agent) ++open_attempt(event).next_record;
@@ -165,9 +190,16 @@ void Experiment::on(const Event& event, const Remarked& remarked) {
   remarks.push_back(remarked.text);
 }
 
-void Experiment::on(const Event& event, const FinalStep& final_step) { open_attempt(event).final_step = final_step; }
+void Experiment::on(const Event& event, const FinalStep& final_step) {
+  Trial& trial = subject(event);
+  require(!trial.attempts.empty(), "a final step is that of an attempt");
+  trial.attempts.back().final_step = final_step;
+}
 
-void Experiment::on(const Event& event, const Halt& halt) { open_attempt(event).halt = halt; }
+void Experiment::on(const Event& event, const Halt& halt) {
+  open_attempt(event).halt = halt;
+  subject(event).judged = halt.judged;
+}
 
 void Experiment::on(const Event& event, const AttemptEnd& end) {
   Attempt& attempt = open_attempt(event);

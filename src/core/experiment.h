@@ -21,6 +21,10 @@ struct RunStatus {
   std::vector<HostTroubled> troubles;
 };
 
+// Whether the report is a part of the trial's result. Past the final step, only those without the objective are, and a
+// result that the trial names itself.
+bool counts(const Reported& report, const Trial& trial, const Spec& spec);
+
 // The state of an experiment: a fold over its events, and nothing else. It decides nothing.
 class Experiment {
  public:
@@ -59,6 +63,7 @@ class Experiment {
   void on(const Event& event, const AttemptStarted& started);
   void on(const Event& event, const AttemptSpawned& spawned);
   void on(const Event& event, const Reported& reported);
+  void on(const Event& event, const StepJudged& judged);
   void on(const Event& event, const Remarked& remarked);
   void on(const Event& event, const FinalStep& final_step);
   void on(const Event& event, const Halt& halt);

@@ -15,6 +15,13 @@ Value images_of(const Spec& spec) {
   return images.empty() ? Value() : Value(join(std::vector(images.begin(), images.end()), " "));
 }
 
+// `passes` is left out: it settles what the trials have reported already, and makes none of that untrue.
+Value objectives_of(const Spec& spec) {
+  Spec plain{.objectives = spec.objectives};
+  for (Objective& objective : plain.objectives) objective.passes = Objective::Passes::kUnset;
+  return to_value(plain)["objective"];
+}
+
 }  // namespace
 
 Value declared_ingredients(const Spec& spec) {
@@ -29,7 +36,7 @@ Value declared_ingredients(const Spec& spec) {
                      {"patterns", stored["metrics"]["patterns"]},
                      {"mlflow", spec.mlflow ? Value(true) : Value()},
                      {"template", spec.template_document},
-                     {"objective", is_sweep ? stored["objective"] : Value()},
+                     {"objective", is_sweep ? objectives_of(spec) : Value()},
                      {"params_format", is_sweep ? stored["params_format"] : Value()}});
 }
 

@@ -27,7 +27,19 @@ void flatten_into(Value::Map& flat, NameIndex<Member, &Member::key>& index, cons
   }
 }
 
+std::size_t position_or_zero(std::span<const std::string_view> names, std::string_view name) {
+  return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()) % names.size();
+}
+
 }  // namespace
+
+Objective::Take take_named(std::string_view name) {
+  return static_cast<Objective::Take>(position_or_zero(kTakeNames, name));
+}
+
+Objective::Passes passes_named(std::string_view name) {
+  return static_cast<Objective::Passes>(position_or_zero(kPassesNames, name));
+}
 
 std::optional<Constraint> Constraint::parse(std::string_view text) {
   for (std::size_t index = 0; index < kRelations.size(); ++index) {

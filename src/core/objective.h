@@ -1,8 +1,10 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "core/value.h"
 
@@ -10,16 +12,27 @@ namespace trimtab {
 
 struct Objective {
   enum class Goal : std::uint8_t { kMinimize, kMaximize };
-  enum class Take : std::uint8_t { kLast, kBest };
+  enum class Take : std::uint8_t { kLast, kBest, kMean };
+  // What a trial whose steps start over is worth: the mean of its passes, or the last one.
+  enum class Passes : std::uint8_t { kUnset, kMean, kLast };
 
   std::string metric;  // nested names are joined with dots
   Goal goal = Goal::kMinimize;
   Take take = Take::kLast;
+  Passes passes = Passes::kUnset;
 
   // Algorithms minimise a loss. Whatever a user reads goes back through `value_of`, and so has the user's sign.
   [[nodiscard]] double loss_of(double value) const { return goal == Goal::kMaximize ? -value : value; }
   [[nodiscard]] double value_of(double loss) const { return loss_of(loss); }
 };
+
+inline constexpr std::array<std::string_view, 3> kTakeNames = {"last", "best", "mean"};
+inline constexpr std::array<std::string_view, 3> kPassesNames = {"", "mean", "last"};
+inline std::string_view name_of(Objective::Take take) { return kTakeNames.at(static_cast<std::size_t>(take)); }
+inline std::string_view name_of(Objective::Passes passes) { return kPassesNames.at(static_cast<std::size_t>(passes)); }
+// Each gives the default for a name that it does not know.
+Objective::Take take_named(std::string_view name);
+Objective::Passes passes_named(std::string_view name);
 
 // A bound on the last reported value of a metric, such as latency_ms <= 20.
 struct Constraint {

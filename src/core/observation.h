@@ -14,8 +14,8 @@ struct Observation {
     kPending,    // queued or running
     kPaused,     // by the scheduler, which decides whether it goes on
     kSucceeded,  // ran to its end
-    kStopped,    // by the scheduler, so its losses are from an early step
-    kFailed,     // crashed, timed out or gave no result: evidence against this region
+    kStopped,    // by the scheduler or the time limit, so its losses are from an early step
+    kFailed,     // crashed or gave no result: evidence against this region
     kCanceled,   // by the user: no evidence either way
   };
 

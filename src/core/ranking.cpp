@@ -29,6 +29,15 @@ bool has_foreign_value(const Trial& trial, const Spec& spec) {
   return !goal.is_null() && (goal == "maximize") != (spec.objectives.front().goal == Objective::Goal::kMaximize);
 }
 
+// Values are compared only within a tier, and a lower tier wins.
+int tier_of(const Trial& trial, const Spec& spec) {
+  constexpr int kCannotWin = 4;
+  if (!can_be_best(trial, spec)) return kCannotWin;
+  const bool is_cut_short =
+      trial.state != TrialState::kSucceeded && spec.objectives.front().take != Objective::Take::kBest;
+  return (is_guide(trial) ? 2 : 0) + (is_cut_short ? 1 : 0);
+}
+
 }  // namespace
 
 Observation::Status status_of(TrialState state) {
@@ -56,17 +65,35 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec) {
   return broken == spec.constraints.end() ? nullptr : &*broken;
 }
 
+bool has_result(const Trial& trial, const Spec& spec) {
+  return trial.is_concluded() || (trial.state == TrialState::kTimedOut && trial.result.value(spec.objectives.front()));
+}
+
 bool can_be_best(const Trial& trial, const Spec& spec) {
   if (spec.is_plain_step()) return trial.is_concluded();
-  return trial.is_concluded() && !has_foreign_value(trial, spec) && broken_constraint(trial.result, spec) == nullptr &&
+  return has_result(trial, spec) && !has_foreign_value(trial, spec) &&
+         broken_constraint(trial.result, spec) == nullptr && ambiguous_objective(trial, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));
          });
 }
 
+bool is_guide(const Trial& trial) { return trial.source == TrialSource::kImported && !trial.comparable; }
+
+const Objective* ambiguous_objective(const Trial& trial, const Spec& spec) {
+  if (trial.state != TrialState::kSucceeded || trial.attempts.empty()) return nullptr;
+  const auto found = std::ranges::find_if(
+      spec.objectives, [&trial](const Objective& objective) { return trial.result.is_ambiguous(objective); });
+  return found == spec.objectives.end() ? nullptr : &*found;
+}
+
+std::int64_t step_shown(const Trial& trial, const Spec& spec) {
+  if (trial.is_live()) return trial.result.step;
+  return trial.result.step_of(spec.objectives.front().metric).value_or(trial.result.step);
+}
+
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
-  const bool eligible = can_be_best(trial, spec);
-  if (eligible != can_be_best(other, spec)) return eligible;
+  if (const int tier = tier_of(trial, spec), rival = tier_of(other, spec); tier != rival) return tier < rival;
   for (const Objective& objective : spec.objectives) {
     const double loss = objective.loss_of(trial.result.value(objective).value_or(kNaN));
     const double rival = objective.loss_of(other.result.value(objective).value_or(kNaN));
@@ -77,20 +104,26 @@ bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
   return std::pair(trial.state, trial.id) < std::pair(other.state, other.id);
 }
 
+bool may_win(const Trial& first, const Experiment& experiment) {
+  return can_be_best(first, experiment.spec()) && (!is_guide(first) || experiment.budget_used() == 0);
+}
+
 const Trial* best_trial(const Experiment& experiment) {
-  const Trial* best = nullptr;
+  const Trial* first = nullptr;
   for (const Trial& trial : experiment.trials()) {
-    if (!can_be_best(trial, experiment.spec())) continue;
-    if (best == nullptr || ranks_before(trial, *best, experiment.spec())) best = &trial;
+    if (first == nullptr || ranks_before(trial, *first, experiment.spec())) first = &trial;
   }
-  return best;
+  return first != nullptr && may_win(*first, experiment) ? first : nullptr;
 }
 
 std::vector<const Trial*> pareto_front(const Experiment& experiment) {
   const Spec& spec = experiment.spec();
+  const Trial* best = best_trial(experiment);
+  if (best == nullptr) return {};
+  const int tier = tier_of(*best, spec);
   std::vector<std::pair<std::vector<double>, TrialId>> candidates;
   for (const Trial& trial : experiment.trials()) {
-    if (can_be_best(trial, spec)) candidates.emplace_back(losses_of(trial.result, spec), trial.id);
+    if (tier_of(trial, spec) == tier) candidates.emplace_back(losses_of(trial.result, spec), trial.id);
   }
   // In this order a trial can be dominated only by one before it.
   std::ranges::sort(candidates);
@@ -113,10 +146,12 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
   }
   // A pending trial's partial result is left out, so that a continued run observes what an unbroken one did.
   if (observation.status == Observation::Status::kPending) return observation;
-  observation.step = trial.result.step;
+  if (trial.state == TrialState::kTimedOut && has_result(trial, spec))
+    observation.status = Observation::Status::kStopped;
+  observation.step = trial.result.step_of(spec.objectives.front().metric).value_or(trial.result.step);
   if (has_foreign_value(trial, spec)) return observation;
   observation.predicted_loss = trial.predicted_loss;
-  if ((trial.is_concluded() || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
+  if ((has_result(trial, spec) || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
     observation.losses = losses_of(trial.result, spec);
     if (spec.search.options.find("python") != nullptr) observation.metrics = trial.result.metrics;
     for (const Constraint& constraint : spec.constraints) {

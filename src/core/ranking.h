@@ -14,16 +14,32 @@ double first_loss(const Result& result, const Spec& spec);
 // The first constraint that the result breaks, or null.
 const Constraint* broken_constraint(const Result& result, const Spec& spec);
 
-// Concluded, within the constraints, and with every objective reported and not NaN.
+// Succeeded, stopped, or timed out with a value: its result stands.
+bool has_result(const Trial& trial, const Spec& spec);
+
+// It has a result, within the constraints, and with every objective reported, unambiguous and not NaN.
 bool can_be_best(const Trial& trial, const Spec& spec);
 
-// Those that can be best come first; then by the first objective, with NaN last; then the earlier trial.
+// An imported trial that guides the search, and does not compete with the sweep's own.
+bool is_guide(const Trial& trial);
+
+// The first objective of a trial that succeeded for which `objective.passes` has to be set, or null.
+const Objective* ambiguous_objective(const Trial& trial, const Spec& spec);
+
+// The step of the trial's value once it has ended, and until then that of its latest report.
+std::int64_t step_shown(const Trial& trial, const Spec& spec);
+
+// Those that can be best come first. Among them guides come last, and a trial that ran to its end comes before one that
+// did not, unless `take: best` makes their values comparable. Then by the objectives, with NaN last; then the earlier.
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec);
 
-// Null when no trial can be best.
+// Whether the trial that ranks first is the best: a guide is only while the experiment has no trials of its own.
+bool may_win(const Trial& first, const Experiment& experiment);
+
+// Null when no trial is.
 const Trial* best_trial(const Experiment& experiment);
 
-// The trials that can be best and that no other dominates, by the first objective.
+// The trials that compete with the best on equal terms and that no other of those dominates, by the first objective.
 std::vector<const Trial*> pareto_front(const Experiment& experiment);
 
 Observation::Status status_of(TrialState state);

@@ -104,15 +104,18 @@ Limits limits_from_value(const Value& stored) {
 }
 
 Value to_value(const Objective& objective) {
-  return Value::map({{"metric", objective.metric},
-                     {"goal", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize"},
-                     {"take", objective.take == Objective::Take::kBest ? "best" : "last"}});
+  Value stored = Value::map({{"metric", objective.metric},
+                             {"goal", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize"},
+                             {"take", name_of(objective.take)}});
+  if (objective.passes != Objective::Passes::kUnset) stored.set("passes", name_of(objective.passes));
+  return stored;
 }
 
 Objective objective_from_value(const Value& stored) {
   return {.metric = stored.at("metric").as_string(),
           .goal = stored.at("goal") == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
-          .take = stored.at("take") == "best" ? Objective::Take::kBest : Objective::Take::kLast};
+          .take = take_named(stored.at("take").as_string()),
+          .passes = passes_named(stored["passes"].string_or_empty())};
 }
 
 constexpr std::string_view kBeforeParameter = "${{ params.";
@@ -211,6 +214,13 @@ Value to_value(const Spec& spec) {
   Value& executors = stored.set("executor", Value::list());
   for (const Component& executor : spec.executors) executors.push(to_value(executor));
   return stored;
+}
+
+void keep_last_pass(const Spec& previous, Spec& next) {
+  if (previous.objectives.front().passes != Objective::Passes::kLast) return;
+  for (Objective& objective : next.objectives) {
+    if (objective.passes == Objective::Passes::kUnset) objective.passes = Objective::Passes::kLast;
+  }
 }
 
 bool leaves_this_machine(const Spec& spec) {

@@ -109,6 +109,12 @@ struct Spec {
   [[nodiscard]] bool is_plain_step() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
 };
 
+// False for a Study, and for an experiment that was only imported.
+inline bool has_command(const Spec& spec) { return !spec.command.line.empty() || !spec.command.words.empty(); }
+
+// Objectives that say nothing of `passes` go on with `last`, which is how an experiment from before that key began.
+void keep_last_pass(const Spec& previous, Spec& next);
+
 // Whether some of its trials may run on other machines.
 bool leaves_this_machine(const Spec& spec);
 

@@ -1,9 +1,6 @@
 #include "core/trial.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "core/name_index.h"
 
 namespace trimtab {
 
@@ -13,33 +10,8 @@ std::optional<TrialState> trial_state_named(std::string_view name) {
   return static_cast<TrialState>(found - kTrialStateNames.begin());
 }
 
-void Result::add(std::int64_t report_step, const Value& report_metrics) {
-  step = report_step;
-  NameIndex<Member, &Member::key> metric_index;
-  NameIndex<Range, &Range::metric> range_index;
-  for (const auto& [name, value] : report_metrics.members()) {
-    if (metrics.is_null()) metrics = Value::map();
-    Member* latest = metric_index.find(metrics.as_map(), name);
-    if (latest == nullptr) latest = &metrics.as_map().emplace_back(Member{.key = name});
-    const auto previous = metric_number(latest->value);
-    const auto number = metric_number(value);
-    // A null or a word in place of a number is a gap in the curve, not its new end.
-    if (previous && !number) continue;
-    if (previous) {
-      Range* range = range_index.find(ranges, name);
-      if (range == nullptr) range = &ranges.emplace_back(Range{name, *previous, *previous});
-      range->lowest = std::fmin(range->lowest, *number);
-      range->highest = std::fmax(range->highest, *number);
-    }
-    latest->value = value;
-  }
-}
-
-std::optional<double> Result::value(const Objective& objective) const {
-  const auto range = std::ranges::find(ranges, objective.metric, &Range::metric);
-  if (objective.take == Objective::Take::kLast || range == ranges.end())
-    return metric_number(metrics[objective.metric]);
-  return objective.goal == Objective::Goal::kMaximize ? range->highest : range->lowest;
+std::optional<double> Checkpoint::value(std::string_view metric) const {
+  return result.step_of(metric) == step ? metric_number(result.metrics[metric]) : std::nullopt;
 }
 
 bool Attempt::is_loading(const CheckpointId& checkpoint) const {
@@ -73,12 +45,25 @@ Progress Trial::progress_at(std::int64_t step, double loss) const {
   return {id, step, loss, saved == checkpoints.rend() ? "" : saved->id};
 }
 
-bool Trial::counts(std::int64_t attempt, std::int64_t step) const {
-  const auto own = static_cast<std::size_t>(attempt);
-  if (own >= attempts.size()) return true;
-  if (const auto& last = attempts[own].final_step; last && step > last->step) return false;
-  return std::all_of(attempts.begin() + attempt + 1, attempts.end(),
-                     [step](const Attempt& later) { return !later.restore.empty() && step <= later.from_step; });
+bool Trial::is_superseded(std::int64_t attempt, std::int64_t step) const {
+  return attempt < std::ssize(attempts) &&
+         std::any_of(
+             attempts.begin() + attempt + 1, attempts.end(),
+             [step](const Attempt& later) { return later.restore.empty() || step > later.from_step; });
+}
+
+bool Trial::is_past_final_step(std::int64_t attempt, std::int64_t step) const {
+  if (attempt >= std::ssize(attempts)) return false;
+  const std::optional<FinalStep>& last = attempts[static_cast<std::size_t>(attempt)].final_step;
+  return last && step > last->step;
+}
+
+Millis duration_of(const Trial& trial, Millis now) {
+  if (trial.attempts.empty() && trial.reason.starts_with(kImportedFrom)) return trial.since - trial.created;
+  Millis duration = 0;
+  for (const Attempt& attempt : trial.attempts)
+    duration += std::max<Millis>(0, (attempt.end ? attempt.ended : now) - attempt.started);
+  return duration;
 }
 
 }  // namespace trimtab

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "core/ids.h"
 #include "core/objective.h"
 #include "core/observation.h"
+#include "core/result.h"
 #include "core/space.h"
 #include "core/spec.h"
 #include "core/text.h"
@@ -32,28 +34,12 @@ enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported,
 inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", "start_with", "manual", "imported",
                                                                       "clone"};
 
+// How the reason of a trial that came from a file begins.
+inline constexpr std::string_view kImportedFrom = "imported from ";
+
 inline std::string_view name_of(TrialState state) { return kTrialStateNames.at(static_cast<std::size_t>(state)); }
 inline std::string_view name_of(TrialSource source) { return kTrialSourceNames.at(static_cast<std::size_t>(source)); }
 std::optional<TrialState> trial_state_named(std::string_view name);
-
-// What a trial's reports add up to. It does not depend on the objective, which may change.
-struct Result {
-  // Kept only for metrics that have had more than one value. NaN is left out.
-  struct Range {
-    std::string metric;
-    double lowest = 0;
-    double highest = 0;
-  };
-
-  std::int64_t step = 0;
-  std::int64_t decision_step = 0;  // the last at which the scheduler was asked
-  Value metrics;                   // the last value of each
-  std::vector<Range> ranges;
-  bool final = false;  // the trial has named its result, so the metrics stay as they are
-
-  void add(std::int64_t report_step, const Value& report_metrics);
-  [[nodiscard]] std::optional<double> value(const Objective& objective) const;
-};
 
 struct Checkpoint {
   CheckpointId id;
@@ -63,6 +49,9 @@ struct Checkpoint {
   Result result;                   // what counts again after a restore
   std::vector<std::string> hosts;  // those with disks of their own that were given a copy; the first made it
   bool uncollected = false;        // it is not in the state folder yet
+
+  // What the metric was at its step; nullopt if it was not reported there.
+  [[nodiscard]] std::optional<double> value(std::string_view metric) const;
 };
 
 // Where a worker runs, and what it occupies there.
@@ -79,11 +68,12 @@ struct Halt {
   TrialState then = TrialState::kQueued;
   std::string reason;
   std::optional<double> predicted_loss;
-  std::optional<std::int64_t> step;  // at which a gang's workers stop; none until that is settled
-  bool starts_over = false;          // nothing of the attempt stands, even if it succeeds first
+  std::optional<std::int64_t> step;      // at which a gang's workers stop; none until that is settled
+  bool starts_over = false;              // nothing of the attempt stands, even if it succeeds first
+  std::shared_ptr<const Result> judged;  // the objectives as the scheduler saw them, if this is its doing
 };
 
-// The scheduler's last step. A trial may finish its work after it, and is halted only if it reports a later one.
+// The last step that counts. A trial may finish its work after it, and is halted if it reports the objective later.
 struct FinalStep {
   std::int64_t step = 0;
   std::string reason;
@@ -141,6 +131,7 @@ struct Trial {
   TrialSource source = TrialSource::kSearch;
   Params params;
   std::optional<Origin> origin;
+  bool comparable = false;  // it is imported, and competes with the sweep's own all the same
 
   TrialState state = TrialState::kQueued;
   std::string reason;
@@ -150,6 +141,7 @@ struct Trial {
   std::optional<double> predicted_loss;
 
   Result result;
+  std::shared_ptr<const Result> judged;  // its objectives once more, should the scheduler's halt end in a stop
   std::vector<Attempt> attempts;
   std::vector<Checkpoint> checkpoints;  // those not yet released, oldest first
   std::vector<std::string> remarks;     // the latest few; the journal has all
@@ -158,7 +150,7 @@ struct Trial {
 
   // Queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }
-  // Succeeded or stopped: its value stands, and competes for the best.
+  // Succeeded or stopped: it does not run again.
   [[nodiscard]] bool is_concluded() const { return state == TrialState::kSucceeded || state == TrialState::kStopped; }
   [[nodiscard]] bool has_failed() const { return state == TrialState::kFailed || state == TrialState::kTimedOut; }
 
@@ -172,8 +164,12 @@ struct Trial {
   [[nodiscard]] const Checkpoint* find_checkpoint(const CheckpointId& checkpoint) const;
   // With the checkpoint from that step, if there is one.
   [[nodiscard]] Progress progress_at(std::int64_t step, double loss) const;
-  // False for a report that a later attempt went back behind, or that came after the final step.
-  [[nodiscard]] bool counts(std::int64_t attempt, std::int64_t step) const;
+  // Whether a later attempt went back behind that step.
+  [[nodiscard]] bool is_superseded(std::int64_t attempt, std::int64_t step) const;
+  [[nodiscard]] bool is_past_final_step(std::int64_t attempt, std::int64_t step) const;
 };
+
+// Of all its attempts; of an imported trial, as its source had it.
+Millis duration_of(const Trial& trial, Millis now);
 
 }  // namespace trimtab

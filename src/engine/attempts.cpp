@@ -8,12 +8,16 @@
 #include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
+#include "engine/steps.h"
 
 namespace trimtab {
 namespace {
 
-bool has_nni_classes(const Spec& spec) {
-  return spec.nni && (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
+std::vector<std::string> decisive_metrics(const Spec& spec) {
+  std::vector<std::string> names;
+  std::ranges::transform(spec.objectives, std::back_inserter(names), &Objective::metric);
+  std::ranges::transform(spec.constraints, std::back_inserter(names), &Constraint::metric);
+  return names;
 }
 
 }  // namespace
@@ -55,6 +59,7 @@ void Attempts::follow(AttemptKey key, const std::string& address, std::optional<
   Launch launch{.discard_files = trial.files_released,
                 .params = trial.params,
                 .metric_patterns = spec.metric_patterns,
+                .decisive_metrics = decisive_metrics(spec),
                 .decision_steps = scheduler_->decision_steps,
                 .restore = attempt.restore,
                 .restore_step = attempt.from_step,
@@ -62,8 +67,7 @@ void Attempts::follow(AttemptKey key, const std::string& address, std::optional<
                 .grace = spec.limits.grace,
                 .log_bytes = spec.limits.log_bytes,
                 .outputs = spec.outputs,
-                .mlflow = spec.mlflow,
-                .mlflow_objective = spec.objectives.front().metric};
+                .mlflow = spec.mlflow};
   add_worker_variables(launch, attempt, key, address);
   add_thread_counts(launch, spec, attempt, key.rank, cpu_share);
   // Of a peer's records only the first is stored. The others are read again, for as long as the attempt is open.
@@ -101,7 +105,9 @@ std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::
 
 void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string& node) {
   if (auto* report = std::get_if<Report>(&record.body)) {
-    take_report(trial, record, *report);
+    const bool waits_while_halted = report->awaits_verdict && trial.attempts.back().halt;
+    const std::int64_t step = reports_.take(trial, std::move(*report), record.time, record.index);
+    if (waits_while_halted) note_halted_wait(trial, step);
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
     recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, 0, spawned->meeting_point});
   } else if (auto* use = std::get_if<FileUse>(&record.body)) {
@@ -114,10 +120,9 @@ void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string
 void Attempts::take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node) {
   const std::int64_t rank = record.key.rank;
   if (auto* report = std::get_if<Report>(&record.body)) {
-    const std::string& objective = recorder_->spec().objectives.front().metric;
-    const bool has_objective = metric_number(flatten_metrics(std::move(report->metrics))[objective]).has_value();
+    const bool is_valued = has_objective(flatten_metrics(std::move(report->metrics)), recorder_->spec());
     Wait& wait = waiting_peers_[record.key];
-    if (record.index >= wait.index) wait = {record.index, report->step.value_or(0), has_objective};
+    if (record.index >= wait.index) wait = {record.index, report->step.value_or(0), is_valued};
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
     if (trial.attempts.back().worker(rank).pid == 0)
       recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, rank});
@@ -138,7 +143,8 @@ void Attempts::release_peers() {
       note_halted_wait(trial, wait.step);
       return true;
     }
-    const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step;
+    const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step ||
+                           trial.result.step_of(recorder_->spec().objectives.front().metric) == wait.step;
     const bool awaits_verdict = wait.has_objective && scheduler_->present && !silent_leaders_.contains(key.trial);
     if (awaits_verdict && (!is_judged || verdicts_->is_judging(trial.key()))) return false;
     recorder_->command(trial, Proceed{key, wait.index}, key.rank);
@@ -181,54 +187,13 @@ void Attempts::conclude(const Trial& trial, const Ending& ending) {
     outcome = {{.outcome = "interrupted", .reason = halt->reason},
                {.state = TrialState::kQueued, .reason = halt->reason, .retries_used = trial.retries_used}};
   }
+  if (outcome.trial.state == TrialState::kSucceeded || outcome.trial.state == TrialState::kTimedOut)
+    reports_.close_last_step(trial);
   outcome.attempt.left_files = ending.exit.left_files;
   recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
   if (starts_over) recorder_->discard_work_after(trial, trial.attempts.back().from_step);
   recorder_->record(trial.id, std::move(outcome.trial));
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
-}
-
-void Attempts::take_report(const Trial& trial, const AttemptRecord& record, Report& report) {
-  const Attempt& attempt = trial.attempts.back();
-  const Objective& objective = recorder_->spec().objectives.front();
-  Reported reported{
-      .attempt = record.key.attempt, .metrics = flatten_metrics(std::move(report.metrics)), .final = report.final};
-  // A bare checkpoint belongs to the step that was reported last, and so does a result that follows a curve.
-  const bool is_bare = reported.metrics.members().empty() && report.checkpoint;
-  const bool advances =
-      report.final ? trial.result.step == attempt.from_step && !trial.result.final : !is_bare || trial.result.step == 0;
-  const std::int64_t next_step = trial.result.step + (advances && trial.result.step < INT64_MAX ? 1 : 0);
-  const std::int64_t step = reported.step = report.step.value_or(next_step);
-  if (report.checkpoint) {
-    reported.checkpoint = report.checkpoint->id;
-    reported.checkpoint_bytes = report.checkpoint->bytes;
-  }
-
-  // What counts must not depend on whether the scheduler's answer came before this report.
-  const std::int64_t judged = trial.result.decision_step;
-  if (!attempt.final_step && scheduler_->max_step && judged >= *scheduler_->max_step && step > trial.result.step) {
-    const std::string reason =
-        fmt::format("{}: at step {}, it has reached max_step", recorder_->spec().scheduler.name, judged);
-    recorder_->record_at(record.time, trial.id, FinalStep{trial.result.step, reason});
-  }
-  const bool counts = trial.counts(record.key.attempt, step);
-  const auto value =
-      counts && scheduler_->present && !report.final ? metric_number(reported.metrics[objective.metric]) : std::nullopt;
-  const bool decisive = value && scheduler_->decision_steps.reached(trial.result.decision_step, step);
-  reported.decisive = decisive;
-  if (counts && (value || report.final) && has_nni_classes(recorder_->spec()))
-    recorder_->ask(WholeReport{trial.id, step, reported.metrics, report.final});
-  recorder_->record_at(record.time, trial.id, std::move(reported));
-
-  if (value) recorder_->ask(trial.progress_at(step, objective.loss_of(*value)));
-  if (attempt.halt) return report.awaits_verdict ? note_halted_wait(trial, step) : void();
-  if (attempt.final_step && !counts) {
-    recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
-  } else if (decisive) {
-    verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(record.index) : std::nullopt);
-  } else if (report.awaits_verdict) {
-    recorder_->command(trial, Proceed{record.key, record.index});
-  }
 }
 
 }  // namespace trimtab

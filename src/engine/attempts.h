@@ -7,6 +7,7 @@
 #include "engine/advisor.h"
 #include "engine/gang.h"
 #include "engine/recorder.h"
+#include "engine/reports.h"
 #include "engine/verdicts.h"
 
 namespace trimtab {
@@ -26,8 +27,9 @@ class Attempts {
  public:
   // All three must outlive this object.
   Attempts(Recorder& recorder, Verdicts& verdicts, const SchedulerTraits& scheduler)
-      : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler) {}
+      : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler), reports_(recorder, verdicts, scheduler) {}
 
+  Reports& reports() { return reports_; }
   void start(const Trial& trial, std::vector<Placement> by_rank);
   // Has the agent run this worker of an open attempt, if it does not yet, and send the records that are not stored.
   // `address` is that of rank 0's host, if the config gives one. `cpu_share` is as Hosts gives it.
@@ -61,11 +63,11 @@ class Attempts {
   void note_halted_wait(const Trial& trial, std::int64_t step);
   void settle_last_step(const Trial& trial);
   void take(const Trial& trial, AttemptRecord& record, const std::string& node);
-  void take_report(const Trial& trial, const AttemptRecord& record, Report& report);
 
   Recorder* recorder_;
   Verdicts* verdicts_;
   const SchedulerTraits* scheduler_;
+  Reports reports_;
   std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> early_;  // records that overtook an earlier one
   std::map<AttemptKey, Wait> waiting_peers_;
   std::map<TrialId, Stopping> stopping_;

@@ -11,10 +11,8 @@
 namespace trimtab {
 namespace {
 
-constexpr Millis kHeartbeatInterval = 10'000;
-
-bool shows_success(const Trial& trial) {
-  return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
+bool shows_success(const Trial& trial, const Spec& spec) {
+  return !trial.attempts.empty() && (has_result(trial, spec) || trial.state == TrialState::kPaused);
 }
 
 bool asks_for_the_same(const Spec& one, const Spec& other) {
@@ -39,7 +37,9 @@ void Engine::begin_run(std::vector<ExecutorTerms> executors) {
                                          [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
   running_ = true;
   run_began_ = recorder_.now();
-  has_success_ = std::ranges::any_of(experiment().trials(), shows_success);
+  has_success_ = std::ranges::any_of(experiment().trials(),
+                                     [this](const Trial& trial) { return shows_success(trial, experiment().spec()); });
+  for (const Trial& trial : experiment().trials()) note_ambiguity(trial);
 }
 
 void Engine::brief_advisors(std::span<const Progress> learning_curves) {
@@ -48,9 +48,7 @@ void Engine::brief_advisors(std::span<const Progress> learning_curves) {
   proposals_ = std::make_unique<Proposals>(recorder_, scheduler_.population);
   reset_ledger();
 
-  recorder_.forget_questions();
-  for (const Trial& trial : experiment().trials()) recorder_.ask(observation_of(trial, configuration.spec));
-  for (const Progress& progress : learning_curves) recorder_.ask(progress);
+  recorder_.brief_advisors(learning_curves);
   verdicts_.start_over(scheduler_.present);
 }
 
@@ -74,8 +72,9 @@ std::optional<std::string> Engine::objection_to(const Spec& changed) const {
 }
 
 void Engine::note_end(const Trial& trial, const Exit& exit) {
-  has_success_ = has_success_ || shows_success(trial);
-  if (trial.has_failed()) {
+  has_success_ = has_success_ || shows_success(trial, experiment().spec());
+  note_ambiguity(trial);
+  if (trial.has_failed() && !has_result(trial, experiment().spec())) {
     ++failures_;
     last_failure_ = trial.id;
   }
@@ -86,9 +85,19 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
   }
 }
 
+void Engine::note_ambiguity(const Trial& trial) {
+  const Objective* objective = ambiguous_objective(trial, experiment().spec());
+  if (objective == nullptr || !ambiguity_.empty()) return;
+  ambiguity_ = fmt::format(
+      "the steps of trial {} start over, as with folds or phases, and no closing result says what its '{}' comes to. "
+      "Set objective.passes to `mean` for the mean of the passes, or to `last` for the last one; the run then goes on, "
+      "and no trial runs again",
+      trial.id, objective->metric);
+}
+
 void Engine::receive(Advice advice) {
   if (auto* suggestion = std::get_if<Suggestion>(&advice)) {
-    if (!ending_) proposals_->take(std::move(*suggestion));
+    if (!ending_ && ambiguity_.empty()) proposals_->take(std::move(*suggestion));
   } else {
     const auto& decisions = std::get<Decisions>(advice);
     if (decisions.is_broken) proposals_->fail("the scheduler failed: " + decisions.failure);
@@ -125,11 +134,13 @@ void Engine::advance() {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));
   }
   if (experiment().project_files().is_mixed) end_run(RunState::kFailed, objection_to_mixed_files(experiment()));
-  const Millis since_heartbeat = recorder_.now() - experiment().status().updated;
-  if (since_heartbeat >= kHeartbeatInterval || since_heartbeat < 0) recorder_.record(kNoTrial, Heartbeat{});
+  recorder_.note_time_passing();
   dispatch_->pass_time();
   if (const Host* local = hosts_->find(kThisMachine); local != nullptr && !local->connected) return;
-  if (!ending_) {
+  if (!ending_ && !ambiguity_.empty()) {
+    set_waiting(ambiguity_, "");
+    if (recorder_.running().empty()) end_run(RunState::kFailed, ambiguity_);
+  } else if (!ending_) {
     const auto review = [this] {
       verdicts_.review_paused({.more_trials = !proposals_->end_reason(), .slots = hosts_->slots()});
     };
@@ -273,7 +284,7 @@ std::set<TrialId> Engine::release_checkpoints() {
   std::set<TrialId> changed = recorder_.take_changed();
   for (const TrialId id : changed) {
     for (const TrialId affected : ledger_->note_change(experiment().trial(id))) {
-      checkpoints_due_[affected] = scheduler_.clones && running_ ? verdicts_.asked() : 0;
+      checkpoints_due_[affected] = running_ ? verdicts_.asked() : 0;
     }
   }
   std::erase_if(checkpoints_due_, [this](const auto& due) {

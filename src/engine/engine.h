@@ -72,6 +72,7 @@ class Engine {
   bool end_if_hopeless();
   Fit find_slot(const Trial* next);
   void note_end(const Trial& trial, const Exit& exit);
+  void note_ambiguity(const Trial& trial);
   [[nodiscard]] bool is_giving_up() const;
   [[nodiscard]] Millis elapsed() const;
   void end_if_done();
@@ -89,12 +90,13 @@ class Engine {
   std::unique_ptr<Proposals> proposals_;
   std::unique_ptr<Ledger> ledger_;
   // Trials whose checkpoints are to be looked at, once the scheduler has answered up to this question: an answer
-  // that is on its way may name one.
+  // that is on its way may name one, or stop the trial at it.
   std::map<TrialId, std::int64_t> checkpoints_due_;
 
   bool running_ = false;
   Millis run_began_ = 0;
   std::optional<RunEnded> ending_;
+  std::string ambiguity_;  // why no further trial starts, once one's value has turned out ambiguous
   bool has_success_ = false;
   bool is_resized_ = false;    // `resources` were changed in this run, and can be changed back
   std::int64_t failures_ = 0;  // in this run

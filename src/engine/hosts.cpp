@@ -7,6 +7,8 @@
 
 #include "core/error.h"
 
+#include "core/ranking.h"
+
 namespace trimtab {
 namespace {
 
@@ -126,7 +128,7 @@ void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
   const auto pool = std::ranges::find(pools_, host.terms, &Pool::terms);
   Reputation& reputation = pool != pools_.end() ? pool->reputation : host.reputation;
   const AttemptEnd end = trial.attempts.back().end.value_or(AttemptEnd{});
-  if (trial.is_concluded() || trial.state == TrialState::kPaused) {
+  if (has_result(trial, recorder_->spec()) || trial.state == TrialState::kPaused) {
     ++successes_;
     reputation.succeeded();
   } else if (exit.cause == Exit::Cause::kDiskFull && host.terms->apart) {

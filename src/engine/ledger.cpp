@@ -28,6 +28,22 @@ bool needs_origin(const Trial& trial) {
   return latest_collected(trial) == nullptr || is_being_restored(trial, trial.origin->checkpoint);
 }
 
+// The first step of a further pass has gone back, and has yet to rise.
+std::int64_t pass_of(const Checkpoint& checkpoint, const Objective& objective) {
+  const Series* series = checkpoint.result.series_of(objective.metric);
+  return series == nullptr ? 0 : series->passes + (series->went_back_from ? 1 : 0);
+}
+
+// Under `take: last`, the one from the step of the trial's value, which is not the latest if training went on.
+const Checkpoint* earning(const Trial& trial, const Spec& spec) {
+  const Objective& objective = spec.objectives.front();
+  if (spec.checkpoints.by_objective || objective.take != Objective::Take::kLast) return nullptr;
+  const auto step = trial.result.step_of(objective.metric);
+  const auto found = std::find_if(trial.checkpoints.rbegin(), trial.checkpoints.rend(),
+                                  [step](const Checkpoint& one) { return !one.surplus && one.step == step; });
+  return found == trial.checkpoints.rend() ? nullptr : &*found;
+}
+
 }  // namespace
 
 Ledger::Ledger(const Experiment& experiment, bool clones) : experiment_(&experiment), clones_(clones) {
@@ -66,13 +82,14 @@ bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other)
   if (checkpoint.surplus != other.surplus) return other.surplus;
   const Spec& spec = experiment_->spec();
   if (spec.checkpoints.by_objective) {
-    Objective at_that_step = spec.objectives.front();
-    at_that_step.take = Objective::Take::kLast;
-    const auto value = checkpoint.result.value(at_that_step);
-    const auto rival = other.result.value(at_that_step);
+    const Objective& objective = spec.objectives.front();
+    const auto value = checkpoint.value(objective.metric);
+    const auto rival = other.value(objective.metric);
     if (value.has_value() != rival.has_value()) return value.has_value();
-    const double loss = at_that_step.loss_of(value.value_or(0));
-    const double rival_loss = at_that_step.loss_of(rival.value_or(0));
+    if (const auto pass = pass_of(checkpoint, objective), other_pass = pass_of(other, objective); pass != other_pass)
+      return pass > other_pass;
+    const double loss = objective.loss_of(value.value_or(0));
+    const double rival_loss = objective.loss_of(rival.value_or(0));
     if (ranks_before(loss, rival_loss) || ranks_before(rival_loss, loss)) return ranks_before(loss, rival_loss);
   }
   return &checkpoint > &other;
@@ -110,8 +127,12 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
       const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
       holders.push_back(
           fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));
+    } else if (&checkpoint == earning(trial, experiment_->spec())) {
+      holders.push_back(fmt::format("it earned the value of trial {}", trial.id));
     }
   }
+  if (trial.judged && checkpoint.step <= trial.judged->step && trial.result.step > trial.judged->step)
+    holders.push_back(fmt::format("trial {} may end with the value that was judged", trial.id));
   if (is_being_restored(trial, checkpoint.id)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
   if (may_donate(trial) && checkpoint.step == trial.result.decision_step) {
     holders.emplace_back("the scheduler may clone it");
@@ -123,6 +144,7 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
 }
 
 const Checkpoint* Ledger::foremost(const Trial& trial) const {
+  if (const Checkpoint* earner = earning(trial, experiment_->spec())) return earner;
   const auto first = std::ranges::min_element(
       trial.checkpoints, [this](const Checkpoint& left, const Checkpoint& right) { return is_preferred(left, right); });
   return first == trial.checkpoints.end() || first->surplus ? nullptr : &*first;

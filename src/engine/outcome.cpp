@@ -21,16 +21,16 @@ struct Fate {
   bool worth_retrying = false;
 };
 
-std::string explain_missing(const Trial& trial, const std::string& metric) {
+std::string explain_missing(const Trial& trial, const std::string& metric, std::string_view ending) {
   if (const Value* reported = trial.result.metrics.find(metric)) {
-    return fmt::format("it exited with code 0, but its '{}' is not a number (found {})", metric, to_json(*reported));
+    return fmt::format("{}, but its '{}' is not a number (found {})", ending, metric, to_json(*reported));
   }
   constexpr std::size_t kMostListed = 50;
   std::vector<std::string> names;
   for (const Member& member : trial.result.metrics.members()) names.push_back(member.key);
   std::string listed = join(std::span(names).first(std::min(names.size(), kMostListed)), ", ");
   if (names.size() > kMostListed) listed += fmt::format(" and {} more", names.size() - kMostListed);
-  std::string reason = fmt::format("it exited with code 0 without reporting the objective '{}'", metric);
+  std::string reason = fmt::format("{} without reporting the objective '{}'", ending, metric);
   reason += names.empty() ? ", or any other metric" : "; it reported " + listed;
   if (const auto meant = closest_word(metric, names)) reason += fmt::format(" (is '{}' the objective?)", *meant);
   if (!trial.remarks.empty()) reason += "; " + trial.remarks.back();
@@ -38,10 +38,7 @@ std::string explain_missing(const Trial& trial, const std::string& metric) {
 }
 
 Fate fate_of_clean_exit(const Trial& trial, const Spec& spec) {
-  for (const Objective& objective : spec.objectives) {
-    if (spec.is_plain_step() || trial.result.value(objective)) continue;
-    return {.reason = explain_missing(trial, objective.metric)};
-  }
+  if (std::string missing = missing_objective(trial, spec); !missing.empty()) return {.reason = std::move(missing)};
   return {.state = TrialState::kSucceeded, .reason = "it ran to its end"};
 }
 
@@ -107,6 +104,14 @@ bool halt_prevails(const Halt& halt, const Fate& own) {
 }
 
 }  // namespace
+
+std::string missing_objective(const Trial& trial, const Spec& spec) {
+  for (const Objective& objective : spec.objectives) {
+    if (spec.is_plain_step() || trial.result.value(objective)) continue;
+    return explain_missing(trial, objective.metric, has_command(spec) ? "it exited with code 0" : "it ended");
+  }
+  return "";
+}
 
 Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
   const Exit& exit = ending.exit;

@@ -34,14 +34,44 @@ void Recorder::index(const Trial& trial, bool present) {
   if (trial.state == TrialState::kPaused) set_membership(paused_, trial.id, present);
 }
 
+void Recorder::note_time_passing() {
+  const Millis since_heartbeat = now_ - experiment_.status().updated;
+  if (since_heartbeat >= kHeartbeatInterval || since_heartbeat < 0) record(kNoTrial, Heartbeat{});
+}
+
+bool Recorder::has_run_on(TrialId id) const {
+  const Trial& trial = experiment_.trial(id);
+  const std::string& metric = spec().objectives.front().metric;
+  return trial.judged && (trial.result.step_of(metric) != trial.judged->step ||
+                          trial.result.metrics[metric] != trial.judged->metrics[metric]);
+}
+
+void Recorder::tell_progress(const Trial& trial) {
+  const Objective& objective = spec().objectives.front();
+  const auto value = metric_number(trial.result.metrics[objective.metric]);
+  const auto step = trial.result.step_of(objective.metric);
+  if (value && step) ask(trial.progress_at(*step, objective.loss_of(*value)));
+}
+
+void Recorder::brief_advisors(std::span<const Progress> learning_curves) {
+  output_.questions.clear();
+  for (const Trial& trial : experiment_.trials()) ask(observation_of(trial, spec()));
+  for (const Progress& progress : learning_curves) ask(progress);
+}
+
+std::vector<Question> Recorder::take_questions() { return std::exchange(output_.questions, {}); }
+
 void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   const bool created = std::holds_alternative<TrialCreated>(body);
   const bool started = std::holds_alternative<AttemptStarted>(body);
   const bool moves = created || started || std::holds_alternative<StateChanged>(body);
+  const auto* changed = std::get_if<StateChanged>(&body);
+  const bool reverts = changed != nullptr && changed->state == TrialState::kStopped && has_run_on(trial);
   if (moves && !created) index(experiment_.trial(trial), false);
   experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
   if (trial != kNoTrial) changed_.insert(trial);
   if (moves) index(experiment_.trial(trial), true);
+  if (reverts) tell_progress(experiment_.trial(trial));
   if (moves && !started) {
     ++revision_;
     ask(observation_of(experiment_.trial(trial), spec()));

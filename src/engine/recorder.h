@@ -1,5 +1,6 @@
 #pragma once
 #include <set>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "engine/advice.h"
 
 namespace trimtab {
+
+inline constexpr Millis kHeartbeatInterval = 10'000;
 
 // What the engine wants done. The events must be stored before any order is carried out; questions need not wait.
 struct Output {
@@ -27,6 +30,8 @@ class Recorder {
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
   [[nodiscard]] Millis now() const { return now_; }
   void set_time(Millis now) { now_ = now; }
+  // Records a heartbeat if one is due.
+  void note_time_passing();
   // How many of a pipeline's steps, this one included, run on the same hosts at present. 1 for a sweep of its own.
   [[nodiscard]] std::int64_t steps_at_once() const { return steps_at_once_; }
   void set_steps_at_once(std::int64_t count) { steps_at_once_ = count; }
@@ -55,7 +60,11 @@ class Recorder {
     order(host_of(trial.attempts.back().worker(rank).placement), std::move(command));
   }
   void ask(Question question) { output_.questions.push_back(std::move(question)); }
-  void forget_questions() { output_.questions.clear(); }
+  // Tells the advisors the latest value of the trial's first objective.
+  void tell_progress(const Trial& trial);
+  // Tells new advisors all that has happened, in place of what their predecessors were yet to hear.
+  void brief_advisors(std::span<const Progress> learning_curves);
+  std::vector<Question> take_questions();
 
   // Hand-added trials go first, the rest in the order in which they were queued. Null when none is queued.
   [[nodiscard]] const Trial* next_in_queue() const;
@@ -73,6 +82,8 @@ class Recorder {
  private:
   using QueuePosition = std::tuple<bool, Millis, TrialId>;
   void index(const Trial& trial, bool present);
+  // Whether it has reported its objective since the verdict that halted it.
+  [[nodiscard]] bool has_run_on(TrialId id) const;
 
   Experiment experiment_;
   Millis now_ = 0;

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/ranking.h"
 
 namespace trimtab {
 namespace {
@@ -18,19 +19,19 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
   return to_json(parts);
 }
 
-constexpr std::string_view kImportedFrom = "imported from ";
 constexpr std::string_view kBeforeLabel = ", where it was trial ";
 
 // With the times that it had, so this moves the recorder's clock.
 TrialId replay(Recorder& recorder, const PastTrial& past, const Value& metrics, const std::string& origin,
-               TrialSource source) {
+               TrialSource source, bool comparable) {
   const auto move_to = [&recorder](const Value& time) {
     if (time.maybe_int() > 0) recorder.set_time(time.as_int());
   };
   const std::string label = past.history["label"].string_or_empty();
   const std::string reason = fmt::format("{}{}{}{}", kImportedFrom, origin, label.empty() ? "" : kBeforeLabel, label);
   move_to(past.history["started"]);
-  const Trial& trial = recorder.create({.source = source, .params = past.params, .reason = reason});
+  const Trial& trial =
+      recorder.create({.source = source, .params = past.params, .reason = reason, .comparable = comparable});
   for (const Value& report : past.history["curve"].items()) {
     move_to(report["time"]);
     recorder.record(trial.id, Reported{.step = report.at("step").as_int(), .metrics = report.at("metrics")});
@@ -109,18 +110,18 @@ std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) 
 }
 
 std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
-                                   TrialSource source) {
+                                   TrialSource source, bool comparable) {
   const Spec& spec = recorder.spec();
   std::map<std::string, std::int64_t> known;
   for (const Trial& trial : recorder.experiment().trials()) {
-    if (!trial.is_live()) ++known[identity(trial.params, trial.result, spec)];
+    if (!trial.is_live() && !(comparable && is_guide(trial))) ++known[identity(trial.params, trial.result, spec)];
   }
   const Millis now = recorder.now();
   std::vector<TrialId> ids;
   for (const PastTrial& past : trials) {
     const Value metrics = flatten_metrics(past.metrics);
     if (known[identity(past.params, {.metrics = metrics}, spec)]-- > 0) continue;
-    ids.push_back(replay(recorder, past, metrics, origin, source));
+    ids.push_back(replay(recorder, past, metrics, origin, source, comparable));
     recorder.set_time(now);
   }
   return ids;

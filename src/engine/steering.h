@@ -29,9 +29,9 @@ struct PastTrial {
 };
 
 // Leaves out those that the experiment already has with the same result. Returns the new ids. With the `source`
-// kSearch they are the experiment's own past, and count towards its limit.
+// kSearch they are the experiment's own past, and count towards its limit. Imported ones win only if `comparable`.
 std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
-                                   TrialSource source = TrialSource::kImported);
+                                   TrialSource source = TrialSource::kImported, bool comparable = false);
 
 // The label that an imported trial came with; empty if it had none.
 std::string_view former_name(const Trial& trial);

@@ -27,7 +27,8 @@ void Verdicts::start_over(bool has_scheduler) {
     const Trial& trial = recorder_->experiment().trial(id);
     const Attempt& attempt = trial.attempts.back();
     const auto waits_at = waiting.contains(trial.key()) ? std::optional(waiting[trial.key()]) : std::nullopt;
-    const bool at_decision = trial.result.decision_step == trial.result.step && trial.result.step > attempt.from_step;
+    const std::int64_t step = trial.result.decision_step;
+    const bool at_decision = value_step(trial) == step && step > attempt.from_step;
     if (has_scheduler && at_decision && !attempt.halt) {
       ask_about(trial, waits_at);
     } else if (waits_at) {
@@ -37,8 +38,12 @@ void Verdicts::start_over(bool has_scheduler) {
 }
 
 void Verdicts::ask_about(const Trial& trial, std::optional<std::int64_t> waits_at) {
-  open_.push_back({trial.key(), waits_at, trial.result.decision_step});
+  open_.push_back({trial.key(), waits_at, trial.result.decision_step, trial.result.only(recorder_->spec().objectives)});
   recorder_->ask(AskVerdict{trial.id});
+}
+
+std::optional<std::int64_t> Verdicts::value_step(const Trial& trial) const {
+  return trial.result.step_of(recorder_->spec().objectives.front().metric);
 }
 
 bool Verdicts::is_judging(AttemptKey key) const { return std::ranges::count(open_, key, &OpenQuestion::attempt) > 0; }
@@ -66,7 +71,7 @@ void Verdicts::review_paused(const AskReview& outlook) {
 
 void Verdicts::take(const Decisions& answer) {
   require(!open_.empty(), "each answer has a question");
-  const OpenQuestion question = open_.front();
+  const OpenQuestion question = std::move(open_.front());
   open_.pop_front();
   ++answered_;
   if (question.attempt) {
@@ -90,7 +95,11 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
   const auto gang_waits_at = gang_waits ? std::optional(question.step) : std::nullopt;
   for (const Decision& decision : answer.decisions) {
     const auto halt = [&](TrialState then, std::string reason) {
-      recorder_->halt(trial, {then, std::move(reason), decision.predicted_loss, gang_waits_at});
+      recorder_->halt(trial, {.then = then,
+                              .reason = std::move(reason),
+                              .predicted_loss = decision.predicted_loss,
+                              .step = gang_waits_at,
+                              .judged = std::make_shared<const Result>(question.judged)});
     };
     switch (decision.action) {
       case Decision::Action::kContinue: break;
@@ -100,7 +109,7 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
         if (const auto clone = clone_for(trial, decision)) halt(TrialState::kStopped, replaced_by(decision, *clone));
         break;
       case Decision::Action::kFinish:
-        if (trial.result.step > question.step) {
+        if (value_step(trial) > question.step) {
           halt(TrialState::kSucceeded, decision.reason);
         } else if (!attempt->final_step) {
           recorder_->record(trial.id, FinalStep{question.step, decision.reason});

@@ -36,8 +36,10 @@ class Verdicts {
     std::optional<AttemptKey> attempt;  // none: a review
     std::optional<std::int64_t> waits_at;
     std::int64_t step = 0;
+    Result judged;  // the objectives at that step
   };
 
+  [[nodiscard]] std::optional<std::int64_t> value_step(const Trial& trial) const;
   void decide_running(const OpenQuestion& question, AttemptKey key, const Decisions& answer);
   void decide_paused(const Decision& decision);
   // The clone's id, or nullopt if the copy was skipped.

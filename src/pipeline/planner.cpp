@@ -87,9 +87,15 @@ class Decider {
     const bool runs_anyway = must_run();
     if (!runs_anyway && (continue_steered(working) || reuse(working))) return;
     if (runs_anyway || (!extend() && decision_.reasons.empty())) compare_with_nearest();
-    if (wishes_.fresh || (decision_.forced && !working.note().forced) || !working.is_unfinished()) return;
+    const std::string& earlier = decision_.recipe.fingerprint_without_passes;
+    const bool goes_on_elsewhere =
+        earlier != fingerprint() && decision_.start == StepDecision::Start::kAnew && !working.is_unfinished();
+    const StepFolder begun =
+        goes_on_elsewhere ? StepFolder::working(workspace_.state_dir(), step_.name(), earlier) : working;
+    if (wishes_.fresh || (decision_.forced && !begun.note().forced) || !begun.is_unfinished()) return;
     decision_.start = StepDecision::Start::kContinue;
-    const Experiment experiment = working.experiment().value_or(Experiment());
+    decision_.folder = begun.path();
+    const Experiment experiment = begun.experiment().value_or(Experiment());
     const auto ended = std::ranges::count_if(experiment.trials(), &Trial::is_concluded);
     because(step_.spec.is_plain_step() ? "it continues an unfinished run"
                                        : "it continues an unfinished sweep, keeping " + count_of(ended, "result"));

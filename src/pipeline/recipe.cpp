@@ -14,6 +14,15 @@
 namespace trimtab {
 namespace {
 
+// Without `passes` a step has a result only where `last` gives the same.
+Value averaged_objectives(const Spec& spec) {
+  Value averaged = Value::map();
+  for (const Objective& objective : spec.objectives) {
+    if (objective.passes == Objective::Passes::kMean) averaged.set(objective.metric, name_of(objective.passes));
+  }
+  return averaged;
+}
+
 // With its dot; empty for none.
 std::string extension_of(const std::string& path) {
   const std::string name = os::file_name(path);
@@ -65,6 +74,8 @@ class RecipeMaker {
     }
     if (!step_.reuse) add("reuse", false);
     if (!step_.fingerprint_command.empty()) recipe_.ingredients.set("fingerprint", printed_fingerprint());
+    if (is_complete_) recipe_.fingerprint_without_passes = hash_text(to_json(recipe_.ingredients));
+    add("passes", averaged_objectives(step_.spec));
     if (is_complete_) recipe_.fingerprint = hash_text(to_json(recipe_.ingredients));
     return std::move(recipe_);
   }

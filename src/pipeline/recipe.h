@@ -22,6 +22,8 @@ struct Recipe {
   Spec spec;                // the step's, with what earlier steps hand on in place of its bindings
   Value ingredients;        // null for each that waits for an earlier step
   std::string fingerprint;  // their hash; empty while one of them waits
+  // The same step's before `objective.passes: mean` was set, whose unfinished sweep it goes on with.
+  std::string fingerprint_without_passes;
   SharedListing code;
   std::vector<PathInput> paths;
   Value path_names;  // each path input as the user knows it

@@ -15,20 +15,23 @@
 namespace trimtab {
 namespace {
 
-// Whether the setting is `second`; it must be one of the two.
-bool is_second(const Value& given, std::string_view setting, std::string_view first, std::string_view second) {
-  if (given == first || given == second) return given == second;
-  throw InputError(fmt::format("{} must be '{}' or '{}' (found {})", setting, first, second, to_json(given)));
+// The setting, which must be one of the words.
+std::string one_of(const Value& given, std::string_view setting, const std::vector<std::string>& words) {
+  if (given.is_string() && std::ranges::count(words, given.as_string()) > 0) return given.as_string();
+  const std::string but_last = join(std::span(words).first(words.size() - 1), "', '");
+  throw InputError(fmt::format("{} must be '{}' or '{}' (found {})", setting, but_last, words.back(), to_json(given)));
 }
 
 std::vector<Objective> objectives_of(const Value& settings) {
-  const bool best = is_second(settings["take"], "take", "last", "best");
+  const std::string take = one_of(settings["take"], "take", {"last", "best", "mean"});
+  const std::string passes = settings["passes"].is_null() ? "" : one_of(settings["passes"], "passes", {"mean", "last"});
   std::vector<Objective> objectives;
   for (const auto& [metric, goal] : settings["goals"].members()) {
-    const bool maximize = is_second(goal, "goal", "minimize", "maximize");
+    const bool maximize = one_of(goal, "goal", {"minimize", "maximize"}) == "maximize";
     objectives.push_back({.metric = metric,
                           .goal = maximize ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
-                          .take = best ? Objective::Take::kBest : Objective::Take::kLast});
+                          .take = take_named(take),
+                          .passes = passes_named(passes)});
   }
   if (objectives.empty()) throw InputError("goal is empty: give 'minimize' or 'maximize' for each objective");
   return objectives;
@@ -56,9 +59,9 @@ std::string describe(const std::vector<Objective>& objectives) {
   std::vector<std::string> parts;
   parts.reserve(objectives.size());
   for (const Objective& objective : objectives) {
-    parts.push_back(
-        fmt::format("{} the {} '{}'", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
-                    objective.take == Objective::Take::kBest ? "best" : "last", printable(objective.metric)));
+    parts.push_back(fmt::format("{} the {} '{}'",
+                                objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
+                                name_of(objective.take), printable(objective.metric)));
   }
   return join(parts, " and ");
 }
@@ -85,7 +88,7 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
   Configuration configuration;
   if (stored.is_configured()) {
     const Spec& before = stored.spec();
-    if (!before.command.line.empty() || !before.command.words.empty()) {
+    if (has_command(before)) {
       throw InputError("this folder holds a sweep of `trimtab run`, which a Study must not change; choose another dir");
     }
     if (!stored.trials().empty() && describe(before.objectives) != describe(spec.objectives)) {
@@ -93,6 +96,7 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
                                    describe(before.objectives), describe(spec.objectives)));
     }
     configuration = stored.configuration();
+    keep_last_pass(before, spec);
   } else {
     constexpr std::size_t kSeedDigits = 7;
     configuration.experiment_id = new_experiment_id();

@@ -95,7 +95,7 @@ std::optional<std::int64_t> BaseScheduler::horizon() const {
 }
 
 double BaseScheduler::score(const Curve::Report& report) const {
-  return objective_.take == Objective::Take::kBest && !std::isnan(report.loss) ? report.best : report.loss;
+  return std::isnan(report.loss) ? report.loss : report.taken(objective_.take);
 }
 
 std::string BaseScheduler::number(double loss) const { return format_number(objective_.value_of(loss) + 0.0); }

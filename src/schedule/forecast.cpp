@@ -51,7 +51,7 @@ std::optional<Points> points_of(std::span<const Curve::Report> reports, std::int
   const std::size_t count = std::min(reports.size(), kMostPoints);
   for (std::size_t index = 1; index <= count; ++index) {
     const Curve::Report& report = reports[(index * reports.size() / count) - 1];
-    const double loss = take == Objective::Take::kBest ? report.best : report.loss;
+    const double loss = report.taken(take);
     if (!std::isfinite(loss)) continue;
     points.x.push_back(x_of(report.step));
     points.y.push_back(loss);

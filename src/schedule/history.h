@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -6,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "core/objective.h"
 #include "core/observation.h"
 
 namespace trimtab::schedule {
@@ -21,6 +23,11 @@ class Curve {
     double best = 0;    // so far; NaN only if all were
     double mean = 0;    // of the finite losses so far; NaN if there are none
     double weight = 0;  // of those together
+
+    [[nodiscard]] double taken(Objective::Take take) const {
+      if (take == Objective::Take::kBest) return best;
+      return take == Objective::Take::kMean && std::isfinite(loss) ? mean : loss;
+    }
   };
 
   // Replaces the reports from this step on.

@@ -69,7 +69,9 @@ Value CurveCache::curve(Views& views, const Trial& trial, const std::string& met
   std::vector<CurvePoint> points;
   if (const auto found = reports.by_metric.find(metric); found != reports.by_metric.end()) {
     for (const auto& [attempt, point] : found->second) {
-      if (trial.counts(attempt, point.step)) points.push_back(point);
+      const bool is_late =
+          metric == views.spec().objectives.front().metric && trial.is_past_final_step(attempt, point.step);
+      if (!is_late && !trial.is_superseded(attempt, point.step)) points.push_back(point);
     }
   }
   Value steps = Value::list();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/ranking.h"
+#include "os/clock.h"
 #include "server/summaries.h"
 
 namespace trimtab::server {
@@ -28,7 +29,7 @@ struct Census {
 
   explicit Census(const Experiment& experiment) {
     for (const Trial& trial : experiment.trials()) {
-      const double seconds = in_seconds(duration_of(trial)).as_number();
+      const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
       spent += seconds;
       if (trial.origin) replaced.insert(trial.origin->replaces);
       if (trial.is_live()) live.push_back({&trial, seconds});

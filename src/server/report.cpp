@@ -54,8 +54,8 @@ class ReportRecorder {
 
   // A report is passed around, so the values of variables that are named like secrets stay out of its prose.
   void hide_secrets(Value& value, bool is_prose = false) const {
-    constexpr std::array<std::string_view, 7> kProse = {"command", "text",     "stderr", "reason",
-                                                        "reasons", "warnings", "changes"};
+    constexpr std::array<std::string_view, 8> kProse = {"notes",  "command", "text",     "stderr",
+                                                        "reason", "reasons", "warnings", "changes"};
     if (value.is_string() && is_prose) {
       std::string text = value.as_string();
       for (const std::string& secret : secrets_) replace_all(text, secret, "[hidden]");
@@ -80,8 +80,8 @@ class ReportRecorder {
     throw std::runtime_error(answer["error"].as_string());
   }
 
-  [[nodiscard]] std::vector<std::string> sample_ids(std::size_t size) const {
-    const Value page = ask("/trials", {{"sample", std::to_string(size)}, {"fields", "id"}});
+  [[nodiscard]] std::vector<std::string> sample_ids(std::size_t size, const std::string& order = "id") const {
+    const Value page = ask("/trials", {{"sample", std::to_string(size)}, {"fields", "id"}, {"sort", order}});
     std::vector<std::string> ids;
     for (const Value& trial : page["trials"].items()) ids.push_back(to_text(trial["id"]));
     return ids;
@@ -113,8 +113,9 @@ class ReportRecorder {
     recorded.set("answers", std::move(answers));
     recorded.set("checkpoints", ask("/checkpoints", {{"limit", std::to_string(kReportedTrials)}}));
     Value& trials = recorded.set("trials", Value::list());
-    for (const std::string& id : sample_ids(kReportedTrials)) {
+    for (std::int64_t rank = 0; const std::string& id : sample_ids(kReportedTrials, "rank")) {
       Value trial = ask("/trials", {{"ids", id}})["trials"].items().front();
+      trial.set("rank", rank++);
       trial.set("command", ask("/trials/" + id)["command"]);
       trials.push(std::move(trial));
     }

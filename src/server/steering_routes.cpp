@@ -127,7 +127,10 @@ Reply import_upload(Catalog& catalog, const Call& call) {
   const bool is_csv = call.request.header("content-type").value_or("").starts_with("text/csv");
   const std::string name = is_csv ? "upload.csv" : "upload.json";
   ImportedTrials imported = parse_trials(name, call.request.body, sweep.spec);
-  return outcome(sweep.steer(import_request(past_trials(std::move(imported.trials)), name)), imported.warnings);
+  const bool comparable = call.request.parameter("comparable") == "true";
+  const Value request =
+      import_request(past_trials(std::move(imported.trials)), name, TrialSource::kImported, comparable);
+  return outcome(sweep.steer(request), imported.warnings);
 }
 
 }  // namespace

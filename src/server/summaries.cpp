@@ -63,10 +63,10 @@ Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& o
   return rows;
 }
 
-std::vector<Outcome> records_among(const std::vector<Outcome>& outcomes) {
+std::vector<Outcome> records_among(const std::vector<Outcome>& outcomes, const Spec& spec) {
   std::vector<Outcome> records;
   for (const Outcome& outcome : outcomes) {
-    if (records.empty() || ranks_before(outcome.loss, records.back().loss)) records.push_back(outcome);
+    if (records.empty() || ranks_before(*outcome.trial, *records.back().trial, spec)) records.push_back(outcome);
   }
   return records;
 }
@@ -79,7 +79,7 @@ Value history(const Views& views) {
   std::vector<Outcome> outcomes;
   std::vector<BusyClock::Span> spans;
   for (const Trial& trial : views.experiment().trials()) {
-    if (!spec.is_plain_step() && can_be_best(trial, spec))
+    if (!spec.is_plain_step() && may_win(trial, views.experiment()))
       outcomes.push_back({&trial, first_loss(trial.result, spec), trial.since});
     for (const Attempt& attempt : trial.attempts)
       spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
@@ -87,9 +87,9 @@ Value history(const Views& views) {
   const BusyClock clock(std::move(spans));
   Value answer = Value::map({{"total", outcomes.size()}});
   answer.set("results", outcomes_to_value(outcomes, objective, clock));
-  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes), objective, clock));
+  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes, spec), objective, clock));
   std::ranges::stable_sort(outcomes, {}, &Outcome::ended);
-  answer.set("best_by_time", outcomes_to_value(records_among(outcomes), objective, clock));
+  answer.set("best_by_time", outcomes_to_value(records_among(outcomes, spec), objective, clock));
   return answer;
 }
 

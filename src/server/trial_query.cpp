@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
+#include "os/clock.h"
 
 namespace trimtab::server {
 namespace {
@@ -32,10 +33,10 @@ Column column_named(const Views& views, const std::string& name) {
   if (name == "id") return [](const Trial& trial) { return Value(trial.id); };
   if (name == "state") return [](const Trial& trial) { return Value(name_of(trial.state)); };
   if (name == "source") return [](const Trial& trial) { return Value(name_of(trial.source)); };
-  if (name == "step") return [](const Trial& trial) { return Value(trial.result.step); };
+  if (name == "step") return [&views](const Trial& trial) { return Value(step_shown(trial, views.spec())); };
   if (name == "reason") return [&views](const Trial& trial) { return Value(views.reason_for(trial)); };
   if (name == "parent") return [](const Trial& trial) { return trial.origin ? Value(trial.origin->parent) : Value(); };
-  if (name == "duration") return [](const Trial& trial) { return in_seconds(duration_of(trial)); };
+  if (name == "duration") return [](const Trial& trial) { return in_seconds(duration_of(trial, os::now_ms())); };
   if (name == "started") {
     return [](const Trial& trial) { return trial.attempts.empty() ? Value() : in_seconds(trial.attempts[0].started); };
   }

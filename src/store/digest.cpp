@@ -37,19 +37,26 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
   file(queued_, trial.state == TrialState::kQueued);
   file(with_remarks_, !trial.remarks.empty());
   file(without_objective_, ended_without_objective(trial, spec));
-  file(with_nan_, trial.is_concluded() && std::isnan(trial.result.value(spec.objectives.front()).value_or(0)));
+  file(ambiguous_, ambiguous_objective(trial, spec) != nullptr);
+  file(with_nan_, has_result(trial, spec) && std::isnan(trial.result.value(spec.objectives.front()).value_or(0)));
   if (best_ == trial.id) {  // it may be running again, which is rare
-    const Trial* best = best_trial(experiment);
-    best_ = best != nullptr ? std::optional(best->id) : std::nullopt;
+    for (const Trial& other : experiment.trials()) {
+      if (ranks_before(other, experiment.trial(*best_), spec)) best_ = other.id;
+    }
   }
-  if (!trial.is_concluded()) return;
-  any_feasible_ = any_feasible_ || broken_constraint(trial.result, spec) == nullptr;
-  if (best_ ? ranks_before(trial, experiment.trial(*best_), spec) : can_be_best(trial, spec)) best_ = trial.id;
+  if (!has_result(trial, spec)) return;
+  Seen& seen = is_guide(trial) ? guides_ : competitors_;
+  seen.result = true;
+  seen.feasible = seen.feasible || broken_constraint(trial.result, spec) == nullptr;
+  if (!best_ || ranks_before(trial, experiment.trial(*best_), spec)) best_ = trial.id;
 }
 
 Digest Digester::digest(const Experiment& experiment) const {
-  Digest digest{.best = best_,
-                .any_feasible = any_feasible_,
+  const bool guides_compete = experiment.budget_used() == 0;
+  Digest digest{.best = best_ && may_win(experiment.trial(*best_), experiment) ? best_ : std::nullopt,
+                .any_result = competitors_.result || (guides_compete && guides_.result),
+                .any_feasible = competitors_.feasible || (guides_compete && guides_.feasible),
+                .ambiguous = tally_of(ambiguous_),
                 .without_objective = tally_of(without_objective_),
                 .with_nan = tally_of(with_nan_),
                 .with_remarks = tally_of(with_remarks_),

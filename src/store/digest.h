@@ -20,7 +20,9 @@ struct Digest {
   std::vector<std::int64_t> by_state;  // in the order of TrialState
   std::optional<TrialId> best;
   std::vector<TrialId> live;  // the first of those that run, and then of those that are queued
-  bool any_feasible = false;  // a trial has concluded within the constraints
+  bool any_result = false;    // of the trials that may win
+  bool any_feasible = false;  // one of those is within the constraints
+  Tally ambiguous;
   Tally without_objective;
   Tally with_nan;
   Tally with_remarks;
@@ -38,10 +40,17 @@ class Digester {
   [[nodiscard]] Digest digest(const Experiment& experiment) const;
 
  private:
+  struct Seen {
+    bool result = false;
+    bool feasible = false;
+  };
+
   void tally(const Trial& trial, const Experiment& experiment);
 
-  std::optional<TrialId> best_;
-  bool any_feasible_ = false;
+  std::optional<TrialId> best_;  // it ranks first, but need not be able to win
+  Seen competitors_;
+  Seen guides_;
+  std::set<TrialId> ambiguous_;
   std::set<TrialId> running_;
   std::set<TrialId> queued_;
   std::set<TrialId> without_objective_;

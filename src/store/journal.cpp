@@ -10,13 +10,14 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
+#include "store/format_1.h"
 #include "store/state_folder.h"
 #include "store/stored_form.h"
 
 namespace trimtab {
 namespace {
 
-constexpr std::int64_t kFormat = 1;
+constexpr std::int64_t kFormat = 2;
 constexpr std::int64_t kApplicationId = 0x74726d74;  // "trmt"
 
 constexpr const char* kTables = R"(
@@ -36,9 +37,20 @@ void put_summary(Database& database, std::string_view name, const std::string& b
   throw StorageError(fmt::format("{} is damaged: {}", database.path(), error.what()));
 }
 
-Experiment experiment_from(const Value& summary, std::deque<Trial> trials, ProjectFiles files = {}) {
-  return {std::get<Configured>(event_from("configured", summary.at("configured"))).configuration,
-          status_from(summary.at("status")), std::move(trials), std::move(files)};
+Experiment experiment_from(const Value& summary, std::int64_t format, std::deque<Trial> trials,
+                           ProjectFiles files = {}) {
+  const auto stored = std::get<Configured>(event_from("configured", summary.at("configured"))).configuration;
+  return {format == 1 ? format_1::upgraded(*stored) : stored, status_from(summary.at("status")), std::move(trials),
+          std::move(files)};
+}
+
+Trial parse_trial(std::string_view body, std::int64_t format) {
+  return format == 1 ? format_1::trial_from(parse_json(body)) : trial_from(parse_json(body));
+}
+
+void put_trial(Database& database, const Trial& trial) {
+  const std::string body = to_json(stored_form(trial));
+  database.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(trial.id).bind(body).step();
 }
 
 // This row may be large, so it is read only with the trials.
@@ -52,15 +64,15 @@ bool changes_project_files(const Event& event) {
   return used != nullptr ? !used->use.empty() : std::holds_alternative<ProjectFiles>(event.body);
 }
 
-std::vector<Trial> parse_trials(const std::vector<std::string>& bodies) {
+std::vector<Trial> parse_trials(const std::vector<std::string>& bodies, std::int64_t format) {
   std::vector<Trial> trials;
   trials.reserve(bodies.size());
-  for (const std::string& body : bodies) trials.push_back(trial_from(parse_json(body)));
+  for (const std::string& body : bodies) trials.push_back(parse_trial(body, format));
   return trials;
 }
 
 // Parsing takes ten times as long as reading, so full batches go to other threads.
-std::deque<Trial> load_trials(Database& database) {
+std::deque<Trial> load_trials(Database& database, std::int64_t format) {
   constexpr std::size_t kBatch = 2048;
   const std::size_t most_under_way = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
   std::deque<Trial> trials;
@@ -75,11 +87,11 @@ std::deque<Trial> load_trials(Database& database) {
   for (Query rows = database.query("SELECT body FROM trials ORDER BY id"); rows.step();) {
     bodies.emplace_back(rows.text(0));
     if (bodies.size() < kBatch) continue;
-    under_way.push_back(std::async(parse_trials, std::exchange(bodies, {})));
+    under_way.push_back(std::async(parse_trials, std::exchange(bodies, {}), format));
     for (; under_way.size() > most_under_way; under_way.pop_front()) take(under_way.front().get());
   }
   for (auto& batch : under_way) take(batch.get());
-  take(parse_trials(bodies));
+  take(parse_trials(bodies, format));
   return trials;
 }
 
@@ -93,6 +105,7 @@ Journal Journal::open_to_write(const std::string& state_dir) {
                                                                  : "PRAGMA journal_mode = WAL");
   journal.database_.execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256");
   if (!has_tables) journal.create_tables();
+  if (journal.format_ == 1) journal.migrate();
   return journal;
 }
 
@@ -132,6 +145,7 @@ bool Journal::has_format() {
     throw InputError(fmt::format("{} has format {}, and this trimtab reads up to format {}: upgrade trimtab",
                                  database_.path(), header.integer(0), kFormat));
   }
+  format_ = header.integer(0);
   return true;
 }
 
@@ -143,9 +157,34 @@ void Journal::create_tables() {
   transaction.commit();
 }
 
+void Journal::migrate() {
+  Experiment replayed;
+  for_each_event([&replayed](const Event& event) { replayed.apply(event); });
+  const Experiment stored = load();
+  std::deque<Trial> trials = stored.trials();
+  Transaction transaction(database_);
+  for (Trial& trial : trials) {
+    format_1::complete(trial, replayed.trial(trial.id));
+    put_trial(database_, trial);
+  }
+  database_.execute(fmt::format("PRAGMA user_version = {}", kFormat).c_str());
+  if (stored.is_configured()) {
+    const auto configuration = std::make_shared<const Configuration>(stored.configuration());
+    const Event configured{.time = stored.status().updated, .body = Configured{configuration}};
+    commit({&configured, 1}, {configuration, stored.status(), std::move(trials)}, transaction);
+  } else {
+    transaction.commit();
+  }
+  format_ = kFormat;
+}
+
 void Journal::append(std::span<const Event> events, const Experiment& after) {
   if (events.empty()) return;
   Transaction transaction(database_);
+  commit(events, after, transaction);
+}
+
+void Journal::commit(std::span<const Event> events, const Experiment& after, Transaction& transaction) {
   // Both are taken back only after the commit, so that one which fails leaves nothing of itself here.
   std::optional<Digester> digester = std::exchange(digester_, std::nullopt);
   const std::string former_digest = std::exchange(stored_digest_, {});
@@ -167,8 +206,7 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
     if (id == kNoTrial) {
       put_summary(database_, "status", to_json(stored_form(after.status())));
     } else {
-      const std::string body = to_json(stored_form(after.trial(id)));
-      database_.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(id).bind(body).step();
+      put_trial(database_, after.trial(id));
       digester->note_change(after.trial(id), after);
     }
   }
@@ -189,7 +227,7 @@ Experiment Journal::load(std::int64_t& revision) try {
   const Value summary = load_summary();
   if (summary.is_null()) return {};
   revision = this->revision();
-  return experiment_from(summary, load_trials(database_), load_project_files(database_));
+  return experiment_from(summary, format_, load_trials(database_, format_), load_project_files(database_));
 } catch (const FormatError& error) {
   damaged(database_, error);
 }
@@ -197,7 +235,7 @@ Experiment Journal::load(std::int64_t& revision) try {
 Experiment Journal::load_without_trials() try {
   const Transaction one_moment(database_);
   const Value summary = load_summary();
-  return summary.is_null() ? Experiment() : experiment_from(summary, {});
+  return summary.is_null() ? Experiment() : experiment_from(summary, format_, {});
 } catch (const FormatError& error) {
   damaged(database_, error);
 }
@@ -206,7 +244,12 @@ Journal::Outline Journal::load_outline() try {
   const Transaction one_moment(database_);
   const Value summary = load_summary();
   if (summary.is_null()) return {};
-  Outline outline{experiment_from(summary, {}), revision(), digest_from(summary.at("digest"))};
+  Outline outline{experiment_from(summary, format_, {}), revision(), digest_from(summary.at("digest"))};
+  // Its digest was made under other rules for who may win.
+  if (format_ == 1) {
+    const Experiment whole = experiment_from(summary, format_, load_trials(database_, format_));
+    outline.digest = Digester(whole).digest(whole);
+  }
   for (const TrialId id : outline.digest.live) outline.trials[id] = load_trial(id);
   if (const auto best = outline.digest.best) outline.trials[*best] = load_trial(*best);
   return outline;
@@ -230,9 +273,10 @@ Value Journal::load_summary() {
 }
 
 Trial Journal::load_trial(TrialId id) try {
+  if (format_ == 1) has_format();  // a writer may have migrated it since
   Query row = database_.query("SELECT body FROM trials WHERE id = ?");
   if (!row.bind(id).step()) throw FormatError("a trial is missing");
-  return trial_from(parse_json(row.text(0)));
+  return parse_trial(row.text(0), format_);
 } catch (const FormatError& error) {
   damaged(database_, error);
 }

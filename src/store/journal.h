@@ -30,7 +30,7 @@ class Journal {
     std::map<TrialId, Trial> trials;  // those that the digest names as live or best
   };
 
-  // Creates the journal if there is none.
+  // Creates the journal if there is none, and migrates one of an earlier format.
   static Journal open_to_write(const std::string& state_dir);
   static Journal open_to_read(const std::string& state_dir);
   static Journal in_memory();
@@ -71,11 +71,14 @@ class Journal {
   // False for a database without tables. Refuses one from a later release.
   bool has_format();
   void create_tables();
+  void migrate();
+  void commit(std::span<const Event> events, const Experiment& after, Transaction& transaction);
   // Null if empty.
   Value load_summary();
   void visit_rows(Query& rows, const Visitor& visit);
 
   Database database_;
+  std::int64_t format_ = 0;           // as `has_format` last found it
   std::optional<Digester> digester_;  // as of the last `append`
   std::string stored_digest_;
 };

@@ -91,7 +91,7 @@ struct Arrival {
 // A clone may yet start from any checkpoint that is held, and a running mean must not favour the dense start.
 void make_up_for_thinning(std::vector<Arrival>& curve, const Trial& trial, const Objective& objective) {
   for (const Checkpoint& checkpoint : trial.checkpoints) {
-    const auto value = metric_number(checkpoint.result.metrics[objective.metric]);
+    const auto value = checkpoint.value(objective.metric);
     const auto later =
         std::ranges::find_if(curve, [&](const Arrival& one) { return one.report.step >= checkpoint.step; });
     if (value && later != curve.end() && later->report.step > checkpoint.step)
@@ -117,6 +117,7 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
     if (recall == Recall::kNothing) continue;
     std::vector<Arrival> curve;
     std::int64_t last_read = 0;
+    bool is_open = false;  // the curve's last point is provisional
     // Returns whether there was any row.
     const auto read = [&](Query& rows) {
       const std::int64_t before = last_read;
@@ -124,8 +125,10 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
         last_read = rows.integer(4);
         const auto& report = std::get<Reported>(event.body);
         const auto value = metric_number(report.metrics[objective.metric]);
-        if (value && !report.final && trial.counts(report.attempt, report.step))
-          curve.push_back({last_read, trial.progress_at(report.step, objective.loss_of(*value))});
+        if (!value || report.final || report.off_curve || !counts(report, trial, experiment.spec())) return;
+        if (is_open && curve.back().report.step == report.step) curve.pop_back();
+        curve.push_back({last_read, trial.progress_at(report.step, objective.loss_of(*value))});
+        is_open = report.provisional;
       });
       return last_read != before;
     };
@@ -140,6 +143,7 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
       read(database_.query(kLastReports).bind(trial.id).bind(last_read).bind(key));
       make_up_for_thinning(curve, trial, objective);
     }
+    if (is_open && trial.is_live() && curve.back().report.step >= trial.result.step) curve.pop_back();
     std::ranges::move(curve, std::back_inserter(by_arrival));
   }
   std::ranges::stable_sort(by_arrival, {}, &Arrival::seq);

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Event::Body>> kKinds 
     "attempt_started", "attempt_spawned",    "reported",          "remarked",
     "final_step_seen", "halt_requested",     "attempt_ended",     "checkpoint_released",
     "host_troubled",   "attempt_delayed",    "checkpoint_copied", "files_checked",
-    "files_used",      "files_released"};
+    "files_used",      "files_released",     "step_judged"};
 
 // Each type lists its fields once, for both reading and writing. The names are the stored format.
 // A field that is zero or empty is left out, so every default in these types must be zero or empty.
@@ -43,7 +43,9 @@ void fields(Of<RunEnded> auto& it, auto field) { FIELD(state); FIELD(reason); }
 void fields(Of<Heartbeat> auto& /*it*/, auto /*field*/) {}
 void fields(Of<Waiting> auto& it, auto field) { FIELD(reason); }
 void fields(Of<SearcherDescribed> auto& it, auto field) { FIELD(description); }
-void fields(Of<TrialCreated> auto& it, auto field) { FIELD(source); FIELD(params); FIELD(origin); FIELD(reason); }
+void fields(Of<TrialCreated> auto& it, auto field) {
+  FIELD(source); FIELD(params); FIELD(origin); FIELD(reason); FIELD(comparable);
+}
 void fields(Of<StateChanged> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(retries_used); FIELD(predicted_loss);
 }
@@ -56,12 +58,13 @@ void fields(Of<HostTroubled> auto& it, auto field) { FIELD(host); FIELD(trouble)
 void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIELD(to); }
 void fields(Of<Reported> auto& it, auto field) {
   FIELD(attempt); FIELD(step); FIELD(metrics); FIELD(checkpoint); FIELD(checkpoint_bytes); FIELD(decisive);
-  FIELD(final);
+  FIELD(final); FIELD(unnumbered); FIELD(provisional); FIELD(off_curve); FIELD(surplus);
 }
+void fields(Of<StepJudged> auto& it, auto field) { FIELD(step); }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
 void fields(Of<FinalStep> auto& it, auto field) { FIELD(step); FIELD(reason); }
 void fields(Of<Halt> auto& it, auto field) {
-  FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); FIELD(starts_over);
+  FIELD(then); FIELD(reason); FIELD(predicted_loss); FIELD(step); FIELD(starts_over); FIELD(judged);
 }
 void fields(Of<AttemptEnd> auto& it, auto field) {
   FIELD(outcome); FIELD(reason); FIELD(exit_code); FIELD(stderr_tail); FIELD(unread_params); FIELD(left_files);
@@ -78,9 +81,14 @@ void fields(Of<FileUse> auto& it, auto field) { FIELD(reads); FIELD(changes); }
 void fields(Of<FilesUsed> auto& it, auto field) { FIELD(use); FIELD(from_agent); }
 void fields(Of<FilesReleased> auto& /*it*/, auto /*field*/) {}
 
-void fields(Of<Result::Range> auto& it, auto field) { FIELD(metric); FIELD(lowest); FIELD(highest); }
+void fields(Of<Series::PassSums> auto& it, auto field) { FIELD(last); FIELD(mean); FIELD(lowest); FIELD(highest); }
+void fields(Of<Series> auto& it, auto field) {
+  FIELD(metric); FIELD(step); FIELD(provisional); FIELD(final); FIELD(went_back_from); FIELD(resumed); FIELD(count);
+  FIELD(sum); FIELD(lowest); FIELD(highest); FIELD(unnumbered); FIELD(passes); FIELD(pass_sums); FIELD(furthest);
+  FIELD(usual_unnumbered);
+}
 void fields(Of<Result> auto& it, auto field) {
-  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(ranges); FIELD(final);
+  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(series); FIELD(final);
 }
 void fields(Of<Checkpoint> auto& it, auto field) {
   FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);
@@ -94,7 +102,7 @@ void fields(Of<Attempt> auto& it, auto field) {
 void fields(Of<Trial> auto& it, auto field) {
   FIELD(id); FIELD(source); FIELD(params); FIELD(origin); FIELD(state); FIELD(reason); FIELD(created); FIELD(since);
   FIELD(retries_used); FIELD(predicted_loss); FIELD(result); FIELD(attempts); FIELD(checkpoints); FIELD(remarks);
-  FIELD(has_files); FIELD(files_released);
+  FIELD(has_files); FIELD(files_released); FIELD(comparable); FIELD(judged);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
   FIELD(state); FIELD(reason); FIELD(waiting); FIELD(searcher); FIELD(elapsed); FIELD(updated); FIELD(troubles);
@@ -103,7 +111,7 @@ void fields(Of<Digest::Tally> auto& it, auto field) { FIELD(count); FIELD(first)
 void fields(Of<NoEffect> auto& it, auto field) { FIELD(parameter); FIELD(never_read); FIELD(trials); }
 void fields(Of<Digest> auto& it, auto field) {
   FIELD(by_state); FIELD(best); FIELD(live); FIELD(any_feasible); FIELD(without_objective); FIELD(with_nan);
-  FIELD(with_remarks); FIELD(no_effect);
+  FIELD(with_remarks); FIELD(no_effect); FIELD(any_result); FIELD(ambiguous);
 }
 // clang-format on
 #undef FIELD
@@ -128,7 +136,7 @@ bool keeps_types(std::string_view field) { return field == "params" || field == 
 
 template <typename T>
 bool is_blank(const T& item) {
-  if constexpr (std::is_arithmetic_v<T> || kIs<T, std::optional>) {
+  if constexpr (std::is_arithmetic_v<T> || kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
     return !item;
   } else if constexpr (kIs<T, std::vector> || std::same_as<T, std::string>) {
     return item.empty();

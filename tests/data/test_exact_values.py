@@ -43,7 +43,7 @@ def plain(value):
         ([str(2**53), "0.5"], [2.0**53, 0.5]),
     ],
 )
-def test_csv_keeps_identifiers_and_numbers(tmp_path, fields, expected, split):
+def test_csv_identifiers_and_numbers_are_kept(tmp_path, fields, expected, split):
     write_parts(tmp_path, "csv", [f"{field},1" for field in fields], split, "id,y\n")
     for _ in ("indexed", "cached"):
         assert repr(as_lists(read(tmp_path))) == repr({"id": expected, "y": [1] * len(fields)})
@@ -135,7 +135,7 @@ def test_utf16_with_a_mark_is_read(tmp_path, monkeypatch, encoding, name, text):
         "4.2,3.1,red",
     ],
 )
-def test_a_first_row_of_data_is_refused(tmp_path, text):
+def test_csv_without_header_is_refused(tmp_path, text):
     (tmp_path / "rows.csv").write_text(text.replace(" ", "\n"))
     with pytest.raises(DataError, match=r"no header.*add a line of names"):
         read(tmp_path)

@@ -107,7 +107,7 @@ def test_no_encoding_is_guessed(project, encoding, cause):
 @pytest.mark.parametrize(
     "values", ["10\n 20", "10 20", "'a', 'b'", "a, b", "True, None", "1, 2 # two\n", "010", "1e999 2"]
 )
-def test_a_json_file_is_held_to_json(project, values):
+def test_json_missing_comma_and_other_yaml_is_refused(project, values):
     def write(values):
         start = '{"command": "true", "objective": {"metric": "loss", "goal": "minimize"}, // why not\n'
         project.write("sweep.json", f'{start}"space": {{"x": [{values}]}}}}')

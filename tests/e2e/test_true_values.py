@@ -16,7 +16,7 @@ import trimtab
         (r"loss\D+([\d.]+)", "losses 9"),
     ],
 )
-def test_a_pattern_does_not_match_inside_a_longer_name(project, pattern, other):
+def test_pattern_inside_word(project, pattern, other):
     script = f"echo 'loss: 4'; echo '1/2loss: 3'; echo 'done...loss: 2 {other}'; echo '{other}'"
     project.sweep(shell=script, metrics={"patterns": {"loss": pattern}}, limits={"trials": 1})
     project.run()
@@ -24,7 +24,7 @@ def test_a_pattern_does_not_match_inside_a_longer_name(project, pattern, other):
 
 
 @pytest.mark.parametrize(("take", "by", "kept"), [("best", None, 1), ("last", None, 2), ("best", "latest", 2)])
-def test_the_checkpoint_follows_what_is_taken(project, take, by, kept):
+def test_take_best_checkpoint(project, take, by, kept):
     script = """
         import pathlib, trimtab
         for loss in (3, 1, 2):
@@ -53,7 +53,7 @@ def test_curve_stops_a_trial_whose_loss_grows_tenfold(project):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_one_diverged_trial_makes_no_parameter_important(seed):
+def test_importance_outlier(seed):
     draw = random.Random(seed).random
     study = trimtab.Study({name: {"type": "float", "low": 0, "high": 1} for name in ("rate", "idle")}, seed=seed)
     for index in range(40):

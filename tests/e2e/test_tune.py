@@ -296,6 +296,8 @@ def test_importing_the_package_loads_only_the_standard_library_and_little_of_tha
         "trimtab._agent_link",
         "trimtab._parameters",
         "trimtab._watched_params",
+        "trimtab._report_text",
+        "trimtab._steps",
     }
     assert not {"cloudpickle", "subprocess", "typing"} & set(loaded)
 

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import trimtab
+from trimtab import _binary
 
 UNIT = {"type": "float", "low": 0, "high": 1}
 SPACE = {"x": UNIT, "y": UNIT}
@@ -72,7 +74,10 @@ def test_failures_keep_their_reasons():
     assert study.fail(study.ask(), MemoryError("too wide")).reason == "too wide"
     assert study.cancel(study.ask().id).state == "canceled"
     silent = study.tell(study.ask(), {"loss": 1})
-    assert (silent.state, silent.reason) == ("failed", "ended without the objective 'value' (it reported loss)")
+    assert (silent.state, silent.reason) == (
+        "failed",
+        "it ended without reporting the objective 'value'; it reported loss",
+    )
     assert study.best is None
 
 
@@ -288,3 +293,70 @@ def test_another_studys_trial_is_refused():
     with pytest.raises(ValueError, match="another study's"):
         ours.tell(theirs.ask(), 7)
     assert ours.trials[0].value is None
+
+
+def reopen(folder, **more):
+    return trimtab.Study({"x": [1, 2]}, dir=folder, **more)
+
+
+def test_study_abandoned_reports(tmp_path):
+    with reopen(tmp_path, take="best") as study:
+        study.report(study.ask(), 5, 0.001)
+    with reopen(tmp_path, take="best") as study:
+        trial = study.ask()
+        study.report(trial, 1, 0.9)
+        study.report(trial, 2, 0.8)
+        assert study.tell(trial).value == 0.8
+        study.report(study.ask(), 5, 0.001)
+    with reopen(tmp_path, take="best") as study:
+        assert study.tell(study.ask()).state == "failed"
+
+
+@pytest.mark.parametrize("ending", ["study.close()", "import os; os._exit(0)"])
+@pytest.mark.parametrize("command", ["stop", "cancel"])
+def test_study_stop_segfault(tmp_path, ending, command):
+    script = f"import sys, trimtab; study = trimtab.Study({{'x': [1, 2]}}, dir=sys.argv[1]); study.ask(); {ending}"
+    subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "study"], cwd=Path(trimtab.__file__).parents[1], check=True
+    )
+    words = [command, "study", *(["0"] if command == "cancel" else [])]
+    subprocess.run([_binary.program(), *words], cwd=tmp_path, check=True)
+    result = trimtab.load(tmp_path / "study")
+    assert (result.state, result.trials[0].state) == ("interrupted", "queued" if command == "stop" else "canceled")
+
+
+def test_a_trial_has_the_duration_of_its_evaluation(tmp_path):
+    with reopen(tmp_path) as study:
+        trial = study.ask()
+        began = time.time()
+        time.sleep(0.02)
+        least = time.time() - began - 0.002
+        assert study.tell(trial, 1).duration >= least
+    assert trimtab.load(tmp_path).best.duration >= least
+
+
+def test_steps_that_start_over_need_passes_or_a_result():
+    def with_folds(study):
+        trial = study.ask()
+        for step, value in [(1, 9), (2, 1), (1, 9), (2, 3)]:
+            study.report(trial, step, value)
+        return trial
+
+    study = reopen(None)
+    trial = with_folds(study)
+    with pytest.raises(ValueError, match="passes='mean'"):
+        study.tell(trial)
+    assert study.tell(trial, 7).value == 7
+    study = reopen(None, passes="mean", scheduler={"name": "asha", "max_step": 2})
+    assert study.tell(with_folds(study)).value == 2
+
+
+def test_a_value_told_after_a_stop_does_not_count():
+    study = reopen(None, scheduler="asha")
+    first, second = study.ask(), study.ask()
+    assert (study.report(first, 1, 1), study.report(second, 1, 2)) == (False, True)
+    told = study.tell(second, 0, {"latency": 5})
+    assert (told.state, told.metrics) == ("stopped", {"value": 2, "latency": 5})
+    study.tell(first, 3)
+    assert study.best.id == first.id
+    assert study.add({"x": 1}, 2.5).id == study.best.id

@@ -179,6 +179,7 @@ void translate_objective(const Node& job, Node& native, Context& context) {
   if (const Node* metric = required(*objective, "primary_metric", hint, diagnostics)) translated.set("metric", *metric);
   const std::string goal = one_of(required(*objective, "goal", hint, diagnostics), "minimize maximize", diagnostics);
   translated.set("goal", text_node(goal, objective->at));
+  translated.set("passes", text_node("last", objective->at));
   native.set("objective", std::move(translated));
 }
 

@@ -391,7 +391,8 @@ void translate_algorithms(Fields& top, Reading& reading) {
                              "nothing says whether results are to be high or low, so the highest counts as the best",
                              "for the lowest, add --set objective.goal=minimize");
   }
-  reading.put("objective", Value::map({{"metric", kDefaultMetric}, {"goal", goal.empty() ? "maximize" : goal}}),
+  reading.put("objective",
+              Value::map({{"metric", kDefaultMetric}, {"goal", goal.empty() ? "maximize" : goal}, {"passes", "last"}}),
               *section);
 }
 

@@ -223,7 +223,7 @@ Value::List metrics_of(Views& views, const Trial& trial) {
   std::optional<Value> final;
   views.journal().for_each_event_of(trial.id, {0, views.revision()}, [&](const Event& event) {
     const auto* report = std::get_if<Reported>(&event.body);
-    if (report == nullptr || report->metrics.members().empty() || !trial.counts(report->attempt, report->step)) return;
+    if (report == nullptr || report->metrics.members().empty() || !counts(*report, trial, views.spec())) return;
     const Value value = reported_value(report->metrics, views.spec());
     if (!report->final) records.push_back(metric_record(views, trial, event.time, records.size(), value));
     if (report->final && !final) final = metric_record(views, trial, event.time, std::nullopt, value);

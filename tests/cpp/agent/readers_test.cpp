@@ -157,6 +157,7 @@ TEST(Wire, EveryMessageReadsBackAsItWasWritten) {
                       Value::map({{"x", 1.0}}),
                       {{"f", "\n"}},
                       {{"m", "."}},
+                      {"loss"},
                       {{1, 3}, 9, 2},
                       "1.0.0",
                       4,

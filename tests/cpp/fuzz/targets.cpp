@@ -86,7 +86,7 @@ bool read_reports(std::string_view bytes) {
     if (!finding.report) return;
     check_message(quota.trim(finding.report->metrics));
     wire::FromAgent arrived = wire::decode_from_agent(wire::encode(AttemptRecord{.body = std::move(*finding.report)}));
-    result.add(1, flatten_metrics(std::get<Report>(std::get<AttemptRecord>(arrived).body).metrics));
+    result.add({.step = 1}, flatten_metrics(std::get<Report>(std::get<AttemptRecord>(arrived).body).metrics));
   };
   for (const std::string& line : split(bytes, '\n')) {
     for (agent::Finding& finding : agent::read_report_line(line)) {

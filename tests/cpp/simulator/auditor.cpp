@@ -1,6 +1,7 @@
 #include "simulator/auditor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/json.h"
@@ -33,6 +34,7 @@ void Auditor::stored(std::span<const Event> events) {
   for (const Event& event : events) {
     check_event(event);
     experiment_.apply(event);
+    check_judged_value(event);
     most_slots_ = std::max(most_slots_, experiment_.spec().limits.concurrency.value_or(1));
   }
 }
@@ -75,6 +77,20 @@ void Auditor::check_event(const Event& event) {
   }
 }
 
+void Auditor::check_judged_value(const Event& event) {
+  if (event.trial == kNoTrial) return;
+  const Trial& trial = experiment_.trial(event.trial);
+  if (std::holds_alternative<AttemptStarted>(event.body)) judged_steps_.erase(trial.id);
+  if (const auto* halt = std::get_if<Halt>(&event.body); halt != nullptr && halt->judged)
+    judged_steps_[trial.id] = halt->judged->step;
+  if (!std::holds_alternative<StateChanged>(event.body) || trial.state != TrialState::kStopped) return;
+  const std::int64_t step = judged_steps_.at(trial.id);
+  const double value = trial.result.value(experiment_.spec().objectives.front()).value_or(-1);
+  check(std::isnan(value) || value == loss_at(trial.params, step), "a stopped trial has the value that was judged");
+  const Checkpoint* latest = trial.latest_checkpoint();
+  check(latest == nullptr || latest->step <= step, "a stopped trial has no checkpoint from after its value");
+}
+
 void Auditor::sent(const Order& order) const {
   if (std::holds_alternative<CloseHost>(order.what)) {
     const auto runs_there = [&order](const Trial& trial) { return runs_on(trial, order.host); };
@@ -108,17 +124,16 @@ void Auditor::check_running(const FakeFleet& fleet) const {
   }
 }
 
-void Auditor::check_journal(Journal& journal) const {
-  check_same(journal.load(), experiment_);
-  const bool has_digest = experiment_.is_configured();
-  check(!has_digest ||
-            stored_form(journal.load_outline().digest) == stored_form(Digester(experiment_).digest(experiment_)),
+void check_journal(Journal& journal, const Experiment& stored) {
+  check_same(journal.load(), stored);
+  const bool has_digest = stored.is_configured();
+  check(!has_digest || stored_form(journal.load_outline().digest) == stored_form(Digester(stored).digest(stored)),
         "the stored digest is that of all trials");
-  const Trial* best = has_digest ? best_trial(experiment_) : nullptr;
+  const Trial* best = has_digest ? best_trial(stored) : nullptr;
   check(best == nullptr || journal.load_outline().digest.best == best->id, "the digest names the best trial");
   Experiment folded;
   journal.for_each_event([&folded](const Event& event) { folded.apply(event); });
-  check_same(folded, experiment_);
+  check_same(folded, stored);
 }
 
 void Auditor::check_end(const FakeFleet& fleet) const {

@@ -9,26 +9,29 @@
 
 namespace trimtab::simulator {
 
+// Both the events and the derived tables must give what was stored.
+void check_journal(Journal& journal, const Experiment& stored);
+
 // Follows what is stored, and holds it to the promises. It shares no code with the engine.
 class Auditor {
  public:
   void stored(std::span<const Event> events);
   void sent(const Order& order) const;
   void check_running(const FakeFleet& fleet) const;
-  // Both the events and the derived tables must give what was stored.
-  void check_journal(Journal& journal) const;
   void check_end(const FakeFleet& fleet) const;
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
  private:
   void check_event(const Event& event);
+  void check_judged_value(const Event& event);
   void check_checkpoints_at_end(const FakeFleet& fleet) const;
 
   Experiment experiment_;
   std::set<std::int64_t> serials_;
   std::map<TrialId, std::int64_t> last_serial_;
   std::map<TrialId, std::int64_t> failures_in_a_row_;
+  std::map<TrialId, std::int64_t> judged_steps_;
   std::int64_t most_slots_ = 0;
 };
 

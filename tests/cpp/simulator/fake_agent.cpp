@@ -136,11 +136,15 @@ void FakeAgent::work(Millis now) {
   }
 }
 
-// Scores only get worse, so that a trial's latest checkpoint is never its best.
 void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
   const std::int64_t previous = job.step;
   job.step = std::min(behaviour_.steps, job.step + (random_->chance(0.1) ? 2 : 1));
-  const double loss = random_->chance(0.02) ? NAN : job.launch.params["x"].as_number() + static_cast<double>(job.step);
+  const double loss = random_->chance(0.02) ? NAN : loss_at(job.launch.params, job.step);
+  const bool shows_bar = behaviour_.shows_bar && !behaviour_.waits_for_verdicts && key.rank == 0;
+  if (shows_bar) {
+    const Value stale = Value::map({{"loss", loss_at(job.launch.params, previous)}, {"serial", ++accounts_->serial}});
+    emit(key, job, now, Report{.step = job.step, .metrics = stale, .provisional = true});
+  }
   Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++accounts_->serial}})};
   const bool holds = job.stop && job.stop->when == StopAttempt::When::kUndecided;
   made.awaits_verdict =
@@ -151,6 +155,7 @@ void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
     made.checkpoint = {key.text() + "." + std::to_string(accounts_->serial), 1};
     disk_->insert(made.checkpoint->id);
   }
+  made.provisional = shows_bar && !made.checkpoint;
   if (made.awaits_verdict) job.waits_at = std::ssize(job.records);
   emit(key, job, now, std::move(made));
 }

@@ -8,11 +8,17 @@
 
 namespace trimtab::simulator {
 
+// Scores only get worse, so that a trial's latest checkpoint is never its best.
+inline double loss_at(const Params& params, std::int64_t step) {
+  return params["x"].as_number() + static_cast<double>(step);
+}
+
 struct TrialBehaviour {
   std::int64_t steps = 1;
   double failure_chance = 0;     // at each step
   double checkpoint_chance = 0;  // at each step
   bool waits_for_verdicts = false;
+  bool shows_bar = false;  // unless it waits: each step's reports are provisional, and the first has a stale loss
   double gpu_share = 0;
 };
 

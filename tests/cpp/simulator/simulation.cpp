@@ -1,6 +1,7 @@
 #include "simulator/simulation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <utility>
 
@@ -38,7 +39,7 @@ class Simulation {
       auditor_.check_running(fleet_);
     }
     wind_up();
-    auditor_.check_journal(journal_);
+    check_journal(journal_, auditor_.experiment());
     auditor_.check_end(fleet_);
   }
 
@@ -130,6 +131,7 @@ class Simulation {
   void settle(bool commits) {
     Process& process = *process_;
     Output output = process.engine.settle();
+    for (const Question& question : output.questions) check_progress(question);
     for (Lane& lane : process.lanes)
       lane.questions.insert(lane.questions.end(), output.questions.begin(), output.questions.end());
     std::ranges::move(output.events, std::back_inserter(process.unstored));
@@ -142,6 +144,16 @@ class Simulation {
       auditor_.sent(order);
       fleet_.carry_out(std::move(order));
     }
+  }
+
+  // A curve that is recalled from the journal may hold the last report of an attempt that was lost within a step.
+  void check_progress(const Question& question) const {
+    const auto* progress = std::get_if<Progress>(&question);
+    if (progress == nullptr || std::isnan(progress->loss)) return;
+    const Trial& trial = process_->engine.experiment().trial(progress->trial);
+    const auto was_cut_off = [](const Attempt& attempt) { return attempt.end && attempt.end->outcome == "lost"; };
+    check(progress->loss == loss_at(trial.params, progress->step) || std::ranges::any_of(trial.attempts, was_cut_off),
+          "a step is judged on its last value");
   }
 
   void note(const Event& event) {
@@ -181,7 +193,7 @@ class Simulation {
   void drop_controller() {
     fleet_.detach();
     process_.reset();
-    if (random_.chance(0.1)) auditor_.check_journal(journal_);
+    if (random_.chance(0.1)) check_journal(journal_, auditor_.experiment());
   }
 
   void meddle() try {

@@ -12,4 +12,7 @@ using Tally = std::map<std::string, std::int64_t>;
 // unreliable messages and a meddling user. Everything follows from the seed. Throws when a promise is broken.
 void simulate(std::uint64_t seed, Tally& tally);
 
+// The same for a Study, whose caller runs the trials.
+void simulate_study(std::uint64_t seed, Tally& tally);
+
 }  // namespace trimtab::simulator

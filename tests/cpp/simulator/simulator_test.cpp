@@ -39,6 +39,7 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "clone",
                           "checkpoint_released",
                           "final_step_seen",
+                          "step_judged",
                           "waiting",
                           "partitions",
                           "lost disks",
@@ -52,6 +53,22 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "gangs across hosts",
                           "gangs stopped in step"}) {
     EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
+  }
+}
+
+TEST(Simulator, AStudyKeepsThemToo) {
+  constexpr std::int64_t kSeeds = 100;
+  Tally tally;
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+    try {
+      simulate_study(seed, tally);
+    } catch (const std::exception& error) {
+      FAIL() << "seed " << seed << ": " << error.what();
+    }
+  }
+  for (const char* met : {"killed studies", "closed studies", "study trials succeeded", "study trials stopped",
+                          "study trials failed", "study trials canceled"}) {
+    EXPECT_GE(tally[met], kSeeds / 2) << "too few seeds met: " << met;
   }
 }
 

@@ -97,17 +97,11 @@ function compareKeys(left: Key, right: Key): number {
   return at < 0 ? 0 : (left[at] ?? 0) < (right[at] ?? 0) ? -1 : 1;
 }
 
-export function sorted<T extends Point>(trials: T[], order: string, objectives: Objective[]): T[] {
+export function sorted<T extends Point>(trials: T[], order: string): T[] {
   const direction = order.startsWith("-") ? -1 : 1;
   const column = order.replace(/^-/, "");
   // The first part keeps its order in both directions, and the second is reversed.
   const keyOf = (trial: T): [number, Key] => {
-    if (column === "rank") {
-      const losses = objectives.map((objective, index) => lossOf(trial.values[index], objective));
-      const canBeBest = isConcluded(trial) && trial.feasible && !losses.some(Number.isNaN);
-      const ranks = losses.flatMap((loss) => (Number.isNaN(loss) ? [1, 0] : [0, loss]));
-      return [0, [canBeBest ? 0 : 1, ...ranks, trial.state === "succeeded" ? 0 : 1]];
-    }
     const cell = cellOf(trial, column);
     if (cell === null || cell === "NaN") return [cell === null ? 3 : 2, []];
     return Number.isNaN(numberOf(cell)) ? [1, [textOf(cell)]] : [0, [numberOf(cell)]];

@@ -30,8 +30,7 @@ function sweepAnswer(sweep: RecordedSweep, path: string, query: URLSearchParams)
     const trials = matching(sweep.trials, query);
     const offset = Number(query.get("offset"));
     const end = offset + Number(query.get("limit") ?? trials.length);
-    const objectives = (sweep.answers[""] as Status).objective;
-    return { total: trials.length, trials: sorted(trials, query.get("sort") ?? "id", objectives).slice(offset, end) };
+    return { total: trials.length, trials: sorted(trials, query.get("sort") ?? "id").slice(offset, end) };
   }
   const [, id, rest] = /^\/trials\/(\d+)(.*)$/.exec(path) ?? [];
   if (id === undefined) return sweep.answers[path];

@@ -55,7 +55,7 @@ export interface Trial {
   checkpoint: string | null;
 }
 
-export type FullTrial = Trial & { command: string | null };
+export type FullTrial = Trial & { command: string | null; notes?: string[] };
 export type Point = Pick<Trial, "id" | "state" | "params" | "value" | "values" | "feasible"> & Partial<Trial>;
 
 export interface Page<T> {
@@ -66,7 +66,7 @@ export interface Page<T> {
 export interface Objective {
   metric: string;
   goal: "minimize" | "maximize";
-  take: "last" | "best";
+  take: "last" | "best" | "mean";
 }
 
 export interface Status {

@@ -91,6 +91,9 @@ function ComputeTile() {
         <p>
           {countOf(stopped, "trial")} stopped, {formatDuration(spent)} of compute spent
         </p>
+        {best?.notes?.map((note) => (
+          <p key={note}>{sentence(note)}</p>
+        ))}
       </Tile>
     );
   }

@@ -1,0 +1,158 @@
+#include "core/result.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/name_index.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::int64_t kStepWithoutSeries = 1;
+
+}  // namespace
+
+void Series::note_extremes(double value) {
+  lowest = std::fmin(lowest.value_or(value), value);
+  highest = std::fmax(highest.value_or(value), value);
+}
+
+// A result, or a value that went back, is no step of its own.
+void Series::keep(double previous) {
+  note_extremes(previous);
+  if (final || went_back_from) return;
+  ++count;
+  sum += previous;
+}
+
+void Series::end_pass(double last) {
+  PassSums sums = pass_sums.value_or(PassSums{});
+  sums.last += last;
+  sums.mean += count > 0 ? sum / static_cast<double>(count) : last;
+  sums.lowest += lowest.value_or(last);
+  sums.highest += highest.value_or(last);
+  pass_sums = sums;
+  ++passes;
+  count = 0;
+  sum = 0;
+  lowest.reset();
+  highest.reset();
+}
+
+void Series::advance(double previous, const StepMark& mark) {
+  if (mark.final || mark.unnumbered) {
+    keep(previous);
+    went_back_from.reset();
+    if (mark.unnumbered) ++unnumbered;
+  } else if (mark.step > step) {
+    if (went_back_from) end_pass(*went_back_from);
+    went_back_from.reset();
+    keep(previous);
+    unnumbered = 0;
+  } else if (mark.step < step && resumed) {
+    // A program that ignores its checkpoint repeats its steps, which makes no further pass.
+    *this = {.metric = std::move(metric), .lowest = lowest, .highest = highest};
+  } else if (mark.step < step || (went_back_from && !provisional)) {
+    keep(previous);
+    if (!went_back_from) usual_unnumbered = unnumbered;
+    went_back_from = previous;
+    furthest = std::max(furthest, step);
+    unnumbered = 0;
+  }
+  step = mark.step;
+  provisional = mark.provisional;
+  final = mark.final;
+  resumed = false;
+}
+
+double Series::value(double latest, const Objective& objective) const {
+  if (passes > 0 && is_closed()) return latest;
+  const PassSums sums = pass_sums.value_or(PassSums{});
+  const auto over_passes = [&](double of_this_pass, double of_the_others) {
+    if (objective.passes != Objective::Passes::kMean) return of_this_pass;
+    return (of_the_others + of_this_pass) / static_cast<double>(passes + 1);
+  };
+  if (objective.take == Objective::Take::kLast) return over_passes(latest, sums.last);
+  if (objective.take == Objective::Take::kMean) {
+    const bool is_step = count == 0 || (!final && !went_back_from);
+    return over_passes(is_step ? (sum + latest) / static_cast<double>(count + 1) : sum / static_cast<double>(count),
+                       sums.mean);
+  }
+  return objective.goal == Objective::Goal::kMaximize
+             ? over_passes(std::fmax(highest.value_or(latest), latest), sums.highest)
+             : over_passes(std::fmin(lowest.value_or(latest), latest), sums.lowest);
+}
+
+void Result::add(const StepMark& mark, const Value& report_metrics) {
+  step = mark.step;
+  NameIndex<Member, &Member::key> metric_index;
+  NameIndex<Series, &Series::metric> series_index;
+  for (const auto& [name, value] : report_metrics.members()) {
+    if (metrics.is_null()) metrics = Value::map();
+    Member* latest = metric_index.find(metrics.as_map(), name);
+    if (latest != nullptr && final) continue;
+    if (latest == nullptr) latest = &metrics.as_map().emplace_back(Member{.key = name});
+    const auto previous = metric_number(latest->value);
+    const bool is_number = metric_number(value).has_value();
+    // A null or a word in place of a number is a gap in the curve, not its new end.
+    if (previous && !is_number) continue;
+    latest->value = value;
+    if (previous) {
+      Series* known = series_index.find(series, name);
+      if (known == nullptr) known = &series.emplace_back(Series{.metric = name, .step = kStepWithoutSeries});
+      known->advance(*previous, mark);
+    } else if (is_number && (mark.step != kStepWithoutSeries || mark.provisional)) {
+      series.push_back({.metric = name, .step = mark.step, .provisional = mark.provisional, .final = mark.final});
+    }
+  }
+  final = final || mark.final;
+}
+
+void Result::resume() {
+  final = false;
+  for (Series& one : series) {
+    one.resumed = true;
+    one.provisional = false;
+  }
+}
+
+Result Result::only(std::span<const Objective> objectives) const {
+  Result part{.step = step_of(objectives.front().metric).value_or(step)};
+  for (const Objective& objective : objectives) {
+    if (!step_of(objective.metric)) continue;
+    part.metrics.set(objective.metric, metrics[objective.metric]);
+    if (const Series* one = series_of(objective.metric)) part.series.push_back(*one);
+  }
+  return part;
+}
+
+void Result::revert_to(const Result& earlier) {
+  step = earlier.step;
+  final = false;
+  for (const auto& [name, value] : earlier.metrics.members()) metrics.set(name, value);
+  std::erase_if(series, [&earlier](const Series& one) { return earlier.metrics.find(one.metric) != nullptr; });
+  series.insert(series.end(), earlier.series.begin(), earlier.series.end());
+}
+
+const Series* Result::series_of(std::string_view metric) const {
+  const auto found = std::ranges::find(series, metric, &Series::metric);
+  return found == series.end() ? nullptr : &*found;
+}
+
+std::optional<double> Result::value(const Objective& objective) const {
+  const auto latest = metric_number(metrics[objective.metric]);
+  const Series* earlier = latest ? series_of(objective.metric) : nullptr;
+  return earlier != nullptr ? earlier->value(*latest, objective) : latest;
+}
+
+std::optional<std::int64_t> Result::step_of(std::string_view metric) const {
+  if (const Series* one = series_of(metric)) return one->step;
+  return metric_number(metrics[metric]) ? std::optional(kStepWithoutSeries) : std::nullopt;
+}
+
+bool Result::is_ambiguous(const Objective& objective) const {
+  const Series* one = objective.passes == Objective::Passes::kUnset ? series_of(objective.metric) : nullptr;
+  return one != nullptr && one->passes > 0 && !one->is_closed();
+}
+
+}  // namespace trimtab

@@ -1,0 +1,188 @@
+#include "engine/ask_and_tell.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "core/ranking.h"
+#include "engine/outcome.h"
+
+namespace trimtab {
+namespace {
+
+// Throws unless the objectives and the constrained metrics, where given, are numbers.
+Value checked_metrics(const Value& given, const Spec& spec) {
+  Value metrics = flatten_metrics(given);
+  const auto check = [&metrics](const std::string& name) {
+    if (metrics[name].is_null() || metric_number(metrics[name])) return;
+    throw InputError(fmt::format("'{}' must be a number (found {})", printable(name), to_json(metrics[name])));
+  };
+  for (const Objective& objective : spec.objectives) check(objective.metric);
+  for (const Constraint& constraint : spec.constraints) check(constraint.metric);
+  return metrics;
+}
+
+void refuse_ambiguous(const Trial& trial, const Value& result, const Spec& spec) {
+  for (const Objective& objective : spec.objectives) {
+    if (!trial.result.is_ambiguous(objective) || metric_number(result[objective.metric])) continue;
+    throw InputError(fmt::format(
+        "the steps of trial {} start over, as with folds, so its '{}' is ambiguous: tell its value, or make "
+        "the Study with passes='mean' or passes='last'",
+        trial.id, printable(objective.metric)));
+  }
+}
+
+}  // namespace
+
+void requeue_open_evaluations(Recorder& recorder, Millis ended) {
+  constexpr const char* kReason = "its study was closed before it had a result";
+  for (const TrialId id : std::set(recorder.running())) {
+    const Trial& trial = recorder.experiment().trial(id);
+    // In a journal of format 1 an evaluation has no attempt.
+    if (trial.open_attempt() != nullptr)
+      recorder.record_at(ended, id, AttemptEnd{.outcome = "interrupted", .reason = kReason});
+    recorder.change_state(trial, TrialState::kQueued, kReason);
+  }
+}
+
+AskAndTell::AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now)
+    : recorder_(std::move(experiment)), traits_(scheduler_traits(*configuration)) {
+  advisors_.push_back(make_search_advisor(*configuration));
+  if (auto scheduler = make_schedule_advisor(*configuration)) advisors_.push_back(std::move(scheduler));
+  recorder_.set_time(now);
+  recorder_.record(kNoTrial, Configured{std::move(configuration)});
+  requeue_open_evaluations(recorder_, this->experiment().status().updated);
+  recorder_.record(kNoTrial, RunStarted{});
+  proposals_ = std::make_unique<Proposals>(recorder_, traits_.population);
+}
+
+void AskAndTell::set_time(Millis now) {
+  recorder_.set_time(now);
+  recorder_.note_time_passing();
+}
+
+void AskAndTell::brief_advisors(std::span<const Progress> learning_curves) {
+  recorder_.brief_advisors(learning_curves);
+  verdicts_.start_over(traits_.present);
+  consult();
+}
+
+const Trial* AskAndTell::ask() {
+  if (recorder_.next_in_queue() == nullptr) {
+    proposals_->propose();
+    consult();
+  }
+  const Trial* next = recorder_.next_in_queue();
+  return next != nullptr ? &evaluated(next->id) : nullptr;
+}
+
+bool AskAndTell::report(TrialId id, std::int64_t step, const Value& metrics) {
+  if (step < 0) throw InputError(fmt::format("a step must be 0 or more (found {})", step));
+  Value checked = checked_metrics(metrics, recorder_.spec());
+  const Trial& trial = evaluated(id);
+  take(trial, {.step = step, .metrics = std::move(checked)});
+  const Attempt& attempt = trial.attempts.back();
+  const bool is_complete = attempt.final_step && step >= attempt.final_step->step;
+  // The caller need not tell once it has been told to end the trial.
+  if (trial.is_live() && (attempt.halt || is_complete)) {
+    if (!attempt.halt) recorder_.halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
+    end_attempt(trial, {.cause = Exit::Cause::kStopped});
+    untold_.insert(id);
+  }
+  return is_complete || trial.state == TrialState::kStopped;
+}
+
+void AskAndTell::tell(TrialId id, const Value& metrics) {
+  Value result = checked_metrics(metrics, recorder_.spec());
+  const Trial& trial = evaluated(id);
+  if (trial.state != TrialState::kStopped) refuse_ambiguous(trial, result, recorder_.spec());
+  take(trial, {.metrics = std::move(result), .final = true});
+  if (trial.is_live()) end_attempt(trial, {});
+  untold_.erase(id);
+}
+
+void AskAndTell::abandon(TrialId id, TrialState state, const std::string& reason) {
+  const Trial& trial = evaluated(id);
+  if (untold_.erase(id) > 0) {
+    recorder_.change_state(trial, state, reason);
+    return consult();
+  }
+  recorder_.halt(trial, {.then = state, .reason = reason});
+  end_attempt(trial, {.cause = Exit::Cause::kStopped});
+}
+
+const Trial& AskAndTell::add(const Params& params, const Value& metrics) {
+  const bool waits = metrics.members().empty();
+  const Value checked = checked_metrics(metrics, recorder_.spec());
+  Random fill(static_cast<std::uint64_t>(experiment().configuration().seed),
+              static_cast<std::uint64_t>(experiment().next_id()));
+  const Trial& trial = recorder_.create({.source = waits ? TrialSource::kManual : TrialSource::kImported,
+                                         .params = recorder_.spec().space.complete(params, waits ? &fill : nullptr),
+                                         .reason = "added by hand",
+                                         .comparable = !waits});
+  if (!waits) {
+    recorder_.record(trial.id, Reported{.step = 1, .metrics = checked});
+    const std::string missing = missing_objective(trial, recorder_.spec());
+    recorder_.change_state(trial, missing.empty() ? TrialState::kSucceeded : TrialState::kFailed,
+                           missing.empty() ? trial.reason : missing);
+  }
+  consult();
+  return trial;
+}
+
+void AskAndTell::end_run() {
+  const bool is_unfinished = !recorder_.running().empty();
+  requeue_open_evaluations(recorder_, recorder_.now());
+  recorder_.record(kNoTrial,
+                   RunEnded{is_unfinished ? RunState::kInterrupted : RunState::kFinished, "the study was closed"});
+}
+
+const Trial& AskAndTell::evaluated(TrialId id) {
+  const Trial& trial = experiment().trial(id);
+  if (trial.state == TrialState::kQueued) attempts_.start(trial, {Placement{}});
+  if (trial.is_live() || untold_.contains(id)) return trial;
+  throw InputError(
+      fmt::format("trial {} has already ended, as {}; use add() to record another result", id, name_of(trial.state)));
+}
+
+void AskAndTell::take(const Trial& trial, Report report) {
+  if (trial.state == TrialState::kStopped && report.metrics.is_map()) {
+    const std::string& judged = recorder_.spec().objectives.front().metric;
+    std::erase_if(report.metrics.as_map(), [&judged](const Member& metric) { return metric.key == judged; });
+  }
+  if (report.metrics.members().empty()) return;
+  attempts_.reports().take(trial, std::move(report), recorder_.now(), trial.attempts.back().next_record);
+  if (!trial.is_live()) recorder_.ask(observation_of(trial, recorder_.spec()));
+  consult();
+}
+
+void AskAndTell::end_attempt(const Trial& trial, Exit exit) {
+  attempts_.conclude(trial, {.exit = std::move(exit), .time = recorder_.now()});
+  consult();
+}
+
+void AskAndTell::consult() {
+  std::string failure;
+  for (std::vector<Question> questions; !(questions = recorder_.take_questions()).empty();) {
+    for (const Question& question : questions) {
+      for (const auto& advisor : advisors_) {
+        std::optional<Advice> advice = advisor->answer(question);
+        if (!advice) continue;
+        std::visit([&failure](const auto& answer) { failure += answer.failure; }, *advice);
+        auto* suggestion = std::get_if<Suggestion>(&*advice);
+        suggestion != nullptr ? proposals_->take(std::move(*suggestion)) : verdicts_.take(std::get<Decisions>(*advice));
+      }
+    }
+  }
+  if (!failure.empty()) throw std::runtime_error(failure);
+}
+
+std::vector<Event> AskAndTell::take_events() {
+  recorder_.take_changed();
+  return recorder_.take_output().events;
+}
+
+}  // namespace trimtab

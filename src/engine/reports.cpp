@@ -1,0 +1,89 @@
+#include "engine/reports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/steps.h"
+
+namespace trimtab {
+namespace {
+
+bool has_nni_classes(const Spec& spec) {
+  return spec.nni && (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
+}
+
+bool takes_verdicts(const Trial& trial) { return trial.open_attempt() != nullptr && !trial.attempts.back().halt; }
+
+}  // namespace
+
+std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::int64_t index) {
+  const Spec& spec = recorder_->spec();
+  const Attempt& attempt = trial.attempts.back();
+  Reported reported{.attempt = trial.key().attempt,
+                    .metrics = flatten_metrics(std::move(report.metrics)),
+                    .final = report.final,
+                    .unnumbered = !report.step && !report.final,
+                    .provisional = report.provisional};
+  if (report.checkpoint) {
+    reported.checkpoint = report.checkpoint->id;
+    reported.checkpoint_bytes = report.checkpoint->bytes;
+  }
+  const std::int64_t step = reported.step = report.step ? *report.step : implicit_step(trial, reported, spec);
+  close_step_before(trial, reported, time);
+  note_final_step(trial, reported, time);
+
+  const bool is_valued = has_objective(reported.metrics, spec);
+  const bool is_past = !report.final && trial.is_past_final_step(reported.attempt, step);
+  const bool went_past = attempt.halt && attempt.halt->then == TrialState::kSucceeded;
+  reported.surplus = is_valued && (is_past || went_past);
+  reported.off_curve = is_valued && !report.final && !is_on_curve(trial.result, step, objective());
+  const bool is_shown = is_valued && scheduler_->present && !reported.surplus && !reported.off_curve && !report.final &&
+                        !report.provisional && !trial.result.final;
+  const bool decisive = reported.decisive =
+      is_shown && scheduler_->decision_steps.reached(trial.result.decision_step, step);
+  if (!reported.surplus && (is_shown || report.final) && has_nni_classes(spec))
+    recorder_->ask(WholeReport{trial.id, step, reported.metrics, report.final});
+  recorder_->record_at(time, trial.id, std::move(reported));
+  if (is_shown) recorder_->tell_progress(trial);
+
+  if (!takes_verdicts(trial)) return step;
+  if (attempt.final_step && is_valued && is_past) {
+    recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
+  } else if (decisive) {
+    verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(index) : std::nullopt);
+  } else if (report.awaits_verdict) {
+    recorder_->command(trial, Proceed{trial.key(), index});
+  }
+  return step;
+}
+
+void Reports::close_step_before(const Trial& trial, const Reported& next, Millis time) {
+  const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
+  if (!open || next.step == *open || !is_on_curve(trial.result, *open, objective())) return;
+  if (next.step < *open && !has_objective(next.metrics, recorder_->spec())) return;
+  // After a report that did not count, the step looks open still.
+  if (*open <= trial.result.decision_step && trial.attempts.back().halt) return;
+  recorder_->tell_progress(trial);
+  if (!scheduler_->decision_steps.reached(trial.result.decision_step, *open)) return;
+  recorder_->record_at(time, trial.id, StepJudged{*open});
+  if (takes_verdicts(trial)) verdicts_->ask_about(trial, std::nullopt);
+}
+
+// What counts must not depend on whether the scheduler's answer came before the next report.
+void Reports::note_final_step(const Trial& trial, const Reported& next, Millis time) {
+  if (!scheduler_->max_step || trial.attempts.back().final_step) return;
+  const std::int64_t reached =
+      std::max(trial.result.decision_step, trial.result.step_of(objective().metric).value_or(0));
+  if (reached < *scheduler_->max_step || next.step <= reached) return;
+  const std::string reason =
+      fmt::format("{}: at step {}, it has reached max_step", recorder_->spec().scheduler.name, reached);
+  recorder_->record_at(time, trial.id, FinalStep{reached, reason});
+}
+
+void Reports::close_last_step(const Trial& trial) {
+  const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
+  if (open && is_on_curve(trial.result, *open, objective())) recorder_->tell_progress(trial);
+}
+
+}  // namespace trimtab

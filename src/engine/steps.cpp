@@ -1,0 +1,61 @@
+#include "engine/steps.h"
+
+#include <algorithm>
+
+namespace trimtab {
+namespace {
+
+std::int64_t after(std::int64_t step) { return step < INT64_MAX ? step + 1 : step; }
+
+// A clone's first checkpoint is its donor's.
+std::optional<std::int64_t> last_saved_step(const Trial& trial) {
+  if (const Checkpoint* latest = trial.latest_checkpoint()) return latest->step;
+  const Attempt& attempt = trial.attempts.back();
+  return attempt.restore.empty() ? std::nullopt : std::optional(attempt.from_step);
+}
+
+// A value that follows the passes, or one that went back, sums them up and is no further step.
+bool sums_up(const Series* series) {
+  return series != nullptr &&
+         (series->went_back_from || (series->passes > 0 && series->unnumbered >= series->usual_unnumbered));
+}
+
+}  // namespace
+
+bool has_objective(const Value& metrics, const Spec& spec) {
+  if (spec.is_plain_step()) return !metrics.members().empty();
+  return metric_number(metrics[spec.objectives.front().metric]).has_value();
+}
+
+std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec) {
+  const Result& result = trial.result;
+  const std::string& metric = spec.objectives.front().metric;
+  const auto valued = spec.is_plain_step() ? std::optional(result.step) : result.step_of(metric);
+  const auto saved = last_saved_step(trial);
+  const bool saves = !report.checkpoint.empty();
+  // Under NNI's population training, each round may report nothing but its result.
+  if (report.final && spec.nni && !result.final && result.step == trial.attempts.back().from_step)
+    return after(result.step);
+  if (report.final || !has_objective(report.metrics, spec)) {
+    const std::int64_t latest = valued == 0 ? result.step : std::max<std::int64_t>(result.step, 1);
+    return saves && saved == latest && !report.final ? after(latest) : latest;
+  }
+  if (sums_up(result.series_of(metric))) return valued.value_or(0);
+  return std::max(after(valued.value_or(0)), saved && saves ? after(*saved) : saved.value_or(0));
+}
+
+bool is_on_curve(const Result& result, std::int64_t step, const Objective& objective) {
+  const Series* series = result.series_of(objective.metric);
+  if (series == nullptr) return step >= result.step_of(objective.metric);
+  if (step < series->step) return series->resumed;
+  if (series->passes == 0 && !series->went_back_from) return true;
+  return objective.passes == Objective::Passes::kLast && step > series->furthest;
+}
+
+std::optional<std::int64_t> open_step(const Result& result, const Objective& objective) {
+  const Series* series = result.series_of(objective.metric);
+  return series != nullptr && series->provisional && result.step <= series->step ? std::optional(series->step)
+                                                                                 : std::nullopt;
+}
+
+}  // namespace trimtab

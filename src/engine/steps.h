@@ -1,0 +1,24 @@
+#pragma once
+// The one rule for steps, whichever way a trial reports. docs/steps.md states it, and python/trimtab/_steps.py follows
+// it as far as it needs to know where a trial waits.
+#include <optional>
+
+#include "core/agent_messages.h"
+#include "core/events.h"
+
+namespace trimtab {
+
+// Whether the metrics, flattened, have the first objective. A step that is no sweep has none, so any metric will do.
+bool has_objective(const Value& metrics, const Spec& spec);
+
+// The step of a report that names none.
+std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec);
+
+// Whether the scheduler is shown a value of the objective at this step. To compare like with like it sees one pass: the
+// first, which under `passes: last` later ones extend.
+bool is_on_curve(const Result& result, std::int64_t step, const Objective& objective);
+
+// The step whose value of the objective is provisional, unless a later one has appeared.
+std::optional<std::int64_t> open_step(const Result& result, const Objective& objective);
+
+}  // namespace trimtab

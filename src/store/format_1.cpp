@@ -1,0 +1,62 @@
+#include "store/format_1.h"
+
+#include <map>
+
+#include "store/stored_form.h"
+
+namespace trimtab::format_1 {
+namespace {
+
+// It had no step for each metric, and `ranges` for those with several values, where a zero was left out.
+void add_series(Result& result, const Value& stored) {
+  std::map<std::string_view, const Value*> ranges;
+  for (const Value& range : stored["ranges"].items()) ranges[range.at("metric").as_string()] = &range;
+  for (const auto& [name, value] : result.metrics.members()) {
+    const auto range = ranges.find(name);
+    if (!metric_number(value) || (range == ranges.end() && result.step == 1)) continue;
+    Series& series = result.series.emplace_back(Series{.metric = name, .step = result.step, .final = result.final});
+    if (range == ranges.end()) continue;
+    series.lowest = metric_number((*range->second)["lowest"]).value_or(0);
+    series.highest = metric_number((*range->second)["highest"]).value_or(0);
+  }
+}
+
+void complete(Result& result, const Result& replayed) {
+  for (Series& series : result.series) {
+    const Series* whole = replayed.series_of(series.metric);
+    if (whole == nullptr) continue;
+    Series merged = *whole;
+    merged.step = series.step;
+    merged.lowest = series.lowest;
+    merged.highest = series.highest;
+    series = std::move(merged);
+  }
+}
+
+}  // namespace
+
+Trial trial_from(const Value& stored) {
+  Trial trial = trimtab::trial_from(stored);
+  add_series(trial.result, stored["result"]);
+  for (std::size_t index = 0; Checkpoint& checkpoint : trial.checkpoints)
+    add_series(checkpoint.result, stored["checkpoints"].items().at(index++)["result"]);
+  // Only Study.add left no word of where a trial came from.
+  trial.comparable = trial.source == TrialSource::kImported && !trial.reason.starts_with(kImportedFrom);
+  return trial;
+}
+
+void complete(Trial& trial, const Trial& replayed) {
+  complete(trial.result, replayed.result);
+  for (Checkpoint& checkpoint : trial.checkpoints) {
+    if (const Checkpoint* same = replayed.find_checkpoint(checkpoint.id)) complete(checkpoint.result, same->result);
+  }
+}
+
+std::shared_ptr<const Configuration> upgraded(const Configuration& configuration) {
+  auto next = std::make_shared<Configuration>(configuration);
+  if (next->spec.is_plain_step()) return next;
+  for (Objective& objective : next->spec.objectives) objective.passes = Objective::Passes::kLast;
+  return next;
+}
+
+}  // namespace trimtab::format_1

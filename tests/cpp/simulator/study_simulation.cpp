@@ -1,0 +1,118 @@
+// A caller of AskAndTell that evaluates several trials at once, gives up, and is killed, beside its own books.
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "engine/ask_and_tell.h"
+#include "simulator/auditor.h"
+#include "simulator/check.h"
+#include "simulator/simulation.h"
+
+namespace trimtab::simulator {
+namespace {
+
+constexpr std::int64_t kSteps = 5;
+
+std::shared_ptr<const Configuration> random_study(Random& random) {
+  const std::array<Component, 4> schedulers = {
+      {{"none"}, {"median"}, {"auto"}, {"asha", Value::map({{"max_step", kSteps}})}}};
+  Spec spec{.name = "study", .objectives = {{.metric = "loss", .take = take_named(kTakeNames.at(random.below(3)))}}};
+  spec.space = Space({{.name = "x", .low = 0, .high = 1}});
+  spec.search = {"random"};
+  spec.scheduler = schedulers.at(random.below(schedulers.size()));
+  return std::make_shared<Configuration>(Configuration{.experiment_id = "simulated", .spec = spec, .seed = 1});
+}
+
+class StudySimulation {
+ public:
+  StudySimulation(std::uint64_t seed, Tally& tally)
+      : random_(seed), configuration_(random_study(random_)), tally_(&tally) {}
+
+  void run() {
+    open();
+    for (int call = 0; call < 150; ++call) {
+      study_->set_time(now_ += 1 + static_cast<Millis>(random_.below(1000)));
+      act();
+      commit();
+    }
+    check_journal(journal_, study_->experiment());
+  }
+
+ private:
+  struct Evaluation {
+    Millis began = 0;
+    std::vector<double> losses;
+  };
+
+  void open() {
+    evaluations_.clear();
+    study_ = std::make_unique<AskAndTell>(journal_.load(), configuration_, now_);
+    study_->brief_advisors(journal_.learning_curves(study_->experiment()));
+    check(study_->experiment().count(TrialState::kRunning) == 0, "no evaluation outlives its caller");
+  }
+
+  void commit() { journal_.append(study_->take_events(), study_->experiment()); }
+
+  void act() {
+    if (random_.chance(0.03)) return leave_and_come_back();
+    if (evaluations_.empty() || (evaluations_.size() < 3 && random_.chance(0.2))) {
+      const TrialId id = study_->ask()->id;
+      check(evaluations_.try_emplace(id, Evaluation{now_}).second, "no trial is handed out twice at once");
+      return;
+    }
+    const auto chosen =
+        std::next(evaluations_.begin(), static_cast<std::ptrdiff_t>(random_.below(evaluations_.size())));
+    if (random_.chance(0.03)) {
+      study_->abandon(chosen->first, random_.chance(0.5) ? TrialState::kFailed : TrialState::kCanceled, "given up");
+    } else if (!take_step(chosen->first, chosen->second)) {
+      return;
+    }
+    ++(*tally_)["study trials " + std::string(name_of(study_->experiment().trial(chosen->first).state))];
+    evaluations_.erase(chosen);
+  }
+
+  void leave_and_come_back() {
+    const bool is_killed = random_.chance(0.5);
+    ++(*tally_)[is_killed ? "killed studies" : "closed studies"];
+    if (!is_killed) study_->end_run();
+    commit();
+    open();
+  }
+
+  // Returns whether the trial has ended.
+  bool take_step(TrialId id, Evaluation& evaluation) {
+    const double loss = evaluation.losses.emplace_back(random_.uniform());
+    const auto step = std::ssize(evaluation.losses);
+    if (!study_->report(id, step, Value::map({{"loss", loss}})) && step < kSteps) return false;
+    const Trial& trial = study_->experiment().trial(id);
+    const bool was_stopped = trial.state == TrialState::kStopped;
+    study_->tell(id, was_stopped ? Value::map({{"loss", -1.0}, {"latency", 2}}) : Value::map({{"latency", 2}}));
+    check(trial.is_concluded() && trial.result.metrics["latency"] == 2, "a closing metric is kept");
+    check(trial.result.value(objective()) == expected_value(evaluation.losses), "the value is this evaluation's");
+    check(trial.attempts.back().ended - trial.attempts.back().started == now_ - evaluation.began,
+          "an evaluation has its duration");
+    return true;
+  }
+
+  [[nodiscard]] const Objective& objective() const { return configuration_->spec.objectives.front(); }
+
+  [[nodiscard]] double expected_value(const std::vector<double>& losses) const {
+    if (objective().take == Objective::Take::kLast) return losses.back();
+    if (objective().take == Objective::Take::kBest) return std::ranges::min(losses);
+    return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
+  }
+
+  Random random_;
+  std::shared_ptr<const Configuration> configuration_;
+  Tally* tally_;
+  Millis now_ = 1'000'000;
+  Journal journal_ = Journal::in_memory();
+  std::unique_ptr<AskAndTell> study_;
+  std::map<TrialId, Evaluation> evaluations_;
+};
+
+}  // namespace
+
+void simulate_study(std::uint64_t seed, Tally& tally) { StudySimulation(seed, tally).run(); }
+
+}  // namespace trimtab::simulator
