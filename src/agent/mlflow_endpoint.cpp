@@ -1,13 +1,12 @@
 #include "agent/mlflow_endpoint.h"
 
 #include <fmt/core.h>
-#include <sys/random.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "agent/home.h"
+#include "agent/mlflow_api.h"
 #include "agent/trial_setup.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -16,14 +15,8 @@
 namespace trimtab::agent {
 namespace {
 
-// There is one, under whatever name the script asks for.
-constexpr const char* kExperimentId = "0";
-
-std::string random_hex_id() {
-  std::array<std::uint64_t, 2> bits{};
-  if (getentropy(bits.data(), sizeof bits) != 0) os::fail("read", "the system's randomness");
-  return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
-}
+using mlflow::kExperimentId;
+using mlflow::random_hex_id;
 
 // A request's fields are in its body, or in its query.
 Value fields_of(const http::Request& request) {
@@ -64,6 +57,8 @@ MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, std::functio
       report_timer_(loop),
       secret_(random_hex_id()),
       first_run_(random_hex_id()),
+      models_(artifacts_uri("/models")),
+      registry_(models_),
       server_(loop, http::Listener("127.0.0.1", 0),
               {.serve = [this](http::Server::ConnectionId id, const http::Request& request) {
                 server_.respond(id, serve(request));
@@ -95,12 +90,18 @@ http::Response MlflowEndpoint::serve(const http::Request& request) {
   try {
     const Value body = fields_of(request);
     std::optional<Value> reply;
-    if (call.starts_with("runs/")) {
-      reply = serve_runs(call.substr(call.find('/') + 1), body);
+    const std::string group = call.substr(0, call.find('/'));
+    const std::string action = call.substr(std::min(group.size() + 1, call.size()));
+    if (group == "runs") {
+      reply = serve_runs(action, body);
     } else if (call == "metrics/get-history") {
       reply = serve_runs("get-history", body);
-    } else if (call.starts_with("logged-models")) {
-      reply = serve_models(request, call.substr(std::min(call.find('/'), call.size())), body);
+    } else if (group == "logged-models") {
+      reply = models_.serve(request.method, action.empty() ? std::vector<std::string>() : split(action, '/'), body);
+    } else if (group == "registered-models") {
+      reply = registry_.serve_models(request.method, action, body);
+    } else if (group == "model-versions") {
+      reply = registry_.serve_versions(action, body);
     } else if (call == "experiments/get" || call == "experiments/get-by-name") {
       if (body["experiment_name"].is_string()) experiment_name_ = body["experiment_name"].as_string();
       reply = Value::map({{"experiment", Value::map({{"experiment_id", kExperimentId},
@@ -111,8 +112,11 @@ http::Response MlflowEndpoint::serve(const http::Request& request) {
       reply = Value::map({{"experiment_id", kExperimentId}});
     }
     if (reply) return http::json_response(*reply);
-    return mlflow_error(404, "ENDPOINT_NOT_FOUND",
-                        "trimtab serves only the part of MLflow's API that logs to a run, and not " + path);
+    return mlflow_error(
+        404, "ENDPOINT_NOT_FOUND",
+        "trimtab serves only the part of MLflow's API for a trial's own runs and models, and not " + path);
+  } catch (const mlflow::ApiError& error) {
+    return mlflow_error(error.status(), error.code(), error.what());
   } catch (const FormatError& error) {
     return mlflow_error(400, "INVALID_PARAMETER_VALUE", error.what());
   } catch (const os::Error& error) {
@@ -147,29 +151,13 @@ std::optional<Value> MlflowEndpoint::serve_runs(const std::string& action, const
     return Value::map({{"metrics", std::move(points)}});
   } else if (action == "delete-tag") {
     run.tags.erase(body.at("key").as_string());
-  } else if (action != "get" && action != "log-inputs" && action != "log-model" && action != "outputs") {
+  } else if (action == "outputs") {
+    for (const Value& model : body["models"].items()) run.logged_models.push_back(model);
+  } else if (action != "get" && action != "log-inputs" && action != "log-model") {
     return std::nullopt;
   }
   if (action == "update") return Value::map({{"run_info", describe(id)["info"]}});
   return action == "create" || action == "get" ? Value::map({{"run", describe(id)}}) : Value::map();
-}
-
-std::optional<Value> MlflowEndpoint::serve_models(const http::Request& request, const std::string& rest,
-                                                  const Value& body) {
-  const std::vector<std::string> parts = split(rest, '/');
-  const std::string id = rest.empty() ? "m-" + random_hex_id() : parts.at(1);
-  if (rest.empty()) {
-    models_[id] = Value::map({{"model_id", id},
-                              {"experiment_id", kExperimentId},
-                              {"name", body["name"].string_or_empty()},
-                              {"artifact_uri", artifacts_uri("/models/" + id)},
-                              {"status", "LOGGED_MODEL_PENDING"},
-                              {"source_run_id", body["source_run_id"].string_or_empty()}});
-  }
-  const auto model = models_.find(id);
-  if (model == models_.end()) return std::nullopt;
-  if (request.method == "PATCH" && body["status"].is_string()) model->second.set("status", body["status"]);
-  return Value::map({{"model", Value::map({{"info", model->second}})}});
 }
 
 // False for a point that the client only sends again, as it does to tie a run's metrics to a model that it logs.
@@ -228,7 +216,8 @@ Value MlflowEndpoint::describe(const std::string& run_id) {
                             {"artifact_uri", artifacts_uri(run_id == first_run_ ? "" : "/runs/" + run_id)}})},
        {"data", Value::map({{"metrics", std::move(latest)},
                             {"params", listed_by_key(run.params)},
-                            {"tags", listed_by_key(run.tags)}})}});
+                            {"tags", listed_by_key(run.tags)}})},
+       {"outputs", Value::map({{"model_outputs", run.logged_models}})}});
 }
 
 std::string MlflowEndpoint::artifacts_uri(const std::string& within) const {

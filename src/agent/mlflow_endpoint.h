@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/mlflow_models.h"
+#include "agent/mlflow_registry.h"
 #include "core/agent_messages.h"
 #include "http/server.h"
 
@@ -13,7 +15,7 @@ namespace trimtab::agent {
 
 // The part of MLflow's tracking API that a training script uses, for one attempt. Metrics become lines of the
 // attempt's metrics file, like any other report; the client writes artifacts into the trial's folder by itself.
-// Parameters and tags are kept only for the script to read back.
+// Parameters, tags and the records of models are kept only for the script to read back.
 class MlflowEndpoint {
  public:
   // `on_report` is called from the loop after additions to the file, and may destroy the endpoint. Throws os::Error.
@@ -35,11 +37,11 @@ class MlflowEndpoint {
     std::map<std::string, std::deque<Point>> metrics;  // the latest points of each
     std::map<std::string, Value> params;
     std::map<std::string, Value> tags;
+    Value::List logged_models;  // each {model_id, step}
   };
 
   http::Response serve(const http::Request& request);
   std::optional<Value> serve_runs(const std::string& action, const Value& body);
-  std::optional<Value> serve_models(const http::Request& request, const std::string& rest, const Value& body);
   static bool remember(Run& run, const Value& metric);
   static Value point_to_value(const std::string& key, const Point& point);
   void log(Run& run, const Value::List& metrics);
@@ -53,7 +55,8 @@ class MlflowEndpoint {
   std::string first_run_;
   std::string experiment_name_ = "Default";
   std::map<std::string, Run> runs_;
-  std::map<std::string, Value> models_;
+  mlflow::LoggedModels models_;
+  mlflow::ModelRegistry registry_;
   http::Server server_;
 };
 
