@@ -276,12 +276,18 @@ paths:
         - &metric {name: metric, in: query, schema: {type: string}, description: By default the first objective's}
       responses:
         "200":
-          description: The largest first; empty with too few results
+          description: The largest first, and those without a share last; empty with too few results
           content:
             application/json:
               schema:
                 type: array
-                items: {type: object, required: [name, share], properties: {name: {type: string}, share: {type: number}}}
+                items:
+                  type: object
+                  required: [name, share, note]
+                  properties:
+                    name: {type: string}
+                    share: {type: [number, "null"], description: Null if the trials did not compare its values}
+                    note: {type: [string, "null"], description: "Why they did not, or which values they left out"}
         default: *error
   /experiments/{experiment}/curves:
     parameters: *sweep

@@ -15,9 +15,10 @@ namespace {
 void print_bars(const std::vector<Importance>& importances) {
   constexpr double kFullBar = 40;
   Table table({"parameter", "share", ""});
-  for (const auto& [name, share] : importances) {
-    const auto length = static_cast<std::size_t>(std::lround(kFullBar * share));
-    table.add({name, fmt::format("{:4.0f}%", 100 * share), std::string(length, '#')});
+  for (const auto& [name, share, note] : importances) {
+    const std::string bar(static_cast<std::size_t>(std::lround(kFullBar * share.value_or(0))), '#');
+    table.add({name, share ? fmt::format("{:4.0f}%", 100 * *share) : "    -",
+               fmt::format("{}{}{}", bar, bar.empty() || note.empty() ? "" : "  ", note)});
   }
   print(table.text());
 }

@@ -121,7 +121,8 @@ std::size_t objective_index(const Spec& spec, const std::optional<std::string>& 
 
 Value importance_view(const std::vector<Importance>& importances) {
   Value rows = Value::list();
-  for (const auto& [name, share] : importances) rows.push(Value::map({{"name", name}, {"share", share}}));
+  for (const auto& [name, share, note] : importances)
+    rows.push(Value::map({{"name", name}, {"share", share}, {"note", note.empty() ? Value() : note}}));
   return rows;
 }
 

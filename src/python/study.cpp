@@ -121,7 +121,7 @@ Value Study::pareto() const {
 
 Value Study::importance(std::size_t objective) const {
   Value shares = Value::map();
-  for (const auto& [name, share] : parameter_importance(experiment(), objective)) shares.set(name, share);
+  for (const auto& [name, share, note] : parameter_importance(experiment(), objective)) shares.set(name, share);
   return shares;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/ranking.h"
+#include "search/coverage.h"
 #include "search/history.h"
 #include "search/models/forest.h"
 #include "search/models/gaussian_process.h"
@@ -18,13 +20,12 @@ constexpr std::size_t kMostForProcess = 300;
 constexpr std::size_t kTrees = 64;
 constexpr std::size_t kProbes = 512;
 
-// The distances from the best loss, with those of diverged trials drawn in. Ranks would not do: a searcher crowds
-// its trials around the optimum, where ranks magnify the smallest effects.
+// The distances from the best loss, with those of diverged trials capped. The losses must not all be equal. Ranks would
+// not do: a searcher crowds its trials around the optimum, where ranks magnify the smallest effects.
 std::vector<double> tamed(std::vector<double> losses) {
   std::vector<double> sorted = losses;
   std::ranges::sort(sorted);
   const double best = sorted.front();
-  if (best == sorted.back()) return std::vector<double>(losses.size());
   const double usual = std::max(sorted[sorted.size() * 9 / 10], *std::ranges::upper_bound(sorted, best)) - best;
   for (double& loss : losses) loss = std::asinh(std::min((loss - best) / usual, 20.0));
   standardise(losses);
@@ -32,31 +33,54 @@ std::vector<double> tamed(std::vector<double> losses) {
 }
 
 // A model explains a lone diverged trial by every parameter at once. Many are evidence of where training diverges.
-void drop_lone_outliers(std::vector<TrialId>& known, std::vector<double>& losses) {
+// Returns the loss above which results are left out, which may be infinity.
+double lone_outlier_bound(std::vector<double> losses) {
   constexpr double kFar = 10;  // times the distance from the best within which nine in ten lie
   constexpr std::size_t kTrialsPerOutlier = 25;
-  std::vector<double> sorted = losses;
-  std::ranges::sort(sorted);
-  const double usual = sorted[(sorted.size() - 1) * 9 / 10] - sorted.front();
-  const auto is_far = [&](double loss) { return usual > 0 && loss - sorted.front() > kFar * usual; };
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(losses, is_far));
-  if (count > std::max<std::size_t>(losses.size() / kTrialsPerOutlier, 1)) return;
-  for (std::size_t index = losses.size(); index-- > 0;) {
-    if (is_far(losses[index])) known.erase(known.begin() + static_cast<std::ptrdiff_t>(index));
+  std::ranges::sort(losses);
+  const double usual = losses[(losses.size() - 1) * 9 / 10] - losses.front();
+  const double bound = losses.front() + (kFar * usual);
+  const auto count = static_cast<std::size_t>(losses.end() - std::ranges::upper_bound(losses, bound));
+  return usual > 0 && count <= std::max<std::size_t>(losses.size() / kTrialsPerOutlier, 1) ? bound : INFINITY;
+}
+
+// `history` has the trials under their positions in `trials`.
+std::vector<TriedPoint> tried_points(const History& history, std::span<const Observation> trials,
+                                     double outlier_bound) {
+  using enum TriedPoint::Outcome;
+  std::vector<TriedPoint> points;
+  for (const TrialId id : history.finished()) {
+    const Record& record = history[id];
+    const Observation& trial = trials[static_cast<std::size_t>(id)];
+    TriedPoint& point = points.emplace_back(TriedPoint{.row = record.row, .step = trial.step});
+    if (trial.status == Observation::Status::kFailed || trial.losses.empty()) {
+      point.outcome = kFailed;
+    } else if (record.failed() || record.losses[0] > outlier_bound) {
+      point.outcome = kDiverged;
+    } else if (record.partial) {
+      point.outcome = kStoppedEarly;
+    }
   }
-  std::erase_if(losses, is_far);
+  return points;
 }
 
 // Sobol's total effect, by Jansen's estimator: how far the prediction moves when this axis alone is drawn again.
-// A parent answers for the parameters that it switches on and off.
+// A parent answers for the parameters that it switches on and off. An axis that never changed stays where it was,
+// since the model knows nothing of its other values.
 template <typename Model>
-double total_effect(const Cube& cube, const Model& model, std::size_t axis, Random random) {
+double total_effect(const Cube& cube, std::span<const Coverage> coverage, const Model& model, std::size_t axis,
+                    Random random) {
+  const auto settle = [&](Row& row) {
+    for (std::size_t other = 0; other < row.size(); ++other) row[other] = coverage[other].constant.value_or(row[other]);
+    cube.settle(row, random);
+  };
   std::vector<double> rows;
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
     Row row = cube.sample(random);
+    settle(row);
     rows.insert(rows.end(), row.begin(), row.end());
     row[axis] = NAN;
-    cube.settle(row, random);
+    settle(row);
     rows.insert(rows.end(), row.begin(), row.end());
   }
   const std::vector<Prediction> predictions = model.predict(rows);
@@ -68,12 +92,11 @@ double total_effect(const Cube& cube, const Model& model, std::size_t axis, Rand
 }
 
 template <typename Model>
-std::vector<Importance> total_effects(const Cube& cube, const Model& model, const Random& random) {
-  std::vector<Importance> effects;
-  effects.reserve(cube.size());
+std::vector<double> total_effects(const Cube& cube, std::span<const Coverage> coverage, const Model& model,
+                                  const Random& random) {
+  std::vector<double> effects(cube.size());
   for (std::size_t axis = 0; axis < cube.size(); ++axis) {
-    effects.push_back(
-        {.name = cube.space()[cube.parameter_index(axis)].name, .share = total_effect(cube, model, axis, random)});
+    if (coverage[axis].varies) effects[axis] = total_effect(cube, coverage, model, axis, random);
   }
   return effects;
 }
@@ -83,14 +106,11 @@ std::vector<Importance> total_effects(const Cube& cube, const Model& model, cons
 std::vector<Importance> parameter_importance(const Space& space, std::span<const Observation> trials,
                                              std::size_t objective, std::uint64_t seed) {
   History history(space, 1, 0);
-  TrialId next = 0;
-  for (const Observation& trial : trials) {
-    if (objective >= trial.losses.size()) continue;
-    history.record({.id = next++,
-                    .params = trial.params,
-                    .status = trial.status,
-                    .losses = {trial.losses[objective]},
-                    .predicted_loss = objective == 0 ? trial.predicted_loss : std::nullopt});
+  for (TrialId id = 0; const Observation& trial : trials) {
+    Observation single{.id = id++, .params = trial.params, .status = trial.status};
+    if (objective < trial.losses.size()) single.losses = {trial.losses[objective]};
+    if (objective == 0) single.predicted_loss = trial.predicted_loss;
+    if (!single.losses.empty() || trial.status == Observation::Status::kFailed) history.record(single);
   }
   std::vector<TrialId> known = history.digest(kMostSamples);
   std::erase_if(known, [&history](TrialId id) { return history[id].failed(); });
@@ -98,17 +118,26 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
   if (known.size() < kLeastTrialsForImportance || cube.size() == 0) return {};
 
   Random random(seed);
-  std::vector<double> losses = scalar_losses(history, known, draw_tradeoff(1, random));
-  drop_lone_outliers(known, losses);
+  const std::vector<double> tradeoff = draw_tradeoff(1, random);
+  const double outlier_bound = lone_outlier_bound(scalar_losses(history, known, tradeoff));
+  std::erase_if(known, [&](TrialId id) { return history[id].losses[0] > outlier_bound; });
+  const std::vector<double> losses = scalar_losses(history, known, tradeoff);
+  if (std::ranges::min(losses) == std::ranges::max(losses)) return {};
+
+  const std::vector<Coverage> coverage = coverage_of(cube, tried_points(history, trials, outlier_bound));
   const Samples samples = samples_of(history, known, tamed(losses));
-  std::vector<Importance> importances =
+  const std::vector<double> effects =
       samples.size() <= kMostForProcess
-          ? total_effects(cube, GaussianProcess(samples, GpKernel::fit(samples)), Random(seed, 1))
-          : total_effects(cube, Forest(samples, kTrees, random), Random(seed, 1));
-  double total = 0;
-  for (const Importance& importance : importances) total += importance.share;
-  if (total == 0) return {};
-  for (Importance& importance : importances) importance.share /= total;
+          ? total_effects(cube, coverage, GaussianProcess(samples, GpKernel::fit(samples)), Random(seed, 1))
+          : total_effects(cube, coverage, Forest(samples, kTrees, random), Random(seed, 1));
+  // What goes with parameters that were not compared stays in the total, or an idle one beside them would get it all.
+  const double total = std::accumulate(effects.begin(), effects.end(), 0.0);
+  std::vector<Importance> importances;
+  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
+    Importance& importance = importances.emplace_back(
+        Importance{.name = space[cube.parameter_index(axis)].name, .note = coverage[axis].note});
+    if (coverage[axis].is_compared) importance.share = total > 0 ? effects[axis] / total : 0;
+  }
   std::ranges::stable_sort(importances, std::greater(), &Importance::share);
   return importances;
 }

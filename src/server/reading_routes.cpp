@@ -98,7 +98,8 @@ Value importance(Catalog& catalog, const Call& call) {
       [&](State& state) {
         const Experiment& experiment = state.views.experiment();
         objective = objective_index(state.views.spec(), call.request.parameter("metric"));
-        const std::int64_t results = experiment.count(TrialState::kSucceeded) + experiment.count(TrialState::kStopped);
+        const std::int64_t results = experiment.count(TrialState::kSucceeded) + experiment.count(TrialState::kStopped) +
+                                     experiment.count(TrialState::kFailed) + experiment.count(TrialState::kTimedOut);
         const auto grain = state.views.is_running() ? std::bit_ceil(static_cast<std::uint64_t>(results / kRefits)) : 1;
         return fmt::format("{} {} {}", experiment.configuration().experiment_id, state.views.configured_at(),
                            results - (results % static_cast<std::int64_t>(grain)));

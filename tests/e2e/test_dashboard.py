@@ -459,3 +459,12 @@ def test_users_text_stays_text_live_and_in_a_report_that_opens_offline(project, 
         expect(page.locator("img")).to_have_count(0)
     assert {url.split("#")[0] for url in page.asked} == {report.as_uri()}
     expect(button(page, "Add a trial")).to_have_count(0)
+
+
+def test_a_parameter_that_was_not_compared_shows_why_in_place_of_a_share(project, servers, page):
+    project.sweep(shell=f'[ "$kind" = a ] || exit 1; {QUICK}', space=SPACE, limits={"trials": 30})
+    project.run()
+    visit(page, servers.ui().link, "/analysis/effects")
+    expect(card(page, "Importance").get_by_role("definition")).to_have_text(
+        ["100%", "not compared: the trials with another value than a failed"]
+    )

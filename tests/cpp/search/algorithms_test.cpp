@@ -212,9 +212,9 @@ TEST(Importance, RanksMainEffectsInteractionsAndBranches) {
   ASSERT_EQ(shares.size(), 6);
   EXPECT_EQ(shares.front().name, "main");
   EXPECT_EQ(shares.back().name, "idle");
-  EXPECT_LT(shares.back().share, 0.01);
+  EXPECT_LT(shares.back().share.value_or(1), 0.01);
   double total = 0;
-  for (const Importance& each : shares) total += each.share;
+  for (const Importance& each : shares) total += each.share.value_or(0);
   EXPECT_NEAR(total, 1, 1e-12);
 }
 
@@ -224,7 +224,7 @@ TEST(Importance, IsNotMisledByTrialsCrowdedAroundTheOptimum) {
   sweep.run(40, [](Observation& trial) { trial.losses = {(10 * std::pow(x(trial, 0) - 0.5, 2)) + x(trial, 1)}; });
   const auto importances = parameter_importance(unit_box(2), sweep.trials, 0, 1);
   EXPECT_EQ(importances.at(0).name, "x0");
-  EXPECT_NEAR(importances.at(0).share, 0.87, 0.15);
+  EXPECT_NEAR(importances.at(0).share.value_or(0), 0.87, 0.15);
 }
 
 TEST(Importance, IsEmptyWithoutEvidence) {

@@ -16,7 +16,7 @@ import { useAnswer, usePoints, useSweep } from "../state/sweep";
 
 const MOST_SLICES = 24;
 
-type Shares = { name: string; share: number }[];
+type Shares = { name: string; share: number | null; note: string | null }[];
 
 function Importance({ loaded }: { loaded: Loaded<Shares> }) {
   if (!loaded.data) return <Pending what="the importances" of={loaded} />;
@@ -24,12 +24,17 @@ function Importance({ loaded }: { loaded: Loaded<Shares> }) {
   if (largest === undefined) return <NoResults needed="8 results that are not all equal" />;
   return (
     <dl class="shares">
-      {loaded.data.map(({ name, share }) => (
+      {loaded.data.map(({ name, share, note }) => (
         <Fragment key={name}>
           <dt title={name}>{name}</dt>
           <dd>
-            <i style={{ width: `calc((100% - 3.2em) * ${share / largest})` }} />
-            {Math.round(100 * share)}%
+            {share !== null && (
+              <>
+                <i style={{ width: `calc((100% - 3.2em) * ${largest ? share / largest : 0})` }} />
+                {Math.round(100 * share)}%
+              </>
+            )}
+            {note && <span>{note}</span>}
           </dd>
         </Fragment>
       ))}

@@ -1,0 +1,173 @@
+#include "search/coverage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "search/confounding.h"
+
+namespace trimtab {
+namespace {
+
+using Outcome = TriedPoint::Outcome;
+
+// Fewer trials that ran to their end often share a value by chance.
+constexpr std::ptrdiff_t kLeastCompleted = 5;
+constexpr std::size_t kMostRowsForConfounding = 4000;
+
+bool is_usable(const TriedPoint& trial) { return trial.outcome <= Outcome::kStoppedEarly; }
+
+std::string first_few(std::vector<std::string> names) {
+  constexpr std::size_t kMostNamed = 3;
+  const std::size_t count = names.size();
+  names.resize(std::min(count, kMostNamed));
+  return join(names, ", ") + (count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "");
+}
+
+// What one axis took in the trials in which it was active.
+class AxisValues {
+ public:
+  AxisValues(const Cube& cube, std::span<const TriedPoint> trials, std::size_t axis) : cube_(cube), axis_(axis) {
+    for (const TriedPoint& trial : trials) {
+      if (std::isnan(trial.row[axis])) continue;
+      active_.push_back(&trial);
+      if (is_usable(trial)) usable_.emplace(trial.row[axis], &trial);
+    }
+    const auto completed = std::ranges::count(active_, Outcome::kCompleted, &TriedPoint::outcome);
+    // A result from an early step is comparable only with others from that step.
+    const bool needs_completed = completed >= kLeastCompleted || (completed > 0 && !varies_within_a_step());
+    for (const TriedPoint* trial : active_) {
+      if (needs_completed ? trial->outcome == Outcome::kCompleted : is_usable(*trial))
+        compared_.emplace(trial->row[axis], trial);
+    }
+  }
+
+  [[nodiscard]] Coverage coverage() const {
+    Coverage coverage{.is_compared = compared_.size() > 1, .varies = usable_.size() > 1};
+    if (usable_.size() == 1) coverage.constant = usable_.begin()->first;
+    if (!coverage.is_compared) {
+      coverage.note = "not compared: " + why_not_compared();
+    } else {
+      coverage.note = parameter().is_numeric() ? range_left_out() : options_left_out();
+    }
+    return coverage;
+  }
+
+ private:
+  [[nodiscard]] const Parameter& parameter() const { return cube_.space()[cube_.parameter_index(axis_)]; }
+
+  [[nodiscard]] Value value_in(const TriedPoint& trial) const {
+    return parameter().to_value(cube_.to_point(trial.row)[cube_.parameter_index(axis_)]);
+  }
+
+  static std::string shown(const Value& value) {
+    return value.type() == Value::Type::kFloat ? format_number(value.as_number()) : to_text(value);
+  }
+
+  [[nodiscard]] bool varies_within_a_step() const {
+    std::map<std::int64_t, double> first_at_step;
+    return std::ranges::any_of(active_, [&](const TriedPoint* trial) {
+      const std::int64_t step = trial->outcome == Outcome::kCompleted ? -1 : trial->step;
+      return is_usable(*trial) && first_at_step.emplace(step, trial->row[axis_]).first->second != trial->row[axis_];
+    });
+  }
+
+  // "failed or diverged", for the trials whose position is left out. Empty if there are none.
+  template <typename IsLeftOut>
+  [[nodiscard]] std::string outcomes_where(IsLeftOut is_left_out) const {
+    constexpr std::array kNames = {"ran to their end", "were stopped early", "diverged", "failed"};
+    std::set<Outcome> outcomes;
+    for (const TriedPoint* trial : active_) {
+      if (is_left_out(trial->row[axis_])) outcomes.insert(trial->outcome);
+    }
+    std::vector<std::string> names;
+    names.reserve(outcomes.size());
+    for (const Outcome outcome : outcomes) names.emplace_back(kNames.at(static_cast<std::size_t>(outcome)));
+    return join(names, " or ");
+  }
+
+  [[nodiscard]] std::string outcomes_of_the_others() const {
+    return outcomes_where([this](double position) { return !compared_.contains(position); });
+  }
+
+  [[nodiscard]] std::string why_not_compared() const {
+    const std::string outcomes = outcomes_of_the_others();
+    if (compared_.empty())
+      return outcomes.empty() ? "no trial with a result has it" : "the trials that have it " + outcomes;
+    const std::string value = shown(value_in(*compared_.begin()->second));
+    return outcomes.empty() ? fmt::format("it is {} in every result", value)
+                            : fmt::format("the trials with another value than {} {}", value, outcomes);
+  }
+
+  [[nodiscard]] std::string options_left_out() const {
+    std::map<double, const TriedPoint*> lost;
+    for (const TriedPoint* trial : active_) {
+      if (!compared_.contains(trial->row[axis_])) lost.emplace(trial->row[axis_], trial);
+    }
+    std::set<std::string> seen;
+    for (const auto& [position, trial] : compared_) seen.insert(to_json(value_in(*trial)));
+    std::vector<std::string> lost_names;
+    for (const auto& [position, trial] : lost) {
+      const Value value = value_in(*trial);
+      if (seen.insert(to_json(value)).second) lost_names.push_back(shown(value));
+    }
+    std::vector<std::string> untried_names;
+    for (const Value& value : parameter().values) {
+      if (seen.insert(to_json(value)).second) untried_names.push_back(shown(value));
+    }
+    std::vector<std::string> parts;
+    if (!lost_names.empty())
+      parts.push_back(fmt::format("the trials with {} {}", first_few(lost_names), outcomes_of_the_others()));
+    if (!untried_names.empty()) parts.push_back("no result has " + first_few(untried_names));
+    return parts.empty() ? "" : "compared in part: " + join(parts, "; ");
+  }
+
+  // A searcher completes trials only near the optimum, so those that were stopped count for the range.
+  [[nodiscard]] std::string range_left_out() const {
+    constexpr double kLargePart = 0.25;
+    const auto& [low, lowest] = *usable_.begin();
+    const auto& [high, highest] = *usable_.rbegin();
+    const std::string outcomes = outcomes_where([from = low, to = high](double position) {
+      return (position < from && from > kLargePart) || (position > to && to < 1 - kLargePart);
+    });
+    if (outcomes.empty() && high - low + cube_.cell(axis_) > kLargePart) return "";
+    return fmt::format("compared only from {} to {}{}", shown(value_in(*lowest)), shown(value_in(*highest)),
+                       outcomes.empty() ? "" : ": the trials beyond " + outcomes);
+  }
+
+  const Cube& cube_;
+  std::size_t axis_;
+  std::vector<const TriedPoint*> active_;
+  // One trial for each position: of all usable results, and of those that are comparable with each other.
+  std::map<double, const TriedPoint*> usable_;
+  std::map<double, const TriedPoint*> compared_;
+};
+
+}  // namespace
+
+std::vector<Coverage> coverage_of(const Cube& cube, std::span<const TriedPoint> trials) {
+  // The earliest, in which a searcher explores most.
+  std::vector<Row> rows;
+  for (const TriedPoint& trial : trials) {
+    if (is_usable(trial) && rows.size() < kMostRowsForConfounding) rows.push_back(trial.row);
+  }
+  const std::vector<std::vector<std::size_t>> tied = confounders(cube, rows);
+  std::vector<Coverage> all;
+  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
+    Coverage& coverage = all.emplace_back(AxisValues(cube, trials, axis).coverage());
+    if (!coverage.is_compared || tied[axis].empty()) continue;
+    std::vector<std::string> names;
+    for (const std::size_t other : tied[axis]) names.push_back(cube.space()[cube.parameter_index(other)].name);
+    coverage.is_compared = false;
+    coverage.note = "not compared: it changed only together with " + first_few(names);
+  }
+  return all;
+}
+
+}  // namespace trimtab
