@@ -43,6 +43,8 @@ class Importer {
       error("no trial here gives a parameter", suggest_name("", spec_.space.names(), "the space has"));
     }
     check_objectives_appear(rows);
+    const bool has_constraints =
+        std::ranges::any_of(rows, [](const TrialRow& row) { return !row.constraints.is_null(); });
     std::vector<ImportedTrial> trials;
     for (TrialRow& row : rows) {
       offset_ = row.offset;
@@ -61,6 +63,7 @@ class Importer {
       trial.history = std::move(row.history);
       if (state.empty() || state == "succeeded") trial.state = has_result ? "succeeded" : "failed";
       if (trial.state == "failed" && state != "failed") note("imported as failed", "an objective has no value", "");
+      if (has_constraints) keep_constraints(row.constraints, trial);
       trials.push_back(std::move(trial));
     }
     report_notes();
@@ -225,6 +228,32 @@ class Importer {
       if (!value.is_null()) row.metrics.set(objective.metric, value);
     }
     return complete;
+  }
+
+  // A sweep can mark a trial as infeasible only by a constraint of its own. Without one that the trial breaks, a
+  // failure comes closest: it is never the best, and searchers count it against its region.
+  void keep_constraints(const Value& constraints, ImportedTrial& trial) {
+    double violation = 0;
+    std::string worst;
+    for (const auto& [key, given] : constraints.members()) {
+      const std::string name = "constraints." + key;
+      const Value number = read_number(given, name);
+      if (number.is_null()) continue;
+      trial.metrics.set(name, number);
+      if (number.as_number() > violation) {
+        violation = number.as_number();
+        worst = name;
+      }
+    }
+    trial.metrics.set(kViolationMetric, violation);
+    const auto marks_it = [&trial](const Constraint& own) {
+      return own.violation(metric_number(trial.metrics[own.metric])) > 0;
+    };
+    if (violation == 0 || trial.state == "failed" || std::ranges::any_of(spec_.constraints, marks_it)) return;
+    const std::string cause = fmt::format("{} is {}, above 0", worst, format_number(violation));
+    trial.state = "failed";
+    trial.history.set("remark", "it counts as failed, since it was infeasible in its source: " + cause);
+    note("imported as failed", "it was infeasible in its source, by a constraint that this sweep does not have", cause);
   }
 
   void note_if_other_metric(const TrialRow& row, const Value& stated, const Objective& objective) {

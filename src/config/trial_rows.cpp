@@ -29,7 +29,8 @@ class Classifier {
   Classifier(const Spec& spec, const std::vector<std::string>& headings)
       : parameters_(spec.space.names()),
         objectives_(spec.objectives.size()),
-        is_cv_results_(std::ranges::any_of(headings, [](const auto& one) { return one.starts_with("mean_test_"); })) {
+        is_cv_results_(
+            std::ranges::any_of(headings, [](const auto& one) { return lower_case(one).starts_with("mean_test_"); })) {
     // A score of scikit-learn's is always the higher the better, so it cannot stand for a loss.
     const auto names_it = [&spec](const std::string& heading) { return heading == spec.objectives[0].metric; };
     if (objectives_ == 1 && spec.objectives[0].goal == Objective::Goal::kMaximize &&
@@ -48,10 +49,11 @@ class Classifier {
     if (const auto name = after_prefix(heading, "param_"); name && (is_cv_results_ || among(*name, parameters_))) {
       return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
     }
-    if (is_cv_results_ && heading == "params") return Column{};
-    if (!score_name_.empty() && (heading == "mean_test_score" || heading == "mean_test_" + score_name_)) {
+    if (is_cv_results_ && lower_case(heading) == "params") return Column{};
+    if (!score_name_.empty() && among(heading, {"mean_test_score", "mean_test_" + score_name_})) {
       return Column{Role::kMetric, score_name_};
     }
+    if (const auto key = after_prefix(heading, "system_attrs_ system_attrs.")) return optuna_constraint_column(*key);
     if (const auto name = after_prefix(heading, "metrics. user_attrs_")) {
       return Column{Role::kMetric, among(*name, metrics_).value_or(*name)};
     }
@@ -106,6 +108,12 @@ std::string heading_word(std::string_view heading) {
   return text;
 }
 
+std::optional<Column> optuna_constraint_column(std::string_view key) {
+  constexpr std::string_view kNamed = "constraints:";
+  if (key.starts_with(kNamed)) return Column{Role::kConstraint, std::string(key.substr(kNamed.size()))};
+  return key == "constraints" ? std::optional(Column{Role::kConstraint}) : std::nullopt;
+}
+
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec) {
   const Classifier whole(spec, headings);
   Classifier rest = whole;
@@ -126,6 +134,13 @@ void TrialRow::put(const Column& column, Value value) {
     case Role::kMetric: metrics.set(column.name, std::move(value)); break;
     case Role::kState: state = std::move(value); break;
     case Role::kStep: step = std::move(value); break;
+    case Role::kConstraint:
+      if (value.is_list()) {
+        for (std::size_t index = 0; const Value& item : value.as_list()) constraints.set(std::to_string(index++), item);
+      } else if (!value.is_null()) {
+        constraints.set(column.name, std::move(value));
+      }
+      break;
     case Role::kValue:
       values.resize(std::max(values.size(), column.objective + 1));
       values[column.objective] = std::move(value);

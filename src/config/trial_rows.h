@@ -1,6 +1,7 @@
 #pragma once
 // What the readers of trial files share: the meaning of a column, and a trial as its file gives it.
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,17 +14,23 @@ namespace trimtab::config {
 
 inline constexpr std::size_t kMostColumns = 20'000;
 
+// The metric that holds the most by which an imported trial broke one of its source's constraints; 0 if it broke none.
+inline constexpr const char* kViolationMetric = "constraint_violation";
+
 struct Column {
-  enum class Role : std::uint8_t { kIgnored, kParam, kMetric, kValue, kState, kStep };
+  enum class Role : std::uint8_t { kIgnored, kParam, kMetric, kValue, kState, kStep, kConstraint };
 
   Role role = Role::kIgnored;
-  std::string name;           // of the parameter or metric
+  std::string name;           // of the parameter, metric or constraint; empty for a list of constraints
   std::size_t objective = 0;  // whose value it is
   bool recognised = true;     // false for a name that is taken for a metric because it is nothing else
 };
 
 // "Val Loss" and "val_loss" are one heading, and both give valloss.
 std::string heading_word(std::string_view heading);
+
+// For the key of a system attribute in which Optuna keeps constraints; nullopt for any other.
+std::optional<Column> optuna_constraint_column(std::string_view key);
 
 // The columns of a table, or the keys of an object, by their headings.
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec);
@@ -33,6 +40,7 @@ struct TrialRow {
   Params params = Value::map();
   Value metrics = Value::map();
   std::vector<Value> values;  // by objective; may be short
+  Value constraints;          // by name, as Optuna has them: above 0 is broken
   Value state;
   Value step;
   Value history;  // as in PastTrial
@@ -50,7 +58,7 @@ ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows
 std::string name_for_folder(const std::string& wish);
 
 std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
-// A list of objects, or objects one after another.
+// A list of objects, objects one after another, or a table in one object.
 std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
 
 }  // namespace trimtab::config

@@ -109,7 +109,8 @@ class RowReader {
   [[nodiscard]] bool holds_numbers(const Column& column) const {
     const Parameter* parameter = parameter_of(column);
     if (parameter != nullptr) return std::ranges::all_of(parameter->values, &Value::is_number);
-    return column.role == Role::kValue || column.role == Role::kMetric;
+    return column.role == Role::kValue || column.role == Role::kMetric ||
+           (column.role == Role::kConstraint && !column.name.empty());
   }
 
   void check_header(const CsvRecord& header) {

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "config/json_table.h"
 #include "config/nni/results.h"
 #include "config/parameter_reader.h"
 #include "config/trial_rows.h"
@@ -14,6 +16,17 @@ namespace {
 
 using Role = Column::Role;
 
+// pandas writes JSON with ten decimals, which most options of a logarithmic grid exceed.
+Value unrounded(const Parameter& parameter, const Value& value) {
+  constexpr double kRounding = 0.51e-10;
+  if (value.type() != Value::Type::kFloat || value.as_number() == 0 || parameter.from_value(value)) return value;
+  const auto is_near = [&value](const Value& option) {
+    return option.is_number() && std::abs(option.as_number() - value.as_number()) <= kRounding;
+  };
+  const Value::List& options = parameter.values;
+  return std::ranges::count_if(options, is_near) == 1 ? *std::ranges::find_if(options, is_near) : value;
+}
+
 // {"model": {"depth": 3}} gives model.depth where the space has such names. Text is read as the number it spells.
 void put_parameter(TrialRow& row, const std::string& name, const Value& value, const Space& space) {
   const auto index = space.index_of(name);
@@ -24,7 +37,7 @@ void put_parameter(TrialRow& row, const std::string& name, const Value& value, c
     const Value typed = value_for(space[*index], value.as_string());
     row.params.set(name, space[*index].is_numeric() || space[*index].from_value(typed) ? typed : value);
   } else if (!value.is_null() || !index || space[*index].from_value(value)) {
-    row.params.set(name, value);
+    row.params.set(name, index ? unrounded(space[*index], value) : value);
   }
 }
 
@@ -45,6 +58,13 @@ void take_groups(Value& object, TrialRow& row, const Spec& spec, std::vector<std
   object.erase("values");
 }
 
+// scikit-learn gives each parameter twice. Only `params` tells a parameter that is None from one that is absent.
+void drop_repeated_parameters(Value& object) {
+  const auto is_score = [](const Member& cell) { return cell.key.starts_with("mean_test_"); };
+  if (!object["params"].is_map() || std::ranges::none_of(object.members(), is_score)) return;
+  std::erase_if(object.as_map(), [](const Member& cell) { return cell.key.starts_with("param_"); });
+}
+
 std::size_t keys_within(const Value& value) {
   if (!value.is_map()) return 0;
   std::size_t count = value.as_map().size();
@@ -61,6 +81,7 @@ TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
   }
   TrialRow row{.offset = offset};
   std::vector<std::string> headings;
+  drop_repeated_parameters(object);
   take_groups(object, row, spec, headings);
   // Beside a map of parameters, other maps are bookkeeping unless they hold an objective.
   const bool grouped = !row.params.members().empty();
@@ -87,12 +108,9 @@ TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
 }
 
 void read_object(const Value& object, std::size_t offset, const Spec& spec, std::vector<TrialRow>& rows) {
-  const Value& wrapped = object["trials"];
-  if (!wrapped.is_list() || !std::ranges::all_of(wrapped.as_list(), &Value::is_map)) {
-    rows.push_back(read_row(object, offset, spec));
-    return;
-  }
-  for (const Value& trial : wrapped.as_list()) rows.push_back(read_row(trial, offset, spec));
+  auto table = rows_of_table(object);
+  if (!table) return rows.push_back(read_row(object, offset, spec));
+  for (Value& trial : *table) rows.push_back(read_row(std::move(trial), offset, spec));
 }
 
 }  // namespace
@@ -113,6 +131,9 @@ std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Dia
       if (text.substr(at).starts_with("```")) throw FormatError("behind Markdown's fence; remove both of its lines");
       if (end == at) throw FormatError("not an object");
       read_object(parse_json(text.substr(at, end - at)), at, spec, rows);
+    } catch (const TableError& error) {
+      diagnostics.error(position_at(source, at), error.what(),
+                        "save it with pandas.DataFrame(results).to_json(path), or as CSV");
     } catch (const FormatError& error) {
       diagnostics.error(position_at(source, at), fmt::format("the trial that starts here is {}", error.what()),
                         R"(write each like {"params": {"lr": 0.1}, "value": 0.5})");

@@ -40,6 +40,8 @@ TrialId replay(Recorder& recorder, const PastTrial& past, const Value& metrics, 
   const bool is_final = past.history["final"].is_true();
   if (!metrics.members().empty() && (is_final || metrics != trial.result.metrics))
     recorder.record(trial.id, Reported{.step = past.step, .metrics = metrics, .final = is_final});
+  if (const Value& remark = past.history["remark"]; remark.is_string())
+    recorder.record(trial.id, Remarked{remark.as_string()});
   recorder.change_state(trial, past.state, reason);
   return trial.id;
 }

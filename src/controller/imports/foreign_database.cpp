@@ -18,7 +18,7 @@ constexpr std::array kCompanions = {"-wal", "-journal"};
 
 // Empty for what is no readable file.
 std::string start_of(const std::string& path) try {
-  constexpr std::size_t kLength = 64;
+  constexpr std::size_t kLength = 1024;
   std::string start(kLength, '\0');
   start.resize(os::is_file(path) ? os::File::open_to_read(path).read(start) : 0);
   return start;
@@ -27,7 +27,12 @@ std::string start_of(const std::string& path) try {
 }
 
 bool is_sqlite(const std::string& path) { return start_of(path).starts_with("SQLite format 3"); }
-bool is_optuna_journal(const std::string& path) { return decode_unicode(start_of(path)).starts_with(R"({"op_code")"); }
+
+bool is_optuna_journal(const std::string& path) {
+  const std::string start = decode_unicode(start_of(path));
+  return start.starts_with(R"({"op_code")") ||
+         (start.find(R"("op_code")") != std::string::npos && start.find(R"("worker_id")") != std::string::npos);
+}
 
 std::string database_in(const std::string& folder) {
   for (const char* name : {"/db/nni.sqlite", "/nni.sqlite", "/experiment/db/nni.sqlite"}) {

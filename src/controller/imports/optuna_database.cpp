@@ -24,12 +24,20 @@ double number_in(const Query& row, int column) {
   return parse_number(text).value_or(NAN);
 }
 
-// Local time, unless it is marked as UTC.
-Millis time_in(std::string_view text) {
+// Optuna stores UTC from release 5 on, and stored local time before. It marks neither in a database, which names only
+// the release that made it. A journal file has no such record, and marks UTC.
+bool stores_utc(Database& database) {
+  if (!has_column(database, "version_info", "library_version")) return false;
+  Query row = database.query("SELECT library_version FROM version_info");
+  return row.step() && parse_integer(row.text(0).substr(0, row.text(0).find('.'))) >= 5;
+}
+
+Millis time_in(std::string_view text, bool unmarked_is_utc) {
   std::tm parts{};
   constexpr std::string_view kUtc = "+00:00";
-  const bool is_utc = text.ends_with(kUtc);
-  std::string copy(text.substr(0, text.size() - (is_utc ? kUtc.size() : 0)));
+  const bool is_utc = unmarked_is_utc || text.ends_with(kUtc);
+  if (text.ends_with(kUtc)) text.remove_suffix(kUtc.size());
+  std::string copy(text);
   std::ranges::replace(copy, 'T', ' ');
   const char* rest = strptime(copy.c_str(), "%Y-%m-%d %H:%M:%S", &parts);
   if (rest == nullptr) return 0;
@@ -95,6 +103,17 @@ void read_attributes(Database& database, std::int64_t study, Rows& rows) {
   for (query.bind(study); query.step();) {
     const Value flat = flatten_metrics(Value::map({{valid_utf8(query.text(1)), parse_json(query.text(2))}}));
     for (const auto& [name, value] : flat.members()) rows[query.integer(0)].metrics.set(name, value);
+  }
+}
+
+// By key, so that a value of set_constraint replaces that of constraints_func, as in Optuna.
+void read_constraints(Database& database, std::int64_t study, Rows& rows) {
+  Query query = database.query(
+      "SELECT trial_id, key, value_json FROM trial_system_attributes JOIN trials USING (trial_id) WHERE study_id = ? "
+      "AND key LIKE 'constraints%' AND state NOT IN ('RUNNING', 'WAITING') ORDER BY key");
+  for (query.bind(study); query.step();) {
+    if (const auto column = config::optuna_constraint_column(valid_utf8(query.text(1))))
+      rows[query.integer(0)].put(*column, parse_json(query.text(2)));
   }
 }
 
@@ -165,6 +184,12 @@ Spec outline(Database& database, std::int64_t study) {
   }
   if (spec.objectives.empty()) throw FormatError("the study has no direction");
 
+  // One bound for all: Optuna lets a trial leave a constraint out, and here that would break it.
+  Rows constrained;
+  read_constraints(database, study, constrained);
+  if (std::ranges::any_of(constrained, [](const auto& row) { return !row.second.constraints.is_null(); }))
+    spec.constraints.push_back({.metric = config::kViolationMetric});
+
   Value space = Value::map();
   Query distributions = database.query(
       "SELECT param_name, distribution_json FROM trial_params JOIN trials USING (trial_id) WHERE study_id = ? "
@@ -183,16 +208,18 @@ Spec outline(Database& database, std::int64_t study) {
 
 std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const Spec& spec) {
   Rows by_id;
+  const bool is_utc = stores_utc(database);
   Query trials = database.query(
       "SELECT trial_id, number, state, datetime_start, datetime_complete FROM trials WHERE study_id = ?");
   for (trials.bind(study); trials.step();) {
     by_id[trials.integer(0)] = {.state = valid_utf8(trials.text(2)),
                                 .history = Value::map({{"label", std::to_string(trials.integer(1))},
-                                                       {"started", time_in(trials.text(3))},
-                                                       {"ended", time_in(trials.text(4))}})};
+                                                       {"started", time_in(trials.text(3), is_utc)},
+                                                       {"ended", time_in(trials.text(4), is_utc)}})};
   }
   read_parameters(database, study, spec, by_id);
   read_attributes(database, study, by_id);
+  read_constraints(database, study, by_id);
   read_curves(database, study, spec.objectives.front().metric, by_id);
   read_values(database, study, spec, by_id);
   std::vector<config::TrialRow> rows;

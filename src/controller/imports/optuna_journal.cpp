@@ -38,6 +38,7 @@ constexpr const char* kTables = R"(
   CREATE TABLE trial_params (param_id INTEGER PRIMARY KEY, trial_id, param_name, param_value, distribution_json,
                              UNIQUE (trial_id, param_name));
   CREATE TABLE trial_user_attributes (trial_id, key, value_json, UNIQUE (trial_id, key));
+  CREATE TABLE trial_system_attributes (trial_id, key, value_json, UNIQUE (trial_id, key));
   CREATE TABLE trial_intermediate_values (trial_id, step, intermediate_value, UNIQUE (trial_id, step));
   CREATE TABLE trial_values (trial_id, objective, value, UNIQUE (trial_id, objective));
 )";
@@ -102,6 +103,7 @@ class Replay {
     for (const auto& [name, value] : entry["params"].members())
       set_parameter(trial, name, value, entry.at("distributions").at(name));
     set_attributes(trial, entry["user_attrs"]);
+    set_system_attributes(trial, entry["system_attrs"]);
     for (const auto& [step, value] : entry["intermediate_values"].members())
       set_intermediate(trial, parse_integer(step).value_or(0), value);
     set_state(trial, entry);
@@ -119,6 +121,8 @@ class Replay {
       set_intermediate(trial, entry.at("step").as_int(), entry.at("intermediate_value"));
     } else if (operation == Operation::kTrialUserAttribute) {
       set_attributes(trial, entry.at("user_attr"));
+    } else {
+      set_system_attributes(trial, entry.at("system_attr"));
     }
   }
 
@@ -129,6 +133,11 @@ class Replay {
   void set_attributes(std::int64_t trial, const Value& attributes) {
     for (const auto& [key, value] : attributes.members())
       run("REPLACE INTO trial_user_attributes VALUES (?, ?, ?)", trial, key, to_program_json(value));
+  }
+
+  void set_system_attributes(std::int64_t trial, const Value& attributes) {
+    for (const auto& [key, value] : attributes.members())
+      run("REPLACE INTO trial_system_attributes VALUES (?, ?, ?)", trial, key, to_program_json(value));
   }
 
   void set_intermediate(std::int64_t trial, std::int64_t step, const Value& value) {
@@ -169,7 +178,8 @@ void replay(std::string_view text, Database& database) {
       replay.apply(parse_json(lines[index]));
     } catch (const FormatError& error) {
       // A last line without its end is one that a worker is still writing.
-      if (index + 1 < lines.size()) throw FormatError(fmt::format("line {}: {}", index + 1, error.what()));
+      if (index == 0 || index + 1 < lines.size())
+        throw FormatError(fmt::format("line {}: {}", index + 1, error.what()));
     }
   }
 }
