@@ -46,7 +46,7 @@ def test_an_optuna_study_can_be_browsed_and_is_left_as_it_was(project, study):
     assert repr([trial["params"] for trial in trials]) == repr([trial.params for trial in study.trials[:4]])
     assert curve(project, 0) == [(0, "Infinity"), (3, 0.5), (3, study.trials[0].value)]
     assert trials[0]["duration"] == pytest.approx(study.trials[0].duration.total_seconds(), abs=0.002)
-    assert project.json("best")["value"] == max(study.best_value, 0.5)
+    assert project.json("best")["value"] == study.best_value
     assert "had the other 4 already" in project.cli("import", "sqlite:///optuna.db").stdout
     assert (project.path / "optuna.db").read_bytes() == before
     assert [path.name for path in project.path.glob("optuna*")] == ["optuna.db"]
