@@ -9,6 +9,8 @@ from harness import BINARY
 from own_folders import files_of
 from own_folders import room_around as room_around
 
+from trimtab._packing import _own_search_path
+
 FUNCTION = """
     import os, pathlib
     HERE = pathlib.Path(__file__).parent
@@ -92,3 +94,21 @@ def test_an_editable_install_is_imported_from_the_snapshot(project, way):
     assert files_of(project.json("best")) == {"files/src/pkg/seen": ""}
     project.write("src/pkg/__init__.py", "SCALE = 2")
     assert "src/pkg/__init__.py changed" in project.run(code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("here", "expected"),
+    [
+        ("/tmp/project", ["src", "/tmp/other", "/tmp", "/"]),
+        ("/tmp/mine/project", ["src", "../other", "..", "/tmp/mine/other", "/tmp/mine", "/tmp"]),
+    ],
+)
+def test_tune_takes_nothing_for_near_only_because_it_lies_in_a_top_folder(monkeypatch, here, expected):
+    folder = Path(here)
+    entries = [folder / "src", folder.parent / "other", folder.parent, folder.parents[1]]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "getcwd", lambda: here)
+        patch.setattr(Path, "is_dir", lambda _: True)
+        patch.setattr(sys, "path", [str(entry) for entry in entries])
+        found = _own_search_path()
+    assert found == expected
