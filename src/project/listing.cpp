@@ -19,15 +19,15 @@ void replace(Listing& listing, const std::string& path, Entry entry) {
 void save(const Listing& listing, const std::string& file) {
   std::string text;
   for (const auto& [path, entry] : listing) {
-    text += fmt::format("{} {} {} {} {:d} {}", static_cast<char>(entry.kind), entry.permissions, entry.bytes,
-                        entry.modified_ns, entry.holds_only_data, entry.changed_ns);
+    text += fmt::format("{} {} {} {} {:d} {} {:d}", static_cast<char>(entry.kind), entry.permissions, entry.bytes,
+                        entry.modified_ns, entry.holds_only_data, entry.changed_ns, entry.is_unnamed);
     text.append(1, '\0').append(path).append(1, '\0').append(entry.origin).push_back('\0');
   }
   os::write_file(file, text);
 }
 
 Listing load_listing(const std::string& file) {
-  constexpr std::size_t kFields = 6;
+  constexpr std::size_t kFields = 7;
   const std::vector<std::string> parts = split(os::read_file(file), '\0');
   Listing listing;
   for (std::size_t at = 0; at + 2 < parts.size(); at += 3) {
@@ -36,7 +36,7 @@ Listing load_listing(const std::string& file) {
     const auto number = [&fields](std::size_t index) { return parse_integer(fields[index]).value_or(0); };
     listing.emplace_hint(listing.end(), parts[at + 1],
                          Entry{static_cast<Entry::Kind>(fields[0][0]), parts[at + 2], static_cast<unsigned>(number(1)),
-                               number(2), number(3), number(4) != 0, number(5)});
+                               number(2), number(3), number(4) != 0, number(5), number(6) != 0});
   }
   return listing;
 }

@@ -25,9 +25,14 @@ struct Entry {
   std::int64_t modified_ns = 0;
   bool holds_only_data = false;  // of a folder: no code lies beneath it
   std::int64_t changed_ns = 0;   // of a copy in a view
+  // It lies above the project, and nothing names it. So it is left alone unless a trial is known to have used it.
+  bool is_unnamed = false;
 
   [[nodiscard]] bool is_in_place() const { return kind == Kind::kLargeFile || kind == Kind::kCrowdedFolder; }
 };
+
+// A folder takes about as long to make, watch and remove as this many links or small files.
+inline constexpr int kFilesPerFolder = 10;
 
 // By the absolute path that a run by hand would use, with "" for "/". A folder comes before what it holds.
 using Listing = std::map<std::string, Entry>;

@@ -20,17 +20,39 @@ void for_each_word(std::string_view text, const Visit& visit) {
   }
 }
 
+// As against an ellipsis, a range such as 1..9, or the end of a sentence.
+bool is_parent_folder(std::string_view line, std::size_t at) {
+  const char before = at > 0 ? line[at - 1] : ' ';
+  const char after = at + 2 < line.size() ? line[at + 2] : ' ';
+  return after == '/' || (before != '.' && after != '.' && !is_in_word(before) && !is_in_word(after));
+}
+
 int levels_up_in(std::string_view line) {
-  int levels = 0;
+  const auto has = [line](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  int steps = 0;
+  int dots = 0;
   for (const std::string_view way : {"..", ".parent", "dirname", "pardir"}) {
     for (std::size_t at = line.find(way); at != std::string_view::npos; at = line.find(way, at + way.size())) {
       const std::string_view rest = line.substr(at + way.size());
-      const bool is_ellipsis = way == ".." && (rest.starts_with('.') || (at > 0 && line[at - 1] == '.'));
       const bool has_index = rest.starts_with("s[") && rest.size() > 2 && std::isdigit(rest[2]) != 0;
-      if (!is_ellipsis) levels += has_index ? rest[2] - '0' + 1 : 1;
+      if (way != "..") {
+        steps += has_index ? rest[2] - '0' + 1 : 1;
+      } else if (is_parent_folder(line, at)) {
+        ++dots;
+      }
     }
   }
-  return levels;
+  // The first step from a script leads only to its own folder.
+  const bool starts_at_script = has("__file__") || has("$0") || has("BASH_SOURCE");
+  return dots + steps - (starts_at_script && steps > 0 ? 1 : 0);
+}
+
+// A neighbour's name comes first in a path, or after "..", or after a variable. In /mnt/scratch/data, it is not "data".
+bool follows_a_folder(std::string_view text, std::size_t at) {
+  if (at < 2 || text[at - 1] != '/' || !is_in_word(text[at - 2])) return false;
+  std::size_t start = at - 2;
+  while (start > 0 && is_in_word(text[start - 1])) --start;
+  return start == 0 || (text[start - 1] != '$' && text[start - 1] != '%');
 }
 
 // The folders on the way to an interpreter or an installed package have nothing to do with the project.
@@ -53,7 +75,8 @@ void Mentions::add(std::string_view text, bool has_bare_paths) {
     if (at > 0 && text[at - 1] == '.') word = text.substr(--at, word.size() + 1);
     const std::string_view openers = has_bare_paths ? "/\"' =\t[," : "/\"'";
     const bool starts_path = at > 0 && openers.find(text[at - 1]) != std::string_view::npos;
-    if (starts_path && !path_starts_.contains(word) && !leads_into_an_environment(text, at)) path_starts_.emplace(word);
+    if (!starts_path || path_starts_.contains(word)) return;
+    if (!follows_a_folder(text, at) && !leads_into_an_environment(text, at)) path_starts_.emplace(word);
   });
 }
 

@@ -5,8 +5,8 @@
 
 namespace trimtab::project {
 
-// The names that a project's code and configs contain. They tell which of the files and folders around the project
-// belong to it, such as ../data, and which are strangers' that merely lie beside it.
+// The names that a project's code and configs contain. They suggest which of the files and folders around the
+// project its trials will use, such as ../data. That is a guess, which errs both ways.
 class Mentions {
  public:
   // In a config or a shell script, a path needs no quotes.
@@ -14,7 +14,7 @@ class Mentions {
 
   // How many folders up some line seems to lead, at most.
   [[nodiscard]] int levels_up() const { return levels_up_; }
-  // As a path or a part of one.
+  // As the start of a path.
   [[nodiscard]] bool name_path(std::string_view name) const;
   // Anywhere, as an import would.
   [[nodiscard]] bool name_module(std::string_view name) const { return words_.contains(name); }

@@ -20,23 +20,26 @@ constexpr std::uint32_t kReadEvents = IN_OPEN | IN_ACCESS | IN_CLOSE_NOWRITE;
 constexpr std::uint32_t kArrivalEvents = IN_CREATE | IN_MOVED_TO;
 constexpr std::uint32_t kWriteEvents = kArrivalEvents | IN_MODIFY | IN_DELETE | IN_MOVED_FROM;
 constexpr std::uint32_t kAllEvents = kReadEvents | kWriteEvents | IN_CLOSE_WRITE | IN_ATTRIB;
+constexpr std::size_t kMostNames = 100'000;  // in a folder of the project, and in all of a neighbour
 
 // Watches are limited for each user, and a folder of a million files must not be read through for each trial.
-bool list_subfolders(const std::string& origin, const std::string& inner, std::vector<std::string>& folders) {
+bool list_subfolders(const std::string& origin, const std::string& inner, std::vector<std::string>& folders,
+                     std::size_t& names_left) {
   constexpr std::size_t kMostWatches = 2000;
-  constexpr std::size_t kMostNames = 100'000;
   if (folders.size() == kMostWatches) return false;
   folders.push_back(inner);
   struct stat status{};
   // Most file systems count a folder's subfolders among its links.
   if (stat((origin + inner).c_str(), &status) == 0 && status.st_nlink == 2) return true;
-  const auto names = read_names(origin + inner, kMostNames).value_or(std::vector<Name>());
-  return names.size() < kMostNames && std::ranges::all_of(
-                                          names,
-                                          [&](const Name& name) {
-                                            return name.kind != os::FileInfo::Kind::kDirectory ||
-                                                   list_subfolders(origin, child_of(inner, name.text), folders);
-                                          });
+  const std::size_t most = std::min(names_left, kMostNames);
+  const auto names = read_names(origin + inner, most).value_or(std::vector<Name>());
+  names_left -= names.size();
+  return names.size() < most && std::ranges::all_of(
+                                    names,
+                                    [&](const Name& name) {
+                                      return name.kind != os::FileInfo::Kind::kDirectory ||
+                                             list_subfolders(origin, child_of(inner, name.text), folders, names_left);
+                                    });
 }
 
 // Whether a new file is of another kind than its neighbours, as a cache is among images.
@@ -74,7 +77,8 @@ Observer::Observer(const View& view, const FolderPlan& plan)
       inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "a file watch") {
   for (const auto& [path, offered] : view.in_place()) {
     Usage& usage = usage_[path];
-    if (offered.is_folder) usage.is_wholly_watched = list_subfolders(offered.origin, "", usage.folders);
+    std::size_t names_left = view.is_above(path) ? kMostNames : SIZE_MAX;
+    if (offered.is_folder) usage.is_wholly_watched = list_subfolders(offered.origin, "", usage.folders, names_left);
   }
   watch_real_folders();
   start_over();
@@ -92,13 +96,15 @@ void Observer::watch_real_folders() {
   const Listing& listing = view_->listing();
   std::set<std::string> folders;
   for (const auto& [path, entry] : listing) {
-    if (entry.kind != Entry::Kind::kCopy || !plan_->counts_reads || is_gits(path)) continue;
+    if (entry.kind != Entry::Kind::kCopy || !plan_->counts_reads || is_gits(path) || entry.is_unnamed) continue;
     const std::string& origin = listing.at(folder_of(path)).origin;
     if (origin.empty() || (!plan_->in_place && !plan_->copy.empty() && os::is_within(origin, plan_->copy))) continue;
-    ++real_copies_;
+    const bool is_above = view_->is_above(path);
+    if (!is_above) ++real_copies_;
     if (!folders.insert(folder_of(path)).second) continue;
-    watch(origin, Area::kReal, folder_of(path), kAllEvents);
-    watch(child_of(origin, kBytecodeFolder), Area::kReal, child_of(folder_of(path), kBytecodeFolder), kReadEvents);
+    watch(origin, Area::kReal, folder_of(path), is_above ? kWriteEvents : kAllEvents);
+    if (!is_above)
+      watch(child_of(origin, kBytecodeFolder), Area::kReal, child_of(folder_of(path), kBytecodeFolder), kReadEvents);
   }
 }
 
@@ -108,14 +114,16 @@ void Observer::watch_in_place(const std::string& path, const InPlace& offered, U
   const auto watch_at = [&](const std::string& location, Area area, const std::string& watched, std::uint32_t events) {
     usage.is_wholly_watched = watch(location, area, watched, events) && usage.is_wholly_watched;
   };
+  // The events of a busy neighbour could crowd out those of the trial.
+  const bool watches_real = offered.is_users && (usage.is_read || !has_overlay || !view_->is_above(path));
   if (!offered.is_folder) {
-    if (offered.is_users) watch_at(folder_of(offered.origin), Area::kReal, folder_of(path), kAllEvents);
+    if (watches_real) watch_at(folder_of(offered.origin), Area::kReal, folder_of(path), kAllEvents);
     if (has_overlay) watch_at(folder_of(view_->listing().at(path).origin), Area::kOverlay, folder_of(path), kAllEvents);
     return;
   }
   for (const std::string& inner : usage.folders) {
     const bool knows_reads = usage.is_read || usage.is_presumed_read;
-    if (offered.is_users)
+    if (watches_real)
       watch_at(offered.origin + inner, Area::kReal, path + inner,
                knows_reads ? kWriteEvents | IN_CLOSE_WRITE : kAllEvents);
     if (has_overlay)
@@ -253,6 +261,7 @@ void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
     // The observer of the trial that did it knows more.
     if (is_linked_file) return;
   }
+  if (view_->is_above(path) && !usage_.at(*around).is_read) return;
   if (is_notes(path) || (path != *around && std::ranges::count(plan_->uncounted, path) > 0)) return;
   if ((mask & IN_CREATE) != 0 && offered.is_folder && !touches_.contains({Area::kReal, path}) &&
       is_out_of_place(real)) {
@@ -297,7 +306,10 @@ FileUse Observer::end_attempt() {
     const InPlace& offered = view_->in_place().at(path);
     const bool is_unseen = !usage.is_wholly_watched || has_missed_events_;
     const bool has_link = offered.way == InPlace::Way::kLink;
-    if (!usage.is_read && (has_link ? (is_unseen || usage.is_presumed_read) && view_->was_accessed(path) : is_unseen))
+    // Above the project, a doubt is not enough to make something count.
+    const bool asks_links = has_link || view_->is_above(path);
+    if (!usage.is_read &&
+        (asks_links ? (is_unseen || usage.is_presumed_read) && view_->was_accessed_within(path) : is_unseen))
       note_in_place_read(path);
     // Writes from another host, and those from before this view was made, show no event.
     if (usage.is_read && offered.is_users && !offered.is_folder && change_time(offered.origin) > since_)
@@ -326,7 +338,8 @@ void Observer::note_missed_events() {
   }
 }
 
-// Trials reach the real files by absolute paths, and so do editors. Only what a program would open counts.
+// Trials reach the real files by absolute paths, and so do editors. Only what a program would open counts, and
+// nothing above the project, where other programs are at work.
 void Observer::note_presumed_reads() {
   std::vector<std::string> paths;
   std::size_t opened = 0;
@@ -342,6 +355,7 @@ void Observer::note_presumed_reads() {
         tell_written(path);
       continue;
     }
+    if (view_->is_above(path)) continue;
     if (source.empty()) ++opened;
     const auto is_imported = [&] {
       const std::string compiled = child_of(view_->listing().at(folder_of(path)).origin, kBytecodeFolder);
@@ -355,7 +369,8 @@ void Observer::note_presumed_reads() {
   for (const auto& [path, usage] : usage_) {
     // A trial may list the folder of earlier runs only to number its own, and an overlay reads what it copies.
     const bool is_input = !usage.is_written || view_->in_place().at(path).is_folder;
-    const bool seems_read = (usage.is_presumed_read && is_input) || (usage.is_listed && !usage.is_written);
+    const bool seems_read =
+        (usage.is_presumed_read && is_input && !view_->is_above(path)) || (usage.is_listed && !usage.is_written);
     if (seems_read && !usage.is_read) tell_read(path, "", {.presumed = true});
   }
 }

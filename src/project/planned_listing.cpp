@@ -5,6 +5,7 @@
 
 #include "os/file.h"
 #include "project/file_kinds.h"
+#include "project/surroundings.h"
 
 namespace trimtab::project {
 namespace {
@@ -73,7 +74,8 @@ Listing planned_listing(const FolderPlan& plan) {
     listing = survey(plan.copy, rules_of(plan));
     if (!plan.hermetic && !plan.in_place) add_hosts_own(listing, plan);
   }
-  if (!plan.in_place) add_shared(listing, plan);
+  if (plan.in_place) return listing;
+  add_shared(listing, plan);
   return listing;
 }
 

@@ -46,11 +46,6 @@ bool keeps_access_times(const std::string& folder) {
   return is_kept;
 }
 
-bool holds_at_most(const std::string& folder, std::size_t most) {
-  if (read_names(folder, most + 1).value_or(std::vector<Name>()).size() > most) return false;
-  return walk(folder, [&most](const std::string& /*path*/, os::FileInfo::Kind /*kind*/) { return most-- > 0; });
-}
-
 bool has_private_path_within(const std::string& path, const FolderPlan& plan) {
   return std::ranges::any_of(plan.private_paths, [&](const FileChange& change) {
     return os::is_within(os::absolute_path(change.path, plan.project), path);
@@ -82,14 +77,17 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
   for (const auto& [path, entry] : listing_) {
     if (entry.is_in_place()) paths.push_back(path);
   }
-  // Mounts are few, and the project's own data needs them most.
-  std::ranges::stable_partition(paths, [this](const std::string& path) { return os::is_within(path, project_); });
+  // Mounts are few. The project's own data needs them most, and then the crowded folders around it.
+  std::ranges::stable_sort(paths, {}, [this](const std::string& path) {
+    return !is_above(path) ? 0 : listing_.at(path).kind == Entry::Kind::kCrowdedFolder ? 1 : 2;
+  });
   const bool may_mount = use == Use::kAlone && !paths.empty() && enable_overlays(folder_);
   for (const std::string& path : paths) offer(path, plan, may_mount);
   keep_private(plan);
+  keeps_access_times_ = keeps_access_times(folder_);
   if (use == Use::kJoinGang) return;
-  keeps_access_times_ = use == Use::kAlone && keeps_access_times(folder_);
-  for (auto& [path, entry] : listing_) make(path, entry);
+  for (auto item = listing_.begin(); item != listing_.end();)
+    item = make(item->first, item->second) ? std::next(item) : listing_.erase(item);
   os::write_file(project_file(folder_), project_);
   save_listing();
 }
@@ -123,13 +121,13 @@ void View::offer(const std::string& path, const FolderPlan& plan, bool may_mount
     const bool can_clone = os::can_clone(entry.origin, folder_);
     if (can_clone) offered.way = Way::kCopy;
     replace(listing_, path, can_clone ? copy_of(entry.origin) : Entry{Entry::Kind::kLink, entry.origin});
-  } else if (is_written || !walks_reach(top_of_data(path, plan)) ||
-             (!os::is_network_filesystem(folder_) && holds_at_most(entry.origin, kMostLinksAtOnce))) {
+  } else if (is_written || !walks_reach(top_of_data(path, plan)) || affords_links(path, entry.origin)) {
     offered.way = Way::kLinkEach;
     spread(path, entry.origin, plan, holds_at_most(entry.origin, kMostLinksIfNeeded) ? Way::kLinkEach : Way::kLink);
   } else {
     return link_folder(top_of_data(path, plan));
   }
+  listing_.at(path).is_unnamed = entry.is_unnamed;
   in_place_[path] = std::move(offered);
 }
 
@@ -169,15 +167,31 @@ bool View::cover(const std::string& path, const Entry& entry) {
          link_through_mount();
 }
 
-// Programs that walk a tree pass over a link to a folder, unless they start from it. So the link is put as high up as
-// the data reaches.
-std::string View::top_of_data(const std::string& path, const FolderPlan& plan) const {
-  std::string top = path;
-  for (std::string above = folder_of(top); mounts_.empty(); above = folder_of(top = above)) {
-    const Entry& folder = listing_.at(above);
-    const bool is_real_parent = child_of(folder.origin, os::file_name(top)) == listing_.at(top).origin;
-    if (!folder.holds_only_data || !is_real_parent || has_private_path_within(above, plan)) break;
+// The crowded folders above the project share one allowance, since some of them may be of no use to trials.
+bool View::affords_links(const std::string& path, const std::string& origin) const {
+  if (os::is_network_filesystem(folder_)) return false;
+  if (!is_above(path)) return holds_at_most(origin, kMostLinksAtOnce);
+  std::size_t used = 0;
+  for (const auto& [other, offered] : in_place_) {
+    if (offered.way != Way::kLinkEach || !is_above(other)) continue;
+    for (const auto& item : beneath(listing_, other))
+      used += item.second.kind == Entry::Kind::kFolder ? kFilesPerFolder : 1;
   }
+  return used < kMostLinksAtOnce && holds_at_most(origin, kMostLinksAtOnce - used, kFilesPerFolder);
+}
+
+// Programs that walk a tree pass over a link to a folder, unless they start from it. So the link is put as high up as
+// the data reaches. Above the project it stands for the whole neighbour, which must not cost a link for each file.
+std::string View::top_of_data(const std::string& path, const FolderPlan& plan) const {
+  const auto may_link = [&](const std::string& folder, const std::string& inner) {
+    const auto lies_within = [&folder](const Mount& mount) { return os::is_within(mount.path, folder); };
+    if (is_above(path)) return !os::is_within(project_, folder) && std::ranges::none_of(mounts_, lies_within);
+    const Entry& entry = listing_.at(folder);
+    const bool is_real_parent = child_of(entry.origin, os::file_name(inner)) == listing_.at(inner).origin;
+    return mounts_.empty() && entry.holds_only_data && is_real_parent;
+  };
+  std::string top = path;
+  while (may_link(folder_of(top), top) && !has_private_path_within(folder_of(top), plan)) top = folder_of(top);
   return top;
 }
 
@@ -225,19 +239,30 @@ void View::keep_private(const FolderPlan& plan) {
 
 // ---- On the disk
 
-void View::make(const std::string& path, Entry& entry) {
+// False for a copy whose original is gone: others go on working above the project.
+bool View::make(const std::string& path, Entry& entry) {
   const std::string place = location(path);
-  if (entry.kind == Entry::Kind::kLink) return make_link(entry.origin, place);
+  if (entry.kind == Entry::Kind::kLink) {
+    make_link(entry.origin, place);
+    return true;
+  }
   if (entry.kind == Entry::Kind::kFolder) {
     if (mkdir(place.c_str(), entry.permissions | S_IRWXU) != 0 && errno != EEXIST) os::fail("make the folder", place);
     entry.permissions = os::link_info(place).value_or(os::FileInfo{}).permissions;
-    return;
+    return true;
   }
-  os::copy_tree(entry.origin, place);
+  try {
+    os::copy_tree(entry.origin, place);
+  } catch (const os::Error&) {
+    if (is_above(path) && entry.origin == path && !os::is_file(path)) return false;
+    throw;
+  }
   set_times(place, entry.modified_ns);
   // The file system may round the time, and a trial's change must show against what it really keeps.
   const os::FileInfo made = os::link_info(place).value_or(os::FileInfo{});
-  entry = {entry.kind, entry.origin, made.permissions, made.bytes, made.modified_ns, false, made.changed_ns};
+  entry = {entry.kind,       entry.origin, made.permissions, made.bytes,
+           made.modified_ns, false,        made.changed_ns,  entry.is_unnamed};
+  return true;
 }
 
 void View::restore(const std::string& path) {
@@ -278,7 +303,12 @@ bool View::was_accessed(const std::string& path) const {
   std::string listed = path;
   while (!listing_.contains(listed)) listed = folder_of(listed);
   if (listing_.at(listed).kind == Entry::Kind::kFolder) return false;
-  return !keeps_access_times_ || has_new_access_time(location(listed));
+  return keeps_access_times_ ? has_new_access_time(location(listed)) : !listing_.at(listed).is_unnamed;
+}
+
+bool View::was_accessed_within(const std::string& path) const {
+  return was_accessed(path) ||
+         std::ranges::any_of(beneath(listing_, path), [this](const auto& item) { return was_accessed(item.first); });
 }
 
 std::vector<std::string> View::covered_paths() const {

@@ -49,6 +49,7 @@ class View {
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
   [[nodiscard]] const std::string& project() const { return project_; }
+  [[nodiscard]] bool is_above(const std::string& path) const { return !os::is_within(path, project_); }
   void move_to(std::string folder);
   // Where a path of the listing lies at present.
   [[nodiscard]] std::string location(const std::string& path) const;
@@ -61,8 +62,9 @@ class View {
   [[nodiscard]] std::string upper_root(const Mount& mount) const;
 
   // Whether a trial may have followed the link that leads to this path, and whether it may have read this copy.
-  // Access times tell, where the file system keeps them.
+  // Access times tell. Where the file system keeps none, that is so for all but what is unnamed.
   [[nodiscard]] bool was_accessed(const std::string& path) const;
+  [[nodiscard]] bool was_accessed_within(const std::string& path) const;
 
   // The mount points on which overlays stand.
   [[nodiscard]] std::vector<std::string> covered_paths() const;
@@ -82,12 +84,13 @@ class View {
   void keep_private(const FolderPlan& plan);
   void offer(const std::string& path, const FolderPlan& plan, bool may_mount);
   bool cover(const std::string& path, const Entry& entry);
+  [[nodiscard]] bool affords_links(const std::string& path, const std::string& origin) const;
   [[nodiscard]] std::string top_of_data(const std::string& path, const FolderPlan& plan) const;
   [[nodiscard]] bool walks_reach(const std::string& link) const;
   void link_folder(const std::string& top);
   void spread(const std::string& path, const std::string& origin, const FolderPlan& plan, InPlace::Way way);
   [[nodiscard]] Overlay::Places places_of(const Mount& mount) const;
-  void make(const std::string& path, Entry& entry);
+  bool make(const std::string& path, Entry& entry);
 
   std::string folder_;
   std::string project_;

@@ -22,12 +22,14 @@ FileKind kind_of(const dirent& entry, const std::string& folder) {
   }
 }
 
-bool walk_from(const std::string& top, const std::string& prefix,
+bool walk_from(const std::string& top, const std::string& prefix, std::size_t most_in_folder,
                const std::function<bool(const std::string&, FileKind)>& visit) {
-  for (const auto& [name, kind] : read_names(child_of(top, prefix)).value_or(std::vector<Name>())) {
+  const auto names = read_names(child_of(top, prefix), most_in_folder).value_or(std::vector<Name>());
+  if (names.size() == most_in_folder) return false;
+  for (const auto& [name, kind] : names) {
     if ((name.front() == '.' || name.front() == '_') && is_bookkeeping(name)) continue;
     if (!visit(prefix + name, kind)) return false;
-    if (kind == FileKind::kDirectory && !walk_from(top, prefix + name + '/', visit)) return false;
+    if (kind == FileKind::kDirectory && !walk_from(top, prefix + name + '/', most_in_folder, visit)) return false;
   }
   return true;
 }
@@ -48,7 +50,14 @@ std::optional<std::vector<Name>> read_names(const std::string& folder, std::size
 }
 
 bool walk(const std::string& folder, const std::function<bool(const std::string&, FileKind)>& visit) {
-  return walk_from(folder, "", visit);
+  return walk_from(folder, "", SIZE_MAX, visit);
+}
+
+bool holds_at_most(const std::string& folder, std::size_t most, std::size_t per_folder) {
+  std::size_t count = 0;
+  return walk_from(folder, "", most + 1, [&](const std::string& /*path*/, FileKind kind) {
+    return (count += kind == FileKind::kDirectory ? per_folder : 1) <= most;
+  });
 }
 
 std::optional<Millis> change_time(const std::string& path) {

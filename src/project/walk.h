@@ -25,6 +25,9 @@ std::optional<std::vector<Name>> read_names(const std::string& folder,
 // returns false. Links are not followed, and tools' bookkeeping is passed over. Returns whether it came to the end.
 bool walk(const std::string& folder, const std::function<bool(const std::string&, os::FileInfo::Kind)>& visit);
 
+// Counts what `walk` would visit, each folder as `per_folder`. It reads little more than `most` names of any folder.
+bool holds_at_most(const std::string& folder, std::size_t most, std::size_t per_folder = 1);
+
 // When a file was last written to, replaced or given other attributes. Nullopt when there is none.
 std::optional<Millis> change_time(const std::string& path);
 

@@ -3,8 +3,18 @@
 import os
 
 import pytest
-from own_folders import SYSTEMS, files_of, own_sweep, use, users_files, values
+from harness import wait_until
+from own_folders import LARGE, SYSTEMS, crowd, files_of, own_sweep, use, users_files, values
 from own_folders import room_around as room_around
+
+NOT_SMALL = 210  # files: a neighbour with that many is taken only if it is named
+
+
+def link_crowd(folder, count):
+    """Hard links are quicker to make than files."""
+    crowd(folder, 1)
+    for number in range(1, count):
+        os.link(folder / "0.txt", folder / f"{number}.txt")
 
 
 def test_a_folder_above_that_only_a_config_names_is_private(project):
@@ -22,7 +32,7 @@ def test_a_folder_above_that_only_a_config_names_is_private(project):
 
 
 def test_the_folder_of_an_interpreter_is_not_taken_for_a_part_of_the_project(project):
-    project.write("../other/notes", "1")
+    crowd(project.path.parent / "other", NOT_SMALL)
     project.write("../data/rows", "1")
     own_sweep(project, ": ../other/env/bin/python ../data/rows; find .. -maxdepth 1 -type l; report '\"loss\": 1'")
     project.run()
@@ -96,3 +106,144 @@ def test_a_shared_path_may_lie_above_the_project(project):
     )
     project.run()
     assert [sorted(os.listdir(project.path.parent / name)) for name in ("cache", "results/all")] == [["1", "2"]] * 2
+
+
+# ---- Neighbours that no trial uses
+
+LINKS = 'find .. -maxdepth 1 -type l -printf "%f\\n" | sort; report \'"loss": 1\''
+
+
+def test_a_name_counts_only_at_the_start_of_a_path_and_only_in_the_projects_code(project):
+    for name in ("first", "second", "third", "inner"):
+        crowd(project.path.parent / name / "rows", NOT_SMALL)
+    project.write("../first/run.py", "open('../second/rows')")
+    project.write("../second/run.py", "open('../third/rows')")
+    own_sweep(project, f": ../first /somewhere/inner/rows; {LINKS}", values=(1,))
+    project.run()
+    assert project.cli("logs", 0).stdout.split() == ["inner", "third"]
+
+
+@pytest.mark.parametrize("line", ["os.path.dirname(__file__)", "Path(__file__).parent", "1..9", "and so on..."])
+def test_source_that_stays_in_the_project_takes_no_neighbour(project, line):
+    project.write("../data/rows", "1")
+    project.write("other.py", f"# {line}\n'data'")
+    own_sweep(project, LINKS.replace("..", '"${PWD%/*}"'), values=(1,))
+    project.run()
+    assert project.cli("logs", 0).stdout == "data\n"
+
+
+@pytest.mark.parametrize("place", ["home", "open to all"])
+def test_where_unrelated_things_gather_only_what_is_named_is_taken(project, place):
+    for name in ("data", "letters"):
+        project.write(f"../{name}/one", "1")
+    if place == "home":
+        project.env["HOME"] = str(project.path.parent)
+    else:
+        project.path.parent.chmod(0o1777)
+    own_sweep(project, f": ../data; {LINKS}", values=(1,))
+    project.run()
+    assert project.cli("logs", 0).stdout == "letters\n"
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_working_folder_stays_small_amid_large_neighbours_that_seem_named(project, system):
+    for number in range(70):
+        link_crowd(project.path.parent / f"datasets/{number}/rows", 1001)
+        project.write(f"../datasets/{number}/load.py", "")
+    link_crowd(project.path.parent / "tools/rows", 10_100)
+    project.write("../tools/load.py", "")
+    script = """
+        : ../datasets ../tools
+        report "\\"loss\\": $(find "$TRIMTAB_VIEW" -xdev -path "$(dirname "$PWD")/*" | wc -l)"
+    """
+    own_sweep(project, script, values=(1,))
+    use(project, system)
+    project.run()
+    assert project.json("best")["value"] < 100
+
+
+def test_a_large_neighbour_with_code_is_walked_without_an_overlay_too(project):
+    link_crowd(project.path.parent / "data/images", 10_100)
+    project.write("../data/download.sh", "1")
+    script = 'trimtab.report(loss=sum(len(names) for _, _, names in os.walk("../data")))'
+    project.sweep(python=script, own_folder=True, limits={"trials": 1})
+    use(project, "without overlays")
+    project.run()
+    assert project.json("best")["value"] == 10_101
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_what_other_programs_do_above_the_project_disturbs_nothing(project, system):
+    above = project.path.parent
+    crowd(above / "crowded")
+    crowd(above / "unnamed", NOT_SMALL)
+    for number in range(2100):  # more than can be watched
+        project.write(f"../deep/{number}/0.txt", "1")
+    for name in ("small/0.txt", "small/1.txt", "little/0.txt", "large/0.txt"):
+        project.write(f"../{name}", "1")
+    os.truncate(above / "large/0.txt", LARGE)
+    script = ': ../crowded ../deep ../small ../large; meet "began-$TRIMTAB_TRIAL_ID" 2; report "\\"loss\\": $x"'
+    own_sweep(project, script)
+    use(project, system)
+    busy = [above / name / "0.txt" for name in ("crowded", "unnamed", "deep/7", "small", "little", "large")]
+    run = project.start()
+    for trial in range(2):
+        wait_until((project.gates / f"began-{trial}-{trial}").exists)
+        for file in busy:
+            file.write_bytes(file.read_bytes()[::-1] if trial == 0 else b"2")
+            file.with_name(f"new-{trial}.txt").touch()
+        (project.gates / f"began-{trial}-test").touch()
+    assert run.wait() == 0
+    assert [len(trial["attempts"]) for trial in project.trials()] == [1, 1]
+    assert "changed" not in (project.path / "run.out").read_text()
+    project.run()
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("name", ["crowded/5.txt", "small/5.txt", "large"])
+def test_what_trials_read_above_the_project_counts(project, system, name):
+    crowd(project.path.parent / "crowded")
+    project.write("../small/5.txt", "1")
+    os.truncate(project.write("../large", "1"), LARGE)
+    own_sweep(project, f'head -c 1 ../{name}; report "\\"loss\\": $x"')
+    use(project, system)
+    project.run()
+    project.write(f"../{name}", "2")
+    assert f"../{name} changed" in project.run(code=2).stderr
+
+
+# ---- Paths that are put together at run time
+
+
+def saves_to(name):
+    """A script in which two trials at once write to that path above the project, which it does not spell."""
+    return f"""
+        file=../$(echo {name[::-1]} | rev)
+        mkdir -p "$(dirname $file)"; echo $x > $file
+        meet saved-$TRIMTAB_ATTEMPT 2
+        report "\\"loss\\": $(cat $file)"
+    """
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("name", ["out/model.pt", "out/new.pt", "last.pt"])
+def test_a_write_to_a_small_neighbour_that_nothing_names_is_the_trials_own(project, system, name):
+    project.write("../out/model.pt", "0")
+    project.write("../last.pt", "0")
+    crowd(project.path.parent / "a-larger-one", NOT_SMALL)
+    own_sweep(project, saves_to(name), limits={"concurrency": 2})
+    use(project, system)
+    before = users_files(project)
+    project.run()
+    assert (values(project), users_files(project)) == ({1: 1, 2: 2}, before)
+    assert files_of(project.json("best")) == {f"files-above/1/{name}": "1\n"}
+
+
+@pytest.mark.parametrize("system", ["as it is", "as a user"])
+def test_an_overlay_keeps_writes_from_a_large_file_in_such_a_neighbour(project, system):
+    os.truncate(project.write("../out/model.pt", "0"), LARGE)
+    own_sweep(project, saves_to("out/model.pt"), limits={"concurrency": 2})
+    use(project, system)
+    before = users_files(project)
+    project.run()
+    assert (values(project), users_files(project)) == ({1: 1, 2: 2}, before)
