@@ -19,6 +19,13 @@ Digest::Tally tally_of(const std::set<TrialId>& trials) {
 
 }  // namespace
 
+void Digester::Count::set(TrialId id, bool has_it) {
+  const auto index = static_cast<std::size_t>(id);
+  if (index >= by_id_.size()) by_id_.resize(index + 1);
+  count_ += static_cast<int>(has_it) - static_cast<int>(by_id_[index]);
+  by_id_[index] = has_it;
+}
+
 Digester::Digester(const Experiment& experiment) : no_effect_(experiment) {
   for (const Trial& trial : experiment.trials()) tally(trial, experiment);
 }
@@ -44,18 +51,18 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
       if (ranks_before(other, experiment.trial(*best_), spec)) best_ = other.id;
     }
   }
-  if (!has_result(trial, spec)) return;
+  const bool stands = has_result(trial, spec);
   Seen& seen = is_guide(trial) ? guides_ : competitors_;
-  seen.result = true;
-  seen.feasible = seen.feasible || broken_constraint(trial.result, spec) == nullptr;
-  if (!best_ || ranks_before(trial, experiment.trial(*best_), spec)) best_ = trial.id;
+  seen.result.set(trial.id, stands);
+  seen.feasible.set(trial.id, stands && broken_constraint(trial.result, spec) == nullptr);
+  if (stands && (!best_ || ranks_before(trial, experiment.trial(*best_), spec))) best_ = trial.id;
 }
 
 Digest Digester::digest(const Experiment& experiment) const {
   const bool guides_compete = experiment.budget_used() == 0;
   Digest digest{.best = best_ && may_win(experiment.trial(*best_), experiment) ? best_ : std::nullopt,
-                .any_result = competitors_.result || (guides_compete && guides_.result),
-                .any_feasible = competitors_.feasible || (guides_compete && guides_.feasible),
+                .any_result = competitors_.result.any() || (guides_compete && guides_.result.any()),
+                .any_feasible = competitors_.feasible.any() || (guides_compete && guides_.feasible.any()),
                 .ambiguous = tally_of(ambiguous_),
                 .without_objective = tally_of(without_objective_),
                 .with_nan = tally_of(with_nan_),

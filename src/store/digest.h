@@ -40,9 +40,20 @@ class Digester {
   [[nodiscard]] Digest digest(const Experiment& experiment) const;
 
  private:
+  // How many trials have a property, which one that is retried may lose.
+  class Count {
+   public:
+    void set(TrialId id, bool has_it);
+    [[nodiscard]] bool any() const { return count_ > 0; }
+
+   private:
+    std::vector<bool> by_id_;
+    std::int64_t count_ = 0;
+  };
+
   struct Seen {
-    bool result = false;
-    bool feasible = false;
+    Count result;
+    Count feasible;
   };
 
   void tally(const Trial& trial, const Experiment& experiment);
