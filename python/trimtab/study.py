@@ -163,8 +163,11 @@ class Study:
         """What made the latest suggestion, such as "auto: gp"."""
         return self._core.searcher()
 
-    def importance(self, metric: str | None = None) -> dict[str, float]:
-        """Each parameter's share of the variation in an objective, largest first; empty with too few results."""
+    def importance(self, metric: str | None = None) -> dict[str, float | None]:
+        """Each parameter's share of the variation in an objective, largest first; empty with too few results.
+
+        A parameter whose values were not really compared has None.
+        """
         if metric is not None and metric not in self._objectives:
             raise ValueError(f"there is no objective {metric!r} (the study has {', '.join(self._objectives)})")
         return self._core.importance(0 if metric is None else self._objectives.index(metric))

@@ -23,7 +23,8 @@ struct PastTrial {
   Value metrics;
   TrialState state = TrialState::kSucceeded;  // one that has ended
   std::int64_t step = 0;
-  // What else its source knows, each part optional: {label, started, ended, curve: [{step, time, metrics}], final}.
+  // What else its source knows, each part optional: {label, started, ended, curve: [{step, time, metrics}], final,
+  // remark}.
   // `label` is its name there, and `final` says that `metrics` are a result apart from the curve.
   Value history;
 };
