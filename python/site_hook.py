@@ -15,9 +15,13 @@ _library = os.path.dirname(os.__file__)
 def _in_view(path):  # type: (str) -> str
     if not _view or not os.path.isabs(path) or path.endswith("-packages") or path.startswith(_library):
         return path
-    own = _view + os.path.realpath(path)
-    # A path that leaves the working folder through a link is no part of the project.
-    return own if os.path.isdir(own) and os.path.realpath(own).startswith(_view + os.sep) else path
+    own = _view
+    for part in os.path.realpath(path).split(os.sep)[1:]:
+        own = os.path.join(own, part)
+        # What lies behind a link is no part of the project, and following the link would count as a use of it.
+        if os.path.islink(own):
+            return path
+    return own if os.path.isdir(own) else path
 
 
 sys.path[:] = [_in_view(_entry) for _entry in sys.path]

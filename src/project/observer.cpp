@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "project/file_kinds.h"
+#include "project/real_writes.h"
 #include "project/walk.h"
 #include "project/written_files.h"
 #include "store/content_hash.h"
@@ -316,7 +317,18 @@ FileUse Observer::end_attempt() {
       tell_change(path, {.foreign = !has_link});
   }
   note_presumed_reads();
+  note_unnamed_writes();
   return std::exchange(news_, {});
+}
+
+void Observer::note_unnamed_writes() {
+  for (const std::string& link : view_->followed_links()) {
+    for (const FileChange& change : real_writes(link, view_->listing().at(link).origin, since_, *plan_)) {
+      // A name that is no UTF-8 cannot be made private, and telling it again would restart trials without end.
+      const std::string told = valid_utf8(os::relative_path(change.path, plan_->project));
+      if (std::ranges::count(plan_->private_paths, told, &FileChange::path) == 0) tell_change(change.path, change);
+    }
+  }
 }
 
 // A trial may read a copy through a hard link, or after it has added to it.

@@ -69,6 +69,7 @@ class Observer {
   void note_indirect_reads();
   void note_presumed_reads();
   void note_missed_events();
+  void note_unnamed_writes();
   [[nodiscard]] const std::string* in_place_around(const std::string& path) const;
   [[nodiscard]] std::string real_path_of(const std::string& path) const;
   [[nodiscard]] std::string origin_of(const std::string& path) const;

@@ -75,6 +75,8 @@ Listing planned_listing(const FolderPlan& plan) {
     if (!plan.hermetic && !plan.in_place) add_hosts_own(listing, plan);
   }
   if (plan.in_place) return listing;
+  for (const FileChange& change : plan.private_paths)
+    open_unnamed_folders(listing, os::absolute_path(change.path, plan.project), !change.created);
   add_shared(listing, plan);
   return listing;
 }

@@ -142,6 +142,19 @@ void add_small_unnamed(Listing& listing, const std::vector<Neighbour>& near, con
   }
 }
 
+void open_folder(Listing& listing, const std::string& path) try {
+  const std::string real = os::real_path(listing.at(path).origin);
+  const auto names = read_names(real);
+  if (!names) return;
+  listing[path] = {.origin = real};
+  for (const auto& [name, kind] : *names) {
+    if (name == kBytecodeFolder) continue;
+    Entry& entry = listing[child_of(path, name)] = link_to_neighbour(real, name);
+    if (kind == os::FileInfo::Kind::kFile && names->size() <= kMostLinksHigherUp) entry.kind = Entry::Kind::kLargeFile;
+  }
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): it has been removed since
+}
+
 }  // namespace
 
 void add_surroundings(Listing& listing, const SurveyRules& rules, const std::string& mentions) {
@@ -159,6 +172,14 @@ void add_surroundings(Listing& listing, const SurveyRules& rules, const std::str
   add_named(listing, near, rules, heard);
   add_small_unnamed(listing, near, rules, heard.levels_up());
   limit_copies(listing, rules.project);
+}
+
+void open_unnamed_folders(Listing& listing, const std::string& path, bool and_itself) {
+  if (path.empty()) return;
+  open_unnamed_folders(listing, folder_of(path), true);
+  const auto found = listing.find(path);
+  if (and_itself && found != listing.end() && found->second.is_unnamed && found->second.kind == Entry::Kind::kLink)
+    open_folder(listing, path);
 }
 
 }  // namespace trimtab::project

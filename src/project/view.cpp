@@ -85,6 +85,10 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
   for (const std::string& path : paths) offer(path, plan, may_mount);
   keep_private(plan);
   keeps_access_times_ = keeps_access_times(folder_);
+  for (const auto& [path, entry] : listing_) {
+    if (keeps_access_times_ && entry.is_unnamed && entry.kind == Entry::Kind::kLink && !in_place_.contains(path))
+      unnamed_links_[folder_of(path)].push_back(os::file_name(path));
+  }
   if (use == Use::kJoinGang) return;
   for (auto item = listing_.begin(); item != listing_.end();)
     item = make(item->first, item->second) ? std::next(item) : listing_.erase(item);
@@ -309,6 +313,22 @@ bool View::was_accessed(const std::string& path) const {
 bool View::was_accessed_within(const std::string& path) const {
   return was_accessed(path) ||
          std::ranges::any_of(beneath(listing_, path), [this](const auto& item) { return was_accessed(item.first); });
+}
+
+// This runs after every trial, for each neighbour. So the way to their folder is looked up only once.
+std::vector<std::string> View::followed_links() const {
+  std::vector<std::string> paths;
+  for (const auto& [folder, names] : unnamed_links_) {
+    const os::File opened(open(location(folder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    for (const std::string& name : names) {
+      struct stat status{};
+      // A link that is gone may have been followed before.
+      if (fstatat(opened.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+          status.st_atim.tv_sec != kMarkSeconds)
+        paths.push_back(child_of(folder, name));
+    }
+  }
+  return paths;
 }
 
 std::vector<std::string> View::covered_paths() const {

@@ -65,6 +65,8 @@ class View {
   // Access times tell. Where the file system keeps none, that is so for all but what is unnamed.
   [[nodiscard]] bool was_accessed(const std::string& path) const;
   [[nodiscard]] bool was_accessed_within(const std::string& path) const;
+  // The links to unnamed neighbours that trials have followed. Nothing watches what lies behind those.
+  [[nodiscard]] std::vector<std::string> followed_links() const;
 
   // The mount points on which overlays stand.
   [[nodiscard]] std::vector<std::string> covered_paths() const;
@@ -100,6 +102,7 @@ class View {
   Listing listing_;
   std::map<std::string, InPlace> in_place_;
   std::vector<Mount> mounts_;
+  std::map<std::string, std::vector<std::string>> unnamed_links_;  // their names, by folder
 };
 
 // Within a view's folder: its listing, the project's path, and the upper folders of its hidden overlays. Each of

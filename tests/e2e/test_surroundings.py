@@ -1,6 +1,7 @@
 """What lies above the project is there for trials to use, and what they leave alone does not disturb them."""
 
 import os
+import re
 
 import pytest
 from harness import wait_until
@@ -247,3 +248,75 @@ def test_an_overlay_keeps_writes_from_a_large_file_in_such_a_neighbour(project, 
     before = users_files(project)
     project.run()
     assert (values(project), users_files(project)) == ({1: 1, 2: 2}, before)
+
+
+# ---- Writes through the links to all other neighbours
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("name", ["out/deep/model.pt", "out/deep/new.pt", "out/new/model.pt", "last.pt"])
+def test_a_write_through_a_link_is_named_and_the_trials_run_again_with_their_own(project, system, name):
+    project.write("../out/deep/model.pt", "0")
+    project.write("../last.pt", "0")
+    project.env["HOME"] = str(project.path.parent)
+    own_sweep(project, saves_to(name).replace("-$TRIMTAB_ATTEMPT", ""), values=(1, 2, 3), limits={"concurrency": 2})
+    use(project, system)
+    assert re.search(rf"\.\./{name[:3]}\S* was written to", project.run().stdout)
+    assert values(project) == {1: 1, 2: 2, 3: 3}
+    assert files_of(project.json("best")) == {f"files-above/1/{name}": "1\n"}
+    written = users_files(project)
+    project.cli("add", "x=1")
+    project.run()
+    assert (len(project.trials()[-1]["attempts"]), users_files(project)) == (1, written)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_no_trial_resumes_from_what_another_added_through_a_link(project, workers):
+    crowd(project.path.parent / "out", NOT_SMALL)
+    script = """
+        [ "${RANK:-0}" = 0 ] || exit 0
+        file=../$(echo tuo | rev)/resumed; echo x >> $file; report "\\"loss\\": $(wc -l < $file)"
+    """
+    own_sweep(project, script, resources={"workers": workers})
+    assert "../out/resumed was written to" in project.run().stdout
+    assert values(project) == {1: 1, 2: 1}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_run_ends_if_trials_start_from_a_file_that_was_overwritten_through_a_link(project, system):
+    crowd(project.path.parent / "out", NOT_SMALL)
+    script = 'file=../$(echo tuo | rev)/5.txt; old=$(cat $file); echo 7 > $file; report "\\"loss\\": $old"'
+    own_sweep(project, script)
+    use(project, system)
+    assert "../out/5.txt changed after trials had begun to read it" in project.run(code=1).stderr
+
+
+def test_a_busy_neighbour_that_trials_read_from_restarts_them_once_and_ends_nothing(project):
+    crowd(project.path.parent / "scratch/rows", NOT_SMALL)
+    log = project.write("../scratch/logs/other", "")
+    script = """
+        echo x >> "$PROJECT/$(echo rehto/sgol/hctarcs/.. | rev)"
+        report "\\"loss\\": $(cat ../$(echo hctarcs | rev)/rows/5.txt)"
+    """
+    own_sweep(project, script, values=(1, 2, 3))
+    project.run()
+    assert [(trial["value"], len(trial["attempts"])) for trial in project.trials()] == [(1, 2), (1, 1), (1, 1)]
+    assert log.read_text() == "x\n" * 4
+
+
+def test_a_busy_neighbour_on_pythons_path_restarts_nothing(project):
+    project.write("../tools/lib/helper.py", "LOSS = 1")
+    log = project.write("../tools/log", "")
+    project.env["PYTHONPATH"] = os.pathsep.join([str(log.parent / "lib"), project.env.get("PYTHONPATH", "")])
+    script = f"import helper; open('{log}', 'a').write('x'); trimtab.report(loss=helper.LOSS)"
+    project.sweep(python=script, own_folder=True, limits={"trials": 1})
+    project.run()
+    assert log.read_text() == "x"
+
+
+def test_a_write_to_a_shared_path_behind_a_link_restarts_nothing(project):
+    crowd(project.path.parent / "out", NOT_SMALL)
+    own_sweep(project, 'touch ../$(echo tuo | rev)/new/cache/$x; report "\\"loss\\": $x"', shared=["../out/new/cache"])
+    (project.path / "sweep.yaml").rename(project.path / "sweep.conf")  # a .yaml file would name the neighbour
+    assert "was written to" not in project.cli("run", "sweep.conf").stdout
+    assert sorted(os.listdir(project.path.parent / "out/new/cache")) == ["1", "2"]
