@@ -18,11 +18,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _USAGE = "usage: python -m trimtab.call MODULE:FUNCTION | FILE.py:FUNCTION | --pickle FILE"
+_CALL_VARIABLE = "TRIMTAB_CALL"
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 
 
 def main() -> None:
-    words = sys.argv[1:]
+    # A launcher in the function, such as Lightning's, starts further ranks by running this module with no arguments.
+    words = sys.argv[1:] or json.loads(os.environ.get(_CALL_VARIABLE, "[]"))
+    os.environ[_CALL_VARIABLE] = json.dumps(words)
     del sys.argv[1:]  # the function's own argparse would trip over them
     if not (len(words) == 1 and ":" in words[0]) and not (len(words) == 2 and words[0] == "--pickle"):
         sys.exit(_USAGE)

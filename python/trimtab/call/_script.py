@@ -4,4 +4,7 @@ import os as _os
 
 from trimtab.call import _loading
 
-globals().update(_loading.unpack(_os.environ[_loading.PICKLE_VARIABLE])[1])
+if __name__ == "__main__":  # a launcher, such as Lightning's, runs the script again for a further rank
+    __import__("importlib").import_module("trimtab.call._main").main()
+else:
+    globals().update(_loading.unpack(_os.environ[_loading.PICKLE_VARIABLE])[1])
