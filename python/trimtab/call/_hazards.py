@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import functools
 import os
 import stat
 import sys
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # With it, torch.cuda.is_available() does not start CUDA.
 _GENTLE_CUDA_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 _GPU_RUNTIME_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd")
+_SOFT_PAUSE, _HARD_PAUSE = 1, 2  # OpenMP's omp_pause_resource_t
 _FORK_SAFE_THREADS = ("jemalloc_bg_thd",)
 
 
@@ -54,14 +56,25 @@ def _other_threads() -> list[str]:
 
 
 def _dismiss_thread_pools() -> None:
-    """OpenBLAS and LLVM's OpenMP end theirs at a fork. GNU's must be asked, or a child would wait for it for ever."""
+    """OpenBLAS ends its pool at a fork. OpenMP must be asked, or a child would wait for GNU's for ever."""
     with open("/proc/self/maps", errors="surrogateescape") as maps:
-        libraries = {line.split(maxsplit=5)[-1].rstrip("\n") for line in maps if "/libgomp" in line}
-    for library in libraries:
+        lines = [line for line in maps if "/libgomp" in line or "/libomp" in line]
+    libraries = {line.split(maxsplit=5)[-1].rstrip("\n") for line in lines}
+    for path in filter(os.path.exists, libraries):
         import ctypes
 
-        if os.path.exists(library) and (pause := getattr(ctypes.CDLL(library), "omp_pause_resource_all", None)):
-            pause(1)
+        library = ctypes.CDLL(path)
+        if not hasattr(library, "omp_pause_resource_all"):
+            continue
+        if not hasattr(library, "kmp_get_blocktime"):
+            library.omp_pause_resource_all(_SOFT_PAUSE)
+            continue
+        # LLVM's ends its threads only at a hard pause, and forgets their number there and at each fork.
+        count = library.omp_get_max_threads()
+        library.omp_pause_resource_all(_HARD_PAUSE)
+        restore_count = functools.partial(library.omp_set_num_threads, count)
+        restore_count()
+        os.register_at_fork(after_in_child=restore_count)
     pid = os.fork()
     if pid == 0:
         os._exit(0)
