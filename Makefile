@@ -21,12 +21,16 @@ test: setup-test everything
 	ctest --preset release -j $(JOBS)
 	pytest -q -n $$(($(JOBS) + 1)) --dist worksteal
 
-test-torch: setup-torch everything
-	PYTHONPATH=$(CURDIR)/python pytest -q tests/torch
+# These two run in the Python that has PyTorch. Their time goes into imports, so there is one worker for each core.
+PYTEST_WITH_TORCH = PYTHONPATH=$(CURDIR)/python $(VENV)/libraries/bin/python -m pytest -q -n $(JOBS) --dist worksteal
+
+# The data loader and the examples that use PyTorch.
+test-torch: setup-libraries everything
+	$(PYTEST_WITH_TORCH) tests/torch
 
 # The callbacks and forked trials, with the real Lightning, Transformers, XGBoost, LightGBM and PyTorch.
-test-libraries: setup-libraries build
-	pytest -q tests/libraries
+test-libraries: setup-libraries everything
+	$(PYTEST_WITH_TORCH) tests/libraries
 
 # The cluster executors against real SSH hosts, Slurm and Kubernetes. It needs root (see tests/beds/README.md).
 test-clusters: setup-test build

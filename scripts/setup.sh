@@ -15,12 +15,11 @@ case "${1:-lint}" in
   build) python=$build ;;
   demo) python=$demo ;;
   test) python=$test ;;
-  torch) python="$test torch" ;;
-  libraries) python="$test torch lightning transformers accelerate xgboost-cpu lightgbm" ;;
+  libraries) python=$build ;;
   wheel) python="$build auditwheel patchelf" ;;
   fuzz) python=$build system="$system clang-22 libclang-rt-22-dev llvm-22" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint|torch|libraries|wheel|fuzz]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|libraries|wheel|fuzz]" >&2; exit 2 ;;
 esac
 # npm and Chromium often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"
@@ -88,6 +87,32 @@ install_nni() {
   touch "$stamp"
 }
 
+# The training libraries get a Python of their own, .venv/libraries, of the version that the extension is built for. It
+# and PyTorch come from conda-forge, whose build for CPUs is a small part of the size of PyPI's with CUDA.
+install_training_libraries() {
+  torch="pytorch=2.13.0=cpu_generic*"
+  libraries="lightning transformers accelerate xgboost-cpu lightgbm scikit-learn cloudpickle pyarrow"
+  libraries="$libraries pytest pytest-timeout pytest-xdist"
+  stamp=".venv/libraries/installed-$(echo "$torch $libraries" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed to install PyTorch from conda-forge. Put it on the PATH, then try again." >&2
+    exit 1
+  fi
+  echo "Installing into .venv/libraries: $torch $libraries"
+  rm -rf .venv/libraries
+  version=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+  micromamba create -q -y -p "$PWD/.venv/libraries" --override-channels -c conda-forge "python=$version" pip "$torch"
+  .venv/libraries/bin/python -m pip install -q --root-user-action ignore -c scripts/constraints.txt $libraries
+  # At each start it loads its own C++ library, or a wheel that is imported before PyTorch would bring in Debian's, which
+  # is too old. It also collects garbage less often, and not at exit, which saves seconds in each of the tests' processes.
+  cat >".venv/libraries/lib/python$version/site-packages/trimtab-tests.pth" <<'END'
+import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")
+import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)
+END
+  touch "$stamp"
+}
+
 # The build fetches what it bundles by itself. These are the checkers.
 install_web_packages() {
   stamp="web/node_modules/installed-$(cksum <web/package-lock.json | cut -d' ' -f1)"
@@ -101,3 +126,4 @@ install_system_packages
 install_python_packages
 case "${1:-lint}" in test | lint) install_nni ;; esac
 case "${1:-lint}" in lint) install_web_packages ;; esac
+case "${1:-lint}" in libraries) install_training_libraries ;; esac
