@@ -12,7 +12,7 @@ file(GLOB call_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/python/
      "${PROJECT_SOURCE_DIR}/python/trimtab/call/*.py")
 set(SDK_PACKAGE "")
 foreach(name __init__.py _trial.py _agent_link.py _parameters.py _report_text.py _steps.py _watched_params.py
-             lightgbm.py lightning.py
+             _optimizer_settings.py _trainer_checkpoints.py lightgbm.py lightning.py
              transformers.py xgboost.py ${call_sources})
   read_python(text trimtab/${name})
   string(APPEND SDK_PACKAGE "{.path = \"bundled/trimtab/${name}\", .text = R\"python(${text})python\"},\n")
