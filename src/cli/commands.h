@@ -34,6 +34,7 @@ int retry_command(const Arguments& arguments);
 int set_command(const Arguments& arguments);
 int stop_command(const Arguments& arguments);
 int import_command(const Arguments& arguments);
+int repair_command(const Arguments& arguments);
 
 int data_command(const Arguments& arguments);
 int completion_command(const Arguments& arguments);

@@ -171,7 +171,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
   if (is_pipeline_folder(state_dir))
     throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another --dir");
   serving.open_for_run(state_dir, loaded.spec.name);
-  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
+  const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
     end_all_trials(state_dir);
     print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));

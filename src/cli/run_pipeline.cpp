@@ -126,7 +126,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   Detachment detachment;
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   serving.open_for_run(state_dir, pipeline.name);
-  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kController);
+  const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
   Workspace workspace(loaded, state_dir, Cache::Access::kUse);
   const bool as_json = arguments.wants_json() && !detachment.is_pending();
   os::EventLoop loop;

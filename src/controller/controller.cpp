@@ -42,7 +42,8 @@ Controller::Controller(os::EventLoop& loop, std::string state_dir, Journal& jour
       observer_(std::move(observer)),
       commit_timer_(loop),
       deadline_timer_(loop),
-      forgetting_timer_(loop) {}
+      forgetting_timer_(loop),
+      journal_timer_(loop) {}
 
 void Controller::run() {
   const Experiment& experiment = engine_->experiment();
@@ -62,13 +63,24 @@ void Controller::run() {
   std::optional<Inbox> inbox(std::in_place, *loop_, state_dir_,
                              [this](const Value& request) { return steer(request); });
   settle(true);
+  watch_journal();
   loop_->run();
+  journal_timer_.cancel();
   if (engine_->is_running()) return;
   inbox.reset();
   sweep_checkpoints();
   settle(true);
   has_ended_ = true;
   hosts_left_ = fleet_->finish();
+}
+
+// Each commit checks too, but trials may be silent for long.
+void Controller::watch_journal() {
+  constexpr Millis kInterval = 1000;
+  journal_timer_.start(kInterval, [this] {
+    journal_->check_in_place();
+    watch_journal();
+  });
 }
 
 void Controller::interrupt(const std::string& reason) {

@@ -34,6 +34,7 @@ class Controller {
  private:
   void replace_advisors();
   void forget_old_curves();
+  void watch_journal();
   void sweep_checkpoints();
   Value steer(const Value& request);
 
@@ -64,6 +65,7 @@ class Controller {
   Millis deadline_ = 0;
   std::int64_t reports_since_briefing_ = 0;
   os::Timer forgetting_timer_;
+  os::Timer journal_timer_;
 };
 
 }  // namespace trimtab

@@ -12,6 +12,7 @@
 #include "fleet/working_folders.h"
 #include "project/changes.h"
 #include "project/walk.h"
+#include "store/forgotten.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
 
@@ -190,6 +191,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
     next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
+    set_forgotten_work_aside(state_dir, experiment);
     engine.configure({next});
     if (!next->hermetic) engine.recorder().record(kNoTrial, ProjectFiles{.checked = os::now_ms()});
     return {};
@@ -212,6 +214,12 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   }
   engine.configure({next, results_at_stake ? changes : std::vector<std::string>()});
   if (choices.meaning == nullptr) engine.recorder().record(kNoTrial, std::move(files));
+  if (const std::string aside = set_forgotten_work_aside(state_dir, experiment); !aside.empty()) {
+    notes.push_back(
+        "the journal is older than its folder, as after a restored backup. The files of the trials that it "
+        "does not know are now in " +
+        aside);
+  }
   if (results_at_stake) {
     notes.push_back("accepted: " + join(changes, "; "));
   } else if (!changes.empty()) {

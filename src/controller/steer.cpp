@@ -91,7 +91,7 @@ std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported) {
 
 void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, const std::string& experiment_id) {
   check_algorithms(loaded.spec);
-  const os::FileLock lock = hold_state_folder(state_dir, Holder::Role::kCommand);
+  const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kCommand);
   Journal journal = Journal::open_to_write(state_dir);
   Engine engine(journal.load());
   if (engine.experiment().is_configured()) return;

@@ -29,6 +29,7 @@ bool Views::catch_up() {
   const bool was_running = is_running();
   const std::int64_t before = revision_;
   holder_ = holder_of(state_dir_);
+  journal_.follow_replacement();
   if (journal_.revision() != before) advance();
   if (!holder_) holder_ = holder_of(state_dir_);
   return revision_ != before || is_running() != was_running;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <stdexcept>
 
 namespace trimtab::os {
 namespace {
@@ -19,6 +20,13 @@ struct flock byte_range(off_t byte, short type) {
 bool lock_byte(const File& file, off_t byte, short type, int command) {
   struct flock range = byte_range(byte, type);
   if (TEMP_FAILURE_RETRY(fcntl(file.fd(), command, &range)) == 0) return true;
+  constexpr int kNotSupportedByKernel = 524;
+  if (errno == ENOSYS || errno == ENOTSUP || errno == ENOLCK || errno == kNotSupportedByKernel) {
+    throw std::runtime_error("cannot lock " + file.name() +
+                             ": its file system has no locks, and without them the results could be damaged. Keep the "
+                             "state on another one with --dir, or have this one mounted with locks (Lustre: flock or "
+                             "localflock; NFS: nolock, if its lock service is down)");
+  }
   if (errno != EAGAIN && errno != EACCES) fail("lock", file.name());
   return false;
 }

@@ -110,7 +110,7 @@ void StepFolder::note_answer(const Budget& asked, const Budget& reached) const {
 }
 
 void StepFolder::amend(const std::function<void(Recorder&)>& change) const {
-  const os::FileLock lock = hold_state_folder(path_, Holder::Role::kCommand);
+  const FolderHold lock = hold_state_folder(path_, Holder::Role::kCommand);
   Journal journal = Journal::open_to_write(path_);
   Recorder recorder(journal.load());
   recorder.set_time(os::now_ms());
@@ -134,7 +134,7 @@ void StepFolder::clear() {
   stop_trials();
   dismiss_agent(path_);
   if (keeps_results || os::exists(path_ + "/earlier")) {
-    const os::FileLock lock = hold_state_folder(path_, Holder::Role::kCommand);
+    const FolderHold lock = hold_state_folder(path_, Holder::Role::kCommand);
     set_experiment_aside(path_);
     for (const std::string& name : os::list_directory(path_)) {
       if (name.starts_with("moved-outputs-") || name == "inputs" || name == "input-watch" || name == "answers.json")

@@ -250,7 +250,7 @@ std::string StepRun::doubt_inputs(InputWatch& watch, const StepFolder& folder, c
 
 Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch) {
   const LoadedPipeline& loaded = workspace_.loaded();
-  const os::FileLock lock = hold_state_folder(folder.path(), Holder::Role::kController);
+  const FolderHold lock = hold_state_folder(folder.path(), Holder::Role::kController);
   Journal journal = Journal::open_to_write(folder.path());
   Engine engine(journal.load());
   const StagedStep staged = stage_step(recipe, folder, engine.experiment(), workspace_);

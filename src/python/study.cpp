@@ -20,6 +20,7 @@ Study::Study(const Value& settings) {
   if (const std::string dir = settings["dir"].string_or_empty(); !dir.empty()) {
     lock_.emplace(hold_state_folder(dir, Holder::Role::kStudy));
     journal_.emplace(Journal::open_to_write(dir));
+    journal_->guard_against_own_process();
     stored = journal_->load();
   }
   auto configuration = std::make_shared<const Configuration>(study_configuration(std::move(spec), stored));

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/ask_and_tell.h"
-#include "os/lock.h"
 #include "store/journal.h"
+#include "store/state_folder.h"
 
 namespace trimtab {
 
@@ -38,7 +38,7 @@ class Study {
   [[nodiscard]] const Experiment& experiment() const { return engine_->experiment(); }
   [[nodiscard]] Value view(const Trial& trial) const;
 
-  std::optional<os::FileLock> lock_;
+  std::optional<FolderHold> lock_;
   std::optional<Journal> journal_;
   std::unique_ptr<AskAndTell> engine_;
   std::vector<Event> unsaved_;  // kept if storing fails, for the next call to store

@@ -1,11 +1,16 @@
 #include "store/database.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <cctype>
 #include <cerrno>
+#include <mutex>
 #include <system_error>
+
+#include "os/file.h"
 
 namespace trimtab {
 namespace {
@@ -21,7 +26,43 @@ std::string frozen_uri(const std::string& path) {
   return uri + "?immutable=1";
 }
 
+// SQLite's own file system, except that it takes paths as they are given and so leaves a short name short.
+const char* literal_paths() {
+  static sqlite3_vfs vfs = [] {
+    sqlite3_vfs copy = *sqlite3_vfs_find(nullptr);
+    copy.zName = "literal-paths";
+    copy.xFullPathname = [](sqlite3_vfs* /*self*/, const char* path, int room, char* full) {
+      sqlite3_snprintf(room, full, "%s", path);
+      return SQLITE_OK;
+    };
+    return copy;
+  }();
+  [[maybe_unused]] static const int registered = sqlite3_vfs_register(&vfs, 0);
+  return vfs.zName;
+}
+
+// SQLite takes paths of 512 bytes at most, so a longer one leads through a descriptor of its folder. That stays open,
+// since SQLite shares the name among a process's connections.
+std::string short_name(const std::string& path) {
+  constexpr std::size_t kLongest = 480;
+  if (path == ":memory:" || !os::is_directory(os::parent_path(path))) return path;
+  const std::string folder = os::real_path(os::parent_path(path));
+  std::string real = os::exists(path) ? os::real_path(path) : folder + "/" + os::file_name(path);
+  if (real.size() <= kLongest) return real;
+  static std::mutex mutex;
+  static std::map<std::string, os::File> folders;
+  const std::scoped_lock guard(mutex);
+  os::File opened = os::File::open(folder, O_RDONLY | O_DIRECTORY);
+  const os::File& kept = folders.try_emplace(identity_of(folder), std::move(opened)).first->second;
+  return fmt::format("/proc/self/fd/{}/./{}", kept.fd(), os::file_name(path));
+}
+
 }  // namespace
+
+std::string identity_of(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
+}
 
 Query::~Query() { sqlite3_reset(statement_); }
 
@@ -42,7 +83,11 @@ Query& Query::bind_null() {
 
 bool Query::step() {
   errno = 0;
-  const int result = sqlite3_step(statement_);
+  int result = sqlite3_step(statement_);
+  for (int tries = 0; database_.awaits_writer(result, tries); ++tries) {
+    sqlite3_reset(statement_);
+    result = sqlite3_step(statement_);
+  }
   if (result != SQLITE_ROW && result != SQLITE_DONE) database_.check(result);
   return result == SQLITE_ROW;
 }
@@ -56,15 +101,16 @@ std::string_view Query::text(int column) const {
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(std::string path, Access access) : path_(std::move(path)) {
   int flags = access == Access::kFrozen ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
   if (access == Access::kCreate) flags |= SQLITE_OPEN_CREATE;
-  const std::string name = access == Access::kFrozen ? frozen_uri(path_) : path_;
+  if (access == Access::kReadOnly) flags = SQLITE_OPEN_READONLY;
+  const std::string name = access == Access::kFrozen ? frozen_uri(short_name(path_)) : short_name(path_);
   sqlite3* connection = nullptr;
-  const int result = sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result = sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, literal_paths());
   connection_.reset(connection);
   check(result);
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
@@ -74,7 +120,12 @@ Query Database::query(const char* sql) {
   auto& statement = statements_[sql];
   if (!statement) {
     sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr));
+    const auto prepare = [&] {
+      return sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr);
+    };
+    int result = prepare();
+    for (int tries = 0; awaits_writer(result, tries); ++tries) result = prepare();
+    check(result);
     statement.reset(prepared);
   }
   return {*this, statement.get()};
@@ -83,6 +134,23 @@ Query Database::query(const char* sql) {
 void Database::execute(const char* sql) {
   errno = 0;
   check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+void Database::copy_to(const std::string& path) {
+  const std::string name = short_name(path);
+  query("VACUUM INTO ?").bind(name).step();
+}
+
+void Database::set_patience(int milliseconds) { sqlite3_busy_timeout(connection_.get(), milliseconds); }
+
+bool Database::awaits_writer(int result, int tries) const {
+  constexpr int kPauseMs = 5;
+  constexpr int kMostTries = 2000;
+  if (result != SQLITE_READONLY || tries == kMostTries ||
+      sqlite3_extended_errcode(connection_.get()) != SQLITE_READONLY_ROLLBACK)
+    return false;
+  sqlite3_sleep(kPauseMs);
+  return true;
 }
 
 void Database::check(int result) const {
@@ -99,14 +167,18 @@ void Database::check(int result) const {
         path_));
   }
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
-    throw StorageError(fmt::format("{} is damaged, or is no trimtab journal ({})", path_, sqlite3_errstr(result)));
+    throw DamageError(fmt::format("{} is damaged, or is no trimtab journal ({}){}", path_, sqlite3_errstr(result),
+                                  path_.ends_with("/journal.sqlite") ? kRepairAdvice : ""));
   }
+  if (result == SQLITE_BUSY) throw BusyError(fmt::format("cannot use {}: another program keeps it locked", path_));
   throw StorageError(fmt::format(
       "cannot use {}: {}", path_,
       system_failure && cause != 0 ? std::generic_category().message(cause) : sqlite3_errmsg(connection_.get())));
 }
 
-Transaction::Transaction(Database& database) : database_(database) { database_.query("BEGIN").step(); }
+Transaction::Transaction(Database& database, Purpose purpose) : database_(database) {
+  database_.query(purpose == Purpose::kWrite ? "BEGIN IMMEDIATE" : "BEGIN").step();
+}
 
 Transaction::~Transaction() {
   sqlite3* connection = database_.connection_.get();

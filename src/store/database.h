@@ -17,6 +17,22 @@ class StorageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline constexpr const char* kRepairAdvice = "\n`trimtab repair` rescues what it still holds, and keeps the original.";
+
+class DamageError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
+// Another connection has kept its lock for longer than this one waits.
+class BusyError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
+// Differs between any two files that exist at once. Empty if there is none at the path.
+std::string identity_of(const std::string& path);
+
 class Database;
 
 // One use of a prepared statement. Bound text must outlive it.
@@ -51,7 +67,8 @@ class Database {
   enum class Access : std::uint8_t {
     kCreate,
     kExisting,
-    kFrozen,  // reads without writing a byte anywhere; right only while nothing else has the file open
+    kReadOnly,  // waits while a write is under way that it cannot see the lock of, and never rolls one back
+    kFrozen,    // reads without writing a byte anywhere; right only while nothing else has the file open
   };
 
   Database(std::string path, Access access);
@@ -59,6 +76,9 @@ class Database {
   // `sql` is a literal: statements are prepared once and found again by its address.
   Query query(const char* sql);
   void execute(const char* sql);
+  // Writes a compact copy to a path that does not exist.
+  void copy_to(const std::string& path);
+  void set_patience(int milliseconds);
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
@@ -70,6 +90,8 @@ class Database {
   };
 
   void check(int result) const;
+  // Pauses and returns true if a kReadOnly connection has met a write, and has not yet waited for long.
+  bool awaits_writer(int result, int tries) const;
 
   std::string path_;
   std::unique_ptr<sqlite3, Close> connection_;
@@ -79,7 +101,9 @@ class Database {
 // Rolls back unless committed.
 class Transaction {
  public:
-  explicit Transaction(Database& database);
+  enum class Purpose : std::uint8_t { kRead, kWrite };
+
+  explicit Transaction(Database& database, Purpose purpose = Purpose::kRead);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();

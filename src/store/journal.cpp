@@ -34,7 +34,7 @@ void put_summary(Database& database, std::string_view name, const std::string& b
 }
 
 [[noreturn]] void damaged(const Database& database, const FormatError& error) {
-  throw StorageError(fmt::format("{} is damaged: {}", database.path(), error.what()));
+  throw DamageError(fmt::format("{} is damaged: {}{}", database.path(), error.what(), kRepairAdvice));
 }
 
 Experiment experiment_from(const Value& summary, std::int64_t format, std::deque<Trial> trials,
@@ -97,41 +97,10 @@ std::deque<Trial> load_trials(Database& database, std::int64_t format) {
 
 }  // namespace
 
-Journal Journal::open_to_write(const std::string& state_dir) {
-  Journal journal(Database(journal_path(state_dir), Database::Access::kCreate));
-  const bool has_tables = journal.has_format();
-  // A write-ahead log needs shared memory, which a network file system does not give across hosts.
-  journal.database_.execute(os::is_network_filesystem(state_dir) ? "PRAGMA journal_mode = TRUNCATE"
-                                                                 : "PRAGMA journal_mode = WAL");
-  journal.database_.execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256");
-  if (!has_tables) journal.create_tables();
-  if (journal.format_ == 1) journal.migrate();
-  return journal;
-}
-
-Journal Journal::open_to_read(const std::string& state_dir) {
-  const std::string path = journal_path(state_dir);
-  const bool was_at_rest = !os::exists(path + "-wal");
-  try {
-    Journal journal(Database(path, Database::Access::kExisting));
-    journal.has_format();
-    return journal;
-  } catch (const StorageError&) {
-    // On a full or read-only disk SQLite cannot make its side files. Without a log, the main file is complete.
-    if (!was_at_rest) throw;
-    return Journal(Database(path, Database::Access::kFrozen));
-  }
-}
-
 Journal Journal::in_memory() {
   Journal journal(Database(":memory:", Database::Access::kCreate));
   journal.create_tables();
   return journal;
-}
-
-void Journal::copy_to(const std::string& state_dir) {
-  const std::string path = journal_path(state_dir);
-  database_.query("VACUUM INTO ?").bind(path).step();
 }
 
 bool Journal::has_format() {
@@ -180,8 +149,23 @@ void Journal::migrate() {
 
 void Journal::append(std::span<const Event> events, const Experiment& after) {
   if (events.empty()) return;
-  Transaction transaction(database_);
-  commit(events, after, transaction);
+  check_in_place();
+  {
+    Transaction transaction(database_, Transaction::Purpose::kWrite);
+    if (revision() != written_) {
+      throw StorageError(
+          fmt::format("another process has taken over {}, so this one ends without writing to it. "
+                      "`trimtab status` shows how the experiment stands",
+                      database_.path()));
+    }
+    try {
+      return commit(events, after, transaction);
+    } catch (
+        const BusyError&) {  // NOLINT(bugprone-empty-catch): with the write lock taken, only a reader is in the way
+    }
+  }
+  leave_readers_behind();
+  append(events, after);
 }
 
 void Journal::commit(std::span<const Event> events, const Experiment& after, Transaction& transaction) {
@@ -213,6 +197,7 @@ void Journal::commit(std::span<const Event> events, const Experiment& after, Tra
   std::string digest = to_json(stored_form(digester->digest(after)));
   if (digest != former_digest) put_summary(database_, "digest", digest);
   transaction.commit();
+  written_ += std::ssize(events);
   digester_ = std::move(digester);
   stored_digest_ = std::move(digest);
 }

@@ -8,6 +8,7 @@
 #include "core/events.h"
 #include "core/experiment.h"
 #include "core/observation.h"
+#include "os/file.h"
 #include "store/database.h"
 #include "store/digest.h"
 
@@ -36,7 +37,17 @@ class Journal {
   static Journal in_memory();
 
   // Stores all of the events or none, and returns once they are on the disk. `after` has them applied.
+  // Throws if another process has written since this one did.
   void append(std::span<const Event> events, const Experiment& after);
+
+  // Throws if the journal's files have been deleted, moved or replaced since it was opened to write. It first saves the
+  // experiment at `rescued_journal_path`, if the folder is still there. `append` checks this too.
+  void check_in_place();
+  // For a writer whose process runs other people's code. Closing any descriptor of a file ends a process's ordinary
+  // locks on it, and the next reader would then delete the write-ahead log.
+  void guard_against_own_process();
+  // For a reader that stays open: turns to the file that has taken this one's place, if any has.
+  void follow_replacement();
 
   // From the derived tables, so its cost does not grow with the number of reports. Not configured if empty.
   [[nodiscard]] Experiment load();
@@ -66,19 +77,25 @@ class Journal {
   [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
 
  private:
-  explicit Journal(Database database) : database_(std::move(database)) {}
+  explicit Journal(Database database) : database_(std::move(database)), identity_(identity_of(database_.path())) {}
 
   // False for a database without tables. Refuses one from a later release.
   bool has_format();
   void create_tables();
   void migrate();
+  void set_up_writing();
+  void leave_readers_behind();
   void commit(std::span<const Event> events, const Experiment& after, Transaction& transaction);
   // Null if empty.
   Value load_summary();
   void visit_rows(Query& rows, const Visitor& visit);
 
   Database database_;
-  std::int64_t format_ = 0;           // as `has_format` last found it
+  std::int64_t format_ = 0;  // as `has_format` last found it
+  std::string identity_;     // of the file that was opened, and of a writer's write-ahead log
+  std::string log_identity_;
+  std::int64_t written_ = 0;          // the revision that a writer expects
+  std::vector<os::File> guards_;      // closed before the database, which then removes its log
   std::optional<Digester> digester_;  // as of the last `append`
   std::string stored_digest_;
 };

@@ -13,6 +13,7 @@
 #include "os/process.h"
 #include "os/watch.h"
 #include "store/journal.h"
+#include "store/lease.h"
 
 namespace trimtab {
 namespace {
@@ -20,10 +21,11 @@ namespace {
 constexpr std::array<std::string_view, 3> kRoles = {"controller", "command", "study"};
 constexpr std::array kFolders = {"agent", "checkpoints", "code",   "hosts", "incoming",
                                  "logs",  "snapshots",   "trials", "work"};
-constexpr std::array kFiles = {"controller.log", "journal.sqlite-wal", "journal.sqlite-shm", "journal.sqlite-journal",
-                               "journal.sqlite"};
+constexpr std::array kFiles = {"controller.log",         "journal.sqlite-wal", "journal.sqlite-shm",
+                               "journal.sqlite-journal", "journal.sqlite",     "journal.rescued.sqlite"};
 
 std::string lock_path(const std::string& state_dir) { return state_dir + "/controller.lock"; }
+std::string lease_path(const std::string& state_dir) { return state_dir + "/controller.lease"; }
 std::string moving_path(const std::string& state_dir) { return state_dir + "/earlier/moving"; }
 
 std::string finish_setting_aside(const std::string& state_dir) {
@@ -33,10 +35,7 @@ std::string finish_setting_aside(const std::string& state_dir) {
   };
   std::ranges::for_each(kFolders, move);
   std::ranges::for_each(kFiles, move);
-  std::string target;
-  for (int number = 1; target.empty() || os::exists(target); ++number) {
-    target = fmt::format("{}/earlier/{}", state_dir, number);
-  }
+  std::string target = unused_folder_in(state_dir + "/earlier");
   os::rename_path(moving_path(state_dir), target);
   os::sync_path(state_dir);
   return target;
@@ -64,6 +63,26 @@ void refuse_later_journal(const std::string& state_dir) {
   }
 }
 
+Holder holder_from(const std::string& text) {
+  try {
+    const Value holder = parse_json(text);
+    const auto* const role = std::ranges::find(kRoles, holder.at("role").as_string());
+    return {role == kRoles.end() ? Holder::Role::kStudy : static_cast<Holder::Role>(role - kRoles.begin()),
+            holder.at("host").as_string(), holder.at("pid").as_int(), holder.at("since").as_int()};
+  } catch (const FormatError&) {
+    // It has the lock, and has not yet said who it is.
+    return {.host = "an unknown host", .since = os::now_ms()};
+  }
+}
+
+// One on another host, whose lock may not be seen from here.
+std::optional<Holder> holder_elsewhere(const std::string& state_dir) {
+  const auto text = Lease::holder(lease_path(state_dir));
+  if (!text || !os::is_network_filesystem(state_dir)) return std::nullopt;
+  Holder holder = holder_from(*text);
+  return holder.host != os::host_name() ? std::optional(std::move(holder)) : std::nullopt;
+}
+
 // A process that was killed lets go of the lock a moment later, and a child that it was just starting later still.
 Millis patience_with(const Holder& holder) {
   if (holder.role == Holder::Role::kCommand) return 60'000;
@@ -73,7 +92,9 @@ Millis patience_with(const Holder& holder) {
 
 }  // namespace
 
-bool is_state_folder(const std::string& path) { return os::is_file(journal_path(path)); }
+bool is_state_folder(const std::string& path) {
+  return os::is_file(journal_path(path)) || os::is_file(rescued_journal_path(path));
+}
 
 std::string Holder::describe() const {
   return fmt::format(
@@ -86,28 +107,24 @@ std::string Holder::token() const { return fmt::format("{}-{}", since, pid); }
 
 std::optional<Holder> holder_of(const std::string& state_dir) {
   const auto text = os::FileLock::holder(lock_path(state_dir));
-  if (!text) return std::nullopt;
-  try {
-    const Value holder = parse_json(*text);
-    const auto* const role = std::ranges::find(kRoles, holder.at("role").as_string());
-    return Holder{role == kRoles.end() ? Holder::Role::kStudy : static_cast<Holder::Role>(role - kRoles.begin()),
-                  holder.at("host").as_string(), holder.at("pid").as_int(), holder.at("since").as_int()};
-  } catch (const FormatError&) {
-    // It has the lock, and has not yet said who it is.
-    return Holder{.host = "an unknown host", .since = os::now_ms()};
-  }
+  return text ? holder_from(*text) : holder_elsewhere(state_dir);
 }
 
-std::optional<os::FileLock> try_hold_state_folder(const std::string& state_dir, Holder::Role role) {
+std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Holder::Role role) {
   refuse_later_journal(state_dir);
-  return os::FileLock::try_take(lock_path(state_dir),
-                                to_json(Value::map({{"role", kRoles.at(static_cast<std::size_t>(role))},
-                                                    {"host", os::host_name()},
-                                                    {"pid", os::own_pid()},
-                                                    {"since", os::now_ms()}})));
+  if (holder_elsewhere(state_dir)) return std::nullopt;
+  const std::string text = to_json(Value::map({{"role", kRoles.at(static_cast<std::size_t>(role))},
+                                               {"host", os::host_name()},
+                                               {"pid", os::own_pid()},
+                                               {"since", os::now_ms()}}));
+  auto lock = os::FileLock::try_take(lock_path(state_dir), text);
+  if (!lock) return std::nullopt;
+  return FolderHold{std::move(*lock), os::is_network_filesystem(state_dir)
+                                          ? std::make_shared<Lease>(lease_path(state_dir), text)
+                                          : nullptr};
 }
 
-os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) {
+FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
   constexpr Millis kLookAgain = 20;
   refuse_strangers_files(state_dir);
   os::make_directories(state_dir);
@@ -119,10 +136,13 @@ os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) 
     const auto holder = holder_of(state_dir);
     if (!holder) continue;
     if (os::monotonic_ms() - began > patience_with(*holder)) {
-      throw InputError(fmt::format("{} is held by {}{}", state_dir, holder->describe(),
-                                   holder->role == Holder::Role::kController
-                                       ? ": watch it with `trimtab status`, or end it with `trimtab stop`"
-                                       : ""));
+      throw InputError(fmt::format(
+          "{} is held by {}{}{}", state_dir, holder->describe(),
+          holder->role == Holder::Role::kController ? ": watch it with `trimtab status`, or end it with `trimtab stop`"
+                                                    : "",
+          holder->host == os::host_name()
+              ? ""
+              : ". If that has died, the folder is free within " + format_duration(Lease::kLength)));
     }
     os::FileWatch().wait(kLookAgain);
   }
@@ -131,6 +151,12 @@ os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role) 
 std::string set_experiment_aside(const std::string& state_dir) {
   os::make_directories(moving_path(state_dir));
   return finish_setting_aside(state_dir);
+}
+
+std::string unused_folder_in(const std::string& parent) {
+  std::string folder;
+  for (int number = 1; folder.empty() || os::exists(folder); ++number) folder = fmt::format("{}/{}", parent, number);
+  return folder;
 }
 
 std::string new_experiment_id() {

@@ -1,6 +1,7 @@
 #pragma once
 // An experiment's folder as a whole, and who may write to it. core/layout.h names the agent's files in it.
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,8 @@
 namespace trimtab {
 
 inline std::string journal_path(const std::string& state_dir) { return state_dir + "/journal.sqlite"; }
+// Where a writer saves the experiment when it finds that its journal has been taken from under it.
+inline std::string rescued_journal_path(const std::string& state_dir) { return state_dir + "/journal.rescued.sqlite"; }
 bool is_state_folder(const std::string& path);
 
 // The one process that may write to the journal.
@@ -33,15 +36,27 @@ struct Holder {
 
 std::optional<Holder> holder_of(const std::string& state_dir);
 
+class Lease;
+
+// The right to write to a state folder, for as long as this lives. Where locks fail in ways that nothing here can see,
+// the journal still lets only one writer commit.
+struct FolderHold {
+  os::FileLock lock;
+  std::shared_ptr<Lease> lease;  // on a network file system
+};
+
 // Makes the folder if need be and takes its lock, waiting out a kCommand. Throws InputError, naming the holder,
 // when another has it, and when the folder holds someone else's files under names that an experiment uses.
-os::FileLock hold_state_folder(const std::string& state_dir, Holder::Role role);
+FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role);
 // Nullopt when another has it.
-std::optional<os::FileLock> try_hold_state_folder(const std::string& state_dir, Holder::Role role);
+std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Holder::Role role);
 
 // Moves the experiment into a new folder within this one, and returns that. The caller holds the lock, and has
 // ended the agent. If this is cut short, the next hold_state_folder completes it.
 std::string set_experiment_aside(const std::string& state_dir);
+
+// PARENT/1, or the first higher number that does not exist.
+std::string unused_folder_in(const std::string& parent);
 
 // 32 hexadecimal digits from the system's source of randomness.
 std::string new_experiment_id();

@@ -118,7 +118,7 @@ int save(const Arguments& arguments) {
     throw InputError(fmt::format("experiment {0} is running: stop it first, with `nnictl stop {0}`", experiment.id));
   const std::string folder = expanded(arguments.text("path").value_or("."));
   const Scratch scratch(os::parent_path(experiment.state_dir));
-  const os::FileLock lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
+  const FolderHold lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
   std::vector<std::string> words = {"-c", scratch / "archive.zip", scratch / "experiment"};
   os::copy_tree(experiment.state_dir, words.back());
   if (arguments.has("saveCodeDir")) {

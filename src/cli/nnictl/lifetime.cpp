@@ -108,7 +108,7 @@ class Daemon {
   // Returns a revision of the journal up to which it has acted on everything.
   std::int64_t run_sweep(const std::optional<LoadedSpec>& loaded, const ConfigChoices& choices) {
     os::EventLoop loop;
-    const os::FileLock lock = hold_state_folder(experiment_.state_dir, Holder::Role::kController);
+    const FolderHold lock = hold_state_folder(experiment_.state_dir, Holder::Role::kController);
     Journal journal = Journal::open_to_write(experiment_.state_dir);
     Engine engine(journal.load());
     engine.set_time(os::now_ms());

@@ -169,7 +169,7 @@ int delete_experiments(const Arguments& arguments) {
   }
   for (const Registered& experiment : doomed) {
     {
-      const os::FileLock lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
+      const FolderHold lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
       end_all_trials(experiment.state_dir);
     }
     strike(experiment);

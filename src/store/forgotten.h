@@ -1,0 +1,13 @@
+#pragma once
+#include <string>
+
+#include "core/experiment.h"
+
+namespace trimtab {
+
+// A journal is behind its folder when an older copy was put back, or its tail was lost. This moves the files of the
+// attempts that it does not know into a new folder within the state folder, so that no new trial of the same number
+// inherits them. Returns that folder, or an empty text if there were none. The caller holds the state folder.
+std::string set_forgotten_work_aside(const std::string& state_dir, const Experiment& experiment);
+
+}  // namespace trimtab

@@ -1,0 +1,62 @@
+#include "store/lease.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
+
+namespace trimtab {
+namespace {
+
+void renew_until_stopped(const std::stop_token& stop, const std::string& path) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  std::mutex mutex;
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex);
+  const auto is_stopped = [&stop] { return stop.stop_requested(); };
+  while (!never.wait_for(lock, stop, std::chrono::milliseconds(Lease::kLength / 10), is_stopped))
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+}
+
+}  // namespace
+
+// The file is emptied and never removed, since other hosts would remember for a while that it is missing.
+Lease::Lease(std::string path, std::string holder_text)
+    : path_(std::move(path)), text_(std::move(holder_text)), pid_(os::own_pid()) {
+  try {
+    os::write_file(path_, text_);
+  } catch (const os::Error& error) {
+    if (!error.disk_full()) throw;  // freeing the disk may need the lock
+  }
+  renewer_ = std::make_unique<std::jthread>(renew_until_stopped, path_);
+}
+
+Lease::~Lease() {
+  // A forked child has neither the thread nor the lease.
+  if (os::own_pid() != pid_) {
+    std::ignore = renewer_.release();
+    return;
+  }
+  renewer_.reset();
+  if (os::try_read_file(path_) == text_) std::ignore = truncate(path_.c_str(), 0);
+}
+
+std::optional<std::string> Lease::holder(const std::string& path) {
+  constexpr std::int64_t kNanosecondsPerMilli = 1'000'000;
+  // Opening it makes NFS ask the server for its time of change.
+  auto text = os::try_read_file(path);
+  const auto info = os::file_info(path);
+  const bool is_fresh = info && os::now_ms() - (info->modified_ns / kNanosecondsPerMilli) < kLength;
+  return is_fresh && text && !text->empty() ? text : std::nullopt;
+}
+
+}  // namespace trimtab

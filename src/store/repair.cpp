@@ -1,0 +1,206 @@
+#include "store/repair.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "os/file.h"
+#include "store/format_1.h"
+#include "store/journal.h"
+#include "store/state_folder.h"
+#include "store/stored_form.h"
+
+namespace trimtab {
+namespace {
+
+constexpr std::array kSideFiles = {"-wal", "-shm", "-journal"};
+
+// Visits the rows that can be read, by `sql`, which takes the lowest key and gives the key first. A damaged page ends a
+// scan, so the next begins at each further key in turn, and beyond a wide gap at ever wider ones.
+void scan(Database& database, const char* sql, const std::function<void(const Query&)>& visit) {
+  constexpr std::int64_t kMissesForEachDoubling = 256;
+  constexpr std::int64_t kMostMisses = 40 * kMissesForEachDoubling;
+  for (std::int64_t from = 0, misses = 0; misses < kMostMisses;) {
+    try {
+      Query rows = database.query(sql);
+      for (rows.bind(from); rows.step() && rows.integer(0) >= from; misses = 0) {
+        from = rows.integer(0) + 1;
+        try {
+          visit(rows);
+        } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): the row is lost, which leaves a gap
+        }
+      }
+      return;
+    } catch (const StorageError&) {
+      from += std::int64_t{1} << (misses++ / kMissesForEachDoubling);
+    }
+  }
+}
+
+// Replays the events that are left. Where some are missing, the table of trials may still say how a trial ended.
+class Salvage {
+ public:
+  explicit Salvage(const std::string& path) : database_(path, Database::Access::kExisting) {
+    // Without this SQLite reads nothing of a file that is shorter than its header says.
+    database_.execute("PRAGMA writable_schema = ON");
+    Query version = database_.query("PRAGMA user_version");
+    is_format_1_ = version.step() && version.integer(0) == 1;
+  }
+
+  void run() {
+    scan(database_, "SELECT id, body FROM trials WHERE id >= ? ORDER BY id", [this](const Query& row) {
+      const Value stored = parse_json(row.text(1));
+      rows_[row.integer(0)] = is_format_1_ ? format_1::trial_from(stored) : trial_from(stored);
+    });
+    std::int64_t next = 1;
+    scan(database_, "SELECT seq, time, kind, trial, body FROM events WHERE seq >= ? ORDER BY seq",
+         [&](const Query& row) {
+           Event event{row.integer(1), row.is_null(3) ? kNoTrial : row.integer(3),
+                       event_from(row.text(2), parse_json(row.text(4)))};
+           if (std::exchange(next, row.integer(0) + 1) != row.integer(0)) doubt_live_trials();
+           take(std::move(event));
+         });
+    if (!experiment.is_configured()) configure_from_summary();
+    if (!rows_.empty()) create_up_to(rows_.rbegin()->first + 1);
+    for (const Trial& trial : experiment.trials()) settle(trial);
+  }
+
+  Experiment experiment;
+  std::vector<Event> events;
+  std::vector<TrialId> incomplete;
+
+ private:
+  void add(Event event) {
+    if (auto* configured = std::get_if<Configured>(&event.body); configured != nullptr && is_format_1_)
+      configured->configuration = format_1::upgraded(*configured->configuration);
+    experiment.apply(event);
+    now_ = event.time;
+    events.push_back(std::move(event));
+  }
+
+  void configure_from_summary() {
+    Query row = database_.query("SELECT body FROM summary WHERE name = 'configured'");
+    if (!row.step()) throw FormatError("it has no configuration");
+    add({now_, kNoTrial, event_from("configured", parse_json(row.text(0)))});
+  }
+
+  void doubt_live_trials() {
+    for (const Trial& trial : experiment.trials()) {
+      if (trial.is_live()) doubted_.insert(trial.id);
+    }
+  }
+
+  void create_up_to(TrialId end) {
+    constexpr TrialId kWidestGap = 1'000'000;
+    if (end - experiment.next_id() > kWidestGap) throw FormatError("a trial's number is garbled");
+    for (TrialId id = experiment.next_id(); id < end; ++id) {
+      const auto row = rows_.find(id);
+      const Trial known = row != rows_.end() ? row->second : Trial{.params = Value::map()};
+      add({now_, id, TrialCreated{known.source, known.params, known.origin, known.reason, known.comparable}});
+      doubted_.insert(id);
+    }
+  }
+
+  void take(Event event) {
+    if (!experiment.is_configured() && !std::holds_alternative<Configured>(event.body)) configure_from_summary();
+    const TrialId id = event.trial;
+    create_up_to(std::holds_alternative<TrialCreated>(event.body) ? id : id + 1);
+    try {
+      add(std::move(event));
+    } catch (const std::exception&) {  // it builds on an event that is lost
+      doubted_.insert(id);
+    }
+  }
+
+  void settle(const Trial& trial) {
+    const auto row = rows_.find(trial.id);
+    const Trial* known = row != rows_.end() && !row->second.is_live() ? &row->second : nullptr;
+    const auto agrees = [&](const Objective& objective) {
+      return Value(known->result.value(objective)) == Value(trial.result.value(objective));
+    };
+    if (known == nullptr ? !doubted_.contains(trial.id)
+                         : known->state == trial.state && std::ranges::all_of(experiment.spec().objectives, agrees))
+      return;
+    if (trial.open_attempt() != nullptr)
+      add({now_, trial.id, AttemptEnd{.outcome = "lost", .reason = "its end was lost with a part of the journal"}});
+    if (known != nullptr) {
+      add({now_, trial.id, StateChanged{.state = TrialState::kQueued}});
+      add({now_, trial.id,
+           Reported{.attempt = std::ssize(trial.attempts),
+                    .step = known->result.step,
+                    .metrics = known->result.metrics,
+                    .final = true}});
+    }
+    if (known != nullptr && std::ranges::all_of(experiment.spec().objectives, agrees))
+      return add({now_, trial.id, StateChanged{known->state, known->reason}});
+    incomplete.push_back(trial.id);
+    add({now_, trial.id, StateChanged{TrialState::kCanceled, "its reports were lost with a part of the journal"}});
+  }
+
+  Database database_;
+  bool is_format_1_ = false;
+  std::map<TrialId, Trial> rows_;
+  std::set<TrialId> doubted_;  // some of their events may be missing
+  Millis now_ = 0;
+};
+
+bool is_sound(const std::string& state_dir) try {
+  Database database(journal_path(state_dir), Database::Access::kExisting);
+  Query check = database.query("PRAGMA quick_check(1)");
+  if (!check.step() || check.text(0) != "ok") return false;
+  Journal journal = Journal::open_to_read(state_dir);
+  journal.for_each_event([](const Event& /*event*/) {});
+  return journal.load().is_configured();
+} catch (const StorageError&) {
+  return false;
+}
+
+void copy_with_side_files(const std::string& from, const std::string& to) {
+  if (os::exists(from)) os::copy_tree(from, to);
+  for (const char* ending : kSideFiles) {
+    if (os::exists(from + ending)) os::copy_tree(from + ending, to + ending);
+  }
+}
+
+}  // namespace
+
+Repair repair_journal(const std::string& state_dir) {
+  const std::string journal = journal_path(state_dir);
+  const std::string rescued = rescued_journal_path(state_dir);
+  const bool is_rescued = os::exists(rescued);
+  if (!is_rescued && is_sound(state_dir)) return {};
+
+  const std::string scratch = state_dir + "/repairing";
+  os::remove_tree(scratch);
+  os::make_directories(scratch);
+  Repair repair;
+  try {
+    copy_with_side_files(is_rescued ? rescued : journal, scratch + "/copy");
+    Salvage salvage(scratch + "/copy");
+    salvage.run();
+    Journal::open_to_write(scratch).append(salvage.events, salvage.experiment);
+    repair = {unused_folder_in(state_dir + "/damaged"), salvage.experiment.next_id(), salvage.incomplete};
+  } catch (const std::runtime_error& error) {
+    os::remove_tree(scratch);
+    if (dynamic_cast<const DamageError*>(&error) == nullptr && dynamic_cast<const FormatError*>(&error) == nullptr)
+      throw;
+    throw StorageError(journal +
+                       " is damaged at its start, so nothing can be rescued. Put a backup in its place, or "
+                       "start anew with `trimtab run --fresh`, which keeps the trials' files");
+  }
+  os::make_directories(repair.originals);
+  copy_with_side_files(journal, journal_path(repair.originals));
+  os::sync_tree(repair.originals);
+  for (const char* ending : kSideFiles) os::remove_tree(journal + ending);
+  os::rename_path(journal_path(scratch), journal);
+  if (is_rescued) os::rename_path(rescued, rescued_journal_path(repair.originals));
+  os::sync_path(state_dir);
+  os::remove_tree(scratch);
+  return repair;
+}
+
+}  // namespace trimtab

@@ -1,0 +1,174 @@
+"""The journal survives what its users do to it."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import wait_until
+
+import trimtab
+
+REPORT = """report "\\"loss\\": $x" """
+# Trials from the third on wait for the test.
+TWO_THEN_WAIT = f"""[ "$TRIMTAB_TRIAL_ID" -lt 2 ] || await_file go; {REPORT}"""
+
+
+def values(project):
+    return [trial["value"] for trial in project.trials()]
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        "shutil.copytree(folder, folder + '-copy'); trimtab.load(folder)",
+        "c = sqlite3.connect(folder + '/journal.sqlite'); c.execute('select * from events').fetchall(); c.close()",
+    ],
+)
+def test_study_loses_results(project, look):
+    script = f"""
+import os, shutil, sqlite3, sys, trimtab
+folder = sys.argv[1]
+study = trimtab.Study({{"x": {{"type": "float", "low": 0, "high": 1}}}}, dir=folder, search="random")
+for number in range(25):
+    if number == 5:
+        {look}
+    study.tell(study.ask(), number)
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", script, project.state], cwd=Path(trimtab.__file__).parents[1], check=True)
+    assert [trial["value"] for trial in project.json("trials", project.state)] == list(range(25))
+
+
+@pytest.mark.parametrize("deleted", ["journal.sqlite*", "journal.sqlite-wal"])
+def test_journal_deleted_runs_on(project, deleted):
+    project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
+    controller = project.start()
+    project.await_states("succeeded", "succeeded", "running")
+    before = values(project)
+    for file in project.state.glob(deleted):
+        file.unlink()
+    assert controller.wait() == 1
+    assert "trimtab repair" in project.lines("run.out")[-1]
+    assert "trimtab repair" in project.run(code=1).stderr
+
+    project.cli("repair")
+    project.touch("go")
+    project.run()
+    assert (values(project)[:2], [len(trial["attempts"]) for trial in project.trials()]) == (before[:2], [1] * 4)
+
+
+def test_a_folder_that_is_moved_ends_the_run_and_loses_nothing(project):
+    project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
+    controller = project.start()
+    project.await_states("succeeded", "succeeded", "running")
+    project.state.rename(project.path / "moved")
+    assert controller.wait() == 1
+    assert "was moved" in project.lines("run.out")[-1]
+    (project.path / "moved").rename(project.state)
+    project.touch("go")
+    project.run()
+    assert project.states() == ["succeeded"] * 4
+
+
+def test_a_writer_that_was_superseded_commits_nothing(project):
+    space = {"x": [1, 2, 3]}
+    first = trimtab.Study(space, dir=project.state)
+    trial = first.ask()
+    (project.state / "controller.lock").unlink()
+    with trimtab.Study(space, dir=project.state) as second:
+        second.tell(second.ask(), 2)
+        with pytest.raises(OSError, match="another process has taken over"):
+            first.tell(trial, 1)
+    assert [trial["value"] for trial in project.json("trials", project.state)] == [2]
+
+
+def test_stale_checkpoint_adopted(project):
+    script = """
+        import pathlib
+        x = trimtab.params()["x"]
+        with trimtab.checkpoint() as folder:
+            pathlib.Path(folder, "x").write_text(repr(x))
+        pathlib.Path(os.environ["TRIMTAB_TRIAL_DIR"], repr(x)).touch()
+        trimtab.report(loss=x)
+    """
+    project.sweep(python=script)
+    project.run("--trials", 1)
+    backup = (project.state / "journal.sqlite").read_bytes()
+    project.run("--trials", 3)
+    (project.state / "journal.sqlite").write_bytes(backup)
+    assert "forgotten/1" in project.run("--trials", 3, "--search", "sobol").stderr
+    for trial in project.trials():
+        assert Path(trial["checkpoint"], "x").read_text() == repr(trial["params"]["x"])
+        assert [file.name for file in Path(trial["dir"]).glob("0.*")] == [repr(trial["params"]["x"])]
+    assert len(list(project.state.glob("forgotten/1/checkpoints/*/x"))) == 2
+
+
+def damage(journal, how):
+    content = bytearray(journal.read_bytes())
+    if how == "truncated":
+        del content[-4096:]
+    else:
+        with sqlite3.connect(journal) as database:
+            table = "trials" if how == "trials" else "events"
+            leaves = database.execute(
+                f"SELECT pageno FROM dbstat WHERE name = '{table}' AND pagetype = 'leaf'"
+            ).fetchall()
+        database.close()
+        page = leaves[len(leaves) // 2 if how != "first events" else 0][0]
+        content[(page - 1) * 4096 : page * 4096] = bytes(4096)
+    journal.write_bytes(content)
+    return bytes(content)
+
+
+@pytest.mark.parametrize(("how", "least"), [("truncated", 50), ("events", 60), ("first events", 60), ("trials", 60)])
+def test_truncated_journal_no_rescue(project, how, least):
+    project.sweep(shell=REPORT, limits={"trials": 60})
+    project.run()
+    before = project.trials()
+    damaged = damage(project.state / "journal.sqlite", how)
+    if how in ("truncated", "trials"):
+        assert "trimtab repair" in project.cli("export", code=1).stderr
+
+    assert Path(project.json("repair")["originals"], "journal.sqlite").read_bytes() == damaged
+    rescued = [trial for trial in project.trials() if trial["state"] == "succeeded"]
+    assert len(rescued) >= least
+    assert all(
+        (one["params"], one["value"]) == (before[one["id"]]["params"], before[one["id"]]["value"]) for one in rescued
+    )
+    project.run("--trials", 62)
+    assert project.json("repair")["originals"] is None
+
+
+def test_a_journal_that_is_beyond_repair_stays_as_it_is(project):
+    project.sweep(shell=REPORT, limits={"trials": 1})
+    project.run()
+    (project.state / "journal.sqlite").write_bytes(b"noise" * 2000)
+    assert "--fresh" in project.cli("repair", code=1).stderr
+    assert (project.state / "journal.sqlite").read_bytes() == b"noise" * 2000
+
+
+def test_group_shared_journal(project):
+    project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 3})
+    former = os.umask(0o002)
+    try:
+        controller = project.start()
+    finally:
+        os.umask(former)
+    wait_until(project.trials)
+    assert [file.stat().st_mode & 0o777 for file in project.state.glob("journal.sqlite*")] == [0o664] * 3
+    project.touch("go")
+    assert controller.wait() == 0
+
+
+def test_long_path(project):
+    deep = project.path.joinpath(*["a" * 200] * 4)
+    deep.mkdir(parents=True)
+    project.sweep(shell=REPORT, own_folder=True, limits={"trials": 2})
+    for name in ("sweep.yaml", "trial.sh"):
+        shutil.move(project.path / name, deep)
+    project.cli("run", "sweep.yaml", cwd=deep)
+    assert len(project.json("trials", deep / "sweep.yaml")) == 2
