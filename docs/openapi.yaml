@@ -515,6 +515,7 @@ components:
         goal: {enum: [minimize, maximize]}
         take: {enum: [last, best, mean]}
         passes: {enum: [mean, last]}
+        starts_over: {type: boolean, description: "Under `take: best`, once a trial's steps have"}
     Attempt:
       type: object
       required: [attempt, state, reason, exit_code, host, node, gpus, pid, started, ended, from_step, restored, stderr, log]

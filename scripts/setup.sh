@@ -25,7 +25,7 @@ esac
 command -v npm >/dev/null || system="$system npm"
 case "${1:-lint}" in
   test | lint)
-    system="$system curl iproute2 sqlite3"
+    system="$system bindfs curl fuse3 iproute2 sqlite3"
     command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium"
     ;;
 esac

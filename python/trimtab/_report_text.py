@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LONGEST_LINE = 2 << 20  # the agent reads no longer one whole
-_FAILURES = (TypeError, ValueError, RecursionError)
 
 
 def plain(value: Any) -> Any:
@@ -38,7 +37,7 @@ def report_text(metrics: dict[str, Any], objective: str) -> str:
         text = _encode(metrics)
         if len(text) < _LONGEST_LINE:
             return text
-    except _FAILURES:
+    except Exception:  # converting a value runs its own code
         pass
     sizes: dict[str, int] = {}
     left_out: dict[str, str] = {}
@@ -46,7 +45,7 @@ def report_text(metrics: dict[str, Any], objective: str) -> str:
     for name, value in parts.items():
         try:
             sizes[name] = len(_encode({name: value}))
-        except _FAILURES as error:
+        except Exception as error:
             if name == objective:
                 raise
             left_out[name] = str(error)

@@ -28,12 +28,14 @@ class Steps:
     def __init__(self, decisions: str, start: int) -> None:
         self._first, self._every, *self._listed = map(int, (decisions or "0 0").split())
         self.furthest = start
-        self._latest = self._valued = self._judged = self._saved = start
+        self._latest = self._judged = start
+        self._valued = self._saved = start or -1
 
     def advance(self, step: int | None, *, has_objective: bool, saves: bool) -> bool:
         """Takes a report, and returns whether the scheduler decides at it."""
         if step is None and has_objective:
-            step = max(self._valued + 1, self._saved + saves)
+            is_saved_ahead = self._saved > self._valued and not saves
+            step = self._saved if is_saved_ahead else max(self._valued + 1, self._saved + saves, 1)
         elif step is None:
             step = max(self._latest, 1)
             step += saves and self._saved == step

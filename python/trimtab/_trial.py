@@ -68,6 +68,8 @@ class _Session:
         waits = not final and self._awaits(step, metrics, metrics.get("checkpoint") is not None)
         if step is not None:
             metrics["step"] = step
+        if _has_restored:
+            metrics["_restored"] = True
         if final:
             metrics["_final"] = True
         elif waits:
@@ -125,6 +127,7 @@ class _Session:
 
 
 _current: _Session | None = None
+_has_restored = False  # then steps that go back begin a pass, and do not repeat those before the checkpoint
 _creation_lock = _thread.allocate_lock()
 
 
@@ -226,7 +229,10 @@ def checkpoint() -> _Checkpoint:
 
 def restore() -> str | None:
     """Returns a private copy of the checkpoint to continue from, or None on a fresh start."""
-    return os.environ.get("TRIMTAB_RESTORE") or None
+    global _has_restored
+    folder = os.environ.get("TRIMTAB_RESTORE") or None
+    _has_restored = folder is not None
+    return folder
 
 
 def step() -> int:

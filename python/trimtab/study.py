@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import Any, SupportsFloat
 
 from trimtab import _native
 from trimtab._arguments import goals_by_metric, is_named_like_a_gain, refuse_pairs
+from trimtab._steps import has_value
 from trimtab.results import to_data_frame
 
 # One number, one for each objective, or metrics by name.
@@ -211,8 +213,20 @@ class Study:
         if hasattr(value, "tolist"):
             value = value.tolist()
         if value is None or isinstance(value, Mapping):
-            return {**(metrics or {}), **(value or {})}
+            return self._storable({**(metrics or {}), **(value or {})})
         values = value if isinstance(value, list | tuple) else [value]
         if len(values) != len(self._objectives):
             raise ValueError(f"give one value for each of {', '.join(self._objectives)} (found {value!r})")
-        return {**(metrics or {}), **dict(zip(self._objectives, values, strict=True))}
+        return self._storable({**(metrics or {}), **dict(zip(self._objectives, values, strict=True))})
+
+    def _storable(self, metrics: dict[str, Any]) -> dict[str, Any]:
+        """Leaves out, with a warning, the metrics that cannot be stored. A mistake in an objective raises later."""
+        for name, value in list(metrics.items()):
+            if isinstance(value, int | float | str) or any(has_value({name: value}, each) for each in self._objectives):
+                continue
+            try:
+                _native.check_value(value)
+            except Exception as error:  # converting a value runs its own code
+                del metrics[name]
+                warnings.warn(f"ignored the metric {name!r}: {error}", stacklevel=4)
+        return metrics

@@ -1,6 +1,9 @@
 #include "agent/attempt.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -50,7 +53,31 @@ bool ran_out_of_memory(const Exit& exit, std::int64_t earlier_kills) {
 Exit not_started(const std::exception& error) {
   const auto* system_error = dynamic_cast<const os::Error*>(&error);
   const bool full = system_error != nullptr && system_error->disk_full();
-  return {.cause = full ? Cause::kDiskFull : Cause::kNotStarted, .detail = error.what()};
+  constexpr std::array kOfTheMachine = {EMFILE, ENFILE, EAGAIN, ENOMEM, EIO, ESTALE, EROFS};
+  const bool is_machines = system_error != nullptr && std::ranges::count(kOfTheMachine, system_error->code()) > 0;
+  return {.cause = full          ? Cause::kDiskFull
+                   : is_machines ? Cause::kHostTrouble
+                                 : Cause::kNotStarted,
+          .detail = error.what()};
+}
+
+// A trial's parameters have no part in that.
+Exit without_folder(const std::exception& error, const std::string& prefix) {
+  Exit exit = not_started(error);
+  if (exit.cause == Cause::kNotStarted) exit.cause = Cause::kHostTrouble;
+  exit.detail = prefix + exit.detail;
+  return exit;
+}
+
+// Half stay free, since the trials that run take more as they go, and their results must be stored.
+std::optional<Exit> lack_of_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const os::File lowest_free(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+  if (lowest_free ? std::cmp_less(lowest_free.fd(), limit.rlim_cur / 2) : errno != EMFILE) return std::nullopt;
+  return Exit{
+      .cause = Cause::kHostTrouble,
+      .detail = "the limit of " + std::to_string(limit.rlim_cur) + " open files (ulimit -n) leaves no room for it"};
 }
 
 // A trial that failed may have failed for want of room, and a shell goes on after a report that it could not write.
@@ -78,9 +105,11 @@ Attempt::Attempt(const Services& services, Spool spool)
 // ---- Starting
 
 void Attempt::start(const Launch& launch) {
-  collector_.reserve_room_for(launch.decisive_metrics);
+  collector_.set_decisive_metrics(launch.decisive_metrics);
   if (!spool_.failure().empty()) {
     collect({.cause = Cause::kDiskFull});
+  } else if (const auto lack = lack_of_descriptors()) {
+    collect(*lack);
   } else if (launch.restore.empty()) {
     spawn(launch);
   } else {
@@ -116,7 +145,8 @@ void Attempt::spawn(const Launch& launch) {
     const Surroundings& surroundings = services_->surroundings;
     std::optional<Launch> redirected;
     if (launch.mlflow) {
-      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), [this] { read_metrics(); });
+      const std::string objective = launch.decisive_metrics.empty() ? "" : launch.decisive_metrics.front();
+      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), objective, [this] { read_metrics(); });
       redirected = mlflow_->redirect(launch, surroundings.env);
     }
     if (!launch.nni_experiment.empty()) {
@@ -193,6 +223,7 @@ void Attempt::on_output(Stream stream, std::string_view text) {
     if (error.disk_full()) log_failure_ = error.what();
     collector_.add({.remark = std::string("the log ends early: ") + error.what()});
   }
+  if (patterns_ && !patterns_->empty() && phase_ == Phase::kRunning) collector_.read_metrics();
   if (patterns_) patterns_->feed(stream, text);
   advance();
 }
@@ -293,18 +324,14 @@ void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error
   if (outcome.has_files != 0 && outcome.stuck_pid == 0) keeper_with_files_ = keeper_;
   has_abandoned_folder_ = outcome.has_files != 0 && outcome.stuck_pid != 0;
   keeper_ = nullptr;
-  if (failure) {
-    Exit exit = not_started(*failure);
-    exit.detail = "its working folder could not be made: " + exit.detail;
-    return collect(std::move(exit));
-  }
+  if (failure) return collect(without_folder(*failure, "its working folder could not be made: "));
   if (outcome.chdir_error != 0 || outcome.exec_error != 0) {
     unrecorded_pid_ = 0;
     const os::Error error =
         outcome.chdir_error != 0
             ? os::Error("enter the working directory " + spool_.header().working_dir, outcome.chdir_error)
             : os::Error("run " + excerpt(program_), outcome.exec_error);
-    collect(not_started(error));
+    collect(outcome.chdir_error != 0 ? without_folder(error, "") : not_started(error));
     return;
   }
   interrupted_ = outcome.interrupted != 0;
@@ -352,10 +379,10 @@ void Attempt::collect(Exit exit) {
   own_exit_ = std::move(exit);
   time_limit_.cancel();
   sdk_.clear();
-  mlflow_.reset();
   record_spawn();
   if (patterns_) patterns_->finish();
   try {
+    if (const auto mlflow = std::move(mlflow_)) mlflow->finish();
     if (nni_markers_) nni_markers_->finish();
     if (own_exit_.cause == Cause::kExited && own_exit_.code == 0 && !interrupted_)
       hand_over_nni_checkpoint(spool_.key());

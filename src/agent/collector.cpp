@@ -25,6 +25,11 @@ Collector::Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool,
       // What an earlier agent learned of its reading is lost.
       may_have_read_all_(spool.cursor().offset > 0) {}
 
+void Collector::set_decisive_metrics(const std::vector<std::string>& metrics) {
+  quota_.reserve(metrics);
+  if (!metrics.empty()) objective_ = metrics.front();
+}
+
 void Collector::read_metrics() {
   continuation_.cancel();
   behind_ = true;
@@ -52,12 +57,19 @@ void Collector::notice_flood() {
 
 void Collector::add(Finding finding) {
   notice_flood();
+  if (finding.report && file_has_steps_) {
+    Value::Map& metrics = finding.report->metrics.as_map();
+    std::erase_if(metrics, [this](const Member& metric) { return metric.key == objective_; });
+    if (metrics.empty()) return;
+  }
   add(std::move(finding), std::nullopt);
 }
 
 void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
   if (!flood_.empty()) return;
   quota_.count_line();
+  if (offset && finding.report && finding.report->step && finding.report->metrics.find(objective_) != nullptr)
+    file_has_steps_ = true;
   heeds_stop_ = heeds_stop_ || finding.heeds_stop;
   if (!finding.params_read.is_null()) note_read(finding.params_read);
   // Only rank 0's reports count. Another's matter only where it waits.

@@ -22,11 +22,14 @@ class Collector {
   // `on_progress` follows each batch that arrives from the loop, not those of a direct call.
   Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool, std::function<void()> on_progress);
 
-  void reserve_room_for(const std::vector<std::string>& metrics) { quota_.reserve(metrics); }
+  // As Launch has them.
+  void set_decisive_metrics(const std::vector<std::string>& metrics);
   // Reads what is new in the metrics file. A large backlog is continued from the loop.
   void read_metrics();
   // The same, now that nothing can write to the file any more.
   void read_last_metrics();
+  // From the trial's output, or the agent itself. Once the metrics file has numbered steps of the objective, what the
+  // trial prints of it is an echo, whose lag would look like steps that start over.
   void add(Finding finding);
 
   // Whether all that was asked for is in the spool.
@@ -70,6 +73,8 @@ class Collector {
   std::optional<std::int64_t> awaiting_report_;
   std::string failure_;
   ReportQuota quota_;
+  std::string objective_;
+  bool file_has_steps_ = false;
   Millis began_;
   std::string flood_;
   std::set<std::string> params_read_;

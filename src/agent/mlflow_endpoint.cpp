@@ -51,8 +51,11 @@ std::string reported_name(const std::string& key) {
 
 }  // namespace
 
-MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, std::function<void()> on_report)
+MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const std::string& objective,
+                               std::function<void()> on_report)
     : key_(key),
+      objective_(objective),
+      steps_(objective),
       on_report_(std::move(on_report)),
       report_timer_(loop),
       secret_(random_hex_id()),
@@ -182,24 +185,30 @@ Value MlflowEndpoint::point_to_value(const std::string& key, const Point& point)
   return Value::map({{"key", key}, {"value", point.value}, {"timestamp", point.timestamp}, {"step", point.step}});
 }
 
-// The reports name no step, whatever the script says: as in Azure ML, each logging of the objective is one.
 void MlflowEndpoint::log(Run& run, const Value::List& metrics) {
   std::string lines;
+  std::int64_t named_step = 0;
   Value report = Value::map();
   const auto end_report = [&] {
     if (report.members().empty()) return;
-    lines += to_json(std::exchange(report, Value::map())) + "\n";
+    lines += steps_.lines_for(std::exchange(report, Value::map()), named_step);
   };
   for (const Value& metric : metrics) {
     if (!remember(run, metric)) continue;
     const std::string name = reported_name(metric.at("key").as_string());
     if (report.find(name) != nullptr) end_report();
     report.set(name, metric.at("value").as_number());
+    if (name == objective_) named_step = parse_integer(to_text(metric["step"])).value_or(0);
   }
   end_report();
   if (lines.empty()) return;
   os::File::open_to_append(home::metrics(key_)).write(lines);
   report_timer_.start(0, on_report_);
+}
+
+void MlflowEndpoint::finish() {
+  if (const std::string lines = steps_.last_lines(); !lines.empty())
+    os::File::open_to_append(home::metrics(key_)).write(lines);
 }
 
 Value MlflowEndpoint::describe(const std::string& run_id) {

@@ -8,6 +8,7 @@
 
 #include "agent/mlflow_models.h"
 #include "agent/mlflow_registry.h"
+#include "agent/mlflow_steps.h"
 #include "core/agent_messages.h"
 #include "http/server.h"
 
@@ -19,7 +20,10 @@ namespace trimtab::agent {
 class MlflowEndpoint {
  public:
   // `on_report` is called from the loop after additions to the file, and may destroy the endpoint. Throws os::Error.
-  MlflowEndpoint(os::EventLoop& loop, AttemptKey key, std::function<void()> on_report);
+  MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const std::string& objective, std::function<void()> on_report);
+
+  // Once the script has ended. Throws os::Error.
+  void finish();
 
   // What leads a client here. `inherited` is the environment that the launch's is set over.
   [[nodiscard]] Launch redirect(Launch launch, const std::vector<std::string>& inherited) const;
@@ -49,6 +53,8 @@ class MlflowEndpoint {
   [[nodiscard]] std::string artifacts_uri(const std::string& within) const;
 
   AttemptKey key_;
+  std::string objective_;
+  MlflowSteps steps_;
   std::function<void()> on_report_;
   os::Timer report_timer_;
   std::string secret_;  // in every address, since the machine's other users can reach the port

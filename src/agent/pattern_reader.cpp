@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "agent/pattern_names.h"
 #include "core/error.h"
 #include "core/shell_failure.h"
 
@@ -34,35 +35,9 @@ std::optional<Value> number_in(std::string_view text) {
   return std::nullopt;
 }
 
-bool is_word_part(char character) {
-  return std::isalpha(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
-
-// Whether a name goes on to the left of `start`, as in val_loss, val/loss and top1acc, but not in 0.5loss or ...loss.
-bool continues_a_name(std::string_view line, std::size_t start) {
-  const auto is_part = [](char character) {
-    return is_word_part(character) || std::isdigit(static_cast<unsigned char>(character)) != 0;
-  };
-  const auto joins = [&](std::size_t at) {
-    return std::string_view("/.-").find(line[at]) != std::string_view::npos && at > 0 && is_part(line[at - 1]);
-  };
-  std::size_t begin = start;
-  while (begin > 0 && (is_part(line[begin - 1]) || joins(begin - 1))) --begin;
-  const std::string_view before = line.substr(begin, start - begin);
-  return std::ranges::any_of(before, is_word_part) && !parse_number(before);
-}
-
-// The name that a pattern begins with, if what follows it would also take the rest of a longer one, as in `loss.*?`.
-std::string_view open_ended_name(std::string_view pattern) {
-  const std::string_view name(pattern.begin(), std::ranges::find_if_not(pattern, is_word_part));
-  const std::string_view rest = pattern.substr(name.size());
-  return rest.starts_with('.') || rest.starts_with("\\D") || rest.starts_with("[^") ? name : "";
-}
-
-bool is_within_a_name(const RE2& regex, std::string_view line, std::size_t start) {
-  if (start == line.size() || std::isalpha(static_cast<unsigned char>(line[start])) == 0) return false;
-  const std::size_t end = start + open_ended_name(regex.pattern()).size();
-  return continues_a_name(line, start) || (end > start && end < line.size() && is_word_part(line[end]));
+bool is_within_a_name(std::string_view line, std::size_t start) {
+  return start < line.size() && std::isalpha(static_cast<unsigned char>(line[start])) != 0 &&
+         continues_a_name(line, start);
 }
 
 struct Match {
@@ -82,7 +57,7 @@ Match best_match(const RE2& regex, std::string_view line) {
     const re2::StringPiece& group = groups.at(static_cast<std::size_t>(group_count - 1));
     const std::string_view captured(group.data(), group.size());
     const auto start = static_cast<std::size_t>(groups[0].data() - line.data());
-    if (is_within_a_name(regex, line, start)) {
+    if (is_within_a_name(line, start)) {
       from = static_cast<std::size_t>(std::ranges::find_if_not(line.substr(start), is_word_part) - line.begin());
       continue;
     }
@@ -104,6 +79,7 @@ Match best_match(const RE2& regex, std::string_view line) {
 struct PatternReader::Pattern {
   std::string metric;
   std::unique_ptr<RE2> regex;
+  PatternName name;
 };
 
 PatternReader::PatternReader(const std::vector<NamedText>& patterns, std::function<void(Finding)> sink)
@@ -111,11 +87,13 @@ PatternReader::PatternReader(const std::vector<NamedText>& patterns, std::functi
   for (const auto& [metric, text] : patterns) {
     auto regex = std::make_unique<RE2>(text, RE2::Quiet);
     if (!regex->ok()) throw InputError("the pattern for '" + metric + "' is no regular expression: " + regex->error());
-    patterns_.push_back({.metric = metric, .regex = std::move(regex)});
+    patterns_.push_back({.metric = metric, .regex = std::move(regex), .name = PatternName(text, metric == "step")});
   }
 }
 
 PatternReader::~PatternReader() = default;
+
+bool PatternReader::empty() const { return patterns_.empty(); }
 
 void PatternReader::feed(Stream stream, std::string_view text) {
   if (patterns_.empty()) return;
@@ -126,6 +104,7 @@ void PatternReader::feed(Stream stream, std::string_view text) {
     const bool redraws = text[end] == '\r' && text.substr(end + 1, 1) != "\n";
     read_line(line.append(text.substr(0, end)), std::exchange(is_redrawn_.at(index), redraws) || redraws);
     line.clear();
+    if (!redraws && step_.is_null()) shown_ = {};
     text.remove_prefix(end + 1);
   }
   line += text;
@@ -144,11 +123,15 @@ void PatternReader::read_line(std::string_view raw_line, bool is_bar) {
   if (raw_line.empty() || is_own_note) return;
   const std::string line = without_colours(raw_line);
   const Value step_before = step_;
+  bool names_step = false;
   Value metrics;
   for (const Pattern& pattern : patterns_) {
-    Match match = best_match(*pattern.regex, line);
+    if (!RE2::PartialMatch(line, *pattern.regex)) continue;
+    const std::string visible = pattern.name.hide_longer_names(line);
+    Match match = best_match(*pattern.regex, visible);
     if (match.number && pattern.metric == "step") {
       step_ = std::move(*match.number);
+      names_step = true;
     } else if (match.number) {
       metrics.set(pattern.metric, std::move(*match.number));
     } else if (match.other_text) {
@@ -159,13 +142,20 @@ void PatternReader::read_line(std::string_view raw_line, bool is_bar) {
   const bool is_new_step = step_ != step_before;
   const bool ends_step = is_new_step && !shown_.is_null();
   if (is_new_step) shown_ = {};
+  if (is_new_step && metric_number(step_) < metric_number(step_before)) has_gone_back_ = true;
+  // A line without a step that repeats the metric of a line with one, for the first time after the folds, sums them up.
+  const auto is_shown = [this](const Member& metric) { return shown_.find(metric.key) != nullptr; };
+  const bool repeats = !names_step && !is_bar && steps_share_lines_ && std::ranges::any_of(metrics.members(), is_shown);
+  if (names_step && !metrics.is_null()) steps_share_lines_ = true;
+  if (repeats && !std::exchange(has_summaries_, true) && has_gone_back_) return sink_(read_report(std::move(metrics)));
   drop_repeats(metrics, is_bar);
   if (metrics.members().empty() && !ends_step) return;
   metrics.set("step", step_);
   sink_(read_report(std::move(metrics)));
 }
 
-// Within a step a repeat says nothing. Without steps it would make one, which is right for a line but not for a bar.
+// Within a step a repeat says nothing. Without steps it would make one, which is right for a new line but not
+// for a bar that is drawn again.
 void PatternReader::drop_repeats(Value& metrics, bool is_bar) {
   if (metrics.is_null()) return;
   if (is_bar || !step_.is_null())

@@ -20,6 +20,7 @@ class PatternReader {
   PatternReader& operator=(const PatternReader&) = delete;
   ~PatternReader();
 
+  [[nodiscard]] bool empty() const;
   void feed(Stream stream, std::string_view text);
   // Takes the last lines, which have no newline.
   void finish();
@@ -34,7 +35,10 @@ class PatternReader {
   std::array<std::string, 2> unfinished_;  // for each stream
   std::array<bool, 2> is_redrawn_{};       // that line began with a carriage return
   Value shown_;                            // the latest value of each metric within this step
-  Value step_;                             // the last one matched, which may have had a line of its own
+  bool has_gone_back_ = false;
+  bool steps_share_lines_ = false;  // with metrics
+  bool has_summaries_ = false;      // a line without a step has repeated a metric of such a line
+  Value step_;                      // the last one matched, which may have had a line of its own
 };
 
 }  // namespace trimtab::agent

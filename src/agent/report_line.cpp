@@ -42,23 +42,25 @@ std::vector<std::string_view> members_of(std::string_view object) {
       members.push_back(trim(object.substr(start, at - start)));
       start = at + 1;
     } else {
-      depth += static_cast<int>(sign == '{' || sign == '[') - static_cast<int>(sign == '}' || sign == ']');
+      depth += static_cast<int>(sign == '{' || sign == '[' || sign == '(') -
+               static_cast<int>(sign == '}' || sign == ']' || sign == ')');
     }
   }
   return members;
 }
 
-// For a whole object of which some members cannot be read. One with a decimal comma, as in `"loss": 0,5`, falls into
-// pieces that have no name, and nothing of it can be trusted.
+// For a whole object of which some members cannot be read. A piece without a name, as the 5 of `"loss": 0,5`, spoils
+// the member before it.
 std::optional<Finding> read_sound_members(std::string_view object) {
   Value sound = Value::map();
   std::string_view odd;
-  for (const std::string_view member : members_of(object)) {
-    if (member.empty()) continue;
-    if (!member.starts_with('"')) return std::nullopt;
-    auto read = parse_object("{" + std::string(member) + "}");
+  std::vector<std::string_view> members = members_of(object);
+  std::erase(members, "");
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const bool is_whole = index + 1 == members.size() || members[index + 1].starts_with('"');
+    auto read = is_whole ? parse_object("{" + std::string(members[index]) + "}") : std::nullopt;
     if (read) std::ranges::move(read->as_map(), std::back_inserter(sound.as_map()));
-    if (!read && odd.empty()) odd = member;
+    if (!read && odd.empty()) odd = members[index];
   }
   if (sound.members().empty()) return std::nullopt;
   Finding finding = read_report(std::move(sound));
@@ -108,7 +110,9 @@ std::string excerpt(std::string_view text) {
 
 Finding read_report(Value object) {
   Finding finding{.heeds_stop = object["_stopping"].is_true(), .params_read = object["_read"]};
-  Report report{.awaits_verdict = object["_wait"].is_true(), .final = object["_final"].is_true()};
+  Report report{.awaits_verdict = object["_wait"].is_true(),
+                .final = object["_final"].is_true(),
+                .restored = object["_restored"].is_true()};
   if (const Value& odd = object["_left_out"]; odd.is_string())
     finding.remark = printable(odd.as_string().substr(0, kLongestRemark));
   if (const Value& step = object["step"]; !step.is_null()) {

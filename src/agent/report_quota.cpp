@@ -69,12 +69,15 @@ void ReportQuota::trim_within(const std::string& prefix, int depth, Value& metri
 }
 
 std::string ReportQuota::admit(const std::string& name, int depth, const Value& value) {
-  if (value.is_number() && std::ranges::count(reserved_, name) > 0) return "";
+  if (value.is_number() && std::ranges::count(reserved_, name) > 0) {
+    latest_bytes_.try_emplace(name);
+    return "";
+  }
   if (name.size() >= kLongestMetricName) return fmt::format("a name must be shorter than {} bytes", kLongestMetricName);
   const Extent extent = extent_of(value);
   if (depth + extent.depth > kDeepestMetric) return fmt::format("it may be nested {} levels deep", kDeepestMetric);
   const auto known = latest_bytes_.find(name);
-  if (known == latest_bytes_.end() && latest_bytes_.size() == kMostMetrics) {
+  if (known == latest_bytes_.end() && latest_bytes_.size() >= kMostMetrics) {
     return fmt::format("an attempt may report {} names; put a count into 'step', not into the name", kMostMetrics);
   }
   const std::int64_t bytes = std::ssize(name) + extent.bytes;

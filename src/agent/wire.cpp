@@ -12,8 +12,8 @@ namespace trimtab::wire {
 namespace {
 
 // In the order of Exit::Cause.
-constexpr std::array<std::string_view, 8> kCauses = {"exited", "signaled",    "timed_out", "stopped",
-                                                     "lost",   "not_started", "disk_full", "preempted"};
+constexpr std::array<std::string_view, 9> kCauses = {"exited",      "signaled",  "timed_out", "stopped",     "lost",
+                                                     "not_started", "disk_full", "preempted", "host_trouble"};
 
 constexpr std::array kPlanTexts = {std::pair{"project", &FolderPlan::project},
                                    std::pair{"snapshot", &FolderPlan::snapshot}, std::pair{"copy", &FolderPlan::copy},
@@ -257,6 +257,7 @@ void add_body(Value& value, Report& report) {
   if (report.awaits_verdict) value.set("waits", true);
   if (report.final) value.set("final", true);
   if (report.provisional) value.set("provisional", true);
+  if (report.restored) value.set("restored", true);
 }
 
 void add_body(Value& value, const Exit& exit) {
@@ -295,7 +296,8 @@ Report report_from_value(Value& value) {
   Report report{.step = value["step"].maybe_int(),
                 .awaits_verdict = value["waits"].is_true(),
                 .final = value["final"].is_true(),
-                .provisional = value["provisional"].is_true()};
+                .provisional = value["provisional"].is_true(),
+                .restored = value["restored"].is_true()};
   if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
   if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
   return report;

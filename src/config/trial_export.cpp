@@ -30,7 +30,8 @@ std::string trials_to_csv(const Value& views, const Spec& spec) {
   std::vector<std::string> metrics;
   std::vector<std::size_t> further_bests;  // objectives whose value is neither `value` nor a last report
   for (const Objective& objective : spec.objectives) {
-    if (!metrics.empty() && objective.take != Objective::Take::kLast) further_bests.push_back(metrics.size());
+    if (!metrics.empty() && (objective.take != Objective::Take::kLast || objective.passes == Objective::Passes::kMean))
+      further_bests.push_back(metrics.size());
     metrics.push_back(objective.metric);
   }
   metrics = with_others(std::move(metrics), trials, "metrics");

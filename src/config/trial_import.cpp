@@ -218,10 +218,12 @@ class Importer {
       const Objective& objective = spec_.objectives[index];
       const Value last = read_number(row.metrics[objective.metric], objective.metric);
       const Value stated = read_number(row.values[index], "value");
+      const bool is_mean = objective.take == Objective::Take::kMean || objective.passes == Objective::Passes::kMean;
       // A value that is worse than the last report is not this metric's best, but another objective's.
       const bool stated_wins =
-          last.is_null() || (objective.take == Objective::Take::kBest && !stated.is_null() &&
-                             !ranks_before(objective.loss_of(last.as_number()), objective.loss_of(stated.as_number())));
+          last.is_null() || (is_mean && !stated.is_null()) ||
+          (objective.take == Objective::Take::kBest && !stated.is_null() &&
+           !ranks_before(objective.loss_of(last.as_number()), objective.loss_of(stated.as_number())));
       if (last.is_null() && !stated.is_null()) note_if_other_metric(row, stated, objective);
       const Value& value = stated_wins ? stated : last;
       complete = complete && !value.is_null();

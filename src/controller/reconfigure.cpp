@@ -199,7 +199,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
 
   const Configuration& previous = experiment.configuration();
   next->experiment_id = previous.experiment_id;
-  keep_last_pass(previous.spec, next->spec);
+  keep_passes(previous.spec, next->spec);
   next->former_executors = fleet::executors_left_behind(experiment, next->spec);
   next->seed = loaded.spec.seed.value_or(previous.seed);
   std::vector<std::string> notes = carry_settings(previous, *next);

@@ -166,7 +166,7 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
   std::vector<std::string> notes;
   if (spec().is_plain_step()) return notes;
   if (digest_.best == trial.id && trial.state != TrialState::kSucceeded) {
-    const bool is_comparable = spec().objectives.front().take == Objective::Take::kBest;
+    const bool is_comparable = are_early_values_comparable(spec());
     notes.push_back(fmt::format("{}it {} at step {}",
                                 is_comparable                        ? ""
                                 : count(TrialState::kSucceeded) == 0 ? "no trial ran to its end: "
@@ -176,6 +176,14 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
   }
   if (trial.source == TrialSource::kImported && has_command(spec()))
     notes.emplace_back("it was imported, and did not run here");
+  const Objective& objective = spec().objectives.front();
+  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  if (const auto scored = checkpoint != nullptr ? checkpoint->value(objective.metric) : std::nullopt;
+      checkpoint != nullptr && scored != trial.result.value(objective) &&
+      (scored || checkpoint->step != step_shown(trial, spec()))) {
+    notes.push_back(fmt::format("its checkpoint is from step {}, where {} was {}", checkpoint->step, objective.metric,
+                                scored ? format_number(*scored) : "not reported"));
+  }
   const double began = in_seconds(start_of_work(trial)).as_number();
   for (const Value& accepted : accepted_changes_.items()) {
     if (accepted["time"].as_number() > began)

@@ -74,6 +74,7 @@ struct Report {
   bool awaits_verdict = false;                // the trial waits for Proceed or StopAttempt
   bool final = false;                         // the trial's result, as against a point of its curve
   bool provisional = false;  // its step may still get other values, and is over only when a later one appears
+  bool restored = false;     // the program is known to have loaded the checkpoint that its attempt was given
 };
 
 // Something the user should know that does not end the attempt, such as a report that could not be read.
@@ -84,14 +85,15 @@ struct Remark {
 // The last record of an attempt, sent once none of its processes is left.
 struct Exit {
   enum class Cause : std::uint8_t {
-    kExited,      // by itself, with `code`
-    kSignaled,    // by the signal `code`, which the agent did not send
-    kTimedOut,    // it ran past Launch::time_limit
-    kStopped,     // StopAttempt reached it while it ran
-    kLost,        // its agent died, or does not know it
-    kNotStarted,  // it could not be executed
-    kDiskFull,    // the agent could not store what it produced
-    kPreempted,   // its platform took the host away
+    kExited,       // by itself, with `code`
+    kSignaled,     // by the signal `code`, which the agent did not send
+    kTimedOut,     // it ran past Launch::time_limit
+    kStopped,      // StopAttempt reached it while it ran
+    kLost,         // its agent died, or does not know it
+    kNotStarted,   // it could not be executed
+    kDiskFull,     // the agent could not store what it produced
+    kPreempted,    // its platform took the host away
+    kHostTrouble,  // the machine had no process, descriptor or folder to start it with
   };
 
   Cause cause = Cause::kExited;

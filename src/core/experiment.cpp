@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 
@@ -78,7 +79,9 @@ void Experiment::tally(const Trial& trial) {
   ++by_source_.at(static_cast<std::size_t>(trial.source));
 }
 
-void Experiment::on(const Event& /*event*/, const Configured& configured) { configuration_ = configured.configuration; }
+void Experiment::on(const Event& /*event*/, const Configured& configured) {
+  former_configuration_ = std::exchange(configuration_, configured.configuration);
+}
 
 void Experiment::on(const Event& event, const RunStarted& /*started*/) {
   status_ = {
@@ -165,6 +168,7 @@ void Experiment::on(const Event& event, const Reported& reported) {
   if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
   const bool is_counted = counts(reported, trial, spec());
   if (is_counted) trial.result.add(reported.mark(), reported.metrics);
+  if (reported.surplus) trial.result.add_new(reported.metrics);
   if (reported.decisive) trial.result.decision_step = reported.step;
   if (!reported.checkpoint.empty()) {
     const bool surplus = !is_counted || trial.is_past_final_step(reported.attempt, reported.step);

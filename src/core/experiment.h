@@ -82,6 +82,8 @@ class Experiment {
   void tally(const Trial& trial);
 
   std::shared_ptr<const Configuration> configuration_;
+  // The engine may reconfigure while its callers hold a reference to the spec.
+  std::shared_ptr<const Configuration> former_configuration_;
   RunStatus status_;
   ProjectFiles project_files_;
   std::deque<Trial> trials_;

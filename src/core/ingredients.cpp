@@ -18,7 +18,7 @@ Value images_of(const Spec& spec) {
 // `passes` is left out: it settles what the trials have reported already, and makes none of that untrue.
 Value objectives_of(const Spec& spec) {
   Spec plain{.objectives = spec.objectives};
-  for (Objective& objective : plain.objectives) objective.passes = Objective::Passes::kUnset;
+  for (Objective& objective : plain.objectives) objective = {objective.metric, objective.goal, objective.take};
   return to_value(plain)["objective"];
 }
 

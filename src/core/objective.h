@@ -20,6 +20,7 @@ struct Objective {
   Goal goal = Goal::kMinimize;
   Take take = Take::kLast;
   Passes passes = Passes::kUnset;
+  bool starts_over = false;  // a trial's steps have been seen to; noted only under `take: best`
 
   // Algorithms minimise a loss. Whatever a user reads goes back through `value_of`, and so has the user's sign.
   [[nodiscard]] double loss_of(double value) const { return goal == Goal::kMaximize ? -value : value; }

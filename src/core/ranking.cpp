@@ -33,8 +33,7 @@ bool has_foreign_value(const Trial& trial, const Spec& spec) {
 int tier_of(const Trial& trial, const Spec& spec) {
   constexpr int kCannotWin = 4;
   if (!can_be_best(trial, spec)) return kCannotWin;
-  const bool is_cut_short =
-      trial.state != TrialState::kSucceeded && spec.objectives.front().take != Objective::Take::kBest;
+  const bool is_cut_short = trial.state != TrialState::kSucceeded && !are_early_values_comparable(spec);
   return (is_guide(trial) ? 2 : 0) + (is_cut_short ? 1 : 0);
 }
 
@@ -78,10 +77,17 @@ bool can_be_best(const Trial& trial, const Spec& spec) {
          });
 }
 
+bool are_early_values_comparable(const Spec& spec) {
+  return std::ranges::all_of(spec.objectives, [](const Objective& objective) {
+    return objective.take == Objective::Take::kBest && objective.passes != Objective::Passes::kMean &&
+           !objective.starts_over;
+  });
+}
+
 bool is_guide(const Trial& trial) { return trial.source == TrialSource::kImported && !trial.comparable; }
 
 const Objective* ambiguous_objective(const Trial& trial, const Spec& spec) {
-  if (trial.state != TrialState::kSucceeded || trial.attempts.empty()) return nullptr;
+  if (!has_result(trial, spec) || trial.attempts.empty()) return nullptr;
   const auto found = std::ranges::find_if(
       spec.objectives, [&trial](const Objective& objective) { return trial.result.is_ambiguous(objective); });
   return found == spec.objectives.end() ? nullptr : &*found;
@@ -100,6 +106,9 @@ bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
     if (ranks_before(loss, rival)) return true;
     if (ranks_before(rival, loss)) return false;
   }
+  // A clone that ties at its best has it from its donor, which holds the checkpoint.
+  if (spec.objectives.front().take == Objective::Take::kBest && (trial.origin || other.origin))
+    return std::pair(trial.origin.has_value(), trial.id) < std::pair(other.origin.has_value(), other.id);
   // At equal values, a trial that ran to its end is the safer choice.
   return std::pair(trial.state, trial.id) < std::pair(other.state, other.id);
 }

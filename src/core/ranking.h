@@ -20,17 +20,20 @@ bool has_result(const Trial& trial, const Spec& spec);
 // It has a result, within the constraints, and with every objective reported, unambiguous and not NaN.
 bool can_be_best(const Trial& trial, const Spec& spec);
 
+// Whether a trial that did not run to its end competes on equal terms. Its best so far does, but not that of one fold.
+bool are_early_values_comparable(const Spec& spec);
+
 // An imported trial that guides the search, and does not compete with the sweep's own.
 bool is_guide(const Trial& trial);
 
-// The first objective of a trial that succeeded for which `objective.passes` has to be set, or null.
+// The first objective of a trial with a result for which `objective.passes` has to be set, or null.
 const Objective* ambiguous_objective(const Trial& trial, const Spec& spec);
 
 // The step of the trial's value once it has ended, and until then that of its latest report.
 std::int64_t step_shown(const Trial& trial, const Spec& spec);
 
 // Those that can be best come first. Among them guides come last, and a trial that ran to its end comes before one that
-// did not, unless `take: best` makes their values comparable. Then by the objectives, with NaN last; then the earlier.
+// did not, unless their values are comparable. Then by the objectives, with NaN last; then the earlier.
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec);
 
 // Whether the trial that ranks first is the best: a guide is only while the experiment has no trials of its own.

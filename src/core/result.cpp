@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "core/name_index.h"
 
@@ -39,25 +40,35 @@ void Series::end_pass(double last) {
   highest.reset();
 }
 
-void Series::advance(double previous, const StepMark& mark) {
+void Series::advance(double previous, const StepMark& mark, bool others_went_back) {
+  const bool follows_baseline = step == 1 && count == 0 && passes == 0 && !went_back_from;
   if (mark.final || mark.unnumbered) {
     keep(previous);
     went_back_from.reset();
     if (mark.unnumbered) ++unnumbered;
-  } else if (mark.step > step) {
+  } else if (mark.step > step || (mark.step < step && follows_baseline)) {
     if (went_back_from) end_pass(*went_back_from);
     went_back_from.reset();
     keep(previous);
     unnumbered = 0;
-  } else if (mark.step < step && resumed) {
+  } else if (mark.step < step && resumed && !mark.restored) {
     // A program that ignores its checkpoint repeats its steps, which makes no further pass.
     *this = {.metric = std::move(metric), .lowest = lowest, .highest = highest};
   } else if (mark.step < step || (went_back_from && !provisional)) {
     keep(previous);
     if (!went_back_from) usual_unnumbered = unnumbered;
+    if (resumed) ++resumed_passes;
     went_back_from = previous;
     furthest = std::max(furthest, step);
     unnumbered = 0;
+  } else if (others_went_back && !went_back_from) {
+    // Each fold is validated once, at its last step.
+    keep(previous);
+    end_pass(previous);
+    furthest = std::max(furthest, step);
+  } else if (!provisional) {
+    // It was judged, and may have a checkpoint.
+    note_extremes(previous);
   }
   step = mark.step;
   provisional = mark.provisional;
@@ -84,6 +95,8 @@ double Series::value(double latest, const Objective& objective) const {
 }
 
 void Result::add(const StepMark& mark, const Value& report_metrics) {
+  const std::int64_t earlier_setbacks = setbacks;
+  if (mark.step < step) ++setbacks;
   step = mark.step;
   NameIndex<Member, &Member::key> metric_index;
   NameIndex<Series, &Series::metric> series_index;
@@ -100,12 +113,25 @@ void Result::add(const StepMark& mark, const Value& report_metrics) {
     if (previous) {
       Series* known = series_index.find(series, name);
       if (known == nullptr) known = &series.emplace_back(Series{.metric = name, .step = kStepWithoutSeries});
-      known->advance(*previous, mark);
+      known->advance(*previous, mark, known->step > kStepWithoutSeries && known->setbacks != earlier_setbacks);
+      known->setbacks = setbacks;
     } else if (is_number && (mark.step != kStepWithoutSeries || mark.provisional)) {
-      series.push_back({.metric = name, .step = mark.step, .provisional = mark.provisional, .final = mark.final});
+      series.push_back({.metric = name,
+                        .step = mark.step,
+                        .provisional = mark.provisional,
+                        .final = mark.final,
+                        .setbacks = setbacks});
     }
   }
   final = final || mark.final;
+}
+
+void Result::add_new(const Value& report_metrics) {
+  Value unknown = Value::map();
+  for (const Member& metric : report_metrics.members()) {
+    if (metrics.find(metric.key) == nullptr) unknown.as_map().push_back(metric);
+  }
+  add({.step = step, .unnumbered = true}, unknown);
 }
 
 void Result::resume() {
@@ -117,11 +143,17 @@ void Result::resume() {
 }
 
 Result Result::only(std::span<const Objective> objectives) const {
-  Result part{.step = step_of(objectives.front().metric).value_or(step)};
-  for (const Objective& objective : objectives) {
-    if (!step_of(objective.metric)) continue;
-    part.metrics.set(objective.metric, metrics[objective.metric]);
-    if (const Series* one = series_of(objective.metric)) part.series.push_back(*one);
+  Result part{.step = step_of(objectives.front().metric).value_or(step), .metrics = Value::map()};
+  std::unordered_map<std::string_view, const Series*> by_name;
+  for (const Series& one : series) by_name[one.metric] = &one;
+  for (const Member& metric : metrics.members()) {
+    const Series* one = by_name[metric.key];
+    const bool is_of_step = (one != nullptr ? one->step : kStepWithoutSeries) == part.step;
+    if (!metric_number(metric.value) ||
+        (!is_of_step && std::ranges::count(objectives, metric.key, &Objective::metric) == 0))
+      continue;
+    part.metrics.as_map().push_back(metric);
+    if (one != nullptr) part.series.push_back(*one);
   }
   return part;
 }
@@ -129,8 +161,13 @@ Result Result::only(std::span<const Objective> objectives) const {
 void Result::revert_to(const Result& earlier) {
   step = earlier.step;
   final = false;
-  for (const auto& [name, value] : earlier.metrics.members()) metrics.set(name, value);
-  std::erase_if(series, [&earlier](const Series& one) { return earlier.metrics.find(one.metric) != nullptr; });
+  std::unordered_map<std::string_view, const Value*> values;
+  for (const auto& [name, value] : earlier.metrics.members()) values[name] = &value;
+  if (values.empty()) return;
+  for (Member& metric : metrics.as_map()) {
+    if (const auto found = values.find(metric.key); found != values.end()) metric.value = *found->second;
+  }
+  std::erase_if(series, [&values](const Series& one) { return values.contains(one.metric); });
   series.insert(series.end(), earlier.series.begin(), earlier.series.end());
 }
 
@@ -152,7 +189,7 @@ std::optional<std::int64_t> Result::step_of(std::string_view metric) const {
 
 bool Result::is_ambiguous(const Objective& objective) const {
   const Series* one = objective.passes == Objective::Passes::kUnset ? series_of(objective.metric) : nullptr;
-  return one != nullptr && one->passes > 0 && !one->is_closed();
+  return one != nullptr && one->passes > one->resumed_passes && !one->is_closed();
 }
 
 }  // namespace trimtab

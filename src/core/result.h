@@ -17,6 +17,7 @@ struct StepMark {
   bool unnumbered = false;   // the trial named no step
   bool provisional = false;  // the step may still get other values, as from a progress bar
   bool final = false;        // the trial's result, as against a point of its curve
+  bool restored = false;     // the program is known to have loaded the checkpoint that its attempt was given
 };
 
 // One metric's values before its latest, as far as any objective needs them. A step counts with its last value. A pass
@@ -46,11 +47,13 @@ struct Series {
 
   std::int64_t passes = 0;  // that have ended
   std::optional<PassSums> pass_sums;
+  std::int64_t resumed_passes = 0;    // those of them that an attempt's end divides from the next
+  std::int64_t setbacks = 0;          // the result's, when the latest value came
   std::int64_t furthest = 0;          // the highest step from which it has gone back
   std::int64_t usual_unnumbered = 0;  // with which the pass before ended
 
-  // A value follows `previous`.
-  void advance(double previous, const StepMark& mark);
+  // A value follows `previous`. `others_went_back`: since that one, other metrics' steps have.
+  void advance(double previous, const StepMark& mark, bool others_went_back);
   [[nodiscard]] double value(double latest, const Objective& objective) const;
   // Whether the latest value sums up the passes, and is not just the last of them.
   [[nodiscard]] bool is_closed() const { return final || unnumbered > usual_unnumbered; }
@@ -65,14 +68,17 @@ struct Series {
 struct Result {
   std::int64_t step = 0;           // of the latest report
   std::int64_t decision_step = 0;  // the last at which the scheduler was asked
+  std::int64_t setbacks = 0;       // how often a report's step was lower than the one before
   Value metrics;                   // the last value of each
   std::vector<Series> series;      // none for a number that was reported once, at step 1
   bool final = false;              // the trial has named its result, so the metrics that it has stay as they are
 
   void add(const StepMark& mark, const Value& report_metrics);
+  // Of a report that does not count, takes the metrics that the trial has not reported before.
+  void add_new(const Value& report_metrics);
   // For an attempt that goes on from here.
   void resume();
-  // With nothing but the objectives, which is enough for `revert_to`.
+  // With nothing but the objectives and the numbers reported at the first one's step, for `revert_to`.
   [[nodiscard]] Result only(std::span<const Objective> objectives) const;
   // Takes back what has been reported since `earlier`, for the metrics that it has.
   void revert_to(const Result& earlier);

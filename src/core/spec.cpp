@@ -108,6 +108,7 @@ Value to_value(const Objective& objective) {
                              {"goal", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize"},
                              {"take", name_of(objective.take)}});
   if (objective.passes != Objective::Passes::kUnset) stored.set("passes", name_of(objective.passes));
+  if (objective.starts_over) stored.set("starts_over", true);
   return stored;
 }
 
@@ -115,7 +116,8 @@ Objective objective_from_value(const Value& stored) {
   return {.metric = stored.at("metric").as_string(),
           .goal = stored.at("goal") == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize,
           .take = take_named(stored.at("take").as_string()),
-          .passes = passes_named(stored["passes"].string_or_empty())};
+          .passes = passes_named(stored["passes"].string_or_empty()),
+          .starts_over = stored["starts_over"].is_true()};
 }
 
 constexpr std::string_view kBeforeParameter = "${{ params.";
@@ -216,7 +218,8 @@ Value to_value(const Spec& spec) {
   return stored;
 }
 
-void keep_last_pass(const Spec& previous, Spec& next) {
+void keep_passes(const Spec& previous, Spec& next) {
+  next.objectives.front().starts_over = previous.objectives.front().starts_over;
   if (previous.objectives.front().passes != Objective::Passes::kLast) return;
   for (Objective& objective : next.objectives) {
     if (objective.passes == Objective::Passes::kUnset) objective.passes = Objective::Passes::kLast;

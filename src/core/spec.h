@@ -113,7 +113,8 @@ struct Spec {
 inline bool has_command(const Spec& spec) { return !spec.command.line.empty() || !spec.command.words.empty(); }
 
 // Objectives that say nothing of `passes` go on with `last`, which is how an experiment from before that key began.
-void keep_last_pass(const Spec& previous, Spec& next);
+// What is known of steps that start over stays known.
+void keep_passes(const Spec& previous, Spec& next);
 
 // Whether some of its trials may run on other machines.
 bool leaves_this_machine(const Spec& spec);

@@ -9,6 +9,7 @@
 #include "core/json.h"
 #include "core/ranking.h"
 #include "engine/outcome.h"
+#include "engine/steps.h"
 
 namespace trimtab {
 namespace {
@@ -48,8 +49,9 @@ void requeue_open_evaluations(Recorder& recorder, Millis ended) {
   }
 }
 
-AskAndTell::AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now)
-    : recorder_(std::move(experiment)), traits_(scheduler_traits(*configuration)) {
+AskAndTell::AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now,
+                       bool expects_passes)
+    : recorder_(std::move(experiment)), traits_(scheduler_traits(*configuration)), expects_passes_(expects_passes) {
   advisors_.push_back(make_search_advisor(*configuration));
   if (auto scheduler = make_schedule_advisor(*configuration)) advisors_.push_back(std::move(scheduler));
   recorder_.set_time(now);
@@ -83,9 +85,11 @@ bool AskAndTell::report(TrialId id, std::int64_t step, const Value& metrics) {
   if (step < 0) throw InputError(fmt::format("a step must be 0 or more (found {})", step));
   Value checked = checked_metrics(metrics, recorder_.spec());
   const Trial& trial = evaluated(id);
+  const bool is_valued = has_objective(checked, recorder_.spec());
   take(trial, {.step = step, .metrics = std::move(checked)});
   const Attempt& attempt = trial.attempts.back();
-  const bool is_complete = attempt.final_step && step >= attempt.final_step->step;
+  const bool is_complete =
+      attempt.final_step && is_valued && step >= attempt.final_step->step + (expects_passes_ ? 1 : 0);
   // The caller need not tell once it has been told to end the trial.
   if (trial.is_live() && (attempt.halt || is_complete)) {
     if (!attempt.halt) recorder_.halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
@@ -100,7 +104,7 @@ void AskAndTell::tell(TrialId id, const Value& metrics) {
   const Trial& trial = evaluated(id);
   if (trial.state != TrialState::kStopped) refuse_ambiguous(trial, result, recorder_.spec());
   take(trial, {.metrics = std::move(result), .final = true});
-  if (trial.is_live()) end_attempt(trial, {});
+  trial.is_live() ? end_attempt(trial, {}) : attempts_.reports().note_passes(trial);
   untold_.erase(id);
 }
 

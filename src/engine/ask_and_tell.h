@@ -18,8 +18,10 @@ namespace trimtab {
 // A mistake throws InputError and changes nothing.
 class AskAndTell {
  public:
-  // Trials that were left open are queued again.
-  AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now);
+  // Trials that were left open are queued again. With `expects_passes`, a trial does not end at `max_step`, since
+  // another fold may follow.
+  AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now,
+             bool expects_passes = false);
   AskAndTell(const AskAndTell&) = delete;
   AskAndTell& operator=(const AskAndTell&) = delete;
 
@@ -52,6 +54,7 @@ class AskAndTell {
 
   Recorder recorder_;
   SchedulerTraits traits_;
+  bool expects_passes_;
   Verdicts verdicts_{recorder_};
   Attempts attempts_{recorder_, verdicts_, traits_};
   std::unique_ptr<Proposals> proposals_;

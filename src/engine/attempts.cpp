@@ -193,6 +193,7 @@ void Attempts::conclude(const Trial& trial, const Ending& ending) {
   recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
   if (starts_over) recorder_->discard_work_after(trial, trial.attempts.back().from_step);
   recorder_->record(trial.id, std::move(outcome.trial));
+  reports_.note_passes(trial);
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
 }
 

@@ -83,11 +83,18 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
   if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.apart) {
     end_run(RunState::kFailed, exit.detail + ". Free some space, then run the same command again");
   }
+  if (attempt.placement.executor.empty()) {
+    const bool is_troubled = exit.cause == Exit::Cause::kHostTrouble;
+    is_troubled ? throttle_.note_trouble(exit.detail, std::ssize(recorder_.running()), recorder_.now())
+                : throttle_.note_start();
+    if (const auto why = throttle_.reason_to_give_up()) end_run(RunState::kFailed, *why);
+  }
 }
 
 void Engine::note_ambiguity(const Trial& trial) {
   const Objective* objective = ambiguous_objective(trial, experiment().spec());
-  if (objective == nullptr || !ambiguity_.empty()) return;
+  // One that timed out might have come to a closing result.
+  if (objective == nullptr || trial.state != TrialState::kSucceeded || !ambiguity_.empty()) return;
   ambiguity_ = fmt::format(
       "the steps of trial {} start over, as with folds or phases, and no closing result says what its '{}' comes to. "
       "Set objective.passes to `mean` for the mean of the passes, or to `last` for the last one; the run then goes on, "
@@ -172,6 +179,8 @@ Fit Engine::find_slot(const Trial* next) {
             "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};
   }
   if (awaits_exposed_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
+  if (auto why = throttle_.obstacle(std::ssize(recorder_.running()), recorder_.now()))
+    return {.obstacle = std::move(*why)};
   const auto& concurrency = experiment().spec().limits.concurrency;
   if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
     return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency)};

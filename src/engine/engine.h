@@ -12,6 +12,7 @@
 #include "engine/ledger.h"
 #include "engine/proposals.h"
 #include "engine/recorder.h"
+#include "engine/throttle.h"
 #include "engine/verdicts.h"
 
 namespace trimtab {
@@ -89,6 +90,7 @@ class Engine {
   std::unique_ptr<Dispatch> dispatch_;
   std::unique_ptr<Proposals> proposals_;
   std::unique_ptr<Ledger> ledger_;
+  Throttle throttle_;
   // Trials whose checkpoints are to be looked at, once the scheduler has answered up to this question: an answer
   // that is on its way may name one, or stop the trial at it.
   std::map<TrialId, std::int64_t> checkpoints_due_;

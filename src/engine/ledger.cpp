@@ -120,10 +120,11 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
     } else if (trial.is_live() && &checkpoint == latest_collected(trial)) {
       holders.push_back(fmt::format("trial {} continues from it if its host is lost", trial.id));
     }
-    const auto preferred = std::ranges::count_if(trial.checkpoints, [&](const Checkpoint& other) {
+    const auto beats_it = [&](const Checkpoint& other) {
       return (checkpoint.uncollected || !other.uncollected) && is_preferred(other, checkpoint);
-    });
-    if (preferred < policy.keep) {
+    };
+    if (std::ssize(trial.checkpoints) <= policy.keep ||
+        std::ranges::count_if(trial.checkpoints, beats_it) < policy.keep) {
       const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
       holders.push_back(
           fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));

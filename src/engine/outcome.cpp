@@ -87,6 +87,11 @@ Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
       if (exit.code == 0) return fate_of_clean_exit(trial, spec);
       [[fallthrough]];
     case Exit::Cause::kSignaled: return {.reason = failure_reason(exit, spec), .worth_retrying = true};
+    case Exit::Cause::kHostTrouble:
+      // Elsewhere a failure is what makes the engine set the host aside.
+      if (trial.attempts.back().placement.executor.empty())
+        return {.state = TrialState::kQueued, .reason = "it could not start: " + exit.detail, .outcome = "interrupted"};
+      [[fallthrough]];
     case Exit::Cause::kNotStarted: return {.reason = exit.detail, .worth_retrying = true};
     case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
     case Exit::Cause::kLost: return fate_of_loss(trial, exit);

@@ -24,12 +24,14 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
                     .metrics = flatten_metrics(std::move(report.metrics)),
                     .final = report.final,
                     .unnumbered = !report.step && !report.final,
-                    .provisional = report.provisional};
+                    .provisional = report.provisional,
+                    .restored = report.restored};
   if (report.checkpoint) {
     reported.checkpoint = report.checkpoint->id;
     reported.checkpoint_bytes = report.checkpoint->bytes;
   }
-  const std::int64_t step = reported.step = report.step ? *report.step : implicit_step(trial, reported, spec);
+  const std::int64_t step = reported.step =
+      report.step ? *report.step : implicit_step(trial, reported, spec, scheduler_->max_step);
   close_step_before(trial, reported, time);
   note_final_step(trial, reported, time);
 
@@ -37,7 +39,7 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
   const bool is_past = !report.final && trial.is_past_final_step(reported.attempt, step);
   const bool went_past = attempt.halt && attempt.halt->then == TrialState::kSucceeded;
   reported.surplus = is_valued && (is_past || went_past);
-  reported.off_curve = is_valued && !report.final && !is_on_curve(trial.result, step, objective());
+  reported.off_curve = is_valued && !report.final && !is_on_curve(trial.result, reported.mark(), objective());
   const bool is_shown = is_valued && scheduler_->present && !reported.surplus && !reported.off_curve && !report.final &&
                         !report.provisional && !trial.result.final;
   const bool decisive = reported.decisive =
@@ -60,7 +62,7 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
 
 void Reports::close_step_before(const Trial& trial, const Reported& next, Millis time) {
   const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
-  if (!open || next.step == *open || !is_on_curve(trial.result, *open, objective())) return;
+  if (!open || next.step == *open || !is_on_curve(trial.result, {*open}, objective())) return;
   if (next.step < *open && !has_objective(next.metrics, recorder_->spec())) return;
   // After a report that did not count, the step looks open still.
   if (*open <= trial.result.decision_step && trial.attempts.back().halt) return;
@@ -81,9 +83,19 @@ void Reports::note_final_step(const Trial& trial, const Reported& next, Millis t
   recorder_->record_at(time, trial.id, FinalStep{reached, reason});
 }
 
+// It changes who may win, and so belongs with the objective.
+void Reports::note_passes(const Trial& trial) {
+  if (objective().take != Objective::Take::kBest || objective().starts_over) return;
+  const Series* series = trial.result.series_of(objective().metric);
+  if (series == nullptr || series->passes <= series->resumed_passes) return;
+  auto next = std::make_shared<Configuration>(recorder_->experiment().configuration());
+  next->spec.objectives.front().starts_over = true;
+  recorder_->record(kNoTrial, Configured{std::move(next)});
+}
+
 void Reports::close_last_step(const Trial& trial) {
   const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
-  if (open && is_on_curve(trial.result, *open, objective())) recorder_->tell_progress(trial);
+  if (open && is_on_curve(trial.result, {*open}, objective())) recorder_->tell_progress(trial);
 }
 
 }  // namespace trimtab

@@ -20,6 +20,9 @@ class Reports {
   // The trial has come to its end, and with it a step that was open.
   void close_last_step(const Trial& trial);
 
+  // Notes whether the steps of a trial that has ended started over.
+  void note_passes(const Trial& trial);
+
  private:
   void close_step_before(const Trial& trial, const Reported& next, Millis time);
   void note_final_step(const Trial& trial, const Reported& next, Millis time);

@@ -14,12 +14,6 @@ std::optional<std::int64_t> last_saved_step(const Trial& trial) {
   return attempt.restore.empty() ? std::nullopt : std::optional(attempt.from_step);
 }
 
-// A value that follows the passes, or one that went back, sums them up and is no further step.
-bool sums_up(const Series* series) {
-  return series != nullptr &&
-         (series->went_back_from || (series->passes > 0 && series->unnumbered >= series->usual_unnumbered));
-}
-
 }  // namespace
 
 bool has_objective(const Value& metrics, const Spec& spec) {
@@ -27,7 +21,15 @@ bool has_objective(const Value& metrics, const Spec& spec) {
   return metric_number(metrics[spec.objectives.front().metric]).has_value();
 }
 
-std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec) {
+bool sums_up(const Result& result, const Objective& objective, std::optional<std::int64_t> max_step) {
+  const Series* series = result.series_of(objective.metric);
+  if (series == nullptr) return false;
+  return series->went_back_from || (series->passes > 0 && series->unnumbered >= series->usual_unnumbered) ||
+         (max_step && series->step >= *max_step && series->unnumbered == 0 && series->count > 0);
+}
+
+std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec,
+                           std::optional<std::int64_t> max_step) {
   const Result& result = trial.result;
   const std::string& metric = spec.objectives.front().metric;
   const auto valued = spec.is_plain_step() ? std::optional(result.step) : result.step_of(metric);
@@ -40,14 +42,17 @@ std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spe
     const std::int64_t latest = valued == 0 ? result.step : std::max<std::int64_t>(result.step, 1);
     return saves && saved == latest && !report.final ? after(latest) : latest;
   }
-  if (sums_up(result.series_of(metric))) return valued.value_or(0);
-  return std::max(after(valued.value_or(0)), saved && saves ? after(*saved) : saved.value_or(0));
+  if (sums_up(result, spec.objectives.front(), max_step)) return valued.value_or(0);
+  if (saved && saved > valued && !saves) return *saved;
+  return std::max(after(valued.value_or(0)), saves ? after(saved.value_or(0)) : 0);
 }
 
-bool is_on_curve(const Result& result, std::int64_t step, const Objective& objective) {
+bool is_on_curve(const Result& result, const StepMark& mark, const Objective& objective) {
+  const std::int64_t step = mark.step;
   const Series* series = result.series_of(objective.metric);
   if (series == nullptr) return step >= result.step_of(objective.metric);
-  if (step < series->step) return series->resumed;
+  if (step < series->step) return series->resumed && !mark.restored;
+  if (step == series->step && (mark.unnumbered || (step > 1 && series->setbacks != result.setbacks))) return false;
   if (series->passes == 0 && !series->went_back_from) return true;
   return objective.passes == Objective::Passes::kLast && step > series->furthest;
 }

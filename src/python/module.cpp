@@ -91,6 +91,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_study(nb::module_& module) {
+  module.def("check_value", [](nb::handle value) { from_python(value); });
   using Self = Shared<Study>;
   nb::class_<Self>(module, "Study")
       .def(nb::init<nb::handle>())

@@ -24,7 +24,8 @@ Study::Study(const Value& settings) {
     stored = journal_->load();
   }
   auto configuration = std::make_shared<const Configuration>(study_configuration(std::move(spec), stored));
-  engine_ = std::make_unique<AskAndTell>(std::move(stored), std::move(configuration), os::now_ms());
+  engine_ = std::make_unique<AskAndTell>(std::move(stored), std::move(configuration), os::now_ms(),
+                                         !settings["passes"].is_null());
   engine_->brief_advisors(journal_ && engine_->has_scheduler() ? journal_->learning_curves(experiment())
                                                                : std::vector<Progress>());
   commit();

@@ -96,7 +96,7 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
                                    describe(before.objectives), describe(spec.objectives)));
     }
     configuration = stored.configuration();
-    keep_last_pass(before, spec);
+    keep_passes(before, spec);
   } else {
     constexpr std::size_t kSeedDigits = 7;
     configuration.experiment_id = new_experiment_id();

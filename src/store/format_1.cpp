@@ -27,8 +27,11 @@ void complete(Result& result, const Result& replayed) {
     if (whole == nullptr) continue;
     Series merged = *whole;
     merged.step = series.step;
-    merged.lowest = series.lowest;
-    merged.highest = series.highest;
+    merged.setbacks = 0;
+    if (whole->passes == 0) {
+      merged.lowest = series.lowest;
+      merged.highest = series.highest;
+    }
     series = std::move(merged);
   }
 }

@@ -58,7 +58,7 @@ void fields(Of<HostTroubled> auto& it, auto field) { FIELD(host); FIELD(trouble)
 void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIELD(to); }
 void fields(Of<Reported> auto& it, auto field) {
   FIELD(attempt); FIELD(step); FIELD(metrics); FIELD(checkpoint); FIELD(checkpoint_bytes); FIELD(decisive);
-  FIELD(final); FIELD(unnumbered); FIELD(provisional); FIELD(off_curve); FIELD(surplus);
+  FIELD(final); FIELD(unnumbered); FIELD(provisional); FIELD(off_curve); FIELD(surplus); FIELD(restored);
 }
 void fields(Of<StepJudged> auto& it, auto field) { FIELD(step); }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }
@@ -85,10 +85,10 @@ void fields(Of<Series::PassSums> auto& it, auto field) { FIELD(last); FIELD(mean
 void fields(Of<Series> auto& it, auto field) {
   FIELD(metric); FIELD(step); FIELD(provisional); FIELD(final); FIELD(went_back_from); FIELD(resumed); FIELD(count);
   FIELD(sum); FIELD(lowest); FIELD(highest); FIELD(unnumbered); FIELD(passes); FIELD(pass_sums); FIELD(furthest);
-  FIELD(usual_unnumbered);
+  FIELD(usual_unnumbered); FIELD(resumed_passes); FIELD(setbacks);
 }
 void fields(Of<Result> auto& it, auto field) {
-  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(series); FIELD(final);
+  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(series); FIELD(final); FIELD(setbacks);
 }
 void fields(Of<Checkpoint> auto& it, auto field) {
   FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);

@@ -85,7 +85,7 @@ def test_continuous_distributions(project, distribution, mean, deviation):
             {"limits": {"max_total_trials": 9, "max_concurrent_trials": 3, "timeout": 60, "trial_timeout": 5}},
             {"limits": {"trials": 9, "concurrency": 3, "time": 60, "trial_time": 5}},
         ),
-        ({}, {"limits": {"trials": 1000}, "objective": {"metric": "loss", "goal": "minimize"}}),
+        ({}, {"limits": {"trials": 1000}, "objective": {"metric": "loss", "goal": "minimize", "passes": "last"}}),
     ],
 )
 def test_sweep_settings(project, azure, native):

@@ -125,7 +125,7 @@ def test_the_journal_opens_with_any_sqlite_client(project):
     project.sweep(shell="report '\"loss\": 1'", limits={"trials": 2})
     project.run()
     database = sqlite3.connect(project.state / "journal.sqlite")
-    assert database.execute("PRAGMA user_version").fetchone() == (1,)
+    assert database.execute("PRAGMA user_version").fetchone() == (2,)
     losses = database.execute("SELECT trial, json_extract(body, '$.metrics.loss') FROM events WHERE kind = 'reported'")
     assert losses.fetchall() == [(0, 1), (1, 1)]
     database.close()

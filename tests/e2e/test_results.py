@@ -77,7 +77,7 @@ def test_metric_missing(project):
     assert (silent["state"], silent["value"]) == ("failed", None)
     assert all(name in silent["reason"] for name in ("val_loss", "train_loss", "lr"))
     assert (fine["state"], fine["value"]) == ("succeeded", 2)
-    assert [report["step"] for report in project.json("metrics", 1)] == [1, 2, 3]
+    assert [report["step"] for report in project.json("metrics", 1)] == [1, 1, 1]
     assert "1 trial ended without val_loss" in project.cli("status").stdout
 
 

@@ -183,6 +183,7 @@ trimtab.report(latency=5, exit=False)
         "**{f'm{i}': 1 for i in range(10000)}",
         "tree=__import__('functools').reduce(lambda inner, _: {'a': inner}, range(200), 1)",
         "model=object()",
+        "lazy=type('Lazy', (), {'__float__': lambda self: 1 // 0})()",
         "pairs={(1, 2): 3}",
         "pixels=[0.123456] * 500_000",
     ],
@@ -193,7 +194,9 @@ def test_report_dropped_whole(project, odd):
 
 
 def test_an_odd_member_of_a_line_costs_only_itself(project):
-    script = """report '"loss": 1, "empty": , "word": None, "acc": 2'; report '"loss": 0,5'"""
+    script = (
+        """report '"loss": 1, "empty": , "word": None, "shape": (3, 4), "n": 1,024, "acc": 2'; report '"loss": 0,5'"""
+    )
     project.sweep(shell=script, limits=ONE)
     project.run()
     trial = project.trials()[0]
@@ -286,6 +289,108 @@ sys.exit(0 if trimtab.restore() else 1)
     project.sweep(python=script, objective=objective(take="mean"), limits={"trials": 1, "retries": 1})
     project.run()
     assert project.json("best")["value"] == 2
+
+
+def test_a_resume_between_folds_keeps_the_earlier_ones(project):
+    script = f"""{SAVE}
+done = int(pathlib.Path(trimtab.restore(), "model").read_text()) if trimtab.restore() else 0
+for fold, loss in list(enumerate([9, 1, 2], 1))[done:]:
+    trimtab.report(step=1, loss=99)
+    save(fold)
+    trimtab.report(step=2, loss=loss)
+    if not done:
+        sys.exit(1)
+"""
+    project.sweep(python=script, objective=objective(passes="mean"), limits={"trials": 1, "retries": 1})
+    project.run()
+    assert project.json("best")["value"] == 4
+
+
+SCORED_FOLDS = "for score in (9, 1, 2):\n    for epoch in (1, 2, 3): {each}\n    {after}\n"
+
+
+@pytest.mark.parametrize(
+    ("each", "after"),
+    [
+        ("trimtab.report(step=epoch, train=1)", "trimtab.report(step=3, loss=score)"),
+        ("trimtab.report(step=epoch, loss=99)", "trimtab.report(loss=score)"),
+        ("trimtab.report(step=epoch, loss=99)", "trimtab.report(step=2, loss=score)"),
+    ],
+)
+def test_folds_count_however_they_give_their_scores(project, each, after):
+    config = {"space": {"x": [1]}, "scheduler": {"name": "asha", "max_step": 3}}
+    project.sweep(python=SCORED_FOLDS.format(each=each, after=after), **config)
+    project.run(code=1)
+    project.run("--set", "objective.passes=mean")
+    assert project.json("best")["value"] == 4
+
+
+@pytest.mark.parametrize(("closing", "value"), [("", 4), ("mlflow.log_metric('loss', 77)", 77)])
+def test_folds_through_mlflow(project, closing, value):
+    each = "mlflow.log_metric('loss', score if epoch == 3 else 99, step=epoch - 1)"
+    script = "import mlflow\n" + SCORED_FOLDS.format(each=each, after="") + closing
+    project.sweep(python=script, space={"x": [1]}, metrics={"mlflow": True}, objective=objective(passes="mean"))
+    project.run()
+    assert project.json("best")["value"] == value
+
+
+@pytest.mark.parametrize(
+    ("lines", "value"),
+    [
+        (["before: loss=9", "Epoch 0 loss=2", "Epoch 1 loss=1"], 1),
+        (["Epoch 1 loss=9", "Epoch 2 loss=1", "Epoch 1 loss=9", "Epoch 2 loss=3", "mean: loss=2"], 2),
+    ],
+)
+def test_a_printed_baseline_or_summary_is_no_pass(project, lines, value):
+    patterns = {"step": r"Epoch (\d+)", "loss": r"loss=(\S+)"}
+    project.sweep(shell="\n".join(f"echo '{line}'" for line in lines), metrics={"patterns": patterns}, limits=ONE)
+    project.run()
+    assert project.json("best")["value"] == value
+
+
+def test_a_plateau_in_one_bar_after_another_has_its_steps(project):
+    script = r"for epoch in 1 2 3; do printf '\r1/2\r2/2 loss=1\n'; done"
+    project.sweep(shell=script, metrics={"patterns": {"loss": r"loss=(\S+)"}}, limits=ONE)
+    project.run()
+    assert project.json("best")["step"] == 3
+
+
+def test_what_a_trial_both_prints_and_reports_counts_once(project):
+    script = "for step in range(1, 200): print(f'Epoch {step} loss={step}'); trimtab.report(step=step, loss=step)"
+    patterns = {"step": r"Epoch (\d+)", "loss": r"loss=(\S+)"}
+    assert only_trial(project, script, metrics={"patterns": patterns}, objective=objective(take="mean"))["value"] == 100
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "for e, loss in enumerate([3, 1, 2]): save(loss); trimtab.report(step=e, train=1); trimtab.report(loss=loss)",
+        "for e, loss in [(1, 3), (2, 1), (2, 2), (3, 4)]: save(loss); trimtab.report(step=e, loss=loss)",
+    ],
+)
+def test_the_best_checkpoint_and_the_best_value_agree(project, script):
+    trial = only_trial(project, script, objective=objective(take="best"))
+    assert (trial["value"], model_of(trial)) == (1, "1")
+
+
+def test_best_says_when_its_checkpoint_did_not_earn_the_value(project):
+    only_trial(project, "for e in (1, 2, 3): save(e); trimtab.report(step=e, loss=e)\ntrimtab.report(step=1, loss=1)")
+    assert project.json("best")["notes"] == ["its checkpoint is from step 3, where loss was 3"]
+
+
+def test_a_closing_report_past_max_step_keeps_its_new_metrics(project):
+    script = "for e in (1, 2): trimtab.report(loss=e, acc=e)\ntrimtab.report(loss=9, acc=9, latency=5)"
+    trial = only_trial(project, script, scheduler={"name": "asha", "max_step": 2})
+    assert trial["metrics"] == {"loss": 2, "acc": 2, "latency": 5}
+
+
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_a_mean_survives_export_and_import(project, form):
+    project.sweep(python=FOLDS, space={"x": [1]}, objective=objective(passes="mean"))
+    project.run()
+    project.cli("export", "-o", f"trials.{form}")
+    project.cli("import", "sweep.yaml", f"trials.{form}", "--dir", "other")
+    assert project.json("best", "other")["value"] == 7
 
 
 def test_passes_are_set_in_a_pipeline_without_a_rerun(project):

@@ -14,6 +14,12 @@ import trimtab
         *[(r"loss: (\S+)", f"{name}: 9") for name in ("val_loss", "val/loss", "val-loss", "val.loss", "l1loss")],
         (r"loss.*?([\d.]+)", "loss_scale 9"),
         (r"loss\D+([\d.]+)", "losses 9"),
+        (r".*loss: (\S+)", "val_loss: 9"),
+        (r"(?i)LOSS.*?([0-9.]+)", "loss_scale=9"),
+        (r"[Ll]oss\D*([0-9.]+)", "loss_scale=9"),
+        (r"loss[ =:]*([0-9.]+)", "loss5=9"),
+        (r"loss.*?: ([0-9.]+)", "loss50-95: 9"),
+        (r"loss.*?: ([0-9.]+)", "loss/std: 9"),
     ],
 )
 def test_pattern_inside_word(project, pattern, other):
@@ -21,6 +27,26 @@ def test_pattern_inside_word(project, pattern, other):
     project.sweep(shell=script, metrics={"patterns": {"loss": pattern}}, limits={"trials": 1})
     project.run()
     assert [report["metrics"]["loss"] for report in project.json("metrics", 0)] == [4, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [
+        (r"\w*loss=(\S+)", "val_loss=7"),
+        (r"val.*loss=(\S+)", "val_loss=7"),
+        (r"val.*?loss: (\S+)", "validation loss: 7"),
+        (r"val/loss=(\S+)", "val/loss=7"),
+        (r"(?:val_)?loss=(\S+)", "val_loss=7"),
+        (r"loss\w*=(\S+)", "loss_total=7"),
+        (r"loss(\d+)", "loss7"),
+        (r"acc@1\s+(\S+)", "acc@1 7 acc@5 9"),
+        (r"'loss': ([\d.]+)", "{'loss': 7}"),
+    ],
+)
+def test_a_pattern_may_ask_for_a_longer_name(project, pattern, line):
+    project.sweep(shell=f'echo "{line}"', metrics={"patterns": {"loss": pattern}}, limits={"trials": 1})
+    project.run()
+    assert project.json("best")["value"] == 7
 
 
 @pytest.mark.parametrize(("take", "by", "kept"), [("best", None, 1), ("last", None, 2), ("best", "latest", 2)])

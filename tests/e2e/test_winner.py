@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +98,36 @@ def test_a_run_whose_limits_are_spent_says_how_to_add_more(project, limits, advi
     project.sweep(shell="""report '"loss": 1'""", limits={"trials": 100_000, **limits})
     assert "spent" not in project.run(code=None).stderr
     assert advice in project.run(code=None).stderr
+
+
+def test_the_best_of_one_fold_does_not_beat_the_result_of_all(project):
+    script = """
+        x = trimtab.params()["x"]
+        for floor in (x / 10, 5):
+            for step in (1, 2, 3):
+                trimtab.report(step=step, loss=floor)
+        trimtab.report(loss=(x / 10 + 5) / 2)
+    """
+    objective = {"metric": "loss", "goal": "minimize", "take": "best"}
+    project.sweep(python=script, objective=objective, scheduler="asha", **GRID)
+    for _ in range(2):
+        project.run()
+        assert (project.states(), project.json("best")["id"]) == (["succeeded", "stopped", "stopped"], 0)
+
+
+def test_a_clone_does_not_win_with_its_donors_value(project):
+    script = """
+        import pathlib
+        for step in range(trimtab.step() + 1, 7):
+            loss = trimtab.params()["x"] if step == 1 else 10 + step + trimtab.params()["x"]
+            with trimtab.checkpoint() as folder:
+                pathlib.Path(folder, "loss").write_text(repr(loss))
+            trimtab.report(step=step, loss=loss)
+    """
+    objective = {"metric": "loss", "goal": "minimize", "take": "best"}
+    scheduler = {"name": "pbt", "population": 4, "interval": 2, "max_step": 6}
+    project.sweep(python=script, objective=objective, scheduler=scheduler)
+    project.run()
+    best = project.json("best")
+    assert any(trial["parent"] == best["id"] for trial in project.trials())
+    assert float(Path(best["checkpoint"], "loss").read_text()) == best["value"]

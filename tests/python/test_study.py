@@ -339,7 +339,7 @@ def test_steps_that_start_over_need_passes_or_a_result():
     def with_folds(study):
         trial = study.ask()
         for step, value in [(1, 9), (2, 1), (1, 9), (2, 3)]:
-            study.report(trial, step, value)
+            assert not study.report(trial, step, value)
         return trial
 
     study = reopen(None)
@@ -360,3 +360,10 @@ def test_a_value_told_after_a_stop_does_not_count():
     study.tell(first, 3)
     assert study.best.id == first.id
     assert study.add({"x": 1}, 2.5).id == study.best.id
+
+
+@pytest.mark.parametrize("odd", [Path("model.pt"), {1, 2}, object()])
+def test_an_odd_metric_costs_only_itself(odd):
+    study = reopen(None)
+    with pytest.warns(UserWarning, match="ignored the metric 'odd'"):
+        assert study.tell(study.ask(), 1, {"odd": odd, "acc": 2}).metrics == {"acc": 2, "value": 1}

@@ -53,7 +53,7 @@ Value final_record(Views& views, const Trial& trial) {
   if (trial.result.final && trial.result.metrics.members().size() > 1) return metrics_of(views, trial).back();
   const Objective& objective = views.spec().objectives.front();
   Value metrics = trial.result.metrics;
-  if (objective.take == Objective::Take::kBest) metrics.set(objective.metric, trial.result.value(objective));
+  if (objective.take != Objective::Take::kLast) metrics.set(objective.metric, trial.result.value(objective));
   return metric_record(views, trial, trial.since, std::nullopt, reported_value(std::move(metrics), views.spec()));
 }
 

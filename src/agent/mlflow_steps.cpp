@@ -1,0 +1,36 @@
+#include "agent/mlflow_steps.h"
+
+#include <utility>
+
+#include "core/json.h"
+
+namespace trimtab::agent {
+namespace {
+
+std::string numbered(Value report, std::int64_t step) {
+  report.set("step", step);
+  report.set("_done", true);
+  return to_json(report) + "\n";
+}
+
+}  // namespace
+
+std::string MlflowSteps::lines_for(Value report, std::int64_t named_step) {
+  if (report.find(objective_) == nullptr) return to_json(report) + "\n";
+  const std::int64_t previous = std::exchange(named_step_, named_step);
+  if (!held_.is_null() && named_step > previous) {
+    step_ = 2;
+    return numbered(std::exchange(held_, {}), 1) + numbered(std::move(report), step_);
+  }
+  const bool is_back = named_step < previous || !held_.is_null();
+  std::string lines = last_lines();
+  if (is_back) {
+    held_ = std::move(report);
+    return lines;
+  }
+  return step_ > 0 ? numbered(std::move(report), ++step_) : to_json(report) + "\n";
+}
+
+std::string MlflowSteps::last_lines() { return held_.is_null() ? "" : to_json(std::exchange(held_, {})) + "\n"; }
+
+}  // namespace trimtab::agent

@@ -1,0 +1,27 @@
+#pragma once
+#include <cstdint>
+#include <string>
+
+#include "core/value.h"
+
+namespace trimtab::agent {
+
+// Turns what a script logs through MLflow into lines of a metrics file. As in Azure ML, each logging of the objective
+// is one step, whatever step the script names. The script's steps show only where they start over.
+class MlflowSteps {
+ public:
+  explicit MlflowSteps(std::string objective) : objective_(std::move(objective)) {}
+
+  // `named_step` is the script's for the objective, if the report has that.
+  std::string lines_for(Value report, std::int64_t named_step);
+  // What is still held back when the script has ended.
+  std::string last_lines();
+
+ private:
+  std::string objective_;
+  std::int64_t named_step_ = 0;
+  std::int64_t step_ = 0;  // within a pass after the first
+  Value held_;             // it went back, and the next logging shows whether it begins a pass or sums one up
+};
+
+}  // namespace trimtab::agent

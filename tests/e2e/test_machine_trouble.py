@@ -1,0 +1,34 @@
+"""Only a trial's own failure spends a trial."""
+
+from harness import BINARY, wait_until
+
+
+def test_nofile_concurrency(project):
+    script = """await_file go; report '"loss": 1'"""
+    project.sweep(shell=script, limits={"trials": 60, "concurrency": 60})
+    project.program = ["sh", "-c", 'ulimit -n 128 && exec "$@"', "sh", BINARY]
+    controller = project.start()
+    wait_until(lambda: project.trials() and "ulimit -n" in project.json("status")["reason"])
+    project.touch("go")
+    assert controller.wait() == 0
+    assert project.states() == ["succeeded"] * 60
+
+
+def test_spawn_failures_burn_budget(project):
+    folder = project.path / "inner"
+    script = """touch began; await_file go; report '"loss": 1'"""
+    project.sweep(shell=script, workdir="inner", shared=["."], limits={"trials": 20})
+    folder.mkdir()
+    (project.path / "trial.sh").rename(folder / "trial.sh")
+    controller = project.start()
+    project.await_states("running")
+    wait_until((project.path / "began").exists)
+    folder.rename(project.path / "renamed")
+    project.touch("go")
+    assert controller.wait() == 1
+    assert "no trial can start on this machine" in "".join(project.lines("run.out"))
+    assert project.states() == ["succeeded", "queued"]
+
+    (project.path / "renamed").rename(folder)
+    project.run()
+    assert project.states() == ["succeeded"] * 20
