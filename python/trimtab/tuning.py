@@ -220,7 +220,7 @@ def _remove_unused(file: Path, is_new: bool, code: int | None) -> None:
     """A call that was refused or cut short leaves the earlier pickle, which another controller may be using."""
     unused = [file] if is_new and code == _binary.BAD_INPUT else []
     if code in (0, _INTERRUPTED):
-        unused = [other for other in file.parent.glob("*.pickle") if other != file]
+        unused = [other for other in file.parent.glob("[0-9a-f]" * 16 + ".pickle") if other != file]
     with contextlib.suppress(OSError):
         for each in unused:
             each.unlink()

@@ -1,9 +1,11 @@
 #pragma once
 // A checkpoint goes from the trial's path to the attempt's work folder, and from there, once it is synced, into
 // layout::checkpoint_dir. Each move is a rename, so the next agent can take up a hand-over at any point.
+// What is not the trial's own is copied instead, and stays.
 #include <cstdint>
 #include <string>
 
+#include "agent/checkpoint_source.h"
 #include "core/ids.h"
 #include "os/worker_pool.h"
 
@@ -12,14 +14,14 @@ namespace trimtab::agent {
 struct Handover {
   AttemptKey key;
   CheckpointId id;
-  std::string source;     // what is still to be copied from another file system; else empty
-  std::string view_path;  // its path in the trial's working folder, if it comes from there
+  CheckpointSource source;
+  bool needs_copy = false;  // it is not the trial's own, or lies on another file system
 };
 
-// The quick part: takes the trial's folder away if a rename can do that. `path` is absolute.
+// The quick part: takes the trial's own folder away if a rename can do that. `path` is absolute.
 // Throws InputError for a path that cannot be a checkpoint, and os::Error.
 Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path, const std::string& working_dir);
-// The slow part. Returns its size.
+// The slow part, which throws the same. Returns its size.
 std::int64_t commit_checkpoint(const Handover& handover);
 
 // Whether the SDK has left a folder in the attempt's work folder that no report handed over.

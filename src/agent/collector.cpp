@@ -1,6 +1,7 @@
 #include "agent/collector.h"
 
 #include "agent/home.h"
+#include "core/error.h"
 #include "os/clock.h"
 
 namespace trimtab::agent {
@@ -10,6 +11,19 @@ constexpr std::size_t kMostWaiting = 4096;
 constexpr int kMostRemarks = 10;
 constexpr std::size_t kMostNamesRead = 1000;
 constexpr std::size_t kLongestNameRead = 500;
+
+struct Commit {
+  SavedCheckpoint saved;
+  std::optional<InputError> refusal;
+
+  // A worker passes on no other exception than os::Error.
+  void carry_out(const Handover& handover) try {
+    saved = {.id = handover.id};
+    saved.bytes = commit_checkpoint(handover);
+  } catch (const InputError& error) {
+    refusal = error;
+  }
+};
 
 }  // namespace
 
@@ -126,12 +140,17 @@ void Collector::refuse_checkpoint(Entry& entry, const std::exception& error) {
 void Collector::store_waiting() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     if (const auto handover = std::exchange(waiting_.front().handover, std::nullopt)) {
-      const auto saved = std::make_shared<SavedCheckpoint>(SavedCheckpoint{.id = handover->id});
-      workers_->run([saved, handover = *handover] { saved->bytes = commit_checkpoint(handover); },
-                    [this, saved](const std::optional<os::Error>& failure) {
+      const auto commit = std::make_shared<Commit>();
+      workers_->run([commit, handover = *handover] { commit->carry_out(handover); },
+                    [this, commit](const std::optional<os::Error>& failure) {
                       Entry& entry = waiting_.front();
-                      if (failure) refuse_checkpoint(entry, *failure);
-                      if (!failure && entry.finding.report) entry.finding.report->checkpoint = *saved;
+                      if (failure) {
+                        refuse_checkpoint(entry, *failure);
+                      } else if (commit->refusal) {
+                        refuse_checkpoint(entry, *commit->refusal);
+                      } else if (entry.finding.report) {
+                        entry.finding.report->checkpoint = commit->saved;
+                      }
                       store_waiting();
                       if (behind_) read_metrics();
                       on_progress_();

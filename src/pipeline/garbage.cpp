@@ -27,6 +27,14 @@ std::int64_t bytes_if_there(const std::string& path) {
   }
 }
 
+// As Cache::put_in_trash names it.
+bool is_trash(std::string_view name) {
+  constexpr std::string_view kPrefix = "trash-";
+  constexpr std::size_t kDigits = 32;
+  return name.starts_with(kPrefix) && name.size() == kPrefix.size() + kDigits &&
+         name.find_first_not_of("0123456789abcdef", kPrefix.size()) == std::string_view::npos;
+}
+
 class GarbageCollector {
  public:
   GarbageCollector(const std::string& root, const GarbageRules& rules)
@@ -67,7 +75,7 @@ class GarbageCollector {
     for (const std::string& name : os::list_directory(folder)) {
       CacheItem item{.path = fmt::format("{}/{}", folder, name), .is_draft = name.find(".new-") != std::string::npos};
       if (is_digest(name.substr(0, kHashLength))) item.digest = name.substr(0, kHashLength);
-      if (item.digest.empty() && !name.starts_with("trash-")) continue;
+      if (item.digest.empty() && !is_trash(name)) continue;
       item.bytes = bytes_if_there(item.path);
       report_.kept_bytes += item.bytes;
       if (!item.is_draft) bytes_[key_of(item)] += item.bytes;

@@ -36,14 +36,6 @@ void set_folder_permissions(const std::string& folder, const os::FileInfo& info,
   if (info.permissions != wanted) chmod(folder.c_str(), wanted);
 }
 
-// Where a large file lies that was written to through an overlay.
-std::optional<std::string> written_version(const std::string& folder, const std::string& path) {
-  for (const Name& upper : names_in(uppers_dir(folder))) {
-    if (std::string written = child_of(uppers_dir(folder), upper.text) + path; os::is_file(written)) return written;
-  }
-  return std::nullopt;
-}
-
 class Storer {
  public:
   Storer(const std::string& folder, std::string trial_dir)
@@ -191,6 +183,13 @@ bool store_and_remove(const std::string& folder, const std::string& trial_dir) {
   }
   os::remove_tree(folder);
   return has_written_files(trial_dir);
+}
+
+std::optional<std::string> written_version(const std::string& folder, const std::string& path) {
+  for (const Name& upper : names_in(uppers_dir(folder))) {
+    if (std::string written = child_of(uppers_dir(folder), upper.text) + path; os::is_file(written)) return written;
+  }
+  return std::nullopt;
 }
 
 bool is_views_link(const std::string& place) { return has_links_mark(os::link_info(place).value_or(os::FileInfo{})); }

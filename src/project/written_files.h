@@ -1,5 +1,6 @@
 #pragma once
 // Moves what a trial has written between its working folder and its own folder. All functions throw os::Error.
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ bool store_written(const std::string& folder, const std::vector<std::string>& pa
 // The same for a view that is not in use, whoever made it. Then it removes `folder`, which may be a link to the view.
 bool store_and_remove(const std::string& folder, const std::string& trial_dir);
 
+// Where a large file lies that was written to through an overlay of the view in `folder`.
+std::optional<std::string> written_version(const std::string& folder, const std::string& path);
 // Whether a view has made this link, in place of a large file for instance.
 bool is_views_link(const std::string& place);
 // For a file or a folder that was `taken` from `path` in the view in `folder`: puts in the place of each such link what

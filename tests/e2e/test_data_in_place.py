@@ -80,7 +80,7 @@ def test_a_trial_that_moves_or_removes_data_does_so_for_itself_alone(project, da
 def test_a_checkpoint_takes_a_large_file_as_the_trial_left_it_and_leaves_the_users_own(project, system, checkpoint):
     os.truncate(project.write("saved/big.bin", "0"), LARGE)
     script = f"""
-        touch log; [ $x = 1 ] || printf $x | dd of=saved/big.bin conv=notrunc status=none
+        touch saved/log; [ $x = 1 ] || printf $x | dd of=saved/big.bin conv=notrunc status=none
         report '"loss": 1, "checkpoint": "{checkpoint}"'
     """
     own_sweep(project, script, values=(1,) if system == "without overlays" else (1, 2, 3))
@@ -89,6 +89,10 @@ def test_a_checkpoint_takes_a_large_file_as_the_trial_left_it_and_leaves_the_use
     project.run()
     assert users_files(project) == before
     for trial in project.trials():
+        if (checkpoint, trial["params"]["x"]) == ("saved/big.bin", 1):
+            assert trial["checkpoint"] is None
+            assert "the trial has written nothing there" in trial["warnings"][0]
+            continue
         kept = Path(trial["checkpoint"], "big.bin" if checkpoint == "saved" else "")
         assert not kept.is_symlink()
         assert kept.read_bytes() == {1: b"0", 2: b"2", 3: b"3"}[trial["params"]["x"]] + bytes(LARGE - 1)

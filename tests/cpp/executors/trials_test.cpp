@@ -127,16 +127,16 @@ TEST_F(Stopping, ATrialThatHasExitedIsNotStopped) {
 }
 
 TEST_F(Checkpoints, AreMovedAwayRestoredPrivatelyAndDropped) {
-  run(0,
-      shell(
-          R"(mkdir ck; echo 12345 > ck/w; say '{"step": 1, "checkpoint": "ck"}'; say '{"step": 2, "checkpoint": "ck"}')"));
+  run(0, shell(
+             R"(ck=$TRIMTAB_TRIAL_DIR/ck; mkdir $ck; echo 12345 > $ck/w
+          for step in 1 2; do say "{\"step\": $step, \"checkpoint\": \"$ck\"}"; done)"));
   const std::vector<Report> reports = bodies<Report>(0);
   ASSERT_EQ(reports.size(), 2);
   const SavedCheckpoint saved = reports[0].checkpoint.value();
   EXPECT_EQ(saved.bytes, 6);
   EXPECT_FALSE(reports[1].checkpoint);
   EXPECT_TRUE(has(bodies<Remark>(0).at(0).text, "nothing at that path"));
-  EXPECT_FALSE(os::exists(work + "/ck"));
+  EXPECT_FALSE(os::exists(layout::trial_dir(site.state_dir, 0) + "/ck"));
 
   Launch resume = shell("echo $TRIMTAB_STEP; cat $TRIMTAB_RESTORE/w; echo spoiled > $TRIMTAB_RESTORE/w");
   resume.restore = saved.id;
@@ -165,12 +165,17 @@ TEST_F(Checkpoints, NeverTakeTheUsersProjectOrTheExperiment) {
 TEST_F(Checkpoints, ComeFromAnotherFileSystem) {
   const ScopedVariable in_memory("TMPDIR", "/dev/shm");
   const TempDir elsewhere;
-  Launch launch = shell(R"(mkdir ck; echo 1 > ck/w; say '{"checkpoint": "ck"}')");
-  launch.working_dir = elsewhere.path();
-  run(0, launch);
+  ASSERT_EQ(symlink(elsewhere.path().c_str(), (site.state_dir + "/trials").c_str()), 0);
+  run(0, shell(R"(cd $TRIMTAB_TRIAL_DIR; mkdir ck; echo 1 > ck/w; say "{\"checkpoint\": \"$PWD/ck\"}")"));
   EXPECT_EQ(os::read_file(layout::checkpoint_dir(site.state_dir, bodies<Report>(0).at(0).checkpoint.value().id) + "/w"),
             "1\n");
-  EXPECT_FALSE(os::exists(elsewhere / "ck"));
+  EXPECT_FALSE(os::exists(elsewhere / "0/ck"));
+}
+
+TEST_F(Checkpoints, AreCopiedFromWhereOthersMayWrite) {
+  run(0, shell(R"(mkdir ck; echo 1 > ck/w; say '{"checkpoint": "ck"}')"));
+  EXPECT_EQ(bodies<Report>(0).at(0).checkpoint.value().bytes, 2);
+  EXPECT_TRUE(os::exists(work + "/ck/w"));
 }
 
 TEST_F(Sdk, WaitsOnlyAtDecisionStepsAndLeavesByItself) {
