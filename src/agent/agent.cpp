@@ -39,15 +39,15 @@ constexpr const char* kUsage =
 
 constexpr int kEndedBySigterm = 143;
 
-// Nullopt when another agent answers at the socket, to which the controller should turn. A job's agent `insists`:
+// Nullopt when another agent answers, to which the controller should turn. A job's agent `insists`:
 // the controller may be reading what the job's last run has left.
-std::optional<os::FileLock> take_home(const std::string& socket, bool insists) {
+std::optional<os::FileLock> take_home(bool insists) {
   constexpr Millis kPatience = 60'000;
   const std::string on_this_host = " on " + os::host_name();
   const Millis start = os::monotonic_ms();
   for (useconds_t pause = 500;; pause = std::min<useconds_t>(2 * pause, 100'000)) {
     auto lock = os::FileLock::try_take(home::kLock, "process " + std::to_string(os::own_pid()) + on_this_host);
-    if (lock || (!insists && os::try_connect(socket))) return lock;
+    if (lock || (!insists && try_reach(home::kHere))) return lock;
     // The holder is an agent that does not listen yet, or no longer does.
     const std::string holder = os::FileLock::holder(home::kLock).value_or("");
     if ((!insists && !holder.empty() && !holder.ends_with(on_this_host)) || os::monotonic_ms() - start > kPatience) {
@@ -63,7 +63,7 @@ int serve(os::EventLoop& loop, const std::string& experiment_id, const std::opti
           std::vector<std::unique_ptr<os::Channel>>& connections) {
   os::make_directories(home::kAgent);
   const std::string socket = os::socket_path(home::kHere, "agent");
-  const std::optional<os::FileLock> lock = take_home(socket, tenure.has_value());
+  const std::optional<os::FileLock> lock = take_home(tenure.has_value());
   if (!lock) return EXIT_SUCCESS;
   // Listening starts before the server, which may have to wait for an earlier agent's trials to end.
   std::optional<Server> server;
@@ -71,6 +71,7 @@ int serve(os::EventLoop& loop, const std::string& experiment_id, const std::opti
     if (server) server->add_connection(std::move(channel));
   };
   const os::Listener listener(loop, socket, accept);
+  note_socket(socket);
   Server& started = server.emplace(loop, experiment_id, tenure);
   std::optional<os::MailboxListener> mailbox;
   if (tenure && tenure->shared_folder) mailbox.emplace(loop, home::kMailbox, accept);
@@ -147,7 +148,7 @@ std::optional<int> play_role(const std::vector<std::string>& args) {
   if (role == "meet") return meet_workers();
   if (role == "verify") return hash_file("/proc/self/exe") == options["--hash"] ? EXIT_SUCCESS : EXIT_FAILURE;
   if (role == "install" && options.contains("--to")) {
-    os::remove_tree(options["--to"]);
+    unlink(options["--to"].c_str());
     os::copy_tree(os::own_executable(), options["--to"]);
     return EXIT_SUCCESS;
   }

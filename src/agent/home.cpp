@@ -27,8 +27,8 @@ std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix)
 
 void make(const std::string& home_dir) {
   if (os::is_directory(home_dir)) return;
-  os::make_directories(home_dir);
-  chmod(home_dir.c_str(), S_IRWXU);
+  os::make_directories(os::parent_path(home_dir));
+  if (mkdir(home_dir.c_str(), S_IRWXU) != 0 && !os::is_directory(home_dir)) os::fail("make the folder", home_dir);
 }
 
 void vacate() try {

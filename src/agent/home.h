@@ -17,6 +17,7 @@ constexpr const char* kErrors = "agent/errors.log";
 constexpr const char* kMailbox = "agent/mailbox";
 constexpr const char* kMetrics = "agent/metrics";
 constexpr const char* kPython = "agent/python";
+constexpr const char* kSocketNote = "agent/socket-path";
 constexpr const char* kTrash = "agent/trash";
 constexpr const char* kWork = "agent/work";
 constexpr std::string_view kSpoolSuffix = ".spool";

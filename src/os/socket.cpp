@@ -33,19 +33,40 @@ std::string base36(std::uint64_t number) {
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, 36).ptr};
 }
 
+std::string claim_private_folder(const std::string& path) {
+  // A socket's address has room for 107 bytes, of which its name takes up to this many.
+  constexpr std::size_t kLongestName = 32;
+  if (path.size() + kLongestName >= sizeof(sockaddr_un::sun_path)) throw Error("keep sockets in " + path, ENAMETOOLONG);
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) fail("make the folder", path);
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) fail("examine", path);
+  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077U) != 0)
+    throw Error("use " + path + ", which must be a folder of yours with mode 0700", EPERM);
+  if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) fail("write in", path);
+  return path;
+}
+
 }  // namespace
 
 std::string runtime_dir() {
-  std::string path = environment_variable("TRIMTAB_RUNTIME_DIR").value_or("");
-  if (path.empty()) path = "/tmp/trimtab-" + std::to_string(geteuid());
-  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) fail("make the folder", path);
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) fail("examine", path);
-  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077U) != 0) {
-    throw Error("use " + path + ", which must be a folder of yours with mode 0700 (TRIMTAB_RUNTIME_DIR names another)",
-                EPERM);
+  const auto variable = [](const char* name) { return environment_variable(name).value_or(""); };
+  if (const std::string named = variable("TRIMTAB_RUNTIME_DIR"); !named.empty())
+    return claim_private_folder(absolute_path(named));
+  const std::array<std::string, 5> parents = {"/tmp", variable("TMPDIR"), variable("XDG_RUNTIME_DIR"), "/dev/shm",
+                                              "/var/tmp"};
+  int first_cause = 0;
+  for (const std::string& parent : parents) {
+    try {
+      if (parent.starts_with('/'))
+        return claim_private_folder(absolute_path("trimtab-" + std::to_string(geteuid()), parent));
+    } catch (const Error& error) {
+      if (first_cause == 0) first_cause = error.code();
+    }
   }
-  return absolute_path(path);
+  throw Error(
+      "make a private folder for sockets in /tmp, TMPDIR, XDG_RUNTIME_DIR, /dev/shm or /var/tmp "
+      "(TRIMTAB_RUNTIME_DIR names another place)",
+      first_cause);
 }
 
 std::string folder_identity(const std::string& folder) {
@@ -76,6 +97,11 @@ std::optional<File> try_connect(const std::string& path) {
   const sockaddr_un address = address_of(path);
   File socket = new_socket(path);
   if (TEMP_FAILURE_RETRY(connect(socket.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address)) == 0) {
+    // What is sent holds the environment.
+    ucred listener{};
+    socklen_t size = sizeof listener;
+    if (getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &listener, &size) != 0) fail("examine", path);
+    if (listener.uid != geteuid()) throw Error("use " + path + ", at which another user listens", EPERM);
     return socket;
   }
   if (errno != ENOENT && errno != ECONNREFUSED) fail("connect to", path);

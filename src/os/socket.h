@@ -9,8 +9,9 @@
 
 namespace trimtab::os {
 
-// /tmp/trimtab-UID, or TRIMTAB_RUNTIME_DIR. It is made if need be, and refused unless it is this user's alone.
-// TMPDIR and XDG_RUNTIME_DIR do not count, since they differ between a terminal, cron and a batch job.
+// A folder that is this user's alone, made if need be: TRIMTAB_RUNTIME_DIR, or else trimtab-UID in the first that will
+// do of /tmp, TMPDIR, XDG_RUNTIME_DIR, /dev/shm and /var/tmp. /tmp comes first since it is the same for a terminal,
+// cron and a batch job, and outlasts a login.
 std::string runtime_dir();
 
 // A short name for an existing folder on this host. A copy has another, and a folder that was moved keeps its own.
@@ -20,7 +21,7 @@ std::string socket_path(const std::string& state_dir, std::string_view role);
 
 // Replaces whatever is at `path`, so the caller must hold the role's lock.
 File listen_at(const std::string& path);
-// Nullopt when nothing listens there.
+// Nullopt when nothing listens there. Throws when another user does.
 std::optional<File> try_connect(const std::string& path);
 std::pair<File, File> socket_pair();
 

@@ -10,6 +10,7 @@
 #include "core/unicode.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/socket.h"
 
 namespace trimtab {
 namespace {
@@ -85,7 +86,8 @@ ForeignDatabase::ForeignDatabase(std::string path, const std::optional<std::stri
   }
   const std::string real = os::exists(path_) ? os::real_path(path_) : path_;
   if (os::exists(real + kCompanions[0]) || os::exists(real + kCompanions[1])) {
-    scratch_ = os::environment_variable("TMPDIR").value_or("/tmp") + "/trimtab-import-XXXXXX";
+    const std::string named = os::environment_variable("TMPDIR").value_or("");
+    scratch_ = (named.empty() ? os::runtime_dir() : named) + "/trimtab-import-XXXXXX";
     if (mkdtemp(scratch_.data()) == nullptr) os::fail("make", scratch_);
   }
   try {
