@@ -63,9 +63,9 @@ MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const std::s
       models_(artifacts_uri("/models")),
       registry_(models_),
       server_(loop, http::Listener("127.0.0.1", 0),
-              {.serve = [this](http::Server::ConnectionId id, const http::Request& request) {
-                server_.respond(id, serve(request));
-              }}) {
+              {.admit = [this](const http::Request& request) { return refusal(request); },
+               .serve = [this](http::Server::ConnectionId id,
+                               const http::Request& request) { server_.respond(id, serve(request)); }}) {
   runs_[first_run_].name = fmt::format("trial-{}", key.trial);
 }
 
@@ -83,10 +83,17 @@ Launch MlflowEndpoint::redirect(Launch launch, const std::vector<std::string>& i
   return launch;
 }
 
+// The secret is not enough, since MLflow's client prints it into the trial's log. Root may be the trial's container.
+std::optional<http::Response> MlflowEndpoint::refusal(const http::Request& request) const {
+  if (request.caller == os::Caller::kStranger)
+    return mlflow_error(403, "PERMISSION_DENIED", "this server answers only the user who runs the trial");
+  if (!request.path.starts_with("/" + secret_ + "/"))
+    return mlflow_error(403, "PERMISSION_DENIED", "use the whole of MLFLOW_TRACKING_URI");
+  return std::nullopt;
+}
+
 http::Response MlflowEndpoint::serve(const http::Request& request) {
   const std::string root = "/" + secret_ + "/";
-  if (!request.path.starts_with(root))
-    return mlflow_error(403, "PERMISSION_DENIED", "use the whole of MLFLOW_TRACKING_URI");
   constexpr std::string_view kApi = "api/2.0/mlflow/";
   const std::string path = request.path.substr(root.size());
   const std::string call = path.starts_with(kApi) ? path.substr(kApi.size()) : "";

@@ -44,6 +44,7 @@ class MlflowEndpoint {
     Value::List logged_models;  // each {model_id, step}
   };
 
+  [[nodiscard]] std::optional<http::Response> refusal(const http::Request& request) const;
   http::Response serve(const http::Request& request);
   std::optional<Value> serve_runs(const std::string& action, const Value& body);
   static bool remember(Run& run, const Value& metric);

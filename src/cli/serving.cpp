@@ -1,6 +1,7 @@
 #include "cli/serving.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -42,6 +43,13 @@ std::string chosen_prefix(const Arguments& arguments) {
   return prefix;
 }
 
+// A batch job's output is often there for all to read. Whoever chose a token, an address or a proxy expects others.
+bool is_for_owner_alone(const Arguments& arguments, const server::SiteOptions& options) {
+  const bool is_link_on_terminal = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+  return !is_link_on_terminal && os::environment_variable("TRIMTAB_UI_TOKEN").value_or("").empty() &&
+         http::is_loopback_address(options.address) && !arguments.has("allow-host");
+}
+
 server::SiteOptions site_options(const Arguments& arguments) {
   constexpr std::int64_t kLastPort = 65535;
   constexpr int kNnisPort = 8080;
@@ -67,6 +75,7 @@ server::SiteOptions site_options(const Arguments& arguments) {
     }
     options.gate.hosts.push_back(name);
   }
+  options.gate.refuses_strangers = is_for_owner_alone(arguments, options);
   return options;
 }
 

@@ -64,7 +64,8 @@ std::optional<Listener::Accepted> Listener::accept() const {
   os::File accepted(accept4(fd(), &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC), "a connection");
   if (!accepted) return std::nullopt;
   switch_on(accepted, IPPROTO_TCP, TCP_NODELAY);
-  return Accepted{std::move(accepted), peer.is_loopback()};
+  const os::Caller caller = peer.is_loopback() ? os::caller_of(accepted) : os::Caller::kStranger;
+  return Accepted{std::move(accepted), caller};
 }
 
 bool is_numeric_address(const std::string& text) { return socket_address(text, 0).has_value(); }

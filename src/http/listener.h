@@ -3,6 +3,7 @@
 #include <string>
 
 #include "os/file.h"
+#include "os/socket_owner.h"
 
 namespace trimtab::http {
 
@@ -11,7 +12,7 @@ class Listener {
  public:
   struct Accepted {
     os::File socket;
-    bool from_loopback = false;
+    os::Caller caller = os::Caller::kStranger;
   };
 
   // `address` is numeric, IPv4 or IPv6; port 0 is any free one. Throws os::Error.

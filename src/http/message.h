@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/value.h"
+#include "os/socket_owner.h"
 
 namespace trimtab::http {
 
@@ -23,7 +24,7 @@ struct Request {
   std::vector<Field> query;    // decoded
   std::vector<Field> headers;  // with names in lower case
   std::string body;
-  bool from_loopback = false;
+  os::Caller caller = os::Caller::kStranger;
 
   [[nodiscard]] std::optional<std::string> header(std::string_view lower_case_name) const;
   // The last query parameter of this name, and all of them.

@@ -50,9 +50,8 @@ void Server::accept_connection() {
   }
   if (!accepted || !make_room()) return;
   const ConnectionId id = ++last_id_;
-  connections_[id] = {.socket = std::move(accepted->socket),
-                      .from_loopback = accepted->from_loopback,
-                      .last_moved = os::monotonic_ms()};
+  connections_[id] = {
+      .socket = std::move(accepted->socket), .caller = accepted->caller, .last_moved = os::monotonic_ms()};
   watch(id, connections_[id]);
   if (!patrol_.pending()) drop_the_slow();
 }
@@ -121,7 +120,7 @@ void Server::take_head(Connection& connection) {
   if (head.body_bytes > limits_.body_bytes) {
     throw Refusal(413, fmt::format("the request's body is over {}", format_bytes(limits_.body_bytes)));
   }
-  head.request.from_loopback = connection.from_loopback;
+  head.request.caller = connection.caller;
   received.erase(0, size + kEndOfHead.size());
   connection.head = std::move(head);
   connection.deadline = os::monotonic_ms() + limits_.body_time;

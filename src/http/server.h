@@ -59,7 +59,7 @@ class Server {
 
   struct Connection {
     os::File socket;
-    bool from_loopback = false;
+    os::Caller caller = os::Caller::kStranger;
     Phase phase = Phase::kReading;
     std::string received;
     std::optional<Head> head;  // of the request under way

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,6 +30,7 @@ bool is_broken_off(const Error& error) { return error.code() == ENOENT || error.
 // It is never replaced, only overwritten, so that no host holds on to a former file.
 File open_call_file(const std::string& folder) {
   make_directories(folder);
+  chmod(folder.c_str(), S_IRWXU);  // whatever the umask: the streams hold secrets, and commands to run
   return File::open(folder + "/call", O_WRONLY | O_CREAT);
 }
 

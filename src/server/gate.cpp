@@ -60,14 +60,23 @@ std::optional<http::Response> Gate::refusal(const http::Request& request, Access
     return http::error_response(
         403, fmt::format("a page from {} may not use this server; behind a proxy, name it with --allow-host", *origin));
   }
-  if (access == Access::kLoopback && !request.from_loopback) {
-    return http::error_response(403, "this part of the server answers only its own machine");
+  if (access == Access::kSameUser && request.caller != os::Caller::kSameUser) {
+    return http::error_response(
+        403, request.caller == os::Caller::kUnknown
+                 ? "this system does not tell whose connection this is, so only the API with a token can be used"
+                 : "this part of the server answers only the user who started it, on its own machine");
   }
   if (access == Access::kToken && !has_token(request, token)) {
     http::Response response =
         http::error_response(401, "the token is missing or wrong: open the whole link that trimtab printed");
     response.headers.push_back({"WWW-Authenticate", "Bearer"});
     return response;
+  }
+  if (refuses_strangers && request.caller == os::Caller::kStranger) {
+    return http::error_response(
+        403,
+        "this server's link went to a file or a pipe, so it works only for the user who started "
+        "it; to let others in, start it with a token of your own in TRIMTAB_UI_TOKEN");
   }
   if (read_only && request.method != "GET")
     return http::error_response(403, "this server was started with --read-only");

@@ -1,7 +1,10 @@
 // experiment export, save and load.
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cli/nnictl/nnictl.h"
 #include "cli/nnictl/registry.h"
@@ -61,11 +64,12 @@ std::string as_csv(const Value& rows) {
   return csv;
 }
 
-// A folder that goes with this object.
+// A private folder that goes with this object.
 class Scratch {
  public:
   explicit Scratch(const std::string& parent) : path_(parent + "/.nnictl-" + new_experiment_id()) {
-    os::make_directories(path_);
+    os::make_directories(parent);
+    if (mkdir(path_.c_str(), S_IRWXU) != 0) os::fail("make the folder", path_);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -130,8 +134,12 @@ int save(const Arguments& arguments) {
   run_zipfile(words);
   const std::string archive = fmt::format("{}/nni_experiment_{}.zip", folder, experiment.id);
   os::make_directories(folder);
-  os::remove_tree(archive);
-  os::copy_tree(words[1], archive);
+  unlink(archive.c_str());
+  if (os::exists(experiment.former_config_path())) make_private_file(archive);
+  const os::File source = os::File::open_to_read(words[1]);
+  const os::File target = os::File::open_to_replace(archive);
+  std::array<char, 65536> buffer;
+  while (const std::size_t count = source.read(buffer)) target.write({buffer.data(), count});
   print(indented("Saved it to " + archive, ""));
   return kDone;
 }
@@ -166,6 +174,8 @@ int load(const Arguments& arguments) {
       os::copy_tree(scratch / ("code/" + name), target);
     }
   }
+  if (const std::string config = Registered{id, unpacked}.former_config_path(); os::exists(config))
+    make_private_file(config);
   os::rename_path(unpacked, experiment.state_dir);
   if (is_ours) enter(experiment);
   (is_ours ? experiment : take_over(experiment.state_dir, std::nullopt)).note("code_dir", code);

@@ -55,7 +55,9 @@ void Registered::note(std::string_view key, const std::string& text) const {
 }
 
 void make_private_file(const std::string& path) {
-  if (!os::File(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR))) os::fail("make", path);
+  const os::File file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file) os::fail("make", path);
+  fchmod(file.fd(), S_IRUSR | S_IWUSR);  // one that was copied or unpacked has lost its mode
 }
 
 std::string home_folder() { return expanded("~/nni-experiments"); }

@@ -19,6 +19,8 @@ struct Registered {
   [[nodiscard]] std::optional<Value> server() const;
   // For the process that serves it. Throws InputError if another does.
   [[nodiscard]] os::FileLock hold(const Value& server) const;
+  // The config that NNI stored for an experiment that was taken over. It may hold a password.
+  [[nodiscard]] std::string former_config_path() const { return state_dir + "/nni-config.json"; }
   [[nodiscard]] std::string log_path() const { return state_dir + "/controller.log"; }
 
   // What nnictl keeps beside the journal: `taken_from`, the folder of the NNI experiment that it carries on, and
@@ -27,7 +29,7 @@ struct Registered {
   void note(std::string_view key, const std::string& text) const;
 };
 
-// Makes it, unless it exists, so that only this user can read it.
+// Makes it, unless it exists, and lets only this user read it.
 void make_private_file(const std::string& path);
 
 // ~/nni-experiments

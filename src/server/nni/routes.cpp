@@ -212,7 +212,7 @@ void mount(Site& site, Catalog& catalog, const Served& served) {
   Router router;
   add_readers(router, api);
   add_writers(router, api);
-  site.mount("/api/v1/nni", Access::kLoopback, std::move(router));
+  site.mount("/api/v1/nni", Access::kSameUser, std::move(router));
 }
 
 }  // namespace trimtab::server::nni
