@@ -53,7 +53,8 @@ int status_command(const Arguments& arguments) {
   const std::string reason = status["reason"].as_string();
   Table table;
   table.add({"Sweep", fmt::format("{} ({})", spec.name, display_path(summary.state_dir()))});
-  table.add({"State", status["state"].as_string() + (reason.empty() ? "" : ": " + reason)});
+  const std::string state = summary.suspension().empty() ? status["state"].as_string() : "suspended";
+  table.add({"State", state + (reason.empty() ? "" : ": " + reason)});
   table.add({"Objective", describe_objectives(spec)});
   table.add({"Search", status["search"].as_string()});
   if (spec.scheduler.name != "none") table.add({"Scheduler", spec.scheduler.name});

@@ -7,6 +7,7 @@
 #include "core/experiment.h"
 #include "core/no_effect.h"
 #include "os/event_loop.h"
+#include "os/waiting.h"
 
 namespace trimtab {
 
@@ -47,6 +48,7 @@ class ProgressView {
   std::string last_wait_;
   NoEffectFinder no_effect_;
   std::set<std::string> named_without_effect_;
+  os::WaitNotice::Redirection notices_{[this](const std::string& line) { say(line); }};
 };
 
 }  // namespace trimtab

@@ -1,9 +1,11 @@
 #include "controller/inbox.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "core/json.h"
+#include "executors/agent_watch.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -12,6 +14,8 @@ namespace {
 // Changes made on other hosts, and the end of a process, raise no notification.
 constexpr Millis kServerLooksAgain = 1000;
 constexpr Millis kSenderLooksAgain = 50;
+// A batch system or a debugger may stop a process for a moment.
+constexpr Millis kBriefSuspension = 1000;
 constexpr std::string_view kRequest = ".request";
 
 std::string inbox_path(const std::string& state_dir) { return state_dir + "/inbox"; }
@@ -23,6 +27,11 @@ bool still_holds(const std::string& state_dir, const Holder& holder) {
 
 // Of a controller and a sender that has given up on it, only one succeeds.
 bool claim(const std::string& path) { return ::unlink(path.c_str()) == 0; }
+
+const char* name_of_role(const Holder& holder) {
+  if (holder.role == Holder::Role::kController) return "its controller";
+  return holder.role == Holder::Role::kStudy ? "its Python study" : "another command";
+}
 
 }  // namespace
 
@@ -74,7 +83,7 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
   os::FileWatch watch;
   watch.add(inbox_path(state_dir));
   os::write_file_atomically(path, to_json(request));
-  while (true) {
+  for (os::WaitNotice notice;;) {
     const bool lives = still_holds(state_dir, controller);
     if (const auto text = os::try_read_file(path + ".reply")) {
       os::remove_tree(path + ".reply");
@@ -87,14 +96,34 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
       throw std::runtime_error(
           "the controller ended while it handled this: `trimtab trials` shows whether it took effect");
     }
+    if (const std::string suspension = holder_suspension(controller);
+        !suspension.empty() && notice.waited() >= kBriefSuspension && claim(path)) {
+      throw InputError("the experiment is unchanged: " + suspension);
+    }
+    explain_wait(notice, state_dir, controller);
     watch.wait(kSenderLooksAgain);
   }
+}
+
+std::string holder_suspension(const Holder& holder) {
+  return os::is_suspended(holder.host, holder.pid) ? os::describe_suspension(name_of_role(holder), holder.pid) : "";
+}
+
+void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder) {
+  if (notice.waited() < kBriefSuspension) return;
+  std::string suspension = holder_suspension(holder);
+  if (suspension.empty()) suspension = agent_suspension(state_dir);
+  if (!suspension.empty()) return notice.say("the experiment waits: " + suspension);
+  if (notice.waited() < os::kSilentWait) return;
+  notice.say(fmt::format("waiting for {} (process {} on {}); `trimtab status` shows what it does", name_of_role(holder),
+                         holder.pid, printable(holder.host)));
 }
 
 void await_departure(const std::string& state_dir, const Holder& holder) {
   os::FileWatch watch;
   watch.add(state_dir);
-  while (still_holds(state_dir, holder)) watch.wait(kSenderLooksAgain);
+  for (os::WaitNotice notice; still_holds(state_dir, holder); watch.wait(kSenderLooksAgain))
+    explain_wait(notice, state_dir, holder);
 }
 
 }  // namespace trimtab

@@ -7,6 +7,7 @@
 
 #include "core/value.h"
 #include "os/event_loop.h"
+#include "os/waiting.h"
 #include "os/watch.h"
 #include "store/state_folder.h"
 
@@ -35,8 +36,14 @@ class Inbox {
   os::Timer look_again_;
 };
 
-// The controller's reply, or nullopt if it ended without having seen the request.
+// The controller's reply, or nullopt if it ended without having seen the request. Throws InputError, with the request
+// withdrawn, if the controller is suspended.
 std::optional<Value> send_request(const std::string& state_dir, const Holder& controller, const Value& request);
+
+// What to tell the user if this holder is suspended; else empty.
+std::string holder_suspension(const Holder& holder);
+// To be called again and again while waiting for the holder. Says why once that has taken long.
+void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder);
 
 // Returns once this holder has let go of the state folder.
 void await_departure(const std::string& state_dir, const Holder& holder);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/invocation.h"
+#include "controller/inbox.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -12,6 +13,7 @@
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "engine/steering.h"
+#include "executors/agent_watch.h"
 #include "os/clock.h"
 #include "os/file.h"
 
@@ -72,6 +74,12 @@ void Summary::read_configurations() {
 }
 
 bool Summary::is_running() const { return experiment_.status().state == RunState::kRunning && holder_; }
+
+std::string Summary::suspension() const {
+  if (!holder_ || !is_running()) return "";
+  const std::string own = holder_suspension(*holder_);
+  return own.empty() ? agent_suspension(state_dir_) : own;
+}
 
 Millis Summary::elapsed() const {
   const RunStatus& status = experiment_.status();
@@ -237,6 +245,7 @@ Value Summary::warnings() const {
   warn_of(digest_.ambiguous, "cannot win until objective.passes is set");
   warn_of(digest_.with_nan, "ended with " + metric + " NaN");
   warn_of(digest_.with_remarks, "had warnings");
+  if (const std::string agent = is_abandoned() ? agent_suspension(state_dir_) : ""; !agent.empty()) lines.push(agent);
   for (std::string& line : describe_no_effect(no_effect(), spec())) lines.push(std::move(line));
   for (const auto& [host, trouble] : experiment_.status().troubles) {
     if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));
@@ -248,6 +257,7 @@ Value Summary::status() const {
   const RunStatus& status = experiment_.status();
   std::string reason = is_running() ? status.waiting : status.reason;
   if (is_running() && reason.empty()) reason = "run by " + holder_->describe();
+  if (std::string suspended = suspension(); !suspended.empty()) reason = std::move(suspended);
   if (is_abandoned()) reason = "its controller died; trials that were running go on, and `trimtab run` continues";
 
   Value counts;

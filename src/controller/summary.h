@@ -30,6 +30,8 @@ class Summary {
   [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
 
   [[nodiscard]] bool is_running() const;
+  // What to tell the user if it is running, but its controller or agent is suspended; else empty.
+  [[nodiscard]] std::string suspension() const;
   [[nodiscard]] Millis elapsed() const;
   [[nodiscard]] std::int64_t count(TrialState state) const { return digest_.count(state); }
   // Null when no trial is the best, and `no_best_reason` then says why.

@@ -4,6 +4,7 @@
 #include "agent/home.h"
 #include "agent/host.h"
 #include "agent/reach.h"
+#include "executors/agent_watch.h"
 #include "executors/executor.h"
 #include "executors/platform.h"
 #include "executors/stream_link.h"
@@ -65,6 +66,12 @@ HostFacts probe_host(const Component& executor, bool want_gpus) {
 
 std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers) {
   agent::Connection connection = agent::reach(site.state_dir, site.experiment_id);
+  // It lives as long as the link, which keeps its handlers.
+  handlers.on_welcome = [watch = std::make_shared<AgentWatch>(loop, site.state_dir, "answer"),
+                         on_welcome = std::move(handlers.on_welcome)](Welcome welcome) {
+    watch->note_answer();
+    if (on_welcome) on_welcome(std::move(welcome));
+  };
   return link_over_stream(loop, std::move(connection.socket), os::File(),
                           hello_for(site.executor, site.want_gpus, site.experiment_id), std::move(handlers),
                           [child = connection.child] {
@@ -90,6 +97,7 @@ void dismiss_agent(const std::string& state_dir) {
     os::Channel channel(loop, std::move(connection.socket),
                         {.on_line = on_line, .on_closed = [&](const std::string&) { loop.stop(); }});
     channel.send(wire::encode(wire::Dismiss{}));
+    AgentWatch watch(loop, state_dir, "end its trials");  // NOLINT(misc-const-correctness): its timer changes it
     loop.run();
     if (connection.child != 0) os::wait_for(connection.child, kTimeToExit);
   }

@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <charconv>
 
+#include "os/waiting.h"
+
 namespace trimtab {
 namespace {
 
@@ -29,7 +31,12 @@ bool lock_cache_byte(const os::File& file, off_t byte, short type, int command) 
 
 CacheLocks::CacheLocks(const std::string& path) : file_(os::File::open(path, O_RDWR)) {}
 
-void CacheLocks::pin(std::string_view digest) const { lock_cache_byte(file_, pin_byte(digest), F_RDLCK, F_OFD_SETLKW); }
+void CacheLocks::pin(std::string_view digest) const {
+  constexpr useconds_t kPause = 10'000;
+  for (os::WaitNotice notice; !lock_cache_byte(file_, pin_byte(digest), F_RDLCK, F_OFD_SETLK); usleep(kPause)) {
+    if (notice.waited() >= os::kSilentWait) notice.say("waiting for a `trimtab gc` that is clearing the cache");
+  }
+}
 
 bool CacheLocks::try_seize(std::string_view digest) const {
   return lock_cache_byte(file_, pin_byte(digest), F_WRLCK, F_OFD_SETLK);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "config/spellings.h"
+#include "controller/inbox.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "pipeline/cache.h"
@@ -177,6 +178,10 @@ RunRecord read_run_record(const std::string& state_dir) {
                      .outputs = pairs_from_value(stored["outputs"])};
     for (const Value& step : stored.at("steps").as_list()) record.steps.push_back(step_from_value(step, state_dir));
     if (record.state == RunState::kRunning && !was_held && !holder_of(state_dir)) mark_abandoned(record);
+    if (const auto holder = record.state == RunState::kRunning ? holder_of(state_dir) : std::nullopt) {
+      if (std::string suspension = holder_suspension(*holder); !suspension.empty())
+        record.reason = std::move(suspension);
+    }
     return record;
   } catch (const FormatError& error) {
     throw InputError(

@@ -11,6 +11,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/waiting.h"
 #include "os/watch.h"
 #include "store/journal.h"
 #include "store/lease.h"
@@ -98,9 +99,10 @@ bool is_state_folder(const std::string& path) {
 
 std::string Holder::describe() const {
   return fmt::format(
-      "{} (process {} on {}, for {})",
+      "{} (process {} on {}, for {}{})",
       role == Role::kStudy ? "a Python study" : fmt::format("a {}", kRoles.at(static_cast<std::size_t>(role))), pid,
-      host, format_duration(std::max<Millis>(0, os::now_ms() - since)));
+      host, format_duration(std::max<Millis>(0, os::now_ms() - since)),
+      os::is_suspended(host, pid) ? ", now suspended" : "");
 }
 
 std::string Holder::token() const { return fmt::format("{}-{}", since, pid); }
@@ -128,14 +130,17 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
   constexpr Millis kLookAgain = 20;
   refuse_strangers_files(state_dir);
   os::make_directories(state_dir);
-  for (const Millis began = os::monotonic_ms();;) {
+  for (os::WaitNotice notice;;) {
     if (auto lock = try_hold_state_folder(state_dir, role)) {
       if (os::exists(moving_path(state_dir))) finish_setting_aside(state_dir);
       return std::move(*lock);
     }
     const auto holder = holder_of(state_dir);
     if (!holder) continue;
-    if (os::monotonic_ms() - began > patience_with(*holder)) {
+    if (notice.waited() >= os::kSilentWait)
+      notice.say(
+          printable(fmt::format("waiting for process {} on {}, which holds {}", holder->pid, holder->host, state_dir)));
+    if (notice.waited() > patience_with(*holder)) {
       throw InputError(fmt::format(
           "{} is held by {}{}{}", state_dir, holder->describe(),
           holder->role == Holder::Role::kController ? ": watch it with `trimtab status`, or end it with `trimtab stop`"

@@ -16,6 +16,7 @@
 #include "config/nni/nni.h"
 #include "controller/controller.h"
 #include "controller/imports/foreign_database.h"
+#include "controller/inbox.h"
 #include "controller/reconfigure.h"
 #include "controller/requests.h"
 #include "controller/steer.h"
@@ -23,6 +24,7 @@
 #include "core/json.h"
 #include "core/nni_ids.h"
 #include "os/process.h"
+#include "os/waiting.h"
 #include "server/dashboard.h"
 #include "server/nni/routes.h"
 #include "server/nni/views.h"
@@ -183,7 +185,6 @@ Registered stopped_experiment(const Arguments& arguments) {
   return !has_command(configuration_of(*found).spec) && os::is_directory(former) ? take_over(former, found) : *found;
 }
 
-// From the config that NNI stored, which may hold a password.
 LoadedSpec config_of_former(const Registered& experiment) {
   const Value profile = ForeignDatabase::open(experiment.notes().at("taken_from").as_string(), std::nullopt)->profile();
   Value config = profile["params"].members();
@@ -192,7 +193,7 @@ LoadedSpec config_of_former(const Registered& experiment) {
     config.set("trialCodeDirectory", code);
     if (Value* service = config.find("trainingService")) service->erase("trialCodeDirectory");
   }
-  const std::string path = experiment.state_dir + "/nni-config.json";
+  const std::string path = experiment.former_config_path();
   make_private_file(path);
   os::write_file(path, to_json(config, 2) + "\n");
   LoadedSpec loaded = load_spec(path, all_schemas());
@@ -203,6 +204,7 @@ LoadedSpec config_of_former(const Registered& experiment) {
 
 void stop_one(const Registered& experiment) {
   bool is_told = false;
+  os::WaitNotice notice;
   while (const auto server = experiment.server()) {
     // It writes who it is a moment after it has taken the lock, and while it holds that, the number is its own.
     if (const auto pid = (*server)["pid"].maybe_int(); pid > 0 && !std::exchange(is_told, true)) {
@@ -211,6 +213,9 @@ void stop_one(const Registered& experiment) {
             fmt::format("experiment {} runs on {}: stop it there", experiment.id, to_text((*server)["host"]))));
       kill(static_cast<pid_t>(*pid), SIGTERM);
     }
+    if (is_told)
+      explain_wait(notice, experiment.state_dir,
+                   {Holder::Role::kController, os::host_name(), (*server)["pid"].maybe_int().value_or(0)});
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   // Trials outlive a process that was killed.
