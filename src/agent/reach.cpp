@@ -26,8 +26,7 @@ void pass_on(int from, int to) try {
 
 void note_socket(const std::string& path) try {
   os::write_file(home::kSocketNote, path);
-} catch (
-    const os::Error&) {  // NOLINT(bugprone-empty-catch): on a full disk the agent is still found in the usual place
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the agent is still found in the usual place
 }
 
 std::optional<os::File> try_reach(const std::string& home_dir) {

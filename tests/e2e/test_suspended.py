@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from harness import PATIENCE, wait_until
@@ -15,6 +16,7 @@ from pipelines import step
 def suspended(pid):
     os.kill(pid, signal.SIGSTOP)
     try:
+        wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text())
         yield f"(process {pid}) is suspended; `kill -CONT {pid}` lets it go on"
     finally:
         os.kill(pid, signal.SIGCONT)
