@@ -111,7 +111,8 @@ std::optional<Point> Space::encode(const Params& params) const {
       point[index] = 0;
       continue;
     }
-    const Value* value = params.find(parameter.name);
+    const bool is_in_place = index < params.members().size() && params.members()[index].key == parameter.name;
+    const Value* value = is_in_place ? &params.members()[index].value : params.find(parameter.name);
     const auto coordinate = value != nullptr ? parameter.from_value(*value) : std::nullopt;
     if (!coordinate) return std::nullopt;
     // A trial that ran with 1 has not tried the option 1.0.

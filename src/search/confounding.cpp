@@ -40,9 +40,16 @@ AxisColumn column_of(const Cube& cube, std::span<const Row> rows, std::span<cons
 bool moves_in_step(const AxisColumn& own, const AxisColumn& other) {
   constexpr double kLeastCorrelation = 0.99;
   if (own.scores.empty() || other.scores.empty()) return false;
+  const auto count = static_cast<double>(own.scores.size());
   double sum = 0;
-  for (std::size_t index = 0; index < own.scores.size(); ++index) sum += own.scores[index] * other.scores[index];
-  return std::abs(sum) >= kLeastCorrelation * static_cast<double>(own.scores.size());
+  double mean_squares = 0;
+  for (std::size_t index = 0; index < own.scores.size(); ++index) {
+    sum += own.scores[index] * other.scores[index];
+    mean_squares += ((own.scores[index] * own.scores[index]) + (other.scores[index] * other.scores[index])) / 2;
+    // What the sum has fallen behind cannot be made up, so most pairs are told apart by their first few rows.
+    if (mean_squares - std::abs(sum) > (1 - kLeastCorrelation) * count) return false;
+  }
+  return std::abs(sum) >= kLeastCorrelation * count;
 }
 
 // The other's few values each come with one value of this axis.
@@ -75,10 +82,9 @@ bool is_separated_by(const AxisColumn& own, const AxisColumn& other) {
     stretch = {std::min(stretch.low, other.positions[index]), std::max(stretch.high, other.positions[index]),
                stretch.rows + 1};
     log_chance += std::log(stretch.rows / static_cast<double>(index + 1));
-  }
-  for (const auto& [value, stretch] : by_value) {
-    for (const auto& [rival, beside] : by_value) {
-      if (value < rival && stretch.low <= beside.high && beside.low <= stretch.high) return false;
+    // Stretches only grow, so the first overlap settles it.
+    for (const auto& [value, beside] : by_value) {
+      if (&beside != &stretch && stretch.low <= beside.high && beside.low <= stretch.high) return false;
     }
   }
   return log_chance < std::log(kMostChance);

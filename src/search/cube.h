@@ -31,6 +31,10 @@ class Cube {
 
   // The position that a uniform number in [0, 1) stands for.
   [[nodiscard]] double position(std::size_t axis, double uniform) const;
+  // The nearest position that the axis can take.
+  [[nodiscard]] double snap(std::size_t axis, double at) const;
+  // What a point holds for this position.
+  [[nodiscard]] double coordinate(std::size_t axis, double at) const;
   [[nodiscard]] Row sample(Random& random) const;
   // Makes any row valid: inside the bounds, on the grids, drawn where newly active and NaN where inactive.
   void settle(std::span<double> row, Random& random) const;
@@ -45,9 +49,6 @@ class Cube {
     double cell = 0;
     std::vector<std::size_t> by_rank;  // for a choice among numbers, its options from the lowest up
   };
-
-  [[nodiscard]] double snap(std::size_t axis, double at) const;
-  [[nodiscard]] double coordinate(std::size_t axis, double at) const;
 
   Space space_;
   std::vector<Axis> axes_;

@@ -3,8 +3,12 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <limits>
+#include <memory>
 
+#include "search/batches.h"
 #include "search/models/acquisition.h"
+#include "search/models/candidate_pool.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
 #include "search/startup.h"
@@ -77,20 +81,159 @@ double without_rounding_error(double number) {
   return number;
 }
 
+// Running trials are taken to end a little worse than predicted, which leaves little to gain near them.
+double assumed_target(const Prediction& expected, double best) {
+  return std::max(expected.mean, best) + (kPendingPessimism * expected.sd);
+}
+
+// What the search for a suggestion scores rows by.
+struct Surrogate {
+  GaussianProcess loss;
+  std::vector<GaussianProcess> limits;
+  double best = 0;
+  double boldness = 1;
+  AcquisitionSearch search;
+
+  [[nodiscard]] double improvement(Prediction prediction, double edge) const {
+    // Uncertainty alone is highest in the corners, while users put their bounds around what they expect.
+    prediction.mean += kEdgePenalty * prediction.sd * edge;
+    prediction.sd *= boldness;
+    return log_expected_improvement(prediction, best);
+  }
+
+  void add_feasibility(std::vector<double>& scores, std::span<const double> rows) const {
+    for (const GaussianProcess& limit : limits) {
+      const std::vector<Prediction> violations = limit.predict(rows);
+      for (std::size_t index = 0; index < scores.size(); ++index)
+        scores[index] += log_chance_below(violations[index], 0);
+    }
+  }
+
+  [[nodiscard]] std::vector<double> scores(const Cube& cube, std::span<const double> rows) const {
+    std::vector<double> all;
+    for (const Prediction& prediction : loss.predict(rows))
+      all.push_back(improvement(prediction, edginess(cube, rows.subspan(all.size() * cube.size(), cube.size()))));
+    add_feasibility(all, rows);
+    return all;
+  }
+};
+
+// Serves many suggestions from the rows that one search scored. Each takes the best of them once the batch's earlier
+// trials count as running, by the same rule as for a suggestion of its own.
+class GpBatch {
+ public:
+  GpBatch(const History& history, Surrogate surrogate, Random& random)
+      : history_(history), surrogate_(std::move(surrogate)), pool_(surrogate_.loss) {
+    // The search must not depend on which points are open: a rebuilt searcher makes it with some of the batch's taken.
+    surrogate_.search.only_open = false;
+    maximize(history, [this](std::span<const double> rows) { return add_candidates(rows); }, surrogate_.search, random);
+  }
+  GpBatch(const GpBatch&) = delete;
+  GpBatch& operator=(const GpBatch&) = delete;
+
+  // False once a trial that it counts as running no longer is.
+  [[nodiscard]] bool can_serve(std::span<const TrialId> running) const {
+    return running.size() >= running_.size() && std::ranges::equal(running.first(running_.size()), running_);
+  }
+
+  // `running` are the batch's own. Nullopt when all of its rows are taken.
+  std::optional<Point> propose(std::span<const TrialId> running) {
+    for (const TrialId id : running.subspan(running_.size())) {
+      pool_.add_sample(history_[id].row,
+                       [this](const Prediction& expected) { return assumed_target(expected, surrogate_.best); });
+      running_.push_back(id);
+    }
+    std::optional<Point> chosen;
+    double highest = -std::numeric_limits<double>::infinity();
+    const std::vector<Prediction> predictions = pool_.predictions();
+    // The search's later rows are its better ones, so few points have to be made on the way back.
+    for (std::size_t index = predictions.size(); index-- > 0;) {
+      const double score = surrogate_.improvement(predictions[index], edges_[index]) + feasibility_[index];
+      if (std::isnan(score) || score <= highest) continue;
+      Point point = history_.cube().to_point(row(index));
+      if (!history_.is_open(point)) continue;
+      chosen = std::move(point);
+      highest = score;
+    }
+    return chosen;
+  }
+
+ private:
+  // Returns their scores.
+  std::vector<double> add_candidates(std::span<const double> rows) {
+    rows_.insert(rows_.end(), rows.begin(), rows.end());
+    const std::vector<Prediction> predictions = pool_.add_candidates(rows);
+    std::vector<double> scores(predictions.size());
+    surrogate_.add_feasibility(scores, rows);
+    feasibility_.insert(feasibility_.end(), scores.begin(), scores.end());
+    for (std::size_t index = 0; index < scores.size(); ++index) {
+      edges_.push_back(edginess(history_.cube(), row(edges_.size())));
+      scores[index] += surrogate_.improvement(predictions[index], edges_.back());
+    }
+    return scores;
+  }
+
+  [[nodiscard]] std::span<const double> row(std::size_t index) const {
+    return std::span(rows_).subspan(index * history_.cube().size(), history_.cube().size());
+  }
+
+  const History& history_;
+  Surrogate surrogate_;
+  std::vector<double> rows_;
+  CandidatePool pool_;
+  std::vector<double> feasibility_;
+  std::vector<double> edges_;
+  std::vector<TrialId> running_;
+};
+
 // Log expected improvement on a Gaussian process, times the chance that each constraint holds.
 class Gp final : public Strategy {
  public:
   explicit Gp(const StrategySetup& setup)
-      : history_(setup.history), cube_(history_.cube()), startup_(setup), limit_kernels_(history_.constraints()) {}
+      : history_(setup.history),
+        cube_(history_.cube()),
+        seed_(setup.problem.seed),
+        startup_(setup),
+        limit_kernels_(history_.constraints()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     if (id == 0) return centre(random);
     if (startup_.lasts()) return startup_.propose(id, random);
 
+    const std::span<const TrialId> pending = history_.latest_pending(std::numeric_limits<std::size_t>::max());
+    if (const auto start = batch_start(pending.size())) {
+      if (auto point = propose_in_batch(pending.first(*start), pending.subspan(*start))) return point;
+    }
+    const Surrogate surrogate = surrogate_with(pending, random);
+    const auto acquisition = [&](std::span<const double> rows) { return surrogate.scores(cube_, rows); };
+    const auto row = maximize(history_, acquisition, surrogate.search, random);
+    return row ? std::optional(cube_.to_point(*row)) : std::nullopt;
+  }
+
+ private:
+  // All that a batch is made from.
+  struct BatchBasis {
+    std::size_t revision = 0;
+    std::vector<TrialId> earlier;  // pending, and from before the batch
+
+    bool operator==(const BatchBasis&) const = default;
+  };
+
+  std::optional<Point> propose_in_batch(std::span<const TrialId> earlier, std::span<const TrialId> own) {
+    BatchBasis basis{history_.revision(), {earlier.begin(), earlier.end()}};
+    if (!batch_ || basis != basis_ || !batch_->can_serve(own)) {
+      Random random(seed_, static_cast<std::uint64_t>(earlier.back() + 1));
+      batch_ = std::make_unique<GpBatch>(history_, surrogate_with(earlier, random), random);
+      basis_ = std::move(basis);
+    }
+    return batch_->propose(own);
+  }
+
+  Surrogate surrogate_with(std::span<const TrialId> pending, Random& random) {
     const std::vector<TrialId> trials = history_.digest(kMostSamples);
     const std::vector<TrialId> fitted = trials_to_fit(history_);
     const std::vector<double> tradeoff = draw_tradeoff(history_.objectives(), random);
-    const AcquisitionSearch search{
+    AcquisitionSearch search{
         .anchors = lowest_rows(samples_of(history_, trials, penalised_targets(history_, trials, tradeoff)), 5),
         .random_starts = 128,
         .rounds = 6};
@@ -101,35 +244,19 @@ class Gp final : public Strategy {
     Samples samples = loss_samples(trials, tradeoff);
     GaussianProcess loss(samples, kernel);
     const double best = best_feasible(trials, samples, loss);
-    if (add_pending(samples, loss, best)) loss = GaussianProcess(samples, kernel);
+    if (!pending.empty()) {
+      add_pending(samples, pending.last(std::min(pending.size(), kMostPending)), loss, best);
+      loss = GaussianProcess(samples, kernel);
+    }
     std::vector<GaussianProcess> limits;
     limits.reserve(history_.constraints());
     for (std::size_t index = 0; index < history_.constraints(); ++index) {
       limits.emplace_back(violation_samples(trials, index),
                           limit_kernels_[index].fit(violation_samples(fitted, index)));
     }
-
-    const auto acquisition = [&](std::span<const double> rows) {
-      std::vector<double> scores;
-      for (Prediction prediction : loss.predict(rows)) {
-        // Uncertainty alone is highest in the corners, while users put their bounds around what they expect.
-        prediction.mean +=
-            kEdgePenalty * prediction.sd * edginess(cube_, rows.subspan(scores.size() * cube_.size(), cube_.size()));
-        prediction.sd *= boldness;
-        scores.push_back(log_expected_improvement(prediction, best));
-      }
-      for (const GaussianProcess& limit : limits) {
-        const std::vector<Prediction> violations = limit.predict(rows);
-        for (std::size_t index = 0; index < scores.size(); ++index)
-          scores[index] += log_chance_below(violations[index], 0);
-      }
-      return scores;
-    };
-    const auto row = maximize(history_, acquisition, search, random);
-    return row ? std::optional(cube_.to_point(*row)) : std::nullopt;
+    return {std::move(loss), std::move(limits), best, boldness, std::move(search)};
   }
 
- private:
   [[nodiscard]] Point centre(Random& random) const {
     Row row;
     for (const std::size_t categories : cube_.categories()) row.push_back(categories == 0 ? 0.5 : NAN);
@@ -171,22 +298,22 @@ class Gp final : public Strategy {
     return best;
   }
 
-  // Running trials are taken to end a little worse than predicted, which leaves little to gain near them.
-  // Returns whether there are any.
-  bool add_pending(Samples& samples, const GaussianProcess& process, double best) const {
-    const Samples pending = samples_of(history_, history_.latest_pending(kMostPending), {});
+  void add_pending(Samples& samples, std::span<const TrialId> trials, const GaussianProcess& process,
+                   double best) const {
+    const Samples pending = samples_of(history_, trials, {});
     const std::vector<Prediction> expected = process.predict(pending.rows);
-    for (std::size_t index = 0; index < expected.size(); ++index) {
-      samples.add(pending.row(index), std::max(expected[index].mean, best) + (kPendingPessimism * expected[index].sd));
-    }
-    return !expected.empty();
+    for (std::size_t index = 0; index < expected.size(); ++index)
+      samples.add(pending.row(index), assumed_target(expected[index], best));
   }
 
   const History& history_;
   const Cube& cube_;
+  std::uint64_t seed_;
   Startup startup_;
   KernelCache loss_kernel_;
   std::vector<KernelCache> limit_kernels_;
+  BatchBasis basis_;
+  std::unique_ptr<GpBatch> batch_;
 };
 
 }  // namespace

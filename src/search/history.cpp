@@ -80,6 +80,7 @@ void History::record(const Observation& trial) {
   if (trial.status == kPending || (trial.status == kPaused && trial.losses.empty())) {
     insert_sorted(pending_, trial.id);
   } else if (trial.status != kCanceled) {
+    ++revision_;
     enter_outcome(trial);
   }
 }
@@ -87,6 +88,7 @@ void History::record(const Observation& trial) {
 void History::withdraw(TrialId id) {
   erase_sorted(pending_, id);
   if (!std::ranges::binary_search(finished_, id)) return;
+  ++revision_;
   forget_archive_from(id);
   erase_sorted(finished_, id);
   Record& record = records_[static_cast<std::size_t>(id)];

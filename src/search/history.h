@@ -65,6 +65,8 @@ class History {
   [[nodiscard]] std::span<const TrialId> latest_pending(std::size_t count) const;
   // How many finished trials did not fail.
   [[nodiscard]] std::size_t results() const { return results_; }
+  // Rises whenever an outcome is entered or withdrawn. For caches only: a rebuilt history has another.
+  [[nodiscard]] std::size_t revision() const { return revision_; }
   // Up to `count` trials that did not fail, best first: feasible ones by loss, or with several objectives by
   // Pareto front, and then the others by violation.
   [[nodiscard]] std::vector<TrialId> best(std::size_t count) const;
@@ -100,6 +102,7 @@ class History {
   std::vector<TrialId> pending_;
   std::set<Standing> standings_;
   std::size_t results_ = 0;
+  std::size_t revision_ = 0;
   std::unordered_map<std::uint64_t, std::size_t> uses_;
 
   // With several objectives, a bounded selection that stands for the first `archived_` finished trials. It is brought

@@ -10,6 +10,7 @@
 #include "search/models/forest.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
+#include "search/total_effects.h"
 
 namespace trimtab {
 namespace {
@@ -18,7 +19,6 @@ constexpr std::size_t kMostSamples = 4000;
 // A Gaussian process sees better into the regions that a searcher has left, but its cost grows with the cube of this.
 constexpr std::size_t kMostForProcess = 300;
 constexpr std::size_t kTrees = 64;
-constexpr std::size_t kProbes = 512;
 
 // The distances from the best loss, with those of diverged trials capped. The losses must not all be equal. Ranks would
 // not do: a searcher crowds its trials around the optimum, where ranks magnify the smallest effects.
@@ -64,41 +64,11 @@ std::vector<TriedPoint> tried_points(const History& history, std::span<const Obs
   return points;
 }
 
-// Sobol's total effect, by Jansen's estimator: how far the prediction moves when this axis alone is drawn again.
-// A parent answers for the parameters that it switches on and off. An axis that never changed stays where it was,
-// since the model knows nothing of its other values.
 template <typename Model>
-double total_effect(const Cube& cube, std::span<const Coverage> coverage, const Model& model, std::size_t axis,
-                    Random random) {
-  const auto settle = [&](Row& row) {
-    for (std::size_t other = 0; other < row.size(); ++other) row[other] = coverage[other].constant.value_or(row[other]);
-    cube.settle(row, random);
+MeanShifts mean_shifts_of(Model model) {
+  return [model = std::move(model)](std::span<const double> row, std::span<const Move> moves) {
+    return model.mean_shifts(row, moves);
   };
-  std::vector<double> rows;
-  for (std::size_t probe = 0; probe < kProbes; ++probe) {
-    Row row = cube.sample(random);
-    settle(row);
-    rows.insert(rows.end(), row.begin(), row.end());
-    row[axis] = NAN;
-    settle(row);
-    rows.insert(rows.end(), row.begin(), row.end());
-  }
-  const std::vector<Prediction> predictions = model.predict(rows);
-  double sum = 0;
-  for (std::size_t pair = 0; pair < predictions.size(); pair += 2) {
-    sum += std::pow(predictions[pair].mean - predictions[pair + 1].mean, 2);
-  }
-  return sum;
-}
-
-template <typename Model>
-std::vector<double> total_effects(const Cube& cube, std::span<const Coverage> coverage, const Model& model,
-                                  const Random& random) {
-  std::vector<double> effects(cube.size());
-  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
-    if (coverage[axis].varies) effects[axis] = total_effect(cube, coverage, model, axis, random);
-  }
-  return effects;
 }
 
 }  // namespace
@@ -126,10 +96,10 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
 
   const std::vector<Coverage> coverage = coverage_of(cube, tried_points(history, trials, outlier_bound));
   const Samples samples = samples_of(history, known, tamed(losses));
-  const std::vector<double> effects =
-      samples.size() <= kMostForProcess
-          ? total_effects(cube, coverage, GaussianProcess(samples, GpKernel::fit(samples)), Random(seed, 1))
-          : total_effects(cube, coverage, Forest(samples, kTrees, random), Random(seed, 1));
+  const MeanShifts model = samples.size() <= kMostForProcess
+                               ? mean_shifts_of(GaussianProcess(samples, GpKernel::fit(samples)))
+                               : mean_shifts_of(Forest(samples, kTrees, random));
+  const std::vector<double> effects = total_effects(cube, coverage, model, Random(seed, 1));
   // What goes with parameters that were not compared stays in the total, or an idle one beside them would get it all.
   const double total = std::accumulate(effects.begin(), effects.end(), 0.0);
   std::vector<Importance> importances;

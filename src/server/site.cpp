@@ -50,7 +50,8 @@ Site::Site(SiteOptions options)
                .serve = [this](ConnectionId id, http::Request request) { serve(id, std::move(request)); }}),
       poll_timer_(loop_),
       readers_(loop_, kThreads),
-      writers_(loop_, kThreads) {}
+      writers_(loop_, kThreads),
+      fitters_(loop_, kThreads) {}
 
 Site::~Site() {
   loop_.post([this] { loop_.stop(); });
@@ -106,7 +107,8 @@ std::optional<http::Response> Site::admit(const http::Request& request) const {
 
 void Site::serve(ConnectionId id, http::Request request) {
   ++unanswered_;
-  os::WorkerPool& pool = request.method == "GET" ? readers_ : writers_;
+  os::WorkerPool& getters = request.path.ends_with("/importance") ? fitters_ : readers_;
+  os::WorkerPool& pool = request.method == "GET" ? getters : writers_;
   pool.run([this, id, request = std::move(request)] {
     const auto [mount, path] = resolve(request.path);
     loop_.post([this, id, reply = mount->router.route(request, path)]() mutable { deliver(id, std::move(reply)); });

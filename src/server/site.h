@@ -68,6 +68,7 @@ class Site {
   os::Timer poll_timer_;
   os::WorkerPool readers_;
   os::WorkerPool writers_;  // apart, since a request to stop waits for the trials
+  os::WorkerPool fitters_;  // apart, since requests for importances wait for a model
   std::jthread thread_;
 };
 

@@ -65,6 +65,31 @@ bool Forest::choose_split(Split& best, const Samples& samples, std::span<const s
   return best_gain > 0;
 }
 
+const Forest::Node& Forest::leaf(std::size_t root, std::span<const double> row) const {
+  const Node* node = &nodes_[root];
+  while (node->left != 0) node = &nodes_[node->left + (node->split.sends_right(row) ? 1 : 0)];
+  return *node;
+}
+
+std::vector<double> Forest::mean_shifts(std::span<const double> row, std::span<const Move> moves) const {
+  std::vector<double> shifts(moves.size());
+  std::vector<double> moved(row.begin(), row.end());
+  std::vector<std::size_t> asked_by(axes_, nodes_.size());  // the root of the latest tree whose path splits on the axis
+  for (const std::size_t root : roots_) {
+    const Node* node = &nodes_[root];
+    for (; node->left != 0; node = &nodes_[node->left + (node->split.sends_right(row) ? 1 : 0)])
+      asked_by[node->split.axis] = root;
+    const auto is_asked = [&](const AxisChange& change) { return asked_by[change.axis] == root; };
+    for (std::size_t index = 0; index < moves.size(); ++index) {
+      if (std::ranges::none_of(moves[index], is_asked)) continue;
+      for (const auto& [axis, position] : moves[index]) moved[axis] = position;
+      shifts[index] += (leaf(root, moved).mean - node->mean) / static_cast<double>(roots_.size());
+      for (const AxisChange& change : moves[index]) moved[change.axis] = row[change.axis];
+    }
+  }
+  return shifts;
+}
+
 std::vector<Prediction> Forest::predict(std::span<const double> rows) const {
   const auto trees = static_cast<double>(roots_.size());
   std::vector<Prediction> predictions;
@@ -73,10 +98,9 @@ std::vector<Prediction> Forest::predict(std::span<const double> rows) const {
     double sum = 0;
     double squares = 0;
     for (const std::size_t root : roots_) {
-      const Node* node = &nodes_[root];
-      while (node->left != 0) node = &nodes_[node->left + (node->split.sends_right(row) ? 1 : 0)];
-      sum += node->mean;
-      squares += (node->mean * node->mean) + node->variance;
+      const Node& node = leaf(root, row);
+      sum += node.mean;
+      squares += (node.mean * node.mean) + node.variance;
     }
     const double mean = sum / trees;
     predictions.push_back({.mean = mean, .sd = std::sqrt(std::max((squares / trees) - (mean * mean), 1e-10))});

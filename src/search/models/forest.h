@@ -17,6 +17,8 @@ class Forest {
 
   // For rows laid one after another. The spread is that between the trees and within their leaves.
   [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
+  // How far the mean at `row` shifts with each move. A move's cost does not grow with the number of axes.
+  [[nodiscard]] std::vector<double> mean_shifts(std::span<const double> row, std::span<const Move> moves) const;
 
  private:
   struct Split {
@@ -36,6 +38,7 @@ class Forest {
     double variance = 0;
   };
 
+  [[nodiscard]] const Node& leaf(std::size_t root, std::span<const double> row) const;
   void grow(const Samples& samples, std::vector<std::size_t>& drawn, Random& random);
   [[nodiscard]] static bool choose_split(Split& best, const Samples& samples, std::span<const std::size_t> members,
                                          double mean, Random& random);

@@ -122,8 +122,12 @@ double GaussianProcess::filled(std::size_t axis, double position) const {
   return bends_[axis](std::isnan(position) ? kInactivePosition : position);
 }
 
+double GaussianProcess::prior_variance() const { return kernel_.joint_variance + kernel_.additive_variance + kBias; }
+
+double GaussianProcess::smooth_noise() const { return kLeastNoise + kernel_.noise_variance; }
+
 double GaussianProcess::noise(std::size_t sample) const {
-  return kLeastNoise + kernel_.noise_variance + (kernel_.rough_variance * roughness_[sample]);
+  return smooth_noise() + (kernel_.rough_variance * roughness_[sample]);
 }
 
 double GaussianProcess::denoised(std::size_t sample) const {
@@ -149,13 +153,26 @@ bool GaussianProcess::factorise() {
   return true;
 }
 
-void GaussianProcess::solve() {
-  whitened_ = targets_;
+void GaussianProcess::whiten(std::vector<double>& values) const {
   for (std::size_t row = 0; row < count_; ++row) {
     const double* factors = &factor_[row * stride_];
-    const double value = whitened_[row] /= factors[row];
-    for (std::size_t later = row + 1; later < count_; ++later) whitened_[later] -= factors[later] * value;
+    const double value = values[row] /= factors[row];
+    for (std::size_t later = row + 1; later < count_; ++later) values[later] -= factors[later] * value;
   }
+}
+
+std::vector<double> GaussianProcess::whitened_covariances(std::span<const double> point) const {
+  std::vector<double> values(stride_);
+  for (std::size_t start = 0; start < stride_; start += kBlock)
+    vector_math::covariances(&values[start], covariance(), point.data(), {&columns_[start], stride_});
+  values.resize(count_);
+  whiten(values);
+  return values;
+}
+
+void GaussianProcess::solve() {
+  whitened_ = targets_;
+  whiten(whitened_);
   alpha_.assign(stride_, 0);
   for (std::size_t row = count_; row-- > 0;) {
     const double* factors = &factor_[row * stride_];
@@ -164,34 +181,68 @@ void GaussianProcess::solve() {
   }
 }
 
-std::vector<Prediction> GaussianProcess::predict(std::span<const double> rows) const {
+Prediction GaussianProcess::Queries::at(std::size_t lane) const {
+  return {.mean = means.at(lane), .sd = std::sqrt(std::max(variances.at(lane), 1e-12))};
+}
+
+void GaussianProcess::answer(Queries& queries, std::span<const double> rows) const {
   const std::size_t axes = weights_.size();
   const vector_math::Covariance kernel = covariance();
-  const double prior_variance = kernel_.joint_variance + kernel_.additive_variance + kBias;
+  queries.positions.resize(axes * kBlock);
+  queries.solved.resize(count_ * kBlock);
+  const vector_math::Strided solved{queries.solved.data(), kBlock};
+  for (std::size_t lane = 0; lane < std::min(kBlock, rows.size() / axes); ++lane) {
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      queries.positions[(axis * kBlock) + lane] = filled(axis, rows[(lane * axes) + axis]);
+  }
+  for (std::size_t row = 0; row < count_; ++row) {
+    double* out = &queries.solved[row * kBlock];
+    vector_math::covariances(out, kernel, &rows_[row * axes], {queries.positions.data(), kBlock});
+    eliminate(out, {&factor_[row], stride_}, solved, row, 1 / factor_[(row * stride_) + row]);
+  }
+  queries.means = {};
+  eliminate(queries.means.data(), {whitened_.data()}, solved, count_, -1);
+  queries.variances = vector_math::sum_squares(solved, count_);
+  for (double& variance : queries.variances) variance = prior_variance() - variance;
+}
+
+std::vector<Prediction> GaussianProcess::predict(std::span<const double> rows) const {
+  const std::size_t axes = weights_.size();
   std::vector<Prediction> predictions(rows.size() / axes);
-  std::vector<double> queries(axes * kBlock);
-  std::vector<double> solved(count_ * kBlock);
-  for (std::size_t start = 0; start < predictions.size(); start += kBlock) {
-    const std::size_t lanes = std::min(kBlock, predictions.size() - start);
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      for (std::size_t axis = 0; axis < axes; ++axis) {
-        queries[(axis * kBlock) + lane] = filled(axis, rows[((start + lane) * axes) + axis]);
-      }
-    }
-    for (std::size_t row = 0; row < count_; ++row) {
-      double* out = &solved[row * kBlock];
-      vector_math::covariances(out, kernel, &rows_[row * axes], {queries.data(), kBlock});
-      eliminate(out, {&factor_[row], stride_}, {solved.data(), kBlock}, row, 1 / factor_[(row * stride_) + row]);
-    }
-    Block means{};
-    eliminate(means.data(), {whitened_.data()}, {solved.data(), kBlock}, count_, -1);
-    const Block explained = vector_math::sum_squares({solved.data(), kBlock}, count_);
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      predictions[start + lane] = {.mean = means.at(lane),
-                                   .sd = std::sqrt(std::max(prior_variance - explained.at(lane), 1e-12))};
-    }
+  Queries queries;
+  for (std::size_t index = 0; index < predictions.size(); ++index) {
+    if (index % kBlock == 0) answer(queries, rows.subspan(index * axes));
+    predictions[index] = queries.at(index % kBlock);
   }
   return predictions;
+}
+
+std::vector<double> GaussianProcess::mean_shifts(std::span<const double> row, std::span<const Move> moves) const {
+  const vector_math::Covariance kernel = covariance();
+  std::vector<double> point(row.size());
+  for (std::size_t axis = 0; axis < row.size(); ++axis) point[axis] = filled(axis, row[axis]);
+  std::vector<double> shifts(moves.size());
+  for (std::size_t start = 0; start < stride_; start += kBlock) {
+    const auto add_terms = [&](vector_math::AxisSums& sums, std::size_t axis, double at, double sign) {
+      vector_math::add_axis_terms(sums, at, &columns_[(axis * stride_) + start], weights_[axis], sign);
+    };
+    vector_math::AxisSums unmoved;
+    for (std::size_t axis = 0; axis < row.size(); ++axis) add_terms(unmoved, axis, point[axis], 1);
+    const Block before = vector_math::covariances_of(unmoved, kernel);
+    for (std::size_t index = 0; index < moves.size(); ++index) {
+      if (moves[index].empty()) continue;
+      vector_math::AxisSums moved = unmoved;
+      for (const auto& [axis, position] : moves[index]) {
+        add_terms(moved, axis, point[axis], -1);
+        add_terms(moved, axis, filled(axis, position), 1);
+      }
+      const Block after = vector_math::covariances_of(moved, kernel);
+      double shift = 0;
+      for (std::size_t lane = 0; lane < kBlock; ++lane) shift += alpha_[start + lane] * (after[lane] - before[lane]);
+      shifts[index] += shift;
+    }
+  }
+  return shifts;
 }
 
 // The lower triangular inverse W of U', so that the covariance's inverse is W'W.

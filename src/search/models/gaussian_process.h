@@ -32,6 +32,8 @@ class GaussianProcess {
 
   // For rows laid one after another, without the noise. Many rows at once cost far less each.
   [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
+  // How far the mean at `row` shifts with each move. A move's cost does not grow with the number of axes.
+  [[nodiscard]] std::vector<double> mean_shifts(std::span<const double> row, std::span<const Move> moves) const;
   // For each sample, what the others predict of its target, with the noise.
   [[nodiscard]] std::vector<Prediction> leave_one_out() const;
 
@@ -43,6 +45,27 @@ class GaussianProcess {
   [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
 
  private:
+  friend class CandidatePool;
+
+  // Up to a block of rows to predict, each in a lane.
+  struct Queries {
+    std::vector<double> positions;  // filled and bent: a block for each axis
+    std::vector<double> solved;     // solves U'x = the covariances with the samples: a block for each sample
+    vector_math::Block means{};
+    vector_math::Block variances{};
+
+    [[nodiscard]] Prediction at(std::size_t lane) const;
+  };
+
+  // Fills in `queries` for as many of the rows as fit.
+  void answer(Queries& queries, std::span<const double> rows) const;
+  // Solves U'x = the samples' covariances with a point that is filled and bent.
+  [[nodiscard]] std::vector<double> whitened_covariances(std::span<const double> point) const;
+  // Solves U'x = values, in place.
+  void whiten(std::vector<double>& values) const;
+  [[nodiscard]] double prior_variance() const;
+  // Of a sample without roughness.
+  [[nodiscard]] double smooth_noise() const;
   [[nodiscard]] vector_math::Covariance covariance() const;
   [[nodiscard]] double filled(std::size_t axis, double position) const;
   [[nodiscard]] double noise(std::size_t sample) const;

@@ -23,6 +23,13 @@ struct Samples {
   }
 };
 
+// How one row differs from another, with each axis named at most once.
+struct AxisChange {
+  std::size_t axis = 0;
+  double position = 0;
+};
+using Move = std::vector<AxisChange>;
+
 // What a model expects of the target at one row.
 struct Prediction {
   double mean = 0;

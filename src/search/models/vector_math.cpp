@@ -58,6 +58,17 @@ inline double gap(double one, double other, double weight) {
   return weight * (square < 1 ? square : 1);
 }
 
+inline Block covariances_from(const Block& squares, const Block& singles, const Covariance& kernel) {
+  Block result;
+  const Block reaches = reaches_of(squares);
+  for (std::size_t lane = 0; lane < kBlock; ++lane) {
+    const double reach = reaches[lane];
+    const double matern = (1 + reach + (squares[lane] * (5.0 / 3))) * exp_negative(-reach);
+    result[lane] = (kernel.joint * matern) + (kernel.additive * singles[lane]) + kernel.bias;
+  }
+  return result;
+}
+
 }  // namespace
 
 TRIMTAB_VECTORISED void add_log_bells(std::span<float> sums, const float* centres, float at, float sharpness,
@@ -127,14 +138,23 @@ TRIMTAB_VECTORISED void covariances(double* out, const Covariance& kernel, const
       singles[lane] += 1 / (1 + term);
     }
   }
-  Block result;  // apart from `out`, which could alias the kernel
-  const Block reaches = reaches_of(squares);
+  std::ranges::copy(covariances_from(squares, singles, kernel), out);
+}
+
+TRIMTAB_VECTORISED void add_axis_terms(AxisSums& sums, double at, const double* others, double weight, double sign) {
+  AxisSums result;  // apart from `sums`, which could alias the others
   for (std::size_t lane = 0; lane < kBlock; ++lane) {
-    const double reach = reaches[lane];
-    const double matern = (1 + reach + (squares[lane] * (5.0 / 3))) * exp_negative(-reach);
-    result[lane] = (kernel.joint * matern) + (kernel.additive * singles[lane]) + kernel.bias;
+    const double term = gap(at, others[lane], weight);
+    result.squares[lane] = sums.squares[lane] + (sign * term);
+    result.singles[lane] = sums.singles[lane] + (sign / (1 + term));
   }
-  std::ranges::copy(result, out);
+  sums = result;
+}
+
+TRIMTAB_VECTORISED Block covariances_of(const AxisSums& sums, const Covariance& kernel) {
+  Block squares;  // taking terms out again can leave a sum just below 0
+  for (std::size_t lane = 0; lane < kBlock; ++lane) squares[lane] = std::abs(sums.squares[lane]);
+  return covariances_from(squares, sums.singles, kernel);
 }
 
 TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,

@@ -44,6 +44,15 @@ struct Covariance {
 // The covariances of `point` with a block of others, which has one item for each dimension.
 void covariances(double* out, const Covariance& kernel, const double* point, Strided others);
 
+// The two sums over the axes in that formula, for a block of others.
+struct AxisSums {
+  Block squares{};
+  Block singles{};
+};
+// Adds `sign` times one axis's terms.
+void add_axis_terms(AxisSums& sums, double at, const double* others, double weight, double sign);
+Block covariances_of(const AxisSums& sums, const Covariance& kernel);
+
 // Positions, and the rates at which each moves with some hyperparameter of its axis.
 template <typename Positions>
 struct Drifting {
