@@ -3,13 +3,13 @@
 
 #include "cli/commands.h"
 #include "cli/locate.h"
+#include "cli/output_buffer.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
 #include "config/trial_table.h"
 #include "controller/tensorboard.h"
 #include "controller/views.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -125,15 +125,25 @@ int export_command(const Arguments& arguments) {
   if (format != "csv" && format != "json")
     arguments.refuse(fmt::format("--format is csv, json or tensorboard (found '{}')", format));
   const Views views(locate(arguments, target_alone(arguments)));
-  const std::string text =
-      format == "csv" ? trials_to_csv(views.trials(), views.spec()) : to_json(views.trials(), 2) + "\n";
+  const auto write_to = [&](TextSink sink) {
+    OutputBuffer buffer(std::move(sink));
+    const auto write = [&buffer](std::string_view text) { buffer.write(text); };
+    if (format == "csv") {
+      write_trials_as_csv(views.trials(), views.spec(), write);
+    } else {
+      write_trials_as_json(views.trials(), 2, write);
+      write("\n");
+    }
+    buffer.flush();
+  };
   if (output.empty()) {
-    print_verbatim(text);
+    write_to(print_verbatim);
   } else {
     if (os::absolute_path(output) == views.experiment().configuration().file) {
       arguments.refuse(output + " is the sweep's config: name another file");
     }
-    os::write_file(output, text);
+    const os::File file = os::File::open_to_replace(output);
+    write_to([&file](std::string_view text) { file.write(text); });
     print_note(fmt::format("Wrote {} to {}", count_of(views.experiment().next_id(), "trial"), output));
   }
   return kDone;

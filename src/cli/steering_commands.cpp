@@ -165,12 +165,15 @@ int import_command(const Arguments& arguments) {
   if (!database && arguments.has("study")) arguments.refuse("--study is for Optuna's databases");
   std::int64_t offered = 0;
   const auto make_request = [&](const Spec& spec) {
-    ImportedTrials imported = database ? database->trials(spec) : read_trials(words.back(), spec);
-    for (const std::string& warning : imported.warnings) print_warning(warning);
-    const std::vector<PastTrial> trials = past_trials(std::move(imported.trials));
+    Value::List trials;
+    const auto take = [&trials](ImportedTrial trial) { trials.push_back(packed_trial(past_trial(std::move(trial)))); };
+    ImportedTrials whole = database ? database->trials(spec) : ImportedTrials{};
+    for (ImportedTrial& trial : whole.trials) take(std::move(trial));
+    for (const std::string& warning : database ? whole.warnings : read_trials(words.back(), spec, take))
+      print_warning(warning);
     offered = std::ssize(trials);
-    return import_request(trials, os::file_name(os::absolute_path(words.back())), TrialSource::kImported,
-                          arguments.has("comparable"));
+    return packed_import_request(std::move(trials), os::file_name(os::absolute_path(words.back())),
+                                 TrialSource::kImported, arguments.has("comparable"));
   };
   const Steered steered =
       database && words.size() == 1 && !has_sweep_to_import_into(arguments)

@@ -21,12 +21,6 @@ std::size_t columns_of(std::string_view text, std::size_t at) {
   return byte >= 0xe3 ? 2 : 1;
 }
 
-std::size_t width_of(std::string_view text) {
-  std::size_t width = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) width += columns_of(text, at);
-  return width;
-}
-
 // Keeps what lays text out, drops colour codes, and spells out every other control character.
 std::string safe_for_terminal(std::string_view text) {
   std::string safe;
@@ -80,6 +74,12 @@ std::string styled(std::string_view text, Style style) {
   static const bool kColor = is_interactive() && os::environment_variable("NO_COLOR").value_or("").empty();
   if (!kColor || style == Style::kPlain) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+}
+
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) width += columns_of(text, at);
+  return width;
 }
 
 std::string shortened(const std::string& text, std::size_t columns) {

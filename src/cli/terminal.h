@@ -31,6 +31,8 @@ enum class Style : std::uint8_t { kPlain = 0, kBold = 1, kDim = 2, kRed = 31, kG
 // Plain unless standard output is a terminal and NO_COLOR is unset.
 std::string styled(std::string_view text, Style style);
 
+// The columns that printable text takes.
+std::size_t width_of(std::string_view text);
 // Cuts printable text to this many columns, marking the cut.
 std::string shortened(const std::string& text, std::size_t columns);
 // Makes each line printable and puts `indent` before it. The result ends with a line break.

@@ -141,27 +141,6 @@ int best_command(const Arguments& arguments) {
   return kDone;
 }
 
-int metrics_command(const Arguments& arguments) {
-  const Target target = target_with_ids(arguments, 1, 1);
-  Views views(locate(arguments, target));
-  const Value reports = views.metrics(views.experiment().trial(ids_of(target).front()));
-  if (arguments.wants_json()) {
-    print_json(reports);
-    return kDone;
-  }
-  const std::vector<std::string> names = names_under(reports, "metrics");
-  Table table(joined({"step", "attempt"}, names));
-  for (const Value& report : reports.items()) {
-    const bool counts = report["counts"].is_true();
-    table.add(
-        joined(joined({brief(report["step"]), brief(report["attempt"])}, cells_of(report["metrics"], names, brief)),
-               {counts ? "" : "(does not count)"}),
-        counts ? Style::kPlain : Style::kDim);
-  }
-  print(reports.items().empty() ? "The trial has reported nothing.\n" : table.text());
-  return kDone;
-}
-
 int lineage_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, 1);
   const Views views(locate(arguments, target));

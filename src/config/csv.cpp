@@ -17,19 +17,19 @@ class CsvParser {
  public:
   CsvParser(std::string_view text, char delimiter) : text_(text), ends_{delimiter, '\n', '\r'} {}
 
-  CsvTable parse() {
+  std::optional<std::size_t> parse(const std::function<void(const CsvRecord&)>& visit) {
+    CsvRecord record;
     while (at_ < text_.size()) {
-      CsvRecord record{cell()};
+      record.clear();
+      record.push_back(cell());
       while (at_ < text_.size() && text_[at_] == ends_[0]) {
         ++at_;
         record.push_back(cell());
       }
       ++at_;
-      if (std::ranges::any_of(record, [](const CsvCell& one) { return !one.text.empty(); })) {
-        table_.records.push_back(std::move(record));
-      }
+      if (std::ranges::any_of(record, [](const CsvCell& one) { return !one.text.empty(); })) visit(record);
     }
-    return std::move(table_);
+    return unclosed_quote_;
   }
 
  private:
@@ -49,7 +49,7 @@ class CsvParser {
     while (true) {
       const std::size_t quote = text_.find('"', ++at_);
       if (quote == std::string_view::npos) {
-        table_.unclosed_quote = opening;
+        unclosed_quote_ = opening;
         at_ = text_.size();
         return content;
       }
@@ -63,12 +63,15 @@ class CsvParser {
   std::string_view text_;
   std::string ends_;  // of a cell; the delimiter comes first
   std::size_t at_ = 0;
-  CsvTable table_;
+  std::optional<std::size_t> unclosed_quote_;
 };
 
 }  // namespace
 
-CsvTable parse_csv(std::string_view text, char delimiter) { return CsvParser(text, delimiter).parse(); }
+std::optional<std::size_t> for_each_csv_record(std::string_view text, char delimiter,
+                                               const std::function<void(const CsvRecord&)>& visit) {
+  return CsvParser(text, delimiter).parse(visit);
+}
 
 std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> written;

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,13 +13,10 @@ struct CsvCell {
 };
 using CsvRecord = std::vector<CsvCell>;
 
-struct CsvTable {
-  std::vector<CsvRecord> records;             // without those that are all blank
-  std::optional<std::size_t> unclosed_quote;  // its offset
-};
-
+// Visits the records that are not all blank, and returns the offset of a quote that is never closed, if there is one.
 // Lines end with LF, CRLF or CR.
-CsvTable parse_csv(std::string_view text, char delimiter);
+std::optional<std::size_t> for_each_csv_record(std::string_view text, char delimiter,
+                                               const std::function<void(const CsvRecord&)>& visit);
 
 // One line, separated by commas. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);

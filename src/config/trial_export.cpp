@@ -1,4 +1,4 @@
-#include <set>
+#include <unordered_map>
 
 #include "config/csv.h"
 #include "config/trial_table.h"
@@ -8,53 +8,73 @@
 namespace trimtab {
 namespace {
 
-// `names`, and after them whatever else the trials have under `group`.
-std::vector<std::string> with_others(std::vector<std::string> names, const Value& trials, std::string_view group) {
-  std::set<std::string> known(names.begin(), names.end());
-  for (const Value& trial : trials.items()) {
-    for (const Member& member : trial[group].members()) {
-      if (known.insert(member.key).second) names.push_back(member.key);
-    }
+// The columns for one of a trial's maps, in the order in which their names were first added.
+class ColumnGroup {
+ public:
+  void add(const std::string& name) {
+    if (positions_.try_emplace(name, names_.size()).second) names_.push_back(name);
   }
-  return names;
-}
+
+  void add_keys_of(const Value& map) {
+    for (const Member& member : map.members()) add(member.key);
+  }
+
+  void append_headings(std::vector<std::string>& cells, const std::string& prefix) const {
+    for (const std::string& name : names_) cells.push_back(prefix + name);
+  }
+
+  void append_cells(std::vector<std::string>& cells, const Value& map, std::string (*show)(const Value&)) const {
+    const std::size_t first = cells.size();
+    cells.resize(first + names_.size());
+    for (const Member& member : map.members()) cells[first + positions_.at(member.key)] = show(member.value);
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
 
 std::string cell_of(const Value& value) { return value.is_null() ? "" : to_text(value); }
 
 }  // namespace
 
-std::string trials_to_csv(const Value& views, const Spec& spec) {
-  Value trials = views;
-  for (Value& trial : trials.as_list()) trial.set("params", as_stored(spec.space, trial["params"]));
+void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextSink& write) {
   const std::vector<std::string> fields = {"id", "state", "value", "step", "source", "reason"};
-  std::vector<std::string> metrics;
+  ColumnGroup params;
+  ColumnGroup metrics;
   std::vector<std::size_t> further_bests;  // objectives whose value is neither `value` nor a last report
-  for (const Objective& objective : spec.objectives) {
-    if (!metrics.empty() && (objective.take != Objective::Take::kLast || objective.passes == Objective::Passes::kMean))
-      further_bests.push_back(metrics.size());
-    metrics.push_back(objective.metric);
+  for (const std::string& name : spec.space.names()) params.add(name);
+  for (std::size_t index = 0; index < spec.objectives.size(); ++index) {
+    const Objective& objective = spec.objectives[index];
+    if (index > 0 && (objective.take != Objective::Take::kLast || objective.passes == Objective::Passes::kMean))
+      further_bests.push_back(index);
+    metrics.add(objective.metric);
   }
-  metrics = with_others(std::move(metrics), trials, "metrics");
-  const std::vector<std::string> params = with_others(spec.space.names(), trials, "params");
+  trials([&](const Value& trial) {
+    params.add_keys_of(as_stored(spec.space, trial["params"]));
+    metrics.add_keys_of(trial["metrics"]);
+  });
 
   std::vector<std::string> cells = fields;
-  for (const std::string& name : params) cells.push_back("params." + name);
-  for (const std::string& name : metrics) cells.push_back("metrics." + name);
+  params.append_headings(cells, "params.");
+  metrics.append_headings(cells, "metrics.");
   for (const std::size_t index : further_bests) cells.push_back("values." + std::to_string(index));
-  std::string csv = config::csv_line(cells);
-  for (const Value& trial : trials.items()) {
+  write(config::csv_line(cells));
+  trials([&](const Value& trial) {
     cells.clear();
     for (const std::string& field : fields) cells.push_back(cell_of(trial[field]));
-    for (const std::string& name : params) {
-      const Value* value = trial["params"].find(name);
-      cells.push_back(value != nullptr ? to_text(*value) : "");
-    }
-    for (const std::string& name : metrics) cells.push_back(cell_of(trial["metrics"][name]));
+    params.append_cells(cells, as_stored(spec.space, trial["params"]), to_text);
+    metrics.append_cells(cells, trial["metrics"], cell_of);
     const Value::List& values = trial["values"].items();
     for (const std::size_t index : further_bests) cells.push_back(index < values.size() ? cell_of(values[index]) : "");
-    csv += config::csv_line(cells);
-  }
-  return csv;
+    write(config::csv_line(cells));
+  });
+}
+
+void write_trials_as_json(const TrialViews& trials, int indent, const TextSink& write) {
+  JsonListWriter list(write, indent);
+  trials([&list](Value trial) { list.add(std::move(trial)); });
+  list.close();
 }
 
 }  // namespace trimtab

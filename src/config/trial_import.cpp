@@ -36,41 +36,68 @@ class Importer {
   Importer(const Source& source, const Spec& spec, Diagnostics& diagnostics)
       : source_(source), spec_(spec), diagnostics_(diagnostics) {}
 
-  std::vector<ImportedTrial> import(std::vector<TrialRow> rows) {
-    if (rows.empty()) return {};
-    offset_ = rows[0].offset;
-    if (std::ranges::all_of(rows, [](const TrialRow& row) { return row.params.members().empty(); })) {
+  void import(const TrialRows& rows, const TrialSink& take) {
+    const Contents contents = contents_of(rows);
+    if (!contents.first) return diagnostics_.warn({&source_}, "the file holds no trials", "");
+    offset_ = contents.first->offset;
+    if (!contents.has_parameters)
       error("no trial here gives a parameter", suggest_name("", spec_.space.names(), "the space has"));
+    for (std::size_t index = 0; index < spec_.objectives.size(); ++index) {
+      if (!contents.accounts_for[index]) report_absent_objective(index, *contents.first);
     }
-    check_objectives_appear(rows);
-    const bool has_constraints =
-        std::ranges::any_of(rows, [](const TrialRow& row) { return !row.constraints.is_null(); });
-    std::vector<ImportedTrial> trials;
-    for (TrialRow& row : rows) {
-      offset_ = row.offset;
-      if (row.params.members().empty() && !has_blank_point()) {
-        note("left out", "no parameter is given", "");
-        continue;
-      }
-      const std::string state = read_state(row.state);
-      if (state == kUnfinished) {
-        note("left out", "it had not finished", "");
-        continue;
-      }
-      ImportedTrial trial{.params = read_params(std::move(row.params)), .state = state, .step = read_step(row.step)};
-      const bool has_result = settle_objectives(row);
-      trial.metrics = std::move(row.metrics);
-      trial.history = std::move(row.history);
-      if (state.empty() || state == "succeeded") trial.state = has_result ? "succeeded" : "failed";
-      if (trial.state == "failed" && state != "failed") note("imported as failed", "an objective has no value", "");
-      if (has_constraints) keep_constraints(row.constraints, trial);
-      trials.push_back(std::move(trial));
-    }
+    rows([&](TrialRow row) {
+      if (auto trial = trial_of(std::move(row), contents.has_constraints)) take(std::move(*trial));
+    });
     report_notes();
-    return trials;
   }
 
  private:
+  // What has to be known of all rows before one is imported.
+  struct Contents {
+    std::optional<TrialRow> first;
+    bool has_parameters = false;
+    bool has_constraints = false;
+    std::vector<bool> accounts_for;  // by objective: some row has its value, or a state that needs none
+  };
+
+  [[nodiscard]] Contents contents_of(const TrialRows& rows) const {
+    Contents contents{.accounts_for = std::vector<bool>(spec_.objectives.size())};
+    rows([&](TrialRow row) {
+      contents.has_parameters = contents.has_parameters || !row.params.members().empty();
+      contents.has_constraints = contents.has_constraints || !row.constraints.is_null();
+      for (std::size_t index = 0; index < spec_.objectives.size(); ++index) {
+        if (contents.accounts_for[index]) continue;
+        const std::string_view state = state_named(row.state);
+        contents.accounts_for[index] = row.metrics.find(spec_.objectives[index].metric) != nullptr ||
+                                       index < row.values.size() || (!state.empty() && state != "succeeded");
+      }
+      if (!contents.first) contents.first = std::move(row);
+    });
+    return contents;
+  }
+
+  // Nullopt for a row that is left out.
+  std::optional<ImportedTrial> trial_of(TrialRow row, bool has_constraints) {
+    offset_ = row.offset;
+    if (row.params.members().empty() && !has_blank_point()) {
+      note("left out", "no parameter is given", "");
+      return std::nullopt;
+    }
+    const std::string state = read_state(row.state);
+    if (state == kUnfinished) {
+      note("left out", "it had not finished", "");
+      return std::nullopt;
+    }
+    ImportedTrial trial{.params = read_params(std::move(row.params)), .state = state, .step = read_step(row.step)};
+    const bool has_result = settle_objectives(row);
+    trial.metrics = std::move(row.metrics);
+    trial.history = std::move(row.history);
+    if (state.empty() || state == "succeeded") trial.state = has_result ? "succeeded" : "failed";
+    if (trial.state == "failed" && state != "failed") note("imported as failed", "an objective has no value", "");
+    if (has_constraints) keep_constraints(row.constraints, trial);
+    return trial;
+  }
+
   // One warning stands for all trials with the same outcome and reason.
   struct Note {
     std::string outcome;
@@ -98,26 +125,18 @@ class Importer {
     diagnostics_.error(position_at(source_, offset_), std::move(message), std::move(hint));
   }
 
-  void check_objectives_appear(const std::vector<TrialRow>& rows) {
-    for (std::size_t index = 0; index < spec_.objectives.size(); ++index) {
-      const std::string& metric = spec_.objectives[index].metric;
-      const auto accounts_for_it = [&](const TrialRow& row) {
-        const std::string_view state = state_named(row.state);
-        return row.metrics.find(metric) != nullptr || index < row.values.size() ||
-               (!state.empty() && state != "succeeded");
-      };
-      if (std::ranges::any_of(rows, accounts_for_it)) continue;
-      std::vector<std::string> names;
-      for (const Member& other : rows[0].metrics.members()) names.push_back(other.key);
-      error(
-          fmt::format("no trial here has a value for the objective '{}'", metric),
+  void report_absent_objective(std::size_t index, const TrialRow& first) {
+    const std::string& metric = spec_.objectives[index].metric;
+    std::vector<std::string> names;
+    for (const Member& other : first.metrics.members()) names.push_back(other.key);
+    error(fmt::format("no trial here has a value for the objective '{}'", metric),
           fmt::format("name its column '{}' or '{}'{}", metric, index == 0 ? "value" : fmt::format("values.{}", index),
                       names.empty() ? "" : "; the file has " + shortened(join(names, ", "), 200)));
-    }
   }
 
   // Empty for a word that is none.
   static std::string_view state_named(const Value& given) {
+    if (given.is_null()) return "";
     std::string word = lower_case(trim(to_text(given)));
     word.erase(0, word.rfind('.') + 1);  // as in TrialState.COMPLETE
     std::ranges::replace(word, ' ', '_');
@@ -282,6 +301,38 @@ class Importer {
   std::vector<Note> notes_;
 };
 
+TrialRows rows_in(std::vector<TrialRow> rows) {
+  return [rows = std::move(rows)](const RowVisitor& visit) {
+    for (const TrialRow& row : rows) visit(row);
+  };
+}
+
+TrialSink collector_for(ImportedTrials& imported) {
+  return [&imported](ImportedTrial trial) { imported.trials.push_back(std::move(trial)); };
+}
+
+std::vector<std::string> import_text(const std::string& path, std::string text, const Spec& spec,
+                                     const TrialSink& take) {
+  if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
+  Diagnostics diagnostics;
+  if (const auto fault = encoding_fault(text)) {
+    diagnostics.error(position_at(diagnostics.add_source(path, text), fault->offset), fault->message,
+                      "save the trials as CSV or JSON with the encoding UTF-8; Excel calls that \"CSV UTF-8\"");
+    diagnostics.throw_if_errors();
+  }
+  const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
+                       ((text.starts_with("//") || text.starts_with("/*")) && !path.ends_with(".csv"));
+  if (is_json) text = without_json_comments(text);
+  const Source& source = diagnostics.add_source(path, std::move(text));
+
+  auto from_nni = is_json ? std::nullopt : nni::read_exported_csv(source, spec, diagnostics);
+  const TrialRows rows =
+      from_nni ? rows_in(std::move(*from_nni)) : (is_json ? json_rows : csv_rows)(source, spec, diagnostics);
+  Importer(source, spec, diagnostics).import(rows, take);
+  diagnostics.throw_if_errors();
+  return diagnostics.warnings();
+}
+
 }  // namespace
 
 ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows, const Spec& spec) {
@@ -292,10 +343,11 @@ ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows
   }
   Diagnostics diagnostics;
   const Source& lines = diagnostics.add_source(source, std::move(listing));
-  if (rows.empty()) diagnostics.warn({&lines}, "the file holds no trials", "");
-  std::vector<ImportedTrial> trials = Importer(lines, spec, diagnostics).import(std::move(rows));
+  ImportedTrials imported;
+  Importer(lines, spec, diagnostics).import(rows_in(std::move(rows)), collector_for(imported));
   diagnostics.throw_if_errors();
-  return {std::move(trials), diagnostics.warnings()};
+  imported.warnings = diagnostics.warnings();
+  return imported;
 }
 
 std::string name_for_folder(const std::string& wish) {
@@ -309,28 +361,15 @@ ImportedTrials read_trials(const std::string& path, const Spec& spec) {
   return parse_trials(path, config::read_named_file(path, "trials"), spec);
 }
 
-ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec) {
-  std::string text = decode_unicode(std::string(bytes));
-  if (trim(text).empty()) throw InputError(printable(path + ": the file is empty"));
-  config::Diagnostics diagnostics;
-  if (const auto fault = encoding_fault(text)) {
-    diagnostics.error(position_at(diagnostics.add_source(path, text), fault->offset), fault->message,
-                      "save the trials as CSV or JSON with the encoding UTF-8; Excel calls that \"CSV UTF-8\"");
-    diagnostics.throw_if_errors();
-  }
-  const bool is_json = trim(text).find_first_of("[{") == 0 || text.starts_with("```json") ||
-                       ((text.starts_with("//") || text.starts_with("/*")) && !path.ends_with(".csv"));
-  const config::Source& source =
-      diagnostics.add_source(path, is_json ? config::without_json_comments(text) : std::move(text));
+std::vector<std::string> read_trials(const std::string& path, const Spec& spec, const TrialSink& take) {
+  std::string text = decode_unicode(config::read_named_file(path, "trials"));
+  return config::import_text(path, std::move(text), spec, take);
+}
 
-  auto from_nni = is_json ? std::nullopt : config::nni::read_exported_csv(source, spec, diagnostics);
-  std::vector<config::TrialRow> rows =
-      from_nni ? std::move(*from_nni)
-               : (is_json ? config::read_json_rows : config::read_csv_rows)(source, spec, diagnostics);
-  if (rows.empty()) diagnostics.warn({&source}, "the file holds no trials", "");
-  std::vector<ImportedTrial> trials = config::Importer(source, spec, diagnostics).import(std::move(rows));
-  diagnostics.throw_if_errors();
-  return {std::move(trials), diagnostics.warnings()};
+ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec) {
+  ImportedTrials imported;
+  imported.warnings = config::import_text(path, decode_unicode(bytes), spec, config::collector_for(imported));
+  return imported;
 }
 
 }  // namespace trimtab

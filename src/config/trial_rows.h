@@ -1,6 +1,7 @@
 #pragma once
 // What the readers of trial files share: the meaning of a column, and a trial as its file gives it.
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,8 +58,16 @@ ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows
 // Any text, made fit to be a sweep's name.
 std::string name_for_folder(const std::string& wish);
 
-std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
+// Visits a file's rows, the same ones each time, and reports their mistakes the first time.
+using RowVisitor = std::function<void(TrialRow)>;
+using TrialRows = std::function<void(const RowVisitor&)>;
+
+// The arguments of these two must outlive the result.
+TrialRows csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
 // A list of objects, objects one after another, or a table in one object.
-std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
+TrialRows json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
+
+// All at once.
+std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
 
 }  // namespace trimtab::config

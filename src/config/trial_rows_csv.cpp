@@ -38,17 +38,18 @@ Layout find_layout(std::string_view text, const Spec& spec) {
   constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
   Layout best;
   for (const char delimiter : {',', ';', '\t', '|'}) {
-    const CsvTable sample = parse_csv(text.substr(0, kSampleBytes), delimiter);
-    for (std::size_t index = 0; index < std::min(sample.records.size(), kMostTitleLines); ++index) {
-      if (sample.records[index].size() > kMostColumns) {
+    std::size_t lines = 0;
+    for_each_csv_record(text.substr(0, kSampleBytes), delimiter, [&](const CsvRecord& record) {
+      if (++lines > kMostTitleLines) return;
+      if (record.size() > kMostColumns) {
         best.is_too_wide = true;
-        continue;
+        return;
       }
-      std::vector<Column> columns = classify_columns(texts_of(sample.records[index]), spec);
+      std::vector<Column> columns = classify_columns(texts_of(record), spec);
       const auto score = std::ranges::count_if(
           columns, [](const Column& column) { return column.recognised && column.role != Role::kIgnored; });
-      if (score > best.score) best = {delimiter, sample.records[index][0].offset, std::move(columns), score};
-    }
+      if (score > best.score) best = {delimiter, record[0].offset, std::move(columns), score};
+    });
   }
   return best;
 }
@@ -62,43 +63,50 @@ class RowReader {
         style_(layout_.delimiter),
         diagnostics_(diagnostics) {}
 
-  std::vector<TrialRow> read() {
-    CsvTable table = parse_csv(source_.text, layout_.delimiter);
-    if (table.unclosed_quote) {
-      error(*table.unclosed_quote, "this quote is never closed", "close it; within quotes, a quote is written twice");
-      return {};
-    }
-    const CsvRecord header =
-        *std::ranges::find(table.records, layout_.header, [](const CsvRecord& record) { return record[0].offset; });
-    check_header(header);
-    std::erase_if(table.records, [&, headings = texts_of(header)](const CsvRecord& record) {
-      const std::string& first = record[0].text;
-      const bool is_comment = (first.starts_with("# ") || first.starts_with("```")) && record.size() < header.size();
-      return record[0].offset <= layout_.header || is_comment || texts_of(record) == headings;
-    });
-    for (const CsvRecord& record : table.records) {
+  // Finds the header, and how the table writes numbers. False if it cannot be read.
+  bool survey() {
+    const auto unclosed_quote = for_each_csv_record(source_.text, layout_.delimiter, [this](const CsvRecord& record) {
+      if (record[0].offset == layout_.header) header_ = record;
+      if (!is_data(record)) return;
       for (std::size_t index = 0; index < std::min(record.size(), layout_.columns.size()); ++index) {
         if (holds_numbers(layout_.columns[index])) style_.learn(record[index].text);
       }
+    });
+    if (unclosed_quote) {
+      error(*unclosed_quote, "this quote is never closed", "close it; within quotes, a quote is written twice");
+      return false;
     }
+    check_header(header_);
+    return true;
+  }
+
+  void read(const RowVisitor& visit) {
     constexpr int kMostSummariesNamed = 100;
     int summaries = 0;
-    std::vector<TrialRow> rows;
-    for (const CsvRecord& record : table.records) {
+    for_each_csv_record(source_.text, layout_.delimiter, [&](const CsvRecord& record) {
+      if (!is_data(record)) return;
       if (is_summary(record)) {
-        if (++summaries > kMostSummariesNamed) continue;
+        if (has_read_ || ++summaries > kMostSummariesNamed) return;
         diagnostics_.warn(position_at(source_, record[0].offset),
                           fmt::format("the line '{}' is left out: it sums up the others", record[0].text), "");
       } else if (fits_header(record)) {
-        rows.push_back(read_row(record));
+        visit(read_row(record));
       }
-    }
-    return rows;
+    });
+    has_read_ = true;
   }
 
  private:
+  // Not a title, a comment, or the header once more.
+  [[nodiscard]] bool is_data(const CsvRecord& record) const {
+    const std::string& first = record[0].text;
+    const bool is_comment = (first.starts_with("# ") || first.starts_with("```")) && record.size() < header_.size();
+    return record[0].offset > layout_.header && !is_comment &&
+           !std::ranges::equal(record, header_, {}, &CsvCell::text, &CsvCell::text);
+  }
+
   void error(std::size_t offset, std::string message, std::string hint) {
-    diagnostics_.error(position_at(source_, offset), std::move(message), std::move(hint));
+    if (!has_read_) diagnostics_.error(position_at(source_, offset), std::move(message), std::move(hint));
   }
 
   [[nodiscard]] const Parameter* parameter_of(const Column& column) const {
@@ -189,13 +197,16 @@ class RowReader {
   const Source& source_;
   const Spec& spec_;
   Layout layout_;
+  CsvRecord header_;
   NumberStyle style_;
   Diagnostics& diagnostics_;
+  bool has_read_ = false;  // then the mistakes are reported already
 };
 
 }  // namespace
 
-std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+TrialRows csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+  const auto none = [](const RowVisitor& /*visit*/) {};
   Layout layout = find_layout(source.text, spec);
   const bool has_header = std::ranges::count(layout.columns, Role::kParam, &Column::role) > 0;
   const auto ends_cell = [&layout](char byte) { return byte == layout.delimiter || byte == '\n' || byte == '\r'; };
@@ -204,15 +215,23 @@ std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diag
         {&source},
         fmt::format("a table may have {} columns and {} cells, and this one has more", kMostColumns, kMostCells),
         "leave out the columns that are not needed, or import it in parts");
-    return {};
+    return none;
   }
   if (!has_header) {
     diagnostics.error(position_at(source, layout.header), "found no header line that names a parameter",
                       fmt::format("the first line should name the columns, as in {},{}",
                                   shortened(join(spec.space.names(), ","), 200), spec.objectives.at(0).metric));
-    return {};
+    return none;
   }
-  return RowReader(source, spec, std::move(layout), diagnostics).read();
+  RowReader reader(source, spec, std::move(layout), diagnostics);
+  if (!reader.survey()) return none;
+  return [reader = std::move(reader)](const RowVisitor& visit) mutable { reader.read(visit); };
+}
+
+std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+  std::vector<TrialRow> rows;
+  csv_rows(source, spec, diagnostics)([&rows](TrialRow row) { rows.push_back(std::move(row)); });
+  return rows;
 }
 
 }  // namespace trimtab::config

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "config/json_table.h"
 #include "config/nni/results.h"
@@ -107,10 +108,38 @@ TrialRow read_row(Value object, std::size_t offset, const Spec& spec) {
   return row;
 }
 
-void read_object(const Value& object, std::size_t offset, const Spec& spec, std::vector<TrialRow>& rows) {
+void read_object(const Value& object, std::size_t offset, const Spec& spec, const RowVisitor& visit) {
   auto table = rows_of_table(object);
-  if (!table) return rows.push_back(read_row(object, offset, spec));
-  for (Value& trial : *table) rows.push_back(read_row(std::move(trial), offset, spec));
+  if (!table) return visit(read_row(object, offset, spec));
+  for (Value& trial : *table) visit(read_row(std::move(trial), offset, spec));
+}
+
+void read_objects(const Source& source, const Spec& spec, Diagnostics& diagnostics, const RowVisitor& visit) {
+  constexpr std::string_view kBetween = " \t\r\n,[]";
+  const std::string_view text = source.text;
+  for (std::size_t at = text.find_first_not_of(kBetween); at != std::string_view::npos;) {
+    const std::string_view object = text[at] == '{' ? leading_object(text.substr(at)) : "";
+    std::size_t end = text[at] == '{' && object.empty() ? text.size() : at + object.size();
+    try {
+      if (text.substr(at).starts_with("```")) throw FormatError("behind Markdown's fence; remove both of its lines");
+      if (end == at) throw FormatError("not an object");
+      read_object(parse_json(text.substr(at, end - at)), at, spec, visit);
+    } catch (const TableError& error) {
+      diagnostics.error(position_at(source, at), error.what(),
+                        "save it with pandas.DataFrame(results).to_json(path), or as CSV");
+    } catch (const FormatError& error) {
+      diagnostics.error(position_at(source, at), fmt::format("the trial that starts here is {}", error.what()),
+                        R"(write each like {"params": {"lr": 0.1}, "value": 0.5})");
+      // Only JSON Lines can be picked up again, at the next line.
+      if (!trim(text).starts_with('{')) return;
+      end = text.find("\n{", at);
+    }
+    at = text.find_first_not_of(kBetween, end);
+  }
+  if (trim(text).starts_with('[') && !trim(text).ends_with(']')) {
+    diagnostics.error(position_at(source, text.size()), "the list of trials is never closed",
+                      "the file may have been cut short; if not, add the ]");
+  }
 }
 
 }  // namespace
@@ -120,34 +149,11 @@ void put_parameters(TrialRow& row, const Value& given, const Space& space) {
   for (const auto& [name, value] : flat.members()) put_parameter(row, name, value, space);
 }
 
-std::vector<TrialRow> read_json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
-  constexpr std::string_view kBetween = " \t\r\n,[]";
-  const std::string_view text = source.text;
-  std::vector<TrialRow> rows;
-  for (std::size_t at = text.find_first_not_of(kBetween); at != std::string_view::npos;) {
-    const std::string_view object = text[at] == '{' ? leading_object(text.substr(at)) : "";
-    std::size_t end = text[at] == '{' && object.empty() ? text.size() : at + object.size();
-    try {
-      if (text.substr(at).starts_with("```")) throw FormatError("behind Markdown's fence; remove both of its lines");
-      if (end == at) throw FormatError("not an object");
-      read_object(parse_json(text.substr(at, end - at)), at, spec, rows);
-    } catch (const TableError& error) {
-      diagnostics.error(position_at(source, at), error.what(),
-                        "save it with pandas.DataFrame(results).to_json(path), or as CSV");
-    } catch (const FormatError& error) {
-      diagnostics.error(position_at(source, at), fmt::format("the trial that starts here is {}", error.what()),
-                        R"(write each like {"params": {"lr": 0.1}, "value": 0.5})");
-      // Only JSON Lines can be picked up again, at the next line.
-      if (!trim(text).starts_with('{')) return rows;
-      end = text.find("\n{", at);
-    }
-    at = text.find_first_not_of(kBetween, end);
-  }
-  if (trim(text).starts_with('[') && !trim(text).ends_with(']')) {
-    diagnostics.error(position_at(source, text.size()), "the list of trials is never closed",
-                      "the file may have been cut short; if not, add the ]");
-  }
-  return rows;
+TrialRows json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
+  return [&source, &spec, &diagnostics, has_read = false](const RowVisitor& visit) mutable {
+    Diagnostics repeated;
+    read_objects(source, spec, std::exchange(has_read, true) ? repeated : diagnostics, visit);
+  };
 }
 
 }  // namespace trimtab::config

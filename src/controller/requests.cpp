@@ -6,6 +6,7 @@
 
 #include "controller/reconfigure.h"
 #include "core/error.h"
+#include "core/json.h"
 #include "core/json_types.h"
 
 namespace trimtab {
@@ -17,14 +18,26 @@ std::vector<TrialId> ids_in(const Value& request) {
   return ids;
 }
 
-std::vector<PastTrial> past_trials_in(const Value& request) {
-  std::vector<PastTrial> trials;
-  for (const Value& trial : request.at("trials").items()) {
-    trials.push_back({typed_member(trial, "params"), trial.at("metrics"),
-                      trial_state_named(trial.at("state").as_string()).value_or(TrialState::kFailed),
-                      trial.at("step").as_int(), trial["history"]});
+PastTrial unpacked_trial(const Value& packed) {
+  const Value trial = parse_json(packed.as_string());
+  return {typed_member(trial, "params"), trial.at("metrics"),
+          trial_state_named(trial.at("state").as_string()).value_or(TrialState::kFailed), trial.at("step").as_int(),
+          trial["history"]};
+}
+
+Value import_trials(Recorder& recorder, const Value& request, const std::function<void()>& store) {
+  constexpr std::size_t kTrialsPerStore = 4096;
+  const TrialSource source =
+      request["source"] == name_of(TrialSource::kSearch) ? TrialSource::kSearch : TrialSource::kImported;
+  TrialImport trials(recorder, request.at("origin").as_string(), source, request["comparable"].is_true());
+  Value::List ids;
+  for (const Value& packed : request.at("trials").items()) {
+    const auto id = trials.add(unpacked_trial(packed));
+    if (!id) continue;
+    ids.emplace_back(*id);
+    if (store && ids.size() % kTrialsPerStore == 0) store();
   }
-  return trials;
+  return ids;
 }
 
 std::vector<TrialId> retry(Recorder& recorder, const Value& request) {
@@ -63,20 +76,28 @@ Value set_request(const std::vector<std::string>& assignments) {
 
 Value import_request(const std::vector<PastTrial>& trials, const std::string& origin, TrialSource source,
                      bool comparable) {
-  Value rows = Value::list();
-  for (const PastTrial& trial : trials) {
-    rows.push(with_types_noted(Value::map({{"params", trial.params},
-                                           {"metrics", trial.metrics},
-                                           {"state", name_of(trial.state)},
-                                           {"step", trial.step},
-                                           {"history", trial.history}}),
-                               "params"));
-  }
-  return Value::map({{"do", "import"},
-                     {"origin", origin},
-                     {"source", name_of(source)},
-                     {"comparable", comparable},
-                     {"trials", std::move(rows)}});
+  Value::List packed;
+  packed.reserve(trials.size());
+  for (const PastTrial& trial : trials) packed.push_back(packed_trial(trial));
+  return packed_import_request(std::move(packed), origin, source, comparable);
+}
+
+Value packed_trial(const PastTrial& trial) {
+  std::string text = to_json(with_types_noted(Value::map({{"params", trial.params},
+                                                          {"metrics", trial.metrics},
+                                                          {"state", name_of(trial.state)},
+                                                          {"step", trial.step},
+                                                          {"history", trial.history}}),
+                                              "params"));
+  text.shrink_to_fit();
+  return text;
+}
+
+Value packed_import_request(Value::List trials, const std::string& origin, TrialSource source, bool comparable) {
+  Value request =
+      Value::map({{"do", "import"}, {"origin", origin}, {"source", name_of(source)}, {"comparable", comparable}});
+  request.set("trials", std::move(trials));
+  return request;
 }
 
 Value space_request(const Space& space, const Component& search) {
@@ -88,7 +109,7 @@ Value space_request(const Space& space, const Component& search) {
 bool is_stop_request(const Value& request) { return request["do"] == "stop"; }
 bool changes_configuration(const Value& request) { return request["do"] == "set" || request["do"] == "space"; }
 
-Value carry_out(Engine& engine, const Value& request) {
+Value carry_out(Engine& engine, const Value& request, const std::function<void()>& store) {
   Recorder& recorder = engine.recorder();
   const std::string& action = request.at("do").as_string();
   if (recorder.spec().is_plain_step() && (action == "add" || action == "import" || action == "set")) {
@@ -101,12 +122,7 @@ Value carry_out(Engine& engine, const Value& request) {
   }
   if (action == "cancel") return Value::list_of(cancel_trials(recorder, ids_in(request)));
   if (action == "retry") return Value::list_of(retry(recorder, request));
-  if (action == "import") {
-    const TrialSource source =
-        request["source"] == name_of(TrialSource::kSearch) ? TrialSource::kSearch : TrialSource::kImported;
-    return Value::list_of(import_trials(recorder, past_trials_in(request), request.at("origin").as_string(), source,
-                                        request["comparable"].is_true()));
-  }
+  if (action == "import") return import_trials(recorder, request, store);
   if (action == "set") {
     take_up_settings(engine, request.at("assignments").strings());
     return Value::list();

@@ -45,7 +45,13 @@ Value steer_here(const std::string& state_dir, const Value& request) {
   const Experiment& experiment = engine.experiment();
   const bool is_study = !has_command(experiment.spec());
   if (is_study) end_abandoned_study(engine.recorder());
-  Value trials = carry_out(engine, request);
+  std::vector<Order> orders;
+  const auto store = [&] {
+    const Output output = engine.settle();
+    journal.append(output.events, engine.experiment());
+    orders.insert(orders.end(), output.orders.begin(), output.orders.end());
+  };
+  Value trials = carry_out(engine, request, store);
   if (is_stop_request(request) && !is_study &&
       (experiment.status().state == RunState::kRunning || experiment.count(TrialState::kRunning) > 0)) {
     os::EventLoop loop;
@@ -54,9 +60,8 @@ Value steer_here(const std::string& state_dir, const Value& request) {
     controller.run();
     return trials;
   }
-  const Output output = engine.settle();
-  journal.append(output.events, engine.experiment());
-  tell_agent(state_dir, engine.experiment().configuration(), output.orders);
+  store();
+  tell_agent(state_dir, engine.experiment().configuration(), orders);
   return trials;
 }
 
@@ -78,14 +83,15 @@ std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, cons
   return missing;
 }
 
+PastTrial past_trial(ImportedTrial imported) {
+  return {std::move(imported.params), std::move(imported.metrics),
+          trial_state_named(imported.state).value_or(TrialState::kFailed), imported.step, std::move(imported.history)};
+}
+
 std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported) {
   std::vector<PastTrial> trials;
   trials.reserve(imported.size());
-  for (ImportedTrial& trial : imported) {
-    trials.push_back({std::move(trial.params), std::move(trial.metrics),
-                      trial_state_named(trial.state).value_or(TrialState::kFailed), trial.step,
-                      std::move(trial.history)});
-  }
+  for (ImportedTrial& trial : imported) trials.push_back(past_trial(std::move(trial)));
   return trials;
 }
 

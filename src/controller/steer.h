@@ -20,6 +20,7 @@ Value add_by_hand_request(const Spec& spec, const Params& given);
 // For retry_request: the checkpoints whose folders are gone.
 std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir);
 // For import_request.
+PastTrial past_trial(ImportedTrial imported);
 std::vector<PastTrial> past_trials(std::vector<ImportedTrial> imported);
 
 // Stores a sweep that has never run, so that it can be steered. Does nothing if another process came first.

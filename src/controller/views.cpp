@@ -45,24 +45,10 @@ void Views::advance() {
   take(std::move(outline));
 }
 
-Value Views::trials() const {
-  Value all = Value::list();
-  for (const Trial& each : experiment_.trials()) all.push(trial(each));
-  return all;
-}
-
-Value Views::metrics(const Trial& trial) {
-  Value reports = Value::list();
-  journal_.for_each_event_of(trial.id, {0, revision_}, [&](const Event& event) {
-    const auto* report = std::get_if<Reported>(&event.body);
-    if (report == nullptr || report->metrics.members().empty()) return;
-    reports.push(Value::map({{"step", report->step},
-                             {"attempt", report->attempt},
-                             {"metrics", report->metrics},
-                             {"time", in_seconds(event.time)},
-                             {"counts", counts(*report, trial, spec())}}));
-  });
-  return reports;
+TrialViews Views::trials() const {
+  return [this](const std::function<void(Value)>& visit) {
+    for (const Trial& each : experiment_.trials()) visit(trial(each));
+  };
 }
 
 Value Views::checkpoints(const Trial* only) const {
@@ -96,6 +82,26 @@ Value Views::lineage(const Trial& trial) const {
   }
   std::ranges::reverse(stages);
   return stages;
+}
+
+void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit) {
+  constexpr std::int64_t kEventsAtOnce = 512;
+  std::vector<Value> reports;
+  const Journal::Visitor collect = [&](const Event& event) {
+    const auto* report = std::get_if<Reported>(&event.body);
+    if (report == nullptr || report->metrics.members().empty()) return;
+    reports.push_back(Value::map({{"step", report->step},
+                                  {"attempt", report->attempt},
+                                  {"metrics", report->metrics},
+                                  {"time", in_seconds(event.time)},
+                                  {"counts", counts(*report, trial, summary.spec())}}));
+  };
+  for (std::int64_t after = 0; after < summary.revision(); after += kEventsAtOnce) {
+    summary.journal().for_each_event_of(trial.id, {after, std::min(after + kEventsAtOnce, summary.revision())},
+                                        collect);
+    for (Value& report : reports) visit(std::move(report));
+    reports.clear();
+  }
 }
 
 Value stage_of(const Trial& trial, std::int64_t to_step) {

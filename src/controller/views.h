@@ -1,8 +1,10 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/trial_table.h"
 #include "controller/summary.h"
 #include "search/importance.h"
 
@@ -18,8 +20,8 @@ class Views : public Summary {
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
-  [[nodiscard]] Value trials() const;
-  [[nodiscard]] Value metrics(const Trial& trial);
+  // For use while this object lives and does not catch up.
+  [[nodiscard]] TrialViews trials() const;
   // Of one trial, or else of all.
   [[nodiscard]] Value checkpoints(const Trial* only = nullptr) const;
   // The trial's ancestors and itself, oldest first, each with the steps that it contributed.
@@ -28,6 +30,9 @@ class Views : public Summary {
  private:
   void advance();
 };
+
+// The trial's reports, oldest first. The journal is not held during `visit`, which may wait for a slow reader.
+void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit);
 
 // One entry of a lineage.
 Value stage_of(const Trial& trial, std::int64_t to_step);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "core/error.h"
 #include "core/json.h"
@@ -111,22 +110,24 @@ std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) 
   return ids;
 }
 
-std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
-                                   TrialSource source, bool comparable) {
-  const Spec& spec = recorder.spec();
-  std::map<std::string, std::int64_t> known;
+TrialImport::TrialImport(Recorder& recorder, std::string origin, TrialSource source, bool comparable)
+    : recorder_(&recorder), origin_(std::move(origin)), source_(source), comparable_(comparable) {
   for (const Trial& trial : recorder.experiment().trials()) {
-    if (!trial.is_live() && !(comparable && is_guide(trial))) ++known[identity(trial.params, trial.result, spec)];
+    if (!trial.is_live() && !(comparable && is_guide(trial)))
+      ++unmatched_[identity(trial.params, trial.result, recorder.spec())];
   }
-  const Millis now = recorder.now();
-  std::vector<TrialId> ids;
-  for (const PastTrial& past : trials) {
-    const Value metrics = flatten_metrics(past.metrics);
-    if (known[identity(past.params, {.metrics = metrics}, spec)]-- > 0) continue;
-    ids.push_back(replay(recorder, past, metrics, origin, source, comparable));
-    recorder.set_time(now);
+}
+
+std::optional<TrialId> TrialImport::add(const PastTrial& past) {
+  const Value metrics = flatten_metrics(past.metrics);
+  if (!unmatched_.empty()) {
+    const auto same = unmatched_.find(identity(past.params, {.metrics = metrics}, recorder_->spec()));
+    if (same != unmatched_.end() && same->second-- > 0) return std::nullopt;
   }
-  return ids;
+  const Millis now = recorder_->now();
+  const TrialId id = replay(*recorder_, past, metrics, origin_, source_, comparable_);
+  recorder_->set_time(now);
+  return id;
 }
 
 std::string_view former_name(const Trial& trial) {

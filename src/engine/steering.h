@@ -1,6 +1,8 @@
 #pragma once
 // What a user can do to single trials. Each throws InputError, and then has changed nothing.
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/recorder.h"
@@ -29,10 +31,22 @@ struct PastTrial {
   Value history;
 };
 
-// Leaves out those that the experiment already has with the same result. Returns the new ids. With the `source`
-// kSearch they are the experiment's own past, and count towards its limit. Imported ones win only if `comparable`.
-std::vector<TrialId> import_trials(Recorder& recorder, const std::vector<PastTrial>& trials, const std::string& origin,
-                                   TrialSource source = TrialSource::kImported, bool comparable = false);
+// Adds the trials of one file. With the `source` kSearch they are the experiment's own past, and count towards its
+// limit. Imported ones win only if `comparable`.
+class TrialImport {
+ public:
+  TrialImport(Recorder& recorder, std::string origin, TrialSource source, bool comparable);
+
+  // Nullopt for a trial that the experiment had with the same result before this import. Each of those stands for one.
+  std::optional<TrialId> add(const PastTrial& past);
+
+ private:
+  Recorder* recorder_;
+  std::string origin_;
+  TrialSource source_;
+  bool comparable_;
+  std::unordered_map<std::string, std::int64_t> unmatched_;  // how many it had, by parameters and result
+};
 
 // The label that an imported trial came with; empty if it had none.
 std::string_view former_name(const Trial& trial);

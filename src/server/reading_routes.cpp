@@ -6,7 +6,6 @@
 #include "config/trial_table.h"
 #include "controller/summary.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "core/ranking.h"
 #include "pipeline/run_record.h"
 #include "search/importance.h"
@@ -50,6 +49,18 @@ Value part_of(Value list, const Call& call) {
   items.erase(items.begin() + std::min(call.number("limit", 0, INT64_MAX).value_or(INT64_MAX), std::ssize(items)),
               items.end());
   return list;
+}
+
+// Holds only the reports that `offset` and `limit` ask for.
+Value reports_of_trial(State& state, const Call& call) {
+  const Trial& trial = trial_of(state.views, call);
+  std::int64_t to_skip = call.number("offset", 0, INT64_MAX).value_or(0);
+  const std::int64_t limit = call.number("limit", 0, INT64_MAX).value_or(INT64_MAX);
+  Value::List reports;
+  for_each_report(state.views, trial, [&](Value report) {
+    if (to_skip-- <= 0 && std::ssize(reports) < limit) reports.push_back(std::move(report));
+  });
+  return reports;
 }
 
 Value best(State& state, const Call& /*call*/) {
@@ -126,7 +137,11 @@ Reply export_trials(Catalog& catalog, const Call& call) {
   if (format != "csv" && format != "json")
     throw InputError(fmt::format("'format' is csv or json (found '{}')", format));
   const Value text = catalog.follow(sweep_dir_of(catalog, call))->read([&format](State& state) {
-    return format == "csv" ? trials_to_csv(state.views.trials(), state.views.spec()) : to_json(state.views.trials());
+    std::string body;
+    const auto write = [&body](std::string_view piece) { body += piece; };
+    format == "csv" ? write_trials_as_csv(state.views.trials(), state.views.spec(), write)
+                    : write_trials_as_json(state.views.trials(), 0, write);
+    return Value(std::move(body));
   });
   return http::Response{
       .body = text.as_string(),
@@ -205,9 +220,7 @@ void add_reading_routes(Router& router, Catalog& catalog) {
   add_view("/trials", [](State& state, const Call& call) { return query_trials(state.views, call); });
   add_view("/trials/{trial}",
            [](State& state, const Call& call) { return state.views.best(trial_of(state.views, call)); });
-  add_view("/trials/{trial}/metrics", [](State& state, const Call& call) {
-    return part_of(state.views.metrics(trial_of(state.views, call)), call);
-  });
+  add_view("/trials/{trial}/metrics", reports_of_trial);
   add_view("/trials/{trial}/lineage",
            [](State& state, const Call& call) { return state.views.lineage(trial_of(state.views, call)); });
   add_view("/trials/{trial}/checkpoints",

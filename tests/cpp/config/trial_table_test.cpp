@@ -52,7 +52,11 @@ space:
                             {"attempts", Value::list({Value::map()})},
                             {"metrics", Value::map({{"loss", "NaN"}, {"eval.acc", 0.5}, {"value", "@x"}})}}));
   }
-  const std::string csv = trials_to_csv(trials, spec);
+  std::string csv;
+  const TrialViews views = [&trials](const auto& visit) {
+    for (const Value& trial : trials.items()) visit(trial);
+  };
+  write_trials_as_csv(views, spec, [&csv](std::string_view line) { csv += line; });
   EXPECT_TRUE(contains(csv,
                        "id,state,value,step,source,reason,params.step,params.text,params.shape,metrics.loss,"
                        "metrics.eval.acc,metrics.value,values.1\n"
