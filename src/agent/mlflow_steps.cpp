@@ -23,6 +23,7 @@ std::string MlflowSteps::lines_for(Value report, std::int64_t named_step) {
     return numbered(std::exchange(held_, {}), 1) + numbered(std::move(report), step_);
   }
   const bool is_back = named_step < previous || !held_.is_null();
+  has_summaries_ = has_summaries_ || !held_.is_null();
   std::string lines = last_lines();
   if (is_back) {
     held_ = std::move(report);
@@ -31,6 +32,10 @@ std::string MlflowSteps::lines_for(Value report, std::int64_t named_step) {
   return step_ > 0 ? numbered(std::move(report), ++step_) : to_json(report) + "\n";
 }
 
-std::string MlflowSteps::last_lines() { return held_.is_null() ? "" : to_json(std::exchange(held_, {})) + "\n"; }
+std::string MlflowSteps::last_lines() {
+  if (held_.is_null()) return "";
+  if (!has_summaries_) held_.set("_final", true);
+  return to_json(std::exchange(held_, {})) + "\n";
+}
 
 }  // namespace trimtab::agent

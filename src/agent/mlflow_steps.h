@@ -20,8 +20,9 @@ class MlflowSteps {
  private:
   std::string objective_;
   std::int64_t named_step_ = 0;
-  std::int64_t step_ = 0;  // within a pass after the first
-  Value held_;             // it went back, and the next logging shows whether it begins a pass or sums one up
+  std::int64_t step_ = 0;       // within a pass after the first
+  bool has_summaries_ = false;  // of single passes, so that the last one is not the trial's result
+  Value held_;                  // it went back, and the next logging shows whether it begins a pass or sums one up
 };
 
 }  // namespace trimtab::agent

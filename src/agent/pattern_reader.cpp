@@ -99,9 +99,10 @@ void PatternReader::feed(Stream stream, std::string_view text) {
   if (patterns_.empty()) return;
   const auto index = static_cast<std::size_t>(stream);
   std::string& line = unfinished_.at(index);
-  for (std::size_t end = text.find_first_of("\r\n"); end != std::string_view::npos; end = text.find_first_of("\r\n")) {
-    // A terminal's line end is \r\n, and a bar draws over its line after a lone \r.
-    const bool redraws = text[end] == '\r' && text.substr(end + 1, 1) != "\n";
+  for (std::size_t end = text.find_first_of("\r\n\b"); end != std::string_view::npos;
+       end = text.find_first_of("\r\n\b")) {
+    // A terminal's line end is \r\n, and a bar draws over its line after a lone \r or backspaces.
+    const bool redraws = text[end] != '\n' && text.substr(end + 1, 1) != "\n";
     read_line(line.append(text.substr(0, end)), std::exchange(is_redrawn_.at(index), redraws) || redraws);
     line.clear();
     if (!redraws && step_.is_null()) shown_ = {};

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/json.h"
 #include "executors/agent_watch.h"
@@ -27,6 +29,14 @@ bool still_holds(const std::string& state_dir, const Holder& holder) {
 
 // Of a controller and a sender that has given up on it, only one succeeds.
 bool claim(const std::string& path) { return ::unlink(path.c_str()) == 0; }
+
+// NFS remembers for a while that a name was missing, so it is not asked for one before its folder lists that.
+std::optional<std::string> read_if_listed(const std::string& path) {
+  const std::string folder = os::parent_path(path);
+  if (!os::is_directory(folder) || !std::ranges::binary_search(os::list_directory(folder), os::file_name(path)))
+    return std::nullopt;
+  return os::try_read_file(path);
+}
 
 const char* name_of_role(const Holder& holder) {
   if (holder.role == Holder::Role::kController) return "its controller";
@@ -85,7 +95,7 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
   os::write_file_atomically(path, to_json(request));
   for (os::WaitNotice notice;;) {
     const bool lives = still_holds(state_dir, controller);
-    if (const auto text = os::try_read_file(path + ".reply")) {
+    if (const auto text = read_if_listed(path + ".reply")) {
       os::remove_tree(path + ".reply");
       const Value answer = parse_json(*text);
       if (const Value* error = answer.find("error")) throw InputError(error->as_string());

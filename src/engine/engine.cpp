@@ -145,8 +145,8 @@ void Engine::advance() {
   dispatch_->pass_time();
   if (const Host* local = hosts_->find(kThisMachine); local != nullptr && !local->connected) return;
   if (!ending_ && !ambiguity_.empty()) {
-    set_waiting(ambiguity_, "");
-    if (recorder_.running().empty()) end_run(RunState::kFailed, ambiguity_);
+    recorder_.running().empty() ? end_run(RunState::kFailed, ambiguity_)
+                                : set_waiting("no further trial starts, since objective.passes has to be set", "");
   } else if (!ending_) {
     const auto review = [this] {
       verdicts_.review_paused({.more_trials = !proposals_->end_reason(), .slots = hosts_->slots()});
@@ -300,9 +300,8 @@ std::set<TrialId> Engine::release_checkpoints() {
     if (due.second > verdicts_.answered()) return false;
     const Trial& trial = experiment().trial(due.first);
     std::vector<CheckpointId> unheld;
-    for (const Checkpoint& checkpoint : trial.checkpoints) {
-      if (dispatch_ && dispatch_->is_collecting(trial.id, checkpoint.id)) continue;
-      if (ledger_->holders(trial, checkpoint).empty()) unheld.push_back(checkpoint.id);
+    for (const Checkpoint* checkpoint : ledger_->unheld(trial)) {
+      if (!dispatch_ || !dispatch_->is_collecting(trial.id, checkpoint->id)) unheld.push_back(checkpoint->id);
     }
     for (const CheckpointId& id : unheld) recorder_.release(trial, *trial.find_checkpoint(id));
     if (trial.has_files && !ledger_->is_among_kept_trials(trial)) recorder_.release_files(trial);

@@ -112,9 +112,9 @@ bool Ledger::may_donate(const Trial& trial) const {
 
 std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& checkpoint) const {
   std::vector<std::string> holders;
-  if (checkpoint.surplus) return holders;
   const CheckpointPolicy& policy = experiment_->spec().checkpoints;
-  if (is_among_kept_trials(trial)) {
+  // One becomes surplus when its trial is stopped at an earlier step, and a clone may have been made from it by then.
+  if (!checkpoint.surplus && is_among_kept_trials(trial)) {
     if (!trial.is_concluded() && &checkpoint == trial.latest_checkpoint()) {
       holders.push_back(fmt::format("trial {} {} from it", trial.id, trial.is_live() ? "continues" : "can be retried"));
     } else if (trial.is_live() && &checkpoint == latest_collected(trial)) {
@@ -135,13 +135,28 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
   if (trial.judged && checkpoint.step <= trial.judged->step && trial.result.step > trial.judged->step)
     holders.push_back(fmt::format("trial {} may end with the value that was judged", trial.id));
   if (is_being_restored(trial, checkpoint.id)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
-  if (may_donate(trial) && checkpoint.step == trial.result.decision_step) {
+  if (!checkpoint.surplus && may_donate(trial) && checkpoint.step == trial.result.decision_step) {
     holders.emplace_back("the scheduler may clone it");
   }
   if (const auto waiting = clones_to_start_.find(checkpoint.id); waiting != clones_to_start_.end()) {
     for (const TrialId clone : waiting->second) holders.push_back(fmt::format("trial {} starts from it", clone));
   }
   return holders;
+}
+
+std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
+  std::vector<const Checkpoint*> doubtful;
+  for (const Checkpoint& checkpoint : trial.checkpoints) doubtful.push_back(&checkpoint);
+  // The policy holds its first choices for certain, so only the rest need the whole question.
+  if (!doubtful.empty() && is_among_kept_trials(trial)) {
+    const auto chosen = doubtful.begin() + std::min(experiment_->spec().checkpoints.keep, std::ssize(doubtful));
+    std::nth_element(doubtful.begin(), chosen, doubtful.end(),
+                     [this](const Checkpoint* left, const Checkpoint* right) { return is_preferred(*left, *right); });
+    doubtful.erase(std::remove_if(doubtful.begin(), chosen, [](const Checkpoint* one) { return !one->surplus; }),
+                   chosen);
+  }
+  std::erase_if(doubtful, [&](const Checkpoint* checkpoint) { return !holders(trial, *checkpoint).empty(); });
+  return doubtful;
 }
 
 const Checkpoint* Ledger::foremost(const Trial& trial) const {

@@ -26,6 +26,8 @@ class Ledger {
 
   // Whether `keep_trials` lets it keep its checkpoints, and what it wrote in its working folder.
   [[nodiscard]] bool is_among_kept_trials(const Trial& trial) const;
+  // Those that have no holder.
+  [[nodiscard]] std::vector<const Checkpoint*> unheld(const Trial& trial) const;
 
  private:
   void index(const Trial& trial);

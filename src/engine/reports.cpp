@@ -13,6 +13,8 @@ bool has_nni_classes(const Spec& spec) {
   return spec.nni && (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
 }
 
+bool went_past(const Attempt& attempt) { return attempt.halt && attempt.halt->then == TrialState::kSucceeded; }
+
 bool takes_verdicts(const Trial& trial) { return trial.open_attempt() != nullptr && !trial.attempts.back().halt; }
 
 }  // namespace
@@ -37,8 +39,10 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
 
   const bool is_valued = has_objective(reported.metrics, spec);
   const bool is_past = !report.final && trial.is_past_final_step(reported.attempt, step);
-  const bool went_past = attempt.halt && attempt.halt->then == TrialState::kSucceeded;
-  reported.surplus = is_valued && (is_past || went_past);
+  if (is_valued && !report.final && step <= 1 && went_past(attempt) && attempt.final_step &&
+      step < attempt.final_step->step)
+    stop_within_first_pass(trial);
+  reported.surplus = is_valued && (is_past || went_past(attempt));
   reported.off_curve = is_valued && !report.final && !is_on_curve(trial.result, reported.mark(), objective());
   const bool is_shown = is_valued && scheduler_->present && !reported.surplus && !reported.off_curve && !report.final &&
                         !report.provisional && !trial.result.final;
@@ -50,7 +54,8 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
   if (is_shown) recorder_->tell_progress(trial);
 
   if (!takes_verdicts(trial)) return step;
-  if (attempt.final_step && is_valued && is_past) {
+  // Where passes are averaged, each is cut at the final step, and the trial goes on to the next.
+  if (attempt.final_step && is_valued && is_past && objective().passes != Objective::Passes::kMean) {
     recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
   } else if (decisive) {
     verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(index) : std::nullopt);
@@ -70,6 +75,14 @@ void Reports::close_step_before(const Trial& trial, const Reported& next, Millis
   if (!scheduler_->decision_steps.reached(trial.result.decision_step, *open)) return;
   recorder_->record_at(time, trial.id, StepJudged{*open});
   if (takes_verdicts(trial)) verdicts_->ask_about(trial, std::nullopt);
+}
+
+// It was ended for going past `max_step`, and only then did it show that further folds were to come.
+void Reports::stop_within_first_pass(const Trial& trial) {
+  recorder_->halt(trial, {.then = TrialState::kStopped,
+                          .reason = "one of its passes went past max_step, and so the later ones were cut short; with "
+                                    "objective.passes: mean they all run",
+                          .judged = std::make_shared<const Result>(trial.result.only(recorder_->spec().objectives))});
 }
 
 // What counts must not depend on whether the scheduler's answer came before the next report.
@@ -94,6 +107,15 @@ void Reports::note_passes(const Trial& trial) {
 }
 
 void Reports::close_last_step(const Trial& trial) {
+  const Series* series = trial.result.series_of(objective().metric);
+  const bool needs_curve = scheduler_->present || objective().take != Objective::Take::kLast;
+  if (needs_curve && series != nullptr && series->provisional && series->step > 1 && !series->lowest &&
+      series->passes == 0) {
+    recorder_->record(trial.id, Remarked{fmt::format("its '{}' was seen at step {} alone, so there is no curve to "
+                                                     "judge or to take from. Some progress bars, such as "
+                                                     "Rich's, print only their last state without a terminal",
+                                                     objective().metric, series->step)});
+  }
   const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
   if (open && is_on_curve(trial.result, {*open}, objective())) recorder_->tell_progress(trial);
 }

@@ -25,6 +25,7 @@ class Reports {
 
  private:
   void close_step_before(const Trial& trial, const Reported& next, Millis time);
+  void stop_within_first_pass(const Trial& trial);
   void note_final_step(const Trial& trial, const Reported& next, Millis time);
   [[nodiscard]] const Objective& objective() const { return recorder_->spec().objectives.front(); }
 

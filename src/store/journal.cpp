@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
+#include "store/checkpoint_rows.h"
 #include "store/format_1.h"
 #include "store/state_folder.h"
 #include "store/stored_form.h"
@@ -49,7 +50,7 @@ Trial parse_trial(std::string_view body, std::int64_t format) {
 }
 
 void put_trial(Database& database, const Trial& trial) {
-  const std::string body = to_json(stored_form(trial));
+  const std::string body = to_json(stored_form_without_checkpoints(trial));
   database.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(trial.id).bind(body).step();
 }
 
@@ -92,6 +93,7 @@ std::deque<Trial> load_trials(Database& database, std::int64_t format) {
   }
   for (auto& batch : under_way) take(batch.get());
   take(parse_trials(bodies, format));
+  if (format > 1) checkpoint_rows::load(database, trials);
   return trials;
 }
 
@@ -121,6 +123,7 @@ bool Journal::has_format() {
 void Journal::create_tables() {
   Transaction transaction(database_);
   database_.execute(kTables);
+  checkpoint_rows::create_table(database_);
   database_.execute(
       fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat).c_str());
   transaction.commit();
@@ -132,9 +135,11 @@ void Journal::migrate() {
   const Experiment stored = load();
   std::deque<Trial> trials = stored.trials();
   Transaction transaction(database_);
+  checkpoint_rows::create_table(database_);
   for (Trial& trial : trials) {
     format_1::complete(trial, replayed.trial(trial.id));
     put_trial(database_, trial);
+    checkpoint_rows::put_all(database_, trial);
   }
   database_.execute(fmt::format("PRAGMA user_version = {}", kFormat).c_str());
   if (stored.is_configured()) {
@@ -185,6 +190,7 @@ void Journal::commit(std::span<const Event> events, const Experiment& after, Tra
   }
   if (std::ranges::any_of(events, changes_project_files))
     put_summary(database_, "files", to_json(stored_form(Event::Body(after.project_files()))));
+  checkpoint_rows::update(database_, events, after);
   if (!digester) digester.emplace(after);
   for (const TrialId id : changed) {
     if (id == kNoTrial) {
@@ -261,7 +267,9 @@ Trial Journal::load_trial(TrialId id) try {
   if (format_ == 1) has_format();  // a writer may have migrated it since
   Query row = database_.query("SELECT body FROM trials WHERE id = ?");
   if (!row.bind(id).step()) throw FormatError("a trial is missing");
-  return parse_trial(row.text(0), format_);
+  Trial trial = parse_trial(row.text(0), format_);
+  if (format_ > 1) checkpoint_rows::load(database_, trial);
+  return trial;
 } catch (const FormatError& error) {
   damaged(database_, error);
 }

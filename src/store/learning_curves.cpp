@@ -143,7 +143,9 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
       read(database_.query(kLastReports).bind(trial.id).bind(last_read).bind(key));
       make_up_for_thinning(curve, trial, objective);
     }
-    if (is_open && trial.is_live() && curve.back().report.step >= trial.result.step) curve.pop_back();
+    // A trial that was cut off within a step never gave that step's value.
+    if (is_open && !has_result(trial, experiment.spec()) && curve.back().report.step >= trial.result.step)
+      curve.pop_back();
     std::ranges::move(curve, std::back_inserter(by_arrival));
   }
   std::ranges::stable_sort(by_arrival, {}, &Arrival::seq);

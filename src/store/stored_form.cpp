@@ -148,6 +148,9 @@ bool is_blank(const T& item) {
 }
 
 template <typename T>
+Value write_fields(const T& item, std::string_view left_out);
+
+template <typename T>
 Value write(const T& item) {
   if constexpr (std::is_enum_v<T>) {
     return name_of(item);
@@ -162,13 +165,18 @@ Value write(const T& item) {
   } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string> || std::same_as<T, Value>) {
     return item;
   } else {
-    Value members = Value::map();
-    fields(item, [&members](std::string_view name, const auto& field) {
-      if (!is_blank(field)) members.set(name, write(field));
-      if (keeps_types(name)) members = with_types_noted(std::move(members), name);
-    });
-    return members;
+    return write_fields(item, "");
   }
+}
+
+template <typename T>
+Value write_fields(const T& item, std::string_view left_out) {
+  Value members = Value::map();
+  fields(item, [&](std::string_view name, const auto& field) {
+    if (!is_blank(field) && name != left_out) members.set(name, write(field));
+    if (keeps_types(name)) members = with_types_noted(std::move(members), name);
+  });
+  return members;
 }
 
 void read(const Value& stored, bool& item) { item = stored.as_bool(); }
@@ -228,6 +236,9 @@ Event::Body event_from(std::string_view kind, const Value& stored) {
 
 Value stored_form(const Trial& trial) { return write(trial); }
 Trial trial_from(const Value& stored) { return read_as<Trial>(stored); }
+Value stored_form_without_checkpoints(const Trial& trial) { return write_fields(trial, "checkpoints"); }
+Value stored_form(const Checkpoint& checkpoint) { return write(checkpoint); }
+Checkpoint checkpoint_from(const Value& stored) { return read_as<Checkpoint>(stored); }
 Value stored_form(const Digest& digest) { return write(digest); }
 Digest digest_from(const Value& stored) { return read_as<Digest>(stored); }
 Value stored_form(const RunStatus& status) { return write(status); }

@@ -16,6 +16,9 @@ Event::Body event_from(std::string_view kind, const Value& stored);
 Value stored_form(const Trial& trial);
 Trial trial_from(const Value& stored);
 
+Value stored_form_without_checkpoints(const Trial& trial);
+Value stored_form(const Checkpoint& checkpoint);
+Checkpoint checkpoint_from(const Value& stored);
 Value stored_form(const Digest& digest);
 Digest digest_from(const Value& stored);
 Value stored_form(const RunStatus& status);

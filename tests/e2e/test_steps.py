@@ -1,6 +1,8 @@
 """Which of a trial's reports give its value (docs/steps.md)."""
 
+import contextlib
 import json
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -391,6 +393,37 @@ def test_a_mean_survives_export_and_import(project, form):
     project.cli("export", "-o", f"trials.{form}")
     project.cli("import", "sweep.yaml", f"trials.{form}", "--dir", "other")
     assert project.json("best", "other")["value"] == 7
+
+
+@pytest.mark.parametrize(("passes", "end"), [({"passes": "mean"}, ("succeeded", 5)), ({}, ("stopped", 2))])
+def test_a_fold_that_goes_past_max_step_does_not_stand_for_all(project, passes, end):
+    script = FOLDS.replace("loss=loss)", "loss=loss, exit=False)")
+    if not passes:
+        script += "while not trimtab.should_stop(): pass"
+    config = {"space": {"x": [1]}, "scheduler": {"name": "asha", "max_step": 2}, "objective": objective(**passes)}
+    trial = only_trial(project, script, **config)
+    assert (trial["state"], trial["value"]) == end
+
+
+def test_a_closing_value_through_mlflow_counts_after_max_step(project):
+    script = "import mlflow\nfor e in range(3): mlflow.log_metric('loss', 9, step=e)\nmlflow.log_metric('loss', 1)"
+    assert (
+        only_trial(project, script, metrics={"mlflow": True}, scheduler={"name": "asha", "max_step": 3})["value"] == 1
+    )
+
+
+def test_a_bar_that_shows_only_its_last_state_is_named(project):
+    patterns = {"step": r"Epoch (\d+)", "loss": r"loss: (\S+)"}
+    script = r"print('Epoch 8 loss: 3\b\b\b\rEpoch 8 loss: 2')"
+    trial = only_trial(project, script, metrics={"patterns": patterns}, objective=objective(take="best"))
+    assert (trial["value"], ["at step 8 alone" in warning for warning in trial["warnings"]]) == (2, [True])
+
+
+def test_checkpoints_keep_quadratic(project):
+    trial = only_trial(project, "for e in range(1, 301): save(e); trimtab.report(loss=e)", checkpoints={"keep": 1000})
+    assert ([one["step"] for one in project.json("checkpoints")], model_of(trial)) == (list(range(1, 301)), "300")
+    with contextlib.closing(sqlite3.connect(project.state / "journal.sqlite")) as journal:
+        assert journal.execute("SELECT length(body) FROM trials").fetchone()[0] < 2000
 
 
 def test_passes_are_set_in_a_pipeline_without_a_rerun(project):

@@ -72,6 +72,9 @@ void Auditor::check_event(const Event& event) {
     ++failures_in_a_row_[trial.id];
   } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
     check(!trial.is_concluded(), "no finished trial is run again");
+    check(!changed->reason.ends_with(kNoProcess) ||
+              (changed->state == TrialState::kQueued && changed->retries_used == trial.retries_used),
+          "no trial or retry is spent on a start that failed");
     check(!changed->reason.empty(), "every change has a reason");
     if (!trial.is_live()) failures_in_a_row_[trial.id] = 0;
   }

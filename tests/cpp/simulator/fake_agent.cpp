@@ -82,6 +82,10 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
           "no restore meets a missing checkpoint:", start.launch.restore);
     job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true};
     check_cards();
+    if (!start.launch.in_gang && random_->chance(behaviour_.trouble_chance)) {
+      job.followed = true;
+      return emit(start.key, job, now, Exit{.cause = Exit::Cause::kHostTrouble, .detail = kNoProcess});
+    }
     check_meeting(start);
     emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
   }

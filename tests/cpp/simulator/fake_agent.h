@@ -13,12 +13,15 @@ inline double loss_at(const Params& params, std::int64_t step) {
   return params["x"].as_number() + static_cast<double>(step);
 }
 
+inline constexpr const char* kNoProcess = "no process is left";
+
 struct TrialBehaviour {
   std::int64_t steps = 1;
   double failure_chance = 0;     // at each step
   double checkpoint_chance = 0;  // at each step
   bool waits_for_verdicts = false;
-  bool shows_bar = false;  // unless it waits: each step's reports are provisional, and the first has a stale loss
+  bool shows_bar = false;     // unless it waits: each step's reports are provisional, and the first has a stale loss
+  double trouble_chance = 0;  // that this machine cannot start it
   double gpu_share = 0;
 };
 

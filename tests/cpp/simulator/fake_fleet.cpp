@@ -17,7 +17,9 @@ FakeFleet::FakeFleet(Random& random, const Scenario& scenario, Tally& tally)
 FakeFleet::Host& FakeFleet::add(const HostId& id, const ExecutorTerms& terms) {
   Host& host = hosts_[id] = {.id = id, .terms = &terms, .phase = terms.on_demand ? Phase::kPending : Phase::kRunning};
   const HostFacts facts = terms.on_demand ? HostFacts{.name = "node"} : scenario_->host;
-  host.agent = std::make_unique<FakeAgent>(*random_, scenario_->behaviour, facts, disk_of(host), accounts);
+  TrialBehaviour behaviour = scenario_->behaviour;
+  if (id != kThisMachine) behaviour.trouble_chance = 0;
+  host.agent = std::make_unique<FakeAgent>(*random_, behaviour, facts, disk_of(host), accounts);
   return host;
 }
 

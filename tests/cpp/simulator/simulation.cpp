@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "engine/engine.h"
 #include "engine/steering.h"
 #include "simulator/auditor.h"
@@ -89,7 +90,7 @@ class Simulation {
     settle(true);
     const RunStatus& status = auditor_.experiment().status();
     if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host") &&
-        !status.reason.starts_with("not even"))
+        !status.reason.starts_with("not even") && !status.reason.starts_with("no trial can start"))
       return true;
     drop_controller();
     return false;
@@ -146,14 +147,12 @@ class Simulation {
     }
   }
 
-  // A curve that is recalled from the journal may hold the last report of an attempt that was lost within a step.
   void check_progress(const Question& question) const {
     const auto* progress = std::get_if<Progress>(&question);
     if (progress == nullptr || std::isnan(progress->loss)) return;
     const Trial& trial = process_->engine.experiment().trial(progress->trial);
-    const auto was_cut_off = [](const Attempt& attempt) { return attempt.end && attempt.end->outcome == "lost"; };
-    check(progress->loss == loss_at(trial.params, progress->step) || std::ranges::any_of(trial.attempts, was_cut_off),
-          "a step is judged on its last value");
+    check(progress->loss == loss_at(trial.params, progress->step),
+          "a step is judged on its last value:", std::to_string(progress->step) + " of " + to_json(stored_form(trial)));
   }
 
   void note(const Event& event) {
@@ -170,6 +169,7 @@ class Simulation {
       count("gangs stopped in step");
     if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
       count("attempts " + end->outcome);
+      if (end->reason.ends_with(kNoProcess)) count("starts that failed");
       const std::int64_t number = attempts_ended_[event.trial]++;
       const Attempt& attempt = auditor_.experiment().trial(event.trial).attempts.at(static_cast<std::size_t>(number));
       for (std::int64_t rank = 0; rank < attempt.size(); ++rank)

@@ -40,6 +40,7 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "checkpoint_released",
                           "final_step_seen",
                           "step_judged",
+                          "starts that failed",
                           "waiting",
                           "partitions",
                           "lost disks",

@@ -1,0 +1,84 @@
+#include "store/checkpoint_rows.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "store/stored_form.h"
+
+namespace trimtab::checkpoint_rows {
+namespace {
+
+// A row keeps its rowid, which gives the order.
+void put(Database& database, TrialId trial, const Checkpoint& checkpoint) {
+  const std::string body = to_json(stored_form(checkpoint));
+  database.query("INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body")
+      .bind(trial)
+      .bind(checkpoint.id)
+      .bind(body)
+      .step();
+}
+
+struct Changes {
+  std::size_t latest = 0;  // so many at the end of the trial's list
+  std::set<CheckpointId> copied;
+};
+
+}  // namespace
+
+void create_table(Database& database) {
+  database.execute(
+      "CREATE TABLE checkpoints (trial INTEGER NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (trial, id)) "
+      "STRICT");
+}
+
+void put_all(Database& database, const Trial& trial) {
+  for (const Checkpoint& checkpoint : trial.checkpoints) put(database, trial.id, checkpoint);
+}
+
+void update(Database& database, std::span<const Event> events, const Experiment& after) {
+  std::map<TrialId, Changes> changes;
+  for (const Event& event : events) {
+    if (const auto* released = std::get_if<CheckpointReleased>(&event.body))
+      database.query("DELETE FROM checkpoints WHERE trial = ? AND id = ?")
+          .bind(event.trial)
+          .bind(released->checkpoint)
+          .step();
+    if (event.trial == kNoTrial || after.trial(event.trial).checkpoints.empty()) continue;
+    Changes& changed = changes[event.trial];
+    if (const auto* report = std::get_if<Reported>(&event.body)) {
+      // A report may add to the result of the checkpoint before it.
+      changed.latest = std::max<std::size_t>(changed.latest, 1) + (report->checkpoint.empty() ? 0 : 1);
+    } else if (const auto* copied = std::get_if<CheckpointCopied>(&event.body)) {
+      changed.copied.insert(copied->checkpoint);
+    } else if (const auto* moved = std::get_if<StateChanged>(&event.body);
+               moved != nullptr && moved->state == TrialState::kStopped) {
+      changed.latest += after.trial(event.trial).checkpoints.size();
+    }
+  }
+  for (const auto& [id, changed] : changes) {
+    const Trial& trial = after.trial(id);
+    for (const Checkpoint& one : std::span(trial.checkpoints).last(std::min(changed.latest, trial.checkpoints.size())))
+      put(database, id, one);
+    for (const CheckpointId& copied : changed.copied) {
+      if (const Checkpoint* one = trial.find_checkpoint(copied)) put(database, id, *one);
+    }
+  }
+}
+
+void load(Database& database, Trial& trial) {
+  Query rows = database.query("SELECT body FROM checkpoints WHERE trial = ? ORDER BY rowid");
+  for (rows.bind(trial.id); rows.step();) trial.checkpoints.push_back(checkpoint_from(parse_json(rows.text(0))));
+}
+
+void load(Database& database, std::deque<Trial>& trials) {
+  for (Query rows = database.query("SELECT trial, body FROM checkpoints ORDER BY rowid"); rows.step();) {
+    const auto id = static_cast<std::size_t>(rows.integer(0));
+    if (id >= trials.size()) throw FormatError("a checkpoint's trial is missing");
+    trials[id].checkpoints.push_back(checkpoint_from(parse_json(rows.text(1))));
+  }
+}
+
+}  // namespace trimtab::checkpoint_rows
