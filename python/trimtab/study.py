@@ -210,6 +210,8 @@ class Study:
             )
 
     def _metrics_of(self, value: Any, metrics: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        if type(value) is float and not metrics and len(self._objectives) == 1:
+            return {self._objectives[0]: value}
         if hasattr(value, "tolist"):
             value = value.tolist()
         if value is None or isinstance(value, Mapping):

@@ -154,8 +154,8 @@ pathlib.Path("finished").touch()
 
 def test_nothing_of_the_objective_counts_once_it_has_gone_past_max_step(project):
     script = """
-for epoch in (1, 2, 3, 1):
-    trimtab.report(step=epoch, loss=1 / epoch, exit=False)
+for epoch, loss in [(1, 1), (2, 0.5), (3, 0.3), (2, 0.1)]:
+    trimtab.report(step=epoch, loss=loss, exit=False)
 trimtab.report(latency=5, exit=False)
 """
     trial = only_trial(project, script, scheduler={"name": "asha", "max_step": 2})
