@@ -146,6 +146,7 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
 
 std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
   std::vector<const Checkpoint*> doubtful;
+  doubtful.reserve(trial.checkpoints.size());
   for (const Checkpoint& checkpoint : trial.checkpoints) doubtful.push_back(&checkpoint);
   // The policy holds its first choices for certain, so only the rest need the whole question.
   if (!doubtful.empty() && is_among_kept_trials(trial)) {

@@ -20,6 +20,9 @@ constexpr std::size_t kMostCheckedInFolder = 2000;
 // What is left over is found once a trial follows its link.
 constexpr std::size_t kMostWrites = 1000;
 
+// In a folder of so few, a small file that has changed is copied at once, which saves the trials a second restart.
+constexpr std::size_t kMostNamedSingly = 20;
+
 struct Age {
   bool is_changed = false;
   bool is_new = false;
@@ -33,6 +36,12 @@ Age age_of(const std::string& path, Millis since) {
     return time.tv_sec * 1000 + time.tv_nsec / 1'000'000 > since;
   };
   return {is_later(status.stx_ctime), (status.stx_mask & STATX_BTIME) != 0 && is_later(status.stx_btime)};
+}
+
+bool is_small_file(const std::string& path) {
+  constexpr std::int64_t kSmall = std::int64_t{1} << 20;
+  const auto info = os::link_info(path);
+  return info && info->kind == os::FileInfo::Kind::kFile && info->bytes <= kSmall;
 }
 
 }  // namespace
@@ -69,6 +78,8 @@ std::vector<FileChange> real_writes(const std::string& path, const std::string& 
         writes.push_back({.path = path + inner, .created = true});
       } else if (kind == os::FileInfo::Kind::kDirectory) {
         folders.push_back(inner);
+      } else if (age.is_changed && names->size() <= kMostNamedSingly && is_small_file(origin + inner)) {
+        writes.push_back({.path = path + inner});
       } else {
         has_changed_file = has_changed_file || age.is_changed;
       }

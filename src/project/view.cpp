@@ -46,6 +46,10 @@ bool keeps_access_times(const std::string& folder) {
   return is_kept;
 }
 
+// A link that lies where no trial looks. Whoever follows it, such as a backup or an indexer, has followed the others
+// too.
+std::string decoy_in(const std::string& folder) { return folder + "/decoy"; }
+
 bool has_private_path_within(const std::string& path, const FolderPlan& plan) {
   return std::ranges::any_of(plan.private_paths, [&](const FileChange& change) {
     return os::is_within(os::absolute_path(change.path, plan.project), path);
@@ -90,6 +94,7 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
       unnamed_links_[folder_of(path)].push_back(os::file_name(path));
   }
   if (use == Use::kJoinGang) return;
+  if (!unnamed_links_.empty()) make_link("nothing", decoy_in(folder_));
   for (auto item = listing_.begin(); item != listing_.end();)
     item = make(item->first, item->second) ? std::next(item) : listing_.erase(item);
   os::write_file(project_file(folder_), project_);
@@ -318,6 +323,7 @@ bool View::was_accessed_within(const std::string& path) const {
 // This runs after every trial, for each neighbour. So the way to their folder is looked up only once.
 std::vector<std::string> View::followed_links() const {
   std::vector<std::string> paths;
+  if (has_new_access_time(decoy_in(folder_))) return paths;
   for (const auto& [folder, names] : unnamed_links_) {
     const os::File opened(open(location(folder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     for (const std::string& name : names) {

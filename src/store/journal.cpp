@@ -155,7 +155,7 @@ void Journal::migrate() {
 void Journal::append(std::span<const Event> events, const Experiment& after) {
   if (events.empty()) return;
   check_in_place();
-  {
+  const auto try_to_commit = [&] {
     Transaction transaction(database_, Transaction::Purpose::kWrite);
     if (revision() != written_) {
       throw StorageError(
@@ -164,13 +164,13 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
                       database_.path()));
     }
     try {
-      return commit(events, after, transaction);
-    } catch (
-        const BusyError&) {  // NOLINT(bugprone-empty-catch): with the write lock taken, only a reader is in the way
+      commit(events, after, transaction);
+      return true;
+    } catch (const BusyError&) {
+      return false;  // with the write lock taken, only a reader is in the way
     }
-  }
-  leave_readers_behind();
-  append(events, after);
+  };
+  while (!try_to_commit()) leave_readers_behind();
 }
 
 void Journal::commit(std::span<const Event> events, const Experiment& after, Transaction& transaction) {

@@ -131,7 +131,7 @@ def test_yaml_is_read_as_nni_reads_it(project):
 )
 def test_each_tuner_has_its_own_direction(project, given, goal, search):
     native = convert(project, tuner=given)
-    assert (native["objective"], native["search"]) == ({"metric": "default", "goal": goal}, search)
+    assert (native["objective"], native["search"]) == ({"metric": "default", "goal": goal, "passes": "last"}, search)
 
 
 def test_a_config_as_nnis_python_api_writes_it(project):

@@ -91,9 +91,6 @@ function ComputeTile() {
         <p>
           {countOf(stopped, "trial")} stopped, {formatDuration(spent)} of compute spent
         </p>
-        {best?.notes?.map((note) => (
-          <p key={note}>{sentence(note)}</p>
-        ))}
       </Tile>
     );
   }
@@ -130,6 +127,9 @@ function Tiles() {
             sentence(overview.no_best_reason ?? "")
           )}
         </p>
+        {best?.notes?.map((note) => (
+          <p key={note}>{sentence(note)}</p>
+        ))}
       </Tile>
       <Tile
         label="Trials"
