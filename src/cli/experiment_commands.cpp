@@ -124,14 +124,14 @@ int export_command(const Arguments& arguments) {
   if (format == "tensorboard") return export_for_tensorboard(arguments, output);
   if (format != "csv" && format != "json")
     arguments.refuse(fmt::format("--format is csv, json or tensorboard (found '{}')", format));
-  const Views views(locate(arguments, target_alone(arguments)));
+  Summary summary(locate(arguments, target_alone(arguments)));
   const auto write_to = [&](TextSink sink) {
     OutputBuffer buffer(std::move(sink));
     const auto write = [&buffer](std::string_view text) { buffer.write(text); };
     if (format == "csv") {
-      write_trials_as_csv(views.trials(), views.spec(), write);
+      write_trials_as_csv(streamed_trials(summary), summary.spec(), write);
     } else {
-      write_trials_as_json(views.trials(), 2, write);
+      write_trials_as_json(streamed_trials(summary), 2, write);
       write("\n");
     }
     buffer.flush();
@@ -139,12 +139,12 @@ int export_command(const Arguments& arguments) {
   if (output.empty()) {
     write_to(print_verbatim);
   } else {
-    if (os::absolute_path(output) == views.experiment().configuration().file) {
+    if (os::absolute_path(output) == summary.configuration().file) {
       arguments.refuse(output + " is the sweep's config: name another file");
     }
     const os::File file = os::File::open_to_replace(output);
     write_to([&file](std::string_view text) { file.write(text); });
-    print_note(fmt::format("Wrote {} to {}", count_of(views.experiment().next_id(), "trial"), output));
+    print_note(fmt::format("Wrote {} to {}", count_of(summary.trial_count(), "trial"), output));
   }
   return kDone;
 }

@@ -106,9 +106,9 @@ void print_reports(Summary& summary, const Trial& trial) {
 
 int metrics_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 1, 1);
-  Views views(locate(arguments, target));
-  const Trial& trial = views.experiment().trial(ids_of(target).front());
-  arguments.wants_json() ? print_reports_as_json(views, trial) : print_reports(views, trial);
+  Summary summary(locate(arguments, target));
+  const Trial trial = summary.load_trial(ids_of(target).front());
+  arguments.wants_json() ? print_reports_as_json(summary, trial) : print_reports(summary, trial);
   return kDone;
 }
 

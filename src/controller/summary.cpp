@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "config/invocation.h"
 #include "controller/inbox.h"
@@ -64,6 +65,15 @@ void Summary::take(Journal::Outline outline) {
   read_configurations();
 }
 
+std::int64_t Summary::trial_count() const {
+  return std::accumulate(digest_.by_state.begin(), digest_.by_state.end(), std::int64_t{0});
+}
+
+Trial Summary::load_trial(TrialId id) {
+  if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // which words the error
+  return journal_.load_trial(id);
+}
+
 void Summary::read_configurations() {
   journal_.for_each_configuration({configured_at_, revision_}, [this](const Event& event, std::int64_t revision) {
     configured_at_ = revision;
@@ -106,7 +116,7 @@ std::string Summary::reason_for(const Trial& trial) const {
                        unclear->metric);
   const Constraint* broken = has_result(trial, spec()) ? broken_constraint(trial.result, spec()) : nullptr;
   if (broken == nullptr) return trial.reason;
-  const auto found = metric_number(trial.result.metrics[broken->metric]);
+  const auto found = trial.result.value(*broken, spec().objectives.front());
   return fmt::format("{}; it breaks {} ({})", trial.reason, broken->text(),
                      found ? "found " + format_number(*found) : "never reported");
 }

@@ -27,6 +27,7 @@ class Summary {
   [[nodiscard]] Journal& journal() { return journal_; }
 
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
+  [[nodiscard]] const Configuration& configuration() const { return experiment_.configuration(); }
   [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
 
   [[nodiscard]] bool is_running() const;
@@ -34,6 +35,9 @@ class Summary {
   [[nodiscard]] std::string suspension() const;
   [[nodiscard]] Millis elapsed() const;
   [[nodiscard]] std::int64_t count(TrialState state) const { return digest_.count(state); }
+  [[nodiscard]] std::int64_t trial_count() const;
+  // As it stands in the journal now. Throws InputError if there is no such trial.
+  [[nodiscard]] Trial load_trial(TrialId id);
   // Null when no trial is the best, and `no_best_reason` then says why.
   [[nodiscard]] const Trial* best_trial() const;
   [[nodiscard]] std::string no_best_reason() const;

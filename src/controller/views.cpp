@@ -84,6 +84,18 @@ Value Views::lineage(const Trial& trial) const {
   return stages;
 }
 
+TrialViews streamed_trials(Summary& summary) {
+  const auto unsettled = std::make_shared<std::map<TrialId, Trial>>();
+  return [&summary, unsettled](const std::function<void(Value)>& visit) {
+    for (TrialId id = 0, count = summary.trial_count(); id < count; ++id) {
+      const auto held = unsettled->find(id);
+      Trial trial = held != unsettled->end() ? held->second : summary.load_trial(id);
+      visit(summary.trial(trial));
+      if (!trial.is_concluded()) unsettled->try_emplace(id, std::move(trial));
+    }
+  };
+}
+
 void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit) {
   constexpr std::int64_t kEventsAtOnce = 512;
   std::vector<Value> reports;

@@ -31,6 +31,9 @@ class Views : public Summary {
   void advance();
 };
 
+// As Views::trials, but only the trials that may still change are held. For use while `summary` lives.
+TrialViews streamed_trials(Summary& summary);
+
 // The trial's reports, oldest first. The journal is not held during `visit`, which may wait for a slow reader.
 void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit);
 

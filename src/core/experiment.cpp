@@ -167,7 +167,10 @@ void Experiment::on(const Event& event, const Reported& reported) {
   Trial& trial = subject(event);
   if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
   const bool is_counted = counts(reported, trial, spec());
-  if (is_counted) trial.result.add(reported.mark(), reported.metrics);
+  if (is_counted) {
+    trial.result.note_best_step(reported.mark(), reported.metrics, spec().objectives.front(), spec().constraints);
+    trial.result.add(reported.mark(), reported.metrics);
+  }
   if (reported.surplus) trial.result.add_new(reported.metrics);
   if (reported.decisive) trial.result.decision_step = reported.step;
   if (!reported.checkpoint.empty()) {

@@ -35,7 +35,7 @@ inline std::string_view name_of(Objective::Passes passes) { return kPassesNames.
 Objective::Take take_named(std::string_view name);
 Objective::Passes passes_named(std::string_view name);
 
-// A bound on the last reported value of a metric, such as latency_ms <= 20.
+// A bound on a metric, such as latency_ms <= 20.
 struct Constraint {
   enum class Relation : std::uint8_t { kAtMost, kBelow, kAtLeast, kAbove };
 

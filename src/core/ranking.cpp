@@ -18,8 +18,8 @@ std::vector<double> losses_of(const Result& result, const Spec& spec) {
   return losses;
 }
 
-double violation_of(const Constraint& constraint, const Result& result) {
-  return constraint.violation(metric_number(result.metrics[constraint.metric]));
+double violation_of(const Constraint& constraint, const Result& result, const Spec& spec) {
+  return constraint.violation(result.value(constraint, spec.objectives.front()));
 }
 
 // A scheduler with a goal of its own watches another quantity than the one that a trial ends with.
@@ -60,7 +60,7 @@ double first_loss(const Result& result, const Spec& spec) {
 
 const Constraint* broken_constraint(const Result& result, const Spec& spec) {
   const auto broken = std::ranges::find_if(
-      spec.constraints, [&result](const Constraint& constraint) { return violation_of(constraint, result) > 0; });
+      spec.constraints, [&](const Constraint& constraint) { return violation_of(constraint, result, spec) > 0; });
   return broken == spec.constraints.end() ? nullptr : &*broken;
 }
 
@@ -164,7 +164,7 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
     observation.losses = losses_of(trial.result, spec);
     if (spec.search.options.find("python") != nullptr) observation.metrics = trial.result.metrics;
     for (const Constraint& constraint : spec.constraints) {
-      observation.violations.push_back(violation_of(constraint, trial.result));
+      observation.violations.push_back(violation_of(constraint, trial.result, spec));
     }
   }
   return observation;

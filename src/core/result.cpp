@@ -126,6 +126,21 @@ void Result::add(const StepMark& mark, const Value& report_metrics) {
   final = final || mark.final;
 }
 
+void Result::note_best_step(const StepMark& mark, const Value& report_metrics, const Objective& objective,
+                            std::span<const Constraint> constraints) {
+  if (constraints.empty() || objective.take != Objective::Take::kBest || step_of(objective.metric) != step) return;
+  const Series* own = series_of(objective.metric);
+  const bool is_replaced = report_metrics.find(objective.metric) != nullptr && (own == nullptr || !own->provisional);
+  const auto best = value(objective);
+  if ((mark.step == step && !is_replaced) || metric_number(metrics[objective.metric]) != best ||
+      metric_number(at_best[objective.metric]) == best)
+    return;
+  at_best = Value::map({{objective.metric, best}});
+  for (const Constraint& constraint : constraints) {
+    if (step_of(constraint.metric) == step) at_best.set(constraint.metric, metrics[constraint.metric]);
+  }
+}
+
 void Result::add_new(const Value& report_metrics) {
   Value unknown = Value::map();
   for (const Member& metric : report_metrics.members()) {
@@ -143,7 +158,7 @@ void Result::resume() {
 }
 
 Result Result::only(std::span<const Objective> objectives) const {
-  Result part{.step = step_of(objectives.front().metric).value_or(step), .metrics = Value::map()};
+  Result part{.step = step_of(objectives.front().metric).value_or(step), .metrics = Value::map(), .at_best = at_best};
   std::unordered_map<std::string_view, const Series*> by_name;
   for (const Series& one : series) by_name[one.metric] = &one;
   for (const Member& metric : metrics.members()) {
@@ -160,6 +175,7 @@ Result Result::only(std::span<const Objective> objectives) const {
 
 void Result::revert_to(const Result& earlier) {
   step = earlier.step;
+  at_best = earlier.at_best;
   final = false;
   std::unordered_map<std::string_view, const Value*> values;
   for (const auto& [name, value] : earlier.metrics.members()) values[name] = &value;
@@ -180,6 +196,15 @@ std::optional<double> Result::value(const Objective& objective) const {
   const auto latest = metric_number(metrics[objective.metric]);
   const Series* earlier = latest ? series_of(objective.metric) : nullptr;
   return earlier != nullptr ? earlier->value(*latest, objective) : latest;
+}
+
+std::optional<double> Result::value(const Constraint& constraint, const Objective& objective) const {
+  const bool takes_best = objective.take == Objective::Take::kBest;
+  const auto earlier = takes_best ? metric_number(at_best[constraint.metric]) : std::nullopt;
+  if (earlier && metric_number(at_best[objective.metric]) == value(objective)) return earlier;
+  return value(Objective{.metric = constraint.metric,
+                         .take = takes_best ? Objective::Take::kLast : objective.take,
+                         .passes = objective.passes});
 }
 
 std::optional<std::int64_t> Result::step_of(std::string_view metric) const {

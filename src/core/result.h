@@ -64,7 +64,7 @@ struct Series {
   void end_pass(double last);
 };
 
-// It does not depend on the objective, which may change.
+// But for `at_best`, it does not depend on the objective, which may change.
 struct Result {
   std::int64_t step = 0;           // of the latest report
   std::int64_t decision_step = 0;  // the last at which the scheduler was asked
@@ -72,8 +72,12 @@ struct Result {
   Value metrics;                   // the last value of each
   std::vector<Series> series;      // none for a number that was reported once, at step 1
   bool final = false;              // the trial has named its result, so the metrics that it has stay as they are
+  Value at_best;                   // under `take: best`: the objective and the constrained metrics at its best step
 
   void add(const StepMark& mark, const Value& report_metrics);
+  // Fills `at_best` if this report, which is yet to be added, ends the objective's best step.
+  void note_best_step(const StepMark& mark, const Value& report_metrics, const Objective& objective,
+                      std::span<const Constraint> constraints);
   // Of a report that does not count, takes the metrics that the trial has not reported before.
   void add_new(const Value& report_metrics);
   // For an attempt that goes on from here.
@@ -84,6 +88,8 @@ struct Result {
   void revert_to(const Result& earlier);
 
   [[nodiscard]] std::optional<double> value(const Objective& objective) const;
+  // The constrained metric as it stands for the model that has the objective's value.
+  [[nodiscard]] std::optional<double> value(const Constraint& constraint, const Objective& objective) const;
   [[nodiscard]] const Series* series_of(std::string_view metric) const;
   // Of the metric's latest value; nullopt if it has never been a number.
   [[nodiscard]] std::optional<std::int64_t> step_of(std::string_view metric) const;

@@ -88,7 +88,7 @@ void fields(Of<Series> auto& it, auto field) {
   FIELD(usual_unnumbered); FIELD(resumed_passes); FIELD(setbacks);
 }
 void fields(Of<Result> auto& it, auto field) {
-  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(series); FIELD(final); FIELD(setbacks);
+  FIELD(step); FIELD(decision_step); FIELD(metrics); FIELD(series); FIELD(final); FIELD(setbacks); FIELD(at_best);
 }
 void fields(Of<Checkpoint> auto& it, auto field) {
   FIELD(id); FIELD(step); FIELD(bytes); FIELD(surplus); FIELD(result); FIELD(hosts); FIELD(uncollected);

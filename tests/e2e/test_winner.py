@@ -131,3 +131,33 @@ def test_a_clone_does_not_win_with_its_donors_value(project):
     best = project.json("best")
     assert any(trial["parent"] == best["id"] for trial in project.trials())
     assert float(Path(best["checkpoint"], "loss").read_text()) == best["value"]
+
+
+def test_a_constraint_is_held_to_the_step_that_has_the_value(project):
+    script = """
+        x = trimtab.params()["x"]
+        sizes = {1: [5, 50, 5], 2: [50, 5, 50], 3: [5, 5, 5]}[x]
+        for step, (loss, size) in enumerate(zip([9, x, 8], sizes), 1):
+            trimtab.report(step=step, loss=loss)
+            trimtab.report(step=step, size=size)
+        trimtab.report(latency=1)
+    """
+    objective = {"metric": "loss", "goal": "minimize", "take": "best"}
+    project.sweep(python=script, objective=objective, constraints=["size <= 10", "latency <= 1"], **GRID)
+    project.run()
+    assert [trial["feasible"] for trial in project.trials()] == [False, True, True]
+    assert "(found 50)" in project.trials()[0]["reason"]
+    assert project.json("best")["value"] == 2
+
+
+def test_a_constraint_is_held_to_the_mean_of_the_passes(project):
+    script = """
+        x = trimtab.params()["x"]
+        for recall in {1: [0, 0.9], 2: [0.9, 0.4], 3: [1, 1]}[x]:
+            for step in (1, 2):
+                trimtab.report(step=step, loss=x, recall=recall)
+    """
+    objective = {"metric": "loss", "goal": "minimize", "passes": "mean"}
+    project.sweep(python=script, objective=objective, constraints=["recall >= 0.5"], **GRID)
+    project.run()
+    assert [trial["feasible"] for trial in project.trials()] == [False, True, True]
