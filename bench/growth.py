@@ -1,6 +1,6 @@
 """Measures the CPU time and peak memory of commands at a usual size and at ten times that.
 
-python bench/growth.py [--trimtab PATH] [--only importance|metrics|import|slots] [--rows N]
+python bench/growth.py [--trimtab PATH] [--only importance|metrics|import|slots|checkpoints] [--rows N]
 """
 
 import argparse
@@ -99,10 +99,27 @@ def slots(binary: str, folder: str) -> None:
             show(f"Filling slots with `{searcher}`", f"{count} slots", figures)
 
 
+def checkpoints(binary: str, folder: str) -> None:
+    """A whole run, with its agent and its one trial, which saves at each step."""
+    for count in (500, 5000):
+        saves = f"""
+            mkdir -p "$TRIMTAB_SCRATCH"; cd "$TRIMTAB_SCRATCH"; mkdir $(seq {count})
+            for step in $(seq {count}); do
+                echo 1 > $step/weights
+                echo '{{"step": '$step', "loss": '$((step % 97))', "checkpoint": "'$PWD/$step'"}}' >> "$TRIMTAB_METRICS"
+            done
+        """
+        sweep = Sweep(binary, folder, 1, saves)
+        figures = sweep.measure("run", "--trials", "1", "--set", f"checkpoints.keep={count}")
+        if len(os.listdir(sweep.folder / ".trimtab/sweep/checkpoints")) != count:
+            raise RuntimeError("not all checkpoints were kept")
+        show("A trial that keeps all its checkpoints", f"{count:,} checkpoints", figures)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trimtab", default="trimtab")
-    parser.add_argument("--only", choices=["importance", "metrics", "import", "slots"])
+    parser.add_argument("--only", choices=["importance", "metrics", "import", "slots", "checkpoints"])
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the larger import")
     arguments = parser.parse_args()
     binary = os.path.abspath(arguments.trimtab) if os.sep in arguments.trimtab else arguments.trimtab
@@ -117,6 +134,8 @@ def main() -> None:
             import_and_export(binary, folder, arguments.rows)
         if arguments.only in (None, "slots"):
             slots(binary, folder)
+        if arguments.only in (None, "checkpoints"):
+            checkpoints(binary, folder)
 
 
 if __name__ == "__main__":

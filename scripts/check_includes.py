@@ -22,7 +22,15 @@ MAY_USE = {
     "project": ["core/", "os/", "store/"],
     "config": ["core/", "os/"],
     "shipping": ["core/", "os/", "store/"],
-    "agent": ["core/", "os/", "http/", "project/", "store/content_hash.h", "shipping/remote_home.h"],
+    "agent": [
+        "core/",
+        "os/",
+        "http/",
+        "project/",
+        "store/content_hash.h",
+        "store/forgotten.h",
+        "shipping/remote_home.h",
+    ],
     # The agent's protocol: its messages, where it listens, and what it says of its host.
     "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h", "agent/reach.h"],
     "fleet": [*FILES, "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],

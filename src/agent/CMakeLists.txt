@@ -1,4 +1,4 @@
-trimtab_folder(agent USES core os http project shipping LIBRARIES deps::re2)
+trimtab_folder(agent USES core os http store project shipping LIBRARIES deps::re2)
 
 # The agent carries the trial SDK, to supply it where it is not installed.
 function(read_python variable path)

@@ -120,9 +120,11 @@ void Attempt::start(const Launch& launch) {
 void Attempt::restore(const Launch& launch) {
   const std::string stored = layout::checkpoint_dir(home::kHere, launch.restore);
   if (!is_checkpoint_id(launch.restore) || !os::exists(stored)) {
-    collect({.cause = Cause::kNotStarted,
-             .detail = "the checkpoint " + launch.restore + " that it continues from is missing: " +
-                       os::absolute_path(stored) + "; `trimtab retry` goes on without it"});
+    // A link to a disk that is not mounted may lead to all of them again.
+    const std::string folder = layout::checkpoints_dir(home::kHere);
+    const bool is_out_of_reach = os::link_info(folder) && !os::exists(folder);
+    collect({.cause = is_out_of_reach ? Cause::kHostTrouble : Cause::kNoCheckpoint,
+             .detail = "the checkpoint that it continues from is missing: " + os::absolute_path(stored)});
     return;
   }
   services_->workers->run([id = launch.restore, key = spool_.key()] { restore_checkpoint(id, key); },

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/process.h"
+#include "store/forgotten.h"
 
 namespace trimtab::agent {
 namespace {
@@ -30,7 +31,8 @@ Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optio
       supervisor_(loop, *workers_, experiment_id, [this] { stop_if_done(); }),
       monitor_(loop, *workers_, [this](Millis since) { return supervisor_.gpus_in_use(since); }),
       silence_(loop),
-      linger_(loop) {
+      linger_(loop),
+      forgetting_(loop) {
   if (!tenure) return;
   if (tenure->shared_folder) supervisor_.delay_exits(kTimeToHearOfSignal);
   stop_if_done();
@@ -98,8 +100,20 @@ void Server::on_hello(os::Channel& from, wire::Hello hello) {
     if (patience_ > 0) listen_for_silence();
     if (hello.own_env) hello.env = over_own_environment(std::move(hello.env));
     supervisor_.attach(from, hello.env);
-    monitor_.start(hello, [this](const HostFacts& facts) { on_host(facts); });
+    prepare_welcome(std::move(hello), false);
   }
+}
+
+void Server::prepare_welcome(wire::Hello hello, bool has_ended_some) {
+  constexpr Millis kLookAgain = 10;
+  if (hello.known) {
+    if (supervisor_.release_unknown(*hello.known))
+      return forgetting_.start(kLookAgain, [this, hello] { prepare_welcome(hello, true); });
+    // The controller has seen to the state folder, which the jobs of this run may be writing to already.
+    const bool uses_state_folder = tenure_ && tenure_->shared_folder;
+    if (!uses_state_folder && (hello.own_env || has_ended_some)) set_forgotten_work_aside(home::kHere, *hello.known);
+  }
+  monitor_.start(hello, [this](const HostFacts& facts) { on_host(facts); });
 }
 
 void Server::on_host(const HostFacts& facts) {
@@ -129,6 +143,7 @@ void Server::close(const os::Channel& channel) {
     welcomed_ = false;
     early_commands_.clear();
     silence_.cancel();
+    forgetting_.cancel();
     monitor_.stop();
     supervisor_.detach();
   }

@@ -36,6 +36,7 @@ class Server {
  private:
   void on_line(os::Channel& from, std::string_view line);
   void on_hello(os::Channel& from, wire::Hello hello);
+  void prepare_welcome(wire::Hello hello, bool has_ended_some);
   void execute(const AgentCommand& command);
   void listen_for_silence();
   void on_host(const HostFacts& facts);
@@ -60,6 +61,7 @@ class Server {
   bool heard_ = false;
   os::Timer silence_;
   os::Timer linger_;
+  os::Timer forgetting_;
 };
 
 }  // namespace trimtab::agent

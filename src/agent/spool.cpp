@@ -54,7 +54,8 @@ void Spool::start(SpoolHeader header) {
   unflushed_ = to_json(Value::map({{"spool", kFormat},
                                    {"experiment", header_.experiment_id},
                                    {"working_dir", wire::bytes_to_value(header_.working_dir)},
-                                   {"grace", header_.grace}})) +
+                                   {"grace", header_.grace},
+                                   {"placed", header_.placed}})) +
                "\n";
   header_bytes_ = static_cast<std::int64_t>(unflushed_.size());
   flush();
@@ -77,7 +78,8 @@ bool Spool::accept(std::string_view line) {
       }
       header_ = {.experiment_id = value.at("experiment").as_string(),
                  .working_dir = wire::bytes_from_value(value.at("working_dir")),
-                 .grace = value.at("grace").as_int()};
+                 .grace = value.at("grace").as_int(),
+                 .placed = value["placed"].maybe_int().value_or(0)};
       header_bytes_ = static_cast<std::int64_t>(line.size());
       return true;
     }

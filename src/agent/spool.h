@@ -20,6 +20,7 @@ struct SpoolHeader {
   std::string experiment_id;
   std::string working_dir;
   Millis grace = 0;
+  Millis placed = 0;  // as in Launch; 0 if the spool does not say
 };
 
 // One attempt's records, as lines in a file. The file's existence also marks the attempt as started.

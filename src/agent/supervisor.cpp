@@ -154,8 +154,10 @@ void Supervisor::on(const StartAttempt& start) {
   if (held == nullptr && !closed_because_.empty()) return answer_lost(start, closed_because_.c_str());
   if (held == nullptr) {
     const Launch& launch = start.launch;
-    held = &hold(Spool::create(
-        start.key, {.experiment_id = experiment_id_, .working_dir = launch.working_dir, .grace = launch.grace}));
+    held = &hold(Spool::create(start.key, {.experiment_id = experiment_id_,
+                                           .working_dir = launch.working_dir,
+                                           .grace = launch.grace,
+                                           .placed = launch.placed}));
     held->gpus = gpus_of(launch);
     held->attempt->start(launch);
   }
@@ -195,6 +197,14 @@ void Supervisor::on(const ReleaseAttempt& release) {
 
 void Supervisor::on(const DropCheckpoint& drop) {
   if (is_checkpoint_id(drop.id)) discard(layout::checkpoint_dir(home::kHere, drop.id), *services_.workers);
+}
+
+bool Supervisor::release_unknown(KnownAttempts& known) {
+  for (const auto& [key, held] : held_) known.compare(key, held.attempt->spool().header().placed);
+  std::vector<AttemptKey> unknown = held();
+  std::erase_if(unknown, [&known](AttemptKey key) { return known.includes(key); });
+  for (const AttemptKey key : unknown) on(ReleaseAttempt{key});
+  return !unknown.empty();
 }
 
 void Supervisor::end_all(const std::string& reason, bool at_once) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/attempt.h"
+#include "core/own_entries.h"
 #include "os/channel.h"
 #include "os/watch.h"
 
@@ -28,6 +29,8 @@ class Supervisor {
 
   // A trial's own end stands only if `end_all` does not come within this time.
   void delay_exits(Millis delay) { services_.exit_delay = delay; }
+  // Releases the attempts that the journal has forgotten. Returns whether any is still held.
+  bool release_unknown(KnownAttempts& known);
   // Ends every attempt as lost, so that its trial runs again. No further one starts.
   void end_all(const std::string& reason, bool at_once);
   // Makes the spools durable, before the agent exits.

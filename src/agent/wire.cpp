@@ -12,8 +12,9 @@ namespace trimtab::wire {
 namespace {
 
 // In the order of Exit::Cause.
-constexpr std::array<std::string_view, 9> kCauses = {"exited",      "signaled",  "timed_out", "stopped",     "lost",
-                                                     "not_started", "disk_full", "preempted", "host_trouble"};
+constexpr std::array<std::string_view, 10> kCauses = {"exited",       "signaled",     "timed_out", "stopped",
+                                                      "lost",         "not_started",  "disk_full", "preempted",
+                                                      "host_trouble", "no_checkpoint"};
 
 constexpr std::array kPlanTexts = {std::pair{"project", &FolderPlan::project},
                                    std::pair{"snapshot", &FolderPlan::snapshot}, std::pair{"copy", &FolderPlan::copy},
@@ -98,6 +99,7 @@ Value launch_to_value(const Launch& launch) {
                      {"time_limit", launch.time_limit},
                      {"grace", launch.grace},
                      {"log_bytes", launch.log_bytes},
+                     {"placed", launch.placed},
                      {"outputs", Value::list_of(launch.outputs)},
                      {"in_gang", launch.in_gang},
                      {"shared_cards", launch.shared_cards},
@@ -132,7 +134,24 @@ Launch launch_from_value(const Value& value) {
           .nni_checkpoints = value["nni_checkpoints"].is_true(),
           .in_gang = value["in_gang"].is_true(),
           .shared_cards = value["shared_cards"].maybe_int().value_or(0),
-          .prefers_bash = value["prefers_bash"].is_true()};
+          .prefers_bash = value["prefers_bash"].is_true(),
+          .placed = value["placed"].maybe_int().value_or(0)};
+}
+
+Value known_to_value(const KnownAttempts& known) {
+  Value trials = Value::list();
+  for (const auto& [trial, live] : known.live) trials.push(Value::list({trial, live.attempts, live.placed}));
+  return Value::map({{"next_trial", known.next_trial}, {"live", std::move(trials)}});
+}
+
+KnownAttempts known_from_value(const Value& value) {
+  KnownAttempts known{.next_trial = value.at("next_trial").as_int()};
+  for (const Value& live : value["live"].items()) {
+    const auto& numbers = live.items();
+    if (numbers.size() != 3) throw FormatError("a live trial is not three numbers");
+    known.live[numbers[0].as_int()] = {numbers[1].as_int(), numbers[2].as_int()};
+  }
+  return known;
 }
 
 Value value_of(const Hello& hello) {
@@ -143,7 +162,8 @@ Value value_of(const Hello& hello) {
                      {"options", hello.options},
                      {"want_gpus", hello.want_gpus},
                      {"own_env", hello.own_env},
-                     {"patience", hello.patience}});
+                     {"patience", hello.patience},
+                     {"known", hello.known ? known_to_value(*hello.known) : Value()}});
 }
 
 Hello hello_from_value(const Value& value) {
@@ -153,7 +173,8 @@ Hello hello_from_value(const Value& value) {
           .options = value["options"],
           .want_gpus = value["want_gpus"].is_true(),
           .own_env = value["own_env"].is_true(),
-          .patience = value["patience"].maybe_int().value_or(0)};
+          .patience = value["patience"].maybe_int().value_or(0),
+          .known = value["known"].is_null() ? std::nullopt : std::optional(known_from_value(value["known"]))};
 }
 
 Value value_of(const Dismiss& dismiss) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/agent_messages.h"
+#include "core/own_entries.h"
 
 namespace trimtab::wire {
 
@@ -21,6 +22,9 @@ struct Hello {
   bool want_gpus = false;
   bool own_env = false;  // `env` only adds to the agent's own environment
   Millis patience = 0;   // the agent hangs up after so long a silence; 0: never
+  // With a run's first hello to a host. The agent ends all other attempts and sets their files aside, before its
+  // welcome.
+  std::optional<KnownAttempts> known;
 };
 
 struct Ping {};

@@ -78,7 +78,7 @@ void Controller::run() {
 void Controller::watch_journal() {
   constexpr Millis kInterval = 1000;
   journal_timer_.start(kInterval, [this] {
-    journal_->check_in_place();
+    journal_->check_in_place(engine_->experiment());
     watch_journal();
   });
 }

@@ -53,6 +53,7 @@ struct Launch {
   bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
   std::int64_t shared_cards = 0;     // of a job or pod whose workers have fractions: the agent shows this one its own
   bool prefers_bash = false;         // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
+  Millis placed = 0;  // when the attempt got its place, which tells it from a forgotten one of the same key
 };
 
 // ---- From the agent
@@ -85,15 +86,16 @@ struct Remark {
 // The last record of an attempt, sent once none of its processes is left.
 struct Exit {
   enum class Cause : std::uint8_t {
-    kExited,       // by itself, with `code`
-    kSignaled,     // by the signal `code`, which the agent did not send
-    kTimedOut,     // it ran past Launch::time_limit
-    kStopped,      // StopAttempt reached it while it ran
-    kLost,         // its agent died, or does not know it
-    kNotStarted,   // it could not be executed
-    kDiskFull,     // the agent could not store what it produced
-    kPreempted,    // its platform took the host away
-    kHostTrouble,  // the machine had no process, descriptor or folder to start it with
+    kExited,        // by itself, with `code`
+    kSignaled,      // by the signal `code`, which the agent did not send
+    kTimedOut,      // it ran past Launch::time_limit
+    kStopped,       // StopAttempt reached it while it ran
+    kLost,          // its agent died, or does not know it
+    kNotStarted,    // it could not be executed
+    kDiskFull,      // the agent could not store what it produced
+    kPreempted,     // its platform took the host away
+    kHostTrouble,   // the machine had no process, descriptor or folder to start it with
+    kNoCheckpoint,  // the one that it was to start from has been deleted
   };
 
   Cause cause = Cause::kExited;

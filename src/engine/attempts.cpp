@@ -67,7 +67,8 @@ void Attempts::follow(AttemptKey key, const std::string& address, std::optional<
                 .grace = spec.limits.grace,
                 .log_bytes = spec.limits.log_bytes,
                 .outputs = spec.outputs,
-                .mlflow = spec.mlflow};
+                .mlflow = spec.mlflow,
+                .placed = attempt.started};
   add_worker_variables(launch, attempt, key, address);
   add_thread_counts(launch, spec, attempt, key.rank, cpu_share);
   // Of a peer's records only the first is stored. The others are read again, for as long as the attempt is open.

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <utility>
 
+#include "core/own_entries.h"
+
 namespace trimtab {
 namespace {
 
@@ -133,7 +135,7 @@ void Dispatch::on(Host& host, Welcome& welcome) {
   host.unreachable.clear();
   host.pending.clear();
   for (const AttemptKey key : welcome.held) {
-    if (!attempts_->is_open(key)) recorder_->order(host.id, ReleaseAttempt{key});
+    if (!host.workers.contains(key)) recorder_->order(host.id, ReleaseAttempt{key});
   }
   if (host.terms->apart) drop_strays(host.id, welcome.checkpoints);
   const std::set<AttemptKey> workers = host.workers;
@@ -403,18 +405,38 @@ void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
   ending.exit.left_files = std::ranges::any_of(ends, [](const WorkerEnd& end) { return end.exit.left_files; });
   attempts_->conclude(trial, ending);
+  if (ending.exit.cause == Cause::kNoCheckpoint) forget_restore_point(trial);
   hosts_->vacate(trial, ending.rank, ending.exit);
   has_concluded_ = true;
   on_ended_(trial, ending.exit);
 }
 
+void Dispatch::forget_restore_point(const Trial& trial) {
+  const auto [owner, checkpoint] = restore_point(recorder_->experiment(), trial);
+  if (checkpoint == nullptr || checkpoint->id != trial.attempts.back().restore) return;
+  recorder_->record(
+      trial.id,
+      Remarked{fmt::format("it goes on without the checkpoint from step {}, whose folder is gone", checkpoint->step)});
+  recorder_->release(this->trial(owner), *checkpoint);
+}
+
+bool Dispatch::is_stray(const HostId& host, const CheckpointId& id) const {
+  const auto maker = attempt_of_entry("checkpoints", id);
+  if (!maker) return false;
+  // Those of attempts that the journal has forgotten are set aside in the state folder, and of no use elsewhere.
+  if (maker->trial >= recorder_->experiment().next_id() || maker->attempt >= std::ssize(trial(maker->trial).attempts))
+    return !host.empty();
+  const Trial& saver = trial(maker->trial);
+  if (const Checkpoint* listed = saver.find_checkpoint(id))
+    return !host.empty() && std::ranges::count(listed->hosts, host) == 0;
+  const bool report_may_follow = saver.open_attempt() != nullptr && *maker == saver.key() &&
+                                 (host.empty() || saver.attempts.back().placement.host == host);
+  return !report_may_follow;
+}
+
 void Dispatch::drop_strays(const HostId& host, std::span<const CheckpointId> on_disk) {
   for (const CheckpointId& id : on_disk) {
-    const auto owner = parse_integer(id.substr(0, id.find('.')));
-    if (!owner || *owner < 0 || *owner >= recorder_->experiment().next_id()) continue;
-    const Trial& saver = trial(*owner);
-    const bool report_may_follow = saver.open_attempt() != nullptr && id.starts_with(saver.key().text() + ".");
-    if (!report_may_follow && saver.find_checkpoint(id) == nullptr) recorder_->order(host, DropCheckpoint{id});
+    if (is_stray(host, id)) recorder_->order(host, DropCheckpoint{id});
   }
 }
 

@@ -67,12 +67,14 @@ class Dispatch {
   bool is_folder_in_use(AttemptKey key, const Host& host);
   void collect_checkpoint(const Trial& trial, Errands& errands);
   void lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why);
+  void forget_restore_point(const Trial& trial);
   void wake_those_waiting_for(const CheckpointId& id);
   void give_up(AttemptKey key, const Exit& cause);
   void break_up(const Trial& trial, StopAttempt::When when = StopAttempt::When::kNow);
   void finish(AttemptKey key, WorkerEnd end);
   void conclude(const Trial& trial, std::span<const AttemptKey> keys);
   void explain(const Trial& trial);
+  [[nodiscard]] bool is_stray(const HostId& host, const CheckpointId& id) const;
   [[nodiscard]] bool is_outlived(const Trial& trial) const;
   void review(Host& host);
   [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().trial(id); }

@@ -7,6 +7,7 @@
 
 #include "core/ranking.h"
 #include "engine/file_uses.h"
+#include "engine/requeue.h"
 
 namespace trimtab {
 namespace {
@@ -83,7 +84,9 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
   if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.apart) {
     end_run(RunState::kFailed, exit.detail + ". Free some space, then run the same command again");
   }
-  if (attempt.placement.executor.empty()) {
+  if (const auto why = reason_to_end_run(trial, run_began_)) end_run(RunState::kFailed, *why);
+  // Where there are other hosts, one in trouble is set aside instead.
+  if (!leaves_this_machine(experiment().spec())) {
     const bool is_troubled = exit.cause == Exit::Cause::kHostTrouble;
     is_troubled ? throttle_.note_trouble(exit.detail, std::ssize(recorder_.running()), recorder_.now())
                 : throttle_.note_start();

@@ -36,6 +36,7 @@ Blame blame_for(const Exit& exit) {
     case Exit::Cause::kLost:
     case Exit::Cause::kPreempted:
     case Exit::Cause::kHostTrouble:
+    case Exit::Cause::kNoCheckpoint:
     case Exit::Cause::kDiskFull: return Blame::kHost;
     case Exit::Cause::kTimedOut: return Blame::kTimeLimit;
     case Exit::Cause::kStopped: return Blame::kStop;

@@ -128,11 +128,15 @@ void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
   const auto pool = std::ranges::find(pools_, host.terms, &Pool::terms);
   Reputation& reputation = pool != pools_.end() ? pool->reputation : host.reputation;
   const AttemptEnd end = trial.attempts.back().end.value_or(AttemptEnd{});
+  if (exit.cause != Exit::Cause::kHostTrouble && trial.attempts.back().pid != 0) reputation.note_start();
   if (has_result(trial, recorder_->spec()) || trial.state == TrialState::kPaused) {
     ++successes_;
     reputation.succeeded();
   } else if (exit.cause == Exit::Cause::kDiskFull && host.terms->apart) {
     reputation.set_aside(recorder_->now(), exit.detail);
+  } else if (exit.cause == Exit::Cause::kHostTrouble && leaves_this_machine(recorder_->spec())) {
+    reputation.could_not_start(recorder_->now(), exit.detail);
+    host.doomed = host.terms->on_demand;
   } else if (end.outcome == name_of(TrialState::kFailed)) {
     reputation.failed(recorder_->now(), successes_, end.reason);
   }
@@ -348,15 +352,21 @@ std::int64_t Hosts::stranded() const {
 }
 
 std::optional<std::string> Hosts::hopeless() const {
-  if (std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.terms->retired; })) return std::nullopt;
-  const Spec& spec = recorder_->spec();
-  const auto too_large = never_holds(spec.workers.fewest(spec.space), false);
   std::string reasons;
+  for (const Pool& pool : pools_) {
+    if (pool.terms->retired) continue;
+    if (pool.reputation.lasting_trouble().empty()) return std::nullopt;
+    reasons += fmt::format("\n  {}: {}", pool.terms->label, pool.reputation.lasting_trouble());
+  }
+  const Spec& spec = recorder_->spec();
+  const auto too_large = reasons.empty() ? never_holds(spec.workers.fewest(spec.space), false) : std::nullopt;
   for (const Host* host : standing_) {
-    const bool is_useless =
-        host->facts ? never_fits(*host->facts, spec.resources).has_value() : !host->unreachable.empty();
-    if (!too_large && (!is_useless || (host->id.empty() && standing_.size() == 1))) return std::nullopt;
-    if (is_useless) reasons += fmt::format("\n  {}: {}", name_of(host->id), host->trouble);
+    const std::string lasting = host->reputation.lasting_trouble();
+    const bool is_useless = !lasting.empty() || (host->facts ? never_fits(*host->facts, spec.resources).has_value()
+                                                             : !host->unreachable.empty());
+    if (!too_large && (!is_useless || (host->id.empty() && standing_.size() == 1 && reasons.empty())))
+      return std::nullopt;
+    if (is_useless) reasons += fmt::format("\n  {}: {}", name_of(host->id), lasting.empty() ? host->trouble : lasting);
   }
   if (too_large) return "not even the smallest trial can run: " + *too_large + reasons;
   return "no host can run a trial (`trimtab doctor` tries each step):" + reasons;

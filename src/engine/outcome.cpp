@@ -7,17 +7,15 @@
 #include "core/json.h"
 #include "engine/failure_reason.h"
 #include "engine/gang.h"
+#include "engine/requeue.h"
 
 namespace trimtab {
 namespace {
 
-// Losing an agent spends no retry, but a trial that takes its agent down each time must not run for ever.
-constexpr std::int64_t kMostLosses = 100;
-
 struct Fate {
   TrialState state = TrialState::kFailed;
   std::string reason;
-  std::string_view outcome;  // empty: the name of the state
+  std::string outcome;  // empty: the name of the state
   bool worth_retrying = false;
 };
 
@@ -74,32 +72,16 @@ std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, con
   return unread;
 }
 
-Fate fate_of_loss(const Trial& trial, const Exit& exit) {
-  const auto losses = std::ranges::count_if(
-      trial.attempts, [](const Attempt& attempt) { return attempt.end && attempt.end->outcome == "lost"; });
-  if (losses >= kMostLosses) return {.reason = fmt::format("it was lost {} times: {}", losses + 1, exit.detail)};
-  return {.state = TrialState::kQueued, .reason = "it was lost: " + exit.detail, .outcome = "lost"};
-}
-
-Fate fate_without_halt(const Trial& trial, const Exit& exit, const Spec& spec) {
-  switch (exit.cause) {
-    case Exit::Cause::kExited:
-      if (exit.code == 0) return fate_of_clean_exit(trial, spec);
-      [[fallthrough]];
-    case Exit::Cause::kSignaled: return {.reason = failure_reason(exit, spec), .worth_retrying = true};
-    case Exit::Cause::kHostTrouble:
-      // Elsewhere a failure is what makes the engine set the host aside.
-      if (trial.attempts.back().placement.executor.empty())
-        return {.state = TrialState::kQueued, .reason = "it could not start: " + exit.detail, .outcome = "interrupted"};
-      [[fallthrough]];
-    case Exit::Cause::kNotStarted: return {.reason = exit.detail, .worth_retrying = true};
-    case Exit::Cause::kTimedOut: return {.state = TrialState::kTimedOut, .reason = exit.detail};
-    case Exit::Cause::kLost: return fate_of_loss(trial, exit);
-    case Exit::Cause::kDiskFull: return {.state = TrialState::kQueued, .reason = exit.detail, .outcome = "interrupted"};
-    case Exit::Cause::kPreempted: return {.state = TrialState::kQueued, .reason = exit.detail, .outcome = "preempted"};
-    case Exit::Cause::kStopped: break;
+Fate fate_without_halt(const Trial& trial, const Ending& ending, const Spec& spec) {
+  const Exit& exit = ending.exit;
+  if (const auto requeue = requeue_for(exit)) {
+    if (auto why = reason_to_fail(trial, *requeue, ending.time)) return {.reason = std::move(*why)};
+    return {.state = TrialState::kQueued, .reason = requeue->reason, .outcome = requeue->outcome};
   }
-  return {.state = TrialState::kQueued, .reason = "its agent was told to stop", .outcome = "interrupted"};
+  if (is_clean(exit)) return fate_of_clean_exit(trial, spec);
+  if (exit.cause == Exit::Cause::kTimedOut) return {.state = TrialState::kTimedOut, .reason = exit.detail};
+  return {.reason = exit.cause == Exit::Cause::kNotStarted ? exit.detail : failure_reason(exit, spec),
+          .worth_retrying = true};
 }
 
 // A trial that reached its own end before the request did keeps that end, unless it was bad and the request final.
@@ -120,7 +102,7 @@ std::string missing_objective(const Trial& trial, const Spec& spec) {
 
 Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
   const Exit& exit = ending.exit;
-  Fate fate = fate_without_halt(trial, exit, spec);
+  Fate fate = fate_without_halt(trial, ending, spec);
   if (const Attempt& attempt = trial.attempts.back(); !attempt.peers.empty() && !is_clean(exit)) {
     const Worker& worker = attempt.worker(ending.rank);
     const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
@@ -142,7 +124,7 @@ Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
     next.state = TrialState::kQueued;
     next.reason = fmt::format("retry {} of {}, since {}", ++next.retries_used, spec.limits.retries, fate.reason);
   }
-  return {.attempt = {.outcome = std::string(fate.outcome.empty() ? name_of(fate.state) : fate.outcome),
+  return {.attempt = {.outcome = fate.outcome.empty() ? std::string(name_of(fate.state)) : fate.outcome,
                       .reason = fate.reason,
                       .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
                       .stderr_tail = fate.state == TrialState::kFailed || fate.state == TrialState::kTimedOut

@@ -30,4 +30,12 @@ void Reputation::set_aside(Millis now, const std::string& why) {
   reason_ = fmt::format("it is set aside for {}, since {}", format_duration(pause_), why);
 }
 
+void Reputation::could_not_start(Millis now, const std::string& why) {
+  if (now >= until_) ++vain_rounds_;
+  start_failure_ = "a trial could not start there: " + why;
+  set_aside(now, start_failure_);
+}
+
+std::string Reputation::lasting_trouble() const { return !has_started_one_ && vain_rounds_ > 1 ? start_failure_ : ""; }
+
 }  // namespace trimtab

@@ -22,6 +22,7 @@ struct AgentSite {
   std::string experiment_id;
   Component executor;
   bool want_gpus = false;
+  std::optional<KnownAttempts> known;  // as in wire::Hello
 };
 
 // All are called from the loop, never from within a call to the link, and may destroy the link.

@@ -72,8 +72,9 @@ std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& s
     watch->note_answer();
     if (on_welcome) on_welcome(std::move(welcome));
   };
-  return link_over_stream(loop, std::move(connection.socket), os::File(),
-                          hello_for(site.executor, site.want_gpus, site.experiment_id), std::move(handlers),
+  wire::Hello hello = hello_for(site.executor, site.want_gpus, site.experiment_id);
+  hello.known = site.known;
+  return link_over_stream(loop, std::move(connection.socket), os::File(), hello, std::move(handlers),
                           [child = connection.child] {
                             if (child != 0) os::wait_for(child, kTimeToExit);
                           });

@@ -75,13 +75,17 @@ struct Fleet::State {
         left.push_back("the experiment's folder on " + id);
       hosts.erase(id);
       closing.erase(id);
-      if (os::exists(fleet::hosts_dir(site.state_dir))) discard(fleet::hosts_dir(site.state_dir) + "/" + id);
+      if (is_own_entry("hosts", id)) discard(fleet::hosts_dir(site.state_dir) + "/" + id);
       stop_if_finished();
     });
   }
 
   void discard(const std::string& path) {
     cleaners.run([path] { os::remove_tree(path); });
+  }
+
+  void clear(const std::string& folder) {
+    cleaners.run([folder] { remove_own_entries(folder); });
   }
 
   // They are moved aside at once, since the trial may be about to start again.
@@ -118,11 +122,13 @@ struct Fleet::State {
 Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment& experiment,
              const std::vector<fleet::Executor>& executors, OnNews on_news)
     : state_(std::make_unique<State>(fleet::Site{&loop, state_dir, &experiment, {experiment, state_dir}})) {
+  state_->site.known = KnownAttempts::of(experiment);
   state_->site.tell = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
+    if (std::holds_alternative<Welcome>(news)) state->site.reached.insert(host);
     if (!state->finishing) on_news(host, std::move(news));
   };
   if (std::ranges::any_of(executors, [](const fleet::Executor& executor) { return executor.terms.apart; })) {
-    os::remove_tree(shipping::staging_dir(state_dir));
+    remove_own_entries(shipping::staging_dir(state_dir));
     state_->site.supplies =
         std::make_shared<fleet::Supplies>(fleet::list_supplies(experiment.configuration(), state_dir));
   }
@@ -195,8 +201,8 @@ std::vector<std::string> Fleet::finish() {
   state.site.loop->run();
   if (!state.is_finished()) state.site.loop->run();
   state.site.folders.clear();
-  state.discard(shipping::staging_dir(state.site.state_dir));
-  if (state.hosts.empty()) state.discard(fleet::hosts_dir(state.site.state_dir));
+  state.clear(shipping::staging_dir(state.site.state_dir));
+  if (state.hosts.empty()) state.clear(fleet::hosts_dir(state.site.state_dir));
   std::ranges::copy_if(state.closing, std::back_inserter(state.left),
                        [&state](const HostId& id) { return state.hosts.at(id)->is_made_on_demand(); });
   return state.left;

@@ -12,20 +12,21 @@ LocalHost::LocalHost(const Site& site, Component executor)
 void LocalHost::connect() {
   const auto tell = [this](HostNews news) { site_->tell(kThisMachine, std::move(news)); };
   const Configuration& configuration = site_->configuration();
-  link_ = connect_agent(
-      *site_->loop, {site_->state_dir, configuration.experiment_id, executor_, configuration.spec.resources.gpus > 0},
-      {.on_welcome =
-           [this, tell](Welcome welcome) {
-             failures_ = 0;
-             welcomed_ = true;
-             tell(std::move(welcome));
-           },
-       .on_host = tell,
-       .on_records =
-           [tell](std::vector<AttemptRecord> records) {
-             for (AttemptRecord& record : records) tell(std::move(record));
-           },
-       .on_closed = [this](const std::string& reason) { on_closed(reason); }});
+  link_ = connect_agent(*site_->loop,
+                        {site_->state_dir, configuration.experiment_id, executor_,
+                         configuration.spec.resources.gpus > 0, site_->known_for(kThisMachine)},
+                        {.on_welcome =
+                             [this, tell](Welcome welcome) {
+                               failures_ = 0;
+                               welcomed_ = true;
+                               tell(std::move(welcome));
+                             },
+                         .on_host = tell,
+                         .on_records =
+                             [tell](std::vector<AttemptRecord> records) {
+                               for (AttemptRecord& record : records) tell(std::move(record));
+                             },
+                         .on_closed = [this](const std::string& reason) { on_closed(reason); }});
 }
 
 void LocalHost::on_closed(const std::string& reason) {

@@ -106,7 +106,8 @@ Visit::Plan Outpost::plan(const HostId& host, const std::string& name, bool salv
                 .options = executor_.options_of(host),
                 .want_gpus = !terms().on_demand && site_->configuration().spec.resources.gpus > 0,
                 .own_env = true,
-                .patience = kAgentsPatience * plan.patience};
+                .patience = kAgentsPatience * plan.patience,
+                .known = site_->known_for(host)};
   for (const std::string& variable : executor_.options["pass_env"].strings()) {
     if (const auto value = os::environment_variable(variable)) plan.hello.env.push_back(variable + "=" + *value);
   }

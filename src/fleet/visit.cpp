@@ -130,8 +130,17 @@ void Visit::on_records(std::vector<AttemptRecord> records) {
         exit->code == kExitAfterSigterm) {
       *exit = {.cause = Exit::Cause::kPreempted, .detail = "it exited with code 143, which asks for a restart"};
     }
+    // The engine would give up a checkpoint that only this host fails to see, as through a cache of NFS.
+    if (exit != nullptr && exit->cause == Exit::Cause::kNoCheckpoint && has_checkpoint_of(record.key))
+      exit->cause = Exit::Cause::kLost;
     tell(std::move(record));
   }
+}
+
+bool Visit::has_checkpoint_of(AttemptKey key) const {
+  const CheckpointId& id =
+      site_->experiment->trial(key.trial).attempts.at(static_cast<std::size_t>(key.attempt)).restore;
+  return !id.empty() && os::exists(layout::checkpoint_dir(site_->state_dir, id));
 }
 
 void Visit::flush() {
@@ -179,6 +188,8 @@ void Visit::prepare(StartAttempt start) {
   const bool is_first = !held_.contains(before) && !preparing_.contains(before);
   const bool has_folder =
       key.attempt > 0 && is_first && os::is_directory(layout::trial_dir(site_->state_dir, key.trial));
+  // Where neither side has it, the agent says so.
+  const bool has_checkpoint = has_checkpoint_of(key);
   const auto mentioned = std::make_shared<bool>();
   if (!supplied_ && !slow_timer_.pending()) {
     slow_timer_.start(kWorthMentioning, [this, mentioned] {
@@ -186,9 +197,10 @@ void Visit::prepare(StartAttempt start) {
       tell(Pending{"the code and inputs are on their way to " + plan_.host});
     });
   }
-  const auto errand = [supplies = supplied_ ? nullptr : site_->supplies, key, restore, has_folder](RemoteHome& home) {
+  const auto errand = [supplies = supplied_ ? nullptr : site_->supplies, key, restore, has_checkpoint,
+                       has_folder](RemoteHome& home) {
     if (supplies) deliver(*supplies, home);
-    if (!restore.empty()) home.send(layout::checkpoint_dir(kTop, restore), Cargo::kCheckpoint);
+    if (has_checkpoint) home.send(layout::checkpoint_dir(kTop, restore), Cargo::kCheckpoint);
     if (has_folder) home.send(layout::trial_dir(kTop, key.trial), Cargo::kTrialFolder);
   };
   carry(errand, [this, key, mentioned](const Mishap& mishap) {
@@ -199,7 +211,7 @@ void Visit::prepare(StartAttempt start) {
     if (!prepared) return;
     if (!mishap) return launch(std::move(prepared.mapped()));
     end_unstarted(key,
-                  {.cause = mishap.kind == Mishap::Kind::kDiskFull ? Exit::Cause::kDiskFull : Exit::Cause::kNotStarted,
+                  {.cause = mishap.kind == Mishap::Kind::kDiskFull ? Exit::Cause::kDiskFull : Exit::Cause::kHostTrouble,
                    .detail = "its files could not be sent to " + plan_.host + ": " + mishap.message});
   });
 }

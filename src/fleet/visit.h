@@ -58,6 +58,8 @@ class Visit {
  private:
   void greet(os::Pipe stream);
   void on_welcome(Welcome welcome);
+  // Whether the state folder has the checkpoint that the attempt starts from.
+  [[nodiscard]] bool has_checkpoint_of(AttemptKey key) const;
   void on_records(std::vector<AttemptRecord> records);
   void on_pong(const wire::Pong& pong);
   void keep_watch();

@@ -80,11 +80,11 @@ WorkingFolders::WorkingFolders(const Experiment& experiment, std::string state_d
 
 void WorkingFolders::take_snapshot() {
   if (plan_.hermetic || plan_.in_place || !has_project_) return;
-  if (experiment_->count(TrialState::kRunning) == 0) os::remove_tree(snapshots_dir(state_dir_));
+  if (experiment_->count(TrialState::kRunning) == 0) remove_own_entries(snapshots_dir(state_dir_));
   FolderPlan plan = plan_;
   plan.mentions += local_mentions(experiment_->configuration());
   constexpr std::size_t kNameLength = 8;
-  const std::string folder = snapshots_dir(state_dir_) + "/" + new_experiment_id().substr(0, kNameLength);
+  const std::string folder = snapshots_dir(state_dir_) + "/project-" + new_experiment_id().substr(0, kNameLength);
   project::take_snapshot(project::survey_project(plan, os::real_path(state_dir_)), folder);
   plan_.snapshot = folder;
 }
@@ -115,12 +115,12 @@ void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& 
 
 void WorkingFolders::clear() const try {
   if (experiment_->count(TrialState::kRunning) > 0) return;
-  os::remove_tree(snapshots_dir(state_dir_));
+  remove_own_entries(snapshots_dir(state_dir_));
   const std::string work_dir = layout::work_dir(state_dir_);
   for (const std::string& name : os::exists(work_dir) ? os::list_directory(work_dir) : std::vector<std::string>()) {
     if (const auto trial = parse_integer(name)) project::rescue_written_files(state_dir_, *trial);
   }
-  os::remove_tree(work_dir);
+  remove_own_entries(work_dir);
 } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the next run tries again
 }
 

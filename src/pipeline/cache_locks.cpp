@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <charconv>
 
+#include "os/lock.h"
 #include "os/waiting.h"
 
 namespace trimtab {
@@ -29,7 +30,7 @@ bool lock_cache_byte(const os::File& file, off_t byte, short type, int command) 
 
 }  // namespace
 
-CacheLocks::CacheLocks(const std::string& path) : file_(os::File::open(path, O_RDWR)) {}
+CacheLocks::CacheLocks(const std::string& path) : file_(os::lockable(os::File::open(path, O_RDWR))) {}
 
 void CacheLocks::pin(std::string_view digest) const {
   constexpr useconds_t kPause = 10'000;

@@ -104,7 +104,7 @@ bool lay_out(const Entry& entry, const std::string& path, Stock& stock) {
 // A new folder, which goes with all that is left in it.
 class Stage {
  public:
-  explicit Stage(const std::string& parent) : path_(parent + "/XXXXXX") {
+  explicit Stage(const std::string& parent) : path_(parent + "/stage-XXXXXX") {
     os::make_directories(parent);
     if (mkdtemp(path_.data()) == nullptr) os::fail("make a folder in", parent);
   }

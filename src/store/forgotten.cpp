@@ -2,47 +2,59 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "os/file.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
 namespace {
 
-// Names begin with TRIAL or TRIAL.ATTEMPT. An attempt is stored before it starts, so none is unknown by a crash.
-bool is_forgotten(const std::string& name, const Experiment& experiment) {
-  const std::vector<std::string> parts = split(name, '.');
-  const auto id = parse_integer(parts.front());
-  if (!id || *id < 0) return false;
-  if (*id >= experiment.next_id()) return true;
-  const Trial& trial = experiment.trial(*id);
-  if (trial.attempts.empty()) return trial.is_live();
-  return parts.size() > 1 && parse_integer(split(parts[1], 'r').front()) >= std::ssize(trial.attempts);
+using EntryFilter = std::function<bool(AttemptKey maker, const std::string& name)>;
+
+void move_entries(const std::string& home, std::string_view kind, const std::string& aside, const EntryFilter& chosen) {
+  const std::string folder = fmt::format("{}/{}", home, kind);
+  if (!os::is_directory(folder)) return;
+  for (const std::string& name : os::list_directory(folder)) {
+    const auto maker = attempt_of_entry(kind, name);
+    if (!maker || !chosen(*maker, name)) continue;
+    os::make_directories(fmt::format("{}/{}", aside, kind));
+    os::rename_path(fmt::format("{}/{}", folder, name), fmt::format("{}/{}/{}", aside, kind, name));
+  }
 }
 
-bool is_unlisted_checkpoint(const std::string& name, const Experiment& experiment) {
-  const auto id = parse_integer(split(name, '.').front());
-  if (!id || *id < 0 || *id >= experiment.next_id()) return false;
-  const Trial& trial = experiment.trial(*id);
-  return trial.open_attempt() == nullptr && trial.find_checkpoint(name) == nullptr;
+std::string move_unknown_entries(const std::string& home, const KnownAttempts& known) {
+  const std::string aside = unused_folder_in(home + "/forgotten");
+  for (const std::string_view kind : kFoldersOfTrials)
+    move_entries(home, kind, aside, [&known](AttemptKey maker, const std::string&) { return !known.includes(maker); });
+  return os::exists(aside) ? aside : "";
 }
 
 }  // namespace
 
+// An attempt is stored before it starts, so none is unknown by a crash.
 std::string set_forgotten_work_aside(const std::string& state_dir, const Experiment& experiment) {
-  std::string aside;
-  for (const std::string_view kind : {"trials", "logs", "work", "checkpoints"}) {
-    const std::string folder = fmt::format("{}/{}", state_dir, kind);
-    if (!os::is_directory(folder)) continue;
-    for (const std::string& name : os::list_directory(folder)) {
-      // The run would delete these as strays.
-      const bool is_at_risk = !aside.empty() && kind == "checkpoints" && is_unlisted_checkpoint(name, experiment);
-      if (!is_at_risk && !is_forgotten(name, experiment)) continue;
-      if (aside.empty()) aside = unused_folder_in(state_dir + "/forgotten");
-      os::make_directories(fmt::format("{}/{}", aside, kind));
-      os::rename_path(fmt::format("{}/{}", folder, name), fmt::format("{}/{}/{}", aside, kind, name));
-    }
+  KnownAttempts known = KnownAttempts::of(experiment);
+  // These may have been retried.
+  for (const Trial& trial : experiment.trials()) {
+    if (!trial.is_concluded() && !trial.attempts.empty()) known.live[trial.id].attempts = std::ssize(trial.attempts);
   }
+  std::string aside = move_unknown_entries(state_dir, known);
+  if (!aside.empty()) set_unlisted_checkpoints_aside(state_dir, experiment, aside);
   return aside;
+}
+
+void set_forgotten_work_aside(const std::string& home, const KnownAttempts& known) {
+  move_unknown_entries(home, known);
+}
+
+void set_unlisted_checkpoints_aside(const std::string& state_dir, const Experiment& experiment,
+                                    const std::string& aside) {
+  move_entries(state_dir, "checkpoints", aside, [&experiment](AttemptKey maker, const std::string& name) {
+    if (maker.trial >= experiment.next_id()) return false;
+    const Trial& trial = experiment.trial(maker.trial);
+    return trial.open_attempt() == nullptr && trial.find_checkpoint(name) == nullptr;
+  });
 }
 
 }  // namespace trimtab

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "core/experiment.h"
+#include "core/own_entries.h"
 
 namespace trimtab {
 
@@ -9,5 +10,11 @@ namespace trimtab {
 // attempts that it does not know into a new folder within the state folder, so that no new trial of the same number
 // inherits them. Returns that folder, or an empty text if there were none. The caller holds the state folder.
 std::string set_forgotten_work_aside(const std::string& state_dir, const Experiment& experiment);
+// The same for an agent and its home.
+void set_forgotten_work_aside(const std::string& home, const KnownAttempts& known);
+
+// Moves the checkpoints that the next run would delete as strays into `aside`.
+void set_unlisted_checkpoints_aside(const std::string& state_dir, const Experiment& experiment,
+                                    const std::string& aside);
 
 }  // namespace trimtab

@@ -154,15 +154,10 @@ void Journal::migrate() {
 
 void Journal::append(std::span<const Event> events, const Experiment& after) {
   if (events.empty()) return;
-  check_in_place();
+  check_in_place(after);
   const auto try_to_commit = [&] {
     Transaction transaction(database_, Transaction::Purpose::kWrite);
-    if (revision() != written_) {
-      throw StorageError(
-          fmt::format("another process has taken over {}, so this one ends without writing to it. "
-                      "`trimtab status` shows how the experiment stands",
-                      database_.path()));
-    }
+    if (revision() != written_) refuse_as_superseded();
     try {
       commit(events, after, transaction);
       return true;
@@ -171,6 +166,29 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
     }
   };
   while (!try_to_commit()) leave_readers_behind();
+  note_own_write();
+}
+
+// What `repair_journal` needs: the events that can still be read, and each trial as it stands.
+void Journal::save_from_memory(const Experiment& experiment, const std::string& path) {
+  Journal saved(Database(path, Database::Access::kCreate));
+  saved.create_tables();
+  Transaction transaction(saved.database_);
+  try {
+    for (Query row = database_.query("SELECT seq, time, kind, trial, body FROM events ORDER BY seq"); row.step();) {
+      Query insert = saved.database_.query("INSERT INTO events VALUES (?, ?, ?, ?, ?)");
+      insert.bind(row.integer(0)).bind(row.integer(1)).bind(row.text(2));
+      (row.is_null(3) ? insert.bind_null() : insert.bind(row.integer(3))).bind(row.text(4)).step();
+    }
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the later events are lost
+  }
+  const Configured configured{std::make_shared<const Configuration>(experiment.configuration())};
+  put_summary(saved.database_, "configured", to_json(stored_form(Event::Body(configured))));
+  for (const Trial& trial : experiment.trials()) {
+    put_trial(saved.database_, trial);
+    checkpoint_rows::put_all(saved.database_, trial);
+  }
+  transaction.commit();
 }
 
 void Journal::commit(std::span<const Event> events, const Experiment& after, Transaction& transaction) {

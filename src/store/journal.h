@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <functional>
 #include <map>
 #include <span>
@@ -40,9 +41,10 @@ class Journal {
   // Throws if another process has written since this one did.
   void append(std::span<const Event> events, const Experiment& after);
 
-  // Throws if the journal's files have been deleted, moved or replaced since it was opened to write. It first saves the
-  // experiment at `rescued_journal_path`, if the folder is still there. `append` checks this too.
-  void check_in_place();
+  // Throws if the journal's files have been deleted, moved, replaced or written over since it was opened to write, or
+  // another host has taken the folder. It first saves the experiment at `rescued_journal_path`, where that is needed
+  // and the folder is still there. `append` checks this too.
+  void check_in_place(const Experiment& experiment);
   // For a writer whose process runs other people's code. Closing any descriptor of a file ends a process's ordinary
   // locks on it, and the next reader would then delete the write-ahead log.
   void guard_against_own_process();
@@ -85,6 +87,12 @@ class Journal {
   void migrate();
   void set_up_writing();
   void leave_readers_behind();
+  [[noreturn]] void refuse_as_superseded() const;
+  // The sizes and times of change of the journal and its log.
+  [[nodiscard]] std::array<std::int64_t, 4> measure_files() const;
+  void note_own_write();
+  [[nodiscard]] bool was_written_over();
+  void save_from_memory(const Experiment& experiment, const std::string& path);
   void commit(std::span<const Event> events, const Experiment& after, Transaction& transaction);
   // Null if empty.
   Value load_summary();
@@ -94,9 +102,11 @@ class Journal {
   std::int64_t format_ = 0;  // as `has_format` last found it
   std::string identity_;     // of the file that was opened, and of a writer's write-ahead log
   std::string log_identity_;
-  std::int64_t written_ = 0;          // the revision that a writer expects
-  std::vector<os::File> guards_;      // closed before the database, which then removes its log
-  std::optional<Digester> digester_;  // as of the last `append`
+  std::array<std::int64_t, 4> own_write_{};  // `measure_files` after the writer's last commit
+  std::string lease_;                        // the writer's text in the folder's lease, if it has one
+  std::int64_t written_ = 0;                 // the revision that a writer expects
+  std::vector<os::File> guards_;             // closed before the database, which then removes its log
+  std::optional<Digester> digester_;         // as of the last `append`
   std::string stored_digest_;
 };
 

@@ -13,7 +13,7 @@ constexpr int kPatienceWithReadersMs = 5000;
 
 [[noreturn]] void refuse_until_repaired(const std::string& state_dir) {
   throw DamageError(
-      fmt::format("the journal of {} was deleted or replaced while it was in use, and a copy was saved.\n"
+      fmt::format("the journal of {} was deleted, replaced or written over while it was in use, and a copy was saved.\n"
                   "`trimtab repair` puts that in its place.",
                   state_dir));
 }
@@ -25,17 +25,16 @@ void create_by_umask(const std::string& path) {
 
 // A lock on an open file description lasts whatever else the process closes.
 os::File with_read_lock(const std::string& path, off_t start, off_t length) {
-  os::File file = os::File::open_to_read(path);
-  struct flock range{.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-  if (TEMP_FAILURE_RETRY(fcntl(file.fd(), F_OFD_SETLKW, &range)) != 0) os::fail("lock", path);
+  os::File file = os::lockable(os::File::open_to_read(path));
+  os::wait_for_lock(file, start, length, false);
   return file;
 }
 
-void copy_durably(Database& database, const std::string& path) {
+void write_durably(const std::string& path, const std::function<void(const std::string& unfinished)>& write) {
   const std::string unfinished = path + ".new";
   os::remove_tree(unfinished);
   create_by_umask(unfinished);
-  database.copy_to(unfinished);
+  write(unfinished);
   os::sync_path(unfinished);
   os::rename_path(unfinished, path);
   os::sync_path(os::parent_path(path));
@@ -52,7 +51,9 @@ Journal Journal::open_to_write(const std::string& state_dir) {
   if (!has_tables) journal.create_tables();
   journal.written_ = journal.revision();
   journal.log_identity_ = identity_of(journal_path(state_dir) + "-wal");
+  journal.lease_ = os::try_read_file(lease_path(state_dir)).value_or("");
   if (journal.format_ == 1) journal.migrate();
+  journal.note_own_write();
   return journal;
 }
 
@@ -86,18 +87,66 @@ Journal Journal::open_to_read(const std::string& state_dir) {
 
 void Journal::copy_to(const std::string& state_dir) { database_.copy_to(journal_path(state_dir)); }
 
-void Journal::check_in_place() {
+void Journal::refuse_as_superseded() const {
+  throw StorageError(
+      fmt::format("another process has taken over {}, so this one ends without writing to it. "
+                  "`trimtab status` shows how the experiment stands",
+                  database_.path()));
+}
+
+std::array<std::int64_t, 4> Journal::measure_files() const {
+  const os::FileInfo file = os::file_info(database_.path()).value_or(os::FileInfo{});
+  const os::FileInfo log = os::file_info(database_.path() + "-wal").value_or(os::FileInfo{});
+  return {file.bytes, file.modified_ns, log.bytes, log.modified_ns};
+}
+
+// A commit never shortens the journal. If it is shorter, it was written over meanwhile, which the next check is to see.
+void Journal::note_own_write() {
+  if (identity_.empty()) return;
+  if (const auto now = measure_files(); now.front() >= own_write_.front()) own_write_ = now;
+}
+
+// The files also change by `touch`, by a checkpoint of another program, and by a further writer. A connection of its
+// own tells those apart, since it has no pages in memory.
+bool Journal::was_written_over() try {
+  const auto now = measure_files();
+  if (now == own_write_) return false;
+  Database fresh(database_.path(), Database::Access::kReadOnly);
+  // On a network file system the times are too restless for a full check, and no log mixes new pages with old ones.
+  Query check =
+      log_identity_.empty()
+          ? fresh.query("SELECT coalesce(max(seq), 0) >= ? FROM events")
+          : fresh.query("SELECT quick_check = 'ok' AND (SELECT count(*) FROM events) >= ? FROM pragma_quick_check(1)");
+  if (!check.bind(written_).step() || check.integer(0) == 0) return true;
+  own_write_ = now;
+  return false;
+} catch (const BusyError&) {
+  return false;
+} catch (const StorageError&) {
+  return true;
+}
+
+void Journal::check_in_place(const Experiment& experiment) {
   const std::string& path = database_.path();
   if (identity_.empty()) return;
-  if (identity_of(path) == identity_ && (log_identity_.empty() || identity_of(path + "-wal") == log_identity_)) return;
   const std::string state_dir = os::parent_path(path);
+  // Without shared locks, even a look at the journal could roll back the other writer's commit.
+  const std::string lease = lease_.empty() ? "" : os::try_read_file(lease_path(state_dir)).value_or("");
+  if (!lease.empty() && lease != lease_) refuse_as_superseded();
+  const bool is_there =
+      identity_of(path) == identity_ && (log_identity_.empty() || identity_of(path + "-wal") == log_identity_);
+  if (is_there && !was_written_over()) return;
   if (!os::is_directory(state_dir)) {
     throw StorageError(
         fmt::format("{} was moved or deleted while it was in use. If it was moved, nothing is lost: "
                     "go on from its new place",
                     state_dir));
   }
-  if (!os::exists(rescued_journal_path(state_dir))) copy_durably(database_, rescued_journal_path(state_dir));
+  if (!os::exists(rescued_journal_path(state_dir))) {
+    write_durably(rescued_journal_path(state_dir), [&](const std::string& unfinished) {
+      is_there ? save_from_memory(experiment, unfinished) : database_.copy_to(unfinished);
+    });
+  }
   refuse_until_repaired(state_dir);
 }
 
@@ -114,9 +163,10 @@ void Journal::guard_against_own_process() {
 // Without a write-ahead log, a reader blocks every commit. It keeps the file that it has, and the writer takes a copy.
 void Journal::leave_readers_behind() {
   const std::string path = database_.path();
-  copy_durably(database_, path);
+  write_durably(path, [this](const std::string& unfinished) { database_.copy_to(unfinished); });
   database_ = Database(path, Database::Access::kExisting);
   identity_ = identity_of(path);
+  own_write_ = {};
   set_up_writing();
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -27,7 +28,26 @@ void renew_until_stopped(const std::stop_token& stop, const std::string& path) {
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
+Millis age_of(const os::FileInfo& info) {
+  constexpr std::int64_t kNanosecondsPerMilli = 1'000'000;
+  return os::now_ms() - (info.modified_ns / kNanosecondsPerMilli);
+}
+
 }  // namespace
+
+// Making a folder is atomic on every network file system.
+std::shared_ptr<Lease> Lease::try_take(const std::string& path, const std::string& holder_text,
+                                       const std::function<bool()>& is_free) {
+  const std::string turn = path + ".taking";
+  if (mkdir(turn.c_str(), ACCESSPERMS) != 0 && errno == EEXIST) {
+    if (const auto info = os::file_info(turn); info && age_of(*info) > kLength) rmdir(turn.c_str());
+    return nullptr;
+  }
+  const std::unique_ptr<const char, int (*)(const char*)> end_of_turn(turn.c_str(), rmdir);
+  // This host may remember that the file was missing, until it tries to make it.
+  const os::File made(open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE), path);
+  return is_free() ? std::make_shared<Lease>(path, holder_text) : nullptr;
+}
 
 // The file is emptied and never removed, since other hosts would remember for a while that it is missing.
 Lease::Lease(std::string path, std::string holder_text)
@@ -51,11 +71,10 @@ Lease::~Lease() {
 }
 
 std::optional<std::string> Lease::holder(const std::string& path) {
-  constexpr std::int64_t kNanosecondsPerMilli = 1'000'000;
   // Opening it makes NFS ask the server for its time of change.
   auto text = os::try_read_file(path);
   const auto info = os::file_info(path);
-  const bool is_fresh = info && os::now_ms() - (info->modified_ns / kNanosecondsPerMilli) < kLength;
+  const bool is_fresh = info && age_of(*info) < kLength;
   return is_fresh && text && !text->empty() ? text : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 // A network file system may keep each host's locks to itself. So there the holder of a lock also keeps a file fresh,
 // which other hosts can see.
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,9 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
+  // Takes it if `is_free` says so. Of hosts that try at the same moment, one asks at a time, and the others get null.
+  static std::shared_ptr<Lease> try_take(const std::string& path, const std::string& holder_text,
+                                         const std::function<bool()>& is_free);
   // The holder's text, or nullopt if there is none or it has run out.
   static std::optional<std::string> holder(const std::string& path);
 

@@ -9,6 +9,8 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
+#include "store/checkpoint_rows.h"
+#include "store/forgotten.h"
 #include "store/format_1.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
@@ -116,6 +118,32 @@ class Salvage {
     }
   }
 
+  // Its checkpoints and its result, without the curve that led there.
+  void report_again(const Trial& trial, Trial known) {
+    try {
+      if (!is_format_1_) checkpoint_rows::load(database_, known);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): their folders are set aside
+    }
+    add({now_, trial.id, StateChanged{.state = TrialState::kQueued}});
+    const std::int64_t attempt = std::ssize(trial.attempts);
+    const std::vector<Objective>& objectives = experiment.spec().objectives;
+    const bool averages = std::ranges::count(objectives, Objective::Take::kMean, &Objective::take) > 0;
+    for (const Checkpoint& held : std::vector(trial.checkpoints)) {
+      if (known.find_checkpoint(held.id) == nullptr && !known.checkpoints.empty())
+        add({now_, trial.id, CheckpointReleased{held.id}});
+    }
+    for (const Checkpoint& saved : known.checkpoints) {
+      if (trial.find_checkpoint(saved.id) != nullptr) continue;
+      add({now_, trial.id,
+           Reported{attempt, saved.step, averages ? Value() : saved.result.metrics, saved.id, saved.bytes}});
+    }
+    Value metrics = known.result.metrics;
+    for (const Objective& objective : objectives) {
+      if (const auto value = known.result.value(objective)) metrics.set(objective.metric, *value);
+    }
+    add({now_, trial.id, Reported{.attempt = attempt, .step = known.result.step, .metrics = metrics, .final = true}});
+  }
+
   void settle(const Trial& trial) {
     const auto row = rows_.find(trial.id);
     const Trial* known = row != rows_.end() && !row->second.is_live() ? &row->second : nullptr;
@@ -127,14 +155,11 @@ class Salvage {
       return;
     if (trial.open_attempt() != nullptr)
       add({now_, trial.id, AttemptEnd{.outcome = "lost", .reason = "its end was lost with a part of the journal"}});
-    if (known != nullptr) {
-      add({now_, trial.id, StateChanged{.state = TrialState::kQueued}});
-      add({now_, trial.id,
-           Reported{.attempt = std::ssize(trial.attempts),
-                    .step = known->result.step,
-                    .metrics = known->result.metrics,
-                    .final = true}});
+    if (known == nullptr && row != rows_.end()) {
+      return add(
+          {now_, trial.id, StateChanged{TrialState::kQueued, "a part of the journal was lost while it was under way"}});
     }
+    if (known != nullptr) report_again(trial, *known);
     if (known != nullptr && std::ranges::all_of(experiment.spec().objectives, agrees))
       return add({now_, trial.id, StateChanged{known->state, known->reason}});
     incomplete.push_back(trial.id);
@@ -184,6 +209,7 @@ Repair repair_journal(const std::string& state_dir) {
     salvage.run();
     Journal::open_to_write(scratch).append(salvage.events, salvage.experiment);
     repair = {unused_folder_in(state_dir + "/damaged"), salvage.experiment.next_id(), salvage.incomplete};
+    set_unlisted_checkpoints_aside(state_dir, salvage.experiment, repair.originals);
   } catch (const std::runtime_error& error) {
     os::remove_tree(scratch);
     if (dynamic_cast<const DamageError*>(&error) == nullptr && dynamic_cast<const FormatError*>(&error) == nullptr)

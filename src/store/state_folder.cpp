@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 #include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/own_entries.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -26,7 +29,6 @@ constexpr std::array kFiles = {"controller.log",         "journal.sqlite-wal", "
                                "journal.sqlite-journal", "journal.sqlite",     "journal.rescued.sqlite"};
 
 std::string lock_path(const std::string& state_dir) { return state_dir + "/controller.lock"; }
-std::string lease_path(const std::string& state_dir) { return state_dir + "/controller.lease"; }
 std::string moving_path(const std::string& state_dir) { return state_dir + "/earlier/moving"; }
 
 std::string finish_setting_aside(const std::string& state_dir) {
@@ -34,7 +36,17 @@ std::string finish_setting_aside(const std::string& state_dir) {
     if (os::exists(state_dir + "/" + name))
       os::rename_path(state_dir + "/" + name, moving_path(state_dir) + "/" + name);
   };
-  std::ranges::for_each(kFolders, move);
+  for (const std::string folder : kFolders) {
+    const std::string path = state_dir + "/" + folder;
+    std::vector<std::string> names = os::is_directory(path) ? os::list_directory(path) : std::vector<std::string>();
+    const bool is_shared = std::erase_if(names, [&](const auto& name) { return !is_own_entry(folder, name); }) > 0;
+    if (!is_shared && !os::exists(moving_path(state_dir) + "/" + folder)) {
+      move(folder);
+      continue;
+    }
+    os::make_directories(moving_path(state_dir) + "/" + folder);
+    for (const std::string& name : names) move(folder + "/" + name);
+  }
   std::ranges::for_each(kFiles, move);
   std::string target = unused_folder_in(state_dir + "/earlier");
   os::rename_path(moving_path(state_dir), target);
@@ -76,12 +88,17 @@ Holder holder_from(const std::string& text) {
   }
 }
 
-// One on another host, whose lock may not be seen from here.
+bool is_other_users(std::int64_t pid) {
+  struct stat process{};
+  return stat(fmt::format("/proc/{}", pid).c_str(), &process) == 0 && process.st_uid != geteuid();
+}
+
+// One whose lock may not be seen from here: on another host, or another user's where the file system has no locks.
 std::optional<Holder> holder_elsewhere(const std::string& state_dir) {
   const auto text = Lease::holder(lease_path(state_dir));
   if (!text || !os::is_network_filesystem(state_dir)) return std::nullopt;
   Holder holder = holder_from(*text);
-  return holder.host != os::host_name() ? std::optional(std::move(holder)) : std::nullopt;
+  return holder.host != os::host_name() || is_other_users(holder.pid) ? std::optional(std::move(holder)) : std::nullopt;
 }
 
 // A process that was killed lets go of the lock a moment later, and a child that it was just starting later still.
@@ -121,9 +138,9 @@ std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Ho
                                                {"since", os::now_ms()}}));
   auto lock = os::FileLock::try_take(lock_path(state_dir), text);
   if (!lock) return std::nullopt;
-  return FolderHold{std::move(*lock), os::is_network_filesystem(state_dir)
-                                          ? std::make_shared<Lease>(lease_path(state_dir), text)
-                                          : nullptr};
+  if (!os::is_network_filesystem(state_dir)) return FolderHold{std::move(*lock)};
+  auto lease = Lease::try_take(lease_path(state_dir), text, [&state_dir] { return !holder_elsewhere(state_dir); });
+  return lease ? std::optional(FolderHold{std::move(*lock), std::move(lease)}) : std::nullopt;
 }
 
 FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
@@ -136,7 +153,12 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
       return std::move(*lock);
     }
     const auto holder = holder_of(state_dir);
-    if (!holder) continue;
+    if (!holder) {
+      if (notice.waited() >= os::kSilentWait)
+        notice.say("waiting for another host, which is taking " + printable(state_dir));
+      os::FileWatch().wait(kLookAgain);
+      continue;
+    }
     if (notice.waited() >= os::kSilentWait)
       notice.say(
           printable(fmt::format("waiting for process {} on {}, which holds {}", holder->pid, holder->host, state_dir)));
@@ -156,6 +178,14 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
 std::string set_experiment_aside(const std::string& state_dir) {
   os::make_directories(moving_path(state_dir));
   return finish_setting_aside(state_dir);
+}
+
+void remove_own_entries(const std::string& folder) {
+  if (!os::is_directory(folder)) return;
+  for (const std::string& name : os::list_directory(folder)) {
+    if (is_own_entry(os::file_name(folder), name)) os::remove_tree(folder + "/" + name);
+  }
+  rmdir(folder.c_str());
 }
 
 std::string unused_folder_in(const std::string& parent) {

@@ -13,6 +13,7 @@ namespace trimtab {
 inline std::string journal_path(const std::string& state_dir) { return state_dir + "/journal.sqlite"; }
 // Where a writer saves the experiment when it finds that its journal has been taken from under it.
 inline std::string rescued_journal_path(const std::string& state_dir) { return state_dir + "/journal.rescued.sqlite"; }
+inline std::string lease_path(const std::string& state_dir) { return state_dir + "/controller.lease"; }
 bool is_state_folder(const std::string& path);
 
 // The one process that may write to the journal.
@@ -54,6 +55,9 @@ std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Ho
 // Moves the experiment into a new folder within this one, and returns that. The caller holds the lock, and has
 // ended the agent. If this is cut short, the next hold_state_folder completes it.
 std::string set_experiment_aside(const std::string& state_dir);
+
+// Deletes what trimtab has put into one of a state folder's folders, and the folder if that leaves it empty.
+void remove_own_entries(const std::string& folder);
 
 // PARENT/1, or the first higher number that does not exist.
 std::string unused_folder_in(const std::string& parent);

@@ -67,3 +67,51 @@ def test_times_from_a_host_whose_clock_is_far_ahead_are_corrected(bed, project):
     (report,) = project.json("metrics", 0)
     tolerance = 60  # the correction is as exact as a ping is quick
     assert began - tolerance < report["time"] <= trial["attempts"][0]["ended"] + tolerance < time.time() + 2 * tolerance
+
+
+def test_a_host_that_cannot_make_a_trials_folder_spends_no_trial(bed, project):
+    folder = f"{bed.gate}/homes"
+    bed.sweep(
+        shell="""
+            if [ "$(hostname)" = host1 ]; then await_gate end; else chmod a-w "$TRIMTAB_TRIAL_DIR/.."; fi
+            report '"loss": 1'
+        """,
+        executor={"hosts": ["host1", "host2"], "dir": folder},
+        limits={"trials": 4, "retries": 0},
+    )
+    controller = project.start()
+    (warning,) = wait_until(
+        lambda: project.trials() and [line for line in project.json("status")["warnings"] if "host2" in line]
+    )
+    assert "a trial could not start there" in warning
+    bed.open("end")
+    assert controller.wait() == 0
+    assert project.states() == ["succeeded"] * 4
+
+
+def test_a_host_passes_nothing_of_a_forgotten_trial_on(bed, project):
+    bed.sweep(
+        shell="""
+            touch "$TRIMTAB_TRIAL_DIR/$x"; mark began 1
+            [ "$TRIMTAB_TRIAL_ID" -lt 1 ] || await_gate end
+            report "\\"loss\\": $x"
+        """,
+        executor={"hosts": ["host1"]},
+    )
+    project.run("--trials", 1)
+    backup = (project.state / "journal.sqlite").read_bytes()
+    controller = project.start("--trials", 2)
+    bed.await_marks("began", 2)
+    controller.kill()
+    controller.wait()
+    for file in project.state.glob("journal.sqlite*"):
+        file.unlink()
+    (project.state / "journal.sqlite").write_bytes(backup)
+
+    controller = project.start("--trials", 2, "--search", "sobol")
+    bed.await_marks("began", 3)
+    bed.open("end")
+    assert controller.wait() == 0
+    trial = project.trials()[1]
+    assert (trial["value"], len(trial["attempts"])) == (trial["params"]["x"], 1)
+    assert [float(file.name) for file in Path(trial["dir"]).glob("0.*")] == [trial["value"]]

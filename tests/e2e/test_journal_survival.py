@@ -61,6 +61,81 @@ def test_journal_deleted_runs_on(project, deleted):
     assert (values(project)[:2], [len(trial["attempts"]) for trial in project.trials()]) == (before[:2], [1] * 4)
 
 
+@pytest.mark.parametrize("take", ["last", "best"])
+def test_a_journal_that_is_written_over_in_use_loses_no_result(project, take):
+    script = """
+        [ "$TRIMTAB_TRIAL_ID" -lt 40 ] || await_file go
+        mkdir "$TRIMTAB_TRIAL_DIR/saved" && echo $x > "$TRIMTAB_TRIAL_DIR/saved/x"
+        report "\\"loss\\": $x, \\"checkpoint\\": \\"$TRIMTAB_TRIAL_DIR/saved\\""
+        report '"loss": 2'
+    """
+    project.sweep(shell=script, objective={"metric": "loss", "goal": "minimize", "take": take})
+    project.run("--trials", 2)
+    journal = project.state / "journal.sqlite"
+    backup = journal.read_bytes()
+    controller = project.start("--trials", 42)
+    project.await_states(*["succeeded"] * 40, "running")
+    before = [(trial["value"], trial["checkpoint"]) for trial in project.trials()[:40]]
+    with sqlite3.connect(journal) as other:
+        other.execute("PRAGMA wal_checkpoint")
+    other.close()
+    journal.write_bytes(backup)
+    assert controller.wait() == 1
+    assert "trimtab repair" in project.lines("run.out")[-1]
+
+    project.cli("repair")
+    project.touch("go")
+    project.run("--trials", 42)
+    assert project.states() == ["succeeded"] * 42
+    assert [(trial["value"], trial["checkpoint"]) for trial in project.trials()[:40]] == before
+    assert all(float(Path(one["checkpoint"], "x").read_text()) == one["params"]["x"] for one in project.trials())
+
+
+def test_a_touch_or_a_checkpoint_by_another_program_does_no_harm(project):
+    project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
+    controller = project.start()
+    project.await_states("succeeded", "succeeded", "running")
+    subprocess.run(["sqlite3", project.state / "journal.sqlite", "PRAGMA wal_checkpoint(TRUNCATE)"], check=True)
+    (project.state / "journal.sqlite").touch()
+    project.touch("go")
+    assert controller.wait() == 0
+
+
+def test_a_new_trial_does_not_take_over_a_forgotten_one_that_still_runs(project):
+    project.sweep(shell=f"""echo $x >> began; [ "$TRIMTAB_TRIAL_ID" -lt 1 ] || await_file go; {REPORT}""")
+    project.run("--trials", 1)
+    backup = (project.state / "journal.sqlite").read_bytes()
+    controller = project.start("--trials", 2)
+    wait_until(lambda: len(project.lines("began")) == 2)
+    controller.kill()
+    controller.wait()
+    for file in project.state.glob("journal.sqlite*"):
+        file.unlink()
+    (project.state / "journal.sqlite").write_bytes(backup)
+
+    controller = project.start("--trials", 2, "--search", "sobol")
+    wait_until(lambda: len(project.lines("began")) == 3)
+    project.touch("go")
+    assert controller.wait() == 0
+    trial = project.trials()[1]
+    assert (trial["value"], len(trial["attempts"])) == (trial["params"]["x"], 1)
+    assert trial["value"] != float(project.lines("began")[1])
+
+
+def test_files_that_a_user_adds_to_the_state_folder_stay(project):
+    project.sweep(python="trimtab.report(loss=1)", limits={"trials": 2})
+    project.run("--dir", ".")
+    names = ["work/notes.txt", "snapshots/20260101", "hosts/list", "incoming/data.csv", "checkpoints/1.pt"]
+    names += ["checkpoints/9.pt", "logs/7.log", "code/model.py", "agent/ppo.py"]
+    for name in names:
+        project.write(name, "mine")
+    project.run("--dir", ".", "--trials", 3)
+    project.run("--dir", ".", "--fresh")
+    assert [name for name in names if not (project.path / name).exists()] == []
+    assert len(project.json("trials", "earlier/1")) == 3
+    assert sorted(folder.name for folder in project.path.glob("earlier/1/trials/*")) == ["0", "1", "2"]
+
+
 def test_a_folder_that_is_moved_ends_the_run_and_loses_nothing(project):
     project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
     controller = project.start()

@@ -1,5 +1,8 @@
 """Only a trial's own failure spends a trial."""
 
+import shutil
+import signal
+
 from harness import BINARY, wait_until
 
 
@@ -32,3 +35,25 @@ def test_spawn_failures_burn_budget(project):
     (project.path / "renamed").rename(folder)
     project.run()
     assert project.states() == ["succeeded"] * 20
+
+
+def test_a_deleted_checkpoint_spends_no_trial(project):
+    script = """
+        import signal
+        with trimtab.checkpoint() as folder:
+            open(folder + "/weights", "w").close()
+        trimtab.report(step=1, loss=1)
+        if not os.path.exists("go"):
+            signal.pause()
+    """
+    project.sweep(python=script, limits={"trials": 1, "grace": 0})
+    controller = project.start()
+    saved = wait_until(lambda: [trial["checkpoint"] for trial in project.trials() if trial["checkpoint"]])
+    controller.send_signal(signal.SIGINT)
+    assert controller.wait() == 130
+    shutil.rmtree(saved[0])
+    project.touch("go")
+    project.run()
+    (trial,) = project.trials()
+    assert (trial["state"], trial["attempts"][-1]["from_step"]) == ("succeeded", 0)
+    assert "folder is gone" in trial["warnings"][0]

@@ -39,6 +39,14 @@ void Auditor::stored(std::span<const Event> events) {
   }
 }
 
+// Trials that were started under a wider limit may still run.
+void Auditor::go_back_to(const Auditor& earlier) {
+  const std::int64_t most_slots = most_slots_;
+  *this = earlier;
+  most_slots_ = most_slots;
+  has_gone_back_ = true;
+}
+
 void Auditor::check_event(const Event& event) {
   if (event.trial == kNoTrial) return;
   const Limits& limits = experiment_.spec().limits;
@@ -66,13 +74,16 @@ void Auditor::check_event(const Event& event) {
     const std::int64_t serial = report->metrics["serial"].as_int();
     check(trial.open_attempt() != nullptr && report->attempt == trial.key().attempt,
           "a superseded attempt never counts");
+    const double loss = report->metrics["loss"].as_number();
+    check(report->provisional || std::isnan(loss) || loss == loss_at(trial.params, report->step),
+          "a report is its own trial's");
     check(serials_.insert(serial).second, "no report is doubled");
     check(std::exchange(last_serial_[trial.id], serial) < serial, "reports keep their order");
   } else if (const auto* end = std::get_if<AttemptEnd>(&event.body); end != nullptr && end->outcome == "failed") {
     ++failures_in_a_row_[trial.id];
   } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
     check(!trial.is_concluded(), "no finished trial is run again");
-    check(!changed->reason.ends_with(kNoProcess) ||
+    check((!changed->reason.ends_with(kNoProcess) && !changed->reason.ends_with(kNoFolder)) ||
               (changed->state == TrialState::kQueued && changed->retries_used == trial.retries_used),
           "no trial or retry is spent on a start that failed");
     check(!changed->reason.empty(), "every change has a reason");
@@ -110,8 +121,13 @@ void Auditor::sent(const Order& order) const {
     check(release->key.of_rank(0) < trial.key() || trial.open_attempt() == nullptr,
           "an end is stored before its release");
   } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
-    const auto has_it = [drop](const Trial& trial) { return trial.find_checkpoint(drop->id) != nullptr; };
-    check(std::ranges::none_of(experiment_.trials(), has_it), "deletion follows the stored release");
+    const auto has_it = [&](const Trial& trial) {
+      const Checkpoint* held = trial.find_checkpoint(drop->id);
+      // A host's copy of a forgotten namesake makes way for it.
+      return held != nullptr && (order.host.empty() || !has_gone_back_);
+    };
+    check(std::ranges::none_of(experiment_.trials(), has_it),
+          "deletion follows the stored release:", drop->id + " on " + order.host);
   }
 }
 
@@ -119,7 +135,8 @@ void Auditor::check_running(const FakeFleet& fleet) const {
   check(fleet.running() <= most_slots_, "no slot is overbooked");
   for (const Trial& trial : experiment_.trials()) {
     for (const Checkpoint& checkpoint : trial.checkpoints) {
-      check(checkpoint.uncollected || fleet.state_folder.contains(checkpoint.id),
+      check(checkpoint.uncollected || fleet.state_folder.contains(checkpoint.id) ||
+                fleet.accounts.may_be_gone(checkpoint.id),
             "a collected checkpoint is in the state folder:", checkpoint.id);
       check(!checkpoint.uncollected || checkpoint.surplus || trial.open_attempt() != nullptr,
             "an attempt ends only when its checkpoints are collected or given up:", checkpoint.id);
@@ -161,17 +178,18 @@ void Auditor::check_checkpoints_at_end(const FakeFleet& fleet) const {
   }
   const bool all_ended =
       std::ranges::none_of(experiment_.trials(), &Trial::is_live) && experiment_.status().state == RunState::kFinished;
-  std::size_t stored = 0;
+  std::set<CheckpointId> stored;
   std::int64_t keepers = 0;
   for (const Trial& trial : experiment_.trials()) {
-    stored += trial.checkpoints.size();
+    for (const Checkpoint& checkpoint : trial.checkpoints) stored.insert(checkpoint.id);
     const auto own =
         std::ranges::count_if(trial.checkpoints, [&](const Checkpoint& one) { return !origins.contains(one.id); });
     keepers += own > 0 ? 1 : 0;
     check(!all_ended || own <= policy.keep + (trial.is_concluded() ? 0 : 1), "checkpoints.keep is kept");
   }
   check(!all_ended || keepers <= policy.keep_trials.value_or(keepers), "checkpoints.keep_trials is kept");
-  check(stored == fleet.state_folder.size(), "no checkpoint is left that nothing holds");
+  for (const CheckpointId& id : fleet.state_folder)
+    check(stored.contains(id), "no checkpoint is left that nothing holds:", id);
 }
 
 }  // namespace trimtab::simulator

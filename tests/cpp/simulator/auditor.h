@@ -16,6 +16,8 @@ void check_journal(Journal& journal, const Experiment& stored);
 class Auditor {
  public:
   void stored(std::span<const Event> events);
+  // An older journal has been put back.
+  void go_back_to(const Auditor& earlier);
   void sent(const Order& order) const;
   void check_running(const FakeFleet& fleet) const;
   void check_end(const FakeFleet& fleet) const;
@@ -33,6 +35,7 @@ class Auditor {
   std::map<TrialId, std::int64_t> failures_in_a_row_;
   std::map<TrialId, std::int64_t> judged_steps_;
   std::int64_t most_slots_ = 0;
+  bool has_gone_back_ = false;
 };
 
 }  // namespace trimtab::simulator

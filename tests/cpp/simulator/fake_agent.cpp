@@ -30,6 +30,24 @@ Welcome FakeAgent::connect() {
   return welcome;
 }
 
+KnownAttempts FakeAgent::release_unknown(KnownAttempts known) {
+  for (const auto& [key, job] : jobs_) known.compare(key, job.launch.placed);
+  std::erase_if(jobs_, [&known](const auto& entry) {
+    check(known.includes(entry.first) || entry.second.forgotten,
+          "only forgotten attempts are unknown:", entry.first.text());
+    return !known.includes(entry.first);
+  });
+  return known;
+}
+
+void FakeAgent::note_rollback(const KnownAttempts& known) {
+  for (auto& [key, job] : jobs_) {
+    KnownAttempts here = known;
+    here.compare(key, job.launch.placed);
+    job.forgotten = job.forgotten || !here.includes(key);
+  }
+}
+
 void FakeAgent::disconnect() {
   connected_ = false;
   in_flight.clear();
@@ -41,7 +59,7 @@ void FakeAgent::disconnect() {
 
 void FakeAgent::add_running(std::set<TrialId>& trials) const {
   for (const auto& [key, job] : jobs_) {
-    if (job.alive && !accounts_->given_up.contains(key)) trials.insert(key.trial);
+    if (job.alive && !job.forgotten && !accounts_->given_up.contains(key)) trials.insert(key.trial);
   }
 }
 
@@ -61,8 +79,9 @@ void FakeAgent::handle(const AgentCommand& command, Millis now) {
     if (jobs_[go->key].waits_at == go->index) jobs_[go->key].waits_at.reset();
   } else if (const auto* release = std::get_if<ReleaseAttempt>(&command)) {
     const auto job = jobs_.find(release->key);
-    check(job == jobs_.end() || !job->second.alive || accounts_->given_up.contains(release->key),
-          "a running attempt is not released", release->key.text());
+    check(
+        job == jobs_.end() || !job->second.alive || job->second.forgotten || accounts_->given_up.contains(release->key),
+        "a running attempt is not released", release->key.text());
     if (job != jobs_.end()) jobs_.erase(job);
   } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
     disk_->erase(drop->id);
@@ -78,17 +97,19 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
   Job& job = jobs_[start.key];
   if (is_new) {
     check(accounts_->ever_started.insert(start.key).second, "no attempt starts twice:", start.key.text());
-    check(start.launch.restore.empty() || disk_->contains(start.launch.restore),
+    const bool can_restore = start.launch.restore.empty() || disk_->contains(start.launch.restore);
+    check(can_restore || accounts_->may_be_gone(start.launch.restore),
           "no restore meets a missing checkpoint:", start.launch.restore);
-    job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true};
+    job = {.launch = start.launch, .step = start.launch.restore_step, .alive = true, .followed = true};
     check_cards();
-    if (!start.launch.in_gang && random_->chance(behaviour_.trouble_chance)) {
-      job.followed = true;
+    if (!can_restore) return emit(start.key, job, now, Exit{.cause = Exit::Cause::kNoCheckpoint, .detail = kNoFolder});
+    if (!accounts_->is_healed && random_->chance(behaviour_.trouble_chance))
       return emit(start.key, job, now, Exit{.cause = Exit::Cause::kHostTrouble, .detail = kNoProcess});
-    }
+    job.followed = false;
     check_meeting(start);
     emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
   }
+  check(!job.forgotten, "no attempt takes over a forgotten one:", start.key.text());
   check(start.from <= std::ssize(job.records), "no record is counted that was never made");
   job.followed = true;
   in_flight.insert(in_flight.end(), job.records.begin() + start.from, job.records.end());
@@ -154,7 +175,7 @@ void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
   made.awaits_verdict =
       behaviour_.waits_for_verdicts && job.followed && (holds || job.launch.decision_steps.reached(previous, job.step));
   if (key.rank > 0 && !made.awaits_verdict) return;
-  if (key.rank == 0) accounts_->owed[key].insert(accounts_->serial);
+  if (key.rank == 0 && !job.forgotten) accounts_->owed[key].insert(accounts_->serial);
   if (key.rank == 0 && random_->chance(behaviour_.checkpoint_chance)) {
     made.checkpoint = {key.text() + "." + std::to_string(accounts_->serial), 1};
     disk_->insert(made.checkpoint->id);
@@ -181,6 +202,7 @@ void FakeAgent::die(bool keeps_spools, Millis now) {
   terminate(now);
   if (keeps_spools) return;
   for (const auto& [key, job] : jobs_) {
+    if (job.forgotten) continue;
     accounts_->ever_started.erase(key);
     accounts_->owed.erase(key);
   }

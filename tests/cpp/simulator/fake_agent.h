@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/agent_messages.h"
+#include "core/own_entries.h"
 #include "core/random.h"
 
 namespace trimtab::simulator {
@@ -14,6 +15,7 @@ inline double loss_at(const Params& params, std::int64_t step) {
 }
 
 inline constexpr const char* kNoProcess = "no process is left";
+inline constexpr const char* kNoFolder = "its checkpoint is missing";
 
 struct TrialBehaviour {
   std::int64_t steps = 1;
@@ -21,7 +23,7 @@ struct TrialBehaviour {
   double checkpoint_chance = 0;  // at each step
   bool waits_for_verdicts = false;
   bool shows_bar = false;     // unless it waits: each step's reports are provisional, and the first has a stale loss
-  double trouble_chance = 0;  // that this machine cannot start it
+  double trouble_chance = 0;  // that its host cannot start it
   double gpu_share = 0;
 };
 
@@ -32,6 +34,13 @@ struct Accounts {
   std::set<AttemptKey> ever_started;
   std::set<AttemptKey> meeting_points;  // by the rank 0 that gave one
   std::set<AttemptKey> given_up;        // ended in the journal without their agent's word, so they may still run
+  bool is_healed = false;               // every start succeeds from now on
+  std::int64_t rolled_back_at = -1;     // `serial` when an older journal was last put back
+
+  // Whether the checkpoint may have been deleted by a decision that the journal has since forgotten.
+  [[nodiscard]] bool may_be_gone(const CheckpointId& id) const {
+    return parse_integer(id.substr(id.rfind('.') + 1)) <= rolled_back_at;
+  }
 };
 
 // An agent and its trials, as the protocol describes them. It checks what only the far side can see: what really
@@ -43,6 +52,10 @@ class FakeAgent {
       : random_(&random), behaviour_(behaviour), host_(std::move(host)), disk_(&disk), accounts_(&accounts) {}
 
   Welcome connect();
+  // As at a run's first hello. Returns what is known once its own attempts are compared.
+  KnownAttempts release_unknown(KnownAttempts known);
+  // The journal goes no further than this any more.
+  void note_rollback(const KnownAttempts& known);
   void disconnect();
   void handle(const AgentCommand& command, Millis now);
   // Lets one trial take its next step.
@@ -55,6 +68,7 @@ class FakeAgent {
   // Those that the journal has given up are left out.
   void add_running(std::set<TrialId>& trials) const;
   [[nodiscard]] bool holds(AttemptKey key) const { return jobs_.contains(key); }
+  [[nodiscard]] bool remembers(AttemptKey key) const { return holds(key) && !jobs_.at(key).forgotten; }
   [[nodiscard]] bool is_alive(AttemptKey key) const { return holds(key) && jobs_.at(key).alive; }
   [[nodiscard]] bool holds_spools() const { return !jobs_.empty(); }
   HostFacts& host() { return host_; }
@@ -68,6 +82,7 @@ class FakeAgent {
     std::int64_t step = 0;
     bool alive = false;
     bool followed = false;
+    bool forgotten = false;
     std::optional<StopAttempt> stop;
     std::optional<std::int64_t> waits_at;
   };

@@ -7,6 +7,21 @@
 
 namespace trimtab::simulator {
 
+namespace {
+
+void set_unknown_aside(std::set<CheckpointId>& disk, const KnownAttempts& known) {
+  std::erase_if(disk,
+                [&known](const auto& id) { return !known.includes(attempt_of_entry("checkpoints", id).value()); });
+}
+
+KnownAttempts with_all_counts(const Experiment& experiment) {
+  KnownAttempts known = KnownAttempts::of(experiment);
+  for (const Trial& trial : experiment.trials()) known.live[trial.id].attempts = std::ssize(trial.attempts);
+  return known;
+}
+
+}  // namespace
+
 FakeFleet::FakeFleet(Random& random, const Scenario& scenario, Tally& tally)
     : random_(&random), scenario_(&scenario), tally_(&tally) {
   for (const ExecutorTerms& terms : scenario.executors) {
@@ -17,9 +32,7 @@ FakeFleet::FakeFleet(Random& random, const Scenario& scenario, Tally& tally)
 FakeFleet::Host& FakeFleet::add(const HostId& id, const ExecutorTerms& terms) {
   Host& host = hosts_[id] = {.id = id, .terms = &terms, .phase = terms.on_demand ? Phase::kPending : Phase::kRunning};
   const HostFacts facts = terms.on_demand ? HostFacts{.name = "node"} : scenario_->host;
-  TrialBehaviour behaviour = scenario_->behaviour;
-  if (id != kThisMachine) behaviour.trouble_chance = 0;
-  host.agent = std::make_unique<FakeAgent>(*random_, behaviour, facts, disk_of(host), accounts);
+  host.agent = std::make_unique<FakeAgent>(*random_, scenario_->behaviour, facts, disk_of(host), accounts);
   return host;
 }
 
@@ -30,12 +43,36 @@ FakeFleet::Host* FakeFleet::any_host() {
 
 // ---- The controller's side
 
+void FakeFleet::attach(Tell tell, const Experiment& experiment) {
+  tell_ = std::move(tell);
+  known_ = KnownAttempts::of(experiment);
+  set_unknown_aside(state_folder, with_all_counts(experiment));
+}
+
+void FakeFleet::note_rollback(const Experiment& experiment) {
+  const KnownAttempts known = with_all_counts(experiment);
+  for (auto& [id, host] : hosts_) host.agent->note_rollback(known);
+  const auto is_undone = [&](AttemptKey key) {
+    if (!known.includes(key)) return true;
+    const Trial& trial = experiment.trial(key.trial);
+    return trial.open_attempt() != nullptr && trial.key() == key.of_rank(0);
+  };
+  std::erase_if(accounts.given_up, is_undone);
+  std::erase_if(accounts.ever_started, [&](AttemptKey key) {
+    const auto has_it = [key](const auto& entry) { return entry.second.agent->remembers(key); };
+    return is_undone(key) && std::ranges::none_of(hosts_, has_it);
+  });
+  accounts.owed.clear();
+  accounts.rolled_back_at = accounts.serial;
+}
+
 void FakeFleet::detach() {
   tell_ = nullptr;
   for (auto& [id, host] : hosts_) {
     disconnect(host);
     host.followed = !host.terms->on_demand;
     host.told_of_fate = false;
+    host.was_reached = false;
   }
 }
 
@@ -46,8 +83,14 @@ void FakeFleet::carry_out(Order order) {
     state_folder.erase(std::get<DropCheckpoint>(*command).id);
   } else if (const auto* open = std::get_if<OpenHost>(&order.what)) {
     const bool exists = hosts_.contains(order.host);
-    check(exists || !open->was_used, "no job that was used has vanished:", order.host);
-    (exists ? hosts_[order.host] : add(order.host, scenario_->executors.back())).followed = true;
+    check(exists || !open->was_used || accounts.rolled_back_at >= 0, "no job that was used has vanished:", order.host);
+    Host& host = exists ? hosts_[order.host] : add(order.host, scenario_->executors.back());
+    host.followed = true;
+    if (!exists && open->was_used) {
+      host.phase = Phase::kEnded;
+      host.was_troubled = true;
+      host.fate = {{.cause = Exit::Cause::kLost, .detail = "its job is not known"}};
+    }
   } else if (std::holds_alternative<CloseHost>(order.what)) {
     hosts_.erase(order.host);
   } else if (const auto host = hosts_.find(order.host); host != hosts_.end() && host->second.connected) {
@@ -76,6 +119,10 @@ void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end
 void FakeFleet::connect(Host& host) {
   if (host.cut_off) return tell_(host.id, Unreachable{"no route"});
   host.connected = true;
+  if (!std::exchange(host.was_reached, true)) {
+    const KnownAttempts known = host.agent->release_unknown(known_);
+    if (host.terms->apart || host.id.empty()) set_unknown_aside(disk_of(host), known);
+  }
   const Welcome welcome = host.agent->connect();
   if (std::ranges::any_of(welcome.held, [this](AttemptKey key) { return accounts.given_up.contains(key); })) {
     count("superseded attempts met");
@@ -124,7 +171,8 @@ void FakeFleet::deliver_command(Host& host, Millis now) {
   if (start != nullptr && !host.agent->holds(start->key) && start->from == 0) {
     const CheckpointId& restore = start->launch.restore;
     if (state_folder.contains(restore)) disk_of(host).insert(restore);
-    const bool is_gone = !restore.empty() && !disk_of(host).contains(restore) && !host.id.empty();
+    const bool is_gone =
+        !restore.empty() && !disk_of(host).contains(restore) && !host.id.empty() && !accounts.may_be_gone(restore);
     if (is_gone)
       host.agent->in_flight.push_back({start->key, 0, now, Exit{Exit::Cause::kLost, 0, "its disk was lost"}});
     if (is_gone || host.phase != Phase::kRunning || accounts.given_up.contains(start->key))
@@ -209,6 +257,7 @@ void FakeFleet::inject_fault(Millis now) {
 }
 
 void FakeFleet::heal() {
+  accounts.is_healed = true;
   for (auto& [id, host] : hosts_) {
     host.cut_off = false;
     for (Gpu& gpu : host.agent->host().gpus) gpu.used_by.clear();
@@ -218,7 +267,8 @@ void FakeFleet::heal() {
 
 // ---- The end
 
-void FakeFleet::finish() {
+void FakeFleet::finish(const Experiment& experiment) {
+  set_unknown_aside(state_folder, with_all_counts(experiment));
   std::erase_if(hosts_, [](const auto& entry) { return entry.second.terms->on_demand; });
   heal();
   deliver_all_orders();

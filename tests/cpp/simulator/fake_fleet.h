@@ -19,9 +19,11 @@ class FakeFleet {
   FakeFleet(Random& random, const Scenario& scenario, Tally& tally);
 
   // A controller comes, and goes.
-  void attach(Tell tell) { tell_ = std::move(tell); }
+  void attach(Tell tell, const Experiment& experiment);
   void detach();
   void carry_out(Order order);
+  // An older journal has been put back, while no controller ran.
+  void note_rollback(const Experiment& experiment);
   // The journal has stored this end.
   void note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang);
 
@@ -32,7 +34,7 @@ class FakeFleet {
   void heal();
 
   // Gives back the jobs, and connects to every standing host.
-  void finish();
+  void finish(const Experiment& experiment);
   void deliver_all_orders();
 
   [[nodiscard]] std::int64_t running() const;
@@ -58,6 +60,7 @@ class FakeFleet {
     // What the controller's side knows.
     bool followed = true;
     bool connected = false;
+    bool was_reached = false;
     bool told_of_fate = false;
     std::deque<AgentCommand> commands;
     std::deque<Errand> errands;
@@ -79,6 +82,7 @@ class FakeFleet {
   const Scenario* scenario_;
   Tally* tally_;
   Tell tell_;
+  KnownAttempts known_;
   std::map<HostId, Host> hosts_;
 };
 

@@ -60,7 +60,7 @@ Scenario random_scenario(Random& random) {
                                  .checkpoint_chance = one_of(random, {0.0, 0.5, 1.0, 1.0, 1.0}),
                                  .waits_for_verdicts = random.chance(0.7),
                                  .shows_bar = random.chance(0.7),
-                                 .trouble_chance = one_of(random, {0.0, 0.05, 0.4}),
+                                 .trouble_chance = one_of(random, {0.0, 0.0, 0.0, 0.0, 0.05, 0.4}),
                                  .gpu_share = one_of(random, {0.0, 0.0, 0.5, 1.0, 2.0})};
   Spec spec{.name = "simulated", .objectives = {{.metric = "loss"}}};
   spec.space = Space({{.name = "x", .low = 0, .high = 1, .step = one_of(random, {0.0, 0.0, 0.25})}});

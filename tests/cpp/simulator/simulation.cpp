@@ -1,5 +1,7 @@
 #include "simulator/simulation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -9,8 +11,10 @@
 #include "core/json.h"
 #include "engine/engine.h"
 #include "engine/steering.h"
+#include "os/process.h"
 #include "simulator/auditor.h"
 #include "simulator/check.h"
+#include "simulator/journal_folder.h"
 #include "simulator/scenario.h"
 #include "store/stored_form.h"
 
@@ -19,6 +23,7 @@ namespace {
 
 constexpr int kStepsWithFaults = 1200;
 constexpr int kMostSteps = 50'000;
+constexpr double kChanceOfRealFolder = 0.3;
 
 class Simulation {
  public:
@@ -27,7 +32,10 @@ class Simulation {
         scenario_(random_scenario(random_)),
         fleet_(random_, scenario_, tally),
         fault_chance_(random_.uniform(0, 0.06)),
-        tally_(&tally) {}
+        tally_(&tally) {
+    random_.chance(kChanceOfRealFolder) ? void(folder_.emplace())
+                                        : void(in_memory_ = std::make_shared<Journal>(Journal::in_memory()));
+  }
 
   void run() {
     start_controller();
@@ -36,11 +44,12 @@ class Simulation {
       now_ += static_cast<Millis>(random_.below(100));
       if (process_) process_->engine.set_time(now_);
       if (step == kStepsWithFaults) fleet_.heal();
+      if (suspended_ && random_.chance(0.02)) wake_suspended_controller();
       step < kStepsWithFaults&& random_.chance(fault_chance_) ? inject_fault() : take_step();
       auditor_.check_running(fleet_);
     }
     wind_up();
-    check_journal(journal_, auditor_.experiment());
+    check_journal(*process_->journal, auditor_.experiment());
     auditor_.check_end(fleet_);
   }
 
@@ -52,21 +61,32 @@ class Simulation {
 
   // All that a crash of the controller takes away.
   struct Process {
-    explicit Process(Experiment experiment) : engine(std::move(experiment)) {}
+    explicit Process(std::shared_ptr<Journal> opened) : journal(std::move(opened)), engine(journal->load(revision)) {}
 
+    std::shared_ptr<Journal> journal;
+    std::int64_t revision = 0;  // that it has seen
     Engine engine;
     std::vector<Lane> lanes;
     std::vector<Event> unstored;
     std::vector<Order> unsent;
   };
 
+  // What is to hold again once the journal's copy is put back.
+  struct Backup {
+    Auditor auditor;
+    std::map<TrialId, std::int64_t> attempts_ended;
+    std::int64_t revision = 0;
+  };
+
   void start_controller() {
-    process_ = std::make_unique<Process>(journal_.load());
+    process_ = std::make_unique<Process>(folder_ ? std::make_shared<Journal>(folder_->open()) : in_memory_);
+    trace(fmt::format("a controller starts at revision {}", process_->revision));
     Engine& engine = process_->engine;
     engine.set_time(now_);
     if (!engine.experiment().is_configured())
       engine.configure({std::make_shared<Configuration>(scenario_.configuration)});
-    fleet_.attach([&engine](const HostId& host, HostNews news) { engine.receive(host, std::move(news)); });
+    fleet_.attach([&engine](const HostId& host, HostNews news) { engine.receive(host, std::move(news)); },
+                  engine.experiment());
     engine.begin_run(scenario_.executors);
     sweep_checkpoints();
     replace_advisors();
@@ -79,7 +99,7 @@ class Simulation {
     std::vector<Progress> curves;
     if (auto scheduler = make_schedule_advisor(experiment.configuration())) {
       process_->lanes.push_back({std::move(scheduler)});
-      curves = journal_.learning_curves(experiment);
+      curves = process_->journal->learning_curves(experiment);
     }
     process_->engine.brief_advisors(curves);
   }
@@ -88,6 +108,7 @@ class Simulation {
   bool has_ended() {
     if (!process_ || process_->engine.is_running()) return false;
     settle(true);
+    if (!process_) return false;
     const RunStatus& status = auditor_.experiment().status();
     if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host") &&
         !status.reason.starts_with("not even") && !status.reason.starts_with("no trial can start"))
@@ -98,7 +119,8 @@ class Simulation {
 
   // As a further run would, which finds nothing to do.
   void wind_up() {
-    fleet_.finish();
+    suspended_.reset();
+    fleet_.finish(auditor_.experiment());
     sweep_checkpoints();
     settle(true);
     fleet_.deliver_all_orders();
@@ -138,12 +160,57 @@ class Simulation {
     std::ranges::move(output.events, std::back_inserter(process.unstored));
     std::ranges::move(output.orders, std::back_inserter(process.unsent));
     if (!commits) return;
-    journal_.append(process.unstored, process.engine.experiment());
-    auditor_.stored(process.unstored);
-    for (const Event& event : std::exchange(process.unstored, {})) note(event);
+    if (!commit(process)) return drop_controller();
     for (Order& order : std::exchange(process.unsent, {})) {
       auditor_.sent(order);
       fleet_.carry_out(std::move(order));
+    }
+  }
+
+  bool commit(Process& process) {
+    const bool is_superseded = process.revision != revision_;
+    try {
+      process.journal->append(process.unstored, process.engine.experiment());
+    } catch (const StorageError& error) {
+      check(is_superseded, "only a superseded controller is refused:", error.what());
+      count("superseded controllers");
+      return false;
+    }
+    check(!is_superseded || process.unstored.empty(), "a superseded controller stores nothing");
+    process.revision += std::ssize(process.unstored);
+    revision_ += std::ssize(process.unstored);
+    auditor_.stored(process.unstored);
+    for (const Event& event : std::exchange(process.unstored, {})) note(event);
+    return true;
+  }
+
+  // Another has started meanwhile, or is about to. If this one is the first to commit, it then crashes.
+  void wake_suspended_controller() {
+    const std::unique_ptr<Process> woken = std::move(suspended_);
+    woken->engine.set_time(now_);
+    woken->engine.end_run(RunState::kInterrupted, "Ctrl-C");
+    std::ranges::move(woken->engine.settle().events, std::back_inserter(woken->unstored));
+    commit(*woken);
+  }
+
+  void touch_folder() {
+    if (random_.chance(0.4)) {
+      fleet_.detach();
+      suspended_ = std::move(process_);
+    } else if (!backup_) {
+      folder_->back_up(*process_->journal);
+      backup_ = {auditor_, attempts_ended_, revision_};
+    } else {
+      drop_controller();
+      suspended_.reset();
+      folder_->put_backup_back();
+      trace("the backup is put back");
+      if (backup_->revision < revision_) count("journals that fell behind");
+      auditor_.go_back_to(backup_->auditor);
+      attempts_ended_ = backup_->attempts_ended;
+      revision_ = backup_->revision;
+      backup_.reset();
+      fleet_.note_rollback(auditor_.experiment());
     }
   }
 
@@ -156,6 +223,8 @@ class Simulation {
   }
 
   void note(const Event& event) {
+    trace(fmt::format("trial {}: {} {}", event.trial, kind_of(event.body),
+                      is_traced_ ? to_json(stored_form(event.body)) : ""));
     count(std::string(kind_of(event.body)));
     const auto* created = std::get_if<TrialCreated>(&event.body);
     const auto* changed = std::get_if<StateChanged>(&event.body);
@@ -170,6 +239,7 @@ class Simulation {
     if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
       count("attempts " + end->outcome);
       if (end->reason.ends_with(kNoProcess)) count("starts that failed");
+      if (end->reason.ends_with(kNoFolder)) count("checkpoints that were gone");
       const std::int64_t number = attempts_ended_[event.trial]++;
       const Attempt& attempt = auditor_.experiment().trial(event.trial).attempts.at(static_cast<std::size_t>(number));
       for (std::int64_t rank = 0; rank < attempt.size(); ++rank)
@@ -179,6 +249,7 @@ class Simulation {
 
   void inject_fault() {
     if (!process_) return;
+    if (folder_ && random_.chance(0.3)) return touch_folder();
     const std::size_t fault = random_.below(14);
     if (fault < 4) {
       count("controller crashes");
@@ -192,12 +263,13 @@ class Simulation {
 
   void drop_controller() {
     fleet_.detach();
+    if (random_.chance(0.1)) check_journal(*process_->journal, auditor_.experiment());
     process_.reset();
-    if (random_.chance(0.1)) check_journal(journal_, auditor_.experiment());
   }
 
   void meddle() try {
     settle(true);
+    if (!process_) return;
     Engine& engine = process_->engine;
     if (!engine.is_running()) return;
     const auto any_trial = static_cast<TrialId>(random_.below(engine.experiment().trials().size() + 1));
@@ -223,16 +295,24 @@ class Simulation {
   }
 
   void count(const std::string& what) { ++(*tally_)[what]; }
+  void trace(std::string_view what) const {
+    if (is_traced_) fmt::print("{} {}\n", now_, what);
+  }
 
+  bool is_traced_ = os::environment_variable("SIMULATOR_TRACE").has_value();
   Random random_;
   Scenario scenario_;
   FakeFleet fleet_;
   double fault_chance_;
   Tally* tally_;
   Millis now_ = 1'000'000;
-  Journal journal_ = Journal::in_memory();
+  std::optional<JournalFolder> folder_;
+  std::shared_ptr<Journal> in_memory_;  // in its place, which is faster
+  std::int64_t revision_ = 0;
+  std::optional<Backup> backup_;
   Auditor auditor_;
   std::unique_ptr<Process> process_;
+  std::unique_ptr<Process> suspended_;
   std::map<TrialId, std::int64_t> attempts_ended_;
 };
 

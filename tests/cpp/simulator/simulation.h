@@ -9,7 +9,8 @@ namespace trimtab::simulator {
 using Tally = std::map<std::string, std::int64_t>;
 
 // Runs one random sweep on the real engine, journal, searchers and schedulers, through crashes, lost agents,
-// unreliable messages and a meddling user. Everything follows from the seed. Throws when a promise is broken.
+// unreliable messages, a second controller, restored backups and a meddling user. Everything follows from the seed.
+// Throws when a promise is broken.
 void simulate(std::uint64_t seed, Tally& tally);
 
 // The same for a Study, whose caller runs the trials.

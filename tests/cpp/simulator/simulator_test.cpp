@@ -19,8 +19,8 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
     try {
       simulate(static_cast<std::uint64_t>(seed), tally);
     } catch (const std::exception& error) {
-      FAIL() << "seed " << seed << ": " << error.what() << "\nReplay it with SIMULATOR_FIRST_SEED=" << seed
-             << " SIMULATOR_SEEDS=1";
+      ADD_FAILURE() << "seed " << seed << ": " << error.what() << "\nReplay it with SIMULATOR_FIRST_SEED=" << seed
+                    << " SIMULATOR_SEEDS=1";
     }
   }
   for (const char* met : {"controller crashes",
@@ -41,6 +41,8 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "final_step_seen",
                           "step_judged",
                           "starts that failed",
+                          "superseded controllers",
+                          "journals that fell behind",
                           "waiting",
                           "partitions",
                           "lost disks",

@@ -1,0 +1,76 @@
+#include "engine/requeue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace trimtab {
+namespace {
+
+// Attempts in a row that ran and were cut off. A busy queue of preemptible jobs cuts off many long ones, and few short.
+constexpr std::int64_t kMostCutOff = 30;
+constexpr std::int64_t kMostShortCutOff = 10;
+constexpr Millis kShortAttempt = 60'000;
+constexpr std::int64_t kMostVainPlacements = 100;
+
+bool has_run(const Attempt& attempt) {
+  return attempt.pid != 0 && std::ranges::count(attempt.peers, 0, &Worker::pid) == 0;
+}
+
+bool was_requeued(const Attempt& attempt) {
+  return !attempt.end || attempt.end->outcome == "lost" || attempt.end->outcome == "preempted" ||
+         attempt.end->outcome == "interrupted";
+}
+
+}  // namespace
+
+std::optional<Requeue> requeue_for(const Exit& exit) {
+  switch (exit.cause) {
+    case Exit::Cause::kLost: return Requeue{"lost", "it was lost: " + exit.detail};
+    case Exit::Cause::kPreempted: return Requeue{"preempted", exit.detail};
+    case Exit::Cause::kDiskFull: return Requeue{"interrupted", exit.detail};
+    case Exit::Cause::kHostTrouble:
+    case Exit::Cause::kNoCheckpoint: return Requeue{"interrupted", "it could not start: " + exit.detail};
+    case Exit::Cause::kStopped: return Requeue{"interrupted", "its agent was told to stop"};
+    case Exit::Cause::kExited:
+    case Exit::Cause::kSignaled:
+    case Exit::Cause::kTimedOut:
+    case Exit::Cause::kNotStarted: break;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> reason_to_fail(const Trial& trial, const Requeue& requeue, Millis now) {
+  const Attempt& latest = trial.attempts.back();
+  if (!has_run(latest) || latest.halt) return std::nullopt;
+  const Checkpoint* saved = trial.latest_checkpoint();
+  const std::int64_t next_start = saved != nullptr ? saved->step : latest.from_step;
+  std::int64_t all = 0;
+  std::int64_t short_ones = 0;
+  for (const Attempt& attempt : std::views::reverse(trial.attempts)) {
+    if (!was_requeued(attempt) || attempt.from_step < next_start) break;
+    if (!has_run(attempt) || attempt.halt) continue;
+    ++all;
+    if ((attempt.end ? attempt.ended : now) - attempt.started < kShortAttempt) ++short_ones;
+  }
+  if (all < kMostCutOff && short_ones < kMostShortCutOff) return std::nullopt;
+  return fmt::format(
+      "it was cut off {} times in a row without saving a later step, and `trimtab retry` tries it again. "
+      "The last time: {}",
+      all, requeue.reason);
+}
+
+std::optional<std::string> reason_to_end_run(const Trial& trial, Millis run_began) {
+  const auto is_vain = [run_began](const Attempt& attempt) {
+    return attempt.end && attempt.started >= run_began && was_requeued(attempt) && !has_run(attempt);
+  };
+  const auto latest_first = std::views::reverse(trial.attempts);
+  if (std::ranges::find_if_not(latest_first, is_vain) - latest_first.begin() < kMostVainPlacements) return std::nullopt;
+  return fmt::format(
+      "trial {} was placed {} times and never started; the last time: {}. No trial is spent on that: mend it, then run "
+      "the same command again",
+      trial.id, kMostVainPlacements, trial.reason);
+}
+
+}  // namespace trimtab
