@@ -8,9 +8,11 @@
 namespace trimtab {
 namespace {
 
-// Attempts in a row that ran and were cut off. A busy queue of preemptible jobs cuts off many long ones, and few short.
-constexpr std::int64_t kMostCutOff = 30;
-constexpr std::int64_t kMostShortCutOff = 10;
+// Attempts in a row that ran and were cut off. Long ones waste the most. A real queue seldom preempts short ones, which
+// more likely bring it on themselves.
+constexpr std::int64_t kMostCutOff = 100;
+constexpr std::int64_t kMostLongCutOff = 30;
+constexpr std::int64_t kMostShortPreempted = 10;
 constexpr Millis kShortAttempt = 60'000;
 constexpr std::int64_t kMostVainPlacements = 100;
 
@@ -47,14 +49,19 @@ std::optional<std::string> reason_to_fail(const Trial& trial, const Requeue& req
   const Checkpoint* saved = trial.latest_checkpoint();
   const std::int64_t next_start = saved != nullptr ? saved->step : latest.from_step;
   std::int64_t all = 0;
-  std::int64_t short_ones = 0;
+  std::int64_t long_ones = 0;
+  std::int64_t short_preempted = 0;
   for (const Attempt& attempt : std::views::reverse(trial.attempts)) {
     if (!was_requeued(attempt) || attempt.from_step < next_start) break;
     if (!has_run(attempt) || attempt.halt) continue;
     ++all;
-    if ((attempt.end ? attempt.ended : now) - attempt.started < kShortAttempt) ++short_ones;
+    if ((attempt.end ? attempt.ended : now) - attempt.started >= kShortAttempt) {
+      ++long_ones;
+    } else if ((attempt.end ? attempt.end->outcome : requeue.outcome) == "preempted") {
+      ++short_preempted;
+    }
   }
-  if (all < kMostCutOff && short_ones < kMostShortCutOff) return std::nullopt;
+  if (all < kMostCutOff && long_ones < kMostLongCutOff && short_preempted < kMostShortPreempted) return std::nullopt;
   return fmt::format(
       "it was cut off {} times in a row without saving a later step, and `trimtab retry` tries it again. "
       "The last time: {}",

@@ -78,7 +78,7 @@ class Requeueing : public testing::Test {
   Engine engine_{Experiment()};
 };
 
-TEST_F(Requeueing, ATrialThatIsCutOffAtOnceFailsAtTheTenthTime) {
+TEST_F(Requeueing, ATrialThatIsPreemptedAtOnceFailsAtTheTenthTime) {
   begin_on_hosts({"a"});
   for (int times = 0; times < 10; ++times) cut_off_after(1000);
   EXPECT_EQ(trial().state, TrialState::kFailed);
@@ -91,10 +91,16 @@ TEST_F(Requeueing, LongAttemptsAreGivenThirty) {
   EXPECT_EQ(trial().state, TrialState::kFailed);
 }
 
+TEST_F(Requeueing, ShortLossesAreGivenAHundred) {
+  begin_on_hosts({"a"});
+  for (int times = 0; times < 100; ++times) send({Spawned{7}, Exit{.cause = Exit::Cause::kLost}});
+  EXPECT_EQ(trial().state, TrialState::kFailed);
+}
+
 TEST_F(Requeueing, ATrialThatSavesLaterStepsGoesOnForEver) {
   begin_on_hosts({"a"});
   for (int times = 0; times < 200; ++times) {
-    send({Spawned{7}, report_at(1 + (times / 5)), Exit{.cause = Exit::Cause::kLost, .detail = "its agent died"}});
+    send({Spawned{7}, report_at(1 + (times / 5)), Exit{.cause = Exit::Cause::kPreempted}});
   }
   EXPECT_EQ(trial().state, TrialState::kRunning);
   EXPECT_EQ(trial().retries_used, 0);
