@@ -348,6 +348,13 @@ std::int64_t Hosts::stranded() const {
   for (const HostId& id : unreachable_) {
     for (const AttemptKey key : hosts_.at(id).workers) trials.insert(key.trial);
   }
+  // While its platform gives no answer, a job that is out of reach is only pending.
+  for (const auto& [id, host] : hosts_) {
+    if (host.pending.empty() || host.connected || host.doomed) continue;
+    for (const AttemptKey key : host.workers) {
+      if (recorder_->experiment().trial(key.trial).attempts.back().pid != 0) trials.insert(key.trial);
+    }
+  }
   return std::ssize(trials);
 }
 

@@ -36,6 +36,9 @@ struct HostRequest {
   Millis grace = 0;                  // what a trial may take from SIGTERM to its end
   std::optional<Millis> trial_time;  // which the agent enforces
   std::string output_file;           // with a shared folder: a place for the job's own stdout and stderr
+  // A host of this size has run a trial of the experiment on this executor, in this run or an earlier one. A refusal
+  // then says nothing against the request, and is to be waited out.
+  bool has_precedent = false;
 };
 
 struct HostStatus {
@@ -86,6 +89,13 @@ struct Check {
   std::string advice;  // after a failure: what to do
 };
 
+// Whose doing it is that a command from `Platform::shell` failed.
+enum class ConnectionFault : std::uint8_t {
+  kHost,      // or unknown: the time counts towards `lost_after`
+  kPlatform,  // the platform passes no connection on for now
+  kDenied,    // the account may not connect, which is final unless it could before
+};
+
 struct PlatformContext {
   os::EventLoop* loop = nullptr;
   std::string experiment_id;
@@ -95,6 +105,10 @@ struct PlatformContext {
   // To be called from the loop, never from within a call to the platform. Repeating a status is harmless, but for
   // kRequeued. While the platform itself cannot be reached, hosts keep their status.
   std::function<void(const std::string& name, const HostStatus& status)> on_status;
+  // To be called in the same way after each poll: with the reason if the platform gave no answer, as in "Slurm does not
+  // answer: ...", and else with an empty text, before any `refresh` is done. During an outage no time counts against a
+  // host, and `Platform::shell` is not used.
+  std::function<void(const std::string& reason)> on_outage = [](const std::string& /*reason*/) {};
 };
 
 // Nothing but `checks` and the part for `gc` may block, or start work before it is asked to. Destroying it leaves the
@@ -115,6 +129,8 @@ class Platform {
   [[nodiscard]] virtual std::string advice(const std::string& /*name*/, const std::string& /*errors*/) const {
     return "";
   }
+  // Called once for each such command that failed.
+  virtual ConnectionFault on_connection_failed(const std::string& /*errors*/) { return ConnectionFault::kHost; }
   // What can be tried without a host: the client program, signing in, permissions.
   virtual std::vector<Check> checks() = 0;
 
@@ -125,7 +141,8 @@ class Platform {
   virtual void submit(const HostRequest& /*request*/) {}
   // The same for a host that an earlier controller has used. It is never made anew.
   virtual void follow(const HostRequest& /*request*/) {}
-  // Calls `done` after every status has been reported that the platform knew of at the time of this call.
+  // Calls `done` after every status has been reported that the platform knew of at the time of this call. While
+  // the platform gives no answer, `done` waits.
   virtual void refresh(const std::function<void()>& /*done*/) {}
   // Ends it and deletes all that belongs to it, even if `submit` is still under way; no status follows. Calls `done`
   // once the platform has taken that on, or does not know it. Until then it keeps trying.

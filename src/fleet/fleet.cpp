@@ -42,7 +42,13 @@ struct Fleet::State {
       RemoteHost* host = owner_of(name);
       if (host != nullptr && host->name() == name) host->on_status(status);
     };
-    Outpost& outpost = *(outposts[executor.terms.key] = std::make_unique<Outpost>(site, executor, on_status));
+    const auto on_outage_changed = [this](const Outpost& changed) {
+      for (const auto& [id, host] : hosts) {
+        if (host->belongs_to(changed)) host->on_outage_changed();
+      }
+    };
+    Outpost& outpost =
+        *(outposts[executor.terms.key] = std::make_unique<Outpost>(site, executor, on_status, on_outage_changed));
     for (const auto& standing : executor.terms.hosts)
       hosts[standing.id] = std::make_unique<RemoteHost>(outpost, standing.id);
     if (!executor.terms.on_demand) return;

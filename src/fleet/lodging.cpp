@@ -31,6 +31,14 @@ void install_in(const std::string& path) {
   os::rename_path(partial, path);
 }
 
+// Lines for `sh` that end a job on a machine which cannot run this program. They pass on one without uname.
+std::string system_check() {
+  return fmt::format(R"sh(if system=$(uname -sm 2>/dev/null) && [ "$system" != {0} ]; then
+  echo "trimtab: this node is $system, and this trimtab runs on "{0} >&2; exit 126
+fi)sh",
+                     shell_quote(own_system()));
+}
+
 }  // namespace
 
 // Hosts may share their home folders, so each needs a folder of its own.
@@ -81,21 +89,20 @@ std::string Lodging::exec_line(const std::vector<std::string>& role) const {
 
 std::string script_in_shared_folder(const Lodging& lodging, Millis linger) {
   return fmt::format(R"sh({0}
-if [ "$(uname -sm)" != {1} ]; then
-  echo "trimtab: this node is $(uname -sm), and this trimtab runs on "{1} >&2; exit 126
-fi
+{1}
 if [ ! -x "$agent" ]; then
   echo "trimtab: this node does not see $root; put the state folder, or executor.storage, on a shared disk" >&2; exit 127
 fi
 {2}
 )sh",
-                     lodging.variables(), shell_quote(own_system()),
+                     lodging.variables(), system_check(),
                      lodging.exec_line({"poll", "--linger", std::to_string(linger)}));
 }
 
 // As a container's first process, a shell ignores SIGTERM unless it has a trap for it.
 std::string script_awaiting_agent(const Lodging& lodging, Millis linger) {
   return fmt::format(R"sh({0}
+{3}
 trap 'exit 143' TERM
 tenths=0
 until [ -x "$agent" ]; do
@@ -105,7 +112,7 @@ done
 {2}
 )sh",
                      lodging.variables(), std::max<Millis>(linger / 100, 600),
-                     lodging.exec_line({"stay", "--linger", std::to_string(linger)}));
+                     lodging.exec_line({"stay", "--linger", std::to_string(linger)}), system_check());
 }
 
 void furnish_shared_home(const Lodging& lodging, const std::string& state_dir, bool apart) {

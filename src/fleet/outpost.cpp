@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/home.h"
+#include "executors/client_calls.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -14,7 +15,7 @@ Millis patience_for(Millis lost_after, bool through_files) {
 }
 
 // The complaint of ssh or kubectl is usually its last line.
-std::string last_line_of(std::string_view errors) {
+std::string complaint_in(std::string_view errors) {
   const std::vector<std::string> lines = split(trim(errors), '\n');
   const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
     return !line.starts_with("command terminated with exit code");
@@ -30,8 +31,15 @@ bool lacks_shell(const std::string& errors) {
 
 }  // namespace
 
+bool is_unfit_for_agent(const Mishap& mishap) {
+  return lacks_shell(mishap.errors) ||
+         mentions(mishap.message, {"this trimtab runs on", "the agent cannot be installed"}) ||
+         (mentions(mishap.errors, {"mkdir: "}) && mentions(mishap.errors, {"Permission denied", "Read-only file"}));
+}
+
 Outpost::Outpost(const Site& site, Executor executor,
-                 std::function<void(const std::string&, const HostStatus&)> on_status)
+                 std::function<void(const std::string&, const HostStatus&)> on_status,
+                 std::function<void(const Outpost&)> on_outage_changed)
     : site_(&site),
       executor_(std::move(executor)),
       platform_(executor_.kind->make({.loop = site.loop,
@@ -39,9 +47,34 @@ Outpost::Outpost(const Site& site, Executor executor,
                                       .experiment_name = site.configuration().spec.name,
                                       .state_dir = site.state_dir,
                                       .options = executor_.options,
-                                      .on_status = std::move(on_status)})),
+                                      .on_status = std::move(on_status),
+                                      .on_outage =
+                                          [this, changed = std::move(on_outage_changed)](const std::string& reason) {
+                                            if (std::exchange(outage_, reason) != reason) changed(*this);
+                                          }})),
       premises_(platform_->premises()),
-      turns_(*site.loop, premises_.most_connected) {}
+      turns_(*site.loop, premises_.most_connected) {
+  if (terms().on_demand) read_precedents();
+}
+
+void Outpost::read_precedents() {
+  for (const Trial& trial : site_->experiment->trials()) {
+    for (const Attempt& attempt : trial.attempts) {
+      if (attempt.pid == 0 || attempt.placement.executor != terms().key) continue;
+      const auto shares_host = [&attempt](const Worker& peer) { return peer.placement.host == attempt.placement.host; };
+      add_precedent(attempt.placement.resources, 1 + std::ranges::count_if(attempt.peers, shares_host));
+    }
+  }
+}
+
+void Outpost::add_precedent(const Resources& each, std::int64_t workers) {
+  precedents_.emplace(each.gpus, each.cpus, each.memory_bytes, workers);
+}
+
+bool Outpost::has_precedent(const OpenHost& order) const {
+  const Resources& each = order.resources;
+  return precedents_.contains({each.gpus, each.cpus, each.memory_bytes, order.workers});
+}
 
 Lodging Outpost::lodging(const HostId& host) const {
   const std::string& experiment_id = site_->configuration().experiment_id;
@@ -68,7 +101,8 @@ HostRequest Outpost::request(const HostId& host, const std::string& name, const 
                       .workers = order.workers,
                       .group = order.group,
                       .grace = limits.grace,
-                      .trial_time = limits.trial_time};
+                      .trial_time = limits.trial_time,
+                      .has_precedent = has_precedent(order)};
   if (has_shared_folder()) {
     furnish_shared_home(place, site_->state_dir, terms().apart);
     request.script = script_in_shared_folder(place, linger);
@@ -115,7 +149,7 @@ Visit::Plan Outpost::plan(const HostId& host, const std::string& name, bool salv
 }
 
 std::string Outpost::explain(const std::string& name, const Mishap& mishap) const {
-  const std::string complaint = last_line_of(mishap.errors);
+  const std::string complaint = complaint_in(mishap.errors);
   if (lacks_shell(mishap.errors)) return "it has no `sh`, through which the agent is installed (" + complaint + ")";
   const bool is_bland = mishap.message.find("the connection") != std::string::npos;
   std::string text = complaint.empty() ? mishap.message

@@ -12,6 +12,7 @@ constexpr Millis kSlowestRetry = 15'000;
 // A connection that ends sooner than this counts as one that failed.
 constexpr Millis kSteady = 5000;
 constexpr int kMostSalvageFailures = 6;
+constexpr std::int64_t kMemoryForSalvage = std::int64_t{1} << 30;
 // For what an ended host has sent to come in, and for an agent to clear its home.
 constexpr Millis kTimeToDrain = 3000;
 constexpr Millis kTimeToVacate = 10'000;
@@ -31,6 +32,7 @@ RemoteHost::RemoteHost(Outpost& outpost, HostId id)
 }
 
 RemoteHost::RemoteHost(Outpost& outpost, HostId id, const OpenHost& order) : RemoteHost(outpost, std::move(id)) {
+  order_ = order;
   has_run_ = order.was_used;
   const HostRequest request = outpost.request(id_, name_, order);
   order.was_used ? outpost.platform().follow(request) : outpost.platform().submit(request);
@@ -51,14 +53,27 @@ std::function<void()> RemoteHost::guarded(std::function<void()> work) const {
 // ---- Connections
 
 void RemoteHost::seek(Millis delay) {
-  retry_.start(delay, [this] { outpost_->turns().ask(*this, !has_run_ || doomed_); });
+  retry_.start(delay, [this] { ask_for_turn(!has_run_ || doomed_); });
+}
+
+// A connection that leads through the platform waits for the end of its outage.
+void RemoteHost::ask_for_turn(bool urgent) {
+  if (outpost_->outage().empty() || outpost_->has_shared_folder()) return outpost_->turns().ask(*this, urgent);
+  tell(Pending{outpost_->outage()});
 }
 
 void RemoteHost::begin_turn() {
   welcomed_at_ = 0;
+  silence_->tried_again = silence_->platform_answered;
   const auto on_welcome = [this] {
     welcomed_at_ = os::monotonic_ms();
     has_home_ = true;
+    silence_ = std::make_shared<Silence>();
+    if (salvaging_) {
+      patience_.cancel();
+    } else if (is_made_on_demand()) {
+      outpost_->add_precedent(order_.resources, order_.workers);
+    }
   };
   visit_ =
       std::make_unique<Visit>(outpost_->site(), outpost_->plan(id_, name_, salvaging_),
@@ -97,10 +112,51 @@ void RemoteHost::on_visit_over(const Mishap& mishap) {
   if (!running_ && !was_salvage) return doomed_ ? begin_salvage() : void();
   const Millis delay = std::min(kFirstRetry << std::min(failures_++, 16), kSlowestRetry);
   seek(delay);
-  // A job's connection usually ends because the job does, which its platform is about to say.
-  if (outpost_->terms().on_demand) outpost_->platform().refresh([] {});
-  if (was_salvage || (outpost_->terms().on_demand && failures_ == 1)) return;
-  tell(Unreachable{outpost_->explain(name_, mishap)});
+  if (!is_made_on_demand()) return tell(Unreachable{outpost_->explain(name_, mishap)});
+  const ConnectionFault fault = outpost_->platform().on_connection_failed(mishap.errors);
+  if (!was_salvage) return report_failure(mishap, fault);
+  if (fault != ConnectionFault::kHost) failures_ = std::min(failures_, kMostSalvageFailures - 1);
+  outpost_->platform().refresh([] {});
+}
+
+// A job's connection usually ends because the job does, or because the whole platform is out of reach. So a failure
+// counts against the host only if the platform answered both before and after it, and knew of no end.
+void RemoteHost::report_failure(const Mishap& mishap, ConnectionFault fault) {
+  const std::string reason = outpost_->explain(name_, mishap);
+  const bool holds_nothing = !has_home_ && !order_.was_used && !outpost_->has_shared_folder();
+  const bool is_denied = fault == ConnectionFault::kDenied && !outpost_->has_precedent(order_);
+  if (holds_nothing && (is_denied || is_unfit_for_agent(mishap))) {
+    running_ = false;
+    doom({.cause = Exit::Cause::kNotStarted, .detail = "no agent can be started on " + name_ + ": " + reason}, false);
+    return end_salvage();
+  }
+  if (fault != ConnectionFault::kHost) silence_ = std::make_shared<Silence>();
+  if (!silence_->counts && failures_ > 1)
+    tell(Pending{outpost_->outage().empty() ? name_ + " is out of reach: " + reason : outpost_->outage()});
+  outpost_->platform().refresh([this, current = std::weak_ptr(silence_), counts = silence_->tried_again, reason] {
+    const auto silence = current.lock();
+    if (!silence || !running_) return;
+    silence->platform_answered = true;
+    silence->counts = silence->counts || counts;
+    if (counts) tell(Unreachable{reason});
+  });
+}
+
+// The time that counts against the host starts anew after an outage.
+void RemoteHost::on_outage_changed() {
+  if (on_closed_ || (visit_ && visit_->is_welcomed())) return;
+  const bool is_over = outpost_->outage().empty();
+  silence_ = std::make_shared<Silence>();
+  if (salvaging_ && name_ != id_) is_over ? limit_wait_for_salvage() : patience_.cancel();
+  if (!running_) return;
+  tell(Pending{outpost_->outage()});
+  if (visit_) return;
+  if (is_over) {
+    failures_ = 0;
+    seek(0);
+  } else if (!outpost_->has_shared_folder()) {
+    hang_up();
+  }
 }
 
 // ---- Orders
@@ -113,7 +169,7 @@ void RemoteHost::carry_out(decltype(Order::what) what) {
     const auto* start = std::get_if<StartAttempt>(command);
     if (start != nullptr && returns_ && start->from == 0 && !(visit_ && visit_->holds(start->key))) return;
     if (visit_) return visit_->send(std::move(*command));
-    if (is_urgent && running_ && !retry_.pending() && !on_closed_) outpost_->turns().ask(*this, true);
+    if (is_urgent && running_ && !retry_.pending() && !on_closed_) ask_for_turn(true);
   } else if (const auto* checkpoint = std::get_if<CollectCheckpoint>(&what); checkpoint != nullptr && visit_) {
     visit_->collect(*checkpoint);
   } else if (const auto* files = std::get_if<CollectFiles>(&what); files != nullptr && visit_) {
@@ -164,7 +220,8 @@ void RemoteHost::on_status(const HostStatus& status) {
       failures_ = 0;
       pending_.clear();
       tell(Pending{});
-      if (!visit_) outpost_->turns().ask(*this, true);
+      silence_ = std::make_shared<Silence>();
+      if (!visit_) ask_for_turn(true);
       has_run_ = true;
       return;
     case Phase::kRequeued:
@@ -187,7 +244,7 @@ void RemoteHost::doom(const Exit& verdict, bool returns) {
   doomed_ = true;
   returns_ = returns;
   tell(Doomed{verdict, returns});
-  if (running_ && !visit_) outpost_->turns().ask(*this, true);
+  if (running_ && !visit_) ask_for_turn(true);
 }
 
 // An agent that is started on the home of one that has ended gives out all that it left. In a shared folder that can
@@ -206,8 +263,21 @@ void RemoteHost::begin_salvage() {
   salvaging_ = true;
   outpost_->platform().remove(name_, [] {});
   name_ = id_ + "r";
-  outpost_->platform().submit(outpost_->request(id_, name_, {}));
-  patience_.start(outpost_->terms().lost_after, [this] { end_salvage(); });
+  // A quota may demand that every pod asks for CPUs and memory.
+  const Resources little{.cpus = std::min(order_.resources.cpus, 1.0),
+                         .memory_bytes = std::min(order_.resources.memory_bytes, kMemoryForSalvage)};
+  HostRequest request = outpost_->request(id_, name_, {.resources = little});
+  request.has_precedent = outpost_->has_precedent(order_);
+  outpost_->platform().submit(request);
+  if (outpost_->outage().empty()) limit_wait_for_salvage();
+}
+
+void RemoteHost::limit_wait_for_salvage() {
+  patience_.start(outpost_->terms().lost_after, [this] {
+    outpost_->platform().refresh(guarded([this] {
+      if (!on_closed_ && !patience_.pending() && !(visit_ && visit_->is_welcomed())) end_salvage();
+    }));
+  });
 }
 
 void RemoteHost::end_salvage() {

@@ -21,7 +21,9 @@ class RemoteHost final : private Turns::Taker {
   [[nodiscard]] bool is_made_on_demand() const { return outpost_->terms().on_demand; }
   // Whether its agent was reached, and has not confirmed that the experiment's files are deleted.
   [[nodiscard]] bool has_home() const { return has_home_; }
+  [[nodiscard]] bool belongs_to(const Outpost& outpost) const { return outpost_ == &outpost; }
   void on_status(const HostStatus& status);
+  void on_outage_changed();
 
   void carry_out(decltype(Order::what) what);
   void flush();
@@ -34,11 +36,14 @@ class RemoteHost final : private Turns::Taker {
   void begin_turn() override;
   bool yield_turn() override;
   void seek(Millis delay);
+  void ask_for_turn(bool urgent);
   void hang_up();
   void on_visit_over(const Mishap& mishap);
+  void report_failure(const Mishap& mishap, ConnectionFault fault);
   void confirm(AttemptKey key);
   void doom(const Exit& verdict, bool returns);
   void begin_salvage();
+  void limit_wait_for_salvage();
   void end_salvage();
   void remove();
   void tell(HostNews news) const;
@@ -47,11 +52,20 @@ class RemoteHost final : private Turns::Taker {
   Outpost* outpost_;
   HostId id_;
   std::string name_;
+  OpenHost order_;  // for one that is made on demand
   std::unique_ptr<Visit> visit_;
   int failures_ = 0;  // of connections, in a row
   Millis welcomed_at_ = 0;
   os::Timer retry_;
   os::Timer patience_;
+
+  // A run of failed connections to a job or pod. Replacing it voids the questions that the platform has not answered.
+  struct Silence {
+    bool platform_answered = false;  // since the first failure
+    bool tried_again = false;        // a connection began after that answer
+    bool counts = false;             // towards `lost_after`
+  };
+  std::shared_ptr<Silence> silence_ = std::make_shared<Silence>();
 
   bool running_ = false;  // as far as its platform knows
   bool has_run_ = false;

@@ -137,6 +137,7 @@ class KubernetesPlatform final : public Platform {
       std::vector<std::string> names;
       for (const auto& [name, status] : listing->workloads) names.push_back(name);
       for (const auto& done : std::exchange(listers_, {})) done(names);
+      context_.on_outage(call.succeeded() ? "" : "Kubernetes does not answer: " + complaint_of(call, "kubectl"));
       if (!call.succeeded()) return poller_.failed();
       take_listing(*listing);
       advance();

@@ -122,6 +122,7 @@ class SlurmPlatform final : public Platform {
   }
 
   void on_queue(const os::Captured& call) {
+    context_.on_outage(call.succeeded() ? "" : "Slurm does not answer: " + complaint_of(call, "squeue"));
     if (call.succeeded()) {
       queue_.clear();
       for (Job& job : parse_queue(call.output)) {
