@@ -15,6 +15,8 @@ rules:
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
   # Optional: tells why a pod does not appear or start, as under a quota or with a missing volume.
   - {apiGroups: [""], resources: [events], verbs: [list]}
+  # Optional, with Kueue: tells why a Job is not admitted, and lets `trimtab doctor` look for the queue.
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

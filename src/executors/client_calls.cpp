@@ -44,7 +44,8 @@ std::string complaint_of(const os::Captured& call, std::string_view program) {
     for (const std::string& prefix : {name + ": ", std::string("error: ")}) {
       if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
     }
-    if (!text.empty() && !is_client_log_line(text)) lines.emplace_back(text);
+    const bool is_repeat = !lines.empty() && lines.back() == text;
+    if (!text.empty() && !is_repeat && !is_client_log_line(text)) lines.emplace_back(text);
   }
   if (!lines.empty()) return cut_to_reason(join(lines, "; "));
   if (!trim(call.errors).empty()) return last_line_of(call.errors);

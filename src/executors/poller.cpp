@@ -38,6 +38,13 @@ void Poller::failed() {
   schedule();
 }
 
+void Poller::retry_now() {
+  failures_ = 0;
+  not_before_ = 0;
+  within(0);
+  schedule();
+}
+
 void Poller::schedule() {
   if (began_ || !due_) return;
   timer_.start(std::max(*due_, not_before_) - os::monotonic_ms(), [this] {

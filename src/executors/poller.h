@@ -26,6 +26,8 @@ class Poller {
   void succeeded();
   // It is repeated, ever less often.
   void failed();
+  // Ends the pause after a failure, whose cause has gone.
+  void retry_now();
 
  private:
   void schedule();

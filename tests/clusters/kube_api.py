@@ -18,6 +18,9 @@ GROUPS = {
     "rolebindings": "apis/rbac.authorization.k8s.io/v1",
     "customresourcedefinitions": "apis/apiextensions.k8s.io/v1",
     "subjectaccessreviews": "apis/authorization.k8s.io/v1",
+    "validatingwebhookconfigurations": "apis/admissionregistration.k8s.io/v1",
+    "workloads": "apis/kueue.x-k8s.io/v1beta1",
+    "localqueues": "apis/kueue.x-k8s.io/v1beta1",
     "adaptdljobs": "apis/adaptdl.petuum.com/v1",
     "frameworks": "apis/frameworkcontroller.microsoft.com/v1",
 }
@@ -69,7 +72,7 @@ class Namespace(Api):
         for resource, document in zip(("serviceaccounts", "roles", "rolebindings"), documents, strict=True):
             self.call("POST", resource, document)
         self.create("serviceaccounts", "default", tolerate=[409])
-        token = self.call("POST", "serviceaccounts/trimtab/token", {"spec": {}})["status"]["token"]
+        self.token = self.call("POST", "serviceaccounts/trimtab/token", {"spec": {}})["status"]["token"]
         self.kubeconfig = folder / "kubeconfig"
         cluster = {"server": SERVER, "certificate-authority": str(self.pki / "ca.crt")}
         context = {"cluster": "bed", "user": "trimtab", "namespace": self.namespace}
@@ -78,16 +81,33 @@ class Namespace(Api):
             "kind": "Config",
             "current-context": "bed",
             "clusters": [{"name": "bed", "cluster": cluster}],
-            "users": [{"name": "trimtab", "user": {"token": token}}],
+            "users": [{"name": "trimtab", "user": {"token": self.token}}],
             "contexts": [{"name": "bed", "context": context}],
         }
         self.kubeconfig.write_text(json.dumps(config))
         wait_until(lambda: self.allows("list", "pods"), "the role to take effect")
 
-    def allows(self, verb, resource, subresource=""):
-        attributes = {"namespace": self.namespace, "verb": verb, "resource": resource, "subresource": subresource}
+    def allows(self, verb, resource, subresource="", group=""):
+        attributes = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
+        attributes["namespace"] = self.namespace
         review = {"user": f"system:serviceaccount:{self.namespace}:trimtab", "resourceAttributes": attributes}
         return Api().call("POST", "subjectaccessreviews", {"spec": review})["status"]["allowed"]
+
+    def set_rule(self, group, resource, verbs):
+        """Replaces the role's verbs for the resource, and returns once that holds."""
+        rules = [rule for rule in self.items("roles")[0]["rules"] if resource not in rule["resources"]]
+        rules += [{"apiGroups": [group], "resources": [resource], "verbs": verbs}] if verbs else []
+        self.call("PATCH", "roles/trimtab", {"rules": rules})
+        name, _, subresource = resource.partition("/")
+        for verb in ("create", "list"):
+            wait_until(lambda verb=verb: self.allows(verb, name, subresource, group) == (verb in verbs), "the new rule")
+
+    def change_kubeconfig(self, section, **fields):
+        """`section` is "cluster" or "user"."""
+        config = json.loads(self.kubeconfig.read_text())
+        config[section + "s"][0][section].update(fields)
+        self.kubeconfig.with_suffix(".new").write_text(json.dumps(config))
+        self.kubeconfig.with_suffix(".new").replace(self.kubeconfig)
 
     def claim(self, name, folder):
         """Makes a PersistentVolumeClaim that leads to a folder of this machine."""

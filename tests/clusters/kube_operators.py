@@ -16,6 +16,15 @@ def whole(least):
     return {"type": "integer", "minimum": least}
 
 
+def serve_resource(namespace, group, version, kind, schema=ANYTHING):
+    """Installs a CRD, unless another test has."""
+    plural = kind.lower() + "s"
+    served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]}
+    Api().create("customresourcedefinitions", f"{plural}.{group}", spec=spec, tolerate=[409])
+    wait_until(lambda: namespace.call("GET", plural, tolerate=[404, 429]), "the resource to be served")
+
+
 class Operator:
     """Reconciles one namespace from a thread, for the length of a `with` block."""
 
@@ -25,16 +34,7 @@ class Operator:
         self._thread = threading.Thread(target=self._run)
 
     def __enter__(self):
-        schema = record({"spec": self.spec}, status=ANYTHING)
-        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-        spec = {
-            "group": self.group,
-            "scope": "Namespaced",
-            "names": {"kind": self.kind, "plural": self.plural},
-            "versions": [version],
-        }
-        Api().create("customresourcedefinitions", f"{self.plural}.{self.group}", spec=spec, tolerate=[409])
-        wait_until(lambda: self.api.call("GET", self.plural, tolerate=[404, 429]), "the resource to be served")
+        serve_resource(self.api, self.group, "v1", self.kind, record({"spec": self.spec}, status=ANYTHING))
         self._thread.start()
         return self
 

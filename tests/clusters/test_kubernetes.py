@@ -136,12 +136,14 @@ def test_a_pod_waits_with_its_reason_for_a_quota_and_for_a_node(project, cluster
     assert controller.wait() == 130
 
 
-def test_doctor_names_the_missing_permission(project, cluster):
+def test_doctor_and_run_name_the_missing_permission(project, cluster):
     sweep(project, REPORTS_ONCE)
-    rules = [rule for rule in cluster.items("roles")[0]["rules"] if rule["resources"] != ["pods/exec"]]
-    cluster.call("PATCH", "roles/trimtab", {"rules": rules})
-    wait_until(lambda: not cluster.allows("create", "pods", "exec"), "the change to take effect")
+    cluster.set_rule("", "pods/exec", [])
     assert "may not create pods/exec" in project.cli("doctor", "sweep.yaml", code=1).stdout
+    project.run(code=1)
+    (trial,) = project.trials()
+    assert outcomes(trial) == ["failed"]
+    assert '"pods/exec"' in trial["reason"]
 
 
 def test_pods_take_turns_at_one_connection_and_are_reused(project, bed):

@@ -1,5 +1,5 @@
 #pragma once
-// The calls that block: those of `trimtab doctor` and `trimtab gc`.
+// Finding and deleting workloads, as `trimtab gc` does.
 #include <string>
 #include <vector>
 
@@ -7,10 +7,6 @@
 #include "os/subprocess.h"
 
 namespace trimtab::kubernetes {
-
-std::vector<Check> check_access(const PlatformContext& context);
-// For a `kubectl exec` that failed with this on its stderr. May be empty.
-std::string advice_on_exec(const std::string& errors);
 
 // Deletes workloads with their pods, without waiting for that.
 os::Subprocess::Task deletion_call(const Value& options, const std::vector<std::string>& names);

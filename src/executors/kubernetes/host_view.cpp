@@ -1,22 +1,47 @@
 #include "executors/kubernetes/host_view.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
 
 namespace trimtab::kubernetes {
+namespace {
+
+using Phase = HostStatus::Phase;
+
+// It sorts as text.
+std::string time_of(const Value& event) {
+  return (event["lastTimestamp"].is_null() ? event["eventTime"] : event["lastTimestamp"]).string_or_empty();
+}
+
+// Each try at making a pod has a name of its own, which would make the same complaint look new.
+std::string without_pod_name(std::string refusal) {
+  constexpr std::string_view kForbidden = " is forbidden: ";
+  if (const std::size_t at = refusal.find(kForbidden); at != std::string::npos)
+    refusal.erase(0, at + kForbidden.size());
+  return refusal;
+}
+
+}  // namespace
 
 void HostView::see(Pod pod) {
   if (past_pods_.contains(pod.uid)) return;
   if (pod_ && pod_->version > pod.version) return;
   if (pod_ && pod_->uid != pod.uid) see_gone(std::string(pod_->uid));
-  if (!pod_) warning_.clear();
+  if (!pod_) forget_pod();
   pod_ = std::move(pod);
-  const HostStatus::Phase phase = pod_->status.phase;
-  pod_->status.returns = phase == HostStatus::Phase::kEnding && restarts_in_place_ && pod_->deleted;
-  pod_ran_ = pod_ran_ || phase == HostStatus::Phase::kRunning || phase == HostStatus::Phase::kEnding;
-  if (phase == HostStatus::Phase::kEnded) retire_pod(*pod_->status.verdict);
+  if (pod_->fault != Pod::Fault::kNone && pod_->faulty_container != findings_.faulty_container) {
+    findings_ = {.faulty_container = pod_->faulty_container};
+    deadline_.reset();
+  }
+  if (pod_->fault == Pod::Fault::kPull) findings_.pull_error = pod_->complaint;
+  const Phase phase = pod_->status.phase;
+  pod_->status.returns = phase == Phase::kEnding && terms_.restarts_in_place && pod_->deleted;
+  pod_ran_ = pod_ran_ || phase == Phase::kRunning || phase == Phase::kEnding;
+  stage_ = std::max(stage_, pod_ran_ ? Stage::kPodRan : Stage::kPodMade);
+  if (phase == Phase::kEnded) retire_pod(*pod_->status.verdict);
 }
 
 void HostView::see_gone(const std::string& pod_uid) {
@@ -27,55 +52,116 @@ void HostView::see_gone(const std::string& pod_uid) {
       Exit{.cause = Exit::Cause::kPreempted, .detail = "pod " + pod_->name + " was deleted"}));
 }
 
+// A pod that is deleted before it ran has interrupted no trial, and its workload tells whether another follows. One
+// does when a queue has only suspended the Job, which then keeps its place there.
 void HostView::retire_pod(Exit verdict) {
-  past_pods_.insert(pod_->uid);
-  const bool has_successor = restarts_in_place_ && pod_->deleted;
-  if (!has_successor || pod_ran_) {
-    ending_ = {.phase = has_successor ? HostStatus::Phase::kRequeued : HostStatus::Phase::kEnded,
-               .verdict = std::move(verdict)};
-  }
-  workload_ = {.reason = "it waits for the pod that follows " + pod_->name};
+  const bool has_successor = terms_.restarts_in_place && pod_->deleted;
+  const bool may_have_successor = pod_->deleted && !terms_.was_used && verdict.cause == Exit::Cause::kPreempted;
+  if (pod_ran_ || !(has_successor || may_have_successor))
+    ending_ = {.phase = has_successor ? Phase::kRequeued : Phase::kEnded, .verdict = std::move(verdict)};
+  workload_ = {.status = {.reason = "it waits for the pod that follows " + pod_->name}};
+  forget_pod();
+}
+
+void HostView::forget_pod() {
+  if (pod_) past_pods_.insert(pod_->uid);
   pod_.reset();
   pod_ran_ = false;
-  warning_.clear();
+  findings_ = {};
+  queue_reason_.clear();
+  deadline_.reset();
 }
 
-void HostView::see_warning(const Value& event) {
-  const bool about_pod = event["involvedObject"]["kind"] == "Pod";
-  if (about_pod != pod_.has_value() || (about_pod && event["involvedObject"]["uid"] != pod_->uid)) return;
-  warning_ = last_line_of(event["message"].string_or_empty());
-  pod_is_refused_ = event["reason"] == "FailedCreate" && !mentions(warning_, {"exceeded quota"});
-  // Each try at making a pod has a name of its own, which would make the same complaint look new.
-  constexpr std::string_view kForbidden = " is forbidden: ";
-  if (const std::size_t at = warning_.find(kForbidden); at != std::string::npos)
-    warning_.erase(0, at + kForbidden.size());
+void HostView::start_over() {
+  forget_pod();
+  workload_.reset();
 }
 
-HostStatus HostView::current_status(Millis now) {
-  HostStatus status = pod_ ? pod_->status : workload_.value_or(HostStatus{});
-  if (status.phase == HostStatus::Phase::kPending && needs_events() && !warning_.empty())
-    status.reason += ": " + warning_;
-  const bool stuck = pod_ ? pod_->stuck : pod_is_refused_ && !warning_.empty();
-  if (!stuck || status.phase != HostStatus::Phase::kPending) {
-    // Between two tries at a pull, a pod may look as if it were only starting.
-    if (status.phase != HostStatus::Phase::kPending || !pod_) deadline_.reset();
+void HostView::see_workload(Workload workload) {
+  if (workload.suspended && terms_.was_used) workload.status = ended(Exit::Cause::kPreempted, workload.status.reason);
+  workload_ = std::move(workload);
+}
+
+void HostView::see_events(std::vector<Value> events) {
+  const std::string uid = pod_ ? pod_->uid : workload_.value_or(Workload{}).uid;
+  std::erase_if(events, [&](const Value& event) {
+    const Value& subject = event["involvedObject"];
+    return (subject["kind"] == "Pod") != pod_.has_value() || (!subject["uid"].is_null() && subject["uid"] != uid);
+  });
+  std::ranges::stable_sort(events, {}, time_of);
+  std::string last_pull;
+  std::string last_failed_pull;
+  for (const Value& event : events) {
+    const std::string message = event["message"].string_or_empty();
+    if (event["reason"] == "Pulling") last_pull = time_of(event);
+    if (event["reason"] == "SuccessfulCreate") findings_ = {};
+    if (event["type"] == "Normal") continue;
+    findings_.warning = without_pod_name(message);
+    findings_.is_refusal = event["reason"] == "FailedCreate";
+    if (!message.starts_with("Failed to pull image")) continue;
+    last_failed_pull = time_of(event);
+    findings_.pull_error = "ErrImagePull: " + message;
+  }
+  findings_.pulls_again = !last_failed_pull.empty() && last_pull > last_failed_pull;
+}
+
+void HostView::see_warning(std::string warning) {
+  if (!pod_) findings_ = {.warning = std::move(warning)};
+}
+
+std::string HostView::complaint() const {
+  if (pod_) {
+    const bool knows_cause = pod_->fault == Pod::Fault::kPullBackOff && !findings_.pull_error.empty();
+    return knows_cause ? findings_.pull_error : pod_->complaint;
+  }
+  if (workload_ && workload_->status.verdict) return workload_->status.verdict->detail;
+  return is_suspended() ? queue_reason_ : findings_.warning;
+}
+
+HostStatus HostView::explained_status() const {
+  HostStatus status = pod_ ? pod_->status : workload_.value_or(Workload{}).status;
+  std::string more = pod_ ? "" : complaint();
+  if (pod_ && pod_->unexplained) more = pod_->fault == Pod::Fault::kNone ? findings_.warning : findings_.pull_error;
+  if (status.phase == Phase::kPending && !more.empty()) status.reason += ": " + last_line_of(more);
+  return status;
+}
+
+// Nullopt while it has no fault.
+std::optional<Prospect> HostView::prospect() const {
+  if (pod_) return pod_->fault == Pod::Fault::kNone ? std::nullopt : std::optional(prospect_of_start(complaint()));
+  if (is_suspended()) return mentions(queue_reason_, {"doesn't exist"}) ? Prospect::kFinal : Prospect::kPasses;
+  return findings_.is_refusal ? std::optional(prospect_of_refusal(findings_.warning)) : std::nullopt;
+}
+
+HostStatus HostView::current_status(Millis now, Stage precedent) {
+  HostStatus status = explained_status();
+  const std::optional<Prospect> fault = status.phase == Phase::kPending ? prospect() : Prospect::kPasses;
+  // Between two tries at a pull, a pod may look as if it were only starting.
+  if (!fault && pod_) return status;
+  const bool has_precedent = precedent >= (pod_ ? Stage::kPodRan : Stage::kPodMade);
+  if (!fault || fault == Prospect::kPasses || (has_precedent && !pod_)) {
+    deadline_.reset();
     return status;
   }
-  if (!deadline_) deadline_ = now + patience_;
-  return now >= *deadline_ ? ended(Exit::Cause::kNotStarted, status.reason) : status;
+  if (fault == Prospect::kFinal && !has_precedent) return ended(Exit::Cause::kNotStarted, status.reason);
+  // A pod's status shows the last failure for as long as the next pull takes.
+  const bool is_pulling = std::exchange(findings_.pulls_again, false) && pod_ && pod_->fault != Pod::Fault::kOther;
+  if (!deadline_ || is_pulling)
+    deadline_ = now + std::max(terms_.start_patience, has_precedent ? terms_.lost_after : 0);
+  if (now < *deadline_ || is_pulling) return status;
+  return ended(has_precedent ? Exit::Cause::kLost : Exit::Cause::kNotStarted, status.reason);
 }
 
-std::vector<HostStatus> HostView::take_news(Millis now) {
+std::vector<HostStatus> HostView::take_news(Millis now, Stage precedent) {
   std::vector<HostStatus> news;
   const auto add = [&](const HostStatus& status) {
     if (!has_ended() && is_news(std::exchange(reported_, status), status)) news.push_back(status);
   };
   if (ending_) add(*std::exchange(ending_, std::nullopt));
   // A pod that is first seen on its way out can still be reached, and collected from.
-  const bool is_ending = pod_ && pod_->status.phase == HostStatus::Phase::kEnding;
-  if (is_ending && (!reported_ || reported_->phase == HostStatus::Phase::kPending))
-    add({.phase = HostStatus::Phase::kRunning});
-  if (pod_ || workload_) add(current_status(now));
+  const bool is_ending = pod_ && pod_->status.phase == Phase::kEnding;
+  if (is_ending && (!reported_ || reported_->phase == Phase::kPending)) add({.phase = Phase::kRunning});
+  if (pod_ || workload_) add(current_status(now, precedent));
   return news;
 }
 

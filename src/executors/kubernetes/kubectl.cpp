@@ -8,26 +8,35 @@
 
 namespace trimtab::kubernetes {
 
+namespace {
+
+std::string with_home(std::string path) {
+  if (path.starts_with("~/")) path.replace(0, 1, os::environment_variable("HOME").value_or("~"));
+  return path;
+}
+
+}  // namespace
+
 // No --request-timeout: with that flag, kubectl in a pod no longer turns to the pod's service account.
 os::Subprocess::Task kubectl_call(const Value& options, const std::vector<std::string>& arguments) {
   std::vector<std::string> argv = {"kubectl"};
   for (const std::string name : {"kubeconfig", "context", "namespace"}) {
-    std::string text = options[name].string_or_empty();
-    if (name == "kubeconfig" && text.starts_with("~/"))
-      text.replace(0, 1, os::environment_variable("HOME").value_or("~"));
-    if (!text.empty()) argv.push_back(("--" + name).append("=").append(text));
+    const std::string text = options[name].string_or_empty();
+    if (!text.empty()) argv.push_back(("--" + name).append("=").append(name == "kubeconfig" ? with_home(text) : text));
   }
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   return {.program = {.argv = std::move(argv)}, .timeout = kClientTimeout};
 }
 
-bool is_refusal(const os::Captured& call) {
-  if (mentions(call.errors, {"exceeded quota"})) return false;
-  return program_is_missing(call) ||
-         mentions(call.errors,
-                  {"(Forbidden)", "(BadRequest)", "(NotFound)", "(Invalid)", " is invalid", "denied the request",
-                   "no matches for kind", "doesn't have a resource type", "context was not found", "\" does not exist",
-                   "error loading config file", "error: stat ", "unknown field"});
+std::vector<std::string> kubeconfig_files(const Value& options) {
+  if (const std::string named = options["kubeconfig"].string_or_empty(); !named.empty()) return {with_home(named)};
+  const std::string listed = os::environment_variable("KUBECONFIG").value_or("");
+  return listed.empty() ? std::vector{with_home("~/.kube/config")} : split(listed, ':');
+}
+
+std::string security_warning(const os::Captured& call) {
+  const std::size_t at = call.errors.find("would violate PodSecurity");
+  return at == std::string::npos ? "" : call.errors.substr(at, call.errors.find('\n', at) - at);
 }
 
 void ObjectSplitter::operator()(std::string_view text) {

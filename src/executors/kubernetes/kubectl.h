@@ -13,8 +13,12 @@ namespace trimtab::kubernetes {
 // With the kubeconfig, context and namespace that the executor's options name.
 os::Subprocess::Task kubectl_call(const Value& options, const std::vector<std::string>& arguments);
 
-// Whether kubectl failed for a cause that waiting does not cure.
-bool is_refusal(const os::Captured& call);
+// The files from which such a call takes its settings.
+std::vector<std::string> kubeconfig_files(const Value& options);
+
+// What Pod Security said of a workload's template when it was created. It says so whether or not it will refuse the
+// pod.
+std::string security_warning(const os::Captured& call);
 
 // Finds the objects in a stream of JSON, however it is cut and indented, and holds only one at a time.
 class ObjectSplitter {

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "core/json.h"
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
+#include "executors/kubernetes/checks.h"
+#include "executors/kubernetes/complaints.h"
+#include "executors/kubernetes/credential.h"
 #include "executors/kubernetes/errands.h"
 #include "executors/kubernetes/host_view.h"
 #include "executors/kubernetes/kubectl.h"
@@ -23,6 +27,7 @@ constexpr Millis kLeastListingGap = 200;
 // The watch brings the news. Listings find what it missed, and what keeps a workload from having a pod.
 constexpr Millis kListEvery = 60'000;
 constexpr Millis kTimeToStartQuietly = 5000;
+constexpr Millis kTimeAfterWarning = 1000;
 
 class KubernetesPlatform final : public Platform {
  public:
@@ -31,8 +36,8 @@ class KubernetesPlatform final : public Platform {
         kind_(kind_of(context_.options)),
         selector_(std::string("--selector=") + kExperimentLabel + "=" + context_.experiment_id),
         poller_(*context_.loop, kLeastListingGap, [this] { list_objects(); }),
-        creations_(*context_.loop, kKubectlsAtOnce),
-        calls_(*context_.loop, kKubectlsAtOnce),
+        calls_(*context_.loop, 2 * kKubectlsAtOnce),
+        credential_(*context_.loop, context_.options, [this] { poller_.retry_now(); }),
         advance_timer_(*context_.loop) {}
 
   [[nodiscard]] Premises premises() const override { return premises_of(context_.options); }
@@ -51,27 +56,35 @@ class KubernetesPlatform final : public Platform {
     return advice_on_exec(errors);
   }
 
+  ConnectionFault on_connection_failed(const std::string& errors) override {
+    const os::Captured call{.errors = errors};
+    return note_refused_credential(call, os::now_ms()) ? ConnectionFault::kPlatform
+                                                       : fault_of_exec(complaint_of(call, "kubectl"));
+  }
+
   std::vector<Check> checks() override { return check_access(context_); }
   std::vector<Remnant> remnants() override { return find_remnants(context_); }
   void purge(const std::vector<std::string>& names) override { delete_workloads(context_.options, names); }
 
   void submit(const HostRequest& request) override {
     if (hosts_.contains(request.name)) return;
-    host_named(request.name).manifest = to_json(manifest_for(context_, request));
-    watch_pods();
-    create(request.name);
+    Host& host = add_host(request, false);
+    host.to_create = true;
+    if (!has_listed_) poller_.within(0);
+    advance_within(0);
   }
 
   void follow(const HostRequest& request) override {
-    host_named(request.name);
-    watch_pods();
+    add_host(request, true);
     poller_.within(0);
+    advance_within(0);
   }
 
   void refresh(const std::function<void()>& done) override { poller_.then(done); }
 
   void remove(const std::string& name, const std::function<void()>& done) override {
-    host_named(name).when_removed.push_back(done);
+    add_host({.name = name}, true).when_removed.push_back(done);
+    if (!has_listed_) poller_.within(0);
     advance_within(0);
   }
 
@@ -81,47 +94,109 @@ class KubernetesPlatform final : public Platform {
   }
 
  private:
+  using Size = std::tuple<double, double, std::int64_t>;  // GPUs, CPUs, memory
+
   struct Host {
+    HostRequest request;
     HostView view;
-    Millis since = 0;
-    std::string manifest;  // until it has been created
-    bool busy = false;     // a call about it is under way
+    bool may_create = false;  // else an earlier controller has used it
+    Adaptations adaptations;  // of the workload that was last sent
+    bool to_delete = false;   // its workload is to be replaced
+    bool to_create = false;
+    bool busy = false;  // a call about it is under way
     bool may_exist = true;
     int failures = 0;  // of such calls, in a row
     Millis retry_at = 0;
+    Millis since = 0;
+    std::string security_warning;
+    Millis events_read_at = 0;
     std::int64_t stale_listings = 0;  // these began too early to tell what it lacks
     std::vector<std::function<void()>> when_removed;
+
+    [[nodiscard]] Millis quiet_time() const {
+      return security_warning.empty() || view.pod() ? kTimeToStartQuietly : kTimeAfterWarning;
+    }
   };
 
   struct Listing {
-    std::map<std::string, HostStatus> workloads;
+    std::map<std::string, Workload> workloads;
     std::multimap<std::string, Pod> pods;
   };
 
-  Host& host_named(const std::string& name) {
-    const HostView view(restarts_in_place(context_.options), context_.options["start_patience"].as_int());
-    return hosts_.try_emplace(name, Host{.view = view, .since = os::monotonic_ms(), .stale_listings = poller_.count()})
-        .first->second;
+  Host& add_host(const HostRequest& request, bool was_used) {
+    const HostView view({.restarts_in_place = restarts_in_place(context_.options),
+                         .start_patience = context_.options["start_patience"].as_int(),
+                         .lost_after = context_.options["lost_after"].as_int(),
+                         .was_used = was_used});
+    if (request.has_precedent) raise_precedent(request, Stage::kPodRan);
+    const Host host{.request = request,
+                    .view = view,
+                    .may_create = !was_used,
+                    .since = os::monotonic_ms(),
+                    .stale_listings = poller_.count()};
+    return hosts_.try_emplace(request.name, host).first->second;
+  }
+
+  // Returns the furthest that a host of the request's size has come.
+  Stage raise_precedent(const HostRequest& request, Stage stage) {
+    const Resources& resources = request.resources;
+    Stage& furthest = precedents_[{resources.gpus, resources.cpus, resources.memory_bytes}];
+    return furthest = std::max(furthest, stage);
+  }
+
+  // ---- Calling
+
+  // The first listing tries the credential alone, as does the first after a refusal.
+  [[nodiscard]] bool may_call() const { return has_listed_ && !credential_.is_refused(); }
+
+  // The caller sees to it that no call has to wait its turn, since the credential may be refused in the meantime.
+  void call(os::Subprocess::Task task, std::function<void(const os::Captured&)> on_end) {
+    task.on_end = [this, on_end = std::move(on_end), sent_at = os::now_ms()](const os::Captured& result) {
+      note_refused_credential(result, sent_at);
+      on_end(result);
+    };
+    calls_.run(std::move(task));
+  }
+
+  bool note_refused_credential(const os::Captured& result, Millis sent_at) {
+    if (!is_unauthorized(result.errors) && !is_plugin_failure(result.errors)) return false;
+    credential_trouble_ = complaint_of(result, "kubectl");
+    credential_.note_refusal(sent_at);
+    watch_.reset();
+    advance_within(0);
+    return true;
+  }
+
+  [[nodiscard]] std::string outage() const {
+    if (!credential_.is_refused())
+      return listing_failure_.empty() ? "" : "Kubernetes does not answer: " + listing_failure_;
+    return "kubectl has no credential that the cluster accepts; sign in again: " + credential_trouble_;
   }
 
   // ---- Learning
 
   void watch_pods() {
-    if (watch_) return;
     const auto on_pod = [this](Pod pod, bool gone) {
-      const auto host = hosts_.find(pod.host);
-      if (host == hosts_.end()) return;
+      const auto found = hosts_.find(pod.host);
+      if (found == hosts_.end() || found->second.to_delete) return;
+      Host& host = found->second;
       const std::string uid = pod.uid;
-      if (!host->second.view.pod()) host->second.stale_listings = poller_.count();
-      host->second.view.see(std::move(pod));
-      if (gone) host->second.view.see_gone(uid);
+      const bool had_pod = host.view.pod().has_value();
+      if (!had_pod) host.stale_listings = poller_.count();
+      host.view.see(std::move(pod));
+      if (gone) host.view.see_gone(uid);
+      if (had_pod && !host.view.pod() && host.view.stage() < Stage::kPodRan) host.since = os::monotonic_ms();
       advance_within(0);
     };
+    const auto on_end = [this](const os::Captured& result, Millis started) {
+      note_refused_credential(result, started);
+    };
     watch_.emplace(*context_.loop, context_.options, selector_,
-                   PodWatch::Handlers{.on_pod = on_pod, .on_gap = [this] { poller_.within(0); }});
+                   PodWatch::Handlers{.on_pod = on_pod, .on_gap = [this] { poller_.within(0); }, .on_end = on_end});
   }
 
   void list_objects() {
+    if (!credential_.may_try()) return poller_.failed();
     const auto listing = std::make_shared<Listing>();
     os::Subprocess::Task task =
         kubectl_call(context_.options, {"get", resource_of(kind_) + ",pods", selector_, "-o", "json"});
@@ -130,57 +205,102 @@ class KubernetesPlatform final : public Platform {
       if (object["kind"] == "Pod") {
         listing->pods.emplace(name, read_pod(object));
       } else if (!name.empty()) {
-        listing->workloads[name] = status_without_pod(kind, object);
+        listing->workloads[name] = read_workload(kind, object);
       }
     });
-    task.on_end = [this, listing](const os::Captured& call) {
+    call(std::move(task), [this, listing](const os::Captured& result) {
+      has_listed_ = true;
       std::vector<std::string> names;
-      for (const auto& [name, status] : listing->workloads) names.push_back(name);
+      for (const auto& [name, workload] : listing->workloads) names.push_back(name);
       for (const auto& done : std::exchange(listers_, {})) done(names);
-      context_.on_outage(call.succeeded() ? "" : "Kubernetes does not answer: " + complaint_of(call, "kubectl"));
-      if (!call.succeeded()) return poller_.failed();
-      take_listing(*listing);
+      if (result.succeeded()) {
+        take_listing(*listing);
+      } else {
+        listing_failure_ = complaint_of(result, "kubectl");
+      }
       advance();
-      poller_.succeeded();
-    };
-    calls_.run(std::move(task));
+      result.succeeded() ? poller_.succeeded() : poller_.failed();
+    });
   }
 
   void take_listing(const Listing& listing) {
+    const bool ends_outage = !outage().empty();
+    has_answered_ = true;
+    listing_failure_.clear();
+    credential_.note_acceptance();
+    if (ends_outage) watch_.reset();
     bool wants_events = false;
     for (auto& [name, host] : hosts_) {
-      const bool is_current = poller_.count() > host.stale_listings && host.manifest.empty();
-      bool pod_is_listed = false;
-      for (auto [at, end] = listing.pods.equal_range(name); at != end; ++at) {
-        host.view.see(at->second);
-        pod_is_listed = pod_is_listed || (host.view.pod() && host.view.pod()->uid == at->second.uid);
+      if (ends_outage) {
+        host.retry_at = 0;
+        host.view.restart_patience();
       }
-      if (!is_current) continue;
-      if (host.view.pod() && !pod_is_listed) host.view.see_gone(std::string(host.view.pod()->uid));
-      const auto workload = listing.workloads.find(name);
-      host.view.see_workload(workload != listing.workloads.end()
-                                 ? workload->second
-                                 : ended(Exit::Cause::kPreempted, title_of(kind_) + " " + name + " was deleted"));
-      wants_events =
-          wants_events || (host.view.needs_events() && os::monotonic_ms() - host.since >= kTimeToStartQuietly);
+      if (!host.to_delete && take_objects_of(name, host, listing))
+        wants_events = wants_events || is_due_for_events(host);
     }
-    if (wants_events && !std::exchange(reading_events_, true)) read_events();
+    if (wants_events && may_call() && !std::exchange(reading_events_, true)) read_events();
   }
 
-  // A role that may not list events only goes without these explanations.
+  // False if the listing began too early to tell what the host lacks.
+  bool take_objects_of(const std::string& name, Host& host, const Listing& listing) {
+    bool pod_is_listed = false;
+    for (auto [at, end] = listing.pods.equal_range(name); at != end; ++at) {
+      host.view.see(at->second);
+      pod_is_listed = pod_is_listed || (host.view.pod() && host.view.pod()->uid == at->second.uid);
+    }
+    if (poller_.count() <= host.stale_listings || host.to_create) return false;
+    if (host.view.pod() && !pod_is_listed) host.view.see_gone(std::string(host.view.pod()->uid));
+    const auto workload = listing.workloads.find(name);
+    host.view.see_workload(
+        workload != listing.workloads.end()
+            ? workload->second
+            : Workload{.status = ended(Exit::Cause::kPreempted, title_of(kind_) + " " + name + " was deleted")});
+    return true;
+  }
+
+  static bool is_due_for_events(const Host& host) {
+    const bool has_fault = host.view.deadline().has_value();
+    return host.view.needs_events() && (has_fault || os::monotonic_ms() - host.since >= host.quiet_time());
+  }
+
+  // A role that may not list events goes without their explanations, and has only Pod Security's warning.
   void read_events() {
-    os::Subprocess::Task task =
-        kubectl_call(context_.options, {"get", "events", "--field-selector=type=Warning", "-o", "json"});
-    task.on_output = ObjectSplitter(1, [this](const Value& event) {
+    const auto by_host = std::make_shared<std::map<std::string, std::vector<Value>>>();
+    os::Subprocess::Task task = kubectl_call(context_.options, {"get", "events", "-o", "json"});
+    task.on_output = ObjectSplitter(1, [this, by_host](const Value& event) {
       const std::string subject = event["involvedObject"]["name"].string_or_empty();
-      const auto host = hosts_.find(subject.substr(0, subject.find('-')));
-      if (host != hosts_.end()) host->second.view.see_warning(event);
+      const std::string name = subject.substr(0, subject.find('-'));
+      if (hosts_.contains(name)) (*by_host)[name].push_back(event);
     });
-    task.on_end = [this](const os::Captured&) {
+    call(std::move(task), [this, by_host, began = os::monotonic_ms()](const os::Captured& result) {
+      const bool is_forbidden = mentions(result.errors, {"(Forbidden)"});
+      bool is_queued = false;
+      for (auto& [name, host] : hosts_) {
+        if (host.to_create) continue;
+        host.events_read_at = began;
+        host.view.see_events(std::move((*by_host)[name]));
+        if (is_forbidden && began - host.since >= kTimeToStartQuietly) host.view.see_warning(host.security_warning);
+        is_queued = is_queued || host.view.is_suspended();
+      }
+      reading_events_ = is_queued && may_call();
+      if (reading_events_) read_queue();
+      advance();
+    });
+  }
+
+  // This fails, and explains nothing, where Kueue is not installed or the role may not list its Workloads.
+  void read_queue() {
+    os::Subprocess::Task task = kubectl_call(context_.options, {"get", "workloads.kueue.x-k8s.io", "-o", "json"});
+    task.on_output = ObjectSplitter(1, [this](const Value& workload) {
+      for (const Value& owner : workload["metadata"]["ownerReferences"].items()) {
+        const auto host = hosts_.find(owner["name"].string_or_empty());
+        if (host != hosts_.end()) host->second.view.see_queue(kueue_reason(workload));
+      }
+    });
+    call(std::move(task), [this](const os::Captured&) {
       reading_events_ = false;
       advance();
-    };
-    calls_.run(std::move(task));
+    });
   }
 
   // ---- Acting
@@ -195,10 +315,12 @@ class KubernetesPlatform final : public Platform {
   // The handlers that this calls may add hosts, which the map allows, but only this erases any.
   void advance() {
     const Millis now = os::monotonic_ms();
+    if (!watch_ && may_call() && !hosts_.empty()) watch_pods();
     std::vector<std::string> to_delete;
     std::vector<std::function<void()>> removed;
     for (auto at = hosts_.begin(); at != hosts_.end();) {
       auto& [name, host] = *at++;
+      if (host.to_create && !host.to_delete && !host.busy) review_creation(host);
       report(name, host, now);
       if (host.busy) continue;
       if (!host.when_removed.empty() && !host.may_exist) {
@@ -206,86 +328,146 @@ class KubernetesPlatform final : public Platform {
         hosts_.erase(std::string(name));
       } else if (now < host.retry_at) {
         advance_within(host.retry_at - now);
-      } else if (!host.when_removed.empty()) {
+      } else if (!host.when_removed.empty() || host.to_delete) {
         to_delete.push_back(name);
-      } else if (!host.manifest.empty()) {
-        create(name);
+      } else if (host.to_create && may_call() && creations_ < kKubectlsAtOnce) {
+        create(name, host);
       }
     }
-    if (!to_delete.empty()) delete_hosts(to_delete);
+    if (!to_delete.empty() && may_call() && !deleting_) delete_hosts(to_delete);
+    context_.on_outage(outage());
     for (const auto& done : removed) done();
   }
 
   void report(const std::string& name, Host& host, Millis now) {
-    for (const HostStatus& status : host.view.take_news(now)) {
+    if (!host.when_removed.empty()) return;
+    if (!host.to_create && adapt(host, host.view.complaint())) {
+      host.view.start_over();
+      host.to_delete = host.to_create = true;
+      host.retry_at = 0;
+    }
+    // Patience runs out only on the word of the cluster, whose events may show that the fault has passed.
+    const std::optional<Millis> deadline = host.view.deadline();
+    const bool awaits_events = deadline && *deadline <= now && host.events_read_at < *deadline;
+    const Stage precedent = raise_precedent(host.request, host.view.stage());
+    for (const HostStatus& status : host.view.take_news(awaits_events ? *deadline - 1 : now, precedent)) {
       if (status.phase == HostStatus::Phase::kRequeued) host.since = now;
       if (host.when_removed.empty()) context_.on_status(name, status);
     }
-    if (host.view.has_ended() || !host.when_removed.empty() || !host.manifest.empty()) return;
-    if (const auto deadline = host.view.deadline(); deadline && *deadline > now) advance_within(*deadline - now);
-    const Millis age = now - host.since;
-    poller_.within(host.view.needs_events() ? std::clamp(age, kTimeToStartQuietly, kListEvery) : kListEvery);
+    if (host.view.has_ended() || host.to_create) return;
+    if (const auto next = host.view.deadline(); next && *next > now) advance_within(*next - now);
+    const Millis pause =
+        host.view.needs_events() ? std::clamp(now - host.since, host.quiet_time(), kListEvery) : kListEvery;
+    poller_.within(awaits_events ? 0 : pause);
   }
 
-  void create(const std::string& name) {
-    Host& host = hosts_.at(name);
-    host.busy = true;
-    os::Subprocess::Task task = kubectl_call(context_.options, {"create", "-f", "-"});
-    task.input = host.manifest;
-    task.on_end = [this, name](const os::Captured& call) {
-      on_created(name, hosts_.at(name), call);
-      advance_within(0);
-    };
-    creations_.run(std::move(task));
+  // Learns from the complaint, for all later hosts too. Returns whether that changes this host's manifest.
+  bool adapt(Host& host, const std::string& complaint) {
+    if (!host.may_create || host.view.has_ended() || host.view.stage() == Stage::kPodRan) return false;
+    Adaptations asked = host.adaptations;
+    asked.add_for(complaint);
+    if (asked == host.adaptations) return false;
+    adaptations_.add_for(complaint);
+    return manifest_for(context_, host.request, adaptations_) != manifest_for(context_, host.request, host.adaptations);
   }
 
-  void on_created(const std::string& name, Host& host, const os::Captured& call) {
-    host.busy = false;
-    host.stale_listings = poller_.count();
-    const bool existed = mentions(call.errors, {"(AlreadyExists)"});
-    const std::string title = title_of(kind_) + " " + name;
-    if (call.succeeded() || existed) {
-      host.manifest.clear();
-      host.failures = 0;
-      host.view.see_workload({.reason = title + " has no pod yet"});
-      if (existed) poller_.within(0);
-    } else if (is_refusal(call)) {
-      host.manifest.clear();
-      host.may_exist = host.failures > 0;
-      host.view.see_workload(
-          ended(Exit::Cause::kNotStarted, "its " + title_of(kind_) + " was refused: " + complaint_of(call, "kubectl")));
-    } else {
-      host.retry_at = os::monotonic_ms() + pause_after_failures(++host.failures);
-      host.view.see_workload({.reason = title + " cannot be made yet: " + complaint_of(call, "kubectl")});
+  // Settles what needs no call to the cluster.
+  void review_creation(Host& host) {
+    const bool has_precedent = has_answered_ || raise_precedent(host.request, Stage::kNone) > Stage::kNone;
+    if (host.view.pod()) {
+      host.to_create = false;  // an earlier controller made it, or a call that seemed to fail
+    } else if (!objection_.empty()) {
+      refuse(host, objection_);
+    } else if (credential_.is_refused() && !has_precedent && is_unauthorized(credential_trouble_)) {
+      refuse(host, outage());
+    } else if (credential_.is_refused()) {
+      postpone(host, outage());
     }
   }
 
+  static void refuse(Host& host, const std::string& why) {
+    host.to_create = false;
+    host.may_exist = host.failures > 0;
+    host.view.see_workload({.status = ended(Exit::Cause::kNotStarted, why)});
+  }
+
+  void postpone(Host& host, const std::string& why) const {
+    host.view.see_workload(
+        {.status = {.reason = title_of(kind_) + " " + host.request.name + " cannot be made yet: " + why}});
+  }
+
+  void create(const std::string& name, Host& host) {
+    host.busy = true;
+    host.adaptations = adaptations_;
+    ++creations_;
+    os::Subprocess::Task task = kubectl_call(context_.options, {"create", "-f", "-"});
+    task.input = to_json(manifest_for(context_, host.request, adaptations_));
+    call(std::move(task), [this, name](const os::Captured& result) {
+      --creations_;
+      on_created(hosts_.at(name), result);
+      advance_within(0);
+    });
+  }
+
+  void on_created(Host& host, const os::Captured& result) {
+    host.busy = false;
+    host.stale_listings = poller_.count();
+    const bool existed = mentions(result.errors, {"(AlreadyExists)"}) && !mentions(result.errors, {"being deleted"});
+    if (result.succeeded() || existed) {
+      host.to_create = false;
+      host.failures = 0;
+      host.since = os::monotonic_ms();
+      host.security_warning = security_warning(result);
+      host.view.see_workload({.status = {.reason = title_of(kind_) + " " + host.request.name + " has no pod yet"}});
+      raise_precedent(host.request, Stage::kWorkloadMade);
+      if (existed) poller_.within(0);
+      return;
+    }
+    const std::string complaint = complaint_of(result, "kubectl");
+    if (credential_.is_refused() || host.view.pod() || adapt(host, complaint)) return;
+    const bool is_final = program_is_missing(result) || prospect_of_refusal(complaint) == Prospect::kFinal;
+    if (is_final && raise_precedent(host.request, Stage::kNone) == Stage::kNone)
+      return refuse(host, "its " + title_of(kind_) + " was refused: " + complaint);
+    host.retry_at = os::monotonic_ms() + pause_after_failures(++host.failures);
+    postpone(host, complaint);
+  }
+
   void delete_hosts(const std::vector<std::string>& names) {
+    deleting_ = true;
     for (const std::string& name : names) hosts_.at(name).busy = true;
-    os::Subprocess::Task task = deletion_call(context_.options, names);
-    task.on_end = [this, names](const os::Captured& call) {
+    call(deletion_call(context_.options, names), [this, names](const os::Captured& result) {
+      deleting_ = false;
       for (const std::string& name : names) {
         Host& host = hosts_.at(name);
         host.busy = false;
-        host.may_exist = !call.succeeded();
-        host.retry_at = os::monotonic_ms() + pause_after_failures(++host.failures);
+        host.to_delete = host.to_delete && !result.succeeded();
+        host.may_exist = !result.succeeded() || host.when_removed.empty();
+        host.retry_at = result.succeeded() ? 0 : os::monotonic_ms() + pause_after_failures(++host.failures);
       }
       advance_within(0);
-    };
-    calls_.run(std::move(task));
+    });
   }
 
   PlatformContext context_;
   Kind kind_;
   std::string selector_;
   Poller poller_;
-  ClientCalls creations_;
-  ClientCalls calls_;  // which need not wait behind those
+  ClientCalls calls_;
+  CredentialGuard credential_;
   os::Timer advance_timer_;
   Millis advance_at_ = 0;
   std::optional<PodWatch> watch_;
   std::map<std::string, Host> hosts_;
+  std::map<Size, Stage> precedents_;
+  Adaptations adaptations_;
+  std::string objection_ = objection_to(context_.options);
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
+  std::string listing_failure_;
+  std::string credential_trouble_;
+  bool has_listed_ = false;  // or failed to
+  bool has_answered_ = false;
+  std::size_t creations_ = 0;  // under way
+  bool deleting_ = false;
   bool reading_events_ = false;
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/json.h"
+#include "executors/kubernetes/architecture.h"
+#include "executors/kubernetes/quantity.h"
 #include "executors/kubernetes/workloads.h"
 
 namespace trimtab::kubernetes {
@@ -40,16 +42,22 @@ Value container_resources(const Value& options, const Resources& resources) {
   return Value::map({{"requests", requests}, {"limits", limits}});
 }
 
-Value base_pod_spec(const Value& options, const HostRequest& request) {
+// The agent is this very program. A selector would only make a node reject a pod that is bound to it by name.
+void select_nodes(Value& spec, const Value& users_spec) {
+  if (!users_spec["nodeName"].is_null() || excludes_own_architecture(users_spec)) return;
+  spec.set("nodeSelector", Value::map({{"kubernetes.io/os", "linux"}, {kArchitectureLabel, own_architecture()}}));
+}
+
+Value base_pod_spec(const Value& options, const HostRequest& request, const Value& users_spec) {
   Value volumes = Value::list({named("trimtab", "emptyDir", Value::map())});
   Value mounts = Value::list({named("trimtab", "mountPath", kScratch)});
   Value spec = Value::map({{"terminationGracePeriodSeconds", (request.grace + kTimeToCollect) / 1000}});
+  select_nodes(spec, users_spec);
   if (const Value& image = options["agent_image"]; !image.is_null()) {
     const Value command = Value::list({"trimtab", "agent", "install", "--to", premises_of(options).installed_agent});
-    spec.set("initContainers", Value::list({Value::map({{"name", "trimtab"},
+    spec.set("initContainers", Value::list({Value::map({{"name", kInstaller},
                                                         {"image", image},
                                                         {"command", command},
-                                                        {"resources", container_resources(options, request.resources)},
                                                         {"terminationMessagePolicy", "FallbackToLogsOnError"},
                                                         {"volumeMounts", mounts}})}));
   }
@@ -57,8 +65,8 @@ Value base_pod_spec(const Value& options, const HostRequest& request) {
     volumes.push(named("trimtab-storage", "persistentVolumeClaim", Value::map({{"claimName", claim}})));
     mounts.push(named("trimtab-storage", "mountPath", kStorage));
   }
-  // Data loaders outgrow the default of 64 MB. AdaptDL mounts its own.
-  if (kind_of(options) != Kind::kAdaptDl) {
+  // Data loaders outgrow the default of 64 MB. AdaptDL mounts its own, and hostIPC brings the node's.
+  if (kind_of(options) != Kind::kAdaptDl && !users_spec["hostIPC"].is_true()) {
     volumes.push(named("trimtab-shm", "emptyDir", Value::map({{"medium", "Memory"}})));
     mounts.push(named("trimtab-shm", "mountPath", "/dev/shm"));
   }
@@ -112,9 +120,59 @@ std::string_view merge_key(std::string_view list) {
 }
 
 void merge_entries(Value::List& base, const Value::List& overlay, std::string_view key) {
+  const auto identity = [key](const Value& entry) {
+    const std::string text = to_text(entry[key]);
+    return text.substr(0, text.find_last_not_of('/') + 1);
+  };
   for (const Value& entry : overlay) {
-    const auto same = std::ranges::find_if(base, [&](const Value& other) { return other[key] == entry[key]; });
+    const auto same = std::ranges::find(base, identity(entry), identity);
     merge_overlay(same == base.end() ? base.emplace_back() : *same, entry);
+  }
+}
+
+// Null if there is none.
+template <typename Spec>
+Spec* container_in(Spec& spec, std::string_view list, const char* name) {
+  Spec* containers = spec.find(list);
+  if (containers == nullptr || !containers->is_list()) return nullptr;
+  const auto found =
+      std::ranges::find_if(containers->as_list(), [name](const Value& one) { return one["name"] == name; });
+  return found == containers->as_list().end() ? nullptr : &*found;
+}
+
+// No request may exceed its limit, and for a device the two must be equal. Where the overlay sets only one of the two
+// and so breaks that rule, trimtab's other one follows it.
+void reconcile_resources(Value& resources, const Value& users) {
+  const Value limits = resources["limits"];
+  if (!limits.is_map()) return;
+  for (const auto& [name, limit] : limits.as_map()) {
+    const Value request = resources["requests"][name];
+    const auto requested = parse_quantity(to_text(request));
+    const auto allowed = parse_quantity(to_text(limit));
+    const bool is_device = name.find('/') != std::string::npos;
+    if (!requested || !allowed || (is_device ? requested == allowed : requested <= allowed)) continue;
+    if (users["requests"][name].is_null()) {
+      resources.find("requests")->set(name, limit);
+    } else if (users["limits"][name].is_null()) {
+      resources.find("limits")->set(name, request);
+    }
+  }
+}
+
+// The installer asks for the trial's CPUs and memory, which satisfies a quota and adds nothing to the pod's total.
+void settle_resources(Value& spec, const Value& users_spec) {
+  Value* resources = container_in(spec, "containers", kContainer)->find("resources");
+  if (resources == nullptr) return;
+  if (const Value* users = container_in(users_spec, "containers", kContainer))
+    reconcile_resources(*resources, (*users)["resources"]);
+  Value* installer = container_in(spec, "initContainers", kInstaller);
+  if (installer == nullptr || installer->find("resources") != nullptr) return;
+  Value& own = installer->set("resources", Value::map());
+  for (const char* kind : {"requests", "limits"}) {
+    Value& amounts = own.set(kind, Value::map());
+    for (const char* name : {"cpu", "memory", "ephemeral-storage"}) {
+      if (const Value* amount = (*resources)[kind].find(name)) amounts.set(name, *amount);
+    }
   }
 }
 
@@ -139,10 +197,25 @@ Premises premises_of(const Value& options) {
   return premises;
 }
 
-Value manifest_for(const PlatformContext& context, const HostRequest& request) {
-  Value pod = Value::map({{"spec", base_pod_spec(context.options, request)}});
-  merge_overlay(pod, as_pod_template(context.options["pod"]));
+std::string objection_to(const Value& options) {
+  if (!options["agent_image"].is_null() || !excludes_own_architecture(as_pod_template(options["pod"])["spec"]))
+    return "";
+  return "executor.pod rules out " + own_architecture() +
+         " nodes, the only ones that can run this trimtab; for others, name a build for them in executor.agent_image";
+}
+
+Value pod_template_for(const PlatformContext& context, const HostRequest& request, const Adaptations& adaptations) {
+  const Value overlay = as_pod_template(context.options["pod"]);
+  Value pod = Value::map({{"spec", base_pod_spec(context.options, request, overlay["spec"])}});
+  merge_overlay(pod, overlay);
   merge_overlay(pod, fixed_parts(context, request));
+  settle_resources(*pod.find("spec"), overlay["spec"]);
+  adaptations.apply_to(*pod.find("spec"));
+  return pod;
+}
+
+Value manifest_for(const PlatformContext& context, const HostRequest& request, const Adaptations& adaptations) {
+  const Value pod = pod_template_for(context, request, adaptations);
   // Queues such as Kueue look for the pod's labels on the workload.
   const Value metadata = Value::map(
       {{"name", request.name}, {"labels", pod["metadata"]["labels"]}, {"annotations", pod["metadata"]["annotations"]}});

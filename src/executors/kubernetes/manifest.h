@@ -2,11 +2,13 @@
 // What is submitted for one host.
 #include <string>
 
+#include "executors/kubernetes/admission.h"
 #include "executors/platform.h"
 
 namespace trimtab::kubernetes {
 
 inline constexpr const char* kContainer = "trial";
+inline constexpr const char* kInstaller = "trimtab";  // the init container of `agent_image`
 inline constexpr const char* kExperimentLabel = "trimtab/experiment";
 inline constexpr const char* kHostLabel = "trimtab/host";
 inline constexpr const char* kOriginLabel = "trimtab/origin";
@@ -16,8 +18,12 @@ std::string origin_label(const std::string& state_dir);
 
 Premises premises_of(const Value& options);
 
-// A Job, an AdaptDLJob or a Framework, with one pod.
-Value manifest_for(const PlatformContext& context, const HostRequest& request);
+// Why no pod with these options could run the agent. Empty if one can.
+std::string objection_to(const Value& options);
+
+Value pod_template_for(const PlatformContext& context, const HostRequest& request, const Adaptations& adaptations);
+// A Job, an AdaptDLJob or a Framework, with that one pod.
+Value manifest_for(const PlatformContext& context, const HostRequest& request, const Adaptations& adaptations = {});
 
 // Merges as `kubectl patch` does: maps key by key, and lists of containers, variables, volumes and mounts entry by
 // entry. Anything else is replaced, and null removes.

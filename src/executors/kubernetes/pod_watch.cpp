@@ -22,12 +22,14 @@ void PodWatch::start() {
   task.on_output = ObjectSplitter(0, [this](const Value& event) {
     if (event["object"]["kind"] == "Pod") handlers_.on_pod(read_pod(event["object"]), event["type"] == "DELETED");
   });
-  task.on_end = [this, started = os::monotonic_ms()](const os::Captured&) {
-    short_lives_ = os::monotonic_ms() - started < kGoodLife ? short_lives_ + 1 : 0;
+  task.on_end = [this, started = os::now_ms()](const os::Captured& call) {
+    short_lives_ = os::now_ms() - started < kGoodLife ? short_lives_ + 1 : 0;
     restart_.start(pause_after_failures(short_lives_), [this] {
       start();
       handlers_.on_gap();
     });
+    const auto on_end = handlers_.on_end;
+    on_end(call, started);
   };
   process_.emplace(*loop_, std::move(task));
 }

@@ -5,12 +5,14 @@
 
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
+#include "executors/kubernetes/architecture.h"
+#include "executors/kubernetes/complaints.h"
 #include "executors/kubernetes/manifest.h"
 
 namespace trimtab::kubernetes {
 namespace {
 
-const Value& entry_with(const Value& list, std::string_view key, const char* value) {
+const Value& entry_with(const Value& list, std::string_view key, const Value& value) {
   static const Value kNone;
   const auto found = std::ranges::find_if(list.items(), [&](const Value& entry) { return entry[key] == value; });
   return found == list.items().end() ? kNone : *found;
@@ -30,16 +32,18 @@ std::optional<Exit> disruption_of(const Pod& pod, const Value& status) {
     return Exit{.cause = cause, .detail = "pod " + pod.name + " " + what};
   };
   const std::string reason = status["reason"].string_or_empty();
-  if (reason == "Evicted") {
-    const bool own_fault = mentions(status["message"].string_or_empty(), {"exceeds the", "exceeded its local"});
-    return verdict(own_fault ? kSignaled : kPreempted, "was evicted" + in_its_words(status));
-  }
+  const auto eviction = [&verdict](const Value& notice) {
+    if (!is_own_eviction(notice["message"].string_or_empty()))
+      return verdict(kPreempted, "was evicted" + in_its_words(notice));
+    return verdict(kSignaled, "was evicted for its own use of memory or disk" + in_its_words(notice));
+  };
+  if (reason == "Evicted") return eviction(status);
   if (reason == "DeadlineExceeded") return verdict(kTimedOut, "reached its deadline");
   if (const Value& target = entry_with(status["conditions"], "type", "DisruptionTarget"); target["status"] == "True") {
     const std::string cause = target["reason"].string_or_empty();
     if (cause.starts_with("DeletionBy")) return verdict(kLost, "lost its node" + in_its_words(target));
-    return verdict(kPreempted,
-                   (cause.starts_with("Preemption") ? "was preempted" : "was evicted") + in_its_words(target));
+    return cause.starts_with("Preemption") ? verdict(kPreempted, "was preempted" + in_its_words(target))
+                                           : eviction(target);
   }
   if (pod.deleted) return verdict(kPreempted, "was deleted");
   if (status["phase"] == "Failed" && !reason.empty())
@@ -49,6 +53,7 @@ std::optional<Exit> disruption_of(const Pod& pod, const Value& status) {
 
 HostStatus status_after_exit(const std::string& title, const Value& exit) {
   using enum Exit::Cause;
+  constexpr std::int64_t kCannotExecute = 126;
   const std::int64_t code = exit["exitCode"].maybe_int().value_or(0);
   // The reason is also OOMKilled when only a trial was, long before its agent left in peace.
   if (code == 0) return ended(kLost, title + " ended while no controller was in reach");
@@ -61,6 +66,7 @@ HostStatus status_after_exit(const std::string& title, const Value& exit) {
                  no_shell ? "the image of " + title + " has no sh; use one that has, or set executor.agent_image"
                           : title + " could not start" + in_its_words(exit));
   }
+  if (code == kCannotExecute) return ended(kNotStarted, title + " cannot run the agent" + in_its_words(exit));
   if (code == 128 + SIGKILL || code == 255)
     return ended(kLost, "the agent in " + title + " was killed" + in_its_words(exit));
   return ended(kSignaled, title + " exited with code " + std::to_string(code) + in_its_words(exit));
@@ -71,23 +77,33 @@ bool explain_waiting(Pod& pod, const Value& container) {
   const Value& waiting = container["state"]["waiting"];
   const std::string reason = waiting["reason"].string_or_empty();
   if (reason.empty() || reason == "ContainerCreating" || reason == "PodInitializing") return false;
-  const bool about_image = mentions(reason, {"Image"});
-  const std::string what =
-      about_image ? " cannot pull the image " + container["image"].string_or_empty() : " cannot start";
-  const std::string trouble = "pod " + pod.name + what + in_its_words(waiting);
-  const bool hopeless =
-      reason == "InvalidImageName" || reason == "ErrImageNeverPull" ||
-      (about_image && mentions(waiting["message"].string_or_empty(),
-                               {": not found", "manifest unknown", "access denied", "no match for platform"}));
-  pod.status = hopeless ? ended(Exit::Cause::kNotStarted, trouble) : HostStatus{.reason = trouble};
-  pod.stuck = !hopeless;
+  const std::string message = waiting["message"].string_or_empty();
+  pod.faulty_container = container["name"].string_or_empty();
+  pod.complaint = reason + ": " + message;
+  pod.fault = Pod::Fault::kOther;
+  std::string what = pod.faulty_container == kContainer ? "start" : "start its container " + pod.faulty_container;
+  if (mentions(reason, {"Image", "Registry"})) {
+    what = "pull the image " + container["image"].string_or_empty();
+    pod.unexplained = reason == "ImagePullBackOff" && !mentions(message, {"\": "});
+    pod.fault = pod.unexplained ? Pod::Fault::kPullBackOff : Pod::Fault::kPull;
+  }
+  pod.status = {.reason = "pod " + pod.name + " cannot " + what + in_its_words(waiting)};
   return true;
 }
 
-void explain_pending(Pod& pod, const Value& status) {
+std::string note_on_architecture(const Value& spec, const Value& scheduled) {
+  const Value& wanted = spec["nodeSelector"][kArchitectureLabel];
+  if (wanted.is_null() || !mentions(scheduled["message"].string_or_empty(), {"node affinity/selector"})) return "";
+  return " (it needs a node with " + std::string(kArchitectureLabel) + "=" + to_text(wanted) + ")";
+}
+
+void explain_pending(Pod& pod, const Value& spec, const Value& status) {
   const std::string title = "pod " + pod.name;
   for (const Value& container : status["initContainerStatuses"].items()) {
+    // A native sidecar is an init container too, and is killed when another has failed.
+    const bool is_sidecar = entry_with(spec["initContainers"], "name", container["name"])["restartPolicy"] == "Always";
     const Value& exit = container["state"]["terminated"];
+    if (is_sidecar && status["phase"] == "Failed") continue;
     if (status["phase"] == "Failed" && exit["exitCode"].maybe_int().value_or(0) != 0) {
       const std::string culprit = "the init container " + container["name"].string_or_empty() + " of " + title;
       pod.status = ended(Exit::Cause::kNotStarted, culprit + " failed" + in_its_words(exit));
@@ -98,7 +114,7 @@ void explain_pending(Pod& pod, const Value& status) {
   if (explain_waiting(pod, entry_with(status["containerStatuses"], "name", kContainer))) return;
   if (const Value& scheduled = entry_with(status["conditions"], "type", "PodScheduled");
       scheduled["status"] == "False") {
-    pod.status = {.reason = title + " has no node" + in_its_words(scheduled)};
+    pod.status = {.reason = title + " has no node" + in_its_words(scheduled) + note_on_architecture(spec, scheduled)};
   } else if (status["phase"] == "Failed") {
     pod.status = ended(Exit::Cause::kLost, title + " failed before it started" + in_its_words(status));
   } else {
@@ -127,7 +143,7 @@ Pod read_pod(const Value& object) {
   } else if (!state["terminated"].is_null()) {
     pod.status = status_after_exit("pod " + pod.name, state["terminated"]);
   } else {
-    explain_pending(pod, status);
+    explain_pending(pod, object["spec"], status);
   }
   return pod;
 }

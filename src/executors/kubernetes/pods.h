@@ -8,14 +8,19 @@
 namespace trimtab::kubernetes {
 
 struct Pod {
+  // What keeps a container from starting. An older kubelet does not say why it backs off from a pull.
+  enum class Fault : std::uint8_t { kNone, kPull, kPullBackOff, kOther };
+
   std::string host;
   std::string name;
   std::string uid;
   std::int64_t version = 0;  // rises with each change
   HostStatus status;
   bool deleted = false;      // or about to be
-  bool stuck = false;        // it is pending on a fault that may or may not pass, such as a failed pull
   bool unexplained = false;  // it is pending, and only an event could tell why
+  Fault fault = Fault::kNone;
+  std::string faulty_container;
+  std::string complaint;  // the fault's reason and whole message
 };
 
 Pod read_pod(const Value& object);

@@ -29,10 +29,13 @@ HostStatus status_of_job(const std::string& title, const Value& job) {
     if (condition["status"] != "True") continue;
     if (condition["reason"] == "DeadlineExceeded")
       return ended(Exit::Cause::kTimedOut, title + " reached its deadline");
-    if (condition["type"] == "Failed") return ended(Exit::Cause::kPreempted, "the pod of " + title + " was deleted");
+    if (condition["type"] == "Failed" || condition["type"] == "FailureTarget")
+      return ended(Exit::Cause::kPreempted, "the pod of " + title + " was deleted");
     if (condition["type"] == "Complete") return ended(Exit::Cause::kLost, title + " has ended, and its pod is gone");
   }
-  return {.reason = title + (job["spec"]["suspend"].is_true() ? " is suspended, as by a queue" : " has no pod yet")};
+  if (!job["spec"]["suspend"].is_true()) return {.reason = title + " has no pod yet"};
+  const std::string queue = text_at(job["metadata"]["labels"], kQueueLabel);
+  return {.reason = title + (queue.empty() ? " is suspended, as by a queue" : " is suspended in the queue " + queue)};
 }
 
 HostStatus status_of_adaptdl_job(const std::string& title, const Value& status) {
@@ -104,6 +107,20 @@ HostStatus status_without_pod(Kind kind, const Value& workload) {
     return ended(Exit::Cause::kPreempted, title + " was deleted");
   if (kind == Kind::kAdaptDl) return status_of_adaptdl_job(title, workload["status"]);
   return kind == Kind::kFramework ? status_of_framework(title, workload["status"]) : status_of_job(title, workload);
+}
+
+Workload read_workload(Kind kind, const Value& object) {
+  HostStatus status = status_without_pod(kind, object);
+  const bool suspended = !status.verdict && object["spec"]["suspend"].is_true();
+  return {.status = std::move(status), .uid = text_at(object["metadata"], "uid"), .suspended = suspended};
+}
+
+std::string kueue_reason(const Value& kueue_workload) {
+  if (kueue_workload["spec"]["active"] == false) return "its Workload is deactivated";
+  for (const Value& condition : kueue_workload["status"]["conditions"].items()) {
+    if (condition["type"] == "QuotaReserved" && condition["status"] == "False") return text_at(condition, "message");
+  }
+  return "";
 }
 
 }  // namespace trimtab::kubernetes

@@ -7,6 +7,8 @@
 
 namespace trimtab::kubernetes {
 
+inline constexpr const char* kQueueLabel = "kueue.x-k8s.io/queue-name";
+
 enum class Kind : std::uint8_t { kJob, kAdaptDl, kFramework };
 
 Kind kind_of(const Value& options);
@@ -22,5 +24,16 @@ Value workload_around(const Value& options, const Value& metadata, const Value& 
 
 // What a workload's own status means while it has no pod.
 HostStatus status_without_pod(Kind kind, const Value& workload);
+
+struct Workload {
+  HostStatus status;  // while it has no pod
+  std::string uid;
+  bool suspended = false;  // as by a queue, which deletes its pod and may give it another later
+};
+
+Workload read_workload(Kind kind, const Value& object);
+
+// Why Kueue does not admit a Job, from the Workload that it keeps for the Job. May be empty.
+std::string kueue_reason(const Value& kueue_workload);
 
 }  // namespace trimtab::kubernetes

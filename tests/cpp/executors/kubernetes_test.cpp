@@ -5,6 +5,7 @@
 
 #include "core/json.h"
 #include "executors/client_calls.h"
+#include "executors/kubernetes/architecture.h"
 #include "executors/kubernetes/host_view.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"
@@ -29,7 +30,7 @@ Pod pod_in(const std::string& state, const std::string& rest = "", int version =
 
 constexpr const char* kRuns = R"("running": {})";
 constexpr const char* kCreating = R"("waiting": {"reason": "ContainerCreating"})";
-constexpr const char* kPullFails = R"("waiting": {"reason": "ErrImagePull", "message": "429 Too Many Requests"})";
+constexpr const char* kPullFails = R"("waiting": {"reason": "ErrImagePull", "message": "lookup r: no such host"})";
 
 std::string disrupted(const std::string& reason) {
   return R"(, "conditions": [{"type": "DisruptionTarget", "status": "True", "reason": ")" + reason + R"("}])";
@@ -57,7 +58,7 @@ TEST(Pods, TheTrialsOwnContainerAndTheClusterDecideHowItEnds) {
        "evicted"},
       {killed, R"(, "reason": "DeadlineExceeded")", kTimedOut, "deadline"},
       {"", R"(, "phase": "Failed", "reason": "OutOfcpu")", kLost, "OutOfcpu"},
-      {R"("waiting": {"reason": "ErrImagePull", "message": "i:1: not found"})", "", kNotStarted, "pull the image i:1"},
+      {R"("terminated": {"exitCode": 126, "message": "this node is Linux aarch64"})", "", kNotStarted, "aarch64"},
       {kCreating,
        R"(, "phase": "Failed", "initContainerStatuses": [{"name": "x", "state": {"terminated": {"exitCode": 2}}}])",
        kNotStarted, "the init container x"},
@@ -72,18 +73,141 @@ TEST(Pods, TheTrialsOwnContainerAndTheClusterDecideHowItEnds) {
   EXPECT_EQ(pod_in(kRuns, disrupted("EvictionByEvictionAPI")).status.phase, kEnding);
 }
 
+TEST(Pods, K8sEvictsItselfOnlyWhereTheKubeletBlamesTheTrial) {
+  const std::string memory = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 51200Ki. ";
+  const std::string disk =
+      "The node was low on resource: ephemeral-storage. Threshold quantity: 16015370671, available: 13389604Ki. ";
+  const struct {
+    std::string message;
+    Exit::Cause cause;
+  } cases[] = {
+      {memory + "Container trial was using 31Gi, request is 0, has larger consumption of memory. ", kSignaled},
+      {memory + "Container trial was using 60Mi, request is 50M, has larger consumption of memory. ", kSignaled},
+      {memory + "Pod p was using 3Gi, request is 2Gi, has larger consumption of memory. ", kSignaled},
+      {"The node was low on resource: memory. Container trial was using 4Gi, which exceeds its request of 0. ",
+       kSignaled},
+      {disk + "Container trial was using 80Gi, request is 0, has larger consumption of ephemeral-storage. ", kSignaled},
+      {"Container trial exceeded its local ephemeral storage limit \"1Gi\". ", kSignaled},
+      {"Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ", kSignaled},
+      {disk + "Container trial was using 200Mi, request is 0, has larger consumption of ephemeral-storage. ",
+       kPreempted},
+      {memory + "Container trial was using 9Mi, request is 0, has larger consumption of memory. " +
+           "Container proxy was using 2Gi, request is 1Gi, has larger consumption of memory. ",
+       kPreempted},
+      {memory, kPreempted},
+      {"Pod was rejected: The node had condition: [DiskPressure]. ", kPreempted},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.message);
+    EXPECT_EQ(pod_in(kRuns, R"(, "reason": "Evicted", "message": )" + to_json(c.message)).status.verdict->cause,
+              c.cause);
+  }
+}
+
+TEST(Complaints, TellWhatPassesFromWhatIsFinal) {
+  using enum Prospect;
+  const std::string quota = "Error from server (Forbidden): exceeded quota: q, requested: pods=1,requests.memory=";
+  const std::pair<std::string, Prospect> refusals[] = {
+      {quota + "2Gi, used: pods=4,requests.memory=3Gi, limited: pods=4,requests.memory=4Gi", kPasses},
+      {quota + "5G, used: pods=0,requests.memory=0, limited: pods=4,requests.memory=4Gi", kFinal},
+      {quota + "1, used: pods=0,requests.memory=0, limited: pods=0,requests.memory=0", kPasses},
+      {"Error from server (Forbidden): status unknown for quota: q, resources: count/jobs.batch", kPasses},
+      {R"(Internal error occurred: failed calling webhook "mjob.kb.io": service "kueue" does not exist)", kPasses},
+      {"Error from server (TooManyRequests): the server has received too many requests", kPasses},
+      {"maximum memory usage per Container is 1Gi, but limit is 2Gi", kFinal},
+      {R"(admission webhook "policy" denied the request: no)", kFinal},
+      {R"(error looking up service account a/b: serviceaccount "b" not found)", kUnknown},
+  };
+  for (const auto& [complaint, prospect] : refusals) EXPECT_EQ(prospect_of_refusal(complaint), prospect) << complaint;
+}
+
+constexpr HostView::Terms kTerms = {.start_patience = 100, .lost_after = 1000};
+
+Pod pod_pulling(const std::string& reason, const std::string& message, int version = 1) {
+  return pod_in(R"("waiting": )" + to_json(Value::map({{"reason", reason}, {"message", message}})), "", version);
+}
+
+Value pod_event(const char* type, const char* reason, const char* message, const std::string& second) {
+  return Value::map({{"involvedObject", Value::map({{"kind", "Pod"}, {"uid", "a"}})},
+                     {"type", type},
+                     {"reason", reason},
+                     {"message", message},
+                     {"lastTimestamp", "2030-01-01T00:00:" + second + "Z"}});
+}
+
 TEST(HostView, AFailingPullHasItsPatienceHoweverItFlickers) {
-  HostView view(false, 100);
+  HostView view(kTerms);
   view.see(pod_in(kPullFails));
-  EXPECT_TRUE(mentions(view.take_news(0).at(0).reason, {"429"}));
+  EXPECT_TRUE(mentions(view.take_news(0).at(0).reason, {"no such host"}));
   view.see(pod_in(kCreating, "", 2));
   EXPECT_EQ(view.take_news(150).at(0).phase, kPending);
   view.see(pod_in(kPullFails, "", 3));
   EXPECT_EQ(view.take_news(160).at(0).verdict->cause, kNotStarted);
 }
 
+TEST(HostView, K8sPullThrottledSpendsNoPatience) {
+  for (const char* cause : {"pull QPS exceeded", "429 Too Many Requests", "toomanyrequests: Rate exceeded",
+                            "503 Service Unavailable", "net/http: TLS handshake timeout"}) {
+    SCOPED_TRACE(cause);
+    HostView view(kTerms);
+    view.see(pod_in(kPullFails));
+    view.take_news(0);
+    view.see(pod_pulling("ErrImagePull", cause, 2));
+    view.take_news(50);
+    view.see(pod_pulling("ImagePullBackOff", R"(Back-off pulling image "i:1")", 3));
+    EXPECT_TRUE(mentions(view.take_news(5000).at(0).reason, {cause}));
+    view.see(pod_in(kPullFails, "", 4));
+    view.take_news(6000);
+    EXPECT_FALSE(view.has_ended()) << "the patience for another fault starts anew";
+  }
+}
+
+TEST(HostView, EventsTellWhyAPullBacksOffAndThatTheNextIsUnderWay) {
+  HostView throttled(kTerms);
+  throttled.see(pod_pulling("ImagePullBackOff", R"(Back-off pulling image "i:1")"));
+  throttled.take_news(0);
+  throttled.see_events({pod_event("Warning", "Failed", R"(Failed to pull image "i:1": pull QPS exceeded)", "00")});
+  EXPECT_EQ(throttled.take_news(500).at(0).phase, kPending);
+
+  HostView slow(kTerms);
+  slow.see(pod_in(kPullFails));
+  slow.take_news(0);
+  const Value next_pull = pod_event("Normal", "Pulling", R"(Pulling image "i:1")", "10");
+  slow.see_events({next_pull, pod_event("Warning", "Failed", "Failed to pull image", "00")});
+  EXPECT_TRUE(slow.take_news(500).empty());
+  slow.see_events({next_pull, pod_event("Warning", "Failed", "Failed to pull image", "40")});
+  EXPECT_EQ(slow.take_news(600).at(0).verdict->cause, kNotStarted);
+}
+
+TEST(HostView, AMissingImageFailsAtOnceUnlessItHasRunBefore) {
+  for (const char* cause : {"i:1: not found", "failed to authorize: 401 Unauthorized"}) {
+    HostView first(kTerms);
+    first.see(pod_pulling("ErrImagePull", cause));
+    HostView later = first;
+    const Exit verdict = first.take_news(0).at(0).verdict.value();
+    EXPECT_EQ(verdict.cause, kNotStarted);
+    EXPECT_TRUE(mentions(verdict.detail, {"pull the image i:1"}));
+    EXPECT_EQ(later.take_news(0, Stage::kPodRan).at(0).phase, kPending);
+    EXPECT_TRUE(later.take_news(999, Stage::kPodRan).empty());
+    EXPECT_EQ(later.take_news(1000, Stage::kPodRan).at(0).verdict->cause, kLost) << "another node may do better";
+  }
+}
+
+TEST(HostView, ASuspendedJobWaitsUnlessItsTrialWasRunningOrItsQueueIsMissing) {
+  const Workload suspended = read_workload(Kind::kJob, parse_json(R"({"spec": {"suspend": true}})"));
+  HostView fresh(kTerms);
+  fresh.see_workload(suspended);
+  EXPECT_EQ(fresh.take_news(0).at(0).phase, kPending);
+  fresh.see_queue("LocalQueue a doesn't exist");
+  EXPECT_EQ(fresh.take_news(0).at(0).verdict->cause, kNotStarted);
+
+  HostView used({.was_used = true});
+  used.see_workload(suspended);
+  EXPECT_EQ(used.take_news(0).at(0).verdict->cause, kPreempted);
+}
+
 TEST(HostView, ALateListingUndoesNothing) {
-  HostView view(false, 100);
+  HostView view(kTerms);
   view.see(pod_in(kRuns, "", 5));
   view.see(pod_in(kCreating, "", 4));
   EXPECT_EQ(view.take_news(0).at(0).phase, kRunning);
@@ -94,7 +218,7 @@ TEST(HostView, ALateListingUndoesNothing) {
 }
 
 TEST(HostView, AdaptDlsNextPodIsARequeueEvenIfTheDeletionWasMissed) {
-  HostView view(true, 100);
+  HostView view({.restarts_in_place = true});
   view.see(pod_in(kRuns));
   view.take_news(0);
   view.see(pod_in(kRuns, "", 2, "b"));
@@ -143,6 +267,50 @@ TEST(Manifest, TakesAnOverlayButKeepsWhatThePodIsFoundAndJudgedBy) {
   EXPECT_EQ(trial.find("args"), nullptr);
   EXPECT_EQ(trial["env"].items().size(), 2);
   EXPECT_EQ(trial["resources"]["requests"], Value::map({{"nvidia.com/gpu", "1"}}));
+}
+
+Value pod_spec_with(const std::string& options, const Adaptations& adaptations = {}) {
+  const PlatformContext context{.options = kubernetes_kind().schema.with_defaults(parse_json(options))};
+  return pod_template_for(context, {.resources = {.gpus = 1, .cpus = 4, .memory_bytes = 1000}}, adaptations)["spec"];
+}
+
+TEST(Manifest, K8sArchitectureIsSelectedUnlessTheUserBringsAnAgentForAnother) {
+  EXPECT_EQ(pod_spec_with(R"({"pod": {"nodeSelector": {"pool": "a"}}})")["nodeSelector"],
+            Value::map({{"pool", "a"}, {"kubernetes.io/os", "linux"}, {kArchitectureLabel, own_architecture()}}));
+  const std::string other = R"("pod": {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
+      {"nodeSelectorTerms": [{"matchExpressions": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["z"]}]}]}}}}})";
+  EXPECT_NE(objection_to(parse_json("{" + other)), "");
+  EXPECT_EQ(objection_to(parse_json(R"({"agent_image": "a", )" + other)), "");
+  EXPECT_TRUE(pod_spec_with(R"({"agent_image": "a", )" + other)["nodeSelector"].is_null());
+}
+
+TEST(Manifest, K8sRestrictedKeepsTheImagesUserWhileItCanAndTheOverlaysSettings) {
+  Adaptations adaptations;
+  adaptations.add_for(R"(violates PodSecurity "restricted:latest")");
+  const Value spec = pod_spec_with(R"({"agent_image": "a"})", adaptations);
+  EXPECT_EQ(spec["securityContext"],
+            parse_json(R"({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}})"));
+  EXPECT_EQ(spec["initContainers"].items().at(0)["securityContext"]["runAsUser"], 1000);
+
+  adaptations.add_for(
+      "container has runAsNonRoot and image has non-numeric user (ray), cannot verify user is non-root");
+  const Value named = pod_spec_with("{}", adaptations);
+  EXPECT_EQ(named["securityContext"]["runAsUser"], 1000);
+  EXPECT_EQ(named["containers"].items().at(0)["env"].items().size(), 1) << "the image's HOME stays";
+  EXPECT_EQ(
+      pod_spec_with(R"({"pod": {"securityContext": {"runAsUser": 7}}})", adaptations)["securityContext"]["runAsUser"],
+      7);
+}
+
+TEST(Manifest, OwnResourcesAndMountsGiveWayToTheOverlay) {
+  const Value spec = pod_spec_with(R"({"agent_image": "a", "pod": {"containers": [{"name": "trial",
+      "volumeMounts": [{"name": "mine", "mountPath": "/dev/shm/"}],
+      "resources": {"requests": {"memory": "1Ki"}, "limits": {"cpu": 8, "nvidia.com/gpu": 2}}}]}})");
+  const Value& trial = spec["containers"].items().at(0);
+  EXPECT_EQ(trial["resources"], parse_json(R"({"requests": {"memory": "1Ki", "cpu": "4000m", "nvidia.com/gpu": 2},
+                                               "limits": {"memory": "1Ki", "cpu": 8, "nvidia.com/gpu": 2}})"));
+  EXPECT_EQ(spec["initContainers"].items().at(0)["resources"]["limits"], parse_json(R"({"memory": "1Ki", "cpu": 8})"));
+  EXPECT_EQ(trial["volumeMounts"].items().size(), 2);
 }
 
 TEST(ObjectSplitter, FindsItemsHoweverTheTextIsCut) {
