@@ -1,5 +1,6 @@
 """What fails around a healthy trial on Kubernetes spends nothing."""
 
+import json
 import signal
 
 import pytest
@@ -102,6 +103,28 @@ def test_a_refused_credential_is_not_sent_again_until_it_is_renewed(bed, project
     outlast(4)
     assert 1 <= sent == refusals() <= 3, "only calls that were under way together may have been refused"
     bed.cluster.change_kubeconfig("user", token=bed.cluster.token)
+    assert controller.wait() == 0
+    assert_each_ran_once(bed, project, 2)
+
+
+def test_a_plugin_is_asked_again_for_a_credential_though_no_file_of_kubectls_changes(bed, project):
+    """The plugin is a script that prints an ExecCredential."""
+    version = "client.authentication.k8s.io/v1beta1"
+
+    def supply(token):
+        credential = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
+        return str(project.write("bin/credential", json.dumps(credential)))
+
+    plugin = {"apiVersion": version, "command": "cat", "args": [supply(bed.cluster.token)]}
+    bed.cluster.change_kubeconfig("user", token=None, exec=plugin)
+    bed.sweep(shell=AWAITS_GATE, limits={"trials": 2, "concurrency": 1})
+    controller = project.start()
+    await_step(project, 1)
+    supply("expired")
+    bed.open("go0")
+    bed.open("go1")
+    await_reason(project, "sign in again", trial=1)
+    supply(bed.cluster.token)
     assert controller.wait() == 0
     assert_each_ran_once(bed, project, 2)
 
