@@ -1,12 +1,14 @@
 """Clusters that are not like the bare bed: policies, mixed nodes, queues and sidecars."""
 
+import json
 import platform
+import shutil
 
 import pytest
-from harness import wait_until
+from harness import BINARY, wait_until
 from interruption import SAVES_WHEN_TOLD, await_reason, await_step, outcomes
 from kube_api import IMAGE, Api
-from kube_faults import cluster_object
+from kube_faults import cluster_object, wrap_kubectl
 from kube_operators import serve_resource
 from test_kubernetes import REPORTS_ONCE, make_image, only_pod, sweep
 
@@ -58,6 +60,15 @@ def test_k8s_restricted_namespace_runs_an_image_whose_user_is_root(project, clus
     assert [(trial["value"], outcomes(trial)) for trial in project.trials()] == [(1000, ["succeeded"])] * 2
 
 
+def test_k8s_restricted_passes_doctor_with_an_agent_image(project, cluster, tmp_path_factory):
+    restrict(cluster)
+    agent = tmp_path_factory.mktemp("agent")
+    (agent / "bin").mkdir()
+    shutil.copy(BINARY, agent / "bin/trimtab")
+    sweep(project, REPORTS_ONCE, agent_image=make_image("installer", agent, bare=True))
+    assert "trials run without root" in doctor(project, 0)
+
+
 def test_k8s_restricted_as_a_mere_warning_leaves_root_alone(project, cluster):
     restrict(cluster, "warn")
     sweep(project, REPORTS_USER)
@@ -104,6 +115,14 @@ def test_k8s_architecture_that_the_user_selects_fails_at_once_and_in_doctor(proj
     sweep(project, REPORTS_ONCE, pod={"nodeSelector": {ARCHITECTURE: FOREIGN}})
     assert f"rules out {OWN} nodes" in failure_of(project)
     assert f"rules out {OWN} nodes" in doctor(project, 1)
+
+
+def test_k8s_architecture_that_no_node_has_is_found_by_doctor(project):
+    """A stand-in lists the nodes."""
+    nodes = json.dumps({"items": [{"metadata": {"labels": {ARCHITECTURE: FOREIGN}}}]})
+    wrap_kubectl(project, f"""[[ "$*" == *"get nodes"* ]] && exec echo '{nodes}'\nexec $kubectl "$@" """)
+    sweep(project, REPORTS_ONCE)
+    assert f"pods need {OWN}, as this trimtab does, and the nodes are {FOREIGN}" in doctor(project, 1)
 
 
 def test_k8s_architecture_of_a_node_that_was_named_fails_at_once(project, tmp_path_factory):
