@@ -127,7 +127,9 @@ void RemoteHost::report_failure(const Mishap& mishap, ConnectionFault fault) {
   const bool is_denied = fault == ConnectionFault::kDenied && !outpost_->has_precedent(order_);
   if (holds_nothing && (is_denied || is_unfit_for_agent(mishap))) {
     running_ = false;
-    doom({.cause = Exit::Cause::kNotStarted, .detail = "no agent can be started on " + name_ + ": " + reason}, false);
+    // Where the agent has run in other pods, the fault is this one's and not the trial's.
+    const auto cause = outpost_->has_precedent(order_) ? Exit::Cause::kHostTrouble : Exit::Cause::kNotStarted;
+    doom({.cause = cause, .detail = "no agent can be started on " + name_ + ": " + reason}, false);
     return end_salvage();
   }
   if (fault != ConnectionFault::kHost) silence_ = std::make_shared<Silence>();

@@ -75,6 +75,18 @@ def test_k8s_api_outage_is_told_from_a_node_that_is_out_of_reach(bed, project):
     assert outcomes(project.trials()[0]) == ["lost", "succeeded"]
 
 
+def test_a_pod_that_cannot_hold_the_agent_fails_its_trial_only_if_none_could_before(bed, project):
+    """A stand-in prints what the pod's shell would, in the first pods of trials 0 and 2."""
+    complaint = "mkdir: cannot create directory '/trimtab/agents': Read-only file system"
+    wrap_kubectl(
+        project, f'[[ "$*" == *"exec -i "*t[02]a0-* ]] && echo "{complaint}" >&2 && exit 1\nexec $kubectl "$@"'
+    )
+    bed.sweep(shell="report '\"loss\": 1'", limits={"trials": 3, "concurrency": 1})
+    project.run()
+    assert [outcomes(trial) for trial in project.trials()] == [["failed"], ["succeeded"], ["interrupted", "succeeded"]]
+    assert "Read-only file system" in project.trials()[0]["reason"]
+
+
 def count_refusals(project):
     """Returns a function that counts the calls of kubectl whose credential the server has refused."""
     script = f"""

@@ -9,7 +9,7 @@ from harness import BINARY, wait_until
 from interruption import SAVES_WHEN_TOLD, await_reason, await_step, outcomes
 from kube_api import IMAGE, Api
 from kube_faults import cluster_object, wrap_kubectl
-from kube_operators import serve_resource
+from kube_operators import AdaptDl, serve_resource
 from test_kubernetes import REPORTS_ONCE, make_image, only_pod, sweep
 
 ARCHITECTURE = "kubernetes.io/arch"
@@ -159,6 +159,15 @@ def test_k8s_evicts_itself_under_the_nodes_pressure_and_a_bystander_goes_on(proj
         cluster.call("DELETE", f"pods/{pod}")
     controller.wait()
     assert outcomes(project.trials()[0]) == ["preempted", "failed"]
+
+
+def test_k8s_evicts_itself_by_always_exiting_with_143_on_adaptdl_and_fails_in_the_end(project, cluster):
+    sweep(project, "exit 143", kind="adaptdl", reuse=True)
+    with AdaptDl(cluster):
+        project.run(code=1)
+    (trial,) = project.trials()
+    assert outcomes(trial) == ["preempted"] * 9 + ["failed"]
+    assert "exited with code 143" in trial["reason"]
 
 
 def test_a_queue_may_suspend_a_job_before_and_while_its_trial_runs(bed, project, cluster):
