@@ -47,7 +47,7 @@ TEST_F(Trials, EveryEndIsExplained) {
   EXPECT_EQ(crashed.detail, "it was killed by SIGUSR1");
 
   const Exit missing = run(2, {.argv = {"no-such-program"}});
-  EXPECT_EQ(missing.cause, Cause::kNoCheckpoint);
+  EXPECT_EQ(missing.cause, Cause::kNotStarted);
   EXPECT_EQ(missing.detail, "cannot run 'no-such-program': no such file or directory");
   EXPECT_TRUE(has(run(3, {.argv = {"true"}, .working_dir = dir / "gone"}).detail, "working directory"));
   EXPECT_TRUE(has(run(4, {.argv = {"echo", std::string("a\0b", 3)}}).detail, "NUL"));
@@ -150,7 +150,7 @@ TEST_F(Checkpoints, AreMovedAwayRestoredPrivatelyAndDropped) {
   link->send(DropCheckpoint{saved.id});
   link->send(DropCheckpoint{saved.id});
   const Exit missing = run(2, resume);
-  EXPECT_EQ(missing.cause, Cause::kNotStarted);
+  EXPECT_EQ(missing.cause, Cause::kNoCheckpoint);
   EXPECT_TRUE(has(missing.detail, stored));
   until([&] { return os::list_directory(site.state_dir + "/agent/trash").empty(); });
 }
