@@ -29,9 +29,11 @@ _START_OF_COMPLAINT = re.compile(r"trimtab: |Trial \d+ |There is no result")
 def _environment(python: str) -> dict[str, str]:
     """The caller's, in which `python` names the caller's own interpreter. A kernel's is often not activated."""
     folder, found = os.path.dirname(sys.executable), shutil.which(python)
+    # A card on which the caller itself holds memory is not busy, or the sweep would wait for its own end.
+    env = {**os.environ, "TRIMTAB_CALLER_PID": str(os.getpid())}
     if found is not None and os.path.dirname(found) == folder:
-        return dict(os.environ)
-    return {**os.environ, "PATH": os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])}
+        return env
+    return {**env, "PATH": os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])}
 
 
 class Controller:

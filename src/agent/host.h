@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/gpu_survey.h"
+#include "agent/gpu/survey.h"
 #include "agent/wire.h"
 #include "os/event_loop.h"
 #include "os/worker_pool.h"
@@ -27,6 +27,8 @@ class HostMonitor {
   // Calls `on_facts` as soon as they are known, which may be within this call, and again whenever they change.
   void start(wire::Hello hello, std::function<void(const HostFacts&)> on_facts);
   void stop();
+  // Whose cards are offered; nullopt where none were looked for.
+  [[nodiscard]] std::optional<GpuVendor> gpu_vendor() const;
 
  private:
   void probe();
@@ -37,8 +39,9 @@ class HostMonitor {
   os::Timer next_probe_;
   wire::Hello hello_;
   std::function<void(const HostFacts&)> on_facts_;
-  std::string published_;  // in its encoded form
-  int session_ = 0;        // tells a probe that was started for an earlier controller
+  std::optional<GpuSurvey> survey_;  // the one that was last published
+  std::string published_;            // in its encoded form
+  int session_ = 0;                  // tells a probe that was started for an earlier controller
 };
 
 }  // namespace trimtab::agent

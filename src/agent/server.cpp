@@ -117,6 +117,7 @@ void Server::prepare_welcome(wire::Hello hello, bool has_ended_some) {
 }
 
 void Server::on_host(const HostFacts& facts) {
+  supervisor_.set_gpu_vendor(monitor_.gpu_vendor());
   if (std::exchange(welcomed_, true)) {
     controller_->send(wire::encode(facts));
     return;

@@ -23,6 +23,7 @@ class Supervisor {
   // From now on records go to `controller`, and trials get its environment. It is borrowed until `detach`.
   void attach(os::Channel& controller, std::vector<std::string> env);
   void detach();
+  void set_gpu_vendor(std::optional<GpuVendor> vendor) { services_.surroundings.gpu_vendor = vendor; }
   void execute(const AgentCommand& command);
   // Goes on sending once the controller's channel has room again.
   void send_records();

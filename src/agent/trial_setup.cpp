@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "agent/gpu/visibility.h"
 #include "agent/home.h"
 #include "agent/leftovers.h"
 #include "agent/wire.h"
@@ -82,12 +83,40 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
 }
 
 // Only the host knows which cards its job was given. In a pod they are numbered from 0.
-std::string own_cards(Variables& variables, std::int64_t shared_cards) {
+std::string worker_cards(Variables& variables, const std::vector<std::string>& granted, std::int64_t shared_cards) {
   const std::int64_t rank = parse_integer(variables["LOCAL_RANK"]).value_or(0);
-  const std::string_view granted = variables["CUDA_VISIBLE_DEVICES"];
-  const std::vector<std::string> ids = split(granted, ',');
-  if (std::ssize(ids) >= parse_integer(variables["LOCAL_WORLD_SIZE"])) return std::string(granted);
-  return granted.empty() ? std::to_string(rank % shared_cards) : ids[static_cast<std::size_t>(rank) % ids.size()];
+  if (std::ssize(granted) >= parse_integer(variables["LOCAL_WORLD_SIZE"])) return join(granted, ",");
+  return granted.empty() ? std::to_string(rank % shared_cards)
+                         : granted[static_cast<std::size_t>(rank) % granted.size()];
+}
+
+// The variables that confine the trial to its cards. `variables` holds the launch's already.
+std::vector<NamedText> card_variables(const Launch& launch, const Surroundings& surroundings, Variables& variables) {
+  const std::vector<std::string>& env = surroundings.env;
+  const bool launch_names_cards = std::ranges::count(launch.env, kCudaDevices, &NamedText::name) > 0;
+  if (launch_names_cards && surroundings.gpu_vendor) {
+    return gpu_variables(env, *surroundings.gpu_vendor, std::string(variables[kCudaDevices]));
+  }
+  if (launch.shared_cards > 0) {
+    const GpuVendor vendor = guess_gpu_vendor(env);
+    return gpu_variables(env, vendor, worker_cards(variables, granted_gpus(env, vendor), launch.shared_cards));
+  }
+  if (launch_names_cards) {  // by the sweep's `env`, whose numbers are nvidia-smi's
+    if (find_variable(env, kCudaDevices) || variables.contains(kCudaOrder)) return {};
+    return {{kCudaOrder, "PCI_BUS_ID"}};
+  }
+  if (variables.contains("SLURM_JOB_ID") && repeats_rocr_list(env) && guess_gpu_vendor(env) == GpuVendor::kAmd) {
+    return gpu_variables(env, GpuVendor::kAmd, join(granted_gpus(env, GpuVendor::kAmd), ","));
+  }
+  return {};
+}
+
+// Removes those without text. `variables` borrows from `changes`.
+void apply_changes(const std::vector<NamedText>& changes, Variables& variables) {
+  for (const auto& [name, text] : changes) {
+    variables[name] = text;
+    if (text.empty()) variables.erase(name);
+  }
 }
 
 std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
@@ -100,18 +129,14 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"}) {
     if (!launch.nni_experiment.empty()) variables.erase(name);
   }
-  const bool numbered_by_nvidia_smi = !variables.contains("CUDA_VISIBLE_DEVICES");
   for (const auto& [name, text] : launch.env) variables[name] = text;
   const bool user_set_threads = variables.contains(kOpenMpThreads);
   for (const auto& [name, text] : launch.env_defaults) {
     if (!user_set_threads || !follows_openmp(name)) variables.emplace(name, text);
   }
-  const std::string cards = launch.shared_cards > 0 ? own_cards(variables, launch.shared_cards) : "";
-  if (!cards.empty()) variables["CUDA_VISIBLE_DEVICES"] = cards;
+  const std::vector<NamedText> cards = card_variables(launch, surroundings, variables);
+  apply_changes(cards, variables);
   variables.emplace("PYTHONUNBUFFERED", "1");
-  // By default CUDA puts the fastest card first, and so may number them otherwise than nvidia-smi.
-  if (numbered_by_nvidia_smi && variables.contains("CUDA_VISIBLE_DEVICES"))
-    variables.emplace("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   // The keeper sets these.
   if (launch.working_dir.starts_with('/')) variables.erase("PWD");
   variables.erase("TRIMTAB_VIEW");
@@ -122,10 +147,7 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
     python_path += (python_path.empty() ? "" : ":") + home_dir + "/" + home::kPython;
   variables["PYTHONPATH"] = python_path;
   const std::vector<NamedText> own = own_variables(key, launch, surroundings, home_dir);
-  for (const auto& [name, text] : own) {
-    variables[name] = text;
-    if (text.empty()) variables.erase(name);
-  }
+  apply_changes(own, variables);
 
   std::string block;
   for (const auto& [name, text] : variables) block.append(name).append("=").append(text).push_back('\0');

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/gpu/survey.h"
 #include "agent/keeper_pool.h"
 #include "core/agent_messages.h"
 
@@ -16,6 +17,7 @@ struct Surroundings {
   std::vector<std::string> env;  // the controller's
   std::string owner_mark;
   std::string sdk_socket;
+  std::optional<GpuVendor> gpu_vendor;  // set where the controller hands out this host's cards
 };
 
 // Writes the files that a trial is given, and works out its environment. Throws os::Error, and InputError.

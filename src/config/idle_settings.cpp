@@ -49,9 +49,10 @@ class Review {
              "say how many GPUs a trial needs, as in resources: {gpus: 1}, or 0.5 for two trials on a card");
       }
     }
-    if (asks_for_gpus && std::ranges::count(spec_.env, "CUDA_VISIBLE_DEVICES", &NamedText::name) > 0) {
-      warn("env", "CUDA_VISIBLE_DEVICES",
-           "'env.CUDA_VISIBLE_DEVICES' conflicts with 'resources.gpus', by which trimtab sets it for each trial",
+    for (const char* name : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+      if (!asks_for_gpus || std::ranges::count(spec_.env, name, &NamedText::name) == 0) continue;
+      warn("env", name,
+           fmt::format("'env.{}' conflicts with 'resources.gpus', by which trimtab sets it for each trial", name),
            "remove it; to choose the cards, set it in the environment of trimtab itself");
     }
     if (asks_for_gpus && spec_.resources.gpus < 1 && spec_.limits.concurrency == 1) {

@@ -28,9 +28,18 @@ std::string program_of(const Command& command) {
   return config::is_plain_word(first) && first.find('=') == std::string::npos ? first : "";
 }
 
+// Fails if `setup` has replaced the card that the probe was given, which would put all trials on the same one.
+constexpr std::string_view kCheckOwnGpu = R"(if [ -n "${TRIMTAB_PROBE_GPU-}" ]; then
+  for seen in "CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}" "HIP_VISIBLE_DEVICES=${HIP_VISIBLE_DEVICES:-$TRIMTAB_PROBE_GPU}"; do
+    [ "${seen#*=}" = "$TRIMTAB_PROBE_GPU" ] || { echo "it was given GPU $TRIMTAB_PROBE_GPU, but has $seen" >&2; exit 1; }
+  done
+fi
+)";
+
 // It runs after the sweep's `setup`, in its code and environment.
 std::string probe_line(const std::string& program) {
-  std::string line = R"(echo '{"probe": 1}' >>"$TRIMTAB_METRICS" && : >"$TRIMTAB_TRIAL_DIR/probe")";
+  std::string line(kCheckOwnGpu);
+  line += R"(echo '{"probe": 1}' >>"$TRIMTAB_METRICS" && : >"$TRIMTAB_TRIAL_DIR/probe")";
   if (program.empty()) return line;
   return fmt::format("{0} && {{ command -v {1} || {{ echo '{1}: not found' >&2; exit {2}; }}; }}", line, program,
                      kNoSuchProgram);
@@ -41,6 +50,10 @@ std::string describe_offer(const HostFacts& host, const Resources& wanted) {
   if (wanted.gpus == 0) return text;
   for (const Gpu& gpu : host.gpus)
     text += ", GPU " + gpu.id + (gpu.used_by.empty() ? "" : " (used by " + gpu.used_by + ")");
+  text += "; " + host.gpu_note;
+  if (static_cast<double>(std::ranges::count(host.gpus, "", &Gpu::used_by)) < wanted.gpus) {
+    text += "; too few are free now, so trials would wait (executor.use_busy_gpus shares them)";
+  }
   return text;
 }
 
@@ -170,6 +183,10 @@ class Doctor {
     }
     Random random(0);
     Launch launch{.params = spec.space.decode(spec.space.sample(random)), .grace = spec.limits.grace};
+    if (spec.resources.gpus > 0 && !welcome.host.gpus.empty()) {
+      const std::string& gpu = welcome.host.gpus.back().id;  // a fixed value in `setup` is most often the first
+      launch.env = {{"CUDA_VISIBLE_DEVICES", gpu}, {"TRIMTAB_PROBE_GPU", gpu}};
+    }
     fleet_->carry_out({patient.id, StartAttempt{patient.key, patient.records, std::move(launch)}});
   }
 

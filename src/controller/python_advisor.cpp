@@ -185,7 +185,11 @@ class PythonAdvisor : public Advisor {
     // So that `import nni` does not take the process for a trial, nor leave its log among the user's files.
     std::vector<std::string> own = {"SDK_PROCESS=dispatcher", "NNI_LOG_DIRECTORY=" + state_dir_ + "/logs",
                                     "NNI_CHECKPOINT_DIRECTORY=" + state_dir_ + "/nni-checkpoint"};
-    if (!options_["gpus"].is_null()) own.push_back("CUDA_VISIBLE_DEVICES=" + join(options_["gpus"].strings(), ","));
+    if (!options_["gpus"].is_null()) {
+      const std::string ids = join(options_["gpus"].strings(), ",");
+      own.push_back("CUDA_VISIBLE_DEVICES=" + ids);
+      if (os::environment_variable("HIP_VISIBLE_DEVICES")) own.push_back("HIP_VISIBLE_DEVICES=" + ids);
+    }
     for (std::string& variable : own) {
       std::erase_if(*program.env, [&](const std::string& other) {
         return other.starts_with(variable.substr(0, variable.find('=') + 1));

@@ -47,7 +47,7 @@ class Project:
         # Every process that the test starts inherits this mark, so that it can find its own and no others.
         self._mark = f"TRIMTAB_TEST_MARK={uuid.uuid4().hex}"
         self.env = {
-            name: value for name, value in os.environ.items() if name not in ("CUDA_VISIBLE_DEVICES", "NO_COLOR")
+            name: value for name, value in os.environ.items() if not name.endswith(("_VISIBLE_DEVICES", "NO_COLOR"))
         }
         self.env.update([self._mark.split("=")])
         self.env["PATH"] = os.pathsep.join([str(path / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -8,6 +8,8 @@ import os
 import stat
 import sys
 
+from . import _gpu_runtime
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
 
 # With it, torch.cuda.is_available() does not start CUDA.
 _GENTLE_CUDA_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
-_GPU_RUNTIME_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd")
 _SOFT_PAUSE, _HARD_PAUSE = 1, 2  # OpenMP's omp_pause_resource_t
 _FORK_SAFE_THREADS = ("jemalloc_bg_thd",)
 
@@ -31,6 +32,11 @@ def _descriptors() -> dict[int, str]:
         if os.path.lexists(f"/proc/self/fd/{name}"):  # the listing's own is gone
             found[int(name)] = os.readlink(f"/proc/self/fd/{name}")
     return found
+
+
+def _mapped_files() -> set[str]:
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        return {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line}
 
 
 def _version_of(file: str) -> tuple[int, int, int] | None:
@@ -57,9 +63,7 @@ def _other_threads() -> list[str]:
 
 def _dismiss_thread_pools() -> None:
     """OpenBLAS ends its pool at a fork. OpenMP must be asked, or a child would wait for GNU's for ever."""
-    with open("/proc/self/maps", errors="surrogateescape") as maps:
-        lines = [line for line in maps if "/libgomp" in line or "/libomp" in line]
-    libraries = {line.split(maxsplit=5)[-1].rstrip("\n") for line in lines}
+    libraries = [path for path in _mapped_files() if "/libgomp" in path or "/libomp" in path]
     for path in filter(os.path.exists, libraries):
         import ctypes
 
@@ -139,8 +143,7 @@ class Hazards:
         if self._sets_cuda_check:
             os.environ.pop(_GENTLE_CUDA_CHECK, None)
         descriptors = _descriptors()
-        cuda = sys.modules.get("torch.cuda")
-        if (cuda and cuda.is_initialized()) or any(path in _GPU_RUNTIME_DEVICES for path in descriptors.values()):
+        if _gpu_runtime.is_started(descriptors.values(), _mapped_files()):
             return "starts the GPU's runtime"
         if self._read:
             return f"reads {self._read[0]}, which differs from trial to trial"

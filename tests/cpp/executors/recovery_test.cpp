@@ -178,8 +178,8 @@ class Gpus : public AgentTest {
     os::write_file(dir / "nvidia-smi", R"sh(#!/bin/sh
       cd "${0%/*}"; touch asked
       case "$*" in
-        "--query-gpu=index,uuid,memory.used,memory.total --format=csv,noheader,nounits") cat cards;;
-        "--query-compute-apps=gpu_uuid,pid,process_name --format=csv,noheader,nounits") cat apps;;
+        "--query-gpu=index,uuid,memory.used,memory.total,utilization.gpu,name --format=csv,noheader,nounits") cat cards;;
+        "--query-compute-apps=gpu_uuid,pid,process_name,used_memory --format=csv,noheader,nounits") cat apps;;
         -L) cat list;;
       esac)sh");
     chmod((dir / "nvidia-smi").c_str(), 0755);
@@ -210,11 +210,12 @@ TEST_F(Gpus, AreNotLookedForUnlessWanted) {
 TEST_F(Gpus, FollowTheOptionsAndOtherUsers) {
   EXPECT_EQ(probe(), "0, 1, 2");
   EXPECT_EQ(probe(Value::map({{"gpus", Value::list({2, "GPU-aaaa", "7"})}})), "2, 0");
-  os::write_file(dir / "apps", "GPU-bbbb-2, 4999999, /usr/bin/python3\n");
-  EXPECT_EQ(probe(), "0, 1: process 4999999 (python3), 2");
+  os::write_file(dir / "apps", "GPU-bbbb-2, 4999999, /usr/bin/python3, 9000\n");
+  EXPECT_EQ(probe(), "0, 1: process 4999999 (python3), which holds over 1 GB, 2");
   EXPECT_EQ(probe(Value::map({{"use_busy_gpus", true}})), "0, 1, 2");
   os::write_file(dir / "cards", "0, GPU-aaaa-1, 30000, 40960\n");
-  EXPECT_TRUE(has(probe(), "0: a process that nvidia-smi does not list"));
+  EXPECT_TRUE(has(probe(), "0: a process that is not listed"));
+  os::write_file(dir / "cards", "0, GPU-aaaa-1, 3, 40960\n");
   os::write_file(dir / "list",
                  "GPU 0: NVIDIA A100 (UUID: GPU-aaaa-1)\n  MIG 3g.20gb     Device  0: (UUID: MIG-x)\n"
                  "  MIG 3g.20gb     Device  1: (UUID: MIG-y)\n");
