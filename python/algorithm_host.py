@@ -10,6 +10,7 @@ import importlib
 import importlib.util
 import inspect
 import json
+import linecache
 import os
 import queue
 import re
@@ -265,6 +266,9 @@ def read_messages(inbox: queue.SimpleQueue[bytes]) -> None:
 
 
 def main() -> None:
+    # Since Python 3.13 a traceback would show the text of `-c` as the source of what the user passes to exec.
+    linecache.cache.pop("<string>", None)
+    vars(linecache).get("_interactive_cache", {}).clear()
     faulthandler.enable(STACKS, all_threads=False)
     faulthandler.register(signal.SIGUSR1, STACKS, all_threads=False)
     for descriptor in (CHANNEL, STACKS):

@@ -18,10 +18,13 @@ from typing import Any
 
 import cloudpickle
 
-from trimtab._pickler import Pickler
+from trimtab._pickler import CachedFunction, Pickler, global_names
 from trimtab.call._hazards import is_installed
 
 _INCIDENTAL = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"}
+# Since Python 3.14 a class holds a function that makes its annotations, and keeps them once somebody has asked.
+_DEFERRED_ANNOTATIONS = {"__annotate__", "__annotate_func__", "__annotations_cache__"}
+_LazyImport = getattr(types, "LazyImportType", None)  # what `lazy import` binds, since Python 3.15
 
 
 class _Unsendable(Exception):
@@ -43,16 +46,18 @@ def _is_sent_whole(module: str) -> bool:
     return any(f"{module}.".startswith(f"{name}.") for name in cloudpickle.list_registry_pickle_by_value())
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield instruction.argval
-        elif isinstance(instruction.argval, types.CodeType):
-            yield from _global_names(instruction.argval)
+def _steps_of(code: types.CodeType) -> list[tuple[str, Any]]:
+    """Its instructions, without the line number that a class's body stores since Python 3.13."""
+    steps = [(each.opname, each.argval) for each in dis.get_instructions(code)]
+    if (storing := ("STORE_NAME", "__firstlineno__")) in steps:
+        del steps[steps.index(storing) - 1]
+    return steps
 
 
 def _captured(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
-    for name in dict.fromkeys(_global_names(function.__code__)):
+    for name in dict.fromkeys(global_names(function.__code__)):
+        if type(function.__globals__.get(name)) is _LazyImport:  # as the name's first use would
+            function.__globals__[name] = function.__globals__[name].resolve()
         if name in function.__globals__:
             yield name, function.__globals__[name]
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -70,6 +75,11 @@ def _members(definition: type) -> dict[str, Any]:
         for key, value in vars(definition).items()
         if key not in _INCIDENTAL and not isinstance(value, slots) and (key != "__annotations__" or value)
     }
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        members = {key: value for key, value in members.items() if key not in _DEFERRED_ANNOTATIONS}
+        members["__annotations__"] = annotationlib.get_annotations(definition, format=annotationlib.Format.STRING)
     if issubclass(definition, enum.Enum):  # this map gains each combination of flags
         members["_value2member_map_"] = {name: member.value for name, member in definition.__members__.items()}
     return members
@@ -107,8 +117,7 @@ class Survey:
         if isinstance(value, types.ModuleType):
             return self._add_module(value.__name__)
         if isinstance(value, types.CodeType):
-            steps = [(each.opname, each.argval) for each in dis.get_instructions(value)]
-            return [steps, value.co_argcount, value.co_varnames, getattr(value, "co_exceptiontable", b"")]
+            return [_steps_of(value), value.co_argcount, value.co_varnames, getattr(value, "co_exceptiontable", b"")]
         if isinstance(value, typing.TypeVar):
             return repr(value)
         torch = sys.modules.get("torch")
@@ -159,7 +168,10 @@ class Survey:
             self._add_module(definition.__module__)
             return name
         if definition.__module__ == "__main__" and definition.__qualname__.isidentifier():
-            self.definitions[definition.__qualname__] = definition
+            # Under a decorator the script's name stands for the wrapper, and pickle looks a function up by that name.
+            bound = vars(sys.modules["__main__"]).get(definition.__qualname__)
+            is_cached = isinstance(bound, CachedFunction) and bound.__wrapped__ is definition
+            self.definitions[definition.__qualname__] = bound if is_cached or id(bound) in self._seen else definition
         if isinstance(definition, type):
             label = f"the class {definition.__qualname__}"
             self._add(label, self._digest_of_named(label, [definition.__bases__, _members(definition)]))

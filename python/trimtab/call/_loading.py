@@ -82,6 +82,13 @@ def as_cached_property(function: Callable[..., Any], name: str | None) -> Any:
     return made
 
 
+def as_type_alias(name: str, value: Any, parameters: tuple[Any, ...]) -> Any:
+    """How the result of a script's `type` statement is unpickled."""
+    import typing
+
+    return vars(typing)["TypeAliasType"](name, value, type_params=parameters)
+
+
 def restore_sources() -> None:
     """Lets tracebacks and `inspect` show the lines of a notebook's cells, and of files that are on another host."""
     if _sources:
@@ -132,11 +139,12 @@ def _import_what_it_begins_with(function: Callable[..., Any]) -> None:
         return
     import dis
 
-    parts_of_imports = ("IMPORT_FROM", "LOAD_CONST", "LOAD_SMALL_INT", "POP_TOP", "STORE_FAST", "STORE_DEREF", "SWAP")
+    loads = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
+    parts_of_imports = ("IMPORT_FROM", "POP_TOP", "STORE_FAST", "STORE_DEREF", "SWAP")
     idle = ("RESUME", "NOP", "MAKE_CELL", "COPY_FREE_VARS", "EXTENDED_ARG", "RETURN_GENERATOR", "GEN_START", "ROT_TWO")
     constants: list[Any] = []
     for instruction in dis.get_instructions(function):
-        if instruction.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+        if instruction.opname in loads:
             constants.append(instruction.argval)
         elif instruction.opname == "IMPORT_NAME":
             level, names = constants[-2:]
