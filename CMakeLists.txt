@@ -13,6 +13,7 @@ include(Unity)
 include(Folders)
 include(Embed)
 include(Dashboard)
+include(Manylinux)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.
 foreach(folder core os http data search schedule engine store project shipping config agent executors fleet controller pipeline server cli python)

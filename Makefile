@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test test-torch test-libraries test-clusters lint format sanitize tsan fuzz bench wheel clean
+.PHONY: build demo test test-torch test-libraries test-clusters test-wheel lint format sanitize tsan fuzz bench wheel clean
 .NOTPARALLEL:
 
 # The binary, as build/release/bin/trimtab.
@@ -75,11 +75,13 @@ bench: setup-test everything
 	python bench/dashboard.py
 	PYTHONPATH=python python bench/search_speed.py --alone
 
-# auditwheel gives it the manylinux tag of the oldest system that it runs on.
+# The manylinux_2_28 wheels for Python 3.10 and later, in dist/.
 wheel: setup-wheel
-	rm -rf build/wheel
-	pip wheel --no-build-isolation --check-build-dependencies --no-deps --wheel-dir build/wheel .
-	auditwheel repair --wheel-dir dist build/wheel/*.whl
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/build_wheels.sh
+
+# Those wheels under each Python, in conda, venv and uv environments, and under glibc 2.28.
+test-wheel: setup-wheel-tests wheel
+	pytest -q -n $(JOBS) --dist worksteal tests/wheel
 
 clean:
 	rm -rf build dist python/trimtab/*.so

@@ -16,10 +16,10 @@ case "${1:-lint}" in
   demo) python=$demo ;;
   test) python=$test ;;
   libraries) python=$build ;;
-  wheel) python="$build auditwheel patchelf" ;;
+  wheel | wheel-tests) python="$build auditwheel patchelf pytest pytest-timeout pytest-xdist" ;;
   fuzz) python=$build system="$system clang-22 libclang-rt-22-dev llvm-22" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint|libraries|wheel|fuzz]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|libraries|wheel|wheel-tests|fuzz]" >&2; exit 2 ;;
 esac
 # npm and Chromium often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"
@@ -87,6 +87,19 @@ install_nni() {
   touch "$stamp"
 }
 
+# Usage: create_conda_environment FOLDER PACKAGE...
+create_conda_environment() {
+  folder=$1
+  shift
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed to install from conda-forge: $*. Put it on the PATH, then try again." >&2
+    exit 1
+  fi
+  echo "Installing into $folder: $*"
+  rm -rf "$folder"
+  micromamba create -q -y -p "$PWD/$folder" --override-channels -c conda-forge "$@"
+}
+
 # The training libraries get a Python of their own, .venv/libraries, of the version that the extension is built for. It
 # and PyTorch come from conda-forge, whose build for CPUs is a small part of the size of PyPI's with CUDA.
 install_training_libraries() {
@@ -95,14 +108,9 @@ install_training_libraries() {
   libraries="$libraries pytest pytest-timeout pytest-xdist"
   stamp=".venv/libraries/installed-$(echo "$torch $libraries" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
   [ ! -e "$stamp" ] || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "micromamba is needed to install PyTorch from conda-forge. Put it on the PATH, then try again." >&2
-    exit 1
-  fi
-  echo "Installing into .venv/libraries: $torch $libraries"
-  rm -rf .venv/libraries
   version=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
-  micromamba create -q -y -p "$PWD/.venv/libraries" --override-channels -c conda-forge "python=$version" pip "$torch"
+  create_conda_environment .venv/libraries "python=$version" pip "$torch"
+  echo "Installing into .venv/libraries: $libraries"
   .venv/libraries/bin/python -m pip install -q --root-user-action ignore -c scripts/constraints.txt $libraries
   # At each start it loads its own C++ library, or a wheel that is imported before PyTorch would bring in Debian's, which
   # is too old. It also collects garbage less often, and not at exit, which saves seconds in each of the tests' processes.
@@ -111,6 +119,35 @@ import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")
 import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)
 END
   touch "$stamp"
+}
+
+# Usage: install_for_wheels NAME PACKAGE...    Makes the environment .venv/manylinux/NAME, unless it is there.
+install_for_wheels() {
+  folder=.venv/manylinux/$1
+  shift
+  stamp="$folder/installed-$(echo "$*" | cksum | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  create_conda_environment "$folder" "$@"
+  touch "$stamp"
+}
+
+# The extension is linked against glibc 2.28 and against the compiler's C++ library as built for that glibc.
+install_wheel_builders() {
+  platform=linux-$(uname -m | sed s/x86_64/64/)
+  install_for_wheels sysroot "sysroot_$platform=2.28" "libstdcxx-devel_$platform=$("${CXX:-c++}" -dumpversion)"
+  for version in 3.10 3.11 3.12; do
+    install_for_wheels "$version" "python=$version" pip
+    stamp=".venv/manylinux/$version/installed-$(echo "$build" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
+    [ ! -e "$stamp" ] || continue
+    ".venv/manylinux/$version/bin/python" -m pip install -q --root-user-action ignore -c scripts/constraints.txt $build
+    touch "$stamp"
+  done
+}
+
+# The wheel for Python 3.12 uses the stable ABI, and so serves these too.
+install_wheel_testers() {
+  for version in 3.13 3.14 3.15; do install_for_wheels "$version" "python=$version" pip; done
+  install_for_wheels uv uv
 }
 
 # The build fetches what it bundles by itself. These are the checkers.
@@ -127,3 +164,5 @@ install_python_packages
 case "${1:-lint}" in test | lint) install_nni ;; esac
 case "${1:-lint}" in lint) install_web_packages ;; esac
 case "${1:-lint}" in libraries) install_training_libraries ;; esac
+case "${1:-lint}" in wheel | wheel-tests) install_wheel_builders ;; esac
+case "${1:-lint}" in wheel-tests) install_wheel_testers ;; esac

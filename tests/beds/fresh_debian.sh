@@ -50,8 +50,9 @@ for step in "${steps[@]}"; do
   case $step in
     demo | test) as_newcomer "cd trimtab && make $step" ;;
     wheel)
-      as_newcomer 'cd trimtab && rm -rf dist && make wheel'
-      install_and_tune '../trimtab/dist/*manylinux*.whl'
+      install -m 755 "$(command -v micromamba)" "$root/usr/local/bin"
+      as_newcomer "cd trimtab && rm -rf dist && CONDA_SSL_VERIFY=$certificates make wheel"
+      install_and_tune '../trimtab/dist/*cp311-manylinux*.whl'
       ;;
     url) install_and_tune git+file:///home/newcomer/trimtab ;;
     *) echo "unknown step $step" >&2 && exit 2 ;;

@@ -1,7 +1,7 @@
 """Stands in for nvidia-smi, amd-smi and rocm-smi: `gpu_tools.py STATE TOOL ARGUMENT...`.
 
-STATE is a JSON file with the cards. The output follows nvidia-smi's manual and recorded reports, and the source of AMD's
-tools. An argument that the real tool lacks is refused.
+STATE is a JSON file with the cards. The output follows nvidia-smi's manual and recorded reports, and the source of
+AMD's tools. An argument that the real tool lacks is refused.
 """
 
 import json

@@ -27,6 +27,7 @@ TRIED_ELSEWHERE = [
     ("kubectl apply", "tests/clusters/test_kubernetes.py", "examples/kubernetes/controller.yaml"),
     ("kubectl exec", "tests/clusters/test_kubernetes.py", "examples/kubernetes/controller.yaml"),
     ("FROM scratch", "tests/clusters/test_kubernetes.py", "agent_image"),
+    ("scripts/setup.sh build", "tests/packaging/test_install.py", "test_the_readme_leads"),
     ("pip install .", "tests/packaging/test_install.py", "test_pip_installs"),
     ("tensorboard ", "tests/e2e/test_tensorboard.py", "tensorboard"),
     ("trainer.fit(", "tests/libraries/test_callbacks.py", "ckpt_path=trimtab.lightning.restore()"),

@@ -104,6 +104,26 @@ def test_pip_installs_from_a_git_url(source, tmp_path):
     check_package(tmp_path / "env", tmp_path / "python")
 
 
+def test_the_readme_leads_from_a_clone_to_a_tuned_function(source, tmp_path):
+    block = re.search(r"```sh\n(.*?)```", (source / "README.md").read_text(), re.DOTALL)[1]
+    # The block gets a home of its own, but keeps this one's caches.
+    caches = {
+        "CCACHE_DIR": call("ccache", "-k", "cache_dir"),
+        "npm_config_cache": call("npm", "config", "get", "cache"),
+    }
+    env = {
+        **os.environ,
+        **BUILD_ENV,
+        **{name: path.split()[-1] for name, path in caches.items()},
+        "HOME": str(tmp_path),
+    }
+    if OFFLINE:
+        env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(WHEELS))
+    best = call("bash", "-ec", block, cwd=source, env=env).splitlines()[-1]
+    assert float(re.search(r"'x': ([\d.]+)", best)[1]) == pytest.approx(0.3, abs=0.1)
+    assert (tmp_path / "trimtab-env/bin/trimtab").is_file()
+
+
 def test_cmake_installs_without_python(source, tmp_path):
     # Each name that a build might try for Python leads to a program that leaves a trace and fails.
     decoys = tmp_path / "decoys"
