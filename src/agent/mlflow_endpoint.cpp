@@ -148,9 +148,9 @@ std::optional<Value> MlflowEndpoint::serve_runs(const std::string& action, const
   } else if (action == "log-batch") {
     keep_by_key(run.params, body["params"].items());
     keep_by_key(run.tags, body["tags"].items());
-    log(run, body["metrics"].items());
+    log(id, body["metrics"].items());
   } else if (action == "log-metric") {
-    log(run, {body});
+    log(id, {body});
   } else if (action == "log-parameter" || action == "set-tag") {
     keep_by_key(action == "set-tag" ? run.tags : run.params, {body});
   } else if (action == "get-history") {
@@ -192,13 +192,16 @@ Value MlflowEndpoint::point_to_value(const std::string& key, const Point& point)
   return Value::map({{"key", key}, {"value", point.value}, {"timestamp", point.timestamp}, {"step", point.step}});
 }
 
-void MlflowEndpoint::log(Run& run, const Value::List& metrics) {
+void MlflowEndpoint::log(const std::string& run_id, const Value::List& metrics) {
+  Run& run = runs_.at(run_id);
+  const auto parent = run.tags.find("mlflow.parentRunId");
+  const MlflowSteps::Source source{run_id, parent != run.tags.end() ? parent->second.as_string() : ""};
   std::string lines;
   std::int64_t named_step = 0;
   Value report = Value::map();
   const auto end_report = [&] {
     if (report.members().empty()) return;
-    lines += steps_.lines_for(std::exchange(report, Value::map()), named_step);
+    lines += steps_.lines_for(std::exchange(report, Value::map()), named_step, source);
   };
   for (const Value& metric : metrics) {
     if (!remember(run, metric)) continue;

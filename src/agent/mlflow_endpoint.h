@@ -49,7 +49,7 @@ class MlflowEndpoint {
   std::optional<Value> serve_runs(const std::string& action, const Value& body);
   static bool remember(Run& run, const Value& metric);
   static Value point_to_value(const std::string& key, const Point& point);
-  void log(Run& run, const Value::List& metrics);
+  void log(const std::string& run_id, const Value::List& metrics);
   [[nodiscard]] Value describe(const std::string& run_id);
   [[nodiscard]] std::string artifacts_uri(const std::string& within) const;
 

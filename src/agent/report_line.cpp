@@ -112,7 +112,8 @@ Finding read_report(Value object) {
   Finding finding{.heeds_stop = object["_stopping"].is_true(), .params_read = object["_read"]};
   Report report{.awaits_verdict = object["_wait"].is_true(),
                 .final = object["_final"].is_true(),
-                .restored = object["_restored"].is_true()};
+                .restored = object["_restored"].is_true(),
+                .new_pass = object["_new_pass"].is_true()};
   if (const Value& odd = object["_left_out"]; odd.is_string())
     finding.remark = printable(odd.as_string().substr(0, kLongestRemark));
   if (const Value& step = object["step"]; !step.is_null()) {

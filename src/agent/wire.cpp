@@ -279,6 +279,7 @@ void add_body(Value& value, Report& report) {
   if (report.final) value.set("final", true);
   if (report.provisional) value.set("provisional", true);
   if (report.restored) value.set("restored", true);
+  if (report.new_pass) value.set("new_pass", true);
 }
 
 void add_body(Value& value, const Exit& exit) {
@@ -318,7 +319,8 @@ Report report_from_value(Value& value) {
                 .awaits_verdict = value["waits"].is_true(),
                 .final = value["final"].is_true(),
                 .provisional = value["provisional"].is_true(),
-                .restored = value["restored"].is_true()};
+                .restored = value["restored"].is_true(),
+                .new_pass = value["new_pass"].is_true()};
   if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
   if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
   return report;

@@ -76,6 +76,7 @@ struct Report {
   bool final = false;                         // the trial's result, as against a point of its curve
   bool provisional = false;  // its step may still get other values, and is over only when a later one appears
   bool restored = false;     // the program is known to have loaded the checkpoint that its attempt was given
+  bool new_pass = false;     // it begins a further fold, whatever its step
 };
 
 // Something the user should know that does not end the attempt, such as a report that could not be read.

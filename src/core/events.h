@@ -115,14 +115,15 @@ struct Reported {
   CheckpointId checkpoint;
   std::int64_t checkpoint_bytes = 0;
   bool decisive = false;  // it reached a decision step
-  bool final = false;     // as in StepMark, like the next three
+  bool final = false;     // as in StepMark, like the next four
   bool unnumbered = false;
   bool provisional = false;
   bool restored = false;
+  bool new_pass = false;
   bool off_curve = false;  // its objective is not the scheduler's to see, as that of a second fold
   bool surplus = false;    // it has the objective, and came after the trial had gone past its final step
 
-  [[nodiscard]] StepMark mark() const { return {step, unnumbered, provisional, final, restored}; }
+  [[nodiscard]] StepMark mark() const { return {step, unnumbered, provisional, final, restored, new_pass}; }
 };
 
 // A step whose reports were provisional is over, and is a decision step.

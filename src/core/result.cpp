@@ -42,7 +42,15 @@ void Series::end_pass(double last) {
 
 void Series::advance(double previous, const StepMark& mark, bool others_went_back) {
   const bool follows_baseline = step == 1 && count == 0 && passes == 0 && !went_back_from;
-  if (mark.final || mark.unnumbered) {
+  if (mark.new_pass) {
+    keep(previous);
+    end_pass(previous);
+    went_back_from.reset();
+    furthest = std::max(furthest, step);
+    // A pass without any numbered step does not end with a summary.
+    usual_unnumbered = passes > 1 || unnumbered < step - 1 ? unnumbered : 0;
+    unnumbered = 0;
+  } else if (mark.final || mark.unnumbered) {
     keep(previous);
     went_back_from.reset();
     if (mark.unnumbered) ++unnumbered;

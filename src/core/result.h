@@ -18,6 +18,7 @@ struct StepMark {
   bool provisional = false;  // the step may still get other values, as from a progress bar
   bool final = false;        // the trial's result, as against a point of its curve
   bool restored = false;     // the program is known to have loaded the checkpoint that its attempt was given
+  bool new_pass = false;     // it begins a further fold, whatever its step
 };
 
 // One metric's values before its latest, as far as any objective needs them. A step counts with its last value. A pass

@@ -27,7 +27,8 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
                     .final = report.final,
                     .unnumbered = !report.step && !report.final,
                     .provisional = report.provisional,
-                    .restored = report.restored};
+                    .restored = report.restored,
+                    .new_pass = report.new_pass};
   if (report.checkpoint) {
     reported.checkpoint = report.checkpoint->id;
     reported.checkpoint_bytes = report.checkpoint->bytes;

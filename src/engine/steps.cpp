@@ -50,6 +50,7 @@ std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spe
 bool is_on_curve(const Result& result, const StepMark& mark, const Objective& objective) {
   const std::int64_t step = mark.step;
   const Series* series = result.series_of(objective.metric);
+  if (mark.new_pass) return false;
   if (series == nullptr) return step >= result.step_of(objective.metric);
   if (step < series->step) return series->resumed && !mark.restored;
   if (step == series->step && (mark.unnumbered || (step > 1 && series->setbacks != result.setbacks))) return false;

@@ -59,6 +59,7 @@ void fields(Of<CheckpointCopied> auto& it, auto field) { FIELD(checkpoint); FIEL
 void fields(Of<Reported> auto& it, auto field) {
   FIELD(attempt); FIELD(step); FIELD(metrics); FIELD(checkpoint); FIELD(checkpoint_bytes); FIELD(decisive);
   FIELD(final); FIELD(unnumbered); FIELD(provisional); FIELD(off_curve); FIELD(surplus); FIELD(restored);
+  FIELD(new_pass);
 }
 void fields(Of<StepJudged> auto& it, auto field) { FIELD(step); }
 void fields(Of<Remarked> auto& it, auto field) { FIELD(text); FIELD(from_agent); }

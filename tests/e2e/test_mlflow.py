@@ -218,3 +218,26 @@ def test_bad_requests_harm_nothing(offline):
     offline.sweep(python=script, metrics={"mlflow": True}, limits={"trials": 1})
     offline.run()
     assert [report["metrics"] for report in offline.json("metrics", 0)] == [{"loss": 2}]
+
+
+@pytest.mark.parametrize("nested", [True, False])
+@pytest.mark.parametrize("curve", ["", "mlflow.log_metric('loss', 9)", "mlflow.log_metric('loss', 9, step=3)"])
+def test_a_run_for_each_fold_is_a_pass(offline, nested, curve):
+    script = f"""
+        import mlflow
+        if {nested}:
+            mlflow.start_run()
+        for score in (1, 2, 6):
+            with mlflow.start_run(nested={nested}):
+                {curve}
+                mlflow.log_metric("loss", score)
+        if trimtab.params()["closes"]:
+            mlflow.log_metric("loss", 4)
+    """
+    space = {"closes": [True, False] if nested else [False]}
+    config = {"python": script, "metrics": {"mlflow": True}, "space": space, "search": "grid"}
+    offline.sweep(**config)
+    assert "objective.passes" in offline.run(code=1).stderr
+    offline.sweep(objective={"metric": "loss", "goal": "minimize", "passes": "mean"}, **config)
+    offline.run()
+    assert [trial["value"] for trial in offline.trials()] == ([4, 3] if nested else [3])
