@@ -188,8 +188,8 @@ void Visit::prepare(StartAttempt start) {
   const bool is_first = !held_.contains(before) && !preparing_.contains(before);
   const bool has_folder =
       key.attempt > 0 && is_first && os::is_directory(layout::trial_dir(site_->state_dir, key.trial));
-  // Where neither side has it, the agent says so.
-  const bool has_checkpoint = has_checkpoint_of(key);
+  // Where neither side has it, the agent says so. A probe of `doctor` has none, and is no trial of the experiment.
+  const bool has_checkpoint = !restore.empty() && has_checkpoint_of(key);
   const auto mentioned = std::make_shared<bool>();
   if (!supplied_ && !slow_timer_.pending()) {
     slow_timer_.start(kWorthMentioning, [this, mentioned] {
