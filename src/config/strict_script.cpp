@@ -7,6 +7,7 @@
 
 #include "config/bash_syntax.h"
 #include "config/shell_structure.h"
+#include "config/shell_tools.h"
 #include "config/shell_words.h"
 #include "core/shell_failure.h"
 #include "core/text.h"
@@ -51,21 +52,6 @@ constexpr std::string_view kAliasing = R"sh([ -z "${BASH_VERSION-}" ] || shopt -
 
 // `set -e` alone would pass over a line of `setup` such as `cd data && source env`.
 constexpr std::string_view kChecking = R"sh(trimtab_check() { [ $1 = 0 ] || exit $1; }; )sh";
-
-// These commands are shell functions, which a login shell defines and a script does not always inherit.
-struct Definition {
-  std::string_view name;
-  std::string_view subcommand;  // empty for any
-  std::string_view script;
-};
-constexpr std::array<Definition, 3> kDefinitions = {{
-    {"conda", "activate",
-     R"sh([ "$(command -v conda)" = conda ] || eval "$("${CONDA_EXE:-conda}" shell.posix hook)"; )sh"},
-    {"micromamba", "activate",
-     R"sh([ "$(command -v micromamba)" = micromamba ] || eval "$("${MAMBA_EXE:-micromamba}" shell hook -s posix)"; )sh"},
-    {"module", "",
-     R"sh(command -v module >/dev/null 2>&1 || [ ! -f "${MODULESHOME:-}/init/sh" ] || . "$MODULESHOME/init/sh"; )sh"},
-}};
 
 // A marked text, its grammar, and the additions to it.
 class ScriptEditor {
@@ -121,11 +107,7 @@ class ScriptEditor {
     if (!structure_) return;
     for (const SimpleCommand& command : structure_->commands) {
       if (!runs_others_code(command)) continue;
-      std::string before = " { trimtab_relax && :; ";
-      for (const auto& [name, subcommand, script] : kDefinitions) {
-        if (word(command, 0) == name && (subcommand.empty() || word(command, 1) == subcommand)) before += script;
-      }
-      wrap(command.extent, std::move(before), "; trimtab_resume; } ");
+      wrap(command.extent, " { trimtab_relax && :; " + definition_for(command), "; trimtab_resume; } ");
     }
   }
 
@@ -163,10 +145,17 @@ class ScriptEditor {
     return index < command.words.size() ? command.words[index].in(source_.text) : "";
   }
 
+  // `command -v conda` asks for it as well.
+  [[nodiscard]] std::string definition_for(const SimpleCommand& command) const {
+    return word(command, 0) == "-v" ? definition_of(word(command, 1), "")
+                                    : definition_of(word(command, 0), word(command, 1));
+  }
+
   // Also for eval "$(tool hook)", which is another way to source.
   [[nodiscard]] bool runs_others_code(const SimpleCommand& command) const {
     constexpr std::array<std::string_view, 8> kNames = {"source", ".",          "\\.",    "conda",
                                                         "mamba",  "micromamba", "module", "ml"};
+    if (word(command, 0) == "-v") return !definition_for(command).empty();
     if (word(command, 0) != "eval") return std::ranges::count(kNames, word(command, 0)) > 0;
     const std::string_view code = word(command, 1).substr(word(command, 1).starts_with('"') ? 1 : 0);
     return code.starts_with("$(") || code.starts_with('`');
@@ -221,7 +210,7 @@ std::string preamble_for(std::string_view body, bool is_strict) {
   for (const auto& [use, definition] : kOnDemand) {
     if (body.find(use) != std::string_view::npos) preamble += definition;
   }
-  return preamble.append(is_strict ? kStrictness : "");
+  return preamble.append(tool_functions_for(body)).append(is_strict ? kStrictness : "");
 }
 
 }  // namespace
