@@ -12,7 +12,7 @@
 #include "cli/terminal.h"
 #include "config/secrets.h"
 #include "core/error.h"
-#include "executors/ssh.h"
+#include "executors/ssh/askpass.h"
 #include "os/process.h"
 
 namespace trimtab {
@@ -21,7 +21,8 @@ namespace {
 int run(const std::string& program, const std::vector<std::string>& words) {
   try {
     if (!words.empty() && words.front() == "agent") return run_agent({words.begin() + 1, words.end()});
-    if (const auto code = answer_ssh_prompt(words, read_secret)) return *code;
+    ssh::set_secret_reader(read_secret);
+    if (const auto code = ssh::answer_prompt(words)) return *code;
     // A file that cannot grow is then an error with a message, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     return os::file_name(program) == "nnictl" ? nnictl::dispatch(words) : dispatch(words);

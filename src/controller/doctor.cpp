@@ -119,8 +119,12 @@ class Doctor {
   bool passes_own_checks(const fleet::Executor& executor) {
     if (executor.kind == nullptr) return true;
     const Configuration& configuration = experiment_->configuration();
-    const auto platform = executor.kind->make(
-        {&loop_, configuration.experiment_id, configuration.spec.name, folder_, executor.options, nullptr});
+    const auto platform = executor.kind->make({.loop = &loop_,
+                                               .experiment_id = configuration.experiment_id,
+                                               .experiment_name = configuration.spec.name,
+                                               .state_dir = folder_,
+                                               .options = executor.options,
+                                               .resources = experiment_->spec().resources});
     return std::ranges::all_of(examinations_.emplace_back(Examination{executor.terms.label, platform->checks()}).checks,
                                &Check::passed);
   }

@@ -12,6 +12,7 @@
 
 #include "core/host_messages.h"
 #include "core/options.h"
+#include "executors/login.h"
 #include "os/event_loop.h"
 #include "os/process.h"
 
@@ -109,6 +110,7 @@ struct PlatformContext {
   // answer: ...", and else with an empty text, before any `refresh` is done. During an outage no time counts against a
   // host, and `Platform::shell` is not used.
   std::function<void(const std::string& reason)> on_outage = [](const std::string& /*reason*/) {};
+  Resources resources;  // only for `checks`: what one worker asks for
 };
 
 // Nothing but `checks` and the part for `gc` may block, or start work before it is asked to. Destroying it leaves the
@@ -120,7 +122,9 @@ class Platform {
   [[nodiscard]] virtual Premises premises() const = 0;
   // A command whose stdin and stdout lead to `sh` on a running host. Not asked for with a shared folder.
   [[nodiscard]] virtual os::Program shell(const std::string& name) const = 0;
-  // The same for a program on the host, which need have no sh. Only asked for with Premises::installed_agent.
+  // Where a host may refuse credentials: gives that command anew for each connection, and hears how the login went.
+  [[nodiscard]] virtual LoginStarter login(const std::string& /*name*/) const { return nullptr; }
+  // As `shell`, for a program on the host, which need have no sh. Only asked for with Premises::installed_agent.
   [[nodiscard]] virtual os::Program command(const std::string& /*name*/,
                                             const std::vector<std::string>& /*argv*/) const {
     return {};

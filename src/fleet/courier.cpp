@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 namespace trimtab::fleet {
@@ -64,7 +65,8 @@ struct Courier::State : std::enable_shared_from_this<State> {
   std::optional<shipping::RemoteHome> home;
 };
 
-Courier::Courier(os::EventLoop& loop, Approach to_files, std::string state_dir) : state_(std::make_shared<State>()) {
+Courier::Courier(os::EventLoop& loop, Approach to_files, std::string state_dir)
+    : state_(std::make_shared<State>()), thread_timer_(loop) {
   state_->loop = &loop;
   state_->to_files = std::move(to_files);
   state_->state_dir = std::move(state_dir);
@@ -79,9 +81,18 @@ Courier::~Courier() {
   state_->changed.notify_one();
 }
 
+// At the limit on processes, the errands wait until a thread can be had.
+void Courier::start_thread() try {
+  state_->has_thread = true;
+  std::thread([state = state_] { state->serve(); }).detach();
+} catch (const std::system_error&) {
+  constexpr Millis kPause = 1000;
+  thread_timer_.start(kPause, [this] { start_thread(); });
+}
+
 void Courier::run(std::function<void()> work, Doorway& through, Done done) {
   state_->dones.push_back(std::move(done));
-  if (!std::exchange(state_->has_thread, true)) std::thread([state = state_] { state->serve(); }).detach();
+  if (!state_->has_thread) start_thread();
   const std::scoped_lock lock(state_->mutex);
   state_->jobs.push_back({std::move(work), &through});
   state_->changed.notify_one();

@@ -44,9 +44,11 @@ class Courier {
 
  private:
   struct State;
+  void start_thread();
   void run(std::function<void()> work, Doorway& through, Done done);
 
   std::shared_ptr<State> state_;
+  os::Timer thread_timer_;
 };
 
 }  // namespace trimtab::fleet

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "agent/wire.h"
+#include "executors/host_checks.h"
 #include "os/socket.h"
 #include "shipping/conduit.h"
 
@@ -32,11 +33,18 @@ const std::string& gzipped_self() {
   return kPacked;
 }
 
-std::string enter_line(const Lodging& lodging, const std::vector<std::string>& role) {
-  return fmt::format(R"sh({}; if [ -x "$agent" ]; then {}; fi; )sh"
+// The agent is to outlast this login, so the relay that starts it moves to where systemd allows that.
+std::string enter_line(const Approach& approach) {
+  const Lodging& lodging = approach.lodging.value();
+  const bool starts_agent = approach.login && approach.role.front() == "relay";
+  constexpr std::string_view kOwnScope = "systemd-run --user --scope --quiet";
+  const std::string leave_session =
+      fmt::format("if {} && {} && {} true </dev/null 2>/dev/null; then {}; fi; ", kLogoutKills, kUserLingers, kOwnScope,
+                  lodging.exec_line(approach.role, kOwnScope));
+  return fmt::format(R"sh({}; if [ -x "$agent" ]; then {}{}; fi; )sh"
                      R"sh(command -v gzip >/dev/null 2>&1 && form=gzip || form=bare; )sh"
                      R"sh(echo; echo "trimtab: missing $form $(uname -sm 2>/dev/null)")sh",
-                     lodging.variables(), lodging.exec_line(role));
+                     lodging.variables(), starts_agent ? leave_session : "", lodging.exec_line(approach.role));
 }
 
 // The shell reads ahead, so the bytes may follow only once it has taken in the whole command and said so.
@@ -128,13 +136,29 @@ void Doorway::install(const std::string& request, const Lodging& lodging) const 
   }
 }
 
+std::string Doorway::log_in(const Approach& approach) try {
+  const std::unique_ptr<Login> login = approach.login ? approach.login(slammed_) : nullptr;
+  start(login ? login->program() : approach.program);
+  try {
+    if (approach.lodging) say(enter_line(approach));
+    std::string answer = hear();
+    if (login) login->succeeded();
+    return answer;
+  } catch (const ConnectionLost&) {
+    if (login) login->failed(errors());
+    throw;
+  }
+} catch (const LoginWithheld& error) {
+  const std::scoped_lock lock(mutex_);
+  errors_.close();
+  throw ConnectionLost(error.what());
+}
+
 void Doorway::enter(const Approach& approach) {
-  start(approach.program);
-  if (approach.lodging) say(enter_line(*approach.lodging, approach.role));
-  std::string answer = hear();
+  std::string answer = log_in(approach);
   if (approach.lodging && answer.starts_with("trimtab: missing")) {
     install(answer, *approach.lodging);
-    say(enter_line(*approach.lodging, approach.role));
+    say(enter_line(approach));
     answer = hear();
   }
   if (answer != wire::kReady) throw ConnectionLost("it answers '" + printable(answer) + "'");

@@ -1,9 +1,11 @@
 #pragma once
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "executors/login.h"
 #include "fleet/lodging.h"
 #include "os/file.h"
 
@@ -15,6 +17,7 @@ struct Approach {
   // If set, the program leads to `sh`, through which the agent is installed and run. Else it runs the agent itself.
   std::optional<Lodging> lodging;
   std::vector<std::string> role;
+  LoginStarter login;  // if set, it gives the program
 };
 
 // One process, such as ssh, whose stdin and stdout lead to another host.
@@ -37,13 +40,15 @@ class Doorway {
 
  private:
   void start(os::Program program);
+  // Starts the program, and returns the host's first answer.
+  std::string log_in(const Approach& approach);
   void say(const std::string& line) const;
   // The next line that is meant for us. Login scripts may print others.
   [[nodiscard]] std::string hear() const;
   void install(const std::string& request, const Lodging& lodging) const;
 
   mutable std::mutex mutex_;
-  bool slammed_ = false;
+  std::atomic<bool> slammed_ = false;
   int pid_ = 0;
   os::File input_;
   os::File output_;

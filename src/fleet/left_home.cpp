@@ -27,8 +27,7 @@ exit 0
 )sh",
                           config::shell_quote(dismissal), lodging.exec_line({"relay"}));
   }
-  const os::Captured call =
-      os::run_task({.program = platform->shell(host), .input = script, .timeout = kClientTimeout});
+  const os::Captured call = run_script(platform->login(host), script);
   if (!call.succeeded())
     throw std::runtime_error(
         fmt::format("the experiment's folder may be left on {}: {}", host, complaint_of(call, "ssh")));

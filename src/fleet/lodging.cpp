@@ -82,9 +82,9 @@ std::string Lodging::variables() const {
                      installed_agent.empty() ? "\"$root\"/" + agent_in_root() : shell_quote(installed_agent));
 }
 
-std::string Lodging::exec_line(const std::vector<std::string>& role) const {
-  return fmt::format(R"(exec "$agent" agent {} --root "$root" --home "$root"/{} --experiment {})", join(role, " "),
-                     shell_quote(home), shell_quote(experiment_id));
+std::string Lodging::exec_line(const std::vector<std::string>& role, std::string_view wrapper) const {
+  return fmt::format(R"(exec {} "$agent" agent {} --root "$root" --home "$root"/{} --experiment {})", wrapper,
+                     join(role, " "), shell_quote(home), shell_quote(experiment_id));
 }
 
 std::string script_in_shared_folder(const Lodging& lodging, Millis linger) {

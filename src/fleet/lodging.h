@@ -22,8 +22,8 @@ struct Lodging {
 
   // Shell text: sets $root and $agent.
   [[nodiscard]] std::string variables() const;
-  // Shell text: becomes the agent. It needs the variables.
-  [[nodiscard]] std::string exec_line(const std::vector<std::string>& role) const;
+  // Shell text: becomes the agent, or the `wrapper` command that runs it. It needs the variables.
+  [[nodiscard]] std::string exec_line(const std::vector<std::string>& role, std::string_view wrapper = "") const;
 };
 
 // For Lodging::home.

@@ -119,7 +119,7 @@ HostRequest Outpost::request(const HostId& host, const std::string& name, const 
 Approach Outpost::approach(const Lodging& lodging, const std::string& name, const std::string& role) const {
   if (has_shared_folder()) return {.program = {.argv = lodging.argv({role}), .executable = "/proc/self/exe"}};
   if (!lodging.installed_agent.empty()) return {.program = platform_->command(name, lodging.argv({role}))};
-  return {.program = platform_->shell(name), .lodging = lodging, .role = {role}};
+  return {.program = platform_->shell(name), .lodging = lodging, .role = {role}, .login = platform_->login(name)};
 }
 
 Visit::Plan Outpost::plan(const HostId& host, const std::string& name, bool salvage) const {

@@ -115,7 +115,8 @@ void RemoteHost::on_visit_over(const Mishap& mishap) {
   if (!is_made_on_demand()) return tell(Unreachable{outpost_->explain(name_, mishap)});
   const ConnectionFault fault = outpost_->platform().on_connection_failed(mishap.errors);
   if (!was_salvage) return report_failure(mishap, fault);
-  if (fault != ConnectionFault::kHost) failures_ = std::min(failures_, kMostSalvageFailures - 1);
+  const bool lacks_processes = (mishap.message + mishap.errors).find("temporarily unavailable") != std::string::npos;
+  if (fault != ConnectionFault::kHost || lacks_processes) failures_ = std::min(failures_, kMostSalvageFailures - 1);
   outpost_->platform().refresh([] {});
 }
 

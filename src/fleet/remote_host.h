@@ -35,6 +35,7 @@ class RemoteHost final : private Turns::Taker {
  private:
   void begin_turn() override;
   bool yield_turn() override;
+  [[nodiscard]] bool runs_agent_here() const override { return salvaging_ && outpost_->has_shared_folder(); }
   void seek(Millis delay);
   void ask_for_turn(bool urgent);
   void hang_up();

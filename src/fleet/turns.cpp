@@ -9,6 +9,7 @@ namespace {
 // Long enough to be worth the connection's cost.
 constexpr os::Millis kShortestTurn = 2000;
 constexpr os::Millis kLookAgain = 250;
+constexpr std::ptrdiff_t kMostAgentsHere = 3;
 
 }  // namespace
 
@@ -25,6 +26,12 @@ void Turns::withdraw(Taker& taker) {
   if (began_.erase(&taker) > 0 && !waiting_.empty()) timer_.start(0, [this] { rotate(); });
 }
 
+std::list<Turns::Taker*>::iterator Turns::next_in_line() {
+  if (waiting_.empty() || !waiting_.front()->runs_agent_here()) return waiting_.begin();
+  const auto agents = std::ranges::count_if(began_, [](const auto& turn) { return turn.first->runs_agent_here(); });
+  return agents < kMostAgentsHere ? waiting_.begin() : std::ranges::find(waiting_, false, &Taker::runs_agent_here);
+}
+
 void Turns::rotate() {
   std::vector<std::pair<os::Millis, Taker*>> oldest_first;
   if (most_ != 0 && began_.size() + waiting_.size() > most_) {
@@ -38,9 +45,11 @@ void Turns::rotate() {
     began_.erase(taker);
     yielded.push_back(taker);
   }
-  while (!waiting_.empty() && (most_ == 0 || began_.size() < most_)) {
-    Taker* next = waiting_.front();
-    waiting_.pop_front();
+  while (most_ == 0 || began_.size() < most_) {
+    const auto place = next_in_line();
+    if (place == waiting_.end()) break;
+    Taker* next = *place;
+    waiting_.erase(place);
     places_.erase(next);
     began_[next] = os::monotonic_ms();
     next->begin_turn();

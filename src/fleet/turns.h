@@ -16,6 +16,8 @@ class Turns {
     virtual void begin_turn() = 0;
     // Gives up the connection, and returns true, unless it is in the middle of something.
     virtual bool yield_turn() = 0;
+    // Whether its turn runs an agent on this machine. Few do so at once, since a login node allows few processes.
+    [[nodiscard]] virtual bool runs_agent_here() const { return false; }
   };
 
   // A `most` of 0 is no bound.
@@ -27,6 +29,7 @@ class Turns {
   void withdraw(Taker& taker);
 
  private:
+  std::list<Taker*>::iterator next_in_line();
   void rotate();
 
   std::size_t most_;

@@ -1,0 +1,11 @@
+#pragma once
+#include <vector>
+
+#include "executors/platform.h"
+
+namespace trimtab::ssh {
+
+// The steps of `trimtab doctor` before its probes. It blocks, and passes over hosts that it cannot log in to.
+std::vector<Check> check_access(const Value& options);
+
+}  // namespace trimtab::ssh
