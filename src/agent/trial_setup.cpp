@@ -119,12 +119,22 @@ void apply_changes(const std::vector<NamedText>& changes, Variables& variables) 
   }
 }
 
+// Lightning and others take these to mean that Slurm has started all of a program's processes, and then start none.
+// They stay only where the user has asked for several tasks, which the trial is to start with srun.
+void hide_slurm_task(Variables& variables, bool in_gang) {
+  const auto tasks = variables.find("SLURM_NTASKS");
+  if (!in_gang && tasks != variables.end() && parse_integer(tasks->second).value_or(1) > 1) return;
+  for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID", "SLURM_LOCALID"})
+    variables.erase(name);
+}
+
 std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
   Variables variables;
   for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
   // Those of a job that trimtab itself runs in would have the SDK and the loader take each trial for one of its
   // workers.
   for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK", "NODE_RANK"}) variables.erase(name);
+  hide_slurm_task(variables, launch.in_gang);
   // Each would turn NNI's package away from the protocol that the agent speaks.
   for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"}) {
     if (!launch.nni_experiment.empty()) variables.erase(name);

@@ -13,7 +13,7 @@ work=$(mktemp -d /tmp/trimtab-beds.XXXXXX)
 # The tests mostly wait, so there are more workers than cores.
 test_in() {
   local name=$1 bed=${1%-accounting} dir=$work/$1 accounting=0 choice=(-n 4 --dist worksteal)
-  [[ $name == "$bed" ]] || accounting=1 choice=(-k forgotten)
+  [[ $name == "$bed" ]] || accounting=1 choice=(-k 'forgotten or test_slurm_accounting')
   if ! ACCOUNTING=$accounting "tests/beds/$bed.sh" up "$dir"; then
     tail -n 20 "$dir"/log/*
     return 1

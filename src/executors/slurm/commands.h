@@ -10,18 +10,23 @@ namespace trimtab::slurm {
 
 // With `test_only`, Slurm says whether it would take the job, and does not.
 os::Subprocess::Task sbatch_call(const PlatformContext& context, const HostRequest& request, bool test_only = false);
-// For all of this user's jobs, those that ended minutes ago included.
-os::Subprocess::Task squeue_call();
-os::Subprocess::Task sacct_call(const std::vector<std::string>& job_ids);
-os::Subprocess::Task scancel_call(const std::vector<std::string>& job_ids);
+// Each of these asks one cluster, since the ids of jobs repeat between clusters. The empty name is the usual one.
+// squeue lists all of this user's jobs, those that ended minutes ago included.
+os::Subprocess::Task squeue_call(const std::string& cluster);
+os::Subprocess::Task sacct_call(const std::string& cluster, const std::vector<std::string>& job_ids);
+os::Subprocess::Task scancel_call(const std::string& cluster, const std::vector<std::string>& job_ids);
+// About the partitions that the options name, on their clusters.
+os::Subprocess::Task sinfo_call(const Value& options, const std::string& format);
 
-// From sbatch's output. Empty if it holds none.
+// From sbatch's output. Each is empty if the output does not tell.
 std::string submitted_job_id(std::string_view output);
-// Whether sbatch failed for a cause that may pass. It may then have made the job all the same.
+std::string submitted_cluster(std::string_view output);
+// Whether sbatch failed for a cause that passes with time. It may then have made the job all the same.
 bool sbatch_may_succeed_later(const os::Captured& call);
+// Whether a call failed for want of the program, of Slurm's configuration, or of the cluster that was named.
+bool finds_no_slurm(const os::Captured& call);
 
-// Both block. There are no nodes if sinfo fails.
+// It blocks. There are no nodes if sinfo fails.
 void ask_for_nodes(const Value& options, ExecutorTerms& terms);
-std::vector<Check> check_access(const PlatformContext& context);
 
 }  // namespace trimtab::slurm

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
+#include "executors/slurm/reasons.h"
 
 namespace trimtab::slurm {
 namespace {
@@ -30,33 +31,14 @@ void read_exit(std::string_view text, Job& job) {
   job.exit_signal = colon == std::string_view::npos ? first % 128 : parse_integer(text.substr(colon + 1)).value_or(0);
 }
 
-std::vector<std::vector<std::string>> rows_of(std::string_view text, std::size_t least_fields) {
-  std::vector<std::vector<std::string>> rows;
-  for (const std::string& line : split(text, '\n')) {
-    std::vector<std::string> fields = split(line, '|');
-    if (fields.size() >= least_fields && parse_integer(fields[1])) rows.push_back(std::move(fields));
-  }
-  return rows;
+// Empty for a line that is not about a job.
+std::vector<std::string> fields_of(std::string_view line, std::size_t least_fields) {
+  std::vector<std::string> fields = split(line, '|');
+  if (fields.size() < least_fields || !parse_integer(fields[1])) fields.clear();
+  return fields;
 }
 
 std::string title_of(const Job& job) { return job.id.empty() ? "its Slurm job" : "Slurm job " + job.id; }
-
-std::string_view meaning_of(std::string_view reason) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kMeanings = {{
-      {"Resources", "it is next, once nodes are free"},
-      {"Priority", "other jobs come first"},
-      {"BeginTime", "it may not start yet, as for a while after a requeue"},
-      {"JobHeldUser", "'scontrol release' lets it start"},
-      {"JobHeldAdmin", "an administrator holds it"},
-      {"PartitionTimeLimit", "executor.time is more than the partition allows"},
-      {"PartitionConfig", "it asks for more than the partition has"},
-      {"ReqNodeNotAvail", "nodes are down or reserved; a shorter executor.time may fit before a reservation"},
-      {"QOS", "a limit of its QOS is reached"},
-      {"Assoc", "a limit of its account is reached"},
-  }};
-  const auto* found = std::ranges::find_if(kMeanings, [&](const auto& pair) { return reason.starts_with(pair.first); });
-  return found == kMeanings.end() ? "" : found->second;
-}
 
 std::string reason_in_words(const Job& job) {
   if (job.reason.empty() || job.reason == "None") return "";
@@ -64,17 +46,22 @@ std::string reason_in_words(const Job& job) {
   return " (" + job.reason + (meaning.empty() ? "" : ": " + meaning) + ")";
 }
 
-// Slurm leaves a job in the queue for ever that breaks a limit. With several partitions, the reason is that of one.
-HostStatus status_while_pending(const Job& job) {
-  const bool breaks_limit = is_one_of(job.reason, {"PartitionTimeLimit", "PartitionNodeLimit", "InvalidQOS"}) ||
-                            job.reason.ends_with("PerJob") || job.reason.ends_with("PerJobLimit");
-  if ((breaks_limit && !mentions(job.partition, {","})) || job.reason == "DependencyNeverSatisfied") {
-    return ended(Cause::kNotStarted, title_of(job) + " can never start" + reason_in_words(job));
+// Slurm leaves a job in the queue for ever that breaks a limit.
+HostStatus status_while_pending(const Job& job, bool has_precedent) {
+  const std::string title = title_of(job);
+  switch (outlook_of(job.reason, mentions(job.partition, {","}))) {
+    case Outlook::kStartsInTime: break;
+    case Outlook::kNeedsNewJob:
+      return ended(Cause::kLost, title + " could not be launched on its node" + reason_in_words(job));
+    case Outlook::kBreaksLimit:
+      if (has_precedent) break;
+      [[fallthrough]];
+    case Outlook::kHeldAsUnfit:
+      if (has_precedent) return ended(Cause::kLost, title + " is held, and a new one is needed" + reason_in_words(job));
+      [[fallthrough]];
+    case Outlook::kNeverStarts: return ended(Cause::kNotStarted, title + " can never start" + reason_in_words(job));
   }
-  if (mentions(job.reason, {"requeued held", "requeued_held"})) {
-    return ended(Cause::kLost, title_of(job) + " could not be launched on its node" + reason_in_words(job));
-  }
-  return {.reason = title_of(job) + " is pending" + reason_in_words(job)};
+  return {.reason = title + " is pending" + reason_in_words(job)};
 }
 
 HostStatus status_after_failure(const Job& job, std::string_view output) {
@@ -111,14 +98,16 @@ HostStatus status_once_over(const Job& job, std::string_view output) {
     return ended(Cause::kLost, "the node of " + title + " failed" + (job.nodes.empty() ? "" : " (" + job.nodes + ")"));
   }
   if (state == "CANCELLED") return ended(Cause::kSignaled, title + " was canceled from outside trimtab");
+  if (state == "REVOKED") return ended(Cause::kLost, title + " was revoked, and no cluster of the federation shows it");
   if (state == "FAILED") return status_after_failure(job, output);
   if (state == "COMPLETED") return ended(Cause::kLost, title + " ended while no controller was in reach");
   return ended(Cause::kLost, title + " is gone, and Slurm has no record of why");
 }
 
-HostStatus status_of(const Job& job, std::string_view output) {
+HostStatus status_of(const Job& job, std::string_view output, bool has_precedent) {
   if (job.is_over()) return status_once_over(job, output);
-  if (job.state == "PENDING") return status_while_pending(job);
+  if (is_one_of(job.state, {"PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD"}))
+    return status_while_pending(job, has_precedent);
   if (is_one_of(job.state, {"RUNNING", "SIGNALING", "RESIZING"})) return {.phase = Phase::kRunning};
   if (is_one_of(job.state, {"COMPLETING", "STAGE_OUT"})) {
     const bool cause_shows = job.preempted || job.reason == "TimeLimit";
@@ -139,14 +128,19 @@ Exit verdict_on_requeue(const Job& job, std::string_view state) {
 
 bool Job::is_over() const {
   return is_one_of(state, {"", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL",
-                           "DEADLINE", "OUT_OF_MEMORY"});
+                           "DEADLINE", "OUT_OF_MEMORY", "REVOKED"});
 }
 
-std::vector<Job> parse_queue(std::string_view squeue_output) {
+std::vector<Job> parse_queue(std::string_view squeue_output, std::string cluster) {
+  constexpr std::string_view kClusterHeading = "CLUSTER: ";
   std::vector<Job> jobs;
-  for (const auto& row : rows_of(squeue_output, 10)) {
+  for (const std::string& line : split(squeue_output, '\n')) {
+    if (line.starts_with(kClusterHeading)) cluster = trim(line.substr(kClusterHeading.size()));
+    const std::vector<std::string> row = fields_of(line, 10);
+    if (row.empty()) continue;
     Job& job = jobs.emplace_back(Job{.name = row[0],
                                      .id = row[1],
+                                     .cluster = cluster,
                                      .state = row[2],
                                      .reason = valid_utf8(row[8]),
                                      .partition = row[6],
@@ -161,7 +155,9 @@ std::vector<Job> parse_queue(std::string_view squeue_output) {
 
 std::vector<Job> parse_accounting(std::string_view sacct_output) {
   std::vector<Job> jobs;
-  for (const auto& row : rows_of(sacct_output, 5)) {
+  for (const std::string& line : split(sacct_output, '\n')) {
+    const std::vector<std::string> row = fields_of(line, 5);
+    if (row.empty()) continue;
     const std::string state = row[2].substr(0, row[2].find(' '));  // "CANCELLED by 1000"
     read_exit(row[3], jobs.emplace_back(Job{.name = row[0], .id = row[1], .state = state, .nodes = row[4]}));
   }
@@ -194,7 +190,7 @@ Job job_from_output(std::string_view output) {
 
 std::vector<HostStatus> JobRuns::observe(Job job, const std::function<std::string()>& read_output) {
   job.restarts = std::max(job.restarts, restarts_.value_or(0));  // accounting does not count them
-  const HostStatus status = status_of(job, job.is_over() ? read_output() : "");
+  const HostStatus status = status_of(job, job.is_over() ? read_output() : "", has_precedent_ || job.restarts > 0);
   // The count of restarts rises while the old run is still ending.
   const bool ending = status.phase == Phase::kEnding;
   if (!restarts_) restarts_ = job.restarts - (ending && job.preempted ? 1 : 0);

@@ -14,7 +14,8 @@ namespace trimtab::slurm {
 struct Job {
   std::string name;
   std::string id;
-  std::string state;  // "PENDING"; empty when nothing tells any more
+  std::string cluster;  // empty for the usual one
+  std::string state;    // "PENDING"; empty when nothing tells any more
   std::string reason;
   std::string partition;
   std::string nodes;
@@ -32,7 +33,7 @@ inline constexpr const char* kQueueFormat =
 inline constexpr const char* kAccountingFormat = "JobName,JobID,State,ExitCode,NodeList";
 
 // Both pass over lines that are not in their format.
-std::vector<Job> parse_queue(std::string_view squeue_output);
+std::vector<Job> parse_queue(std::string_view squeue_output, std::string cluster = "");
 std::vector<Job> parse_accounting(std::string_view sacct_output);
 
 // The line with which a job writes its id into its output.
@@ -46,12 +47,16 @@ class JobRuns {
   // For a job that is new. Otherwise, what came before the first sight of it is taken to be known.
   void begin_with_first() { restarts_ = 0; }
 
+  // A job of this shape has run. If this one breaks a limit, the site has changed that limit and may change it back.
+  void note_precedent() { has_precedent_ = true; }
+
   // The job's status, after a kRequeued for a run that has ended since. `read_output` is called only when needed.
   std::vector<HostStatus> observe(Job job, const std::function<std::string()>& read_output);
 
  private:
   std::optional<std::int64_t> restarts_;
   bool preempted_ = false;  // Slurm shows that only until the run has ended
+  bool has_precedent_ = false;
   std::size_t output_of_past_runs_ = 0;
 };
 

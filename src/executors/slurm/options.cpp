@@ -10,22 +10,37 @@ namespace trimtab::slurm {
 namespace {
 
 struct KnownFlag {
-  enum class Role : std::uint8_t { kPlain, kPerTask, kLayout };
+  enum class Role : std::uint8_t { kPlain, kPerTask, kLayout, kLeftOut };
 
   std::string_view name;
+  std::string_view shortest;  // sbatch takes any abbreviation that fits only one flag
   std::string_view letter;
   Role role = Role::kPlain;
 };
 
 using Role = KnownFlag::Role;
 
-constexpr std::array<KnownFlag, 7> kKnownFlags = {{{"--partition", "-p"},
-                                                   {"--clusters", "-M"},
-                                                   {"--gpus-per-task", "", Role::kPerTask},
-                                                   {"--cpus-per-task", "-c", Role::kPerTask},
-                                                   {"--nodes", "-N", Role::kLayout},
-                                                   {"--ntasks", "-n", Role::kLayout},
-                                                   {"--ntasks-per-node", "", Role::kLayout}}};
+constexpr auto kKnownFlags = std::to_array<KnownFlag>({
+    {"--partition", "--part", "-p"},
+    {"--clusters", "--cluster", "-M"},
+    {"--mem-per-cpu", "--mem-per-c"},
+    {"--mem-per-gpu", "--mem-per-g"},
+    {"--cpus-per-gpu", "--cpus-per-g"},
+    {"--gpus", "--gpus", "-G"},
+    {"--gpus-per-node", "--gpus-per-n"},
+    {"--gpus-per-socket", "--gpus-per-s"},
+    {"--time-min", "--time-"},
+    {"--gpus-per-task", "--gpus-per-t", "", Role::kPerTask},
+    {"--cpus-per-task", "--cpus-per-t", "-c", Role::kPerTask},
+    {"--tres-per-task", "--tres-p", "", Role::kPerTask},
+    {"--nodes", "--nodes", "-N", Role::kLayout},
+    {"--ntasks", "--ntasks", "-n", Role::kLayout},
+    {"--ntasks-per-node", "--ntasks-per-n", "", Role::kLayout},
+    {"--tasks-per-node", "--tasks", "", Role::kLayout},
+    {"--ntasks-per-gpu", "--ntasks-per-g", "", Role::kLayout},
+    {"--gres", "--gres", "", Role::kLeftOut},
+    {"--array", "--ar", "-a", Role::kLeftOut},
+});
 
 // A known flag with its value, or any other word.
 struct OwnArgument {
@@ -38,24 +53,27 @@ std::vector<OwnArgument> own_arguments(const Value& options) {
   const Value::List& words = options["options"].items();
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string word = to_text(words[at]);
+    if (word == "--wait" || word == "-W") continue;
+    const std::string_view name = std::string_view(word).substr(0, word.find('='));
     OwnArgument& argument = arguments.emplace_back(OwnArgument{.text = word});
     for (const KnownFlag& flag : kKnownFlags) {
       const bool is_short = !flag.letter.empty() && word.starts_with(flag.letter);
-      if (word == flag.name || (is_short && word == flag.letter)) {
-        if (at + 1 < words.size()) argument = {&flag, to_text(words[++at])};
-      } else if (is_short || word.starts_with(std::string(flag.name) + "=")) {
-        argument = {&flag, std::string(trim(word.substr(is_short ? flag.letter.size() : flag.name.size() + 1)))};
+      if (!is_short && !(name.starts_with(flag.shortest) && flag.name.starts_with(name))) continue;
+      if (word != (is_short ? flag.letter : name)) {
+        argument = {&flag, std::string(trim(word.substr(is_short ? flag.letter.size() : name.size() + 1)))};
+      } else if (at + 1 < words.size()) {
+        argument = {&flag, to_text(words[++at])};
       }
     }
   }
   return arguments;
 }
 
-// "2", or "a100:2,v100:1".
+// "2", "a100:2,v100:1" or "cpu=4,gres/gpu=1".
 std::string counts_times(std::int64_t factor, const std::string& counts) {
   std::vector<std::string> entries = split(counts, ',');
   for (std::string& entry : entries) {
-    const std::size_t digits = entry.rfind(':') + 1;
+    const std::size_t digits = entry.find_last_of(":=") + 1;
     if (const auto count = parse_integer(entry.substr(digits)); count && *count >= 0 && *count <= INT32_MAX)
       entry = entry.substr(0, digits) + std::to_string(*count * factor);
   }
@@ -72,18 +90,35 @@ std::optional<std::string> own_flag(const Value& options, std::string_view name)
   return value;
 }
 
-std::vector<std::string> own_flags_for(const Value& options, const HostRequest& request) {
+bool has_own_flag(const Value& options, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&options](std::string_view name) { return own_flag(options, name).has_value(); });
+}
+
+std::vector<std::string> own_flags_for(const Value& options, const HostRequest& request, TaskLayout layout) {
   const bool is_gang = request.workers > 1 || !request.group.empty();
   std::vector<std::string> words;
   for (const auto& [flag, text] : own_arguments(options)) {
     if (flag == nullptr) {
       words.push_back(text);
-    } else if (flag->role != Role::kLayout || !is_gang) {
-      words.push_back(std::string(flag->name) + "=" +
-                      (flag->role == Role::kPerTask ? counts_times(request.workers, text) : text));
+    } else if (flag->role == Role::kPerTask) {
+      // The one task that runs on a node would otherwise be bound to the cards of one worker.
+      const bool for_node = layout == TaskLayout::kOneForEachWorker && flag->name == "--gpus-per-task";
+      words.push_back(std::string(for_node ? "--gpus-per-node" : flag->name) + "=" +
+                      counts_times(request.workers, text));
+    } else if (flag->role == Role::kPlain || (flag->role == Role::kLayout && !is_gang)) {
+      words.push_back(std::string(flag->name) + "=" + text);
     }
   }
   return words;
+}
+
+// In the order in which sbatch heeds them.
+std::vector<std::string> clusters_in(const Value& options) {
+  std::string names = own_flag(options, "--clusters").value_or("");
+  for (const char* variable : {"SLURM_CLUSTERS", "SBATCH_CLUSTERS"}) {
+    if (names.empty()) names = os::environment_variable(variable).value_or("");
+  }
+  return names.empty() ? std::vector<std::string>{""} : split(names, ',');
 }
 
 }  // namespace trimtab::slurm

@@ -4,12 +4,18 @@
 #include <map>
 #include <set>
 #include <stdexcept>
+#include <tuple>
 
 #include "executors/client_calls.h"
+#include "executors/host_checks.h"
 #include "executors/host_status.h"
 #include "executors/poller.h"
+#include "executors/slurm/allocation.h"
+#include "executors/slurm/checks.h"
+#include "executors/slurm/clusters.h"
 #include "executors/slurm/commands.h"
 #include "executors/slurm/jobs.h"
+#include "executors/slurm/options.h"
 
 namespace trimtab::slurm {
 namespace {
@@ -19,12 +25,22 @@ constexpr Millis kLeastPollGap = 1000;
 constexpr Millis kCancelDelay = 500;
 // Some sites answer squeue from a cache, which does not show a new job at once.
 constexpr Millis kTimeToAppear = 120'000;
+// PartitionConfig is Slurm's first word for every job that does not fit. Its scheduler soon has a more exact one.
+constexpr Millis kTimeForExactReason = 5000;
 constexpr std::size_t kCallsAtOnce = 2;
+// The calls of Slurm's programs, and the agents that read what ended jobs have left.
+constexpr std::int64_t kThreadsForJobs = 32;
 
-std::vector<Job> read_queue() {
-  const os::Captured call = os::run_task(squeue_call());
-  if (!call.succeeded()) throw std::runtime_error("squeue failed: " + complaint_of(call, "squeue"));
-  return parse_queue(call.output);
+using Cancellations = std::map<std::string, std::string>;  // job ids, each with its host's name unless it is a twin
+using JobIds = std::map<std::string, std::vector<std::string>>;  // by cluster
+
+// Accounting calls a job "allocation" if it heard of its end before its start. Else the name guards against an id that
+// has been used again.
+Job as_accounted(const std::string& name, Job known, std::string_view sacct_output) {
+  for (const Job& job : parse_accounting(sacct_output)) {
+    if (job.is_over() && job.id == known.id && (job.name == name || job.name == "allocation")) known = job;
+  }
+  return known;
 }
 
 // For a job that Slurm will not run. Empty unless it is a gang's.
@@ -39,6 +55,7 @@ class SlurmPlatform final : public Platform {
   explicit SlurmPlatform(PlatformContext context)
       : context_(std::move(context)),
         prefix_(host_name_prefix(context_.experiment_id)),
+        clusters_(clusters_in(context_.options)),
         poll_(context_.options["poll"].as_int()),
         poller_(*context_.loop, std::min(poll_, kLeastPollGap), [this] { poll(); }),
         submissions_(*context_.loop, kCallsAtOnce),
@@ -48,7 +65,11 @@ class SlurmPlatform final : public Platform {
 
   [[nodiscard]] Premises premises() const override { return {}; }
   [[nodiscard]] os::Program shell(const std::string& /*name*/) const override { return {}; }
-  std::vector<Check> checks() override { return check_access(context_); }
+  std::vector<Check> checks() override {
+    std::vector<Check> checks = check_access(context_);
+    std::ranges::move(check_own_host(kThreadsForJobs), std::back_inserter(checks));
+    return checks;
+  }
 
   void submit(const HostRequest& request) override { adopt(request, true); }
   void follow(const HostRequest& request) override { adopt(request, false); }
@@ -76,18 +97,26 @@ class SlurmPlatform final : public Platform {
   }
 
   void purge(const std::vector<std::string>& names) override {
-    std::vector<std::string> ids;
+    JobIds ids;
     for (const Job& job : read_queue()) {
-      if (!job.is_over() && std::ranges::find(names, job.name) != names.end()) ids.push_back(job.id);
+      if (!job.is_over() && std::ranges::find(names, job.name) != names.end()) ids[job.cluster].push_back(job.id);
     }
-    if (ids.empty()) return;
-    const os::Captured call = os::run_task(scancel_call(ids));
-    if (!call.succeeded()) throw std::runtime_error("scancel failed: " + complaint_of(call, "scancel"));
+    for (const auto& [cluster, its_ids] : ids) {
+      const os::Captured call = os::run_task(scancel_call(cluster, its_ids));
+      if (!call.succeeded()) throw std::runtime_error("scancel failed: " + complaint_of(call, "scancel"));
+    }
   }
 
  private:
+  // What Slurm has done in this run with the jobs that ask for the same.
+  struct Shape {
+    bool accepted = false;
+    bool has_run = false;
+  };
+
   struct Host {
     HostRequest request;
+    Shape* shape = nullptr;
     bool may_submit = false;
     bool busy = false;             // a call about it is under way
     bool over = false;             // Slurm has no living job for it, and will have none
@@ -95,8 +124,10 @@ class SlurmPlatform final : public Platform {
     std::int64_t stale_polls = 0;  // these began too early to tell whether it has a job
     Millis submit_at = 0;
     Millis appears_by = 0;
+    std::optional<Millis> first_seen;  // in the queue
     int refusals = 0;
     std::string job_id;
+    std::string cluster;
     JobRuns runs;
     std::optional<HostStatus> reported;
     std::vector<std::function<void()>> when_removed;
@@ -104,9 +135,23 @@ class SlurmPlatform final : public Platform {
 
   void adopt(const HostRequest& request, bool may_submit) {
     if (!request.group.empty() && request.group.front() != request.name) return void(passengers_.insert(request.name));
-    hosts_.try_emplace(request.name, Host{.request = request, .may_submit = may_submit});
+    Shape& shape = shapes_[allocation_flags(context_.options, request)];
+    shape.has_run = shape.has_run || request.has_precedent;
+    const std::string noted = noted_cluster(request);
+    hosts_.try_emplace(request.name, Host{.request = request,
+                                          .shape = &shape,
+                                          .may_submit = may_submit,
+                                          .cluster = noted.empty() ? only_cluster().value_or("") : noted});
     advance_soon();
   }
+
+  // Nullopt if sbatch has a choice.
+  [[nodiscard]] std::optional<std::string> only_cluster() const {
+    return clusters_.size() == 1 && clusters_.front() != "all" ? std::optional(clusters_.front()) : std::nullopt;
+  }
+
+  // A refusal of such a job says nothing against the job.
+  static bool was_accepted_before(const Host& host) { return host.shape->accepted || host.shape->has_run; }
 
   void advance_soon() {
     last_change_ = os::monotonic_ms();
@@ -115,34 +160,71 @@ class SlurmPlatform final : public Platform {
 
   // ---- Asking
 
-  void poll() {
-    os::Subprocess::Task task = squeue_call();
-    task.on_end = [this](const os::Captured& call) { on_queue(call); };
-    calls_.run(std::move(task));
+  // For `gc`. It blocks.
+  [[nodiscard]] std::vector<Job> read_queue() const {
+    std::set<std::string> clusters = noted_clusters(context_.state_dir);
+    clusters.insert(clusters_.begin(), clusters_.end());
+    std::vector<Job> jobs;
+    for (const std::string& cluster : clusters) {
+      const os::Captured call = os::run_task(squeue_call(cluster));
+      if (!call.succeeded()) throw std::runtime_error("squeue failed: " + complaint_of(call, "squeue"));
+      std::ranges::move(parse_queue(call.output, cluster), std::back_inserter(jobs));
+    }
+    return jobs;
   }
 
-  void on_queue(const os::Captured& call) {
-    context_.on_outage(call.succeeded() ? "" : "Slurm does not answer: " + complaint_of(call, "squeue"));
-    if (call.succeeded()) {
-      queue_.clear();
-      for (Job& job : parse_queue(call.output)) {
+  void poll() {
+    std::set<std::string> clusters(clusters_.begin(), clusters_.end());
+    for (const auto& [name, host] : hosts_) {
+      if (!host.cluster.empty()) clusters.insert(host.cluster);
+    }
+    std::map<std::string, os::Subprocess::Task> tasks;
+    for (const std::string& cluster : clusters) tasks[cluster] = squeue_call(cluster);
+    call_each(calls_, std::move(tasks), [this](const Answers& answers) { on_queues(answers); });
+  }
+
+  // Of several clusters, one that has none of the jobs may be down.
+  [[nodiscard]] const os::Captured* missing_answer(const Answers& answers) const {
+    const bool any_answered = std::ranges::any_of(answers, [](const auto& entry) { return entry.second.succeeded(); });
+    for (const auto& answer : answers) {
+      const auto may_be_there = [&](const auto& entry) {
+        const Host& host = entry.second;
+        return !host.over && (host.cluster == answer.first || (!host.may_submit && !answers.contains(host.cluster)));
+      };
+      if (!answer.second.succeeded() && (!any_answered || std::ranges::any_of(hosts_, may_be_there)))
+        return &answer.second;
+    }
+    return nullptr;
+  }
+
+  void on_queues(const Answers& answers) {
+    if (const os::Captured* failed = missing_answer(answers)) return on_no_answer(*failed);
+    context_.on_outage("");
+    queue_.clear();
+    for (const auto& [cluster, call] : answers) {
+      for (Job& job : parse_queue(call.output, cluster)) {
         if (job.name.starts_with(prefix_)) queue_[job.name].push_back(std::move(job));
       }
-      answered_polls_ = poller_.count();
-      answer_listers();
-      advance_all();
-      look_up_vanished();
-      return;
     }
+    answered_polls_ = poller_.count();
     answer_listers();
+    advance_all();
+    look_up_vanished();
+  }
+
+  void on_no_answer(const os::Captured& call) {
     const std::string complaint = complaint_of(call, "squeue");
+    context_.on_outage("Slurm does not answer: " + complaint);
+    answer_listers();
     for (const std::string& name : host_names()) {
       Host& host = hosts_.at(name);
       if (!host.may_submit || host.busy) continue;
-      if (program_is_missing(call)) {
+      if (!finds_no_slurm(call) || was_accepted_before(host)) {
+        report(name, {.reason = "Slurm does not answer: " + complaint});
+      } else if (program_is_missing(call)) {
         refuse(name, complaint + "; run trimtab where Slurm's programs are, as on a login node");
       } else {
-        report(name, {.reason = "Slurm does not answer: " + complaint});
+        refuse(name, "Slurm cannot be asked: " + complaint);
       }
     }
     poller_.failed();
@@ -159,35 +241,26 @@ class SlurmPlatform final : public Platform {
   // Slurm forgets a job minutes after its end. Accounting, which may be off or lag, and the job's output remain.
   void look_up_vanished() {
     std::map<std::string, Job> vanished;
-    std::vector<std::string> ids;
+    JobIds ids;
     for (const auto& [name, host] : hosts_) {
       if (!is_current(host) || host.may_submit || host.over || queue_.contains(name)) continue;
       if (os::monotonic_ms() < host.appears_by) continue;
       Job& job = vanished[name] = job_from_output(output_of(host));
       if (!host.job_id.empty()) job.id = host.job_id;
       if (!job.is_over()) job.state.clear();
-      if (!job.id.empty()) ids.push_back(job.id);
+      if (!job.id.empty()) ids[host.cluster].push_back(job.id);
+      job.cluster = host.cluster;
     }
-    const auto conclude = [this, vanished](const os::Captured& call) mutable {
-      for (const Job& job : parse_accounting(call.output)) {
-        // Accounting calls a job "allocation" if it heard of its end before its start. Else the name guards against an
-        // id that has been used again.
-        for (auto& [name, known] : vanished) {
-          if (job.is_over() && job.id == known.id && (job.name == name || job.name == "allocation")) known = job;
-        }
-      }
+    std::map<std::string, os::Subprocess::Task> tasks;
+    for (const auto& [cluster, its_ids] : ids) tasks[cluster] = sacct_call(cluster, its_ids);
+    call_each(calls_, std::move(tasks), [this, vanished](const Answers& answers) {
       for (const auto& [name, job] : vanished) {
-        if (hosts_.contains(name)) observe(name, job);
+        if (!hosts_.contains(name)) continue;
+        const auto answer = answers.find(job.cluster);
+        observe(name, answer == answers.end() ? job : as_accounted(name, job, answer->second.output));
       }
       poller_.succeeded();
-    };
-    os::Subprocess::Task task = sacct_call(ids);
-    task.on_end = conclude;
-    if (ids.empty()) {
-      task.on_end({});
-    } else {
-      calls_.run(std::move(task));
-    }
+    });
   }
 
   // ---- Acting on the answer
@@ -224,25 +297,44 @@ class SlurmPlatform final : public Platform {
   const Job* find_job(const std::string& name, Host& host) {
     const auto found = queue_.find(name);
     if (found == queue_.end()) return nullptr;
-    const std::vector<Job>& jobs = found->second;
-    auto chosen = std::ranges::find(jobs, host.job_id, &Job::id);
-    if (chosen == jobs.end()) chosen = std::ranges::min_element(jobs, {}, &Job::is_over);
+    std::vector<Job>& jobs = found->second;
+    // Slurm keeps a record of some jobs that it has refused.
+    std::erase_if(
+        jobs, [&host](const Job& job) { return job.state == "FAILED" && job.nodes.empty() && job.id != host.job_id; });
+    if (jobs.empty()) return nullptr;
+    // In a federation one job may show twice, and is REVOKED where it does not run.
+    const auto chosen = std::ranges::min_element(jobs, {}, [&host](const Job& job) {
+      return std::tuple(job.id != host.job_id, job.is_over(), job.state == "REVOKED");
+    });
     for (const Job& job : jobs) {
-      if (job.id != chosen->id && !job.is_over()) cancel(job.id, "");
+      if (job.id != chosen->id && !job.is_over()) cancel(job.cluster, job.id, "");
     }
     host.job_id = chosen->id;
+    set_cluster(host, chosen->cluster);
+    if (!host.first_seen) host.first_seen = os::monotonic_ms();
     host.appears_by = 0;
     host.may_submit = false;
     return &*chosen;
+  }
+
+  static void set_cluster(Host& host, const std::string& cluster) {
+    if (std::exchange(host.cluster, cluster) != cluster && !cluster.empty()) note_cluster(host.request, cluster);
   }
 
   void observe(const std::string& name, const Job& job) {
     Host& host = hosts_.at(name);
     host.over = job.is_over();
     if (host.settled) return;
+    const bool is_pending = job.state == "PENDING";
+    if (is_pending && job.reason == "PartitionConfig" &&
+        os::monotonic_ms() < host.first_seen.value_or(0) + kTimeForExactReason)
+      return poller_.within(kLeastPollGap);
+    if (host.shape->has_run) host.runs.note_precedent();
     for (HostStatus& status : host.runs.observe(job, [&host] { return output_of(host); })) {
-      if (job.state == "PENDING" && status.verdict && status.verdict->cause == Exit::Cause::kNotStarted)
-        status.verdict->detail += note_on_division(host.request);
+      const bool never_starts = is_pending && status.verdict && status.verdict->cause == Exit::Cause::kNotStarted;
+      if (never_starts) status.verdict->detail += note_on_division(host.request);
+      host.shape->accepted = !never_starts;
+      host.shape->has_run = host.shape->has_run || status.phase == HostStatus::Phase::kRunning;
       report(name, status);
     }
   }
@@ -277,10 +369,14 @@ class SlurmPlatform final : public Platform {
     advance_soon();
     if (call.succeeded()) {
       host.may_submit = false;
-      host.job_id = submitted_job_id(call.output);
+      host.shape->accepted = true;
+      const std::string cluster = submitted_cluster(call.output);
+      if (!cluster.empty()) set_cluster(host, cluster);
+      // Without its cluster, an id might be taken for that of another job. The queue will show both.
+      if (!cluster.empty() || only_cluster()) host.job_id = submitted_job_id(call.output);
       host.appears_by = os::monotonic_ms() + kTimeToAppear;
       host.runs.begin_with_first();
-    } else if (sbatch_may_succeed_later(call)) {
+    } else if (was_accepted_before(host) || sbatch_may_succeed_later(call)) {
       host.submit_at = os::monotonic_ms() + pause_after_failures(++host.refusals);
       report(name, {.reason = "Slurm does not take its job yet: " + complaint_of(call, "sbatch")});
     } else {
@@ -307,21 +403,25 @@ class SlurmPlatform final : public Platform {
       for (const auto& done : callbacks) done();
     } else if (!host.job_id.empty()) {
       host.busy = true;
-      cancel(host.job_id, name);
+      cancel(host.cluster, host.job_id, name);
     }
   }
 
-  void cancel(const std::string& job_id, const std::string& host_name) {
-    to_cancel_[job_id] = host_name;
+  void cancel(const std::string& cluster, const std::string& job_id, const std::string& host_name) {
+    to_cancel_[cluster][job_id] = host_name;
     if (!cancel_timer_.pending()) cancel_timer_.start(kCancelDelay, [this] { send_cancellations(); });
   }
 
   void send_cancellations() {
+    for (const auto& [cluster, batch] : std::exchange(to_cancel_, {})) send_cancellations(cluster, batch);
+  }
+
+  void send_cancellations(const std::string& cluster, const Cancellations& batch) {
     std::vector<std::string> ids;
-    ids.reserve(to_cancel_.size());
-    for (const auto& [id, name] : to_cancel_) ids.push_back(id);
-    os::Subprocess::Task task = scancel_call(ids);
-    task.on_end = [this, batch = std::exchange(to_cancel_, {})](const os::Captured& call) {
+    ids.reserve(batch.size());
+    for (const auto& [id, name] : batch) ids.push_back(id);
+    os::Subprocess::Task task = scancel_call(cluster, ids);
+    task.on_end = [this, batch](const os::Captured& call) {
       for (const auto& [id, name] : batch) {
         if (name.empty()) continue;
         hosts_.at(name).busy = false;
@@ -338,19 +438,21 @@ class SlurmPlatform final : public Platform {
 
   PlatformContext context_;
   std::string prefix_;
+  std::vector<std::string> clusters_;
   Millis poll_;
   Poller poller_;
   ClientCalls submissions_;
   ClientCalls calls_;  // which need not wait behind those
   os::Timer advance_timer_;
   os::Timer cancel_timer_;
+  std::map<std::vector<std::string>, Shape> shapes_;  // by sbatch's flags
   std::map<std::string, Host> hosts_;
   std::set<std::string> passengers_;               // the hosts that are further nodes of another's job
   std::map<std::string, std::vector<Job>> queue_;  // by name, as of the last poll
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::int64_t answered_polls_ = 0;
   Millis last_change_ = 0;
-  std::map<std::string, std::string> to_cancel_;  // job ids, each with its host's name unless it is a twin
+  std::map<std::string, Cancellations> to_cancel_;  // by cluster
 };
 
 std::vector<OptionSchema> slurm_options() {

@@ -2,9 +2,11 @@
 #include <gtest/gtest.h>
 
 #include "executors/client_calls.h"
+#include "executors/slurm/allocation.h"
 #include "executors/slurm/commands.h"
 #include "executors/slurm/jobs.h"
 #include "executors/slurm/nodes.h"
+#include "executors/slurm/options.h"
 #include "executors/slurm/slurm.h"
 
 namespace trimtab::slurm {
@@ -89,6 +91,32 @@ TEST(SlurmJobs, AJobThatMayYetRunIsPendingWithItsReason) {
   EXPECT_EQ(observe(runs, "A_LATER_STATE|0|N/A|0|main|n1|None").at(0).phase, kPending);
 }
 
+TEST(SlurmJobs, slurm_never_starts) {
+  const auto status_for = [](const std::string& reason, bool has_precedent) {
+    JobRuns runs;
+    if (has_precedent) runs.note_precedent();
+    return observe(runs, "PENDING|0|N/A|0|main||" + reason).at(0);
+  };
+  for (const char* reason : {"QOSMinGRES", "QOSMinCpuNotSatisfied", "AssocMaxCpuPerNode", "QOSMaxMemoryPerNode",
+                             "MaxMemPerLimit", "InvalidAccount", "AccountNotAllowed", "QOSNotAllowed",
+                             "PartitionConfig", "Job's_QOS_not_permitted_to_use_this_partition_(a_allows_b_not_c)"}) {
+    SCOPED_TRACE(reason);
+    EXPECT_EQ(status_for(reason, false).verdict.value().cause, kNotStarted);
+    EXPECT_EQ(status_for(reason, true).phase, kPending);
+  }
+  for (const char* reason : {"BadConstraints", "ReservationDeleted", "Reservation lab was deleted"}) {
+    SCOPED_TRACE(reason);
+    EXPECT_EQ(status_for(reason, false).verdict.value().cause, kNotStarted);
+    EXPECT_EQ(status_for(reason, true).verdict.value().cause, kLost);
+  }
+  for (const char* reason : {"QOSMaxGRESPerUser", "AssocGrpCpuLimit", "PartitionDown", "Reservation", "Licenses"})
+    EXPECT_EQ(status_for(reason, false).phase, kPending) << reason;
+  EXPECT_EQ(status_for("DependencyNeverSatisfied", true).verdict.value().cause, kNotStarted);
+  JobRuns runs;
+  EXPECT_EQ(observe(runs, "PENDING|0|N/A|0|short,long||InvalidAccount").at(0).phase, kEnded);
+  EXPECT_EQ(observe(runs, "REVOKED|0|N/A|0|main||None").at(0).verdict.value().cause, kLost);
+}
+
 TEST(SlurmJobs, EachRequeueIsReportedOnceWithItsOwnCause) {
   JobRuns runs;
   runs.begin_with_first();
@@ -149,6 +177,55 @@ TEST(SlurmCommands, ATaskInTheOptionsIsAWorkerAndAGangDecidesItsNodes) {
   EXPECT_TRUE(mentions(gang, {"--gpus-per-task=a100:2 --cpus-per-task=6 --nodelist=n1 "})) << gang;
   const std::string single = flags({.name = "a"});
   EXPECT_TRUE(mentions(single, {"--gpus-per-task=a100:1 --cpus-per-task=3 --nodes=1 --ntasks=4 "})) << single;
+}
+
+TEST(SlurmCommands, slurm_exclusive_options) {
+  const Resources all{.gpus = 2, .cpus = 4, .memory_bytes = 1 << 20};
+  const struct {
+    Value options;
+    HostRequest request;
+    const char* flags;
+  } cases[] = {
+      {Value::list({"--cpus-per-gpu", 2, "--mem-per-gpu=1G"}),
+       {.resources = all},
+       "--nodes=1 --ntasks=1 --gres=gpu:2 --cpus-per-gpu=2 --mem-per-gpu=1G"},
+      {Value::list({"--tres-per-task=cpu=2,gres/gpu=1", "--mem-per-c=1G"}),
+       {.resources = all, .workers = 2},
+       "--nodes=1 --ntasks=1 --tres-per-task=cpu=4,gres/gpu=2 --mem-per-cpu=1G"},
+      {Value::list({"--gres=tmp:9G"}), {.resources = {.gpus = 1}}, "--nodes=1 --ntasks=1 --gres=gpu:1,tmp:9G"},
+      {Value::list({"--gres=shard:1"}), {.resources = {.gpus = 0.5}}, "--nodes=1 --ntasks=1 --gres=shard:1"},
+      {Value::list({"-G2", "--ntasks-per-gpu=1"}), {.resources = {.gpus = 2}}, "--nodes=1 --gpus=2 --ntasks-per-gpu=1"},
+      {Value::list({"-N", 2}), {}, "--ntasks-per-node=1 --nodes=2"},
+      {Value::list({"--time-min=60", "-W", "--array=1-4"}), {.trial_time = 1000}, "--nodes=1 --ntasks=1 --time-min=60"},
+      {Value::list({"--gpus-per-task=1"}), {.workers = 2}, "--nodes=1 --ntasks-per-node=2 --gpus-per-node=2"},
+      {Value::list(), {.workers = 2}, "--nodes=1 --ntasks=1 --cpus-per-task=2"},
+  };
+  for (const auto& c : cases)
+    EXPECT_EQ(join(allocation_flags(Value::map({{"options", c.options}}), c.request), " "), c.flags);
+}
+
+TEST(SlurmCommands, slurm_drained) {
+  const auto passes = [](const std::string& words) {
+    return sbatch_may_succeed_later(
+        {.status = {.code = 1}, .errors = "sbatch: error: Batch job submission failed: " + words + "\n"});
+  };
+  for (const char* words : {"Required partition not available (inactive or drain)", "System submissions disabled",
+                            "I/O error writing script/environment to file", "MaxJobCount limit reached",
+                            "Rate limit exceeded, please retry later", "Requested nodes are busy"})
+    EXPECT_TRUE(passes(words)) << words;
+  for (const char* words : {"Invalid partition name specified", "Requested node configuration is not available",
+                            "Invalid account or account/partition combination specified", "Access/permission denied"})
+    EXPECT_FALSE(passes(words)) << words;
+}
+
+TEST(SlurmCommands, slurm_clusters) {
+  EXPECT_EQ(clusters_in(Value::map({{"options", Value::list({"--cluster", "a,b"})}})),
+            (std::vector<std::string>{"a", "b"}));
+  EXPECT_EQ(submitted_cluster("a greeting\n41;b\n"), "b");
+  EXPECT_EQ(submitted_cluster("41\n"), "");
+  const std::string row = "tt1|7|RUNNING|0|N/A|0|main|n1|None|/|\n";
+  EXPECT_EQ(parse_queue(row, "a").at(0).cluster, "a");
+  EXPECT_EQ(parse_queue("CLUSTER: a\n" + row + "\nCLUSTER: b\n" + row, "all").at(1).cluster, "b");
 }
 
 TEST(SlurmNodes, AreThoseOfThePartitionWithTheGpusThatAreAskedFor) {
