@@ -37,8 +37,7 @@ bool flags_ask_for_gpus(const Value& options) {
 
 // sbatch heeds only its last --gres, so the trial's GPUs join what else the user asks for there, such as "tmp:100G".
 std::string merged_gres(const Value& options, const HostRequest& request) {
-  const std::string own =
-      own_flag(options, "--gres").value_or(gres_for(request.workers, options["gres"].string_or_empty()));
+  std::string own = own_flag(options, "--gres").value_or(gres_for(request.workers, options["gres"].string_or_empty()));
   const auto settles_gpus = [](const std::string& entry) {
     const std::string name = entry.substr(0, entry.find(':'));
     return mentions(name, {"gpu"}) || name == "shard" || name == "mps" || name == "none";

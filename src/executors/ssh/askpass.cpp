@@ -73,7 +73,8 @@ std::vector<std::string> askpass_environment(const PasswordSource& source, const
 
 std::optional<int> answer_prompt(const std::vector<std::string>& words) {
   const auto sent_log = os::environment_variable(kSentLog);
-  if (!sent_log || words.size() != 1) return std::nullopt;
+  // No command of trimtab's has a space or a colon.
+  if (!sent_log || words.size() != 1 || !mentions(words.front(), {" ", ":"})) return std::nullopt;
   const Question question = question_in(words.front());
   if (question == Question::kForUser) return EXIT_FAILURE;
   const auto password = PasswordSource{os::environment_variable(kAskedFor).value_or(""),
