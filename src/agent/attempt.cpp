@@ -141,7 +141,9 @@ void Attempt::restore(const Launch& launch) {
 
 void Attempt::spawn(const Launch& launch) {
   earlier_memory_kills_ = memory_kills_so_far();
+  if (!launch.folder.snapshot.empty() || os::is_directory(launch.folder.project)) project_ = launch.folder.project;
   try {
+    home_ = os::current_directory();
     log_.emplace(layout::log_file(home::kHere, spool_.key()), launch.log_bytes);
     patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
     const Surroundings& surroundings = services_->surroundings;
@@ -435,6 +437,22 @@ std::string Attempt::storage_failure() const {
   return collector_.failure().empty() ? log_failure_ : collector_.failure();
 }
 
+// A trial has the paths of its folders from its start, and fails through no fault of its own when they lead nowhere.
+std::optional<Exit> Attempt::trouble_with_folders(const Exit& exit) const {
+  const bool has_failed = exit.cause == Cause::kNotStarted || exit.cause == Cause::kDiskFull ||
+                          (exit.cause == Cause::kExited && exit.code != 0);
+  const bool complains =
+      exit.cause == Cause::kExited && !home_.empty() && stderr_tail_.find(home_) != std::string::npos;
+  if (!has_failed && !complains) return std::nullopt;
+  if (!os::is_directory(home::kMetrics))
+    return Exit{.cause = Cause::kHostTrouble, .detail = "the folder 'agent' was deleted while it was in use"};
+  if (!home_.empty() && !os::exists(home_ + "/" + home::spool(spool_.key())) && os::exists(home::spool(spool_.key())))
+    return Exit{.cause = Cause::kLost, .detail = home_ + " was moved while it ran"};
+  if (has_failed && !project_.empty() && !os::is_directory(project_))
+    return Exit{.cause = Cause::kHostTrouble, .detail = "the project's folder " + project_ + " was moved or deleted"};
+  return std::nullopt;
+}
+
 Exit Attempt::final_exit() const {
   Exit exit = own_exit_;
   if (imposed_exit_ && (interrupted_ || collector_.trial_heeds_stop())) exit = *imposed_exit_;
@@ -446,6 +464,7 @@ Exit Attempt::final_exit() const {
     exit = {
         .cause = Cause::kDiskFull, .code = exit.code, .detail = "the disk is full, so what it wrote may be incomplete"};
   }
+  exit = trouble_with_folders(exit).value_or(exit);
   exit.stderr_tail = stderr_tail_;
   exit.params_read = collector_.params_read();
   return exit;

@@ -79,6 +79,7 @@ class Attempt final : private KeeperLink::Observer {
   void store_files();
   void finish();
   [[nodiscard]] std::string storage_failure() const;
+  [[nodiscard]] std::optional<Exit> trouble_with_folders(const Exit& exit) const;
   [[nodiscard]] Exit final_exit() const;
 
   const Services* services_;
@@ -90,6 +91,8 @@ class Attempt final : private KeeperLink::Observer {
   std::unique_ptr<MlflowEndpoint> mlflow_;
   std::optional<NniMarkerReader> nni_markers_;
   std::string program_;
+  std::string home_;     // the path under which the trial knows it
+  std::string project_;  // if it lies on this host
   std::string stderr_tail_;
   std::string log_failure_;
 

@@ -188,13 +188,16 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
                     .file = loaded.file,
                     .overrides = choices.overrides,
                     .hermetic = choices.meaning != nullptr || !loaded.spec.code.empty()});
+  if (!loaded.spec.env.empty()) hide_journal_like(state_dir, loaded.file);
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
     next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
-    set_forgotten_work_aside(state_dir, experiment);
+    const std::string aside = set_forgotten_work_aside(state_dir, experiment);
     engine.configure({next});
     if (!next->hermetic) engine.recorder().record(kNoTrial, ProjectFiles{.checked = os::now_ms()});
-    return {};
+    if (aside.empty()) return {};
+    return {"the journal was missing or empty, so the experiment starts anew. The earlier trials' files are now in " +
+            aside};
   }
 
   const Configuration& previous = experiment.configuration();
@@ -216,8 +219,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   if (choices.meaning == nullptr) engine.recorder().record(kNoTrial, std::move(files));
   if (const std::string aside = set_forgotten_work_aside(state_dir, experiment); !aside.empty()) {
     notes.push_back(
-        "the journal is older than its folder, as after a restored backup. The files of the trials that it "
-        "does not know are now in " +
+        "the folder has files of trials that the journal does not know, as after a restored backup. They are now in " +
         aside);
   }
   if (results_at_stake) {

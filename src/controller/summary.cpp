@@ -196,6 +196,9 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
     notes.emplace_back("it was imported, and did not run here");
   const Objective& objective = spec().objectives.front();
   const Checkpoint* checkpoint = ledger_.foremost(trial);
+  if (checkpoint != nullptr && !checkpoint->uncollected &&
+      !os::exists(layout::checkpoint_dir(state_dir_, checkpoint->id)))
+    notes.emplace_back("its checkpoint's folder is gone");
   if (const auto scored = checkpoint != nullptr ? checkpoint->value(objective.metric) : std::nullopt;
       checkpoint != nullptr && scored != trial.result.value(objective) &&
       (scored || checkpoint->step != step_shown(trial, spec()))) {

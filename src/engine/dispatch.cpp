@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/own_entries.h"
+#include "engine/failure_reason.h"
 
 namespace trimtab {
 namespace {
@@ -404,6 +405,12 @@ void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   outlived_.erase(trial.id);
   Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
   ending.exit.left_files = std::ranges::any_of(ends, [](const WorkerEnd& end) { return end.exit.left_files; });
+  // The command has worked, so the program has gone from that host, or is not installed there.
+  if (Exit& exit = ending.exit;
+      recorder_->experiment().count(TrialState::kSucceeded) > 0 && lacks_named_program(exit, recorder_->spec())) {
+    if (exit.cause == Cause::kExited) exit.detail = failure_reason(exit, recorder_->spec());
+    exit.cause = Cause::kHostTrouble;
+  }
   attempts_->conclude(trial, ending);
   if (ending.exit.cause == Cause::kNoCheckpoint) forget_restore_point(trial);
   hosts_->vacate(trial, ending.rank, ending.exit);

@@ -155,6 +155,21 @@ std::string hint_for(Complaint complaint, std::string_view output, const Spec& s
 
 }  // namespace
 
+bool lacks_named_program(const Exit& exit, const Spec& spec) {
+  constexpr std::int64_t kNotFound = 127;
+  if (exit.cause == Exit::Cause::kNotStarted)
+    return !spec.command.words.empty() && says(exit.detail, "run '" + spec.command.words.front() + "': no such file");
+  if (exit.cause != Exit::Cause::kExited || exit.code != kNotFound) return false;
+  std::string script = join(spec.setup, " ") + " " + spec.command.line + " " + join(spec.command.words, " ");
+  std::ranges::replace_if(script, [](char one) { return says("\n\t;&|()'\"", {&one, 1}); }, ' ');
+  const std::vector<std::string> lines = split(split_off_place(exit.stderr_tail, exit.code).of_program, '\n');
+  // As in "bash: line 1: python: command not found".
+  const std::string_view complaint = last_words(lines, false);
+  return std::ranges::any_of(split(script, ' '), [complaint](const std::string& word) {
+    return !word.empty() && !parse_integer(word) && says(complaint, ": " + word + ": ");
+  });
+}
+
 std::string failure_reason(const Exit& exit, const Spec& spec) {
   constexpr std::size_t kLongest = 200;
   if (exit.cause == Exit::Cause::kSignaled)

@@ -10,4 +10,7 @@ namespace trimtab {
 // words, and gives a hint to a program that refused its arguments.
 std::string failure_reason(const Exit& exit, const Spec& spec);
 
+// Whether it failed for want of a program that the command itself names, and so whatever its parameters are.
+bool lacks_named_program(const Exit& exit, const Spec& spec);
+
 }  // namespace trimtab

@@ -36,6 +36,9 @@ class Journal {
   static Journal open_to_write(const std::string& state_dir);
   static Journal open_to_read(const std::string& state_dir);
   static Journal in_memory();
+  // A killed writer leaves its write-ahead log, which would damage a backup that is then put in the journal's place.
+  // This moves such a log to `damaged/N`. `open_to_write` does so too, and `open_to_read` passes it over.
+  static void set_foreign_log_aside(const std::string& state_dir);
 
   // Stores all of the events or none, and returns once they are on the disk. `after` has them applied.
   // Throws if another process has written since this one did.
@@ -102,6 +105,7 @@ class Journal {
   std::int64_t format_ = 0;  // as `has_format` last found it
   std::string identity_;     // of the file that was opened, and of a writer's write-ahead log
   std::string log_identity_;
+  std::string folder_identity_;
   std::array<std::int64_t, 4> own_write_{};  // `measure_files` after the writer's last commit
   std::string lease_;                        // the writer's text in the folder's lease, if it has one
   std::int64_t written_ = 0;                 // the revision that a writer expects

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "os/process.h"
+#include "os/socket.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 
@@ -40,10 +42,41 @@ void write_durably(const std::string& path, const std::function<void(const std::
   os::sync_path(os::parent_path(path));
 }
 
+bool is_intact(const std::string& path, Database::Access access) try {
+  Database database(path, access);
+  Query check = database.query(
+      "SELECT integrity_check = 'ok' AND (SELECT count(*) = coalesce(max(seq), 0) FROM events) "
+      "FROM pragma_integrity_check(1)");
+  return check.step() && check.integer(0) != 0;
+} catch (const DamageError&) {
+  return false;
+}
+
+// The times only spare most openings the check, since a copied folder has them in any order.
+bool has_foreign_log(const std::string& state_dir) try {
+  const std::string path = journal_path(state_dir);
+  const auto log = os::file_info(path + "-wal");
+  const auto file = os::file_info(path);
+  if (!log || !file || log->bytes == 0 || file->changed_ns <= log->modified_ns) return false;
+  if (const auto holder = holder_of(state_dir); holder && holder->pid != os::own_pid()) return false;
+  return !is_intact(path, Database::Access::kReadOnly) && is_intact(path, Database::Access::kFrozen);
+} catch (const StorageError&) {
+  return false;
+}
+
 }  // namespace
+
+void Journal::set_foreign_log_aside(const std::string& state_dir) {
+  if (!has_foreign_log(state_dir)) return;
+  const std::string aside = unused_folder_in(state_dir + "/damaged");
+  os::make_directories(aside);
+  os::rename_path(journal_path(state_dir) + "-wal", journal_path(aside) + "-wal");
+  os::remove_tree(journal_path(state_dir) + "-shm");
+}
 
 Journal Journal::open_to_write(const std::string& state_dir) {
   if (os::exists(rescued_journal_path(state_dir))) refuse_until_repaired(state_dir);
+  set_foreign_log_aside(state_dir);
   create_by_umask(journal_path(state_dir));
   Journal journal(Database(journal_path(state_dir), Database::Access::kCreate));
   const bool has_tables = journal.has_format();
@@ -51,6 +84,7 @@ Journal Journal::open_to_write(const std::string& state_dir) {
   if (!has_tables) journal.create_tables();
   journal.written_ = journal.revision();
   journal.log_identity_ = identity_of(journal_path(state_dir) + "-wal");
+  journal.folder_identity_ = os::folder_identity(state_dir);
   journal.lease_ = os::try_read_file(lease_path(state_dir)).value_or("");
   if (journal.format_ == 1) journal.migrate();
   journal.note_own_write();
@@ -68,6 +102,7 @@ void Journal::set_up_writing() {
 Journal Journal::open_to_read(const std::string& state_dir) {
   const std::string path = journal_path(state_dir);
   if (!os::exists(path) && os::exists(rescued_journal_path(state_dir))) refuse_until_repaired(state_dir);
+  if (has_foreign_log(state_dir)) return Journal(Database(path, Database::Access::kFrozen));
   const bool was_at_rest = !os::exists(path + "-wal");
   // Where locks are local to each host, a commit under way elsewhere looks like one that a crash cut short.
   const bool is_on_network = was_at_rest && os::exists(path) && os::is_network_filesystem(path);
@@ -116,7 +151,8 @@ bool Journal::was_written_over() try {
   Query check =
       log_identity_.empty()
           ? fresh.query("SELECT coalesce(max(seq), 0) >= ? FROM events")
-          : fresh.query("SELECT quick_check = 'ok' AND (SELECT count(*) FROM events) >= ? FROM pragma_quick_check(1)");
+          : fresh.query(
+                "SELECT integrity_check = 'ok' AND (SELECT count(*) FROM events) >= ? FROM pragma_integrity_check(1)");
   if (!check.bind(written_).step() || check.integer(0) == 0) return true;
   own_write_ = now;
   return false;
@@ -136,7 +172,7 @@ void Journal::check_in_place(const Experiment& experiment) {
   const bool is_there =
       identity_of(path) == identity_ && (log_identity_.empty() || identity_of(path + "-wal") == log_identity_);
   if (is_there && !was_written_over()) return;
-  if (!os::is_directory(state_dir)) {
+  if (!os::is_directory(state_dir) || os::folder_identity(state_dir) != folder_identity_) {
     throw StorageError(
         fmt::format("{} was moved or deleted while it was in use. If it was moved, nothing is lost: "
                     "go on from its new place",

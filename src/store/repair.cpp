@@ -49,6 +49,7 @@ class Salvage {
   explicit Salvage(const std::string& path) : database_(path, Database::Access::kExisting) {
     // Without this SQLite reads nothing of a file that is shorter than its header says.
     database_.execute("PRAGMA writable_schema = ON");
+    if (!database_.query("SELECT 1 FROM sqlite_schema WHERE name = 'events'").step()) throw FormatError("it is empty");
     Query version = database_.query("PRAGMA user_version");
     is_format_1_ = version.step() && version.integer(0) == 1;
   }
@@ -118,6 +119,16 @@ class Salvage {
     }
   }
 
+  [[nodiscard]] bool agree(const Trial& one, const Trial& other) const {
+    const Spec& spec = experiment.spec();
+    const auto same = [&](const auto&... what) {
+      return Value(one.result.value(what...)) == Value(other.result.value(what...));
+    };
+    return std::ranges::all_of(spec.objectives, same) &&
+           std::ranges::all_of(spec.constraints,
+                               [&](const Constraint& bound) { return same(bound, spec.objectives.front()); });
+  }
+
   // Its checkpoints and its result, without the curve that led there.
   void report_again(const Trial& trial, Trial known) {
     try {
@@ -125,9 +136,17 @@ class Salvage {
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): their folders are set aside
     }
     add({now_, trial.id, StateChanged{.state = TrialState::kQueued}});
-    const std::int64_t attempt = std::ssize(trial.attempts);
+    // A further attempt starts from nothing, so the reports that are left do not mix with these.
+    if (!known.attempts.empty() || !trial.result.metrics.is_null()) {
+      add({now_, trial.id, AttemptStarted{}});
+      add({now_, trial.id,
+           AttemptEnd{.outcome = std::string(name_of(known.state)), .reason = "`trimtab repair` restored its result"}});
+    }
+    const std::int64_t attempt = std::max<std::int64_t>(0, std::ssize(trial.attempts) - 1);
     const std::vector<Objective>& objectives = experiment.spec().objectives;
-    const bool averages = std::ranges::count(objectives, Objective::Take::kMean, &Objective::take) > 0;
+    const bool averages = std::ranges::any_of(objectives, [](const Objective& objective) {
+      return objective.take == Objective::Take::kMean || objective.passes == Objective::Passes::kMean;
+    });
     for (const Checkpoint& held : std::vector(trial.checkpoints)) {
       if (known.find_checkpoint(held.id) == nullptr && !known.checkpoints.empty())
         add({now_, trial.id, CheckpointReleased{held.id}});
@@ -138,6 +157,9 @@ class Salvage {
            Reported{attempt, saved.step, averages ? Value() : saved.result.metrics, saved.id, saved.bytes}});
     }
     Value metrics = known.result.metrics;
+    for (const Constraint& constraint : experiment.spec().constraints) {
+      if (const auto value = known.result.value(constraint, objectives.front())) metrics.set(constraint.metric, *value);
+    }
     for (const Objective& objective : objectives) {
       if (const auto value = known.result.value(objective)) metrics.set(objective.metric, *value);
     }
@@ -147,12 +169,7 @@ class Salvage {
   void settle(const Trial& trial) {
     const auto row = rows_.find(trial.id);
     const Trial* known = row != rows_.end() && !row->second.is_live() ? &row->second : nullptr;
-    const auto agrees = [&](const Objective& objective) {
-      return Value(known->result.value(objective)) == Value(trial.result.value(objective));
-    };
-    if (known == nullptr ? !doubted_.contains(trial.id)
-                         : known->state == trial.state && std::ranges::all_of(experiment.spec().objectives, agrees))
-      return;
+    if (known == nullptr ? !doubted_.contains(trial.id) : known->state == trial.state && agree(*known, trial)) return;
     if (trial.open_attempt() != nullptr)
       add({now_, trial.id, AttemptEnd{.outcome = "lost", .reason = "its end was lost with a part of the journal"}});
     if (known == nullptr && row != rows_.end()) {
@@ -160,7 +177,7 @@ class Salvage {
           {now_, trial.id, StateChanged{TrialState::kQueued, "a part of the journal was lost while it was under way"}});
     }
     if (known != nullptr) report_again(trial, *known);
-    if (known != nullptr && std::ranges::all_of(experiment.spec().objectives, agrees))
+    if (known != nullptr && agree(*known, trial))
       return add({now_, trial.id, StateChanged{known->state, known->reason}});
     incomplete.push_back(trial.id);
     add({now_, trial.id, StateChanged{TrialState::kCanceled, "its reports were lost with a part of the journal"}});
@@ -175,7 +192,7 @@ class Salvage {
 
 bool is_sound(const std::string& state_dir) try {
   Database database(journal_path(state_dir), Database::Access::kExisting);
-  Query check = database.query("PRAGMA quick_check(1)");
+  Query check = database.query("PRAGMA integrity_check(1)");
   if (!check.step() || check.text(0) != "ok") return false;
   Journal journal = Journal::open_to_read(state_dir);
   journal.for_each_event([](const Event& /*event*/) {});
@@ -197,9 +214,10 @@ Repair repair_journal(const std::string& state_dir) {
   const std::string journal = journal_path(state_dir);
   const std::string rescued = rescued_journal_path(state_dir);
   const bool is_rescued = os::exists(rescued);
+  if (!is_rescued) Journal::set_foreign_log_aside(state_dir);
   if (!is_rescued && is_sound(state_dir)) return {};
 
-  const std::string scratch = state_dir + "/repairing";
+  const std::string scratch = journal + ".repairing";
   os::remove_tree(scratch);
   os::make_directories(scratch);
   Repair repair;

@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -240,9 +241,32 @@ std::string listing_text(const std::vector<SourceFile>& files) {
 
 std::string hash_listing(const std::vector<SourceFile>& files) { return hash_text(listing_text(files)); }
 
+namespace {
+
+// The rights that a folder with copies of the files may give, so that it shows nobody what their own modes hide.
+unsigned most_rights_for(const std::vector<SourceFile>& files) {
+  unsigned rights = ALLPERMS;
+  const auto heed = [&rights](const std::string& path, unsigned of_group, unsigned of_others) {
+    const unsigned own = os::file_info(path).value_or(os::FileInfo{.permissions = ALLPERMS}).permissions;
+    if ((own & of_others) == 0) rights &= (own & of_group) == 0 ? ~unsigned{S_IRWXG | S_IRWXO} : ~unsigned{S_IRWXO};
+  };
+  std::set<std::string> seen;
+  for (const SourceFile& file : files) {
+    heed(file.origin, S_IRGRP, S_IROTH);
+    std::string above = file.origin;
+    for (auto levels = std::ranges::count(file.path, '/'); levels >= 0; --levels) {
+      if (seen.insert(above = os::parent_path(above)).second) heed(above, S_IXGRP, S_IXOTH);
+    }
+  }
+  return rights;
+}
+
+}  // namespace
+
 void copy_listed(const std::vector<SourceFile>& files, const std::string& folder, bool read_only) {
   std::string made = folder;
   os::make_directories(made);
+  chmod(folder.c_str(), os::file_info(folder).value_or(os::FileInfo{}).permissions & most_rights_for(files));
   for (const SourceFile& file : files) {
     const std::string target = joined(folder, file.path);
     if (const std::string parent = os::parent_path(target); parent != made) os::make_directories(made = parent);

@@ -50,7 +50,8 @@ std::string listing_text(const std::vector<SourceFile>& files);
 // The hash of that text.
 std::string hash_listing(const std::vector<SourceFile>& files);
 
-// Makes `folder` hold the entries, and shares blocks with them where the file system can.
+// Makes `folder` hold the entries, and shares blocks with them where the file system can. It is closed to those who
+// cannot read all of them.
 void copy_listed(const std::vector<SourceFile>& files, const std::string& folder, bool read_only);
 
 // Makes STATE/code/HASH unless it exists, and returns it. It appears complete or not at all. Throws InputError if

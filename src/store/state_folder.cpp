@@ -58,7 +58,8 @@ void refuse_strangers_files(const std::string& state_dir) {
   if (os::exists(state_dir) && !os::is_directory(state_dir)) {
     throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another --dir");
   }
-  if (is_state_folder(state_dir) || os::exists(moving_path(state_dir))) return;
+  // With a lock file, it is an experiment whose journal has been deleted.
+  if (is_state_folder(state_dir) || os::exists(moving_path(state_dir)) || os::exists(lock_path(state_dir))) return;
   for (const char* name : kFolders) {
     if (!os::exists(state_dir + "/" + name)) continue;
     throw InputError(
@@ -178,6 +179,16 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
 std::string set_experiment_aside(const std::string& state_dir) {
   os::make_directories(moving_path(state_dir));
   return finish_setting_aside(state_dir);
+}
+
+void hide_journal_like(const std::string& state_dir, const std::string& file) {
+  const auto source = os::file_info(file);
+  if (!source || (source->permissions & S_IROTH) != 0) return;
+  const unsigned hidden = (source->permissions & S_IRGRP) != 0 ? S_IRWXO : S_IRWXG | S_IRWXO;
+  for (const char* ending : {"", "-wal", "-journal"}) {
+    const std::string path = journal_path(state_dir) + ending;
+    if (const auto info = os::file_info(path)) chmod(path.c_str(), info->permissions & ~hidden);
+  }
 }
 
 void remove_own_entries(const std::string& folder) {

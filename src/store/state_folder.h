@@ -56,6 +56,9 @@ std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Ho
 // ended the agent. If this is cut short, the next hold_state_folder completes it.
 std::string set_experiment_aside(const std::string& state_dir);
 
+// Closes the journal to those who cannot read this file, whose secrets it is to hold.
+void hide_journal_like(const std::string& state_dir, const std::string& file);
+
 // Deletes what trimtab has put into one of a state folder's folders, and the folder if that leaves it empty.
 void remove_own_entries(const std::string& folder);
 

@@ -61,7 +61,7 @@ def test_journal_deleted_runs_on(project, deleted):
     assert (values(project)[:2], [len(trial["attempts"]) for trial in project.trials()]) == (before[:2], [1] * 4)
 
 
-@pytest.mark.parametrize("take", ["last", "best"])
+@pytest.mark.parametrize("take", ["last", "best", "mean"])
 def test_a_journal_that_is_written_over_in_use_loses_no_result(project, take):
     script = """
         [ "$TRIMTAB_TRIAL_ID" -lt 40 ] || await_file go
@@ -76,9 +76,8 @@ def test_a_journal_that_is_written_over_in_use_loses_no_result(project, take):
     controller = project.start("--trials", 42)
     project.await_states(*["succeeded"] * 40, "running")
     before = [(trial["value"], trial["checkpoint"]) for trial in project.trials()[:40]]
-    with sqlite3.connect(journal) as other:
-        other.execute("PRAGMA wal_checkpoint")
-    other.close()
+    # While the log holds every change, the journal's own pages do not count.
+    subprocess.run(["sqlite3", journal, "SELECT count(*) FROM trials; PRAGMA wal_checkpoint(TRUNCATE)"], check=True)
     journal.write_bytes(backup)
     assert controller.wait() == 1
     assert "trimtab repair" in project.lines("run.out")[-1]
@@ -95,7 +94,10 @@ def test_a_touch_or_a_checkpoint_by_another_program_does_no_harm(project):
     project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
     controller = project.start()
     project.await_states("succeeded", "succeeded", "running")
-    subprocess.run(["sqlite3", project.state / "journal.sqlite", "PRAGMA wal_checkpoint(TRUNCATE)"], check=True)
+    subprocess.run(
+        ["sqlite3", project.state / "journal.sqlite", "SELECT count(*) FROM trials; PRAGMA wal_checkpoint(TRUNCATE)"],
+        check=True,
+    )
     (project.state / "journal.sqlite").touch()
     project.touch("go")
     assert controller.wait() == 0
@@ -180,6 +182,74 @@ def test_stale_checkpoint_adopted(project):
         assert Path(trial["checkpoint"], "x").read_text() == repr(trial["params"]["x"])
         assert [file.name for file in Path(trial["dir"]).glob("0.*")] == [repr(trial["params"]["x"])]
     assert len(list(project.state.glob("forgotten/1/checkpoints/*/x"))) == 2
+
+
+def test_a_backup_that_is_put_back_after_a_kill_is_not_damaged_by_the_log(project):
+    project.sweep(shell=f"""[ "$TRIMTAB_TRIAL_ID" -lt 100 ] || await_file go; {REPORT}""")
+    project.run("--trials", 2)
+    backup = (project.state / "journal.sqlite").read_bytes()
+    project.run("--trials", 97)
+    controller = project.start("--trials", 101)
+    project.await_states(*["succeeded"] * 100, "running")
+    controller.kill()
+    controller.wait()
+    (project.state / "journal.sqlite").write_bytes(backup)
+    assert project.states() == ["succeeded"] * 2
+    assert (project.state / "journal.sqlite").read_bytes() == backup
+    project.run("--trials", 3)
+    assert project.states() == ["succeeded"] * 3
+
+
+def test_a_controller_whose_folder_was_replaced_leaves_the_new_one_alone(project):
+    space = {"x": [1, 2, 3]}
+    first = trimtab.Study(space, dir=project.state)
+    trial = first.ask()
+    project.state.rename(project.path / "old")
+    with trimtab.Study(space, dir=project.state) as second:
+        second.tell(second.ask(), 2)
+    with pytest.raises(OSError, match="was moved"):
+        first.tell(trial, 1)
+    assert not (project.state / "journal.rescued.sqlite").exists()
+
+
+@pytest.mark.parametrize("how", [Path.unlink, lambda journal: journal.write_bytes(b"")])
+def test_a_run_says_that_the_journal_is_gone(project, how):
+    project.sweep(shell=REPORT, limits={"trials": 1})
+    project.run()
+    how(project.state / "journal.sqlite")
+    assert "forgotten/1" in project.run().stderr
+    assert (project.state / "forgotten/1/trials/0/params.json").exists()
+
+
+@pytest.mark.parametrize("take", ["best", "mean"])
+def test_repair_keeps_each_value_and_who_is_feasible(project, take):
+    script = """
+        x = trimtab.params()["x"]
+        for loss, size in [(9, 5), (x, 50 if x == 1 else 5), (8, 5)]:
+            trimtab.report(loss=loss, size=size)
+    """
+    objective = {"metric": "loss", "goal": "minimize", "take": take}
+    project.sweep(python=script, objective=objective, constraints=["size <= 10"], space={"x": [1, 2]}, search="grid")
+    project.run()
+    with sqlite3.connect(project.state / "journal.sqlite") as journal:
+        journal.execute("UPDATE events SET body = 'noise' WHERE kind = 'reported' AND body ->> 'step' = 2")
+    journal.close()
+    before = [(trial["state"], trial["value"], trial["feasible"]) for trial in project.trials()]
+    assert project.json("repair")["originals"]
+    assert [(trial["state"], trial["value"], trial["feasible"]) for trial in project.trials()] == before
+    assert project.json("best")["id"] == 1
+
+
+def test_best_says_that_its_checkpoint_is_gone(project):
+    script = """
+        with trimtab.checkpoint() as folder:
+            open(folder + "/weights", "w").close()
+        trimtab.report(loss=1)
+    """
+    project.sweep(python=script, limits={"trials": 1})
+    project.run()
+    shutil.rmtree(project.json("best")["checkpoint"])
+    assert project.json("best")["notes"] == ["its checkpoint's folder is gone"]
 
 
 def damage(journal, how):

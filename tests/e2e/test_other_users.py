@@ -99,3 +99,17 @@ def test_no_file_that_others_can_read_holds_the_token_or_the_environment(project
                 content = file.read_bytes()
                 assert b"correct-horse" not in content, file
                 assert b"staple-" not in content, file
+
+
+@pytest.mark.parametrize("private", ["keys", "keys/token", None])
+def test_copies_of_private_files_stay_private(project, private):
+    project.path.chmod(0o755)
+    project.write("keys/token", "secret")
+    config = project.sweep(shell="""report '"loss": 1' """, code=".", env={"TOKEN": "secret"}, limits={"trials": 1})
+    if private:
+        (project.path / private).chmod(0o700)
+        config.chmod(0o600)
+    project.program = ["sh", "-c", 'umask 022; exec "$@"', "sh", *project.program]
+    project.run()
+    copies = [*project.state.glob("code/*"), project.state / "journal.sqlite"]
+    assert [bool(copy.stat().st_mode & 0o077) for copy in copies] == [not private] * 2
