@@ -232,7 +232,8 @@ def test_ctrl_c_on_a_terminal_leaves_a_run_that_continues(project, script):
     process = script(WAITING, start={"stdout": theirs, "stderr": theirs, "start_new_session": True})
     os.close(theirs)
     shown = b""
-    while b"1/3 trials" not in shown or b"step 1" not in shown:
+    # The first trial shows a step 1 too, and an interrupt before the second's checkpoint would leave it waiting.
+    while b"1/3 trials" not in shown or b"step 1" not in shown or not (project.path / "waiting").exists():
         shown += os.read(ours, 4096)
     os.killpg(process.pid, signal.SIGINT)
     while b"KeyboardInterrupt" not in shown:

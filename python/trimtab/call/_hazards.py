@@ -79,9 +79,13 @@ def _dismiss_thread_pools() -> None:
         restore_count = functools.partial(library.omp_set_num_threads, count)
         restore_count()
         os.register_at_fork(after_in_child=restore_count)
-    pid = os.fork()
-    if pid == 0:
-        os._exit(0)
+    import warnings
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python and JAX warn of a fork among threads, but this child only exits
+        pid = os.fork()
+        if pid == 0:
+            os._exit(0)
     os.waitpid(pid, 0)
 
 
