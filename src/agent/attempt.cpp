@@ -161,7 +161,8 @@ void Attempt::spawn(const Launch& launch) {
     keeper_ =
         &services_->keepers->run(prepare_trial(spool_.key(), redirected ? *redirected : launch, surroundings), *this);
   } catch (const std::runtime_error& error) {
-    collect(not_started(error));
+    const auto* system_error = dynamic_cast<const os::Error*>(&error);
+    collect(system_error != nullptr && system_error->code() == EACCES ? without_folder(error, "") : not_started(error));
     return;
   }
   phase_ = Phase::kRunning;
