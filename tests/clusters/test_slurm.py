@@ -141,19 +141,6 @@ def test_a_job_that_slurm_has_forgotten_is_still_explained(project):
     assert f"Slurm job {job} was preempted" in trial["attempts"][0]["reason"]
 
 
-def test_more_ended_jobs_than_are_read_at_once_are_all_collected(project):
-    shell = "echo run >> runs; await_file go; report '\"loss\": 1'"
-    sweep(project, shell, linger="1s", limits={"trials": 5, "concurrency": 5})
-    controller = project.start()
-    wait_until(lambda: len(project.lines("runs")) == 5, "all trials")
-    controller.kill()
-    controller.wait()
-    project.touch("go")
-    wait_until(lambda: not jobs_of(project), "the jobs to end")
-    project.run()
-    assert [outcomes(trial) for trial in project.trials()] == [["succeeded"]] * 5
-
-
 def test_a_pending_job_shows_why_and_goes_with_its_trial(project):
     sweep(project, "report '\"loss\": 1'", options=["--hold"], limits={"trials": 2, "concurrency": 2})
     controller = project.start()

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness import wait_until
 from interruption import outcomes
-from test_slurm import no_job_is_left, slurm, sweep, wrap  # noqa: F401
+from test_slurm import jobs_of, no_job_is_left, slurm, sweep, wrap  # noqa: F401
 from test_slurm_refusals import REPORTS, await_trial_reason
 
 
@@ -100,3 +100,18 @@ def test_a_trial_that_ends_while_slurmctld_is_down_past_lost_after_is_collected(
     assert controller.wait() == 0
     assert [outcomes(trial) for trial in project.trials()] == [["succeeded"]] * 2
     assert project.lines("runs") == ["run"] * 2
+
+
+def test_more_ended_jobs_than_are_read_at_once_are_all_collected(project):
+    """It is here because it holds most of the bed's CPUs."""
+    shell = "echo run >> runs; await_file go; report '\"loss\": 1'"
+    # An agent notices that its controller is gone after a time that follows from lost_after.
+    sweep(project, shell, linger="1s", lost_after="8s", limits={"trials": 5, "concurrency": 5})
+    controller = project.start()
+    wait_until(lambda: len(project.lines("runs")) == 5, "all trials")
+    controller.kill()
+    controller.wait()
+    project.touch("go")
+    wait_until(lambda: not jobs_of(project), "the jobs to end")
+    project.run()
+    assert [outcomes(trial) for trial in project.trials()] == [["succeeded"]] * 5
