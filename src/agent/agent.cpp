@@ -79,6 +79,8 @@ int serve(os::EventLoop& loop, const std::string& experiment_id, const std::opti
   for (const int signal : {SIGTERM, SIGINT}) {
     loop.on_signal(signal, [&, signal] { started.leave("its agent was ended by " + os::signal_name(signal)); });
   }
+  // Users have a batch system send these to warn of a job's time limit.
+  for (const int signal : {SIGUSR1, SIGUSR2}) loop.on_signal(signal, [&, signal] { started.pass_on(signal); });
   loop.run();
   connections = started.finish();
   for (const auto& connection : connections) connection->flush();

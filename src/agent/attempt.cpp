@@ -200,7 +200,12 @@ void Attempt::conclude() {
 
 // ---- While it runs
 
+void Attempt::pass_on(int signal) const {
+  if (phase_ == Phase::kRunning && pid_ > 0) kill(pid_, signal);
+}
+
 void Attempt::on_spawned(int pid) {
+  pid_ = pid;
   unrecorded_pid_ = pid;
   spawn_timer_.start(kSpawnRecordDelay, [this] {
     record_spawn();

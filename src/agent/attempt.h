@@ -40,6 +40,7 @@ class Attempt final : private KeeperLink::Observer {
   void stop(const StopAttempt& order);
   // With SIGTERM now. `exit` is recorded unless the trial ends by itself first, or is already being ended.
   void end(Exit exit, Millis grace = INT64_MAX);
+  void pass_on(int signal) const;
   void proceed(std::int64_t index);
   // The trial waits for verdicts only while a controller follows its records.
   void set_followed(bool followed);
@@ -101,6 +102,7 @@ class Attempt final : private KeeperLink::Observer {
   KeeperLink* keeper_with_files_ = nullptr;  // after that, until they are stored
   bool has_abandoned_folder_ = false;        // no keeper is left to store them
   bool left_files_ = false;
+  int pid_ = 0;
   int unrecorded_pid_ = 0;
   std::string meeting_point_;
   os::Timer spawn_timer_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "agent/gpu/usage.h"
 #include "agent/gpu/visibility.h"
 #include "agent/leftovers.h"
@@ -28,7 +29,10 @@ HostFacts describe_host(const wire::Hello& hello, const std::optional<GpuSurvey>
   const GpuList list = offered_gpus(hello.env, *survey, hello.options["gpus"]);
   host.gpu_note = list.note;
   const bool checks_use = !hello.options["use_busy_gpus"].is_true();
+  std::set<std::string> shared;
   for (const VisibleGpu& gpu : list.gpus) {
+    if (checks_use && gpu.device != nullptr && has_other_process(*gpu.device) && !own_gpus.contains(gpu.id))
+      shared.insert(gpu.id);
     const bool is_checked = checks_use && gpu.device != nullptr;
     const std::string user = is_checked ? other_user_of(*gpu.device, own_gpus.contains(gpu.id)) : "";
     host.gpus.push_back({.id = gpu.id, .used_by = user});
@@ -36,6 +40,9 @@ HostFacts describe_host(const wire::Hello& hello, const std::optional<GpuSurvey>
     const std::string remark = is_checked ? remark_on_free(*gpu.device) : "cannot be checked for other users";
     if (!remark.empty()) host.gpu_note += fmt::format("; GPU {} {}", printable(gpu.id), remark);
   }
+  // Of equally loaded cards the first is taken, and an empty one is the better choice.
+  std::ranges::stable_partition(host.gpus,
+                                [&shared](const Gpu& gpu) { return !gpu.used_by.empty() || !shared.contains(gpu.id); });
   return host;
 }
 

@@ -28,6 +28,7 @@ class Server {
   void dismiss(const std::string& reason, bool at_once);
   // The same, but an agent whose disk goes with it first lets the controller collect what its trials left.
   void leave(const std::string& reason);
+  void pass_on(int signal) { supervisor_.pass_on(signal); }
   [[nodiscard]] bool was_told_to_leave() const { return leaving_; }
   [[nodiscard]] bool is_to_vacate() const { return vacate_; }
   // Finishes the work on the disk, and hands over the connections: their closing tells that the agent is gone.

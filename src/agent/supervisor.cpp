@@ -207,6 +207,10 @@ bool Supervisor::release_unknown(KnownAttempts& known) {
   return !unknown.empty();
 }
 
+void Supervisor::pass_on(int signal) {
+  for (const AttemptKey key : running_) held_.at(key).attempt->pass_on(signal);
+}
+
 void Supervisor::end_all(const std::string& reason, bool at_once) {
   closed_because_ = reason;
   for (auto& [key, held] : held_)

@@ -34,6 +34,8 @@ class Supervisor {
   bool release_unknown(KnownAttempts& known);
   // Ends every attempt as lost, so that its trial runs again. No further one starts.
   void end_all(const std::string& reason, bool at_once);
+  // Sends the signal to each running trial's command.
+  void pass_on(int signal);
   // Makes the spools durable, before the agent exits.
   void sync_spools();
 

@@ -4,6 +4,8 @@
 
 #include "agent/home.h"
 #include "executors/client_calls.h"
+#include "store/journal.h"
+#include "store/state_folder.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -58,22 +60,35 @@ Outpost::Outpost(const Site& site, Executor executor,
 }
 
 void Outpost::read_precedents() {
+  const std::optional<Millis> time_limit = site_->configuration().spec.limits.trial_time;
+  // A job's time limit follows from the trial's, and a partition that took a short job may never start a long one.
+  Millis same_limit_since = 0;
+  if (is_state_folder(site_->state_dir)) {
+    bool was_other = false;
+    Journal::open_to_read(site_->state_dir)
+        .for_each_configuration({0, INT64_MAX}, [&](const Event& event, std::int64_t) {
+          if (was_other) same_limit_since = event.time;
+          was_other = std::get<Configured>(event.body).configuration->spec.limits.trial_time != time_limit;
+        });
+    if (was_other) return;
+  }
   for (const Trial& trial : site_->experiment->trials()) {
     for (const Attempt& attempt : trial.attempts) {
-      if (attempt.pid == 0 || attempt.placement.executor != terms().key) continue;
+      if (attempt.pid == 0 || attempt.placement.executor != terms().key || attempt.started < same_limit_since) continue;
       const auto shares_host = [&attempt](const Worker& peer) { return peer.placement.host == attempt.placement.host; };
       add_precedent(attempt.placement.resources, 1 + std::ranges::count_if(attempt.peers, shares_host));
     }
   }
 }
 
-void Outpost::add_precedent(const Resources& each, std::int64_t workers) {
-  precedents_.emplace(each.gpus, each.cpus, each.memory_bytes, workers);
+Outpost::Size Outpost::size_of(const Resources& each, std::int64_t workers) const {
+  return {each.gpus, each.cpus, each.memory_bytes, workers, site_->configuration().spec.limits.trial_time};
 }
 
+void Outpost::add_precedent(const Resources& each, std::int64_t workers) { precedents_.insert(size_of(each, workers)); }
+
 bool Outpost::has_precedent(const OpenHost& order) const {
-  const Resources& each = order.resources;
-  return precedents_.contains({each.gpus, each.cpus, each.memory_bytes, order.workers});
+  return precedents_.contains(size_of(order.resources, order.workers));
 }
 
 Lodging Outpost::lodging(const HostId& host) const {

@@ -39,9 +39,11 @@ class Outpost {
   [[nodiscard]] std::string explain(const std::string& name, const Mishap& mishap) const;
 
  private:
-  using Size = std::tuple<double, double, std::int64_t, std::int64_t>;  // GPUs, CPUs, memory, workers
+  using Size =
+      std::tuple<double, double, std::int64_t, std::int64_t, std::optional<Millis>>;  // GPUs, CPUs, memory, workers
 
   void read_precedents();
+  [[nodiscard]] Size size_of(const Resources& each, std::int64_t workers) const;
   [[nodiscard]] Approach approach(const Lodging& lodging, const std::string& name, const std::string& role) const;
 
   const Site* site_;

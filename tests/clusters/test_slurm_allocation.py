@@ -77,3 +77,24 @@ def test_conda_and_modules_work_in_a_job_that_inherits_neither(bed, project, tmp
     )
     project.run()
     assert project.cli("logs", 0).stdout == "ml null\n"
+
+
+def test_a_signal_for_the_batch_script_reaches_the_command(bed, project):
+    script = """
+        import signal, subprocess
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        subprocess.run(["scancel", "--batch", "--signal=USR1", os.environ["SLURM_JOB_ID"]], check=True)
+        trimtab.report(loss=int(signal.sigwait([signal.SIGUSR1]) == signal.SIGUSR1))
+    """
+    bed.sweep(python=script, limits={"trials": 1})
+    project.run()
+    assert project.trials()[0]["value"] == 1
+
+
+def test_slurm_never_starts_a_longer_job_than_those_that_ran(bed, project):
+    for trials, time_limit in [(1, "2m"), (2, "1000h")]:
+        limits = {"trials": trials, "trial_time": time_limit}
+        bed.sweep(shell=REPORTS, executor={"partition": "spare"}, limits=limits)
+        project.run("--accept-changes", code=None)
+    assert project.states() == ["succeeded", "failed"]
+    assert "PartitionTimeLimit" in project.trials()[1]["reason"]

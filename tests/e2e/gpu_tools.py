@@ -67,6 +67,7 @@ def nvidia_smi(state, arguments):
             figures = {"memory.used": card["used"], "memory.total": card["total"], "utilization.gpu": card["load"]}
             rows = [{"index": index, "uuid": nvidia_uuid(index), "name": card["name"], **figures}]
             rows[0]["compute_mode"] = card.get("mode", "Default")
+            rows[0]["mig.mode.current"] = card.get("mig_mode", "Enabled" if card["mig"] else "[N/A]")
         else:
             assert query == "--query-compute-apps"
             rows = [

@@ -158,7 +158,7 @@ BUSY = {
 def test_gpu_desktop_a_card_is_busy_only_where_somebody_computes(project):
     cases = {**FREE, **BUSY}
     install(project, "nvidia-smi", list(cases.values()))
-    assert [list(cases)[int(index)] for index in free_cards(project)] == list(FREE)
+    assert [list(cases)[index] for index in sorted(map(int, free_cards(project)))] == list(FREE)
 
 
 def test_gpu_desktop_trials_share_a_workstations_card_with_its_desktop(project):
@@ -382,3 +382,15 @@ def test_trials_are_forked_only_while_the_cuda_driver_has_not_been_started(proje
     assert project.states() == ["succeeded"] * 3
     assert len(project.lines("imports")) == imports
     assert ("starts the GPU's runtime" in project.cli("logs", 2).stdout) == (imports > 1)
+
+
+def test_empty_cards_are_taken_before_one_with_a_small_process(project):
+    install(project, "nvidia-smi", [card(890, 18, ("python", 880)), card(), card()])
+    assert sorted(env["CUDA_VISIBLE_DEVICES"] for env in run_together(project, 2)) == ["1", "2"]
+
+
+def test_cards_are_judged_by_their_size_and_modes(project):
+    notebook = card(1310, 0, ("python", 1300), total=81920)
+    like_a_browser = card(21910, 45, ("chrombpnet", 21900))
+    install(project, "nvidia-smi", [notebook, like_a_browser, card(mode="Prohibited"), card(mig_mode="Enabled")])
+    assert free_cards(project) == ["0"]

@@ -97,8 +97,13 @@ void add_processes(const std::string& listing, std::vector<GpuDevice>& cards) {
 
 void add_compute_modes(const std::string& listing, std::vector<GpuDevice>& cards) {
   for (const std::string& line : split(listing, '\n')) {
-    const std::vector<std::string> fields = csv_fields(line, 2);
-    if (GpuDevice* card = device_with_uuid(cards, fields[0])) card->is_exclusive = fields[1].starts_with("Exclusive");
+    const std::vector<std::string> fields = csv_fields(line, 3);
+    GpuDevice* card = device_with_uuid(cards, fields[0]);
+    if (card == nullptr) continue;
+    card->is_exclusive = fields[1].starts_with("Exclusive");
+    if (fields[1] == "Prohibited") card->closed_by = "its compute mode is Prohibited";
+    if (fields[2] == "Enabled" && card->mig_devices.empty())
+      card->closed_by = "it is in MIG mode and has no MIG device";
   }
 }
 
@@ -160,9 +165,9 @@ std::vector<GpuDevice> read_nvidia_smi(const GpuTool& smi) {
   if (cards.empty()) return cards;
   const auto mig_numbers = add_mig_devices(smi.ask_if_able({"-L"}), cards);
   add_processes(smi.ask_if_able({"--query-compute-apps=gpu_uuid,pid,process_name,used_memory", kCsv}), cards);
-  if (std::ranges::any_of(cards, [](const GpuDevice& card) { return !card.processes.empty(); })) {
-    add_compute_modes(smi.ask_if_able({"--query-gpu=uuid,compute_mode", kCsv}), cards);
-  }
+  // Drivers before 450 do not know MIG.
+  const std::string modes = smi.ask_if_able({"--query-gpu=uuid,compute_mode,mig.mode.current", kCsv});
+  add_compute_modes(modes.empty() ? smi.ask_if_able({"--query-gpu=uuid,compute_mode", kCsv}) : modes, cards);
   if (!mig_numbers.empty()) {
     const std::string report = smi.ask_if_able({"-q", "-x"});
     for (GpuDevice& card : cards) add_mig_report(report, mig_numbers, card);

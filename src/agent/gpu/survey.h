@@ -29,6 +29,7 @@ struct GpuDevice {
   std::optional<std::int64_t> total_mib;
   std::optional<std::int64_t> utilization_percent;
   bool is_exclusive = false;  // its compute mode admits only one process
+  std::string closed_by;      // a setting under which nothing can compute on it
   std::vector<GpuProcess> processes;
   std::vector<GpuDevice> mig_devices;  // a card that is divided can only be used through these
 

@@ -10,8 +10,10 @@
 namespace trimtab::agent {
 namespace {
 
-// An idle notebook's context, or a program that streams the screen, takes less.
+// An idle notebook's context, or a program that streams the screen, takes less: than this, or than a twentieth of a
+// large card.
 constexpr std::int64_t kIdleProcessMib = 1024;
+constexpr std::int64_t kIdleProcessesToACard = 20;
 // A desktop is mostly not listed. It may take a third of a card, within these bounds.
 constexpr std::int64_t kLeastDesktopMib = 1536;
 constexpr std::int64_t kMostDesktopMib = 4096;
@@ -26,8 +28,9 @@ constexpr std::int64_t kBusyPercentUnlisted = 50;
 // Other desktop programs pass by their small memory and load. Knowing these helps where figures are missing or large.
 bool is_desktop_program(const GpuProcess& process) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"Xorg", "Xwayland", "Xvnc", "gnome-", "kwin", "plasmashell", "mutter", "cinnamon", "nautilus", "xdg-desktop-",
-       "snapd-desktop-", "nxnode", "dcvagent", "rustdesk", "anydesk", "TeamViewer", "sunshine", "firefox", "chrom"});
+      {"Xorg",     "Xwayland",   "Xvnc",         "gnome-",         "kwin",   "plasmashell", "mutter",
+       "cinnamon", "nautilus",   "xdg-desktop-", "snapd-desktop-", "nxnode", "dcvagent",    "rustdesk",
+       "anydesk",  "TeamViewer", "sunshine",     "firefox",        "chrome", "chromium"});
   return std::ranges::any_of(kNames, [&](std::string_view name) { return process.name.starts_with(name); });
 }
 
@@ -93,11 +96,13 @@ std::string user_by_totals(const GpuDevice& device, const Occupancy& occupancy) 
 }  // namespace
 
 std::string other_user_of(const GpuDevice& device, bool given_to_ours) {
+  if (!device.closed_by.empty()) return "nobody, but " + device.closed_by;
   if (std::string user = exclusive_user(device, given_to_ours); !user.empty()) return user;
   const Occupancy occupancy = occupancy_of(device, given_to_ours);
   if (const GpuProcess* other = occupancy.largest_other) {
-    if (other->used_mib > kIdleProcessMib) {
-      return fmt::format("{}, which holds over {}", describe_process(*other), format_mib(kIdleProcessMib));
+    const std::int64_t most_mib = std::max(kIdleProcessMib, device.total_mib.value_or(0) / kIdleProcessesToACard);
+    if (other->used_mib > most_mib) {
+      return fmt::format("{}, which holds over {}", describe_process(*other), format_mib(most_mib));
     }
     // Nothing can show that the process is idle. A MIG device never tells its load.
     const bool has_figures =
@@ -105,6 +110,12 @@ std::string other_user_of(const GpuDevice& device, bool given_to_ours) {
     if (device.is_mig() || !has_figures) return describe_process(*other);
   }
   return occupancy.has_our_trial ? "" : user_by_totals(device, occupancy);
+}
+
+bool has_other_process(const GpuDevice& device) {
+  return std::ranges::any_of(device.processes, [](const GpuProcess& process) {
+    return process.owner != GpuProcess::Owner::kOurs && !is_desktop_program(process) && !is_mps_server(process);
+  });
 }
 
 std::string remark_on_free(const GpuDevice& device) {

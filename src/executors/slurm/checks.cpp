@@ -39,7 +39,10 @@ Check check_submission(const PlatformContext& context) {
           .finding = complaint_of(call, "sbatch"),
           .advice = passes ? kPassesWithTime
                            : "compare resources and the executor's partition, account, qos, gres and options "
-                             "with 'sinfo -o \"%P %l %c %m %G\"' and 'sacctmgr show user $USER withassoc'"};
+                             "with 'sinfo -o \"%P %l %c %m %G\"' and 'sacctmgr show user $USER withassoc'" +
+                                 std::string(sbatch_may_succeed_later(call)
+                                                 ? "; if the nodes are only drained or down, a run waits for them"
+                                                 : "")};
 }
 
 // A partition that is down takes jobs and starts none, which sbatch does not mention.

@@ -149,7 +149,7 @@ bool sbatch_may_succeed_later(const os::Captured& call) {
   const bool is_closed = says({"inactive or drain", "Partition in DOWN state", "submissions disabled",
                                "presently disabled", "not available now", "not usable now", "maintenance reservation",
                                "down, drained or reserved", "I/O error writing"});
-  const bool is_full = says({"temporarily", "try again", "Rate limit", "MaxSubmit", "GrpSubmit", "MaxJobCount",
+  const bool is_full = says({"temporarily", "again later", "Rate limit", "MaxSubmit", "GrpSubmit", "MaxJobCount",
                              "queue full", "Unable to create job record", "nodes are busy", "ports are in use",
                              "Licenses currently unavailable", "usage threshold", "Max powered up nodes"});
   return call.status.code == os::Subprocess::kCannotStart || is_out_of_reach || is_closed || is_full;

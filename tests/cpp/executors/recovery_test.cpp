@@ -211,7 +211,7 @@ TEST_F(Gpus, FollowTheOptionsAndOtherUsers) {
   EXPECT_EQ(probe(), "0, 1, 2");
   EXPECT_EQ(probe(Value::map({{"gpus", Value::list({2, "GPU-aaaa", "7"})}})), "2, 0");
   os::write_file(dir / "apps", "GPU-bbbb-2, 4999999, /usr/bin/python3, 9000\n");
-  EXPECT_EQ(probe(), "0, 1: process 4999999 (python3), which holds over 1 GB, 2");
+  EXPECT_EQ(probe(), "0, 1: process 4999999 (python3), which holds over 2 GB, 2");
   EXPECT_EQ(probe(Value::map({{"use_busy_gpus", true}})), "0, 1, 2");
   os::write_file(dir / "cards", "0, GPU-aaaa-1, 30000, 40960\n");
   EXPECT_TRUE(has(probe(), "0: a process that is not listed"));
