@@ -161,8 +161,9 @@ Invocation render_invocation(const Spec& spec, const TrialContext& trial) {
   Invocation invocation;
   const bool is_line = spec.command.words.empty();
   bool is_echo = false;
-  if (is_line || !spec.setup.empty()) {
-    const config::MarkedText checked = config::checked_script({spec.setup, spec.command.line, spec.strict_shell});
+  if (is_line || !spec.setup.empty() || config::needs_tools(spec.command.words)) {
+    const config::MarkedText checked =
+        config::checked_script({spec.setup, spec.command.line, spec.strict_shell, spec.command.words});
     std::string script = renderer.script(checked);
     // Not as "$@", which the scripts that setup sources would take for their own arguments.
     if (!is_line) script += "exec " + renderer.script_words(renderer.words());

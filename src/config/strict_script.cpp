@@ -64,7 +64,18 @@ class ScriptEditor {
   [[nodiscard]] bool is_one_program() const {
     return structure_ && structure_->statements.size() == 1 && structure_->commands.size() == 1 &&
            scanned_.tokens.front().start == structure_->commands.front().extent.start &&
-           !runs_others_code(structure_->commands.front()) && word(structure_->commands.front(), 0) != "eval";
+           !runs_others_code(structure_->commands.front()) && word(structure_->commands.front(), 0) != "eval" &&
+           programs_for(structure_->commands.front()).empty();
+  }
+
+  // A program that is named by a path within the project or the home folder may be a script, whatever its name.
+  [[nodiscard]] bool may_run_script() const {
+    const auto is_script = [this](const SimpleCommand& command) {
+      const std::string_view name = word(command, 0);
+      return name == "source" || name == "." || name == "\\." ||
+             (name.find('/') != std::string_view::npos && !name.starts_with('/'));
+    };
+    return names_shell_script(source_.text) || (structure_ && std::ranges::any_of(structure_->commands, is_script));
   }
 
   // Without the grammar, the whole of a line that the scanner has found stands for its statements.
@@ -111,6 +122,14 @@ class ScriptEditor {
     }
   }
 
+  void find_programs_in_arguments() {
+    if (!structure_) return;
+    for (const SimpleCommand& command : structure_->commands) {
+      if (const std::string finding = programs_for(command); !finding.empty())
+        wrap(command.extent, " { " + finding, "; } ");
+    }
+  }
+
   MarkedText edited() {
     std::ranges::stable_sort(insertions_, {}, [](const Insertion& one) { return std::pair(one.at, one.order); });
     MarkedText result{.placeholders = source_.placeholders};
@@ -149,6 +168,11 @@ class ScriptEditor {
   [[nodiscard]] std::string definition_for(const SimpleCommand& command) const {
     return word(command, 0) == "-v" ? definition_of(word(command, 1), "")
                                     : definition_of(word(command, 0), word(command, 1));
+  }
+
+  [[nodiscard]] std::string programs_for(const SimpleCommand& command) const {
+    if (command.words.size() < 2 || runs_others_code(command)) return "";
+    return programs_named_in(Extent{command.words[1].start, command.words.back().end}.in(source_.text));
   }
 
   // Also for eval "$(tool hook)", which is another way to source.
@@ -196,6 +220,7 @@ MarkedText edit_part(ScriptEditor& editor, bool is_setup, bool is_strict) {
   if (is_setup) editor.check_each_line();
   if (is_strict) editor.forgive_sigpipe();
   editor.relax_for_others_code();
+  editor.find_programs_in_arguments();
   return editor.edited();
 }
 
@@ -215,22 +240,35 @@ std::string preamble_for(std::string_view body, bool is_strict) {
 
 }  // namespace
 
+bool needs_tools(std::span<const std::string> words) {
+  // Only bash takes functions from its parent, so a script for sh is spared the start of a second shell.
+  const bool is_for_sh = !words.empty() && (words.front() == "sh" || words.front() == "/bin/sh");
+  return std::ranges::any_of(words, [is_for_sh](const std::string& word) {
+    return (!is_for_sh && names_shell_script(word)) || !programs_named_in(word).empty();
+  });
+}
+
 MarkedText checked_script(const ScriptSource& source) {
   ScriptEditor command(source.command);
+  bool may_run_script = command.may_run_script() || std::ranges::any_of(source.words, names_shell_script);
   if (source.setup.empty() && command.is_one_program()) {
     MarkedText script = command.edited();
     script.text.pop_back();
+    if (may_run_script) script.text.insert(0, tool_functions_for(kToolsForScripts).append(kToolsForScripts));
     return script;
   }
   MarkedText script;
   if (!source.setup.empty()) {
     ScriptEditor setup(join(source.setup, "\n"));
+    may_run_script = may_run_script || setup.may_run_script();
     script = edit_part(setup, true, source.is_strict);
     script.text += "trimtab_place=; ";
   }
   MarkedText rest = edit_part(command, false, source.is_strict);
   script.text += rest.text;
   std::ranges::move(rest.placeholders, std::back_inserter(script.placeholders));
+  for (const std::string& word : source.words) script.text += programs_named_in(word);
+  if (may_run_script) script.text.insert(0, kToolsForScripts);
   script.text.insert(0, preamble_for(script.text, source.is_strict));
   return script;
 }

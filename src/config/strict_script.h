@@ -12,9 +12,13 @@ struct ScriptSource {
   std::span<const std::string> setup;
   std::string_view command;  // empty when the caller appends one
   bool is_strict = true;     // else each line of `setup`, and the command, are judged by their last status alone
+  std::span<const std::string> words;  // of the command that the caller appends
 };
 
-// A command that is one program and has no `setup` stays as it is, so that the shell can give way to that program.
+// Whether a command that is a list may use conda or modules, and so needs a script before it even without `setup`.
+bool needs_tools(std::span<const std::string> words);
+
+// A command that is one program and has no `setup` gets no checks, so that the shell can give way to that program.
 MarkedText checked_script(const ScriptSource& source);
 
 // What it takes for a command that succeeded in a trial to do the same in a person's shell, whichever that is.

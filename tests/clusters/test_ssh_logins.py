@@ -53,6 +53,43 @@ def test_ssh_lockout_wrong_password_is_sent_once_for_all_hosts(bed, project, clo
     assert len(account.failed_secrets()) == 2
 
 
+def test_ssh_lockout_account_is_the_same_however_its_hosts_are_written(bed, project):
+    account = Account(bed, [1, 2, 3])
+    project.env["PASSWORD"] = "wrong"
+    settings = f"Host host1 host3\nUser {account.name}\n" + (bed.folder / "ssh_config").read_text()
+    options = [*NO_KEY, "-F", str(project.write("bin/ssh_config", settings))]
+    hosts = ["host1", *account.at(2), "host3"]
+    bed.sweep(shell=REPORTS_ONCE, executor={"hosts": hosts, "options": options, "password_env": "PASSWORD"})
+    assert project.run(code=1).stderr.count("is not sent to it") >= 2
+    assert len(account.failed_secrets()) == 1
+
+
+def answer_with_own_askpass(bed, project, account, password, server):
+    askpass = project.write("bin/answer", f"#!/bin/sh\necho '{password}'\n")
+    askpass.chmod(0o755)
+    project.env.update(SSH_ASKPASS=str(askpass), SSH_ASKPASS_REQUIRE="force")
+    executor = {"hosts": account.at(), "options": [*NO_KEY, *server, "-o", "BatchMode=no"]}
+    bed.sweep(shell=WAITS, executor=executor, limits={"trials": len(account.hosts)})
+
+
+@pytest.mark.parametrize("server", [[], SITE_SERVER], ids=["plain", "two methods for a password"])
+def test_ssh_lockout_wrong_answer_of_the_users_own_askpass_is_sent_once(bed, project, server):
+    account = Account(bed, [1, 2, 3])
+    answer_with_own_askpass(bed, project, account, "wrong", server)
+    assert project.run(code=1).stderr.count("$SSH_ASKPASS is not sent to it") >= 2
+    assert len(account.failed_secrets()) == 1
+
+
+def test_ssh_users_own_askpass_logs_in_to_every_host(bed, project):
+    account = Account(bed, [1, 2, 3])
+    answer_with_own_askpass(bed, project, account, account.password, [])
+    controller = project.start()
+    bed.await_marks("started", 3)
+    bed.open("go")
+    assert controller.wait() == 0
+    assert sorted(hosts_of(project)) == [[host] for host in account.at()]
+
+
 def test_ssh_lockout_password_that_changes_during_a_run_is_sent_once_and_its_correction_is_taken(bed, project):
     account = Account(bed, [1, 2, 3])
     project.write("bin/secrets.yaml", f"password: '{account.password}'")
@@ -90,7 +127,8 @@ def test_ssh_lockout_jump_host_that_refuses_is_tried_once(bed, project, password
     # Unlike a user's, the bed's own settings for ssh would keep the jump host's ssh from asking.
     settings = project.write("bin/ssh_config", "BatchMode no\n" + (bed.folder / "ssh_config").read_text())
     options = ["-F", str(settings), "-J", f"{account.name}@host1:2222"]
-    bed.sweep(shell=REPORTS_ONCE, executor={"hosts": ["host2", "host3", "host4"], "options": options, **password})
+    hosts = ["host2", "trial@host3", "other@host4"]
+    bed.sweep(shell=REPORTS_ONCE, executor={"hosts": hosts, "options": options, **password})
     assert project.run(code=1).stderr.count("host1:2222 refused the login") >= 3
     assert len(account.logged("^Failed publickey")) == 1
     assert len(account.failed_secrets()) == len(password)

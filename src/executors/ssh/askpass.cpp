@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <csignal>
 
@@ -18,6 +19,7 @@ namespace {
 constexpr const char* kAskedFor = "TRIMTAB_SSH_PASSWORD_IN";
 constexpr const char* kAskedFrom = "TRIMTAB_SSH_PASSWORD_FROM";
 constexpr const char* kSentLog = "TRIMTAB_SSH_SENT_LOG";
+constexpr const char* kOwnProgram = "TRIMTAB_SSH_OWN_ASKPASS";
 
 SecretReader& secret_reader() {
   static SecretReader reader = nullptr;
@@ -47,6 +49,30 @@ int end_ssh(const std::string& why) {
   return EXIT_FAILURE;
 }
 
+// False if the ssh that asks has had the password before. ssh tries `keyboard-interactive` and then `password`, and
+// that of a jump host tries each three times.
+bool note_password(const std::string& sent_log, const std::string& sent) {
+  const std::string asker = fmt::format("ssh {}\n", getppid());
+  if (mentions(sent, {asker})) return false;
+  os::File::open_to_append(sent_log).write(asker);
+  return true;
+}
+
+int pass_on(std::string prompt, Question question, std::string program, const std::string& sent_log) {
+  if (question == Question::kPassword || question == Question::kOther) {
+    const auto sent = os::try_read_file(sent_log);
+    if (!sent) return end_ssh(fmt::format("{}'{}'", kCannotAnswer, printable(trim(prompt))));
+    if (question == Question::kOther) {
+      os::File::open_to_append(sent_log).write("another secret\n");
+    } else if (!note_password(sent_log, *sent)) {
+      return end_ssh(std::string(kAskedAgain));
+    }
+  }
+  const std::array<char*, 3> argv = {program.data(), prompt.data(), nullptr};
+  execvp(program.c_str(), argv.data());
+  return end_ssh(fmt::format("{}'{}': $SSH_ASKPASS cannot be run", kCannotAnswer, printable(trim(prompt))));
+}
+
 }  // namespace
 
 void set_secret_reader(SecretReader reader) { secret_reader() = reader; }
@@ -71,11 +97,23 @@ std::vector<std::string> askpass_environment(const PasswordSource& source, const
   return env;
 }
 
+std::vector<std::string> own_askpass_environment(const std::string& sent_log) {
+  std::vector<std::string> env = os::environment();
+  std::erase_if(env, [](const std::string& variable) {
+    return variable.starts_with("SSH_ASKPASS=") || variable.starts_with("TRIMTAB_SSH_");
+  });
+  env.insert(env.end(), {"SSH_ASKPASS=" + os::own_executable(), kSentLog + ("=" + sent_log),
+                         kOwnProgram + ("=" + os::environment_variable("SSH_ASKPASS").value_or(""))});
+  return env;
+}
+
 std::optional<int> answer_prompt(const std::vector<std::string>& words) {
   const auto sent_log = os::environment_variable(kSentLog);
   // No command of trimtab's has a space or a colon.
   if (!sent_log || words.size() != 1 || !mentions(words.front(), {" ", ":"})) return std::nullopt;
   const Question question = question_in(words.front());
+  if (const auto program = os::environment_variable(kOwnProgram))
+    return pass_on(words.front(), question, *program, *sent_log);
   if (question == Question::kForUser) return EXIT_FAILURE;
   const auto password = PasswordSource{os::environment_variable(kAskedFor).value_or(""),
                                        os::environment_variable(kAskedFrom).value_or("")}
@@ -86,10 +124,7 @@ std::optional<int> answer_prompt(const std::vector<std::string>& words) {
     const auto sent = os::try_read_file(*sent_log);
     if (question == Question::kOther || !password || !sent)
       return end_ssh(fmt::format("{}'{}'", kCannotAnswer, printable(trim(words.front()))));
-    // ssh tries `keyboard-interactive` and then `password`, and that of a jump host tries each three times.
-    const std::string asker = fmt::format("ssh {}\n", getppid());
-    if (mentions(*sent, {asker})) return end_ssh(std::string(kAskedAgain));
-    os::File::open_to_append(*sent_log).write(asker);
+    if (!note_password(*sent_log, *sent)) return end_ssh(std::string(kAskedAgain));
   }
   os::write_all(STDOUT_FILENO, password.value_or("") + "\n");
   return EXIT_SUCCESS;

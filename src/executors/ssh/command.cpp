@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <mutex>
 
 #include "core/text.h"
 #include "executors/client_calls.h"
@@ -97,6 +99,29 @@ std::string jump_host(const Destination& destination) {
     if (line.starts_with(kSetting)) return line.substr(kSetting.size());
   }
   return "";
+}
+
+Account account_of(const Destination& destination) {
+  constexpr std::string_view kUser = "user ";
+  struct Known {
+    std::mutex mutex;
+    std::map<std::string, Account> accounts;
+  };
+  // Never destroyed, since the threads that log in are not joined.
+  static auto* const kKnown = new Known;
+  const std::string key = join(destination.options, "\n") + "\n" + destination.name;
+  {
+    const std::scoped_lock lock(kKnown->mutex);
+    if (const auto found = kKnown->accounts.find(key); found != kKnown->accounts.end()) return found->second;
+  }
+  const std::size_t at = destination.name.rfind('@');
+  Account account{.user = at == std::string::npos ? "" : destination.name.substr(0, at)};
+  for (const std::string& line : split(ask_ssh(destination, {"-o", "BatchMode=yes", "-G"}).output, '\n')) {
+    if (line.starts_with(kUser)) account.user = line.substr(kUser.size());
+    if (line == "batchmode no") account.always_prompts = true;
+  }
+  const std::scoped_lock lock(kKnown->mutex);
+  return kKnown->accounts.emplace(key, account).first->second;
 }
 
 bool shows_refusal(const std::string& errors) {

@@ -25,6 +25,14 @@ std::string control_master(const Destination& destination);
 // The destination's ProxyJump, or nothing.
 std::string jump_host(const Destination& destination);
 
+// What ssh makes of a destination's name, the options and its own settings.
+struct Account {
+  std::string user;
+  bool always_prompts = false;  // the user's options turn BatchMode off
+};
+// Asks no host. It blocks the first time for each destination.
+Account account_of(const Destination& destination);
+
 // Whether ssh's stderr shows that a host did not take the credentials, or wants some that trimtab has not.
 bool shows_refusal(const std::string& errors);
 // What the user can do about a failure with this stderr. May be empty.

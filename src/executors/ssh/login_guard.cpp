@@ -68,9 +68,9 @@ Records& records() {
   return *kRecords;
 }
 
-// A corrected password has another key, and so is tried.
-std::string password_key(const Destination& destination) {
-  return destination.name.substr(0, destination.name.rfind('@') + 1) + "\n" + destination.password.read().value_or("");
+bool uses_own_askpass(const Destination& destination) {
+  return destination.password.empty() && os::environment_variable("SSH_ASKPASS") &&
+         account_of(destination).always_prompts;
 }
 
 bool is_in_doubt(const SharedRecord* record) {
@@ -103,14 +103,19 @@ bool may_begin(const std::list<Turn>& turns, const Turn& turn) {
 class GuardedLogin final : public Login {
  public:
   explicit GuardedLogin(Destination destination)
-      : destination_(std::move(destination)), jump_name_(jump_host(destination_)) {
-    const std::string key = password_key(destination_);
-    const std::string settings = join(destination_.options, "\n") + "\n" + key + "\n";
+      : destination_(std::move(destination)),
+        jump_name_(jump_host(destination_)),
+        uses_own_askpass_(uses_own_askpass(destination_)) {
+    const bool has_password = uses_own_askpass_ || !destination_.password.empty();
+    // A corrected password has other records, and so is tried.
+    const std::string secret = destination_.password.read().value_or("");
+    const std::string user = has_password ? account_of(destination_).user : "";
+    const std::string settings = join(destination_.options, "\n") + "\n" + secret + "\n";
     const std::string folder = os::runtime_dir();
     const std::scoped_lock lock(all_->mutex);
     sent_log_ = fmt::format("{}/login-{}-{}", folder, os::own_pid(), ++all_->logins);
     host_ = &all_->hosts[settings + destination_.name];
-    if (!destination_.password.empty()) password_ = &all_->passwords[key];
+    if (has_password) password_ = &all_->passwords[fmt::format("{}\n{}\n{}", user, uses_own_askpass_, secret)];
     if (!jump_name_.empty()) jump_ = &all_->jump_hosts[settings + jump_name_];
     turn_ = all_->turns.insert(all_->turns.end(), {password_, jump_, host_->took_password, host_->failed_last});
   }
@@ -136,17 +141,20 @@ class GuardedLogin final : public Login {
     turn_->began = os::monotonic_ms();
     // Without the password, a host may still take a key.
     offers_password_ = password_ != nullptr && password_->refusal.empty();
-    if (!offers_password_ && host_->took_password) throw LoginWithheld(password_->refusal);
+    if (!offers_password_ && host_->took_password && !has_new_master) throw LoginWithheld(password_->refusal);
     lock.unlock();
-    os::write_file(sent_log_, "");
+    if (offers_password_ || !uses_own_askpass_) os::write_file(sent_log_, "");
     return true;
   }
 
   // A user without a password may have a program of their own to answer prompts.
   [[nodiscard]] os::Program program() const override {
     os::Program program{.argv = shell_command(destination_, offers_password_)};
-    if (password_ != nullptr || !os::environment_variable("SSH_ASKPASS"))
+    if (uses_own_askpass_) {
+      program.env = own_askpass_environment(sent_log_);
+    } else if (password_ != nullptr || !os::environment_variable("SSH_ASKPASS")) {
       program.env = askpass_environment(offers_password_ ? destination_.password : PasswordSource(), sent_log_);
+    }
     return program;
   }
 
@@ -171,8 +179,10 @@ class GuardedLogin final : public Login {
         mentions(errors, {"Connection closed", "Connection reset", "Received disconnect", "Password change required"});
     if (!shows_refusal(errors) && !(hung_up && ++password_->hang_ups >= kMostHangUps)) return;
     if (was_sent && (!password_->accepted_at || host_->took_password)) {
-      password_->refusal = fmt::format("the password in {} is not sent to it, since the login to {} failed with it",
-                                       destination_.password.name(), destination_.name);
+      password_->refusal = fmt::format(
+          "{} is not sent to it, since the login to {} failed with it",
+          uses_own_askpass_ ? "the answer of $SSH_ASKPASS" : "the password in " + destination_.password.name(),
+          destination_.name);
     }
     std::string complaint =
         at_jump_host ? "the jump host " + jump_name_ + " refused the login" : printable(last_line_of(errors));
@@ -196,7 +206,7 @@ class GuardedLogin final : public Login {
 
   // A host that needs a second factor is lost with the user's own connection, and is back once there is a new one.
   bool finds_new_master(std::unique_lock<std::mutex>& lock) {
-    if (!host_->has_logged_in || password_ != nullptr) return false;
+    if (!host_->has_logged_in || !destination_.password.empty()) return false;
     lock.unlock();
     std::string master = control_master(destination_);
     if (master.empty() && jump_ != nullptr) master = control_master(Destination(Value::map(), jump_name_));
@@ -207,6 +217,7 @@ class GuardedLogin final : public Login {
   Records* all_ = &records();
   Destination destination_;
   std::string jump_name_;
+  bool uses_own_askpass_;
   HostRecord* host_ = nullptr;
   SharedRecord* password_ = nullptr;
   SharedRecord* jump_ = nullptr;

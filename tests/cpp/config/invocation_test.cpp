@@ -223,6 +223,13 @@ TEST_F(Shell, SetupDefinesCondaAndModule) {
   EXPECT_EQ(output(spec, Value::map()), "ml cuda\n");
 }
 
+TEST_F(Shell, ACommandThatCanUseNoToolGetsNothingBeforeIt) {
+  const Params none = Value::map();
+  EXPECT_EQ(render_invocation(load("python train.py"), context(none)).argv.back(), "python train.py");
+  for (const Words& words : {Words{"/opt/conda/bin/python", "train.py"}, Words{"sh", "train.sh"}})
+    EXPECT_EQ(render_invocation(load(Value::list_of(words)), context(none)).argv, words);
+}
+
 TEST_F(Shell, AFailingSetupLineFailsTheTrial) {
   for (const char* setup : {"setup: [(exit 3) && true, 'true']", "setup: \"true\\n(exit 3) && true\\ntrue\""}) {
     const os::Captured result = run(load("echo ran", setup), Value::map());
