@@ -126,10 +126,14 @@ std::string programs_named_in(std::string_view arguments) {
   return text;
 }
 
-bool names_shell_script(std::string_view text) {
-  return std::ranges::any_of(words_in(text), [](std::string_view word) {
-    return word == "bash" || word.ends_with("/bash") || word.ends_with(".bash") || word.ends_with(".sh");
-  });
+bool names_bash_script(std::string_view text) {
+  bool follows_sh = false;
+  for (const std::string_view word : words_in(text)) {
+    if (word == "bash" || word.ends_with("/bash") || word.ends_with(".bash")) return true;
+    if (word.ends_with(".sh") && !follows_sh) return true;
+    follows_sh = word == "sh" || word.ends_with("/sh");
+  }
+  return false;
 }
 
 std::string definition_of(std::string_view name, std::string_view first_argument) {

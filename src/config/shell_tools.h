@@ -12,8 +12,8 @@ std::string definition_of(std::string_view name, std::string_view first_argument
 // program such as `timeout`, which sees no function. It keeps $?.
 std::string programs_named_in(std::string_view arguments);
 
-// Whether the text has the word `bash`, or the name of a file of shell code.
-bool names_shell_script(std::string_view text);
+// Whether the text has the word `bash`, or the name of a file of shell code that is not given to `sh`.
+bool names_bash_script(std::string_view text);
 
 // Shell text after which the bash scripts that the shell starts have the tools. Nothing is looked up until one is used.
 inline constexpr std::string_view kToolsForScripts = "trimtab_share; ";

@@ -75,7 +75,7 @@ class ScriptEditor {
       return name == "source" || name == "." || name == "\\." ||
              (name.find('/') != std::string_view::npos && !name.starts_with('/'));
     };
-    return names_shell_script(source_.text) || (structure_ && std::ranges::any_of(structure_->commands, is_script));
+    return names_bash_script(source_.text) || (structure_ && std::ranges::any_of(structure_->commands, is_script));
   }
 
   // Without the grammar, the whole of a line that the scanner has found stands for its statements.
@@ -241,16 +241,13 @@ std::string preamble_for(std::string_view body, bool is_strict) {
 }  // namespace
 
 bool needs_tools(std::span<const std::string> words) {
-  // Only bash takes functions from its parent, so a script for sh is spared the start of a second shell.
-  const bool is_for_sh = !words.empty() && (words.front() == "sh" || words.front() == "/bin/sh");
-  return std::ranges::any_of(words, [is_for_sh](const std::string& word) {
-    return (!is_for_sh && names_shell_script(word)) || !programs_named_in(word).empty();
-  });
+  const std::string text = join(words, " ");
+  return names_bash_script(text) || !programs_named_in(text).empty();
 }
 
 MarkedText checked_script(const ScriptSource& source) {
   ScriptEditor command(source.command);
-  bool may_run_script = command.may_run_script() || std::ranges::any_of(source.words, names_shell_script);
+  bool may_run_script = command.may_run_script() || names_bash_script(join(source.words, " "));
   if (source.setup.empty() && command.is_one_program()) {
     MarkedText script = command.edited();
     script.text.pop_back();
@@ -267,7 +264,7 @@ MarkedText checked_script(const ScriptSource& source) {
   MarkedText rest = edit_part(command, false, source.is_strict);
   script.text += rest.text;
   std::ranges::move(rest.placeholders, std::back_inserter(script.placeholders));
-  for (const std::string& word : source.words) script.text += programs_named_in(word);
+  script.text += programs_named_in(join(source.words, " "));
   if (may_run_script) script.text.insert(0, kToolsForScripts);
   script.text.insert(0, preamble_for(script.text, source.is_strict));
   return script;

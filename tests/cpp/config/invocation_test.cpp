@@ -225,7 +225,8 @@ TEST_F(Shell, SetupDefinesCondaAndModule) {
 
 TEST_F(Shell, ACommandThatCanUseNoToolGetsNothingBeforeIt) {
   const Params none = Value::map();
-  EXPECT_EQ(render_invocation(load("python train.py"), context(none)).argv.back(), "python train.py");
+  for (const char* line : {"python train.py", "sh train.sh"})
+    EXPECT_EQ(render_invocation(load(line), context(none)).argv.back(), line);
   for (const Words& words : {Words{"/opt/conda/bin/python", "train.py"}, Words{"sh", "train.sh"}})
     EXPECT_EQ(render_invocation(load(Value::list_of(words)), context(none)).argv, words);
 }
