@@ -8,9 +8,9 @@
 #include <iostream>
 
 #include "config/load.h"
-#include "config/nni/space.h"
 #include "core/delivery.h"
 #include "core/json.h"
+#include "dialects/nni/space.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"

@@ -33,3 +33,11 @@ function(trimtab_folder name)
   target_link_libraries(trimtab_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   trimtab_test(${name} trimtab_${name})
 endfunction()
+
+# Lets the tests of a folder use further folders.
+function(trimtab_test_uses name)
+  if(TARGET ${name}_test)
+    list(TRANSFORM ARGN PREPEND trimtab_)
+    target_link_libraries(${name}_test PRIVATE ${ARGN})
+  endif()
+endfunction()

@@ -18,5 +18,5 @@ foreach(name __init__.py _trial.py _agent_link.py _parameters.py _report_text.py
   string(APPEND SDK_PACKAGE "{.path = \"bundled/trimtab/${name}\", .text = R\"python(${text})python\"},\n")
 endforeach()
 read_python(NNI_STAND_IN nni_stand_in.py)
-configure_file(sdk_sources.cpp.in sdk_sources.cpp @ONLY)
+configure_file(reporting/sdk_sources.cpp.in sdk_sources.cpp @ONLY)
 target_sources(trimtab_agent PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/sdk_sources.cpp")

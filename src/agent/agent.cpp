@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <map>
 
-#include "agent/home.h"
-#include "agent/keeper.h"
-#include "agent/meeting_point.h"
-#include "agent/reach.h"
+#include "agent/process/keeper.h"
+#include "agent/process/rendezvous.h"
+#include "agent/protocol/home.h"
+#include "agent/protocol/reach.h"
 #include "agent/server.h"
 #include "core/error.h"
 #include "os/lock.h"
@@ -59,7 +59,7 @@ std::optional<os::FileLock> take_home(bool insists) {
 }
 
 // The connections are closed last, after the lock and the sockets are gone. Returns the exit code.
-int serve(os::EventLoop& loop, const std::string& experiment_id, const std::optional<Tenure>& tenure,
+int serve(os::EventLoop& loop, const std::string& experiment_id, const std::optional<JobOptions>& tenure,
           std::vector<std::unique_ptr<os::Channel>>& connections) {
   os::make_directories(home::kAgent);
   const std::string socket = os::socket_path(home::kHere, "agent");
@@ -99,7 +99,7 @@ std::unique_ptr<os::Channel> standard_channel(os::EventLoop& loop) {
   return std::make_unique<os::Channel>(loop, std::move(input), std::move(output), os::Channel::Handlers{});
 }
 
-int run(const std::string& home_dir, const std::string& experiment_id, const std::optional<Tenure>& tenure) {
+int run(const std::string& home_dir, const std::string& experiment_id, const std::optional<JobOptions>& tenure) {
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) (void)std::signal(signal, SIG_IGN);
   prctl(PR_SET_NAME, "trimtab-agent");
   os::EventLoop loop;
@@ -161,7 +161,8 @@ std::optional<int> play_role(const std::vector<std::string>& args) {
   if (role.empty()) return run(options["--home"], options["--experiment"], std::nullopt);
   const auto linger = parse_integer(options["--linger"]);
   if (!linger || (role != "stay" && role != "poll")) return std::nullopt;
-  return run(options["--home"], options["--experiment"], Tenure{.linger = *linger, .shared_folder = role == "poll"});
+  return run(options["--home"], options["--experiment"],
+             JobOptions{.linger = *linger, .shared_folder = role == "poll"});
 }
 
 }  // namespace

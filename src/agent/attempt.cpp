@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/home.h"
-#include "agent/leftovers.h"
-#include "agent/meeting_point.h"
+#include "agent/process/leftovers.h"
+#include "agent/process/rendezvous.h"
+#include "agent/protocol/home.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/capacity.h"
@@ -148,12 +148,12 @@ void Attempt::spawn(const Launch& launch) {
     patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
     const Surroundings& surroundings = services_->surroundings;
     std::optional<Launch> redirected;
-    if (launch.mlflow) {
+    if (launch.protocols.has("mlflow")) {
       const std::string objective = launch.decisive_metrics.empty() ? "" : launch.decisive_metrics.front();
       mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), objective, [this] { read_metrics(); });
       redirected = mlflow_->redirect(launch, surroundings.env);
     }
-    if (!launch.nni_experiment.empty()) {
+    if (launch.protocols.has("nni")) {
       redirected = with_nni_protocol(spool_.key(), redirected.value_or(launch), surroundings.env);
       nni_markers_.emplace(spool_.key());
     }

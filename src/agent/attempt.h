@@ -5,15 +5,15 @@
 #include <optional>
 #include <string>
 
-#include "agent/collector.h"
-#include "agent/keeper_pool.h"
-#include "agent/mlflow_endpoint.h"
-#include "agent/nni_protocol.h"
-#include "agent/pattern_reader.h"
-#include "agent/sdk_clients.h"
+#include "agent/process/keeper_pool.h"
+#include "agent/process/trial_log.h"
+#include "agent/process/trial_setup.h"
+#include "agent/reporting/collector.h"
+#include "agent/reporting/mlflow_endpoint.h"
+#include "agent/reporting/nni_protocol.h"
+#include "agent/reporting/pattern_reader.h"
+#include "agent/reporting/sdk_clients.h"
 #include "agent/spool.h"
-#include "agent/trial_log.h"
-#include "agent/trial_setup.h"
 
 namespace trimtab::agent {
 

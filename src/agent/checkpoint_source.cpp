@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/home.h"
+#include "agent/protocol/home.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/file.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "agent/home.h"
+#include "agent/protocol/home.h"
 #include "core/layout.h"
 #include "os/file.h"
 #include "project/written_files.h"

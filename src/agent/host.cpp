@@ -5,7 +5,7 @@
 #include <algorithm>
 #include "agent/gpu/usage.h"
 #include "agent/gpu/visibility.h"
-#include "agent/leftovers.h"
+#include "agent/process/leftovers.h"
 #include "os/capacity.h"
 #include "os/process.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/gpu/survey.h"
-#include "agent/wire.h"
+#include "agent/protocol/wire.h"
 #include "os/event_loop.h"
 #include "os/worker_pool.h"
 

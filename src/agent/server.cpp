@@ -1,6 +1,6 @@
 #include "agent/server.h"
 
-#include "agent/home.h"
+#include "agent/protocol/home.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/process.h"
@@ -23,7 +23,7 @@ std::vector<std::string> over_own_environment(std::vector<std::string> variables
 
 }  // namespace
 
-Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<Tenure> tenure)
+Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<JobOptions> tenure)
     : loop_(&loop),
       experiment_id_(experiment_id),
       tenure_(tenure),

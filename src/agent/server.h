@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "agent/host.h"
+#include "agent/protocol/wire.h"
 #include "agent/supervisor.h"
-#include "agent/wire.h"
 #include "os/channel.h"
 
 namespace trimtab::agent {
 
 // For an agent that is the main process of a job or a pod.
-struct Tenure {
+struct JobOptions {
   Millis linger = 0;           // how long it stays when no trial runs and nobody is connected
   bool shared_folder = false;  // the controller can read its home after it is gone
 };
@@ -22,7 +22,7 @@ struct Tenure {
 // when no trial runs and nobody is connected, or when it has been dismissed and no trial runs.
 class Server {
  public:
-  Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<Tenure> tenure);
+  Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<JobOptions> tenure);
 
   void add_connection(std::unique_ptr<os::Channel> channel);
   void dismiss(const std::string& reason, bool at_once);
@@ -47,7 +47,7 @@ class Server {
 
   os::EventLoop* loop_;
   std::string experiment_id_;
-  std::optional<Tenure> tenure_;
+  std::optional<JobOptions> tenure_;
   std::unique_ptr<os::WorkerPool> workers_;
   Supervisor supervisor_;
   HostMonitor monitor_;

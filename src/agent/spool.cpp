@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "agent/home.h"
-#include "agent/wire.h"
+#include "agent/protocol/home.h"
+#include "agent/protocol/wire.h"
 #include "core/error.h"
 #include "core/json.h"
 

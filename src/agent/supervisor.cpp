@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "agent/home.h"
-#include "agent/leftovers.h"
-#include "agent/sdk_supply.h"
-#include "agent/wire.h"
+#include "agent/process/leftovers.h"
+#include "agent/protocol/home.h"
+#include "agent/protocol/wire.h"
+#include "agent/reporting/sdk_supply.h"
 #include "core/layout.h"
 #include "os/socket.h"
 

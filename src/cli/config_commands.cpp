@@ -4,15 +4,15 @@
 #include "cli/commands.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "command/invocation.h"
 #include "config/config_file.h"
-#include "config/invocation.h"
 #include "config/json_schema.h"
-#include "controller/reconfigure.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "os/file.h"
+#include "session/reconfigure.h"
 
 namespace trimtab {
 namespace {

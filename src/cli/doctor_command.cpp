@@ -8,8 +8,8 @@
 #include "cli/pipeline_commands.h"
 #include "cli/terminal.h"
 #include "config/config_file.h"
-#include "controller/doctor.h"
-#include "controller/reconfigure.h"
+#include "session/doctor.h"
+#include "session/reconfigure.h"
 
 namespace trimtab {
 namespace {

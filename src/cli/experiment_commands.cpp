@@ -6,11 +6,11 @@
 #include "cli/output_buffer.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
-#include "config/trial_table.h"
-#include "controller/tensorboard.h"
-#include "controller/views.h"
 #include "core/error.h"
+#include "exchange/tensorboard.h"
+#include "exchange/trial_table.h"
 #include "os/file.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {

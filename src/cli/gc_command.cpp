@@ -5,14 +5,14 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/terminal.h"
-#include "config/document.h"
-#include "config/fields.h"
-#include "controller/leftovers.h"
-#include "controller/reconfigure.h"
 #include "core/error.h"
+#include "document/document.h"
+#include "document/fields.h"
 #include "pipeline/cache.h"
 #include "pipeline/garbage.h"
 #include "pipeline/run_record.h"
+#include "session/leftovers.h"
+#include "session/reconfigure.h"
 
 namespace trimtab {
 namespace {
@@ -20,9 +20,9 @@ namespace {
 // Reads a flag as the config file's sizes and durations are read.
 template <typename Read>
 auto read_amount_flag(const Arguments& arguments, const std::string& flag, Read read) {
-  config::Diagnostics diagnostics;
+  Diagnostics diagnostics;
   const auto text = arguments.text(flag);
-  config::Node node = config::read_argument(text.value_or(""));
+  Node node = read_argument(text.value_or(""));
   node.path = "--" + flag;
   const auto amount = read(text ? &node : nullptr, diagnostics);
   diagnostics.throw_if_errors();
@@ -108,8 +108,8 @@ void print_leftovers(const LeftoverReport& report, bool dry_run) {
 }  // namespace
 
 int gc_command(const Arguments& arguments) {
-  const GarbageRules rules{.max_bytes = read_amount_flag(arguments, "size", config::read_size),
-                           .max_age = read_amount_flag(arguments, "age", config::read_duration),
+  const GarbageRules rules{.max_bytes = read_amount_flag(arguments, "size", read_size),
+                           .max_age = read_amount_flag(arguments, "age", read_duration),
                            .dry_run = arguments.has("dry-run")};
   const Scope scope = scope_of(arguments);
   const LeftoverReport leftovers = clear_scope(scope, {.force = arguments.has("force"), .dry_run = rules.dry_run});

@@ -5,9 +5,9 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/terminal.h"
-#include "controller/views.h"
 #include "core/text.h"
 #include "search/importance.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {

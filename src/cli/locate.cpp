@@ -6,6 +6,7 @@
 
 #include "config/load.h"
 #include "core/error.h"
+#include "dialects/dialects.h"
 #include "os/file.h"
 #include "pipeline/run_record.h"
 #include "store/journal.h"
@@ -60,7 +61,7 @@ std::string experiment_of_file(const Arguments& arguments, const std::string& fi
 
 std::string name_in(const std::string& file) {
   try {
-    return sweep_name(file);
+    return sweep_name(file, all_dialects());
   } catch (const InputError&) {
     const std::string path = os::absolute_path(file);
     for (const std::string& state_dir : experiments_in(os::parent_path(path))) {

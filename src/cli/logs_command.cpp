@@ -5,13 +5,13 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/terminal.h"
-#include "controller/views.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "executors/executor.h"
 #include "os/file.h"
 #include "os/watch.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {

@@ -10,8 +10,8 @@
 #include "cli/arguments.h"
 #include "cli/nnictl/nnictl.h"
 #include "cli/terminal.h"
-#include "config/secrets.h"
 #include "core/error.h"
+#include "document/secrets.h"
 #include "executors/ssh/askpass.h"
 #include "os/process.h"
 

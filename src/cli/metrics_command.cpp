@@ -7,9 +7,9 @@
 #include "cli/output_buffer.h"
 #include "cli/phrases.h"
 #include "cli/terminal.h"
-#include "config/json_list.h"
-#include "controller/views.h"
 #include "core/text.h"
+#include "exchange/json_list.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-#include "config/json_list.h"
+#include "exchange/json_list.h"
 
 namespace trimtab {
 

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "cli/locate.h"
-#include "config/shell_words.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "core/shell_words.h"
 
 namespace trimtab {
 
@@ -124,7 +124,7 @@ std::string describe_last_failure(const Experiment& experiment, const std::strin
   const std::string tail = last->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
   if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
   return text + fmt::format("`trimtab logs {} {}` shows all that it printed{}.\n",
-                            printable(config::shell_quote(display_path(state_dir))), last->id,
+                            printable(shell_quote(display_path(state_dir))), last->id,
                             last->attempts.back().peers.empty() ? "" : ", with `--rank N` for a worker other than 0");
 }
 

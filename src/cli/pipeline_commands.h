@@ -19,7 +19,7 @@ int show_pipeline_status(const Arguments& arguments, const std::string& state_di
 // --set, and the flags that are short for it.
 std::vector<std::string> overrides_in(const Arguments& arguments);
 // --step, --force and --fresh.
-Wishes wishes_in(const Arguments& arguments);
+RunOptions wishes_in(const Arguments& arguments);
 // Throws InputError, naming the step, when its searcher or scheduler cannot work on it.
 void check_step_algorithms(const Step& step);
 // A line for each of the steps' outputs, with its path. Printable.

@@ -7,9 +7,9 @@
 #include "cli/pipeline_commands.h"
 #include "cli/terminal.h"
 #include "config/config_file.h"
-#include "controller/reconfigure.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "session/reconfigure.h"
 
 namespace trimtab {
 namespace {
@@ -137,7 +137,7 @@ int plan_command(const Arguments& arguments) {
   }
   for (const std::string& warning : loaded->warnings) print_warning(warning);
   for (const Step& step : loaded->pipeline.steps) check_step_algorithms(step);
-  Wishes wishes = wishes_in(arguments);
+  RunOptions wishes = wishes_in(arguments);
   if (explained) wishes = {.steps = {*explained}};
   const std::string state_dir = state_dir_for(arguments, loaded->folder, loaded->pipeline.name);
   refuse_later_pipeline(state_dir);

@@ -11,12 +11,12 @@
 #include "cli/serving.h"
 #include "config/config_file.h"
 #include "controller/controller.h"
-#include "controller/reconfigure.h"
-#include "controller/steer.h"
-#include "controller/summary.h"
 #include "core/error.h"
 #include "core/ranking.h"
 #include "os/process.h"
+#include "session/reconfigure.h"
+#include "session/steer.h"
+#include "views/summary.h"
 
 namespace trimtab {
 namespace {

@@ -10,11 +10,11 @@
 #include "cli/pipeline_commands.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
-#include "controller/reconfigure.h"
 #include "core/error.h"
 #include "os/process.h"
 #include "pipeline/runner.h"
 #include "pipeline/step_folder.h"
+#include "session/reconfigure.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
@@ -67,7 +67,7 @@ void explain_failure(const StepRecord& step, const std::string& state_dir) {
   print_note(trim(text));
 }
 
-void check_steps(const Pipeline& pipeline, const Wishes& wishes) {
+void check_steps(const Pipeline& pipeline, const RunOptions& wishes) {
   for (const std::size_t index : select_steps(pipeline, wishes)) {
     const Step& step = pipeline.steps[index];
     check_step_algorithms(step);
@@ -93,8 +93,8 @@ void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, boo
 
 }  // namespace
 
-Wishes wishes_in(const Arguments& arguments) {
-  Wishes wishes{.fresh = arguments.has("fresh"), .accept_changes = arguments.has("accept-changes")};
+RunOptions wishes_in(const Arguments& arguments) {
+  RunOptions wishes{.fresh = arguments.has("fresh"), .accept_changes = arguments.has("accept-changes")};
   for (const auto& [flag, text] : arguments.flags) {
     if (flag == "step") wishes.steps.insert(text);
     if (flag == "force") wishes.forced.insert(text);
@@ -112,7 +112,7 @@ void check_step_algorithms(const Step& step) {
 
 int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Serving& serving) {
   const Pipeline& pipeline = loaded.pipeline;
-  const Wishes wishes = wishes_in(arguments);
+  const RunOptions wishes = wishes_in(arguments);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   check_steps(pipeline, wishes);
   const std::string state_dir = state_dir_for(arguments, loaded.folder, pipeline.name);

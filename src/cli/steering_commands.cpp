@@ -6,17 +6,17 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
-#include "config/invocation.h"
-#include "config/shell_words.h"
-#include "config/trial_table.h"
-#include "controller/imports/foreign_database.h"
-#include "controller/reconfigure.h"
-#include "controller/requests.h"
-#include "controller/steer.h"
-#include "controller/views.h"
+#include "command/invocation.h"
 #include "core/error.h"
+#include "core/shell_words.h"
+#include "exchange/foreign_database.h"
+#include "exchange/trial_table.h"
 #include "os/file.h"
 #include "pipeline/runner.h"
+#include "session/reconfigure.h"
+#include "session/requests.h"
+#include "session/steer.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {
@@ -73,7 +73,7 @@ Steered import_to_browse(const Arguments& arguments, ForeignDatabase& database,
   const Value request = make_request(is_state_folder(state_dir) ? outline_of(state_dir).spec() : own.spec);
   create_experiment(state_dir, own);
   print_note(fmt::format("They form an experiment of their own: see `trimtab trials {0}` or `trimtab ui {0}`.",
-                         config::shell_quote(display_path(state_dir))));
+                         shell_quote(display_path(state_dir))));
   return steer_experiment(state_dir, request);
 }
 

@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
-#include "controller/views.h"
 #include "core/error.h"
 #include "core/ranking.h"
+#include "views/views.h"
 
 namespace trimtab {
 namespace {

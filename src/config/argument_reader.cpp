@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "config/fields.h"
+#include "command/parameter_words.h"
 #include "config/parameter_reader.h"
-#include "config/parameter_words.h"
-#include "config/shell_words.h"
 #include "core/json.h"
+#include "core/shell_words.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 namespace {

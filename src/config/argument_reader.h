@@ -1,8 +1,8 @@
 #pragma once
 // The keys that say how ${{ params }} is spelled.
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "core/spec.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

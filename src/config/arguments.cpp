@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "config/component_reader.h"
-#include "config/document.h"
-#include "config/shell_words.h"
+#include "core/shell_words.h"
 #include "core/text.h"
+#include "document/document.h"
 
 namespace trimtab::config {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "config/fields.h"
 #include "config/load.h"
 #include "core/json.h"
+#include "document/fields.h"
 
 namespace trimtab {
 namespace config {
@@ -138,9 +138,9 @@ std::optional<Component> read_component(const Node* node, std::string_view what,
 
 Component load_component(const Value& given, std::string_view what, std::span<const ComponentSchema> schemas,
                          const Space& space) {
-  config::Diagnostics diagnostics;
-  config::Node node = config::node_from_value(given.is_null() && what == "scheduler" ? "none" : given);
-  config::name_paths(node, std::string(what));
+  Diagnostics diagnostics;
+  Node node = node_from_value(given.is_null() && what == "scheduler" ? "none" : given);
+  name_paths(node, std::string(what));
   auto component = config::read_component(&node, what, schemas, config::SpaceReading::of(space), diagnostics);
   diagnostics.throw_if_errors();
   return std::move(component).value_or(Component{});

@@ -3,10 +3,10 @@
 #include <span>
 #include <string_view>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "config/space_reader.h"
 #include "core/options.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -3,32 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "config/arguments.h"
-#include "config/azureml/azureml.h"
 #include "config/dialect.h"
-#include "config/document.h"
-#include "config/fields.h"
 #include "config/native.h"
-#include "config/nni/nni.h"
-#include "config/paths.h"
 #include "config/pipeline_overrides.h"
 #include "config/pipeline_reader.h"
 #include "config/settings_reader.h"
-#include "config/yaml_writer.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "document/document.h"
+#include "document/fields.h"
+#include "document/paths.h"
+#include "document/yaml_writer.h"
 #include "os/file.h"
 
 namespace trimtab {
 namespace config {
-
-std::span<const Dialect> foreign_dialects() {
-  static constexpr std::array kDialects = {Dialect{"nni", is_nni, nni_to_native, nni_name},
-                                           Dialect{"azureml", is_azureml, azureml_to_native}};
-  return kDialects;
-}
 
 namespace {
 
@@ -65,11 +56,11 @@ void name_unnamed_paths(Node& node) {
 // A file, brought into the native dialect and with its overrides applied.
 class NativeDocument {
  public:
-  NativeDocument(const std::string& path, const std::vector<std::string>& overrides, Purpose purpose)
+  NativeDocument(const std::string& path, Dialects dialects, const std::vector<std::string>& overrides, Purpose purpose)
       : translation_{path, os::parent_path(os::absolute_path(path)), overrides}, root_(read_root(path, diagnostics_)) {
-    const auto dialects = foreign_dialects();
-    const auto dialect = std::ranges::find_if(dialects, [this](const Dialect& one) { return one.recognizes(root_); });
-    if (dialect != dialects.end()) {
+    const auto match = std::ranges::find_if(dialects, [this](const Dialect* one) { return one->recognizes(root_); });
+    if (match != dialects.end()) {
+      const Dialect* dialect = *match;
       format_ = dialect->name;
       if (purpose == Purpose::kCheck) diagnostics_.tolerate_missing();
       root_ = dialect->to_native(std::move(root_), translation_, diagnostics_);
@@ -133,7 +124,7 @@ void compare_with_written(Pipeline& pipeline, const Pipeline& written, const Sch
 // Without steps for a file that makes sense only with its overrides.
 Pipeline read_as_written(const std::string& path, const Schemas& schemas) {
   try {
-    LoadedConfig written = NativeDocument(path, {}, Purpose::kCheck).read_leniently(schemas);
+    LoadedConfig written = NativeDocument(path, schemas.dialects, {}, Purpose::kCheck).read_leniently(schemas);
     auto* loaded = std::get_if<LoadedPipeline>(&written);
     return loaded != nullptr ? std::move(loaded->pipeline) : Pipeline();
   } catch (const InputError&) {
@@ -146,7 +137,7 @@ Pipeline read_as_written(const std::string& path, const Schemas& schemas) {
 
 LoadedConfig load_config(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides,
                          Purpose purpose) {
-  LoadedConfig loaded = config::NativeDocument(path, overrides, purpose).read(schemas);
+  LoadedConfig loaded = config::NativeDocument(path, schemas.dialects, overrides, purpose).read(schemas);
   if (auto* steps = std::get_if<LoadedPipeline>(&loaded)) {
     config::compare_with_written(steps->pipeline,
                                  overrides.empty() ? Pipeline() : config::read_as_written(path, schemas), schemas);
@@ -156,7 +147,7 @@ LoadedConfig load_config(const std::string& path, const Schemas& schemas, const 
 
 ConvertedConfig convert_config(const std::string& path, const Schemas& schemas,
                                const std::vector<std::string>& overrides) {
-  return config::NativeDocument(path, overrides, Purpose::kCheck).convert(schemas);
+  return config::NativeDocument(path, schemas.dialects, overrides, Purpose::kCheck).convert(schemas);
 }
 
 LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides) {
@@ -166,12 +157,12 @@ LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std:
       printable(fmt::format("{0} is a pipeline, not a single sweep: start it with `trimtab run {0}`", path)));
 }
 
-std::string sweep_name(const std::string& path) {
-  config::Diagnostics diagnostics;
-  const config::Node root = config::read_root(path, diagnostics);
-  for (const config::Dialect& dialect : config::foreign_dialects()) {
-    if (dialect.name_in == nullptr || !dialect.recognizes(root)) continue;
-    const std::string name = dialect.name_in(root);
+std::string sweep_name(const std::string& path, config::Dialects dialects) {
+  Diagnostics diagnostics;
+  const Node root = config::read_root(path, diagnostics);
+  for (const config::Dialect* dialect : dialects) {
+    if (dialect->name_in == nullptr || !dialect->recognizes(root)) continue;
+    const std::string name = dialect->name_in(root);
     return config::read_name({}, name.empty() ? config::file_stem(path) : name, diagnostics);
   }
   return config::read_name(root, config::file_stem(path), diagnostics);

@@ -1,13 +1,12 @@
 #pragma once
 // Another tool's config format. A dialect only rewrites a document into trimtab's own, keeping each value's position,
 // and the native reader does the rest; so `check`, `run` and `convert` need nothing more of it.
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 
@@ -26,8 +25,5 @@ struct Dialect {
   // For a dialect that does not call it `name`: the sweep's name as written, or nothing.
   std::string (*name_in)(const Node& root) = nullptr;
 };
-
-// All but the native one, which takes what none of these recognizes.
-std::span<const Dialect> foreign_dialects();
 
 }  // namespace trimtab::config

@@ -1,7 +1,7 @@
 #pragma once
-#include "config/diagnostics.h"
 #include "config/load.h"
-#include "config/node.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "config/component_reader.h"
-#include "config/fields.h"
 #include "config/keys.h"
+#include "document/fields.h"
 
 namespace trimtab {
 namespace config {

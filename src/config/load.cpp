@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "config/arguments.h"
-#include "config/fields.h"
 #include "config/idle_settings.h"
 #include "config/native.h"
 #include "config/settings_reader.h"
+#include "document/fields.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -49,7 +49,7 @@ std::vector<std::string> idle_warnings(const Spec& spec, const Schemas& schemas)
 }  // namespace config
 
 LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas) {
-  config::Diagnostics diagnostics;
+  Diagnostics diagnostics;
   LoadedSpec loaded{.folder = os::current_directory()};
   config::read_into(loaded, config::inline_document(sweep, diagnostics), sweep.overrides,
                     config::name_from_command(sweep.command), schemas, diagnostics);
@@ -58,20 +58,20 @@ LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas) {
 
 Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignments, const Schemas& schemas,
                     std::vector<std::string>* warnings) {
-  config::Diagnostics diagnostics;
-  const config::Node current = config::node_from_value(config::settings_as_written(spec, schemas));
-  config::Node root = current;
+  Diagnostics diagnostics;
+  const Node current = node_from_value(config::settings_as_written(spec, schemas));
+  Node root = current;
   for (const std::string& assignment : assignments) {
     if (!config::refuse_fixed_key(assignment, current, diagnostics))
       config::apply_override(root, assignment, diagnostics);
   }
-  config::name_paths(root);
+  name_paths(root);
   std::vector<std::string> keys;
   keys.reserve(current.children.size());
-  for (const config::Node& section : current.children) keys.push_back(section.key);
+  for (const Node& section : current.children) keys.push_back(section.key);
   Spec changed = spec;
-  config::read_settings(config::Section(&root, "", keys, diagnostics), schemas, config::SpaceReading::of(spec.space),
-                        changed, diagnostics);
+  config::read_settings(Section(&root, "", keys, diagnostics), schemas, config::SpaceReading::of(spec.space), changed,
+                        diagnostics);
   diagnostics.throw_if_errors();
   if (warnings != nullptr) {
     const std::vector<std::string> old = config::idle_warnings(spec, schemas);

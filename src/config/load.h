@@ -11,6 +11,14 @@
 
 namespace trimtab {
 
+namespace config {
+struct Dialect;
+// Other tools' config formats. A file that none of them recognizes is read as trimtab's own.
+using Dialects = std::span<const Dialect* const>;
+}  // namespace config
+
+// What a config file may name or be written in. The front ends supply it, so the loader knows no algorithm, platform
+// or other tool.
 struct Schemas {
   std::span<const ComponentSchema> searchers;
   std::span<const ComponentSchema> schedulers;
@@ -18,6 +26,7 @@ struct Schemas {
   // For what no schema can say, such as options that contradict each other. Each throws InputError; both may be null.
   void (*try_searcher)(const Spec&) = nullptr;
   void (*try_scheduler)(const Spec&) = nullptr;
+  config::Dialects dialects;
 };
 
 struct LoadedSpec {
@@ -32,7 +41,7 @@ struct LoadedSpec {
 LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides = {});
 
 // The name of a file's sweep. It needs only sound syntax, so results stay in reach while the file has mistakes.
-std::string sweep_name(const std::string& path);
+std::string sweep_name(const std::string& path, config::Dialects dialects);
 
 // A sweep given on the command line.
 struct InlineSweep {

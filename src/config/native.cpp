@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "config/component_reader.h"
-#include "config/fields.h"
 #include "config/idle_settings.h"
 #include "config/keys.h"
 #include "config/program_reader.h"
@@ -11,6 +10,7 @@
 #include "config/settings_reader.h"
 #include "config/space_reader.h"
 #include "core/error.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 namespace {

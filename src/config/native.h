@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "config/diagnostics.h"
-#include "config/fields.h"
 #include "config/load.h"
-#include "config/node.h"
+#include "document/diagnostics.h"
+#include "document/fields.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "config/argument_reader.h"
-#include "config/document.h"
-#include "config/fields.h"
 #include "config/keys.h"
-#include "config/spellings.h"
 #include "core/json.h"
+#include "document/document.h"
+#include "document/fields.h"
+#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {

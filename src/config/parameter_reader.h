@@ -1,9 +1,9 @@
 #pragma once
 #include <optional>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "core/parameter.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

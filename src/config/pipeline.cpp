@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "config/spellings.h"
 #include "core/error.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 
@@ -36,7 +36,7 @@ std::size_t Pipeline::index_of(std::string_view step) const {
   std::vector<std::string> names;
   names.reserve(steps.size());
   for (const Step& each : steps) names.push_back(each.name());
-  throw InputError(fmt::format("there is no step '{}'; {}", step, config::suggest_name(step, names, "the steps are")));
+  throw InputError(fmt::format("there is no step '{}'; {}", step, suggest_name(step, names, "the steps are")));
 }
 
 }  // namespace trimtab

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "command/placeholders.h"
 #include "config/arguments.h"
-#include "config/document.h"
 #include "config/pipeline_reader.h"
-#include "config/placeholders.h"
-#include "config/spellings.h"
 #include "config/step_reader.h"
 #include "core/text.h"
+#include "document/document.h"
+#include "document/spellings.h"
 #include "os/file.h"
 
 namespace trimtab::config {

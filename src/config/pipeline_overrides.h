@@ -1,8 +1,8 @@
 #pragma once
 #include <string>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "config/fields.h"
 #include "config/keys.h"
 #include "config/native.h"
 #include "config/references.h"
 #include "config/step_reader.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 namespace {

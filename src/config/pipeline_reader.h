@@ -2,10 +2,10 @@
 #include <string>
 #include <vector>
 
-#include "config/diagnostics.h"
 #include "config/load.h"
-#include "config/node.h"
 #include "config/pipeline.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

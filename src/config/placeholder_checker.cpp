@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "config/lookalikes.h"
-#include "config/spellings.h"
+#include "document/lookalikes.h"
+#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {

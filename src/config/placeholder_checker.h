@@ -2,12 +2,12 @@
 #include <string>
 #include <vector>
 
-#include "config/diagnostics.h"
-#include "config/fields.h"
-#include "config/placeholders.h"
-#include "config/shell_scanner.h"
+#include "command/placeholders.h"
+#include "command/shell_scanner.h"
 #include "config/space_reader.h"
 #include "core/spec.h"
+#include "document/diagnostics.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 

@@ -6,14 +6,14 @@
 #include <array>
 
 #include "config/argument_reader.h"
-#include "config/function.h"
+#include "config/function_reader.h"
 #include "config/keys.h"
-#include "config/paths.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
 #include "config/shared_paths.h"
-#include "config/shell_words.h"
-#include "config/template.h"
+#include "config/template_reader.h"
+#include "core/shell_words.h"
+#include "document/paths.h"
 #include "os/file.h"
 
 namespace trimtab::config {

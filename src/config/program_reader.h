@@ -1,10 +1,10 @@
 #pragma once
 #include <string>
 
-#include "config/diagnostics.h"
-#include "config/fields.h"
 #include "config/space_reader.h"
 #include "core/spec.h"
+#include "document/diagnostics.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "config/fields.h"
-#include "config/placeholders.h"
-#include "config/spellings.h"
+#include "command/placeholders.h"
+#include "document/fields.h"
+#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {

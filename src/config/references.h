@@ -3,9 +3,9 @@
 #include <optional>
 #include <string_view>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "config/pipeline.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -122,8 +122,10 @@ void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
 void read_metrics(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   expect_map(top["metrics"], R"({patterns: {loss: 'loss=(\S+)'}})", diagnostics);
   const Section metrics(top["metrics"], "metrics", key_at("sweep.metrics").key_names(), diagnostics);
-  spec.mlflow = read_flag(metrics["mlflow"], diagnostics).value_or(false);
-  spec.nni = read_flag(metrics["nni"], diagnostics).value_or(false);
+  for (const Protocol& protocol : all_protocols()) {
+    if (read_flag(metrics[protocol.name], diagnostics).value_or(false))
+      spec.protocols.names.emplace_back(protocol.name);
+  }
   const Node* patterns = metrics["patterns"];
   if (!expect_map(patterns, R"({loss: 'loss=(\S+)'})", diagnostics)) return;
   for (const Node& pattern : patterns->children) read_pattern(pattern, spec, diagnostics);

@@ -1,7 +1,7 @@
 #pragma once
-#include "config/diagnostics.h"
-#include "config/fields.h"
 #include "core/spec.h"
+#include "document/diagnostics.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 

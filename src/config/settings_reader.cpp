@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "command/placeholders.h"
 #include "config/component_reader.h"
 #include "config/keys.h"
-#include "config/placeholders.h"
 
 namespace trimtab::config {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 // The part of a sweep that says how to spend effort, and so may change while it runs.
-#include "config/diagnostics.h"
-#include "config/fields.h"
 #include "config/load.h"
 #include "config/space_reader.h"
+#include "document/diagnostics.h"
+#include "document/fields.h"
 
 namespace trimtab::config {
 

@@ -1,6 +1,6 @@
 #include "config/shared_paths.h"
 
-#include "config/fields.h"
+#include "document/fields.h"
 #include "os/file.h"
 
 namespace trimtab::config {

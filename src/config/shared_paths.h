@@ -1,9 +1,9 @@
 #pragma once
 #include <string>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "core/spec.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

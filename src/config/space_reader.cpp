@@ -6,13 +6,13 @@
 #include <map>
 #include <set>
 
-#include "config/fields.h"
 #include "config/load.h"
-#include "config/lookalikes.h"
 #include "config/parameter_reader.h"
-#include "config/spellings.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "document/fields.h"
+#include "document/lookalikes.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace config {
@@ -222,20 +222,20 @@ std::vector<Params> read_points(const Node* node, const SpaceReading& space, Dia
 }  // namespace config
 
 Space load_space(const Value& space) {
-  config::Diagnostics diagnostics;
-  config::Node node = config::node_from_value(space);
-  config::name_paths(node, "space");
+  Diagnostics diagnostics;
+  Node node = node_from_value(space);
+  name_paths(node, "space");
   auto reading = config::read_space(&node, diagnostics);
   diagnostics.throw_if_errors();
   return std::move(reading.space).value_or(Space());
 }
 
 Params parse_assignments(const Space& space, const std::vector<std::string>& assignments) {
-  config::Diagnostics diagnostics;
+  Diagnostics diagnostics;
   const auto reading = config::SpaceReading::of(space);
   Params params = Value::map();
   for (const std::string& assignment : assignments) {
-    const config::Position at{.source = &diagnostics.add_source("", assignment)};
+    const Position at{.source = &diagnostics.add_source("", assignment)};
     const std::size_t equals = assignment.find('=');
     const std::string name = assignment.substr(0, equals);
     if (equals == std::string::npos) {

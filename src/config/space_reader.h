@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "config/diagnostics.h"
-#include "config/node.h"
 #include "core/space.h"
+#include "document/diagnostics.h"
+#include "document/node.h"
 
 namespace trimtab::config {
 

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "config/fields.h"
+#include "command/placeholders.h"
 #include "config/keys.h"
 #include "config/native.h"
-#include "config/placeholders.h"
 #include "config/program_reader.h"
 #include "config/references.h"
 #include "config/results_reader.h"
 #include "config/settings_reader.h"
-#include "config/spellings.h"
+#include "document/fields.h"
+#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {

@@ -1,4 +1,4 @@
-trimtab_folder(controller USES core os engine store config agent fleet LIBRARIES Threads::Threads)
+trimtab_folder(controller USES core os engine store dialects agent fleet session LIBRARIES Threads::Threads)
 
 # The controller carries the program that runs a user's own algorithm.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/algorithm_host.py")

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "controller/python_advisor.h"
-#include "controller/requests.h"
 #include "core/layout.h"
 #include "os/file.h"
+#include "session/requests.h"
 
 namespace trimtab {
 namespace {

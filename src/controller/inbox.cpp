@@ -38,11 +38,6 @@ std::optional<std::string> read_if_listed(const std::string& path) {
   return os::try_read_file(path);
 }
 
-const char* name_of_role(const Holder& holder) {
-  if (holder.role == Holder::Role::kController) return "its controller";
-  return holder.role == Holder::Role::kStudy ? "its Python study" : "another command";
-}
-
 }  // namespace
 
 Inbox::Inbox(os::EventLoop& loop, const std::string& state_dir, Handler handler)
@@ -113,10 +108,6 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
     explain_wait(notice, state_dir, controller);
     watch.wait(kSenderLooksAgain);
   }
-}
-
-std::string holder_suspension(const Holder& holder) {
-  return os::is_suspended(holder.host, holder.pid) ? os::describe_suspension(name_of_role(holder), holder.pid) : "";
 }
 
 void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder) {

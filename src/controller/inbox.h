@@ -40,8 +40,6 @@ class Inbox {
 // withdrawn, if the controller is suspended.
 std::optional<Value> send_request(const std::string& state_dir, const Holder& controller, const Value& request);
 
-// What to tell the user if this holder is suspended; else empty.
-std::string holder_suspension(const Holder& holder);
 // To be called again and again while waiting for the holder. Says why once that has taken long.
 void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder);
 

@@ -5,13 +5,13 @@
 #include <array>
 #include <map>
 
-#include "agent/sdk_supply.h"
-#include "config/nni/space.h"
+#include "agent/reporting/nni_ids.h"
+#include "agent/reporting/sdk_supply.h"
 #include "controller/algorithm_process.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "core/nni_ids.h"
+#include "dialects/nni/space.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"
 #include "store/journal.h"
@@ -62,7 +62,7 @@ class WholeReports {
  public:
   // Starts with those in the journal, since the algorithm is taken through the experiment's past.
   WholeReports(const Experiment& experiment, const std::string& state_dir, bool finals) : finals_(finals) {
-    if (!experiment.spec().nni || experiment.trials().empty()) return;
+    if (!experiment.spec().protocols.any(&ProtocolTraits::whole_reports) || experiment.trials().empty()) return;
     Journal journal = Journal::open_to_read(state_dir);
     for (const Trial& trial : experiment.trials()) {
       if (trial.result.metrics.members().size() <= 1) continue;

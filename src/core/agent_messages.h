@@ -46,13 +46,13 @@ struct Launch {
   std::optional<Millis> time_limit;
   Millis grace = 0;
   std::int64_t log_bytes = 0;
-  std::vector<std::string> outputs;  // each is made an empty layout::output_dir first
-  bool mlflow = false;               // serve MLflow's tracking API to the trial
-  std::string nni_experiment;        // its id in NNI's trial protocol; empty when that is not served
-  bool nni_checkpoints = false;      // the parameters name a folder to load from and one to save into
-  bool in_gang = false;              // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
-  std::int64_t shared_cards = 0;     // of a job or pod whose workers have fractions: the agent shows this one its own
-  bool prefers_bash = false;         // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
+  std::vector<std::string> outputs;    // each is made an empty layout::output_dir first
+  Protocols protocols;                 // those that the agent serves to the trial
+  std::string experiment_id;           // for the protocols, which derive their own ids from it
+  bool checkpoints_in_params = false;  // the parameters name a folder to load from and one to save into
+  bool in_gang = false;                // then rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
+  std::int64_t shared_cards = 0;       // of a job or pod whose workers have fractions: the agent shows this one its own
+  bool prefers_bash = false;           // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
   Millis placed = 0;  // when the attempt got its place, which tells it from a forgotten one of the same key
 };
 

@@ -176,7 +176,7 @@ void Experiment::on(const Event& event, const Reported& reported) {
   if (!reported.checkpoint.empty()) {
     const bool surplus = !is_counted || trial.is_past_final_step(reported.attempt, reported.step);
     trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, surplus});
-    if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.apart) {
+    if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.needs_transfer) {
       trial.checkpoints.back().hosts = {attempt->placement.host};
       trial.checkpoints.back().uncollected = true;
     }

@@ -44,7 +44,7 @@ struct ExecutorTerms {
   bool on_demand = false;
   std::optional<std::int64_t> most_hosts;  // on demand
   bool reuse = false;
-  bool apart = false;
+  bool needs_transfer = false;
   bool retired = false;  // it only sees its running trials to their end
   Millis lost_after = 0;
   // On demand: how many of a gang's workers share a host. Without it, as many as the largest of `nodes` holds, or all.

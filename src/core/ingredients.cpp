@@ -28,16 +28,20 @@ Value declared_ingredients(const Spec& spec) {
   const Value stored = to_value(spec);
   const Value& workers = stored["resources"]["workers"];
   const bool is_sweep = !spec.is_plain_step();
-  return Value::map({{"command", stored["command"]},
-                     {"env", stored["env"]},
-                     {"setup", stored["setup"]},
-                     {"image", images_of(spec)},
-                     {"workers", workers == 1 ? Value() : workers},
-                     {"patterns", stored["metrics"]["patterns"]},
-                     {"mlflow", spec.mlflow ? Value(true) : Value()},
-                     {"template", spec.template_document},
-                     {"objective", is_sweep ? objectives_of(spec) : Value()},
-                     {"params_format", is_sweep ? stored["params_format"] : Value()}});
+  Value ingredients = Value::map({{"command", stored["command"]},
+                                  {"env", stored["env"]},
+                                  {"setup", stored["setup"]},
+                                  {"image", images_of(spec)},
+                                  {"workers", workers == 1 ? Value() : workers},
+                                  {"patterns", stored["metrics"]["patterns"]}});
+  for (const Protocol& protocol : all_protocols()) {
+    if (protocol.traits.in_fingerprint)
+      ingredients.set(protocol.name, spec.protocols.has(protocol.name) ? Value(true) : Value());
+  }
+  ingredients.set("template", spec.template_document);
+  ingredients.set("objective", is_sweep ? objectives_of(spec) : Value());
+  ingredients.set("params_format", is_sweep ? stored["params_format"] : Value());
+  return ingredients;
 }
 
 Value constants_of(const Space& space) {

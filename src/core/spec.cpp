@@ -148,6 +148,12 @@ std::vector<std::int64_t> extreme_counts(const WorkerCount& workers, const Space
   return counts;
 }
 
+Value metrics_of(const Spec& spec) {
+  Value metrics = Value::map({{"patterns", to_value(spec.metric_patterns)}});
+  for (const Protocol& protocol : all_protocols()) metrics.set(protocol.name, spec.protocols.has(protocol.name));
+  return metrics;
+}
+
 }  // namespace
 
 std::int64_t WorkerCount::of(const Params& params) const {
@@ -196,8 +202,7 @@ Value to_value(const Spec& spec) {
       "template",
       Value::map({{"path", spec.template_path}, {"document", spec.template_document}, {"text", spec.template_text}}));
   stored.set("params_format", spec.params_format);
-  stored.set("metrics",
-             Value::map({{"patterns", to_value(spec.metric_patterns)}, {"mlflow", spec.mlflow}, {"nni", spec.nni}}));
+  stored.set("metrics", metrics_of(spec));
   stored.set("objective", std::move(objectives));
   stored.set("constraints", std::move(constraints));
   stored.set("space", to_value(spec.space));
@@ -241,8 +246,10 @@ Spec spec_from_value(const Value& stored) {
     spec.inputs.push_back({name, input["path"].string_or_empty(), input["shared"].is_true(), input["value"]});
   }
   spec.outputs = stored["outputs"].strings();
-  spec.mlflow = stored["metrics"]["mlflow"].is_true();
-  spec.nni = stored["metrics"]["nni"].is_true();
+
+  for (const Protocol& protocol : all_protocols()) {
+    if (stored["metrics"][protocol.name].is_true()) spec.protocols.names.emplace_back(protocol.name);
+  }
   spec.code = stored["code"].strings();
   spec.workdir = stored["workdir"]["path"].string_or_empty();
   spec.workdir_shared = stored["workdir"]["shared"].is_true();

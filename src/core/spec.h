@@ -6,6 +6,7 @@
 
 #include "core/objective.h"
 #include "core/options.h"
+#include "core/protocols.h"
 #include "core/space.h"
 #include "core/text.h"
 #include "core/value.h"
@@ -88,8 +89,7 @@ struct Spec {
   std::string template_text;                       // as written; each trial's copy is made from it
   std::string params_format = "--{name} {value}";  // a pattern, "argparse" or "hydra"
   std::vector<NamedText> metric_patterns;
-  bool mlflow = false;  // trials may report through MLflow's client
-  bool nni = false;     // trials may speak NNI's trial protocol
+  Protocols protocols;
 
   // Never empty. A pipeline's plain step has one without a metric, which any trial that exits with 0 meets.
   std::vector<Objective> objectives;
@@ -122,6 +122,7 @@ bool leaves_this_machine(const Spec& spec);
 // The stored form, with the config file's own key names. Durations are milliseconds and sizes are bytes.
 Value to_value(const Spec& spec);
 Spec spec_from_value(const Value& stored);
+inline void from_value(const Value& stored, Spec& spec) { spec = spec_from_value(stored); }
 
 // The space as the config file writes it, in the long form.
 Value to_value(const Space& space);

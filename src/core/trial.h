@@ -59,8 +59,8 @@ struct Placement {
   std::string host;
   std::vector<std::string> gpus;
   Resources resources;
-  std::string executor;  // which of them gave the host; empty for this machine
-  bool apart = false;    // what the attempt writes has to be collected from there
+  std::string executor;         // which of them gave the host; empty for this machine
+  bool needs_transfer = false;  // what the attempt writes has to be collected from there
 };
 
 // A request to end a running attempt, and what becomes of the trial once it has.

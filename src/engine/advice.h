@@ -24,7 +24,7 @@ struct AskReview {
   std::int64_t slots = 1;
 };
 
-// A report with all of its metrics, which NNI's classes are given. It comes before the progress that it makes.
+// A report with all of its metrics, for ProtocolTraits::whole_reports. It comes before the progress that it makes.
 struct WholeReport {
   TrialId trial = 0;
   std::int64_t step = 0;

@@ -67,7 +67,7 @@ void Attempts::follow(AttemptKey key, const std::string& address, std::optional<
                 .grace = spec.limits.grace,
                 .log_bytes = spec.limits.log_bytes,
                 .outputs = spec.outputs,
-                .mlflow = spec.mlflow,
+                .protocols = spec.protocols,
                 .placed = attempt.started};
   add_worker_variables(launch, attempt, key, address);
   add_thread_counts(launch, spec, attempt, key.rank, cpu_share);

@@ -51,8 +51,8 @@ void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
   hosts_->occupy(trial);
   const Attempt& attempt = trial.attempts.back();
   const auto [owner, restored] = restore_point(recorder_->experiment(), trial);
-  if (restored != nullptr && attempt.placement.apart) {
-    for (const Berth& berth : berths_of(attempt)) {
+  if (restored != nullptr && attempt.placement.needs_transfer) {
+    for (const HostRanks& berth : berths_of(attempt)) {
       if (std::ranges::count(restored->hosts, berth.host) == 0)
         recorder_->record(owner, CheckpointCopied{restored->id, berth.host});
     }
@@ -65,7 +65,7 @@ void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
 void Dispatch::follow(AttemptKey key, bool has_begun) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
-  Errands& errands = errands_[key];
+  PendingRequests& errands = errands_[key];
   if (errands.end) return;
   errands.withheld.reset();
   if (attempt.worker(key.rank).pid == 0) {
@@ -86,8 +86,8 @@ std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoin
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   if (key.rank > 0) return attempt.pid == 0 ? std::optional("") : std::optional<std::string>();
-  const std::vector<Berth> berths = berths_of(attempt);
-  for (const Berth& berth : berths) {
+  const std::vector<HostRanks> berths = berths_of(attempt);
+  for (const HostRanks& berth : berths) {
     if (restored != nullptr && restored->uncollected && restored->hosts.front() != berth.host) {
       withheld_for_[restored->id].insert(key.trial);
       return fmt::format("waiting for checkpoint {} from {}", restored->id, restored->hosts.front());
@@ -109,7 +109,7 @@ void Dispatch::explain(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   std::string delay;
   for (AttemptKey key = trial.key(); key.rank < attempt.size() && delay.empty(); ++key.rank) {
-    const Errands& errands = errands_[key];
+    const PendingRequests& errands = errands_[key];
     if (errands.end) continue;
     delay = errands.withheld.value_or("");
     if (delay.empty()) delay = delay_at(hosts_->of(trial, key.rank));
@@ -138,13 +138,13 @@ void Dispatch::on(Host& host, Welcome& welcome) {
   for (const AttemptKey key : welcome.held) {
     if (!host.workers.contains(key)) recorder_->order(host.id, ReleaseAttempt{key});
   }
-  if (host.terms->apart) drop_strays(host.id, welcome.checkpoints);
+  if (host.terms->needs_transfer) drop_strays(host.id, welcome.checkpoints);
   const std::set<AttemptKey> workers = host.workers;
   const std::set<AttemptKey> held(welcome.held.begin(), welcome.held.end());
   on(host, welcome.host);
   for (const AttemptKey key : workers) {
     if (!attempts_->is_open(key)) continue;
-    Errands& errands = errands_[key];
+    PendingRequests& errands = errands_[key];
     if (!errands.end) errands = {.verdict = errands.verdict};
     attempts_->forget_early_records(key);
     follow(key, held.contains(key));
@@ -162,7 +162,7 @@ void Dispatch::on(Host& host, HostFacts& facts) {
 void Dispatch::on(Host& host, AttemptRecord& record) {
   const AttemptKey key = record.key;
   if (!attempts_->is_open(key)) return recorder_->order(host.id, ReleaseAttempt{key});
-  Errands& errands = errands_[key];
+  PendingRequests& errands = errands_[key];
   if (errands.end) return;
   auto last = attempts_->receive(std::move(record), host.terms->on_demand && host.facts ? host.facts->name : "");
   if (!last) return;
@@ -213,7 +213,7 @@ void Dispatch::on(Host& host, Doomed& doomed) {
     }
     // The ranks on other hosts get their SIGTERM with this one, so that all can save together. Those of one job do
     // anyway.
-    const Errands& errands = errands_[key];
+    const PendingRequests& errands = errands_[key];
     const bool is_spread = !host.made_as.group.empty() && !host.terms->grants_groups;
     if (is_spread && !errands.exit && !errands.end) break_up(trial(key.trial), StopAttempt::When::kWithSignal);
   }
@@ -244,7 +244,7 @@ void Dispatch::wake_those_waiting_for(const CheckpointId& id) {
 
 void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
   if (!attempts_->is_open(collected.key)) return;
-  Errands& errands = errands_[collected.key];
+  PendingRequests& errands = errands_[collected.key];
   errands.files = Answer::kGiven;
   errands.files_failure = std::move(collected.failure);
   due_.insert(collected.key.trial);
@@ -289,7 +289,7 @@ void Dispatch::advance(AttemptKey key) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   const Host& host = hosts_->of(subject, key.rank);
-  Errands& errands = errands_[key];
+  PendingRequests& errands = errands_[key];
   if (errands.end) return;
   const bool is_ending = attempt.halt || broken_.contains(key.trial);
   const bool is_silent = key.rank == 0 ? attempt.next_record == 0 : attempt.worker(key.rank).pid == 0;
@@ -305,8 +305,8 @@ void Dispatch::advance(AttemptKey key) {
     if (std::exchange(answer, Answer::kAwaited) == Answer::kNotAsked) recorder_->order(host.id, order);
     return true;
   };
-  const bool awaits_files =
-      attempt.placement.apart && (is_folder_in_use(key, host) || awaits(true, errands.files, CollectFiles{key}));
+  const bool awaits_files = attempt.placement.needs_transfer &&
+                            (is_folder_in_use(key, host) || awaits(true, errands.files, CollectFiles{key}));
   const bool is_in_doubt = host.terms->on_demand && !errands.verdict && may_be_platforms_doing(errands.exit->exit);
   if (awaits(is_in_doubt, errands.confirmation, ConfirmHost{key}) || awaits_files) return;
   if (errands.collecting.empty()) finish(key, {overruled(errands.exit->exit, errands.verdict), errands.exit->time});
@@ -322,7 +322,7 @@ bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
 }
 
 // One at a time and to its end, so that a trial which saves faster than they travel still gets some across.
-void Dispatch::collect_checkpoint(const Trial& trial, Errands& errands) {
+void Dispatch::collect_checkpoint(const Trial& trial, PendingRequests& errands) {
   if (!errands.collecting.empty()) return;
   const Checkpoint* next = nullptr;
   for (const Checkpoint& checkpoint : trial.checkpoints) {
@@ -351,14 +351,14 @@ void Dispatch::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint,
 // An end that the agent has told of stands, though its files are gone.
 void Dispatch::give_up(AttemptKey key, const Exit& cause) {
   const Trial& subject = trial(key.trial);
-  Errands& errands = errands_[key];
+  PendingRequests& errands = errands_[key];
   if (errands.end) return;
   errands.collecting.clear();
   for (const Checkpoint& checkpoint : std::vector(subject.checkpoints)) {
     if (key.rank == 0 && is_wanted(checkpoint)) lose_checkpoint(subject, checkpoint, "the host was gone first");
   }
   if (!errands.exit) return finish(key, {cause, recorder_->now()});
-  if (subject.attempts.back().placement.apart && errands.files != Answer::kGiven) {
+  if (subject.attempts.back().placement.needs_transfer && errands.files != Answer::kGiven) {
     if (key.rank == 0 && !recorder_->spec().outputs.empty()) return finish(key, {cause, recorder_->now()});
     errands.files_failure = "the host was gone first";
   }
@@ -375,7 +375,7 @@ void Dispatch::break_up(const Trial& trial, StopAttempt::When when) {
 void Dispatch::finish(AttemptKey key, WorkerEnd end) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
-  Errands& errands = errands_[key];
+  PendingRequests& errands = errands_[key];
   if (!errands.files_failure.empty()) {
     const std::string what = key.rank == 0 ? "its folder and log" : fmt::format("the log of rank {}", key.rank);
     const std::string failure = fmt::format("{} could not be collected from {}: {}", what,
@@ -398,7 +398,7 @@ void Dispatch::finish(AttemptKey key, WorkerEnd end) {
 void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   std::vector<WorkerEnd> ends;
   for (const AttemptKey key : keys) {
-    const Errands errands = std::move(errands_.extract(key).mapped());
+    const PendingRequests errands = std::move(errands_.extract(key).mapped());
     ends.emplace_back(errands.end.value_or(WorkerEnd{})).verdict = errands.verdict;
   }
   broken_.erase(trial.id);

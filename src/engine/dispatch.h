@@ -37,7 +37,7 @@ class Dispatch {
   enum class Answer : std::uint8_t { kNotAsked, kAwaited, kGiven };
 
   // What is under way for a worker. A new connection starts afresh, but for the verdict and the end.
-  struct Errands {
+  struct PendingRequests {
     std::optional<Exit> verdict;
     std::optional<WorkerEnd> exit;  // as its agent told
     std::optional<WorkerEnd> end;   // as it counts; nothing more is awaited of it
@@ -65,7 +65,7 @@ class Dispatch {
   std::optional<std::string> obstacle_to(AttemptKey key, const Checkpoint* restored);
   void advance(AttemptKey key);
   bool is_folder_in_use(AttemptKey key, const Host& host);
-  void collect_checkpoint(const Trial& trial, Errands& errands);
+  void collect_checkpoint(const Trial& trial, PendingRequests& errands);
   void lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why);
   void forget_restore_point(const Trial& trial);
   void wake_those_waiting_for(const CheckpointId& id);
@@ -83,7 +83,7 @@ class Dispatch {
   Hosts* hosts_;
   Attempts* attempts_;
   OnEnded on_ended_;
-  std::map<AttemptKey, Errands> errands_;  // for the workers of open attempts
+  std::map<AttemptKey, PendingRequests> errands_;  // for the workers of open attempts
   std::map<CheckpointId, std::set<TrialId>> withheld_for_;
   std::map<TrialId, StopAttempt::When> broken_;  // gangs of which a worker is doomed, or has come to a bad end
   std::set<TrialId> outlived_;                   // gangs whose rank 0 has ended, until their reasons say so

@@ -81,7 +81,7 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
   }
   // Trials that started in an earlier run tell of the disk as it was then.
   const Attempt& attempt = trial.attempts.back();
-  if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.apart) {
+  if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.needs_transfer) {
     end_run(RunState::kFailed, exit.detail + ". Free some space, then run the same command again");
   }
   if (const auto why = reason_to_end_run(trial, run_began_)) end_run(RunState::kFailed, *why);

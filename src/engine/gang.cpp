@@ -19,7 +19,7 @@ bool shell_sets_openmp_threads(const Spec& spec) {
 
 // As under torchrun, the workers of a host see all their cards, and LOCAL_RANK picks one. CUDA takes no list that
 // names a card twice, so workers that share one see only their own.
-std::vector<std::string> visible_gpus(const Attempt& attempt, const Berth& berth, std::int64_t own_rank) {
+std::vector<std::string> visible_gpus(const Attempt& attempt, const HostRanks& berth, std::int64_t own_rank) {
   std::vector<std::string> all;
   for (std::int64_t rank = berth.first_rank; rank < berth.first_rank + berth.workers; ++rank) {
     const std::vector<std::string>& gpus = attempt.worker(rank).placement.gpus;
@@ -70,8 +70,8 @@ std::vector<std::string> params_read_by_any(std::span<const WorkerEnd> by_rank) 
 
 }  // namespace
 
-std::vector<Berth> berths_of(const Attempt& attempt) {
-  std::vector<Berth> berths;
+std::vector<HostRanks> berths_of(const Attempt& attempt) {
+  std::vector<HostRanks> berths;
   for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
     const HostId& host = host_of(attempt.worker(rank).placement);
     if (berths.empty() || berths.back().host != host) berths.push_back({.host = host, .first_rank = rank});
@@ -81,9 +81,9 @@ std::vector<Berth> berths_of(const Attempt& attempt) {
 }
 
 void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key, const std::string& address) {
-  const std::vector<Berth> berths = berths_of(attempt);
+  const std::vector<HostRanks> berths = berths_of(attempt);
   const Placement& placement = attempt.worker(key.rank).placement;
-  const auto berth = std::ranges::find(berths, host_of(placement), &Berth::host);
+  const auto berth = std::ranges::find(berths, host_of(placement), &HostRanks::host);
   if (!placement.gpus.empty())
     launch.env.push_back({"CUDA_VISIBLE_DEVICES", join(visible_gpus(attempt, *berth, key.rank), ",")});
   if (!attempt.is_gang) return;
@@ -114,11 +114,11 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
 void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt, std::int64_t rank,
                        std::optional<double> cpu_share) {
   const Placement& placement = attempt.worker(rank).placement;
-  const std::vector<Berth> berths = berths_of(attempt);
+  const std::vector<HostRanks> berths = berths_of(attempt);
   std::optional<double> cpus = cpu_share;
   if (placement.resources.cpus > 0) {
     cpus = placement.resources.cpus;
-  } else if (std::ranges::find(berths, host_of(placement), &Berth::host)->workers > 1) {
+  } else if (std::ranges::find(berths, host_of(placement), &HostRanks::host)->workers > 1) {
     cpus = 1;  // as under torchrun
   }
   if (!cpus) return;

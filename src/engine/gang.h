@@ -10,14 +10,14 @@
 namespace trimtab {
 
 // The ranks that share one host.
-struct Berth {
+struct HostRanks {
   HostId host;
   std::int64_t first_rank = 0;
   std::int64_t workers = 0;
 };
 
 // In the order of the ranks.
-std::vector<Berth> berths_of(const Attempt& attempt);
+std::vector<HostRanks> berths_of(const Attempt& attempt);
 
 // Sets the worker's GPUs, and in a gang torchrun's variables. `address` is that of rank 0's host, if the config gives
 // one.

@@ -94,7 +94,7 @@ bool Hosts::is_gathering(const Pool& pool) const {
   if (trial.open_attempt() == nullptr || trial.key() != *pool.latest_group || trial.attempts.back().pid != 0)
     return false;
   return std::ranges::any_of(berths_of(trial.attempts.back()),
-                             [this](const Berth& berth) { return !hosts_.at(berth.host).facts; });
+                             [this](const HostRanks& berth) { return !hosts_.at(berth.host).facts; });
 }
 
 // While other trials of the sweep run, they may be what is in the way: the gang asks again at once, and nothing passes
@@ -105,16 +105,17 @@ std::vector<std::pair<AttemptKey, std::string>> Hosts::give_back_overdue() {
     if (!pool.latest_group || !is_gathering(pool)) continue;
     const AttemptKey key = *pool.latest_group;
     const Attempt& attempt = recorder_->experiment().trial(key.trial).attempts.back();
-    const std::vector<Berth> berths = berths_of(attempt);
+    const std::vector<HostRanks> berths = berths_of(attempt);
     const Millis long_ago = recorder_->now() - pool.terms->lost_after;
-    const bool wastes_a_host = std::ranges::any_of(berths, [&](const Berth& berth) {
+    const bool wastes_a_host = std::ranges::any_of(berths, [&](const HostRanks& berth) {
       const Host& host = hosts_.at(berth.host);
       return host.facts && host.reached_at <= long_ago;
     });
     const bool waited_alone = pool.busy() == 1 && pool.unchanged_since <= long_ago;
     const Spec& spec = recorder_->spec();
     if (!wastes_a_host && !(waited_alone && spec.workers.fewest(spec.space) < attempt.size())) continue;
-    const Berth& late = *std::ranges::find_if(berths, [this](const Berth& one) { return !hosts_.at(one.host).facts; });
+    const HostRanks& late =
+        *std::ranges::find_if(berths, [this](const HostRanks& one) { return !hosts_.at(one.host).facts; });
     const std::string& pending = hosts_.at(late.host).pending;
     overdue.emplace_back(
         key.of_rank(late.first_rank),

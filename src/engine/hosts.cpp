@@ -39,7 +39,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
   for (const TrialId id : recorder.running()) {
     const Trial& trial = recorder.experiment().trial(id);
     const Attempt& attempt = trial.attempts.back();
-    for (const Berth& berth : berths_of(attempt)) {
+    for (const HostRanks& berth : berths_of(attempt)) {
       if (find(berth.host) != nullptr) continue;
       const std::string& experiment_id = recorder.experiment().configuration().experiment_id;
       const bool is_own = berth.host == host_name_for(experiment_id, trial.key().of_rank(berth.first_rank));
@@ -62,13 +62,13 @@ const Host* Hosts::find(const HostId& id) const {
 
 // ---- Coming and going
 
-void Hosts::open(const Trial& trial, const Berth& berth, bool was_used) {
+void Hosts::open(const Trial& trial, const HostRanks& berth, bool was_used) {
   const Placement& placement = trial.attempts.back().placement;
   const auto pool = std::ranges::find(pools_, placement.executor, [](const Pool& one) { return one.terms->key; });
   require(pool != pools_.end(), "an open attempt's executor is known");
   OpenHost order{placement.executor, placement.resources, was_used, berth.workers};
-  if (const std::vector<Berth> berths = berths_of(trial.attempts.back()); berths.size() > 1) {
-    std::ranges::transform(berths, std::back_inserter(order.group), &Berth::host);
+  if (const std::vector<HostRanks> berths = berths_of(trial.attempts.back()); berths.size() > 1) {
+    std::ranges::transform(berths, std::back_inserter(order.group), &HostRanks::host);
     if (!pool->terms->grants_groups) pool->latest_group = trial.key();
   }
   if (berth.first_rank == 0) ++pool->open;
@@ -91,7 +91,7 @@ void Hosts::close(Host& host) {
 
 void Hosts::occupy(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
-  for (const Berth& berth : berths_of(attempt)) {
+  for (const HostRanks& berth : berths_of(attempt)) {
     if (find(berth.host) == nullptr) open(trial, berth, false);
     Host& host = hosts_.at(berth.host);
     candidates_.erase({host.workers.size(), host.id});
@@ -110,7 +110,7 @@ void Hosts::vacate(const Trial& trial, std::int64_t rank, const Exit& exit) {
     pool->unchanged_since = recorder_->now();
     if (attempt.pid != 0 && attempt.size() >= pool->rest.size) pool->rest = {};
   }
-  for (const Berth& berth : berths_of(attempt)) {
+  for (const HostRanks& berth : berths_of(attempt)) {
     Host& host = hosts_.at(berth.host);
     const bool answers_for_it = host.workers.contains(trial.key().of_rank(rank)) || is_clean(exit);
     candidates_.erase({host.workers.size(), host.id});
@@ -132,7 +132,7 @@ void Hosts::judge(Host& host, const Trial& trial, const Exit& exit) {
   if (has_result(trial, recorder_->spec()) || trial.state == TrialState::kPaused) {
     ++successes_;
     reputation.succeeded();
-  } else if (exit.cause == Exit::Cause::kDiskFull && host.terms->apart) {
+  } else if (exit.cause == Exit::Cause::kDiskFull && host.terms->needs_transfer) {
     reputation.set_aside(recorder_->now(), exit.detail);
   } else if (exit.cause == Exit::Cause::kHostTrouble && leaves_this_machine(recorder_->spec())) {
     reputation.could_not_start(recorder_->now(), exit.detail);
@@ -261,7 +261,8 @@ Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
                                     count_of(slots, "slot"))};
   }
   Placement& placement = fit.by_rank.front();
-  if (!host.id.empty()) placement = {host.id, placement.gpus, placement.resources, host.terms->key, host.terms->apart};
+  if (!host.id.empty())
+    placement = {host.id, placement.gpus, placement.resources, host.terms->key, host.terms->needs_transfer};
   return fit;
 }
 
@@ -272,7 +273,7 @@ void Hosts::note_obstacle(const Host& host, Fit fit) {
 std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size) const {
   const Pool* chosen = nullptr;
   const auto placement_on = [this](const HostId& host, const Pool& pool) {
-    return Placement{host, {}, recorder_->spec().resources, pool.terms->key, pool.terms->apart};
+    return Placement{host, {}, recorder_->spec().resources, pool.terms->key, pool.terms->needs_transfer};
   };
   for (const Pool& pool : pools_) {
     if (!pool.reputation.trouble(recorder_->now()).empty() || is_gathering(pool) || pool.rests(size, recorder_->now()))

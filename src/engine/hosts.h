@@ -106,7 +106,7 @@ class Hosts {
     [[nodiscard]] bool rests(std::int64_t size, Millis now) const { return now < rest.until && size >= rest.size; }
   };
 
-  void open(const Trial& trial, const Berth& berth, bool was_used);
+  void open(const Trial& trial, const HostRanks& berth, bool was_used);
   void review_on_demand(Host& host);
   void close(Host& host);
   void judge(Host& host, const Trial& trial, const Exit& exit);

@@ -51,7 +51,8 @@ bool is_used_elsewhere(const Parameter& parameter, const Spec& spec, std::string
 }
 
 std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, const Spec& spec) {
-  if (exit.params_read.empty() || spec.nni || !spec.template_path.empty()) return {};
+  if (exit.params_read.empty() || spec.protocols.any(&ProtocolTraits::carries_params) || !spec.template_path.empty())
+    return {};
   std::string texts = spec.command.line + join(spec.command.words, " ") + join(spec.setup, " ");
   for (const NamedText& variable : spec.env) texts += variable.text;
   std::erase(texts, ' ');

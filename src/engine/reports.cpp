@@ -9,8 +9,9 @@
 namespace trimtab {
 namespace {
 
-bool has_nni_classes(const Spec& spec) {
-  return spec.nni && (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
+bool needs_whole_reports(const Spec& spec) {
+  return spec.protocols.any(&ProtocolTraits::whole_reports) &&
+         (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
 }
 
 bool went_past(const Attempt& attempt) { return attempt.halt && attempt.halt->then == TrialState::kSucceeded; }
@@ -49,7 +50,7 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
                         !report.provisional && !trial.result.final;
   const bool decisive = reported.decisive =
       is_shown && scheduler_->decision_steps.reached(trial.result.decision_step, step);
-  if (!reported.surplus && (is_shown || report.final) && has_nni_classes(spec))
+  if (!reported.surplus && (is_shown || report.final) && needs_whole_reports(spec))
     recorder_->ask(WholeReport{trial.id, step, reported.metrics, report.final});
   recorder_->record_at(time, trial.id, std::move(reported));
   if (is_shown) recorder_->tell_progress(trial);

@@ -35,8 +35,9 @@ std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spe
   const auto valued = spec.is_plain_step() ? std::optional(result.step) : result.step_of(metric);
   const auto saved = last_saved_step(trial);
   const bool saves = !report.checkpoint.empty();
-  // Under NNI's population training, each round may report nothing but its result.
-  if (report.final && spec.nni && !result.final && result.step == trial.attempts.back().from_step)
+  // Under some protocols' population training, each round may report nothing but its result.
+  if (report.final && spec.protocols.any(&ProtocolTraits::result_is_a_step) && !result.final &&
+      result.step == trial.attempts.back().from_step)
     return after(result.step);
   if (report.final || !has_objective(report.metrics, spec)) {
     const std::int64_t latest = valued == 0 ? result.step : std::max<std::int64_t>(result.step, 1);

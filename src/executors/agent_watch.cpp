@@ -1,6 +1,6 @@
 #include "executors/agent_watch.h"
 
-#include "agent/home.h"
+#include "agent/protocol/home.h"
 #include "core/text.h"
 #include "os/lock.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/wire.h"
+#include "agent/protocol/wire.h"
 #include "core/options.h"
 #include "os/event_loop.h"
 

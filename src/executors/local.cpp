@@ -1,9 +1,9 @@
 // The executor for this machine. The agent's home is the experiment's state folder.
 #include <algorithm>
 
-#include "agent/home.h"
 #include "agent/host.h"
-#include "agent/reach.h"
+#include "agent/protocol/home.h"
+#include "agent/protocol/reach.h"
 #include "executors/agent_watch.h"
 #include "executors/executor.h"
 #include "executors/platform.h"

@@ -33,7 +33,7 @@ struct HostRequest {
   // For `sh -c`, or a batch script less its first line. It becomes the agent, which passes SIGTERM on to the trial
   // and then exits with 143. It holds no secret.
   std::string script;
-  std::vector<std::string> argv;     // in its place with Premises::installed_agent, since the host may have no sh
+  std::vector<std::string> argv;     // in its place with HostStorage::installed_agent, since the host may have no sh
   Millis grace = 0;                  // what a trial may take from SIGTERM to its end
   std::optional<Millis> trial_time;  // which the agent enforces
   std::string output_file;           // with a shared folder: a place for the job's own stdout and stderr
@@ -65,7 +65,7 @@ struct HostStatus {
 };
 
 // Where an executor's hosts keep trimtab's files.
-struct Premises {
+struct HostStorage {
   // Absolute, or starting with "~/". Empty: the user's cache folder, or with a shared folder the state folder.
   std::string root;
   bool outlives_host = false;      // `storage`: a later host finds there what an ended one left
@@ -119,12 +119,12 @@ class Platform {
  public:
   virtual ~Platform() = default;
 
-  [[nodiscard]] virtual Premises premises() const = 0;
+  [[nodiscard]] virtual HostStorage premises() const = 0;
   // A command whose stdin and stdout lead to `sh` on a running host. Not asked for with a shared folder.
   [[nodiscard]] virtual os::Program shell(const std::string& name) const = 0;
   // Where a host may refuse credentials: gives that command anew for each connection, and hears how the login went.
   [[nodiscard]] virtual LoginStarter login(const std::string& /*name*/) const { return nullptr; }
-  // As `shell`, for a program on the host, which need have no sh. Only asked for with Premises::installed_agent.
+  // As `shell`, for a program on the host, which need have no sh. Only asked for with HostStorage::installed_agent.
   [[nodiscard]] virtual os::Program command(const std::string& /*name*/,
                                             const std::vector<std::string>& /*argv*/) const {
     return {};

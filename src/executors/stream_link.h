@@ -2,7 +2,7 @@
 #include <functional>
 #include <memory>
 
-#include "agent/wire.h"
+#include "agent/protocol/wire.h"
 #include "executors/executor.h"
 #include "os/file.h"
 

@@ -1,1 +1,1 @@
-trimtab_folder(fleet USES core os store project shipping config executors LIBRARIES Threads::Threads)
+trimtab_folder(fleet USES core os store project shipping command executors LIBRARIES Threads::Threads)

@@ -43,7 +43,7 @@ Executor describe(const Component& component) {
   terms.on_demand = kind->on_demand;
   terms.most_hosts = slots;
   terms.reuse = options["reuse"].is_true();
-  terms.apart = !kind->shared_folder || !options["storage"].is_null();
+  terms.needs_transfer = !kind->shared_folder || !options["storage"].is_null();
   terms.lost_after = options["lost_after"].as_int();
   terms.workers_per_host = options["workers_per_host"].maybe_int();
   terms.grants_groups = kind->grants_groups;
@@ -67,7 +67,7 @@ Value Executor::options_of(const HostId& host) const {
 }
 
 bool has_hosts_apart(const Spec& spec) {
-  return std::ranges::any_of(spec.executors, [](const Component& one) { return describe(one).terms.apart; });
+  return std::ranges::any_of(spec.executors, [](const Component& one) { return describe(one).terms.needs_transfer; });
 }
 
 std::vector<Executor> executors_of(const Experiment& experiment) {

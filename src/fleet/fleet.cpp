@@ -13,7 +13,7 @@
 
 namespace trimtab {
 
-using fleet::Outpost;
+using fleet::ExecutorSession;
 using fleet::RemoteHost;
 
 namespace {
@@ -30,7 +30,7 @@ void allow_many_descriptors() {
 }  // namespace
 
 struct Fleet::State {
-  explicit State(fleet::Site given) : site(std::move(given)), cleaners(*site.loop, 2) {}
+  explicit State(fleet::FleetContext given) : site(std::move(given)), cleaners(*site.loop, 2) {}
 
   void add(const fleet::Executor& executor) {
     if (executor.kind == nullptr) {
@@ -42,13 +42,13 @@ struct Fleet::State {
       RemoteHost* host = owner_of(name);
       if (host != nullptr && host->name() == name) host->on_status(status);
     };
-    const auto on_outage_changed = [this](const Outpost& changed) {
+    const auto on_outage_changed = [this](const ExecutorSession& changed) {
       for (const auto& [id, host] : hosts) {
         if (host->belongs_to(changed)) host->on_outage_changed();
       }
     };
-    Outpost& outpost =
-        *(outposts[executor.terms.key] = std::make_unique<Outpost>(site, executor, on_status, on_outage_changed));
+    ExecutorSession& outpost = *(outposts[executor.terms.key] =
+                                     std::make_unique<ExecutorSession>(site, executor, on_status, on_outage_changed));
     for (const auto& standing : executor.terms.hosts)
       hosts[standing.id] = std::make_unique<RemoteHost>(outpost, standing.id);
     if (!executor.terms.on_demand) return;
@@ -67,7 +67,7 @@ struct Fleet::State {
   }
 
   // A crash came between the end of its last trial and its removal.
-  void remove_if_stray(Outpost& outpost, const std::string& name) {
+  void remove_if_stray(ExecutorSession& outpost, const std::string& name) {
     if (owner_of(name) != nullptr) return;
     ++errands;
     outpost.platform().remove(name, [this] { note_errand_done(); });
@@ -113,10 +113,10 @@ struct Fleet::State {
     if (finishing && is_finished()) site.loop->stop();
   }
 
-  fleet::Site site;
+  fleet::FleetContext site;
   os::WorkerPool cleaners;
   std::unique_ptr<fleet::LocalHost> local;
-  std::map<std::string, std::unique_ptr<Outpost>> outposts;
+  std::map<std::string, std::unique_ptr<ExecutorSession>> outposts;
   std::map<HostId, std::unique_ptr<RemoteHost>> hosts;
   std::set<HostId> unflushed;
   std::set<HostId> closing;
@@ -127,13 +127,13 @@ struct Fleet::State {
 
 Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment& experiment,
              const std::vector<fleet::Executor>& executors, OnNews on_news)
-    : state_(std::make_unique<State>(fleet::Site{&loop, state_dir, &experiment, {experiment, state_dir}})) {
+    : state_(std::make_unique<State>(fleet::FleetContext{&loop, state_dir, &experiment, {experiment, state_dir}})) {
   state_->site.known = KnownAttempts::of(experiment);
   state_->site.tell = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
     if (std::holds_alternative<Welcome>(news)) state->site.reached.insert(host);
     if (!state->finishing) on_news(host, std::move(news));
   };
-  if (std::ranges::any_of(executors, [](const fleet::Executor& executor) { return executor.terms.apart; })) {
+  if (std::ranges::any_of(executors, [](const fleet::Executor& executor) { return executor.terms.needs_transfer; })) {
     remove_own_entries(shipping::staging_dir(state_dir));
     state_->site.supplies =
         std::make_shared<fleet::Supplies>(fleet::list_supplies(experiment.configuration(), state_dir));
@@ -142,7 +142,7 @@ Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment
 }
 
 void Fleet::take_snapshot() {
-  const auto sees_state_folder = [](const auto& outpost) { return !outpost.second->terms().apart; };
+  const auto sees_state_folder = [](const auto& outpost) { return !outpost.second->terms().needs_transfer; };
   if (state_->local || std::ranges::any_of(state_->outposts, sees_state_folder)) state_->site.folders.take_snapshot();
 }
 

@@ -4,20 +4,20 @@
 
 #include <stdexcept>
 
-#include "agent/wire.h"
-#include "config/shell_words.h"
+#include "agent/protocol/wire.h"
+#include "core/shell_words.h"
 #include "executors/client_calls.h"
-#include "fleet/lodging.h"
+#include "fleet/remote_layout.h"
 
 namespace trimtab::fleet {
 
 bool find_left_home(const Executor& executor, const std::string& experiment_id, const HostId& host, bool remove) {
   constexpr std::string_view kFound = "trimtab: the folder is there";
   const auto platform = executor.kind->make({.experiment_id = experiment_id, .options = executor.options});
-  const Lodging lodging{
+  const RemoteLayout lodging{
       .root = platform->premises().root, .home = home_for(experiment_id, host), .experiment_id = experiment_id};
   std::string script = fmt::format("{}; home=\"$root\"/{}\n[ -d \"$home\" ] || exit 0\necho '{}'\n",
-                                   lodging.variables(), config::shell_quote(lodging.home), kFound);
+                                   lodging.variables(), shell_quote(lodging.home), kFound);
   if (remove) {
     const std::string dismissal = wire::encode(wire::Dismiss{.at_once = true, .vacate = true});
     script += fmt::format(R"sh([ ! -x "$agent" ] || echo {} | ({}) >/dev/null 2>&1
@@ -25,7 +25,7 @@ rm -rf "$home" 2>/dev/null || {{ sleep 1; rm -rf "$home"; }} || exit
 rmdir "${{home%/*}}" 2>/dev/null
 exit 0
 )sh",
-                          config::shell_quote(dismissal), lodging.exec_line({"relay"}));
+                          shell_quote(dismissal), lodging.exec_line({"relay"}));
   }
   const os::Captured call = run_script(platform->login(host), script);
   if (!call.succeeded())

@@ -4,7 +4,7 @@
 
 namespace trimtab::fleet {
 
-LocalHost::LocalHost(const Site& site, Component executor)
+LocalHost::LocalHost(const FleetContext& site, Component executor)
     : site_(&site), executor_(std::move(executor)), retry_(*site.loop) {
   connect();
 }

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "executors/executor.h"
-#include "fleet/site.h"
+#include "fleet/fleet_context.h"
 
 namespace trimtab::fleet {
 
@@ -10,7 +10,7 @@ namespace trimtab::fleet {
 // the loop as exceptions.
 class LocalHost {
  public:
-  LocalHost(const Site& site, Component executor);
+  LocalHost(const FleetContext& site, Component executor);
 
   void send(AgentCommand command);
   void flush();
@@ -22,7 +22,7 @@ class LocalHost {
   void connect();
   void on_closed(const std::string& reason);
 
-  const Site* site_;
+  const FleetContext* site_;
   Component executor_;
   std::unique_ptr<AgentLink> link_;
   bool welcomed_ = false;

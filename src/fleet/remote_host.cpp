@@ -21,7 +21,7 @@ constexpr Millis kTimeForVerdict = 30'000;
 
 }  // namespace
 
-RemoteHost::RemoteHost(Outpost& outpost, HostId id)
+RemoteHost::RemoteHost(ExecutorSession& outpost, HostId id)
     : outpost_(&outpost),
       id_(std::move(id)),
       name_(id_),
@@ -31,7 +31,8 @@ RemoteHost::RemoteHost(Outpost& outpost, HostId id)
   if (running_) seek(0);
 }
 
-RemoteHost::RemoteHost(Outpost& outpost, HostId id, const OpenHost& order) : RemoteHost(outpost, std::move(id)) {
+RemoteHost::RemoteHost(ExecutorSession& outpost, HostId id, const OpenHost& order)
+    : RemoteHost(outpost, std::move(id)) {
   order_ = order;
   has_run_ = order.was_used;
   const HostRequest request = outpost.request(id_, name_, order);
@@ -75,9 +76,9 @@ void RemoteHost::begin_turn() {
       outpost_->add_precedent(order_.resources, order_.workers);
     }
   };
-  visit_ =
-      std::make_unique<Visit>(outpost_->site(), outpost_->plan(id_, name_, salvaging_),
-                              Visit::Handlers{on_welcome, [this](const Mishap& mishap) { on_visit_over(mishap); }});
+  visit_ = std::make_unique<HostConnection>(
+      outpost_->site(), outpost_->plan(id_, name_, salvaging_),
+      HostConnection::Handlers{on_welcome, [this](const TransferError& mishap) { on_visit_over(mishap); }});
 }
 
 bool RemoteHost::yield_turn() {
@@ -102,7 +103,7 @@ void RemoteHost::reconnect() {
   seek(0);
 }
 
-void RemoteHost::on_visit_over(const Mishap& mishap) {
+void RemoteHost::on_visit_over(const TransferError& mishap) {
   const bool was_salvage = visit_->is_salvage();
   if (welcomed_at_ != 0 && os::monotonic_ms() - welcomed_at_ >= kSteady) failures_ = 0;
   hang_up();
@@ -122,7 +123,7 @@ void RemoteHost::on_visit_over(const Mishap& mishap) {
 
 // A job's connection usually ends because the job does, or because the whole platform is out of reach. So a failure
 // counts against the host only if the platform answered both before and after it, and knew of no end.
-void RemoteHost::report_failure(const Mishap& mishap, ConnectionFault fault) {
+void RemoteHost::report_failure(const TransferError& mishap, ConnectionFault fault) {
   const std::string reason = outpost_->explain(name_, mishap);
   const bool holds_nothing = !has_home_ && !order_.was_used && !outpost_->has_shared_folder();
   const bool is_denied = fault == ConnectionFault::kDenied && !outpost_->has_precedent(order_);

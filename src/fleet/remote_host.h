@@ -3,17 +3,17 @@
 #include <memory>
 #include <string>
 
-#include "fleet/outpost.h"
+#include "fleet/executor_session.h"
 
 namespace trimtab::fleet {
 
 // A host other than this machine, from when it is asked for until it is given back. It keeps a connection there for as
 // long as there can be one, and saves what can be saved when the host ends.
-class RemoteHost final : private Turns::Taker {
+class RemoteHost final : private ConnectionLimiter::Taker {
  public:
   // A standing host, which is connected to at once.
-  RemoteHost(Outpost& outpost, HostId id);
-  RemoteHost(Outpost& outpost, HostId id, const OpenHost& order);
+  RemoteHost(ExecutorSession& outpost, HostId id);
+  RemoteHost(ExecutorSession& outpost, HostId id, const OpenHost& order);
   ~RemoteHost() override;
 
   // The job or pod that serves its home now.
@@ -21,7 +21,7 @@ class RemoteHost final : private Turns::Taker {
   [[nodiscard]] bool is_made_on_demand() const { return outpost_->terms().on_demand; }
   // Whether its agent was reached, and has not confirmed that the experiment's files are deleted.
   [[nodiscard]] bool has_home() const { return has_home_; }
-  [[nodiscard]] bool belongs_to(const Outpost& outpost) const { return outpost_ == &outpost; }
+  [[nodiscard]] bool belongs_to(const ExecutorSession& outpost) const { return outpost_ == &outpost; }
   void on_status(const HostStatus& status);
   void on_outage_changed();
 
@@ -39,8 +39,8 @@ class RemoteHost final : private Turns::Taker {
   void seek(Millis delay);
   void ask_for_turn(bool urgent);
   void hang_up();
-  void on_visit_over(const Mishap& mishap);
-  void report_failure(const Mishap& mishap, ConnectionFault fault);
+  void on_visit_over(const TransferError& mishap);
+  void report_failure(const TransferError& mishap, ConnectionFault fault);
   void confirm(AttemptKey key);
   void doom(const Exit& verdict, bool returns);
   void begin_salvage();
@@ -50,11 +50,11 @@ class RemoteHost final : private Turns::Taker {
   void tell(HostNews news) const;
   [[nodiscard]] std::function<void()> guarded(std::function<void()> work) const;
 
-  Outpost* outpost_;
+  ExecutorSession* outpost_;
   HostId id_;
   std::string name_;
   OpenHost order_;  // for one that is made on demand
-  std::unique_ptr<Visit> visit_;
+  std::unique_ptr<HostConnection> visit_;
   int failures_ = 0;  // of connections, in a row
   Millis welcomed_at_ = 0;
   os::Timer retry_;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "config/invocation.h"
+#include "command/invocation.h"
 #include "core/delivery.h"
 #include "core/layout.h"
-#include "core/nni_ids.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -69,8 +68,9 @@ std::optional<AttemptRecord> complete_launch(StartAttempt& start, const Configur
   folders.complete(launch, start.key.trial, home, supplies != nullptr);
   const Spec& spec = configuration.spec;
   launch.params = as_delivered(spec.space, launch.params);
-  if (spec.nni) launch.nni_experiment = nni_experiment_id(configuration.experiment_id);
-  launch.nni_checkpoints = spec.nni && spec.search.name == "generations";
+  launch.experiment_id = configuration.experiment_id;
+  launch.checkpoints_in_params =
+      spec.protocols.any(&ProtocolTraits::carries_params) && spec.search.name == "generations";
   return std::nullopt;
 } catch (const std::runtime_error& error) {
   const Exit exit{.cause = Exit::Cause::kNotStarted,

@@ -89,15 +89,16 @@ void WorkingFolders::take_snapshot() {
   plan_.snapshot = folder;
 }
 
-void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& home, bool apart) const {
+void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& home, bool needs_transfer) const {
   const Configuration& configuration = experiment_->configuration();
   const bool is_on_each_host = configuration.spec.workdir_shared;
   FolderPlan& plan = launch.folder = plan_;
-  if (apart) plan.snapshot.clear();
+  if (needs_transfer) plan.snapshot.clear();
   if (!plan.snapshot.empty()) plan.mentions.clear();
-  if ((apart || plan.hermetic) && !configuration.code_dir.empty()) plan.copy = home + "/" + configuration.code_dir;
+  if ((needs_transfer || plan.hermetic) && !configuration.code_dir.empty())
+    plan.copy = home + "/" + configuration.code_dir;
   // The next run has to be able to compare what is read.
-  plan.counts_reads = !plan.hermetic && has_project_ && !(apart && is_on_each_host);
+  plan.counts_reads = !plan.hermetic && has_project_ && !(needs_transfer && is_on_each_host);
   const ProjectFiles& files = experiment_->project_files();
   plan.private_paths = files.private_paths;
   for (const FileRead& read : files.reads) {
@@ -109,7 +110,7 @@ void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& 
   } else if (!plan.copy.empty()) {
     launch.working_dir = plan.copy;
   } else {
-    launch.working_dir = apart && !is_on_each_host ? home : plan.project;
+    launch.working_dir = needs_transfer && !is_on_each_host ? home : plan.project;
   }
 }
 

@@ -21,7 +21,7 @@ class WorkingFolders {
   // For the hosts that see the state folder. Without it, each takes the project as it finds it. Throws os::Error.
   void take_snapshot();
   // Adds the working directory and its plan. `home` is the state folder, unless the host stands apart.
-  void complete(Launch& launch, TrialId trial, const std::string& home, bool apart) const;
+  void complete(Launch& launch, TrialId trial, const std::string& home, bool needs_transfer) const;
   // Once no trial runs: stores what killed ones have left, and removes the snapshots and the working folders.
   void clear() const;
 

@@ -1,1 +1,1 @@
-trimtab_folder(pipeline USES core os store config controller LIBRARIES Threads::Threads)
+trimtab_folder(pipeline USES core os store config session views LIBRARIES Threads::Threads)

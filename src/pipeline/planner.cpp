@@ -38,7 +38,7 @@ auto size_of(const Budget& budget) {
 
 class Decider {
  public:
-  Decider(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace)
+  Decider(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace)
       : step_(step),
         earlier_(earlier),
         wishes_(wishes),
@@ -247,7 +247,7 @@ class Decider {
 
   const Step& step_;
   const Results& earlier_;
-  const Wishes& wishes_;
+  const RunOptions& wishes_;
   Workspace& workspace_;
   const Cache& cache_;
   Budget budget_;
@@ -256,7 +256,7 @@ class Decider {
 
 }  // namespace
 
-std::vector<std::size_t> select_steps(const Pipeline& pipeline, const Wishes& wishes) {
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& wishes) {
   std::vector<bool> wanted(pipeline.steps.size(), wishes.steps.empty());
   for (const std::string& name : wishes.steps) wanted[pipeline.index_of(name)] = true;
   std::vector<std::size_t> selected;
@@ -278,11 +278,11 @@ std::string_view name_of(StepDecision::Action action) {
   return kNames.at(static_cast<std::size_t>(action));
 }
 
-StepDecision decide_step(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace) {
+StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace) {
   return Decider(step, earlier, wishes, workspace).decide();
 }
 
-std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspace) {
+std::vector<PlannedStep> plan_pipeline(const RunOptions& wishes, Workspace& workspace) {
   std::vector<PlannedStep> plan;
   Results results;
   const std::vector<std::size_t> selected = select_steps(workspace.pipeline(), wishes);

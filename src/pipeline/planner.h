@@ -10,7 +10,7 @@
 namespace trimtab {
 
 // What the user asked of one run.
-struct Wishes {
+struct RunOptions {
   std::set<std::string> steps;   // with all that they need; empty for all
   std::set<std::string> forced;  // run whatever the cache holds
   bool fresh = false;            // all are forced, and none continues where it was interrupted
@@ -21,7 +21,7 @@ struct Wishes {
 
 // The indices of the steps to take, in order. Throws InputError for a name that is no step's, and for a forced step
 // that is not among them.
-std::vector<std::size_t> select_steps(const Pipeline& pipeline, const Wishes& wishes);
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& wishes);
 
 struct StepDecision {
   enum class Action : std::uint8_t { kReuse, kRun, kDepends };
@@ -46,7 +46,7 @@ std::string_view name_of(StepDecision::Action action);
 
 // The one place that decides, for `plan` and for `run`. It changes nothing. `earlier` lacks the steps that are yet to
 // run. Throws InputError as make_recipe does.
-StepDecision decide_step(const Step& step, const Results& earlier, const Wishes& wishes, Workspace& workspace);
+StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace);
 
 struct PlannedStep {
   const Step* step;
@@ -54,6 +54,6 @@ struct PlannedStep {
 };
 
 // What a run would do now.
-std::vector<PlannedStep> plan_pipeline(const Wishes& wishes, Workspace& workspace);
+std::vector<PlannedStep> plan_pipeline(const RunOptions& wishes, Workspace& workspace);
 
 }  // namespace trimtab

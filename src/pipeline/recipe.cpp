@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/invocation.h"
+#include "command/invocation.h"
 #include "core/error.h"
 #include "core/ingredients.h"
 #include "core/json.h"

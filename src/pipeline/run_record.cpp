@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "config/spellings.h"
-#include "controller/inbox.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "document/spellings.h"
 #include "pipeline/cache.h"
 #include "store/state_folder.h"
 
@@ -114,8 +113,8 @@ const StepRecord& RunRecord::step(std::string_view step_name) const {
   std::vector<std::string> names;
   names.reserve(steps.size());
   for (const StepRecord& each : steps) names.push_back(each.step);
-  throw InputError(fmt::format("'{}' has no step '{}'; {}", name, step_name,
-                               config::suggest_name(step_name, names, "its steps are")));
+  throw InputError(
+      fmt::format("'{}' has no step '{}'; {}", name, step_name, suggest_name(step_name, names, "its steps are")));
 }
 
 const StepRecord& RunRecord::step_meant(const std::optional<std::string>& step_name) const {

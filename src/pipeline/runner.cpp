@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "controller/inbox.h"
-#include "controller/requests.h"
 #include "core/error.h"
 #include "pipeline/step_folder.h"
+#include "session/requests.h"
 
 namespace trimtab {
 namespace {
@@ -32,7 +32,7 @@ bool would_share_gpus(const Spec& one, const Spec& other) {
 
 }  // namespace
 
-PipelineRunner::PipelineRunner(os::EventLoop& loop, Workspace& workspace, const Wishes& wishes, Observer observer)
+PipelineRunner::PipelineRunner(os::EventLoop& loop, Workspace& workspace, const RunOptions& wishes, Observer observer)
     : loop_(&loop),
       workspace_(&workspace),
       wishes_(&wishes),

@@ -18,7 +18,7 @@ class PipelineRunner {
   using Observer = std::function<void(const StepRecord& changed)>;
 
   // All are borrowed. This process holds the workspace's state folder. Throws InputError as select_steps does.
-  PipelineRunner(os::EventLoop& loop, Workspace& workspace, const Wishes& wishes, Observer observer);
+  PipelineRunner(os::EventLoop& loop, Workspace& workspace, const RunOptions& wishes, Observer observer);
   PipelineRunner(const PipelineRunner&) = delete;
   PipelineRunner& operator=(const PipelineRunner&) = delete;
   ~PipelineRunner();
@@ -48,7 +48,7 @@ class PipelineRunner {
 
   os::EventLoop* loop_;
   Workspace* workspace_;
-  const Wishes* wishes_;
+  const RunOptions* wishes_;
   Observer observer_;
   RunRecord record_;
   std::vector<std::size_t> selected_;

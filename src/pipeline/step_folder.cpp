@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <tuple>
 
-#include "controller/requests.h"
-#include "controller/steer.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "engine/recorder.h"
 #include "executors/executor.h"
+#include "session/requests.h"
+#include "session/steer.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 

@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "controller/controller.h"
-#include "controller/reconfigure.h"
 #include "core/error.h"
 #include "pipeline/handover.h"
 #include "pipeline/input_watch.h"
 #include "pipeline/progress_teller.h"
 #include "pipeline/step_folder.h"
+#include "session/reconfigure.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
@@ -50,9 +50,9 @@ Budget budget_reached(const Experiment& experiment, Millis elapsed_before) {
 }
 
 // Has the watch vouch for attempts as they end, but spends only a small share of the time on that.
-class Lookout {
+class InputChecker {
  public:
-  Lookout(InputWatch& watch, const Experiment& experiment) : watch_(watch), experiment_(experiment) {}
+  InputChecker(InputWatch& watch, const Experiment& experiment) : watch_(watch), experiment_(experiment) {}
 
   bool finds_inputs_touched(std::span<const Event> events) {
     constexpr Millis kRestPerWork = 20;
@@ -73,7 +73,7 @@ class Lookout {
 
 }  // namespace
 
-StepRun::StepRun(const Step& step, Results earlier, const Wishes& wishes, Workspace& workspace, Listener listener)
+StepRun::StepRun(const Step& step, Results earlier, const RunOptions& wishes, Workspace& workspace, Listener listener)
     : step_(step),
       earlier_(std::move(earlier)),
       wishes_(wishes),
@@ -261,7 +261,7 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, I
 
   os::EventLoop loop;
   ProgressTeller teller(engine.experiment());
-  Lookout lookout(watch, engine.experiment());
+  InputChecker lookout(watch, engine.experiment());
   engine.recorder().set_steps_at_once(steps_at_once_);
   Controller controller(loop, folder.path(), journal, engine, [&](std::span<const Event> events) {
     engine.recorder().set_steps_at_once(steps_at_once_);

@@ -22,7 +22,7 @@ class StepRun {
   using Listener = std::function<void(const StepRecord&)>;
 
   // All but `earlier` are borrowed. The listener hears of each change but the last, on the thread of `run`.
-  StepRun(const Step& step, Results earlier, const Wishes& wishes, Workspace& workspace, Listener listener);
+  StepRun(const Step& step, Results earlier, const RunOptions& wishes, Workspace& workspace, Listener listener);
 
   // A fault fails the step, and is not thrown.
   StepRecord run();
@@ -52,7 +52,7 @@ class StepRun {
 
   const Step& step_;
   Results earlier_;
-  const Wishes& wishes_;
+  const RunOptions& wishes_;
   Workspace& workspace_;
   Listener listener_;
   StepRecord record_;

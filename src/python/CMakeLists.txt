@@ -25,7 +25,7 @@ foreach(library nanobind-static nanobind-static-abi3)
   endif()
 endforeach()
 # The linker takes only the objects that are used, and none of those needs RE2, which cannot go into a shared object.
-target_link_libraries(_native PRIVATE trimtab_config trimtab_data trimtab_engine trimtab_store)
+target_link_libraries(_native PRIVATE trimtab_dialects trimtab_data trimtab_engine trimtab_store)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 if(TRIMTAB_MANYLINUX)
   trimtab_link_for_manylinux(_native)

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "config/nni/space.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
+#include "dialects/nni/space.h"
 #include "os/clock.h"
 #include "python/study_spec.h"
 #include "search/importance.h"

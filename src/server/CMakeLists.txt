@@ -1,4 +1,4 @@
-trimtab_folder(server USES core os http search store config controller pipeline LIBRARIES deps::zstd Threads::Threads)
+trimtab_folder(server USES core os http search store config session views pipeline LIBRARIES deps::zstd Threads::Threads)
 target_compile_definitions(trimtab_server PRIVATE TRIMTAB_VERSION="${PROJECT_VERSION}")
 
 trimtab_dashboard(page)

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "config/document.h"
 #include "core/error.h"
+#include "document/document.h"
 #include "server/api.h"
 #include "server/assets.h"
 
@@ -28,8 +28,8 @@ Reply page(const Call& call) {
 }
 
 Value openapi() {
-  config::Diagnostics diagnostics;
-  const auto document = config::read_document("openapi.yaml", openapi_yaml(), diagnostics);
+  Diagnostics diagnostics;
+  const auto document = read_document("openapi.yaml", openapi_yaml(), diagnostics);
   require(document.has_value(), "the OpenAPI file is YAML");
   return document->value();
 }

@@ -6,7 +6,7 @@
 
 #include "core/json.h"
 #include "pipeline/run_record.h"
-#include "server/trial_query.h"
+#include "views/trial_query.h"
 
 namespace trimtab::server {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "controller/views.h"
-#include "server/curves.h"
+#include "views/curves.h"
+#include "views/views.h"
 
 namespace trimtab::server {
 

@@ -6,7 +6,7 @@
 #include "core/json.h"
 #include "pipeline/run_record.h"
 #include "server/api.h"
-#include "server/summaries.h"
+#include "views/summaries.h"
 
 namespace trimtab::server {
 namespace {

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <bit>
 
-#include "config/trial_table.h"
-#include "controller/summary.h"
 #include "core/error.h"
 #include "core/ranking.h"
+#include "exchange/trial_table.h"
 #include "pipeline/run_record.h"
 #include "search/importance.h"
 #include "server/api.h"
 #include "server/events.h"
 #include "server/logs.h"
-#include "server/summaries.h"
-#include "server/trial_query.h"
+#include "views/summaries.h"
+#include "views/summary.h"
+#include "views/trial_query.h"
 
 namespace trimtab::server {
 namespace {

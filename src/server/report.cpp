@@ -6,9 +6,9 @@
 #include <array>
 #include <set>
 
-#include "config/shell_words.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/shell_words.h"
 #include "server/api.h"
 #include "server/assets.h"
 
@@ -101,7 +101,7 @@ class ReportRecorder {
     for (const Value& executor : config["executor"].items()) executors.push(Value::map({{"name", executor["name"]}}));
     for (const auto& [name, text] : config["env"].members()) {
       if (!names_secret(name) || text.as_string().size() < kShortestSecret) continue;
-      secrets_.insert({text.as_string(), config::shell_quote(text.as_string())});
+      secrets_.insert({text.as_string(), shell_quote(text.as_string())});
     }
     Value importance = Value::map();
     for (const Value& objective : config["objective"].items()) {

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "config/trial_table.h"
-#include "controller/reconfigure.h"
-#include "controller/requests.h"
-#include "controller/steer.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "engine/advisor.h"
+#include "exchange/trial_table.h"
 #include "pipeline/run_record.h"
 #include "pipeline/runner.h"
 #include "server/api.h"
+#include "session/reconfigure.h"
+#include "session/requests.h"
+#include "session/steer.h"
 
 namespace trimtab::server {
 namespace {

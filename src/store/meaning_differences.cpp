@@ -142,7 +142,7 @@ void compare_spellings(const Space& before, const Space& after, Lines& lines) {
 }
 
 std::string key_of_ingredient(const std::string& name) {
-  if (name == "patterns" || name == "mlflow") return "metrics." + name;
+  if (name == "patterns" || std::ranges::count(all_protocols(), name, &Protocol::name) > 0) return "metrics." + name;
   return name == "workers" ? "resources.workers" : name == "image" ? "executor.image" : name;
 }
 

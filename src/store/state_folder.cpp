@@ -125,6 +125,15 @@ std::string Holder::describe() const {
 
 std::string Holder::token() const { return fmt::format("{}-{}", since, pid); }
 
+const char* name_of_role(const Holder& holder) {
+  if (holder.role == Holder::Role::kController) return "its controller";
+  return holder.role == Holder::Role::kStudy ? "its Python study" : "another command";
+}
+
+std::string holder_suspension(const Holder& holder) {
+  return os::is_suspended(holder.host, holder.pid) ? os::describe_suspension(name_of_role(holder), holder.pid) : "";
+}
+
 std::optional<Holder> holder_of(const std::string& state_dir) {
   const auto text = os::FileLock::holder(lock_path(state_dir));
   return text ? holder_from(*text) : holder_elsewhere(state_dir);

@@ -36,6 +36,10 @@ struct Holder {
 };
 
 std::optional<Holder> holder_of(const std::string& state_dir);
+// What messages call the holder, such as "the controller".
+const char* name_of_role(const Holder& holder);
+// What to tell the user if this holder is suspended; else empty.
+std::string holder_suspension(const Holder& holder);
 
 class Lease;
 

@@ -9,7 +9,7 @@
 #include "agent/gpu/nvidia.h"
 #include "agent/gpu/tool.h"
 #include "agent/gpu/visibility.h"
-#include "agent/trial_setup.h"
+#include "agent/process/trial_setup.h"
 #include "core/text.h"
 #include "os/file.h"
 #include "os/process_table.h"

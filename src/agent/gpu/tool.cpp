@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "agent/report_line.h"
-#include "agent/trial_setup.h"
+#include "agent/process/trial_setup.h"
+#include "agent/reporting/report_line.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/file.h"

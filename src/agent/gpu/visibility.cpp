@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "agent/trial_setup.h"
+#include "agent/process/trial_setup.h"
 #include "core/json.h"
 #include "core/text.h"
 

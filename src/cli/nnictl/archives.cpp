@@ -9,11 +9,11 @@
 #include "cli/nnictl/nnictl.h"
 #include "cli/nnictl/registry.h"
 #include "cli/terminal.h"
-#include "config/csv.h"
-#include "controller/imports/foreign_database.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/python_json.h"
+#include "exchange/csv.h"
+#include "exchange/foreign_database.h"
 #include "os/process.h"
 #include "server/nni/views.h"
 

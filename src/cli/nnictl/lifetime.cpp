@@ -5,29 +5,29 @@
 #include <csignal>
 #include <thread>
 
+#include "agent/reporting/nni_ids.h"
 #include "cli/detach.h"
 #include "cli/nnictl/nnictl.h"
 #include "cli/nnictl/registry.h"
 #include "cli/progress.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
+#include "command/invocation.h"
 #include "config/config_file.h"
-#include "config/invocation.h"
-#include "config/nni/nni.h"
 #include "controller/controller.h"
-#include "controller/imports/foreign_database.h"
 #include "controller/inbox.h"
-#include "controller/reconfigure.h"
-#include "controller/requests.h"
-#include "controller/steer.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "core/nni_ids.h"
+#include "dialects/nni/nni.h"
+#include "exchange/foreign_database.h"
 #include "os/process.h"
 #include "os/waiting.h"
 #include "server/dashboard.h"
 #include "server/nni/routes.h"
 #include "server/nni/views.h"
+#include "session/reconfigure.h"
+#include "session/requests.h"
+#include "session/steer.h"
 
 namespace trimtab::nnictl {
 namespace {

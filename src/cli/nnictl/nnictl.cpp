@@ -8,17 +8,17 @@
 
 #include "cli/nnictl/registry.h"
 #include "cli/terminal.h"
-#include "config/nni/nni.h"
-#include "config/paths.h"
-#include "controller/requests.h"
-#include "controller/steer.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/ranking.h"
+#include "dialects/nni/nni.h"
+#include "document/paths.h"
 #include "os/clock.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
+#include "session/requests.h"
+#include "session/steer.h"
 
 namespace trimtab::nnictl {
 namespace {
@@ -76,7 +76,7 @@ int kill_trial(const Arguments& arguments) {
 
 int import_data(const Arguments& arguments) {
   const std::string file = required(arguments, "filename");
-  const std::string text = config::read_named_file(file, "trials");
+  const std::string text = read_named_file(file, "trials");
   return steer(
       arguments, [&](Views& views) { return api::import_data_request(views.spec(), file, text); },
       "Imported " + file + ".");

@@ -40,7 +40,7 @@ class KubernetesPlatform final : public Platform {
         credential_(*context_.loop, context_.options, [this] { poller_.retry_now(); }),
         advance_timer_(*context_.loop) {}
 
-  [[nodiscard]] Premises premises() const override { return premises_of(context_.options); }
+  [[nodiscard]] HostStorage premises() const override { return premises_of(context_.options); }
   [[nodiscard]] os::Program shell(const std::string& name) const override { return command(name, {"sh"}); }
 
   [[nodiscard]] os::Program command(const std::string& name, const std::vector<std::string>& argv) const override {

@@ -185,13 +185,13 @@ std::string origin_label(const std::string& state_dir) {
   return std::to_string(hash);
 }
 
-Premises premises_of(const Value& options) {
+HostStorage premises_of(const Value& options) {
   const bool stored = !options["storage"].is_null();
-  Premises premises{.root = stored ? kStorage : kScratch,
-                    .outlives_host = stored,
-                    .installed_agent = options["agent_image"].is_null() ? "" : std::string(kScratch) + "/trimtab",
-                    .most_connected = static_cast<std::size_t>(options["connections"].as_int()),
-                    .exit_143_restarts = restarts_in_place(options)};
+  HostStorage premises{.root = stored ? kStorage : kScratch,
+                       .outlives_host = stored,
+                       .installed_agent = options["agent_image"].is_null() ? "" : std::string(kScratch) + "/trimtab",
+                       .most_connected = static_cast<std::size_t>(options["connections"].as_int()),
+                       .exit_143_restarts = restarts_in_place(options)};
   if (kind_of(options) == Kind::kAdaptDl)
     premises.trial_dir_variables = {"ADAPTDL_CHECKPOINT_PATH", "ADAPTDL_SHARE_PATH"};
   return premises;

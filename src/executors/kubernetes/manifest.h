@@ -16,7 +16,7 @@ inline constexpr const char* kOriginLabel = "trimtab/origin";
 // Stands for this machine and a state folder on it.
 std::string origin_label(const std::string& state_dir);
 
-Premises premises_of(const Value& options);
+HostStorage premises_of(const Value& options);
 
 // Why no pod with these options could run the agent. Empty if one can.
 std::string objection_to(const Value& options);

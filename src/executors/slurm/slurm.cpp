@@ -63,7 +63,7 @@ class SlurmPlatform final : public Platform {
         advance_timer_(*context_.loop),
         cancel_timer_(*context_.loop) {}
 
-  [[nodiscard]] Premises premises() const override { return {}; }
+  [[nodiscard]] HostStorage premises() const override { return {}; }
   [[nodiscard]] os::Program shell(const std::string& /*name*/) const override { return {}; }
   std::vector<Check> checks() override {
     std::vector<Check> checks = check_access(context_);

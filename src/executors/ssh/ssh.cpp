@@ -10,7 +10,7 @@ class Ssh final : public Platform {
  public:
   explicit Ssh(Value options) : options_(std::move(options)) {}
 
-  [[nodiscard]] Premises premises() const override { return {.root = options_["dir"].string_or_empty()}; }
+  [[nodiscard]] HostStorage premises() const override { return {.root = options_["dir"].string_or_empty()}; }
 
   [[nodiscard]] os::Program shell(const std::string& name) const override {
     return {.argv = ssh::shell_command({options_, name}, false)};

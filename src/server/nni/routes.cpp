@@ -6,7 +6,6 @@
 #include <csignal>
 #include <map>
 
-#include "controller/requests.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "os/file.h"
@@ -14,6 +13,7 @@
 #include "server/logs.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
+#include "session/requests.h"
 
 namespace trimtab::server::nni {
 namespace {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <thread>
 
-#include "config/nni/space.h"
-#include "controller/requests.h"
-#include "controller/steer.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "dialects/nni/space.h"
 #include "server/nni/views.h"
+#include "session/requests.h"
+#include "session/steer.h"
 
 namespace trimtab::server::nni {
 namespace {
@@ -68,7 +68,7 @@ Value customized_trial_request(const Experiment& experiment, const Value& parame
     throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
   refuse_python_objects(parameters);
   const Spec& spec = experiment.spec();
-  return add_request(as_stored(spec.space, parameters), spec.nni ? Bounds::kWaived : Bounds::kChecked);
+  return add_request(as_stored(spec.space, parameters), spec.protocols.has("nni") ? Bounds::kWaived : Bounds::kChecked);
 }
 
 Value import_data_request(const Spec& spec, const std::string& source, std::string_view json) {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "config/nni/space.h"
+#include "agent/reporting/nni_ids.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
-#include "core/nni_ids.h"
 #include "core/python_json.h"
+#include "dialects/nni/space.h"
 #include "engine/steering.h"
 #include "os/file.h"
 

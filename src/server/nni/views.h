@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "controller/views.h"
+#include "views/views.h"
 
 namespace trimtab::server::nni {
 

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "agent/metrics_tail.h"
-#include "agent/pattern_reader.h"
-#include "agent/trial_log.h"
-#include "agent/wire.h"
+#include "agent/process/trial_log.h"
+#include "agent/protocol/wire.h"
+#include "agent/reporting/metrics_tail.h"
+#include "agent/reporting/pattern_reader.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/random.h"

@@ -1,4 +1,4 @@
-#include "agent/report_quota.h"
+#include "agent/reporting/report_quota.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "config/invocation.h"
+#include "command/invocation.h"
 
 #include <csignal>
 

@@ -2,6 +2,7 @@
 
 #include "config/sweeps.h"
 #include "core/text.h"
+#include "dialects/dialects.h"
 
 namespace trimtab {
 namespace {
@@ -502,8 +503,8 @@ TEST(Assignments, AreTypedByTheirParameters) {
 
 TEST(SweepName, NeedsOnlySoundSyntax) {
   const Sweeps sweeps;
-  EXPECT_EQ(sweep_name(sweeps.write("a.yaml", "name: digits\nspace: broken\n")), "digits");
-  EXPECT_EQ(sweep_name(sweeps.write(".my.sweep.yaml", "space: broken\n")), "my.sweep");
+  EXPECT_EQ(sweep_name(sweeps.write("a.yaml", "name: digits\nspace: broken\n"), all_dialects()), "digits");
+  EXPECT_EQ(sweep_name(sweeps.write(".my.sweep.yaml", "space: broken\n"), all_dialects()), "my.sweep");
 }
 
 }  // namespace

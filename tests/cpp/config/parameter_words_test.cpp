@@ -1,4 +1,4 @@
-#include "config/parameter_words.h"
+#include "command/parameter_words.h"
 
 #include "config/sweeps.h"
 #include "core/text.h"
@@ -15,7 +15,7 @@ std::string spellings(const std::string& format, const std::string& parameter) {
   const Spec spec = spec_from_value(to_value(Sweeps().load(sweep_with(format, parameter)).spec));
   std::vector<std::string> all;
   for (const Value& value : spec.space[0].values)
-    all.push_back(join(config::parameter_words(spec, Value::map({{"x", value}})), "|"));
+    all.push_back(join(parameter_words(spec, Value::map({{"x", value}})), "|"));
   return join(all, "; ");
 }
 
@@ -36,7 +36,7 @@ TEST(ParameterWords, NoValueLooksLikeAnOption) {
   EXPECT_EQ(spellings("--{name} {value}", "[-1e-5, -1e16, -.inf, 1e-5, .inf, -3, -O2]"),
             "--x|-0.00001; --x|-10000000000000000.0; --x| -inf; --x|1e-05; --x|inf; --x|-3; --x=-O2");
   EXPECT_EQ(spellings("{name}={value}", "[-1e-5, -.inf, [.inf]]"), "x=-1e-05; x=-inf; x=[1e999]");
-  EXPECT_EQ(config::parameter_text({}, Value::map({{"x", -2.5e-7}}), "x"), "-0.00000025");
+  EXPECT_EQ(parameter_text({}, Value::map({{"x", -2.5e-7}}), "x"), "-0.00000025");
 }
 
 TEST(ParameterWords, AParameterMayHaveItsOwnSpelling) {

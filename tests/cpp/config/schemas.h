@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "config/load.h"
+#include "dialects/dialects.h"
 
 namespace trimtab {
 
@@ -24,7 +25,7 @@ inline Schemas test_schemas() {
   static const std::vector<ComponentSchema> kExecutors = {
       {.name = "local",
        .options = {{.name = "gpu_ids", .type = Type::kTextList}, {.name = "use_busy_gpus", .type = Type::kBool}}}};
-  return {kSearchers, kSchedulers, kExecutors};
+  return {kSearchers, kSchedulers, kExecutors, nullptr, nullptr, all_dialects()};
 }
 
 }  // namespace trimtab

@@ -1,4 +1,4 @@
-#include "config/template.h"
+#include "command/template.h"
 
 #include "config/sweeps.h"
 
@@ -6,7 +6,7 @@ namespace trimtab {
 namespace {
 
 std::string copy_of(const std::string& text, const std::string& params, const std::string& file = "base.yaml") {
-  return config::merge_template({.template_path = file, .template_text = text}, parse_json(params));
+  return edited_template({.template_path = file, .template_text = text}, parse_json(params)).text();
 }
 
 struct TemplateCase {

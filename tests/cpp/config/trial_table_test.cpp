@@ -1,4 +1,4 @@
-#include "config/trial_table.h"
+#include "exchange/trial_table.h"
 
 #include "config/sweeps.h"
 #include "core/text.h"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "agent/wire.h"
+#include "agent/protocol/wire.h"
 #include "core/error.h"
 #include "core/random.h"
 #include "executors/harness.h"

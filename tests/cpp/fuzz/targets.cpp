@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/pattern_reader.h"
-#include "agent/report_quota.h"
-#include "agent/wire.h"
+#include "agent/protocol/wire.h"
+#include "agent/reporting/pattern_reader.h"
+#include "agent/reporting/report_quota.h"
 #include "config/config_file.h"
 #include "config/schemas.h"
-#include "config/trial_table.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/trial.h"
+#include "exchange/trial_table.h"
 #include "http/message.h"
 #include "os/temp_dir.h"
 #include "shipping/transfer.h"

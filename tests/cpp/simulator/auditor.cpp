@@ -25,7 +25,7 @@ void check_same(const Experiment& read, const Experiment& expected) {
 
 bool runs_on(const Trial& trial, const HostId& host) {
   const Attempt* attempt = trial.open_attempt();
-  return attempt != nullptr && std::ranges::count(berths_of(*attempt), host, &Berth::host) > 0;
+  return attempt != nullptr && std::ranges::count(berths_of(*attempt), host, &HostRanks::host) > 0;
 }
 
 }  // namespace

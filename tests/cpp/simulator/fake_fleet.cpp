@@ -121,7 +121,7 @@ void FakeFleet::connect(Host& host) {
   host.connected = true;
   if (!std::exchange(host.was_reached, true)) {
     const KnownAttempts known = host.agent->release_unknown(known_);
-    if (host.terms->apart || host.id.empty()) set_unknown_aside(disk_of(host), known);
+    if (host.terms->needs_transfer || host.id.empty()) set_unknown_aside(disk_of(host), known);
   }
   const Welcome welcome = host.agent->connect();
   if (std::ranges::any_of(welcome.held, [this](AttemptKey key) { return accounts.given_up.contains(key); })) {
@@ -216,7 +216,7 @@ void FakeFleet::advance_platform(Host& host, Millis now) {
   if (!std::exchange(host.told_of_fate, true)) return tell_(host.id, host.fate);
   if (host.phase == Phase::kEnding && random_->chance(0.7)) return;
   disconnect(host);
-  if (host.terms->apart) lose_disk(host, now);
+  if (host.terms->needs_transfer) lose_disk(host, now);
   host.phase = host.fate.returns ? Phase::kPending : Phase::kEnded;
   host.told_of_fate = !host.fate.returns;
   tell_(host.id, Gone{});

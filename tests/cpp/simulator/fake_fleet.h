@@ -67,7 +67,7 @@ class FakeFleet {
   };
 
   Host& add(const HostId& id, const ExecutorTerms& terms);
-  std::set<CheckpointId>& disk_of(Host& host) { return host.terms->apart ? host.own_disk : state_folder; }
+  std::set<CheckpointId>& disk_of(Host& host) { return host.terms->needs_transfer ? host.own_disk : state_folder; }
   Host* any_host();
   void connect(Host& host);
   void disconnect(Host& host);

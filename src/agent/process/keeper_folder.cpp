@@ -1,0 +1,116 @@
+#include "agent/process/keeper_folder.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "agent/protocol/wire.h"
+#include "core/json.h"
+
+namespace trimtab::agent {
+namespace {
+
+// Events are taken in batches, so that a trial which writes a log does not wake its keeper for each line.
+constexpr Millis kRestBetweenBatches = 10;
+
+// In pieces, since a line on the wire has a limit.
+void tell_use(const FileUse& use) {
+  constexpr std::size_t kMostInRecord = 1000;
+  const auto piece = [](const auto& items, std::size_t from) {
+    const auto at = [&items](std::size_t index) { return items.begin() + std::min(index, items.size()); };
+    return std::vector(at(from), at(from + kMostInRecord));
+  };
+  for (std::size_t from = 0; from < std::max(use.reads.size(), use.changes.size()); from += kMostInRecord) {
+    const AttemptRecord record{.body = FileUse{piece(use.reads, from), piece(use.changes, from)}};
+    tell_agent({.kind = KeeperEvent::Kind::kUsedFiles}, to_json(wire::to_value(record)));
+  }
+}
+
+// A copy has another inode than git's index says, so git would read every file, and each would count.
+std::vector<std::string> git_variables(std::span<char* const> env) {
+  if (std::ranges::any_of(env, [](std::string_view variable) { return variable.starts_with("GIT_CONFIG_COUNT="); }))
+    return {};
+  return {"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=core.checkStat", "GIT_CONFIG_VALUE_0=minimal",
+          "GIT_CONFIG_KEY_1=core.trustCtime", "GIT_CONFIG_VALUE_1=false"};
+}
+
+bool writes_bytecode(std::span<char* const> env) {
+  return std::ranges::none_of(env, [](std::string_view variable) {
+    return !variable.ends_with('=') &&
+           (variable.starts_with("PYTHONDONTWRITEBYTECODE=") || variable.starts_with("PYTHONPYCACHEPREFIX="));
+  });
+}
+
+}  // namespace
+
+KeeperFolder::Entrance KeeperFolder::enter(const KeeperOrder& order, std::string_view plan,
+                                           const std::string& working_dir, std::span<char* const> env) try {
+  if (!follows(plan)) {
+    folder_.reset();
+    plan_ = plan;
+    if (!plan.empty())
+      folder_ = std::make_unique<project::WorkingFolder>(wire::folder_plan_from_value(parse_json(plan)));
+  }
+  Entrance entrance{working_dir};
+  if (folder_) {
+    entrance.may_fork = folder_->enter({.key = order.key,
+                                        .in_gang = order.in_gang != 0,
+                                        .may_fork = order.kinship != 0,
+                                        .discard_files = order.discard_files != 0,
+                                        .writes_bytecode = writes_bytecode(env)});
+  }
+  if (const std::string root = folder_ ? folder_->root() : ""; !root.empty()) {
+    entrance.working_dir = root + folder_->plan().project;
+    if (folder_->has_repository()) entrance.variables = git_variables(env);
+    if (!folder_->plan().hermetic) entrance.variables.push_back("TRIMTAB_VIEW=" + root);
+  }
+  if (entrance.working_dir.starts_with('/')) entrance.variables.push_back("PWD=" + entrance.working_dir);
+  return entrance;
+} catch (const os::Error& error) {
+  folder_.reset();
+  return {.failure = error};
+}
+
+bool KeeperFolder::admits_parent() try {
+  const auto written = folder_ ? folder_->keep_imported_folders() : std::nullopt;
+  if (!written) return true;
+  (void)std::fprintf(stderr, "trimtab: each trial imports the function anew, since importing it writes %s\n",
+                     printable(*written).c_str());
+  return false;
+} catch (const os::Error&) {
+  return false;
+}
+
+int KeeperFolder::watch() const { return observer() != nullptr && rest_left() == 0 ? observer()->fd() : -1; }
+
+int KeeperFolder::rest_left() const { return static_cast<int>(std::max<Millis>(0, rests_until_ - os::monotonic_ms())); }
+
+void KeeperFolder::tell_news() {
+  tell_use(observer()->take_news());
+  rests_until_ = os::monotonic_ms() + kRestBetweenBatches;
+}
+
+void KeeperFolder::end_trial(KeeperEvent outcome, const std::optional<os::Error>& failure) {
+  if (failure) {
+    outcome.folder_error = failure->code();
+    return tell_agent(outcome, failure->action());
+  }
+  if (observer() != nullptr) tell_use(observer()->end_attempt());
+  outcome.has_files = folder_ && folder_->may_have_written() ? 1 : 0;
+  outcome.has_files != 0 ? tell_agent(outcome) : leave_and_tell(outcome);
+}
+
+void KeeperFolder::store_files() { leave_and_tell({.kind = KeeperEvent::Kind::kStoredFiles}); }
+
+void KeeperFolder::leave_and_tell(KeeperEvent event) {
+  try {
+    event.has_files = folder_ && folder_->leave() ? 1 : 0;
+    tell_agent(event);
+  } catch (const os::Error& error) {
+    folder_.reset();
+    // A trial that wrote nothing has lost nothing.
+    if (event.kind == KeeperEvent::Kind::kStoredFiles) event.folder_error = error.code();
+    tell_agent(event, error.action());
+  }
+}
+
+}  // namespace trimtab::agent

@@ -1,0 +1,24 @@
+#include "agent/reporting/sdk_supply.h"
+
+#include "agent/protocol/home.h"
+#include "os/file.h"
+
+namespace trimtab::agent {
+namespace {
+
+void supply(std::string_view folder, const SourceFile& source) {
+  const std::string path = std::string(folder).append("/").append(source.path);
+  if (os::try_read_file(path) == source.text) return;  // which keeps Python's compiled copy valid
+  os::make_directories(os::parent_path(path));
+  os::write_file(path, source.text);
+}
+
+}  // namespace
+
+void supply_sdk() {
+  for (const SourceFile& source : sdk_sources()) supply(home::kPython, source);
+}
+
+void supply_nni_stand_in() { supply(kNniStandInFolder, {"nni.py", nni_stand_in_source()}); }
+
+}  // namespace trimtab::agent

@@ -1,0 +1,1 @@
+trimtab_folder(command USES core os document)

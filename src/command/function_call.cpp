@@ -1,0 +1,34 @@
+#include "command/function_call.h"
+
+#include <algorithm>
+
+#include "command/placeholders.h"
+#include "core/json.h"
+
+namespace trimtab {
+namespace {
+
+bool differs_between_trials(const std::string& text) {
+  return std::ranges::any_of(mark_placeholders(text).placeholders,
+                             [](const Placeholder& one) { return one.kind != Placeholder::Kind::kInput; });
+}
+
+}  // namespace
+
+const char* key_against_forks(const Spec& spec) {
+  const std::string setup = join(spec.setup, "\n");
+  if (differs_between_trials(setup) || setup.find("TRIMTAB_") != std::string::npos) return "setup";
+  return std::ranges::any_of(spec.env, differs_between_trials, &NamedText::text) ? "env" : nullptr;
+}
+
+std::vector<NamedText> function_variables(const Spec& spec) {
+  const std::vector<std::string>& words = spec.command.words;
+  if (words.size() < 3 || words[1] != "-m" || words[2] != kCallerModule) return {};
+  Value metrics = Value::list();
+  for (const Objective& objective : spec.objectives) {
+    if (!spec.is_plain_step()) metrics.push(objective.metric);
+  }
+  return {{"TRIMTAB_OBJECTIVES", to_json(metrics)}, {"TRIMTAB_FORK", key_against_forks(spec) == nullptr ? "1" : "0"}};
+}
+
+}  // namespace trimtab

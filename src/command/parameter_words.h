@@ -1,0 +1,29 @@
+#pragma once
+// How parameters are spelled on a command line.
+#include <string>
+#include <vector>
+
+#include "core/spec.h"
+
+namespace trimtab {
+
+struct Spelling {
+  std::vector<std::string> words;
+  std::string problem;  // why the program would not get the value from these words; empty if it would
+};
+
+// One value in ${{ params }}. `format` is the sweep's `params_format`, and `argument` the parameter's own key or null.
+Spelling spell_parameter(const std::string& name, const Value& value, const std::string& format, const Value& argument);
+
+// The words that ${{ params }} stands for. A value with a problem, which no loaded space gives, is spelled as nearly
+// as it can be.
+std::vector<std::string> parameter_words(const Spec& spec, const Params& params);
+
+// A value as an argument of its own: text as it stands, a list or a map as JSON, and a number so that argparse does
+// not take it for an option.
+std::string argument_text(const Value& value);
+
+// The text that ${{ params.NAME }} stands for.
+std::string parameter_text(const Spec& spec, const Params& params, const std::string& name);
+
+}  // namespace trimtab

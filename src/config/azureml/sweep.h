@@ -1,9 +1,0 @@
-#pragma once
-#include "config/azureml/context.h"
-
-namespace trimtab::config::azureml {
-
-// Gives `native` the space, objective, searcher, scheduler and limits of a sweep job.
-void translate_sweep(const Node& job, Node& native, Context& context);
-
-}  // namespace trimtab::config::azureml

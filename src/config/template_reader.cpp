@@ -1,0 +1,110 @@
+#include "config/template_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "command/template.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "document/document.h"
+#include "document/encoding.h"
+#include "document/fields.h"
+#include "document/paths.h"
+#include "os/file.h"
+
+namespace trimtab::config {
+namespace {
+
+// A few rare forms cannot be edited in place, such as an anchor on a key within a map that is replaced.
+void try_editing(const Node& node, const Spec& spec, Diagnostics& diagnostics) {
+  Random random(0);
+  const Params sample = spec.space.decode(spec.space.sample(random));
+  std::string problem;
+  try {
+    DocumentEditor editor = edited_template(spec, sample);
+    for (const Member& parameter : sample.members()) {
+      if (!match_path(editor.root(), parameter.key).rest.empty())
+        problem = "the copy would lack '" + parameter.key + "'";
+    }
+  } catch (const InputError& error) {
+    problem = split(error.what(), '\n').front();
+  }
+  if (problem.empty()) return;
+  diagnostics.error(node.at, "the parameters cannot be set in this template: " + problem,
+                    "write the keys that they set plainly, as KEY: VALUE");
+}
+
+// What experiments and pipelines compare, and have always stored with integers from 2^63 on as floats.
+Value comparable(Value document) {
+  if (document.type() == Value::Type::kUnsigned) return document.as_number();
+  if (document.is_list()) {
+    for (Value& item : document.as_list()) item = comparable(std::move(item));
+  } else if (document.is_map()) {
+    for (Member& member : document.as_map()) member.value = comparable(std::move(member.value));
+  }
+  return document;
+}
+
+void check_place(const Node& root, const Node& parameter, Diagnostics& diagnostics) {
+  const PathMatch reach = match_path(root, parameter.key);
+  if (!reach.fits()) {
+    diagnostics.error(parameter.key_at, no_place_message(parameter.key, reach),
+                      "rename it to a path of the template; items of a list are numbered from 0");
+    return;
+  }
+  if (reach.rest.empty()) return;
+  std::vector<std::string> keys;
+  keys.reserve(reach.node->children.size());
+  for (const Node& child : reach.node->children) keys.push_back(child.key);
+  const std::string_view added = reach.rest.substr(0, reach.rest.find('.'));
+  if (const auto meant = added.size() > 3 ? closest_word(added, keys) : std::nullopt) {
+    diagnostics.warn(parameter.key_at,
+                     fmt::format("parameter '{}' adds the new key '{}' to the template", parameter.key, added),
+                     fmt::format("did you mean '{}'? If not, add the key to the template", *meant));
+  }
+}
+
+// 'model' and 'model.depth' would overwrite one another.
+void check_overlap(const Node& space, const Node& parameter, Diagnostics& diagnostics) {
+  for (std::size_t dot = parameter.key.find('.'); dot != std::string::npos; dot = parameter.key.find('.', dot + 1)) {
+    const Node* outer = space.find(parameter.key.substr(0, dot));
+    if (outer == nullptr || outer->find("when") != nullptr) continue;
+    diagnostics.error(parameter.key_at,
+                      fmt::format("parameter '{}' would go inside the value of parameter '{}' in the template",
+                                  parameter.key, outer->key),
+                      fmt::format("give that one a key of its own, such as '{}.name'", outer->key));
+  }
+}
+
+}  // namespace
+
+void read_template(const Node* node, const std::string& folder, const Node* space_node, Spec& spec,
+                   Diagnostics& diagnostics) {
+  const auto path = read_path(node, folder, diagnostics);
+  if (!path || !os::exists(os::absolute_path(*path, folder))) return;
+  spec.template_path = *path;
+  const auto bytes = try_read_document_file(os::absolute_path(*path, folder));
+  const std::string extension = lower_case(path->substr(path->rfind('.') + 1));
+  if (!bytes || extension == "toml" || extension == "ini" || extension == "py") {
+    refuse(*node, "a YAML or JSON file that can be read", "name one; for other formats use ${{ params }}", diagnostics);
+    return;
+  }
+  auto root = read_document(*path, *bytes, diagnostics, ForeignTags::kKeep);
+  if (!root) return;
+  if (!root->is_map() && !root->is_null()) {
+    diagnostics.error(root->at, fmt::format("a template must be a map (found {})", found(*root)),
+                      "parameters are merged into it by their keys");
+    return;
+  }
+  spec.template_document = root->is_map() ? comparable(root->value()) : Value::map();
+  spec.template_text = root->at.source->text;
+  if (space_node == nullptr || !space_node->is_map()) return;
+  for (const Node& parameter : space_node->children) {
+    check_place(*root, parameter, diagnostics);
+    check_overlap(*space_node, parameter, diagnostics);
+  }
+  if (diagnostics.error_count() == 0) try_editing(*node, spec, diagnostics);
+}
+
+}  // namespace trimtab::config

@@ -1,0 +1,34 @@
+#pragma once
+// What the parts of the Azure ML reader share.
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document/diagnostics.h"
+#include "document/node_making.h"
+
+namespace trimtab::config::azureml {
+
+struct Context {
+  Diagnostics& diagnostics;
+  std::string folder;            // absolute: that of the file that the user named
+  std::string shown_folder;      // the same, as the user gave it
+  std::vector<Node> cloud_only;  // settings that have no effect here, for one warning
+
+  // Each list holds words apart by spaces. A key in neither is an error if it looks like a slip, and else a warning,
+  // since Azure ML keeps adding keys.
+  void check_keys(const Node& map, std::string_view used, std::string_view for_cloud = "");
+  void warn_of_cloud_settings(const Node& root);
+};
+
+// Null when the map, or the key, or its value is absent.
+const Node* given(const Node* map, std::string_view key);
+// The same, reporting the absence.
+const Node* required(const Node& map, std::string_view key, std::string hint, Diagnostics& diagnostics);
+// The scalar under the key in lower case; empty when there is none.
+std::string word_at(const Node* map, std::string_view key);
+
+// A literal as Azure ML spells it on a command line, which for a boolean is Python's way.
+Node literal_node(const Node& literal);
+
+}  // namespace trimtab::config::azureml

@@ -1,0 +1,1 @@
+trimtab_folder(document USES core os LIBRARIES deps::json deps::yaml)

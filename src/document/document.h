@@ -1,0 +1,26 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "document/diagnostics.h"
+#include "document/node.h"
+
+namespace trimtab {
+
+// A template is read by the user's program in the end, so it may hold tags that only that program knows.
+enum class ForeignTags : std::uint8_t { kRefuse, kKeep };
+
+// Reads one YAML or JSON document, with aliases and `<<` expanded. `name` is the file's, for messages.
+// Nullopt, and an error, when the syntax is too broken to go on.
+std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
+                                  ForeignTags tags = ForeignTags::kRefuse);
+
+// Whether the text, which has no comments, is read as JSON rather than as YAML.
+bool is_json_document(std::string_view text);
+
+// A value from the command line: YAML if it starts with a bracket or a quote and is well-formed, else one scalar.
+Node read_argument(std::string_view text, const Position& at = {});
+
+}  // namespace trimtab

@@ -1,0 +1,1 @@
+trimtab_folder(exchange USES store config dialects views LIBRARIES deps::json)

@@ -1,0 +1,43 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/spec.h"
+#include "exchange/json_list.h"
+
+namespace trimtab {
+
+struct ImportedTrial {
+  Params params;
+  Value metrics;      // a flat map, with each objective's value under its metric's name
+  std::string state;  // succeeded, stopped, failed, timed_out or canceled
+  std::int64_t step = 0;
+  Value history;  // as in PastTrial
+};
+
+struct ImportedTrials {
+  std::vector<ImportedTrial> trials;
+  std::vector<std::string> warnings;
+};
+
+using TrialSink = std::function<void(ImportedTrial)>;
+
+// Reads JSON, JSON Lines or CSV: trimtab's exports, Optuna's, or a plain table. Trials outside the space are kept,
+// and unfinished ones left out, each with a warning. Throws InputError with the line of every mistake.
+ImportedTrials read_trials(const std::string& path, const Spec& spec);
+// The same one trial at a time, and returns the warnings. It may throw after it has given some trials to `take`.
+std::vector<std::string> read_trials(const std::string& path, const Spec& spec, const TrialSink& take);
+// The same from a file's bytes. `path` is for the messages.
+ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec);
+
+// Visits the items of the list that `trials --json` prints, the same ones each time.
+using TrialViews = std::function<void(const std::function<void(Value)>& visit)>;
+
+// Both hold one trial's view at a time. In CSV, text that a spreadsheet would run as a formula gets a leading
+// apostrophe, which read_trials takes off again.
+void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextSink& write);
+void write_trials_as_json(const TrialViews& trials, int indent, const TextSink& write);
+
+}  // namespace trimtab

@@ -1,0 +1,1 @@
+trimtab_folder(session USES config dialects controller exchange)

@@ -1,0 +1,1 @@
+trimtab_folder(views USES core os store engine command executors)

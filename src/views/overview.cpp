@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/ranking.h"
+#include "os/clock.h"
+#include "views/summaries.h"
+
+namespace trimtab::server {
+namespace {
+
+constexpr TrialId kTrialsSearchedForMetrics = 200;
+
+// All that the overview needs, from one pass, since each pass over a large sweep takes milliseconds.
+struct Census {
+  struct Run {
+    const Trial* trial;
+    double seconds;
+  };
+
+  double spent = 0;
+  std::vector<Run> live;
+  std::vector<Run> stopped;
+  std::set<TrialId> replaced;
+  double ended = 0;
+  double spent_on_ended = 0;
+  std::vector<std::int64_t> full_steps;  // of the trials that ran from their start to their end
+  double spent_on_full = 0;
+
+  explicit Census(const Experiment& experiment) {
+    for (const Trial& trial : experiment.trials()) {
+      const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
+      spent += seconds;
+      if (trial.origin) replaced.insert(trial.origin->replaces);
+      if (trial.is_live()) live.push_back({&trial, seconds});
+      if (trial.is_live() || trial.attempts.empty()) continue;
+      ++ended;
+      spent_on_ended += seconds;
+      if (trial.state == TrialState::kStopped) stopped.push_back({&trial, seconds});
+      if (trial.state != TrialState::kSucceeded || trial.origin) continue;
+      full_steps.push_back(trial.result.step);
+      spent_on_full += seconds;
+    }
+  }
+};
+
+// Where a trial ends if nothing stops it: at the scheduler's last step, or else where most have.
+std::optional<std::int64_t> full_step(const Spec& spec, std::vector<std::int64_t> steps) {
+  if (const Value& last = spec.scheduler.options["max_step"]; last.is_int()) return last.as_int();
+  if (steps.empty()) return std::nullopt;
+  const auto middle = steps.begin() + std::ssize(steps) / 2;
+  std::ranges::nth_element(steps, middle);
+  return *middle;
+}
+
+// A stopped trial would have gone on at its own pace. That pace includes its start-up, which would count once for
+// each step, so the full trials' duration caps the estimate. One that a clone replaced saved nothing: the clone runs.
+Value compute(const Census& census, std::optional<std::int64_t> last_step) {
+  const bool is_known = !census.full_steps.empty();
+  const double full = is_known ? census.spent_on_full / static_cast<double>(census.full_steps.size()) : 0;
+  double saved = 0;
+  std::int64_t stopped = 0;
+  for (const auto& [trial, seconds] : census.stopped) {
+    if (census.replaced.contains(trial->id)) continue;
+    ++stopped;
+    const auto done = static_cast<double>(trial->result.step - (trial->origin ? trial->origin->step : 0));
+    const auto left = static_cast<double>(last_step.value_or(0) - trial->result.step);
+    if (done > 0) saved += std::max(0.0, std::min(seconds * left / done, full - seconds));
+  }
+  return Value::map(
+      {{"spent", census.spent}, {"saved", is_known ? Value(saved) : Value()}, {"stopped_early", stopped}});
+}
+
+std::optional<std::int64_t> trials_planned(const Spec& spec) {
+  const Value& population = spec.scheduler.options["population"];
+  return population.is_int() ? std::min(population.as_int(), spec.limits.trials.value_or(INT64_MAX))
+                             : spec.limits.trials;
+}
+
+// A population ends when its members reach the last step, however many clones that takes.
+std::optional<double> seconds_for_population(const Experiment& experiment, const Census& census,
+                                             std::int64_t last_step) {
+  std::int64_t done = 0;
+  for (const Trial& trial : experiment.trials())
+    done += std::max<std::int64_t>(0, trial.result.step - (trial.origin ? trial.origin->step : 0));
+  std::int64_t left = 0;
+  for (const auto& [trial, seconds] : census.live) {
+    left +=
+        std::max<std::int64_t>(0, last_step - std::max(trial->result.step, trial->origin ? trial->origin->step : 0));
+  }
+  if (done == 0) return std::nullopt;
+  return census.spent * static_cast<double>(left) /
+         static_cast<double>(done * std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
+}
+
+// What is left of the trials' work, at the mean cost of those that have ended, shared among as many as run now.
+std::optional<double> seconds_for_trials(const Experiment& experiment, const Census& census) {
+  const Spec& spec = experiment.spec();
+  if (const Value& last = spec.scheduler.options["max_step"]; spec.scheduler.options["population"].is_int()) {
+    return last.is_int() ? seconds_for_population(experiment, census, last.as_int()) : std::nullopt;
+  }
+  const auto& limit = spec.limits.trials;
+  if (!limit || census.ended == 0) return std::nullopt;
+  const double mean = census.spent_on_ended / census.ended;
+  double work = mean * static_cast<double>(std::max<std::int64_t>(0, *limit - experiment.budget_used()));
+  for (const auto& [trial, seconds] : census.live) work += std::max(0.0, mean - seconds);
+  return work / static_cast<double>(std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
+}
+
+Value time_left(const Views& views, const Census& census) {
+  if (!views.is_running()) return {};
+  std::optional<double> left = seconds_for_trials(views.experiment(), census);
+  if (const auto& limit = views.spec().limits.time) {
+    const double by_clock = in_seconds(std::max<Millis>(0, *limit - views.elapsed())).as_number();
+    left = std::min(left.value_or(by_clock), by_clock);
+  }
+  return left;
+}
+
+Value hosts_in_use(const Views& views, const Census& census) {
+  struct Use {
+    std::set<TrialId> trials;
+    std::set<std::string> gpus;
+    Value node;
+    Value trouble;
+  };
+  std::map<std::string, Use> uses;
+  for (const auto& [trial, seconds] : census.live) {
+    const Attempt* attempt = trial->open_attempt();
+    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank) {
+      const auto& worker = attempt->worker(rank);
+      Use& use = uses[worker.placement.host];
+      use.trials.insert(trial->id);
+      use.gpus.insert(worker.placement.gpus.begin(), worker.placement.gpus.end());
+      if (!worker.node.empty()) use.node = worker.node;
+    }
+  }
+  for (const auto& [host, trouble] : views.experiment().status().troubles) uses[host].trouble = trouble;
+  Value hosts = Value::list();
+  for (const auto& [host, use] : uses) {
+    hosts.push(Value::map({{"host", host},
+                           {"node", use.node},
+                           {"trials", Value::list_of(use.trials)},
+                           {"gpus", Value::list_of(use.gpus)},
+                           {"trouble", use.trouble}}));
+  }
+  return hosts;
+}
+
+// The objectives first. The rest are those of the earliest and the latest trials.
+Value metric_names(const Experiment& experiment) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen{""};
+  for (const Objective& objective : experiment.spec().objectives) {
+    if (seen.insert(objective.metric).second) names.push_back(objective.metric);
+  }
+  for (TrialId id = 0; id < experiment.next_id(); ++id) {
+    if (std::min(id, experiment.next_id() - id) > kTrialsSearchedForMetrics) continue;
+    for (const auto& [name, value] : experiment.trial(id).result.metrics.members()) {
+      if (metric_number(value) && seen.insert(name).second) names.push_back(name);
+    }
+  }
+  return Value::list_of(names);
+}
+
+}  // namespace
+
+Value overview(const Views& views) {
+  const Experiment& experiment = views.experiment();
+  const Census census(experiment);
+  const auto last_step = full_step(views.spec(), census.full_steps);
+  const bool has_best = std::ranges::any_of(experiment.trials(),
+                                            [&views](const Trial& trial) { return can_be_best(trial, views.spec()); });
+  return Value::map({{"trials_used", experiment.budget_used()},
+                     {"trials_planned", trials_planned(views.spec())},
+                     {"clones", experiment.count(TrialSource::kClone)},
+                     {"time_left", time_left(views, census)},
+                     {"full_step", last_step},
+                     {"compute", compute(census, last_step)},
+                     {"hosts", hosts_in_use(views, census)},
+                     {"metrics", metric_names(experiment)},
+                     {"no_best_reason", has_best ? Value() : Value(views.no_best_reason())}});
+}
+
+}  // namespace trimtab::server

@@ -1,0 +1,150 @@
+#include "views/summaries.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/ranking.h"
+
+namespace trimtab::server {
+namespace {
+
+constexpr std::size_t kMostResults = 1000;
+constexpr std::size_t kMostAttempts = 1500;
+constexpr TrialId kMostMembers = 1000;
+
+// Time that passes only while some attempt runs, so that the days between two runs take no room in a chart.
+class BusyClock {
+ public:
+  using Span = std::pair<Millis, Millis>;
+
+  explicit BusyClock(std::vector<Span> spans) {
+    if (!std::ranges::is_sorted(spans, {}, &Span::first)) std::ranges::sort(spans);
+    for (const auto& [from, to] : spans) {
+      if (stretches_.empty() || from > stretches_.back().to) stretches_.push_back({from, to, at(from)});
+      stretches_.back().to = std::max(stretches_.back().to, to);
+    }
+  }
+
+  [[nodiscard]] Millis at(Millis moment) const {
+    const auto next = std::ranges::upper_bound(stretches_, moment, {}, &Busy::from);
+    if (next == stretches_.begin()) return 0;
+    const Busy& last = *std::prev(next);
+    return last.before + std::min(moment, last.to) - last.from;
+  }
+
+ private:
+  struct Busy {
+    Millis from;
+    Millis to;
+    Millis before;
+  };
+
+  std::vector<Busy> stretches_;
+};
+
+struct Outcome {
+  const Trial* trial;
+  double loss;
+  Millis ended;
+};
+
+Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& objective, const BusyClock& clock) {
+  const std::size_t stride = (outcomes.size() / kMostResults) + 1;
+  Value rows = Value::list();
+  for (std::size_t index = 0; index < outcomes.size(); ++index) {
+    const auto& [trial, loss, ended] = outcomes[index];
+    if (index % stride != 0 && index + 1 != outcomes.size()) continue;
+    rows.push(Value::map({{"trial", trial->id},
+                          {"state", name_of(trial->state)},
+                          {"time", in_seconds(ended)},
+                          {"elapsed", in_seconds(clock.at(ended))},
+                          {"value", objective.value_of(loss)}}));
+  }
+  return rows;
+}
+
+std::vector<Outcome> records_among(const std::vector<Outcome>& outcomes, const Spec& spec) {
+  std::vector<Outcome> records;
+  for (const Outcome& outcome : outcomes) {
+    if (records.empty() || ranks_before(*outcome.trial, *records.back().trial, spec)) records.push_back(outcome);
+  }
+  return records;
+}
+
+}  // namespace
+
+Value history(const Views& views) {
+  const Spec& spec = views.spec();
+  const Objective& objective = spec.objectives.front();
+  std::vector<Outcome> outcomes;
+  std::vector<BusyClock::Span> spans;
+  for (const Trial& trial : views.experiment().trials()) {
+    if (!spec.is_plain_step() && may_win(trial, views.experiment()))
+      outcomes.push_back({&trial, first_loss(trial.result, spec), trial.since});
+    for (const Attempt& attempt : trial.attempts)
+      spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
+  }
+  const BusyClock clock(std::move(spans));
+  Value answer = Value::map({{"total", outcomes.size()}});
+  answer.set("results", outcomes_to_value(outcomes, objective, clock));
+  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes, spec), objective, clock));
+  std::ranges::stable_sort(outcomes, {}, &Outcome::ended);
+  answer.set("best_by_time", outcomes_to_value(records_among(outcomes, spec), objective, clock));
+  return answer;
+}
+
+Value timeline(const Views& views) {
+  std::vector<std::pair<Millis, AttemptKey>> starts;
+  for (const Trial& trial : views.experiment().trials()) {
+    for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) {
+      const Attempt& attempt = trial.attempts[number];
+      starts.push_back({attempt.end ? attempt.ended : INT64_MAX, {trial.id, number}});
+    }
+  }
+  const std::size_t total = starts.size();
+  const auto first = starts.end() - static_cast<std::ptrdiff_t>(std::min(total, kMostAttempts));
+  std::ranges::nth_element(starts, first);
+  starts.erase(starts.begin(), first);
+  std::ranges::sort(starts, {}, [](const auto& start) { return start.second; });
+
+  Value rows = Value::list();
+  for (const auto& [ended, key] : starts) {
+    const Attempt& attempt = views.experiment().trial(key.trial).attempts[key.attempt];
+    for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
+      const auto& worker = attempt.worker(rank);
+      rows.push(Value::map({{"trial", key.trial},
+                            {"attempt", key.attempt},
+                            {"rank", rank},
+                            {"host", worker.node.empty() ? worker.placement.host : worker.node},
+                            {"gpus", Value::list_of(worker.placement.gpus)},
+                            {"state", attempt.end ? attempt.end->outcome : "running"},
+                            {"started", in_seconds(attempt.started)},
+                            {"ended", attempt.end ? in_seconds(attempt.ended) : Value()}}));
+    }
+  }
+  Value answer = Value::map({{"total", total}, {"shown", starts.size()}});
+  answer.set("attempts", std::move(rows));
+  return answer;
+}
+
+Value population(const Views& views) {
+  const Experiment& experiment = views.experiment();
+  std::set<TrialId> ids;
+  for (TrialId id = std::max<TrialId>(0, experiment.next_id() - kMostMembers); id < experiment.next_id(); ++id)
+    ids.insert(id);
+  for (const Trial* trial = best_trial(experiment); trial != nullptr;) {
+    ids.insert(trial->id);
+    trial = trial->origin ? &experiment.trial(trial->origin->parent) : nullptr;
+  }
+  Value members = Value::list();
+  for (const TrialId id : ids) {
+    const Trial& trial = experiment.trial(id);
+    Value member = stage_of(trial, trial.result.step);
+    member.set("state", name_of(trial.state));
+    member.set("value", trial.result.value(views.spec().objectives.front()));
+    members.push(std::move(member));
+  }
+  return members;
+}
+
+}  // namespace trimtab::server

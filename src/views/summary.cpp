@@ -1,0 +1,306 @@
+#include "views/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "command/invocation.h"
+#include "core/delivery.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "core/json_types.h"
+#include "core/layout.h"
+#include "core/ranking.h"
+#include "engine/steering.h"
+#include "executors/agent_watch.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+namespace trimtab {
+namespace {
+
+Value seconds(std::optional<Millis> millis) { return millis ? in_seconds(*millis) : Value(); }
+Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+// A program that reads its parameters from the file would otherwise run with its defaults.
+std::string command_to_repeat(Spec spec, const TrialContext& trial) {
+  std::string command = display_command(spec, trial);
+  const std::string file = trial.trial_dir + "/params.json";
+  const bool names_all = std::ranges::all_of(trial.params.members(), [&command](const Member& parameter) {
+    return command.find(to_text(parameter.value)) != std::string::npos;
+  });
+  if (names_all || spec.protocols.any(&ProtocolTraits::carries_params) || !os::is_file(file)) return command;
+  spec.env.push_back({"TRIMTAB_PARAMS", file});
+  return display_command(spec, trial);
+}
+
+// When the earliest of the attempts began that its result builds on.
+Millis start_of_work(const Trial& trial) {
+  const auto fresh = std::find_if(trial.attempts.rbegin(), trial.attempts.rend(),
+                                  [](const Attempt& attempt) { return attempt.restore.empty(); });
+  return fresh != trial.attempts.rend() ? fresh->started : trial.created;
+}
+
+}  // namespace
+
+Summary::Summary(std::string state_dir)
+    : state_dir_(std::move(state_dir)),
+      holder_(holder_of(state_dir_)),
+      journal_(Journal::open_to_read(state_dir_)),
+      ledger_(experiment_, false) {
+  Journal::Outline outline = journal_.load_outline();
+  if (!outline.experiment.is_configured())
+    throw InputError(state_dir_ + " holds no experiment yet: `trimtab run` starts one");
+  experiment_ = outline.experiment;
+  take(std::move(outline));
+  if (!holder_) holder_ = holder_of(state_dir_);
+}
+
+void Summary::take(Journal::Outline outline) {
+  revision_ = outline.revision;
+  digest_ = std::move(outline.digest);
+  named_trials_ = std::move(outline.trials);
+  read_configurations();
+}
+
+std::int64_t Summary::trial_count() const {
+  return std::accumulate(digest_.by_state.begin(), digest_.by_state.end(), std::int64_t{0});
+}
+
+Trial Summary::load_trial(TrialId id) {
+  if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // which words the error
+  return journal_.load_trial(id);
+}
+
+void Summary::read_configurations() {
+  journal_.for_each_configuration({configured_at_, revision_}, [this](const Event& event, std::int64_t revision) {
+    configured_at_ = revision;
+    const std::vector<std::string>& changes = std::get<Configured>(event.body).accepted_changes;
+    if (changes.empty()) return;
+    accepted_changes_.push(Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(changes)}}));
+  });
+}
+
+bool Summary::is_running() const { return experiment_.status().state == RunState::kRunning && holder_; }
+
+std::string Summary::suspension() const {
+  if (!holder_ || !is_running()) return "";
+  const std::string own = holder_suspension(*holder_);
+  return own.empty() ? agent_suspension(state_dir_) : own;
+}
+
+Millis Summary::elapsed() const {
+  const RunStatus& status = experiment_.status();
+  return status.elapsed + (is_running() ? std::max<Millis>(0, os::now_ms() - status.updated) : 0);
+}
+
+bool Summary::is_abandoned() const { return experiment_.status().state == RunState::kRunning && !holder_; }
+
+std::string Summary::reason_for(const Trial& trial) const {
+  const RunStatus& status = experiment_.status();
+  const bool has_controller = is_running();
+  if (const Attempt* attempt = trial.open_attempt()) {
+    if (attempt->halt)
+      return "ending: " + attempt->halt->reason + (attempt->delay.empty() ? "" : "; " + attempt->delay);
+    if (has_controller && !attempt->delay.empty()) return attempt->delay;
+    if (!has_controller) return "it outlived its controller; `trimtab run` collects it";
+  }
+  if (trial.state == TrialState::kQueued) {
+    const std::string wait = has_controller ? status.waiting : "waiting for `trimtab run`";
+    return wait.empty() ? trial.reason : trial.reason + "; " + wait;
+  }
+  if (const Objective* unclear = ambiguous_objective(trial, spec()))
+    return fmt::format("{}; the steps of its {} start over, and objective.passes is not set", trial.reason,
+                       unclear->metric);
+  const Constraint* broken = has_result(trial, spec()) ? broken_constraint(trial.result, spec()) : nullptr;
+  if (broken == nullptr) return trial.reason;
+  const auto found = trial.result.value(*broken, spec().objectives.front());
+  return fmt::format("{}; it breaks {} ({})", trial.reason, broken->text(),
+                     found ? "found " + format_number(*found) : "never reported");
+}
+
+Value Summary::attempt(const Trial& trial, std::int64_t number) const {
+  const Attempt& attempt = trial.attempts.at(static_cast<std::size_t>(number));
+  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = "running"});
+  Value workers = Value::list();
+  for (std::int64_t rank = 0; attempt.is_gang && rank < attempt.size(); ++rank) {
+    const Worker& worker = attempt.worker(rank);
+    workers.push(Value::map({{"rank", rank},
+                             {"host", worker.placement.host},
+                             {"node", text_or_null(worker.node)},
+                             {"gpus", Value::list_of(worker.placement.gpus)},
+                             {"pid", worker.pid != 0 ? Value(worker.pid) : Value()},
+                             {"log", layout::log_file(state_dir_, {trial.id, number, rank})}}));
+  }
+  return Value::map({{"attempt", number},
+                     {"state", end.outcome},
+                     {"reason", end.reason},
+                     {"exit_code", end.exit_code},
+                     {"host", attempt.placement.host},
+                     {"node", text_or_null(attempt.node)},
+                     {"gpus", Value::list_of(attempt.placement.gpus)},
+                     {"pid", attempt.pid != 0 ? Value(attempt.pid) : Value()},
+                     {"started", seconds(attempt.started)},
+                     {"ended", attempt.end ? Value(seconds(attempt.ended)) : Value()},
+                     {"from_step", attempt.from_step},
+                     {"restored", text_or_null(attempt.restore)},
+                     {"stderr", text_or_null(end.stderr_tail)},
+                     {"log", has_command(spec()) ? Value(layout::log_file(state_dir_, {trial.id, number})) : Value()},
+                     {"workers", std::move(workers)}});
+}
+
+Value Summary::trial(const Trial& trial) const {
+  Value values = Value::list();
+  for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
+  Value attempts = Value::list();
+  for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
+  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  const auto& predicted = trial.predicted_loss;
+  Value view = Value::map(
+      {{"id", trial.id},
+       {"state", name_of(trial.state)},
+       {"reason", reason_for(trial)},
+       {"source", name_of(trial.source)},
+       {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
+       {"params", as_delivered(spec().space, trial.params)},
+       {"value", values.items().front()},
+       {"values", values},
+       {"feasible", broken_constraint(trial.result, spec()) == nullptr},
+       {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
+       {"step", step_shown(trial, spec())},
+       {"metrics", trial.result.metrics.members()},
+       {"duration", seconds(duration_of(trial, os::now_ms()))},
+       {"attempts", std::move(attempts)},
+       {"warnings", Value::list_of(trial.remarks)},
+       {"dir",
+        trial.attempts.empty() || !has_command(spec()) ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
+       {"checkpoint", checkpoint != nullptr ? Value(layout::checkpoint_dir(state_dir_, checkpoint->id)) : Value()}});
+  return with_types_noted(std::move(view), "params");
+}
+
+std::vector<std::string> Summary::notes_on(const Trial& trial) const {
+  std::vector<std::string> notes;
+  if (spec().is_plain_step()) return notes;
+  if (digest_.best == trial.id && trial.state != TrialState::kSucceeded) {
+    const bool is_comparable = are_early_values_comparable(spec());
+    notes.push_back(fmt::format("{}it {} at step {}",
+                                is_comparable                        ? ""
+                                : count(TrialState::kSucceeded) == 0 ? "no trial ran to its end: "
+                                                                     : "no trial that ran to its end can win: ",
+                                trial.state == TrialState::kStopped ? "was stopped" : "timed out",
+                                step_shown(trial, spec())));
+  }
+  if (trial.source == TrialSource::kImported && has_command(spec()))
+    notes.emplace_back("it was imported, and did not run here");
+  const Objective& objective = spec().objectives.front();
+  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  if (checkpoint != nullptr && !checkpoint->uncollected &&
+      !os::exists(layout::checkpoint_dir(state_dir_, checkpoint->id)))
+    notes.emplace_back("its checkpoint's folder is gone");
+  if (const auto scored = checkpoint != nullptr ? checkpoint->value(objective.metric) : std::nullopt;
+      checkpoint != nullptr && scored != trial.result.value(objective) &&
+      (scored || checkpoint->step != step_shown(trial, spec()))) {
+    notes.push_back(fmt::format("its checkpoint is from step {}, where {} was {}", checkpoint->step, objective.metric,
+                                scored ? format_number(*scored) : "not reported"));
+  }
+  const double began = in_seconds(start_of_work(trial)).as_number();
+  for (const Value& accepted : accepted_changes_.items()) {
+    if (accepted["time"].as_number() > began)
+      notes.push_back("it predates a change that was accepted: " + join(accepted["changes"].strings(), "; "));
+  }
+  if (!spec().space.encode(trial.params)) notes.emplace_back("it lies outside today's space");
+  return notes;
+}
+
+Value Summary::best(const Trial& trial) const {
+  Value view = this->trial(trial);
+  view.set("objective", to_value(spec())["objective"]);
+  view.set("notes", Value::list_of(notes_on(trial)));
+  const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
+  view.set("command", has_command(spec())
+                          ? Value(command_to_repeat(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
+                                                             experiment_.configuration().folder}))
+                          : Value());
+  return view;
+}
+
+const Trial* Summary::best_trial() const { return digest_.best ? &named_trials_.at(*digest_.best) : nullptr; }
+
+std::vector<const Trial*> Summary::first_live_trials() const {
+  std::vector<const Trial*> trials;
+  trials.reserve(digest_.live.size());
+  for (const TrialId id : digest_.live) trials.push_back(&named_trials_.at(id));
+  return trials;
+}
+
+std::string Summary::no_best_reason() const {
+  if (digest_.ambiguous.count > 0) return "the trials' steps start over, and objective.passes is not set";
+  if (!digest_.any_result) {
+    const bool has_guides = count(TrialState::kSucceeded) + count(TrialState::kStopped) > 0;
+    return has_guides
+               ? "none of the sweep's own trials has ended with a result, and imported ones only guide the search"
+               : "no trial has ended with a result";
+  }
+  return digest_.any_feasible ? "every result is NaN or lacks the objective" : "no result meets the constraints";
+}
+
+Value Summary::warnings() const {
+  const std::string& metric = spec().objectives.front().metric;
+  Value lines = Value::list();
+  if (spec().is_plain_step()) return lines;
+  const auto warn_of = [&lines](const Digest::Tally& tally, const std::string& what) {
+    if (tally.count == 0) return;
+    lines.push(fmt::format("{} {} (see trial {})", count_of(tally.count, "trial"), what, tally.first));
+  };
+  warn_of(digest_.without_objective, "ended without " + metric);
+  warn_of(digest_.ambiguous, "cannot win until objective.passes is set");
+  warn_of(digest_.with_nan, "ended with " + metric + " NaN");
+  warn_of(digest_.with_remarks, "had warnings");
+  if (const std::string agent = is_abandoned() ? agent_suspension(state_dir_) : ""; !agent.empty()) lines.push(agent);
+  for (std::string& line : describe_no_effect(no_effect(), spec())) lines.push(std::move(line));
+  for (const auto& [host, trouble] : experiment_.status().troubles) {
+    if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));
+  }
+  return lines;
+}
+
+Value Summary::status() const {
+  const RunStatus& status = experiment_.status();
+  std::string reason = is_running() ? status.waiting : status.reason;
+  if (is_running() && reason.empty()) reason = "run by " + holder_->describe();
+  if (std::string suspended = suspension(); !suspended.empty()) reason = std::move(suspended);
+  if (is_abandoned()) reason = "its controller died; trials that were running go on, and `trimtab run` continues";
+
+  Value counts;
+  for (const std::string_view name : kTrialStateNames) {
+    counts.set(name, count(trial_state_named(name).value_or(TrialState::kQueued)));
+  }
+  const Value stored = to_value(spec());
+  Value limits = stored["limits"];
+  limits.set("time", seconds(spec().limits.time));
+  limits.set("trial_time", seconds(spec().limits.trial_time));
+  limits.set("grace", seconds(spec().limits.grace));
+  const Trial* winner = best_trial();
+  return Value::map(
+      {{"name", spec().name},
+       {"state", name_of(is_abandoned() ? RunState::kInterrupted : status.state)},
+       {"reason", reason},
+       {"counts", std::move(counts)},
+       {"best", winner != nullptr ? best(*winner) : Value()},
+       {"objective", stored["objective"]},
+       {"search", status.searcher.empty() ? spec().search.name : status.searcher},
+       {"scheduler", spec().scheduler.name},
+       {"seed", experiment_.configuration().seed},
+       {"limits", std::move(limits)},
+       {"resources", stored["resources"]},
+       {"elapsed", seconds(elapsed())},
+       {"controller", is_running() ? Value::map({{"host", holder_->host}, {"pid", holder_->pid}}) : Value()},
+       {"warnings", warnings()},
+       {"accepted_changes", accepted_changes_},
+       {"dir", state_dir_}});
+}
+
+Value in_seconds(Millis millis) { return static_cast<double>(millis) / 1000; }
+
+}  // namespace trimtab

@@ -1,0 +1,235 @@
+#include "views/trial_query.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "core/error.h"
+#include "core/json.h"
+#include "core/ranking.h"
+#include "os/clock.h"
+
+namespace trimtab::server {
+namespace {
+
+constexpr std::int64_t kUsualPage = 100;
+constexpr std::int64_t kLargestPage = 5000;
+
+using Column = std::function<Value(const Trial&)>;
+using Test = std::function<bool(const Trial&)>;
+
+Column column_named(const Views& views, const std::string& name) {
+  const Spec& spec = views.spec();
+  const std::string key = name.substr(name.find('.') + 1);
+  if (name.starts_with("params.")) return [key](const Trial& trial) { return trial.params[key]; };
+  if (name.starts_with("metrics.")) return [key](const Trial& trial) { return trial.result.metrics[key]; };
+  const auto index = name == "value" ? 0 : parse_integer(key).value_or(-1);
+  if ((name == "value" || name.starts_with("values.")) && index >= 0 && index < std::ssize(spec.objectives)) {
+    return [objective = spec.objectives[index]](const Trial& trial) { return Value(trial.result.value(objective)); };
+  }
+  if (name == "id") return [](const Trial& trial) { return Value(trial.id); };
+  if (name == "state") return [](const Trial& trial) { return Value(name_of(trial.state)); };
+  if (name == "source") return [](const Trial& trial) { return Value(name_of(trial.source)); };
+  if (name == "step") return [&views](const Trial& trial) { return Value(step_shown(trial, views.spec())); };
+  if (name == "reason") return [&views](const Trial& trial) { return Value(views.reason_for(trial)); };
+  if (name == "parent") return [](const Trial& trial) { return trial.origin ? Value(trial.origin->parent) : Value(); };
+  if (name == "duration") return [](const Trial& trial) { return in_seconds(duration_of(trial, os::now_ms())); };
+  if (name == "started") {
+    return [](const Trial& trial) { return trial.attempts.empty() ? Value() : in_seconds(trial.attempts[0].started); };
+  }
+  if (name == "host") {
+    return [](const Trial& trial) { return trial.attempts.empty() ? Value() : trial.attempts.back().placement.host; };
+  }
+  throw InputError(
+      fmt::format("trials have no column '{}'; there are id, state, reason, source, parent, step, duration, started, "
+                  "host, value, values.N, params.NAME and metrics.NAME",
+                  name));
+}
+
+// To the text itself, to the JSON that it spells, or to any item of that.
+Test equals(Column column, const std::string& text) {
+  std::vector<Value> wanted{text};
+  try {
+    const Value parsed = parse_json(text);
+    wanted.push_back(parsed);
+    if (parsed.is_list()) wanted.insert(wanted.end(), parsed.items().begin(), parsed.items().end());
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then it is plain text
+  }
+  return [column = std::move(column), wanted](const Trial& trial) {
+    return std::ranges::count(wanted, column(trial)) > 0;
+  };
+}
+
+// A column whose name holds a sign is written as a JSON string. Gives where that ends, or 0 if there is none.
+std::size_t end_of_quoted(std::string_view filter) {
+  for (std::size_t at = 1; filter.starts_with('"') && at < filter.size(); at += filter[at] == '\\' ? 2 : 1) {
+    if (filter[at] == '"') return at + 1;
+  }
+  return 0;
+}
+
+Test parse_filter(const Views& views, const std::string& filter) {
+  constexpr std::array<std::string_view, 6> kSigns = {"<=", ">=", "!=", "<", ">", "="};
+  const std::size_t at = filter.find_first_of("<>!=", end_of_quoted(filter));
+  const std::string_view rest = at == std::string::npos ? "" : std::string_view(filter).substr(at);
+  const auto* const sign = std::ranges::find_if(kSigns, [rest](std::string_view one) { return rest.starts_with(one); });
+  if (sign == kSigns.end()) {
+    throw InputError(fmt::format("a filter is COLUMN, one of = != < <= > >=, and a value (found '{}')", filter));
+  }
+  const std::string name(trim(filter.substr(0, at)));
+  Column column = column_named(views, name.starts_with('"') ? parse_json(name).as_string() : name);
+  const std::string text(trim(rest.substr(sign->size())));
+  if (*sign == "=") return equals(std::move(column), text);
+  if (*sign == "!=") return std::not_fn(equals(std::move(column), text));
+  const auto bound = parse_number(text);
+  if (!bound) throw InputError(fmt::format("'{}' compares with a number (found '{}')", *sign, text));
+  return [column = std::move(column), bound = *bound, sign = *sign](const Trial& trial) {
+    const double number = metric_number(column(trial)).value_or(NAN);
+    return (sign.ends_with('=') && number == bound) || (sign.starts_with('<') ? number < bound : number > bound);
+  };
+}
+
+Test mentions(const Views& views, const std::string& words) {
+  return [&views, wanted = http::lower_case(words)](const Trial& trial) {
+    if (std::to_string(trial.id) == wanted) return true;
+    std::string text = fmt::format("{} {}", name_of(trial.state), views.reason_for(trial));
+    for (const auto& [name, value] : trial.params.members())
+      text.append(" ").append(name).append("=").append(to_text(value));
+    return http::lower_case(text).find(wanted) != std::string::npos;
+  };
+}
+
+std::vector<const Trial*> matching_trials(const Views& views, const http::Request& request) {
+  std::vector<Test> tests;
+  if (const auto states = request.parameter("state")) {
+    std::vector<TrialState> wanted;
+    for (const std::string& name : split(*states, ',')) {
+      const auto state = trial_state_named(name);
+      if (!state) throw InputError(fmt::format("there is no state '{}'", name));
+      wanted.push_back(*state);
+    }
+    tests.emplace_back([wanted](const Trial& trial) { return std::ranges::count(wanted, trial.state) > 0; });
+  }
+  for (const std::string& filter : request.parameters("filter")) tests.push_back(parse_filter(views, filter));
+  if (const auto words = request.parameter("search")) tests.push_back(mentions(views, *words));
+
+  std::vector<const Trial*> trials;
+  const auto consider = [&](const Trial& trial) {
+    if (std::ranges::all_of(tests, [&trial](const Test& test) { return test(trial); })) trials.push_back(&trial);
+  };
+  if (const auto ids = request.parameter("ids")) {
+    for (const TrialId id : parse_ids(*ids)) consider(views.experiment().trial(id));
+  } else {
+    std::ranges::for_each(views.experiment().trials(), consider);
+  }
+  return trials;
+}
+
+// Numbers, then text, then NaN and nothing, whichever way the rest is sorted.
+struct SortKey {
+  int kind = 0;
+  double number = 0;
+  std::string text;
+  const Trial* trial = nullptr;
+};
+
+SortKey sort_key(const Value& value, const Trial* trial) {
+  if (value.is_null()) return {.kind = 3, .trial = trial};
+  const auto number = metric_number(value);
+  if (!number) return {.kind = 1, .text = to_text(value), .trial = trial};
+  return std::isnan(*number) ? SortKey{.kind = 2, .trial = trial} : SortKey{.number = *number, .trial = trial};
+}
+
+// Puts the first `count` in order.
+void sort_trials(const Views& views, std::vector<const Trial*>& trials, const std::string& order, std::size_t count) {
+  const bool descends = order.starts_with('-');
+  const std::string name = order.substr(descends ? 1 : 0);
+  const auto sorted = static_cast<std::ptrdiff_t>(std::min(count, trials.size()));
+  if (name == "rank") {
+    std::partial_sort(
+        trials.begin(), trials.begin() + sorted, trials.end(), [&](const Trial* left, const Trial* right) {
+          return descends ? ranks_before(*right, *left, views.spec()) : ranks_before(*left, *right, views.spec());
+        });
+    return;
+  }
+  const Column column = column_named(views, name);
+  std::vector<SortKey> keys;
+  keys.reserve(trials.size());
+  for (const Trial* trial : trials) keys.push_back(sort_key(column(*trial), trial));
+  const auto comes_first = [descends](const SortKey& left, const SortKey& right) {
+    if (left.kind != right.kind) return left.kind < right.kind;
+    const auto comparison = std::tie(left.number, left.text) <=> std::tie(right.number, right.text);
+    return std::is_eq(comparison) ? left.trial->id < right.trial->id : std::is_gt(comparison) == descends;
+  };
+  std::nth_element(keys.begin(), keys.begin() + sorted, keys.end(), comes_first);
+  std::sort(keys.begin(), keys.begin() + sorted, comes_first);
+  std::ranges::transform(keys, trials.begin(), &SortKey::trial);
+}
+
+// The best tenth, and others by a hash of their ids, so that a growing sweep's sample changes little.
+void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::size_t size) {
+  if (trials.size() <= size) return;
+  const std::size_t best = (size + 9) / 10;
+  sort_trials(views, trials, "rank", best);
+  const auto rest = trials.begin() + static_cast<std::ptrdiff_t>(best);
+  std::ranges::nth_element(
+      rest, trials.begin() + static_cast<std::ptrdiff_t>(size), trials.end(), {},
+      [](const Trial* trial) { return static_cast<std::uint64_t>(trial->id) * 0x9e3779b97f4a7c15U; });
+  trials.resize(size);
+}
+
+Value with_fields(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
+  if (fields == std::vector<std::string>{"id"}) return Value::map({{"id", trial.id}});
+  Value view = listed_trial(views, trial);
+  if (fields.empty()) return view;
+  Value chosen;
+  for (const std::string& field : fields) {
+    Value* found = view.find(field);
+    if (found == nullptr) throw InputError(fmt::format("a trial has no field '{}'", field));
+    if (chosen.find(field) == nullptr) chosen.set(field, std::move(*found));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Value listed_trial(const Views& views, const Trial& trial) {
+  Value view = views.trial(trial);
+  view.set("params", trial.params);
+  return view;
+}
+
+std::vector<TrialId> parse_ids(std::string_view text) {
+  std::vector<TrialId> ids;
+  for (const std::string& word : split(text, ',')) {
+    const auto id = parse_integer(word);
+    if (!id) throw InputError(fmt::format("a trial's id is a whole number (found '{}')", word));
+    ids.push_back(*id);
+  }
+  return ids;
+}
+
+Value query_trials(const Views& views, const Call& call) {
+  const auto sample = call.number("sample", 1, kLargestPage);
+  const auto limit =
+      static_cast<std::size_t>(call.number("limit", 0, kLargestPage).value_or(sample.value_or(kUsualPage)));
+  const auto offset = static_cast<std::size_t>(call.number("offset", 0, INT64_MAX).value_or(0));
+  const auto named_fields = call.request.parameter("fields");
+  const std::vector<std::string> fields = named_fields ? split(*named_fields, ',') : std::vector<std::string>();
+
+  std::vector<const Trial*> trials = matching_trials(views, call.request);
+  const std::size_t total = trials.size();
+  if (sample) draw_sample(views, trials, static_cast<std::size_t>(*sample));
+  const std::size_t end = std::min(offset + limit, trials.size());
+  sort_trials(views, trials, call.request.parameter("sort").value_or("id"), end);
+  Value page = Value::list();
+  for (std::size_t index = offset; index < end; ++index) page.push(with_fields(views, *trials[index], fields));
+  Value answer = Value::map({{"total", total}, {"offset", offset}});
+  answer.set("trials", std::move(page));
+  return answer;
+}
+
+}  // namespace trimtab::server
