@@ -30,7 +30,6 @@ TRIED_ELSEWHERE = [
     ("scripts/setup.sh build", "tests/packaging/test_install.py", "test_the_readme_leads"),
     ("pip install .", "tests/packaging/test_install.py", "test_pip_installs"),
     ("tensorboard ", "tests/e2e/test_tensorboard.py", "tensorboard"),
-    ("trainer.fit(", "tests/libraries/test_callbacks.py", "ckpt_path=trimtab.lightning.restore()"),
     ("optimizer.load_state_dict(", "tests/torch/test_pbt_example.py", "examples/pbt"),
 ]
 # These reach other machines, and do nothing with trimtab.

@@ -17,6 +17,8 @@ HEAVY_EXAMPLES = {
     "kubernetes": "tests/clusters/test_kubernetes.py",
 }
 EXAMPLES = sorted(folder.name for folder in (ROOT / "examples").iterdir() if folder.name not in HEAVY_EXAMPLES)
+# test_guide.py and recipes.py follow the other two pages more strictly, without the stand-ins in reader/.
+REFERENCE_PAGES = [page for page in PAGES if blocks_of(page) and page.name not in ("guide.md", "recipes.md")]
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def reader(project):
     made.close()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", REFERENCE_PAGES, ids=lambda page: page.name)
 def test_every_block_works(reader, page):
     # A script comes before the config that names it, wherever it stands on the page.
     for block in sorted(blocks_of(page), key=lambda block: not re.match(r"# \w+\.py", block.text)):
@@ -77,7 +79,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_within_the_project_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose_of(page))):
         target = page.parent / path if path else page
