@@ -39,18 +39,19 @@ constexpr const char* kUsage =
 
 constexpr int kEndedBySigterm = 143;
 
-// Nullopt when another agent answers, to which the controller should turn. A job's agent `insists`:
-// the controller may be reading what the job's last run has left.
-std::optional<os::FileLock> take_home(bool insists) {
-  constexpr Millis kPatience = 60'000;
-  const std::string on_this_host = " on " + os::host_name();
+// Takes the home's lock. Returns nullopt when another agent answers, to which the controller should turn. A job's agent
+// waits for the lock instead, since the other agent may only be giving out what the job's last run has left.
+std::optional<os::FileLock> lock_home(bool is_job) {
+  constexpr Millis kTimeout = 60'000;
+  const home::LockHolder self{os::own_pid(), os::host_name()};
   const Millis start = os::monotonic_ms();
   for (useconds_t pause = 500;; pause = std::min<useconds_t>(2 * pause, 100'000)) {
-    auto lock = os::FileLock::try_take(home::kLock, "process " + std::to_string(os::own_pid()) + on_this_host);
-    if (lock || (!insists && try_reach(home::kHere))) return lock;
+    auto lock = os::FileLock::try_take(home::kLock, self.text());
+    if (lock || (!is_job && try_connect_to_agent(home::kHere))) return lock;
     // The holder is an agent that does not listen yet, or no longer does.
     const std::string holder = os::FileLock::holder(home::kLock).value_or("");
-    if ((!insists && !holder.empty() && !holder.ends_with(on_this_host)) || os::monotonic_ms() - start > kPatience) {
+    const bool is_elsewhere = !holder.empty() && home::LockHolder::parse(holder).host != self.host;
+    if ((!is_job && is_elsewhere) || os::monotonic_ms() - start > kTimeout) {
       throw InputError("another agent (" + printable(holder) + ") runs trials in " + os::current_directory() +
                        " and cannot be reached from here; continue where it runs, or wait until its trials end");
     }
@@ -59,11 +60,11 @@ std::optional<os::FileLock> take_home(bool insists) {
 }
 
 // The connections are closed last, after the lock and the sockets are gone. Returns the exit code.
-int serve(os::EventLoop& loop, const std::string& experiment_id, const std::optional<JobOptions>& tenure,
+int serve(os::EventLoop& loop, const std::string& experiment_id, const std::optional<JobOptions>& job,
           std::vector<std::unique_ptr<os::Channel>>& connections) {
   os::make_directories(home::kAgent);
   const std::string socket = os::socket_path(home::kHere, "agent");
-  const std::optional<os::FileLock> lock = take_home(tenure.has_value());
+  const std::optional<os::FileLock> lock = lock_home(job.has_value());
   if (!lock) return EXIT_SUCCESS;
   // Listening starts before the server, which may have to wait for an earlier agent's trials to end.
   std::optional<Server> server;
@@ -72,21 +73,21 @@ int serve(os::EventLoop& loop, const std::string& experiment_id, const std::opti
   };
   const os::Listener listener(loop, socket, accept);
   note_socket(socket);
-  Server& started = server.emplace(loop, experiment_id, tenure);
+  Server& started = server.emplace(loop, experiment_id, job);
   std::optional<os::MailboxListener> mailbox;
-  if (tenure && tenure->shared_folder) mailbox.emplace(loop, home::kMailbox, accept);
+  if (job && job->shared_folder) mailbox.emplace(loop, home::kMailbox, accept);
   for (auto& connection : std::exchange(connections, {})) started.add_connection(std::move(connection));
   for (const int signal : {SIGTERM, SIGINT}) {
     loop.on_signal(signal, [&, signal] { started.leave("its agent was ended by " + os::signal_name(signal)); });
   }
   // Users have a batch system send these to warn of a job's time limit.
-  for (const int signal : {SIGUSR1, SIGUSR2}) loop.on_signal(signal, [&, signal] { started.pass_on(signal); });
+  for (const int signal : {SIGUSR1, SIGUSR2}) loop.on_signal(signal, [&, signal] { started.forward_signal(signal); });
   loop.run();
   connections = started.finish();
   for (const auto& connection : connections) connection->flush();
   mailbox.reset();
-  if (started.is_to_vacate()) home::vacate();
-  return started.was_told_to_leave() && tenure ? kEndedBySigterm : EXIT_SUCCESS;
+  if (started.should_vacate()) home::vacate();
+  return started.was_told_to_leave() && job ? kEndedBySigterm : EXIT_SUCCESS;
 }
 
 // Takes over stdin and stdout, so that nothing else keeps the connection open.
@@ -99,16 +100,16 @@ std::unique_ptr<os::Channel> standard_channel(os::EventLoop& loop) {
   return std::make_unique<os::Channel>(loop, std::move(input), std::move(output), os::Channel::Handlers{});
 }
 
-int run(const std::string& home_dir, const std::string& experiment_id, const std::optional<JobOptions>& tenure) {
+int run(const std::string& home_dir, const std::string& experiment_id, const std::optional<JobOptions>& job) {
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) (void)std::signal(signal, SIG_IGN);
   prctl(PR_SET_NAME, "trimtab-agent");
   os::EventLoop loop;
   std::vector<std::unique_ptr<os::Channel>> connections;
   wire::Refusal refusal;
   try {
-    tenure ? home::make(home_dir) : connections.push_back(standard_channel(loop));
+    job ? home::make(home_dir) : connections.push_back(standard_channel(loop));
     if (chdir(home_dir.c_str()) != 0) os::fail("enter", home_dir);
-    return serve(loop, experiment_id, tenure, connections);
+    return serve(loop, experiment_id, job, connections);
   } catch (const std::exception& error) {
     const auto* system_error = dynamic_cast<const os::Error*>(&error);
     refusal = {.reason = error.what()};
@@ -120,14 +121,14 @@ int run(const std::string& home_dir, const std::string& experiment_id, const std
   return EXIT_FAILURE;
 }
 
-// For the roles that stand at the far end of ssh or its like.
+// For the roles that are started at the far end of ssh or `kubectl exec`.
 int serve_stream(const std::string& role, std::map<std::string, std::string>& options) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   const std::string& home_dir = options["--home"];
   if (role != "files") home::make(home_dir);
   os::File socket;
-  if (role == "relay") socket = reach(home_dir, options["--experiment"]).socket;
+  if (role == "relay") socket = connect_to_agent(home_dir, options["--experiment"]).socket;
   if (role == "attach") socket = await_agent(home_dir);
   os::write_all(STDOUT_FILENO, "\n" + std::string(wire::kReady) + "\n");
   socket ? relay(socket) : shipping::serve_home(STDIN_FILENO, STDOUT_FILENO, home_dir, options["--root"]);
@@ -142,8 +143,8 @@ int meet_workers() try {
   return EXIT_FAILURE;
 }
 
-// Nullopt for arguments that make no sense.
-std::optional<int> play_role(const std::vector<std::string>& args) {
+// Returns the exit code, or nullopt for arguments that name no valid role.
+std::optional<int> run_role(const std::vector<std::string>& args) {
   const std::string role = args.size() % 2 == 1 ? args.front() : "";
   std::map<std::string, std::string> options;
   for (std::size_t at = args.size() % 2; at < args.size(); at += 2) options[args[at]] = args[at + 1];
@@ -172,7 +173,7 @@ int run_agent(const std::vector<std::string>& args) {
   if (args.size() == 2 && args[0] == "--keeper") {
     return agent::run_keeper(static_cast<rlim_t>(parse_integer(args[1]).value_or(RLIM_INFINITY)));
   }
-  if (const auto code = agent::play_role(args)) return *code;
+  if (const auto code = agent::run_role(args)) return *code;
   const bool asked = args.size() == 1 && (args[0] == "--help" || args[0] == "-h");
   os::write_all(asked ? STDOUT_FILENO : STDERR_FILENO, agent::kUsage);
   return asked ? 0 : 2;

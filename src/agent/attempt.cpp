@@ -53,23 +53,23 @@ bool ran_out_of_memory(const Exit& exit, std::int64_t earlier_kills) {
 Exit not_started(const std::exception& error) {
   const auto* system_error = dynamic_cast<const os::Error*>(&error);
   const bool full = system_error != nullptr && system_error->disk_full();
-  constexpr std::array kOfTheMachine = {EMFILE, ENFILE, EAGAIN, ENOMEM, EIO, ESTALE, EROFS};
-  const bool is_machines = system_error != nullptr && std::ranges::count(kOfTheMachine, system_error->code()) > 0;
-  return {.cause = full          ? Cause::kDiskFull
-                   : is_machines ? Cause::kHostTrouble
-                                 : Cause::kNotStarted,
+  constexpr std::array kHostErrors = {EMFILE, ENFILE, EAGAIN, ENOMEM, EIO, ESTALE, EROFS};
+  const bool is_host_error = system_error != nullptr && std::ranges::count(kHostErrors, system_error->code()) > 0;
+  return {.cause = full            ? Cause::kDiskFull
+                   : is_host_error ? Cause::kHostTrouble
+                                   : Cause::kNotStarted,
           .detail = error.what()};
 }
 
-// A trial's parameters have no part in that.
-Exit without_folder(const std::exception& error, const std::string& prefix) {
+// For a working folder that cannot be made or entered. That is the host's fault, never that of the parameters.
+Exit folder_failure(const std::exception& error, const std::string& prefix) {
   Exit exit = not_started(error);
   if (exit.cause == Cause::kNotStarted) exit.cause = Cause::kHostTrouble;
   exit.detail = prefix + exit.detail;
   return exit;
 }
 
-// Half stay free, since the trials that run take more as they go, and their results must be stored.
+// Half of the descriptors stay free, since running trials take more as they go, and their results must be stored.
 std::optional<Exit> lack_of_descriptors() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -80,8 +80,9 @@ std::optional<Exit> lack_of_descriptors() {
       .detail = "the limit of " + std::to_string(limit.rlim_cur) + " open files (ulimit -n) leaves no room for it"};
 }
 
-// A trial that failed may have failed for want of room, and a shell goes on after a report that it could not write.
-bool disk_explains(const Exit& exit) {
+// Whether a full disk explains the exit. A trial that failed may have failed for want of room, and a shell goes on
+// after a report that it could not write.
+bool is_due_to_full_disk(const Exit& exit) {
   constexpr std::size_t kBlock = 4096;
   constexpr std::size_t kLittle = std::size_t{256} << 10;
   if (exit.cause == Cause::kSignaled || (exit.cause == Cause::kExited && exit.code != 0))
@@ -139,30 +140,21 @@ void Attempt::restore(const Launch& launch) {
                           });
 }
 
-void Attempt::spawn(const Launch& launch) {
+void Attempt::spawn(Launch launch) {
   earlier_memory_kills_ = memory_kills_so_far();
   if (!launch.folder.snapshot.empty() || os::is_directory(launch.folder.project)) project_ = launch.folder.project;
   try {
     home_ = os::current_directory();
     log_.emplace(layout::log_file(home::kHere, spool_.key()), launch.log_bytes);
     patterns_.emplace(launch.metric_patterns, [this](Finding finding) { collector_.add(std::move(finding)); });
-    const Surroundings& surroundings = services_->surroundings;
-    std::optional<Launch> redirected;
-    if (launch.protocols.has("mlflow")) {
-      const std::string objective = launch.decisive_metrics.empty() ? "" : launch.decisive_metrics.front();
-      mlflow_ = std::make_unique<MlflowEndpoint>(*services_->loop, spool_.key(), objective, [this] { read_metrics(); });
-      redirected = mlflow_->redirect(launch, surroundings.env);
-    }
-    if (launch.protocols.has("nni")) {
-      redirected = with_nni_protocol(spool_.key(), redirected.value_or(launch), surroundings.env);
-      nni_markers_.emplace(spool_.key());
-    }
-    if (launch.in_gang && spool_.key().rank == 0) redirected = with_meeting_point(redirected.value_or(launch));
-    keeper_ =
-        &services_->keepers->run(prepare_trial(spool_.key(), redirected ? *redirected : launch, surroundings), *this);
+    TrialEnvironment environment = services_->environment;
+    protocols_ = start_protocols(*services_->loop, spool_.key(), launch, [this] { read_metrics(); });
+    for (const auto& protocol : protocols_) protocol->prepare(launch, environment.env);
+    if (launch.in_gang && spool_.key().rank == 0) add_meeting_point(launch);
+    keeper_ = &services_->keepers->run(prepare_trial(spool_.key(), launch, environment), *this);
   } catch (const std::runtime_error& error) {
     const auto* system_error = dynamic_cast<const os::Error*>(&error);
-    collect(system_error != nullptr && system_error->code() == EACCES ? without_folder(error, "") : not_started(error));
+    collect(system_error != nullptr && system_error->code() == EACCES ? folder_failure(error, "") : not_started(error));
     return;
   }
   phase_ = Phase::kRunning;
@@ -174,33 +166,32 @@ void Attempt::spawn(const Launch& launch) {
   }
 }
 
-Launch Attempt::with_meeting_point(Launch launch) {
+void Attempt::add_meeting_point(Launch& launch) {
   const std::string port = std::to_string(free_port());
   const auto given = std::find_if(launch.env.rbegin(), launch.env.rend(),
                                   [](const NamedText& variable) { return variable.name == "MASTER_ADDR"; });
   const std::string address = given != launch.env.rend() ? given->text : own_address();
   launch.env.insert(launch.env.end(), {{"MASTER_ADDR", address}, {"MASTER_PORT", port}});
   meeting_point_ = address + ":" + port;
-  return launch;
 }
 
-void Attempt::conclude() {
+void Attempt::recover() {
   if (spool_.has_exit()) {
     phase_ = Phase::kEnded;
   } else if (const auto status = parse_integer(os::try_read_file(home::outcome(spool_.key())).value_or(""))) {
     has_abandoned_folder_ = true;
     collect(exit_from_status(static_cast<int>(*status)));
   } else {
-    // In a folder that jobs share, the trial's next attempt may be at work by now, and sees to it anyway.
+    // In a folder that jobs share, the trial's next attempt may be running by now, and stores the files itself.
     const auto work_dir = os::link_info(layout::work_dir(home::kHere));
     has_abandoned_folder_ = work_dir && work_dir->kind == os::FileInfo::Kind::kDirectory;
     collect({.cause = Cause::kLost, .detail = "its agent was killed, or its host went down, while it ran"});
   }
 }
 
-// ---- While it runs
+// ---- While the trial runs
 
-void Attempt::pass_on(int signal) const {
+void Attempt::forward_signal(int signal) const {
   if (phase_ == Phase::kRunning && pid_ > 0) kill(pid_, signal);
 }
 
@@ -226,7 +217,9 @@ void Attempt::on_output(Stream stream, std::string_view text) {
     stderr_tail_.erase(0, stderr_tail_.size() - std::min(stderr_tail_.size(), kStderrTailBytes));
   }
   try {
-    if (nni_markers_ && stream == Stream::kStdout) nni_markers_->feed(text);
+    for (const auto& protocol : protocols_) {
+      if (stream == Stream::kStdout) protocol->on_stdout(text);
+    }
     if (log_) log_->append(text);
   } catch (const os::Error& error) {
     log_.reset();
@@ -283,7 +276,7 @@ void Attempt::advance_verdict() {
   if (const auto index = collector_.take_awaiting_report()) {
     awaited_index_ = index;
     verdict_timer_.start(kLongestWaitForVerdict, [this] { set_followed(false); });
-    // It heeds the order to hold, and how soon its last step comes is up to the gang's other hosts.
+    // The worker heeds the order to hold, and how soon its last step comes is up to the gang's other hosts.
     if (notice_ == Notice::kUndecided && keeper_ != nullptr) {
       notice_ = Notice::kAwaitingStep;
       keeper_->end(spool_.header().grace / 2, INT64_MAX);
@@ -334,14 +327,14 @@ void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error
   if (outcome.has_files != 0 && outcome.stuck_pid == 0) keeper_with_files_ = keeper_;
   has_abandoned_folder_ = outcome.has_files != 0 && outcome.stuck_pid != 0;
   keeper_ = nullptr;
-  if (failure) return collect(without_folder(*failure, "its working folder could not be made: "));
+  if (failure) return collect(folder_failure(*failure, "its working folder could not be made: "));
   if (outcome.chdir_error != 0 || outcome.exec_error != 0) {
     unrecorded_pid_ = 0;
     const os::Error error =
         outcome.chdir_error != 0
             ? os::Error("enter the working directory " + spool_.header().working_dir, outcome.chdir_error)
             : os::Error("run " + excerpt(program_), outcome.exec_error);
-    collect(outcome.chdir_error != 0 ? without_folder(error, "") : not_started(error));
+    collect(outcome.chdir_error != 0 ? folder_failure(error, "") : not_started(error));
     return;
   }
   interrupted_ = outcome.interrupted != 0;
@@ -371,11 +364,10 @@ void Attempt::on_keeper_lost() {
     return advance();
   }
   const std::string fork_mark = std::exchange(keeper_, nullptr)->fork_mark();
-  phase_ = Phase::kSweeping;
+  phase_ = Phase::kKillingLeftovers;
   interrupted_ = true;
   services_->workers->run(
-      [fork_mark, mark = attempt_mark(services_->surroundings.owner_mark, spool_.key()),
-       grace = spool_.header().grace] {
+      [fork_mark, mark = attempt_mark(services_->environment.owner_mark, spool_.key()), grace = spool_.header().grace] {
         end_leftovers(fork_mark, grace);
         end_leftovers(mark, grace);
       },
@@ -392,10 +384,9 @@ void Attempt::collect(Exit exit) {
   record_spawn();
   if (patterns_) patterns_->finish();
   try {
-    if (const auto mlflow = std::move(mlflow_)) mlflow->finish();
-    if (nni_markers_) nni_markers_->finish();
+    for (const auto& protocol : std::exchange(protocols_, {})) protocol->finish();
     if (own_exit_.cause == Cause::kExited && own_exit_.code == 0 && !interrupted_)
-      hand_over_nni_checkpoint(spool_.key());
+      report_protocol_checkpoint(spool_.key());
   } catch (const os::Error& error) {
     log_failure_ = error.what();
   }
@@ -444,12 +435,12 @@ std::string Attempt::storage_failure() const {
 }
 
 // A trial has the paths of its folders from its start, and fails through no fault of its own when they lead nowhere.
-std::optional<Exit> Attempt::trouble_with_folders(const Exit& exit) const {
+std::optional<Exit> Attempt::exit_for_missing_folder(const Exit& exit) const {
   const bool has_failed = exit.cause == Cause::kNotStarted || exit.cause == Cause::kDiskFull ||
                           (exit.cause == Cause::kExited && exit.code != 0);
-  const bool complains =
+  const bool names_home =
       exit.cause == Cause::kExited && !home_.empty() && stderr_tail_.find(home_) != std::string::npos;
-  if (!has_failed && !complains) return std::nullopt;
+  if (!has_failed && !names_home) return std::nullopt;
   if (!os::is_directory(home::kMetrics))
     return Exit{.cause = Cause::kHostTrouble, .detail = "the folder 'agent' was deleted while it was in use"};
   if (!home_.empty() && !os::exists(home_ + "/" + home::spool(spool_.key())) && os::exists(home::spool(spool_.key())))
@@ -466,11 +457,11 @@ Exit Attempt::final_exit() const {
     exit = exit_after_flood(collector_.flood());
   } else if (const std::string failure = storage_failure(); !failure.empty()) {
     exit = {.cause = Cause::kDiskFull, .detail = failure};
-  } else if (disk_explains(exit)) {
+  } else if (is_due_to_full_disk(exit)) {
     exit = {
         .cause = Cause::kDiskFull, .code = exit.code, .detail = "the disk is full, so what it wrote may be incomplete"};
   }
-  exit = trouble_with_folders(exit).value_or(exit);
+  exit = exit_for_missing_folder(exit).value_or(exit);
   exit.stderr_tail = stderr_tail_;
   exit.params_read = collector_.params_read();
   return exit;

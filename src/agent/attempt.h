@@ -9,22 +9,21 @@
 #include "agent/process/trial_log.h"
 #include "agent/process/trial_setup.h"
 #include "agent/reporting/collector.h"
-#include "agent/reporting/mlflow_endpoint.h"
-#include "agent/reporting/nni_protocol.h"
 #include "agent/reporting/pattern_reader.h"
+#include "agent/reporting/protocol.h"
 #include "agent/reporting/sdk_clients.h"
 #include "agent/spool.h"
 
 namespace trimtab::agent {
 
-// What attempts share. It outlives them.
+// What all attempts of an agent share. It outlives them.
 struct Services {
   os::EventLoop* loop = nullptr;
   os::WorkerPool* workers = nullptr;
   KeeperPool* keepers = nullptr;
-  Surroundings surroundings;
-  std::function<void(AttemptKey)> on_progress;  // there may be new records; it must not destroy the attempt
-  Millis exit_delay = 0;
+  TrialEnvironment environment;
+  std::function<void(AttemptKey)> on_progress;  // the attempt may have new records; must not destroy it
+  Millis exit_delay = 0;                        // see Supervisor::delay_exits
 };
 
 // One execution of a trial, from its start to its Exit record. It must not be destroyed before it has `ended`.
@@ -32,15 +31,17 @@ class Attempt final : private KeeperLink::Observer {
  public:
   Attempt(const Services& services, Spool spool);
 
-  // One of these two comes first. `conclude` is for an earlier agent's attempt, whose processes are gone.
+  // Either of these two is the first call. `recover` is for an earlier agent's attempt, whose processes are gone.
   void start(const Launch& launch);
-  void conclude();
+  void recover();
 
-  // With a notice first, and time to heed it.
+  // Ends the trial in good order: it gets a notice first, and time to heed that.
   void stop(const StopAttempt& order);
-  // With SIGTERM now. `exit` is recorded unless the trial ends by itself first, or is already being ended.
+  // Ends the trial with SIGTERM now. `exit` is recorded unless the trial ends by itself first, or is already being
+  // ended.
   void end(Exit exit, Millis grace = INT64_MAX);
-  void pass_on(int signal) const;
+  void forward_signal(int signal) const;
+  // Lets a trial go on that waits for the verdict on the report with this index.
   void proceed(std::int64_t index);
   // The trial waits for verdicts only while a controller follows its records.
   void set_followed(bool followed);
@@ -55,12 +56,19 @@ class Attempt final : private KeeperLink::Observer {
   enum class Phase : std::uint8_t {
     kRestoring,
     kRunning,
-    kSweeping,    // its keeper is lost, and its processes are being ended by their mark
-    kCollecting,  // its processes are gone
-    kStoring,     // its reports are read, and what it wrote is on its way to the trial's folder
+    kKillingLeftovers,  // its keeper is lost, and its processes are being ended by their mark
+    kCollecting,        // its processes are gone
+    kStoring,           // its reports are read, and what it wrote is on its way to the trial's folder
     kEnded,
   };
-  enum class Notice : std::uint8_t { kNone, kUndecided, kAwaitingStep, kGiven, kSettled };
+  // How far the notice to stop has come.
+  enum class Notice : std::uint8_t {
+    kNone,
+    kUndecided,     // a gang's worker is told to wait at its next report
+    kAwaitingStep,  // the worker waits there, to be told its last step
+    kGiven,         // the trial is told to stop, and has not shown that it heard
+    kSettled,       // the time for SIGTERM is fixed
+  };
 
   void on_spawned(int pid) override;
   void on_output(Stream stream, std::string_view text) override;
@@ -70,8 +78,8 @@ class Attempt final : private KeeperLink::Observer {
   void on_keeper_lost() override;
 
   void restore(const Launch& launch);
-  void spawn(const Launch& launch);
-  [[nodiscard]] Launch with_meeting_point(Launch launch);
+  void spawn(Launch launch);
+  void add_meeting_point(Launch& launch);
   void record_spawn();
   void collect(Exit exit);
   void advance();
@@ -80,7 +88,7 @@ class Attempt final : private KeeperLink::Observer {
   void store_files();
   void finish();
   [[nodiscard]] std::string storage_failure() const;
-  [[nodiscard]] std::optional<Exit> trouble_with_folders(const Exit& exit) const;
+  [[nodiscard]] std::optional<Exit> exit_for_missing_folder(const Exit& exit) const;
   [[nodiscard]] Exit final_exit() const;
 
   const Services* services_;
@@ -89,18 +97,17 @@ class Attempt final : private KeeperLink::Observer {
   SdkClients sdk_;
   std::optional<TrialLog> log_;
   std::optional<PatternReader> patterns_;
-  std::unique_ptr<MlflowEndpoint> mlflow_;
-  std::optional<NniMarkerReader> nni_markers_;
+  std::vector<std::unique_ptr<ReportingProtocol>> protocols_;
   std::string program_;
-  std::string home_;     // the path under which the trial knows it
-  std::string project_;  // if it lies on this host
+  std::string home_;     // the home's path when the trial started
+  std::string project_;  // the project's folder, if that lies on this host
   std::string stderr_tail_;
   std::string log_failure_;
 
   Phase phase_ = Phase::kRestoring;
-  KeeperLink* keeper_ = nullptr;             // while it runs
-  KeeperLink* keeper_with_files_ = nullptr;  // after that, until they are stored
-  bool has_abandoned_folder_ = false;        // no keeper is left to store them
+  KeeperLink* keeper_ = nullptr;             // set while the trial runs
+  KeeperLink* keeper_with_files_ = nullptr;  // set after that, until the files that it wrote are stored
+  bool has_abandoned_folder_ = false;        // no keeper is left to store those files
   bool left_files_ = false;
   int pid_ = 0;
   int unrecorded_pid_ = 0;
@@ -109,10 +116,10 @@ class Attempt final : private KeeperLink::Observer {
   os::Timer time_limit_;
   os::Timer exit_timer_;
 
-  Exit own_exit_;                     // how it ended, as far as its processes tell
-  std::optional<Exit> imposed_exit_;  // why the agent set out to end it
+  Exit own_exit_;                     // how the trial ended, as far as its processes tell
+  std::optional<Exit> imposed_exit_;  // why the agent set out to end the trial
   std::int64_t earlier_memory_kills_ = 0;
-  bool interrupted_ = false;  // whether that reached it in time
+  bool interrupted_ = false;  // the agent's signal came before the trial ended by itself
   Notice notice_ = Notice::kNone;
 
   bool followed_ = false;

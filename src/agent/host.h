@@ -17,7 +17,7 @@ namespace trimtab::agent {
 HostFacts describe_host(const wire::Hello& hello, const std::optional<GpuSurvey>& survey,
                         const std::set<std::string>& own_gpus);
 
-// Keeps a controller told of who uses the GPUs.
+// Surveys the GPUs every few seconds, and reports the host's facts whenever they change.
 class HostMonitor {
  public:
   using OwnGpus = std::function<std::set<std::string>(Millis since)>;
@@ -27,7 +27,7 @@ class HostMonitor {
   // Calls `on_facts` as soon as they are known, which may be within this call, and again whenever they change.
   void start(wire::Hello hello, std::function<void(const HostFacts&)> on_facts);
   void stop();
-  // Whose cards are offered; nullopt where none were looked for.
+  // The vendor of the cards that are offered. Nullopt if none were looked for.
   [[nodiscard]] std::optional<GpuVendor> gpu_vendor() const;
 
  private:
@@ -40,8 +40,8 @@ class HostMonitor {
   wire::Hello hello_;
   std::function<void(const HostFacts&)> on_facts_;
   std::optional<GpuSurvey> survey_;  // the one that was last published
-  std::string published_;            // in its encoded form
-  int session_ = 0;                  // tells a probe that was started for an earlier controller
+  std::string published_;            // the facts that were last published, encoded
+  int session_ = 0;                  // rises with each controller, so that an earlier one's probe is ignored
 };
 
 }  // namespace trimtab::agent

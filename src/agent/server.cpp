@@ -12,7 +12,7 @@ namespace {
 // Each trial has one slow copy or sync under way at most, and they wait on the disk, not on a core.
 constexpr std::size_t kWorkerThreads = 32;
 // A batch system signals a job's processes one by one, so a trial may save and exit before its agent knows why.
-constexpr Millis kTimeToHearOfSignal = 100;
+constexpr Millis kTimeForSignalToArrive = 100;
 
 std::vector<std::string> over_own_environment(std::vector<std::string> variables) {
   for (std::string& own : os::environment()) {
@@ -23,18 +23,18 @@ std::vector<std::string> over_own_environment(std::vector<std::string> variables
 
 }  // namespace
 
-Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<JobOptions> tenure)
+Server::Server(os::EventLoop& loop, const std::string& experiment_id, std::optional<JobOptions> job)
     : loop_(&loop),
       experiment_id_(experiment_id),
-      tenure_(tenure),
+      job_(job),
       workers_(std::make_unique<os::WorkerPool>(loop, kWorkerThreads)),
       supervisor_(loop, *workers_, experiment_id, [this] { stop_if_done(); }),
       monitor_(loop, *workers_, [this](Millis since) { return supervisor_.gpus_in_use(since); }),
-      silence_(loop),
-      linger_(loop),
-      forgetting_(loop) {
-  if (!tenure) return;
-  if (tenure->shared_folder) supervisor_.delay_exits(kTimeToHearOfSignal);
+      silence_timer_(loop),
+      linger_timer_(loop),
+      release_timer_(loop) {
+  if (!job) return;
+  if (job->shared_folder) supervisor_.delay_exits(kTimeForSignalToArrive);
   stop_if_done();
 }
 
@@ -44,7 +44,7 @@ void Server::add_connection(std::unique_ptr<os::Channel> channel) {
                       .on_drained_output = [this] { supervisor_.send_records(); },
                       .on_closed = [this, &added](const std::string&) { close(added); }});
   connections_.emplace(&added, std::move(channel));
-  linger_.cancel();
+  linger_timer_.cancel();
 }
 
 void Server::on_line(os::Channel& from, std::string_view line) {
@@ -55,7 +55,7 @@ void Server::on_line(os::Channel& from, std::string_view line) {
     refuse(from, std::string("the agent cannot read what it was sent: ") + error.what());
     return;
   }
-  heard_ = heard_ || &from == controller_;
+  has_received_ = has_received_ || &from == controller_;
   if (const auto* dismissal = std::get_if<wire::Dismiss>(&message)) {
     vacate_ = vacate_ || dismissal->vacate;
     dismiss("it was interrupted", dismissal->at_once);
@@ -80,8 +80,9 @@ void Server::execute(const AgentCommand& command) {
 }
 
 // A network that drops packets, or a controller that is killed behind a shared folder, closes no connection.
-void Server::listen_for_silence() {
-  silence_.start(patience_, [this] { std::exchange(heard_, false) ? listen_for_silence() : close(*controller_); });
+void Server::watch_for_silence() {
+  silence_timer_.start(silence_limit_,
+                       [this] { std::exchange(has_received_, false) ? watch_for_silence() : close(*controller_); });
 }
 
 void Server::on_hello(os::Channel& from, wire::Hello hello) {
@@ -96,8 +97,8 @@ void Server::on_hello(os::Channel& from, wire::Hello hello) {
   } else if (&from != controller_) {
     if (controller_ != nullptr) close(*controller_);
     controller_ = &from;
-    patience_ = hello.patience;
-    if (patience_ > 0) listen_for_silence();
+    silence_limit_ = hello.patience;
+    if (silence_limit_ > 0) watch_for_silence();
     if (hello.own_env) hello.env = over_own_environment(std::move(hello.env));
     supervisor_.attach(from, hello.env);
     prepare_welcome(std::move(hello), false);
@@ -105,12 +106,12 @@ void Server::on_hello(os::Channel& from, wire::Hello hello) {
 }
 
 void Server::prepare_welcome(wire::Hello hello, bool has_ended_some) {
-  constexpr Millis kLookAgain = 10;
+  constexpr Millis kRetryDelay = 10;
   if (hello.known) {
     if (supervisor_.release_unknown(*hello.known))
-      return forgetting_.start(kLookAgain, [this, hello] { prepare_welcome(hello, true); });
-    // The controller has seen to the state folder, which the jobs of this run may be writing to already.
-    const bool uses_state_folder = tenure_ && tenure_->shared_folder;
+      return release_timer_.start(kRetryDelay, [this, hello] { prepare_welcome(hello, true); });
+    // In the state folder the controller has done this already, and the jobs of this run may be writing there.
+    const bool uses_state_folder = job_ && job_->shared_folder;
     if (!uses_state_folder && (hello.own_env || has_ended_some)) set_forgotten_work_aside(home::kHere, *hello.known);
   }
   monitor_.start(hello, [this](const HostFacts& facts) { on_host(facts); });
@@ -143,8 +144,8 @@ void Server::close(const os::Channel& channel) {
     controller_ = nullptr;
     welcomed_ = false;
     early_commands_.clear();
-    silence_.cancel();
-    forgetting_.cancel();
+    silence_timer_.cancel();
+    release_timer_.cancel();
     monitor_.stop();
     supervisor_.detach();
   }
@@ -160,7 +161,7 @@ void Server::dismiss(const std::string& reason, bool at_once) {
 
 void Server::leave(const std::string& reason) {
   leaving_ = true;
-  if (!tenure_ || tenure_->shared_folder) return dismiss(reason, false);
+  if (!job_ || job_->shared_folder) return dismiss(reason, false);
   supervisor_.end_all(reason, false);
   stop_if_done();
 }
@@ -170,7 +171,7 @@ void Server::stop_if_done() {
   const bool is_collected = leaving_ && supervisor_.held().empty();
   if (!dismissed_ && !is_collected) {
     if (!connections_.empty()) return;
-    if (tenure_) return linger_.start(tenure_->linger, [this] { dismiss("", false); });
+    if (job_) return linger_timer_.start(job_->linger, [this] { dismiss("", false); });
   }
   dismissed_ = true;  // nothing may start in the rest of this round
   loop_->stop();

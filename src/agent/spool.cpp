@@ -2,25 +2,33 @@
 
 #include <fcntl.h>
 
+#include "agent/protocol/as_bytes.h"
 #include "agent/protocol/home.h"
 #include "agent/protocol/wire.h"
-#include "core/error.h"
+#include "core/field_list.h"
 #include "core/json.h"
 
 namespace trimtab::agent {
-namespace {
 
-constexpr std::int64_t kFormat = 1;
+// The names are the stored format.
+void fields(Of<SpoolHeader> auto& it, auto field) {
+  field("spool", it.format, kRequired);
+  field("experiment", it.experiment_id, kRequired);
+  field("working_dir", wire::AsBytes{it.working_dir}, kRequired);
+  field("grace", it.grace, kRequired);
+  field("placed", it.placed);
+}
+
+namespace {
 constexpr std::size_t kScanBytes = std::size_t{256} << 10;
 
-// Calls `visit` with each line from `position` on, newline included, until it returns false.
+// Calls `on_line` with each line from `position` on, newline included, until that returns false.
 // Returns the position of the line at which it did, or else of the end.
-template <typename Visit>
-std::int64_t scan(const Spool& spool, std::int64_t position, Visit visit) {
+std::int64_t scan(const Spool& spool, std::int64_t position, const auto& on_line) {
   for (std::string lines; !(lines = spool.read(position, kScanBytes)).empty();) {
     for (std::string_view rest = lines; !rest.empty();) {
       const std::string_view line = rest.substr(0, rest.find('\n') + 1);
-      if (!visit(line)) return position;
+      if (!on_line(line)) return position;
       position += static_cast<std::int64_t>(line.size());
       rest.remove_prefix(line.size());
     }
@@ -51,35 +59,27 @@ Spool Spool::recover(AttemptKey key) {
 
 void Spool::start(SpoolHeader header) {
   header_ = std::move(header);
-  unflushed_ = to_json(Value::map({{"spool", kFormat},
-                                   {"experiment", header_.experiment_id},
-                                   {"working_dir", wire::bytes_to_value(header_.working_dir)},
-                                   {"grace", header_.grace},
-                                   {"placed", header_.placed}})) +
-               "\n";
+  unflushed_ = to_json(write_fields(header_, {.with_blanks = true})) + "\n";
   header_bytes_ = static_cast<std::int64_t>(unflushed_.size());
   flush();
 }
 
 void Spool::accept_stored_lines() {
   stored_bytes_ = file_.size();
-  const std::int64_t sound_bytes = scan(*this, 0, [this](std::string_view line) { return accept(line); });
-  if (sound_bytes < stored_bytes_) file_.truncate(sound_bytes);
-  stored_bytes_ = sound_bytes;
+  const std::int64_t valid_bytes = scan(*this, 0, [this](std::string_view line) { return accept(line); });
+  if (valid_bytes < stored_bytes_) file_.truncate(valid_bytes);
+  stored_bytes_ = valid_bytes;
 }
 
 bool Spool::accept(std::string_view line) {
   try {
     Value value = parse_json(line);
     if (header_bytes_ == 0) {
-      if (const std::int64_t format = value.at("spool").as_int(); format != kFormat) {
+      if (const std::int64_t format = value.at("spool").as_int(); format != SpoolHeader::kFormat) {
         throw InputError(home::spool(key_) + " has format " + std::to_string(format) +
                          ", which this release cannot read; continue with the release that wrote it");
       }
-      header_ = {.experiment_id = value.at("experiment").as_string(),
-                 .working_dir = wire::bytes_from_value(value.at("working_dir")),
-                 .grace = value.at("grace").as_int(),
-                 .placed = value["placed"].maybe_int().value_or(0)};
+      header_ = read_as<SpoolHeader>(value);
       header_bytes_ = static_cast<std::int64_t>(line.size());
       return true;
     }

@@ -12,11 +12,14 @@ namespace trimtab::agent {
 // How far an attempt's metrics file has been turned into records. The next agent goes on from there.
 struct Cursor {
   std::int64_t offset = 0;
-  std::int64_t checkpoints = 0;  // the reports so far that named one
+  std::int64_t checkpoints = 0;  // how many reports so far have named a checkpoint
 };
 
-// What the next agent must know about an attempt.
+// A spool's first line: what the next agent must know about the attempt.
 struct SpoolHeader {
+  static constexpr std::int64_t kFormat = 1;
+
+  std::int64_t format = kFormat;
   std::string experiment_id;
   std::string working_dir;
   Millis grace = 0;
@@ -33,7 +36,7 @@ class Spool {
   // Opens what an earlier agent left, and drops everything from the first damaged line on.
   static Spool recover(AttemptKey key);
 
-  // Returns the record's index. It can be read after the next `flush`.
+  // Returns the record's index. The record can be read after the next `flush`.
   std::int64_t append(Body body, std::optional<Cursor> cursor = std::nullopt);
   void flush();
 
@@ -63,8 +66,8 @@ class Spool {
   os::File file_;
   std::int64_t header_bytes_ = 0;
   std::int64_t stored_bytes_ = 0;
-  std::string unstored_;   // follows the stored bytes
-  std::string unflushed_;  // follows those
+  std::string unstored_;   // what the disk did not take, which follows the stored bytes
+  std::string unflushed_;  // follows `unstored_`
   std::string failure_;
   std::int64_t record_count_ = 0;
   Cursor cursor_;

@@ -36,7 +36,7 @@ void sync_files(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     try {
       os::sync_path(path);
-    } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): it has been released since
+    } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the attempt has been released since
     }
   }
 }
@@ -56,15 +56,15 @@ Supervisor::Supervisor(os::EventLoop& loop, os::WorkerPool& workers, std::string
       services_{.loop = &loop,
                 .workers = &workers,
                 .keepers = &keepers_,
-                .surroundings = {.owner_mark = owner_mark(), .sdk_socket = os::socket_path(home::kHere, "sdk")},
+                .environment = {.owner_mark = owner_mark(), .sdk_socket = os::socket_path(home::kHere, "sdk")},
                 .on_progress = [this](AttemptKey key) { on_progress(key); }},
       watch_pause_(loop),
       tick_(loop),
-      sdk_listener_(loop, services_.surroundings.sdk_socket,
+      sdk_listener_(loop, services_.environment.sdk_socket,
                     [this](std::unique_ptr<os::Channel> channel) { accept_sdk_client(std::move(channel)); }) {
   recover();
   home::make_folders();
-  supply_sdk();
+  install_sdk();
   metrics_watched_ = metrics_watch_.add(home::kMetrics) >= 0;
   if (metrics_watched_) watch_metrics();
 }
@@ -80,7 +80,7 @@ void Supervisor::recover() {
     // A keeper cannot know whether its last attempt had been released.
     if (const auto key = home::key_in(name, ".outcome"); key && !os::exists(home::spool(*key))) remove_files(*key);
   }
-  if (grace) end_leftovers(services_.surroundings.owner_mark, *grace);
+  if (grace) end_leftovers(services_.environment.owner_mark, *grace);
 
   for (const std::string& name : names_in(home::kTrash)) {
     services_.workers->run([name] { os::remove_tree(home::kTrash + ("/" + name)); });
@@ -91,7 +91,7 @@ void Supervisor::recover() {
     if (!owner.empty() && !experiment_id_.empty() && owner != experiment_id_) {
       remove_files(key);
     } else {
-      hold(std::move(spool)).attempt->conclude();
+      hold(std::move(spool)).attempt->recover();
       on_progress(key);
     }
     if (!running_.contains(key)) discard(home::work(key), *services_.workers);
@@ -130,7 +130,7 @@ std::set<std::string> Supervisor::gpus_in_use(Millis since) const {
 
 void Supervisor::attach(os::Channel& controller, std::vector<std::string> env) {
   controller_ = &controller;
-  services_.surroundings.env = std::move(env);
+  services_.environment.env = std::move(env);
 }
 
 void Supervisor::detach() {
@@ -207,8 +207,8 @@ bool Supervisor::release_unknown(KnownAttempts& known) {
   return !unknown.empty();
 }
 
-void Supervisor::pass_on(int signal) {
-  for (const AttemptKey key : running_) held_.at(key).attempt->pass_on(signal);
+void Supervisor::forward_signal(int signal) {
+  for (const AttemptKey key : running_) held_.at(key).attempt->forward_signal(signal);
 }
 
 void Supervisor::end_all(const std::string& reason, bool at_once) {
@@ -268,7 +268,7 @@ void Supervisor::read_changed_metrics() {
   }
 }
 
-// Its first line names its attempt.
+// A client's first line names its attempt.
 void Supervisor::accept_sdk_client(std::unique_ptr<os::Channel> channel) {
   const os::Channel* const id = channel.get();
   const auto on_line = [this, id](std::string_view line) {

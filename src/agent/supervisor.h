@@ -16,26 +16,26 @@ namespace trimtab::agent {
 // Holds this home's attempts, carries out the controller's commands on them, and sends it their records.
 class Supervisor {
  public:
-  // First takes over from an earlier agent, which blocks until its trials' processes are gone.
+  // The constructor takes over from an earlier agent, and blocks until the processes of that agent's trials are gone.
   // `on_idle` is called when the last attempt that ran has ended.
   Supervisor(os::EventLoop& loop, os::WorkerPool& workers, std::string experiment_id, std::function<void()> on_idle);
 
-  // From now on records go to `controller`, and trials get its environment. It is borrowed until `detach`.
+  // From now on records go to `controller`, which is borrowed until `detach`, and trials inherit `env`.
   void attach(os::Channel& controller, std::vector<std::string> env);
   void detach();
-  void set_gpu_vendor(std::optional<GpuVendor> vendor) { services_.surroundings.gpu_vendor = vendor; }
+  void set_gpu_vendor(std::optional<GpuVendor> vendor) { services_.environment.gpu_vendor = vendor; }
   void execute(const AgentCommand& command);
   // Goes on sending once the controller's channel has room again.
   void send_records();
 
-  // A trial's own end stands only if `end_all` does not come within this time.
+  // Holds back each trial's exit for this long. If `end_all` comes meanwhile, the trial counts as lost instead.
   void delay_exits(Millis delay) { services_.exit_delay = delay; }
   // Releases the attempts that the journal has forgotten. Returns whether any is still held.
   bool release_unknown(KnownAttempts& known);
   // Ends every attempt as lost, so that its trial runs again. No further one starts.
   void end_all(const std::string& reason, bool at_once);
   // Sends the signal to each running trial's command.
-  void pass_on(int signal);
+  void forward_signal(int signal);
   // Makes the spools durable, before the agent exits.
   void sync_spools();
 
@@ -45,12 +45,13 @@ class Supervisor {
   [[nodiscard]] std::set<std::string> gpus_in_use(Millis since) const;
 
  private:
+  // An attempt that the controller has not released yet, or whose processes are not gone.
   struct Held {
     std::unique_ptr<Attempt> attempt;
     std::vector<std::string> gpus;
-    std::optional<std::int64_t> sent_position;  // set while the controller follows it
+    std::optional<std::int64_t> sent_position;  // in the spool; set while the controller follows the attempt
     std::int64_t synced_position = 0;
-    bool aged = false;  // it has been held for a whole tick
+    bool aged = false;  // the attempt has been held for a whole tick
     bool released = false;
   };
 

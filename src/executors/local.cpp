@@ -65,7 +65,7 @@ HostFacts probe_host(const Component& executor, bool want_gpus) {
 }
 
 std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers) {
-  agent::Connection connection = agent::reach(site.state_dir, site.experiment_id);
+  agent::Connection connection = agent::connect_to_agent(site.state_dir, site.experiment_id);
   // It lives as long as the link, which keeps its handlers.
   handlers.on_welcome = [watch = std::make_shared<AgentWatch>(loop, site.state_dir, "answer"),
                          on_welcome = std::move(handlers.on_welcome)](Welcome welcome) {
@@ -89,7 +89,7 @@ void dismiss_agent(const std::string& state_dir) {
   // just starting or leaving.
   bool needed = has_spools(state_dir);
   for (int round = 0; round < 2 && (std::exchange(needed, false) || agent_is_alive(state_dir)); ++round) {
-    agent::Connection connection = agent::reach(state_dir, "");
+    agent::Connection connection = agent::connect_to_agent(state_dir, "");
     os::EventLoop loop;
     const auto on_line = [](std::string_view line) {
       const wire::FromAgent message = wire::decode_from_agent(line);

@@ -127,7 +127,7 @@ std::vector<GpuDevice> read_amd_smi(const GpuTool& smi) {
 }
 
 std::vector<GpuDevice> read_rocm_smi(const GpuTool& smi) {
-  // It fails as a whole when a card lacks one of the figures.
+  // This query fails as a whole when a card lacks one of the figures.
   Value document = json_within(
       smi.ask_if_able({"--showuniqueid", "--showproductname", "--showuse", "--showmeminfo", "vram", "--json"}));
   if (!document.is_map()) document = json_within(smi.ask({"--showmeminfo", "vram", "--json"}));

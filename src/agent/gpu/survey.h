@@ -8,6 +8,7 @@ namespace trimtab::agent {
 
 enum class GpuVendor : std::uint8_t { kNvidia, kAmd };
 
+// A process that the vendor's tool lists on a device.
 struct GpuProcess {
   // In a container the tools give the host's pids, so most processes cannot be told apart from our own trials.
   // kCaller is the Python process that waits in `tune` for this sweep.

@@ -7,15 +7,15 @@
 
 namespace trimtab::agent {
 
-// A program that is asked about the GPUs.
+// A vendor's program that reports on the GPUs, such as nvidia-smi.
 class GpuTool {
  public:
   // Looks on the PATH in `env`, and then where ROCm and WSL install their tools.
   static std::optional<GpuTool> find(const std::string& name, const std::vector<std::string>& env);
 
-  // Returns its output. Throws InputError when it fails or takes too long, and os::Error.
+  // Runs the tool and returns its output. Throws InputError when it fails or takes too long, and os::Error.
   [[nodiscard]] std::string ask(std::vector<std::string> arguments) const;
-  // For what some cards and drivers do not tell. A failure gives no output.
+  // As `ask`, for what some cards and drivers do not tell. A failure gives no output.
   [[nodiscard]] std::string ask_if_able(std::vector<std::string> arguments) const;
 
  private:

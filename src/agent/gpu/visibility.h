@@ -16,12 +16,14 @@ inline constexpr const char* kCudaOrder = "CUDA_DEVICE_ORDER";
 inline constexpr const char* kRocrDevices = "ROCR_VISIBLE_DEVICES";
 inline constexpr const char* kHipDevices = "HIP_VISIBLE_DEVICES";
 
+// A device that trials on this host may be given.
 struct VisibleGpu {
   std::string id;                     // what a trial finds in CUDA_VISIBLE_DEVICES
   std::string name;                   // what the inherited variable or the tool calls it
   const GpuDevice* device = nullptr;  // points into the survey; null for one that is not in it
 };
 
+// The devices that a host offers.
 struct GpuList {
   std::vector<VisibleGpu> gpus;
   std::string note;  // where the list came from, or why it is empty

@@ -12,6 +12,7 @@
 #include <functional>
 
 #include "agent/process/keeper.h"
+#include "agent/reporting/protocol.h"
 #include "os/clock.h"
 #include "os/process_table.h"
 
@@ -25,10 +26,10 @@ constexpr Millis kTimeToDie = 30'000;
 
 // A fork is given these anew. Any other difference, such as in CUDA_VISIBLE_DEVICES or a thread count, may have been
 // read by a library as it was loaded, and so takes another parent.
-constexpr std::string_view kTrialVariables =
+const std::string kTrialVariables =
     " TRIMTAB_PARAMS TRIMTAB_METRICS TRIMTAB_TRIAL_ID TRIMTAB_ATTEMPT TRIMTAB_TRIAL_DIR TRIMTAB_RESTORE TRIMTAB_STEP"
-    " TRIMTAB_SCRATCH TRIMTAB_WORKER TRIMTAB_DECISIONS TRIMTAB_OWNER MASTER_ADDR MASTER_PORT TORCHELASTIC_RUN_ID"
-    " MLFLOW_TRACKING_URI MLFLOW_RUN_ID ";
+    " TRIMTAB_SCRATCH TRIMTAB_WORKER TRIMTAB_DECISIONS TRIMTAB_OWNER MASTER_ADDR MASTER_PORT TORCHELASTIC_RUN_ID " +
+    std::string(kProtocolTrialVariables) + " ";
 
 bool is_trial_variable(std::string_view variable) {
   return kTrialVariables.find(" " + std::string(variable.substr(0, variable.find('='))) + " ") != std::string::npos;
@@ -36,7 +37,7 @@ bool is_trial_variable(std::string_view variable) {
 
 }  // namespace
 
-std::uint64_t kinship_of(std::string_view program, std::string_view env) {
+std::uint64_t fork_key_of(std::string_view program, std::string_view env) {
   if (env.find('\0' + std::string(kForkRequest) + '\0') == std::string_view::npos) return 0;
   std::string shared(program);
   for (const std::string& variable : split(env, '\0')) {
@@ -45,11 +46,11 @@ std::uint64_t kinship_of(std::string_view program, std::string_view env) {
   return std::hash<std::string>()(shared) | 1U;
 }
 
-ForkParent::Offer ForkParent::offer(std::uint64_t kinship) {
+ForkParent::Offer ForkParent::offer(std::uint64_t fork_key) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
   socket_ = os::File(ends[0]);
-  kinship_ = kinship;
+  fork_key_ = fork_key;
   const os::File theirs(ends[1]);
   os::File inherited(fcntl(theirs.fd(), F_DUPFD, kAboveShellDescriptors));
   if (!inherited) return {};
@@ -57,7 +58,7 @@ ForkParent::Offer ForkParent::offer(std::uint64_t kinship) {
   return {std::move(inherited), variable.append(trim(kTrialVariables))};
 }
 
-ForkParent::News ForkParent::read() {
+ForkParent::Message ForkParent::read() {
   std::array<char, 64> buffer;
   const ssize_t count = socket_ ? recv(socket_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT) : 0;
   if (count <= 0) {
@@ -66,9 +67,9 @@ ForkParent::News ForkParent::read() {
   }
   const std::vector<std::string> words = split({buffer.data(), static_cast<std::size_t>(count)}, ' ');
   const auto number = static_cast<int>(parse_integer(words.back()).value_or(0));
-  if (words.front() == "parent") return {News::Kind::kReady, number};
-  if (words.front() == "trial" && number > 1) return {News::Kind::kForked, number};
-  return words.front() == "ended" ? News{News::Kind::kEnded, number} : News{};
+  if (words.front() == "parent") return {Message::Kind::kReady, number};
+  if (words.front() == "trial" && number > 1) return {Message::Kind::kForked, number};
+  return words.front() == "ended" ? Message{Message::Kind::kEnded, number} : Message{};
 }
 
 void ForkParent::send(std::string_view message) {
@@ -92,8 +93,8 @@ std::optional<int> ForkParent::fork_trial(std::span<char* const> env) {
   // The parent may be importing what the last trial needed, which has no bound but the trial's own time limit.
   std::array<pollfd, 2> ready = {{{.fd = socket_.fd(), .events = POLLIN}, {.fd = kKeeperSocket, .events = POLLIN}}};
   TEMP_FAILURE_RETRY(poll(ready.data(), ready.size(), -1));
-  const News news = read();
-  return news.kind == News::Kind::kForked ? std::optional(news.number) : std::nullopt;
+  const Message message = read();
+  return message.kind == Message::Kind::kForked ? std::optional(message.number) : std::nullopt;
 }
 
 void ForkParent::forget() {

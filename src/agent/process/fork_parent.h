@@ -19,39 +19,39 @@
 
 namespace trimtab::agent {
 
-// Equal for trials that can be forks of one parent, and 0 for one that does not ask to be. `program` is its working
-// folder's plan and its arguments, and `env` has "NAME=value" and a NUL for each variable.
-std::uint64_t kinship_of(std::string_view program, std::string_view env);
+// A hash that is equal for trials that can be forks of one parent, and 0 for a trial that does not ask to be forked.
+// `program` is its working folder's plan and its arguments, and `env` has "NAME=value" and a NUL for each variable.
+std::uint64_t fork_key_of(std::string_view program, std::string_view env);
 
-// A keeper has at most one.
+// A keeper's end of the conversation with its fork parent, of which it has at most one.
 class ForkParent {
  public:
   struct Offer {
     os::File socket;       // for the process to inherit
     std::string variable;  // and to find in its environment
   };
-  struct News {
+  struct Message {
     enum class Kind : std::uint8_t { kNone, kReady, kForked, kEnded };
 
     Kind kind = Kind::kNone;
-    int number = 0;
+    int number = 0;  // a pid, or for kEnded a wait status
   };
 
-  // For a process that is about to be spawned.
-  Offer offer(std::uint64_t kinship);
-  // Never waits. A closed socket is no news.
-  News read();
+  // Lets a process that is about to be spawned become the parent.
+  Offer offer(std::uint64_t fork_key);
+  // The parent's next message. Never waits, and gives kNone for a closed socket.
+  Message read();
   void answer(bool agreed);
   void accept(int pid);
 
   // The pid of a new trial, which awaits an answer. Nullopt when the parent fails, or the agent has another order.
   std::optional<int> fork_trial(std::span<char* const> env);
-  // For a parent that has been collected, and an offer that was not taken up.
+  // Drops a parent that has been collected, or an offer that was not taken up.
   void forget();
-  // Between trials: ends it, and returns when the keeper has no children.
+  // Between trials: ends the parent, and returns when the keeper has no children.
   void dismiss();
 
-  [[nodiscard]] bool serves(std::uint64_t kinship) const { return pid_ > 0 && socket_ && kinship == kinship_; }
+  [[nodiscard]] bool serves(std::uint64_t fork_key) const { return pid_ > 0 && socket_ && fork_key == fork_key_; }
   [[nodiscard]] int pid() const { return pid_; }  // 0 when there is none
   [[nodiscard]] int socket() const { return socket_.fd(); }
 
@@ -59,7 +59,7 @@ class ForkParent {
   void send(std::string_view message);
 
   os::File socket_;
-  std::uint64_t kinship_ = 0;
+  std::uint64_t fork_key_ = 0;
   int pid_ = 0;
 };
 

@@ -52,7 +52,7 @@ bool slurm_signals_everyone() {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   // From here, so that the agent has the pid before anything that the trial writes.
-  tell_agent({.kind = KeeperEvent::Kind::kSpawned, .pid = getpid()});
+  send_event({.kind = KeeperEvent::Kind::kSpawned, .pid = getpid()});
   dup2(null_fd, STDIN_FILENO);
   if (*working_dir != '\0' && chdir(working_dir) != 0) {
     outcome.chdir_error = errno;
@@ -77,9 +77,9 @@ bool slurm_signals_everyone() {
 }
 
 // All the processes of one trial.
-class Tree {
+class ProcessTree {
  public:
-  Tree(const KeeperOrder& order, std::string text, int null_fd, ForkParent& parent, KeeperFolder& folder)
+  ProcessTree(const KeeperOrder& order, std::string text, int null_fd, ForkParent& parent, KeeperFolder& folder)
       : text_(std::move(text)), null_fd_(null_fd), parent_(&parent), folder_(&folder), grace_(order.grace) {
     std::vector<char*> parts;
     for (std::size_t at = 0; at < text_.size(); at = text_.find('\0', at) + 1) parts.push_back(&text_[at]);
@@ -90,24 +90,24 @@ class Tree {
     // The last trial may have left the shared pipes non-blocking.
     fcntl(STDOUT_FILENO, F_SETFL, 0);
     fcntl(STDERR_FILENO, F_SETFL, 0);
-    if (!folder.follows(parts[2]) || order.kinship == 0) parent.dismiss();
-    entrance_ = folder.enter(order, parts[2], parts[0], env_);
-    if (entrance_.failure) return;
-    for (std::string& variable : entrance_.variables) env_.push_back(variable.data());
-    const std::uint64_t kinship = entrance_.may_fork ? order.kinship : 0;
-    if (!parent.serves(kinship) || !fork_main()) spawn_main(kinship);
+    if (!folder.follows(parts[2]) || order.fork_key == 0) parent.dismiss();
+    setup_ = folder.enter(order, parts[2], parts[0], env_);
+    if (setup_.failure) return;
+    for (std::string& variable : setup_.variables) env_.push_back(variable.data());
+    const std::uint64_t fork_key = setup_.may_fork ? order.fork_key : 0;
+    if (!parent.serves(fork_key) || !fork_main()) spawn_main(fork_key);
   }
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
+  ProcessTree(const ProcessTree&) = delete;
+  ProcessTree& operator=(const ProcessTree&) = delete;
 
-  void hear_parent() {
+  void read_from_parent() {
     const auto [kind, number] = parent_->read();
-    if (kind == ForkParent::News::Kind::kEnded && main_ > 0 && parent_->pid() > 0) {
+    if (kind == ForkParent::Message::Kind::kEnded && main_ > 0 && parent_->pid() > 0) {
       outcome_.wait_status = number;
       main_ = 0;
       parent_->answer(true);
-    } else if (kind == ForkParent::News::Kind::kReady) {
-      // Whatever else its imports have started ends with this trial, and the next would miss it.
+    } else if (kind == ForkParent::Message::Kind::kReady) {
+      // Any other process that the imports have started ends with this trial, and the next trial would miss it.
       if (number != main_ || terminate_at_ != kNever || has_child_besides(main_)) return parent_->answer(false);
       if (!folder_->admits_parent()) return parent_->answer(false);
       parent_->accept(main_);
@@ -142,15 +142,15 @@ class Tree {
     return true;
   }
 
-  // For poll.
-  [[nodiscard]] int patience() const {
+  // How long the keeper's poll may wait before `advance` is due.
+  [[nodiscard]] int timeout() const {
     const Millis left = std::min(kill_at_ == kNever ? terminate_at_ : kill_at_, from_now(INT_MAX)) - from_now(0);
     return static_cast<int>(left > 0 ? left : (killing_ ? kKillAgainAfter : 0));
   }
 
   [[nodiscard]] const KeeperEvent& outcome() const { return outcome_; }
   // Why the trial was not started, if its working folder could not be made.
-  [[nodiscard]] const std::optional<os::Error>& failure() const { return entrance_.failure; }
+  [[nodiscard]] const std::optional<os::Error>& failure() const { return setup_.failure; }
 
   // Lets the next agent know that the trial ended by itself, so that it is not run again.
   void leave_outcome() const {
@@ -159,14 +159,14 @@ class Tree {
   }
 
  private:
-  void spawn_main(std::uint64_t kinship) {
+  void spawn_main(std::uint64_t fork_key) {
     parent_->dismiss();
-    ForkParent::Offer offer = kinship != 0 ? parent_->offer(kinship) : ForkParent::Offer();
+    ForkParent::Offer offer = fork_key != 0 ? parent_->offer(fork_key) : ForkParent::Offer();
     std::vector<char*> env = env_;
     const auto is_request = [](std::string_view variable) { return variable.starts_with("TRIMTAB_FORK="); };
     if (offer.socket) std::ranges::replace_if(env, is_request, offer.variable.data());
     env.push_back(nullptr);
-    main_ = spawn_trial(entrance_.working_dir.c_str(), argv_.data(), env.data(), null_fd_, outcome_);
+    main_ = spawn_trial(setup_.working_dir.c_str(), argv_.data(), env.data(), null_fd_, outcome_);
     if (main_ < 0) outcome_.exec_error = errno;
   }
 
@@ -174,7 +174,7 @@ class Tree {
     const std::optional<int> pid = parent_->fork_trial(env_);
     if (!pid) return false;
     main_ = *pid;
-    tell_agent({.kind = KeeperEvent::Kind::kSpawned, .pid = main_});
+    send_event({.kind = KeeperEvent::Kind::kSpawned, .pid = main_});
     parent_->answer(true);
     return true;
   }
@@ -208,7 +208,7 @@ class Tree {
     os::send_signal(process.id, SIGCONT);
   }
 
-  // This and the next return false once no process is left.
+  // This function and the next return false once no process is left.
   bool note_all_terminated() {
     if (main_ > 0) outcome_.interrupted = 1;
     for (const os::ProcessEntry& process : descendants()) terminated_.insert(process.id);
@@ -253,7 +253,7 @@ class Tree {
   int null_fd_;
   ForkParent* parent_;
   KeeperFolder* folder_;
-  KeeperFolder::Entrance entrance_;
+  KeeperFolder::Setup setup_;
   pid_t main_ = 0;  // 0 once it is collected
   KeeperEvent outcome_;
   std::string outcome_file_;
@@ -289,25 +289,25 @@ class Keeper {
   }
 
  private:
-  // False when all it did was to discard output.
+  // Waits for events and handles them. False when that only discarded output.
   bool wait() {
     std::array<pollfd, 6> ready = {{{.fd = children_.fd(), .events = POLLIN},
                                     {.fd = has_agent_ ? kKeeperSocket : -1, .events = POLLIN},
                                     {.fd = has_agent_ ? -1 : kKeeperStdoutReader, .events = POLLIN},
                                     {.fd = has_agent_ ? -1 : kKeeperStderrReader, .events = POLLIN},
                                     {.fd = running_ ? parent_.socket() : -1, .events = POLLIN},
-                                    {.fd = running_ ? folder_.watch() : -1, .events = POLLIN}}};
-    const int patience = running_ && tree_ ? tree_->patience() : -1;
-    const int rest = running_ ? folder_.rest_left() : 0;
-    const bool wakes_early = rest > 0 && rest < patience;
+                                    {.fd = running_ ? folder_.watch_fd() : -1, .events = POLLIN}}};
+    const int timeout = running_ && tree_ ? tree_->timeout() : -1;
+    const int pause = running_ ? folder_.pause_left() : 0;
+    const bool wakes_early = pause > 0 && pause < timeout;
     const bool due =
-        (poll(ready.data(), ready.size(), wakes_early ? rest : patience) == 0 && !wakes_early) || patience == 0;
+        (poll(ready.data(), ready.size(), wakes_early ? pause : timeout) == 0 && !wakes_early) || timeout == 0;
     std::array<char, 65536> discarded;
     for (const pollfd& source : {ready[0], ready[2], ready[3]}) {
       if (source.revents != 0 && read(source.fd, discarded.data(), discarded.size()) < 0) break;
     }
-    if (ready[5].revents != 0) folder_.tell_news();
-    if (ready[4].revents != 0 && tree_) tree_->hear_parent();
+    if (ready[5].revents != 0) folder_.send_file_use();
+    if (ready[4].revents != 0 && tree_) tree_->read_from_parent();
     if (ready[1].revents != 0) take_order();
     return due || ready[0].revents != 0 || ready[1].revents != 0 || ready[4].revents != 0;
   }
@@ -338,7 +338,7 @@ class Keeper {
   os::File children_;
   KeeperFolder folder_;
   ForkParent parent_;
-  std::optional<Tree> tree_;  // the last one stays, in case the agent died before it recorded the outcome
+  std::optional<ProcessTree> tree_;  // the last one stays, in case the agent died before it recorded the outcome
   bool running_ = false;
   bool has_agent_ = true;
 };
@@ -346,7 +346,7 @@ class Keeper {
 }  // namespace
 
 // Without a text it makes one system call and no more, as the child of vfork has to.
-void tell_agent(KeeperEvent event, std::string_view text) {
+void send_event(KeeperEvent event, std::string_view text) {
   event.text_bytes = static_cast<std::uint32_t>(text.size());
   send(kKeeperSocket, &event, sizeof event, MSG_NOSIGNAL);
   if (!text.empty()) send(kKeeperSocket, text.data(), text.size(), MSG_NOSIGNAL);

@@ -18,7 +18,7 @@ constexpr int kKeeperStdoutReader = 3;  // so that trials get no SIGPIPE when th
 constexpr int kKeeperStderrReader = 4;
 // Descriptor 5 shares the agent's lock on home::kKeepersLock.
 
-// Agent and keeper are the same program file, so these two cross the socket as they are.
+// A message from the agent to a keeper. Both are the same program file, so messages cross the socket as they are.
 struct KeeperOrder {
   // NOLINTNEXTLINE(performance-enum-size): leaves no padding
   enum class Kind : std::int32_t { kRun, kEnd, kStoreFiles, kQuit };
@@ -29,15 +29,16 @@ struct KeeperOrder {
   // outcome that the agent misses, the working folder's plan as JSON, the arguments, and the variables. The second and
   // the third may be empty.
   std::uint64_t text_bytes = 0;
-  std::uint64_t kinship = 0;  // kRun: see fork_parent.h
-  Millis delay = 0;           // kEnd: until SIGTERM
-  Millis grace = 0;           // from SIGTERM to SIGKILL
+  std::uint64_t fork_key = 0;  // kRun: see fork_parent.h
+  Millis delay = 0;            // kEnd: until SIGTERM
+  Millis grace = 0;            // from SIGTERM to SIGKILL
   // The rest is for kRun, as in project::Occupant.
   AttemptKey key;
   std::int32_t in_gang = 0;
   std::int32_t discard_files = 0;
 };
 
+// A message from a keeper to the agent.
 struct KeeperEvent {
   enum class Kind : std::int32_t {  // NOLINT(performance-enum-size): leaves no padding
     kSpawned,
@@ -47,7 +48,7 @@ struct KeeperEvent {
   };
 
   Kind kind = Kind::kEnded;
-  std::uint32_t text_bytes = 0;  // that follow it
+  std::uint32_t text_bytes = 0;  // of the text that follows the event
   std::int32_t pid = 0;
   // For kEnded and kStoredFiles: the errno of a failure with the working folder. The text says what failed.
   std::int32_t folder_error = 0;
@@ -62,8 +63,8 @@ struct KeeperEvent {
   std::int32_t stuck_pid = 0;    // a process that outlasted SIGKILL; the keeper then exits
 };
 
-// In a keeper. A dead agent is no error.
-void tell_agent(KeeperEvent event, std::string_view text = {});
+// Sends the event, from within a keeper. A dead agent is no error.
+void send_event(KeeperEvent event, std::string_view text = {});
 
 // The main function of a keeper. Its trials get `file_limit` as their limit on open files.
 int run_keeper(rlim_t file_limit);

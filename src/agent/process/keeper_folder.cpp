@@ -10,10 +10,10 @@ namespace trimtab::agent {
 namespace {
 
 // Events are taken in batches, so that a trial which writes a log does not wake its keeper for each line.
-constexpr Millis kRestBetweenBatches = 10;
+constexpr Millis kPauseBetweenBatches = 10;
 
-// In pieces, since a line on the wire has a limit.
-void tell_use(const FileUse& use) {
+// Sends the use in pieces, since a line on the wire has a limit.
+void send_use(const FileUse& use) {
   constexpr std::size_t kMostInRecord = 1000;
   const auto piece = [](const auto& items, std::size_t from) {
     const auto at = [&items](std::size_t index) { return items.begin() + std::min(index, items.size()); };
@@ -21,7 +21,7 @@ void tell_use(const FileUse& use) {
   };
   for (std::size_t from = 0; from < std::max(use.reads.size(), use.changes.size()); from += kMostInRecord) {
     const AttemptRecord record{.body = FileUse{piece(use.reads, from), piece(use.changes, from)}};
-    tell_agent({.kind = KeeperEvent::Kind::kUsedFiles}, to_json(wire::to_value(record)));
+    send_event({.kind = KeeperEvent::Kind::kUsedFiles}, to_json(wire::to_value(record)));
   }
 }
 
@@ -42,29 +42,28 @@ bool writes_bytecode(std::span<char* const> env) {
 
 }  // namespace
 
-KeeperFolder::Entrance KeeperFolder::enter(const KeeperOrder& order, std::string_view plan,
-                                           const std::string& working_dir, std::span<char* const> env) try {
+KeeperFolder::Setup KeeperFolder::enter(const KeeperOrder& order, std::string_view plan, const std::string& working_dir,
+                                        std::span<char* const> env) try {
   if (!follows(plan)) {
     folder_.reset();
     plan_ = plan;
-    if (!plan.empty())
-      folder_ = std::make_unique<project::WorkingFolder>(wire::folder_plan_from_value(parse_json(plan)));
+    if (!plan.empty()) folder_ = std::make_unique<project::WorkingFolder>(wire::decode_plan(plan));
   }
-  Entrance entrance{working_dir};
+  Setup setup{working_dir};
   if (folder_) {
-    entrance.may_fork = folder_->enter({.key = order.key,
-                                        .in_gang = order.in_gang != 0,
-                                        .may_fork = order.kinship != 0,
-                                        .discard_files = order.discard_files != 0,
-                                        .writes_bytecode = writes_bytecode(env)});
+    setup.may_fork = folder_->enter({.key = order.key,
+                                     .in_gang = order.in_gang != 0,
+                                     .may_fork = order.fork_key != 0,
+                                     .discard_files = order.discard_files != 0,
+                                     .writes_bytecode = writes_bytecode(env)});
   }
   if (const std::string root = folder_ ? folder_->root() : ""; !root.empty()) {
-    entrance.working_dir = root + folder_->plan().project;
-    if (folder_->has_repository()) entrance.variables = git_variables(env);
-    if (!folder_->plan().hermetic) entrance.variables.push_back("TRIMTAB_VIEW=" + root);
+    setup.working_dir = root + folder_->plan().project;
+    if (folder_->has_repository()) setup.variables = git_variables(env);
+    if (!folder_->plan().hermetic) setup.variables.push_back("TRIMTAB_VIEW=" + root);
   }
-  if (entrance.working_dir.starts_with('/')) entrance.variables.push_back("PWD=" + entrance.working_dir);
-  return entrance;
+  if (setup.working_dir.starts_with('/')) setup.variables.push_back("PWD=" + setup.working_dir);
+  return setup;
 } catch (const os::Error& error) {
   folder_.reset();
   return {.failure = error};
@@ -80,36 +79,38 @@ bool KeeperFolder::admits_parent() try {
   return false;
 }
 
-int KeeperFolder::watch() const { return observer() != nullptr && rest_left() == 0 ? observer()->fd() : -1; }
+int KeeperFolder::watch_fd() const { return observer() != nullptr && pause_left() == 0 ? observer()->fd() : -1; }
 
-int KeeperFolder::rest_left() const { return static_cast<int>(std::max<Millis>(0, rests_until_ - os::monotonic_ms())); }
+int KeeperFolder::pause_left() const {
+  return static_cast<int>(std::max<Millis>(0, paused_until_ - os::monotonic_ms()));
+}
 
-void KeeperFolder::tell_news() {
-  tell_use(observer()->take_news());
-  rests_until_ = os::monotonic_ms() + kRestBetweenBatches;
+void KeeperFolder::send_file_use() {
+  send_use(observer()->take_news());
+  paused_until_ = os::monotonic_ms() + kPauseBetweenBatches;
 }
 
 void KeeperFolder::end_trial(KeeperEvent outcome, const std::optional<os::Error>& failure) {
   if (failure) {
     outcome.folder_error = failure->code();
-    return tell_agent(outcome, failure->action());
+    return send_event(outcome, failure->action());
   }
-  if (observer() != nullptr) tell_use(observer()->end_attempt());
+  if (observer() != nullptr) send_use(observer()->end_attempt());
   outcome.has_files = folder_ && folder_->may_have_written() ? 1 : 0;
-  outcome.has_files != 0 ? tell_agent(outcome) : leave_and_tell(outcome);
+  outcome.has_files != 0 ? send_event(outcome) : leave_and_send(outcome);
 }
 
-void KeeperFolder::store_files() { leave_and_tell({.kind = KeeperEvent::Kind::kStoredFiles}); }
+void KeeperFolder::store_files() { leave_and_send({.kind = KeeperEvent::Kind::kStoredFiles}); }
 
-void KeeperFolder::leave_and_tell(KeeperEvent event) {
+void KeeperFolder::leave_and_send(KeeperEvent event) {
   try {
     event.has_files = folder_ && folder_->leave() ? 1 : 0;
-    tell_agent(event);
+    send_event(event);
   } catch (const os::Error& error) {
     folder_.reset();
     // A trial that wrote nothing has lost nothing.
     if (event.kind == KeeperEvent::Kind::kStoredFiles) event.folder_error = error.code();
-    tell_agent(event, error.action());
+    send_event(event, error.action());
   }
 }
 

@@ -14,7 +14,8 @@ namespace trimtab::agent {
 // A keeper's working folder, and what the agent is told of it. Failures go to the agent, and are not thrown.
 class KeeperFolder {
  public:
-  struct Entrance {
+  // What a trial needs in order to start in the folder.
+  struct Setup {
     std::string working_dir;
     std::vector<std::string> variables;  // "NAME=value"
     bool may_fork = true;
@@ -24,15 +25,16 @@ class KeeperFolder {
   // Whether `enter` would keep the present folder, which a fork parent needs.
   [[nodiscard]] bool follows(std::string_view plan) const { return plan == plan_ && (plan.empty() || folder_); }
   // With an empty plan the trial simply runs in `working_dir`.
-  Entrance enter(const KeeperOrder& order, std::string_view plan, const std::string& working_dir,
-                 std::span<char* const> env);
+  Setup enter(const KeeperOrder& order, std::string_view plan, const std::string& working_dir,
+              std::span<char* const> env);
   // Whether the running trial's process may become a fork parent. If not, the trial's log says why.
   bool admits_parent();
 
-  // For poll: a descriptor that is readable when `tell_news` has work, and how long that stays -1.
-  [[nodiscard]] int watch() const;
-  [[nodiscard]] int rest_left() const;
-  void tell_news();
+  // For poll: `watch_fd` is readable when `send_file_use` has work. It is -1 for the `pause_left` milliseconds between
+  // two batches.
+  [[nodiscard]] int watch_fd() const;
+  [[nodiscard]] int pause_left() const;
+  void send_file_use();
 
   // Sends kEnded, and leaves the folder unless that has to wait for `store_files`.
   void end_trial(KeeperEvent outcome, const std::optional<os::Error>& failure);
@@ -40,11 +42,11 @@ class KeeperFolder {
 
  private:
   [[nodiscard]] project::Observer* observer() const { return folder_ ? folder_->observer() : nullptr; }
-  void leave_and_tell(KeeperEvent event);
+  void leave_and_send(KeeperEvent event);
 
   std::string plan_;
   std::unique_ptr<project::WorkingFolder> folder_;
-  Millis rests_until_ = 0;
+  Millis paused_until_ = 0;
 };
 
 }  // namespace trimtab::agent

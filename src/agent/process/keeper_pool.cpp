@@ -55,22 +55,22 @@ void KeeperLink::dismiss() {
   if (!busy()) send({.kind = KeeperOrder::Kind::kQuit});
 }
 
-bool KeeperLink::run(const TrialProcess& process, std::uint64_t kinship, Observer& observer) {
+bool KeeperLink::run(const TrialProcess& process, std::uint64_t fork_key, Observer& observer) {
   std::string text = process.working_dir + '\0' + process.outcome_file + '\0' + process.folder_plan + '\0';
   for (const std::string& argument : process.argv) text.append(argument).push_back('\0');
   text += process.env;
-  if (kinship != 0) text.append(fork_mark_).push_back('\0');
+  if (fork_key != 0) text.append(fork_mark_).push_back('\0');
   const KeeperOrder order{.kind = KeeperOrder::Kind::kRun,
                           .argument_count = static_cast<std::uint32_t>(process.argv.size()),
                           .text_bytes = text.size(),
-                          .kinship = kinship,
+                          .fork_key = fork_key,
                           .grace = process.grace,
                           .key = process.key,
                           .in_gang = process.in_gang ? 1 : 0,
                           .discard_files = process.discard_files ? 1 : 0};
   if (!send(order, text)) return false;
   observer_ = &observer;
-  kinship_ = kinship;
+  fork_key_ = fork_key;
   spawn_seen_ = false;
   return true;
 }
@@ -167,18 +167,18 @@ KeeperPool::~KeeperPool() {
 KeeperLink& KeeperPool::run(const TrialProcess& process, KeeperLink::Observer& observer) {
   std::erase_if(keepers_, [](const auto& keeper) { return !keeper->alive(); });
   const std::string& place = process.folder_plan.empty() ? process.working_dir : process.folder_plan;
-  const std::uint64_t kinship = kinship_of(place + join(process.argv, "\n"), process.env);
-  for (const bool only_kin : {true, false}) {
+  const std::uint64_t fork_key = fork_key_of(place + join(process.argv, "\n"), process.env);
+  for (const bool only_same_key : {true, false}) {
     for (const auto& keeper : keepers_) {
-      const bool suits = !keeper->busy() && (!only_kin || keeper->kinship() == kinship);
-      if (suits && keeper->run(process, kinship, observer)) return *keeper;
+      const bool suits = !keeper->busy() && (!only_same_key || keeper->fork_key() == fork_key);
+      if (suits && keeper->run(process, fork_key, observer)) return *keeper;
     }
   }
-  // One that is killed before it has its order is no fault of the trial.
+  // A keeper that is killed before it has its order is no fault of the trial.
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries; ++tries) {
     KeeperLink& keeper = *keepers_.emplace_back(std::make_unique<KeeperLink>(*loop_, lock_.fd(), trial_file_limit_));
-    if (keeper.run(process, kinship, observer)) return keeper;
+    if (keeper.run(process, fork_key, observer)) return keeper;
   }
   throw os::Error("start a keeper process", EPIPE);
 }

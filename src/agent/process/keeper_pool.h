@@ -16,6 +16,7 @@ namespace trimtab::agent {
 
 enum class Stream : std::uint8_t { kStdout, kStderr };
 
+// All that a keeper needs to start one attempt.
 struct TrialProcess {
   std::string working_dir;
   std::string outcome_file;  // empty: the keeper leaves none
@@ -28,18 +29,20 @@ struct TrialProcess {
   bool discard_files = false;
 };
 
+// Starts one keeper process, sends it orders, and passes its events and its trial's output on.
 class KeeperLink {
  public:
+  // Hears what becomes of one trial's processes. All calls come from the loop.
   class Observer {
    public:
     virtual ~Observer() = default;
     virtual void on_spawned(int pid) = 0;
     virtual void on_output(Stream stream, std::string_view text) = 0;
     virtual void on_used_files(FileUse use) = 0;
-    // It follows all the output, and comes last unless the outcome `has_files`. With a failure, nothing was started.
+    // Follows all the output, and comes last unless the outcome `has_files`. With a failure, nothing was started.
     virtual void on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) = 0;
     virtual void on_stored_files(bool has_files, const std::optional<os::Error>& failure) = 0;
-    // It may take the place of either of those two.
+    // The keeper has died. This may take the place of `on_ended` or of `on_stored_files`.
     virtual void on_keeper_lost() = 0;
   };
 
@@ -49,10 +52,10 @@ class KeeperLink {
   ~KeeperLink();
 
   // False when the keeper turns out to be dead; then nothing was started.
-  bool run(const TrialProcess& process, std::uint64_t kinship, Observer& observer);
+  bool run(const TrialProcess& process, std::uint64_t fork_key, Observer& observer);
   // SIGTERM after `delay`, which a later call may change, and SIGKILL at most `grace` after that.
   void end(Millis delay, Millis grace);
-  // After an outcome that `has_files`. The answer is `on_stored_files`.
+  // Has the files stored, after an outcome that `has_files`. The answer is `on_stored_files`.
   void store_files();
   // Delivers `on_spawned` now if it has happened, so that it precedes what the trial reported.
   void catch_up();
@@ -61,8 +64,8 @@ class KeeperLink {
 
   [[nodiscard]] bool alive() const { return static_cast<bool>(socket_); }
   [[nodiscard]] bool busy() const { return observer_ != nullptr; }
-  // Of the last trial that it ran.
-  [[nodiscard]] std::uint64_t kinship() const { return kinship_; }
+  // The fork key of the last trial that the keeper ran.
+  [[nodiscard]] std::uint64_t fork_key() const { return fork_key_; }
   // A fork shows the environment that its parent was started with, so this variable finds it where its own cannot.
   [[nodiscard]] const std::string& fork_mark() const { return fork_mark_; }
 
@@ -77,12 +80,13 @@ class KeeperLink {
   os::File stdout_;
   os::File stderr_;
   int pid_ = 0;
-  std::uint64_t kinship_ = 0;
+  std::uint64_t fork_key_ = 0;
   std::string fork_mark_;
   Observer* observer_ = nullptr;
   bool spawn_seen_ = false;
 };
 
+// The agent's keepers. It starts one whenever all are busy.
 class KeeperPool {
  public:
   // Waits until the keepers of an earlier agent have ended their trials and exited.

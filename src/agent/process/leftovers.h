@@ -7,7 +7,8 @@
 
 namespace trimtab::agent {
 
-// "TRIMTAB_OWNER=...", as far as it is the same for all trials of this home. A copy of the home has another.
+// The start of the mark, "TRIMTAB_OWNER=...", which is the same for all trials of this home. A copy of the home has
+// another.
 std::string owner_mark();
 std::string attempt_mark(const std::string& owner, AttemptKey key);
 

@@ -20,7 +20,7 @@
 namespace trimtab::agent {
 namespace {
 
-// Empty if there is none.
+// Empty if there is no default route.
 std::string interface_of_default_route() {
   for (const std::string& line : split(os::try_read_file("/proc/net/route").value_or(""), '\n')) {
     const std::vector<std::string> columns = split(line, '\t');
@@ -53,18 +53,18 @@ bool is_free(std::int64_t port) {
 }
 
 // A caller gives up first, since it can say more about the cause.
-constexpr Millis kCallersPatience = 15'000;
-constexpr Millis kListenersPatience = 120'000;
+constexpr Millis kCallerTimeout = 15'000;
+constexpr Millis kListenerTimeout = 120'000;
 
 // An IPv4 or IPv6 address with a port.
 struct Endpoint {
   sockaddr_storage storage{};
 
   [[nodiscard]] const sockaddr* address() const { return reinterpret_cast<const sockaddr*>(&storage); }
-  // Its connect and accept give up after `patience`.
-  [[nodiscard]] os::File make_socket(Millis patience) const {
+  // The socket's connect and accept give up after `timeout`.
+  [[nodiscard]] os::File make_socket(Millis timeout) const {
     os::File made(socket(storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval limit{.tv_sec = patience / 1000};
+    const timeval limit{.tv_sec = timeout / 1000};
     for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) setsockopt(made.fd(), SOL_SOCKET, option, &limit, sizeof limit);
     return made;
   }
@@ -81,14 +81,14 @@ std::optional<Endpoint> numeric_endpoint(const std::string& address, std::uint16
 // A static program cannot use the system's name services itself.
 std::optional<Endpoint> look_up(const std::string& name, std::uint16_t port) {
   if (const auto endpoint = numeric_endpoint(name, port)) return endpoint;
-  const std::string found = os::run_program({.argv = {"getent", "ahostsv4", "--", name}}, kCallersPatience).output;
+  const std::string found = os::run_program({.argv = {"getent", "ahostsv4", "--", name}}, kCallerTimeout).output;
   return numeric_endpoint(found.substr(0, found.find(' ')), port);
 }
 
 void await_callers(const std::string& address, std::uint16_t port, std::int64_t callers) {
   const Endpoint everywhere =
       numeric_endpoint(address.find(':') == std::string::npos ? "0.0.0.0" : "::", port).value_or(Endpoint{});
-  const os::File listener = everywhere.make_socket(kListenersPatience);
+  const os::File listener = everywhere.make_socket(kListenerTimeout);
   if (bind(listener.fd(), everywhere.address(), sizeof everywhere.storage) != 0 ||
       listen(listener.fd(), SOMAXCONN) != 0)
     os::fail("listen at port", std::to_string(port));
@@ -103,11 +103,11 @@ void call(const std::string& address, std::uint16_t port) {
   const auto endpoint = look_up(address, port);
   if (!endpoint) throw std::runtime_error("cannot find the address of " + address + ", where rank 0 runs");
   for (const Millis start = os::monotonic_ms();; usleep(kPause)) {
-    const os::File caller = endpoint->make_socket(kCallersPatience);
+    const os::File caller = endpoint->make_socket(kCallerTimeout);
     if (connect(caller.fd(), endpoint->address(), sizeof endpoint->storage) == 0) return;
     const int error = errno == EINPROGRESS ? ETIMEDOUT : errno;
     // Rank 0 may not listen yet.
-    if (error != ECONNREFUSED || os::monotonic_ms() - start > kCallersPatience)
+    if (error != ECONNREFUSED || os::monotonic_ms() - start > kCallerTimeout)
       throw os::Error("reach rank 0 at " + address + ", port " + std::to_string(port), error);
   }
 }

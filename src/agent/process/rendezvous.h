@@ -1,4 +1,5 @@
 #pragma once
+// How the workers of a gang find each other.
 #include <cstdint>
 #include <string>
 
@@ -11,8 +12,8 @@ std::string own_address();
 // gives to outgoing connections, so it stays free until a trial gets round to listening. Throws os::Error.
 std::int64_t free_port();
 
-// As a worker of a gang, by its variables: rank 0 listens until all others have called. Throws std::runtime_error with
-// what kept them apart.
+// `trimtab agent meet`: as a worker of a gang, tests the way to rank 0, which listens until all others have called.
+// Throws std::runtime_error with the cause if a worker cannot get through.
 void meet();
 
 }  // namespace trimtab::agent

@@ -61,11 +61,11 @@ std::string decision_steps_text(const DecisionSteps& steps) {
   return text;
 }
 
-// Those with no text are removed from the trial's environment.
-std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const Surroundings& surroundings,
+// The TRIMTAB_* variables. Those with no text are removed from the trial's environment.
+std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const TrialEnvironment& environment,
                                      const std::string& home_dir) {
   const std::string trial_dir = layout::trial_dir(home_dir, key.trial);
-  const std::string mark = attempt_mark(surroundings.owner_mark, key);
+  const std::string mark = attempt_mark(environment.owner_mark, key);
   return {{"TRIMTAB_PROTOCOL", kTrialProtocol},
           {"TRIMTAB_PARAMS", trial_dir + "/params.json"},
           {"TRIMTAB_METRICS", home_dir + "/" + home::metrics(key)},
@@ -75,7 +75,7 @@ std::vector<NamedText> own_variables(AttemptKey key, const Launch& launch, const
           {"TRIMTAB_RESTORE", launch.restore.empty() ? "" : home_dir + "/" + home::restored(key)},
           {"TRIMTAB_STEP", std::to_string(launch.restore_step)},
           {"TRIMTAB_SCRATCH", home_dir + "/" + home::work(key)},
-          {"TRIMTAB_SOCKET", surroundings.sdk_socket},
+          {"TRIMTAB_SOCKET", environment.sdk_socket},
           {"TRIMTAB_WORKER", launch.in_gang ? key.text() : ""},
           {"TRIMTAB_OBJECTIVE", launch.decisive_metrics.empty() ? "" : launch.decisive_metrics.front()},
           {"TRIMTAB_DECISIONS", decision_steps_text(launch.decision_steps)},
@@ -91,11 +91,11 @@ std::string worker_cards(Variables& variables, const std::vector<std::string>& g
 }
 
 // The variables that confine the trial to its cards. `variables` holds the launch's already.
-std::vector<NamedText> card_variables(const Launch& launch, const Surroundings& surroundings, Variables& variables) {
-  const std::vector<std::string>& env = surroundings.env;
+std::vector<NamedText> card_variables(const Launch& launch, const TrialEnvironment& environment, Variables& variables) {
+  const std::vector<std::string>& env = environment.env;
   const bool launch_names_cards = std::ranges::count(launch.env, kCudaDevices, &NamedText::name) > 0;
-  if (launch_names_cards && surroundings.gpu_vendor) {
-    return gpu_variables(env, *surroundings.gpu_vendor, std::string(variables[kCudaDevices]));
+  if (launch_names_cards && environment.gpu_vendor) {
+    return gpu_variables(env, *environment.gpu_vendor, std::string(variables[kCudaDevices]));
   }
   if (launch.shared_cards > 0) {
     const GpuVendor vendor = guess_gpu_vendor(env);
@@ -111,7 +111,7 @@ std::vector<NamedText> card_variables(const Launch& launch, const Surroundings& 
   return {};
 }
 
-// Removes those without text. `variables` borrows from `changes`.
+// Sets each variable, or removes it if it has no text. `variables` borrows from `changes`.
 void apply_changes(const std::vector<NamedText>& changes, Variables& variables) {
   for (const auto& [name, text] : changes) {
     variables[name] = text;
@@ -128,23 +128,18 @@ void hide_slurm_task(Variables& variables, bool in_gang) {
     variables.erase(name);
 }
 
-std::string environment_block(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
+std::string environment_block(AttemptKey key, const Launch& launch, const TrialEnvironment& environment) {
   Variables variables;
-  for (const std::string& variable : surroundings.env) variables.insert(name_and_value(variable));
-  // Those of a job that trimtab itself runs in would have the SDK and the loader take each trial for one of its
-  // workers.
+  for (const std::string& variable : environment.env) variables.insert(name_and_value(variable));
+  // If trimtab itself runs in a distributed job, these would have the SDK and the loader take each trial for a worker.
   for (const char* name : {"RANK", "WORLD_SIZE", "LOCAL_RANK", "NODE_RANK"}) variables.erase(name);
   hide_slurm_task(variables, launch.in_gang);
-  // Each would turn NNI's package away from the protocol that the agent speaks.
-  for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"}) {
-    if (launch.protocols.has("nni")) variables.erase(name);
-  }
   for (const auto& [name, text] : launch.env) variables[name] = text;
   const bool user_set_threads = variables.contains(kOpenMpThreads);
   for (const auto& [name, text] : launch.env_defaults) {
     if (!user_set_threads || !follows_openmp(name)) variables.emplace(name, text);
   }
-  const std::vector<NamedText> cards = card_variables(launch, surroundings, variables);
+  const std::vector<NamedText> cards = card_variables(launch, environment, variables);
   apply_changes(cards, variables);
   variables.emplace("PYTHONUNBUFFERED", "1");
   // The keeper sets these.
@@ -156,7 +151,7 @@ std::string environment_block(AttemptKey key, const Launch& launch, const Surrou
   if (home_dir.find(':') == std::string::npos)
     python_path += (python_path.empty() ? "" : ":") + home_dir + "/" + home::kPython;
   variables["PYTHONPATH"] = python_path;
-  const std::vector<NamedText> own = own_variables(key, launch, surroundings, home_dir);
+  const std::vector<NamedText> own = own_variables(key, launch, environment, home_dir);
   apply_changes(own, variables);
 
   std::string block;
@@ -173,7 +168,13 @@ std::optional<std::string> find_variable(const std::vector<std::string>& env, st
   return std::nullopt;
 }
 
-TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundings& surroundings) {
+std::optional<std::string> find_variable(const Launch& launch, const std::vector<std::string>& inherited,
+                                         std::string_view name) {
+  const auto set = std::ranges::find(launch.env, name, &NamedText::name);
+  return set != launch.env.end() ? set->text : find_variable(inherited, name);
+}
+
+TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const TrialEnvironment& environment) {
   if (launch.argv.empty()) throw InputError("the command is empty");
   for (const std::string& argument : launch.argv) refuse_nul(argument, "the command");
   for (const auto& [name, text] : launch.env) refuse_nul(name + text, "the variable " + printable(name));
@@ -183,9 +184,9 @@ TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundi
           // Output dies with the agent, so a trial whose reports are in it has to run again even if it finished.
           .outcome_file = launch.metric_patterns.empty() ? home::outcome(key) : "",
           .argv = launch.prefers_bash ? os::with_bash_if_present(launch.argv) : launch.argv,
-          .env = environment_block(key, launch, surroundings),
+          .env = environment_block(key, launch, environment),
           .grace = launch.grace,
-          .folder_plan = launch.folder.project.empty() ? "" : to_json(wire::to_value(launch.folder)),
+          .folder_plan = launch.folder.project.empty() ? "" : wire::encode_plan(launch.folder),
           .key = key,
           .in_gang = launch.in_gang,
           .discard_files = launch.discard_files};

@@ -12,15 +12,19 @@ namespace trimtab::agent {
 // The value of `name` among "NAME=value" texts.
 std::optional<std::string> find_variable(const std::vector<std::string>& env, std::string_view name);
 
+// The same for a trial, whose launch sets its variables over those that it inherits.
+std::optional<std::string> find_variable(const Launch& launch, const std::vector<std::string>& inherited,
+                                         std::string_view name);
+
 // What all of an agent's trials are started with.
-struct Surroundings {
-  std::vector<std::string> env;  // the controller's
+struct TrialEnvironment {
+  std::vector<std::string> env;  // "NAME=value": what trials inherit
   std::string owner_mark;
   std::string sdk_socket;
   std::optional<GpuVendor> gpu_vendor;  // set where the controller hands out this host's cards
 };
 
 // Writes the files that a trial is given, and works out its environment. Throws os::Error, and InputError.
-TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const Surroundings& surroundings);
+TrialProcess prepare_trial(AttemptKey key, const Launch& launch, const TrialEnvironment& environment);
 
 }  // namespace trimtab::agent

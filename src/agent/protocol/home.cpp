@@ -11,6 +11,11 @@
 
 namespace trimtab::agent::home {
 
+LockHolder LockHolder::parse(std::string_view text) {
+  const std::vector<std::string> words = split(text, ' ');
+  return words.size() == 4 ? LockHolder{parse_integer(words[1]).value_or(0), words[3]} : LockHolder{};
+}
+
 std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix) {
   if (!name.ends_with(suffix)) return std::nullopt;
   name.remove_suffix(suffix.size());
@@ -48,14 +53,11 @@ bool has_room_for(std::size_t bytes) {
   const std::string probe = std::string(kAgent) + "/room";
   bool full = false;
   try {
-    try {
-      os::write_file(probe, std::string(bytes, 'x'));
-    } catch (const os::Error& error) {
-      full = error.code() == ENOSPC || error.code() == EDQUOT;
-    }
-    os::remove_tree(probe);
-  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the next probe replaces the file
+    os::write_file(probe, std::string(bytes, 'x'));
+  } catch (const os::Error& error) {
+    full = error.code() == ENOSPC || error.code() == EDQUOT;
   }
+  unlink(probe.c_str());
   return !full;
 }
 

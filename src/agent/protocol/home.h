@@ -1,6 +1,8 @@
 #pragma once
-// The agent's own files; core/layout.h has those that others read. The agent runs with its home as its current
-// directory, so these paths stay right when the folder is moved.
+// An agent's home is the folder that holds its experiment's files on that host. These are the paths of the agent's own
+// files there; core/layout.h has those that others read. The agent runs with its home as its current directory, so the
+// paths stay right when the folder is moved.
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,9 +29,19 @@ inline std::string spool(AttemptKey key) { return (kAgent + ("/" + key.text())).
 inline std::string metrics(AttemptKey key) { return (kMetrics + ("/" + key.text())).append(kMetricsSuffix); }
 // How the trial ended, left by a keeper whose agent died before it could record that.
 inline std::string outcome(AttemptKey key) { return kAgent + ("/" + key.text()) + ".outcome"; }
-// Made on demand and removed when the attempt ends: its restored copy, and checkpoints on their way.
+// The attempt's scratch folder, for its restored checkpoint and for checkpoints on their way. It is made on demand, and
+// removed when the attempt ends.
 inline std::string work(AttemptKey key) { return kWork + ("/" + key.text()); }
 inline std::string restored(AttemptKey key) { return work(key) + "/restored"; }
+
+// The agent that holds kLock, as that file stores it.
+struct LockHolder {
+  std::int64_t pid = 0;  // 0 if the file names none
+  std::string host;
+
+  [[nodiscard]] std::string text() const { return "process " + std::to_string(pid) + " on " + host; }
+  static LockHolder parse(std::string_view text);
+};
 
 // The attempt in a name such as "7.0.spool", if the name is one and ends in `suffix`.
 std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix = "");

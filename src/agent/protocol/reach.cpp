@@ -14,7 +14,7 @@
 namespace trimtab::agent {
 namespace {
 
-void pass_on(int from, int to) try {
+void copy_stream(int from, int to) try {
   std::array<char, 65536> buffer;
   for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(read(from, buffer.data(), buffer.size()))) > 0;) {
     os::write_all(to, {buffer.data(), static_cast<std::size_t>(count)});
@@ -29,7 +29,7 @@ void note_socket(const std::string& path) try {
 } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the agent is still found in the usual place
 }
 
-std::optional<os::File> try_reach(const std::string& home_dir) {
+std::optional<os::File> try_connect_to_agent(const std::string& home_dir) {
   const std::string usual = os::socket_path(home_dir, "agent");
   if (auto socket = os::try_connect(usual)) return socket;
   // The note in a copy of the home leads to the original's agent, whose socket has another name.
@@ -43,8 +43,8 @@ std::optional<os::File> try_reach(const std::string& home_dir) {
 }
 
 // A new agent is handed its first connection, so nobody waits for it to listen.
-Connection reach(const std::string& home_dir, const std::string& experiment_id) {
-  if (auto socket = try_reach(home_dir)) return {.socket = std::move(*socket)};
+Connection connect_to_agent(const std::string& home_dir, const std::string& experiment_id) {
+  if (auto socket = try_connect_to_agent(home_dir)) return {.socket = std::move(*socket)};
   os::make_directories(home_dir + "/" + home::kAgent);
   const os::File errors = os::File::open_to_append(home_dir + "/" + home::kErrors);
   auto [ours, theirs] = os::socket_pair();
@@ -59,20 +59,20 @@ Connection reach(const std::string& home_dir, const std::string& experiment_id) 
 }
 
 os::File await_agent(const std::string& home_dir) {
-  constexpr os::Millis kPatience = 20'000;
+  constexpr os::Millis kTimeout = 20'000;
   constexpr useconds_t kPause = 10'000;
-  for (const os::Millis start = os::monotonic_ms(); os::monotonic_ms() - start < kPatience; usleep(kPause)) {
-    if (auto socket = try_reach(home_dir)) return std::move(*socket);
+  for (const os::Millis start = os::monotonic_ms(); os::monotonic_ms() - start < kTimeout; usleep(kPause)) {
+    if (auto socket = try_connect_to_agent(home_dir)) return std::move(*socket);
   }
   throw os::Error("reach the agent in " + home_dir, ECONNREFUSED);
 }
 
 void relay(const os::File& socket) {
   std::thread([fd = socket.fd()] {
-    pass_on(STDIN_FILENO, fd);
+    copy_stream(STDIN_FILENO, fd);
     shutdown(fd, SHUT_WR);
   }).detach();
-  pass_on(socket.fd(), STDOUT_FILENO);
+  copy_stream(socket.fd(), STDOUT_FILENO);
 }
 
 }  // namespace trimtab::agent

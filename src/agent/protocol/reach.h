@@ -7,18 +7,19 @@
 
 namespace trimtab::agent {
 
+// A socket that leads to an agent.
 struct Connection {
   os::File socket;
   int child = 0;  // the agent's pid, if this process started it
 };
 
-// For the agent whose home is the current directory. It lets those find the socket whose runtime folder is another.
+// Notes in the current home where its agent listens, for processes that have another runtime folder.
 void note_socket(const std::string& path);
-// To the living agent, if there is one.
-std::optional<os::File> try_reach(const std::string& home_dir);
-// To the living agent, or else to a new one.
-Connection reach(const std::string& home_dir, const std::string& experiment_id);
-// To an agent that is about to listen. Throws os::Error when none does within a while.
+// Connects to the home's agent, if one is running.
+std::optional<os::File> try_connect_to_agent(const std::string& home_dir);
+// Connects to the home's agent, and starts one if none is running.
+Connection connect_to_agent(const std::string& home_dir, const std::string& experiment_id);
+// Connects to an agent that is about to listen. Throws os::Error when none does within a while.
 os::File await_agent(const std::string& home_dir);
 
 // Passes bytes between stdin and stdout and the socket, until either side closes.

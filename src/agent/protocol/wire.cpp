@@ -3,338 +3,195 @@
 #include <algorithm>
 #include <array>
 
-#include "core/error.h"
+#include "agent/protocol/as_bytes.h"
+#include "core/field_list.h"
 #include "core/json.h"
-#include "core/json_types.h"
 #include "os/error.h"
+
+namespace trimtab {
+
+static std::span<const std::string_view> names_of(Exit::Cause /*any*/) {
+  static constexpr auto kCauses =
+      std::to_array<std::string_view>({"exited", "signaled", "timed_out", "stopped", "lost", "not_started", "disk_full",
+                                       "preempted", "host_trouble", "no_checkpoint"});
+  return kCauses;
+}
+
+}  // namespace trimtab
 
 namespace trimtab::wire {
 namespace {
 
-// In the order of Exit::Cause.
-constexpr std::array<std::string_view, 10> kCauses = {"exited",       "signaled",     "timed_out", "stopped",
-                                                      "lost",         "not_started",  "disk_full", "preempted",
-                                                      "host_trouble", "no_checkpoint"};
-
-constexpr std::array kPlanTexts = {std::pair{"project", &FolderPlan::project},
-                                   std::pair{"snapshot", &FolderPlan::snapshot}, std::pair{"copy", &FolderPlan::copy},
-                                   std::pair{"mentions", &FolderPlan::mentions}};
-constexpr std::array kPlanFlags = {std::pair{"hermetic", &FolderPlan::hermetic},
-                                   std::pair{"in_place", &FolderPlan::in_place},
-                                   std::pair{"counts_reads", &FolderPlan::counts_reads}};
-
-template <typename Item, typename Convert>
-Value list_from(const std::vector<Item>& items, Convert convert) {
-  Value::List list;
-  list.reserve(items.size());
-  for (const Item& item : items) list.push_back(convert(item));
-  return list;
-}
-
-template <typename Convert>
-auto vector_from(const Value& list, Convert convert) {
-  std::vector<decltype(convert(list))> items;
-  items.reserve(list.items().size());
-  for (const Value& item : list.items()) items.push_back(convert(item));
-  return items;
-}
-
-Value named_to_value(const std::vector<NamedText>& texts) {
-  return list_from(texts, [](const NamedText& named) { return Value::list({named.name, bytes_to_value(named.text)}); });
-}
-
-std::vector<NamedText> named_from_value(const Value& list) {
-  return vector_from(list, [](const Value& pair) {
-    if (pair.as_list().size() != 2) throw FormatError("expected a name and a text");
-    return NamedText{.name = pair.as_list()[0].as_string(), .text = bytes_from_value(pair.as_list()[1])};
-  });
-}
-
-Value message_of(const char* type, AttemptKey key) {
-  Value::Map members;
-  members.reserve(10);
-  members.push_back({"type", type});
-  members.push_back({"trial", key.trial});
-  members.push_back({"attempt", key.attempt});
-  if (key.rank != 0) members.push_back({"rank", key.rank});
-  return members;
-}
-
-AttemptKey key_from(const Value& value) {
-  return {value.at("trial").as_int(), value.at("attempt").as_int(), value["rank"].maybe_int().value_or(0)};
-}
-
-[[noreturn]] void unknown_type(const std::string& type) {
-  throw FormatError("unknown message '" + printable(type) + "'");
-}
-
-Value change_to_value(const FileChange& change) {
-  return Value::map({{"path", change.path}, {"created", change.created}, {"foreign", change.foreign}});
-}
-
-FileChange change_from_value(const Value& value) {
-  return {value.at("path").as_string(), value["created"].is_true(), value["foreign"].is_true()};
-}
-
-// ---- To the agent
-
-Value launch_to_value(const Launch& launch) {
-  const DecisionSteps& steps = launch.decision_steps;
-  return Value::map({{"argv", list_from(launch.argv, bytes_to_value)},
-                     {"prefers_bash", launch.prefers_bash},
-                     {"env", named_to_value(launch.env)},
-                     {"env_defaults", named_to_value(launch.env_defaults)},
-                     {"working_dir", bytes_to_value(launch.working_dir)},
-                     {"folder", to_value(launch.folder)},
-                     {"discard_files", launch.discard_files},
-                     {"params", launch.params},
-                     {"params_types", types_lost_in_json(launch.params)},
-                     {"files", named_to_value(launch.files)},
-                     {"patterns", named_to_value(launch.metric_patterns)},
-                     {"decide_at", Value::list_of(steps.at)},
-                     {"decide_first", steps.first},
-                     {"decide_every", steps.every},
-                     {"restore", launch.restore},
-                     {"restore_step", launch.restore_step},
-                     {"time_limit", launch.time_limit},
-                     {"grace", launch.grace},
-                     {"log_bytes", launch.log_bytes},
-                     {"placed", launch.placed},
-                     {"outputs", Value::list_of(launch.outputs)},
-                     {"in_gang", launch.in_gang},
-                     {"shared_cards", launch.shared_cards},
-                     {"protocols", Value::list_of(launch.protocols.names)},
-                     {"decisive_metrics", Value::list_of(launch.decisive_metrics)},
-                     {"experiment_id", launch.experiment_id},
-                     {"checkpoints_in_params", launch.checkpoints_in_params}});
-}
-
-Launch launch_from_value(const Value& value) {
-  return {.argv = vector_from(value.at("argv"), bytes_from_value),
-          .env = named_from_value(value["env"]),
-          .env_defaults = named_from_value(value["env_defaults"]),
-          .working_dir = bytes_from_value(value["working_dir"]),
-          .folder = folder_plan_from_value(value["folder"]),
-          .discard_files = value["discard_files"].is_true(),
-          .params = typed_member(value, "params"),
-          .files = named_from_value(value["files"]),
-          .metric_patterns = named_from_value(value["patterns"]),
-          .decisive_metrics = value["decisive_metrics"].strings(),
-          .decision_steps = {.at = vector_from(value["decide_at"], [](const Value& step) { return step.as_int(); }),
-                             .first = value.at("decide_first").as_int(),
-                             .every = value.at("decide_every").as_int()},
-          .restore = value["restore"].string_or_empty(),
-          .restore_step = value.at("restore_step").as_int(),
-          .time_limit = value["time_limit"].maybe_int(),
-          .grace = value.at("grace").as_int(),
-          .log_bytes = value.at("log_bytes").as_int(),
-          .outputs = value["outputs"].strings(),
-          .protocols = {value["protocols"].strings()},
-          .experiment_id = value["experiment_id"].string_or_empty(),
-          .checkpoints_in_params = value["checkpoints_in_params"].is_true(),
-          .in_gang = value["in_gang"].is_true(),
-          .shared_cards = value["shared_cards"].maybe_int().value_or(0),
-          .prefers_bash = value["prefers_bash"].is_true(),
-          .placed = value["placed"].maybe_int().value_or(0)};
-}
-
-Value known_to_value(const KnownAttempts& known) {
-  Value trials = Value::list();
-  for (const auto& [trial, live] : known.live) trials.push(Value::list({trial, live.attempts, live.placed}));
-  return Value::map({{"next_trial", known.next_trial}, {"live", std::move(trials)}});
-}
-
-KnownAttempts known_from_value(const Value& value) {
-  KnownAttempts known{.next_trial = value.at("next_trial").as_int()};
-  for (const Value& live : value["live"].items()) {
-    const auto& numbers = live.items();
-    if (numbers.size() != 3) throw FormatError("a live trial is not three numbers");
-    known.live[numbers[0].as_int()] = {numbers[1].as_int(), numbers[2].as_int()};
+// The names in this file are the protocol. A blank field is left out unless it is required.
+// clang-format off
+struct WireLists {
+  static void list(Of<AttemptKey> auto& it, auto field) {
+    field("trial", it.trial, kRequired); field("attempt", it.attempt, kRequired); field("rank", it.rank);
   }
-  return known;
+  static void list(Of<FileRead> auto& it, auto field) {
+    field("path", it.path, kRequired); field("sha256", it.sha256); field("listed", it.listed);
+    field("presumed", it.presumed); field("written", it.written);
+  }
+  static void list(Of<FileChange> auto& it, auto field) {
+    field("path", it.path, kRequired); field("created", it.created); field("foreign", it.foreign);
+  }
+  static void list(Of<FolderPlan> auto& it, auto field) {
+    field("since", it.since); field("project", AsBytes{it.project}); field("snapshot", AsBytes{it.snapshot});
+    field("copy", AsBytes{it.copy}); field("mentions", AsBytes{it.mentions}); field("hermetic", it.hermetic);
+    field("in_place", it.in_place); field("counts_reads", it.counts_reads); field("shared", AsBytes{it.shared});
+    field("uncounted", AsBytes{it.uncounted}); field("private", it.private_paths);
+  }
+  static void list(Of<Launch> auto& it, auto field) {
+    field("argv", AsBytes{it.argv}, kRequired); field("prefers_bash", it.prefers_bash); field("env", AsBytes{it.env});
+    field("env_defaults", AsBytes{it.env_defaults}); field("working_dir", AsBytes{it.working_dir});
+    field("folder", it.folder); field("discard_files", it.discard_files); field("params", it.params, kKeepTypes);
+    field("files", AsBytes{it.files}); field("patterns", AsBytes{it.metric_patterns});
+    field("decide_at", it.decision_steps.at); field("decide_first", it.decision_steps.first, kRequired);
+    field("decide_every", it.decision_steps.every, kRequired); field("restore", it.restore);
+    field("restore_step", it.restore_step, kRequired); field("time_limit", it.time_limit);
+    field("grace", it.grace, kRequired); field("log_bytes", it.log_bytes, kRequired); field("placed", it.placed);
+    field("outputs", it.outputs); field("in_gang", it.in_gang); field("shared_cards", it.shared_cards);
+    field("protocols", it.protocols.names); field("decisive_metrics", it.decisive_metrics);
+    field("experiment_id", it.experiment_id); field("checkpoints_in_params", it.checkpoints_in_params);
+  }
+
+  // ---- To the agent
+  static void list(Of<Hello> auto& it, auto field) {
+    field("version", it.version, kRequired); field("experiment", it.experiment_id, kRequired);
+    field("env", AsBytes{it.env}); field("options", it.options); field("want_gpus", it.want_gpus);
+    field("own_env", it.own_env); field("patience", it.patience);
+  }
+  static void list(Of<Dismiss> auto& it, auto field) { field("at_once", it.at_once); field("vacate", it.vacate); }
+  static void list(Of<Ping> auto& /*it*/, auto /*field*/) {}
+  static void list(Of<StartAttempt> auto& it, auto field) {
+    list(it.key, field); field("from", it.from, kRequired); field("launch", it.launch, kRequired);
+  }
+  static void list(Of<Proceed> auto& it, auto field) { list(it.key, field); field("index", it.index, kRequired); }
+  static void list(Of<ReleaseAttempt> auto& it, auto field) { list(it.key, field); }
+  static void list(Of<DropCheckpoint> auto& it, auto field) { field("checkpoint", it.id, kRequired); }
+
+  // ---- From the agent
+  static void list(Of<Gpu> auto& it, auto field) { field("id", it.id, kRequired); field("used_by", it.used_by); }
+  static void list(Of<HostFacts> auto& it, auto field) {
+    field("name", it.name, kRequired); field("cpus", it.cpus, kRequired); field("memory", it.memory_bytes, kRequired);
+    field("gpus", it.gpus); field("gpu_note", it.gpu_note);
+  }
+  static void list(Of<Welcome> auto& it, auto field) {
+    std::int64_t version = kVersion;  // the agent has compared the versions already, so readers drop this
+    field("version", version); field("host", it.host, kRequired); field("home", AsBytes{it.home}, kRequired);
+    field("held", it.held); field("checkpoints", it.checkpoints);
+  }
+  static void list(Of<Pong> auto& it, auto field) { field("time", it.time, kRequired); field("leaving", it.leaving); }
+  static void list(Of<Refusal> auto& it, auto field) {
+    field("reason", it.reason, kRequired); field("errno", it.error_code, kRequired);
+  }
+
+  // ---- Records. The fields of the body stand beside the record's own.
+  static void list(Of<AttemptRecord> auto& it, auto field) {
+    list(it.key, field); field("index", it.index, kRequired); field("time", it.time, kRequired);
+    std::visit([&field](auto& body) { list(body, field); }, it.body);
+  }
+  static void list(Of<Spawned> auto& it, auto field) {
+    field("pid", it.pid, kRequired); field("meeting_point", it.meeting_point);
+  }
+  // `to_value` and `record_from_value` add the metrics, which they move to spare a copy, and the checkpoint.
+  static void list(Of<Report> auto& it, auto field) {
+    field("step", it.step); field("waits", it.awaits_verdict); field("final", it.final);
+    field("provisional", it.provisional); field("restored", it.restored); field("new_pass", it.new_pass);
+  }
+  static void list(Of<Remark> auto& it, auto field) { field("text", it.text, kRequired); }
+  static void list(Of<Exit> auto& it, auto field) {
+    field("cause", it.cause, kRequired); field("code", it.code, kRequired); field("detail", it.detail);
+    field("stderr", it.stderr_tail); field("params_read", it.params_read); field("left_files", it.left_files);
+  }
+  static void list(Of<FileUse> auto& it, auto field) { field("reads", it.reads); field("changes", it.changes); }
+};
+// clang-format on
+
+// The `type` of each alternative of a variant, in its order. The empty one is for the variant that is nested in it.
+using Types = std::span<const std::string_view>;
+constexpr auto kToAgentTypes = std::to_array<std::string_view>({"hello", "dismiss", "ping", ""});
+constexpr auto kCommandTypes = std::to_array<std::string_view>({"start", "stop", "proceed", "release", "drop"});
+constexpr auto kFromAgentTypes = std::to_array<std::string_view>({"welcome", "host", "", "pong", "refusal"});
+constexpr auto kRecordTypes = std::to_array<std::string_view>({"spawned", "report", "remark", "exit", "files"});
+
+Value with_type(std::string_view type, Value message) {
+  if (!type.empty()) message.as_map().insert(message.as_map().begin(), {"type", type});
+  return message;
 }
 
-Value value_of(const Hello& hello) {
-  return Value::map({{"type", "hello"},
-                     {"version", hello.version},
-                     {"experiment", hello.experiment_id},
-                     {"env", list_from(hello.env, bytes_to_value)},
-                     {"options", hello.options},
-                     {"want_gpus", hello.want_gpus},
-                     {"own_env", hello.own_env},
-                     {"patience", hello.patience},
-                     {"known", hello.known ? known_to_value(*hello.known) : Value()}});
+// The variant with a blank value of the alternative that the message's `type` names.
+template <typename... Alternatives>
+void choose_alternative(const Value& message, Types types, std::variant<Alternatives...>& variant) {
+  const std::string& type = message.at("type").as_string();
+  auto found = std::ranges::find(types, type);
+  if (found == types.end()) found = std::ranges::find(types, "");
+  if (found == types.end()) throw FormatError("unknown message '" + printable(type) + "'");
+  auto position = types.begin();
+  ((position++ == found ? void(variant.template emplace<Alternatives>()) : void()), ...);
 }
 
-Hello hello_from_value(const Value& value) {
-  if (const std::int64_t version = value.at("version").as_int(); version != kVersion) return {.version = version};
-  return {.experiment_id = value.at("experiment").as_string(),
-          .env = vector_from(value["env"], bytes_from_value),
-          .options = value["options"],
-          .want_gpus = value["want_gpus"].is_true(),
-          .own_env = value["own_env"].is_true(),
-          .patience = value["patience"].maybe_int().value_or(0),
-          .known = value["known"].is_null() ? std::nullopt : std::optional(known_from_value(value["known"]))};
+Value write_message(const auto& message) { return write_fields<WireLists>(message); }
+void read_message(Value& value, auto& message) { read_value<WireLists>(value, message); }
+
+Value write_message(const Hello& hello) {
+  Value value = write_fields<WireLists>(hello);
+  if (!hello.known) return value;
+  Value trials = Value::list();
+  for (const auto& [trial, live] : hello.known->live) trials.push(Value::list({trial, live.attempts, live.placed}));
+  value.set("known", Value::map({{"next_trial", hello.known->next_trial}, {"live", std::move(trials)}}));
+  return value;
 }
 
-Value value_of(const Dismiss& dismiss) {
-  return Value::map({{"type", "dismiss"}, {"at_once", dismiss.at_once}, {"vacate", dismiss.vacate}});
+void read_message(Value& value, Hello& hello) {
+  hello.version = value.at("version").as_int();
+  if (hello.version != kVersion) return;
+  read_value<WireLists>(value, hello);
+  if (value["known"].is_null()) return;
+  hello.known = {.next_trial = value["known"].at("next_trial").as_int()};
+  for (const Value& live : value["known"]["live"].items()) {
+    const Value::List& numbers = live.items();
+    if (numbers.size() != 3) throw FormatError("a live trial is not three numbers");
+    hello.known->live[numbers[0].as_int()] = {numbers[1].as_int(), numbers[2].as_int()};
+  }
 }
-Value value_of(const Ping& /*ping*/) { return Value::map({{"type", "ping"}}); }
-Value value_of(const ReleaseAttempt& release) { return message_of("release", release.key); }
-Value value_of(const DropCheckpoint& drop) { return Value::map({{"type", "drop"}, {"checkpoint", drop.id}}); }
 
-Value value_of(const StopAttempt& stop) {
-  Value value = message_of("stop", stop.key);
+Value write_message(const StopAttempt& stop) {
+  Value value = write_fields<WireLists>(stop.key);
   if (stop.when == StopAttempt::When::kWithSignal) value.set("signal", true);
   if (stop.when == StopAttempt::When::kUndecided) value.set("undecided", true);
   if (stop.when == StopAttempt::When::kAtStep) value.set("step", stop.step);
   return value;
 }
 
-StopAttempt stop_from_value(const Value& value) {
-  using When = StopAttempt::When;
-  if (const auto step = value["step"].maybe_int()) return {key_from(value), When::kAtStep, *step};
-  if (value["signal"].is_true()) return {key_from(value), When::kWithSignal};
-  return {key_from(value), value["undecided"].is_true() ? When::kUndecided : When::kNow};
+void read_message(Value& value, StopAttempt& stop) {
+  read_value<WireLists>(value, stop.key);
+  if (value["undecided"].is_true()) stop.when = StopAttempt::When::kUndecided;
+  if (value["signal"].is_true()) stop.when = StopAttempt::When::kWithSignal;
+  if (const auto step = value["step"].maybe_int()) stop = {stop.key, StopAttempt::When::kAtStep, *step};
 }
 
-Value value_of(const Proceed& proceed) {
-  Value value = message_of("proceed", proceed.key);
-  value.set("index", proceed.index);
-  return value;
+Value write_message(const AttemptRecord& record) { return to_value(record); }
+void read_message(Value& value, AttemptRecord& record) { record = record_from_value(std::move(value)); }
+
+Value write_message(const AgentCommand& command);
+void read_message(Value& value, AgentCommand& command);
+
+Value write_variant(Types types, const auto& variant) {
+  return with_type(types[variant.index()], std::visit([](const auto& one) { return write_message(one); }, variant));
 }
 
-Value value_of(const StartAttempt& start) {
-  Value value = message_of("start", start.key);
-  value.set("from", start.from);
-  value.set("launch", launch_to_value(start.launch));
-  return value;
+template <typename Variant>
+Variant read_variant(Types types, Value value) {
+  Variant variant;
+  choose_alternative(value, types, variant);
+  std::visit([&value](auto& one) { read_message(value, one); }, variant);
+  return variant;
 }
 
-Value value_of(const AgentCommand& command) {
-  return std::visit([](const auto& one) { return value_of(one); }, command);
-}
-
-// ---- From the agent
-
-Value value_of(const HostFacts& host) {
-  const auto gpu_to_value = [](const Gpu& gpu) { return Value::map({{"id", gpu.id}, {"used_by", gpu.used_by}}); };
-  return Value::map({{"type", "host"},
-                     {"name", host.name},
-                     {"cpus", host.cpus},
-                     {"memory", host.memory_bytes},
-                     {"gpus", list_from(host.gpus, gpu_to_value)},
-                     {"gpu_note", host.gpu_note}});
-}
-
-HostFacts host_from_value(const Value& value) {
-  const auto gpu_from_value = [](const Value& gpu) {
-    return Gpu{.id = gpu.at("id").as_string(), .used_by = gpu["used_by"].string_or_empty()};
-  };
-  return {.name = value.at("name").as_string(),
-          .cpus = value.at("cpus").as_number(),
-          .memory_bytes = value.at("memory").as_int(),
-          .gpus = vector_from(value["gpus"], gpu_from_value),
-          .gpu_note = value["gpu_note"].string_or_empty()};
-}
-
-Value value_of(const Welcome& welcome) {
-  const auto key_to_value = [](AttemptKey key) {
-    return Value::map({{"trial", key.trial}, {"attempt", key.attempt}, {"rank", key.rank}});
-  };
-  return Value::map({{"type", "welcome"},
-                     {"version", kVersion},
-                     {"host", value_of(welcome.host)},
-                     {"home", bytes_to_value(welcome.home)},
-                     {"held", list_from(welcome.held, key_to_value)},
-                     {"checkpoints", Value::list_of(welcome.checkpoints)}});
-}
-
-Value value_of(const Pong& pong) {
-  return Value::map({{"type", "pong"}, {"time", pong.time}, {"leaving", pong.leaving}});
-}
-
-Value value_of(const Refusal& refusal) {
-  return Value::map({{"type", "refusal"}, {"reason", refusal.reason}, {"errno", refusal.error_code}});
-}
-
-Value value_of(const AttemptRecord& record) { return to_value(record); }
-
-void add_body(Value& value, const Spawned& spawned) {
-  value.set("pid", spawned.pid);
-  if (!spawned.meeting_point.empty()) value.set("meeting_point", spawned.meeting_point);
-}
-
-void add_body(Value& value, const Remark& remark) { value.set("text", remark.text); }
-
-void add_body(Value& value, Report& report) {
-  if (report.step) value.set("step", *report.step);
-  value.set("metrics", std::move(report.metrics));
-  if (report.checkpoint) {
-    value.set("checkpoint", report.checkpoint->id);
-    value.set("bytes", report.checkpoint->bytes);
-  }
-  if (report.awaits_verdict) value.set("waits", true);
-  if (report.final) value.set("final", true);
-  if (report.provisional) value.set("provisional", true);
-  if (report.restored) value.set("restored", true);
-  if (report.new_pass) value.set("new_pass", true);
-}
-
-void add_body(Value& value, const Exit& exit) {
-  value.set("cause", kCauses.at(static_cast<std::size_t>(exit.cause)));
-  value.set("code", exit.code);
-  if (!exit.detail.empty()) value.set("detail", exit.detail);
-  if (!exit.stderr_tail.empty()) value.set("stderr", exit.stderr_tail);
-  if (!exit.params_read.empty()) value.set("params_read", Value::list_of(exit.params_read));
-  if (exit.left_files) value.set("left_files", true);
-}
-
-void add_body(Value& value, const FileUse& use) {
-  value.set("reads", list_from(use.reads, [](const FileRead& read) {
-              return Value::map({{"path", read.path},
-                                 {"sha256", read.sha256},
-                                 {"listed", read.listed},
-                                 {"presumed", read.presumed},
-                                 {"written", read.written}});
-            }));
-  value.set("changes", list_from(use.changes, change_to_value));
-}
-
-FileUse file_use_from_value(const Value& value) {
-  const auto read_from_value = [](const Value& read) {
-    return FileRead{read.at("path").as_string(),
-                    read["sha256"].string_or_empty(),
-                    read["listed"].is_true(),
-                    read["presumed"].is_true(),
-                    false,
-                    read["written"].is_true()};
-  };
-  return {vector_from(value["reads"], read_from_value), vector_from(value["changes"], change_from_value)};
-}
-
-Report report_from_value(Value& value) {
-  Report report{.step = value["step"].maybe_int(),
-                .awaits_verdict = value["waits"].is_true(),
-                .final = value["final"].is_true(),
-                .provisional = value["provisional"].is_true(),
-                .restored = value["restored"].is_true(),
-                .new_pass = value["new_pass"].is_true()};
-  if (Value* metrics = value.find("metrics")) report.metrics = std::move(*metrics);
-  if (const Value* id = value.find("checkpoint")) report.checkpoint = {id->as_string(), value.at("bytes").as_int()};
-  return report;
-}
-
-Exit exit_from_value(const Value& value) {
-  const auto* const cause = std::ranges::find(kCauses, value.at("cause").as_string());
-  if (cause == kCauses.end()) throw FormatError("unknown cause of an exit");
-  return {.cause = static_cast<Exit::Cause>(cause - kCauses.begin()),
-          .code = value.at("code").as_int(),
-          .detail = value["detail"].string_or_empty(),
-          .stderr_tail = value["stderr"].string_or_empty(),
-          .params_read = value["params_read"].strings(),
-          .left_files = value["left_files"].is_true()};
+Value write_message(const AgentCommand& command) { return write_variant(kCommandTypes, command); }
+void read_message(Value& value, AgentCommand& command) {
+  command = read_variant<AgentCommand>(kCommandTypes, std::move(value));
 }
 
 }  // namespace
@@ -353,94 +210,51 @@ Value bytes_to_value(const std::string& bytes) {
   return list;
 }
 
-std::string bytes_from_value(const Value& value) {
-  if (!value.is_list()) return value.string_or_empty();
-  std::string bytes;
+Value bytes_to_value(const NamedText& named) { return Value::list({named.name, bytes_to_value(named.text)}); }
+
+void bytes_from_value(const Value& value, std::string& bytes) {
+  bytes = value.is_list() ? "" : value.string_or_empty();
+  if (!value.is_list()) return;
   for (const Value& byte : value.as_list()) bytes.push_back(static_cast<char>(byte.as_int()));
-  return bytes;
 }
 
-// It comes with every trial, so what is not set is left out.
-Value to_value(const FolderPlan& plan) {
-  Value value = Value::map({{"since", plan.since}});
-  const auto add = [&value](std::string_view name, bool is_set, const auto& make) {
-    if (is_set) value.set(name, make());
-  };
-  for (const auto& [name, text] : kPlanTexts)
-    add(name, !(plan.*text).empty(), [&] { return bytes_to_value(plan.*text); });
-  for (const auto& [name, flag] : kPlanFlags) add(name, plan.*flag, [] { return true; });
-  add("shared", !plan.shared.empty(), [&] { return list_from(plan.shared, bytes_to_value); });
-  add("uncounted", !plan.uncounted.empty(), [&] { return list_from(plan.uncounted, bytes_to_value); });
-  add("private", !plan.private_paths.empty(), [&] { return list_from(plan.private_paths, change_to_value); });
-  return value;
+void bytes_from_value(const Value& value, NamedText& named) {
+  if (value.as_list().size() != 2) throw FormatError("expected a name and a text");
+  named.name = value.as_list()[0].as_string();
+  bytes_from_value(value.as_list()[1], named.text);
 }
 
-FolderPlan folder_plan_from_value(const Value& value) {
-  FolderPlan plan{.since = value["since"].maybe_int().value_or(0),
-                  .shared = vector_from(value["shared"], bytes_from_value),
-                  .uncounted = vector_from(value["uncounted"], bytes_from_value),
-                  .private_paths = vector_from(value["private"], change_from_value)};
-  for (const auto& [name, text] : kPlanTexts) plan.*text = bytes_from_value(value[name]);
-  for (const auto& [name, flag] : kPlanFlags) plan.*flag = value[name].is_true();
-  return plan;
-}
+std::string encode_plan(const FolderPlan& plan) { return to_json(write_fields<WireLists>(plan)); }
+FolderPlan decode_plan(std::string_view text) { return read_as<FolderPlan, WireLists>(parse_json(text)); }
 
 Value to_value(AttemptRecord record) {
-  constexpr std::array kTypes = {"spawned", "report", "remark", "exit", "files"};
-  Value value = message_of(kTypes.at(record.body.index()), record.key);
-  value.set("index", record.index);
-  value.set("time", record.time);
-  std::visit([&](auto& body) { add_body(value, body); }, record.body);
+  Value value = with_type(kRecordTypes.at(record.body.index()), write_fields<WireLists>(record));
+  auto* report = std::get_if<Report>(&record.body);
+  if (report == nullptr) return value;
+  value.set("metrics", std::move(report->metrics));
+  if (report->checkpoint) {
+    value.set("checkpoint", report->checkpoint->id);
+    value.set("bytes", report->checkpoint->bytes);
+  }
   return value;
 }
 
 AttemptRecord record_from_value(Value value) {
-  const auto record = [&](auto body) {
-    return AttemptRecord{key_from(value), value.at("index").as_int(), value.at("time").as_int(), std::move(body)};
-  };
-  const std::string& type = value.at("type").as_string();
-  if (type == "report") return record(report_from_value(value));
-  if (type == "spawned") return record(Spawned{value.at("pid").as_int(), value["meeting_point"].string_or_empty()});
-  if (type == "remark") return record(Remark{value.at("text").as_string()});
-  if (type == "files") return record(file_use_from_value(value));
-  if (type == "exit") return record(exit_from_value(value));
-  unknown_type(type);
+  AttemptRecord record;
+  choose_alternative(value, kRecordTypes, record.body);
+  read_value<WireLists>(value, record);
+  if (auto* report = std::get_if<Report>(&record.body)) {
+    if (Value* metrics = value.find("metrics")) report->metrics = std::move(*metrics);
+    if (const Value* id = value.find("checkpoint")) report->checkpoint = {id->as_string(), value.at("bytes").as_int()};
+  }
+  return record;
 }
 
-std::string encode(const ToAgent& message) {
-  return to_json(std::visit([](const auto& one) { return value_of(one); }, message));
-}
-
-std::string encode(const FromAgent& message) {
-  return to_json(std::visit([](const auto& one) { return value_of(one); }, message));
-}
-
-ToAgent decode_to_agent(std::string_view line) {
-  const Value value = parse_json(line);
-  const std::string& type = value.at("type").as_string();
-  if (type == "hello") return hello_from_value(value);
-  if (type == "dismiss") return Dismiss{value["at_once"].is_true(), value["vacate"].is_true()};
-  if (type == "ping") return Ping{};
-  if (type == "start")
-    return StartAttempt{key_from(value), value.at("from").as_int(), launch_from_value(value.at("launch"))};
-  if (type == "stop") return stop_from_value(value);
-  if (type == "proceed") return Proceed{key_from(value), value.at("index").as_int()};
-  if (type == "release") return ReleaseAttempt{key_from(value)};
-  if (type == "drop") return DropCheckpoint{value.at("checkpoint").as_string()};
-  unknown_type(type);
-}
-
+std::string encode(const ToAgent& message) { return to_json(write_variant(kToAgentTypes, message)); }
+std::string encode(const FromAgent& message) { return to_json(write_variant(kFromAgentTypes, message)); }
+ToAgent decode_to_agent(std::string_view line) { return read_variant<ToAgent>(kToAgentTypes, parse_json(line)); }
 FromAgent decode_from_agent(std::string_view line) {
-  Value value = parse_json(line);
-  const std::string& type = value.at("type").as_string();
-  if (type == "host") return host_from_value(value);
-  if (type == "pong") return Pong{value.at("time").as_int(), value["leaving"].is_true()};
-  if (type == "refusal") return Refusal{value.at("reason").as_string(), static_cast<int>(value.at("errno").as_int())};
-  if (type != "welcome") return record_from_value(std::move(value));
-  return Welcome{.host = host_from_value(value.at("host")),
-                 .home = bytes_from_value(value.at("home")),
-                 .held = vector_from(value["held"], key_from),
-                 .checkpoints = value["checkpoints"].strings()};
+  return read_variant<FromAgent>(kFromAgentTypes, parse_json(line));
 }
 
 }  // namespace trimtab::wire

@@ -13,34 +13,35 @@ namespace trimtab::wire {
 
 constexpr std::int64_t kVersion = 3;
 
-// The controller's first message. One of another version decodes to that version alone.
+// The controller's first message. A Hello of another version decodes to that version alone.
 struct Hello {
   std::int64_t version = kVersion;
   std::string experiment_id;
   std::vector<std::string> env;  // "NAME=value": what trials inherit from now on
-  Value options = Value::map();  // the executor's
+  Value options = Value::map();  // the executor's options for this host
   bool want_gpus = false;
   bool own_env = false;  // `env` only adds to the agent's own environment
-  Millis patience = 0;   // the agent hangs up after so long a silence; 0: never
-  // With a run's first hello to a host. The agent ends all other attempts and sets their files aside, before its
-  // welcome.
+  Millis patience = 0;   // the agent closes a connection that is silent for this long; 0: never
+  // Set in a run's first Hello to a host. Before its Welcome, the agent ends all other attempts and sets their files
+  // aside.
   std::optional<KnownAttempts> known;
 };
 
 struct Ping {};
 
+// The answer to a Ping. An agent takes its messages in order, so it has seen all that came before the Ping.
 struct Pong {
-  Millis time = 0;
-  bool leaving = false;  // its platform has told it to end
+  Millis time = 0;       // by the host's clock
+  bool leaving = false;  // the agent's platform has told it to end
 };
 
 // What `trimtab agent` prints, on a line of its own, once stdin and stdout lead where they were meant to.
 inline constexpr std::string_view kReady = "trimtab: ready";
 
-// End all trials and exit. It needs no Hello, and every version understands it.
+// Tells the agent to end all trials and exit. This needs no Hello, and every version understands it.
 struct Dismiss {
   bool at_once = false;  // with SIGKILL
-  bool vacate = false;   // and delete the home
+  bool vacate = false;   // the agent also deletes its home
 };
 
 // The agent's last message on a connection that it will not serve.
@@ -66,11 +67,8 @@ FromAgent decode_from_agent(std::string_view line);
 Value to_value(AttemptRecord record);
 AttemptRecord record_from_value(Value value);
 
-// Paths, arguments and variables need not be UTF-8. Those that are not travel as lists of bytes.
-Value bytes_to_value(const std::string& bytes);
-std::string bytes_from_value(const Value& value);
-
-Value to_value(const FolderPlan& plan);
-FolderPlan folder_plan_from_value(const Value& value);
+// The form in which the agent passes a working folder's plan to a keeper.
+std::string encode_plan(const FolderPlan& plan);
+FolderPlan decode_plan(std::string_view text);
 
 }  // namespace trimtab::wire

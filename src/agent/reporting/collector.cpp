@@ -36,7 +36,7 @@ Collector::Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool,
       continuation_(loop),
       checkpoints_(spool.cursor().checkpoints),
       began_(os::monotonic_ms()),
-      // What an earlier agent learned of its reading is lost.
+      // What an earlier agent learned of the parameters that the trial read is lost.
       may_have_read_all_(spool.cursor().offset > 0) {}
 
 void Collector::set_decisive_metrics(const std::vector<std::string>& metrics) {
@@ -118,7 +118,7 @@ std::vector<std::string> Collector::params_read() const {
   return {params_read_.begin(), params_read_.end()};
 }
 
-// At once, even behind a slow commit: the trial may be about to use the same path again.
+// Claims the checkpoint at once, even behind a slow commit: the trial may be about to use the same path again.
 void Collector::claim(Entry& entry) {
   const std::string& path = entry.finding.checkpoint_path;
   const std::string& working_dir = spool_->header().working_dir;

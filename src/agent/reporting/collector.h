@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/checkpoints.h"
+#include "agent/checkpoints/handover.h"
 #include "agent/reporting/metrics_tail.h"
 #include "agent/reporting/report_quota.h"
 #include "agent/spool.h"
@@ -22,14 +22,15 @@ class Collector {
   // `on_progress` follows each batch that arrives from the loop, not those of a direct call.
   Collector(os::EventLoop& loop, os::WorkerPool& workers, Spool& spool, std::function<void()> on_progress);
 
-  // As Launch has them.
+  // Takes Launch::decisive_metrics.
   void set_decisive_metrics(const std::vector<std::string>& metrics);
   // Reads what is new in the metrics file. A large backlog is continued from the loop.
   void read_metrics();
-  // The same, now that nothing can write to the file any more.
+  // As `read_metrics`, once nothing can write to the file any more.
   void read_last_metrics();
-  // From the trial's output, or the agent itself. Once the metrics file has numbered steps of the objective, what the
-  // trial prints of it is an echo, whose lag would look like steps that start over.
+  // Adds a finding from the trial's output, or from the agent itself. Once the metrics file has numbered steps of the
+  // objective, what the trial prints of the objective is dropped: it is an echo, whose lag would look like steps that
+  // start over.
   void add(Finding finding);
 
   // Whether all that was asked for is in the spool.
@@ -37,18 +38,18 @@ class Collector {
   // The index of the latest report at which the trial waits, if there is a new one.
   std::optional<std::int64_t> take_awaiting_report() { return std::exchange(awaiting_report_, std::nullopt); }
   [[nodiscard]] bool trial_heeds_stop() const { return heeds_stop_; }
-  // As Exit has them.
+  // For Exit::params_read.
   [[nodiscard]] std::vector<std::string> params_read() const;
-  // Set when the disk had no room for a checkpoint.
+  // Why a checkpoint was not kept, if the disk had no room for it. Otherwise empty.
   [[nodiscard]] const std::string& failure() const { return failure_; }
-  // Set when the trial has said more than it may. Nothing further is taken from it then.
+  // Which limit on reports the trial has passed, if any. Nothing further is taken from the trial then.
   [[nodiscard]] const std::string& flood() const { return flood_; }
 
  private:
   struct Entry {
     Finding finding;
     std::optional<Cursor> cursor;
-    std::optional<Handover> handover;  // until it is committed
+    std::optional<Handover> handover;  // set until the checkpoint is committed
   };
 
   void add(Finding finding, std::optional<std::int64_t> offset);

@@ -56,7 +56,7 @@ void MetricsTail::consume(std::string_view text) {
   }
   unfinished_ += text;
   if (unfinished_.size() > 2 * kLongestLine) {
-    // Its end is kept, where a report may follow what is not one.
+    // The line's end is kept, since a report may follow there.
     const std::size_t dropped = unfinished_.size() - kLongestLine;
     sink_({.remark = "ignored the start of a line in TRIMTAB_METRICS that is over 2 MB long: " + excerpt(unfinished_)},
           start + static_cast<std::int64_t>(dropped));

@@ -31,8 +31,8 @@ class MetricsTail {
   std::int64_t first_offset_;
   std::int64_t file_bytes_ = 0;
   std::int64_t offset_;     // of the next byte to read
-  std::string unfinished_;  // the bytes before it that end in no newline
-  std::string last_bytes_;  // the few before it, to notice a file that was overwritten
+  std::string unfinished_;  // the line before that byte, while it has no newline
+  std::string last_bytes_;  // the last few bytes read, to notice a file that was overwritten
 };
 
 }  // namespace trimtab::agent

@@ -19,15 +19,13 @@ namespace trimtab::agent {
 namespace {
 
 constexpr std::string_view kMarker = "NNISDK_MEb'";
+// Only trials that speak this protocol are shown the stand-in for the package.
+constexpr const char* kStandInFolder = "agent/python-nni";
 constexpr std::size_t kFrameHeader = 8;  // ME and six digits
 constexpr std::size_t kLongestRecord = 999'999;
 
 std::string system_dir(AttemptKey key) { return home::work(key) + "/nni"; }
 std::string save_dir(AttemptKey key) { return home::work(key) + "/nni-checkpoint"; }
-
-void append_line(AttemptKey key, const std::string& line) {
-  os::File::open_to_append(home::metrics(key)).write(line + "\n");
-}
 
 // The package writes arrays as {"__ndarray__": ...}, and other objects as pickles, which are of no use here.
 Value plain_value(Value value) {
@@ -46,7 +44,8 @@ Value plain_value(Value value) {
 
 }  // namespace
 
-Launch with_nni_protocol(AttemptKey key, Launch launch, const std::vector<std::string>& inherited) {
+void NniProtocol::prepare(Launch& launch, std::vector<std::string>& inherited) {
+  const AttemptKey key = key_;
   const std::string home_dir = os::current_directory();
   const std::string folder = system_dir(key);
   Params params = launch.params.is_null() ? Value::map() : launch.params;
@@ -61,7 +60,11 @@ Launch with_nni_protocol(AttemptKey key, Launch launch, const std::vector<std::s
   os::write_file(folder + "/parameter.cfg", to_python_json(record));
   const std::string link = folder + "/.nni/metrics";
   if (symlink(("../../../../../" + home::metrics(key)).c_str(), link.c_str()) != 0) os::fail("make", link);
-  supply_nni_stand_in();
+  install_source(kStandInFolder, {"nni.py", nni_stand_in_source()});
+
+  // Each of these would turn the package away from the protocol that the agent speaks.
+  for (const char* start : {"NNI_TRIAL_COMMAND_CHANNEL=", "MULTI_PHASE=", "SDK_PROCESS="})
+    std::erase_if(inherited, [start](const std::string& variable) { return variable.starts_with(start); });
 
   // The sweep's own `env` comes later, and so prevails. With REUSE_MODE set, the package leaves stdout alone.
   const std::vector<NamedText> variables = {{"NNI_PLATFORM", "local"},
@@ -74,11 +77,9 @@ Launch with_nni_protocol(AttemptKey key, Launch launch, const std::vector<std::s
                                             {"NNI_TRIAL_SEQ_ID", std::to_string(key.trial)}};
   launch.env.insert(launch.env.begin(), variables.begin(), variables.end());
 
-  const auto own = std::ranges::find(launch.env, "PYTHONPATH", &NamedText::name);
-  const std::string before = own != launch.env.end() ? own->text : find_variable(inherited, "PYTHONPATH").value_or("");
+  const std::string before = find_variable(launch, inherited, "PYTHONPATH").value_or("");
   if (home_dir.find(':') == std::string::npos)
-    launch.env.push_back({"PYTHONPATH", before + (before.empty() ? "" : ":") + home_dir + "/" + kNniStandInFolder});
-  return launch;
+    launch.env.push_back({"PYTHONPATH", before + (before.empty() ? "" : ":") + home_dir + "/" + kStandInFolder});
 }
 
 std::optional<Finding> read_nni_frame(std::string_view line) {
@@ -100,8 +101,8 @@ std::optional<Finding> read_nni_frame(std::string_view line) {
 }
 
 // The marker may follow a progress bar on its line, and the record may hold quotes.
-void NniMarkerReader::feed(std::string_view stdout_text) {
-  unfinished_ += stdout_text;
+void NniProtocol::on_stdout(std::string_view text) {
+  unfinished_ += text;
   std::string_view rest = unfinished_;
   for (std::size_t start = rest.find(kMarker); start != std::string_view::npos; start = rest.find(kMarker)) {
     rest.remove_prefix(start);
@@ -112,17 +113,15 @@ void NniMarkerReader::feed(std::string_view stdout_text) {
     }
     const std::string_view line = rest.substr(kMarker.size(), end - kMarker.size());
     const std::string_view record = line.starts_with('{') ? leading_object(line.substr(0, kLongestRecord - 1)) : "";
-    if (!record.empty()) append_line(key_, fmt::format("ME{:06}{}", record.size() + 1, record));
+    if (!record.empty()) append_to_metrics(key_, fmt::format("ME{:06}{}\n", record.size() + 1, record));
     rest.remove_prefix(kMarker.size() + record.size());
   }
   unfinished_ = std::string(rest.substr(rest.size() - std::min(rest.size(), kMarker.size() - 1)));
 }
 
-void NniMarkerReader::finish() { feed("\n"); }
-
-void hand_over_nni_checkpoint(AttemptKey key) {
+void report_nni_checkpoint(AttemptKey key) {
   if (os::exists(save_dir(key)))
-    append_line(key, to_json(Value::map({{"checkpoint", os::absolute_path(save_dir(key))}})));
+    append_to_metrics(key, to_json(Value::map({{"checkpoint", os::absolute_path(save_dir(key))}})) + "\n");
 }
 
 }  // namespace trimtab::agent

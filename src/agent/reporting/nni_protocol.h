@@ -1,37 +1,34 @@
 #pragma once
-// NNI's trial protocol, for scripts that import `nni`. Its metrics file is a link to the attempt's own, so its reports
-// are as safe as any other, and keep their order among them.
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "agent/reporting/protocol.h"
 #include "agent/reporting/report_line.h"
 
 namespace trimtab::agent {
 
-// Writes the files that the package looks for, and adds its variables to the launch. `inherited` is the
-// environment that the launch's is laid over. Throws os::Error.
-Launch with_nni_protocol(AttemptKey key, Launch launch, const std::vector<std::string>& inherited);
-
-// Nullopt unless the line is one of the package's frames.
-std::optional<Finding> read_nni_frame(std::string_view line);
-
-// Copies the reports that a trial prints behind NNI's marker into its metrics file.
-class NniMarkerReader {
+// NNI's trial protocol, for scripts that import `nni`. The package's metrics file is a link to the attempt's own, so
+// its reports are as safe as any other, and keep their order among them.
+class NniProtocol final : public ReportingProtocol {
  public:
-  explicit NniMarkerReader(AttemptKey key) : key_(key) {}
+  explicit NniProtocol(AttemptKey key) : key_(key) {}
 
-  // Both throw os::Error.
-  void feed(std::string_view stdout_text);
-  void finish();
+  void prepare(Launch& launch, std::vector<std::string>& inherited) override;
+  // Copies the reports that the trial prints behind NNI's marker into the metrics file.
+  void on_stdout(std::string_view text) override;
+  void finish() override { on_stdout("\n"); }
 
  private:
   AttemptKey key_;
   std::string unfinished_;  // from a marker on, or what may be the start of one
 };
 
-// For an attempt that has ended well: reports the folder that it was told to save into, if it made that.
-void hand_over_nni_checkpoint(AttemptKey key);
+// Reads a line of a metrics file. Nullopt unless the line is one of the package's frames.
+std::optional<Finding> read_nni_frame(std::string_view line);
+
+// For an attempt that has succeeded: reports the folder that it was told to save into, if it made that.
+void report_nni_checkpoint(AttemptKey key);
 
 }  // namespace trimtab::agent

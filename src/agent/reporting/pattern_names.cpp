@@ -59,7 +59,7 @@ PatternName::PatternName(std::string_view pattern, bool counts) : counts_(counts
 }
 
 // Digits belong to the name where a value follows them, as in acc5=0.9 and mAP50-95: 0.4.
-bool PatternName::goes_on_after(std::string_view rest) const {
+bool PatternName::continues_after(std::string_view rest) const {
   static const RE2 kLetters(R"(^/?[A-Za-z_])");
   static const RE2 kDigits(R"(^@?\d[\w-]*\s?[=:]\s*[-+.\d])");
   const re2::StringPiece text(rest.data(), rest.size());
@@ -71,7 +71,7 @@ std::string PatternName::hide_longer_names(std::string line) const {
   const std::string lower = in_lower_case(line);
   for (std::size_t at = lower.find(name_); at != std::string::npos; at = lower.find(name_, at + name_.size())) {
     if ((!is_open_left_ && continues_a_name(lower, at)) ||
-        (!is_open_right_ && goes_on_after(std::string_view(lower).substr(at + name_.size()))))
+        (!is_open_right_ && continues_after(std::string_view(lower).substr(at + name_.size()))))
       line.replace(at, name_.size(), name_.size(), '_');
   }
   return line;

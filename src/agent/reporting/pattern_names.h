@@ -15,7 +15,7 @@ class PatternName {
   [[nodiscard]] std::string hide_longer_names(std::string line) const;
 
  private:
-  [[nodiscard]] bool goes_on_after(std::string_view rest) const;
+  [[nodiscard]] bool continues_after(std::string_view rest) const;
 
   std::string name_;  // in lower case; empty if the pattern has none that is certain
   bool is_open_left_ = false;

@@ -33,12 +33,12 @@ class PatternReader {
   std::vector<Pattern> patterns_;
   std::function<void(Finding)> sink_;
   std::array<std::string, 2> unfinished_;  // for each stream
-  std::array<bool, 2> is_redrawn_{};       // that line began with a carriage return
+  std::array<bool, 2> is_redrawn_{};       // the unfinished line began with a carriage return
   Value shown_;                            // the latest value of each metric within this step
   bool has_gone_back_ = false;
-  bool steps_share_lines_ = false;  // with metrics
+  bool steps_share_lines_ = false;  // a line has had both a step and metrics
   bool has_summaries_ = false;      // a line without a step has repeated a metric of such a line
-  Value step_;                      // the last one matched, which may have had a line of its own
+  Value step_;                      // the last step matched, which may have had a line of its own
 };
 
 }  // namespace trimtab::agent

@@ -51,24 +51,24 @@ std::vector<std::string_view> members_of(std::string_view object) {
 
 // For a whole object of which some members cannot be read. A piece without a name, as the 5 of `"loss": 0,5`, spoils
 // the member before it.
-std::optional<Finding> read_sound_members(std::string_view object) {
-  Value sound = Value::map();
-  std::string_view odd;
+std::optional<Finding> read_valid_members(std::string_view object) {
+  Value valid = Value::map();
+  std::string_view invalid;
   std::vector<std::string_view> members = members_of(object);
   std::erase(members, "");
   for (std::size_t index = 0; index < members.size(); ++index) {
     const bool is_whole = index + 1 == members.size() || members[index + 1].starts_with('"');
     auto read = is_whole ? parse_object("{" + std::string(members[index]) + "}") : std::nullopt;
-    if (read) std::ranges::move(read->as_map(), std::back_inserter(sound.as_map()));
-    if (!read && odd.empty()) odd = members[index];
+    if (read) std::ranges::move(read->as_map(), std::back_inserter(valid.as_map()));
+    if (!read && invalid.empty()) invalid = members[index];
   }
-  if (sound.members().empty()) return std::nullopt;
-  Finding finding = read_report(std::move(sound));
-  if (!odd.empty()) finding.remark = "ignored a part of a report that cannot be read as JSON: " + excerpt(odd);
+  if (valid.members().empty()) return std::nullopt;
+  Finding finding = read_report(std::move(valid));
+  if (!invalid.empty()) finding.remark = "ignored a part of a report that cannot be read as JSON: " + excerpt(invalid);
   return finding;
 }
 
-std::vector<Finding> salvage(std::string_view line) {
+std::vector<Finding> recover_objects(std::string_view line) {
   std::vector<Finding> findings;
   std::size_t done = 0;
   const auto skip_to = [&](std::size_t end) {
@@ -114,8 +114,8 @@ Finding read_report(Value object) {
                 .final = object["_final"].is_true(),
                 .restored = object["_restored"].is_true(),
                 .new_pass = object["_new_pass"].is_true()};
-  if (const Value& odd = object["_left_out"]; odd.is_string())
-    finding.remark = printable(odd.as_string().substr(0, kLongestRemark));
+  if (const Value& invalid = object["_left_out"]; invalid.is_string())
+    finding.remark = printable(invalid.as_string().substr(0, kLongestRemark));
   if (const Value& step = object["step"]; !step.is_null()) {
     report.step = as_step(step);
     if (!report.step)
@@ -147,9 +147,9 @@ std::vector<Finding> read_report_line(std::string_view line) {
   if (object) {
     whole = read_report(std::move(*object));
   } else if (line.starts_with('{') && leading_object(line) == trim(line)) {
-    whole = read_sound_members(trim(line));
+    whole = read_valid_members(trim(line));
   }
-  if (!whole) return salvage(line);
+  if (!whole) return recover_objects(line);
   std::vector<Finding> findings;
   findings.push_back(std::move(*whole));
   findings.back().end = line.size();

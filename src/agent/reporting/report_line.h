@@ -9,7 +9,7 @@
 
 namespace trimtab::agent {
 
-// One thing that a trial said. It is a report, a complaint about it, or both.
+// One thing that was read from a trial's metrics file or output: a report, a remark on what was wrong, or both.
 struct Finding {
   std::string remark;
   std::optional<Report> report;

@@ -13,7 +13,7 @@ namespace trimtab::agent {
 // docs/limits.md states the figures.
 class ReportQuota {
  public:
-  // These always have room for a number.
+  // No limit keeps out a number that is reported under one of these names.
   void reserve(const std::vector<std::string>& metrics) { reserved_ = metrics; }
   // Takes out of a report the metrics that are past a limit. Returns a remark the first time that it does.
   std::string trim(Value& metrics);

@@ -14,8 +14,9 @@ class SdkClients {
   explicit SdkClients(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {}
 
   void add(std::unique_ptr<os::Channel> channel);
+  // Says "go" to those that wait.
   void release_waiting();
-  // Also tells those that come later. A notice for now is the last.
+  // Gives the notice to all clients, also to those that connect later. No notice replaces one to stop now.
   void announce(const StopAttempt& stop);
   void clear() { clients_.clear(); }
 

@@ -4,21 +4,16 @@
 #include "os/file.h"
 
 namespace trimtab::agent {
-namespace {
 
-void supply(std::string_view folder, const SourceFile& source) {
+void install_source(std::string_view folder, const SourceFile& source) {
   const std::string path = std::string(folder).append("/").append(source.path);
   if (os::try_read_file(path) == source.text) return;  // which keeps Python's compiled copy valid
   os::make_directories(os::parent_path(path));
   os::write_file(path, source.text);
 }
 
-}  // namespace
-
-void supply_sdk() {
-  for (const SourceFile& source : sdk_sources()) supply(home::kPython, source);
+void install_sdk() {
+  for (const SourceFile& source : sdk_sources()) install_source(home::kPython, source);
 }
-
-void supply_nni_stand_in() { supply(kNniStandInFolder, {"nni.py", nni_stand_in_source()}); }
 
 }  // namespace trimtab::agent

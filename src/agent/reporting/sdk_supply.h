@@ -4,20 +4,18 @@
 
 namespace trimtab::agent {
 
+// A Python file that is built into the binary, for hosts where the package is not installed.
 struct SourceFile {
   std::string_view path;
   std::string_view text;
 };
 
-// The Python files built into the binary.
 std::span<const SourceFile> sdk_sources();
-
-// Writes them into home::kPython, which trials find at the end of their PYTHONPATH.
-void supply_sdk();
-
-// python/nni_stand_in.py. It has a folder of its own, which only trials that speak NNI's protocol are shown.
+// python/nni_stand_in.py.
 std::string_view nni_stand_in_source();
-inline constexpr const char* kNniStandInFolder = "agent/python-nni";
-void supply_nni_stand_in();
+
+// Both throw os::Error. The SDK goes into home::kPython, which trials find at the end of their PYTHONPATH.
+void install_source(std::string_view folder, const SourceFile& source);
+void install_sdk();
 
 }  // namespace trimtab::agent

@@ -1,8 +1,8 @@
-#include "agent/reporting/mlflow_models.h"
+#include "agent/reporting/mlflow/models.h"
 
 #include <algorithm>
 
-#include "agent/reporting/mlflow_api.h"
+#include "agent/reporting/mlflow/api.h"
 #include "http/message.h"
 #include "os/clock.h"
 

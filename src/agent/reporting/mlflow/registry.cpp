@@ -1,11 +1,11 @@
-#include "agent/reporting/mlflow_registry.h"
+#include "agent/reporting/mlflow/registry.h"
 
 #include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
 
-#include "agent/reporting/mlflow_api.h"
+#include "agent/reporting/mlflow/api.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/text.h"

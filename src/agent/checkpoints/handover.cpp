@@ -1,4 +1,4 @@
-#include "agent/checkpoints.h"
+#include "agent/checkpoints/handover.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -76,14 +76,14 @@ void restore_checkpoint(const CheckpointId& id, AttemptKey key) {
 
 void discard(const std::string& path, os::WorkerPool& workers) {
   if (!os::link_info(path)) return;
-  std::string doomed = home::kTrash + ("/" + os::file_name(path));
+  std::string trash_path = home::kTrash + ("/" + os::file_name(path));
   try {
     os::make_directories(home::kTrash);
-    os::rename_path(path, doomed);
+    os::rename_path(path, trash_path);
   } catch (const os::Error&) {
-    doomed = path;  // a full disk may have no room for another name
+    trash_path = path;  // a full disk may have no room for another name
   }
-  workers.run([doomed] { os::remove_tree(doomed); });
+  workers.run([trash_path] { os::remove_tree(trash_path); });
 }
 
 }  // namespace trimtab::agent

@@ -1,4 +1,4 @@
-#include "agent/reporting/mlflow_endpoint.h"
+#include "agent/reporting/mlflow/endpoint.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,7 @@
 #include <cctype>
 
 #include "agent/process/trial_setup.h"
-#include "agent/protocol/home.h"
-#include "agent/reporting/mlflow_api.h"
+#include "agent/reporting/mlflow/api.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
@@ -44,7 +43,7 @@ Value listed_by_key(const std::map<std::string, Value>& kept) {
   return items;
 }
 
-// A report has a few names for itself.
+// A report reserves a few names, so a metric with one of them gets a prefix.
 std::string reported_name(const std::string& key) {
   return key == "step" || key == "checkpoint" || key.starts_with('_') ? "mlflow." + key : key;
 }
@@ -69,18 +68,14 @@ MlflowEndpoint::MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const std::s
   runs_[first_run_].name = fmt::format("trial-{}", key.trial);
 }
 
-Launch MlflowEndpoint::redirect(Launch launch, const std::vector<std::string>& inherited) const {
-  const auto present = [&](const std::string& name) {
-    const auto own = std::ranges::find(launch.env, name, &NamedText::name);
-    return own != launch.env.end() ? std::optional(own->text) : find_variable(inherited, name);
-  };
+void MlflowEndpoint::prepare(Launch& launch, std::vector<std::string>& inherited) {
+  const auto present = [&](const char* name) { return find_variable(launch, inherited, name); };
   // A proxy could not reach this port.
   const std::string direct = present("no_proxy").value_or(present("NO_PROXY").value_or(""));
   if (direct != "*") launch.env.push_back({"no_proxy", direct + (direct.empty() ? "" : ",") + "127.0.0.1"});
   launch.env.push_back({"MLFLOW_TRACKING_URI", fmt::format("http://127.0.0.1:{}/{}", server_.port(), secret_)});
   launch.env.push_back({"MLFLOW_RUN_ID", first_run_});
   launch.env.push_back({"MLFLOW_EXPERIMENT_ID", kExperimentId});
-  return launch;
 }
 
 // The secret is not enough, since MLflow's client prints it into the trial's log. Root may be the trial's container.
@@ -212,13 +207,12 @@ void MlflowEndpoint::log(const std::string& run_id, const Value::List& metrics) 
   }
   end_report();
   if (lines.empty()) return;
-  os::File::open_to_append(home::metrics(key_)).write(lines);
+  append_to_metrics(key_, lines);
   report_timer_.start(0, on_report_);
 }
 
 void MlflowEndpoint::finish() {
-  if (const std::string lines = steps_.last_lines(); !lines.empty())
-    os::File::open_to_append(home::metrics(key_)).write(lines);
+  if (const std::string lines = steps_.last_lines(); !lines.empty()) append_to_metrics(key_, lines);
 }
 
 Value MlflowEndpoint::describe(const std::string& run_id) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "agent/reporting/mlflow_models.h"
+#include "agent/reporting/mlflow/models.h"
 #include "core/value.h"
 
 namespace trimtab::agent::mlflow {

@@ -1,4 +1,4 @@
-#include "agent/reporting/mlflow_steps.h"
+#include "agent/reporting/mlflow/steps.h"
 
 #include <utility>
 

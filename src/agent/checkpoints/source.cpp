@@ -1,4 +1,4 @@
-#include "agent/checkpoint_source.h"
+#include "agent/checkpoints/source.h"
 
 #include <algorithm>
 
@@ -55,7 +55,7 @@ bool is_folder_itself(const std::string& path) {
   return os::link_info(path).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory;
 }
 
-// Zero where there is nothing.
+// The latest change to anything under `path`. Zero if the path does not exist.
 std::int64_t latest_change_ns(const std::string& path) {
   std::int64_t latest = os::link_info(path).value_or(os::FileInfo{}).changed_ns;
   if (!is_folder_itself(path)) return latest;
@@ -64,6 +64,7 @@ std::int64_t latest_change_ns(const std::string& path) {
   return latest;
 }
 
+// Copies a checkpoint that may lie in a working folder, where links stand for the project's own files.
 class Copier {
  public:
   Copier(AttemptKey key, const CheckpointSource& source)
@@ -115,7 +116,7 @@ class Copier {
     return parts;
   }
 
-  // In doubt it has: a needless copy costs less than a lost checkpoint.
+  // In doubt this is true: a needless copy costs less than a lost checkpoint.
   [[nodiscard]] bool has_changed_during_attempt(const std::string& path) const {
     constexpr std::int64_t kSecondNs = 1'000'000'000;
     constexpr std::int64_t kRoundingNs = 2 * kSecondNs;

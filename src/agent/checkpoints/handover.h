@@ -5,23 +5,24 @@
 #include <cstdint>
 #include <string>
 
-#include "agent/checkpoint_source.h"
+#include "agent/checkpoints/source.h"
 #include "core/ids.h"
 #include "os/worker_pool.h"
 
 namespace trimtab::agent {
 
+// A reported checkpoint that is on its way into the agent's keeping.
 struct Handover {
   AttemptKey key;
   CheckpointId id;
   CheckpointSource source;
-  bool needs_copy = false;  // it is not the trial's own, or lies on another file system
+  bool needs_copy = false;  // the source is not the trial's own, or lies on another file system
 };
 
 // The quick part: takes the trial's own folder away if a rename can do that. `path` is absolute.
 // Throws InputError for a path that cannot be a checkpoint, and os::Error.
 Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path, const std::string& working_dir);
-// The slow part, which throws the same. Returns its size.
+// The slow part: copies if need be, syncs, and renames into place. Returns the checkpoint's size, and throws the same.
 std::int64_t commit_checkpoint(const Handover& handover);
 
 // Whether the SDK has left a folder in the attempt's work folder that no report handed over.

@@ -1,4 +1,4 @@
-#include "agent/reporting/mlflow_api.h"
+#include "agent/reporting/mlflow/api.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

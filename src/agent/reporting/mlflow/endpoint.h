@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "agent/reporting/mlflow_models.h"
-#include "agent/reporting/mlflow_registry.h"
-#include "agent/reporting/mlflow_steps.h"
-#include "core/agent_messages.h"
+#include "agent/reporting/mlflow/models.h"
+#include "agent/reporting/mlflow/registry.h"
+#include "agent/reporting/mlflow/steps.h"
+#include "agent/reporting/protocol.h"
 #include "http/server.h"
 
 namespace trimtab::agent {
@@ -17,16 +17,13 @@ namespace trimtab::agent {
 // The part of MLflow's tracking API that a training script uses, for one attempt. Metrics become lines of the
 // attempt's metrics file, like any other report; the client writes artifacts into the trial's folder by itself.
 // Parameters, tags and the records of models are kept only for the script to read back.
-class MlflowEndpoint {
+class MlflowEndpoint final : public ReportingProtocol {
  public:
   // `on_report` is called from the loop after additions to the file, and may destroy the endpoint. Throws os::Error.
   MlflowEndpoint(os::EventLoop& loop, AttemptKey key, const std::string& objective, std::function<void()> on_report);
 
-  // Once the script has ended. Throws os::Error.
-  void finish();
-
-  // What leads a client here. `inherited` is the environment that the launch's is set over.
-  [[nodiscard]] Launch redirect(Launch launch, const std::vector<std::string>& inherited) const;
+  void prepare(Launch& launch, std::vector<std::string>& inherited) override;
+  void finish() override;
 
  private:
   struct Point {

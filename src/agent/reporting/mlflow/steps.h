@@ -25,11 +25,11 @@ class MlflowSteps {
 
  private:
   std::string objective_;
-  Source source_;  // of the objective's latest value, like the next
+  Source source_;  // of the objective's latest value, as is `named_step_`
   std::int64_t named_step_ = 0;
   std::int64_t step_ = 0;       // within a pass after the first
-  bool has_summaries_ = false;  // of single passes, so that the last one is not the trial's result
-  Value held_;                  // it went back, and the next logging shows whether it begins a pass or sums one up
+  bool has_summaries_ = false;  // single passes were summed up, so the last is no result
+  Value held_;                  // a report whose step went back: it begins a pass or sums one up
 };
 
 }  // namespace trimtab::agent

@@ -8,7 +8,7 @@
 
 namespace trimtab::agent::mlflow {
 
-// There is one, under whatever name the script asks for.
+// There is one experiment, under whatever name the script asks for.
 inline constexpr const char* kExperimentId = "0";
 
 // An error that the client tells from others by its code.
