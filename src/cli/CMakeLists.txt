@@ -1,4 +1,4 @@
-trimtab_folder(cli USES core os search store config agent session views exchange pipeline server LIBRARIES deps::cli11)
+trimtab_folder(cli USES core os search store config agent session doctor views exchange pipeline server LIBRARIES deps::cli11)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS TRIMTAB_VERSION="${PROJECT_VERSION}")
 
 add_executable(trimtab main.cpp)

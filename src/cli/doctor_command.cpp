@@ -8,21 +8,21 @@
 #include "cli/pipeline_commands.h"
 #include "cli/terminal.h"
 #include "config/config_file.h"
-#include "session/doctor.h"
+#include "doctor/doctor.h"
 #include "session/reconfigure.h"
 
 namespace trimtab {
 namespace {
 
-void tell_of_wait(const std::string& reason) { print_note(printable(reason)); }
+void print_wait(const std::string& reason) { print_note(printable(reason)); }
 
 std::vector<Examination> examine_config(const Arguments& arguments, const LoadedSpec& loaded, Millis patience) {
-  return examine_executors(loaded, state_dir_for(arguments, loaded.folder, loaded.spec.name), patience, tell_of_wait);
+  return examine_executors(loaded, state_dir_for(arguments, loaded.folder, loaded.spec.name), patience, print_wait);
 }
 
-// Steps that have the same executor, resources and setup take the same way, so the first stands for them all.
+// Steps that have the same executor, resources and setup would get the same findings, so only the first is probed.
 std::vector<Examination> examine_config(const Arguments& arguments, const LoadedPipeline& loaded, Millis patience) {
-  const auto way_of = [](const Step& step) {
+  const auto environment_of = [](const Step& step) {
     const Value stored = to_value(step.spec);
     return Value::list({stored["executor"], stored["resources"], stored["setup"]});
   };
@@ -30,15 +30,15 @@ std::vector<Examination> examine_config(const Arguments& arguments, const Loaded
   std::vector<Examination> examinations;
   std::vector<Value> tried;
   for (const Step& step : loaded.pipeline.steps) {
-    if (std::ranges::count(tried, way_of(step)) > 0) continue;
-    tried.push_back(way_of(step));
+    if (std::ranges::count(tried, environment_of(step)) > 0) continue;
+    tried.push_back(environment_of(step));
     std::vector<std::string> names;
     for (const Step& other : loaded.pipeline.steps) {
-      if (way_of(other) == tried.back()) names.push_back(other.name());
+      if (environment_of(other) == tried.back()) names.push_back(other.name());
     }
     for (Examination& examination :
          examine_executors({step.spec, loaded.format, loaded.folder, loaded.file}, workspace.state_dir(), patience,
-                           tell_of_wait, &workspace.code_of(step)->files)) {
+                           print_wait, &workspace.code_of(step)->files)) {
       examination.subject += ", for " + join(names, ", ");
       examinations.push_back(std::move(examination));
     }

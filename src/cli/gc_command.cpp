@@ -29,7 +29,7 @@ auto read_amount_flag(const Arguments& arguments, const std::string& flag, Read 
   return amount;
 }
 
-// What `gc` was pointed at.
+// The cache and the experiments that `gc` is to clear.
 struct Scope {
   std::string cache;
   std::vector<std::string> state_dirs;
@@ -94,9 +94,8 @@ Value leftovers_as_json(const LeftoverReport& report) {
 void print_leftovers(const LeftoverReport& report, bool dry_run) {
   bool any_kept = false;
   for (const Leftover& one : report.found) {
-    const std::string what = one.state == kFolderOnHost
-                                 ? "the experiment's folder on " + one.name
-                                 : fmt::format("{} from {} ({})", one.name, one.executor, one.state);
+    const std::string what = one.is_folder ? "the experiment's folder on " + one.name
+                                           : fmt::format("{} from {} ({})", one.name, one.executor, one.state);
     print(indented(one.kept_for.empty() ? fmt::format("{} {}.", dry_run ? "Would remove" : "Removed", what)
                                         : fmt::format("Did not remove {}: {}.", what, one.kept_for),
                    ""));

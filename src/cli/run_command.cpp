@@ -10,18 +10,15 @@
 #include "cli/progress.h"
 #include "cli/serving.h"
 #include "config/config_file.h"
-#include "controller/controller.h"
 #include "core/error.h"
 #include "core/ranking.h"
-#include "os/process.h"
-#include "session/reconfigure.h"
 #include "session/steer.h"
 #include "views/summary.h"
 
 namespace trimtab {
 namespace {
 
-// The config of the working directory's one sweep, if it lies there too.
+// The config file of the only sweep in the working directory, if that file is in the working directory too.
 std::optional<std::string> config_to_continue() {
   const std::vector<std::string> found = experiments_in(os::current_directory());
   if (found.size() != 1 || !is_state_folder(found.front())) return std::nullopt;
@@ -56,18 +53,6 @@ LoadedConfig load(const Arguments& arguments) {
   return load_config(arguments.words.front(), all_schemas(), sweep.overrides);
 }
 
-// One Ctrl-C ends the trials in good order. A second one leaves that to the agent.
-void handle_interrupts(os::EventLoop& loop, Controller& controller, const Engine& engine,
-                       std::optional<ProgressView>& view) {
-  for (const int signal : {SIGINT, SIGTERM}) {
-    loop.on_signal(signal, [&, signal] {
-      if (engine.is_ending()) return loop.stop();
-      controller.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
-      if (view) view->say("Stopping the trials. The same command continues them.");
-    });
-  }
-}
-
 void announce(const Experiment& experiment) {
   const Spec& spec = experiment.spec();
   std::string line = fmt::format("{}: {}, with search {}", spec.name, describe_objectives(spec), spec.search.name);
@@ -95,34 +80,33 @@ void note_spent_limits(const Experiment& experiment) {
   }
 }
 
-void announce_background(const Arguments& arguments, const std::string& state_dir, const Spec& spec) {
-  if (arguments.wants_json()) return print_json(Summary(state_dir).status());
-  print(indented(fmt::format("{} runs in the background, as process {}.\n"
-                             "`trimtab status {}` shows it, and `trimtab stop {}` ends it.",
-                             spec.name, os::own_pid(), display_path(state_dir), display_path(state_dir)),
-                 ""));
-}
-
-void run_engine(const Arguments& arguments, const std::string& state_dir, Journal& journal, Engine& engine,
-                Detachment& detachment, Serving& serving) {
+void run_trials(const Arguments& arguments, const std::string& state_dir, Session& session, Detachment& detachment,
+                Serving& serving) {
   os::EventLoop loop;
   std::optional<ProgressView> view;
   if (!arguments.wants_json() || detachment.is_pending()) {
-    view.emplace(loop, engine.experiment(), is_interactive() && !detachment.is_pending());
+    view.emplace(loop, session.experiment(), is_interactive() && !detachment.is_pending());
   }
-  Controller controller(loop, state_dir, journal, engine, [&](std::span<const Event> events) {
+  // One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agent.
+  for (const int signal : {SIGINT, SIGTERM}) {
+    loop.on_signal(signal, [&, signal] {
+      if (session.engine().is_ending()) return loop.stop();
+      session.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
+      if (view) view->say("Stopping the trials. The same command continues them.");
+    });
+  }
+  const Session::RunReport report = session.run(loop, [&](std::span<const Event> events) {
     serving.start();
     if (detachment.is_pending()) {
-      announce_background(arguments, state_dir, engine.experiment().spec());
-      detachment.complete(state_dir + "/controller.log");
+      arguments.wants_json() ? print_json(Summary(state_dir).status())
+                             : print_background_notice(session.experiment().spec().name, state_dir);
+      detachment.complete(state_dir);
     }
     if (view) view->note(events);
   });
-  handle_interrupts(loop, controller, engine, view);
-  controller.run();
-  if (controller.hosts_left().empty()) return;
+  if (report.hosts_left.empty()) return;
   print_warning(
-      fmt::format("the removal of {} is not confirmed; `trimtab gc` tries again", join(controller.hosts_left(), ", ")));
+      fmt::format("the removal of {} is not confirmed; `trimtab gc` tries again", join(report.hosts_left, ", ")));
 }
 
 void summarize(bool as_json, const std::string& state_dir, const Experiment& experiment) {
@@ -173,28 +157,24 @@ int run_config(const Arguments& arguments, Serving& serving) {
   serving.open_for_run(state_dir, loaded.spec.name);
   const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
-    end_all_trials(state_dir);
+    end_all_trials(state_dir, lock);
     print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));
   }
 
-  Journal journal = Journal::open_to_write(state_dir);
-  Engine engine(journal.load());
-  engine.set_time(os::now_ms());
-  for (const std::string& note :
-       take_up_config(engine, loaded, state_dir, {overrides_in(arguments), arguments.has("accept-changes")})) {
+  Session session(state_dir, lock);
+  for (const std::string& note : session.configure(loaded, {overrides_in(arguments), arguments.has("accept-changes")}))
     print_note(note);
-  }
-  if (!arguments.wants_json() && !detachment.is_pending()) announce(engine.experiment());
-  note_spent_limits(engine.experiment());
+  if (!arguments.wants_json() && !detachment.is_pending()) announce(session.experiment());
+  note_spent_limits(session.experiment());
   // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
   std::signal(SIGPIPE, SIG_IGN);
-  run_engine(arguments, state_dir, journal, engine, detachment, serving);
+  run_trials(arguments, state_dir, session, detachment, serving);
   try {
-    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, engine.experiment());
+    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, session.experiment());
   } catch (const os::Error& error) {
     if (error.code() != EPIPE) throw;
   }
-  return exit_code_of(engine.experiment());
+  return exit_code_of(session.experiment());
 }
 
 }  // namespace
@@ -210,7 +190,7 @@ std::vector<std::string> overrides_in(const Arguments& arguments) {
 }
 
 int run_command(const Arguments& arguments) {
-  // It outlasts the run's hold on the state folder, which a request to stop waits for.
+  // The server outlasts the run's hold on the state folder, which a request to stop waits for.
   Serving serving(arguments);
   const int code = run_config(arguments, serving);
   serving.outlast_run(code);

@@ -11,7 +11,6 @@
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "core/error.h"
-#include "os/process.h"
 #include "pipeline/runner.h"
 #include "pipeline/step_folder.h"
 #include "session/reconfigure.h"
@@ -29,7 +28,7 @@ void print_if_possible(const std::string& text) {
   }
 }
 
-// A line for each thing that happens to a step.
+// Prints a line for each thing that happens to a step.
 class StepLog {
  public:
   explicit StepLog(const Pipeline& pipeline) {
@@ -67,19 +66,13 @@ void explain_failure(const StepRecord& step, const std::string& state_dir) {
   print_note(trim(text));
 }
 
-void check_steps(const Pipeline& pipeline, const RunOptions& wishes) {
-  for (const std::size_t index : select_steps(pipeline, wishes)) {
-    const Step& step = pipeline.steps[index];
-    check_step_algorithms(step);
-    try {
-      check_resources(step.spec);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
-    }
-  }
+void check_step(const Step& step, void (*check)(const Spec&)) try {
+  check(step.spec);
+} catch (const InputError& error) {
+  throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
 }
 
-// One Ctrl-C ends the trials in good order. A second one leaves that to their agents.
+// One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agents.
 void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, bool& was_interrupted, bool is_quiet) {
   for (const int signal : {SIGINT, SIGTERM}) {
     loop.on_signal(signal, [&, signal, is_quiet] {
@@ -103,18 +96,17 @@ RunOptions wishes_in(const Arguments& arguments) {
 }
 
 void check_step_algorithms(const Step& step) {
-  try {
-    if (!step.spec.is_plain_step()) check_algorithms(step.spec);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
-  }
+  if (!step.spec.is_plain_step()) check_step(step, check_algorithms);
 }
 
 int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Serving& serving) {
   const Pipeline& pipeline = loaded.pipeline;
   const RunOptions wishes = wishes_in(arguments);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
-  check_steps(pipeline, wishes);
+  for (const std::size_t index : select_steps(pipeline, wishes)) {
+    check_step_algorithms(pipeline.steps[index]);
+    check_step(pipeline.steps[index], check_resources);
+  }
   const std::string state_dir = state_dir_for(arguments, loaded.folder, pipeline.name);
   if (is_state_folder(state_dir)) {
     throw InputError(display_path(state_dir) +
@@ -137,15 +129,9 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   if (detachment.is_pending() || serving.is_open()) runner.save();
   serving.start();
   if (detachment.is_pending()) {
-    if (arguments.wants_json()) {
-      print_json(pipeline_status(state_dir, read_run_record(state_dir)));
-    } else {
-      print(indented(fmt::format("{0} runs in the background, as process {1}.\n"
-                                 "`trimtab status {2}` shows it, and `trimtab stop {2}` ends it.",
-                                 pipeline.name, os::own_pid(), display_path(state_dir)),
-                     ""));
-    }
-    detachment.complete(state_dir + "/controller.log");
+    arguments.wants_json() ? print_json(pipeline_status(state_dir, read_run_record(state_dir)))
+                           : print_background_notice(pipeline.name, state_dir);
+    detachment.complete(state_dir);
   }
   std::signal(SIGPIPE, SIG_IGN);
   bool was_interrupted = false;

@@ -10,11 +10,8 @@
 #include "core/error.h"
 #include "core/shell_words.h"
 #include "exchange/foreign_database.h"
-#include "exchange/trial_table.h"
 #include "os/file.h"
 #include "pipeline/runner.h"
-#include "session/reconfigure.h"
-#include "session/requests.h"
 #include "session/steer.h"
 #include "views/views.h"
 
@@ -30,7 +27,7 @@ Experiment outline_of(const std::string& state_dir) {
 }
 
 // Trials can be added to, and imported into, a sweep that has never run: its config file then creates it.
-std::optional<LoadedSpec> unborn_sweep(const Arguments& arguments, const Target& target) {
+std::optional<LoadedSpec> sweep_yet_to_create(const Arguments& arguments, const Target& target) {
   if (!os::is_file(target.experiment)) return std::nullopt;
   const std::string folder = os::parent_path(os::absolute_path(target.experiment));
   const std::string state_dir = state_dir_for(arguments, folder, name_in(target.experiment));
@@ -40,16 +37,16 @@ std::optional<LoadedSpec> unborn_sweep(const Arguments& arguments, const Target&
   return load_spec(target.experiment, all_schemas());
 }
 
-// Makes the request from the spec first, so that a bad one leaves nothing behind.
+// Returns the state folder and the result. The request is made first, so that a bad one leaves no new sweep behind.
 template <typename MakeRequest>
-std::pair<std::string, Steered> steer_or_create(const Arguments& arguments, const Target& target,
-                                                MakeRequest make_request) {
-  const auto unborn = unborn_sweep(arguments, target);
+std::pair<std::string, SteeringResult> steer_or_create(const Arguments& arguments, const Target& target,
+                                                       MakeRequest make_request) {
+  const auto fresh = sweep_yet_to_create(arguments, target);
   const std::string state_dir =
-      unborn ? state_dir_for(arguments, unborn->folder, unborn->spec.name) : locate(arguments, target);
-  const Value request = make_request(unborn ? unborn->spec : outline_of(state_dir).spec());
-  if (unborn) {
-    create_experiment(state_dir, *unborn);
+      fresh ? state_dir_for(arguments, fresh->folder, fresh->spec.name) : locate(arguments, target);
+  const SteeringRequest request = make_request(fresh ? fresh->spec : outline_of(state_dir).spec());
+  if (fresh) {
+    create_experiment(state_dir, *fresh);
     print_note("This sweep had not been run, so its state is new: " + display_path(state_dir));
   }
   return {state_dir, steer_experiment(state_dir, request)};
@@ -63,38 +60,32 @@ bool has_sweep_to_import_into(const Arguments& arguments) {
   return here.size() == 1 && (is_pipeline_folder(here.front()) || has_command(outline_of(here.front()).spec()));
 }
 
-Steered import_to_browse(const Arguments& arguments, ForeignDatabase& database,
-                         const std::function<Value(const Spec&)>& make_request) {
+SteeringResult import_to_browse(const Arguments& arguments, ForeignDatabase& database,
+                                const std::function<ImportRequest(const Spec&)>& make_request) {
   LoadedSpec own{.spec = database.outline(), .folder = os::current_directory()};
   // NNI's experiments often share a name.
   if (const Value id = database.profile()["id"]; id.is_string() && id != own.spec.name)
     own.spec.name = config::name_for_folder(own.spec.name + "-" + id.as_string());
   const std::string state_dir = state_dir_for(arguments, own.folder, own.spec.name);
-  const Value request = make_request(is_state_folder(state_dir) ? outline_of(state_dir).spec() : own.spec);
+  const SteeringRequest request = make_request(is_state_folder(state_dir) ? outline_of(state_dir).spec() : own.spec);
   create_experiment(state_dir, own);
   print_note(fmt::format("They form an experiment of their own: see `trimtab trials {0}` or `trimtab ui {0}`.",
                          shell_quote(display_path(state_dir))));
   return steer_experiment(state_dir, request);
 }
 
-Steered steer(const std::string& state_dir, const Value& request) {
+SteeringResult steer(const std::string& state_dir, const SteeringRequest& request) {
   outline_of(state_dir);
   return steer_experiment(state_dir, request);
 }
 
-std::string listed(const Value& ids) {
-  std::vector<std::string> numbers;
-  for (const Value& id : ids.items()) numbers.push_back(brief(id));
-  return (numbers.size() == 1 ? "trial " : "trials ") + join(numbers, ", ");
+std::string when_it_applies(const SteeringResult& result) {
+  return result.is_running ? "" : " The next `trimtab run` takes that up.";
 }
 
-std::string when_it_applies(const Steered& steered) {
-  return steered.is_running ? "" : " The next `trimtab run` takes that up.";
-}
-
-int conclude(const Arguments& arguments, const Steered& steered, const std::string& text) {
+int print_result(const Arguments& arguments, const SteeringResult& result, const std::string& text) {
   if (arguments.wants_json()) {
-    print_json(Value::map({{"trials", steered.trials}, {"running", steered.is_running}}));
+    print_json(result.json());
   } else {
     print(indented(text, ""));
   }
@@ -105,7 +96,7 @@ int conclude(const Arguments& arguments, const Steered& steered, const std::stri
 
 int add_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
-  const auto [state_dir, steered] = steer_or_create(arguments, target, [&target](const Spec& spec) {
+  const auto [state_dir, result] = steer_or_create(arguments, target, [&target](const Spec& spec) {
     try {
       return add_by_hand_request(spec, parse_assignments(spec.space, target.rest));
     } catch (const InputError& error) {
@@ -114,48 +105,49 @@ int add_command(const Arguments& arguments) {
     }
   });
   const Views views(state_dir);
-  const Trial& trial = views.experiment().trial(steered.trials.items().front().as_int());
+  const Trial& trial = views.experiment().trial(result.trials.front());
   if (arguments.wants_json()) {
     print_json(views.trial(trial));
     return kDone;
   }
-  return conclude(arguments, steered,
-                  fmt::format("Added trial {}: {}.{}", trial.id, brief_params(trial.params), when_it_applies(steered)));
+  return print_result(
+      arguments, result,
+      fmt::format("Added trial {}: {}.{}", trial.id, brief_params(trial.params), when_it_applies(result)));
 }
 
 int cancel_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 1, kAnyNumber);
-  const Steered steered = steer(locate(arguments, target), cancel_request(ids_of(target)));
-  return conclude(arguments, steered, "Canceled " + listed(steered.trials) + ".");
+  const SteeringResult result = steer(locate(arguments, target), CancelRequest{ids_of(target)});
+  return print_result(arguments, result, "Canceled " + name_trials(result.trials) + ".");
 }
 
 int retry_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, kAnyNumber);
   const std::string state_dir = locate(arguments, target);
   const auto missing = missing_checkpoints(Journal::open_to_read(state_dir).load(), state_dir);
-  const Steered steered = steer(state_dir, retry_request(ids_of(target), missing));
-  if (steered.trials.items().empty()) return conclude(arguments, steered, "No trial has failed or timed out.");
-  return conclude(arguments, steered, "Queued " + listed(steered.trials) + " again." + when_it_applies(steered));
+  const SteeringResult result = steer(state_dir, RetryRequest{ids_of(target), missing});
+  if (result.trials.empty()) return print_result(arguments, result, "No trial has failed or timed out.");
+  return print_result(arguments, result, "Queued " + name_trials(result.trials) + " again." + when_it_applies(result));
 }
 
 int set_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
-  const Steered steered = steer_or_create(arguments, target, [&target](const Spec& spec) {
-                            std::vector<std::string> warnings;
-                            apply_settings(spec, target.rest, all_schemas(), &warnings);
-                            for (const std::string& warning : warnings) print_warning(warning);
-                            return set_request(target.rest);
-                          }).second;
-  return conclude(arguments, steered, "Set " + join(target.rest, " ") + "." + when_it_applies(steered));
+  const SteeringResult result = steer_or_create(arguments, target, [&target](const Spec& spec) {
+                                  std::vector<std::string> warnings;
+                                  apply_settings(spec, target.rest, all_schemas(), &warnings);
+                                  for (const std::string& warning : warnings) print_warning(warning);
+                                  return SetRequest{target.rest};
+                                }).second;
+  return print_result(arguments, result, "Set " + join(target.rest, " ") + "." + when_it_applies(result));
 }
 
 int stop_command(const Arguments& arguments) {
   const std::string state_dir = locate_state(arguments, target_alone(arguments));
-  const Steered steered = is_pipeline_folder(state_dir) && !arguments.has("step")
-                              ? Steered{Value::list(), stop_pipeline(state_dir)}
-                              : steer(locate(arguments, target_alone(arguments)), stop_request());
-  if (!steered.is_running && steered.trials.items().empty()) return conclude(arguments, steered, "Nothing is running.");
-  return conclude(arguments, steered, "Stopped. `trimtab run` continues where it left off.");
+  const SteeringResult result = is_pipeline_folder(state_dir) && !arguments.has("step")
+                                    ? SteeringResult{.is_running = stop_pipeline(state_dir)}
+                                    : steer(locate(arguments, target_alone(arguments)), StopRequest{});
+  if (!result.is_running && result.trials.empty()) return print_result(arguments, result, "Nothing is running.");
+  return print_result(arguments, result, "Stopped. `trimtab run` continues where it left off.");
 }
 
 int import_command(const Arguments& arguments) {
@@ -165,23 +157,23 @@ int import_command(const Arguments& arguments) {
   if (!database && arguments.has("study")) arguments.refuse("--study is for Optuna's databases");
   std::int64_t offered = 0;
   const auto make_request = [&](const Spec& spec) {
-    Value::List trials;
-    const auto take = [&trials](ImportedTrial trial) { trials.push_back(packed_trial(past_trial(std::move(trial)))); };
+    ImportRequest request{
+        {.origin = os::file_name(os::absolute_path(words.back())), .comparable = arguments.has("comparable")}};
+    const auto take = [&request](ImportedTrial trial) { request.add(past_trial(std::move(trial))); };
     ImportedTrials whole = database ? database->trials(spec) : ImportedTrials{};
     for (ImportedTrial& trial : whole.trials) take(std::move(trial));
     for (const std::string& warning : database ? whole.warnings : read_trials(words.back(), spec, take))
       print_warning(warning);
-    offered = std::ssize(trials);
-    return packed_import_request(std::move(trials), os::file_name(os::absolute_path(words.back())),
-                                 TrialSource::kImported, arguments.has("comparable"));
+    offered = std::ssize(request.trials);
+    return request;
   };
-  const Steered steered =
+  const SteeringResult result =
       database && words.size() == 1 && !has_sweep_to_import_into(arguments)
           ? import_to_browse(arguments, *database, make_request)
           : steer_or_create(arguments, {words.size() == 2 ? words.front() : ""}, make_request).second;
-  const std::int64_t added = std::ssize(steered.trials.items());
-  return conclude(
-      arguments, steered,
+  const std::int64_t added = std::ssize(result.trials);
+  return print_result(
+      arguments, result,
       "Imported " + count_of(added, "trial") +
           (added < offered ? fmt::format("; the experiment had the other {} already.", offered - added) : "."));
 }

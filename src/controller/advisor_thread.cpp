@@ -17,7 +17,7 @@ struct AdvisorThread::Shared : std::enable_shared_from_this<Shared> {
     }
   }
 
-  // Empty once abandoned.
+  // Waits for questions. Returns none once the AdvisorThread has been destroyed.
   std::vector<Question> next_batch() {
     std::unique_lock lock(mutex);
     asked.wait(lock, [this] { return loop == nullptr || !questions.empty(); });
@@ -37,7 +37,7 @@ struct AdvisorThread::Shared : std::enable_shared_from_this<Shared> {
 
   std::mutex mutex;
   std::condition_variable asked;
-  os::EventLoop* loop = nullptr;  // null once abandoned
+  os::EventLoop* loop = nullptr;  // null once the AdvisorThread has been destroyed
   std::vector<Question> questions;
 };
 

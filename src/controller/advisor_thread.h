@@ -14,7 +14,7 @@ class AdvisorThread {
   AdvisorThread(os::EventLoop& loop, std::unique_ptr<Advisor> advisor, std::function<void(Advice)> on_advice);
   AdvisorThread(const AdvisorThread&) = delete;
   AdvisorThread& operator=(const AdvisorThread&) = delete;
-  // Does not wait for an answer that is being worked out.
+  // The destructor does not wait for an answer that is being worked out.
   ~AdvisorThread();
 
   void ask(std::span<const Question> questions);

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/python_advisor.h"
 #include "core/layout.h"
 #include "os/file.h"
-#include "session/requests.h"
 
 namespace trimtab {
 namespace {
 
-// Events that nothing waits for share a commit for this long. Until then the agent's spool has them.
+// Events that nothing waits for share a commit for this long. Until then the agent's spool keeps their records.
 constexpr Millis kCommitDelay = 20;
 constexpr std::int64_t kMostReportsRemembered = 1'000'000;
 
@@ -26,7 +24,7 @@ bool is_urgent(const Order& order) {
   return !is_command<ReleaseAttempt>(order) && !std::holds_alternative<CloseHost>(order.what);
 }
 
-// Nothing comes of these that has to be stored first.
+// These orders depend on no event, so they need not wait for one to be stored.
 bool needs_no_commit(const Order& order) {
   return is_command<Proceed>(order) || std::holds_alternative<CollectFiles>(order.what) ||
          std::holds_alternative<CollectCheckpoint>(order.what) || std::holds_alternative<ConfirmHost>(order.what);
@@ -34,18 +32,18 @@ bool needs_no_commit(const Order& order) {
 
 }  // namespace
 
-Controller::Controller(os::EventLoop& loop, std::string state_dir, Journal& journal, Engine& engine, Observer observer)
+Controller::Controller(os::EventLoop& loop, std::string state_dir, Journal& journal, Engine& engine, Hooks hooks)
     : loop_(&loop),
       state_dir_(std::move(state_dir)),
       journal_(&journal),
       engine_(&engine),
-      observer_(std::move(observer)),
+      hooks_(std::move(hooks)),
       commit_timer_(loop),
       deadline_timer_(loop),
       forgetting_timer_(loop),
       journal_timer_(loop) {}
 
-void Controller::run() {
+std::vector<std::string> Controller::run() {
   const Experiment& experiment = engine_->experiment();
   const std::vector<fleet::Executor> executors = fleet::executors_of(experiment);
   agents_watch_gpus_ = experiment.spec().resources.gpus > 0;
@@ -57,24 +55,23 @@ void Controller::run() {
   std::ranges::transform(executors, std::back_inserter(terms),
                          [&](const fleet::Executor& one) { return fleet::terms_for_run(one, experiment.spec()); });
   wake_engine().begin_run(std::move(terms));
-  sweep_checkpoints();
+  drop_stray_checkpoints();
   if (!early_interrupt_.empty()) interrupt(early_interrupt_);
   replace_advisors();
-  std::optional<Inbox> inbox(std::in_place, *loop_, state_dir_,
-                             [this](const Value& request) { return steer(request); });
+  std::optional<Inbox> inbox(std::in_place, *loop_, state_dir_, hooks_.on_request);
   settle(true);
   watch_journal();
   loop_->run();
   journal_timer_.cancel();
-  if (engine_->is_running()) return;
+  if (engine_->is_running()) return {};
   inbox.reset();
-  sweep_checkpoints();
+  drop_stray_checkpoints();
   settle(true);
   has_ended_ = true;
-  hosts_left_ = fleet_->finish();
+  return fleet_->finish();
 }
 
-// Each commit checks too, but trials may be silent for long.
+// Each commit checks that the journal is still in place, but trials may be silent for a long time.
 void Controller::watch_journal() {
   constexpr Millis kInterval = 1000;
   journal_timer_.start(kInterval, [this] {
@@ -88,38 +85,35 @@ void Controller::interrupt(const std::string& reason) {
   wake_engine().end_run(RunState::kInterrupted, reason);
 }
 
-// The journal must be up to date with every report.
+// The new scheduler reads the curves from the journal, so every report must have been committed.
 void Controller::replace_advisors() {
-  const Experiment& experiment = engine_->experiment();
   const auto on_advice = [this](Advice advice) { wake_engine().receive(std::move(advice)); };
   advisors_.clear();
-  advisors_.push_back(std::make_unique<AdvisorThread>(*loop_, search_advisor_for(experiment, state_dir_), on_advice));
+  advisors_.push_back(std::make_unique<AdvisorThread>(*loop_, hooks_.make_searcher(), on_advice));
   std::vector<Progress> curves;
-  if (auto scheduler = schedule_advisor_for(experiment, state_dir_)) {
+  if (auto scheduler = hooks_.make_scheduler()) {
     advisors_.push_back(std::make_unique<AdvisorThread>(*loop_, std::move(scheduler), on_advice));
-    curves = journal_->learning_curves(experiment);
+    curves = journal_->learning_curves(engine_->experiment());
   }
   engine_->brief_advisors(curves);
   reports_since_briefing_ = 0;
 }
 
-void Controller::sweep_checkpoints() {
+void Controller::drop_stray_checkpoints() {
   const std::string folder = layout::checkpoints_dir(state_dir_);
   if (os::is_directory(folder)) engine_->drop_stray_checkpoints(os::list_directory(folder));
 }
 
-Value Controller::steer(const Value& request) {
-  if (changes_configuration(request)) settle(true);
-  const Value trials = carry_out(wake_engine(), request);
-  const bool goes_on = is_stop_request(request) || !engine_->is_ending();
-  was_steered_late_ = was_steered_late_ || !goes_on;
-  if (changes_configuration(request) && engine_->is_running()) {
+void Controller::steer(const std::function<void()>& change, bool changes_configuration) {
+  if (changes_configuration) settle(true);
+  wake_engine();
+  change();
+  if (changes_configuration && engine_->is_running()) {
     replace_advisors();
     if (engine_->experiment().spec().resources.gpus > 0 && !std::exchange(agents_watch_gpus_, true))
       fleet_->reconnect();
   }
   settle(true);
-  return Value::map({{"trials", trials}, {"running", goes_on}});
 }
 
 Engine& Controller::wake_engine() {
@@ -170,7 +164,7 @@ void Controller::commit() {
   std::ranges::stable_partition(unsent_, is_urgent);
   for (Order& order : unsent_) fleet_->carry_out(std::move(order));
   fleet_->flush();
-  if (observer_ && !unstored_.empty()) observer_(unstored_);
+  if (hooks_.on_stored && !unstored_.empty()) hooks_.on_stored(unstored_);
   reports_since_briefing_ +=
       std::ranges::count_if(unstored_, [](const Event& event) { return std::holds_alternative<Reported>(event.body); });
   unstored_.clear();
@@ -178,7 +172,7 @@ void Controller::commit() {
   if (reports_since_briefing_ > kMostReportsRemembered) forget_old_curves();
 }
 
-// A scheduler keeps all that it is told, and a new one is told of a bounded part of the past.
+// Bounds memory: a scheduler keeps every report, while its replacement is given only a bounded part of the past.
 void Controller::forget_old_curves() {
   reports_since_briefing_ = 0;
   if (advisors_.size() < 2) return;

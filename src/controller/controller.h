@@ -14,29 +14,34 @@
 
 namespace trimtab {
 
-// Joins an engine to its journal, its advisors and its hosts. It stores first and acts second.
+// The event loop of one run. It passes news from the hosts and the advisors to the engine, stores the engine's events
+// in the journal, and only then has the fleet carry out the engine's orders.
 class Controller {
  public:
-  using Observer = std::function<void(std::span<const Event> stored)>;
+  // What the controller calls on its owner, always from the loop.
+  struct Hooks {
+    std::function<std::unique_ptr<Advisor>()> make_searcher;
+    std::function<std::unique_ptr<Advisor>()> make_scheduler;  // returns null for a sweep without one
+    Inbox::Handler on_request;                                 // should change the engine through `steer`
+    std::function<void(std::span<const Event>)> on_stored;     // may be null
+  };
 
-  // This process holds `state_dir`, which is absolute, and the engine is configured.
-  Controller(os::EventLoop& loop, std::string state_dir, Journal& journal, Engine& engine, Observer observer = nullptr);
+  // This process must hold `state_dir`, which is absolute, and the engine must be configured.
+  Controller(os::EventLoop& loop, std::string state_dir, Journal& journal, Engine& engine, Hooks hooks);
 
-  // Returns when the run has ended, or the loop was stopped; in that case, and when it throws, the trials go on.
-  void run();
-  // Ends the run in good order. May come before `run`.
+  // Returns when the run has ended, with the jobs and pods whose removal their platform has not confirmed. If the loop
+  // is stopped from outside, or this throws, the trials go on without a controller.
+  std::vector<std::string> run();
+  // Ends the run in good order. It may be called before `run`.
   void interrupt(const std::string& reason);
-  // Whether a request came when the run was already ending, and so is left for the next run to act on.
-  [[nodiscard]] bool was_steered_late() const { return was_steered_late_; }
-  // After `run`: the jobs and pods whose removal their platform has not confirmed.
-  [[nodiscard]] const std::vector<std::string>& hosts_left() const { return hosts_left_; }
+  // Calls `change`, which changes the engine, and stores the outcome. A new configuration gets new advisors.
+  void steer(const std::function<void()>& change, bool changes_configuration);
 
  private:
   void replace_advisors();
   void forget_old_curves();
   void watch_journal();
-  void sweep_checkpoints();
-  Value steer(const Value& request);
+  void drop_stray_checkpoints();
 
   // Sets the engine's clock, and has it settle once this round of the loop is over.
   Engine& wake_engine();
@@ -47,17 +52,15 @@ class Controller {
   std::string state_dir_;
   Journal* journal_;
   Engine* engine_;
-  Observer observer_;
+  Hooks hooks_;
 
   std::vector<std::unique_ptr<AdvisorThread>> advisors_;
   std::unique_ptr<Fleet> fleet_;
   bool agents_watch_gpus_ = false;
-  std::vector<std::string> hosts_left_;
   std::string early_interrupt_;
 
   std::vector<Event> unstored_;
   std::vector<Order> unsent_;
-  bool was_steered_late_ = false;
   bool has_ended_ = false;
   bool settle_posted_ = false;
   os::Timer commit_timer_;

@@ -14,8 +14,8 @@ namespace trimtab {
 namespace {
 
 // Changes made on other hosts, and the end of a process, raise no notification.
-constexpr Millis kServerLooksAgain = 1000;
-constexpr Millis kSenderLooksAgain = 50;
+constexpr Millis kServerPollInterval = 1000;
+constexpr Millis kSenderPollInterval = 50;
 // A batch system or a debugger may stop a process for a moment.
 constexpr Millis kBriefSuspension = 1000;
 constexpr std::string_view kRequest = ".request";
@@ -27,10 +27,10 @@ bool still_holds(const std::string& state_dir, const Holder& holder) {
   return present && present->token() == holder.token();
 }
 
-// Of a controller and a sender that has given up on it, only one succeeds.
+// The controller claims a request to carry it out, and the sender to withdraw it. Only one of them succeeds.
 bool claim(const std::string& path) { return ::unlink(path.c_str()) == 0; }
 
-// NFS remembers for a while that a name was missing, so it is not asked for one before its folder lists that.
+// NFS remembers for a while that a name was missing, so the file is opened only once its folder lists it.
 std::optional<std::string> read_if_listed(const std::string& path) {
   const std::string folder = os::parent_path(path);
   if (!os::is_directory(folder) || !std::ranges::binary_search(os::list_directory(folder), os::file_name(path)))
@@ -45,7 +45,7 @@ Inbox::Inbox(os::EventLoop& loop, const std::string& state_dir, Handler handler)
       folder_(inbox_path(state_dir)),
       token_(holder_of(state_dir).value_or(Holder{}).token()),
       handler_(std::move(handler)),
-      look_again_(loop) {
+      poll_timer_(loop) {
   os::make_directories(folder_);
   if (watch_.add(folder_) >= 0) {
     loop.watch(watch_.fd(), [this] {
@@ -53,7 +53,7 @@ Inbox::Inbox(os::EventLoop& loop, const std::string& state_dir, Handler handler)
       serve();
     });
   }
-  look_again_.start(0, [this] { serve(); });
+  poll_timer_.start(0, [this] { serve(); });
 }
 
 Inbox::~Inbox() {
@@ -61,7 +61,7 @@ Inbox::~Inbox() {
 }
 
 void Inbox::serve() {
-  look_again_.start(kServerLooksAgain, [this] { serve(); });
+  poll_timer_.start(kServerPollInterval, [this] { serve(); });
   if (!os::is_directory(folder_)) return;
   for (const std::string& name : os::list_directory(folder_)) {
     if (!name.starts_with(token_ + ".") || !name.ends_with(kRequest)) continue;
@@ -106,7 +106,7 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
       throw InputError("the experiment is unchanged: " + suspension);
     }
     explain_wait(notice, state_dir, controller);
-    watch.wait(kSenderLooksAgain);
+    watch.wait(kSenderPollInterval);
   }
 }
 
@@ -123,7 +123,7 @@ void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Ho
 void await_departure(const std::string& state_dir, const Holder& holder) {
   os::FileWatch watch;
   watch.add(state_dir);
-  for (os::WaitNotice notice; still_holds(state_dir, holder); watch.wait(kSenderLooksAgain))
+  for (os::WaitNotice notice; still_holds(state_dir, holder); watch.wait(kSenderPollInterval))
     explain_wait(notice, state_dir, holder);
 }
 

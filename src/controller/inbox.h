@@ -13,9 +13,10 @@
 
 namespace trimtab {
 
+// The controller's side: watches the folder, and answers each request on the event loop.
 class Inbox {
  public:
-  // Returns the reply. An InputError that it throws is thrown again in the sender.
+  // Returns the reply. An InputError that the handler throws is thrown again in the sender.
   using Handler = std::function<Value(const Value& request)>;
 
   // This process must hold the state folder.
@@ -33,14 +34,14 @@ class Inbox {
   std::string token_;
   Handler handler_;
   os::FileWatch watch_;
-  os::Timer look_again_;
+  os::Timer poll_timer_;
 };
 
-// The controller's reply, or nullopt if it ended without having seen the request. Throws InputError, with the request
-// withdrawn, if the controller is suspended.
+// The sender's side: returns the controller's reply, or nullopt if the controller ended without seeing the request.
+// If the controller is suspended, this withdraws the request and throws InputError.
 std::optional<Value> send_request(const std::string& state_dir, const Holder& controller, const Value& request);
 
-// To be called again and again while waiting for the holder. Says why once that has taken long.
+// Tells the user why the holder has not answered, once the wait has grown long. Call it on each round of the wait.
 void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder);
 
 // Returns once this holder has let go of the state folder.

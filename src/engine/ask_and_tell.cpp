@@ -36,8 +36,7 @@ void refuse_ambiguous(const Trial& trial, const Value& result, const Spec& spec)
   }
 }
 
-}  // namespace
-
+// Queues the trials that were being evaluated when a study ended. Their reports stop counting once they start anew.
 void requeue_open_evaluations(Recorder& recorder, Millis ended) {
   constexpr const char* kReason = "its study was closed before it had a result";
   for (const TrialId id : std::set(recorder.running())) {
@@ -49,14 +48,22 @@ void requeue_open_evaluations(Recorder& recorder, Millis ended) {
   }
 }
 
-AskAndTell::AskAndTell(Experiment experiment, std::shared_ptr<const Configuration> configuration, Millis now,
-                       bool expects_passes)
-    : recorder_(std::move(experiment)), traits_(scheduler_traits(*configuration)), expects_passes_(expects_passes) {
+}  // namespace
+
+void Engine::end_abandoned_study() {
+  const RunStatus status = experiment().status();
+  requeue_open_evaluations(recorder_, status.updated);
+  if (status.state != RunState::kRunning) return;
+  recorder_.record_at(status.updated, kNoTrial,
+                      RunEnded{RunState::kInterrupted, "its program ended without closing it"});
+}
+
+AskAndTell::AskAndTell(Engine& engine, std::shared_ptr<const Configuration> configuration, bool expects_passes)
+    : recorder_(engine.recorder_), traits_(scheduler_traits(*configuration)), expects_passes_(expects_passes) {
   advisors_.push_back(make_search_advisor(*configuration));
   if (auto scheduler = make_schedule_advisor(*configuration)) advisors_.push_back(std::move(scheduler));
-  recorder_.set_time(now);
   recorder_.record(kNoTrial, Configured{std::move(configuration)});
-  requeue_open_evaluations(recorder_, this->experiment().status().updated);
+  requeue_open_evaluations(recorder_, experiment().status().updated);
   recorder_.record(kNoTrial, RunStarted{});
   proposals_ = std::make_unique<Proposals>(recorder_, traits_.population);
 }
@@ -69,50 +76,50 @@ void AskAndTell::set_time(Millis now) {
 void AskAndTell::brief_advisors(std::span<const Progress> learning_curves) {
   recorder_.brief_advisors(learning_curves);
   verdicts_.start_over(traits_.present);
-  consult();
+  consult_advisors();
 }
 
 const Trial* AskAndTell::ask() {
   if (recorder_.next_in_queue() == nullptr) {
     proposals_->propose();
-    consult();
+    consult_advisors();
   }
   const Trial* next = recorder_.next_in_queue();
-  return next != nullptr ? &evaluated(next->id) : nullptr;
+  return next != nullptr ? &open_trial(next->id) : nullptr;
 }
 
 bool AskAndTell::report(TrialId id, std::int64_t step, const Value& metrics) {
   if (step < 0) throw InputError(fmt::format("a step must be 0 or more (found {})", step));
   Value checked = checked_metrics(metrics, recorder_.spec());
-  const Trial& trial = evaluated(id);
+  const Trial& trial = open_trial(id);
   const bool is_valued = has_objective(checked, recorder_.spec());
-  take(trial, {.step = step, .metrics = std::move(checked)});
+  take_report(trial, {.step = step, .metrics = std::move(checked)});
   const Attempt& attempt = trial.attempts.back();
   const bool is_complete =
       attempt.final_step && is_valued && step >= attempt.final_step->step + (expects_passes_ ? 1 : 0);
-  // The caller need not tell once it has been told to end the trial.
+  // The trial ends here, since a caller that is told to end it need not call `tell`.
   if (trial.is_live() && (attempt.halt || is_complete)) {
     if (!attempt.halt) recorder_.halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
     end_attempt(trial, {.cause = Exit::Cause::kStopped});
-    untold_.insert(id);
+    awaiting_tell_.insert(id);
   }
   return is_complete || trial.state == TrialState::kStopped;
 }
 
 void AskAndTell::tell(TrialId id, const Value& metrics) {
   Value result = checked_metrics(metrics, recorder_.spec());
-  const Trial& trial = evaluated(id);
+  const Trial& trial = open_trial(id);
   if (trial.state != TrialState::kStopped) refuse_ambiguous(trial, result, recorder_.spec());
-  take(trial, {.metrics = std::move(result), .final = true});
+  take_report(trial, {.metrics = std::move(result), .final = true});
   trial.is_live() ? end_attempt(trial, {}) : attempts_.reports().note_passes(trial);
-  untold_.erase(id);
+  awaiting_tell_.erase(id);
 }
 
 void AskAndTell::abandon(TrialId id, TrialState state, const std::string& reason) {
-  const Trial& trial = evaluated(id);
-  if (untold_.erase(id) > 0) {
+  const Trial& trial = open_trial(id);
+  if (awaiting_tell_.erase(id) > 0) {
     recorder_.change_state(trial, state, reason);
-    return consult();
+    return consult_advisors();
   }
   recorder_.halt(trial, {.then = state, .reason = reason});
   end_attempt(trial, {.cause = Exit::Cause::kStopped});
@@ -133,7 +140,7 @@ const Trial& AskAndTell::add(const Params& params, const Value& metrics) {
     recorder_.change_state(trial, missing.empty() ? TrialState::kSucceeded : TrialState::kFailed,
                            missing.empty() ? trial.reason : missing);
   }
-  consult();
+  consult_advisors();
   return trial;
 }
 
@@ -144,15 +151,15 @@ void AskAndTell::end_run() {
                    RunEnded{is_unfinished ? RunState::kInterrupted : RunState::kFinished, "the study was closed"});
 }
 
-const Trial& AskAndTell::evaluated(TrialId id) {
+const Trial& AskAndTell::open_trial(TrialId id) {
   const Trial& trial = experiment().trial(id);
   if (trial.state == TrialState::kQueued) attempts_.start(trial, {Placement{}});
-  if (trial.is_live() || untold_.contains(id)) return trial;
+  if (trial.is_live() || awaiting_tell_.contains(id)) return trial;
   throw InputError(
       fmt::format("trial {} has already ended, as {}; use add() to record another result", id, name_of(trial.state)));
 }
 
-void AskAndTell::take(const Trial& trial, Report report) {
+void AskAndTell::take_report(const Trial& trial, Report report) {
   if (trial.state == TrialState::kStopped && report.metrics.is_map()) {
     const std::string& judged = recorder_.spec().objectives.front().metric;
     std::erase_if(report.metrics.as_map(), [&judged](const Member& metric) { return metric.key == judged; });
@@ -160,15 +167,15 @@ void AskAndTell::take(const Trial& trial, Report report) {
   if (report.metrics.members().empty()) return;
   attempts_.reports().take(trial, std::move(report), recorder_.now(), trial.attempts.back().next_record);
   if (!trial.is_live()) recorder_.ask(observation_of(trial, recorder_.spec()));
-  consult();
+  consult_advisors();
 }
 
 void AskAndTell::end_attempt(const Trial& trial, Exit exit) {
   attempts_.conclude(trial, {.exit = std::move(exit), .time = recorder_.now()});
-  consult();
+  consult_advisors();
 }
 
-void AskAndTell::consult() {
+void AskAndTell::consult_advisors() {
   std::string failure;
   for (std::vector<Question> questions; !(questions = recorder_.take_questions()).empty();) {
     for (const Question& question : questions) {
@@ -182,11 +189,6 @@ void AskAndTell::consult() {
     }
   }
   if (!failure.empty()) throw std::runtime_error(failure);
-}
-
-std::vector<Event> AskAndTell::take_events() {
-  recorder_.take_changed();
-  return recorder_.take_output().events;
 }
 
 }  // namespace trimtab

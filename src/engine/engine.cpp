@@ -79,13 +79,13 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
     ++failures_;
     last_failure_ = trial.id;
   }
-  // Trials that started in an earlier run tell of the disk as it was then.
+  // Trials that started in an earlier run say nothing about the disk as it is now.
   const Attempt& attempt = trial.attempts.back();
   if (exit.cause == Exit::Cause::kDiskFull && attempt.started >= run_began_ && !attempt.placement.needs_transfer) {
     end_run(RunState::kFailed, exit.detail + ". Free some space, then run the same command again");
   }
   if (const auto why = reason_to_end_run(trial, run_began_)) end_run(RunState::kFailed, *why);
-  // Where there are other hosts, one in trouble is set aside instead.
+  // Where there are other hosts, a host in trouble is set aside instead.
   if (!leaves_this_machine(experiment().spec())) {
     const bool is_troubled = exit.cause == Exit::Cause::kHostTrouble;
     is_troubled ? throttle_.note_trouble(exit.detail, std::ssize(recorder_.running()), recorder_.now())
@@ -96,7 +96,7 @@ void Engine::note_end(const Trial& trial, const Exit& exit) {
 
 void Engine::note_ambiguity(const Trial& trial) {
   const Objective* objective = ambiguous_objective(trial, experiment().spec());
-  // One that timed out might have come to a closing result.
+  // A trial that timed out might have come to a closing result.
   if (objective == nullptr || trial.state != TrialState::kSucceeded || !ambiguity_.empty()) return;
   ambiguity_ = fmt::format(
       "the steps of trial {} start over, as with folds or phases, and no closing result says what its '{}' comes to. "
@@ -203,7 +203,7 @@ bool Engine::fail_if_it_cannot_start(const Trial& trial) {
                       trial.origin->parent);
   } else if (!is_resized_) {
     why = hosts_->never_holds(spec.workers.of(trial.params), true);
-    // Where none can start, the fault is not this trial's.
+    // Where no trial can start, the fault is not this trial's.
     if (why && hosts_->hopeless()) why.reset();
   }
   if (why) recorder_.change_state(trial, TrialState::kFailed, *why);
@@ -216,51 +216,51 @@ bool Engine::end_if_hopeless() {
   return why.has_value();
 }
 
-// Nothing else overtakes a gang, so one that can be placed does not starve.
-Engine::Lineup Engine::line_up() {
+// Only a gang that cannot be placed at all is overtaken, so the other gangs do not starve.
+Engine::QueueHead Engine::find_queue_head() {
   const Spec& spec = experiment().spec();
-  Lineup lineup;
+  QueueHead head;
   std::int64_t smallest_kept_out = INT64_MAX;
-  for (const Trial* behind = recorder_.next_in_queue(); behind != nullptr;) {
-    const Trial& trial = *std::exchange(behind, recorder_.next_in_queue(*behind));
+  for (const Trial* following = recorder_.next_in_queue(); following != nullptr;) {
+    const Trial& trial = *std::exchange(following, recorder_.next_in_queue(*following));
     if (fail_if_it_cannot_start(trial)) continue;
     const std::int64_t size = spec.workers.of(trial.params);
     const auto why = size < smallest_kept_out ? hosts_->keeps_out(size) : std::optional<std::string>("");
     if (!why) {
-      lineup.next = &trial;
+      head.next = &trial;
       break;
     }
     smallest_kept_out = std::min(smallest_kept_out, size);
-    if (lineup.passed++ == 0) {
-      lineup.note =
+    if (head.skipped++ == 0) {
+      head.note =
           fmt::format("trial {} waits for room for {} workers{}: {}", trial.id, size,
                       spec.workers.fewest(spec.space) < size ? ", and smaller trials pass it meanwhile" : "", *why);
     }
   }
-  return lineup;
+  return head;
 }
 
 // A trial is suggested only once it can start, so that the searcher knows as much as possible. The exception is
 // a wait that is not the sweep's own doing: then one trial is queued, to show the reason.
 void Engine::fill_slots() {
   // A searcher that suggests nothing but gangs which have to wait must not do so without end.
-  constexpr std::int64_t kMostPassed = 100;
+  constexpr std::int64_t kMostSkipped = 100;
   while (true) {
-    const auto [next, passed, note] = line_up();
-    if (passed > 0 && end_if_hopeless()) return;
+    const auto [next, skipped, note] = find_queue_head();
+    if (skipped > 0 && end_if_hopeless()) return;
     if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
-    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty() || passed >= kMostPassed))
+    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty() || skipped >= kMostSkipped))
       return set_waiting(note, proposals_->obstacle());
     Fit fit = find_slot(next);
     if (fit.outsider && end_if_hopeless()) return;
     const bool fits = !fit.by_rank.empty();
     if (next != nullptr && fits) {
       dispatch_->start(*next, std::move(fit.by_rank));
-    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty() && passed == 0))) {
+    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty() && skipped == 0))) {
       if (!proposals_->propose()) return;
     } else {
       const bool has_room = std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
-      const bool is_news = next != nullptr || is_giving_up() || (passed == 0 && (fit.outsider || has_room));
+      const bool is_news = next != nullptr || is_giving_up() || (skipped == 0 && (fit.outsider || has_room));
       return set_waiting(is_news ? fit.obstacle : "", note);
     }
   }

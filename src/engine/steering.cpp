@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
+#include "engine/engine.h"
 
 namespace trimtab {
 namespace {
@@ -20,9 +21,131 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
 
 constexpr std::string_view kBeforeLabel = ", where it was trial ";
 
-// With the times that it had, so this moves the recorder's clock.
-TrialId replay(Recorder& recorder, const PastTrial& past, const Value& metrics, const std::string& origin,
-               TrialSource source, bool comparable) {
+bool lies_within(const Params& params, const Space& space) {
+  const auto point = space.encode(params);
+  return point && space.decode(*point) == params;
+}
+
+void make_distinct(std::vector<TrialId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+}  // namespace
+
+TrialId Engine::add_trial(const Params& given, Bounds bounds) {
+  TrialCreated created{.source = TrialSource::kManual, .params = given, .reason = "added by hand"};
+  std::string objection;
+  try {
+    created.params = recorder_.spec().space.complete(given);
+  } catch (const InputError& error) {
+    if (bounds == Bounds::kChecked) throw;
+    objection = error.what();
+  }
+  const Trial& trial = recorder_.create(std::move(created));
+  if (!objection.empty() && !recorder_.spec().space.encode(given))
+    recorder_.record(trial.id,
+                     Remarked{"it lies outside the space, so the searcher cannot learn from it: " + objection});
+  return trial.id;
+}
+
+std::vector<TrialId> Engine::cancel_trials(std::vector<TrialId> ids) {
+  constexpr const char* kReason = "canceled by the user";
+  make_distinct(ids);
+  for (const TrialId id : ids) {
+    const Trial& trial = experiment().trial(id);
+    if (!trial.is_live()) throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
+  }
+  for (const TrialId id : ids) {
+    const Trial& trial = experiment().trial(id);
+    if (trial.open_attempt() != nullptr) {
+      recorder_.halt(trial, {.then = TrialState::kCanceled, .reason = kReason});
+    } else {
+      recorder_.change_state(trial, TrialState::kCanceled, kReason);
+    }
+  }
+  return ids;
+}
+
+std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::vector<CheckpointId>& missing) {
+  for (const TrialId id : ids) {
+    const Trial& trial = experiment().trial(id);
+    if (!trial.has_failed() && trial.state != TrialState::kCanceled) {
+      throw InputError(
+          fmt::format("trial {} is {}: only failed, timed-out and canceled trials can be retried. "
+                      "`trimtab add` runs the same parameters as a new trial",
+                      id, name_of(trial.state)));
+    }
+  }
+  if (ids.empty()) {
+    for (const Trial& trial : experiment().trials()) {
+      if (trial.has_failed() && trial.source != TrialSource::kImported && former_name(trial).empty())
+        ids.push_back(trial.id);
+    }
+  }
+  make_distinct(ids);
+  for (const TrialId id : ids) {
+    recorder_.record(id, StateChanged{.state = TrialState::kQueued, .reason = "retried by the user"});
+  }
+  for (const TrialId id : ids) {
+    const auto next_start = [&] { return restore_point(experiment(), experiment().trial(id)); };
+    for (auto from = next_start(); from.checkpoint != nullptr && std::ranges::count(missing, from.checkpoint->id) > 0;
+         from = next_start()) {
+      recorder_.record(id,
+                       Remarked{fmt::format("it is retried without the checkpoint from step {}, whose folder is gone",
+                                            from.checkpoint->step)});
+      recorder_.release(experiment().trial(from.owner), *from.checkpoint);
+    }
+  }
+  return ids;
+}
+
+std::int64_t Engine::requeue_failed_trials(const std::string& reason) {
+  std::int64_t requeued = 0;
+  for (const Trial& trial : experiment().trials()) {
+    if (trial.has_files && (trial.is_live() || trial.has_failed())) recorder_.release_files(trial);
+    if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder_.spec().space)) continue;
+    recorder_.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = reason});
+    ++requeued;
+  }
+  return requeued;
+}
+
+void Engine::repeat_from_start(TrialId id, std::string reason) {
+  const Trial& trial = experiment().trial(id);
+  for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) recorder_.release(trial, checkpoint);
+  recorder_.change_state(trial, TrialState::kQueued, std::move(reason));
+}
+
+void Engine::repeat_after_step(TrialId id, std::int64_t step, std::string reason) {
+  recorder_.discard_work_after(experiment().trial(id), step);
+  recorder_.change_state(experiment().trial(id), TrialState::kQueued, std::move(reason));
+}
+
+TrialImport::TrialImport(Recorder& recorder, ImportOptions options)
+    : recorder_(&recorder), options_(std::move(options)) {
+  for (const Trial& trial : recorder.experiment().trials()) {
+    if (!trial.is_live() && !(options_.comparable && is_guide(trial)))
+      ++unmatched_[identity(trial.params, trial.result, recorder.spec())];
+  }
+}
+
+std::optional<TrialId> TrialImport::add(const PastTrial& past) {
+  const Value metrics = flatten_metrics(past.metrics);
+  if (!unmatched_.empty()) {
+    const auto same = unmatched_.find(identity(past.params, {.metrics = metrics}, recorder_->spec()));
+    if (same != unmatched_.end() && same->second-- > 0) return std::nullopt;
+  }
+  const Millis now = recorder_->now();
+  const TrialId id = replay(past, metrics);
+  recorder_->set_time(now);
+  return id;
+}
+
+// Records the trial's events at their original times, and so moves the recorder's clock.
+TrialId TrialImport::replay(const PastTrial& past, const Value& metrics) {
+  Recorder& recorder = *recorder_;
+  const auto& [origin, source, comparable] = options_;
   const auto move_to = [&recorder](const Value& time) {
     if (time.maybe_int() > 0) recorder.set_time(time.as_int());
   };
@@ -43,91 +166,6 @@ TrialId replay(Recorder& recorder, const PastTrial& past, const Value& metrics, 
     recorder.record(trial.id, Remarked{remark.as_string()});
   recorder.change_state(trial, past.state, reason);
   return trial.id;
-}
-
-void make_distinct(std::vector<TrialId>& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
-}  // namespace
-
-const Trial& add_trial(Recorder& recorder, const Params& given, Bounds bounds) {
-  TrialCreated created{.source = TrialSource::kManual, .params = given, .reason = "added by hand"};
-  std::string objection;
-  try {
-    created.params = recorder.spec().space.complete(given);
-  } catch (const InputError& error) {
-    if (bounds == Bounds::kChecked) throw;
-    objection = error.what();
-  }
-  const Trial& trial = recorder.create(std::move(created));
-  if (!objection.empty() && !recorder.spec().space.encode(given))
-    recorder.record(trial.id,
-                    Remarked{"it lies outside the space, so the searcher cannot learn from it: " + objection});
-  return trial;
-}
-
-std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids) {
-  constexpr const char* kReason = "canceled by the user";
-  make_distinct(ids);
-  for (const TrialId id : ids) {
-    const Trial& trial = recorder.experiment().trial(id);
-    if (!trial.is_live()) throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
-  }
-  for (const TrialId id : ids) {
-    const Trial& trial = recorder.experiment().trial(id);
-    if (trial.open_attempt() != nullptr) {
-      recorder.halt(trial, {.then = TrialState::kCanceled, .reason = kReason});
-    } else {
-      recorder.change_state(trial, TrialState::kCanceled, kReason);
-    }
-  }
-  return ids;
-}
-
-std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids) {
-  const Experiment& experiment = recorder.experiment();
-  for (const TrialId id : ids) {
-    const Trial& trial = experiment.trial(id);
-    if (!trial.has_failed() && trial.state != TrialState::kCanceled) {
-      throw InputError(
-          fmt::format("trial {} is {}: only failed, timed-out and canceled trials can be retried. "
-                      "`trimtab add` runs the same parameters as a new trial",
-                      id, name_of(trial.state)));
-    }
-  }
-  if (ids.empty()) {
-    for (const Trial& trial : experiment.trials()) {
-      if (trial.has_failed() && trial.source != TrialSource::kImported && former_name(trial).empty())
-        ids.push_back(trial.id);
-    }
-  }
-  make_distinct(ids);
-  for (const TrialId id : ids) {
-    recorder.record(id, StateChanged{.state = TrialState::kQueued, .reason = "retried by the user"});
-  }
-  return ids;
-}
-
-TrialImport::TrialImport(Recorder& recorder, std::string origin, TrialSource source, bool comparable)
-    : recorder_(&recorder), origin_(std::move(origin)), source_(source), comparable_(comparable) {
-  for (const Trial& trial : recorder.experiment().trials()) {
-    if (!trial.is_live() && !(comparable && is_guide(trial)))
-      ++unmatched_[identity(trial.params, trial.result, recorder.spec())];
-  }
-}
-
-std::optional<TrialId> TrialImport::add(const PastTrial& past) {
-  const Value metrics = flatten_metrics(past.metrics);
-  if (!unmatched_.empty()) {
-    const auto same = unmatched_.find(identity(past.params, {.metrics = metrics}, recorder_->spec()));
-    if (same != unmatched_.end() && same->second-- > 0) return std::nullopt;
-  }
-  const Millis now = recorder_->now();
-  const TrialId id = replay(*recorder_, past, metrics, origin_, source_, comparable_);
-  recorder_->set_time(now);
-  return id;
 }
 
 std::string_view former_name(const Trial& trial) {

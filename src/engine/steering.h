@@ -1,9 +1,8 @@
 #pragma once
-// What a user can do to single trials. Each throws InputError, and then has changed nothing.
+// The types of Engine's steering methods, with which a user adds, cancels, retries and imports trials.
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "engine/recorder.h"
 
@@ -12,40 +11,39 @@ namespace trimtab {
 // Whether parameters outside the space are refused, or run with a warning.
 enum class Bounds : std::uint8_t { kChecked, kWaived };
 
-const Trial& add_trial(Recorder& recorder, const Params& given, Bounds bounds = Bounds::kChecked);
-
-// Returns the ids, each once.
-std::vector<TrialId> cancel_trials(Recorder& recorder, std::vector<TrialId> ids);
-
-// Queues the trials again with their retries renewed; no ids means all that failed or timed out. Returns the ids.
-std::vector<TrialId> retry_trials(Recorder& recorder, std::vector<TrialId> ids);
-
+// A trial that ended elsewhere, and is to be imported.
 struct PastTrial {
   Params params;
   Value metrics;
-  TrialState state = TrialState::kSucceeded;  // one that has ended
+  TrialState state = TrialState::kSucceeded;  // never a live state
   std::int64_t step = 0;
-  // What else its source knows, each part optional: {label, started, ended, curve: [{step, time, metrics}], final,
-  // remark}.
-  // `label` is its name there, and `final` says that `metrics` are a result apart from the curve.
+  // What else the source knows, each part optional: {label, started, ended, curve: [{step, time, metrics}], final,
+  // remark}. `label` is the trial's name in the source. `final` says that `metrics` are a result apart from the curve.
   Value history;
 };
 
-// Adds the trials of one file. With the `source` kSearch they are the experiment's own past, and count towards its
-// limit. Imported ones win only if `comparable`.
+// What holds for all trials of one import.
+struct ImportOptions {
+  std::string origin;                           // where the trials come from, in words for the user
+  TrialSource source = TrialSource::kImported;  // kSearch makes them the experiment's own, counted in limits.trials
+  bool comparable = false;                      // whether an imported trial may be the best
+};
+
+// Adds the trials of one source, skipping those that an earlier import has added. Engine::begin_import makes one.
 class TrialImport {
  public:
-  TrialImport(Recorder& recorder, std::string origin, TrialSource source, bool comparable);
+  TrialImport(Recorder& recorder, ImportOptions options);
 
-  // Nullopt for a trial that the experiment had with the same result before this import. Each of those stands for one.
+  // Returns nullopt for a duplicate: a trial that the experiment had, with the same result, before this import. Each
+  // existing trial accounts for one duplicate.
   std::optional<TrialId> add(const PastTrial& past);
 
  private:
+  TrialId replay(const PastTrial& past, const Value& metrics);
+
   Recorder* recorder_;
-  std::string origin_;
-  TrialSource source_;
-  bool comparable_;
-  std::unordered_map<std::string, std::int64_t> unmatched_;  // how many it had, by parameters and result
+  ImportOptions options_;
+  std::unordered_map<std::string, std::int64_t> unmatched_;  // counts of existing trials, by parameters and result
 };
 
 // The label that an imported trial came with; empty if it had none.

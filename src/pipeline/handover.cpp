@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/ranking.h"
-#include "engine/recorder.h"
+#include "engine/engine.h"
 #include "executors/executor.h"
 #include "pipeline/sealing.h"
 
@@ -128,10 +128,8 @@ void repeat_if_outputs_are_lost(const StepFolder& folder, Workspace& workspace) 
   const Value moved = folder.moved_outputs(supplier->key());
   if (std::ranges::none_of(moved.members(), is_lost)) return;
   for (const Member& output : moved.members()) os::remove_tree(path_of(output));
-  folder.amend([supplier](Recorder& recorder) {
-    const Trial& trial = recorder.experiment().trial(supplier->id);
-    for (const Checkpoint& checkpoint : supplier->checkpoints) recorder.release(trial, checkpoint);
-    recorder.change_state(trial, TrialState::kQueued, "it runs again, since the cache has lost its outputs");
+  folder.amend([supplier](Engine& engine) {
+    engine.repeat_from_start(supplier->id, "it runs again, since the cache has lost its outputs");
   });
 }
 

@@ -11,7 +11,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
-#include "engine/recorder.h"
+#include "session/steer.h"
 #include "store/ignore_rules.h"
 
 namespace trimtab {
@@ -111,14 +111,14 @@ std::vector<TrialId> InputWatch::exposed_trials(const Experiment& experiment) co
   return exposed;
 }
 
-void InputWatch::repeat_exposed_trials(Recorder& recorder, const std::string& disturbance) const {
-  for (const TrialId id : exposed_trials(recorder.experiment())) {
-    const Trial& trial = recorder.experiment().trial(id);
+void InputWatch::repeat_exposed_trials(Engine& engine, const std::string& disturbance) const {
+  for (const TrialId id : exposed_trials(engine.experiment())) {
+    const Trial& trial = engine.experiment().trial(id);
     if (trial.open_attempt() != nullptr) {
       throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", disturbance, id));
     }
-    recorder.discard_work_after(trial, trial.attempts[vouched_attempts(id)].from_step);
-    recorder.change_state(trial, TrialState::kQueued, "it runs again, since " + disturbance + " was touched under it");
+    engine.repeat_after_step(id, trial.attempts[vouched_attempts(id)].from_step,
+                             "it runs again, since " + disturbance + " was touched under it");
   }
 }
 
@@ -169,11 +169,7 @@ std::string InputWatch::vouch(const Experiment& experiment) {
 std::string name_trials(const std::vector<TrialId>& trials, const Spec& spec) {
   constexpr std::size_t kMostNamed = 8;
   if (spec.is_plain_step()) return "it";
-  if (trials.size() > kMostNamed) return count_of(std::ssize(trials), "trial");
-  std::vector<std::string> ids;
-  ids.reserve(trials.size());
-  for (const TrialId id : trials) ids.push_back(std::to_string(id));
-  return (ids.size() == 1 ? "trial " : "trials ") + join(ids, ", ");
+  return trials.size() > kMostNamed ? count_of(std::ssize(trials), "trial") : name_trials(trials);
 }
 
 }  // namespace trimtab

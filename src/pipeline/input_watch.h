@@ -8,7 +8,7 @@
 
 namespace trimtab {
 
-class Recorder;
+class Engine;
 
 // The user's own inputs are read in place, so their content before and after a trial does not show what it read. Their
 // change times do. A file in the step's folder keeps those, and the attempts that ended while they stood, past a kill.
@@ -22,7 +22,7 @@ class InputWatch {
   // Those with an attempt that was not vouched for, and so may have seen a disturbance.
   [[nodiscard]] std::vector<TrialId> exposed_trials(const Experiment& experiment) const;
   // Queues them again, without the checkpoints of those attempts. Throws InputError while one still runs.
-  void repeat_exposed_trials(Recorder& recorder, const std::string& disturbance) const;
+  void repeat_exposed_trials(Engine& engine, const std::string& disturbance) const;
 
   [[nodiscard]] bool has_begun() const { return marks_.is_map(); }
   // Takes the inputs as they are now, and vouches for the attempts that have ended.

@@ -66,9 +66,10 @@ PipelineRunner::~PipelineRunner() {
 
 const RunRecord& PipelineRunner::run() {
   const Inbox inbox(*loop_, workspace_->state_dir(), [this](const Value& request) {
-    if (!is_stop_request(request)) throw InputError("this is a pipeline: name one of its steps with --step");
-    interrupt("stopped by `trimtab stop`");
-    return Value::map({{"trials", Value::list()}, {"running", true}});
+    if (!std::holds_alternative<StopRequest>(request_from_value(request)))
+      throw InputError("this is a pipeline: name one of its steps with --step");
+    interrupt(StopRequest::kReason);
+    return SteeringResult{.is_running = true}.json();
   });
   if (!is_pipeline_folder(workspace_->state_dir())) save();
   for (const std::size_t index : selected_) {
@@ -221,7 +222,7 @@ bool stop_pipeline(const std::string& state_dir) {
     }
     const auto holder = holder_of(state_dir);
     if (!holder) continue;
-    if (holder->role == Holder::Role::kController && send_request(state_dir, *holder, stop_request()))
+    if (holder->role == Holder::Role::kController && send_request(state_dir, *holder, request_to_value(StopRequest{})))
       was_running = true;
     await_departure(state_dir, *holder);
   }

@@ -10,12 +10,8 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
-#include "engine/recorder.h"
 #include "executors/executor.h"
-#include "session/requests.h"
 #include "session/steer.h"
-#include "store/journal.h"
-#include "store/state_folder.h"
 
 namespace trimtab {
 namespace {
@@ -109,20 +105,17 @@ void StepFolder::note_answer(const Budget& asked, const Budget& reached) const {
   os::write_file_atomically(path_ + "/answers.json", to_json(answers));
 }
 
-void StepFolder::amend(const std::function<void(Recorder&)>& change) const {
-  const FolderHold lock = hold_state_folder(path_, Holder::Role::kCommand);
-  Journal journal = Journal::open_to_write(path_);
-  Recorder recorder(journal.load());
-  recorder.set_time(os::now_ms());
-  change(recorder);
-  // Its orders can only be to delete checkpoints, which the next controller does with all that nothing holds.
-  journal.append(recorder.take_output().events, recorder.experiment());
+void StepFolder::amend(const std::function<void(Engine&)>& change) const {
+  Session session(path_, Holder::Role::kCommand);
+  change(session.engine());
+  // The orders are dropped. They can only delete checkpoints, and the next controller deletes all that nothing holds.
+  session.store();
 }
 
 bool StepFolder::stop_trials() const {
   const auto state = experiment();
   if (!state || (state->status().state != RunState::kRunning && state->count(TrialState::kRunning) == 0)) return false;
-  steer_experiment(path_, stop_request());
+  steer_experiment(path_, StopRequest{});
   return true;
 }
 
@@ -185,7 +178,7 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
   if (!state->configuration().settings.empty()) {
     const auto configuration = std::make_shared<Configuration>(state->configuration());
     configuration->settings.clear();
-    amend([&configuration](Recorder& recorder) { recorder.record(kNoTrial, Configured{configuration}); });
+    amend([&configuration](Engine& engine) { engine.configure({configuration}); });
   }
   write({.entry = entry.id, .budget = entry.budget, .workload = workload_of(*state)});
   return true;
@@ -194,12 +187,12 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
 void StepFolder::restore_keeping_settings(const Entry& entry, const Cache& cache, HashCache& hashes) {
   const auto before = experiment();
   if (!before || !restore(entry, cache, hashes)) return;
-  amend([&steered = before->configuration()](Recorder& recorder) {
-    const auto configuration = std::make_shared<Configuration>(recorder.experiment().configuration());
+  amend([&steered = before->configuration()](Engine& engine) {
+    const auto configuration = std::make_shared<Configuration>(engine.experiment().configuration());
     configuration->spec = steered.spec;
     configuration->settings = steered.settings;
     configuration->overrides = steered.overrides;
-    recorder.record(kNoTrial, Configured{configuration});
+    engine.configure({configuration});
   });
 }
 

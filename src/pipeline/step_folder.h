@@ -9,7 +9,7 @@
 
 namespace trimtab {
 
-class Recorder;
+class Engine;
 
 // The state folder of one step with one fingerprint: an experiment like any other, and a note on how that stands to
 // the cache. Only the holder of the pipeline's state folder changes it.
@@ -46,8 +46,8 @@ class StepFolder {
   [[nodiscard]] Budget answer_to(const Budget& asked) const;
   void note_answer(const Budget& asked, const Budget& reached) const;
 
-  // Stores what `change` records. No controller may hold the folder.
-  void amend(const std::function<void(Recorder&)>& change) const;
+  // Opens the experiment, calls `change`, and stores the outcome. No controller may hold the folder.
+  void amend(const std::function<void(Engine&)>& change) const;
   // Ends the trials that a killed run left going. False if there was no such run.
   bool stop_trials() const;
   // Makes room for a new experiment. A sweep's old one is set aside, and anything else is removed.

@@ -6,14 +6,12 @@
 #include <chrono>
 #include <thread>
 
-#include "controller/controller.h"
 #include "core/error.h"
 #include "pipeline/handover.h"
 #include "pipeline/input_watch.h"
 #include "pipeline/progress_teller.h"
 #include "pipeline/step_folder.h"
-#include "session/reconfigure.h"
-#include "store/state_folder.h"
+#include "session/session.h"
 
 namespace trimtab {
 namespace {
@@ -95,7 +93,7 @@ StepRecord StepRun::run() {
 bool StepRun::interrupt(const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   if (interruption_.empty()) interruption_ = reason;
-  if (loop_ != nullptr) loop_->post([controller = controller_, reason] { controller->interrupt(reason); });
+  if (loop_ != nullptr) loop_->post([session = session_, reason] { session->interrupt(reason); });
   return loop_ != nullptr;
 }
 
@@ -211,7 +209,7 @@ Experiment StepRun::begin_watch(InputWatch& watch, const StepFolder& folder, con
   const std::string touched = watch.disturbance();
   if (!touched.empty() && !wishes_.accept_changes && !watch.exposed_trials(experiment).empty()) {
     folder.stop_trials();
-    folder.amend([&](Recorder& recorder) { watch.repeat_exposed_trials(recorder, touched); });
+    folder.amend([&](Engine& engine) { watch.repeat_exposed_trials(engine, touched); });
     experiment = folder.experiment().value_or(Experiment());
   }
   if (!touched.empty() || !watch.has_begun()) watch.begin(experiment);
@@ -233,7 +231,7 @@ std::string StepRun::doubt_inputs(InputWatch& watch, const StepFolder& folder, c
   if (!changes.empty()) {
     if (touched.empty()) throw InputError(not_kept(changes));
     // The trials from before the change are good again if the input is restored.
-    folder.amend([&](Recorder& recorder) { watch.repeat_exposed_trials(recorder, touched); });
+    folder.amend([&](Engine& engine) { watch.repeat_exposed_trials(engine, touched); });
     return not_kept(changes);
   }
   if (touched.empty()) return "";
@@ -250,21 +248,17 @@ std::string StepRun::doubt_inputs(InputWatch& watch, const StepFolder& folder, c
 
 Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch) {
   const LoadedPipeline& loaded = workspace_.loaded();
-  const FolderHold lock = hold_state_folder(folder.path(), Holder::Role::kController);
-  Journal journal = Journal::open_to_write(folder.path());
-  Engine engine(journal.load());
-  const StagedStep staged = stage_step(recipe, folder, engine.experiment(), workspace_);
-  engine.set_time(os::now_ms());
-  const std::vector<std::string> notes =
-      take_up_config(engine, {staged.spec, loaded.format, loaded.folder, loaded.file}, folder.path(),
-                     {.overrides = step_.overrides, .meaning = &staged.meaning});
+  Session session(folder.path(), Holder::Role::kController);
+  const StagedStep staged = stage_step(recipe, folder, session.experiment(), workspace_);
+  const std::vector<std::string> notes = session.configure({staged.spec, loaded.format, loaded.folder, loaded.file},
+                                                           {.overrides = step_.overrides, .meaning = &staged.meaning});
 
   os::EventLoop loop;
-  ProgressTeller teller(engine.experiment());
-  InputChecker lookout(watch, engine.experiment());
-  engine.recorder().set_steps_at_once(steps_at_once_);
-  Controller controller(loop, folder.path(), journal, engine, [&](std::span<const Event> events) {
-    engine.recorder().set_steps_at_once(steps_at_once_);
+  ProgressTeller teller(session.experiment());
+  InputChecker lookout(watch, session.experiment());
+  session.engine().set_steps_at_once(steps_at_once_);
+  const auto on_stored = [&](std::span<const Event> events) {
+    session.engine().set_steps_at_once(steps_at_once_);
     if (record_.state != StepState::kRunning) {
       enter(StepState::kRunning, join(record_.reasons, "; "));
       for (const std::string& note : notes) enter(StepState::kRunning, note);
@@ -275,22 +269,22 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, I
     for (const Event& event : events) {
       if (std::string news = teller.news_in(event); !news.empty()) enter(StepState::kRunning, std::move(news));
     }
-  });
-  const auto expose = [&](bool is_running) {
+  };
+  const auto share_with_interrupt = [&](bool is_running) {
     const std::scoped_lock guard(mutex_);
     loop_ = is_running ? &loop : nullptr;
-    controller_ = is_running ? &controller : nullptr;
-    if (is_running && !interruption_.empty()) controller.interrupt(interruption_);
+    session_ = is_running ? &session : nullptr;
+    if (is_running && !interruption_.empty()) session.interrupt(interruption_);
   };
-  expose(true);
+  share_with_interrupt(true);
   try {
-    controller.run();
+    session.run(loop, on_stored);
   } catch (...) {
-    expose(false);
+    share_with_interrupt(false);
     throw;
   }
-  expose(false);
-  return engine.experiment();
+  share_with_interrupt(false);
+  return session.experiment();
 }
 
 void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment, Millis elapsed_before) {

@@ -12,8 +12,8 @@
 
 namespace trimtab {
 
-class Controller;
 class InputWatch;
+class Session;
 class StepFolder;
 
 // Takes one step from its decision to its result. `run` blocks; `interrupt` is for another thread.
@@ -62,7 +62,7 @@ class StepRun {
   std::mutex mutex_;  // for the three below
   std::string interruption_;
   os::EventLoop* loop_ = nullptr;
-  Controller* controller_ = nullptr;
+  Session* session_ = nullptr;
 };
 
 }  // namespace trimtab

@@ -15,8 +15,7 @@ elseif(NOT nanobind_FOUND OR TRIMTAB_SANITIZE)
 endif()
 
 # The stable ABI is used only where scikit-build-core is asked for it.
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE STABLE_ABI
-                    module.cpp conversion.cpp data_module.cpp study.cpp study_spec.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE STABLE_ABI module.cpp conversion.cpp data_module.cpp)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python")
 foreach(library nanobind-static nanobind-static-abi3)
   if(TARGET ${library})
@@ -25,7 +24,7 @@ foreach(library nanobind-static nanobind-static-abi3)
   endif()
 endforeach()
 # The linker takes only the objects that are used, and none of those needs RE2, which cannot go into a shared object.
-target_link_libraries(_native PRIVATE trimtab_dialects trimtab_data trimtab_engine trimtab_store)
+target_link_libraries(_native PRIVATE trimtab_session trimtab_data)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 if(TRIMTAB_MANYLINUX)
   trimtab_link_for_manylinux(_native)

@@ -11,8 +11,8 @@
 #include "os/error.h"
 #include "python/conversion.h"
 #include "python/data_module.h"
-#include "python/study.h"
 #include "search/searcher.h"
+#include "session/study.h"
 
 namespace trimtab {
 namespace {

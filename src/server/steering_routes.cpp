@@ -5,17 +5,15 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "engine/advisor.h"
-#include "exchange/trial_table.h"
 #include "pipeline/run_record.h"
 #include "pipeline/runner.h"
 #include "server/api.h"
-#include "session/reconfigure.h"
-#include "session/requests.h"
 #include "session/steer.h"
 
 namespace trimtab::server {
 namespace {
 
+// The sweep that a call names.
 struct Sweep {
   std::string state_dir;
   std::shared_ptr<Followed> followed;
@@ -29,20 +27,21 @@ struct Sweep {
     });
   }
 
-  // Those who watch hear of it at once, whatever their pace.
-  [[nodiscard]] Steered steer(const Value& request) const {
-    Steered steered = steer_experiment(state_dir, request);
+  // Reading after the change refreshes the shared view, so that event streams report the change at once.
+  [[nodiscard]] SteeringResult steer(const SteeringRequest& request) const {
+    SteeringResult result = steer_experiment(state_dir, request);
     followed->read([](Followed::State&) { return Value(); });
-    return steered;
+    return result;
   }
 };
 
-Value outcome(const Steered& steered, const std::vector<std::string>& warnings = {}) {
-  return Value::map(
-      {{"trials", steered.trials}, {"running", steered.is_running}, {"warnings", Value::list_of(warnings)}});
+Value reply_with(const SteeringResult& result, const std::vector<std::string>& warnings = {}) {
+  Value reply = result.json();
+  reply.set("warnings", Value::list_of(warnings));
+  return reply;
 }
 
-// A JSON object with no keys but these. A misspelt key must not turn "retry these" into "retry all".
+// Returns the body, which may have no keys but these. A misspelt key must not turn "retry these" into "retry all".
 Value body_with(const Call& call, const std::vector<std::string>& keys) {
   const Value body = call.json();
   if (!body.is_map() && !body.is_null())
@@ -55,14 +54,13 @@ Value body_with(const Call& call, const std::vector<std::string>& keys) {
   return body;
 }
 
-// The one in the path, or else those in the body.
+// The trial in the path, or else the trials in the body.
 std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
   if (call.parts.size() > 1) {
     return {sweep.followed->read([&call](Followed::State& state) { return trial_of(state.views, call).id; }).as_int()};
   }
   const Value body = body_with(call, {"ids"});
-  std::vector<TrialId> ids;
-  for (const Value& id : body["ids"].items()) ids.push_back(id.as_int());
+  auto ids = read_as<std::vector<TrialId>>(body["ids"].items());
   if (ids.empty() && body.find("ids") != nullptr) throw InputError("'ids' names no trial");
   return ids;
 }
@@ -73,7 +71,7 @@ Reply add(Catalog& catalog, const Call& call) {
   Params params = parse_assignments(sweep.spec.space, body["assignments"].strings());
   for (const auto& [name, value] : body["params"].members()) params.set(name, value);
   if (params.members().empty()) throw InputError(R"(give at least one parameter, as in {"params": {"lr": 0.01}})");
-  const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.items().front().as_int();
+  const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.front();
   return http::json_response(sweep.followed->read([id](Followed::State& state) {
     return state.views.trial(state.views.experiment().trial(id));
   }),
@@ -84,7 +82,7 @@ Reply cancel(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
   const std::vector<TrialId> ids = ids_in(sweep, call);
   if (ids.empty()) throw InputError(R"(name the trials, as in {"ids": [7]})");
-  return outcome(sweep.steer(cancel_request(ids)));
+  return reply_with(sweep.steer(CancelRequest{ids}));
 }
 
 Reply retry(Catalog& catalog, const Call& call) {
@@ -92,7 +90,7 @@ Reply retry(Catalog& catalog, const Call& call) {
   const Value missing = sweep.followed->read([&sweep](Followed::State& state) {
     return Value::list_of(missing_checkpoints(state.views.experiment(), sweep.state_dir));
   });
-  return outcome(sweep.steer(retry_request(ids_in(sweep, call), missing.strings())));
+  return reply_with(sweep.steer(RetryRequest{ids_in(sweep, call), missing.strings()}));
 }
 
 // The token lets its holder steer a sweep, but not run code of their choice as the sweep's owner.
@@ -113,13 +111,14 @@ Reply set(Catalog& catalog, const Call& call) {
   const Spec changed = apply_settings(sweep.spec, assignments, all_schemas(), &warnings);
   refuse_new_code(sweep.spec.search, changed.search);
   refuse_new_code(sweep.spec.scheduler, changed.scheduler);
-  return outcome(sweep.steer(set_request(assignments)), warnings);
+  return reply_with(sweep.steer(SetRequest{assignments}), warnings);
 }
 
 Reply stop(Catalog& catalog, const Call& call) {
   const std::string root = catalog.state_dir(call.part("experiment"));
-  if (is_pipeline_folder(root) && !call.request.parameter("step")) return outcome({Value::list(), stop_pipeline(root)});
-  return outcome(Sweep(catalog, call).steer(stop_request()));
+  if (is_pipeline_folder(root) && !call.request.parameter("step"))
+    return reply_with({.is_running = stop_pipeline(root)});
+  return reply_with(Sweep(catalog, call).steer(StopRequest{}));
 }
 
 Reply import_upload(Catalog& catalog, const Call& call) {
@@ -127,10 +126,9 @@ Reply import_upload(Catalog& catalog, const Call& call) {
   const bool is_csv = call.request.header("content-type").value_or("").starts_with("text/csv");
   const std::string name = is_csv ? "upload.csv" : "upload.json";
   ImportedTrials imported = parse_trials(name, call.request.body, sweep.spec);
-  const bool comparable = call.request.parameter("comparable") == "true";
-  const Value request =
-      import_request(past_trials(std::move(imported.trials)), name, TrialSource::kImported, comparable);
-  return outcome(sweep.steer(request), imported.warnings);
+  ImportRequest request{{.origin = name, .comparable = call.request.parameter("comparable") == "true"}};
+  for (ImportedTrial& trial : imported.trials) request.add(past_trial(std::move(trial)));
+  return reply_with(sweep.steer(std::move(request)), imported.warnings);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace trimtab {
 namespace {
 
-// Null unless the executor makes jobs or pods.
+// Returns null unless the executor makes jobs or pods.
 const ExecutorKind* on_demand_kind_of(const Component& executor) {
   const auto kinds = executor_kinds();
   const auto kind = std::ranges::find(kinds, executor.name, [](const ExecutorKind& one) { return one.schema.name; });
@@ -26,7 +26,8 @@ std::vector<Component> clusters_of(const Experiment& experiment) {
   return executors;
 }
 
-struct Claims {
+// The hosts that an experiment's open attempts still need.
+struct HostClaims {
   std::string experiment_id = "none";
   std::map<std::string, TrialId> trial_by_host;
 
@@ -38,8 +39,8 @@ struct Claims {
   }
 };
 
-Claims claims_of(const Experiment& experiment) {
-  Claims claims{.experiment_id = experiment.configuration().experiment_id};
+HostClaims claims_of(const Experiment& experiment) {
+  HostClaims claims{.experiment_id = experiment.configuration().experiment_id};
   for (const Trial& trial : experiment.trials()) {
     const Attempt* attempt = trial.open_attempt();
     for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
@@ -48,8 +49,8 @@ Claims claims_of(const Experiment& experiment) {
   return claims;
 }
 
-LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Component> executors, const Claims& claims,
-                              LeftoverRules rules) {
+LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Component> executors,
+                              const HostClaims& claims, LeftoverRules rules) {
   LeftoverReport report;
   os::EventLoop loop;
   for (const Component& executor : executors) {
@@ -61,14 +62,14 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
                                       .options = kind->schema.with_defaults(executor.options)});
     try {
       std::vector<Leftover> found;
-      std::vector<std::string> doomed;
+      std::vector<std::string> to_remove;
       for (const Remnant& remnant : platform->remnants()) {
         if (std::ranges::count(report.found, remnant.name, &Leftover::name) > 0) continue;  // two may share a cluster
         found.push_back(
             {executor.name, remnant.name, remnant.state, rules.force ? "" : claims.reason_to_keep(remnant)});
-        if (found.back().kept_for.empty()) doomed.push_back(remnant.name);
+        if (found.back().kept_for.empty()) to_remove.push_back(remnant.name);
       }
-      if (!rules.dry_run && !doomed.empty()) platform->purge(doomed);
+      if (!rules.dry_run && !to_remove.empty()) platform->purge(to_remove);
       std::ranges::move(found, std::back_inserter(report.found));
     } catch (const std::runtime_error& error) {
       report.problems.emplace_back(error.what());
@@ -77,8 +78,8 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
   return report;
 }
 
-// One that never ran a trial holds nothing of worth, and may never have existed.
-void clear_standing_hosts(const Experiment& experiment, const Claims& claims, LeftoverRules rules,
+// A host that never ran a trial holds nothing of worth and may not exist, so failing to reach it is no problem.
+void clear_standing_hosts(const Experiment& experiment, const HostClaims& claims, LeftoverRules rules,
                           LeftoverReport& report) {
   std::set<HostId> used;
   for (const Trial& trial : experiment.trials()) {
@@ -92,7 +93,7 @@ void clear_standing_hosts(const Experiment& experiment, const Claims& claims, Le
       const std::string kept_for = rules.force ? "" : claims.reason_to_keep({.name = host.id});
       try {
         if (fleet::find_left_home(executor, claims.experiment_id, host.id, kept_for.empty() && !rules.dry_run))
-          report.found.push_back({executor.terms.label, host.id, kFolderOnHost, kept_for});
+          report.found.push_back({executor.terms.label, host.id, "folder", kept_for, true});
       } catch (const std::runtime_error& error) {
         if (used.contains(host.id)) report.problems.emplace_back(error.what());
       }
@@ -102,16 +103,16 @@ void clear_standing_hosts(const Experiment& experiment, const Claims& claims, Le
 
 }  // namespace
 
-LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> otherwise,
+LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> fallback,
                                 LeftoverRules rules) {
-  if (!is_state_folder(state_dir)) return clear_clusters(state_dir, otherwise, {}, rules);
+  if (!is_state_folder(state_dir)) return clear_clusters(state_dir, fallback, {}, rules);
   const Experiment outline = Journal::open_to_read(state_dir).load_without_trials();
   if (!outline.is_configured()) return {};
   if (!leaves_this_machine(outline.spec()) && outline.configuration().former_executors.empty()) return {};
   const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand);
   if (!lock) return {};
   const Experiment experiment = Journal::open_to_read(state_dir).load();
-  const Claims claims = claims_of(experiment);
+  const HostClaims claims = claims_of(experiment);
   LeftoverReport report = clear_clusters(state_dir, clusters_of(experiment), claims, rules);
   clear_standing_hosts(experiment, claims, rules, report);
   return report;

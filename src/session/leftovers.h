@@ -8,18 +8,18 @@
 
 namespace trimtab {
 
-// The state of a leftover that is named after the host which holds it.
-inline constexpr const char* kFolderOnHost = "folder";
-
+// A job, a pod, or the experiment's folder on a standing host.
 struct Leftover {
   std::string executor;  // "slurm"
-  std::string name;
+  std::string name;      // for a folder, its host's
   std::string state;     // in the platform's words
-  std::string kept_for;  // why it stays; empty when it goes
+  std::string kept_for;  // why the leftover is kept; empty when it is removed
+  bool is_folder = false;
 };
 
+// The flags of `trimtab gc`.
 struct LeftoverRules {
-  bool force = false;  // also those whose trials could still be collected
+  bool force = false;  // also remove leftovers whose trials could still be collected
   bool dry_run = false;
 };
 
@@ -28,9 +28,8 @@ struct LeftoverReport {
   std::vector<std::string> problems;  // clusters that could not be asked, or refused
 };
 
-// Removes those made from this state folder, unless a controller holds it. It asks the experiment's executors, or where
-// the folder holds no experiment, `otherwise`.
-LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> otherwise,
-                                LeftoverRules rules);
+// Removes the leftovers of this state folder, unless a controller holds the folder. It asks the experiment's executors,
+// or the `fallback` executors where the folder holds no experiment.
+LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Component> fallback, LeftoverRules rules);
 
 }  // namespace trimtab

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "controller/python_advisor.h"
 #include "core/error.h"
 #include "core/ranking.h"
 #include "dialects/dialects.h"
@@ -13,24 +12,22 @@
 #include "fleet/working_folders.h"
 #include "project/changes.h"
 #include "project/walk.h"
+#include "session/session.h"
 #include "store/forgotten.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
+#include "user_algorithms/python_advisor.h"
 
 namespace trimtab {
 namespace {
 
 std::string key_of(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
 
-// The searcher's or scheduler's options count as one with its name.
+// The spec's value for a key of `trimtab set`. A searcher's or scheduler's name and options count as one value.
 Value value_at(const Spec& spec, const std::string& key) {
   const std::vector<std::string> path = split(key, '.');
   const Value section = to_value(spec)[path.front()];
   return path.size() == 2 && section.find("options") == nullptr ? section[path.back()] : section;
-}
-
-void forget_setting(std::vector<Setting>& settings, const std::string& key) {
-  std::erase_if(settings, [&key](const Setting& setting) { return key_of(setting.assignment) == key; });
 }
 
 std::optional<std::string> override_of(const Configuration& configuration, const std::string& key) {
@@ -41,13 +38,14 @@ std::optional<std::string> override_of(const Configuration& configuration, const
   return last;
 }
 
-// A flag that is merely repeated, or left off, says nothing new.
+// Whether the config or a flag has changed the key since `trimtab set` did. Repeating or dropping a flag is no change.
 bool is_superseded(const Setting& setting, const Configuration& previous, const Configuration& next) {
   const std::string key = key_of(setting.assignment);
   if (const auto flag = override_of(next, key)) return flag != override_of(previous, key);
   return !override_of(previous, key) && value_at(next.spec, key) != setting.in_file;
 }
 
+// Applies the earlier `trimtab set`s that still hold to the new configuration, and returns notes for the user.
 std::vector<std::string> carry_settings(const Configuration& previous, Configuration& next) {
   std::vector<std::string> notes;
   std::vector<std::string> assignments;
@@ -87,23 +85,6 @@ bool has_results(const Experiment& experiment) {
   });
 }
 
-bool lies_within(const Params& params, const Space& space) {
-  const auto point = space.encode(params);
-  return point && space.decode(*point) == params;
-}
-
-// The usual case: the script had a mistake, every trial failed, and the user has mended it.
-std::int64_t requeue_failed(Recorder& recorder, const std::string& change) {
-  std::int64_t requeued = 0;
-  for (const Trial& trial : recorder.experiment().trials()) {
-    if (trial.has_files && (trial.is_live() || trial.has_failed())) recorder.release_files(trial);
-    if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder.spec().space)) continue;
-    recorder.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = "tried again, since " + change});
-    ++requeued;
-  }
-  return requeued;
-}
-
 project::Changes changed_files(const ProjectFiles& files, const Configuration& configuration) {
   return project::changes_in(fleet::project_folder(configuration), files, fleet::uncounted_paths(configuration));
 }
@@ -121,7 +102,7 @@ project::Changes changes_between(const Experiment& experiment, const Configurati
     };
     std::erase_if(before.find("files")->as_list(), has_moved);
   }
-  // What a trial added to a real folder is hidden from the others, until the user makes it their own.
+  // What a trial added to a real folder is hidden from the other trials, until the user makes it their own.
   for (FileChange& change : files.private_paths) {
     const auto changed = project::change_time(os::absolute_path(change.path, fleet::project_folder(next)));
     if (changed > experiment.status().updated && experiment.count(TrialState::kRunning) == 0) change.created = false;
@@ -137,7 +118,7 @@ project::Changes changes_between(const Experiment& experiment, const Configurati
   return changes;
 }
 
-// On this machine alone.
+// For a sweep that runs only on this machine: throws InputError if its largest gang could never fit.
 void check_room_for_gangs(const Spec& spec, const HostFacts& host) {
   const std::int64_t size = spec.workers.most(spec.space);
   const std::int64_t slots = spec.executors.front().options["slots"].maybe_int().value_or(size);
@@ -147,11 +128,6 @@ void check_room_for_gangs(const Spec& spec, const HostFacts& host) {
       "a trial with {} workers could never start: {}", size,
       room == slots ? fmt::format("each takes a slot, and executor.slots is {}", slots)
                     : fmt::format("`resources` are for each worker, and {} has enough for {}", host.name, room)));
-}
-
-std::int64_t seed_from(const std::string& experiment_id) {
-  constexpr int kHexadecimal = 16;
-  return std::stoll(experiment_id.substr(0, 7), nullptr, kHexadecimal);
 }
 
 }  // namespace
@@ -176,11 +152,11 @@ void check_resources(const Spec& spec) {
   check_room_for_gangs(spec, host);
 }
 
-std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded, const std::string& state_dir,
-                                        const ConfigChoices& choices) {
-  const Experiment& experiment = engine.experiment();
+std::vector<std::string> Session::configure(const LoadedSpec& loaded, const ConfigChoices& choices) {
+  const Experiment& experiment = engine_.experiment();
+  engine_.set_time(os::now_ms());
   Meaning meaning = choices.meaning != nullptr ? *choices.meaning
-                                               : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir,
+                                               : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir_,
                                                               fleet::has_hosts_apart(loaded.spec));
   auto next = std::make_shared<Configuration>(
       Configuration{.spec = loaded.spec,
@@ -190,13 +166,13 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
                     .file = loaded.file,
                     .overrides = choices.overrides,
                     .hermetic = choices.meaning != nullptr || !loaded.spec.code.empty()});
-  if (!loaded.spec.env.empty()) hide_journal_like(state_dir, loaded.file);
+  if (!loaded.spec.env.empty()) hide_journal_like(state_dir_, loaded.file);
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
-    next->seed = loaded.spec.seed.value_or(seed_from(next->experiment_id));
-    const std::string aside = set_forgotten_work_aside(state_dir, experiment);
-    engine.configure({next});
-    if (!next->hermetic) engine.recorder().record(kNoTrial, ProjectFiles{.checked = os::now_ms()});
+    next->seed = loaded.spec.seed.value_or(default_seed(next->experiment_id));
+    const std::string aside = set_forgotten_work_aside(state_dir_, experiment);
+    engine_.configure({next});
+    if (!next->hermetic) engine_.record_project_files({.checked = os::now_ms()});
     if (aside.empty()) return {};
     return {"the journal was missing or empty, so the experiment starts anew. The earlier trials' files are now in " +
             aside};
@@ -217,9 +193,9 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
         loaded.spec.name, join(changes, "\n  "),
         next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
-  engine.configure({next, results_at_stake ? changes : std::vector<std::string>()});
-  if (choices.meaning == nullptr) engine.recorder().record(kNoTrial, std::move(files));
-  if (const std::string aside = set_forgotten_work_aside(state_dir, experiment); !aside.empty()) {
+  engine_.configure({next, results_at_stake ? changes : std::vector<std::string>()});
+  if (choices.meaning == nullptr) engine_.record_project_files(std::move(files));
+  if (const std::string aside = set_forgotten_work_aside(state_dir_, experiment); !aside.empty()) {
     notes.push_back(
         "the folder has files of trials that the journal does not know, as after a restored backup. They are now in " +
         aside);
@@ -227,7 +203,8 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   if (results_at_stake) {
     notes.push_back("accepted: " + join(changes, "; "));
   } else if (!changes.empty()) {
-    if (const std::int64_t requeued = requeue_failed(engine.recorder(), changes.front()); requeued > 0) {
+    // The usual case: the script had a mistake, every trial failed, and the user has mended it.
+    if (const auto requeued = engine_.requeue_failed_trials("tried again, since " + changes.front()); requeued > 0) {
       notes.push_back(
           fmt::format("trying {} again, since {}", count_of(requeued, "failed trial"), join(changes, "; ")));
     }
@@ -235,7 +212,7 @@ std::vector<std::string> take_up_config(Engine& engine, const LoadedSpec& loaded
   return notes;
 }
 
-void take_up_settings(Engine& engine, const std::vector<std::string>& assignments) {
+void change_settings(Engine& engine, const std::vector<std::string>& assignments) {
   const Configuration& previous = engine.experiment().configuration();
   auto next = std::make_shared<Configuration>(previous);
   next->spec = apply_settings(previous.spec, assignments, all_schemas());
@@ -255,7 +232,7 @@ void take_up_settings(Engine& engine, const std::vector<std::string>& assignment
       const std::string other = key_of(setting.assignment);
       return is_component ? split(other, '.').front() == split(key, '.').front() : other == key;
     });
-    forget_setting(next->settings, key);
+    std::erase_if(next->settings, [&key](const Setting& setting) { return key_of(setting.assignment) == key; });
     next->settings.push_back(
         {assignment, earlier != previous.settings.end() ? earlier->in_file : value_at(previous.spec, key)});
   }

@@ -1,4 +1,4 @@
-// experiment export, save and load.
+// nnictl's `experiment export`, `experiment save` and `experiment load`.
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@
 namespace trimtab::nnictl {
 namespace {
 
-// As Python's repr() writes it, which is what NNI's CSV holds for a list or a dict.
+// The value as Python's repr() writes it, which is what NNI's CSV holds for a list or a dict.
 std::string python_repr(const Value& value) {
   std::vector<std::string> parts;
   if (value.is_map()) {
@@ -64,16 +64,16 @@ std::string as_csv(const Value& rows) {
   return csv;
 }
 
-// A private folder that goes with this object.
-class Scratch {
+// A temporary folder that only this user can enter. The destructor removes it.
+class ScratchFolder {
  public:
-  explicit Scratch(const std::string& parent) : path_(parent + "/.nnictl-" + new_experiment_id()) {
+  explicit ScratchFolder(const std::string& parent) : path_(parent + "/.nnictl-" + new_experiment_id()) {
     os::make_directories(parent);
     if (mkdir(path_.c_str(), S_IRWXU) != 0) os::fail("make the folder", path_);
   }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
     try {
       os::remove_tree(path_);
     } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): nothing depends on it
@@ -104,7 +104,7 @@ int export_results(const Arguments& arguments) {
   const auto type = arguments.text("type");
   const auto file = arguments.text("filename");
   if ((type != "json" && type != "csv") || !file) arguments.refuse("give --type json or csv, and --filename");
-  Views views(experiment_meant(arguments).state_dir);
+  Views views(select_experiment(arguments).state_dir);
   const Value rows = server::nni::exported(views, arguments.has("intermediate"));
   if (type == "csv" && rows.items().empty()) {
     print_note("No trial has succeeded yet, so nothing is written.");
@@ -117,11 +117,10 @@ int export_results(const Arguments& arguments) {
 
 int save(const Arguments& arguments) {
   if (arguments.words.size() != 1) arguments.refuse("give the experiment's id");
-  const Registered experiment = experiment_meant(arguments);
-  if (experiment.server())
-    throw InputError(fmt::format("experiment {0} is running: stop it first, with `nnictl stop {0}`", experiment.id));
-  const std::string folder = expanded(arguments.text("path").value_or("."));
-  const Scratch scratch(os::parent_path(experiment.state_dir));
+  const Registered experiment = select_experiment(arguments);
+  experiment.require_stopped();
+  const std::string folder = expand_path(arguments.text("path").value_or("."));
+  const ScratchFolder scratch(os::parent_path(experiment.state_dir));
   const FolderHold lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
   std::vector<std::string> words = {"-c", scratch / "archive.zip", scratch / "experiment"};
   os::copy_tree(experiment.state_dir, words.back());
@@ -147,13 +146,14 @@ int save(const Arguments& arguments) {
 int load(const Arguments& arguments) {
   if (!arguments.has("path") || !arguments.has("codeDir") || !arguments.words.empty())
     arguments.refuse("give --path and --codeDir");
-  const std::string code = expanded(arguments.text("codeDir").value_or(""));
+  const std::string code = expand_path(arguments.text("codeDir").value_or(""));
   if (!os::is_directory(code)) throw InputError(printable("there is no folder " + code));
   if (arguments.has("searchSpacePath"))
     print_warning("--searchSpacePath has no effect: the space is stored with the experiment");
-  const std::string parent = arguments.has("logDir") ? expanded(arguments.text("logDir").value_or("")) : home_folder();
-  const Scratch scratch(parent);
-  run_zipfile({"-e", expanded(arguments.text("path").value_or("")), scratch / "."});
+  const std::string parent =
+      arguments.has("logDir") ? expand_path(arguments.text("logDir").value_or("")) : home_folder();
+  const ScratchFolder scratch(parent);
+  run_zipfile({"-e", expand_path(arguments.text("path").value_or("")), scratch / "."});
   const std::string unpacked = scratch / "experiment";
   const bool is_ours = is_state_folder(unpacked);
   if (!is_ours && !os::is_file(unpacked + "/db/nni.sqlite")) throw InputError("this archive holds no experiment");
@@ -177,7 +177,7 @@ int load(const Arguments& arguments) {
   if (const std::string config = Registered{id, unpacked}.former_config_path(); os::exists(config))
     make_private_file(config);
   os::rename_path(unpacked, experiment.state_dir);
-  if (is_ours) enter(experiment);
+  if (is_ours) add_to_registry(experiment);
   (is_ours ? experiment : take_over(experiment.state_dir, std::nullopt)).note("code_dir", code);
   print(fmt::format("Loaded experiment {0}. `nnictl view {0}` shows it, and `nnictl resume {0}` continues it.\n", id));
   return kDone;

@@ -14,7 +14,6 @@
 #include "cli/terminal.h"
 #include "command/invocation.h"
 #include "config/config_file.h"
-#include "controller/controller.h"
 #include "controller/inbox.h"
 #include "core/error.h"
 #include "core/json.h"
@@ -25,8 +24,6 @@
 #include "server/dashboard.h"
 #include "server/nni/routes.h"
 #include "server/nni/views.h"
-#include "session/reconfigure.h"
-#include "session/requests.h"
 #include "session/steer.h"
 
 namespace trimtab::nnictl {
@@ -43,24 +40,25 @@ Arguments server_flags(const Arguments& arguments, bool is_viewing) {
 // The process goes through several event loops, and a signal that came between two of them must not be lost.
 std::atomic<int> stop_signals = 0;
 
-// Calls `look` ten times a second.
+// Calls `poll` ten times a second.
 class Poller {
  public:
-  Poller(os::EventLoop& loop, std::function<void()> look) : timer_(loop), look_(std::move(look)) { wait(); }
+  Poller(os::EventLoop& loop, std::function<void()> poll) : timer_(loop), poll_(std::move(poll)) { wait(); }
 
  private:
   void wait() {
     constexpr Millis kInterval = 100;
     timer_.start(kInterval, [this] {
-      look_();
+      poll_();
       wait();
     });
   }
 
   os::Timer timer_;
-  std::function<void()> look_;
+  std::function<void()> poll_;
 };
 
+// The process behind one experiment. It serves the dashboard and NNI's API, and runs the sweep whenever that has work.
 class Daemon {
  public:
   // Takes the port, so that nothing is created for a server that cannot start.
@@ -72,11 +70,8 @@ class Daemon {
     serving_.open(
         [entry = server::Catalog::Entry{experiment_.id, experiment_.state_dir}] { return std::vector{entry}; });
     server::nni::mount(serving_.site(), serving_.catalog(), {experiment_.state_dir, !is_viewing});
-    lock_ = experiment_.hold(Value::map({{"pid", os::own_pid()},
-                                         {"host", os::host_name()},
-                                         {"port", serving_.site().port()},
-                                         {"url", server::dashboard_link(serving_.site())},
-                                         {"is_viewing", is_viewing}}));
+    lock_ = experiment_.hold(
+        {os::own_pid(), os::host_name(), serving_.site().port(), server::dashboard_link(serving_.site()), is_viewing});
     std::signal(SIGPIPE, SIG_IGN);
     for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int /*number*/) { ++stop_signals; });
   }
@@ -99,40 +94,36 @@ class Daemon {
  private:
   void announce() {
     if (std::exchange(has_announced_, true)) return;
-    enter(experiment_);
+    add_to_registry(experiment_);
     print(fmt::format("Experiment ID: {}\n", experiment_.id));
     serving_.start();
     print(fmt::format("NNI's API: {}/api/v1/nni\nTo stop it, run `nnictl stop {}`.\n", serving_.site().base_url(),
                       experiment_.id));
-    if (detachment_.is_pending()) detachment_.complete(experiment_.log_path());
+    if (detachment_.is_pending()) detachment_.complete(experiment_.state_dir);
   }
 
-  // Returns a revision of the journal up to which it has acted on everything.
+  // Runs the sweep to its end. Returns a revision of the journal up to which the run has acted on everything.
   std::int64_t run_sweep(const std::optional<LoadedSpec>& loaded, const ConfigChoices& choices) {
     os::EventLoop loop;
-    const FolderHold lock = hold_state_folder(experiment_.state_dir, Holder::Role::kController);
-    Journal journal = Journal::open_to_write(experiment_.state_dir);
-    Engine engine(journal.load());
-    engine.set_time(os::now_ms());
-    if (loaded) take_up_config(engine, *loaded, experiment_.state_dir, choices);
-    ProgressView view(loop, engine.experiment(), false);
-    Controller controller(loop, experiment_.state_dir, journal, engine, [&](std::span<const Event> events) {
+    Session session(experiment_.state_dir, Holder::Role::kController);
+    if (loaded) session.configure(*loaded, choices);
+    ProgressView view(loop, session.experiment(), false);
+    // As under `trimtab run`, a second signal leaves the ending of the trials to the agent.
+    const Poller poller(loop, [&] {
+      if (stop_signals > 0 && !session.engine().is_ending()) session.interrupt("stopped by `nnictl stop`");
+      if (stop_signals > 1) loop.stop();
+    });
+    const Session::RunReport report = session.run(loop, [&](std::span<const Event> events) {
       announce();
       view.note(events);
     });
-    // As under `trimtab run`, a second signal leaves the ending of the trials to the agent.
-    const Poller poller(loop, [&] {
-      if (stop_signals > 0 && !engine.is_ending()) controller.interrupt("stopped by `nnictl stop`");
-      if (stop_signals > 1) loop.stop();
-    });
-    controller.run();
-    const RunStatus& status = engine.experiment().status();
+    const RunStatus& status = session.experiment().status();
     if (status.state == RunState::kInterrupted) ++stop_signals;
     view.say(fmt::format("{}: {}", name_of(status.state), status.reason));
-    return controller.was_steered_late() ? 0 : journal.revision();
+    return report.was_steered_late ? 0 : session.journal()->revision();
   }
 
-  // Whatever steers a sweep that has ended may have given it more to do. Without a revision, only a signal counts.
+  // Waits for a signal, or for the journal to move past `revision`: steering may have given an ended sweep more to do.
   void await_change(std::optional<std::int64_t> revision) const {
     if (stop_signals > 0) return;
     os::EventLoop loop;
@@ -146,7 +137,7 @@ class Daemon {
   Arguments flags_;
   Registered experiment_;
   Detachment& detachment_;
-  std::optional<os::FileLock> lock_;  // it is released after the port
+  std::optional<os::FileLock> lock_;  // declared before serving_, so that it outlasts the port
   Serving serving_;
   bool has_announced_ = false;
 };
@@ -174,13 +165,14 @@ Registered stopped_experiment(const Arguments& arguments) {
   if (arguments.words.size() != 1) arguments.refuse("give the experiment's id");
   const std::string& id = arguments.words.front();
   const std::string parent =
-      arguments.has("experiment_dir") ? expanded(arguments.text("experiment_dir").value_or("")) : "";
+      arguments.has("experiment_dir") ? expand_path(arguments.text("experiment_dir").value_or("")) : "";
   auto found = find_experiment(id);
   if (!found && !parent.empty() && is_state_folder(parent + "/" + id)) found = {id, parent + "/" + id};
-  if (const auto folder = found ? std::nullopt : find_nnis_own(id, parent)) return take_over(*folder, std::nullopt);
-  if (!found) return experiment_meant(arguments);
+  if (const auto folder = found ? std::nullopt : find_native_nni_folder(id, parent))
+    return take_over(*folder, std::nullopt);
+  if (!found) return select_experiment(arguments);
   if (found->server()) throw InputError(fmt::format("experiment {0} is running: `nnictl stop {0}` ends it", found->id));
-  // NNI may have run it further since it was viewed here.
+  // NNI may have run the experiment further since it was viewed here.
   const std::string former = found->notes()["taken_from"].string_or_empty();
   return !has_command(configuration_of(*found).spec) && os::is_directory(former) ? take_over(former, found) : *found;
 }
@@ -203,23 +195,22 @@ LoadedSpec config_of_former(const Registered& experiment) {
 }
 
 void stop_one(const Registered& experiment) {
-  bool is_told = false;
+  bool is_signaled = false;
   os::WaitNotice notice;
   while (const auto server = experiment.server()) {
-    // It writes who it is a moment after it has taken the lock, and while it holds that, the number is its own.
-    if (const auto pid = (*server)["pid"].maybe_int(); pid > 0 && !std::exchange(is_told, true)) {
-      if ((*server)["host"] != os::host_name())
-        throw InputError(printable(
-            fmt::format("experiment {} runs on {}: stop it there", experiment.id, to_text((*server)["host"]))));
-      kill(static_cast<pid_t>(*pid), SIGTERM);
+    // The server writes its pid a moment after it has taken the lock. While it holds the lock, the pid is not reused.
+    if (server->pid > 0 && !std::exchange(is_signaled, true)) {
+      if (server->host != os::host_name())
+        throw InputError(
+            printable(fmt::format("experiment {} runs on {}: stop it there", experiment.id, server->host)));
+      kill(static_cast<pid_t>(server->pid), SIGTERM);
     }
-    if (is_told)
-      explain_wait(notice, experiment.state_dir,
-                   {Holder::Role::kController, os::host_name(), (*server)["pid"].maybe_int().value_or(0)});
+    if (is_signaled)
+      explain_wait(notice, experiment.state_dir, {Holder::Role::kController, os::host_name(), server->pid});
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   // Trials outlive a process that was killed.
-  steer_experiment(experiment.state_dir, stop_request());
+  steer_experiment(experiment.state_dir, StopRequest{});
   print(fmt::format("Stopped experiment {}. `nnictl resume {}` continues it.\n", experiment.id, experiment.id));
 }
 
@@ -228,33 +219,35 @@ void stop_one(const Registered& experiment) {
 Registered take_over(const std::string& folder, std::optional<Registered> earlier) {
   const auto database = ForeignDatabase::open(folder, std::nullopt);
   const Spec outline = database->outline();
-  std::vector<PastTrial> own;
-  std::vector<PastTrial> imported;  // by NNI, so they do not count towards the limit
-  for (PastTrial& trial : past_trials(database->trials(outline).trials))
-    (trial.history["label"].is_null() ? imported : own).push_back(std::move(trial));
+  ImportRequest own{{"NNI's experiment " + os::file_name(folder), TrialSource::kSearch}};
+  ImportRequest imported{{server::nni::kImportOrigin}};  // NNI imported these, so they do not count towards the limit
+  for (ImportedTrial& trial : database->trials(outline).trials) {
+    ImportRequest& request = trial.history["label"].is_null() ? imported : own;
+    request.add(past_trial(std::move(trial)));
+  }
   if (!earlier) {
     const std::string id = new_experiment_id();
     earlier = {nni_experiment_id(id), os::parent_path(folder) + "/" + nni_experiment_id(id)};
     create_experiment(earlier->state_dir, {.spec = outline, .folder = earlier->state_dir}, id);
     earlier->note("taken_from", folder);
-    enter(*earlier);
+    add_to_registry(*earlier);
     print_note(fmt::format("NNI's experiment {} goes on as {}; its own files stay as they are.", os::file_name(folder),
                            earlier->id));
   }
-  steer_experiment(earlier->state_dir,
-                   import_request(own, "NNI's experiment " + os::file_name(folder), TrialSource::kSearch));
-  if (!imported.empty()) steer_experiment(earlier->state_dir, import_request(imported, server::nni::kImportOrigin));
+  steer_experiment(earlier->state_dir, std::move(own));
+  if (!imported.trials.empty()) steer_experiment(earlier->state_dir, std::move(imported));
   return *earlier;
 }
 
 int create(const Arguments& arguments) {
   const auto file = arguments.text("config");
   if (!file || !arguments.words.empty()) arguments.refuse("name the config with --config");
-  LoadedSpec loaded = checked(load_spec(expanded(*file), all_schemas()));
+  LoadedSpec loaded = checked(load_spec(expand_path(*file), all_schemas()));
   const std::string named = config::nni_working_directory(loaded.file);
   const std::string id = new_experiment_id();
-  const Registered experiment{nni_experiment_id(id), (named.empty() ? home_folder() : expanded(named, loaded.folder)) +
-                                                         "/" + nni_experiment_id(id)};
+  const Registered experiment{
+      nni_experiment_id(id),
+      (named.empty() ? home_folder() : expand_path(named, loaded.folder)) + "/" + nni_experiment_id(id)};
   return serve_run(arguments, experiment, std::move(loaded), {.experiment_id = id});
 }
 
@@ -281,13 +274,13 @@ int view(const Arguments& arguments) {
 int stop(const Arguments& arguments) {
   const auto port = arguments.count("port");
   if (!port && !arguments.has("all")) {
-    stop_one(experiment_meant(arguments));
+    stop_one(select_experiment(arguments));
     return kDone;
   }
   bool found = false;
   for (const Registered& experiment : registered_experiments()) {
     const auto server = experiment.server();
-    if (!server || (port && (*server)["port"] != *port)) continue;
+    if (!server || (port && server->port != *port)) continue;
     stop_one(experiment);
     found = true;
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/detach.h"
 #include "cli/nnictl/registry.h"
 #include "cli/terminal.h"
 #include "core/error.h"
@@ -17,7 +18,6 @@
 #include "os/clock.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
-#include "session/requests.h"
 #include "session/steer.h"
 
 namespace trimtab::nnictl {
@@ -38,14 +38,14 @@ Value with_dates(Value record) {
 
 Value status_of(const Registered& experiment, const Views& views) {
   const auto server = experiment.server();
-  if (server && !(*server)["is_viewing"].is_true()) return api::status_of(views);
+  if (server && !server->is_viewing) return api::status_of(views);
   return Value::map({{"status", server ? "VIEWED" : "STOPPED"}, {"errors", Value::list()}});
 }
 
 int steer(const Arguments& arguments, const std::function<Value(Views&)>& make_request, const std::string& done) {
-  const Registered experiment = experiment_meant(arguments);
+  const Registered experiment = select_experiment(arguments);
   const auto server = experiment.server();
-  if (server && (*server)["is_viewing"].is_true())
+  if (server && server->is_viewing)
     throw InputError(
         fmt::format("experiment {} is being viewed, which changes nothing: stop it, and resume it", experiment.id));
   Views views(experiment.state_dir);
@@ -70,7 +70,7 @@ int update(const Arguments& arguments, const std::string& field) {
 int kill_trial(const Arguments& arguments) {
   const std::string id = required(arguments, "trial_id");
   return steer(
-      arguments, [&](Views& views) { return cancel_request({api::find_job(views, id).id}); },
+      arguments, [&](Views& views) { return api::cancel_request({api::find_job(views, id).id}); },
       "Canceled trial " + id + ".");
 }
 
@@ -87,7 +87,7 @@ int list_trials(const Arguments& arguments) {
   const auto head = arguments.count("head");
   const auto tail = arguments.count("tail");
   if (head && tail) arguments.refuse("give either --head or --tail");
-  Views views(experiment_meant(arguments).state_dir);
+  Views views(select_experiment(arguments).state_dir);
   std::vector<const Trial*> trials = api::jobs_in(views);
   if (head || tail) {
     const auto rank = [&](const Trial* trial) {
@@ -104,29 +104,29 @@ int list_trials(const Arguments& arguments) {
 }
 
 int show_experiment(const Arguments& arguments) {
-  Views views(experiment_meant(arguments).state_dir);
+  Views views(select_experiment(arguments).state_dir);
   print_json(with_dates(api::profile_of(views)));
   return kDone;
 }
 
 int show_config(const Arguments& arguments) {
-  Views views(experiment_meant(arguments).state_dir);
+  Views views(select_experiment(arguments).state_dir);
   print_json(api::profile_of(views)["params"]);
   return kDone;
 }
 
 int show_status(const Arguments& arguments) {
-  const Registered experiment = experiment_meant(arguments);
+  const Registered experiment = select_experiment(arguments);
   print_json(status_of(experiment, Views(experiment.state_dir)));
   return kDone;
 }
 
 int show_url(const Arguments& arguments) {
-  const Registered experiment = experiment_meant(arguments);
+  const Registered experiment = select_experiment(arguments);
   const auto server = experiment.server();
   if (!server)
     throw InputError(fmt::format("experiment {0} is not running: `nnictl view {0}` shows it", experiment.id));
-  print(indented("Web UI url: " + to_text((*server)["url"]), ""));
+  print(indented("Web UI url: " + server->url, ""));
   return kDone;
 }
 
@@ -140,7 +140,7 @@ int list_experiments(const Arguments& arguments) {
     text += indented(
         fmt::format("Id: {}    Name: {}    Status: {}    Port: {}    Platform: {}    StartTime: {}    EndTime: {}",
                     experiment.id, views.spec().name, status_of(experiment, views)["status"].as_string(),
-                    server ? to_text((*server)["port"]) : "None", api::platform_of(views.spec()),
+                    server ? std::to_string(server->port) : "None", api::platform_of(views.spec()),
                     date_of(profile["startTime"]), date_of(profile["endTime"])),
         "");
   }
@@ -153,26 +153,22 @@ int list_experiments(const Arguments& arguments) {
 
 int delete_experiments(const Arguments& arguments) {
   if (arguments.words.empty() != arguments.has("all")) arguments.refuse("give an experiment's id, or --all");
-  const std::vector<Registered> doomed =
-      arguments.has("all") ? registered_experiments() : std::vector{experiment_meant(arguments)};
-  for (const Registered& experiment : doomed) {
-    if (experiment.server())
-      throw InputError(fmt::format("experiment {0} is running: stop it first, with `nnictl stop {0}`", experiment.id));
+  const std::vector<Registered> to_delete =
+      arguments.has("all") ? registered_experiments() : std::vector{select_experiment(arguments)};
+  for (const Registered& experiment : to_delete) {
+    experiment.require_stopped();
     print(indented(experiment.state_dir, "  "));
   }
-  if (doomed.empty()) return kDone;
+  if (to_delete.empty()) return kDone;
   print("Delete the above, with all results and checkpoints? (y/N) ");
   std::array<char, 8> answer{};
   if (std::fgets(answer.data(), answer.size(), stdin) == nullptr || (answer[0] != 'y' && answer[0] != 'Y')) {
     print("Nothing is deleted.\n");
     return kNoResult;
   }
-  for (const Registered& experiment : doomed) {
-    {
-      const FolderHold lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
-      end_all_trials(experiment.state_dir);
-    }
-    strike(experiment);
+  for (const Registered& experiment : to_delete) {
+    end_all_trials(experiment.state_dir, hold_state_folder(experiment.state_dir, Holder::Role::kCommand));
+    remove_from_registry(experiment);
     os::remove_tree(experiment.state_dir);
   }
   return kDone;
@@ -180,7 +176,7 @@ int delete_experiments(const Arguments& arguments) {
 
 // The controller has one log, for both streams.
 int show_log(const Arguments& arguments) {
-  const std::string path = experiment_meant(arguments).log_path();
+  const std::string path = controller_log_path(select_experiment(arguments).state_dir);
   if (arguments.has("path")) {
     print(indented(path, ""));
     return kDone;
@@ -197,7 +193,7 @@ int show_log(const Arguments& arguments) {
 }
 
 int show_trial_logs(const Arguments& arguments) {
-  const Views views(experiment_meant(arguments).state_dir);
+  const Views views(select_experiment(arguments).state_dir);
   const auto id = arguments.text("trial_id");
   for (const Trial* trial : id ? std::vector{&api::find_job(views, *id)} : api::jobs_in(views)) {
     if (!trial->attempts.empty())

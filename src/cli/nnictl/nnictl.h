@@ -16,8 +16,8 @@ int resume(const Arguments& arguments);
 int view(const Arguments& arguments);
 int stop(const Arguments& arguments);
 
-// Copies the trials of an experiment that NNI ran into one of ours beside it, which has no command until it is resumed.
-// `earlier` is the one that this made before, if any.
+// Copies the trials of an experiment that NNI ran into a trimtab experiment beside it, which has no command until it is
+// resumed. `earlier` is the copy that an earlier call made, if any.
 Registered take_over(const std::string& folder, std::optional<Registered> earlier);
 
 int save(const Arguments& arguments);

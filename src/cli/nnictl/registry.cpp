@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/field_list.h"
 #include "core/json.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -25,23 +26,34 @@ Value json_or_null(const std::optional<std::string>& text) try {
 }
 
 std::string ids_of(const std::vector<Registered>& experiments) {
-  std::vector<std::string> ids;
-  ids.reserve(experiments.size());
-  for (const Registered& experiment : experiments) ids.push_back(experiment.id);
-  return join(ids, ", ");
+  std::string ids;
+  for (const Registered& experiment : experiments) ids += (ids.empty() ? "" : ", ") + experiment.id;
+  return ids;
 }
 
 }  // namespace
 
-std::optional<Value> Registered::server() const {
-  const auto text = os::FileLock::holder(state_dir + "/nnictl.lock");
-  return text ? std::optional(json_or_null(text)) : std::nullopt;
+void fields(Of<ServerInfo> auto& it, auto field) {
+  field("pid", it.pid);
+  field("host", it.host);
+  field("port", it.port);
+  field("url", it.url);
+  field("is_viewing", it.is_viewing);
 }
 
-os::FileLock Registered::hold(const Value& server) const {
+void Registered::require_stopped() const {
+  if (server()) throw InputError(fmt::format("experiment {0} is running: stop it first, with `nnictl stop {0}`", id));
+}
+
+std::optional<ServerInfo> Registered::server() const {
+  const auto text = os::FileLock::holder(state_dir + "/nnictl.lock");
+  return text ? std::optional(read_as<ServerInfo>(json_or_null(text))) : std::nullopt;
+}
+
+os::FileLock Registered::hold(const ServerInfo& server) const {
   os::make_directories(state_dir);
   make_private_file(state_dir + "/nnictl.lock");  // its text has the dashboard's token
-  auto lock = os::FileLock::try_take(state_dir + "/nnictl.lock", to_json(server));
+  auto lock = os::FileLock::try_take(state_dir + "/nnictl.lock", to_json(write_fields(server, {.with_blanks = true})));
   if (!lock) throw InputError(fmt::format("experiment {0} is running: `nnictl stop {0}` ends it", id));
   return std::move(*lock);
 }
@@ -57,12 +69,12 @@ void Registered::note(std::string_view key, const std::string& text) const {
 void make_private_file(const std::string& path) {
   const os::File file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file) os::fail("make", path);
-  fchmod(file.fd(), S_IRUSR | S_IWUSR);  // one that was copied or unpacked has lost its mode
+  fchmod(file.fd(), S_IRUSR | S_IWUSR);  // a file that was copied or unpacked has lost its mode
 }
 
-std::string home_folder() { return expanded("~/nni-experiments"); }
+std::string home_folder() { return expand_path("~/nni-experiments"); }
 
-std::string expanded(const std::string& path, const std::string& base) {
+std::string expand_path(const std::string& path, const std::string& base) {
   if (path != "~" && !path.starts_with("~/")) return os::absolute_path(path, base);
   const auto home = os::environment_variable("HOME");
   if (!home || home->empty()) throw InputError("HOME is not set, and nnictl keeps its experiments there");
@@ -79,14 +91,14 @@ std::vector<Registered> registered_experiments() {
   return all;
 }
 
-void enter(const Registered& experiment) {
+void add_to_registry(const Registered& experiment) {
   const std::string link = links_folder() + "/" + experiment.id;
   os::make_directories(links_folder());
-  strike(experiment);
+  remove_from_registry(experiment);
   if (symlink(experiment.state_dir.c_str(), link.c_str()) != 0) os::fail("make", link);
 }
 
-void strike(const Registered& experiment) { unlink((links_folder() + "/" + experiment.id).c_str()); }
+void remove_from_registry(const Registered& experiment) { unlink((links_folder() + "/" + experiment.id).c_str()); }
 
 std::optional<Registered> find_experiment(const std::string& id) {
   std::vector<Registered> fitting;
@@ -100,13 +112,13 @@ std::optional<Registered> find_experiment(const std::string& id) {
   return fitting.empty() ? std::nullopt : std::optional(fitting.front());
 }
 
-Registered experiment_meant(const Arguments& arguments) {
+Registered select_experiment(const Arguments& arguments) {
   if (arguments.words.size() > 1) arguments.refuse(fmt::format("'{}' is one word too many", arguments.words[1]));
   if (!arguments.words.empty()) {
     const std::string& id = arguments.words.front();
     if (auto found = find_experiment(id)) return std::move(*found);
     throw InputError(printable(
-        find_nnis_own(id, "")
+        find_native_nni_folder(id, "")
             ? fmt::format("experiment {0} is NNI's own: `nnictl view {0}` or `nnictl resume {0}` takes it over", id)
             : fmt::format("there is no experiment '{}': `nnictl experiment list --all` shows them", id)));
   }
@@ -117,7 +129,7 @@ Registered experiment_meant(const Arguments& arguments) {
                                   : "several experiments are running, so name one: " + ids_of(served));
 }
 
-std::optional<std::string> find_nnis_own(const std::string& id, const std::string& parent) {
+std::optional<std::string> find_native_nni_folder(const std::string& id, const std::string& parent) {
   const Value listed = json_or_null(os::try_read_file(home_folder() + "/.experiment"))[id]["logDir"];
   for (const std::string& folder : {parent, listed.is_string() ? listed.as_string() : "", home_folder()}) {
     if (std::string path = os::absolute_path(id, folder); !folder.empty() && os::is_file(path + "/db/nni.sqlite"))

@@ -10,7 +10,6 @@
 #include "core/json.h"
 #include "dialects/nni/space.h"
 #include "server/nni/views.h"
-#include "session/requests.h"
 #include "session/steer.h"
 
 namespace trimtab::server::nni {
@@ -27,8 +26,8 @@ void refuse_python_objects(const Value& given) {
   }
 }
 
-// What the searcher itself needs in the space stays there.
-Value space_update(const Spec& spec, const Value& given) {
+// The parameter that the searcher uses as its budget stays in the space.
+SpaceRequest space_update(const Spec& spec, const Value& given) {
   if (!given.is_map()) throw InputError("a search space is a map of parameters");
   refuse_python_objects(given);
   Component search = spec.search;
@@ -43,23 +42,25 @@ Value space_update(const Spec& spec, const Value& given) {
       native.as_map().front().value.set("spread", true);
       search = {.name = "grid"};
     }
-    return space_request(load_space(native), search);
+    return {to_value(load_space(native)), search};
   } catch (const InputError&) {
     if (!is_users_own) throw;
-    return space_request({}, search);
+    return {to_value(Space()), search};
   }
 }
 
 }  // namespace
 
 Value update_request(const Spec& spec, std::string_view field, const Value& value) {
-  if (field == "searchSpace") return space_update(spec, value);
+  if (field == "searchSpace") return request_to_value(space_update(spec, value));
   if (!value.is_null() && !value.is_number() && !value.is_string())
     throw InputError(fmt::format("'{}' must be a number or a duration (found {})", field, to_json(value)));
   std::string text = value.is_null() ? "none" : to_text(value);
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (field == "maxExperimentDuration") return set_request({"limits.time=" + text, "limits.drain=true"});
-  return set_request({(field == "trialConcurrency" ? "limits.concurrency=" : "limits.trials=") + text});
+  if (field == "maxExperimentDuration")
+    return request_to_value(SetRequest{{"limits.time=" + text, "limits.drain=true"}});
+  return request_to_value(
+      SetRequest{{(field == "trialConcurrency" ? "limits.concurrency=" : "limits.trials=") + text}});
 }
 
 Value customized_trial_request(const Experiment& experiment, const Value& parameters) {
@@ -68,29 +69,33 @@ Value customized_trial_request(const Experiment& experiment, const Value& parame
     throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
   refuse_python_objects(parameters);
   const Spec& spec = experiment.spec();
-  return add_request(as_stored(spec.space, parameters), spec.protocols.has("nni") ? Bounds::kWaived : Bounds::kChecked);
+  return request_to_value(AddRequest{as_stored(spec.space, parameters), spec.protocols.has("nni")});
 }
+
+Value cancel_request(std::vector<TrialId> ids) { return request_to_value(CancelRequest{std::move(ids)}); }
 
 Value import_data_request(const Spec& spec, const std::string& source, std::string_view json) {
-  std::vector<PastTrial> trials = past_trials(parse_trials(source, json, spec).trials);
-  for (PastTrial& trial : trials) {
+  ImportRequest request{{kImportOrigin}};
+  for (ImportedTrial& trial : parse_trials(source, json, spec).trials) {
     refuse_python_objects(trial.params);
     if (trial.history.is_map()) trial.history.erase("label");
+    request.add(past_trial(std::move(trial)));
   }
-  return import_request(trials, kImportOrigin);
+  return request_to_value(std::move(request));
 }
 
-Value steer(const std::string& state_dir, const Value& request, bool is_served) {
+Value steer(const std::string& state_dir, const Value& json, bool is_served) {
   constexpr Millis kPatience = 5000;
   const auto status = [&state_dir] { return Journal::open_to_read(state_dir).load_without_trials().status(); };
-  const Steered steered = steer_experiment(state_dir, request);
+  const SteeringRequest request = request_from_value(json);
+  const SteeringResult steered = steer_experiment(state_dir, request);
   const Millis stored = os::now_ms();  // a run may have ended while the request was on its way
-  const bool has_changed = changes_configuration(request) || !steered.trials.items().empty();
+  const bool has_changed = changes_configuration(request) || !steered.trials.empty();
   while (is_served && has_changed && !steered.is_running && os::now_ms() - stored < kPatience) {
     if (const RunStatus now = status(); now.state == RunState::kRunning || now.updated > stored) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return steered.trials;
+  return Value::list_of(steered.trials);
 }
 
 }  // namespace trimtab::server::nni

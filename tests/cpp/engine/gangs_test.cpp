@@ -47,7 +47,7 @@ class Gangs : public testing::Test {
     settle();
   }
 
-  void add(std::int64_t size) { add_trial(engine_.recorder(), Value::map({{"n", size}})); }
+  void add(std::int64_t size) { engine_.add_trial(Value::map({{"n", size}})); }
   void settle() { std::ranges::move(engine_.settle().orders, std::back_inserter(orders_)); }
 
   void pass(Millis time) {
@@ -176,7 +176,7 @@ TEST_F(Gangs, TheLastStepIsNamedOnlyOnceNoRankCanRunPastIt) {
   spawn(0);
   const AttemptKey leader = trial(0).key();
   end(0, 2);
-  engine_.recorder().halt(trial(0), {.then = kCanceled, .reason = "canceled"});
+  engine_.cancel_trials({0});
   tell(host(0, 0), Holding{leader});
   const Report report{.step = 14, .metrics = Value::map({{"loss", 1}}), .awaits_verdict = true};
   tell(host(0, 0), AttemptRecord{leader, 1, now_, report});

@@ -17,7 +17,7 @@ class Requeueing : public testing::Test {
                     .executors = {{terms.label}}};
     engine_.set_time(now_);
     engine_.configure({std::make_shared<Configuration>(Configuration{.experiment_id = "x", .spec = spec})});
-    for (int number = 0; number < trials; ++number) add_trial(engine_.recorder(), Value::map({{"x", 0.5}}));
+    for (int number = 0; number < trials; ++number) engine_.add_trial(Value::map({{"x", 0.5}}));
     engine_.begin_run({terms});
     engine_.brief_advisors({});
     for (const auto& standing : terms.hosts) engine_.receive(standing.id, Welcome{.host = {.cpus = 1}});

@@ -275,11 +275,9 @@ class Simulation {
     const auto any_trial = static_cast<TrialId>(random_.below(engine.experiment().trials().size() + 1));
     const Space& space = engine.experiment().spec().space;
     switch (random_.below(5)) {
-      case 0: add_trial(engine.recorder(), space.decode(space.sample(random_))); break;
-      case 1: cancel_trials(engine.recorder(), {any_trial}); break;
-      case 2:
-        retry_trials(engine.recorder(), random_.chance(0.5) ? std::vector<TrialId>() : std::vector{any_trial});
-        break;
+      case 0: engine.add_trial(space.decode(space.sample(random_))); break;
+      case 1: engine.cancel_trials({any_trial}); break;
+      case 2: engine.retry_trials(random_.chance(0.5) ? std::vector<TrialId>() : std::vector{any_trial}); break;
       case 3: engine.end_run(RunState::kInterrupted, "Ctrl-C"); break;
       default: change_concurrency();
     }

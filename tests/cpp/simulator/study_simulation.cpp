@@ -46,12 +46,13 @@ class StudySimulation {
 
   void open() {
     evaluations_.clear();
-    study_ = std::make_unique<AskAndTell>(journal_.load(), configuration_, now_);
+    engine_.emplace(journal_.load()).set_time(now_);
+    study_ = std::make_unique<AskAndTell>(*engine_, configuration_);
     study_->brief_advisors(journal_.learning_curves(study_->experiment()));
     check(study_->experiment().count(TrialState::kRunning) == 0, "no evaluation outlives its caller");
   }
 
-  void commit() { journal_.append(study_->take_events(), study_->experiment()); }
+  void commit() { journal_.append(engine_->settle().events, study_->experiment()); }
 
   void act() {
     if (random_.chance(0.03)) return leave_and_come_back();
@@ -107,6 +108,7 @@ class StudySimulation {
   Tally* tally_;
   Millis now_ = 1'000'000;
   Journal journal_ = Journal::in_memory();
+  std::optional<Engine> engine_;
   std::unique_ptr<AskAndTell> study_;
   std::map<TrialId, Evaluation> evaluations_;
 };

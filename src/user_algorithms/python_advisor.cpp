@@ -1,26 +1,24 @@
-#include "controller/python_advisor.h"
+#include "user_algorithms/python_advisor.h"
 
 #include <fmt/core.h>
 
 #include <array>
 #include <map>
 
-#include "agent/reporting/nni_ids.h"
-#include "agent/reporting/sdk_supply.h"
-#include "controller/algorithm_process.h"
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "dialects/nni/space.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"
 #include "store/journal.h"
+#include "user_algorithms/algorithm_process.h"
+#include "user_algorithms/compatibility.h"
 
 namespace trimtab {
 namespace {
 
 // A searcher that takes longer than this is shown as what the sweep waits for.
-constexpr Millis kTimeToThinkUnnoticed = 5000;
+constexpr Millis kTimeBeforeFirstNotice = 5000;
 constexpr Millis kTimeBetweenNotices = 60'000;
 
 ComponentSchema python_schema(bool searches) {
@@ -38,9 +36,7 @@ ComponentSchema python_schema(bool searches) {
                    .fallback = searches ? 600'000 : 60'000,
                    .help = "for one answer"}},
       .several_objectives = searches};
-  if (searches)
-    schema.options.push_back(
-        {.name = "space", .type = Type::kMap, .help = "what an NNI tuner is given as its search space"});
+  if (searches) schema.options.push_back(compatibility::space_option());
   return schema;
 }
 
@@ -56,11 +52,11 @@ void check_class_name(const Component& algorithm) {
                             name)));
 }
 
-// The reports that an algorithm is yet to be told of, as an NNI script made them: a tuner gets a trial's final one,
-// and an assessor the others.
+// Holds reports with all their metrics until the algorithm is told of them, for scripts whose protocol passes reports
+// on whole. A searcher gets each trial's final report, and a scheduler the others.
 class WholeReports {
  public:
-  // Starts with those in the journal, since the algorithm is taken through the experiment's past.
+  // Starts with the reports in the journal, since the algorithm is taken through the experiment's past.
   WholeReports(const Experiment& experiment, const std::string& state_dir, bool finals) : finals_(finals) {
     if (!experiment.spec().protocols.any(&ProtocolTraits::whole_reports) || experiment.trials().empty()) return;
     Journal journal = Journal::open_to_read(state_dir);
@@ -79,7 +75,7 @@ class WholeReports {
       waiting_.try_emplace({report.trial, finals_ ? 0 : report.step}, report.metrics);
   }
 
-  // Null if there is none.
+  // Removes and returns the metrics of a report; null if there is no such report.
   Value take(TrialId trial, std::int64_t step = 0) {
     auto entry = waiting_.extract({trial, step});
     return entry ? std::move(entry.mapped()) : Value();
@@ -99,7 +95,7 @@ Params with_listed_options(Params params, const Space& space) {
   return params;
 }
 
-// What the two kinds share: the process, and all that it is told.
+// What a searcher and a scheduler in Python share: the process, which starts with the first message, and its failure.
 class PythonAdvisor : public Advisor {
  public:
   PythonAdvisor(const Experiment& experiment, const std::string& state_dir, const std::string& role)
@@ -112,27 +108,25 @@ class PythonAdvisor : public Advisor {
     for (const Trial& trial : experiment.trials()) {
       if (trial.source == TrialSource::kSearch) suggested.push(trial.id);
     }
-    const Value sweep =
-        Value::map({{"space", to_value(spec().space)},
-                    {"nni_space", options_["space"].is_null() ? space_in_nni_form(spec().space) : options_["space"]},
-                    {"objectives", to_value(spec())["objective"]},
-                    {"seed", configuration_.seed},
-                    {"suggested", std::move(suggested)}});
+    const Value sweep = Value::map({{"space", to_value(spec().space)},
+                                    {"objectives", to_value(spec())["objective"]},
+                                    {"seed", configuration_.seed},
+                                    {"suggested", std::move(suggested)}});
     start_ = Value::map({{"type", "start"},
                          {"protocol", 1},
                          {"role", role},
                          {"class", options_["python"]},
                          {"path", os::absolute_path(options_["path"].as_string(), configuration_.folder)},
                          {"args", options_["args"]},
-                         {"sweep", sweep},
-                         {"nni_stand_in", agent::nni_stand_in_source()}});
+                         {"sweep", sweep}});
+    compatibility::extend_start_message(start_, spec().space, options_);
   }
 
  protected:
   [[nodiscard]] const Spec& spec() const { return configuration_.spec; }
   [[nodiscard]] const std::string& name() const { return options_["python"].as_string(); }
   [[nodiscard]] Millis timeout() const { return options_["timeout"].as_int(); }
-  // Empty while all is well. A failure lasts, since the algorithm's state went with it.
+  // Why the process failed; empty while it works. It is never restarted, since the algorithm's state was in it.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
   void send(const Value& message) {
@@ -153,17 +147,17 @@ class PythonAdvisor : public Advisor {
     Value values = Value::list();
     for (std::size_t index = 0; index < trial.losses.size(); ++index)
       values.push(spec().objectives[index].value_of(trial.losses[index]));
-    const Value view = Value::map({{"id", trial.id},
-                                   {"nni_id", nni_trial_id(configuration_.experiment_id, trial.id)},
-                                   {"params", as_delivered(spec().space, trial.params)},
-                                   {"state", kStates.at(static_cast<std::size_t>(trial.status))},
-                                   {"values", std::move(values)},
-                                   {"metrics", metrics.members()},
-                                   {"step", trial.step}});
+    Value view = Value::map({{"id", trial.id},
+                             {"params", as_delivered(spec().space, trial.params)},
+                             {"state", kStates.at(static_cast<std::size_t>(trial.status))},
+                             {"values", std::move(values)},
+                             {"metrics", metrics.members()},
+                             {"step", trial.step}});
+    compatibility::extend_trial_view(view, configuration_.experiment_id, trial.id);
     send(Value::map({{"type", "observe"}, {"trial", view}}));
   }
 
-  // Nullopt after a failure, and when there is no reply yet.
+  // Returns nullopt after a failure, and when there is no reply yet.
   std::optional<Value> receive(Millis patience) try {
     return process_ ? process_->receive(patience) : std::nullopt;
   } catch (const std::runtime_error& error) {
@@ -171,20 +165,18 @@ class PythonAdvisor : public Advisor {
     return std::nullopt;
   }
 
-  std::string silence_of(Millis duration) {
+  std::string describe_silence(Millis duration) {
     const std::string stack = process_ ? process_->current_stack() : "";
     return fmt::format("no answer for {}{}{}", format_duration(duration), stack.empty() ? "" : "\n", stack);
   }
 
-  void time_out() { fail("its 'timeout' has passed with " + silence_of(timeout())); }
+  void time_out() { fail("its 'timeout' has passed with " + describe_silence(timeout())); }
 
  private:
   [[nodiscard]] os::Program program() const {
     os::Program program{
         .argv = {options_["interpreter"].as_string()}, .env = os::environment(), .working_dir = configuration_.folder};
-    // So that `import nni` does not take the process for a trial, nor leave its log among the user's files.
-    std::vector<std::string> own = {"SDK_PROCESS=dispatcher", "NNI_LOG_DIRECTORY=" + state_dir_ + "/logs",
-                                    "NNI_CHECKPOINT_DIRECTORY=" + state_dir_ + "/nni-checkpoint"};
+    std::vector<std::string> own = compatibility::environment(state_dir_);
     if (!options_["gpus"].is_null()) {
       const std::string ids = join(options_["gpus"].strings(), ",");
       own.push_back("CUDA_VISIBLE_DEVICES=" + ids);
@@ -234,7 +226,7 @@ class PythonSearcher final : public PythonAdvisor {
 
  private:
   Suggestion suggest(TrialId id) {
-    const Millis patience = waited_ == 0 ? kTimeToThinkUnnoticed : kTimeBetweenNotices;
+    const Millis patience = waited_ == 0 ? kTimeBeforeFirstNotice : kTimeBetweenNotices;
     if (waited_ == 0) {
       send(Value::map({{"type", "suggest"}, {"trial", id}}));
       is_outdated_ = false;
@@ -245,19 +237,19 @@ class PythonSearcher final : public PythonAdvisor {
       if ((*reply)["params"].is_map())
         return {.params = with_listed_options(as_stored(spec().space, (*reply)["params"]), spec().space),
                 .searcher = name()};
-      // Its "nothing" did not take account of the trials that ended while it was thinking.
+      // The searcher had nothing to suggest, but did not yet know of the trials that ended while it was thinking.
       if (is_outdated_) return suggest(id);
       return {.searcher = name(), .reason = name() + " has nothing more to suggest"};
     }
     waited_ += allowed;
     if (failure().empty() && waited_ >= timeout()) time_out();
     if (!failure().empty()) return {.failure = failure()};
-    return {.reason = fmt::format("waiting for the searcher {}, which has given {}", name(), silence_of(waited_)),
+    return {.reason = fmt::format("waiting for the searcher {}, which has given {}", name(), describe_silence(waited_)),
             .is_thinking = true};
   }
 
   WholeReports finals_;
-  Millis waited_ = 0;  // for the suggestion that is owed
+  Millis waited_ = 0;  // how long the open request for a suggestion has gone unanswered
   bool is_outdated_ = false;
 };
 
@@ -283,7 +275,7 @@ class PythonScheduler final : public PythonAdvisor {
     } else if (const auto* ask = std::get_if<AskVerdict>(&question)) {
       return judge(ask->trial);
     } else if (std::holds_alternative<AskReview>(question)) {
-      // It never pauses a trial, but may take over from a scheduler that did.
+      // This scheduler never pauses a trial, but may take over from a scheduler that did.
       Decisions all;
       for (const TrialId id : paused_) all.decisions.push_back({.trial = id});
       return all;
@@ -296,7 +288,7 @@ class PythonScheduler final : public PythonAdvisor {
     return spec().objectives.front().value_of(report.loss);
   }
 
-  // After a failure, which is told once, every trial goes on.
+  // After a failure, which is reported once, every trial goes on.
   Decisions judge(TrialId id) {
     send(Value::map({{"type", "judge"}, {"trial", id}}));
     const auto reply = receive(timeout());

@@ -1,4 +1,4 @@
-#include "session/doctor.h"
+#include "doctor/doctor.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -10,10 +10,10 @@
 
 #include "core/layout.h"
 #include "core/shell_words.h"
+#include "doctor/gang_probe.h"
 #include "fleet/fleet.h"
 #include "os/file.h"
-#include "session/gang_probe.h"
-#include "session/reconfigure.h"
+#include "session/session.h"
 #include "store/meaning.h"
 
 namespace trimtab {
@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::int64_t kNoSuchProgram = 127;
 
-// Empty when the command does not begin with a plain name.
+// The program that the command starts; empty when the command does not begin with a plain name.
 std::string program_of(const Command& command) {
   const std::string_view line = trim(command.words.empty() ? command.line : command.words.front());
   const std::string first(command.words.empty() ? line.substr(0, line.find_first_of(" \t\n")) : line);
@@ -36,7 +36,7 @@ constexpr std::string_view kCheckOwnGpu = R"(if [ -n "${TRIMTAB_PROBE_GPU-}" ]; 
 fi
 )";
 
-// It runs after the sweep's `setup`, in its code and environment.
+// The probe's shell line. It runs after the sweep's `setup`, in its code and environment.
 std::string probe_line(const std::string& program) {
   std::string line(kCheckOwnGpu);
   line += R"(echo '{"probe": 1}' >>"$TRIMTAB_METRICS" && : >"$TRIMTAB_TRIAL_DIR/probe")";
@@ -57,11 +57,13 @@ std::string describe_offer(const HostFacts& host, const Resources& wanted) {
   return text;
 }
 
-struct Sound {
+// A host that passed every step, with the index of its examination.
+struct WorkingHost {
   HostId host;
   std::size_t examination = 0;
 };
 
+// Runs the probe on all hosts at once, through a fleet of its own, and notes how far each gets.
 class Doctor {
  public:
   Doctor(std::string folder, const Experiment& experiment, std::string program,
@@ -71,14 +73,20 @@ class Doctor {
         program_(std::move(program)),
         on_wait_(std::move(on_wait)) {}
 
-  std::vector<Examination> examine(Millis patience) {
+  struct Findings {
+    std::vector<Examination> examinations;
+    std::map<std::string, std::vector<WorkingHost>>
+        working_hosts;  // by executor; empty if the user interrupted the doctor
+  };
+
+  Findings examine(Millis patience) {
     std::vector<fleet::Executor> executors = fleet::executors_of(*experiment_);
     std::erase_if(executors, [this](const fleet::Executor& executor) { return !passes_own_checks(executor); });
     Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostNews news) {
-      loop_.post([this, host, news = std::move(news)] { take(host, news); });
+      loop_.post([this, host, news = std::move(news)] { on_news(host, news); });
     });
     fleet_ = &fleet;
-    for (const fleet::Executor& executor : executors) admit(executor.terms);
+    for (const fleet::Executor& executor : executors) start_probes(executor.terms);
 
     os::Timer limit(loop_);
     limit.start(patience, [this] { loop_.stop(); });
@@ -88,31 +96,29 @@ class Doctor {
         loop_.stop();
       });
     }
-    if (!patients_.empty()) loop_.run();
+    if (!probes_.empty()) loop_.run();
     limit.cancel();
-    while (!patients_.empty()) {
-      const Patient& patient = patients_.begin()->second;
-      fail(patient, patient.step, "it did not get that far" + (patient.wait.empty() ? "" : ": " + patient.wait),
+    while (!probes_.empty()) {
+      const HostProbe& probe = probes_.begin()->second;
+      fail(probe, probe.step, "it did not get that far" + (probe.wait.empty() ? "" : ": " + probe.wait),
            "--wait allows more time");
     }
     for (const HostId& left : fleet.finish()) on_wait_(left + " could not be removed");
-    return std::move(examinations_);
-  }
-
-  // After `examine`: for each executor, the hosts that passed every step. None if the user has interrupted it.
-  [[nodiscard]] std::map<std::string, std::vector<Sound>> sound_hosts() const {
-    return is_interrupted_ ? decltype(sound_hosts_)() : sound_hosts_;
+    if (is_interrupted_) working_hosts_.clear();
+    return {std::move(examinations_), std::move(working_hosts_)};
   }
 
  private:
-  struct Patient {
+  // The progress of the probe on one host.
+  struct HostProbe {
     HostId id;
     ExecutorTerms terms;
     std::size_t examination = 0;
     AttemptKey key;
-    std::string step = "connect";  // the one under way
+    std::string step = "connect";  // the step under way, as the report names it
     std::string wait;
     std::int64_t records = 0;
+    bool is_connected = false;
     bool reported = false;
   };
 
@@ -129,60 +135,58 @@ class Doctor {
                                &Check::passed);
   }
 
-  void admit(const ExecutorTerms& terms) {
+  void start_probes(const ExecutorTerms& terms) {
     const auto add = [&](const HostId& id, const AttemptKey key) {
-      patients_[id] = {.id = id, .terms = terms, .examination = examinations_.size(), .key = key};
+      probes_[id] = {.id = id, .terms = terms, .examination = examinations_.size(), .key = key};
       examinations_.push_back({.subject = id.empty() ? "this machine" : id});
     };
-    for (const auto& host : terms.hosts) add(host.id, {std::ssize(patients_), 0});
+    for (const auto& host : terms.hosts) add(host.id, {std::ssize(probes_), 0});
     if (!terms.on_demand) return;
-    const AttemptKey key{std::ssize(patients_), 0};
+    const AttemptKey key{std::ssize(probes_), 0};
     const HostId id = host_name_for(experiment_->configuration().experiment_id, key);
     add(id, key);
     fleet_->carry_out({id, OpenHost{terms.key, experiment_->spec().resources}});
   }
 
-  void pass(Patient& patient, std::string finding, std::string next) {
-    examinations_[patient.examination].checks.push_back(
-        {std::exchange(patient.step, std::move(next)), true, std::move(finding)});
+  void pass(HostProbe& probe, std::string finding, std::string next) {
+    examinations_[probe.examination].checks.push_back(
+        {std::exchange(probe.step, std::move(next)), true, std::move(finding)});
   }
 
-  void fail(const Patient& patient, std::string step, std::string finding, std::string advice = "") {
-    examinations_[patient.examination].checks.push_back(
-        {std::move(step), false, std::move(finding), std::move(advice)});
-    discharge(patient);
+  void fail(const HostProbe& probe, std::string step, std::string finding, std::string advice = "") {
+    examinations_[probe.examination].checks.push_back({std::move(step), false, std::move(finding), std::move(advice)});
+    finish(probe);
   }
 
-  void discharge(const Patient& patient) {
-    patients_.erase(HostId(patient.id));
-    if (patients_.empty()) loop_.stop();
+  void finish(const HostProbe& probe) {
+    probes_.erase(HostId(probe.id));
+    if (probes_.empty()) loop_.stop();
   }
 
-  void take(const HostId& id, const HostNews& news) {
-    const auto found = patients_.find(id);
-    if (found == patients_.end()) return;
-    Patient& patient = found->second;
-    if (const auto* welcome = std::get_if<Welcome>(&news)) return on_welcome(patient, *welcome);
-    if (const auto* record = std::get_if<AttemptRecord>(&news)) return on_record(patient, *record);
-    if (const auto* files = std::get_if<FilesCollected>(&news)) return on_files(patient, files->failure);
-    if (const auto* lost = std::get_if<Unreachable>(&news)) return fail(patient, patient.step, lost->reason);
-    if (const auto* doomed = std::get_if<Doomed>(&news)) return fail(patient, patient.step, doomed->verdict.detail);
+  void on_news(const HostId& id, const HostNews& news) {
+    const auto found = probes_.find(id);
+    if (found == probes_.end()) return;
+    HostProbe& probe = found->second;
+    if (const auto* welcome = std::get_if<Welcome>(&news)) return on_welcome(probe, *welcome);
+    if (const auto* record = std::get_if<AttemptRecord>(&news)) return on_record(probe, *record);
+    if (const auto* files = std::get_if<FilesCollected>(&news)) return on_files(probe, files->failure);
+    if (const auto* lost = std::get_if<Unreachable>(&news)) return fail(probe, probe.step, lost->reason);
+    if (const auto* doomed = std::get_if<Doomed>(&news)) return fail(probe, probe.step, doomed->verdict.detail);
     const auto* pending = std::get_if<Pending>(&news);
-    if (pending != nullptr && std::exchange(patient.wait, pending->reason) != pending->reason &&
-        !patient.wait.empty()) {
-      on_wait_(patient.wait);
+    if (pending != nullptr && std::exchange(probe.wait, pending->reason) != pending->reason && !probe.wait.empty()) {
+      on_wait_(probe.wait);
     }
   }
 
-  void on_welcome(Patient& patient, const Welcome& welcome) {
+  void on_welcome(HostProbe& probe, const Welcome& welcome) {
     const Spec& spec = experiment_->spec();
-    if (patient.step == "connect") {
-      pass(patient, fmt::format("the agent runs on {}", welcome.host.name),
+    if (!std::exchange(probe.is_connected, true)) {
+      pass(probe, fmt::format("the agent runs on {}", welcome.host.name),
            spec.resources.gpus > 0 ? "GPUs" : "resources");
-      const auto never = patient.terms.on_demand ? std::nullopt : never_fits(welcome.host, spec.resources);
-      if (never) return fail(patient, patient.step, *never, "ask for less, or leave this host out");
-      pass(patient,
-           patient.terms.on_demand ? "the platform granted the request" : describe_offer(welcome.host, spec.resources),
+      const auto never = probe.terms.on_demand ? std::nullopt : never_fits(welcome.host, spec.resources);
+      if (never) return fail(probe, probe.step, *never, "ask for less, or leave this host out");
+      pass(probe,
+           probe.terms.on_demand ? "the platform granted the request" : describe_offer(welcome.host, spec.resources),
            "ship");
     }
     Random random(0);
@@ -191,41 +195,40 @@ class Doctor {
       const std::string& gpu = welcome.host.gpus.back().id;  // a fixed value in `setup` is most often the first
       launch.env = {{"CUDA_VISIBLE_DEVICES", gpu}, {"TRIMTAB_PROBE_GPU", gpu}};
     }
-    fleet_->carry_out({patient.id, StartAttempt{patient.key, patient.records, std::move(launch)}});
+    fleet_->carry_out({probe.id, StartAttempt{probe.key, probe.records, std::move(launch)}});
   }
 
-  void on_record(Patient& patient, const AttemptRecord& record) {
-    if (record.index != patient.records) return;
-    ++patient.records;
-    patient.reported = patient.reported || std::holds_alternative<Report>(record.body);
+  void on_record(HostProbe& probe, const AttemptRecord& record) {
+    if (record.index != probe.records) return;
+    ++probe.records;
+    probe.reported = probe.reported || std::holds_alternative<Report>(record.body);
     if (std::holds_alternative<Spawned>(record.body)) {
-      pass(patient, patient.terms.needs_transfer ? "the code and inputs are there" : "nothing has to travel", "probe");
+      pass(probe, probe.terms.needs_transfer ? "the code and inputs are there" : "nothing has to travel", "probe");
     }
     const auto* exit = std::get_if<Exit>(&record.body);
     if (exit == nullptr) return;
-    if (exit->cause != Exit::Cause::kExited) return fail(patient, patient.step, exit->detail);
+    if (exit->cause != Exit::Cause::kExited) return fail(probe, probe.step, exit->detail);
     if (exit->code != 0) {
-      return fail(patient, "probe", fmt::format("it exited with code {}: {}", exit->code, trim(exit->stderr_tail)),
+      return fail(probe, "probe", fmt::format("it exited with code {}: {}", exit->code, trim(exit->stderr_tail)),
                   exit->code == kNoSuchProgram ? "install it there, or put it on the PATH with `setup`"
                                                : "see to the lines of `setup`");
     }
-    pass(patient, program_.empty() ? "it ran" : fmt::format("it ran, and found `{}`", program_), "report");
-    if (!patient.reported)
-      return fail(patient, "report", "the probe's report did not arrive",
-                  "`setup` must leave TRIMTAB_METRICS as it is");
-    pass(patient, "it arrived", "collect");
-    patient.terms.needs_transfer ? fleet_->carry_out({patient.id, CollectFiles{patient.key}}) : on_files(patient, "");
+    pass(probe, program_.empty() ? "it ran" : fmt::format("it ran, and found `{}`", program_), "report");
+    if (!probe.reported)
+      return fail(probe, "report", "the probe's report did not arrive", "`setup` must leave TRIMTAB_METRICS as it is");
+    pass(probe, "it arrived", "collect");
+    probe.terms.needs_transfer ? fleet_->carry_out({probe.id, CollectFiles{probe.key}}) : on_files(probe, "");
   }
 
-  void on_files(Patient& patient, const std::string& failure) {
-    if (!failure.empty()) return fail(patient, "collect", failure);
-    // A network file system may show it only later.
-    if (patient.terms.needs_transfer && !os::exists(layout::trial_dir(folder_, patient.key.trial) + "/probe")) {
-      return fail(patient, "collect", "the file that the probe wrote did not arrive");
+  void on_files(HostProbe& probe, const std::string& failure) {
+    if (!failure.empty()) return fail(probe, "collect", failure);
+    // Without a transfer the file is not looked for, since a network file system may show it only later.
+    if (probe.terms.needs_transfer && !os::exists(layout::trial_dir(folder_, probe.key.trial) + "/probe")) {
+      return fail(probe, "collect", "the file that the probe wrote did not arrive");
     }
-    pass(patient, patient.terms.needs_transfer ? "the trial's folder came back" : "the trial's folder is in place", "");
-    sound_hosts_[patient.terms.key].push_back({patient.id, patient.examination});
-    discharge(patient);
+    pass(probe, probe.terms.needs_transfer ? "the trial's folder came back" : "the trial's folder is in place", "");
+    working_hosts_[probe.terms.key].push_back({probe.id, probe.examination});
+    finish(probe);
   }
 
   std::string folder_;
@@ -235,12 +238,12 @@ class Doctor {
   os::EventLoop loop_;
   Fleet* fleet_ = nullptr;
   std::vector<Examination> examinations_;
-  std::map<HostId, Patient> patients_;  // those whose examination is not over
-  std::map<std::string, std::vector<Sound>> sound_hosts_;
+  std::map<HostId, HostProbe> probes_;  // those that have neither passed nor failed yet
+  std::map<std::string, std::vector<WorkingHost>> working_hosts_;
   bool is_interrupted_ = false;
 };
 
-// The executor with room for one worker on each of the two, in this order.
+// The executor, limited to these two hosts in this order, with one slot on each.
 Component narrowed_to(Component executor, const HostId& first, const HostId& second) {
   Value hosts = Value::list();
   for (const HostId& name : {first, second}) {
@@ -255,21 +258,21 @@ Component narrowed_to(Component executor, const HostId& first, const HostId& sec
 
 // A platform is asked for the largest gang. Each standing host is rank 0 once, and is called by the next.
 void examine_gangs(const std::string& folder, const Experiment& experiment,
-                   std::map<std::string, std::vector<Sound>> sound_hosts, Millis patience,
+                   std::map<std::string, std::vector<WorkingHost>> working_hosts, Millis patience,
                    const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
   const std::int64_t largest = experiment.spec().workers.most(experiment.spec().space);
   if (largest == 1) return;
   for (const fleet::Executor& executor : fleet::executors_of(experiment)) {
-    const std::vector<Sound>& sound = sound_hosts[executor.terms.key];
+    const std::vector<WorkingHost>& working = working_hosts[executor.terms.key];
     const bool on_demand = executor.terms.on_demand;
-    if (!on_demand && sound.size() < 2) continue;
-    for (std::size_t at = 0; at < sound.size(); ++at) {
+    if (!on_demand && working.size() < 2) continue;
+    for (std::size_t at = 0; at < working.size(); ++at) {
       const Component tried =
           on_demand ? executor.component
-                    : narrowed_to(executor.component, sound[at].host, sound[(at + 1) % sound.size()].host);
+                    : narrowed_to(executor.component, working[at].host, working[(at + 1) % working.size()].host);
       const auto check =
           probe_gang(folder, experiment.configuration(), tried, on_demand ? largest : 2, patience, on_wait);
-      examinations[sound[at].examination].checks.push_back(
+      examinations[working[at].examination].checks.push_back(
           check.value_or(Check{"workers", false, "it was interrupted"}));
       if (!check) return;
     }
@@ -279,20 +282,18 @@ void examine_gangs(const std::string& folder, const Experiment& experiment,
 std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec& loaded, Millis patience,
                                     const std::function<void(const std::string&)>& on_wait,
                                     const std::vector<SourceFile>* code) {
-  Engine engine{Experiment()};
+  Session session = Session::in_memory(folder);
   Meaning meaning;
   if (code != nullptr) meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(*code, folder));
-  take_up_config(engine, loaded, folder, {.meaning = code != nullptr ? &meaning : nullptr});
+  session.configure(loaded, {.meaning = code != nullptr ? &meaning : nullptr});
   const std::string program = program_of(loaded.spec.command);
-  const auto probing = std::make_shared<Configuration>(engine.experiment().configuration());
+  const auto probing = std::make_shared<Configuration>(session.experiment().configuration());
   probing->spec.command = {.line = probe_line(program)};
-  engine.configure({probing});
-  std::optional<Doctor> doctor(std::in_place, folder, engine.experiment(), program, on_wait);
-  std::vector<Examination> examinations = doctor->examine(patience);
-  auto sound_hosts = doctor->sound_hosts();
-  doctor.reset();
-  examine_gangs(folder, engine.experiment(), std::move(sound_hosts), patience, on_wait, examinations);
-  return examinations;
+  session.engine().configure({probing});
+  // The doctor's event loop must be gone before a gang's takes the signals.
+  auto [examinations, working_hosts] = Doctor(folder, session.experiment(), program, on_wait).examine(patience);
+  examine_gangs(folder, session.experiment(), std::move(working_hosts), patience, on_wait, examinations);
+  return std::move(examinations);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "controller/algorithm_process.h"
+#include "user_algorithms/algorithm_process.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -17,14 +17,14 @@ namespace {
 
 constexpr Millis kTimeToShowStack = 500;
 
-// False when nothing has happened within the time.
+// Returns false when nothing has happened within the time.
 bool await_descriptor(const os::File& file, int events, Millis patience) {
   pollfd watched{.fd = file.fd(), .events = static_cast<short>(events), .revents = 0};
   return poll(&watched, 1, static_cast<int>(std::clamp<Millis>(patience, 0, 60'000))) > 0;
 }
 
 // Leaves out the frames of algorithm_host.py, of the line that starts it, and of Python's import machinery.
-// Empty if the user's code was not running.
+// The result is empty if the user's code was not running.
 std::string users_part_of(std::string_view stack) {
   std::vector<std::string> kept;
   bool has_frame = false;
@@ -52,7 +52,7 @@ AlgorithmProcess::AlgorithmProcess(os::Program program, const std::string& log_p
   os::make_directories(os::parent_path(log_path));
   const os::File log = os::File::open_to_append(log_path);
 
-  // Through a variable, so that `ps` does not show the whole program.
+  // The source travels in a variable, so that `ps` does not show the whole program.
   program.argv.insert(program.argv.end(),
                       {"-u", "-c", "import os; exec(compile(os.environ.pop('TRIMTAB_HOST'), '<trimtab>', 'exec'))"});
   if (!program.env) program.env = os::environment();
@@ -73,7 +73,7 @@ void AlgorithmProcess::send(const Value& message) {
   flush();
 }
 
-// What a process that has ended does not take is dropped; `receive` tells of its end.
+// Messages for a process that has ended are dropped; `receive` reports its end.
 void AlgorithmProcess::flush() {
   const ssize_t sent = ::send(channel_.fd(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent >= 0) {
@@ -118,7 +118,7 @@ std::string AlgorithmProcess::current_stack() {
   return read_stack();
 }
 
-// Python writes it in many small pieces.
+// Python writes the stack in many small pieces.
 std::string AlgorithmProcess::read_stack() {
   constexpr Millis kPauseWithin = 50;
   std::string stack;

@@ -1,5 +1,5 @@
 #pragma once
-// Users' own searchers and schedulers, written in Python.
+// Adds users' own searchers and schedulers, written in Python, to the built-in ones.
 #include <memory>
 #include <string>
 
@@ -8,7 +8,7 @@
 
 namespace trimtab {
 
-// Those that the engine knows, and the user's own.
+// The schemas of the built-in algorithms, and the one for a class in Python.
 std::span<const ComponentSchema> all_searcher_schemas();
 std::span<const ComponentSchema> all_scheduler_schemas();
 
@@ -16,9 +16,9 @@ std::span<const ComponentSchema> all_scheduler_schemas();
 void try_searcher(const Spec& spec);
 void try_scheduler(const Spec& spec);
 
-// Of either kind. A process is started by the first question, on the advisor's own thread.
+// Both make a built-in advisor or one in Python, whose process starts with the first question.
 std::unique_ptr<Advisor> search_advisor_for(const Experiment& experiment, const std::string& state_dir);
-// Null when the sweep has no scheduler.
+// Returns null when the sweep has no scheduler.
 std::unique_ptr<Advisor> schedule_advisor_for(const Experiment& experiment, const std::string& state_dir);
 
 }  // namespace trimtab

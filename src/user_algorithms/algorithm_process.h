@@ -1,5 +1,4 @@
 #pragma once
-// The Python process that runs a user's own algorithm. docs/algorithms.md describes what is said to it.
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,21 +13,22 @@ namespace trimtab {
 // python/algorithm_host.py, built into the binary.
 std::string_view algorithm_host_source();
 
-// For one thread, which it may block. Destroying it kills the process, with its children.
+// The Python process that runs a user's own algorithm. docs/algorithms.md describes the messages. An object serves one
+// thread, which it may block. The destructor kills the process and its children.
 class AlgorithmProcess {
  public:
-  // `program` names the interpreter. Its output is appended to the log. Throws os::Error.
+  // `program` names the interpreter. The process's output is appended to the log. Throws os::Error.
   AlgorithmProcess(os::Program program, const std::string& log_path);
   AlgorithmProcess(const AlgorithmProcess&) = delete;
   AlgorithmProcess& operator=(const AlgorithmProcess&) = delete;
   ~AlgorithmProcess();
 
-  // Never waits.
+  // Never blocks: what the socket does not take now is sent by `receive`.
   void send(const Value& message);
-  // Nullopt when no reply has come within that time. Throws std::runtime_error, with the traceback, once the
+  // Returns nullopt when no reply has come in time. Throws std::runtime_error, with the traceback, once the
   // algorithm has raised an exception or its process has ended.
   std::optional<Value> receive(Millis patience);
-  // Where it is at this moment, as Python prints it; empty if it does not say.
+  // The algorithm's call stack at this moment, as Python prints it; empty if the process does not answer.
   std::string current_stack();
 
  private:

@@ -1,88 +1,72 @@
-#include "python/study.h"
-
-#include <algorithm>
+#include "session/study.h"
 
 #include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
 #include "dialects/nni/space.h"
-#include "os/clock.h"
-#include "python/study_spec.h"
 #include "search/importance.h"
-#include "store/state_folder.h"
+#include "session/study_spec.h"
 
 namespace trimtab {
 
-Study::Study(const Value& settings) {
-  Spec spec = study_spec(native_space(settings["space"]), settings);
-  Experiment stored;
-  if (const std::string dir = settings["dir"].string_or_empty(); !dir.empty()) {
-    lock_.emplace(hold_state_folder(dir, Holder::Role::kStudy));
-    journal_.emplace(Journal::open_to_write(dir));
-    journal_->guard_against_own_process();
-    stored = journal_->load();
-  }
-  auto configuration = std::make_shared<const Configuration>(study_configuration(std::move(spec), stored));
-  engine_ = std::make_unique<AskAndTell>(std::move(stored), std::move(configuration), os::now_ms(),
-                                         !settings["passes"].is_null());
-  engine_->brief_advisors(journal_ && engine_->has_scheduler() ? journal_->learning_curves(experiment())
-                                                               : std::vector<Progress>());
-  commit();
+// The settings are checked first, so that bad ones leave no folder behind.
+Study::Study(const Value& settings)
+    : Study(study_spec(native_space(settings["space"]), settings), settings["dir"].string_or_empty(),
+            !settings["passes"].is_null()) {}
+
+Study::Study(Spec spec, const std::string& dir, bool expects_passes)
+    : session_(dir.empty() ? Session::in_memory() : Session(dir, Holder::Role::kStudy)),
+      driver_(session_.engine(), std::make_shared<Configuration>(study_configuration(std::move(spec), experiment())),
+              expects_passes) {
+  Journal* journal = driver_.has_scheduler() ? session_.journal() : nullptr;
+  driver_.brief_advisors(journal != nullptr ? journal->learning_curves(experiment()) : std::vector<Progress>());
+  session_.store();
 }
 
 Value Study::ask() {
-  const Trial* trial = engine().ask();
-  commit();
+  const Trial* trial = driver().ask();
+  session_.store();
   return trial != nullptr ? view(*trial) : Value();
 }
 
 bool Study::report(TrialId id, std::int64_t step, const Value& metrics) {
-  const bool ends = engine().report(id, step, metrics);
-  commit();
+  const bool ends = driver().report(id, step, metrics);
+  session_.store();
   return ends;
 }
 
 Value Study::tell(TrialId id, const Value& metrics) {
-  engine().tell(id, metrics);
-  commit();
+  driver().tell(id, metrics);
+  session_.store();
   return trial(id);
 }
 
 Value Study::abandon(TrialId id, TrialState state, const std::string& reason) {
-  engine().abandon(id, state, reason);
-  commit();
+  driver().abandon(id, state, reason);
+  session_.store();
   return trial(id);
 }
 
 Value Study::add(const Params& params, const Value& metrics) {
   if (!params.is_map()) throw InputError("params must be a dict (found " + to_json(params) + ")");
-  const Trial& trial = engine().add(as_stored(experiment().spec().space, params), metrics);
-  commit();
+  const Trial& trial = driver().add(as_stored(experiment().spec().space, params), metrics);
+  session_.store();
   return view(trial);
 }
 
 void Study::close() {
   if (closed_) return;
-  engine().end_run();
-  commit();
+  driver().end_run();
+  session_.store();
   closed_ = true;
-  journal_.reset();
-  lock_.reset();
+  session_.close();
 }
 
-AskAndTell& Study::engine() {
+AskAndTell& Study::driver() {
   if (closed_) throw InputError("this study is closed; make a new Study with the same dir to go on");
-  engine_->set_time(os::now_ms());
-  return *engine_;
-}
-
-void Study::commit() {
-  std::vector<Event> events = engine_->take_events();
-  if (!journal_) return;
-  std::ranges::move(events, std::back_inserter(unsaved_));
-  journal_->append(unsaved_, experiment());
-  unsaved_.clear();
+  driver_.set_time(os::now_ms());
+  return driver_;
 }
 
 Value Study::view(const Trial& trial) const {
@@ -101,8 +85,6 @@ Value Study::view(const Trial& trial) const {
   fields.set("params", as_delivered(experiment().spec().space, trial.params));
   return fields;
 }
-
-Value Study::trial(TrialId id) const { return view(experiment().trial(id)); }
 
 Value Study::trials() const {
   Value views = Value::list();

@@ -1,4 +1,4 @@
-#include "python/study_spec.h"
+#include "session/study_spec.h"
 
 #include <fmt/core.h>
 
@@ -10,12 +10,12 @@
 #include "engine/advisor.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
-#include "store/state_folder.h"
+#include "session/session.h"
 
 namespace trimtab {
 namespace {
 
-// The setting, which must be one of the words.
+// Returns the setting, which must be one of the words.
 std::string one_of(const Value& given, std::string_view setting, const std::vector<std::string>& words) {
   if (given.is_string() && std::ranges::count(words, given.as_string()) > 0) return given.as_string();
   const std::string but_last = join(std::span(words).first(words.size() - 1), "', '");
@@ -55,7 +55,7 @@ void check_scheduler_only_stops(const Spec& spec) {
       scheduler.name));
 }
 
-std::string describe(const std::vector<Objective>& objectives) {
+std::string describe_goals(const std::vector<Objective>& objectives) {
   std::vector<std::string> parts;
   parts.reserve(objectives.size());
   for (const Objective& objective : objectives) {
@@ -91,16 +91,15 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
     if (has_command(before)) {
       throw InputError("this folder holds a sweep of `trimtab run`, which a Study must not change; choose another dir");
     }
-    if (!stored.trials().empty() && describe(before.objectives) != describe(spec.objectives)) {
+    if (!stored.trials().empty() && describe_goals(before.objectives) != describe_goals(spec.objectives)) {
       throw InputError(fmt::format("the study in this folder is to {}, not to {}; keep its goal, or choose another dir",
-                                   describe(before.objectives), describe(spec.objectives)));
+                                   describe_goals(before.objectives), describe_goals(spec.objectives)));
     }
     configuration = stored.configuration();
     keep_passes(before, spec);
   } else {
-    constexpr std::size_t kSeedDigits = 7;
     configuration.experiment_id = new_experiment_id();
-    configuration.seed = std::stoll(configuration.experiment_id.substr(0, kSeedDigits), nullptr, 16);
+    configuration.seed = default_seed(configuration.experiment_id);
   }
   configuration.seed = spec.seed.value_or(configuration.seed);
   configuration.spec = std::move(spec);

@@ -1,11 +1,10 @@
-#include "session/gang_probe.h"
+#include "doctor/gang_probe.h"
 
 #include <fmt/core.h>
 
 #include <csignal>
 
-#include "controller/controller.h"
-#include "store/state_folder.h"
+#include "session/session.h"
 
 namespace trimtab {
 namespace {
@@ -29,9 +28,9 @@ Spec spec_for_meeting(Spec spec, const Component& executor, std::int64_t workers
 
 std::string places_of(const Attempt& attempt) {
   std::vector<std::string> places;
-  for (const HostRanks& berth : berths_of(attempt)) {
-    const std::string& node = attempt.worker(berth.first_rank).node;
-    places.push_back(node.empty() ? berth.host : node);
+  for (const HostRanks& ranks : berths_of(attempt)) {
+    const std::string& node = attempt.worker(ranks.first_rank).node;
+    places.push_back(node.empty() ? ranks.host : node);
   }
   return join(places, ", ");
 }
@@ -43,24 +42,21 @@ std::optional<Check> probe_gang(const std::string& folder, Configuration configu
                                 const std::function<void(const std::string&)>& on_wait) {
   configuration.spec = spec_for_meeting(std::move(configuration.spec), executor, workers, patience);
   configuration.experiment_id = new_experiment_id();
-  Engine engine{Experiment()};
-  engine.set_time(os::now_ms());
-  engine.configure({std::make_shared<Configuration>(std::move(configuration))});
-  Journal journal = Journal::in_memory();
+  Session session = Session::in_memory(folder);
+  session.engine().configure({std::make_shared<Configuration>(std::move(configuration))});
   os::EventLoop loop;
   std::string wait;
-  Controller controller(loop, folder, journal, engine, [&](std::span<const Event> events) {
+  for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { session.interrupt("interrupted"); });
+  const Session::RunReport report = session.run(loop, [&](std::span<const Event> events) {
     for (const Event& event : events) {
       const auto* delayed = std::get_if<AttemptDelayed>(&event.body);
       if (delayed != nullptr && !delayed->reason.empty()) on_wait(wait = delayed->reason);
       if (const auto* waiting = std::get_if<Waiting>(&event.body)) wait = waiting->reason;
     }
   });
-  for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { controller.interrupt("interrupted"); });
-  controller.run();
-  for (const std::string& left : controller.hosts_left()) on_wait(left + " could not be removed");
+  for (const std::string& left : report.hosts_left) on_wait(left + " could not be removed");
 
-  const Experiment& experiment = engine.experiment();
+  const Experiment& experiment = session.experiment();
   if (experiment.status().state == RunState::kInterrupted) return std::nullopt;
   const Trial* trial = experiment.trials().empty() ? nullptr : &experiment.trials().front();
   if (trial == nullptr || trial->is_live()) {

@@ -1,21 +1,19 @@
 #pragma once
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "engine/ask_and_tell.h"
-#include "store/journal.h"
-#include "store/state_folder.h"
+#include "session/session.h"
 
 namespace trimtab {
 
-// What trimtab.Study wraps: the engine's AskAndTell, with a clock and a journal. With a folder, every call is on the
-// disk before it returns. Trials are given as maps of trimtab.StudyTrial's fields. Not thread-safe.
+// What trimtab.Study wraps: a session whose caller runs the trials itself. With a folder, every call is on the disk
+// before it returns. Trials are returned as maps of trimtab.StudyTrial's fields. Not thread-safe.
 class Study {
  public:
+  // `settings` are those that python/trimtab/study.py gathers.
   explicit Study(const Value& settings);
 
-  // These are AskAndTell's. `ask` gives null once the space is used up.
+  // AskAndTell describes these five. `ask` returns null once the space is used up.
   Value ask();
   bool report(TrialId id, std::int64_t step, const Value& metrics);
   Value tell(TrialId id, const Value& metrics);
@@ -24,7 +22,7 @@ class Study {
   // Gives up the folder. Trials can still be read.
   void close();
 
-  [[nodiscard]] Value trial(TrialId id) const;
+  [[nodiscard]] Value trial(TrialId id) const { return view(experiment().trial(id)); }
   [[nodiscard]] Value trials() const;
   [[nodiscard]] Value best() const;
   [[nodiscard]] Value pareto() const;
@@ -32,16 +30,14 @@ class Study {
   [[nodiscard]] Value searcher() const { return experiment().status().searcher; }
 
  private:
-  // With the time set. Throws once the study is closed.
-  AskAndTell& engine();
-  void commit();
-  [[nodiscard]] const Experiment& experiment() const { return engine_->experiment(); }
+  Study(Spec spec, const std::string& dir, bool expects_passes);
+  // Sets the time and returns the driver. Throws InputError once the study is closed.
+  AskAndTell& driver();
+  [[nodiscard]] const Experiment& experiment() const { return session_.experiment(); }
   [[nodiscard]] Value view(const Trial& trial) const;
 
-  std::optional<FolderHold> lock_;
-  std::optional<Journal> journal_;
-  std::unique_ptr<AskAndTell> engine_;
-  std::vector<Event> unsaved_;  // kept if storing fails, for the next call to store
+  Session session_;
+  AskAndTell driver_;
   bool closed_ = false;
 };
 

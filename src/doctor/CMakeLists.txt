@@ -1,0 +1,1 @@
+trimtab_folder(doctor USES core os store fleet session)
