@@ -54,7 +54,7 @@ class TunerAdapter:
         # Suggestions whose trials have not been seen yet: as the controller will tell of each, and as it was made.
         self._unclaimed: list[tuple[Any, tuple[int, Any]]] = []
         self._deferred: list[tuple[int, Any]] = []  # what the tuner handed over later, through st_callback
-        self._own: dict[int, tuple[int, Any]] = {}  # its id and parameters for each trial that is still to be told
+        self._own: dict[int, tuple[int, Any]] = {}  # the tuner's id and parameters, by unfinished trial
         self._to_replay: set[int] = set()
 
     def setup(self, sweep: Message) -> None:
@@ -139,7 +139,7 @@ class AssessorAdapter:
         self._assessor = assessor
         self._names: dict[int, str] = {}
         self._judged: set[int] = set()
-        self._ended: dict[int, bool] = {}  # those from before this process, whose curves follow
+        self._ended: dict[int, bool] = {}  # trials that ended before this process began
 
     def observe(self, trial: Message) -> None:
         self._names[trial["id"]] = trial["nni_id"]
@@ -185,7 +185,7 @@ def as_told(params: object) -> Any:
 
 
 def describe(error: BaseException) -> str:
-    """Its traceback, without the frames of this file and of the import machinery."""
+    """The error's traceback, without the frames of this file and of the import machinery."""
     whole = traceback.TracebackException.from_exception(error)
     part: traceback.TracebackException | None = whole
     while part is not None:
@@ -224,12 +224,14 @@ def load(start: Message) -> Any:
 
 
 class Session:
+    """The loaded algorithm, and the learning curves that the controller has reported to it."""
+
     def __init__(self, start: Message) -> None:
         self._algorithm = load(start)
         self._curves: dict[int, list[tuple[int, float]]] = {}
 
     def answer(self, message: Message) -> Message | None:
-        """Gives the reply, for a message that has one."""
+        """Passes a message to the algorithm, and returns the reply if the message has one."""
         kind, trial = message["type"], message["trial"]
         if kind == "observe" and hasattr(self._algorithm, "observe"):
             trial["values"] = [float(value) for value in trial["values"]]

@@ -16,13 +16,13 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
 int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64_t sample_count);
 int show_pipeline_status(const Arguments& arguments, const std::string& state_dir);
 
-// --set, and the flags that are short for it.
+// The KEY=VALUE pairs from --set, and from the flags that are short for it.
 std::vector<std::string> overrides_in(const Arguments& arguments);
-// --step, --force and --fresh.
-RunOptions wishes_in(const Arguments& arguments);
+// Reads --step, --force, --fresh and --accept-changes.
+RunOptions run_options_in(const Arguments& arguments);
 // Throws InputError, naming the step, when its searcher or scheduler cannot work on it.
 void check_step_algorithms(const Step& step);
-// A line for each of the steps' outputs, with its path. Printable.
+// A line for each of the steps' outputs, with its path. The text is safe to print.
 std::string outputs_table(const RunRecord& record);
 
 }  // namespace trimtab

@@ -13,8 +13,8 @@
 namespace trimtab {
 namespace {
 
-// STEP.NAME, for whichever way the user named it: so, by the pipeline's own name for it, or by its step alone.
-std::string output_meant(const RunRecord& record, std::string wanted) {
+// Returns STEP.NAME for an output that the user named in that form, by the pipeline's own name for it, or by its step.
+std::string qualified_output_name(const RunRecord& record, std::string wanted) {
   if (wanted.find('.') < wanted.find('/')) return wanted;
   const std::size_t slash = std::min(wanted.find('/'), wanted.size());
   const std::string name = wanted.substr(0, slash);
@@ -43,13 +43,12 @@ std::string digest_of_output(const StepRecord& step, const std::string& name) {
 std::string outputs_table(const RunRecord& record) {
   const Cache cache(record.cache, Cache::Access::kRead);
   Table table;
-  bool has_rows = false;
   for (const StepRecord& step : record.steps) {
     for (const auto& [name, digest] : step.outputs) {
       table.add({"", step.step + "." + name, display_path(cache.tree_path(digest))});
-      has_rows = true;
     }
   }
+  const bool has_rows = std::ranges::any_of(record.steps, [](const StepRecord& step) { return !step.outputs.empty(); });
   return has_rows ? "Outputs:\n" + table.text() : "";
 }
 
@@ -83,7 +82,7 @@ int output_command(const Arguments& arguments) {
         " holds a single sweep: a trial's outputs are in its folder, which `trimtab best --json` gives as 'dir'");
   }
   const RunRecord record = read_run_record(state_dir);
-  const std::string wanted = output_meant(record, words.back());
+  const std::string wanted = qualified_output_name(record, words.back());
   const std::size_t dot = wanted.find('.');
   const std::size_t slash = std::min(wanted.find('/'), wanted.size());
   const StepRecord& step = record.step(wanted.substr(0, dot));

@@ -137,12 +137,12 @@ int plan_command(const Arguments& arguments) {
   }
   for (const std::string& warning : loaded->warnings) print_warning(warning);
   for (const Step& step : loaded->pipeline.steps) check_step_algorithms(step);
-  RunOptions wishes = wishes_in(arguments);
-  if (explained) wishes = {.steps = {*explained}};
+  RunOptions options = run_options_in(arguments);
+  if (explained) options = {.steps = {*explained}};
   const std::string state_dir = state_dir_for(arguments, loaded->folder, loaded->pipeline.name);
   refuse_later_pipeline(state_dir);
   Workspace workspace(*loaded, state_dir, Cache::Access::kRead);
-  const std::vector<PlannedStep> plan = plan_pipeline(wishes, workspace);
+  const std::vector<PlannedStep> plan = plan_pipeline(options, workspace);
 
   if (explained) {
     show_ingredients(arguments, plan.back());

@@ -86,13 +86,13 @@ void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, boo
 
 }  // namespace
 
-RunOptions wishes_in(const Arguments& arguments) {
-  RunOptions wishes{.fresh = arguments.has("fresh"), .accept_changes = arguments.has("accept-changes")};
+RunOptions run_options_in(const Arguments& arguments) {
+  RunOptions options{.fresh = arguments.has("fresh"), .accept_changes = arguments.has("accept-changes")};
   for (const auto& [flag, text] : arguments.flags) {
-    if (flag == "step") wishes.steps.insert(text);
-    if (flag == "force") wishes.forced.insert(text);
+    if (flag == "step") options.steps.insert(text);
+    if (flag == "force") options.forced.insert(text);
   }
-  return wishes;
+  return options;
 }
 
 void check_step_algorithms(const Step& step) {
@@ -101,9 +101,9 @@ void check_step_algorithms(const Step& step) {
 
 int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Serving& serving) {
   const Pipeline& pipeline = loaded.pipeline;
-  const RunOptions wishes = wishes_in(arguments);
+  const RunOptions options = run_options_in(arguments);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
-  for (const std::size_t index : select_steps(pipeline, wishes)) {
+  for (const std::size_t index : select_steps(pipeline, options)) {
     check_step_algorithms(pipeline.steps[index]);
     check_step(pipeline.steps[index], check_resources);
   }
@@ -123,7 +123,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   const bool as_json = arguments.wants_json() && !detachment.is_pending();
   os::EventLoop loop;
   StepLog log(pipeline);
-  PipelineRunner runner(loop, workspace, wishes, [&](const StepRecord& step) {
+  PipelineRunner runner(loop, workspace, options, [&](const StepRecord& step) {
     if (!as_json) log.note(step);
   });
   if (detachment.is_pending() || serving.is_open()) runner.save();
@@ -138,7 +138,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   handle_pipeline_interrupts(loop, runner, was_interrupted, as_json);
 
   const RunRecord& record = runner.run();
-  for (const std::size_t index : select_steps(pipeline, wishes)) {
+  for (const std::size_t index : select_steps(pipeline, options)) {
     if (record.steps[index].state == StepState::kFailed) explain_failure(record.steps[index], state_dir);
   }
   if (as_json) {

@@ -62,6 +62,7 @@ struct WorkingHost {
   HostId host;
   std::size_t examination = 0;
 };
+using WorkingHosts = std::map<std::string, std::vector<WorkingHost>>;  // by executor
 
 // Runs the probe on all hosts at once, through a fleet of its own, and notes how far each gets.
 class Doctor {
@@ -75,8 +76,7 @@ class Doctor {
 
   struct Findings {
     std::vector<Examination> examinations;
-    std::map<std::string, std::vector<WorkingHost>>
-        working_hosts;  // by executor; empty if the user interrupted the doctor
+    WorkingHosts working_hosts;  // empty if the user interrupted the doctor
   };
 
   Findings examine(Millis patience) {
@@ -239,7 +239,7 @@ class Doctor {
   Fleet* fleet_ = nullptr;
   std::vector<Examination> examinations_;
   std::map<HostId, HostProbe> probes_;  // those that have neither passed nor failed yet
-  std::map<std::string, std::vector<WorkingHost>> working_hosts_;
+  WorkingHosts working_hosts_;
   bool is_interrupted_ = false;
 };
 
@@ -257,8 +257,7 @@ Component narrowed_to(Component executor, const HostId& first, const HostId& sec
 }
 
 // A platform is asked for the largest gang. Each standing host is rank 0 once, and is called by the next.
-void examine_gangs(const std::string& folder, const Experiment& experiment,
-                   std::map<std::string, std::vector<WorkingHost>> working_hosts, Millis patience,
+void examine_gangs(const std::string& folder, const Experiment& experiment, WorkingHosts working_hosts, Millis patience,
                    const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
   const std::int64_t largest = experiment.spec().workers.most(experiment.spec().space);
   if (largest == 1) return;

@@ -20,7 +20,7 @@ namespace {
 // Each version of the format has a folder of its own, so that releases can share a cache.
 constexpr const char* kCacheVersion = "/v1";
 
-// What the cache makes is open to all to whom its root is, whatever their umask.
+// The cache's files take the permissions of its root, whatever the umask, so that users can share it.
 mode_t shared_mode(const std::string& root) {
   struct stat status{};
   if (stat(root.c_str(), &status) != 0) os::fail("read", root);
@@ -60,6 +60,10 @@ std::string Cache::trees_dir() const { return root_ + kCacheVersion + "/trees"; 
 std::string Cache::listings_dir() const { return root_ + kCacheVersion + "/listings"; }
 CacheLocks Cache::open_locks() const { return CacheLocks(root_ + kCacheVersion + "/locks"); }
 
+std::string Cache::entry_path(const std::string& fingerprint, const Budget& budget) const {
+  return entries_dir() + "/" + entry_file_name(fingerprint, budget);
+}
+
 void Cache::create() const {
   os::make_directories(root_);
   const mode_t mode = shared_mode(root_);
@@ -94,11 +98,7 @@ void Cache::write_shared(const std::string& path, std::string_view text) const {
 
 std::optional<Entry> Cache::find(const std::string& fingerprint, const Budget& budget) const {
   pin(fingerprint);
-  return read_entry(entries_dir() + "/" + entry_file_name(fingerprint, budget));
-}
-
-bool Cache::has_file_for(const std::string& fingerprint, const Budget& budget) const {
-  return os::exists(entries_dir() + "/" + entry_file_name(fingerprint, budget));
+  return read_entry(entry_path(fingerprint, budget));
 }
 
 std::vector<Entry> Cache::entries(std::string_view prefix) const {
@@ -116,7 +116,7 @@ Entry Cache::add(const Entry& entry) const {
   const std::string text = entry_text(entry);
   std::optional<Entry> stored = parse_entry(text);
   if (!stored) throw std::logic_error("an entry does not read back");
-  write_shared(entries_dir() + "/" + entry_file_name(entry.fingerprint, entry.budget), text);
+  write_shared(entry_path(entry.fingerprint, entry.budget), text);
   return std::move(*stored);
 }
 
@@ -127,8 +127,7 @@ void Cache::withdraw(const std::string& fingerprint) const {
 }
 
 void Cache::note_use(const Entry& entry) const {
-  const std::string path = entries_dir() + "/" + entry_file_name(entry.fingerprint, entry.budget);
-  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  utimensat(AT_FDCWD, entry_path(entry.fingerprint, entry.budget).c_str(), nullptr, 0);
 }
 
 std::string Cache::damage(const std::string& digest, HashCache& hashes) const {
@@ -148,14 +147,14 @@ std::string Cache::damage(const std::string& digest, HashCache& hashes) const {
 void Cache::add_tree(const std::string& folder, const std::vector<SourceFile>& files, HashCache& hashes) const {
   const std::string digest = hash_listing(files);
   const std::string target = tree_path(digest);
-  // Looked at first, so that a tree which another run adds meanwhile is not taken for a damaged one.
+  // This is checked first, so that a tree which another run adds meanwhile is not taken for a damaged one.
   const bool was_there = os::link_info(target).has_value();
   add_listing(files);
   if (!damage(digest, hashes).empty()) {
     if (was_there) remove_if_permitted(put_in_trash(target));
     move_in(folder, target);
   }
-  // Not in place, since a kill would leave a part of it that looks like the whole.
+  // The folder is renamed before it is deleted, since a kill would otherwise leave a part that looks like the whole.
   if (os::exists(folder)) os::remove_tree(put_in_trash(folder));
 }
 
@@ -176,7 +175,7 @@ void Cache::move_in(const std::string& folder, const std::string& target) const 
     }
     moved = std::rename(source.c_str(), target.c_str()) == 0;
   }
-  // Where the target has appeared meanwhile, another run has stored the same.
+  // Where the target has appeared meanwhile, another run has stored the same tree.
   if (!moved && errno != ENOTEMPTY && errno != EEXIST) os::fail("write", target);
   if (source != folder) os::remove_tree(source);
   chmod(target.c_str(), kSealedFolderMode);

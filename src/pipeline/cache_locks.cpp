@@ -39,7 +39,7 @@ void CacheLocks::pin(std::string_view digest) const {
   }
 }
 
-bool CacheLocks::try_seize(std::string_view digest) const {
+bool CacheLocks::try_lock_for_removal(std::string_view digest) const {
   return lock_cache_byte(file_, pin_byte(digest), F_WRLCK, F_OFD_SETLK);
 }
 

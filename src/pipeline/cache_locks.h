@@ -7,16 +7,16 @@
 namespace trimtab {
 
 // Locks on digests and fingerprints, each a byte of one file, so that they work over NFS and leave nothing behind.
-// They last as long as this object or its process. Two objects exclude each other, also within one process.
+// The locks last as long as this object or its process. Two objects exclude each other, also within one process.
 class CacheLocks {
  public:
   explicit CacheLocks(const std::string& path);
 
-  // Keeps whatever has this name from being removed. Any number may pin it; waits only while it is being removed.
+  // Keeps `gc` from removing what has this digest. Pins are shared, so this waits only during a removal.
   void pin(std::string_view digest) const;
-  // The right to remove it. False while it is pinned.
-  [[nodiscard]] bool try_seize(std::string_view digest) const;
-  // The right to run the step with this fingerprint, which is apart from the other two.
+  // Takes the right to remove what has this digest. Returns false while the digest is pinned.
+  [[nodiscard]] bool try_lock_for_removal(std::string_view digest) const;
+  // Takes the right to run the step with this fingerprint. A claim does not conflict with the two locks above.
   [[nodiscard]] bool try_claim(std::string_view fingerprint) const;
 
  private:

@@ -14,7 +14,7 @@
 namespace trimtab {
 namespace {
 
-constexpr std::size_t kMostLinesOfOne = 10;
+constexpr std::size_t kMostLinesPerIngredient = 10;
 
 // Each path, with its hash and the mark of its kind.
 std::map<std::string_view, std::string_view> parse_listing(std::string_view text) {
@@ -42,9 +42,10 @@ void keep_first(std::vector<std::string>& lines, std::size_t most) {
   lines.push_back(fmt::format("and {} more", rest));
 }
 
-class Comparison {
+// Walks two sets of ingredients side by side, and collects a line for each difference.
+class IngredientComparison {
  public:
-  Comparison(const Value& paths, const ListingSource& listings) : paths_(paths), listings_(listings) {}
+  IngredientComparison(const Value& paths, const ListingSource& listings) : paths_(paths), listings_(listings) {}
 
   std::vector<std::string> of(const Value& before, const Value& after) {
     for_each_key(before, after, [&](const std::string& key, const Value* old, const Value* now) {
@@ -128,7 +129,7 @@ class Comparison {
       return lines_.push_back(
           fmt::format("{} changed ({} -> {})", path, short_digest(old_digest), short_digest(new_digest)));
     }
-    for (const std::string& line : listing_differences(*old_text, *new_text, kMostLinesOfOne, prefix)) {
+    for (const std::string& line : listing_differences(*old_text, *new_text, kMostLinesPerIngredient, prefix)) {
       lines_.push_back(fmt::format("{}: {}", path, line));
     }
   }
@@ -144,9 +145,9 @@ class Comparison {
       }
     };
     add_missing(before, after, "no longer prints");
-    keep_first(changes, kMostLinesOfOne);
+    keep_first(changes, kMostLinesPerIngredient);
     add_missing(after, before, "now prints");
-    keep_first(changes, 2 * kMostLinesOfOne);
+    keep_first(changes, 2 * kMostLinesPerIngredient);
     if (changes.empty()) changes.emplace_back("fingerprint: its output changed");
     lines_.insert(lines_.end(), changes.begin(), changes.end());
   }
@@ -178,7 +179,7 @@ std::vector<std::string> listing_differences(std::string_view before, std::strin
 
 std::vector<std::string> ingredient_differences(const Value& before, const Value& after, const Value& paths,
                                                 const ListingSource& listings) {
-  return Comparison(paths, listings).of(before, after);
+  return IngredientComparison(paths, listings).of(before, after);
 }
 
 }  // namespace trimtab

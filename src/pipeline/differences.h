@@ -10,15 +10,16 @@
 
 namespace trimtab {
 
-// Takes two texts from listing_text. After `most` lines, one more counts the rest. `prefix` stands before each path.
+// A line for each file that differs between two texts from listing_text. After `most` lines, one more counts the rest.
+// `prefix` is put before each path.
 std::vector<std::string> listing_differences(std::string_view before, std::string_view after, std::size_t most,
                                              const std::string& prefix = "");
 
 // The text of the listing with this digest, if it is still known.
 using ListingSource = std::function<std::optional<std::string>(const std::string& digest)>;
 
-// One line for each, with the old value and the new. Ingredients that are null in `after` are not known yet, and
-// are passed over. `paths` says what to call each input that is a path.
+// A line for each ingredient that differs, with its old and new value. Ingredients that are null in `after` are not
+// known yet, and are skipped. `paths` says what to call each input that is a path.
 std::vector<std::string> ingredient_differences(const Value& before, const Value& after, const Value& paths,
                                                 const ListingSource& listings);
 

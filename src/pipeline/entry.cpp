@@ -14,27 +14,32 @@ constexpr std::string_view kBeforeId = R"({"sha256":")";
 constexpr std::string_view kBeforeBody = R"(","entry":)";
 constexpr std::string_view kAfterBody = "}\n";
 
-std::string checked_digest(const Value& value) {
-  if (!is_digest(value.as_string())) throw FormatError("not a digest");
-  return value.as_string();
-}
-
-Entry entry_from_value(const Value& body) {
-  Entry entry{.fingerprint = checked_digest(body.at("fingerprint")),
-              .budget = Budget::from(body.at("limits")),
-              .ingredients = body.at("ingredients"),
-              .record = checked_digest(body.at("record")),
-              .best = body.at("best"),
-              .pipeline = body.at("pipeline").as_string(),
-              .step = body.at("step").as_string(),
-              .finished = body.at("finished").as_int(),
-              .duration = body.at("duration").as_int()};
-  for (const auto& [name, digest] : body.at("outputs").as_map())
-    entry.outputs.push_back({name, checked_digest(digest)});
-  return entry;
-}
-
 }  // namespace
+
+void fields(Of<Entry> auto& it, auto field) {
+  field("fingerprint", it.fingerprint);
+  field("limits", it.budget);
+  field("ingredients", it.ingredients);
+  field("outputs", it.outputs);
+  field("record", it.record);
+  field("best", it.best);
+  field("pipeline", it.pipeline);
+  field("step", it.step);
+  field("finished", it.finished);
+  field("duration", it.duration);
+}
+
+Value to_value(const NamedTexts& texts) {
+  Value stored = Value::map();
+  for (const auto& [name, text] : texts) stored.set(name, text);
+  return stored;
+}
+
+void from_value(const Value& stored, NamedTexts& texts) {
+  for (const auto& [name, text] : stored.members()) texts.push_back({name, text.as_string()});
+}
+
+Value Budget::stored() const { return write_fields(*this, {.with_blanks = true}); }
 
 bool Budget::covers(const Budget& other) const {
   const auto reaches = [](const auto& limit, const auto& wanted) { return !limit || (wanted && *limit >= *wanted); };
@@ -46,7 +51,7 @@ std::string Entry::digest_of(std::string_view output) const {
   return found == outputs.end() ? "" : found->text;
 }
 
-std::vector<std::string> Entry::holdings() const {
+std::vector<std::string> Entry::referenced_digests() const {
   std::vector<std::string> digests{record};
   for (const NamedText& output : outputs) digests.push_back(output.text);
   const auto add_listing = [&digests](const Value& described) {
@@ -63,18 +68,7 @@ std::string entry_file_name(const std::string& fingerprint, const Budget& budget
 }
 
 std::string entry_text(const Entry& entry) {
-  Value outputs = Value::map();
-  for (const auto& [name, digest] : entry.outputs) outputs.set(name, digest);
-  const std::string body = to_json(Value::map({{"fingerprint", entry.fingerprint},
-                                               {"limits", entry.budget.stored()},
-                                               {"ingredients", entry.ingredients},
-                                               {"outputs", std::move(outputs)},
-                                               {"record", entry.record},
-                                               {"best", entry.best},
-                                               {"pipeline", entry.pipeline},
-                                               {"step", entry.step},
-                                               {"finished", entry.finished},
-                                               {"duration", entry.duration}}));
+  const std::string body = to_json(write_fields(entry, {.with_blanks = true}));
   return std::string(kBeforeId).append(hash_text(body)).append(kBeforeBody).append(body).append(kAfterBody);
 }
 
@@ -85,9 +79,13 @@ std::optional<Entry> parse_entry(std::string_view text) {
   const std::string_view body = text.substr(kBodyStart, text.size() - kBodyStart - kAfterBody.size());
   if (hash_text(body) != id) return std::nullopt;
   try {
-    Entry entry = entry_from_value(parse_json(body));
-    entry.id = id;
-    return entry;
+    const Value stored = parse_json(body);
+    Entry entry{.id = std::string(id)};
+    fields(entry, [&stored](std::string_view name, auto& field) { read_value(stored.at(name), field); });
+    // The digests become paths, and another user may have written the entry.
+    const bool is_safe = is_digest(entry.fingerprint) && is_digest(entry.record) &&
+                         std::ranges::all_of(entry.outputs, is_digest, &NamedText::text);
+    return is_safe ? std::optional(std::move(entry)) : std::nullopt;
   } catch (const FormatError&) {
     return std::nullopt;
   }

@@ -27,7 +27,7 @@ std::int64_t bytes_if_there(const std::string& path) {
   }
 }
 
-// As Cache::put_in_trash names it.
+// Whether Cache::put_in_trash made this name.
 bool is_trash(std::string_view name) {
   constexpr std::string_view kPrefix = "trash-";
   constexpr std::size_t kDigits = 32;
@@ -42,7 +42,8 @@ class GarbageCollector {
 
   GarbageReport collect() {
     if (!os::is_directory(cache_.entries_dir())) return {};
-    // One that reads first and removes later must not miss what is added in between, hence this order.
+    // Trees are listed before entries are read, so that the trees of an entry added in between are not taken for
+    // garbage.
     for (const std::string& folder : {cache_.trees_dir(), cache_.listings_dir(), cache_.entries_dir()}) survey(folder);
     std::vector<Entry> entries = cache_.entries();
     std::ranges::stable_sort(entries, {}, &Entry::last_used);
@@ -65,10 +66,6 @@ class GarbageCollector {
   }
 
  private:
-  [[nodiscard]] std::string path_of(const Entry& entry) const {
-    return cache_.entries_dir() + "/" + entry_file_name(entry.fingerprint, entry.budget);
-  }
-
   // Files that are not the cache's own are left alone.
   void survey(const std::string& folder) {
     if (!os::is_directory(folder)) return;
@@ -89,8 +86,8 @@ class GarbageCollector {
   }
 
   [[nodiscard]] std::vector<std::string> keys_of(const Entry& entry) const {
-    std::vector<std::string> keys = entry.holdings();
-    keys.push_back(path_of(entry));
+    std::vector<std::string> keys = entry.referenced_digests();
+    keys.push_back(cache_.entry_path(entry.fingerprint, entry.budget));
     return keys;
   }
 
@@ -105,9 +102,9 @@ class GarbageCollector {
   void judge(const Entry& entry, const CacheLocks& locks) {
     const bool too_old = rules_.max_age && os::now_ms() - entry.last_used >= *rules_.max_age;
     const bool unwanted = too_old || (rules_.max_bytes && held_bytes_ > *rules_.max_bytes);
-    if (unwanted && locks.try_seize(entry.fingerprint)) {
+    if (unwanted && locks.try_lock_for_removal(entry.fingerprint)) {
       hold(entry, -1);
-      doomed_.insert(entry.id);
+      removed_ids_.insert(entry.id);
       ++report_.removed_entries;
     } else {
       report_.entries_in_use += unwanted ? 1 : 0;
@@ -118,13 +115,13 @@ class GarbageCollector {
   void discard_unheld(const CacheLocks& locks) {
     std::erase_if(items_, [&](const CacheItem& item) {
       if (item.digest.empty()) return false;
-      return (!item.is_draft && holders_[key_of(item)] > 0) || !locks.try_seize(item.digest);
+      return (!item.is_draft && holders_[key_of(item)] > 0) || !locks.try_lock_for_removal(item.digest);
     });
-    // A run may have come and gone since the entries were read. No other can touch these items now.
+    // A run may have come and gone since the entries were read. No other run can touch these items now.
     for (const Entry& entry : cache_.entries()) {
-      if (!doomed_.contains(entry.id)) hold(entry, 1);
+      if (!removed_ids_.contains(entry.id)) hold(entry, 1);
     }
-    // The entries go first, so that a kill leaves none without its trees.
+    // The entries go first, so that a kill leaves no entry without its trees.
     std::ranges::reverse(items_);
     for (const CacheItem& item : items_) {
       if (!item.digest.empty() && !item.is_draft && holders_[key_of(item)] > 0) continue;
@@ -140,7 +137,7 @@ class GarbageCollector {
   std::map<std::string, std::int64_t> bytes_;
   std::map<std::string, int> holders_;
   std::int64_t held_bytes_ = 0;
-  std::set<std::string> doomed_;
+  std::set<std::string> removed_ids_;
   std::vector<std::string> trash_;
 };
 

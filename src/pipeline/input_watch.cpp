@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::int64_t kGone = INT64_MAX;
 
-// Of a link and of what it leads to. A new hard link, as into an output, moves a file's change time and nothing else.
+// The later change time of a link and its target. For a file with several names the modification time counts instead,
+// since a new hard link, as into an output, moves the change time and nothing else.
 std::int64_t change_time(const std::string& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return kGone;
@@ -35,7 +36,7 @@ std::int64_t change_time(const std::string& path) {
 
 // Whether a folder's latest change was the arrival of a __pycache__ or its like. The new entry is dated first, and the
 // clock may tick before the folder is.
-bool was_only_littered(const std::string& path, std::int64_t changed, std::int64_t mark) {
+bool only_gained_bookkeeping(const std::string& path, std::int64_t changed, std::int64_t mark) {
   constexpr std::int64_t kLongestGapNs = 50'000'000;
   const std::int64_t earliest = std::max(changed - kLongestGapNs, mark + 1);
   return os::is_directory(path) && std::ranges::any_of(os::list_directory(path), [&](const std::string& name) {
@@ -61,7 +62,8 @@ void visit_change_times(const PathInput& input, const std::function<void(const s
 
 }  // namespace
 
-// The first line has the marks, and each later one a trial and a count. Those need no sync: a lost one costs a trial.
+// The file's first line has the change times, and each later line a trial and its count of verified attempts. The later
+// lines need no sync, since losing one only repeats a trial.
 InputWatch::InputWatch(const Recipe& recipe, const std::string& step_folder)
     : recipe_(&recipe), file_(step_folder + "/input-watch") {
   const std::vector<std::string> lines = split(os::try_read_file(file_).value_or(""), '\n');
@@ -73,15 +75,15 @@ InputWatch::InputWatch(const Recipe& recipe, const std::string& step_folder)
         continue;
       }
       const auto trial = static_cast<std::size_t>(value.as_list().at(0).as_int());
-      vouched_.resize(std::max(vouched_.size(), trial + 1));
-      vouched_[trial] = static_cast<std::size_t>(value.as_list().at(1).as_int());
+      verified_.resize(std::max(verified_.size(), trial + 1));
+      verified_[trial] = static_cast<std::size_t>(value.as_list().at(1).as_int());
     } catch (const FormatError&) {
       continue;
     }
   }
 }
 
-std::string InputWatch::disturbance() const {
+std::string InputWatch::touched_input() const {
   std::string found;
   for (const PathInput& input : recipe_->paths) {
     if (!has_begun() || !input.tree.empty()) continue;
@@ -89,7 +91,7 @@ std::string InputWatch::disturbance() const {
     const auto mark = marks_[name].maybe_int();
     if (!mark) return name;
     visit_change_times(input, [&](const std::string& path, std::int64_t changed) {
-      if (!found.empty() || changed <= *mark || was_only_littered(path, changed, *mark)) return;
+      if (!found.empty() || changed <= *mark || only_gained_bookkeeping(path, changed, *mark)) return;
       found = path.size() <= input.path.size()
                   ? name
                   : name + valid_utf8(path.substr(input.path.size() + (name.ends_with('/') ? 1 : 0)));
@@ -98,36 +100,36 @@ std::string InputWatch::disturbance() const {
   return found;
 }
 
-std::size_t InputWatch::vouched_attempts(TrialId trial) const {
-  return trial < std::ssize(vouched_) ? vouched_[static_cast<std::size_t>(trial)] : 0;
+std::size_t InputWatch::verified_attempts(TrialId trial) const {
+  return trial < std::ssize(verified_) ? verified_[static_cast<std::size_t>(trial)] : 0;
 }
 
-std::vector<TrialId> InputWatch::exposed_trials(const Experiment& experiment) const {
-  std::vector<TrialId> exposed;
+std::vector<TrialId> InputWatch::unverified_trials(const Experiment& experiment) const {
+  std::vector<TrialId> unverified;
   for (const Trial& trial : experiment.trials()) {
-    if (trial.attempts.size() > vouched_attempts(trial.id) && trial.state != TrialState::kCanceled)
-      exposed.push_back(trial.id);
+    if (trial.attempts.size() > verified_attempts(trial.id) && trial.state != TrialState::kCanceled)
+      unverified.push_back(trial.id);
   }
-  return exposed;
+  return unverified;
 }
 
-void InputWatch::repeat_exposed_trials(Engine& engine, const std::string& disturbance) const {
-  for (const TrialId id : exposed_trials(engine.experiment())) {
+void InputWatch::repeat_unverified_trials(Engine& engine, const std::string& touched) const {
+  for (const TrialId id : unverified_trials(engine.experiment())) {
     const Trial& trial = engine.experiment().trial(id);
     if (trial.open_attempt() != nullptr) {
-      throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", disturbance, id));
+      throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", touched, id));
     }
-    engine.repeat_after_step(id, trial.attempts[vouched_attempts(id)].from_step,
-                             "it runs again, since " + disturbance + " was touched under it");
+    engine.repeat_after_step(id, trial.attempts[verified_attempts(id)].from_step,
+                             "it runs again, since " + touched + " was touched under it");
   }
 }
 
 std::string InputWatch::take_ended_attempts(const Experiment& experiment) {
   std::string lines;
-  vouched_.resize(experiment.trials().size());
+  verified_.resize(experiment.trials().size());
   for (const Trial& trial : experiment.trials()) {
     const std::size_t ended = trial.attempts.size() - (trial.open_attempt() != nullptr ? 1 : 0);
-    if (std::exchange(vouched_[static_cast<std::size_t>(trial.id)], ended) != ended)
+    if (std::exchange(verified_[static_cast<std::size_t>(trial.id)], ended) != ended)
       lines += fmt::format("\n[{},{}]", trial.id, ended);
   }
   return lines;
@@ -150,12 +152,12 @@ void InputWatch::begin(const Experiment& experiment) {
   // Within the same tick of the file system's clock, a further change would not show.
   std::this_thread::sleep_for(std::chrono::milliseconds(std::min(unsettled, kLongestTick)));
   marks_ = std::move(marks);
-  vouched_.clear();
+  verified_.clear();
   os::write_file_atomically(file_, to_json(marks_) + take_ended_attempts(experiment));
 }
 
-std::string InputWatch::vouch(const Experiment& experiment) {
-  std::string found = disturbance();
+std::string InputWatch::verify_attempts(const Experiment& experiment) {
+  std::string found = touched_input();
   if (!has_begun() || !found.empty()) return found;
   try {
     os::File::open_to_append(file_).write(take_ended_attempts(experiment));

@@ -10,37 +10,38 @@ namespace trimtab {
 
 class Engine;
 
-// The user's own inputs are read in place, so their content before and after a trial does not show what it read. Their
-// change times do. A file in the step's folder keeps those, and the attempts that ended while they stood, past a kill.
+// Finds the trials that may have read a user's input while it was being changed. Such inputs are read in place, so
+// equal content before and after a trial proves nothing, but unchanged change times do. An attempt that ended while
+// those times stood is *verified*. A file in the step's folder keeps the times and the verified attempts past a kill.
 class InputWatch {
  public:
   // `recipe` is borrowed.
   InputWatch(const Recipe& recipe, const std::string& step_folder);
 
-  // Something that has been written to, moved or touched since `begin`, as the user knows it. Empty for nothing.
-  [[nodiscard]] std::string disturbance() const;
-  // Those with an attempt that was not vouched for, and so may have seen a disturbance.
-  [[nodiscard]] std::vector<TrialId> exposed_trials(const Experiment& experiment) const;
-  // Queues them again, without the checkpoints of those attempts. Throws InputError while one still runs.
-  void repeat_exposed_trials(Engine& engine, const std::string& disturbance) const;
+  // The user's name for an input that was written to, moved or touched since `begin`; empty if there is none.
+  [[nodiscard]] std::string touched_input() const;
+  // The trials with an attempt that is not verified, and so may have read a touched input.
+  [[nodiscard]] std::vector<TrialId> unverified_trials(const Experiment& experiment) const;
+  // Queues those trials again, without the checkpoints of such attempts. Throws InputError while one still runs.
+  void repeat_unverified_trials(Engine& engine, const std::string& touched) const;
 
   [[nodiscard]] bool has_begun() const { return marks_.is_map(); }
-  // Takes the inputs as they are now, and vouches for the attempts that have ended.
+  // Records the inputs' present change times, and counts the attempts that have ended as verified.
   void begin(const Experiment& experiment);
-  // Vouches for the attempts that have ended, unless there is a disturbance. Returns that.
-  std::string vouch(const Experiment& experiment);
+  // Verifies the attempts that have ended, unless an input was touched. Returns what `touched_input` does.
+  std::string verify_attempts(const Experiment& experiment);
 
  private:
-  [[nodiscard]] std::size_t vouched_attempts(TrialId trial) const;
+  [[nodiscard]] std::size_t verified_attempts(TrialId trial) const;
   std::string take_ended_attempts(const Experiment& experiment);
 
   const Recipe* recipe_;
   std::string file_;
-  Value marks_;                       // by each input's path: the latest change time in it
-  std::vector<std::size_t> vouched_;  // by trial: a count of attempts
+  Value marks_;                        // by each input's path: the latest change time in it
+  std::vector<std::size_t> verified_;  // by trial: how many of its attempts are verified
 };
 
-// "it", "trial 3" or "trials 3, 4"
+// For messages: "trial 3", "trials 3, 4" or "12 trials", and for a plain step "it".
 std::string name_trials(const std::vector<TrialId>& trials, const Spec& spec);
 
 }  // namespace trimtab

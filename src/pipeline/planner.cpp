@@ -36,19 +36,21 @@ auto size_of(const Budget& budget) {
   return std::pair(budget.trials.value_or(INT64_MAX), budget.time.value_or(INT64_MAX));
 }
 
-class Decider {
+// Works out one StepDecision. Each branch that decides adds its own reason.
+class StepPlanner {
  public:
-  Decider(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace)
+  StepPlanner(const Step& step, const Results& earlier, const RunOptions& options, Workspace& workspace)
       : step_(step),
         earlier_(earlier),
-        wishes_(wishes),
+        options_(options),
         workspace_(workspace),
         cache_(workspace.cache()),
         budget_(Budget::of(step.spec)) {}
 
   StepDecision decide() {
     decision_.recipe = make_recipe(step_, earlier_, workspace_);
-    decision_.forced = wishes_.forces(step_.name()) || os::exists(force_mark(workspace_.state_dir(), step_.name()));
+    decision_.forced =
+        options_.forces(step_.name()) || os::exists(force_marker_path(workspace_.state_dir(), step_.name()));
     if (fingerprint().empty()) {
       wait_for_earlier_steps();
     } else {
@@ -59,16 +61,16 @@ class Decider {
 
  private:
   [[nodiscard]] const std::string& fingerprint() const { return decision_.recipe.fingerprint; }
-  void because(std::string reason) { decision_.reasons.push_back(std::move(reason)); }
+  void add_reason(std::string reason) { decision_.reasons.push_back(std::move(reason)); }
 
-  // Says why, if the cache is not to be asked.
+  // Whether the step runs whatever the cache holds. Adds the reason if so.
   bool must_run() {
-    if (wishes_.forces(step_.name())) {
-      because(wishes_.fresh ? "--fresh runs every step" : "--force names it");
+    if (options_.forces(step_.name())) {
+      add_reason(options_.fresh ? "--fresh runs every step" : "--force names it");
     } else if (decision_.forced) {
-      because("an earlier --force or --fresh has not given it a new result yet");
+      add_reason("an earlier --force or --fresh has not given it a new result yet");
     }
-    if (!step_.reuse) because("it has reuse: false");
+    if (!step_.reuse) add_reason("it has reuse: false");
     return decision_.forced || !step_.reuse;
   }
 
@@ -76,7 +78,7 @@ class Decider {
     decision_.action = StepDecision::Action::kDepends;
     std::vector<std::string> awaited = step_.needs();
     std::erase_if(awaited, [this](const std::string& name) { return earlier_.contains(name); });
-    because(fmt::format("it waits for what {} will hand on", join(awaited, " and ")));
+    add_reason(fmt::format("it waits for what {} will hand on", join(awaited, " and ")));
     must_run();
     compare_with_nearest();
   }
@@ -92,23 +94,23 @@ class Decider {
         earlier != fingerprint() && decision_.start == StepDecision::Start::kAnew && !working.is_unfinished();
     const StepFolder begun =
         goes_on_elsewhere ? StepFolder::working(workspace_.state_dir(), step_.name(), earlier) : working;
-    if (wishes_.fresh || (decision_.forced && !begun.note().forced) || !begun.is_unfinished()) return;
+    if (options_.fresh || (decision_.forced && !begun.note().forced) || !begun.is_unfinished()) return;
     decision_.start = StepDecision::Start::kContinue;
     decision_.folder = begun.path();
     const Experiment experiment = begun.experiment().value_or(Experiment());
     const auto ended = std::ranges::count_if(experiment.trials(), &Trial::is_concluded);
-    because(step_.spec.is_plain_step() ? "it continues an unfinished run"
-                                       : "it continues an unfinished sweep, keeping " + count_of(ended, "result"));
+    add_reason(step_.spec.is_plain_step() ? "it continues an unfinished run"
+                                          : "it continues an unfinished sweep, keeping " + count_of(ended, "result"));
     warn_of_touched_inputs(experiment);
   }
 
   void warn_of_touched_inputs(const Experiment& experiment) {
     const InputWatch watch(decision_.recipe, decision_.folder);
-    const std::vector<TrialId> exposed = watch.exposed_trials(experiment);
-    const std::string touched = exposed.empty() || wishes_.accept_changes ? "" : watch.disturbance();
+    const std::vector<TrialId> unverified = watch.unverified_trials(experiment);
+    const std::string touched = unverified.empty() || options_.accept_changes ? "" : watch.touched_input();
     if (touched.empty()) return;
-    because(fmt::format("{} may have differed while {} ran, so that work is repeated; --accept-changes keeps it",
-                        touched, name_trials(exposed, step_.spec)));
+    add_reason(fmt::format("{} may have differed while {} ran, so that work is repeated; --accept-changes keeps it",
+                           touched, name_trials(unverified, step_.spec)));
   }
 
   bool continue_steered(const StepFolder& working) {
@@ -118,7 +120,7 @@ class Decider {
       decision_.start = StepDecision::Start::kContinue;
       decision_.folder = folder.path();
       decision_.entry = cache_.find(fingerprint(), folder.note().budget);
-      because("its sweep has been steered since it ended, with `trimtab add`, `retry` or `set`");
+      add_reason("its sweep has been steered since it ended, with `trimtab add`, `retry` or `set`");
       const Experiment experiment = folder.experiment().value_or(Experiment());
       warn_of_touched_inputs(experiment);
       if (workload_of(experiment) == folder.note().workload)
@@ -130,9 +132,7 @@ class Decider {
 
   // A raised limit should not repeat the trials that another run of this sweep has made meanwhile.
   void catch_up(Budget reached, const Budget& wanted) {
-    std::vector<Entry> entries = cache_.entries(fingerprint());
-    std::ranges::sort(entries, {}, [](const Entry& entry) { return size_of(entry.budget); });
-    for (const Entry& entry : entries) {
+    for (const Entry& entry : entries_by_budget()) {
       if (reached.covers(wanted)) return;
       if (entry.budget == reached || !entry.budget.covers(reached)) continue;
       const auto is_sound = [this](const std::string& tree) {
@@ -149,41 +149,48 @@ class Decider {
     return std::ranges::all_of(entry.outputs, [&](const NamedText& output) {
       const std::string damage = cache_.damage(output.text, workspace_.hashes());
       if (damage.empty()) return true;
-      because(fmt::format("its output '{}' in the cache {}", output.name, damage));
+      add_reason(fmt::format("its output '{}' in the cache {}", output.name, damage));
       decision_.entry = entry;
       return false;
     });
   }
 
-  // Other runs of the same sweep, from the smallest budget up.
-  [[nodiscard]] std::vector<Entry> siblings() const {
-    if (step_.spec.is_plain_step()) return {};
+  // The cached runs of this step, from the smallest budget up.
+  [[nodiscard]] std::vector<Entry> entries_by_budget() const {
     std::vector<Entry> entries = cache_.entries(fingerprint());
-    std::erase_if(entries, [this](const Entry& entry) { return size_of(entry.budget) == size_of(budget_); });
     std::ranges::sort(entries, {}, [](const Entry& entry) { return size_of(entry.budget); });
     return entries;
   }
 
+  // The runs of the same sweep with another budget.
+  [[nodiscard]] std::vector<Entry> siblings() const {
+    if (step_.spec.is_plain_step()) return {};
+    std::vector<Entry> entries = entries_by_budget();
+    std::erase_if(entries, [this](const Entry& entry) { return size_of(entry.budget) == size_of(budget_); });
+    return entries;
+  }
+
   bool reuse(const StepFolder& working) {
-    if (const Budget answer = working.answer_to(budget_); answer != budget_) {
+    if (const Budget answer = working.reusable_budget(budget_); answer != budget_) {
       const auto steered = cache_.find(fingerprint(), answer);
-      if (steered && is_intact(*steered)) return settle_on(*steered);
+      if (steered && is_intact(*steered)) return decide_to_reuse(*steered);
     }
     const auto exact = cache_.find(fingerprint(), budget_);
-    if (exact && is_intact(*exact)) return settle_on(*exact);
-    if (!exact && cache_.has_file_for(fingerprint(), budget_)) because("its entry in the cache is damaged");
+    if (exact && is_intact(*exact)) return decide_to_reuse(*exact);
+    if (!exact && os::exists(cache_.entry_path(fingerprint(), budget_)))
+      add_reason("its entry in the cache is damaged");
     return std::ranges::any_of(siblings(), [this](const Entry& entry) {
-      return entry.budget.covers(budget_) && is_intact(entry) && settle_on(entry);
+      return entry.budget.covers(budget_) && is_intact(entry) && decide_to_reuse(entry);
     });
   }
 
-  bool settle_on(const Entry& entry) {
+  bool decide_to_reuse(const Entry& entry) {
     decision_.action = StepDecision::Action::kReuse;
     decision_.entry = entry;
     decision_.reasons = {"nothing has changed since it ran " + describe_origin(entry, step_, workspace_.pipeline())};
     if (const std::string change = describe_budget_change(entry.budget, budget_); !change.empty()) {
-      because(fmt::format("that sweep {} than is asked now ({})",
-                          entry.budget.covers(budget_) ? "went further" : "was set to end sooner", change));
+      add_reason(fmt::format("that sweep {} than is asked now ({})",
+                             entry.budget.covers(budget_) ? "went further" : "was set to end sooner", change));
     }
     return true;
   }
@@ -197,7 +204,7 @@ class Decider {
       if (!is_here && !cache_.damage(entry.record, workspace_.hashes()).empty()) continue;
       decision_.start = StepDecision::Start::kExtend;
       decision_.entry = entry;
-      because(describe_budget_change(entry.budget, budget_) + ", which extends the earlier sweep");
+      add_reason(describe_budget_change(entry.budget, budget_) + ", which extends the earlier sweep");
       return true;
     }
     return false;
@@ -237,17 +244,17 @@ class Decider {
 
   void compare_with_nearest() {
     decision_.entry = nearest_entry();
-    if (!decision_.entry) return because("the cache has no earlier run of it");
+    if (!decision_.entry) return add_reason("the cache has no earlier run of it");
     const ListingSource listings = [this](const std::string& digest) { return listing_for(digest); };
-    for (std::string& line : differences_from(*decision_.entry, listings)) because(std::move(line));
+    for (std::string& line : differences_from(*decision_.entry, listings)) add_reason(std::move(line));
     const std::string change = describe_budget_change(decision_.entry->budget, budget_);
-    if (!change.empty()) because(change);
-    if (decision_.reasons.empty()) because("the order of its settings has changed");
+    if (!change.empty()) add_reason(change);
+    if (decision_.reasons.empty()) add_reason("the order of its settings has changed");
   }
 
   const Step& step_;
   const Results& earlier_;
-  const RunOptions& wishes_;
+  const RunOptions& options_;
   Workspace& workspace_;
   const Cache& cache_;
   Budget budget_;
@@ -256,16 +263,16 @@ class Decider {
 
 }  // namespace
 
-std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& wishes) {
-  std::vector<bool> wanted(pipeline.steps.size(), wishes.steps.empty());
-  for (const std::string& name : wishes.steps) wanted[pipeline.index_of(name)] = true;
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& options) {
+  std::vector<bool> wanted(pipeline.steps.size(), options.steps.empty());
+  for (const std::string& name : options.steps) wanted[pipeline.index_of(name)] = true;
   std::vector<std::size_t> selected;
   for (std::size_t index = wanted.size(); index-- > 0;) {
     if (!wanted[index]) continue;
     selected.push_back(index);
     for (const std::string& name : pipeline.steps[index].needs()) wanted[pipeline.index_of(name)] = true;
   }
-  for (const std::string& name : wishes.forced) {
+  for (const std::string& name : options.forced) {
     if (wanted[pipeline.index_of(name)]) continue;
     throw InputError(fmt::format("--force names '{0}', which --step does not need; add --step {0}", name));
   }
@@ -278,19 +285,19 @@ std::string_view name_of(StepDecision::Action action) {
   return kNames.at(static_cast<std::size_t>(action));
 }
 
-StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace) {
-  return Decider(step, earlier, wishes, workspace).decide();
+StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& options, Workspace& workspace) {
+  return StepPlanner(step, earlier, options, workspace).decide();
 }
 
-std::vector<PlannedStep> plan_pipeline(const RunOptions& wishes, Workspace& workspace) {
+std::vector<PlannedStep> plan_pipeline(const RunOptions& options, Workspace& workspace) {
   std::vector<PlannedStep> plan;
   Results results;
-  const std::vector<std::size_t> selected = select_steps(workspace.pipeline(), wishes);
+  const std::vector<std::size_t> selected = select_steps(workspace.pipeline(), options);
   workspace.read_ahead(selected);
   for (const std::size_t index : selected) {
     const Step& step = workspace.pipeline().steps[index];
     try {
-      plan.push_back({&step, decide_step(step, results, wishes, workspace)});
+      plan.push_back({&step, decide_step(step, results, options, workspace)});
     } catch (const InputError& error) {
       throw InputError(fmt::format("step '{}' cannot run: {}", step.name(), error.what()));
     }
@@ -298,7 +305,7 @@ std::vector<PlannedStep> plan_pipeline(const RunOptions& wishes, Workspace& work
     if (decision.action == StepDecision::Action::kReuse && decision.entry)
       results.emplace(step.name(), *decision.entry);
   }
-  workspace.save_knowledge();
+  workspace.save_hashes();
   return plan;
 }
 

@@ -9,11 +9,11 @@
 
 namespace trimtab {
 
-// What the user asked of one run.
+// The flags of one run of a pipeline.
 struct RunOptions {
-  std::set<std::string> steps;   // with all that they need; empty for all
-  std::set<std::string> forced;  // run whatever the cache holds
-  bool fresh = false;            // all are forced, and none continues where it was interrupted
+  std::set<std::string> steps;   // the steps to run, with those that they need; empty for all steps
+  std::set<std::string> forced;  // steps that run whatever the cache holds
+  bool fresh = false;            // all steps are forced, and none continues where it was interrupted
   bool accept_changes = false;   // the user's inputs are judged by their content alone
 
   [[nodiscard]] bool forces(const std::string& step) const { return fresh || forced.contains(step); }
@@ -21,15 +21,17 @@ struct RunOptions {
 
 // The indices of the steps to take, in order. Throws InputError for a name that is no step's, and for a forced step
 // that is not among them.
-std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& wishes);
+std::vector<std::size_t> select_steps(const Pipeline& pipeline, const RunOptions& options);
 
+// Whether a step is reused or run, why, and where it starts from.
 struct StepDecision {
+  // kDepends means that the outcome is not known until an earlier step has run.
   enum class Action : std::uint8_t { kReuse, kRun, kDepends };
   enum class Start : std::uint8_t {
     kAnew,
-    kContinue,  // in `folder`
-    kExtend,    // the sweep of `entry`
-    kCatchUp,   // in `folder` with its settings, but from the longer sweep of `entry`
+    kContinue,  // goes on with the experiment in `folder`
+    kExtend,    // takes the sweep of `entry` further
+    kCatchUp,   // keeps the settings in `folder`, but goes on from the longer sweep of `entry`
   };
 
   Action action = Action::kRun;
@@ -44,16 +46,17 @@ struct StepDecision {
 
 std::string_view name_of(StepDecision::Action action);
 
-// The one place that decides, for `plan` and for `run`. It changes nothing. `earlier` lacks the steps that are yet to
+// Decides for both `plan` and `run`, and changes nothing. `earlier` lacks the steps that are yet to
 // run. Throws InputError as make_recipe does.
-StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& wishes, Workspace& workspace);
+StepDecision decide_step(const Step& step, const Results& earlier, const RunOptions& options, Workspace& workspace);
 
+// One row of `trimtab plan`.
 struct PlannedStep {
   const Step* step;
   StepDecision decision;
 };
 
 // What a run would do now.
-std::vector<PlannedStep> plan_pipeline(const RunOptions& wishes, Workspace& workspace);
+std::vector<PlannedStep> plan_pipeline(const RunOptions& options, Workspace& workspace);
 
 }  // namespace trimtab

@@ -23,7 +23,7 @@ Value averaged_objectives(const Spec& spec) {
   return averaged;
 }
 
-// With its dot; empty for none.
+// The file's extension with its dot; empty if it has none.
 std::string extension_of(const std::string& path) {
   const std::string name = os::file_name(path);
   const std::size_t dot = name.rfind('.');
@@ -43,7 +43,7 @@ Value describe_path(const Listing& listing) {
       {{"kind", trim(extension_of(file.path) + " file")}, {"sha256", file.sha256}, {"executable", file.executable}});
 }
 
-Value handed_value(const Reference& source, const Entry& entry) {
+Value referenced_value(const Reference& source, const Entry& entry) {
   using enum Reference::Kind;
   const Value& best = entry.best;
   if (source.kind == kAllParams) return best["params"];
@@ -56,9 +56,10 @@ Value handed_value(const Reference& source, const Entry& entry) {
                                names.empty() ? "none" : join(names, ", ")));
 }
 
-class RecipeMaker {
+// Gathers the ingredients of one step, in the order that its fingerprint depends on.
+class RecipeBuilder {
  public:
-  RecipeMaker(const Step& step, const Results& earlier, Workspace& workspace)
+  RecipeBuilder(const Step& step, const Results& earlier, Workspace& workspace)
       : step_(step),
         earlier_(earlier),
         workspace_(workspace),
@@ -87,7 +88,7 @@ class RecipeMaker {
     recipe_.ingredients.set(key, std::move(value));
   }
 
-  // What only a step counts. The order is a part of the fingerprint.
+  // Adds the ingredients that a step has and a lone sweep lacks, each after the declared ingredient that it follows.
   void add_own_after(std::string_view declared) {
     const Spec& spec = step_.spec;
     if (declared == "command") {
@@ -136,7 +137,7 @@ class RecipeMaker {
       return {};
     }
     if (source.kind != Reference::Kind::kOutput) {
-      input.literal = handed_value(source, result->second);
+      input.literal = referenced_value(source, result->second);
       return Value::map({{"value", input.literal}});
     }
     const std::string digest = result->second.digest_of(source.name);
@@ -178,7 +179,7 @@ class RecipeMaker {
 }  // namespace
 
 Recipe make_recipe(const Step& step, const Results& earlier, Workspace& workspace) {
-  return RecipeMaker(step, earlier, workspace).make();
+  return RecipeBuilder(step, earlier, workspace).make();
 }
 
 std::vector<std::string> changed_inputs(const Recipe& recipe, Workspace& workspace) {

@@ -7,9 +7,10 @@
 
 namespace trimtab {
 
-// What the steps that have a result hand on, by name.
+// The results of earlier steps, by the name of the step.
 using Results = std::map<std::string, Entry>;
 
+// A step's input that is a file or a folder, with its listing.
 struct PathInput {
   std::string name;
   std::string path;  // absolute
@@ -21,12 +22,12 @@ struct PathInput {
 struct Recipe {
   Spec spec;                // the step's, with what earlier steps hand on in place of its bindings
   Value ingredients;        // null for each that waits for an earlier step
-  std::string fingerprint;  // their hash; empty while one of them waits
-  // The same step's before `objective.passes: mean` was set, whose unfinished sweep it goes on with.
+  std::string fingerprint;  // the ingredients' hash; empty while one of them waits
+  // The fingerprint that the step had before `objective.passes: mean` was set. Its unfinished sweep is continued.
   std::string fingerprint_without_passes;
   SharedListing code;
   std::vector<PathInput> paths;
-  Value path_names;  // each path input as the user knows it
+  Value path_names;  // by each path input's name: what messages call it
 };
 
 // Throws InputError when something that the step takes cannot be read.

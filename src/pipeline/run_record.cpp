@@ -27,23 +27,10 @@ void check_record_version(const Value& stored, const std::string& state_dir) {
   }
 }
 
-template <typename State, typename Names>
-State state_named(const Names& names, const Value& name) {
-  const auto found = std::ranges::find(names, name.as_string());
-  if (found == names.end()) throw FormatError("unknown state " + name.as_string());
-  return static_cast<State>(found - names.begin());
-}
-
-Value pairs_to_value(const std::vector<NamedText>& pairs) {
-  Value map = Value::map();
-  for (const auto& [name, text] : pairs) map.set(name, text);
-  return map;
-}
-
-std::vector<NamedText> pairs_from_value(const Value& map) {
-  std::vector<NamedText> pairs;
-  for (const auto& [name, text] : map.members()) pairs.push_back({name, text.as_string()});
-  return pairs;
+std::vector<std::string> step_names(const RunRecord& record) {
+  std::vector<std::string> names(record.steps.size());
+  std::ranges::transform(record.steps, names.begin(), &StepRecord::step);
+  return names;
 }
 
 Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
@@ -58,7 +45,7 @@ Value step_to_value(const StepRecord& step) {
                      {"fingerprint", null_if_empty(step.fingerprint)},
                      {"trial", step.trial},
                      {"duration", step.duration},
-                     {"outputs", pairs_to_value(step.outputs)},
+                     {"outputs", to_value(step.outputs)},
                      {"best", step.best},
                      {"dir", null_if_empty(step.folder)}});
 }
@@ -67,19 +54,19 @@ StepRecord step_from_value(const Value& stored, const std::string& state_dir) {
   StepRecord step{.step = stored.at("step").as_string(),
                   .is_sweep = stored.at("kind") == "sweep",
                   .needs = stored["needs"].strings(),
-                  .state = state_named<StepState>(kStepStateNames, stored.at("state")),
+                  .state = static_cast<StepState>(position_of(stored.at("state").as_string(), kStepStateNames)),
                   .reason = stored.at("reason").as_string(),
                   .reasons = stored["reasons"].strings(),
                   .fingerprint = stored["fingerprint"].string_or_empty(),
                   .trial = stored["trial"].maybe_int(),
                   .duration = stored["duration"].maybe_int(),
-                  .outputs = pairs_from_value(stored["outputs"]),
+                  .outputs = read_as<NamedTexts>(stored["outputs"]),
                   .best = stored["best"]};
   if (stored["dir"].is_string()) step.folder = os::absolute_path(stored["dir"].as_string(), state_dir);
   return step;
 }
 
-// So that the state folder can be moved, with a cache that lies in it or beside it.
+// Paths are stored relative, so that the state folder can be moved with a cache that lies in it or beside it.
 std::string relative_to_state(const std::string& path, const std::string& state_dir) {
   if (path.starts_with(state_dir + "/")) return path.substr(state_dir.size() + 1);
   const std::string parent = os::parent_path(state_dir);
@@ -110,11 +97,8 @@ void StepRecord::take_result(const Entry& entry) {
 
 const StepRecord& RunRecord::step(std::string_view step_name) const {
   if (const auto found = std::ranges::find(steps, step_name, &StepRecord::step); found != steps.end()) return *found;
-  std::vector<std::string> names;
-  names.reserve(steps.size());
-  for (const StepRecord& each : steps) names.push_back(each.step);
-  throw InputError(
-      fmt::format("'{}' has no step '{}'; {}", name, step_name, suggest_name(step_name, names, "its steps are")));
+  throw InputError(fmt::format("'{}' has no step '{}'; {}", name, step_name,
+                               suggest_name(step_name, step_names(*this), "its steps are")));
 }
 
 const StepRecord& RunRecord::step_meant(const std::optional<std::string>& step_name) const {
@@ -122,11 +106,8 @@ const StepRecord& RunRecord::step_meant(const std::optional<std::string>& step_n
   if (steps.size() == 1) return steps.front();
   if (std::ranges::count_if(steps, &StepRecord::is_sweep) == 1)
     return *std::ranges::find_if(steps, &StepRecord::is_sweep);
-  std::vector<std::string> names;
-  names.reserve(steps.size());
-  for (const StepRecord& each : steps) names.push_back(each.step);
   throw InputError(
-      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", name, join(names, ", ")));
+      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", name, join(step_names(*this), ", ")));
 }
 
 std::string folder_of_step(const StepRecord& step) {
@@ -145,7 +126,7 @@ void write_run_record(const std::string& state_dir, const RunRecord& record) {
     stored.set("dir", null_if_empty(relative_to_state(step.folder, state_dir)));
     steps.push(std::move(stored));
   }
-  // Not synced: it decides nothing, and a run with nothing to do should not wait for the disk.
+  // The file is not synced: it decides nothing, and a run with nothing to do should not wait for the disk.
   const std::string draft = run_record_path(state_dir) + ".new";
   os::write_file(draft, to_json(Value::map({{"version", kRunRecordVersion},
                                             {"name", record.name},
@@ -153,7 +134,7 @@ void write_run_record(const std::string& state_dir, const RunRecord& record) {
                                             {"reason", record.reason},
                                             {"cache", relative_to_state(record.cache, state_dir)},
                                             {"steps", std::move(steps)},
-                                            {"outputs", pairs_to_value(record.outputs)}})));
+                                            {"outputs", to_value(record.outputs)}})));
   os::rename_path(draft, run_record_path(state_dir));
 }
 
@@ -171,10 +152,10 @@ RunRecord read_run_record(const std::string& state_dir) {
     const Value stored = parse_json(os::read_file(run_record_path(state_dir)));
     check_record_version(stored, state_dir);
     RunRecord record{.name = stored.at("name").as_string(),
-                     .state = state_named<RunState>(kRunStateNames, stored.at("state")),
+                     .state = static_cast<RunState>(position_of(stored.at("state").as_string(), kRunStateNames)),
                      .reason = stored.at("reason").as_string(),
                      .cache = os::absolute_path(stored.at("cache").as_string(), state_dir),
-                     .outputs = pairs_from_value(stored["outputs"])};
+                     .outputs = read_as<NamedTexts>(stored["outputs"])};
     for (const Value& step : stored.at("steps").as_list()) record.steps.push_back(step_from_value(step, state_dir));
     if (record.state == RunState::kRunning && !was_held && !holder_of(state_dir)) mark_abandoned(record);
     if (const auto holder = record.state == RunState::kRunning ? holder_of(state_dir) : std::nullopt) {

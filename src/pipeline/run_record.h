@@ -1,6 +1,5 @@
 #pragma once
-// How a pipeline's latest run stands, as its state folder keeps it for the commands that read. Nothing is decided by
-// it.
+// The state of a pipeline's latest run, kept in pipeline.json for the commands that read. No decision depends on it.
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -24,39 +23,41 @@ enum class StepState : std::uint8_t {
 };
 std::string_view name_of(StepState state);
 
+// How one step stands in the run.
 struct StepRecord {
   std::string step;
   bool is_sweep = false;
   std::vector<std::string> needs;
   StepState state = StepState::kWaiting;
-  std::string reason;                // for the state
-  std::vector<std::string> reasons;  // for running it or reusing it
+  std::string reason;                // why the step is in this state
+  std::vector<std::string> reasons;  // why the step is run or reused
   std::string fingerprint;
   std::string folder;            // its experiment's state folder; empty while it has none
-  std::optional<TrialId> trial;  // that supplied the result, or failed last
+  std::optional<TrialId> trial;  // the trial that supplied the result, or failed last
   std::optional<Millis> duration;
-  std::vector<NamedText> outputs;  // with their digests
+  NamedTexts outputs;  // with their digests
   Value best;
 
   [[nodiscard]] bool has_result() const { return state == StepState::kSucceeded || state == StepState::kReused; }
   void take_result(const Entry& entry);
 };
 
+// How the whole run stands.
 struct RunRecord {
   std::string name;
   RunState state = RunState::kRunning;
   std::string reason;
-  std::string cache;  // the root
+  std::string cache;  // the cache's root
   std::vector<StepRecord> steps;
-  std::vector<NamedText> outputs;  // the pipeline's own, each as STEP.NAME or STEP.NAME/PATH
+  NamedTexts outputs;  // the pipeline's own, each as STEP.NAME or STEP.NAME/PATH
 
   // Throws InputError, suggesting a name, when there is no such step.
   [[nodiscard]] const StepRecord& step(std::string_view step_name) const;
-  // The one of this name, or else the only sweep or the only step. Throws InputError.
+  // The step of this name, or else the only sweep or the only step. Throws InputError.
   [[nodiscard]] const StepRecord& step_meant(const std::optional<std::string>& step_name) const;
 };
 
-// Throws InputError while the step has no experiment.
+// The step's state folder. Throws InputError while the step has no experiment.
 std::string folder_of_step(const StepRecord& step);
 
 bool is_pipeline_folder(const std::string& path);

@@ -12,7 +12,7 @@
 namespace trimtab {
 namespace {
 
-// The record of steps that this run leaves alone.
+// The previous run's records, which stay for the steps that this run leaves alone.
 std::vector<StepRecord> earlier_records(const std::string& state_dir) {
   try {
     return is_pipeline_folder(state_dir) ? read_run_record(state_dir).steps : std::vector<StepRecord>();
@@ -32,17 +32,17 @@ bool would_share_gpus(const Spec& one, const Spec& other) {
 
 }  // namespace
 
-PipelineRunner::PipelineRunner(os::EventLoop& loop, Workspace& workspace, const RunOptions& wishes, Observer observer)
+PipelineRunner::PipelineRunner(os::EventLoop& loop, Workspace& workspace, const RunOptions& options, Observer observer)
     : loop_(&loop),
       workspace_(&workspace),
-      wishes_(&wishes),
+      options_(&options),
       observer_(std::move(observer)),
       record_{.name = workspace.pipeline().name, .cache = workspace.cache().root()},
-      selected_(select_steps(workspace.pipeline(), wishes)),
+      selected_(select_steps(workspace.pipeline(), options)),
       pending_(selected_),
       save_timer_(loop) {
   const Pipeline& pipeline = workspace.pipeline();
-  const auto earlier = wishes.steps.empty() ? std::vector<StepRecord>() : earlier_records(workspace.state_dir());
+  const auto earlier = options.steps.empty() ? std::vector<StepRecord>() : earlier_records(workspace.state_dir());
   for (const Step& step : pipeline.steps) {
     const auto kept = std::ranges::find(earlier, step.name(), &StepRecord::step);
     StepRecord record{.step = step.name(), .is_sweep = !step.spec.is_plain_step()};
@@ -74,23 +74,23 @@ const RunRecord& PipelineRunner::run() {
   if (!is_pipeline_folder(workspace_->state_dir())) save();
   for (const std::size_t index : selected_) {
     const std::string& step = workspace_->pipeline().steps[index].name();
-    if (!wishes_->forces(step)) continue;
-    const std::string mark = force_mark(workspace_->state_dir(), step);
+    if (!options_->forces(step)) continue;
+    const std::string mark = force_marker_path(workspace_->state_dir(), step);
     os::make_directories(os::parent_path(mark));
     os::write_file(mark, "");
   }
   workspace_->read_ahead(selected_);
   loop_->post([this] { advance(); });
   loop_->run();
-  sum_up();
-  workspace_->save_knowledge();
+  summarize();
+  workspace_->save_hashes();
   save();
   return record_;
 }
 
 bool PipelineRunner::interrupt(const std::string& reason) {
   const bool has_trials = halt(RunState::kInterrupted, reason);
-  if (!has_trials) workspace_->save_knowledge();
+  if (!has_trials) workspace_->save_hashes();
   return has_trials;
 }
 
@@ -102,7 +102,7 @@ bool PipelineRunner::halt(RunState state, const std::string& reason) {
 }
 
 void PipelineRunner::advance() {
-  for (const std::size_t index : std::exchange(pending_, {})) consider(index);
+  for (const std::size_t index : std::exchange(pending_, {})) start_if_ready(index);
   if (active_.empty()) loop_->stop();
   const auto executor_of = [this](const auto& entry) -> const std::string& {
     return workspace_->pipeline().steps[entry.first].spec.executors.front().name;
@@ -111,7 +111,7 @@ void PipelineRunner::advance() {
     entry.second.run->set_steps_at_once(std::ranges::count(active_, executor_of(entry), executor_of));
 }
 
-void PipelineRunner::consider(std::size_t index) {
+void PipelineRunner::start_if_ready(std::size_t index) {
   const Step& step = workspace_->pipeline().steps[index];
   StepRecord record = record_.steps[index];
   std::vector<std::string> awaited;
@@ -123,13 +123,13 @@ void PipelineRunner::consider(std::size_t index) {
       record.state = StepState::kBlocked;
       record.reason =
           fmt::format("it needs {}, which {}{}", name, state == StepState::kFailed ? "" : "was ", name_of(state));
-      return change(index, std::move(record));
+      return update_step(index, std::move(record));
     }
   }
   if (halt_) {
     record.state = StepState::kInterrupted;
     record.reason = halt_->reason;
-    return change(index, std::move(record));
+    return update_step(index, std::move(record));
   }
   const std::string obstacle = awaited.empty() ? obstacle_for(step) : "it needs " + join(awaited, " and ");
   record_.steps[index].reason = obstacle.empty() ? "its files are being read" : obstacle;
@@ -153,10 +153,10 @@ void PipelineRunner::start(std::size_t index) {
   Results earlier;
   for (const std::string& name : step.needs()) earlier.emplace(name, results_.at(name));
   const auto listener = [this, index](const StepRecord& record) {
-    loop_->post([this, index, record] { change(index, record); });
+    loop_->post([this, index, record] { update_step(index, record); });
   };
   Active& active = active_[index];
-  active.run = std::make_unique<StepRun>(step, std::move(earlier), *wishes_, *workspace_, listener);
+  active.run = std::make_unique<StepRun>(step, std::move(earlier), *options_, *workspace_, listener);
   active.thread = std::jthread([this, index, run = active.run.get()] {
     loop_->post([this, index, record = run->run()] { finish(index, record); });
   });
@@ -165,14 +165,14 @@ void PipelineRunner::start(std::size_t index) {
 void PipelineRunner::finish(std::size_t index, const StepRecord& record) {
   if (const auto& result = active_.at(index).run->result()) results_.emplace(record.step, *result);
   active_.erase(index);
-  change(index, record);
+  update_step(index, record);
   if (record.state == StepState::kFailed && workspace_->pipeline().stops_on_failure) {
     halt(RunState::kFailed, record.step + " failed, and 'on_failure' is stop");
   }
   advance();
 }
 
-void PipelineRunner::change(std::size_t index, StepRecord record) {
+void PipelineRunner::update_step(std::size_t index, StepRecord record) {
   constexpr Millis kSaveDelay = 100;
   // Readers must find a step's folder as soon as it runs. Other changes can wait, and share a write.
   const bool is_urgent = record.state == StepState::kRunning && record_.steps[index].state != record.state;
@@ -186,7 +186,7 @@ void PipelineRunner::change(std::size_t index, StepRecord record) {
   observer_(record_.steps[index]);
 }
 
-void PipelineRunner::sum_up() {
+void PipelineRunner::summarize() {
   std::map<StepState, std::int64_t> counts;
   for (const std::size_t index : selected_) ++counts[record_.steps[index].state];
   std::vector<std::string> parts;

@@ -32,11 +32,20 @@ AttemptKey supplier_of(const Entry& entry) { return {entry.best.at("id").as_int(
 
 }  // namespace
 
+void fields(Of<StepFolder::Note> auto& it, auto field) {
+  field("entry", it.entry);
+  field("limits", it.budget);
+  field("workload", it.workload);
+  field("forced", it.forced);
+  field("spent", it.spent);
+}
+
 StepFolder::StepFolder(std::string path) : path_(std::move(path)) {
-  const Value note = read_json_or_null(path_ + "/step.json");
-  const auto text = [&note](std::string_view key) { return note[key].is_string() ? note[key].as_string() : ""; };
-  note_ = {text("entry"), Budget::from(note["limits"]), text("workload"), note["forced"].is_true(),
-           note["spent"].is_true()};
+  try {
+    read_value(read_json_or_null(path_ + "/step.json"), note_);
+  } catch (const FormatError&) {
+    note_ = {};
+  }
 }
 
 StepFolder StepFolder::working(const std::string& state_dir, const std::string& step, const std::string& fingerprint) {
@@ -58,11 +67,7 @@ std::vector<StepFolder> StepFolder::all(const std::string& state_dir, const std:
 
 void StepFolder::write(Note note) {
   os::make_directories(path_);
-  os::write_file_atomically(path_ + "/step.json", to_json(Value::map({{"entry", note.entry},
-                                                                      {"limits", note.budget.stored()},
-                                                                      {"workload", note.workload},
-                                                                      {"forced", note.forced},
-                                                                      {"spent", note.spent}})));
+  os::write_file_atomically(path_ + "/step.json", to_json(write_fields(note, {.with_blanks = true})));
   note_ = std::move(note);
 }
 
@@ -91,14 +96,14 @@ bool StepFolder::was_steered() const {
   return state && (workload_of(*state) != note_.workload || !note_.budget.covers(Budget::of(state->spec())));
 }
 
-Budget StepFolder::answer_to(const Budget& asked) const {
+Budget StepFolder::reusable_budget(const Budget& asked) const {
   const Value answers = read_json_or_null(path_ + "/answers.json");
   const Value* answer = answers.find(to_json(asked.stored()));
-  return answer != nullptr ? Budget::from(*answer) : asked;
+  return answer != nullptr ? read_as<Budget>(*answer) : asked;
 }
 
-void StepFolder::note_answer(const Budget& asked, const Budget& reached) const {
-  if (answer_to(asked) == reached) return;
+void StepFolder::note_reusable_budget(const Budget& asked, const Budget& reached) const {
+  if (reusable_budget(asked) == reached) return;
   Value answers = read_json_or_null(path_ + "/answers.json").members();
   answers.set(to_json(asked.stored()), reached.stored());
   os::make_directories(path_);
@@ -168,13 +173,11 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
   // The journal comes first: a folder with logs and no journal would be taken for a stranger's.
   std::ranges::stable_partition(files, [](const SourceFile& file) { return "/" + file.path == journal_path(""); });
   copy_listed(files, path_, false);
-  Value digests = Value::map();
-  for (const auto& [name, digest] : entry.outputs) digests.set(name, digest);
-  note_moved_outputs(supplier_of(entry), digests);
+  note_moved_outputs(supplier_of(entry), to_value(entry.outputs));
   link_outputs(entry, cache);
   const auto state = experiment();
   if (!state) return false;
-  // What `trimtab set` said to the run that made the entry, perhaps another user's, does not bind the next.
+  // What `trimtab set` said to the run that made the entry, perhaps another user's, does not bind the next run.
   if (!state->configuration().settings.empty()) {
     const auto configuration = std::make_shared<Configuration>(state->configuration());
     configuration->settings.clear();
@@ -201,7 +204,7 @@ void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
     const std::string link = layout::output_dir(layout::trial_dir(path_, supplier_of(entry).trial), name);
     os::make_directories(os::parent_path(link));
     os::remove_tree(link);
-    // A convenience, which not every file system offers.
+    // The link is only a convenience, which not every file system offers.
     std::ignore = symlink(cache.tree_path(digest).c_str(), link.c_str());
   }
 }
@@ -213,6 +216,8 @@ std::string workload_of(const Experiment& experiment) {
                      attempts);
 }
 
-std::string force_mark(const std::string& state_dir, const std::string& step) { return state_dir + "/forced/" + step; }
+std::string force_marker_path(const std::string& state_dir, const std::string& step) {
+  return state_dir + "/forced/" + step;
+}
 
 }  // namespace trimtab

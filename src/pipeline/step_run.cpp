@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "core/error.h"
-#include "pipeline/handover.h"
 #include "pipeline/input_watch.h"
-#include "pipeline/progress_teller.h"
+#include "pipeline/staging.h"
 #include "pipeline/step_folder.h"
+#include "pipeline/step_progress.h"
 #include "session/session.h"
 
 namespace trimtab {
@@ -47,18 +47,18 @@ Budget budget_reached(const Experiment& experiment, Millis elapsed_before) {
   return budget;
 }
 
-// Has the watch vouch for attempts as they end, but spends only a small share of the time on that.
+// Has the watch verify attempts as they end, but spends only a small share of the time on that.
 class InputChecker {
  public:
   InputChecker(InputWatch& watch, const Experiment& experiment) : watch_(watch), experiment_(experiment) {}
 
   bool finds_inputs_touched(std::span<const Event> events) {
     constexpr Millis kRestPerWork = 20;
-    constexpr Millis kBurst = 60'000;  // of rest that may be owed
+    constexpr Millis kBurst = 60'000;  // how much rest may be owed before checks are skipped
     const auto is_end = [](const Event& event) { return std::holds_alternative<AttemptEnd>(event.body); };
     const Millis now = os::monotonic_ms();
     if (now < rested_at_ - kBurst || std::ranges::none_of(events, is_end)) return false;
-    const bool is_touched = !watch_.vouch(experiment_).empty();
+    const bool is_touched = !watch_.verify_attempts(experiment_).empty();
     rested_at_ = std::max(rested_at_, now) + (kRestPerWork * (os::monotonic_ms() - now));
     return is_touched && experiment_.status().state == RunState::kRunning;
   }
@@ -71,20 +71,20 @@ class InputChecker {
 
 }  // namespace
 
-StepRun::StepRun(const Step& step, Results earlier, const RunOptions& wishes, Workspace& workspace, Listener listener)
+StepRun::StepRun(const Step& step, Results earlier, const RunOptions& options, Workspace& workspace, Listener listener)
     : step_(step),
       earlier_(std::move(earlier)),
-      wishes_(wishes),
+      options_(options),
       workspace_(workspace),
       listener_(std::move(listener)),
       record_{.step = step.name(), .is_sweep = !step.spec.is_plain_step()} {}
 
 StepRecord StepRun::run() {
   try {
-    take_turn();
+    reuse_or_execute();
   } catch (const std::exception& error) {
     result_.reset();
-    enter(StepState::kFailed, error.what());
+    set_state(StepState::kFailed, error.what());
   }
   if (result_) record_.take_result(*result_);
   return record_;
@@ -102,25 +102,25 @@ std::string StepRun::interruption() {
   return interruption_;
 }
 
-void StepRun::enter(StepState state, std::string reason) {
+void StepRun::set_state(StepState state, std::string reason) {
   record_.state = state;
   record_.reason = std::move(reason);
   if (state == StepState::kWaiting || state == StepState::kRunning) listener_(record_);
 }
 
-void StepRun::take_turn() {
-  // Held until the result is stored, so that of all the runs that share the cache only one does the work.
+void StepRun::reuse_or_execute() {
+  // The claim is held until the result is stored, so that of all the runs that share the cache only one does the work.
   std::optional<CacheLocks> claim;
   std::string claimed;
   while (true) {
-    const StepDecision decision = decide_step(step_, earlier_, wishes_, workspace_);
+    const StepDecision decision = decide_step(step_, earlier_, options_, workspace_);
     record_.fingerprint = decision.recipe.fingerprint;
     record_.reasons = decision.reasons;
     if (decision.action == StepDecision::Action::kReuse && decision.entry) return reuse(*decision.entry);
     if (claimed == record_.fingerprint || !step_.reuse) return execute(decision);
     claimed = record_.fingerprint;
     if (!await_claim(claim.emplace(workspace_.cache().open_locks()), claimed)) {
-      return enter(StepState::kInterrupted, interruption());
+      return set_state(StepState::kInterrupted, interruption());
     }
   }
 }
@@ -128,11 +128,11 @@ void StepRun::take_turn() {
 bool StepRun::await_claim(const CacheLocks& locks, const std::string& fingerprint) {
   constexpr std::chrono::milliseconds kLookAgain(50);
   if (locks.try_claim(fingerprint)) return true;
-  enter(StepState::kWaiting, "another run that shares the cache is doing the same work");
+  set_state(StepState::kWaiting, "another run that shares the cache is doing the same work");
   while (interruption().empty()) {
     std::this_thread::sleep_for(kLookAgain);
     if (!locks.try_claim(fingerprint)) continue;
-    workspace_.forget();
+    workspace_.forget_files();
     return true;
   }
   return false;
@@ -149,7 +149,7 @@ void StepRun::reuse(const Entry& entry) {
   }
   tidy_other_folders(folder.path());
   result_ = entry;
-  enter(StepState::kReused, join(record_.reasons, "; "));
+  set_state(StepState::kReused, join(record_.reasons, "; "));
 }
 
 // The cache has all that is worth keeping of a plain step, while a sweep's folder has its other trials and checkpoints.
@@ -181,20 +181,20 @@ StepFolder StepRun::prepare_folder(const StepDecision& decision) {
 }
 
 void StepRun::execute(const StepDecision& decision) {
-  if (const std::string reason = interruption(); !reason.empty()) return enter(StepState::kInterrupted, reason);
+  if (const std::string reason = interruption(); !reason.empty()) return set_state(StepState::kInterrupted, reason);
   const Recipe& recipe = decision.recipe;
   StepFolder folder = prepare_folder(decision);
   record_.folder = folder.path();
-  workspace_.save_knowledge();
+  workspace_.save_hashes();
   InputWatch watch(recipe, folder.path());
   const Millis elapsed_before = begin_watch(watch, folder, recipe).status().elapsed;
 
   const Experiment experiment = run_trials(folder, recipe, watch);
-  workspace_.forget();
+  workspace_.forget_files();
   record_.duration = experiment.status().elapsed;
   try {
-    const std::string doubt = doubt_inputs(watch, folder, recipe, experiment);
-    doubt.empty() ? conclude(folder, recipe, experiment, elapsed_before) : enter(StepState::kFailed, doubt);
+    const std::string problem = check_inputs_after_run(watch, folder, recipe, experiment);
+    problem.empty() ? conclude(folder, recipe, experiment, elapsed_before) : set_state(StepState::kFailed, problem);
   } catch (const InputError&) {
     folder.write({.spent = true});
     unstage_step(folder);
@@ -203,47 +203,47 @@ void StepRun::execute(const StepDecision& decision) {
   unstage_step(folder);
 }
 
-// Returns the experiment as it then stands.
+// Requeues the trials that may have read a touched input, and returns the experiment as it then stands.
 Experiment StepRun::begin_watch(InputWatch& watch, const StepFolder& folder, const Recipe& recipe) {
   Experiment experiment = folder.experiment().value_or(Experiment());
-  const std::string touched = watch.disturbance();
-  if (!touched.empty() && !wishes_.accept_changes && !watch.exposed_trials(experiment).empty()) {
+  const std::string touched = watch.touched_input();
+  if (!touched.empty() && !options_.accept_changes && !watch.unverified_trials(experiment).empty()) {
     folder.stop_trials();
-    folder.amend([&](Engine& engine) { watch.repeat_exposed_trials(engine, touched); });
+    folder.amend([&](Engine& engine) { watch.repeat_unverified_trials(engine, touched); });
     experiment = folder.experiment().value_or(Experiment());
   }
   if (!touched.empty() || !watch.has_begun()) watch.begin(experiment);
-  // They were hashed before the watch began, perhaps long before.
+  // The inputs were hashed before the watch began, perhaps long before.
   if (const std::vector<std::string> changes = changed_inputs(recipe, workspace_); !changes.empty()) {
     throw InputError("its inputs changed as it was about to start: " + join(changes, "; "));
   }
   return experiment;
 }
 
-std::string StepRun::doubt_inputs(InputWatch& watch, const StepFolder& folder, const Recipe& recipe,
-                                  const Experiment& experiment) {
+std::string StepRun::check_inputs_after_run(InputWatch& watch, const StepFolder& folder, const Recipe& recipe,
+                                            const Experiment& experiment) {
   const auto not_kept = [](const std::vector<std::string>& lines) {
     return "its inputs changed while it ran, so its result is not kept: " + join(lines, "; ");
   };
-  if (const auto spoilt = spoilt_copies(recipe, folder); !spoilt.empty()) throw InputError(not_kept(spoilt));
+  if (const auto modified = modified_copies(recipe, folder); !modified.empty()) throw InputError(not_kept(modified));
   const std::vector<std::string> changes = changed_inputs(recipe, workspace_);
-  const std::string touched = changes.empty() ? watch.vouch(experiment) : watch.disturbance();
+  const std::string touched = changes.empty() ? watch.verify_attempts(experiment) : watch.touched_input();
   if (!changes.empty()) {
     if (touched.empty()) throw InputError(not_kept(changes));
     // The trials from before the change are good again if the input is restored.
-    folder.amend([&](Engine& engine) { watch.repeat_exposed_trials(engine, touched); });
+    folder.amend([&](Engine& engine) { watch.repeat_unverified_trials(engine, touched); });
     return not_kept(changes);
   }
   if (touched.empty()) return "";
-  const std::vector<TrialId> exposed = watch.exposed_trials(experiment);
-  if (wishes_.accept_changes || exposed.empty()) {
+  const std::vector<TrialId> unverified = watch.unverified_trials(experiment);
+  if (options_.accept_changes || unverified.empty()) {
     watch.begin(experiment);
     return "";
   }
   return fmt::format(
       "{} was written to or touched while {} ran. It is as before now, but may have differed in between: the next run "
       "repeats that work, or with --accept-changes keeps it",
-      touched, name_trials(exposed, recipe.spec));
+      touched, name_trials(unverified, recipe.spec));
 }
 
 Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch) {
@@ -254,20 +254,20 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, I
                                                            {.overrides = step_.overrides, .meaning = &staged.meaning});
 
   os::EventLoop loop;
-  ProgressTeller teller(session.experiment());
-  InputChecker lookout(watch, session.experiment());
+  StepProgress progress(session.experiment());
+  InputChecker input_checker(watch, session.experiment());
   session.engine().set_steps_at_once(steps_at_once_);
   const auto on_stored = [&](std::span<const Event> events) {
     session.engine().set_steps_at_once(steps_at_once_);
     if (record_.state != StepState::kRunning) {
-      enter(StepState::kRunning, join(record_.reasons, "; "));
-      for (const std::string& note : notes) enter(StepState::kRunning, note);
+      set_state(StepState::kRunning, join(record_.reasons, "; "));
+      for (const std::string& note : notes) set_state(StepState::kRunning, note);
     }
-    if (!wishes_.accept_changes && lookout.finds_inputs_touched(events)) {
+    if (!options_.accept_changes && input_checker.finds_inputs_touched(events)) {
       interrupt("its inputs were touched");
     }
     for (const Event& event : events) {
-      if (std::string news = teller.news_in(event); !news.empty()) enter(StepState::kRunning, std::move(news));
+      if (std::string news = progress.line_for(event); !news.empty()) set_state(StepState::kRunning, std::move(news));
     }
   };
   const auto share_with_interrupt = [&](bool is_running) {
@@ -289,21 +289,21 @@ Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, I
 
 void StepRun::conclude(StepFolder& folder, const Recipe& recipe, const Experiment& experiment, Millis elapsed_before) {
   const RunStatus& status = experiment.status();
-  if (status.state == RunState::kInterrupted) return enter(StepState::kInterrupted, status.reason);
+  if (status.state == RunState::kInterrupted) return set_state(StepState::kInterrupted, status.reason);
   const Trial* trial = status.state == RunState::kFinished ? supplying_trial(experiment) : nullptr;
   if (trial == nullptr) {
     if (const Trial* failed = last_failed_trial(experiment)) record_.trial = failed->id;
     // A sweep that ended without a result starts anew, unless it was the disk or the searcher that failed.
     const bool may_continue = status.state == RunState::kFailed && experiment.count(TrialState::kSucceeded) > 0;
     if (record_.is_sweep && !may_continue) folder.write({.spent = true});
-    return enter(StepState::kFailed, describe_no_result(experiment));
+    return set_state(StepState::kFailed, describe_no_result(experiment));
   }
   result_ = store_result(recipe, folder, experiment, *trial, budget_reached(experiment, elapsed_before), workspace_);
-  workspace_.save_knowledge();
-  enter(StepState::kSucceeded, !record_.is_sweep
-                                   ? trial->reason
-                                   : fmt::format("trial {} is the best of {}, with {}", trial->id, experiment.next_id(),
-                                                 describe_value(*trial, experiment.spec())));
+  workspace_.save_hashes();
+  set_state(StepState::kSucceeded, !record_.is_sweep
+                                       ? trial->reason
+                                       : fmt::format("trial {} is the best of {}, with {}", trial->id,
+                                                     experiment.next_id(), describe_value(*trial, experiment.spec())));
 }
 
 }  // namespace trimtab

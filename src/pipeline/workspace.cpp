@@ -63,7 +63,7 @@ Workspace::Workspace(const LoadedPipeline& loaded, std::string state_dir, Cache:
   }
 }
 
-std::shared_ptr<Workspace::Memo> Workspace::recall(const std::string& key, const std::function<void(Memo&)>& learn) {
+std::shared_ptr<Workspace::Memo> Workspace::memoize(const std::string& key, const std::function<void(Memo&)>& compute) {
   std::shared_ptr<Memo> memo;
   {
     const std::scoped_lock lock(mutex_);
@@ -72,7 +72,7 @@ std::shared_ptr<Workspace::Memo> Workspace::recall(const std::string& key, const
     memo = slot;
   }
   const std::scoped_lock lock(memo->mutex);
-  if (!memo->is_known) learn(*memo);
+  if (!memo->is_known) compute(*memo);
   memo->is_known = true;
   return memo;
 }
@@ -99,11 +99,11 @@ SharedListing Workspace::code_of(const Step& step) {
   const std::string nul(1, '\0');
   const std::string key =
       "code" + nul + selection.root + nul + join(selection.paths, nul) + nul + nul + join(selection.left_out, nul);
-  return recall(key, [&](Memo& memo) { memo.listing = shared_listing(list_code(selection, hashes_), true); })->listing;
+  return memoize(key, [&](Memo& memo) { memo.listing = shared_listing(list_code(selection, hashes_), true); })->listing;
 }
 
 SharedListing Workspace::data_at(const std::string& path) {
-  return recall("data " + path, [&](Memo& memo) { memo.listing = read_data(path); })->listing;
+  return memoize("data " + path, [&](Memo& memo) { memo.listing = read_data(path); })->listing;
 }
 
 SharedListing Workspace::read_data(const std::string& path) {
@@ -119,7 +119,7 @@ std::string Workspace::output_of(const std::vector<std::string>& argv, const std
     variables.push_back(variable.name + "=" + variable.text);
     key.append(1, '\0').append(variables.back());
   }
-  const auto learn = [&](Memo& memo) {
+  const auto compute = [&](Memo& memo) {
     os::Captured done = os::run_program({.argv = argv, .env = variables, .working_dir = loaded_->folder}, kPatience);
     if (done.timed_out) throw InputError("its 'fingerprint' command did not end in " + format_duration(kPatience));
     if (!done.succeeded()) {
@@ -131,7 +131,7 @@ std::string Workspace::output_of(const std::vector<std::string>& argv, const std
     }
     memo.text = std::move(done.output);
   };
-  return recall(key, learn)->text;
+  return memoize(key, compute)->text;
 }
 
 void Workspace::read_ahead(const std::vector<std::size_t>& steps) {
@@ -159,13 +159,13 @@ const std::vector<Entry>& Workspace::earlier_runs() {
   return earlier_runs_;
 }
 
-void Workspace::forget() {
+void Workspace::forget_files() {
   stop_reading_ahead();
   const std::scoped_lock lock(mutex_);
   memos_.clear();
 }
 
-void Workspace::save_knowledge() {
+void Workspace::save_hashes() {
   try {
     hashes_.save();
     const std::scoped_lock lock(mutex_);

@@ -1,4 +1,4 @@
-#include "pipeline/handover.h"
+#include "pipeline/staging.h"
 
 #include <fmt/core.h>
 
@@ -43,7 +43,7 @@ bool is_real_folder(const std::string& path) {
   return os::link_info(path).value_or(os::FileInfo{}).kind == os::FileInfo::Kind::kDirectory;
 }
 
-// Returns the digests of all outputs, having listed those that are still the trial's own.
+// Returns the digests of all outputs. Those that have not moved into the cache yet are sealed, and added to `listings`.
 Value seal_outputs(const Spec& spec, const std::string& trial_dir, const Value& moved,
                    std::map<std::string, std::vector<SourceFile>>& listings, Workspace& workspace) {
   Value digests = Value::map();
@@ -88,12 +88,12 @@ StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Expe
   return staged;
 }
 
-std::vector<std::string> spoilt_copies(const Recipe& recipe, const StepFolder& folder) {
+std::vector<std::string> modified_copies(const Recipe& recipe, const StepFolder& folder) {
   std::vector<std::string> lines;
   for (const auto& [input, copy] : copied_inputs(recipe, folder)) {
     if (recipe.spec.is_plain_step()) break;
-    HashCache passing;
-    if (os::is_directory(copy) && hash_listing(list_data(copy, {}, passing)) == input->listing->digest) continue;
+    HashCache fresh_hashes;
+    if (os::is_directory(copy) && hash_listing(list_data(copy, {}, fresh_hashes)) == input->listing->digest) continue;
     lines.push_back(fmt::format("a trial wrote into '{}', which all of them read", input->name));
   }
   return lines;
@@ -153,6 +153,7 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
   Entry entry{.fingerprint = recipe.fingerprint,
               .budget = reached,
               .ingredients = recipe.ingredients,
+              .outputs = read_as<NamedTexts>(digests),
               .record = record_digest,
               .best = Value::map({{"id", trial.id},
                                   {"attempt", trial.key().attempt},
@@ -163,11 +164,11 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
               .step = spec.name,
               .finished = os::now_ms(),
               .duration = experiment.status().elapsed};
-  for (const auto& [name, digest] : digests.members()) entry.outputs.push_back({name, digest.as_string()});
   if (folder.note().forced) cache.withdraw(entry.fingerprint);
-  StepFolder::working(workspace.state_dir(), spec.name, entry.fingerprint).note_answer(Budget::of(spec), reached);
+  StepFolder::working(workspace.state_dir(), spec.name, entry.fingerprint)
+      .note_reusable_budget(Budget::of(spec), reached);
   entry = cache.add(entry);
-  os::remove_tree(force_mark(workspace.state_dir(), spec.name));
+  os::remove_tree(force_marker_path(workspace.state_dir(), spec.name));
   folder.link_outputs(entry, cache);
   folder.write({.entry = entry.id, .budget = reached, .workload = workload_of(experiment)});
   return entry;

@@ -1,17 +1,19 @@
-#include "pipeline/progress_teller.h"
+#include "pipeline/step_progress.h"
 
 #include <fmt/core.h>
 
 #include "controller/waits.h"
 #include "core/ranking.h"
-#include "pipeline/handover.h"
+#include "pipeline/staging.h"
 
 namespace trimtab {
 
-ProgressTeller::ProgressTeller(const Experiment& experiment)
-    : experiment_(experiment), best_(supplying_trial(experiment)) {}
+StepProgress::StepProgress(const Experiment& experiment)
+    : experiment_(experiment),
+      best_(supplying_trial(experiment)),
+      retries_used_(experiment.trials().empty() ? 0 : experiment.trials().front().retries_used) {}
 
-std::string ProgressTeller::news_in(const Event& event) {
+std::string StepProgress::line_for(const Event& event) {
   constexpr int kMostRemarks = 5;
   const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
   if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
@@ -29,12 +31,13 @@ std::string ProgressTeller::news_in(const Event& event) {
     return ++remarks_ <= kMostRemarks ? who + remarked->text : "";
   }
   const auto* changed = std::get_if<StateChanged>(&event.body);
-  return changed != nullptr ? news_of_state(experiment_.trial(event.trial), *changed) : "";
+  return changed != nullptr ? line_for_state(experiment_.trial(event.trial), *changed) : "";
 }
 
-std::string ProgressTeller::news_of_state(const Trial& trial, const StateChanged& changed) {
+std::string StepProgress::line_for_state(const Trial& trial, const StateChanged& changed) {
   const Spec& spec = experiment_.spec();
-  if (spec.is_plain_step()) return changed.reason.starts_with("retry") ? changed.reason : "";
+  if (spec.is_plain_step())
+    return std::exchange(retries_used_, changed.retries_used) < changed.retries_used ? changed.reason : "";
   if (trial.state != changed.state) return "";
   if (trial.has_failed()) return fmt::format("trial {} {}: {}", trial.id, name_of(trial.state), trial.reason);
   if (!can_supply(trial, spec) || (best_ != nullptr && !ranks_before(trial, *best_, spec))) return "";
