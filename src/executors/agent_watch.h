@@ -10,7 +10,7 @@ namespace trimtab {
 // What to tell the user if the state folder's agent is suspended; else empty.
 std::string agent_suspension(const std::string& state_dir);
 
-// Says so whenever the agent is suspended, and when it is slow to give its first answer.
+// Tells the user whenever the agent is suspended, and when it is slow to give its first answer.
 class AgentWatch {
  public:
   // `awaited` completes "waiting for the agent to".
@@ -19,7 +19,7 @@ class AgentWatch {
   void note_answer() { awaited_.clear(); }
 
  private:
-  void look_later();
+  void check_later();
 
   std::string state_dir_;
   std::string awaited_;

@@ -35,7 +35,7 @@ void ClientCalls::start_next() {
   slot->emplace(*loop_, std::move(task));
 }
 
-std::string complaint_of(const os::Captured& call, std::string_view program) {
+std::string error_summary(const os::Captured& call, std::string_view program) {
   const std::string name(program);
   if (call.timed_out) return name + " gave no answer in time";
   std::vector<std::string> lines;

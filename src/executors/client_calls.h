@@ -31,9 +31,10 @@ class ClientCalls {
 };
 
 // Why a call failed, as one line in the program's own words.
-std::string complaint_of(const os::Captured& call, std::string_view program);
+std::string error_summary(const os::Captured& call, std::string_view program);
 bool program_is_missing(const os::Captured& call);
 
+// Whether the text holds any of the phrases.
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases);
 // The last line that is not blank, cut to a length fit for a reason.
 std::string last_line_of(std::string_view text);

@@ -12,29 +12,34 @@
 
 namespace trimtab {
 
+// The options of every executor, `local` first.
 std::span<const ComponentSchema> executor_schemas();
 
-// What the executor has to offer, without starting an agent. With `want_gpus` it may block for a few seconds.
+// What this machine has to offer under the executor's options, without starting an agent. With `want_gpus` this may
+// block for a few seconds.
 HostFacts probe_host(const Component& executor, bool want_gpus);
 
-struct AgentSite {
-  std::string state_dir;  // it must exist
+// Which agent on this machine to connect to, and what to say in the Hello.
+struct LocalAgentOptions {
+  std::string state_dir;  // the folder must exist
   std::string experiment_id;
   Component executor;
   bool want_gpus = false;
   std::optional<KnownAttempts> known;  // as in wire::Hello
 };
 
-// All are called from the loop, never from within a call to the link, and may destroy the link.
+// What a link reports. All are called from the loop, never from within a call to the link, and may destroy the link.
 struct AgentHandlers {
   std::function<void(Welcome)> on_welcome;                     // once, before the next two
   std::function<void(HostFacts)> on_host;                      // the use of the GPUs has changed
   std::function<void(std::vector<AttemptRecord>)> on_records;  // all that one read brought, in each attempt's order
   std::function<void(std::string reason)> on_closed;           // once; the link is of no further use
   std::function<void(wire::Pong)> on_pong;
+  // The agent has refused the Hello, or sent what cannot be read. Without this handler, the loop's `run` throws.
+  std::function<void(std::string reason)> on_refused;
 };
 
-// Destroying a link leaves the agent and its trials running.
+// The controller's end of a conversation with one agent. Destroying it leaves the agent and its trials running.
 class AgentLink {
  public:
   virtual ~AgentLink() = default;
@@ -50,11 +55,11 @@ class AgentLink {
   virtual void dismiss() = 0;
 };
 
-// Attaches to the site's living agent, or starts one. After `on_closed`, connect again and repeat StartAttempt for
-// each open attempt. Throws os::Error when no agent can be started. An agent that refuses (it speaks another version,
-// serves another experiment, or holds the folder from another host) makes the loop's `run` throw InputError;
+// Connects to the state folder's running agent, or starts one. After `on_closed`, connect again and repeat StartAttempt
+// for each open attempt. Throws os::Error when no agent can be started. An agent that refuses (it speaks another
+// version, serves another experiment, or holds the folder from another host) makes the loop's `run` throw InputError;
 // one that cannot use the folder makes it throw os::Error.
-std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers);
+std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const LocalAgentOptions& local, AgentHandlers handlers);
 
 // Whether an agent lives in this state folder, so that trials may be running without a controller.
 bool agent_is_alive(const std::string& state_dir);

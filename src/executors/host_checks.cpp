@@ -15,16 +15,17 @@
 namespace trimtab {
 namespace {
 
-// The controller's own, and the local agent's.
+// The threads of the controller itself and of the local agent.
 constexpr std::int64_t kThreadsOfController = 16;
 
-struct Room {
+// How many more threads a limit allows, and that limit in words.
+struct Headroom {
   std::int64_t threads = std::numeric_limits<std::int64_t>::max();
   std::string limit;
 };
 
 // The limit counts threads, and does not bind root.
-Room room_under_ulimit() {
+Headroom room_under_ulimit() {
   rlimit limit{};
   if (getuid() == 0 || getrlimit(RLIMIT_NPROC, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return {};
   auto room = static_cast<std::int64_t>(limit.rlim_cur);
@@ -38,11 +39,11 @@ Room room_under_ulimit() {
 }
 
 // systemd's TasksMax, on this process's cgroup or one above it.
-Room room_in_cgroups() {
+Headroom room_in_cgroups() {
   const auto number_in = [](const std::string& file) {
     return parse_integer(trim(os::try_read_file(file).value_or("")));
   };
-  Room least;
+  Headroom least;
   for (const std::string& line : split(os::try_read_file("/proc/self/cgroup").value_or(""), '\n')) {
     const std::vector<std::string> fields = split(line, ':');
     if (fields.size() != 3 || !(fields[1].empty() || fields[1] == "pids")) continue;
@@ -61,7 +62,7 @@ Room room_in_cgroups() {
 std::vector<Check> check_own_host(std::int64_t threads_needed) {
   constexpr Millis kSecond = 1000;
   std::vector<Check> checks;
-  const Room room = std::ranges::min({room_under_ulimit(), room_in_cgroups()}, {}, &Room::threads);
+  const Headroom room = std::ranges::min({room_under_ulimit(), room_in_cgroups()}, {}, &Headroom::threads);
   if (const std::int64_t needed = kThreadsOfController + threads_needed; room.threads < needed) {
     checks.push_back({.step = "processes",
                       .finding = fmt::format("a run may need {} processes and threads here, and {} are left: {}",

@@ -1,7 +1,4 @@
-#include "executors/kubernetes/kubernetes.h"
 #include "executors/platform.h"
-#include "executors/slurm/slurm.h"
-#include "executors/ssh/ssh.h"
 
 namespace trimtab {
 

@@ -17,7 +17,7 @@ namespace {
 
 namespace home = agent::home;
 
-// From closing its connections to being gone.
+// How long an agent may take to exit after it has closed its connections.
 constexpr Millis kTimeToExit = 1000;
 
 wire::Hello hello_for(const Component& executor, bool want_gpus, const std::string& experiment_id = "") {
@@ -64,16 +64,16 @@ HostFacts probe_host(const Component& executor, bool want_gpus) {
   return agent::describe_host(hello, want_gpus ? std::optional(agent::survey_gpus(hello.env, "")) : std::nullopt, {});
 }
 
-std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const AgentSite& site, AgentHandlers handlers) {
-  agent::Connection connection = agent::connect_to_agent(site.state_dir, site.experiment_id);
-  // It lives as long as the link, which keeps its handlers.
-  handlers.on_welcome = [watch = std::make_shared<AgentWatch>(loop, site.state_dir, "answer"),
+std::unique_ptr<AgentLink> connect_agent(os::EventLoop& loop, const LocalAgentOptions& local, AgentHandlers handlers) {
+  agent::Connection connection = agent::connect_to_agent(local.state_dir, local.experiment_id);
+  // The watch lives as long as the link, which keeps its handlers.
+  handlers.on_welcome = [watch = std::make_shared<AgentWatch>(loop, local.state_dir, "answer"),
                          on_welcome = std::move(handlers.on_welcome)](Welcome welcome) {
     watch->note_answer();
     if (on_welcome) on_welcome(std::move(welcome));
   };
-  wire::Hello hello = hello_for(site.executor, site.want_gpus, site.experiment_id);
-  hello.known = site.known;
+  wire::Hello hello = hello_for(local.executor, local.want_gpus, local.experiment_id);
+  hello.known = local.known;
   return link_over_stream(loop, std::move(connection.socket), os::File(), hello, std::move(handlers),
                           [child = connection.child] {
                             if (child != 0) os::wait_for(child, kTimeToExit);

@@ -33,15 +33,16 @@ struct HostRequest {
   // For `sh -c`, or a batch script less its first line. It becomes the agent, which passes SIGTERM on to the trial
   // and then exits with 143. It holds no secret.
   std::string script;
-  std::vector<std::string> argv;     // in its place with HostStorage::installed_agent, since the host may have no sh
+  std::vector<std::string> argv;     // replaces `script` with HostStorage::installed_agent
   Millis grace = 0;                  // what a trial may take from SIGTERM to its end
-  std::optional<Millis> trial_time;  // which the agent enforces
+  std::optional<Millis> trial_time;  // the trial's time limit, which the agent enforces
   std::string output_file;           // with a shared folder: a place for the job's own stdout and stderr
   // A host of this size has run a trial of the experiment on this executor, in this run or an earlier one. A refusal
   // then says nothing against the request, and is to be waited out.
   bool has_precedent = false;
 };
 
+// What a platform says of one job or pod.
 struct HostStatus {
   enum class Phase : std::uint8_t {
     kPending,
@@ -75,7 +76,7 @@ struct HostStorage {
   std::vector<std::string> trial_dir_variables;  // each is set to the trial's folder
 };
 
-// A job or a pod that exists.
+// A job or a pod that `trimtab gc` has found.
 struct Remnant {
   std::string name;
   std::string state;  // in the platform's words
@@ -90,13 +91,14 @@ struct Check {
   std::string advice;  // after a failure: what to do
 };
 
-// Whose doing it is that a command from `Platform::shell` failed.
+// Whose fault it is that a command from `Platform::command` failed.
 enum class ConnectionFault : std::uint8_t {
   kHost,      // or unknown: the time counts towards `lost_after`
   kPlatform,  // the platform passes no connection on for now
   kDenied,    // the account may not connect, which is final unless it could before
 };
 
+// What a platform is made with: its experiment, its options, and where to report.
 struct PlatformContext {
   os::EventLoop* loop = nullptr;
   std::string experiment_id;
@@ -108,27 +110,27 @@ struct PlatformContext {
   std::function<void(const std::string& name, const HostStatus& status)> on_status;
   // To be called in the same way after each poll: with the reason if the platform gave no answer, as in "Slurm does not
   // answer: ...", and else with an empty text, before any `refresh` is done. During an outage no time counts against a
-  // host, and `Platform::shell` is not used.
+  // host, and `Platform::command` is not used.
   std::function<void(const std::string& reason)> on_outage = [](const std::string& /*reason*/) {};
   Resources resources;  // only for `checks`: what one worker asks for
 };
 
-// Nothing but `checks` and the part for `gc` may block, or start work before it is asked to. Destroying it leaves the
-// hosts as they are.
+// One way of getting hosts and of reaching them, such as Slurm. Only `checks` and the part for `gc` may block, and
+// nothing starts work before it is asked to. Destroying the platform leaves its hosts as they are.
 class Platform {
  public:
   virtual ~Platform() = default;
 
-  [[nodiscard]] virtual HostStorage premises() const = 0;
-  // A command whose stdin and stdout lead to `sh` on a running host. Not asked for with a shared folder.
-  [[nodiscard]] virtual os::Program shell(const std::string& name) const = 0;
-  // Where a host may refuse credentials: gives that command anew for each connection, and hears how the login went.
-  [[nodiscard]] virtual LoginStarter login(const std::string& /*name*/) const { return nullptr; }
-  // As `shell`, for a program on the host, which need have no sh. Only asked for with HostStorage::installed_agent.
+  [[nodiscard]] virtual HostStorage storage() const { return {}; }
+  // A command whose stdin and stdout lead to this program on a running host. The program is `sh`, unless there is a
+  // HostStorage::installed_agent. Not asked for with a shared folder.
   [[nodiscard]] virtual os::Program command(const std::string& /*name*/,
                                             const std::vector<std::string>& /*argv*/) const {
     return {};
   }
+  // For hosts that may refuse credentials. If this is not null, it gives the command for `sh` instead, anew for each
+  // connection, and hears how the login went.
+  [[nodiscard]] virtual LoginStarter login(const std::string& /*name*/) const { return nullptr; }
   // What the user can do about such a command that failed with this on its stderr. May be empty.
   [[nodiscard]] virtual std::string advice(const std::string& /*name*/, const std::string& /*errors*/) const {
     return "";
@@ -143,35 +145,40 @@ class Platform {
   // Makes the host unless one of that name exists, and reports its status from now on. Failures that may pass are
   // tried again, and shown as a reason for pending.
   virtual void submit(const HostRequest& /*request*/) {}
-  // The same for a host that an earlier controller has used. It is never made anew.
+  // As `submit`, for a host that an earlier controller has used. Such a host is never made anew.
   virtual void follow(const HostRequest& /*request*/) {}
   // Calls `done` after every status has been reported that the platform knew of at the time of this call. While
   // the platform gives no answer, `done` waits.
   virtual void refresh(const std::function<void()>& /*done*/) {}
-  // Ends it and deletes all that belongs to it, even if `submit` is still under way; no status follows. Calls `done`
-  // once the platform has taken that on, or does not know it. Until then it keeps trying.
+  // Ends the host and deletes all that belongs to it, even if `submit` is still under way; no status follows. Calls
+  // `done` once the platform has taken that on, or does not know the host. Until then this keeps trying.
   virtual void remove(const std::string& /*name*/, const std::function<void()>& /*done*/) {}
   // Gives the names of all this experiment's hosts that exist, so that those left by a crash can be removed.
   virtual void list(const std::function<void(std::vector<std::string>)>& /*done*/) {}
 
-  // ---- For `trimtab gc`. Both block, and throw std::runtime_error with the platform's complaint
+  // ---- For `trimtab gc`. Both block, and throw std::runtime_error with the platform's message
 
   // This experiment's hosts, and those that any other made from the same state folder.
   virtual std::vector<Remnant> remnants() { return {}; }
   virtual void purge(const std::vector<std::string>& /*names*/) {}
 };
 
+// One value of `executor.name`: its options, its traits, and how to make its Platform.
 struct ExecutorKind {
   // With the options that `common_options` gives.
   ComponentSchema schema;
   bool on_demand = false;  // else the option `hosts` names them
-  // Its hosts and the controller see the same files, and talk through them. Else `Platform::shell` leads there.
+  // Its hosts and the controller see the same files, and talk through them. Else `Platform::command` leads there.
   bool shared_folder = false;
   bool grants_groups = false;  // as in ExecutorTerms
   std::function<std::unique_ptr<Platform>(PlatformContext)> make;
-  // Adds what it can tell of the machines behind its hosts. It blocks.
+  // May be null. Adds what is known of the machines behind the hosts, and may block.
   std::function<void(const Value& options, ExecutorTerms& terms)> nodes;
 };
+
+ExecutorKind ssh_kind();         // standing hosts, reached through the user's own ssh with its configuration
+ExecutorKind slurm_kind();       // each host is a batch job
+ExecutorKind kubernetes_kind();  // each host is a pod, which a Job, an AdaptDLJob or a Framework owns
 
 // Every executor but `local`.
 std::span<const ExecutorKind> executor_kinds();

@@ -17,14 +17,14 @@ class Poller {
 
   // Asks for a poll that begins after this call, and within `delay` if the gap allows.
   void within(os::Millis delay);
-  // The same at once; `done` is called when such a poll has succeeded.
+  // Asks for a poll at once. `done` is called when one that began after this call has succeeded.
   void then(std::function<void()> done);
 
   // The polls so far, the current one included. Only a poll with a higher number sees what happens now.
   [[nodiscard]] std::int64_t count() const { return count_; }
 
   void succeeded();
-  // It is repeated, ever less often.
+  // A poll that has failed is repeated, ever less often.
   void failed();
   // Ends the pause after a failure, whose cause has gone.
   void retry_now();

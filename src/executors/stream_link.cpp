@@ -19,7 +19,6 @@ class StreamLink final : public AgentLink {
                   .on_closed = [this](const std::string& reason) { on_closed(reason); }}) {}
 
   void greet(const wire::Hello& hello) {
-    is_remote_ = hello.own_env;
     channel_.send(wire::encode(hello));
     channel_.flush();
   }
@@ -43,15 +42,14 @@ class StreamLink final : public AgentLink {
     if ((*handlers).*which) ((*handlers).*which)(std::move(argument));
   }
 
-  // What goes wrong with another host's agent concerns that host alone.
   void on_line(std::string_view line) {
     wire::FromAgent message;
     try {
       message = wire::decode_from_agent(line);
       if (const auto* refusal = std::get_if<wire::Refusal>(&message)) wire::throw_refusal(*refusal);
     } catch (const std::runtime_error& error) {
-      if (!is_remote_) throw;
-      return call(&AgentHandlers::on_closed, std::string(error.what()));
+      if (!handlers_->on_refused) throw;
+      return call(&AgentHandlers::on_refused, std::string(error.what()));
     }
     if (auto* record = std::get_if<AttemptRecord>(&message)) {
       records_.push_back(std::move(*record));
@@ -80,7 +78,6 @@ class StreamLink final : public AgentLink {
   std::shared_ptr<const AgentHandlers> handlers_;
   std::function<void()> on_gone_;
   std::vector<AttemptRecord> records_;
-  bool is_remote_ = false;
   os::Channel channel_;
 };
 

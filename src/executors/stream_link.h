@@ -2,7 +2,6 @@
 #include <functional>
 #include <memory>
 
-#include "agent/protocol/wire.h"
 #include "executors/executor.h"
 #include "os/file.h"
 
@@ -12,6 +11,6 @@ namespace trimtab {
 // `output` is closed where `input` serves both ways. `on_gone` runs once the agent has closed its end.
 std::unique_ptr<AgentLink> link_over_stream(os::EventLoop& loop, os::File input, os::File output,
                                             const wire::Hello& hello, AgentHandlers handlers,
-                                            std::function<void()> on_gone);
+                                            std::function<void()> on_gone = nullptr);
 
 }  // namespace trimtab

@@ -12,67 +12,65 @@ namespace {
 
 // How long an agent may be silent before its connection is opened anew. A network file system may take a minute to
 // show what another host has written.
-Millis patience_for(Millis lost_after, bool through_files) {
+Millis timeout_for(Millis lost_after, bool through_files) {
   return std::clamp<Millis>(lost_after / 2, 4000, through_files ? 90'000 : 20'000);
 }
 
-// The complaint of ssh or kubectl is usually its last line.
-std::string complaint_in(std::string_view errors) {
+// The line of stderr in which ssh or kubectl gives the cause, which is usually the last.
+std::string cause_in(std::string_view errors) {
   const std::vector<std::string> lines = split(trim(errors), '\n');
-  const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+  const auto found = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
     return !line.starts_with("command terminated with exit code");
   });
-  return telling == lines.rend() ? "" : printable(trim(*telling));
+  return found == lines.rend() ? "" : printable(trim(*found));
 }
 
 bool lacks_shell(const std::string& errors) {
-  const auto says = [&errors](const char* text) { return errors.find(text) != std::string::npos; };
-  return says("\"sh\": executable file not found") || says("sh: command not found") || says(" sh: not found") ||
-         says("'sh' is not recognized") || says("sh: Command not found");
+  return mentions(errors, {"\"sh\": executable file not found", "sh: command not found", " sh: not found",
+                           "'sh' is not recognized", "sh: Command not found"});
 }
 
 }  // namespace
 
-bool is_unfit_for_agent(const TransferError& mishap) {
-  return lacks_shell(mishap.errors) ||
-         mentions(mishap.message, {"this trimtab runs on", "the agent cannot be installed"}) ||
-         (mentions(mishap.errors, {"mkdir: "}) && mentions(mishap.errors, {"Permission denied", "Read-only file"}));
+bool is_unfit_for_agent(const TransferError& error) {
+  return error.kind == TransferError::Kind::kUnfitHost || lacks_shell(error.errors) ||
+         (mentions(error.errors, {"mkdir: "}) && mentions(error.errors, {"Permission denied", "Read-only file"}));
 }
 
-ExecutorSession::ExecutorSession(const FleetContext& site, Executor executor,
+ExecutorSession::ExecutorSession(const FleetContext& context, Executor executor,
                                  std::function<void(const std::string&, const HostStatus&)> on_status,
                                  std::function<void(const ExecutorSession&)> on_outage_changed)
-    : site_(&site),
+    : context_(&context),
       executor_(std::move(executor)),
-      platform_(executor_.kind->make({.loop = site.loop,
-                                      .experiment_id = site.configuration().experiment_id,
-                                      .experiment_name = site.configuration().spec.name,
-                                      .state_dir = site.state_dir,
+      platform_(executor_.kind->make({.loop = context.loop,
+                                      .experiment_id = context.configuration().experiment_id,
+                                      .experiment_name = context.configuration().spec.name,
+                                      .state_dir = context.state_dir,
                                       .options = executor_.options,
                                       .on_status = std::move(on_status),
                                       .on_outage =
                                           [this, changed = std::move(on_outage_changed)](const std::string& reason) {
                                             if (std::exchange(outage_, reason) != reason) changed(*this);
                                           }})),
-      premises_(platform_->premises()),
-      turns_(*site.loop, premises_.most_connected) {
+      storage_(platform_->storage()),
+      limiter_(*context.loop, storage_.most_connected) {
   if (terms().on_demand) read_precedents();
 }
 
 void ExecutorSession::read_precedents() {
-  const std::optional<Millis> time_limit = site_->configuration().spec.limits.trial_time;
+  const std::optional<Millis> time_limit = context_->configuration().spec.limits.trial_time;
   // A job's time limit follows from the trial's, and a partition that took a short job may never start a long one.
   Millis same_limit_since = 0;
-  if (is_state_folder(site_->state_dir)) {
+  if (is_state_folder(context_->state_dir)) {
     bool was_other = false;
-    Journal::open_to_read(site_->state_dir)
+    Journal::open_to_read(context_->state_dir)
         .for_each_configuration({0, INT64_MAX}, [&](const Event& event, std::int64_t) {
           if (was_other) same_limit_since = event.time;
           was_other = std::get<Configured>(event.body).configuration->spec.limits.trial_time != time_limit;
         });
     if (was_other) return;
   }
-  for (const Trial& trial : site_->experiment->trials()) {
+  for (const Trial& trial : context_->experiment->trials()) {
     for (const Attempt& attempt : trial.attempts) {
       if (attempt.pid == 0 || attempt.placement.executor != terms().key || attempt.started < same_limit_since) continue;
       const auto shares_host = [&attempt](const Worker& peer) { return peer.placement.host == attempt.placement.host; };
@@ -82,7 +80,7 @@ void ExecutorSession::read_precedents() {
 }
 
 ExecutorSession::Size ExecutorSession::size_of(const Resources& each, std::int64_t workers) const {
-  return {each.gpus, each.cpus, each.memory_bytes, workers, site_->configuration().spec.limits.trial_time};
+  return {each.gpus, each.cpus, each.memory_bytes, workers, context_->configuration().spec.limits.trial_time};
 }
 
 void ExecutorSession::add_precedent(const Resources& each, std::int64_t workers) {
@@ -93,23 +91,23 @@ bool ExecutorSession::has_precedent(const OpenHost& order) const {
   return precedents_.contains(size_of(order.resources, order.workers));
 }
 
-RemoteLayout ExecutorSession::lodging(const HostId& host) const {
-  const std::string& experiment_id = site_->configuration().experiment_id;
-  RemoteLayout lodging{.root = premises_.root,
-                       .home = home_for(experiment_id, host),
-                       .experiment_id = experiment_id,
-                       .installed_agent = premises_.installed_agent};
-  if (!has_shared_folder()) return lodging;
+RemoteLayout ExecutorSession::layout_of(const HostId& host) const {
+  const std::string& experiment_id = context_->configuration().experiment_id;
+  RemoteLayout layout{.root = storage_.root,
+                      .home = home_for(experiment_id, host),
+                      .experiment_id = experiment_id,
+                      .installed_agent = storage_.installed_agent};
+  if (!has_shared_folder()) return layout;
   if (!terms().needs_transfer)
-    return {.root = hosts_dir(site_->state_dir), .home = host, .experiment_id = experiment_id};
-  if (lodging.root.starts_with("~/")) lodging.root.replace(0, 1, os::environment_variable("HOME").value_or(""));
-  lodging.root = os::absolute_path(lodging.root, site_->configuration().folder);
-  return lodging;
+    return {.root = hosts_dir(context_->state_dir), .home = host, .experiment_id = experiment_id};
+  if (layout.root.starts_with("~/")) layout.root.replace(0, 1, os::environment_variable("HOME").value_or(""));
+  layout.root = os::absolute_path(layout.root, context_->configuration().folder);
+  return layout;
 }
 
 HostRequest ExecutorSession::request(const HostId& host, const std::string& name, const OpenHost& order) const {
-  const RemoteLayout place = lodging(host);
-  const Limits& limits = site_->configuration().spec.limits;
+  const RemoteLayout layout = layout_of(host);
+  const Limits& limits = context_->configuration().spec.limits;
   const Millis linger = executor_.options["linger"].as_int();
   const Resources& each = order.resources;
   const auto workers = static_cast<double>(order.workers);
@@ -122,59 +120,56 @@ HostRequest ExecutorSession::request(const HostId& host, const std::string& name
                       .trial_time = limits.trial_time,
                       .has_precedent = has_precedent(order)};
   if (has_shared_folder()) {
-    furnish_shared_home(place, site_->state_dir, terms().needs_transfer);
-    request.script = script_in_shared_folder(place, linger);
+    prepare_shared_home(layout, context_->state_dir, terms().needs_transfer);
+    request.script = script_in_shared_folder(layout, linger);
     for (const HostId& member : order.group)
-      request.group_scripts.push_back(script_in_shared_folder(lodging(member), linger));
-    request.output_file = place.home_path() + "/job.out";
+      request.group_scripts.push_back(script_in_shared_folder(layout_of(member), linger));
+    request.output_file = layout.home_path() + "/job.out";
   } else {
-    request.script = script_awaiting_agent(place, linger);
-    request.argv = place.argv({"stay", "--linger", std::to_string(linger)});
+    request.script = script_awaiting_agent(layout, linger);
+    request.argv = layout.argv({"stay", "--linger", std::to_string(linger)});
   }
   return request;
 }
 
-Approach ExecutorSession::approach(const RemoteLayout& lodging, const std::string& name,
-                                   const std::string& role) const {
-  if (has_shared_folder()) return {.program = {.argv = lodging.argv({role}), .executable = "/proc/self/exe"}};
-  if (!lodging.installed_agent.empty()) return {.program = platform_->command(name, lodging.argv({role}))};
-  return {.program = platform_->shell(name), .lodging = lodging, .role = {role}, .login = platform_->login(name)};
+AgentRoute ExecutorSession::route_to(const RemoteLayout& layout, const std::string& name,
+                                     const std::string& role) const {
+  if (has_shared_folder()) return {.program = {.argv = layout.argv({role}), .executable = "/proc/self/exe"}};
+  if (!layout.installed_agent.empty()) return {.program = platform_->command(name, layout.argv({role}))};
+  return {.program = platform_->command(name, {"sh"}), .layout = layout, .role = role, .login = platform_->login(name)};
 }
 
-HostConnection::Plan ExecutorSession::plan(const HostId& host, const std::string& name, bool salvage) const {
-  constexpr Millis kAgentsPatience = 3;  // times ours, so that it is the controller that hangs up
-  const RemoteLayout place = lodging(host);
-  HostConnection::Plan plan{.host = host,
-                            .to_files = approach(place, name, "files"),
-                            .needs_transfer = terms().needs_transfer,
-                            .salvage = salvage,
-                            .premises = premises_,
-                            .patience = patience_for(terms().lost_after, has_shared_folder())};
+std::unique_ptr<HostConnection> ExecutorSession::connect(const HostId& host, const std::string& name, bool salvage,
+                                                         HostConnection::Handlers handlers) const {
+  constexpr Millis kAgentTimeoutFactor = 3;  // so that it is the controller that closes a silent connection
+  const RemoteLayout layout = layout_of(host);
+  HostRoutes routes{.to_files = route_to(layout, name, "files")};
   if (has_shared_folder() && !salvage) {
-    plan.mailbox = place.home_path() + "/" + agent::home::kMailbox;
+    routes.mailbox = layout.home_path() + "/" + agent::home::kMailbox;
   } else {
-    plan.to_agent = approach(place, name, terms().on_demand && !has_shared_folder() ? "attach" : "relay");
+    routes.to_agent = route_to(layout, name, terms().on_demand && !has_shared_folder() ? "attach" : "relay");
   }
-  plan.hello = {.experiment_id = place.experiment_id,
-                .options = executor_.options_of(host),
-                .want_gpus = !terms().on_demand && site_->configuration().spec.resources.gpus > 0,
-                .own_env = true,
-                .patience = kAgentsPatience * plan.patience,
-                .known = site_->known_for(host)};
+  const Millis timeout = timeout_for(terms().lost_after, has_shared_folder());
+  wire::Hello hello{.experiment_id = layout.experiment_id,
+                    .options = executor_.options_of(host),
+                    .want_gpus = !terms().on_demand && context_->configuration().spec.resources.gpus > 0,
+                    .own_env = true,
+                    .patience = kAgentTimeoutFactor * timeout,
+                    .known = context_->known_for(host)};
   for (const std::string& variable : executor_.options["pass_env"].strings()) {
-    if (const auto value = os::environment_variable(variable)) plan.hello.env.push_back(variable + "=" + *value);
+    if (const auto value = os::environment_variable(variable)) hello.env.push_back(variable + "=" + *value);
   }
-  return plan;
+  return std::make_unique<HostConnection>(
+      *context_, HostConnection::Options{host, std::move(hello), terms().needs_transfer, salvage, storage_, timeout},
+      make_transport(*context_->loop, std::move(routes), context_->state_dir), std::move(handlers));
 }
 
-std::string ExecutorSession::explain(const std::string& name, const TransferError& mishap) const {
-  const std::string complaint = complaint_in(mishap.errors);
-  if (lacks_shell(mishap.errors)) return "it has no `sh`, through which the agent is installed (" + complaint + ")";
-  const bool is_bland = mishap.message.find("the connection") != std::string::npos;
-  std::string text = complaint.empty() ? mishap.message
-                     : is_bland        ? complaint
-                                       : mishap.message + " (" + complaint + ")";
-  const std::string advice = platform_->advice(name, mishap.errors);
+std::string ExecutorSession::explain(const std::string& name, const TransferError& error) const {
+  const std::string cause = cause_in(error.errors);
+  if (lacks_shell(error.errors)) return "it has no `sh`, through which the agent is installed (" + cause + ")";
+  std::string text = error.message;
+  if (!cause.empty()) text = error.kind == TransferError::Kind::kClosed ? cause : text + " (" + cause + ")";
+  const std::string advice = platform_->advice(name, error.errors);
   if (!advice.empty() && text.ends_with('.')) text.pop_back();
   return advice.empty() ? text : text + "; " + advice;
 }

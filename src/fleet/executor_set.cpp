@@ -1,8 +1,6 @@
 #include "fleet/executor_set.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "core/error.h"
 #include "core/json.h"
@@ -11,20 +9,9 @@
 namespace trimtab::fleet {
 namespace {
 
-// It changes with the options, since those may lead to another cluster.
+// The key changes with the options, since those may lead to another cluster.
 std::string key_of(const Component& executor) {
   return executor.name == "local" ? "" : executor.name + "-" + hash_text(to_json(executor.options)).substr(0, 8);
-}
-
-// The hosts with open attempts, by the keys of their executors.
-std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment) {
-  std::map<std::string, std::set<HostId>> used;
-  for (const Trial& trial : experiment.trials()) {
-    const Attempt* attempt = trial.open_attempt();
-    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
-      used[attempt->placement.executor].insert(host_of(attempt->worker(rank).placement));
-  }
-  return used;
 }
 
 Executor describe(const Component& component) {
@@ -64,6 +51,16 @@ Value Executor::options_of(const HostId& host) const {
     chosen.set(name, entry != hosts.end() && !(*entry)[name].is_null() ? (*entry)[name] : options[name]);
   }
   return chosen;
+}
+
+std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment) {
+  std::map<std::string, std::set<HostId>> used;
+  for (const Trial& trial : experiment.trials()) {
+    const Attempt* attempt = trial.open_attempt();
+    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
+      used[attempt->placement.executor].insert(host_of(attempt->worker(rank).placement));
+  }
+  return used;
 }
 
 bool has_hosts_apart(const Spec& spec) {

@@ -1,5 +1,7 @@
 #pragma once
-// What an experiment's executors come to.
+// The executors that an experiment's config names, looked up and with their defaults filled in.
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,26 +11,30 @@
 
 namespace trimtab::fleet {
 
+// One entry under `executor` in the config.
 struct Executor {
   const ExecutorKind* kind = nullptr;  // null for this machine
   Component component;
   Value options;  // with their defaults
   ExecutorTerms terms;
 
-  // What the host's agent goes by: the executor's options under the host's own.
+  // The options for that host's agent: the host's own, and else the executor's.
   [[nodiscard]] Value options_of(const HostId& host) const;
 };
 
-// Those of the spec, and then those that only have trials left to see to their end.
+// The executors of the spec, and then former ones that still have trials to see to their end.
 std::vector<Executor> executors_of(const Experiment& experiment);
 
-// Its terms, with what a sweep of gangs must know of its machines. That may block.
+// The executor's terms, with what a sweep of gangs must know of its machines. Finding that out may block.
 ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec);
+
+// The hosts that have open attempts, by the keys of their executors.
+std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment);
 
 // The executors on which trials run that `next` names no more.
 std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next);
 
-// Whether some of its trials may run on hosts that do not see the state folder.
+// Whether some of the spec's trials may run on hosts that do not see the state folder.
 bool has_hosts_apart(const Spec& spec);
 
 }  // namespace trimtab::fleet

@@ -30,11 +30,11 @@ void allow_many_descriptors() {
 }  // namespace
 
 struct Fleet::State {
-  explicit State(fleet::FleetContext given) : site(std::move(given)), cleaners(*site.loop, 2) {}
+  explicit State(fleet::FleetContext given) : context(std::move(given)), cleaners(*context.loop, 2) {}
 
   void add(const fleet::Executor& executor) {
     if (executor.kind == nullptr) {
-      local = std::make_unique<fleet::LocalHost>(site, executor.component);
+      local = std::make_unique<fleet::LocalHost>(context, executor.component);
       return;
     }
     allow_many_descriptors();
@@ -47,30 +47,30 @@ struct Fleet::State {
         if (host->belongs_to(changed)) host->on_outage_changed();
       }
     };
-    ExecutorSession& outpost = *(outposts[executor.terms.key] =
-                                     std::make_unique<ExecutorSession>(site, executor, on_status, on_outage_changed));
+    ExecutorSession& session = *(sessions[executor.terms.key] = std::make_unique<ExecutorSession>(
+                                     context, executor, on_status, on_outage_changed));
     for (const auto& standing : executor.terms.hosts)
-      hosts[standing.id] = std::make_unique<RemoteHost>(outpost, standing.id);
+      hosts[standing.id] = std::make_unique<RemoteHost>(session, standing.id);
     if (!executor.terms.on_demand) return;
-    ++errands;
-    outpost.platform().list([this, &outpost](const std::vector<std::string>& names) {
-      for (const std::string& name : names) remove_if_stray(outpost, name);
-      note_errand_done();
+    ++platform_calls;
+    session.platform().list([this, &session](const std::vector<std::string>& names) {
+      for (const std::string& name : names) remove_if_stray(session, name);
+      on_platform_call_done();
     });
   }
 
-  // A host may be served by a second one, whose name has one more letter.
+  // The host that the job or pod of this name serves. A pod that is made for a salvage has the host's name and an "r".
   [[nodiscard]] RemoteHost* owner_of(const std::string& name) const {
     auto found = hosts.find(name);
     if (found == hosts.end() && name.ends_with('r')) found = hosts.find(name.substr(0, name.size() - 1));
     return found == hosts.end() ? nullptr : found->second.get();
   }
 
-  // A crash came between the end of its last trial and its removal.
-  void remove_if_stray(ExecutorSession& outpost, const std::string& name) {
+  // A job or pod is stray if a crash came between the end of its last trial and its removal.
+  void remove_if_stray(ExecutorSession& session, const std::string& name) {
     if (owner_of(name) != nullptr) return;
-    ++errands;
-    outpost.platform().remove(name, [this] { note_errand_done(); });
+    ++platform_calls;
+    session.platform().remove(name, [this] { on_platform_call_done(); });
   }
 
   void close(const HostId& id) {
@@ -78,10 +78,10 @@ struct Fleet::State {
     if (found == hosts.end() || !closing.insert(id).second) return;
     found->second->close([this, id] {
       if (const RemoteHost& host = *hosts.at(id); host.has_home() && !host.is_made_on_demand())
-        left.push_back("the experiment's folder on " + id);
+        problems.push_back("the experiment's folder on " + id);
       hosts.erase(id);
       closing.erase(id);
-      if (is_own_entry("hosts", id)) discard(fleet::hosts_dir(site.state_dir) + "/" + id);
+      if (is_own_entry("hosts", id)) discard(fleet::hosts_dir(context.state_dir) + "/" + id);
       stop_if_finished();
     });
   }
@@ -94,56 +94,57 @@ struct Fleet::State {
     cleaners.run([folder] { remove_own_entries(folder); });
   }
 
-  // They are moved aside at once, since the trial may be about to start again.
+  // The files are moved aside at once, since the trial may be about to start again.
   void drop_files(TrialId trial) {
-    const std::string folder = layout::trial_dir(site.state_dir, trial);
+    const std::string folder = layout::trial_dir(context.state_dir, trial);
     for (const std::string& files : {layout::written_files(folder), layout::written_above(folder)}) {
-      const std::string doomed = layout::work_dir(site.state_dir) + "/dropped-" + new_experiment_id();
-      std::rename(files.c_str(), doomed.c_str()) == 0 ? discard(doomed) : os::remove_tree(files);
+      const std::string trash_path = layout::work_dir(context.state_dir) + "/dropped-" + new_experiment_id();
+      std::rename(files.c_str(), trash_path.c_str()) == 0 ? discard(trash_path) : os::remove_tree(files);
     }
   }
 
-  void note_errand_done() {
-    --errands;
+  void on_platform_call_done() {
+    --platform_calls;
     stop_if_finished();
   }
 
-  [[nodiscard]] bool is_finished() const { return closing.empty() && errands == 0; }
+  [[nodiscard]] bool is_finished() const { return closing.empty() && platform_calls == 0; }
   void stop_if_finished() const {
-    if (finishing && is_finished()) site.loop->stop();
+    if (finishing && is_finished()) context.loop->stop();
   }
 
-  fleet::FleetContext site;
+  fleet::FleetContext context;
   os::WorkerPool cleaners;
   std::unique_ptr<fleet::LocalHost> local;
-  std::map<std::string, std::unique_ptr<ExecutorSession>> outposts;
+  std::map<std::string, std::unique_ptr<ExecutorSession>> sessions;
   std::map<HostId, std::unique_ptr<RemoteHost>> hosts;
   std::set<HostId> unflushed;
   std::set<HostId> closing;
-  std::vector<std::string> left;  // what could not be removed
-  int errands = 0;                // that platforms run for no host in particular
+  std::vector<std::string> problems;  // what could not be removed
+  int platform_calls = 0;             // listings and removals that belong to no host
   bool finishing = false;
 };
 
 Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment& experiment,
              const std::vector<fleet::Executor>& executors, OnNews on_news)
     : state_(std::make_unique<State>(fleet::FleetContext{&loop, state_dir, &experiment, {experiment, state_dir}})) {
-  state_->site.known = KnownAttempts::of(experiment);
-  state_->site.tell = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
-    if (std::holds_alternative<Welcome>(news)) state->site.reached.insert(host);
+  state_->context.known = KnownAttempts::of(experiment);
+  state_->context.notify = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
+    if (std::holds_alternative<Welcome>(news)) state->context.reached.insert(host);
     if (!state->finishing) on_news(host, std::move(news));
   };
   if (std::ranges::any_of(executors, [](const fleet::Executor& executor) { return executor.terms.needs_transfer; })) {
     remove_own_entries(shipping::staging_dir(state_dir));
-    state_->site.supplies =
-        std::make_shared<fleet::Supplies>(fleet::list_supplies(experiment.configuration(), state_dir));
+    state_->context.uploads =
+        std::make_shared<fleet::Uploads>(fleet::list_uploads(experiment.configuration(), state_dir));
   }
   for (const fleet::Executor& executor : executors) state_->add(executor);
 }
 
 void Fleet::take_snapshot() {
-  const auto sees_state_folder = [](const auto& outpost) { return !outpost.second->terms().needs_transfer; };
-  if (state_->local || std::ranges::any_of(state_->outposts, sees_state_folder)) state_->site.folders.take_snapshot();
+  const auto sees_state_folder = [](const auto& session) { return !session.second->terms().needs_transfer; };
+  if (state_->local || std::ranges::any_of(state_->sessions, sees_state_folder))
+    state_->context.folders.take_snapshot();
 }
 
 Fleet::~Fleet() = default;
@@ -155,12 +156,12 @@ void Fleet::carry_out(Order order) {
   } else if (order.host.empty()) {
     auto& command = std::get<AgentCommand>(order.what);
     const auto* drop = std::get_if<DropCheckpoint>(&command);
-    if (drop != nullptr) return state.discard(layout::checkpoint_dir(state.site.state_dir, drop->id));
+    if (drop != nullptr) return state.discard(layout::checkpoint_dir(state.context.state_dir, drop->id));
     if (state.local) state.local->send(std::move(command));
   } else if (const auto* open = std::get_if<OpenHost>(&order.what)) {
     if (state.hosts.contains(order.host)) return;
     state.hosts.emplace(order.host,
-                        std::make_unique<RemoteHost>(*state.outposts.at(open->executor), order.host, *open));
+                        std::make_unique<RemoteHost>(*state.sessions.at(open->executor), order.host, *open));
   } else if (std::holds_alternative<CloseHost>(order.what)) {
     state.close(order.host);
   } else if (const auto host = state.hosts.find(order.host); host != state.hosts.end()) {
@@ -182,36 +183,32 @@ void Fleet::reconnect() {
 }
 
 std::vector<std::string> Fleet::finish() {
-  constexpr Millis kPatience = 30'000;
+  constexpr Millis kTimeout = 30'000;
   State& state = *state_;
   state.finishing = true;
   if (state.local) state.local->dismiss();
-  if (state.outposts.empty()) {
-    state.site.folders.clear();
+  if (state.sessions.empty()) {
+    state.context.folders.clear();
     return {};
   }
 
   std::set<HostId> busy;
-  for (const Trial& trial : state.site.experiment->trials()) {
-    const Attempt* attempt = trial.open_attempt();
-    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
-      busy.insert(host_of(attempt->worker(rank).placement));
-  }
+  for (auto& [executor, hosts] : fleet::hosts_in_use(*state.context.experiment)) busy.merge(hosts);
   for (const auto& [id, host] : state.hosts) {
     if (!busy.contains(id)) state.close(id);
   }
-  os::Timer patience(*state.site.loop);
-  patience.start(kPatience, [&state] { state.site.loop->stop(); });
+  os::Timer timeout(*state.context.loop);
+  timeout.start(kTimeout, [&state] { state.context.loop->stop(); });
   // This uses up a request to stop that came before this call.
-  state.site.loop->stop();
-  state.site.loop->run();
-  if (!state.is_finished()) state.site.loop->run();
-  state.site.folders.clear();
-  state.clear(shipping::staging_dir(state.site.state_dir));
-  if (state.hosts.empty()) state.clear(fleet::hosts_dir(state.site.state_dir));
-  std::ranges::copy_if(state.closing, std::back_inserter(state.left),
+  state.context.loop->stop();
+  state.context.loop->run();
+  if (!state.is_finished()) state.context.loop->run();
+  state.context.folders.clear();
+  state.clear(shipping::staging_dir(state.context.state_dir));
+  if (state.hosts.empty()) state.clear(fleet::hosts_dir(state.context.state_dir));
+  std::ranges::copy_if(state.closing, std::back_inserter(state.problems),
                        [&state](const HostId& id) { return state.hosts.at(id)->is_made_on_demand(); });
-  return state.left;
+  return state.problems;
 }
 
 }  // namespace trimtab

@@ -1,7 +1,5 @@
 #pragma once
-#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -24,13 +22,14 @@ class Fleet {
   Fleet& operator=(const Fleet&) = delete;
   ~Fleet();
 
-  // It leaves with the next `flush`, or when the loop's round ends.
   // Has this run's trials see the project's small files as they are now. Throws os::Error.
   void take_snapshot();
 
+  // An order leaves with the next `flush`, or when the loop's round ends.
   void carry_out(Order order);
   void flush();
-  // For when trials begin to ask for GPUs, which agents look for only if they are wanted.
+  // Connects to every agent anew. That is needed when trials begin to ask for GPUs, which agents look for only if they
+  // are wanted.
   void reconnect();
 
   // Runs the loop until every host without an open attempt has been given back. Returns what could not be.

@@ -4,27 +4,27 @@
 
 namespace trimtab::fleet {
 
-LocalHost::LocalHost(const FleetContext& site, Component executor)
-    : site_(&site), executor_(std::move(executor)), retry_(*site.loop) {
+LocalHost::LocalHost(const FleetContext& context, Component executor)
+    : context_(&context), executor_(std::move(executor)), retry_(*context.loop) {
   connect();
 }
 
 void LocalHost::connect() {
-  const auto tell = [this](HostNews news) { site_->tell(kThisMachine, std::move(news)); };
-  const Configuration& configuration = site_->configuration();
-  link_ = connect_agent(*site_->loop,
-                        {site_->state_dir, configuration.experiment_id, executor_,
-                         configuration.spec.resources.gpus > 0, site_->known_for(kThisMachine)},
+  const auto notify = [this](HostNews news) { context_->notify(kThisMachine, std::move(news)); };
+  const Configuration& configuration = context_->configuration();
+  link_ = connect_agent(*context_->loop,
+                        {context_->state_dir, configuration.experiment_id, executor_,
+                         configuration.spec.resources.gpus > 0, context_->known_for(kThisMachine)},
                         {.on_welcome =
-                             [this, tell](Welcome welcome) {
+                             [this, notify](Welcome welcome) {
                                failures_ = 0;
                                welcomed_ = true;
-                               tell(std::move(welcome));
+                               notify(std::move(welcome));
                              },
-                         .on_host = tell,
+                         .on_host = notify,
                          .on_records =
-                             [tell](std::vector<AttemptRecord> records) {
-                               for (AttemptRecord& record : records) tell(std::move(record));
+                             [notify](std::vector<AttemptRecord> records) {
+                               for (AttemptRecord& record : records) notify(std::move(record));
                              },
                          .on_closed = [this](const std::string& reason) { on_closed(reason); }});
 }
@@ -38,18 +38,16 @@ void LocalHost::on_closed(const std::string& reason) {
 void LocalHost::reconnect() {
   link_.reset();
   welcomed_ = false;
-  site_->tell(kThisMachine, Parted{});
+  context_->notify(kThisMachine, Parted{});
   retry_.start(0, [this] { connect(); });
 }
 
 void LocalHost::send(AgentCommand command) {
   if (!welcomed_) return;
   auto* start = std::get_if<StartAttempt>(&command);
-  auto failure = start != nullptr
-                     ? complete_launch(*start, site_->configuration(), site_->folders, site_->state_dir, nullptr)
-                     : std::nullopt;
+  auto failure = start != nullptr ? context_->complete_launch(*start, context_->state_dir, false) : std::nullopt;
   if (!failure) return link_->send(command);
-  site_->loop->post([site = site_, record = std::move(*failure)] { site->tell(kThisMachine, record); });
+  context_->loop->post([context = context_, record = std::move(*failure)] { context->notify(kThisMachine, record); });
 }
 
 void LocalHost::flush() {

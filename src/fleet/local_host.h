@@ -6,27 +6,27 @@
 
 namespace trimtab::fleet {
 
-// This machine. Its agent's home is the state folder, so nothing travels, and its troubles are the run's: they leave
-// the loop as exceptions.
+// The connection to the agent on this machine. That agent's home is the state folder, so no file is shipped. Its
+// failures end the run: they leave the loop as exceptions.
 class LocalHost {
  public:
-  LocalHost(const FleetContext& site, Component executor);
+  LocalHost(const FleetContext& context, Component executor);
 
   void send(AgentCommand command);
   void flush();
   void reconnect();
-  // Blocks briefly, until the agent is gone.
+  // Has the agent exit, and blocks briefly until it is gone.
   void dismiss();
 
  private:
   void connect();
   void on_closed(const std::string& reason);
 
-  const FleetContext* site_;
+  const FleetContext* context_;
   Component executor_;
   std::unique_ptr<AgentLink> link_;
   bool welcomed_ = false;
-  int failures_ = 0;  // in a row
+  int failures_ = 0;  // of connections, in a row
   os::Timer retry_;
 };
 

@@ -7,21 +7,23 @@
 
 namespace trimtab::fleet {
 
-// A host other than this machine, from when it is asked for until it is given back. It keeps a connection there for as
-// long as there can be one, and saves what can be saved when the host ends.
-class RemoteHost final : private ConnectionLimiter::Taker {
+// A host other than this machine, from when it is asked for until it is given back. It keeps a HostConnection for as
+// long as there can be one. When the host ends, it salvages: it connects to a new agent on the ended host's home, which
+// gives out the records and files that were left there.
+class RemoteHost final : private ConnectionLimiter::Client {
  public:
-  // A standing host, which is connected to at once.
-  RemoteHost(ExecutorSession& outpost, HostId id);
-  RemoteHost(ExecutorSession& outpost, HostId id, const OpenHost& order);
+  // A standing host, such as one of `ssh`, which is connected to at once.
+  RemoteHost(ExecutorSession& session, HostId id);
+  // A job or pod, which is submitted, or found again if an earlier run has used it.
+  RemoteHost(ExecutorSession& session, HostId id, const OpenHost& order);
   ~RemoteHost() override;
 
-  // The job or pod that serves its home now.
+  // The job or pod that serves the host's home now.
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool is_made_on_demand() const { return outpost_->terms().on_demand; }
+  [[nodiscard]] bool is_made_on_demand() const { return session_->terms().on_demand; }
   // Whether its agent was reached, and has not confirmed that the experiment's files are deleted.
   [[nodiscard]] bool has_home() const { return has_home_; }
-  [[nodiscard]] bool belongs_to(const ExecutorSession& outpost) const { return outpost_ == &outpost; }
+  [[nodiscard]] bool belongs_to(const ExecutorSession& session) const { return session_ == &session; }
   void on_status(const HostStatus& status);
   void on_outage_changed();
 
@@ -29,54 +31,61 @@ class RemoteHost final : private ConnectionLimiter::Taker {
   void flush();
   // The spec has changed in a way that the agent must hear of.
   void reconnect();
-  // Leaves nothing of the experiment on it, if it can be reached. `done` may destroy this.
+  // Leaves nothing of the experiment on the host, if that can be reached. `done` may destroy this object.
   void close(std::function<void()> done);
 
  private:
+  // What the platform has announced. In the last two the engine has been sent Doomed.
+  enum class Fate : std::uint8_t {
+    kStays,
+    kEnds,     // the host is being taken away, or has ended
+    kReturns,  // the same, but it is requeued and will run again under its name
+  };
   void begin_turn() override;
   bool yield_turn() override;
-  [[nodiscard]] bool runs_agent_here() const override { return salvaging_ && outpost_->has_shared_folder(); }
-  void seek(Millis delay);
+  [[nodiscard]] bool runs_agent_here() const override { return salvaging_ && session_->has_shared_folder(); }
+  void connect_after(Millis delay);
   void ask_for_turn(bool urgent);
-  void hang_up();
-  void on_visit_over(const TransferError& mishap);
-  void report_failure(const TransferError& mishap, ConnectionFault fault);
+  void disconnect();
+  void on_connection_ended(const TransferError& error);
+  void report_failure(const TransferError& error, ConnectionFault fault);
   void confirm(AttemptKey key);
-  void doom(const Exit& verdict, bool returns);
+  void doom(const Exit& verdict, Fate fate);
   void begin_salvage();
   void limit_wait_for_salvage();
   void end_salvage();
   void remove();
-  void tell(HostNews news) const;
-  [[nodiscard]] std::function<void()> guarded(std::function<void()> work) const;
+  void notify(HostNews news) const;
+  [[nodiscard]] bool is_welcomed() const { return connection_ && connection_->was_welcomed(); }
+  [[nodiscard]] bool has_salvage_pod() const { return name_ != id_; }
 
-  ExecutorSession* outpost_;
+  ExecutorSession* session_;
   HostId id_;
   std::string name_;
-  OpenHost order_;  // for one that is made on demand
-  std::unique_ptr<HostConnection> visit_;
+  OpenHost order_;  // only for a host that is made on demand
+  std::unique_ptr<HostConnection> connection_;
   int failures_ = 0;  // of connections, in a row
   Millis welcomed_at_ = 0;
   os::Timer retry_;
-  os::Timer patience_;
+  os::Timer deadline_;  // limits the wait for a verdict, for the last records, for a salvage, or for vacating
 
-  // A run of failed connections to a job or pod. Replacing it voids the questions that the platform has not answered.
-  struct Silence {
+  // A streak of failed connections to a job or pod. Replacing it voids the questions that the platform has not
+  // answered.
+  struct FailureStreak {
     bool platform_answered = false;  // since the first failure
     bool tried_again = false;        // a connection began after that answer
     bool counts = false;             // towards `lost_after`
   };
-  std::shared_ptr<Silence> silence_ = std::make_shared<Silence>();
+  std::shared_ptr<FailureStreak> streak_ = std::make_shared<FailureStreak>();
 
-  bool running_ = false;  // as far as its platform knows
+  Fate fate_ = Fate::kStays;
+  bool running_ = false;  // as far as the platform knows
+  bool salvaging_ = false;
   bool has_run_ = false;
   bool has_home_ = false;
-  bool doomed_ = false;
-  bool returns_ = false;
-  bool salvaging_ = false;
-  std::string pending_;
-  std::function<void()> on_closed_;  // set once it is being closed
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  std::string pending_reason_;
+  std::function<void()> on_closed_;  // set once the host is being closed
+  Lifetime lifetime_;
 };
 
 }  // namespace trimtab::fleet

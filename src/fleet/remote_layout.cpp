@@ -80,12 +80,12 @@ std::string RemoteLayout::variables() const {
                      installed_agent.empty() ? "\"$root\"/" + agent_in_root() : shell_quote(installed_agent));
 }
 
-std::string RemoteLayout::exec_line(const std::vector<std::string>& role, std::string_view wrapper) const {
-  return fmt::format(R"(exec {} "$agent" agent {} --root "$root" --home "$root"/{} --experiment {})", wrapper,
-                     join(role, " "), shell_quote(home), shell_quote(experiment_id));
+std::string RemoteLayout::exec_line(std::string_view role, std::string_view wrapper) const {
+  return fmt::format(R"(exec {} "$agent" agent {} --root "$root" --home "$root"/{} --experiment {})", wrapper, role,
+                     shell_quote(home), shell_quote(experiment_id));
 }
 
-std::string script_in_shared_folder(const RemoteLayout& lodging, Millis linger) {
+std::string script_in_shared_folder(const RemoteLayout& layout, Millis linger) {
   return fmt::format(R"sh({0}
 {1}
 if [ ! -x "$agent" ]; then
@@ -93,12 +93,11 @@ if [ ! -x "$agent" ]; then
 fi
 {2}
 )sh",
-                     lodging.variables(), system_check(),
-                     lodging.exec_line({"poll", "--linger", std::to_string(linger)}));
+                     layout.variables(), system_check(), layout.exec_line(fmt::format("poll --linger {}", linger)));
 }
 
 // As a container's first process, a shell ignores SIGTERM unless it has a trap for it.
-std::string script_awaiting_agent(const RemoteLayout& lodging, Millis linger) {
+std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger) {
   return fmt::format(R"sh({0}
 {3}
 trap 'exit 143' TERM
@@ -109,17 +108,17 @@ until [ -x "$agent" ]; do
 done
 {2}
 )sh",
-                     lodging.variables(), std::max<Millis>(linger / 100, 600),
-                     lodging.exec_line({"stay", "--linger", std::to_string(linger)}), system_check());
+                     layout.variables(), std::max<Millis>(linger / 100, 600),
+                     layout.exec_line(fmt::format("stay --linger {}", linger)), system_check());
 }
 
-void furnish_shared_home(const RemoteLayout& lodging, const std::string& state_dir, bool needs_transfer) {
-  install_in(lodging.agent_path());
-  os::make_directories(lodging.home_path());
+void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir, bool needs_transfer) {
+  install_in(layout.agent_path());
+  os::make_directories(layout.home_path());
   if (needs_transfer) return;
   for (const std::string name : {"checkpoints", "logs", "trials", "work"}) {
     os::make_directories(fmt::format("{}/{}", state_dir, name));
-    const std::string link = fmt::format("{}/{}", lodging.home_path(), name);
+    const std::string link = fmt::format("{}/{}", layout.home_path(), name);
     if (symlink(("../../" + name).c_str(), link.c_str()) != 0 && errno != EEXIST) os::fail("make", link);
   }
 }

@@ -1,5 +1,4 @@
 #pragma once
-// Where an agent lives on another host, and the commands that start it there.
 #include <string>
 #include <vector>
 
@@ -8,13 +7,14 @@
 
 namespace trimtab::fleet {
 
+// Where the agent and an experiment's home lie on another host, and the commands that start the agent there.
 struct RemoteLayout {
   std::string root;  // absolute, from "~/", or empty for the user's cache folder
   std::string home;  // within the root
   std::string experiment_id;
-  std::string installed_agent;  // empty: it is shipped into the root
+  std::string installed_agent;  // empty: the agent is shipped into the root
 
-  // For an absolute root.
+  // The next three need an absolute root.
   [[nodiscard]] std::string home_path() const { return root + "/" + home; }
   [[nodiscard]] std::string agent_path() const;
   // `role` is what follows `trimtab agent`.
@@ -22,8 +22,9 @@ struct RemoteLayout {
 
   // Shell text: sets $root and $agent.
   [[nodiscard]] std::string variables() const;
-  // Shell text: becomes the agent, or the `wrapper` command that runs it. It needs the variables.
-  [[nodiscard]] std::string exec_line(const std::vector<std::string>& role, std::string_view wrapper = "") const;
+  // Shell text: becomes the agent, or the `wrapper` command that runs it. It needs the variables. `role` may have
+  // arguments, and is not quoted.
+  [[nodiscard]] std::string exec_line(std::string_view role, std::string_view wrapper = "") const;
 };
 
 // For RemoteLayout::home.
@@ -35,12 +36,12 @@ const std::string& own_hash();
 const std::string& own_system();
 
 // What a job runs in a shared folder, where the agent is in place.
-std::string script_in_shared_folder(const RemoteLayout& lodging, Millis linger);
+std::string script_in_shared_folder(const RemoteLayout& layout, Millis linger);
 // What a pod runs, to which the agent is yet to be shipped.
-std::string script_awaiting_agent(const RemoteLayout& lodging, Millis linger);
+std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger);
 
-// Copies this program into a shared folder, and makes the home there. Unless the home is to stand `needs_transfer`, its
-// checkpoints, logs, trials and working folders are those of the state folder. Throws os::Error.
-void furnish_shared_home(const RemoteLayout& lodging, const std::string& state_dir, bool needs_transfer);
+// Copies this program into a shared folder, and makes the home there. Unless the host `needs_transfer`, the home's
+// checkpoints, logs, trials and working folders are links to those of the state folder. Throws os::Error.
+void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir, bool needs_transfer);
 
 }  // namespace trimtab::fleet

@@ -16,7 +16,7 @@ namespace {
 
 std::string snapshots_dir(const std::string& state_dir) { return state_dir + "/snapshots"; }
 
-// The last part need not exist.
+// The path with the links in its folder resolved. The path itself need not exist.
 std::string with_real_folder(const std::string& path) {
   const std::string folder = os::parent_path(path);
   return os::is_directory(folder) ? os::absolute_path(os::file_name(path), os::real_path(folder)) : path;
@@ -29,7 +29,8 @@ std::string mentions_in(const Spec& spec) {
   return text;
 }
 
-// These stay on this machine. A small input may be a config, or the function that `tune` has packed.
+// Further text that may name paths around the project, and that must not leave this machine. A small input may be a
+// config, or the function that `tune` has packed.
 std::string local_mentions(const Configuration& configuration) {
   constexpr std::int64_t kLargestRead = std::int64_t{1} << 20;
   std::string text;

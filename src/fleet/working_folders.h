@@ -1,5 +1,4 @@
 #pragma once
-// The controller's part in trials' working folders: the run's snapshot of the project, and the plan for each host.
 #include <string>
 #include <vector>
 
@@ -13,14 +12,16 @@ std::string project_folder(const Configuration& configuration);
 // What trials may read without that counting, as absolute paths: the config file, the inputs and what is shared.
 std::vector<std::string> uncounted_paths(const Configuration& configuration);
 
+// The controller's part in trials' working folders: the run's snapshot of the project, and the plan for each host.
 class WorkingFolders {
  public:
-  // `experiment` must outlive it.
+  // `experiment` must outlive this object.
   WorkingFolders(const Experiment& experiment, std::string state_dir);
 
-  // For the hosts that see the state folder. Without it, each takes the project as it finds it. Throws os::Error.
+  // Takes the snapshot for the hosts that see the state folder. Without one, each host takes the project as it finds
+  // it. Throws os::Error.
   void take_snapshot();
-  // Adds the working directory and its plan. `home` is the state folder, unless the host stands apart.
+  // Adds the working directory and its plan. `home` is the state folder, unless the host `needs_transfer`.
   void complete(Launch& launch, TrialId trial, const std::string& home, bool needs_transfer) const;
   // Once no trial runs: stores what killed ones have left, and removes the snapshots and the working folders.
   void clear() const;

@@ -25,7 +25,7 @@ void add_tree(const std::string& origin, const std::string& path, Manifest& mani
   for (const std::string& name : os::list_directory(origin)) add_tree(inside + name, prefix + name, manifest);
 }
 
-bool is_sound(const Entry& entry, const std::set<std::string>& folders) {
+bool is_safe(const Entry& entry, const std::set<std::string>& folders) {
   constexpr std::size_t kHashDigits = 64;
   const std::size_t slash = entry.path.rfind('/');
   const std::string name = entry.path.substr(slash + 1);
@@ -67,30 +67,30 @@ Manifest manifest_of(const std::vector<SourceFile>& files, const std::string& pr
   return manifest;
 }
 
-void put_manifest(Conduit& conduit, const Manifest& manifest) {
-  conduit.put(std::ssize(manifest));
+void put_manifest(Conduit& stream, const Manifest& manifest) {
+  stream.put(std::ssize(manifest));
   for (const Entry& entry : manifest) {
-    conduit.put(entry.path);
-    conduit.put(static_cast<std::int64_t>(entry.kind));
-    conduit.put(entry.permissions);
-    conduit.put(entry.bytes);
-    conduit.put(entry.content);
+    stream.put(entry.path);
+    stream.put(static_cast<std::int64_t>(entry.kind));
+    stream.put(entry.permissions);
+    stream.put(entry.bytes);
+    stream.put(entry.content);
   }
 }
 
-Manifest take_manifest(Conduit& conduit) {
+Manifest take_manifest(Conduit& stream) {
   constexpr unsigned kPlainPermissions = 0777;
   Manifest manifest;
   std::set<std::string> folders;
   std::set<std::string> paths;
-  for (std::int64_t left = conduit.number(); left > 0; --left) {
+  for (std::int64_t left = stream.number(); left > 0; --left) {
     const Entry& entry =
-        manifest.emplace_back(Entry{.path = conduit.text(),
-                                    .kind = static_cast<EntryKind>(conduit.number()),
-                                    .permissions = static_cast<unsigned>(conduit.number()) & kPlainPermissions,
-                                    .bytes = conduit.number(),
-                                    .content = conduit.text()});
-    if (!is_sound(entry, folders) || !paths.insert(entry.path).second) {
+        manifest.emplace_back(Entry{.path = stream.text(),
+                                    .kind = static_cast<EntryKind>(stream.number()),
+                                    .permissions = static_cast<unsigned>(stream.number()) & kPlainPermissions,
+                                    .bytes = stream.number(),
+                                    .content = stream.text()});
+    if (!is_safe(entry, folders) || !paths.insert(entry.path).second) {
       throw ConnectionLost("the other side listed an impossible file: " + printable(entry.path));
     }
     if (entry.kind == EntryKind::kDirectory) folders.insert(entry.path);

@@ -4,18 +4,19 @@
 #include <vector>
 
 #include "os/file.h"
-#include "shipping/conduit.h"
+#include "shipping/frame_stream.h"
 #include "store/snapshot.h"
 
 namespace trimtab::shipping {
 
+// One file, folder or link of a tree.
 struct Entry {
   std::string path;  // within the tree; empty for its top
   os::FileInfo::Kind kind = os::FileInfo::Kind::kDirectory;
   unsigned permissions = 0755;
   std::int64_t bytes = 0;
   std::string content;  // a file's SHA-256, or a link's target
-  std::string origin;   // where the sender has it; it does not travel
+  std::string origin;   // where the sender has the entry; this is not sent
 };
 
 // A tree by content. Its top comes first, and every folder before what it holds.
@@ -26,8 +27,8 @@ Manifest manifest_of(const std::string& path);
 // A folder that holds these files, under `prefix` if that is not empty.
 Manifest manifest_of(const std::vector<SourceFile>& files, const std::string& prefix);
 
-void put_manifest(Conduit& conduit, const Manifest& manifest);
-// No entry of it leads out of the tree, whatever was sent.
-Manifest take_manifest(Conduit& conduit);
+void put_manifest(Conduit& stream, const Manifest& manifest);
+// No entry of the result leads out of the tree, whatever was sent.
+Manifest take_manifest(Conduit& stream);
 
 }  // namespace trimtab::shipping

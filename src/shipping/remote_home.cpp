@@ -10,7 +10,7 @@ namespace {
 Manifest list_to_send(const std::string& path, RecentFiles& recent) try {
   Manifest manifest = manifest_of(path);
   if (manifest.empty()) throw TransferFailed(printable(path) + " is no file or folder", false);
-  for (const Entry& entry : manifest) recent.note(entry, entry.origin);
+  for (const Entry& entry : manifest) recent.remember(entry, entry.origin);
   return manifest;
 } catch (const os::Error& error) {
   throw TransferFailed(error.what(), false);
@@ -19,12 +19,12 @@ Manifest list_to_send(const std::string& path, RecentFiles& recent) try {
 class HomeServer {
  public:
   HomeServer(int input, int output, std::string home, const std::string& root)
-      : conduit_(input, output), home_(std::move(home)), code_(root, false), inputs_(root, true) {}
+      : stream_(input, output), home_(std::move(home)), code_(root, false), inputs_(root, true) {}
 
   void run() {
-    while (conduit_.has_more()) {
-      const std::string verb = conduit_.text();
-      const std::string path = os::absolute_path(conduit_.text(), home_);
+    while (stream_.has_more()) {
+      const std::string verb = stream_.text();
+      const std::string path = os::absolute_path(stream_.text(), home_);
       if (!path.starts_with(home_ + "/")) throw ConnectionLost("asked for a path outside the home");
       try {
         serve(verb, path);
@@ -38,18 +38,18 @@ class HomeServer {
   void serve(const std::string& verb, const std::string& path) {
     if (verb == "take") return take(path);
     if (verb == "give") return give(path);
-    if (verb == "log") return send_log(conduit_, path);
+    if (verb == "log") return send_log(stream_, path);
     if (verb == "remove") return os::remove_tree(path);
     throw ConnectionLost("unknown request '" + printable(verb) + "'");
   }
 
   void take(const std::string& path) {
-    const auto cargo = static_cast<Cargo>(conduit_.number());
-    const bool is_wanted = cargo == Cargo::kTrialFolder || !os::exists(path);
-    conduit_.put(is_wanted ? 1 : 0);
+    const auto kind = static_cast<TreeKind>(stream_.number());
+    const bool is_wanted = kind == TreeKind::kTrialFolder || !os::exists(path);
+    stream_.put(is_wanted ? 1 : 0);
     if (!is_wanted) return;
-    Stock& depot = cargo == Cargo::kCode ? code_ : inputs_;
-    receive_tree(conduit_, path, staging_dir(home_), cargo <= Cargo::kInput ? depot : recent_);
+    ContentCache& cache = kind == TreeKind::kCode ? code_ : inputs_;
+    receive_tree(stream_, path, staging_dir(home_), kind <= TreeKind::kInput ? cache : recent_);
   }
 
   void give(const std::string& path) {
@@ -60,56 +60,56 @@ class HomeServer {
     } catch (const TransferFailed& error) {
       failure = error.what();
     }
-    conduit_.put(failure);
-    conduit_.put(manifest.empty() ? 0 : 1);
-    if (!manifest.empty()) send_tree(conduit_, manifest);
+    stream_.put(failure);
+    stream_.put(manifest.empty() ? 0 : 1);
+    if (!manifest.empty()) send_tree(stream_, manifest);
   }
 
-  Conduit conduit_;
+  Conduit stream_;
   std::string home_;
-  Depot code_;
-  Depot inputs_;
+  HostCache code_;
+  HostCache inputs_;
   RecentFiles recent_;
 };
 
 }  // namespace
 
-Shipped RemoteHome::send(const std::string& path, Cargo cargo, const Manifest* manifest) {
-  conduit_.put("take");
-  conduit_.put(path);
-  conduit_.put(static_cast<std::int64_t>(cargo));
-  if (conduit_.number() == 0) return {};
-  if (manifest != nullptr) return send_tree(conduit_, *manifest);
+Shipped RemoteHome::send(const std::string& path, TreeKind kind, const Manifest* manifest) {
+  stream_.put("take");
+  stream_.put(path);
+  stream_.put(static_cast<std::int64_t>(kind));
+  if (stream_.number() == 0) return {};
+  if (manifest != nullptr) return send_tree(stream_, *manifest);
   Manifest listed;
   try {
     listed = list_to_send(state_dir_ + "/" + path, recent_);
   } catch (const TransferFailed&) {
-    put_manifest(conduit_, {});  // which calls the transfer off
+    put_manifest(stream_, {});  // which calls the transfer off
     throw;
   }
-  return send_tree(conduit_, listed);
+  return send_tree(stream_, listed);
 }
 
 bool RemoteHome::fetch(const std::string& path) {
-  conduit_.put("give");
-  conduit_.put(path);
-  const std::string failure = conduit_.text();
-  const bool exists = conduit_.number() != 0;
+  stream_.put("give");
+  stream_.put(path);
+  const std::string failure = stream_.text();
+  const bool exists = stream_.number() != 0;
   if (!failure.empty()) throw TransferFailed(valid_utf8(failure), false);
-  if (exists) receive_tree(conduit_, state_dir_ + "/" + path, staging_dir(state_dir_), recent_);
+  if (exists) receive_tree(stream_, state_dir_ + "/" + path, staging_dir(state_dir_), recent_);
   return exists;
 }
 
 void RemoteHome::fetch_log(AttemptKey key, bool final) {
-  conduit_.put("log");
-  conduit_.put(layout::log_file(".", key));
-  receive_log(conduit_, layout::log_file(state_dir_, key), final);
+  stream_.put("log");
+  stream_.put(layout::log_file(".", key));
+  receive_log(stream_, layout::log_file(state_dir_, key), final);
 }
 
 void RemoteHome::remove(const std::string& path) {
-  conduit_.put("remove");
-  conduit_.put(path);
-  conduit_.flush();
+  stream_.put("remove");
+  stream_.put(path);
+  stream_.flush();
 }
 
 void serve_home(int input, int output, const std::string& home, const std::string& root) {

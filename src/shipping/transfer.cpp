@@ -33,10 +33,10 @@ class Steps {
   [[nodiscard]] bool failed() const { return failure_.has_value(); }
   [[nodiscard]] std::string message() const { return failure_ ? failure_->what() : ""; }
 
-  void conclude(Conduit& conduit) const {
-    conduit.put(message());
-    conduit.put(failure_ && failure_->disk_full() ? 1 : 0);
-    conduit.flush();
+  void send_outcome(Conduit& stream) const {
+    stream.put(message());
+    stream.put(failure_ && failure_->disk_full() ? 1 : 0);
+    stream.flush();
     throw_if_failed();
   }
   void throw_if_failed() const {
@@ -47,40 +47,46 @@ class Steps {
   std::optional<TransferFailed> failure_;
 };
 
-void await_conclusion(Conduit& conduit) {
-  const std::string failure = conduit.text();
-  const bool disk_full = conduit.number() != 0;
+void await_outcome(Conduit& stream) {
+  const std::string failure = stream.text();
+  const bool disk_full = stream.number() != 0;
   if (!failure.empty()) throw TransferFailed(valid_utf8(failure), disk_full);
 }
 
-// Pieces, an empty one, and then why it could not be read, if so. It stops at `end`, however the file grows.
-void put_content(Conduit& conduit, const std::string& path, std::int64_t start, std::int64_t end) {
+// Reads a part of a file, piece by piece. Returns false if the file ends before `end`. Throws os::Error.
+bool read_pieces(const std::string& path, std::int64_t start, std::int64_t end, const auto& on_piece) {
+  const os::File file = os::File::open_to_read(path);
+  std::string piece;
+  for (std::int64_t at = start; at < end; at += std::ssize(piece)) {
+    piece.resize(std::min(Conduit::kPiece, static_cast<std::size_t>(end - at)));
+    piece.resize(file.read_at(at, piece));
+    if (piece.empty()) return false;
+    on_piece(piece);
+  }
+  return true;
+}
+
+// Sends the pieces, an empty one, and then why the file could not be read, if so. It stops at `end`, however the file
+// grows.
+void put_content(Conduit& stream, const std::string& path, std::int64_t start, std::int64_t end) {
   Steps steps;
   steps.attempt([&] {
-    if (start >= end) return;
-    const os::File file = os::File::open_to_read(path);
-    std::string piece;
-    for (std::int64_t at = start; at < end; at += std::ssize(piece)) {
-      piece.resize(std::min(Conduit::kPiece, static_cast<std::size_t>(end - at)));
-      piece.resize(file.read_at(at, piece));
-      if (piece.empty()) return;
-      conduit.put(piece);
-    }
+    if (start < end) read_pieces(path, start, end, [&](std::string_view piece) { stream.put(piece); });
   });
-  conduit.put("");
-  conduit.put(steps.message());
+  stream.put("");
+  stream.put(steps.message());
 }
 
-void take_content(Conduit& conduit, Steps& steps, const std::function<void(const std::string&)>& write) {
-  for (std::string piece = conduit.text(); !piece.empty(); piece = conduit.text()) steps.attempt([&] { write(piece); });
-  if (const std::string failure = conduit.text(); !failure.empty()) steps.fail(failure);
+void take_content(Conduit& stream, Steps& steps, const std::function<void(const std::string&)>& write) {
+  for (std::string piece = stream.text(); !piece.empty(); piece = stream.text()) steps.attempt([&] { write(piece); });
+  if (const std::string failure = stream.text(); !failure.empty()) steps.fail(failure);
 }
 
-void take_file(Conduit& conduit, const Entry& entry, const std::string& path, Steps& steps) {
+void take_file(Conduit& stream, const Entry& entry, const std::string& path, Steps& steps) {
   os::File file;
   Sha256 hash;
   steps.attempt([&] { file = os::File::open(path, O_WRONLY | O_CREAT | O_EXCL); });
-  take_content(conduit, steps, [&](const std::string& piece) {
+  take_content(stream, steps, [&](const std::string& piece) {
     file.write(piece);
     hash.add(piece);
   });
@@ -93,24 +99,24 @@ std::string within(const std::string& top, const Entry& entry) {
 }
 
 // Returns whether the entry is still to be sent.
-bool lay_out(const Entry& entry, const std::string& path, Stock& stock) {
-  if (entry.kind == Kind::kFile) return !stock.supply(entry, path);
+bool lay_out(const Entry& entry, const std::string& path, ContentCache& cache) {
+  if (entry.kind == Kind::kFile) return !cache.restore(entry, path);
   const int result = entry.kind == Kind::kLink ? symlink(entry.content.c_str(), path.c_str())
                                                : mkdir(path.c_str(), entry.permissions | S_IRWXU);
   if (result != 0) os::fail("make", path);
   return false;
 }
 
-// A new folder, which goes with all that is left in it.
-class Stage {
+// A new folder in which a tree is built. The destructor deletes it with all that is left in it.
+class StagingFolder {
  public:
-  explicit Stage(const std::string& parent) : path_(parent + "/stage-XXXXXX") {
+  explicit StagingFolder(const std::string& parent) : path_(parent + "/stage-XXXXXX") {
     os::make_directories(parent);
     if (mkdtemp(path_.data()) == nullptr) os::fail("make a folder in", parent);
   }
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() {
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  ~StagingFolder() {
     try {
       os::remove_tree(path_);
     } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): its parent is cleared when the run ends
@@ -135,26 +141,18 @@ std::int64_t size_of(const std::string& path) { return os::file_info(path).value
 
 // Empty if the file is shorter.
 std::string hash_of_part(const std::string& path, std::int64_t start, std::int64_t end) try {
-  const os::File file = os::File::open_to_read(path);
   Sha256 hash;
-  std::string piece;
-  for (std::int64_t at = start; at < end; at += std::ssize(piece)) {
-    piece.resize(std::min(Conduit::kPiece, static_cast<std::size_t>(end - at)));
-    piece.resize(file.read_at(at, piece));
-    if (piece.empty()) return "";
-    hash.add(piece);
-  }
-  return hash.finish();
+  return read_pieces(path, start, end, [&hash](std::string_view piece) { hash.add(piece); }) ? hash.finish() : "";
 } catch (const os::Error&) {
   return "";
 }
 
 }  // namespace
 
-Shipped send_tree(Conduit& conduit, const Manifest& manifest) {
-  put_manifest(conduit, manifest);
+Shipped send_tree(Conduit& stream, const Manifest& manifest) {
+  put_manifest(stream, manifest);
   std::vector<const Entry*> wanted;
-  for (std::int64_t index = conduit.number(); index >= 0; index = conduit.number()) {
+  for (std::int64_t index = stream.number(); index >= 0; index = stream.number()) {
     if (index >= std::ssize(manifest) || manifest[static_cast<std::size_t>(index)].kind != Kind::kFile) {
       throw ConnectionLost("the other side asked for a file that was not listed");
     }
@@ -162,29 +160,29 @@ Shipped send_tree(Conduit& conduit, const Manifest& manifest) {
   }
   Shipped shipped{.files = std::ssize(wanted)};
   for (const Entry* entry : wanted) {
-    put_content(conduit, entry->origin, 0, entry->bytes);
+    put_content(stream, entry->origin, 0, entry->bytes);
     shipped.bytes += entry->bytes;
   }
-  await_conclusion(conduit);
+  await_outcome(stream);
   return shipped;
 }
 
-void receive_tree(Conduit& conduit, const std::string& target, const std::string& staging, Stock& stock) {
-  const Manifest manifest = take_manifest(conduit);
+void receive_tree(Conduit& stream, const std::string& target, const std::string& staging, ContentCache& cache) {
+  const Manifest manifest = take_manifest(stream);
   if (manifest.empty()) throw TransferFailed("the other side could not list it", false);
   Steps steps;
-  std::optional<Stage> stage;
+  std::optional<StagingFolder> stage;
   std::vector<const Entry*> wanted;
   steps.attempt([&] {
     const std::string top = stage.emplace(staging).tree();
     for (const Entry& entry : manifest) {
-      if (lay_out(entry, within(top, entry), stock)) wanted.push_back(&entry);
+      if (lay_out(entry, within(top, entry), cache)) wanted.push_back(&entry);
     }
   });
   if (steps.failed()) wanted.clear();
-  for (const Entry* entry : wanted) conduit.put(entry - manifest.data());
-  conduit.put(-1);
-  for (const Entry* entry : wanted) take_file(conduit, *entry, within(stage ? stage->tree() : "", *entry), steps);
+  for (const Entry* entry : wanted) stream.put(entry - manifest.data());
+  stream.put(-1);
+  for (const Entry* entry : wanted) take_file(stream, *entry, within(stage ? stage->tree() : "", *entry), steps);
 
   // A trial's parameters are in the journal, so a folder with nothing else is not worth a wait for the disk.
   const bool is_trivial =
@@ -192,35 +190,35 @@ void receive_tree(Conduit& conduit, const std::string& target, const std::string
   steps.attempt([&] {
     if (stage) stage->publish(target, !is_trivial);
     for (const Entry& entry : manifest) {
-      if (entry.kind == Kind::kFile) stock.note(entry, within(target, entry));
+      if (entry.kind == Kind::kFile) cache.remember(entry, within(target, entry));
     }
   });
-  steps.conclude(conduit);
+  steps.send_outcome(stream);
 }
 
-void send_log(Conduit& conduit, const std::string& path) {
-  const std::int64_t compared_from = conduit.number();
-  const std::int64_t copied = conduit.number();
-  const std::string hash = conduit.text();
+void send_log(Conduit& stream, const std::string& path) {
+  const std::int64_t compared_from = stream.number();
+  const std::int64_t copied = stream.number();
+  const std::string hash = stream.text();
   const std::int64_t start = copied > 0 && hash_of_part(path, compared_from, copied) == hash ? copied : 0;
   const std::int64_t size = size_of(path);
   // Where there is no log, the copy stays.
-  conduit.put(size == 0 ? copied : start);
-  put_content(conduit, path, start, size);
+  stream.put(size == 0 ? copied : start);
+  put_content(stream, path, start, size);
 }
 
-void receive_log(Conduit& conduit, const std::string& path, bool final) {
+void receive_log(Conduit& stream, const std::string& path, bool final) {
   constexpr std::int64_t kComparedBytes = 4096;
   const std::int64_t copied = size_of(path);
   const std::int64_t compared_from = final ? 0 : std::max<std::int64_t>(0, copied - kComparedBytes);
-  conduit.put(compared_from);
-  conduit.put(copied);
-  conduit.put(copied > 0 ? hash_of_part(path, compared_from, copied) : "");
+  stream.put(compared_from);
+  stream.put(copied);
+  stream.put(copied > 0 ? hash_of_part(path, compared_from, copied) : "");
 
-  std::int64_t end = std::clamp<std::int64_t>(conduit.number(), 0, copied);
+  std::int64_t end = std::clamp<std::int64_t>(stream.number(), 0, copied);
   Steps steps;
   os::File file;
-  take_content(conduit, steps, [&](const std::string& piece) {
+  take_content(stream, steps, [&](const std::string& piece) {
     if (!file) {
       os::make_directories(os::parent_path(path));
       file = os::File::open(path, O_WRONLY | O_CREAT);

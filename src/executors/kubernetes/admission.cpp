@@ -48,15 +48,15 @@ void limit_cpus(Value& container) {
 }  // namespace
 
 // Policy engines such as Kyverno and Gatekeeper name the same fields as Pod Security.
-void Adaptations::add_for(std::string_view complaint) {
-  replaces_root = replaces_root || mentions(complaint, {"image will run as root"});
-  numeric_user = numeric_user || replaces_root || mentions(complaint, {"image has non-numeric user"});
+void Adaptations::add_for(std::string_view error_text) {
+  replaces_root = replaces_root || mentions(error_text, {"image will run as root"});
+  numeric_user = numeric_user || replaces_root || mentions(error_text, {"image has non-numeric user"});
   restricted =
       restricted || numeric_user ||
-      mentions(complaint, {"PodSecurity \"restricted", "runAsNonRoot", "allowPrivilegeEscalation",
-                           "rivilege escalation", "seccompProfile", "capabilities.drop", "required capabilities"});
-  cpu_limit = cpu_limit || mentions(complaint, {"limits.cpu for", "must specify limits.cpu", "equal to cpu limit",
-                                                "has no cpu limit"});
+      mentions(error_text, {"PodSecurity \"restricted", "runAsNonRoot", "allowPrivilegeEscalation",
+                            "rivilege escalation", "seccompProfile", "capabilities.drop", "required capabilities"});
+  cpu_limit = cpu_limit || mentions(error_text, {"limits.cpu for", "must specify limits.cpu", "equal to cpu limit",
+                                                 "has no cpu limit"});
 }
 
 // It sets no fsGroup, with which the kubelet would change the owner of every file on the user's volumes.

@@ -7,14 +7,15 @@
 
 namespace trimtab::kubernetes {
 
+// The changes to a pod that the cluster has asked for so far.
 struct Adaptations {
   bool restricted = false;     // all that the Pod Security Standard "restricted" demands
   bool numeric_user = false;   // the image does not name a user other than root by number
   bool replaces_root = false;  // and its user is root, so the new one has no home and no name there
   bool cpu_limit = false;
 
-  // Adds what this complaint of the cluster asks for.
-  void add_for(std::string_view complaint);
+  // Adds what this error message of the cluster asks for.
+  void add_for(std::string_view error_text);
   // Fills in what the pod's spec leaves open, and overrides nothing.
   void apply_to(Value& pod_spec) const;
 

@@ -6,7 +6,7 @@
 #include "core/json.h"
 #include "executors/client_calls.h"
 #include "executors/kubernetes/architecture.h"
-#include "executors/kubernetes/complaints.h"
+#include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"
 #include "executors/kubernetes/workloads.h"
@@ -29,7 +29,7 @@ Check check_cluster(const Value& options) {
   if (mentions(call.errors, {"doesn't have a resource type"})) {
     advice = "install the controller for " + title_of(kind) + " resources in the cluster, or leave executor.kind out";
   }
-  return {.step = "kubectl", .finding = complaint_of(call, "kubectl"), .advice = advice};
+  return {.step = "kubectl", .finding = error_summary(call, "kubectl"), .advice = advice};
 }
 
 Check check_permissions(const Value& options) {
@@ -68,15 +68,15 @@ os::Captured dry_run(const Value& options, const Value& object) {
 Check check_manifest(const PlatformContext& context) {
   os::Captured call = dry_run(context.options, manifest_for(context, sample_request(context)));
   Adaptations adaptations;
-  if (!call.succeeded()) adaptations.add_for(complaint_of(call, "kubectl"));
+  if (!call.succeeded()) adaptations.add_for(error_summary(call, "kubectl"));
   if (adaptations != Adaptations{})
     call = dry_run(context.options, manifest_for(context, sample_request(context), adaptations));
   const std::string title = title_of(kind_of(context.options));
   if (call.succeeded()) return {.step = "manifest", .passed = true, .finding = "the cluster would take the " + title};
-  const std::string complaint = complaint_of(call, "kubectl");
+  const std::string error_text = error_summary(call, "kubectl");
   return {.step = "manifest",
-          .finding = complaint,
-          .advice = prospect_of_refusal(complaint) == Prospect::kPasses
+          .finding = error_text,
+          .advice = classify_refusal(error_text) == FaultKind::kTransient
                         ? "this may pass, and a run would wait for that"
                         : "check executor.namespace, and executor.pod against 'kubectl explain pod.spec'"};
 }
@@ -84,14 +84,14 @@ Check check_manifest(const PlatformContext& context) {
 // Pod Security refuses pods, and only warns of a workload. An account that may not create pods gets the warning alone,
 // which does not say whether the standard is enforced.
 std::optional<Check> check_pod_security(const PlatformContext& context) {
-  const auto objection = [&context](const Adaptations& adaptations) {
+  const auto problem = [&context](const Adaptations& adaptations) {
     const os::Captured pod = dry_run(context.options, sample_pod(context, adaptations));
-    if (mentions(pod.errors, {"violates PodSecurity"})) return complaint_of(pod, "kubectl");
+    if (mentions(pod.errors, {"violates PodSecurity"})) return error_summary(pod, "kubectl");
     if (!mentions(pod.errors, {"cannot create resource"})) return std::string();
     return security_warning(dry_run(context.options, manifest_for(context, sample_request(context), adaptations)));
   };
-  if (objection({}).empty()) return std::nullopt;
-  const std::string left = objection({.restricted = true});
+  if (problem({}).empty()) return std::nullopt;
+  const std::string left = problem({.restricted = true});
   Check check{.step = "security", .passed = true};
   if (left.empty()) {
     check.finding = "where Pod Security \"restricted\" is enforced, trials run without root";
@@ -105,8 +105,8 @@ std::optional<Check> check_pod_security(const PlatformContext& context) {
 
 // Nullopt for an account that may not list nodes.
 std::optional<Check> check_architecture(const PlatformContext& context) {
-  if (std::string objection = objection_to(context.options); !objection.empty())
-    return Check{.step = "nodes", .finding = std::move(objection), .advice = "change the selector or affinity"};
+  if (std::string problem = architecture_conflict(context.options); !problem.empty())
+    return Check{.step = "nodes", .finding = std::move(problem), .advice = "change the selector or affinity"};
   const std::string wanted = to_text(sample_pod(context)["spec"]["nodeSelector"][kArchitectureLabel]);
   if (wanted != own_architecture()) return std::nullopt;
   std::set<std::string> found;

@@ -7,9 +7,9 @@
 
 namespace trimtab::kubernetes {
 
-// Blocks. It stops at the first check that fails.
+// Blocks, and stops at the first check that fails.
 std::vector<Check> check_access(const PlatformContext& context);
-// For a `kubectl exec` that failed with this on its stderr. May be empty.
+// What the user can do about a `kubectl exec` that failed with this on its stderr. May be empty.
 std::string advice_on_exec(const std::string& errors);
 
 }  // namespace trimtab::kubernetes

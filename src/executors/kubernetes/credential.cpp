@@ -8,7 +8,7 @@
 namespace trimtab::kubernetes {
 namespace {
 
-constexpr os::Millis kLookEvery = 500;
+constexpr os::Millis kCheckEvery = 500;
 constexpr os::Millis kFirstPluginPause = 10'000;
 constexpr os::Millis kLongestPluginPause = 300'000;
 constexpr std::int64_t kNanosInMilli = 1'000'000;
@@ -57,12 +57,12 @@ void CredentialGuard::watch(const Value& user, os::Millis sent_at) {
   if (!is_in_files)
     try_at_ = os::monotonic_ms() + std::min(kFirstPluginPause << std::min(refusals_ - 1, 8), kLongestPluginPause);
   if (changed_since) try_at_ = os::monotonic_ms();
-  look_again();
+  check_again();
 }
 
-void CredentialGuard::look_again() {
+void CredentialGuard::check_again() {
   may_try_ = (try_at_ && os::monotonic_ms() >= *try_at_) || change_times() != times_at_refusal_;
-  may_try_ ? on_renewed_() : timer_.start(kLookEvery, [this] { look_again(); });
+  may_try_ ? on_renewed_() : timer_.start(kCheckEvery, [this] { check_again(); });
 }
 
 std::vector<std::int64_t> CredentialGuard::change_times() const {

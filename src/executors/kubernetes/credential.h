@@ -28,7 +28,7 @@ class CredentialGuard {
 
  private:
   void watch(const Value& user, os::Millis sent_at);
-  void look_again();
+  void check_again();
   [[nodiscard]] std::vector<std::int64_t> change_times() const;
 
   os::EventLoop* loop_;

@@ -11,12 +11,12 @@ namespace {
 
 using Phase = HostStatus::Phase;
 
-// It sorts as text.
+// The event's time, in a form that sorts as text.
 std::string time_of(const Value& event) {
   return (event["lastTimestamp"].is_null() ? event["eventTime"] : event["lastTimestamp"]).string_or_empty();
 }
 
-// Each try at making a pod has a name of its own, which would make the same complaint look new.
+// Each try at making a pod has a name of its own, which would make the same error look new.
 std::string without_pod_name(std::string refusal) {
   constexpr std::string_view kForbidden = " is forbidden: ";
   if (const std::size_t at = refusal.find(kForbidden); at != std::string::npos)
@@ -36,7 +36,7 @@ void HostView::see(Pod pod) {
     findings_ = {.faulty_container = pod_->faulty_container};
     deadline_.reset();
   }
-  if (pod_->fault == Pod::Fault::kPull) findings_.pull_error = pod_->complaint;
+  if (pod_->fault == Pod::Fault::kPull) findings_.pull_error = pod_->error_text;
   const Phase phase = pod_->status.phase;
   pod_->status.returns = phase == Phase::kEnding && terms_.restarts_in_place && pod_->deleted;
   pod_ran_ = pod_ran_ || phase == Phase::kRunning || phase == Phase::kEnding;
@@ -109,10 +109,10 @@ void HostView::see_warning(std::string warning) {
   if (!pod_) findings_ = {.warning = std::move(warning)};
 }
 
-std::string HostView::complaint() const {
+std::string HostView::error_text() const {
   if (pod_) {
     const bool knows_cause = pod_->fault == Pod::Fault::kPullBackOff && !findings_.pull_error.empty();
-    return knows_cause ? findings_.pull_error : pod_->complaint;
+    return knows_cause ? findings_.pull_error : pod_->error_text;
   }
   if (workload_ && workload_->status.verdict) return workload_->status.verdict->detail;
   return is_suspended() ? queue_reason_ : findings_.warning;
@@ -120,30 +120,31 @@ std::string HostView::complaint() const {
 
 HostStatus HostView::explained_status() const {
   HostStatus status = pod_ ? pod_->status : workload_.value_or(Workload{}).status;
-  std::string more = pod_ ? "" : complaint();
+  std::string more = pod_ ? "" : error_text();
   if (pod_ && pod_->unexplained) more = pod_->fault == Pod::Fault::kNone ? findings_.warning : findings_.pull_error;
   if (status.phase == Phase::kPending && !more.empty()) status.reason += ": " + last_line_of(more);
   return status;
 }
 
-// Nullopt while it has no fault.
-std::optional<Prospect> HostView::prospect() const {
-  if (pod_) return pod_->fault == Pod::Fault::kNone ? std::nullopt : std::optional(prospect_of_start(complaint()));
-  if (is_suspended()) return mentions(queue_reason_, {"doesn't exist"}) ? Prospect::kFinal : Prospect::kPasses;
-  return findings_.is_refusal ? std::optional(prospect_of_refusal(findings_.warning)) : std::nullopt;
+// Nullopt while the host has no fault.
+std::optional<FaultKind> HostView::fault_kind() const {
+  if (pod_)
+    return pod_->fault == Pod::Fault::kNone ? std::nullopt : std::optional(classify_start_failure(error_text()));
+  if (is_suspended()) return mentions(queue_reason_, {"doesn't exist"}) ? FaultKind::kPermanent : FaultKind::kTransient;
+  return findings_.is_refusal ? std::optional(classify_refusal(findings_.warning)) : std::nullopt;
 }
 
 HostStatus HostView::current_status(Millis now, Stage precedent) {
   HostStatus status = explained_status();
-  const std::optional<Prospect> fault = status.phase == Phase::kPending ? prospect() : Prospect::kPasses;
+  const std::optional<FaultKind> fault = status.phase == Phase::kPending ? fault_kind() : FaultKind::kTransient;
   // Between two tries at a pull, a pod may look as if it were only starting.
   if (!fault && pod_) return status;
   const bool has_precedent = precedent >= (pod_ ? Stage::kPodRan : Stage::kPodMade);
-  if (!fault || fault == Prospect::kPasses || (has_precedent && !pod_)) {
+  if (!fault || fault == FaultKind::kTransient || (has_precedent && !pod_)) {
     deadline_.reset();
     return status;
   }
-  if (fault == Prospect::kFinal && !has_precedent) return ended(Exit::Cause::kNotStarted, status.reason);
+  if (fault == FaultKind::kPermanent && !has_precedent) return ended(Exit::Cause::kNotStarted, status.reason);
   // A pod's status shows the last failure for as long as the next pull takes.
   const bool is_pulling = std::exchange(findings_.pulls_again, false) && pod_ && pod_->fault != Pod::Fault::kOther;
   if (!deadline_ || is_pulling)

@@ -1,5 +1,4 @@
-#include "executors/kubernetes/kubernetes.h"
-
+// The executor `kubernetes`.
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -9,9 +8,9 @@
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
 #include "executors/kubernetes/checks.h"
-#include "executors/kubernetes/complaints.h"
+#include "executors/kubernetes/cleanup.h"
 #include "executors/kubernetes/credential.h"
-#include "executors/kubernetes/errands.h"
+#include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/host_view.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"
@@ -40,8 +39,7 @@ class KubernetesPlatform final : public Platform {
         credential_(*context_.loop, context_.options, [this] { poller_.retry_now(); }),
         advance_timer_(*context_.loop) {}
 
-  [[nodiscard]] HostStorage premises() const override { return premises_of(context_.options); }
-  [[nodiscard]] os::Program shell(const std::string& name) const override { return command(name, {"sh"}); }
+  [[nodiscard]] HostStorage storage() const override { return storage_of(context_.options); }
 
   [[nodiscard]] os::Program command(const std::string& name, const std::vector<std::string>& argv) const override {
     const auto host = hosts_.find(name);
@@ -59,11 +57,11 @@ class KubernetesPlatform final : public Platform {
   ConnectionFault on_connection_failed(const std::string& errors) override {
     const os::Captured call{.errors = errors};
     return note_refused_credential(call, os::now_ms()) ? ConnectionFault::kPlatform
-                                                       : fault_of_exec(complaint_of(call, "kubectl"));
+                                                       : fault_of_exec(error_summary(call, "kubectl"));
   }
 
   std::vector<Check> checks() override { return check_access(context_); }
-  std::vector<Remnant> remnants() override { return find_remnants(context_); }
+  std::vector<Remnant> remnants() override { return find_workloads(context_); }
   void purge(const std::vector<std::string>& names) override { delete_workloads(context_.options, names); }
 
   void submit(const HostRequest& request) override {
@@ -103,14 +101,14 @@ class KubernetesPlatform final : public Platform {
     Adaptations adaptations;  // of the workload that was last sent
     bool to_delete = false;   // its workload is to be replaced
     bool to_create = false;
-    bool busy = false;  // a call about it is under way
+    bool busy = false;  // a call about its workload is under way
     bool may_exist = true;
     int failures = 0;  // of such calls, in a row
     Millis retry_at = 0;
     Millis since = 0;
     std::string security_warning;
     Millis events_read_at = 0;
-    std::int64_t stale_listings = 0;  // these began too early to tell what it lacks
+    std::int64_t stale_listings = 0;  // listings up to this one began too early to tell what it lacks
     std::vector<std::function<void()>> when_removed;
 
     [[nodiscard]] Millis quiet_time() const {
@@ -160,7 +158,7 @@ class KubernetesPlatform final : public Platform {
 
   bool note_refused_credential(const os::Captured& result, Millis sent_at) {
     if (!is_unauthorized(result.errors) && !is_plugin_failure(result.errors)) return false;
-    credential_trouble_ = complaint_of(result, "kubectl");
+    credential_trouble_ = error_summary(result, "kubectl");
     credential_.note_refusal(sent_at);
     watch_.reset();
     advance_within(0);
@@ -173,7 +171,7 @@ class KubernetesPlatform final : public Platform {
     return "kubectl has no credential that the cluster accepts; sign in again: " + credential_trouble_;
   }
 
-  // ---- Learning
+  // ---- Watching and listing
 
   void watch_pods() {
     const auto on_pod = [this](Pod pod, bool gone) {
@@ -216,7 +214,7 @@ class KubernetesPlatform final : public Platform {
       if (result.succeeded()) {
         take_listing(*listing);
       } else {
-        listing_failure_ = complaint_of(result, "kubectl");
+        listing_failure_ = error_summary(result, "kubectl");
       }
       advance();
       result.succeeded() ? poller_.succeeded() : poller_.failed();
@@ -233,7 +231,7 @@ class KubernetesPlatform final : public Platform {
     for (auto& [name, host] : hosts_) {
       if (ends_outage) {
         host.retry_at = 0;
-        host.view.restart_patience();
+        host.view.reset_deadline();
       }
       if (!host.to_delete && take_objects_of(name, host, listing))
         wants_events = wants_events || is_due_for_events(host);
@@ -341,7 +339,7 @@ class KubernetesPlatform final : public Platform {
 
   void report(const std::string& name, Host& host, Millis now) {
     if (!host.when_removed.empty()) return;
-    if (!host.to_create && adapt(host, host.view.complaint())) {
+    if (!host.to_create && adapt(host, host.view.error_text())) {
       host.view.start_over();
       host.to_delete = host.to_create = true;
       host.retry_at = 0;
@@ -361,13 +359,13 @@ class KubernetesPlatform final : public Platform {
     poller_.within(awaits_events ? 0 : pause);
   }
 
-  // Learns from the complaint, for all later hosts too. Returns whether that changes this host's manifest.
-  bool adapt(Host& host, const std::string& complaint) {
+  // Learns from the cluster's error, for all later hosts too. Returns whether that changes this host's manifest.
+  bool adapt(Host& host, const std::string& error_text) {
     if (!host.may_create || host.view.has_ended() || host.view.stage() == Stage::kPodRan) return false;
     Adaptations asked = host.adaptations;
-    asked.add_for(complaint);
+    asked.add_for(error_text);
     if (asked == host.adaptations) return false;
-    adaptations_.add_for(complaint);
+    adaptations_.add_for(error_text);
     return manifest_for(context_, host.request, adaptations_) != manifest_for(context_, host.request, host.adaptations);
   }
 
@@ -376,8 +374,8 @@ class KubernetesPlatform final : public Platform {
     const bool has_precedent = has_answered_ || raise_precedent(host.request, Stage::kNone) > Stage::kNone;
     if (host.view.pod()) {
       host.to_create = false;  // an earlier controller made it, or a call that seemed to fail
-    } else if (!objection_.empty()) {
-      refuse(host, objection_);
+    } else if (!conflict_.empty()) {
+      refuse(host, conflict_);
     } else if (credential_.is_refused() && !has_precedent && is_unauthorized(credential_trouble_)) {
       refuse(host, outage());
     } else if (credential_.is_refused()) {
@@ -423,13 +421,13 @@ class KubernetesPlatform final : public Platform {
       if (existed) poller_.within(0);
       return;
     }
-    const std::string complaint = complaint_of(result, "kubectl");
-    if (credential_.is_refused() || host.view.pod() || adapt(host, complaint)) return;
-    const bool is_final = program_is_missing(result) || prospect_of_refusal(complaint) == Prospect::kFinal;
+    const std::string error_text = error_summary(result, "kubectl");
+    if (credential_.is_refused() || host.view.pod() || adapt(host, error_text)) return;
+    const bool is_final = program_is_missing(result) || classify_refusal(error_text) == FaultKind::kPermanent;
     if (is_final && raise_precedent(host.request, Stage::kNone) == Stage::kNone)
-      return refuse(host, "its " + title_of(kind_) + " was refused: " + complaint);
+      return refuse(host, "its " + title_of(kind_) + " was refused: " + error_text);
     host.retry_at = os::monotonic_ms() + pause_after_failures(++host.failures);
-    postpone(host, complaint);
+    postpone(host, error_text);
   }
 
   void delete_hosts(const std::vector<std::string>& names) {
@@ -460,11 +458,11 @@ class KubernetesPlatform final : public Platform {
   std::map<std::string, Host> hosts_;
   std::map<Size, Stage> precedents_;
   Adaptations adaptations_;
-  std::string objection_ = objection_to(context_.options);
+  std::string conflict_ = architecture_conflict(context_.options);
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::string listing_failure_;
   std::string credential_trouble_;
-  bool has_listed_ = false;  // or failed to
+  bool has_listed_ = false;  // or a listing has failed
   bool has_answered_ = false;
   std::size_t creations_ = 0;  // under way
   bool deleting_ = false;
@@ -515,14 +513,10 @@ std::vector<OptionSchema> kubernetes_options() {
 }  // namespace
 }  // namespace trimtab::kubernetes
 
-namespace trimtab {
-
-ExecutorKind kubernetes_kind() {
+trimtab::ExecutorKind trimtab::kubernetes_kind() {
   return {.schema = {.name = "kubernetes", .help = "Runs trials in pods.", .options = kubernetes::kubernetes_options()},
           .on_demand = true,
           .make = [](PlatformContext context) {
             return std::make_unique<kubernetes::KubernetesPlatform>(std::move(context));
           }};
 }
-
-}  // namespace trimtab

@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* kScratch = "/trimtab";
 constexpr const char* kStorage = "/trimtab-storage";
-// After the trial's own grace: for the controller to fetch its last checkpoint.
+// Added to the trial's own grace, for the controller to fetch its last checkpoint.
 constexpr Millis kTimeToCollect = 30'000;
 
 Value named(const char* name, const char* key, Value value) {
@@ -54,7 +54,7 @@ Value base_pod_spec(const Value& options, const HostRequest& request, const Valu
   Value spec = Value::map({{"terminationGracePeriodSeconds", (request.grace + kTimeToCollect) / 1000}});
   select_nodes(spec, users_spec);
   if (const Value& image = options["agent_image"]; !image.is_null()) {
-    const Value command = Value::list({"trimtab", "agent", "install", "--to", premises_of(options).installed_agent});
+    const Value command = Value::list({"trimtab", "agent", "install", "--to", storage_of(options).installed_agent});
     spec.set("initContainers", Value::list({Value::map({{"name", kInstaller},
                                                         {"image", image},
                                                         {"command", command},
@@ -111,7 +111,7 @@ Value fixed_parts(const PlatformContext& context, const HostRequest& request) {
                      {"spec", Value::map({{"restartPolicy", "Never"}, {"containers", Value::list({container})}})}});
 }
 
-// By which the entries of a list are told apart; empty for a list that is replaced as a whole.
+// The key that identifies the entries of a list. Empty for a list that is replaced as a whole.
 std::string_view merge_key(std::string_view list) {
   if (list == "volumeMounts") return "mountPath";
   const bool by_name = list == "containers" || list == "initContainers" || list == "env" || list == "volumes" ||
@@ -130,7 +130,7 @@ void merge_entries(Value::List& base, const Value::List& overlay, std::string_vi
   }
 }
 
-// Null if there is none.
+// Null if the list has no container of that name.
 template <typename Spec>
 Spec* container_in(Spec& spec, std::string_view list, const char* name) {
   Spec* containers = spec.find(list);
@@ -185,19 +185,19 @@ std::string origin_label(const std::string& state_dir) {
   return std::to_string(hash);
 }
 
-HostStorage premises_of(const Value& options) {
+HostStorage storage_of(const Value& options) {
   const bool stored = !options["storage"].is_null();
-  HostStorage premises{.root = stored ? kStorage : kScratch,
-                       .outlives_host = stored,
-                       .installed_agent = options["agent_image"].is_null() ? "" : std::string(kScratch) + "/trimtab",
-                       .most_connected = static_cast<std::size_t>(options["connections"].as_int()),
-                       .exit_143_restarts = restarts_in_place(options)};
+  HostStorage storage{.root = stored ? kStorage : kScratch,
+                      .outlives_host = stored,
+                      .installed_agent = options["agent_image"].is_null() ? "" : std::string(kScratch) + "/trimtab",
+                      .most_connected = static_cast<std::size_t>(options["connections"].as_int()),
+                      .exit_143_restarts = restarts_in_place(options)};
   if (kind_of(options) == Kind::kAdaptDl)
-    premises.trial_dir_variables = {"ADAPTDL_CHECKPOINT_PATH", "ADAPTDL_SHARE_PATH"};
-  return premises;
+    storage.trial_dir_variables = {"ADAPTDL_CHECKPOINT_PATH", "ADAPTDL_SHARE_PATH"};
+  return storage;
 }
 
-std::string objection_to(const Value& options) {
+std::string architecture_conflict(const Value& options) {
   if (!options["agent_image"].is_null() || !excludes_own_architecture(as_pod_template(options["pod"])["spec"]))
     return "";
   return "executor.pod rules out " + own_architecture() +

@@ -16,10 +16,10 @@ inline constexpr const char* kOriginLabel = "trimtab/origin";
 // Stands for this machine and a state folder on it.
 std::string origin_label(const std::string& state_dir);
 
-HostStorage premises_of(const Value& options);
+HostStorage storage_of(const Value& options);
 
 // Why no pod with these options could run the agent. Empty if one can.
-std::string objection_to(const Value& options);
+std::string architecture_conflict(const Value& options);
 
 Value pod_template_for(const PlatformContext& context, const HostRequest& request, const Adaptations& adaptations);
 // A Job, an AdaptDLJob or a Framework, with that one pod.

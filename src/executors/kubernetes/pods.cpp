@@ -6,7 +6,7 @@
 #include "executors/client_calls.h"
 #include "executors/host_status.h"
 #include "executors/kubernetes/architecture.h"
-#include "executors/kubernetes/complaints.h"
+#include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/manifest.h"
 
 namespace trimtab::kubernetes {
@@ -19,7 +19,7 @@ const Value& entry_with(const Value& list, std::string_view key, const Value& va
 }
 
 // " (Reason): message", as far as the state or condition has them.
-std::string in_its_words(const Value& state) {
+std::string reason_and_message(const Value& state) {
   const std::string reason = state["reason"].string_or_empty();
   const std::string message = last_line_of(state["message"].string_or_empty());
   return (reason.empty() ? "" : " (" + reason + ")") + (message.empty() ? "" : ": " + message);
@@ -34,20 +34,20 @@ std::optional<Exit> disruption_of(const Pod& pod, const Value& status) {
   const std::string reason = status["reason"].string_or_empty();
   const auto eviction = [&verdict](const Value& notice) {
     if (!is_own_eviction(notice["message"].string_or_empty()))
-      return verdict(kPreempted, "was evicted" + in_its_words(notice));
-    return verdict(kSignaled, "was evicted for its own use of memory or disk" + in_its_words(notice));
+      return verdict(kPreempted, "was evicted" + reason_and_message(notice));
+    return verdict(kSignaled, "was evicted for its own use of memory or disk" + reason_and_message(notice));
   };
   if (reason == "Evicted") return eviction(status);
   if (reason == "DeadlineExceeded") return verdict(kTimedOut, "reached its deadline");
   if (const Value& target = entry_with(status["conditions"], "type", "DisruptionTarget"); target["status"] == "True") {
     const std::string cause = target["reason"].string_or_empty();
-    if (cause.starts_with("DeletionBy")) return verdict(kLost, "lost its node" + in_its_words(target));
-    return cause.starts_with("Preemption") ? verdict(kPreempted, "was preempted" + in_its_words(target))
+    if (cause.starts_with("DeletionBy")) return verdict(kLost, "lost its node" + reason_and_message(target));
+    return cause.starts_with("Preemption") ? verdict(kPreempted, "was preempted" + reason_and_message(target))
                                            : eviction(target);
   }
   if (pod.deleted) return verdict(kPreempted, "was deleted");
   if (status["phase"] == "Failed" && !reason.empty())
-    return verdict(kLost, "was ended by its node" + in_its_words(status));
+    return verdict(kLost, "was ended by its node" + reason_and_message(status));
   return std::nullopt;
 }
 
@@ -64,12 +64,12 @@ HostStatus status_after_exit(const std::string& title, const Value& exit) {
     const bool no_shell = mentions(exit["message"].string_or_empty(), {"\"sh\""});
     return ended(kNotStarted,
                  no_shell ? "the image of " + title + " has no sh; use one that has, or set executor.agent_image"
-                          : title + " could not start" + in_its_words(exit));
+                          : title + " could not start" + reason_and_message(exit));
   }
-  if (code == kCannotExecute) return ended(kNotStarted, title + " cannot run the agent" + in_its_words(exit));
+  if (code == kCannotExecute) return ended(kNotStarted, title + " cannot run the agent" + reason_and_message(exit));
   if (code == 128 + SIGKILL || code == 255)
-    return ended(kLost, "the agent in " + title + " was killed" + in_its_words(exit));
-  return ended(kSignaled, title + " exited with code " + std::to_string(code) + in_its_words(exit));
+    return ended(kLost, "the agent in " + title + " was killed" + reason_and_message(exit));
+  return ended(kSignaled, title + " exited with code " + std::to_string(code) + reason_and_message(exit));
 }
 
 // False if the container waits for nothing out of the ordinary.
@@ -79,7 +79,7 @@ bool explain_waiting(Pod& pod, const Value& container) {
   if (reason.empty() || reason == "ContainerCreating" || reason == "PodInitializing") return false;
   const std::string message = waiting["message"].string_or_empty();
   pod.faulty_container = container["name"].string_or_empty();
-  pod.complaint = reason + ": " + message;
+  pod.error_text = reason + ": " + message;
   pod.fault = Pod::Fault::kOther;
   std::string what = pod.faulty_container == kContainer ? "start" : "start its container " + pod.faulty_container;
   if (mentions(reason, {"Image", "Registry"})) {
@@ -87,7 +87,7 @@ bool explain_waiting(Pod& pod, const Value& container) {
     pod.unexplained = reason == "ImagePullBackOff" && !mentions(message, {"\": "});
     pod.fault = pod.unexplained ? Pod::Fault::kPullBackOff : Pod::Fault::kPull;
   }
-  pod.status = {.reason = "pod " + pod.name + " cannot " + what + in_its_words(waiting)};
+  pod.status = {.reason = "pod " + pod.name + " cannot " + what + reason_and_message(waiting)};
   return true;
 }
 
@@ -106,7 +106,7 @@ void explain_pending(Pod& pod, const Value& spec, const Value& status) {
     if (is_sidecar && status["phase"] == "Failed") continue;
     if (status["phase"] == "Failed" && exit["exitCode"].maybe_int().value_or(0) != 0) {
       const std::string culprit = "the init container " + container["name"].string_or_empty() + " of " + title;
-      pod.status = ended(Exit::Cause::kNotStarted, culprit + " failed" + in_its_words(exit));
+      pod.status = ended(Exit::Cause::kNotStarted, culprit + " failed" + reason_and_message(exit));
       return;
     }
     if (explain_waiting(pod, container)) return;
@@ -114,9 +114,10 @@ void explain_pending(Pod& pod, const Value& spec, const Value& status) {
   if (explain_waiting(pod, entry_with(status["containerStatuses"], "name", kContainer))) return;
   if (const Value& scheduled = entry_with(status["conditions"], "type", "PodScheduled");
       scheduled["status"] == "False") {
-    pod.status = {.reason = title + " has no node" + in_its_words(scheduled) + note_on_architecture(spec, scheduled)};
+    pod.status = {.reason =
+                      title + " has no node" + reason_and_message(scheduled) + note_on_architecture(spec, scheduled)};
   } else if (status["phase"] == "Failed") {
-    pod.status = ended(Exit::Cause::kLost, title + " failed before it started" + in_its_words(status));
+    pod.status = ended(Exit::Cause::kLost, title + " failed before it started" + reason_and_message(status));
   } else {
     pod.status = {.reason = title + " is starting"};
     pod.unexplained = true;

@@ -7,6 +7,7 @@
 
 namespace trimtab::kubernetes {
 
+// What trimtab reads from a pod's object.
 struct Pod {
   // What keeps a container from starting. An older kubelet does not say why it backs off from a pull.
   enum class Fault : std::uint8_t { kNone, kPull, kPullBackOff, kOther };
@@ -20,7 +21,7 @@ struct Pod {
   bool unexplained = false;  // it is pending, and only an event could tell why
   Fault fault = Fault::kNone;
   std::string faulty_container;
-  std::string complaint;  // the fault's reason and whole message
+  std::string error_text;  // the fault's reason and whole message
 };
 
 Pod read_pod(const Value& object);

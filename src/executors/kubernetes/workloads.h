@@ -19,12 +19,13 @@ std::string title_of(Kind kind);
 // Whether a pod that is taken away is followed by another of the same workload.
 bool restarts_in_place(const Value& options);
 
-// Of itself it never runs a failed pod again: retries are the sweep's business.
+// The workload that owns one such pod. It never runs a failed pod again: retries are the sweep's business.
 Value workload_around(const Value& options, const Value& metadata, const Value& pod_template);
 
 // What a workload's own status means while it has no pod.
 HostStatus status_without_pod(Kind kind, const Value& workload);
 
+// What trimtab reads from a workload's object.
 struct Workload {
   HostStatus status;  // while it has no pod
   std::string uid;

@@ -18,26 +18,26 @@ std::string rounded_up(double number) { return std::to_string(static_cast<std::i
 
 std::optional<Millis> job_time(const Value& options, const HostRequest& request) {
   if (const auto given = options["time"].maybe_int()) return given;
-  if (!request.trial_time || options["reuse"].is_true() || own_flag(options, "--time-min")) return std::nullopt;
+  if (!request.trial_time || options["reuse"].is_true() || user_flag(options, "--time-min")) return std::nullopt;
   return *request.trial_time + request.grace + kTimeAroundTrial;
 }
 
 bool asks_per_task_for(const Value& options, std::string_view resource) {
-  return mentions(own_flag(options, "--tres-per-task").value_or(""), {resource});
+  return mentions(user_flag(options, "--tres-per-task").value_or(""), {resource});
 }
 
 bool options_ask_for_cpus(const Value& options) {
-  return has_own_flag(options, {"--cpus-per-task", "--cpus-per-gpu"}) || asks_per_task_for(options, "cpu");
+  return has_user_flag(options, {"--cpus-per-task", "--cpus-per-gpu"}) || asks_per_task_for(options, "cpu");
 }
 
 bool flags_ask_for_gpus(const Value& options) {
-  return has_own_flag(options, {"--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"}) ||
+  return has_user_flag(options, {"--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"}) ||
          asks_per_task_for(options, "gpu");
 }
 
 // sbatch heeds only its last --gres, so the trial's GPUs join what else the user asks for there, such as "tmp:100G".
 std::string merged_gres(const Value& options, const HostRequest& request) {
-  std::string own = own_flag(options, "--gres").value_or(gres_for(request.workers, options["gres"].string_or_empty()));
+  std::string own = user_flag(options, "--gres").value_or(gres_for(request.workers, options["gres"].string_or_empty()));
   const auto settles_gpus = [](const std::string& entry) {
     const std::string name = entry.substr(0, entry.find(':'));
     return mentions(name, {"gpu"}) || name == "shard" || name == "mps" || name == "none";
@@ -52,7 +52,7 @@ std::string merged_gres(const Value& options, const HostRequest& request) {
 TaskLayout task_layout(const Value& options, const HostRequest& request) {
   const bool has_gpus = flags_ask_for_gpus(options) || mentions(merged_gres(options, request), {"gpu"});
   const bool is_open = request.resources.cpus == 0 && !options_ask_for_cpus(options) &&
-                       !own_flag(options, "--tres-per-task").has_value();
+                       !user_flag(options, "--tres-per-task").has_value();
   return request.workers > 1 && has_gpus && is_open ? TaskLayout::kOneForEachWorker : TaskLayout::kOneForAllWorkers;
 }
 
@@ -61,9 +61,9 @@ std::vector<std::string> layout_flags(const Value& options, const HostRequest& r
   if (layout == TaskLayout::kOneForEachWorker)
     return {"--nodes=" + nodes, "--ntasks-per-node=" + std::to_string(request.workers)};
   if (request.workers == 1 && request.group.empty()) {
-    if (has_own_flag(options, {"--ntasks", "--ntasks-per-node", "--tasks-per-node", "--ntasks-per-gpu"}))
+    if (has_user_flag(options, {"--ntasks", "--ntasks-per-node", "--tasks-per-node", "--ntasks-per-gpu"}))
       return {"--nodes=1"};
-    if (own_flag(options, "--nodes")) return {"--ntasks-per-node=1"};
+    if (user_flag(options, "--nodes")) return {"--ntasks-per-node=1"};
   }
   return {"--nodes=" + nodes, "--ntasks=" + nodes};
 }
@@ -82,7 +82,7 @@ std::vector<std::string> allocation_flags(const Value& options, const HostReques
     flags.push_back("--cpus-per-task=" +
                     rounded_up(resources.cpus > 0 ? resources.cpus : static_cast<double>(request.workers)));
   }
-  if (resources.memory_bytes > 0 && !has_own_flag(options, {"--mem-per-cpu", "--mem-per-gpu"}))
+  if (resources.memory_bytes > 0 && !has_user_flag(options, {"--mem-per-cpu", "--mem-per-gpu"}))
     flags.push_back("--mem=" + rounded_up(static_cast<double>(resources.memory_bytes) / kMebibyte) + "M");
   if (const std::string gres = merged_gres(options, request); !gres.empty()) flags.push_back("--gres=" + gres);
   if (const auto time = job_time(options, request))
@@ -90,7 +90,7 @@ std::vector<std::string> allocation_flags(const Value& options, const HostReques
   for (const std::string name : {"partition", "account", "qos"}) {
     if (!options[name].is_null()) flags.push_back("--" + name + "=" + to_text(options[name]));
   }
-  std::ranges::move(own_flags_for(options, request, layout), std::back_inserter(flags));
+  std::ranges::move(user_flags_for(options, request, layout), std::back_inserter(flags));
   return flags;
 }
 

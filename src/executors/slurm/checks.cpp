@@ -17,7 +17,7 @@ Check check_queue(const Value& options) {
   for (const std::string& cluster : clusters_in(options)) {
     const os::Captured call = os::run_task(squeue_call(cluster));
     if (call.succeeded()) continue;
-    Check failed{.step = "squeue", .finding = complaint_of(call, "squeue")};
+    Check failed{.step = "squeue", .finding = error_summary(call, "squeue")};
     if (program_is_missing(call)) {
       failed.advice = "run trimtab on a login node, with Slurm's programs on the PATH";
     } else {
@@ -36,7 +36,7 @@ Check check_submission(const PlatformContext& context) {
   // --test-only says "not available now" also of a job that is too large for its partition.
   const bool passes = sbatch_may_succeed_later(call) && !mentions(call.errors, {"not available now"});
   return {.step = "sbatch",
-          .finding = complaint_of(call, "sbatch"),
+          .finding = error_summary(call, "sbatch"),
           .advice = passes ? kPassesWithTime
                            : "compare resources and the executor's partition, account, qos, gres and options "
                              "with 'sinfo -o \"%P %l %c %m %G\"' and 'sacctmgr show user $USER withassoc'" +

@@ -5,7 +5,7 @@
 
 namespace trimtab::slurm {
 
-// The steps of `trimtab doctor` that need no job. It blocks.
+// The steps of `trimtab doctor` that need no job. This blocks.
 std::vector<Check> check_access(const PlatformContext& context);
 
 }  // namespace trimtab::slurm

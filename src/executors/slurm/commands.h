@@ -26,7 +26,7 @@ bool sbatch_may_succeed_later(const os::Captured& call);
 // Whether a call failed for want of the program, of Slurm's configuration, or of the cluster that was named.
 bool finds_no_slurm(const os::Captured& call);
 
-// It blocks. There are no nodes if sinfo fails.
+// For ExecutorKind::nodes. There are no nodes if sinfo fails.
 void ask_for_nodes(const Value& options, ExecutorTerms& terms);
 
 }  // namespace trimtab::slurm

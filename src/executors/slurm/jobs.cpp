@@ -46,20 +46,20 @@ std::string reason_in_words(const Job& job) {
   return " (" + job.reason + (meaning.empty() ? "" : ": " + meaning) + ")";
 }
 
-// Slurm leaves a job in the queue for ever that breaks a limit.
+// Slurm leaves a job that breaks a limit in the queue for ever, so trimtab has to give it up.
 HostStatus status_while_pending(const Job& job, bool has_precedent) {
   const std::string title = title_of(job);
-  switch (outlook_of(job.reason, mentions(job.partition, {","}))) {
-    case Outlook::kStartsInTime: break;
-    case Outlook::kNeedsNewJob:
+  switch (start_chance_of(job.reason, mentions(job.partition, {","}))) {
+    case StartChance::kStartsInTime: break;
+    case StartChance::kNeedsNewJob:
       return ended(Cause::kLost, title + " could not be launched on its node" + reason_in_words(job));
-    case Outlook::kBreaksLimit:
+    case StartChance::kBreaksLimit:
       if (has_precedent) break;
       [[fallthrough]];
-    case Outlook::kHeldAsUnfit:
+    case StartChance::kHeldAsUnfit:
       if (has_precedent) return ended(Cause::kLost, title + " is held, and a new one is needed" + reason_in_words(job));
       [[fallthrough]];
-    case Outlook::kNeverStarts: return ended(Cause::kNotStarted, title + " can never start" + reason_in_words(job));
+    case StartChance::kNeverStarts: return ended(Cause::kNotStarted, title + " can never start" + reason_in_words(job));
   }
   return {.reason = title + " is pending" + reason_in_words(job)};
 }

@@ -11,6 +11,7 @@
 
 namespace trimtab::slurm {
 
+// One job, as squeue, sacct or the job's own output shows it.
 struct Job {
   std::string name;
   std::string id;
@@ -44,7 +45,8 @@ Job job_from_output(std::string_view output);
 // Follows one job through its requeues.
 class JobRuns {
  public:
-  // For a job that is new. Otherwise, what came before the first sight of it is taken to be known.
+  // Call this for a job that was just submitted. Otherwise, the requeues before the first sight of the job are taken to
+  // be known.
   void begin_with_first() { restarts_ = 0; }
 
   // A job of this shape has run. If this one breaks a limit, the site has changed that limit and may change it back.

@@ -25,7 +25,8 @@ std::optional<GpuRequest> gpus_in(std::string_view entry) {
 
 // What the options ask for each worker.
 std::optional<GpuRequest> gpus_asked_for(const Value& options) {
-  if (const auto each = own_flag(options, "--gpus-per-task")) return gpus_in("gpu:" + each->substr(0, each->find(',')));
+  if (const auto each = user_flag(options, "--gpus-per-task"))
+    return gpus_in("gpu:" + each->substr(0, each->find(',')));
   for (const std::string& entry : split(options["gres"].string_or_empty(), ',')) {
     if (auto gpus = gpus_in(entry)) return gpus;
   }
@@ -35,7 +36,7 @@ std::optional<GpuRequest> gpus_asked_for(const Value& options) {
 }  // namespace
 
 std::optional<std::string> partition_in(const Value& options) {
-  if (auto own = own_flag(options, "--partition")) return own;
+  if (auto own = user_flag(options, "--partition")) return own;
   if (!options["partition"].is_null()) return to_text(options["partition"]);
   return os::environment_variable("SBATCH_PARTITION");
 }
@@ -46,7 +47,7 @@ void describe_nodes(std::string_view sinfo_output, const Value& options, Executo
   const GpuRequest asked = gpus_asked_for(options).value_or(GpuRequest{"gpu", 0});
   terms.from_options = {
       .gpus = static_cast<double>(asked.count),
-      .cpus = static_cast<double>(parse_integer(own_flag(options, "--cpus-per-task").value_or("")).value_or(0))};
+      .cpus = static_cast<double>(parse_integer(user_flag(options, "--cpus-per-task").value_or("")).value_or(0))};
   const bool only_default = !partition_in(options);
   for (const std::string& line : split(sinfo_output, '\n')) {
     const std::vector<std::string> columns = split(line, '|');

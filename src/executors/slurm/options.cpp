@@ -9,6 +9,7 @@
 namespace trimtab::slurm {
 namespace {
 
+// A flag of sbatch that bears on what trimtab asks for.
 struct KnownFlag {
   enum class Role : std::uint8_t { kPlain, kPerTask, kLayout, kLeftOut };
 
@@ -43,19 +44,19 @@ constexpr auto kKnownFlags = std::to_array<KnownFlag>({
 });
 
 // A known flag with its value, or any other word.
-struct OwnArgument {
+struct UserArgument {
   const KnownFlag* flag = nullptr;
   std::string text;
 };
 
-std::vector<OwnArgument> own_arguments(const Value& options) {
-  std::vector<OwnArgument> arguments;
+std::vector<UserArgument> user_arguments(const Value& options) {
+  std::vector<UserArgument> arguments;
   const Value::List& words = options["options"].items();
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string word = to_text(words[at]);
     if (word == "--wait" || word == "-W") continue;
     const std::string_view name = std::string_view(word).substr(0, word.find('='));
-    OwnArgument& argument = arguments.emplace_back(OwnArgument{.text = word});
+    UserArgument& argument = arguments.emplace_back(UserArgument{.text = word});
     for (const KnownFlag& flag : kKnownFlags) {
       const bool is_short = !flag.letter.empty() && word.starts_with(flag.letter);
       if (!is_short && !(name.starts_with(flag.shortest) && flag.name.starts_with(name))) continue;
@@ -82,22 +83,22 @@ std::string counts_times(std::int64_t factor, const std::string& counts) {
 
 }  // namespace
 
-std::optional<std::string> own_flag(const Value& options, std::string_view name) {
+std::optional<std::string> user_flag(const Value& options, std::string_view name) {
   std::optional<std::string> value;
-  for (const auto& [flag, text] : own_arguments(options)) {
+  for (const auto& [flag, text] : user_arguments(options)) {
     if (flag != nullptr && flag->name == name) value = text;
   }
   return value;
 }
 
-bool has_own_flag(const Value& options, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&options](std::string_view name) { return own_flag(options, name).has_value(); });
+bool has_user_flag(const Value& options, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&options](std::string_view name) { return user_flag(options, name).has_value(); });
 }
 
-std::vector<std::string> own_flags_for(const Value& options, const HostRequest& request, TaskLayout layout) {
+std::vector<std::string> user_flags_for(const Value& options, const HostRequest& request, TaskLayout layout) {
   const bool is_gang = request.workers > 1 || !request.group.empty();
   std::vector<std::string> words;
-  for (const auto& [flag, text] : own_arguments(options)) {
+  for (const auto& [flag, text] : user_arguments(options)) {
     if (flag == nullptr) {
       words.push_back(text);
     } else if (flag->role == Role::kPerTask) {
@@ -112,9 +113,9 @@ std::vector<std::string> own_flags_for(const Value& options, const HostRequest& 
   return words;
 }
 
-// In the order in which sbatch heeds them.
+// The flag and the variables are tried in the order in which sbatch heeds them.
 std::vector<std::string> clusters_in(const Value& options) {
-  std::string names = own_flag(options, "--clusters").value_or("");
+  std::string names = user_flag(options, "--clusters").value_or("");
   for (const char* variable : {"SLURM_CLUSTERS", "SBATCH_CLUSTERS"}) {
     if (names.empty()) names = os::environment_variable(variable).value_or("");
   }

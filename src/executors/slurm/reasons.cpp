@@ -18,24 +18,24 @@ bool is_limit_on_one_job(std::string_view reason) {
 
 }  // namespace
 
-Outlook outlook_of(std::string_view reason, bool in_several_partitions) {
+StartChance start_chance_of(std::string_view reason, bool in_several_partitions) {
   // Some versions join the words of a sentence with underscores.
   std::string words(reason);
   std::ranges::replace(words, '_', ' ');
   const auto is = [reason](std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, reason) != names.end();
   };
-  if (is({"DependencyNeverSatisfied"})) return Outlook::kNeverStarts;
-  if (is({"JobHoldMaxRequeue"}) || mentions(words, {"requeued held"})) return Outlook::kNeedsNewJob;
+  if (is({"DependencyNeverSatisfied"})) return StartChance::kNeverStarts;
+  if (is({"JobHoldMaxRequeue"}) || mentions(words, {"requeued held"})) return StartChance::kNeedsNewJob;
   if (is({"BadConstraints", "ReservationDeleted", "ReservationInvalid"}) ||
       (words.starts_with("Reservation ") && words.ends_with(" was deleted")))
-    return Outlook::kHeldAsUnfit;
+    return StartChance::kHeldAsUnfit;
   if (is({"InvalidAccount", "InvalidQOS"}) || (reason.starts_with("Assoc") && is_limit_on_one_job(reason)))
-    return Outlook::kBreaksLimit;
+    return StartChance::kBreaksLimit;
   const bool breaks_partitions_limit = is({"PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig",
                                            "MaxMemPerLimit", "AccountNotAllowed", "QOSNotAllowed"}) ||
                                        is_limit_on_one_job(reason) || mentions(words, {"use this partition"});
-  return breaks_partitions_limit && !in_several_partitions ? Outlook::kBreaksLimit : Outlook::kStartsInTime;
+  return breaks_partitions_limit && !in_several_partitions ? StartChance::kBreaksLimit : StartChance::kStartsInTime;
 }
 
 std::string_view meaning_of(std::string_view reason) {

@@ -5,7 +5,8 @@
 
 namespace trimtab::slurm {
 
-enum class Outlook : std::uint8_t {
+// Whether a pending job will ever start.
+enum class StartChance : std::uint8_t {
   kStartsInTime,
   kNeedsNewJob,  // Slurm holds it after launches that failed
   kBreaksLimit,  // it starts only if the site changes a limit or a permission
@@ -14,7 +15,7 @@ enum class Outlook : std::uint8_t {
 };
 
 // A job in several partitions shows the reason of only one.
-Outlook outlook_of(std::string_view reason, bool in_several_partitions);
+StartChance start_chance_of(std::string_view reason, bool in_several_partitions);
 
 // What a reason means to the user. Empty if it is not known, or speaks for itself.
 std::string_view meaning_of(std::string_view reason);

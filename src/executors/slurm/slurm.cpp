@@ -1,5 +1,4 @@
-#include "executors/slurm/slurm.h"
-
+// The executor `slurm`.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -28,10 +27,10 @@ constexpr Millis kTimeToAppear = 120'000;
 // PartitionConfig is Slurm's first word for every job that does not fit. Its scheduler soon has a more exact one.
 constexpr Millis kTimeForExactReason = 5000;
 constexpr std::size_t kCallsAtOnce = 2;
-// The calls of Slurm's programs, and the agents that read what ended jobs have left.
+// The threads for the calls of Slurm's programs, and for the agents that read what ended jobs have left.
 constexpr std::int64_t kThreadsForJobs = 32;
 
-using Cancellations = std::map<std::string, std::string>;  // job ids, each with its host's name unless it is a twin
+using Cancellations = std::map<std::string, std::string>;        // job id to host name; empty for a duplicate
 using JobIds = std::map<std::string, std::vector<std::string>>;  // by cluster
 
 // Accounting calls a job "allocation" if it heard of its end before its start. Else the name guards against an id that
@@ -43,7 +42,7 @@ Job as_accounted(const std::string& name, Job known, std::string_view sacct_outp
   return known;
 }
 
-// For a job that Slurm will not run. Empty unless it is a gang's.
+// What to add to the reason why Slurm will not run a job. Empty unless the job is a gang's.
 std::string note_on_division(const HostRequest& request) {
   if (request.workers == 1 && request.group.empty()) return "";
   return "; it was for " + count_of(std::max<std::int64_t>(1, std::ssize(request.group)), "node") + " with " +
@@ -63,8 +62,6 @@ class SlurmPlatform final : public Platform {
         advance_timer_(*context_.loop),
         cancel_timer_(*context_.loop) {}
 
-  [[nodiscard]] HostStorage premises() const override { return {}; }
-  [[nodiscard]] os::Program shell(const std::string& /*name*/) const override { return {}; }
   std::vector<Check> checks() override {
     std::vector<Check> checks = check_access(context_);
     std::ranges::move(check_own_host(kThreadsForJobs), std::back_inserter(checks));
@@ -76,7 +73,7 @@ class SlurmPlatform final : public Platform {
   void refresh(const std::function<void()>& done) override { poller_.then(done); }
 
   void remove(const std::string& name, const std::function<void()>& done) override {
-    if (passengers_.erase(name) > 0) return context_.loop->post(done);
+    if (further_nodes_.erase(name) > 0) return context_.loop->post(done);
     hosts_[name].when_removed.push_back(done);
     advance_soon();
   }
@@ -103,7 +100,7 @@ class SlurmPlatform final : public Platform {
     }
     for (const auto& [cluster, its_ids] : ids) {
       const os::Captured call = os::run_task(scancel_call(cluster, its_ids));
-      if (!call.succeeded()) throw std::runtime_error("scancel failed: " + complaint_of(call, "scancel"));
+      if (!call.succeeded()) throw std::runtime_error("scancel failed: " + error_summary(call, "scancel"));
     }
   }
 
@@ -118,10 +115,10 @@ class SlurmPlatform final : public Platform {
     HostRequest request;
     Shape* shape = nullptr;
     bool may_submit = false;
-    bool busy = false;             // a call about it is under way
+    bool busy = false;             // a call about its job is under way
     bool over = false;             // Slurm has no living job for it, and will have none
     bool settled = false;          // its end was reported
-    std::int64_t stale_polls = 0;  // these began too early to tell whether it has a job
+    std::int64_t stale_polls = 0;  // polls up to this one began too early to tell whether it has a job
     Millis submit_at = 0;
     Millis appears_by = 0;
     std::optional<Millis> first_seen;  // in the queue
@@ -134,7 +131,8 @@ class SlurmPlatform final : public Platform {
   };
 
   void adopt(const HostRequest& request, bool may_submit) {
-    if (!request.group.empty() && request.group.front() != request.name) return void(passengers_.insert(request.name));
+    if (!request.group.empty() && request.group.front() != request.name)
+      return void(further_nodes_.insert(request.name));
     Shape& shape = shapes_[allocation_flags(context_.options, request)];
     shape.has_run = shape.has_run || request.has_precedent;
     const std::string noted = noted_cluster(request);
@@ -145,7 +143,7 @@ class SlurmPlatform final : public Platform {
     advance_soon();
   }
 
-  // Nullopt if sbatch has a choice.
+  // The cluster that takes every job. Nullopt if sbatch has a choice.
   [[nodiscard]] std::optional<std::string> only_cluster() const {
     return clusters_.size() == 1 && clusters_.front() != "all" ? std::optional(clusters_.front()) : std::nullopt;
   }
@@ -160,14 +158,14 @@ class SlurmPlatform final : public Platform {
 
   // ---- Asking
 
-  // For `gc`. It blocks.
+  // The jobs on all clusters, for `gc`. This blocks.
   [[nodiscard]] std::vector<Job> read_queue() const {
     std::set<std::string> clusters = noted_clusters(context_.state_dir);
     clusters.insert(clusters_.begin(), clusters_.end());
     std::vector<Job> jobs;
     for (const std::string& cluster : clusters) {
       const os::Captured call = os::run_task(squeue_call(cluster));
-      if (!call.succeeded()) throw std::runtime_error("squeue failed: " + complaint_of(call, "squeue"));
+      if (!call.succeeded()) throw std::runtime_error("squeue failed: " + error_summary(call, "squeue"));
       std::ranges::move(parse_queue(call.output, cluster), std::back_inserter(jobs));
     }
     return jobs;
@@ -213,18 +211,18 @@ class SlurmPlatform final : public Platform {
   }
 
   void on_no_answer(const os::Captured& call) {
-    const std::string complaint = complaint_of(call, "squeue");
-    context_.on_outage("Slurm does not answer: " + complaint);
+    const std::string error_text = error_summary(call, "squeue");
+    context_.on_outage("Slurm does not answer: " + error_text);
     answer_listers();
     for (const std::string& name : host_names()) {
       Host& host = hosts_.at(name);
       if (!host.may_submit || host.busy) continue;
       if (!finds_no_slurm(call) || was_accepted_before(host)) {
-        report(name, {.reason = "Slurm does not answer: " + complaint});
+        report(name, {.reason = "Slurm does not answer: " + error_text});
       } else if (program_is_missing(call)) {
-        refuse(name, complaint + "; run trimtab where Slurm's programs are, as on a login node");
+        refuse(name, error_text + "; run trimtab where Slurm's programs are, as on a login node");
       } else {
-        refuse(name, "Slurm cannot be asked: " + complaint);
+        refuse(name, "Slurm cannot be asked: " + error_text);
       }
     }
     poller_.failed();
@@ -293,7 +291,7 @@ class SlurmPlatform final : public Platform {
     }
   }
 
-  // An sbatch that seemed to fail may have made a job after all. Such a twin is canceled.
+  // An sbatch that seemed to fail may have made a job after all. Such a duplicate is canceled.
   const Job* find_job(const std::string& name, Host& host) {
     const auto found = queue_.find(name);
     if (found == queue_.end()) return nullptr;
@@ -350,7 +348,7 @@ class SlurmPlatform final : public Platform {
     const std::vector<std::string> group = host.request.group;
     context_.on_status(name, status);
     for (const std::string& member : group) {
-      if (passengers_.contains(member)) context_.on_status(member, status);
+      if (further_nodes_.contains(member)) context_.on_status(member, status);
     }
   }
 
@@ -378,9 +376,9 @@ class SlurmPlatform final : public Platform {
       host.runs.begin_with_first();
     } else if (was_accepted_before(host) || sbatch_may_succeed_later(call)) {
       host.submit_at = os::monotonic_ms() + pause_after_failures(++host.refusals);
-      report(name, {.reason = "Slurm does not take its job yet: " + complaint_of(call, "sbatch")});
+      report(name, {.reason = "Slurm does not take its job yet: " + error_summary(call, "sbatch")});
     } else {
-      refuse(name, "Slurm refused its job: " + complaint_of(call, "sbatch") + note_on_division(host.request));
+      refuse(name, "Slurm refused its job: " + error_summary(call, "sbatch") + note_on_division(host.request));
     }
   }
 
@@ -442,12 +440,12 @@ class SlurmPlatform final : public Platform {
   Millis poll_;
   Poller poller_;
   ClientCalls submissions_;
-  ClientCalls calls_;  // which need not wait behind those
+  ClientCalls calls_;  // all other calls, which need not wait behind submissions
   os::Timer advance_timer_;
   os::Timer cancel_timer_;
   std::map<std::vector<std::string>, Shape> shapes_;  // by sbatch's flags
   std::map<std::string, Host> hosts_;
-  std::set<std::string> passengers_;               // the hosts that are further nodes of another's job
+  std::set<std::string> further_nodes_;            // the hosts that are further nodes of another's job
   std::map<std::string, std::vector<Job>> queue_;  // by name, as of the last poll
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::int64_t answered_polls_ = 0;
@@ -457,7 +455,7 @@ class SlurmPlatform final : public Platform {
 
 std::vector<OptionSchema> slurm_options() {
   using Type = OptionSchema::Type;
-  constexpr Millis kLinger = 60'000;  // what it leaves stays in the shared folder, so it need not hold a node for long
+  constexpr Millis kLinger = 60'000;  // a job's files stay in the shared folder, so it need not wait long
   return common_options(
       {{.name = "partition", .type = Type::kText, .help = "The partition, or several with commas between them."},
        {.name = "account", .type = Type::kText, .help = "The account to charge."},
@@ -479,9 +477,7 @@ std::vector<OptionSchema> slurm_options() {
 }  // namespace
 }  // namespace trimtab::slurm
 
-namespace trimtab {
-
-ExecutorKind slurm_kind() {
+trimtab::ExecutorKind trimtab::slurm_kind() {
   return {.schema = {.name = "slurm", .help = "Runs trials as Slurm jobs.", .options = slurm::slurm_options()},
           .on_demand = true,
           .shared_folder = true,
@@ -489,5 +485,3 @@ ExecutorKind slurm_kind() {
           .make = [](PlatformContext context) { return std::make_unique<slurm::SlurmPlatform>(std::move(context)); },
           .nodes = slurm::ask_for_nodes};
 }
-
-}  // namespace trimtab

@@ -92,7 +92,7 @@ std::vector<std::string> askpass_environment(const PasswordSource& source, const
   if (!source.empty())
     env.push_back(source.variable.empty() ? kAskedFrom + ("=" + source.file_and_key)
                                           : kAskedFor + ("=" + source.variable));
-  // Before OpenSSH 8.4, that alone makes it ask a program.
+  // Before OpenSSH 8.4, ssh asks a program only if DISPLAY is set.
   if (!os::environment_variable("DISPLAY")) env.emplace_back("DISPLAY=none");
   return env;
 }

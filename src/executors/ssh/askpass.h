@@ -22,7 +22,7 @@ struct PasswordSource {
 using SecretReader = std::optional<std::string> (*)(const std::string& place);
 void set_secret_reader(SecretReader reader);
 
-// What appears on ssh's stderr when trimtab ends it at a prompt. The prompt follows the second.
+// What appears on ssh's stderr when trimtab ends it at a prompt. kCannotAnswer is followed by the prompt.
 inline constexpr std::string_view kAskedAgain = "trimtab: the password was refused, and ssh asked for it again";
 inline constexpr std::string_view kCannotAnswer = "trimtab: no answer can be given to ";
 

@@ -14,12 +14,12 @@
 namespace trimtab::ssh {
 namespace {
 
-// Two runs of ssh, and the thread that carries files.
+// Each host takes two runs of ssh, and the thread that transfers files.
 constexpr std::int64_t kThreadsForHost = 3;
 
 Check check_client() {
-  constexpr Millis kPatience = 10'000;
-  const os::Captured version = os::run_task({.program = {.argv = {"ssh", "-V"}}, .timeout = kPatience});
+  constexpr Millis kTimeout = 10'000;
+  const os::Captured version = os::run_task({.program = {.argv = {"ssh", "-V"}}, .timeout = kTimeout});
   return {"ssh", version.succeeded(), std::string(trim(version.errors)), "install OpenSSH's client"};
 }
 

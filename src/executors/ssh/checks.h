@@ -5,7 +5,7 @@
 
 namespace trimtab::ssh {
 
-// The steps of `trimtab doctor` before its probes. It blocks, and passes over hosts that it cannot log in to.
+// The steps of `trimtab doctor` before its probes. This blocks, and passes over hosts that cannot be logged in to.
 std::vector<Check> check_access(const Value& options);
 
 }  // namespace trimtab::ssh

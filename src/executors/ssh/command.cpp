@@ -27,15 +27,15 @@ std::string shell_with_path(std::string_view folder) {
 }
 
 os::Captured ask_ssh(const Destination& destination, std::initializer_list<std::string> request) {
-  constexpr os::Millis kPatience = 10'000;
+  constexpr os::Millis kTimeout = 10'000;
   std::vector<std::string> argv = destination.options;
   argv.insert(argv.begin(), "ssh");
   argv.insert(argv.end(), request);
   argv.insert(argv.end(), {"--", destination.name});
-  return os::run_program({.argv = std::move(argv)}, kPatience);
+  return os::run_program({.argv = std::move(argv)}, kTimeout);
 }
 
-// This spares most users a run of ssh for each host.
+// A cheap test, which spares most users a run of ssh for each host.
 bool may_name_jump_host(const Destination& destination) {
   const std::string own = os::environment_variable("HOME").value_or("") + "/.ssh/config";
   std::string settings = join(destination.options, " ") + os::try_read_file(own).value_or("");

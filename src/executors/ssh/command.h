@@ -1,5 +1,5 @@
 #pragma once
-// How ssh is called for a host, and what its complaints mean.
+// How ssh is called for a host, and what its error messages mean.
 #include <string>
 #include <vector>
 
@@ -8,6 +8,7 @@
 
 namespace trimtab::ssh {
 
+// One host, and all that the executor's options say on how to log in to it.
 struct Destination {
   Destination(const Value& executor_options, std::string host_name);
 
@@ -20,7 +21,8 @@ struct Destination {
 // The command whose stdin and stdout lead to `sh` on the host. Unless it `may_prompt`, only keys are tried.
 std::vector<std::string> shell_command(const Destination& destination, bool may_prompt);
 
-// Both block, and ask no host. The ControlMaster process that serves the destination, in ssh's words, or nothing.
+// The ControlMaster process that serves the destination, in ssh's words, or nothing. This and the next block, and
+// contact no host.
 std::string control_master(const Destination& destination);
 // The destination's ProxyJump, or nothing.
 std::string jump_host(const Destination& destination);
@@ -30,7 +32,7 @@ struct Account {
   std::string user;
   bool always_prompts = false;  // the user's options turn BatchMode off
 };
-// Asks no host. It blocks the first time for each destination.
+// Contacts no host, and blocks the first time for each destination.
 Account account_of(const Destination& destination);
 
 // Whether ssh's stderr shows that a host did not take the credentials, or wants some that trimtab has not.

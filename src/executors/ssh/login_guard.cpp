@@ -32,10 +32,11 @@ constexpr int kMostHangUps = 2;
 // What the logins to several hosts depend on: a password, or a jump host.
 struct SharedRecord {
   std::optional<Millis> accepted_at;
-  std::string refusal;  // why it is not tried again
+  std::string refusal;  // why the password or jump host is not tried again
   int hang_ups = 0;
 };
 
+// How the logins to one host have gone.
 struct HostRecord {
   bool has_logged_in = false;
   bool took_password = false;
@@ -44,7 +45,8 @@ struct HostRecord {
   std::string master;  // the ControlMaster process that was last tried after a refusal
 };
 
-struct Turn {
+// A login that waits to begin, or is under way.
+struct QueuedLogin {
   const SharedRecord* password = nullptr;
   const SharedRecord* jump = nullptr;
   bool took_password = false;
@@ -58,7 +60,7 @@ struct Records {
   std::map<std::string, SharedRecord> passwords;
   std::map<std::string, SharedRecord> jump_hosts;
   std::map<std::string, HostRecord> hosts;
-  std::list<Turn> turns;  // in the order in which they were asked for
+  std::list<QueuedLogin> queue;  // in the order in which they were asked for
   std::int64_t logins = 0;
 };
 
@@ -78,26 +80,27 @@ bool is_in_doubt(const SharedRecord* record) {
          !(record->accepted_at && os::monotonic_ms() < *record->accepted_at + kTrustPeriod);
 }
 
-bool may_begin(const std::list<Turn>& turns, const Turn& turn) {
+bool may_begin(const std::list<QueuedLogin>& queue, const QueuedLogin& login) {
   const Millis now = os::monotonic_ms();
-  const auto hangs = [now](const Turn& other) { return other.began && now > *other.began + kLongestStartup; };
-  const auto is_rival = [&](const Turn& other) {
-    return other.began && !hangs(other) && other.failed_last == turn.failed_last;
+  const auto hangs = [now](const QueuedLogin& other) { return other.began && now > *other.began + kLongestStartup; };
+  const auto shares_limit = [&](const QueuedLogin& other) {
+    return other.began && !hangs(other) && other.failed_last == login.failed_last;
   };
-  if (std::ranges::count_if(turns, is_rival) >= (turn.failed_last ? kMostRetries : kMostStartups)) return false;
+  if (std::ranges::count_if(queue, shares_limit) >= (login.failed_last ? kMostRetries : kMostStartups)) return false;
   // Hosts that are probably down let the others go first.
   const auto is_first_among = [&](const auto& competes) {
-    return &turn == &*std::ranges::min_element(turns, {}, [&](const Turn& other) {
+    return &login == &*std::ranges::min_element(queue, {}, [&](const QueuedLogin& other) {
       return std::tuple(!competes(other) || hangs(other), !other.began, other.failed_last);
     });
   };
-  if (is_in_doubt(turn.jump) && !is_first_among([&](const Turn& other) { return other.jump == turn.jump; }))
+  if (is_in_doubt(login.jump) && !is_first_among([&](const QueuedLogin& other) { return other.jump == login.jump; }))
     return false;
   // Connections drop together when a password is changed, however recently it was good.
-  if (turn.took_password)
-    return is_first_among([&](const Turn& other) { return other.password == turn.password && other.took_password; });
-  return !is_in_doubt(turn.password) ||
-         is_first_among([&](const Turn& other) { return other.password == turn.password; });
+  if (login.took_password)
+    return is_first_among(
+        [&](const QueuedLogin& other) { return other.password == login.password && other.took_password; });
+  return !is_in_doubt(login.password) ||
+         is_first_among([&](const QueuedLogin& other) { return other.password == login.password; });
 }
 
 class GuardedLogin final : public Login {
@@ -117,28 +120,28 @@ class GuardedLogin final : public Login {
     host_ = &all_->hosts[settings + destination_.name];
     if (has_password) password_ = &all_->passwords[fmt::format("{}\n{}\n{}", user, uses_own_askpass_, secret)];
     if (!jump_name_.empty()) jump_ = &all_->jump_hosts[settings + jump_name_];
-    turn_ = all_->turns.insert(all_->turns.end(), {password_, jump_, host_->took_password, host_->failed_last});
+    queued_ = all_->queue.insert(all_->queue.end(), {password_, jump_, host_->took_password, host_->failed_last});
   }
 
   ~GuardedLogin() override {
     unlink(sent_log_.c_str());
     const std::scoped_lock lock(all_->mutex);
-    all_->turns.erase(turn_);
+    all_->queue.erase(queued_);
     all_->changed.notify_all();
   }
 
-  // False if it was canceled. Throws LoginWithheld.
+  // Blocks until the login may begin. False if it was canceled. Throws LoginWithheld.
   bool await_turn(const std::atomic<bool>& canceled) {
-    constexpr std::chrono::milliseconds kLookAgain(100);
+    constexpr std::chrono::milliseconds kRetryDelay(100);
     std::unique_lock lock(all_->mutex);
     const bool has_new_master = !refusal().empty() && finds_new_master(lock);
     while (true) {
       if (canceled) return false;
       if (!refusal().empty() && !has_new_master) throw LoginWithheld(refusal());
-      if (may_begin(all_->turns, *turn_)) break;
-      all_->changed.wait_for(lock, kLookAgain);
+      if (may_begin(all_->queue, *queued_)) break;
+      all_->changed.wait_for(lock, kRetryDelay);
     }
-    turn_->began = os::monotonic_ms();
+    queued_->began = os::monotonic_ms();
     // Without the password, a host may still take a key.
     offers_password_ = password_ != nullptr && password_->refusal.empty();
     if (!offers_password_ && host_->took_password && !has_new_master) throw LoginWithheld(password_->refusal);
@@ -184,14 +187,14 @@ class GuardedLogin final : public Login {
           uses_own_askpass_ ? "the answer of $SSH_ASKPASS" : "the password in " + destination_.password.name(),
           destination_.name);
     }
-    std::string complaint =
+    std::string error_text =
         at_jump_host ? "the jump host " + jump_name_ + " refused the login" : printable(last_line_of(errors));
-    if (complaint.ends_with('.')) complaint.pop_back();
+    if (error_text.ends_with('.')) error_text.pop_back();
     std::string& refusal = at_jump_host ? jump_->refusal : host_->refusal;
     refusal =
         password_ != nullptr && !offers_password_
             ? password_->refusal
-            : complaint + "; " + advice_on(destination_, shows_refusal(errors) ? errors : std::string(kAskedAgain));
+            : error_text + "; " + advice_on(destination_, shows_refusal(errors) ? errors : std::string(kAskedAgain));
     throw LoginWithheld(refusal);
   }
 
@@ -221,7 +224,7 @@ class GuardedLogin final : public Login {
   HostRecord* host_ = nullptr;
   SharedRecord* password_ = nullptr;
   SharedRecord* jump_ = nullptr;
-  std::list<Turn>::iterator turn_;
+  std::list<QueuedLogin>::iterator queued_;
   std::string sent_log_;
   bool offers_password_ = false;
 };

@@ -1,20 +1,15 @@
-#include "executors/ssh/ssh.h"
-
+// The executor `ssh`.
 #include "executors/ssh/checks.h"
 #include "executors/ssh/login_guard.h"
 
 namespace trimtab {
 namespace {
 
-class Ssh final : public Platform {
+class SshPlatform final : public Platform {
  public:
-  explicit Ssh(Value options) : options_(std::move(options)) {}
+  explicit SshPlatform(Value options) : options_(std::move(options)) {}
 
-  [[nodiscard]] HostStorage premises() const override { return {.root = options_["dir"].string_or_empty()}; }
-
-  [[nodiscard]] os::Program shell(const std::string& name) const override {
-    return {.argv = ssh::shell_command({options_, name}, false)};
-  }
+  [[nodiscard]] HostStorage storage() const override { return {.root = options_["dir"].string_or_empty()}; }
 
   [[nodiscard]] LoginStarter login(const std::string& name) const override {
     return ssh::guarded_login({options_, name});
@@ -58,7 +53,7 @@ ExecutorKind ssh_kind() {
   return {.schema = {.name = "ssh",
                      .help = "Runs trials on machines that you can reach with ssh.",
                      .options = common_options(std::move(options), std::nullopt)},
-          .make = [](PlatformContext context) { return std::make_unique<Ssh>(std::move(context.options)); }};
+          .make = [](PlatformContext context) { return std::make_unique<SshPlatform>(std::move(context.options)); }};
 }
 
 }  // namespace trimtab

@@ -25,19 +25,19 @@ inline const std::string kShellHelpers = R"sh(
 class AgentTest : public testing::Test {
  protected:
   AgentTest() {
-    os::make_directories(site.state_dir);
+    os::make_directories(local.state_dir);
     os::make_directories(work);
   }
   void TearDown() override {
     if (link) link->dismiss();
     link.reset();
-    dismiss_agent(site.state_dir);
+    dismiss_agent(local.state_dir);
   }
 
   void connect() {
     welcome.reset();
     closed = false;
-    link = connect_agent(loop, site,
+    link = connect_agent(loop, local,
                          {.on_welcome = [this](Welcome given) { welcome = std::move(given); },
                           .on_host = [this](HostFacts facts) { host = std::move(facts); },
                           .on_records = [this](std::vector<AttemptRecord> batch) { store(std::move(batch)); },
@@ -101,11 +101,11 @@ class AgentTest : public testing::Test {
     until([&] { return os::exists(work + "/" + name); });
   }
   [[nodiscard]] std::string log_of(TrialId trial) const {
-    return os::read_file(layout::log_file(site.state_dir, {.trial = trial}));
+    return os::read_file(layout::log_file(local.state_dir, {.trial = trial}));
   }
 
   [[nodiscard]] int agent_pid() const {
-    return std::stoi(split(os::FileLock::holder(site.state_dir + "/agent/lock").value(), ' ').at(1));
+    return std::stoi(split(os::FileLock::holder(local.state_dir + "/agent/lock").value(), ' ').at(1));
   }
   void kill_agent() {
     kill(agent_pid(), SIGKILL);
@@ -124,7 +124,7 @@ class AgentTest : public testing::Test {
 
   TempDir dir;
   std::string work = dir / "work";
-  AgentSite site{.state_dir = dir / "state", .experiment_id = "one", .executor = {.name = "local"}};
+  LocalAgentOptions local{.state_dir = dir / "state", .experiment_id = "one", .executor = {.name = "local"}};
   os::EventLoop loop;
   std::unique_ptr<AgentLink> link;
   std::optional<Welcome> welcome;

@@ -1,5 +1,4 @@
 // What Kubernetes' answers mean. tests/clusters runs the executor against a real cluster.
-#include "executors/kubernetes/kubernetes.h"
 
 #include <gtest/gtest.h>
 
@@ -105,20 +104,21 @@ TEST(Pods, K8sEvictsItselfOnlyWhereTheKubeletBlamesTheTrial) {
 }
 
 TEST(Complaints, TellWhatPassesFromWhatIsFinal) {
-  using enum Prospect;
+  using enum FaultKind;
   const std::string quota = "Error from server (Forbidden): exceeded quota: q, requested: pods=1,requests.memory=";
-  const std::pair<std::string, Prospect> refusals[] = {
-      {quota + "2Gi, used: pods=4,requests.memory=3Gi, limited: pods=4,requests.memory=4Gi", kPasses},
-      {quota + "5G, used: pods=0,requests.memory=0, limited: pods=4,requests.memory=4Gi", kFinal},
-      {quota + "1, used: pods=0,requests.memory=0, limited: pods=0,requests.memory=0", kPasses},
-      {"Error from server (Forbidden): status unknown for quota: q, resources: count/jobs.batch", kPasses},
-      {R"(Internal error occurred: failed calling webhook "mjob.kb.io": service "kueue" does not exist)", kPasses},
-      {"Error from server (TooManyRequests): the server has received too many requests", kPasses},
-      {"maximum memory usage per Container is 1Gi, but limit is 2Gi", kFinal},
-      {R"(admission webhook "policy" denied the request: no)", kFinal},
+  const std::pair<std::string, FaultKind> refusals[] = {
+      {quota + "2Gi, used: pods=4,requests.memory=3Gi, limited: pods=4,requests.memory=4Gi", kTransient},
+      {quota + "5G, used: pods=0,requests.memory=0, limited: pods=4,requests.memory=4Gi", kPermanent},
+      {quota + "1, used: pods=0,requests.memory=0, limited: pods=0,requests.memory=0", kTransient},
+      {"Error from server (Forbidden): status unknown for quota: q, resources: count/jobs.batch", kTransient},
+      {R"(Internal error occurred: failed calling webhook "mjob.kb.io": service "kueue" does not exist)", kTransient},
+      {"Error from server (TooManyRequests): the server has received too many requests", kTransient},
+      {"maximum memory usage per Container is 1Gi, but limit is 2Gi", kPermanent},
+      {R"(admission webhook "policy" denied the request: no)", kPermanent},
       {R"(error looking up service account a/b: serviceaccount "b" not found)", kUnknown},
   };
-  for (const auto& [complaint, prospect] : refusals) EXPECT_EQ(prospect_of_refusal(complaint), prospect) << complaint;
+  for (const auto& [error_text, fault_kind] : refusals)
+    EXPECT_EQ(classify_refusal(error_text), fault_kind) << error_text;
 }
 
 constexpr HostView::Terms kTerms = {.start_patience = 100, .lost_after = 1000};
@@ -279,8 +279,8 @@ TEST(Manifest, K8sArchitectureIsSelectedUnlessTheUserBringsAnAgentForAnother) {
             Value::map({{"pool", "a"}, {"kubernetes.io/os", "linux"}, {kArchitectureLabel, own_architecture()}}));
   const std::string other = R"("pod": {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
       {"nodeSelectorTerms": [{"matchExpressions": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["z"]}]}]}}}}})";
-  EXPECT_NE(objection_to(parse_json("{" + other)), "");
-  EXPECT_EQ(objection_to(parse_json(R"({"agent_image": "a", )" + other)), "");
+  EXPECT_NE(architecture_conflict(parse_json("{" + other)), "");
+  EXPECT_EQ(architecture_conflict(parse_json(R"({"agent_image": "a", )" + other)), "");
   EXPECT_TRUE(pod_spec_with(R"({"agent_image": "a", )" + other)["nodeSelector"].is_null());
 }
 

@@ -65,7 +65,7 @@ TEST_F(Recovery, AKilledAgentsTrialsAreEndedAndTheirLastReportsKept) {
   await_reports(0, 1);
   kill_agent();
   until([&] { return still_alive("pids").empty(); });
-  os::File::open_to_append(site.state_dir + "/agent/0.0.spool").write(R"({"type":"report","tri)");
+  os::File::open_to_append(local.state_dir + "/agent/0.0.spool").write(R"({"type":"report","tri)");
   EXPECT_EQ(run(0, launch).cause, Cause::kLost);
   EXPECT_EQ(steps(0), one_to(2));
 }
@@ -116,7 +116,7 @@ TEST_F(Recovery, RandomKillsLoseNoReportAndNoCheckpoint) {
     EXPECT_GE(steps(trial).size(), said);
     EXPECT_EQ(steps(trial), one_to(steps(trial).size()));
     for (const Report& report : bodies<Report>(trial)) {
-      const std::string weights = layout::checkpoint_dir(site.state_dir, report.checkpoint.value().id) + "/w";
+      const std::string weights = layout::checkpoint_dir(local.state_dir, report.checkpoint.value().id) + "/w";
       EXPECT_EQ(os::read_file(weights), std::to_string(report.step.value()) + "\n");
     }
   }
@@ -127,12 +127,12 @@ TEST_F(Recovery, ACopyOfTheFolderLeavesTheOriginalsTrialsAlone) {
   start(0, launch);
   await_reports(0, 1);
   link.reset();
-  os::copy_tree(site.state_dir, dir / "copy");
+  os::copy_tree(local.state_dir, dir / "copy");
   dismiss_agent(dir / "copy");
   EXPECT_EQ(still_alive("pids").size(), 1);
 
-  os::rename_path(site.state_dir, dir / "moved");
-  site.state_dir = dir / "moved";
+  os::rename_path(local.state_dir, dir / "moved");
+  local.state_dir = dir / "moved";
   touch("go");
   EXPECT_EQ(run(0, launch).cause, Cause::kExited);
 }
@@ -147,11 +147,11 @@ TEST_F(Recovery, AnotherExperimentOrVersionIsRefusedAndDisturbsNothing) {
   start(0, shell(R"(say '{"step": 1}'; await go)"));
   await_reports(0, 1);
   {
-    const auto other = connect_agent(loop, {.state_dir = site.state_dir, .experiment_id = "two"}, {});
+    const auto other = connect_agent(loop, {.state_dir = local.state_dir, .experiment_id = "two"}, {});
     EXPECT_THROW(until([] { return false; }), InputError);
   }
   std::string answer;
-  os::Channel newer(loop, os::try_connect(os::socket_path(site.state_dir, "agent")).value(),
+  os::Channel newer(loop, os::try_connect(os::socket_path(local.state_dir, "agent")).value(),
                     {.on_line = [&](std::string_view line) { answer = line; }});
   newer.send(R"({"type": "hello", "version": 99})");
   until([&] { return !answer.empty(); });
@@ -165,8 +165,8 @@ TEST_F(Recovery, DismissingKeepsWhatWasNotCollected) {
   start(0, launch);
   await_reports(0, 1);
   link.reset();
-  dismiss_agent(site.state_dir);
-  EXPECT_FALSE(agent_is_alive(site.state_dir));
+  dismiss_agent(local.state_dir);
+  EXPECT_FALSE(agent_is_alive(local.state_dir));
   EXPECT_EQ(run(0, launch).cause, Cause::kLost);
   EXPECT_EQ(steps(0), one_to(2));
 }
@@ -246,7 +246,7 @@ TEST_F(Gpus, gpu_wait_silent) {
 }
 
 TEST_F(Gpus, OurOwnTrialsAreNotOtherUsers) {
-  site.want_gpus = true;
+  local.want_gpus = true;
   // One trial's pid is known here. The other's is the host's, as in a container.
   Launch launch =
       shell(R"(printf 'GPU-aaaa-1, %s, sh\nGPU-bbbb-2, 4999998, sh\nGPU-cccc-3, 4999999, blender\n' $$ > ../new

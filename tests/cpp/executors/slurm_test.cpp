@@ -7,7 +7,6 @@
 #include "executors/slurm/jobs.h"
 #include "executors/slurm/nodes.h"
 #include "executors/slurm/options.h"
-#include "executors/slurm/slurm.h"
 
 namespace trimtab::slurm {
 namespace {

@@ -73,9 +73,9 @@ TEST_F(Trials, ReleaseKillsAndLeavesNoFiles) {
   start(0, shell("trap '' TERM; echo $$ > pids; say '{\"a\": 1}'; exec sleep 600"));
   await_reports(0, 1);
   link->send(ReleaseAttempt{});
-  until([&] { return !os::exists(site.state_dir + "/agent/0.0.spool"); });
+  until([&] { return !os::exists(local.state_dir + "/agent/0.0.spool"); });
   EXPECT_TRUE(still_alive("pids").empty());
-  EXPECT_TRUE(os::list_directory(site.state_dir + "/agent/metrics").empty());
+  EXPECT_TRUE(os::list_directory(local.state_dir + "/agent/metrics").empty());
 }
 
 // orphan-workers
@@ -112,7 +112,7 @@ TEST_F(Stopping, TheTimeLimitHoldsWithoutAController) {
   start(0, launch);
   until([&] { return !records[0].empty(); });
   link.reset();
-  until([&] { return !agent_is_alive(site.state_dir); });
+  until([&] { return !agent_is_alive(local.state_dir); });
   EXPECT_EQ(run(0, launch).cause, Cause::kTimedOut);
 }
 
@@ -136,39 +136,40 @@ TEST_F(Checkpoints, AreMovedAwayRestoredPrivatelyAndDropped) {
   EXPECT_EQ(saved.bytes, 6);
   EXPECT_FALSE(reports[1].checkpoint);
   EXPECT_TRUE(has(bodies<Remark>(0).at(0).text, "nothing at that path"));
-  EXPECT_FALSE(os::exists(layout::trial_dir(site.state_dir, 0) + "/ck"));
+  EXPECT_FALSE(os::exists(layout::trial_dir(local.state_dir, 0) + "/ck"));
 
   Launch resume = shell("echo $TRIMTAB_STEP; cat $TRIMTAB_RESTORE/w; echo spoiled > $TRIMTAB_RESTORE/w");
   resume.restore = saved.id;
   resume.restore_step = 1;
   run(1, resume);
   EXPECT_EQ(log_of(1), "1\n12345\n");
-  const std::string stored = layout::checkpoint_dir(site.state_dir, saved.id);
+  const std::string stored = layout::checkpoint_dir(local.state_dir, saved.id);
   EXPECT_EQ(os::read_file(stored + "/w"), "12345\n");
-  EXPECT_TRUE(os::list_directory(site.state_dir + "/agent/work").empty());
+  EXPECT_TRUE(os::list_directory(local.state_dir + "/agent/work").empty());
 
   link->send(DropCheckpoint{saved.id});
   link->send(DropCheckpoint{saved.id});
   const Exit missing = run(2, resume);
   EXPECT_EQ(missing.cause, Cause::kNoCheckpoint);
   EXPECT_TRUE(has(missing.detail, stored));
-  until([&] { return os::list_directory(site.state_dir + "/agent/trash").empty(); });
+  until([&] { return os::list_directory(local.state_dir + "/agent/trash").empty(); });
 }
 
 TEST_F(Checkpoints, NeverTakeTheUsersProjectOrTheExperiment) {
   run(0, shell(R"(for path in . .. "$TRIMTAB_TRIAL_DIR" ../state/logs; do say "{\"checkpoint\": \"$path\"}"; done)"));
   EXPECT_EQ(bodies<Remark>(0).size(), 4);
   EXPECT_EQ(bodies<Report>(0).size(), 4);
-  EXPECT_FALSE(os::exists(layout::checkpoints_dir(site.state_dir)));
+  EXPECT_FALSE(os::exists(layout::checkpoints_dir(local.state_dir)));
 }
 
 TEST_F(Checkpoints, ComeFromAnotherFileSystem) {
   const ScopedVariable in_memory("TMPDIR", "/dev/shm");
   const TempDir elsewhere;
-  ASSERT_EQ(symlink(elsewhere.path().c_str(), (site.state_dir + "/trials").c_str()), 0);
+  ASSERT_EQ(symlink(elsewhere.path().c_str(), (local.state_dir + "/trials").c_str()), 0);
   run(0, shell(R"(cd $TRIMTAB_TRIAL_DIR; mkdir ck; echo 1 > ck/w; say "{\"checkpoint\": \"$PWD/ck\"}")"));
-  EXPECT_EQ(os::read_file(layout::checkpoint_dir(site.state_dir, bodies<Report>(0).at(0).checkpoint.value().id) + "/w"),
-            "1\n");
+  EXPECT_EQ(
+      os::read_file(layout::checkpoint_dir(local.state_dir, bodies<Report>(0).at(0).checkpoint.value().id) + "/w"),
+      "1\n");
   EXPECT_FALSE(os::exists(elsewhere / "0/ck"));
 }
 
@@ -206,7 +207,7 @@ TEST_F(Sdk, GoesOnWhenTheControllerIsGone) {
   start(0, launch);
   await_reports(0, 1);
   link.reset();
-  until([&] { return !agent_is_alive(site.state_dir); });
+  until([&] { return !agent_is_alive(local.state_dir); });
   EXPECT_EQ(run(0, launch).cause, Cause::kExited);
   EXPECT_EQ(steps(0), (Steps{1, 2, 3}));
 }
@@ -232,7 +233,7 @@ TEST_F(Sdk, NeverHidesAnInstalledPackage) {
 
 TEST_F(FullDisk, ALogThatCannotBeWrittenEndsTheAttempt) {
   connect();
-  ASSERT_EQ(symlink("/dev/full", layout::log_file(site.state_dir, {}).c_str()), 0);
+  ASSERT_EQ(symlink("/dev/full", layout::log_file(local.state_dir, {}).c_str()), 0);
   const Exit exit = run(0, shell("echo text; exec sleep 600"));
   EXPECT_EQ(exit.cause, Cause::kDiskFull);
   EXPECT_TRUE(has(exit.detail, "the disk is full"));

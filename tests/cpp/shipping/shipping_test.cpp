@@ -55,9 +55,9 @@ TEST_F(Shipping, ACheckpointSendsOnlyWhatTheLastOneLacked) {
     put_file(here + "/checkpoints/" + id + "/frozen", std::string(1 << 20, 'f'));
     put_file(here + "/checkpoints/" + id + "/head", id);
   }
-  EXPECT_EQ(home.send("checkpoints/0.0.0", Cargo::kCheckpoint).files, 2);
-  EXPECT_EQ(home.send("checkpoints/0.0.1", Cargo::kCheckpoint).bytes, 5);
-  EXPECT_EQ(home.send("checkpoints/0.0.1", Cargo::kCheckpoint).files, 0);
+  EXPECT_EQ(home.send("checkpoints/0.0.0", TreeKind::kCheckpoint).files, 2);
+  EXPECT_EQ(home.send("checkpoints/0.0.1", TreeKind::kCheckpoint).bytes, 5);
+  EXPECT_EQ(home.send("checkpoints/0.0.1", TreeKind::kCheckpoint).files, 0);
   EXPECT_EQ(os::read_file(there + "/checkpoints/0.0.1/frozen").size(), 1 << 20);
 }
 
@@ -65,13 +65,13 @@ TEST_F(Shipping, WhatChangedOnTheWayNeverAppearsAndTheConnectionGoesOn) {
   put_file(here + "/data/table", "as listed");
   const Manifest manifest = manifest_of(here + "/data");
   put_file(here + "/data/table", "different");
-  EXPECT_THROW(home.send("inputs/a", Cargo::kInput, &manifest), TransferFailed);
-  EXPECT_THROW(home.send("checkpoints/missing", Cargo::kCheckpoint), TransferFailed);
+  EXPECT_THROW(home.send("inputs/a", TreeKind::kInput, &manifest), TransferFailed);
+  EXPECT_THROW(home.send("checkpoints/missing", TreeKind::kCheckpoint), TransferFailed);
   EXPECT_FALSE(os::exists(there + "/inputs/a"));
 
   put_file(here + "/data/table", "as listed");
-  EXPECT_EQ(home.send("inputs/a", Cargo::kInput, &manifest).files, 1);
-  EXPECT_EQ(home.send("inputs/b", Cargo::kInput, &manifest).files, 0);
+  EXPECT_EQ(home.send("inputs/a", TreeKind::kInput, &manifest).files, 1);
+  EXPECT_EQ(home.send("inputs/b", TreeKind::kInput, &manifest).files, 0);
 }
 
 TEST_F(Shipping, ALogIsFollowedThroughGrowthAndCuts) {

@@ -15,12 +15,18 @@ class ConnectionLost : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Both block, and throw ConnectionLost when nothing moves for `patience`.
-void write_fully(int fd, std::string_view bytes, os::Millis patience);
-std::string read_exactly(int fd, std::size_t count, os::Millis patience);
+// The same where nothing is known but that the stream has ended.
+class ConnectionClosed : public ConnectionLost {
+ public:
+  ConnectionClosed() : ConnectionLost("the connection was closed") {}
+};
 
-// Numbers and texts over a byte stream, in frames compressed with zstd. It blocks, holds a frame or two in memory, and
-// throws ConnectionLost. What was put leaves before anything is read.
+// Both block, and throw ConnectionLost when nothing moves for `timeout`.
+void write_fully(int fd, std::string_view bytes, os::Millis timeout);
+std::string read_exactly(int fd, std::size_t count, os::Millis timeout);
+
+// Carries numbers and texts over a byte stream, in frames compressed with zstd. Every call blocks, and throws
+// ConnectionLost. A frame or two is held in memory. What was put is flushed before anything is read.
 class Conduit {
  public:
   // The longest text, and the size of the pieces in which files travel.
@@ -36,6 +42,7 @@ class Conduit {
   void put(std::string_view text);
   void flush();
 
+  // These read what the other side has put.
   std::int64_t number();
   std::string text();
   // Waits, for however long, until the other side says more or closes.

@@ -1,4 +1,4 @@
-#include "shipping/stock.h"
+#include "shipping/content_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ bool copy_verified(const std::string& source, const Entry& entry, const std::str
   try {
     os::copy_tree(source, target);
     if (hash_file(target) == entry.content && chmod(target.c_str(), entry.permissions) == 0) return true;
-  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): it is sent instead
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the file is sent instead
   }
   unlink(target.c_str());
   return false;
@@ -32,12 +32,12 @@ bool copy_verified(const std::string& source, const Entry& entry, const std::str
 
 }  // namespace
 
-bool RecentFiles::supply(const Entry& entry, const std::string& target) {
+bool RecentFiles::restore(const Entry& entry, const std::string& target) {
   const auto known = paths_.find(entry.content);
   return known != paths_.end() && os::is_file(known->second) && copy_verified(known->second, entry, target);
 }
 
-void RecentFiles::note(const Entry& entry, const std::string& path) {
+void RecentFiles::remember(const Entry& entry, const std::string& path) {
   constexpr std::int64_t kSmallest = std::int64_t{64} << 10;
   constexpr std::size_t kMostKnown = 10'000;
   if (entry.bytes < kSmallest) return;
@@ -45,11 +45,11 @@ void RecentFiles::note(const Entry& entry, const std::string& path) {
   paths_[entry.content] = path;
 }
 
-std::string Depot::path_of(const Entry& entry) const {
+std::string HostCache::path_of(const Entry& entry) const {
   return folder_ + "/" + entry.content + ((entry.permissions & S_IXUSR) != 0 ? "x" : "");
 }
 
-bool Depot::supply(const Entry& entry, const std::string& target) {
+bool HostCache::restore(const Entry& entry, const std::string& target) {
   const std::string blob = path_of(entry);
   struct stat status{};
   if (lstat(blob.c_str(), &status) != 0) return false;
@@ -61,7 +61,7 @@ bool Depot::supply(const Entry& entry, const std::string& target) {
   return false;
 }
 
-void Depot::note(const Entry& entry, const std::string& path) {
+void HostCache::remember(const Entry& entry, const std::string& path) {
   const std::string blob = path_of(entry);
   const std::string partial = blob + "." + os::host_name() + "." + std::to_string(os::own_pid());
   try {
@@ -69,7 +69,7 @@ void Depot::note(const Entry& entry, const std::string& path) {
     os::make_directories(folder_);
     if (!links_ || link(path.c_str(), partial.c_str()) != 0) os::copy_tree(path, partial);
     if (stamp(partial, entry)) os::rename_path(partial, blob);
-  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): it is sent again next time
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the file is sent again next time
   }
   unlink(partial.c_str());
 }
@@ -85,7 +85,7 @@ void prune_cache(const std::string& root) try {
       if (is_old && os::real_path(path) != os::own_executable()) unlink(path.c_str());
     }
   }
-} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): another process is at it
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): another process is pruning
 }
 
 }  // namespace trimtab::shipping

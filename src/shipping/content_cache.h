@@ -1,5 +1,4 @@
 #pragma once
-// Content that a receiver has already, and so need not be sent.
 #include <string>
 #include <unordered_map>
 
@@ -7,35 +6,36 @@
 
 namespace trimtab::shipping {
 
-// Neither call throws: what is not in stock is sent.
-class Stock {
+// Content that a receiver has already, and that therefore need not be sent. Neither call throws: what is not in the
+// cache is sent.
+class ContentCache {
  public:
-  virtual ~Stock() = default;
+  virtual ~ContentCache() = default;
 
   // Makes the file at `target`, with exactly the entry's content, if it can.
-  virtual bool supply(const Entry& entry, const std::string& target) = 0;
-  // The entry's content is at `path`, verified.
-  virtual void note(const Entry& entry, const std::string& path) = 0;
+  virtual bool restore(const Entry& entry, const std::string& target) = 0;
+  // Remembers that the entry's content is at `path`, verified.
+  virtual void remember(const Entry& entry, const std::string& path) = 0;
 };
 
 // The large files that one connection has carried, wherever they still lie: a frozen part of a model travels once.
-class RecentFiles final : public Stock {
+class RecentFiles final : public ContentCache {
  public:
-  bool supply(const Entry& entry, const std::string& target) override;
-  void note(const Entry& entry, const std::string& path) override;
+  bool restore(const Entry& entry, const std::string& target) override;
+  void remember(const Entry& entry, const std::string& path) override;
 
  private:
   std::unordered_map<std::string, std::string> paths_;  // by hash
 };
 
 // A host's cache of code and inputs, which all of a user's experiments share.
-class Depot final : public Stock {
+class HostCache final : public ContentCache {
  public:
   // With `links`, files are read-only and share their blocks with the cache. Else they are copies.
-  Depot(const std::string& root, bool links) : folder_(root + "/blobs"), links_(links) {}
+  HostCache(const std::string& root, bool links) : folder_(root + "/blobs"), links_(links) {}
 
-  bool supply(const Entry& entry, const std::string& target) override;
-  void note(const Entry& entry, const std::string& path) override;
+  bool restore(const Entry& entry, const std::string& target) override;
+  void remember(const Entry& entry, const std::string& path) override;
 
  private:
   [[nodiscard]] std::string path_of(const Entry& entry) const;

@@ -1,4 +1,4 @@
-#include "shipping/conduit.h"
+#include "shipping/frame_stream.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -14,15 +14,15 @@ namespace trimtab::shipping {
 namespace {
 
 // The other side may be hashing or syncing a large tree.
-constexpr os::Millis kPatience = 1'800'000;
+constexpr os::Millis kTimeout = 1'800'000;
 constexpr std::size_t kNumberBytes = 8;
 constexpr std::size_t kLargestFrame = 3 * Conduit::kPiece;
 constexpr int kLevel = 1;
 
-void await_ready(int fd, short event, os::Millis patience) {
+void await_ready(int fd, short event, os::Millis timeout) {
   pollfd wanted{.fd = fd, .events = event};
-  if (TEMP_FAILURE_RETRY(poll(&wanted, 1, static_cast<int>(patience))) == 0) {
-    throw ConnectionLost("no answer for " + format_duration(patience));
+  if (TEMP_FAILURE_RETRY(poll(&wanted, 1, static_cast<int>(timeout))) == 0) {
+    throw ConnectionLost("no answer for " + format_duration(timeout));
   }
 }
 
@@ -47,30 +47,30 @@ std::size_t checked_size(std::int64_t size, std::size_t most) {
 
 }  // namespace
 
-void write_fully(int fd, std::string_view bytes, os::Millis patience) {
+void write_fully(int fd, std::string_view bytes, os::Millis timeout) {
   while (!bytes.empty()) {
-    await_ready(fd, POLLOUT, patience);
+    await_ready(fd, POLLOUT, timeout);
     ssize_t count = send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count < 0 && errno == ENOTSOCK) count = write(fd, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR && errno != EAGAIN) throw ConnectionLost("the connection was closed");
+    if (count < 0 && errno != EINTR && errno != EAGAIN) throw ConnectionClosed();
     if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
   }
 }
 
-std::string read_exactly(int fd, std::size_t count, os::Millis patience) {
+std::string read_exactly(int fd, std::size_t count, os::Millis timeout) {
   std::string bytes(count, '\0');
   for (std::size_t filled = 0; filled < count;) {
-    await_ready(fd, POLLIN, patience);
+    await_ready(fd, POLLIN, timeout);
     const ssize_t got = read(fd, &bytes[filled], count - filled);
-    if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN)) throw ConnectionLost("the connection was closed");
+    if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN)) throw ConnectionClosed();
     if (got > 0) filled += static_cast<std::size_t>(got);
   }
   return bytes;
 }
 
 struct Conduit::Codec {
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer{ZSTD_createCCtx(), ZSTD_freeCCtx};
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
 Conduit::Conduit(int input, int output) : input_(input), output_(output), codec_(std::make_unique<Codec>()) {}
@@ -92,24 +92,24 @@ void Conduit::put(std::string_view text) {
 void Conduit::flush() {
   if (unsent_.empty()) return;
   std::string frame(kNumberBytes + ZSTD_compressBound(unsent_.size()), '\0');
-  const std::size_t size = ZSTD_compressCCtx(codec_->packer.get(), &frame[kNumberBytes], frame.size() - kNumberBytes,
-                                             unsent_.data(), unsent_.size(), kLevel);
+  const std::size_t size = ZSTD_compressCCtx(codec_->compressor.get(), &frame[kNumberBytes],
+                                             frame.size() - kNumberBytes, unsent_.data(), unsent_.size(), kLevel);
   if (ZSTD_isError(size) != 0) throw ConnectionLost(std::string("cannot compress: ") + ZSTD_getErrorName(size));
   unsent_.clear();
   std::string header;
   append_number(header, static_cast<std::int64_t>(size));
   frame.replace(0, kNumberBytes, header).resize(kNumberBytes + size);
-  write_fully(output_, frame, kPatience);
+  write_fully(output_, frame, kTimeout);
 }
 
 void Conduit::read_frame() {
   flush();
-  const std::size_t size = checked_size(number_in(read_exactly(input_, kNumberBytes, kPatience)), kLargestFrame);
-  const std::string frame = read_exactly(input_, size, kPatience);
+  const std::size_t size = checked_size(number_in(read_exactly(input_, kNumberBytes, kTimeout)), kLargestFrame);
+  const std::string frame = read_exactly(input_, size, kTimeout);
   const auto announced = static_cast<std::int64_t>(ZSTD_getFrameContentSize(frame.data(), frame.size()));
   unread_.resize(checked_size(announced, kLargestFrame));
   read_position_ = 0;
-  if (ZSTD_decompressDCtx(codec_->unpacker.get(), unread_.data(), unread_.size(), frame.data(), size) !=
+  if (ZSTD_decompressDCtx(codec_->decompressor.get(), unread_.data(), unread_.size(), frame.data(), size) !=
       unread_.size()) {
     throw ConnectionLost("a frame was damaged on the way");
   }

@@ -1,6 +1,7 @@
-#include "executors/kubernetes/errands.h"
+#include "executors/kubernetes/cleanup.h"
 
 #include <map>
+#include <ranges>
 #include <stdexcept>
 
 #include "core/json.h"
@@ -15,7 +16,7 @@ namespace {
 
 void run_or_throw(os::Subprocess::Task task) {
   const os::Captured call = os::run_task(std::move(task));
-  if (!call.succeeded()) throw std::runtime_error("kubectl failed: " + complaint_of(call, "kubectl"));
+  if (!call.succeeded()) throw std::runtime_error("kubectl failed: " + error_summary(call, "kubectl"));
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ os::Subprocess::Task deletion_call(const Value& options, const std::vector<std::
   return kubectl_call(options, arguments);
 }
 
-std::vector<Remnant> find_remnants(const PlatformContext& context) {
+std::vector<Remnant> find_workloads(const PlatformContext& context) {
   const std::string origin = origin_label(context.state_dir);
   std::map<std::string, Remnant> found;
   os::Subprocess::Task task = kubectl_call(context.options, {"get", resource_of(kind_of(context.options)) + ",pods",
@@ -46,10 +47,8 @@ std::vector<Remnant> find_remnants(const PlatformContext& context) {
     }
   });
   run_or_throw(std::move(task));
-  std::vector<Remnant> remnants;
-  remnants.reserve(found.size());
-  for (auto& [name, remnant] : found) remnants.push_back(std::move(remnant));
-  return remnants;
+  const auto hosts = std::views::values(found);
+  return {hosts.begin(), hosts.end()};
 }
 
 void delete_workloads(const Value& options, const std::vector<std::string>& names) {

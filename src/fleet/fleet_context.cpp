@@ -1,0 +1,35 @@
+#include "fleet/fleet_context.h"
+
+#include "command/invocation.h"
+#include "core/delivery.h"
+#include "core/layout.h"
+
+namespace trimtab::fleet {
+
+std::optional<AttemptRecord> FleetContext::complete_launch(StartAttempt& start, const std::string& home,
+                                                           bool needs_transfer) const try {
+  Launch& launch = start.launch;
+  const Spec& spec = configuration().spec;
+  const TrialContext trial{start.key.of_rank(0), launch.params, layout::trial_dir(home, start.key.trial),
+                           configuration().folder};
+  Invocation invocation = needs_transfer && !spec.inputs.empty()
+                              ? render_invocation(with_inputs_in(home, *uploads, configuration()), trial)
+                              : render_invocation(spec, trial);
+  launch.argv = std::move(invocation.argv);
+  launch.prefers_bash = invocation.prefers_bash;
+  launch.files = std::move(invocation.files);
+  // What placement has set comes last, and so prevails.
+  launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
+  folders.complete(launch, start.key.trial, home, needs_transfer);
+  launch.params = as_delivered(spec.space, launch.params);
+  launch.experiment_id = configuration().experiment_id;
+  launch.checkpoints_in_params =
+      spec.protocols.any(&ProtocolTraits::carries_params) && spec.search.name == "generations";
+  return std::nullopt;
+} catch (const std::runtime_error& error) {
+  const Exit exit{.cause = Exit::Cause::kNotStarted,
+                  .detail = std::string("its command cannot be made: ") + error.what()};
+  return AttemptRecord{start.key, start.from, os::now_ms(), exit};
+}
+
+}  // namespace trimtab::fleet
