@@ -11,7 +11,6 @@
 #include "agent/process/leftovers.h"
 #include "agent/process/rendezvous.h"
 #include "agent/protocol/home.h"
-#include "core/error.h"
 #include "core/layout.h"
 #include "os/capacity.h"
 #include "os/process.h"

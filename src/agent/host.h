@@ -3,7 +3,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "agent/gpu/survey.h"
 #include "agent/protocol/wire.h"

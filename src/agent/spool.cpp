@@ -2,23 +2,11 @@
 
 #include <fcntl.h>
 
-#include "agent/protocol/as_bytes.h"
 #include "agent/protocol/home.h"
-#include "agent/protocol/wire.h"
-#include "core/field_list.h"
+#include "core/error.h"
 #include "core/json.h"
 
 namespace trimtab::agent {
-
-// The names are the stored format.
-void fields(Of<SpoolHeader> auto& it, auto field) {
-  field("spool", it.format, kRequired);
-  field("experiment", it.experiment_id, kRequired);
-  field("working_dir", wire::AsBytes{it.working_dir}, kRequired);
-  field("grace", it.grace, kRequired);
-  field("placed", it.placed);
-}
-
 namespace {
 constexpr std::size_t kScanBytes = std::size_t{256} << 10;
 
@@ -38,7 +26,7 @@ std::int64_t scan(const Spool& spool, std::int64_t position, const auto& on_line
 
 }  // namespace
 
-Spool Spool::create(AttemptKey key, SpoolHeader header) {
+Spool Spool::create(AttemptKey key, wire::SpoolHeader header) {
   Spool spool(key);
   try {
     spool.file_ = os::File::open(home::spool(key), O_RDWR | O_CREAT | O_TRUNC);
@@ -57,9 +45,9 @@ Spool Spool::recover(AttemptKey key) {
   return spool;
 }
 
-void Spool::start(SpoolHeader header) {
+void Spool::start(wire::SpoolHeader header) {
   header_ = std::move(header);
-  unflushed_ = to_json(write_fields(header_, {.with_blanks = true})) + "\n";
+  unflushed_ = wire::encode_spool_header(header_) + "\n";
   header_bytes_ = static_cast<std::int64_t>(unflushed_.size());
   flush();
 }
@@ -73,16 +61,16 @@ void Spool::accept_stored_lines() {
 
 bool Spool::accept(std::string_view line) {
   try {
-    Value value = parse_json(line);
     if (header_bytes_ == 0) {
-      if (const std::int64_t format = value.at("spool").as_int(); format != SpoolHeader::kFormat) {
-        throw InputError(home::spool(key_) + " has format " + std::to_string(format) +
+      header_ = wire::decode_spool_header(line);
+      if (header_.format != wire::kSpoolFormat) {
+        throw InputError(home::spool(key_) + " has format " + std::to_string(header_.format) +
                          ", which this release cannot read; continue with the release that wrote it");
       }
-      header_ = read_as<SpoolHeader>(value);
       header_bytes_ = static_cast<std::int64_t>(line.size());
       return true;
     }
+    Value value = parse_json(line);
     Cursor cursor = cursor_;
     if (const Value* offset = value.find("read")) cursor = {offset->as_int(), value["saves"].maybe_int().value_or(0)};
     const AttemptRecord record = wire::record_from_value(std::move(value));

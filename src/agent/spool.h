@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/agent_messages.h"
+#include "agent/protocol/wire.h"
 #include "os/file.h"
 
 namespace trimtab::agent {
@@ -15,24 +15,13 @@ struct Cursor {
   std::int64_t checkpoints = 0;  // how many reports so far have named a checkpoint
 };
 
-// A spool's first line: what the next agent must know about the attempt.
-struct SpoolHeader {
-  static constexpr std::int64_t kFormat = 1;
-
-  std::int64_t format = kFormat;
-  std::string experiment_id;
-  std::string working_dir;
-  Millis grace = 0;
-  Millis placed = 0;  // as in Launch; 0 if the spool does not say
-};
-
 // One attempt's records, as lines in a file. The file's existence also marks the attempt as started.
 // What the disk will not take is kept in memory and read back like the rest.
 class Spool {
  public:
   using Body = decltype(AttemptRecord::body);
 
-  static Spool create(AttemptKey key, SpoolHeader header);
+  static Spool create(AttemptKey key, wire::SpoolHeader header);
   // Opens what an earlier agent left, and drops everything from the first damaged line on.
   static Spool recover(AttemptKey key);
 
@@ -48,7 +37,7 @@ class Spool {
   }
 
   [[nodiscard]] AttemptKey key() const { return key_; }
-  [[nodiscard]] const SpoolHeader& header() const { return header_; }
+  [[nodiscard]] const wire::SpoolHeader& header() const { return header_; }
   [[nodiscard]] Cursor cursor() const { return cursor_; }
   [[nodiscard]] std::int64_t record_count() const { return record_count_; }
   [[nodiscard]] bool has_exit() const { return has_exit_; }
@@ -59,10 +48,10 @@ class Spool {
   explicit Spool(AttemptKey key) : key_(key) {}
   void accept_stored_lines();
   bool accept(std::string_view line);
-  void start(SpoolHeader header);
+  void start(wire::SpoolHeader header);
 
   AttemptKey key_;
-  SpoolHeader header_;
+  wire::SpoolHeader header_;
   os::File file_;
   std::int64_t header_bytes_ = 0;
   std::int64_t stored_bytes_ = 0;

@@ -9,6 +9,7 @@
 #include "agent/protocol/wire.h"
 #include "core/options.h"
 #include "os/event_loop.h"
+#include "os/file.h"
 
 namespace trimtab {
 
@@ -66,5 +67,11 @@ bool agent_is_alive(const std::string& state_dir);
 // Makes such an agent end its trials in good order and exit, whichever experiment it serves, and waits for that. The
 // next run finds them lost, with all their reports. Also ends what the trials of a killed agent left running.
 void dismiss_agent(const std::string& state_dir);
+
+// A link over whatever byte stream has been opened to an agent. It sends the Hello at once. `output` is closed where
+// `input` serves both ways. `on_gone` runs once the agent has closed its end.
+std::unique_ptr<AgentLink> link_over_stream(os::EventLoop& loop, os::File input, os::File output,
+                                            const wire::Hello& hello, AgentHandlers handlers,
+                                            std::function<void()> on_gone = nullptr);
 
 }  // namespace trimtab

@@ -1,7 +1,6 @@
 #pragma once
 // What a shared machine, such as a login node, may do to the processes that trimtab leaves running on it.
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 

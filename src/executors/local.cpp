@@ -7,7 +7,6 @@
 #include "executors/agent_watch.h"
 #include "executors/executor.h"
 #include "executors/platform.h"
-#include "executors/stream_link.h"
 #include "os/channel.h"
 #include "os/lock.h"
 #include "os/process.h"

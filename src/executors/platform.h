@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/host_messages.h"
@@ -67,7 +68,7 @@ struct HostStatus {
 
 // Where an executor's hosts keep trimtab's files.
 struct HostStorage {
-  // Absolute, or starting with "~/". Empty: the user's cache folder, or with a shared folder the state folder.
+  // Absolute, or starting with "~/". Empty: the user's cache folder. With a shared folder it is not used.
   std::string root;
   bool outlives_host = false;      // `storage`: a later host finds there what an ended one left
   std::string installed_agent;     // the binary's path where the platform supplies it; empty: it is shipped
@@ -186,5 +187,15 @@ std::span<const ExecutorKind> executor_kinds();
 // Adds to a platform's own options those that the common code reads: `slots`, `lost_after` and `pass_env`, and with a
 // default for `linger`, which hosts made on demand need, also that, `reuse` and `workers_per_host`.
 std::vector<OptionSchema> common_options(std::vector<OptionSchema> own, std::optional<Millis> linger);
+
+inline HostStatus ended(Exit::Cause cause, std::string detail) {
+  return {.phase = HostStatus::Phase::kEnded, .verdict = Exit{.cause = cause, .detail = std::move(detail)}};
+}
+
+// Whether `now` has to be reported, after `before` was.
+inline bool is_news(const std::optional<HostStatus>& before, const HostStatus& now) {
+  return !before || now.phase == HostStatus::Phase::kRequeued || now.phase != before->phase ||
+         now.reason != before->reason || now.verdict.has_value() != before->verdict.has_value();
+}
 
 }  // namespace trimtab

@@ -1,4 +1,4 @@
-#include "executors/stream_link.h"
+#include "executors/executor.h"
 
 #include "os/channel.h"
 
@@ -9,16 +9,14 @@ constexpr Millis kDismissTimeout = 10'000;
 
 class StreamLink final : public AgentLink {
  public:
-  StreamLink(os::EventLoop& loop, os::File input, os::File output, AgentHandlers handlers,
+  StreamLink(os::EventLoop& loop, os::File input, os::File output, const wire::Hello& hello, AgentHandlers handlers,
              std::function<void()> on_gone)
       : handlers_(std::make_shared<const AgentHandlers>(std::move(handlers))),
         on_gone_(std::move(on_gone)),
         channel_(loop, std::move(input), std::move(output),
                  {.on_line = [this](std::string_view line) { on_line(line); },
                   .on_drained_input = [this] { deliver_records(); },
-                  .on_closed = [this](const std::string& reason) { on_closed(reason); }}) {}
-
-  void greet(const wire::Hello& hello) {
+                  .on_closed = [this](const std::string& reason) { on_closed(reason); }}) {
     channel_.send(wire::encode(hello));
     channel_.flush();
   }
@@ -86,10 +84,8 @@ class StreamLink final : public AgentLink {
 std::unique_ptr<AgentLink> link_over_stream(os::EventLoop& loop, os::File input, os::File output,
                                             const wire::Hello& hello, AgentHandlers handlers,
                                             std::function<void()> on_gone) {
-  auto link =
-      std::make_unique<StreamLink>(loop, std::move(input), std::move(output), std::move(handlers), std::move(on_gone));
-  link->greet(hello);
-  return link;
+  return std::make_unique<StreamLink>(loop, std::move(input), std::move(output), hello, std::move(handlers),
+                                      std::move(on_gone));
 }
 
 }  // namespace trimtab

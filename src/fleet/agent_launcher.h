@@ -3,7 +3,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "executors/login.h"
 #include "fleet/remote_layout.h"

@@ -93,16 +93,8 @@ bool ExecutorSession::has_precedent(const OpenHost& order) const {
 
 RemoteLayout ExecutorSession::layout_of(const HostId& host) const {
   const std::string& experiment_id = context_->configuration().experiment_id;
-  RemoteLayout layout{.root = storage_.root,
-                      .home = home_for(experiment_id, host),
-                      .experiment_id = experiment_id,
-                      .installed_agent = storage_.installed_agent};
-  if (!has_shared_folder()) return layout;
-  if (!terms().needs_transfer)
-    return {.root = hosts_dir(context_->state_dir), .home = host, .experiment_id = experiment_id};
-  if (layout.root.starts_with("~/")) layout.root.replace(0, 1, os::environment_variable("HOME").value_or(""));
-  layout.root = os::absolute_path(layout.root, context_->configuration().folder);
-  return layout;
+  if (has_shared_folder()) return {hosts_dir(context_->state_dir), host, experiment_id};
+  return {storage_.root, home_for(experiment_id, host), experiment_id, storage_.installed_agent};
 }
 
 HostRequest ExecutorSession::request(const HostId& host, const std::string& name, const OpenHost& order) const {
@@ -120,7 +112,7 @@ HostRequest ExecutorSession::request(const HostId& host, const std::string& name
                       .trial_time = limits.trial_time,
                       .has_precedent = has_precedent(order)};
   if (has_shared_folder()) {
-    prepare_shared_home(layout, context_->state_dir, terms().needs_transfer);
+    prepare_shared_home(layout, context_->state_dir);
     request.script = script_in_shared_folder(layout, linger);
     for (const HostId& member : order.group)
       request.group_scripts.push_back(script_in_shared_folder(layout_of(member), linger));

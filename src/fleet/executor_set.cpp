@@ -30,7 +30,7 @@ Executor describe(const Component& component) {
   terms.on_demand = kind->on_demand;
   terms.most_hosts = slots;
   terms.reuse = options["reuse"].is_true();
-  terms.needs_transfer = !kind->shared_folder || !options["storage"].is_null();
+  terms.needs_transfer = !kind->shared_folder;
   terms.lost_after = options["lost_after"].as_int();
   terms.workers_per_host = options["workers_per_host"].maybe_int();
   terms.grants_groups = kind->grants_groups;

@@ -78,7 +78,7 @@ struct Fleet::State {
     if (found == hosts.end() || !closing.insert(id).second) return;
     found->second->close([this, id] {
       if (const RemoteHost& host = *hosts.at(id); host.has_home() && !host.is_made_on_demand())
-        problems.push_back("the experiment's folder on " + id);
+        leftovers.push_back("the experiment's folder on " + id);
       hosts.erase(id);
       closing.erase(id);
       if (is_own_entry("hosts", id)) discard(fleet::hosts_dir(context.state_dir) + "/" + id);
@@ -120,8 +120,8 @@ struct Fleet::State {
   std::map<HostId, std::unique_ptr<RemoteHost>> hosts;
   std::set<HostId> unflushed;
   std::set<HostId> closing;
-  std::vector<std::string> problems;  // what could not be removed
-  int platform_calls = 0;             // listings and removals that belong to no host
+  std::vector<std::string> leftovers;  // what could not be removed
+  int platform_calls = 0;              // listings and removals that belong to no host
   bool finishing = false;
 };
 
@@ -206,9 +206,9 @@ std::vector<std::string> Fleet::finish() {
   state.context.folders.clear();
   state.clear(shipping::staging_dir(state.context.state_dir));
   if (state.hosts.empty()) state.clear(fleet::hosts_dir(state.context.state_dir));
-  std::ranges::copy_if(state.closing, std::back_inserter(state.problems),
+  std::ranges::copy_if(state.closing, std::back_inserter(state.leftovers),
                        [&state](const HostId& id) { return state.hosts.at(id)->is_made_on_demand(); });
-  return state.problems;
+  return state.leftovers;
 }
 
 }  // namespace trimtab

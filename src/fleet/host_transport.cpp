@@ -8,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-#include "executors/stream_link.h"
+#include "executors/executor.h"
 #include "os/mailbox.h"
 
 namespace trimtab::fleet {

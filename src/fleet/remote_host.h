@@ -41,6 +41,7 @@ class RemoteHost final : private ConnectionLimiter::Client {
     kEnds,     // the host is being taken away, or has ended
     kReturns,  // the same, but it is requeued and will run again under its name
   };
+
   void begin_turn() override;
   bool yield_turn() override;
   [[nodiscard]] bool runs_agent_here() const override { return salvaging_ && session_->has_shared_folder(); }

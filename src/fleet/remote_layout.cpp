@@ -89,7 +89,7 @@ std::string script_in_shared_folder(const RemoteLayout& layout, Millis linger) {
   return fmt::format(R"sh({0}
 {1}
 if [ ! -x "$agent" ]; then
-  echo "trimtab: this node does not see $root; put the state folder, or executor.storage, on a shared disk" >&2; exit 127
+  echo "trimtab: this node does not see $root; put the state folder on a shared disk" >&2; exit 127
 fi
 {2}
 )sh",
@@ -112,10 +112,9 @@ done
                      layout.exec_line(fmt::format("stay --linger {}", linger)), system_check());
 }
 
-void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir, bool needs_transfer) {
+void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir) {
   install_in(layout.agent_path());
   os::make_directories(layout.home_path());
-  if (needs_transfer) return;
   for (const std::string name : {"checkpoints", "logs", "trials", "work"}) {
     os::make_directories(fmt::format("{}/{}", state_dir, name));
     const std::string link = fmt::format("{}/{}", layout.home_path(), name);

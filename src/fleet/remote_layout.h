@@ -40,8 +40,8 @@ std::string script_in_shared_folder(const RemoteLayout& layout, Millis linger);
 // What a pod runs, to which the agent is yet to be shipped.
 std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger);
 
-// Copies this program into a shared folder, and makes the home there. Unless the host `needs_transfer`, the home's
-// checkpoints, logs, trials and working folders are links to those of the state folder. Throws os::Error.
-void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir, bool needs_transfer);
+// Copies this program into a shared folder, and makes the home there. The home's checkpoints, logs, trials and working
+// folders are links to those of the state folder. Throws os::Error.
+void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir);
 
 }  // namespace trimtab::fleet

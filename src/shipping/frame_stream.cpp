@@ -8,7 +8,6 @@
 #include <cerrno>
 
 #include "core/text.h"
-#include "os/error.h"
 
 namespace trimtab::shipping {
 namespace {

@@ -1,4 +1,4 @@
-#include "agent/gpu/amd.h"
+#include "agent/gpu/tool.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "agent/gpu/nvidia.h"
+#include "agent/gpu/tool.h"
 
 #include <fmt/core.h>
 

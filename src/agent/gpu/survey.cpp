@@ -5,8 +5,6 @@
 
 #include <stdexcept>
 
-#include "agent/gpu/amd.h"
-#include "agent/gpu/nvidia.h"
 #include "agent/gpu/tool.h"
 #include "agent/gpu/visibility.h"
 #include "agent/process/trial_setup.h"

@@ -10,7 +10,7 @@ enum class GpuVendor : std::uint8_t { kNvidia, kAmd };
 
 // A process that the vendor's tool lists on a device.
 struct GpuProcess {
-  // In a container the tools give the host's pids, so most processes cannot be told apart from our own trials.
+  // In a container the tools give the host's pids, so most processes cannot be told from our own trials.
   // kCaller is the Python process that waits in `tune` for this sweep.
   enum class Owner : std::uint8_t { kOurs, kCaller, kOther, kUnknown };
 

@@ -39,12 +39,10 @@ std::string GpuTool::ask(std::vector<std::string> arguments) const {
   return result.output;
 }
 
-std::string GpuTool::ask_if_able(std::vector<std::string> arguments) const {
-  try {
-    return ask(std::move(arguments));
-  } catch (const std::runtime_error&) {
-    return "";
-  }
+std::string GpuTool::ask_if_able(std::vector<std::string> arguments) const try {
+  return ask(std::move(arguments));
+} catch (const std::runtime_error&) {
+  return "";
 }
 
 std::optional<std::int64_t> leading_figure(std::string_view text) {

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "agent/process/trial_setup.h"
 #include "core/json.h"

@@ -1,6 +1,5 @@
 #pragma once
 // How the variables of CUDA and ROCm select cards: which ones a host offers, and what confines a trial to its own.
-#include <optional>
 #include <string>
 #include <vector>
 

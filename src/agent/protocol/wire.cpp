@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/protocol/as_bytes.h"
 #include "core/field_list.h"
 #include "core/json.h"
 #include "os/error.h"
@@ -22,7 +21,51 @@ static std::span<const std::string_view> names_of(Exit::Cause /*any*/) {
 namespace trimtab::wire {
 namespace {
 
-// The names in this file are the protocol. A blank field is left out unless it is required.
+// Marks a path, an argument or a variable in a field list, or a vector of them. These need not be UTF-8, and one that
+// is not is written as a list of bytes.
+template <typename T>
+struct AsBytes {
+  T& item;
+
+  [[nodiscard]] bool is_blank() const { return item.empty(); }
+};
+template <typename T>
+AsBytes(T&) -> AsBytes<T>;
+
+template <typename T>
+Value to_value(AsBytes<T> field) {
+  T& item = field.item;
+  if constexpr (Of<T, NamedText>) {
+    return Value::list({item.name, to_value(AsBytes{item.text})});
+  } else {
+    Value list = Value::list();
+    if constexpr (Of<T, std::string>) {
+      if (std::ranges::all_of(item, [](unsigned char byte) { return byte < 0x80; }) || valid_utf8(item) == item)
+        return item;
+      for (const char byte : item) list.push(static_cast<unsigned char>(byte));
+    } else {
+      for (const auto& element : item) list.push(to_value(AsBytes{element}));
+    }
+    return list;
+  }
+}
+
+template <typename T>
+void from_value(const Value& value, AsBytes<T> field) {
+  T& item = field.item;
+  if constexpr (Of<T, NamedText>) {
+    if (value.as_list().size() != 2) throw FormatError("expected a name and a text");
+    item.name = value.as_list()[0].as_string();
+    from_value(value.as_list()[1], AsBytes{item.text});
+  } else if constexpr (Of<T, std::string>) {
+    if (!value.is_list()) return void(item = value.string_or_empty());
+    for (const Value& byte : value.as_list()) item.push_back(static_cast<char>(byte.as_int()));
+  } else {
+    for (const Value& element : value.items()) from_value(element, AsBytes{item.emplace_back()});
+  }
+}
+
+// The names in this file are the protocol, and the spool's format. A blank field is left out unless it is required.
 // clang-format off
 struct WireLists {
   static void list(Of<AttemptKey> auto& it, auto field) {
@@ -86,7 +129,13 @@ struct WireLists {
     field("reason", it.reason, kRequired); field("errno", it.error_code, kRequired);
   }
 
-  // ---- Records. The fields of the body stand beside the record's own.
+  // ---- The spool
+  static void list(Of<SpoolHeader> auto& it, auto field) {
+    field("spool", it.format); field("experiment", it.experiment_id, kRequired);
+    field("working_dir", AsBytes{it.working_dir}, kRequired); field("grace", it.grace, kRequired);
+    field("placed", it.placed);
+  }
+  // The fields of a record's body stand beside the record's own.
   static void list(Of<AttemptRecord> auto& it, auto field) {
     list(it.key, field); field("index", it.index, kRequired); field("time", it.time, kRequired);
     std::visit([&field](auto& body) { list(body, field); }, it.body);
@@ -171,7 +220,7 @@ void read_message(Value& value, StopAttempt& stop) {
   if (const auto step = value["step"].maybe_int()) stop = {stop.key, StopAttempt::When::kAtStep, *step};
 }
 
-Value write_message(const AttemptRecord& record) { return to_value(record); }
+Value write_message(const AttemptRecord& record) { return wire::to_value(record); }
 void read_message(Value& value, AttemptRecord& record) { record = record_from_value(std::move(value)); }
 
 Value write_message(const AgentCommand& command);
@@ -201,27 +250,14 @@ void throw_refusal(const Refusal& refusal) {
   throw InputError(refusal.reason);
 }
 
-Value bytes_to_value(const std::string& bytes) {
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }) || valid_utf8(bytes) == bytes) {
-    return bytes;
-  }
-  Value list = Value::list();
-  for (const char byte : bytes) list.push(static_cast<unsigned char>(byte));
-  return list;
+std::string encode_spool_header(const SpoolHeader& header) {
+  return to_json(write_fields<WireLists>(header, {.with_blanks = true}));
 }
 
-Value bytes_to_value(const NamedText& named) { return Value::list({named.name, bytes_to_value(named.text)}); }
-
-void bytes_from_value(const Value& value, std::string& bytes) {
-  bytes = value.is_list() ? "" : value.string_or_empty();
-  if (!value.is_list()) return;
-  for (const Value& byte : value.as_list()) bytes.push_back(static_cast<char>(byte.as_int()));
-}
-
-void bytes_from_value(const Value& value, NamedText& named) {
-  if (value.as_list().size() != 2) throw FormatError("expected a name and a text");
-  named.name = value.as_list()[0].as_string();
-  bytes_from_value(value.as_list()[1], named.text);
+SpoolHeader decode_spool_header(std::string_view line) {
+  const Value value = parse_json(line);
+  const std::int64_t format = value.at("spool").as_int();
+  return format == kSpoolFormat ? read_as<SpoolHeader, WireLists>(value) : SpoolHeader{.format = format};
 }
 
 std::string encode_plan(const FolderPlan& plan) { return to_json(write_fields<WireLists>(plan)); }

@@ -63,6 +63,20 @@ ToAgent decode_to_agent(std::string_view line);
 std::string encode(const FromAgent& message);
 FromAgent decode_from_agent(std::string_view line);
 
+constexpr std::int64_t kSpoolFormat = 1;
+
+// A spool's first line: what the next agent must know about the attempt. Another format decodes to that format alone.
+struct SpoolHeader {
+  std::int64_t format = kSpoolFormat;
+  std::string experiment_id;
+  std::string working_dir;
+  Millis grace = 0;
+  Millis placed = 0;  // as in Launch; 0 if the spool does not say
+};
+
+std::string encode_spool_header(const SpoolHeader& header);
+SpoolHeader decode_spool_header(std::string_view line);
+
 // A record's line is also its form in the spool, which adds keys of its own.
 Value to_value(AttemptRecord record);
 AttemptRecord record_from_value(Value value);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "executors/client_calls.h"
+#include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"
-#include "executors/kubernetes/quantity.h"
 
 namespace trimtab::kubernetes {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "executors/client_calls.h"
-#include "executors/host_status.h"
+#include "executors/platform.h"
 
 namespace trimtab::kubernetes {
 namespace {

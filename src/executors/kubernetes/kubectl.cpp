@@ -1,9 +1,11 @@
 #include "executors/kubernetes/kubectl.h"
 
+#include <cmath>
 #include <utility>
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "executors/client_calls.h"
 
 namespace trimtab::kubernetes {
@@ -59,6 +61,18 @@ void ObjectSplitter::operator()(std::string_view text) {
       on_object_(object);
     }
   }
+}
+
+std::optional<double> parse_quantity(std::string_view text) {
+  if (text.size() < 2) return parse_number(text);
+  const bool is_binary = text.ends_with('i');
+  const std::size_t digits = text.size() - (is_binary ? 2 : 1);
+  const std::size_t prefix = std::string_view(is_binary ? "KMGTPE" : "kMGTPE").find(text[digits]);
+  const bool is_milli = text.ends_with('m');
+  if (prefix == std::string_view::npos && !is_milli) return parse_number(text);
+  const auto number = parse_number(text.substr(0, digits));
+  if (!number) return std::nullopt;
+  return is_milli ? *number / 1000 : *number * std::pow(is_binary ? 1024 : 1000, static_cast<double>(prefix + 1));
 }
 
 }  // namespace trimtab::kubernetes

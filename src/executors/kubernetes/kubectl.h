@@ -1,6 +1,7 @@
 #pragma once
-// Calling the user's kubectl.
+// Calling the user's kubectl, and reading what it prints.
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,5 +39,8 @@ class ObjectSplitter {
   bool in_string_ = false;
   bool escaped_ = false;
 };
+
+// An amount as Kubernetes spells it: "500m", "2", "1e9", "1.5Gi". Nullopt for any other text.
+std::optional<double> parse_quantity(std::string_view text);
 
 }  // namespace trimtab::kubernetes

@@ -6,7 +6,6 @@
 
 #include "core/json.h"
 #include "executors/client_calls.h"
-#include "executors/host_status.h"
 #include "executors/kubernetes/checks.h"
 #include "executors/kubernetes/cleanup.h"
 #include "executors/kubernetes/credential.h"
@@ -16,6 +15,7 @@
 #include "executors/kubernetes/manifest.h"
 #include "executors/kubernetes/pod_watch.h"
 #include "executors/kubernetes/workloads.h"
+#include "executors/platform.h"
 #include "executors/poller.h"
 
 namespace trimtab::kubernetes {

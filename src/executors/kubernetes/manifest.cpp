@@ -5,7 +5,7 @@
 
 #include "core/json.h"
 #include "executors/kubernetes/architecture.h"
-#include "executors/kubernetes/quantity.h"
+#include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/workloads.h"
 
 namespace trimtab::kubernetes {

@@ -4,10 +4,10 @@
 #include <csignal>
 
 #include "executors/client_calls.h"
-#include "executors/host_status.h"
 #include "executors/kubernetes/architecture.h"
 #include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/manifest.h"
+#include "executors/platform.h"
 
 namespace trimtab::kubernetes {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/json.h"
 #include "executors/client_calls.h"
-#include "executors/host_status.h"
+#include "executors/platform.h"
 
 namespace trimtab::kubernetes {
 namespace {

@@ -1,7 +1,5 @@
 #include "executors/slurm/checks.h"
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "executors/client_calls.h"
 #include "executors/slurm/commands.h"

@@ -7,7 +7,7 @@
 
 #include "core/text.h"
 #include "executors/client_calls.h"
-#include "executors/host_status.h"
+#include "executors/platform.h"
 #include "executors/slurm/reasons.h"
 
 namespace trimtab::slurm {

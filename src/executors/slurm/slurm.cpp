@@ -1,13 +1,14 @@
 // The executor `slurm`.
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <stdexcept>
 #include <tuple>
 
 #include "executors/client_calls.h"
 #include "executors/host_checks.h"
-#include "executors/host_status.h"
+#include "executors/platform.h"
 #include "executors/poller.h"
 #include "executors/slurm/allocation.h"
 #include "executors/slurm/checks.h"
@@ -264,10 +265,8 @@ class SlurmPlatform final : public Platform {
   // ---- Acting on the answer
 
   [[nodiscard]] std::vector<std::string> host_names() const {
-    std::vector<std::string> names;
-    names.reserve(hosts_.size());
-    for (const auto& [name, host] : hosts_) names.push_back(name);
-    return names;
+    const auto names = std::views::keys(hosts_);
+    return {names.begin(), names.end()};
   }
 
   [[nodiscard]] bool is_current(const Host& host) const { return !host.busy && answered_polls_ > host.stale_polls; }
@@ -407,18 +406,15 @@ class SlurmPlatform final : public Platform {
 
   void cancel(const std::string& cluster, const std::string& job_id, const std::string& host_name) {
     to_cancel_[cluster][job_id] = host_name;
-    if (!cancel_timer_.pending()) cancel_timer_.start(kCancelDelay, [this] { send_cancellations(); });
-  }
-
-  void send_cancellations() {
-    for (const auto& [cluster, batch] : std::exchange(to_cancel_, {})) send_cancellations(cluster, batch);
+    if (!cancel_timer_.pending())
+      cancel_timer_.start(kCancelDelay, [this] {
+        for (const auto& [its_cluster, batch] : std::exchange(to_cancel_, {})) send_cancellations(its_cluster, batch);
+      });
   }
 
   void send_cancellations(const std::string& cluster, const Cancellations& batch) {
-    std::vector<std::string> ids;
-    ids.reserve(batch.size());
-    for (const auto& [id, name] : batch) ids.push_back(id);
-    os::Subprocess::Task task = scancel_call(cluster, ids);
+    const auto ids = std::views::keys(batch);
+    os::Subprocess::Task task = scancel_call(cluster, {ids.begin(), ids.end()});
     task.on_end = [this, batch](const os::Captured& call) {
       for (const auto& [id, name] : batch) {
         if (name.empty()) continue;

@@ -103,7 +103,7 @@ TEST(Pods, K8sEvictsItselfOnlyWhereTheKubeletBlamesTheTrial) {
   }
 }
 
-TEST(Complaints, TellWhatPassesFromWhatIsFinal) {
+TEST(ClusterErrors, TellWhatPassesFromWhatIsFinal) {
   using enum FaultKind;
   const std::string quota = "Error from server (Forbidden): exceeded quota: q, requested: pods=1,requests.memory=";
   const std::pair<std::string, FaultKind> refusals[] = {
