@@ -1,1 +1,1 @@
-trimtab_folder(http USES core os)
+trimtab_folder(http USES core os LIBRARIES deps::boost)

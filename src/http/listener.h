@@ -10,6 +10,7 @@ namespace trimtab::http {
 // A TCP socket that accepts connections without blocking.
 class Listener {
  public:
+  // A new connection, and whether its other end is a process of this user.
   struct Accepted {
     os::File socket;
     os::Caller caller = os::Caller::kStranger;
@@ -20,7 +21,7 @@ class Listener {
 
   [[nodiscard]] int fd() const { return socket_.fd(); }
   [[nodiscard]] int port() const { return port_; }
-  // Nullopt, with errno set, when none can be had now.
+  // Nullopt, with errno set, when no connection can be accepted now.
   [[nodiscard]] std::optional<Accepted> accept() const;
 
  private:

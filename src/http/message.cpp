@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 #include <cctype>
 #include <charconv>
 
@@ -12,16 +14,11 @@
 namespace trimtab::http {
 namespace {
 
+namespace beast = boost::beast;
+
 std::optional<std::string> last_named(const std::vector<Field>& fields, std::string_view name) {
   const auto found = std::ranges::find(fields.rbegin(), fields.rend(), name, &Field::name);
   return found == fields.rend() ? std::nullopt : std::optional(found->value);
-}
-
-bool is_token(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char byte) {
-    return std::isalnum(byte) != 0 ||
-           std::string_view("!#$%&'*+-.^_`|~").find(static_cast<char>(byte)) != std::string_view::npos;
-  });
 }
 
 std::vector<Field> parse_query(std::string text) {
@@ -36,50 +33,43 @@ std::vector<Field> parse_query(std::string text) {
   return query;
 }
 
-Head parse_request_line(std::string_view line) {
-  const std::vector<std::string> words = split(line, ' ');
-  if (words.size() != 3 || !is_token(words[0]) || !words[1].starts_with('/') || !words[2].starts_with("HTTP/1.")) {
-    throw Refusal(400, "the request does not begin with METHOD /PATH HTTP/1.1");
-  }
-  const std::string& target = words[1];
-  const std::size_t mark = std::min(target.find('?'), target.size());
-  return {.request = {.method = words[0] == "HEAD" ? "GET" : words[0],
-                      .target = target,
-                      .path = target.substr(0, mark),
-                      .query = parse_query(target.substr(std::min(mark + 1, target.size())))},
-          .wants_body = words[0] != "HEAD",
-          .keeps_alive = words[2] != "HTTP/1.0"};
-}
+// Collects what Beast's parser finds in a request's head. It is never given a body or a response.
+class HeadParser : public beast::http::basic_parser<true> {
+ public:
+  Head head;
 
-// Two readings of where a request ends, or of whom it is for, would let one request hide in another.
-void add_header(Request& request, std::string_view line) {
-  const std::size_t colon = line.find(':');
-  if (colon == std::string_view::npos || !is_token(line.substr(0, colon))) throw Refusal(400, "a header is malformed");
-  std::string name = lower_case(line.substr(0, colon));
-  if ((name == "content-length" || name == "host" || name == "origin") && request.header(name)) {
-    throw Refusal(400, fmt::format("the header {} is repeated", name));
-  }
-  request.headers.push_back({std::move(name), std::string(trim(line.substr(colon + 1)))});
-}
+ private:
+  using Text = beast::string_view;
+  using Error = beast::error_code;
 
-std::string_view phrase_of(int status) {
-  switch (status) {
-    case 200: return "OK";
-    case 201: return "Created";
-    case 304: return "Not Modified";
-    case 308: return "Permanent Redirect";
-    case 400: return "Bad Request";
-    case 401: return "Unauthorized";
-    case 403: return "Forbidden";
-    case 404: return "Not Found";
-    case 405: return "Method Not Allowed";
-    case 408: return "Request Timeout";
-    case 411: return "Length Required";
-    case 413: return "Content Too Large";
-    case 431: return "Request Header Fields Too Large";
-    default: return "Error";
+  void on_request_impl(beast::http::verb verb, Text method, Text target, int version, Error& /*error*/) override {
+    if (!target.starts_with('/')) throw Refusal(400, "the request's target must be a path that begins with /");
+    const std::size_t mark = std::min(target.find('?'), target.size());
+    head.wants_body = verb != beast::http::verb::head;
+    head.keeps_alive = version == 11;
+    head.request = {.method = head.wants_body ? method : "GET",
+                    .target = target,
+                    .path = target.substr(0, mark),
+                    .query = parse_query(target.substr(std::min(mark + 1, target.size())))};
   }
-}
+
+  // Two readings of where a request ends, or of whom it is for, would let one request hide in another.
+  void on_field_impl(beast::http::field /*field*/, Text spelling, Text value, Error& /*error*/) override {
+    std::string name = lower_case(spelling);
+    if ((name == "content-length" || name == "host" || name == "origin") && head.request.header(name)) {
+      throw Refusal(400, fmt::format("the header {} is repeated", name));
+    }
+    head.request.headers.push_back({std::move(name), value});
+  }
+
+  void on_response_impl(int, Text, int, Error&) override {}
+  void on_header_impl(Error&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
+  std::size_t on_body_impl(Text, Error&) override { return 0; }
+  void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
+  std::size_t on_chunk_body_impl(std::uint64_t, Text, Error&) override { return 0; }
+  void on_finish_impl(Error&) override {}
+};
 
 }  // namespace
 
@@ -104,28 +94,28 @@ Response error_response(int status, std::string_view message) {
 }
 
 Head parse_head(std::string_view text) {
-  const auto take_line = [&text] {
-    const std::string_view line = text.substr(0, text.find("\r\n"));
-    text.remove_prefix(std::min(line.size() + 2, text.size()));
-    if (std::ranges::any_of(line, [](unsigned char byte) { return byte < ' ' && byte != '\t'; })) {
-      throw Refusal(400, "the request's head holds a control character");
-    }
-    return line;
-  };
-  Head head = parse_request_line(take_line());
-  while (!text.empty()) add_header(head.request, take_line());
-
-  if (head.request.header("transfer-encoding")) throw Refusal(411, "send the body with a Content-Length");
-  const std::string length = head.request.header("content-length").value_or("0");
-  const auto [end, error] = std::from_chars(length.data(), length.data() + length.size(), head.body_bytes);
-  if (error != std::errc() || end != length.data() + length.size()) throw Refusal(400, "Content-Length is no length");
-  if (lower_case(head.request.header("connection").value_or("")) == "close") head.keeps_alive = false;
-  return head;
+  const std::string whole = std::string(text) + "\r\n\r\n";
+  // Beast would join a folded header's lines, where a proxy in front may have read them as two headers.
+  if (whole.find("\r\n ") != std::string::npos || whole.find("\r\n\t") != std::string::npos) {
+    throw Refusal(400, "a header of the request is folded over several lines");
+  }
+  HeadParser parser;
+  // The server has limits of its own, which its messages name.
+  parser.header_limit(UINT32_MAX);
+  parser.body_limit(boost::none);
+  beast::error_code error;
+  parser.put(boost::asio::const_buffer(whole.data(), whole.size()), error);
+  if (error) throw Refusal(400, "the request is not valid HTTP/1.1: " + error.message());
+  if (parser.head.request.header("transfer-encoding")) throw Refusal(411, "send the body with a Content-Length");
+  parser.head.body_bytes = parser.content_length().value_or(0);
+  parser.head.keeps_alive = parser.head.keeps_alive && parser.keep_alive();
+  return std::move(parser.head);
 }
 
 std::string format_head(const Response& response, std::optional<std::size_t> length, bool keeps_alive) {
-  std::string text = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n", response.status, phrase_of(response.status),
-                                 response.content_type);
+  const std::string_view phrase = beast::http::obsolete_reason(beast::http::int_to_status(response.status));
+  std::string text =
+      fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n", response.status, phrase, response.content_type);
   if (length && response.status != 304) text += fmt::format("Content-Length: {}\r\n", *length);
   if (!keeps_alive) text += "Connection: close\r\n";
   for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, printable(value));

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kEndOfHead = "\r\n\r\n";
 constexpr os::Millis kLinger = 2000;
-constexpr os::Millis kPatrolInterval = 1000;
+constexpr os::Millis kTimeoutCheckInterval = 1000;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
@@ -26,8 +26,8 @@ Server::Server(os::EventLoop& loop, Listener listener, Handlers handlers, Limits
       listener_(std::move(listener)),
       handlers_(std::move(handlers)),
       limits_(limits),
-      patrol_(loop),
-      accept_again_(loop) {
+      timeout_timer_(loop),
+      accept_retry_timer_(loop) {
   loop.watch(listener_.fd(), [this] { accept_connection(); });
 }
 
@@ -46,14 +46,15 @@ void Server::accept_connection() {
   if (!accepted && (errno == EMFILE || errno == ENFILE)) {
     // The listener stays readable, and would keep the loop spinning.
     loop_->unwatch(listener_.fd());
-    accept_again_.start(kPatrolInterval, [this] { loop_->watch(listener_.fd(), [this] { accept_connection(); }); });
+    accept_retry_timer_.start(kTimeoutCheckInterval,
+                              [this] { loop_->watch(listener_.fd(), [this] { accept_connection(); }); });
   }
   if (!accepted || !make_room()) return;
   const ConnectionId id = ++last_id_;
   connections_[id] = {
-      .socket = std::move(accepted->socket), .caller = accepted->caller, .last_moved = os::monotonic_ms()};
+      .socket = std::move(accepted->socket), .caller = accepted->caller, .last_activity = os::monotonic_ms()};
   watch(id, connections_[id]);
-  if (!patrol_.pending()) drop_the_slow();
+  if (!timeout_timer_.pending()) enforce_timeouts();
 }
 
 // Only a connection with no admitted request gives way. A client opens another when it finds its idle one closed.
@@ -61,7 +62,7 @@ bool Server::make_room() {
   if (connections_.size() < limits_.connections) return true;
   const auto is_in_use = [](const Connection& one) { return one.head && one.phase != Phase::kClosing; };
   const auto idlest = std::ranges::min_element(connections_, {}, [&is_in_use](const auto& entry) {
-    return std::pair(is_in_use(entry.second), entry.second.last_moved);
+    return std::pair(is_in_use(entry.second), entry.second.last_activity);
   });
   if (is_in_use(idlest->second)) return false;
   drop(idlest->first);
@@ -75,7 +76,7 @@ void Server::receive(ConnectionId id) {
   if (count < 0 && would_block()) return;
   if (count <= 0) return drop(id);
   if (connection.phase != Phase::kReading) return;
-  connection.last_moved = os::monotonic_ms();
+  connection.last_activity = os::monotonic_ms();
   connection.received.append(buffer.data(), static_cast<std::size_t>(count));
   take_request(id);
 }
@@ -86,11 +87,12 @@ void Server::take_request(ConnectionId id) {
     try {
       take_head(connection);
     } catch (const Refusal& refusal) {
-      return turn_away(id, error_response(refusal.status(), refusal.what()));
+      return respond_and_close(id, error_response(refusal.status(), refusal.what()));
     }
     if (!connection.head) return;
     const Request& request = connection.head->request;
-    if (const auto refusal = handlers_.admit ? handlers_.admit(request) : std::nullopt) return turn_away(id, *refusal);
+    if (const auto refusal = handlers_.admit ? handlers_.admit(request) : std::nullopt)
+      return respond_and_close(id, *refusal);
     if (lower_case(request.header("expect").value_or("")) == "100-continue") {
       connection.unsent += "HTTP/1.1 100 Continue\r\n\r\n";
     }
@@ -126,7 +128,7 @@ void Server::take_head(Connection& connection) {
   connection.deadline = os::monotonic_ms() + limits_.body_time;
 }
 
-void Server::turn_away(ConnectionId id, const Response& response) {
+void Server::respond_and_close(ConnectionId id, const Response& response) {
   Connection& connection = connections_.at(id);
   if (!connection.head) connection.head.emplace();
   connection.head->keeps_alive = false;
@@ -140,7 +142,7 @@ void Server::respond(ConnectionId id, const Response& response) {
   if (connection->head->wants_body) connection->unsent += response.body;
   connection->phase = Phase::kWriting;
   connection->deadline.reset();
-  connection->last_moved = os::monotonic_ms();
+  connection->last_activity = os::monotonic_ms();
   // From the loop, so that requests that were sent ahead do not nest within each other's handlers.
   watch(id, *connection);
 }
@@ -148,7 +150,7 @@ void Server::respond(ConnectionId id, const Response& response) {
 void Server::begin_stream(ConnectionId id, const Response& response) {
   Connection* connection = find(id);
   if (connection == nullptr) return;
-  if (!connection->head->wants_body) return turn_away(id, response);
+  if (!connection->head->wants_body) return respond_and_close(id, response);
   connection->phase = Phase::kStreaming;
   send(id, format_head(response, std::nullopt, false) + response.body);
 }
@@ -160,7 +162,7 @@ bool Server::send(ConnectionId id, std::string_view text) {
     drop(id);
     return false;
   }
-  if (connection->unsent.empty()) connection->last_moved = os::monotonic_ms();
+  if (connection->unsent.empty()) connection->last_activity = os::monotonic_ms();
   connection->unsent += text;
   flush(id);
   return find(id) != nullptr;
@@ -171,7 +173,7 @@ void Server::flush(ConnectionId id) {
   if (const std::string_view rest = std::string_view(connection.unsent).substr(connection.sent); !rest.empty()) {
     const ssize_t count = ::send(connection.socket.fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && !would_block()) return drop(id);
-    if (count > 0) connection.last_moved = os::monotonic_ms();
+    if (count > 0) connection.last_activity = os::monotonic_ms();
     connection.sent += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
     if (connection.sent < connection.unsent.size()) return watch(id, connection);
   }
@@ -197,24 +199,24 @@ void Server::watch(ConnectionId id, const Connection& connection) {
   loop_->watch_writable(fd, connection.unsent.empty() ? nullptr : os::EventLoop::Handler([this, id] { flush(id); }));
 }
 
-void Server::drop_the_slow() {
+void Server::enforce_timeouts() {
   const os::Millis now = os::monotonic_ms();
   std::vector<ConnectionId> slow;
   for (const auto& [id, connection] : connections_) {
     const bool waits_for_us =
         connection.phase == Phase::kServing || (connection.phase == Phase::kStreaming && connection.unsent.empty());
-    const bool is_quiet = !waits_for_us && now - connection.last_moved > limits_.quiet_time;
+    const bool is_quiet = !waits_for_us && now - connection.last_activity > limits_.quiet_time;
     if (is_quiet || now > connection.deadline.value_or(now)) slow.push_back(id);
   }
   for (const ConnectionId id : slow) {
     const Connection& connection = connections_.at(id);
     if (connection.phase == Phase::kReading && connection.deadline) {
-      turn_away(id, error_response(408, "the request took too long to arrive"));
+      respond_and_close(id, error_response(408, "the request took too long to arrive"));
     } else {
       drop(id);
     }
   }
-  if (!connections_.empty()) patrol_.start(kPatrolInterval, [this] { drop_the_slow(); });
+  if (!connections_.empty()) timeout_timer_.start(kTimeoutCheckInterval, [this] { enforce_timeouts(); });
 }
 
 void Server::drop(ConnectionId id) {

@@ -15,9 +15,9 @@ namespace trimtab::http {
 struct Limits {
   std::size_t head_bytes = std::size_t{32} << 10;
   std::size_t body_bytes = std::size_t{8} << 20;
-  std::size_t connections = 256;   // one more displaces the one that has been idle longest
+  std::size_t connections = 256;   // a further connection displaces the one that has been idle longest
   os::Millis head_time = 15'000;   // from a request's first byte to the end of its head
-  os::Millis body_time = 120'000;  // from there to the end of its body
+  os::Millis body_time = 120'000;  // from the end of the head to the end of the body
   os::Millis quiet_time = 60'000;  // without a byte moving, unless the handler is at work
 };
 
@@ -26,11 +26,11 @@ class Server {
  public:
   using ConnectionId = std::uint64_t;
 
-  // Neither may destroy the server.
+  // What the server calls for each request. Neither function may destroy the server.
   struct Handlers {
-    // Sees a request before its body is read. A response turns it away. May be null.
+    // Sees a request before its body is read. Returning a response refuses the request. May be null.
     std::function<std::optional<Response>(const Request&)> admit;
-    // Is to be followed, now or later, by `respond` or `begin_stream`.
+    // Gets the whole request, and must call `respond` or `begin_stream`, now or later.
     std::function<void(ConnectionId, Request)> serve;
   };
 
@@ -41,7 +41,7 @@ class Server {
 
   [[nodiscard]] int port() const { return listener_.port(); }
 
-  // All three are harmless when the client has gone.
+  // `respond`, `begin_stream` and `send` do nothing when the client has gone.
   void respond(ConnectionId id, const Response& response);
   // The response's body goes on with each `send`, until either side closes.
   void begin_stream(ConnectionId id, const Response& response);
@@ -64,8 +64,8 @@ class Server {
     std::string received;
     std::optional<Head> head;  // of the request under way
     std::string unsent;
-    std::size_t sent = 0;  // of `unsent`
-    os::Millis last_moved = 0;
+    std::size_t sent = 0;  // how many bytes of `unsent` have left
+    os::Millis last_activity = 0;
     std::optional<os::Millis> deadline;
   };
 
@@ -75,10 +75,10 @@ class Server {
   void receive(ConnectionId id);
   void take_request(ConnectionId id);
   void take_head(Connection& connection);
-  void turn_away(ConnectionId id, const Response& response);
+  void respond_and_close(ConnectionId id, const Response& response);
   void flush(ConnectionId id);
   void watch(ConnectionId id, const Connection& connection);
-  void drop_the_slow();
+  void enforce_timeouts();
   void drop(ConnectionId id);
 
   os::EventLoop* loop_;
@@ -87,8 +87,8 @@ class Server {
   Limits limits_;
   std::map<ConnectionId, Connection> connections_;
   ConnectionId last_id_ = 0;
-  os::Timer patrol_;
-  os::Timer accept_again_;
+  os::Timer timeout_timer_;
+  os::Timer accept_retry_timer_;
 };
 
 }  // namespace trimtab::http

@@ -61,6 +61,63 @@ TEST(HttpServer, AnswersRequestsThatWereSentAheadInTheirOrder) {
             head + "4\r\n\r\n/axy" + head + "2\r\n\r\n" + head + "9\r\nConnection: close\r\n\r\n/cA %zz%4");
 }
 
+TEST(HttpServer, RefusesAHeadThatCouldBeReadInTwoWaysAndAnswersNothingAfterIt) {
+  const struct {
+    const char* name;
+    std::string_view head;
+    int status;
+  } cases[] = {
+      {"a chunked body", "POST / HTTP/1.1\r\nTransfer-Encoding: chunked", 411},
+      {"an unknown coding", "POST / HTTP/1.1\r\nTransfer-Encoding: gzip\r\nContent-Length: 0", 411},
+      {"chunks and then a length", "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\nContent-Length: 0", 400},
+      {"a length and then chunks", "POST / HTTP/1.1\r\nContent-Length: 0\r\nTransfer-Encoding: chunked", 400},
+      {"two lengths", "POST / HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: 5", 400},
+      {"one length twice", "POST / HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: 0", 400},
+      {"a list of two lengths", "POST / HTTP/1.1\r\nContent-Length: 0, 5", 400},
+      {"a length with a sign", "POST / HTTP/1.1\r\nContent-Length: +0", 400},
+      {"an empty length", "POST / HTTP/1.1\r\nContent-Length:", 400},
+      {"a length that wraps to 0", "POST / HTTP/1.1\r\nContent-Length: 18446744073709551616", 400},
+      {"a length over the limit", "POST / HTTP/1.1\r\nContent-Length: 9000000", 413},
+      {"two hosts", "GET / HTTP/1.1\r\nHost: a\r\nhost: b", 400},
+      {"a space before the colon", "GET / HTTP/1.1\r\nHost : a", 400},
+      {"a folded header", "GET / HTTP/1.1\r\nA: b\r\n c", 400},
+      {"a lone line feed", "GET / HTTP/1.1\r\nA: b\nC: d", 400},
+      {"a lone carriage return", "GET / HTTP/1.1\r\nA: b\rC: d", 400},
+      {"a control character", "GET /\x01 HTTP/1.1", 400},
+      {"a target that is no path", "GET * HTTP/1.1", 400},
+      {"an unknown version", "GET / HTTP/1.2", 400},
+      {"no request line", "", 400},
+  };
+  const EchoServer server({.head_time = kNever, .quiet_time = kNever});
+  for (const auto& one : cases) {
+    SCOPED_TRACE(one.name);
+    const std::string answer =
+        server.connect(std::string(one.head) + "\r\n\r\nGET /next HTTP/1.0\r\n\r\n").read_to_end();
+    EXPECT_TRUE(answer.starts_with("HTTP/1.1 " + std::to_string(one.status))) << answer;
+    EXPECT_EQ(answer.find("/next"), std::string::npos);
+  }
+}
+
+TEST(HttpServer, TakesABodyThatLooksLikeARequestAsABody) {
+  const EchoServer server({.head_time = kNever, .quiet_time = kNever});
+  const std::string body = "GET /b HTTP/1.1\r\n\r\n";
+  const std::string answer =
+      server.connect("POST /a HTTP/1.1\r\nContent-Length: 19\r\n\r\n" + body + "GET /c HTTP/1.0\r\n\r\n").read_to_end();
+  EXPECT_NE(answer.find("/a" + body + "HTTP/1.1 200"), std::string::npos);
+  EXPECT_TRUE(answer.ends_with("\r\n\r\n/c"));
+}
+
+TEST(HttpHead, TakesListsAndLongHeaders) {
+  EXPECT_EQ(parse_head("POST / HTTP/1.1\r\nContent-Length: 5, 5").body_bytes, 5U);
+  EXPECT_FALSE(parse_head("GET / HTTP/1.1\r\nConnection: TE, Close").keeps_alive);
+  EXPECT_FALSE(parse_head("GET / HTTP/1.0\r\nConnection: keep-alive").keeps_alive);
+  const std::string cookie(20'000, 'x');
+  const Request request = parse_head("GET /\xc3\xa9 HTTP/1.1\r\nEmpty:\r\nCookie: \t" + cookie + " ").request;
+  EXPECT_EQ(request.path, "/\xc3\xa9");
+  EXPECT_EQ(request.header("empty"), "");
+  EXPECT_EQ(request.header("cookie"), cookie);
+}
+
 TEST(HttpServer, AsksForABodyThatWaitsToBeAskedFor) {
   const EchoServer server({.head_time = kNever, .quiet_time = kNever});
   const os::File client =
