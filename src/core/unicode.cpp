@@ -1,5 +1,7 @@
 #include "core/unicode.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 
@@ -20,6 +22,14 @@ std::string decode_utf16(std::string_view bytes) {
   } catch (const boost::locale::conv::conversion_error&) {
     return std::string(bytes);
   }
+}
+
+// Removes the first character from a text that is not empty, and returns its width.
+std::size_t take_character(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  text.remove_prefix(bytes > 0 ? bytes : 1);
+  return bytes > 0 ? utf8proc_charwidth(code) : 1;
 }
 
 }  // namespace
@@ -52,6 +62,22 @@ std::string with_unix_line_ends(std::string_view text) {
     if (!text.substr(at).starts_with("\r\n")) converted.push_back(text[at] == '\r' ? '\n' : text[at]);
   }
   return converted;
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) width += take_character(text);
+  return width;
+}
+
+std::string_view prefix_of_width(std::string_view text, std::size_t columns) {
+  std::size_t width = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t taken = text.size() - rest.size();
+    width += take_character(rest);
+    if (width > columns) return text.substr(0, taken);
+  }
+  return text;
 }
 
 }  // namespace trimtab
