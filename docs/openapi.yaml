@@ -140,10 +140,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [total, offset, trials]
+                required: [total, offset, time, trials]
                 properties:
                   total: {type: integer, description: How many match}
                   offset: {type: integer}
+                  time: {type: number, description: When the trials' durations were measured}
                   trials: {type: array, items: {$ref: "#/components/schemas/TrialFields"}}
         default: *error
     post:
@@ -363,7 +364,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [trial, attempt, rank, host, gpus, state, started, ended]
+                      required: [trial, attempt, rank, host, gpus, state, started, ended, trial_duration]
                       properties:
                         trial: {type: integer}
                         attempt: {type: integer}
@@ -373,6 +374,7 @@ paths:
                         state: {type: string}
                         started: {type: number}
                         ended: {type: [number, "null"]}
+                        trial_duration: {type: number, description: "The trial's `duration`, over all of its attempts"}
         default: *error
   /experiments/{experiment}/population:
     parameters: *sweep
@@ -576,7 +578,7 @@ components:
     Status:
       type: object
       required: [name, state, reason, counts, best, objective, search, scheduler, seed, limits, resources, elapsed,
-                 controller, warnings, accepted_changes, dir]
+                 controller, warnings, warning_details, accepted_changes, dir]
       properties:
         name: {type: string}
         state: {$ref: "#/components/schemas/RunState"}
@@ -600,6 +602,10 @@ components:
         elapsed: {type: number}
         controller: {type: [object, "null"], required: [host, pid]}
         warnings: *texts
+        warning_details:
+          description: The same warnings, each as its text and a trial that is an example of it
+          type: array
+          items: {type: object, required: [text, trial], properties: {text: {type: string}, trial: *maybeInteger}}
         accepted_changes: {type: array, items: {type: object, required: [time, changes]}}
         dir: {type: string}
     PipelineStatus:

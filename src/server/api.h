@@ -10,15 +10,13 @@ namespace trimtab::server {
 void add_reading_routes(Router& router, Catalog& catalog);
 void add_steering_routes(Router& router, Catalog& catalog);
 
+// The server-sent events of a sweep, a pipeline's step, or a pipeline as a whole. An event's id is a place in the
+// journal, so a client goes on where it left off, even with another server.
+Reply event_stream(Catalog& catalog, const Call& call);
+
 // The state folder of the sweep that a route's {experiment} and the query's `step` name.
 std::string sweep_dir_of(const Catalog& catalog, const Call& call);
 // The trial that a route's {trial} names. Throws http::Refusal.
 const Trial& trial_of(const Views& views, const Call& call);
-
-// What `trimtab list --json` prints, each with its `id`.
-Value list_experiments(const Catalog& catalog);
-
-// Every experiment, in Prometheus's text format.
-std::string prometheus_metrics(Catalog& catalog);
 
 }  // namespace trimtab::server

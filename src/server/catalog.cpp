@@ -31,11 +31,17 @@ std::string Catalog::sweep_dir(const std::string& id, const std::optional<std::s
   }
   try {
     std::string folder = folder_of_step(read_run_record(root).step_meant(step));
-    if (!lies_within(folder, root)) throw InputError("the step's folder lies outside the pipeline's");
+    if (!os::is_within(os::real_path(folder), os::real_path(root)))
+      throw InputError("the step's folder lies outside the pipeline's");
     return folder;
   } catch (const InputError& error) {
     throw http::Refusal(404, error.what());
   }
+}
+
+Value Catalog::status_if_pipeline(const std::string& id, const std::optional<std::string>& step) const {
+  const std::string root = state_dir(id);
+  return !step && is_pipeline_folder(root) ? pipeline_status(root, read_run_record(root)) : Value();
 }
 
 std::shared_ptr<Followed> Catalog::follow(const std::string& state_dir) {
@@ -50,12 +56,8 @@ std::shared_ptr<Followed> Catalog::follow(const std::string& state_dir) {
 
 void Catalog::read_ahead() try {
   const std::vector<Entry> all = entries();
-  if (all.size() == 1) follow(sweep_dir(all.front().id, std::nullopt))->read([](Followed::State&) { return Value(); });
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first request will tell of it
-}
-
-bool lies_within(const std::string& path, const std::string& folder) {
-  return os::real_path(path).starts_with(os::real_path(folder) + "/");
+  if (all.size() == 1) follow(sweep_dir(all.front().id, std::nullopt))->lock();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first request will report the error
 }
 
 }  // namespace trimtab::server

@@ -1,5 +1,4 @@
 #pragma once
-// The experiments that a server shows. A request names one by an id from this list, and never by a path.
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,9 +11,11 @@
 
 namespace trimtab::server {
 
-// Safe to use from any thread.
+// The experiments that a server shows. A request names one by an id from this list, and never by a path. Safe to use
+// from any thread. The functions that take an id throw http::Refusal for an unknown experiment or step.
 class Catalog {
  public:
+  // An experiment's name in addresses, and its state folder.
   struct Entry {
     std::string id;
     std::string state_dir;
@@ -25,10 +26,12 @@ class Catalog {
   explicit Catalog(Finder find) : find_(std::move(find)) {}
 
   [[nodiscard]] std::vector<Entry> entries() const { return find_(); }
-  // Of a sweep or a pipeline. Throws http::Refusal.
+  // The state folder of a sweep or a pipeline.
   [[nodiscard]] std::string state_dir(const std::string& id) const;
-  // Of a sweep, or of a pipeline's step, which may be left out as on the command line. Throws http::Refusal.
+  // The state folder of a sweep, or of a pipeline's step. The step may be left out as on the command line.
   [[nodiscard]] std::string sweep_dir(const std::string& id, const std::optional<std::string>& step) const;
+  // The status of a pipeline as a whole. Null when the id and the step name a sweep.
+  [[nodiscard]] Value status_if_pipeline(const std::string& id, const std::optional<std::string>& step) const;
 
   // All who read a state folder share one copy of it in memory, until none has asked for some minutes.
   std::shared_ptr<Followed> follow(const std::string& state_dir);
@@ -45,8 +48,5 @@ class Catalog {
   std::mutex mutex_;
   std::map<std::string, Kept> kept_;
 };
-
-// Whether `path`, with every link resolved, lies in `folder`. Both must exist.
-bool lies_within(const std::string& path, const std::string& folder);
 
 }  // namespace trimtab::server

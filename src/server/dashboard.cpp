@@ -4,8 +4,10 @@
 
 #include "core/error.h"
 #include "document/document.h"
+#include "pipeline/run_record.h"
 #include "server/api.h"
 #include "server/assets.h"
+#include "views/gauges.h"
 
 namespace trimtab::server {
 namespace {
@@ -34,6 +36,34 @@ Value openapi() {
   return document->value();
 }
 
+void add_gauges(Gauges& gauges, Catalog& catalog, const Catalog::Entry& entry) {
+  const std::string labels = Gauges::label("experiment", entry.id);
+  if (!is_pipeline_folder(entry.state_dir))
+    return gauges.add_sweep(labels, catalog.follow(entry.state_dir)->lock()->views);
+  const RunRecord record = read_run_record(entry.state_dir);
+  gauges.add_pipeline(labels, pipeline_status(entry.state_dir, record));
+  for (const StepRecord& step : record.steps) {
+    if (!step.is_sweep || !is_state_folder(step.folder)) continue;
+    gauges.add_sweep(labels + "," + Gauges::label("step", step.step),
+                     catalog.follow(catalog.sweep_dir(entry.id, step.step))->lock()->views);
+  }
+}
+
+Reply prometheus_metrics(Catalog& catalog) {
+  Gauges gauges;
+  for (const Catalog::Entry& entry : catalog.entries()) {
+    int readable = 1;
+    try {
+      add_gauges(gauges, catalog, entry);
+    } catch (const std::runtime_error&) {
+      readable = 0;
+    }
+    gauges.add("readable", "1 if the experiment's state could be read.", Gauges::label("experiment", entry.id),
+               readable);
+  }
+  return http::Response{.body = gauges.text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
 }  // namespace
 
 void mount_dashboard(Site& site, Catalog& catalog) {
@@ -48,10 +78,7 @@ void mount_dashboard(Site& site, Catalog& catalog) {
 
   Router root;
   root.add("GET", "/", page);
-  root.add("GET", "/metrics", [&catalog](const Call&) {
-    return http::Response{.body = prometheus_metrics(catalog),
-                          .content_type = "text/plain; version=0.0.4; charset=utf-8"};
-  });
+  root.add("GET", "/metrics", [&catalog](const Call&) { return prometheus_metrics(catalog); });
   site.mount("", Access::kToken, std::move(root));
 }
 

@@ -4,7 +4,7 @@
 
 namespace trimtab::server {
 
-// The page, /api/v1 and /metrics, all behind the token. `catalog` must outlive the site.
+// Mounts the page, /api/v1 and /metrics, all behind the token. `catalog` must outlive the site.
 void mount_dashboard(Site& site, Catalog& catalog);
 
 // The page's address, with the token.

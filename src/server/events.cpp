@@ -1,19 +1,17 @@
-#include "server/events.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/json.h"
-#include "pipeline/run_record.h"
+#include "server/api.h"
 #include "views/trial_query.h"
 
 namespace trimtab::server {
 namespace {
 
 constexpr Millis kKeepAlive = 15'000;
-constexpr Millis kLookAgain = 700;
-// With more, a client does better to ask for the few that it shows.
+constexpr Millis kStreamPollInterval = 700;
+// When more trials have changed, a client does better to ask for the few that it shows.
 constexpr std::size_t kMostTrialsSent = 100;
 
 // Where a client stands, as an event's id spells it. What the waiting and running trials give as their reason depends
@@ -21,7 +19,7 @@ constexpr std::size_t kMostTrialsSent = 100;
 struct Cursor {
   std::string experiment;
   std::int64_t revision = -1;
-  std::string circumstances;
+  std::string run_hash;
 
   static Cursor of(const Views& views) {
     const RunStatus& status = views.experiment().status();
@@ -33,15 +31,15 @@ struct Cursor {
     const std::vector<std::string> parts = split(id, '-');
     return parts.size() == 3 ? Cursor{parts[0], parse_integer(parts[1]).value_or(-1), parts[2]} : Cursor{};
   }
-  [[nodiscard]] std::string text() const { return fmt::format("{}-{}-{}", experiment, revision, circumstances); }
+  [[nodiscard]] std::string text() const { return fmt::format("{}-{}-{}", experiment, revision, run_hash); }
 };
 
-// Nullopt when there are too many to send, or when the client's copies are of no use any more.
+// The trials that changed between two cursors. Nullopt when they are too many, or the client's copies are useless.
 std::optional<std::vector<TrialId>> trials_to_send(Views& views, const Cursor& from, const Cursor& to) {
   if (from.experiment != to.experiment || from.revision < 0 || from.revision > to.revision) return std::nullopt;
   if (from.revision < views.configured_at()) return std::nullopt;
   std::vector<TrialId> ids = views.journal().trials_changed({from.revision, to.revision}, kMostTrialsSent + 1);
-  if (from.circumstances != to.circumstances) {
+  if (from.run_hash != to.run_hash) {
     for (const Trial& trial : views.experiment().trials()) {
       if (trial.is_live()) ids.push_back(trial.id);
     }
@@ -51,7 +49,7 @@ std::optional<std::vector<TrialId>> trials_to_send(Views& views, const Cursor& f
   return ids.size() <= kMostTrialsSent ? std::optional(ids) : std::nullopt;
 }
 
-// The id, the name and the data of the event that brings a client from there to here.
+// The id, the name and the data of the event that brings a client from its cursor to the present.
 std::string event_since(Views& views, const Cursor& from) {
   const Cursor to = Cursor::of(views);
   const auto ids = trials_to_send(views, from, to);
@@ -63,6 +61,7 @@ std::string event_since(Views& views, const Cursor& from) {
   return fmt::format("id: {}\nevent: {}\ndata: {}\n\n", to.text(), ids ? "change" : "reset", to_json(data));
 }
 
+// One client's event stream. `next` gives the text to send, which is empty while nothing has changed.
 class Subscription {
  public:
   Subscription(Catalog& catalog, std::string id, std::optional<std::string> step, const std::string& last_event_id)
@@ -70,43 +69,41 @@ class Subscription {
 
   std::string next() {
     const Millis now = os::monotonic_ms();
-    if (last_look_ && now - *last_look_ < kLookAgain) return "";
-    std::string text = look();
-    last_look_ = now;
+    if (last_poll_ && now - *last_poll_ < kStreamPollInterval) return "";
+    std::string text = poll();
+    last_poll_ = now;
     if (text.empty() && now - last_sent_ >= kKeepAlive) text = ":\n\n";
     if (!text.empty()) last_sent_ = now;
     return text;
   }
 
  private:
-  std::string look() {
+  std::string poll() {
     try {
-      const std::string root = catalog_->state_dir(id_);
-      if (is_pipeline_folder(root) && !step_) return once("pipeline", pipeline_status(root, read_run_record(root)));
+      if (const Value status = catalog_->status_if_pipeline(id_, step_); !status.is_null())
+        return unless_repeated("pipeline", status);
       return sweep_event(*catalog_->follow(catalog_->sweep_dir(id_, step_)));
     } catch (const std::exception& error) {
       cursor_ = {};
-      return once("absent", Value::map({{"reason", error.what()}}));
+      return unless_repeated("absent", Value::map({{"reason", error.what()}}));
     }
   }
 
-  std::string once(std::string_view name, const Value& data) {
+  std::string unless_repeated(std::string_view name, const Value& data) {
     const std::string event = fmt::format("event: {}\ndata: {}\n\n", name, to_json(data));
     return std::exchange(last_notice_, event) == event ? "" : event;
   }
 
   std::string sweep_event(Followed& followed) {
-    const Followed::Reader reader = [this](Followed::State& state) -> Value {
-      const Cursor now = Cursor::of(state.views);
-      if (now.text() == cursor_.text()) return "";
-      const Cursor from = std::exchange(cursor_, now);
-      // Most clients stand at the same place.
-      const std::string route = from.text() + ">" + now.text();
-      if (state.last_event.first != route || !last_look_) state.last_event = {route, event_since(state.views, from)};
-      return state.last_event.second;
-    };
+    const Followed::Lock state = last_poll_ ? followed.lock_paced() : followed.lock();
     last_notice_.clear();
-    return (last_look_ ? followed.read_paced(reader) : followed.read(reader)).as_string();
+    const Cursor now = Cursor::of(state->views);
+    if (now.text() == cursor_.text()) return "";
+    const Cursor from = std::exchange(cursor_, now);
+    // Most clients stand at the same place, and can share one event.
+    const std::string change = from.text() + ">" + now.text();
+    if (state->last_event.first != change || !last_poll_) state->last_event = {change, event_since(state->views, from)};
+    return state->last_event.second;
   }
 
   Catalog* catalog_;
@@ -114,15 +111,18 @@ class Subscription {
   std::optional<std::string> step_;
   Cursor cursor_;
   std::string last_notice_;
-  std::optional<Millis> last_look_;
+  std::optional<Millis> last_poll_;
   Millis last_sent_ = os::monotonic_ms();
 };
 
 }  // namespace
 
-Reply event_stream(Catalog& catalog, const std::string& id, const std::optional<std::string>& step,
-                   const std::optional<std::string>& last_event_id) {
-  auto subscription = std::make_shared<Subscription>(catalog, id, step, last_event_id.value_or(""));
+Reply event_stream(Catalog& catalog, const Call& call) {
+  static_cast<void>(catalog.state_dir(call.part("experiment")));  // refuses an unknown experiment
+  const http::Request& request = call.request;
+  const std::string last_id = request.header("last-event-id").value_or(request.parameter("last_event_id").value_or(""));
+  auto subscription =
+      std::make_shared<Subscription>(catalog, call.part("experiment"), request.parameter("step"), last_id);
   return {{.body = "retry: 1000\n\n" + subscription->next(),
            .content_type = "text/event-stream",
            .headers = {{"X-Accel-Buffering", "no"}}},

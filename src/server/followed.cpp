@@ -49,38 +49,35 @@ void Followed::catch_up(Revision enough) {
   cpu_since_ = 0;
 }
 
-Value Followed::timed(const Reader& reader) {
-  const Millis began = thread_cpu_ms();
-  Value answer = reader(*state_);
-  cpu_since_ += thread_cpu_ms() - began;
-  return answer;
-}
+Followed::Lock::Lock(Followed& owner, std::unique_lock<std::mutex> held)
+    : owner_(&owner), held_(std::move(held)), cpu_at_start_(thread_cpu_ms()) {}
 
-Value Followed::read(const Reader& reader, Revision enough) {
-  const std::scoped_lock guard(mutex_);
+Followed::Lock::~Lock() { owner_->cpu_since_ += thread_cpu_ms() - cpu_at_start_; }
+
+Followed::Lock Followed::lock(Revision enough) {
+  std::unique_lock held(mutex_);
   catch_up(enough);
-  return timed(reader);
+  return {*this, std::move(held)};
 }
 
 std::string Followed::read_shared(const std::string& key, const Reader& reader, Revision enough) {
-  const std::scoped_lock guard(mutex_);
-  catch_up(enough);
+  const Lock state = lock(enough);
   const Millis now = os::monotonic_ms();
   std::erase_if(shared_, [now](const auto& entry) { return now - entry.second.made > kLongestPause; });
   const auto found = shared_.find(key);
   if (found != shared_.end() && (enough || now - found->second.made <= kSharedFor)) return found->second.json;
   if (shared_.size() >= kMostShared) shared_.clear();
-  std::string json = to_json(timed(reader));
+  std::string json = to_json(reader(*state));
   return (shared_[key] = {std::move(json), os::monotonic_ms()}).json;
 }
 
-Value Followed::read_paced(const Reader& reader) {
-  const std::scoped_lock guard(mutex_);
+Followed::Lock Followed::lock_paced() {
+  std::unique_lock held(mutex_);
   const Millis pause = std::clamp(cpu_since_ * kPausePerWork, kShortestPause, kLongestPause);
   // The end of a run is not held back, since a server that is part of the run ends soon after.
   const bool has_ended = state_ && state_->views.is_running() && !holder_of(state_dir_);
   catch_up(os::monotonic_ms() - caught_up_ < pause && !has_ended ? Revision(0) : std::nullopt);
-  return timed(reader);
+  return {*this, std::move(held)};
 }
 
 Value Followed::work_out_once(const std::string& key, const std::string& version, const std::function<Value()>& work) {

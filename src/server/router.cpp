@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "views/log_piece.h"
 
 namespace trimtab::server {
 namespace {
@@ -37,6 +38,8 @@ Reply run_handler(const Router::Handler& handler, const Call& call) {
     return handler(call);
   } catch (const http::Refusal& refusal) {
     return http::error_response(refusal.status(), refusal.what());
+  } catch (const ForbiddenLog& error) {
+    return http::error_response(403, error.what());
   } catch (const InputError& error) {
     return http::error_response(400, error.what());
   } catch (const FormatError& error) {

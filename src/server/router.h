@@ -15,12 +15,13 @@ struct Call {
   std::vector<http::Field> parts;  // decoded
 
   [[nodiscard]] const std::string& part(std::string_view name) const;
-  // A query parameter. Throws InputError unless it is a whole number within the bounds.
+  // A numeric query parameter. Throws InputError unless it is a whole number within the bounds.
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view name, std::int64_t least, std::int64_t most) const;
-  // Null for an empty body. Throws FormatError.
+  // The body as JSON, or null if it is empty. Throws FormatError.
   [[nodiscard]] Value json() const;
 };
 
+// A handler's answer: a whole response, or the start of one with a stream that continues it.
 struct Reply {
   // Gives what is to be sent next, often nothing. It is asked a few times a second, and must not throw.
   using Stream = std::function<std::string()>;
@@ -33,10 +34,11 @@ struct Reply {
   Stream stream;
 };
 
+// Finds the handler for a request by its method and path.
 class Router {
  public:
   // Runs on any of several threads, and may block. What it throws becomes {"error": message}: an http::Refusal with
-  // its status, an InputError or FormatError with 400, and anything else with 500.
+  // its status, a ForbiddenLog with 403, another InputError or a FormatError with 400, and the rest with 500.
   using Handler = std::function<Reply(const Call&)>;
 
   // In a pattern such as "/trials/{id}", braces stand for one part of the path. The first match wins.

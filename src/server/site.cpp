@@ -15,7 +15,7 @@ constexpr int kUsualPort = 8722;
 constexpr std::size_t kThreads = 6;
 constexpr os::Millis kPollInterval = 250;
 
-http::Listener listen_as(const SiteOptions& options) {
+http::Listener open_listener(const SiteOptions& options) {
   try {
     return {options.address, options.port.value_or(kUsualPort)};
   } catch (const os::Error& error) {
@@ -29,8 +29,8 @@ bool lies_under(std::string_view path, std::string_view prefix) {
   return path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/');
 }
 
-// The token is in the page's address, so that goes to nobody; and no other site may frame or embed what is served.
-http::Response guarded(http::Response response) {
+// The page's address holds the token, so browsers must not pass it on. No other site may frame or embed a response.
+http::Response with_safety_headers(http::Response response) {
   if (std::ranges::count(response.headers, "Cache-Control", &http::Field::name) == 0) {
     response.headers.push_back({"Cache-Control", "no-store"});
   }
@@ -45,13 +45,13 @@ http::Response guarded(http::Response response) {
 
 Site::Site(SiteOptions options)
     : options_(std::move(options)),
-      server_(loop_, listen_as(options_),
+      server_(loop_, open_listener(options_),
               {.admit = [this](const http::Request& request) { return admit(request); },
                .serve = [this](ConnectionId id, http::Request request) { serve(id, std::move(request)); }}),
       poll_timer_(loop_),
       readers_(loop_, kThreads),
       writers_(loop_, kThreads),
-      fitters_(loop_, kThreads) {}
+      model_fitters_(loop_, kThreads) {}
 
 Site::~Site() {
   loop_.post([this] { loop_.stop(); });
@@ -59,7 +59,6 @@ Site::~Site() {
 
 void Site::mount(std::string prefix, Access access, Router router) {
   mounts_.push_back({std::move(prefix), access, std::move(router)});
-  std::ranges::stable_sort(mounts_, std::greater(), [](const Mount& mount) { return mount.prefix.size(); });
 }
 
 void Site::start() {
@@ -92,22 +91,24 @@ std::string Site::base_url() const {
 
 std::pair<const Site::Mount*, std::string_view> Site::resolve(std::string_view path) const {
   if (lies_under(path, options_.prefix)) path.remove_prefix(options_.prefix.size());
+  const Mount* longest = nullptr;
   for (const Mount& mount : mounts_) {
-    if (lies_under(path, mount.prefix)) return {&mount, path.substr(mount.prefix.size())};
+    if (lies_under(path, mount.prefix) && (longest == nullptr || mount.prefix.size() > longest->prefix.size()))
+      longest = &mount;
   }
-  return {nullptr, path};
+  return {longest, longest != nullptr ? path.substr(longest->prefix.size()) : path};
 }
 
 std::optional<http::Response> Site::admit(const http::Request& request) const {
   const Mount* mount = resolve(request.path).first;
-  if (mount == nullptr) return guarded(http::error_response(404, "there is nothing at " + request.path));
+  if (mount == nullptr) return with_safety_headers(http::error_response(404, "there is nothing at " + request.path));
   auto refusal = options_.gate.refusal(request, mount->access);
-  return refusal ? std::optional(guarded(std::move(*refusal))) : std::nullopt;
+  return refusal ? std::optional(with_safety_headers(std::move(*refusal))) : std::nullopt;
 }
 
 void Site::serve(ConnectionId id, http::Request request) {
   ++unanswered_;
-  os::WorkerPool& getters = request.path.ends_with("/importance") ? fitters_ : readers_;
+  os::WorkerPool& getters = request.path.ends_with("/importance") ? model_fitters_ : readers_;
   os::WorkerPool& pool = request.method == "GET" ? getters : writers_;
   pool.run([this, id, request = std::move(request)] {
     const auto [mount, path] = resolve(request.path);
@@ -118,8 +119,8 @@ void Site::serve(ConnectionId id, http::Request request) {
 void Site::deliver(ConnectionId id, Reply reply) {
   last_busy_ = os::monotonic_ms();
   --unanswered_;
-  if (!reply.stream) return server_.respond(id, guarded(std::move(reply.response)));
-  server_.begin_stream(id, guarded(std::move(reply.response)));
+  if (!reply.stream) return server_.respond(id, with_safety_headers(std::move(reply.response)));
+  server_.begin_stream(id, with_safety_headers(std::move(reply.response)));
   streams_[id] = std::make_shared<Reply::Stream>(std::move(reply.stream));
   if (!has_streams_.exchange(true)) poll_timer_.start(kPollInterval, [this] { poll_streams(); });
 }

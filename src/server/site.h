@@ -9,19 +9,20 @@
 #include "http/server.h"
 #include "os/event_loop.h"
 #include "os/worker_pool.h"
-#include "server/gate.h"
+#include "server/access_policy.h"
 #include "server/router.h"
 
 namespace trimtab::server {
 
+// Where a Site listens, and whom it answers.
 struct SiteOptions {
   std::string address = "127.0.0.1";
-  std::optional<int> port;  // 0 is any free one; none is the usual one, or any if that is taken
+  std::optional<int> port;  // 0 is any free port; nullopt is the usual port, or any if that is taken
   std::string prefix;       // "/lab/trimtab", for a proxy that passes its path on; empty for none
-  Gate gate;
+  AccessPolicy gate;
 };
 
-// Serves routers over HTTP, on threads of its own.
+// Serves routers over HTTP on threads of its own, after checking each request against the access policy.
 class Site {
  public:
   // Takes the port at once. Throws InputError when it cannot.
@@ -31,7 +32,7 @@ class Site {
   // Waits for the handlers that are at work.
   ~Site();
 
-  // Before `start`. The router's patterns begin after `prefix`, and the longest prefix wins.
+  // Call this before `start`. The router's patterns begin after `prefix`, and the longest prefix wins.
   void mount(std::string prefix, Access access, Router router);
   void start();
 
@@ -39,7 +40,7 @@ class Site {
   [[nodiscard]] int port() const { return server_.port(); }
   // "http://127.0.0.1:8722", with the prefix if there is one.
   [[nodiscard]] std::string base_url() const;
-  // Gives the requests under way a moment to be answered, and those who watch a moment to see how things ended.
+  // Gives the requests under way a moment to be answered, and event streams a moment to tell how the run ended.
   void linger() const;
 
  private:
@@ -50,7 +51,7 @@ class Site {
     Router router;
   };
 
-  // The mount, or null, and the rest of the path.
+  // The mount that a path lies under, or null, and the rest of the path.
   [[nodiscard]] std::pair<const Mount*, std::string_view> resolve(std::string_view path) const;
   [[nodiscard]] std::optional<http::Response> admit(const http::Request& request) const;
   void serve(ConnectionId id, http::Request request);
@@ -62,13 +63,13 @@ class Site {
   os::EventLoop loop_;
   http::Server server_;
   std::map<ConnectionId, std::shared_ptr<Reply::Stream>> streams_;
-  std::atomic<bool> has_streams_ = false;  // then a round of polling is under way or due
+  std::atomic<bool> has_streams_ = false;  // true while a round of polling is under way or due
   std::atomic<os::Millis> last_busy_ = 0;
   std::atomic<int> unanswered_ = 0;
   os::Timer poll_timer_;
   os::WorkerPool readers_;
-  os::WorkerPool writers_;  // apart, since a request to stop waits for the trials
-  os::WorkerPool fitters_;  // apart, since requests for importances wait for a model
+  os::WorkerPool writers_;        // a pool of its own, since a request to stop waits for the trials
+  os::WorkerPool model_fitters_;  // a pool of its own, since requests for importances wait for a model
   std::jthread thread_;
 };
 

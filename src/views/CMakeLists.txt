@@ -1,1 +1,1 @@
-trimtab_folder(views USES core os store engine command executors)
+trimtab_folder(views USES core os store search engine document command executors)

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
-namespace trimtab::server {
+namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostSamples = 2'000'000;
@@ -22,8 +23,8 @@ void keep_extremes(std::span<const CurvePoint> stretch, std::vector<CurvePoint>&
   if (lowest != highest) kept.push_back(*std::max(lowest, highest));
 }
 
-}  // namespace
-
+// At most `most` points: the first, the last, and the lowest and the highest of each stretch between them. A stretch of
+// nothing but NaN keeps one NaN.
 std::vector<CurvePoint> thinned(std::span<const CurvePoint> points, std::size_t most) {
   if (points.size() <= most) return {points.begin(), points.end()};
   const std::span<const CurvePoint> inner = points.subspan(1, points.size() - 2);
@@ -36,6 +37,8 @@ std::vector<CurvePoint> thinned(std::span<const CurvePoint> points, std::size_t 
   kept.push_back(points.back());
   return kept;
 }
+
+}  // namespace
 
 void CurveCache::make_room() {
   while (samples_ > kMostSamples || trials_.size() > kMostTrials) {
@@ -83,4 +86,4 @@ Value CurveCache::curve(Views& views, const Trial& trial, const std::string& met
   return Value::map({{"trial", trial.id}, {"reports", points.size()}, {"steps", steps}, {"values", values}});
 }
 
-}  // namespace trimtab::server
+}  // namespace trimtab

@@ -2,27 +2,24 @@
 // Learning curves, thinned for drawing.
 #include <cstdint>
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "views/views.h"
 
-namespace trimtab::server {
+namespace trimtab {
 
+// A metric's value at one step.
 struct CurvePoint {
   std::int64_t step = 0;
   double value = 0;
 };
 
-// At most `most` points, which is 4 or more: the first, the last, and of each stretch between them the lowest and
-// the highest. A stretch of nothing but NaN keeps one of those.
-std::vector<CurvePoint> thinned(std::span<const CurvePoint> points, std::size_t most);
-
-// Reads each report once, and forgets the trials that were asked for longest ago when it holds too many.
+// Gives trials' learning curves, and reads each report from the journal only once. When it holds too many, it forgets
+// the trials that were asked for longest ago.
 class CurveCache {
  public:
-  // {trial, reports, steps, values}, from the reports that count.
+  // {trial, reports, steps, values}, from the reports that count. `most_points` is 4 or more.
   Value curve(Views& views, const Trial& trial, const std::string& metric, std::size_t most_points);
 
  private:
@@ -31,7 +28,7 @@ class CurveCache {
     CurvePoint point;
   };
   struct Reports {
-    std::int64_t revision = 0;  // up to which they are read
+    std::int64_t revision = 0;  // the journal has been read up to here
     std::int64_t last_use = 0;
     std::size_t samples = 0;
     std::map<std::string, std::vector<Sample>, std::less<>> by_metric;
@@ -45,4 +42,4 @@ class CurveCache {
   std::int64_t uses_ = 0;
 };
 
-}  // namespace trimtab::server
+}  // namespace trimtab

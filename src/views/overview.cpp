@@ -4,30 +4,32 @@
 
 #include "core/ranking.h"
 #include "os/clock.h"
-#include "views/summaries.h"
+#include "views/charts.h"
 
-namespace trimtab::server {
+namespace trimtab {
 namespace {
 
 constexpr TrialId kTrialsSearchedForMetrics = 200;
 
-// All that the overview needs, from one pass, since each pass over a large sweep takes milliseconds.
-struct Census {
-  struct Run {
+std::int64_t first_step(const Trial& trial) { return trial.origin ? trial.origin->step : 0; }
+
+// Sums over all trials, in seconds. They come from one pass, since each pass over a large sweep takes milliseconds.
+struct TrialTotals {
+  struct TimedTrial {
     const Trial* trial;
     double seconds;
   };
 
   double spent = 0;
-  std::vector<Run> live;
-  std::vector<Run> stopped;
+  std::vector<TimedTrial> live;
+  std::vector<TimedTrial> stopped;
   std::set<TrialId> replaced;
   double ended = 0;
   double spent_on_ended = 0;
   std::vector<std::int64_t> full_steps;  // of the trials that ran from their start to their end
   double spent_on_full = 0;
 
-  explicit Census(const Experiment& experiment) {
+  explicit TrialTotals(const Experiment& experiment) {
     for (const Trial& trial : experiment.trials()) {
       const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
       spent += seconds;
@@ -54,21 +56,21 @@ std::optional<std::int64_t> full_step(const Spec& spec, std::vector<std::int64_t
 }
 
 // A stopped trial would have gone on at its own pace. That pace includes its start-up, which would count once for
-// each step, so the full trials' duration caps the estimate. One that a clone replaced saved nothing: the clone runs.
-Value compute(const Census& census, std::optional<std::int64_t> last_step) {
-  const bool is_known = !census.full_steps.empty();
-  const double full = is_known ? census.spent_on_full / static_cast<double>(census.full_steps.size()) : 0;
+// each step, so the full trials' duration caps the estimate. A trial that a clone replaced saved nothing.
+Value compute_spent_and_saved(const TrialTotals& totals, std::optional<std::int64_t> last_step) {
+  const bool is_known = !totals.full_steps.empty();
+  const double full = is_known ? totals.spent_on_full / static_cast<double>(totals.full_steps.size()) : 0;
   double saved = 0;
   std::int64_t stopped = 0;
-  for (const auto& [trial, seconds] : census.stopped) {
-    if (census.replaced.contains(trial->id)) continue;
+  for (const auto& [trial, seconds] : totals.stopped) {
+    if (totals.replaced.contains(trial->id)) continue;
     ++stopped;
-    const auto done = static_cast<double>(trial->result.step - (trial->origin ? trial->origin->step : 0));
+    const auto done = static_cast<double>(trial->result.step - first_step(*trial));
     const auto left = static_cast<double>(last_step.value_or(0) - trial->result.step);
     if (done > 0) saved += std::max(0.0, std::min(seconds * left / done, full - seconds));
   }
   return Value::map(
-      {{"spent", census.spent}, {"saved", is_known ? Value(saved) : Value()}, {"stopped_early", stopped}});
+      {{"spent", totals.spent}, {"saved", is_known ? Value(saved) : Value()}, {"stopped_early", stopped}});
 }
 
 std::optional<std::int64_t> trials_planned(const Spec& spec) {
@@ -78,38 +80,37 @@ std::optional<std::int64_t> trials_planned(const Spec& spec) {
 }
 
 // A population ends when its members reach the last step, however many clones that takes.
-std::optional<double> seconds_for_population(const Experiment& experiment, const Census& census,
+std::optional<double> seconds_for_population(const Experiment& experiment, const TrialTotals& totals,
                                              std::int64_t last_step) {
   std::int64_t done = 0;
   for (const Trial& trial : experiment.trials())
-    done += std::max<std::int64_t>(0, trial.result.step - (trial.origin ? trial.origin->step : 0));
+    done += std::max<std::int64_t>(0, trial.result.step - first_step(trial));
   std::int64_t left = 0;
-  for (const auto& [trial, seconds] : census.live) {
-    left +=
-        std::max<std::int64_t>(0, last_step - std::max(trial->result.step, trial->origin ? trial->origin->step : 0));
+  for (const auto& [trial, seconds] : totals.live) {
+    left += std::max<std::int64_t>(0, last_step - std::max(trial->result.step, first_step(*trial)));
   }
   if (done == 0) return std::nullopt;
-  return census.spent * static_cast<double>(left) /
+  return totals.spent * static_cast<double>(left) /
          static_cast<double>(done * std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
 }
 
 // What is left of the trials' work, at the mean cost of those that have ended, shared among as many as run now.
-std::optional<double> seconds_for_trials(const Experiment& experiment, const Census& census) {
+std::optional<double> seconds_for_trials(const Experiment& experiment, const TrialTotals& totals) {
   const Spec& spec = experiment.spec();
   if (const Value& last = spec.scheduler.options["max_step"]; spec.scheduler.options["population"].is_int()) {
-    return last.is_int() ? seconds_for_population(experiment, census, last.as_int()) : std::nullopt;
+    return last.is_int() ? seconds_for_population(experiment, totals, last.as_int()) : std::nullopt;
   }
   const auto& limit = spec.limits.trials;
-  if (!limit || census.ended == 0) return std::nullopt;
-  const double mean = census.spent_on_ended / census.ended;
+  if (!limit || totals.ended == 0) return std::nullopt;
+  const double mean = totals.spent_on_ended / totals.ended;
   double work = mean * static_cast<double>(std::max<std::int64_t>(0, *limit - experiment.budget_used()));
-  for (const auto& [trial, seconds] : census.live) work += std::max(0.0, mean - seconds);
+  for (const auto& [trial, seconds] : totals.live) work += std::max(0.0, mean - seconds);
   return work / static_cast<double>(std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
 }
 
-Value time_left(const Views& views, const Census& census) {
+Value time_left(const Views& views, const TrialTotals& totals) {
   if (!views.is_running()) return {};
-  std::optional<double> left = seconds_for_trials(views.experiment(), census);
+  std::optional<double> left = seconds_for_trials(views.experiment(), totals);
   if (const auto& limit = views.spec().limits.time) {
     const double by_clock = in_seconds(std::max<Millis>(0, *limit - views.elapsed())).as_number();
     left = std::min(left.value_or(by_clock), by_clock);
@@ -117,19 +118,19 @@ Value time_left(const Views& views, const Census& census) {
   return left;
 }
 
-Value hosts_in_use(const Views& views, const Census& census) {
-  struct Use {
+Value hosts_in_use(const Views& views, const TrialTotals& totals) {
+  struct HostUse {
     std::set<TrialId> trials;
     std::set<std::string> gpus;
     Value node;
     Value trouble;
   };
-  std::map<std::string, Use> uses;
-  for (const auto& [trial, seconds] : census.live) {
+  std::map<std::string, HostUse> uses;
+  for (const auto& [trial, seconds] : totals.live) {
     const Attempt* attempt = trial->open_attempt();
     for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank) {
       const auto& worker = attempt->worker(rank);
-      Use& use = uses[worker.placement.host];
+      HostUse& use = uses[worker.placement.host];
       use.trials.insert(trial->id);
       use.gpus.insert(worker.placement.gpus.begin(), worker.placement.gpus.end());
       if (!worker.node.empty()) use.node = worker.node;
@@ -147,7 +148,7 @@ Value hosts_in_use(const Views& views, const Census& census) {
   return hosts;
 }
 
-// The objectives first. The rest are those of the earliest and the latest trials.
+// The objectives, and then the metrics that the earliest and the latest trials reported.
 Value metric_names(const Experiment& experiment) {
   std::vector<std::string> names;
   std::set<std::string_view> seen{""};
@@ -165,21 +166,21 @@ Value metric_names(const Experiment& experiment) {
 
 }  // namespace
 
-Value overview(const Views& views) {
+Value overview_view(const Views& views) {
   const Experiment& experiment = views.experiment();
-  const Census census(experiment);
-  const auto last_step = full_step(views.spec(), census.full_steps);
+  const TrialTotals totals(experiment);
+  const auto last_step = full_step(views.spec(), totals.full_steps);
   const bool has_best = std::ranges::any_of(experiment.trials(),
                                             [&views](const Trial& trial) { return can_be_best(trial, views.spec()); });
   return Value::map({{"trials_used", experiment.budget_used()},
                      {"trials_planned", trials_planned(views.spec())},
                      {"clones", experiment.count(TrialSource::kClone)},
-                     {"time_left", time_left(views, census)},
+                     {"time_left", time_left(views, totals)},
                      {"full_step", last_step},
-                     {"compute", compute(census, last_step)},
-                     {"hosts", hosts_in_use(views, census)},
+                     {"compute", compute_spent_and_saved(totals, last_step)},
+                     {"hosts", hosts_in_use(views, totals)},
                      {"metrics", metric_names(experiment)},
                      {"no_best_reason", has_best ? Value() : Value(views.no_best_reason())}});
 }
 
-}  // namespace trimtab::server
+}  // namespace trimtab

@@ -23,7 +23,7 @@ namespace {
 Value seconds(std::optional<Millis> millis) { return millis ? in_seconds(*millis) : Value(); }
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
-// A program that reads its parameters from the file would otherwise run with its defaults.
+// The command names params.json unless it holds the parameters itself, or the program would run with its defaults.
 std::string command_to_repeat(Spec spec, const TrialContext& trial) {
   std::string command = display_command(spec, trial);
   const std::string file = trial.trial_dir + "/params.json";
@@ -35,7 +35,7 @@ std::string command_to_repeat(Spec spec, const TrialContext& trial) {
   return display_command(spec, trial);
 }
 
-// When the earliest of the attempts began that its result builds on.
+// The start of the earliest attempt that the trial's result builds on.
 Millis start_of_work(const Trial& trial) {
   const auto fresh = std::find_if(trial.attempts.rbegin(), trial.attempts.rend(),
                                   [](const Attempt& attempt) { return attempt.restore.empty(); });
@@ -69,7 +69,7 @@ std::int64_t Summary::trial_count() const {
 }
 
 Trial Summary::load_trial(TrialId id) {
-  if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // which words the error
+  if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // throws, naming the trials that exist
   return journal_.load_trial(id);
 }
 
@@ -249,18 +249,20 @@ Value Summary::warnings() const {
   const std::string& metric = spec().objectives.front().metric;
   Value lines = Value::list();
   if (spec().is_plain_step()) return lines;
-  const auto warn_of = [&lines](const Digest::Tally& tally, const std::string& what) {
-    if (tally.count == 0) return;
-    lines.push(fmt::format("{} {} (see trial {})", count_of(tally.count, "trial"), what, tally.first));
+  const auto warn = [&lines](const std::string& text, const Value& trial = {}) {
+    lines.push(Value::map({{"text", text}, {"trial", trial}}));
+  };
+  const auto warn_of = [&warn](const Digest::Tally& tally, const std::string& what) {
+    if (tally.count > 0) warn(count_of(tally.count, "trial") + " " + what, tally.first);
   };
   warn_of(digest_.without_objective, "ended without " + metric);
   warn_of(digest_.ambiguous, "cannot win until objective.passes is set");
   warn_of(digest_.with_nan, "ended with " + metric + " NaN");
   warn_of(digest_.with_remarks, "had warnings");
-  if (const std::string agent = is_abandoned() ? agent_suspension(state_dir_) : ""; !agent.empty()) lines.push(agent);
-  for (std::string& line : describe_no_effect(no_effect(), spec())) lines.push(std::move(line));
+  if (const std::string agent = is_abandoned() ? agent_suspension(state_dir_) : ""; !agent.empty()) warn(agent);
+  for (const std::string& line : describe_no_effect(no_effect(), spec())) warn(line);
   for (const auto& [host, trouble] : experiment_.status().troubles) {
-    if (experiment_.status().state != RunState::kFailed) lines.push(fmt::format("host {}: {}", host, trouble));
+    if (experiment_.status().state != RunState::kFailed) warn(fmt::format("host {}: {}", host, trouble));
   }
   return lines;
 }
@@ -281,6 +283,12 @@ Value Summary::status() const {
   limits.set("time", seconds(spec().limits.time));
   limits.set("trial_time", seconds(spec().limits.trial_time));
   limits.set("grace", seconds(spec().limits.grace));
+  const Value details = warnings();
+  Value lines = Value::list();
+  for (const Value& warning : details.items()) {
+    const Value& trial = warning["trial"];
+    lines.push(warning["text"].as_string() + (trial.is_null() ? "" : " (see trial " + to_text(trial) + ")"));
+  }
   const Trial* winner = best_trial();
   return Value::map(
       {{"name", spec().name},
@@ -296,7 +304,8 @@ Value Summary::status() const {
        {"resources", stored["resources"]},
        {"elapsed", seconds(elapsed())},
        {"controller", is_running() ? Value::map({{"host", holder_->host}, {"pid", holder_->pid}}) : Value()},
-       {"warnings", warnings()},
+       {"warnings", std::move(lines)},
+       {"warning_details", details},
        {"accepted_changes", accepted_changes_},
        {"dir", state_dir_}});
 }

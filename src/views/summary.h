@@ -12,7 +12,8 @@
 
 namespace trimtab {
 
-// What can be told without reading all trials, and so at a cost that does not grow with them. Views has the rest.
+// An experiment for reading, without its trials in memory: its status, its best trial, and any one trial on request.
+// Loading it costs the same however many trials there are. Views adds what needs all of them.
 class Summary {
  public:
   // Reads the experiment as it stands now. Throws InputError when the folder holds none.
@@ -20,10 +21,10 @@ class Summary {
   Summary(const Summary&) = delete;
   Summary& operator=(const Summary&) = delete;
 
-  // Of the journal as it was read, and of its latest change to the configuration.
+  // The journal's revision when it was read, and the revision of the latest change to the configuration.
   [[nodiscard]] std::int64_t revision() const { return revision_; }
   [[nodiscard]] std::int64_t configured_at() const { return configured_at_; }
-  // It may be ahead of `revision`.
+  // The journal itself, which may have grown beyond `revision`.
   [[nodiscard]] Journal& journal() { return journal_; }
 
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
@@ -31,25 +32,26 @@ class Summary {
   [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
 
   [[nodiscard]] bool is_running() const;
-  // What to tell the user if it is running, but its controller or agent is suspended; else empty.
+  // A message for the user while the running experiment's controller or agent is suspended. Empty otherwise.
   [[nodiscard]] std::string suspension() const;
   [[nodiscard]] Millis elapsed() const;
   [[nodiscard]] std::int64_t count(TrialState state) const { return digest_.count(state); }
   [[nodiscard]] std::int64_t trial_count() const;
-  // As it stands in the journal now. Throws InputError if there is no such trial.
+  // Reads a trial as it stands in the journal now. Throws InputError if there is no such trial.
   [[nodiscard]] Trial load_trial(TrialId id);
   // Null when no trial is the best, and `no_best_reason` then says why.
   [[nodiscard]] const Trial* best_trial() const;
   [[nodiscard]] std::string no_best_reason() const;
-  // Some that run, and then some that are queued.
+  // A few of the running trials, and then a few of the queued ones.
   [[nodiscard]] std::vector<const Trial*> first_live_trials() const;
   // The parameters that have made no difference so far.
   [[nodiscard]] const std::vector<NoEffect>& no_effect() const { return digest_.no_effect; }
+  // Why the trial is in its state, with what it waits for or why it cannot win.
   [[nodiscard]] std::string reason_for(const Trial& trial) const;
 
   [[nodiscard]] Value status() const;
   [[nodiscard]] Value trial(const Trial& trial) const;
-  // The same, with how it was chosen, notes on it, and a command line that repeats it.
+  // As `trial`, with the objective, notes on the trial, and a command line that repeats it. Takes any trial.
   [[nodiscard]] Value best(const Trial& trial) const;
 
  private:
@@ -57,10 +59,12 @@ class Summary {
 
   void take(Journal::Outline outline);
   void read_configurations();
+  // Whether the journal says that the experiment runs, though its controller has died.
   [[nodiscard]] bool is_abandoned() const;
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
+  // A list of {text, trial}, where `trial` is an example of what the text tells of, or null.
   [[nodiscard]] Value warnings() const;
-  // What one should know before shipping it.
+  // What a user should know before shipping the trial's result.
   [[nodiscard]] std::vector<std::string> notes_on(const Trial& trial) const;
 
   std::string state_dir_;
@@ -75,7 +79,7 @@ class Summary {
   Ledger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
 };
 
-// Views give times in seconds.
+// JSON output gives all times in seconds.
 Value in_seconds(Millis millis);
 
 }  // namespace trimtab

@@ -10,18 +10,16 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
+#include "document/encoding.h"
 #include "os/clock.h"
 
-namespace trimtab::server {
+namespace trimtab {
 namespace {
 
-constexpr std::int64_t kUsualPage = 100;
-constexpr std::int64_t kLargestPage = 5000;
+using TrialColumn = std::function<Value(const Trial&)>;
+using TrialTest = std::function<bool(const Trial&)>;
 
-using Column = std::function<Value(const Trial&)>;
-using Test = std::function<bool(const Trial&)>;
-
-Column column_named(const Views& views, const std::string& name) {
+TrialColumn column_named(const Views& views, const std::string& name) {
   const Spec& spec = views.spec();
   const std::string key = name.substr(name.find('.') + 1);
   if (name.starts_with("params.")) return [key](const Trial& trial) { return trial.params[key]; };
@@ -49,21 +47,21 @@ Column column_named(const Views& views, const std::string& name) {
                   name));
 }
 
-// To the text itself, to the JSON that it spells, or to any item of that.
-Test equals(Column column, const std::string& text) {
+// A cell passes if it equals the text itself, the JSON that the text spells, or any item of that JSON.
+TrialTest equals(TrialColumn column, const std::string& text) {
   std::vector<Value> wanted{text};
   try {
     const Value parsed = parse_json(text);
     wanted.push_back(parsed);
     if (parsed.is_list()) wanted.insert(wanted.end(), parsed.items().begin(), parsed.items().end());
-  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then it is plain text
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): text that is not JSON stands for itself
   }
   return [column = std::move(column), wanted](const Trial& trial) {
     return std::ranges::count(wanted, column(trial)) > 0;
   };
 }
 
-// A column whose name holds a sign is written as a JSON string. Gives where that ends, or 0 if there is none.
+// A column whose name holds a sign is written as a JSON string. Returns where that string ends, or else 0.
 std::size_t end_of_quoted(std::string_view filter) {
   for (std::size_t at = 1; filter.starts_with('"') && at < filter.size(); at += filter[at] == '\\' ? 2 : 1) {
     if (filter[at] == '"') return at + 1;
@@ -71,7 +69,7 @@ std::size_t end_of_quoted(std::string_view filter) {
   return 0;
 }
 
-Test parse_filter(const Views& views, const std::string& filter) {
+TrialTest parse_filter(const Views& views, const std::string& filter) {
   constexpr std::array<std::string_view, 6> kSigns = {"<=", ">=", "!=", "<", ">", "="};
   const std::size_t at = filter.find_first_of("<>!=", end_of_quoted(filter));
   const std::string_view rest = at == std::string::npos ? "" : std::string_view(filter).substr(at);
@@ -80,7 +78,7 @@ Test parse_filter(const Views& views, const std::string& filter) {
     throw InputError(fmt::format("a filter is COLUMN, one of = != < <= > >=, and a value (found '{}')", filter));
   }
   const std::string name(trim(filter.substr(0, at)));
-  Column column = column_named(views, name.starts_with('"') ? parse_json(name).as_string() : name);
+  TrialColumn column = column_named(views, name.starts_with('"') ? parse_json(name).as_string() : name);
   const std::string text(trim(rest.substr(sign->size())));
   if (*sign == "=") return equals(std::move(column), text);
   if (*sign == "!=") return std::not_fn(equals(std::move(column), text));
@@ -92,43 +90,43 @@ Test parse_filter(const Views& views, const std::string& filter) {
   };
 }
 
-Test mentions(const Views& views, const std::string& words) {
-  return [&views, wanted = http::lower_case(words)](const Trial& trial) {
+TrialTest mentions(const Views& views, const std::string& words) {
+  return [&views, wanted = lower_case(words)](const Trial& trial) {
     if (std::to_string(trial.id) == wanted) return true;
     std::string text = fmt::format("{} {}", name_of(trial.state), views.reason_for(trial));
     for (const auto& [name, value] : trial.params.members())
       text.append(" ").append(name).append("=").append(to_text(value));
-    return http::lower_case(text).find(wanted) != std::string::npos;
+    return lower_case(text).find(wanted) != std::string::npos;
   };
 }
 
-std::vector<const Trial*> matching_trials(const Views& views, const http::Request& request) {
-  std::vector<Test> tests;
-  if (const auto states = request.parameter("state")) {
+std::vector<const Trial*> matching_trials(const Views& views, const TrialQuery& query) {
+  std::vector<TrialTest> tests;
+  if (query.states) {
     std::vector<TrialState> wanted;
-    for (const std::string& name : split(*states, ',')) {
+    for (const std::string& name : *query.states) {
       const auto state = trial_state_named(name);
       if (!state) throw InputError(fmt::format("there is no state '{}'", name));
       wanted.push_back(*state);
     }
     tests.emplace_back([wanted](const Trial& trial) { return std::ranges::count(wanted, trial.state) > 0; });
   }
-  for (const std::string& filter : request.parameters("filter")) tests.push_back(parse_filter(views, filter));
-  if (const auto words = request.parameter("search")) tests.push_back(mentions(views, *words));
+  for (const std::string& filter : query.filters) tests.push_back(parse_filter(views, filter));
+  if (query.search) tests.push_back(mentions(views, *query.search));
 
   std::vector<const Trial*> trials;
   const auto consider = [&](const Trial& trial) {
-    if (std::ranges::all_of(tests, [&trial](const Test& test) { return test(trial); })) trials.push_back(&trial);
+    if (std::ranges::all_of(tests, [&trial](const TrialTest& test) { return test(trial); })) trials.push_back(&trial);
   };
-  if (const auto ids = request.parameter("ids")) {
-    for (const TrialId id : parse_ids(*ids)) consider(views.experiment().trial(id));
+  if (query.ids) {
+    for (const TrialId id : *query.ids) consider(views.experiment().trial(id));
   } else {
     std::ranges::for_each(views.experiment().trials(), consider);
   }
   return trials;
 }
 
-// Numbers, then text, then NaN and nothing, whichever way the rest is sorted.
+// Numbers come first, then text, then NaN, then empty cells, in either direction of sorting.
 struct SortKey {
   int kind = 0;
   double number = 0;
@@ -143,7 +141,7 @@ SortKey sort_key(const Value& value, const Trial* trial) {
   return std::isnan(*number) ? SortKey{.kind = 2, .trial = trial} : SortKey{.number = *number, .trial = trial};
 }
 
-// Puts the first `count` in order.
+// Moves the first `count` trials of this order to the front, sorted. The rest are left in any order.
 void sort_trials(const Views& views, std::vector<const Trial*>& trials, const std::string& order, std::size_t count) {
   const bool descends = order.starts_with('-');
   const std::string name = order.substr(descends ? 1 : 0);
@@ -155,7 +153,7 @@ void sort_trials(const Views& views, std::vector<const Trial*>& trials, const st
         });
     return;
   }
-  const Column column = column_named(views, name);
+  const TrialColumn column = column_named(views, name);
   std::vector<SortKey> keys;
   keys.reserve(trials.size());
   for (const Trial* trial : trials) keys.push_back(sort_key(column(*trial), trial));
@@ -169,7 +167,8 @@ void sort_trials(const Views& views, std::vector<const Trial*>& trials, const st
   std::ranges::transform(keys, trials.begin(), &SortKey::trial);
 }
 
-// The best tenth, and others by a hash of their ids, so that a growing sweep's sample changes little.
+// Keeps the best trials as a tenth of the sample, and others by a hash of their ids, so that a growing sweep's sample
+// changes little.
 void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::size_t size) {
   if (trials.size() <= size) return;
   const std::size_t best = (size + 9) / 10;
@@ -181,9 +180,12 @@ void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::siz
   trials.resize(size);
 }
 
-Value with_fields(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
+}  // namespace
+
+Value listed_trial(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
   if (fields == std::vector<std::string>{"id"}) return Value::map({{"id", trial.id}});
-  Value view = listed_trial(views, trial);
+  Value view = views.trial(trial);
+  view.set("params", trial.params);
   if (fields.empty()) return view;
   Value chosen;
   for (const std::string& field : fields) {
@@ -194,42 +196,20 @@ Value with_fields(const Views& views, const Trial& trial, const std::vector<std:
   return chosen;
 }
 
-}  // namespace
-
-Value listed_trial(const Views& views, const Trial& trial) {
-  Value view = views.trial(trial);
-  view.set("params", trial.params);
-  return view;
+Value pareto_view(const Views& views) {
+  Value front = Value::list();
+  for (const Trial* trial : pareto_front(views.experiment())) front.push(listed_trial(views, *trial));
+  return front;
 }
 
-std::vector<TrialId> parse_ids(std::string_view text) {
-  std::vector<TrialId> ids;
-  for (const std::string& word : split(text, ',')) {
-    const auto id = parse_integer(word);
-    if (!id) throw InputError(fmt::format("a trial's id is a whole number (found '{}')", word));
-    ids.push_back(*id);
-  }
-  return ids;
-}
-
-Value query_trials(const Views& views, const Call& call) {
-  const auto sample = call.number("sample", 1, kLargestPage);
-  const auto limit =
-      static_cast<std::size_t>(call.number("limit", 0, kLargestPage).value_or(sample.value_or(kUsualPage)));
-  const auto offset = static_cast<std::size_t>(call.number("offset", 0, INT64_MAX).value_or(0));
-  const auto named_fields = call.request.parameter("fields");
-  const std::vector<std::string> fields = named_fields ? split(*named_fields, ',') : std::vector<std::string>();
-
-  std::vector<const Trial*> trials = matching_trials(views, call.request);
+TrialPage query_trials(const Views& views, const TrialQuery& query) {
+  std::vector<const Trial*> trials = matching_trials(views, query);
   const std::size_t total = trials.size();
-  if (sample) draw_sample(views, trials, static_cast<std::size_t>(*sample));
-  const std::size_t end = std::min(offset + limit, trials.size());
-  sort_trials(views, trials, call.request.parameter("sort").value_or("id"), end);
-  Value page = Value::list();
-  for (std::size_t index = offset; index < end; ++index) page.push(with_fields(views, *trials[index], fields));
-  Value answer = Value::map({{"total", total}, {"offset", offset}});
-  answer.set("trials", std::move(page));
-  return answer;
+  if (query.sample) draw_sample(views, trials, static_cast<std::size_t>(*query.sample));
+  const std::int64_t first = std::min(query.offset, std::ssize(trials));
+  const std::int64_t end = first + std::min(query.limit, std::ssize(trials) - first);
+  sort_trials(views, trials, query.sort, static_cast<std::size_t>(end));
+  return {total, {trials.begin() + first, trials.begin() + end}};
 }
 
-}  // namespace trimtab::server
+}  // namespace trimtab

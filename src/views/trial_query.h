@@ -1,19 +1,36 @@
 #pragma once
-// Filtering, sorting and paging trials. docs/api.md describes the query's parameters.
+// Filtering, sorting and paging trials. The functions throw InputError for a query that makes no sense.
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "server/router.h"
 #include "views/views.h"
 
-namespace trimtab::server {
+namespace trimtab {
 
-// {total, offset, trials}. Throws InputError for a query that makes no sense.
-Value query_trials(const Views& views, const Call& call);
+// Which trials to list, and in which order. docs/api.md describes the columns and the filters.
+struct TrialQuery {
+  std::optional<std::vector<TrialId>> ids;
+  std::optional<std::vector<std::string>> states;
+  std::vector<std::string> filters;    // such as "params.lr<0.1"; a trial must pass all of them
+  std::optional<std::string> search;   // text to find in a trial's id, state, reason or parameters
+  std::optional<std::int64_t> sample;  // keeps this many of the matching trials, the best among them
+  std::string sort = "id";             // a column or "rank", after a "-" to descend
+  std::int64_t offset = 0;
+  std::int64_t limit = INT64_MAX;
+};
+
+// The trials that a query asks for, and how many match it before sampling and paging.
+struct TrialPage {
+  std::size_t total = 0;
+  std::vector<const Trial*> trials;
+};
+TrialPage query_trials(const Views& views, const TrialQuery& query);
 
 // A trial as lists have it: with one key for each parameter of the space, also where a choice nests or spreads them.
-Value listed_trial(const Views& views, const Trial& trial);
+// If `fields` names any keys, the view has only those.
+Value listed_trial(const Views& views, const Trial& trial, const std::vector<std::string>& fields = {});
+// The trials of the Pareto front, each as `listed_trial` gives it.
+Value pareto_view(const Views& views);
 
-// "1,2,3". Throws InputError.
-std::vector<TrialId> parse_ids(std::string_view text);
-
-}  // namespace trimtab::server
+}  // namespace trimtab

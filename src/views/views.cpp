@@ -145,4 +145,11 @@ Value importance_view(const std::vector<Importance>& importances) {
   return rows;
 }
 
+Value slice(Value list, std::int64_t offset, std::int64_t limit) {
+  Value::List& items = list.as_list();
+  items.erase(items.begin(), items.begin() + std::min(offset, std::ssize(items)));
+  items.resize(std::min(limit, std::ssize(items)));
+  return list;
+}
+
 }  // namespace trimtab

@@ -4,25 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "exchange/trial_table.h"
 #include "search/importance.h"
 #include "views/summary.h"
 
 namespace trimtab {
 
-// A summary together with all of the trials.
+// Visits the items of the list that `trials --json` prints, the same ones each time.
+using TrialViews = std::function<void(const std::function<void(Value)>& visit)>;
+
+// An experiment for reading, with all of its trials in memory. Where a Summary is enough, that is cheaper to load.
 class Views : public Summary {
  public:
   explicit Views(std::string state_dir);
 
-  // Reads what was stored since, at a cost that depends on that alone. False when nothing has changed.
+  // Reads what the journal has gained since it was last read, and no more. Returns whether anything has changed.
   bool catch_up();
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
-  // For use while this object lives and does not catch up.
+  // The result is valid until this object catches up or is destroyed.
   [[nodiscard]] TrialViews trials() const;
-  // Of one trial, or else of all.
+  // The checkpoints of one trial, or else of all trials.
   [[nodiscard]] Value checkpoints(const Trial* only = nullptr) const;
   // The trial's ancestors and itself, oldest first, each with the steps that it contributed.
   [[nodiscard]] Value lineage(const Trial& trial) const;
@@ -31,17 +33,20 @@ class Views : public Summary {
   void advance();
 };
 
-// As Views::trials, but only the trials that may still change are held. For use while `summary` lives.
+// As Views::trials, but only the trials that may still change are kept in memory. `summary` must outlive the result.
 TrialViews streamed_trials(Summary& summary);
 
 // The trial's reports, oldest first. The journal is not held during `visit`, which may wait for a slow reader.
 void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit);
 
-// One entry of a lineage.
+// One entry of a lineage: the trial, its parent, and the steps that it contributed.
 Value stage_of(const Trial& trial, std::int64_t to_step);
 
-// Of the objective with this metric, or else of the first. Throws InputError.
+// The index of the objective with this metric, or 0 without a metric. Throws InputError if no objective has it.
 std::size_t objective_index(const Spec& spec, const std::optional<std::string>& metric);
 Value importance_view(const std::vector<Importance>& importances);
+
+// At most `limit` items of a list, from `offset` on.
+Value slice(Value list, std::int64_t offset, std::int64_t limit);
 
 }  // namespace trimtab

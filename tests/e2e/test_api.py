@@ -90,6 +90,16 @@ def test_every_operation_is_served_and_agrees_with_the_command_line(project, fin
     assert finished.operations == {item["operationId"] for item in described}
 
 
+def test_the_page_is_given_what_it_would_otherwise_parse_or_add_up(project, finished):
+    status = finished.get()
+    assert {"text": "1 trial ended with loss NaN", "trial": 5} in status["warning_details"]
+    assert "1 trial ended with loss NaN (see trial 5)" in status["warnings"]
+    page = finished.get("/trials")
+    assert page["time"] >= page["trials"][-1]["attempts"][-1]["ended"]
+    durations = {span["trial"]: span["trial_duration"] for span in finished.get("/timeline")["attempts"]}
+    assert durations == {trial["id"]: trial["duration"] for trial in page["trials"]}
+
+
 def test_the_list_of_experiments_does_not_read_their_trials(project, servers):
     project.sweep(shell=MIXED, space=SPACE, limits={"trials": 5})
     project.run()

@@ -356,7 +356,7 @@ def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
     page.get_by_role("link", name="Trial 0").click()
     expect(card(page, "Log")).to_contain_text("Could not load the log")
     page.unroute("**/log?*")
-    expect(card(page, "Log")).to_contain_text("It printed nothing")
+    expect(card(page, "Log")).to_contain_text("The trial printed nothing")
 
     # More pages than a browser has connections to one server, of which the first leaves.
     others = [page.context.new_page() for _ in range(7)]

@@ -112,7 +112,7 @@ function Watched({ id, step }: { id: string; step: string | null }) {
   const feed = useChanging(useMemo(() => new Feed({ id, step }), [id, step]));
   useLayoutEffect(() => feed.start(), [feed]);
   const server = useLoad(() => source.get(null, "") as Promise<{ read_only: boolean }>, "", feed.outage ? 1 : 0).data;
-  const held = source.heldOf(feed.target);
+  const held = source.trialsHeld(feed.target);
   const total = totalOf(feed.status?.counts ?? {});
   return (
     <Frame feed={feed} isReadOnly={server?.read_only}>

@@ -1,12 +1,12 @@
 import type { Json, Parameter, Params } from "./api/types";
 
-// NaN for anything that is no number and spells none.
+// The value as a number: NaN for anything that is no number and spells none.
 export function numberOf(value: Json | undefined): number {
   if (typeof value === "number") return value;
   return typeof value === "string" && value.trim() !== "" ? Number(value) : NaN;
 }
 
-// In full: text as it stands, and anything else as JSON.
+// The value in full: text as it stands, and anything else as JSON.
 export function textOf(value: Json | undefined): string {
   return typeof value === "string" ? value : JSON.stringify(value ?? null);
 }
@@ -27,7 +27,7 @@ export function formatTick(tick: number): string {
   return formatNumber(tick, isRound ? 12 : 5);
 }
 
-// NaN, which a chart leaves out, for what has no place on an axis.
+// The value as a coordinate. One that has no place on the axis becomes NaN, which a chart leaves out.
 export function plotted(value: Json | undefined, log = false): number {
   const number = numberOf(value);
   return Number.isFinite(number) && (!log || number > 0) ? number : NaN;

@@ -10,15 +10,13 @@
 #include "core/json.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "server/logs.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
 #include "session/requests.h"
+#include "views/log_piece.h"
 
 namespace trimtab::server::nni {
 namespace {
-
-constexpr int kNotFound = 404;
 
 http::Response plain_text(std::string text) {
   return {.body = std::move(text), .content_type = "text/plain; charset=utf-8"};
@@ -27,14 +25,15 @@ http::Response plain_text(std::string text) {
 const Trial& job_named(const Views& views, const Call& call) try {
   return find_job(views, call.part("id"));
 } catch (const InputError& error) {
-  throw http::Refusal(kNotFound, error.what());
+  throw http::Refusal(404, error.what());
 }
 
-Value metrics_where(Views& views, const Call& call, const std::function<bool(const Trial&)>& is_wanted) {
+// The metrics of the jobs whose sequence ids are from `least` to `most`.
+Value metrics_between(Views& views, const Call& call, TrialId least, TrialId most) {
   const auto type = call.request.parameter("type");
   Value all = Value::list();
   for (const Trial* trial : jobs_in(views)) {
-    if (!is_wanted(*trial)) continue;
+    if (trial->id < least || trial->id > most) continue;
     for (Value& record : metrics_of(views, *trial)) {
       if (!type || record["type"] == *type) all.push(std::move(record));
     }
@@ -71,19 +70,18 @@ Value statistics(Views& views, const Call& /*call*/) {
   return all;
 }
 
-// The handlers share it, and the router keeps it alive.
+// What the routes' handlers need of the server and its experiment. They share it, and so keep it alive.
 class Api {
  public:
-  Api(const Site& site, Catalog& catalog, Served served)
+  Api(const Site& site, Catalog& catalog, ServedExperiment served)
       : site_(&site), catalog_(&catalog), served_(std::move(served)) {}
 
-  Value read(const std::function<Value(Views&)>& reader) const {
-    return catalog_->follow(served_.state_dir)->read([&reader](Followed::State& state) { return reader(state.views); });
-  }
+  [[nodiscard]] std::shared_ptr<Followed> experiment() const { return catalog_->follow(served_.state_dir); }
 
-  // The request is made while the experiment is held for reading, and carried out after.
+  // The request is made while the experiment is locked, and carried out after.
   Value change(const std::function<Value(Views&)>& make_request) const {
-    return steer(served_.state_dir, read(make_request), served_.outlasts_run);
+    const Value request = make_request(experiment()->lock()->views);
+    return steer(served_.state_dir, request, served_.outlasts_run);
   }
 
   [[nodiscard]] Value status(const Views& views) const {
@@ -92,8 +90,11 @@ class Api {
                : status_of(views);
   }
 
-  // The page's own address has a token, which is not for those who can ask here.
-  [[nodiscard]] Value metadata(Views& views) const {
+  // `webuiUrl` lacks the dashboard's token, which this API must not give away.
+  [[nodiscard]] Value metadata() const {
+    const auto followed = experiment();
+    const Followed::Lock state = followed->lock();
+    Views& views = state->views;
     const Value profile = profile_of(views);
     const std::string& prefix = site_->options().prefix;
     return Value::map({{"id", profile["id"]},
@@ -114,49 +115,43 @@ class Api {
   [[nodiscard]] http::Response trial_file(const Call& call) const {
     const std::string& name = call.part("name");
     if (name != "stdout" && name != "stderr" && name != "trial.log")
-      throw http::Refusal(kNotFound, "a trial has stdout, stderr and trial.log");
-    const Value found = read([&call](Views& views) {
-      const AttemptKey key = job_named(views, call).key();
-      return Value::list({key.trial, key.attempt, views.spec().limits.log_bytes});
-    });
-    const Value::List& numbers = found.as_list();
-    if (numbers[1].as_int() < 0) throw http::Refusal(kNotFound, "this trial has not run here");
-    return plain_text(read_log(served_.state_dir, {numbers[0].as_int(), numbers[1].as_int()},
-                               {.offset = 0, .bytes = numbers[2].as_int()})["text"]
-                          .as_string());
+      throw http::Refusal(404, "a trial has stdout, stderr and trial.log");
+    const AttemptKey key = job_named(experiment()->lock()->views, call).key();
+    if (key.attempt < 0) throw http::Refusal(404, "this trial has not run here");
+    const LogRange whole{.offset = 0, .bytes = experiment()->lock()->views.spec().limits.log_bytes};
+    return plain_text(read_log_piece(served_.state_dir, key, whole)["text"].as_string());
   }
 
  private:
   const Site* site_;
   Catalog* catalog_;
-  Served served_;
+  ServedExperiment served_;
 };
 
 void add_readers(Router& router, const std::shared_ptr<const Api>& api) {
-  const auto get = [&](std::string_view pattern, std::function<Value(Views&, const Call&)> reader) {
-    router.add("GET", pattern, [api, reader = std::move(reader)](const Call& call) -> Reply {
-      return api->read([&](Views& views) { return reader(views, call); });
-    });
+  const auto get = [&](std::string_view pattern, Value (*reader)(Views&, const Call&)) {
+    router.add("GET", pattern,
+               [api, reader](const Call& call) { return reader(api->experiment()->lock()->views, call); });
   };
-  get("/check-status", [api](Views& views, const Call&) { return api->status(views); });
+  router.add("GET", "/check-status", [api](const Call&) { return api->status(api->experiment()->lock()->views); });
+  router.add("GET", "/experiment-metadata", [api](const Call&) { return api->metadata(); });
+  router.add("GET", "/experiments-info", [api](const Call&) { return Value::list({api->metadata()}); });
   get("/experiment", [](Views& views, const Call&) { return profile_of(views); });
   get("/experiment/imported-data", [](Views& views, const Call&) { return imported_data(views); });
-  get("/experiment-metadata", [api](Views& views, const Call&) { return api->metadata(views); });
-  get("/experiments-info", [api](Views& views, const Call&) { return Value::list({api->metadata(views)}); });
   get("/trial-jobs", job_list);
   get("/trial-jobs/{id}", [](Views& views, const Call& call) { return job_of(views, job_named(views, call)); });
   get("/job-statistics", statistics);
   get("/export-data", [](Views& views, const Call&) { return exported(views, false); });
-  get("/metric-data",
-      [](Views& views, const Call& call) { return metrics_where(views, call, [](const Trial&) { return true; }); });
+  get("/metric-data", [](Views& views, const Call& call) { return metrics_between(views, call, 0, INT64_MAX); });
   get("/metric-data/{id}", [](Views& views, const Call& call) {
-    return metrics_where(views, call, [id = job_named(views, call).id](const Trial& trial) { return trial.id == id; });
+    const TrialId id = job_named(views, call).id;
+    return metrics_between(views, call, id, id);
   });
   get("/metric-data-range/{min}/{max}", [](Views& views, const Call& call) {
     const auto least = parse_integer(call.part("min"));
     const auto most = parse_integer(call.part("max"));
     if (!least || !most) throw InputError("the range is two sequence ids, as in /metric-data-range/0/9");
-    return metrics_where(views, call, [&](const Trial& trial) { return trial.id >= least && trial.id <= most; });
+    return metrics_between(views, call, *least, *most);
   });
   get("/metric-data-latest", latest_metrics);
   router.add("GET", "/version", [](const Call&) { return plain_text("3.0+trimtab." TRIMTAB_VERSION); });
@@ -207,7 +202,7 @@ void add_writers(Router& router, const std::shared_ptr<const Api>& api) {
 
 }  // namespace
 
-void mount(Site& site, Catalog& catalog, const Served& served) {
+void mount(Site& site, Catalog& catalog, const ServedExperiment& served) {
   const auto api = std::make_shared<const Api>(site, catalog, served);
   Router router;
   add_readers(router, api);

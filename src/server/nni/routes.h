@@ -1,6 +1,5 @@
 #pragma once
-// NNI's REST API. Its client sends no token, so this answers every user of this machine, and nobody else.
-#include <functional>
+// NNI's REST API. Its client sends no token, so it answers only this user's programs on this machine.
 #include <string>
 
 #include "server/catalog.h"
@@ -8,12 +7,14 @@
 
 namespace trimtab::server::nni {
 
-struct Served {
+// The one experiment that NNI's API is about.
+struct ServedExperiment {
   std::string state_dir;
   bool outlasts_run = false;  // the process stays, and takes the sweep up again when a limit is raised
 };
 
-// Under /api/v1/nni. `catalog` must outlive the site. A request to end the experiment sends this process SIGTERM.
-void mount(Site& site, Catalog& catalog, const Served& served);
+// Mounts the routes under /api/v1/nni. `catalog` must outlive the site. A request to end the experiment sends
+// this process SIGTERM.
+void mount(Site& site, Catalog& catalog, const ServedExperiment& served);
 
 }  // namespace trimtab::server::nni

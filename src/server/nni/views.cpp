@@ -48,7 +48,7 @@ Value metric_record(const Views& views, const Trial& trial, Millis time, std::op
                      {"data", to_json(to_python_json(value))}});
 }
 
-// For a trial that has succeeded. One that named no result has the value that it is ranked by.
+// The final metric of a trial that has succeeded. If it reported none, this is the value that the trial is ranked by.
 Value final_record(Views& views, const Trial& trial) {
   if (trial.result.final && trial.result.metrics.members().size() > 1) return metrics_of(views, trial).back();
   const Objective& objective = views.spec().objectives.front();
@@ -252,7 +252,7 @@ Value exported(Views& views, bool with_intermediate) {
   return rows;
 }
 
-// Those of one import were created at one time.
+// One text for each import, whose trials are known by their common time of creation.
 Value imported_data(Views& views) {
   std::map<Millis, Value> imports;
   for (const Trial& trial : views.experiment().trials()) {

@@ -14,20 +14,20 @@ std::string experiment_id_of(const Views& views);
 // {status, errors}
 Value status_of(const Views& views);
 Value profile_of(Views& views);
-// "local", "remote" and so on.
+// NNI's name for the training service: "local", "remote" and so on.
 std::string platform_of(const Spec& spec);
 
-// Those that NNI would list.
+// The trials that NNI would list as jobs: all but those from import-data.
 std::vector<const Trial*> jobs_in(const Views& views);
 std::string job_id_of(const Views& views, const Trial& trial);
-// By that id, or by its number. Throws InputError.
+// Finds a job by its NNI id, or by its trial's number. Throws InputError.
 const Trial& find_job(const Views& views, std::string_view id);
 std::string_view job_status_of(const Trial& trial);
 Value job_of(Views& views, const Trial& trial);
 
 // The intermediate results that count, and then the final one.
 Value::List metrics_of(Views& views, const Trial& trial);
-// The body of /export-data. `intermediate` is what `nnictl experiment export -i` adds.
+// The body of /export-data. `with_intermediate` adds what `nnictl experiment export -i` does.
 Value exported(Views& views, bool with_intermediate);
 Value imported_data(Views& views);
 

@@ -1,4 +1,5 @@
-// The server's columns and filters, for trials that are in the page already: those of a plot, or of a report.
+// Filters and sorts the trials that are in the page already: those of a plot, or of a report. It only compares cells.
+// Their contents, ranks and durations included, come from src/views.
 import { numberOf, textOf } from "../format";
 import type { Json, Objective, Point } from "./types";
 
@@ -90,24 +91,18 @@ export function isLive(trial: Pick<Point, "state">): boolean {
   return trial.state === "queued" || trial.state === "running" || trial.state === "paused";
 }
 
-type Key = (number | string)[];
-
-function compareKeys(left: Key, right: Key): number {
-  const at = left.findIndex((part, index) => part !== right[index]);
-  return at < 0 ? 0 : (left[at] ?? 0) < (right[at] ?? 0) ? -1 : 1;
-}
-
 export function sorted<T extends Point>(trials: T[], order: string): T[] {
   const direction = order.startsWith("-") ? -1 : 1;
   const column = order.replace(/^-/, "");
-  // The first part keeps its order in both directions, and the second is reversed.
-  const keyOf = (trial: T): [number, Key] => {
+  // Numbers come first, then text, then NaN, then empty cells, in either direction of sorting.
+  const keyOf = (trial: T): [number, number | string] => {
     const cell = cellOf(trial, column);
-    if (cell === null || cell === "NaN") return [cell === null ? 3 : 2, []];
-    return Number.isNaN(numberOf(cell)) ? [1, [textOf(cell)]] : [0, [numberOf(cell)]];
+    if (cell === null || cell === "NaN") return [cell === null ? 3 : 2, 0];
+    return Number.isNaN(numberOf(cell)) ? [1, textOf(cell)] : [0, numberOf(cell)];
   };
+  const compare = (left: number | string, right: number | string) => Number(left > right) - Number(left < right);
   return trials
     .map((trial) => ({ trial, key: keyOf(trial) }))
-    .sort((a, b) => a.key[0] - b.key[0] || direction * compareKeys(a.key[1], b.key[1]) || a.trial.id - b.trial.id)
+    .sort((a, b) => a.key[0] - b.key[0] || direction * compare(a.key[1], b.key[1]) || a.trial.id - b.trial.id)
     .map(({ trial }) => trial);
 }

@@ -1,11 +1,11 @@
-// Answers from what `trimtab report` put into the page.
+// Answers the page's requests from the data that `trimtab report` put into it (src/views/report_data.cpp).
 import { matching, ownOf, sorted } from "./query";
 import { searchOf, type Source, type Target } from "./source";
-import type { Checkpoint, Curve, FullTrial, LogPiece, News, Pipeline, Status } from "./types";
+import type { Checkpoint, Curve, FullTrial, LogPiece, StreamEvent, Pipeline, Status } from "./types";
 
 interface RecordedSweep {
   answers: Record<string, unknown>;
-  trials: FullTrial[];
+  trials: (FullTrial & { rank: number })[];
   curves: Record<string, Curve[]>;
   importance: Record<string, unknown>;
   checkpoints: Checkpoint[];
@@ -15,11 +15,11 @@ interface RecordedSweep {
 export interface Recorded {
   id: string;
   time: number;
-  pipeline?: Pipeline;
+  pipeline: Pipeline | null;
   sweeps: Record<string, RecordedSweep>;
 }
 
-function sweepAnswer(sweep: RecordedSweep, path: string, query: URLSearchParams): unknown {
+function sweepAnswer(sweep: RecordedSweep, time: number, path: string, query: URLSearchParams): unknown {
   const metric = query.get("metric") ?? "";
   if (path === "/importance") return ownOf(sweep.importance, metric);
   if (path === "/curves") {
@@ -30,7 +30,7 @@ function sweepAnswer(sweep: RecordedSweep, path: string, query: URLSearchParams)
     const trials = matching(sweep.trials, query);
     const offset = Number(query.get("offset"));
     const end = offset + Number(query.get("limit") ?? trials.length);
-    return { total: trials.length, trials: sorted(trials, query.get("sort") ?? "id").slice(offset, end) };
+    return { total: trials.length, time, trials: sorted(trials, query.get("sort") ?? "id").slice(offset, end) };
   }
   const [, id, rest] = /^\/trials\/(\d+)(.*)$/.exec(path) ?? [];
   if (id === undefined) return sweep.answers[path];
@@ -41,16 +41,16 @@ function sweepAnswer(sweep: RecordedSweep, path: string, query: URLSearchParams)
 
 export function reportSource(recorded: Recorded): Source {
   const sweepOf = (target: Target) => ownOf(recorded.sweeps, target.step ?? "");
-  const newsOf = (target: Target): News => {
+  const eventOf = (target: Target): StreamEvent => {
     const status = sweepOf(target)?.answers[""] as Status | undefined;
     if (status) return { kind: "reset", id: "", data: { revision: 0, time: recorded.time, status } };
     if (recorded.pipeline && target.step === null) return { kind: "pipeline", data: recorded.pipeline };
-    return { kind: "absent", data: { reason: "it had no trials when this report was made" } };
+    return { kind: "absent", data: { reason: "the sweep had no trials when this report was made" } };
   };
   const answer = (target: Target | null, path: string, query: URLSearchParams) => {
     if (!target) return path === "" ? { read_only: true } : [{ id: recorded.id }];
     const sweep = sweepOf(target);
-    return sweep && sweepAnswer(sweep, path, query);
+    return sweep && sweepAnswer(sweep, recorded.time, path, query);
   };
   return {
     recordedAt: recorded.time,
@@ -60,10 +60,10 @@ export function reportSource(recorded: Recorded): Source {
     },
     send: () => Promise.reject(new Error("a report cannot change the experiment")),
     watch(target, listener) {
-      listener(newsOf(target));
+      listener(eventOf(target));
       return () => undefined;
     },
-    heldOf: (target) => sweepOf(target)?.trials.length ?? 0,
+    trialsHeld: (target) => sweepOf(target)?.trials.length ?? 0,
     link: () => null,
   };
 }

@@ -1,10 +1,10 @@
-import { messageOf, searchOf, Unanswered, type Query, type Source, type Target } from "./source";
+import { messageOf, searchOf, NoAnswerError, type Query, type Source, type Target } from "./source";
 import { watchStream } from "./stream";
 
 // The token stays in the page's address. A cookie would go to every port of this host, and so to other users' servers.
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-// Relative, so that any path prefix works.
+// Addresses are relative, so that any path prefix works.
 function address(target: Target | null, path: string, query: Query = {}): string {
   const root = target ? `/experiments/${encodeURIComponent(target.id)}` : "";
   return `api/v1${root}${path}?${searchOf({ ...query, step: target?.step, token }).toString()}`;
@@ -12,12 +12,12 @@ function address(target: Target | null, path: string, query: Query = {}): string
 
 async function request(url: string, init?: RequestInit): Promise<unknown> {
   const response = await fetch(url, init).catch(() => {
-    throw new Unanswered("the server does not answer");
+    throw new NoAnswerError("the server does not answer");
   });
   const body: unknown = await response.json().catch(() => undefined);
   if (response.ok && body !== undefined) return body;
   const refusal = (body as { error?: string } | undefined)?.error;
-  throw refusal ? new Error(refusal) : new Unanswered(`the server answered ${response.status}`);
+  throw refusal ? new Error(refusal) : new NoAnswerError(`the server answered ${response.status}`);
 }
 
 export const server: Source = {
@@ -33,6 +33,6 @@ export const server: Source = {
     watchStream(address(target, "/events"), listener, () =>
       request(address(target, "")).then(() => "the stream of changes broke off", messageOf),
     ),
-  heldOf: () => Infinity,
+  trialsHeld: () => Infinity,
   link: address,
 };

@@ -1,4 +1,4 @@
-import type { News } from "./types";
+import type { StreamEvent } from "./types";
 
 // An experiment, or one step of a pipeline.
 export interface Target {
@@ -15,11 +15,11 @@ export interface Source {
   // `path` follows the target's own, or without a target that of the API. Rejects with a message for the user.
   get(target: Target | null, path: string, query?: Query): Promise<unknown>;
   send(target: Target, method: "POST" | "PATCH", path: string, body?: unknown): Promise<unknown>;
-  // Returns the function that ends it.
-  watch(target: Target, listener: (news: News) => void): () => void;
-  // How many of the target's trials it can tell of.
-  heldOf(target: Target): number;
-  // For a download; null where there is none.
+  // Passes each event to the listener. Returns a function that stops the watching.
+  watch(target: Target, listener: (event: StreamEvent) => void): () => void;
+  // How many of the target's trials this source holds. A report may hold only a sample.
+  trialsHeld(target: Target): number;
+  // The address of a download. Null in a report.
   link(target: Target, path: string, query: Query): string | null;
 }
 
@@ -36,4 +36,4 @@ export function messageOf(error: unknown): string {
 }
 
 // The request did not reach trimtab, or its answer did not arrive, so asking again may help.
-export class Unanswered extends Error {}
+export class NoAnswerError extends Error {}

@@ -1,11 +1,11 @@
 // A browser opens only six connections to a server, and a stream takes one for good. So hidden tabs do not listen,
 // and of the visible ones that want the same stream, one holds it and passes its events on.
-import type { News } from "./types";
+import type { StreamEvent } from "./types";
 
 const RETRY_MS = 1500;
 const KINDS = ["change", "reset", "pipeline", "absent"];
 
-type Listener = (news: News) => void;
+type Listener = (event: StreamEvent) => void;
 
 // Connects again and again, each time from the place that `url` gives then.
 function connect(url: () => string, listener: Listener, diagnose: () => Promise<string>, signal: AbortSignal) {
@@ -15,7 +15,7 @@ function connect(url: () => string, listener: Listener, diagnose: () => Promise<
   signal.addEventListener("abort", close);
   for (const kind of KINDS) {
     stream.addEventListener(kind, (event: MessageEvent<string>) => {
-      listener({ kind, id: event.lastEventId, data: JSON.parse(event.data) as unknown } as News);
+      listener({ kind, id: event.lastEventId, data: JSON.parse(event.data) as unknown } as StreamEvent);
     });
   }
   stream.onerror = () => {
@@ -35,25 +35,25 @@ function share(name: string, url: () => string, listener: Listener, diagnose: ()
   }
   const channel = new BroadcastChannel(name);
   const first = new AbortController();
-  let early: News[] | null = [];
-  channel.onmessage = (event: MessageEvent<News>) => {
+  let early: StreamEvent[] | null = [];
+  channel.onmessage = (event: MessageEvent<StreamEvent>) => {
     if (early) early.push(event.data);
     else listener(event.data);
   };
   const lead = () =>
     new Promise((release) => {
-      const pass: Listener = (news) => {
-        listener(news);
-        channel.postMessage(news);
+      const pass: Listener = (event) => {
+        listener(event);
+        channel.postMessage(event);
       };
       connect(url, pass, diagnose, end);
       end.addEventListener("abort", release);
       if (end.aborted) release(null);
     });
   // Each tab catches up by itself, since the holder knows only its own place.
-  const catchUp: Listener = (news) => {
-    listener(news);
-    if (news.kind === "disconnected") return;
+  const catchUp: Listener = (event) => {
+    listener(event);
+    if (event.kind === "disconnected") return;
     first.abort();
     early?.filter((passed) => passed.kind !== "disconnected").forEach(listener);
     early = null;
@@ -67,22 +67,22 @@ function share(name: string, url: () => string, listener: Listener, diagnose: ()
 }
 
 export function watchStream(address: string, listener: Listener, diagnose: () => Promise<string>): () => void {
-  let place = "";
-  let visit: AbortController | null = null;
-  const url = () => `${address}&last_event_id=${encodeURIComponent(place)}`;
-  const note: Listener = (news) => {
-    if (news.kind !== "disconnected") place = news.kind === "change" || news.kind === "reset" ? news.id : "";
-    listener(news);
+  let lastEventId = "";
+  let listening: AbortController | null = null;
+  const url = () => `${address}&last_event_id=${encodeURIComponent(lastEventId)}`;
+  const note: Listener = (event) => {
+    if (event.kind !== "disconnected") lastEventId = event.kind === "change" || event.kind === "reset" ? event.id : "";
+    listener(event);
   };
   const update = () => {
-    visit?.abort();
-    visit = document.hidden ? null : new AbortController();
-    if (visit) share(address, url, note, diagnose, visit.signal);
+    listening?.abort();
+    listening = document.hidden ? null : new AbortController();
+    if (listening) share(address, url, note, diagnose, listening.signal);
   };
   update();
   document.addEventListener("visibilitychange", update);
   return () => {
     document.removeEventListener("visibilitychange", update);
-    visit?.abort();
+    listening?.abort();
   };
 }

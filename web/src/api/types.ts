@@ -56,10 +56,12 @@ export interface Trial {
 }
 
 export type FullTrial = Trial & { command: string | null; notes?: string[] };
+// As much of a trial as a plot needs.
 export type Point = Pick<Trial, "id" | "state" | "params" | "value" | "values" | "feasible"> & Partial<Trial>;
 
 export interface Page<T> {
   total: number;
+  time: number;
   trials: T[];
 }
 
@@ -87,7 +89,7 @@ export interface Status {
     retries: number;
   };
   elapsed: number;
-  warnings: string[];
+  warning_details: { text: string; trial: number | null }[];
   accepted_changes: { time: number; changes: string[] }[];
   dir: string;
 }
@@ -141,7 +143,7 @@ export interface Overview {
   no_best_reason: string | null;
 }
 
-export interface Outcome {
+export interface TimedResult {
   trial: number;
   state: TrialState;
   time: number;
@@ -151,9 +153,9 @@ export interface Outcome {
 
 export interface History {
   total: number;
-  results: Outcome[];
-  best_by_trial: Outcome[];
-  best_by_time: Outcome[];
+  results: TimedResult[];
+  best_by_trial: TimedResult[];
+  best_by_time: TimedResult[];
 }
 
 export interface Curve {
@@ -163,6 +165,7 @@ export interface Curve {
   values: Real[];
 }
 
+// One worker's part in one attempt.
 export interface Span {
   trial: number;
   attempt: number;
@@ -172,6 +175,7 @@ export interface Span {
   state: string;
   started: number;
   ended: number | null;
+  trial_duration: number;
 }
 
 export interface Timeline {
@@ -180,6 +184,7 @@ export interface Timeline {
   attempts: Span[];
 }
 
+// A trial of a population, with its place in the family tree.
 export interface Member {
   id: number;
   parent: number | null;
@@ -232,7 +237,7 @@ export interface Pipeline {
   steps: Step[];
 }
 
-export interface Listed {
+export interface ListedExperiment {
   id: string;
   state: string;
   reason: string;
@@ -245,7 +250,7 @@ export interface Listed {
   steps?: Step[];
 }
 
-export interface Steered {
+export interface SteeringResult {
   trials: number[];
   running: boolean;
   warnings: string[];
@@ -259,7 +264,7 @@ export interface Change {
 }
 
 // An event of the stream, or its end.
-export type News =
+export type StreamEvent =
   | { kind: "change" | "reset"; id: string; data: Change }
   | { kind: "pipeline"; data: Pipeline }
   | { kind: "absent" | "disconnected"; data: { reason: string } };

@@ -24,7 +24,7 @@ register([
 const LENS = "M2 7a5 5 0 1 0 10 0a5 5 0 1 0 -10 0M10.6 10.6L14 14M5 7h4";
 
 interface Props {
-  // What it shows, for those who cannot see it.
+  // What the chart shows, for those who cannot see it.
   label: string;
   height: number;
   // Called when `inputs` or the theme have changed.

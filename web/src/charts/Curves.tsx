@@ -23,7 +23,7 @@ export interface Look {
 }
 
 interface Props {
-  // Later ones are drawn on top.
+  // Later trials are drawn on top.
   trials: Trial[];
   metric: string;
   scale?: Scale;
@@ -66,7 +66,7 @@ function seriesOf(
       type: "line",
       color,
       data: points,
-      // Unseen until the pointer is on one.
+      // The points are invisible until the pointer is on one.
       showSymbol: showsPoints,
       itemStyle: { opacity: showsPoints ? 0 : 1 },
       symbol: "circle",

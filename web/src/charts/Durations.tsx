@@ -3,20 +3,16 @@ import type { EChartsOption } from "echarts";
 import type { Span } from "../api/types";
 import { toneOf, wordFor } from "../components/State";
 import { formatCount, formatDuration } from "../format";
-import { useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
 import { timeUnit, xAxisOf, yAxisOf } from "./options";
 
 // A bar for each trial: its attempts together, in the colour of the latest.
 export function Durations({ spans }: { spans: Span[] }) {
-  const { feed } = useSweep();
   const draw = (): EChartsOption => {
-    const totals = new Map<number, { seconds: number; state: string }>();
-    for (const { trial, rank, state, started, ended } of spans) {
-      if (rank === 0)
-        totals.set(trial, { seconds: (totals.get(trial)?.seconds ?? 0) + (ended ?? feed.now) - started, state });
-    }
+    const totals = new Map(
+      spans.map(({ trial, state, trial_duration }) => [trial, { seconds: trial_duration, state }]),
+    );
     const unit = timeUnit(Math.max(...[...totals.values()].map(({ seconds }) => seconds)));
     const ids = [...totals.keys()];
     return {

@@ -16,7 +16,7 @@ import { colorAt, meritAmong, xAxisOf, yAxisOf, type Datum } from "./options";
 
 interface Family {
   members: Member[];
-  // The chosen one's ancestors and itself, each with the step at which the next took over.
+  // The chosen member and its ancestors, each with the step at which the next took over.
   line: Map<number, number>;
 }
 

@@ -175,7 +175,7 @@ function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
 interface Props {
   dimensions: Dimension[];
   trials: Point[];
-  // Those that pass the filters, with their merits, from the worst to the best.
+  // The trials that pass the filters, with their merits, from the worst to the best.
   lit: [Point, number][];
   filters: string[];
   onFilters: (filters: string[]) => void;
@@ -194,7 +194,7 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
 
   useLayoutEffect(() => {
     const measure = () => setRoom(Math.floor(box.current?.getBoundingClientRect().width ?? 0));
-    // At once, so that the axes do not move after they have appeared.
+    // This is measured at once, so that the axes do not move after they have appeared.
     measure();
     const observer = new ResizeObserver(measure);
     if (box.current) observer.observe(box.current);

@@ -1,6 +1,6 @@
 import type { EChartsOption } from "echarts";
 
-import type { History, Outcome } from "../api/types";
+import type { History, TimedResult } from "../api/types";
 import { Segments } from "../components/controls";
 import { Card, Pending } from "../components/layout";
 import { NoResults } from "../components/waiting";
@@ -22,12 +22,12 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
   const results = history.results.filter(({ state }) => state !== "stopped" || stopped === "shown");
   const records = over === "time" ? history.best_by_time : history.best_by_trial;
   const unit = timeUnit(Math.max(...history.results.map(({ elapsed }) => elapsed)));
-  const valuesOf = (outcomes: Outcome[]) => outcomes.map(({ value }) => numberOf(value));
+  const valuesOf = (outcomes: TimedResult[]) => outcomes.map(({ value }) => numberOf(value));
   const range = rangeOf(valuesOf([...results, ...records]), "auto", valuesOf(records.slice(-1)));
 
   const draw = (): EChartsOption => {
-    const xOf = ({ trial, elapsed }: Outcome) => (over === "time" ? elapsed / unit : trial);
-    const datum = (outcome: Outcome): Datum => ({
+    const xOf = ({ trial, elapsed }: TimedResult) => (over === "time" ? elapsed / unit : trial);
+    const datum = (outcome: TimedResult): Datum => ({
       value: [xOf(outcome), plotted(outcome.value)],
       trial: outcome.trial,
       tip: () => ({

@@ -9,7 +9,7 @@ import { Key, Legend, RampKey } from "./Legend";
 import { colorAt, meritAmong, rangeOf, tipOf, xAxisOf, yAxisOf } from "./options";
 
 export interface EffectProps {
-  // Those that have a value of the objective with this index.
+  // The trials that have a value of the objective with this index.
   trials: Point[];
   index: number;
   dimensions: Dimension[];

@@ -125,7 +125,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
           return {
             type: "rect",
             shape: { x, y: y - height / 2, width, height, r: width > 6 ? 3 : 0 },
-            // Pale, so that it differs from a success in more than its hue.
+            // A stopped attempt is pale, so that it differs from a success in more than its hue.
             style: { fill: theme.color(tone), fillOpacity: tone === "cut" ? 0.35 : 1 },
             textConfig: { position: "inside" },
             textContent: {

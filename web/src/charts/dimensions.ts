@@ -5,7 +5,7 @@ import { brief, numberOf, plotted } from "../format";
 import type { AxisPlan } from "./options";
 
 export interface Dimension {
-  // As the API calls its column.
+  // The name of the dimension's column in the API.
   key: string;
   name: string;
   log: boolean;
@@ -42,7 +42,7 @@ export function dimensionsOf({ space }: Config, trials: Point[]): Dimension[] {
   });
 }
 
-// From 0 at the axis's low end to 1 at its high end, and back.
+// A scale that maps the axis's low end to 0 and its high end to 1, and back.
 export function toUnit({ log, low, high }: Dimension, value: number): number {
   return log ? Math.log(value / low) / Math.log(high / low) : (value - low) / (high - low);
 }

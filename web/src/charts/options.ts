@@ -1,4 +1,4 @@
-// Parts of charts that all share.
+// The parts that all charts share: tooltips, axes and colours.
 import type { XAXisComponentOption, YAXisComponentOption } from "echarts";
 import { scaleLinear } from "d3-scale";
 
@@ -19,7 +19,7 @@ export interface Datum {
   tip?: () => Tip;
 }
 
-// Built from nodes, so that users' text stays text.
+// The tooltip is built from nodes, so that users' text stays text.
 export function tooltipOf(hovered: unknown): HTMLElement | string {
   const tips = [hovered as { data?: Datum }].flat().flatMap(({ data }) => data?.tip?.() ?? []);
   // Where a mark lies on a line, the mark has more to say.
@@ -45,7 +45,7 @@ export interface AxisPlan {
   min?: number;
   max?: number;
   whole?: boolean;
-  // Labels at the whole numbers from 0, in place of those.
+  // Labels at the whole numbers from 0, shown in place of the numbers.
   choices?: string[];
   format?: (value: number) => string;
 }
@@ -99,8 +99,8 @@ export function timeUnit(seconds: number): number {
 export const SCALES = ["auto", "linear", "log"] as const;
 export type Scale = (typeof SCALES)[number];
 
-// For a metric's values. On "auto" it is logarithmic where they span several powers of ten, and otherwise leaves out
-// those so far from the rest, as a diverged trial's are, that they would flatten it. `kept` are never left out.
+// The axis for a metric's values. On "auto" it is logarithmic where they span several powers of ten, and leaves out
+// values so far from the rest, as a diverged trial's are, that they would flatten it. `kept` are never left out.
 export function rangeOf(values: number[], scale: Scale, kept: number[] = []): AxisPlan & { hidden: number } {
   const ordered = values.filter(Number.isFinite).sort((left, right) => left - right);
   const placeless = values.length - ordered.length;
@@ -128,7 +128,7 @@ const DARK_RAMP = ["#55438c", "#39689f", "#259a97", "#72cf6c", "#fbe740"];
 
 export const ramp = () => (theme.isDark ? DARK_RAMP : LIGHT_RAMP);
 
-// 0 is the worst and 1 the best.
+// The colour for a merit from 0, the worst, to 1, the best.
 export function colorAt(merit: number): string {
   return Number.isNaN(merit) ? theme.color("quiet") : scaleLinear([0, 0.25, 0.5, 0.75, 1], ramp())(merit);
 }

@@ -1,4 +1,4 @@
-// Drawn on a grid of 16, with strokes.
+// The icons are drawn on a grid of 16, with strokes.
 const PATHS = {
   check: "M3 8.5l3.2 3.2L13 4.8",
   cross: "M4 4l8 8M12 4l-8 8",

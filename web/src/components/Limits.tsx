@@ -14,7 +14,7 @@ const LIMITS = [
   { key: "retries", name: "Retries", unset: "none" },
 ] as const;
 
-// Exactly, in the largest unit that divides it.
+// Spells a duration exactly, in the largest unit that divides it.
 function asSetting(seconds: number): string {
   const units: [string, number][] = [
     ["d", 86400],

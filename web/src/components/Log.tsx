@@ -14,7 +14,7 @@ const WINDOWS = [64 << 10, 512 << 10, 4 << 20];
 // eslint-disable-next-line no-control-regex -- these are what it removes
 const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b\x0c\x0e-\x1f]/g;
 
-// As a terminal would leave it: without colour codes, and with only the last state of a progress bar.
+// The text as a terminal would leave it: without colour codes, and with only the last state of a progress bar.
 function readable(text: string): string {
   const lines = text.replace(TERMINAL_CODES, "").split("\n");
   return lines.map((line) => line.split("\r").filter(Boolean).at(-1) ?? "").join("\n");
@@ -27,7 +27,7 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
   const held = useRef<{ limit: number; piece: LogPiece } | null>(null);
   const ticks = useTicks(1000, isLive(trial) && !isReport && !feed.outage);
 
-  // Asks only for what is new, and keeps the end.
+  // Fetches only the new part of the log, and keeps only its end in the page.
   const load = async () => {
     const before = held.current?.limit === limit ? held.current.piece : null;
     const ask = (from: LogPiece | null) =>
@@ -59,7 +59,7 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
 
   if (!piece) return <Pending what="the log" of={loaded} />;
   if (piece.size === 0)
-    return <Empty title={isLive(trial) ? "Waiting for the trial to print something" : "It printed nothing"} />;
+    return <Empty title={isLive(trial) ? "Waiting for the trial to print something" : "The trial printed nothing"} />;
   return (
     <>
       {piece.offset > 0 && (
@@ -103,7 +103,10 @@ export function Log({ trial }: { trial: Trial }) {
       {trial.attempts.length > 0 ? (
         <LogText key={`${attempt} ${rank}`} trial={trial} attempt={attempt} rank={rank} />
       ) : (
-        <Empty title={isLive(trial) ? "Waiting for the trial to start" : "It has not run here"} text={trial.reason} />
+        <Empty
+          title={isLive(trial) ? "Waiting for the trial to start" : "The trial has not run here"}
+          text={trial.reason}
+        />
       )}
     </Card>
   );

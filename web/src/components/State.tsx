@@ -2,7 +2,7 @@ import { Icon, type IconName } from "./Icon";
 
 type Tone = "good" | "active" | "cut" | "bad" | "held" | "quiet";
 
-// Of trials, attempts, runs and steps. Each has a shape and a word, so that colour never stands alone.
+// The states of trials, attempts, runs and steps. Each has a shape and a word, so that colour never stands alone.
 const LOOKS: Record<string, [Tone, IconName] | undefined> = {
   succeeded: ["good", "check"],
   finished: ["good", "check"],

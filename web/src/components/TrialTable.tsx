@@ -10,7 +10,7 @@ interface Props {
   label: string;
   trials: Trial[];
   columns: Column[];
-  // Reasons are given in full.
+  // Whether reasons are shown in full.
   wraps?: boolean;
   sorting?: { column: string; descends: boolean; onSort: (column: Column) => void };
   selection?: { ids: number[]; onChange: (ids: number[]) => void };

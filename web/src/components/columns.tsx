@@ -9,7 +9,7 @@ import { Prose } from "./layout";
 import { State } from "./State";
 
 export interface Column {
-  // As the API calls it.
+  // The column's name in the API.
   key: string;
   name: string;
   group: "Trial" | "Objectives" | "Parameters" | "Metrics";

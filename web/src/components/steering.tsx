@@ -61,7 +61,7 @@ export function StopRun({ feed }: { feed: Feed }) {
   );
 }
 
-// Without `ids`, all that failed or timed out.
+// Without `ids`, this retries all trials that failed or timed out.
 export function Retry({ ids, label }: { ids?: number[]; label: string }) {
   const { feed } = useSweep();
   const retry = () =>

@@ -1,7 +1,7 @@
 import { useLayoutEffect } from "preact/hooks";
 
 import { isReport, source } from "../api";
-import { TRIAL_STATES, type Listed } from "../api/types";
+import { TRIAL_STATES, type ListedExperiment } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Empty, Notice, Pending, PlainTable, Prose } from "../components/layout";
 import { State, StateBar } from "../components/State";
@@ -11,7 +11,18 @@ import { useLoad, useTicks } from "../state/load";
 import { changeQuery, hrefOf, replaceAddress, useRoute } from "../state/route";
 import { totalOf } from "../state/sweep";
 
-function rowOf({ id, state, reason, warnings = [], counts, best, objective, elapsed, limits, steps }: Listed) {
+function rowOf({
+  id,
+  state,
+  reason,
+  warnings = [],
+  counts,
+  best,
+  objective,
+  elapsed,
+  limits,
+  steps,
+}: ListedExperiment) {
   const total = totalOf(counts);
   return [
     <a class="trial-link" href={hrefOf({ id, step: null })}>
@@ -45,7 +56,11 @@ function rowOf({ id, state, reason, warnings = [], counts, best, objective, elap
 
 export function ExperimentsPage() {
   const words = useRoute().query.get("search") ?? "";
-  const loaded = useLoad(() => source.get(null, "/experiments") as Promise<Listed[]>, "", useTicks(3000, !isReport));
+  const loaded = useLoad(
+    () => source.get(null, "/experiments") as Promise<ListedExperiment[]>,
+    "",
+    useTicks(3000, !isReport),
+  );
   // The printed link leads straight to the only experiment.
   const only = loaded.data?.length === 1 && (location.hash === "" || isReport) ? loaded.data[0]?.id : undefined;
   useLayoutEffect(() => {

@@ -37,17 +37,15 @@ const LISTS = [
 
 function Warnings() {
   const { feed, status } = useSweep();
-  const changes = status.accepted_changes.map(
-    ({ time, changes }) => `Changes were accepted on ${formatTime(time)}: ${changes.join("; ")}`,
-  );
-  return [...status.warnings, ...changes].map((warning) => {
-    const [, text = warning, id] = /^(.*) \(see trial (\d+)\)$/s.exec(warning) ?? [];
-    return (
-      <Notice key={text}>
-        <Prose text={text} /> {id && <a href={trialHref(feed, Number(id))}>See trial {id}</a>}
-      </Notice>
-    );
-  });
+  const changes = status.accepted_changes.map(({ time, changes }) => ({
+    text: `Changes were accepted on ${formatTime(time)}: ${changes.join("; ")}`,
+    trial: null,
+  }));
+  return [...status.warning_details, ...changes].map(({ text, trial }) => (
+    <Notice key={text}>
+      <Prose text={text} /> {trial !== null && <a href={trialHref(feed, trial)}>See trial {trial}</a>}
+    </Notice>
+  ));
 }
 
 function TimeTile() {
@@ -194,7 +192,7 @@ function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
   const sweep = useSweep();
   const loaded = useTrials({ ...query, limit: MOST_LISTED });
   const total = loaded.data?.total ?? 0;
-  // Of the leaders one wants to know what they are, and of the others what is going on.
+  // The leading trials show their parameters, and the other lists show what is going on.
   const columns = columnsOf(sweep).filter(({ key, group, isUsual }) =>
     sort === "rank"
       ? isUsual && key !== "reason" && key !== "duration"

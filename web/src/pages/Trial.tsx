@@ -63,7 +63,7 @@ function Checkpoints({ trial }: { trial: Trial }) {
     <div class="wraps">
       <code>{path}</code>
     </div>,
-    <div class="wraps muted">{holders.join("; ") || "nothing: it is about to be deleted"}</div>,
+    <div class="wraps muted">{holders.join("; ") || "nothing: the checkpoint is about to be deleted"}</div>,
   ]);
   return (
     <Card title="Checkpoints" flush>

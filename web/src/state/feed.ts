@@ -1,18 +1,19 @@
 import { source } from "../api";
 import type { Query, Target } from "../api/source";
-import type { Change, Curve, News, Page, Pipeline, Status, Trial } from "../api/types";
-import { Changing } from "./signal";
+import type { Change, Curve, StreamEvent, Page, Pipeline, Status, Trial } from "../api/types";
+import { Observable } from "./signal";
 
 const CURVES_AT_ONCE = 10;
 const MOST_KEPT = 3000;
 
 // What the page knows of a sweep, a step or a pipeline, kept up to date by the server's events. Trials and curves are
 // fetched once, and then only when they have changed.
-export class Feed extends Changing {
+export class Feed extends Observable {
   status: Status | null = null;
   pipeline: Pipeline | null = null;
-  // Why there is nothing to show yet, and why no news arrives.
+  // Why there is nothing to show yet. Null once there is.
   absence: string | null = null;
+  // Why no events arrive. Null while the stream is connected.
   outage: string | null = null;
 
   private experiment = "";
@@ -22,6 +23,7 @@ export class Feed extends Changing {
   private statusTime = 0;
   private clockLead = 0;
   private readonly trials = new Map<number, { trial: Trial; resets: number }>();
+  private readonly measuredAt = new WeakMap<Trial, number>();
   private readonly curves = new Map<string, { curve: Curve; stamp: string }>();
 
   constructor(readonly target: Target) {
@@ -29,8 +31,8 @@ export class Feed extends Changing {
   }
 
   start(): () => void {
-    return source.watch(this.target, (news) => {
-      this.hear(news);
+    return source.watch(this.target, (event) => {
+      this.handleEvent(event);
       this.changed();
     });
   }
@@ -50,7 +52,7 @@ export class Feed extends Changing {
     return this.resets + this.reconnects;
   }
 
-  // By the server's clock, in seconds.
+  // The present time by the server's clock, in seconds.
   get now(): number {
     return source.recordedAt ?? (this.outage ? this.statusTime : Date.now() / 1000 + this.clockLead);
   }
@@ -59,8 +61,10 @@ export class Feed extends Changing {
     return (this.status?.elapsed ?? 0) + (this.status?.state === "running" ? this.now - this.statusTime : 0);
   }
 
+  // The duration that the server measured, and for a running trial the time since then.
   durationOf(trial: Trial): number {
-    return trial.attempts.reduce((sum, { started, ended }) => sum + Math.max(0, (ended ?? this.now) - started), 0);
+    const measured = trial.attempts.at(-1)?.ended === null ? this.measuredAt.get(trial) : undefined;
+    return trial.duration + (measured === undefined ? 0 : Math.max(0, this.now - measured));
   }
 
   // With the revision, the server can give all pages one answer.
@@ -78,7 +82,7 @@ export class Feed extends Changing {
     const stale = ids.filter(isStale);
     if (stale.length > 0) {
       const page = await this.get<Page<Trial>>("/trials", { ids: stale.join(), limit: stale.length });
-      for (const trial of page.trials) if (isStale(trial.id)) this.trials.set(trial.id, { trial, resets });
+      for (const trial of page.trials) if (isStale(trial.id)) this.keep(trial, page.time, resets);
     }
     return ids.flatMap((id) => this.trial(id) ?? []);
   }
@@ -99,20 +103,20 @@ export class Feed extends Changing {
     return new Map(curves.map((curve) => [curve.trial, curve]));
   }
 
-  private hear(news: News): void {
-    if (news.kind === "disconnected") {
-      this.outage = news.data.reason;
+  private handleEvent(event: StreamEvent): void {
+    if (event.kind === "disconnected") {
+      this.outage = event.data.reason;
       return;
     }
     if (this.outage) this.reconnects += 1;
     this.outage = null;
-    this.absence = news.kind === "absent" ? news.data.reason : null;
-    if (news.kind === "absent") this.status = null;
-    if (news.kind === "pipeline") this.pipeline = news.data;
-    if (news.kind === "change" || news.kind === "reset") this.take(news.id.split("-")[0] ?? "", news.data);
+    this.absence = event.kind === "absent" ? event.data.reason : null;
+    if (event.kind === "absent") this.status = null;
+    if (event.kind === "pipeline") this.pipeline = event.data;
+    if (event.kind === "change" || event.kind === "reset") this.applyChange(event.id.split("-")[0] ?? "", event.data);
   }
 
-  private take(experiment: string, change: Change): void {
+  private applyChange(experiment: string, change: Change): void {
     if (experiment !== this.experiment) {
       this.trials.clear();
       this.curves.clear();
@@ -126,9 +130,12 @@ export class Feed extends Changing {
     this.clockLead = change.time - Date.now() / 1000;
     if (!change.trials) this.resets += 1;
     for (const trial of change.trials ?? []) {
-      if (this.trials.size < MOST_KEPT || this.trials.has(trial.id)) {
-        this.trials.set(trial.id, { trial, resets: this.resets });
-      }
+      if (this.trials.size < MOST_KEPT || this.trials.has(trial.id)) this.keep(trial, change.time, this.resets);
     }
+  }
+
+  private keep(trial: Trial, measuredAt: number, resets: number): void {
+    this.trials.set(trial.id, { trial, resets });
+    this.measuredAt.set(trial, measuredAt);
   }
 }

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { messageOf, Unanswered } from "../api/source";
+import { messageOf, NoAnswerError } from "../api/source";
 
 const RETRY_MS = 2000;
 
@@ -37,7 +37,7 @@ export function useLoad<T>(load: () => Promise<T>, key: string, version: string 
       latest.current.load().then(
         (data) => settle({ data }),
         (error: unknown) => {
-          const asksAgain = error instanceof Unanswered;
+          const asksAgain = error instanceof NoAnswerError;
           if (asksAgain) asked = null;
           settle({ error: messageOf(error) }, asksAgain ? RETRY_MS : 0);
         },

@@ -1,6 +1,6 @@
 // All of a view's state is in the address: #/EXPERIMENT/PAGE/ITEM?step=STEP&...
 import { searchOf, type Query, type Target } from "../api/source";
-import { Changing, useChanging } from "./signal";
+import { Observable, useChanging } from "./signal";
 
 export interface Route {
   id: string;
@@ -9,7 +9,7 @@ export interface Route {
   query: URLSearchParams;
 }
 
-const address = new Changing();
+const address = new Observable();
 addEventListener("hashchange", () => address.changed());
 
 function decoded(part: string): string {
@@ -36,7 +36,7 @@ export function hrefOf(target: Target, path = "", query: Query = {}): string {
   return `#/${encodeURIComponent(target.id)}${path && "/"}${path}${search && "?"}${search}`;
 }
 
-// Without a new entry in the browser's history.
+// Changes the address without a new entry in the browser's history.
 export function replaceAddress(hash: string): void {
   history.replaceState(null, "", hash);
   address.changed();

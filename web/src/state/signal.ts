@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
 // Something that changes, and renders again the components that use it.
-export class Changing {
+export class Observable {
   private readonly listeners = new Set<(changes: number) => void>();
   changes = 0;
 
@@ -17,7 +17,7 @@ export class Changing {
   }
 }
 
-export function useChanging<T extends Changing>(thing: T): T {
+export function useChanging<T extends Observable>(thing: T): T {
   const [, setChanges] = useState(thing.changes);
   useLayoutEffect(() => thing.subscribe(setChanges), [thing]);
   return thing;

@@ -4,7 +4,7 @@ import { useContext } from "preact/hooks";
 
 import { source } from "../api";
 import { messageOf, searchOf, type Query } from "../api/source";
-import type { Config, Overview, Page, Point, Status, Steered, Trial } from "../api/types";
+import type { Config, Overview, Page, Point, Status, SteeringResult, Trial } from "../api/types";
 import type { Feed } from "./feed";
 import { useLoad, type Loaded } from "./load";
 import { hrefOf } from "./route";
@@ -52,12 +52,12 @@ export function usePoints(): Loaded<Page<Point>> {
   return useAnswer("/trials", { sample: MOST_POINTS, fields: "id,state,params,value,values,feasible" }, 2000);
 }
 
-// Asks only which trials they are. Their contents come with the events.
+// Asks the server only for the ids of the matching trials. The trials' contents come with the events.
 export function useTrials(query: Query): Loaded<Page<Trial>> {
   const { feed } = useSweep();
   const load = async () => {
     const page = await feed.get<Page<{ id: number }>>("/trials", { ...query, fields: "id" });
-    return { total: page.total, trials: await feed.loadTrials(page.trials.map(({ id }) => id)) };
+    return { ...page, trials: await feed.loadTrials(page.trials.map(({ id }) => id)) };
   };
   const { data, error } = useLoad(load, searchOf(query).toString(), feed.version, 500);
   return { error, data: data && { ...data, trials: data.trials.map((trial) => feed.trial(trial.id) ?? trial) } };
@@ -71,10 +71,10 @@ export function whenItApplies(isRunning: boolean): string {
 export async function steer(
   feed: Feed,
   [method, path, body]: ["POST" | "PATCH", string, unknown?],
-  describe: (steered: Steered) => string,
+  describe: (steered: SteeringResult) => string,
 ): Promise<boolean> {
   try {
-    const steered = (await source.send(feed.target, method, path, body)) as Steered;
+    const steered = (await source.send(feed.target, method, path, body)) as SteeringResult;
     toasts.show([describe(steered), ...steered.warnings].join("\n"));
     return true;
   } catch (error) {

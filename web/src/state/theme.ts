@@ -1,4 +1,4 @@
-import { Changing, useChanging } from "./signal";
+import { Observable, useChanging } from "./signal";
 
 const KEY = "trimtab.theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
@@ -13,7 +13,7 @@ function stored(change?: string): string | null {
   }
 }
 
-class Theme extends Changing {
+class Theme extends Observable {
   isDark = false;
   private style = getComputedStyle(document.documentElement);
 

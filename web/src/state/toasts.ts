@@ -1,4 +1,4 @@
-import { Changing } from "./signal";
+import { Observable } from "./signal";
 
 const SHOWN_MS = 5000;
 
@@ -8,7 +8,7 @@ export interface Toast {
   isError: boolean;
 }
 
-class Toasts extends Changing {
+class Toasts extends Observable {
   shown: Toast[] = [];
 
   // An error stays until it is dismissed, or until the next message.

@@ -1,11 +1,12 @@
-#include "views/summaries.h"
+#include "views/charts.h"
 
 #include <algorithm>
 #include <set>
 
 #include "core/ranking.h"
+#include "os/clock.h"
 
-namespace trimtab::server {
+namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostResults = 1000;
@@ -26,34 +27,35 @@ class BusyClock {
   }
 
   [[nodiscard]] Millis at(Millis moment) const {
-    const auto next = std::ranges::upper_bound(stretches_, moment, {}, &Busy::from);
+    const auto next = std::ranges::upper_bound(stretches_, moment, {}, &Stretch::from);
     if (next == stretches_.begin()) return 0;
-    const Busy& last = *std::prev(next);
+    const Stretch& last = *std::prev(next);
     return last.before + std::min(moment, last.to) - last.from;
   }
 
  private:
-  struct Busy {
+  struct Stretch {
     Millis from;
     Millis to;
-    Millis before;
+    Millis before;  // the clock's reading at `from`
   };
 
-  std::vector<Busy> stretches_;
+  std::vector<Stretch> stretches_;
 };
 
-struct Outcome {
+// A trial that may be the best, with its first objective as a loss.
+struct TimedResult {
   const Trial* trial;
   double loss;
   Millis ended;
 };
 
-Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& objective, const BusyClock& clock) {
-  const std::size_t stride = (outcomes.size() / kMostResults) + 1;
+Value thinned_results(const std::vector<TimedResult>& results, const Objective& objective, const BusyClock& clock) {
+  const std::size_t stride = (results.size() / kMostResults) + 1;
   Value rows = Value::list();
-  for (std::size_t index = 0; index < outcomes.size(); ++index) {
-    const auto& [trial, loss, ended] = outcomes[index];
-    if (index % stride != 0 && index + 1 != outcomes.size()) continue;
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const auto& [trial, loss, ended] = results[index];
+    if (index % stride != 0 && index + 1 != results.size()) continue;
     rows.push(Value::map({{"trial", trial->id},
                           {"state", name_of(trial->state)},
                           {"time", in_seconds(ended)},
@@ -63,53 +65,54 @@ Value outcomes_to_value(const std::vector<Outcome>& outcomes, const Objective& o
   return rows;
 }
 
-std::vector<Outcome> records_among(const std::vector<Outcome>& outcomes, const Spec& spec) {
-  std::vector<Outcome> records;
-  for (const Outcome& outcome : outcomes) {
-    if (records.empty() || ranks_before(*outcome.trial, *records.back().trial, spec)) records.push_back(outcome);
+std::vector<TimedResult> best_so_far(const std::vector<TimedResult>& results, const Spec& spec) {
+  std::vector<TimedResult> records;
+  for (const TimedResult& result : results) {
+    if (records.empty() || ranks_before(*result.trial, *records.back().trial, spec)) records.push_back(result);
   }
   return records;
 }
 
 }  // namespace
 
-Value history(const Views& views) {
+Value history_view(const Views& views) {
   const Spec& spec = views.spec();
   const Objective& objective = spec.objectives.front();
-  std::vector<Outcome> outcomes;
+  std::vector<TimedResult> results;
   std::vector<BusyClock::Span> spans;
   for (const Trial& trial : views.experiment().trials()) {
     if (!spec.is_plain_step() && may_win(trial, views.experiment()))
-      outcomes.push_back({&trial, first_loss(trial.result, spec), trial.since});
+      results.push_back({&trial, first_loss(trial.result, spec), trial.since});
     for (const Attempt& attempt : trial.attempts)
       spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
   }
   const BusyClock clock(std::move(spans));
-  Value answer = Value::map({{"total", outcomes.size()}});
-  answer.set("results", outcomes_to_value(outcomes, objective, clock));
-  answer.set("best_by_trial", outcomes_to_value(records_among(outcomes, spec), objective, clock));
-  std::ranges::stable_sort(outcomes, {}, &Outcome::ended);
-  answer.set("best_by_time", outcomes_to_value(records_among(outcomes, spec), objective, clock));
+  Value answer = Value::map({{"total", results.size()}});
+  answer.set("results", thinned_results(results, objective, clock));
+  answer.set("best_by_trial", thinned_results(best_so_far(results, spec), objective, clock));
+  std::ranges::stable_sort(results, {}, &TimedResult::ended);
+  answer.set("best_by_time", thinned_results(best_so_far(results, spec), objective, clock));
   return answer;
 }
 
-Value timeline(const Views& views) {
-  std::vector<std::pair<Millis, AttemptKey>> starts;
+Value timeline_view(const Views& views) {
+  std::vector<std::pair<Millis, AttemptKey>> ends;
   for (const Trial& trial : views.experiment().trials()) {
     for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) {
       const Attempt& attempt = trial.attempts[number];
-      starts.push_back({attempt.end ? attempt.ended : INT64_MAX, {trial.id, number}});
+      ends.push_back({attempt.end ? attempt.ended : INT64_MAX, {trial.id, number}});
     }
   }
-  const std::size_t total = starts.size();
-  const auto first = starts.end() - static_cast<std::ptrdiff_t>(std::min(total, kMostAttempts));
-  std::ranges::nth_element(starts, first);
-  starts.erase(starts.begin(), first);
-  std::ranges::sort(starts, {}, [](const auto& start) { return start.second; });
+  const std::size_t total = ends.size();
+  const auto first = ends.end() - static_cast<std::ptrdiff_t>(std::min(total, kMostAttempts));
+  std::ranges::nth_element(ends, first);
+  ends.erase(ends.begin(), first);
+  std::ranges::sort(ends, {}, [](const auto& end) { return end.second; });
 
   Value rows = Value::list();
-  for (const auto& [ended, key] : starts) {
-    const Attempt& attempt = views.experiment().trial(key.trial).attempts[key.attempt];
+  for (const auto& [ended, key] : ends) {
+    const Trial& trial = views.experiment().trial(key.trial);
+    const Attempt& attempt = trial.attempts[key.attempt];
     for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
       const auto& worker = attempt.worker(rank);
       rows.push(Value::map({{"trial", key.trial},
@@ -119,15 +122,16 @@ Value timeline(const Views& views) {
                             {"gpus", Value::list_of(worker.placement.gpus)},
                             {"state", attempt.end ? attempt.end->outcome : "running"},
                             {"started", in_seconds(attempt.started)},
-                            {"ended", attempt.end ? in_seconds(attempt.ended) : Value()}}));
+                            {"ended", attempt.end ? in_seconds(attempt.ended) : Value()},
+                            {"trial_duration", in_seconds(duration_of(trial, os::now_ms()))}}));
     }
   }
-  Value answer = Value::map({{"total", total}, {"shown", starts.size()}});
+  Value answer = Value::map({{"total", total}, {"shown", ends.size()}});
   answer.set("attempts", std::move(rows));
   return answer;
 }
 
-Value population(const Views& views) {
+Value population_view(const Views& views) {
   const Experiment& experiment = views.experiment();
   std::set<TrialId> ids;
   for (TrialId id = std::max<TrialId>(0, experiment.next_id() - kMostMembers); id < experiment.next_id(); ++id)
@@ -147,4 +151,4 @@ Value population(const Views& views) {
   return members;
 }
 
-}  // namespace trimtab::server
+}  // namespace trimtab

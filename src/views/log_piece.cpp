@@ -1,4 +1,4 @@
-#include "server/logs.h"
+#include "views/log_piece.h"
 
 #include <fcntl.h>
 
@@ -8,11 +8,9 @@
 
 #include "core/layout.h"
 #include "core/text.h"
-#include "http/message.h"
 #include "os/file.h"
-#include "server/catalog.h"
 
-namespace trimtab::server {
+namespace trimtab {
 namespace {
 
 std::string bytes_between(const os::File& file, std::int64_t from, std::int64_t to) {
@@ -43,15 +41,15 @@ os::File open_log(const std::string& state_dir, AttemptKey key) {
   const std::string path = layout::log_file(state_dir, key);
   const auto info = os::link_info(path);
   if (!info) return {};
-  if (info->kind != os::FileInfo::Kind::kFile || !lies_within(path, state_dir)) {
-    throw http::Refusal(403, "the log is no plain file within the experiment's folder");
+  if (info->kind != os::FileInfo::Kind::kFile || !os::is_within(os::real_path(path), os::real_path(state_dir))) {
+    throw ForbiddenLog("the log is no plain file within the experiment's folder");
   }
   return os::File::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
 }  // namespace
 
-Value read_log(const std::string& state_dir, AttemptKey key, const LogRange& range) {
+Value read_log_piece(const std::string& state_dir, AttemptKey key, const LogRange& range) {
   const os::File file = open_log(state_dir, key);
   const std::int64_t size = file ? file.size() : 0;
   const bool moved =
@@ -75,4 +73,4 @@ Value read_log(const std::string& state_dir, AttemptKey key, const LogRange& ran
                      {"text", valid_utf8(text)}});
 }
 
-}  // namespace trimtab::server
+}  // namespace trimtab

@@ -1,4 +1,4 @@
-#include "server/gate.h"
+#include "server/access_policy.h"
 
 #include <fmt/core.h>
 
@@ -15,24 +15,24 @@ std::string without_port(const std::string& authority) {
   return authority.substr(0, authority.find(':'));
 }
 
-bool is_named(const Gate& gate, const std::string& host) {
-  return std::ranges::any_of(gate.hosts, [&host](const std::string& name) { return http::lower_case(name) == host; });
+bool is_named(const AccessPolicy& policy, const std::string& host) {
+  return std::ranges::any_of(policy.hosts, [&host](const std::string& name) { return http::lower_case(name) == host; });
 }
 
 // A stranger's name that was made to resolve to this machine would give that stranger's pages our origin.
-bool is_our_host(const Gate& gate, const std::string& host) {
-  return host == "localhost" || http::is_numeric_address(host) || is_named(gate, host);
+bool is_our_host(const AccessPolicy& policy, const std::string& host) {
+  return host == "localhost" || http::is_numeric_address(host) || is_named(policy, host);
 }
 
 // A proxy may rewrite Host and leave Origin as it is, so a host that the user named counts too.
-bool is_our_origin(const Gate& gate, const std::string& origin, const std::string& authority) {
+bool is_our_origin(const AccessPolicy& policy, const std::string& origin, const std::string& authority) {
   const std::size_t scheme = origin.find("://");
   if (scheme == std::string::npos) return false;
   const std::string origin_authority = origin.substr(scheme + 3);
-  return origin_authority == authority || is_named(gate, without_port(origin_authority));
+  return origin_authority == authority || is_named(policy, without_port(origin_authority));
 }
 
-// Takes as long wherever the two differ.
+// Compares in constant time, so that the time taken does not reveal the secret.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   if (given.size() != secret.size()) return false;
   unsigned difference = 0;
@@ -49,7 +49,7 @@ bool has_token(const http::Request& request, const std::string& token) {
 
 }  // namespace
 
-std::optional<http::Response> Gate::refusal(const http::Request& request, Access access) const {
+std::optional<http::Response> AccessPolicy::refusal(const http::Request& request, Access access) const {
   const std::string authority = http::lower_case(request.header("host").value_or(""));
   if (const std::string host = without_port(authority); !is_our_host(*this, host)) {
     return http::error_response(
