@@ -94,7 +94,7 @@ struct Check {
 
 // Whose fault it is that a command from `Platform::command` failed.
 enum class ConnectionFault : std::uint8_t {
-  kHost,      // or unknown: the time counts towards `lost_after`
+  kHost,      // the host's, or unknown: the time counts towards `lost_after`
   kPlatform,  // the platform passes no connection on for now
   kDenied,    // the account may not connect, which is final unless it could before
 };
@@ -169,7 +169,7 @@ struct ExecutorKind {
   // With the options that `common_options` gives.
   ComponentSchema schema;
   bool on_demand = false;  // else the option `hosts` names them
-  // Its hosts and the controller see the same files, and talk through them. Else `Platform::command` leads there.
+  // The hosts and the controller see the same files, and talk through them. Else `Platform::command` leads to a host.
   bool shared_folder = false;
   bool grants_groups = false;  // as in ExecutorTerms
   std::function<std::unique_ptr<Platform>(PlatformContext)> make;

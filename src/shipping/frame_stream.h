@@ -15,7 +15,7 @@ class ConnectionLost : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The same where nothing is known but that the stream has ended.
+// A lost connection of which nothing is known but that the stream has ended.
 class ConnectionClosed : public ConnectionLost {
  public:
   ConnectionClosed() : ConnectionLost("the connection was closed") {}

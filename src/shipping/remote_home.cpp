@@ -84,7 +84,7 @@ Shipped RemoteHome::send(const std::string& path, TreeKind kind, const Manifest*
   try {
     listed = list_to_send(state_dir_ + "/" + path, recent_);
   } catch (const TransferFailed&) {
-    put_manifest(stream_, {});  // which calls the transfer off
+    put_manifest(stream_, {});  // an empty manifest calls the transfer off
     throw;
   }
   return send_tree(stream_, listed);

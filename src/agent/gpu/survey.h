@@ -6,6 +6,7 @@
 
 namespace trimtab::agent {
 
+// Whose tools and variables apply to a host's cards.
 enum class GpuVendor : std::uint8_t { kNvidia, kAmd };
 
 // A process that the vendor's tool lists on a device.

@@ -28,7 +28,7 @@ class ForkParent {
  public:
   struct Offer {
     os::File socket;       // for the process to inherit
-    std::string variable;  // and to find in its environment
+    std::string variable;  // for the process's environment: names the socket
   };
   struct Message {
     enum class Kind : std::uint8_t { kNone, kReady, kForked, kEnded };

@@ -14,6 +14,7 @@
 
 namespace trimtab::agent {
 
+// Where a trial has written a piece of its output.
 enum class Stream : std::uint8_t { kStdout, kStderr };
 
 // All that a keeper needs to start one attempt.

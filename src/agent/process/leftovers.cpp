@@ -23,7 +23,7 @@ void end_leftovers(const std::string& mark, Millis grace) {
   const auto is_ours = [&](const os::ProcessEntry& entry) {
     return known.contains(entry.id) || (entry.id.pid != getpid() && os::started_with_variable(entry.id.pid, mark));
   };
-  // They are not our children, so their end can only be seen by looking.
+  // The processes are not our children, so their end can only be seen by polling.
   for (useconds_t pause = 1000;; pause = std::min<useconds_t>(2 * pause, 100'000)) {
     const Millis overdue = os::monotonic_ms() - start - grace;
     bool any = false;

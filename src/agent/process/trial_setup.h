@@ -12,7 +12,7 @@ namespace trimtab::agent {
 // The value of `name` among "NAME=value" texts.
 std::optional<std::string> find_variable(const std::vector<std::string>& env, std::string_view name);
 
-// The same for a trial, whose launch sets its variables over those that it inherits.
+// The value that a trial will find, since its launch sets variables over those that it inherits.
 std::optional<std::string> find_variable(const Launch& launch, const std::vector<std::string>& inherited,
                                          std::string_view name);
 

@@ -27,6 +27,7 @@ struct Hello {
   std::optional<KnownAttempts> known;
 };
 
+// Asks for a Pong. The controller's pings also keep the agent from closing a quiet connection.
 struct Ping {};
 
 // The answer to a Ping. An agent takes its messages in order, so it has seen all that came before the Ping.

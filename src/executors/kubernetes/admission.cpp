@@ -59,7 +59,7 @@ void Adaptations::add_for(std::string_view error_text) {
                                                  "has no cpu limit"});
 }
 
-// It sets no fsGroup, with which the kubelet would change the owner of every file on the user's volumes.
+// No fsGroup is set, since the kubelet would then change the owner of every file on the user's volumes.
 void Adaptations::apply_to(Value& pod_spec) const {
   const bool names_user = !pod_spec["securityContext"]["runAsUser"].is_null();
   if (restricted) {

@@ -11,7 +11,7 @@ namespace trimtab::kubernetes {
 struct Adaptations {
   bool restricted = false;     // all that the Pod Security Standard "restricted" demands
   bool numeric_user = false;   // the image does not name a user other than root by number
-  bool replaces_root = false;  // and its user is root, so the new one has no home and no name there
+  bool replaces_root = false;  // the image's user is root, so the new one has no home and no name there
   bool cpu_limit = false;
 
   // Adds what this error message of the cluster asks for.

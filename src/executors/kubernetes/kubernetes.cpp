@@ -462,7 +462,7 @@ class KubernetesPlatform final : public Platform {
   std::vector<std::function<void(std::vector<std::string>)>> listers_;
   std::string listing_failure_;
   std::string credential_trouble_;
-  bool has_listed_ = false;  // or a listing has failed
+  bool has_listed_ = false;  // the first listing has ended, well or not
   bool has_answered_ = false;
   std::size_t creations_ = 0;  // under way
   bool deleting_ = false;

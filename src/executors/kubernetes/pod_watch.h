@@ -14,7 +14,7 @@ class PodWatch {
   struct Handlers {
     std::function<void(Pod pod, bool gone)> on_pod;
     std::function<void()> on_gap;  // changes may have been missed
-    // Its kubectl, which began at `started` by os::now_ms, has ended. This handler may destroy the watch.
+    // The watch's kubectl, which began at `started` by os::now_ms, has ended. This handler may destroy the watch.
     std::function<void(const os::Captured& call, Millis started)> on_end;
   };
 

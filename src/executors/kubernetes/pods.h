@@ -17,8 +17,8 @@ struct Pod {
   std::string uid;
   std::int64_t version = 0;  // rises with each change
   HostStatus status;
-  bool deleted = false;      // or about to be
-  bool unexplained = false;  // it is pending, and only an event could tell why
+  bool deleted = false;      // the pod is deleted, or about to be
+  bool unexplained = false;  // the pod is pending, and only an event could tell why
   Fault fault = Fault::kNone;
   std::string faulty_container;
   std::string error_text;  // the fault's reason and whole message

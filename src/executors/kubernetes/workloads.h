@@ -9,6 +9,7 @@ namespace trimtab::kubernetes {
 
 inline constexpr const char* kQueueLabel = "kueue.x-k8s.io/queue-name";
 
+// The option `executor.kind`.
 enum class Kind : std::uint8_t { kJob, kAdaptDl, kFramework };
 
 Kind kind_of(const Value& options);

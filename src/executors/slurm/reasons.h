@@ -8,8 +8,8 @@ namespace trimtab::slurm {
 // Whether a pending job will ever start.
 enum class StartChance : std::uint8_t {
   kStartsInTime,
-  kNeedsNewJob,  // Slurm holds it after launches that failed
-  kBreaksLimit,  // it starts only if the site changes a limit or a permission
+  kNeedsNewJob,  // Slurm holds the job after launches that failed
+  kBreaksLimit,  // the job starts only if the site changes a limit or a permission
   kHeldAsUnfit,  // the same, and Slurm does not look at it again
   kNeverStarts,
 };

@@ -424,7 +424,7 @@ class SlurmPlatform final : public Platform {
       if (call.succeeded()) {
         advance_soon();
       } else {
-        poller_.within(0);  // which shows the jobs that are left, and so leads here again
+        poller_.within(0);  // the poll shows the jobs that are left, which are canceled again
       }
     };
     calls_.run(std::move(task));

@@ -30,8 +30,8 @@ inline constexpr std::string_view kCannotAnswer = "trimtab: no answer can be giv
 // `sent_log` is an empty file, which gets a line for each password that is handed out.
 std::vector<std::string> askpass_environment(const PasswordSource& source, const std::string& sent_log);
 
-// The same for a user whose own SSH_ASKPASS answers: trimtab notes each prompt and passes it on. Unless `sent_log`
-// exists, it passes on none whose answer would go to a host.
+// As `askpass_environment`, for a user whose own SSH_ASKPASS answers: trimtab notes each prompt and passes it on.
+// Unless `sent_log` exists, no prompt is passed on whose answer would go to a host.
 std::vector<std::string> own_askpass_environment(const std::string& sent_log);
 
 // Returns the exit code if this process was started to answer a prompt.
