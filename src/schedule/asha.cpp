@@ -1,4 +1,4 @@
-// Asynchronous successive halving (Li et al. 2020), in its stopping and its promoting form.
+// ASHA, asynchronous successive halving (Li et al. 2020), in its stopping and its promoting form.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,12 +7,13 @@
 
 #include "core/text.h"
 #include "schedule/base_scheduler.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 #include "schedule/rungs.h"
 
 namespace trimtab::schedule {
 namespace {
 
+// What both forms share: the rungs, and the words for a trial's rank at a rung.
 class Asha : public BaseScheduler {
  public:
   Asha(const Value& options, const ScheduleProblem& problem)
@@ -23,21 +24,21 @@ class Asha : public BaseScheduler {
   }
 
  protected:
-  struct Place {
-    std::int64_t rung = 0;  // its step
-    Standing standing;
+  struct RungEntry {
+    std::int64_t rung = 0;  // the rung's step
+    TrialScore entry;
   };
 
   // A trial that skipped over several rungs is judged at the highest.
-  [[nodiscard]] std::optional<Place> place_of(const TrialHistory& trial) const {
+  [[nodiscard]] std::optional<RungEntry> rung_entry_of(const TrialHistory& trial) const {
     const auto index = rung_reached(rungs_, trial.curve.last_step());
     if (!index) return std::nullopt;
     const std::int64_t rung = rungs_[*index];
-    return Place{.rung = rung, .standing = {.loss = score(*trial.curve.reaching(rung)), .trial = trial.id}};
+    return RungEntry{.rung = rung, .entry = {.loss = score(*trial.curve.reaching(rung)), .trial = trial.id}};
   }
 
-  [[nodiscard]] Decision rule(const Place& place, Decision::Action action, std::string_view why) const {
-    const TrialId id = place.standing.trial;
+  [[nodiscard]] Decision decide_at_rung(const RungEntry& place, Decision::Action action, std::string_view why) const {
+    const TrialId id = place.entry.trial;
     return decide_at(history()[id].curve.reaching(place.rung)->step, id, action, why);
   }
 
@@ -45,15 +46,16 @@ class Asha : public BaseScheduler {
     return whole_part(static_cast<double>(ranking.size()) / factor_);
   }
 
-  [[nodiscard]] std::string describe(const Place& place, const Ranking& ranking) const {
-    return fmt::format("{} ranks {} of {} at the rung of step {}", named(place.standing.loss),
-                       ranking.position_of(place.standing) + 1, ranking.size(), place.rung);
+  [[nodiscard]] std::string describe(const RungEntry& place, const Ranking& ranking) const {
+    return fmt::format("{} ranks {} of {} at the rung of step {}", named(place.entry.loss),
+                       ranking.position_of(place.entry) + 1, count_of(ranking.size(), "trial"), place.rung);
   }
 
-  [[nodiscard]] std::string shortfall(const Place& place, const Ranking& ranking, std::int64_t going_on) const {
-    if (going_on == 0) return describe(place, ranking) + ", too few for any to go on";
-    return fmt::format("{}; going on takes rank {} ({})", describe(place, ranking), going_on,
-                       number(ranking.at(going_on - 1).loss));
+  [[nodiscard]] std::string describe_cutoff(const RungEntry& place, const Ranking& ranking,
+                                            std::int64_t survivors) const {
+    if (survivors == 0) return describe(place, ranking) + ", which is too few trials to promote one";
+    return fmt::format("{}, and {} (the cutoff is {})", describe(place, ranking), only_the_best(survivors),
+                       number(ranking.at(survivors - 1).loss));
   }
 
  private:
@@ -63,113 +65,115 @@ class Asha : public BaseScheduler {
   std::vector<std::int64_t> rungs_;
 };
 
-// Decides on arrival and for good, so it needs no checkpoints. The best so far always goes on, and so do ties.
+// Stops or continues a trial as it reaches a rung, so needs no checkpoints. The best so far, and its ties, continue.
 class StoppingAsha final : public Asha {
  public:
   using Asha::Asha;
 
  private:
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
-    const auto place = place_of(trial);
+    const auto place = rung_entry_of(trial);
     if (!place) return proceed(trial);
     const Ranking& ranking = ranking_at(place->rung);
-    const std::int64_t going_on = std::max<std::int64_t>(quota(ranking), 1);
-    const std::int64_t better = ranking.better_than(place->standing.loss);
-    if (better > 0 && std::isnan(place->standing.loss))
-      return rule(*place, Decision::Action::kStop, describe(*place, ranking));
-    return better < going_on ? proceed(trial)
-                             : rule(*place, Decision::Action::kStop, shortfall(*place, ranking, going_on));
+    const std::int64_t survivors = std::max<std::int64_t>(quota(ranking), 1);
+    const std::int64_t better = ranking.better_than(place->entry.loss);
+    if (better > 0 && std::isnan(place->entry.loss))
+      return decide_at_rung(*place, Decision::Action::kStop, describe(*place, ranking) + ", and a NaN never continues");
+    return better < survivors
+               ? proceed(trial)
+               : decide_at_rung(*place, Decision::Action::kStop, describe_cutoff(*place, ranking, survivors));
   }
 };
 
-// Pauses a trial until enough worse ones have come for it to be among the best of its rung.
+// Pauses a trial at a rung until enough worse trials have arrived there to put it among the rung's best.
 class PromotingAsha final : public Asha {
  public:
   using Asha::Asha;
 
   void observe(const Observation& trial) override {
-    unlist(trial.id);
+    remove_waiting(trial.id);
     Asha::observe(trial);
-    enlist(trial.id);
+    add_waiting(trial.id);
   }
 
   void record(const Progress& report) override {
-    unlist(report.trial);
+    remove_waiting(report.trial);
     Asha::record(report);
-    enlist(report.trial);
+    add_waiting(report.trial);
   }
 
-  [[nodiscard]] std::vector<Decision> review(const Outlook& outlook) override {
+  [[nodiscard]] std::vector<Decision> review(const SweepState& sweep_state) override {
     std::vector<Decision> decisions;
     for (const auto& [rung, paused] : waiting_) {
-      for (const Standing& standing : paused) {
-        const TrialHistory& trial = history()[standing.trial];
+      for (const TrialScore& entry : paused) {
+        const TrialHistory& trial = history()[entry.trial];
         if (rung == kNoStep) {
           decisions.push_back(at_max_step(trial) ? finish(trial) : proceed(trial));
-        } else if (promotable({.rung = rung, .standing = standing})) {
-          decisions.push_back(promote({.rung = rung, .standing = standing}, "so it is promoted"));
+        } else if (promotable({.rung = rung, .entry = entry})) {
+          decisions.push_back(promote({.rung = rung, .entry = entry}, "so it is promoted"));
         } else {
           break;
         }
       }
     }
-    const bool last_call = decisions.empty() && !outlook.more_trials && history().pending().empty();
-    return last_call ? conclude() : decisions;
+    const bool is_final = decisions.empty() && !sweep_state.more_trials && history().pending().empty();
+    return is_final ? final_decisions() : decisions;
   }
 
  private:
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
-    const auto place = place_of(trial);
+    const auto place = rung_entry_of(trial);
     if (!place || promotable(*place)) return proceed(trial);
     const Ranking& ranking = ranking_at(place->rung);
-    return rule(*place, Decision::Action::kPause, shortfall(*place, ranking, quota(ranking)));
+    return decide_at_rung(*place, Decision::Action::kPause, describe_cutoff(*place, ranking, quota(ranking)));
   }
 
-  [[nodiscard]] bool promotable(const Place& place) {
+  [[nodiscard]] bool promotable(const RungEntry& place) {
     const Ranking& ranking = ranking_at(place.rung);
-    return ranking.position_of(place.standing) < quota(ranking);
+    return ranking.position_of(place.entry) < quota(ranking);
   }
 
-  [[nodiscard]] Decision promote(const Place& place, std::string_view why) {
-    return rule(place, Decision::Action::kContinue,
-                fmt::format("{}, {}", describe(place, ranking_at(place.rung)), why));
+  [[nodiscard]] Decision promote(const RungEntry& place, std::string_view why) {
+    return decide_at_rung(place, Decision::Action::kContinue,
+                          fmt::format("{}, {}", describe(place, ranking_at(place.rung)), why));
   }
 
-  // No more trials will come. A sweep too small to fill its top rung still trains its best trial to the end.
-  [[nodiscard]] std::vector<Decision> conclude() {
+  // Decides on all paused trials once no more will come. A sweep too small to fill its top rung still finishes one.
+  [[nodiscard]] std::vector<Decision> final_decisions() {
     std::vector<Decision> decisions;
     for (const auto& [rung, paused] : waiting_) {
-      for (const Standing& standing : paused) {
-        const Place place{.rung = rung, .standing = standing};
-        if (history().succeeded().empty() && !std::isnan(standing.loss)) {
-          return {promote(place, "and is the best hope of a sweep in which no trial has finished")};
+      for (const TrialScore& entry : paused) {
+        const RungEntry place{.rung = rung, .entry = entry};
+        if (history().succeeded().empty() && !std::isnan(entry.loss)) {
+          return {promote(place, "and is promoted as the best paused trial, because no trial has finished yet")};
         }
         const Ranking& ranking = ranking_at(rung);
-        decisions.push_back(rule(place, Decision::Action::kStop, shortfall(place, ranking, quota(ranking))));
+        decisions.push_back(
+            decide_at_rung(place, Decision::Action::kStop, describe_cutoff(place, ranking, quota(ranking))));
       }
     }
     return decisions;
   }
 
   // A trial that another scheduler paused may be at no rung of this one.
-  [[nodiscard]] Place waiting_place(const TrialHistory& trial) const {
-    const Place nowhere{.rung = kNoStep, .standing = {.trial = trial.id}};
-    return at_max_step(trial) ? nowhere : place_of(trial).value_or(nowhere);
+  [[nodiscard]] RungEntry waiting_entry(const TrialHistory& trial) const {
+    const RungEntry nowhere{.rung = kNoStep, .entry = {.trial = trial.id}};
+    return at_max_step(trial) ? nowhere : rung_entry_of(trial).value_or(nowhere);
   }
 
-  void enlist(TrialId id) {
+  void add_waiting(TrialId id) {
     if (!history()[id].paused()) return;
-    const Place place = waiting_place(history()[id]);
-    waiting_[place.rung].insert(place.standing);
+    const RungEntry place = waiting_entry(history()[id]);
+    waiting_[place.rung].insert(place.entry);
   }
 
-  void unlist(TrialId id) {
+  void remove_waiting(TrialId id) {
     if (!history()[id].paused()) return;
-    const Place place = waiting_place(history()[id]);
-    waiting_[place.rung].erase(place.standing);
+    const RungEntry place = waiting_entry(history()[id]);
+    waiting_[place.rung].erase(place.entry);
   }
 
-  std::map<std::int64_t, std::set<Standing>, std::greater<>> waiting_;  // paused trials, highest rung first
+  std::map<std::int64_t, std::set<TrialScore>, std::greater<>> waiting_;  // paused trials, highest rung first
 };
 
 std::unique_ptr<Scheduler> make_asha(const Value& options, const ScheduleProblem& problem) {

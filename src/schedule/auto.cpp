@@ -1,52 +1,54 @@
-// Ranks a trial among the others at the same step, and learns from the sweep's best trials how low a rank can still
-// win. That alone would confirm its own bias, since a trial that is stopped never becomes one of the best. So a share
-// of the training goes to scouts, which go on at any rank for as long as they improve fast enough.
+// trimtab's own early stopping rule. It ranks a trial among the others at the same step, and learns from the sweep's
+// best trials (the leaders) how low a rank can still win. That alone would confirm its own bias, since a stopped trial
+// never becomes a leader. So a share of the steps goes to scouts: trials that continue at any rank while they improve
+// fast enough.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "schedule/base_scheduler.h"
-#include "schedule/field.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 #include "schedule/rungs.h"
+#include "schedule/trend_ranking.h"
 
 namespace trimtab::schedule {
 namespace {
 
 constexpr double kRungFactor = 1.3;
-constexpr TrialId kWindow = 1000;             // of the latest trials; it bounds the cost of a verdict
-constexpr double kEarliestShare = 1.0 / 500;  // of the horizon
-constexpr double kUnknownHorizon = 20;        // times the present step
+constexpr TrialId kWindow = 1000;             // only so many of the latest trials are compared, to bound the cost
+constexpr double kEarliestShare = 1.0 / 500;  // no trial is stopped before this share of the horizon
+constexpr double kUnknownHorizon = 20;        // until a trial has finished, the horizon is this times the present step
 constexpr std::size_t kLeaders = 5;
 
-constexpr std::int64_t kFirstScouts = 8;  // so few trials have taught nothing yet
-constexpr double kScoutsOfALimit = 20;    // where trials are limited, one that is stopped is not made up for by another
+constexpr std::int64_t kFirstScouts = 8;   // with fewer other trials than this, every trial is a scout
+constexpr double kScoutsUnderALimit = 20;  // extra scouts under a limit on trials, where a stopped one is not replaced
 constexpr double kLeastPace = 0.5;
-constexpr double kUpsetShare = 0.4;     // with so many trials ahead of the best at first, every trial is a scout
-constexpr double kDormantShare = 0.02;  // of the best trial's whole gain
-constexpr double kNoDistance = 0.05;
+constexpr double kUpsetShare = 0.4;       // every trial is a scout if this share of trials started ahead of the leaders
+constexpr double kSlowStartShare = 0.02;  // a slow starter has made less than this share of its whole gain
+constexpr double kNegligibleGap = 0.05;
 
-// When fresh trials have long stopped bringing records, the next is more likely among those that were cut short.
-constexpr double kFullDrought = 8;  // in trials of full length
-constexpr double kScoutsOfADrought = 0.3;
+// After so many full trials' worth of steps without a new best, stagnation is 1. The next best result is then more
+// likely to be among the trials that are cut short, so the cutoff is relaxed and there are more scouts.
+constexpr double kFullStagnation = 8;  // in trials of full length
+constexpr double kScoutsAtFullStagnation = 0.3;
 
-// What the worst rank that goes on depends on.
-struct Situation {
+// What the cutoff, the worst rank that continues, is computed from.
+struct CutoffInputs {
   double earliness = 0;    // 0 at the horizon, and 1 at a fiftieth of it
   double rivals = 0;       // how many trials are ranked
   double leader_rank = 1;  // where the best trials stood at this step
-  double distance = 0;     // log of how much more it has to gain than the best had, from -1 to 1
-  double staleness = 0;    // log of its step over that of its best report
-  double drought = 0;      // the steps spent since the best trial, from 0 to 1
+  double gap = 0;          // log of the trial's gap to the best result over the best trial's own gap here, in [-1, 1]
+  double staleness = 0;    // log of the trial's step over the step of its best report
+  double stagnation = 0;   // the steps spent since the best trial, scaled to [0, 1]
   bool has_trend = false;
 
-  // The weights were fitted to recorded and made-up curves. bench/curve_quality.py measures them.
-  [[nodiscard]] double worst_rank() const {
+  // The weights were fitted to recorded and synthetic curves. bench/curve_quality.py measures them.
+  [[nodiscard]] double cutoff() const {
     const double prior = (earliness * (0.68 + (0.34 * std::log(rivals)))) + (has_trend ? -0.25 : 0.25);
     const double learnt = (0.56 + (0.68 * earliness)) * std::log(leader_rank);
-    const double own = (0.93 * distance * (1 - drought)) + (0.38 * staleness);
-    return std::max(std::floor(0.5 + std::exp(prior + learnt + drought - own)), 1.0);
+    const double own = (0.93 * gap * (1 - stagnation)) + (0.38 * staleness);
+    return std::max(std::floor(0.5 + std::exp(prior + learnt + stagnation - own)), 1.0);
   }
 };
 
@@ -55,7 +57,7 @@ double length_of(const TrialHistory& trial) {
 }
 
 double scout_share(const Value& options, const ScheduleProblem& problem) {
-  const double extra = problem.trial_budget ? kScoutsOfALimit / static_cast<double>(*problem.trial_budget) : 0;
+  const double extra = problem.trial_budget ? kScoutsUnderALimit / static_cast<double>(*problem.trial_budget) : 0;
   return options["scouts"].maybe_number().value_or(0.08 + extra);
 }
 
@@ -69,19 +71,19 @@ class Auto final : public BaseScheduler {
   }
 
   void observe(const Observation& trial) override {
-    standings_.erase(standing_of(trial.id));
+    scores_.erase(score_of(trial.id));
     BaseScheduler::observe(trial);
-    told_.resize(history().trials().size());
-    const bool told = !history()[trial.id].live() && !trial.losses.empty();
-    told_[static_cast<std::size_t>(trial.id)] = told ? std::optional(trial.losses.front()) : std::nullopt;
-    enlist(trial.id);
+    final_losses_.resize(history().trials().size());
+    const bool has_result = !history()[trial.id].live() && !trial.losses.empty();
+    final_losses_[static_cast<std::size_t>(trial.id)] = has_result ? std::optional(trial.losses.front()) : std::nullopt;
+    add_score(trial.id);
   }
 
   void record(const Progress& report) override {
-    standings_.erase(standing_of(report.trial));
+    scores_.erase(score_of(report.trial));
     BaseScheduler::record(report);
-    told_.resize(history().trials().size());
-    enlist(report.trial);
+    final_losses_.resize(history().trials().size());
+    add_score(report.trial);
   }
 
  private:
@@ -89,46 +91,48 @@ class Auto final : public BaseScheduler {
 
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
     const Curve::Report& now = trial.curve.last();
-    const std::vector<const TrialHistory*> leaders = leaders_beside(trial.id);
+    const std::vector<const TrialHistory*> leaders = leaders_other_than(trial.id);
     if (now.step < rungs_.front() || leaders.empty()) return proceed(trial);
-    const Field field = field_for(trial, leaders);
-    const double prospect = field.prospect_of(trial).value_or(NAN);
-    if (!has_successor(field, prospect)) return proceed(trial);
-    const Standing best = standing_of(leaders.front()->id);
+    const TrendRanking ranking = ranking_for(trial, leaders);
+    const double projected = ranking.projected_loss(trial).value_or(NAN);
+    if (!may_stop_any(ranking, projected)) return proceed(trial);
+    const TrialScore best = score_of(leaders.front()->id);
     if (std::isnan(now.loss)) {
-      return stop(trial,
-                  fmt::format("{} is NaN, where trial {} has {}", objective().metric, best.trial, number(best.loss)));
+      return stop(trial, fmt::format("{} is NaN, while trial {} has reached {}", objective().metric, best.trial,
+                                     number(best.loss)));
     }
-    if (static_cast<double>(now.step) < kEarliestShare * field.end()) return proceed(trial);
+    if (static_cast<double>(now.step) < kEarliestShare * ranking.end()) return proceed(trial);
 
-    const Situation situation = situation_of(trial, field, best);
-    const std::int64_t rank = field.rank_of(prospect);
-    const bool sets_records = now.best < best.loss && situation.staleness <= std::log(kRungFactor);
-    if (static_cast<double>(rank) <= situation.worst_rank() || sets_records) return proceed(trial);
-    if (situation.distance < kNoDistance && was_dormant(best, now.step)) return proceed(trial);
-    if (may_catch_up(trial, best.loss, field.end()) && is_scout(trial.id, field, situation.drought)) {
+    const CutoffInputs inputs = cutoff_inputs(trial, ranking, best);
+    const std::int64_t rank = ranking.rank_of(projected);
+    const bool sets_records = now.best < best.loss && inputs.staleness <= std::log(kRungFactor);
+    if (static_cast<double>(rank) <= inputs.cutoff() || sets_records) return proceed(trial);
+    if (inputs.gap < kNegligibleGap && started_slowly(best, now.step)) return proceed(trial);
+    if (may_catch_up(trial, best.loss, ranking.end()) && is_scout(trial.id, ranking, inputs.stagnation)) {
       return proceed(trial);
     }
-    return stop(trial, fmt::format("{} ranks {} of {} by level and trend; the best trials ranked about {:.0f} here "
-                                   "(trial {} has reached {}), and going on takes rank {:.0f}",
-                                   named(now.loss), rank, situation.rivals, situation.leader_rank, best.trial,
-                                   number(best.loss), situation.worst_rank()));
+    return stop(trial, fmt::format("{} ranks {} of {} trials by value and rate of improvement, and {}. That cutoff "
+                                   "follows from how early the step is, the gap to the best result ({} in trial {}), "
+                                   "and the rank that the best trials had at this step (about {:.0f})",
+                                   named(now.loss), rank, inputs.rivals, only_the_best(std::llround(inputs.cutoff())),
+                                   number(best.loss), best.trial, inputs.leader_rank));
   }
 
-  [[nodiscard]] std::vector<const TrialHistory*> leaders_beside(TrialId judged) const {
+  [[nodiscard]] std::vector<const TrialHistory*> leaders_other_than(TrialId judged) const {
     std::vector<const TrialHistory*> leaders;
-    for (auto next = standings_.begin(); next != standings_.end() && leaders.size() < kLeaders; ++next) {
+    for (auto next = scores_.begin(); next != scores_.end() && leaders.size() < kLeaders; ++next) {
       if (next->trial != judged) leaders.push_back(&history()[next->trial]);
     }
     return leaders;
   }
 
-  [[nodiscard]] Field field_for(const TrialHistory& judged, const std::vector<const TrialHistory*>& leaders) const {
+  [[nodiscard]] TrendRanking ranking_for(const TrialHistory& judged,
+                                         const std::vector<const TrialHistory*>& leaders) const {
     const TrialId first = std::max<TrialId>(std::ssize(history().trials()) - kWindow, 0);
     std::vector<const TrialHistory*> rivals = leaders;
     std::erase_if(rivals, [first](const TrialHistory* leader) { return leader->id >= first; });
     for (const TrialHistory& trial : history().trials().subspan(static_cast<std::size_t>(first))) {
-      if (trial.id != judged.id && counts(trial)) rivals.push_back(&trial);
+      if (trial.id != judged.id && is_comparable(trial)) rivals.push_back(&trial);
     }
     const std::int64_t step = judged.curve.last_step();
     double end = static_cast<double>(step) * (results().empty() ? kUnknownHorizon : 1);
@@ -137,32 +141,33 @@ class Auto final : public BaseScheduler {
     return {std::move(rivals), leaders, step, end};
   }
 
-  // Whether a trial has finished, or a better one is on its way there. So one always does.
-  [[nodiscard]] bool has_successor(const Field& field, double prospect) const {
+  // Whether some trial has finished, or a better one is still running. This keeps a sweep from stopping every trial.
+  [[nodiscard]] bool may_stop_any(const TrendRanking& ranking, double projected) const {
     return !results().empty() || std::ranges::any_of(history().pending(), [&](TrialId id) {
-      const auto other = field.prospect_of(history()[id]);
-      return other && ranks_before(*other, prospect);
+      const auto other = ranking.projected_loss(history()[id]);
+      return other && ranks_before(*other, projected);
     });
   }
 
-  [[nodiscard]] Situation situation_of(const TrialHistory& trial, const Field& field, Standing best) const {
+  [[nodiscard]] CutoffInputs cutoff_inputs(const TrialHistory& trial, const TrendRanking& ranking,
+                                           TrialScore best) const {
     const Curve::Report& now = trial.curve.last();
     const auto best_report = std::ranges::partition_point(
         trial.curve.reports(), [&](const Curve::Report& report) { return ranks_before(now.best, report.best); });
-    Situation situation{
-        .earliness = std::min(log_distance(now.step, field.end()) / 4, 1.25),
-        .rivals = static_cast<double>(field.size() + 1),
-        .leader_rank = field.leaders_rank(),
+    CutoffInputs inputs{
+        .earliness = std::min(log_distance(now.step, ranking.end()) / 4, 1.25),
+        .rivals = static_cast<double>(ranking.size() + 1),
+        .leader_rank = ranking.leaders_rank(),
         .staleness = log_distance(std::max<std::int64_t>(best_report->step, 1), static_cast<double>(now.step)),
-        .drought = std::min(steps_after(best.trial) / (kFullDrought * field.end()), 1.0),
+        .stagnation = std::min(steps_after(best.trial) / (kFullStagnation * ranking.end()), 1.0),
         .has_trend = slope_at(trial.curve, now).has_value()};
     const TrialHistory& leader = history()[best.trial];
     const Curve::Report* then = leader.curve.as_of(now.step);
     if (then != nullptr && !leader.live() && now.best > best.loss) {
       const double ratio = (now.best - best.loss) / (then->best - best.loss);
-      situation.distance = ratio > 0 ? std::clamp(std::log(ratio), -1.0, 1.0) : 1;
+      inputs.gap = ratio > 0 ? std::clamp(std::log(ratio), -1.0, 1.0) : 1;
     }
-    return situation;
+    return inputs;
   }
 
   [[nodiscard]] double steps_after(TrialId id) const {
@@ -174,15 +179,15 @@ class Auto final : public BaseScheduler {
   }
 
   // Whether the best trial had not begun to learn by twice this step.
-  [[nodiscard]] bool was_dormant(Standing best, std::int64_t step) const {
+  [[nodiscard]] bool started_slowly(TrialScore best, std::int64_t step) const {
     const Curve& curve = history()[best.trial].curve;
     const double start = curve.reports().front().loss;
     const Curve::Report* later = curve.as_of(std::min(step, INT64_MAX / 2) * 2);
-    return later != nullptr && start - later->best < kDormantShare * (start - best.loss);
+    return later != nullptr && start - later->best < kSlowStartShare * (start - best.loss);
   }
 
-  // If it gains as step^pace from here, which is hopeful: most curves flatten sooner. The more steps there are for
-  // scouts, the more hope is allowed, up to a straight line.
+  // Whether the trial reaches `goal` by `end` if it gains as step^pace from here. That is optimistic, since most curves
+  // flatten sooner. The larger the scouts' share, the higher the pace, up to a straight line.
   [[nodiscard]] bool may_catch_up(const TrialHistory& trial, double goal, double end) const {
     const double pace = std::clamp(scout_share_, kLeastPace, 1.0);
     const Curve::Report& now = trial.curve.last();
@@ -191,14 +196,14 @@ class Auto final : public BaseScheduler {
     return !slope || now.best + (std::min(*slope, 0.0) * reach) <= goal;
   }
 
-  [[nodiscard]] bool is_scout(TrialId id, const Field& field, double drought) const {
+  [[nodiscard]] bool is_scout(TrialId id, const TrendRanking& ranking, double stagnation) const {
     if (scout_share_ == 0) return false;
-    return field.size() < kFirstScouts || field.share_ahead_of_leaders(rungs_.front()) >= kUpsetShare ||
-           is_scouts_turn(id, scout_share_ + (kScoutsOfADrought * drought));
+    return ranking.size() < kFirstScouts || ranking.share_ahead_of_leaders(rungs_.front()) >= kUpsetShare ||
+           is_scouts_turn(id, scout_share_ + (kScoutsAtFullStagnation * stagnation));
   }
 
-  // It is if the scouts before it have used less than their share of the steps. One that set a record was
-  // worth its steps anyway, and is not charged.
+  // Whether the scouts before this trial have used less than their share of the steps. A scout that set a new best
+  // result was worth its steps anyway, and is not charged.
   [[nodiscard]] bool is_scouts_turn(TrialId id, double share) const {
     double steps = 0;
     double scouted = 0;
@@ -207,7 +212,7 @@ class Auto final : public BaseScheduler {
       const TrialHistory& trial = history()[earlier];
       if (trial.curve.empty()) continue;
       const double length = length_of(trial);
-      const double result = standing_of(earlier).loss;
+      const double result = score_of(earlier).loss;
       if (scouted < share * steps && !(trial.succeeded() && result < record)) scouted += length;
       steps += length;
       record = std::fmin(record, result);
@@ -215,28 +220,29 @@ class Auto final : public BaseScheduler {
     return scouted < share * steps;
   }
 
-  // A trial that crashed or broke a constraint sets no standard. A stopped one may just not have reported that metric.
-  [[nodiscard]] static bool counts(const TrialHistory& trial) {
+  // Whether others are compared with this trial. One that crashed or broke a constraint sets no standard. A stopped one
+  // counts, since it may just not have reported the constraint's metric yet.
+  [[nodiscard]] static bool is_comparable(const TrialHistory& trial) {
     const bool sound = trial.live() || trial.status == Observation::Status::kStopped;
     return !trial.curve.empty() && (sound || (trial.succeeded() && trial.feasible));
   }
 
-  // By its result, or by what that would be if it ended now.
-  [[nodiscard]] Standing standing_of(TrialId id) const {
+  // The trial's result, or what the result would be if the trial ended now.
+  [[nodiscard]] TrialScore score_of(TrialId id) const {
     const Curve& curve = history()[id].curve;
     if (curve.empty()) return {.loss = NAN, .trial = id};
-    return {.loss = told_[static_cast<std::size_t>(id)].value_or(score(curve.last())), .trial = id};
+    return {.loss = final_losses_[static_cast<std::size_t>(id)].value_or(score(curve.last())), .trial = id};
   }
 
-  void enlist(TrialId id) {
-    const Standing standing = standing_of(id);
-    if (counts(history()[id]) && std::isfinite(standing.loss)) standings_.insert(standing);
+  void add_score(TrialId id) {
+    const TrialScore entry = score_of(id);
+    if (is_comparable(history()[id]) && std::isfinite(entry.loss)) scores_.insert(entry);
   }
 
   std::vector<std::int64_t> rungs_;
   double scout_share_;
-  std::vector<std::optional<double>> told_;  // by id: the result of a trial that has ended
-  std::set<Standing> standings_;             // all that count and have a finite result, best first
+  std::vector<std::optional<double>> final_losses_;  // by id: the result of a trial that has ended
+  std::set<TrialScore> scores_;                      // the comparable trials with a finite result, best first
 };
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "schedule/kinds.h"
 #include "schedule/peer_policy.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
 
-// Stops a trial whose best value so far is not within a slack of the best peer's.
+// The bandit policy: stops a trial whose best value so far is not within a slack of the best peer's at that step.
 class Bandit final : public PeerPolicy {
  public:
   Bandit(const Value& options, const ScheduleProblem& problem)
@@ -33,13 +33,14 @@ class Bandit final : public PeerPolicy {
   }
 
   [[nodiscard]] Decision compare(const TrialHistory& trial, const Peers& peers) const override {
-    const Standing leader = peers.at(0);
+    const TrialScore leader = peers.at(0);
     const double limit = limit_from(leader.loss);
     const double best = trial.curve.last().best;
     if (!ranks_before(limit, best)) return proceed(trial);
     return stop(trial,
-                fmt::format("its best {} is worse than {}, which is trial {}'s {} with {} {}", named(best),
-                            number(limit), leader.trial, number(leader.loss), slack_name(), format_number(slack_)));
+                fmt::format("the trial's best {} is worse than the cutoff {}, which is trial {}'s {} relaxed by {} {}",
+                            named(best), number(limit), leader.trial, number(leader.loss), slack_name(),
+                            format_number(slack_)));
   }
 
   bool by_factor_;

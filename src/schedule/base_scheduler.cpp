@@ -11,7 +11,7 @@
 namespace trimtab::schedule {
 namespace {
 
-// Trials that each report at steps of their own would otherwise fill the memory with rankings used once.
+// Bounds on the cache of rankings, which trials that each report at different steps would fill without end.
 constexpr std::size_t kMostRankings = 16'384;
 constexpr std::int64_t kMostRanked = 4'000'000;
 constexpr std::ptrdiff_t kResultsForHorizon = 64;
@@ -22,8 +22,8 @@ BaseScheduler::BaseScheduler(std::string name, const Value& options, Objective o
     : name_(std::move(name)),
       objective_(std::move(objective)),
       max_step_(options["max_step"].maybe_int()),
-      mirrors_losses_(options["goal"] == (objective_.goal == Objective::Goal::kMaximize ? "minimize" : "maximize")) {
-  if (mirrors_losses_)
+      negates_losses_(options["goal"] == (objective_.goal == Objective::Goal::kMaximize ? "minimize" : "maximize")) {
+  if (negates_losses_)
     objective_.goal = options["goal"] == "maximize" ? Objective::Goal::kMaximize : Objective::Goal::kMinimize;
 }
 
@@ -43,7 +43,7 @@ void BaseScheduler::record(const Progress& report) {
   const Curve::Report* kept = report.step == kNoStep ? nullptr : history_[report.trial].curve.as_of(report.step - 1);
   const std::int64_t unchanged = kept != nullptr ? kept->step : kNoStep;
   rerank(report.trial, unchanged, Change::kWithdraw);
-  history_.record(mirrors_losses_ ? Progress{report.trial, report.step, -report.loss, report.checkpoint, report.weight}
+  history_.record(negates_losses_ ? Progress{report.trial, report.step, -report.loss, report.checkpoint, report.weight}
                                   : report);
   rerank(report.trial, unchanged, Change::kEnter);
 }
@@ -53,11 +53,11 @@ Decision BaseScheduler::judge(TrialId id) {
   if (at_max_step(trial)) return finish(trial);
   if (trial.curve.empty() || trial.catching_up()) return {.trial = id};
   Decision decision = verdict(trial);
-  if (mirrors_losses_) decision.predicted_loss.reset();
+  if (negates_losses_) decision.predicted_loss.reset();
   return decision;
 }
 
-std::vector<Decision> BaseScheduler::review(const Outlook& /*outlook*/) {
+std::vector<Decision> BaseScheduler::review(const SweepState& /*sweep_state*/) {
   std::vector<Decision> decisions;
   for (const TrialId id : history_.paused()) {
     const TrialHistory& trial = history_[id];
@@ -88,7 +88,7 @@ const Ranking& BaseScheduler::ranking_at(std::int64_t step) {
 std::optional<std::int64_t> BaseScheduler::horizon() const {
   if (max_step_ || results_.empty()) return max_step_;
   std::int64_t furthest = kNoStep;
-  for (const Standing& result : results_ | std::views::take(kResultsForHorizon)) {
+  for (const TrialScore& result : results_ | std::views::take(kResultsForHorizon)) {
     furthest = std::max(furthest, history_[result.trial].curve.last_step());
   }
   return furthest;
@@ -99,6 +99,10 @@ double BaseScheduler::score(const Curve::Report& report) const {
 }
 
 std::string BaseScheduler::number(double loss) const { return format_number(objective_.value_of(loss) + 0.0); }
+
+std::string BaseScheduler::only_the_best(std::int64_t count) {
+  return count == 1 ? "only the best one continues" : fmt::format("only the best {} continue", count);
+}
 
 Decision BaseScheduler::decide(const TrialHistory& trial, Decision::Action action, std::string_view why) const {
   return decide_at(trial.curve.last_step(), trial.id, action, why);
@@ -112,11 +116,11 @@ Decision BaseScheduler::decide_at(std::int64_t step, TrialId trial, Decision::Ac
 void BaseScheduler::rerank(TrialId id, std::int64_t after, Change change) {
   const TrialHistory& trial = history_[id];
   if (trial.curve.empty()) return;
-  const auto apply = [change, id](auto& standings, double loss) {
+  const auto apply = [change, id](auto& scores, double loss) {
     if (change == Change::kEnter) {
-      standings.insert({.loss = loss, .trial = id});
+      scores.insert({.loss = loss, .trial = id});
     } else {
-      standings.erase({.loss = loss, .trial = id});
+      scores.erase({.loss = loss, .trial = id});
     }
   };
   const Curve::Report& last = trial.curve.last();

@@ -5,7 +5,7 @@
 
 #include "schedule/base_scheduler.h"
 #include "schedule/forecast.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kDivergingReports = 3;
 constexpr double kDivergingFactor = 3;
 
-// No family of curves describes this, and a forecast's errors grow with the curve's range, so it leaves every chance.
+// Whether the latest losses run away from `best`. No curve family fits that, so a forecast would never stop the trial.
 bool diverges(std::span<const Curve::Report> reports, double best) {
   if (reports.size() <= kDivergingReports) return false;
   const auto latest = reports.last(kDivergingReports + 1);
@@ -23,7 +23,7 @@ bool diverges(std::span<const Curve::Report> reports, double best) {
   return std::ranges::adjacent_find(latest, is_no_leap) == latest.end();
 }
 
-// Extrapolates a trial's own curve, and stops it when it is unlikely to match the best finished trial.
+// Learning curve extrapolation (Domhan et al. 2015): stops a trial that is unlikely to match the best finished one.
 class Extrapolation final : public BaseScheduler {
  public:
   Extrapolation(const Value& options, const ScheduleProblem& problem)
@@ -39,7 +39,7 @@ class Extrapolation final : public BaseScheduler {
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
     const auto end = to_step_ ? to_step_ : horizon();
     if (!end || results().empty()) return proceed(trial);
-    const Standing best = *results().begin();
+    const TrialScore best = *results().begin();
     if (score(trial.curve.last()) <= best.loss) return proceed(trial);
     if (diverges(trial.curve.reports(), best.loss)) {
       return stop(
@@ -66,16 +66,14 @@ class Extrapolation final : public BaseScheduler {
   }
 
   [[nodiscard]] Decision judge_by_threshold(const TrialHistory& trial, double predicted, std::int64_t end,
-                                            const Standing& best) const {
+                                            const TrialScore& best) const {
     const double threshold = threshold_.value_or(1);
     const double bound = best.loss + ((1 - threshold) * std::abs(best.loss));
     if (predicted < bound) return proceed(trial);
-    Decision decision =
-        stop(trial,
-             fmt::format(
-                 "{} is heading for {} at step {}, no better than {}, which the threshold {:g} leaves of trial {}'s {}",
-                 named(score(trial.curve.last())), number(predicted), end, number(bound), threshold, best.trial,
-                 number(best.loss)));
+    Decision decision = stop(trial, fmt::format("{} is heading for {} at step {}, no better than {}, the cutoff that "
+                                                "threshold {:g} sets from trial {}'s {}",
+                                                named(score(trial.curve.last())), number(predicted), end, number(bound),
+                                                threshold, best.trial, number(best.loss)));
     decision.predicted_loss = predicted;
     return decision;
   }

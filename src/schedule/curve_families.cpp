@@ -28,11 +28,11 @@ double pow4(double x, const Setting& setting) {
 }
 double linear(double x, const Setting& /*setting*/) { return x; }
 double logx_linear(double x, const Setting& /*setting*/) { return std::log(x); }
-// Shifted by one, as it would otherwise be infinite at the first step.
+// x is shifted by one, or the shape would be infinite at the first step.
 double ilog2(double x, const Setting& /*setting*/) { return -1 / std::log(x + 1); }
 
-// With a free level, each of these two trios is one formula. They are given different bounds on the exponent, from
-// a curve that is steepest at once to one that starts late.
+// With a free level, hill, log_power and mmf are one formula, and so are exp4, janoschek and weibull. Each has its own
+// bounds on the exponent, from a curve that is steepest at once to one that starts late.
 double hill(double x, const Setting& setting) { return hyperbolic(progress(x, setting, 0.3, 1)); }
 double log_power(double x, const Setting& setting) { return hyperbolic(progress(x, setting, 0.7, 2)); }
 double mmf(double x, const Setting& setting) { return hyperbolic(progress(x, setting, 1.5, 5)); }

@@ -7,7 +7,7 @@ namespace trimtab::schedule {
 // A family of learning curves: level + amplitude * shape(x), for x >= 1. Level and amplitude may be any numbers, so
 // every family fits rising and falling, positive and negative metrics. The shape rises, and is finite everywhere.
 struct CurveFamily {
-  // Where its parameters lie within their bounds, each from 0 to 1.
+  // Picks one curve of the family: each shape parameter's position between its bounds, from 0 to 1.
   struct Setting {
     double first = 0;
     double second = 0;
@@ -15,11 +15,11 @@ struct CurveFamily {
   };
 
   std::string_view name;
-  int parameters = 0;  // besides level and amplitude
+  int parameters = 0;  // how many shape parameters there are, besides level and amplitude
   double (*shape)(double x, const Setting& setting) = nullptr;
 };
 
-// The twelve that NNI's curve fitting uses, after Domhan et al. (2015).
+// The eleven parametric families of Domhan et al. (2015), and the straight line.
 std::span<const CurveFamily> curve_families();
 
 }  // namespace trimtab::schedule

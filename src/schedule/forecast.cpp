@@ -31,11 +31,11 @@ constexpr double kChangeError = 0.55;  // the standard deviation of that factor'
 constexpr double kSurprise = 0.05;     // of the curve's range, for each unit of log x
 constexpr double kSurpriseFreedom = 2;
 
-// The reports, scaled so that x starts at 1 and y spans 1.
+// A curve's reports, scaled so that x starts at 1 and y spans 1.
 struct Points {
   std::vector<double> x;
   std::vector<double> y;
-  std::vector<double> noise;  // each one's variance, relative to that of an ordinary point
+  std::vector<double> noise;  // each point's variance, relative to that of an ordinary point
   double end = 1;
   double origin = 0;  // loss = origin + scale * y
   double scale = 1;
@@ -66,7 +66,7 @@ std::optional<Points> points_of(std::span<const Curve::Report> reports, std::int
   return points;
 }
 
-// One member of a family, scaled to rise from 0 to 1 over the points.
+// One curve of a family, scaled to rise from 0 to 1 over the points.
 struct Shape {
   std::vector<double> values;
   double at_end = 0;
@@ -111,7 +111,7 @@ class Whitener {
     double variance = 0;
     for (std::size_t index = 0; index < points.x.size(); ++index) {
       if (index > 0) variance += rate * std::log(points.x[index] / points.x[index - 1]);
-      // An outlier is one whatever the drift, so the excess is not shared with it.
+      // A point's noise above 1 is an outlier's excess, and does not shrink with the drift's share.
       const double surprise = variance + points.noise[index] - drift_share;
       gains_.push_back(variance / surprise);
       weights_.push_back(1 / std::sqrt(surprise));
@@ -145,17 +145,17 @@ double dot(const Whitener::Series& left, const Whitener::Series& right) {
   return std::inner_product(left.white.begin(), left.white.end(), right.white.begin(), 0.0);
 }
 
-// One component of the posterior.
+// One shape fitted to the points, which is one component of the posterior.
 struct Fit {
   const Shape* shape = nullptr;
   double level = 0;
   double amplitude = 0;
   double log_evidence = 0;
-  double centre = 0;  // of y at the end
+  double centre = 0;  // the mean of y at the end
   double spread = 0;
 };
 
-// Two are spent on level and amplitude, and the prior on the errors is worth one.
+// Level and amplitude take two degrees of freedom, and the prior on the errors adds one.
 double degrees_of_freedom(const Points& points) { return static_cast<double>(points.x.size()) - 1; }
 
 void add_fits(const Points& points, const std::vector<Shape>& shapes, double drift_share, std::vector<Fit>& fits) {
@@ -174,7 +174,7 @@ void add_fits(const Points& points, const std::vector<Shape>& shapes, double dri
     const double amplitude = (dot(s, y) - (s_mean * one_y)) / s_s;
     const double level = (one_y / one_one) - (amplitude * s_mean);
     const double squares = std::max(y_y - (amplitude * amplitude * s_s), 0.0) + (kLeastError * kLeastError);
-    // How much of level and shape at the end the filter's state does not already hold.
+    // The parts of level and shape at the end that the filter's state does not already hold.
     const double open_level = 1 - one.last_state;
     const double open_shape = shape.at_end - s.last_state;
     const double leverage =
@@ -211,7 +211,7 @@ void discount_outliers(Points& points, const std::vector<Shape>& shapes) {
   }
 }
 
-// Bailey's polar method.
+// Draws from Student's t distribution by Bailey's polar method.
 double student_t(double freedom, Random& random) {
   const double radius = std::sqrt(freedom * (std::pow(1 - random.uniform(), -2 / freedom) - 1));
   return radius * std::cos(2 * std::numbers::pi * random.uniform());

@@ -9,7 +9,7 @@
 
 namespace trimtab::schedule {
 
-// The posterior of a trial's final loss, as draws from it.
+// A learning curve's forecast: the posterior of a trial's final loss, held as draws. forecast.cpp has the model.
 class Forecast {
  public:
   // Extrapolates the reports to step `end`, which lies beyond them. With Take::kBest it is the best loss up to there

@@ -14,15 +14,16 @@ namespace trimtab::schedule {
 
 inline constexpr std::int64_t kNoStep = std::numeric_limits<std::int64_t>::min();
 
-// One trial's reports that still count, in order of step.
+// One trial's learning curve: its reports in order of step, less those that a restart replaced.
 class Curve {
  public:
+  // One reported loss, with running statistics up to it.
   struct Report {
     std::int64_t step = 0;
     double loss = 0;
-    double best = 0;    // so far; NaN only if all were
+    double best = 0;    // the lowest loss so far; NaN only if all losses were NaN
     double mean = 0;    // of the finite losses so far; NaN if there are none
-    double weight = 0;  // of those together
+    double weight = 0;  // the total weight of the losses in `mean`
 
     [[nodiscard]] double taken(Objective::Take take) const {
       if (take == Objective::Take::kBest) return best;
@@ -30,7 +31,7 @@ class Curve {
     }
   };
 
-  // Replaces the reports from this step on.
+  // Appends a report, after dropping any at this step or later.
   void add(std::int64_t step, double loss, double weight = 1);
 
   [[nodiscard]] bool empty() const { return reports_.empty(); }
@@ -46,15 +47,16 @@ class Curve {
   std::vector<Report> reports_;
 };
 
+// What a scheduler knows of one trial.
 struct TrialHistory {
   TrialId id = 0;
   Observation::Status status = Observation::Status::kCanceled;
   std::optional<TrialId> parent;
   std::optional<TrialId> replaces;
-  bool feasible = true;  // it is not known to break a constraint
+  bool feasible = true;  // false once the trial is known to break a constraint
   Curve curve;
-  // Where it was when it was last resumed. A trial that has to repeat steps up to here is not held again, or one
-  // without checkpoints would never get further. A rebuilt scheduler has lost this, at the price of one more pause.
+  // The trial's last step when it was last resumed. It is not judged while it repeats steps up to here, or a trial
+  // without checkpoints would never get further. A rebuilt scheduler loses this, which costs one more pause.
   std::int64_t resumed_at = kNoStep;
 
   [[nodiscard]] bool pending() const { return status == Observation::Status::kPending; }
@@ -64,19 +66,19 @@ struct TrialHistory {
   [[nodiscard]] bool catching_up() const { return curve.last_step() <= resumed_at; }
 };
 
-// Everything that a scheduler has been told.
+// All trials that a scheduler has been told of, indexed by status.
 class History {
  public:
   void observe(const Observation& trial);
   void record(const Progress& report);
 
-  // A trial that was never observed is empty, and canceled.
+  // A trial that was never observed reads as canceled, without reports.
   [[nodiscard]] const TrialHistory& operator[](TrialId id) const;
-  // In order of id.
+  // All trials, in order of id.
   [[nodiscard]] std::span<const TrialHistory> trials() const { return trials_; }
   [[nodiscard]] const std::set<TrialId>& pending() const { return pending_; }
   [[nodiscard]] const std::set<TrialId>& paused() const { return paused_; }
-  // Only those with reports, so no imported ones.
+  // The succeeded trials that have reports, which leaves out imported ones.
   [[nodiscard]] const std::set<TrialId>& succeeded() const { return succeeded_; }
 
  private:

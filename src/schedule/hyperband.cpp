@@ -6,17 +6,18 @@
 
 #include "core/text.h"
 #include "schedule/base_scheduler.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 #include "schedule/rungs.h"
 
 namespace trimtab::schedule {
 namespace {
 
+// One run of successive halving.
 struct Bracket {
-  TrialId first = 0;  // its members are the trials numbered from here
+  TrialId first = 0;  // the bracket's members are the trials numbered from here
   std::int64_t size = 0;
-  std::vector<std::int64_t> rungs;   // steps
-  std::vector<std::int64_t> quotas;  // how many go on from each
+  std::vector<std::int64_t> rungs;   // the step of each rung
+  std::vector<std::int64_t> quotas;  // how many trials continue from each rung
 };
 
 // One pass over the brackets, from the one that starts earliest to the one that stops nothing.
@@ -41,7 +42,7 @@ std::vector<Bracket> plan_brackets(std::string_view name, const Value& options) 
   return brackets;
 }
 
-// A rung picks the same trials as if it waited for all, but settles each as soon as no arrival could change its fate.
+// A rung keeps the same trials as if it waited for all members, but decides on each once no arrival can change that.
 class Hyperband : public BaseScheduler {
  public:
   Hyperband(const Value& options, const ScheduleProblem& problem, const std::string& name = "hyperband")
@@ -52,10 +53,10 @@ class Hyperband : public BaseScheduler {
     BaseScheduler::observe(trial);
   }
 
-  [[nodiscard]] std::vector<Decision> review(const Outlook& outlook) override {
-    more_trials_ = outlook.more_trials;
+  [[nodiscard]] std::vector<Decision> review(const SweepState& sweep_state) override {
+    more_trials_ = sweep_state.more_trials;
     std::vector<Decision> decisions;
-    // By bracket and then by rung, so that a rung does not wait for trials that are being stopped below it.
+    // Rungs are decided from the lowest up, so that none waits for trials that are being stopped below it.
     std::map<std::pair<TrialId, std::size_t>, std::vector<TrialId>> waiting;
     for (const TrialId id : history().paused()) {
       const TrialHistory& trial = history()[id];
@@ -69,9 +70,9 @@ class Hyperband : public BaseScheduler {
     }
     std::set<TrialId> stopping;
     for (const auto& [where, ids] : waiting) {
-      const Contest contest = contest_at(bracket_of(where.first), where.second, stopping);
+      const RungState state = rung_state(bracket_of(where.first), where.second, stopping);
       for (const TrialId id : ids) {
-        Decision decision = settle(history()[id], contest);
+        Decision decision = decide_at_rung(history()[id], state);
         if (decision.action == Decision::Action::kStop) stopping.insert(id);
         if (decision.action != Decision::Action::kPause) decisions.push_back(std::move(decision));
       }
@@ -80,8 +81,8 @@ class Hyperband : public BaseScheduler {
   }
 
  private:
-  // How one rung of one bracket stands.
-  struct Contest {
+  // Who has reached one rung of one bracket, and how many may still come.
+  struct RungState {
     std::int64_t step = 0;
     std::int64_t quota = 0;
     Ranking arrived;
@@ -95,7 +96,7 @@ class Hyperband : public BaseScheduler {
     const Bracket bracket = bracket_of(trial.id);
     const auto rung = rung_reached(bracket.rungs, trial.curve.last_step());
     if (!rung) return proceed(trial);
-    Decision decision = settle(trial, contest_at(bracket, *rung, {}));
+    Decision decision = decide_at_rung(trial, rung_state(bracket, *rung, {}));
     return decision.action == Decision::Action::kContinue ? proceed(trial) : decision;
   }
 
@@ -107,48 +108,51 @@ class Hyperband : public BaseScheduler {
   }
 
   // A member that failed or was canceled gives up its place.
-  [[nodiscard]] Contest contest_at(const Bracket& bracket, std::size_t rung, const std::set<TrialId>& stopping) const {
-    Contest contest{.step = bracket.rungs[rung], .quota = bracket.quotas[rung]};
+  [[nodiscard]] RungState rung_state(const Bracket& bracket, std::size_t rung,
+                                     const std::set<TrialId>& stopping) const {
+    RungState state{.step = bracket.rungs[rung], .quota = bracket.quotas[rung]};
     const TrialId end = std::min<TrialId>(bracket.first + bracket.size, std::ssize(history().trials()));
-    if (more_trials_) contest.expected = bracket.first + bracket.size - end;
+    if (more_trials_) state.expected = bracket.first + bracket.size - end;
     for (TrialId id = bracket.first; id < end; ++id) {
       const TrialHistory& member = history()[id];
       if (member.status == Observation::Status::kFailed || member.status == Observation::Status::kCanceled) continue;
-      if (const Curve::Report* report = member.curve.reaching(contest.step)) {
-        contest.arrived.insert({.loss = score(*report), .trial = id});
+      if (const Curve::Report* report = member.curve.reaching(state.step)) {
+        state.arrived.insert({.loss = score(*report), .trial = id});
       } else if (member.live() && !stopping.contains(id)) {
-        ++contest.expected;
+        ++state.expected;
       }
     }
-    // No more can arrive than the rung below lets through.
+    // No more trials can arrive than the rung below lets through.
     if (rung > 0) {
-      const std::int64_t places = std::max<std::int64_t>(bracket.quotas[rung - 1] - contest.arrived.size(), 0);
-      contest.expected = std::min(contest.expected, places);
+      const std::int64_t places = std::max<std::int64_t>(bracket.quotas[rung - 1] - state.arrived.size(), 0);
+      state.expected = std::min(state.expected, places);
     }
-    return contest;
+    return state;
   }
 
-  [[nodiscard]] Decision settle(const TrialHistory& trial, const Contest& contest) const {
+  [[nodiscard]] Decision decide_at_rung(const TrialHistory& trial, const RungState& state) const {
     using enum Decision::Action;
-    const Curve::Report& report = *trial.curve.reaching(contest.step);
+    const Curve::Report& report = *trial.curve.reaching(state.step);
     const auto rule = [&](Decision::Action action, const std::string& why) {
       return decide_at(report.step, trial.id, action, why);
     };
-    const Standing own{.loss = score(report), .trial = trial.id};
-    const std::int64_t ahead = contest.arrived.position_of(own);
+    const TrialScore own{.loss = score(report), .trial = trial.id};
+    const std::int64_t ahead = state.arrived.position_of(own);
     const std::string place =
-        fmt::format("{} ranks {} of {} at its bracket's rung of step {}, from which {} may go on", named(own.loss),
-                    ahead + 1, contest.arrived.size(), contest.step, contest.quota);
-    if (ahead >= contest.quota) {
-      return rule(kStop, fmt::format("{} (down to {})", place, number(contest.arrived.at(contest.quota - 1).loss)));
+        fmt::format("{} ranks {} of {} at its bracket's rung of step {}, where {}", named(own.loss), ahead + 1,
+                    count_of(state.arrived.size(), "trial"), state.step, only_the_best(state.quota));
+    if (ahead >= state.quota) {
+      return rule(kStop, fmt::format("{} (the cutoff is {})", place, number(state.arrived.at(state.quota - 1).loss)));
     }
-    if (std::isnan(own.loss) && contest.arrived.better_than(own.loss) > 0) return rule(kStop, place + ", but no NaN");
-    if (ahead + contest.expected < contest.quota) return rule(kContinue, place);
-    return rule(kPause, fmt::format("{}; it waits for {}", place, count_of(contest.expected, "more trial")));
+    if (std::isnan(own.loss) && state.arrived.better_than(own.loss) > 0)
+      return rule(kStop, place + ", and a NaN never does");
+    if (ahead + state.expected < state.quota) return rule(kContinue, place);
+    return rule(kPause, fmt::format("{}; the trial waits for {} to reach that rung", place,
+                                    count_of(state.expected, "more trial")));
   }
 
   std::vector<Bracket> plan_;
-  bool more_trials_ = true;  // as of the last review. Wrongly true, it costs a pause that the next review ends
+  bool more_trials_ = true;  // as of the last review; if wrongly true, it costs a pause until the next review
 };
 
 // BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.

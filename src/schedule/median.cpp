@@ -3,13 +3,13 @@
 #include <numeric>
 
 #include "core/text.h"
-#include "schedule/kinds.h"
 #include "schedule/peer_policy.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
 
-// Stops a trial whose best value so far is worse than the median of its peers' running means.
+// The median stopping rule (Golovin et al. 2017): compares a trial's best value with its peers' running means.
 class Median final : public PeerPolicy {
  public:
   Median(const Value& options, const ScheduleProblem& problem) : PeerPolicy("median", options, problem) {}
@@ -21,8 +21,8 @@ class Median final : public PeerPolicy {
     const double median = std::midpoint(peers.at((peers.size() - 1) / 2).loss, peers.at(peers.size() / 2).loss);
     const double best = trial.curve.last().best;
     if (!ranks_before(median, best)) return proceed(trial);
-    return stop(trial, fmt::format("its best {} is worse than {}, the median running mean of {}", named(best),
-                                   number(median), count_of(peers.size(), "other trial")));
+    return stop(trial, fmt::format("the trial's best {} is worse than {}, the median of the running means of {}",
+                                   named(best), number(median), count_of(peers.size(), "other trial")));
   }
 };
 

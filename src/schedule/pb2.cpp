@@ -4,31 +4,31 @@
 #include <cmath>
 #include <map>
 
-#include "schedule/heredity.h"
-#include "schedule/kinds.h"
+#include "schedule/mutator.h"
 #include "schedule/population.h"
+#include "schedule/registry.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
 
 namespace trimtab::schedule {
 namespace {
 
-constexpr std::size_t kMostIntervals = 160;  // the latest; it bounds the cost of a clone
+constexpr std::size_t kMostIntervals = 160;  // only the latest intervals are modelled, to bound the cost
 constexpr std::size_t kFewestIntervals = 4;
 constexpr std::size_t kCandidates = 256;
-constexpr double kNearby = 0.1;  // of a parameter's range
+constexpr double kNearby = 0.1;  // the spread of candidates near the donor, as a share of each range
 
 class Pb2 final : public Population {
  public:
   Pb2(const Value& options, const ScheduleProblem& problem)
-      : Population("pb2", options, problem), heredity_("pb2", problem.space, options["frozen"]) {}
+      : Population("pb2", options, problem), mutator_("pb2", problem.space, options["frozen"]) {}
 
  private:
-  // One member's way from one milestone to the next.
+  // One member's training from one milestone to the next.
   struct Interval {
     TrialId trial = 0;
     double start = 0;
-    double change = 0;  // of the loss; infinite if it diverged
+    double change = 0;  // the change in loss; infinite if the member diverged
   };
 
   // The intervals that ended at each decision step.
@@ -47,32 +47,35 @@ class Pb2 final : public Population {
     // A clone starts at the donor's step, from one of the best losses.
     const double time = position_of(member(donor).milestones.back().round, rounds);
     const auto row_of_clone = [&](const Params& params) { return row_of(time, 0, params); };
-    const double boldness = std::sqrt(0.2 + std::max(std::log(0.4 * static_cast<double>(samples.size())), 0.0));
+    const double exploration = std::sqrt(0.2 + std::max(std::log(0.4 * static_cast<double>(samples.size())), 0.0));
     const GpKernel kernel = GpKernel::fit(samples);
     const GaussianProcess measured(samples, kernel);
-    // What is about to be tried anyway is no longer worth exploring.
-    const auto expect = [&](const Params& params) {
+    // The donor and the planned clones count as observed at their predicted means, which steers this clone elsewhere.
+    const auto add_pending = [&](const Params& params) {
       const std::vector<double> row = row_of_clone(params);
       samples.add(row, measured.predict(row).front().mean);
     };
-    expect(member(donor).params);
-    std::ranges::for_each(planned, expect);
+    add_pending(member(donor).params);
+    std::ranges::for_each(planned, add_pending);
 
     std::vector<double> rows;
     for (const Params& candidate : candidates) std::ranges::copy(row_of_clone(candidate), std::back_inserter(rows));
     const std::vector<Prediction> predictions = GaussianProcess(samples, kernel).predict(rows);
-    const auto hope = [boldness](const Prediction& prediction) { return prediction.mean - (boldness * prediction.sd); };
-    return candidates[static_cast<std::size_t>(std::ranges::min_element(predictions, {}, hope) - predictions.begin())];
+    const auto lower_bound = [exploration](const Prediction& prediction) {
+      return prediction.mean - (exploration * prediction.sd);
+    };
+    return candidates[static_cast<std::size_t>(std::ranges::min_element(predictions, {}, lower_bound) -
+                                               predictions.begin())];
   }
 
   [[nodiscard]] Params draw_from(const Params& donor, bool nearby, Random& random) const {
     const auto change = [&](std::size_t index, double coordinate) {
-      const Parameter& parameter = heredity_.space()[index];
+      const Parameter& parameter = mutator_.space()[index];
       if (!nearby) return parameter.from_unit(random.uniform());
       return parameter.from_unit(
           std::clamp(parameter.to_unit(coordinate) + (kNearby * random.normal()), 1e-3, 1 - 1e-3));
     };
-    return heredity_.derive(donor, change, random);
+    return mutator_.derive(donor, change, random);
   }
 
   [[nodiscard]] Rounds latest_rounds() const {
@@ -83,7 +86,7 @@ class Pb2 final : public Population {
       if (milestones.empty()) continue;
       const Milestone* before = parent ? milestone_as_of(*parent, milestones.front().round - 1) : nullptr;
       for (const Milestone& milestone : milestones) {
-        // All founders start level.
+        // Members of the first generation all start from a loss of 0.
         const double start = before != nullptr ? before->loss : 0;
         const double change = milestone.loss - start;
         if (std::isfinite(start))
@@ -102,10 +105,10 @@ class Pb2 final : public Population {
     return rounds;
   }
 
-  // Gains shrink by orders of magnitude as training goes on, so each is ranked within its round.
+  // Gains shrink by orders of magnitude as training goes on, so each gain is ranked within its round.
   [[nodiscard]] Samples samples_from(const Rounds& rounds) const {
     Samples samples{.categories = {0, 0}};
-    for (const Parameter& parameter : heredity_.space().parameters()) {
+    for (const Parameter& parameter : mutator_.space().parameters()) {
       if (parameter.count() != 1) samples.categories.push_back(parameter.is_numeric() ? 0 : parameter.values.size());
     }
     for (const auto& [round, intervals] : rounds) {
@@ -134,7 +137,7 @@ class Pb2 final : public Population {
 
   [[nodiscard]] std::vector<double> row_of(double time, double start, const Params& params) const {
     std::vector<double> row = {time, start};
-    for (const Parameter& parameter : heredity_.space().parameters()) {
+    for (const Parameter& parameter : mutator_.space().parameters()) {
       if (parameter.count() == 1) continue;
       const auto coordinate = parameter.from_value(params[parameter.name]);
       row.push_back(coordinate && parameter.is_numeric() ? parameter.to_unit(*coordinate) : coordinate.value_or(NAN));
@@ -142,7 +145,7 @@ class Pb2 final : public Population {
     return row;
   }
 
-  Heredity heredity_;
+  Mutator mutator_;
 };
 
 }  // namespace

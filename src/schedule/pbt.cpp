@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schedule/heredity.h"
-#include "schedule/kinds.h"
+#include "schedule/mutator.h"
 #include "schedule/population.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
@@ -11,33 +11,33 @@ namespace {
 // A donor at its bounds often comes back unchanged, and a clone that equals it explores nothing.
 constexpr int kTriesToDiffer = 8;
 
-// Explores by nudging each of the donor's parameters, or now and then drawing it afresh.
+// PBT (Jaderberg et al. 2017): a clone perturbs each of its donor's parameters, or now and then resamples one.
 class Pbt final : public Population {
  public:
   Pbt(const Value& options, const ScheduleProblem& problem)
       : Population("pbt", options, problem),
-        heredity_("pbt", problem.space, options["frozen"]),
+        mutator_("pbt", problem.space, options["frozen"]),
         resample_(options["resample"].as_number()),
         perturb_(options["perturb"].as_number()) {}
 
  private:
   [[nodiscard]] Params explore(TrialId donor, std::span<const Params> /*planned*/, Random& random) const override {
     const auto mutate = [&](std::size_t index, double coordinate) {
-      const Parameter& parameter = heredity_.space()[index];
+      const Parameter& parameter = mutator_.space()[index];
       if (random.chance(resample_)) return parameter.from_unit(random.uniform());
-      return coordinate + (nudge(parameter, coordinate) * (random.chance(0.5) ? 1 : -1));
+      return coordinate + (perturbation(parameter, coordinate) * (random.chance(0.5) ? 1 : -1));
     };
     const Params& original = member(donor).params;
     Params params = original;
     for (int tries = 0; tries < kTriesToDiffer && params == original; ++tries) {
-      params = heredity_.derive(original, mutate, random);
+      params = mutator_.derive(original, mutate, random);
     }
     return params;
   }
 
-  // A share of the value, as is usual; but of the range where that is narrower, or where scaling could never take
-  // the value away from 0 or across it. Always at least one place on a grid.
-  [[nodiscard]] double nudge(const Parameter& parameter, double coordinate) const {
+  // The size of a perturbation: a share of the value, as in the paper. It is a share of the range where that is
+  // narrower, or where scaling could never move the value off 0 or across it. On a grid it is at least one step.
+  [[nodiscard]] double perturbation(const Parameter& parameter, double coordinate) const {
     if (perturb_ == 0) return 0;
     if (!parameter.is_numeric()) return 1;
     double scale = parameter.log ? coordinate : parameter.sd;
@@ -49,7 +49,7 @@ class Pbt final : public Population {
     return std::max(perturb_ * scale, parameter.spacing());
   }
 
-  Heredity heredity_;
+  Mutator mutator_;
   double resample_;
   double perturb_;
 };

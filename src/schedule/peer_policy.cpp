@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 
@@ -36,7 +36,8 @@ Decision PeerPolicy::verdict(const TrialHistory& trial) {
   if (peers.size() < min_peers_) return proceed(trial);
   if (!std::isnan(now.loss)) return compare(trial, peers);
   if (std::isnan(peers.at(0).loss)) return proceed(trial);
-  return stop(trial, fmt::format("{} is NaN, where trial {} had a number", objective().metric, peers.at(0).trial));
+  return stop(trial, fmt::format("{} is NaN, while trial {} reported a number by that step", objective().metric,
+                                 peers.at(0).trial));
 }
 
 }  // namespace trimtab::schedule

@@ -8,7 +8,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
@@ -34,11 +34,11 @@ Population::Population(const std::string& name, const Value& options, const Sche
     : BaseScheduler(name, options, problem.objective),
       steps_(regular_steps(name, options)),
       size_(options["population"].as_int()),
-      founders_wanted_(std::min(size_, problem.trial_budget.value_or(size_))),
+      first_generation_size_(std::min(size_, problem.trial_budget.value_or(size_))),
       fraction_(options["fraction"].as_number()),
       synchronous_(options["synchronous"].as_bool()),
       seed_(problem.seed),
-      outlook_{.slots = problem.slots} {}
+      sweep_state_{.slots = problem.slots} {}
 
 std::vector<OptionSchema> Population::with_shared_options(const std::vector<OptionSchema>& own) {
   std::vector<OptionSchema> options = {
@@ -58,13 +58,13 @@ std::vector<OptionSchema> Population::with_shared_options(const std::vector<Opti
 void Population::observe(const Observation& trial) {
   BaseScheduler::observe(trial);
   entry(trial.id).params = trial.params;
-  if (!trial.parent && !history()[trial.id].succeeded()) founders_.insert(trial.id);
+  if (!trial.parent && !history()[trial.id].succeeded()) first_generation_.insert(trial.id);
 }
 
 void Population::record(const Progress& report) {
   BaseScheduler::record(report);
   const TrialHistory& trial = history()[report.trial];
-  if (!trial.parent) founders_.insert(trial.id);
+  if (!trial.parent) first_generation_.insert(trial.id);
   std::vector<Milestone>& milestones = entry(trial.id).milestones;
   while (!milestones.empty() && milestones.back().step >= report.step) milestones.pop_back();
   if (!steps_.reached(step_before(trial), report.step)) return;
@@ -74,13 +74,13 @@ void Population::record(const Progress& report) {
                         .checkpoint = report.checkpoint});
 }
 
-std::vector<Decision> Population::review(const Outlook& outlook) {
-  outlook_ = outlook;
+std::vector<Decision> Population::review(const SweepState& sweep_state) {
+  sweep_state_ = sweep_state;
   // Free slots go to members that have yet to start.
   if (filling() || (synchronous_ && !history().pending().empty())) return {};
   std::vector<TrialId> queue(history().paused().begin(), history().paused().end());
   std::ranges::stable_sort(queue, {}, [this](TrialId id) { return round_of(id); });
-  std::int64_t free_slots = std::max<std::int64_t>(outlook.slots, 1) - std::ssize(history().pending());
+  std::int64_t free_slots = std::max<std::int64_t>(sweep_state.slots, 1) - std::ssize(history().pending());
 
   std::vector<Decision> decisions;
   std::vector<Params> planned;
@@ -128,10 +128,12 @@ std::int64_t Population::round_of(TrialId id) const {
   return member(id).milestones.empty() ? 0 : member(id).milestones.back().round;
 }
 
-bool Population::filling() const { return outlook_.more_trials && std::ssize(founders_) < founders_wanted_; }
+bool Population::filling() const {
+  return sweep_state_.more_trials && std::ssize(first_generation_) < first_generation_size_;
+}
 
 // A member that was replaced is pending until its process has ended, and its clone then takes that slot.
-std::set<TrialId> Population::wanting_slots() const {
+std::set<TrialId> Population::trials_needing_slots() const {
   std::set<TrialId> wanting = history().pending();
   for (const TrialId id : history().pending()) {
     if (const auto replaced = history()[id].replaces) wanting.erase(*replaced);
@@ -140,27 +142,28 @@ std::set<TrialId> Population::wanting_slots() const {
 }
 
 std::optional<std::string> Population::reason_to_wait(const TrialHistory& trial) const {
-  const std::set<TrialId> wanting = wanting_slots();
+  const std::set<TrialId> wanting = trials_needing_slots();
   const std::int64_t running = std::ssize(wanting);
   if (synchronous_) {
     if (!filling() && running == 1 && history().paused().empty()) return std::nullopt;
-    return "it waits for the round to end";
+    return "the trial waits for the round to end, because `synchronous` keeps all members at the same step";
   }
-  if (filling() && running >= outlook_.slots) return "it gives its slot to a member that has not started";
-  if (running + std::ssize(history().paused()) <= outlook_.slots) return std::nullopt;
+  if (filling() && running >= sweep_state_.slots)
+    return "the trial gives its slot to a member of the population that has not started";
+  if (running + std::ssize(history().paused()) <= sweep_state_.slots) return std::nullopt;
   const auto behind = [&](TrialId id) { return round_of(id) < round_of(trial.id); };
-  const std::set<TrialId>& waiting = running > outlook_.slots ? wanting : history().paused();
+  const std::set<TrialId>& waiting = running > sweep_state_.slots ? wanting : history().paused();
   const auto other = std::ranges::find_if(waiting, behind);
   if (other == waiting.end()) return std::nullopt;
-  return fmt::format("it gives its slot to trial {}, which is behind", *other);
+  return fmt::format("the trial gives its slot to trial {}, which has trained for fewer steps", *other);
 }
 
-// One entry for each place in the population, with the score that its holder had in this round. A trial that was
-// replaced keeps counting there, or each replacement would push the next member to the bottom. A member that is
-// behind counts only if it is better already: that it is worse for now says nothing.
-std::vector<Standing> Population::standings(TrialId judged) const {
+// Scores each place in the population by its holder's loss in this round. A replaced trial still counts for that round,
+// or each replacement would push the next member to the bottom. A member that is at an earlier round counts only if it
+// is better already, since it may yet improve.
+std::vector<TrialScore> Population::scores(TrialId judged) const {
   const Milestone& own = member(judged).milestones.back();
-  std::vector<Standing> ranked;
+  std::vector<TrialScore> ranked;
   for (const auto* holders : {&history().pending(), &history().paused(), &history().succeeded()}) {
     for (const TrialId holder : *holders) {
       std::optional<TrialId> id = holder;
@@ -175,7 +178,7 @@ std::vector<Standing> Population::standings(TrialId judged) const {
   return ranked;
 }
 
-// A clone of a trial that is at the end would have nothing left to do.
+// A trial at its last step is no donor, since its clone would have nothing left to do.
 bool Population::can_donate(TrialId id) const {
   const TrialHistory& donor = history()[id];
   const Milestone& latest = member(id).milestones.back();
@@ -186,29 +189,30 @@ bool Population::can_donate(TrialId id) const {
 Decision Population::select(const TrialHistory& trial, std::span<const Params> planned) const {
   if (round_of(trial.id) == 0) return proceed(trial);
   const Milestone& own = member(trial.id).milestones.back();
-  const std::vector<Standing> ranked = standings(trial.id);
+  const std::vector<TrialScore> ranked = scores(trial.id);
   const std::int64_t count = std::ssize(ranked);
   const std::int64_t cut = std::min(std::llround(std::ceil((static_cast<double>(count) * fraction_) - 1e-9)),
                                     static_cast<long long>(count / 2));
-  // The worst of the first few to arrive may well be the second best of all.
-  const auto places = wanting_slots().size() + history().paused().size() + history().succeeded().size();
+  // Wait until most members have a score: the worst of the first few may be the second best of all.
+  const auto places = trials_needing_slots().size() + history().paused().size() + history().succeeded().size();
   if (2 * ranked.size() <= places) return proceed(trial);
-  const std::int64_t position = std::ranges::find(ranked, trial.id, &Standing::trial) - ranked.begin();
+  const std::int64_t position = std::ranges::find(ranked, trial.id, &TrialScore::trial) - ranked.begin();
   if (position < count - cut || own.step >= horizon().value_or(own.step + 1)) return proceed(trial);
 
-  std::vector<Standing> donors;
-  for (const Standing& top : ranked | std::views::take(cut)) {
+  std::vector<TrialScore> donors;
+  for (const TrialScore& top : ranked | std::views::take(cut)) {
     if (ranks_before(top.loss, own.loss) && can_donate(top.trial)) donors.push_back(top);
   }
   if (donors.empty()) return proceed(trial);
   Random random(seed_, Random::mix(static_cast<std::uint64_t>(trial.id)) ^ static_cast<std::uint64_t>(own.round));
-  const Standing donor = donors[random.below(donors.size())];
+  const TrialScore donor = donors[random.below(donors.size())];
   const Milestone& source = member(donor.trial).milestones.back();
   Params params = explore(donor.trial, planned, random);
-  Decision decision = decide_at(own.step, trial.id, Decision::Action::kReplace,
-                                fmt::format("{} ranks {} of {}, so it copies trial {} ({}) from step {}, with {}",
-                                            named(own.loss), position + 1, count, donor.trial, number(donor.loss),
-                                            source.step, describe_changes(member(donor.trial).params, params)));
+  Decision decision = decide_at(
+      own.step, trial.id, Decision::Action::kReplace,
+      fmt::format("{} ranks {} of {} members, so a copy of trial {} ({}) replaces the trial, from step {}, with {}",
+                  named(own.loss), position + 1, count, donor.trial, named(donor.loss), source.step,
+                  describe_changes(member(donor.trial).params, params)));
   decision.clone = Clone{.donor = donor.trial, .checkpoint = source.checkpoint, .params = std::move(params)};
   return decision;
 }

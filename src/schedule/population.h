@@ -18,12 +18,12 @@ class Population : public BaseScheduler {
 
   void observe(const Observation& trial) final;
   void record(const Progress& report) final;
-  [[nodiscard]] std::vector<Decision> review(const Outlook& outlook) final;
+  [[nodiscard]] std::vector<Decision> review(const SweepState& sweep_state) final;
   [[nodiscard]] std::optional<std::int64_t> population() const final { return size_; }
   [[nodiscard]] bool clones() const final { return true; }
 
  protected:
-  // A report at which a decision step was reached.
+  // The report with which a member reached a decision step. Clones start from its checkpoint.
   struct Milestone {
     std::int64_t round = 0;  // that decision step
     std::int64_t step = 0;
@@ -31,6 +31,7 @@ class Population : public BaseScheduler {
     CheckpointId checkpoint;
   };
 
+  // One trial of the population.
   struct Member {
     Params params;
     std::vector<Milestone> milestones;
@@ -39,10 +40,10 @@ class Population : public BaseScheduler {
   // A clone's parameters. `planned` holds those of the clones that this review has already decided on.
   [[nodiscard]] virtual Params explore(TrialId donor, std::span<const Params> planned, Random& random) const = 0;
 
-  // Every trial there has been, by id.
+  // Every trial so far, by id.
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] const Member& member(TrialId id) const { return members_[static_cast<std::size_t>(id)]; }
-  // The last at or before the round, or null.
+  // The trial's last milestone at or before the round, or null.
   [[nodiscard]] const Milestone* milestone_as_of(TrialId id, std::int64_t round) const;
 
  private:
@@ -50,26 +51,27 @@ class Population : public BaseScheduler {
   [[nodiscard]] Decision verdict(const TrialHistory& trial) final;
 
   Member& entry(TrialId id);
-  // Where the trial was before its last report.
+  // The step that the trial was at before its last report.
   [[nodiscard]] std::int64_t step_before(const TrialHistory& trial) const;
-  // Its latest decision step; 0 before its first.
+  // The trial's latest decision step; 0 before its first.
   [[nodiscard]] std::int64_t round_of(TrialId id) const;
+  // Whether members of the first generation have yet to be created.
   [[nodiscard]] bool filling() const;
-  [[nodiscard]] std::set<TrialId> wanting_slots() const;
+  [[nodiscard]] std::set<TrialId> trials_needing_slots() const;
   [[nodiscard]] std::optional<std::string> reason_to_wait(const TrialHistory& trial) const;
-  [[nodiscard]] std::vector<Standing> standings(TrialId judged) const;
+  [[nodiscard]] std::vector<TrialScore> scores(TrialId judged) const;
   [[nodiscard]] bool can_donate(TrialId id) const;
   [[nodiscard]] Decision select(const TrialHistory& trial, std::span<const Params> planned) const;
 
   DecisionSteps steps_;
   std::int64_t size_;
-  std::int64_t founders_wanted_;
+  std::int64_t first_generation_size_;
   double fraction_;
   bool synchronous_;
   std::uint64_t seed_;
-  Outlook outlook_;  // as of the last review. Where it is out of date, that costs a pause which the next review ends
+  SweepState sweep_state_;  // as of the last review; if out of date, it costs a pause until the next review
   std::vector<Member> members_;
-  std::set<TrialId> founders_;  // neither clones nor imported
+  std::set<TrialId> first_generation_;  // the first generation: neither clones nor imported trials
 };
 
 }  // namespace trimtab::schedule

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 

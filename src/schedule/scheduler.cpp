@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 namespace trimtab {
 namespace {

@@ -14,8 +14,8 @@
 
 namespace trimtab {
 
-// How the sweep stands when paused trials are reviewed.
-struct Outlook {
+// What a scheduler needs to know of the sweep to decide on paused trials.
+struct SweepState {
   bool more_trials = true;  // whether the searcher may still add trials
   std::int64_t slots = 1;   // how many trials can run at once
 };
@@ -45,15 +45,16 @@ class Scheduler {
 
   // Decisions on paused trials. Called whenever a trial has paused or ended while any is paused. When no trial is
   // pending and no more will come, those still paused afterwards are stopped.
-  [[nodiscard]] virtual std::vector<Decision> review(const Outlook& /*outlook*/) { return {}; }
+  [[nodiscard]] virtual std::vector<Decision> review(const SweepState& /*sweep_state*/) { return {}; }
 
   // The most trials, clones aside, that the searcher should add; nullopt leaves it to the limits.
   [[nodiscard]] virtual std::optional<std::int64_t> population() const { return std::nullopt; }
 
-  // Whether it clones, so that each live trial's checkpoint from its latest decision step must be held.
+  // Whether the scheduler clones trials. Each live trial's checkpoint from its latest decision step is then kept.
   [[nodiscard]] virtual bool clones() const { return false; }
 };
 
+// What a scheduler is told of the sweep when it is made.
 struct ScheduleProblem {
   Space space;
   Objective objective;
@@ -62,7 +63,7 @@ struct ScheduleProblem {
   std::optional<std::int64_t> trial_budget;
 };
 
-// Includes "none".
+// The schemas of all schedulers that users can name, "none" included.
 std::span<const ComponentSchema> scheduler_schemas();
 
 // Null for "none". `choice` has been checked against its schema. Throws InputError if its options contradict

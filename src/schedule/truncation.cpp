@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "schedule/kinds.h"
 #include "schedule/peer_policy.h"
+#include "schedule/registry.h"
 
 namespace trimtab::schedule {
 namespace {
 
-// Stops a trial that is among the worst few percent of those that have reached its step.
+// Truncation selection: stops a trial that is in the worst `percentage` of those that have reached its step.
 class Truncation final : public PeerPolicy {
  public:
   Truncation(const Value& options, const ScheduleProblem& problem)
@@ -28,8 +28,8 @@ class Truncation final : public PeerPolicy {
     const double last_kept = peers.at(ranked - cut - 1).loss;
     const double own = score(trial.curve.last());
     if (!ranks_before(last_kept, own)) return proceed(trial);
-    return stop(trial, fmt::format("{} is in the worst {}% of {} trials; it needed {}", named(own), percentage_, ranked,
-                                   number(last_kept)));
+    return stop(trial, fmt::format("{} is in the worst {}% of {} trials at this step (the cutoff is {})", named(own),
+                                   percentage_, ranked, number(last_kept)));
   }
 
   std::int64_t percentage_;

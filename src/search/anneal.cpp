@@ -6,7 +6,7 @@
 namespace trimtab {
 namespace {
 
-// Samples ever closer to one of the best trials.
+// Annealing: samples from a window around one of the best trials, and narrows the window as trials finish.
 class Anneal final : public Strategy {
  public:
   explicit Anneal(const StrategySetup& setup)
@@ -25,12 +25,12 @@ class Anneal final : public Strategy {
       if (cube.categories()[axis] > 0) {
         if (random.chance(window)) row[axis] = NAN;
       } else {
-        // Wider than a cell, or a discrete parameter would freeze.
+        // The window is wider than one cell, or a discrete parameter would never change again.
         const double width = std::min(window + (0.9 * cube.cell(axis)) + (window * cube.cell(axis)), 1.0);
         row[axis] = std::clamp(row[axis] - (width / 2), 0.0, 1 - width) + (width * random.uniform());
       }
     }
-    cube.settle(row, random);
+    cube.make_valid(row, random);
     return cube.to_point(row);
   }
 

@@ -3,8 +3,8 @@
 namespace trimtab {
 namespace {
 
-// The Gaussian process needs the fewest trials, and TPE the least time for each. A sweep that plans very many
-// trials has cheap ones, so it changes over sooner.
+// `auto` starts with the Gaussian process, which needs the fewest trials, and changes to TPE, which takes the least
+// time for each. A sweep that plans very many trials has cheap ones, so it changes sooner.
 constexpr std::size_t kGpTrials = 1000;
 constexpr std::size_t kGpTrialsWhenCheap = 200;
 constexpr std::int64_t kBudgetOfCheapTrials = 2000;

@@ -6,9 +6,9 @@
 
 namespace trimtab {
 
-// With many trials in flight, the latest form a batch, whose suggestions share one model and one search. Returns how
-// many of those in flight come before the batch, at least half, or nullopt when a suggestion gets a search of its own.
-// It follows from the count alone, so that a rebuilt searcher finds the same batch.
+// With many trials pending, the latest form a batch whose suggestions share one model and one search. Returns how many
+// pending trials come before the batch (at least half), or nullopt when there are too few for a batch. The answer
+// depends on the count alone, so a rebuilt searcher finds the same batch.
 inline std::optional<std::size_t> batch_start(std::size_t in_flight) {
   constexpr std::size_t kLeastInFlight = 16;
   constexpr std::size_t kLargestBatch = 128;

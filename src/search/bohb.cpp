@@ -13,8 +13,8 @@ constexpr double kGoodShare = 0.15;
 constexpr std::int64_t kCandidates = 64;
 constexpr std::size_t kMemory = 2000;
 
-// BOHB's model (Falkner et al. 2018): densities of the good and the bad trials, as they stood at the largest budget
-// that enough of them have reached. A budget is a step at which some trial was paused or ended.
+// BOHB's model (Falkner et al. 2018): Parzen densities of the good and the bad trials, judged at the largest budget
+// that enough trials have reached. A budget is a step at which some trial was paused or ended.
 class Bohb final : public Strategy {
  public:
   explicit Bohb(const StrategySetup& setup)
@@ -31,7 +31,7 @@ class Bohb final : public Strategy {
 
   std::optional<Point> propose(TrialId /*id*/, Random& random) override {
     const std::size_t least = history_.cube().size() + 1;
-    const std::vector<TrialId> trials = history_.digest(kMemory);
+    const std::vector<TrialId> trials = history_.training_set(kMemory);
     std::vector<std::int64_t> reached;
     for (const TrialId id : trials) {
       if (!history_[id].failed()) reached.push_back(last_step(id));
@@ -40,17 +40,17 @@ class Bohb final : public Strategy {
     std::ranges::sort(reached, std::greater());
     const std::int64_t budget = reached[least + 1];
 
-    std::vector<Standing> standings;
+    std::vector<RankKey> ranks;
     for (const TrialId id : trials) {
-      if (history_[id].failed() || last_step(id) >= budget) standings.push_back(standing_at(id, budget));
+      if (history_[id].failed() || last_step(id) >= budget) ranks.push_back(rank_at(id, budget));
     }
-    std::ranges::sort(standings);
-    const auto wanted = static_cast<std::size_t>(std::ceil(good_share_ * static_cast<double>(standings.size())));
+    std::ranges::sort(ranks);
+    const auto wanted = static_cast<std::size_t>(std::ceil(good_share_ * static_cast<double>(ranks.size())));
     std::vector<TrialId> good;
     std::vector<TrialId> bad;
-    for (const Standing& standing : standings) {
-      const bool is_good = good.size() < std::max(wanted, least / 2) && standing.tier != Standing::Tier::kFailed;
-      (is_good ? good : bad).push_back(standing.id);
+    for (const RankKey& rank : ranks) {
+      const bool is_good = good.size() < std::max(wanted, least / 2) && rank.tier != RankKey::Tier::kFailed;
+      (is_good ? good : bad).push_back(rank.id);
     }
     return best_density_ratio(history_, good, std::move(bad), static_cast<std::size_t>(candidates_), random);
   }
@@ -63,12 +63,12 @@ class Bohb final : public Strategy {
     return history_[id].partial ? 0 : INT64_MAX;
   }
 
-  [[nodiscard]] Standing standing_at(TrialId id, std::int64_t budget) const {
-    Standing standing = history_[id].standing;
+  [[nodiscard]] RankKey rank_at(TrialId id, std::int64_t budget) const {
+    RankKey rank = history_[id].rank_key;
     const auto found = curves_.find(id);
-    if (found == curves_.end() || !history_[id].feasible()) return standing;
-    standing.measure = found->second.lower_bound(budget)->second;
-    return std::isnan(standing.measure) ? Standing{.id = id} : standing;
+    if (found == curves_.end() || !history_[id].feasible()) return rank;
+    rank.measure = found->second.lower_bound(budget)->second;
+    return std::isnan(rank.measure) ? RankKey{.id = id} : rank;
   }
 
   const History& history_;

@@ -29,8 +29,8 @@ Value::List budgets_in(const Space& space, const std::string& name) {
   return budgets;
 }
 
-// Chooses the parameters other than the budget.
-std::unique_ptr<Searcher> make_chooser(const Value& options, SearchProblem problem) {
+// Makes the searcher that chooses the parameters other than the budget.
+std::unique_ptr<Searcher> make_sampler(const Value& options, SearchProblem problem) {
   std::vector<Parameter> others = problem.space.parameters();
   std::erase_if(others, [&options](const Parameter& one) { return options["budget"] == one.name; });
   problem.space = Space(std::move(others));
@@ -46,16 +46,16 @@ class Brackets final : public StagedSearcher {
         budgets_(budgets_in(problem.space, parameter_)),
         factor_(options["reduction_factor"].as_number()),
         serial_(options["serial"].is_true()),
-        chooser_(make_chooser(options, problem)) {
+        sampler_(make_sampler(options, problem)) {
     open_bracket();
   }
 
   void observe(const Observation& trial) override {
     StagedSearcher::observe(trial);
-    chooser_->observe(trial);
+    sampler_->observe(trial);
     const auto rung = std::ranges::find(budgets_, trial.params[parameter_]);
     if (!trial.losses.empty() && rung != budgets_.end())
-      chooser_->progress({.trial = trial.id, .step = rung - budgets_.begin() + 1, .loss = trial.losses.front()});
+      sampler_->progress({.trial = trial.id, .step = rung - budgets_.begin() + 1, .loss = trial.losses.front()});
   }
 
   Proposal propose(TrialId id) override {
@@ -65,18 +65,20 @@ class Brackets final : public StagedSearcher {
     }
     const Bracket& newest = brackets_.back();
     if (serial_ && newest.rungs.front().empty() && awaited > 0)
-      return {.reason = fmt::format("brackets: the next rung waits for {}", count_of(awaited, "trial"))};
+      return {.reason = fmt::format("brackets: the next rung waits for {} to end", count_of(awaited, "trial"))};
     // A space that is used up is drawn from again, since a new bracket starts at another budget.
     Random random(problem_.seed, static_cast<std::uint64_t>(id));
-    Params params = chooser_->suggest(id).value_or(problem_.space.decode(problem_.space.sample(random)));
+    Params params = sampler_->suggest(id).value_or(problem_.space.decode(problem_.space.sample(random)));
     params.set(parameter_, budgets_[newest.first_budget]);
     return {.params = std::move(params),
-            .reason = fmt::format("brackets: one of {} that start bracket {}", newest.size, brackets_.size())};
+            .reason = fmt::format("brackets: one of the {} that start bracket {}", count_of(newest.size, "trial"),
+                                  brackets_.size())};
   }
 
   [[nodiscard]] std::string describe() const override { return "brackets"; }
 
  private:
+  // One run of successive halving, with the trials of each rung.
   struct Bracket {
     std::size_t first_budget = 0;
     std::int64_t size = 0;
@@ -95,19 +97,19 @@ class Brackets final : public StagedSearcher {
     if (const auto below = trial.parent ? places_.find(*trial.parent) : places_.end(); below != places_.end()) {
       promoted_.insert(below->first);
       const auto [bracket, rung] = below->second;
-      if (rung + 1 < brackets_[bracket].rungs.size()) seat(trial.id, bracket, rung + 1);
+      if (rung + 1 < brackets_[bracket].rungs.size()) add_to_rung(trial.id, bracket, rung + 1);
     } else if (trial.params[parameter_] == budgets_[brackets_.back().first_budget]) {
-      seat(trial.id, brackets_.size() - 1, 0);
+      add_to_rung(trial.id, brackets_.size() - 1, 0);
       if (std::ssize(brackets_.back().rungs.front()) == brackets_.back().size) open_bracket();
     }
   }
 
-  void seat(TrialId id, std::size_t bracket, std::size_t rung) {
+  void add_to_rung(TrialId id, std::size_t bracket, std::size_t rung) {
     brackets_[bracket].rungs[rung].push_back(id);
     places_[id] = {bracket, rung};
   }
 
-  // A rung waits for all of the one below. `awaited` gains the bracket's trials that have yet to end.
+  // The bracket's next promotion, if a rung is complete. Adds the bracket's unfinished trials to `awaited`.
   [[nodiscard]] Proposal promotion_in(const Bracket& bracket, std::int64_t& awaited) const {
     if (std::ssize(bracket.rungs.front()) < bracket.size) return {};
     for (std::size_t rung = 0; rung < bracket.rungs.size(); ++rung) {
@@ -124,8 +126,9 @@ class Brackets final : public StagedSearcher {
         Params params = trial(winner).params;
         params.set(parameter_, budgets_[bracket.first_budget + rung + 1]);
         return {std::move(params),
-                fmt::format("brackets: trial {} ranks {} of {} at budget {}, from which {} go on", winner, place + 1,
-                            order.size(), to_text(budgets_[bracket.first_budget + rung]), quota),
+                fmt::format(
+                    "brackets: continues trial {}, which ranks {} of {} at budget {}, where the top {} may continue",
+                    winner, place + 1, order.size(), to_text(budgets_[bracket.first_budget + rung]), quota),
                 winner, winner};
       }
     }
@@ -134,10 +137,10 @@ class Brackets final : public StagedSearcher {
 
   SearchProblem problem_;
   std::string parameter_;
-  Value::List budgets_;  // rising
+  Value::List budgets_;  // in rising order
   double factor_;
   bool serial_;
-  std::unique_ptr<Searcher> chooser_;
+  std::unique_ptr<Searcher> sampler_;
   std::vector<Bracket> brackets_;                                  // the last one is being filled
   std::map<TrialId, std::pair<std::size_t, std::size_t>> places_;  // each member's bracket and rung
   std::set<TrialId> promoted_;
@@ -146,19 +149,13 @@ class Brackets final : public StagedSearcher {
 }  // namespace
 
 ComponentSchema brackets_schema() {
-  using Type = OptionSchema::Type;
   return {.name = "brackets",
           .help = "Hyperband for a program that takes its budget as a parameter",
           .options = {{.name = "budget",
-                       .type = Type::kText,
+                       .type = OptionSchema::Type::kText,
                        .required = true,
                        .help = "the parameter that lists the rungs' budgets"},
-                      {.name = "reduction_factor",
-                       .type = Type::kNumber,
-                       .fallback = 3,
-                       .min = 1.1,
-                       .max = 1000,
-                       .help = "one trial in this many goes on from each rung"},
+                      number_option("reduction_factor", 3, 1.1, 1000, "one trial in this many goes on from each rung"),
                       flag_option("serial", false, "open no bracket before the last one has ended"),
                       flag_option("model", false, "choose the parameters by BOHB's model, not at random"),
                       share_option("good_share", {}, "with the model: the share of trials that count as good"),

@@ -1,3 +1,4 @@
+// CMA-ES, the covariance matrix adaptation evolution strategy, after Hansen's tutorial (arXiv 1604.00772).
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -10,7 +11,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-// The learning rates of Hansen's tutorial (arXiv 1604.00772), for `n` dimensions.
+// The tutorial's weights and learning rates, for `n` dimensions.
 struct Rates {
   Rates(double n, std::size_t population) {
     for (std::size_t rank = 1; rank <= population / 2; ++rank) {
@@ -21,97 +22,97 @@ struct Rates {
     parents = 1 / dot(weights, weights);
     step_path = (parents + 2) / (n + parents + 5);
     damping = 1 + step_path + (2 * std::max(0.0, std::sqrt((parents - 1) / (n + 1)) - 1));
-    shape_path = (4 + (parents / n)) / (n + 4 + (2 * parents / n));
+    covariance_path = (4 + (parents / n)) / (n + 4 + (2 * parents / n));
     rank_one = 2 / (((n + 1.3) * (n + 1.3)) + parents);
-    rank_many = std::min(1 - rank_one, 2 * (parents - 2 + (1 / parents)) / (((n + 2) * (n + 2)) + parents));
-    usual_length = std::sqrt(n) * (1 - (1 / (4 * n)) + (1 / (21 * n * n)));
+    rank_mu = std::min(1 - rank_one, 2 * (parents - 2 + (1 / parents)) / (((n + 2) * (n + 2)) + parents));
+    expected_length = std::sqrt(n) * (1 - (1 / (4 * n)) + (1 / (21 * n * n)));
     longest = std::sqrt(n) + (2 * n / (n + 2));
   }
 
   Vector weights;
-  double parents;  // the effective number
+  double parents;  // the effective number of parents, mu_eff
   double step_path;
   double damping;
-  double shape_path;
+  double covariance_path;
   double rank_one;
-  double rank_many;
-  double usual_length;  // of a standard normal vector
-  double longest;       // that a trial's step may count as, since it need not be one of our draws
+  double rank_mu;
+  double expected_length;  // the expected length of a standard normal vector
+  double longest;          // longer steps are clipped, since a trial need not come from this distribution
 };
 
-// The normal distribution over the ordered axes.
+// The search distribution: a multivariate normal over the ordered axes.
 class Distribution {
  public:
   Distribution(Vector mean, double step)
       : mean_(std::move(mean)),
-        step_(step),
-        shape_(mean_.size(), 1),
-        root_(shape_),
+        sigma_(step),
+        covariance_(mean_.size(), 1),
+        cholesky_(covariance_),
         step_path_(mean_.size()),
-        shape_path_(mean_.size()) {}
+        covariance_path_(mean_.size()) {}
 
   [[nodiscard]] Vector sample(Random& random) const {
     Vector normal(mean_.size());
     for (double& component : normal) component = random.normal();
-    return plus_scaled(mean_, step_, root_.times(normal));
+    return plus_scaled(mean_, sigma_, cholesky_.times(normal));
   }
 
   [[nodiscard]] double widest() const {
     double variance = 0;
-    for (std::size_t axis = 0; axis < mean_.size(); ++axis) variance = std::max(variance, shape_.at(axis, axis));
-    return step_ * std::sqrt(variance);
+    for (std::size_t axis = 0; axis < mean_.size(); ++axis) variance = std::max(variance, covariance_.at(axis, axis));
+    return sigma_ * std::sqrt(variance);
   }
 
-  // `parents` come best first, one for each weight. An inactive parameter is no reason to move.
+  // `parents` come best first, one for each weight. A parameter that is inactive in a parent does not move the mean.
   void update(const std::vector<Vector>& parents, const Rates& rates) {
     Vector shift(mean_.size());
-    shape_.scale(1 - rates.rank_one - rates.rank_many);
+    covariance_.scale(1 - rates.rank_one - rates.rank_mu);
     for (std::size_t rank = 0; rank < parents.size(); ++rank) {
-      Vector move = scaled(plus_scaled(parents[rank], -1, mean_), 1 / step_);
+      Vector move = scaled(plus_scaled(parents[rank], -1, mean_), 1 / sigma_);
       std::ranges::replace_if(move, [](double component) { return std::isnan(component); }, 0.0);
-      const double length = norm(root_.solve_lower(move));
+      const double length = norm(cholesky_.solve_lower(move));
       move = scaled(std::move(move), rates.longest / std::max(length, rates.longest));
-      shape_.add_outer(move, rates.rank_many * rates.weights[rank]);
+      covariance_.add_outer(move, rates.rank_mu * rates.weights[rank]);
       shift = plus_scaled(std::move(shift), rates.weights[rank], move);
     }
     const auto follow = [&rates](Vector& path, double rate, const Vector& move) {
       path = plus_scaled(scaled(path, 1 - rate), std::sqrt(rate * (2 - rate) * rates.parents), move);
     };
-    follow(step_path_, rates.step_path, root_.solve_lower(shift));
-    const double stride = norm(step_path_) / rates.usual_length;
-    // While the step is still growing fast, the shape waits.
-    follow(shape_path_, rates.shape_path, scaled(shift, stride < 2 ? 1 : 0));
-    shape_.add_outer(shape_path_, rates.rank_one);
-    root_ = shape_.cholesky();
-    mean_ = plus_scaled(std::move(mean_), step_, shift);
-    step_ *= std::exp(std::min(1.0, rates.step_path / rates.damping * (stride - 1)));
-    step_ *= std::min(1.0, 0.5 / widest());
+    follow(step_path_, rates.step_path, cholesky_.solve_lower(shift));
+    const double stride = norm(step_path_) / rates.expected_length;
+    // The covariance path stalls while the step size is growing fast (the tutorial's h_sigma).
+    follow(covariance_path_, rates.covariance_path, scaled(shift, stride < 2 ? 1 : 0));
+    covariance_.add_outer(covariance_path_, rates.rank_one);
+    cholesky_ = covariance_.cholesky();
+    mean_ = plus_scaled(std::move(mean_), sigma_, shift);
+    sigma_ *= std::exp(std::min(1.0, rates.step_path / rates.damping * (stride - 1)));
+    sigma_ *= std::min(1.0, 0.5 / widest());
   }
 
  private:
   static double norm(const Vector& vector) { return std::sqrt(dot(vector, vector)); }
 
   Vector mean_;
-  double step_;
-  Matrix shape_;
-  Matrix root_;
+  double sigma_;
+  Matrix covariance_;
+  Matrix cholesky_;
   Vector step_path_;
-  Vector shape_path_;
+  Vector covariance_path_;
 };
 
-// CMA-ES. Each run of `population` finished trials is a generation, whoever proposed them, so that no slot waits
-// and imported trials count. Categories are drawn as the recent parents had them.
+// Every `population` finished trials count as a generation, whoever proposed them, so no slot waits and imported trials
+// count. Categories are drawn from the recent parents.
 class Cmaes final : public Strategy {
  public:
   explicit Cmaes(const StrategySetup& setup)
       : history_(setup.history),
         cube_(history_.cube()),
         seed_(setup.problem.seed),
-        first_step_(setup.options.at("sigma").as_number()),
+        initial_sigma_(setup.options.at("sigma").as_number()),
         population_(setup.count("population",
                                 4 + static_cast<std::size_t>(3 * std::log(static_cast<double>(cube_.size() + 1))))),
         rates_(std::max(1.0, static_cast<double>(std::ranges::count(cube_.categories(), 0U))), population_),
-        normal_({}, first_step_) {
+        normal_({}, initial_sigma_) {
     for (std::size_t axis = 0; axis < cube_.size(); ++axis) {
       if (cube_.categories()[axis] == 0) ordered_.push_back(axis);
     }
@@ -127,66 +128,66 @@ class Cmaes final : public Strategy {
     }
     const Vector drawn = normal_.sample(random);
     for (std::size_t index = 0; index < ordered_.size(); ++index) {
-      // Mirrored at the bounds; and a discrete axis keeps some chance of its neighbouring cells.
+      // Positions are reflected at the bounds. The added noise lets a discrete axis reach its neighbouring cells.
       const double position = drawn[index] + (0.3 * cube_.cell(ordered_[index]) * random.normal());
       row[ordered_[index]] = std::abs(std::remainder(position, 2.0));
     }
-    cube_.settle(row, random);
+    cube_.make_valid(row, random);
     return cube_.to_point(row);
   }
 
  private:
   void reset() {
-    normal_ = Distribution(Vector(ordered_.size(), 0.5), first_step_);
+    normal_ = Distribution(Vector(ordered_.size(), 0.5), initial_sigma_);
     learnt_.clear();
     parents_.clear();
   }
 
-  // Learns from the generations that are new. If an old one has changed, it starts again.
+  // Learns from the new generations. Starts again from the first if a trial of an old generation has changed.
   void catch_up() {
     const std::vector<TrialId>& finished = history_.finished();
-    const auto standing = [this](TrialId id) { return history_[id].standing; };
+    const auto rank_of = [this](TrialId id) { return history_[id].rank_key; };
     if (learnt_.size() > finished.size() ||
-        !std::ranges::equal(learnt_, std::span(finished).first(learnt_.size()), {}, {}, standing)) {
+        !std::ranges::equal(learnt_, std::span(finished).first(learnt_.size()), {}, {}, rank_of)) {
       reset();
     }
     while (learnt_.size() + population_ <= finished.size()) {
-      std::vector<Standing> generation;
+      std::vector<RankKey> generation;
       for (const TrialId id : std::span(finished).subspan(learnt_.size(), population_))
-        generation.push_back(standing(id));
+        generation.push_back(rank_of(id));
       learnt_.insert(learnt_.end(), generation.begin(), generation.end());
       std::ranges::sort(generation);
       learn(std::span(generation).first(rates_.weights.size()));
     }
   }
 
-  void learn(std::span<const Standing> parents) {
+  void learn(std::span<const RankKey> parents) {
     std::vector<Vector> positions;
-    for (const Standing& parent : parents) {
+    for (const RankKey& parent : parents) {
       parents_.push_back(parent.id);
       Vector& position = positions.emplace_back();
       for (const std::size_t axis : ordered_) position.push_back(history_[parent.id].row[axis]);
     }
     if (ordered_.empty()) return;
     normal_.update(positions, rates_);
-    if (normal_.widest() > 1e-9 && parents.front().tier != Standing::Tier::kFailed) return;
-    // It has converged, or the whole generation failed: begin elsewhere.
+    if (normal_.widest() > 1e-9 && parents.front().tier != RankKey::Tier::kFailed) return;
+    // The distribution has converged, or the whole generation failed: restart at a random mean.
     Random random(~seed_, learnt_.size());
     Vector mean(ordered_.size());
     for (double& position : mean) position = random.uniform();
-    normal_ = Distribution(mean, first_step_);
+    normal_ = Distribution(mean, initial_sigma_);
   }
 
   const History& history_;
   const Cube& cube_;
   std::uint64_t seed_;
-  double first_step_;
+  double initial_sigma_;
   std::size_t population_;
   Rates rates_;
   std::vector<std::size_t> ordered_;
 
   Distribution normal_;
-  std::vector<Standing> learnt_;
+  std::vector<RankKey> learnt_;
   std::vector<TrialId> parents_;
 };
 

@@ -15,11 +15,11 @@ constexpr std::size_t kLeastRows = 8;
 // An axis with up to this many values divides the rows into groups. One with more is taken as continuous.
 constexpr std::size_t kMostGroups = 8;
 
-// One axis over some rows, in all of which it is active.
+// One axis's positions in a chosen set of rows.
 struct AxisColumn {
   std::vector<double> positions;
   std::vector<double> scores;  // standardised ranks; empty for categories
-  std::size_t distinct = 0;    // 0 if it is inactive in one of the rows
+  std::size_t distinct = 0;    // how many different positions there are; 0 if the axis is inactive in a row
 };
 
 AxisColumn column_of(const Cube& cube, std::span<const Row> rows, std::span<const std::size_t> chosen,
@@ -37,7 +37,7 @@ AxisColumn column_of(const Cube& cube, std::span<const Row> rows, std::span<cons
   return column;
 }
 
-bool moves_in_step(const AxisColumn& own, const AxisColumn& other) {
+bool is_correlated(const AxisColumn& own, const AxisColumn& other) {
   constexpr double kLeastCorrelation = 0.99;
   if (own.scores.empty() || other.scores.empty()) return false;
   const auto count = static_cast<double>(own.scores.size());
@@ -46,13 +46,13 @@ bool moves_in_step(const AxisColumn& own, const AxisColumn& other) {
   for (std::size_t index = 0; index < own.scores.size(); ++index) {
     sum += own.scores[index] * other.scores[index];
     mean_squares += ((own.scores[index] * own.scores[index]) + (other.scores[index] * other.scores[index])) / 2;
-    // What the sum has fallen behind cannot be made up, so most pairs are told apart by their first few rows.
+    // The shortfall of the correlation only grows, so most pairs are told apart by their first few rows.
     if (mean_squares - std::abs(sum) > (1 - kLeastCorrelation) * count) return false;
   }
   return std::abs(sum) >= kLeastCorrelation * count;
 }
 
-// The other's few values each come with one value of this axis.
+// Whether `other` has few values, and each of them always comes with the same value of `own`.
 bool is_fixed_by(const AxisColumn& own, const AxisColumn& other) {
   constexpr std::size_t kLeastRowsPerGroup = 3;
   if (other.distinct > kMostGroups || other.distinct * kLeastRowsPerGroup > own.positions.size()) return false;
@@ -64,27 +64,27 @@ bool is_fixed_by(const AxisColumn& own, const AxisColumn& other) {
   return true;
 }
 
-// This axis's few values each have a stretch of the other's range to themselves.
+// Whether `own` has few values, and each of them has an interval of `other`'s range to itself.
 bool is_separated_by(const AxisColumn& own, const AxisColumn& other) {
   constexpr double kMostChance = 1e-4;
   if (own.distinct > kMostGroups || other.scores.empty()) return false;
-  struct Stretch {
+  struct Interval {
     double low = std::numeric_limits<double>::infinity();
     double high = -std::numeric_limits<double>::infinity();
     double rows = 0;
   };
-  std::map<double, Stretch> by_value;
-  // Of the rows in a random order, k! n1! ... nk! / n! fall into one stretch for each of the k values.
+  std::map<double, Interval> by_value;
+  // Of the random orders of the rows, k! n1! ... nk! / n! put each of the k values in an interval of its own.
   double log_chance = 0;
   for (std::size_t index = 0; index < own.positions.size(); ++index) {
-    Stretch& stretch = by_value[own.positions[index]];
-    if (stretch.rows == 0) log_chance += std::log(static_cast<double>(by_value.size()));
-    stretch = {std::min(stretch.low, other.positions[index]), std::max(stretch.high, other.positions[index]),
-               stretch.rows + 1};
-    log_chance += std::log(stretch.rows / static_cast<double>(index + 1));
-    // Stretches only grow, so the first overlap settles it.
+    Interval& interval = by_value[own.positions[index]];
+    if (interval.rows == 0) log_chance += std::log(static_cast<double>(by_value.size()));
+    interval = {std::min(interval.low, other.positions[index]), std::max(interval.high, other.positions[index]),
+                interval.rows + 1};
+    log_chance += std::log(interval.rows / static_cast<double>(index + 1));
+    // Intervals only grow, so the first overlap is final.
     for (const auto& [value, beside] : by_value) {
-      if (&beside != &stretch && stretch.low <= beside.high && beside.low <= stretch.high) return false;
+      if (&beside != &interval && interval.low <= beside.high && beside.low <= interval.high) return false;
     }
   }
   return log_chance < std::log(kMostChance);
@@ -111,7 +111,7 @@ std::vector<std::vector<std::size_t>> confounders(const Cube& cube, std::span<co
       const AxisColumn& own = columns[axis];
       for (std::size_t index = 0; const AxisColumn& other : columns) {
         if (index != axis && own.distinct > 1 && other.distinct > 1 &&
-            (moves_in_step(own, other) || is_fixed_by(own, other) || is_separated_by(own, other)))
+            (is_correlated(own, other) || is_fixed_by(own, other) || is_separated_by(own, other)))
           found[axis].push_back(index);
         ++index;
       }

@@ -17,7 +17,7 @@ namespace {
 
 using Outcome = TriedPoint::Outcome;
 
-// Fewer trials that ran to their end often share a value by chance.
+// With fewer completed trials than this, they often share a value by chance, so stopped trials are compared too.
 constexpr std::ptrdiff_t kLeastCompleted = 5;
 constexpr std::size_t kMostRowsForConfounding = 4000;
 
@@ -30,7 +30,7 @@ std::string first_few(std::vector<std::string> names) {
   return join(names, ", ") + (count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "");
 }
 
-// What one axis took in the trials in which it was active.
+// The values that one axis had in the trials in which it was active.
 class AxisValues {
  public:
   AxisValues(const Cube& cube, std::span<const TriedPoint> trials, std::size_t axis) : cube_(cube), axis_(axis) {
@@ -78,7 +78,7 @@ class AxisValues {
     });
   }
 
-  // "failed or diverged", for the trials whose position is left out. Empty if there are none.
+  // How the trials at the left-out positions ended, as in "diverged or failed". Empty if there are no such trials.
   template <typename IsLeftOut>
   [[nodiscard]] std::string outcomes_where(IsLeftOut is_left_out) const {
     constexpr std::array kNames = {"ran to their end", "were stopped early", "diverged", "failed"};
@@ -128,7 +128,7 @@ class AxisValues {
     return parts.empty() ? "" : "compared in part: " + join(parts, "; ");
   }
 
-  // A searcher completes trials only near the optimum, so those that were stopped count for the range.
+  // A searcher completes trials only near the optimum, so stopped trials also count for the range.
   [[nodiscard]] std::string range_left_out() const {
     constexpr double kLargePart = 0.25;
     const auto& [low, lowest] = *usable_.begin();
@@ -144,7 +144,7 @@ class AxisValues {
   const Cube& cube_;
   std::size_t axis_;
   std::vector<const TriedPoint*> active_;
-  // One trial for each position: of all usable results, and of those that are comparable with each other.
+  // One trial for each position: among all usable results, and among those that are comparable with each other.
   std::map<double, const TriedPoint*> usable_;
   std::map<double, const TriedPoint*> compared_;
 };
@@ -152,7 +152,7 @@ class AxisValues {
 }  // namespace
 
 std::vector<Coverage> coverage_of(const Cube& cube, std::span<const TriedPoint> trials) {
-  // The earliest, in which a searcher explores most.
+  // Confounding is judged on the earliest trials, in which a searcher explores most.
   std::vector<Row> rows;
   for (const TriedPoint& trial : trials) {
     if (is_usable(trial) && rows.size() < kMostRowsForConfounding) rows.push_back(trial.row);

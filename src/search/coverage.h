@@ -10,8 +10,9 @@
 
 namespace trimtab {
 
+// A finished trial's position, and how it ended.
 struct TriedPoint {
-  // The first two have a usable result.
+  // kCompleted and kStoppedEarly have a usable result.
   enum class Outcome : std::uint8_t { kCompleted, kStoppedEarly, kDiverged, kFailed };
 
   Row row;
@@ -19,14 +20,15 @@ struct TriedPoint {
   std::int64_t step = 0;
 };
 
+// How well the trials compared the values of one parameter.
 struct Coverage {
   bool is_compared = true;
-  bool varies = true;              // among the usable results
-  std::optional<double> constant;  // its position in all the usable results that have it, if that is the same
-  std::string note;                // why it was not compared, or which of its values were not; else empty
+  bool varies = true;              // whether the usable results have more than one value of the parameter
+  std::optional<double> constant;  // the parameter's position, if all usable results share one
+  std::string note;                // why the parameter, or some of its values, was not compared; else empty
 };
 
-// One for each axis of the cube.
+// Returns one entry for each axis of the cube.
 std::vector<Coverage> coverage_of(const Cube& cube, std::span<const TriedPoint> trials);
 
 }  // namespace trimtab

@@ -7,7 +7,7 @@
 namespace trimtab {
 namespace {
 
-// Models are drawn to the ends of an axis, which for a normal would be values that nobody meant.
+// A normal's axis stops this far short of 0 and 1. Models favour the ends, where its values are absurdly large.
 constexpr double kNormalTail = 1e-3;
 
 bool is_ordered_choice(const Parameter& parameter) {
@@ -80,7 +80,7 @@ double Cube::position(std::size_t axis, double uniform) const {
 
 Row Cube::sample(Random& random) const {
   Row row(size(), NAN);
-  settle(row, random);
+  make_valid(row, random);
   return row;
 }
 
@@ -93,7 +93,7 @@ double Cube::snap(std::size_t axis, double at) const {
   return parameter.spacing() > 0 ? parameter.to_unit(parameter.from_unit(at)) : at;
 }
 
-void Cube::settle(std::span<double> row, Random& random) const {
+void Cube::make_valid(std::span<double> row, Random& random) const {
   for (std::size_t axis = 0; axis < size(); ++axis) {
     row[axis] = snap(axis, std::isnan(row[axis]) ? position(axis, random.uniform()) : row[axis]);
   }

@@ -11,8 +11,8 @@ namespace trimtab {
 // A point as models see it: for each axis a position in [0, 1] or the index of a category; NaN if inactive.
 using Row = std::vector<double>;
 
-// The parameters of a space that can vary, each scaled so that its declared distribution is uniform.
-// A choice among numbers is an ordered axis, by rank.
+// Maps a space to the unit cube in which models work. Each parameter that can vary is an axis, scaled so that its
+// declared distribution is uniform. A choice among numbers is an ordered axis, by rank.
 class Cube {
  public:
   explicit Cube(Space space);
@@ -33,17 +33,18 @@ class Cube {
   [[nodiscard]] double position(std::size_t axis, double uniform) const;
   // The nearest position that the axis can take.
   [[nodiscard]] double snap(std::size_t axis, double at) const;
-  // What a point holds for this position.
+  // The coordinate that a Point holds for this position.
   [[nodiscard]] double coordinate(std::size_t axis, double at) const;
   [[nodiscard]] Row sample(Random& random) const;
   // Makes any row valid: inside the bounds, on the grids, drawn where newly active and NaN where inactive.
-  void settle(std::span<double> row, Random& random) const;
-  // Another position: a normal step of this width but at least one cell, or a different category.
+  void make_valid(std::span<double> row, Random& random) const;
+  // A position near `from`: a normal step of this width and of at least one cell, or else a different category.
   [[nodiscard]] double step_from(std::size_t axis, double from, double width, Random& random) const;
-  // An axis that is active in this row, which must have one.
+  // Draws an axis that is active in this row, which must have one.
   [[nodiscard]] static std::size_t active_axis(std::span<const double> row, Random& random);
 
  private:
+  // A parameter that can vary.
   struct Axis {
     std::size_t parameter = 0;
     double cell = 0;

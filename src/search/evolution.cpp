@@ -6,8 +6,8 @@
 namespace trimtab {
 namespace {
 
-// Mutates the winner of a tournament. The population is the best trials so far, so each better child ousts its
-// worst member, and failed trials never join.
+// A steady-state evolutionary algorithm with tournament selection (as in Real et al. 2017). The population is the best
+// trials so far, so each better child replaces the worst member, and failed trials never join.
 class Evolution final : public Strategy {
  public:
   explicit Evolution(const StrategySetup& setup)
@@ -25,7 +25,7 @@ class Evolution final : public Strategy {
     Row row = history_[population[winner]].row;
     const std::size_t axis = Cube::active_axis(row, random);
     row[axis] = random.chance(0.3) ? NAN : cube.step_from(axis, row[axis], 0.15, random);
-    cube.settle(row, random);
+    cube.make_valid(row, random);
     return cube.to_point(row);
   }
 

@@ -25,7 +25,7 @@ class Generations final : public StagedSearcher {
     Random random(seed_, static_cast<std::uint64_t>(id));
     if (members_.size() < size_) {
       return {.params = space_.decode(space_.sample(random)),
-              .reason = fmt::format("generations: member {} of the first", members_.size())};
+              .reason = fmt::format("generations: member {} of the first generation", members_.size())};
     }
     const auto behind = std::ranges::min_element(members_, {}, &std::vector<TrialId>::size);
     const std::size_t done = behind->size();
@@ -33,7 +33,7 @@ class Generations final : public StagedSearcher {
     generation.reserve(members_.size());
     for (const std::vector<TrialId>& member : members_) generation.push_back(member[done - 1]);
     if (const std::int64_t live = count_live(generation); live > 0)
-      return {.reason = fmt::format("generations: the next one waits for {}", count_of(live, "trial"))};
+      return {.reason = fmt::format("generations: the next generation waits for {} to end", count_of(live, "trial"))};
     return successor_of(behind->back(), ranked(std::move(generation)), random);
   }
 
@@ -54,17 +54,19 @@ class Generations final : public StagedSearcher {
   [[nodiscard]] Proposal successor_of(TrialId own, const std::vector<TrialId>& order, Random& random) const {
     const auto cut = static_cast<std::size_t>(std::ceil((fraction_ * static_cast<double>(size_)) - 1e-9));
     const auto place = static_cast<std::size_t>(std::ranges::find(order, own) - order.begin());
-    const std::string standing = fmt::format("generations: trial {} ranks {} of {}", own, place + 1, size_);
+    const std::string rank_text = fmt::format("generations: trial {} ranks {} of {} members", own, place + 1, size_);
     const auto with_results =
         static_cast<std::size_t>(std::ranges::count_if(order, [this](TrialId id) { return !std::isnan(loss_of(id)); }));
     if (with_results == 0) {
       return {space_.decode(space_.sample(random)),
-              fmt::format("generations: trial {} and all others had no result, so it is drawn afresh", own), own, own};
+              fmt::format("generations: trial {} and all others had no result, so new parameters are drawn", own), own,
+              own};
     }
-    if (place < std::min(size_ - cut, with_results)) return {trial(own).params, standing + ", and goes on", own, own};
+    if (place < std::min(size_ - cut, with_results))
+      return {trial(own).params, rank_text + ", so this trial continues it", own, own};
     const TrialId donor = order[random.below(std::clamp<std::size_t>(cut, 1, with_results))];
-    return {explore(trial(donor).params, random), fmt::format("{}, so it copies trial {}", standing, donor), donor,
-            own};
+    return {explore(trial(donor).params, random),
+            fmt::format("{}, so a copy of trial {} replaces it", rank_text, donor), donor, own};
   }
 
   [[nodiscard]] Params explore(const Params& donor, Random& random) const {
@@ -75,13 +77,13 @@ class Generations final : public StagedSearcher {
       const auto inherited = parameter.from_value(donor[parameter.name]);
       point[index] = !inherited || random.chance(resample_)
                          ? parameter.from_unit(random.uniform())
-                         : parameter.snap(moved(parameter, *inherited, random.chance(0.5) ? 1 : -1));
+                         : parameter.snap(perturbed(parameter, *inherited, random.chance(0.5) ? 1 : -1));
     }
     return space_.decode(point);
   }
 
-  // By one place in a list or on a grid, and else by a share of the range or of the standard deviation.
-  [[nodiscard]] double moved(const Parameter& parameter, double coordinate, double direction) const {
+  // Perturbs a coordinate: by one place in a list or on a grid, or else by a share of the range or standard deviation.
+  [[nodiscard]] double perturbed(const Parameter& parameter, double coordinate, double direction) const {
     if (!parameter.is_numeric()) return coordinate + direction;
     if (parameter.spacing() > 0) return coordinate + (direction * parameter.spacing());
     double width = parameter.log ? std::log(parameter.high / parameter.low) : parameter.high - parameter.low;
@@ -96,28 +98,17 @@ class Generations final : public StagedSearcher {
   double fraction_;
   double perturb_;
   double resample_;
-  std::vector<std::vector<TrialId>> members_;  // each one's trials, by generation
+  std::vector<std::vector<TrialId>> members_;  // each member's trials, by generation
 };
 
 }  // namespace
 
 ComponentSchema generations_schema() {
-  using Type = OptionSchema::Type;
   return {.name = "generations",
           .help = "population-based training for a program that trains one generation and exits",
           .options = {count_option("population", 8, 2, "how many members there are"),
-                      {.name = "fraction",
-                       .type = Type::kNumber,
-                       .fallback = 0.2,
-                       .min = 0,
-                       .max = 0.5,
-                       .help = "this share of the worst copies this share of the best"},
-                      {.name = "perturb",
-                       .type = Type::kNumber,
-                       .fallback = 0.2,
-                       .min = 0,
-                       .max = 100,
-                       .help = "a copied value moves by this share of its range"},
+                      number_option("fraction", 0.2, 0, 0.5, "this share of the worst copies this share of the best"),
+                      number_option("perturb", 0.2, 0, 100, "a copied value moves by this share of its range"),
                       share_option("resample", 0.25, "the chance that it is drawn afresh instead")}};
 }
 

@@ -1,3 +1,5 @@
+// Bayesian optimisation: log expected improvement (Ament et al. 2023) on a Gaussian process, times the probability that
+// each constraint holds (Gardner et al. 2014).
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,11 +9,11 @@
 #include <memory>
 
 #include "search/batches.h"
+#include "search/initial_design.h"
 #include "search/models/acquisition.h"
 #include "search/models/candidate_pool.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
-#include "search/startup.h"
 
 namespace trimtab {
 namespace {
@@ -21,17 +23,17 @@ constexpr std::size_t kMostSamples = 400;
 constexpr std::size_t kMostFitted = 200;
 constexpr std::size_t kMostPending = 128;
 
-// Both in standard deviations of the prediction.
+// Both penalties are in standard deviations of the prediction.
 constexpr double kEdgePenalty = 0.6;
 constexpr double kPendingPessimism = 0.5;
 
-// A fitted kernel is too sure of itself, and would stay in the first good valley. So each suggestion draws its length
-// scales around the fitted ones, and once there is a valley to leave, some suggestions double the uncertainty.
+// A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
+// length scales around the fitted ones, and with enough results some suggestions double the uncertainty.
 constexpr double kLengthScaleSpread = 0.4;
-constexpr double kBoldShare = 0.3;
-constexpr std::size_t kResultsBeforeBold = 16;
+constexpr double kExplorationShare = 0.3;
+constexpr std::size_t kResultsBeforeExploration = 16;
 
-// Remembers the kernel of the samples that it was last asked about.
+// Fits a kernel, or returns the last one if the samples have not changed.
 class KernelCache {
  public:
   const GpKernel& fit(Samples samples) {
@@ -62,8 +64,8 @@ std::vector<TrialId> trials_to_fit(const History& history) {
   return trials;
 }
 
-// How far a row lies against the bounds: 1 for each axis at an end, and next to nothing in the inner two thirds.
-double edginess(const Cube& cube, std::span<const double> row) {
+// How close a row is to the bounds: 1 for each axis at an end, and almost 0 in the inner two thirds.
+double edge_closeness(const Cube& cube, std::span<const double> row) {
   double sum = 0;
   for (std::size_t axis = 0; axis < row.size(); ++axis) {
     if (std::isnan(row[axis]) || cube.categories()[axis] > 0) continue;
@@ -81,29 +83,29 @@ double without_rounding_error(double number) {
   return number;
 }
 
-// Running trials are taken to end a little worse than predicted, which leaves little to gain near them.
+// The result assumed for a pending trial. It is a little worse than predicted, which leaves little to gain nearby.
 double assumed_target(const Prediction& expected, double best) {
   return std::max(expected.mean, best) + (kPendingPessimism * expected.sd);
 }
 
-// What the search for a suggestion scores rows by.
+// The fitted models of the loss and the constraints, and the acquisition function on them.
 struct Surrogate {
   GaussianProcess loss;
-  std::vector<GaussianProcess> limits;
+  std::vector<GaussianProcess> constraint_models;
   double best = 0;
-  double boldness = 1;
+  double sd_factor = 1;
   AcquisitionSearch search;
 
   [[nodiscard]] double improvement(Prediction prediction, double edge) const {
-    // Uncertainty alone is highest in the corners, while users put their bounds around what they expect.
+    // Uncertainty is highest in the corners, but users centre their bounds on what they expect, so edges are penalised.
     prediction.mean += kEdgePenalty * prediction.sd * edge;
-    prediction.sd *= boldness;
+    prediction.sd *= sd_factor;
     return log_expected_improvement(prediction, best);
   }
 
   void add_feasibility(std::vector<double>& scores, std::span<const double> rows) const {
-    for (const GaussianProcess& limit : limits) {
-      const std::vector<Prediction> violations = limit.predict(rows);
+    for (const GaussianProcess& model : constraint_models) {
+      const std::vector<Prediction> violations = model.predict(rows);
       for (std::size_t index = 0; index < scores.size(); ++index)
         scores[index] += log_chance_below(violations[index], 0);
     }
@@ -112,31 +114,31 @@ struct Surrogate {
   [[nodiscard]] std::vector<double> scores(const Cube& cube, std::span<const double> rows) const {
     std::vector<double> all;
     for (const Prediction& prediction : loss.predict(rows))
-      all.push_back(improvement(prediction, edginess(cube, rows.subspan(all.size() * cube.size(), cube.size()))));
+      all.push_back(improvement(prediction, edge_closeness(cube, rows.subspan(all.size() * cube.size(), cube.size()))));
     add_feasibility(all, rows);
     return all;
   }
 };
 
-// Serves many suggestions from the rows that one search scored. Each takes the best of them once the batch's earlier
-// trials count as running, by the same rule as for a suggestion of its own.
+// Serves a batch of suggestions from the rows that one search scored. Each suggestion takes the best row, given the
+// results assumed for the batch's earlier trials.
 class GpBatch {
  public:
   GpBatch(const History& history, Surrogate surrogate, Random& random)
       : history_(history), surrogate_(std::move(surrogate)), pool_(surrogate_.loss) {
-    // The search must not depend on which points are open: a rebuilt searcher makes it with some of the batch's taken.
-    surrogate_.search.only_open = false;
+    // The search must not depend on which points are taken, since a rebuilt searcher repeats it in mid-batch.
+    surrogate_.search.only_available = false;
     maximize(history, [this](std::span<const double> rows) { return add_candidates(rows); }, surrogate_.search, random);
   }
   GpBatch(const GpBatch&) = delete;
   GpBatch& operator=(const GpBatch&) = delete;
 
-  // False once a trial that it counts as running no longer is.
+  // False once a trial that the batch counts as pending has ended.
   [[nodiscard]] bool can_serve(std::span<const TrialId> running) const {
     return running.size() >= running_.size() && std::ranges::equal(running.first(running_.size()), running_);
   }
 
-  // `running` are the batch's own. Nullopt when all of its rows are taken.
+  // `running` are the pending trials of this batch. Nullopt when all of the batch's rows are taken.
   std::optional<Point> propose(std::span<const TrialId> running) {
     for (const TrialId id : running.subspan(running_.size())) {
       pool_.add_sample(history_[id].row,
@@ -146,12 +148,12 @@ class GpBatch {
     std::optional<Point> chosen;
     double highest = -std::numeric_limits<double>::infinity();
     const std::vector<Prediction> predictions = pool_.predictions();
-    // The search's later rows are its better ones, so few points have to be made on the way back.
+    // Later rows tend to score higher, so going backwards converts few rows to points.
     for (std::size_t index = predictions.size(); index-- > 0;) {
       const double score = surrogate_.improvement(predictions[index], edges_[index]) + feasibility_[index];
       if (std::isnan(score) || score <= highest) continue;
       Point point = history_.cube().to_point(row(index));
-      if (!history_.is_open(point)) continue;
+      if (!history_.is_available(point)) continue;
       chosen = std::move(point);
       highest = score;
     }
@@ -159,7 +161,7 @@ class GpBatch {
   }
 
  private:
-  // Returns their scores.
+  // Adds rows to the pool, and returns their scores.
   std::vector<double> add_candidates(std::span<const double> rows) {
     rows_.insert(rows_.end(), rows.begin(), rows.end());
     const std::vector<Prediction> predictions = pool_.add_candidates(rows);
@@ -167,7 +169,7 @@ class GpBatch {
     surrogate_.add_feasibility(scores, rows);
     feasibility_.insert(feasibility_.end(), scores.begin(), scores.end());
     for (std::size_t index = 0; index < scores.size(); ++index) {
-      edges_.push_back(edginess(history_.cube(), row(edges_.size())));
+      edges_.push_back(edge_closeness(history_.cube(), row(edges_.size())));
       scores[index] += surrogate_.improvement(predictions[index], edges_.back());
     }
     return scores;
@@ -186,19 +188,18 @@ class GpBatch {
   std::vector<TrialId> running_;
 };
 
-// Log expected improvement on a Gaussian process, times the chance that each constraint holds.
 class Gp final : public Strategy {
  public:
   explicit Gp(const StrategySetup& setup)
       : history_(setup.history),
         cube_(history_.cube()),
         seed_(setup.problem.seed),
-        startup_(setup),
-        limit_kernels_(history_.constraints()) {}
+        initial_design_(setup),
+        constraint_kernels_(history_.constraints()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     if (id == 0) return centre(random);
-    if (startup_.lasts()) return startup_.propose(id, random);
+    if (initial_design_.is_active()) return initial_design_.propose(id, random);
 
     const std::span<const TrialId> pending = history_.latest_pending(std::numeric_limits<std::size_t>::max());
     if (const auto start = batch_start(pending.size())) {
@@ -211,26 +212,26 @@ class Gp final : public Strategy {
   }
 
  private:
-  // All that a batch is made from.
-  struct BatchBasis {
+  // What a batch was built from. The batch is rebuilt when this changes.
+  struct BatchKey {
     std::size_t revision = 0;
-    std::vector<TrialId> earlier;  // pending, and from before the batch
+    std::vector<TrialId> earlier;  // the pending trials from before the batch
 
-    bool operator==(const BatchBasis&) const = default;
+    bool operator==(const BatchKey&) const = default;
   };
 
   std::optional<Point> propose_in_batch(std::span<const TrialId> earlier, std::span<const TrialId> own) {
-    BatchBasis basis{history_.revision(), {earlier.begin(), earlier.end()}};
-    if (!batch_ || basis != basis_ || !batch_->can_serve(own)) {
+    BatchKey key{history_.revision(), {earlier.begin(), earlier.end()}};
+    if (!batch_ || key != batch_key_ || !batch_->can_serve(own)) {
       Random random(seed_, static_cast<std::uint64_t>(earlier.back() + 1));
       batch_ = std::make_unique<GpBatch>(history_, surrogate_with(earlier, random), random);
-      basis_ = std::move(basis);
+      batch_key_ = std::move(key);
     }
     return batch_->propose(own);
   }
 
   Surrogate surrogate_with(std::span<const TrialId> pending, Random& random) {
-    const std::vector<TrialId> trials = history_.digest(kMostSamples);
+    const std::vector<TrialId> trials = history_.training_set(kMostSamples);
     const std::vector<TrialId> fitted = trials_to_fit(history_);
     const std::vector<double> tradeoff = draw_tradeoff(history_.objectives(), random);
     AcquisitionSearch search{
@@ -239,7 +240,8 @@ class Gp final : public Strategy {
         .rounds = 6};
     GpKernel kernel = loss_kernel_.fit(loss_samples(fitted, tradeoff));
     for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
-    const double boldness = history_.results() >= kResultsBeforeBold && random.chance(kBoldShare) ? 2 : 1;
+    const double sd_factor =
+        history_.results() >= kResultsBeforeExploration && random.chance(kExplorationShare) ? 2 : 1;
 
     Samples samples = loss_samples(trials, tradeoff);
     GaussianProcess loss(samples, kernel);
@@ -248,19 +250,19 @@ class Gp final : public Strategy {
       add_pending(samples, pending.last(std::min(pending.size(), kMostPending)), loss, best);
       loss = GaussianProcess(samples, kernel);
     }
-    std::vector<GaussianProcess> limits;
-    limits.reserve(history_.constraints());
+    std::vector<GaussianProcess> constraint_models;
+    constraint_models.reserve(history_.constraints());
     for (std::size_t index = 0; index < history_.constraints(); ++index) {
-      limits.emplace_back(violation_samples(trials, index),
-                          limit_kernels_[index].fit(violation_samples(fitted, index)));
+      constraint_models.emplace_back(violation_samples(trials, index),
+                                     constraint_kernels_[index].fit(violation_samples(fitted, index)));
     }
-    return {std::move(loss), std::move(limits), best, boldness, std::move(search)};
+    return {std::move(loss), std::move(constraint_models), best, sd_factor, std::move(search)};
   }
 
   [[nodiscard]] Point centre(Random& random) const {
     Row row;
     for (const std::size_t categories : cube_.categories()) row.push_back(categories == 0 ? 0.5 : NAN);
-    cube_.settle(row, random);
+    cube_.make_valid(row, random);
     Point point = cube_.to_point(row);
     for (std::size_t index = 0; index < point.size(); ++index) {
       if (std::isfinite(point[index])) point[index] = cube_.space()[index].snap(without_rounding_error(point[index]));
@@ -268,15 +270,15 @@ class Gp final : public Strategy {
     return point;
   }
 
-  // Bad trials scatter more than good ones. Allowing for that keeps a cliff from shortening the length scales.
+  // Bad trials get more noise than good ones, which keeps a cliff in the loss from shortening the length scales.
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
     Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
     const double lowest = *std::ranges::min_element(samples.targets);
-    for (const double target : samples.targets) samples.roughness.push_back((target - lowest) * (target - lowest));
+    for (const double target : samples.targets) samples.extra_noise.push_back((target - lowest) * (target - lowest));
     return samples;
   }
 
-  // A stopped trial that had not reported the metric yet says nothing about it.
+  // Leaves out stopped trials that had not yet reported the constraint's metric.
   [[nodiscard]] Samples violation_samples(std::vector<TrialId> trials, std::size_t constraint) const {
     std::erase_if(trials, [&](TrialId id) {
       const Record& record = history_[id];
@@ -288,7 +290,7 @@ class Gp final : public Strategy {
     return samples_of(history_, trials, warp_violations(std::move(violations)));
   }
 
-  // Without the luck of its noise. While no trial is feasible, any feasible result improves on them all.
+  // The best feasible target, denoised. While no trial is feasible it is the worst target, so any feasible result wins.
   [[nodiscard]] double best_feasible(std::span<const TrialId> trials, const Samples& samples,
                                      const GaussianProcess& process) const {
     double best = *std::ranges::max_element(samples.targets);
@@ -309,10 +311,10 @@ class Gp final : public Strategy {
   const History& history_;
   const Cube& cube_;
   std::uint64_t seed_;
-  Startup startup_;
+  InitialDesign initial_design_;
   KernelCache loss_kernel_;
-  std::vector<KernelCache> limit_kernels_;
-  BatchBasis basis_;
+  std::vector<KernelCache> constraint_kernels_;
+  BatchKey batch_key_;
   std::unique_ptr<GpBatch> batch_;
 };
 
@@ -321,7 +323,7 @@ class Gp final : public Strategy {
 Algorithm gp_algorithm() {
   return {.schema = {.name = "gp",
                      .help = "expected improvement on a Gaussian process",
-                     .options = {Startup::option(4)},
+                     .options = {InitialDesign::option(4)},
                      .several_objectives = true},
           .make = make_strategy<Gp>};
 }

@@ -1,25 +1,26 @@
 #include <algorithm>
 
-#include "search/lattice.h"
+#include "search/grid_walk.h"
 #include "search/strategy.h"
 
 namespace trimtab {
 namespace {
 
+// Grid search: every combination of the parameters' values, in order.
 class GridSearch final : public Strategy {
  public:
   explicit GridSearch(const StrategySetup& setup)
-      : history_(setup.history), lattice_(history_.space(), setup.count("points")) {}
+      : history_(setup.history), walk_(history_.space(), setup.count("points")) {}
 
-  // The first of the least used points. Uses only grow, so those that the walk has passed need no second look.
+  // Proposes the first of the least used points. Uses only grow, so points already passed need no second look.
   std::optional<Point> propose(TrialId /*id*/, Random& /*random*/) override {
     while (true) {
-      for (; !lattice_.done(); lattice_.advance()) {
-        if (history_.uses(lattice_.point()) <= rounds_done_) return lattice_.point();
+      for (; !walk_.done(); walk_.advance()) {
+        if (history_.uses(walk_.point()) <= rounds_done_) return walk_.point();
       }
       if (!history_.repeats()) return std::nullopt;
       ++rounds_done_;
-      lattice_.restart();
+      walk_.restart();
     }
   }
 
@@ -27,7 +28,7 @@ class GridSearch final : public Strategy {
 
  private:
   const History& history_;
-  Lattice lattice_;
+  GridWalk walk_;
   std::size_t rounds_done_ = 0;
 };
 
@@ -38,8 +39,8 @@ class RefiningGrid final : public Strategy {
 
   std::optional<Point> propose(TrialId /*id*/, Random& /*random*/) override {
     do {
-      for (; !lattice_->done(); lattice_->advance()) {
-        Point point = history_.space().encode(pass_.decode(lattice_->point())).value_or(Point());
+      for (; !walk_->done(); walk_->advance()) {
+        Point point = history_.space().encode(pass_.decode(walk_->point())).value_or(Point());
         if (!point.empty() && history_.uses(point) == 0) return point;
       }
     } while (begin_pass());
@@ -49,10 +50,10 @@ class RefiningGrid final : public Strategy {
   [[nodiscard]] bool is_fixed_plan() const override { return true; }
 
  private:
-  // A normal on a grid has values without end, but none that is likely lies beyond this many quantiles.
+  // A quantised normal has endless values, so its refinement stops at this many quantiles.
   static constexpr std::uint64_t kMostQuantiles = 4096;
 
-  // False when the last one had every value.
+  // Starts the next, finer pass. False when the last pass already had every value.
   bool begin_pass() {
     if (is_finest_) return false;
     is_finest_ = true;
@@ -70,13 +71,13 @@ class RefiningGrid final : public Strategy {
       axis.kind = Parameter::Kind::kChoice;
     }
     pass_ = Space(std::move(axes));
-    lattice_.emplace(pass_, 1);
+    walk_.emplace(pass_, 1);
     return true;
   }
 
   const History& history_;
-  Space pass_;  // each axis that is being refined is a choice here
-  std::optional<Lattice> lattice_;
+  Space pass_;  // the space of this pass, in which each refined axis is a choice
+  std::optional<GridWalk> walk_;
   std::uint64_t parts_ = 1;
   bool is_finest_ = false;
 };

@@ -92,7 +92,7 @@ void History::withdraw(TrialId id) {
   forget_archive_from(id);
   erase_sorted(finished_, id);
   Record& record = records_[static_cast<std::size_t>(id)];
-  standings_.erase(record.standing);
+  rank_keys_.erase(record.rank_key);
   if (!record.failed()) --results_;
   record = {.point = std::move(record.point), .row = std::move(record.row)};
 }
@@ -110,7 +110,7 @@ void History::enter_outcome(const Observation& trial) {
   Record& record = records_[static_cast<std::size_t>(trial.id)];
   record.losses = usable_losses(trial, objectives_);
   record.partial = trial.status == Observation::Status::kStopped || trial.status == Observation::Status::kPaused;
-  record.standing = {.id = trial.id};
+  record.rank_key = {.id = trial.id};
   if (!record.failed()) {
     ++results_;
     double broken = 0;
@@ -119,12 +119,12 @@ void History::enter_outcome(const Observation& trial) {
       record.violations.push_back(known ? std::clamp(trial.violations[index], -kHuge, kHuge) : kHuge);
       broken += std::max(record.violations.back(), 0.0);
     }
-    record.standing.tier = broken > 0 ? Standing::Tier::kInfeasible : Standing::Tier::kFeasible;
-    record.standing.measure = broken > 0 ? broken : record.losses[0];
+    record.rank_key.tier = broken > 0 ? RankKey::Tier::kInfeasible : RankKey::Tier::kFeasible;
+    record.rank_key.measure = broken > 0 ? broken : record.losses[0];
   }
   forget_archive_from(trial.id);
   insert_sorted(finished_, trial.id);
-  standings_.insert(record.standing);
+  rank_keys_.insert(record.rank_key);
 }
 
 std::span<const TrialId> History::latest(std::size_t count) const {
@@ -148,7 +148,7 @@ std::vector<TrialId> History::best_with_archive(std::span<const TrialId> newer, 
 
 std::vector<TrialId> History::best(std::size_t count) const {
   std::vector<TrialId> chosen;
-  auto next = standings_.begin();
+  auto next = rank_keys_.begin();
   if (objectives_ > 1) {
     // Withdrawn outcomes can leave more in the archive than a rebuilt history would put there.
     if (archived_ + kParetoWindow > finished_.size()) clear_archive();
@@ -156,15 +156,15 @@ std::vector<TrialId> History::best(std::size_t count) const {
       archive_ = best_with_archive(std::span(finished_).subspan(archived_, kArchiveBatch), kArchiveSize);
     }
     chosen = best_with_archive(std::span(finished_).subspan(archived_), count);
-    next = standings_.lower_bound({.tier = Standing::Tier::kInfeasible});
+    next = rank_keys_.lower_bound({.tier = RankKey::Tier::kInfeasible});
   }
-  for (; chosen.size() < count && next != standings_.end() && next->tier != Standing::Tier::kFailed; ++next) {
+  for (; chosen.size() < count && next != rank_keys_.end() && next->tier != RankKey::Tier::kFailed; ++next) {
     chosen.push_back(next->id);
   }
   return chosen;
 }
 
-std::vector<TrialId> History::digest(std::size_t count) const {
+std::vector<TrialId> History::training_set(std::size_t count) const {
   if (finished_.size() <= count) return finished_;
   std::vector<TrialId> ids = best(count / 2);
   const std::size_t share = count / 4;

@@ -11,15 +11,15 @@
 
 namespace trimtab {
 
-// Where a trial's outcome stands among the others; lower is better.
-struct Standing {
+// The sort key of a finished trial: feasible trials first, then infeasible, then failed. Lower is better.
+struct RankKey {
   enum class Tier : std::uint8_t { kFeasible, kInfeasible, kFailed };
 
   Tier tier = Tier::kFailed;
-  double measure = 0;  // the first loss if it is feasible, and otherwise the sum of the violations
+  double measure = 0;  // the first loss of a feasible trial, or else the sum of the violations
   TrialId id = 0;
 
-  friend auto operator<=>(const Standing&, const Standing&) = default;
+  friend auto operator<=>(const RankKey&, const RankKey&) = default;
 };
 
 // What is known of one trial that lies in the space.
@@ -29,17 +29,17 @@ struct Record {
 
   Point point;
   Row row;
-  std::vector<double> losses;      // finite, one for each objective; empty unless it has a result
-  std::vector<double> violations;  // finite, one for each constraint; empty unless it has a result
-  Standing standing;
-  bool partial = false;  // its result is from before its end
+  std::vector<double> losses;      // finite, one for each objective; empty without a result
+  std::vector<double> violations;  // finite, one for each constraint; empty without a result
+  RankKey rank_key;
+  bool partial = false;  // whether the result is from a trial that was stopped or paused
 
   [[nodiscard]] bool failed() const { return losses.empty(); }
-  [[nodiscard]] bool feasible() const { return standing.tier == Standing::Tier::kFeasible; }
+  [[nodiscard]] bool feasible() const { return rank_key.tier == RankKey::Tier::kFeasible; }
 };
 
-// The trials of a search, ordered and indexed for the models. All that it shows follows from each trial's latest
-// observation, whatever came before and in whichever order. Trials outside the space are left out.
+// The trials of a search, ordered and indexed for the models. Its answers depend only on each trial's latest
+// observation, not on earlier ones or their order. Trials outside the space are left out.
 class History {
  public:
   History(Space space, std::size_t objectives, std::size_t constraints, bool repeats = false);
@@ -53,32 +53,32 @@ class History {
   [[nodiscard]] bool repeats() const { return repeats_; }
 
   [[nodiscard]] const Record& operator[](TrialId id) const { return records_[static_cast<std::size_t>(id)]; }
-  // The trial's row in single precision. All lie in one array, for models that read thousands for a suggestion.
+  // The trial's row in single precision, from one array, for models that read thousands of rows for a suggestion.
   [[nodiscard]] std::span<const float> compact_row(TrialId id) const {
     return std::span(compact_rows_).subspan(static_cast<std::size_t>(id) * cube_.size(), cube_.size());
   }
   // Trials with an outcome, failures included, in order of id.
   [[nodiscard]] const std::vector<TrialId>& finished() const { return finished_; }
-  // The last `count` of them.
+  // The last `count` finished trials.
   [[nodiscard]] std::span<const TrialId> latest(std::size_t count) const;
   // The last `count` of the trials that are waiting or running.
   [[nodiscard]] std::span<const TrialId> latest_pending(std::size_t count) const;
   // How many finished trials did not fail.
   [[nodiscard]] std::size_t results() const { return results_; }
-  // Rises whenever an outcome is entered or withdrawn. For caches only: a rebuilt history has another.
+  // Rises whenever an outcome is entered or withdrawn. For caches only, since a rebuilt history counts differently.
   [[nodiscard]] std::size_t revision() const { return revision_; }
   // Up to `count` trials that did not fail, best first: feasible ones by loss, or with several objectives by
   // Pareto front, and then the others by violation.
   [[nodiscard]] std::vector<TrialId> best(std::size_t count) const;
   // At most `count` finished trials for a model to learn from, in order of id: the best, the latest, and an even
   // spread of the rest.
-  [[nodiscard]] std::vector<TrialId> digest(std::size_t count) const;
+  [[nodiscard]] std::vector<TrialId> training_set(std::size_t count) const;
 
   // How many trials have these parameters, pending and canceled ones included.
   [[nodiscard]] std::size_t uses(const Point& point) const;
   // Whether this point may be proposed.
-  [[nodiscard]] bool is_open(const Point& point) const { return repeats_ || uses(point) == 0; }
-  // Equal for points that give a trial the same parameters.
+  [[nodiscard]] bool is_available(const Point& point) const { return repeats_ || uses(point) == 0; }
+  // A hash that is equal for points that give a trial the same parameters.
   [[nodiscard]] std::uint64_t key(const Point& point) const;
 
  private:
@@ -86,7 +86,7 @@ class History {
   void enter_outcome(const Observation& trial);
   void forget_archive_from(TrialId id);
   void clear_archive() const;
-  // The best `count` by Pareto front of the archive and of the feasible ones among `newer`.
+  // The best `count` trials by Pareto front, among the archive and the feasible trials of `newer`.
   [[nodiscard]] std::vector<TrialId> best_with_archive(std::span<const TrialId> newer, std::size_t count) const;
 
   Cube cube_;
@@ -97,16 +97,15 @@ class History {
 
   std::vector<Record> records_;
   std::vector<float> compact_rows_;
-  std::vector<bool> placed_;  // by id: whether it lies in the space
+  std::vector<bool> placed_;  // by id: whether the trial lies in the space
   std::vector<TrialId> finished_;
   std::vector<TrialId> pending_;
-  std::set<Standing> standings_;
+  std::set<RankKey> rank_keys_;
   std::size_t results_ = 0;
   std::size_t revision_ = 0;
   std::unordered_map<std::uint64_t, std::size_t> uses_;
 
-  // With several objectives, a bounded selection that stands for the first `archived_` finished trials. It is brought
-  // up to date only when it is asked for.
+  // With several objectives, the best of the first `archived_` finished trials. best() brings it up to date.
   mutable std::vector<TrialId> archive_;
   mutable std::size_t archived_ = 0;
 };

@@ -16,13 +16,13 @@ namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostSamples = 4000;
-// A Gaussian process sees better into the regions that a searcher has left, but its cost grows with the cube of this.
+// Up to this many samples the model is a Gaussian process, which extrapolates better than a forest but has cubic cost.
 constexpr std::size_t kMostForProcess = 300;
 constexpr std::size_t kTrees = 64;
 
 // The distances from the best loss, with those of diverged trials capped. The losses must not all be equal. Ranks would
 // not do: a searcher crowds its trials around the optimum, where ranks magnify the smallest effects.
-std::vector<double> tamed(std::vector<double> losses) {
+std::vector<double> capped_distances(std::vector<double> losses) {
   std::vector<double> sorted = losses;
   std::ranges::sort(sorted);
   const double best = sorted.front();
@@ -32,10 +32,10 @@ std::vector<double> tamed(std::vector<double> losses) {
   return losses;
 }
 
-// A model explains a lone diverged trial by every parameter at once. Many are evidence of where training diverges.
-// Returns the loss above which results are left out, which may be infinity.
+// Returns the loss above which results are left out, which may be infinity. A few diverged trials are left out, since a
+// model would blame every parameter for them. Many are kept, since they show where training diverges.
 double lone_outlier_bound(std::vector<double> losses) {
-  constexpr double kFar = 10;  // times the distance from the best within which nine in ten lie
+  constexpr double kFar = 10;  // a multiple of the distance from the best loss to the 90th percentile
   constexpr std::size_t kTrialsPerOutlier = 25;
   std::ranges::sort(losses);
   const double usual = losses[(losses.size() - 1) * 9 / 10] - losses.front();
@@ -44,7 +44,7 @@ double lone_outlier_bound(std::vector<double> losses) {
   return usual > 0 && count <= std::max<std::size_t>(losses.size() / kTrialsPerOutlier, 1) ? bound : INFINITY;
 }
 
-// `history` has the trials under their positions in `trials`.
+// The ids in `history` are indices into `trials`.
 std::vector<TriedPoint> tried_points(const History& history, std::span<const Observation> trials,
                                      double outlier_bound) {
   using enum TriedPoint::Outcome;
@@ -82,7 +82,7 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
     if (objective == 0) single.predicted_loss = trial.predicted_loss;
     if (!single.losses.empty() || trial.status == Observation::Status::kFailed) history.record(single);
   }
-  std::vector<TrialId> known = history.digest(kMostSamples);
+  std::vector<TrialId> known = history.training_set(kMostSamples);
   std::erase_if(known, [&history](TrialId id) { return history[id].failed(); });
   const Cube& cube = history.cube();
   if (known.size() < kLeastTrialsForImportance || cube.size() == 0) return {};
@@ -95,12 +95,12 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
   if (std::ranges::min(losses) == std::ranges::max(losses)) return {};
 
   const std::vector<Coverage> coverage = coverage_of(cube, tried_points(history, trials, outlier_bound));
-  const Samples samples = samples_of(history, known, tamed(losses));
+  const Samples samples = samples_of(history, known, capped_distances(losses));
   const MeanShifts model = samples.size() <= kMostForProcess
                                ? mean_shifts_of(GaussianProcess(samples, GpKernel::fit(samples)))
                                : mean_shifts_of(Forest(samples, kTrees, random));
   const std::vector<double> effects = total_effects(cube, coverage, model, Random(seed, 1));
-  // What goes with parameters that were not compared stays in the total, or an idle one beside them would get it all.
+  // Parameters that were not compared stay in the total, or an unimportant one beside them would get a share of 1.
   const double total = std::accumulate(effects.begin(), effects.end(), 0.0);
   std::vector<Importance> importances;
   for (std::size_t axis = 0; axis < cube.size(); ++axis) {

@@ -11,16 +11,17 @@
 
 namespace trimtab {
 
+// How much one parameter matters to an objective.
 struct Importance {
   std::string name;
   std::optional<double> share;  // none if the trials did not compare the parameter's values
-  std::string note;             // why they did not, or which of its values they left out; else empty
+  std::string note;             // why the parameter, or some of its values, was not compared; else empty
 };
 
-// How much of the variation in one objective each parameter that can vary accounts for, interactions included.
-// Sorted from the most important, with those without a share last. The shares sum to 1, less what goes with those.
-// Empty with fewer than kLeastTrialsForImportance results in the space, or if they are all equal. Failed trials are
-// left out, and the sway of diverged ones is bounded.
+// The share of one objective's variance that each parameter accounts for, interactions included: Sobol's total effects
+// on a model of the results. Sorted from the most important, with parameters that were not compared last. The shares
+// sum to 1, less the part of those. Empty with fewer than kLeastTrialsForImportance results in the space, or if all are
+// equal. Failed trials are left out, and the losses of diverged ones are capped.
 std::vector<Importance> parameter_importance(const Space& space, std::span<const Observation> trials,
                                              std::size_t objective, std::uint64_t seed);
 std::vector<Importance> parameter_importance(const Experiment& experiment, std::size_t objective);

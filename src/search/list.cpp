@@ -7,6 +7,7 @@
 namespace trimtab {
 namespace {
 
+// Proposes the points that the user listed, in order.
 class ListSearch final : public Strategy {
  public:
   explicit ListSearch(const StrategySetup& setup) : history_(setup.history) {

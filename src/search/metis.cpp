@@ -2,11 +2,11 @@
 #include <cmath>
 #include <map>
 
+#include "search/initial_design.h"
 #include "search/models/acquisition.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/mixture.h"
 #include "search/models/targets.h"
-#include "search/startup.h"
 
 namespace trimtab {
 namespace {
@@ -21,42 +21,44 @@ constexpr std::size_t kLeastForResampling = 50;
 constexpr std::size_t kMostMeasurements = 3;
 constexpr std::size_t kMostOutliers = 3;
 
+// A point that Metis may propose, or a trial that it may measure again.
 struct Candidate {
   Row row;
   Prediction prediction;
   std::optional<TrialId> repeat_of;
 };
 
-// The reasoning behind one proposal.
-class Deliberation {
+// The models and searches that go into one proposal.
+class MetisModel {
  public:
-  Deliberation(const History& history, Random& random) : history_(history), random_(random) {
+  MetisModel(const History& history, Random& random) : history_(history), random_(random) {
     merge_repeats();
     kernel_ = GpKernel::fit(measured_);
-    believed_ = measured_;
+    with_pending_ = measured_;
     const GaussianProcess process(measured_, kernel_);
     for (const TrialId id : history.latest_pending(kMostSamples / 2)) {
-      believed_.add(history[id].row, process.predict(history[id].row).front().mean);
+      with_pending_.add(history[id].row, process.predict(history[id].row).front().mean);
     }
   }
 
   // Where a model of these samples has its lowest mean. The row is empty if no point qualifies.
-  [[nodiscard]] Candidate incumbent(const Samples& samples, bool only_open) {
+  [[nodiscard]] Candidate incumbent(const Samples& samples, bool only_available) {
     const GaussianProcess process(samples, kernel_);
-    return optimum(process,
-                   {.anchors = lowest_rows(samples, 3), .random_starts = 32, .rounds = 3, .only_open = only_open},
-                   [](const Prediction& prediction) { return -prediction.mean; })
+    return optimum(
+               process,
+               {.anchors = lowest_rows(samples, 3), .random_starts = 32, .rounds = 3, .only_available = only_available},
+               [](const Prediction& prediction) { return -prediction.mean; })
         .value_or(Candidate{});
   }
 
-  [[nodiscard]] const Samples& believed() const { return believed_; }
+  [[nodiscard]] const Samples& with_pending() const { return with_pending_; }
 
-  // The most uncertain point, the likeliest to be good by two mixtures, and suspected outliers.
+  // The most uncertain point, the point that two Gaussian mixtures rate best, and suspected outliers.
   [[nodiscard]] std::vector<Candidate> candidates(bool resample) {
-    const GaussianProcess process(believed_, kernel_);
+    const GaussianProcess process(with_pending_, kernel_);
     std::vector<Candidate> all;
-    if (auto unsure = optimum(process, {.rounds = 2}, [](const Prediction& prediction) { return prediction.sd; })) {
-      all.push_back(std::move(*unsure));
+    if (auto uncertain = optimum(process, {.rounds = 2}, [](const Prediction& prediction) { return prediction.sd; })) {
+      all.push_back(std::move(*uncertain));
     }
     if (const auto row = measured_.size() >= kLeastForMixture ? likeliest_good() : std::nullopt) {
       all.push_back({.row = *row, .prediction = process.predict(*row).front()});
@@ -69,17 +71,17 @@ class Deliberation {
   [[nodiscard]] double look_ahead(const Candidate& candidate) {
     double lowest = INFINITY;
     for (const double side : {-kInterval, kInterval}) {
-      Samples imagined = believed_;
-      imagined.add(candidate.row, candidate.prediction.mean + (side * candidate.prediction.sd));
-      lowest = std::min(lowest, incumbent(imagined, false).prediction.mean);
+      Samples extended = with_pending_;
+      extended.add(candidate.row, candidate.prediction.mean + (side * candidate.prediction.sd));
+      lowest = std::min(lowest, incumbent(extended, false).prediction.mean);
     }
     return lowest;
   }
 
  private:
-  // Results at one point count as their median.
+  // Fills `measured_`, with several results at one point counted as their median.
   void merge_repeats() {
-    const std::vector<TrialId> trials = history_.digest(kMostSamples);
+    const std::vector<TrialId> trials = history_.training_set(kMostSamples);
     const std::vector<double> targets = penalised_targets(history_, trials, draw_tradeoff(1, random_));
     std::map<std::uint64_t, std::size_t> places;
     std::vector<std::vector<double>> results;
@@ -121,14 +123,14 @@ class Deliberation {
     for (std::size_t draw = 0; draw < kMixtureDraws; ++draw) {
       Row row = good.sample(random_);
       const double ratio = good.log_density(row) - bad.log_density(row);
-      if (ratio <= best_ratio || !history_.is_open(history_.cube().to_point(row))) continue;
+      if (ratio <= best_ratio || !history_.is_available(history_.cube().to_point(row))) continue;
       best_ratio = ratio;
       best = std::move(row);
     }
     return best;
   }
 
-  // Points whose result the others contradict. Those that the others rate best come first.
+  // Adds the points whose result is far from its leave-one-out prediction, those predicted best first.
   void add_outliers(std::vector<Candidate>& all) const {
     const std::vector<Prediction> expected = GaussianProcess(measured_, kernel_).leave_one_out();
     std::vector<Candidate> outliers;
@@ -145,9 +147,9 @@ class Deliberation {
 
   const History& history_;
   Random& random_;
-  std::vector<TrialId> first_trials_;  // of each measured point
+  std::vector<TrialId> first_trials_;  // the first trial at each measured point
   Samples measured_;
-  Samples believed_;  // with the running trials at their predicted results
+  Samples with_pending_;  // `measured_`, and the pending trials at their predicted results
   GpKernel kernel_;
 };
 
@@ -156,24 +158,24 @@ class Metis final : public Strategy {
  public:
   explicit Metis(const StrategySetup& setup)
       : history_(setup.history),
-        startup_(setup),
+        initial_design_(setup),
         exploration_(setup.options.at("exploration").as_number()),
         resample_(setup.options.at("resample").is_true()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
-    if (startup_.lasts()) return startup_.propose(id, random);
-    Deliberation deliberation(history_, random);
+    if (initial_design_.is_active()) return initial_design_.propose(id, random);
+    MetisModel model(history_, random);
     std::optional<Candidate> winner;
     if (random.chance(exploration_)) {
-      double lowest = deliberation.incumbent(deliberation.believed(), false).prediction.mean - kLeastGain;
-      for (Candidate& candidate : deliberation.candidates(resample_)) {
-        const double outlook = deliberation.look_ahead(candidate);
-        if (outlook >= lowest) continue;
-        lowest = outlook;
+      double lowest = model.incumbent(model.with_pending(), false).prediction.mean - kLeastGain;
+      for (Candidate& candidate : model.candidates(resample_)) {
+        const double reachable = model.look_ahead(candidate);
+        if (reachable >= lowest) continue;
+        lowest = reachable;
         winner = std::move(candidate);
       }
     }
-    if (!winner) winner = deliberation.incumbent(deliberation.believed(), true);
+    if (!winner) winner = model.incumbent(model.with_pending(), true);
     if (winner->repeat_of) return history_[*winner->repeat_of].point;
     return winner->row.empty() ? std::nullopt : std::optional(history_.cube().to_point(winner->row));
   }
@@ -185,7 +187,7 @@ class Metis final : public Strategy {
   static constexpr double kLeastGain = 1e-3;
 
   const History& history_;
-  Startup startup_;
+  InitialDesign initial_design_;
   double exploration_;
   bool resample_;
 };
@@ -196,7 +198,7 @@ Algorithm metis_algorithm() {
   return {
       .schema = {.name = "metis",
                  .help = "a Gaussian process that looks one result ahead and can measure outliers again",
-                 .options = {Startup::option(10),
+                 .options = {InitialDesign::option(10),
                              share_option("exploration", 0.9,
                                           "the chance of weighing candidates, instead of taking the model's optimum"),
                              flag_option("resample", false, "measure suspected outliers up to three times")}},

@@ -22,7 +22,7 @@ double polynomial_step(Random& random) {
   return random.chance(0.5) ? size : -size;
 }
 
-// NSGA-II in its steady-state form: the population is renewed with each result, so no slot waits for a generation.
+// NSGA-II (Deb et al. 2002) in its steady-state form: each result renews the population, so no slot waits.
 class Nsga2 final : public Strategy {
  public:
   explicit Nsga2(const StrategySetup& setup)
@@ -40,7 +40,7 @@ class Nsga2 final : public Strategy {
     Row child = tournament();
     if (random.chance(crossover_)) cross(child, tournament(), random);
     mutate(child, random);
-    history_.cube().settle(child, random);
+    history_.cube().make_valid(child, random);
     return history_.cube().to_point(child);
   }
 

@@ -3,7 +3,7 @@
 namespace trimtab {
 namespace {
 
-// Never has an opinion, and so gets independent draws from the points that are open.
+// Random search. It proposes nothing, so StrategySearcher draws an untried point at random.
 class RandomSearch final : public Strategy {
  public:
   explicit RandomSearch(const StrategySetup& /*setup*/) {}

@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "search/lattice.h"
+#include "search/grid_walk.h"
 #include "search/staged.h"
 #include "search/strategy.h"
 
@@ -24,7 +24,7 @@ const std::vector<Algorithm>& algorithms() {
   return all;
 }
 
-// Runs a strategy, and keeps the promises that all searchers make.
+// Makes a Searcher of a Strategy: keeps the history, replaces duplicate points, and notices when the space is used up.
 class StrategySearcher final : public Searcher {
  public:
   StrategySearcher(const Algorithm& algorithm, const Value& options, SearchProblem problem)
@@ -41,7 +41,7 @@ class StrategySearcher final : public Searcher {
 
   std::optional<Params> suggest(TrialId id) override {
     Random random(problem_.seed, static_cast<std::uint64_t>(id));
-    const auto point = strategy_->is_fixed_plan() ? strategy_->propose(id, random) : open_point(id, random);
+    const auto point = strategy_->is_fixed_plan() ? strategy_->propose(id, random) : available_point(id, random);
     if (!point) return std::nullopt;
     if (auto exact = strategy_->exact_params()) return exact;
     return problem_.space.decode(*point);
@@ -53,23 +53,24 @@ class StrategySearcher final : public Searcher {
   }
 
  private:
-  std::optional<Point> open_point(TrialId id, Random& random) {
+  std::optional<Point> available_point(TrialId id, Random& random) {
     if (auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt) {
       if (history_.repeats() || history_.uses(*wanted) < strategy_->allowed_uses()) return wanted;
-      if (auto nearby = open_point_near(*wanted, random)) return nearby;
+      if (auto nearby = available_point_near(*wanted, random)) return nearby;
     }
     for (int attempt = 0; attempt < kRandomTries; ++attempt) {
       Point point = problem_.space.sample(random);
-      if (history_.is_open(point)) return point;
+      if (history_.is_available(point)) return point;
     }
-    // Nearly all is taken. Points never open again, so the walk goes on from where it last stood.
+    // Nearly all points are taken, so walk through them in order. A taken point stays taken, so the walk never
+    // restarts.
     for (; !untried_.done(); untried_.advance()) {
-      if (auto point = open_variant(untried_.point(), id, random)) return point;
+      if (auto point = available_variant(untried_.point(), id, random)) return point;
     }
     return std::nullopt;
   }
 
-  std::optional<Point> open_point_near(const Point& wanted, Random& random) const {
+  std::optional<Point> available_point_near(const Point& wanted, Random& random) const {
     const Cube& cube = history_.cube();
     const Row origin = cube.to_row(wanted);
     if (std::ranges::all_of(origin, [](double position) { return std::isnan(position); })) return std::nullopt;
@@ -79,17 +80,17 @@ class StrategySearcher final : public Searcher {
         const std::size_t axis = Cube::active_axis(row, random);
         row[axis] = cube.step_from(axis, row[axis], 0.01 * (attempt + 1), random);
       }
-      cube.settle(row, random);
+      cube.make_valid(row, random);
       Point point = cube.to_point(row);
-      if (history_.is_open(point)) return point;
+      if (history_.is_available(point)) return point;
     }
     return std::nullopt;
   }
 
-  // This point or, if it has parameters whose values have no end, one that differs only in those.
-  std::optional<Point> open_variant(Point point, TrialId id, Random& random) const {
+  // This point if it is untried, or else one that differs only in continuous or unbounded parameters.
+  std::optional<Point> available_variant(Point point, TrialId id, Random& random) const {
     for (int attempt = 0; attempt < kRandomTries; ++attempt) {
-      if (history_.is_open(point)) return point;
+      if (history_.is_available(point)) return point;
       bool endless = false;
       for (std::size_t index = 0; index < point.size(); ++index) {
         const Parameter& parameter = problem_.space[index];
@@ -109,7 +110,7 @@ class StrategySearcher final : public Searcher {
   SearchProblem problem_;
   History history_;
   std::unique_ptr<Strategy> strategy_;
-  Lattice untried_;
+  GridWalk untried_;
 };
 
 }  // namespace

@@ -11,12 +11,12 @@
 
 namespace trimtab {
 
-// What a searcher wants next.
+// A searcher's answer when it is asked for the next trial.
 struct Proposal {
   std::optional<Params> params;
-  std::string reason;  // for the trial; without params, what the searcher waits for, or empty if it has ended
-  std::optional<TrialId> parent;  // the trial that it carries on, from that one's checkpoint if there is one
-  TrialId replaces = 0;           // with a parent: the trial whose place it takes
+  std::string reason;             // why this trial; without params, what the searcher waits for, or empty at its end
+  std::optional<TrialId> parent;  // the trial that this one continues, from its checkpoint if it has one
+  TrialId replaces = 0;           // with a parent: the trial whose place this one takes
 };
 
 // Chooses what to try next. Does no I/O and reads no clock. Not thread-safe.
@@ -31,21 +31,22 @@ class Searcher {
   // known of that trial: a failed one may be retried, and so be pending again.
   virtual void observe(const Observation& trial) = 0;
 
-  // Learning curves, in order of step for each trial. Called only in sweeps that have a scheduler.
-  // A step that is not above the trial's last means that it went back: the later ones no longer count.
+  // Called for each report, in order of step for each trial, and only in sweeps that have a scheduler. A step that is
+  // not above the trial's last means that the trial went back, so its later reports no longer count.
   virtual void progress(const Progress& /*report*/) {}
 
-  // Parameters for the trial of this number that no observed trial has; nullopt once the space is used up.
-  // The caller observes the new trial before it asks again. Bad numerics never throw.
+  // Parameters for trial `id` that no observed trial has; nullopt once the space is used up. The caller observes the
+  // new trial before it asks again. Bad numerics never throw.
   [[nodiscard]] virtual std::optional<Params> suggest(TrialId id) = 0;
 
-  // For searchers that work in stages, and so may have to wait for results.
+  // Like suggest, with a reason. A searcher that works in stages overrides it, since it may have to wait for results.
   [[nodiscard]] virtual Proposal propose(TrialId id) { return {.params = suggest(id)}; }
 
-  // What it is using at present, for `status`: "tpe", or "auto: gp".
+  // The algorithm in use at present, for `status`: "tpe", or "auto: gp".
   [[nodiscard]] virtual std::string describe() const = 0;
 };
 
+// What a searcher is told of the sweep when it is made.
 struct SearchProblem {
   Space space;
   std::size_t objectives = 1;

@@ -1,27 +1,27 @@
+#include "search/initial_design.h"
 #include "search/models/acquisition.h"
 #include "search/models/forest.h"
 #include "search/models/targets.h"
-#include "search/startup.h"
 
 namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostSamples = 1000;
 
-// Expected improvement on a random forest, with a share of random trials in between.
+// SMAC (Hutter et al. 2011): expected improvement on a random forest, with a share of random trials in between.
 class Smac final : public Strategy {
  public:
   explicit Smac(const StrategySetup& setup)
       : history_(setup.history),
-        startup_(setup),
+        initial_design_(setup),
         trees_(setup.count("trees")),
         random_share_(setup.options.at("random_share").as_number()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
-    if (startup_.lasts()) return startup_.propose(id, random);
+    if (initial_design_.is_active()) return initial_design_.propose(id, random);
     if (random.chance(random_share_)) return std::nullopt;
 
-    const std::vector<TrialId> trials = history_.digest(kMostSamples);
+    const std::vector<TrialId> trials = history_.training_set(kMostSamples);
     const std::vector<double> tradeoff = draw_tradeoff(history_.objectives(), random);
     Samples samples = samples_of(history_, trials, penalised_targets(history_, trials, tradeoff));
     const AcquisitionSearch search{.anchors = lowest_rows(samples, 5), .rounds = 3};
@@ -42,7 +42,7 @@ class Smac final : public Strategy {
 
  private:
   const History& history_;
-  Startup startup_;
+  InitialDesign initial_design_;
   std::size_t trees_;
   double random_share_;
 };
@@ -52,7 +52,7 @@ class Smac final : public Strategy {
 Algorithm smac_algorithm() {
   return {.schema = {.name = "smac",
                      .help = "expected improvement on a random forest",
-                     .options = {Startup::option(10), count_option("trees", 24, 2, "trees in the forest"),
+                     .options = {InitialDesign::option(10), count_option("trees", 24, 2, "trees in the forest"),
                                  share_option("random_share", 0.1, "the share of trials that are random")},
                      .several_objectives = true},
           .make = make_strategy<Smac>};

@@ -4,6 +4,7 @@
 namespace trimtab {
 namespace {
 
+// Quasi-random search: trial n gets point n of a scrambled Sobol sequence.
 class SobolSearch final : public Strategy {
  public:
   explicit SobolSearch(const StrategySetup& setup)

@@ -9,7 +9,7 @@
 namespace trimtab {
 
 std::span<const ComponentSchema> staged_searcher_schemas();
-// Null when `choice` is none of them.
+// Null when `choice` is not a staged searcher.
 std::unique_ptr<Searcher> make_staged_searcher(const Component& choice, const SearchProblem& problem);
 
 // Each is defined in the file of its name. `options` has its defaults.
@@ -18,7 +18,7 @@ std::unique_ptr<Searcher> make_brackets(const Value& options, const SearchProble
 ComponentSchema generations_schema();
 std::unique_ptr<Searcher> make_generations(const Value& options, const SearchProblem& problem);
 
-// What they have in common.
+// The base of the staged searchers. Keeps each trial's latest observation.
 class StagedSearcher : public Searcher {
  public:
   void observe(const Observation& trial) override;
@@ -32,7 +32,7 @@ class StagedSearcher : public Searcher {
   // NaN for a trial without a result.
   [[nodiscard]] double loss_of(TrialId id) const;
   [[nodiscard]] std::int64_t count_live(std::span<const TrialId> ids) const;
-  // The best first, and those without a result last.
+  // Sorts trials by loss, with those without a result last.
   [[nodiscard]] std::vector<TrialId> ranked(std::vector<TrialId> ids) const;
 
  private:

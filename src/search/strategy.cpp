@@ -8,13 +8,17 @@ OptionSchema count_option(std::string name, Value fallback, double least, std::s
       .name = std::move(name), .fallback = std::move(fallback), .min = least, .max = kMost, .help = std::move(help)};
 }
 
-OptionSchema share_option(std::string name, Value fallback, std::string help) {
+OptionSchema number_option(std::string name, Value fallback, double least, double most, std::string help) {
   return {.name = std::move(name),
           .type = OptionSchema::Type::kNumber,
           .fallback = std::move(fallback),
-          .min = 0,
-          .max = 1,
+          .min = least,
+          .max = most,
           .help = std::move(help)};
+}
+
+OptionSchema share_option(std::string name, Value fallback, std::string help) {
+  return number_option(std::move(name), std::move(fallback), 0, 1, std::move(help));
 }
 
 OptionSchema flag_option(std::string name, bool fallback, std::string help) {

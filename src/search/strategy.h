@@ -17,43 +17,43 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  // Nullopt when it has no opinion, as before there are results: a random point is then taken. A point that is not
-  // open is replaced by an open one nearby. The space has at least one axis, unless the strategy is a fixed plan.
+  // Nullopt asks for a random point, as before there are results. A point that was already tried is replaced by an
+  // untried one nearby. The space has at least one axis, unless the strategy is a fixed plan.
   [[nodiscard]] virtual std::optional<Point> propose(TrialId id, Random& random) = 0;
 
-  // Whether it proposes only open points, and nullopt means that it has ended.
+  // True for a strategy such as a grid: its points are used as they are, and nullopt means that it has ended.
   [[nodiscard]] virtual bool is_fixed_plan() const { return false; }
 
-  // How many trials may have the point that it proposes, for one that measures points again on purpose.
+  // How many trials may share a proposed point. Above 1 only for a strategy that measures points again on purpose.
   [[nodiscard]] virtual std::size_t allowed_uses() const { return 1; }
 
   virtual void progress(const Progress& /*report*/) {}
 
-  // The parameters of the point that it proposed last, if it knows them more exactly than a point can say.
+  // The parameters of the last proposed point, if the strategy knows them more exactly than a Point can hold.
   [[nodiscard]] virtual std::optional<Params> exact_params() const { return std::nullopt; }
 
   // For a strategy that switches between others, the one in use.
   [[nodiscard]] virtual std::string current() const { return {}; }
 };
 
-// The history and the problem outlive the strategy.
+// What a strategy is made from. The history and the problem outlive the strategy.
 struct StrategySetup {
   const History& history;
   const SearchProblem& problem;
-  Value options;  // with the defaults
+  Value options;  // with the defaults filled in
 
-  // `otherwise` is for an option without a fixed default.
+  // Reads a count_option. `otherwise` is for an option without a fixed default.
   [[nodiscard]] std::size_t count(std::string_view option, std::size_t otherwise = 0) const {
     return static_cast<std::size_t>(options.at(option).maybe_int().value_or(otherwise));
   }
 };
 
-// A searcher that users can name.
+// A searcher that users can name: its schema and its factory. searcher.cpp lists them all.
 struct Algorithm {
   ComponentSchema schema;
   std::unique_ptr<Strategy> (*make)(const StrategySetup&) = nullptr;
 
-  // For use inside another strategy, with default options.
+  // Makes the strategy for use inside another one, with default options.
   [[nodiscard]] std::unique_ptr<Strategy> make_within(const StrategySetup& outer) const {
     return make({.history = outer.history, .problem = outer.problem, .options = schema.with_defaults({})});
   }
@@ -66,6 +66,7 @@ std::unique_ptr<Strategy> make_strategy(const StrategySetup& setup) {
 
 // A whole number of at least `least`. A null fallback leaves the choice to the strategy.
 OptionSchema count_option(std::string name, Value fallback, double least, std::string help);
+OptionSchema number_option(std::string name, Value fallback, double least, double most, std::string help);
 // A number from 0 to 1.
 OptionSchema share_option(std::string name, Value fallback, std::string help);
 OptionSchema flag_option(std::string name, bool fallback, std::string help);

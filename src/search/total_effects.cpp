@@ -57,7 +57,7 @@ class Probe {
     return row;
   }
 
-  // What changes in the latest row when this axis takes the position for `uniform`.
+  // Sets `move` to what changes in the latest row when this axis takes the position for `uniform`.
   void fill(Move& move, std::size_t axis, double uniform) {
     move.clear();
     const std::size_t parameter = cube_.parameter_index(axis);
@@ -86,7 +86,7 @@ class Probe {
   std::span<const Coverage> coverage_;
   std::vector<std::vector<std::size_t>> descendants_;
   std::vector<std::optional<std::size_t>> axis_of_;  // by parameter
-  // These two also hold what the inactive parameters would be.
+  // `positions_` and `coordinates_` also hold values for the inactive parameters.
   Row positions_;
   Point coordinates_;
   Point point_;

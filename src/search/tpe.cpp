@@ -1,28 +1,28 @@
 #include <algorithm>
 #include <cmath>
 
+#include "search/initial_design.h"
 #include "search/models/parzen.h"
-#include "search/startup.h"
 
 namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostGood = 25;
-// The bad density forgets trials before these, which bounds the cost of a suggestion.
+// The bad density holds only so many of the latest trials, which bounds the cost of a suggestion.
 constexpr std::size_t kMemory = 2000;
 
-// The tree-structured Parzen estimator, with kernels over all parameters at once.
+// TPE, the tree-structured Parzen estimator (Bergstra et al. 2011), with kernels over all parameters at once.
 class Tpe final : public Strategy {
  public:
   explicit Tpe(const StrategySetup& setup)
       : history_(setup.history),
-        startup_(setup),
+        initial_design_(setup),
         candidates_(setup.count("candidates")),
         good_share_(setup.options.at("good_share").as_number()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     const std::size_t finished = history_.finished().size();
-    if (startup_.lasts()) return startup_.propose(id, random);
+    if (initial_design_.is_active()) return initial_design_.propose(id, random);
 
     const auto wanted = static_cast<std::size_t>(std::ceil(good_share_ * static_cast<double>(finished)));
     const std::vector<TrialId> good = history_.best(std::clamp<std::size_t>(wanted, 1, kMostGood));
@@ -35,7 +35,7 @@ class Tpe final : public Strategy {
 
  private:
   const History& history_;
-  Startup startup_;
+  InitialDesign initial_design_;
   std::size_t candidates_;
   double good_share_;
 };
@@ -45,7 +45,7 @@ class Tpe final : public Strategy {
 Algorithm tpe_algorithm() {
   return {.schema = {.name = "tpe",
                      .help = "multivariate tree-structured Parzen estimator",
-                     .options = {Startup::option(6),
+                     .options = {InitialDesign::option(6),
                                  count_option("candidates", 24, 1, "points compared for each suggestion"),
                                  share_option("good_share", 0.1, "the share of trials that count as good")},
                      .several_objectives = true},

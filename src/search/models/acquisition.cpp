@@ -8,31 +8,32 @@
 namespace trimtab {
 namespace {
 
-constexpr std::size_t kElite = 6;
-constexpr std::size_t kBrood = 64;
+constexpr std::size_t kBestKept = 6;
+constexpr std::size_t kChildrenPerRound = 64;
 // Below this z, the normal's tail is taken from its asymptotic series.
 constexpr double kFarTail = -10;
 
 double log_normal_density(double z) { return (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2); }
 
 // The best candidates so far, all different.
-class Elite {
+class BestCandidates {
  public:
-  Elite(const History& history, const Acquisition& acquisition, bool only_open)
-      : history_(history), acquisition_(acquisition), only_open_(only_open) {}
+  BestCandidates(const History& history, const Acquisition& acquisition, bool only_available)
+      : history_(history), acquisition_(acquisition), only_available_(only_available) {}
 
   void consider(std::span<const double> rows) {
     const std::vector<double> scores = acquisition_(rows);
     const std::size_t axes = history_.cube().size();
     for (std::size_t index = 0; index < scores.size(); ++index) {
-      if (std::isnan(scores[index]) || (members_.size() == kElite && scores[index] <= members_.back().score)) continue;
+      if (std::isnan(scores[index]) || (members_.size() == kBestKept && scores[index] <= members_.back().score))
+        continue;
       admit(rows.subspan(index * axes, axes), scores[index]);
     }
   }
 
   [[nodiscard]] bool empty() const { return members_.empty(); }
   [[nodiscard]] const Row& best() const { return members_.front().row; }
-  // Better members are likelier.
+  // Draws a member, with better members more likely.
   [[nodiscard]] const Row& pick(Random& random) const {
     return members_[random.below(random.below(members_.size()) + 1)].row;
   }
@@ -48,15 +49,15 @@ class Elite {
     const Point point = history_.cube().to_point(row);
     const std::uint64_t key = history_.key(point);
     if (std::ranges::find(members_, key, &Member::key) != members_.end()) return;
-    if (only_open_ && !history_.is_open(point)) return;
+    if (only_available_ && !history_.is_available(point)) return;
     const auto place = std::ranges::find_if(members_, [score](const Member& member) { return member.score < score; });
     members_.insert(place, {.row = {row.begin(), row.end()}, .score = score, .key = key});
-    if (members_.size() > kElite) members_.pop_back();
+    if (members_.size() > kBestKept) members_.pop_back();
   }
 
   const History& history_;
   const Acquisition& acquisition_;
-  bool only_open_;
+  bool only_available_;
   std::vector<Member> members_;
 };
 
@@ -71,7 +72,7 @@ void add_neighbour(std::vector<double>& rows, const Cube& cube, const Row& paren
     if (moves > 1 && cube.cell(axis) > width && random.chance(0.5)) continue;
     row[axis] = cube.step_from(axis, row[axis], width, random);
   }
-  cube.settle(row, random);
+  cube.make_valid(row, random);
 }
 
 }  // namespace
@@ -91,27 +92,27 @@ double log_chance_below(const Prediction& prediction, double bound) {
 std::optional<Row> maximize(const History& history, const Acquisition& acquisition, const AcquisitionSearch& search,
                             Random& random) {
   const Cube& cube = history.cube();
-  Elite elite(history, acquisition, search.only_open);
+  BestCandidates leaders(history, acquisition, search.only_available);
   std::vector<double> rows(search.random_starts * cube.size(), NAN);
   for (std::size_t start = 0; start < rows.size(); start += cube.size()) {
-    cube.settle(std::span(rows).subspan(start, cube.size()), random);
+    cube.make_valid(std::span(rows).subspan(start, cube.size()), random);
   }
-  for (std::size_t index = 0; index < 3 * kBrood && !search.anchors.empty(); ++index) {
+  for (std::size_t index = 0; index < 3 * kChildrenPerRound && !search.anchors.empty(); ++index) {
     const Row& anchor = search.anchors[random.below(random.below(search.anchors.size()) + 1)];
     add_neighbour(rows, cube, anchor, 0.4 * std::exp2(-5 * random.uniform()), random);
   }
-  elite.consider(rows);
-  if (elite.empty()) return std::nullopt;
+  leaders.consider(rows);
+  if (leaders.empty()) return std::nullopt;
 
   for (std::size_t round = 0; round < search.rounds; ++round) {
     const double widest = 0.4 * std::exp2(-4.0 * static_cast<double>(round) / static_cast<double>(search.rounds));
     rows.clear();
-    for (std::size_t index = 0; index < kBrood; ++index) {
-      add_neighbour(rows, cube, elite.pick(random), widest * std::exp2(-3 * random.uniform()), random);
+    for (std::size_t index = 0; index < kChildrenPerRound; ++index) {
+      add_neighbour(rows, cube, leaders.pick(random), widest * std::exp2(-3 * random.uniform()), random);
     }
-    elite.consider(rows);
+    leaders.consider(rows);
   }
-  return elite.best();
+  return leaders.best();
 }
 
 std::vector<Row> lowest_rows(const Samples& samples, std::size_t count) {

@@ -9,24 +9,24 @@
 
 namespace trimtab {
 
-// The logarithm of how far below `best` the target is expected to fall. It keeps a slope where the improvement
-// itself would round to zero.
+// Log expected improvement below `best` (Ament et al. 2023). It keeps a slope where the improvement rounds to zero.
 double log_expected_improvement(const Prediction& prediction, double best);
-// The logarithm of the chance that the target is below `bound`, likewise.
+// The log of the probability that the target is below `bound`. It also keeps a slope far out in the tail.
 double log_chance_below(const Prediction& prediction, double bound);
 
-// Scores rows that are laid one after another; higher is better.
+// An acquisition function: scores rows that are laid one after another. Higher is better.
 using Acquisition = std::function<std::vector<double>(std::span<const double> rows)>;
 
+// The settings of maximize().
 struct AcquisitionSearch {
   std::vector<Row> anchors;  // good rows to start near, the best first
   std::size_t random_starts = 256;
-  std::size_t rounds = 8;  // of local moves, each shorter than the last
-  bool only_open = true;
+  std::size_t rounds = 8;  // rounds of local moves, each with shorter moves than the last
+  bool only_available = true;
 };
 
-// The row with the highest score that an evolutionary search finds. It needs no gradients, so it only ever scores
-// valid points, whatever the grids, categories and conditions. Nullopt if it met no open point.
+// The row with the highest score that an evolutionary search finds. The search needs no gradients, so it scores only
+// valid points, whatever the grids, categories and conditions. Nullopt if it met no point that may be proposed.
 std::optional<Row> maximize(const History& history, const Acquisition& acquisition, const AcquisitionSearch& search,
                             Random& random);
 

@@ -36,7 +36,7 @@ void CandidatePool::add_sample(std::span<const double> row,
     return std::inner_product(shorter.begin(), shorter.end(), longer.begin(), 0.0);
   };
   Added sample{.point = std::vector<double>(row.size() + kBlock)};
-  for (std::size_t axis = 0; axis < row.size(); ++axis) sample.point[axis] = process_->filled(axis, row[axis]);
+  for (std::size_t axis = 0; axis < row.size(); ++axis) sample.point[axis] = process_->model_input(axis, row[axis]);
   sample.solved = process_->whitened_covariances(sample.point);
   double mean = dot(process_->whitened_, sample.solved);
   vector_math::Block block{};
@@ -46,7 +46,7 @@ void CandidatePool::add_sample(std::span<const double> row,
     mean += sample.solved.back() * earlier.whitened;
   }
   const double variance = std::max(process_->prior_variance() - dot(sample.solved, sample.solved), 1e-12);
-  sample.scale = 1 / std::sqrt(variance + process_->smooth_noise());
+  sample.scale = 1 / std::sqrt(variance + process_->base_noise());
   sample.whitened = (target_for({.mean = mean, .sd = std::sqrt(variance)}) - mean) * sample.scale;
 
   for (GaussianProcess::Queries& queries : blocks_) {

@@ -21,13 +21,13 @@ constexpr double kInactivePosition = 0.5;
 
 std::size_t block_start(std::size_t index) { return index / kBlock * kBlock; }
 
-// A normal prior on a bend, or on the logarithm of another hyperparameter.
+// A normal prior on a warp, or on the logarithm of another hyperparameter.
 struct Prior {
   double mean;
   double sd;
 };
 
-// In the order of the gradient.
+// The priors, in the order of log_likelihood_gradient().
 std::vector<Prior> priors_for(const Samples& samples) {
   std::vector<Prior> priors;
   priors.reserve((2 * samples.axes()) + 4);
@@ -36,7 +36,7 @@ std::vector<Prior> priors_for(const Samples& samples) {
     priors.push_back({.mean = std::log(categories > 0 ? 2 * scale : scale), .sd = 1});
   }
   priors.insert(priors.end(), samples.axes(), {.mean = 0, .sd = 1.2});
-  // Most of what a hyperparameter does, it does whatever the others are: the additive part starts far the larger.
+  // Most of a parameter's effect is independent of the others, so the additive variance starts far larger.
   priors.push_back({.mean = std::log(0.3), .sd = 1});
   priors.push_back({.mean = std::log(4), .sd = 1});
   priors.push_back({.mean = std::log(0.01), .sd = 2});
@@ -49,10 +49,10 @@ GpKernel kernel_at(std::span<const double> point, std::size_t axes) {
   GpKernel kernel{.joint_variance = positive(2 * axes),
                   .additive_variance = positive((2 * axes) + 1),
                   .noise_variance = positive((2 * axes) + 2),
-                  .rough_variance = positive((2 * axes) + 3)};
+                  .extra_noise_variance = positive((2 * axes) + 3)};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     kernel.length_scales.push_back(positive(axis));
-    kernel.bends.push_back(std::clamp(point[axes + axis], -20.0, 20.0));
+    kernel.warps.push_back(std::clamp(point[axes + axis], -20.0, 20.0));
   }
   return kernel;
 }
@@ -61,7 +61,7 @@ GpKernel kernel_at(std::span<const double> point, std::size_t axes) {
 
 GpKernel GpKernel::fit(const Samples& samples) {
   const std::vector<Prior> priors = priors_for(samples);
-  const auto improbability = [&](const std::vector<double>& point, std::vector<double>& gradient) {
+  const auto negative_log_posterior = [&](const std::vector<double>& point, std::vector<double>& gradient) {
     const GaussianProcess process(samples, kernel_at(point, samples.axes()));
     double value = -process.log_likelihood();
     gradient = process.log_likelihood_gradient();
@@ -75,7 +75,7 @@ GpKernel GpKernel::fit(const Samples& samples) {
   std::vector<double> start;
   start.reserve(priors.size());
   for (const Prior& prior : priors) start.push_back(prior.mean);
-  return kernel_at(minimize(improbability, std::move(start), 30, 0.02), samples.axes());
+  return kernel_at(minimize(negative_log_posterior, std::move(start), 30, 0.02), samples.axes());
 }
 
 GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
@@ -83,23 +83,23 @@ GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
       count_(samples.size()),
       stride_(block_start(count_ + kBlock - 1)),
       kernel_(kernel),
-      roughness_(samples.roughness),
+      extra_noise_(samples.extra_noise),
       targets_(samples.targets),
       rows_(samples.rows),
       columns_(samples.axes() * stride_),
-      drifts_(rows_.size()) {
+      warp_derivatives_(rows_.size()) {
   const std::size_t axes = samples.axes();
   require(axes > 0 && kernel.length_scales.size() == axes, "a Gaussian process has a length scale for each axis");
   for (const double scale : kernel.length_scales) weights_.push_back(1 / (scale * scale));
-  kernel_.bends.resize(axes);
-  for (const double amount : kernel_.bends) bends_.emplace_back(amount);
-  roughness_.resize(count_);
+  kernel_.warps.resize(axes);
+  for (const double amount : kernel_.warps) warps_.emplace_back(amount);
+  extra_noise_.resize(count_);
   for (std::size_t index = 0; index < count_; ++index) {
     for (std::size_t axis = 0; axis < axes; ++axis) {
       const std::size_t item = (index * axes) + axis;
       const double position = std::isnan(rows_[item]) ? kInactivePosition : rows_[item];
-      columns_[(axis * stride_) + index] = rows_[item] = filled(axis, rows_[item]);
-      if (categories_[axis] == 0) drifts_[item] = bends_[axis].drift(position, rows_[item]);
+      columns_[(axis * stride_) + index] = rows_[item] = model_input(axis, rows_[item]);
+      if (categories_[axis] == 0) warp_derivatives_[item] = warps_[axis].derivative(position, rows_[item]);
     }
   }
   while (!factorise()) {
@@ -116,18 +116,18 @@ vector_math::Covariance GaussianProcess::covariance() const {
           .bias = kBias};
 }
 
-// An inactive parameter stands in the middle, or in a category of its own. Its parent tells the branches apart.
-double GaussianProcess::filled(std::size_t axis, double position) const {
+// An inactive parameter is put in the middle, or in a category of its own. Its parent tells the branches apart.
+double GaussianProcess::model_input(std::size_t axis, double position) const {
   if (categories_[axis] > 0) return std::isnan(position) ? -1 : position;
-  return bends_[axis](std::isnan(position) ? kInactivePosition : position);
+  return warps_[axis](std::isnan(position) ? kInactivePosition : position);
 }
 
 double GaussianProcess::prior_variance() const { return kernel_.joint_variance + kernel_.additive_variance + kBias; }
 
-double GaussianProcess::smooth_noise() const { return kLeastNoise + kernel_.noise_variance; }
+double GaussianProcess::base_noise() const { return kLeastNoise + kernel_.noise_variance; }
 
 double GaussianProcess::noise(std::size_t sample) const {
-  return smooth_noise() + (kernel_.rough_variance * roughness_[sample]);
+  return base_noise() + (kernel_.extra_noise_variance * extra_noise_[sample]);
 }
 
 double GaussianProcess::denoised(std::size_t sample) const {
@@ -193,7 +193,7 @@ void GaussianProcess::answer(Queries& queries, std::span<const double> rows) con
   const vector_math::Strided solved{queries.solved.data(), kBlock};
   for (std::size_t lane = 0; lane < std::min(kBlock, rows.size() / axes); ++lane) {
     for (std::size_t axis = 0; axis < axes; ++axis)
-      queries.positions[(axis * kBlock) + lane] = filled(axis, rows[(lane * axes) + axis]);
+      queries.positions[(axis * kBlock) + lane] = model_input(axis, rows[(lane * axes) + axis]);
   }
   for (std::size_t row = 0; row < count_; ++row) {
     double* out = &queries.solved[row * kBlock];
@@ -220,7 +220,7 @@ std::vector<Prediction> GaussianProcess::predict(std::span<const double> rows) c
 std::vector<double> GaussianProcess::mean_shifts(std::span<const double> row, std::span<const Move> moves) const {
   const vector_math::Covariance kernel = covariance();
   std::vector<double> point(row.size());
-  for (std::size_t axis = 0; axis < row.size(); ++axis) point[axis] = filled(axis, row[axis]);
+  for (std::size_t axis = 0; axis < row.size(); ++axis) point[axis] = model_input(axis, row[axis]);
   std::vector<double> shifts(moves.size());
   for (std::size_t start = 0; start < stride_; start += kBlock) {
     const auto add_terms = [&](vector_math::AxisSums& sums, std::size_t axis, double at, double sign) {
@@ -234,7 +234,7 @@ std::vector<double> GaussianProcess::mean_shifts(std::span<const double> row, st
       vector_math::AxisSums moved = unmoved;
       for (const auto& [axis, position] : moves[index]) {
         add_terms(moved, axis, point[axis], -1);
-        add_terms(moved, axis, filled(axis, position), 1);
+        add_terms(moved, axis, model_input(axis, position), 1);
       }
       const Block after = vector_math::covariances_of(moved, kernel);
       double shift = 0;
@@ -284,14 +284,14 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
   const std::size_t axes = weights_.size();
   const std::vector<double> inverse = inverse_factor();
   const vector_math::Covariance kernel = covariance();
-  std::vector<double> drift_columns(columns_.size());
+  std::vector<double> derivative_columns(columns_.size());
   for (std::size_t row = 0; row < count_; ++row) {
     for (std::size_t axis = 0; axis < axes; ++axis)
-      drift_columns[(axis * stride_) + row] = drifts_[(row * axes) + axis];
+      derivative_columns[(axis * stride_) + row] = warp_derivatives_[(row * axes) + axis];
   }
   std::vector<Block> sums((2 * axes) + 2);
   double trace = 0;
-  double rough_trace = 0;
+  double extra_trace = 0;
   for (std::size_t row = 0; row < count_; ++row) {
     for (std::size_t start = 0; start <= row; start += kBlock) {
       Block factors;
@@ -300,11 +300,11 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
       eliminate(factors.data(), {below + row, stride_}, {below + start, stride_}, count_ - row, 1);
       if (const std::size_t diagonal = row - start; diagonal < kBlock) {
         trace += factors.at(diagonal) /= 2;
-        rough_trace += factors.at(diagonal) * roughness_[row];
+        extra_trace += factors.at(diagonal) * extra_noise_[row];
         std::fill(factors.begin() + diagonal + 1, factors.end(), 0.0);
       }
-      vector_math::add_covariance_slopes(sums, factors, kernel, {&rows_[row * axes], &drifts_[row * axes]},
-                                         {{&columns_[start], stride_}, {&drift_columns[start], stride_}});
+      vector_math::add_covariance_slopes(sums, factors, kernel, {&rows_[row * axes], &warp_derivatives_[row * axes]},
+                                         {{&columns_[start], stride_}, {&derivative_columns[start], stride_}});
     }
   }
   std::vector<double> gradient;
@@ -314,7 +314,7 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
     gradient.push_back(std::accumulate(lanes.begin(), lanes.end(), 0.0) * (gradient.size() < axes ? -2 : 1));
   }
   gradient.push_back(trace * kernel_.noise_variance);
-  gradient.push_back(rough_trace * kernel_.rough_variance);
+  gradient.push_back(extra_trace * kernel_.extra_noise_variance);
   return gradient;
 }
 

@@ -2,24 +2,24 @@
 #include <span>
 #include <vector>
 
-#include "search/models/bend.h"
+#include "search/models/input_warp.h"
 #include "search/models/samples.h"
 #include "search/models/vector_math.h"
 
 namespace trimtab {
 
-// The hyperparameters of a Gaussian process. Its covariance is a Matern 5/2 over all axes together, plus one term for
-// each axis alone, which lets a trial teach about a parameter's effect far from where the others stood.
+// The hyperparameters of a Gaussian process. The covariance is a Matern 5/2 over all axes together, plus an additive
+// term for each axis alone, through which a trial informs on one parameter even far away in the others.
 struct GpKernel {
   std::vector<double> length_scales;  // one for each axis; two categories are 1 apart
-  // For each axis, or empty for none. Above 0 the upper end is stretched, where a regulariser starts to bite, say.
-  std::vector<double> bends;
+  // The amount of each axis's InputWarp, or empty for none. An amount above 0 stretches the axis's upper end.
+  std::vector<double> warps;
   double joint_variance = 1;
   double additive_variance = 0;
   double noise_variance = 0;
-  double rough_variance = 0;  // further noise, for each unit of a sample's roughness
+  double extra_noise_variance = 0;  // further noise, for each unit of a sample's `extra_noise`
 
-  // The most probable kernel for standardised targets, under priors that lengthen the scales as axes are added.
+  // The maximum a posteriori kernel for standardised targets, under priors that lengthen the scales as axes are added.
   // It depends on the samples alone, and costs some tens of Cholesky factorisations.
   static GpKernel fit(const Samples& samples);
 };
@@ -30,18 +30,18 @@ class GaussianProcess {
  public:
   GaussianProcess(const Samples& samples, const GpKernel& kernel);
 
-  // For rows laid one after another, without the noise. Many rows at once cost far less each.
+  // Predicts rows laid one after another, without the noise. Many rows at once cost far less each.
   [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
   // How far the mean at `row` shifts with each move. A move's cost does not grow with the number of axes.
   [[nodiscard]] std::vector<double> mean_shifts(std::span<const double> row, std::span<const Move> moves) const;
-  // For each sample, what the others predict of its target, with the noise.
+  // For each sample, what the other samples predict of its target, noise included.
   [[nodiscard]] std::vector<Prediction> leave_one_out() const;
 
-  // What is left of a sample's target without the noise.
+  // The posterior mean at a sample.
   [[nodiscard]] double denoised(std::size_t sample) const;
 
   [[nodiscard]] double log_likelihood() const;
-  // By the logarithm of each length scale, then by each bend, then by the logarithm of each variance in its order.
+  // In order: by the logarithm of each length scale, by each warp, and by the logarithm of each of the four variances.
   [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
 
  private:
@@ -49,7 +49,7 @@ class GaussianProcess {
 
   // Up to a block of rows to predict, each in a lane.
   struct Queries {
-    std::vector<double> positions;  // filled and bent: a block for each axis
+    std::vector<double> positions;  // warped: a block for each axis
     std::vector<double> solved;     // solves U'x = the covariances with the samples: a block for each sample
     vector_math::Block means{};
     vector_math::Block variances{};
@@ -59,15 +59,15 @@ class GaussianProcess {
 
   // Fills in `queries` for as many of the rows as fit.
   void answer(Queries& queries, std::span<const double> rows) const;
-  // Solves U'x = the samples' covariances with a point that is filled and bent.
+  // Solves U'x = the samples' covariances with a warped point.
   [[nodiscard]] std::vector<double> whitened_covariances(std::span<const double> point) const;
   // Solves U'x = values, in place.
   void whiten(std::vector<double>& values) const;
   [[nodiscard]] double prior_variance() const;
-  // Of a sample without roughness.
-  [[nodiscard]] double smooth_noise() const;
+  // The noise variance of a sample without `extra_noise`.
+  [[nodiscard]] double base_noise() const;
   [[nodiscard]] vector_math::Covariance covariance() const;
-  [[nodiscard]] double filled(std::size_t axis, double position) const;
+  [[nodiscard]] double model_input(std::size_t axis, double position) const;
   [[nodiscard]] double noise(std::size_t sample) const;
   [[nodiscard]] bool factorise();
   void solve();
@@ -75,18 +75,18 @@ class GaussianProcess {
 
   std::vector<std::size_t> categories_;
   std::size_t count_;
-  std::size_t stride_;  // of the matrices: whole blocks
+  std::size_t stride_;  // the row length of the matrices, rounded up to whole blocks
   GpKernel kernel_;
   std::vector<double> weights_;
-  std::vector<Bend> bends_;
-  std::vector<double> roughness_;
+  std::vector<InputWarp> warps_;
+  std::vector<double> extra_noise_;
   std::vector<double> targets_;
-  std::vector<double> rows_;      // filled and bent
-  std::vector<double> columns_;   // the same, one axis after another
-  std::vector<double> drifts_;    // the derivative of each item of rows_ by its bend
-  std::vector<double> factor_;    // upper triangular U, with covariance = U'U
-  std::vector<double> whitened_;  // solves U'x = targets
-  std::vector<double> alpha_;     // solves U'Ux = targets
+  std::vector<double> rows_;              // the samples' rows, warped, with inactive axes filled in
+  std::vector<double> columns_;           // the same, one axis after another
+  std::vector<double> warp_derivatives_;  // the derivative of each item of `rows_` by its warp
+  std::vector<double> factor_;            // upper triangular U, with covariance = U'U
+  std::vector<double> whitened_;          // solves U'x = targets
+  std::vector<double> alpha_;             // solves U'Ux = targets
 };
 
 }  // namespace trimtab

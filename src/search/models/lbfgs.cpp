@@ -13,13 +13,14 @@ using Vector = std::vector<double>;
 constexpr std::size_t kMemory = 8;
 constexpr double kLongestStep = 2;
 
+// One past iteration, from which the curvature is estimated.
 struct Step {
   Vector move;
   Vector gradient_change;
   double curvature = 0;
 };
 
-// The inverse Hessian that these steps imply, times the gradient.
+// The two-loop recursion: the inverse Hessian that these steps imply, times the gradient.
 Vector uphill(Vector direction, const std::vector<Step>& steps) {
   Vector shares(steps.size());
   for (std::size_t index = steps.size(); index-- > 0;) {

@@ -116,7 +116,7 @@ Row GaussianMixture::sample(Random& random) const {
   for (std::size_t index = 0; index < categorical_.size(); ++index) {
     row[categorical_[index]] = static_cast<double>(draw_index(component.shares[index], random));
   }
-  cube_->settle(row, random);
+  cube_->make_valid(row, random);
   return row;
 }
 

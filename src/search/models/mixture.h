@@ -15,17 +15,18 @@ class GaussianMixture {
   // There must be at least one row.
   GaussianMixture(const Cube& cube, std::span<const Row> rows, Random& random);
 
-  // Up to a constant that depends only on the cube.
+  // The log density, up to a constant that depends only on the cube.
   [[nodiscard]] double log_density(std::span<const double> row) const;
   [[nodiscard]] Row sample(Random& random) const;
 
  private:
+  // One Gaussian of the mixture, with its category frequencies.
   struct Component {
     double weight = 0;
     std::vector<double> mean;
-    Matrix root;  // of the covariance
+    Matrix root;  // the Cholesky factor of the covariance
     double log_peak = 0;
-    std::vector<std::vector<double>> shares;  // by axis and category
+    std::vector<std::vector<double>> shares;  // the frequencies, by axis and category
   };
 
   [[nodiscard]] std::vector<double> ordered_part(std::span<const double> row) const;

@@ -26,19 +26,19 @@ std::vector<std::size_t> take_front(Losses losses, std::vector<std::size_t>& rem
   return front;
 }
 
-void sort_by_room(Losses losses, std::vector<std::size_t>& front) {
-  std::vector<double> room(losses.size());
+void sort_by_crowding_distance(Losses losses, std::vector<std::size_t>& front) {
+  std::vector<double> distances(losses.size());
   for (std::size_t objective = 0; objective < losses[0].size(); ++objective) {
     const auto loss = [&](std::size_t index) { return losses[index][objective]; };
     std::ranges::stable_sort(front, {}, loss);
     const double range = loss(front.back()) - loss(front.front());
     if (range == 0) continue;
-    room[front.front()] = room[front.back()] = INFINITY;
+    distances[front.front()] = distances[front.back()] = INFINITY;
     for (std::size_t at = 1; at + 1 < front.size(); ++at) {
-      room[front[at]] += (loss(front[at + 1]) - loss(front[at - 1])) / range;
+      distances[front[at]] += (loss(front[at + 1]) - loss(front[at - 1])) / range;
     }
   }
-  std::ranges::stable_sort(front, {}, [&room](std::size_t index) { return -room[index]; });
+  std::ranges::stable_sort(front, {}, [&distances](std::size_t index) { return -distances[index]; });
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::vector<std::size_t> pareto_order(Losses losses, std::size_t count) {
   std::vector<std::size_t> order;
   while (order.size() < count && !remaining.empty()) {
     std::vector<std::size_t> front = take_front(losses, remaining);
-    sort_by_room(losses, front);
+    sort_by_crowding_distance(losses, front);
     order.insert(order.end(), front.begin(), front.end());
   }
   order.resize(std::min(count, order.size()));

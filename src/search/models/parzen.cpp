@@ -76,7 +76,7 @@ Row Parzen::sample(Random& random) const {
       while (!(row[axis] >= 0 && row[axis] <= 1)) row[axis] = centre + (kernels_[axis].width * random.normal());
     }
   }
-  cube_->settle(row, random);
+  cube_->make_valid(row, random);
   return row;
 }
 
@@ -90,7 +90,7 @@ double Parzen::log_density(const Row& row) {
       vector_math::add_log_matches(terms_, centres(axis), at, kernel.peak, kernel.floor);
     } else {
       const auto sharpness = static_cast<float>(1 / (kernel.width * std::numbers::sqrt2));
-      vector_math::add_log_bells(terms_, centres(axis), at, sharpness, kernel.peak);
+      vector_math::add_log_gaussians(terms_, centres(axis), at, sharpness, kernel.peak);
     }
   }
   return vector_math::log_sum_exp(terms_) - std::log(cumulative_weights_.back());
@@ -120,7 +120,7 @@ Point best_density_ratio(const History& history, std::span<const TrialId> good, 
     const double ratio = good_density.log_density(row) - bad_density.log_density(row);
     if (ratio <= best_ratio) continue;
     Point point = history.cube().to_point(row);
-    const bool open = history.is_open(point);
+    const bool open = history.is_available(point);
     if (open || best.empty()) best = std::move(point);
     if (open) best_ratio = ratio;
   }

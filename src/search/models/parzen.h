@@ -6,18 +6,19 @@
 
 namespace trimtab {
 
-// A density over the cube: a weighted mixture of one product kernel for each trial, and a uniform prior that weighs
-// as much as an average trial. Along an axis that was inactive in a trial, its kernel is uniform.
+// A Parzen (kernel) density over the cube: a weighted mixture of one product kernel for each trial, and a uniform prior
+// that weighs as much as an average trial. A trial's kernel is uniform along its inactive axes.
 class Parzen {
  public:
-  // Empty weights are equal ones.
+  // With empty `weights`, all trials weigh the same.
   Parzen(const History& history, std::span<const TrialId> trials, std::span<const double> weights);
 
   [[nodiscard]] Row sample(Random& random) const;
-  // Over the axes that are active in the row, relative to the uniform density.
+  // The log density over the axes that are active in the row, relative to the uniform density.
   [[nodiscard]] double log_density(const Row& row);
 
  private:
+  // The kernel that all trials share along one axis.
   struct Kernel {
     double width = 0;  // the standard deviation, or for categories the chance of a uniform draw
     float peak = 0;    // the log density at the centre
@@ -28,8 +29,8 @@ class Parzen {
   [[nodiscard]] Kernel fit_kernel(std::size_t axis) const;
 
   const Cube* cube_;
-  std::size_t count_;   // of trials; the prior follows them
-  std::size_t padded_;  // to whole vectors
+  std::size_t count_;   // how many trials there are; the prior is stored after them
+  std::size_t padded_;  // the length of each axis's array, rounded up to whole vectors
   std::vector<float> centres_;
   std::vector<float> log_weights_;
   std::vector<double> cumulative_weights_;
@@ -37,8 +38,8 @@ class Parzen {
   std::vector<float> terms_;
 };
 
-// Draws candidates from the density of the good trials, which come best first, and returns the open one that is
-// likeliest there relative to the density of the bad trials. The pending trials count as bad.
+// TPE's choice: draws candidates from the density of the `good` trials, which come best first, and returns the untried
+// one with the highest ratio of good to bad density. Pending trials count as bad.
 Point best_density_ratio(const History& history, std::span<const TrialId> good, std::vector<TrialId> bad,
                          std::size_t candidates, Random& random);
 

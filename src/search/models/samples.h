@@ -10,7 +10,7 @@ struct Samples {
   std::vector<std::size_t> categories;  // for each axis, as Cube::categories: 0 for a position in [0, 1]
   std::vector<double> rows;             // one after another
   std::vector<double> targets;          // finite, and best with mean 0 and variance 1
-  std::vector<double> roughness;        // how much extra noise the first samples may have; the rest have none
+  std::vector<double> extra_noise;      // scales further noise for the first samples; the rest have none
 
   [[nodiscard]] std::size_t axes() const { return categories.size(); }
   [[nodiscard]] std::size_t size() const { return targets.size(); }
@@ -23,7 +23,7 @@ struct Samples {
   }
 };
 
-// How one row differs from another, with each axis named at most once.
+// A new position on one axis. A Move is how one row differs from another, and names each axis at most once.
 struct AxisChange {
   std::size_t axis = 0;
   double position = 0;

@@ -7,7 +7,7 @@
 namespace trimtab {
 namespace {
 
-// In (0, 1). Ties share their mean rank.
+// Each key's rank as a number in (0, 1). Ties share their mean rank.
 template <typename Key>
 std::vector<double> quantiles(std::span<const Key> keys) {
   std::vector<Key> sorted(keys.begin(), keys.end());
@@ -116,13 +116,13 @@ std::vector<double> penalised_targets(const History& history, std::span<const Tr
                                       std::span<const double> tradeoff) {
   if (history.constraints() == 0) return loss_targets(history, trials, tradeoff);
   const std::vector<double> losses = scalar_losses(history, trials, tradeoff);
-  std::vector<Standing> standings;
+  std::vector<RankKey> ranks;
   for (std::size_t index = 0; index < trials.size(); ++index) {
     const Record& record = history[trials[index]];
-    standings.push_back(
-        {.tier = record.standing.tier, .measure = record.feasible() ? losses[index] : record.standing.measure});
+    ranks.push_back(
+        {.tier = record.rank_key.tier, .measure = record.feasible() ? losses[index] : record.rank_key.measure});
   }
-  return warp_losses(quantiles<Standing>(standings));
+  return warp_losses(quantiles<RankKey>(ranks));
 }
 
 Samples samples_of(const History& history, std::span<const TrialId> trials, std::vector<double> targets) {

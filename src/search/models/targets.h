@@ -14,26 +14,26 @@ void standardise(std::vector<double>& values);
 // Each value's rank as a quantile of the standard normal. Ties share one, and infinities rank as they compare.
 std::vector<double> normal_scores(std::span<const double> values);
 
-// Keeps the order of the losses, but not the sway of a few diverged ones. Infinity marks a failure.
+// Standardised targets in the order of the losses, with the worst results capped. Infinity marks a failure.
 std::vector<double> warp_losses(std::span<const double> losses);
 
 // Keeps each violation's sign, and brings them all to a size of about 1.
 std::vector<double> warp_violations(std::vector<double> violations);
 
-// How several objectives are weighed in one suggestion: random weights that sum to 1.
+// Draws random weights for the objectives of one suggestion, which sum to 1.
 std::vector<double> draw_tradeoff(std::size_t objectives, Random& random);
 
-// One loss for each of these finished trials, and infinity for a failure. Several objectives are joined by an
-// augmented Chebyshev norm of their ranks, which can reach any point of the Pareto front.
+// One loss for each of these finished trials, and infinity for a failure. Several objectives are scalarised by an
+// augmented Chebyshev norm of their ranks, as in ParEGO (Knowles 2006), which can reach the whole Pareto front.
 std::vector<double> scalar_losses(const History& history, std::span<const TrialId> trials,
                                   std::span<const double> tradeoff);
 
-// The warped scalar losses. Once a scheduler has cut trials short only the ranks count: the distances would show
-// little but how far each trial ran.
+// The warped scalar losses. Once a scheduler has stopped trials early only the ranks count, since the distances would
+// mostly show how far each trial ran.
 std::vector<double> loss_targets(const History& history, std::span<const TrialId> trials,
                                  std::span<const double> tradeoff);
 
-// The same, for a model that knows no constraints: infeasible trials come behind the feasible.
+// Like loss_targets, for a model that knows no constraints: infeasible trials rank behind the feasible.
 std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
                                       std::span<const double> tradeoff);
 

@@ -71,8 +71,8 @@ inline Block covariances_from(const Block& squares, const Block& singles, const 
 
 }  // namespace
 
-TRIMTAB_VECTORISED void add_log_bells(std::span<float> sums, const float* centres, float at, float sharpness,
-                                      float peak) {
+TRIMTAB_VECTORISED void add_log_gaussians(std::span<float> sums, const float* centres, float at, float sharpness,
+                                          float peak) {
   for (std::size_t index = 0; index < sums.size(); ++index) {
     const float distance = (centres[index] - at) * sharpness;
     const float term = peak - (distance * distance);
@@ -142,7 +142,7 @@ TRIMTAB_VECTORISED void covariances(double* out, const Covariance& kernel, const
 }
 
 TRIMTAB_VECTORISED void add_axis_terms(AxisSums& sums, double at, const double* others, double weight, double sign) {
-  AxisSums result;  // apart from `sums`, which could alias the others
+  AxisSums result;  // a separate copy, because `sums` could alias `others`
   for (std::size_t lane = 0; lane < kBlock; ++lane) {
     const double term = gap(at, others[lane], weight);
     result.squares[lane] = sums.squares[lane] + (sign * term);
@@ -158,7 +158,7 @@ TRIMTAB_VECTORISED Block covariances_of(const AxisSums& sums, const Covariance& 
 }
 
 TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,
-                                              Drifting<const double*> points, Drifting<Strided> blocks) {
+                                              WithDerivatives<const double*> points, WithDerivatives<Strided> blocks) {
   const double* point = points.at;
   const Strided others = blocks.at;
   const std::size_t axes = kernel.weights.size();
@@ -184,20 +184,20 @@ TRIMTAB_VECTORISED void add_covariance_slopes(std::span<Block> sums, const Block
     const double* other = others.first + (axis * others.stride);
     const double at = point[axis];
     const double weight = kernel.weights[axis];
-    const double* other_drift = blocks.drift.first + (axis * blocks.drift.stride);
-    const double drift = points.drift[axis];
+    const double* other_derivative = blocks.derivative.first + (axis * blocks.derivative.stride);
+    const double derivative = points.derivative[axis];
     Block by_weight = sums[axis];
-    Block by_drift = sums[axes + axis];
+    Block by_warp = sums[axes + axis];
     for (std::size_t lane = 0; lane < kBlock; ++lane) {
       const double term = gap(at, other[lane], weight);
       const double single = 1 / (1 + term);
       singles[lane] += single;
       const double slope = joint_slope[lane] - (additive[lane] * single * single);
       by_weight[lane] += term * slope;
-      by_drift[lane] += (2 * weight) * (at - other[lane]) * (drift - other_drift[lane]) * slope;
+      by_warp[lane] += (2 * weight) * (at - other[lane]) * (derivative - other_derivative[lane]) * slope;
     }
     sums[axis] = by_weight;
-    sums[axes + axis] = by_drift;
+    sums[axes + axis] = by_warp;
   }
   for (std::size_t lane = 0; lane < kBlock; ++lane) sums[2 * axes][lane] += joint[lane];
   for (std::size_t lane = 0; lane < kBlock; ++lane) sums[(2 * axes) + 1][lane] += additive[lane] * singles[lane];

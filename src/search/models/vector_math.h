@@ -11,7 +11,7 @@ namespace trimtab::vector_math {
 constexpr std::size_t kFloatLanes = 16;
 
 // sums[i] += peak - ((centres[i] - at) * sharpness)^2, except where the centre is NaN.
-void add_log_bells(std::span<float> sums, const float* centres, float at, float sharpness, float peak);
+void add_log_gaussians(std::span<float> sums, const float* centres, float at, float sharpness, float peak);
 // sums[i] += same if centres[i] is `at`, and otherwise += different, except where the centre is NaN.
 void add_log_matches(std::span<float> sums, const float* centres, float at, float same, float different);
 // log(sum(exp(terms))), of terms that are finite.
@@ -44,7 +44,7 @@ struct Covariance {
 // The covariances of `point` with a block of others, which has one item for each dimension.
 void covariances(double* out, const Covariance& kernel, const double* point, Strided others);
 
-// The two sums over the axes in that formula, for a block of others.
+// The two sums over the axes in Covariance's formula, for a block of points.
 struct AxisSums {
   Block squares{};
   Block singles{};
@@ -53,16 +53,16 @@ struct AxisSums {
 void add_axis_terms(AxisSums& sums, double at, const double* others, double weight, double sign);
 Block covariances_of(const AxisSums& sums, const Covariance& kernel);
 
-// Positions, and the rates at which each moves with some hyperparameter of its axis.
+// Positions, and their derivatives by the warp of each axis.
 template <typename Positions>
-struct Drifting {
+struct WithDerivatives {
   Positions at;
-  Positions drift;
+  Positions derivative;
 };
 
-// Adds to `sums` the derivatives of those covariances, times `factors`: by the logarithm of each weight, then by
-// each axis's hyperparameter, then by the logarithms of `joint` and of `additive`.
+// Adds to `sums` the derivatives of the covariances, times `factors`. In order: by the logarithm of each weight, by
+// each axis's warp, and by the logarithms of `joint` and of `additive`.
 void add_covariance_slopes(std::span<Block> sums, const Block& factors, const Covariance& kernel,
-                           Drifting<const double*> points, Drifting<Strided> blocks);
+                           WithDerivatives<const double*> points, WithDerivatives<Strided> blocks);
 
 }  // namespace trimtab::vector_math

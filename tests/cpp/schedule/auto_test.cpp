@@ -32,8 +32,9 @@ TEST(AutoScheduler, GivesRankAndLimitInItsReason) {
   Stage stage("auto", R"({"scouts": 0})", maximizing());
   for (int trial = 0; trial < 9; ++trial) stage.past({0.5 + (trial / 100.0), 0.7, 0.8, 0.82 + (trial / 100.0)});
   EXPECT_EQ(stage.run({0.1}).reason,
-            "auto: at step 1, acc 0.1 ranks 10 of 10 by level and trend; the best trials ranked about 2 here (trial 8 "
-            "has reached 0.9), and going on takes rank 1");
+            "auto: at step 1, acc 0.1 ranks 10 of 10 trials by value and rate of improvement, and only the best one "
+            "continues. That cutoff follows from how early the step is, the gap to the best result (0.9 in trial 8), "
+            "and the rank that the best trials had at this step (about 2)");
 }
 
 TEST(AutoScheduler, ToleratesTheEarlyRankThatTheBestTrialHad) {

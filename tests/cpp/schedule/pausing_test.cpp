@@ -55,7 +55,8 @@ TEST(AshaPromotion, ResumesATrialOnceEnoughWorseOnesHaveCome) {
   const std::vector<Decision> decisions = stage.scheduler().review({});
   ASSERT_EQ(decisions.size(), 1);
   EXPECT_EQ(decisions[0].trial, 0);
-  EXPECT_EQ(decisions[0].reason, "asha: at step 1, loss 0.2 ranks 1 of 3 at the rung of step 1, so it is promoted");
+  EXPECT_EQ(decisions[0].reason,
+            "asha: at step 1, loss 0.2 ranks 1 of 3 trials at the rung of step 1, so it is promoted");
 }
 
 TEST(AshaPromotion, FinishesOneTrialOfASweepTooSmallToFillTheRungs) {
@@ -130,7 +131,8 @@ TEST(Pbt, CopiesTheDonorsLatestDecisionEvenFromAnEarlierStep) {
   const Decision decision = stage.report(weak, 12, 0.7, "its own");
   EXPECT_EQ(decision.clone.value().checkpoint, "at 8");
   EXPECT_EQ(decision.reason,
-            "pbt: at step 12, loss 0.7 ranks 2 of 2, so it copies trial 1 (0.2) from step 8, with x 1 -> 0.8");
+            "pbt: at step 12, loss 0.7 ranks 2 of 2 members, so a copy of trial 1 (loss 0.2) replaces the trial, "
+            "from step 8, with x 1 -> 0.8");
 }
 
 TEST(Pbt, NeverPutsAnOlderCheckpointInPlaceOfAMissingOne) {
@@ -150,10 +152,10 @@ TEST(FieldCase, pbt_sync_dead) {
     EXPECT_EQ(stage.report(id, 1, static_cast<double>(id), "saved").action, Action::kPause);
     stage.set(id, Status::kPaused);
   }
-  const Outlook outlook{.more_trials = false, .slots = 4};
-  EXPECT_TRUE(stage.scheduler().review(outlook).empty());
+  const SweepState sweep_state{.more_trials = false, .slots = 4};
+  EXPECT_TRUE(stage.scheduler().review(sweep_state).empty());
   stage.set(3, Status::kFailed);
-  const std::vector<Decision> decisions = stage.scheduler().review(outlook);
+  const std::vector<Decision> decisions = stage.scheduler().review(sweep_state);
   ASSERT_EQ(decisions.size(), 3);
   EXPECT_EQ(decisions[0].trial, 2);
   EXPECT_EQ(decisions[0].clone.value().donor, 0);

@@ -27,7 +27,7 @@ void check_at_first_step(const std::string& name, const std::string& options, co
 TEST(Ranking, AgreesWithASortedList) {
   Random random(1);
   Ranking ranking;
-  std::vector<Standing> list;
+  std::vector<TrialScore> list;
   for (TrialId id = 0; id < 3000; ++id) {
     list.push_back({.loss = random.chance(0.1) ? kNaN : static_cast<double>(random.below(200)), .trial = id});
     ranking.insert(list.back());
@@ -71,7 +71,8 @@ TEST(Median, ComparesTheBestWithRunningMeansAndSaysSoInTheUsersSign) {
   for (int peer = 0; peer < 3; ++peer) stage.past({0.4, 0.8, 0.9});
   EXPECT_EQ(stage.run({0.65, 0.1}).action, Action::kContinue);
   EXPECT_EQ(stage.run({0.1, 0.5}).reason,
-            "median: at step 2, its best acc 0.5 is worse than 0.6, the median running mean of 4 other trials");
+            "median: at step 2, the trial's best acc 0.5 is worse than 0.6, the median of the running means "
+            "of 4 other trials");
 }
 
 TEST(Median, JudgesAtMultiplesOfTheIntervalFromTheDelayOn) {
@@ -158,7 +159,8 @@ TEST(Asha, JudgesAtItsRungsAndFinishesAtMaxStep) {
   EXPECT_EQ(stage.report(first, 10, 0.9).action, Action::kContinue);
   EXPECT_EQ(stage.report(first, 40, 0.95).action, Action::kFinish);
   EXPECT_EQ(stage.report(stage.start(), 10, 0.8).reason,
-            "asha: at step 10, acc 0.8 ranks 2 of 2 at the rung of step 9; going on takes rank 1 (0.9)");
+            "asha: at step 10, acc 0.8 ranks 2 of 2 trials at the rung of step 9, and only the best one continues "
+            "(the cutoff is 0.9)");
 }
 
 TEST(Asha, RanksByTheBestValueWhenThatIsWhatCounts) {

@@ -64,7 +64,7 @@ class Sweep {
   std::int64_t suggested_ = 0;
   std::int64_t steps_ = 0;
   bool changed_ = false;
-  std::optional<Outlook> reviewed_;
+  std::optional<SweepState> reviewed_;
 };
 
 }  // namespace trimtab::schedule

@@ -29,25 +29,25 @@ Samples wave_samples(std::size_t count, double noise) {
 
 GpKernel some_kernel() {
   return {.length_scales = {0.3, 0.8, 1.5},
-          .bends = {-1.5, 0, 0},
+          .warps = {-1.5, 0, 0},
           .joint_variance = 0.7,
           .additive_variance = 0.4,
           .noise_variance = 0.05,
-          .rough_variance = 0.02};
+          .extra_noise_variance = 0.02};
 }
 
 TEST(GaussianProcess, GradientMatchesFiniteDifferences) {
   Samples samples = wave_samples(70, 0.1);
-  samples.roughness = {1, 4, 0.5, 9};
+  samples.extra_noise = {1, 4, 0.5, 9};
   const GaussianProcess process(samples, some_kernel());
   const std::vector<double> gradient = process.log_likelihood_gradient();
   ASSERT_EQ(gradient.size(), 10);
   for (std::size_t index = 0; index < gradient.size(); ++index) {
     GpKernel moved = some_kernel();
     const std::array variances = {&moved.joint_variance, &moved.additive_variance, &moved.noise_variance,
-                                  &moved.rough_variance};
+                                  &moved.extra_noise_variance};
     if (index / 3 == 1) {
-      moved.bends[index - 3] += 1e-6;
+      moved.warps[index - 3] += 1e-6;
     } else {
       (index < 3 ? moved.length_scales[index] : *variances.at(index - 6)) *= std::exp(1e-6);
     }
@@ -71,13 +71,13 @@ TEST(GaussianProcess, StretchesTheEndWhereTheTargetChanges) {
     for (int index = 0; index <= 30; ++index) {
       samples.add(Row{index / 30.0}, std::sin(9 * std::exp(-5 * std::abs(end - (index / 30.0)))));
     }
-    EXPECT_GT(GpKernel::fit(samples).bends[0] * ((2 * end) - 1), 2);
+    EXPECT_GT(GpKernel::fit(samples).warps[0] * ((2 * end) - 1), 2);
   }
 }
 
 TEST(GaussianProcess, DenoisedTargetsAreItsPredictions) {
   Samples samples = wave_samples(40, 0.1);
-  samples.roughness = {5};
+  samples.extra_noise = {5};
   const GaussianProcess process(samples, some_kernel());
   const std::vector<Prediction> predictions = process.predict(samples.rows);
   for (std::size_t index = 0; index < 40; ++index) EXPECT_NEAR(process.denoised(index), predictions[index].mean, 1e-9);

@@ -1,4 +1,4 @@
-#include "schedule/field.h"
+#include "schedule/trend_ranking.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,10 +10,10 @@ namespace {
 
 constexpr double kLeaderDecay = 0.37;  // each leader's weight, relative to the one before
 constexpr double kTrendWeight = 0.27;
-constexpr double kTrendReach = 1.5;  // in log steps
+constexpr double kTrendReach = 1.5;  // how far the trend is followed, in log steps
 
-// Halfway to the best so far, so that one bad report counts for less than a lasting decline.
-double level_of(const Curve::Report& report) { return (report.loss / 2) + (report.best / 2); }
+// The loss moved halfway to the best so far, so that one bad report counts for less than a lasting decline.
+double smoothed_loss(const Curve::Report& report) { return (report.loss / 2) + (report.best / 2); }
 
 }  // namespace
 
@@ -24,42 +24,42 @@ std::optional<double> slope_at(const Curve& curve, const Curve::Report& report) 
   if (before == nullptr || before->step < 1) before = curve.reaching(1);
   if (before == nullptr || before->step >= report.step) return std::nullopt;
   const double slope =
-      (level_of(report) - level_of(*before)) / log_distance(before->step, static_cast<double>(report.step));
+      (smoothed_loss(report) - smoothed_loss(*before)) / log_distance(before->step, static_cast<double>(report.step));
   return std::isfinite(slope) ? slope : 0;
 }
 
-Field::Field(std::vector<const TrialHistory*> rivals, std::vector<const TrialHistory*> leaders, std::int64_t step,
-             double end)
+TrendRanking::TrendRanking(std::vector<const TrialHistory*> rivals, std::vector<const TrialHistory*> leaders,
+                           std::int64_t step, double end)
     : rivals_(std::move(rivals)), leaders_(std::move(leaders)), step_(step), end_(end) {
   for (const TrialHistory* rival : rivals_) {
-    if (const auto prospect = prospect_of(*rival)) prospects_.push_back(*prospect);
+    if (const auto projected = projected_loss(*rival)) projected_losses_.push_back(*projected);
   }
-  std::ranges::sort(prospects_, [](double left, double right) { return ranks_before(left, right); });
+  std::ranges::sort(projected_losses_, [](double left, double right) { return ranks_before(left, right); });
 }
 
-std::optional<double> Field::prospect_of(const TrialHistory& trial) const {
+std::optional<double> TrendRanking::projected_loss(const TrialHistory& trial) const {
   const Curve::Report* report = trial.curve.as_of(step_);
   const bool short_of_it = trial.curve.last_step() < step_;
   if (report == nullptr || (short_of_it && trial.live())) return std::nullopt;
   const double reach = short_of_it ? 0 : std::min(log_distance(step_, end_), kTrendReach);
-  return level_of(*report) + (kTrendWeight * reach * slope_at(trial.curve, *report).value_or(0));
+  return smoothed_loss(*report) + (kTrendWeight * reach * slope_at(trial.curve, *report).value_or(0));
 }
 
-std::int64_t Field::rank_of(double prospect) const {
-  const auto is_better = [prospect](double other) { return ranks_before(other, prospect); };
-  return std::ranges::partition_point(prospects_, is_better) - prospects_.begin() + 1;
+std::int64_t TrendRanking::rank_of(double projected) const {
+  const auto is_better = [projected](double other) { return ranks_before(other, projected); };
+  return std::ranges::partition_point(projected_losses_, is_better) - projected_losses_.begin() + 1;
 }
 
-double Field::leaders_rank() const {
+double TrendRanking::leaders_rank() const {
   const auto rank = [this](const TrialHistory& leader) -> std::optional<double> {
-    const auto prospect = prospect_of(leader);
-    if (!prospect || (!leader.succeeded() && leader.curve.last_step() < step_)) return std::nullopt;
-    return static_cast<double>(rank_of(*prospect));
+    const auto projected = projected_loss(leader);
+    if (!projected || (!leader.succeeded() && leader.curve.last_step() < step_)) return std::nullopt;
+    return static_cast<double>(rank_of(*projected));
   };
   return mean_over_leaders(rank).value_or(1);
 }
 
-double Field::share_ahead_of_leaders(std::int64_t first) const {
+double TrendRanking::share_ahead_of_leaders(std::int64_t first) const {
   const auto start_of = [first](const TrialHistory& trial) {
     const Curve::Report* report = trial.curve.reaching(first);
     return report != nullptr ? report->loss : NAN;
@@ -72,7 +72,7 @@ double Field::share_ahead_of_leaders(std::int64_t first) const {
   return mean_over_leaders(share_ahead).value_or(0);
 }
 
-std::optional<double> Field::mean_over_leaders(
+std::optional<double> TrendRanking::mean_over_leaders(
     const std::function<std::optional<double>(const TrialHistory&)>& measure) const {
   double sum = 0;
   double weights = 0;

@@ -1,20 +1,20 @@
-#include "search/lattice.h"
+#include "search/grid_walk.h"
 
 #include <cmath>
 
 namespace trimtab {
 
-Lattice::Lattice(const Space& space, std::uint64_t points)
+GridWalk::GridWalk(const Space& space, std::uint64_t points)
     : space_(&space), points_(points), digits_(space.size()), point_(space.size()) {
   restart();
 }
 
-void Lattice::restart() {
+void GridWalk::restart() {
   done_ = false;
   rewind_from(0);
 }
 
-double Lattice::coordinate(std::size_t index) const {
+double GridWalk::coordinate(std::size_t index) const {
   const Parameter& parameter = (*space_)[index];
   if (parameter.count()) return parameter.nth(digits_[index]);
   const auto digit = static_cast<double>(digits_[index]);
@@ -27,7 +27,7 @@ double Lattice::coordinate(std::size_t index) const {
   return is_end || !std::isnormal(scale) ? value : parameter.snap(std::round(value * scale) / scale);
 }
 
-void Lattice::rewind_from(std::size_t depth) {
+void GridWalk::rewind_from(std::size_t depth) {
   for (; depth < space_->size(); ++depth) {
     const std::size_t index = space_->parents_first()[depth];
     digits_[index] = 0;
@@ -35,7 +35,7 @@ void Lattice::rewind_from(std::size_t depth) {
   }
 }
 
-void Lattice::advance() {
+void GridWalk::advance() {
   for (std::size_t depth = space_->size(); depth > 0; --depth) {
     const std::size_t index = space_->parents_first()[depth - 1];
     if (std::isnan(point_[index]) || digits_[index] + 1 >= (*space_)[index].count().value_or(points_)) continue;

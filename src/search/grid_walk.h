@@ -6,15 +6,15 @@
 
 namespace trimtab {
 
-// Walks through every combination of a space's values, the last parameter changing fastest, without entering
-// inactive branches. A parameter whose values have no end takes `points` evenly spread ones.
-class Lattice {
+// Walks through every combination of a space's values, the last parameter changing fastest, and skips inactive
+// branches. A continuous or unbounded parameter takes `points` evenly spread values.
+class GridWalk {
  public:
   // Keeps a reference to the space.
-  Lattice(const Space& space, std::uint64_t points);
+  GridWalk(const Space& space, std::uint64_t points);
 
   [[nodiscard]] bool done() const { return done_; }
-  // The combination that it stands at, unless it is done.
+  // The current combination. Meaningless once done().
   [[nodiscard]] const Point& point() const { return point_; }
   void advance();
   void restart();

@@ -1,4 +1,4 @@
-#include "schedule/kinds.h"
+#include "schedule/registry.h"
 
 #include <fmt/core.h>
 

@@ -3,17 +3,17 @@
 
 namespace trimtab {
 
-// What a model-based strategy proposes until it has enough outcomes to learn from: Sobol points.
-class Startup {
+// The initial design of a model-based strategy: Sobol points, until there are enough outcomes to learn from.
+class InitialDesign {
  public:
   static OptionSchema option(int trials) {
     return count_option("startup_trials", trials, 1, "outcomes to collect before the model is used");
   }
 
-  explicit Startup(const StrategySetup& setup)
+  explicit InitialDesign(const StrategySetup& setup)
       : history_(setup.history), sobol_(sobol_algorithm().make_within(setup)), trials_(setup.count("startup_trials")) {}
 
-  [[nodiscard]] bool lasts() const { return history_.finished().size() < trials_ || history_.results() == 0; }
+  [[nodiscard]] bool is_active() const { return history_.finished().size() < trials_ || history_.results() == 0; }
   [[nodiscard]] std::optional<Point> propose(TrialId id, Random& random) const { return sobol_->propose(id, random); }
 
  private:

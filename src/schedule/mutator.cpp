@@ -1,4 +1,4 @@
-#include "schedule/heredity.h"
+#include "schedule/mutator.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 
 namespace trimtab::schedule {
 
-Heredity::Heredity(std::string_view scheduler, Space space, const Value& frozen)
+Mutator::Mutator(std::string_view scheduler, Space space, const Value& frozen)
     : space_(std::move(space)), frozen_(space_.size()) {
   std::vector<std::string> names = frozen.strings();
   while (!names.empty()) {
@@ -33,8 +33,8 @@ Heredity::Heredity(std::string_view scheduler, Space space, const Value& frozen)
                   scheduler));
 }
 
-Params Heredity::derive(const Params& donor, const std::function<double(std::size_t, double)>& change,
-                        Random& random) const {
+Params Mutator::derive(const Params& donor, const std::function<double(std::size_t, double)>& change,
+                       Random& random) const {
   Point point(space_.size(), std::numeric_limits<double>::quiet_NaN());
   for (const std::size_t index : space_.parents_first()) {
     if (!space_.is_active(index, point)) continue;

@@ -6,7 +6,7 @@
 
 namespace trimtab::schedule {
 
-// One entry of the list of schedulers.
+// A scheduler that users can name: its schema and its factory. scheduler.cpp lists them all.
 struct Kind {
   ComponentSchema schema;
   // `options` has its defaults filled in.
@@ -18,6 +18,7 @@ std::unique_ptr<Scheduler> construct(const Value& options, const ScheduleProblem
   return std::make_unique<Algorithm>(options, problem);
 }
 
+// Each is defined in the file of its name, except bohb_kind, which is in hyperband.cpp.
 Kind auto_kind();
 Kind median_kind();
 Kind bandit_kind();
@@ -29,7 +30,7 @@ Kind curve_kind();
 Kind pbt_kind();
 Kind pb2_kind();
 
-// A null fallback makes an option that may be left out.
+// Builders of option schemas. A null fallback makes an option that may be left out.
 OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
 OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help);
 OptionSchema flag_option(std::string name, std::string help);
@@ -38,7 +39,7 @@ OptionSchema goal_option();
 OptionSchema min_step_option();
 OptionSchema required(OptionSchema option);
 
-// `interval` and `delay`, and the steps that they name: the multiples of the one, from the other on.
+// The options `interval` and `delay`, and the decision steps that they give: multiples of `interval`, from `delay` on.
 OptionSchema interval_option();
 OptionSchema delay_option(std::int64_t fallback);
 DecisionSteps regular_steps(std::string_view scheduler, const Value& options);
