@@ -3,14 +3,14 @@
 
 namespace trimtab::data {
 
-// What becomes of the rows that do not fill a batch on every worker.
+// What happens to the last rows of an epoch, which do not fill a batch on every worker.
 enum class Remainder : std::uint8_t {
   kExact,  // they are spread over the workers, as one short batch each
-  kPad,    // the same, filled up with repeated rows
+  kPad,    // the same, but each batch is filled up with repeated rows
   kDrop,
 };
 
-// How many rows and steps each worker gets. Files, windows and shuffling have no say in it.
+// How many rows and steps each worker gets in an epoch. It does not depend on files, windows or shuffling.
 class Division {
  public:
   // Throws std::invalid_argument, with a way out, when the workers could not all take the same steps.
@@ -22,7 +22,7 @@ class Division {
   [[nodiscard]] std::int64_t steps() const { return steps_; }
   [[nodiscard]] std::int64_t dropped() const { return rows_ - used_; }
 
-  // The rows of all lower ranks, and this rank's own. Padding is in neither.
+  // How many rows all lower ranks have together, and how many this rank has. Neither counts padding.
   [[nodiscard]] std::int64_t rows_before(std::int64_t rank) const;
   [[nodiscard]] std::int64_t rows_of(std::int64_t rank) const { return rows_before(rank + 1) - rows_before(rank); }
   [[nodiscard]] std::int64_t padding_of(std::int64_t rank) const;

@@ -10,7 +10,7 @@ namespace {
 // Keeps a position within a window to 32 bits.
 constexpr std::int64_t kMostWindowRows = std::int64_t{1} << 31;
 
-// Goes along the line of an epoch's blocks, and round again at its end.
+// Walks through the rows of an epoch's blocks in their shuffled order, and wraps around at the end.
 class BlockWalk {
  public:
   BlockWalk(std::span<const Block> blocks, const Permutation& order) : blocks_(blocks), order_(order) {}
@@ -29,7 +29,7 @@ class BlockWalk {
   }
 
  private:
-  // A run at a time, whose blocks are then fetched from memory side by side.
+  // Permutes many block numbers at once, so that those blocks can be prefetched together.
   std::int64_t block_at(std::int64_t place) {
     constexpr std::int64_t kRun = 256;
     if (place < run_start_ || place >= run_start_ + std::ssize(run_)) {
@@ -59,7 +59,7 @@ EpochPlan::EpochPlan(std::span<const Block> blocks, const Division& division, st
     throw std::invalid_argument("the rank must be from 0 to " + std::to_string(division.workers() - 1) + " (found " +
                                 std::to_string(rank) + ")");
   }
-  // With few blocks, their order alone would give a worker, or drop, the same rows in every epoch.
+  // The start is random too. With few blocks, a worker would otherwise get, or drop, the same rows in every epoch.
   const bool rotates = order.shuffle && (division.workers() > 1 || division.dropped() > 0);
   const auto origin =
       static_cast<std::int64_t>(rotates ? derive_seed(seed_, 0) % static_cast<std::uint64_t>(division.rows()) : 0);

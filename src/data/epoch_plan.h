@@ -19,21 +19,24 @@ struct Block {
   std::int64_t bytes = 0;  // in memory
 };
 
+// The settings that decide the order of an epoch's rows.
 struct Order {
   bool shuffle = true;
   std::uint64_t seed = 0;
   std::int64_t epoch = 0;
-  std::int64_t window_bytes = 0;  // a window has one piece at least, however large that is
+  std::int64_t window_bytes = 0;  // the most bytes shuffled together; a window has at least one piece, however large
 };
 
+// Consecutive rows of one block.
 struct Piece {
   std::int64_t block = 0;
   std::int64_t first = 0;  // within the block
   std::int64_t rows = 0;
 };
 
+// The pieces that are held in memory and shuffled together.
 struct Window {
-  std::int64_t start = 0;  // in the worker's sequence
+  std::int64_t start = 0;  // the position of its first row in the worker's sequence
   std::int64_t rows = 0;
   std::vector<Piece> pieces;
   bool is_padding = false;  // its rows are repeats; only a worker's last window can be
@@ -42,11 +45,11 @@ struct Window {
 // One worker's part in one epoch. Its size grows with the number of blocks, never with the number of rows.
 class EpochPlan {
  public:
-  // `division` is of the rows of `blocks`. Throws std::invalid_argument for a rank that it does not have.
+  // `division` divides the rows of `blocks`. Throws std::invalid_argument for a rank that it does not have.
   EpochPlan(std::span<const Block> blocks, const Division& division, std::int64_t rank, const Order& order);
 
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
-  // Takes each row of the window, counted along its pieces, forward to its position after the window's start.
+  // Maps each row of the window, counted along its pieces, to its shuffled position within the window.
   [[nodiscard]] Permutation shuffle_of(std::size_t window) const;
   // The batch's rows in order, each as a piece of one row.
   [[nodiscard]] std::vector<Piece> batch(std::int64_t step) const;

@@ -25,7 +25,7 @@ Permutation::Permutation(std::int64_t size, std::uint64_t seed) : size_(static_c
   if (size < 2) return;
   low_bits_ = static_cast<unsigned>(std::bit_width(size_)) / 2;
   highs_ = ((size_ - 1) >> low_bits_) + 1;
-  // A small grid gives each round little to choose from.
+  // A small grid needs more rounds to be mixed well.
   rounds_ = size < 4096 ? keys_.size() : 6;
   for (unsigned round = 0; round < rounds_; ++round) keys_[round] = derive_seed(seed, round);
 }

@@ -8,10 +8,11 @@ namespace trimtab::data {
 // Joins a seed with a further number, such as an epoch. Saved loader positions depend on its exact values.
 std::uint64_t derive_seed(std::uint64_t seed, std::uint64_t part);
 
-// A seeded shuffle of 0 to size - 1 that needs no table. Saved loader positions depend on its exact values.
+// A seeded shuffle of 0 to size - 1 that needs no table: a Feistel network with cycle walking (Black and Rogaway 2002).
+// Saved loader positions depend on its exact values.
 class Permutation {
  public:
-  // Leaves every number where it is.
+  // The identity.
   Permutation() = default;
   Permutation(std::int64_t size, std::uint64_t seed);
 
@@ -22,7 +23,7 @@ class Permutation {
   void backward(std::int64_t first, std::span<std::uint32_t> images) const;
 
  private:
-  // One pass through the network. Cells that go together overlap their multiplications.
+  // One pass through the network. Several cells are processed together so that their multiplications overlap.
   template <bool kForward, std::size_t kCells>
   void pass(std::array<std::uint64_t, kCells>& cells) const;
   template <bool kForward>
@@ -30,7 +31,7 @@ class Permutation {
   template <bool kForward, typename Image>
   void walk_run(std::int64_t first, std::span<Image> images) const;
 
-  // A Feistel network on a grid of highs_ by 2^low_bits_ cells, applied again while the result is past the size.
+  // The network permutes a grid of highs_ by 2^low_bits_ cells, and is applied again while the result is past the size.
   std::uint64_t size_ = 0;
   std::uint64_t highs_ = 0;
   unsigned low_bits_ = 0;

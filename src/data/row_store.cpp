@@ -17,10 +17,10 @@ constexpr std::size_t kVectorBytes = 16;
 using Tile = std::array<std::byte*, kTileRows>;
 using Words [[gnu::vector_size(kVectorBytes)]] = std::uint32_t;
 
-// Into the second-level cache, which can await far more lines at once than the first.
-void ask_for(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
+// Prefetches into the second-level cache, which can wait for far more lines at once than the first.
+void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
 
-// Turns a square of values, whose lines are vectors, over its diagonal.
+// Transposes a square of values whose lines are vectors.
 void transpose(std::array<Words, 2>& lines) {
   lines = {__builtin_shufflevector(lines[0], lines[1], 0, 1, 4, 5),
            __builtin_shufflevector(lines[0], lines[1], 2, 3, 6, 7)};
@@ -37,7 +37,7 @@ void transpose(std::array<Words, 4>& lines) {
   lines = {low[0], low[1], high[0], high[1]};
 }
 
-// A whole tile of as many columns as fill a vector. `at` counts the rows before it.
+// Copies a whole tile of as many columns as fill a vector. `at` counts the rows before the tile.
 template <bool kIntoRows, std::size_t kColumns>
 void copy_squares(const Tile& tile, std::size_t offset, std::byte* const* columns, std::size_t at) {
   constexpr std::size_t kWidth = kVectorBytes / kColumns;
@@ -106,13 +106,13 @@ std::vector<std::byte*> RowStore::checked(std::size_t end_row, std::size_t rows,
   return starts;
 }
 
-// Waiting for memory would take most of the time, so each band asks for its share of what the next tile needs. All of
-// that at once would stall too.
+// Waiting for memory would take most of the time, so each band prefetches its share of the next tile. Prefetching the
+// whole tile at once would stall too.
 template <bool kIntoRows, typename RowAt>
 void RowStore::copy(std::size_t rows, RowAt row_at, const std::vector<std::byte*>& columns) const {
-  constexpr std::size_t kMostAskedBytes = 1024;
+  constexpr std::size_t kMostPrefetchedBytes = 1024;
   if (bands_.empty()) return;
-  const std::size_t asked_bytes = std::min(row_bytes_, kMostAskedBytes);
+  const std::size_t prefetched_bytes = std::min(row_bytes_, kMostPrefetchedBytes);
   const std::size_t share = (kTileRows + bands_.size() - 1) / bands_.size();
   Tile tile{};
   for (std::size_t at = 0; at < rows; at += kTileRows) {
@@ -123,14 +123,14 @@ void RowStore::copy(std::size_t rows, RowAt row_at, const std::vector<std::byte*
     for (const Band& band : bands_) {
       for (const std::size_t end = std::min(last, next + share); next < end; ++next) {
         const std::byte* const row = row_at(next);
-        for (std::size_t byte = 0; byte < asked_bytes; byte += kCacheLine) ask_for(row + byte);
-        ask_for(row + asked_bytes);
+        for (std::size_t byte = 0; byte < prefetched_bytes; byte += kCacheLine) prefetch(row + byte);
+        prefetch(row + prefetched_bytes);
       }
       std::byte* const* const first = &columns[band.first];
       if (band.width <= 8 && at + (2 * kTileRows) <= rows) {
         for (std::size_t column = 0; column < band.count; ++column) {
           for (std::size_t byte = 0; byte < kTileRows * band.width; byte += kCacheLine)
-            ask_for(first[column] + ((at + kTileRows) * band.width) + byte);
+            prefetch(first[column] + ((at + kTileRows) * band.width) + byte);
         }
       }
       if (count == kTileRows && band.count == 4) {

@@ -7,8 +7,8 @@
 namespace trimtab::data {
 
 // Keeps a window's fixed-size columns row by row, so that fetching a shuffled row misses the cache once and not once
-// for each column. It borrows its memory. Calls that touch different rows may come from different threads, and all
-// throw std::out_of_range rather than pass the end of a buffer.
+// for each column. The memory is borrowed. Threads may work on different rows at the same time. Every call throws
+// std::out_of_range rather than pass the end of a buffer.
 class RowStore {
  public:
   using Column = std::span<std::byte>;
@@ -22,13 +22,13 @@ class RowStore {
  private:
   // Columns that lie side by side in a row and are copied together: one, or as many of one width as fill a vector.
   struct Band {
-    std::size_t first = 0;  // in `order_`
+    std::size_t first = 0;  // an index into `order_`
     std::size_t count = 0;
     std::size_t width = 0;
     std::size_t offset = 0;  // within a row
   };
 
-  // Where each column starts, in the order in which they lie in a row.
+  // Checks the buffers' sizes, and returns each column's address in the order in which columns lie in a row.
   [[nodiscard]] std::vector<std::byte*> checked(std::size_t end_row, std::size_t rows,
                                                 std::span<const Column> columns) const;
   template <bool kIntoRows, typename RowAt>

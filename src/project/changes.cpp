@@ -12,16 +12,17 @@
 namespace trimtab::project {
 namespace {
 
-class Comparison {
+// Compares each path that trials have read with what is on the disk now.
+class ProjectComparison {
  public:
-  Comparison(const std::string& folder, const ProjectFiles& files) : folder_(folder), files_(files) {
+  ProjectComparison(const std::string& folder, const ProjectFiles& files) : folder_(folder), files_(files) {
     for (const FileChange& change : files.private_paths) written_.push_back(change.path);
     for (const FileRead& read : files.reads) {
       if (read.written) written_.push_back(read.path);
     }
   }
 
-  // Empty if it is as it was.
+  // Describes how the path has changed, or returns "". Updates `read.sha256` to the present content.
   [[nodiscard]] std::string difference(FileRead& read) const {
     const std::string path = os::absolute_path(read.path, folder_);
     if (read.written) return "";
@@ -37,7 +38,7 @@ class Comparison {
     return change_time(os::absolute_path(path, folder_)) > files_.checked;
   }
 
-  // What trials write does not count, nor what that does to the folders on the way.
+  // Whether trials wrote this path, or something in or around it. Such changes do not count.
   [[nodiscard]] bool is_by_a_trial(const std::string& path) const {
     return std::ranges::any_of(written_, [&path](const std::string& written) {
       return os::is_within(path, written) || os::is_within(written, path);
@@ -52,19 +53,20 @@ class Comparison {
       const std::string path = child_of(read.path, inner);
       if (!is_new(path) || is_by_a_trial(path)) return true;
       const bool is_folder = kind == os::FileInfo::Kind::kDirectory;
-      has_new_notes = has_new_notes || (!is_folder && is_notes(path));
-      if (!is_folder && is_notes(path)) return true;
+      has_new_notes = has_new_notes || (!is_folder && is_note_file(path));
+      if (!is_folder && is_note_file(path)) return true;
       newer = path;
       return is_folder;
     });
-    // Notes change the time of their folder too.
+    // A new note also changes the time of its folder.
     if (has_new_notes && os::is_directory(os::absolute_path(newer, folder_))) newer.clear();
     if (newer.empty() && read.mixed) newer = read.path;
     return newer.empty() ? "" : newer + " changed, or was touched";
   }
 
-  // Trials that listed a folder, and read all that was of one kind in it, would read one more of that kind too.
+  // Reports a new file in a listed folder if trials read all the others of its kind, since they would read it too.
   [[nodiscard]] std::string added_to(const std::string& listed) const {
+    // A folder's entries that share an extension.
     struct Group {
       int read = 0;
       bool has_unread = false;
@@ -72,11 +74,11 @@ class Comparison {
     };
     std::map<std::string, Group> by_kind;
     bool has_modules = false;
-    for (const auto& [name, kind] : read_names(os::absolute_path(listed, folder_)).value_or(std::vector<Name>())) {
+    for (const auto& [name, kind] : names_in(os::absolute_path(listed, folder_))) {
       const std::string path = listed == "." ? name : child_of(listed, name);
       const bool is_read = std::ranges::binary_search(files_.reads, path, {}, &FileRead::path);
       has_modules = has_modules || (is_read && is_code(name));
-      if (is_code(name) || is_notes(name) || name.front() == '.') continue;
+      if (is_code(name) || is_note_file(name) || name.front() == '.') continue;
       Group& group = by_kind[kind == os::FileInfo::Kind::kDirectory ? "/" : std::string(extension_of(name))];
       if (is_read) {
         ++group.read;
@@ -86,7 +88,7 @@ class Comparison {
         group.has_unread = true;
       }
     }
-    // Python lists each folder that it imports from, so there it takes more to show a pattern.
+    // Python lists each folder that it imports from, so such a folder needs more files read to show a pattern.
     if (has_modules || listed == ".") by_kind.erase("/");
     const int fewest = has_modules ? 3 : 1;
     for (const auto& [kind, group] : by_kind) {
@@ -104,14 +106,11 @@ class Comparison {
 
 Changes changes_in(const std::string& folder, const ProjectFiles& files, const std::vector<std::string>& uncounted) {
   constexpr std::size_t kMostLines = 20;
-  const Comparison comparison(folder, files);
+  const ProjectComparison comparison(folder, files);
   Changes changes{.accepted = {.private_paths = files.private_paths, .checked = os::now_ms()}};
   for (FileRead read : files.reads) {
     const std::string path = os::absolute_path(read.path, folder);
-    const auto is_around = [&](const std::string& other) {
-      return os::is_within(path, os::absolute_path(other, folder));
-    };
-    if (std::ranges::any_of(uncounted, is_around)) continue;
+    if (is_within_any(path, uncounted, folder)) continue;
     if (const std::string line = comparison.difference(read); !line.empty()) changes.lines.push_back(printable(line));
     read.mixed = false;
     if (os::exists(path)) changes.accepted.reads.push_back(std::move(read));

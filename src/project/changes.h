@@ -6,12 +6,13 @@
 
 namespace trimtab::project {
 
+// How a project differs from what its trials have read.
 struct Changes {
-  std::vector<std::string> lines;  // printable, such as "losses.py changed"
-  ProjectFiles accepted;           // the record with the project as it is now
+  std::vector<std::string> lines;  // one printable line for each difference, such as "losses.py changed"
+  ProjectFiles accepted;           // the record to store if the user accepts the differences
 };
 
-// How the project in `folder` differs from what trials have read of it. What lies in `uncounted` is passed over.
+// Compares the project in `folder` with the record of what trials have read. Paths in `uncounted` are skipped.
 Changes changes_in(const std::string& folder, const ProjectFiles& files, const std::vector<std::string>& uncounted);
 
 }  // namespace trimtab::project

@@ -31,7 +31,7 @@ bool is_source(std::string_view path) {
   return is_code(path) || has_extension_among(path, ".yaml .yml .toml .ini .cfg .gin .jsonnet ");
 }
 
-bool is_notes(std::string_view path) {
+bool is_note_file(std::string_view path) {
   const std::string name = os::file_name(path);
   return has_extension_among(path, ".md .rst .org .tex .ipynb .log .out .err ") || name.starts_with("README") ||
          is_litter(name);

@@ -1,5 +1,5 @@
 #pragma once
-// What a file's name says of it.
+// Classifies files by their names.
 #include <string>
 #include <string_view>
 
@@ -7,18 +7,20 @@ namespace trimtab::project {
 
 inline constexpr std::string_view kBytecodeFolder = "__pycache__";
 
-// With its dot; empty for none.
+// The extension with its dot; empty if there is none.
 std::string_view extension_of(std::string_view path);
 
 bool is_code(std::string_view path);
-// Code, or a program's config.
+// Whether the file is code or a program's config.
 bool is_source(std::string_view path);
-// Written for people or by tools, and seldom a program's input: notes, logs and editors' backups.
-bool is_notes(std::string_view path);
+// Whether the file is documentation, a log or an editor's backup, and so seldom a program's input.
+bool is_note_file(std::string_view path);
 
-inline bool is_gits(std::string_view path) { return path.ends_with("/.git") || path.find("/.git/") < path.size(); }
+inline bool is_in_git_folder(std::string_view path) {
+  return path.ends_with("/.git") || path.find("/.git/") < path.size();
+}
 
-// The source of a file in a __pycache__, or empty if it is no compiled module.
+// The source file of a compiled module in a __pycache__; empty for any other path.
 std::string source_of_bytecode(const std::string& path);
 
 }  // namespace trimtab::project

@@ -22,7 +22,7 @@ bool enter_namespace() try {
   const uid_t user = geteuid();
   const gid_t group = getegid();
   if (user != 0 || unshare(CLONE_NEWNS) != 0) {
-    // No setuid program works in a user namespace, and CUDA runs one where this device is yet to be made.
+    // No setuid program works in a user namespace, and CUDA runs one to create /dev/nvidia-uvm if that is missing.
     if (user == 0 || (os::exists("/dev/nvidiactl") && !os::exists("/dev/nvidia-uvm"))) return false;
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return false;
     os::write_file("/proc/self/setgroups", "deny");
@@ -45,7 +45,7 @@ bool overlay_works(const std::string& folder) try {
   return false;
 }
 
-// As /proc/self/mountinfo spells it.
+// Escapes a path as /proc/self/mountinfo does.
 std::string escaped(std::string_view path) {
   std::string text;
   for (const char character : path) {
@@ -57,7 +57,7 @@ std::string escaped(std::string_view path) {
 
 }  // namespace
 
-// There is no way back out of a namespace, so a child tries first.
+// A process cannot leave a namespace again, so a child tries first.
 bool enable_overlays(const std::string& scratch) {
   static const bool kWorks = [folder = scratch + "/overlay-probe"] {
     const pid_t child = fork();
@@ -70,7 +70,7 @@ bool enable_overlays(const std::string& scratch) {
   return kWorks;
 }
 
-bool Overlay::suits(const std::string& lower) {
+bool Overlay::can_cover(const std::string& lower) {
   struct stat status{};
   if (stat(lower.c_str(), &status) != 0) return false;
   // A user namespace knows only one user and one group, and cannot copy what belongs to another.
@@ -85,29 +85,29 @@ bool Overlay::suits(const std::string& lower) {
                               });
 }
 
-bool Overlay::mount(const Places& places) {
-  os::remove_tree(places.work);
-  for (const std::string& folder : {places.upper, places.work, places.mount_point}) os::make_directories(folder);
+bool Overlay::mount(const Folders& folders) {
+  os::remove_tree(folders.work);
+  for (const std::string& folder : {folders.upper, folders.work, folders.mount_point}) os::make_directories(folder);
   const auto info = os::file_info(lower_);
   if (!info) return false;
-  chmod(places.upper.c_str(), info->permissions | S_IRWXU);
+  chmod(folders.upper.c_str(), info->permissions | S_IRWXU);
   // Descriptors stand in for the paths, whose commas and colons the options would misread.
   const os::File lower = os::File::open(lower_, O_PATH | O_DIRECTORY);
-  const os::File work = os::File::open(places.work, O_PATH | O_DIRECTORY);
-  os::File upper = os::File::open(places.upper, O_PATH | O_DIRECTORY);
+  const os::File work = os::File::open(folders.work, O_PATH | O_DIRECTORY);
+  os::File upper = os::File::open(folders.upper, O_PATH | O_DIRECTORY);
   const std::string layers =
       fmt::format("lowerdir={},upperdir={},workdir={}", path_of(lower), path_of(upper), path_of(work));
-  // Each file in the upper folder has to be whole, for it is moved out. Without `volatile`, unmounting syncs the disk.
+  // Files are moved out of the upper folder, so each must be whole. Without `volatile`, unmounting syncs the disk.
   for (const char* options :
        {",userxattr,index=off,metacopy=off,volatile", ",index=off,metacopy=off,redirect_dir=off"}) {
-    if (::mount("overlay", places.mount_point.c_str(), "overlay", 0, (layers + options).c_str()) != 0) continue;
+    if (::mount("overlay", folders.mount_point.c_str(), "overlay", 0, (layers + options).c_str()) != 0) continue;
     // The kernel falls back to a read-only mount where it cannot use the work folder.
-    if (access(places.mount_point.c_str(), W_OK) != 0) break;
+    if (access(folders.mount_point.c_str(), W_OK) != 0) break;
     upper_ = std::move(upper);
-    top_ = os::File::open(places.mount_point, O_PATH | O_DIRECTORY);
+    top_ = os::File::open(folders.mount_point, O_PATH | O_DIRECTORY);
     return true;
   }
-  umount2(places.mount_point.c_str(), MNT_DETACH);
+  umount2(folders.mount_point.c_str(), MNT_DETACH);
   return false;
 }
 
@@ -117,8 +117,6 @@ void Overlay::unmount() noexcept {
   upper_.close();
 }
 
-bool Overlay::was_written_to() const {
-  return is_mounted() && !read_names(path_of(upper_), 1).value_or(std::vector<Name>()).empty();
-}
+bool Overlay::was_written_to() const { return is_mounted() && !names_in(path_of(upper_), 1).empty(); }
 
 }  // namespace trimtab::project

@@ -6,14 +6,15 @@
 
 namespace trimtab::project {
 
-// Moves this process, which has one thread, into a mount namespace of its own, if an overlay with its changes in
-// `scratch` works there. Without root that takes a user namespace too. The first call's answer stands.
+// Moves this single-threaded process into its own mount namespace, if an overlay that keeps its changes in `scratch`
+// works there. Without root that takes a user namespace too. Later calls return the first call's answer.
 bool enable_overlays(const std::string& scratch);
 
+// One overlayfs mount over a real folder (`lower`). Writes go to an upper folder, so the real one never changes.
 class Overlay {
  public:
-  // `upper` and `work` are folders on one file system, and `upper` may be the mount point itself.
-  struct Places {
+  // The folders of a mount. `upper` and `work` are on one file system, and `upper` may be the mount point itself.
+  struct Folders {
     std::string upper;
     std::string work;
     std::string mount_point;
@@ -24,11 +25,11 @@ class Overlay {
   Overlay& operator=(Overlay&&) = delete;
   ~Overlay() { unmount(); }
 
-  // Whether an overlay would show all that the real folder does, and let files in it be changed.
-  static bool suits(const std::string& lower);
+  // Whether an overlay would show everything in the real folder, and let its files be changed.
+  static bool can_cover(const std::string& lower);
 
-  // False when the system refuses. What `upper` holds already counts as written.
-  bool mount(const Places& places);
+  // False when the system refuses. Files that are already in `upper` count as written.
+  bool mount(const Folders& folders);
   void unmount() noexcept;
 
   [[nodiscard]] const std::string& lower() const { return lower_; }
@@ -37,7 +38,7 @@ class Overlay {
 
  private:
   std::string lower_;
-  // These follow the folders wherever those are moved.
+  // Descriptors of the upper folder and the mount point, which stay valid when the folders are moved.
   os::File upper_;
   os::File top_;
 };

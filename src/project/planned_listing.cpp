@@ -10,14 +10,14 @@
 namespace trimtab::project {
 namespace {
 
-SurveyRules rules_of(const FolderPlan& plan) {
-  SurveyRules rules{project_path(plan)};
+ScanRules rules_of(const FolderPlan& plan) {
+  ScanRules rules{project_path(plan)};
   for (const std::string& path : plan.shared) rules.left_out.push_back(os::absolute_path(path, plan.project));
   return rules;
 }
 
-// What did not travel with the code, such as ignored data, is taken from this host if it has the same path.
-void add_hosts_own(Listing& listing, const FolderPlan& plan) {
+// Adds files that were not shipped with the code, such as ignored data, if this host has them at the same path.
+void add_unshipped_files(Listing& listing, const FolderPlan& plan) {
   const Listing own = survey_project(plan, os::current_directory());
   for (const auto& [path, entry] : own) {
     const auto shipped = listing.find(path);
@@ -35,12 +35,12 @@ void add_hosts_own(Listing& listing, const FolderPlan& plan) {
 void add_shared(Listing& listing, const FolderPlan& plan) {
   const std::string& home = os::is_directory(plan.project) ? plan.project : plan.copy;
   std::vector<std::string> shared = plan.shared;
-  // The outermost comes last, and takes the place of those within it.
+  // The outermost path comes last, and replaces those within it.
   std::ranges::sort(shared, std::greater());
   for (const std::string& given : shared) {
     const std::string path = os::absolute_path(given, plan.project);
     const std::string real = os::absolute_path(given, home);
-    // A program can make a file through a link that leads nowhere, but no folder.
+    // A program can create a file through a dangling link, but not a folder.
     const bool is_folder = given.ends_with('/') || extension_of(given).empty();
     if (!os::link_info(real)) os::make_directories(is_folder ? real : os::parent_path(real));
     std::string above = folder_of(path);
@@ -57,9 +57,9 @@ void add_shared(Listing& listing, const FolderPlan& plan) {
 }  // namespace
 
 Listing survey_project(const FolderPlan& plan, const std::string& state_dir) {
-  SurveyRules rules = rules_of(plan);
+  ScanRules rules = rules_of(plan);
   rules.left_out.push_back(state_dir);
-  Listing listing = survey(rules.project, rules);
+  Listing listing = scan_folder(rules.project, rules);
   if (!plan.in_place) add_surroundings(listing, rules, plan.mentions);
   return listing;
 }
@@ -71,8 +71,8 @@ Listing planned_listing(const FolderPlan& plan) {
   } else if (plan.copy.empty()) {
     listing = survey_project(plan, os::current_directory());
   } else {
-    listing = survey(plan.copy, rules_of(plan));
-    if (!plan.hermetic && !plan.in_place) add_hosts_own(listing, plan);
+    listing = scan_folder(plan.copy, rules_of(plan));
+    if (!plan.hermetic && !plan.in_place) add_unshipped_files(listing, plan);
   }
   if (plan.in_place) return listing;
   for (const FileChange& change : plan.private_paths)

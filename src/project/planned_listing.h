@@ -3,17 +3,17 @@
 
 #include "core/project_files.h"
 #include "project/listing.h"
-#include "project/survey.h"
+#include "project/scan.h"
 
 namespace trimtab::project {
 
 // The project's path as a listing has it.
 inline std::string project_path(const FolderPlan& plan) { return plan.project == "/" ? "" : plan.project; }
 
-// The real project with its surroundings, less what is shared and `state_dir`.
+// Lists the real project and its surroundings, without the shared paths and `state_dir`.
 Listing survey_project(const FolderPlan& plan, const std::string& state_dir);
 
-// What a plan gives trials on this host. Makes the shared folders that do not exist. Throws os::Error.
+// The listing that a plan gives trials on this host. Makes shared folders that do not exist. Throws os::Error.
 Listing planned_listing(const FolderPlan& plan);
 
 }  // namespace trimtab::project

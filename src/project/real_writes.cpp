@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "project/listing.h"
-#include "project/survey.h"
+#include "project/scan.h"
 #include "project/walk.h"
 #include "store/ignore_rules.h"
 
@@ -15,14 +15,15 @@ namespace trimtab::project {
 namespace {
 
 constexpr std::size_t kMostChecked = 20'000;
-// A folder of data must not use all of that up, unless something was added to it.
+// A folder of data gets only this much of kMostChecked, unless its list of names has changed.
 constexpr std::size_t kMostCheckedInFolder = 2000;
-// What is left over is found once a trial follows its link.
+// Writes beyond this many are found when a trial next follows the link.
 constexpr std::size_t kMostWrites = 1000;
 
-// In a folder of so few, a small file that has changed is copied at once, which saves the trials a second restart.
+// In a folder with so few entries, a changed small file is named itself, which saves the trials a second restart.
 constexpr std::size_t kMostNamedSingly = 20;
 
+// Whether a file was changed, and whether it was created, after a given time.
 struct Age {
   bool is_changed = false;
   bool is_new = false;
@@ -65,7 +66,7 @@ std::vector<FileChange> real_writes(const std::string& path, const std::string& 
     const std::size_t known = writes.size();
     bool has_changed_file = false;
     bool has_harmless_change = false;
-    for (const auto& [name, kind] : names.value_or(std::vector<Name>())) {
+    for (const auto& [name, kind] : names.value_or(std::vector<DirEntry>())) {
       const std::string inner = child_of(folder, name);
       const Age age = age_of(origin + inner, since);
       ++checked;
@@ -88,7 +89,7 @@ std::vector<FileChange> real_writes(const std::string& path, const std::string& 
     if (writes.size() == known && (has_changed_file || (has_other_names && !has_harmless_change)))
       writes.push_back({.path = path + folder});
   }
-  // Telling of a folder stands for all within it, so that comes last.
+  // A reported folder hides later reports from within it, so folders come after their contents.
   std::ranges::reverse(writes);
   return writes;
 }

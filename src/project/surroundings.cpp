@@ -6,7 +6,7 @@
 
 #include "os/process.h"
 #include "project/file_kinds.h"
-#include "project/mentions.h"
+#include "project/mentioned_names.h"
 #include "project/walk.h"
 
 namespace trimtab::project {
@@ -16,22 +16,23 @@ constexpr int kNearLevels = 4;
 // A folder such as /home on a cluster would cost each working folder a link for every user.
 constexpr std::size_t kMostLinksBeside = 10'000;
 constexpr std::size_t kMostLinksHigherUp = 1000;
-// Budgets, as survey_neighbour counts them.
+// Budgets, in the unit of scan_neighbour.
 constexpr std::int64_t kBudgetForNamed = 10'000;
 constexpr std::int64_t kBudgetForOneNamed = 5000;
 constexpr std::int64_t kBudgetForUnnamed = 1000;
 constexpr std::size_t kMostInUnnamed = 200;
 constexpr std::size_t kMostInOwnFolder = 100;
 
+// A file or folder in one of the nearest folders above the project.
 struct Neighbour {
   std::string path;
   os::FileInfo::Kind kind = os::FileInfo::Kind::kOther;
   int level = 1;
-  bool is_in_distribution = false;  // beside a Python project's metadata, and so perhaps installed as editable
+  bool is_in_distribution = false;  // it lies beside a Python project's metadata, so may be installed as editable
   bool is_in_own_folder = false;
 };
 
-// As against a place where unrelated things gather, such as /, /tmp or a home.
+// Whether the folder belongs to one piece of work, unlike /, /tmp or a home.
 bool is_own_folder(const std::string& folder, std::size_t names) {
   const auto info = os::file_info(folder);
   return info && (info->permissions & S_IWOTH) == 0 && names <= kMostInOwnFolder &&
@@ -43,7 +44,8 @@ Entry link_to_neighbour(const std::string& folder, const std::string& name) {
   return {.kind = Entry::Kind::kLink, .origin = child_of(folder, name), .is_unnamed = !is_common};
 }
 
-// Returns the near ones, nearest first. It touches none of them, since each may be a mount that is slow to answer.
+// Links to every neighbour, and returns those within kNearLevels, nearest first. Touches none of them, since each may
+// be a slow mount.
 std::vector<Neighbour> link_neighbours(Listing& listing, const std::string& project) {
   std::vector<Neighbour> near;
   int level = 1;
@@ -51,7 +53,7 @@ std::vector<Neighbour> link_neighbours(Listing& listing, const std::string& proj
     above = folder_of(above);
     const bool is_near = level <= kNearLevels;
     listing[above].origin = is_near ? above : "";
-    const auto names = read_names(above, kMostLinksBeside).value_or(std::vector<Name>());
+    const auto names = names_in(above, kMostLinksBeside);
     const bool is_distribution = is_near && (os::exists(above + "/pyproject.toml") || os::exists(above + "/setup.py"));
     const bool is_own = is_near && is_own_folder(above, names.size());
     for (const auto& [name, kind] : names) {
@@ -64,7 +66,7 @@ std::vector<Neighbour> link_neighbours(Listing& listing, const std::string& proj
   return near;
 }
 
-void note_mentions(const Listing& listing, Mentions& mentions) {
+void note_mentions(const Listing& listing, MentionedNames& mentions) {
   constexpr std::int64_t kLargestRead = std::int64_t{1} << 20;
   for (const auto& [path, entry] : listing) {
     const bool may_name = is_source(path) || extension_of(path) == ".json" || os::file_name(path) == "Makefile";
@@ -75,56 +77,55 @@ void note_mentions(const Listing& listing, Mentions& mentions) {
 
 bool is_package(const std::string& folder) { return os::is_file(folder + "/__init__.py"); }
 
-bool is_named(const Neighbour& neighbour, const Mentions& mentions) {
+bool is_named(const Neighbour& neighbour, const MentionedNames& mentions) {
   const std::string& path = neighbour.path;
   const std::string name = os::file_name(path);
   const bool is_reached = neighbour.level <= mentions.levels_up();
   if (!neighbour.is_in_distribution && !is_reached) return false;
-  if (name.ends_with(".py") && mentions.name_module(name.substr(0, name.size() - 3))) return true;
-  if (mentions.name_module(name) && (is_package(path) || name == "src" || name == "lib")) return true;
-  if (is_reached && mentions.name_path(name)) return true;
-  const auto holds_package = [&path](const Name& inner) { return is_package(child_of(path, inner.text)); };
+  if (name.ends_with(".py") && mentions.mentions_module(name.substr(0, name.size() - 3))) return true;
+  if (mentions.mentions_module(name) && (is_package(path) || name == "src" || name == "lib")) return true;
+  if (is_reached && mentions.mentions_path(name)) return true;
+  const auto holds_package = [&path](const DirEntry& inner) { return is_package(child_of(path, inner.text)); };
   return neighbour.is_in_distribution && name == "src" &&
-         std::ranges::any_of(read_names(path, kMostLinksHigherUp).value_or(std::vector<Name>()), holds_package);
+         std::ranges::any_of(names_in(path, kMostLinksHigherUp), holds_package);
 }
 
-void put_in(Listing& listing, const Listing& part) {
+void merge_into(Listing& listing, const Listing& part) {
   for (const auto& [path, entry] : part) listing[path] = entry;
 }
 
-// For a neighbour that is too much to list. One that holds the state folder or a shared path stays a link.
-void read_in_place(Listing& listing, const std::string& path, const SurveyRules& rules) try {
-  const auto lies_within = [&path](const std::string& other) { return os::is_within(other, path); };
+// For a neighbour that is too large to list. One that holds the state folder or a shared path stays a link.
+void read_in_place(Listing& listing, const std::string& path, const ScanRules& rules) try {
   const auto info = os::file_info(path);
-  if (!info || std::ranges::any_of(rules.left_out, lies_within)) return;
+  if (!info || contains_any(path, rules.left_out)) return;
   const bool is_folder = info->kind == os::FileInfo::Kind::kDirectory;
   listing[path] = {is_folder ? Entry::Kind::kCrowdedFolder : Entry::Kind::kLargeFile, os::real_path(path),
                    info->permissions};
 } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): it has just been removed
 }
 
-// Takes those that it has added out of `near`.
-void add_named(Listing& listing, std::vector<Neighbour>& near, const SurveyRules& rules, Mentions& mentions) {
+// Lists the neighbours that the source mentions, and removes them from `near`.
+void add_named(Listing& listing, std::vector<Neighbour>& near, const ScanRules& rules, MentionedNames& mentions) {
   std::int64_t left = kBudgetForNamed;
-  // Code that the project names, such as ../train.py, may name more. The chain ends there.
-  for (const bool hears_code : {true, false}) {
+  // Code that the project mentions, such as ../train.py, is scanned for further names, but only one level deep.
+  for (const bool scans_code : {true, false}) {
     const auto named =
         std::ranges::stable_partition(near, [&](const Neighbour& one) { return !is_named(one, mentions); });
     for (const Neighbour& neighbour : named) {
       std::int64_t budget = std::min(left, kBudgetForOneNamed);
       left -= budget;
-      const auto part = survey_neighbour(neighbour.path, neighbour.kind, rules, budget);
+      const auto part = scan_neighbour(neighbour.path, neighbour.kind, rules, budget);
       left += budget;
-      part ? put_in(listing, *part) : read_in_place(listing, neighbour.path, rules);
-      if (part && hears_code) note_mentions(*part, mentions);
+      part ? merge_into(listing, *part) : read_in_place(listing, neighbour.path, rules);
+      if (part && scans_code) note_mentions(*part, mentions);
     }
     near.erase(named.begin(), named.end());
   }
 }
 
-// A path may be put together at run time. So where the source leads up at all, what is small there is private too,
-// unless it is a folder with code, and so another project.
-void add_small_unnamed(Listing& listing, const std::vector<Neighbour>& near, const SurveyRules& rules, int levels_up) {
+// A path may be put together at run time. So if the source goes up at all, small neighbours become private too, except
+// folders with code, which are other projects.
+void add_small_unnamed(Listing& listing, const std::vector<Neighbour>& near, const ScanRules& rules, int levels_up) {
   std::int64_t left = kBudgetForUnnamed;
   const auto rules_out = [](const auto& item) {
     const Entry& entry = item.second;
@@ -134,11 +135,11 @@ void add_small_unnamed(Listing& listing, const std::vector<Neighbour>& near, con
     if (left == 0 || neighbour.level > levels_up) return;
     if (!neighbour.is_in_own_folder || !holds_at_most(neighbour.path, kMostInUnnamed)) continue;
     std::int64_t budget = left;
-    auto part = survey_neighbour(neighbour.path, neighbour.kind, rules, budget);
+    auto part = scan_neighbour(neighbour.path, neighbour.kind, rules, budget);
     if (!part || std::ranges::any_of(*part, rules_out)) continue;
     left = budget;
     for (auto& [path, entry] : *part) entry.is_unnamed = entry.kind != Entry::Kind::kLink;
-    put_in(listing, *part);
+    merge_into(listing, *part);
   }
 }
 
@@ -157,20 +158,20 @@ void open_folder(Listing& listing, const std::string& path) try {
 
 }  // namespace
 
-void add_surroundings(Listing& listing, const SurveyRules& rules, const std::string& mentions) {
-  Mentions heard;
-  heard.add(mentions, true);
-  note_mentions(listing, heard);
+void add_surroundings(Listing& listing, const ScanRules& rules, const std::string& mentions) {
+  MentionedNames names_seen;
+  names_seen.add(mentions, true);
+  note_mentions(listing, names_seen);
   std::vector<Neighbour> near = link_neighbours(listing, rules.project);
-  // A trial has its own HEAD and index also where the project is a part of a repository.
+  // A trial gets its own HEAD and index even when the project is only a part of a repository.
   std::erase_if(near, [&](const Neighbour& neighbour) {
     if (!neighbour.path.ends_with("/.git")) return false;
     std::int64_t unlimited = INT64_MAX;
-    put_in(listing, survey_neighbour(neighbour.path, neighbour.kind, rules, unlimited).value_or(Listing()));
+    merge_into(listing, scan_neighbour(neighbour.path, neighbour.kind, rules, unlimited).value_or(Listing()));
     return true;
   });
-  add_named(listing, near, rules, heard);
-  add_small_unnamed(listing, near, rules, heard.levels_up());
+  add_named(listing, near, rules, names_seen);
+  add_small_unnamed(listing, near, rules, names_seen.levels_up());
   limit_copies(listing, rules.project);
 }
 

@@ -17,11 +17,11 @@
 namespace trimtab::project {
 namespace {
 
-using Way = InPlace::Way;
+using Method = InPlace::Method;
 
 constexpr std::size_t kMostMounts = 64;
-// Up to these many files, a folder that no overlay covers gets a link for each: always, and where a single link
-// would not do.
+// A folder that no overlay covers gets one link for each file: always up to the first number of files, and up to the
+// second where a single link to the folder would not work.
 constexpr std::size_t kMostLinksAtOnce = 10'000;
 constexpr std::size_t kMostLinksIfNeeded = 200'000;
 constexpr std::int64_t kSecondNs = 1'000'000'000;
@@ -46,8 +46,7 @@ bool keeps_access_times(const std::string& folder) {
   return is_kept;
 }
 
-// A link that lies where no trial looks. Whoever follows it, such as a backup or an indexer, has followed the others
-// too.
+// A link that no trial follows. If it was followed, a backup or an indexer did it, and has followed the others too.
 std::string decoy_in(const std::string& folder) { return folder + "/decoy"; }
 
 bool has_private_path_within(const std::string& path, const FolderPlan& plan) {
@@ -56,7 +55,7 @@ bool has_private_path_within(const std::string& path, const FolderPlan& plan) {
   });
 }
 
-// The last part of `origin` is no link.
+// The last part of `origin` must not be a link.
 Entry copy_of(const std::string& origin) {
   const os::FileInfo info = os::file_info(origin).value_or(os::FileInfo{});
   return {Entry::Kind::kCopy, origin, info.permissions, info.bytes, info.modified_ns};
@@ -86,8 +85,8 @@ View::View(const FolderPlan& plan, std::string folder, Use use)
     return !is_above(path) ? 0 : listing_.at(path).kind == Entry::Kind::kCrowdedFolder ? 1 : 2;
   });
   const bool may_mount = use == Use::kAlone && !paths.empty() && enable_overlays(folder_);
-  for (const std::string& path : paths) offer(path, plan, may_mount);
-  keep_private(plan);
+  for (const std::string& path : paths) provide(path, plan, may_mount);
+  apply_private_paths(plan);
   keeps_access_times_ = keeps_access_times(folder_);
   for (const auto& [path, entry] : listing_) {
     if (keeps_access_times_ && entry.is_unnamed && entry.kind == Entry::Kind::kLink && !in_place_.contains(path))
@@ -105,48 +104,50 @@ View::~View() {
   unmount(true);
   if (mounts_.empty()) return;
   for (const Mount& mount : mounts_) {
-    if (mount.is_hidden) rmdir(places_of(mount).mount_point.c_str());
+    if (mount.is_hidden) rmdir(folders_of(mount).mount_point.c_str());
   }
   rmdir(hidden_mounts_.c_str());
 }
 
-// ---- Deciding how each large file and crowded folder is offered
+// ---- Deciding how each large file and crowded folder is provided
 
-void View::offer(const std::string& path, const FolderPlan& plan, bool may_mount) {
+void View::provide(const std::string& path, const FolderPlan& plan, bool may_mount) {
   const auto found = listing_.find(path);
-  if (found == listing_.end() || !found->second.is_in_place()) return;  // a link to a folder around it has its place
+  if (found == listing_.end() || !found->second.is_in_place()) return;  // a link to an enclosing folder replaced it
   const Entry entry = found->second;
   const bool is_folder = entry.kind == Entry::Kind::kCrowdedFolder;
   const bool is_written = has_private_path_within(path, plan);
   if (is_written && !is_folder) return;
-  InPlace offered{entry.origin, is_folder, Way::kLink, plan.copy.empty() || !os::is_within(entry.origin, plan.copy)};
-  if (may_mount && !is_written && cover(path, entry)) {
-    offered.way = Way::kOverlay;
-  } else if (!offered.is_users) {
-    offered.way = Way::kCopy;
-    is_folder ? spread(path, entry.origin, plan, Way::kCopy) : replace(listing_, path, copy_of(entry.origin));
+  InPlace provided{entry.origin, is_folder, Method::kLink,
+                   plan.copy.empty() || !os::is_within(entry.origin, plan.copy)};
+  if (may_mount && !is_written && mount_overlay(path, entry)) {
+    provided.method = Method::kOverlay;
+  } else if (!provided.is_users_file) {
+    provided.method = Method::kCopy;
+    is_folder ? list_entries(path, entry.origin, plan, Method::kCopy) : replace(listing_, path, copy_of(entry.origin));
   } else if (!is_folder) {
     // A reflink is a private copy that costs nothing.
     const bool can_clone = os::can_clone(entry.origin, folder_);
-    if (can_clone) offered.way = Way::kCopy;
+    if (can_clone) provided.method = Method::kCopy;
     replace(listing_, path, can_clone ? copy_of(entry.origin) : Entry{Entry::Kind::kLink, entry.origin});
-  } else if (is_written || !walks_reach(top_of_data(path, plan)) || affords_links(path, entry.origin)) {
-    offered.way = Way::kLinkEach;
-    spread(path, entry.origin, plan, holds_at_most(entry.origin, kMostLinksIfNeeded) ? Way::kLinkEach : Way::kLink);
+  } else if (is_written || !is_safe_to_link(top_of_data(path, plan)) || affords_links(path, entry.origin)) {
+    provided.method = Method::kLinkEach;
+    list_entries(path, entry.origin, plan,
+                 holds_at_most(entry.origin, kMostLinksIfNeeded) ? Method::kLinkEach : Method::kLink);
   } else {
     return link_folder(top_of_data(path, plan));
   }
   listing_.at(path).is_unnamed = entry.is_unnamed;
-  in_place_[path] = std::move(offered);
+  in_place_[path] = std::move(provided);
 }
 
-bool View::cover(const std::string& path, const Entry& entry) {
+bool View::mount_overlay(const std::string& path, const Entry& entry) {
   const auto mount_new = [this](const std::string& covered, const std::string& lower, bool is_hidden) {
-    if (mounts_.size() == kMostMounts || !Overlay::suits(lower)) return false;
+    if (mounts_.size() == kMostMounts || !Overlay::can_cover(lower)) return false;
     Mount& mount = mounts_.emplace_back(Mount{covered, Overlay(lower), is_hidden});
-    const Overlay::Places places = places_of(mount);
-    if (mount.overlay.mount(places)) return true;
-    rmdir(places.mount_point.c_str());
+    const Overlay::Folders folders = folders_of(mount);
+    if (mount.overlay.mount(folders)) return true;
+    rmdir(folders.mount_point.c_str());
     mounts_.pop_back();
     return false;
   };
@@ -161,7 +162,7 @@ bool View::cover(const std::string& path, const Entry& entry) {
       if (!mount.is_hidden || !os::is_within(entry.origin, lower)) continue;
       const std::string inner = entry.origin.substr(lower.size());
       if (mount.path + inner != path) continue;
-      replace(listing_, path, {Entry::Kind::kLink, places_of(mount).mount_point + inner});
+      replace(listing_, path, {Entry::Kind::kLink, folders_of(mount).mount_point + inner});
       return true;
     }
     return false;
@@ -181,16 +182,16 @@ bool View::affords_links(const std::string& path, const std::string& origin) con
   if (os::is_network_filesystem(folder_)) return false;
   if (!is_above(path)) return holds_at_most(origin, kMostLinksAtOnce);
   std::size_t used = 0;
-  for (const auto& [other, offered] : in_place_) {
-    if (offered.way != Way::kLinkEach || !is_above(other)) continue;
+  for (const auto& [other, provided] : in_place_) {
+    if (provided.method != Method::kLinkEach || !is_above(other)) continue;
     for (const auto& item : beneath(listing_, other))
       used += item.second.kind == Entry::Kind::kFolder ? kFilesPerFolder : 1;
   }
   return used < kMostLinksAtOnce && holds_at_most(origin, kMostLinksAtOnce - used, kFilesPerFolder);
 }
 
-// Programs that walk a tree pass over a link to a folder, unless they start from it. So the link is put as high up as
-// the data reaches. Above the project it stands for the whole neighbour, which must not cost a link for each file.
+// The folder to link in place of a crowded one. Programs that walk a tree skip a link to a folder unless they start
+// from it, so the link goes as high up as there is only data. Above the project it stands for the whole neighbour.
 std::string View::top_of_data(const std::string& path, const FolderPlan& plan) const {
   const auto may_link = [&](const std::string& folder, const std::string& inner) {
     const auto lies_within = [&folder](const Mount& mount) { return os::is_within(mount.path, folder); };
@@ -204,8 +205,9 @@ std::string View::top_of_data(const std::string& path, const FolderPlan& plan) c
   return top;
 }
 
-// A walk over data seldom starts at the project's folder or above it, but it does at a folder that also holds a script.
-bool View::walks_reach(const std::string& link) const { return os::is_within(project_, folder_of(link)); }
+// Whether a link is safe here. A walk over data seldom starts at or above the project's folder, but often at a
+// subfolder that also holds a script.
+bool View::is_safe_to_link(const std::string& link) const { return os::is_within(project_, folder_of(link)); }
 
 void View::link_folder(const std::string& top) {
   const std::string origin = listing_.at(top).origin;
@@ -215,23 +217,23 @@ void View::link_folder(const std::string& top) {
   replace(listing_, top, {Entry::Kind::kLink, origin});
 }
 
-// With kLink, only the folders that lead to a private path are opened up.
-void View::spread(const std::string& path, const std::string& origin, const FolderPlan& plan, Way way) {
+// Lists a folder's entries one by one. With kLink, only subfolders that lead to a private path are expanded.
+void View::list_entries(const std::string& path, const std::string& origin, const FolderPlan& plan, Method method) {
   listing_[path] = {};
-  for (const auto& [name, kind] : read_names(origin).value_or(std::vector<Name>())) {
+  for (const auto& [name, kind] : names_in(origin)) {
     const std::string inner = child_of(path, name);
     const std::string real = child_of(origin, name);
     if (name == kBytecodeFolder) continue;
-    if (kind == os::FileInfo::Kind::kDirectory && (way != Way::kLink || has_private_path_within(inner, plan))) {
-      spread(inner, real, plan, way);
+    if (kind == os::FileInfo::Kind::kDirectory && (method != Method::kLink || has_private_path_within(inner, plan))) {
+      list_entries(inner, real, plan, method);
     } else {
-      listing_[inner] = way == Way::kCopy ? copy_of(real) : Entry{Entry::Kind::kLink, real};
+      listing_[inner] = method == Method::kCopy ? copy_of(real) : Entry{Entry::Kind::kLink, real};
     }
   }
 }
 
-// What an earlier trial has added to the real project is no part of it.
-void View::keep_private(const FolderPlan& plan) {
+// Gives the view its own copy of each path that trials write, and hides what earlier trials added to the real project.
+void View::apply_private_paths(const FolderPlan& plan) {
   for (const FileChange& change : plan.private_paths) {
     const std::string path = os::absolute_path(change.path, plan.project);
     const auto found = listing_.find(path);
@@ -248,7 +250,7 @@ void View::keep_private(const FolderPlan& plan) {
 
 // ---- On the disk
 
-// False for a copy whose original is gone: others go on working above the project.
+// Creates one entry. False for a copy above the project whose original another program has removed.
 bool View::make(const std::string& path, Entry& entry) {
   const std::string place = location(path);
   if (entry.kind == Entry::Kind::kLink) {
@@ -267,7 +269,7 @@ bool View::make(const std::string& path, Entry& entry) {
     throw;
   }
   set_times(place, entry.modified_ns);
-  // The file system may round the time, and a trial's change must show against what it really keeps.
+  // The file system may round the time, so the listing takes the values that the file really has.
   const os::FileInfo made = os::link_info(place).value_or(os::FileInfo{});
   entry = {entry.kind,       entry.origin, made.permissions, made.bytes,
            made.modified_ns, false,        made.changed_ns,  entry.is_unnamed};
@@ -275,7 +277,7 @@ bool View::make(const std::string& path, Entry& entry) {
 }
 
 void View::restore(const std::string& path) {
-  // Python would take the compiled form of one trial's module for another's, if their sizes and seconds were alike.
+  // Python would take one trial's compiled module for another's, if the sources had the same size and second.
   if (path.ends_with(".py")) os::remove_tree(child_of(location(folder_of(path)), kBytecodeFolder));
   const auto found = listing_.find(path);
   if (found == listing_.end()) return;
@@ -300,10 +302,10 @@ std::string View::upper_root(const Mount& mount) const {
   return child_of(uppers_dir(folder_), std::to_string(&mount - mounts_.data()));
 }
 
-Overlay::Places View::places_of(const Mount& mount) const {
+Overlay::Folders View::folders_of(const Mount& mount) const {
   const std::string number = std::to_string(&mount - mounts_.data());
   const std::string work = folder_ + "/overlay-work/" + number;
-  // With the mount point for its upper folder, what a trial writes is in its place for other processes too.
+  // With the mount point as the upper folder, other processes also find what the trial writes at its usual path.
   if (!mount.is_hidden) return {location(mount.path), work, location(mount.path)};
   return {upper_root(mount) + mount.path, work, child_of(hidden_mounts_, number)};
 }
@@ -320,7 +322,7 @@ bool View::was_accessed_within(const std::string& path) const {
          std::ranges::any_of(beneath(listing_, path), [this](const auto& item) { return was_accessed(item.first); });
 }
 
-// This runs after every trial, for each neighbour. So the way to their folder is looked up only once.
+// This runs after every trial for every neighbour, so each folder's path is resolved only once.
 std::vector<std::string> View::followed_links() const {
   std::vector<std::string> paths;
   if (has_new_access_time(decoy_in(folder_))) return paths;
@@ -357,7 +359,7 @@ void View::unmount(bool all) {
 
 void View::remount() {
   for (Mount& mount : mounts_) {
-    if (!mount.overlay.is_mounted() && !mount.overlay.mount(places_of(mount)))
+    if (!mount.overlay.is_mounted() && !mount.overlay.mount(folders_of(mount)))
       throw os::Error("mount an overlay of " + mount.overlay.lower(), EIO);
   }
 }

@@ -24,7 +24,7 @@ FileKind kind_of(const dirent& entry, const std::string& folder) {
 
 bool walk_from(const std::string& top, const std::string& prefix, std::size_t most_in_folder,
                const std::function<bool(const std::string&, FileKind)>& visit) {
-  const auto names = read_names(child_of(top, prefix), most_in_folder).value_or(std::vector<Name>());
+  const auto names = names_in(child_of(top, prefix), most_in_folder);
   if (names.size() == most_in_folder) return false;
   for (const auto& [name, kind] : names) {
     if ((name.front() == '.' || name.front() == '_') && is_bookkeeping(name)) continue;
@@ -36,16 +36,16 @@ bool walk_from(const std::string& top, const std::string& prefix, std::size_t mo
 
 }  // namespace
 
-std::optional<std::vector<Name>> read_names(const std::string& folder, std::size_t most) {
+std::optional<std::vector<DirEntry>> read_names(const std::string& folder, std::size_t most) {
   DIR* stream = opendir(folder.empty() ? "/" : folder.c_str());
   if (stream == nullptr) return std::nullopt;
-  std::vector<Name> names;
+  std::vector<DirEntry> names;
   for (const dirent* entry = nullptr; names.size() < most && (entry = readdir(stream)) != nullptr;) {
     const std::string_view name = &entry->d_name[0];
     if (name != "." && name != "..") names.push_back({std::string(name), kind_of(*entry, folder)});
   }
   closedir(stream);
-  std::ranges::sort(names, {}, &Name::text);
+  std::ranges::sort(names, {}, &DirEntry::text);
   return names;
 }
 

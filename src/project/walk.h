@@ -1,8 +1,7 @@
 #pragma once
-// Reading folders of any size, in which things may vanish meanwhile.
+// Reads folders of any size, whose entries may vanish meanwhile.
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,20 +11,25 @@
 
 namespace trimtab::project {
 
-struct Name {
+// One entry of a folder.
+struct DirEntry {
   std::string text;
   os::FileInfo::Kind kind = os::FileInfo::Kind::kOther;
 };
 
-// Sorted. It stops after `most` of them, and gives nullopt for a folder that cannot be read.
-std::optional<std::vector<Name>> read_names(const std::string& folder,
-                                            std::size_t most = std::numeric_limits<std::size_t>::max());
+// A folder's entries, sorted. Stops after `most` of them. Nullopt for a folder that cannot be read.
+std::optional<std::vector<DirEntry>> read_names(const std::string& folder, std::size_t most = SIZE_MAX);
 
-// Calls `visit` with the relative path and kind of all beneath `folder`, each folder before what it holds, until that
-// returns false. Links are not followed, and tools' bookkeeping is passed over. Returns whether it came to the end.
+// The same, but empty for a folder that cannot be read.
+inline std::vector<DirEntry> names_in(const std::string& folder, std::size_t most = SIZE_MAX) {
+  return read_names(folder, most).value_or(std::vector<DirEntry>());
+}
+
+// Calls `visit` with the relative path and kind of everything beneath `folder`, each folder before its contents.
+// Follows no links, and skips tools' metadata. Stops and returns false as soon as `visit` returns false.
 bool walk(const std::string& folder, const std::function<bool(const std::string&, os::FileInfo::Kind)>& visit);
 
-// Counts what `walk` would visit, each folder as `per_folder`. It reads little more than `most` names of any folder.
+// Whether `walk` would visit at most `most` entries, with a folder counted as `per_folder`. Stops reading early.
 bool holds_at_most(const std::string& folder, std::size_t most, std::size_t per_folder = 1);
 
 // When a file was last written to, replaced or given other attributes. Nullopt when there is none.

@@ -46,7 +46,7 @@ bool has_moved_an_overlay(const std::vector<std::string>& changed, const std::ve
 
 // Compiled modules stay for the next trial. Numba's caches, which lie beside them, may hold this trial's parameters.
 void remove_all_but_bytecode(const std::string& folder) {
-  for (const Name& name : read_names(folder).value_or(std::vector<Name>())) {
+  for (const DirEntry& name : names_in(folder)) {
     if (!name.text.ends_with(".pyc")) os::remove_tree(child_of(folder, name.text));
   }
 }
@@ -67,15 +67,15 @@ WorkingFolder::WorkingFolder(FolderPlan plan) : plan_(std::move(plan)), home_(os
 
 WorkingFolder::~WorkingFolder() {
   try {
-    if (!occupant_) discard();
+    if (!attempt_) discard();
   } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the end of the run clears what is left
   }
 }
 
-std::string WorkingFolder::trial_dir() const { return layout::trial_dir(home_, occupant_->key.trial); }
-std::string WorkingFolder::trial_folder() const { return child_of(work_dir_, std::to_string(occupant_->key.trial)); }
-std::string WorkingFolder::gang_roll() const {
-  return fmt::format("{}/workers-{}", trial_folder(), occupant_->key.attempt);
+std::string WorkingFolder::trial_dir() const { return layout::trial_dir(home_, attempt_->key.trial); }
+std::string WorkingFolder::trial_folder() const { return child_of(work_dir_, std::to_string(attempt_->key.trial)); }
+std::string WorkingFolder::gang_members_dir() const {
+  return fmt::format("{}/workers-{}", trial_folder(), attempt_->key.attempt);
 }
 std::string WorkingFolder::root() const { return plan_.in_place ? "" : layout::view_root(view_->folder()); }
 
@@ -103,25 +103,25 @@ void WorkingFolder::discard() {
   if (!plan_.in_place) os::remove_tree(spare_folder_);
 }
 
-bool WorkingFolder::enter(const Occupant& occupant) {
-  occupant_ = occupant;
+bool WorkingFolder::enter(const AttemptSetup& attempt) {
+  attempt_ = attempt;
   has_files_put_back_ = false;
   if (plan_.in_place) {
     if (!view_ && plan_.counts_reads) build(View::Use::kInPlace, "");
-  } else if (occupant.in_gang) {
+  } else if (attempt.in_gang) {
     join_gang();
   } else {
-    if (occupant.key.attempt > 0) {
+    if (attempt.key.attempt > 0) {
       store_and_remove(trial_folder(), trial_dir());
-      if (occupant.discard_files) remove_written_files(trial_dir());
+      if (attempt.discard_files) remove_written_files(trial_dir());
       has_files_put_back_ = has_written_files(trial_dir());
     }
-    // The agent may have taken a checkpoint out just as the last trial left.
+    // The agent may have taken a checkpoint out of the view just as the last trial left.
     if (view_ && observer_->was_written_to_meanwhile()) discard();
     if (!view_) build(View::Use::kAlone, spare_folder_);
-    // An import may look for what the trial left, and must not pass that on to other trials.
-    occupant_->may_fork = occupant.may_fork && !has_files_put_back_;
-    if (!occupant_->may_fork) {
+    // A fork parent's imports may read what this trial left, and would pass that on to other trials.
+    attempt_->may_fork = attempt.may_fork && !has_files_put_back_;
+    if (!attempt_->may_fork) {
       view_->move_to(trial_folder());
     } else if (symlink(os::file_name(spare_folder_).c_str(), trial_folder().c_str()) != 0) {
       os::fail("make the link", trial_folder());
@@ -130,11 +130,11 @@ bool WorkingFolder::enter(const Occupant& occupant) {
       view_->unmount(true);
       put_back_written(trial_dir(), *view_);
       view_->remount();
-      observer_->start_over();
+      observer_->rewatch();
     }
   }
-  if (observer_) observer_->begin_attempt(occupant.writes_bytecode, has_files_put_back_);
-  return occupant_->may_fork;
+  if (observer_) observer_->begin_attempt(attempt.writes_bytecode, has_files_put_back_);
+  return attempt_->may_fork;
 }
 
 std::optional<std::string> WorkingFolder::keep_imported_folders() {
@@ -158,18 +158,18 @@ std::optional<std::string> WorkingFolder::keep_imported_folders() {
 
 bool WorkingFolder::may_have_written() const {
   if (plan_.in_place) return false;
-  return occupant_->in_gang || has_files_put_back_ || observer_->may_have_writes() || view_->has_written_overlay();
+  return attempt_->in_gang || has_files_put_back_ || observer_->may_have_writes() || view_->has_written_overlay();
 }
 
 bool WorkingFolder::leave() {
   if (plan_.in_place) {
-    occupant_.reset();
+    attempt_.reset();
     return false;
   }
-  if (occupant_->in_gang) return leave_gang();
+  if (attempt_->in_gang) return leave_gang();
   // An attempt that was given up has lost its folder to the trial's next one.
   if (inode_of(trial_folder()) != inode_ || !os::exists(listing_file(trial_folder()))) {
-    occupant_.reset();
+    attempt_.reset();
     discard();
     return false;
   }
@@ -193,37 +193,37 @@ bool WorkingFolder::leave() {
     view_->remount();
   }
   for (const std::string& path : observer_->bytecode_folders()) remove_all_but_bytecode(view_->location(path));
-  occupant_->may_fork ? os::remove_tree(trial_folder()) : view_->move_to(spare_folder_);
-  occupant_.reset();
-  if (has_written) observer_->start_over();
+  attempt_->may_fork ? os::remove_tree(trial_folder()) : view_->move_to(spare_folder_);
+  attempt_.reset();
+  if (has_written) observer_->rewatch();
   return has_files;
 }
 
-// ---- A gang's workers on one file system share a view, which the first makes and the last takes apart
+// ---- A gang's workers on one file system share a view, which the first makes and the last removes
 
 void WorkingFolder::join_gang() {
-  occupant_->may_fork = false;
+  attempt_->may_fork = false;
   discard();
-  const GangLock lock(gang_lock_path(trial_folder(), occupant_->key));
-  if (os::exists(gang_roll())) {
+  const GangLock lock(gang_lock_path(trial_folder(), attempt_->key));
+  if (os::exists(gang_members_dir())) {
     build(View::Use::kJoinGang, trial_folder());
   } else {
     store_and_remove(trial_folder(), trial_dir());
-    if (occupant_->discard_files) remove_written_files(trial_dir());
+    if (attempt_->discard_files) remove_written_files(trial_dir());
     build(View::Use::kFirstOfGang, trial_folder());
     has_files_put_back_ = has_written_files(trial_dir());
     put_back_written(trial_dir(), *view_);
   }
-  os::make_directories(child_of(gang_roll(), std::to_string(occupant_->key.rank)));
+  os::make_directories(child_of(gang_members_dir(), std::to_string(attempt_->key.rank)));
 }
 
 bool WorkingFolder::leave_gang() {
   observer_.reset();
   view_.reset();
-  const GangLock lock(gang_lock_path(trial_folder(), occupant_->key));
-  rmdir(child_of(gang_roll(), std::to_string(occupant_->key.rank)).c_str());
-  const bool has_files = rmdir(gang_roll().c_str()) == 0 && store_and_remove(trial_folder(), trial_dir());
-  occupant_.reset();
+  const GangLock lock(gang_lock_path(trial_folder(), attempt_->key));
+  rmdir(child_of(gang_members_dir(), std::to_string(attempt_->key.rank)).c_str());
+  const bool has_files = rmdir(gang_members_dir().c_str()) == 0 && store_and_remove(trial_folder(), trial_dir());
+  attempt_.reset();
   return has_files;
 }
 

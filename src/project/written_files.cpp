@@ -14,31 +14,30 @@
 namespace trimtab::project {
 namespace {
 
-using Found = os::FileInfo::Kind;
-
-std::vector<Name> names_in(const std::string& folder) { return read_names(folder).value_or(std::vector<Name>()); }
+using FileKind = os::FileInfo::Kind;
 
 bool has_links_mark(const os::FileInfo& info) {
-  return info.kind == Found::kLink && info.modified_ns == kMarkSeconds * 1'000'000'000;
+  return info.kind == FileKind::kLink && info.modified_ns == kMarkSeconds * 1'000'000'000;
 }
 
-// It does not read a link, since that would count as an access.
+// A link's target is not read, since that would count as an access.
 bool is_as_listed(const os::FileInfo& info, const Entry& entry) {
-  if (entry.kind == Entry::Kind::kFolder) return info.kind == Found::kDirectory;
+  if (entry.kind == Entry::Kind::kFolder) return info.kind == FileKind::kDirectory;
   if (entry.kind == Entry::Kind::kLink) return has_links_mark(info) && info.bytes == std::ssize(entry.origin);
-  return info.kind == Found::kFile && info.bytes == entry.bytes && info.modified_ns == entry.modified_ns &&
+  return info.kind == FileKind::kFile && info.bytes == entry.bytes && info.modified_ns == entry.modified_ns &&
          info.changed_ns == entry.changed_ns;
 }
 
-// Its owner can always enter it.
+// The owner always keeps full access to the folder.
 void set_folder_permissions(const std::string& folder, const os::FileInfo& info, unsigned permissions) {
   const unsigned wanted = (info.permissions & ~ACCESSPERMS) | (permissions & ACCESSPERMS) | S_IRWXU;
   if (info.permissions != wanted) chmod(folder.c_str(), wanted);
 }
 
-class Storer {
+// Moves written files from a view into a trial's folder.
+class WrittenFileMover {
  public:
-  Storer(const std::string& folder, std::string trial_dir)
+  WrittenFileMover(const std::string& folder, std::string trial_dir)
       : folder_(folder),
         root_(layout::view_root(folder)),
         project_(os::read_file(project_file(folder))),
@@ -48,36 +47,37 @@ class Storer {
   void store(const std::string& place, const std::string& path) {
     const auto info = os::link_info(place);
     // An overlay marks a removal with a device, and sockets and pipes hold nothing.
-    if (!info || info->kind == Found::kOther || has_links_mark(*info) || path.ends_with(kBytecodeFolder)) return;
-    if (path.ends_with("/.git/index")) return;  // git rewrites it when it merely looks
-    if (info->kind == Found::kDirectory) {
+    if (!info || info->kind == FileKind::kOther || has_links_mark(*info) || path.ends_with(kBytecodeFolder)) return;
+    if (path.ends_with("/.git/index")) return;  // git rewrites its index even when it only reads
+    if (info->kind == FileKind::kDirectory) {
       set_folder_permissions(place, *info, info->permissions);
-      const std::vector<Name> names = names_in(place);
-      for (const Name& name : names) store(child_of(place, name.text), child_of(path, name.text));
-      if (names.empty() && !os::is_directory(path)) os::make_directories(kept(path));
+      const std::vector<DirEntry> names = names_in(place);
+      for (const DirEntry& name : names) store(child_of(place, name.text), child_of(path, name.text));
+      if (names.empty() && !os::is_directory(path)) os::make_directories(stored_path(path));
       return;
     }
     if (is_like_the_real_one(place, path, *info)) return;
-    const std::string target = kept(path);
+    const std::string target = stored_path(path);
     if (os::parent_path(target) != last_folder_) os::make_directories(last_folder_ = os::parent_path(target));
-    if (info->kind == Found::kLink && (relink(place, target) || copy_linked(place, target))) return;
+    if (info->kind == FileKind::kLink && (relink(place, target) || copy_linked(place, target))) return;
     os::rename_path(place, target);
   }
 
   [[nodiscard]] const std::string& root() const { return root_; }
 
  private:
-  // An overlay copies a file that is only opened for writing, and a hard link changes a file's change time.
+  // Whether the file is unchanged after all. An overlay copies a file that is merely opened for writing, and a hard
+  // link changes a file's ctime.
   [[nodiscard]] static bool is_like_the_real_one(const std::string& place, const std::string& path,
                                                  const os::FileInfo& info) {
     constexpr std::int64_t kLargestCompared = std::int64_t{64} << 20;
     const auto real = os::file_info(path);
-    if (!real || info.kind != Found::kFile || real->bytes != info.bytes || real->modified_ns != info.modified_ns)
+    if (!real || info.kind != FileKind::kFile || real->bytes != info.bytes || real->modified_ns != info.modified_ns)
       return false;
     return info.bytes > kLargestCompared || os::try_read_file(place) == os::try_read_file(path);
   }
 
-  [[nodiscard]] std::string kept(const std::string& path) const {
+  [[nodiscard]] std::string stored_path(const std::string& path) const {
     std::string base = project_;
     int levels = 0;
     for (; !os::is_within(path, base); ++levels) base = folder_of(base);
@@ -91,8 +91,8 @@ class Storer {
     const std::string leads_to = os::link_target(place);
     if (!os::is_within(leads_to, root_)) return false;
     os::remove_tree(target);
-    const std::string way = os::relative_path(kept(leads_to.substr(root_.size())), os::parent_path(target));
-    return symlink(way.c_str(), target.c_str()) == 0;
+    const std::string relative = os::relative_path(stored_path(leads_to.substr(root_.size())), os::parent_path(target));
+    return symlink(relative.c_str(), target.c_str()) == 0;
   }
 
   // `cp -r` copies the link that stands for a large file, and the overlay behind that link goes away.
@@ -115,22 +115,22 @@ class Storer {
   std::string last_folder_;
 };
 
-// A link to a real folder gives way to a folder of links, so that nothing is put into the real one.
+// A link to a real folder is replaced by a folder of links, so that nothing is put into the real folder.
 void put_back(const std::string& stored, const std::string& place) {
   const auto present = os::link_info(place);
-  const bool merges = os::link_info(stored)->kind == Found::kDirectory && os::is_directory(place);
+  const bool merges = os::link_info(stored)->kind == FileKind::kDirectory && os::is_directory(place);
   if (!merges) {
     if (place.ends_with(".py")) os::remove_tree(child_of(folder_of(place), kBytecodeFolder));
     os::remove_tree(place);
     return os::rename_path(stored, place);
   }
-  if (present->kind == Found::kLink) {
+  if (present->kind == FileKind::kLink) {
     const std::string real = os::real_path(place);
     os::remove_tree(place);
     os::make_directories(place);
-    for (const Name& name : names_in(real)) make_link(child_of(real, name.text), child_of(place, name.text));
+    for (const DirEntry& name : names_in(real)) make_link(child_of(real, name.text), child_of(place, name.text));
   }
-  for (const Name& name : names_in(stored)) put_back(child_of(stored, name.text), child_of(place, name.text));
+  for (const DirEntry& name : names_in(stored)) put_back(child_of(stored, name.text), child_of(place, name.text));
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ std::vector<std::string> differences(const std::string& folder, const Listing& l
     } else if (entry.kind == Entry::Kind::kFolder && std::ranges::count(covered, path) == 0) {
       intact[path];
       set_folder_permissions(root + path, *info, entry.permissions);
-      for (const Name& name : names_in(root + path)) {
+      for (const DirEntry& name : names_in(root + path)) {
         const std::string inner = child_of(path, name.text);
         if (name.text != kBytecodeFolder && !listing.contains(inner)) paths.push_back(inner);
       }
@@ -159,13 +159,13 @@ std::vector<std::string> differences(const std::string& folder, const Listing& l
 
 bool store_written(const std::string& folder, const std::vector<std::string>& paths,
                    const std::vector<std::string>& uppers, const std::string& trial_dir) {
-  Storer storer(folder, trial_dir);
+  WrittenFileMover mover(folder, trial_dir);
   for (const std::string& path : paths) {
-    storer.store(storer.root() + path, path);
-    os::remove_tree(storer.root() + path);
+    mover.store(mover.root() + path, path);
+    os::remove_tree(mover.root() + path);
   }
   for (const std::string& upper : uppers) {
-    for (const Name& name : names_in(upper)) storer.store(child_of(upper, name.text), child_of("", name.text));
+    for (const DirEntry& name : names_in(upper)) mover.store(child_of(upper, name.text), child_of("", name.text));
     os::remove_tree(upper);
   }
   return has_written_files(trial_dir);
@@ -175,9 +175,9 @@ bool store_and_remove(const std::string& folder, const std::string& trial_dir) {
   if (os::exists(listing_file(folder))) {
     const std::string real = os::real_path(folder);
     std::vector<std::string> uppers;
-    for (const Name& name : names_in(uppers_dir(real))) uppers.push_back(child_of(uppers_dir(real), name.text));
+    for (const DirEntry& name : names_in(uppers_dir(real))) uppers.push_back(child_of(uppers_dir(real), name.text));
     store_written(real, differences(real, load_listing(listing_file(real))), uppers, trial_dir);
-    // Without its listing, what is left of a view is never taken for a trial's work.
+    // The listing goes first, so that a half-removed view is never taken for a trial's work.
     os::remove_tree(listing_file(real));
     os::remove_tree(real);
   }
@@ -186,7 +186,7 @@ bool store_and_remove(const std::string& folder, const std::string& trial_dir) {
 }
 
 std::optional<std::string> written_version(const std::string& folder, const std::string& path) {
-  for (const Name& upper : names_in(uppers_dir(folder))) {
+  for (const DirEntry& upper : names_in(uppers_dir(folder))) {
     if (std::string written = child_of(uppers_dir(folder), upper.text) + path; os::is_file(written)) return written;
   }
   return std::nullopt;
@@ -196,8 +196,8 @@ bool is_views_link(const std::string& place) { return has_links_mark(os::link_in
 
 void replace_views_links(const std::string& taken, const std::string& folder, const std::string& path) {
   const auto info = os::link_info(taken);
-  if (info && info->kind == Found::kDirectory) {
-    for (const Name& name : names_in(taken))
+  if (info && info->kind == FileKind::kDirectory) {
+    for (const DirEntry& name : names_in(taken))
       replace_views_links(child_of(taken, name.text), folder, child_of(path, name.text));
   }
   if (!info || !has_links_mark(*info)) return;
@@ -218,7 +218,7 @@ void put_back_written(const std::string& trial_dir, const View& view) {
   // Large files that were written through a hidden overlay come back as files of the view's own.
   const std::string files = layout::written_files(trial_dir);
   if (os::is_directory(files)) put_back(files, view.location(view.project()));
-  for (const Name& name : names_in(layout::written_above(trial_dir))) {
+  for (const DirEntry& name : names_in(layout::written_above(trial_dir))) {
     std::string base = view.project();
     for (auto levels = parse_integer(name.text).value_or(0); levels > 0; --levels) base = folder_of(base);
     put_back(child_of(layout::written_above(trial_dir), name.text), view.location(base));

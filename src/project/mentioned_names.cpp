@@ -1,4 +1,4 @@
-#include "project/mentions.h"
+#include "project/mentioned_names.h"
 
 #include <algorithm>
 #include <cctype>
@@ -20,7 +20,7 @@ void for_each_word(std::string_view text, const Visit& visit) {
   }
 }
 
-// As against an ellipsis, a range such as 1..9, or the end of a sentence.
+// Whether the ".." at this position is a folder, and not an ellipsis, a range such as 1..9, or a sentence's end.
 bool is_parent_folder(std::string_view line, std::size_t at) {
   const char before = at > 0 ? line[at - 1] : ' ';
   const char after = at + 2 < line.size() ? line[at + 2] : ' ';
@@ -31,23 +31,23 @@ int levels_up_in(std::string_view line) {
   const auto has = [line](std::string_view part) { return line.find(part) != std::string_view::npos; };
   int steps = 0;
   int dots = 0;
-  for (const std::string_view way : {"..", ".parent", "dirname", "pardir"}) {
-    for (std::size_t at = line.find(way); at != std::string_view::npos; at = line.find(way, at + way.size())) {
-      const std::string_view rest = line.substr(at + way.size());
+  for (const std::string_view token : {"..", ".parent", "dirname", "pardir"}) {
+    for (std::size_t at = line.find(token); at != std::string_view::npos; at = line.find(token, at + token.size())) {
+      const std::string_view rest = line.substr(at + token.size());
       const bool has_index = rest.starts_with("s[") && rest.size() > 2 && std::isdigit(rest[2]) != 0;
-      if (way != "..") {
+      if (token != "..") {
         steps += has_index ? rest[2] - '0' + 1 : 1;
       } else if (is_parent_folder(line, at)) {
         ++dots;
       }
     }
   }
-  // The first step from a script leads only to its own folder.
+  // The first step up from a script leads only to the script's own folder.
   const bool starts_at_script = has("__file__") || has("$0") || has("BASH_SOURCE");
   return dots + steps - (starts_at_script && steps > 0 ? 1 : 0);
 }
 
-// A neighbour's name comes first in a path, or after "..", or after a variable. In /mnt/scratch/data, it is not "data".
+// A neighbour's name comes first in a path, or after ".." or a variable. /mnt/scratch/data does not name ../data.
 bool follows_a_folder(std::string_view text, std::size_t at) {
   if (at < 2 || text[at - 1] != '/' || !is_in_word(text[at - 2])) return false;
   std::size_t start = at - 2;
@@ -68,7 +68,7 @@ bool leads_into_an_environment(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-void Mentions::add(std::string_view text, bool has_bare_paths) {
+void MentionedNames::add(std::string_view text, bool has_bare_paths) {
   for (const std::string& line : split(text, '\n')) levels_up_ = std::max(levels_up_, levels_up_in(line));
   for_each_word(text, [&](std::string_view word, std::size_t at) {
     if (!words_.contains(word)) words_.emplace(word);
@@ -80,7 +80,7 @@ void Mentions::add(std::string_view text, bool has_bare_paths) {
   });
 }
 
-bool Mentions::name_path(std::string_view name) const {
+bool MentionedNames::mentions_path(std::string_view name) const {
   int words = 0;
   bool has_all = true;
   for_each_word(name, [&](std::string_view word, std::size_t at) {
