@@ -9,7 +9,6 @@
 #include <cerrno>
 
 #include "core/layout.h"
-#include "os/process.h"
 #include "project/file_kinds.h"
 #include "project/planned_listing.h"
 #include "project/walk.h"

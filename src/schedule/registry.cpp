@@ -15,19 +15,6 @@ OptionSchema whole_option(std::string name, Value fallback, double min, std::str
   return option;
 }
 
-OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help) {
-  return {.name = std::move(name),
-          .type = OptionSchema::Type::kNumber,
-          .fallback = std::move(fallback),
-          .min = min,
-          .max = max,
-          .help = std::move(help)};
-}
-
-OptionSchema flag_option(std::string name, std::string help) {
-  return {.name = std::move(name), .type = OptionSchema::Type::kBool, .fallback = false, .help = std::move(help)};
-}
-
 OptionSchema max_step_option() {
   return whole_option("max_step", {}, 1, "the step at which a trial is complete, and is ended as succeeded");
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "schedule/scheduler.h"
+#include "search/option_schemas.h"
 
 namespace trimtab::schedule {
 
@@ -30,10 +31,8 @@ Kind curve_kind();
 Kind pbt_kind();
 Kind pb2_kind();
 
-// Builders of option schemas. A null fallback makes an option that may be left out.
+// An integer option with room for any step.
 OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
-OptionSchema number_option(std::string name, Value fallback, double min, std::optional<double> max, std::string help);
-OptionSchema flag_option(std::string name, std::string help);
 OptionSchema max_step_option();
 OptionSchema goal_option();
 OptionSchema min_step_option();

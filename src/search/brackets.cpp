@@ -156,8 +156,8 @@ ComponentSchema brackets_schema() {
                        .required = true,
                        .help = "the parameter that lists the rungs' budgets"},
                       number_option("reduction_factor", 3, 1.1, 1000, "one trial in this many goes on from each rung"),
-                      flag_option("serial", false, "open no bracket before the last one has ended"),
-                      flag_option("model", false, "choose the parameters by BOHB's model, not at random"),
+                      flag_option("serial", "open no bracket before the last one has ended"),
+                      flag_option("model", "choose the parameters by BOHB's model, not at random"),
                       share_option("good_share", {}, "with the model: the share of trials that count as good"),
                       share_option("random_share", {}, "with the model: the share of trials that are random"),
                       count_option("candidates", {}, 1, "with the model: points compared for each suggestion")}};

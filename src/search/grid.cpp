@@ -89,13 +89,12 @@ std::unique_ptr<Strategy> make_grid(const StrategySetup& setup) {
 }  // namespace
 
 Algorithm grid_algorithm() {
-  return {
-      .schema = {.name = "grid",
-                 .help = "every combination, in order",
-                 .options = {count_option("points", 5, 1, "how many values a continuous parameter takes"),
-                             flag_option("refine", false, "in place of those, ever finer passes from the median on")},
-                 .several_objectives = true},
-      .make = make_grid};
+  return {.schema = {.name = "grid",
+                     .help = "every combination, in order",
+                     .options = {count_option("points", 5, 1, "how many values a continuous parameter takes"),
+                                 flag_option("refine", "in place of those, ever finer passes from the median on")},
+                     .several_objectives = true},
+          .make = make_grid};
 }
 
 }  // namespace trimtab

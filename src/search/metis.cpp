@@ -201,7 +201,7 @@ Algorithm metis_algorithm() {
                  .options = {InitialDesign::option(10),
                              share_option("exploration", 0.9,
                                           "the chance of weighing candidates, instead of taking the model's optimum"),
-                             flag_option("resample", false, "measure suspected outliers up to three times")}},
+                             flag_option("resample", "measure suspected outliers up to three times")}},
       .make = make_strategy<Metis>};
 }
 

@@ -120,7 +120,7 @@ std::span<const ComponentSchema> searcher_schemas() {
     std::vector<ComponentSchema> all;
     for (const Algorithm& algorithm : algorithms()) {
       all.push_back(algorithm.schema);
-      all.back().options.push_back(flag_option("repeats", false, "allow parameters that a trial has had already"));
+      all.back().options.push_back(flag_option("repeats", "allow parameters that a trial has had already"));
     }
     return all;
   }();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "search/history.h"
+#include "search/option_schemas.h"
 #include "search/searcher.h"
 
 namespace trimtab {
@@ -63,13 +64,6 @@ template <typename Kind>
 std::unique_ptr<Strategy> make_strategy(const StrategySetup& setup) {
   return std::make_unique<Kind>(setup);
 }
-
-// A whole number of at least `least`. A null fallback leaves the choice to the strategy.
-OptionSchema count_option(std::string name, Value fallback, double least, std::string help);
-OptionSchema number_option(std::string name, Value fallback, double least, double most, std::string help);
-// A number from 0 to 1.
-OptionSchema share_option(std::string name, Value fallback, std::string help);
-OptionSchema flag_option(std::string name, bool fallback, std::string help);
 
 // Each is defined in the file of its name.
 Algorithm anneal_algorithm();
