@@ -100,7 +100,7 @@ class Doctor {
     limit.cancel();
     while (!probes_.empty()) {
       const HostProbe& probe = probes_.begin()->second;
-      fail(probe, probe.step, "it did not get that far" + (probe.wait.empty() ? "" : ": " + probe.wait),
+      fail(probe, probe.step, "the probe did not get that far" + (probe.wait.empty() ? "" : ": " + probe.wait),
            "--wait allows more time");
     }
     for (const HostId& left : fleet.finish()) on_wait_(left + " could not be removed");
@@ -203,20 +203,20 @@ class Doctor {
     ++probe.records;
     probe.reported = probe.reported || std::holds_alternative<Report>(record.body);
     if (std::holds_alternative<Spawned>(record.body)) {
-      pass(probe, probe.terms.needs_transfer ? "the code and inputs are there" : "nothing has to travel", "probe");
+      pass(probe, probe.terms.needs_transfer ? "the code and inputs are there" : "no files have to be sent", "probe");
     }
     const auto* exit = std::get_if<Exit>(&record.body);
     if (exit == nullptr) return;
     if (exit->cause != Exit::Cause::kExited) return fail(probe, probe.step, exit->detail);
     if (exit->code != 0) {
-      return fail(probe, "probe", fmt::format("it exited with code {}: {}", exit->code, trim(exit->stderr_tail)),
-                  exit->code == kNoSuchProgram ? "install it there, or put it on the PATH with `setup`"
-                                               : "see to the lines of `setup`");
+      return fail(probe, "probe", fmt::format("the probe exited with code {}: {}", exit->code, trim(exit->stderr_tail)),
+                  exit->code == kNoSuchProgram ? "install the program there, or put it on the PATH with `setup`"
+                                               : "check the lines of `setup`");
     }
-    pass(probe, program_.empty() ? "it ran" : fmt::format("it ran, and found `{}`", program_), "report");
+    pass(probe, program_.empty() ? "the probe ran" : fmt::format("the probe ran, and found `{}`", program_), "report");
     if (!probe.reported)
       return fail(probe, "report", "the probe's report did not arrive", "`setup` must leave TRIMTAB_METRICS as it is");
-    pass(probe, "it arrived", "collect");
+    pass(probe, "the probe's report arrived", "collect");
     probe.terms.needs_transfer ? fleet_->carry_out({probe.id, CollectFiles{probe.key}}) : on_files(probe, "");
   }
 
@@ -272,7 +272,7 @@ void examine_gangs(const std::string& folder, const Experiment& experiment, Work
       const auto check =
           probe_gang(folder, experiment.configuration(), tried, on_demand ? largest : 2, patience, on_wait);
       examinations[working[at].examination].checks.push_back(
-          check.value_or(Check{"workers", false, "it was interrupted"}));
+          check.value_or(Check{"workers", false, "the probe was interrupted"}));
       if (!check) return;
     }
   }

@@ -61,7 +61,7 @@ std::optional<Check> probe_gang(const std::string& folder, Configuration configu
   const Trial* trial = experiment.trials().empty() ? nullptr : &experiment.trials().front();
   if (trial == nullptr || trial->is_live()) {
     if (experiment.status().state == RunState::kFailed) return Check{"workers", false, experiment.status().reason};
-    return Check{"workers", false, "they did not get that far" + (wait.empty() ? "" : ": " + wait),
+    return Check{"workers", false, "the workers did not get that far" + (wait.empty() ? "" : ": " + wait),
                  "--wait allows more time"};
   }
   if (trial->has_failed()) {

@@ -45,7 +45,7 @@ TrialId Engine::add_trial(const Params& given, Bounds bounds) {
   const Trial& trial = recorder_.create(std::move(created));
   if (!objection.empty() && !recorder_.spec().space.encode(given))
     recorder_.record(trial.id,
-                     Remarked{"it lies outside the space, so the searcher cannot learn from it: " + objection});
+                     Remarked{"the trial lies outside the space, so the searcher cannot learn from it: " + objection});
   return trial.id;
 }
 
@@ -92,7 +92,7 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
     for (auto from = next_start(); from.checkpoint != nullptr && std::ranges::count(missing, from.checkpoint->id) > 0;
          from = next_start()) {
       recorder_.record(id,
-                       Remarked{fmt::format("it is retried without the checkpoint from step {}, whose folder is gone",
+                       Remarked{fmt::format("the trial is retried without the checkpoint from step {}, whose folder is gone",
                                             from.checkpoint->step)});
       recorder_.release(experiment().trial(from.owner), *from.checkpoint);
     }

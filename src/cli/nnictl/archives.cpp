@@ -139,7 +139,7 @@ int save(const Arguments& arguments) {
   const os::File target = os::File::open_to_replace(archive);
   std::array<char, 65536> buffer;
   while (const std::size_t count = source.read(buffer)) target.write({buffer.data(), count});
-  print(indented("Saved it to " + archive, ""));
+  print(indented("Saved the experiment to " + archive, ""));
   return kDone;
 }
 

@@ -123,7 +123,7 @@ void Auditor::sent(const Order& order) const {
   } else if (const auto* drop = std::get_if<DropCheckpoint>(&command)) {
     const auto has_it = [&](const Trial& trial) {
       const Checkpoint* held = trial.find_checkpoint(drop->id);
-      // A host's copy of a forgotten namesake makes way for it.
+      // A host's copy of a forgotten checkpoint with the same id is deleted to make way for the new one.
       return held != nullptr && (order.host.empty() || !has_gone_back_);
     };
     check(std::ranges::none_of(experiment_.trials(), has_it),

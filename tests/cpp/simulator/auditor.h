@@ -9,14 +9,14 @@
 
 namespace trimtab::simulator {
 
-// Both the events and the derived tables must give what was stored.
+// Checks that both the journal's events and its derived tables give the expected experiment.
 void check_journal(Journal& journal, const Experiment& stored);
 
-// Follows what is stored, and holds it to the promises. It shares no code with the engine.
+// Follows the stored events, and checks them against the engine's promises. It shares no code with the engine.
 class Auditor {
  public:
   void stored(std::span<const Event> events);
-  // An older journal has been put back.
+  // Called when an older journal has been put back.
   void go_back_to(const Auditor& earlier);
   void sent(const Order& order) const;
   void check_running(const FakeFleet& fleet) const;

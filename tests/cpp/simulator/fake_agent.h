@@ -17,18 +17,20 @@ inline double loss_at(const Params& params, std::int64_t step) {
 inline constexpr const char* kNoProcess = "no process is left";
 inline constexpr const char* kNoFolder = "its checkpoint is missing";
 
+// How the simulated trials of one scenario behave.
 struct TrialBehaviour {
   std::int64_t steps = 1;
   double failure_chance = 0;     // at each step
   double checkpoint_chance = 0;  // at each step
   bool waits_for_verdicts = false;
   bool shows_bar = false;     // unless it waits: each step's reports are provisional, and the first has a stale loss
-  double trouble_chance = 0;  // that its host cannot start it
+  double trouble_chance = 0;  // that a host cannot start the trial
   double gpu_share = 0;
 };
 
+// What really happened on the hosts. All agents share it, and the journal is checked against it.
 struct Accounts {
-  std::int64_t serial = 0;  // of the latest report
+  std::int64_t serial = 0;  // the serial number of the latest report
   std::map<AttemptKey, std::set<std::int64_t>>
       owed;  // the serial numbers of all reports but those that a lost disk took
   std::set<AttemptKey> ever_started;
@@ -47,25 +49,25 @@ struct Accounts {
 // runs at once, on which cards, and from which checkpoints.
 class FakeAgent {
  public:
-  // All must outlive the agent. `disk` holds its checkpoints, and `accounts` is shared by all agents.
+  // The arguments must outlive the agent. `disk` holds its checkpoints, and `accounts` is shared by all agents.
   FakeAgent(Random& random, TrialBehaviour behaviour, HostFacts host, std::set<CheckpointId>& disk, Accounts& accounts)
       : random_(&random), behaviour_(behaviour), host_(std::move(host)), disk_(&disk), accounts_(&accounts) {}
 
   Welcome connect();
   // As at a run's first hello. Returns what is known once its own attempts are compared.
   KnownAttempts release_unknown(KnownAttempts known);
-  // The journal goes no further than this any more.
+  // Called when an older journal has been put back, which knows only these attempts.
   void note_rollback(const KnownAttempts& known);
   void disconnect();
   void handle(const AgentCommand& command, Millis now);
   // Lets one trial take its next step.
   void work(Millis now);
-  // Its trials are ended, and it lives on to tell.
+  // Ends the agent's trials. The agent lives on, and reports their ends.
   void terminate(Millis now);
-  // Its trials die with it. Without its disk it also forgets them.
+  // Kills the agent and its trials. An agent that loses its disk also forgets them.
   void die(bool keeps_spools, Millis now);
 
-  // Those that the journal has given up are left out.
+  // Attempts that the journal has given up are left out.
   void add_running(std::set<TrialId>& trials) const;
   [[nodiscard]] bool holds(AttemptKey key) const { return jobs_.contains(key); }
   [[nodiscard]] bool remembers(AttemptKey key) const { return holds(key) && !jobs_.at(key).forgotten; }
@@ -73,7 +75,7 @@ class FakeAgent {
   [[nodiscard]] bool holds_spools() const { return !jobs_.empty(); }
   HostFacts& host() { return host_; }
 
-  std::vector<AttemptRecord> in_flight;  // to the controller
+  std::vector<AttemptRecord> in_flight;  // records on their way to the controller
 
  private:
   struct Job {

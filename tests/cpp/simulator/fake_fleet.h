@@ -15,16 +15,16 @@ class FakeFleet {
  public:
   using Tell = std::function<void(const HostId&, HostNews)>;
 
-  // All must outlive the fleet.
+  // The arguments must outlive the fleet.
   FakeFleet(Random& random, const Scenario& scenario, Tally& tally);
 
-  // A controller comes, and goes.
+  // These connect a controller to the fleet, and disconnect it.
   void attach(Tell tell, const Experiment& experiment);
   void detach();
   void carry_out(Order order);
-  // An older journal has been put back, while no controller ran.
+  // Called when an older journal has been put back, while no controller ran.
   void note_rollback(const Experiment& experiment);
-  // The journal has stored this end.
+  // Called when the journal has stored an attempt's end.
   void note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang);
 
   // Each lets one thing happen on one host.

@@ -7,7 +7,7 @@
 
 namespace trimtab::simulator {
 
-// Syncs cost nothing in memory.
+// A file system in memory is preferred, since syncs cost nothing there.
 JournalFolder::JournalFolder()
     : path_((access("/dev/shm", W_OK) == 0 ? "/dev/shm/trimtab-" : "/tmp/trimtab-") + new_experiment_id()) {
   os::make_directories(path_ + "/backup");

@@ -5,7 +5,7 @@
 
 namespace trimtab::simulator {
 
-// A real folder for a journal that several controllers open, or that is backed up. It goes with this object.
+// A real folder for a journal that several controllers open, or that is backed up. The destructor removes it.
 class JournalFolder {
  public:
   JournalFolder();
@@ -13,7 +13,7 @@ class JournalFolder {
   JournalFolder& operator=(const JournalFolder&) = delete;
   ~JournalFolder();
 
-  // Takes no lock, as where locks lie.
+  // Takes no lock, like a file system whose locks do not work.
   [[nodiscard]] Journal open() const { return Journal::open_to_write(path_); }
   void back_up(Journal& journal) const;
   // No journal may be open.

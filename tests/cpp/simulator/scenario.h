@@ -5,6 +5,7 @@
 
 namespace trimtab::simulator {
 
+// The sweep, hosts and trials that one seed simulates.
 struct Scenario {
   Configuration configuration;
   TrialBehaviour behaviour;

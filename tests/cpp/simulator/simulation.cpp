@@ -64,7 +64,7 @@ class Simulation {
     explicit Process(std::shared_ptr<Journal> opened) : journal(std::move(opened)), engine(journal->load(revision)) {}
 
     std::shared_ptr<Journal> journal;
-    std::int64_t revision = 0;  // that it has seen
+    std::int64_t revision = 0;  // the latest that this process has seen
     Engine engine;
     std::vector<Lane> lanes;
     std::vector<Event> unstored;
@@ -117,7 +117,7 @@ class Simulation {
     return false;
   }
 
-  // As a further run would, which finds nothing to do.
+  // Acts as a further run would that finds nothing to do.
   void wind_up() {
     suspended_.reset();
     fleet_.finish(auditor_.experiment());
@@ -184,7 +184,7 @@ class Simulation {
     return true;
   }
 
-  // Another has started meanwhile, or is about to. If this one is the first to commit, it then crashes.
+  // A second controller has started, or is about to. If this controller commits first, it then crashes.
   void wake_suspended_controller() {
     const std::unique_ptr<Process> woken = std::move(suspended_);
     woken->engine.set_time(now_);
@@ -305,7 +305,7 @@ class Simulation {
   Tally* tally_;
   Millis now_ = 1'000'000;
   std::optional<JournalFolder> folder_;
-  std::shared_ptr<Journal> in_memory_;  // in its place, which is faster
+  std::shared_ptr<Journal> in_memory_;  // used in place of the folder where possible, for speed
   std::int64_t revision_ = 0;
   std::optional<Backup> backup_;
   Auditor auditor_;
