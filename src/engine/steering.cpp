@@ -91,9 +91,9 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
     const auto next_start = [&] { return restore_point(experiment(), experiment().trial(id)); };
     for (auto from = next_start(); from.checkpoint != nullptr && std::ranges::count(missing, from.checkpoint->id) > 0;
          from = next_start()) {
-      recorder_.record(id,
-                       Remarked{fmt::format("the trial is retried without the checkpoint from step {}, whose folder is gone",
-                                            from.checkpoint->step)});
+      recorder_.record(
+          id, Remarked{fmt::format("the trial is retried without the checkpoint from step {}, whose folder is gone",
+                                   from.checkpoint->step)});
       recorder_.release(experiment().trial(from.owner), *from.checkpoint);
     }
   }

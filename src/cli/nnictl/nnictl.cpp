@@ -50,7 +50,8 @@ int steer(const Arguments& arguments, const std::function<Value(Views&)>& make_r
         fmt::format("experiment {} is being viewed, which changes nothing: stop it, and resume it", experiment.id));
   Views views(experiment.state_dir);
   api::steer(experiment.state_dir, make_request(views), server.has_value());
-  print(indented(done + (server ? "" : fmt::format(" The change takes effect with `nnictl resume {}`.", experiment.id)), ""));
+  print(indented(done + (server ? "" : fmt::format(" The change takes effect with `nnictl resume {}`.", experiment.id)),
+                 ""));
   return kDone;
 }
 
