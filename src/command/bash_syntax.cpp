@@ -7,13 +7,10 @@
 #include "command/shell_structure.h"
 #include "core/shell_words.h"
 #include "core/text.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
-
-bool equals_any(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts,
@@ -30,7 +27,7 @@ bool has_bash_expansion(std::string_view word) {
 }
 
 bool is_bash_token(std::string_view token) {
-  if (equals_any(token, {"&>", "&>>", "|&", "<<<", ";&", ";;&", "[[", "function", "select", "time"})) return true;
+  if (is_listed(token, "&> &>> |& <<< ;& ;;& [[ function select time")) return true;
   const std::string_view unquoted = token.substr(0, token.find_first_of("'\""));
   const bool has_braces = token != "{" && unquoted.find('{') < unquoted.find("${");
   return has_braces || token.starts_with("((") || holds_any(unquoted, {"<(", ">("}) || has_bash_expansion(token) ||
@@ -45,8 +42,7 @@ bool is_bash_command(const SimpleCommand& command, std::string_view script) {
   if (name == "printf") return holds_any(whole, {" -v", "%q"});
   if (name == "[" || name == "test") return holds_any(whole, {" == ", " -v "});
   if (name == "set" || name == "trap" || name == "wait") return holds_any(whole, {"pipefail", "ERR", " -n"});
-  return equals_any(name, {"source", ".", "declare", "typeset", "let", "shopt", "mapfile", "readarray", "read", "pushd",
-                           "popd", "disown", "builtin", "eval"});
+  return is_listed(name, "source . declare typeset let shopt mapfile readarray read pushd popd disown builtin eval");
 }
 
 // The length of the start of `text` that is made of plain characters, placeholders and quotes without expansions.

@@ -1,10 +1,10 @@
 #pragma once
-// Whether a script means something else to bash than to a POSIX sh. The scripts are marked texts.
+// Whether a script means something else to bash than to a POSIX sh. `marked` is a MarkedText's text.
 #include <string_view>
 
 namespace trimtab {
 
-// Whether the script has any of bash's own syntax or commands. It errs towards yes.
+// Whether the script has any of bash's own syntax or commands. In doubt, the answer is yes.
 bool may_need_bash(std::string_view marked);
 
 // Whether the script is one `echo` that does the same under sh as under bash, provided that no value has a backslash.

@@ -15,7 +15,7 @@ bool differs_between_trials(const std::string& text) {
 
 }  // namespace
 
-const char* key_against_forks(const Spec& spec) {
+const char* key_that_prevents_forking(const Spec& spec) {
   const std::string setup = join(spec.setup, "\n");
   if (differs_between_trials(setup) || setup.find("TRIMTAB_") != std::string::npos) return "setup";
   return std::ranges::any_of(spec.env, differs_between_trials, &NamedText::text) ? "env" : nullptr;
@@ -28,7 +28,8 @@ std::vector<NamedText> function_variables(const Spec& spec) {
   for (const Objective& objective : spec.objectives) {
     if (!spec.is_plain_step()) metrics.push(objective.metric);
   }
-  return {{"TRIMTAB_OBJECTIVES", to_json(metrics)}, {"TRIMTAB_FORK", key_against_forks(spec) == nullptr ? "1" : "0"}};
+  return {{"TRIMTAB_OBJECTIVES", to_json(metrics)},
+          {"TRIMTAB_FORK", key_that_prevents_forking(spec) == nullptr ? "1" : "0"}};
 }
 
 }  // namespace trimtab

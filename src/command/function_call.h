@@ -8,9 +8,9 @@ namespace trimtab {
 
 inline constexpr const char* kCallerModule = "trimtab.call";
 
-// The config key whose text differs between trials, so that none can be forked from another's parent. Null if none
-// does.
-const char* key_against_forks(const Spec& spec);
+// The key, `setup` or `env`, whose text differs between trials, so that they cannot be forked from one parent process.
+// Null if neither differs.
+const char* key_that_prevents_forking(const Spec& spec);
 
 // The variables that a function gets besides those of every trial. Empty for any other command.
 std::vector<NamedText> function_variables(const Spec& spec);

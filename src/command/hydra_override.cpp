@@ -1,13 +1,12 @@
 #include "command/hydra_override.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "document/encoding.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
@@ -38,9 +37,8 @@ bool is_dotted_path(std::string_view text) {
 
 // Whether Hydra takes the text for itself without quotes.
 bool is_bare_text(std::string_view text) {
-  constexpr std::array<std::string_view, 5> kKeywords = {"true", "false", "null", "inf", "nan"};
   return !text.empty() && (is_letter(text.front()) || text.front() == '/') && is_made_of(text, "-./") &&
-         std::ranges::count(kKeywords, lower_case(text)) == 0;
+         !is_listed(lower_case(text), "true false null inf nan");
 }
 
 // A backslash stands for itself, except in a run that ends at a quote.

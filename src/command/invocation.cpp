@@ -37,8 +37,8 @@ std::string fill_marks(std::string_view marked, const Fill& fill) {
   return filled.append(marked);
 }
 
-// A value enters a script as a variable's expansion, which the shell never reads as code. For people to read,
-// it is written out instead wherever that means the same.
+// Fills in placeholders for one trial. A value enters a script as a variable's expansion, which the shell never reads
+// as code. For a person to read, the value is written out instead wherever that means the same.
 class Renderer {
  public:
   enum class Reader : std::uint8_t { kShell, kPerson };
@@ -104,7 +104,10 @@ class Renderer {
 
   [[nodiscard]] std::string value_of(const Placeholder& placeholder) const {
     switch (placeholder.kind) {
-      case Kind::kParam: return parameter_text(spec_, trial_.params, placeholder.name);
+      case Kind::kParam: {
+        const Value* value = trial_.params.find(placeholder.name);
+        return value != nullptr ? argument_text(*value) : "";
+      }
       case Kind::kAllParams: return join(parameter_words(spec_, trial_.params), " ");
       case Kind::kInput: return input_value(placeholder.name);
       case Kind::kOutput: return layout::output_dir(trial_.trial_dir, placeholder.name);

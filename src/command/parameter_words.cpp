@@ -140,9 +140,4 @@ std::string argument_text(const Value& value) {
   return text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
-std::string parameter_text(const Spec& /*spec*/, const Params& params, const std::string& name) {
-  const Value* value = params.find(name);
-  return value != nullptr ? argument_text(*value) : "";
-}
-
 }  // namespace trimtab

@@ -7,12 +7,14 @@
 
 namespace trimtab {
 
+// The command-line words for one parameter's value.
 struct Spelling {
   std::vector<std::string> words;
   std::string problem;  // why the program would not get the value from these words; empty if it would
 };
 
-// One value in ${{ params }}. `format` is the sweep's `params_format`, and `argument` the parameter's own key or null.
+// Spells one value for ${{ params }}. `format` is the sweep's `params_format`, and `argument` is the parameter's key of
+// that name, or null.
 Spelling spell_parameter(const std::string& name, const Value& value, const std::string& format, const Value& argument);
 
 // The words that ${{ params }} stands for. A value with a problem, which no loaded space gives, is spelled as nearly
@@ -22,8 +24,5 @@ std::vector<std::string> parameter_words(const Spec& spec, const Params& params)
 // A value as an argument of its own: text as it stands, a list or a map as JSON, and a number so that argparse does
 // not take it for an option.
 std::string argument_text(const Value& value);
-
-// The text that ${{ params.NAME }} stands for.
-std::string parameter_text(const Spec& spec, const Params& params, const std::string& name);
 
 }  // namespace trimtab

@@ -8,6 +8,7 @@
 
 namespace trimtab {
 
+// One ${{ ... }} in a command, a line of `setup` or a variable.
 struct Placeholder {
   enum class Kind : std::uint8_t {
     kParam,
@@ -30,6 +31,7 @@ struct Placeholder {
 // Stands where a placeholder was. No document can hold this character.
 constexpr char kMark = '\0';
 
+// A text whose placeholders are taken out, so that it can be scanned as a script without knowing their values.
 struct MarkedText {
   std::string text;  // with one kMark for each placeholder, and $${{ turned into ${{
   std::vector<Placeholder> placeholders;

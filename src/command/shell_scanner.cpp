@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <initializer_list>
 #include <span>
 #include <utility>
 
 #include "command/placeholders.h"
 #include "core/shell_words.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
@@ -25,11 +25,11 @@ bool is_among(char character, std::string_view set) { return set.find(character)
 // Where a list of commands stands in its grammar.
 struct Grammar {
   std::string open;         // one letter for each unfinished construct: ( { i(f) l(oop) c(ase)
-  std::string_view name;    // of the current command; empty before it
+  std::string_view name;    // the current command's name; empty before that word
   bool redirected = false;  // the next word is a file's name
   bool continues = false;   // after && || | or a function's (), a newline ends nothing
 
-  // What bash needs to be known, to tell which of a command's words it evaluates.
+  // These tell which of a command's words bash evaluates.
   std::string_view previous;       // the word before
   std::size_t previous_slots = 0;  // where that word's slots begin
   bool in_test = false;            // within [[ ... ]]
@@ -51,6 +51,7 @@ struct Grammar {
   }
 };
 
+// A here-document whose << has been read, and whose body starts after the next newline.
 struct HereDocument {
   std::size_t word_start = 0;
   std::size_t word_end = 0;
@@ -59,6 +60,7 @@ struct HereDocument {
   bool strips_tabs = false;
 };
 
+// A replacement of a part of the script.
 struct Edit {
   std::size_t start;
   std::size_t end;
@@ -76,19 +78,15 @@ struct Surroundings {
   bool evaluated = false;
 };
 
-bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-bool compares_numbers(std::string_view word) { return is_any_of(word, {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}); }
+bool compares_numbers(std::string_view word) { return is_listed(word, "-eq -ne -lt -le -gt -ge"); }
 
 // Whether bash takes a placeholder in this word for a part of a variable's name. It would run the subscript of a name
 // such as a[$(...)].
 bool names_variable(std::string_view word, const Grammar& grammar) {
-  if (grammar.previous == "-v" && (grammar.in_test || is_any_of(grammar.name, {"[", "test", "printf"}))) return true;
-  if (is_any_of(grammar.name, {"declare", "typeset", "local", "readonly"}))
+  if (grammar.previous == "-v" && (grammar.in_test || is_listed(grammar.name, "[ test printf"))) return true;
+  if (is_listed(grammar.name, "declare typeset local readonly"))
     return grammar.declares_code || word.find(kMark) < word.find('=');
-  return grammar.name == "unset" || (grammar.name == "read" && !is_any_of(grammar.previous, {"-p", "-d", "-t", "-n"}));
+  return grammar.name == "unset" || (grammar.name == "read" && !is_listed(grammar.previous, "-p -d -t -n"));
 }
 
 // As in a[1]=x, or [1]=x within an array.

@@ -7,7 +7,7 @@
 
 namespace trimtab {
 
-// The surroundings of one placeholder.
+// The place of one placeholder in a script, and the quoting around it.
 struct Slot {
   enum class Quoting : std::uint8_t {
     kWord,        // unquoted, and a whole argument
@@ -41,6 +41,7 @@ struct ShellToken {
   std::size_t end = 0;
 };
 
+// What scanning a script has found. There is one slot for each placeholder, in their order.
 struct ShellScript {
   std::string text;  // still marked; quoted here-documents with placeholders are rewritten as unquoted ones
   std::vector<Slot> slots;

@@ -17,6 +17,7 @@ struct Extent {
   [[nodiscard]] std::string_view in(std::string_view text) const { return text.substr(start, end - start); }
 };
 
+// A program or builtin with its arguments, which the shell's grammar calls a simple command.
 struct SimpleCommand {
   Extent extent;
   std::vector<Extent> words;  // its name and arguments, without assignments and redirections
@@ -28,10 +29,11 @@ struct PipeWriter {
   bool is_tested = false;  // the pipe's failure leads somewhere, as before || or after `if`
 };
 
+// The parts of a script that strict_script.cpp adds checks to.
 struct ShellStructure {
-  // Each is a pipeline, or several joined by && and ||. Those in conditions, functions, pipes and substitutions are
-  // left out, since a failure there is one of the statement around them. That of a compound command ends with its
-  // first line.
+  // A statement is a pipeline, or several joined by && and ||. Statements in conditions, functions, pipes and
+  // substitutions are left out, since a failure there counts as that of the statement around them. The extent of a
+  // compound command ends with its first line.
   std::vector<Extent> statements;
   std::vector<PipeWriter> writers;
   std::vector<SimpleCommand> commands;

@@ -103,7 +103,7 @@ constexpr std::string_view kSharing =
     R"sh(module() { trimtab_first_module module "$@"; }; export -f module trimtab_first_module trimtab_module; )sh"
     R"sh(command -v ml >/dev/null || { ml() { trimtab_first_module ml "$@"; }; export -f ml; }; }; )sh";
 
-// Quotes part words too, so that those of a script in an argument are found.
+// Quotes separate words too, so that the words of a script within an argument are found.
 std::vector<std::string_view> words_in(std::string_view text) {
   constexpr std::string_view kBetween = " \t\n;&|()<>'\"`";
   std::vector<std::string_view> words;
@@ -146,13 +146,13 @@ std::string definition_of(std::string_view name, std::string_view first_argument
   if (name == "source" || name == "." || name == "\\.") return "trimtab_offer && :; ";
   if (name != "conda" && name != "mamba" && name != "micromamba") return "";
   const std::string define = name == "conda" ? "trimtab_conda; " : "trimtab_mamba " + tool + "; ";
-  // The program itself does all but these two.
+  // Only `activate` and `deactivate` need the shell function. The program does all else.
   const bool needs_function = first_argument == "activate" || first_argument == "deactivate";
   return needs_function ? define : "command -v " + tool + " >/dev/null || " + define;
 }
 
 std::string tool_functions_for(std::string_view script) {
-  // Each calls only those that follow it.
+  // Each function calls only those that follow it in this list.
   constexpr auto kFunctions =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"trimtab_share", kSharing},
                                                                     {"trimtab_offer", kOffering},

@@ -18,7 +18,7 @@ bool names_bash_script(std::string_view text);
 // Shell text after which the bash scripts that the shell starts have the tools. Nothing is looked up until one is used.
 inline constexpr std::string_view kToolsForScripts = "trimtab_share; ";
 
-// The functions that such text calls, as far as `script` has any of it. They have no newline.
+// The definitions, on one line, of the functions that `script` calls through any of the shell texts above.
 std::string tool_functions_for(std::string_view script);
 
 }  // namespace trimtab

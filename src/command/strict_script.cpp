@@ -11,6 +11,7 @@
 #include "core/shell_failure.h"
 #include "core/shell_words.h"
 #include "core/text.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
@@ -81,7 +82,7 @@ class ScriptEditor {
   // Without the grammar, the whole of a line that the scanner has found stands for its statements.
   void name_statements(bool is_setup) {
     for (const Extent& statement : structure_ ? structure_->statements : whole_lines()) {
-      // Naming the statement would overwrite these two, which tell of the one before.
+      // Naming the statement would overwrite PIPESTATUS and $_, which describe the statement before it.
       const std::string_view text = statement.in(source_.text);
       if (text.find("PIPESTATUS") != std::string_view::npos || text.find("$_") != std::string_view::npos) continue;
       const auto line = 1 + std::ranges::count(std::string_view(source_.text).substr(0, statement.start), '\n');
@@ -143,7 +144,7 @@ class ScriptEditor {
   }
 
  private:
-  // Of the insertions at one place. Those of a later `wrap` lie within those of an earlier one.
+  // The order of insertions at one place. Those of a later `wrap` lie within those of an earlier one.
   enum class Order : std::uint8_t { kCloser, kLineEnd, kStatement, kOpener };
   struct Insertion {
     std::size_t at;
@@ -164,7 +165,7 @@ class ScriptEditor {
     return index < command.words.size() ? command.words[index].in(source_.text) : "";
   }
 
-  // `command -v conda` asks for it as well.
+  // `command -v conda` needs the definition of `conda` as well.
   [[nodiscard]] std::string definition_for(const SimpleCommand& command) const {
     return word(command, 0) == "-v" ? definition_of(word(command, 1), "")
                                     : definition_of(word(command, 0), word(command, 1));
@@ -175,12 +176,10 @@ class ScriptEditor {
     return programs_named_in(Extent{command.words[1].start, command.words.back().end}.in(source_.text));
   }
 
-  // Also for eval "$(tool hook)", which is another way to source.
+  // Whether the command runs shell code from elsewhere in this shell, as `source` and eval "$(tool hook)" do.
   [[nodiscard]] bool runs_others_code(const SimpleCommand& command) const {
-    constexpr std::array<std::string_view, 8> kNames = {"source", ".",          "\\.",    "conda",
-                                                        "mamba",  "micromamba", "module", "ml"};
     if (word(command, 0) == "-v") return !definition_for(command).empty();
-    if (word(command, 0) != "eval") return std::ranges::count(kNames, word(command, 0)) > 0;
+    if (word(command, 0) != "eval") return is_listed(word(command, 0), "source . \\. conda mamba micromamba module ml");
     const std::string_view code = word(command, 1).substr(word(command, 1).starts_with('"') ? 1 : 0);
     return code.starts_with("$(") || code.starts_with('`');
   }
@@ -194,7 +193,7 @@ class ScriptEditor {
     return lines;
   }
 
-  // On one line, with the placeholders as they were written.
+  // The text on one line, with the placeholders as they were written.
   [[nodiscard]] std::string shown(const Extent& extent) const {
     constexpr std::size_t kLongest = 120;
     auto placeholder = source_.placeholders.begin() +

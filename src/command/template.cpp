@@ -6,19 +6,13 @@
 #include <utility>
 
 #include "core/error.h"
-#include "document/encoding.h"
 #include "document/fields.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
 
 bool is_json(const Spec& spec) { return lower_case(spec.template_path).ends_with(".json"); }
-
-const Node* child_named(const Node& parent, std::string_view name) {
-  if (!parent.is_list()) return parent.find(name);
-  const std::int64_t index = parse_integer(name).value_or(-1);
-  return index >= 0 && std::cmp_less(index, parent.children.size()) ? &parent.children[index] : nullptr;
-}
 
 std::vector<std::string> keys_for(const Node& root, const std::string& name) {
   PathMatch reach = match_path(root, name);
@@ -39,7 +33,7 @@ bool lies_within_another(const std::string& name, const Params& params) {
 
 PathMatch match_path(const Node& node, std::string_view path, std::vector<std::string> keys) {
   for (std::size_t end = path.size(); end != std::string_view::npos && end > 0; end = path.rfind('.', end - 1)) {
-    if (const Node* child = child_named(node, path.substr(0, end))) {
+    if (const Node* child = child_at(node, std::string(path.substr(0, end)))) {
       keys.emplace_back(path.substr(0, end));
       if (end == path.size()) return {child, "", std::move(keys)};
       return match_path(*child, path.substr(end + 1), std::move(keys));

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "config/load.h"
+#include <algorithm>
+
+#include "config/sweep_parts.h"
 #include "core/json.h"
-#include "document/fields.h"
 
 namespace trimtab {
 namespace config {
@@ -12,21 +13,12 @@ namespace {
 
 using Type = OptionSchema::Type;
 
-Value within_bounds(const Node& node, const OptionSchema& option, Value number, Diagnostics& diagnostics) {
-  if (number.is_null()) return number;
-  const bool below = option.min && number.as_number() < *option.min;
-  if (!below && !(option.max && number.as_number() > *option.max)) return number;
-  refuse(node, below ? "at least " + format_number(*option.min) : "at most " + format_number(*option.max),
-         fmt::format("{} it ({}: {})", below ? "raise" : "lower", option.name, option.help), diagnostics);
-  return {};
-}
-
-Value read_texts(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics) {
+Value read_parameter_names(const Node& node, const SpaceReading& space, Diagnostics& diagnostics) {
   Value texts = Value::list();
   for (const Node* item : node.one_or_many()) {
     const auto text = read_text(item, diagnostics);
     if (!text) continue;
-    if (option.type == Type::kParameterNames) space.check_name(*text, item->at, "'" + node.path + "'", diagnostics);
+    space.check_name(*text, item->at, "'" + node.path + "'", diagnostics);
     texts.push(*text);
   }
   return texts;
@@ -35,9 +27,7 @@ Value read_texts(const Node& node, const OptionSchema& option, const SpaceReadin
 Value read_option(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics);
 
 Value read_entries(const Node& node, const OptionSchema& option, const SpaceReading& space, Diagnostics& diagnostics) {
-  std::vector<std::string> keys;
-  keys.reserve(option.fields.size());
-  for (const OptionSchema& field : option.fields) keys.push_back(field.name);
+  const std::vector<std::string> keys = names_by(option.fields, &OptionSchema::name);
   Value entries = Value::list();
   for (const Node* item : node.one_or_many()) {
     const Section section(item, option.name, keys, diagnostics);
@@ -59,19 +49,12 @@ Value read_option(const Node& node, const OptionSchema& option, const SpaceReadi
     return {};
   }
   switch (option.type) {
-    case Type::kBool: return read_flag(&node, diagnostics);
-    case Type::kInt: return within_bounds(node, option, read_integer(&node, diagnostics), diagnostics);
-    case Type::kNumber: return within_bounds(node, option, read_number(&node, diagnostics), diagnostics);
-    case Type::kText:
-      return option.choices.empty() ? read_text(&node, diagnostics) : read_word(&node, option.choices, diagnostics);
-    case Type::kTextList:
-    case Type::kParameterNames: return read_texts(node, option, space, diagnostics);
+    case Type::kParameterNames: return read_parameter_names(node, space, diagnostics);
     case Type::kPoints: return read_points(&node, space, diagnostics);
-    case Type::kDuration: return read_duration(&node, diagnostics);
     case Type::kMap: return expect_map(&node, "{name: value}", diagnostics) ? node.value() : Value();
     case Type::kEntries: return read_entries(node, option, space, diagnostics);
+    default: return read_ordinary_value(node, key_for(option), diagnostics);
   }
-  return {};
 }
 
 // An option min_X may not exceed its max_X.
@@ -108,13 +91,38 @@ Value read_options(const Node& node, std::string_view what, const ComponentSchem
 
 }  // namespace
 
+ConfigKey key_for(const OptionSchema& option) {
+  ConfigKey key{
+      .name = option.name, .help = option.help, .least = option.min, .most = option.max, .words = option.choices};
+  const auto take = [&key](ConfigKey::Kind kind, unsigned flags = 0) {
+    key.kind = kind;
+    key.flags = flags;
+  };
+  switch (option.type) {
+    case Type::kBool: take(ConfigKey::Kind::kFlag); break;
+    case Type::kInt: take(ConfigKey::Kind::kWhole); break;
+    case Type::kNumber: take(ConfigKey::Kind::kNumber); break;
+    case Type::kText: take(ConfigKey::Kind::kText); break;
+    case Type::kTextList:
+    case Type::kParameterNames: take(ConfigKey::Kind::kText, ConfigKey::kSeveral); break;
+    case Type::kPoints: take(ConfigKey::Kind::kMap, ConfigKey::kSeveral); break;
+    case Type::kDuration: take(ConfigKey::Kind::kDuration); break;
+    case Type::kMap: take(ConfigKey::Kind::kMap); break;
+    case Type::kEntries: take(ConfigKey::Kind::kSection, ConfigKey::kSeveral | ConfigKey::kOrText); break;
+  }
+  if (option.type == Type::kDuration) key.least = key.most = std::nullopt;
+  if (option.required) key.flags |= ConfigKey::kRequired;
+  std::ranges::transform(option.fields, std::back_inserter(key.keys), key_for);
+  if (!key.keys.empty()) key.keys.front().flags |= ConfigKey::kRequired;
+  return key;
+}
+
 std::optional<Component> read_component(const Node* node, std::string_view what,
                                         std::span<const ComponentSchema> schemas, const SpaceReading& space,
                                         Diagnostics& diagnostics) {
   if (node == nullptr) return std::nullopt;
   const ComponentSchema no_scheduler{.name = "none"};
-  std::vector<std::string> names;
-  for (const ComponentSchema& schema : schemas) names.push_back(schema.name);
+  std::vector<std::string> names = names_by(schemas, &ComponentSchema::name);
   if (what == "scheduler" && find_schema(schemas, "none") == nullptr) names.emplace_back("none");
 
   if (const ComponentSchema* own = node->find(name_key(what)) == nullptr ? find_schema(schemas, "python") : nullptr;

@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
-#include "config/arguments.h"
+#include "config/changed_settings.h"
 #include "config/dialect.h"
-#include "config/native.h"
-#include "config/pipeline_overrides.h"
+#include "config/overrides.h"
 #include "config/pipeline_reader.h"
-#include "config/settings_reader.h"
+#include "config/sweep_reader.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "document/document.h"
 #include "document/fields.h"
 #include "document/paths.h"
@@ -20,15 +18,9 @@
 
 namespace trimtab {
 namespace config {
-
 namespace {
 
-std::string file_stem(const std::string& path) {
-  const std::string name = os::file_name(path);
-  return name.substr(0, name.rfind('.'));
-}
-
-// The file's top-level map. Throws where nothing more could be checked.
+// The file's top-level map. Throws InputError if there is none, since nothing more could be checked.
 Node read_root(const std::string& path, Diagnostics& diagnostics) {
   std::optional<Node> root = read_document(path, read_named_file(path, "config file", kMostDocumentBytes), diagnostics);
   if (root && root->is_map()) return std::move(*root);
@@ -42,18 +34,7 @@ Node read_root(const std::string& path, Diagnostics& diagnostics) {
   return {};
 }
 
-void name_unnamed_paths(Node& node) {
-  for (std::size_t index = 0; index < node.children.size(); ++index) {
-    Node& child = node.children[index];
-    if (child.path.empty()) {
-      child.path = node.is_list() ? fmt::format("{}[{}]", node.path, index)
-                                  : node.path + (node.path.empty() ? "" : ".") + shortened(child.key);
-    }
-    name_unnamed_paths(child);
-  }
-}
-
-// A file, brought into the native dialect and with its overrides applied.
+// A file, translated into trimtab's own format and with its overrides applied.
 class NativeDocument {
  public:
   NativeDocument(const std::string& path, Dialects dialects, const std::vector<std::string>& overrides, Purpose purpose)
@@ -69,7 +50,7 @@ class NativeDocument {
     for (const std::string& assignment : translation_.overrides) {
       (is_pipeline(root_) ? apply_pipeline_override : apply_override)(root_, assignment, diagnostics_);
     }
-    name_unnamed_paths(root_);
+    name_missing_paths(root_);
   }
 
   LoadedConfig read(const Schemas& schemas) {
@@ -80,7 +61,7 @@ class NativeDocument {
       diagnostics_.throw_if_errors();
       return LoadedPipeline{std::move(pipeline), format_, folder, file, diagnostics_.warnings()};
     }
-    Spec spec = read_native(root_, folder, file_stem(file), schemas, diagnostics_);
+    Spec spec = read_sweep_file(root_, folder, file_stem(file), schemas, diagnostics_);
     diagnostics_.throw_if_errors();
     return LoadedSpec{std::move(spec), format_, folder, file, diagnostics_.warnings()};
   }
@@ -102,6 +83,7 @@ class NativeDocument {
   Node root_;
 };
 
+// Notes in each step how the command line departs from the file, which `written` was read from.
 void compare_with_written(Pipeline& pipeline, const Pipeline& written, const Schemas& schemas) {
   for (Step& step : pipeline.steps) {
     const auto same = std::ranges::find(written.steps, step.name(), &Step::name);
@@ -109,19 +91,11 @@ void compare_with_written(Pipeline& pipeline, const Pipeline& written, const Sch
     for (const Input& input : spec.inputs) {
       if (!input.path.empty()) step.written_paths.push_back(input.path);
     }
-    if (&spec == &step.spec) continue;
-    const Value before = settings_as_written(spec, schemas);
-    const Value after = settings_as_written(step.spec, schemas);
-    for (const auto& [section, settings] : after.members()) {
-      for (const auto& [key, value] : settings.members()) {
-        if (value != before[section][key])
-          step.overrides.push_back(fmt::format("{}.{}={}", section, key, to_text(value)));
-      }
-    }
+    if (&spec != &step.spec) step.overrides = changed_settings(spec, step.spec, schemas);
   }
 }
 
-// Without steps for a file that makes sense only with its overrides.
+// The pipeline without any overrides. It has no steps if the file is valid only with them.
 Pipeline read_as_written(const std::string& path, const Schemas& schemas) {
   try {
     LoadedConfig written = NativeDocument(path, schemas.dialects, {}, Purpose::kCheck).read_leniently(schemas);
@@ -163,9 +137,9 @@ std::string sweep_name(const std::string& path, config::Dialects dialects) {
   for (const config::Dialect* dialect : dialects) {
     if (dialect->name_in == nullptr || !dialect->recognizes(root)) continue;
     const std::string name = dialect->name_in(root);
-    return config::read_name({}, name.empty() ? config::file_stem(path) : name, diagnostics);
+    return config::name_for_folder(name.empty() ? file_stem(path) : name);
   }
-  return config::read_name(root, config::file_stem(path), diagnostics);
+  return config::read_name(root, file_stem(path), diagnostics);
 }
 
 }  // namespace trimtab

@@ -12,21 +12,21 @@ namespace trimtab {
 
 using LoadedConfig = std::variant<LoadedSpec, LoadedPipeline>;
 
-// A file written for another tool is often checked away from its scripts and data, so there a missing path is only a
-// warning until it is run.
+// Why a file is loaded. A file written for another tool is often checked away from its scripts and data, so under
+// kCheck a missing path in such a file is only a warning.
 enum class Purpose : std::uint8_t { kRun, kCheck };
 
 LoadedConfig load_config(const std::string& path, const Schemas& schemas,
                          const std::vector<std::string>& overrides = {}, Purpose purpose = Purpose::kRun);
 
+// A config file, translated into trimtab's own format.
 struct ConvertedConfig {
-  std::string format;  // the dialect that it was written in
-  std::string yaml;    // means the same, when it lies in the same folder
+  std::string format;  // the dialect of the original
+  std::string yaml;    // means the same as the original, if saved in the original's folder
   Value document;
   std::vector<std::string> warnings;
 };
 
-// The file in trimtab's own dialect.
 ConvertedConfig convert_config(const std::string& path, const Schemas& schemas,
                                const std::vector<std::string>& overrides = {});
 

@@ -1,11 +1,9 @@
-#include "config/function_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "command/function_call.h"
-#include "config/keys.h"
+#include "config/sweep_parts.h"
 #include "os/file.h"
 
 namespace trimtab::config {
@@ -44,13 +42,13 @@ void read_function(const Section& top, const std::string& folder, Spec& spec, Di
     diagnostics.error(node->key_at, "'function' and 'command' both say what a trial runs", "keep one of the two");
   std::optional<std::string> python;
   if (node->is_map()) {
-    const Section section(node, "function", key_at("sweep.function").key_names(), diagnostics);
+    const Section section(node, "sweep.function", diagnostics);
     python = read_text(section["python"], diagnostics);
     node = section.require("name", "write {name: train:main, python: .venv/bin/python}");
   }
   spec.command = {
       .words = {python.value_or("python3"), "-m", kCallerModule, read_target(node, folder, spec, diagnostics)}};
-  if (const char* key = key_against_forks(spec)) {
+  if (const char* key = key_that_prevents_forking(spec)) {
     diagnostics.warn(top[key]->key_at,
                      fmt::format("each trial will import the function anew, since '{}' differs between trials", key),
                      "let the function take such values from its parameters, or from TRIMTAB_TRIAL_DIR");

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/component_reader.h"
-#include "config/keys.h"
+#include "core/config_keys.h"
 #include "document/fields.h"
 
 namespace trimtab {
@@ -17,7 +17,7 @@ Value defined_as(const std::string& name) { return Value::map({{"$ref", "#/defin
 Value map_of(Value entry) { return Value::map({{"type", "object"}, {"additionalProperties", std::move(entry)}}); }
 Value text_like(const std::string& pattern) { return Value::map({{"type", "string"}, {"pattern", pattern}}); }
 
-// Unlike `anyOf`, it lets an editor say what is wrong with the form that was meant.
+// Unlike `anyOf`, this form lets an editor say what is wrong with the form that was meant.
 Value either(Value condition, Value then, Value otherwise = true) {
   return Value::map({{"if", std::move(condition)}, {"then", std::move(then)}, {"else", std::move(otherwise)}});
 }
@@ -34,93 +34,67 @@ Value one_word_of(const std::vector<std::string>& words) {
   return Value::map({{"enum", std::move(allowed)}});
 }
 
-Value bounded(const char* type, const Key& key) {
+Value bounded(const char* type, const ConfigKey& key) {
   Value form = of_type(type);
   if (key.least) form.set("minimum", *key.least);
   if (key.most) form.set("maximum", *key.most);
   return form;
 }
 
-Value quantity(Key key, const std::string& pattern) {
+Value quantity(ConfigKey key, const std::string& pattern) {
   key.least = key.least.value_or(0);
   return any_of({bounded("number", key), text_like(pattern)});
 }
 
-Value form_of(const Key& key);
+Value form_of(const ConfigKey& key);
 
-Value section_form(const Key& section) {
+Value section_form(const ConfigKey& section) {
   Value properties = Value::map();
   Value required = Value::list();
-  for (const Key& key : section.keys) {
+  for (const ConfigKey& key : section.keys) {
     Value& property = properties.set(key.name, Value::map({{"description", key.help}}));
-    const bool takes_null = !key.is(Key::kRequired);
+    const bool takes_null = !key.is(ConfigKey::kRequired);
     property.set("anyOf", takes_null ? Value::list({form_of(key), of_type("null")}) : Value::list({form_of(key)}));
-    if (key.is(Key::kRequired)) required.push(key.name);
+    if (key.is(ConfigKey::kRequired)) required.push(key.name);
   }
   return Value::map(
       {{"type", "object"}, {"properties", properties}, {"required", required}, {"additionalProperties", false}});
 }
 
-Value single_form(const Key& key) {
+Value single_form(const ConfigKey& key) {
   switch (key.kind) {
-    case Key::Kind::kAny: break;
-    case Key::Kind::kNothing: return of_type("null");
-    case Key::Kind::kFlag: return of_type("boolean");
-    case Key::Kind::kText: return key.words.empty() ? any_text() : one_word_of(key.words);
-    case Key::Kind::kWhole: return bounded("integer", key);
-    case Key::Kind::kNumber: return bounded("number", key);
-    case Key::Kind::kDuration: return quantity(key, duration_pattern());
-    case Key::Kind::kSize: return quantity(key, size_pattern());
-    case Key::Kind::kList: return Value::map({{"type", "array"}, {"minItems", 1}});
-    case Key::Kind::kMap: return of_type("object");
-    case Key::Kind::kSection: return section_form(key);
-    case Key::Kind::kSpecial: return defined_as(key.name);
+    case ConfigKey::Kind::kAny: break;
+    case ConfigKey::Kind::kNothing: return of_type("null");
+    case ConfigKey::Kind::kFlag: return of_type("boolean");
+    case ConfigKey::Kind::kText: return key.words.empty() ? any_text() : one_word_of(key.words);
+    case ConfigKey::Kind::kWhole: return bounded("integer", key);
+    case ConfigKey::Kind::kNumber: return bounded("number", key);
+    case ConfigKey::Kind::kDuration: return quantity(key, duration_pattern());
+    case ConfigKey::Kind::kSize: return quantity(key, size_pattern());
+    case ConfigKey::Kind::kList: return Value::map({{"type", "array"}, {"minItems", 1}});
+    case ConfigKey::Kind::kMap: return of_type("object");
+    case ConfigKey::Kind::kSection: return section_form(key);
+    case ConfigKey::Kind::kSpecial: return defined_as(key.name);
   }
   return true;
 }
 
-Value form_of(const Key& key) {
+Value form_of(const ConfigKey& key) {
   Value form = single_form(key);
-  if (key.is(Key::kLiftable)) form = any_of({form, one_word_of({"none"})});
-  if (key.is(Key::kOrText)) form = either(of_type("object"), form, any_text());
-  if (!key.is(Key::kSeveral)) return form;
+  if (key.is(ConfigKey::kLiftable)) form = any_of({form, one_word_of({"none"})});
+  if (key.is(ConfigKey::kOrText)) form = either(of_type("object"), form, any_text());
+  if (!key.is(ConfigKey::kSeveral)) return form;
   // The word null is a fine argument for a program.
   Value list = Value::map({{"items", key.name == "command" ? or_null(form) : form}});
-  if (key.is(Key::kRequired)) list.set("minItems", 1);
+  if (key.is(ConfigKey::kRequired)) list.set("minItems", 1);
   return either(of_type("array"), list, form);
 }
 
-Key key_for(const OptionSchema& option) {
-  using Type = OptionSchema::Type;
-  Key key{.name = option.name, .help = option.help, .least = option.min, .most = option.max, .words = option.choices};
-  const auto take = [&key](Key::Kind kind, unsigned flags = 0) {
-    key.kind = kind;
-    key.flags = flags;
-  };
-  switch (option.type) {
-    case Type::kBool: take(Key::Kind::kFlag); break;
-    case Type::kInt: take(Key::Kind::kWhole); break;
-    case Type::kNumber: take(Key::Kind::kNumber); break;
-    case Type::kText: take(Key::Kind::kText); break;
-    case Type::kTextList:
-    case Type::kParameterNames: take(Key::Kind::kText, Key::kSeveral); break;
-    case Type::kPoints: take(Key::Kind::kMap, Key::kSeveral); break;
-    case Type::kDuration: take(Key::Kind::kDuration); break;
-    case Type::kMap: take(Key::Kind::kMap); break;
-    case Type::kEntries: take(Key::Kind::kSection, Key::kSeveral | Key::kOrText); break;
-  }
-  if (option.type == Type::kDuration) key.least = key.most = std::nullopt;
-  if (option.required) key.flags |= Key::kRequired;
-  std::ranges::transform(option.fields, std::back_inserter(key.keys), key_for);
-  if (!key.keys.empty()) key.keys.front().flags |= Key::kRequired;
-  return key;
-}
-
 // A map whose key `tag` says which of the sections it is.
-Value tagged(const std::string& tag, const std::vector<Key>& sections) {
+Value tagged(const std::string& tag, const std::vector<ConfigKey>& sections) {
   Value cases = Value::list();
   Value names = Value::list();
-  for (const Key& section : sections) {
+  for (const ConfigKey& section : sections) {
     Value condition = having(tag);
     condition.set("properties", Value::map({{tag, Value::map({{"const", section.name}})}}));
     cases.push(either(condition, section_form(section)));
@@ -134,18 +108,19 @@ Value tagged(const std::string& tag, const std::vector<Key>& sections) {
 
 Value component_form(std::string_view what, std::span<const ComponentSchema> schemas) {
   const std::string tag = name_key(what);
-  std::vector<Key> sections;
+  std::vector<ConfigKey> sections;
   std::vector<std::string> complete_names;
   std::vector<ComponentSchema> known(schemas.begin(), schemas.end());
   if (what == "scheduler" && find_schema(schemas, "none") == nullptr) known.push_back({.name = "none"});
   for (const ComponentSchema& schema : known) {
-    Key& section = sections.emplace_back(Key{.name = schema.name, .keys = {{tag, Key::Kind::kText, schema.help}}});
+    ConfigKey& section =
+        sections.emplace_back(ConfigKey{.name = schema.name, .keys = {{tag, ConfigKey::Kind::kText, schema.help}}});
     std::ranges::transform(schema.options, std::back_inserter(section.keys), key_for);
     if (std::ranges::none_of(schema.options, &OptionSchema::required)) complete_names.push_back(schema.name);
   }
   Value long_form = tagged(tag, sections);
   // A class of the user's own needs no name.
-  if (const auto own = std::ranges::find(sections, "python", &Key::name); own != sections.end()) {
+  if (const auto own = std::ranges::find(sections, "python", &ConfigKey::name); own != sections.end()) {
     Value nameless = having("python");
     nameless.set("not", having(tag));
     long_form = either(nameless, section_form(*own), long_form);
@@ -153,16 +128,17 @@ Value component_form(std::string_view what, std::span<const ComponentSchema> sch
   return either(of_type("object"), long_form, one_word_of(complete_names));
 }
 
-Value program_form(const Key& section) {
+Value program_form(const ConfigKey& section) {
   Value form = section_form(section);
   form.set("anyOf", Value::list({having("command"), having("function")}));
   return form;
 }
 
-Key without_sweep_keys(Key section) {
-  for (Key& key : section.keys) {
-    const bool is_for_sweeps = key.is(Key::kSweepOnly) || key.name == "space";
-    key = is_for_sweeps ? Key{key.name, Key::Kind::kNothing, "Only for a step with a space"} : without_sweep_keys(key);
+ConfigKey without_sweep_keys(ConfigKey section) {
+  for (ConfigKey& key : section.keys) {
+    const bool is_for_sweeps = key.is(ConfigKey::kSweepOnly) || key.name == "space";
+    key = is_for_sweeps ? ConfigKey{key.name, ConfigKey::Kind::kNothing, "Only for a step with a space"}
+                        : without_sweep_keys(key);
   }
   return section;
 }
@@ -170,9 +146,9 @@ Key without_sweep_keys(Key section) {
 Value special_forms(const Schemas& schemas) {
   Value literal = having("value");
   literal.set("maxProperties", 1);
-  const Value parameter = either(of_type("object"), tagged("type", key_at("parameter").keys),
+  const Value parameter = either(of_type("object"), tagged("type", config_key("parameter").keys),
                                  either(of_type("array"), Value::map({{"minItems", 1}})));
-  const Key& step = key_at("step");
+  const ConfigKey& step = config_key("step");
   Value has_space = having("space");
   has_space.set("properties", Value::map({{"space", of_type("object")}}));
   return Value::map(
@@ -180,10 +156,11 @@ Value special_forms(const Schemas& schemas) {
        {"search", component_form("search", schemas.searchers)},
        {"scheduler", component_form("scheduler", schemas.schedulers)},
        {"executor", component_form("executor", schemas.executors)},
-       {"workers", any_of({bounded("integer", key_at("sweep.resources.workers")), text_like(R"(\$\{\{\s*params\.)")})},
+       {"workers",
+        any_of({bounded("integer", config_key("sweep.resources.workers")), text_like(R"(\$\{\{\s*params\.)")})},
        {"env", map_of(or_null(any_text()))},
        {"patterns", map_of(any_text())},
-       {"inputs", map_of(either(of_type("object"), either(literal, true, section_form(key_at("input")))))},
+       {"inputs", map_of(either(of_type("object"), either(literal, true, section_form(config_key("input")))))},
        {"argument", Value::map({{"type", Value::list({"string", "object"})}})},
        {"nest", Value::map({{"type", Value::list({"boolean", "array"})}})},
        {"steps", map_of(either(has_space, program_form(step), program_form(without_sweep_keys(step))))}});
@@ -197,8 +174,8 @@ Value json_schema(const Schemas& schemas) {
   return Value::map({{"$schema", "http://json-schema.org/draft-07/schema#"},
                      {"title", "A trimtab sweep or pipeline"},
                      {"if", config::having("steps")},
-                     {"then", config::section_form(config::key_at("pipeline"))},
-                     {"else", config::program_form(config::key_at("sweep"))},
+                     {"then", config::section_form(config_key("pipeline"))},
+                     {"else", config::program_form(config_key("sweep"))},
                      {"definitions", config::special_forms(schemas)}});
 }
 

@@ -4,8 +4,8 @@
 
 namespace trimtab {
 
-// A JSON Schema (draft 7, which editors know best) of sweeps and pipelines. It takes every file that trimtab takes, and
-// knows nothing of what depends on several keys or on the disk.
+// A JSON Schema (draft 7, which editors know best) of sweeps and pipelines. The schema accepts every file that trimtab
+// accepts, and cannot check what depends on several keys or on the disk.
 Value json_schema(const Schemas& schemas);
 
 }  // namespace trimtab

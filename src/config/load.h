@@ -1,6 +1,6 @@
 #pragma once
-// The ways in which users' settings become a Spec. Every function throws InputError with all that is wrong at
-// once. Messages and warnings are safe to print: users' text in them is made printable.
+// The ways in which users' input becomes a Spec. Every function throws one InputError that lists all that is wrong.
+// Messages and warnings are safe to print: users' text in them is made printable.
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +15,9 @@ namespace config {
 struct Dialect;
 // Other tools' config formats. A file that none of them recognizes is read as trimtab's own.
 using Dialects = std::span<const Dialect* const>;
+
+// Any text, made fit to name a sweep and so its state folder.
+std::string name_for_folder(std::string_view wish);
 }  // namespace config
 
 // What a config file may name or be written in. The front ends supply it, so the loader knows no algorithm, platform
@@ -23,24 +26,25 @@ struct Schemas {
   std::span<const ComponentSchema> searchers;
   std::span<const ComponentSchema> schedulers;
   std::span<const ComponentSchema> executors;
-  // For what no schema can say, such as options that contradict each other. Each throws InputError; both may be null.
+  // Checks of what no schema can say, such as options that contradict each other. Each throws InputError, or is null.
   void (*try_searcher)(const Spec&) = nullptr;
   void (*try_scheduler)(const Spec&) = nullptr;
   config::Dialects dialects;
 };
 
+// A sweep that was read without errors, and where it came from.
 struct LoadedSpec {
   Spec spec;
-  std::string format;                 // the dialect: "trimtab"
+  std::string format;                 // "trimtab", or the name of the dialect
   std::string folder;                 // absolute: the file's folder, or the working directory
   std::string file;                   // absolute; empty for a sweep without a file
   std::vector<std::string> warnings;  // one line each, with its position
 };
 
-// `overrides` come from flags and look like limits.trials=20.
+// Reads a config file that holds one sweep. `overrides` come from flags and look like limits.trials=20.
 LoadedSpec load_spec(const std::string& path, const Schemas& schemas, const std::vector<std::string>& overrides = {});
 
-// The name of a file's sweep. It needs only sound syntax, so results stay in reach while the file has mistakes.
+// The name of a file's sweep. It needs only valid syntax, so results stay in reach while the file has mistakes.
 std::string sweep_name(const std::string& path, config::Dialects dialects);
 
 // A sweep given on the command line.
@@ -53,12 +57,12 @@ struct InlineSweep {
 
 LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas);
 
-// Changes what may change while a sweep runs: limits, resources, checkpoints, search and scheduler.
-// `warnings` receives those that the change brings about.
+// Applies the KEY=VALUE arguments of `trimtab set`, which may name only keys that the table marks as kSettable.
+// `warnings` receives the warnings that are new with the change.
 Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignments, const Schemas& schemas,
                     std::vector<std::string>* warnings = nullptr);
 
-// These two check values from Python as they would a file's. They can be linked into a shared object.
+// load_space and load_component check values from Python as they would check a file's.
 Space load_space(const Value& space);
 // `what` is "search", "scheduler" or "executor".
 Component load_component(const Value& given, std::string_view what, std::span<const ComponentSchema> schemas,

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/argument_reader.h"
-#include "config/keys.h"
+#include "config/sweep_parts.h"
+#include "config/synonyms.h"
 #include "core/json.h"
 #include "document/document.h"
-#include "document/fields.h"
-#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {
@@ -52,9 +50,7 @@ std::string log_hint(const Parameter& range) {
 class TypedReader {
  public:
   TypedReader(const Node& node, const std::string& type, Diagnostics& diagnostics)
-      : node_(node),
-        diagnostics_(diagnostics),
-        section_(&node, "parameter", key_at("parameter." + type).key_names(), diagnostics) {}
+      : node_(node), diagnostics_(diagnostics), section_(&node, "parameter." + type, diagnostics) {}
 
   void read_range(Parameter& range) {
     const auto low = number(section_.require("low", "give the smallest value, as in low: 1"), range);
@@ -216,7 +212,7 @@ void read_constant(const Node& node, Parameter& constant, Diagnostics& diagnosti
 
 std::string missing_type_hint(const Node& node) {
   const auto has = [&node](std::string_view key) { return node.find(key) != nullptr; };
-  if (has("_type")) return fmt::format("'_type' and '_value' are NNI's keys; write it like {}", kRangeExample);
+  if (has("_type")) return fmt::format("'_type' and '_value' are another tool's keys; write it like {}", kRangeExample);
   for (const Node& child : node.children) {
     const KeyGuess guess = guess_key(child.key, "parameter", std::vector<std::string>{"type"});
     if (guess.key == "type") return fmt::format("it has '{}'; {}", child.key, guess.hint);
@@ -235,7 +231,7 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
     diagnostics.error(node.key_at, fmt::format("parameter '{}' has no 'type'", node.key), missing_type_hint(node));
     return;
   }
-  const auto type = read_word(node.find("type"), key_at("parameter").key_names(), diagnostics);
+  const auto type = read_word(node.find("type"), config_key("parameter").key_names(), diagnostics);
   if (!type) return;
   if (type == "float" || type == "int") {
     parameter.kind = type == "int" ? Parameter::Kind::kInt : Parameter::Kind::kFloat;
@@ -292,9 +288,8 @@ Value value_for(const Parameter& parameter, std::string_view text) {
 
 bool check_value(const Parameter& parameter, const Node& node, Diagnostics& diagnostics) {
   if (parameter.from_value(node.value())) return true;
-  std::vector<std::string> options;
-  options.reserve(parameter.values.size());
-  for (const Value& value : parameter.values) options.push_back(to_text(value));
+  const std::vector<std::string> options =
+      names_by(parameter.values, [](const Value& value) { return to_text(value); });
   std::string hint = fmt::format("change it, or change 'space.{}'", parameter.name);
   if (std::ranges::count(options, node.spelling) > 0) {
     hint = node.scalar.is_string() ? "remove the quotes" : "put it in quotes, as in the space";

@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "core/parameter.h"
-#include "document/diagnostics.h"
 #include "document/node.h"
 
 namespace trimtab::config {

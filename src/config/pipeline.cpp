@@ -33,9 +33,7 @@ std::size_t Pipeline::index_of(std::string_view step) const {
   if (const auto found = std::ranges::find(steps, step, &Step::name); found != steps.end()) {
     return static_cast<std::size_t>(found - steps.begin());
   }
-  std::vector<std::string> names;
-  names.reserve(steps.size());
-  for (const Step& each : steps) names.push_back(each.name());
+  const std::vector<std::string> names = names_by(steps, &Step::name);
   throw InputError(fmt::format("there is no step '{}'; {}", step, suggest_name(step, names, "the steps are")));
 }
 

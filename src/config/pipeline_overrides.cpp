@@ -1,13 +1,10 @@
-#include "config/pipeline_overrides.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "command/placeholders.h"
-#include "config/arguments.h"
-#include "config/pipeline_reader.h"
-#include "config/step_reader.h"
+#include "config/overrides.h"
+#include "core/config_keys.h"
 #include "core/text.h"
 #include "document/document.h"
 #include "document/spellings.h"
@@ -16,6 +13,7 @@
 namespace trimtab::config {
 namespace {
 
+// Finds the place in a pipeline's document that one assignment means, and sets the value there.
 class PipelineOverride {
  public:
   PipelineOverride(Node& root, const std::string& assignment, Diagnostics& diagnostics)
@@ -30,10 +28,10 @@ class PipelineOverride {
     if (first == "steps" && !rest.empty()) return apply_to_named_step(rest);
     if (steps_.find(first) != nullptr && !rest.empty()) return apply_to_named_step(key);
     if (set_input_anywhere(first == "inputs" ? rest : key)) return;
-    if (first != "inputs" && first != "steps" && std::ranges::count(pipeline_keys(), first) > 0) {
+    if (first != "inputs" && first != "steps" && has_key("pipeline", first)) {
       return apply_override(root_, key + "=" + value_, diagnostics_);
     }
-    if (std::ranges::count(split("limits search scheduler seed resources checkpoints", ' '), first) > 0) {
+    if (first == "seed" || std::ranges::count(sweep_keys_with(ConfigKey::kSettable), first, &ConfigKey::name) > 0) {
       return apply_to_sweeps(key);
     }
     std::vector<std::string> names = input_names(root_);
@@ -49,13 +47,11 @@ class PipelineOverride {
     return {key.substr(0, dot), dot == std::string::npos ? "" : key.substr(dot + 1)};
   }
 
-  static std::vector<std::string> input_names(const Node& owner) {
-    std::vector<std::string> names;
-    if (const Node* inputs = owner.find("inputs")) {
-      for (const Node& input : inputs->children) names.push_back(input.key);
-    }
-    return names;
+  static bool has_key(std::string_view section, const std::string& name) {
+    return std::ranges::count(config_key(section).keys, name, &ConfigKey::name) > 0;
   }
+
+  static std::vector<std::string> input_names(const Node& owner) { return keys_in(owner.find("inputs")); }
 
   void refuse_input(const std::string& owner, const std::string& name, const std::vector<std::string>& names) {
     diagnostics_.error(at_, fmt::format("{} has no input or setting '{}'", owner, shortened(name)),
@@ -66,16 +62,13 @@ class PipelineOverride {
     const auto [name, rest] = cut_at_dot(key);
     Node* step = steps_.find(name);
     if (step == nullptr) {
-      std::vector<std::string> names;
-      names.reserve(steps_.children.size());
-      for (const Node& each : steps_.children) names.push_back(each.key);
       return diagnostics_.error(at_, fmt::format("there is no step '{}'", shortened(name)),
-                                suggest_name(name, names, "the steps are"));
+                                suggest_name(name, keys_in(&steps_), "the steps are"));
     }
     const auto [first, inner] = cut_at_dot(rest);
     const std::string input = first == "inputs" ? inner : rest;
     if (set_input(*step, input)) return;
-    if (first == "inputs" || std::ranges::count(step_keys(), first) == 0) {
+    if (first == "inputs" || !has_key("step", first)) {
       return refuse_input(fmt::format("step '{}'", name), input, input_names(*step));
     }
     apply_override(*step, rest + "=" + value_, diagnostics_);
@@ -93,7 +86,7 @@ class PipelineOverride {
                        "name a step, as in STEP.limits.retries=1; parallel=N sets how many steps run at once");
   }
 
-  // The pipeline's own, or else that of every step that has one of this name.
+  // Sets the pipeline's own input of this name, or else that of every step that has one.
   bool set_input_anywhere(const std::string& key) {
     if (set_input(root_, key)) return true;
     return std::ranges::count_if(steps_.children, [&](Node& step) { return set_input(step, key); }) > 0;
@@ -141,7 +134,7 @@ class PipelineOverride {
 
 void apply_pipeline_override(Node& root, const std::string& assignment, Diagnostics& diagnostics) {
   const std::size_t equals = assignment.find('=');
-  // The sweeps' own code says what is wrong with its form.
+  // apply_override reports an assignment that is malformed.
   if (equals == std::string::npos || equals == 0 || trim(assignment.substr(equals + 1)).empty()) {
     return apply_override(root, assignment, diagnostics);
   }

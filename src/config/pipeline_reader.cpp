@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "config/keys.h"
-#include "config/native.h"
 #include "config/references.h"
 #include "config/step_reader.h"
+#include "config/sweep_reader.h"
+#include "core/config_keys.h"
 #include "document/fields.h"
 
 namespace trimtab::config {
@@ -93,22 +93,17 @@ void warn_of_unused_inputs(const Node* inputs, const std::vector<StepReading>& r
 
 bool is_pipeline(const Node& root) { return root.find("steps") != nullptr && root.find("command") == nullptr; }
 
-const std::vector<std::string>& pipeline_keys() {
-  static const std::vector<std::string> kKeys = key_at("pipeline").key_names();
-  return kKeys;
-}
-
 Pipeline read_pipeline(const Node& root, const std::string& folder, const std::string& fallback_name,
                        const Schemas& schemas, Diagnostics& diagnostics) {
   constexpr std::size_t kMostSteps = 2000;
   constexpr std::string_view kExample = "{prepare: {command: python prepare.py}}";
   Pipeline pipeline;
   if (!check_version(root.find("version"), diagnostics)) return pipeline;
-  const Section top(&root, "pipeline", pipeline_keys(), diagnostics);
+  const Section top(&root, "pipeline", diagnostics);
   pipeline.name = read_name(root, fallback_name, diagnostics);
-  pipeline.parallel =
-      read_integer(top["parallel"], diagnostics, key_at("pipeline.parallel").least_whole()).value_or(pipeline.parallel);
-  pipeline.stops_on_failure = read_word(top["on_failure"], key_at("pipeline.on_failure").words, diagnostics) == "stop";
+  pipeline.parallel = read_integer(top["parallel"], diagnostics, 1).value_or(pipeline.parallel);
+  pipeline.stops_on_failure =
+      read_word(top["on_failure"], config_key("pipeline.on_failure").words, diagnostics) == "stop";
   expect_map(top["inputs"], "{raw: {path: data/raw.csv}, fraction: 0.8}", diagnostics);
   expect_map(top["env"], "{OMP_NUM_THREADS: 1}", diagnostics);
 

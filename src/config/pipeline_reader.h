@@ -4,15 +4,11 @@
 
 #include "config/load.h"
 #include "config/pipeline.h"
-#include "document/diagnostics.h"
 #include "document/node.h"
 
 namespace trimtab::config {
 
 bool is_pipeline(const Node& root);
-
-// The keys of a pipeline's top level.
-const std::vector<std::string>& pipeline_keys();
 
 // The pipeline is complete only if no error was reported. Paths start at `folder`.
 Pipeline read_pipeline(const Node& root, const std::string& folder, const std::string& fallback_name,

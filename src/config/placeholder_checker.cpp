@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "document/lookalikes.h"
+#include "config/lookalikes.h"
 #include "document/spellings.h"
 
 namespace trimtab::config {
@@ -99,8 +99,7 @@ void PlaceholderChecker::check_name(const Placeholder& placeholder, const Positi
 }
 
 void PlaceholderChecker::check_input(const Placeholder& placeholder, const Position& at) {
-  std::vector<std::string> names;
-  for (const Input& input : *inputs_) names.push_back(input.name);
+  const std::vector<std::string> names = names_by(*inputs_, &Input::name);
   const Node* section = (*top_)["inputs"];
   const bool unreadable = top_->attempts("inputs") && (section == nullptr || !section->is_map());
   if (unreadable || std::ranges::count(names, placeholder.name) > 0) return;
@@ -132,8 +131,7 @@ std::string PlaceholderChecker::unknown_hint(const std::string& name) const {
   for (const std::string& output : *outputs_) known.push_back("outputs." + output);
   if (const auto meant = closest_word(name, known)) return "did you mean ${{ " + *meant + " }}?";
   return "there are params, params.NAME, inputs.NAME, outputs.NAME, trial.id, trial.attempt, trial.dir and "
-         "trial.config; for the "
-         "literal text ${{ write $${{";
+         "trial.config; for the literal text ${{ write $${{";
 }
 
 void PlaceholderChecker::check_slot(const Placeholder& placeholder, const Slot& slot, const Position& at) {
@@ -152,7 +150,7 @@ void PlaceholderChecker::check_slot(const Placeholder& placeholder, const Slot& 
   }
 }
 
-// True also where an error has been reported already.
+// Also true for an unknown name, which has been reported already.
 bool PlaceholderChecker::is_always_whole(const Placeholder& placeholder) const {
   if (placeholder.kind == Kind::kInput) {
     const auto input = std::ranges::find(*inputs_, placeholder.name, &Input::name);

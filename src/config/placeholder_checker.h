@@ -4,24 +4,24 @@
 
 #include "command/placeholders.h"
 #include "command/shell_scanner.h"
+#include "config/section.h"
 #include "config/space_reader.h"
 #include "core/spec.h"
-#include "document/diagnostics.h"
-#include "document/fields.h"
 
 namespace trimtab::config {
 
 // Reports placeholders that name nothing, or that stand where a shell could not pass their values on unread.
 class PlaceholderChecker {
  public:
-  // All four are borrowed.
+  // All four arguments must outlive the checker.
   PlaceholderChecker(const Section& top, const SpaceReading& space, const Spec& spec, Diagnostics& diagnostics)
       : top_(&top), space_(&space), inputs_(&spec.inputs), outputs_(&spec.outputs), diagnostics_(&diagnostics) {}
 
-  // For text that no shell reads.
+  // check_text is for text that no shell reads, and check_script for text that one does.
   void check_text(const Node& node);
   void check_script(const Node& node);
 
+  // Whether any text that was checked holds this placeholder.
   [[nodiscard]] bool saw(Placeholder::Kind kind, std::string_view name = "") const;
 
  private:

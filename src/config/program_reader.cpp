@@ -1,17 +1,10 @@
-#include "config/program_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
-#include "config/argument_reader.h"
-#include "config/function_reader.h"
-#include "config/keys.h"
 #include "config/placeholder_checker.h"
 #include "config/references.h"
-#include "config/shared_paths.h"
-#include "config/template_reader.h"
+#include "config/sweep_parts.h"
 #include "core/shell_words.h"
 #include "document/paths.h"
 #include "os/file.h"
@@ -67,11 +60,10 @@ void read_setup(const Node* node, PlaceholderChecker& placeholders, Spec& spec, 
 }
 
 bool is_set_by_trimtab(std::string_view name) {
-  constexpr std::array<std::string_view, 7> kNames = {"PARAMS",    "METRICS", "TRIAL_ID", "ATTEMPT",
-                                                      "TRIAL_DIR", "RESTORE", "STEP"};
+  constexpr std::string_view kNames = "PARAMS METRICS TRIAL_ID ATTEMPT TRIAL_DIR RESTORE STEP";
   constexpr std::string_view kPrefix = "TRIMTAB_";
   return name.starts_with("TRIMTAB_ARG_") ||
-         (name.starts_with(kPrefix) && std::ranges::count(kNames, name.substr(kPrefix.size())) > 0);
+         (name.starts_with(kPrefix) && is_listed(name.substr(kPrefix.size()), kNames));
 }
 
 void read_env(const Node* node, PlaceholderChecker& placeholders, Spec& spec, Diagnostics& diagnostics) {
@@ -112,7 +104,7 @@ Input read_input(const Node& node, const std::string& folder, Diagnostics& diagn
   } else if (const Node* literal = node.find("value"); literal != nullptr && node.children.size() == 1) {
     input.literal = literal->value();
   } else {
-    const Section section(&node, "input", key_at("input").key_names(), diagnostics);
+    const Section section(&node, "input", diagnostics);
     const Node* path =
         section.require("path", "write {path: data/train.csv}, or {value: ...} for a map meant as it stands");
     input.path = read_path(path, folder, diagnostics).value_or("");
@@ -134,35 +126,6 @@ void read_outputs(const Node* node, Spec& spec, Diagnostics& diagnostics) {
       spec.outputs.push_back(item->spelling);
     }
   }
-}
-
-void read_code(const Node* node, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
-  if (node == nullptr) return;
-  const std::vector<const Node*> items = node->one_or_many();
-  if (items.empty()) refuse(*node, "a folder or a list of paths", "write code: ., or leave it out", diagnostics);
-  for (const Node* item : items) {
-    if (const auto path = read_path(item, folder, diagnostics)) spec.code.push_back(*path);
-  }
-}
-
-void read_workdir(const Section& top, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
-  spec.ignore_file = read_text(top["ignore_file"], diagnostics).value_or("");
-  if (spec.ignore_file.find('/') != std::string::npos)
-    refuse(*top["ignore_file"], "a file's name, without a folder", "it counts in each folder that has one",
-           diagnostics);
-  const Node* path = top["workdir"];
-  if (path == nullptr) return;
-  if (top["code"] != nullptr)
-    diagnostics.error(path->key_at, "'workdir' and 'code' both say where trials run", "keep one of the two");
-  if (path->is_map()) {
-    const Section section(path, "workdir", key_at("sweep.workdir").key_names(), diagnostics);
-    spec.workdir_shared = read_flag(section["shared"], diagnostics).value_or(false);
-    path = section.require("path", "write {path: /app, shared: true}");
-  }
-  spec.workdir =
-      (spec.workdir_shared ? read_text(path, diagnostics) : read_path(path, folder, diagnostics)).value_or("");
-  if (!spec.workdir_shared && !spec.workdir.empty() && os::is_file(os::absolute_path(spec.workdir, folder)))
-    refuse(*path, "a folder", "name the one that the command runs in", diagnostics);
 }
 
 void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderChecker& placeholders,
@@ -205,6 +168,7 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
 
 void read_program(const Section& top, const std::string& folder, const SpaceReading& space, Spec& spec,
                   Diagnostics& diagnostics) {
+  read_ordinary_keys(top, false, spec, diagnostics);
   if (expect_map(top["inputs"], "{data: {path: data/train.csv}, fraction: 0.8}", diagnostics)) {
     for (const Node& input : top["inputs"]->children) spec.inputs.push_back(read_input(input, folder, diagnostics));
   }
@@ -215,13 +179,11 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
                  placeholders, spec.command, diagnostics);
   }
   read_setup(top["setup"], placeholders, spec, diagnostics);
-  spec.strict_shell = read_flag(top["strict_shell"], diagnostics).value_or(true);
+
   read_env(top["env"], placeholders, spec, diagnostics);
-  read_code(top["code"], folder, spec, diagnostics);
-  read_workdir(top, folder, spec, diagnostics);
-  read_shared(top["shared"], folder, spec, diagnostics);
+  read_project(top, folder, spec, diagnostics);
   if (top.attempts("function")) read_function(top, folder, spec, diagnostics);
-  read_template(top["template"], folder, top["space"], spec, diagnostics);
+  read_template(top, folder, spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);
   if (top["space"] != nullptr && placeholders.saw(Placeholder::Kind::kAllParams))
     check_arguments(*top["space"], spec, diagnostics);

@@ -7,7 +7,6 @@
 
 #include "command/placeholders.h"
 #include "document/fields.h"
-#include "document/spellings.h"
 
 namespace trimtab::config {
 namespace {
@@ -42,16 +41,6 @@ std::vector<std::string> names_in(const Node* node) {
   return names;
 }
 
-bool check_named(const std::string& name, const Node* among, std::string_view what, const std::string& owner,
-                 const Position& at, Diagnostics& diagnostics) {
-  const std::vector<std::string> names = names_in(among);
-  if (std::ranges::count(names, name) > 0) return true;
-  diagnostics.error(at, fmt::format("{} has no {} '{}'", owner, what, shortened(name)),
-                    names.empty() ? fmt::format("it declares no {}s", what)
-                                  : suggest_name(name, names, fmt::format("its {}s are", what)));
-  return false;
-}
-
 bool stays_inside(const std::string& path) {
   return std::ranges::none_of(split(path, '/'), [](const std::string& part) { return part == ".."; });
 }
@@ -74,7 +63,7 @@ std::optional<Reference> read_reference(std::string_view text, const Position& a
                       "steps.STEP.best.params.NAME, steps.STEP.best.params and steps.STEP.best.value");
     return std::nullopt;
   }
-  if (!check_named(reference->step, &steps, "step", "the pipeline", at, diagnostics)) return std::nullopt;
+  if (!check_declared(reference->step, names_in(&steps), "step", "the pipeline", at, diagnostics)) return std::nullopt;
   const Node& source = *steps.find(reference->step);
   const std::string owner = fmt::format("step '{}'", shortened(reference->step));
   const Reference::Kind kind = reference->kind;
@@ -83,9 +72,11 @@ std::optional<Reference> read_reference(std::string_view text, const Position& a
                       fmt::format("what it reports is in steps.{}.metrics.NAME", shortened(reference->step)));
     return std::nullopt;
   }
-  if (kind == kOutput && !check_named(reference->name, source.find("outputs"), "output", owner, at, diagnostics))
+  if (kind == kOutput &&
+      !check_declared(reference->name, names_in(source.find("outputs")), "output", owner, at, diagnostics))
     return {};
-  if (kind == kParam && !check_named(reference->name, source.find("space"), "parameter", owner, at, diagnostics))
+  if (kind == kParam &&
+      !check_declared(reference->name, names_in(source.find("space")), "parameter", owner, at, diagnostics))
     return {};
   return reference;
 }

@@ -1,11 +1,9 @@
-#include "config/results_reader.h"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
-#include "config/keys.h"
+#include "config/sweep_parts.h"
 
 namespace trimtab::config {
 namespace {
@@ -26,13 +24,13 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   const bool names_metric = node.is_scalar() && node.scalar.is_string() && !node.spelling.starts_with("m");
   const std::string example = fmt::format("{{metric: {}, goal: minimize}}", names_metric ? node.spelling : "loss");
   if (!expect_map(&node, shortened(example, 100), diagnostics)) return;
-  const Section section(&node, "objective", key_at("sweep.objective").key_names(), diagnostics);
+  const Section section(&node, "sweep.objective", diagnostics);
   const auto metric =
       read_text(section.require("metric", "name what the trial reports, as in metric: loss"), diagnostics);
   const auto goal = read_word(section.require("goal", "add 'goal: minimize' or 'goal: maximize'"),
-                              key_at("sweep.objective.goal").words, diagnostics);
-  const auto take = read_word(section["take"], key_at("sweep.objective.take").words, diagnostics);
-  const auto passes = read_word(section["passes"], key_at("sweep.objective.passes").words, diagnostics);
+                              config_key("sweep.objective.goal").words, diagnostics);
+  const auto take = read_word(section["take"], config_key("sweep.objective.take").words, diagnostics);
+  const auto passes = read_word(section["passes"], config_key("sweep.objective.passes").words, diagnostics);
   if (!metric) return;
   check_metric_name(*metric, section["metric"]->at, diagnostics);
   if (std::ranges::count(spec.objectives, *metric, &Objective::metric) > 0) {
@@ -84,11 +82,9 @@ void read_pattern(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   spec.metric_patterns.push_back({node.key, *pattern});
 }
 
-// A trial may report its objective in other ways, so only a near miss is worth a word.
-void warn_of_idle_patterns(const Node& patterns, const Spec& spec, Diagnostics& diagnostics) {
-  std::vector<std::string> names;
-  names.reserve(spec.metric_patterns.size());
-  for (const NamedText& pattern : spec.metric_patterns) names.push_back(pattern.name);
+// A trial may report its objective in other ways, so only a near miss is worth a warning.
+void warn_of_unused_patterns(const Node& patterns, const Spec& spec, Diagnostics& diagnostics) {
+  std::vector<std::string> names = names_by(spec.metric_patterns, &NamedText::name);
   if (names == std::vector<std::string>{"step"}) {
     diagnostics.warn(patterns.key_at, "a pattern for 'step' has no effect without one for a metric",
                      "add one to 'metrics.patterns'");
@@ -107,7 +103,7 @@ void warn_of_idle_patterns(const Node& patterns, const Spec& spec, Diagnostics& 
 
 }  // namespace
 
-void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
+void read_objectives(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   constexpr std::string_view kHint = "say what to tune for, as in objective: {metric: loss, goal: minimize}";
   if (const Node* objective = top.require("objective", std::string(kHint))) {
     if (objective->one_or_many().empty()) refuse(*objective, "one or more objectives", std::string(kHint), diagnostics);
@@ -116,20 +112,13 @@ void read_results(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   if (const Node* constraints = top["constraints"]) {
     for (const Node* item : constraints->one_or_many()) read_constraint(*item, spec, diagnostics);
   }
-  read_metrics(top, spec, diagnostics);
 }
 
-void read_metrics(const Section& top, Spec& spec, Diagnostics& diagnostics) {
-  expect_map(top["metrics"], R"({patterns: {loss: 'loss=(\S+)'}})", diagnostics);
-  const Section metrics(top["metrics"], "metrics", key_at("sweep.metrics").key_names(), diagnostics);
-  for (const Protocol& protocol : all_protocols()) {
-    if (read_flag(metrics[protocol.name], diagnostics).value_or(false))
-      spec.protocols.names.emplace_back(protocol.name);
-  }
-  const Node* patterns = metrics["patterns"];
+void read_metric_patterns(const Section& top, Spec& spec, Diagnostics& diagnostics) {
+  const Node* patterns = given(top["metrics"], "patterns");
   if (!expect_map(patterns, R"({loss: 'loss=(\S+)'})", diagnostics)) return;
   for (const Node& pattern : patterns->children) read_pattern(pattern, spec, diagnostics);
-  warn_of_idle_patterns(*patterns, spec, diagnostics);
+  warn_of_unused_patterns(*patterns, spec, diagnostics);
 }
 
 }  // namespace trimtab::config

@@ -1,4 +1,4 @@
-#include "config/settings_reader.h"
+
 
 #include <algorithm>
 #include <cmath>
@@ -6,85 +6,28 @@
 
 #include "command/placeholders.h"
 #include "config/component_reader.h"
-#include "config/keys.h"
+#include "config/sweep_parts.h"
 
 namespace trimtab::config {
 namespace {
 
-constexpr std::int64_t kDefaultTrials = 100;
-constexpr const char* kNoLimit = "none";
-
-// Null also for `none`, which lifts a limit.
-const Node* unless_lifted(const Node* node) { return node != nullptr && node->spelling == kNoLimit ? nullptr : node; }
-
-std::optional<std::int64_t> read_count_limit(const Node* node, std::int64_t least, Diagnostics& diagnostics) {
-  node = unless_lifted(node);
-  if (node != nullptr && node->scalar.is_int() && node->scalar.as_int() < least) {
-    refuse(*node, "at least " + std::to_string(least), "for no limit, write none", diagnostics);
-    return std::nullopt;
-  }
-  return read_integer(node, diagnostics, least);
-}
-
-std::optional<Millis> read_time_limit(const Node* node, Diagnostics& diagnostics) {
-  const auto duration = read_duration(unless_lifted(node), diagnostics);
-  if (duration != 0) return duration;
-  refuse(*node, "longer than 0", "for no limit, write none", diagnostics);
-  return std::nullopt;
-}
-
-Section section_of(const Node* node, const std::string& name, std::string_view example, Diagnostics& diagnostics) {
-  expect_map(node, example, diagnostics);
-  return {node, name, key_at("sweep." + name).key_names(), diagnostics};
-}
-
-// A whole number within the bounds of the key `name` of the section `section_name`.
-std::optional<std::int64_t> read_count(const Section& section, const std::string& section_name, const char* name,
-                                       Diagnostics& diagnostics) {
-  const Key& key = key_at("sweep." + section_name + "." + name);
-  return key.is(Key::kLiftable) ? read_count_limit(section[name], key.least_whole(), diagnostics)
-                                : read_integer(section[name], diagnostics, key.least_whole());
-}
-
-// Needs the spec's searcher, executors and resources, on which the defaults depend.
-Limits read_limits(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
-  const Section section = section_of(node, "limits", "{trials: 100, concurrency: 4, time: 2h}", diagnostics);
-  Limits limits;
-  limits.trials = read_count(section, "limits", "trials", diagnostics);
-  limits.concurrency = read_count(section, "limits", "concurrency", diagnostics);
-  limits.time = read_time_limit(section["time"], diagnostics);
-  limits.drain = read_flag(section["drain"], diagnostics).value_or(false);
-  limits.trial_time = read_time_limit(section["trial_time"], diagnostics);
-  limits.retries = read_count(section, "limits", "retries", diagnostics).value_or(limits.retries);
-  limits.grace = read_duration(section["grace"], diagnostics).value_or(limits.grace);
-  limits.failures = read_count(section, "limits", "failures", diagnostics).value_or(limits.failures);
-  limits.log_bytes = read_size(section["log_size"], diagnostics).value_or(limits.log_bytes);
-  if (limits.log_bytes < key_at("sweep.limits.log_size").least_whole()) {
-    refuse(*section["log_size"], "at least 1KB", "a number alone counts bytes; add a unit, as in 16MB", diagnostics);
-  }
-
+// Applies the defaults of `limits` that depend on the searcher, the executors and the resources.
+void complete_limits(const Node* written, Spec& spec, Diagnostics& diagnostics) {
+  constexpr std::int64_t kDefaultTrials = 100;
+  Limits& limits = spec.limits;
   const bool ends_by_itself = limits.time || spec.search.name == "grid" || spec.search.name == "list";
-  if (section["trials"] == nullptr && !ends_by_itself) limits.trials = kDefaultTrials;
+  if (given(written, "trials") == nullptr && !ends_by_itself) limits.trials = kDefaultTrials;
   const bool bounded_by_resources = spec.resources.gpus > 0 || spec.resources.cpus > 0;
   const bool bounded_by_slots = leaves_this_machine(spec) || !spec.executors.front().options["slots"].is_null();
-  if (!limits.concurrency && !bounded_by_resources && !bounded_by_slots) {
-    const Node* lifted = section["concurrency"];
-    if (lifted != nullptr && lifted->spelling == kNoLimit) {
-      diagnostics.error(lifted->at, "'limits.concurrency' is none, and no resources bound the number of trials at once",
-                        "give a number, or set 'resources.cpus' or 'resources.gpus'");
-    }
-    limits.concurrency = 1;
+  if (limits.concurrency || bounded_by_resources || bounded_by_slots) return;
+  if (const Node* lifted = given(written, "concurrency"); lifted != nullptr && lifted->spelling == "none") {
+    diagnostics.error(lifted->at, "'limits.concurrency' is none, and no resources bound the number of trials at once",
+                      "give a number, or set 'resources.cpus' or 'resources.gpus'");
   }
-  return limits;
+  limits.concurrency = 1;
 }
 
-double read_amount(const Node* node, Diagnostics& diagnostics) {
-  const double amount = read_number(node, diagnostics).value_or(0);
-  if (amount < 0) refuse(*node, "at least 0", "say how many one trial needs", diagnostics);
-  return std::max(amount, 0.0);
-}
-
-std::int64_t most_workers() { return std::llround(key_at("sweep.resources.workers").most.value_or(1)); }
+std::int64_t most_workers() { return std::llround(config_key("sweep.resources.workers").most.value_or(1)); }
 
 bool counts_workers(const Parameter& parameter) {
   const auto is_count = [](const Value& value) {
@@ -120,29 +63,16 @@ WorkerCount read_workers(const Node* node, const SpaceReading& space, Diagnostic
   return {};
 }
 
-Resources read_resources(const Section& section, Diagnostics& diagnostics) {
+void check_resources(const Node* written, const Resources& resources, Diagnostics& diagnostics) {
   constexpr std::int64_t kSmallestMemory = 1 << 20;
-  const Resources resources{.gpus = read_amount(section["gpus"], diagnostics),
-                            .cpus = read_amount(section["cpus"], diagnostics),
-                            .memory_bytes = read_size(section["memory"], diagnostics).value_or(0)};
   if (resources.gpus > 1 && resources.gpus != std::round(resources.gpus)) {
-    refuse(*section["gpus"], "a whole number, or a fraction below 1", "a trial has whole cards, or a share of one",
-           diagnostics);
+    refuse(*given(written, "gpus"), "a whole number, or a fraction below 1",
+           "a trial has whole cards, or a share of one", diagnostics);
   }
   if (resources.memory_bytes > 0 && resources.memory_bytes < kSmallestMemory) {
-    refuse(*section["memory"], "at least 1MB", "a number alone counts bytes; add a unit, as in 16GB", diagnostics);
+    refuse(*given(written, "memory"), "at least 1MB", "a number alone counts bytes; add a unit, as in 16GB",
+           diagnostics);
   }
-  return resources;
-}
-
-CheckpointPolicy read_checkpoints(const Node* node, const Spec& spec, Diagnostics& diagnostics) {
-  const Section section = section_of(node, "checkpoints", "{keep: 2, by: best}", diagnostics);
-  const bool takes_best = !spec.objectives.empty() && spec.objectives.front().take == Objective::Take::kBest;
-  return {.keep = read_count(section, "checkpoints", "keep", diagnostics).value_or(1),
-          .by_objective = section["by"] == nullptr
-                              ? takes_best
-                              : read_word(section["by"], key_at("sweep.checkpoints.by").words, diagnostics) == "best",
-          .keep_trials = read_count(section, "checkpoints", "keep_trials", diagnostics)};
 }
 
 std::vector<Component> read_executors(const Node& node, const Schemas& schemas, const SpaceReading& space,
@@ -174,22 +104,6 @@ std::vector<Component> read_executors(const Node& node, const Schemas& schemas, 
   return executors.empty() ? Spec().executors : executors;
 }
 
-Value written_duration(std::optional<Millis> duration) {
-  return duration ? Value(std::to_string(*duration) + "ms") : Value();
-}
-
-Value written_component(const Component& component, std::string_view what, std::span<const ComponentSchema> known) {
-  Value written = component.options;
-  if (const ComponentSchema* schema = find_schema(known, component.name)) {
-    for (const OptionSchema& option : schema->options) {
-      Value* given = written.find(option.name);
-      if (given != nullptr && option.type == OptionSchema::Type::kDuration) *given = written_duration(given->as_int());
-    }
-  }
-  written.set(name_key(what), component.name);
-  return written;
-}
-
 }  // namespace
 
 void read_settings(const Section& top, const Schemas& schemas, const SpaceReading& space, Spec& spec,
@@ -201,25 +115,12 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   spec.search = read("search", schemas.searchers, defaults.search);
   spec.scheduler = read("scheduler", schemas.schedulers, defaults.scheduler);
   if (const Node* node = top["executor"]) spec.executors = read_executors(*node, schemas, space, diagnostics);
-  const Section resources = section_of(top["resources"], "resources", "{gpus: 1, cpus: 4, memory: 16GB}", diagnostics);
-  spec.resources = read_resources(resources, diagnostics);
-  spec.workers = read_workers(resources["workers"], space, diagnostics);
-  spec.limits = read_limits(top["limits"], spec, diagnostics);
-  spec.checkpoints = read_checkpoints(top["checkpoints"], spec, diagnostics);
-}
-
-Value settings_as_written(const Spec& spec, const Schemas& schemas) {
-  const Value stored = to_value(spec);
-  Value limits = stored["limits"];
-  if (!spec.limits.trials) limits.set("trials", kNoLimit);
-  limits.set("time", written_duration(spec.limits.time));
-  limits.set("trial_time", written_duration(spec.limits.trial_time));
-  limits.set("grace", written_duration(spec.limits.grace));
-  return Value::map({{"search", written_component(spec.search, "search", schemas.searchers)},
-                     {"scheduler", written_component(spec.scheduler, "scheduler", schemas.schedulers)},
-                     {"limits", limits},
-                     {"resources", stored["resources"]},
-                     {"checkpoints", stored["checkpoints"]}});
+  read_ordinary_keys(top, true, spec, diagnostics);
+  check_resources(top["resources"], spec.resources, diagnostics);
+  spec.workers = read_workers(given(top["resources"], "workers"), space, diagnostics);
+  complete_limits(top["limits"], spec, diagnostics);
+  if (given(top["checkpoints"], "by") == nullptr)
+    spec.checkpoints.by_objective = !spec.objectives.empty() && spec.objectives.front().take == Objective::Take::kBest;
 }
 
 }  // namespace trimtab::config

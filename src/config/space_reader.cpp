@@ -7,11 +7,11 @@
 #include <set>
 
 #include "config/load.h"
+#include "config/lookalikes.h"
 #include "config/parameter_reader.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "document/fields.h"
-#include "document/lookalikes.h"
 #include "document/spellings.h"
 
 namespace trimtab {
@@ -70,9 +70,9 @@ bool find_cycle(const ParametersByName& parameters, std::vector<std::string>& tr
 
 void check_cycles(const Node& node, const SpaceReading& reading, Diagnostics& diagnostics) {
   ParametersByName parameters;
-  for (const Parameter& parameter : reading.sound) parameters.emplace(parameter.name, &parameter);
+  for (const Parameter& parameter : reading.valid) parameters.emplace(parameter.name, &parameter);
   std::vector<std::string> reported;
-  for (const Parameter& parameter : reading.sound) {
+  for (const Parameter& parameter : reading.valid) {
     std::vector<std::string> trail{parameter.name};
     std::set<std::string_view> visited;
     if (std::ranges::count(reported, parameter.name) > 0 || !find_cycle(parameters, trail, visited)) continue;
@@ -82,16 +82,16 @@ void check_cycles(const Node& node, const SpaceReading& reading, Diagnostics& di
   }
 }
 
-// For each parameter that decides whether another is active, the values that it may have then.
-using Demands = std::map<std::string, std::vector<Value>>;
+// What it takes for one parameter to be active: for each of its ancestors, the values that the ancestor may have.
+using RequiredValues = std::map<std::string, std::vector<Value>>;
 
-void narrow(Demands& demands, const std::string& name, const std::vector<Value>& values) {
-  std::erase_if(demands.emplace(name, values).first->second,
+void narrow(RequiredValues& required, const std::string& name, const std::vector<Value>& values) {
+  std::erase_if(required.emplace(name, values).first->second,
                 [&values](const Value& value) { return std::ranges::find(values, value) == values.end(); });
 }
 
-std::vector<Demands> demands_of(const Space& space) {
-  std::vector<Demands> all(space.size());
+std::vector<RequiredValues> required_values(const Space& space) {
+  std::vector<RequiredValues> all(space.size());
   for (const std::size_t index : space.parents_first()) {
     for (const Condition& condition : space[index].when) {
       const std::size_t parent = space.index_of(condition.parent).value_or(0);
@@ -103,10 +103,10 @@ std::vector<Demands> demands_of(const Space& space) {
   return all;
 }
 
-void warn_of_idle_conditions(const Node& node, const Space& space, Diagnostics& diagnostics) {
-  const std::vector<Demands> demands = demands_of(space);
+void warn_of_unmet_conditions(const Node& node, const Space& space, Diagnostics& diagnostics) {
+  const std::vector<RequiredValues> required = required_values(space);
   for (std::size_t index = 0; index < space.size(); ++index) {
-    for (const auto& [parent, values] : demands[index]) {
+    for (const auto& [parent, values] : required[index]) {
       if (!values.empty()) continue;
       diagnostics.warn(node.find(space[index].name)->find("when")->key_at,
                        fmt::format("parameter '{}' is never active: no value of '{}' meets its conditions",
@@ -118,10 +118,10 @@ void warn_of_idle_conditions(const Node& node, const Space& space, Diagnostics& 
 
 // Gives the point the parents that its parameters need, or reports why it cannot.
 void settle_parents(const Node& node, const Space& space, Params& point, Diagnostics& diagnostics) {
-  const std::vector<Demands> demands = demands_of(space);
+  const std::vector<RequiredValues> required = required_values(space);
   for (const Node& entry : node.children) {
     if (point.find(entry.key) == nullptr) continue;
-    for (const auto& [parent, values] : demands[space.index_of(entry.key).value_or(0)]) {
+    for (const auto& [parent, values] : required[space.index_of(entry.key).value_or(0)]) {
       const Value* given = point.find(parent);
       if (given == nullptr && values.size() == 1) {
         point.set(parent, values[0]);
@@ -160,8 +160,8 @@ Params read_point(const Node& node, const SpaceReading& reading, Diagnostics& di
 }  // namespace
 
 const Parameter* SpaceReading::find(std::string_view name) const {
-  const auto match = std::ranges::find(sound, name, &Parameter::name);
-  return match == sound.end() ? nullptr : &*match;
+  const auto match = std::ranges::find(valid, name, &Parameter::name);
+  return match == valid.end() ? nullptr : &*match;
 }
 
 bool SpaceReading::check_name(std::string_view name, const Position& at, std::string_view where,
@@ -191,20 +191,20 @@ SpaceReading read_space(const Node* node, Diagnostics& diagnostics) {
     reading.names.push_back(entry.key);
     if (lists_too_many(entry.is_list() ? &entry : entry.find("values"), diagnostics)) continue;
     warn_of_lookalike_values(entry, diagnostics);
-    if (auto parameter = read_parameter(entry, diagnostics)) reading.sound.push_back(std::move(*parameter));
+    if (auto parameter = read_parameter(entry, diagnostics)) reading.valid.push_back(std::move(*parameter));
   }
   for (const Node& entry : node->children) {
     const Node* when = entry.find("when");
     if (when == nullptr || when->is_null() || !expect_map(when, "{optimizer: sgd}", diagnostics)) continue;
-    const auto parameter = std::ranges::find(reading.sound, entry.key, &Parameter::name);
-    for (const Node& demand : when->children) {
-      auto condition = read_condition(demand, reading, diagnostics);
-      if (condition && parameter != reading.sound.end()) parameter->when.push_back(std::move(*condition));
+    const auto parameter = std::ranges::find(reading.valid, entry.key, &Parameter::name);
+    for (const Node& clause : when->children) {
+      auto condition = read_condition(clause, reading, diagnostics);
+      if (condition && parameter != reading.valid.end()) parameter->when.push_back(std::move(*condition));
     }
   }
   check_cycles(*node, reading, diagnostics);
   if (diagnostics.error_count() == errors_before) {
-    warn_of_idle_conditions(*node, reading.space.emplace(reading.sound), diagnostics);
+    warn_of_unmet_conditions(*node, reading.space.emplace(reading.valid), diagnostics);
   }
   return reading;
 }

@@ -4,19 +4,18 @@
 #include <vector>
 
 #include "core/space.h"
-#include "document/diagnostics.h"
 #include "document/node.h"
 
 namespace trimtab::config {
 
 // As much of a space as could be read, so that one mistake in it neither causes nor hides others.
 struct SpaceReading {
-  std::vector<std::string> names;  // of all parameters, sound or not; empty when not even those are known
-  std::vector<Parameter> sound;
-  std::optional<Space> space;  // when all is sound
+  std::vector<std::string> names;  // of all parameters, valid or not; empty when the space is no map
+  std::vector<Parameter> valid;
+  std::optional<Space> space;  // set only if the whole space is valid
 
   [[nodiscard]] static SpaceReading of(const Space& whole) { return {whole.names(), whole.parameters(), whole}; }
-  // Null for a parameter that is unknown or not sound.
+  // Null for a parameter that is unknown or not valid.
   [[nodiscard]] const Parameter* find(std::string_view name) const;
   // Reports a name that the space does not have. `where` says what names it.
   bool check_name(std::string_view name, const Position& at, std::string_view where, Diagnostics& diagnostics) const;
@@ -24,8 +23,8 @@ struct SpaceReading {
 
 SpaceReading read_space(const Node* node, Diagnostics& diagnostics);
 
-// Reads a list of parameter sets. Each may leave parameters out; where one that it gives is active under a single
-// value of another, that value is filled in.
+// Reads a list of parameter sets, each of which may leave parameters out. If a set gives a parameter that is active
+// under only one value of its parent, that value of the parent is filled in.
 std::vector<Params> read_points(const Node* node, const SpaceReading& space, Diagnostics& diagnostics);
 
 }  // namespace trimtab::config

@@ -5,14 +5,9 @@
 #include <algorithm>
 
 #include "command/placeholders.h"
-#include "config/keys.h"
-#include "config/native.h"
-#include "config/program_reader.h"
 #include "config/references.h"
-#include "config/results_reader.h"
-#include "config/settings_reader.h"
-#include "document/fields.h"
-#include "document/spellings.h"
+#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 
 namespace trimtab::config {
 namespace {
@@ -34,7 +29,7 @@ class StepReader {
       bind_inputs();
       for (const char* key : {"command", "setup", "env"}) bind_placeholders(key);
       take_code();
-      const Section section(&node_, "", step_keys(), diagnostics_);
+      const Section section(&node_, "step", diagnostics_);
       step.spec = section.attempts("space") ? read_sweep(node_, section, folder, schemas, diagnostics_)
                                             : read_plain(section, folder, schemas);
       step.reuse = read_flag(section["reuse"], diagnostics_).value_or(true);
@@ -60,7 +55,7 @@ class StepReader {
     }
   }
 
-  // Null where the user wrote something else there, which the sweep's reader reports.
+  // The step's map under the key, made if absent. Null if the key holds another value, which a later reader reports.
   Node* map_to_extend(const std::string& key) {
     Node* node = node_.find(key);
     if (node != nullptr && !node->is_null()) return node->is_map() ? node : nullptr;
@@ -94,10 +89,7 @@ class StepReader {
   void take_alias(Node& input, const Placeholder& placeholder) {
     const Node* meant = pipeline_input(placeholder);
     if (meant == nullptr) {
-      std::vector<std::string> names;
-      if (const Node* inputs = pipeline_.find("inputs")) {
-        for (const Node& each : inputs->children) names.push_back(each.key);
-      }
+      const std::vector<std::string> names = keys_in(pipeline_.find("inputs"));
       diagnostics_.error(input.at, fmt::format("the pipeline has no input '{}'", shortened(placeholder.name)),
                          names.empty() ? "declare it under 'inputs', beside 'steps'"
                                        : suggest_name(placeholder.name, names, "its inputs are"));
@@ -117,13 +109,13 @@ class StepReader {
     if (!value.is_scalar() || mark_placeholders(value.spelling).placeholders.empty()) return;
     if (const auto source = read_bound_value(value, steps_, diagnostics_)) add_binding(input.key, *source, value.at);
     if (path != nullptr) {
-      const Section section(&input, "input", key_at("input").key_names(), diagnostics_);
+      const Section section(&input, "input", diagnostics_);
       if (read_flag(section["shared"], diagnostics_).value_or(false)) shared_.push_back(input.key);
     }
     replace_value(input, stand_in());
   }
 
-  // No number, since nothing says that the value will be one.
+  // Stands for a value that an earlier step will give. It is text, since that value need not be a number.
   static Node stand_in() { return node_from_value(""); }
 
   void add_binding(const std::string& input, const Reference& source, const Position& at) {
@@ -171,14 +163,9 @@ class StepReader {
   void refuse_sweep_keys(const Section& section) {
     constexpr std::string_view kHint = "add 'space' and 'objective' to make it one";
     const std::string since = fmt::format("is for sweeps, and step '{}' has no 'space'", shortened(node_.key));
-    std::vector<const Node*> given;
-    for (const Key& key : key_at("step").keys) {
-      if (key.is(Key::kSweepOnly)) given.push_back(section[key.name]);
-    }
-    for (const Key& key : key_at("step.limits").keys) {
-      if (key.is(Key::kSweepOnly) && section["limits"] != nullptr) given.push_back(section["limits"]->find(key.name));
-    }
-    for (const Node* node : given) {
+    for (const ConfigKey* key : sweep_keys_with(ConfigKey::kSweepOnly)) {
+      const Node* holder = section[key->path.substr(0, key->path.find('.'))];
+      const Node* node = holder == nullptr || key->path == key->name ? holder : holder->find(key->name);
       if (node == nullptr) continue;
       diagnostics_.error(node->key_at, fmt::format("'{}' {}", node->key, since),
                          std::string(node->key == "time" ? "write 'trial_time' to limit how long it may run" : kHint));
@@ -187,12 +174,12 @@ class StepReader {
       diagnostics_.error(*uses_params_at_, "${{ params }} " + since, "declare a value under 'inputs'");
   }
 
-  // A sweep of one trial, without parameters.
+  // Reads a step without a space, as a sweep of one trial without parameters.
   Spec read_plain(const Section& section, const std::string& folder, const Schemas& schemas) {
     refuse_sweep_keys(section);
     Spec spec;
     read_program(section, folder, {}, spec, diagnostics_);
-    read_metrics(section, spec, diagnostics_);
+    read_metric_patterns(section, spec, diagnostics_);
     read_settings(section, schemas, {}, spec, diagnostics_);
     spec.objectives = {Objective{}};
     spec.start_with = {Value::map()};
@@ -218,11 +205,6 @@ class StepReader {
 };
 
 }  // namespace
-
-const std::vector<std::string>& step_keys() {
-  static const std::vector<std::string> kKeys = key_at("step").key_names();
-  return kKeys;
-}
 
 StepReading read_step(const Node& node, const Node& pipeline, const std::string& folder, const Schemas& schemas,
                       Diagnostics& diagnostics) {

@@ -1,22 +1,20 @@
-#include "config/template_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "command/template.h"
+#include "config/sweep_parts.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "document/document.h"
-#include "document/encoding.h"
-#include "document/fields.h"
 #include "document/paths.h"
 #include "os/file.h"
 
 namespace trimtab::config {
 namespace {
 
-// A few rare forms cannot be edited in place, such as an anchor on a key within a map that is replaced.
+// Sets one sample in the template, since a few rare forms cannot be edited in place, such as an anchor on a key
+// within a map that is replaced.
 void try_editing(const Node& node, const Spec& spec, Diagnostics& diagnostics) {
   Random random(0);
   const Params sample = spec.space.decode(spec.space.sample(random));
@@ -35,7 +33,7 @@ void try_editing(const Node& node, const Spec& spec, Diagnostics& diagnostics) {
                     "write the keys that they set plainly, as KEY: VALUE");
 }
 
-// What experiments and pipelines compare, and have always stored with integers from 2^63 on as floats.
+// The document as experiments and pipelines store and compare it: with integers from 2^63 on as floats.
 Value comparable(Value document) {
   if (document.type() == Value::Type::kUnsigned) return document.as_number();
   if (document.is_list()) {
@@ -54,11 +52,9 @@ void check_place(const Node& root, const Node& parameter, Diagnostics& diagnosti
     return;
   }
   if (reach.rest.empty()) return;
-  std::vector<std::string> keys;
-  keys.reserve(reach.node->children.size());
-  for (const Node& child : reach.node->children) keys.push_back(child.key);
+
   const std::string_view added = reach.rest.substr(0, reach.rest.find('.'));
-  if (const auto meant = added.size() > 3 ? closest_word(added, keys) : std::nullopt) {
+  if (const auto meant = added.size() > 3 ? closest_word(added, keys_in(reach.node)) : std::nullopt) {
     diagnostics.warn(parameter.key_at,
                      fmt::format("parameter '{}' adds the new key '{}' to the template", parameter.key, added),
                      fmt::format("did you mean '{}'? If not, add the key to the template", *meant));
@@ -79,8 +75,9 @@ void check_overlap(const Node& space, const Node& parameter, Diagnostics& diagno
 
 }  // namespace
 
-void read_template(const Node* node, const std::string& folder, const Node* space_node, Spec& spec,
-                   Diagnostics& diagnostics) {
+void read_template(const Section& top, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
+  const Node* node = top["template"];
+  const Node* space_node = top["space"];
   const auto path = read_path(node, folder, diagnostics);
   if (!path || !os::exists(os::absolute_path(*path, folder))) return;
   spec.template_path = *path;

@@ -3,11 +3,12 @@
 
 namespace trimtab {
 
-// What a spec declares that could give the same parameters another result, apart from files. A sweep is refused when
-// one of these changes, and they enter a pipeline's fingerprints in this order. What is not set is null or empty.
+// A map of all that a spec declares, apart from files, that could give the same parameters another result. A sweep with
+// results refuses a change to an ingredient, and ingredients enter a pipeline's fingerprints in the map's order.
+// An ingredient that is not set is null or empty.
 Value declared_ingredients(const Spec& spec);
 
-// The parameters that have only one value, with that value.
-Value constants_of(const Space& space);
+// The config key that an ingredient comes from, such as "resources.workers" for "workers".
+std::string key_of_ingredient(const std::string& name);
 
 }  // namespace trimtab

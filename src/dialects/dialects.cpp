@@ -8,9 +8,7 @@
 namespace trimtab {
 
 config::Dialects all_dialects() {
-  static constexpr config::Dialect kNni{"nni", config::is_nni, config::nni_to_native, config::nni_name};
-  static constexpr config::Dialect kAzureMl{"azureml", config::is_azureml, config::azureml_to_native};
-  static constexpr std::array kAll = {&kNni, &kAzureMl};
+  static constexpr std::array kAll = {&dialects::nni::kDialect, &dialects::azureml::kDialect};
   return kAll;
 }
 

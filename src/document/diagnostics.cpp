@@ -11,7 +11,7 @@
 namespace trimtab {
 namespace {
 
-constexpr std::size_t kMostRemarks = 100;
+constexpr std::size_t kMostShown = 100;
 // Finding an error's line takes a pass over the file, so a large one that is all errors is not read to its end.
 constexpr std::size_t kMostErrors = 1000;
 
@@ -111,26 +111,27 @@ void Diagnostics::repeated_key(const Position& at, std::string message, std::str
 
 void Diagnostics::tolerate_repeated_keys() {
   tolerates_repeated_keys_ = true;
-  for (const Remark& error : errors_) {
+  for (const Diagnostic& error : errors_) {
     if (error.is_repeated_key) warn(error.at, error.message + ", and the later one counts", error.hint);
   }
-  std::erase_if(errors_, [](const Remark& error) { return error.is_repeated_key; });
+  std::erase_if(errors_, [](const Diagnostic& error) { return error.is_repeated_key; });
 }
 
-void Diagnostics::add(std::vector<Remark>& remarks, Remark remark) {
-  const auto identity = [](const Remark& one) { return std::tie(one.at.source, one.at.line, one.message); };
-  const auto same = [&](const Remark& other) { return identity(other) == identity(remark); };
-  if (remarks.size() > kMostRemarks || std::ranges::none_of(remarks, same)) remarks.push_back(std::move(remark));
+void Diagnostics::add(std::vector<Diagnostic>& diagnostics, Diagnostic diagnostic) {
+  const auto identity = [](const Diagnostic& one) { return std::tie(one.at.source, one.at.line, one.message); };
+  const auto same = [&](const Diagnostic& other) { return identity(other) == identity(diagnostic); };
+  if (diagnostics.size() > kMostShown || std::ranges::none_of(diagnostics, same))
+    diagnostics.push_back(std::move(diagnostic));
 }
 
-std::vector<Diagnostics::Remark> Diagnostics::in_text_order(std::vector<Remark> remarks) const {
+std::vector<Diagnostics::Diagnostic> Diagnostics::in_text_order(std::vector<Diagnostic> diagnostics) const {
   const auto rank = [this](const Position& at) {
     const auto source = std::ranges::find_if(sources_, [&at](const Source& one) { return &one == at.source; });
     return std::tuple(source - sources_.begin(), at.line, at.column);
   };
-  remarks.resize(std::min(remarks.size(), kMostRemarks));
-  std::ranges::stable_sort(remarks, {}, [&rank](const Remark& remark) { return rank(remark.at); });
-  return remarks;
+  diagnostics.resize(std::min(diagnostics.size(), kMostShown));
+  std::ranges::stable_sort(diagnostics, {}, [&rank](const Diagnostic& diagnostic) { return rank(diagnostic.at); });
+  return diagnostics;
 }
 
 void Diagnostics::throw_if_errors() const {
@@ -140,9 +141,9 @@ void Diagnostics::throw_if_errors() const {
     rendered.push_back(printable(place_of(at) + message) + excerpt(at) +
                        (hint.empty() ? "" : "\n  hint: " + printable(hint)));
   }
-  if (errors_.size() > kMostRemarks) {
+  if (errors_.size() > kMostShown) {
     rendered.push_back(
-        fmt::format("and {}{} more", errors_.size() >= kMostErrors ? "at least " : "", errors_.size() - kMostRemarks));
+        fmt::format("and {}{} more", errors_.size() >= kMostErrors ? "at least " : "", errors_.size() - kMostShown));
   }
   throw InputError(join(rendered, "\n"));
 }

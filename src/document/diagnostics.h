@@ -8,11 +8,11 @@ namespace trimtab {
 
 // Text that settings were read from: a file, or one argument of the command line.
 struct Source {
-  std::string name;  // a file's, as the user gave it; empty for an argument
+  std::string name;  // the file's path as the user gave it; empty for an argument
   std::string text;  // UTF-8
 };
 
-// Lines and columns count from 1, columns in characters. Values that came from no text have no source.
+// A place in a source. Lines and columns count from 1, columns in characters. A value from no text has no source.
 struct Position {
   const Source* source = nullptr;
   int line = 1;
@@ -28,42 +28,42 @@ class Diagnostics {
   // The source lives as long as this object.
   const Source& add_source(std::string name, std::string text);
 
-  // `message` gives the rule and the value found, and `hint` a way out. The same remark is kept once.
+  // `message` gives the rule and the value found, and `hint` a way out. A repeated message is kept once.
   void error(const Position& at, std::string message, std::string hint = "");
   void warn(const Position& at, std::string message, std::string hint = "");
-  // For a file that is not there: an error, or a warning after `tolerate_missing`. A position's first one stands.
+  // Reports a missing file, once for each position: as an error, or after `tolerate_missing` as a warning.
   void missing(const Position& at, std::string message, std::string hint);
   void tolerate_missing() { tolerates_missing_ = true; }
-  // For a key that is given twice: an error, until `tolerate_repeated_keys` makes warnings of those so far and to come.
+  // Reports a key that is given twice as an error. `tolerate_repeated_keys` turns all such errors into warnings.
   void repeated_key(const Position& at, std::string message, std::string hint);
   void tolerate_repeated_keys();
 
   [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
   // Throws InputError if there are errors: all of them in the order of the text, each with its line and a caret.
   void throw_if_errors() const;
-  // One line each.
+  // The warnings in the order of the text, one line each.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
-  struct Remark {
+  struct Diagnostic {
     Position at;
     std::string message;
     std::string hint;
     bool is_repeated_key = false;
   };
 
-  static void add(std::vector<Remark>& remarks, Remark remark);
-  [[nodiscard]] std::vector<Remark> in_text_order(std::vector<Remark> remarks) const;
+  static void add(std::vector<Diagnostic>& diagnostics, Diagnostic diagnostic);
+  [[nodiscard]] std::vector<Diagnostic> in_text_order(std::vector<Diagnostic> diagnostics) const;
 
   std::deque<Source> sources_;
-  std::vector<Remark> errors_;
-  std::vector<Remark> warnings_;
+  std::vector<Diagnostic> errors_;
+  std::vector<Diagnostic> warnings_;
   std::vector<Position> missing_at_;
   bool tolerates_missing_ = false;
   bool tolerates_repeated_keys_ = false;
 };
 
-// At most about `limit` bytes, cut between characters and marked with "...".
+// The text in at most about `limit` bytes, cut between characters and marked with "...".
 std::string shortened(std::string_view text, std::size_t limit = 60);
 
 }  // namespace trimtab

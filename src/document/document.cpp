@@ -1,21 +1,22 @@
 #include "document/document.h"
 
 #include <fmt/core.h>
-#include <yaml.h>
 
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <new>
 #include <utility>
 
 #include "core/error.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "document/encoding.h"
+#include "core/unicode.h"
 #include "document/json_comments.h"
 #include "document/paths.h"
+#include "document/spellings.h"
 #include "document/syntax_errors.h"
+#include "document/yaml_events.h"
+#include "document/yaml_writer.h"
 
 namespace trimtab {
 namespace {
@@ -26,8 +27,6 @@ constexpr std::size_t kMaxExpansion = 200'000;
 constexpr std::size_t kMostValues = 500'000;
 constexpr std::size_t kMostEntries = 10'000;  // of one map
 constexpr std::string_view kCoreTags = "tag:yaml.org,2002:";
-
-std::string text_of(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }
 
 std::size_t weight_of(const Node& node) {
   std::size_t weight = 1 + ((node.spelling.size() + node.key.size()) / 64);
@@ -46,25 +45,13 @@ class TreeBuilder {
  public:
   // `text` is the source's, with repairs that keep positions.
   TreeBuilder(const Source& source, std::string_view text, Diagnostics& diagnostics, ForeignTags tags)
-      : source_(source), diagnostics_(diagnostics), tags_(tags) {
-    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
-    yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
-  }
-  TreeBuilder(const TreeBuilder&) = delete;
-  TreeBuilder(TreeBuilder&&) = delete;
-  TreeBuilder& operator=(const TreeBuilder&) = delete;
-  TreeBuilder& operator=(TreeBuilder&&) = delete;
-  ~TreeBuilder() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
-  }
+      : source_(source), diagnostics_(diagnostics), tags_(tags), yaml_(text) {}
 
   Node document() {
     Node root = plain_scalar("", {.source = &source_});
     advance();
     while (advance() == YAML_DOCUMENT_START_EVENT) {
-      const Position start = position(event_.start_mark);
+      const Position start = position(yaml_.event.start_mark);
       advance();
       Node next = node(0);
       advance();
@@ -84,36 +71,35 @@ class TreeBuilder {
   }
 
   yaml_event_type_t advance() {
-    yaml_event_delete(&event_);
-    if (yaml_parser_parse(&parser_, &event_) != 0) return event_.type;
-    const bool unreadable = parser_.error == YAML_READER_ERROR;
+    if (yaml_.next()) return yaml_.event.type;
+    const bool unreadable = yaml_.parser.error == YAML_READER_ERROR;
     throw explain_syntax_error(
-        {.problem = parser_.problem != nullptr ? parser_.problem : "out of memory",
-         .at = unreadable ? position_at(source_, parser_.problem_offset) : position(parser_.problem_mark),
-         .context = parser_.context != nullptr ? parser_.context : "",
-         .context_at = position(parser_.context_mark)});
+        {.problem = yaml_.parser.problem != nullptr ? yaml_.parser.problem : "out of memory",
+         .at = unreadable ? position_at(source_, yaml_.parser.problem_offset) : position(yaml_.parser.problem_mark),
+         .context = yaml_.parser.context != nullptr ? yaml_.parser.context : "",
+         .context_at = position(yaml_.parser.context_mark)});
   }
 
   // Reads the node that the current event starts.
   Node node(int depth) {
-    const Position at = position(event_.start_mark);
+    const Position at = position(yaml_.event.start_mark);
     check_depth(depth, at);
     count_values(1, at);
-    if (event_.type == YAML_ALIAS_EVENT) return alias(at, depth);
+    if (yaml_.event.type == YAML_ALIAS_EVENT) return alias(at, depth);
     Node built{.at = at, .key_at = at};
     std::string anchor;
-    if (event_.type == YAML_SCALAR_EVENT) {
-      anchor = text_of(event_.data.scalar.anchor);
+    if (yaml_.event.type == YAML_SCALAR_EVENT) {
+      anchor = text_of(yaml_.event.data.scalar.anchor);
       built = scalar(at);
-    } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
-      anchor = text_of(event_.data.sequence_start.anchor);
+    } else if (yaml_.event.type == YAML_SEQUENCE_START_EVENT) {
+      anchor = text_of(yaml_.event.data.sequence_start.anchor);
       built.kind = Node::Kind::kList;
-      take_tag(built, text_of(event_.data.sequence_start.tag));
+      take_tag(built, text_of(yaml_.event.data.sequence_start.tag));
       while (advance() != YAML_SEQUENCE_END_EVENT) built.children.push_back(node(depth + 1));
     } else {
-      anchor = text_of(event_.data.mapping_start.anchor);
+      anchor = text_of(yaml_.event.data.mapping_start.anchor);
       built.kind = Node::Kind::kMap;
-      take_tag(built, text_of(event_.data.mapping_start.tag));
+      take_tag(built, text_of(yaml_.event.data.mapping_start.tag));
       read_entries(built, depth);
     }
     if (!anchor.empty()) {
@@ -127,7 +113,7 @@ class TreeBuilder {
     values_ += count;
     if (values_ <= kMostValues) return;
     throw SyntaxError(at, fmt::format("the file holds more than {} keys and values", kMostValues),
-                      "keep data in a file of its own, and name that under 'inputs'");
+                      "keep data in a file of its own");
   }
 
   static void check_depth(int depth, const Position& at) {
@@ -136,7 +122,7 @@ class TreeBuilder {
   }
 
   Node alias(const Position& at, int depth) {
-    const std::string name = text_of(event_.data.alias.anchor);
+    const std::string name = text_of(yaml_.event.data.alias.anchor);
     const auto found = anchors_.find(name);
     if (found == anchors_.end()) {
       throw SyntaxError(at, fmt::format("the alias '*{0}' has no finished anchor '&{0}' before it", shortened(name)),
@@ -151,7 +137,7 @@ class TreeBuilder {
   }
 
   Node scalar(const Position& at) {
-    const auto& data = event_.data.scalar;
+    const auto& data = yaml_.event.data.scalar;
     const std::string text(reinterpret_cast<const char*>(data.value), data.length);
     const std::string tag = text_of(data.tag);
     const bool plain = data.style == YAML_PLAIN_SCALAR_STYLE;
@@ -225,8 +211,7 @@ class TreeBuilder {
   const Source& source_;
   Diagnostics& diagnostics_;
   ForeignTags tags_;
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
+  YamlEvents yaml_;
   std::map<std::string, Node> anchors_;
   std::size_t expansion_ = 0;
   std::size_t values_ = 0;

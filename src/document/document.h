@@ -9,10 +9,10 @@
 
 namespace trimtab {
 
-// A template is read by the user's program in the end, so it may hold tags that only that program knows.
+// What to do with tags outside YAML's core schema. A template may hold tags that only the user's program knows.
 enum class ForeignTags : std::uint8_t { kRefuse, kKeep };
 
-// Reads one YAML or JSON document, with aliases and `<<` expanded. `name` is the file's, for messages.
+// Reads one YAML or JSON document, with aliases and `<<` expanded. `name` is the file's name, for messages.
 // Nullopt, and an error, when the syntax is too broken to go on.
 std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
                                   ForeignTags tags = ForeignTags::kRefuse);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/json.h"
-#include "core/text.h"
 #include "document/document.h"
 #include "document/yaml_writer.h"
 
@@ -14,17 +13,6 @@ namespace {
 
 using Kind = Outline::Kind;
 constexpr std::string_view kBlanks = " \t\n";
-
-// For a Node or an Outline. Null when there is no such child.
-template <typename Tree>
-Tree* child_at(Tree& parent, const std::string& key) {
-  if (parent.kind == decltype(parent.kind)::kList) {
-    const std::int64_t index = parse_integer(key).value_or(-1);
-    return index >= 0 && std::cmp_less(index, parent.children.size()) ? &parent.children[index] : nullptr;
-  }
-  const auto found = std::ranges::find(parent.children, key, &Tree::key);
-  return found == parent.children.end() ? nullptr : &*found;
-}
 
 // How far keys lead through what is written out in the text.
 struct Stop {

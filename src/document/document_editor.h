@@ -1,13 +1,26 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
+#include <utility>
 
+#include "core/text.h"
 #include "document/node.h"
 #include "document/outline.h"
 
 namespace trimtab {
+
+// The child of a Node or an Outline under a map's key or a list's index. Null when there is none.
+template <typename Tree>
+Tree* child_at(Tree& parent, const std::string& key) {
+  if (parent.kind == decltype(parent.kind)::kList) {
+    const std::int64_t index = parse_integer(key).value_or(-1);
+    return index >= 0 && std::cmp_less(index, parent.children.size()) ? &parent.children[index] : nullptr;
+  }
+  const auto found = std::ranges::find(parent.children, key, &Tree::key);
+  return found == parent.children.end() ? nullptr : &*found;
+}
 
 // Sets values in the text of a YAML or JSON document, and leaves every other byte as it is.
 //
@@ -24,7 +37,7 @@ class DocumentEditor {
   // The document as the text now has it. The reference lasts until the next `set`.
   [[nodiscard]] const Node& root();
 
-  // `keys` are those of maps and the numbers of lists' items. From a map or a null on, they may be new.
+  // `keys` are maps' keys and lists' indices. Keys that are missing below a map or a null are added.
   void set(std::span<const std::string> keys, const Value& value);
   // When paths are set in the order of this number, an alias is written out only after its anchor has changed.
   [[nodiscard]] std::size_t rank(std::span<const std::string> keys) const;

@@ -7,12 +7,12 @@
 #include <cmath>
 
 #include "core/json.h"
-#include "document/encoding.h"
 #include "document/spellings.h"
 
 namespace trimtab {
 namespace {
 
+// A unit of time or size: its spellings, separated by spaces, and its size in milliseconds or bytes.
 struct Unit {
   std::string_view names;
   double factor;
@@ -37,8 +37,7 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
     const std::size_t unit_end = std::min(text.find_first_of(kDigits, unit_start), text.size());
     const auto amount = parse_number(text.substr(0, unit_start));
     const std::string name = lower_case(trim(text.substr(unit_start, unit_end - unit_start)));
-    const auto unit = std::ranges::find_if(
-        units, [&name](const Unit& known) { return std::ranges::count(split(known.names, ' '), name) > 0; });
+    const auto unit = std::ranges::find_if(units, [&name](const Unit& known) { return is_listed(name, known.names); });
     if (!amount || unit == units.end()) return std::nullopt;
     total += *amount * unit->factor;
     text.remove_prefix(unit_end);
@@ -46,7 +45,7 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
   return total;
 }
 
-// A number alone counts in `bare_factor`.
+// A number without a unit is multiplied by `bare_factor`.
 std::optional<std::int64_t> quantity_of(std::string_view text, std::span<const Unit> units, double bare_factor) {
   const auto bare = parse_number(text);
   const auto amount = bare ? *bare * bare_factor : parse_quantity(text, units);
@@ -96,6 +95,15 @@ bool expect_map(const Node* node, std::string_view example, Diagnostics& diagnos
   return node != nullptr && node->is_map();
 }
 
+bool check_declared(const std::string& name, const std::vector<std::string>& names, std::string_view what,
+                    std::string_view owner, const Position& at, Diagnostics& diagnostics) {
+  if (std::ranges::count(names, name) > 0) return true;
+  diagnostics.error(at, fmt::format("{} has no {} '{}'", owner, what, shortened(name)),
+                    names.empty() ? fmt::format("it declares no {}s", what)
+                                  : suggest_name(name, names, fmt::format("its {}s are", what)));
+  return false;
+}
+
 std::optional<std::string> read_text(const Node* node, Diagnostics& diagnostics) {
   if (node == nullptr) return std::nullopt;
   if (node->is_scalar() && !node->is_null()) return node->spelling;
@@ -104,20 +112,10 @@ std::optional<std::string> read_text(const Node* node, Diagnostics& diagnostics)
   return std::nullopt;
 }
 
-std::optional<std::string> read_word(const Node* node, const std::vector<std::string>& words,
-                                     Diagnostics& diagnostics) {
-  if (node == nullptr) return std::nullopt;
-  if (node->is_scalar() && std::ranges::count(words, node->spelling) > 0) return node->spelling;
-  const std::string hint = guess_word(node->spelling, words);
-  refuse(*node, (words.size() == 1 ? "" : "one of ") + join(words, ", "),
-         hint.starts_with("did") ? hint : "write one of these names", diagnostics);
-  return std::nullopt;
-}
-
 std::optional<bool> read_flag(const Node* node, Diagnostics& diagnostics) {
   if (node == nullptr) return std::nullopt;
   if (node->is_scalar() && node->scalar.is_bool()) return node->scalar.as_bool();
-  const bool negative = std::ranges::count(split("no off n 0 false", ' '), lower_case(node->spelling)) > 0;
+  const bool negative = is_listed(lower_case(node->spelling), "no off n 0 false");
   refuse(*node, "true or false", fmt::format("write {}, without quotes", !negative), diagnostics);
   return std::nullopt;
 }
@@ -169,38 +167,5 @@ std::optional<std::int64_t> read_size(const Node* node, Diagnostics& diagnostics
 
 std::string duration_pattern() { return quantity_pattern(kTimeUnits) + "|^[0-9. ]+:[0-9. ]+:[0-9. ]+$"; }
 std::string size_pattern() { return quantity_pattern(kSizeUnits); }
-
-Section::Section(const Node* node, std::string_view scope, const std::vector<std::string>& keys,
-                 Diagnostics& diagnostics)
-    : node_(node != nullptr && node->is_map() ? node : nullptr), diagnostics_(&diagnostics) {
-  if (node_ == nullptr) return;
-  for (const Node& child : node_->children) {
-    if (std::ranges::count(keys, child.key) > 0) continue;
-    KeyGuess guess = guess_key(child.key, scope, keys);
-    const std::string place = node_->path.empty() ? "" : fmt::format(" in '{}'", node_->path);
-    diagnostics.error(child.key_at, fmt::format("unknown key '{}'{}", shortened(child.key), place), guess.hint);
-    misspelt_.push_back(std::move(guess.key));
-  }
-}
-
-const Node* Section::operator[](std::string_view key) const {
-  const Node* child = node_ != nullptr ? node_->find(key) : nullptr;
-  return child != nullptr && !child->is_null() ? child : nullptr;
-}
-
-bool Section::attempts(std::string_view key) const {
-  return (*this)[key] != nullptr || std::ranges::count(misspelt_, key) > 0;
-}
-
-const Node* Section::require(std::string_view key, std::string hint) const {
-  if (node_ == nullptr || attempts(key)) return (*this)[key];
-  if (const Node* empty = node_->find(key)) {
-    diagnostics_->error(empty->key_at, fmt::format("'{}' has no value", empty->path), std::move(hint));
-  } else {
-    const std::string place = node_->path.empty() ? "" : fmt::format(" from '{}'", node_->path);
-    diagnostics_->error(node_->key_at, fmt::format("'{}' is missing{}", key, place), std::move(hint));
-  }
-  return nullptr;
-}
 
 }  // namespace trimtab

@@ -1,6 +1,6 @@
 #pragma once
-// Typed reading of nodes. Each function takes null for an absent node, and gives nullopt for one that is
-// absent or wrong, after reporting the latter.
+// Reads nodes as typed values. Each reader takes null for an absent node, and returns nullopt for a node that is absent
+// or wrong. It reports a wrong one.
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,53 +10,38 @@
 #include "core/text.h"
 #include "document/diagnostics.h"
 #include "document/node.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 
-// Up to here, a double holds every whole number.
+// A double holds every whole number up to this one.
 constexpr double kLargestWhole = 9007199254740992.0;
 
-// The value as a message shows it.
+// The node's value, shortened and quoted for a message.
 std::string found(const Node& node);
 // Reports "'PATH' must be EXPECTED (found VALUE)".
 void refuse(const Node& node, std::string_view expected, std::string hint, Diagnostics& diagnostics);
-// Whether the node is there and is a map. `example` shows one.
+// Whether the node is present and is a map. Reports any other value, with `example` as the way to write it.
 bool expect_map(const Node* node, std::string_view example, Diagnostics& diagnostics);
+
+// Whether `name` is one of `names`. If not, reports "OWNER has no WHAT 'NAME'" and suggests one.
+bool check_declared(const std::string& name, const std::vector<std::string>& names, std::string_view what,
+                    std::string_view owner, const Position& at, Diagnostics& diagnostics);
 
 // Any scalar but null, as it was spelled.
 std::optional<std::string> read_text(const Node* node, Diagnostics& diagnostics);
-// One of `words`.
-std::optional<std::string> read_word(const Node* node, const std::vector<std::string>& words, Diagnostics& diagnostics);
+
 std::optional<bool> read_flag(const Node* node, Diagnostics& diagnostics);
-// Finite.
+// The number must be finite.
 std::optional<double> read_number(const Node* node, Diagnostics& diagnostics);
-// Also written as 1e3 or 10.0.
+// A whole number may also be written as 1e3 or 10.0.
 std::optional<std::int64_t> read_integer(const Node* node, Diagnostics& diagnostics, std::int64_t least = INT64_MIN);
 // Seconds, or with units: 500ms, 10m, 1h30m, 2d, 01:30:00.
 std::optional<Millis> read_duration(const Node* node, Diagnostics& diagnostics);
 // Bytes, or with a unit in powers of 1024: 512MB, 16G, 1.5GiB.
 std::optional<std::int64_t> read_size(const Node* node, Diagnostics& diagnostics);
-// Regular expressions for the texts that those two take.
+// Regular expressions for the texts that read_duration and read_size accept.
 std::string duration_pattern();
 std::string size_pattern();
-
-// A map with a fixed set of keys. Making one reports the others.
-class Section {
- public:
-  // `scope` is as for guess_key. A node that is absent or no map gives a section without keys.
-  Section(const Node* node, std::string_view scope, const std::vector<std::string>& keys, Diagnostics& diagnostics);
-
-  // Null when the key is absent or has no value.
-  [[nodiscard]] const Node* operator[](std::string_view key) const;
-  // Reports a missing key, unless a misspelling of it has been reported.
-  [[nodiscard]] const Node* require(std::string_view key, std::string hint) const;
-  // Whether the key is there, be it misspelt.
-  [[nodiscard]] bool attempts(std::string_view key) const;
-
- private:
-  const Node* node_;
-  Diagnostics* diagnostics_;
-  std::vector<std::string> misspelt_;
-};
 
 }  // namespace trimtab

@@ -8,6 +8,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
@@ -41,6 +42,17 @@ Value resolve(std::string_view text) {
   if (const auto large = text[0] == '-' ? std::nullopt : unsigned_integer(magnitude, 10)) return *large;
   if (const auto number = parse_number(text)) return *number;
   return text;
+}
+
+void name_children(Node& node, bool keeps_paths) {
+  for (std::size_t index = 0; index < node.children.size(); ++index) {
+    Node& child = node.children[index];
+    if (!keeps_paths || child.path.empty()) {
+      child.path = node.is_list() ? node.path + "[" + std::to_string(index) + "]"
+                                  : node.path + (node.path.empty() ? "" : ".") + shortened(child.key);
+    }
+    name_children(child, keeps_paths);
+  }
 }
 
 }  // namespace
@@ -91,6 +103,15 @@ Position Node::position_of(std::string_view part) const {
   return offset == std::string::npos ? at : position_at(*at.source, offset);
 }
 
+const Node* given(const Node* map, std::string_view key) {
+  const Node* node = map != nullptr ? map->find(key) : nullptr;
+  return node != nullptr && !node->is_null() ? node : nullptr;
+}
+
+std::vector<std::string> keys_in(const Node* map) {
+  return map != nullptr ? names_by(map->children, &Node::key) : std::vector<std::string>();
+}
+
 Node node_from_value(const Value& value, const Position& at) {
   Node node{.at = at, .key_at = at};
   if (value.is_map()) {
@@ -113,11 +134,9 @@ Node plain_scalar(std::string_view text, const Position& at) {
 
 void name_paths(Node& node, std::string path) {
   node.path = std::move(path);
-  for (std::size_t index = 0; index < node.children.size(); ++index) {
-    Node& child = node.children[index];
-    name_paths(child, node.is_list() ? node.path + "[" + std::to_string(index) + "]"
-                                     : node.path + (node.path.empty() ? "" : ".") + shortened(child.key));
-  }
+  name_children(node, false);
 }
+
+void name_missing_paths(Node& node) { name_children(node, true); }
 
 }  // namespace trimtab

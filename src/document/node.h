@@ -20,11 +20,11 @@ struct Node {
   Value scalar;
   std::string spelling;  // a scalar's characters: "1.10" for the number 1.1
   bool plain = false;    // written without quotes
-  std::string tag;       // one that is not of YAML's core schema
+  std::string tag;       // empty unless the node has a tag outside YAML's core schema
   std::vector<Node> children;
   Position at;
 
-  std::string key;  // in the map that holds this node
+  std::string key;  // this node's key in the map that holds it
   bool plain_key = false;
   Position key_at;
   std::string path;  // "limits.trials" or "objective[1]", for messages; see name_paths
@@ -39,6 +39,7 @@ struct Node {
   [[nodiscard]] Node* find(std::string_view name);
   // Makes this a map if it is none. A key that exists keeps its place.
   Node& set(std::string_view name, Node child);
+
   // A list's items, or else this node alone.
   [[nodiscard]] std::vector<const Node*> one_or_many() const;
 
@@ -47,11 +48,18 @@ struct Node {
   [[nodiscard]] Position position_of(std::string_view part) const;
 };
 
+// The value under `key`. Null when the map, the key or the key's value is absent.
+const Node* given(const Node* map, std::string_view key);
+// The keys of a map that may be absent.
+std::vector<std::string> keys_in(const Node* map);
+
 Node node_from_value(const Value& value, const Position& at = {});
 // Text without quotes, typed by YAML 1.2's core schema: 1e-5 is a number, and `no` is text.
 Node plain_scalar(std::string_view text, const Position& at = {});
 
-// Fills in `path` from here down.
+// Sets `path` of the node and of all below it.
 void name_paths(Node& node, std::string path = "");
+// The same, but a node that has a path keeps it.
+void name_missing_paths(Node& node);
 
 }  // namespace trimtab

@@ -1,14 +1,12 @@
 #include "document/outline.h"
 
-#include <yaml.h>
-
 #include <algorithm>
-#include <new>
 
 #include "core/error.h"
 #include "core/json.h"
 #include "document/document.h"
 #include "document/json_comments.h"
+#include "document/yaml_events.h"
 
 namespace trimtab {
 namespace {
@@ -17,21 +15,10 @@ using Kind = Outline::Kind;
 
 class YamlOutliner {
  public:
-  explicit YamlOutliner(std::string_view text) : text_(text) {
-    if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
-    yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
+  explicit YamlOutliner(std::string_view text) : text_(text), yaml_(text) {
     for (std::size_t at = 0; at < text.size(); ++at) {
       if ((static_cast<unsigned char>(text[at]) & 0xc0U) != 0x80) character_offsets_.push_back(at);
     }
-  }
-  YamlOutliner(const YamlOutliner&) = delete;
-  YamlOutliner(YamlOutliner&&) = delete;
-  YamlOutliner& operator=(const YamlOutliner&) = delete;
-  YamlOutliner& operator=(YamlOutliner&&) = delete;
-  ~YamlOutliner() {
-    yaml_event_delete(&event_);
-    yaml_parser_delete(&parser_);
   }
 
   // Empty documents may stand around the one that counts.
@@ -47,49 +34,46 @@ class YamlOutliner {
   }
 
  private:
-  static std::string string_at(const yaml_char_t* text) {
-    return text == nullptr ? "" : reinterpret_cast<const char*>(text);
-  }
-
   // libyaml counts characters.
   [[nodiscard]] std::size_t offset(const yaml_mark_t& mark) const {
     return mark.index < character_offsets_.size() ? character_offsets_[mark.index] : text_.size();
   }
 
   yaml_event_type_t advance() {
-    yaml_event_delete(&event_);
-    if (yaml_parser_parse(&parser_, &event_) == 0) throw InputError("the text is not valid YAML");
-    return event_.type;
+    if (!yaml_.next()) throw InputError("the text is not valid YAML");
+    return yaml_.event.type;
   }
 
   // Reads the value that the current event starts.
   Outline value() {
-    Outline read{.begin = offset(event_.start_mark), .inner = offset(event_.end_mark), .end = offset(event_.end_mark)};
-    if (event_.type == YAML_ALIAS_EVENT) {
+    Outline read{.begin = offset(yaml_.event.start_mark),
+                 .inner = offset(yaml_.event.end_mark),
+                 .end = offset(yaml_.event.end_mark)};
+    if (yaml_.event.type == YAML_ALIAS_EVENT) {
       read.kind = Kind::kAlias;
-      read.anchor = string_at(event_.data.alias.anchor);
-    } else if (event_.type == YAML_SCALAR_EVENT) {
-      const auto& scalar = event_.data.scalar;
-      read.anchor = string_at(scalar.anchor);
+      read.anchor = text_of(yaml_.event.data.alias.anchor);
+    } else if (yaml_.event.type == YAML_SCALAR_EVENT) {
+      const auto& scalar = yaml_.event.data.scalar;
+      read.anchor = text_of(scalar.anchor);
       read.is_block = scalar.style == YAML_LITERAL_SCALAR_STYLE || scalar.style == YAML_FOLDED_SCALAR_STYLE;
-    } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
+    } else if (yaml_.event.type == YAML_SEQUENCE_START_EVENT) {
       read.kind = Kind::kList;
-      read.anchor = string_at(event_.data.sequence_start.anchor);
-      read.is_block = event_.data.sequence_start.style == YAML_BLOCK_SEQUENCE_STYLE;
+      read.anchor = text_of(yaml_.event.data.sequence_start.anchor);
+      read.is_block = yaml_.event.data.sequence_start.style == YAML_BLOCK_SEQUENCE_STYLE;
       while (advance() != YAML_SEQUENCE_END_EVENT) read.children.push_back(value());
     } else {
       read.kind = Kind::kMap;
-      read.anchor = string_at(event_.data.mapping_start.anchor);
-      read.is_block = event_.data.mapping_start.style == YAML_BLOCK_MAPPING_STYLE;
+      read.anchor = text_of(yaml_.event.data.mapping_start.anchor);
+      read.is_block = yaml_.event.data.mapping_start.style == YAML_BLOCK_MAPPING_STYLE;
       while (advance() != YAML_MAPPING_END_EVENT) read.children.push_back(entry());
     }
     // The event that ends a block comes only at the next value, after any comments.
-    read.end = read.is_block && !read.children.empty() ? read.children.back().end : offset(event_.end_mark);
+    read.end = read.is_block && !read.children.empty() ? read.children.back().end : offset(yaml_.event.end_mark);
     return read;
   }
 
   Outline entry() {
-    std::string name = event_.type == YAML_SCALAR_EVENT ? string_at(event_.data.scalar.value) : "";
+    std::string name = yaml_.event.type == YAML_SCALAR_EVENT ? text_of(yaml_.event.data.scalar.value) : "";
     const Outline key = value();
     advance();
     Outline read = value();
@@ -101,11 +85,10 @@ class YamlOutliner {
 
   std::string_view text_;
   std::vector<std::size_t> character_offsets_;
-  yaml_parser_t parser_{};
-  yaml_event_t event_{};
+  YamlEvents yaml_;
 };
 
-// For valid JSON, some of which libyaml refuses.
+// Outlines valid JSON without libyaml, which refuses some of it.
 class JsonOutliner {
  public:
   explicit JsonOutliner(std::string_view text) : text_(text) {}

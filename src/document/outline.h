@@ -8,14 +8,14 @@
 
 namespace trimtab {
 
-// Unlike a Node, this shows what is written: an alias is not expanded, and `<<` is a key like any other.
-// Offsets count bytes.
+// One value and the byte offsets of its text. Unlike a Node, an Outline shows what is written: an alias is not
+// expanded, and `<<` is a key like any other.
 struct Outline {
   enum class Kind : std::uint8_t { kScalar, kAlias, kList, kMap };
 
   Kind kind = Kind::kScalar;
   bool is_block = false;  // a list or a map without brackets, or a scalar after | or >
-  std::string anchor;     // the one that it sets; for an alias, the one that it names
+  std::string anchor;     // the anchor that the value sets, or that an alias names
   std::size_t begin = 0;  // at its anchor or tag, if it has one
   std::size_t inner = 0;  // of a list or a map: after its bracket, or else at its first entry
   std::size_t end = 0;
@@ -26,7 +26,7 @@ struct Outline {
   std::size_t key_end = 0;
 };
 
-// The text must be one that read_document takes without errors. One without a value gives an empty scalar at its end.
+// read_document must accept the text without errors. An empty document gives an empty scalar at its end.
 Outline outline_of(std::string_view text);
 
 }  // namespace trimtab

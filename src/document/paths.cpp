@@ -32,7 +32,13 @@ std::string suggest_neighbour(const std::string& path, const std::string& folder
   }
 }
 
-// It stops soon after `most_bytes`, since a pipe or a device has no size to ask for.
+// A URL, or a name with a scheme, such as registry:iris:1. One letter before the colon is a drive of Windows.
+bool is_address(std::string_view text) {
+  const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
+  return text.find("://") != std::string_view::npos || (end != std::string_view::npos && end > 1 && text[end] == ':');
+}
+
+// Reading stops soon after `most_bytes`, since a pipe or a device has no size to ask for.
 std::string read_about(const os::File& file, std::size_t most_bytes) {
   std::string bytes;
   std::array<char, 65536> buffer;
@@ -51,10 +57,6 @@ std::optional<std::string> read_whole(const os::File& file, std::size_t most_byt
 }
 
 }  // namespace
-
-bool is_address(std::string_view text) {
-  return text.find("://") != std::string_view::npos || text.starts_with("azureml:");
-}
 
 std::optional<std::string> read_path(const Node* node, const std::string& folder, Diagnostics& diagnostics) {
   auto path = read_text(node, diagnostics);
@@ -75,6 +77,11 @@ std::optional<std::string> read_path(const Node* node, const std::string& folder
   diagnostics.missing(node->at, fmt::format("'{}' must be a path that exists (found {})", node->path, found(*node)),
                       hint);
   return path->empty() ? std::nullopt : path;
+}
+
+std::string file_stem(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.substr(0, name.rfind('.'));
 }
 
 std::optional<std::string> try_read_document_file(const std::string& path) try {

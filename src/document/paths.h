@@ -1,4 +1,5 @@
 #pragma once
+// Paths and files that the user names, with errors that suggest what was meant.
 #include <optional>
 #include <string>
 
@@ -7,20 +8,21 @@
 
 namespace trimtab {
 
-// A URL, or one of Azure ML's names for data, such as azureml:iris:1.
-bool is_address(std::string_view text);
-
-// A path as written, but for a leading ~. Reports one that leads to nothing from `folder`.
+// Reads a path, and expands a leading ~. Reports a path that does not exist, as seen from `folder`.
 std::optional<std::string> read_path(const Node* node, const std::string& folder, Diagnostics& diagnostics);
+
+// A file's name without its folder and its extension.
+std::string file_stem(const std::string& path);
 
 inline constexpr std::size_t kMostDocumentBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kMostTableBytes = std::size_t{512} << 20;
 
 // The bytes of a file that the user named as `what`, or for "-" of the standard input.
-// Throws InputError for one that is too large, and for a missing one, suggesting a neighbour.
+// Throws InputError for a file that is too large, or is missing; the message then suggests a similar name.
 std::string read_named_file(const std::string& path, std::string_view what, std::size_t most_bytes = kMostTableBytes);
 
-// For read_document. Of a file that is too large, only enough for that to refuse it. Nullopt when it cannot be read.
+// A file's bytes for read_document, or nullopt if the file cannot be read. Of a file that is too large, only enough is
+// read for read_document to refuse it.
 std::optional<std::string> try_read_document_file(const std::string& path);
 
 }  // namespace trimtab

@@ -19,8 +19,8 @@ const Node* scalar_at(const Node& node, std::string_view path) {
 std::optional<std::string> read_secret(const std::string& place) {
   const std::size_t mark = place.rfind('#');
   const auto text = mark != std::string::npos ? try_read_document_file(place.substr(0, mark)) : std::nullopt;
-  Diagnostics unheard;
-  auto root = text ? read_document("", *text, unheard) : std::nullopt;
+  Diagnostics ignored;
+  auto root = text ? read_document("", *text, ignored) : std::nullopt;
   if (!root) return std::nullopt;
   name_paths(*root);
   const Node* secret = scalar_at(*root, std::string_view(place).substr(mark + 1));

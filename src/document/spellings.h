@@ -1,23 +1,29 @@
 #pragma once
-// What a user who writes a word that trimtab does not know has probably meant.
+// Small helpers for comparing the words and names that users write.
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace trimtab {
 
-struct KeyGuess {
-  std::string key;  // the one of the known keys that was meant, if any
-  std::string hint;
-};
+// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
 
-// `scope` names the kind of map: "" at the top, "limits", "parameter", "search" and so on.
-KeyGuess guess_key(std::string_view word, std::string_view scope, std::span<const std::string> known);
+// Whether `word` is one of `words`, which are separated by spaces.
+bool is_listed(std::string_view word, std::string_view words);
 
-// A hint for a word that is none of `known`. It also knows the words that other tuners use.
-std::string guess_word(std::string_view word, std::span<const std::string> known);
+// The name of each item, as `name_of_item` gives it.
+template <typename Range, typename Projection>
+std::vector<std::string> names_by(const Range& items, Projection name_of_item) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.emplace_back(std::invoke(name_of_item, item));
+  return names;
+}
 
-// "did you mean 'x'?" if a name is close, else a list of them that starts with `lead`.
+// A hint for an unknown name: "did you mean 'x'?" if one of `names` is close, and else `lead` and a list of them.
 std::string suggest_name(std::string_view word, std::span<const std::string> names, std::string_view lead);
 
 }  // namespace trimtab

@@ -40,7 +40,7 @@ std::optional<SyntaxError> explain_character(const ParserComplaint& complaint) {
   return std::nullopt;
 }
 
-// Such a comment is read only in a file that is otherwise sound JSON. YAML takes it for the start of a key.
+// A // or /* comment is read only in a file that is otherwise valid JSON. YAML takes it for the start of a key.
 std::optional<Position> slash_comment_before(const Position& at) {
   const std::string_view text = at.source->text;
   if (!trim(text).starts_with('{') && !trim(text).starts_with('/')) return std::nullopt;
@@ -58,7 +58,7 @@ std::optional<Position> slash_comment_before(const Position& at) {
   return std::nullopt;
 }
 
-// The last one before `at` that stands where YAML needs a space: in the indentation, or after a colon or a dash.
+// The last no-break space before `at` that stands where YAML needs a space: as indentation, or after : or -.
 std::optional<Position> no_break_space_before(const Position& at) {
   const std::string_view text = std::string_view(at.source->text).substr(0, offset_of(at) + kNoBreakSpace.size());
   for (std::size_t offset = text.rfind(kNoBreakSpace); offset != std::string_view::npos && offset > 0;

@@ -1,4 +1,5 @@
 #pragma once
+// Turns the parsers' complaints into messages that name the user's likely mistake.
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -30,7 +31,7 @@ struct ParserComplaint {
 // Names the mistake that usually lies behind a complaint.
 SyntaxError explain_syntax_error(const ParserComplaint& complaint);
 
-// Why `text`, which is the source's without its comments and trailing commas, is not JSON. Empty text passes.
+// Why `text`, which is the source's text without its comments and trailing commas, is not JSON. Empty text passes.
 std::optional<SyntaxError> json_syntax_error(const Source& source, std::string_view text);
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";

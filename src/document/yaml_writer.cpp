@@ -1,5 +1,7 @@
 #include "document/yaml_writer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,7 +9,7 @@
 #include "core/json.h"
 #include "core/shell_words.h"
 #include "core/text.h"
-#include "document/encoding.h"
+#include "document/spellings.h"
 
 namespace trimtab {
 namespace {
@@ -36,8 +38,7 @@ std::string scalar_text(const Node& node) {
 }
 
 std::string key_text(const Node& node) {
-  constexpr std::array<std::string_view, 9> kReserved = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
-  const bool safe = is_shell_name(node.key) && std::ranges::count(kReserved, lower_case(node.key)) == 0;
+  const bool safe = is_shell_name(node.key) && !is_yaml_keyword(node.key);
   return safe || (node.plain_key && !node.key.empty()) ? node.key : quoted(node.key);
 }
 
@@ -62,6 +63,28 @@ bool fits_in_brackets(const std::string& plain) { return plain.find_first_of(",[
 
 }  // namespace
 
+std::string escape_for_yaml(std::string_view json) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kEscapes = {{{"\x7f", "\\u007f"},
+                                                                                      {"\u2028", "\\u2028"},
+                                                                                      {"\u2029", "\\u2029"},
+                                                                                      {"\ufeff", "\\ufeff"},
+                                                                                      {"\ufffe", "\\ufffe"},
+                                                                                      {"\uffff", "\\uffff"}}};
+  std::string escaped;
+  for (const char character : json) {
+    const auto byte = static_cast<unsigned char>(character);
+    escaped.push_back(character);
+    if (byte < 0x7f) continue;
+    if (byte < 0xa0 && escaped.size() > 1 && escaped[escaped.size() - 2] == '\xc2') {
+      escaped.replace(escaped.size() - 2, 2, fmt::format("\\u{:04x}", byte));
+    }
+    for (const auto& [raw, escape] : kEscapes) {
+      if (escaped.ends_with(raw)) escaped.replace(escaped.size() - raw.size(), raw.size(), escape);
+    }
+  }
+  return escaped;
+}
+
 std::string write_yaml(const Node& root) {
   std::string out;
   write_yaml_value(root, 0, out);
@@ -80,6 +103,8 @@ std::string write_yaml_on_one_line(const Node& node) {
     parts.push_back((node.is_map() ? write_yaml_key(child) + ": " : "") + write_yaml_on_one_line(child));
   return tag + (node.is_map() ? "{" + join(parts, ", ") + "}" : "[" + join(parts, ", ") + "]");
 }
+
+bool is_yaml_keyword(std::string_view text) { return is_listed(lower_case(text), "y n yes no on off true false null"); }
 
 std::string write_yaml_key(const Node& entry) {
   return fits_in_brackets(entry.key) ? key_text(entry) : quoted(entry.key);

@@ -4,10 +4,10 @@
 
 #include "core/text.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
-// Apostrophes are looked past, so that text which has one of its own gets it back.
+// Whether a spreadsheet would run the text. Leading apostrophes are skipped, so that a text with its own keeps it.
 bool needs_guard(std::string_view text) {
   const std::size_t first = text.find_first_not_of("' \n");
   return first != std::string_view::npos && text.find_first_of("=+-@\t\r", first) == first && !parse_number(text);
@@ -61,7 +61,7 @@ class CsvParser {
   }
 
   std::string_view text_;
-  std::string ends_;  // of a cell; the delimiter comes first
+  std::string ends_;  // the characters that end a cell; the delimiter comes first
   std::size_t at_ = 0;
   std::optional<std::size_t> unclosed_quote_;
 };
@@ -87,4 +87,4 @@ std::string_view without_formula_guard(std::string_view cell) {
   return cell.starts_with('\'') && needs_guard(cell) ? cell.substr(1) : cell;
 }
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

@@ -5,10 +5,11 @@
 #include <string_view>
 #include <vector>
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 
+// One cell of a CSV file, and its offset in the file.
 struct CsvCell {
-  std::string text;  // without its quotes; an unquoted one without the spaces around it
+  std::string text;  // without the quotes or, if it has none, the spaces around it
   std::size_t offset = 0;
 };
 using CsvRecord = std::vector<CsvCell>;
@@ -20,7 +21,11 @@ std::optional<std::size_t> for_each_csv_record(std::string_view text, char delim
 
 // One line, separated by commas. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);
-// Takes that apostrophe off.
+// Removes the apostrophe that csv_line puts before such text.
 std::string_view without_formula_guard(std::string_view cell);
 
+}  // namespace trimtab::exchange
+
+namespace trimtab::config {
+using exchange::csv_line;
 }  // namespace trimtab::config

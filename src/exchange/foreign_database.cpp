@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::array kCompanions = {"-wal", "-journal"};
 
-// Empty for what is no readable file.
+// The file's first bytes. Empty for a path that is no readable file.
 std::string start_of(const std::string& path) try {
   constexpr std::size_t kLength = 1024;
   std::string start(kLength, '\0');
@@ -45,7 +45,7 @@ std::string database_in(const std::string& folder) {
 
 }  // namespace
 
-bool has_column(Database& database, std::string_view table, std::string_view column) {
+bool exchange::has_column(Database& database, std::string_view table, std::string_view column) {
   return database.query("SELECT 1 FROM pragma_table_info(?) WHERE name = ?").bind(table).bind(column).step();
 }
 
@@ -74,13 +74,13 @@ std::unique_ptr<ForeignDatabase> ForeignDatabase::open(const std::string& path,
   return std::unique_ptr<ForeignDatabase>(new ForeignDatabase(file, study));
 }
 
-// With a log beside it the file alone is incomplete, and reading the two in place would write to them.
+// A database with a log beside it is copied: the file alone is incomplete, and reading both in place writes to them.
 ForeignDatabase::ForeignDatabase(std::string path, const std::optional<std::string>& study) : path_(std::move(path)) {
   if (is_optuna_journal(path_)) {
     guarded([&] {
       Database& database = database_.emplace(":memory:", Database::Access::kCreate);
-      optuna_journal::replay(decode_unicode(os::read_file(path_)), database);
-      optuna_study_ = optuna_database::find_study(database, study);
+      exchange::optuna_journal::replay(decode_unicode(os::read_file(path_)), database);
+      optuna_study_ = exchange::optuna_database::find_study(database, study);
     });
     return;
   }
@@ -98,9 +98,9 @@ ForeignDatabase::ForeignDatabase(std::string path, const std::optional<std::stri
     guarded([&] {
       Database& database = scratch_.empty() ? database_.emplace(real, Database::Access::kFrozen)
                                             : database_.emplace(scratch_ + "/copy", Database::Access::kExisting);
-      if (has_column(database, "studies", "study_name")) {
-        optuna_study_ = optuna_database::find_study(database, study);
-      } else if (!has_column(database, "TrialJobEvent", "trialJobId")) {
+      if (exchange::has_column(database, "studies", "study_name")) {
+        optuna_study_ = exchange::optuna_database::find_study(database, study);
+      } else if (!exchange::has_column(database, "TrialJobEvent", "trialJobId")) {
         throw StorageError(": it is a database of neither NNI nor Optuna; for trimtab's own, use `trimtab export`");
       } else if (study) {
         throw InputError("--study is for Optuna's databases, and this is NNI's");
@@ -121,14 +121,14 @@ ForeignDatabase::~ForeignDatabase() {
 }
 
 Value ForeignDatabase::profile() {
-  return guarded([this] { return optuna_study_ ? Value() : nni_database::profile(*database_); });
+  return guarded([this] { return optuna_study_ ? Value() : exchange::nni_database::profile(*database_); });
 }
 
 Spec ForeignDatabase::outline() {
   return guarded([this] {
-    if (optuna_study_) return optuna_database::outline(*database_, *optuna_study_);
-    const Value stored = nni_database::profile(*database_);
-    Spec spec = config::nni::outline_of(stored["params"]);
+    if (optuna_study_) return exchange::optuna_database::outline(*database_, *optuna_study_);
+    const Value stored = exchange::nni_database::profile(*database_);
+    Spec spec = exchange::nni::outline_of(stored["params"]);
     if (spec.name.empty()) spec.name = config::name_for_folder(stored["id"].as_string());
     return spec;
   });
@@ -143,10 +143,10 @@ ImportedTrials ForeignDatabase::trials(const Spec& spec) {
                               own.objectives.front().goal == Objective::Goal::kMaximize ? "maximize" : "minimize")));
   }
   auto rows = guarded([&] {
-    return optuna_study_ ? optuna_database::rows(*database_, *optuna_study_, spec)
-                         : nni_database::rows(*database_, spec);
+    return optuna_study_ ? exchange::optuna_database::rows(*database_, *optuna_study_, spec)
+                         : exchange::nni_database::rows(*database_, spec);
   });
-  ImportedTrials imported = config::import_rows(path_, std::move(rows), spec);
+  ImportedTrials imported = exchange::import_rows(path_, std::move(rows), spec);
   imported.warnings.insert(imported.warnings.end(), warnings.begin(), warnings.end());
   return imported;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "config/load.h"
 #include "exchange/trial_rows.h"
 #include "exchange/trial_table.h"
 #include "store/database.h"
@@ -22,10 +23,10 @@ class ForeignDatabase {
   ForeignDatabase& operator=(const ForeignDatabase&) = delete;
   ~ForeignDatabase();
 
-  // A sweep without a command that its trials fit: name, objectives and space.
+  // A spec that the file's trials fit, with a name, objectives and a space, but no command.
   [[nodiscard]] Spec outline();
   [[nodiscard]] ImportedTrials trials(const Spec& spec);
-  // For NNI's: its latest profile, as its REST API gives it. Else null.
+  // An NNI experiment's latest profile, as NNI's REST API gives it. Null for other files.
   [[nodiscard]] Value profile();
 
  private:
@@ -34,21 +35,25 @@ class ForeignDatabase {
   auto guarded(Read read);
 
   std::string path_;
-  std::string scratch_;  // holds a copy, if the file is in use
+  std::string scratch_;  // a temporary folder with a copy of the file, if that is in use
   std::optional<Database> database_;
   std::optional<std::int64_t> optuna_study_;
 };
 
-// Each is defined in the file of its name. They throw StorageError and FormatError too.
+}  // namespace trimtab
+
+namespace trimtab::exchange {
+
+// The readers behind ForeignDatabase, each in the file of its name. They may also throw StorageError and FormatError.
 namespace nni_database {
 Value profile(Database& database);
-std::vector<config::TrialRow> rows(Database& database, const Spec& spec);
+std::vector<TrialRow> rows(Database& database, const Spec& spec);
 }  // namespace nni_database
 
 namespace optuna_database {
 std::int64_t find_study(Database& database, const std::optional<std::string>& name);
 Spec outline(Database& database, std::int64_t study);
-std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const Spec& spec);
+std::vector<TrialRow> rows(Database& database, std::int64_t study, const Spec& spec);
 }  // namespace optuna_database
 
 namespace optuna_journal {
@@ -58,4 +63,4 @@ void replay(std::string_view text, Database& database);
 
 bool has_column(Database& database, std::string_view table, std::string_view column);
 
-}  // namespace trimtab
+}  // namespace trimtab::exchange

@@ -8,14 +8,14 @@
 #include "core/text.h"
 #include "document/diagnostics.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
 bool is_list_of_maps(const Value& value) {
   return value.is_list() && std::ranges::all_of(value.as_list(), &Value::is_map);
 }
 
-// How pandas writes whatever has a table's index as its keys.
+// Whether the value is a map with row numbers as keys, which is how pandas writes a column or a table's rows.
 bool is_keyed_by_row(const Value& value) {
   return value.is_map() && !value.as_map().empty() &&
          std::ranges::all_of(value.as_map(), [](const Member& cell) { return parse_integer(cell.key).has_value(); });
@@ -42,7 +42,7 @@ Value::List rows_of_lists(const Value::Map& columns) {
   return rows;
 }
 
-// In the order of the index, since JSON's keys have none.
+// The rows come in the order of their numbers, since JSON's keys have no order.
 Value::List rows_of_indexed_columns(const Value::Map& columns) {
   std::map<std::int64_t, Value::Map> by_index;
   for (const auto& [name, cells] : columns) {
@@ -111,4 +111,4 @@ std::optional<Value::List> rows_of_table(const Value& object) {
   return std::nullopt;
 }
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

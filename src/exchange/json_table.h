@@ -4,9 +4,9 @@
 
 #include "core/value.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 
-// An object is meant as a table, but its parts do not fit together.
+// Thrown for a JSON object that is meant as a table, but whose parts do not fit together.
 class TableError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -17,4 +17,4 @@ class TableError : public std::runtime_error {
 // other object. Throws TableError.
 std::optional<Value::List> rows_of_table(const Value& object);
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

@@ -8,7 +8,7 @@
 #include "exchange/foreign_database.h"
 #include "exchange/nni_results.h"
 
-namespace trimtab::nni_database {
+namespace trimtab::exchange::nni_database {
 namespace {
 
 struct Job {
@@ -20,11 +20,11 @@ struct Job {
   Millis started = 0;
   Millis ended = 0;
   Value result;
-  std::map<std::int64_t, config::nni::TimedValue> intermediates;  // by sequence: NNI stores them in any order
+  std::map<std::int64_t, nni::TimedValue> intermediates;  // by sequence: NNI stores them in any order
   std::set<std::int64_t> sequences_of_this_run;
 
   // A sequence that comes again begins a rerun, which replaces the curve from there on.
-  void add_intermediate(std::int64_t place, config::nni::TimedValue value) {
+  void add_intermediate(std::int64_t place, nni::TimedValue value) {
     if (!sequences_of_this_run.insert(place).second) {
       sequences_of_this_run = {place};
       intermediates.erase(intermediates.lower_bound(place), intermediates.end());
@@ -32,8 +32,8 @@ struct Job {
     intermediates.insert_or_assign(place, std::move(value));
   }
 
-  [[nodiscard]] std::vector<config::nni::TimedValue> curve() const {
-    std::vector<config::nni::TimedValue> values;
+  [[nodiscard]] std::vector<nni::TimedValue> curve() const {
+    std::vector<nni::TimedValue> values;
     values.reserve(intermediates.size());
     for (const auto& [place, value] : intermediates) values.push_back(value);
     return values;
@@ -82,7 +82,7 @@ Value profile(Database& database) {
       {{"params", parse_json(row.text(0))}, {"id", valid_utf8(row.text(1))}, {"execDuration", row.integer(2)}});
 }
 
-std::vector<config::TrialRow> rows(Database& database, const Spec& spec) {
+std::vector<TrialRow> rows(Database& database, const Spec& spec) {
   std::map<std::string, Job, std::less<>> jobs;
   Value::List imported;
   for (Query events =
@@ -105,17 +105,17 @@ std::vector<config::TrialRow> rows(Database& database, const Spec& spec) {
   order.reserve(jobs.size());
   for (const auto& [id, job] : jobs) order.push_back(&job);
   std::ranges::sort(order, {}, [](const Job* job) { return std::pair(job->sequence, job->waiting); });
-  std::vector<config::TrialRow> rows;
+  std::vector<TrialRow> rows;
   for (const Job* job : order) {
-    config::TrialRow& row = rows.emplace_back(config::nni::row_of(job->parameters, job->result, job->curve(), spec));
+    TrialRow& row = rows.emplace_back(nni::row_of(job->parameters, job->result, job->curve(), spec));
     row.state = job->state;
     row.history.set("label", job->id);
     row.history.set("started", job->started != 0 ? job->started : job->waiting);
     row.history.set("ended", job->ended);
   }
   // What NNI was given by `experiment import` comes last, and has no label.
-  for (const Value& entry : imported) rows.push_back(config::nni::row_of(entry["parameter"], entry["value"], {}, spec));
+  for (const Value& entry : imported) rows.push_back(nni::row_of(entry["parameter"], entry["value"], {}, spec));
   return rows;
 }
 
-}  // namespace trimtab::nni_database
+}  // namespace trimtab::exchange::nni_database

@@ -8,11 +8,14 @@
 #include "dialects/nni/algorithms.h"
 #include "dialects/nni/nni.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::exchange::nni {
 namespace {
+
+using dialects::nni::kDefaultMetric;
 
 constexpr std::string_view kIdKey = "trialJobId";
 
+// Undoes any number of encodings as JSON text.
 Value decoded(Value value) {
   try {
     while (value.is_string()) value = parse_json(value.as_string());
@@ -21,7 +24,7 @@ Value decoded(Value value) {
   return value;
 }
 
-// `default` becomes the first objective, unless a dict has that too. What is no number there is left out.
+// The metric `default` gets the first objective's name, unless a dict has that name too. It is dropped if no number.
 Value metrics_of(const Value& reported, const Spec& spec) {
   const Value value = decoded(reported);
   Value metrics = flatten_metrics(value.is_map() ? value : Value::map({{std::string(kDefaultMetric), value}}));
@@ -108,7 +111,7 @@ TrialRow row_of(const Value& parameters, const Value& result, const std::vector<
 
 std::optional<TrialRow> read_exported_object(const Value& object, const Spec& spec) {
   const auto is_known = [](const Member& member) {
-    return std::ranges::count(split("parameter value intermediate trialJobId id", ' '), member.key) > 0;
+    return is_listed(member.key, "parameter value intermediate trialJobId id");
   };
   if (!object["parameter"].is_map() || object.find("value") == nullptr ||
       (object.find(kIdKey) == nullptr && !std::ranges::all_of(object.members(), is_known)))
@@ -123,26 +126,29 @@ std::optional<std::vector<TrialRow>> read_exported_csv(const Source& source, con
                                                        Diagnostics& diagnostics) {
   constexpr std::size_t kHeadBytes = 16'384;
   if (heading_word(source.text.substr(0, kHeadBytes)).find("trialjobid") == std::string::npos) return std::nullopt;
-  std::vector<TrialRow> rows = read_csv_rows(source, with_spread_keys(spec), diagnostics);
-  for (TrialRow& row : rows) {
-    const auto is_id = [](const Member& cell) { return heading_word(cell.key) == "trialjobid"; };
-    if (std::ranges::any_of(row.metrics.members(), is_id)) row = from_table(std::move(row), spec);
-  }
+  const Spec widened = with_spread_keys(spec);
+  const auto is_id = [](const Member& cell) { return heading_word(cell.key) == "trialjobid"; };
+  std::vector<TrialRow> rows;
+  csv_rows(source, widened, diagnostics)([&](TrialRow row) {
+    rows.push_back(std::ranges::any_of(row.metrics.members(), is_id) ? from_table(std::move(row), spec)
+                                                                     : std::move(row));
+  });
   return rows;
 }
 
 Spec outline_of(const Value& stored_config) {
-  Value config = Value::map({{"searchSpace", decoded(stored_config["searchSpace"])}});
+  Value settings = Value::map({{"searchSpace", decoded(stored_config["searchSpace"])}});
   for (const char* key : {"trainingServicePlatform", "tuner", "advisor", "assessor"}) {
-    if (!stored_config[key].is_null()) config.set(key, stored_config[key]);
+    if (!stored_config[key].is_null()) settings.set(key, stored_config[key]);
   }
-  // What is wrong with the rest of it does not matter to its results.
-  Diagnostics unheard;
-  Translation translation{.folder = "/"};
-  const Value native = nni_to_native(node_from_value(config), translation, unheard).value();
+  // Mistakes in the config do not matter to its results.
+  Diagnostics ignored;
+  config::Translation translation{.folder = "/"};
+  const Value native = dialects::nni::kDialect.to_native(node_from_value(settings), translation, ignored).value();
   const Value& name = stored_config["experimentName"];
-  Spec spec{.name = name.is_string() && !trim(name.as_string()).empty() ? name_for_folder(name.as_string()) : "",
-            .protocols = {{"nni"}}};
+  Spec spec{
+      .name = name.is_string() && !trim(name.as_string()).empty() ? config::name_for_folder(name.as_string()) : "",
+      .protocols = {{"nni"}}};
   spec.objectives.push_back({std::string(kDefaultMetric), native["objective"]["goal"] == "minimize"
                                                               ? Objective::Goal::kMinimize
                                                               : Objective::Goal::kMaximize});
@@ -153,4 +159,4 @@ Spec outline_of(const Value& stored_config) {
   return spec;
 }
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::exchange::nni

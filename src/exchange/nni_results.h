@@ -6,8 +6,9 @@
 
 #include "exchange/trial_rows.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::exchange::nni {
 
+// One intermediate result, and when it was reported.
 struct TimedValue {
   Value value;  // a number or a dict, or JSON text that holds one, however often it was encoded
   Millis time = 0;
@@ -17,7 +18,7 @@ struct TimedValue {
 TrialRow row_of(const Value& parameters, const Value& result, const std::vector<TimedValue>& intermediates,
                 const Spec& spec);
 
-// Both give nullopt for what is not in the form of `nnictl experiment export`.
+// Both readers return nullopt for input that is not in the form of `nnictl experiment export`.
 std::optional<TrialRow> read_exported_object(const Value& object, const Spec& spec);
 std::optional<std::vector<TrialRow>> read_exported_csv(const Source& source, const Spec& spec,
                                                        Diagnostics& diagnostics);
@@ -26,4 +27,4 @@ std::optional<std::vector<TrialRow>> read_exported_csv(const Source& source, con
 // The space is empty if it cannot be read.
 Spec outline_of(const Value& stored_config);
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::exchange::nni

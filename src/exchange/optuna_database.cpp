@@ -11,10 +11,10 @@
 #include "core/json.h"
 #include "exchange/foreign_database.h"
 
-namespace trimtab::optuna_database {
+namespace trimtab::exchange::optuna_database {
 namespace {
 
-// Since 3.0 a second column tells of what is not finite. Before, NaN was stored as NULL.
+// Since Optuna 3.0, the next column marks a number that is not finite. Before that, NaN was stored as NULL.
 double number_in(const Query& row, int column) {
   const std::string_view type = row.text(column + 1);
   if (type == "INF_POS" || type == "INF_NEG") return type == "INF_POS" ? INFINITY : -INFINITY;
@@ -46,7 +46,7 @@ Millis time_in(std::string_view text, bool unmarked_is_utc) {
          std::llround(parse_number(std::string("0") + rest).value_or(0) * 1000);
 }
 
-// A native definition.
+// One of Optuna's distributions, as a parameter in trimtab's format.
 Value definition_of(const Value& distribution) {
   const Value& attributes = distribution.at("attributes");
   if (const Value* choices = attributes.find("choices"))
@@ -84,16 +84,15 @@ Value value_under(const Value& definition, double stored) {
   return options[static_cast<std::size_t>(stored)];
 }
 
-using Rows = std::map<std::int64_t, config::TrialRow>;  // by Optuna's trial_id
+using Rows = std::map<std::int64_t, TrialRow>;  // by Optuna's trial_id
 
 void read_parameters(Database& database, std::int64_t study, const Spec& spec, Rows& rows) {
   Query query = database.query(
-      "SELECT trial_id, param_name, quote(param_value), '', distribution_json FROM trial_params JOIN trials USING "
-      "(trial_id) "
-      "WHERE study_id = ? ORDER BY param_id");
+      "SELECT trial_id, param_name, quote(param_value), '', distribution_json FROM trial_params "
+      "JOIN trials USING (trial_id) WHERE study_id = ? ORDER BY param_id");
   for (query.bind(study); query.step();) {
     const Value value = value_under(definition_of(parse_json(query.text(4))), number_in(query, 2));
-    config::put_parameters(rows[query.integer(0)], Value::map({{valid_utf8(query.text(1)), value}}), spec.space);
+    put_parameters(rows[query.integer(0)], Value::map({{valid_utf8(query.text(1)), value}}), spec.space);
   }
 }
 
@@ -106,13 +105,14 @@ void read_attributes(Database& database, std::int64_t study, Rows& rows) {
   }
 }
 
-// By key, so that a value of set_constraint replaces that of constraints_func, as in Optuna.
+// Rows are read in the order of their keys, so that a value of set_constraint replaces that of constraints_func,
+// as in Optuna.
 void read_constraints(Database& database, std::int64_t study, Rows& rows) {
   Query query = database.query(
       "SELECT trial_id, key, value_json FROM trial_system_attributes JOIN trials USING (trial_id) WHERE study_id = ? "
       "AND key LIKE 'constraints%' AND state NOT IN ('RUNNING', 'WAITING') ORDER BY key");
   for (query.bind(study); query.step();) {
-    if (const auto column = config::optuna_constraint_column(valid_utf8(query.text(1))))
+    if (const auto column = optuna_constraint_column(valid_utf8(query.text(1))))
       rows[query.integer(0)].put(*column, parse_json(query.text(2)));
   }
 }
@@ -125,7 +125,7 @@ void read_curves(Database& database, std::int64_t study, const std::string& metr
                          : "SELECT trial_id, step, quote(intermediate_value), '' FROM "
                            "trial_intermediate_values JOIN trials USING (trial_id) WHERE study_id = ? ORDER BY step");
   for (query.bind(study); query.step();) {
-    config::TrialRow& row = rows[query.integer(0)];
+    TrialRow& row = rows[query.integer(0)];
     row.step = std::max<std::int64_t>(query.integer(1), 0);
     row.values = {number_in(query, 2)};
     Value* curve = row.history.find("curve");
@@ -141,10 +141,10 @@ void read_values(Database& database, std::int64_t study, const Spec& spec, Rows&
                                    : "SELECT trial_id, objective, quote(value), '' FROM trial_values JOIN trials USING "
                                      "(trial_id) WHERE study_id = ?");
   for (query.bind(study); query.step();) {
-    config::TrialRow& row = rows[query.integer(0)];
+    TrialRow& row = rows[query.integer(0)];
     const auto objective = static_cast<std::size_t>(query.integer(1));
     if (objective < spec.objectives.size())
-      row.put({.role = config::Column::Role::kValue, .objective = objective}, number_in(query, 2));
+      row.put({.role = Column::Role::kValue, .objective = objective}, number_in(query, 2));
     if (row.state == "COMPLETE") row.history.set("final", true);
   }
 }
@@ -188,7 +188,7 @@ Spec outline(Database& database, std::int64_t study) {
   Rows constrained;
   read_constraints(database, study, constrained);
   if (std::ranges::any_of(constrained, [](const auto& row) { return !row.second.constraints.is_null(); }))
-    spec.constraints.push_back({.metric = config::kViolationMetric});
+    spec.constraints.push_back({.metric = kViolationMetric});
 
   Value space = Value::map();
   Query distributions = database.query(
@@ -206,7 +206,7 @@ Spec outline(Database& database, std::int64_t study) {
   return spec;
 }
 
-std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const Spec& spec) {
+std::vector<TrialRow> rows(Database& database, std::int64_t study, const Spec& spec) {
   Rows by_id;
   const bool is_utc = stores_utc(database);
   Query trials = database.query(
@@ -222,7 +222,7 @@ std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const
   read_constraints(database, study, by_id);
   read_curves(database, study, spec.objectives.front().metric, by_id);
   read_values(database, study, spec, by_id);
-  std::vector<config::TrialRow> rows;
+  std::vector<TrialRow> rows;
   rows.reserve(by_id.size());
   for (auto& [id, row] : by_id) {
     // The study's own value counts, also where an attribute has the objective's name.
@@ -233,4 +233,4 @@ std::vector<config::TrialRow> rows(Database& database, std::int64_t study, const
   return rows;
 }
 
-}  // namespace trimtab::optuna_database
+}  // namespace trimtab::exchange::optuna_database

@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "exchange/foreign_database.h"
 
-namespace trimtab::optuna_journal {
+namespace trimtab::exchange::optuna_journal {
 namespace {
 
 enum class Operation : std::uint8_t {
@@ -43,7 +43,7 @@ constexpr const char* kTables = R"(
   CREATE TABLE trial_values (trial_id, objective, value, UNIQUE (trial_id, objective));
 )";
 
-// Processes append without asking, and each drops the same operations when it reads them back. So does this.
+// Optuna's processes append operations unchecked, and all skip the same invalid ones on reading. So does this replay.
 class Replay {
  public:
   explicit Replay(Database& database) : database_(database) {}
@@ -81,7 +81,7 @@ class Replay {
 
   static std::int64_t whole(std::size_t index) { return static_cast<std::int64_t>(index); }
 
-  // Text keeps every digit, and also infinity and NaN.
+  // A number is stored as text, which keeps every digit, and also infinity and NaN.
   static std::string exact(const Value& number) { return fmt::format("{}", number.as_number()); }
 
   void create_study(const Value& entry) {
@@ -184,4 +184,4 @@ void replay(std::string_view text, Database& database) {
   }
 }
 
-}  // namespace trimtab::optuna_journal
+}  // namespace trimtab::exchange::optuna_journal

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "core/text.h"
-#include "document/encoding.h"
 #include "document/node.h"
+#include "document/spellings.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
 // Typographic minus signs become -, and the blanks and apostrophes that group digits become _.
@@ -93,4 +93,4 @@ bool means_missing(std::string_view cell) {
   return std::ranges::count(kWords, lower_case(trim(cell))) > 0;
 }
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

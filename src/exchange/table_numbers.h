@@ -4,7 +4,7 @@
 
 #include "core/value.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 
 // How a table writes its numbers, learned from its cells: 1,024 is a thousand or a little over one.
 class NumberStyle {
@@ -27,4 +27,4 @@ class NumberStyle {
 // Whether the cell is one of the ways to write "no value": empty, NA, #N/A, null and so on.
 bool means_missing(std::string_view cell);
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

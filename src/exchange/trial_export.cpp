@@ -59,7 +59,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
   params.append_headings(cells, "params.");
   metrics.append_headings(cells, "metrics.");
   for (const std::size_t index : further_bests) cells.push_back("values." + std::to_string(index));
-  write(config::csv_line(cells));
+  write(exchange::csv_line(cells));
   trials([&](const Value& trial) {
     cells.clear();
     for (const std::string& field : fields) cells.push_back(cell_of(trial[field]));
@@ -67,7 +67,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
     metrics.append_cells(cells, trial["metrics"], cell_of);
     const Value::List& values = trial["values"].items();
     for (const std::size_t index : further_bests) cells.push_back(index < values.size() ? cell_of(values[index]) : "");
-    write(config::csv_line(cells));
+    write(exchange::csv_line(cells));
   });
 }
 

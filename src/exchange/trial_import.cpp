@@ -4,10 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "config/native.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "document/encoding.h"
+#include "core/unicode.h"
 #include "document/json_comments.h"
 #include "document/paths.h"
 #include "document/spellings.h"
@@ -16,12 +15,12 @@
 #include "exchange/trial_table.h"
 
 namespace trimtab {
-namespace config {
+namespace exchange {
 namespace {
 
 constexpr std::string_view kUnfinished = "unfinished";
 
-// Ours, and the words of other tuners and of people.
+// Each of our states, with the words that other tuners and people have for it.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kStates = {{
     {"succeeded", "succeeded success complete completed finished terminated done ok"},
     {"stopped", "stopped pruned early_stopped"},
@@ -31,6 +30,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kStates =
     {kUnfinished, "queued running paused waiting pending"},
 }};
 
+// Checks rows against a spec, and turns them into trials.
 class Importer {
  public:
   Importer(const Source& source, const Spec& spec, Diagnostics& diagnostics)
@@ -102,7 +102,7 @@ class Importer {
   struct Note {
     std::string outcome;
     std::string reason;
-    std::string detail;  // of the first
+    std::string detail;  // about the first such trial
     std::size_t offset = 0;
     std::int64_t count = 0;
   };
@@ -134,14 +134,14 @@ class Importer {
                       names.empty() ? "" : "; the file has " + shortened(join(names, ", "), 200)));
   }
 
-  // Empty for a word that is none.
+  // Empty for a word that names no state.
   static std::string_view state_named(const Value& given) {
     if (given.is_null()) return "";
     std::string word = lower_case(trim(to_text(given)));
     word.erase(0, word.rfind('.') + 1);  // as in TrialState.COMPLETE
     std::ranges::replace(word, ' ', '_');
     for (const auto& [ours, words] : kStates) {
-      if (std::ranges::count(split(words, ' '), word) > 0) return ours;
+      if (is_listed(word, words)) return ours;
     }
     return "";
   }
@@ -164,7 +164,7 @@ class Importer {
     return 0;
   }
 
-  // In the space's order and with its types, and without the inactive ones.
+  // The parameters in the space's order and with its types, without those that are inactive.
   Params read_params(Params given) {
     const Space& space = spec_.space;
     Point point(space.size(), std::nan(""));
@@ -350,25 +350,16 @@ ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows
   return imported;
 }
 
-std::string name_for_folder(const std::string& wish) {
-  Diagnostics unused;
-  return read_name({}, wish, unused);
-}
-
-}  // namespace config
-
-ImportedTrials read_trials(const std::string& path, const Spec& spec) {
-  return parse_trials(path, read_named_file(path, "trials"), spec);
-}
+}  // namespace exchange
 
 std::vector<std::string> read_trials(const std::string& path, const Spec& spec, const TrialSink& take) {
   std::string text = decode_unicode(read_named_file(path, "trials"));
-  return config::import_text(path, std::move(text), spec, take);
+  return exchange::import_text(path, std::move(text), spec, take);
 }
 
 ImportedTrials parse_trials(const std::string& path, std::string_view bytes, const Spec& spec) {
   ImportedTrials imported;
-  imported.warnings = config::import_text(path, decode_unicode(bytes), spec, config::collector_for(imported));
+  imported.warnings = exchange::import_text(path, decode_unicode(bytes), spec, exchange::collector_for(imported));
   return imported;
 }
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "core/text.h"
-#include "document/encoding.h"
+#include "document/spellings.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
 using Role = Column::Role;
@@ -148,4 +148,4 @@ void TrialRow::put(const Column& column, Value value) {
   }
 }
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

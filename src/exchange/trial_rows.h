@@ -11,19 +11,20 @@
 #include "document/diagnostics.h"
 #include "exchange/trial_table.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 
 inline constexpr std::size_t kMostColumns = 20'000;
 
 // The metric that holds the most by which an imported trial broke one of its source's constraints; 0 if it broke none.
 inline constexpr const char* kViolationMetric = "constraint_violation";
 
+// What one column of a table, or one key of a trial's object, holds.
 struct Column {
   enum class Role : std::uint8_t { kIgnored, kParam, kMetric, kValue, kState, kStep, kConstraint };
 
   Role role = Role::kIgnored;
   std::string name;           // of the parameter, metric or constraint; empty for a list of constraints
-  std::size_t objective = 0;  // whose value it is
+  std::size_t objective = 0;  // for kValue: the index of the objective
   bool recognised = true;     // false for a name that is taken for a metric because it is nothing else
 };
 
@@ -36,6 +37,7 @@ std::optional<Column> optuna_constraint_column(std::string_view key);
 // The columns of a table, or the keys of an object, by their headings.
 std::vector<Column> classify_columns(const std::vector<std::string>& headings, const Spec& spec);
 
+// One trial as its file gives it, before it is checked against the spec.
 struct TrialRow {
   std::size_t offset = 0;  // in the source
   Params params = Value::map();
@@ -52,22 +54,16 @@ struct TrialRow {
 // Takes parameters as a trial would receive them. Text is read as the number it spells.
 void put_parameters(TrialRow& row, const Value& given, const Space& space);
 
-// For rows that come from no text. `source` names them in messages, with each row's number in place of a line.
+// Imports rows from a database. `source` names them in messages, with each row's number in place of a line.
 ImportedTrials import_rows(const std::string& source, std::vector<TrialRow> rows, const Spec& spec);
-
-// Any text, made fit to be a sweep's name.
-std::string name_for_folder(const std::string& wish);
 
 // Visits a file's rows, the same ones each time, and reports their mistakes the first time.
 using RowVisitor = std::function<void(TrialRow)>;
 using TrialRows = std::function<void(const RowVisitor&)>;
 
-// The arguments of these two must outlive the result.
+// The arguments of csv_rows and json_rows must outlive the result.
 TrialRows csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
-// A list of objects, objects one after another, or a table in one object.
+// Reads a list of objects, objects one after another, or a table in one object.
 TrialRows json_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
 
-// All at once.
-std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics);
-
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

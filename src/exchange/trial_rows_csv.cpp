@@ -6,12 +6,12 @@
 #include "config/parameter_reader.h"
 #include "core/json.h"
 #include "document/document.h"
-#include "document/encoding.h"
+#include "document/spellings.h"
 #include "exchange/csv.h"
 #include "exchange/table_numbers.h"
 #include "exchange/trial_rows.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
 using Role = Column::Role;
@@ -24,12 +24,13 @@ std::vector<std::string> texts_of(const CsvRecord& record) {
   return texts;
 }
 
+// How a CSV file is laid out. The layout with the highest score has the most headings that make sense.
 struct Layout {
   char delimiter = ',';
-  std::size_t header = 0;  // its offset; titles and notes may stand above it
+  std::size_t header = 0;  // the header's offset; titles and notes may stand above it
   std::vector<Column> columns;
   std::ptrdiff_t score = 0;
-  bool is_too_wide = false;  // a line was passed over for that
+  bool is_too_wide = false;  // a line was skipped for having too many columns
 };
 
 // The delimiter and the line under which the most headings make sense.
@@ -54,6 +55,7 @@ Layout find_layout(std::string_view text, const Spec& spec) {
   return best;
 }
 
+// Reads the records of a CSV file as trials.
 class RowReader {
  public:
   RowReader(const Source& source, const Spec& spec, Layout layout, Diagnostics& diagnostics)
@@ -97,7 +99,7 @@ class RowReader {
   }
 
  private:
-  // Not a title, a comment, or the header once more.
+  // False for a title, a comment, or a repetition of the header.
   [[nodiscard]] bool is_data(const CsvRecord& record) const {
     const std::string& first = record[0].text;
     const bool is_comment = (first.starts_with("# ") || first.starts_with("```")) && record.size() < header_.size();
@@ -178,7 +180,7 @@ class RowReader {
       const auto refused = [parameter](const Value& value) { return !parameter->from_value(value); };
       if (!std::ranges::all_of(numbers, refused)) {
         std::erase_if(numbers, refused);
-      } else if (Value typed = value_for(*parameter, text); !parameter->is_numeric() && !refused(typed)) {
+      } else if (Value typed = config::value_for(*parameter, text); !parameter->is_numeric() && !refused(typed)) {
         return typed;
       }
       // How pandas writes the value of an inactive parameter.
@@ -200,7 +202,7 @@ class RowReader {
   CsvRecord header_;
   NumberStyle style_;
   Diagnostics& diagnostics_;
-  bool has_read_ = false;  // then the mistakes are reported already
+  bool has_read_ = false;  // the rows were read once, so their mistakes have been reported
 };
 
 }  // namespace
@@ -228,10 +230,4 @@ TrialRows csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnost
   return [reader = std::move(reader)](const RowVisitor& visit) mutable { reader.read(visit); };
 }
 
-std::vector<TrialRow> read_csv_rows(const Source& source, const Spec& spec, Diagnostics& diagnostics) {
-  std::vector<TrialRow> rows;
-  csv_rows(source, spec, diagnostics)([&rows](TrialRow row) { rows.push_back(std::move(row)); });
-  return rows;
-}
-
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

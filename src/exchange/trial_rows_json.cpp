@@ -12,7 +12,7 @@
 #include "exchange/nni_results.h"
 #include "exchange/trial_rows.h"
 
-namespace trimtab::config {
+namespace trimtab::exchange {
 namespace {
 
 using Role = Column::Role;
@@ -35,7 +35,7 @@ void put_parameter(TrialRow& row, const std::string& name, const Value& value, c
   if (!index && value.is_map() && std::ranges::any_of(space.parameters(), lies_within)) {
     for (const auto& [key, inner] : value.as_map()) put_parameter(row, fmt::format("{}.{}", name, key), inner, space);
   } else if (index && value.is_string()) {
-    const Value typed = value_for(space[*index], value.as_string());
+    const Value typed = config::value_for(space[*index], value.as_string());
     row.params.set(name, space[*index].is_numeric() || space[*index].from_value(typed) ? typed : value);
   } else if (!value.is_null() || !index || space[*index].from_value(value)) {
     row.params.set(name, index ? unrounded(space[*index], value) : value);
@@ -156,4 +156,4 @@ TrialRows json_rows(const Source& source, const Spec& spec, Diagnostics& diagnos
   };
 }
 
-}  // namespace trimtab::config
+}  // namespace trimtab::exchange

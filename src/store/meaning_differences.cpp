@@ -121,6 +121,15 @@ void compare_if_set(const std::string& name, const Value& before, const Value& a
   compare(name, before.is_null() ? nullptr : &before, after.is_null() ? nullptr : &after, lines);
 }
 
+// The parameters that have only one value, with that value.
+Value constants_of(const Space& space) {
+  Value constants = Value::map();
+  for (const Parameter& parameter : space.parameters()) {
+    if (parameter.values.size() == 1) constants.set(parameter.name, parameter.values.front());
+  }
+  return constants;
+}
+
 // A parameter that is searched on either side is in each trial's record, so its change misleads nobody.
 void compare_constants(const Space& before, const Space& after, Lines& lines) {
   const Value old_constants = constants_of(before);
@@ -139,11 +148,6 @@ void compare_spellings(const Space& before, const Space& after, Lines& lines) {
     if (const auto index = before.index_of(parameter.name))
       compare_if_set("space." + parameter.name + ".argument", before[*index].argument, parameter.argument, lines);
   }
-}
-
-std::string key_of_ingredient(const std::string& name) {
-  if (name == "patterns" || std::ranges::count(all_protocols(), name, &Protocol::name) > 0) return "metrics." + name;
-  return name == "workers" ? "resources.workers" : name == "image" ? "executor.image" : name;
 }
 
 Lines made_printable(Lines lines) {

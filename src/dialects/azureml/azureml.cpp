@@ -2,35 +2,30 @@
 
 #include <algorithm>
 
-#include "config/pipeline_overrides.h"
+#include "config/overrides.h"
 #include "dialects/azureml/command.h"
 #include "document/document.h"
 #include "document/fields.h"
 #include "os/file.h"
 
-namespace trimtab::config {
-namespace azureml {
+namespace trimtab::dialects::azureml {
 namespace {
-
-bool is_among(const std::string& word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
-}
 
 // Whether --set names a key of the job, as `az ml job create --set` would, and not one of the native form.
 bool is_own_key(const std::vector<std::string>& keys, const Node& root) {
   if (keys[0] == "inputs")
     return keys.size() > 1 && (given(given(&root, "inputs"), keys[1]) != nullptr || root.find("jobs") == nullptr);
-  if (keys.size() > 1 && is_among(keys[0], "limits resources objective")) {
-    return is_among(keys[1],
-                    "max_total_trials max_concurrent_trials timeout trial_timeout instance_count instance_type "
-                    "primary_metric goal");
+  if (keys.size() > 1 && is_listed(keys[0], "limits resources objective")) {
+    return is_listed(keys[1],
+                     "max_total_trials max_concurrent_trials timeout trial_timeout instance_count instance_type "
+                     "primary_metric goal");
   }
-  return is_among(keys[0],
-                  "jobs settings trial search_space sampling_algorithm early_termination command code environment "
-                  "environment_variables compute distribution display_name experiment_name description tags");
+  return is_listed(keys[0],
+                   "jobs settings trial search_space sampling_algorithm early_termination command code environment "
+                   "environment_variables compute distribution display_name experiment_name description tags");
 }
 
-// False for an assignment that is left to the native form.
+// Applies an assignment to the job. False for one that names a key of trimtab's own format instead.
 bool apply_own_override(Node& root, const std::string& assignment, Diagnostics& diagnostics) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos || equals == 0) return false;
@@ -53,7 +48,8 @@ bool apply_own_override(Node& root, const std::string& assignment, Diagnostics& 
     parent = input;
     keys.emplace_back(is_data_input(*input) ? "path" : "default");
   }
-  if (value.is_scalar() && is_among(keys.back(), "path code component")) value = path_argument(value.spelling, at);
+  if (value.is_scalar() && is_listed(keys.back(), "path code component"))
+    value = config::path_argument(value.spelling, at);
   parent->set(keys.back(), std::move(value));
   return true;
 }
@@ -87,7 +83,7 @@ Node translate_pipeline(const Job& root, Bindings& bindings, Context& context) {
   for (const std::string& name : root.type == "pipeline" ? root.output_names() : std::vector<std::string>()) {
     if (auto source = bindings.output_of(root, name, at)) outputs.set(name, std::move(*source));
   }
-  // A count of workers asks for an input without a step's using it.
+  // An input that only gave a count of workers is used by no step, and is dropped.
   Node inputs = bindings.pipeline_inputs();
   std::erase_if(inputs.children, [&steps](const Node& input) {
     return std::ranges::none_of(steps.children, [&input](const Node& step) {
@@ -106,30 +102,31 @@ Node translate_pipeline(const Job& root, Bindings& bindings, Context& context) {
   return native;
 }
 
-}  // namespace
-}  // namespace azureml
-
 bool is_azureml(const Node& root) {
   const auto has = [&root](std::string_view key) { return root.find(key) != nullptr; };
   if (has("space") || has("steps")) return false;
-  if (azureml::word_at(&root, "$schema").find("azureml") != std::string::npos || has("jobs")) return true;
-  if (azureml::is_among(azureml::word_at(&root, "type"), "command sweep pipeline")) return true;
+  if (word_at(&root, "$schema").find("azureml") != std::string::npos || has("jobs")) return true;
+  if (is_listed(word_at(&root, "type"), "command sweep pipeline")) return true;
   return (has("trial") && has("sampling_algorithm")) ||
          (has("command") && !has("objective") && (has("environment") || has("compute")));
 }
 
-Node azureml_to_native(Node root, Translation& translation, Diagnostics& diagnostics) {
+Node azureml_to_native(Node root, config::Translation& translation, Diagnostics& diagnostics) {
   std::erase_if(translation.overrides,
-                [&](const std::string& one) { return azureml::apply_own_override(root, one, diagnostics); });
+                [&](const std::string& one) { return apply_own_override(root, one, diagnostics); });
   name_paths(root);
-  azureml::Context context{diagnostics, translation.folder, os::parent_path(translation.path)};
-  const auto job = azureml::load_jobs(std::move(root), context);
-  azureml::Bindings bindings(*job, context);
-  Node native = job->type == "sweep" ? azureml::translate_command(*job, bindings, context)
-                                     : azureml::translate_pipeline(*job, bindings, context);
-  if (const Node* name = azureml::given(&job->node, "name")) native.children.insert(native.children.begin(), *name);
+  Context context{diagnostics, translation.folder, os::parent_path(translation.path)};
+  const auto job = load_jobs(std::move(root), context);
+  Bindings bindings(*job, context);
+  Node native =
+      job->type == "sweep" ? translate_command(*job, bindings, context) : translate_pipeline(*job, bindings, context);
+  if (const Node* name = given(&job->node, "name")) native.children.insert(native.children.begin(), *name);
   context.warn_of_cloud_settings(job->node);
   return native;
 }
 
-}  // namespace trimtab::config
+}  // namespace
+
+const config::Dialect kDialect{"azureml", is_azureml, azureml_to_native};
+
+}  // namespace trimtab::dialects::azureml

@@ -1,10 +1,9 @@
 #pragma once
-// Azure ML's CLI v2 YAML. A sweep job becomes a sweep; a command job and a pipeline job become pipelines.
 #include "config/dialect.h"
 
-namespace trimtab::config {
+namespace trimtab::dialects::azureml {
 
-bool is_azureml(const Node& root);
-Node azureml_to_native(Node root, Translation& translation, Diagnostics& diagnostics);
+// Azure ML's CLI v2 YAML. A sweep job becomes a sweep; a command job and a pipeline job become pipelines.
+extern const config::Dialect kDialect;
 
-}  // namespace trimtab::config
+}  // namespace trimtab::dialects::azureml

@@ -6,24 +6,9 @@
 
 #include "core/json.h"
 #include "document/fields.h"
-#include "document/spellings.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 namespace {
-
-std::vector<std::string> keys_of(const Node* map) {
-  std::vector<std::string> keys;
-  if (map == nullptr) return keys;
-  for (const Node& child : map->children) keys.push_back(child.key);
-  return keys;
-}
-
-void refuse_unknown(const Position& at, const std::string& owner, std::string_view what, const std::string& name,
-                    const std::vector<std::string>& names, Diagnostics& diagnostics) {
-  diagnostics.error(
-      at, fmt::format("{} has no {} '{}'", owner, what, shortened(name)),
-      names.empty() ? fmt::format("it has no {}s", what) : suggest_name(name, names, fmt::format("its {}s are", what)));
-}
 
 std::string title_of(const Job& job) {
   return job.parent == nullptr ? "the pipeline" : "job '" + shortened(job.node.key) + "'";
@@ -38,8 +23,7 @@ std::string binding_in(const Node& node) {
 }
 
 bool is_data_input(const Node& input) {
-  return input.is_map() &&
-         std::ranges::count(split("number integer boolean string", ' '), word_at(&input, "type")) == 0;
+  return input.is_map() && !is_listed(word_at(&input, "type"), "number integer boolean string");
 }
 
 std::optional<Node> Bindings::input_of(const Job& job, const std::string& name) {
@@ -125,17 +109,14 @@ std::optional<Node> Bindings::follow(const Job& job, const std::string& binding,
   }
   const Job* source = names_input ? job.parent : job.parent->child(parts[2]);
   if (source == nullptr) {
-    refuse_unknown(at, title_of(*job.parent), "job", parts[2], keys_of(given(&job.parent->body(), "jobs")),
+    check_declared(parts[2], keys_in(given(&job.parent->body(), "jobs")), "job", title_of(*job.parent), at,
                    diagnostics);
     return std::nullopt;
   }
   if (names_job && parts[3] == "outputs") return output_of(*source, parts[4], at);
   const std::vector<std::string> names =
-      keys_of(source->declared_inputs() != nullptr ? source->declared_inputs() : given(&source->node, "inputs"));
-  if (std::ranges::count(names, parts.back()) == 0) {
-    refuse_unknown(at, title_of(*source), "input", parts.back(), names, diagnostics);
-    return std::nullopt;
-  }
+      keys_in(source->declared_inputs() != nullptr ? source->declared_inputs() : given(&source->node, "inputs"));
+  if (!check_declared(parts.back(), names, "input", title_of(*source), at, diagnostics)) return std::nullopt;
   if (depth_ > kLongestChain) {
     diagnostics.error(at, fmt::format("the input '{}' is bound to itself, by way of others", shortened(parts.back())),
                       "give one of them a value");
@@ -166,8 +147,8 @@ std::optional<Node> Bindings::output_of(const Job& job, const std::string& name,
     }
   }
   // The root's own outputs need no job behind them.
-  if (job.parent != nullptr) refuse_unknown(at, title_of(job), "output", name, names, context_.diagnostics);
+  if (job.parent != nullptr) check_declared(name, names, "output", title_of(job), at, context_.diagnostics);
   return std::nullopt;
 }
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

@@ -4,9 +4,9 @@
 
 #include "dialects/azureml/job.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 
-// Follows ${{parent...}} through the pipelines, to a value as a native step would write it.
+// Resolves Azure ML's ${{parent...}} bindings, through nested pipelines, to values as a native step would write them.
 class Bindings {
  public:
   Bindings(const Job& root, Context& context) : root_(root), context_(context), inputs_(empty_map(root.node.at)) {}
@@ -17,7 +17,7 @@ class Bindings {
   std::optional<Node> follow(const Job& job, const std::string& binding, const Position& at);
   std::optional<Node> output_of(const Job& job, const std::string& name, const Position& at);
 
-  // Those of the root pipeline's inputs that were asked for.
+  // The root pipeline's inputs that bindings have led to so far.
   [[nodiscard]] const Node& pipeline_inputs() const { return inputs_; }
 
  private:
@@ -36,4 +36,4 @@ std::string binding_in(const Node& node);
 // Whether an input's or a declaration's value is a path.
 bool is_data_input(const Node& input);
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

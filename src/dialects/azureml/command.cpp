@@ -8,13 +8,12 @@
 #include "dialects/azureml/sweep.h"
 #include "document/fields.h"
 #include "document/paths.h"
-#include "document/spellings.h"
 #include "os/file.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 namespace {
 
-// Azure ML runs commands with bash. The others can do with sh where a machine has no bash.
+// Azure ML runs commands with bash. A command without any sign of bash is left to sh, which every machine has.
 bool needs_bash(std::string_view command) {
   const std::vector<std::string> signs =
       split("[[ |source |pipefail|&>|<(|>(|<<<|$'|=(| == |pushd |echo -e|function |..|{,|declare |shopt ", '|');
@@ -24,6 +23,7 @@ bool needs_bash(std::string_view command) {
   });
 }
 
+// Builds the native step for one command job or sweep job.
 class CommandTranslator {
  public:
   CommandTranslator(const Job& job, Bindings& bindings, Context& context)
@@ -75,7 +75,7 @@ class CommandTranslator {
     }
   }
 
-  // Asked only for those that are used, so that the pipeline's other inputs need no value.
+  // Only inputs that are used are resolved, so that the pipeline's other inputs need no value.
   const std::optional<Node>& value_of(const std::string& name) {
     if (!values_.contains(name)) values_[name] = bindings_.input_of(job_, name);
     return values_[name];
@@ -173,12 +173,11 @@ class CommandTranslator {
     native_.set("code", std::move(path));
   }
 
-  // Only the plain case, where the command starts with an interpreter and its script.
+  // Reports a missing script, but only where the command starts with an interpreter and its script.
   void check_script(const std::string& code_folder) {
     std::vector<std::string> words = split(texts_.substr(0, texts_.find('\n')), ' ');
     std::erase(words, "");
-    if (words.size() < 2 || !os::is_directory(code_folder) ||
-        std::ranges::count(split("python python3 bash sh Rscript", ' '), words[0]) == 0)
+    if (words.size() < 2 || !os::is_directory(code_folder) || !is_listed(words[0], "python python3 bash sh Rscript"))
       return;
     const std::string& script = words[1];
     if (script.starts_with('-') || script.find_first_of("$'\"`*?~;&|<>\\") != std::string::npos ||
@@ -271,9 +270,9 @@ class CommandTranslator {
   Diagnostics& diagnostics_;
   const Node* space_;
   Node native_;
-  std::vector<std::string> names_;  // of its inputs
+  std::vector<std::string> names_;  // of the job's inputs
   std::map<std::string, std::optional<Node>> values_;
-  std::string texts_;  // its command and variables, rewritten
+  std::string texts_;  // the job's command and variables, rewritten
 };
 
 }  // namespace
@@ -282,4 +281,4 @@ Node translate_command(const Job& job, Bindings& bindings, Context& context) {
   return CommandTranslator(job, bindings, context).translate();
 }
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "document/encoding.h"
+#include "document/spellings.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 
 void Context::check_keys(const Node& map, std::string_view used, std::string_view for_cloud) {
   const std::vector<std::string> cloud = split(for_cloud, ' ');
@@ -37,11 +37,6 @@ void Context::warn_of_cloud_settings(const Node& root) {
       "commands run on this machine with the software that it has, unless --set executor=... says otherwise");
 }
 
-const Node* given(const Node* map, std::string_view key) {
-  const Node* node = map != nullptr ? map->find(key) : nullptr;
-  return node != nullptr && !node->is_null() ? node : nullptr;
-}
-
 const Node* required(const Node& map, std::string_view key, std::string hint, Diagnostics& diagnostics) {
   const Node* node = given(&map, key);
   if (node == nullptr) {
@@ -60,4 +55,4 @@ Node literal_node(const Node& literal) {
   return literal.scalar.is_bool() ? text_node(literal.scalar.as_bool() ? "True" : "False", literal.at) : literal;
 }
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

@@ -4,26 +4,24 @@
 #include <string_view>
 #include <vector>
 
-#include "document/diagnostics.h"
-#include "document/node_making.h"
+#include "dialects/native_nodes.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 
+// The state of one file's translation.
 struct Context {
   Diagnostics& diagnostics;
-  std::string folder;            // absolute: that of the file that the user named
-  std::string shown_folder;      // the same, as the user gave it
+  std::string folder;            // the absolute folder of the file that the user named
+  std::string shown_folder;      // the same folder, as the user wrote it
   std::vector<Node> cloud_only;  // settings that have no effect here, for one warning
 
-  // Each list holds words apart by spaces. A key in neither is an error if it looks like a slip, and else a warning,
-  // since Azure ML keeps adding keys.
+  // Both lists hold keys separated by spaces. A key in neither is an error if it looks like a misspelling, and else a
+  // warning, since Azure ML keeps adding keys.
   void check_keys(const Node& map, std::string_view used, std::string_view for_cloud = "");
   void warn_of_cloud_settings(const Node& root);
 };
 
-// Null when the map, or the key, or its value is absent.
-const Node* given(const Node* map, std::string_view key);
-// The same, reporting the absence.
+// The value under the key. Null, and an error, when it is absent.
 const Node* required(const Node& map, std::string_view key, std::string hint, Diagnostics& diagnostics);
 // The scalar under the key in lower case; empty when there is none.
 std::string word_at(const Node* map, std::string_view key);
@@ -31,4 +29,4 @@ std::string word_at(const Node* map, std::string_view key);
 // A literal as Azure ML spells it on a command line, which for a boolean is Python's way.
 Node literal_node(const Node& literal);
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

@@ -11,7 +11,7 @@
 #include "document/paths.h"
 #include "os/file.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 namespace {
 
 constexpr std::string_view kCommonKeys =
@@ -19,6 +19,11 @@ constexpr std::string_view kCommonKeys =
     "is_deterministic ";
 constexpr std::string_view kCommandKeys = "command code environment_variables distribution resources limits ";
 constexpr std::string_view kCloudKeys = "compute environment identity services queue_settings retry_settings";
+
+// A URL, or one of Azure ML's names for data and components, such as azureml:iris:1.
+bool is_address(std::string_view text) {
+  return text.find("://") != std::string_view::npos || text.starts_with("azureml:");
+}
 
 class JobLoader {
  public:
@@ -46,7 +51,7 @@ class JobLoader {
   }
 
  private:
-  // A component that names itself, directly or not, would never end.
+  // Bounds the number and the depth of jobs, since a component may name itself, directly or not.
   bool has_room(const Job& job) {
     constexpr int kMostJobs = 4000;
     constexpr int kDeepest = 12;
@@ -166,9 +171,9 @@ Node rebased_path(const Node& path, const std::string& folder) {
     text = parts.empty() || parts == std::vector<std::string>{""} ? "." : join(parts, "/");
   }
   Node rebased = path.is_scalar() ? text_node(text, path.at) : path;
-  // What a component's file calls it would be of no use with --set.
+  // Messages name the key for --set, where a key within a component's file would be of no use.
   if (folder.empty()) rebased.path = path.path;
   return rebased;
 }
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

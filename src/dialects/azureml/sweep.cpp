@@ -5,11 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "document/encoding.h"
 #include "document/fields.h"
-#include "document/spellings.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 namespace {
 
 // Reads a word in any case. Empty, and an error, unless it is one of `words`.
@@ -26,6 +24,7 @@ void copy_key(const Node& from, std::string_view key, Node& to, std::string_view
   if (const Node* node = given(&from, key)) to.set(native_key, *node);
 }
 
+// Translates one entry of `search_space` into a native parameter.
 class DistributionReader {
  public:
   DistributionReader(const Node& definition, Context& context)
@@ -254,4 +253,4 @@ void translate_sweep(const Node& job, Node& native, Context& context) {
   translate_limits(job, native, context);
 }
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

@@ -1,9 +1,9 @@
 #pragma once
 #include "dialects/azureml/context.h"
 
-namespace trimtab::config::azureml {
+namespace trimtab::dialects::azureml {
 
 // Gives `native` the space, objective, searcher, scheduler and limits of a sweep job.
 void translate_sweep(const Node& job, Node& native, Context& context);
 
-}  // namespace trimtab::config::azureml
+}  // namespace trimtab::dialects::azureml

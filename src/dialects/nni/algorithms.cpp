@@ -8,9 +8,8 @@
 
 #include "dialects/nni/space.h"
 #include "document/fields.h"
-#include "document/spellings.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::dialects::nni {
 namespace {
 
 constexpr const char* kBudget = "TRIAL_BUDGET";
@@ -18,55 +17,55 @@ constexpr const char* kBudget = "TRIAL_BUDGET";
 // The `classArgs` of a built-in algorithm, on their way into a searcher's or scheduler's options.
 class ClassArgs {
  public:
-  ClassArgs(const Node* map, Reading& reading)
-      : map_(expect_map(map, "{optimize_mode: maximize}", reading.diagnostics) ? map : nullptr), reading_(reading) {}
+  ClassArgs(const Node* map, Translator& translator)
+      : map_(expect_map(map, "{optimize_mode: maximize}", translator.diagnostics) ? map : nullptr),
+        translator_(translator) {}
 
   const Node* take(std::string_view name) {
     asked_.emplace_back(name);
-    const Node* node = map_ != nullptr ? map_->find(name) : nullptr;
-    return node != nullptr && !node->is_null() ? node : nullptr;
+    return given(map_, name);
   }
 
   void ignore(std::string_view names) {
     for (const std::string& name : split(names, ' ')) {
-      if (const Node* node = name.empty() ? nullptr : take(name)) reading_.idle.push_back(node);
+      if (const Node* node = name.empty() ? nullptr : take(name)) translator_.ineffective.push_back(node);
     }
   }
 
-  // What lies beyond the range of our algorithm counts as its nearest end.
+  // A value outside the range that our algorithm takes is replaced by the nearest end of that range.
   Value count(std::string_view name, std::int64_t least) {
     const Node* node = take(name);
-    const auto given = reading_.integer(node, 0);
+    const auto given = translator_.integer(node, 0);
     return given ? counted_as(*node, *given, std::max(*given, least)) : Value();
   }
   Value share(std::string_view name, double most = 1, double most_in_nni = 1) {
     const Node* node = take(name);
-    const auto given = reading_.number(node, 0, most_in_nni);
+    const auto given = translator_.number(node, 0, most_in_nni);
     return given ? counted_as(*node, *given, std::min(*given, most)) : Value();
   }
-  std::optional<bool> flag(std::string_view name) { return read_flag(take(name), reading_.diagnostics); }
+  std::optional<bool> flag(std::string_view name) { return read_flag(take(name), translator_.diagnostics); }
 
   // NNI loads a config with an unknown argument, and fails when it runs.
   void finish() {
     for (const Node& child : map_ != nullptr ? std::span(map_->children) : std::span<const Node>()) {
       if (std::ranges::count(asked_, child.key) > 0) continue;
-      reading_.diagnostics.missing(child.key_at, fmt::format("this algorithm takes no '{}'", child.path),
-                                   suggest_name(child.key, asked_, "it takes"));
+      translator_.diagnostics.missing(child.key_at, fmt::format("this algorithm takes no '{}'", child.path),
+                                      suggest_name(child.key, asked_, "it takes"));
     }
   }
 
-  Reading& reading() { return reading_; }
+  Translator& translator() { return translator_; }
 
  private:
   Value counted_as(const Node& node, const Value& given, const Value& used) {
     if (given != used)
-      reading_.diagnostics.warn(node.key_at,
-                                fmt::format("'{}' counts as {}", node.path, format_number(used.as_number())));
+      translator_.diagnostics.warn(node.key_at,
+                                   fmt::format("'{}' counts as {}", node.path, format_number(used.as_number())));
     return used;
   }
 
   const Node* map_;
-  Reading& reading_;
+  Translator& translator_;
   std::vector<std::string> asked_;
 };
 
@@ -79,7 +78,7 @@ Value component(std::string_view name, std::initializer_list<Member> options = {
 }
 
 Value tpe(ClassArgs& args) {
-  ClassArgs inner(args.take("tpe_args"), args.reading());
+  ClassArgs inner(args.take("tpe_args"), args.translator());
   Value search = component(
       "tpe", {{"startup_trials", inner.count("n_startup_jobs", 1)}, {"candidates", inner.count("n_ei_candidates", 1)}});
   inner.ignore("constant_liar_type linear_forgetting prior_weight gamma");
@@ -99,22 +98,22 @@ Value pbt(ClassArgs& args) {
   const Value population = args.count("population_size", 2);
   return component("generations", {{"population", population.is_null() ? 10 : population},
                                    {"fraction", args.share("fraction", 0.5)},
-                                   {"perturb", args.reading().number(args.take("factor"), 0, 100)},
+                                   {"perturb", args.translator().number(args.take("factor"), 0, 100)},
                                    {"resample", args.share("resample_probability")}});
 }
 
 // Puts the budgets of the rungs into the space.
 Value brackets(ClassArgs& args, double least, double most, Value search) {
   constexpr double kGuard = 1e-6;
-  Reading& reading = args.reading();
-  const double eta = reading.number(args.take("eta"), 1.1, 1000).value_or(3);
+  Translator& translator = args.translator();
+  const double eta = translator.number(args.take("eta"), 1.1, 1000).value_or(3);
   Value::List budgets;
   for (auto rung = static_cast<int>(std::floor((std::log(std::max(most / least, 1.0)) / std::log(eta)) + kGuard));
        rung >= 0; --rung) {
     const Value budget = std::llround(std::floor((most * std::pow(eta, -rung)) + kGuard));
     if (budgets.empty() || budgets.back() != budget) budgets.push_back(budget);
   }
-  if (Node* space = reading.native.find("space")) space->set(kBudget, derived_node(budgets, *space));
+  if (Node* space = translator.native.find("space")) space->set(kBudget, derived_node(budgets, *space));
   search.set("budget", kBudget);
   search.set("reduction_factor", eta == std::round(eta) ? Value(std::llround(eta)) : Value(eta));
   return search;
@@ -123,16 +122,16 @@ Value brackets(ClassArgs& args, double least, double most, Value search) {
 constexpr double kLargestBudget = 1e12;
 
 Value hyperband(ClassArgs& args) {
-  const auto mode = read_word(args.take("exec_mode"), {"parallelism", "serial"}, args.reading().diagnostics);
-  return brackets(args, 1, args.reading().number(args.take("R"), 1, kLargestBudget).value_or(60),
+  const auto mode = config::read_word(args.take("exec_mode"), {"parallelism", "serial"}, args.translator().diagnostics);
+  return brackets(args, 1, args.translator().number(args.take("R"), 1, kLargestBudget).value_or(60),
                   component("brackets", {{"serial", mode == "serial" ? Value(true) : Value()}}));
 }
 
 Value bohb(ClassArgs& args) {
-  Reading& reading = args.reading();
-  const double least = reading.number(args.take("min_budget"), 0, kLargestBudget).value_or(1);
-  const double most = reading.number(args.take("max_budget"), std::max(least, 1.0), kLargestBudget).value_or(3);
-  const auto top = reading.number(args.take("top_n_percent"), 1, 99);
+  Translator& translator = args.translator();
+  const double least = translator.number(args.take("min_budget"), 0, kLargestBudget).value_or(1);
+  const double most = translator.number(args.take("max_budget"), std::max(least, 1.0), kLargestBudget).value_or(3);
+  const auto top = translator.number(args.take("top_n_percent"), 1, 99);
   return brackets(args, std::max(least, 1.0), most,
                   component("brackets", {{"model", true},
                                          {"serial", true},
@@ -143,13 +142,13 @@ Value bohb(ClassArgs& args) {
 
 // Each option of the one choice is a whole parameter set.
 Value batch(ClassArgs& args) {
-  Reading& reading = args.reading();
-  if (reading.space == nullptr) return component("grid");
-  const Node* choice = reading.space->children.size() == 1 ? reading.space->children.data() : nullptr;
+  Translator& translator = args.translator();
+  if (translator.space == nullptr) return component("grid");
+  const Node* choice = translator.space->children.size() == 1 ? translator.space->children.data() : nullptr;
   const Node* options = choice != nullptr && choice->value()["_type"] == "choice" ? choice->find("_value") : nullptr;
   if (options == nullptr || !options->is_list() || !std::ranges::all_of(options->children, &Node::is_map)) {
-    reading.diagnostics.error(
-        reading.space->at, "the Batch tuner needs a search space of one choice, whose options are maps",
+    translator.diagnostics.error(
+        translator.space->at, "the Batch tuner needs a search space of one choice, whose options are maps",
         "write it like {sets: {_type: choice, _value: [{lr: 0.1}, {lr: 0.01}]}}, or use GridSearch");
     return component("grid");
   }
@@ -159,9 +158,9 @@ Value batch(ClassArgs& args) {
     points.push_back(Value::map({{choice->key, option.value()}}));
     if (std::ranges::count(distinct, option.value()) == 0) distinct.push_back(option.value());
   }
-  // In place of its translation, since a `_name` in the options makes no nested choice here.
+  // This replaces the translated space, since a `_name` in the options makes no nested choice here.
   const Value spread = Value::map({{"type", "choice"}, {"values", distinct}, {"spread", true}});
-  reading.put("space", Value::map({{choice->key, spread}}), *reading.space);
+  translator.put("space", Value::map({{choice->key, spread}}), *translator.space);
   return distinct.size() == points.size() ? component("grid")
                                           : component("list", {{"points", points}, {"repeats", true}});
 }
@@ -176,20 +175,21 @@ Value curve(ClassArgs& args) {
                              {"threshold", either(args.share("threshold", 1, 9999), 0.95)}});
 }
 
+// One of NNI's built-in algorithms, and how its arguments become one of our searchers or schedulers.
 struct Builtin {
-  std::string_view name;  // it may also be written with "Tuner" after it
-  std::string_view goal;  // its default; empty where it takes no notice of results
-  std::string_view idle;  // arguments that have no effect here
+  std::string_view name;         // it may also be written with "Tuner" after it
+  std::string_view goal;         // its default; empty where it takes no notice of results
+  std::string_view ineffective;  // arguments that have no effect here
   Value (*translate)(ClassArgs&);
 };
 
-constexpr std::string_view kLiars = "parallel_optimize constant_liar_type";
+constexpr std::string_view kConstantLiarArguments = "parallel_optimize constant_liar_type";
 
 // clang-format off
 constexpr std::array<Builtin, 14> kTuners = {{
-    {"TPE", "minimize", kLiars, tpe},
-    {"TPE_legacy", "minimize", kLiars, tpe},
-    {"Anneal", "minimize", kLiars, [](ClassArgs&) { return component("anneal"); }},
+    {"TPE", "minimize", kConstantLiarArguments, tpe},
+    {"TPE_legacy", "minimize", kConstantLiarArguments, tpe},
+    {"Anneal", "minimize", kConstantLiarArguments, [](ClassArgs&) { return component("anneal"); }},
     {"Random", "", "", [](ClassArgs&) { return component("random"); }},
     {"GridSearch", "", "", [](ClassArgs&) { return component("grid", {{"refine", true}}); }},
     {"Batch", "", "", batch},
@@ -217,14 +217,14 @@ constexpr std::array<Builtin, 2> kAssessors = {{
 // The section `tuner`, `advisor` or `assessor`.
 class Algorithm {
  public:
-  Algorithm(const Node& section, std::string_view v1_name_key, Reading& reading)
-      : section_(section), reading_(reading) {
-    Fields fields(&section, reading);
+  Algorithm(const Node& section, std::string_view v1_name_key, Translator& translator)
+      : section_(section), translator_(translator) {
+    Fields fields(&section, translator);
     name_ = fields.take("name", v1_name_key);
     class_name_ = fields.take("className");
     folder_ = fields.take("codeDirectory", "codeDir");
     args_ = fields.take("classArgs");
-    if (reading.is_v1) {
+    if (translator.is_v1) {
       file_ = fields.take("classFileName");
       gpus = fields.take("gpuIndices");
       fields.ignore("includeIntermediateResults gpuNum");
@@ -232,11 +232,10 @@ class Algorithm {
     if (class_name_ == nullptr)
       fields.require("name", v1_name_key, "name a built-in algorithm, or give your own as 'className'");
     for (const Node* unused : {class_name_, file_, folder_}) {
-      if (name_ != nullptr && unused != nullptr) reading.idle.push_back(unused);
+      if (name_ != nullptr && unused != nullptr) translator.ineffective.push_back(unused);
     }
     fields.finish();
-    given_goal_ = args_ != nullptr ? args_->find("optimize_mode") : nullptr;
-    if (given_goal_ != nullptr && given_goal_->is_null()) given_goal_ = nullptr;
+    given_goal_ = given(args_, "optimize_mode");
   }
 
   [[nodiscard]] bool is_users_own() const { return name_ == nullptr && class_name_ != nullptr; }
@@ -246,27 +245,27 @@ class Algorithm {
     if (is_users_own()) return users_own();
     const Builtin* builtin = find(builtins);
     if (builtin == nullptr) return {};
-    ClassArgs args(args_, reading_);
-    goal = read_word(args.take("optimize_mode"), {"maximize", "minimize"}, reading_.diagnostics)
+    ClassArgs args(args_, translator_);
+    goal = config::read_word(args.take("optimize_mode"), {"maximize", "minimize"}, translator_.diagnostics)
                .value_or(std::string(builtin->goal));
     if (const Node* seed = builtins.size() == kTuners.size() ? args.take("seed") : nullptr)
-      reading_.put("seed", reading_.integer(seed, 0), *seed);
+      translator_.put("seed", translator_.integer(seed, 0), *seed);
     Value made = builtin->translate(args);
-    args.ignore(builtin->idle);
+    args.ignore(builtin->ineffective);
     args.finish();
     if (builtin->name == "DNGO") {
-      reading_.diagnostics.warn(name_->at,
-                                "DNGO is run as the searcher 'gp', with a Gaussian process in place of its network");
+      translator_.diagnostics.warn(name_->at,
+                                   "DNGO is run as the searcher 'gp', with a Gaussian process in place of its network");
     }
     return made;
   }
 
-  std::string goal;  // empty where it has none
+  std::string goal;  // empty if the algorithm takes no notice of results
   const Node* gpus = nullptr;
 
  private:
   const Builtin* find(std::span<const Builtin> builtins) {
-    const auto given = read_text(name_, reading_.diagnostics);
+    const auto given = read_text(name_, translator_.diagnostics);
     if (!given) return nullptr;
     std::string name = folded(*given);
     if (name.ends_with("tuner")) name.resize(name.size() - std::string_view("tuner").size());
@@ -276,11 +275,11 @@ class Algorithm {
       names.emplace_back(builtin.name);
     }
     if (name == "ppo" || name == "networkmorphism" || name == "regularizedevolution") {
-      reading_.diagnostics.error(name_->at,
-                                 fmt::format("{} is for architecture search, which trimtab does not do", *given),
-                                 "trimtab takes over NNI's hyperparameter tuning only");
+      translator_.diagnostics.error(name_->at,
+                                    fmt::format("{} is for architecture search, which trimtab does not do", *given),
+                                    "trimtab takes over NNI's hyperparameter tuning only");
     } else {
-      reading_.diagnostics.missing(
+      translator_.diagnostics.missing(
           name_->at, fmt::format("there is no built-in {} {}", section_.key, found(*name_)),
           suggest_name(*given, names, "give one that you registered by its 'className', or choose from"));
     }
@@ -288,29 +287,29 @@ class Algorithm {
   }
 
   Value users_own() {
-    std::string name = read_text(class_name_, reading_.diagnostics).value_or("");
-    if (auto file = read_text(file_, reading_.diagnostics)) {
+    std::string name = read_text(class_name_, translator_.diagnostics).value_or("");
+    if (auto file = read_text(file_, translator_.diagnostics)) {
       std::ranges::replace(*file, '/', '.');
       name = file->substr(0, file->rfind(".py")) + "." + name;
     }
     if (const std::size_t dot = name.rfind('.'); dot != std::string::npos) {
       name[dot] = ':';
     } else {
-      reading_.diagnostics.missing(
+      translator_.diagnostics.missing(
           class_name_->at, fmt::format("'{}' does not name the class's module", class_name_->path),
-          reading_.is_v1 ? "add classFileName: my_tuner.py" : "write it like my_tuner.MyTuner");
+          translator_.is_v1 ? "add classFileName: my_tuner.py" : "write it like my_tuner.MyTuner");
       name = "module:" + name;
     }
     if (given_goal_ != nullptr && (given_goal_->spelling == "maximize" || given_goal_->spelling == "minimize"))
       goal = given_goal_->spelling;
     Value made = Value::map({{"python", name}});
-    if (const auto folder = reading_.path(folder_)) made.set("path", *folder);
-    if (expect_map(args_, "{name: value}", reading_.diagnostics)) made.set("args", args_->value());
+    if (const auto folder = translator_.path(folder_)) made.set("path", *folder);
+    if (expect_map(args_, "{name: value}", translator_.diagnostics)) made.set("args", args_->value());
     return made;
   }
 
   const Node& section_;
-  Reading& reading_;
+  Translator& translator_;
   const Node* name_ = nullptr;
   const Node* class_name_ = nullptr;
   const Node* file_ = nullptr;
@@ -326,20 +325,20 @@ Node space_for_own_tuner(const Node& space) {
   return own.error_count() == 0 ? native : empty_map(space.at);
 }
 
-Value read_tuner(Algorithm& tuner, const Node* gpus, Reading& reading) {
-  const Node* space = reading.space;
+Value read_tuner(Algorithm& tuner, const Node* gpus, Translator& translator) {
+  const Node* space = translator.space;
   if (space != nullptr && space->children.empty() && !tuner.is_users_own()) {
-    reading.diagnostics.error(space->at, "the search space is empty, so there is nothing to tune",
-                              "write it like {lr: {_type: uniform, _value: [0, 1]}}");
-    reading.space = space = nullptr;
+    translator.diagnostics.error(space->at, "the search space is empty, so there is nothing to tune",
+                                 "write it like {lr: {_type: uniform, _value: [0, 1]}}");
+    translator.space = space = nullptr;
   }
   if (space != nullptr)
-    reading.native.set(
-        "space", tuner.is_users_own() ? space_for_own_tuner(*space) : translate_space(*space, reading.diagnostics));
+    translator.native.set(
+        "space", tuner.is_users_own() ? space_for_own_tuner(*space) : translate_space(*space, translator.diagnostics));
   Value search = tuner.translate(kTuners);
   if (tuner.is_users_own() && space != nullptr) search.set("space", space->value());
-  if (gpus != nullptr && !tuner.is_users_own()) reading.idle.push_back(gpus);
-  if (const Value indices = reading.gpu_indices(gpus); !indices.is_null() && tuner.is_users_own())
+  if (gpus != nullptr && !tuner.is_users_own()) translator.ineffective.push_back(gpus);
+  if (const Value indices = translator.gpu_indices(gpus); !indices.is_null() && tuner.is_users_own())
     search.set("gpus", indices);
   return search;
 }
@@ -350,7 +349,7 @@ Value shortest(const Value& component) {
 
 }  // namespace
 
-void translate_algorithms(Fields& top, Reading& reading) {
+void translate_algorithms(Fields& top, Translator& translator) {
   // A config that NNI's Python API wrote names what it lacks `_none_`, and people leave it empty.
   const auto take = [&top](std::string_view key) {
     const Node* node = top.take(key);
@@ -363,37 +362,38 @@ void translate_algorithms(Fields& top, Reading& reading) {
   const Node* assessing = take("assessor");
   const Node* gpus = top.take("tunerGpuIndices");
   if (advisor != nullptr && take("tuner") != nullptr)
-    reading.diagnostics.error(advisor->key_at, "there is both a tuner and an advisor", "keep one of the two");
+    translator.diagnostics.error(advisor->key_at, "there is both a tuner and an advisor", "keep one of the two");
   if (section == nullptr) return;
 
-  Algorithm tuner(*section, advisor != nullptr ? "builtinAdvisorName" : "builtinTunerName", reading);
-  const Value search = read_tuner(tuner, gpus != nullptr ? gpus : tuner.gpus, reading);
-  reading.put("search", shortest(search), *section);
+  Algorithm tuner(*section, advisor != nullptr ? "builtinAdvisorName" : "builtinTunerName", translator);
+  const Value search = read_tuner(tuner, gpus != nullptr ? gpus : tuner.gpus, translator);
+  translator.put("search", shortest(search), *section);
   std::string goal = tuner.goal;
   if (assessing != nullptr && search["name"] == "brackets") {
-    reading.idle.push_back(assessing);
+    translator.ineffective.push_back(assessing);
   } else if (assessing != nullptr) {
-    Algorithm assessor(*assessing, "builtinAssessorName", reading);
+    Algorithm assessor(*assessing, "builtinAssessorName", translator);
     Value scheduler = assessor.translate(kAssessors);
     if (goal.empty()) goal = assessor.goal;
     if (!scheduler.is_null() && !assessor.is_users_own() && assessor.goal != goal) {
       scheduler.set("goal", assessor.goal);
-      reading.diagnostics.warn(
+      translator.diagnostics.warn(
           assessing->key_at,
           fmt::format("the assessor is to {} the intermediate results, and the tuner to {} the final one",
                       assessor.goal, goal),
           "if they are one quantity, give both the same 'optimize_mode'");
     }
-    reading.put("scheduler", shortest(scheduler), *assessing);
+    translator.put("scheduler", shortest(scheduler), *assessing);
   }
   if (goal.empty() && !search.is_null()) {
-    reading.diagnostics.warn(section->key_at,
-                             "nothing says whether results are to be high or low, so the highest counts as the best",
-                             "for the lowest, add --set objective.goal=minimize");
+    translator.diagnostics.warn(section->key_at,
+                                "nothing says whether results are to be high or low, so the highest counts as the best",
+                                "for the lowest, add --set objective.goal=minimize");
   }
-  reading.put("objective",
-              Value::map({{"metric", kDefaultMetric}, {"goal", goal.empty() ? "maximize" : goal}, {"passes", "last"}}),
-              *section);
+  translator.put(
+      "objective",
+      Value::map({{"metric", kDefaultMetric}, {"goal", goal.empty() ? "maximize" : goal}, {"passes", "last"}}),
+      *section);
 }
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::dialects::nni

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "config/native.h"
+#include "config/load.h"
+#include "core/config_keys.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "dialects/nni/algorithms.h"
@@ -16,14 +17,11 @@
 #include "document/paths.h"
 #include "os/file.h"
 
-namespace trimtab::config {
-namespace nni {
+namespace trimtab::dialects::nni {
 namespace {
 
 bool has_any(const Node& root, std::string_view folded_names) {
-  const std::vector<std::string> names = split(folded_names, ' ');
-  return std::ranges::any_of(root.children,
-                             [&](const Node& one) { return std::ranges::count(names, folded(one.key)) > 0; });
+  return std::ranges::any_of(root.children, [&](const Node& one) { return is_listed(folded(one.key), folded_names); });
 }
 
 bool is_lone_space(const Node& root) {
@@ -39,34 +37,34 @@ void type_scalars(Node& root) {
   }
 }
 
-// Null when there is none to read.
-std::optional<Node> read_space_file(const Node& setting, Reading& reading) {
-  const auto given = read_text(&setting, reading.diagnostics);
+// Nullopt, and an error, when the file cannot be read.
+std::optional<Node> read_space_file(const Node& setting, Translator& translator) {
+  const auto given = read_text(&setting, translator.diagnostics);
   Diagnostics own;
-  const auto path = Reading{reading.translation, own}.path(given ? &setting : nullptr);
+  const auto path = Translator{translator.translation, own}.path(given ? &setting : nullptr);
   if (!path) return std::nullopt;
-  const auto text = try_read_document_file(os::absolute_path(*path, reading.translation.folder));
+  const auto text = try_read_document_file(os::absolute_path(*path, translator.translation.folder));
   if (!text) {
-    refuse(setting, "a file that can be read", "a relative path starts at " + reading.translation.folder,
-           reading.diagnostics);
+    refuse(setting, "a file that can be read", "a relative path starts at " + translator.translation.folder,
+           translator.diagnostics);
     return std::nullopt;
   }
-  const std::string folder = os::parent_path(reading.translation.path);
-  auto space =
-      read_document(folder == "." || path->starts_with('/') ? *path : folder + "/" + *path, *text, reading.diagnostics);
+  const std::string folder = os::parent_path(translator.translation.path);
+  auto space = read_document(folder == "." || path->starts_with('/') ? *path : folder + "/" + *path, *text,
+                             translator.diagnostics);
   if (!space) return std::nullopt;
   type_scalars(*space);
   name_paths(*space);
   return space;
 }
 
-std::optional<Node> read_space(Fields& top, Reading& reading) {
+std::optional<Node> read_space(Fields& top, Translator& translator) {
   const Node* file = top.take("searchSpaceFile", "searchSpacePath");
   const Node* written = top.take("searchSpace");
   std::optional<Node> space;
   if (file != nullptr) {
-    if (written != nullptr) reading.idle.push_back(written);
-    space = read_space_file(*file, reading);
+    if (written != nullptr) translator.ineffective.push_back(written);
+    space = read_space_file(*file, translator);
   } else if (written != nullptr) {
     space = *written;
   } else {
@@ -74,14 +72,15 @@ std::optional<Node> read_space(Fields& top, Reading& reading) {
                 "name the file with the search space, or write it under 'searchSpace'");
   }
   if (space && !space->is_map()) {
-    reading.diagnostics.error(space->at, fmt::format("a search space is a map of parameters (found {})", found(*space)),
-                              "write it like {lr: {_type: uniform, _value: [0, 1]}}");
+    translator.diagnostics.error(space->at,
+                                 fmt::format("a search space is a map of parameters (found {})", found(*space)),
+                                 "write it like {lr: {_type: uniform, _value: [0, 1]}}");
     return std::nullopt;
   }
   return space;
 }
 
-// False when the rest of the file would only add confusing errors.
+// Reports a config for more than hyperparameter tuning. The rest of such a file would only add confusing errors.
 bool is_in_scope(const Node& root, Diagnostics& diagnostics) {
   const std::size_t before = diagnostics.error_count();
   const auto refuse_if_set = [&](std::string_view names, std::string_view what, const char* hint) {
@@ -112,103 +111,110 @@ Value written_duration(std::optional<std::int64_t> seconds) {
   return *seconds % 3600 == 0 ? fmt::format("{}h", *seconds / 3600) : fmt::format("{}m", *seconds / 60);
 }
 
-void translate_limits(Fields& top, Reading& reading) {
+void translate_limits(Fields& top, Translator& translator) {
   const Node* trials = top.take("maxTrialNumber", "maxTrialNum");
-  reading.put("limits.trials", trials != nullptr ? Value(reading.integer(trials, 1)) : "none",
-              trials != nullptr ? *trials : *top.node());
+  translator.put("limits.trials", trials != nullptr ? Value(translator.integer(trials, 1)) : "none",
+                 trials != nullptr ? *trials : *top.node());
   if (const Node* node =
           top.require("trialConcurrency", "", "say how many trials run at once, as in trialConcurrency: 1"))
-    reading.put("limits.concurrency", reading.integer(node, 1), *node);
+    translator.put("limits.concurrency", translator.integer(node, 1), *node);
   if (const Node* node = top.take("maxExperimentDuration", "maxExecDuration")) {
-    reading.put("limits.time", written_duration(reading.duration(node)), *node);
-    reading.put("limits.drain", true, *node);
+    translator.put("limits.time", written_duration(translator.duration(node)), *node);
+    translator.put("limits.drain", true, *node);
   }
   if (const Node* node = top.take("maxTrialDuration"))
-    reading.put("limits.trial_time", written_duration(reading.duration(node)), *node);
+    translator.put("limits.trial_time", written_duration(translator.duration(node)), *node);
 }
 
 // NNI names its folders by ids, so its users have had no need to quote them.
-void warn_of_unquoted_folders(const Node& name, Reading& reading) {
-  const Node* command = reading.native.find("command");
+void warn_of_unquoted_folders(const Node& name, Translator& translator) {
+  const Node* command = translator.native.find("command");
   if (command == nullptr || trim(name.spelling).find(' ') == std::string::npos) return;
   const std::string& line = command->is_list() ? command->children.back().spelling : command->spelling;
   const bool names_folder =
       line.find("NNI_OUTPUT_DIR") != std::string::npos || line.find("NNI_SYS_DIR") != std::string::npos;
   if (!names_folder || line.find('"') != std::string::npos) return;
-  reading.diagnostics.warn(name.at, "under `trimtab run` this name, with its space, is part of the trials' folders",
-                           R"(write "$NNI_OUTPUT_DIR" in quotes in the command, or give --dir)");
+  translator.diagnostics.warn(name.at, "under `trimtab run` this name, with its space, is part of the trials' folders",
+                              R"(write "$NNI_OUTPUT_DIR" in quotes in the command, or give --dir)");
 }
 
-void translate_lone_space(Node& root, Reading& reading) {
+void translate_lone_space(Node& root, Translator& translator) {
   type_scalars(root);
-  warn_of_numeric_texts(root, reading.diagnostics);
-  reading.diagnostics.missing(root.at, "this is a search space alone, with no command to run",
-                              "name it as 'searchSpaceFile' in a config, and run that");
-  reading.put("command", "python3 trial.py", root);
-  reading.put("objective", Value::map({{"metric", kDefaultMetric}, {"goal", "maximize"}}), root);
-  reading.native.set("space", translate_space(root, reading.diagnostics));
-}
-
-void translate_config(Node& root, Reading& reading) {
-  type_scalars(root);
-  if (!is_in_scope(root, reading.diagnostics)) return;
-  Fields top(&root, reading);
-  const Node* name = top.take("experimentName");
-  if (name != nullptr && !nni_name(root).empty())
-    reading.put("name", read_name({}, nni_name(root), reading.diagnostics), *name);
-  const std::optional<Node> space = read_space(top, reading);
-  if (space) warn_of_numeric_texts(*space, reading.diagnostics);
-  reading.space = space ? &*space : nullptr;
-  translate_algorithms(top, reading);
-  reading.space = nullptr;
-  translate_limits(top, reading);
-  translate_services(top, reading);
-  // NNI judges a `preCommand` by its last status. A command of several parts has become a list, which is not strict.
-  if (reading.native.find("setup") != nullptr) reading.put("strict_shell", false, root);
-  if (name != nullptr) warn_of_unquoted_folders(*name, reading);
-  for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
-  top.ignore("nniManagerIp debug logLevel");
-  top.ignore(reading.is_v1 ? "authorName description multiThread versionCheck logCollection" : "");
-  if (const Node* folder = top.take("experimentWorkingDirectory", "logDir")) {
-    reading.diagnostics.warn(folder->key_at, fmt::format("'{}' counts only for `trimtab nnictl create`", folder->path),
-                             "for `trimtab run`, give --dir");
-  }
-  top.finish();
-  reading.warn_of_idle_settings();
-}
-
-}  // namespace
-}  // namespace nni
-
-bool is_nni(const Node& root) {
-  if (nni::has_any(root, "trainingservice trainingserviceplatform") || nni::is_space(root)) return true;
-  if (nni::has_any(root, "command space steps jobs")) return false;
-  return nni::has_any(
-      root, "trialcommand trialconcurrency searchspacefile searchspacepath tuner advisor pruner quantizer configlist");
+  warn_of_numeric_texts(root, translator.diagnostics);
+  translator.diagnostics.missing(root.at, "this is a search space alone, with no command to run",
+                                 "name it as 'searchSpaceFile' in a config, and run that");
+  translator.put("command", "python3 trial.py", root);
+  translator.put("objective", Value::map({{"metric", kDefaultMetric}, {"goal", "maximize"}}), root);
+  translator.native.set("space", translate_space(root, translator.diagnostics));
 }
 
 std::string nni_name(const Node& root) {
-  const Node* name = nni::find_folded(root, "experimentname");
+  const Node* name = find_folded(root, "experimentname");
   return name != nullptr ? std::string(trim(name->spelling)) : "";
 }
 
-Node nni_to_native(Node root, Translation& translation, Diagnostics& diagnostics) {
-  diagnostics.tolerate_repeated_keys();
-  name_paths(root);
-  nni::Reading reading{translation, diagnostics, root.find("trainingServicePlatform") != nullptr, empty_map(root.at)};
-  (nni::is_lone_space(root) ? nni::translate_lone_space : nni::translate_config)(root, reading);
-  reading.put("metrics.nni", true, root);
-  std::ranges::stable_sort(reading.native.children, {},
-                           [](const Node& key) { return std::ranges::find(sweep_keys(), key.key); });
-  return std::move(reading.native);
+void translate_config(Node& root, Translator& translator) {
+  type_scalars(root);
+  if (!is_in_scope(root, translator.diagnostics)) return;
+  Fields top(&root, translator);
+  const Node* name = top.take("experimentName");
+  if (name != nullptr && !nni_name(root).empty())
+    translator.put("name", config::name_for_folder(nni_name(root)), *name);
+  const std::optional<Node> space = read_space(top, translator);
+  if (space) warn_of_numeric_texts(*space, translator.diagnostics);
+  translator.space = space ? &*space : nullptr;
+  translate_algorithms(top, translator);
+  translator.space = nullptr;
+  translate_limits(top, translator);
+  translate_services(top, translator);
+  // NNI judges a `preCommand` by its last status. A command of several parts has become a list, which is not strict.
+  if (translator.native.find("setup") != nullptr) translator.put("strict_shell", false, root);
+  if (name != nullptr) warn_of_unquoted_folders(*name, translator);
+  for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
+  top.ignore("nniManagerIp debug logLevel");
+  top.ignore(translator.is_v1 ? "authorName description multiThread versionCheck logCollection" : "");
+  if (const Node* folder = top.take("experimentWorkingDirectory", "logDir")) {
+    translator.diagnostics.warn(folder->key_at,
+                                fmt::format("'{}' counts only for `trimtab nnictl create`", folder->path),
+                                "for `trimtab run`, give --dir");
+  }
+  top.finish();
+  translator.warn_of_ineffective_settings();
 }
 
+bool is_nni(const Node& root) {
+  if (has_any(root, "trainingservice trainingserviceplatform") || is_space(root)) return true;
+  if (has_any(root, "command space steps jobs")) return false;
+  return has_any(
+      root, "trialcommand trialconcurrency searchspacefile searchspacepath tuner advisor pruner quantizer configlist");
+}
+
+Node nni_to_native(Node root, config::Translation& translation, Diagnostics& diagnostics) {
+  diagnostics.tolerate_repeated_keys();
+  name_paths(root);
+  Translator translator{translation, diagnostics, root.find("trainingServicePlatform") != nullptr, empty_map(root.at)};
+  (is_lone_space(root) ? translate_lone_space : translate_config)(root, translator);
+  translator.put("metrics.nni", true, root);
+  const std::vector<std::string> order = config_key("sweep").key_names();
+  std::ranges::stable_sort(translator.native.children, {},
+                           [&](const Node& key) { return std::ranges::find(order, key.key); });
+  return std::move(translator.native);
+}
+
+}  // namespace
+
+const config::Dialect kDialect{"nni", is_nni, nni_to_native, nni_name};
+
+}  // namespace trimtab::dialects::nni
+
+namespace trimtab::config {
+
 std::string nni_working_directory(const std::string& config_path) {
-  Diagnostics unheard;
-  const Node root = read_document(config_path, read_named_file(config_path, "config file", kMostDocumentBytes), unheard)
+  Diagnostics ignored;
+  const Node root = read_document(config_path, read_named_file(config_path, "config file", kMostDocumentBytes), ignored)
                         .value_or(Node());
-  const Node* folder =
-      nni::find_folded(root, root.find("trainingServicePlatform") != nullptr ? "logdir" : "experimentworkingdirectory");
+  const Node* folder = dialects::nni::find_folded(
+      root, root.find("trainingServicePlatform") != nullptr ? "logdir" : "experimentworkingdirectory");
   return folder != nullptr ? folder->spelling : "";
 }
 
@@ -218,7 +224,7 @@ Value read_nni_space_file(const std::string& path) {
   Node space =
       read_document(path, read_named_file(path, "search space", kMostDocumentBytes), diagnostics).value_or(Node());
   diagnostics.throw_if_errors();
-  nni::type_scalars(space);
+  dialects::nni::type_scalars(space);
   return space.value();
 }
 

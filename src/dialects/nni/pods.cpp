@@ -11,11 +11,12 @@
 #include "document/paths.h"
 #include "os/file.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::dialects::nni {
 namespace {
 
 constexpr const char* kDefaultImage = "msranni/nni:latest";
 
+// One kind of pod in a trial, such as its master or its workers.
 struct Role {
   const Node* node = nullptr;
   std::int64_t replicas = 1;
@@ -28,8 +29,8 @@ struct Role {
 
 class PodReader {
  public:
-  PodReader(const Service& service, const TrialSettings& trial, Reading& reading)
-      : service_(service), own_(service.own), trial_(trial), reading_(reading) {}
+  PodReader(const Service& service, const TrialSettings& trial, Translator& translator)
+      : service_(service), own_(service.own), trial_(trial), translator_(translator) {}
 
   Value read(const Node* shared_storage) {
     if (service_.platform == "adl") {
@@ -37,17 +38,17 @@ class PodReader {
     } else {
       (service_.platform == "kubeflow" ? read_kubeflow() : read_framework());
       copy_text(own_.take("namespace"), "namespace");
-      if (read_flag(own_.take("reuseMode", "reuse"), reading_.diagnostics).value_or(false))
+      if (read_flag(own_.take("reuseMode", "reuse"), translator_.diagnostics).value_or(false))
         executor_.set("reuse", true);
-      own_.ignore(reading_.is_v1 ? "storage nfs pvc keyVault azureStorage uploadRetryCount"
-                                 : "storage maxTrialNumberPerGpu");
-      put_workdir(trial_.folder, reading_);
+      own_.ignore(translator_.is_v1 ? "storage nfs pvc keyVault azureStorage uploadRetryCount"
+                                    : "storage maxTrialNumberPerGpu");
+      put_workdir(trial_.folder, translator_);
     }
     mount_shared_storage(shared_storage);
     if (roles_.empty()) {
-      reading_.diagnostics.error(service_.named_at.at,
-                                 fmt::format("the platform '{}' needs a role to run", service_.platform),
-                                 service_.platform == "kubeflow" ? "add 'worker'" : "add 'taskRoles'");
+      translator_.diagnostics.error(service_.named_at.at,
+                                    fmt::format("the platform '{}' needs a role to run", service_.platform),
+                                    service_.platform == "kubeflow" ? "add 'worker'" : "add 'taskRoles'");
     } else {
       put_roles();
     }
@@ -56,7 +57,7 @@ class PodReader {
 
  private:
   std::string text(const Node* node, const std::string& otherwise = "") {
-    return read_text(node, reading_.diagnostics).value_or(otherwise);
+    return read_text(node, translator_.diagnostics).value_or(otherwise);
   }
 
   void copy_text(const Node* node, std::string_view option) {
@@ -70,16 +71,16 @@ class PodReader {
         .node = &node,
         .command = text(command != nullptr ? command : trial_.command),
         .image = text(fields.take("dockerImage", "image"), kDefaultImage),
-        .gpus = reading_.integer(gpus != nullptr ? gpus : trial_.gpus, 0).value_or(0),
-        .cpus = reading_.number(fields.take("cpuNumber", "cpuNum"), 0, 1e6).value_or(0),
+        .gpus = translator_.integer(gpus != nullptr ? gpus : trial_.gpus, 0).value_or(0),
+        .cpus = translator_.number(fields.take("cpuNumber", "cpuNum"), 0, 1e6).value_or(0),
         .megabytes =
-            reading_.megabytes(fields.take("memorySize", service_.platform == "adl" ? "" : "memoryMB")).value_or(0)};
+            translator_.megabytes(fields.take("memorySize", service_.platform == "adl" ? "" : "memoryMB")).value_or(0)};
   }
 
   void read_role(const Node& node, std::string_view count, std::string_view v1_count) {
-    Fields fields(&node, reading_);
+    Fields fields(&node, translator_);
     Role role = role_from(fields, node);
-    role.replicas = reading_.integer(fields.take(count, v1_count), 0).value_or(1);
+    role.replicas = translator_.integer(fields.take(count, v1_count), 0).value_or(1);
     if (const Node* folder = fields.take("codeDirectory"); folder != nullptr && roles_.empty()) trial_.folder = folder;
     fields.take("name");
     fields.ignore("frameworkAttemptCompletionPolicy privateRegistryAuthPath");
@@ -90,7 +91,7 @@ class PodReader {
   void read_adaptdl() {
     Fields& trial = service_.trial_fields;
     executor_.set("kind", "adaptdl");
-    executor_.set("preemptible", read_flag(trial.take("adaptive"), reading_.diagnostics).value_or(false));
+    executor_.set("preemptible", read_flag(trial.take("adaptive"), translator_.diagnostics).value_or(false));
     copy_text(trial.take("namespace"), "namespace");
     trial.require("dockerImage", "image", "name the image that holds the code");
     Role role = role_from(trial, service_.named_at);
@@ -102,7 +103,7 @@ class PodReader {
       for (const Node* secret : secrets->one_or_many())
         names.push(text(secret->is_map() ? secret->find("name") : secret));
     }
-    if (Fields nfs(trial.take("nfs"), reading_); nfs.node() != nullptr) {
+    if (Fields nfs(trial.take("nfs"), translator_); nfs.node() != nullptr) {
       const Node* server = nfs.require("server", "", "give its address");
       const Node* path = nfs.require("path", "", "give the exported folder");
       mount("nfs", server, path, nfs.require("containerMountPath", "", "say where trials find it"));
@@ -111,7 +112,7 @@ class PodReader {
     trial.ignore("checkpoint");
     const Node& origin = trial_.folder != nullptr ? *trial_.folder : service_.named_at;
     const std::string folder = text(trial_.folder, "/");
-    reading_.put("workdir", Value::map({{"path", os::absolute_path(folder, "/")}, {"shared", true}}), origin);
+    translator_.put("workdir", Value::map({{"path", os::absolute_path(folder, "/")}, {"shared", true}}), origin);
   }
 
   void read_kubeflow() {
@@ -121,11 +122,11 @@ class PodReader {
       if (const Node* node = service_.trial_fields.take(name)) read_role(*node, "replicas", "");
     }
     if (chosen != nullptr && chosen->spelling == "tf-operator" && workers() > 1) {
-      reading_.diagnostics.missing(
+      translator_.diagnostics.missing(
           chosen->at, "tf-operator with several replicas needs TF_CONFIG, which trimtab does not set",
           "keep one worker; or start the workers from RANK, WORLD_SIZE and MASTER_ADDR, and write pytorch-operator");
     } else if (chosen != nullptr) {
-      reading_.diagnostics.warn(
+      translator_.diagnostics.warn(
           chosen->key_at, fmt::format("'{}' has no effect: trials run as plain Jobs, with no operator", chosen->path));
     }
   }
@@ -138,25 +139,25 @@ class PodReader {
     }
     if (const Node* file = own_.take("configPath")) read_template(*file);
     if (workers() > 1) {
-      reading_.diagnostics.warn(service_.named_at.at,
-                                "the tasks of a trial find each other by RANK, WORLD_SIZE and MASTER_ADDR",
-                                "FB_<ROLE>_IPS and FC_TASK_INDEX do not describe them here");
+      translator_.diagnostics.warn(service_.named_at.at,
+                                   "the tasks of a trial find each other by RANK, WORLD_SIZE and MASTER_ADDR",
+                                   "FB_<ROLE>_IPS and FC_TASK_INDEX do not describe them here");
     }
   }
 
   // A Framework's own manifest. The first role's pod stands for all.
   void read_template(const Node& setting) {
-    const auto path = reading_.path(&setting);
+    const auto path = translator_.path(&setting);
     const auto bytes =
-        path ? try_read_document_file(os::absolute_path(*path, reading_.translation.folder)) : std::nullopt;
-    const auto manifest = bytes ? read_document(*path, *bytes, reading_.diagnostics) : std::nullopt;
+        path ? try_read_document_file(os::absolute_path(*path, translator_.translation.folder)) : std::nullopt;
+    const auto manifest = bytes ? read_document(*path, *bytes, translator_.diagnostics) : std::nullopt;
     if (!manifest) return;
     const Value spec = manifest->value()["spec"];
     for (const Value& role : spec["taskRoles"].is_list() ? spec["taskRoles"].items() : Value::List()) {
       Value pod = role["task"]["pod"];
       const Value& containers = pod["spec"]["containers"];
       if (!containers.is_list() || containers.items().empty() || !containers.items().front()["image"].is_string())
-        return refuse(setting, "a Framework whose roles have a container with an image", "", reading_.diagnostics);
+        return refuse(setting, "a Framework whose roles have a container with an image", "", translator_.diagnostics);
       Value& container = pod.find("spec")->find("containers")->as_list().front();
       std::vector<std::string> words;
       for (const char* key : {"command", "args"}) {
@@ -179,7 +180,7 @@ class PodReader {
       return mount("shared-storage", server, find_folded(*storage, "exporteddirectory"),
                    find_folded(*storage, "remotemountpoint"));
     }
-    reading_.idle.push_back(storage);
+    translator_.ineffective.push_back(storage);
   }
 
   void mount(const char* name, const Node* server, const Node* path, const Node* place) {
@@ -216,37 +217,38 @@ class PodReader {
     Role all = roles_.front();
     for (const Role& role : roles_) {
       if (role.command.empty())
-        reading_.diagnostics.error(role.node->key_at, "this has no command",
-                                   "say what it runs, as in command: python3 main.py");
+        translator_.diagnostics.error(role.node->key_at, "this role has no command",
+                                      "say what it runs, as in command: python3 main.py");
       if (std::tie(role.gpus, role.cpus, role.megabytes, role.image) !=
           std::tie(all.gpus, all.cpus, all.megabytes, all.image)) {
-        reading_.diagnostics.warn(role.node->key_at, "the roles differ in their resources or images",
-                                  "every worker gets the most that any role asks for, and the first role's image");
+        translator_.diagnostics.warn(role.node->key_at, "the roles differ in their resources or images",
+                                     "every worker gets the most that any role asks for, and the first role's image");
       }
       all.gpus = std::max(all.gpus, role.gpus);
       all.cpus = std::max(all.cpus, role.cpus);
       all.megabytes = std::max(all.megabytes, role.megabytes);
     }
     executor_.set("image", all.image);
-    put_command(command(), *all.node, reading_);
-    if (all.gpus > 0) reading_.put("resources.gpus", all.gpus, *all.node);
-    if (all.cpus > 0) reading_.put("resources.cpus", all.cpus, *all.node);
-    if (all.megabytes > 0) reading_.put("resources.memory", fmt::format("{}MB", all.megabytes), *all.node);
-    if (workers() > 1) reading_.put("resources.workers", workers(), *all.node);
+    put_command(command(), *all.node, translator_);
+    if (all.gpus > 0) translator_.put("resources.gpus", all.gpus, *all.node);
+    if (all.cpus > 0) translator_.put("resources.cpus", all.cpus, *all.node);
+    if (all.megabytes > 0) translator_.put("resources.memory", fmt::format("{}MB", all.megabytes), *all.node);
+    if (workers() > 1) translator_.put("resources.workers", workers(), *all.node);
   }
 
   const Service& service_;
   Fields& own_;
   TrialSettings trial_;
-  Reading& reading_;
+  Translator& translator_;
   std::vector<Role> roles_;  // in the order of their ranks
   Value executor_ = Value::map({{"type", "kubernetes"}});
 };
 
 }  // namespace
 
-Value translate_pods(const Service& service, const TrialSettings& trial, const Node* shared_storage, Reading& reading) {
-  return PodReader(service, trial, reading).read(shared_storage);
+Value translate_pods(const Service& service, const TrialSettings& trial, const Node* shared_storage,
+                     Translator& translator) {
+  return PodReader(service, trial, translator).read(shared_storage);
 }
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::dialects::nni

@@ -1,7 +1,7 @@
 #pragma once
-#include "dialects/nni/reading.h"
+#include "dialects/nni/translator.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::dialects::nni {
 
 // What a trial is, as the top level says and a training service may override.
 struct TrialSettings {
@@ -19,14 +19,15 @@ struct Service {
 };
 
 // Gives the native document its command, working folder, resources and executors.
-void translate_services(Fields& top, Reading& reading);
+void translate_services(Fields& top, Translator& translator);
 
-// For adl, kubeflow and frameworkcontroller. Returns the executor, and sets all else that their roles determine.
-Value translate_pods(const Service& service, const TrialSettings& trial, const Node* shared_storage, Reading& reading);
+// For adl, kubeflow and frameworkcontroller: returns the executor, and sets the command and resources of their roles.
+Value translate_pods(const Service& service, const TrialSettings& trial, const Node* shared_storage,
+                     Translator& translator);
 
-// NNI runs a command under bash.
-void put_command(const std::string& line, const Node& origin, Reading& reading);
-// The code that trials run in.
-void put_workdir(const Node* folder, Reading& reading);
+// Sets the native command.
+void put_command(const std::string& line, const Node& origin, Translator& translator);
+// Sets the folder that trials run in, and the file that lists what is not copied.
+void put_workdir(const Node* folder, Translator& translator);
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::dialects::nni

@@ -8,12 +8,11 @@
 #include "core/delivery.h"
 #include "core/json.h"
 #include "core/objective.h"
+#include "dialects/native_nodes.h"
 #include "document/fields.h"
-#include "document/node_making.h"
-#include "document/spellings.h"
 
 namespace trimtab {
-namespace config::nni {
+namespace dialects::nni {
 namespace {
 
 bool is_distribution(const Node& node) { return node.find("_type") != nullptr || node.find("_value") != nullptr; }
@@ -113,6 +112,7 @@ class RangeReader {
   std::vector<double> numbers_;
 };
 
+// Flattens NNI's nested choices into native parameters with dotted names and conditions.
 class SpaceTranslator {
  public:
   SpaceTranslator(const Node& space, Diagnostics& diagnostics)
@@ -174,7 +174,7 @@ class SpaceTranslator {
     static const std::vector<std::string> kTypes =
         split("choice randint uniform quniform loguniform qloguniform normal qnormal lognormal qlognormal", ' ');
     if (std::ranges::count(kTypes, type.spelling) > 0) return true;
-    if (std::ranges::count(split("layer_choice input_choice mutable_layer", ' '), type.spelling) > 0) {
+    if (is_listed(type.spelling, "layer_choice input_choice mutable_layer")) {
       diagnostics_.error(
           type.at, fmt::format("the _type '{}' is for architecture search, which trimtab does not do", type.spelling),
           "write the alternatives as a choice, and have the script build the one that it is given");
@@ -261,7 +261,7 @@ Value written(const Space& space, const Parameter& parameter) {
       if (inner.name.starts_with(parameter.name + ".") && std::ranges::any_of(inner.when, holds))
         flat.set(inner.name, written(space, inner));
     }
-    // By itself the choice is held by no other.
+    // The choice is delivered here as if it were nested in no other.
     std::vector<Parameter> parameters = space.parameters();
     parameters[space.index_of(parameter.name).value_or(0)].when.clear();
     branches.push_back(as_delivered(Space(std::move(parameters)), flat)[parameter.name]);
@@ -278,14 +278,14 @@ bool is_space(const Node& space) {
 
 Node translate_space(const Node& space, Diagnostics& diagnostics) { return SpaceTranslator(space, diagnostics).take(); }
 
-}  // namespace config::nni
+}  // namespace dialects::nni
 
 Value native_space(const Value& space) {
   Node node = node_from_value(space);
-  if (!config::nni::is_space(node)) return space;
+  if (!dialects::nni::is_space(node)) return space;
   name_paths(node, "space");
   Diagnostics diagnostics;
-  const Node native = config::nni::translate_space(node, diagnostics);
+  const Node native = dialects::nni::translate_space(node, diagnostics);
   diagnostics.throw_if_errors();
   return native.value();
 }
@@ -297,7 +297,7 @@ Value space_in_nni_form(const Space& space) {
       return parameter.name.starts_with(when.parent + ".") &&
              !space[space.index_of(when.parent).value_or(0)].nest.empty();
     };
-    if (std::ranges::none_of(parameter.when, holds)) all.set(parameter.name, config::nni::written(space, parameter));
+    if (std::ranges::none_of(parameter.when, holds)) all.set(parameter.name, dialects::nni::written(space, parameter));
   }
   return all;
 }

@@ -9,7 +9,7 @@
 
 #include "core/text.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::dialects::nni {
 namespace {
 
 Value whole_number(std::string_view digits, bool negative) {
@@ -65,4 +65,4 @@ void warn_of_numeric_texts(const Node& space, Diagnostics& diagnostics) {
   for (const Node& child : space.children) warn_of_numeric_texts(child, diagnostics);
 }
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::dialects::nni

@@ -36,7 +36,7 @@ TEST(ParameterWords, NoValueLooksLikeAnOption) {
   EXPECT_EQ(spellings("--{name} {value}", "[-1e-5, -1e16, -.inf, 1e-5, .inf, -3, -O2]"),
             "--x|-0.00001; --x|-10000000000000000.0; --x| -inf; --x|1e-05; --x|inf; --x|-3; --x=-O2");
   EXPECT_EQ(spellings("{name}={value}", "[-1e-5, -.inf, [.inf]]"), "x=-1e-05; x=-inf; x=[1e999]");
-  EXPECT_EQ(parameter_text({}, Value::map({{"x", -2.5e-7}}), "x"), "-0.00000025");
+  EXPECT_EQ(argument_text(-2.5e-7), "-0.00000025");
 }
 
 TEST(ParameterWords, AParameterMayHaveItsOwnSpelling) {

@@ -8,7 +8,7 @@ namespace {
 
 class TrialTable : public testing::Test {
  protected:
-  ImportedTrials read(const std::string& text) { return read_trials(sweeps.write("trials.csv", text), spec); }
+  ImportedTrials read(const std::string& text) { return parse_trials(sweeps.write("trials.csv", text), text, spec); }
 
   // Each trial as "STATE STEP PARAMS METRICS".
   std::string summary(const std::string& text) {

@@ -1,21 +1,20 @@
-#include "document/node_making.h"
+#include "dialects/native_nodes.h"
 
 #include <algorithm>
 
 #include "core/shell_words.h"
-#include "core/text.h"
-#include "document/encoding.h"
+#include "document/yaml_writer.h"
 
-namespace trimtab {
+namespace trimtab::dialects {
 
 Node empty_map(const Position& at) { return {.kind = Node::Kind::kMap, .at = at, .key_at = at}; }
 
 Node text_node(const std::string& text, const Position& at) {
   Node node = node_from_value(text, at);
   const bool starts_well = !text.empty() && (is_shell_name(text.substr(0, 1)) || text.starts_with("${{"));
-  const bool is_keyword = std::ranges::count(split("y n yes no on off true false null", ' '), lower_case(text)) > 0;
+
   const bool is_ascii = std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
-  node.plain = starts_well && is_ascii && !is_keyword && !text.ends_with(' ') && !text.ends_with(':') &&
+  node.plain = starts_well && is_ascii && !is_yaml_keyword(text) && !text.ends_with(' ') && !text.ends_with(':') &&
                text.find(": ") == std::string::npos && text.find(" #") == std::string::npos;
   return node;
 }
@@ -33,4 +32,4 @@ Node derived_node(const Value& value, const Node& origin) {
   return node;
 }
 
-}  // namespace trimtab
+}  // namespace trimtab::dialects

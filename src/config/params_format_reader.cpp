@@ -1,14 +1,12 @@
-#include "config/argument_reader.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
 #include "command/parameter_words.h"
 #include "config/parameter_reader.h"
+#include "config/sweep_parts.h"
 #include "core/json.h"
 #include "core/shell_words.h"
-#include "document/fields.h"
 
 namespace trimtab::config {
 namespace {
@@ -45,7 +43,8 @@ Value read_words_by_value(const Node& map, const Parameter& parameter, Diagnosti
   return words;
 }
 
-// Empty if every value arrives. A range is judged by one value, since every format can spell every number.
+// Why a value would not reach the program; empty if all would.
+// A range is judged by one value, since every format can spell every number.
 std::string first_problem(const Parameter& parameter, const std::string& format) {
   const std::vector<Value> values =
       parameter.is_numeric() ? std::vector{parameter.to_value(parameter.from_unit(0.5))} : parameter.values;

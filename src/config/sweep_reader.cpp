@@ -1,29 +1,15 @@
-#include "config/native.h"
+#include "config/sweep_reader.h"
 
 #include <algorithm>
 
 #include "config/component_reader.h"
-#include "config/idle_settings.h"
-#include "config/keys.h"
-#include "config/program_reader.h"
-#include "config/results_reader.h"
-#include "config/settings_reader.h"
-#include "config/space_reader.h"
+#include "config/sweep_parts.h"
 #include "core/error.h"
-#include "document/fields.h"
 
 namespace trimtab::config {
 namespace {
 
-std::string safe_name(std::string_view wish) {
-  constexpr std::size_t kLongestName = 100;
-  std::string name = printable(shortened(wish, kLongestName));
-  std::ranges::replace_if(name, [](char character) { return character == '/' || character == '\\'; }, '-');
-  name = trim(name.erase(0, name.find_first_not_of(".- ")));
-  return name.empty() ? "sweep" : name;
-}
-
-// An algorithm is tried only with options that are valid one by one.
+// Lets the searcher or scheduler check its options as a whole, provided that each of them is valid by itself.
 void try_algorithm(const Section& top, const char* key, std::span<const ComponentSchema> schemas,
                    void (*attempt)(const Spec&), const Spec& spec, Diagnostics& diagnostics) {
   Diagnostics own;
@@ -46,25 +32,28 @@ bool check_version(const Node* version, Diagnostics& diagnostics) {
   return !version->scalar.is_int() || version->scalar.as_int() < 1;
 }
 
-const std::vector<std::string>& sweep_keys() {
-  static const std::vector<std::string> kKeys = key_at("sweep").key_names();
-  return kKeys;
+std::string name_for_folder(std::string_view wish) {
+  constexpr std::size_t kLongestName = 100;
+  std::string name = printable(shortened(wish, kLongestName));
+  std::ranges::replace_if(name, [](char character) { return character == '/' || character == '\\'; }, '-');
+  name = trim(name.erase(0, name.find_first_not_of(".- ")));
+  return name.empty() ? "sweep" : name;
 }
 
 std::string read_name(const Node& root, const std::string& fallback, Diagnostics& diagnostics) {
-  const Node* node = root.find("name");
-  const auto name = node == nullptr || node->is_null() ? std::nullopt : read_text(node, diagnostics);
-  if (name && *name != safe_name(*name)) {
+  const Node* node = given(&root, "name");
+  const auto name = read_text(node, diagnostics);
+  if (name && *name != name_for_folder(*name)) {
     refuse(*node, "fit to name a folder: at most 100 bytes, no slash or control character, no . or - at the start",
-           "try '" + safe_name(*name) + "'", diagnostics);
+           "try '" + name_for_folder(*name) + "'", diagnostics);
   }
-  return safe_name(name.value_or(fallback));
+  return name_for_folder(name.value_or(fallback));
 }
 
-Spec read_native(const Node& root, const std::string& folder, const std::string& fallback_name, const Schemas& schemas,
-                 Diagnostics& diagnostics) {
+Spec read_sweep_file(const Node& root, const std::string& folder, const std::string& fallback_name,
+                     const Schemas& schemas, Diagnostics& diagnostics) {
   if (!check_version(root.find("version"), diagnostics)) return {};
-  Spec spec = read_sweep(root, Section(&root, "", sweep_keys(), diagnostics), folder, schemas, diagnostics);
+  Spec spec = read_sweep(root, Section(&root, "sweep", diagnostics), folder, schemas, diagnostics);
   spec.name = read_name(root, fallback_name, diagnostics);
   return spec;
 }
@@ -78,18 +67,19 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
   const bool needs_none = written != nullptr && written->is_map() && written->children.empty() &&
                           top["search"] != nullptr && top["search"]->find("python") != nullptr;
   const SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
-  const bool space_is_sound = space.space && diagnostics.error_count() == earlier_errors;
+  const bool space_is_valid = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);
-  spec.seed = read_integer(top["seed"], diagnostics);
+
   read_program(top, folder, space, spec, diagnostics);
-  read_results(top, spec, diagnostics);
+  read_objectives(top, spec, diagnostics);
+  read_metric_patterns(top, spec, diagnostics);
   read_settings(top, schemas, space, spec, diagnostics);
-  if (space_is_sound && !spec.objectives.empty()) {
+  if (space_is_valid && !spec.objectives.empty()) {
     try_algorithm(top, "search", schemas.searchers, schemas.try_searcher, spec, diagnostics);
     try_algorithm(top, "scheduler", schemas.schedulers, schemas.try_scheduler, spec, diagnostics);
   }
-  warn_of_idle_settings(node, spec, schemas, diagnostics);
+  warn_of_ineffective_settings(node, spec, schemas, diagnostics);
   return spec;
 }
 

@@ -1,4 +1,4 @@
-#include "document/lookalikes.h"
+#include "config/lookalikes.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 
-namespace trimtab {
+namespace trimtab::config {
 namespace {
 
 constexpr std::string_view kMinusSign = "\u2212";
@@ -59,4 +59,4 @@ void warn_of_typography(const Node& command, Diagnostics& diagnostics) {
   }
 }
 
-}  // namespace trimtab
+}  // namespace trimtab::config

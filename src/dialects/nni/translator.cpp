@@ -1,4 +1,4 @@
-#include "dialects/nni/reading.h"
+#include "dialects/nni/translator.h"
 
 #include <fmt/core.h>
 
@@ -6,12 +6,10 @@
 #include <cmath>
 
 #include "core/objective.h"
-#include "document/encoding.h"
 #include "document/fields.h"
 #include "document/paths.h"
-#include "document/spellings.h"
 
-namespace trimtab::config::nni {
+namespace trimtab::dialects::nni {
 namespace {
 
 struct Unit {
@@ -33,7 +31,7 @@ std::optional<std::int64_t> amount_in(const Node& node, std::initializer_list<Un
 
 }  // namespace
 
-void Reading::put(std::string_view key, const Value& value, const Node& origin) {
+void Translator::put(std::string_view key, const Value& value, const Node& origin) {
   if (value.is_null()) return;
   Node* map = &native;
   if (const std::size_t dot = key.find('.'); dot != std::string_view::npos) {
@@ -44,20 +42,18 @@ void Reading::put(std::string_view key, const Value& value, const Node& origin) 
   map->set(key, derived_node(value, origin)).path = origin.path;
 }
 
-void Reading::warn_of_idle_settings() {
-  if (idle.empty()) return;
-  std::ranges::stable_sort(idle, {}, [](const Node* setting) { return setting->key_at.line; });
-  std::vector<std::string> paths;
-  paths.reserve(idle.size());
-  for (const Node* setting : idle) paths.push_back("'" + setting->path + "'");
-  diagnostics.warn(idle.front()->key_at, "these settings have no effect here: " + join(paths, ", "));
+void Translator::warn_of_ineffective_settings() {
+  if (ineffective.empty()) return;
+  std::ranges::stable_sort(ineffective, {}, [](const Node* setting) { return setting->key_at.line; });
+  const auto paths = names_by(ineffective, [](const Node* setting) { return "'" + setting->path + "'"; });
+  diagnostics.warn(ineffective.front()->key_at, "these settings have no effect here: " + join(paths, ", "));
 }
 
-std::optional<std::int64_t> Reading::integer(const Node* node, std::int64_t least) {
+std::optional<std::int64_t> Translator::integer(const Node* node, std::int64_t least) {
   return read_integer(node, diagnostics, least);
 }
 
-std::optional<double> Reading::number(const Node* node, double least, double most) {
+std::optional<double> Translator::number(const Node* node, double least, double most) {
   if (node == nullptr) return std::nullopt;
   const auto number = metric_number(node->scalar);
   if (number && *number >= least && *number <= most) return number;
@@ -65,7 +61,7 @@ std::optional<double> Reading::number(const Node* node, double least, double mos
   return std::nullopt;
 }
 
-std::optional<std::int64_t> Reading::duration(const Node* node) {
+std::optional<std::int64_t> Translator::duration(const Node* node) {
   if (node == nullptr) return std::nullopt;
   const auto seconds = amount_in(*node, {{"d", 86'400}, {"h", 3600}, {"m", 60}, {"s", 1}});
   if (seconds > 0) return seconds;
@@ -74,9 +70,9 @@ std::optional<std::int64_t> Reading::duration(const Node* node) {
   return std::nullopt;
 }
 
-std::optional<std::int64_t> Reading::megabytes(const Node* node) {
+std::optional<std::int64_t> Translator::megabytes(const Node* node) {
   if (node == nullptr) return std::nullopt;
-  // The second row is Kubernetes' spelling, which adl takes.
+  // The units from `ti` on are Kubernetes' spellings, which the platform adl takes.
   const auto size = amount_in(*node, {{"tb", 0x1p20},
                                       {"gb", 0x1p10},
                                       {"mb", 1},
@@ -92,7 +88,7 @@ std::optional<std::int64_t> Reading::megabytes(const Node* node) {
   return std::nullopt;
 }
 
-Value Reading::gpu_indices(const Node* node) {
+Value Translator::gpu_indices(const Node* node) {
   if (node == nullptr) return {};
   std::vector<std::string> texts = split(node->spelling, ',');
   if (node->is_list()) texts.clear();
@@ -109,7 +105,9 @@ Value Reading::gpu_indices(const Node* node) {
   return indices.empty() ? Value() : Value(indices);
 }
 
-std::optional<std::string> Reading::path(const Node* node) { return read_path(node, translation.folder, diagnostics); }
+std::optional<std::string> Translator::path(const Node* node) {
+  return read_path(node, translation.folder, diagnostics);
+}
 
 std::string folded(std::string_view name) {
   std::string text = lower_case(name);
@@ -123,44 +121,44 @@ const Node* find_folded(const Node& map, std::string_view name) {
   return last == map.children.rend() || last->is_null() ? nullptr : &*last;
 }
 
-Fields::Fields(const Node* map, Reading& reading)
-    : map_(expect_map(map, "{name: value}", reading.diagnostics) ? map : nullptr), reading_(&reading) {}
+Fields::Fields(const Node* map, Translator& translator)
+    : map_(expect_map(map, "{name: value}", translator.diagnostics) ? map : nullptr), translator_(&translator) {}
 
 const Node* Fields::take(std::string_view name, std::string_view v1_name) {
   if (!v1_name.empty()) {
-    twins_.emplace_back(reading_->is_v1 ? name : v1_name, reading_->is_v1 ? v1_name : name);
-    if (reading_->is_v1) name = v1_name;
+    twins_.emplace_back(translator_->is_v1 ? name : v1_name, translator_->is_v1 ? v1_name : name);
+    if (translator_->is_v1) name = v1_name;
   }
   if (std::ranges::count(asked_, name) == 0) asked_.emplace_back(name);
   if (map_ == nullptr) return nullptr;
-  const Node* node = reading_->is_v1 ? map_->find(name) : find_folded(*map_, folded(name));
+  const Node* node = translator_->is_v1 ? map_->find(name) : find_folded(*map_, folded(name));
   return node != nullptr && !node->is_null() ? node : nullptr;
 }
 
 const Node* Fields::require(std::string_view name, std::string_view v1_name, std::string hint) {
   const Node* node = take(name, v1_name);
   if (node == nullptr && map_ != nullptr) {
-    reading_->diagnostics.error(map_->path.empty() ? map_->at : map_->key_at,
-                                fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".",
-                                            reading_->is_v1 && !v1_name.empty() ? v1_name : name),
-                                std::move(hint));
+    translator_->diagnostics.error(map_->path.empty() ? map_->at : map_->key_at,
+                                   fmt::format("'{}{}{}' is missing", map_->path, map_->path.empty() ? "" : ".",
+                                               translator_->is_v1 && !v1_name.empty() ? v1_name : name),
+                                   std::move(hint));
   }
   return node;
 }
 
 void Fields::ignore(std::string_view names) {
   for (const std::string& name : split(names, ' ')) {
-    if (const Node* node = name.empty() ? nullptr : take(name)) reading_->idle.push_back(node);
+    if (const Node* node = name.empty() ? nullptr : take(name)) translator_->ineffective.push_back(node);
   }
 }
 
 std::string Fields::hint_for(const std::string& key) const {
   for (const auto& [other, own] : twins_) {
     if (folded(other) != folded(key)) continue;
-    return fmt::format("a config {} 'trainingServicePlatform' calls it '{}'", reading_->is_v1 ? "with" : "without",
+    return fmt::format("a config {} 'trainingServicePlatform' calls it '{}'", translator_->is_v1 ? "with" : "without",
                        own);
   }
-  if (!reading_->is_v1) return suggest_name(key, asked_, "the keys here are");
+  if (!translator_->is_v1) return suggest_name(key, asked_, "the keys here are");
   const auto meant = closest_word(key, asked_);
   return meant ? "did you mean '" + *meant + "'?" : "";
 }
@@ -169,16 +167,16 @@ void Fields::finish() {
   if (map_ == nullptr) return;
   for (const Node& child : map_->children) {
     const auto names_it = [&](const std::string& name) {
-      return reading_->is_v1 ? name == child.key : folded(name) == folded(child.key);
+      return translator_->is_v1 ? name == child.key : folded(name) == folded(child.key);
     };
     if (std::ranges::any_of(asked_, names_it)) continue;
     const std::string message = fmt::format("unknown key '{}'", child.path);
-    if (reading_->is_v1) {
-      reading_->diagnostics.warn(child.key_at, message + " has no effect", hint_for(child.key));
+    if (translator_->is_v1) {
+      translator_->diagnostics.warn(child.key_at, message + " has no effect", hint_for(child.key));
     } else {
-      reading_->diagnostics.error(child.key_at, message, hint_for(child.key));
+      translator_->diagnostics.error(child.key_at, message, hint_for(child.key));
     }
   }
 }
 
-}  // namespace trimtab::config::nni
+}  // namespace trimtab::dialects::nni

@@ -1,16 +1,11 @@
-#include "config/idle_settings.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
+#include "config/sweep_parts.h"
 namespace trimtab::config {
 namespace {
-
-constexpr std::array<std::string_view, 5> kWorkerVariables = {"MASTER_PORT", "RANK", "WORLD_SIZE", "LOCAL_RANK",
-                                                              "LOCAL_WORLD_SIZE"};
 
 bool counts_nodes_or_tasks(const std::string& sbatch_flag) {
   const std::string name = sbatch_flag.substr(0, sbatch_flag.starts_with("--") ? sbatch_flag.find('=') : 2);
@@ -32,12 +27,13 @@ std::optional<std::string> launcher_in(const Command& command) {
   return std::nullopt;
 }
 
-class Review {
+// Warns of keys that contradict each other, or that other keys leave without effect.
+class SettingsChecker {
  public:
-  Review(const Node& root, const Spec& spec, Diagnostics& diagnostics)
+  SettingsChecker(const Node& root, const Spec& spec, Diagnostics& diagnostics)
       : root_(root), spec_(spec), diagnostics_(diagnostics) {}
 
-  void gpus() {
+  void check_gpus() {
     const bool asks_for_gpus = spec_.resources.gpus > 0;
     for (const Component& executor : spec_.executors) {
       const auto names_gpus = [](const Value& host) { return !host["gpus"].is_null(); };
@@ -61,7 +57,7 @@ class Review {
     }
   }
 
-  void workers() {
+  void check_workers() {
     const bool has_gangs = spec_.workers.makes_gangs();
     for (const Component& executor : spec_.executors) {
       if (!has_gangs && !executor.options["workers_per_host"].is_null()) {
@@ -83,7 +79,7 @@ class Review {
              "'env.MASTER_ADDR' sends the workers of every trial on several hosts to that address, wherever its rank 0 "
              "runs",
              "remove it; an SSH host that is reached under another address takes 'address'");
-      } else if (std::ranges::count(kWorkerVariables, name) > 0) {
+      } else if (is_listed(name, "MASTER_PORT RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE")) {
         warn("env", name,
              fmt::format("'env.{}' has no effect with 'resources.workers', by which trimtab sets it", name),
              "remove it");
@@ -97,7 +93,7 @@ class Review {
     }
   }
 
-  void limits() {
+  void check_limits() {
     const Limits& limits = spec_.limits;
     if (limits.trials && limits.concurrency > limits.trials) {
       warn("limits", "concurrency",
@@ -126,7 +122,7 @@ class Review {
     }
   }
 
-  void objectives(const Schemas& schemas) {
+  void check_objectives(const Schemas& schemas) {
     if (spec_.objectives.size() < 2) return;
     const std::string& first = spec_.objectives[0].metric;
     const ComponentSchema* searcher = find_schema(schemas.searchers, spec_.search.name);
@@ -161,12 +157,13 @@ class Review {
 
 }  // namespace
 
-void warn_of_idle_settings(const Node& root, const Spec& spec, const Schemas& schemas, Diagnostics& diagnostics) {
-  Review review(root, spec, diagnostics);
-  review.gpus();
-  review.workers();
-  review.limits();
-  review.objectives(schemas);
+void warn_of_ineffective_settings(const Node& root, const Spec& spec, const Schemas& schemas,
+                                  Diagnostics& diagnostics) {
+  SettingsChecker checker(root, spec, diagnostics);
+  checker.check_gpus();
+  checker.check_workers();
+  checker.check_limits();
+  checker.check_objectives(schemas);
 }
 
 }  // namespace trimtab::config

@@ -1,9 +1,8 @@
 #pragma once
-// Text that is valid as it stands, but looks like something else to whoever typed or pasted it.
-#include "document/diagnostics.h"
+// Warns of text that is valid as it stands, but that whoever typed or pasted it took for something else.
 #include "document/node.h"
 
-namespace trimtab {
+namespace trimtab::config {
 
 // For a parameter's values: 0,001 and “adam” are text, quotes and all. Values within YAML's quotes are meant so.
 void warn_of_lookalike_values(const Node& parameter, Diagnostics& diagnostics);
@@ -11,4 +10,4 @@ void warn_of_lookalike_values(const Node& parameter, Diagnostics& diagnostics);
 // For a command: the spaces, dashes and quotes of a web page, which a shell takes for letters.
 void warn_of_typography(const Node& command, Diagnostics& diagnostics);
 
-}  // namespace trimtab
+}  // namespace trimtab::config

@@ -1,47 +1,18 @@
-#include "config/arguments.h"
-
+// A sweep without a file: its command-line arguments become a document, which is then read like a file's.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
 
-#include "config/component_reader.h"
+#include "config/overrides.h"
+#include "config/sweep_reader.h"
 #include "core/shell_words.h"
-#include "core/text.h"
 #include "document/document.h"
+#include "document/paths.h"
+#include "os/file.h"
 
-namespace trimtab::config {
+namespace trimtab {
+namespace config {
 namespace {
-
-struct Assignment {
-  std::string name;
-  std::string value;
-  Position at;
-};
-
-std::optional<Assignment> split_assignment(const std::string& text, std::string_view examples,
-                                           Diagnostics& diagnostics) {
-  const Position at{.source = &diagnostics.add_source("", text)};
-  const std::size_t equals = text.find('=');
-  if (equals != std::string::npos && equals > 0) {
-    return Assignment{std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1))), at};
-  }
-  diagnostics.error(at, "expected NAME=VALUE", fmt::format("write it like {}", examples));
-  return std::nullopt;
-}
-
-// `search: tpe` must become a map before it can take an option.
-void expand_component(Node& root, const std::string& what, const Position& at) {
-  const Spec defaults;
-  const Component* fallback = what == "search"      ? &defaults.search
-                              : what == "scheduler" ? &defaults.scheduler
-                              : what == "executor"  ? defaults.executors.data()
-                                                    : nullptr;
-  const Node* given = root.find(what);
-  if (fallback == nullptr || (given != nullptr && !given->is_scalar())) return;
-  Node name = given == nullptr || given->is_null() ? plain_scalar(fallback->name, at) : *given;
-  root.set(what, {.at = at}).set(name_key(what), std::move(name));
-}
 
 bool is_number(std::string_view text) { return plain_scalar(trim(text)).scalar.is_number(); }
 
@@ -59,7 +30,7 @@ void apply_modifier(Node& range, std::string_view modifier, const Assignment& pa
   }
 }
 
-// LOW..HIGH with modifiers. It holds whole numbers if all its numbers are written as such.
+// Reads LOW..HIGH with modifiers. The range is of whole numbers if all its numbers are written as such.
 Node read_range(const Assignment& parameter, Diagnostics& diagnostics) {
   const std::vector<std::string> parts = split(parameter.value, ':');
   const std::size_t dots = parts[0].find("..");
@@ -116,47 +87,6 @@ bool is_shell_line(const std::vector<std::string>& command) {
   return command.size() == 1 && command[0].find_first_of(" \t\n") != std::string::npos;
 }
 
-std::string stem_of(const std::string& path) {
-  const std::string name = path.substr(path.rfind('/') + 1);
-  return name.substr(0, name.rfind('.'));
-}
-
-}  // namespace
-
-void apply_override(Node& root, const std::string& assignment, Diagnostics& diagnostics) {
-  const auto setting = split_assignment(assignment, "limits.trials=20", diagnostics);
-  if (!setting) return;
-  std::vector<std::string> keys = split(setting->name, '.');
-  // Names in these two may hold dots themselves.
-  if (keys.size() > 2 && (keys[0] == "space" || keys[0] == "inputs")) {
-    const bool names_path = keys[0] == "inputs" && keys.size() == 3 && keys[2] == "path";
-    if (!names_path) keys = {keys[0], setting->name.substr(keys[0].size() + 1)};
-  }
-  if (keys.size() > 1) expand_component(root, keys[0], setting->at);
-  if (Node* objectives = root.find("objective"); keys.size() == 2 && keys[0] == "objective" && objectives != nullptr &&
-                                                 objectives->is_list() && (keys[1] == "take" || keys[1] == "passes") &&
-                                                 !setting->value.empty()) {
-    for (Node& one : objectives->children) {
-      if (one.is_map()) one.set(keys[1], read_argument(setting->value, setting->at));
-    }
-    return;
-  }
-  Node* parent = &root;
-  for (std::size_t index = 0; index + 1 < keys.size(); ++index) {
-    Node* child = parent->find(keys[index]);
-    if (child != nullptr && !child->is_map() && !child->is_null()) {
-      diagnostics.error(setting->at, fmt::format("'{}' has no keys to set", keys[index]), "set it as a whole");
-      return;
-    }
-    parent = child != nullptr ? child : &parent->set(keys[index], {.at = setting->at});
-  }
-  if (setting->value.empty()) {
-    diagnostics.error(setting->at, "the value is missing", "give one, or null for the default");
-    return;
-  }
-  parent->set(keys.back(), read_argument(setting->value, setting->at));
-}
-
 Node inline_document(const InlineSweep& sweep, Diagnostics& diagnostics) {
   if (sweep.command.empty()) {
     diagnostics.error({}, "there is no command to run", "put it after --, as in -- python train.py '${{ params }}'");
@@ -187,6 +117,7 @@ Node inline_document(const InlineSweep& sweep, Diagnostics& diagnostics) {
   return root;
 }
 
+// The stem of the script that a command runs, or else of its program.
 std::string name_from_command(const std::vector<std::string>& command) {
   std::vector<std::string> words = is_shell_line(command) ? split(command[0], ' ') : command;
   std::erase_if(words,
@@ -195,13 +126,29 @@ std::string name_from_command(const std::vector<std::string>& command) {
   for (std::size_t index = 0; index < words.size(); ++index) {
     const std::string& word = words[index];
     if (std::ranges::any_of(extensions, [&word](const std::string& end) { return word.ends_with(end); })) {
-      return stem_of(word);
+      return file_stem(word);
     }
-    if (index > 1 && words[index - 1] == "-m" && stem_of(words[0]).starts_with("python")) {
+    if (index > 1 && words[index - 1] == "-m" && file_stem(words[0]).starts_with("python")) {
       return word.substr(word.rfind('.') + 1);
     }
   }
-  return words.empty() ? "" : stem_of(words[0]);
+  return words.empty() ? "" : file_stem(words[0]);
 }
 
-}  // namespace trimtab::config
+}  // namespace
+}  // namespace config
+
+LoadedSpec load_inline(const InlineSweep& sweep, const Schemas& schemas) {
+  Diagnostics diagnostics;
+  Node root = config::inline_document(sweep, diagnostics);
+  for (const std::string& assignment : sweep.overrides) config::apply_override(root, assignment, diagnostics);
+  name_paths(root);
+  LoadedSpec loaded{.format = "trimtab", .folder = os::current_directory()};
+  loaded.spec =
+      config::read_sweep_file(root, loaded.folder, config::name_from_command(sweep.command), schemas, diagnostics);
+  diagnostics.throw_if_errors();
+  loaded.warnings = diagnostics.warnings();
+  return loaded;
+}
+
+}  // namespace trimtab
