@@ -17,6 +17,7 @@ struct Component {
   friend bool operator==(const Component&, const Component&) = default;
 };
 
+// One option that a searcher, scheduler or executor takes.
 struct OptionSchema {
   enum class Type : std::uint8_t {
     kBool,
@@ -27,32 +28,32 @@ struct OptionSchema {
     kParameterNames,  // a list of names from the space
     kPoints,          // a list of parameter sets within the space
     kDuration,        // in milliseconds
-    kMap,             // any, taken as it stands
+    kMap,             // any map, taken as it stands
     kEntries,         // a list of maps with `fields`; a text stands for a map with the first of them
   };
 
   std::string name;
   Type type = Type::kInt;
-  Value fallback;  // null: no default
+  Value fallback;  // the default; null if there is none
   bool required = false;
-  std::optional<double> min;  // included
+  std::optional<double> min;  // both bounds are included
   std::optional<double> max;
   std::vector<std::string> choices;
   std::string help;
   std::vector<OptionSchema> fields;
 };
 
-// What the config reader checks a component against, so that it needs to know no algorithm.
+// What the config reader checks a component against, so that the reader needs to know no algorithm.
 struct ComponentSchema {
   std::string name;
   std::string help;
   std::vector<OptionSchema> options;
-  bool several_objectives = false;  // whether it weighs more than the first objective
+  bool several_objectives = false;  // whether the component considers objectives beyond the first
 
   [[nodiscard]] Value with_defaults(const Value& given) const;
 };
 
-// Null when there is none of that name.
+// Null when no schema has that name.
 const ComponentSchema* find_schema(std::span<const ComponentSchema> schemas, std::string_view name);
 
 }  // namespace trimtab

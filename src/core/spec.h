@@ -1,4 +1,6 @@
 #pragma once
+// A sweep as typed values. The table in core/config_keys.cpp ties each member to its config key, and a member's initial
+// value is that key's default.
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,6 +15,7 @@
 
 namespace trimtab {
 
+// A text with a name, such as an environment variable or a file and its content.
 struct NamedText {
   std::string name;
   std::string text;
@@ -20,29 +23,31 @@ struct NamedText {
   friend bool operator==(const NamedText&, const NamedText&) = default;
 };
 
-// A line for sh, or else the words of a program to execute. Both may hold ${{ placeholders }}.
+// What a trial runs: a line for sh, or else the words of a program to execute. Both may hold ${{ placeholders }}.
 struct Command {
   std::string line;
   std::vector<std::string> words;
 };
 
+// One entry of `inputs`: a file or folder, or else a literal value.
 struct Input {
   std::string name;
-  std::string path;  // as written, relative to the config's folder; empty for a literal
-  bool shared = false;
+  std::string path;     // as written, relative to the config's folder; empty for a literal
+  bool shared = false;  // the path exists on every host, and is not copied
   Value literal;
 };
 
+// How many trials a sweep runs, how many at once, and for how long. An absent value means no limit.
 struct Limits {
   std::optional<std::int64_t> trials;
   std::optional<std::int64_t> concurrency;  // none: as many as the resources allow
   std::optional<Millis> time;               // the sweep's running time, over all its runs
-  bool drain = false;                       // at that time running trials finish, and are not interrupted
+  bool drain = false;                       // when `time` is up, running trials may finish
   std::optional<Millis> trial_time;         // for each attempt
   std::int64_t retries = 0;
-  Millis grace = 10'000;
-  std::int64_t failures = 10;
-  std::int64_t log_bytes = std::int64_t{16} << 20;  // the key `log_size`
+  Millis grace = 10'000;                            // from SIGTERM to SIGKILL
+  std::int64_t failures = 10;                       // the run gives up after so many, if no trial has succeeded
+  std::int64_t log_bytes = std::int64_t{16} << 20;  // for each attempt's log
 };
 
 // What one worker needs. Zero asks for nothing.
@@ -55,22 +60,23 @@ struct Resources {
 // The key `resources.workers`: how many runs of the command make up a trial.
 struct WorkerCount {
   std::int64_t fixed = 1;
-  std::string parameter;  // if not empty, it gives the count; where it is inactive, that is 1
+  std::string parameter;  // if not empty, this parameter gives the count, which is 1 where it is inactive
 
   [[nodiscard]] bool makes_gangs() const { return fixed > 1 || !parameter.empty(); }
   [[nodiscard]] std::int64_t of(const Params& params) const;
-  // Over all trials that the space can give.
+  // The smallest and the largest count of any trial that the space can give.
   [[nodiscard]] std::int64_t fewest(const Space& space) const;
   [[nodiscard]] std::int64_t most(const Space& space) const;
 };
 
+// Which checkpoints are kept.
 struct CheckpointPolicy {
   std::int64_t keep = 1;                    // for each trial
-  bool by_objective = false;                // the key `by`: `best` or `latest`
+  bool by_objective = false;                // keep a trial's best checkpoints, not its latest
   std::optional<std::int64_t> keep_trials;  // only this many of the best finished trials keep theirs
 };
 
-// A sweep, whichever dialect it was written in. It holds no absolute path of its own making.
+// A sweep, whichever dialect it was written in. Its only absolute paths are those that the user wrote.
 struct Spec {
   std::string name;
   Command command;
@@ -79,9 +85,9 @@ struct Spec {
   std::vector<Input> inputs;
   std::vector<std::string> outputs;  // folders that each attempt finds empty, and fills
   std::vector<std::string> code;     // empty: trials run in the config's folder
-  std::string workdir;               // where they run instead, in place or in a copy
-  bool workdir_shared = false;       // it is on every host already, and nothing is copied
-  std::string ignore_file;           // counts in place of .gitignore; empty for that one
+  std::string workdir;               // the project's folder, if that is not the config's
+  bool workdir_shared = false;       // `workdir` is on every host already, and nothing is copied
+  std::string ignore_file;           // the file that is read in place of .gitignore, if any
   std::vector<std::string> shared;   // paths in the project that all trials use in common; "." runs them in place
   bool strict_shell = true;          // any failing line or part of a pipe fails a text command, not just the last
   std::string template_path;         // empty: none
@@ -112,11 +118,11 @@ struct Spec {
 // False for a Study, and for an experiment that was only imported.
 inline bool has_command(const Spec& spec) { return !spec.command.line.empty() || !spec.command.words.empty(); }
 
-// Objectives that say nothing of `passes` go on with `last`, which is how an experiment from before that key began.
-// What is known of steps that start over stays known.
+// Carries over to `next` whether steps have been seen to start over. If `previous` had `passes: last`, as an experiment
+// from before that key does, objectives that leave `passes` out keep that value.
 void keep_passes(const Spec& previous, Spec& next);
 
-// Whether some of its trials may run on other machines.
+// Whether some of the sweep's trials may run on other machines.
 bool leaves_this_machine(const Spec& spec);
 
 // The stored form, with the config file's own key names. Durations are milliseconds and sizes are bytes.

@@ -25,10 +25,11 @@ Value listing_of(const std::vector<SourceFile>& files) {
   return listing;
 }
 
-class MeaningTaker {
+// Hashes the files of one sweep, and copies its code where that is needed.
+class MeaningBuilder {
  public:
-  MeaningTaker(const Spec& spec, const std::string& folder, const std::string& config_file,
-               const std::string& state_dir)
+  MeaningBuilder(const Spec& spec, const std::string& folder, const std::string& config_file,
+                 const std::string& state_dir)
       : spec_(spec),
         folder_(folder),
         state_dir_(os::absolute_path(state_dir)),
@@ -65,7 +66,7 @@ class MeaningTaker {
     constexpr std::size_t kMostListed = 1000;
     if (input.path.empty()) return Value::map({{"value", input.literal}});
     const std::string path = absolute(input.path);
-    // It may be on the other hosts alone.
+    // A shared input may exist only on the other hosts.
     if (input.shared && leaves_this_machine(spec_) && !os::exists(path)) return Value::map({{"value", input.path}});
     if (!os::exists(path)) {
       throw InputError(printable(fmt::format("input '{}' is missing: there is nothing at '{}'", input.name, path)));
@@ -78,7 +79,7 @@ class MeaningTaker {
                        {"files", files.size() <= kMostListed ? listing_of(files) : Value()}});
   }
 
-  // What is accounted for elsewhere, or is no part of the program.
+  // The paths that are hashed as inputs, or are no part of the program.
   [[nodiscard]] std::vector<std::string> not_code() const {
     std::vector<std::string> paths = own_files_;
     for (const Input& input : spec_.inputs) {
@@ -87,7 +88,7 @@ class MeaningTaker {
     return paths;
   }
 
-  // Empty for a folder with nothing in it but the config.
+  // Copies the project, and returns the copy's path in the state folder. Empty if the project holds only the config.
   std::string snapshot_of_folder() {
     const CodeSelection selection{.root = working_dir(),
                                   .paths = {"."},
@@ -169,7 +170,7 @@ std::vector<std::string> shared_paths(const Spec& spec, const std::string& folde
 
 Meaning take_meaning(const Spec& spec, const std::string& folder, const std::string& config_file,
                      const std::string& state_dir, bool is_shipped) {
-  return MeaningTaker(spec, folder, config_file, state_dir).take(is_shipped);
+  return MeaningBuilder(spec, folder, config_file, state_dir).take(is_shipped);
 }
 
 std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& next, const Spec& spec,

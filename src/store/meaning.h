@@ -10,13 +10,14 @@
 
 namespace trimtab {
 
+// The files and inputs that a sweep's results depend on, by their hashes, and where the copy of its code lies.
 struct Meaning {
-  Value ingredients;                 // no time, and no absolute path that the user did not write
+  Value ingredients;                 // holds no time, and no absolute path that the user did not write
   std::string working_dir_in_state;  // "code/HASH"; empty where no copy is needed
 };
 
-// The spec's `code`, which is not empty, with nothing left out yet. The command runs inside a single folder of code,
-// unless its own words lead into that folder from outside.
+// Selects the spec's `code`, which must not be empty. If that is a single folder, the command runs inside it, unless
+// the command's own words lead into that folder from outside.
 CodeSelection select_code(const Spec& spec, const std::string& folder);
 
 // The paths in the project that `shared` names one by one, as absolute paths.
@@ -32,9 +33,10 @@ Meaning take_meaning(const Spec& spec, const std::string& folder, const std::str
 std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& next, const Spec& spec,
                                            const std::string& folder);
 
-// These two give one printable line for each change, such as "env.SEED: 1 -> 2" or "train.py changed".
+// One printable line for each change to what the spec declares, such as "env.SEED: 1 -> 2".
 std::vector<std::string> declared_differences(const Spec& before, const Spec& after);
-// The source files that the command names stand in for what trials read, until `knows_reads`.
+// The same for the ingredients of two Meanings, such as "train.py changed". Unless `knows_reads`, the source files that
+// the command names stand in for the files that trials read.
 std::vector<std::string> meaning_differences(const Value& before, const Value& after, bool knows_reads = false);
 
 }  // namespace trimtab

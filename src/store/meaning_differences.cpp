@@ -31,7 +31,7 @@ std::string excerpt(const std::string& text, std::size_t offset) {
   return (start > 0 ? "..." : "") + text.substr(start, kLength) + (start + kLength < text.size() ? "..." : "");
 }
 
-// Compared as stored, where NaN is text, and as a trial sees them, for which 1 is not 1.0.
+// Values are compared as JSON text, so NaN equals its stored form, and 1 differs from 1.0 as it does for a trial.
 void compare(const std::string& name, const Value* before, const Value* after, Lines& lines) {
   if (before != nullptr && after != nullptr && before->is_map() && after->is_map()) {
     for (const std::string& key : keys_of_both(*before, *after)) {
