@@ -11,24 +11,24 @@ namespace trimtab {
 // A new trial that starts from another's checkpoint.
 struct Clone {
   TrialId donor = 0;
-  CheckpointId checkpoint;  // the one from the donor's latest decision step; empty if it saved none there
+  CheckpointId checkpoint;  // saved at the donor's latest decision step; empty if the donor saved none there
   Params params;
 };
 
 // A scheduler's verdict on one trial.
 struct Decision {
   enum class Action : std::uint8_t {
-    kContinue,  // for a paused trial: resume it
+    kContinue,  // resumes the trial if it is paused
     kStop,
-    kFinish,   // it has reached the scheduler's last step: end it, as succeeded
-    kPause,    // free its slot; it continues from its latest checkpoint if resumed
-    kReplace,  // stop it and start `clone`. Without the checkpoint, the copy is recorded as skipped and it continues
+    kFinish,  // ends the trial as succeeded, since it has reached the scheduler's last step
+    kPause,  // frees the trial's slot; if resumed, the trial continues from its latest checkpoint
+    kReplace,  // stops the trial and starts `clone`. If the donor's checkpoint is missing, the trial continues
   };
 
   TrialId trial = 0;
   Action action = Action::kContinue;
   std::string reason;  // the rule and the values compared, with the user's sign; empty for an ordinary kContinue
-  std::optional<double> predicted_loss;  // at the last step
+  std::optional<double> predicted_loss;  // the scheduler's estimate of the loss at the last step
   std::optional<Clone> clone;
 };
 

@@ -8,7 +8,7 @@ namespace trimtab {
 struct DecisionSteps {
   std::vector<std::int64_t> at;
   std::int64_t first = 0;
-  std::int64_t every = 0;  // 0: only those in `at`
+  std::int64_t every = 0;  // 0: only the steps in `at`
 
   // Steps may skip, so a report is judged when a decision step lies in (previous, step].
   [[nodiscard]] bool reached(std::int64_t previous, std::int64_t step) const {

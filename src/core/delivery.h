@@ -1,5 +1,5 @@
 #pragma once
-// Parameters are stored flat, one value to a name. Two options of a choice give the trial another shape:
+// Parameters are stored flat, one value to a name. Two settings of a choice give the trial another shape:
 //
 //   nest    {layer: conv, layer.size: 3}    becomes  {layer: {_name: conv, size: 3}}
 //   spread  {set: {lr: 0.1, opt: sgd}}      becomes  {lr: 0.1, opt: sgd}
@@ -9,7 +9,7 @@
 
 namespace trimtab {
 
-// Names that the space lacks are passed on as they are, by both.
+// Convert between the two shapes. Both pass on unchanged the names that the space lacks.
 Params as_delivered(const Space& space, const Params& flat);
 Params as_stored(const Space& space, const Params& delivered);
 

@@ -13,26 +13,28 @@
 
 namespace trimtab {
 
-// A change made with `trimtab set`. It outlasts the run, until the config file says something new on that key.
+// A change made with `trimtab set`. It outlasts the run, until the config file gives that key a new value.
 struct Setting {
-  std::string assignment;
-  Value in_file;
+  std::string assignment;  // KEY=VALUE
+  Value in_file;  // the config file's value for the key when the change was made
 };
 
+// What an experiment runs with: its spec, and what was settled when the spec was loaded.
 struct Configuration {
   std::string experiment_id;
   Spec spec;
-  std::int64_t seed = 0;  // the spec's, or else one drawn when the experiment began
-  Value meaning;          // all that decides what a result means, by content
+  std::int64_t seed = 0;  // the spec's seed, or else one drawn when the experiment began
+  Value meaning;  // all that decides what a result means, with files given by their content
   std::string code_dir;   // the copy of the code, relative to the state folder; empty for none
-  std::string folder;     // where the config was at the latest run
+  std::string folder;  // the folder of the config file at the latest run
   std::string file;
   std::vector<Setting> settings;
   std::vector<std::string> overrides;       // the latest run's flags, as KEY=VALUE
-  std::vector<Component> former_executors;  // no longer in the spec, but trials were running there
+  std::vector<Component> former_executors;  // executors that left the spec while trials were running on them
   bool hermetic = false;                    // trials see nothing of the project but `code_dir`
 };
 
+// The state of an experiment's latest run. A run lasts from one start of the controller to its end.
 enum class RunState : std::uint8_t { kCreated, kRunning, kFinished, kInterrupted, kFailed };
 inline constexpr std::array<std::string_view, 5> kRunStateNames = {"created", "running", "finished", "interrupted",
                                                                    "failed"};
@@ -40,13 +42,16 @@ inline std::string_view name_of(RunState state) { return kRunStateNames.at(stati
 
 // ---- About the experiment
 
+// The experiment has got its first configuration, or a changed one.
 struct Configured {
   std::shared_ptr<const Configuration> configuration;
-  std::vector<std::string> accepted_changes;  // to what results mean
+  std::vector<std::string> accepted_changes;  // changes to what results mean, which the user has accepted
 };
 
+// A controller has begun to run the experiment.
 struct RunStarted {};
 
+// The run has ended in this state.
 struct RunEnded {
   RunState state = RunState::kCreated;
   std::string reason;
@@ -55,16 +60,17 @@ struct RunEnded {
 // Keeps the running time correct across a kill, when trials are silent for long.
 struct Heartbeat {};
 
-// Why no further trial starts. Empty when nothing is held up.
+// Why no further trial starts. An empty reason says that the wait is over.
 struct Waiting {
   std::string reason;
 };
 
+// The searcher's description of itself has changed, as when `auto` turns to another algorithm.
 struct SearcherDescribed {
   std::string description;
 };
 
-// Why a standing host takes no trials. Empty when it does again.
+// Why a standing host takes no trials. An empty `trouble` says that the host is back in use.
 struct HostTroubled {
   std::string host;
   std::string trouble;
@@ -72,6 +78,7 @@ struct HostTroubled {
 
 // ---- About one trial
 
+// A trial has been added to the queue. The fields are as in Trial.
 struct TrialCreated {
   TrialSource source = TrialSource::kSearch;
   Params params;
@@ -80,6 +87,7 @@ struct TrialCreated {
   bool comparable = false;
 };
 
+// A trial has changed state between attempts. Only AttemptStarted makes a trial running.
 struct StateChanged {
   TrialState state = TrialState::kQueued;
   std::string reason;
@@ -87,6 +95,7 @@ struct StateChanged {
   std::optional<double> predicted_loss;
 };
 
+// A trial has been placed on hosts, and is now running. The fields are as in Attempt.
 struct AttemptStarted {
   Placement placement;
   CheckpointId restore;
@@ -95,11 +104,12 @@ struct AttemptStarted {
   bool is_gang = false;
 };
 
-// Empty when the delay is over.
+// Why the open attempt has not begun, or is not heard from. An empty reason says that the delay is over.
 struct AttemptDelayed {
   std::string reason;
 };
 
+// The process of one worker of the open attempt has started.
 struct AttemptSpawned {
   std::int64_t pid = 0;
   std::string node;
@@ -107,48 +117,51 @@ struct AttemptSpawned {
   std::string meeting_point;
 };
 
-// Needs no attempt: imported trials have none.
+// A report with its step settled. An imported trial has reports but no attempt.
 struct Reported {
   std::int64_t attempt = 0;
   std::int64_t step = 0;
   Value metrics;
   CheckpointId checkpoint;
   std::int64_t checkpoint_bytes = 0;
-  bool decisive = false;  // it reached a decision step
-  bool final = false;     // as in StepMark, like the next four
+  bool decisive = false;  // the report reached a decision step, so the scheduler is asked about it
+  bool final = false;  // this flag and the next four are as in StepMark
   bool unnumbered = false;
   bool provisional = false;
   bool restored = false;
   bool new_pass = false;
-  bool off_curve = false;  // its objective is not the scheduler's to see, as that of a second fold
-  bool surplus = false;    // it has the objective, and came after the trial had gone past its final step
+  bool off_curve = false;  // the scheduler is not shown this value of the objective, as in a second fold
+  bool surplus = false;  // the report has the objective, and came after the trial had passed its final step
 
   [[nodiscard]] StepMark mark() const { return {step, unnumbered, provisional, final, restored, new_pass}; }
 };
 
-// A step whose reports were provisional is over, and is a decision step.
+// A decision step whose reports were provisional is over, so the scheduler is asked about it.
 struct StepJudged {
   std::int64_t step = 0;
 };
 
+// A warning about a trial, for the user.
 struct Remarked {
   std::string text;
-  bool from_agent = false;
+  bool from_agent = false;  // the warning stands for one of rank 0's records
 };
 
+// A checkpoint is no longer needed, or is lost. Its copies are to be deleted.
 struct CheckpointReleased {
   CheckpointId checkpoint;
 };
 
+// A checkpoint has been collected into the state folder, or is being sent to a host.
 struct CheckpointCopied {
   CheckpointId checkpoint;
   std::string to;  // a host; empty for the state folder
 };
 
-// Holds only what is new to the experiment.
+// A trial has read or changed files of the project. The event holds only what is new to the experiment.
 struct FilesUsed {
   FileUse use;
-  bool from_agent = false;  // it stands for one of rank 0's records
+  bool from_agent = false;  // the event stands for one of rank 0's records
 };
 
 // What the trial wrote in its working folder is to be deleted.
@@ -156,6 +169,7 @@ struct FilesReleased {};
 
 inline constexpr TrialId kNoTrial = -1;
 
+// One entry of the journal. `trial` is kNoTrial for an event about the whole experiment.
 struct Event {
   using Body =
       std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,

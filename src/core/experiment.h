@@ -10,26 +10,26 @@
 
 namespace trimtab {
 
-// How the latest run stands.
+// The state of the latest run, as `trimtab status` shows it.
 struct RunStatus {
   RunState state = RunState::kCreated;
-  std::string reason;
-  std::string waiting;
-  std::string searcher;
-  Millis elapsed = 0;  // over all runs
+  std::string reason;  // why the run ended
+  std::string waiting;  // why no further trial starts
+  std::string searcher;  // the searcher's description of itself
+  Millis elapsed = 0;  // the running time, summed over all runs
   Millis updated = 0;
-  std::vector<HostTroubled> troubles;
+  std::vector<HostTroubled> troubles;  // the hosts that take no trials at present
 };
 
-// Whether the report is a part of the trial's result. Past the final step, only those without the objective are, and a
-// result that the trial names itself.
+// Whether the report is a part of the trial's result. Past the final step, only reports without the objective count,
+// and a result that the trial names itself.
 bool counts(const Reported& report, const Trial& trial, const Spec& spec);
 
 // The state of an experiment: a fold over its events, and nothing else. It decides nothing.
 class Experiment {
  public:
   Experiment() = default;
-  // From a stored copy of an earlier fold.
+  // Restores an experiment from a stored copy of its state.
   Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials,
              ProjectFiles files = {});
 
@@ -48,7 +48,7 @@ class Experiment {
   [[nodiscard]] TrialId next_id() const { return static_cast<TrialId>(trials_.size()); }
   [[nodiscard]] std::int64_t count(TrialState state) const { return by_state_.at(static_cast<std::size_t>(state)); }
   [[nodiscard]] std::int64_t count(TrialSource source) const { return by_source_.at(static_cast<std::size_t>(source)); }
-  // The trials that limits.trials counts.
+  // The number of trials that count towards limits.trials.
   [[nodiscard]] std::int64_t budget_used() const;
 
  private:

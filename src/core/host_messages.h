@@ -1,5 +1,5 @@
 #pragma once
-// What the engine asks of its hosts, and what it hears of them. The controller's fleet stands between the two.
+// What the engine orders of its hosts, and what it is told about them. src/fleet stands between the two.
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -12,7 +12,8 @@
 
 namespace trimtab {
 
-// A standing host's name in the config, or the name of a job or pod. Empty for this machine and its state folder.
+// Names a host. A standing host, such as an SSH server, is listed in the config and lasts for the run. An on-demand
+// host is a job or pod that is made for a trial. The id is empty for this machine and its state folder.
 using HostId = std::string;
 inline const HostId kThisMachine;
 
@@ -20,64 +21,68 @@ inline const HostId& host_of(const Placement& placement) {
   return placement.executor.empty() ? kThisMachine : placement.host;
 }
 
-// How many workers fit on a card. A fraction does not span two.
+// How many workers with these resources fit on one GPU. A fraction never spans two GPUs.
 inline double shares_of_a_card(const Resources& each) {
   constexpr double kSlack = 1e-9;
   return each.gpus > 0 && each.gpus < 1 ? std::floor((1 / each.gpus) + kSlack) : 1;
 }
 
+// How many GPUs these workers need together.
 inline std::int64_t cards_for(std::int64_t workers, const Resources& each) {
   return std::llround(std::ceil(static_cast<double>(workers) / shares_of_a_card(each)) * std::ceil(each.gpus));
 }
 
 // What the engine needs to know of one executor.
 struct ExecutorTerms {
+  // One of the executor's standing hosts.
   struct Standing {
     HostId id;
     std::optional<std::int64_t> slots;
-    std::string address;  // by which the other hosts reach it; empty: its agent finds one
+    std::string address;  // how the other hosts reach this one; if empty, its agent finds an address
   };
 
-  std::string key;    // Placement::executor
-  std::string label;  // for people
+  std::string key;  // identifies the executor in Placement::executor
+  std::string label;  // names the executor in messages
   std::vector<Standing> hosts;
-  bool on_demand = false;
-  std::optional<std::int64_t> most_hosts;  // on demand
-  bool reuse = false;
-  bool needs_transfer = false;
-  bool retired = false;  // it only sees its running trials to their end
-  Millis lost_after = 0;
-  // On demand: how many of a gang's workers share a host. Without it, as many as the largest of `nodes` holds, or all.
+  bool on_demand = false;  // the executor makes hosts as trials need them
+  std::optional<std::int64_t> most_hosts;  // the limit on on-demand hosts that are open at once
+  bool reuse = false;  // an on-demand host is kept for further trials
+  bool needs_transfer = false;  // the hosts do not share the state folder
+  bool retired = false;  // the executor has left the spec, and only finishes its running trials
+  Millis lost_after = 0;  // how long a host may be unreachable before its attempts count as lost
+  // How many of a gang's workers share an on-demand host. By default, as many as the largest of `nodes` holds, or all.
   std::optional<std::int64_t> workers_per_host;
-  std::vector<HostFacts> nodes;  // the machines behind the hosts; none if that is not known
-  Resources from_options;        // for each worker; what is not zero is asked for in place of the sweep's own
-  bool grants_groups = false;    // the hosts of an OpenHost::group start together or not at all
+  std::vector<HostFacts> nodes;  // the machines behind the on-demand hosts; empty if they are not known
+  Resources from_options;  // for each worker; an amount above zero replaces the sweep's own
+  bool grants_groups = false;  // the hosts of an OpenHost::group start together or not at all
 };
 
-// ---- Orders. Each is safe to repeat. Those for a host without a connection are dropped, but for the first two.
+// ---- Orders. Each is safe to repeat. All but OpenHost and CloseHost are dropped while the host has no connection.
 
-// Has a host made on demand, or found again.
+// Has an on-demand host made, or found again after a restart.
 struct OpenHost {
   std::string executor;
   Resources resources;    // for each worker
-  bool was_used = false;  // then it is not made anew
+  bool was_used = false;  // the host has run before, so it must be found and is not made anew
   std::int64_t workers = 1;
   std::vector<HostId> group;  // for a gang on several hosts: all of them, rank 0's first
 };
 
+// Gives an on-demand host back to its platform.
 struct CloseHost {};
 
-// Asks whether the platform has something to say on how the attempt ended. The answer is Confirmed or Doomed.
+// Asks whether the platform caused the attempt's end. The answer is ExitConfirmed or HostTerminating.
 struct ConfirmHost {
   AttemptKey key;
 };
 
+// Copies a checkpoint from the host into the state folder. The answer is CheckpointCollected.
 struct CollectCheckpoint {
   TrialId trial = 0;
   CheckpointId id;
 };
 
-// A worker's log, and with rank 0 the trial's folder, once it has ended.
+// Copies an ended worker's log, and for rank 0 the trial's folder, into the state folder. The answer is FilesCollected.
 struct CollectFiles {
   AttemptKey key;
 };
@@ -87,27 +92,29 @@ struct DropFiles {
   TrialId trial = 0;
 };
 
+// Something that the engine wants done on one host.
 struct Order {
   HostId host;
   std::variant<AgentCommand, OpenHost, CloseHost, ConfirmHost, CollectCheckpoint, CollectFiles, DropFiles> what;
 };
 
-// ---- News
+// ---- Updates about a host
 
-// The connection has ended. That alone is no trouble: hosts may take turns.
+// The connection to the host has ended. That alone is no fault: hosts may take turns at a limited number of
+// connections.
 struct Parted {};
 
-// Until the next Welcome or Pending.
+// The host cannot be reached. That holds until the next Welcome or HostPending.
 struct Unreachable {
   std::string reason;
 };
 
-// The platform has not started it, or has suspended it. An empty reason says that this is over.
+// The platform has not started the host yet, or has suspended it. An empty reason says that the wait is over.
 struct Pending {
   std::string reason;
 };
 
-// The host lives on, so the attempt ended as its agent says.
+// The host is still alive, so the attempt ended as its agent says.
 struct Confirmed {
   AttemptKey key;
 };
@@ -117,22 +124,24 @@ struct Holding {
   AttemptKey key;
 };
 
-// The platform takes the host away from the attempts that are on it now. Their records may still come.
+// The platform is taking the host away from the attempts that are on it now. Their records may still come.
 struct Doomed {
-  Exit verdict;
-  bool returns = false;  // it will run again, for later attempts
+  Exit verdict;  // how those attempts end, according to the platform
+  bool returns = false;  // the host will run again, for later attempts
 };
 
-// Nothing more will come of the doomed attempts.
+// Follows HostTerminating once no more records will come from the host's attempts.
 struct Gone {};
 
-// A failure is final: one that a new connection may cure ends the old connection instead.
+// The answer to CollectCheckpoint. A failure is final: an error that a new connection may cure ends the connection
+// instead.
 struct CheckpointCollected {
   TrialId trial = 0;
   CheckpointId id;
   std::string failure;
 };
 
+// The answer to CollectFiles. `failure` is empty on success, and otherwise final.
 struct FilesCollected {
   AttemptKey key;
   std::string failure;
@@ -141,8 +150,8 @@ struct FilesCollected {
 using HostNews = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Holding,
                               Doomed, Gone, CheckpointCollected, FilesCollected>;
 
-// The name of the host that is made for this worker and those after it. It suits every platform: lower-case letters
-// and digits.
+// The name of the on-demand host whose first worker has this key. It has only lower-case letters and digits, which
+// every platform accepts.
 inline HostId host_name_for(const std::string& experiment_id, AttemptKey key) {
   constexpr std::size_t kIdDigits = 12;
   return "tt" + experiment_id.substr(0, kIdDigits) + "t" + std::to_string(key.trial) + "a" +

@@ -16,14 +16,14 @@ struct AttemptKey {
   std::int64_t rank = 0;
 
   [[nodiscard]] AttemptKey of_rank(std::int64_t other) const { return {trial, attempt, other}; }
-  // "7.0", and "7.0r1" for rank 1: the stem of its files.
+  // "7.0" for attempt 0 of trial 7, and "7.0r1" for its rank 1. The attempt's files are named after this text.
   [[nodiscard]] std::string text() const {
     return std::to_string(trial) + "." + std::to_string(attempt) + (rank == 0 ? "" : "r" + std::to_string(rank));
   }
   friend auto operator<=>(const AttemptKey&, const AttemptKey&) = default;
 };
 
-// "TRIAL.ATTEMPT.N", also the name of its folder. Chosen by the agent and never used twice.
+// "TRIAL.ATTEMPT.N", which is also the name of the checkpoint's folder. The agent chooses it, and never uses it twice.
 using CheckpointId = std::string;
 
 }  // namespace trimtab

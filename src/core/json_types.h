@@ -11,10 +11,10 @@
 
 namespace trimtab {
 
-// That list, or null where JSON loses nothing. A tuple comes after all that it holds.
+// The list described above, or null where JSON loses nothing. A tuple's entry comes after the entries of its items.
 Value types_lost_in_json(const Value& value);
 
-// The map with the list for its member `key`, if that needs one.
+// Adds the list for the member `key` to the map, if that member needs one.
 Value with_types_noted(Value map, std::string_view key);
 
 // The member `key` of a map that was read from JSON, with the types that were noted. Null when it is absent.

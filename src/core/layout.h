@@ -1,5 +1,5 @@
 #pragma once
-// Where things lie in an agent's home. On the local machine that is the experiment's state folder.
+// The paths within an agent's home folder. On the local machine, the home is the experiment's state folder.
 #include <string>
 
 #include "core/ids.h"
@@ -12,11 +12,12 @@ inline std::string trial_dir(const std::string& home, TrialId trial) {
 inline std::string output_dir(const std::string& trial_dir, const std::string& name) {
   return trial_dir + "/outputs/" + name;
 }
-// What a trial wrote in its working folder, and what it wrote N folders above that, under "N/".
+// These two hold what a trial wrote in its working folder, and what it wrote N folders above that (under "N/").
 inline std::string written_files(const std::string& trial_dir) { return trial_dir + "/files"; }
 inline std::string written_above(const std::string& trial_dir) { return trial_dir + "/files-above"; }
 inline std::string work_dir(const std::string& home) { return home + "/work"; }
-// Exists while the trial runs. Its "root" stands for "/", so the trial starts at that and the project's path.
+// The working folder exists while the trial runs. Its view_root stands for "/", so the trial starts in the project's
+// path below view_root.
 inline std::string working_folder(const std::string& home, TrialId trial) {
   return work_dir(home) + "/" + std::to_string(trial);
 }

@@ -6,8 +6,8 @@
 
 namespace trimtab {
 
-// Finds the items of one vector by name. Few items, or few searches, cost no more than a scan; many of both do not
-// cost their product. Between calls the vector may only grow at its end.
+// Finds the items of one vector by name. It scans while the items or the searches are few, and builds a hash index once
+// both are many. Between calls the vector may only grow at its end.
 template <typename Item, std::string Item::* Name>
 class NameIndex {
  public:

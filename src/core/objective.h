@@ -10,17 +10,18 @@
 
 namespace trimtab {
 
+// The metric that a sweep optimizes, and how a trial's reports of it become one value.
 struct Objective {
   enum class Goal : std::uint8_t { kMinimize, kMaximize };
   enum class Take : std::uint8_t { kLast, kBest, kMean };
-  // What a trial whose steps start over is worth: the mean of its passes, or the last one.
+  // The value of a trial whose steps start over, as with folds: the mean of its passes, or the last pass.
   enum class Passes : std::uint8_t { kUnset, kMean, kLast };
 
   std::string metric;  // nested names are joined with dots
   Goal goal = Goal::kMinimize;
   Take take = Take::kLast;
   Passes passes = Passes::kUnset;
-  bool starts_over = false;  // a trial's steps have been seen to; noted only under `take: best`
+  bool starts_over = false;  // some trial's steps have started over; recorded only under `take: best`
 
   // Algorithms minimise a loss. Whatever a user reads goes back through `value_of`, and so has the user's sign.
   [[nodiscard]] double loss_of(double value) const { return goal == Goal::kMaximize ? -value : value; }
@@ -46,14 +47,14 @@ struct Constraint {
   // Nullopt unless the text has the form METRIC (<=, <, >= or >) NUMBER.
   static std::optional<Constraint> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
-  // Above 0 when broken, by that much. A missing or NaN value breaks it without limit.
+  // By how much the value breaks the constraint; 0 or less if it does not. A missing or NaN value gives infinity.
   [[nodiscard]] double violation(std::optional<double> value) const;
 };
 
 // The one ordering of results: a lower loss comes first, and NaN comes last.
 bool ranks_before(double loss, double other_loss);
 
-// No worse in any loss, and better in one.
+// Whether `losses` is no worse than `other_losses` in any objective, and better in one.
 bool dominates(std::span<const double> losses, std::span<const double> other_losses);
 
 // {"eval": {"reward": 12}} becomes {"eval.reward": 12}.

@@ -8,7 +8,7 @@
 
 namespace trimtab {
 
-// Holds when the named parameter is active and has one of these values.
+// Makes a parameter conditional. It holds when the parameter `parent` is active and has one of these values.
 struct Condition {
   std::string parent;
   std::vector<Value> any_of;
@@ -26,25 +26,26 @@ struct Parameter {
 
   std::string name;
   Kind kind = Kind::kFloat;
-  double low = 0;  // float and int; both ends are included
+  double low = 0;  // the bounds of a float or an int; both are included
   double high = 0;
-  double mean = 0;  // normal; with `log`, those of the logarithm
+  double mean = 0;  // of a normal; with `log`, the mean and sd are those of the logarithm
   double sd = 1;
   bool log = false;
-  double step = 0;              // 0 is none, and 1 for an int. The grid starts at `low`, a normal's at 0
+  double step = 0;  // 0 means no grid, or 1 for an int. The grid starts at `low`, and a normal's at 0
   std::vector<Value> values;    // a choice's options, or a constant's one value
-  std::vector<Condition> when;  // all must hold
+  std::vector<Condition> when;  // the parameter is active when all of these hold
   // The key `round`: a draw is rounded to a multiple of `step` and then clipped to the bounds, and stays a float.
   bool rounded = false;
-  // How a choice reaches the trial; see delivery.h.
+  // `nest` and `spread` say in which shape a choice reaches the trial; see param_shapes.h.
   std::vector<Value> nest;  // the `_name` of each option
   bool spread = false;
-  // With these, `low` and `high` are only the coordinates of the first and the last value; see set_whole_bounds.
+  // If this is set, `low` and `high` are only the coordinates of the first and the last value; see set_whole_bounds.
   std::optional<WideBounds> wide;
-  // How ${{ params }} spells it, if not as the sweep's format does: text, or a map from a value's text to its words.
+  // How ${{ params }} spells this parameter, where that differs from the sweep's format: a pattern, or a map from a
+  // value's text to its words.
   Value argument;
 
-  // For an int whose `log` and `step` are set. `least` must not exceed `most`.
+  // Sets the bounds of an int. Set `log` and `step` first. `least` must not exceed `most`.
   void set_whole_bounds(Int128 least, Int128 most);
   // The bounds of a float or an int, as the user gave them.
   [[nodiscard]] Value low_value() const;
@@ -67,8 +68,9 @@ struct Parameter {
 
   // What the trial receives. A grid of whole numbers gives integers.
   [[nodiscard]] Value to_value(double coordinate) const;
-  // Nullopt for a value of the wrong type, out of bounds or off the grid. Of a choice's options the identical one is
-  // taken, else one that is equal, as 1.0 is to 1, else one with the same JSON, as infinity has with "Infinity".
+  // The coordinate of a value; nullopt if the value has the wrong type, or is out of bounds or off the grid. Among a
+  // choice's options an identical one is preferred, then an equal one (1.0 for 1), then one with the same JSON
+  // (infinity for "Infinity").
   [[nodiscard]] std::optional<double> from_value(const Value& value) const;
   // What the trial receives when a user asks for this value; nullopt as for from_value. Unlike the way through a
   // coordinate, this keeps every digit of a wide int.

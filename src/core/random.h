@@ -7,14 +7,15 @@ namespace trimtab {
 // A SplitMix64 stream. Unlike <random>'s distributions, it gives the same numbers with every standard library.
 class Random {
  public:
-  // Streams of one seed are independent: use the trial's number, so that no draw depends on earlier ones.
+  // Different streams of one seed are independent. With a trial's number as the stream, no draw depends on earlier
+  // trials.
   explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_(mix(mix(seed + kGamma) ^ stream)) {}
 
   std::uint64_t bits() { return mix(state_ += kGamma); }
-  // In [0, 1).
+  // A number in [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11U) * 0x1.0p-53; }
   double uniform(double low, double high) { return low + ((high - low) * uniform()); }
-  // In [0, count).
+  // An index in [0, count).
   std::size_t below(std::size_t count) { return bits() % count; }
   bool chance(double probability) { return uniform() < probability; }
   double normal();

@@ -1,5 +1,5 @@
 #pragma once
-// Which trial is better. Every view and every algorithm goes through these.
+// Decides which trial is better. Every view and every algorithm uses these functions.
 #include <optional>
 #include <vector>
 
@@ -14,37 +14,43 @@ double first_loss(const Result& result, const Spec& spec);
 // The first constraint that the result breaks, or null.
 const Constraint* broken_constraint(const Result& result, const Spec& spec);
 
-// Succeeded, stopped, or timed out with a value: its result stands.
+// Whether the trial's result stands: the trial succeeded, was stopped, or timed out with a value.
 bool has_result(const Trial& trial, const Spec& spec);
 
-// It has a result, within the constraints, and with every objective reported, unambiguous and not NaN.
+// Whether the trial has a result within the constraints, with every objective reported, unambiguous and not NaN.
 bool can_be_best(const Trial& trial, const Spec& spec);
 
-// Whether a trial that did not run to its end competes on equal terms. Its best so far does, but not that of one fold.
+// Whether a trial that was cut short competes on equal terms with a finished one. It does under `take: best`, unless
+// its value may be that of a single fold.
 bool are_early_values_comparable(const Spec& spec);
 
-// An imported trial that guides the search, and does not compete with the sweep's own.
+// Whether the trial was imported only to guide the search, and does not compete with the sweep's own trials.
 bool is_guide(const Trial& trial);
 
-// The first objective of a trial with a result for which `objective.passes` has to be set, or null.
+// The first objective whose value is unclear for this trial until `objective.passes` is set. Null if there is none, or
+// the trial has no result.
 const Objective* ambiguous_objective(const Trial& trial, const Spec& spec);
 
-// The step of the trial's value once it has ended, and until then that of its latest report.
+// The step to show for a trial: that of its latest report while it is live, and afterwards that of its value.
 std::int64_t step_shown(const Trial& trial, const Spec& spec);
 
-// Those that can be best come first. Among them guides come last, and a trial that ran to its end comes before one that
-// did not, unless their values are comparable. Then by the objectives, with NaN last; then the earlier.
+// The order of trials. Those that can be best come first. Among them guides come last, and a trial that ran to its end
+// comes before one that did not, unless their values are comparable. The objectives decide next, with NaN last, and
+// then the earlier trial wins.
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec);
 
-// Whether the trial that ranks first is the best: a guide is only while the experiment has no trials of its own.
+// Whether the trial that ranks first counts as the best. A guide does only while the experiment has no trials of its
+// own.
 bool may_win(const Trial& first, const Experiment& experiment);
 
-// Null when no trial is.
+// Null when no trial can be the best.
 const Trial* best_trial(const Experiment& experiment);
 
-// The trials that compete with the best on equal terms and that no other of those dominates, by the first objective.
+// The trials that compete with the best on equal terms and that no other such trial dominates. They are sorted by the
+// first objective.
 std::vector<const Trial*> pareto_front(const Experiment& experiment);
 
+// These translate a trial into what searchers and schedulers are told.
 Observation::Status status_of(TrialState state);
 Observation observation_of(const Trial& trial, const Spec& spec);
 

@@ -16,6 +16,7 @@ using Params = Value;
 // One coordinate for each parameter of a space, in its order. NaN marks an inactive parameter.
 using Point = std::vector<double>;
 
+// The search space: the parameters of a sweep, and the conditions under which each is active.
 class Space {
  public:
   Space() = default;
@@ -27,10 +28,10 @@ class Space {
   [[nodiscard]] const Parameter& operator[](std::size_t index) const { return parameters_[index]; }
   [[nodiscard]] std::optional<std::size_t> index_of(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> names() const;
-  // All indices, each after those that its conditions name.
+  // The indices of all parameters, each after the parameters that its conditions name.
   [[nodiscard]] const std::vector<std::size_t>& parents_first() const { return parents_first_; }
 
-  // Looks only at the parents' coordinates, which must be settled already.
+  // Whether the parameter's conditions hold. Only its parents' coordinates are read, and they must be settled already.
   [[nodiscard]] bool is_active(std::size_t index, const Point& point) const;
   // Sets the coordinates of inactive parameters to NaN.
   void mask_inactive(Point& point) const;
@@ -46,16 +47,17 @@ class Space {
   [[nodiscard]] Params complete(const Params& given, Random* fill = nullptr) const;
 
  private:
+  // A Condition, with the parent as an index and the values as coordinates.
   struct Gate {
     std::size_t parent;
     std::vector<double> coordinates;
   };
 
-  // A random coordinate, but one that keeps active the given parameters that depend on it.
+  // Draws a random coordinate, but one that keeps active the given parameters that depend on this one.
   [[nodiscard]] double draw_for(std::size_t index, const Params& given, Random& random) const;
 
   std::vector<Parameter> parameters_;
-  std::vector<std::vector<Gate>> gates_;  // each parameter's conditions, as coordinates
+  std::vector<std::vector<Gate>> gates_;  // each parameter's conditions
   std::vector<std::size_t> parents_first_;
 };
 

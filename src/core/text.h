@@ -11,7 +11,7 @@ namespace trimtab {
 // A duration, or a moment counted from 1970.
 using Millis = std::int64_t;
 
-// The whole text as a number, "nan" and "inf" in any case included.
+// These parse the whole text, or give nullopt. parse_number also takes "nan" and "inf" in any case.
 std::optional<double> parse_number(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
@@ -33,7 +33,7 @@ std::string valid_utf8(std::string_view text);
 // Spells out control characters (as \n or \x1b), so that users' text cannot steer a terminal.
 std::string printable(std::string_view text);
 
-// The candidate that `word` is probably a misspelling of.
+// The candidate that `word` is probably a misspelling of, if there is one.
 std::optional<std::string> closest_word(std::string_view word, std::span<const std::string> candidates);
 
 }  // namespace trimtab

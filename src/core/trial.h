@@ -17,6 +17,7 @@
 
 namespace trimtab {
 
+// Where a trial stands. The order matters: the first three states are live. docs/commands.md describes each.
 enum class TrialState : std::uint8_t {
   kQueued,
   kRunning,
@@ -30,27 +31,29 @@ enum class TrialState : std::uint8_t {
 inline constexpr std::array<std::string_view, 8> kTrialStateNames = {"queued",  "running", "paused",    "succeeded",
                                                                      "stopped", "failed",  "timed_out", "canceled"};
 
+// Who or what proposed a trial.
 enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported, kClone };
 inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", "start_with", "manual", "imported",
                                                                       "clone"};
 
-// How the reason of a trial that came from a file begins.
+// The start of the reason of a trial that was imported from a file.
 inline constexpr std::string_view kImportedFrom = "imported from ";
 
 inline std::string_view name_of(TrialState state) { return kTrialStateNames.at(static_cast<std::size_t>(state)); }
 inline std::string_view name_of(TrialSource source) { return kTrialSourceNames.at(static_cast<std::size_t>(source)); }
 std::optional<TrialState> trial_state_named(std::string_view name);
 
+// A checkpoint that a trial saved and that has not been released.
 struct Checkpoint {
   CheckpointId id;
   std::int64_t step = 0;
   std::int64_t bytes = 0;
-  bool surplus = false;            // from past the trial's last step, so of no use
-  Result result;                   // what counts again after a restore
-  std::vector<std::string> hosts;  // those with disks of their own that were given a copy; the first made it
-  bool uncollected = false;        // it is not in the state folder yet
+  bool surplus = false;  // saved past the last step that counts, so nothing continues from it
+  Result result;  // the trial's result at this step, which counts again after a restore
+  std::vector<std::string> hosts;  // the hosts with their own disks that have a copy; the first one made it
+  bool uncollected = false;  // the checkpoint is not in the state folder yet
 
-  // What the metric was at its step; nullopt if it was not reported there.
+  // The metric's value at the checkpoint's step; nullopt if it was not reported there.
   [[nodiscard]] std::optional<double> value(std::string_view metric) const;
 };
 
@@ -59,26 +62,28 @@ struct Placement {
   std::string host;
   std::vector<std::string> gpus;
   Resources resources;
-  std::string executor;         // which of them gave the host; empty for this machine
-  bool needs_transfer = false;  // what the attempt writes has to be collected from there
+  std::string executor;  // the key of the executor that gave the host; empty for this machine
+  bool needs_transfer = false;  // what the attempt writes has to be collected from the host
 };
 
-// A request to end a running attempt, and what becomes of the trial once it has.
+// A request to end a running attempt, with the state that the trial then enters.
 struct Halt {
   TrialState then = TrialState::kQueued;
   std::string reason;
   std::optional<double> predicted_loss;
-  std::optional<std::int64_t> step;      // at which a gang's workers stop; none until that is settled
-  bool starts_over = false;              // nothing of the attempt stands, even if it succeeds first
-  std::shared_ptr<const Result> judged;  // the objectives as the scheduler saw them, if this is its doing
+  std::optional<std::int64_t> step;  // the step at which a gang's workers stop; none until that is settled
+  bool starts_over = false;  // the attempt's work is discarded, even if it succeeds first
+  std::shared_ptr<const Result> judged;  // the objectives as the scheduler saw them, if it asked for the halt
 };
 
-// The last step that counts. A trial may finish its work after it, and is halted if it reports the objective later.
+// The last step of an attempt that counts. The trial may finish its work after that step, but is halted if it reports
+// the objective at a later one.
 struct FinalStep {
   std::int64_t step = 0;
   std::string reason;
 };
 
+// How an attempt ended. It is both an event and a part of Attempt.
 struct AttemptEnd {
   std::string outcome;  // the name of a trial state, or "interrupted", "lost" or "preempted"
   std::string reason;
@@ -88,19 +93,20 @@ struct AttemptEnd {
   bool left_files = false;
 };
 
-// One run of the command. An attempt has several if it is a gang's.
+// One run of the command on one host. An attempt with several workers, which start and end together, is a gang.
 struct Worker {
   Placement placement;
-  std::int64_t pid = 0;  // 0 until it is spawned
+  std::int64_t pid = 0;  // 0 until the process is spawned
   std::string node;      // the machine behind a job or a pod
 };
 
-// The worker that it is itself has rank 0, and makes the reports and checkpoints.
+// One execution of a trial; each retry or resumption is a new attempt. The Worker base is rank 0, which makes the
+// reports and checkpoints.
 struct Attempt : Worker {
-  std::vector<Worker> peers;  // from rank 1 on; those of one host are neighbours
-  bool is_gang = false;       // also with one worker, if their number is searched
-  std::string meeting_point;  // ADDRESS:PORT, once rank 0 is spawned
-  CheckpointId restore;
+  std::vector<Worker> peers;  // the workers from rank 1 on; those of one host have consecutive ranks
+  bool is_gang = false;  // also true with one worker, if the number of workers is searched
+  std::string meeting_point;  // ADDRESS:PORT at which the peers reach rank 0, once that is spawned
+  CheckpointId restore;  // the checkpoint that the attempt starts from; empty for a fresh start
   std::int64_t from_step = 0;
   Millis started = 0;
   Millis ended = 0;
@@ -108,7 +114,7 @@ struct Attempt : Worker {
   std::optional<FinalStep> final_step;
   std::optional<Halt> halt;
   std::optional<AttemptEnd> end;
-  std::string delay;  // why it has not begun, or is not heard from
+  std::string delay;  // why the attempt has not begun, or is not heard from
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(peers) + 1; }
   [[nodiscard]] const Worker& worker(std::int64_t rank) const {
@@ -118,7 +124,7 @@ struct Attempt : Worker {
   [[nodiscard]] bool is_loading(const CheckpointId& checkpoint) const;
 };
 
-// How a clone came about.
+// Where a clone came from: the trial and checkpoint that it starts from, and the trial whose place it takes.
 struct Origin {
   TrialId parent = 0;
   TrialId replaces = 0;
@@ -126,31 +132,32 @@ struct Origin {
   std::int64_t step = 0;
 };
 
+// One set of parameters, with all that has happened in evaluating it. Only Experiment changes a trial.
 struct Trial {
   TrialId id = 0;
   TrialSource source = TrialSource::kSearch;
   Params params;
   std::optional<Origin> origin;
-  bool comparable = false;  // it is imported, and competes with the sweep's own all the same
+  bool comparable = false;  // the trial is imported, yet competes with the sweep's own
 
   TrialState state = TrialState::kQueued;
-  std::string reason;
+  std::string reason;  // why the trial is in its state, for the user
   Millis created = 0;
-  Millis since = 0;  // when it entered its state
+  Millis since = 0;  // when the trial entered its state
   std::int64_t retries_used = 0;
   std::optional<double> predicted_loss;
 
   Result result;
-  std::shared_ptr<const Result> judged;  // its objectives once more, should the scheduler's halt end in a stop
+  std::shared_ptr<const Result> judged;  // the objectives to go back to, if the scheduler's halt ends in a stop
   std::vector<Attempt> attempts;
-  std::vector<Checkpoint> checkpoints;  // those not yet released, oldest first
-  std::vector<std::string> remarks;     // the latest few; the journal has all
-  bool has_files = false;               // from its working folder
-  bool files_released = false;          // until it is next spawned, since a copy may be left somewhere
+  std::vector<Checkpoint> checkpoints;  // the checkpoints that are not yet released, oldest first
+  std::vector<std::string> remarks;  // the latest few warnings; the journal has all
+  bool has_files = false;  // files from the working folder are kept in the trial's folder
+  bool files_released = false;  // stays set until the next spawn, since a host may still have a copy
 
-  // Queued, running or paused.
+  // Whether the trial is queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }
-  // Succeeded or stopped: it does not run again.
+  // Whether the trial has succeeded or was stopped, and so does not run again.
   [[nodiscard]] bool is_concluded() const { return state == TrialState::kSucceeded || state == TrialState::kStopped; }
   [[nodiscard]] bool has_failed() const { return state == TrialState::kFailed || state == TrialState::kTimedOut; }
 
@@ -158,18 +165,18 @@ struct Trial {
   [[nodiscard]] const Attempt* open_attempt() const;
   // The key of the latest attempt.
   [[nodiscard]] AttemptKey key() const { return {id, static_cast<std::int64_t>(attempts.size()) - 1}; }
-  // The keys of its workers, by rank.
+  // The keys of the latest attempt's workers, by rank.
   [[nodiscard]] std::vector<AttemptKey> worker_keys() const;
   [[nodiscard]] const Checkpoint* latest_checkpoint() const;
   [[nodiscard]] const Checkpoint* find_checkpoint(const CheckpointId& checkpoint) const;
-  // With the checkpoint from that step, if there is one.
+  // A point of the trial's curve, with the checkpoint from that step if there is one.
   [[nodiscard]] Progress progress_at(std::int64_t step, double loss) const;
-  // Whether a later attempt went back behind that step.
+  // Whether a later attempt started from before that step, so that this attempt's report of the step no longer counts.
   [[nodiscard]] bool is_superseded(std::int64_t attempt, std::int64_t step) const;
   [[nodiscard]] bool is_past_final_step(std::int64_t attempt, std::int64_t step) const;
 };
 
-// Of all its attempts; of an imported trial, as its source had it.
+// The time that all of the trial's attempts took. An imported trial has the duration that its source gave.
 Millis duration_of(const Trial& trial, Millis now);
 
 }  // namespace trimtab

@@ -15,9 +15,8 @@ struct Member;
 // Holds every signed and every unsigned 64-bit integer, and the difference of any two.
 __extension__ using Int128 = __int128;
 
-// A JSON-like value. Maps keep their order, integers stay apart from floats, and floats may be non-finite.
-// A tuple is a list that Python gets as a tuple.
-// Accessors throw FormatError when the value has another type.
+// A JSON-like value. Maps keep their order, integers stay distinct from floats, and floats may be non-finite. A tuple
+// is a list that Python gets as a tuple. Accessors throw FormatError when the value has another type.
 class Value {
  public:
   using List = std::vector<Value>;
@@ -118,12 +117,14 @@ class Value {
   std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Map, std::uint64_t, Tuple> data_;
 };
 
+// One entry of a map.
 struct Member {
   std::string key;
   Value value;
 };
 
-// Equal, and of the same types throughout: a program cannot tell the two apart, except by the order of a map's keys.
+// Whether the values are equal and of the same types throughout, so that a program could tell them apart only by the
+// order of a map's keys.
 bool identical(const Value& left, const Value& right);
 
 }  // namespace trimtab

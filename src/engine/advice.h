@@ -1,5 +1,5 @@
 #pragma once
-// What the engine tells and asks its searcher and scheduler. They answer in order, in their own time.
+// What the engine tells and asks its searcher and scheduler. They answer later, in the order of the questions.
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,20 +11,23 @@
 
 namespace trimtab {
 
+// Asks the searcher for the parameters of the next trial.
 struct AskSuggestion {
   TrialId trial = 0;
 };
 
+// Asks the scheduler whether a trial that has reached a decision step goes on.
 struct AskVerdict {
   TrialId trial = 0;
 };
 
+// Asks the scheduler what becomes of the paused trials.
 struct AskReview {
-  bool more_trials = true;
-  std::int64_t slots = 1;
+  bool more_trials = true;  // further trials may still be created
+  std::int64_t slots = 1;  // how many trials can run at once
 };
 
-// A report with all of its metrics, for ProtocolTraits::whole_reports. It comes before the progress that it makes.
+// A report with all of its metrics, for ProtocolTraits::whole_reports. It is sent before the Progress that it causes.
 struct WholeReport {
   TrialId trial = 0;
   std::int64_t step = 0;
@@ -35,14 +38,15 @@ struct WholeReport {
 // Observations, progress and reports need no answer.
 using Question = std::variant<Observation, Progress, WholeReport, AskSuggestion, AskVerdict, AskReview>;
 
+// The answer to AskSuggestion.
 struct Suggestion {
   std::optional<Params> params;  // none: the space is used up, the searcher waits, or there is a failure
   std::string searcher;
   std::string failure;
-  std::string reason;  // as in Proposal, like the next two
+  std::string reason;  // this field and the next two are as in Proposal
   std::optional<TrialId> parent;
   TrialId replaces = 0;
-  bool is_thinking = false;  // it has no answer yet, for that reason, and is to be asked again
+  bool is_thinking = false;  // the searcher has no answer yet, for `reason`, and is to be asked again
 };
 
 // The answer to AskVerdict, with one decision, or to AskReview.

@@ -10,28 +10,29 @@
 
 namespace trimtab {
 
-// Answers the engine's questions. Each advisor is given all of them and answers its own kind, so that each can run
-// on a thread of its own and a slow model holds up no verdict. A failure becomes part of the answer.
+// Answers the engine's questions. Each advisor is given all questions and answers only its own kind, so that each can
+// run on its own thread and a slow model holds up no verdict. A failure becomes part of the answer.
 class Advisor {
  public:
   virtual ~Advisor() = default;
   virtual std::optional<Advice> answer(const Question& question) = 0;
 };
 
-// The name of a searcher or scheduler that the user wrote. It needs I/O, so the controller supplies its advisor.
+// The name of a searcher or scheduler that the user wrote. Running one needs I/O, so the controller supplies its
+// advisor.
 inline constexpr std::string_view kPythonAlgorithm = "python";
 
-// Both throw InputError when the algorithm cannot work on this sweep.
+// Both functions throw InputError when the algorithm cannot work on this sweep.
 std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration);
 // Null when the sweep has no scheduler.
 std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration);
 
 // What the engine must know of a scheduler without waiting for an answer.
 struct SchedulerTraits {
-  bool present = false;
+  bool present = false;  // the sweep has a scheduler
   DecisionSteps decision_steps;
-  std::optional<std::int64_t> population;
-  bool clones = false;
+  std::optional<std::int64_t> population;  // the scheduler's cap on the number of trials
+  bool clones = false;  // the scheduler may start trials from others' checkpoints
   std::optional<std::int64_t> max_step;
 };
 

@@ -71,7 +71,8 @@ void Attempts::follow(AttemptKey key, const std::string& address, std::optional<
                 .placed = attempt.started};
   add_worker_variables(launch, attempt, key, address);
   add_thread_counts(launch, spec, attempt, key.rank, cpu_share);
-  // Of a peer's records only the first is stored. The others are read again, for as long as the attempt is open.
+  // Only a peer's first record is stored. Its other records are read again on each connection while the attempt is
+  // open.
   const std::int64_t from =
       key.rank == 0 ? attempt.next_record : std::min<std::int64_t>(attempt.worker(key.rank).pid, 1);
   recorder_->command(trial, StartAttempt{key, from, std::move(launch)}, key.rank);
@@ -165,8 +166,9 @@ void Attempts::note_halted_wait(const Trial& trial, std::int64_t step) {
   settle_last_step(trial);
 }
 
-// Workers go in step, so while one waits at a report, none can have passed the next. Naming the last step lets it go
-// on, and a worker on a host that the order to hold has yet to reach would then run past that step.
+// Workers go in step, so while one waits at a report, none can have passed the next. Naming the last step lets the
+// waiting worker go on. It is therefore named only once every host has acknowledged the stop, or a worker could run
+// past that step.
 void Attempts::settle_last_step(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   const Stopping& stopping = stopping_[trial.id];

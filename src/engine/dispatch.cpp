@@ -14,10 +14,10 @@ namespace {
 
 using Cause = Exit::Cause;
 
-// Workers never end at quite the same time, so only a longer wait for the rest is given as a reason.
+// Workers never end at quite the same time, so only a longer wait for the rest is recorded as a delay.
 constexpr Millis kUsualStraggling = 5000;
 
-// Preemption, a time limit and a lack of memory all look like this from inside the job.
+// Preemption, a time limit and a lack of memory all look like SIGTERM, SIGKILL or a lost agent from inside the job.
 bool may_be_platforms_doing(const Exit& exit) {
   constexpr std::int64_t kFromShell = 128;
   if (exit.cause != Cause::kSignaled && exit.cause != Cause::kExited) return exit.cause == Cause::kLost;
@@ -35,7 +35,7 @@ Exit overruled(const Exit& own, const std::optional<Exit>& verdict) {
 
 bool is_wanted(const Checkpoint& checkpoint) { return checkpoint.uncollected && !checkpoint.surplus; }
 
-// Empty while nothing keeps it from its work.
+// Why the host cannot work at present; empty if it can.
 std::string delay_at(const Host& host) {
   if (host.unreachable.empty()) return host.pending;
   return fmt::format("{} is out of reach, and is given up after {}: {}", host.id,
@@ -80,8 +80,8 @@ void Dispatch::follow(AttemptKey key, bool has_begun) {
     recorder_->command(subject, StopAttempt{key, broken->second}, key.rank);
 }
 
-// A gang starts whole or not at all: rank 0 once every host has all that it needs, and the others once they can be
-// told where to meet it.
+// A gang starts whole or not at all: rank 0 once every host has all that it needs, and the peers once they can be told
+// where to reach rank 0.
 std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoint* restored) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
@@ -119,7 +119,7 @@ void Dispatch::explain(const Trial& trial) {
   if (attempt.delay != delay) recorder_->record(trial.id, AttemptDelayed{delay});
 }
 
-// ---- News
+// ---- Updates about hosts
 
 void Dispatch::receive(const HostId& id, HostNews news) {
   if (Host* host = hosts_->find(id)) std::visit([this, host](auto& one) { this->on(*host, one); }, news);
@@ -206,13 +206,13 @@ void Dispatch::on(Host& host, Doomed& doomed) {
   const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
   for (const AttemptKey key : host.workers) {
     Exit& verdict = errands_[key].verdict.emplace(doomed.verdict);
-    // Earlier trials used up a part of its time.
+    // A reused host's time limit is not this trial's fault, since earlier trials used up a part of the time.
     if (verdict.cause == Cause::kTimedOut && host.terms->reuse &&
         host.id != host_name_for(experiment_id, *host.workers.begin())) {
       verdict.cause = Cause::kPreempted;
     }
-    // The ranks on other hosts get their SIGTERM with this one, so that all can save together. Those of one job do
-    // anyway.
+    // The ranks on other hosts get their SIGTERM with this one, so that all can save together. The platform does that
+    // itself for the hosts of one job.
     const PendingRequests& errands = errands_[key];
     const bool is_spread = !host.made_as.group.empty() && !host.terms->grants_groups;
     if (is_spread && !errands.exit && !errands.end) break_up(trial(key.trial), StopAttempt::When::kWithSignal);
@@ -312,7 +312,7 @@ void Dispatch::advance(AttemptKey key) {
   if (errands.collecting.empty()) finish(key, {overruled(errands.exit->exit, errands.verdict), errands.exit->time});
 }
 
-// The trial's folder comes back with rank 0's files, and its neighbours may write into it too.
+// The trial's folder is collected with rank 0's files, and the other ranks on that host may still be writing into it.
 bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
   if (key.rank > 0) return false;
   for (key.rank = 1; host.workers.contains(key); ++key.rank) {
@@ -321,7 +321,8 @@ bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
   return false;
 }
 
-// One at a time and to its end, so that a trial which saves faster than they travel still gets some across.
+// Checkpoints are collected one at a time, and no copy is abandoned. A trial that saves faster than they travel then
+// still gets some across.
 void Dispatch::collect_checkpoint(const Trial& trial, PendingRequests& errands) {
   if (!errands.collecting.empty()) return;
   const Checkpoint* next = nullptr;
@@ -348,7 +349,7 @@ void Dispatch::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint,
   has_concluded_ = true;
 }
 
-// An end that the agent has told of stands, though its files are gone.
+// Ends a worker whose host is gone. An end that the agent has reported stands, though the worker's files are lost.
 void Dispatch::give_up(AttemptKey key, const Exit& cause) {
   const Trial& subject = trial(key.trial);
   PendingRequests& errands = errands_[key];
@@ -384,7 +385,7 @@ void Dispatch::finish(AttemptKey key, WorkerEnd end) {
     if (key.rank == 0 && is_clean(end.exit) && !recorder_->spec().outputs.empty())
       end.exit = {.cause = Cause::kNotStarted, .detail = failure};
   }
-  // Without word of rank 0's start, the others would wait for it for ever.
+  // If rank 0 ends without having been spawned, the peers would wait for it for ever.
   const bool breaks_gang = !is_clean(end.exit) || (key.rank == 0 && attempt.pid == 0);
   errands.end = std::move(end);
   const std::vector<AttemptKey> keys = subject.worker_keys();
@@ -405,7 +406,7 @@ void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   outlived_.erase(trial.id);
   Ending ending = ending_of(ends, trial.attempts.back().halt.has_value());
   ending.exit.left_files = std::ranges::any_of(ends, [](const WorkerEnd& end) { return end.exit.left_files; });
-  // The command has worked, so the program has gone from that host, or is not installed there.
+  // The command has worked before, so the missing program is the host's fault and not the trial's.
   if (Exit& exit = ending.exit;
       recorder_->experiment().count(TrialState::kSucceeded) > 0 && lacks_named_program(exit, recorder_->spec())) {
     if (exit.cause == Cause::kExited) exit.detail = failure_reason(exit, recorder_->spec());
@@ -430,7 +431,8 @@ void Dispatch::forget_restore_point(const Trial& trial) {
 bool Dispatch::is_stray(const HostId& host, const CheckpointId& id) const {
   const auto maker = attempt_of_entry("checkpoints", id);
   if (!maker) return false;
-  // Those of attempts that the journal has forgotten are set aside in the state folder, and of no use elsewhere.
+  // The journal does not know the attempt, as after a backup was put back. Such a checkpoint is set aside in the state
+  // folder, and of no use on other hosts.
   if (maker->trial >= recorder_->experiment().next_id() || maker->attempt >= std::ssize(trial(maker->trial).attempts))
     return !host.empty();
   const Trial& saver = trial(maker->trial);

@@ -10,42 +10,43 @@
 
 namespace trimtab {
 
-// Sees attempts through on their hosts, whatever becomes of those. An attempt ends only when its checkpoints and files
-// are in the state folder or known to be lost, and when its platform has had its say. Reports wait for neither.
-// That holds for each worker of a gang, and one's bad end has the others stopped.
+// Follows each attempt on its hosts, through lost connections and preemption. An attempt ends only when its checkpoints
+// and files are in the state folder or known to be lost, and when its platform has said whether it caused the end.
+// Reports wait for neither. In a gang this holds for each worker, and when one worker fails the others are stopped.
 class Dispatch {
  public:
   using OnEnded = std::function<void(const Trial&, const Exit&)>;
 
-  // The first three must outlive this object.
+  // The first three arguments must outlive this object.
   Dispatch(Recorder& recorder, Hosts& hosts, Attempts& attempts, OnEnded on_ended)
       : recorder_(&recorder), hosts_(&hosts), attempts_(&attempts), on_ended_(std::move(on_ended)) {}
 
   void start(const Trial& trial, std::vector<Placement> by_rank);
   void receive(const HostId& id, HostNews news);
-  // Gives up the attempts on hosts that have been out of reach for too long.
+  // Gives up the attempts whose hosts have been unreachable, or have not been granted, for too long.
   void pass_time();
-  // Does what has become possible for the trials that have changed. Returns whether that changed more.
+  // Does what has become possible for the trials that have changed. Returns whether another call is needed.
   bool tend(const std::set<TrialId>& changed);
 
-  // Then it must not be released.
+  // Whether the checkpoint is being copied into the state folder. It must not be released meanwhile.
   [[nodiscard]] bool is_collecting(TrialId trial, const CheckpointId& id) const;
-  // Has those checkpoints on a host's disk deleted that a crash kept from being stored, or from being deleted.
+  // Deletes the checkpoints on a host's disk that the journal does not list, as after a crash.
   void drop_strays(const HostId& host, std::span<const CheckpointId> on_disk);
 
  private:
   enum class Answer : std::uint8_t { kNotAsked, kAwaited, kGiven };
 
-  // What is under way for a worker. A new connection starts afresh, but for the verdict and the end.
+  // What is under way for one worker. A new connection resets all of it but `platform_exit` and `end`.
   struct PendingRequests {
-    std::optional<Exit> verdict;
-    std::optional<WorkerEnd> exit;  // as its agent told
-    std::optional<WorkerEnd> end;   // as it counts; nothing more is awaited of it
-    CheckpointId collecting;
-    Answer files = Answer::kNotAsked;
-    Answer confirmation = Answer::kNotAsked;
+    std::optional<Exit> verdict;  // the platform's account, if it takes the host away
+    std::optional<WorkerEnd> exit;  // the end that the agent reported
+    std::optional<WorkerEnd> end;  // the end that counts; once it is set, nothing more is awaited
+    CheckpointId collecting;  // the checkpoint that is on its way to the state folder
+    Answer files = Answer::kNotAsked;  // the order CollectFiles
+    Answer confirmation = Answer::kNotAsked;  // the order ConfirmExit
     std::string files_failure;
-    std::optional<std::string> withheld;  // its start has not been ordered; why, unless a host's state says so
+    // Set while the start is held back: why, or empty if a host's state explains it.
+    std::optional<std::string> withheld;
   };
 
   void on(Host& host, Welcome& welcome);
@@ -83,11 +84,11 @@ class Dispatch {
   Hosts* hosts_;
   Attempts* attempts_;
   OnEnded on_ended_;
-  std::map<AttemptKey, PendingRequests> errands_;  // for the workers of open attempts
-  std::map<CheckpointId, std::set<TrialId>> withheld_for_;
-  std::map<TrialId, StopAttempt::When> broken_;  // gangs of which a worker is doomed, or has come to a bad end
-  std::set<TrialId> outlived_;                   // gangs whose rank 0 has ended, until their reasons say so
-  std::set<TrialId> due_;
+  std::map<AttemptKey, PendingRequests> errands_;  // the workers of open attempts
+  std::map<CheckpointId, std::set<TrialId>> withheld_for_;  // trials that start once the checkpoint is collected
+  std::map<TrialId, StopAttempt::When> broken_;  // gangs in which a worker has failed or is losing its host
+  std::set<TrialId> outlived_;  // gangs whose rank 0 has ended, until the wait for the rest is recorded
+  std::set<TrialId> due_;  // the trials that advance_trials must look at
   bool has_concluded_ = false;
 };
 

@@ -15,7 +15,7 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 
 bool says(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
-// A shell passes on its program's death by a signal as an exit code.
+// A shell reports its program's death by a signal as the exit code 128 + signal.
 std::string signal_behind(std::int64_t code) {
   constexpr std::int64_t kFromShell = 128;
   constexpr std::array<std::pair<int, std::string_view>, 17> kNames = {{
@@ -45,6 +45,7 @@ std::string signal_behind(std::int64_t code) {
   return "";
 }
 
+// A trial's stderr, split at the line in which the shell names the statement that failed.
 struct ErrorOutput {
   std::string_view of_program;
   std::string place;  // " at line 2, `python train.py`"; empty when the shell has named none
@@ -69,7 +70,7 @@ bool is_shells_report_of_signal(std::string_view line) {
   return parse_integer(rest.substr(0, rest.find(' '))) && (colon != kNowhere || says(rest, " | "));
 }
 
-// The last line of a traceback or of a shell's complaint usually names the cause.
+// The last line of a traceback or of a shell's error usually names the cause.
 std::string_view last_words(const std::vector<std::string>& lines, bool was_signaled) {
   const auto last = std::find_if(lines.rbegin(), lines.rend(), [was_signaled](const std::string& line) {
     const std::string_view text = trim(line);
@@ -85,7 +86,8 @@ struct ArgumentError {
   Complaint complaint;
 };
 
-// As argparse, click, typer, Hydra, absl, Fire, Transformers, getopt, clap and Go's flag word them.
+// Finds a program's refusal of its arguments, as argparse, click, typer, Hydra, absl, Fire, Transformers, getopt, clap
+// and Go's flag word it.
 std::optional<ArgumentError> find_argument_error(const std::vector<std::string>& lines) {
   using enum Complaint;
   constexpr std::array<std::pair<std::string_view, Complaint>, 25> kPhrases = {{
@@ -115,7 +117,7 @@ std::optional<ArgumentError> find_argument_error(const std::vector<std::string>&
       {"mismatched input '", kHydraSyntax},
       {"extraneous input '", kHydraSyntax},
   }};
-  // After a complaint in the middle of the output, the program has gone on and failed for another reason.
+  // After such an error in the middle of the output, the program has gone on and failed for another reason.
   constexpr std::size_t kMostLinesAfter = 14;
   for (std::size_t after = 0; after < std::min(lines.size(), kMostLinesAfter); ++after) {
     const std::string& line = lines[lines.size() - 1 - after];

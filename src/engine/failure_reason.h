@@ -6,11 +6,11 @@
 
 namespace trimtab {
 
-// For an exit with a code other than 0, or by a signal. It names the signal, the shell's line and the program's last
-// words, and gives a hint to a program that refused its arguments.
+// The reason for an exit with a code other than 0, or by a signal. It names the signal, the shell's line and the
+// program's last line of stderr, and gives a hint if the program refused its arguments.
 std::string failure_reason(const Exit& exit, const Spec& spec);
 
-// Whether it failed for want of a program that the command itself names, and so whatever its parameters are.
+// Whether the command failed because a program that it names was not found. No choice of parameters would mend that.
 bool lacks_named_program(const Exit& exit, const Spec& spec);
 
 }  // namespace trimtab

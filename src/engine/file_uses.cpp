@@ -13,7 +13,8 @@ bool has_sound_results(const Experiment& experiment) {
   });
 }
 
-// A copy cannot mend a write to a file that trials start from, nor to data that earlier results rest on.
+// The input that the change has spoiled, if any. Private copies cannot mend a write to a file that trials start from,
+// nor to data that earlier results rest on.
 std::optional<std::string> input_lost_by(const FileChange& change, const FileUse& use, const Experiment& experiment) {
   const FileRead* read = experiment.project_files().read_covering(change.path);
   if (read != nullptr && (read->path == change.path || has_sound_results(experiment))) return read->path;
@@ -26,7 +27,7 @@ bool starts_over(const Trial& trial) {
   return halt && halt->starts_over;
 }
 
-// Nothing tells which of them wrote, or which have read since.
+// Nothing tells which trial wrote to the path, or which trials have read it since, so all start over.
 void restart_running_trials(Recorder& recorder, const std::string& path) {
   for (const TrialId id : recorder.running()) {
     const Trial& trial = recorder.experiment().trial(id);

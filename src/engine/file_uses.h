@@ -9,10 +9,10 @@ namespace trimtab {
 // Records what is new in `use`. After a write to something that trials read in place, all running trials start over.
 void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool from_rank_0);
 
-// Whether a trial that is to start over has yet to end, and so may still be writing.
+// Whether a trial that has to start over is still running, and so may still be writing to the project.
 bool awaits_exposed_trials(const Recorder& recorder);
 
-// Why the run cannot go on, for an experiment whose project files are mixed.
+// Why the run cannot go on, once trials have read more than one version of a file of the project.
 std::string objection_to_mixed_files(const Experiment& experiment);
 
 }  // namespace trimtab

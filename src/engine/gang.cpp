@@ -17,8 +17,8 @@ bool shell_sets_openmp_threads(const Spec& spec) {
          std::ranges::any_of(spec.setup, assigns);
 }
 
-// As under torchrun, the workers of a host see all their cards, and LOCAL_RANK picks one. CUDA takes no list that
-// names a card twice, so workers that share one see only their own.
+// As under torchrun, the workers of a host see all their GPUs, and LOCAL_RANK picks one. CUDA takes no list that names
+// a GPU twice, so workers that share a GPU see only their own.
 std::vector<std::string> visible_gpus(const Attempt& attempt, const HostRanks& berth, std::int64_t own_rank) {
   std::vector<std::string> all;
   for (std::int64_t rank = berth.first_rank; rank < berth.first_rank + berth.workers; ++rank) {
@@ -28,7 +28,7 @@ std::vector<std::string> visible_gpus(const Attempt& attempt, const HostRanks& b
   return std::set(all.begin(), all.end()).size() == all.size() ? all : attempt.worker(own_rank).placement.gpus;
 }
 
-// From the likeliest cause of the other workers' ends to the least likely.
+// The kinds of exit, from the likeliest cause of the other workers' ends to the least likely.
 enum class Blame : std::uint8_t { kHost, kTimeLimit, kFailure, kStop, kNone };
 
 Blame blame_for(const Exit& exit) {
@@ -52,7 +52,7 @@ std::int64_t decisive_rank(std::span<const WorkerEnd> by_rank, bool was_halted) 
   const auto first =
       std::ranges::min_element(by_rank, {}, [&](const auto& end) { return std::pair(blame(end), end.time); });
   if (blame(*first) == Blame::kNone) return 0;
-  // Once one worker has been stopped, the others fail for want of it.
+  // Once one worker has been stopped, the others fail because it is missing.
   const auto stopped = std::ranges::find(by_rank, Blame::kStop, blame);
   if (!was_halted || stopped == by_rank.end() || blame(*first) < Blame::kFailure) return first - by_rank.begin();
   return is_clean(by_rank.front().exit) && blame(*first) == Blame::kStop ? 0 : stopped - by_rank.begin();
@@ -100,7 +100,7 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   set({"LOCAL_WORLD_SIZE"}, berth->workers);
   set({"GROUP_RANK"}, berth - berths.begin());
   set({"GROUP_WORLD_SIZE"}, std::ssize(berths));
-  // By this, Lightning and others know that they are not to start workers themselves.
+  // This variable tells Lightning and others not to start workers themselves.
   launch.env.push_back({"TORCHELASTIC_RUN_ID", key.of_rank(0).text()});
   if (key.rank > 0) {
     const std::size_t colon = attempt.meeting_point.rfind(':');
@@ -132,7 +132,7 @@ void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt,
 Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted) {
   auto decisive = by_rank.begin() + decisive_rank(by_rank, was_halted);
   Ending ending{.exit = decisive->exit, .time = std::ranges::max_element(by_rank, {}, &WorkerEnd::time)->time};
-  // The order to stop a doomed gang may overtake the platform's own signal.
+  // The order to stop a gang whose host is taken away may overtake the platform's own signal.
   const auto doomed = std::ranges::find_if(by_rank, [](const WorkerEnd& end) { return end.verdict.has_value(); });
   if (ending.exit.cause == Exit::Cause::kStopped && !was_halted && doomed != by_rank.end()) {
     decisive = doomed;

@@ -9,9 +9,9 @@
 namespace trimtab {
 namespace {
 
-using Room = std::vector<Placement>;  // on one host
+using Room = std::vector<Placement>;  // the free places on one host
 
-// On as few hosts as may be, and else on the first ones.
+// Chooses `size` places on as few hosts as possible, and among equals on the first hosts.
 std::vector<Placement> fill_rooms(std::vector<Room> rooms, std::size_t size) {
   std::vector<Placement> chosen;
   while (chosen.size() < size && !rooms.empty()) {
@@ -24,7 +24,7 @@ std::vector<Placement> fill_rooms(std::vector<Room> rooms, std::size_t size) {
   return chosen;
 }
 
-// How many workers each of the machines behind an executor holds. One that asks for no CPUs is given one.
+// How many workers each of the machines behind an executor holds. A worker that asks for no CPUs counts as taking one.
 std::vector<std::int64_t> room_on_nodes(const ExecutorTerms& terms, Resources each) {
   if (terms.from_options.gpus > 0) each.gpus = terms.from_options.gpus;
   if (terms.from_options.cpus > 0) each.cpus = terms.from_options.cpus;
@@ -78,7 +78,7 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   return fit;
 }
 
-// The hosts get equal shares, but for the last.
+// Each host gets an equal share of the workers, except that the last may get fewer.
 std::int64_t Hosts::workers_per_host(const ExecutorTerms& terms, std::int64_t size) const {
   if (size == 1) return 1;
   const std::vector<std::int64_t> rooms = room_on_nodes(terms, recorder_->spec().resources);
@@ -97,8 +97,8 @@ bool Hosts::is_gathering(const Pool& pool) const {
                              [this](const HostRanks& berth) { return !hosts_.at(berth.host).facts; });
 }
 
-// While other trials of the sweep run, they may be what is in the way: the gang asks again at once, and nothing passes
-// it. Once it has waited in vain by itself, it rests.
+// While other trials of the sweep run, they may be what is in the way, so the gang asks again at once and no trial
+// passes it. The gang backs off only once it has waited in vain with nothing else running.
 std::vector<std::pair<AttemptKey, std::string>> Hosts::give_back_overdue() {
   std::vector<std::pair<AttemptKey, std::string>> overdue;
   for (Pool& pool : pools_) {
@@ -181,7 +181,7 @@ std::int64_t Hosts::most_workers(const Spec& spec, std::int64_t enough, bool unr
   return std::min(most, enough);
 }
 
-// A platform has the last word on its jobs.
+// An on-demand executor is never ruled out here, since only its platform knows which jobs it will grant.
 std::optional<std::string> Hosts::never_holds(std::int64_t size, bool unreachable_may_come) const {
   if (size == 1 || std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.terms->retired; }))
     return std::nullopt;
@@ -194,7 +194,7 @@ std::optional<std::string> Hosts::never_holds(std::int64_t size, bool unreachabl
 std::optional<std::string> Hosts::objection_to(const Spec& changed) const {
   const std::int64_t largest = changed.workers.most(changed.space);
   const std::int64_t room = most_workers(changed, largest, true);
-  // Of a searched number of workers, the largest may never have fitted.
+  // Where the number of workers is searched, the largest gang may not have fitted before the change either.
   const bool loses_some = room < most_workers(recorder_->spec(), largest, true);
   if (room >= changed.workers.fewest(changed.space) && !loses_some) return std::nullopt;
   if (room > 0) {

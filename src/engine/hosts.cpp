@@ -6,23 +6,18 @@
 #include <utility>
 
 #include "core/error.h"
-
 #include "core/ranking.h"
 
 namespace trimtab {
 namespace {
 
-// How long a job that is kept for the next trials waits for one.
+// How long an on-demand host that is kept for further trials waits for one.
 constexpr Millis kLongestIdle = 10'000;
 constexpr std::int64_t kDefaultJobs = 4;
 
 bool is_same_size(const Resources& one, const Resources& other) {
   return one.gpus == other.gpus && one.cpus == other.cpus && one.memory_bytes == other.memory_bytes;
 }
-
-bool takes_trials(const Host& host) { return !host.terms->on_demand && !host.terms->retired; }
-
-std::string name_of(const HostId& id) { return id.empty() ? "this machine" : id; }
 
 }  // namespace
 
@@ -60,8 +55,6 @@ const Host* Hosts::find(const HostId& id) const {
   return found == hosts_.end() ? nullptr : &found->second;
 }
 
-// ---- Coming and going
-
 void Hosts::open(const Trial& trial, const HostRanks& berth, bool was_used) {
   const Placement& placement = trial.attempts.back().placement;
   const auto pool = std::ranges::find(pools_, placement.executor, [](const Pool& one) { return one.terms->key; });
@@ -74,7 +67,7 @@ void Hosts::open(const Trial& trial, const HostRanks& berth, bool was_used) {
   if (berth.first_rank == 0) ++pool->open;
   pool->unchanged_since = recorder_->now();
   if (!order.group.empty()) alarms_.emplace(recorder_->now() + pool->terms->lost_after, berth.host);
-  // It is of another size, or it would have been used.
+  // Make room by closing an idle host. That host is of another size, or the trial would have been placed on it.
   if (pool->open > slots_of(*pool) && !pool->spare.empty()) close(hosts_.at(*pool->spare.begin()));
   recorder_->order(berth.host, order);
   hosts_[berth.host] = {.id = berth.host, .terms = pool->terms, .made_as = std::move(order)};
@@ -162,7 +155,7 @@ void Hosts::review(Host& host) {
   troubled_ += (trouble.empty() ? 0 : 1) - (host.trouble.empty() ? 0 : 1);
   host.trouble = trouble;
   if (!host.id.empty()) recorder_->record(kNoTrial, HostTroubled{host.id, trouble});
-  // The others' share has changed.
+  // The even share of the other hosts has changed.
   for (const Host* other : standing_) candidates_.emplace(other->workers.size(), other->id);
   slots_.reset();
 }
@@ -209,9 +202,7 @@ std::optional<Millis> Hosts::next_deadline() const {
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
 }
 
-// ---- Room
-
-// Where nothing else bounds a host, the first to be reached would otherwise get every trial.
+// The slots of a host that nothing else bounds. Without a bound, the first host to be reached would get every trial.
 std::int64_t Hosts::even_share(const Host& host, const Spec& spec) const {
   const auto divided = [](std::int64_t whole, std::int64_t parts) { return (whole + parts - 1) / parts; };
   const auto pools = std::ranges::count_if(pools_, [](const Pool& pool) { return !pool.terms->retired; });
@@ -349,7 +340,7 @@ std::int64_t Hosts::stranded() const {
   for (const HostId& id : unreachable_) {
     for (const AttemptKey key : hosts_.at(id).workers) trials.insert(key.trial);
   }
-  // While its platform gives no answer, a job that is out of reach is only pending.
+  // While its platform gives no answer, an unreachable job shows only as pending.
   for (const auto& [id, host] : hosts_) {
     if (host.pending.empty() || host.connected || host.doomed) continue;
     for (const AttemptKey key : host.workers) {

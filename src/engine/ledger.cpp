@@ -9,32 +9,33 @@
 namespace trimtab {
 namespace {
 
-// The latest that would outlast the trial's host.
+// The latest checkpoint that would survive the loss of the trial's host.
 const Checkpoint* latest_collected(const Trial& trial) {
   const auto found = std::find_if(trial.checkpoints.rbegin(), trial.checkpoints.rend(),
                                   [](const Checkpoint& one) { return !one.surplus && !one.uncollected; });
   return found == trial.checkpoints.rend() ? nullptr : &*found;
 }
 
-// Once a worker is spawned it has a private copy.
+// Once a worker is spawned, it has a private copy of the checkpoint.
 bool is_being_restored(const Trial& trial, const CheckpointId& id) {
   const Attempt* attempt = trial.open_attempt();
   return attempt != nullptr && attempt->is_loading(id);
 }
 
-// Failed and canceled trials count, because `retry` can bring them back.
+// Whether a clone still needs its donor's checkpoint. Failed and canceled clones do, because `retry` can bring them
+// back.
 bool needs_origin(const Trial& trial) {
   if (!trial.origin || trial.is_concluded()) return false;
   return latest_collected(trial) == nullptr || is_being_restored(trial, trial.origin->checkpoint);
 }
 
-// The first step of a further pass has gone back, and has yet to rise.
+// A checkpoint at the first step of a further pass belongs to that pass, though Series::passes does not count it yet.
 std::int64_t pass_of(const Checkpoint& checkpoint, const Objective& objective) {
   const Series* series = checkpoint.result.series_of(objective.metric);
   return series == nullptr ? 0 : series->passes + (series->went_back_from ? 1 : 0);
 }
 
-// Under `take: last`, the one from the step of the trial's value, which is not the latest if training went on.
+// Under `take: last`, the checkpoint from the step of the trial's value. It is not the latest if training went on.
 const Checkpoint* earning(const Trial& trial, const Spec& spec) {
   const Objective& objective = spec.objectives.front();
   if (spec.checkpoints.by_objective || objective.take != Objective::Take::kLast) return nullptr;
@@ -77,7 +78,7 @@ std::vector<TrialId> Ledger::note_change(const Trial& trial) {
   return affected;
 }
 
-// Both lie in one trial's list, where a later address is a later checkpoint.
+// Both checkpoints lie in one trial's vector, so the one at the higher address is the later.
 bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other) const {
   if (checkpoint.surplus != other.surplus) return other.surplus;
   const Spec& spec = experiment_->spec();
@@ -113,7 +114,7 @@ bool Ledger::may_donate(const Trial& trial) const {
 std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& checkpoint) const {
   std::vector<std::string> holders;
   const CheckpointPolicy& policy = experiment_->spec().checkpoints;
-  // One becomes surplus when its trial is stopped at an earlier step, and a clone may have been made from it by then.
+  // A checkpoint becomes surplus when its trial is stopped at an earlier step. A clone may still hold it; see below.
   if (!checkpoint.surplus && is_among_kept_trials(trial)) {
     if (!trial.is_concluded() && &checkpoint == trial.latest_checkpoint()) {
       holders.push_back(fmt::format("trial {} {} from it", trial.id, trial.is_live() ? "continues" : "can be retried"));
@@ -148,7 +149,7 @@ std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
   std::vector<const Checkpoint*> doubtful;
   doubtful.reserve(trial.checkpoints.size());
   for (const Checkpoint& checkpoint : trial.checkpoints) doubtful.push_back(&checkpoint);
-  // The policy holds its first choices for certain, so only the rest need the whole question.
+  // The policy certainly holds its first choices, so `holders` is asked only about the rest.
   if (!doubtful.empty() && is_among_kept_trials(trial)) {
     const auto chosen = doubtful.begin() + std::min(experiment_->spec().checkpoints.keep, std::ssize(doubtful));
     std::nth_element(doubtful.begin(), chosen, doubtful.end(),

@@ -12,6 +12,7 @@
 namespace trimtab {
 namespace {
 
+// What an exit means for the trial, before retries are counted.
 struct Fate {
   TrialState state = TrialState::kFailed;
   std::string reason;
@@ -85,7 +86,8 @@ Fate fate_without_halt(const Trial& trial, const Ending& ending, const Spec& spe
           .worth_retrying = true};
 }
 
-// A trial that reached its own end before the request did keeps that end, unless it was bad and the request final.
+// Whether the halt decides the trial's state, and not the exit. A success always stands. A failure stands unless the
+// halt would have ended the trial for good.
 bool halt_prevails(const Halt& halt, const Fate& own) {
   if (own.state == TrialState::kSucceeded) return false;
   return own.state == TrialState::kQueued || halt.then > TrialState::kPaused;
@@ -109,7 +111,7 @@ Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
     const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
     if (!ending.is_shared && exit.cause != Exit::Cause::kTimedOut && (ending.rank > 0 || attempt.pid != 0))
       fate.reason = fmt::format("rank {}{}{}: {}", ending.rank, place.empty() ? "" : " on ", place, fate.reason);
-    // The others often fail, or hang, for want of one that has left too soon.
+    // The other workers often fail or hang because one has exited too soon.
     if (ending.finished_rank && fate.state != TrialState::kQueued)
       fate.reason += fmt::format(" (rank {} had exited with code 0)", *ending.finished_rank);
   }

@@ -5,12 +5,13 @@
 
 namespace trimtab {
 
+// The two events that end an attempt: how the attempt ended, and the trial's next state.
 struct Outcome {
   AttemptEnd attempt;
   StateChanged trial;
 };
 
-// Why a trial that has come to its own end fails for want of an objective; empty if it has them all.
+// Why a trial that ended without an error fails all the same, by lacking an objective. Empty if it has them all.
 std::string missing_objective(const Trial& trial, const Spec& spec);
 
 // What the end of its open attempt means for a trial.

@@ -10,7 +10,7 @@
 namespace trimtab {
 namespace {
 
-// Lets ten shares of 0.1 fill a card.
+// This tolerance lets ten shares of 0.1 fill a GPU.
 constexpr double kSlack = 1e-9;
 
 double share_of_each_card(const Resources& resources) { return std::min(resources.gpus, 1.0); }

@@ -10,18 +10,19 @@
 
 namespace trimtab {
 
+// The result of looking for room: a place for each worker, or what is in the way.
 struct Fit {
-  std::vector<Placement> by_rank;  // for all workers, or for none
-  std::string obstacle;            // for none: what is in the way, and what would release it
-  bool outsider = false;           // the obstacle is no trial of this sweep
+  std::vector<Placement> by_rank;  // empty unless every worker has a place
+  std::string obstacle;  // without places: what is in the way, and what would free it
+  bool outsider = false;  // the obstacle is not one of this sweep's trials
 };
 
-// What the workers on one host hold.
+// The resources that the workers on one host hold.
 struct Occupancy {
   std::int64_t workers = 0;
   double cpus = 0;
   std::int64_t memory_bytes = 0;
-  std::map<std::string, double> cards;  // the share of each
+  std::map<std::string, double> cards;  // the share that is taken of each GPU, by its id
 
   void add(const Placement& placement) { change(placement, 1); }
   void remove(const Placement& placement) { change(placement, -1); }
@@ -30,13 +31,13 @@ struct Occupancy {
   void change(const Placement& placement, int sign);
 };
 
-// Finds room for one more worker. A fraction of a GPU goes to the card with the most left.
+// Finds room for one more worker. A fraction of a GPU goes to the GPU with the most left.
 Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used);
 
 // Why the request cannot be met even on an idle host.
 std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted);
 
-// How many such workers the host could run at once; at least 1. Nullopt when they ask for nothing.
+// How many such workers the host could run at once; at least 1. Nullopt when the workers ask for no resources.
 std::optional<std::int64_t> capacity(const HostFacts& host, const Resources& wanted);
 
 }  // namespace trimtab

@@ -8,23 +8,24 @@
 
 namespace trimtab {
 
-// Where new trials come from: `start_with`, then the searcher, until a limit or the space runs out.
+// Creates new trials: first from `start_with`, then from the searcher, until a limit is reached or the space is used
+// up.
 class Proposals {
  public:
   // `population` is the scheduler's cap on trials.
   Proposals(Recorder& recorder, std::optional<std::int64_t> population);
 
-  // Why no more trials will come; nullopt while they may.
+  // Why no more trials will come; nullopt while more may come.
   [[nodiscard]] std::optional<std::string> end_reason() const;
   [[nodiscard]] bool has_failed() const { return !failure_.empty(); }
   [[nodiscard]] bool is_asking() const { return asked_for_.has_value(); }
   // What keeps the searcher from suggesting until some trial changes; empty when nothing does.
   [[nodiscard]] std::string obstacle() const;
 
-  // Creates a trial (true), or asks the searcher for one.
+  // Creates a trial from `start_with` and returns true, or asks the searcher for one and returns false.
   bool propose();
   void take(Suggestion suggestion);
-  // No more trials will come. The first cause stands.
+  // Ends the creation of trials. If this is called twice, the first cause stands.
   void fail(std::string cause);
 
  private:
@@ -36,7 +37,7 @@ class Proposals {
   std::deque<Params> openers_;  // the entries of start_with that have no trial yet
   std::optional<TrialId> asked_for_;
   std::int64_t asked_at_revision_ = 0;
-  std::string waits_for_;
+  std::string waits_for_;  // why the searcher last declined to suggest
   bool exhausted_ = false;
   std::string failure_;
 };

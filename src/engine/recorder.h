@@ -32,30 +32,30 @@ class Recorder {
   void set_time(Millis now) { now_ = now; }
   // Records a heartbeat if one is due.
   void note_time_passing();
-  // How many of a pipeline's steps, this one included, run on the same hosts at present. 1 for a sweep of its own.
+  // How many of a pipeline's steps, this one included, run on the same hosts at present. 1 outside a pipeline.
   [[nodiscard]] std::int64_t steps_at_once() const { return steps_at_once_; }
   void set_steps_at_once(std::int64_t count) { steps_at_once_ = count; }
 
   void record(TrialId trial, Event::Body body) { record_at(now_, trial, std::move(body)); }
-  // For what an agent saw happen earlier.
+  // Records an event with an earlier time, at which an agent saw it happen.
   void record_at(Millis time, TrialId trial, Event::Body body);
   const Trial& create(TrialCreated created);
   void change_state(const Trial& trial, TrialState state, std::string reason,
                     std::optional<double> predicted_loss = {});
   // Asks the agents to end the trial's open attempt.
   void halt(const Trial& trial, Halt halt);
-  // Repeats that to one worker's.
+  // Sends the open attempt's halt, if it has one, to the agent of one worker.
   void repeat_halt(const Trial& trial, std::int64_t rank);
 
-  // Has every copy of it deleted.
+  // Has every copy of the checkpoint deleted.
   void release(const Trial& trial, const Checkpoint& checkpoint);
   // Has what the trial wrote in its working folder deleted.
   void release_files(const Trial& trial);
-  // Releases those files and the checkpoints from later steps, so that the next attempt builds on none of them.
+  // Releases the trial's files and its checkpoints from later steps, so that the next attempt builds on none of them.
   void discard_work_after(const Trial& trial, std::int64_t step);
 
   void order(const HostId& host, decltype(Order::what) what) { output_.orders.push_back({host, std::move(what)}); }
-  // To the agent of a worker of the trial's latest attempt.
+  // Sends the command to the agent of one worker of the trial's latest attempt.
   void command(const Trial& trial, AgentCommand command, std::int64_t rank = 0) {
     order(host_of(trial.attempts.back().worker(rank).placement), std::move(command));
   }
@@ -66,13 +66,13 @@ class Recorder {
   void brief_advisors(std::span<const Progress> learning_curves);
   std::vector<Question> take_questions();
 
-  // Hand-added trials go first, the rest in the order in which they were queued. Null when none is queued.
+  // The first queued trial, or null. Hand-added trials go first, and the rest in the order in which they were queued.
   [[nodiscard]] const Trial* next_in_queue() const;
-  // The one behind a queued trial, or null.
+  // The queued trial behind `after`, or null.
   [[nodiscard]] const Trial* next_in_queue(const Trial& after) const;
   [[nodiscard]] const std::set<TrialId>& running() const { return running_; }
   [[nodiscard]] const std::set<TrialId>& paused() const { return paused_; }
-  // Rises whenever a trial is created or changes state, other than by starting.
+  // A counter that rises whenever a trial is created or changes state, other than by starting.
   [[nodiscard]] std::int64_t revision() const { return revision_; }
 
   // The trials that events have concerned since the last call.
@@ -82,7 +82,7 @@ class Recorder {
  private:
   using QueuePosition = std::tuple<bool, Millis, TrialId>;
   void index(const Trial& trial, bool present);
-  // Whether it has reported its objective since the verdict that halted it.
+  // Whether the trial has reported its objective since the verdict that halted it.
   [[nodiscard]] bool has_run_on(TrialId id) const;
 
   Experiment experiment_;

@@ -71,7 +71,7 @@ void Reports::close_step_before(const Trial& trial, const Reported& next, Millis
   const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
   if (!open || next.step == *open || !is_on_curve(trial.result, {*open}, objective())) return;
   if (next.step < *open && !has_objective(next.metrics, recorder_->spec())) return;
-  // After a report that did not count, the step looks open still.
+  // After a report that did not count, the step still looks open although it has been judged.
   if (*open <= trial.result.decision_step && trial.attempts.back().halt) return;
   recorder_->tell_progress(trial);
   if (!scheduler_->decision_steps.reached(trial.result.decision_step, *open)) return;
@@ -79,7 +79,7 @@ void Reports::close_step_before(const Trial& trial, const Reported& next, Millis
   if (takes_verdicts(trial)) verdicts_->ask_about(trial, std::nullopt);
 }
 
-// It was ended for going past `max_step`, and only then did it show that further folds were to come.
+// The trial was halted for going past `max_step`, and only then showed that further folds were to come.
 void Reports::stop_within_first_pass(const Trial& trial) {
   recorder_->halt(trial, {.then = TrialState::kStopped,
                           .reason = "one of its passes went past max_step, and so the later ones were cut short; with "
@@ -98,7 +98,7 @@ void Reports::note_final_step(const Trial& trial, const Reported& next, Millis t
   recorder_->record_at(time, trial.id, FinalStep{reached, reason});
 }
 
-// It changes who may win, and so belongs with the objective.
+// The flag changes which trials may win, and so is stored with the objective.
 void Reports::note_passes(const Trial& trial) {
   if (objective().take != Objective::Take::kBest || objective().starts_over) return;
   const Series* series = trial.result.series_of(objective().metric);

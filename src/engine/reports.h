@@ -8,19 +8,19 @@
 
 namespace trimtab {
 
-// Gives each report its step, stores it, and brings the steps that are over before the scheduler.
+// Gives each report its step, records the report, and has the scheduler judge the steps that are over.
 class Reports {
  public:
-  // All three must outlive this object.
+  // The three arguments must outlive this object.
   Reports(Recorder& recorder, Verdicts& verdicts, const SchedulerTraits& scheduler)
       : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler) {}
 
-  // From the trial's latest attempt, as its record `index`. Returns the step.
+  // Takes a report that is the record `index` of the trial's latest attempt. Returns the report's step.
   std::int64_t take(const Trial& trial, Report report, Millis time, std::int64_t index);
-  // The trial has come to its end, and with it a step that was open.
+  // Call when the trial has ended. A step whose reports were provisional is then over too.
   void close_last_step(const Trial& trial);
 
-  // Notes whether the steps of a trial that has ended started over.
+  // Sets Objective::starts_over if the steps of this ended trial started over.
   void note_passes(const Trial& trial);
 
  private:

@@ -6,22 +6,22 @@
 
 namespace trimtab {
 
-// Whether a host, or an executor that makes hosts, deserves more trials. One on which trials fail at once is always
-// free, and would otherwise use up the sweep's budget.
+// Tracks failures on a host, or on an executor that makes hosts, and sets it aside for a while when they pile up. A
+// host on which trials fail at once is always free, and would otherwise use up the sweep's budget.
 class Reputation {
  public:
   void succeeded();
-  // Sets it aside if trials keep failing here and not elsewhere. `all_successes` counts those on every host.
+  // Sets the host aside if trials keep failing on it while they succeed elsewhere. `all_successes` counts every host's.
   void failed(Millis now, std::int64_t all_successes, const std::string& last_failure);
-  // For longer each time, until a trial succeeds here.
+  // The pause doubles each time, until a trial succeeds on the host.
   void set_aside(Millis now, const std::string& why);
-  // Sets it aside for its own trouble, such as a folder that cannot be made.
+  // Sets the host aside for a fault of its own, such as a folder that cannot be made.
   void could_not_start(Millis now, const std::string& why);
   void note_start() { has_started_one_ = true; }
 
-  // Why it is of no use, if it has started no trial in this run, not even after a pause. Else empty.
+  // Why the host is of no use, if it has started no trial in this run, not even after a pause. Otherwise empty.
   [[nodiscard]] std::string lasting_trouble() const;
-  // Empty unless it is set aside.
+  // Why the host is set aside; empty if it is not.
   [[nodiscard]] std::string trouble(Millis now) const { return now < until_ ? reason_ : ""; }
   [[nodiscard]] Millis until() const { return until_; }
 
@@ -29,7 +29,7 @@ class Reputation {
   std::int64_t successes_ = 0;
   std::int64_t failures_in_a_row_ = 0;
   bool has_started_one_ = false;
-  std::int64_t vain_rounds_ = 0;  // pauses that a failed start began
+  std::int64_t vain_rounds_ = 0;  // how many pauses began with a failed start
   std::string start_failure_;
   Millis pause_ = 0;
   Millis until_ = 0;

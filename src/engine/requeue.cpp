@@ -8,8 +8,8 @@
 namespace trimtab {
 namespace {
 
-// Attempts in a row that ran and were cut off. Long ones waste the most. A real queue seldom preempts short ones, which
-// more likely bring it on themselves.
+// Limits on the attempts in a row that ran and were cut off. Long attempts waste the most. A real queue seldom preempts
+// short ones, so those more likely cause their own end.
 constexpr std::int64_t kMostCutOff = 100;
 constexpr std::int64_t kMostLongCutOff = 30;
 constexpr std::int64_t kMostShortPreempted = 10;

@@ -8,22 +8,24 @@
 
 namespace trimtab {
 
-// Whether the metrics, flattened, have the first objective. A step that is no sweep has none, so any metric will do.
+// Whether the flattened metrics have the first objective. A pipeline's plain step has none, so any metric will do
+// there.
 bool has_objective(const Value& metrics, const Spec& spec);
 
-// Whether a value of the objective without a step sums up the steps before it, and so is no further one: it follows the
-// passes, a value that went back, or numbered steps that have reached `max_step`.
+// Whether a value of the objective that names no step is a summary of the earlier steps, and not a further step. It is
+// a summary when it follows several passes, a value whose step went back, or numbered steps that have reached
+// `max_step`.
 bool sums_up(const Result& result, const Objective& objective, std::optional<std::int64_t> max_step);
 
 // The step of a report that names none.
 std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec,
                            std::optional<std::int64_t> max_step);
 
-// Whether the scheduler is shown a value of the objective at this step. To compare like with like it sees one pass: the
-// first, which under `passes: last` later ones extend.
+// Whether the scheduler is shown a value of the objective at this step. To compare like with like, the scheduler sees
+// only the first pass. Under `passes: last`, later passes extend that curve beyond its last step.
 bool is_on_curve(const Result& result, const StepMark& mark, const Objective& objective);
 
-// The step whose value of the objective is provisional, unless a later one has appeared.
+// The step at which the objective's value is still provisional; nullopt once a later step has appeared.
 std::optional<std::int64_t> open_step(const Result& result, const Objective& objective);
 
 }  // namespace trimtab

@@ -7,7 +7,7 @@
 namespace trimtab {
 namespace {
 
-// Then more trials are tried again, since the trouble may have been another program's.
+// After this time more trials are tried again, since another program may have caused the shortage.
 constexpr Millis kHoldBack = 5 * 60'000;
 constexpr std::int64_t kMostVainTries = 3;
 

@@ -7,22 +7,22 @@
 
 namespace trimtab {
 
-// Holds trials back while this machine cannot start more, so that none is spent on its trouble.
+// Holds trials back while this machine cannot start more processes, so that no trial fails for the machine's fault.
 class Throttle {
  public:
-  // A trial could not start, for this reason, while so many others ran.
+  // Notes that a trial could not start while `running` others ran.
   void note_trouble(const std::string& reason, std::int64_t running, Millis now);
-  // An attempt has ended that did start.
+  // Notes that an attempt which has ended did start.
   void note_start() { vain_tries_ = 0; }
 
   // Why no further trial may start now.
   [[nodiscard]] std::optional<std::string> obstacle(std::int64_t running, Millis now) const;
-  // Set once trials keep failing to start with none running, whose end might have helped.
+  // Why the run should end: trials keep failing to start although no other trial is running.
   [[nodiscard]] std::optional<std::string> reason_to_give_up() const;
 
  private:
   std::string reason_;
-  std::int64_t room_ = 0;
+  std::int64_t room_ = 0;  // how many trials may run until `until_`
   Millis until_ = 0;
   std::int64_t vain_tries_ = 0;
 };

@@ -7,20 +7,21 @@
 
 namespace trimtab {
 
-// Asks the scheduler and carries out its decisions, of which some are out of date by the time they arrive.
+// Asks the scheduler about trials and carries out its decisions. A decision that is out of date when it arrives is
+// dropped.
 class Verdicts {
  public:
   explicit Verdicts(Recorder& recorder) : recorder_(&recorder) {}
 
-  // For a new scheduler, which has been told everything: asks again about the trials that stand at a decision step.
-  // Without one, waiting and paused trials go on.
+  // Call once a new scheduler has been told the history. Asks again about the trials that stand at a decision step.
+  // Without a scheduler, waiting and paused trials go on.
   void start_over(bool has_scheduler);
 
   // `waits_at` is the index of the record at which the trial waits for the verdict, if it does.
   void ask_about(const Trial& trial, std::optional<std::int64_t> waits_at);
 
-  // Has the paused trials reviewed, if anything has changed since the last review. When nothing else can happen
-  // and the scheduler has had its say, stops them.
+  // Has the scheduler review the paused trials, if anything has changed since the last review. Stops them when the
+  // scheduler has answered and nothing else can happen.
   void review_paused(const AskReview& outlook);
 
   void take(const Decisions& answer);
@@ -32,8 +33,9 @@ class Verdicts {
   [[nodiscard]] bool is_reviewing() const { return reviewing_; }
 
  private:
+  // A question that the scheduler has yet to answer.
   struct OpenQuestion {
-    std::optional<AttemptKey> attempt;  // none: a review
+    std::optional<AttemptKey> attempt;  // none for a review of the paused trials
     std::optional<std::int64_t> waits_at;
     std::int64_t step = 0;
     Result judged;  // the objectives at that step
@@ -42,7 +44,7 @@ class Verdicts {
   [[nodiscard]] std::optional<std::int64_t> value_step(const Trial& trial) const;
   void decide_running(const OpenQuestion& question, AttemptKey key, const Decisions& answer);
   void decide_paused(const Decision& decision);
-  // The clone's id, or nullopt if the copy was skipped.
+  // Creates the decision's clone and returns its id. Nullopt if the clone was skipped for want of a checkpoint.
   std::optional<TrialId> clone_for(const Trial& replaced, const Decision& decision);
 
   Recorder* recorder_;
