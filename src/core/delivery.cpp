@@ -11,8 +11,8 @@ bool has_shapes(const Space& space) {
   return std::ranges::any_of(space.parameters(), [](const Parameter& one) { return one.spread || !one.nest.empty(); });
 }
 
-// The condition by which a nested choice holds this parameter, or null.
-const Condition* holder_of(const Space& space, const Parameter& parameter) {
+// The condition that places this parameter inside a nested choice, or null.
+const Condition* nesting_condition(const Space& space, const Parameter& parameter) {
   const auto found = std::ranges::find_if(parameter.when, [&](const Condition& condition) {
     return parameter.name.starts_with(condition.parent + ".") &&
            !space[space.index_of(condition.parent).value_or(0)].nest.empty();
@@ -20,14 +20,14 @@ const Condition* holder_of(const Space& space, const Parameter& parameter) {
   return found == parameter.when.end() ? nullptr : &*found;
 }
 
-std::string key_within(const Condition& holder, const Parameter& parameter) {
-  std::string key = parameter.name.substr(holder.parent.size() + 1);
-  const std::string option = holder.any_of.size() == 1 ? to_text(holder.any_of.front()) + "." : "";
+std::string key_within(const Condition& nesting, const Parameter& parameter) {
+  std::string key = parameter.name.substr(nesting.parent.size() + 1);
+  const std::string option = nesting.any_of.size() == 1 ? to_text(nesting.any_of.front()) + "." : "";
   return key.starts_with(option) ? key.substr(option.size()) : key;
 }
 
-void deliver_into(Value& out, const std::string& key, const Parameter& parameter, const Space& space,
-                  const Params& flat) {
+void shape_into(Value& out, const std::string& key, const Parameter& parameter, const Space& space,
+                const Params& flat) {
   const Value& value = flat[parameter.name];
   const auto option = parameter.nest.empty() ? std::nullopt : parameter.from_value(value);
   if (parameter.spread && value.is_map()) {
@@ -36,9 +36,9 @@ void deliver_into(Value& out, const std::string& key, const Parameter& parameter
     const Value& name = parameter.nest.at(static_cast<std::size_t>(*option));
     Value group = name.is_null() ? Value::map() : Value::map({{"_name", name}});
     for (const Parameter& inner : space.parameters()) {
-      const Condition* holder = flat.find(inner.name) != nullptr ? holder_of(space, inner) : nullptr;
-      if (holder != nullptr && holder->parent == parameter.name)
-        deliver_into(group, key_within(*holder, inner), inner, space, flat);
+      const Condition* nesting = flat.find(inner.name) != nullptr ? nesting_condition(space, inner) : nullptr;
+      if (nesting != nullptr && nesting->parent == parameter.name)
+        shape_into(group, key_within(*nesting, inner), inner, space, flat);
     }
     out.set(key, std::move(group));
   } else {
@@ -48,14 +48,14 @@ void deliver_into(Value& out, const std::string& key, const Parameter& parameter
 
 const Parameter* member_of(const Space& space, const Parameter& choice, const Value& option, const std::string& key) {
   const auto found = std::ranges::find_if(space.parameters(), [&](const Parameter& inner) {
-    const Condition* holder = holder_of(space, inner);
-    return holder != nullptr && holder->parent == choice.name && key_within(*holder, inner) == key &&
-           std::ranges::find(holder->any_of, option) != holder->any_of.end();
+    const Condition* nesting = nesting_condition(space, inner);
+    return nesting != nullptr && nesting->parent == choice.name && key_within(*nesting, inner) == key &&
+           std::ranges::find(nesting->any_of, option) != nesting->any_of.end();
   });
   return found == space.parameters().end() ? nullptr : &*found;
 }
 
-// Of the options with the group's name, the first whose parameters take most of its values.
+// Among the options with the group's name, the first whose parameters accept the most of the group's values.
 const Value* option_for(const Space& space, const Parameter& choice, const Value& group) {
   const Value* best = nullptr;
   std::ptrdiff_t most = -1;
@@ -72,13 +72,13 @@ const Value* option_for(const Space& space, const Parameter& choice, const Value
   return best;
 }
 
-void store_into(Params& flat, const Parameter& parameter, const Value& value, const Space& space) {
+void flatten_parameter(Params& flat, const Parameter& parameter, const Value& value, const Space& space) {
   const Value* option = option_for(space, parameter, value);
   flat.set(parameter.name, option != nullptr ? *option : value);
   if (option == nullptr) return;
   for (const auto& [key, member] : value.members()) {
     if (const Parameter* inner = member_of(space, parameter, *option, key)) {
-      store_into(flat, *inner, member, space);
+      flatten_parameter(flat, *inner, member, space);
     } else if (key != "_name") {
       flat.set(parameter.name + "." + key, member);
     }
@@ -89,26 +89,26 @@ void store_into(Params& flat, const Parameter& parameter, const Value& value, co
 
 Params as_delivered(const Space& space, const Params& flat) {
   if (!has_shapes(space)) return flat;
-  Value delivered = Value::map();
+  Value shaped = Value::map();
   for (const auto& [name, value] : flat.members()) {
     const auto index = space.index_of(name);
     if (!index) {
-      delivered.set(name, value);
-    } else if (holder_of(space, space[*index]) == nullptr) {
-      deliver_into(delivered, name, space[*index], space, flat);
+      shaped.set(name, value);
+    } else if (nesting_condition(space, space[*index]) == nullptr) {
+      shape_into(shaped, name, space[*index], space, flat);
     }
   }
-  return delivered;
+  return shaped;
 }
 
-Params as_stored(const Space& space, const Params& delivered) {
-  if (!has_shapes(space)) return delivered;
+Params as_stored(const Space& space, const Params& shaped) {
+  if (!has_shapes(space)) return shaped;
   Params flat = Value::map();
   Value others = Value::map();
-  for (const auto& [name, value] : delivered.members()) {
+  for (const auto& [name, value] : shaped.members()) {
     const auto index = space.index_of(name);
     if (index && (!space[*index].spread || space[*index].from_value(value))) {
-      store_into(flat, space[*index], value, space);
+      flatten_parameter(flat, space[*index], value, space);
     } else {
       others.set(name, value);
     }

@@ -11,6 +11,6 @@ namespace trimtab {
 
 // Convert between the two shapes. Both pass on unchanged the names that the space lacks.
 Params as_delivered(const Space& space, const Params& flat);
-Params as_stored(const Space& space, const Params& delivered);
+Params as_stored(const Space& space, const Params& shaped);
 
 }  // namespace trimtab

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kRemarksShown = 10;
 
+// A trial that the scheduler stopped ends with the value that was judged, whatever it has reported since.
 void stop_as_judged(Trial& trial, const Spec& spec) {
   const std::int64_t step = trial.judged->step;
   const bool ran_on = trial.result.step_of(spec.objectives.front().metric) > step;
@@ -42,10 +43,6 @@ Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunSt
   for (const Trial& trial : trials_) tally(trial);
 }
 
-void Experiment::apply(const Event& event) {
-  std::visit([this, &event](const auto& body) { this->on(event, body); }, event.body);
-}
-
 const Trial& Experiment::trial(TrialId id) const {
   if (id >= 0 && id < next_id()) return trials_[static_cast<std::size_t>(id)];
   throw InputError(trials_.empty() ? fmt::format("there is no trial {}: the experiment has none yet", id)
@@ -56,201 +53,212 @@ std::int64_t Experiment::budget_used() const {
   return count(TrialSource::kSearch) + count(TrialSource::kStartWith) + count(TrialSource::kManual);
 }
 
-Trial& Experiment::subject(const Event& event) {
-  require(event.trial >= 0 && event.trial < next_id(), "an event's trial exists");
-  return trials_[static_cast<std::size_t>(event.trial)];
-}
-
-Attempt& Experiment::open_attempt(const Event& event) {
-  Trial& trial = subject(event);
-  require(trial.open_attempt() != nullptr, "an attempt is open");
-  return trial.attempts.back();
-}
-
-void Experiment::enter(Trial& trial, TrialState state, Millis time) {
-  --by_state_.at(static_cast<std::size_t>(trial.state));
-  ++by_state_.at(static_cast<std::size_t>(state));
-  trial.state = state;
-  trial.since = time;
-}
-
 void Experiment::tally(const Trial& trial) {
   ++by_state_.at(static_cast<std::size_t>(trial.state));
   ++by_source_.at(static_cast<std::size_t>(trial.source));
 }
 
-void Experiment::on(const Event& /*event*/, const Configured& configured) {
-  former_configuration_ = std::exchange(configuration_, configured.configuration);
-}
+// Applies one event to an experiment. Each kind of event has an overload.
+struct Experiment::Applier {
+  Experiment& experiment;
+  const Event& event;
 
-void Experiment::on(const Event& event, const RunStarted& /*started*/) {
-  status_ = {
-      .state = RunState::kRunning, .searcher = status_.searcher, .elapsed = status_.elapsed, .updated = event.time};
-}
+  Trial& subject() {
+    require(event.trial >= 0 && event.trial < experiment.next_id(), "an event's trial exists");
+    return experiment.trials_[static_cast<std::size_t>(event.trial)];
+  }
 
-void Experiment::on(const Event& event, const RunEnded& ended) {
-  on(event, Heartbeat{});
-  status_.state = ended.state;
-  status_.reason = ended.reason;
-  status_.waiting.clear();
-}
+  Attempt& open_attempt() {
+    Trial& trial = subject();
+    require(trial.open_attempt() != nullptr, "an attempt is open");
+    return trial.attempts.back();
+  }
 
-void Experiment::on(const Event& event, const Heartbeat& /*heartbeat*/) {
-  if (status_.state == RunState::kRunning) status_.elapsed += std::max<Millis>(0, event.time - status_.updated);
-  status_.updated = event.time;
-}
+  void enter(Trial& trial, TrialState state) {
+    --experiment.by_state_.at(static_cast<std::size_t>(trial.state));
+    ++experiment.by_state_.at(static_cast<std::size_t>(state));
+    trial.state = state;
+    trial.since = event.time;
+  }
 
-void Experiment::on(const Event& /*event*/, const Waiting& waiting) { status_.waiting = waiting.reason; }
+  void operator()(const Configured& configured) {
+    experiment.former_configuration_ = std::exchange(experiment.configuration_, configured.configuration);
+  }
 
-void Experiment::on(const Event& /*event*/, const SearcherDescribed& described) {
-  status_.searcher = described.description;
-}
+  void operator()(const RunStarted& /*started*/) {
+    experiment.status_ = {.state = RunState::kRunning,
+                          .searcher = experiment.status_.searcher,
+                          .elapsed = experiment.status_.elapsed,
+                          .updated = event.time};
+  }
 
-void Experiment::on(const Event& event, const TrialCreated& created) {
-  require(event.trial == next_id(), "trials are numbered without gaps");
-  tally(trials_.emplace_back(Trial{.id = event.trial,
-                                   .source = created.source,
-                                   .params = created.params,
-                                   .origin = created.origin,
-                                   .comparable = created.comparable,
-                                   .reason = created.reason,
-                                   .created = event.time,
-                                   .since = event.time}));
-}
+  void operator()(const RunEnded& ended) {
+    (*this)(Heartbeat{});
+    experiment.status_.state = ended.state;
+    experiment.status_.reason = ended.reason;
+    experiment.status_.waiting.clear();
+  }
 
-void Experiment::on(const Event& event, const StateChanged& changed) {
-  Trial& trial = subject(event);
-  require(trial.open_attempt() == nullptr, "a trial changes state only between attempts");
-  enter(trial, changed.state, event.time);
-  trial.reason = changed.reason;
-  trial.retries_used = changed.retries_used;
-  trial.predicted_loss = changed.predicted_loss;
-  if (trial.judged && trial.state == TrialState::kStopped) stop_as_judged(trial, spec());
-  if (trial.state != TrialState::kPaused) trial.judged.reset();
-}
+  void operator()(const Heartbeat& /*heartbeat*/) {
+    if (experiment.status_.state == RunState::kRunning)
+      experiment.status_.elapsed += std::max<Millis>(0, event.time - experiment.status_.updated);
+    experiment.status_.updated = event.time;
+  }
 
-void Experiment::on(const Event& event, const AttemptStarted& started) {
-  Trial& trial = subject(event);
-  require(trial.state == TrialState::kQueued, "only a queued trial starts");
-  trial.result = {};
-  if (!started.restore.empty()) {
-    const Checkpoint* checkpoint = trial.find_checkpoint(started.restore);
-    if (checkpoint == nullptr && trial.origin) {
-      checkpoint = this->trial(trial.origin->parent).find_checkpoint(started.restore);
+  void operator()(const Waiting& waiting) { experiment.status_.waiting = waiting.reason; }
+
+  void operator()(const SearcherDescribed& described) { experiment.status_.searcher = described.description; }
+
+  void operator()(const TrialCreated& created) {
+    require(event.trial == experiment.next_id(), "trials are numbered without gaps");
+    experiment.tally(experiment.trials_.emplace_back(Trial{.id = event.trial,
+                                                           .source = created.source,
+                                                           .params = created.params,
+                                                           .origin = created.origin,
+                                                           .comparable = created.comparable,
+                                                           .reason = created.reason,
+                                                           .created = event.time,
+                                                           .since = event.time}));
+  }
+
+  void operator()(const StateChanged& changed) {
+    Trial& trial = subject();
+    require(trial.open_attempt() == nullptr, "a trial changes state only between attempts");
+    enter(trial, changed.state);
+    trial.reason = changed.reason;
+    trial.retries_used = changed.retries_used;
+    trial.predicted_loss = changed.predicted_loss;
+    if (trial.judged && trial.state == TrialState::kStopped) stop_as_judged(trial, experiment.spec());
+    if (trial.state != TrialState::kPaused) trial.judged.reset();
+  }
+
+  void operator()(const AttemptStarted& started) {
+    Trial& trial = subject();
+    require(trial.state == TrialState::kQueued, "only a queued trial starts");
+    trial.result = {};
+    if (!started.restore.empty()) {
+      const Checkpoint* checkpoint = trial.find_checkpoint(started.restore);
+      if (checkpoint == nullptr && trial.origin) {
+        checkpoint = experiment.trial(trial.origin->parent).find_checkpoint(started.restore);
+      }
+      require(checkpoint != nullptr, "a checkpoint is held until it is restored");
+      trial.result = checkpoint->result;
+      trial.result.resume();
     }
-    require(checkpoint != nullptr, "a checkpoint is held until it is restored");
-    trial.result = checkpoint->result;
-    trial.result.resume();
+    Attempt& attempt = trial.attempts.emplace_back();
+    attempt.placement = started.placement;
+    for (const Placement& placement : started.peers) attempt.peers.push_back({placement});
+    attempt.is_gang = started.is_gang;
+    attempt.restore = started.restore;
+    attempt.from_step = started.from_step;
+    attempt.started = event.time;
+    enter(trial, TrialState::kRunning);
   }
-  Attempt& attempt = trial.attempts.emplace_back();
-  attempt.placement = started.placement;
-  for (const Placement& placement : started.peers) attempt.peers.push_back({placement});
-  attempt.is_gang = started.is_gang;
-  attempt.restore = started.restore;
-  attempt.from_step = started.from_step;
-  attempt.started = event.time;
-  enter(trial, TrialState::kRunning, event.time);
-}
 
-void Experiment::on(const Event& event, const AttemptSpawned& spawned) {
-  Attempt& attempt = open_attempt(event);
-  Worker& worker = spawned.rank == 0 ? attempt : attempt.peers.at(static_cast<std::size_t>(spawned.rank - 1));
-  worker.pid = spawned.pid;
-  worker.node = spawned.node;
-  if (spawned.rank > 0) return;
-  subject(event).files_released = false;
-  attempt.meeting_point = spawned.meeting_point;
-  ++attempt.next_record;
-}
-
-void Experiment::on(const Event& event, const Reported& reported) {
-  Trial& trial = subject(event);
-  if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
-  const bool is_counted = counts(reported, trial, spec());
-  if (is_counted) {
-    trial.result.note_best_step(reported.mark(), reported.metrics, spec().objectives.front(), spec().constraints);
-    trial.result.add(reported.mark(), reported.metrics);
+  void operator()(const AttemptSpawned& spawned) {
+    Attempt& attempt = open_attempt();
+    Worker& worker = spawned.rank == 0 ? attempt : attempt.peers.at(static_cast<std::size_t>(spawned.rank - 1));
+    worker.pid = spawned.pid;
+    worker.node = spawned.node;
+    if (spawned.rank > 0) return;
+    subject().files_released = false;
+    attempt.meeting_point = spawned.meeting_point;
+    ++attempt.next_record;
   }
-  if (reported.surplus) trial.result.add_new(reported.metrics);
-  if (reported.decisive) trial.result.decision_step = reported.step;
-  if (!reported.checkpoint.empty()) {
-    const bool surplus = !is_counted || trial.is_past_final_step(reported.attempt, reported.step);
-    trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, surplus});
-    if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.needs_transfer) {
-      trial.checkpoints.back().hosts = {attempt->placement.host};
-      trial.checkpoints.back().uncollected = true;
+
+  void operator()(const Reported& reported) {
+    Trial& trial = subject();
+    if (trial.open_attempt() != nullptr) ++trial.attempts.back().next_record;
+    const bool is_counted = counts(reported, trial, experiment.spec());
+    if (is_counted) {
+      trial.result.note_best_step(reported.mark(), reported.metrics, experiment.spec().objectives.front(),
+                                  experiment.spec().constraints);
+      trial.result.add(reported.mark(), reported.metrics);
+    }
+    if (reported.surplus) trial.result.add_new(reported.metrics);
+    if (reported.decisive) trial.result.decision_step = reported.step;
+    if (!reported.checkpoint.empty()) {
+      const bool surplus = !is_counted || trial.is_past_final_step(reported.attempt, reported.step);
+      trial.checkpoints.push_back({reported.checkpoint, reported.step, reported.checkpoint_bytes, surplus});
+      if (const Attempt* attempt = trial.open_attempt(); attempt != nullptr && attempt->placement.needs_transfer) {
+        trial.checkpoints.back().hosts = {attempt->placement.host};
+        trial.checkpoints.back().uncollected = true;
+      }
+    }
+    // A step's metrics may come in several reports, before or after its checkpoint. A result may be that of any step,
+    // so it does not replace what the checkpoint scored.
+    if (trial.checkpoints.empty() || trial.checkpoints.back().step != reported.step) return;
+    Checkpoint& latest = trial.checkpoints.back();
+    if (!trial.result.final || !latest.value(experiment.spec().objectives.front().metric)) latest.result = trial.result;
+  }
+
+  void operator()(const StepJudged& judged) { subject().result.decision_step = judged.step; }
+
+  void operator()(const Remarked& remarked) {
+    if (remarked.from_agent) ++open_attempt().next_record;
+    std::vector<std::string>& remarks = subject().remarks;
+    if (remarks.size() == kRemarksShown) remarks.erase(remarks.begin());
+    remarks.push_back(remarked.text);
+  }
+
+  void operator()(const FinalStep& final_step) {
+    Trial& trial = subject();
+    require(!trial.attempts.empty(), "a final step is that of an attempt");
+    trial.attempts.back().final_step = final_step;
+  }
+
+  void operator()(const Halt& halt) {
+    open_attempt().halt = halt;
+    subject().judged = halt.judged;
+  }
+
+  void operator()(const AttemptEnd& end) {
+    Attempt& attempt = open_attempt();
+    attempt.end = end;
+    subject().has_files = subject().has_files || end.left_files;
+    attempt.ended = std::max(event.time, attempt.started);
+    attempt.halt.reset();
+    attempt.delay.clear();
+    ++attempt.next_record;
+  }
+
+  void operator()(const CheckpointReleased& released) {
+    std::erase_if(subject().checkpoints,
+                  [&released](const Checkpoint& checkpoint) { return checkpoint.id == released.checkpoint; });
+  }
+
+  void operator()(const HostTroubled& troubled) {
+    std::erase_if(experiment.status_.troubles,
+                  [&troubled](const HostTroubled& known) { return known.host == troubled.host; });
+    if (!troubled.trouble.empty()) experiment.status_.troubles.push_back(troubled);
+  }
+
+  void operator()(const AttemptDelayed& delayed) { open_attempt().delay = delayed.reason; }
+
+  void operator()(const CheckpointCopied& copied) {
+    std::vector<Checkpoint>& checkpoints = subject().checkpoints;
+    const auto checkpoint = std::ranges::find(checkpoints, copied.checkpoint, &Checkpoint::id);
+    require(checkpoint != checkpoints.end(), "a checkpoint is held while it is copied");
+    if (copied.to.empty()) {
+      checkpoint->uncollected = false;
+    } else {
+      checkpoint->hosts.push_back(copied.to);
     }
   }
-  // A step's metrics may come in several reports, before or after its checkpoint. A result may be that of any step, so
-  // it does not replace what the checkpoint scored.
-  if (trial.checkpoints.empty() || trial.checkpoints.back().step != reported.step) return;
-  Checkpoint& latest = trial.checkpoints.back();
-  if (!trial.result.final || !latest.value(spec().objectives.front().metric)) latest.result = trial.result;
-}
 
-void Experiment::on(const Event& event, const StepJudged& judged) { subject(event).result.decision_step = judged.step; }
+  void operator()(const ProjectFiles& checked) { experiment.project_files_ = checked; }
 
-void Experiment::on(const Event& event, const Remarked& remarked) {
-  if (remarked.from_agent) ++open_attempt(event).next_record;
-  std::vector<std::string>& remarks = subject(event).remarks;
-  if (remarks.size() == kRemarksShown) remarks.erase(remarks.begin());
-  remarks.push_back(remarked.text);
-}
-
-void Experiment::on(const Event& event, const FinalStep& final_step) {
-  Trial& trial = subject(event);
-  require(!trial.attempts.empty(), "a final step is that of an attempt");
-  trial.attempts.back().final_step = final_step;
-}
-
-void Experiment::on(const Event& event, const Halt& halt) {
-  open_attempt(event).halt = halt;
-  subject(event).judged = halt.judged;
-}
-
-void Experiment::on(const Event& event, const AttemptEnd& end) {
-  Attempt& attempt = open_attempt(event);
-  attempt.end = end;
-  subject(event).has_files = subject(event).has_files || end.left_files;
-  attempt.ended = std::max(event.time, attempt.started);
-  attempt.halt.reset();
-  attempt.delay.clear();
-  ++attempt.next_record;
-}
-
-void Experiment::on(const Event& event, const CheckpointReleased& released) {
-  std::erase_if(subject(event).checkpoints,
-                [&released](const Checkpoint& checkpoint) { return checkpoint.id == released.checkpoint; });
-}
-
-void Experiment::on(const Event& /*event*/, const HostTroubled& troubled) {
-  std::erase_if(status_.troubles, [&troubled](const HostTroubled& known) { return known.host == troubled.host; });
-  if (!troubled.trouble.empty()) status_.troubles.push_back(troubled);
-}
-
-void Experiment::on(const Event& event, const AttemptDelayed& delayed) { open_attempt(event).delay = delayed.reason; }
-
-void Experiment::on(const Event& event, const CheckpointCopied& copied) {
-  std::vector<Checkpoint>& checkpoints = subject(event).checkpoints;
-  const auto checkpoint = std::ranges::find(checkpoints, copied.checkpoint, &Checkpoint::id);
-  require(checkpoint != checkpoints.end(), "a checkpoint is held while it is copied");
-  if (copied.to.empty()) {
-    checkpoint->uncollected = false;
-  } else {
-    checkpoint->hosts.push_back(copied.to);
+  void operator()(const FilesUsed& used) {
+    if (used.from_agent) ++open_attempt().next_record;
+    experiment.project_files_.add(used.use);
   }
-}
 
-void Experiment::on(const Event& /*event*/, const ProjectFiles& checked) { project_files_ = checked; }
+  void operator()(const FilesReleased& /*released*/) {
+    subject().has_files = false;
+    subject().files_released = true;
+  }
+};
 
-void Experiment::on(const Event& event, const FilesUsed& used) {
-  if (used.from_agent) ++open_attempt(event).next_record;
-  project_files_.add(used.use);
-}
-
-void Experiment::on(const Event& event, const FilesReleased& /*released*/) {
-  subject(event).has_files = false;
-  subject(event).files_released = true;
-}
+void Experiment::apply(const Event& event) { std::visit(Applier{*this, event}, event.body); }
 
 }  // namespace trimtab

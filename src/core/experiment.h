@@ -13,10 +13,10 @@ namespace trimtab {
 // The state of the latest run, as `trimtab status` shows it.
 struct RunStatus {
   RunState state = RunState::kCreated;
-  std::string reason;  // why the run ended
-  std::string waiting;  // why no further trial starts
+  std::string reason;    // why the run ended
+  std::string waiting;   // why no further trial starts
   std::string searcher;  // the searcher's description of itself
-  Millis elapsed = 0;  // the running time, summed over all runs
+  Millis elapsed = 0;    // the running time, summed over all runs
   Millis updated = 0;
   std::vector<HostTroubled> troubles;  // the hosts that take no trials at present
 };
@@ -52,33 +52,8 @@ class Experiment {
   [[nodiscard]] std::int64_t budget_used() const;
 
  private:
-  void on(const Event& event, const Configured& configured);
-  void on(const Event& event, const RunStarted& started);
-  void on(const Event& event, const RunEnded& ended);
-  void on(const Event& event, const Heartbeat& heartbeat);
-  void on(const Event& event, const Waiting& waiting);
-  void on(const Event& event, const SearcherDescribed& described);
-  void on(const Event& event, const TrialCreated& created);
-  void on(const Event& event, const StateChanged& changed);
-  void on(const Event& event, const AttemptStarted& started);
-  void on(const Event& event, const AttemptSpawned& spawned);
-  void on(const Event& event, const Reported& reported);
-  void on(const Event& event, const StepJudged& judged);
-  void on(const Event& event, const Remarked& remarked);
-  void on(const Event& event, const FinalStep& final_step);
-  void on(const Event& event, const Halt& halt);
-  void on(const Event& event, const AttemptEnd& end);
-  void on(const Event& event, const CheckpointReleased& released);
-  void on(const Event& event, const HostTroubled& troubled);
-  void on(const Event& event, const AttemptDelayed& delayed);
-  void on(const Event& event, const CheckpointCopied& copied);
-  void on(const Event& event, const ProjectFiles& checked);
-  void on(const Event& event, const FilesUsed& used);
-  void on(const Event& event, const FilesReleased& released);
+  struct Applier;
 
-  Trial& subject(const Event& event);
-  Attempt& open_attempt(const Event& event);
-  void enter(Trial& trial, TrialState state, Millis time);
   void tally(const Trial& trial);
 
   std::shared_ptr<const Configuration> configuration_;

@@ -21,15 +21,17 @@ inline const HostId& host_of(const Placement& placement) {
   return placement.executor.empty() ? kThisMachine : placement.host;
 }
 
+// This tolerance lets ten shares of 0.1 fill a GPU.
+inline constexpr double kResourceTolerance = 1e-9;
+
 // How many workers with these resources fit on one GPU. A fraction never spans two GPUs.
-inline double shares_of_a_card(const Resources& each) {
-  constexpr double kSlack = 1e-9;
-  return each.gpus > 0 && each.gpus < 1 ? std::floor((1 / each.gpus) + kSlack) : 1;
+inline double workers_per_gpu(const Resources& each) {
+  return each.gpus > 0 && each.gpus < 1 ? std::floor((1 / each.gpus) + kResourceTolerance) : 1;
 }
 
 // How many GPUs these workers need together.
 inline std::int64_t cards_for(std::int64_t workers, const Resources& each) {
-  return std::llround(std::ceil(static_cast<double>(workers) / shares_of_a_card(each)) * std::ceil(each.gpus));
+  return std::llround(std::ceil(static_cast<double>(workers) / workers_per_gpu(each)) * std::ceil(each.gpus));
 }
 
 // What the engine needs to know of one executor.
@@ -41,20 +43,20 @@ struct ExecutorTerms {
     std::string address;  // how the other hosts reach this one; if empty, its agent finds an address
   };
 
-  std::string key;  // identifies the executor in Placement::executor
+  std::string key;    // identifies the executor in Placement::executor
   std::string label;  // names the executor in messages
   std::vector<Standing> hosts;
-  bool on_demand = false;  // the executor makes hosts as trials need them
+  bool on_demand = false;                  // the executor makes hosts as trials need them
   std::optional<std::int64_t> most_hosts;  // the limit on on-demand hosts that are open at once
-  bool reuse = false;  // an on-demand host is kept for further trials
-  bool needs_transfer = false;  // the hosts do not share the state folder
-  bool retired = false;  // the executor has left the spec, and only finishes its running trials
-  Millis lost_after = 0;  // how long a host may be unreachable before its attempts count as lost
+  bool reuse = false;                      // an on-demand host is kept for further trials
+  bool needs_transfer = false;             // the hosts do not share the state folder
+  bool retired = false;                    // the executor has left the spec, and only finishes its running trials
+  Millis lost_after = 0;                   // how long a host may be unreachable before its attempts count as lost
   // How many of a gang's workers share an on-demand host. By default, as many as the largest of `nodes` holds, or all.
   std::optional<std::int64_t> workers_per_host;
   std::vector<HostFacts> nodes;  // the machines behind the on-demand hosts; empty if they are not known
-  Resources from_options;  // for each worker; an amount above zero replaces the sweep's own
-  bool grants_groups = false;  // the hosts of an OpenHost::group start together or not at all
+  Resources from_options;        // for each worker; an amount above zero replaces the sweep's own
+  bool grants_groups = false;    // the hosts of an OpenHost::group start together or not at all
 };
 
 // ---- Orders. Each is safe to repeat. All but OpenHost and CloseHost are dropped while the host has no connection.
@@ -126,7 +128,7 @@ struct Holding {
 
 // The platform is taking the host away from the attempts that are on it now. Their records may still come.
 struct Doomed {
-  Exit verdict;  // how those attempts end, according to the platform
+  Exit verdict;          // how those attempts end, according to the platform
   bool returns = false;  // the host will run again, for later attempts
 };
 

@@ -12,7 +12,7 @@ namespace trimtab {
 namespace {
 
 constexpr std::size_t kMaxDepth = 100;
-constexpr std::size_t kTypicalKeys = 10;  // of a message or a stored row
+constexpr std::size_t kTypicalKeys = 10;  // a map in a message or a stored row has about this many
 // Marks a string that stands for a bare non-finite number. No JSON writer starts text with these two controls.
 constexpr std::string_view kMark = "\x01\x02";
 
@@ -55,7 +55,7 @@ class Builder final : public nlohmann::json::json_sax_t {
  private:
   struct Unfinished {
     Value value;
-    std::string key;  // which awaits its value
+    std::string key;  // the key whose value comes next
     NameIndex<Member, &Member::key> index;
   };
 
@@ -73,7 +73,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
   bool open(Value container) {
     if (open_.size() == kMaxDepth) {
-      error = "it is nested too deeply";
+      error = "its lists and maps are nested too deeply";
       return false;
     }
     open_.push_back({.value = std::move(container)});

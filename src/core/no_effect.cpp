@@ -162,7 +162,7 @@ std::optional<Claim> claim_unread(const Samples& all, const Spec& spec, std::siz
 // Samples that differ only in the free parameters, by the hash of the other parameters.
 using Groups = std::map<std::uint64_t, Samples>;
 
-// Nullopt when two samples of a group have different results.
+// Groups the samples. Nullopt when two samples of a group have different results.
 std::optional<Groups> group_if_tied(const Samples& samples, const std::vector<bool>& free) {
   Groups groups;
   for (const Sample* sample : samples) {

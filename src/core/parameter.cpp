@@ -39,13 +39,13 @@ double last_index(const Parameter& parameter) {
   return std::floor(((parameter.high - parameter.low) / parameter.spacing()) + 1e-9);
 }
 
-// The stretch that [0, 1] maps onto, on the parameter's own scale. A grid's end values get whole cells.
-struct Stretch {
+// The interval that [0, 1] maps onto, on the parameter's own scale. A grid's end values get whole cells.
+struct Interval {
   double start;
   double end;
 };
 
-Stretch stretch_of(const Parameter& parameter) {
+Interval interval_of(const Parameter& parameter) {
   const double half = parameter.rounded ? 0 : parameter.spacing() / 2;
   const double end = half > 0 ? parameter.low + (last_index(parameter) * 2 * half) + half : parameter.high;
   if (!parameter.log) return {parameter.low - half, end};
@@ -75,7 +75,7 @@ Value wide_value_at(const Parameter& range, double coordinate) {
   return Value::whole(std::min(range.wide->low + (index * whole_spacing(range)), last_wide_value(range)));
 }
 
-// Nullopt unless the value is one of the range's.
+// The value as a whole number; nullopt unless it is in the range and on its grid.
 std::optional<Int128> wide_number(const Parameter& range, const Value& value) {
   if (!value.is_number()) return std::nullopt;
   const double near = value.as_number();
@@ -162,8 +162,8 @@ double Parameter::from_unit(double unit) const {
   } else if (unit <= 0 || unit >= 1) {
     return snap(unit <= 0 ? low : high);
   } else {
-    const Stretch stretch = stretch_of(*this);
-    position = std::lerp(stretch.start, stretch.end, unit);
+    const Interval interval = interval_of(*this);
+    position = std::lerp(interval.start, interval.end, unit);
   }
   return snap(log ? std::exp(position) : position);
 }
@@ -173,10 +173,10 @@ double Parameter::to_unit(double coordinate) const {
   if (rounded) coordinate = typical_draw(*this, coordinate);
   const double position = log ? std::log(coordinate) : coordinate;
   if (kind == Kind::kNormal) return normal_cdf((position - mean) / sd);
-  const Stretch stretch = stretch_of(*this);
-  if (stretch.start == stretch.end) return 0.5;
+  const Interval interval = interval_of(*this);
+  if (interval.start == interval.end) return 0.5;
   // Halved, so that the widest range of doubles does not overflow.
-  return std::clamp(((position / 2) - (stretch.start / 2)) / ((stretch.end / 2) - (stretch.start / 2)), 0.0, 1.0);
+  return std::clamp(((position / 2) - (interval.start / 2)) / ((interval.end / 2) - (interval.start / 2)), 0.0, 1.0);
 }
 
 Value Parameter::to_value(double coordinate) const {

@@ -22,7 +22,7 @@ bool outranks(const FileRead& read, const FileRead& known) {
 
 }  // namespace
 
-FileUse ProjectFiles::news_in(FileUse use) const {
+FileUse ProjectFiles::without_known_reads(FileUse use) const {
   std::erase_if(use.reads, [this](const FileRead& read) {
     const FileRead* known = item_at(reads, read.path);
     return known != nullptr && !outranks(read, *known) && (read.presumed || *known == read);

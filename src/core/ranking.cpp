@@ -9,12 +9,14 @@ namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
+double loss_of(const Result& result, const Objective& objective) {
+  return objective.loss_of(result.value(objective).value_or(kNaN));
+}
+
 std::vector<double> losses_of(const Result& result, const Spec& spec) {
   std::vector<double> losses;
   losses.reserve(spec.objectives.size());
-  for (const Objective& objective : spec.objectives) {
-    losses.push_back(objective.loss_of(result.value(objective).value_or(kNaN)));
-  }
+  for (const Objective& objective : spec.objectives) losses.push_back(loss_of(result, objective));
   return losses;
 }
 
@@ -22,8 +24,9 @@ double violation_of(const Constraint& constraint, const Result& result, const Sp
   return constraint.violation(result.value(constraint, spec.objectives.front()));
 }
 
-// A scheduler with a goal of its own watches another quantity than the one that a trial ends with.
-bool has_foreign_value(const Trial& trial, const Spec& spec) {
+// A scheduler with the opposite goal watches another quantity than the objective, so a trial that it stopped has no
+// value of the objective.
+bool is_judged_by_another_goal(const Trial& trial, const Spec& spec) {
   if (trial.state != TrialState::kStopped || trial.result.final) return false;
   const Value& goal = spec.scheduler.options["goal"];
   return !goal.is_null() && (goal == "maximize") != (spec.objectives.front().goal == Objective::Goal::kMaximize);
@@ -53,10 +56,7 @@ Observation::Status status_of(TrialState state) {
   return Observation::Status::kFailed;
 }
 
-double first_loss(const Result& result, const Spec& spec) {
-  const Objective& objective = spec.objectives.front();
-  return objective.loss_of(result.value(objective).value_or(kNaN));
-}
+double first_loss(const Result& result, const Spec& spec) { return loss_of(result, spec.objectives.front()); }
 
 const Constraint* broken_constraint(const Result& result, const Spec& spec) {
   const auto broken = std::ranges::find_if(
@@ -70,7 +70,7 @@ bool has_result(const Trial& trial, const Spec& spec) {
 
 bool can_be_best(const Trial& trial, const Spec& spec) {
   if (spec.is_plain_step()) return trial.is_concluded();
-  return has_result(trial, spec) && !has_foreign_value(trial, spec) &&
+  return has_result(trial, spec) && !is_judged_by_another_goal(trial, spec) &&
          broken_constraint(trial.result, spec) == nullptr && ambiguous_objective(trial, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));
@@ -101,12 +101,12 @@ std::int64_t step_shown(const Trial& trial, const Spec& spec) {
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
   if (const int tier = tier_of(trial, spec), rival = tier_of(other, spec); tier != rival) return tier < rival;
   for (const Objective& objective : spec.objectives) {
-    const double loss = objective.loss_of(trial.result.value(objective).value_or(kNaN));
-    const double rival = objective.loss_of(other.result.value(objective).value_or(kNaN));
+    const double loss = loss_of(trial.result, objective);
+    const double rival = loss_of(other.result, objective);
     if (ranks_before(loss, rival)) return true;
     if (ranks_before(rival, loss)) return false;
   }
-  // A clone that ties at its best has it from its donor, which holds the checkpoint.
+  // A clone that ties at its best value inherited that value, and its donor holds the checkpoint.
   if (spec.objectives.front().take == Objective::Take::kBest && (trial.origin || other.origin))
     return std::pair(trial.origin.has_value(), trial.id) < std::pair(other.origin.has_value(), other.id);
   // At equal values, a trial that ran to its end is the safer choice.
@@ -158,7 +158,7 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
   if (trial.state == TrialState::kTimedOut && has_result(trial, spec))
     observation.status = Observation::Status::kStopped;
   observation.step = trial.result.step_of(spec.objectives.front().metric).value_or(trial.result.step);
-  if (has_foreign_value(trial, spec)) return observation;
+  if (is_judged_by_another_goal(trial, spec)) return observation;
   observation.predicted_loss = trial.predicted_loss;
   if ((has_result(trial, spec) || trial.state == TrialState::kPaused) && trial.result.value(spec.objectives.front())) {
     observation.losses = losses_of(trial.result, spec);

@@ -18,7 +18,7 @@ void Series::note_extremes(double value) {
   highest = std::fmax(highest.value_or(value), value);
 }
 
-// A result, or a value that went back, is no step of its own.
+// A final result, or a value whose step went back, counts for the extremes but not for the mean.
 void Series::keep(double previous) {
   note_extremes(previous);
   if (final || went_back_from) return;
@@ -75,7 +75,7 @@ void Series::advance(double previous, const StepMark& mark, bool others_went_bac
     end_pass(previous);
     furthest = std::max(furthest, step);
   } else if (!provisional) {
-    // It was judged, and may have a checkpoint.
+    // The replaced value was judged and may have a checkpoint, so it still counts for the extremes.
     note_extremes(previous);
   }
   step = mark.step;

@@ -11,4 +11,7 @@ inline constexpr std::string_view kShellFailureStart = "trimtab: ";
 inline constexpr std::string_view kShellFailureMiddle = " failed with exit code ";
 inline constexpr std::string_view kSetupPlace = "setup";
 
+// A shell reports its program's death by a signal as an exit code: this number plus the signal's.
+inline constexpr int kShellSignalBase = 128;
+
 }  // namespace trimtab

@@ -17,7 +17,7 @@ constexpr double kInactive = std::numeric_limits<double>::quiet_NaN();
 
 }  // namespace
 
-Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(parameters)), gates_(parameters_.size()) {
+Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(parameters)), conditions_(parameters_.size()) {
   for (std::size_t index = 0; index < size(); ++index) {
     for (const Condition& condition : parameters_[index].when) {
       const auto parent = index_of(condition.parent);
@@ -25,16 +25,16 @@ Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(paramete
         throw InputError(fmt::format("parameter '{}' depends on '{}', which is not in the space",
                                      parameters_[index].name, condition.parent));
       }
-      Gate& gate = gates_[index].emplace_back(Gate{.parent = *parent});
+      EncodedCondition& encoded = conditions_[index].emplace_back(EncodedCondition{.parent = *parent});
       for (const Value& value : condition.any_of) {
         const auto coordinate = parameters_[*parent].from_value(value);
         if (!coordinate) continue;
-        gate.coordinates.push_back(*coordinate);
+        encoded.coordinates.push_back(*coordinate);
         // A choice may list an option twice, to make it likelier.
         const std::vector<Value>& options = parameters_[*parent].values;
         for (std::size_t option = 0; option < options.size(); ++option) {
           if (identical(options[option], options[static_cast<std::size_t>(*coordinate)]))
-            gate.coordinates.push_back(static_cast<double>(option));
+            encoded.coordinates.push_back(static_cast<double>(option));
         }
       }
     }
@@ -46,7 +46,8 @@ Space::Space(std::vector<Parameter> parameters) : parameters_(std::move(paramete
     std::vector<std::string> waiting;
     for (std::size_t index = 0; index < size(); ++index) {
       if (placed[index]) continue;
-      if (std::ranges::all_of(gates_[index], [&placed](const Gate& gate) -> bool { return placed[gate.parent]; })) {
+      if (std::ranges::all_of(conditions_[index],
+                              [&placed](const EncodedCondition& encoded) -> bool { return placed[encoded.parent]; })) {
         placed[index] = true;
         parents_first_.push_back(index);
       } else {
@@ -73,8 +74,8 @@ std::vector<std::string> Space::names() const {
 }
 
 bool Space::is_active(std::size_t index, const Point& point) const {
-  return std::ranges::all_of(gates_[index], [&point](const Gate& gate) {
-    return std::ranges::find(gate.coordinates, point[gate.parent]) != gate.coordinates.end();
+  return std::ranges::all_of(conditions_[index], [&point](const EncodedCondition& encoded) {
+    return std::ranges::find(encoded.coordinates, point[encoded.parent]) != encoded.coordinates.end();
   });
 }
 
@@ -128,11 +129,12 @@ double Space::draw_for(std::size_t index, const Params& given, Random& random) c
   for (std::size_t left = parents_first_.size(); left > 0; --left) {
     const std::size_t child = parents_first_[left - 1];
     if (!must_be_active[child] && given[parameters_[child].name].is_null()) continue;
-    for (const Gate& gate : gates_[child]) {
-      must_be_active[gate.parent] = true;
-      if (gate.parent != index) continue;
-      if (!allowed) allowed = gate.coordinates;
-      std::erase_if(*allowed, [&gate](double option) { return std::ranges::count(gate.coordinates, option) == 0; });
+    for (const EncodedCondition& encoded : conditions_[child]) {
+      must_be_active[encoded.parent] = true;
+      if (encoded.parent != index) continue;
+      if (!allowed) allowed = encoded.coordinates;
+      std::erase_if(*allowed,
+                    [&encoded](double option) { return std::ranges::count(encoded.coordinates, option) == 0; });
     }
   }
   if (allowed && !allowed->empty()) return (*allowed)[random.below(allowed->size())];

@@ -48,7 +48,7 @@ class Space {
 
  private:
   // A Condition, with the parent as an index and the values as coordinates.
-  struct Gate {
+  struct EncodedCondition {
     std::size_t parent;
     std::vector<double> coordinates;
   };
@@ -57,7 +57,7 @@ class Space {
   [[nodiscard]] double draw_for(std::size_t index, const Params& given, Random& random) const;
 
   std::vector<Parameter> parameters_;
-  std::vector<std::vector<Gate>> gates_;  // each parameter's conditions
+  std::vector<std::vector<EncodedCondition>> conditions_;  // each parameter's conditions
   std::vector<std::size_t> parents_first_;
 };
 

@@ -31,7 +31,7 @@ std::size_t sequence_length(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
-// Edits needed, where swapping two neighbours is one and case is free.
+// The number of edits between two words. Swapping two neighbours counts as one, and a change of case as none.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   const auto same = [](unsigned char left, unsigned char right) { return std::tolower(left) == std::tolower(right); };
   std::vector<std::vector<std::size_t>> cost(from.size() + 1, std::vector<std::size_t>(to.size() + 1));

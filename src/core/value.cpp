@@ -17,7 +17,7 @@ bool equal_numbers(const Value& left, const Value& right) {
   return left.as_number() == right.as_number() || (std::isnan(left.as_number()) && std::isnan(right.as_number()));
 }
 
-// For two values that are not both numbers. `same` compares the items of lists and maps.
+// Compares two values that are not both numbers. `same` compares the items of lists and maps.
 template <typename Same>
 bool equal_contents(const Value& left, const Value& right, const Same& same) {
   if (left.is_list() && right.is_list()) return std::ranges::equal(left.as_list(), right.as_list(), same);

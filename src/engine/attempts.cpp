@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/advisor.h"
 #include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
@@ -52,7 +51,7 @@ void Attempts::start(const Trial& trial, std::vector<Placement> by_rank) {
 }
 
 // The controller adds the command and the folder, which need paths that the engine does not know.
-void Attempts::follow(AttemptKey key, const std::string& address, std::optional<double> cpu_share) {
+void Attempts::start_or_attach(AttemptKey key, const std::string& address, std::optional<double> cpu_share) {
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Spec& spec = recorder_->spec();
   const Attempt& attempt = trial.attempts.back();
@@ -83,25 +82,25 @@ std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::
   const AttemptKey key = record.key;
   const Trial& trial = recorder_->experiment().trial(key.trial);
   const Attempt& attempt = trial.attempts.back();
-  if (!attempt.peers.empty() && std::holds_alternative<Exit>(record.body)) note_holding(key);
+  if (!attempt.peers.empty() && std::holds_alternative<Exit>(record.body)) note_stop_acknowledged(key);
   if (key.rank > 0) {
     if (std::holds_alternative<Exit>(record.body)) return record;
     take_from_peer(trial, record, node);
     return std::nullopt;
   }
   if (record.index != attempt.next_record) {
-    if (record.index > attempt.next_record) early_[key].emplace(record.index, std::move(record));
+    if (record.index > attempt.next_record) out_of_order_[key].emplace(record.index, std::move(record));
     return std::nullopt;
   }
   while (!std::holds_alternative<Exit>(record.body)) {
     take(trial, record, node);
-    const auto waiting = early_.find(key);
-    if (waiting == early_.end()) return std::nullopt;
+    const auto waiting = out_of_order_.find(key);
+    if (waiting == out_of_order_.end()) return std::nullopt;
     auto next = waiting->second.extract(attempt.next_record);
     if (next.empty()) return std::nullopt;
     record = std::move(next.mapped());
   }
-  if (!attempt.peers.empty()) silent_leaders_.insert(trial.id);
+  if (!attempt.peers.empty()) rank_0_exited_.insert(trial.id);
   return record;
 }
 
@@ -122,9 +121,9 @@ void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string
 void Attempts::take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node) {
   const std::int64_t rank = record.key.rank;
   if (auto* report = std::get_if<Report>(&record.body)) {
-    const bool is_valued = has_objective(flatten_metrics(std::move(report->metrics)), recorder_->spec());
+    const bool carries_objective = has_objective(flatten_metrics(std::move(report->metrics)), recorder_->spec());
     Wait& wait = waiting_peers_[record.key];
-    if (record.index >= wait.index) wait = {record.index, report->step.value_or(0), is_valued};
+    if (record.index >= wait.index) wait = {record.index, report->step.value_or(0), carries_objective};
   } else if (const auto* spawned = std::get_if<Spawned>(&record.body)) {
     if (trial.attempts.back().worker(rank).pid == 0)
       recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, rank});
@@ -147,15 +146,15 @@ void Attempts::release_peers() {
     }
     const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step ||
                            trial.result.step_of(recorder_->spec().objectives.front().metric) == wait.step;
-    const bool awaits_verdict = wait.has_objective && scheduler_->present && !silent_leaders_.contains(key.trial);
+    const bool awaits_verdict = wait.has_objective && scheduler_->present && !rank_0_exited_.contains(key.trial);
     if (awaits_verdict && (!is_judged || verdicts_->is_judging(trial.key()))) return false;
     recorder_->command(trial, Proceed{key, wait.index}, key.rank);
     return true;
   });
 }
 
-void Attempts::note_holding(AttemptKey key) {
-  stopping_[key.trial].holding_ranks.insert(key.rank);
+void Attempts::note_stop_acknowledged(AttemptKey key) {
+  stopping_[key.trial].acknowledged_ranks.insert(key.rank);
   settle_last_step(recorder_->experiment().trial(key.trial));
 }
 
@@ -173,17 +172,17 @@ void Attempts::settle_last_step(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   const Stopping& stopping = stopping_[trial.id];
   if (!attempt.halt || attempt.halt->step || !stopping.waits_at) return;
-  if (berths_of(attempt).size() > 1 && std::ssize(stopping.holding_ranks) < attempt.size()) return;
+  if (berths_of(attempt).size() > 1 && std::ssize(stopping.acknowledged_ranks) < attempt.size()) return;
   Halt halt = *attempt.halt;
   halt.step = std::min(std::max(*stopping.waits_at, trial.result.step), INT64_MAX - 1) + 1;
   recorder_->halt(trial, std::move(halt));
 }
 
-void Attempts::conclude(const Trial& trial, const Ending& ending) {
-  early_.erase(trial.key());
-  silent_leaders_.erase(trial.id);
+void Attempts::conclude(const Trial& trial, const AttemptExit& ended) {
+  out_of_order_.erase(trial.key());
+  rank_0_exited_.erase(trial.id);
   stopping_.erase(trial.id);
-  Outcome outcome = outcome_of(trial, ending, recorder_->spec());
+  Outcome outcome = outcome_of(trial, ended, recorder_->spec());
   const std::optional<Halt> halt = trial.attempts.back().halt;
   const bool starts_over = halt && halt->starts_over;
   if (starts_over) {
@@ -192,8 +191,8 @@ void Attempts::conclude(const Trial& trial, const Ending& ending) {
   }
   if (outcome.trial.state == TrialState::kSucceeded || outcome.trial.state == TrialState::kTimedOut)
     reports_.close_last_step(trial);
-  outcome.attempt.left_files = ending.exit.left_files;
-  recorder_->record_at(ending.time, trial.id, std::move(outcome.attempt));
+  outcome.attempt.left_files = ended.exit.left_files;
+  recorder_->record_at(ended.time, trial.id, std::move(outcome.attempt));
   if (starts_over) recorder_->discard_work_after(trial, trial.attempts.back().from_step);
   recorder_->record(trial.id, std::move(outcome.trial));
   reports_.note_passes(trial);

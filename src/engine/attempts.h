@@ -5,7 +5,7 @@
 
 #include "core/agent_messages.h"
 #include "engine/advisor.h"
-#include "engine/gang.h"
+#include "engine/attempt_exit.h"
 #include "engine/recorder.h"
 #include "engine/reports.h"
 #include "engine/verdicts.h"
@@ -35,19 +35,19 @@ class Attempts {
   void start(const Trial& trial, std::vector<Placement> by_rank);
   // Has the agent start this worker of an open attempt, unless it runs already, and send the records that are not
   // stored yet. `address` is that of rank 0's host, if the config gives one. `cpu_share` is from Hosts::cpu_share.
-  void follow(AttemptKey key, const std::string& address, std::optional<double> cpu_share);
+  void start_or_attach(AttemptKey key, const std::string& address, std::optional<double> cpu_share);
   [[nodiscard]] bool is_open(AttemptKey key) const;
 
   // Takes a record of an open attempt. `node` is the machine behind a job or pod, or empty. An Exit record is not
   // stored but returned, once all earlier records are taken; the caller then calls `conclude`.
   std::optional<AttemptRecord> receive(AttemptRecord record, const std::string& node);
-  void forget_early_records(AttemptKey key) { early_.erase(key); }
+  void forget_out_of_order_records(AttemptKey key) { out_of_order_.erase(key); }
   // Lets the peers continue that wait at a step which rank 0 has been allowed to pass.
   void release_peers();
   // Notes that this worker will pass no further report until its gang's last step is settled.
-  void note_holding(AttemptKey key);
+  void note_stop_acknowledged(AttemptKey key);
   // Ends the trial's open attempt, and moves the trial to the state that follows.
-  void conclude(const Trial& trial, const Ending& ending);
+  void conclude(const Trial& trial, const AttemptExit& ended);
 
  private:
   // The report at which a peer waits for rank 0's verdict.
@@ -60,7 +60,7 @@ class Attempts {
   // What is known of a halted gang while the step at which its workers stop is being settled.
   struct Stopping {
     std::optional<std::int64_t> waits_at;  // the latest step at which a worker waits
-    std::set<std::int64_t> holding_ranks;
+    std::set<std::int64_t> acknowledged_ranks;
   };
 
   void take_from_peer(const Trial& trial, AttemptRecord& record, const std::string& node);
@@ -72,10 +72,10 @@ class Attempts {
   Verdicts* verdicts_;
   const SchedulerTraits* scheduler_;
   Reports reports_;
-  std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> early_;  // records that overtook an earlier one
+  std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> out_of_order_;  // records that overtook an earlier one
   std::map<AttemptKey, Wait> waiting_peers_;
   std::map<TrialId, Stopping> stopping_;
-  std::set<TrialId> silent_leaders_;  // the gangs whose rank 0 has exited
+  std::set<TrialId> rank_0_exited_;  // the gangs whose rank 0 has exited
 };
 
 }  // namespace trimtab

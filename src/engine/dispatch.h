@@ -5,7 +5,6 @@
 #include <set>
 
 #include "engine/attempts.h"
-#include "engine/gang.h"
 #include "engine/hosts.h"
 
 namespace trimtab {
@@ -34,62 +33,62 @@ class Dispatch {
   void drop_strays(const HostId& host, std::span<const CheckpointId> on_disk);
 
  private:
-  enum class Answer : std::uint8_t { kNotAsked, kAwaited, kGiven };
+  enum class RequestState : std::uint8_t { kNotSent, kSent, kAnswered };
 
   // What is under way for one worker. A new connection resets all of it but `platform_exit` and `end`.
-  struct PendingRequests {
-    std::optional<Exit> verdict;  // the platform's account, if it takes the host away
-    std::optional<WorkerEnd> exit;  // the end that the agent reported
-    std::optional<WorkerEnd> end;  // the end that counts; once it is set, nothing more is awaited
-    CheckpointId collecting;  // the checkpoint that is on its way to the state folder
-    Answer files = Answer::kNotAsked;  // the order CollectFiles
-    Answer confirmation = Answer::kNotAsked;  // the order ConfirmExit
+  struct WorkerState {
+    std::optional<Exit> platform_exit;                   // the platform's account, if it takes the host away
+    std::optional<WorkerEnd> reported;                   // the end that the agent reported
+    std::optional<WorkerEnd> end;                        // the end that counts; once it is set, nothing more is awaited
+    CheckpointId collecting;                             // the checkpoint that is on its way to the state folder
+    RequestState files = RequestState::kNotSent;         // the order CollectFiles
+    RequestState confirmation = RequestState::kNotSent;  // the order ConfirmExit
     std::string files_failure;
-    // Set while the start is held back: why, or empty if a host's state explains it.
-    std::optional<std::string> withheld;
+    // Set while the start is held back. The text says why, and is empty if a host's state explains the wait.
+    std::optional<std::string> held_back;
   };
 
   void on(Host& host, Welcome& welcome);
   void on(Host& host, HostFacts& facts);
   void on(Host& host, AttemptRecord& record);
-  void on(Host& host, Parted& parted);
+  void on(Host& host, Parted& disconnected);
   void on(Host& host, Unreachable& unreachable);
   void on(Host& host, Pending& pending);
   void on(Host& host, Confirmed& confirmed);
-  void on(Host& host, Holding& holding);
-  void on(Host& host, Doomed& doomed);
+  void on(Host& host, Holding& acknowledged);
+  void on(Host& host, Doomed& notice);
   void on(Host& host, Gone& gone);
   void on(Host& host, CheckpointCollected& collected);
   void on(Host& host, FilesCollected& collected);
 
-  void follow(AttemptKey key, bool has_begun);
+  void start_or_attach(AttemptKey key, bool has_begun);
   std::optional<std::string> obstacle_to(AttemptKey key, const Checkpoint* restored);
   void advance(AttemptKey key);
   bool is_folder_in_use(AttemptKey key, const Host& host);
-  void collect_checkpoint(const Trial& trial, PendingRequests& errands);
+  void collect_checkpoint(const Trial& trial, WorkerState& state);
   void lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why);
   void forget_restore_point(const Trial& trial);
   void wake_those_waiting_for(const CheckpointId& id);
   void give_up(AttemptKey key, const Exit& cause);
-  void break_up(const Trial& trial, StopAttempt::When when = StopAttempt::When::kNow);
+  void abort_gang(const Trial& trial, StopAttempt::When when = StopAttempt::When::kNow);
   void finish(AttemptKey key, WorkerEnd end);
   void conclude(const Trial& trial, std::span<const AttemptKey> keys);
-  void explain(const Trial& trial);
-  [[nodiscard]] bool is_stray(const HostId& host, const CheckpointId& id) const;
-  [[nodiscard]] bool is_outlived(const Trial& trial) const;
-  void review(Host& host);
+  void record_delay(const Trial& trial);
+  [[nodiscard]] bool is_orphan(const HostId& host, const CheckpointId& id) const;
+  [[nodiscard]] bool has_stragglers(const Trial& trial) const;
+  void refresh(Host& host);
   [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().trial(id); }
 
   Recorder* recorder_;
   Hosts* hosts_;
   Attempts* attempts_;
   OnEnded on_ended_;
-  std::map<AttemptKey, PendingRequests> errands_;  // the workers of open attempts
-  std::map<CheckpointId, std::set<TrialId>> withheld_for_;  // trials that start once the checkpoint is collected
-  std::map<TrialId, StopAttempt::When> broken_;  // gangs in which a worker has failed or is losing its host
-  std::set<TrialId> outlived_;  // gangs whose rank 0 has ended, until the wait for the rest is recorded
-  std::set<TrialId> due_;  // the trials that advance_trials must look at
-  bool has_concluded_ = false;
+  std::map<AttemptKey, WorkerState> workers_;                      // the workers of open attempts
+  std::map<CheckpointId, std::set<TrialId>> awaiting_checkpoint_;  // trials that start once the checkpoint is collected
+  std::map<TrialId, StopAttempt::When> aborted_gangs_;  // gangs in which a worker has failed or is losing its host
+  std::set<TrialId> awaiting_stragglers_;  // gangs whose rank 0 has ended, until the wait for the rest is recorded
+  std::set<TrialId> due_;                  // the trials that advance_trials must look at
+  bool made_progress_ = false;
 };
 
 }  // namespace trimtab

@@ -13,11 +13,9 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-bool says(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
-// A shell reports its program's death by a signal as the exit code 128 + signal.
 std::string signal_behind(std::int64_t code) {
-  constexpr std::int64_t kFromShell = 128;
   constexpr std::array<std::pair<int, std::string_view>, 17> kNames = {{
       {SIGHUP, "SIGHUP"},
       {SIGINT, "SIGINT"},
@@ -38,7 +36,7 @@ std::string signal_behind(std::int64_t code) {
       {SIGXFSZ, "SIGXFSZ"},
   }};
   for (const auto& [signal, name] : kNames) {
-    if (code != kFromShell + signal) continue;
+    if (code != kShellSignalBase + signal) continue;
     return fmt::format(" (killed by {}{})", name,
                        signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
   }
@@ -67,30 +65,31 @@ ErrorOutput split_off_place(std::string_view tail, std::int64_t code) {
 bool is_shells_report_of_signal(std::string_view line) {
   const std::size_t colon = line.find(": ", std::min(line.find(": line "), line.size()) + 1);
   const std::string_view rest = colon == kNowhere ? line : trim(line.substr(colon + 2));
-  return parse_integer(rest.substr(0, rest.find(' '))) && (colon != kNowhere || says(rest, " | "));
+  return parse_integer(rest.substr(0, rest.find(' '))) && (colon != kNowhere || contains(rest, " | "));
 }
 
 // The last line of a traceback or of a shell's error usually names the cause.
-std::string_view last_words(const std::vector<std::string>& lines, bool was_signaled) {
+std::string_view last_error_line(const std::vector<std::string>& lines, bool was_signaled) {
   const auto last = std::find_if(lines.rbegin(), lines.rend(), [was_signaled](const std::string& line) {
     const std::string_view text = trim(line);
-    return !text.empty() && !says(text, "HYDRA_FULL_ERROR=1") && !(was_signaled && is_shells_report_of_signal(text));
+    return !text.empty() && !contains(text, "HYDRA_FULL_ERROR=1") &&
+           !(was_signaled && is_shells_report_of_signal(text));
   });
   return last != lines.rend() ? trim(*last) : "";
 }
 
-enum class Complaint : std::uint8_t { kUnknownName, kBadValue, kMissing, kHydraKey, kHydraSyntax };
+enum class ArgumentErrorKind : std::uint8_t { kUnknownName, kBadValue, kMissing, kHydraKey, kHydraSyntax };
 
 struct ArgumentError {
   std::string_view line;
-  Complaint complaint;
+  ArgumentErrorKind kind;
 };
 
 // Finds a program's refusal of its arguments, as argparse, click, typer, Hydra, absl, Fire, Transformers, getopt, clap
 // and Go's flag word it.
 std::optional<ArgumentError> find_argument_error(const std::vector<std::string>& lines) {
-  using enum Complaint;
-  constexpr std::array<std::pair<std::string_view, Complaint>, 25> kPhrases = {{
+  using enum ArgumentErrorKind;
+  constexpr std::array<std::pair<std::string_view, ArgumentErrorKind>, 25> kPhrases = {{
       {"error: unrecognized arguments", kUnknownName},
       {"error: ambiguous option", kUnknownName},
       {"No such option", kUnknownName},
@@ -121,9 +120,9 @@ std::optional<ArgumentError> find_argument_error(const std::vector<std::string>&
   constexpr std::size_t kMostLinesAfter = 14;
   for (std::size_t after = 0; after < std::min(lines.size(), kMostLinesAfter); ++after) {
     const std::string& line = lines[lines.size() - 1 - after];
-    for (const auto& [phrase, complaint] : kPhrases) {
+    for (const auto& [phrase, kind] : kPhrases) {
       // A traceback indents the lines of source that it quotes.
-      if (says(line, phrase) && !line.starts_with(' ')) return ArgumentError{trim(line), complaint};
+      if (contains(line, phrase) && !line.starts_with(' ')) return ArgumentError{trim(line), kind};
     }
     if (line.starts_with("Traceback (")) break;
   }
@@ -133,23 +132,24 @@ std::optional<ArgumentError> find_argument_error(const std::vector<std::string>&
 bool spells_all_params(const Spec& spec) {
   std::string command = spec.command.line + join(spec.command.words, " ");
   std::erase(command, ' ');
-  return says(command, "${{params}}");
+  return contains(command, "${{params}}");
 }
 
-std::string hint_for(Complaint complaint, std::string_view output, const Spec& spec) {
-  const bool is_hydra = complaint >= Complaint::kHydraKey || says(output, "--hydra-help");
-  if (complaint == Complaint::kHydraKey)
+std::string hint_for(ArgumentErrorKind kind, std::string_view output, const Spec& spec) {
+  const bool is_hydra = kind >= ArgumentErrorKind::kHydraKey || contains(output, "--hydra-help");
+  if (kind == ArgumentErrorKind::kHydraKey)
     return "each parameter must be named as a key of Hydra's config; one that is not there needs `argument: "
            "+NAME={value}`";
-  if (complaint == Complaint::kMissing) return "give that argument in the command, or add a parameter of its name";
+  if (kind == ArgumentErrorKind::kMissing)
+    return "give that argument in the command, or add a parameter with the same name";
   if (!spells_all_params(spec)) {
     return fmt::format("check the command's arguments; ${{{{ params }}}} with `params_format: {}` spells them for you",
                        is_hydra ? "hydra" : "argparse");
   }
   if (is_hydra && spec.params_format != "hydra") return "for a Hydra program, set `params_format: hydra`";
-  constexpr std::string_view kOwnSpelling = "a parameter's `argument` gives it a spelling of its own";
+  constexpr std::string_view kOwnSpelling = "a parameter's `argument` key sets how that parameter is spelled";
   if (is_hydra || spec.params_format == "argparse")
-    return fmt::format("the names and values must be the program's; {}", kOwnSpelling);
+    return fmt::format("the parameters' names and values must be ones that the program accepts; {}", kOwnSpelling);
   return fmt::format(
       "${{{{ params }}}} spelled each parameter as `{}`; `params_format: argparse` knows switches and lists, and {}",
       spec.params_format, kOwnSpelling);
@@ -160,33 +160,34 @@ std::string hint_for(Complaint complaint, std::string_view output, const Spec& s
 bool lacks_named_program(const Exit& exit, const Spec& spec) {
   constexpr std::int64_t kNotFound = 127;
   if (exit.cause == Exit::Cause::kNotStarted)
-    return !spec.command.words.empty() && says(exit.detail, "run '" + spec.command.words.front() + "': no such file");
+    return !spec.command.words.empty() &&
+           contains(exit.detail, "run '" + spec.command.words.front() + "': no such file");
   if (exit.cause != Exit::Cause::kExited || exit.code != kNotFound) return false;
   std::string script = join(spec.setup, " ") + " " + spec.command.line + " " + join(spec.command.words, " ");
-  std::ranges::replace_if(script, [](char one) { return says("\n\t;&|()'\"", {&one, 1}); }, ' ');
+  std::ranges::replace_if(script, [](char one) { return contains("\n\t;&|()'\"", {&one, 1}); }, ' ');
   const std::vector<std::string> lines = split(split_off_place(exit.stderr_tail, exit.code).of_program, '\n');
   // As in "bash: line 1: python: command not found".
-  const std::string_view complaint = last_words(lines, false);
-  return std::ranges::any_of(split(script, ' '), [complaint](const std::string& word) {
-    return !word.empty() && !parse_integer(word) && says(complaint, ": " + word + ": ");
+  const std::string_view error = last_error_line(lines, false);
+  return std::ranges::any_of(split(script, ' '), [error](const std::string& word) {
+    return !word.empty() && !parse_integer(word) && contains(error, ": " + word + ": ");
   });
 }
 
 std::string failure_reason(const Exit& exit, const Spec& spec) {
   constexpr std::size_t kLongest = 200;
   if (exit.cause == Exit::Cause::kSignaled)
-    return exit.detail + split_off_place(exit.stderr_tail, 128 + exit.code).place;
+    return exit.detail + split_off_place(exit.stderr_tail, kShellSignalBase + exit.code).place;
   const auto [of_program, place] = split_off_place(exit.stderr_tail, exit.code);
   const std::string signal = signal_behind(exit.code);
   std::string output(trim(of_program));
   std::ranges::replace(output, '\r', '\n');
   const std::vector<std::string> lines = split(output, '\n');
   const std::optional<ArgumentError> refusal = signal.empty() ? find_argument_error(lines) : std::nullopt;
-  const std::string_view words = refusal ? refusal->line : last_words(lines, !signal.empty());
+  const std::string_view words = refusal ? refusal->line : last_error_line(lines, !signal.empty());
 
-  std::string reason = fmt::format("it exited with code {}{}{}", exit.code, signal, place);
+  std::string reason = fmt::format("the command exited with code {}{}{}", exit.code, signal, place);
   if (!words.empty()) reason += ": " + valid_utf8(words.substr(0, kLongest));
-  if (refusal) reason += "; hint: " + hint_for(refusal->complaint, output, spec);
+  if (refusal) reason += "; hint: " + hint_for(refusal->kind, output, spec);
   return reason;
 }
 

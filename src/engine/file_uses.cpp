@@ -7,7 +7,7 @@
 namespace trimtab {
 namespace {
 
-bool has_sound_results(const Experiment& experiment) {
+bool has_results_to_keep(const Experiment& experiment) {
   return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
     return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
   });
@@ -17,7 +17,7 @@ bool has_sound_results(const Experiment& experiment) {
 // nor to data that earlier results rest on.
 std::optional<std::string> input_lost_by(const FileChange& change, const FileUse& use, const Experiment& experiment) {
   const FileRead* read = experiment.project_files().read_covering(change.path);
-  if (read != nullptr && (read->path == change.path || has_sound_results(experiment))) return read->path;
+  if (read != nullptr && (read->path == change.path || has_results_to_keep(experiment))) return read->path;
   const bool was_just_read = std::ranges::count(use.reads, change.path, &FileRead::path) > 0;
   return was_just_read ? std::optional(change.path) : std::nullopt;
 }
@@ -33,7 +33,7 @@ void restart_running_trials(Recorder& recorder, const std::string& path) {
     const Trial& trial = recorder.experiment().trial(id);
     const std::optional<Halt>& halt = trial.attempts.back().halt;
     if (starts_over(trial) || (halt && halt->then == TrialState::kCanceled)) continue;
-    recorder.halt(trial, {.reason = fmt::format("it runs again, since {} was written to while it ran", path),
+    recorder.halt(trial, {.reason = fmt::format("the trial starts over, since {} was written to while it ran", path),
                           .starts_over = true});
   }
 }
@@ -42,7 +42,7 @@ void restart_running_trials(Recorder& recorder, const std::string& path) {
 
 void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool from_rank_0) {
   const ProjectFiles& files = recorder.experiment().project_files();
-  use = files.news_in(std::move(use));
+  use = files.without_known_reads(std::move(use));
   const auto written = std::ranges::find(use.changes, false, &FileChange::foreign);
   const std::string path = written == use.changes.end() ? "" : written->path;
   for (const FileChange& change : std::vector(use.changes)) {

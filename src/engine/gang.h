@@ -1,7 +1,6 @@
 #pragma once
 // How the workers of an attempt are spread over hosts, and the environment variables that each worker gets.
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -27,26 +26,5 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
 // worker that has its host to itself gets none.
 void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt, std::int64_t rank,
                        std::optional<double> cpu_share);
-
-// How and when one worker ended.
-struct WorkerEnd {
-  Exit exit;
-  Millis time = 0;
-  std::optional<Exit> verdict;  // the platform's account, if it takes the host away
-};
-
-inline bool is_clean(const Exit& exit) { return exit.cause == Exit::Cause::kExited && exit.code == 0; }
-
-// How an attempt ended, with the ends of all its workers combined into one.
-struct Ending {
-  Exit exit;
-  // The worker whose exit this is: of those that failed, the likeliest cause of the others' ends.
-  std::int64_t rank = 0;
-  bool is_shared = false;  // all workers ended the same way, as when their job is preempted
-  std::optional<std::int64_t> finished_rank;  // another worker, which exited with 0 by itself
-  Millis time = 0;  // when the last worker ended
-};
-
-Ending ending_of(std::span<const WorkerEnd> by_rank, bool was_halted);
 
 }  // namespace trimtab

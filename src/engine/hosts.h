@@ -7,39 +7,39 @@
 
 #include "core/host_messages.h"
 #include "engine/gang.h"
+#include "engine/host_health.h"
 #include "engine/placement.h"
 #include "engine/recorder.h"
-#include "engine/reputation.h"
 
 namespace trimtab {
 
 // What the engine knows of one host in this run. HostId explains standing and on-demand hosts.
 struct Host {
   HostId id;
-  const ExecutorTerms* terms = nullptr;
+  const ExecutorTerms* executor = nullptr;
   std::optional<std::int64_t> slots;
   std::string address;
   std::size_t position = 0;  // the host's place in the config's list of standing hosts
-  OpenHost made_as;  // the order by which an on-demand host was made
+  OpenHost request;          // the order by which an on-demand host was made
 
   std::optional<HostFacts> facts;  // the latest facts; none until the host has been reached
-  Millis reached_at = 0;  // when the host was first reached in this run
+  Millis reached_at = 0;           // when the host was first reached in this run
   bool connected = false;
   bool was_asked_for_gpus = false;  // if false, `facts` lists no GPUs even if the host has some
-  std::string pending;  // why the platform has not started the host, or empty
-  std::string unreachable;  // why the host cannot be reached, or empty
-  std::optional<Millis> lost_at;  // when the host's attempts are given up, unless it is reached first
-  bool doomed = false;  // the host is being taken away, or is not to be used again
-  bool returns = false;  // the platform will start the host again
+  std::string pending;              // why the platform has not started the host, or empty
+  std::string unreachable;          // why the host cannot be reached, or empty
+  std::optional<Millis> lost_at;    // when the host's attempts are given up, unless it is reached first
+  bool terminating = false;         // the host is being taken away, or is not to be used again
+  bool will_restart = false;        // the platform will start the host again
 
   std::set<AttemptKey> workers;  // the workers of open attempts on this host
   Occupancy occupancy;
   Millis idle_since = 0;
-  Reputation reputation;
+  HostHealth health;
   std::int64_t counted_slots = 0;  // the number of slots at the last refresh
-  std::string trouble;  // why the host takes no trials, as recorded in the journal
+  std::string trouble;             // why the host takes no trials, as recorded in the journal
 
-  [[nodiscard]] bool takes_trials() const { return !terms->on_demand && !terms->retired; }
+  [[nodiscard]] bool takes_trials() const { return !executor->on_demand && !executor->retired; }
 };
 
 // The hosts of all executors: what is known of each, and where the next trial goes. Finding a place costs nothing for
@@ -56,7 +56,7 @@ class Hosts {
     return hosts_.at(host_of(trial.attempts.back().worker(rank).placement));
   }
   // Call after changing a field of the host. This may close the host.
-  void review(Host& host);
+  void refresh(Host& host);
   // Call after the spec has changed.
   void review_all();
 
@@ -71,7 +71,7 @@ class Hosts {
   std::vector<HostId> pass_time();
   [[nodiscard]] std::optional<Millis> next_deadline() const;
   // Returns one worker of each gang that has waited too long for its hosts, with the reason to end the attempt.
-  std::vector<std::pair<AttemptKey, std::string>> give_back_overdue();
+  std::vector<std::pair<AttemptKey, std::string>> overdue_gangs();
 
   // How many trials could run at once.
   [[nodiscard]] std::int64_t slots();
@@ -93,30 +93,32 @@ class Hosts {
  private:
   // The on-demand hosts of one executor.
   struct Pool {
-    const ExecutorTerms* terms = nullptr;
+    const ExecutorTerms* executor = nullptr;
     std::int64_t open = 0;  // the number of open hosts; a gang's hosts count as one
-    std::set<HostId> spare;  // open hosts that wait for a further trial
-    Reputation reputation;
+    std::set<HostId> idle;  // open hosts that wait for a further trial
+    HostHealth health;
     std::optional<AttemptKey> latest_group;  // the latest gang whose hosts are granted one by one
     Millis unchanged_since = 0;              // when a trial last came or went
 
     // After a gang has failed to get its hosts, gangs of at least that size wait a while before they try.
-    struct Rest {
+    struct Backoff {
       std::int64_t size = 0;
       Millis length = 0;
       Millis until = 0;
       std::string reason;
-    } rest;
+    } backoff;
 
-    [[nodiscard]] std::int64_t busy() const { return open - std::ssize(spare); }
-    [[nodiscard]] bool rests(std::int64_t size, Millis now) const { return now < rest.until && size >= rest.size; }
+    [[nodiscard]] std::int64_t busy() const { return open - std::ssize(idle); }
+    [[nodiscard]] bool is_backing_off(std::int64_t size, Millis now) const {
+      return now < backoff.until && size >= backoff.size;
+    }
   };
 
   // These are in hosts.cpp.
-  void open(const Trial& trial, const HostRanks& berth, bool was_used);
-  void review_on_demand(Host& host);
+  void open(const Trial& trial, const HostRanks& ranks, bool was_used);
+  void refresh_on_demand(Host& host);
   void close(Host& host);
-  void judge(Host& host, const Trial& trial, const Exit& exit);
+  void update_health(Host& host, const Trial& trial, const Exit& exit);
   [[nodiscard]] std::string trouble_of(const Host& host) const;
 
   // These are in host_selection.cpp.
@@ -127,7 +129,7 @@ class Hosts {
   [[nodiscard]] Fit fit_on(const Host& host, const Occupancy& used) const;
   void note_obstacle(const Host& host, Fit fit);
   [[nodiscard]] std::vector<Placement> place_on_demand(AttemptKey key, std::int64_t size) const;
-  [[nodiscard]] std::vector<std::string> hindrances() const;
+  [[nodiscard]] std::vector<std::string> describe_obstacles() const;
   [[nodiscard]] Fit explain_wait() const;
 
   // These are in gang_placement.cpp.
@@ -135,11 +137,11 @@ class Hosts {
   [[nodiscard]] std::vector<Placement> room_on(const Host& host, std::int64_t most, Occupancy used) const;
   // The most workers that one executor could hold, up to `enough`. A host of which too little is known holds `enough`.
   [[nodiscard]] std::int64_t most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const;
-  void begin_rest(Pool& pool, std::int64_t size, const std::string& why);
-  [[nodiscard]] std::int64_t workers_per_host(const ExecutorTerms& terms, std::int64_t size) const;
+  void begin_backoff(Pool& pool, std::int64_t size, const std::string& why);
+  [[nodiscard]] std::int64_t workers_per_host(const ExecutorTerms& executor, std::int64_t size) const;
   // Whether a gang is still waiting for some of its hosts. Two gangs that each held a part of their hosts could wait
   // for each other for ever, so only one at a time may acquire hosts.
-  [[nodiscard]] bool is_gathering(const Pool& pool) const;
+  [[nodiscard]] bool is_acquiring_hosts(const Pool& pool) const;
 
   Recorder* recorder_;
   std::vector<ExecutorTerms> executors_;
@@ -148,12 +150,12 @@ class Hosts {
   std::vector<Pool> pools_;
 
   std::set<std::pair<std::size_t, HostId>> candidates_;  // standing hosts that may have room, the least busy first
-  std::map<HostId, std::string> hindered_;  // hosts that something other than this sweep's trials blocks
+  std::map<HostId, std::string> obstacles_;              // hosts that something other than this sweep's trials blocks
   std::set<HostId> unreachable_;
   std::int64_t troubled_ = 0;  // the number of standing hosts with a `trouble`
   std::int64_t successes_ = 0;
-  std::optional<std::int64_t> slots_;  // caches slots()
-  std::set<std::pair<Millis, HostId>> alarms_;  // when to look at a host again; some entries are out of date
+  std::optional<std::int64_t> slots_;           // caches slots()
+  std::set<std::pair<Millis, HostId>> timers_;  // when to look at a host again; some entries are out of date
 };
 
 }  // namespace trimtab

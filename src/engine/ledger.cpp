@@ -36,7 +36,7 @@ std::int64_t pass_of(const Checkpoint& checkpoint, const Objective& objective) {
 }
 
 // Under `take: last`, the checkpoint from the step of the trial's value. It is not the latest if training went on.
-const Checkpoint* earning(const Trial& trial, const Spec& spec) {
+const Checkpoint* scoring_checkpoint(const Trial& trial, const Spec& spec) {
   const Objective& objective = spec.objectives.front();
   if (spec.checkpoints.by_objective || objective.take != Objective::Take::kLast) return nullptr;
   const auto step = trial.result.step_of(objective.metric);
@@ -129,12 +129,12 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
       const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
       holders.push_back(
           fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));
-    } else if (&checkpoint == earning(trial, experiment_->spec())) {
-      holders.push_back(fmt::format("it earned the value of trial {}", trial.id));
+    } else if (&checkpoint == scoring_checkpoint(trial, experiment_->spec())) {
+      holders.push_back(fmt::format("trial {} has its value from this step", trial.id));
     }
   }
   if (trial.judged && checkpoint.step <= trial.judged->step && trial.result.step > trial.judged->step)
-    holders.push_back(fmt::format("trial {} may end with the value that was judged", trial.id));
+    holders.push_back(fmt::format("trial {} goes back to it if the scheduler's stop takes effect", trial.id));
   if (is_being_restored(trial, checkpoint.id)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
   if (!checkpoint.surplus && may_donate(trial) && checkpoint.step == trial.result.decision_step) {
     holders.emplace_back("the scheduler may clone it");
@@ -146,23 +146,23 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
 }
 
 std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
-  std::vector<const Checkpoint*> doubtful;
-  doubtful.reserve(trial.checkpoints.size());
-  for (const Checkpoint& checkpoint : trial.checkpoints) doubtful.push_back(&checkpoint);
+  std::vector<const Checkpoint*> candidates;
+  candidates.reserve(trial.checkpoints.size());
+  for (const Checkpoint& checkpoint : trial.checkpoints) candidates.push_back(&checkpoint);
   // The policy certainly holds its first choices, so `holders` is asked only about the rest.
-  if (!doubtful.empty() && is_among_kept_trials(trial)) {
-    const auto chosen = doubtful.begin() + std::min(experiment_->spec().checkpoints.keep, std::ssize(doubtful));
-    std::nth_element(doubtful.begin(), chosen, doubtful.end(),
+  if (!candidates.empty() && is_among_kept_trials(trial)) {
+    const auto chosen = candidates.begin() + std::min(experiment_->spec().checkpoints.keep, std::ssize(candidates));
+    std::nth_element(candidates.begin(), chosen, candidates.end(),
                      [this](const Checkpoint* left, const Checkpoint* right) { return is_preferred(*left, *right); });
-    doubtful.erase(std::remove_if(doubtful.begin(), chosen, [](const Checkpoint* one) { return !one->surplus; }),
-                   chosen);
+    candidates.erase(std::remove_if(candidates.begin(), chosen, [](const Checkpoint* one) { return !one->surplus; }),
+                     chosen);
   }
-  std::erase_if(doubtful, [&](const Checkpoint* checkpoint) { return !holders(trial, *checkpoint).empty(); });
-  return doubtful;
+  std::erase_if(candidates, [&](const Checkpoint* checkpoint) { return !holders(trial, *checkpoint).empty(); });
+  return candidates;
 }
 
 const Checkpoint* Ledger::foremost(const Trial& trial) const {
-  if (const Checkpoint* earner = earning(trial, experiment_->spec())) return earner;
+  if (const Checkpoint* scoring = scoring_checkpoint(trial, experiment_->spec())) return scoring;
   const auto first = std::ranges::min_element(
       trial.checkpoints, [this](const Checkpoint& left, const Checkpoint& right) { return is_preferred(left, right); });
   return first == trial.checkpoints.end() || first->surplus ? nullptr : &*first;

@@ -4,41 +4,42 @@
 
 #include <algorithm>
 
+#include "core/host_messages.h"
 #include "core/json.h"
 #include "engine/failure_reason.h"
-#include "engine/gang.h"
 #include "engine/requeue.h"
 
 namespace trimtab {
 namespace {
 
 // What an exit means for the trial, before retries are counted.
-struct Fate {
+struct Disposition {
   TrialState state = TrialState::kFailed;
   std::string reason;
   std::string outcome;  // empty: the name of the state
   bool worth_retrying = false;
 };
 
-std::string explain_missing(const Trial& trial, const std::string& metric, std::string_view ending) {
+std::string explain_missing(const Trial& trial, const std::string& metric, std::string_view how_it_ended) {
   if (const Value* reported = trial.result.metrics.find(metric)) {
-    return fmt::format("{}, but its '{}' is not a number (found {})", ending, metric, to_json(*reported));
+    return fmt::format("{}, but the reported '{}' is not a number (found {})", how_it_ended, metric,
+                       to_json(*reported));
   }
   constexpr std::size_t kMostListed = 50;
   std::vector<std::string> names;
   for (const Member& member : trial.result.metrics.members()) names.push_back(member.key);
   std::string listed = join(std::span(names).first(std::min(names.size(), kMostListed)), ", ");
   if (names.size() > kMostListed) listed += fmt::format(" and {} more", names.size() - kMostListed);
-  std::string reason = fmt::format("{} without reporting the objective '{}'", ending, metric);
+  std::string reason = fmt::format("{} without reporting the objective '{}'", how_it_ended, metric);
   reason += names.empty() ? ", or any other metric" : "; it reported " + listed;
   if (const auto meant = closest_word(metric, names)) reason += fmt::format(" (is '{}' the objective?)", *meant);
   if (!trial.remarks.empty()) reason += "; " + trial.remarks.back();
   return reason;
 }
 
-Fate fate_of_clean_exit(const Trial& trial, const Spec& spec) {
+Disposition after_clean_exit(const Trial& trial, const Spec& spec) {
   if (std::string missing = missing_objective(trial, spec); !missing.empty()) return {.reason = std::move(missing)};
-  return {.state = TrialState::kSucceeded, .reason = "it ran to its end"};
+  return {.state = TrialState::kSucceeded, .reason = "the trial ran to its end"};
 }
 
 // Whether the parameter has another way to the program than through the SDK, or acts by making others active.
@@ -74,13 +75,13 @@ std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, con
   return unread;
 }
 
-Fate fate_without_halt(const Trial& trial, const Ending& ending, const Spec& spec) {
-  const Exit& exit = ending.exit;
+Disposition disregarding_halt(const Trial& trial, const AttemptExit& ended, const Spec& spec) {
+  const Exit& exit = ended.exit;
   if (const auto requeue = requeue_for(exit)) {
-    if (auto why = reason_to_fail(trial, *requeue, ending.time)) return {.reason = std::move(*why)};
+    if (auto why = reason_to_fail(trial, *requeue, ended.time)) return {.reason = std::move(*why)};
     return {.state = TrialState::kQueued, .reason = requeue->reason, .outcome = requeue->outcome};
   }
-  if (is_clean(exit)) return fate_of_clean_exit(trial, spec);
+  if (is_clean(exit)) return after_clean_exit(trial, spec);
   if (exit.cause == Exit::Cause::kTimedOut) return {.state = TrialState::kTimedOut, .reason = exit.detail};
   return {.reason = exit.cause == Exit::Cause::kNotStarted ? exit.detail : failure_reason(exit, spec),
           .worth_retrying = true};
@@ -88,7 +89,7 @@ Fate fate_without_halt(const Trial& trial, const Ending& ending, const Spec& spe
 
 // Whether the halt decides the trial's state, and not the exit. A success always stands. A failure stands unless the
 // halt would have ended the trial for good.
-bool halt_prevails(const Halt& halt, const Fate& own) {
+bool halt_prevails(const Halt& halt, const Disposition& own) {
   if (own.state == TrialState::kSucceeded) return false;
   return own.state == TrialState::kQueued || halt.then > TrialState::kPaused;
 }
@@ -98,43 +99,47 @@ bool halt_prevails(const Halt& halt, const Fate& own) {
 std::string missing_objective(const Trial& trial, const Spec& spec) {
   for (const Objective& objective : spec.objectives) {
     if (spec.is_plain_step() || trial.result.value(objective)) continue;
-    return explain_missing(trial, objective.metric, has_command(spec) ? "it exited with code 0" : "it ended");
+    return explain_missing(trial, objective.metric,
+                           has_command(spec) ? "the command exited with code 0" : "the trial ended");
   }
   return "";
 }
 
-Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec) {
-  const Exit& exit = ending.exit;
-  Fate fate = fate_without_halt(trial, ending, spec);
+Outcome outcome_of(const Trial& trial, const AttemptExit& ended, const Spec& spec) {
+  const Exit& exit = ended.exit;
+  Disposition disposition = disregarding_halt(trial, ended, spec);
   if (const Attempt& attempt = trial.attempts.back(); !attempt.peers.empty() && !is_clean(exit)) {
-    const Worker& worker = attempt.worker(ending.rank);
+    const Worker& worker = attempt.worker(ended.rank);
     const std::string& place = worker.node.empty() ? host_of(worker.placement) : worker.node;
-    if (!ending.is_shared && exit.cause != Exit::Cause::kTimedOut && (ending.rank > 0 || attempt.pid != 0))
-      fate.reason = fmt::format("rank {}{}{}: {}", ending.rank, place.empty() ? "" : " on ", place, fate.reason);
+    if (!ended.is_shared && exit.cause != Exit::Cause::kTimedOut && (ended.rank > 0 || attempt.pid != 0))
+      disposition.reason =
+          fmt::format("rank {}{}{}: {}", ended.rank, place.empty() ? "" : " on ", place, disposition.reason);
     // The other workers often fail or hang because one has exited too soon.
-    if (ending.finished_rank && fate.state != TrialState::kQueued)
-      fate.reason += fmt::format(" (rank {} had exited with code 0)", *ending.finished_rank);
+    if (ended.finished_rank && disposition.state != TrialState::kQueued)
+      disposition.reason += fmt::format(" (rank {} had exited with code 0)", *ended.finished_rank);
   }
   StateChanged next{.retries_used = trial.retries_used};
-  if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, fate)) {
-    fate = {
+  if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, disposition)) {
+    disposition = {
         .state = halt->then, .reason = halt->reason, .outcome = halt->then == TrialState::kQueued ? "interrupted" : ""};
     next.predicted_loss = halt->predicted_loss;
   }
-  next.state = fate.state;
-  next.reason = fate.reason;
-  if (fate.worth_retrying && trial.retries_used < spec.limits.retries) {
+  next.state = disposition.state;
+  next.reason = disposition.reason;
+  if (disposition.worth_retrying && trial.retries_used < spec.limits.retries) {
     next.state = TrialState::kQueued;
-    next.reason = fmt::format("retry {} of {}, since {}", ++next.retries_used, spec.limits.retries, fate.reason);
+    next.reason = fmt::format("retry {} of {}, since {}", ++next.retries_used, spec.limits.retries, disposition.reason);
   }
-  return {.attempt = {.outcome = fate.outcome.empty() ? std::string(name_of(fate.state)) : fate.outcome,
-                      .reason = fate.reason,
-                      .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
-                      .stderr_tail = fate.state == TrialState::kFailed || fate.state == TrialState::kTimedOut
-                                         ? valid_utf8(exit.stderr_tail)
-                                         : "",
-                      .unread_params = unread_params(trial, exit, spec)},
-          .trial = std::move(next)};
+  return {
+      .attempt = {.outcome =
+                      disposition.outcome.empty() ? std::string(name_of(disposition.state)) : disposition.outcome,
+                  .reason = disposition.reason,
+                  .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
+                  .stderr_tail = disposition.state == TrialState::kFailed || disposition.state == TrialState::kTimedOut
+                                     ? valid_utf8(exit.stderr_tail)
+                                     : "",
+                  .unread_params = unread_params(trial, exit, spec)},
+      .trial = std::move(next)};
 }
 
 }  // namespace trimtab

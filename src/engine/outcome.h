@@ -1,7 +1,6 @@
 #pragma once
-#include "core/agent_messages.h"
 #include "core/events.h"
-#include "engine/gang.h"
+#include "engine/attempt_exit.h"
 
 namespace trimtab {
 
@@ -15,6 +14,6 @@ struct Outcome {
 std::string missing_objective(const Trial& trial, const Spec& spec);
 
 // What the end of its open attempt means for a trial.
-Outcome outcome_of(const Trial& trial, const Ending& ending, const Spec& spec);
+Outcome outcome_of(const Trial& trial, const AttemptExit& ended, const Spec& spec);
 
 }  // namespace trimtab

@@ -13,8 +13,8 @@ namespace trimtab {
 // The result of looking for room: a place for each worker, or what is in the way.
 struct Fit {
   std::vector<Placement> by_rank;  // empty unless every worker has a place
-  std::string obstacle;  // without places: what is in the way, and what would free it
-  bool outsider = false;  // the obstacle is not one of this sweep's trials
+  std::string obstacle;            // without places: what is in the way, and what would free it
+  bool outsider = false;           // the obstacle is not one of this sweep's trials
 };
 
 // The resources that the workers on one host hold.
@@ -22,7 +22,7 @@ struct Occupancy {
   std::int64_t workers = 0;
   double cpus = 0;
   std::int64_t memory_bytes = 0;
-  std::map<std::string, double> cards;  // the share that is taken of each GPU, by its id
+  std::map<std::string, double> gpu_shares;  // the share that is taken of each GPU, by its id
 
   void add(const Placement& placement) { change(placement, 1); }
   void remove(const Placement& placement) { change(placement, -1); }

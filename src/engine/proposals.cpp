@@ -20,12 +20,12 @@ bool agrees_with(const Params& params, const Params& entry, const Space& space) 
 Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population)
     : recorder_(&recorder), population_(population) {
   const Spec& spec = recorder.spec();
-  openers_.assign(spec.start_with.begin(), spec.start_with.end());
+  unused_start_with_.assign(spec.start_with.begin(), spec.start_with.end());
   for (const Trial& trial : recorder.experiment().trials()) {
     if (trial.source != TrialSource::kStartWith) continue;
     const auto entry = std::ranges::find_if(
-        openers_, [&](const Params& given) { return agrees_with(trial.params, given, spec.space); });
-    if (entry != openers_.end()) openers_.erase(entry);
+        unused_start_with_, [&](const Params& given) { return agrees_with(trial.params, given, spec.space); });
+    if (entry != unused_start_with_.end()) unused_start_with_.erase(entry);
   }
 }
 
@@ -39,7 +39,8 @@ std::optional<std::string> Proposals::end_reason() const {
     return fmt::format("limits.time ({}) is reached", format_duration(*time));
   }
   if (limit && used >= *limit) return fmt::format("limits.trials ({}) is reached", *limit);
-  if (population_ && used >= *population_) return fmt::format("the population of {} has run its course", *population_);
+  if (population_ && used >= *population_)
+    return fmt::format("the scheduler's population of {} trials is complete", *population_);
   if (exhausted_ && recorder_->spec().search.name == "list") return "every point of the list has been tried";
   if (exhausted_) return "space exhausted: every point has been tried";
   if (is_waiting() && recorder_->running().empty() && recorder_->next_in_queue() == nullptr) return waits_for_;
@@ -67,7 +68,7 @@ std::optional<Origin> Proposals::origin_of(const Suggestion& suggestion) const {
 
 bool Proposals::propose() {
   const Experiment& experiment = recorder_->experiment();
-  if (openers_.empty()) {
+  if (unused_start_with_.empty()) {
     asked_for_ = experiment.next_id();
     asked_at_revision_ = recorder_->revision();
     waits_for_.clear();
@@ -77,9 +78,9 @@ bool Proposals::propose() {
   Random random(static_cast<std::uint64_t>(experiment.configuration().seed),
                 static_cast<std::uint64_t>(experiment.next_id()));
   recorder_->create({.source = TrialSource::kStartWith,
-                     .params = experiment.spec().space.complete(openers_.front(), &random),
+                     .params = experiment.spec().space.complete(unused_start_with_.front(), &random),
                      .reason = "listed in start_with"});
-  openers_.pop_front();
+  unused_start_with_.pop_front();
   return true;
 }
 

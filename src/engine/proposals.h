@@ -34,7 +34,7 @@ class Proposals {
 
   Recorder* recorder_;
   std::optional<std::int64_t> population_;
-  std::deque<Params> openers_;  // the entries of start_with that have no trial yet
+  std::deque<Params> unused_start_with_;  // the entries of start_with that have no trial yet
   std::optional<TrialId> asked_for_;
   std::int64_t asked_at_revision_ = 0;
   std::string waits_for_;  // why the searcher last declined to suggest

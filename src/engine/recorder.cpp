@@ -27,9 +27,7 @@ Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
 }
 
 void Recorder::index(const Trial& trial, bool present) {
-  if (trial.state == TrialState::kQueued) {
-    set_membership(queue_, queue_position_of(trial), present);
-  }
+  if (trial.state == TrialState::kQueued) set_membership(queue_, queue_position_of(trial), present);
   if (trial.state == TrialState::kRunning) set_membership(running_, trial.id, present);
   if (trial.state == TrialState::kPaused) set_membership(paused_, trial.id, present);
 }
@@ -39,7 +37,7 @@ void Recorder::note_time_passing() {
   if (since_heartbeat >= kHeartbeatInterval || since_heartbeat < 0) record(kNoTrial, Heartbeat{});
 }
 
-bool Recorder::has_run_on(TrialId id) const {
+bool Recorder::reported_since_verdict(TrialId id) const {
   const Trial& trial = experiment_.trial(id);
   const std::string& metric = spec().objectives.front().metric;
   return trial.judged && (trial.result.step_of(metric) != trial.judged->step ||
@@ -66,7 +64,7 @@ void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   const bool started = std::holds_alternative<AttemptStarted>(body);
   const bool moves = created || started || std::holds_alternative<StateChanged>(body);
   const auto* changed = std::get_if<StateChanged>(&body);
-  const bool reverts = changed != nullptr && changed->state == TrialState::kStopped && has_run_on(trial);
+  const bool reverts = changed != nullptr && changed->state == TrialState::kStopped && reported_since_verdict(trial);
   if (moves && !created) index(experiment_.trial(trial), false);
   experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
   if (trial != kNoTrial) changed_.insert(trial);

@@ -83,7 +83,7 @@ class Recorder {
   using QueuePosition = std::tuple<bool, Millis, TrialId>;
   void index(const Trial& trial, bool present);
   // Whether the trial has reported its objective since the verdict that halted it.
-  [[nodiscard]] bool has_run_on(TrialId id) const;
+  [[nodiscard]] bool reported_since_verdict(TrialId id) const;
 
   Experiment experiment_;
   Millis now_ = 0;

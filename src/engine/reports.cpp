@@ -14,7 +14,7 @@ bool needs_whole_reports(const Spec& spec) {
          (spec.search.name == kPythonAlgorithm || spec.scheduler.name == kPythonAlgorithm);
 }
 
-bool went_past(const Attempt& attempt) { return attempt.halt && attempt.halt->then == TrialState::kSucceeded; }
+bool passed_final_step(const Attempt& attempt) { return attempt.halt && attempt.halt->then == TrialState::kSucceeded; }
 
 bool takes_verdicts(const Trial& trial) { return trial.open_attempt() != nullptr && !trial.attempts.back().halt; }
 
@@ -39,15 +39,15 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
   close_step_before(trial, reported, time);
   note_final_step(trial, reported, time);
 
-  const bool is_valued = has_objective(reported.metrics, spec);
+  const bool carries_objective = has_objective(reported.metrics, spec);
   const bool is_past = !report.final && trial.is_past_final_step(reported.attempt, step);
-  if (is_valued && !report.final && step <= 1 && went_past(attempt) && attempt.final_step &&
+  if (carries_objective && !report.final && step <= 1 && passed_final_step(attempt) && attempt.final_step &&
       step < attempt.final_step->step)
     stop_within_first_pass(trial);
-  reported.surplus = is_valued && (is_past || went_past(attempt));
-  reported.off_curve = is_valued && !report.final && !is_on_curve(trial.result, reported.mark(), objective());
-  const bool is_shown = is_valued && scheduler_->present && !reported.surplus && !reported.off_curve && !report.final &&
-                        !report.provisional && !trial.result.final;
+  reported.surplus = carries_objective && (is_past || passed_final_step(attempt));
+  reported.off_curve = carries_objective && !report.final && !is_on_curve(trial.result, reported.mark(), objective());
+  const bool is_shown = carries_objective && scheduler_->present && !reported.surplus && !reported.off_curve &&
+                        !report.final && !report.provisional && !trial.result.final;
   const bool decisive = reported.decisive =
       is_shown && scheduler_->decision_steps.reached(trial.result.decision_step, step);
   if (!reported.surplus && (is_shown || report.final) && needs_whole_reports(spec))
@@ -57,7 +57,7 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
 
   if (!takes_verdicts(trial)) return step;
   // Where passes are averaged, each is cut at the final step, and the trial goes on to the next.
-  if (attempt.final_step && is_valued && is_past && objective().passes != Objective::Passes::kMean) {
+  if (attempt.final_step && carries_objective && is_past && objective().passes != Objective::Passes::kMean) {
     recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
   } else if (decisive) {
     verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(index) : std::nullopt);
@@ -82,8 +82,8 @@ void Reports::close_step_before(const Trial& trial, const Reported& next, Millis
 // The trial was halted for going past `max_step`, and only then showed that further folds were to come.
 void Reports::stop_within_first_pass(const Trial& trial) {
   recorder_->halt(trial, {.then = TrialState::kStopped,
-                          .reason = "one of its passes went past max_step, and so the later ones were cut short; with "
-                                    "objective.passes: mean they all run",
+                          .reason = "one of the trial's passes (such as folds) went past max_step, so the later passes "
+                                    "did not run; set objective.passes to `mean` to let them all run",
                           .judged = std::make_shared<const Result>(trial.result.only(recorder_->spec().objectives))});
 }
 
@@ -94,7 +94,7 @@ void Reports::note_final_step(const Trial& trial, const Reported& next, Millis t
       std::max(trial.result.decision_step, trial.result.step_of(objective().metric).value_or(0));
   if (reached < *scheduler_->max_step || next.step <= reached) return;
   const std::string reason =
-      fmt::format("{}: at step {}, it has reached max_step", recorder_->spec().scheduler.name, reached);
+      fmt::format("{}: at step {}, the trial has reached max_step", recorder_->spec().scheduler.name, reached);
   recorder_->record_at(time, trial.id, FinalStep{reached, reason});
 }
 
@@ -113,10 +113,11 @@ void Reports::close_last_step(const Trial& trial) {
   const bool needs_curve = scheduler_->present || objective().take != Objective::Take::kLast;
   if (needs_curve && series != nullptr && series->provisional && series->step > 1 && !series->lowest &&
       series->passes == 0) {
-    recorder_->record(trial.id, Remarked{fmt::format("its '{}' was seen at step {} alone, so there is no curve to "
-                                                     "judge or to take from. Some progress bars, such as "
-                                                     "Rich's, print only their last state without a terminal",
-                                                     objective().metric, series->step)});
+    recorder_->record(trial.id,
+                      Remarked{fmt::format("the objective '{}' was seen at step {} alone, so there is no curve for a "
+                                           "scheduler or for objective.take. Some progress bars, such as "
+                                           "Rich's, print only their last state without a terminal",
+                                           objective().metric, series->step)});
   }
   const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
   if (open && is_on_curve(trial.result, {*open}, objective())) recorder_->tell_progress(trial);

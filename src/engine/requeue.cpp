@@ -14,7 +14,7 @@ constexpr std::int64_t kMostCutOff = 100;
 constexpr std::int64_t kMostLongCutOff = 30;
 constexpr std::int64_t kMostShortPreempted = 10;
 constexpr Millis kShortAttempt = 60'000;
-constexpr std::int64_t kMostVainPlacements = 100;
+constexpr std::int64_t kMostPlacementsWithoutStart = 100;
 
 bool has_run(const Attempt& attempt) {
   return attempt.pid != 0 && std::ranges::count(attempt.peers, 0, &Worker::pid) == 0;
@@ -29,12 +29,12 @@ bool was_requeued(const Attempt& attempt) {
 
 std::optional<Requeue> requeue_for(const Exit& exit) {
   switch (exit.cause) {
-    case Exit::Cause::kLost: return Requeue{"lost", "it was lost: " + exit.detail};
+    case Exit::Cause::kLost: return Requeue{"lost", "the attempt was lost: " + exit.detail};
     case Exit::Cause::kPreempted: return Requeue{"preempted", exit.detail};
     case Exit::Cause::kDiskFull: return Requeue{"interrupted", exit.detail};
     case Exit::Cause::kHostTrouble:
-    case Exit::Cause::kNoCheckpoint: return Requeue{"interrupted", "it could not start: " + exit.detail};
-    case Exit::Cause::kStopped: return Requeue{"interrupted", "its agent was told to stop"};
+    case Exit::Cause::kNoCheckpoint: return Requeue{"interrupted", "the attempt could not start: " + exit.detail};
+    case Exit::Cause::kStopped: return Requeue{"interrupted", "the agent on the trial's host was told to stop"};
     case Exit::Cause::kExited:
     case Exit::Cause::kSignaled:
     case Exit::Cause::kTimedOut:
@@ -63,21 +63,22 @@ std::optional<std::string> reason_to_fail(const Trial& trial, const Requeue& req
   }
   if (all < kMostCutOff && long_ones < kMostLongCutOff && short_preempted < kMostShortPreempted) return std::nullopt;
   return fmt::format(
-      "it was cut off {} times in a row without saving a later step, and `trimtab retry` tries it again. "
-      "The last time: {}",
+      "the trial was cut off {} times in a row without saving a checkpoint of a later step; `trimtab retry` queues it "
+      "again. The last time: {}",
       all, requeue.reason);
 }
 
 std::optional<std::string> reason_to_end_run(const Trial& trial, Millis run_began) {
-  const auto is_vain = [run_began](const Attempt& attempt) {
+  const auto never_started = [run_began](const Attempt& attempt) {
     return attempt.end && attempt.started >= run_began && was_requeued(attempt) && !has_run(attempt);
   };
   const auto latest_first = std::views::reverse(trial.attempts);
-  if (std::ranges::find_if_not(latest_first, is_vain) - latest_first.begin() < kMostVainPlacements) return std::nullopt;
+  if (std::ranges::find_if_not(latest_first, never_started) - latest_first.begin() < kMostPlacementsWithoutStart)
+    return std::nullopt;
   return fmt::format(
-      "trial {} was placed {} times and never started; the last time: {}. No trial is spent on that: mend it, then run "
-      "the same command again",
-      trial.id, kMostVainPlacements, trial.reason);
+      "trial {} was placed {} times and never started; the last time: {}. No trial counts as failed for this. Fix the "
+      "cause, then run the same command again",
+      trial.id, kMostPlacementsWithoutStart, trial.reason);
 }
 
 }  // namespace trimtab

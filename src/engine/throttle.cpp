@@ -9,7 +9,7 @@ namespace {
 
 // After this time more trials are tried again, since another program may have caused the shortage.
 constexpr Millis kHoldBack = 5 * 60'000;
-constexpr std::int64_t kMostVainTries = 3;
+constexpr std::int64_t kMostFailedStarts = 3;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ void Throttle::note_trouble(const std::string& reason, std::int64_t running, Mil
   reason_ = reason;
   room_ = std::max<std::int64_t>(running, 1);
   until_ = now + kHoldBack;
-  if (running == 0) ++vain_tries_;
+  if (running == 0) ++failed_starts_;
 }
 
 std::optional<std::string> Throttle::obstacle(std::int64_t running, Millis now) const {
@@ -26,9 +26,10 @@ std::optional<std::string> Throttle::obstacle(std::int64_t running, Millis now) 
 }
 
 std::optional<std::string> Throttle::reason_to_give_up() const {
-  if (vain_tries_ < kMostVainTries) return std::nullopt;
+  if (failed_starts_ < kMostFailedStarts) return std::nullopt;
   return fmt::format(
-      "no trial can start on this machine: {}. None is spent on that: mend it, then run the same command again",
+      "no trial can start on this machine: {}. No trial counts as failed for this. Fix the cause, then run the same "
+      "command again",
       reason_);
 }
 

@@ -13,7 +13,7 @@ class Throttle {
   // Notes that a trial could not start while `running` others ran.
   void note_trouble(const std::string& reason, std::int64_t running, Millis now);
   // Notes that an attempt which has ended did start.
-  void note_start() { vain_tries_ = 0; }
+  void note_start() { failed_starts_ = 0; }
 
   // Why no further trial may start now.
   [[nodiscard]] std::optional<std::string> obstacle(std::int64_t running, Millis now) const;
@@ -24,7 +24,7 @@ class Throttle {
   std::string reason_;
   std::int64_t room_ = 0;  // how many trials may run until `until_`
   Millis until_ = 0;
-  std::int64_t vain_tries_ = 0;
+  std::int64_t failed_starts_ = 0;
 };
 
 }  // namespace trimtab

@@ -64,7 +64,7 @@ void Verdicts::review_paused(const AskReview& outlook) {
   if (outlook.more_trials || !recorder_->running().empty() || recorder_->next_in_queue() != nullptr) return;
   while (!recorder_->paused().empty()) {
     const Trial& trial = recorder_->experiment().trial(*recorder_->paused().begin());
-    recorder_->change_state(trial, TrialState::kStopped, trial.reason + "; the sweep ended without resuming it",
+    recorder_->change_state(trial, TrialState::kStopped, trial.reason + "; the sweep ended without resuming the trial",
                             trial.predicted_loss);
   }
 }
@@ -132,7 +132,7 @@ void Verdicts::decide_paused(const Decision& decision) {
     case Decision::Action::kFinish: move_to(TrialState::kSucceeded, decision.reason); break;
     case Decision::Action::kContinue:
       if (trial.latest_checkpoint() == nullptr && !trial.origin) {
-        recorder_->record(trial.id, Remarked{"it was paused without a checkpoint, so it starts over; "
+        recorder_->record(trial.id, Remarked{"the trial was paused without a checkpoint, so it starts over; "
                                              "save one with trimtab.checkpoint()"});
       }
       move_to(TrialState::kQueued, decision.reason.empty() ? "resumed by the scheduler" : decision.reason);
@@ -141,7 +141,7 @@ void Verdicts::decide_paused(const Decision& decision) {
       if (const auto clone = clone_for(trial, decision)) {
         move_to(TrialState::kStopped, replaced_by(decision, *clone));
       } else {
-        move_to(TrialState::kQueued, "resumed, since its replacement was skipped");
+        move_to(TrialState::kQueued, "resumed, since the clone that was to replace this trial was skipped");
       }
       break;
   }
@@ -152,9 +152,10 @@ std::optional<TrialId> Verdicts::clone_for(const Trial& replaced, const Decision
   const Clone& clone = *decision.clone;
   const Checkpoint* checkpoint = recorder_->experiment().trial(clone.donor).find_checkpoint(clone.checkpoint);
   if (checkpoint == nullptr || checkpoint->surplus) {
-    recorder_->record(replaced.id, Remarked{fmt::format("the copy of trial {} was skipped: it has no checkpoint "
-                                                        "from the step that was judged",
-                                                        clone.donor)});
+    recorder_->record(replaced.id,
+                      Remarked{fmt::format("the copy of trial {} was skipped: that trial has no checkpoint "
+                                           "from the step that was judged",
+                                           clone.donor)});
     return std::nullopt;
   }
   return recorder_

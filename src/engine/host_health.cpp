@@ -1,4 +1,4 @@
-#include "engine/reputation.h"
+#include "engine/host_health.h"
 
 #include <fmt/core.h>
 
@@ -6,22 +6,23 @@
 
 namespace trimtab {
 
-void Reputation::succeeded() {
+void HostHealth::succeeded() {
   ++successes_;
   failures_in_a_row_ = 0;
   pause_ = 0;
   until_ = 0;
 }
 
-void Reputation::failed(Millis now, std::int64_t all_successes, const std::string& last_failure) {
+void HostHealth::failed(Millis now, std::int64_t all_successes, const std::string& last_failure) {
   // Where trials have succeeded, a few failures in a row more likely come from their parameters.
   const std::int64_t tolerated = successes_ == 0 ? 3 : 10;
   if (++failures_in_a_row_ < tolerated || all_successes == successes_) return;
-  set_aside(now, fmt::format("{} trials in a row failed there, while others succeed elsewhere; the last because {}",
-                             failures_in_a_row_, last_failure));
+  set_aside(now,
+            fmt::format("{} trials in a row failed there, while trials succeed on other hosts. The last failure: {}",
+                        failures_in_a_row_, last_failure));
 }
 
-void Reputation::set_aside(Millis now, const std::string& why) {
+void HostHealth::set_aside(Millis now, const std::string& why) {
   constexpr Millis kFirstPause = 30'000;
   constexpr Millis kLongestPause = 3'600'000;
   if (now < until_) return;
@@ -30,12 +31,14 @@ void Reputation::set_aside(Millis now, const std::string& why) {
   reason_ = fmt::format("it is set aside for {}, since {}", format_duration(pause_), why);
 }
 
-void Reputation::could_not_start(Millis now, const std::string& why) {
-  if (now >= until_) ++vain_rounds_;
+void HostHealth::could_not_start(Millis now, const std::string& why) {
+  if (now >= until_) ++failed_start_rounds_;
   start_failure_ = "a trial could not start there: " + why;
   set_aside(now, start_failure_);
 }
 
-std::string Reputation::lasting_trouble() const { return !has_started_one_ && vain_rounds_ > 1 ? start_failure_ : ""; }
+std::string HostHealth::permanent_trouble() const {
+  return !has_started_one_ && failed_start_rounds_ > 1 ? start_failure_ : "";
+}
 
 }  // namespace trimtab

@@ -8,7 +8,7 @@ namespace trimtab {
 
 // Tracks failures on a host, or on an executor that makes hosts, and sets it aside for a while when they pile up. A
 // host on which trials fail at once is always free, and would otherwise use up the sweep's budget.
-class Reputation {
+class HostHealth {
  public:
   void succeeded();
   // Sets the host aside if trials keep failing on it while they succeed elsewhere. `all_successes` counts every host's.
@@ -20,7 +20,7 @@ class Reputation {
   void note_start() { has_started_one_ = true; }
 
   // Why the host is of no use, if it has started no trial in this run, not even after a pause. Otherwise empty.
-  [[nodiscard]] std::string lasting_trouble() const;
+  [[nodiscard]] std::string permanent_trouble() const;
   // Why the host is set aside; empty if it is not.
   [[nodiscard]] std::string trouble(Millis now) const { return now < until_ ? reason_ : ""; }
   [[nodiscard]] Millis until() const { return until_; }
@@ -29,7 +29,7 @@ class Reputation {
   std::int64_t successes_ = 0;
   std::int64_t failures_in_a_row_ = 0;
   bool has_started_one_ = false;
-  std::int64_t vain_rounds_ = 0;  // how many pauses began with a failed start
+  std::int64_t failed_start_rounds_ = 0;  // how many pauses began with a failed start
   std::string start_failure_;
   Millis pause_ = 0;
   Millis until_ = 0;
