@@ -27,7 +27,7 @@ class Dispatch {
   // Does what has become possible for the trials that have changed. Returns whether another call is needed.
   bool tend(const std::set<TrialId>& changed);
 
-  // Whether the checkpoint is being copied into the state folder. It must not be released meanwhile.
+  // Whether the checkpoint is being copied into the state folder. Such a checkpoint must not be released.
   [[nodiscard]] bool is_collecting(TrialId trial, const CheckpointId& id) const;
   // Deletes the checkpoints on a host's disk that the journal does not list, as after a crash.
   void drop_strays(const HostId& host, std::span<const CheckpointId> on_disk);
