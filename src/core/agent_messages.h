@@ -34,7 +34,7 @@ struct HostFacts {
 // All that an agent needs to run one attempt. The agent adds the TRIMTAB_* variables.
 struct Launch {
   std::vector<std::string> argv;
-  std::vector<NamedText> env;  // overrides the agent's environment
+  std::vector<NamedText> env;           // overrides the agent's environment
   std::vector<NamedText> env_defaults;  // set only where neither `env` nor the agent's environment has the name
   std::string working_dir;
   FolderPlan folder;
@@ -49,14 +49,14 @@ struct Launch {
   std::optional<Millis> time_limit;
   Millis grace = 0;  // how long the program may take to end once it is told to stop
   std::int64_t log_bytes = 0;
-  std::vector<std::string> outputs;  // the agent makes an empty layout::output_dir for each name
-  Protocols protocols;  // the protocols that the agent serves to the trial
-  std::string experiment_id;  // the protocols derive their own ids from this one
+  std::vector<std::string> outputs;    // the agent makes an empty layout::output_dir for each name
+  Protocols protocols;                 // the protocols that the agent serves to the trial
+  std::string experiment_id;           // the protocols derive their own ids from this one
   bool checkpoints_in_params = false;  // the parameters name a folder to load from and one to save into
-  bool in_gang = false;  // rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
+  bool in_gang = false;                // rank 0's agent chooses MASTER_PORT, and MASTER_ADDR unless `env` has it
   // The number of GPUs in a job or pod whose workers each take a fraction of one. The agent picks this worker's GPU.
   std::int64_t shared_cards = 0;
-  bool prefers_bash = false;           // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
+  bool prefers_bash = false;  // argv is [/bin/sh, -c, SCRIPT], and bash takes sh's place where the host has it
   // When the attempt was placed. It tells the attempt from an older one with the same key; see KnownAttempts.
   Millis placed = 0;
 };
@@ -78,9 +78,9 @@ struct SavedCheckpoint {
 // Metrics and perhaps a checkpoint, as a trial reported them. StepMark explains the last four flags.
 struct Report {
   std::optional<std::int64_t> step;  // none: the engine numbers the report; see engine/steps.h
-  Value metrics;                              // a map, without the reserved keys
+  Value metrics;                     // a map, without the reserved keys
   std::optional<SavedCheckpoint> checkpoint;
-  bool awaits_verdict = false;                // the trial waits for Proceed or StopAttempt
+  bool awaits_verdict = false;  // the trial waits for Proceed or StopAttempt
   bool final = false;
   bool provisional = false;
   bool restored = false;
@@ -96,14 +96,14 @@ struct Remark {
 struct Exit {
   enum class Cause : std::uint8_t {
     kExited,        // by itself, with `code`
-    kSignaled,  // the program ended by itself, with the exit code `code`
-    kTimedOut,  // the program was killed by the signal `code`, which the agent did not send
-    kStopped,  // the program ran past Launch::time_limit
-    kLost,  // the program was ended by StopAttempt
-    kNotStarted,  // the agent died, or does not know the attempt
-    kDiskFull,  // the command could not be executed
-    kPreempted,  // the agent could not store the attempt's output
-    kHostTrouble,  // the platform took the host away
+    kSignaled,      // the program ended by itself, with the exit code `code`
+    kTimedOut,      // the program was killed by the signal `code`, which the agent did not send
+    kStopped,       // the program ran past Launch::time_limit
+    kLost,          // the program was ended by StopAttempt
+    kNotStarted,    // the agent died, or does not know the attempt
+    kDiskFull,      // the command could not be executed
+    kPreempted,     // the agent could not store the attempt's output
+    kHostTrouble,   // the platform took the host away
     kNoCheckpoint,  // the machine had no process, descriptor or folder for the attempt
   };  // the checkpoint to start from has been deleted
 
@@ -112,7 +112,7 @@ struct Exit {
   std::string detail;  // the cause in words; empty for kExited and kStopped
   std::string stderr_tail;
   std::vector<std::string> params_read;  // what the program looked up through the SDK; empty if it may have read all
-  bool left_files = false;  // files from the working folder were kept in the trial's folder
+  bool left_files = false;               // files from the working folder were kept in the trial's folder
 };
 
 // One entry in the stream of what happens in an attempt. The records are numbered from 0, and the agent keeps them
@@ -127,8 +127,8 @@ struct AttemptRecord {
 // The agent's first message on every connection.
 struct Welcome {
   HostFacts host;
-  std::string home;  // the absolute path of the agent's folder; see layout.h
-  std::vector<AttemptKey> held;  // the attempts that the agent runs or has records of
+  std::string home;                       // the absolute path of the agent's folder; see layout.h
+  std::vector<AttemptKey> held;           // the attempts that the agent runs or has records of
   std::vector<CheckpointId> checkpoints;  // the checkpoints on the host's disk
 };
 
@@ -147,7 +147,7 @@ struct StopAttempt {
   enum class When : std::uint8_t {
     kNow,
     kWithSignal,  // SIGTERM comes with the notice, as it does where a platform ends the host
-    kUndecided,  // the worker waits at each report, until a later StopAttempt gives the step
+    kUndecided,   // the worker waits at each report, until a later StopAttempt gives the step
     kAtStep,      // the notice takes effect with the first report of `step` or a later one
   };
 

@@ -20,8 +20,8 @@ struct Decision {
   enum class Action : std::uint8_t {
     kContinue,  // resumes the trial if it is paused
     kStop,
-    kFinish,  // ends the trial as succeeded, since it has reached the scheduler's last step
-    kPause,  // frees the trial's slot; if resumed, the trial continues from its latest checkpoint
+    kFinish,   // ends the trial as succeeded, since it has reached the scheduler's last step
+    kPause,    // frees the trial's slot; if resumed, the trial continues from its latest checkpoint
     kReplace,  // stops the trial and starts `clone`. If the donor's checkpoint is missing, the trial continues
   };
 

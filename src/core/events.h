@@ -16,7 +16,7 @@ namespace trimtab {
 // A change made with `trimtab set`. It outlasts the run, until the config file gives that key a new value.
 struct Setting {
   std::string assignment;  // KEY=VALUE
-  Value in_file;  // the config file's value for the key when the change was made
+  Value in_file;           // the config file's value for the key when the change was made
 };
 
 // What an experiment runs with: its spec, and what was settled when the spec was loaded.
@@ -24,9 +24,9 @@ struct Configuration {
   std::string experiment_id;
   Spec spec;
   std::int64_t seed = 0;  // the spec's seed, or else one drawn when the experiment began
-  Value meaning;  // all that decides what a result means, with files given by their content
+  Value meaning;          // all that decides what a result means, with files given by their content
   std::string code_dir;   // the copy of the code, relative to the state folder; empty for none
-  std::string folder;  // the folder of the config file at the latest run
+  std::string folder;     // the folder of the config file at the latest run
   std::string file;
   std::vector<Setting> settings;
   std::vector<std::string> overrides;       // the latest run's flags, as KEY=VALUE
@@ -125,13 +125,13 @@ struct Reported {
   CheckpointId checkpoint;
   std::int64_t checkpoint_bytes = 0;
   bool decisive = false;  // the report reached a decision step, so the scheduler is asked about it
-  bool final = false;  // this flag and the next four are as in StepMark
+  bool final = false;     // this flag and the next four are as in StepMark
   bool unnumbered = false;
   bool provisional = false;
   bool restored = false;
   bool new_pass = false;
   bool off_curve = false;  // the scheduler is not shown this value of the objective, as in a second fold
-  bool surplus = false;  // the report has the objective, and came after the trial had passed its final step
+  bool surplus = false;    // the report has the objective, and came after the trial had passed its final step
 
   [[nodiscard]] StepMark mark() const { return {step, unnumbered, provisional, final, restored, new_pass}; }
 };

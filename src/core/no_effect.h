@@ -35,7 +35,7 @@ class NoEffectFinder {
   // One concluded trial, reduced to hashes.
   struct Sample {
     std::vector<std::uint64_t> values;    // for each parameter of the space; 0 where it is inactive
-    std::vector<bool> unread;  // for each parameter of the space
+    std::vector<bool> unread;             // for each parameter of the space
     std::optional<std::uint64_t> result;  // none unless the trial ran to its end with finite objectives
     bool is_precise = false;              // an objective has too many digits to be a count or a share
   };

@@ -12,19 +12,19 @@ namespace trimtab {
 struct Observation {
   enum class Status : std::uint8_t {
     kPending,    // queued or running
-    kPaused,  // paused by the scheduler, which decides whether the trial goes on
+    kPaused,     // paused by the scheduler, which decides whether the trial goes on
     kSucceeded,  // ran to its end
-    kStopped,  // ended by the scheduler or the time limit, so the losses are from an early step
+    kStopped,    // ended by the scheduler or the time limit, so the losses are from an early step
     kFailed,     // crashed or gave no result: evidence against this region
-    kCanceled,  // canceled by the user: no evidence either way
+    kCanceled,   // canceled by the user: no evidence either way
   };
 
   TrialId id = 0;
   Params params;  // may lie outside the space, if the trial was imported or the space has changed
   Status status = Status::kPending;
   std::vector<double> losses;  // one for each objective, to be minimised, and any may be NaN; empty without a result
-  std::vector<double> violations;  // one for each constraint, given with the losses; above 0 is broken
-  std::int64_t step = 0;  // the last step that the trial reported
+  std::vector<double> violations;        // one for each constraint, given with the losses; above 0 is broken
+  std::int64_t step = 0;                 // the last step that the trial reported
   std::optional<double> predicted_loss;  // the scheduler's estimate of where a stopped trial would have ended
   std::optional<TrialId> parent;         // for a clone, the trial whose checkpoint it started from
   std::optional<TrialId> replaces;       // for a clone, the trial whose place it took
@@ -37,7 +37,7 @@ struct Progress {
   std::int64_t step = 0;
   double loss = 0;
   CheckpointId checkpoint;  // saved at this step; empty if none was
-  double weight = 1;  // the point's weight in a mean over the curve; above 1 where earlier points were left out
+  double weight = 1;        // the point's weight in a mean over the curve; above 1 where earlier points were left out
 };
 
 }  // namespace trimtab

@@ -31,7 +31,7 @@ struct Parameter {
   double mean = 0;  // of a normal; with `log`, the mean and sd are those of the logarithm
   double sd = 1;
   bool log = false;
-  double step = 0;  // 0 means no grid, or 1 for an int. The grid starts at `low`, and a normal's at 0
+  double step = 0;              // 0 means no grid, or 1 for an int. The grid starts at `low`, and a normal's at 0
   std::vector<Value> values;    // a choice's options, or a constant's one value
   std::vector<Condition> when;  // the parameter is active when all of these hold
   // The key `round`: a draw is rounded to a multiple of `step` and then clipped to the bounds, and stays a float.

@@ -16,9 +16,9 @@ struct StepMark {
   std::int64_t step = 0;
   bool unnumbered = false;   // the trial named no step
   bool provisional = false;  // the step may still get other values, as from a progress bar
-  bool final = false;  // the report is the trial's result, and not a point of its curve
+  bool final = false;        // the report is the trial's result, and not a point of its curve
   bool restored = false;     // the program is known to have loaded the checkpoint that its attempt was given
-  bool new_pass = false;  // the report begins a further fold, whatever its step
+  bool new_pass = false;     // the report begins a further fold, whatever its step
 };
 
 // A running summary of one metric's values before its latest, with as much as any objective needs. A step counts with
@@ -38,7 +38,7 @@ struct Series {
   bool provisional = false;
   bool final = false;
   std::optional<double> went_back_from;  // the value before the steps went back, until a higher step follows
-  bool resumed = false;  // the latest value is from an earlier attempt
+  bool resumed = false;                  // the latest value is from an earlier attempt
 
   // These five fields describe the current pass. NaN is left out of the extremes.
   std::int64_t count = 0;
@@ -49,9 +49,9 @@ struct Series {
 
   std::int64_t passes = 0;  // how many passes have ended
   std::optional<PassSums> pass_sums;
-  std::int64_t resumed_passes = 0;  // how many of the passes ended because a new attempt began
-  std::int64_t setbacks = 0;  // Result::setbacks when the latest value came
-  std::int64_t furthest = 0;  // the highest step from which the metric has gone back
+  std::int64_t resumed_passes = 0;    // how many of the passes ended because a new attempt began
+  std::int64_t setbacks = 0;          // Result::setbacks when the latest value came
+  std::int64_t furthest = 0;          // the highest step from which the metric has gone back
   std::int64_t usual_unnumbered = 0;  // how many unnumbered values the previous pass ended with
 
   // Takes in `previous`, because a new value has come at `mark`. `others_went_back` says that the steps of other
@@ -70,13 +70,13 @@ struct Series {
 // What a trial has reported so far, in summary. Only `at_best` depends on the objective, so the objective may change
 // without the reports being read again.
 struct Result {
-  std::int64_t step = 0;  // the step of the latest report
+  std::int64_t step = 0;           // the step of the latest report
   std::int64_t decision_step = 0;  // the last step at which the scheduler was asked
   std::int64_t setbacks = 0;       // how often a report's step was lower than the one before
-  Value metrics;  // the last value of each metric
-  std::vector<Series> series;  // a metric that was reported once, at step 1, has no series
-  bool final = false;  // the trial has named its result, so later reports change no metric that it has
-  Value at_best;  // under `take: best`: the objective and the constrained metrics at the best step
+  Value metrics;                   // the last value of each metric
+  std::vector<Series> series;      // a metric that was reported once, at step 1, has no series
+  bool final = false;              // the trial has named its result, so later reports change no metric that it has
+  Value at_best;                   // under `take: best`: the objective and the constrained metrics at the best step
 
   void add(const StepMark& mark, const Value& report_metrics);
   // Fills `at_best` if this report, which is yet to be added, ends the objective's best step.

@@ -48,10 +48,10 @@ struct Checkpoint {
   CheckpointId id;
   std::int64_t step = 0;
   std::int64_t bytes = 0;
-  bool surplus = false;  // saved past the last step that counts, so nothing continues from it
-  Result result;  // the trial's result at this step, which counts again after a restore
+  bool surplus = false;            // saved past the last step that counts, so nothing continues from it
+  Result result;                   // the trial's result at this step, which counts again after a restore
   std::vector<std::string> hosts;  // the hosts with their own disks that have a copy; the first one made it
-  bool uncollected = false;  // the checkpoint is not in the state folder yet
+  bool uncollected = false;        // the checkpoint is not in the state folder yet
 
   // The metric's value at the checkpoint's step; nullopt if it was not reported there.
   [[nodiscard]] std::optional<double> value(std::string_view metric) const;
@@ -62,7 +62,7 @@ struct Placement {
   std::string host;
   std::vector<std::string> gpus;
   Resources resources;
-  std::string executor;  // the key of the executor that gave the host; empty for this machine
+  std::string executor;         // the key of the executor that gave the host; empty for this machine
   bool needs_transfer = false;  // what the attempt writes has to be collected from the host
 };
 
@@ -71,8 +71,8 @@ struct Halt {
   TrialState then = TrialState::kQueued;
   std::string reason;
   std::optional<double> predicted_loss;
-  std::optional<std::int64_t> step;  // the step at which a gang's workers stop; none until that is settled
-  bool starts_over = false;  // the attempt's work is discarded, even if it succeeds first
+  std::optional<std::int64_t> step;      // the step at which a gang's workers stop; none until that is settled
+  bool starts_over = false;              // the attempt's work is discarded, even if it succeeds first
   std::shared_ptr<const Result> judged;  // the objectives as the scheduler saw them, if it asked for the halt
 };
 
@@ -104,9 +104,9 @@ struct Worker {
 // reports and checkpoints.
 struct Attempt : Worker {
   std::vector<Worker> peers;  // the workers from rank 1 on; those of one host have consecutive ranks
-  bool is_gang = false;  // also true with one worker, if the number of workers is searched
+  bool is_gang = false;       // also true with one worker, if the number of workers is searched
   std::string meeting_point;  // ADDRESS:PORT at which the peers reach rank 0, once that is spawned
-  CheckpointId restore;  // the checkpoint that the attempt starts from; empty for a fresh start
+  CheckpointId restore;       // the checkpoint that the attempt starts from; empty for a fresh start
   std::int64_t from_step = 0;
   Millis started = 0;
   Millis ended = 0;
@@ -151,9 +151,9 @@ struct Trial {
   std::shared_ptr<const Result> judged;  // the objectives to go back to, if the scheduler's halt ends in a stop
   std::vector<Attempt> attempts;
   std::vector<Checkpoint> checkpoints;  // the checkpoints that are not yet released, oldest first
-  std::vector<std::string> remarks;  // the latest few warnings; the journal has all
-  bool has_files = false;  // files from the working folder are kept in the trial's folder
-  bool files_released = false;  // stays set until the next spawn, since a host may still have a copy
+  std::vector<std::string> remarks;     // the latest few warnings; the journal has all
+  bool has_files = false;               // files from the working folder are kept in the trial's folder
+  bool files_released = false;          // stays set until the next spawn, since a host may still have a copy
 
   // Whether the trial is queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }

@@ -24,7 +24,7 @@ struct AskVerdict {
 // Asks the scheduler what becomes of the paused trials.
 struct AskReview {
   bool more_trials = true;  // further trials may still be created
-  std::int64_t slots = 1;  // how many trials can run at once
+  std::int64_t slots = 1;   // how many trials can run at once
 };
 
 // A report with all of its metrics, for ProtocolTraits::whole_reports. It is sent before the Progress that it causes.

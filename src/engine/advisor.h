@@ -32,7 +32,7 @@ struct SchedulerTraits {
   bool present = false;  // the sweep has a scheduler
   DecisionSteps decision_steps;
   std::optional<std::int64_t> population;  // the scheduler's cap on the number of trials
-  bool clones = false;  // the scheduler may start trials from others' checkpoints
+  bool clones = false;                     // the scheduler may start trials from others' checkpoints
   std::optional<std::int64_t> max_step;
 };
 

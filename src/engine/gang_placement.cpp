@@ -130,12 +130,11 @@ void Hosts::begin_backoff(Pool& pool, std::int64_t size, const std::string& why)
   constexpr Millis kLongestInWaits = 8;
   const Millis wait = pool.executor->lost_after;
   const Millis length = std::clamp(2 * pool.backoff.length, wait, kLongestInWaits * wait);
-  pool.backoff = {
-      .size = size,
-      .length = length,
-      .until = recorder_->now() + length,
-      .reason = fmt::format("the executor did not grant hosts for {} workers, and is asked again after {} ({})", size,
-                            format_duration(length), why)};
+  pool.backoff = {.size = size,
+                  .length = length,
+                  .until = recorder_->now() + length,
+                  .reason = fmt::format("it did not grant hosts for {} workers, and is asked again after {} ({})", size,
+                                        format_duration(length), why)};
   timers_.emplace(pool.backoff.until, kThisMachine);
 }
 
@@ -162,8 +161,7 @@ std::optional<std::string> Hosts::keeps_out(std::int64_t size) const {
     if (const Fit fit = fit_on(*host, filled); fit.outsider && causes.size() < kMostNamed)
       causes.push_back(host->id.empty() ? fit.obstacle : host->id + ": " + fit.obstacle);
   }
-  if (!standing_.empty())
-    causes.insert(causes.begin(), fmt::format("the hosts have room for only {}", count_of(most, "worker")));
+  if (!standing_.empty()) causes.insert(causes.begin(), fmt::format("the hosts have room for only {}", most));
   return join(causes, "; ");
 }
 
