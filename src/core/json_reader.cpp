@@ -1,5 +1,3 @@
-#include <array>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 

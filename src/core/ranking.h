@@ -1,6 +1,5 @@
 #pragma once
 // Decides which trial is better. Every view and every algorithm uses these functions.
-#include <optional>
 #include <vector>
 
 #include "core/experiment.h"

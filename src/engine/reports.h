@@ -1,5 +1,4 @@
 #pragma once
-#include <optional>
 
 #include "core/agent_messages.h"
 #include "engine/advisor.h"
