@@ -7,20 +7,21 @@
 
 namespace trimtab::os {
 
+// The CPUs and memory that a process can use.
 struct Capacity {
   double cpus = 0;  // at least 1
   std::int64_t memory_bytes = 0;
 };
 
-// `root` stands in front of /proc and /sys.
+// `root` is put in front of /proc and /sys, for tests.
 Capacity usable_capacity(const std::string& root = "");
 
-// Counts the processes of this one's control group that the kernel has killed for want of memory.
+// Counts the processes in this process's control group that the kernel's OOM killer has ended.
 class MemoryKills {
  public:
   explicit MemoryKills(const std::string& root = "");
 
-  // 0 where nothing tells.
+  // 0 where the system does not keep this count.
   [[nodiscard]] std::int64_t count() const;
 
  private:

@@ -17,7 +17,7 @@ constexpr std::size_t kLongestLine = std::size_t{256} << 20;
 
 }  // namespace
 
-// Shared with the handler that is running, so that the Channel can go at any moment.
+// A running handler shares ownership of this, so that the Channel can be destroyed at any moment.
 struct Channel::State : std::enable_shared_from_this<State> {
   [[nodiscard]] int output_fd() const { return output ? output.fd() : input.fd(); }
 
@@ -106,11 +106,11 @@ struct Channel::State : std::enable_shared_from_this<State> {
 
   EventLoop* loop = nullptr;
   File input;
-  File output;  // closed where `input` serves both ways
+  File output;  // not open where `input` serves both directions
   std::shared_ptr<const Handlers> handlers;
   std::string partial;
   std::string unsent;
-  std::size_t written = 0;  // of `unsent`
+  std::size_t written = 0;  // how many bytes of `unsent` are written
   bool waiting_for_room = false;
   bool flush_posted = false;
 };

@@ -13,6 +13,7 @@ namespace trimtab::os {
 // loop, and may be destroyed from within any of them. A last line without its newline is dropped.
 class Channel {
  public:
+  // What a channel calls. Each may be null.
   struct Handlers {
     std::function<void(std::string_view line)> on_line;
     std::function<void()> on_drained_input;                    // after the lines of each read
@@ -30,7 +31,7 @@ class Channel {
 
   void set_handlers(Handlers handlers);
 
-  // Queues a line, which holds no newline. It leaves with the next `flush`, or when the loop's round ends.
+  // Queues a line, given without its newline. It is written by the next `flush`, or when the loop's round ends.
   void send(std::string_view line);
   // The same for any number of lines, each with its newline.
   void send_lines(std::string_view lines);

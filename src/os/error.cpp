@@ -6,14 +6,14 @@
 
 namespace trimtab::os {
 
-Error::Error(const std::string& action, int code)
-    : std::runtime_error("cannot " + action + ": " + describe_errno(code)), code_(code) {}
+constexpr std::string_view kPrefix = "cannot ";
 
-std::string Error::action() const {
-  const std::string message = what();
-  const std::size_t start = message.find(' ') + 1;
-  return message.substr(start, message.rfind(": ") - start);
-}
+Error::Error(const std::string& action, int code)
+    : std::runtime_error(std::string(kPrefix) + action + ": " + describe_errno(code)),
+      code_(code),
+      action_length_(action.size()) {}
+
+std::string Error::action() const { return std::string(what()).substr(kPrefix.size(), action_length_); }
 
 bool Error::disk_full() const { return code_ == ENOSPC || code_ == EDQUOT || code_ == EFBIG; }
 

@@ -12,11 +12,12 @@ class Error : public std::runtime_error {
 
   [[nodiscard]] std::string action() const;
   [[nodiscard]] int code() const { return code_; }
-  // No space, no quota left, or a file at its size limit.
+  // Whether the cause is a lack of space, a used-up quota, or a file at its size limit.
   [[nodiscard]] bool disk_full() const;
 
  private:
   int code_;
+  std::size_t action_length_;  // the action is kept within what(), so that copying an Error cannot throw
 };
 
 // An errno value in words.

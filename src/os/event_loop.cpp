@@ -21,7 +21,7 @@ namespace {
 
 constexpr Millis kLongestWait = 3'600'000;
 
-// All that a signal handler may touch.
+// The only state that a signal handler may touch.
 std::atomic<int> signal_wake_fd = -1;
 std::array<std::atomic<bool>, NSIG> signal_raised;
 
@@ -149,7 +149,7 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {
 EventLoop::~EventLoop() {
   for (const auto& [number, signal] : state_->signals) sigaction(number, &signal.former, nullptr);
   if (!state_->signals.empty()) signal_wake_fd = -1;
-  // What handlers own may still call into the loop as it is destroyed.
+  // Objects that handlers own may call into the loop as they are destroyed.
   std::exchange(state_->posted, {}).clear();
   std::exchange(state_->timers, {}).clear();
   std::exchange(state_->watches, {}).clear();

@@ -7,8 +7,8 @@
 
 namespace trimtab::os {
 
-// Calls handlers on the one thread that runs it. Only `post` may be used from other threads.
-// A handler may add or remove any handler, itself included. What it throws leaves `run`, which can be called again.
+// An epoll loop, which calls handlers on the one thread that runs it. Only `post` may be used from other threads. A
+// handler may add or remove any handler, itself included. Its exception leaves `run`, which can be called again.
 class EventLoop {
  public:
   using Handler = std::function<void()>;
@@ -19,7 +19,7 @@ class EventLoop {
   EventLoop& operator=(const EventLoop&) = delete;
   ~EventLoop();
 
-  // Until `stop`, which takes effect when the current round ends.
+  // Runs until `stop`, which takes effect when the current round ends.
   void run();
   void stop();
 
@@ -30,10 +30,10 @@ class EventLoop {
   // Harmless for a timer that has fired, and for 0.
   void cancel(TimerId timer);
 
-  // Called for as long as the descriptor is ready, closed by its peer or in error. A null handler stops that.
+  // The handler is called while the descriptor is ready, closed by its peer or in error. A null handler ends that.
   void watch(int fd, Handler on_readable);
   void watch_writable(int fd, Handler on_writable);
-  // Drops both handlers. It must come before the descriptor is closed.
+  // Drops both handlers of a descriptor. Call it before closing the descriptor.
   void unwatch(int fd);
 
   // One loop in a process may take signals. The former handling returns when the loop is destroyed.

@@ -13,7 +13,7 @@
 
 namespace trimtab::os {
 
-// Owns a descriptor. All that this folder opens are closed on exec.
+// Owns a file descriptor. Every descriptor that src/os opens is closed on exec.
 class File {
  public:
   File() = default;
@@ -52,6 +52,7 @@ class File {
   std::string name_;
 };
 
+// The two ends of a pipe.
 struct Pipe {
   File reader;
   File writer;
@@ -59,14 +60,15 @@ struct Pipe {
 Pipe make_pipe();
 
 std::string read_file(const std::string& path);
-// Nullopt when it cannot be read, whatever the cause.
+// Nullopt when the file cannot be read, whatever the cause.
 std::optional<std::string> try_read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view text);
 // After a crash or a power cut the file holds either what it held or all of `text`.
 void write_file_atomically(const std::string& path, std::string_view text);
-// Waits where a non-blocking descriptor is full.
+// Writes all of `text`, and waits whenever a non-blocking descriptor is full.
 void write_all(int fd, std::string_view text);
 
+// What stat(2) says of a path.
 struct FileInfo {
   enum class Kind : std::uint8_t { kFile, kDirectory, kLink, kOther };
 
@@ -74,9 +76,9 @@ struct FileInfo {
   std::int64_t bytes = 0;
   std::int64_t modified_ns = 0;
   unsigned permissions = 0;
-  std::int64_t changed_ns = 0;  // unlike the modification time, no program can set it
+  std::int64_t changed_ns = 0;  // the ctime, which no program can set
 };
-// Of what a link points to, and of the link itself. Nullopt when there is nothing at `path`.
+// file_info follows links, and link_info does not. Nullopt when there is nothing at `path`.
 std::optional<FileInfo> file_info(const std::string& path);
 std::optional<FileInfo> link_info(const std::string& path);
 
@@ -92,14 +94,14 @@ void rename_path(const std::string& from, const std::string& to);
 // Makes a file's content, or a folder's list of names, durable.
 void sync_path(const std::string& path);
 
-// The functions on trees take a folder or a single file, and never follow links.
-// A path that does not exist is no error. Read-only folders go too.
+// The functions on trees take a folder or a single file, and never follow links. remove_tree also removes read-only
+// folders, and accepts a path that does not exist.
 void remove_tree(const std::string& path);
 // `to` must not exist. Keeps permissions, and shares blocks where the file system has reflinks.
 void copy_tree(const std::string& from, const std::string& to);
 // Whether a copy of the file in that folder would share its blocks.
 bool can_clone(const std::string& file, const std::string& folder);
-// Makes all of it durable, and returns the bytes in its files.
+// Makes the whole tree durable, and returns the bytes in its files.
 std::int64_t sync_tree(const std::string& path);
 std::int64_t tree_bytes(const std::string& path);
 
@@ -108,7 +110,7 @@ std::int64_t tree_bytes(const std::string& path);
 std::string absolute_path(const std::string& path, const std::string& base = "");
 // With every link resolved. The path must exist.
 std::string real_path(const std::string& path);
-// "." for a bare name.
+// The folder part of a path; "." for a bare name.
 std::string parent_path(std::string_view path);
 std::string file_name(std::string_view path);
 std::string current_directory();
@@ -118,9 +120,9 @@ std::string relative_path(std::string_view path, std::string_view base);
 // What a symbolic link holds.
 std::string link_target(const std::string& path);
 
-// NFS, Lustre, GPFS and their kind, where shared memory maps and inotify do not reach other hosts.
+// True on NFS, Lustre, GPFS and the like, where shared memory maps and inotify do not reach other hosts.
 bool is_network_filesystem(const std::string& path);
-// What this user may still write on the file system of `path`; 0 when it has no inode left.
+// How much this user may still write on the file system of `path`; 0 when that has no inode left.
 std::int64_t free_bytes(const std::string& path);
 
 }  // namespace trimtab::os

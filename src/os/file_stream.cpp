@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kPartBytes = std::int64_t{1} << 20;
 
-// None is 0, so zeros are no frame.
+// No kind is 0, so a run of zeros is never taken for a frame.
 enum class FrameKind : std::uint8_t { kData = 1, kNextPart, kEnd };
 
 struct FrameHeader {
@@ -39,7 +39,7 @@ struct Frame {
   std::string_view payload;
 };
 
-// Nullopt unless all of it has arrived.
+// Nullopt unless the whole frame has arrived.
 std::optional<Frame> first_frame(std::string_view bytes) {
   FrameHeader header;
   if (bytes.size() < sizeof header) return std::nullopt;

@@ -11,18 +11,18 @@
 
 namespace trimtab::os {
 
-// Comes before either side looks for the file, since NFS remembers for a while that a name was missing.
+// Call it before either side looks for the file, since NFS remembers for a while that a name was missing.
 void create_file_stream(const std::string& stem);
-// Whether it exists and nothing was ever written to it.
+// Whether the stream exists and nothing was ever written to it.
 bool is_untouched_file_stream(const std::string& stem);
 
-// Both calls throw Error. ENOENT and ESTALE mean that the stream was broken off; after any other, the same call may be
-// made again.
+// The writing end of a file stream. Both calls throw Error. ENOENT and ESTALE mean that the stream was broken off;
+// after any other error, the same call may be made again.
 class FileStreamWriter {
  public:
   explicit FileStreamWriter(std::string stem) : stem_(std::move(stem)) {}
 
-  // Even empty text leaves a trace.
+  // Even empty text writes a frame, after which the stream is no longer untouched.
   void write(std::string_view text);
   void end();
 
@@ -34,11 +34,12 @@ class FileStreamWriter {
   std::int64_t offset_ = 0;
 };
 
+// The reading end of a file stream.
 class FileStreamReader {
  public:
   explicit FileStreamReader(std::string stem) : stem_(std::move(stem)) {}
 
-  // What has come since the last call, or the first of it; nullopt at the end. Throws as the writer does.
+  // Some or all of the bytes that have come since the last call; nullopt at the end. Throws as the writer does.
   std::optional<std::string> read();
 
  private:

@@ -8,23 +8,23 @@
 
 namespace trimtab::os {
 
-// Whether a lock failed with this because the file system has none, as Lustre without `flock`.
+// Whether this errno from a lock means that the file system has no locks, as on Lustre without `flock`.
 bool means_no_locks(int error);
-// A file on this host that takes the locks for the open one. They then hold among this user's processes here.
+// Opens a local file to be locked in place of `fd`. Its locks hold only among this user's processes on this host.
 File open_lock_stand_in(int fd);
-// The file itself, or its stand-in where it cannot be locked.
+// The file itself, or its local substitute where it cannot be locked.
 File lockable(File file);
 
-// Takes a lock on these bytes for the open file description, and says so if that takes long.
+// Locks these bytes for the open file description, and prints a notice if that takes long.
 void wait_for_lock(const File& file, std::int64_t start, std::int64_t length, bool exclusive);
 
 // An exclusive lock on a file, which also works over NFS. It ends with this object or with the process, and programs
-// that the process starts do not inherit it. Two takers in one process exclude each other too.
+// that the process starts do not inherit it. Two FileLocks in one process exclude each other too.
 class FileLock {
  public:
-  // Nullopt when another holds it. `holder_text` tells the others who does.
+  // Nullopt when the lock is held already. `holder_text` is stored in the file, to tell others who holds it.
   static std::optional<FileLock> try_take(const std::string& path, std::string_view holder_text);
-  // The holder's text, or nullopt when the lock is free. Asking never makes a taker fail.
+  // The holder's text, or nullopt when the lock is free. Asking never makes a concurrent try_take fail.
   static std::optional<std::string> holder(const std::string& path);
 
   FileLock(FileLock&&) noexcept = default;

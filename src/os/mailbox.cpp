@@ -20,14 +20,14 @@ namespace {
 constexpr std::size_t kCallIdLetters = 16;
 constexpr Millis kFirstPause = 5;
 
-// No file system tells of what another host writes, so a quiet stream is looked at, ever less often. A process with
-// many streams leaves the file server in peace by stretching the pauses further.
+// No file system reports what another host writes, so a stream is polled, less often the longer it is quiet. A process
+// with many streams lengthens the pauses further, to spare the file server.
 thread_local Millis open_pumps = 0;
 Millis next_pause(Millis pause) { return std::min(pause + (pause / 2), std::max<Millis>(250, 2 * open_pumps)); }
 
 bool is_broken_off(const Error& error) { return error.code() == ENOENT || error.code() == ESTALE; }
 
-// It is never replaced, only overwritten, so that no host holds on to a former file.
+// The call file is overwritten and never replaced, so that no host keeps reading a former file.
 File open_call_file(const std::string& folder) {
   make_directories(folder);
   chmod(folder.c_str(), S_IRWXU);  // whatever the umask: the streams hold secrets, and commands to run
@@ -63,7 +63,7 @@ class MailboxPump {
     ++open_pumps;
     socket_.set_nonblocking();
     watch_socket();
-    timer_.start(0, [this] { look(); });
+    timer_.start(0, [this] { poll_files(); });
   }
   MailboxPump(const MailboxPump&) = delete;
   MailboxPump& operator=(const MailboxPump&) = delete;
@@ -72,7 +72,7 @@ class MailboxPump {
     --open_pumps;
     if (socket_) {
       shutdown(socket_.fd(), SHUT_RD);  // so that the socket's end follows what it holds
-      pass_out();
+      copy_to_files();
     }
     close();
   }
@@ -82,14 +82,14 @@ class MailboxPump {
  private:
   void watch_socket() {
     loop_->watch(socket_.fd(), [this] {
-      pass_out();
+      copy_to_files();
       // An answer is likely to follow.
-      if (socket_ && std::exchange(pause_, kFirstPause) > kFirstPause) timer_.start(pause_, [this] { look(); });
+      if (socket_ && std::exchange(pause_, kFirstPause) > kFirstPause) timer_.start(pause_, [this] { poll_files(); });
     });
   }
 
-  // From the socket to the files. While they cannot be written the socket is left alone, which holds its writer back.
-  void pass_out() {
+  // Copies from the socket to the files. While those cannot be written the socket is not read, which blocks its writer.
+  void copy_to_files() {
     std::array<char, 65536> buffer;
     try {
       for (;;) {
@@ -111,8 +111,8 @@ class MailboxPump {
     }
   }
 
-  // From the files to the socket. False when nothing moved.
-  bool pass_in() {
+  // Copies from the files to the socket. False when nothing was copied.
+  bool copy_to_socket() {
     try {
       if (incoming_.empty()) {
         std::optional<std::string> text = reader_.read();
@@ -129,10 +129,10 @@ class MailboxPump {
     return count > 0;
   }
 
-  void look() {
-    if (stalled_) pass_out();
-    pause_ = socket_ && pass_in() ? kFirstPause : next_pause(pause_);
-    if (socket_) timer_.start(pause_, [this] { look(); });
+  void poll_files() {
+    if (stalled_) copy_to_files();
+    pause_ = socket_ && copy_to_socket() ? kFirstPause : next_pause(pause_);
+    if (socket_) timer_.start(pause_, [this] { poll_files(); });
   }
 
   void close() {
@@ -154,15 +154,15 @@ class MailboxPump {
 
 MailboxListener::MailboxListener(EventLoop& loop, std::string folder,
                                  std::function<void(std::unique_ptr<Channel>)> on_connection)
-    : loop_(&loop), folder_(std::move(folder)), on_connection_(std::move(on_connection)), next_look_(loop) {
+    : loop_(&loop), folder_(std::move(folder)), on_connection_(std::move(on_connection)), poll_timer_(loop) {
   open_call_file(folder_);
-  next_look_.start(0, [this] { look_for_call(kFirstPause); });
+  poll_timer_.start(0, [this] { poll_for_call(kFirstPause); });
 }
 
 MailboxListener::~MailboxListener() = default;
 
-void MailboxListener::look_for_call(Millis pause) {
-  next_look_.start(pause, [this, pause] { look_for_call(next_pause(pause)); });
+void MailboxListener::poll_for_call(Millis pause) {
+  poll_timer_.start(pause, [this, pause] { poll_for_call(next_pause(pause)); });
   if (pump_ && pump_->is_open()) return;  // a new call would break it off
   const std::string call = try_read_file(folder_ + "/call").value_or("");
   if (call == last_call_ || !is_call_id(call)) return;

@@ -1,6 +1,6 @@
 #pragma once
-// Connections between hosts that share a folder and nothing else. Each side gets a socket, which the loop pumps to and
-// from files, so nothing may block on such a socket. Neither side can tell that the other was killed.
+// Connections between hosts that share a folder and nothing else. Each side gets a socket, whose bytes the event loop
+// copies to and from files, so nothing may block on that socket. Neither side can tell that the other was killed.
 #include <functional>
 #include <memory>
 #include <string>
@@ -13,7 +13,7 @@ namespace trimtab::os {
 
 class MailboxPump;
 
-// The answering side. There is one at a time for a folder, which it makes if need be.
+// The answering side of a mailbox. A folder, which is made if need be, has one listener at a time.
 class MailboxListener {
  public:
   // Each connection arrives as a channel without handlers. It ends when the caller closes it or a new call is made.
@@ -24,17 +24,18 @@ class MailboxListener {
   ~MailboxListener();
 
  private:
-  void look_for_call(Millis pause);
+  void poll_for_call(Millis pause);
 
   EventLoop* loop_;
   std::string folder_;
   std::function<void(std::unique_ptr<Channel>)> on_connection_;
   std::string last_call_;
   std::unique_ptr<MailboxPump> pump_;
-  Timer next_look_;
+  Timer poll_timer_;
 };
 
-// The calling side. It may be made, and written to, before a listener exists, and it replaces any earlier call.
+// The calling side of a mailbox. It may be made, and written to, before a listener exists. It replaces any earlier
+// call.
 class MailboxCall {
  public:
   // Makes the folder if need be. Throws Error when it cannot write there.
@@ -44,7 +45,7 @@ class MailboxCall {
   // Passes on what was written to the socket, and ends the connection.
   ~MailboxCall();
 
-  // It is at its end when the listener that answered has closed the connection or been replaced, or the folder is gone.
+  // The socket closes when the listener that answered has hung up or been replaced, or when the folder is gone.
   File take_socket() { return std::move(socket_); }
 
  private:

@@ -1,4 +1,4 @@
-// The part of file.h that deals with names and what stands behind them.
+// The part of file.h that deals with paths and their metadata.
 #include <dirent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>

@@ -70,8 +70,8 @@ bool collect_output(const File& output, const File& errors, Millis deadline, Cap
   return true;
 }
 
-// Without pidfds, which older kernels lack, there is no waiting with a deadline. A program that has closed its output
-// is all but gone, so the pauses start at microseconds.
+// Polls, since older kernels lack the pidfds that waiting with a deadline needs. A program that has closed its output
+// is about to end, so the pauses start at microseconds.
 std::optional<ExitStatus> wait_until(int pid, Millis deadline) {
   for (useconds_t pause = 20;; pause = std::min<useconds_t>(pause + (pause / 4), 20'000)) {
     int status = 0;
@@ -82,7 +82,7 @@ std::optional<ExitStatus> wait_until(int pid, Millis deadline) {
   }
 }
 
-// Empty when there is none. Relative entries of the PATH are passed over, since trials start in other folders.
+// Empty when there is no bash. Relative entries of the PATH are skipped, since trials start in other folders.
 std::string find_bash() {
   const std::string folders = environment_variable("PATH").value_or("") + ":/bin:/usr/bin:";
   for (std::size_t start = 0; start < folders.size(); start = folders.find(':', start) + 1) {
@@ -142,11 +142,6 @@ int spawn(const Program& program) {
   return pid;
 }
 
-int spawn_detached(const std::vector<std::string>& argv, const std::string& output_path) {
-  const File output = File::open_to_append(output_path);
-  return spawn({.argv = argv, .output = output.fd(), .errors = output.fd()});
-}
-
 std::vector<std::string> with_bash_if_present(std::vector<std::string> argv) {
   static const std::string kBash = find_bash();
   if (kBash.empty()) return argv;
@@ -180,7 +175,7 @@ Captured run_program(Program program, Millis timeout) {
   if (!status) {
     captured.timed_out = true;
     kill(-pid, SIGKILL);
-    // A process stuck in a driver does not die even now.
+    // A process that is stuck in a driver survives even SIGKILL, so this wait has a deadline too.
     status = wait_until(pid, monotonic_ms() + 1000);
   }
   captured.status = status.value_or(ExitStatus{.code = -1, .signal = SIGKILL});

@@ -17,7 +17,7 @@ std::optional<std::string> environment_variable(const std::string& name);
 // Every variable, as "NAME=value".
 std::vector<std::string> environment();
 
-// A child starts with default signal handling and no descriptors but those given.
+// What to start, and how. A child starts with default signal handling and no descriptors but those given.
 struct Program {
   std::vector<std::string> argv;
   std::string executable;                       // empty: argv[0], looked up in this process's PATH
@@ -29,32 +29,32 @@ struct Program {
   std::vector<int> more_descriptors;  // become 3, 4 and so on
 };
 
-// Starts it in a session of its own, out of reach of this terminal's Ctrl-C and hang-up. Returns its pid.
+// Starts a program in a session of its own, out of reach of this terminal's Ctrl-C and hang-up. Returns its pid.
 int spawn(const Program& program);
-// The same, with stdout and stderr appended to a file.
-int spawn_detached(const std::vector<std::string>& argv, const std::string& output_path);
 
 // For [/bin/sh, -c, SCRIPT]: the same script under this machine's bash, or `argv` itself where there is none.
 std::vector<std::string> with_bash_if_present(std::vector<std::string> argv);
 
+// How a process ended.
 struct ExitStatus {
-  int code = 0;    // -1 when a signal ended it, or when it could not be waited for
+  int code = 0;    // -1 when a signal ended the process, or when it could not be waited for
   int signal = 0;  // 0 when it exited
 };
-// Collects a child of this process, waiting for its end.
+// Waits for a child of this process to end, and reaps it.
 ExitStatus wait_for(int pid);
-// The same for one that is about to end; nullopt when it has not after `timeout`.
+// The same for a child that is about to end; nullopt if it has not ended after `timeout`.
 std::optional<ExitStatus> wait_for(int pid, Millis timeout);
 
+// The outcome of running a program to its end, with what it printed.
 struct Captured {
   ExitStatus status;
-  bool timed_out = false;  // then it was killed, with its process group
+  bool timed_out = false;  // if so, the program was killed with its process group
   std::string output;
   std::string errors;
 
   [[nodiscard]] bool succeeded() const { return !timed_out && status.code == 0; }
 };
-// Runs it to its end, ignoring its `output` and `errors`. Throws Error when it cannot be started.
+// Runs a program to its end, capturing in place of its `output` and `errors`. Throws Error if it cannot start.
 Captured run_program(Program program, Millis timeout);
 
 // "SIGSEGV", or "signal 40" for one without a name.

@@ -40,6 +40,7 @@ std::optional<ProcessEntry> find_process(int pid) {
                       .parent = number_in<int>(fields[4]),
                       .group = number_in<int>(fields[5]),
                       .ended = fields[3].starts_with('Z') && !has_other_threads,
+                      .suspended = fields[3].starts_with('T'),
                       .name = stat.substr(name_start, name_end - name_start)};
 }
 

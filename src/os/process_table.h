@@ -11,7 +11,7 @@
 
 namespace trimtab::os {
 
-// A pid is used again after its process ends, but never with the same start time.
+// Identifies one process for good: a pid is used again after its process ends, but never with the same start time.
 struct ProcessId {
   int pid = 0;
   std::uint64_t start_time = 0;
@@ -19,12 +19,14 @@ struct ProcessId {
   friend auto operator<=>(const ProcessId&, const ProcessId&) = default;
 };
 
+// One process in the table.
 struct ProcessEntry {
   ProcessId id;
   int parent = 0;
   int group = 0;
-  bool ended = false;  // and waits for its parent to collect it
-  std::string name;    // at most 15 bytes of its program's name
+  bool ended = false;  // a zombie, which waits for its parent to reap it
+  bool suspended = false;
+  std::string name;  // at most 15 bytes of its program's name
 };
 
 std::optional<ProcessEntry> find_process(int pid);
@@ -34,10 +36,10 @@ std::vector<ProcessEntry> list_processes();
 std::vector<ProcessEntry> process_trees(std::span<const ProcessEntry> table,
                                         const std::function<bool(const ProcessEntry&)>& is_root);
 
-// Whether it was started with a "NAME=value" that begins with `prefix`. False for other users' processes.
+// Whether the process was started with a "NAME=value" that begins with `prefix`. False for other users' processes.
 bool started_with_variable(int pid, std::string_view prefix);
 
-// Does nothing when that very process is gone.
+// Does nothing when that process is gone, even if its pid is in use again.
 void send_signal(ProcessId process, int signal);
 
 }  // namespace trimtab::os

@@ -97,7 +97,7 @@ std::optional<File> try_connect(const std::string& path) {
   const sockaddr_un address = address_of(path);
   File socket = new_socket(path);
   if (TEMP_FAILURE_RETRY(connect(socket.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address)) == 0) {
-    // What is sent holds the environment.
+    // The listener's user is checked, because what is sent includes the environment.
     ucred listener{};
     socklen_t size = sizeof listener;
     if (getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &listener, &size) != 0) fail("examine", path);

@@ -15,7 +15,8 @@
 namespace trimtab::os {
 namespace {
 
-// In network byte order. An IPv4 address is in its mapped form, so that it compares equal whichever socket has it.
+// One end of a connection, in network byte order. An IPv4 address is in its IPv6-mapped form, so that it compares equal
+// whichever socket has it.
 struct TcpEnd {
   std::array<std::uint32_t, 4> address{};
   in_port_t port = 0;
@@ -37,7 +38,7 @@ std::optional<TcpEnd> end_of(const File& connection, decltype(getsockname) ask) 
   return end;
 }
 
-// Both ways of asking pass over a socket without an inode: it has been closed, and is then shown as root's.
+// This and owner_by_table ignore a socket without an inode: it has been closed, and is then shown as root's.
 
 std::optional<uid_t> owner_by_netlink(const TcpEnd& local, const TcpEnd& remote) {
   const File kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
@@ -63,12 +64,12 @@ std::optional<uid_t> owner_by_netlink(const TcpEnd& local, const TcpEnd& remote)
       recv(kernel.fd(), &answer, sizeof answer, MSG_DONTWAIT) != sizeof answer) {
     return std::nullopt;
   }
-  // For want of such a connection it names a listener on the same port, which has no remote port.
+  // Without such a connection the kernel names a listener on the same port, which has no remote port.
   const bool is_found = answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && answer.body.id.idiag_dport == remote.port;
   return is_found && answer.body.idiag_inode != 0 ? std::optional(answer.body.idiag_uid) : std::nullopt;
 }
 
-// As /proc/net/tcp6 has it, or from the last word on, /proc/net/tcp.
+// An end as /proc/net/tcp6 prints it, or with `first_word` 3 as /proc/net/tcp does.
 std::string table_text(const TcpEnd& end, std::size_t first_word) {
   std::string text;
   std::array<char, 16> digits{};

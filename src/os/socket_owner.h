@@ -6,6 +6,7 @@
 
 namespace trimtab::os {
 
+// The user behind a connection, relative to this process's user.
 enum class Caller : std::uint8_t {
   kStranger,  // another user, another machine, or someone who has already closed the socket
   kSameUser,

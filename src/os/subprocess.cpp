@@ -23,13 +23,13 @@ File file_holding(std::string_view text) {
 }  // namespace
 
 Subprocess::Subprocess(EventLoop& loop, Task task)
-    : loop_(&loop), task_(std::move(task)), deadline_(loop), next_look_(loop) {
+    : loop_(&loop), task_(std::move(task)), deadline_(loop), poll_timer_(loop) {
   try {
     start();
   } catch (const Error& error) {
     kill();
     captured_ = {.status = {.code = kCannotStart}, .errors = error.what()};
-    next_look_.start(0, [this] { finish(); });
+    poll_timer_.start(0, [this] { finish(); });
   }
 }
 
@@ -79,7 +79,7 @@ void Subprocess::close(File& pipe) {
 void Subprocess::await_exit(Millis pause) {
   const std::optional<ExitStatus> status = wait_for(pid_, 0);
   if (!status) {
-    next_look_.start(pause, [this, pause] { await_exit(std::min<Millis>(2 * pause, 200)); });
+    poll_timer_.start(pause, [this, pause] { await_exit(std::min<Millis>(2 * pause, 200)); });
     return;
   }
   pid_ = 0;
@@ -97,7 +97,7 @@ void Subprocess::kill() {
 
 void Subprocess::finish() {
   deadline_.cancel();
-  next_look_.cancel();
+  poll_timer_.cancel();
   const Captured captured = std::move(captured_);
   std::exchange(task_.on_end, nullptr)(captured);
 }

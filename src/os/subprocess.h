@@ -9,15 +9,17 @@
 
 namespace trimtab::os {
 
-// A program that runs beside an event loop. Destroying this kills it, with its process group.
+// A program that runs beside an event loop. Destroying the Subprocess kills the program, with its process group.
 class Subprocess {
  public:
+  // What to run, and whom to tell of its output and its end.
   struct Task {
     Program program;  // its three descriptors are ignored
     std::string input;
-    Millis timeout = 0;                               // 0: none
-    std::function<void(std::string_view)> on_output;  // if set, takes stdout as it comes; must not destroy this
-    // Called once, from the loop, and may destroy this. A program that cannot be started ends with the code 127.
+    Millis timeout = 0;  // 0: none
+    // If set, gets stdout as it comes; must not destroy the Subprocess.
+    std::function<void(std::string_view)> on_output;
+    // Called once, from the loop, and may destroy the Subprocess. A program that cannot start ends with kCannotStart.
     std::function<void(const Captured&)> on_end;
   };
 
@@ -43,10 +45,10 @@ class Subprocess {
   File errors_;
   Captured captured_;
   Timer deadline_;
-  Timer next_look_;
+  Timer poll_timer_;
 };
 
-// Runs it to its end on a loop of its own, for callers that may block.
+// Runs a task to its end on a loop of its own, for callers that may block.
 Captured run_task(Subprocess::Task task);
 
 }  // namespace trimtab::os

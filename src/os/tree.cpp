@@ -29,7 +29,7 @@ void copy_file(const std::string& from, const std::string& to) {
   if (ioctl(target.fd(), FICLONE, source.fd()) == 0) return;
   while (copy_file_range(source.fd(), nullptr, target.fd(), nullptr, std::size_t{1} << 30, 0) > 0) {
   }
-  // Takes over wherever the kernel's copy stopped, and meets its error again if that was a real one.
+  // Continues wherever the kernel's copy stopped. If that was for a real error, this loop meets it again and throws.
   std::array<char, 65536> buffer;
   while (const std::size_t count = source.read(buffer)) target.write({buffer.data(), count});
 }

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "os/file.h"
 #include "os/process.h"
+#include "os/process_table.h"
 
 namespace trimtab::os {
 namespace {
@@ -14,11 +14,9 @@ thread_local std::function<void(const std::string&)> notice_display;
 }  // namespace
 
 bool is_suspended(const std::string& host, std::int64_t pid) {
-  if (host != host_name()) return false;
-  // "PID (NAME) STATE ...", where the name may hold anything.
-  const std::string stat = try_read_file("/proc/" + std::to_string(pid) + "/stat").value_or("");
-  const std::size_t name_end = stat.rfind(')');
-  return name_end != std::string::npos && std::string_view(stat).substr(name_end).starts_with(") T");
+  const auto process =
+      host == host_name() && std::in_range<int>(pid) ? find_process(static_cast<int>(pid)) : std::nullopt;
+  return process && process->suspended;
 }
 
 std::string describe_suspension(const std::string& who, std::int64_t pid) {

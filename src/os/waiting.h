@@ -1,5 +1,5 @@
 #pragma once
-// No command waits in silence: one that depends on another process says so, and whether that process is suspended.
+// Notices for long waits. A command that waits for another process says so, and whether that process is suspended.
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -8,18 +8,18 @@
 
 namespace trimtab::os {
 
-// A wait that is shorter than this needs no words.
+// A shorter wait than this gets no notice.
 inline constexpr Millis kSilentWait = 5000;
 
-// Whether the process is stopped, as by Ctrl-Z. False for one on another host, which cannot be seen from here.
+// Whether a process is stopped, as by Ctrl-Z. False for one on another host, which cannot be seen from here.
 bool is_suspended(const std::string& host, std::int64_t pid);
 // "its agent (process 42) is suspended; `kill -CONT 42` lets it go on"
 std::string describe_suspension(const std::string& who, std::int64_t pid);
 
-// Says why this thread waits, on standard error, and each reason only once in a row.
+// Prints why this thread waits, on standard error, without repeating the same reason.
 class WaitNotice {
  public:
-  // Takes the notices of its thread for as long as it lives, for a display that redraws the terminal.
+  // While it lives, this thread's notices go to a function instead, for a display that redraws the terminal.
   class Redirection {
    public:
     explicit Redirection(std::function<void(const std::string&)> say);
@@ -32,7 +32,7 @@ class WaitNotice {
   };
 
   [[nodiscard]] Millis waited() const { return monotonic_ms() - began_; }
-  // An empty reason says nothing, and lets the last one be said again.
+  // An empty reason prints nothing, and lets the last reason be printed again.
   void say(const std::string& reason);
 
  private:

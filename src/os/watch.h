@@ -7,8 +7,8 @@
 
 namespace trimtab::os {
 
-// Tells when files change. It cannot see what other hosts write, and the system limits how many watches there are,
-// so callers also look for themselves after a while.
+// Reports changes to files, through inotify. It cannot see what other hosts write, and the system limits the number of
+// watches, so callers must also poll now and then.
 class FileWatch {
  public:
   FileWatch();

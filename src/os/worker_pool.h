@@ -17,7 +17,7 @@ class WorkerPool {
   WorkerPool(EventLoop& loop, std::size_t max_threads);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
-  // Finishes all the work.
+  // Waits for all queued work to finish.
   ~WorkerPool();
 
   // `work` may throw os::Error. `done` is called from the loop afterwards.

@@ -11,7 +11,7 @@
 namespace trimtab::checkpoint_rows {
 namespace {
 
-// A row keeps its rowid, which gives the order.
+// An updated row keeps its rowid, which gives the checkpoints' order.
 void put(Database& database, TrialId trial, const Checkpoint& checkpoint) {
   const std::string body = to_json(stored_form(checkpoint));
   database.query("INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body")
@@ -21,8 +21,9 @@ void put(Database& database, TrialId trial, const Checkpoint& checkpoint) {
       .step();
 }
 
-struct Changes {
-  std::size_t latest = 0;  // so many at the end of the trial's list
+// Which of one trial's checkpoints must be written again.
+struct ChangedCheckpoints {
+  std::size_t latest = 0;  // this many at the end of the trial's list
   std::set<CheckpointId> copied;
 };
 
@@ -39,7 +40,7 @@ void put_all(Database& database, const Trial& trial) {
 }
 
 void update(Database& database, std::span<const Event> events, const Experiment& after) {
-  std::map<TrialId, Changes> changes;
+  std::map<TrialId, ChangedCheckpoints> changes;
   for (const Event& event : events) {
     if (const auto* released = std::get_if<CheckpointReleased>(&event.body))
       database.query("DELETE FROM checkpoints WHERE trial = ? AND id = ?")
@@ -47,7 +48,7 @@ void update(Database& database, std::span<const Event> events, const Experiment&
           .bind(released->checkpoint)
           .step();
     if (event.trial == kNoTrial || after.trial(event.trial).checkpoints.empty()) continue;
-    Changes& changed = changes[event.trial];
+    ChangedCheckpoints& changed = changes[event.trial];
     if (const auto* report = std::get_if<Reported>(&event.body)) {
       // A report may add to the result of the checkpoint before it.
       changed.latest = std::max<std::size_t>(changed.latest, 1) + (report->checkpoint.empty() ? 0 : 1);

@@ -11,7 +11,7 @@ namespace trimtab::checkpoint_rows {
 
 void create_table(Database& database);
 void put_all(Database& database, const Trial& trial);
-// Writes those that the events have changed. `after` has them applied.
+// Writes the checkpoints that the events have changed. `after` is the experiment with the events applied.
 void update(Database& database, std::span<const Event> events, const Experiment& after);
 
 // Both throw FormatError.

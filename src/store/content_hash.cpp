@@ -146,7 +146,7 @@ void HashCache::hash(std::span<const HashJob> jobs) {
 }
 
 std::string HashCache::read_and_remember(const HashJob& job) {
-  // To read a file of this size a second time would take longer than to let its stamp settle.
+  // Reading a file of this size a second time would take longer than waiting for its stamp to settle.
   constexpr std::int64_t kWorthWaitingFor = std::int64_t{32} << 20;
   if (const auto wait = job.stamp.unsettled_ms(os::now_ms());
       wait <= kFineTickMs && job.stamp.bytes > kWorthWaitingFor) {
@@ -162,7 +162,7 @@ std::string HashCache::read_and_remember(const HashJob& job) {
     is_used_.push_back(true);
     slot = static_cast<std::uint32_t>(records_.size());
     if (2 * records_.size() > slots_.size()) rebuild_slots();
-    has_news_ = true;
+    has_new_records_ = true;
   }
   return result;
 }
@@ -170,7 +170,7 @@ std::string HashCache::read_and_remember(const HashJob& job) {
 void HashCache::save() {
   constexpr std::size_t kLeastKeptUnused = 20'000;
   const std::scoped_lock lock(mutex_);
-  if (cache_file_.empty() || !has_news_) return;
+  if (cache_file_.empty() || !has_new_records_) return;
   const auto used = static_cast<std::size_t>(std::ranges::count(is_used_, true));
   const std::size_t most_bytes = (used + std::max(used, kLeastKeptUnused)) * sizeof(Record);
   std::string text;
@@ -181,7 +181,7 @@ void HashCache::save() {
   }
   os::make_directories(os::parent_path(cache_file_));
   os::write_file_atomically(cache_file_, text);
-  has_news_ = false;
+  has_new_records_ = false;
 }
 
 }  // namespace trimtab

@@ -30,41 +30,42 @@ std::string frozen_uri(const std::string& path) {
   return uri + "?immutable=1";
 }
 
-// Closing a descriptor would end the process's locks on its file, so each stand-in stays open.
-int stand_in_for(int fd) try {
+// Closing a descriptor would end the process's locks on its file, so each substitute lock file stays open.
+int substitute_lock_fd(int fd) try {
   static std::mutex mutex;
-  static std::map<std::string, os::File> stand_ins;
+  static std::map<std::string, os::File> substitutes;
   const std::scoped_lock guard(mutex);
-  os::File& kept = stand_ins[identity_of(fmt::format("/proc/self/fd/{}", fd))];
+  os::File& kept = substitutes[identity_of(fmt::format("/proc/self/fd/{}", fd))];
   if (!kept) kept = os::open_lock_stand_in(fd);
   return kept.fd();
 } catch (const std::exception&) {
   return fd;
 }
 
-int fcntl_with_stand_in(int fd, int command, ...) {  // NOLINT(*-variadic-functions,cert-dcl50-cpp): as fcntl
+int fcntl_with_substitute(int fd, int command, ...) {  // NOLINT(*-variadic-functions,cert-dcl50-cpp): as fcntl
   va_list rest;
   va_start(rest, command);
   void* const argument = va_arg(rest, void*);
   va_end(rest);
   const int result = fcntl(fd, command, argument);
   const bool is_lock = command == F_SETLK || command == F_SETLKW || command == F_GETLK;
-  return result != 0 && is_lock && os::means_no_locks(errno) ? fcntl(stand_in_for(fd), command, argument) : result;
+  return result != 0 && is_lock && os::means_no_locks(errno) ? fcntl(substitute_lock_fd(fd), command, argument)
+                                                             : result;
 }
 
-// `patience` is a number of milliseconds.
-int wait_for_other_program(void* patience, int tries) {
+// SQLite's busy handler. `timeout_ms` is a number, passed as a pointer.
+int wait_for_other_program(void* timeout_ms, int tries) {
   constexpr int kLongestPauseMs = 50;
   thread_local os::WaitNotice notice;
   if (tries == 0) notice = {};
-  if (notice.waited() >= reinterpret_cast<std::intptr_t>(patience)) return 0;
+  if (notice.waited() >= reinterpret_cast<std::intptr_t>(timeout_ms)) return 0;
   if (notice.waited() >= os::kSilentWait) notice.say("waiting for another program, which keeps the journal locked");
   sqlite3_sleep(std::min(tries + 1, kLongestPauseMs));
   return 1;
 }
 
-// SQLite's own file system, except that it takes paths as they are given and so leaves a short name short, and that it
-// works where there are no locks.
+// Registers a VFS and returns its name. It is SQLite's default, except that it takes paths as they are given, which
+// keeps a short name short, and that it works on file systems without locks.
 const char* literal_paths() {
   static sqlite3_vfs vfs = [] {
     sqlite3_vfs copy = *sqlite3_vfs_find(nullptr);
@@ -73,15 +74,15 @@ const char* literal_paths() {
       sqlite3_snprintf(room, full, "%s", path);
       return SQLITE_OK;
     };
-    copy.xSetSystemCall(&copy, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(fcntl_with_stand_in));
+    copy.xSetSystemCall(&copy, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(fcntl_with_substitute));
     return copy;
   }();
   [[maybe_unused]] static const int registered = sqlite3_vfs_register(&vfs, 0);
   return vfs.zName;
 }
 
-// SQLite takes paths of 512 bytes at most, so a longer one leads through a descriptor of its folder. That stays open,
-// since SQLite shares the name among a process's connections.
+// SQLite takes paths of at most 512 bytes, so a longer one is replaced by a path through a descriptor of its folder.
+// The descriptor stays open, since SQLite shares the name among a process's connections.
 std::string short_name(const std::string& path) {
   constexpr std::size_t kLongest = 480;
   if (path == ":memory:" || !os::is_directory(os::parent_path(path))) return path;
@@ -152,7 +153,7 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   const int result = sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, literal_paths());
   connection_.reset(connection);
   check(result);
-  set_patience(kBusyTimeoutMs);
+  set_busy_timeout(kBusyTimeoutMs);
 }
 
 Query Database::query(const char* sql) {
@@ -180,7 +181,7 @@ void Database::copy_to(const std::string& path) {
   query("VACUUM INTO ?").bind(name).step();
 }
 
-void Database::set_patience(int milliseconds) {
+void Database::set_busy_timeout(int milliseconds) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only passed on
   sqlite3_busy_handler(connection_.get(), wait_for_other_program, reinterpret_cast<void*>(std::intptr_t{milliseconds}));
 }

@@ -12,6 +12,7 @@ struct sqlite3_stmt;
 
 namespace trimtab {
 
+// A database cannot be read or written. The message is meant for the user.
 class StorageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -19,6 +20,7 @@ class StorageError : public std::runtime_error {
 
 inline constexpr const char* kRepairAdvice = "\n`trimtab repair` rescues what it still holds, and keeps the original.";
 
+// A database's content is corrupt.
 class DamageError : public StorageError {
  public:
   using StorageError::StorageError;
@@ -30,7 +32,7 @@ class BusyError : public StorageError {
   using StorageError::StorageError;
 };
 
-// Differs between any two files that exist at once. Empty if there is none at the path.
+// A text that differs between any two files that exist at the same time. Empty if there is no file at the path.
 std::string identity_of(const std::string& path);
 
 class Database;
@@ -61,14 +63,15 @@ class Query {
   int bound_ = 0;
 };
 
-// All failures throw StorageError.
+// One connection to an SQLite file, for one thread at a time. All failures throw StorageError.
 class Database {
  public:
+  // How to open the file.
   enum class Access : std::uint8_t {
     kCreate,
     kExisting,
-    kReadOnly,  // waits while a write is under way that it cannot see the lock of, and never rolls one back
-    kFrozen,    // reads without writing a byte anywhere; right only while nothing else has the file open
+    kReadOnly,  // never rolls back another's write, and waits for one whose lock it cannot see
+    kFrozen,    // writes no byte anywhere; correct only while nothing else has the file open
   };
 
   Database(std::string path, Access access);
@@ -78,19 +81,20 @@ class Database {
   void execute(const char* sql);
   // Writes a compact copy to a path that does not exist.
   void copy_to(const std::string& path);
-  void set_patience(int milliseconds);
+  void set_busy_timeout(int milliseconds);
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   friend class Query;
   friend class Transaction;
+  // The deleter for SQLite's handles.
   struct Close {
     void operator()(sqlite3* connection) const;
     void operator()(sqlite3_stmt* statement) const;
   };
 
   void check(int result) const;
-  // Pauses and returns true if a kReadOnly connection has met a write, and has not yet waited for long.
+  // Pauses and returns true if a kReadOnly connection has met a write in progress, and has not yet waited for long.
   bool awaits_writer(int result, int tries) const;
 
   std::string path_;
@@ -98,9 +102,10 @@ class Database {
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };
 
-// Rolls back unless committed.
+// A transaction that rolls back unless it is committed.
 class Transaction {
  public:
+  // kWrite takes the write lock at once.
   enum class Purpose : std::uint8_t { kRead, kWrite };
 
   explicit Transaction(Database& database, Purpose purpose = Purpose::kRead);

@@ -37,25 +37,25 @@ void Digester::note_change(const Trial& trial, const Experiment& experiment) {
 
 void Digester::tally(const Trial& trial, const Experiment& experiment) {
   const Spec& spec = experiment.spec();
-  const auto file = [&trial](std::set<TrialId>& trials, bool belongs) {
+  const auto set_member = [&trial](std::set<TrialId>& trials, bool belongs) {
     belongs ? void(trials.insert(trial.id)) : void(trials.erase(trial.id));
   };
-  file(running_, trial.state == TrialState::kRunning);
-  file(queued_, trial.state == TrialState::kQueued);
-  file(with_remarks_, !trial.remarks.empty());
-  file(without_objective_, ended_without_objective(trial, spec));
-  file(ambiguous_, ambiguous_objective(trial, spec) != nullptr);
-  file(with_nan_, has_result(trial, spec) && std::isnan(trial.result.value(spec.objectives.front()).value_or(0)));
-  if (best_ == trial.id) {  // it may be running again, which is rare
+  set_member(running_, trial.state == TrialState::kRunning);
+  set_member(queued_, trial.state == TrialState::kQueued);
+  set_member(with_remarks_, !trial.remarks.empty());
+  set_member(without_objective_, ended_without_objective(trial, spec));
+  set_member(ambiguous_, ambiguous_objective(trial, spec) != nullptr);
+  set_member(with_nan_, has_result(trial, spec) && std::isnan(trial.result.value(spec.objectives.front()).value_or(0)));
+  if (best_ == trial.id) {  // the best trial may be running again, so look for the best anew
     for (const Trial& other : experiment.trials()) {
       if (ranks_before(other, experiment.trial(*best_), spec)) best_ = other.id;
     }
   }
-  const bool stands = has_result(trial, spec);
-  Seen& seen = is_guide(trial) ? guides_ : competitors_;
-  seen.result.set(trial.id, stands);
-  seen.feasible.set(trial.id, stands && broken_constraint(trial.result, spec) == nullptr);
-  if (stands && (!best_ || ranks_before(trial, experiment.trial(*best_), spec))) best_ = trial.id;
+  const bool is_ranked = has_result(trial, spec);
+  ResultCounts& counts = is_guide(trial) ? guides_ : competitors_;
+  counts.result.set(trial.id, is_ranked);
+  counts.feasible.set(trial.id, is_ranked && broken_constraint(trial.result, spec) == nullptr);
+  if (is_ranked && (!best_ || ranks_before(trial, experiment.trial(*best_), spec))) best_ = trial.id;
 }
 
 Digest Digester::digest(const Experiment& experiment) const {

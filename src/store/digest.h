@@ -9,19 +9,20 @@
 
 namespace trimtab {
 
-// What an experiment's trials come to. It is stored, so that `status` and `best` need not read them all.
+// A summary of an experiment's trials. It is stored, so that `status` and `best` need not read every trial.
 struct Digest {
+  // How many trials have some problem, and the first of them.
   struct Tally {
     std::int64_t count = 0;
     TrialId first = 0;
   };
   static constexpr std::size_t kMostLive = 20;
 
-  std::vector<std::int64_t> by_state;  // in the order of TrialState
+  std::vector<std::int64_t> by_state;  // the number of trials in each TrialState
   std::optional<TrialId> best;
-  std::vector<TrialId> live;  // the first of those that run, and then of those that are queued
-  bool any_result = false;    // of the trials that may win
-  bool any_feasible = false;  // one of those is within the constraints
+  std::vector<TrialId> live;  // the first running trials, and then the first queued ones
+  bool any_result = false;    // whether any trial that may win has a result
+  bool any_feasible = false;  // whether any of those is within the constraints
   Tally ambiguous;
   Tally without_objective;
   Tally with_nan;
@@ -31,7 +32,7 @@ struct Digest {
   [[nodiscard]] std::int64_t count(TrialState state) const { return by_state.at(static_cast<std::size_t>(state)); }
 };
 
-// Keeps a digest up to date, at a cost that depends on the changes alone. A new spec needs a new one.
+// Keeps a Digest up to date, at a cost that depends on the changes alone. A new spec needs a new Digester.
 class Digester {
  public:
   explicit Digester(const Experiment& experiment);
@@ -40,7 +41,7 @@ class Digester {
   [[nodiscard]] Digest digest(const Experiment& experiment) const;
 
  private:
-  // How many trials have a property, which one that is retried may lose.
+  // Counts the trials that have a property. A trial may lose the property again when it is retried.
   class Count {
    public:
     void set(TrialId id, bool has_it);
@@ -51,16 +52,17 @@ class Digester {
     std::int64_t count_ = 0;
   };
 
-  struct Seen {
+  // How many trials of one group have a result, and how many a feasible one.
+  struct ResultCounts {
     Count result;
     Count feasible;
   };
 
   void tally(const Trial& trial, const Experiment& experiment);
 
-  std::optional<TrialId> best_;  // it ranks first, but need not be able to win
-  Seen competitors_;
-  Seen guides_;
+  std::optional<TrialId> best_;  // the trial that ranks first, even if it may not win
+  ResultCounts competitors_;
+  ResultCounts guides_;
   std::set<TrialId> ambiguous_;
   std::set<TrialId> running_;
   std::set<TrialId> queued_;

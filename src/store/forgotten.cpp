@@ -32,10 +32,10 @@ std::string move_unknown_entries(const std::string& home, const KnownAttempts& k
 
 }  // namespace
 
-// An attempt is stored before it starts, so none is unknown by a crash.
+// An attempt is stored before it starts, so a crash alone leaves no unknown attempt.
 std::string set_forgotten_work_aside(const std::string& state_dir, const Experiment& experiment) {
   KnownAttempts known = KnownAttempts::of(experiment);
-  // These may have been retried.
+  // These trials may have been retried in the part of the journal that is lost.
   for (const Trial& trial : experiment.trials()) {
     if (!trial.is_concluded() && !trial.attempts.empty()) known.live[trial.id].attempts = std::ssize(trial.attempts);
   }

@@ -7,7 +7,7 @@
 namespace trimtab::format_1 {
 namespace {
 
-// It had no step for each metric, and `ranges` for those with several values, where a zero was left out.
+// Format 1 had no step for each metric. It had `ranges` for the metrics with several values, with zeros left out.
 void add_series(Result& result, const Value& stored) {
   std::map<std::string_view, const Value*> ranges;
   for (const Value& range : stored["ranges"].items()) ranges[range.at("metric").as_string()] = &range;
@@ -43,7 +43,7 @@ Trial trial_from(const Value& stored) {
   add_series(trial.result, stored["result"]);
   for (std::size_t index = 0; Checkpoint& checkpoint : trial.checkpoints)
     add_series(checkpoint.result, stored["checkpoints"].items().at(index++)["result"]);
-  // Only Study.add left no word of where a trial came from.
+  // Format 1 did not store `comparable`. Only trials from Study.add had no source in their reason.
   trial.comparable = trial.source == TrialSource::kImported && !trial.reason.starts_with(kImportedFrom);
   return trial;
 }

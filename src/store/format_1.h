@@ -1,20 +1,19 @@
 #pragma once
-// Reads the derived tables of a journal of format 1. Its events need nothing: they are those of today, with less in
-// them.
+// Reads the derived tables of a journal of format 1. Its events need no conversion, since format 2 only adds fields.
 #include <memory>
 
 #include "core/experiment.h"
 
 namespace trimtab::format_1 {
 
-// With the values that it had. The sums behind `take: mean` and `passes: mean` are missing until `complete`.
+// Reads a trial's row. The sums behind `take: mean` and `passes: mean` are missing until `complete` adds them.
 Trial trial_from(const Value& stored);
 
-// Takes those sums from the same trial as its events leave it. Where its steps started over, its best value becomes
-// that of its last pass, as for the trials that follow it.
+// Takes those sums from the same trial as replayed from its events. If the trial's steps started over, its best value
+// becomes that of its last pass, as for later trials.
 void complete(Trial& trial, const Trial& replayed);
 
-// Steps that started over gave the last pass's value.
+// Sets `passes: last`, which is how format 1 treated steps that started over.
 std::shared_ptr<const Configuration> upgraded(const Configuration& configuration);
 
 }  // namespace trimtab::format_1

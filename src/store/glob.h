@@ -12,11 +12,13 @@ class Glob {
  public:
   explicit Glob(std::string_view pattern);
 
-  // All of the path.
+  // Whether the pattern matches the whole path.
   [[nodiscard]] bool matches(std::string_view path) const;
 
  private:
+  // One element of the pattern.
   struct Token {
+    // What a token matches.
     enum class Kind : std::uint8_t {
       kOne,      // one of `bytes`
       kMany,     // any number of them

@@ -19,7 +19,7 @@ bool any_glob_matches(const std::vector<Glob>& globs, std::string_view name) {
   return std::ranges::any_of(globs, [name](const Glob& glob) { return glob.matches(name); });
 }
 
-// All but one that a backslash protects.
+// Keeps a trailing space that a backslash protects.
 void drop_trailing_spaces(std::string& line) {
   std::size_t end = 0;
   for (std::size_t index = 0; index < line.size(); ++index) {

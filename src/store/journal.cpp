@@ -12,7 +12,6 @@
 #include "os/file.h"
 #include "store/checkpoint_rows.h"
 #include "store/format_1.h"
-#include "store/state_folder.h"
 #include "store/stored_form.h"
 
 namespace trimtab {
@@ -165,11 +164,11 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
       return false;  // with the write lock taken, only a reader is in the way
     }
   };
-  while (!try_to_commit()) leave_readers_behind();
+  while (!try_to_commit()) switch_to_copy();
   note_own_write();
 }
 
-// What `repair_journal` needs: the events that can still be read, and each trial as it stands.
+// Saves what `repair_journal` needs: the events that can still be read, and each trial's present state.
 void Journal::save_from_memory(const Experiment& experiment, const std::string& path) {
   Journal saved(Database(path, Database::Access::kCreate));
   saved.create_tables();
@@ -192,7 +191,7 @@ void Journal::save_from_memory(const Experiment& experiment, const std::string& 
 }
 
 void Journal::commit(std::span<const Event> events, const Experiment& after, Transaction& transaction) {
-  // Both are taken back only after the commit, so that one which fails leaves nothing of itself here.
+  // Both members are put back only after the commit, so that a failed commit leaves no stale state in them.
   std::optional<Digester> digester = std::exchange(digester_, std::nullopt);
   const std::string former_digest = std::exchange(stored_digest_, {});
   std::set<TrialId> changed;
@@ -254,7 +253,7 @@ Journal::Outline Journal::load_outline() try {
   const Value summary = load_summary();
   if (summary.is_null()) return {};
   Outline outline{experiment_from(summary, format_, {}), revision(), digest_from(summary.at("digest"))};
-  // Its digest was made under other rules for who may win.
+  // Format 1 made its digest under other rules for which trials may win.
   if (format_ == 1) {
     const Experiment whole = experiment_from(summary, format_, load_trials(database_, format_));
     outline.digest = Digester(whole).digest(whole);
@@ -308,29 +307,30 @@ void Journal::for_each_event_of(TrialId trial, const Visitor& visit) {
   for_each_event_of(trial, {0, INT64_MAX}, visit);
 }
 
-void Journal::for_each_event(Stretch stretch, const Visitor& visit) {
+void Journal::for_each_event(RevisionRange range, const Visitor& visit) {
   Query rows = database_.query("SELECT time, kind, trial, body FROM events WHERE seq > ? AND seq <= ? ORDER BY seq");
-  visit_rows(rows.bind(stretch.after).bind(stretch.up_to), visit);
+  visit_rows(rows.bind(range.after).bind(range.up_to), visit);
 }
 
-void Journal::for_each_event_of(TrialId trial, Stretch stretch, const Visitor& visit) {
+void Journal::for_each_event_of(TrialId trial, RevisionRange range, const Visitor& visit) {
   Query rows = database_.query(
       "SELECT time, kind, trial, body FROM events WHERE trial IS ? AND seq > ? AND seq <= ? ORDER BY seq");
-  visit_rows((trial == kNoTrial ? rows.bind_null() : rows.bind(trial)).bind(stretch.after).bind(stretch.up_to), visit);
+  visit_rows((trial == kNoTrial ? rows.bind_null() : rows.bind(trial)).bind(range.after).bind(range.up_to), visit);
 }
 
-void Journal::for_each_configuration(Stretch stretch, const std::function<void(const Event&, std::int64_t)>& visit) {
+void Journal::for_each_configuration(RevisionRange range,
+                                     const std::function<void(const Event&, std::int64_t)>& visit) {
   Query rows = database_.query(
       "SELECT time, kind, trial, body, seq FROM events WHERE kind = 'configured' AND seq > ? AND seq <= ? ORDER BY "
       "seq");
-  visit_rows(rows.bind(stretch.after).bind(stretch.up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
+  visit_rows(rows.bind(range.after).bind(range.up_to), [&](const Event& event) { visit(event, rows.integer(4)); });
 }
 
-std::vector<TrialId> Journal::trials_changed(Stretch stretch, std::size_t most) {
+std::vector<TrialId> Journal::trials_changed(RevisionRange range, std::size_t most) {
   // The plus keeps SQLite from walking the whole index of trials.
   Query rows =
       database_.query("SELECT DISTINCT +trial FROM events WHERE seq > ? AND seq <= ? AND +trial NOT NULL LIMIT ?");
-  rows.bind(stretch.after).bind(stretch.up_to).bind(static_cast<std::int64_t>(most));
+  rows.bind(range.after).bind(range.up_to).bind(static_cast<std::int64_t>(most));
   std::vector<TrialId> ids;
   while (rows.step()) ids.push_back(rows.integer(0));
   return ids;

@@ -11,7 +11,7 @@ namespace trimtab {
 namespace {
 
 // A reader that blocks a commit for this long has left a cursor open.
-constexpr int kPatienceWithReadersMs = 5000;
+constexpr int kReaderTimeoutMs = 5000;
 
 [[noreturn]] void refuse_until_repaired(const std::string& state_dir) {
   throw DamageError(
@@ -20,7 +20,7 @@ constexpr int kPatienceWithReadersMs = 5000;
                   state_dir));
 }
 
-// SQLite would leave out the group's right to write, and gives its other files the mode of this one.
+// SQLite would create the file without the group's right to write, and gives its side files the mode of this one.
 void create_by_umask(const std::string& path) {
   if (!os::exists(path)) os::File::open(path, O_WRONLY | O_CREAT);
 }
@@ -52,7 +52,8 @@ bool is_intact(const std::string& path, Database::Access access) try {
   return false;
 }
 
-// The times only spare most openings the check, since a copied folder has them in any order.
+// Whether the write-ahead log belongs to another copy of the journal. The file times only let most calls skip the
+// integrity check, since a copied folder has them in any order.
 bool has_foreign_log(const std::string& state_dir) try {
   const std::string path = journal_path(state_dir);
   const auto log = os::file_info(path + "-wal");
@@ -96,7 +97,7 @@ void Journal::set_up_writing() {
   const bool is_on_network = os::is_network_filesystem(database_.path());
   database_.execute(is_on_network ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
   database_.execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256");
-  if (is_on_network) database_.set_patience(kPatienceWithReadersMs);
+  if (is_on_network) database_.set_busy_timeout(kReaderTimeoutMs);
 }
 
 Journal Journal::open_to_read(const std::string& state_dir) {
@@ -135,19 +136,19 @@ std::array<std::int64_t, 4> Journal::measure_files() const {
   return {file.bytes, file.modified_ns, log.bytes, log.modified_ns};
 }
 
-// A commit never shortens the journal. If it is shorter, it was written over meanwhile, which the next check is to see.
+// A commit never shortens the journal. A shorter one was overwritten meanwhile, which the next check must still see.
 void Journal::note_own_write() {
   if (identity_.empty()) return;
   if (const auto now = measure_files(); now.front() >= own_write_.front()) own_write_ = now;
 }
 
-// The files also change by `touch`, by a checkpoint of another program, and by a further writer. A connection of its
-// own tells those apart, since it has no pages in memory.
+// The files also change by `touch`, by another program's WAL checkpoint, and by a second writer. A fresh connection
+// tells those from damage, since it has no pages in memory.
 bool Journal::was_written_over() try {
   const auto now = measure_files();
   if (now == own_write_) return false;
   Database fresh(database_.path(), Database::Access::kReadOnly);
-  // On a network file system the times are too restless for a full check, and no log mixes new pages with old ones.
+  // On a network file system the times change too often for a full check, and no log mixes new pages with old ones.
   Query check =
       log_identity_.empty()
           ? fresh.query("SELECT coalesce(max(seq), 0) >= ? FROM events")
@@ -196,8 +197,9 @@ void Journal::guard_against_own_process() {
   guards_.push_back(with_read_lock(database_.path() + "-shm", kInUseByte, 1));
 }
 
-// Without a write-ahead log, a reader blocks every commit. It keeps the file that it has, and the writer takes a copy.
-void Journal::leave_readers_behind() {
+// Without a write-ahead log, a reader blocks every commit. So the writer replaces the journal with a copy, and the
+// reader keeps the old file.
+void Journal::switch_to_copy() {
   const std::string path = database_.path();
   write_durably(path, [this](const std::string& unfinished) { database_.copy_to(unfinished); });
   database_ = Database(path, Database::Access::kExisting);

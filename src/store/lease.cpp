@@ -44,7 +44,7 @@ std::shared_ptr<Lease> Lease::try_take(const std::string& path, const std::strin
     return nullptr;
   }
   const std::unique_ptr<const char, int (*)(const char*)> end_of_turn(turn.c_str(), rmdir);
-  // This host may remember that the file was missing, until it tries to make it.
+  // This host may have cached that the file is missing, until it tries to create the file.
   const os::File made(open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE), path);
   return is_free() ? std::make_shared<Lease>(path, holder_text) : nullptr;
 }
@@ -71,7 +71,7 @@ Lease::~Lease() {
 }
 
 std::optional<std::string> Lease::holder(const std::string& path) {
-  // Opening it makes NFS ask the server for its time of change.
+  // Opening the file first makes NFS ask the server for its modification time.
   auto text = os::try_read_file(path);
   const auto info = os::file_info(path);
   const bool is_fresh = info && age_of(*info) < kLength;

@@ -11,21 +11,22 @@
 
 namespace trimtab {
 
+// A claim on a file that other hosts can see, and that expires unless its holder keeps renewing it.
 class Lease {
  public:
-  // After its holder is killed, it runs out in this time. The hosts' clocks must agree to well within it.
+  // A killed holder's lease expires after this time. The hosts' clocks must agree to well within it.
   static constexpr Millis kLength = 30'000;
 
-  // Renews it from a thread of its own, and gives it up in the end.
+  // Writes the lease and renews it from a thread of its own. The destructor gives it up.
   Lease(std::string path, std::string holder_text);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // Takes it if `is_free` says so. Of hosts that try at the same moment, one asks at a time, and the others get null.
+  // Takes the lease if `is_free` says so. Of hosts that try at the same moment, only one asks; the others get null.
   static std::shared_ptr<Lease> try_take(const std::string& path, const std::string& holder_text,
                                          const std::function<bool()>& is_free);
-  // The holder's text, or nullopt if there is none or it has run out.
+  // The holder's text, or nullopt if nobody holds the lease or it has expired.
   static std::optional<std::string> holder(const std::string& path);
 
  private:

@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 #include "os/file.h"
-#include "store/ignore_rules.h"
+#include "store/glob.h"
 
 namespace trimtab {
 namespace {
@@ -60,7 +60,8 @@ std::vector<std::string> split_line(std::string_view line) {
   return words;
 }
 
-class Collector {
+// Goes through the words of shell commands, and collects those that may be paths to read.
+class PathCollector {
  public:
   void read(const std::vector<std::string>& words) {
     std::string program;
@@ -136,7 +137,7 @@ class Collector {
 }  // namespace
 
 std::vector<std::string> paths_named_by(const Spec& spec) {
-  Collector collector;
+  PathCollector collector;
   for (const std::string& line : spec.setup) collector.read(split_line(line));
   collector.read(spec.command.words.empty() ? split_line(spec.command.line) : spec.command.words);
   return collector.paths();

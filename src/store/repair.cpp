@@ -21,8 +21,8 @@ namespace {
 
 constexpr std::array kSideFiles = {"-wal", "-shm", "-journal"};
 
-// Visits the rows that can be read, by `sql`, which takes the lowest key and gives the key first. A damaged page ends a
-// scan, so the next begins at each further key in turn, and beyond a wide gap at ever wider ones.
+// Visits the rows that can still be read. `sql` takes the lowest key as its parameter, and has the key as its first
+// column. A damaged page ends a scan, so the next scan starts one key later, and in a wide gap ever further on.
 void scan(Database& database, const char* sql, const std::function<void(const Query&)>& visit) {
   constexpr std::int64_t kMissesForEachDoubling = 256;
   constexpr std::int64_t kMostMisses = 40 * kMissesForEachDoubling;
@@ -43,10 +43,11 @@ void scan(Database& database, const char* sql, const std::function<void(const Qu
   }
 }
 
-// Replays the events that are left. Where some are missing, the table of trials may still say how a trial ended.
-class Salvage {
+// Rebuilds an experiment from a damaged journal by replaying the events that are left. Where some are missing, the
+// table of trials may still say how a trial ended.
+class JournalRecovery {
  public:
-  explicit Salvage(const std::string& path) : database_(path, Database::Access::kExisting) {
+  explicit JournalRecovery(const std::string& path) : database_(path, Database::Access::kExisting) {
     // Without this SQLite reads nothing of a file that is shorter than its header says.
     database_.execute("PRAGMA writable_schema = ON");
     if (!database_.query("SELECT 1 FROM sqlite_schema WHERE name = 'events'").step()) throw FormatError("it is empty");
@@ -64,12 +65,12 @@ class Salvage {
          [&](const Query& row) {
            Event event{row.integer(1), row.is_null(3) ? kNoTrial : row.integer(3),
                        event_from(row.text(2), parse_json(row.text(4)))};
-           if (std::exchange(next, row.integer(0) + 1) != row.integer(0)) doubt_live_trials();
-           take(std::move(event));
+           if (std::exchange(next, row.integer(0) + 1) != row.integer(0)) mark_live_trials_suspect();
+           replay(std::move(event));
          });
     if (!experiment.is_configured()) configure_from_summary();
     if (!rows_.empty()) create_up_to(rows_.rbegin()->first + 1);
-    for (const Trial& trial : experiment.trials()) settle(trial);
+    for (const Trial& trial : experiment.trials()) reconcile(trial);
   }
 
   Experiment experiment;
@@ -91,9 +92,9 @@ class Salvage {
     add({now_, kNoTrial, event_from("configured", parse_json(row.text(0)))});
   }
 
-  void doubt_live_trials() {
+  void mark_live_trials_suspect() {
     for (const Trial& trial : experiment.trials()) {
-      if (trial.is_live()) doubted_.insert(trial.id);
+      if (trial.is_live()) suspect_.insert(trial.id);
     }
   }
 
@@ -104,22 +105,22 @@ class Salvage {
       const auto row = rows_.find(id);
       const Trial known = row != rows_.end() ? row->second : Trial{.params = Value::map()};
       add({now_, id, TrialCreated{known.source, known.params, known.origin, known.reason, known.comparable}});
-      doubted_.insert(id);
+      suspect_.insert(id);
     }
   }
 
-  void take(Event event) {
+  void replay(Event event) {
     if (!experiment.is_configured() && !std::holds_alternative<Configured>(event.body)) configure_from_summary();
     const TrialId id = event.trial;
     create_up_to(std::holds_alternative<TrialCreated>(event.body) ? id : id + 1);
     try {
       add(std::move(event));
-    } catch (const std::exception&) {  // it builds on an event that is lost
-      doubted_.insert(id);
+    } catch (const std::exception&) {  // the event depends on one that is lost
+      suspect_.insert(id);
     }
   }
 
-  [[nodiscard]] bool agree(const Trial& one, const Trial& other) const {
+  [[nodiscard]] bool have_same_result(const Trial& one, const Trial& other) const {
     const Spec& spec = experiment.spec();
     const auto same = [&](const auto&... what) {
       return Value(one.result.value(what...)) == Value(other.result.value(what...));
@@ -129,18 +130,19 @@ class Salvage {
                                [&](const Constraint& bound) { return same(bound, spec.objectives.front()); });
   }
 
-  // Its checkpoints and its result, without the curve that led there.
-  void report_again(const Trial& trial, Trial known) {
+  // Restores a trial's checkpoints and result from its row, without its learning curve.
+  void restore_from_row(const Trial& trial, Trial known) {
     try {
       if (!is_format_1_) checkpoint_rows::load(database_, known);
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): their folders are set aside
     }
     add({now_, trial.id, StateChanged{.state = TrialState::kQueued}});
-    // A further attempt starts from nothing, so the reports that are left do not mix with these.
+    // A new attempt starts from nothing, so the surviving reports do not mix with the restored ones.
     if (!known.attempts.empty() || !trial.result.metrics.is_null()) {
       add({now_, trial.id, AttemptStarted{}});
       add({now_, trial.id,
-           AttemptEnd{.outcome = std::string(name_of(known.state)), .reason = "`trimtab repair` restored its result"}});
+           AttemptEnd{.outcome = std::string(name_of(known.state)),
+                      .reason = "`trimtab repair` restored the trial's result"}});
     }
     const std::int64_t attempt = std::max<std::int64_t>(0, std::ssize(trial.attempts) - 1);
     const std::vector<Objective>& objectives = experiment.spec().objectives;
@@ -166,27 +168,31 @@ class Salvage {
     add({now_, trial.id, Reported{.attempt = attempt, .step = known.result.step, .metrics = metrics, .final = true}});
   }
 
-  void settle(const Trial& trial) {
+  void reconcile(const Trial& trial) {
     const auto row = rows_.find(trial.id);
     const Trial* known = row != rows_.end() && !row->second.is_live() ? &row->second : nullptr;
-    if (known == nullptr ? !doubted_.contains(trial.id) : known->state == trial.state && agree(*known, trial)) return;
+    if (known == nullptr ? !suspect_.contains(trial.id)
+                         : known->state == trial.state && have_same_result(*known, trial))
+      return;
     if (trial.open_attempt() != nullptr)
-      add({now_, trial.id, AttemptEnd{.outcome = "lost", .reason = "its end was lost with a part of the journal"}});
+      add({now_, trial.id,
+           AttemptEnd{.outcome = "lost", .reason = "the attempt's end was lost with a part of the journal"}});
     if (known == nullptr && row != rows_.end()) {
-      return add(
-          {now_, trial.id, StateChanged{TrialState::kQueued, "a part of the journal was lost while it was under way"}});
+      return add({now_, trial.id,
+                  StateChanged{TrialState::kQueued, "a part of the journal was lost while the trial was under way"}});
     }
-    if (known != nullptr) report_again(trial, *known);
-    if (known != nullptr && agree(*known, trial))
+    if (known != nullptr) restore_from_row(trial, *known);
+    if (known != nullptr && have_same_result(*known, trial))
       return add({now_, trial.id, StateChanged{known->state, known->reason}});
     incomplete.push_back(trial.id);
-    add({now_, trial.id, StateChanged{TrialState::kCanceled, "its reports were lost with a part of the journal"}});
+    add({now_, trial.id,
+         StateChanged{TrialState::kCanceled, "the trial's reports were lost with a part of the journal"}});
   }
 
   Database database_;
   bool is_format_1_ = false;
   std::map<TrialId, Trial> rows_;
-  std::set<TrialId> doubted_;  // some of their events may be missing
+  std::set<TrialId> suspect_;  // the trials that may have lost events
   Millis now_ = 0;
 };
 
@@ -223,11 +229,11 @@ Repair repair_journal(const std::string& state_dir) {
   Repair repair;
   try {
     copy_with_side_files(is_rescued ? rescued : journal, scratch + "/copy");
-    Salvage salvage(scratch + "/copy");
-    salvage.run();
-    Journal::open_to_write(scratch).append(salvage.events, salvage.experiment);
-    repair = {unused_folder_in(state_dir + "/damaged"), salvage.experiment.next_id(), salvage.incomplete};
-    set_unlisted_checkpoints_aside(state_dir, salvage.experiment, repair.originals);
+    JournalRecovery recovery(scratch + "/copy");
+    recovery.run();
+    Journal::open_to_write(scratch).append(recovery.events, recovery.experiment);
+    repair = {unused_folder_in(state_dir + "/damaged"), recovery.experiment.next_id(), recovery.incomplete};
+    set_unlisted_checkpoints_aside(state_dir, recovery.experiment, repair.originals);
   } catch (const std::runtime_error& error) {
     os::remove_tree(scratch);
     if (dynamic_cast<const DamageError*>(&error) == nullptr && dynamic_cast<const FormatError*>(&error) == nullptr)

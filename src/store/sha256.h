@@ -7,7 +7,7 @@ struct SHA256state_st;
 
 namespace trimtab {
 
-// For content that comes in pieces.
+// An incremental SHA-256, for content that comes in pieces.
 class Sha256 {
  public:
   Sha256();
@@ -16,7 +16,7 @@ class Sha256 {
   ~Sha256();
 
   void add(std::string_view bytes);
-  // 64 hexadecimal digits.
+  // Returns the hash as 64 hexadecimal digits.
   std::string finish();
 
  private:

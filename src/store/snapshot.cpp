@@ -36,19 +36,19 @@ std::string joined(const std::string& folder, const std::string& name) {
 }
 
 // Finds files without reading them.
-class Walker {
+class FileLister {
  public:
   enum class Mode : std::uint8_t { kCode, kData, kExact };
 
-  explicit Walker(Mode mode, const std::vector<std::string>& left_out = {},
-                  std::size_t max_files = std::numeric_limits<std::size_t>::max())
+  explicit FileLister(Mode mode, const std::vector<std::string>& left_out = {},
+                      std::size_t max_files = std::numeric_limits<std::size_t>::max())
       : mode_(mode), max_files_(max_files) {
     for (const std::string& path : left_out) {
       if (os::exists(path)) left_out_.push_back(os::real_path(path));
     }
   }
 
-  // Takes a path that the user named, whatever the rules say of it. Only code has `rules`.
+  // Adds a path that the user named, even if the rules would ignore it. Only code has `rules`.
   void add(const std::string& origin, const std::string& path, const std::optional<IgnoreRules>& rules = {}) {
     struct stat status{};
     if (stat(origin.c_str(), &status) != 0) {
@@ -81,7 +81,7 @@ class Walker {
                       .stamp = FileStamp::of(status)});
   }
 
-  // Neither this nor an empty folder is part of code, since a checkout may well lack them.
+  // Links and empty folders are not part of code, since a checkout may well lack them.
   void add_link(const std::string& origin, const std::string& path) {
     if (mode_ == Mode::kCode) return;
     files_.push_back(
@@ -92,7 +92,7 @@ class Walker {
             const std::optional<IgnoreRules>& rules) {
     const std::size_t before = files_.size();
     const os::File opened = os::File::open(folder, O_PATH | O_DIRECTORY);
-    trail_.push_back(real_folder);
+    open_folders_.push_back(real_folder);
     for (const std::string& name : os::list_directory(folder)) {
       if (files_.size() > max_files_) break;
       if (mode_ == Mode::kCode ? is_litter(name) : mode_ == Mode::kData && is_bookkeeping(name)) continue;
@@ -104,7 +104,7 @@ class Walker {
         os::fail("read", joined(folder, name));
       }
     }
-    trail_.pop_back();
+    open_folders_.pop_back();
     if (mode_ != Mode::kCode && files_.size() == before && !path.empty()) {
       files_.push_back({.path = path, .sha256 = hash_text(""), .origin = folder, .kind = Kind::kEmptyFolder});
     }
@@ -129,13 +129,13 @@ class Walker {
 
   [[nodiscard]] bool leads_back(const std::string& real) const {
     return std::ranges::any_of(
-        trail_, [&real](const std::string& one) { return joined(one, "").starts_with(joined(real, "")); });
+        open_folders_, [&real](const std::string& one) { return joined(one, "").starts_with(joined(real, "")); });
   }
 
   Mode mode_;
   std::size_t max_files_;
-  std::vector<std::string> left_out_;  // these and the trail have their links resolved
-  std::vector<std::string> trail_;
+  std::vector<std::string> left_out_;  // with links resolved, as in `open_folders_`
+  std::vector<std::string> open_folders_;
   std::vector<SourceFile> files_;
 };
 
@@ -198,15 +198,15 @@ void check_copy(const SourceFile& file, const std::string& target) {
 }  // namespace
 
 std::vector<SourceFile> list_code(const CodeSelection& selection, HashCache& hashes) {
-  Walker walker(Walker::Mode::kCode, selection.left_out, selection.max_files);
+  FileLister lister(FileLister::Mode::kCode, selection.left_out, selection.max_files);
   const std::string prefix = joined(selection.root, "");
   for (const std::string& given : selection.paths) {
     const std::string origin = os::absolute_path(given, selection.root);
     std::string path = origin.starts_with(prefix) ? origin.substr(prefix.size()) : os::file_name(origin);
     if (origin == selection.root) path.clear();
-    walker.add(origin, path, IgnoreRules::leading_to(origin, selection.config_folder, selection.ignore_file));
+    lister.add(origin, path, IgnoreRules::leading_to(origin, selection.config_folder, selection.ignore_file));
   }
-  std::vector<SourceFile> files = walker.take_files();
+  std::vector<SourceFile> files = lister.take_files();
   if (const auto twice = std::ranges::adjacent_find(files, {}, &SourceFile::path); twice != files.end()) {
     throw InputError(printable(fmt::format("'code' puts both '{}' and '{}' at '{}' in its copy; leave one out",
                                            twice[0].origin, twice[1].origin, twice->path)));
@@ -217,15 +217,15 @@ std::vector<SourceFile> list_code(const CodeSelection& selection, HashCache& has
 
 std::vector<SourceFile> list_data(const std::string& path, const std::vector<std::string>& left_out,
                                   HashCache& hashes) {
-  Walker walker(Walker::Mode::kData, left_out);
-  walker.add(path, os::is_directory(path) ? "" : os::file_name(path));
-  return with_hashes(walker.take_files(), hashes);
+  FileLister lister(FileLister::Mode::kData, left_out);
+  lister.add(path, os::is_directory(path) ? "" : os::file_name(path));
+  return with_hashes(lister.take_files(), hashes);
 }
 
 std::vector<SourceFile> list_exactly(const std::string& folder, HashCache& hashes) {
-  Walker walker(Walker::Mode::kExact);
-  walker.add(folder, "");
-  return with_hashes(walker.take_files(), hashes);
+  FileLister lister(FileLister::Mode::kExact);
+  lister.add(folder, "");
+  return with_hashes(lister.take_files(), hashes);
 }
 
 std::string listing_text(const std::vector<SourceFile>& files) {
@@ -243,19 +243,19 @@ std::string hash_listing(const std::vector<SourceFile>& files) { return hash_tex
 
 namespace {
 
-// The rights that a folder with copies of the files may give, so that it shows nobody what their own modes hide.
-unsigned most_rights_for(const std::vector<SourceFile>& files) {
+// The widest permissions for a folder of copies that show nobody a file whose original they cannot read.
+unsigned widest_permissions_for(const std::vector<SourceFile>& files) {
   unsigned rights = ALLPERMS;
-  const auto heed = [&rights](const std::string& path, unsigned of_group, unsigned of_others) {
+  const auto restrict_by = [&rights](const std::string& path, unsigned of_group, unsigned of_others) {
     const unsigned own = os::file_info(path).value_or(os::FileInfo{.permissions = ALLPERMS}).permissions;
     if ((own & of_others) == 0) rights &= (own & of_group) == 0 ? ~unsigned{S_IRWXG | S_IRWXO} : ~unsigned{S_IRWXO};
   };
   std::set<std::string> seen;
   for (const SourceFile& file : files) {
-    heed(file.origin, S_IRGRP, S_IROTH);
+    restrict_by(file.origin, S_IRGRP, S_IROTH);
     std::string above = file.origin;
     for (auto levels = std::ranges::count(file.path, '/'); levels >= 0; --levels) {
-      if (seen.insert(above = os::parent_path(above)).second) heed(above, S_IXGRP, S_IXOTH);
+      if (seen.insert(above = os::parent_path(above)).second) restrict_by(above, S_IXGRP, S_IXOTH);
     }
   }
   return rights;
@@ -266,7 +266,7 @@ unsigned most_rights_for(const std::vector<SourceFile>& files) {
 void copy_listed(const std::vector<SourceFile>& files, const std::string& folder, bool read_only) {
   std::string made = folder;
   os::make_directories(made);
-  chmod(folder.c_str(), os::file_info(folder).value_or(os::FileInfo{}).permissions & most_rights_for(files));
+  chmod(folder.c_str(), os::file_info(folder).value_or(os::FileInfo{}).permissions & widest_permissions_for(files));
   for (const SourceFile& file : files) {
     const std::string target = joined(folder, file.path);
     if (const std::string parent = os::parent_path(target); parent != made) os::make_directories(made = parent);

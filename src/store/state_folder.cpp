@@ -54,11 +54,11 @@ std::string finish_setting_aside(const std::string& state_dir) {
   return target;
 }
 
-void refuse_strangers_files(const std::string& state_dir) {
+void refuse_unrelated_files(const std::string& state_dir) {
   if (os::exists(state_dir) && !os::is_directory(state_dir)) {
     throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another --dir");
   }
-  // With a lock file, it is an experiment whose journal has been deleted.
+  // A folder with a lock file is an experiment whose journal has been deleted.
   if (is_state_folder(state_dir) || os::exists(moving_path(state_dir)) || os::exists(lock_path(state_dir))) return;
   for (const char* name : kFolders) {
     if (!os::exists(state_dir + "/" + name)) continue;
@@ -69,7 +69,7 @@ void refuse_strangers_files(const std::string& state_dir) {
   }
 }
 
-// Before the lock is taken, which writes into the folder.
+// Throws for a journal from a later release. Called before the lock is taken, since that writes into the folder.
 void refuse_later_journal(const std::string& state_dir) {
   try {
     if (is_state_folder(state_dir)) Journal::open_to_read(state_dir);
@@ -84,7 +84,7 @@ Holder holder_from(const std::string& text) {
     return {role == kRoles.end() ? Holder::Role::kStudy : static_cast<Holder::Role>(role - kRoles.begin()),
             holder.at("host").as_string(), holder.at("pid").as_int(), holder.at("since").as_int()};
   } catch (const FormatError&) {
-    // It has the lock, and has not yet said who it is.
+    // The holder has the lock, but has not yet written who it is.
     return {.host = "an unknown host", .since = os::now_ms()};
   }
 }
@@ -94,7 +94,7 @@ bool is_other_users(std::int64_t pid) {
   return stat(fmt::format("/proc/{}", pid).c_str(), &process) == 0 && process.st_uid != geteuid();
 }
 
-// One whose lock may not be seen from here: on another host, or another user's where the file system has no locks.
+// A holder whose lock may not be visible here: on another host, or another user's on a file system without locks.
 std::optional<Holder> holder_elsewhere(const std::string& state_dir) {
   const auto text = Lease::holder(lease_path(state_dir));
   if (!text || !os::is_network_filesystem(state_dir)) return std::nullopt;
@@ -102,8 +102,9 @@ std::optional<Holder> holder_elsewhere(const std::string& state_dir) {
   return holder.host != os::host_name() || is_other_users(holder.pid) ? std::optional(std::move(holder)) : std::nullopt;
 }
 
-// A process that was killed lets go of the lock a moment later, and a child that it was just starting later still.
-Millis patience_with(const Holder& holder) {
+// How long to wait for the lock. A killed process releases it a moment later, and a child that it was starting later
+// still.
+Millis wait_limit_for(const Holder& holder) {
   if (holder.role == Holder::Role::kCommand) return 60'000;
   const bool is_gone = holder.host == os::host_name() && !os::exists(fmt::format("/proc/{}", holder.pid));
   return is_gone ? 10'000 : 250;
@@ -154,8 +155,8 @@ std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Ho
 }
 
 FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
-  constexpr Millis kLookAgain = 20;
-  refuse_strangers_files(state_dir);
+  constexpr Millis kPollInterval = 20;
+  refuse_unrelated_files(state_dir);
   os::make_directories(state_dir);
   for (os::WaitNotice notice;;) {
     if (auto lock = try_hold_state_folder(state_dir, role)) {
@@ -166,13 +167,13 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
     if (!holder) {
       if (notice.waited() >= os::kSilentWait)
         notice.say("waiting for another host, which is taking " + printable(state_dir));
-      os::FileWatch().wait(kLookAgain);
+      os::FileWatch().wait(kPollInterval);
       continue;
     }
     if (notice.waited() >= os::kSilentWait)
       notice.say(
           printable(fmt::format("waiting for process {} on {}, which holds {}", holder->pid, holder->host, state_dir)));
-    if (notice.waited() > patience_with(*holder)) {
+    if (notice.waited() > wait_limit_for(*holder)) {
       throw InputError(fmt::format(
           "{} is held by {}{}{}", state_dir, holder->describe(),
           holder->role == Holder::Role::kController ? ": watch it with `trimtab status`, or end it with `trimtab stop`"
@@ -181,7 +182,7 @@ FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
               ? ""
               : ". If that has died, the folder is free within " + format_duration(Lease::kLength)));
     }
-    os::FileWatch().wait(kLookAgain);
+    os::FileWatch().wait(kPollInterval);
   }
 }
 

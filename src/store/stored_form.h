@@ -1,5 +1,5 @@
 #pragma once
-// Events and folded state as the journal holds them. Readers throw FormatError.
+// Converts events and derived state to and from the JSON that the journal holds. Readers throw FormatError.
 #include <string_view>
 
 #include "core/events.h"
