@@ -1,9 +1,8 @@
-#include "config/lookalikes.h"
-
 #include <fmt/core.h>
 
 #include <array>
 
+#include "config/sweep_parts.h"
 #include "core/text.h"
 
 namespace trimtab::config {

@@ -6,7 +6,6 @@
 #include <cstdint>
 
 #include "config/references.h"
-#include "config/step_reader.h"
 #include "config/sweep_reader.h"
 #include "core/config_keys.h"
 #include "document/fields.h"

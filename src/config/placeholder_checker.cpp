@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "config/lookalikes.h"
-#include "document/spellings.h"
+#include "config/sweep_parts.h"
 
 namespace trimtab::config {
 namespace {

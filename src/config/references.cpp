@@ -34,11 +34,9 @@ std::optional<Reference> parse_reference(std::string_view text) {
 
 // A map's keys, or a list's items.
 std::vector<std::string> names_in(const Node* node) {
-  std::vector<std::string> names;
-  if (node == nullptr || node->is_null()) return names;
+  if (node == nullptr || node->is_null()) return {};
   if (node->is_scalar()) return {node->spelling};
-  for (const Node& child : node->children) names.push_back(node->is_map() ? child.key : child.spelling);
-  return names;
+  return names_by(node->children, node->is_map() ? &Node::key : &Node::spelling);
 }
 
 bool stays_inside(const std::string& path) {

@@ -6,13 +6,10 @@
 #include <map>
 #include <set>
 
-#include "config/load.h"
-#include "config/lookalikes.h"
 #include "config/parameter_reader.h"
+#include "config/sweep_parts.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "document/fields.h"
-#include "document/spellings.h"
 
 namespace trimtab {
 namespace config {

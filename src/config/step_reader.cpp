@@ -1,10 +1,9 @@
-#include "config/step_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "command/placeholders.h"
+#include "config/pipeline_reader.h"
 #include "config/references.h"
 #include "config/sweep_parts.h"
 #include "config/sweep_reader.h"

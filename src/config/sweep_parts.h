@@ -45,6 +45,11 @@ void read_metric_patterns(const Section& top, Spec& spec, Diagnostics& diagnosti
 void read_settings(const Section& top, const Schemas& schemas, const SpaceReading& space, Spec& spec,
                    Diagnostics& diagnostics);
 
+// lookalikes.cpp: warns of a parameter's values that are text but look like something else, such as 0,001, and of a
+// web page's spaces, dashes and quotes in a command, which a shell takes for letters.
+void warn_of_lookalike_values(const Node& parameter, Diagnostics& diagnostics);
+void warn_of_typography(const Node& command, Diagnostics& diagnostics);
+
 // settings_warnings.cpp: warns of keys that other keys leave without effect. `root` gives the warnings their positions.
 void warn_of_ineffective_settings(const Node& root, const Spec& spec, const Schemas& schemas, Diagnostics& diagnostics);
 

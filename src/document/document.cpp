@@ -11,7 +11,6 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "core/unicode.h"
-#include "document/json_comments.h"
 #include "document/paths.h"
 #include "document/spellings.h"
 #include "document/syntax_errors.h"

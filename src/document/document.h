@@ -17,6 +17,10 @@ enum class ForeignTags : std::uint8_t { kRefuse, kKeep };
 std::optional<Node> read_document(std::string name, std::string_view bytes, Diagnostics& diagnostics,
                                   ForeignTags tags = ForeignTags::kRefuse);
 
+// Turns JSON as editors allow it into plain JSON: spaces replace // and /* */ comments, and each comma before a closing
+// bracket. Every other byte keeps its line and its offset.
+std::string without_json_comments(std::string_view text);
+
 // Whether the text, which has no comments, is read as JSON rather than as YAML.
 bool is_json_document(std::string_view text);
 

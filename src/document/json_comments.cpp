@@ -1,6 +1,6 @@
-#include "document/json_comments.h"
-
 #include <algorithm>
+
+#include "document/document.h"
 
 namespace trimtab {
 

@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "document/document.h"
-#include "document/json_comments.h"
 #include "document/yaml_events.h"
 
 namespace trimtab {

@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/unicode.h"
-#include "document/json_comments.h"
+#include "document/document.h"
 #include "document/paths.h"
 #include "document/spellings.h"
 #include "exchange/nni_results.h"
@@ -127,8 +127,7 @@ class Importer {
 
   void report_absent_objective(std::size_t index, const TrialRow& first) {
     const std::string& metric = spec_.objectives[index].metric;
-    std::vector<std::string> names;
-    for (const Member& other : first.metrics.members()) names.push_back(other.key);
+    const std::vector<std::string> names = names_by(first.metrics.members(), &Member::key);
     error(fmt::format("no trial here has a value for the objective '{}'", metric),
           fmt::format("name its column '{}' or '{}'{}", metric, index == 0 ? "value" : fmt::format("values.{}", index),
                       names.empty() ? "" : "; the file has " + shortened(join(names, ", "), 200)));

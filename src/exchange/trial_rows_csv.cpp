@@ -18,12 +18,6 @@ using Role = Column::Role;
 
 constexpr std::ptrdiff_t kMostCells = 20'000'000;
 
-std::vector<std::string> texts_of(const CsvRecord& record) {
-  std::vector<std::string> texts;
-  for (const CsvCell& cell : record) texts.push_back(cell.text);
-  return texts;
-}
-
 // How a CSV file is laid out. The layout with the highest score has the most headings that make sense.
 struct Layout {
   char delimiter = ',';
@@ -46,7 +40,7 @@ Layout find_layout(std::string_view text, const Spec& spec) {
         best.is_too_wide = true;
         return;
       }
-      std::vector<Column> columns = classify_columns(texts_of(record), spec);
+      std::vector<Column> columns = classify_columns(names_by(record, &CsvCell::text), spec);
       const auto score = std::ranges::count_if(
           columns, [](const Column& column) { return column.recognised && column.role != Role::kIgnored; });
       if (score > best.score) best = {delimiter, record[0].offset, std::move(columns), score};

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/overrides.h"
-#include "dialects/azureml/command.h"
+#include "dialects/azureml/translate.h"
 #include "document/document.h"
 #include "document/fields.h"
 #include "os/file.h"

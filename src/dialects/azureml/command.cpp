@@ -1,11 +1,9 @@
-#include "dialects/azureml/command.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "dialects/azureml/sweep.h"
+#include "dialects/azureml/translate.h"
 #include "document/fields.h"
 #include "document/paths.h"
 #include "os/file.h"

@@ -1,10 +1,9 @@
-#include "dialects/azureml/sweep.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "dialects/azureml/translate.h"
 #include "document/fields.h"
 
 namespace trimtab::dialects::azureml {
@@ -13,10 +12,10 @@ namespace {
 // Reads a word in any case. Empty, and an error, unless it is one of `words`.
 std::string one_of(const Node* node, std::string_view words, Diagnostics& diagnostics) {
   if (node == nullptr) return "";
-  const std::vector<std::string> known = split(words, ' ');
+
   std::string word = lower_case(node->spelling);
-  if (std::ranges::count(known, word) > 0) return word;
-  refuse(*node, "one that Azure ML has", suggest_name(word, known, "it has"), diagnostics);
+  if (is_listed(word, words)) return word;
+  refuse(*node, "one that Azure ML has", suggest_name(word, split(words, ' '), "it has"), diagnostics);
   return "";
 }
 

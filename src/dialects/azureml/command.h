@@ -1,9 +1,0 @@
-#pragma once
-#include "dialects/azureml/bindings.h"
-
-namespace trimtab::dialects::azureml {
-
-// A command job as a native step, or a sweep job as a native sweep, without `reuse`.
-Node translate_command(const Job& job, Bindings& bindings, Context& context);
-
-}  // namespace trimtab::dialects::azureml
