@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import functools
+import json
 import os
-import re
 import shutil
 import subprocess
 import sysconfig
@@ -13,6 +15,7 @@ from typing import Any
 
 BAD_INPUT = 2
 _UNKNOWN_END = -1
+_RECORD_SEPARATOR = "\x1e"
 
 
 @functools.cache
@@ -35,11 +38,13 @@ class Process(subprocess.Popen[bytes]):
     Where the caller ignores SIGCHLD, or collects all children itself, `subprocess` takes every end for a success.
     """
 
-    def __init__(self, words: list[str], env: dict[str, str], **options: Any) -> None:
+    def __init__(self, words: list[str], env: dict[str, str], front_end: str = "python", **options: Any) -> None:
+        """`front_end` is "python" or "tune". The program words its messages for that caller."""
         reader, writer = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         self._codes = open(reader, "rb", buffering=0)  # noqa: SIM115
+        env = {**env, "TRIMTAB_EXIT_CODE_FD": str(writer), "TRIMTAB_FRONT_END": front_end}
         try:
-            super().__init__(words, env={**env, "TRIMTAB_EXIT_CODE_FD": str(writer)}, pass_fds=[writer], **options)
+            super().__init__(words, env=env, pass_fds=[writer], **options)
         except BaseException:
             self._codes.close()
             raise
@@ -54,11 +59,27 @@ class Process(subprocess.Popen[bytes]):
         return told[0] if told else waited or _UNKNOWN_END
 
 
+@dataclasses.dataclass(frozen=True)
+class Message:
+    """One line of the program's stderr. `kind` is "error", "warning" or "note", and `text` ends with a line break."""
+
+    kind: str
+    text: str
+
+    @staticmethod
+    def from_line(line: bytes) -> Message:
+        """What is not one of the program's JSON records, such as a line of ssh's, is a note."""
+        other, separator, record = line.decode(errors="replace").rpartition(_RECORD_SEPARATOR)
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            if separator:
+                fields = json.loads(record)
+                return Message(fields["kind"], other + fields["text"])
+        return Message("note", other + record + "\n")
+
+
 def failure(code: int, message: str) -> Exception:
-    """The program's complaint, in the words of a Python call."""
-    message = re.sub(r"^(trimtab: )?(-:\d+(:\d+)?: )?", "", message.strip(), flags=re.MULTILINE)
-    for flag, argument in (("--accept-changes", "accept_changes=True"), ("--fresh", "fresh=True"), ("--dir", "dir=")):
-        message = message.replace(flag, argument)
+    """The exception that stands for the program's exit code and its error message."""
+    message = message.strip()
     return ValueError(message) if code == BAD_INPUT else RuntimeError(message or f"trimtab ended with code {code}")
 
 
@@ -72,5 +93,5 @@ def ask(*words: str) -> bytes:
             process.kill()  # after an interrupt
             code = process.exit_code()
     if code != 0 and not output:
-        raise failure(code, errors.decode(errors="replace"))
+        raise failure(code, "".join(Message.from_line(line).text for line in errors.split(b"\n")))
     return output

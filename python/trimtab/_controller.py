@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import selectors
 import shutil
 import signal
@@ -23,7 +22,6 @@ ctypes.CDLL(None).prctl(1, 9)  # PR_SET_PDEATHSIG, SIGKILL
 if os.getppid() == int(sys.argv[1]):
     os.execv(sys.argv[2], sys.argv[2:])
 """
-_START_OF_COMPLAINT = re.compile(r"trimtab: |Trial \d+ |There is no result")
 
 
 def _environment(python: str) -> dict[str, str]:
@@ -37,11 +35,12 @@ def _environment(python: str) -> dict[str, str]:
 
 
 class Controller:
-    """After `run`, `code` is the program's exit code and `complaint` what it said of its failure."""
+    """After `run`, `code` is the program's exit code and `error` says why it failed, if it did."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, front_end: str = "python") -> None:
         self.code: int | None = None
-        self.complaint = ""
+        self.error = ""
+        self._front_end = front_end
         self._progress = progress
         self._unfinished: dict[bool, bytes] = {False: b"", True: b""}
 
@@ -57,6 +56,7 @@ class Controller:
                 stdout=subprocess.PIPE if self._progress.terminal is None else self._progress.terminal,
                 stderr=subprocess.PIPE,
                 env=_environment(python),
+                front_end=self._front_end,
                 start_new_session=True,
             )
         with process, selectors.DefaultSelector() as pipes:
@@ -89,10 +89,11 @@ class Controller:
 
     def _take(self, text: bytes, is_error: bool) -> None:
         *lines, self._unfinished[is_error] = (self._unfinished[is_error] + text).split(b"\n")
-        for line in (each.decode(errors="replace") for each in lines):
+        for line in lines:
             if not is_error:
-                self._progress.add(line)
-            elif self.complaint or _START_OF_COMPLAINT.match(line):
-                self.complaint += line + "\n"
+                self._progress.add(line.decode(errors="replace"))
+            elif (message := _binary.Message.from_line(line)).kind == "error":
+                self.error += message.text
             else:
-                print(re.sub(r"^-:\d+(:\d+)?: ", "", line), file=sys.stderr, flush=True)
+                label = "warning: " if message.kind == "warning" else ""
+                print(label + message.text, end="", file=sys.stderr, flush=True)

@@ -97,13 +97,17 @@ def tune(
         "trimtab_pickle": {"path": str(file)},
         "trimtab_digests": {"value": survey.digests},
     }
-    controller = Controller(progress_for([str(state)]) if progress else Progress())
+    controller = Controller(progress_for([str(state)]) if progress else Progress(), front_end="tune")
     try:
         controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], config_text(config), python)
     finally:
         _remove_unused(file, is_new, controller.code)
-    controller.complaint = _in_terms_of_arguments(controller.complaint)
-    return _result_of(controller, str(state), progress)
+    try:
+        return _result_of(controller, str(state), progress)
+    except NoResult as error:
+        if metric is None and not isinstance(goal, Mapping) and error.result and _reports_other_metrics(error.result):
+            raise NoResult(f"{error}\nName the objective with metric=...", error.result) from None
+        raise
 
 
 def run(
@@ -199,21 +203,10 @@ def _objectives(
     raise ValueError('for several objectives leave out `metric`: write goal={"loss": "minimize", "acc": "maximize"}')
 
 
-def _in_terms_of_arguments(complaint: str) -> str:
-    """Leaves out the lines quoted from a config that the caller never saw, and names arguments in place of its keys."""
-    complaint = re.sub(r"^ *\d+ \|.*\n +\| *\^.*\n", "", complaint, flags=re.MULTILINE)
-    complaint = re.sub(
-        r"'(?:objective(?:\[\d+])?\.(goal|take)|limits\.(trials|concurrency))' must", r"'\1\2' must", complaint
-    )
-    complaint = re.sub(
-        r"and start anew\.$", r"\g<0> With name=... it is an experiment of its own.", complaint, flags=re.MULTILINE
-    )
-    complaint = re.sub(
-        r"'(?:objective|limits)\.(metric|goal|take|trials|concurrency)'\? Write .*", r"\1=...?", complaint
-    )
-    return re.sub(
-        r"objective 'value'; it reported .*", r"\g<0> (name the objective with metric=...)", complaint, count=1
-    )
+def _reports_other_metrics(result: Result) -> bool:
+    """Whether the trials gave metrics, but none by the default objective's name."""
+    reported = {name for trial in result.trials for name in trial.metrics}
+    return bool(reported) and "value" not in reported
 
 
 def _remove_unused(file: Path, is_new: bool, code: int | None) -> None:
@@ -230,16 +223,16 @@ def _remove_unused(file: Path, is_new: bool, code: int | None) -> None:
 
 def _result_of(controller: Controller, experiment: str, shows_failure: bool) -> Result:
     if controller.code not in (0, _NO_RESULT, _INTERRUPTED):
-        raise _binary.failure(controller.code or 0, controller.complaint)
+        raise _binary.failure(controller.code or 0, controller.error)
     try:
         result = Result(experiment)
     except (ValueError, RuntimeError):
-        if controller.complaint:
-            raise _binary.failure(_NO_RESULT, controller.complaint) from None
+        if controller.error:
+            raise _binary.failure(_NO_RESULT, controller.error) from None
         raise
     if controller.code == _NO_RESULT:
-        raise NoResult(str(_binary.failure(_NO_RESULT, controller.complaint or result.reason)), result)
-    print(controller.complaint, end="", file=sys.stderr)
+        raise NoResult(str(_binary.failure(_NO_RESULT, controller.error or result.reason)), result)
+    print(controller.error, end="", file=sys.stderr)
     if shows_failure and not result.steps and result.counts["failed"]:
         failed = next(trial for trial in reversed(result.trials) if trial.state == "failed")
         lines = (failed.error or "").splitlines()

@@ -1,5 +1,5 @@
-trimtab_folder(cli USES core os search store config agent session doctor views exchange pipeline server LIBRARIES deps::cli11)
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS TRIMTAB_VERSION="${PROJECT_VERSION}")
+trimtab_folder(cli USES core os search store config agent session doctor views exchange pipeline server)
+target_compile_definitions(trimtab_cli PRIVATE TRIMTAB_VERSION="${PROJECT_VERSION}")
 
 add_executable(trimtab main.cpp)
 target_link_libraries(trimtab PRIVATE trimtab_cli)

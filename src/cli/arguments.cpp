@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "cli/terminal.h"
@@ -34,18 +33,6 @@ const Subcommand& find_subcommand(const std::string& name) {
       fmt::format("there is no command '{}'{}; `trimtab --help` lists them", name, did_you_mean(name, names)));
 }
 
-void declare_flags(CLI::App& parser, const Subcommand& command, Arguments& arguments) {
-  for (const Flag& flag : command.flags) {
-    const std::string names = (flag.letter != 0 ? fmt::format("-{},--", flag.letter) : "--") + flag.name;
-    const auto note = [&arguments, &flag](const std::string& text) { arguments.flags.push_back({flag.name, text}); };
-    if (*flag.value == '\0') {
-      parser.add_flag_callback(names, [note] { note(""); }, flag.help);
-    } else {
-      parser.add_option_function<std::string>(names, note, flag.help)->type_name(flag.value)->trigger_on_parse();
-    }
-  }
-}
-
 std::string help_for(const Subcommand& command, const Arguments& arguments) {
   std::string text = fmt::format("{}.\n\nUsage: {}\n", command.summary, arguments.usage);
   if (std::string_view(command.words).starts_with("[X]")) {
@@ -61,16 +48,44 @@ std::string help_for(const Subcommand& command, const Arguments& arguments) {
   return text;
 }
 
-void refuse_unknown_flags(const Subcommand& command, const Arguments& arguments) {
+// `name` is --NAME or -LETTER.
+const Flag& find_flag(const Subcommand& command, const std::string& name, const std::string& word,
+                      const Arguments& arguments) {
   std::vector<std::string> known;
-  known.reserve(command.flags.size());
-  for (const Flag& flag : command.flags) known.push_back(std::string("--") + flag.name);
-  for (const std::string& word : arguments.words) {
-    if (word.size() > 1 && word.front() == '-' && !parse_number(word)) {
-      arguments.refuse(
-          fmt::format("there is no option '{}'{}", word, did_you_mean(word.substr(0, word.find('=')), known)));
-    }
+  for (const Flag& flag : command.flags) {
+    known.push_back(std::string("--") + flag.name);
+    if (name == known.back() || name == std::string{'-', flag.letter}) return flag;
   }
+  arguments.refuse(fmt::format("there is no option '{}'{}", word, did_you_mean(word.substr(0, word.find('=')), known)));
+}
+
+// Sorts the words into flags and the rest. A value follows its flag as in --dir X, --dir=X, -o X or -oX, and switches may
+// be joined as in -df. Returns false if help is asked for.
+bool parse(const Subcommand& command, std::vector<std::string> words, Arguments& arguments) {
+  if (std::ranges::any_of(words, [](const std::string& word) { return word == "--help" || word == "-h"; })) return false;
+  for (std::size_t next = 0; next < words.size();) {
+    const std::string word = words[next++];
+    if (word.size() < 2 || word.front() != '-' || parse_number(word)) {
+      arguments.words.push_back(word);
+      continue;
+    }
+    const bool is_long = word.starts_with("--");
+    const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+    const std::string attached = word.substr(name.size());
+    const Flag& flag = find_flag(command, name, word, arguments);
+    std::string value;
+    if (*flag.value == '\0') {
+      if (is_long && !attached.empty()) arguments.refuse(fmt::format("{} takes no value (found '{}')", name, word));
+      if (!attached.empty()) words[--next] = "-" + attached;
+    } else if (!attached.empty()) {
+      value = attached.substr(is_long ? 1 : 0);
+    } else {
+      if (next == words.size()) arguments.refuse(fmt::format("{} must be followed by {}", name, flag.value));
+      value = words[next++];
+    }
+    arguments.flags.push_back({flag.name, std::move(value)});
+  }
+  return true;
 }
 
 }  // namespace
@@ -107,8 +122,7 @@ int dispatch(std::vector<std::string> words) {
 
   const Subcommand& command = find_subcommand(first);
   words.erase(words.begin());
-  // It has commands and flags of its own.
-  return first == "nnictl" ? command.run({.words = std::move(words)}) : run_subcommand("trimtab", command, words);
+  return command.parses_own_words ? command.run({.words = std::move(words)}) : run_subcommand("trimtab", command, words);
 }
 
 int run_subcommand(std::string_view program, const Subcommand& command, const std::vector<std::string>& words) {
@@ -116,21 +130,10 @@ int run_subcommand(std::string_view program, const Subcommand& command, const st
                                " [OPTIONS]"};
   const auto separator = std::ranges::find(words, "--");
   if (separator != words.end()) arguments.program.assign(separator + 1, words.end());
-  std::vector<std::string> last_first(std::make_reverse_iterator(separator), words.rend());
-
-  CLI::App parser;
-  parser.allow_extras();
-  declare_flags(parser, command, arguments);
-  try {
-    parser.parse(last_first);
-  } catch (const CLI::CallForHelp&) {
+  if (!parse(command, {words.begin(), separator}, arguments)) {
     print(help_for(command, arguments));
     return kDone;
-  } catch (const CLI::ParseError& error) {
-    arguments.refuse(error.what());
   }
-  arguments.words = parser.remaining();
-  refuse_unknown_flags(command, arguments);
   if (std::string_view(command.name) != "run")
     arguments.words.insert(arguments.words.end(), arguments.program.begin(), arguments.program.end());
   return command.run(arguments);

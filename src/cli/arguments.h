@@ -45,6 +45,7 @@ struct Subcommand {
   const char* examples;
   std::vector<Flag> flags;
   int (*run)(const Arguments&);
+  bool parses_own_words = false;  // it has commands and flags of its own, and gets all words as they are
 };
 
 // The one table that parsing, help and shell completion are made from.

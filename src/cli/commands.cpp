@@ -5,9 +5,6 @@
 namespace trimtab {
 namespace {
 
-constexpr Flag kJson{"json", "", "Print JSON"};
-constexpr Flag kDir{"dir", "DIR", "The state folder, if it is not .trimtab/NAME beside the config"};
-constexpr Flag kStep{"step", "NAME", "In a pipeline: this step; it may be left out when one step is a sweep"};
 constexpr Flag kSet{"set", "KEY=VALUE",
                     "In place of a key, as in limits.time=2h, or of a pipeline's input; may be repeated"};
 constexpr Flag kOnly{"step", "NAME", "In a pipeline: only this step and what it needs; may be repeated"};
@@ -18,11 +15,17 @@ constexpr Flag kAllowHost{"allow-host", "NAME", "A further name under which the 
 constexpr Flag kPrefix{"prefix", "PATH", "The path under which a proxy passes requests on"};
 constexpr Flag kReadOnly{"read-only", "", "Let the dashboard and its API change nothing"};
 
+std::vector<Subcommand> concatenate(std::initializer_list<std::vector<Subcommand>> groups) {
+  std::vector<Subcommand> all;
+  for (const auto& group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
 }  // namespace
 
 std::span<const Subcommand> subcommands() {
   // clang-format off
-  static const std::vector<Subcommand> kAll = {
+  static const std::vector<Subcommand> kAll = concatenate({{
       {"init", "[FILE]", "Write a starter config",
        "trimtab init\ntrimtab init tune.yaml",
        {kJson}, init_command},
@@ -52,7 +55,7 @@ std::span<const Subcommand> subcommands() {
         {"accept-changes", "", "Keep the old results although the command, code or inputs have changed"},
         {"detach", "", "Run in the background"},
         {"ui", "", "Serve the dashboard while it runs"}, kPort, kHost, kAllowHost, kPrefix, kReadOnly,
-        {"nni-api", "", "The same, with NNI's REST API for every user of this machine; the port is then 8080"},
+        {"nni-api", "", "The same, with NNI's REST API, which only you can use; the port is then 8080"},
         {"minimize", "METRIC", "Without a file: the objective"},
         {"maximize", "METRIC", "Without a file: the objective"},
         {"param", "NAME=RANGE", "Without a file: lr=1e-5..1e-1:log, layers=1..8, opt=adam,sgd or epochs=30", 'p'},
@@ -117,23 +120,7 @@ std::span<const Subcommand> subcommands() {
       {"report", "[X]", "Write the dashboard's views as one HTML file that opens offline",
        "trimtab report\ntrimtab report digits -o digits.html",
        {{"output", "FILE", "In place of NAME.html", 'o'}, kDir, kJson}, report_command},
-
-      {"add", "[X] NAME=VALUE...", "Add a trial by hand; parameters left out are drawn at random",
-       "trimtab add lr=0.001 optimizer=adam\ntrimtab add digits lr=0.001",
-       {kStep, kDir, kJson}, add_command},
-      {"cancel", "[X] ID...", "End trials that are queued, running or paused",
-       "trimtab cancel 7\ntrimtab cancel digits 7 8",
-       {kStep, kDir, kJson}, cancel_command},
-      {"retry", "[X] [ID...]", "Run trials again, by default all that failed or timed out",
-       "trimtab retry\ntrimtab retry digits 7 8",
-       {kStep, kDir, kJson}, retry_command},
-      {"set", "[X] KEY=VALUE...", "Change limits, resources, checkpoints, the searcher or the scheduler",
-       "trimtab set limits.concurrency=8\ntrimtab set digits limits.trials=200 search=tpe",
-       {kStep, kDir, kJson}, set_command},
-      {"stop", "[X]", "End a run in good order; the next `run` continues it",
-       "trimtab stop\ntrimtab stop digits",
-       {kStep, kDir, kJson}, stop_command},
-
+  }, steering_subcommands(), {
       {"export", "[X]", "Write the trials as CSV or JSON, or for TensorBoard",
        "trimtab export > trials.csv\ntrimtab export digits -o trials.json\ntrimtab export --format tensorboard -o runs",
        {{"format", "NAME", "csv, json or tensorboard; by default csv, or what the output's name ends in"},
@@ -153,11 +140,11 @@ std::span<const Subcommand> subcommands() {
         {"remainder", "exact|pad|drop", "What becomes of the rows that fill no step (exact)"}, kJson}, data_command},
       {"nnictl", "COMMAND...", "NNI's command line: create, resume, view, stop, update, trial, experiment, log",
        "trimtab nnictl create --config config.yml",
-       {}, [](const Arguments& arguments) { return nnictl::dispatch(arguments.words); }},
+       {}, [](const Arguments& arguments) { return nnictl::dispatch(arguments.words); }, true},
       {"completion", "bash|zsh|fish", "Print a script that completes commands in a shell",
        "source <(trimtab completion bash)\ntrimtab completion fish > ~/.config/fish/completions/trimtab.fish",
        {}, completion_command},
-  };
+  }});
   // clang-format on
   return kAll;
 }

@@ -4,6 +4,10 @@
 
 namespace trimtab {
 
+inline constexpr Flag kJson{"json", "", "Print JSON"};
+inline constexpr Flag kDir{"dir", "DIR", "The state folder, if it is not .trimtab/NAME beside the config"};
+inline constexpr Flag kStep{"step", "NAME", "In a pipeline: this step; it may be left out when one step is a sweep"};
+
 int init_command(const Arguments& arguments);
 int schema_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
@@ -28,11 +32,8 @@ int export_command(const Arguments& arguments);
 int ui_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 
-int add_command(const Arguments& arguments);
-int cancel_command(const Arguments& arguments);
-int retry_command(const Arguments& arguments);
-int set_command(const Arguments& arguments);
-int stop_command(const Arguments& arguments);
+// The rows for add, cancel, retry, set and stop. They lie beside their functions, in steering_commands.cpp.
+std::vector<Subcommand> steering_subcommands();
 int import_command(const Arguments& arguments);
 int repair_command(const Arguments& arguments);
 

@@ -6,6 +6,7 @@
 
 #include "config/load.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "dialects/dialects.h"
 #include "os/file.h"
 #include "pipeline/run_record.h"
@@ -53,8 +54,8 @@ std::string experiment_of_file(const Arguments& arguments, const std::string& fi
   if (holds_state(state_dir)) return state_dir;
   throw InputError(
       fmt::format("{} has not been run yet (there is no {}): start it with `trimtab run {}`, "
-                  "or give the --dir that it was run with",
-                  file, display_path(state_dir), file));
+                  "or give the {} that it was run with",
+                  file, display_path(state_dir), file, dir_option()));
 }
 
 }  // namespace

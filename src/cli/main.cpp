@@ -11,6 +11,7 @@
 #include "cli/nnictl/nnictl.h"
 #include "cli/terminal.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "document/secrets.h"
 #include "executors/ssh/askpass.h"
 #include "os/process.h"
@@ -44,12 +45,21 @@ int take_exit_code_pipe() {
   return fcntl(pipe, F_SETFD, FD_CLOEXEC) == 0 ? pipe : -1;
 }
 
+// The Python package says that it is the caller. Trials, which may run trimtab themselves, do not inherit that.
+void take_front_end() {
+  constexpr const char* kVariable = "TRIMTAB_FRONT_END";
+  const auto name = os::environment_variable(kVariable);
+  unsetenv(kVariable);
+  if (name) set_front_end(name == "tune" ? FrontEnd::kPythonTune : FrontEnd::kPython);
+}
+
 }  // namespace
 }  // namespace trimtab
 
 int main(int count, char** words) {
   // An ignored SIGCHLD is inherited, and has the kernel discard every child's exit status.
   std::signal(SIGCHLD, SIG_DFL);
+  trimtab::take_front_end();
   const int pipe = trimtab::take_exit_code_pipe();
   const auto code = static_cast<unsigned char>(trimtab::run(count > 0 ? words[0] : "", {words + 1, words + count}));
   if (pipe >= 0) std::ignore = write(pipe, &code, 1);

@@ -92,8 +92,6 @@ int print_result(const Arguments& arguments, const SteeringResult& result, const
   return kDone;
 }
 
-}  // namespace
-
 int add_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
   const auto [state_dir, result] = steer_or_create(arguments, target, [&target](const Spec& spec) {
@@ -148,6 +146,30 @@ int stop_command(const Arguments& arguments) {
                                     : steer(locate(arguments, target_alone(arguments)), StopRequest{});
   if (!result.is_running && result.trials.empty()) return print_result(arguments, result, "Nothing is running.");
   return print_result(arguments, result, "Stopped. `trimtab run` continues where it left off.");
+}
+
+}  // namespace
+
+std::vector<Subcommand> steering_subcommands() {
+  // clang-format off
+  return {
+      {"add", "[X] NAME=VALUE...", "Add a trial by hand; parameters left out are drawn at random",
+       "trimtab add lr=0.001 optimizer=adam\ntrimtab add digits lr=0.001",
+       {kStep, kDir, kJson}, add_command},
+      {"cancel", "[X] ID...", "End trials that are queued, running or paused",
+       "trimtab cancel 7\ntrimtab cancel digits 7 8",
+       {kStep, kDir, kJson}, cancel_command},
+      {"retry", "[X] [ID...]", "Run trials again, by default all that failed or timed out",
+       "trimtab retry\ntrimtab retry digits 7 8",
+       {kStep, kDir, kJson}, retry_command},
+      {"set", "[X] KEY=VALUE...", "Change limits, resources, checkpoints, the searcher or the scheduler",
+       "trimtab set limits.concurrency=8\ntrimtab set digits limits.trials=200 search=tpe",
+       {kStep, kDir, kJson}, set_command},
+      {"stop", "[X]", "End a run in good order; the next `run` continues it",
+       "trimtab stop\ntrimtab stop digits",
+       {kStep, kDir, kJson}, stop_command},
+  };
+  // clang-format on
 }
 
 int import_command(const Arguments& arguments) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/front_end.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "os/file.h"
@@ -40,9 +41,14 @@ std::string safe_for_terminal(std::string_view text) {
   return safe;
 }
 
-void print_message(std::string_view label, std::string_view message) {
+// The Python package gets each message as a record of a JSON text sequence (RFC 7464), and so can tell messages from
+// one another and from what ssh or a user's algorithm writes to the same stream.
+void print_message(std::string_view kind, std::string_view label, std::string_view message) {
+  const std::string text = indented(message, "");
   try {
-    os::write_all(STDERR_FILENO, std::string(label) + indented(message, ""));
+    os::write_all(STDERR_FILENO, front_end() == FrontEnd::kCommandLine
+                                     ? std::string(label) + text
+                                     : "\x1e" + to_json(Value::map({{"kind", kind}, {"text", text}})) + "\n");
   } catch (const os::Error&) {
     // There is nowhere left to say so.
     return;
@@ -56,11 +62,10 @@ void print_verbatim(std::string_view text) {
   isatty(STDOUT_FILENO) == 1 ? print(safe_for_terminal(text)) : print(text);
 }
 void print_json(const Value& value) { print_verbatim(to_json(value, 2) + "\n"); }
-void print_error(std::string_view message) { print_message("trimtab: ", message); }
-void print_warning(std::string_view message) {
-  print_message(message.find("warning: ") == std::string_view::npos ? "warning: " : "", message);
-}
-void print_note(std::string_view message) { print_message("", message); }
+void print_error(std::string_view message) { print_message("error", "trimtab: ", message); }
+void print_no_result(std::string_view message) { print_message("error", "", message); }
+void print_warning(std::string_view message) { print_message("warning", "warning: ", message); }
+void print_note(std::string_view message) { print_message("note", "", message); }
 
 bool is_interactive() { return isatty(STDOUT_FILENO) == 1 && os::environment_variable("TERM") != "dumb"; }
 

@@ -16,6 +16,8 @@ void print_verbatim(std::string_view text);
 void print_json(const Value& value);
 // These go to standard error. They keep line breaks, and make the rest printable.
 void print_error(std::string_view message);
+// Why a run that met no error has no best trial.
+void print_no_result(std::string_view message);
 void print_warning(std::string_view message);
 void print_note(std::string_view message);
 
