@@ -143,7 +143,7 @@ def test_cmake_installs_without_python(source, tmp_path):
 
 
 def test_without_npm_only_the_dashboard_is_left_out(source):
-    configure = ["cmake", "-S", source, "-B", source / "build/plain", "-GNinja", "-DNPM="]
+    configure = ["cmake", "-S", source, "-B", source / "build/plain", "-GNinja", AS_RELEASE, "-DNPM="]
     assert "apt-get install npm" in call(*configure, "-DTRIMTAB_DASHBOARD=ON", code=1)
     assert "built without its dashboard" in call(*configure, "-DTRIMTAB_DASHBOARD=AUTO")
     call("ninja", "-C", source / "build/plain", "src/server/trimtab__server__packed_dashboard.cpp")
