@@ -333,7 +333,9 @@ void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error
         outcome.chdir_error != 0
             ? os::Error("enter the working directory " + spool_.header().working_dir, outcome.chdir_error)
             : os::Error("run " + excerpt(program_), outcome.exec_error);
-    collect(outcome.chdir_error != 0 ? folder_failure(error, "") : not_started(error));
+    Exit exit = outcome.chdir_error != 0 ? folder_failure(error, "") : not_started(error);
+    exit.code = outcome.exec_error;
+    collect(std::move(exit));
     return;
   }
   interrupted_ = outcome.interrupted != 0;

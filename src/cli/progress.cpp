@@ -7,7 +7,6 @@
 
 #include "cli/phrases.h"
 #include "cli/terminal.h"
-#include "controller/waits.h"
 #include "core/ranking.h"
 #include "os/error.h"
 
@@ -70,7 +69,7 @@ void ProgressView::note(std::span<const Event> events) {
     if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
       // The live block has room for one line of it.
       const bool is_in_block = interactive_ && waiting->reason.find('\n') == std::string::npos;
-      if (!is_in_block && is_worth_a_line(waiting->reason) &&
+      if (!is_in_block && waiting->is_worth_a_line() &&
           std::exchange(last_wait_, waiting->reason) != waiting->reason) {
         say(waiting->reason);
       }

@@ -14,6 +14,7 @@
 #include "core/ranking.h"
 #include "session/steer.h"
 #include "views/summary.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -114,7 +115,7 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   const Value status = summary.status();
   if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
-    print_note(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() + ".");
+    print_no_result(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() + ".");
   }
   if (experiment.status().state == RunState::kFinished) {
     for (const std::string& change : changes_under_trials(experiment))
@@ -153,7 +154,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   const std::string state_dir = state_dir_for(arguments, loaded.folder, loaded.spec.name);
   if (is_pipeline_folder(state_dir))
-    throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another --dir");
+    throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another " + std::string(dir_option()));
   serving.open_for_run(state_dir, loaded.spec.name);
   const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {

@@ -15,6 +15,7 @@
 #include "pipeline/step_folder.h"
 #include "session/reconfigure.h"
 #include "store/state_folder.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -110,7 +111,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   const std::string state_dir = state_dir_for(arguments, loaded.folder, pipeline.name);
   if (is_state_folder(state_dir)) {
     throw InputError(display_path(state_dir) +
-                     " holds a single sweep: give the pipeline another 'name', or another --dir");
+                     " holds a single sweep: give the pipeline another 'name', or another " + std::string(dir_option()));
   }
 
   refuse_later_pipeline(state_dir);

@@ -9,18 +9,12 @@
 #include "core/front_end.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "core/unicode.h"
 #include "os/file.h"
 #include "os/process.h"
 
 namespace trimtab {
 namespace {
-
-// A guess that errs on the wide side: from U+2E80 on, most characters take two columns.
-std::size_t columns_of(std::string_view text, std::size_t at) {
-  const auto byte = static_cast<unsigned char>(text[at]);
-  if ((byte & 0xc0U) == 0x80) return 0;
-  return byte >= 0xe3 ? 2 : 1;
-}
 
 // Keeps what lays text out, drops colour codes, and spells out every other control character.
 std::string safe_for_terminal(std::string_view text) {
@@ -81,20 +75,11 @@ std::string styled(std::string_view text, Style style) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
-std::size_t width_of(std::string_view text) {
-  std::size_t width = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) width += columns_of(text, at);
-  return width;
-}
+std::size_t width_of(std::string_view text) { return display_width(text); }
 
 std::string shortened(const std::string& text, std::size_t columns) {
   if (width_of(text) <= columns) return text;
-  std::size_t end = 0;
-  for (std::size_t width = 0; end < text.size(); ++end) {
-    width += columns_of(text, end);
-    if (width >= columns && columns_of(text, end) > 0) break;
-  }
-  return text.substr(0, end) + "…";
+  return std::string(prefix_of_width(text, std::max<std::size_t>(columns, 1) - 1)) + "…";
 }
 
 std::string indented(std::string_view text, std::string_view indent) {

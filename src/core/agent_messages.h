@@ -95,17 +95,17 @@ struct Remark {
 // The last record of an attempt, sent once none of its processes is left.
 struct Exit {
   enum class Cause : std::uint8_t {
-    kExited,        // by itself, with `code`
-    kSignaled,      // the program ended by itself, with the exit code `code`
-    kTimedOut,      // the program was killed by the signal `code`, which the agent did not send
-    kStopped,       // the program ran past Launch::time_limit
-    kLost,          // the program was ended by StopAttempt
-    kNotStarted,    // the agent died, or does not know the attempt
-    kDiskFull,      // the command could not be executed
-    kPreempted,     // the agent could not store the attempt's output
-    kHostTrouble,   // the platform took the host away
-    kNoCheckpoint,  // the machine had no process, descriptor or folder for the attempt
-  };  // the checkpoint to start from has been deleted
+    kExited,  // the program ended by itself, with the exit code `code`
+    kSignaled,  // the program was killed by the signal `code`, which the agent did not send
+    kTimedOut,  // the program ran past Launch::time_limit
+    kStopped,  // the program was ended by StopAttempt
+    kLost,  // the agent died, or does not know the attempt
+    kNotStarted,  // the command could not be started; `code` is the errno if exec failed
+    kDiskFull,  // the agent could not store the attempt's output
+    kPreempted,  // the platform took the host away
+    kHostTrouble,  // the machine had no process, descriptor or folder for the attempt
+    kNoCheckpoint,  // the checkpoint to start from has been deleted
+  };
 
   Cause cause = Cause::kExited;
   std::int64_t code = 0;

@@ -60,9 +60,24 @@ struct RunEnded {
 // Keeps the running time correct across a kill, when trials are silent for long.
 struct Heartbeat {};
 
+// What keeps a further trial from starting.
+enum class WaitKind : std::uint8_t {
+  kOther,
+  kSlots,       // the sweep's own trials take all slots
+  kConnecting,  // a host is being connected to
+  kHosts,       // all hosts are full or in trouble
+  kBusyGpu,     // somebody else computes on a GPU that is needed
+};
+
 // Why no further trial starts. An empty reason says that the wait is over.
 struct Waiting {
   std::string reason;
+  WaitKind kind = WaitKind::kOther;  // for those who follow the run; it is not stored
+
+  // Whether a run's log tells of the wait. Full slots and logins are routine, and a host's trouble has its own line.
+  [[nodiscard]] bool is_worth_a_line() const {
+    return !reason.empty() && (kind == WaitKind::kOther || kind == WaitKind::kBusyGpu);
+  }
 };
 
 // The searcher's description of itself has changed, as when `auto` turns to another algorithm.
@@ -84,6 +99,7 @@ struct TrialCreated {
   Params params;
   std::optional<Origin> origin;
   std::string reason;
+  std::optional<ImportedFrom> imported;
   bool comparable = false;
 };
 

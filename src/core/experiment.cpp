@@ -115,7 +115,7 @@ struct Experiment::Applier {
                                                            .source = created.source,
                                                            .params = created.params,
                                                            .origin = created.origin,
-                                                           .comparable = created.comparable,
+                                                           .imported = created.imported, .comparable = created.comparable,
                                                            .reason = created.reason,
                                                            .created = event.time,
                                                            .since = event.time}));

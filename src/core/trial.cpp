@@ -59,7 +59,7 @@ bool Trial::is_past_final_step(std::int64_t attempt, std::int64_t step) const {
 }
 
 Millis duration_of(const Trial& trial, Millis now) {
-  if (trial.attempts.empty() && trial.reason.starts_with(kImportedFrom)) return trial.since - trial.created;
+  if (trial.is_as_imported()) return trial.since - trial.created;
   Millis duration = 0;
   for (const Attempt& attempt : trial.attempts)
     duration += std::max<Millis>(0, (attempt.end ? attempt.ended : now) - attempt.started);

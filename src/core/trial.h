@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,9 +37,28 @@ enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported,
 inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", "start_with", "manual", "imported",
                                                                       "clone"};
 
-// The start of the reason of a trial that was imported from a file.
-inline constexpr std::string_view kImportedFrom = "imported from ";
+// How an attempt ended: with the state that it left its trial in, or in one of the last three ways, after which the
+// trial is queued again.
+enum class AttemptOutcome : std::uint8_t {
+  kQueued, kRunning, kPaused, kSucceeded, kStopped, kFailed, kTimedOut, kCanceled, kInterrupted, kLost, kPreempted
+};
+inline constexpr std::array<std::string_view, 11> kAttemptOutcomeNames = {"queued", "running", "paused", "succeeded",
+    "stopped", "failed", "timed_out", "canceled", "interrupted", "lost", "preempted"};
+constexpr AttemptOutcome outcome_for(TrialState state) { return static_cast<AttemptOutcome>(state); }
+static_assert(outcome_for(TrialState::kCanceled) == AttemptOutcome::kCanceled);
 
+// These give the enums their stored names; see field_list.h.
+inline std::span<const std::string_view> names_of(TrialState /*any*/) { return kTrialStateNames; }
+inline std::span<const std::string_view> names_of(TrialSource /*any*/) { return kTrialSourceNames; }
+inline std::span<const std::string_view> names_of(AttemptOutcome /*any*/) { return kAttemptOutcomeNames; }
+
+// Where a trial was imported from.
+struct ImportedFrom {
+  std::string origin;  // the file or experiment, as messages name it
+  std::string label;   // the trial's id there; may be empty
+};
+
+inline std::string_view name_of(AttemptOutcome outcome) { return names_of(outcome)[static_cast<std::size_t>(outcome)]; }
 inline std::string_view name_of(TrialState state) { return kTrialStateNames.at(static_cast<std::size_t>(state)); }
 inline std::string_view name_of(TrialSource source) { return kTrialSourceNames.at(static_cast<std::size_t>(source)); }
 std::optional<TrialState> trial_state_named(std::string_view name);
@@ -85,7 +105,7 @@ struct FinalStep {
 
 // How an attempt ended. It is both an event and a part of Attempt.
 struct AttemptEnd {
-  std::string outcome;  // the name of a trial state, or "interrupted", "lost" or "preempted"
+  AttemptOutcome outcome = AttemptOutcome::kFailed;
   std::string reason;
   std::optional<std::int64_t> exit_code;
   std::string stderr_tail;
@@ -138,6 +158,7 @@ struct Trial {
   TrialSource source = TrialSource::kSearch;
   Params params;
   std::optional<Origin> origin;
+  std::optional<ImportedFrom> imported;
   bool comparable = false;  // the trial is imported, yet competes with the sweep's own
 
   TrialState state = TrialState::kQueued;
@@ -155,6 +176,8 @@ struct Trial {
   bool has_files = false;               // files from the working folder are kept in the trial's folder
   bool files_released = false;          // stays set until the next spawn, since a host may still have a copy
 
+  // Whether the trial was imported, and has not been retried here since.
+  [[nodiscard]] bool is_as_imported() const { return imported && attempts.empty() && !is_live(); }
   // Whether the trial is queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }
   // Whether the trial has succeeded or was stopped, and so does not run again.

@@ -43,7 +43,7 @@ void requeue_open_evaluations(Recorder& recorder, Millis ended) {
     const Trial& trial = recorder.experiment().trial(id);
     // In a journal of format 1 an evaluation has no attempt.
     if (trial.open_attempt() != nullptr)
-      recorder.record_at(ended, id, AttemptEnd{.outcome = "interrupted", .reason = kReason});
+      recorder.record_at(ended, id, AttemptEnd{.outcome = AttemptOutcome::kInterrupted, .reason = kReason});
     recorder.change_state(trial, TrialState::kQueued, kReason);
   }
 }

@@ -186,7 +186,7 @@ void Attempts::conclude(const Trial& trial, const AttemptExit& ended) {
   const std::optional<Halt> halt = trial.attempts.back().halt;
   const bool starts_over = halt && halt->starts_over;
   if (starts_over) {
-    outcome = {{.outcome = "interrupted", .reason = halt->reason},
+    outcome = {{.outcome = AttemptOutcome::kInterrupted, .reason = halt->reason},
                {.state = TrialState::kQueued, .reason = halt->reason, .retries_used = trial.retries_used}};
   }
   if (outcome.trial.state == TrialState::kSucceeded || outcome.trial.state == TrialState::kTimedOut)

@@ -183,10 +183,10 @@ Fit Engine::find_slot(const Trial* next) {
   }
   if (awaits_exposed_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
   if (auto why = throttle_.obstacle(std::ssize(recorder_.running()), recorder_.now()))
-    return {.obstacle = std::move(*why)};
+    return {.obstacle = std::move(*why), .kind = WaitKind::kSlots};
   const auto& concurrency = experiment().spec().limits.concurrency;
   if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
-    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency)};
+    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency), .kind = WaitKind::kSlots};
   }
   const Spec& spec = experiment().spec();
   if (next == nullptr) return hosts_->find_place({experiment().next_id(), 0}, spec.workers.fewest(spec.space), {});
@@ -261,14 +261,14 @@ void Engine::fill_slots() {
     } else {
       const bool has_room = std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
       const bool is_news = next != nullptr || is_giving_up() || (skipped == 0 && (fit.outsider || has_room));
-      return set_waiting(is_news ? fit.obstacle : "", note);
+      return is_news ? set_waiting(fit.obstacle, note, fit.kind) : set_waiting("", note);
     }
   }
 }
 
-void Engine::set_waiting(const std::string& reason, const std::string& further) {
+void Engine::set_waiting(const std::string& reason, const std::string& further, WaitKind kind) {
   const std::string both = reason + (reason.empty() || further.empty() ? "" : "; ") + further;
-  if (both != experiment().status().waiting) recorder_.record(kNoTrial, Waiting{both});
+  if (both != experiment().status().waiting) recorder_.record(kNoTrial, Waiting{both, kind});
 }
 
 void Engine::end_if_done() {

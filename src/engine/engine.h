@@ -101,7 +101,7 @@ class Engine {
   [[nodiscard]] bool is_giving_up() const;
   [[nodiscard]] Millis elapsed() const;
   void end_if_done();
-  void set_waiting(const std::string& reason, const std::string& further);
+  void set_waiting(const std::string& reason, const std::string& further, WaitKind kind = WaitKind::kOther);
   void reset_ledger();
   // Returns the trials that have changed since the last call.
   std::set<TrialId> release_checkpoints();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <array>
 #include <csignal>
 
@@ -160,8 +161,7 @@ std::string hint_for(ArgumentErrorKind kind, std::string_view output, const Spec
 bool lacks_named_program(const Exit& exit, const Spec& spec) {
   constexpr std::int64_t kNotFound = 127;
   if (exit.cause == Exit::Cause::kNotStarted)
-    return !spec.command.words.empty() &&
-           contains(exit.detail, "run '" + spec.command.words.front() + "': no such file");
+    return exit.code == ENOENT && !spec.command.words.empty() && !contains(spec.command.words.front(), "${{");
   if (exit.cause != Exit::Cause::kExited || exit.code != kNotFound) return false;
   std::string script = join(spec.setup, " ") + " " + spec.command.line + " " + join(spec.command.words, " ");
   std::ranges::replace_if(script, [](char one) { return contains("\n\t;&|()'\"", {&one, 1}); }, ' ');

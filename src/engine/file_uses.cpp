@@ -1,5 +1,7 @@
 #include "engine/file_uses.h"
 
+#include "core/front_end.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -68,8 +70,7 @@ std::string objection_to_mixed_files(const Experiment& experiment) {
   const std::string& path = std::ranges::find_if(experiment.project_files().reads, &FileRead::mixed)->path;
   return fmt::format(
       "{} changed after trials had begun to read it. If a trial wrote to it, restore it. Then run again: with "
-      "--accept-changes to keep the results so far, or with --fresh to start anew",
-      path);
+      "{} to keep the results so far, or with {} to start anew", path, accept_changes_option(), fresh_option());
 }
 
 }  // namespace trimtab

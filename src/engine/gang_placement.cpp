@@ -72,7 +72,7 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   if (most_room == 0) return explain_wait();
   Fit fit{
       .obstacle = fmt::format("waiting until there is room for all {} workers, where there is for {}", size, most_room),
-      .outsider = !obstacles_.empty() || recorder_->running().empty()};
+      .outsider = !obstacles_.empty() || recorder_->running().empty(), .kind = kind_of_wait(WaitKind::kOther)};
   for (const std::string& part : describe_obstacles()) fit.obstacle += "; " + part;
   return fit;
 }

@@ -56,12 +56,12 @@ std::optional<double> Hosts::cpu_share(const Host& host) const {
 
 Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
   if (!host.trouble.empty()) return {.obstacle = host.trouble, .outsider = true};
-  if (!host.connected || !host.facts) return {.obstacle = "it is being connected to", .outsider = true};
+  if (!host.connected || !host.facts) return {.obstacle = "it is being connected to", .outsider = true, .kind = WaitKind::kConnecting};
   Fit fit = find_room(*host.facts, recorder_->spec().resources, used);
   if (fit.by_rank.empty()) return fit;
   if (const std::int64_t slots = slots_of(host); used.workers >= slots) {
     return {.obstacle = fmt::format("waiting for a running trial to end: {} has {}", name_of(host.id),
-                                    count_of(slots, "slot"))};
+                                    count_of(slots, "slot")), .kind = WaitKind::kSlots};
   }
   Placement& placement = fit.by_rank.front();
   if (!host.id.empty())
@@ -70,7 +70,7 @@ Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
 }
 
 void Hosts::note_obstacle(const Host& host, Fit fit) {
-  fit.outsider ? void(obstacles_[host.id] = std::move(fit.obstacle)) : void(obstacles_.erase(host.id));
+  fit.outsider ? void(obstacles_[host.id] = std::move(fit)) : void(obstacles_.erase(host.id));
 }
 
 std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size) const {
@@ -127,9 +127,16 @@ std::vector<std::string> Hosts::describe_obstacles() const {
     parts.push_back(pool.executor->label + ": " + why);
   }
   std::for_each_n(obstacles_.begin(), std::min(obstacles_.size(), kMostNamed),
-                  [&parts](const auto& entry) { parts.push_back(name_of(entry.first) + ": " + entry.second); });
+                  [&parts](const auto& entry) { parts.push_back(name_of(entry.first) + ": " + entry.second.obstacle); });
   if (obstacles_.size() > kMostNamed) parts.push_back(fmt::format("and {} more", obstacles_.size() - kMostNamed));
   return parts;
+}
+
+WaitKind Hosts::kind_of_wait(WaitKind otherwise) const {
+  for (const WaitKind kind : {WaitKind::kConnecting, WaitKind::kBusyGpu}) {
+    if (std::ranges::any_of(obstacles_, [kind](const auto& entry) { return entry.second.kind == kind; })) return kind;
+  }
+  return otherwise;
 }
 
 Fit Hosts::explain_wait() const {
@@ -145,7 +152,7 @@ Fit Hosts::explain_wait() const {
     return !pool.executor->retired && !pool.health.trouble(recorder_->now()).empty();
   };
   return {.obstacle = "waiting for a host: " + join(parts, "; "),
-          .outsider = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled)};
+          .outsider = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled), .kind = kind_of_wait(WaitKind::kHosts)};
 }
 
 std::int64_t Hosts::stranded() const {

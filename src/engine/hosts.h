@@ -130,6 +130,7 @@ class Hosts {
   void note_obstacle(const Host& host, Fit fit);
   [[nodiscard]] std::vector<Placement> place_on_demand(AttemptKey key, std::int64_t size) const;
   [[nodiscard]] std::vector<std::string> describe_obstacles() const;
+  [[nodiscard]] WaitKind kind_of_wait(WaitKind otherwise) const;
   [[nodiscard]] Fit explain_wait() const;
 
   // These are in gang_placement.cpp.
@@ -150,7 +151,7 @@ class Hosts {
   std::vector<Pool> pools_;
 
   std::set<std::pair<std::size_t, HostId>> candidates_;  // standing hosts that may have room, the least busy first
-  std::map<HostId, std::string> obstacles_;              // hosts that something other than this sweep's trials blocks
+  std::map<HostId, Fit> obstacles_;              // hosts that something other than this sweep's trials blocks
   std::set<HostId> unreachable_;
   std::int64_t troubled_ = 0;  // the number of standing hosts with a `trouble`
   std::int64_t successes_ = 0;

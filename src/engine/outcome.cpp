@@ -16,7 +16,7 @@ namespace {
 struct Disposition {
   TrialState state = TrialState::kFailed;
   std::string reason;
-  std::string outcome;  // empty: the name of the state
+  std::optional<AttemptOutcome> outcome;  // none: the one that goes with `state`
   bool worth_retrying = false;
 };
 
@@ -121,7 +121,7 @@ Outcome outcome_of(const Trial& trial, const AttemptExit& ended, const Spec& spe
   StateChanged next{.retries_used = trial.retries_used};
   if (const auto& halt = trial.attempts.back().halt; halt && halt_prevails(*halt, disposition)) {
     disposition = {
-        .state = halt->then, .reason = halt->reason, .outcome = halt->then == TrialState::kQueued ? "interrupted" : ""};
+        .state = halt->then, .reason = halt->reason, .outcome = halt->then == TrialState::kQueued ? AttemptOutcome::kInterrupted : outcome_for(halt->then)};
     next.predicted_loss = halt->predicted_loss;
   }
   next.state = disposition.state;
@@ -132,7 +132,7 @@ Outcome outcome_of(const Trial& trial, const AttemptExit& ended, const Spec& spe
   }
   return {
       .attempt = {.outcome =
-                      disposition.outcome.empty() ? std::string(name_of(disposition.state)) : disposition.outcome,
+                      disposition.outcome.value_or(outcome_for(disposition.state)),
                   .reason = disposition.reason,
                   .exit_code = exit.cause == Exit::Cause::kExited ? std::optional(exit.code) : std::nullopt,
                   .stderr_tail = disposition.state == TrialState::kFailed || disposition.state == TrialState::kTimedOut

@@ -46,7 +46,7 @@ Fit find_gpus(const HostFacts& host, const Resources& wanted, const Occupancy& u
   if (open.size() + taken_by_others.size() >= needed) {
     return {.obstacle = fmt::format("waiting for {}: {}. End that, or set executor.use_busy_gpus: true to share", what,
                                     join(taken_by_others, "; ")),
-            .outsider = true};
+            .outsider = true, .kind = WaitKind::kBusyGpu};
   }
   return {.obstacle =
               fmt::format("waiting for {}: this sweep's trials hold the usable ones of {}, until one of them ends",

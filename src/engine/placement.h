@@ -7,6 +7,7 @@
 
 #include "core/agent_messages.h"
 #include "core/trial.h"
+#include "core/events.h"
 
 namespace trimtab {
 
@@ -15,6 +16,7 @@ struct Fit {
   std::vector<Placement> by_rank;  // empty unless every worker has a place
   std::string obstacle;            // without places: what is in the way, and what would free it
   bool outsider = false;           // the obstacle is not one of this sweep's trials
+  WaitKind kind = WaitKind::kOther;
 };
 
 // The resources that the workers on one host hold.

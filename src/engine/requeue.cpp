@@ -21,20 +21,19 @@ bool has_run(const Attempt& attempt) {
 }
 
 bool was_requeued(const Attempt& attempt) {
-  return !attempt.end || attempt.end->outcome == "lost" || attempt.end->outcome == "preempted" ||
-         attempt.end->outcome == "interrupted";
+  return !attempt.end || attempt.end->outcome >= AttemptOutcome::kInterrupted;
 }
 
 }  // namespace
 
 std::optional<Requeue> requeue_for(const Exit& exit) {
   switch (exit.cause) {
-    case Exit::Cause::kLost: return Requeue{"lost", "the attempt was lost: " + exit.detail};
-    case Exit::Cause::kPreempted: return Requeue{"preempted", exit.detail};
-    case Exit::Cause::kDiskFull: return Requeue{"interrupted", exit.detail};
+    case Exit::Cause::kLost: return Requeue{AttemptOutcome::kLost, "the attempt was lost: " + exit.detail};
+    case Exit::Cause::kPreempted: return Requeue{AttemptOutcome::kPreempted, exit.detail};
+    case Exit::Cause::kDiskFull: return Requeue{AttemptOutcome::kInterrupted, exit.detail};
     case Exit::Cause::kHostTrouble:
-    case Exit::Cause::kNoCheckpoint: return Requeue{"interrupted", "the attempt could not start: " + exit.detail};
-    case Exit::Cause::kStopped: return Requeue{"interrupted", "the agent on the trial's host was told to stop"};
+    case Exit::Cause::kNoCheckpoint: return Requeue{AttemptOutcome::kInterrupted, "the attempt could not start: " + exit.detail};
+    case Exit::Cause::kStopped: return Requeue{AttemptOutcome::kInterrupted, "the agent on the trial's host was told to stop"};
     case Exit::Cause::kExited:
     case Exit::Cause::kSignaled:
     case Exit::Cause::kTimedOut:
@@ -57,7 +56,7 @@ std::optional<std::string> reason_to_fail(const Trial& trial, const Requeue& req
     ++all;
     if ((attempt.end ? attempt.ended : now) - attempt.started >= kShortAttempt) {
       ++long_ones;
-    } else if ((attempt.end ? attempt.end->outcome : requeue.outcome) == "preempted") {
+    } else if ((attempt.end ? attempt.end->outcome : requeue.outcome) == AttemptOutcome::kPreempted) {
       ++short_preempted;
     }
   }

@@ -11,7 +11,7 @@ namespace trimtab {
 
 // Why an attempt was cut off, so that its trial is queued again.
 struct Requeue {
-  std::string outcome;  // as in AttemptEnd
+  AttemptOutcome outcome;
   std::string reason;
 };
 

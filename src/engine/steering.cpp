@@ -19,7 +19,6 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
   return to_json(parts);
 }
 
-constexpr std::string_view kBeforeLabel = ", where it was trial ";
 
 bool lies_within(const Params& params, const Space& space) {
   const auto point = space.encode(params);
@@ -150,10 +149,10 @@ TrialId TrialImport::replay(const PastTrial& past, const Value& metrics) {
     if (time.maybe_int() > 0) recorder.set_time(time.as_int());
   };
   const std::string label = past.history["label"].string_or_empty();
-  const std::string reason = fmt::format("{}{}{}{}", kImportedFrom, origin, label.empty() ? "" : kBeforeLabel, label);
+  const std::string reason = "imported from " + origin + (label.empty() ? "" : ", where it was trial " + label);
   move_to(past.history["started"]);
   const Trial& trial =
-      recorder.create({.source = source, .params = past.params, .reason = reason, .comparable = comparable});
+      recorder.create({.source = source, .params = past.params, .reason = reason, .imported = ImportedFrom{origin, label}, .comparable = comparable});
   for (const Value& report : past.history["curve"].items()) {
     move_to(report["time"]);
     recorder.record(trial.id, Reported{.step = report.at("step").as_int(), .metrics = report.at("metrics")});
@@ -169,8 +168,7 @@ TrialId TrialImport::replay(const PastTrial& past, const Value& metrics) {
 }
 
 std::string_view former_name(const Trial& trial) {
-  const std::size_t at = trial.reason.starts_with(kImportedFrom) ? trial.reason.rfind(kBeforeLabel) : std::string::npos;
-  return at == std::string::npos ? "" : std::string_view(trial.reason).substr(at + kBeforeLabel.size());
+  return trial.is_as_imported() ? std::string_view(trial.imported->label) : "";
 }
 
 }  // namespace trimtab

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "controller/waits.h"
 #include "core/ranking.h"
 #include "pipeline/staging.h"
 
@@ -18,7 +17,7 @@ std::string StepProgress::line_for(const Event& event) {
   const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
   if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
     const bool is_news =
-        is_worth_a_line(waiting->reason) && std::exchange(last_wait_, waiting->reason) != waiting->reason;
+        waiting->is_worth_a_line() && std::exchange(last_wait_, waiting->reason) != waiting->reason;
     return is_news ? waiting->reason : "";
   }
   if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {

@@ -12,6 +12,7 @@
 #include "pipeline/step_folder.h"
 #include "pipeline/step_progress.h"
 #include "session/session.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -242,8 +243,8 @@ std::string StepRun::check_inputs_after_run(InputWatch& watch, const StepFolder&
   }
   return fmt::format(
       "{} was written to or touched while {} ran. It is as before now, but may have differed in between: the next run "
-      "repeats that work, or with --accept-changes keeps it",
-      touched, name_trials(unverified, recipe.spec));
+      "repeats that work, or with {} keeps it",
+      touched, name_trials(unverified, recipe.spec), accept_changes_option());
 }
 
 Experiment StepRun::run_trials(const StepFolder& folder, const Recipe& recipe, InputWatch& watch) {

@@ -13,6 +13,7 @@
 #include "python/data_module.h"
 #include "search/searcher.h"
 #include "session/study.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -135,6 +136,7 @@ NB_MODULE(_native, module) {
   // A study that a daemon thread or a traceback still holds at exit is no leak.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(trimtab::translate);
+  trimtab::set_front_end(trimtab::FrontEnd::kPython);
   trimtab::bind_study(module);
   trimtab::bind_searcher(module);
   trimtab::bind_data(module);

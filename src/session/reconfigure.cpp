@@ -17,6 +17,7 @@
 #include "store/meaning.h"
 #include "store/state_folder.h"
 #include "user_algorithms/python_advisor.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -189,8 +190,8 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
   if (results_at_stake && !choices.accept_changes) {
     throw InputError(fmt::format(
         "'{}' has results, and these changes may alter what a result means:\n  {}\n"
-        "Add --accept-changes to go on with the old results, or --fresh to set them aside and start anew.{}",
-        loaded.spec.name, join(changes, "\n  "),
+        "Add {} to go on with the old results, or {} to set them aside and start anew.{}{}",
+        loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(), front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
         next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
   engine_.configure({next, results_at_stake ? changes : std::vector<std::string>()});

@@ -4,8 +4,6 @@
 
 namespace trimtab {
 
-static std::span<const std::string_view> names_of(TrialState /*any*/) { return kTrialStateNames; }
-static std::span<const std::string_view> names_of(TrialSource /*any*/) { return kTrialSourceNames; }
 
 void fields(Of<PastTrial> auto& it, auto field) {
   field("params", it.params, kKeepTypes);

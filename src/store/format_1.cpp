@@ -38,13 +38,24 @@ void complete(Result& result, const Result& replayed) {
 
 }  // namespace
 
+std::optional<ImportedFrom> imported_from(std::string_view reason) {
+  constexpr std::string_view kBeforeOrigin = "imported from ";
+  constexpr std::string_view kBeforeLabel = ", where it was trial ";
+  if (!reason.starts_with(kBeforeOrigin)) return std::nullopt;
+  reason.remove_prefix(kBeforeOrigin.size());
+  const std::size_t end = reason.rfind(kBeforeLabel);
+  return ImportedFrom{std::string(reason.substr(0, end)),
+                      end == std::string_view::npos ? "" : std::string(reason.substr(end + kBeforeLabel.size()))};
+}
+
 Trial trial_from(const Value& stored) {
   Trial trial = trimtab::trial_from(stored);
   add_series(trial.result, stored["result"]);
   for (std::size_t index = 0; Checkpoint& checkpoint : trial.checkpoints)
     add_series(checkpoint.result, stored["checkpoints"].items().at(index++)["result"]);
+  trial.imported = imported_from(trial.reason);
   // Format 1 did not store `comparable`. Only trials from Study.add had no source in their reason.
-  trial.comparable = trial.source == TrialSource::kImported && !trial.reason.starts_with(kImportedFrom);
+  trial.comparable = trial.source == TrialSource::kImported && !trial.imported;
   return trial;
 }
 

@@ -6,6 +6,9 @@
 
 namespace trimtab::format_1 {
 
+// Format 1 kept a trial's origin only in the words of its reason.
+std::optional<ImportedFrom> imported_from(std::string_view reason);
+
 // Reads a trial's row. The sums behind `take: mean` and `passes: mean` are missing until `complete` adds them.
 Trial trial_from(const Value& stored);
 

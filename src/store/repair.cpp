@@ -141,7 +141,7 @@ class JournalRecovery {
     if (!known.attempts.empty() || !trial.result.metrics.is_null()) {
       add({now_, trial.id, AttemptStarted{}});
       add({now_, trial.id,
-           AttemptEnd{.outcome = std::string(name_of(known.state)),
+           AttemptEnd{.outcome = outcome_for(known.state),
                       .reason = "`trimtab repair` restored the trial's result"}});
     }
     const std::int64_t attempt = std::max<std::int64_t>(0, std::ssize(trial.attempts) - 1);
@@ -176,7 +176,7 @@ class JournalRecovery {
       return;
     if (trial.open_attempt() != nullptr)
       add({now_, trial.id,
-           AttemptEnd{.outcome = "lost", .reason = "the attempt's end was lost with a part of the journal"}});
+           AttemptEnd{.outcome = AttemptOutcome::kLost, .reason = "the attempt's end was lost with a part of the journal"}});
     if (known == nullptr && row != rows_.end()) {
       return add({now_, trial.id,
                   StateChanged{TrialState::kQueued, "a part of the journal was lost while the trial was under way"}});

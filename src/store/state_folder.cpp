@@ -18,6 +18,7 @@
 #include "os/watch.h"
 #include "store/journal.h"
 #include "store/lease.h"
+#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -56,7 +57,7 @@ std::string finish_setting_aside(const std::string& state_dir) {
 
 void refuse_unrelated_files(const std::string& state_dir) {
   if (os::exists(state_dir) && !os::is_directory(state_dir)) {
-    throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another --dir");
+    throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another " + std::string(dir_option()));
   }
   // A folder with a lock file is an experiment whose journal has been deleted.
   if (is_state_folder(state_dir) || os::exists(moving_path(state_dir)) || os::exists(lock_path(state_dir))) return;
@@ -64,8 +65,7 @@ void refuse_unrelated_files(const std::string& state_dir) {
     if (!os::exists(state_dir + "/" + name)) continue;
     throw InputError(
         fmt::format("{} holds no experiment, but has a '{}', which trimtab would write into: "
-                    "choose a new or empty folder with --dir",
-                    state_dir, name));
+                    "choose a new or empty folder with {}", state_dir, name, dir_option()));
   }
 }
 

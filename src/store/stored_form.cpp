@@ -1,6 +1,7 @@
 #include "store/stored_form.h"
 
 #include "core/field_list.h"
+#include "store/format_1.h"
 
 namespace trimtab {
 namespace {
@@ -46,9 +47,10 @@ void fields(Of<RunEnded> auto& it, auto field) { field("state", it.state); field
 void fields(Of<Heartbeat> auto& /*it*/, auto /*field*/) {}
 void fields(Of<Waiting> auto& it, auto field) { field("reason", it.reason); }
 void fields(Of<SearcherDescribed> auto& it, auto field) { field("description", it.description); }
+void fields(Of<ImportedFrom> auto& it, auto field) { field("origin", it.origin); field("label", it.label); }
 void fields(Of<TrialCreated> auto& it, auto field) {
   field("source", it.source); field("params", it.params, kKeepTypes); field("origin", it.origin);
-  field("reason", it.reason); field("comparable", it.comparable);
+  field("reason", it.reason); field("imported", it.imported); field("comparable", it.comparable);
 }
 void fields(Of<StateChanged> auto& it, auto field) {
   field("state", it.state); field("reason", it.reason); field("retries_used", it.retries_used);
@@ -134,6 +136,7 @@ void fields(Of<Trial> auto& it, auto field) {
   field("attempts", it.attempts); field("checkpoints", it.checkpoints); field("remarks", it.remarks);
   field("has_files", it.has_files); field("files_released", it.files_released); field("comparable", it.comparable);
   field("judged", it.judged);
+  field("imported", it.imported);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
   field("state", it.state); field("reason", it.reason); field("waiting", it.waiting); field("searcher", it.searcher);
@@ -151,8 +154,6 @@ void fields(Of<Digest> auto& it, auto field) {
 }
 // clang-format on
 
-static std::span<const std::string_view> names_of(TrialState /*any*/) { return kTrialStateNames; }
-static std::span<const std::string_view> names_of(TrialSource /*any*/) { return kTrialSourceNames; }
 static std::span<const std::string_view> names_of(RunState /*any*/) { return kRunStateNames; }
 
 namespace {
@@ -173,7 +174,11 @@ Value stored_form(const Event::Body& body) {
 }
 
 Event::Body event_from(std::string_view kind, const Value& stored) {
-  return read_kind(position_of(kind, kKinds), stored, std::make_index_sequence<kKinds.size()>());
+  Event::Body body = read_kind(position_of(kind, kKinds), stored, std::make_index_sequence<kKinds.size()>());
+  // An upgraded journal keeps its old events.
+  if (auto* created = std::get_if<TrialCreated>(&body); created != nullptr && !created->imported)
+    created->imported = format_1::imported_from(created->reason);
+  return body;
 }
 
 Value stored_form(const Trial& trial) { return write_value(trial); }

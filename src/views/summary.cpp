@@ -122,7 +122,7 @@ std::string Summary::reason_for(const Trial& trial) const {
 
 Value Summary::attempt(const Trial& trial, std::int64_t number) const {
   const Attempt& attempt = trial.attempts.at(static_cast<std::size_t>(number));
-  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = "running"});
+  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = AttemptOutcome::kRunning});
   Value workers = Value::list();
   for (std::int64_t rank = 0; attempt.is_gang && rank < attempt.size(); ++rank) {
     const Worker& worker = attempt.worker(rank);
@@ -134,7 +134,7 @@ Value Summary::attempt(const Trial& trial, std::int64_t number) const {
                              {"log", layout::log_file(state_dir_, {trial.id, number, rank})}}));
   }
   return Value::map({{"attempt", number},
-                     {"state", end.outcome},
+                     {"state", name_of(end.outcome)},
                      {"reason", end.reason},
                      {"exit_code", end.exit_code},
                      {"host", attempt.placement.host},

@@ -32,7 +32,7 @@ struct KeeperOrder {
   std::uint64_t fork_key = 0;  // kRun: see fork_parent.h
   Millis delay = 0;            // kEnd: until SIGTERM
   Millis grace = 0;            // from SIGTERM to SIGKILL
-  // The rest is for kRun, as in project::Occupant.
+  // The rest is for kRun, as in project::AttemptSetup.
   AttemptKey key;
   std::int32_t in_gang = 0;
   std::int32_t discard_files = 0;

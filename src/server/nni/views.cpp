@@ -19,7 +19,7 @@ namespace trimtab::server::nni {
 namespace {
 
 bool is_imported_data(const Trial& trial) {
-  return trial.source == TrialSource::kImported && trial.reason.ends_with(kImportOrigin);
+  return trial.source == TrialSource::kImported && trial.is_as_imported() && trial.imported->origin == kImportOrigin;
 }
 
 // A number if the objective is all there is, and else a dict with the objective as `default`.

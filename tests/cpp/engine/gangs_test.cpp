@@ -167,7 +167,7 @@ TEST_F(Gangs, AllRanksAreSignaledWhenOnesPodIsDoomed) {
   EXPECT_EQ(std::ranges::count(stops, StopAttempt::When::kWithSignal, &StopAttempt::when), 2);
   end(0, 0, {.cause = Cause::kStopped});
   end(0, 1, {.cause = Cause::kStopped});
-  EXPECT_EQ(trial(0).attempts[0].end->outcome, "preempted");
+  EXPECT_EQ(trial(0).attempts[0].end->outcome, AttemptOutcome::kPreempted);
   EXPECT_EQ(trial(0).attempts[0].end->reason, "rank 1 on ttxt0a0w1: its pod was deleted");
 }
 

@@ -237,7 +237,7 @@ class Simulation {
     if (const auto* halt = std::get_if<Halt>(&event.body); halt != nullptr && halt->step)
       count("gangs stopped in step");
     if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
-      count("attempts " + end->outcome);
+      count("attempts " + std::string(name_of(end->outcome)));
       if (end->reason.ends_with(kNoProcess)) count("starts that failed");
       if (end->reason.ends_with(kNoFolder)) count("checkpoints that were gone");
       const std::int64_t number = attempts_ended_[event.trial]++;
