@@ -8,8 +8,8 @@
 #include <iostream>
 
 #include "config/load.h"
-#include "core/delivery.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "dialects/nni/space.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
@@ -63,7 +63,7 @@ class Replay {
     const TrialId id = std::ssize(trials_);
     const std::optional<Params> params = searcher_->suggest(id);
     if (!params) return false;
-    send(Value::map({{"params", as_delivered(space_, *params)}}));
+    send(Value::map({{"params", params_for_trial(space_, *params)}}));
     trials_.push_back({.seen = {.id = id, .params = *params}, .curve = receive().items()});
     apply(trials_.back(), {});
     return true;

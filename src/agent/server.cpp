@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "os/process.h"
-#include "store/forgotten.h"
+#include "store/unknown_attempts.h"
 
 namespace trimtab::agent {
 namespace {
@@ -112,7 +112,7 @@ void Server::prepare_welcome(wire::Hello hello, bool has_ended_some) {
       return release_timer_.start(kRetryDelay, [this, hello] { prepare_welcome(hello, true); });
     // In the state folder the controller has done this already, and the jobs of this run may be writing there.
     const bool uses_state_folder = job_ && job_->shared_folder;
-    if (!uses_state_folder && (hello.own_env || has_ended_some)) set_forgotten_work_aside(home::kHere, *hello.known);
+    if (!uses_state_folder && (hello.own_env || has_ended_some)) set_unknown_attempts_aside(home::kHere, *hello.known);
   }
   monitor_.start(hello, [this](const HostFacts& facts) { on_host(facts); });
 }

@@ -5,7 +5,7 @@
 #include "agent/process/leftovers.h"
 #include "agent/protocol/home.h"
 #include "agent/protocol/wire.h"
-#include "agent/reporting/sdk_supply.h"
+#include "agent/reporting/sdk_files.h"
 #include "core/layout.h"
 #include "os/socket.h"
 

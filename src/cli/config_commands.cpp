@@ -7,10 +7,10 @@
 #include "command/invocation.h"
 #include "config/config_file.h"
 #include "config/json_schema.h"
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 #include "os/file.h"
 #include "session/reconfigure.h"
 
@@ -63,7 +63,8 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   for (const Value& params : samples.items()) print(indented(brief_params(params), "  "));
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
   print("\nThe first sample would run:\n" +
-        indented(display_command(spec, {{}, as_stored(spec.space, samples.items().front()), trial_dir, loaded.folder}),
+        indented(display_command(
+                     spec, {{}, params_for_storage(spec.space, samples.items().front()), trial_dir, loaded.folder}),
                  "  "));
 }
 
@@ -71,7 +72,7 @@ Value draw_samples(const Spec& spec, std::int64_t sample_count) {
   Value samples = Value::list();
   Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
   for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
-    samples.push(as_delivered(spec.space, spec.space.decode(spec.space.sample(random))));
+    samples.push(params_for_trial(spec.space, spec.space.decode(spec.space.sample(random))));
   return samples;
 }
 

@@ -10,7 +10,7 @@
 #include "exchange/tensorboard.h"
 #include "exchange/trial_table.h"
 #include "os/file.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "search/importance.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

@@ -22,7 +22,7 @@ std::optional<TrialId> trial_of_step(const Arguments& arguments, const Target& t
   const std::string state_dir = locate_state(arguments, target);
   if (!is_pipeline_folder(state_dir)) return std::nullopt;
   const RunRecord record = read_run_record(state_dir);
-  const StepRecord& step = record.step_meant(arguments.text("step"));
+  const StepRecord& step = record.select_step(arguments.text("step"));
   return step.is_sweep ? step.trial : 0;
 }
 
@@ -139,7 +139,7 @@ std::string locate(const Arguments& arguments, const Target& target) {
       throw InputError("--step is for pipelines, and " + display_path(state_dir) + " holds a single sweep");
     return state_dir;
   }
-  return folder_of_step(read_run_record(state_dir).step_meant(arguments.text("step")));
+  return folder_of_step(read_run_record(state_dir).select_step(arguments.text("step")));
 }
 
 std::string state_dir_for(const Arguments& arguments, const std::string& folder, const std::string& name) {

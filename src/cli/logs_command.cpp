@@ -11,7 +11,7 @@
 #include "executors/executor.h"
 #include "os/file.h"
 #include "os/watch.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "exchange/json_list.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

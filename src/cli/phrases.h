@@ -1,5 +1,5 @@
 #pragma once
-// The wording that several commands share. Inputs of type Value are the shapes in views/views.h.
+// The wording that several commands share. Inputs of type Value are the shapes in views/experiment_views.h.
 #include <string>
 
 #include "cli/terminal.h"

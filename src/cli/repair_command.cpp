@@ -10,7 +10,7 @@ namespace trimtab {
 
 int repair_command(const Arguments& arguments) {
   const std::string state_dir = locate(arguments, target_alone(arguments));
-  const FolderHold hold = hold_state_folder(state_dir, Holder::Role::kCommand);
+  const StateFolderLock hold = lock_state_folder(state_dir, Holder::Role::kCommand);
   const Repair repair = repair_journal(state_dir);
   const bool was_damaged = !repair.originals.empty();
   if (arguments.wants_json()) {

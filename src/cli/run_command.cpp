@@ -11,10 +11,10 @@
 #include "cli/serving.h"
 #include "config/config_file.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/ranking.h"
 #include "session/steer.h"
 #include "views/summary.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -115,7 +115,8 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   const Value status = summary.status();
   if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
   if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
-    print_no_result(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() + ".");
+    print_no_result(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() +
+                    ".");
   }
   if (experiment.status().state == RunState::kFinished) {
     for (const std::string& change : changes_under_trials(experiment))
@@ -154,9 +155,10 @@ int run_config(const Arguments& arguments, Serving& serving) {
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   const std::string state_dir = state_dir_for(arguments, loaded.folder, loaded.spec.name);
   if (is_pipeline_folder(state_dir))
-    throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another " + std::string(dir_option()));
+    throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another " +
+                     std::string(dir_option()));
   serving.open_for_run(state_dir, loaded.spec.name);
-  const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
+  const StateFolderLock lock = lock_state_folder(state_dir, Holder::Role::kController);
   if (arguments.has("fresh") && is_state_folder(state_dir)) {
     end_all_trials(state_dir, lock);
     print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));

@@ -11,11 +11,11 @@
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "pipeline/runner.h"
 #include "pipeline/step_folder.h"
 #include "session/reconfigure.h"
 #include "store/state_folder.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -110,8 +110,8 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   }
   const std::string state_dir = state_dir_for(arguments, loaded.folder, pipeline.name);
   if (is_state_folder(state_dir)) {
-    throw InputError(display_path(state_dir) +
-                     " holds a single sweep: give the pipeline another 'name', or another " + std::string(dir_option()));
+    throw InputError(display_path(state_dir) + " holds a single sweep: give the pipeline another 'name', or another " +
+                     std::string(dir_option()));
   }
 
   refuse_later_pipeline(state_dir);
@@ -119,7 +119,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   Detachment detachment;
   if (const auto code = arguments.has("detach") ? detachment.fork_child() : std::nullopt) return *code;
   serving.open_for_run(state_dir, pipeline.name);
-  const FolderHold lock = hold_state_folder(state_dir, Holder::Role::kController);
+  const StateFolderLock lock = lock_state_folder(state_dir, Holder::Role::kController);
   Workspace workspace(loaded, state_dir, Cache::Access::kUse);
   const bool as_json = arguments.wants_json() && !detachment.is_pending();
   os::EventLoop loop;

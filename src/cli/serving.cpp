@@ -44,17 +44,17 @@ std::string chosen_prefix(const Arguments& arguments) {
 }
 
 // A batch job's output is often there for all to read. Whoever chose a token, an address or a proxy expects others.
-bool is_for_owner_alone(const Arguments& arguments, const server::SiteOptions& options) {
+bool is_for_owner_alone(const Arguments& arguments, const server::WebServerOptions& options) {
   const bool is_link_on_terminal = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
   return !is_link_on_terminal && os::environment_variable("TRIMTAB_UI_TOKEN").value_or("").empty() &&
          http::is_loopback_address(options.address) && !arguments.has("allow-host");
 }
 
-server::SiteOptions site_options(const Arguments& arguments) {
+server::WebServerOptions web_server_options(const Arguments& arguments) {
   constexpr std::int64_t kLastPort = 65535;
   constexpr int kNnisPort = 8080;
-  server::SiteOptions options{.prefix = chosen_prefix(arguments),
-                              .gate = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
+  server::WebServerOptions options{.prefix = chosen_prefix(arguments),
+                                   .gate = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
   if (const auto host = arguments.text("host"); host && *host != "localhost") options.address = *host;
   if (!http::is_numeric_address(options.address)) {
     arguments.refuse(fmt::format("--host is a numeric address, such as 0.0.0.0 for all (found '{}')", options.address));
@@ -92,8 +92,8 @@ server::Catalog::Entry catalog_entry(const std::string& state_dir) {
 
 void Serving::open(server::Catalog::Finder experiments) {
   catalog_.emplace(std::move(experiments));
-  site_.emplace(site_options(*arguments_));
-  server::mount_dashboard(*site_, *catalog_);
+  web_server_.emplace(web_server_options(*arguments_));
+  server::mount_dashboard(*web_server_, *catalog_);
 }
 
 void Serving::open_for_run(const std::string& state_dir, const std::string& name) {
@@ -110,8 +110,8 @@ void Serving::open_for_run(const std::string& state_dir, const std::string& name
 }
 
 void Serving::start() {
-  if (!site_ || std::exchange(has_started_, true)) return;
-  site_->start();
+  if (!web_server_ || std::exchange(has_started_, true)) return;
+  web_server_->start();
   try {
     print_link();
   } catch (const os::Error& error) {
@@ -121,27 +121,27 @@ void Serving::start() {
 }
 
 void Serving::print_link() const {
-  const std::string link = server::dashboard_link(*site_);
+  const std::string link = server::dashboard_link(*web_server_);
   if (!arguments_->wants_json()) {
     print(indented("Dashboard: " + link, ""));
   } else if (is_for_run_) {
     print_note("Dashboard: " + link);
   } else {
-    const server::SiteOptions& options = site_->options();
+    const server::WebServerOptions& options = web_server_->options();
     print(to_json(Value::map({{"url", link},
-                              {"api", site_->base_url() + "/api/v1"},
-                              {"port", site_->port()},
+                              {"api", web_server_->base_url() + "/api/v1"},
+                              {"port", web_server_->port()},
                               {"token", options.gate.token}})) +
           "\n");
   }
   if (server::packed_dashboard().empty())
     print_warning(fmt::format("only the API is served: {}", server::kBuiltWithoutDashboard));
-  if (!http::is_loopback_address(site_->options().address)) {
+  if (!http::is_loopback_address(web_server_->options().address)) {
     print_warning("other machines can reach this server, and its traffic is not encrypted; `ssh -L` is safer");
   } else if (os::environment_variable("SSH_CONNECTION") && !arguments_->wants_json()) {
-    print(indented(
-        fmt::format("To reach it from your own machine: ssh -L {0}:127.0.0.1:{0} {1}", site_->port(), os::host_name()),
-        ""));
+    print(indented(fmt::format("To reach it from your own machine: ssh -L {0}:127.0.0.1:{0} {1}", web_server_->port(),
+                               os::host_name()),
+                   ""));
   }
 }
 
@@ -154,8 +154,8 @@ void Serving::serve_until_interrupted() {
 
 void Serving::outlast_run(int exit_code) {
   if (!has_started_) return;
-  if (exit_code == kWasInterrupted || !is_interactive() || arguments_->wants_json()) return site_->linger();
-  print(indented("The dashboard stays until Ctrl-C: " + server::dashboard_link(*site_), ""));
+  if (exit_code == kWasInterrupted || !is_interactive() || arguments_->wants_json()) return web_server_->linger();
+  print(indented("The dashboard stays until Ctrl-C: " + server::dashboard_link(*web_server_), ""));
   serve_until_interrupted();
 }
 

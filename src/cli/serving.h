@@ -5,7 +5,7 @@
 
 #include "cli/arguments.h"
 #include "server/catalog.h"
-#include "server/site.h"
+#include "server/web_server.h"
 
 namespace trimtab {
 
@@ -19,9 +19,9 @@ class Serving {
   void open(server::Catalog::Finder experiments);
   // The same for a run's one experiment, if --ui asks for it. It must come after any fork.
   void open_for_run(const std::string& state_dir, const std::string& name);
-  [[nodiscard]] bool is_open() const { return site_.has_value(); }
+  [[nodiscard]] bool is_open() const { return web_server_.has_value(); }
   // For mounting more, between opening and starting.
-  [[nodiscard]] server::Site& site() { return *site_; }
+  [[nodiscard]] server::Site& site() { return *web_server_; }
   [[nodiscard]] server::Catalog& catalog() { return *catalog_; }
 
   // Begins to answer, and prints the link. Later calls do nothing.
@@ -36,7 +36,7 @@ class Serving {
 
   const Arguments* arguments_;
   std::optional<server::Catalog> catalog_;
-  std::optional<server::Site> site_;
+  std::optional<server::Site> web_server_;
   bool is_for_run_ = false;
   bool has_started_ = false;
 };

@@ -13,7 +13,7 @@
 #include "os/file.h"
 #include "pipeline/runner.h"
 #include "session/steer.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

@@ -40,7 +40,7 @@ std::string safe_for_terminal(std::string_view text) {
 void print_message(std::string_view kind, std::string_view label, std::string_view message) {
   const std::string text = indented(message, "");
   try {
-    os::write_all(STDERR_FILENO, front_end() == FrontEnd::kCommandLine
+    os::write_all(STDERR_FILENO, !is_called_from_python()
                                      ? std::string(label) + text
                                      : "\x1e" + to_json(Value::map({{"kind", kind}, {"text", text}})) + "\n");
   } catch (const os::Error&) {

@@ -8,7 +8,7 @@
 #include "cli/phrases.h"
 #include "core/error.h"
 #include "core/ranking.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {

@@ -7,7 +7,7 @@
 #include "command/shell_structure.h"
 #include "core/shell_words.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

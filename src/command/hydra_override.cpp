@@ -6,7 +6,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

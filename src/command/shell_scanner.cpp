@@ -7,7 +7,7 @@
 
 #include "command/placeholders.h"
 #include "core/shell_words.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/shell_failure.h"
 #include "core/shell_words.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/text.h"
 #include "document/fields.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

@@ -12,7 +12,7 @@
 #include "core/error.h"
 #include "document/document.h"
 #include "document/fields.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "document/yaml_writer.h"
 #include "os/file.h"
 

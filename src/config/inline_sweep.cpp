@@ -7,7 +7,7 @@
 #include "config/sweep_reader.h"
 #include "core/shell_words.h"
 #include "document/document.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab {

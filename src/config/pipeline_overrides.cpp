@@ -7,7 +7,7 @@
 #include "core/config_keys.h"
 #include "core/text.h"
 #include "document/document.h"
-#include "document/spellings.h"
+#include "document/words.h"
 #include "os/file.h"
 
 namespace trimtab::config {

@@ -6,7 +6,7 @@
 #include "config/references.h"
 #include "config/sweep_parts.h"
 #include "core/shell_words.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::config {

@@ -1,5 +1,5 @@
 #include "config/sweep_parts.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::config {

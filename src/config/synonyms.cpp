@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/front_end.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab::config {
 namespace {
@@ -134,6 +135,8 @@ KeyGuess guess_key(std::string_view word, std::string_view scope, std::span<cons
     const bool has_one_place = entry.scope != "parameter" && entry.ours != "name" && entry.ours != "type";
     if (scope == "parameter" || entry.scope == scope || !has_one_place || !lists(entry.theirs, word)) continue;
     if (entry.scope.empty()) return {"", fmt::format("did you mean '{}', at the top level of the file?", entry.ours)};
+    if (!argument_for_key(fmt::format("{}.{}", entry.scope, entry.ours)).empty())
+      return {std::string(entry.scope), fmt::format("did you mean {}=...?", entry.ours)};
     return {std::string(entry.scope),
             fmt::format("did you mean '{0}.{1}'? Write {0}: {{{1}: ...}}", entry.scope, entry.ours)};
   }

@@ -6,8 +6,9 @@
 #include "config/sweep_parts.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "document/document.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::config {

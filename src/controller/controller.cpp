@@ -27,7 +27,7 @@ bool is_urgent(const Order& order) {
 // These orders depend on no event, so they need not wait for one to be stored.
 bool needs_no_commit(const Order& order) {
   return is_command<Proceed>(order) || std::holds_alternative<CollectFiles>(order.what) ||
-         std::holds_alternative<CollectCheckpoint>(order.what) || std::holds_alternative<ConfirmHost>(order.what);
+         std::holds_alternative<CollectCheckpoint>(order.what) || std::holds_alternative<ConfirmExit>(order.what);
 }
 
 }  // namespace
@@ -49,11 +49,10 @@ std::vector<std::string> Controller::run() {
   agents_watch_gpus_ = experiment.spec().resources.gpus > 0;
   fleet_ = std::make_unique<Fleet>(
       *loop_, state_dir_, experiment, executors,
-      [this](const HostId& host, HostNews news) { wake_engine().receive(host, std::move(news)); });
+      [this](const HostId& host, HostUpdate news) { wake_engine().receive(host, std::move(news)); });
   if (early_interrupt_.empty()) fleet_->take_snapshot();
-  std::vector<ExecutorTerms> terms;
-  std::ranges::transform(executors, std::back_inserter(terms),
-                         [&](const fleet::Executor& one) { return fleet::terms_for_run(one, experiment.spec()); });
+  std::vector<ExecutorInfo> terms;
+  std::ranges::transform(executors, std::back_inserter(terms), fleet::terms_for_run);
   wake_engine().begin_run(std::move(terms));
   drop_stray_checkpoints();
   if (!early_interrupt_.empty()) interrupt(early_interrupt_);

@@ -101,7 +101,7 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
       throw std::runtime_error(
           "the controller ended while it handled this: `trimtab trials` shows whether it took effect");
     }
-    if (const std::string suspension = holder_suspension(controller);
+    if (const std::string suspension = describe_suspended_holder(controller);
         !suspension.empty() && notice.waited() >= kBriefSuspension && claim(path)) {
       throw InputError("the experiment is unchanged: " + suspension);
     }
@@ -112,7 +112,7 @@ std::optional<Value> send_request(const std::string& state_dir, const Holder& co
 
 void explain_wait(os::WaitNotice& notice, const std::string& state_dir, const Holder& holder) {
   if (notice.waited() < kBriefSuspension) return;
-  std::string suspension = holder_suspension(holder);
+  std::string suspension = describe_suspended_holder(holder);
   if (suspension.empty()) suspension = agent_suspension(state_dir);
   if (!suspension.empty()) return notice.say("the experiment waits: " + suspension);
   if (notice.waited() < os::kSilentWait) return;

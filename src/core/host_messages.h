@@ -30,12 +30,12 @@ inline double workers_per_gpu(const Resources& each) {
 }
 
 // How many GPUs these workers need together.
-inline std::int64_t cards_for(std::int64_t workers, const Resources& each) {
+inline std::int64_t gpus_for(std::int64_t workers, const Resources& each) {
   return std::llround(std::ceil(static_cast<double>(workers) / workers_per_gpu(each)) * std::ceil(each.gpus));
 }
 
 // What the engine needs to know of one executor.
-struct ExecutorTerms {
+struct ExecutorInfo {
   // One of the executor's standing hosts.
   struct Standing {
     HostId id;
@@ -46,12 +46,12 @@ struct ExecutorTerms {
   std::string key;    // identifies the executor in Placement::executor
   std::string label;  // names the executor in messages
   std::vector<Standing> hosts;
-  bool on_demand = false;                  // the executor makes hosts as trials need them
-  std::optional<std::int64_t> most_hosts;  // the limit on on-demand hosts that are open at once
-  bool reuse = false;                      // an on-demand host is kept for further trials
-  bool needs_transfer = false;             // the hosts do not share the state folder
-  bool retired = false;                    // the executor has left the spec, and only finishes its running trials
-  Millis lost_after = 0;                   // how long a host may be unreachable before its attempts count as lost
+  bool on_demand = false;                 // the executor makes hosts as trials need them
+  std::optional<std::int64_t> max_hosts;  // the limit on on-demand hosts that are open at once
+  bool reuse = false;                     // an on-demand host is kept for further trials
+  bool needs_transfer = false;            // the hosts do not share the state folder
+  bool retired = false;                   // the executor has left the spec, and only finishes its running trials
+  Millis lost_after = 0;                  // how long a host may be unreachable before its attempts count as lost
   // How many of a gang's workers share an on-demand host. By default, as many as the largest of `nodes` holds, or all.
   std::optional<std::int64_t> workers_per_host;
   std::vector<HostFacts> nodes;  // the machines behind the on-demand hosts; empty if they are not known
@@ -74,7 +74,7 @@ struct OpenHost {
 struct CloseHost {};
 
 // Asks whether the platform caused the attempt's end. The answer is ExitConfirmed or HostTerminating.
-struct ConfirmHost {
+struct ConfirmExit {
   AttemptKey key;
 };
 
@@ -97,7 +97,7 @@ struct DropFiles {
 // Something that the engine wants done on one host.
 struct Order {
   HostId host;
-  std::variant<AgentCommand, OpenHost, CloseHost, ConfirmHost, CollectCheckpoint, CollectFiles, DropFiles> what;
+  std::variant<AgentCommand, OpenHost, CloseHost, ConfirmExit, CollectCheckpoint, CollectFiles, DropFiles> what;
 };
 
 // ---- Updates about a host
@@ -149,8 +149,8 @@ struct FilesCollected {
   std::string failure;
 };
 
-using HostNews = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Holding,
-                              Doomed, Gone, CheckpointCollected, FilesCollected>;
+using HostUpdate = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Holding,
+                                Doomed, Gone, CheckpointCollected, FilesCollected>;
 
 // The name of the on-demand host whose first worker has this key. It has only lower-case letters and digits, which
 // every platform accepts.

@@ -26,6 +26,8 @@ std::string count_of(std::int64_t count, std::string_view noun);
 
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
+// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 
 // Replaces each byte that is not part of a UTF-8 sequence with U+FFFD.

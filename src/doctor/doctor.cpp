@@ -82,7 +82,7 @@ class Doctor {
   Findings examine(Millis patience) {
     std::vector<fleet::Executor> executors = fleet::executors_of(*experiment_);
     std::erase_if(executors, [this](const fleet::Executor& executor) { return !passes_own_checks(executor); });
-    Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostNews news) {
+    Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostUpdate news) {
       loop_.post([this, host, news = std::move(news)] { on_news(host, news); });
     });
     fleet_ = &fleet;
@@ -112,7 +112,7 @@ class Doctor {
   // The progress of the probe on one host.
   struct HostProbe {
     HostId id;
-    ExecutorTerms terms;
+    ExecutorInfo terms;
     std::size_t examination = 0;
     AttemptKey key;
     std::string step = "connect";  // the step under way, as the report names it
@@ -135,7 +135,7 @@ class Doctor {
                                &Check::passed);
   }
 
-  void start_probes(const ExecutorTerms& terms) {
+  void start_probes(const ExecutorInfo& terms) {
     const auto add = [&](const HostId& id, const AttemptKey key) {
       probes_[id] = {.id = id, .terms = terms, .examination = examinations_.size(), .key = key};
       examinations_.push_back({.subject = id.empty() ? "this machine" : id});
@@ -163,7 +163,7 @@ class Doctor {
     if (probes_.empty()) loop_.stop();
   }
 
-  void on_news(const HostId& id, const HostNews& news) {
+  void on_news(const HostId& id, const HostUpdate& news) {
     const auto found = probes_.find(id);
     if (found == probes_.end()) return;
     HostProbe& probe = found->second;

@@ -28,7 +28,7 @@ Spec spec_for_meeting(Spec spec, const Component& executor, std::int64_t workers
 
 std::string places_of(const Attempt& attempt) {
   std::vector<std::string> places;
-  for (const HostRanks& ranks : berths_of(attempt)) {
+  for (const HostRanks& ranks : ranks_by_host(attempt)) {
     const std::string& node = attempt.worker(ranks.first_rank).node;
     places.push_back(node.empty() ? ranks.host : node);
   }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -23,8 +24,13 @@ std::size_t character_count(std::string_view text) {
 
 std::size_t line_start(std::string_view text, std::size_t offset) { return text.substr(0, offset).rfind('\n') + 1; }
 
+// trimtab.tune makes a config of its arguments and passes that as standard input. Its user has never seen that text.
+bool is_unseen(const Position& at) {
+  return at.source == nullptr || (at.source->name == "-" && front_end() == FrontEnd::kPythonTune);
+}
+
 std::string place_of(const Position& at) {
-  if (at.source == nullptr) return "";
+  if (is_unseen(at)) return "";
   if (at.source->name.empty()) return fmt::format("in '{}': ", shortened(at.source->text));
   return fmt::format("{}:{}:{}: ", at.source->name, at.line, at.column);
 }
@@ -38,7 +44,7 @@ std::string shown(std::string_view part) {
 // The source line with a caret under the position. Of a long line, only the part around it.
 std::string excerpt(const Position& at) {
   constexpr std::size_t kReach = 80;
-  if (at.source == nullptr || at.source->name.empty()) return "";
+  if (is_unseen(at) || at.source->name.empty()) return "";
   const std::string_view text = at.source->text;
   const std::size_t offset = offset_of(at);
   std::size_t start = line_start(text, offset);

@@ -11,9 +11,9 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "core/unicode.h"
-#include "document/paths.h"
-#include "document/spellings.h"
 #include "document/syntax_errors.h"
+#include "document/user_files.h"
+#include "document/words.h"
 #include "document/yaml_events.h"
 #include "document/yaml_writer.h"
 

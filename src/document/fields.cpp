@@ -7,7 +7,8 @@
 #include <cmath>
 
 #include "core/json.h"
-#include "document/spellings.h"
+#include "core/text.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

@@ -10,7 +10,7 @@
 #include "core/text.h"
 #include "document/diagnostics.h"
 #include "document/node.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 

@@ -6,9 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "core/front_end.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {
@@ -50,6 +51,7 @@ void name_children(Node& node, bool keeps_paths) {
     if (!keeps_paths || child.path.empty()) {
       child.path = node.is_list() ? node.path + "[" + std::to_string(index) + "]"
                                   : node.path + (node.path.empty() ? "" : ".") + shortened(child.key);
+      if (const std::string_view argument = argument_for_key(child.path); !argument.empty()) child.path = argument;
     }
     name_children(child, keeps_paths);
   }

@@ -1,7 +1,7 @@
 #include "document/secrets.h"
 
 #include "document/document.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 
 namespace trimtab {
 namespace {

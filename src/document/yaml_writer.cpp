@@ -9,7 +9,7 @@
 #include "core/json.h"
 #include "core/shell_words.h"
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {

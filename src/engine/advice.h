@@ -46,7 +46,7 @@ struct Suggestion {
   std::string reason;  // this field and the next two are as in Proposal
   std::optional<TrialId> parent;
   TrialId replaces = 0;
-  bool is_thinking = false;  // the searcher has no answer yet, for `reason`, and is to be asked again
+  bool is_computing = false;  // the searcher has no answer yet, for `reason`, and is to be asked again
 };
 
 // The answer to AskVerdict, with one decision, or to AskReview.

@@ -172,7 +172,7 @@ void Attempts::settle_last_step(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   const Stopping& stopping = stopping_[trial.id];
   if (!attempt.halt || attempt.halt->step || !stopping.waits_at) return;
-  if (berths_of(attempt).size() > 1 && std::ssize(stopping.acknowledged_ranks) < attempt.size()) return;
+  if (ranks_by_host(attempt).size() > 1 && std::ssize(stopping.acknowledged_ranks) < attempt.size()) return;
   Halt halt = *attempt.halt;
   halt.step = std::min(std::max(*stopping.waits_at, trial.result.step), INT64_MAX - 1) + 1;
   recorder_->halt(trial, std::move(halt));

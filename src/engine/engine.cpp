@@ -28,10 +28,10 @@ Engine::Engine(Experiment experiment)
 void Engine::configure(Configured configured) {
   if (running_ && !asks_for_the_same(experiment().spec(), configured.configuration->spec)) is_resized_ = true;
   recorder_.record(kNoTrial, std::move(configured));
-  if (running_) hosts_->review_all();
+  if (running_) hosts_->refresh_all();
 }
 
-void Engine::begin_run(std::vector<ExecutorTerms> executors) {
+void Engine::begin_run(std::vector<ExecutorInfo> executors) {
   recorder_.record(kNoTrial, RunStarted{});
   hosts_ = std::make_unique<Hosts>(recorder_, std::move(executors));
   dispatch_ = std::make_unique<Dispatch>(recorder_, *hosts_, attempts_,
@@ -143,9 +143,9 @@ void Engine::advance() {
   if (limits.time && !limits.drain && elapsed() >= *limits.time) {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));
   }
-  if (experiment().project_files().is_mixed) end_run(RunState::kFailed, objection_to_mixed_files(experiment()));
+  if (experiment().project_files().is_mixed) end_run(RunState::kFailed, mixed_files_error(experiment()));
   recorder_.note_time_passing();
-  dispatch_->pass_time();
+  dispatch_->handle_timeouts();
   if (const Host* local = hosts_->find(kThisMachine); local != nullptr && !local->connected) return;
   if (!ending_ && !ambiguity_.empty()) {
     recorder_.running().empty() ? end_run(RunState::kFailed, ambiguity_)
@@ -181,12 +181,13 @@ Fit Engine::find_slot(const Trial* next) {
         .obstacle = fmt::format(
             "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};
   }
-  if (awaits_exposed_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
+  if (has_restarting_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
   if (auto why = throttle_.obstacle(std::ssize(recorder_.running()), recorder_.now()))
     return {.obstacle = std::move(*why), .kind = WaitKind::kSlots};
   const auto& concurrency = experiment().spec().limits.concurrency;
   if (concurrency && std::ssize(recorder_.running()) >= *concurrency) {
-    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency), .kind = WaitKind::kSlots};
+    return {.obstacle = fmt::format("waiting for a running trial to end: limits.concurrency is {}", *concurrency),
+            .kind = WaitKind::kSlots};
   }
   const Spec& spec = experiment().spec();
   if (next == nullptr) return hosts_->find_place({experiment().next_id(), 0}, spec.workers.fewest(spec.space), {});
@@ -202,7 +203,7 @@ bool Engine::fail_if_it_cannot_start(const Trial& trial) {
     why = fmt::format("the checkpoint of trial {} that it was to start from was lost with its host",
                       trial.origin->parent);
   } else if (!is_resized_) {
-    why = hosts_->never_holds(spec.workers.of(trial.params), true);
+    why = hosts_->why_gang_never_fits(spec.workers.of(trial.params), true);
     // Where no trial can start, the fault is not this trial's.
     if (why && hosts_->hopeless()) why.reset();
   }
@@ -225,7 +226,7 @@ Engine::QueueHead Engine::find_queue_head() {
     const Trial& trial = *std::exchange(following, recorder_.next_in_queue(*following));
     if (fail_if_it_cannot_start(trial)) continue;
     const std::int64_t size = spec.workers.of(trial.params);
-    const auto why = size < smallest_kept_out ? hosts_->keeps_out(size) : std::optional<std::string>("");
+    const auto why = size < smallest_kept_out ? hosts_->why_gang_must_wait(size) : std::optional<std::string>("");
     if (!why) {
       head.next = &trial;
       break;

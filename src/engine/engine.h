@@ -7,7 +7,7 @@
 
 #include "engine/advisor.h"
 #include "engine/attempts.h"
-#include "engine/dispatch.h"
+#include "engine/dispatcher.h"
 #include "engine/hosts.h"
 #include "engine/ledger.h"
 #include "engine/proposals.h"
@@ -56,7 +56,7 @@ class Engine {
   void end_abandoned_study();
 
   // `executors` must include those of all open attempts. `brief_advisors` must follow.
-  void begin_run(std::vector<ExecutorTerms> executors);
+  void begin_run(std::vector<ExecutorInfo> executors);
   // Replays the experiment's past to new advisors. Answers that the old advisors still owed are no longer awaited.
   void brief_advisors(std::span<const Progress> learning_curves);
   // Halts the running trials, which a later run continues, and ends the run once they are gone. Only the first call
@@ -66,14 +66,14 @@ class Engine {
   [[nodiscard]] bool is_ending() const { return ending_.has_value(); }
 
   // `begin_run` must have been called.
-  void receive(const HostId& host, HostNews news) { dispatch_->receive(host, std::move(news)); }
+  void receive(const HostId& host, HostUpdate news) { dispatch_->receive(host, std::move(news)); }
   // What this machine offers, if it is the only executor and its agent has reported. Otherwise null.
   [[nodiscard]] const HostFacts* sole_host() const;
   // Why this run's hosts could not run the trials of a changed spec; nullopt if they could.
   [[nodiscard]] std::optional<std::string> objection_to(const Spec& changed) const;
   void receive(Advice advice);
   // Orders the deletion of the checkpoints on disk that the journal does not list, such as a crash leaves following.
-  void drop_stray_checkpoints(std::span<const CheckpointId> on_disk) { dispatch_->drop_strays(kThisMachine, on_disk); }
+  void drop_stray_checkpoints(std::span<const CheckpointId> on_disk) { dispatch_->drop_orphans(kThisMachine, on_disk); }
 
   // Makes every decision that the news so far allows, and returns the events, orders and questions since the last call.
   Output settle();

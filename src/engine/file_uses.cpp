@@ -60,17 +60,18 @@ void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool fro
   restart_running_trials(recorder, path);
 }
 
-bool awaits_exposed_trials(const Recorder& recorder) {
+bool has_restarting_trials(const Recorder& recorder) {
   return !recorder.experiment().project_files().private_paths.empty() &&
          std::ranges::any_of(recorder.running(),
                              [&recorder](TrialId id) { return starts_over(recorder.experiment().trial(id)); });
 }
 
-std::string objection_to_mixed_files(const Experiment& experiment) {
+std::string mixed_files_error(const Experiment& experiment) {
   const std::string& path = std::ranges::find_if(experiment.project_files().reads, &FileRead::mixed)->path;
   return fmt::format(
       "{} changed after trials had begun to read it. If a trial wrote to it, restore it. Then run again: with "
-      "{} to keep the results so far, or with {} to start anew", path, accept_changes_option(), fresh_option());
+      "{} to keep the results so far, or with {} to start anew",
+      path, accept_changes_option(), fresh_option());
 }
 
 }  // namespace trimtab

@@ -10,9 +10,9 @@ namespace trimtab {
 void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool from_rank_0);
 
 // Whether a trial that has to start over is still running, and so may still be writing to the project.
-bool awaits_exposed_trials(const Recorder& recorder);
+bool has_restarting_trials(const Recorder& recorder);
 
 // Why the run cannot go on, once trials have read more than one version of a file of the project.
-std::string objection_to_mixed_files(const Experiment& experiment);
+std::string mixed_files_error(const Experiment& experiment);
 
 }  // namespace trimtab

@@ -30,7 +30,7 @@ std::vector<std::string> visible_gpus(const Attempt& attempt, const HostRanks& r
 
 }  // namespace
 
-std::vector<HostRanks> berths_of(const Attempt& attempt) {
+std::vector<HostRanks> ranks_by_host(const Attempt& attempt) {
   std::vector<HostRanks> by_host;
   for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
     const HostId& host = host_of(attempt.worker(rank).placement);
@@ -41,7 +41,7 @@ std::vector<HostRanks> berths_of(const Attempt& attempt) {
 }
 
 void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key, const std::string& address) {
-  const std::vector<HostRanks> by_host = berths_of(attempt);
+  const std::vector<HostRanks> by_host = ranks_by_host(attempt);
   const Placement& placement = attempt.worker(key.rank).placement;
   const auto ranks = std::ranges::find(by_host, host_of(placement), &HostRanks::host);
   if (!placement.gpus.empty())
@@ -49,7 +49,7 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
   if (!attempt.is_gang) return;
 
   launch.in_gang = true;
-  const std::int64_t gpus = cards_for(ranks->workers, placement.resources);
+  const std::int64_t gpus = gpus_for(ranks->workers, placement.resources);
   if (placement.gpus.empty() && gpus < ranks->workers) launch.shared_cards = gpus;
   const auto set = [&launch](std::initializer_list<const char*> names, std::int64_t number) {
     for (const char* name : names) launch.env.push_back({name, std::to_string(number)});
@@ -74,7 +74,7 @@ void add_worker_variables(Launch& launch, const Attempt& attempt, AttemptKey key
 void add_thread_counts(Launch& launch, const Spec& spec, const Attempt& attempt, std::int64_t rank,
                        std::optional<double> cpu_share) {
   const Placement& placement = attempt.worker(rank).placement;
-  const std::vector<HostRanks> by_host = berths_of(attempt);
+  const std::vector<HostRanks> by_host = ranks_by_host(attempt);
   std::optional<double> cpus = cpu_share;
   if (placement.resources.cpus > 0) {
     cpus = placement.resources.cpus;

@@ -16,7 +16,7 @@ struct HostRanks {
 };
 
 // The attempt's hosts, in the order of the ranks.
-std::vector<HostRanks> berths_of(const Attempt& attempt);
+std::vector<HostRanks> ranks_by_host(const Attempt& attempt);
 
 // Sets the worker's visible GPUs, and in a gang the variables that torchrun would set. `address` is that of rank 0's
 // host, if the config gives one.

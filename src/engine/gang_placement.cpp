@@ -24,7 +24,7 @@ std::vector<Placement> fill_rooms(std::vector<Room> rooms, std::size_t size) {
 }
 
 // How many workers each of the machines behind an executor holds. A worker that asks for no CPUs counts as taking one.
-std::vector<std::int64_t> room_on_nodes(const ExecutorTerms& executor, Resources each) {
+std::vector<std::int64_t> room_on_nodes(const ExecutorInfo& executor, Resources each) {
   if (executor.from_options.gpus > 0) each.gpus = executor.from_options.gpus;
   if (executor.from_options.cpus > 0) each.cpus = executor.from_options.cpus;
   if (each.cpus == 0) each.cpus = 1;
@@ -53,7 +53,7 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   hosts.reserve(candidates_.size());
   for (const auto& [workers, id] : candidates_) hosts.push_back(&hosts_.at(id));
   std::ranges::sort(hosts, {}, [](const Host* host) { return std::pair(host->workers.size(), host->position); });
-  std::map<const ExecutorTerms*, std::vector<Room>> rooms;
+  std::map<const ExecutorInfo*, std::vector<Room>> rooms;
   for (const Host* host : hosts) {
     if (Room room = room_on(*host, size, host->occupancy); !room.empty()) {
       rooms[host->executor].push_back(std::move(room));
@@ -72,13 +72,14 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   if (most_room == 0) return explain_wait();
   Fit fit{
       .obstacle = fmt::format("waiting until there is room for all {} workers, where there is for {}", size, most_room),
-      .outsider = !obstacles_.empty() || recorder_->running().empty(), .kind = kind_of_wait(WaitKind::kOther)};
+      .outsider = !obstacles_.empty() || recorder_->running().empty(),
+      .kind = kind_of_wait(WaitKind::kOther)};
   for (const std::string& part : describe_obstacles()) fit.obstacle += "; " + part;
   return fit;
 }
 
 // Each host gets an equal share of the workers, except that the last may get fewer.
-std::int64_t Hosts::workers_per_host(const ExecutorTerms& executor, std::int64_t size) const {
+std::int64_t Hosts::workers_per_host(const ExecutorInfo& executor, std::int64_t size) const {
   if (size == 1) return 1;
   const std::vector<std::int64_t> rooms = room_on_nodes(executor, recorder_->spec().resources);
   const std::int64_t largest = rooms.empty() ? 0 : std::ranges::max(rooms);
@@ -92,7 +93,7 @@ bool Hosts::is_acquiring_hosts(const Pool& pool) const {
   const Trial& trial = recorder_->experiment().trial(pool.latest_group->trial);
   if (trial.open_attempt() == nullptr || trial.key() != *pool.latest_group || trial.attempts.back().pid != 0)
     return false;
-  return std::ranges::any_of(berths_of(trial.attempts.back()),
+  return std::ranges::any_of(ranks_by_host(trial.attempts.back()),
                              [this](const HostRanks& ranks) { return !hosts_.at(ranks.host).facts; });
 }
 
@@ -104,7 +105,7 @@ std::vector<std::pair<AttemptKey, std::string>> Hosts::overdue_gangs() {
     if (!pool.latest_group || !is_acquiring_hosts(pool)) continue;
     const AttemptKey key = *pool.latest_group;
     const Attempt& attempt = recorder_->experiment().trial(key.trial).attempts.back();
-    const std::vector<HostRanks> by_host = berths_of(attempt);
+    const std::vector<HostRanks> by_host = ranks_by_host(attempt);
     const Millis long_ago = recorder_->now() - pool.executor->lost_after;
     const bool wastes_a_host = std::ranges::any_of(by_host, [&](const HostRanks& ranks) {
       const Host& host = hosts_.at(ranks.host);
@@ -138,7 +139,7 @@ void Hosts::begin_backoff(Pool& pool, std::int64_t size, const std::string& why)
   timers_.emplace(pool.backoff.until, kThisMachine);
 }
 
-std::optional<std::string> Hosts::keeps_out(std::int64_t size) const {
+std::optional<std::string> Hosts::why_gang_must_wait(std::int64_t size) const {
   constexpr std::size_t kMostNamed = 3;
   if (size == 1) return std::nullopt;
   std::vector<std::string> causes;
@@ -149,7 +150,7 @@ std::optional<std::string> Hosts::keeps_out(std::int64_t size) const {
     if (why.empty()) return std::nullopt;
     causes.push_back(pool.executor->label + ": " + why);
   }
-  std::map<const ExecutorTerms*, std::int64_t> room;
+  std::map<const ExecutorInfo*, std::int64_t> room;
   std::int64_t most = 0;
   for (const Host* host : standing_) {
     if (host->trouble.empty() && (!host->connected || !host->facts)) return std::nullopt;
@@ -166,7 +167,7 @@ std::optional<std::string> Hosts::keeps_out(std::int64_t size) const {
 }
 
 std::int64_t Hosts::most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const {
-  std::map<const ExecutorTerms*, std::int64_t> room;
+  std::map<const ExecutorInfo*, std::int64_t> room;
   for (const Pool& pool : pools_) {
     if (pool.executor->retired) continue;
     if (pool.executor->nodes.empty()) return enough;
@@ -183,7 +184,7 @@ std::int64_t Hosts::most_workers(const Spec& spec, std::int64_t enough, bool unr
 }
 
 // An on-demand executor is never ruled out here, since only its platform knows which jobs it will grant.
-std::optional<std::string> Hosts::never_holds(std::int64_t size, bool unreachable_may_come) const {
+std::optional<std::string> Hosts::why_gang_never_fits(std::int64_t size, bool unreachable_may_come) const {
   if (size == 1 || std::ranges::any_of(pools_, [](const Pool& pool) { return !pool.executor->retired; }))
     return std::nullopt;
   const std::int64_t most = most_workers(recorder_->spec(), size, unreachable_may_come);

@@ -32,7 +32,7 @@ std::int64_t Hosts::slots_of(const Host& host, const Spec& spec) const {
 
 std::int64_t Hosts::slots_of(const Pool& pool) const {
   if (pool.executor->retired) return 0;
-  return pool.executor->most_hosts.value_or(recorder_->spec().limits.concurrency.value_or(kDefaultJobs));
+  return pool.executor->max_hosts.value_or(recorder_->spec().limits.concurrency.value_or(kDefaultJobs));
 }
 
 std::int64_t Hosts::slots() {
@@ -56,12 +56,14 @@ std::optional<double> Hosts::cpu_share(const Host& host) const {
 
 Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
   if (!host.trouble.empty()) return {.obstacle = host.trouble, .outsider = true};
-  if (!host.connected || !host.facts) return {.obstacle = "it is being connected to", .outsider = true, .kind = WaitKind::kConnecting};
+  if (!host.connected || !host.facts)
+    return {.obstacle = "it is being connected to", .outsider = true, .kind = WaitKind::kConnecting};
   Fit fit = find_room(*host.facts, recorder_->spec().resources, used);
   if (fit.by_rank.empty()) return fit;
   if (const std::int64_t slots = slots_of(host); used.workers >= slots) {
-    return {.obstacle = fmt::format("waiting for a running trial to end: {} has {}", name_of(host.id),
-                                    count_of(slots, "slot")), .kind = WaitKind::kSlots};
+    return {.obstacle =
+                fmt::format("waiting for a running trial to end: {} has {}", name_of(host.id), count_of(slots, "slot")),
+            .kind = WaitKind::kSlots};
   }
   Placement& placement = fit.by_rank.front();
   if (!host.id.empty())
@@ -126,8 +128,9 @@ std::vector<std::string> Hosts::describe_obstacles() const {
     if (why.empty()) why = fmt::format("all of its {} are taken", count_of(slots_of(pool), "slot"));
     parts.push_back(pool.executor->label + ": " + why);
   }
-  std::for_each_n(obstacles_.begin(), std::min(obstacles_.size(), kMostNamed),
-                  [&parts](const auto& entry) { parts.push_back(name_of(entry.first) + ": " + entry.second.obstacle); });
+  std::for_each_n(obstacles_.begin(), std::min(obstacles_.size(), kMostNamed), [&parts](const auto& entry) {
+    parts.push_back(name_of(entry.first) + ": " + entry.second.obstacle);
+  });
   if (obstacles_.size() > kMostNamed) parts.push_back(fmt::format("and {} more", obstacles_.size() - kMostNamed));
   return parts;
 }
@@ -152,7 +155,8 @@ Fit Hosts::explain_wait() const {
     return !pool.executor->retired && !pool.health.trouble(recorder_->now()).empty();
   };
   return {.obstacle = "waiting for a host: " + join(parts, "; "),
-          .outsider = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled), .kind = kind_of_wait(WaitKind::kHosts)};
+          .outsider = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled),
+          .kind = kind_of_wait(WaitKind::kHosts)};
 }
 
 std::int64_t Hosts::stranded() const {
@@ -178,7 +182,7 @@ std::optional<std::string> Hosts::hopeless() const {
     reasons += fmt::format("\n  {}: {}", pool.executor->label, pool.health.permanent_trouble());
   }
   const Spec& spec = recorder_->spec();
-  const auto too_large = reasons.empty() ? never_holds(spec.workers.fewest(spec.space), false) : std::nullopt;
+  const auto too_large = reasons.empty() ? why_gang_never_fits(spec.workers.fewest(spec.space), false) : std::nullopt;
   for (const Host* host : standing_) {
     const std::string lasting = host->health.permanent_trouble();
     const bool is_useless = !lasting.empty() || (host->facts ? never_fits(*host->facts, spec.resources).has_value()

@@ -19,9 +19,9 @@ bool is_same_size(const Resources& one, const Resources& other) {
 
 }  // namespace
 
-Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
+Hosts::Hosts(Recorder& recorder, std::vector<ExecutorInfo> executors)
     : recorder_(&recorder), executors_(std::move(executors)) {
-  for (const ExecutorTerms& executor : executors_) {
+  for (const ExecutorInfo& executor : executors_) {
     if (executor.on_demand) pools_.push_back({.executor = &executor});
     for (const auto& [id, slots, address] : executor.hosts) {
       const auto [entry, is_new] = hosts_.try_emplace(
@@ -32,7 +32,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
   for (const TrialId id : recorder.running()) {
     const Trial& trial = recorder.experiment().trial(id);
     const Attempt& attempt = trial.attempts.back();
-    for (const HostRanks& ranks : berths_of(attempt)) {
+    for (const HostRanks& ranks : ranks_by_host(attempt)) {
       if (find(ranks.host) != nullptr) continue;
       const std::string& experiment_id = recorder.experiment().configuration().experiment_id;
       const bool is_own = ranks.host == host_name_for(experiment_id, trial.key().of_rank(ranks.first_rank));
@@ -40,7 +40,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors)
     }
     occupy(trial);
   }
-  review_all();
+  refresh_all();
 }
 
 Host* Hosts::find(const HostId& id) { return const_cast<Host*>(std::as_const(*this).find(id)); }
@@ -55,7 +55,7 @@ void Hosts::open(const Trial& trial, const HostRanks& ranks, bool was_used) {
   const auto pool = std::ranges::find(pools_, placement.executor, [](const Pool& one) { return one.executor->key; });
   require(pool != pools_.end(), "an open attempt's executor is known");
   OpenHost order{placement.executor, placement.resources, was_used, ranks.workers};
-  if (const std::vector<HostRanks> by_host = berths_of(trial.attempts.back()); by_host.size() > 1) {
+  if (const std::vector<HostRanks> by_host = ranks_by_host(trial.attempts.back()); by_host.size() > 1) {
     std::ranges::transform(by_host, std::back_inserter(order.group), &HostRanks::host);
     if (!pool->executor->grants_groups) pool->latest_group = trial.key();
   }
@@ -79,7 +79,7 @@ void Hosts::close(Host& host) {
 
 void Hosts::occupy(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
-  for (const HostRanks& ranks : berths_of(attempt)) {
+  for (const HostRanks& ranks : ranks_by_host(attempt)) {
     if (find(ranks.host) == nullptr) open(trial, ranks, false);
     Host& host = hosts_.at(ranks.host);
     candidates_.erase({host.workers.size(), host.id});
@@ -98,7 +98,7 @@ void Hosts::vacate(const Trial& trial, std::int64_t rank, const Exit& exit) {
     pool->unchanged_since = recorder_->now();
     if (attempt.pid != 0 && attempt.size() >= pool->backoff.size) pool->backoff = {};
   }
-  for (const HostRanks& ranks : berths_of(attempt)) {
+  for (const HostRanks& ranks : ranks_by_host(attempt)) {
     Host& host = hosts_.at(ranks.host);
     const bool is_responsible = host.workers.contains(trial.key().of_rank(rank)) || is_clean(exit);
     candidates_.erase({host.workers.size(), host.id});
@@ -171,7 +171,7 @@ void Hosts::refresh_on_demand(Host& host) {
   timers_.emplace(host.idle_since + kLongestIdle, host.id);
 }
 
-void Hosts::review_all() {
+void Hosts::refresh_all() {
   slots_.reset();
   for (auto next = hosts_.begin(); next != hosts_.end();) refresh((next++)->second);
 }
@@ -182,7 +182,7 @@ std::string Hosts::trouble_of(const Host& host) const {
   return host.health.trouble(recorder_->now());
 }
 
-std::vector<HostId> Hosts::pass_time() {
+std::vector<HostId> Hosts::handle_timeouts() {
   std::vector<HostId> lost;
   while (!timers_.empty() && timers_.begin()->first <= recorder_->now()) {
     const auto [time, id] = timers_.extract(timers_.begin()).value();

@@ -16,7 +16,7 @@ namespace trimtab {
 // What the engine knows of one host in this run. HostId explains standing and on-demand hosts.
 struct Host {
   HostId id;
-  const ExecutorTerms* executor = nullptr;
+  const ExecutorInfo* executor = nullptr;
   std::optional<std::int64_t> slots;
   std::string address;
   std::size_t position = 0;  // the host's place in the config's list of standing hosts
@@ -47,7 +47,7 @@ struct Host {
 class Hosts {
  public:
   // Takes up the open attempts, and has their jobs and pods found again.
-  Hosts(Recorder& recorder, std::vector<ExecutorTerms> executors);
+  Hosts(Recorder& recorder, std::vector<ExecutorInfo> executors);
 
   // Null for a host that has been closed.
   [[nodiscard]] Host* find(const HostId& id);
@@ -58,7 +58,7 @@ class Hosts {
   // Call after changing a field of the host. This may close the host.
   void refresh(Host& host);
   // Call after the spec has changed.
-  void review_all();
+  void refresh_all();
 
   // Finds a place for each of the attempt's `size` workers, preferably on one of `near`. Nothing is reserved until
   // `occupy`.
@@ -68,7 +68,7 @@ class Hosts {
   void vacate(const Trial& trial, std::int64_t rank, const Exit& exit);
 
   // Handles the timers that are due. Returns the hosts that have been unreachable for too long.
-  std::vector<HostId> pass_time();
+  std::vector<HostId> handle_timeouts();
   [[nodiscard]] std::optional<Millis> next_deadline() const;
   // Returns one worker of each gang that has waited too long for its hosts, with the reason to end the attempt.
   std::vector<std::pair<AttemptKey, std::string>> overdue_gangs();
@@ -83,17 +83,17 @@ class Hosts {
   // Why no trial will ever start, if no host has been of use since the run began.
   [[nodiscard]] std::optional<std::string> hopeless() const;
   // Why a gang of that size would find no room even if nothing ran.
-  [[nodiscard]] std::optional<std::string> never_holds(std::int64_t size, bool unreachable_may_come) const;
+  [[nodiscard]] std::optional<std::string> why_gang_never_fits(std::int64_t size, bool unreachable_may_come) const;
   // Why a gang of that size would find no room for now even if nothing ran. Such a gang gains nothing by holding back
   // smaller trials.
-  [[nodiscard]] std::optional<std::string> keeps_out(std::int64_t size) const;
+  [[nodiscard]] std::optional<std::string> why_gang_must_wait(std::int64_t size) const;
   // Why the hosts, as far as they are known, could not run the trials of this other spec.
   [[nodiscard]] std::optional<std::string> objection_to(const Spec& changed) const;
 
  private:
   // The on-demand hosts of one executor.
   struct Pool {
-    const ExecutorTerms* executor = nullptr;
+    const ExecutorInfo* executor = nullptr;
     std::int64_t open = 0;  // the number of open hosts; a gang's hosts count as one
     std::set<HostId> idle;  // open hosts that wait for a further trial
     HostHealth health;
@@ -139,19 +139,19 @@ class Hosts {
   // The most workers that one executor could hold, up to `enough`. A host of which too little is known holds `enough`.
   [[nodiscard]] std::int64_t most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const;
   void begin_backoff(Pool& pool, std::int64_t size, const std::string& why);
-  [[nodiscard]] std::int64_t workers_per_host(const ExecutorTerms& executor, std::int64_t size) const;
+  [[nodiscard]] std::int64_t workers_per_host(const ExecutorInfo& executor, std::int64_t size) const;
   // Whether a gang is still waiting for some of its hosts. Two gangs that each held a part of their hosts could wait
   // for each other for ever, so only one at a time may acquire hosts.
   [[nodiscard]] bool is_acquiring_hosts(const Pool& pool) const;
 
   Recorder* recorder_;
-  std::vector<ExecutorTerms> executors_;
+  std::vector<ExecutorInfo> executors_;
   std::map<HostId, Host> hosts_;
   std::vector<Host*> standing_;  // the standing hosts that take trials, in the config's order
   std::vector<Pool> pools_;
 
   std::set<std::pair<std::size_t, HostId>> candidates_;  // standing hosts that may have room, the least busy first
-  std::map<HostId, Fit> obstacles_;              // hosts that something other than this sweep's trials blocks
+  std::map<HostId, Fit> obstacles_;                      // hosts that something other than this sweep's trials blocks
   std::set<HostId> unreachable_;
   std::int64_t troubled_ = 0;  // the number of standing hosts with a `trouble`
   std::int64_t successes_ = 0;

@@ -88,7 +88,7 @@ void Proposals::take(Suggestion suggestion) {
   const Experiment& experiment = recorder_->experiment();
   const TrialId asked_for = std::exchange(asked_for_, std::nullopt).value_or(0);
   if (!suggestion.failure.empty()) fail("the searcher failed: " + suggestion.failure);
-  if (suggestion.is_thinking) return recorder_->record(kNoTrial, Waiting{suggestion.reason});
+  if (suggestion.is_computing) return recorder_->record(kNoTrial, Waiting{suggestion.reason});
   if (!has_failed() && suggestion.searcher != experiment.status().searcher) {
     recorder_->record(kNoTrial, SearcherDescribed{suggestion.searcher});
   }

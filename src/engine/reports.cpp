@@ -94,7 +94,7 @@ void Reports::note_final_step(const Trial& trial, const Reported& next, Millis t
       std::max(trial.result.decision_step, trial.result.step_of(objective().metric).value_or(0));
   if (reached < *scheduler_->max_step || next.step <= reached) return;
   const std::string reason =
-      fmt::format("{}: at step {}, it has reached max_step", recorder_->spec().scheduler.name, reached);
+      fmt::format("{}: at step {}, the trial has reached max_step", recorder_->spec().scheduler.name, reached);
   recorder_->record_at(time, trial.id, FinalStep{reached, reason});
 }
 

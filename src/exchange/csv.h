@@ -25,7 +25,3 @@ std::string csv_line(const std::vector<std::string>& cells);
 std::string_view without_formula_guard(std::string_view cell);
 
 }  // namespace trimtab::exchange
-
-namespace trimtab::config {
-using exchange::csv_line;
-}  // namespace trimtab::config

@@ -56,10 +56,10 @@ auto ForeignDatabase::guarded(Read read) {
   };
   try {
     return read();
+  } catch (const DamageError&) {
+    throw refusal("the file is damaged, or was cut short");
   } catch (const StorageError& error) {
-    const std::string_view message = error.what();
-    throw refusal(message.find("is damaged") != std::string_view::npos ? "the file is damaged, or was cut short"
-                                                                       : trim(message.substr(message.find(": ") + 1)));
+    throw refusal(error.what());
   } catch (const FormatError& error) {
     throw refusal(std::string("one of its records is damaged: ") + error.what());
   }
@@ -96,7 +96,7 @@ ForeignDatabase::ForeignDatabase(std::string path, const std::optional<std::stri
         os::write_file(scratch_ + "/copy" + suffix, os::read_file(real + suffix));
     }
     guarded([&] {
-      Database& database = scratch_.empty() ? database_.emplace(real, Database::Access::kFrozen)
+      Database& database = scratch_.empty() ? database_.emplace(real, Database::Access::kImmutable)
                                             : database_.emplace(scratch_ + "/copy", Database::Access::kExisting);
       if (exchange::has_column(database, "studies", "study_name")) {
         optuna_study_ = exchange::optuna_database::find_study(database, study);

@@ -8,7 +8,7 @@
 
 #include "core/text.h"
 #include "document/node.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab::exchange {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 

@@ -1,7 +1,7 @@
 #include <unordered_map>
 
-#include "core/delivery.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "exchange/csv.h"
 #include "exchange/trial_table.h"
 
@@ -51,7 +51,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
     metrics.add(objective.metric);
   }
   trials([&](const Value& trial) {
-    params.add_keys_of(as_stored(spec.space, trial["params"]));
+    params.add_keys_of(params_for_storage(spec.space, trial["params"]));
     metrics.add_keys_of(trial["metrics"]);
   });
 
@@ -63,7 +63,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
   trials([&](const Value& trial) {
     cells.clear();
     for (const std::string& field : fields) cells.push_back(cell_of(trial[field]));
-    params.append_cells(cells, as_stored(spec.space, trial["params"]), to_text);
+    params.append_cells(cells, params_for_storage(spec.space, trial["params"]), to_text);
     metrics.append_cells(cells, trial["metrics"], cell_of);
     const Value::List& values = trial["values"].items();
     for (const std::size_t index : further_bests) cells.push_back(index < values.size() ? cell_of(values[index]) : "");

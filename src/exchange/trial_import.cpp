@@ -6,10 +6,11 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "core/unicode.h"
 #include "document/document.h"
-#include "document/paths.h"
-#include "document/spellings.h"
+#include "document/user_files.h"
+#include "document/words.h"
 #include "exchange/nni_results.h"
 #include "exchange/trial_rows.h"
 #include "exchange/trial_table.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab::exchange {
 namespace {

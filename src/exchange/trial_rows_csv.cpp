@@ -5,8 +5,9 @@
 
 #include "config/parameter_reader.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "document/document.h"
-#include "document/spellings.h"
+#include "document/words.h"
 #include "exchange/csv.h"
 #include "exchange/table_numbers.h"
 #include "exchange/trial_rows.h"

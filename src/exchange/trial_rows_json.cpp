@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "config/parameter_reader.h"
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "exchange/json_table.h"
 #include "exchange/nni_results.h"
 #include "exchange/trial_rows.h"
@@ -145,7 +145,7 @@ void read_objects(const Source& source, const Spec& spec, Diagnostics& diagnosti
 }  // namespace
 
 void put_parameters(TrialRow& row, const Value& given, const Space& space) {
-  const Params flat = as_stored(space, given);
+  const Params flat = params_for_storage(space, given);
   for (const auto& [name, value] : flat.members()) put_parameter(row, name, value, space);
 }
 

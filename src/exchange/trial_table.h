@@ -7,6 +7,7 @@
 
 #include "core/spec.h"
 #include "exchange/json_list.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 
@@ -34,9 +35,6 @@ ImportedTrials parse_trials(const std::string& path, std::string_view bytes, con
 // Reads a file in the same way, one trial at a time, and returns the warnings. It may throw after it has given some
 // trials to `take`.
 std::vector<std::string> read_trials(const std::string& path, const Spec& spec, const TrialSink& take);
-
-// Visits the items of the list that `trials --json` prints, the same ones each time.
-using TrialViews = std::function<void(const std::function<void(Value)>& visit)>;
 
 // The two writers hold one trial's view at a time. In CSV, text that a spreadsheet would run as a formula gets a
 // leading apostrophe, which read_trials takes off again.

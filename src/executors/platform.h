@@ -171,10 +171,10 @@ struct ExecutorKind {
   bool on_demand = false;  // else the option `hosts` names them
   // The hosts and the controller see the same files, and talk through them. Else `Platform::command` leads to a host.
   bool shared_folder = false;
-  bool grants_groups = false;  // as in ExecutorTerms
+  bool grants_groups = false;  // as in ExecutorInfo
   std::function<std::unique_ptr<Platform>(PlatformContext)> make;
   // May be null. Adds what is known of the machines behind the hosts, and may block.
-  std::function<void(const Value& options, ExecutorTerms& terms)> nodes;
+  std::function<void(const Value& options, ExecutorInfo& terms)> nodes;
 };
 
 ExecutorKind ssh_kind();         // standing hosts, reached through the user's own ssh with its configuration

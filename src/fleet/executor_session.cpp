@@ -104,7 +104,7 @@ HostRequest ExecutorSession::request(const HostId& host, const std::string& name
   const Resources& each = order.resources;
   const auto workers = static_cast<double>(order.workers);
   HostRequest request{.name = name,
-                      .resources = {static_cast<double>(cards_for(order.workers, each)), each.cpus * workers,
+                      .resources = {static_cast<double>(gpus_for(order.workers, each)), each.cpus * workers,
                                     each.memory_bytes * order.workers},
                       .workers = order.workers,
                       .group = order.group,

@@ -21,7 +21,7 @@ class ExecutorSession {
                   std::function<void(const ExecutorSession&)> on_outage_changed);
 
   [[nodiscard]] const FleetContext& context() const { return *context_; }
-  [[nodiscard]] const ExecutorTerms& terms() const { return executor_.terms; }
+  [[nodiscard]] const ExecutorInfo& terms() const { return executor_.terms; }
   Platform& platform() { return *platform_; }
   ConnectionLimiter& limiter() { return limiter_; }
   [[nodiscard]] bool has_shared_folder() const { return executor_.kind->shared_folder; }

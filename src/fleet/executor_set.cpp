@@ -16,7 +16,7 @@ std::string key_of(const Component& executor) {
 
 Executor describe(const Component& component) {
   Executor executor{.component = component, .options = component.options};
-  ExecutorTerms& terms = executor.terms = {.key = key_of(component), .label = component.name};
+  ExecutorInfo& terms = executor.terms = {.key = key_of(component), .label = component.name};
   const auto slots = component.options["slots"].maybe_int();
   if (component.name == "local") {
     terms.hosts.push_back({kThisMachine, slots});
@@ -28,7 +28,7 @@ Executor describe(const Component& component) {
   executor.kind = &*kind;
   const Value& options = executor.options = kind->schema.with_defaults(component.options);
   terms.on_demand = kind->on_demand;
-  terms.most_hosts = slots;
+  terms.max_hosts = slots;
   terms.reuse = options["reuse"].is_true();
   terms.needs_transfer = !kind->shared_folder;
   terms.lost_after = options["lost_after"].as_int();
@@ -63,7 +63,7 @@ std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experimen
   return used;
 }
 
-bool has_hosts_apart(const Spec& spec) {
+bool needs_transfers(const Spec& spec) {
   return std::ranges::any_of(spec.executors, [](const Component& one) { return describe(one).terms.needs_transfer; });
 }
 
@@ -85,8 +85,8 @@ std::vector<Executor> executors_of(const Experiment& experiment) {
   return executors;
 }
 
-ExecutorTerms terms_for_run(const Executor& executor, const Spec& /*spec*/) {
-  ExecutorTerms terms = executor.terms;
+ExecutorInfo terms_for_run(const Executor& executor) {
+  ExecutorInfo terms = executor.terms;
   if (!terms.retired && executor.kind != nullptr && executor.kind->nodes) executor.kind->nodes(executor.options, terms);
   return terms;
 }

@@ -16,7 +16,7 @@ struct Executor {
   const ExecutorKind* kind = nullptr;  // null for this machine
   Component component;
   Value options;  // with their defaults
-  ExecutorTerms terms;
+  ExecutorInfo terms;
 
   // The options for that host's agent: the host's own, and else the executor's.
   [[nodiscard]] Value options_of(const HostId& host) const;
@@ -26,7 +26,7 @@ struct Executor {
 std::vector<Executor> executors_of(const Experiment& experiment);
 
 // The executor's terms, with what a sweep of gangs must know of its machines. Finding that out may block.
-ExecutorTerms terms_for_run(const Executor& executor, const Spec& spec);
+ExecutorInfo terms_for_run(const Executor& executor);
 
 // The hosts that have open attempts, by the keys of their executors.
 std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment);
@@ -35,6 +35,6 @@ std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experimen
 std::vector<Component> executors_left_behind(const Experiment& experiment, const Spec& next);
 
 // Whether some of the spec's trials may run on hosts that do not see the state folder.
-bool has_hosts_apart(const Spec& spec);
+bool needs_transfers(const Spec& spec);
 
 }  // namespace trimtab::fleet

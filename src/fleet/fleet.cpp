@@ -129,7 +129,7 @@ Fleet::Fleet(os::EventLoop& loop, const std::string& state_dir, const Experiment
              const std::vector<fleet::Executor>& executors, OnNews on_news)
     : state_(std::make_unique<State>(fleet::FleetContext{&loop, state_dir, &experiment, {experiment, state_dir}})) {
   state_->context.known = KnownAttempts::of(experiment);
-  state_->context.notify = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostNews news) {
+  state_->context.notify = [state = state_.get(), on_news = std::move(on_news)](const HostId& host, HostUpdate news) {
     if (std::holds_alternative<Welcome>(news)) state->context.reached.insert(host);
     if (!state->finishing) on_news(host, std::move(news));
   };

@@ -12,7 +12,7 @@ namespace trimtab {
 // host but `finish`. Destroying it leaves the hosts and their trials running.
 class Fleet {
  public:
-  using OnNews = std::function<void(const HostId&, HostNews)>;
+  using OnNews = std::function<void(const HostId&, HostUpdate)>;
 
   // Starts connecting to the standing hosts. `experiment` must outlive the fleet. `on_news` is called from the loop
   // or from `reconnect`, and must give no order itself.

@@ -1,8 +1,8 @@
 #include "fleet/fleet_context.h"
 
 #include "command/invocation.h"
-#include "core/delivery.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 
 namespace trimtab::fleet {
 
@@ -21,7 +21,7 @@ std::optional<AttemptRecord> FleetContext::complete_launch(StartAttempt& start, 
   // What placement has set comes last, and so prevails.
   launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
   folders.complete(launch, start.key.trial, home, needs_transfer);
-  launch.params = as_delivered(spec.space, launch.params);
+  launch.params = params_for_trial(spec.space, launch.params);
   launch.experiment_id = configuration().experiment_id;
   launch.checkpoints_in_params =
       spec.protocols.any(&ProtocolTraits::carries_params) && spec.search.name == "generations";

@@ -22,7 +22,7 @@ struct FleetContext {
   std::shared_ptr<const Uploads> uploads;  // null unless some host needs transfers
   // Gives a host's news to the engine. It is called from the loop, never from within an order, and gives no order in
   // turn.
-  std::function<void(const HostId&, HostNews)> notify;
+  std::function<void(const HostId&, HostUpdate)> notify;
   KnownAttempts known;       // the attempts that the journal had when the run began
   std::set<HostId> reached;  // the hosts that have sent a Welcome in this run
 

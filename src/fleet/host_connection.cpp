@@ -35,12 +35,12 @@ HostConnection::HostConnection(const FleetContext& context, Options options, std
   transport_->connect([this](const TransferError& error) { error ? end(error) : greet(); });
 }
 
-void HostConnection::notify(HostNews news) const {
+void HostConnection::notify(HostUpdate news) const {
   if (state_ == State::kReady) context_->notify(options_.host, std::move(news));
 }
 
 // For the answer to an order, which must not be given from within that order.
-void HostConnection::notify_later(HostNews news) const {
+void HostConnection::notify_later(HostUpdate news) const {
   context_->loop->post(lifetime_.guard([this, news = std::move(news)] { notify(news); }));
 }
 
@@ -252,7 +252,7 @@ void HostConnection::transfer(HostTransport::Transfer work, HostTransport::Done 
 }
 
 // If the state folder has no room, the run ends, and the host keeps everything for the next run.
-void HostConnection::fetch(HostTransport::Transfer work, std::function<HostNews(std::string failure)> news) {
+void HostConnection::fetch(HostTransport::Transfer work, std::function<HostUpdate(std::string failure)> news) {
   if (state_ != State::kReady) return;
   transfer(std::move(work), [this, news = std::move(news)](const TransferError& error) {
     if (error.kind == TransferError::Kind::kDiskFull) {

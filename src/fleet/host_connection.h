@@ -73,9 +73,9 @@ class HostConnection {
   void end_unstarted(AttemptKey key, Exit exit);
   // `done`, which may be null, gets only the failures that a new connection would not cure.
   void transfer(HostTransport::Transfer work, HostTransport::Done done);
-  void fetch(HostTransport::Transfer work, std::function<HostNews(std::string failure)> news);
-  void notify(HostNews news) const;
-  void notify_later(HostNews news) const;
+  void fetch(HostTransport::Transfer work, std::function<HostUpdate(std::string failure)> news);
+  void notify(HostUpdate news) const;
+  void notify_later(HostUpdate news) const;
   void end(const TransferError& error);
 
   const FleetContext* context_;

@@ -10,7 +10,7 @@ LocalHost::LocalHost(const FleetContext& context, Component executor)
 }
 
 void LocalHost::connect() {
-  const auto notify = [this](HostNews news) { context_->notify(kThisMachine, std::move(news)); };
+  const auto notify = [this](HostUpdate news) { context_->notify(kThisMachine, std::move(news)); };
   const Configuration& configuration = context_->configuration();
   link_ = connect_agent(*context_->loop,
                         {context_->state_dir, configuration.experiment_id, executor_,

@@ -41,7 +41,7 @@ RemoteHost::RemoteHost(ExecutorSession& session, HostId id, const OpenHost& orde
 
 RemoteHost::~RemoteHost() { session_->limiter().withdraw(*this); }
 
-void RemoteHost::notify(HostNews news) const {
+void RemoteHost::notify(HostUpdate news) const {
   if (!on_closed_) session_->context().notify(id_, std::move(news));
 }
 
@@ -173,7 +173,7 @@ void RemoteHost::carry_out(decltype(Order::what) what) {
     connection_->collect(*checkpoint);
   } else if (const auto* files = std::get_if<CollectFiles>(&what); files != nullptr && connection_) {
     connection_->collect(*files);
-  } else if (const auto* question = std::get_if<ConfirmHost>(&what)) {
+  } else if (const auto* question = std::get_if<ConfirmExit>(&what)) {
     confirm(question->key);
   }
 }

@@ -56,7 +56,7 @@ class RemoteHost final : private ConnectionLimiter::Client {
   void limit_wait_for_salvage();
   void end_salvage();
   void remove();
-  void notify(HostNews news) const;
+  void notify(HostUpdate news) const;
   [[nodiscard]] bool is_welcomed() const { return connection_ && connection_->was_welcomed(); }
   [[nodiscard]] bool has_salvage_pod() const { return name_ != id_; }
 

@@ -86,7 +86,7 @@ void WorkingFolders::take_snapshot() {
   plan.mentions += local_mentions(experiment_->configuration());
   constexpr std::size_t kNameLength = 8;
   const std::string folder = snapshots_dir(state_dir_) + "/project-" + new_experiment_id().substr(0, kNameLength);
-  project::take_snapshot(project::survey_project(plan, os::real_path(state_dir_)), folder);
+  project::take_snapshot(project::scan_project(plan, os::real_path(state_dir_)), folder);
   plan_.snapshot = folder;
 }
 

@@ -144,10 +144,4 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
 }  // namespace trimtab::http

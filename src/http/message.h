@@ -74,6 +74,5 @@ std::string format_head(const Response& response, std::optional<std::size_t> len
 // Undoes %XX. A % without two hexadecimal digits stands for itself.
 std::string percent_decoded(std::string_view text);
 std::string percent_encoded(std::string_view text);
-std::string lower_case(std::string_view text);
 
 }  // namespace trimtab::http

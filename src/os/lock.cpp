@@ -40,7 +40,7 @@ bool means_no_locks(int error) {
   return error == ENOSYS || error == ENOTSUP || error == ENOLCK || error == kNotSupportedByKernel;
 }
 
-File open_lock_stand_in(int fd) {
+File open_substitute_lock_file(int fd) {
   struct stat status{};
   if (fstat(fd, &status) != 0) fail("examine", "a file to be locked");
   const std::string name = std::to_string(status.st_dev) + "-" + std::to_string(status.st_ino) + ".lock";
@@ -49,7 +49,7 @@ File open_lock_stand_in(int fd) {
 
 File lockable(File file) {
   struct flock range = byte_range(kProbeByte, F_RDLCK);
-  if (fcntl(file.fd(), F_OFD_SETLK, &range) != 0 && means_no_locks(errno)) return open_lock_stand_in(file.fd());
+  if (fcntl(file.fd(), F_OFD_SETLK, &range) != 0 && means_no_locks(errno)) return open_substitute_lock_file(file.fd());
   range.l_type = F_UNLCK;
   fcntl(file.fd(), F_OFD_SETLK, &range);
   return file;

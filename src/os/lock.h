@@ -11,7 +11,7 @@ namespace trimtab::os {
 // Whether this errno from a lock means that the file system has no locks, as on Lustre without `flock`.
 bool means_no_locks(int error);
 // Opens a local file to be locked in place of `fd`. Its locks hold only among this user's processes on this host.
-File open_lock_stand_in(int fd);
+File open_substitute_lock_file(int fd);
 // The file itself, or its local substitute where it cannot be locked.
 File lockable(File file);
 

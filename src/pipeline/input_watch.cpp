@@ -40,7 +40,7 @@ bool only_gained_bookkeeping(const std::string& path, std::int64_t changed, std:
   constexpr std::int64_t kLongestGapNs = 50'000'000;
   const std::int64_t earliest = std::max(changed - kLongestGapNs, mark + 1);
   return os::is_directory(path) && std::ranges::any_of(os::list_directory(path), [&](const std::string& name) {
-           return is_bookkeeping(name) && change_time(path + "/" + name) >= earliest;
+           return is_tool_metadata(name) && change_time(path + "/" + name) >= earliest;
          });
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
-#include "document/spellings.h"
+#include "document/words.h"
 #include "pipeline/cache.h"
 #include "store/state_folder.h"
 
@@ -101,7 +101,7 @@ const StepRecord& RunRecord::step(std::string_view step_name) const {
                                suggest_name(step_name, step_names(*this), "its steps are")));
 }
 
-const StepRecord& RunRecord::step_meant(const std::optional<std::string>& step_name) const {
+const StepRecord& RunRecord::select_step(const std::optional<std::string>& step_name) const {
   if (step_name) return step(*step_name);
   if (steps.size() == 1) return steps.front();
   if (std::ranges::count_if(steps, &StepRecord::is_sweep) == 1)
@@ -159,7 +159,7 @@ RunRecord read_run_record(const std::string& state_dir) {
     for (const Value& step : stored.at("steps").as_list()) record.steps.push_back(step_from_value(step, state_dir));
     if (record.state == RunState::kRunning && !was_held && !holder_of(state_dir)) mark_abandoned(record);
     if (const auto holder = record.state == RunState::kRunning ? holder_of(state_dir) : std::nullopt) {
-      if (std::string suspension = holder_suspension(*holder); !suspension.empty())
+      if (std::string suspension = describe_suspended_holder(*holder); !suspension.empty())
         record.reason = std::move(suspension);
     }
     return record;

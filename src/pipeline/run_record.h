@@ -54,7 +54,7 @@ struct RunRecord {
   // Throws InputError, suggesting a name, when there is no such step.
   [[nodiscard]] const StepRecord& step(std::string_view step_name) const;
   // The step of this name, or else the only sweep or the only step. Throws InputError.
-  [[nodiscard]] const StepRecord& step_meant(const std::optional<std::string>& step_name) const;
+  [[nodiscard]] const StepRecord& select_step(const std::optional<std::string>& step_name) const;
 };
 
 // The step's state folder. Throws InputError while the step has no experiment.

@@ -212,7 +212,7 @@ void PipelineRunner::save() {
 bool stop_pipeline(const std::string& state_dir) {
   bool was_running = false;
   while (true) {
-    if (const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand)) {
+    if (const auto lock = try_lock_state_folder(state_dir, Holder::Role::kCommand)) {
       const std::string steps = state_dir + "/steps";
       for (const std::string& step : os::is_directory(steps) ? os::list_directory(steps) : std::vector<std::string>()) {
         for (const StepFolder& folder : StepFolder::all(state_dir, step))

@@ -132,7 +132,7 @@ void StepFolder::clear() {
   stop_trials();
   dismiss_agent(path_);
   if (keeps_results || os::exists(path_ + "/earlier")) {
-    const FolderHold lock = hold_state_folder(path_, Holder::Role::kCommand);
+    const StateFolderLock lock = lock_state_folder(path_, Holder::Role::kCommand);
     set_experiment_aside(path_);
     for (const std::string& name : os::list_directory(path_)) {
       if (name.starts_with("moved-outputs-") || name == "inputs" || name == "input-watch" || name == "answers.json")

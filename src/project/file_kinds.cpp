@@ -34,7 +34,7 @@ bool is_source(std::string_view path) {
 bool is_note_file(std::string_view path) {
   const std::string name = os::file_name(path);
   return has_extension_among(path, ".md .rst .org .tex .ipynb .log .out .err ") || name.starts_with("README") ||
-         is_litter(name);
+         is_tool_leftover(name);
 }
 
 std::string source_of_bytecode(const std::string& path) {

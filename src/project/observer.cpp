@@ -252,7 +252,7 @@ std::string Observer::origin_of(const std::string& path) const {
 
 void Observer::on_real_change(const std::string& path, std::uint32_t mask) {
   const std::string* around = in_place_around(path);
-  if (around == nullptr || is_in_git_folder(path) || is_bookkeeping(os::file_name(path))) return;
+  if (around == nullptr || is_in_git_folder(path) || is_tool_metadata(os::file_name(path))) return;
   const InPlace& provided = view_->in_place().at(*around);
   const std::string real = provided.origin + path.substr(around->size());
   // A write through a memory map has no event of its own.

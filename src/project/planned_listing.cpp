@@ -18,7 +18,7 @@ ScanRules rules_of(const FolderPlan& plan) {
 
 // Adds files that were not shipped with the code, such as ignored data, if this host has them at the same path.
 void add_unshipped_files(Listing& listing, const FolderPlan& plan) {
-  const Listing own = survey_project(plan, os::current_directory());
+  const Listing own = scan_project(plan, os::current_directory());
   for (const auto& [path, entry] : own) {
     const auto shipped = listing.find(path);
     const auto folder = listing.find(folder_of(path));
@@ -56,7 +56,7 @@ void add_shared(Listing& listing, const FolderPlan& plan) {
 
 }  // namespace
 
-Listing survey_project(const FolderPlan& plan, const std::string& state_dir) {
+Listing scan_project(const FolderPlan& plan, const std::string& state_dir) {
   ScanRules rules = rules_of(plan);
   rules.left_out.push_back(state_dir);
   Listing listing = scan_folder(rules.project, rules);
@@ -69,7 +69,7 @@ Listing planned_listing(const FolderPlan& plan) {
   if (!plan.snapshot.empty()) {
     listing = load_snapshot(plan.snapshot);
   } else if (plan.copy.empty()) {
-    listing = survey_project(plan, os::current_directory());
+    listing = scan_project(plan, os::current_directory());
   } else {
     listing = scan_folder(plan.copy, rules_of(plan));
     if (!plan.hermetic && !plan.in_place) add_unshipped_files(listing, plan);

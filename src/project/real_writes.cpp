@@ -72,7 +72,7 @@ std::vector<FileChange> real_writes(const std::string& path, const std::string& 
       ++checked;
       const auto lies_within = [&](const std::string& other) { return os::is_within(other, path + inner); };
       const auto shared_within = std::ranges::find_if(shared, lies_within);
-      if (is_bookkeeping(name) || shared_within != shared.end()) {
+      if (is_tool_metadata(name) || shared_within != shared.end()) {
         has_harmless_change = has_harmless_change || age.is_changed;
         if (shared_within != shared.end() && *shared_within != path + inner) folders.push_back(inner);
       } else if (age.is_new && writes.size() < kMostWrites) {

@@ -162,7 +162,7 @@ bool is_common_by_name(const std::string& folder, const std::string& name) {
   constexpr std::string_view kSystem = " bin boot dev etc home lib lib64 proc root run sbin sys tmp usr var ";
   if (folder.empty() && kSystem.find(' ' + name + ' ') != std::string_view::npos) return true;
   return name.front() == '.' &&
-         (folder == os::environment_variable("HOME") || (is_bookkeeping(name) && name != ".git"));
+         (folder == os::environment_variable("HOME") || (is_tool_metadata(name) && name != ".git"));
 }
 
 bool is_common_folder(const std::string& folder) {

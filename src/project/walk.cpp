@@ -27,7 +27,7 @@ bool walk_from(const std::string& top, const std::string& prefix, std::size_t mo
   const auto names = names_in(child_of(top, prefix), most_in_folder);
   if (names.size() == most_in_folder) return false;
   for (const auto& [name, kind] : names) {
-    if ((name.front() == '.' || name.front() == '_') && is_bookkeeping(name)) continue;
+    if ((name.front() == '.' || name.front() == '_') && is_tool_metadata(name)) continue;
     if (!visit(prefix + name, kind)) return false;
     if (kind == FileKind::kDirectory && !walk_from(top, prefix + name + '/', most_in_folder, visit)) return false;
   }

@@ -192,13 +192,15 @@ std::optional<std::string> written_version(const std::string& folder, const std:
   return std::nullopt;
 }
 
-bool is_views_link(const std::string& place) { return has_links_mark(os::link_info(place).value_or(os::FileInfo{})); }
+bool is_link_made_by_view(const std::string& place) {
+  return has_links_mark(os::link_info(place).value_or(os::FileInfo{}));
+}
 
-void replace_views_links(const std::string& taken, const std::string& folder, const std::string& path) {
+void replace_links_made_by_view(const std::string& taken, const std::string& folder, const std::string& path) {
   const auto info = os::link_info(taken);
   if (info && info->kind == FileKind::kDirectory) {
     for (const DirEntry& name : names_in(taken))
-      replace_views_links(child_of(taken, name.text), folder, child_of(path, name.text));
+      replace_links_made_by_view(child_of(taken, name.text), folder, child_of(path, name.text));
   }
   if (!info || !has_links_mark(*info)) return;
   if (const auto written = written_version(folder, path)) return os::rename_path(*written, taken);

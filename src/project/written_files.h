@@ -26,10 +26,10 @@ bool store_and_remove(const std::string& folder, const std::string& trial_dir);
 // The upper copy of a large file that was written to through an overlay of the view in `folder`, if there is one.
 std::optional<std::string> written_version(const std::string& folder, const std::string& path);
 // Whether a view has made this link, for instance in place of a large file.
-bool is_views_link(const std::string& place);
+bool is_link_made_by_view(const std::string& place);
 // For a file or folder `taken` out of `path` in the view in `folder`: replaces each link that the view made with the
 // content that the trial saw behind it. The user's own files are copied, never moved.
-void replace_views_links(const std::string& taken, const std::string& folder, const std::string& path);
+void replace_links_made_by_view(const std::string& taken, const std::string& folder, const std::string& path);
 
 bool has_written_files(const std::string& trial_dir);
 // Moves a trial's stored files back into a view for its next attempt. The view's overlays must be unmounted.

@@ -62,7 +62,7 @@ class BaseScheduler : public Scheduler {
     return decide(trial, Decision::Action::kPause, why);
   }
   [[nodiscard]] Decision finish(const TrialHistory& trial) const {
-    return decide(trial, Decision::Action::kFinish, "it has reached max_step");
+    return decide(trial, Decision::Action::kFinish, "the trial has reached max_step");
   }
 
   // "only the best 3 continue".

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "http/listener.h"
 
 namespace trimtab::server {
@@ -16,7 +17,7 @@ std::string without_port(const std::string& authority) {
 }
 
 bool is_named(const AccessPolicy& policy, const std::string& host) {
-  return std::ranges::any_of(policy.hosts, [&host](const std::string& name) { return http::lower_case(name) == host; });
+  return std::ranges::any_of(policy.hosts, [&host](const std::string& name) { return lower_case(name) == host; });
 }
 
 // A stranger's name that was made to resolve to this machine would give that stranger's pages our origin.
@@ -44,19 +45,18 @@ bool has_token(const http::Request& request, const std::string& token) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string header = request.header("authorization").value_or("");
   return is_same_secret(request.parameter("token").value_or(""), token) ||
-         (http::lower_case(header).starts_with(kScheme) && is_same_secret(header.substr(kScheme.size()), token));
+         (lower_case(header).starts_with(kScheme) && is_same_secret(header.substr(kScheme.size()), token));
 }
 
 }  // namespace
 
 std::optional<http::Response> AccessPolicy::refusal(const http::Request& request, Access access) const {
-  const std::string authority = http::lower_case(request.header("host").value_or(""));
+  const std::string authority = lower_case(request.header("host").value_or(""));
   if (const std::string host = without_port(authority); !is_our_host(*this, host)) {
     return http::error_response(
         403, fmt::format("this server does not answer to the name '{}'; --allow-host adds a name", host));
   }
-  if (const auto origin = request.header("origin");
-      origin && !is_our_origin(*this, http::lower_case(*origin), authority)) {
+  if (const auto origin = request.header("origin"); origin && !is_our_origin(*this, lower_case(*origin), authority)) {
     return http::error_response(
         403, fmt::format("a page from {} may not use this server; behind a proxy, name it with --allow-host", *origin));
   }

@@ -30,7 +30,7 @@ std::string Catalog::sweep_dir(const std::string& id, const std::optional<std::s
     return root;
   }
   try {
-    std::string folder = folder_of_step(read_run_record(root).step_meant(step));
+    std::string folder = folder_of_step(read_run_record(root).select_step(step));
     if (!os::is_within(os::real_path(folder), os::real_path(root)))
       throw InputError("the step's folder lies outside the pipeline's");
     return folder;

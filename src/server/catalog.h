@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/followed.h"
+#include "server/experiment_cache.h"
 
 namespace trimtab::server {
 

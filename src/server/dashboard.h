@@ -1,6 +1,6 @@
 #pragma once
 #include "server/catalog.h"
-#include "server/site.h"
+#include "server/web_server.h"
 
 namespace trimtab::server {
 

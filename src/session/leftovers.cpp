@@ -5,7 +5,7 @@
 #include <set>
 
 #include "executors/platform.h"
-#include "fleet/left_home.h"
+#include "fleet/leftover_home.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 
@@ -92,7 +92,7 @@ void clear_standing_hosts(const Experiment& experiment, const HostClaims& claims
     for (const auto& host : executor.terms.hosts) {
       const std::string kept_for = rules.force ? "" : claims.reason_to_keep({.name = host.id});
       try {
-        if (fleet::find_left_home(executor, claims.experiment_id, host.id, kept_for.empty() && !rules.dry_run))
+        if (fleet::find_leftover_home(executor, claims.experiment_id, host.id, kept_for.empty() && !rules.dry_run))
           report.found.push_back({executor.terms.label, host.id, "folder", kept_for, true});
       } catch (const std::runtime_error& error) {
         if (used.contains(host.id)) report.problems.emplace_back(error.what());
@@ -109,7 +109,7 @@ LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Co
   const Experiment outline = Journal::open_to_read(state_dir).load_without_trials();
   if (!outline.is_configured()) return {};
   if (!leaves_this_machine(outline.spec()) && outline.configuration().former_executors.empty()) return {};
-  const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand);
+  const auto lock = try_lock_state_folder(state_dir, Holder::Role::kCommand);
   if (!lock) return {};
   const Experiment experiment = Journal::open_to_read(state_dir).load();
   const HostClaims claims = claims_of(experiment);

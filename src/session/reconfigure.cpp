@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/ranking.h"
 #include "dialects/dialects.h"
 #include "executors/executor.h"
@@ -13,11 +14,10 @@
 #include "project/changes.h"
 #include "project/walk.h"
 #include "session/session.h"
-#include "store/forgotten.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
+#include "store/unknown_attempts.h"
 #include "user_algorithms/python_advisor.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -158,7 +158,7 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
   engine_.set_time(os::now_ms());
   Meaning meaning = choices.meaning != nullptr ? *choices.meaning
                                                : take_meaning(loaded.spec, loaded.folder, loaded.file, state_dir_,
-                                                              fleet::has_hosts_apart(loaded.spec));
+                                                              fleet::needs_transfers(loaded.spec));
   auto next = std::make_shared<Configuration>(
       Configuration{.spec = loaded.spec,
                     .meaning = std::move(meaning.ingredients),
@@ -167,11 +167,11 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
                     .file = loaded.file,
                     .overrides = choices.overrides,
                     .hermetic = choices.meaning != nullptr || !loaded.spec.code.empty()});
-  if (!loaded.spec.env.empty()) hide_journal_like(state_dir_, loaded.file);
+  if (!loaded.spec.env.empty()) restrict_journal_permissions(state_dir_, loaded.file);
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
     next->seed = loaded.spec.seed.value_or(default_seed(next->experiment_id));
-    const std::string aside = set_forgotten_work_aside(state_dir_, experiment);
+    const std::string aside = set_unknown_attempts_aside(state_dir_, experiment);
     engine_.configure({next});
     if (!next->hermetic) engine_.record_project_files({.checked = os::now_ms()});
     if (aside.empty()) return {};
@@ -191,12 +191,13 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
     throw InputError(fmt::format(
         "'{}' has results, and these changes may alter what a result means:\n  {}\n"
         "Add {} to go on with the old results, or {} to set them aside and start anew.{}{}",
-        loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(), front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
+        loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(),
+        front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
         next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
   engine_.configure({next, results_at_stake ? changes : std::vector<std::string>()});
   if (choices.meaning == nullptr) engine_.record_project_files(std::move(files));
-  if (const std::string aside = set_forgotten_work_aside(state_dir_, experiment); !aside.empty()) {
+  if (const std::string aside = set_unknown_attempts_aside(state_dir_, experiment); !aside.empty()) {
     notes.push_back(
         "the folder has files of trials that the journal does not know, as after a restored backup. They are now in " +
         aside);

@@ -16,13 +16,13 @@ Journal open_journal_as(const std::string& state_dir, Holder::Role role) {
 
 Session::Session(std::string state_dir, Holder::Role role)
     : state_dir_(std::move(state_dir)),
-      hold_(hold_state_folder(state_dir_, role)),
+      hold_(lock_state_folder(state_dir_, role)),
       journal_(open_journal_as(state_dir_, role)),
       engine_(journal_->load()) {
   engine_.set_time(os::now_ms());
 }
 
-Session::Session(std::string state_dir, const FolderHold& /*hold*/)
+Session::Session(std::string state_dir, const StateFolderLock& /*hold*/)
     : state_dir_(std::move(state_dir)), journal_(Journal::open_to_write(state_dir_)), engine_(journal_->load()) {
   engine_.set_time(os::now_ms());
 }

@@ -34,10 +34,10 @@ class Session {
     bool was_steered_late = false;        // a request came while the run was ending, so only a new run acts on it
   };
 
-  // Locks the folder as hold_state_folder does, and loads the experiment, which is not configured if it is new.
+  // Locks the folder as lock_state_folder does, and loads the experiment, which is not configured if it is new.
   Session(std::string state_dir, Holder::Role role);
   // For a caller that has the lock already, and keeps it for longer than the session lives.
-  Session(std::string state_dir, const FolderHold& hold);
+  Session(std::string state_dir, const StateFolderLock& hold);
   // A new experiment that is not stored. Its trials, if any run, put their files in `work_dir`.
   static Session in_memory(std::string work_dir = "") { return Session(std::move(work_dir)); }
 
@@ -67,7 +67,7 @@ class Session {
   explicit Session(std::string work_dir);
 
   std::string state_dir_;
-  std::optional<FolderHold> hold_;
+  std::optional<StateFolderLock> hold_;
   std::optional<Journal> journal_;
   Engine engine_;
   std::vector<Event> unstored_;

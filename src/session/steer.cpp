@@ -1,9 +1,9 @@
 #include "session/steer.h"
 
 #include "controller/inbox.h"
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 #include "executors/executor.h"
 #include "os/file.h"
 
@@ -27,7 +27,8 @@ void tell_agent(const std::string& state_dir, const Configuration& configuration
 }
 
 // Carries out a request in this process, because no controller runs.
-std::vector<TrialId> steer_here(const std::string& state_dir, const FolderHold& hold, const SteeringRequest& request) {
+std::vector<TrialId> steer_here(const std::string& state_dir, const StateFolderLock& hold,
+                                const SteeringRequest& request) {
   Session session(state_dir, hold);
   const Experiment& experiment = session.experiment();
   const bool is_study = !has_command(experiment.spec());
@@ -48,7 +49,7 @@ std::vector<TrialId> steer_here(const std::string& state_dir, const FolderHold& 
 
 AddRequest add_by_hand_request(const Spec& spec, const Params& given) {
   Random random(static_cast<std::uint64_t>(os::now_ms()));
-  return {spec.space.complete(as_stored(spec.space, given), &random)};
+  return {spec.space.complete(params_for_storage(spec.space, given), &random)};
 }
 
 std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir) {
@@ -81,7 +82,7 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, c
   session.store();
 }
 
-void end_all_trials(const std::string& state_dir, const FolderHold& hold) {
+void end_all_trials(const std::string& state_dir, const StateFolderLock& hold) {
   try {
     const Experiment experiment = Journal::open_to_read(state_dir).load();
     if (experiment.count(TrialState::kRunning) > 0) steer_here(state_dir, hold, StopRequest{});
@@ -92,7 +93,7 @@ void end_all_trials(const std::string& state_dir, const FolderHold& hold) {
 
 SteeringResult steer_experiment(const std::string& state_dir, const SteeringRequest& request) {
   while (true) {
-    if (const auto lock = try_hold_state_folder(state_dir, Holder::Role::kCommand))
+    if (const auto lock = try_lock_state_folder(state_dir, Holder::Role::kCommand))
       return {steer_here(state_dir, *lock, request)};
     const auto holder = holder_of(state_dir);
     if (!holder) continue;

@@ -24,6 +24,6 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, c
 SteeringResult steer_experiment(const std::string& state_dir, const SteeringRequest& request);
 
 // Ends and collects the trials that outlived their controller, wherever they run.
-void end_all_trials(const std::string& state_dir, const FolderHold& hold);
+void end_all_trials(const std::string& state_dir, const StateFolderLock& hold);
 
 }  // namespace trimtab

@@ -1,8 +1,8 @@
 #include "session/study.h"
 
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "core/ranking.h"
 #include "dialects/nni/space.h"
 #include "search/importance.h"
@@ -50,7 +50,7 @@ Value Study::abandon(TrialId id, TrialState state, const std::string& reason) {
 
 Value Study::add(const Params& params, const Value& metrics) {
   if (!params.is_map()) throw InputError("params must be a dict (found " + to_json(params) + ")");
-  const Trial& trial = driver().add(as_stored(experiment().spec().space, params), metrics);
+  const Trial& trial = driver().add(params_for_storage(experiment().spec().space, params), metrics);
   session_.store();
   return view(trial);
 }
@@ -82,7 +82,7 @@ Value Study::view(const Trial& trial) const {
                              {"duration", static_cast<double>(duration_of(trial, os::now_ms())) / 1000},
                              {"metrics", trial.result.metrics.members()},
                              {"feasible", broken_constraint(trial.result, experiment().spec()) == nullptr}});
-  fields.set("params", as_delivered(experiment().spec().space, trial.params));
+  fields.set("params", params_for_trial(experiment().spec().space, trial.params));
   return fields;
 }
 

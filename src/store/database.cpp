@@ -36,7 +36,7 @@ int substitute_lock_fd(int fd) try {
   static std::map<std::string, os::File> substitutes;
   const std::scoped_lock guard(mutex);
   os::File& kept = substitutes[identity_of(fmt::format("/proc/self/fd/{}", fd))];
-  if (!kept) kept = os::open_lock_stand_in(fd);
+  if (!kept) kept = os::open_substitute_lock_file(fd);
   return kept.fd();
 } catch (const std::exception&) {
   return fd;
@@ -145,10 +145,10 @@ void Database::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(c
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(std::string path, Access access) : path_(std::move(path)) {
-  int flags = access == Access::kFrozen ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
+  int flags = access == Access::kImmutable ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
   if (access == Access::kCreate) flags |= SQLITE_OPEN_CREATE;
   if (access == Access::kReadOnly) flags = SQLITE_OPEN_READONLY;
-  const std::string name = access == Access::kFrozen ? frozen_uri(short_name(path_)) : short_name(path_);
+  const std::string name = access == Access::kImmutable ? frozen_uri(short_name(path_)) : short_name(path_);
   sqlite3* connection = nullptr;
   const int result = sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, literal_paths());
   connection_.reset(connection);

@@ -70,8 +70,8 @@ class Database {
   enum class Access : std::uint8_t {
     kCreate,
     kExisting,
-    kReadOnly,  // never rolls back another's write, and waits for one whose lock it cannot see
-    kFrozen,    // writes no byte anywhere; correct only while nothing else has the file open
+    kReadOnly,   // never rolls back another's write, and waits for one whose lock it cannot see
+    kImmutable,  // writes no byte anywhere; correct only while nothing else has the file open
   };
 
   Database(std::string path, Access access);

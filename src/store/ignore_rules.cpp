@@ -32,16 +32,16 @@ void drop_trailing_spaces(std::string& line) {
 
 }  // namespace
 
-bool is_bookkeeping(std::string_view name) {
+bool is_tool_metadata(std::string_view name) {
   static const auto kGlobs = globs_of(".git .hg .svn .trimtab __pycache__ .ipynb_checkpoints .DS_Store .nfs[0-9a-f]*");
   return any_glob_matches(kGlobs, name);
 }
 
-bool is_litter(std::string_view name) {
+bool is_tool_leftover(std::string_view name) {
   static const auto kGlobs = globs_of(
       ".gitignore .trimtabignore .amlignore *.pyc *.pyo .mypy_cache .pytest_cache .ruff_cache .tox .nox .idea .vscode "
       "._* Thumbs.db .*.sw[op] *~ .#* nohup.out slurm-[0-9]*.out");
-  return is_bookkeeping(name) || any_glob_matches(kGlobs, name);
+  return is_tool_metadata(name) || any_glob_matches(kGlobs, name);
 }
 
 bool is_environment_folder(const std::string& path) {

@@ -9,9 +9,9 @@
 namespace trimtab {
 
 // Whether the name is a tool's own metadata, which no program takes for data: .git, __pycache__, .DS_Store and so on.
-bool is_bookkeeping(std::string_view name);
+bool is_tool_metadata(std::string_view name);
 // Whether the name is such metadata, or anything else that tools leave in a folder of code, such as editors' backups.
-bool is_litter(std::string_view name);
+bool is_tool_leftover(std::string_view name);
 // Whether the folder is a Python virtual environment or a conda environment.
 bool is_environment_folder(const std::string& path);
 

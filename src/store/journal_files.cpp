@@ -60,7 +60,7 @@ bool has_foreign_log(const std::string& state_dir) try {
   const auto file = os::file_info(path);
   if (!log || !file || log->bytes == 0 || file->changed_ns <= log->modified_ns) return false;
   if (const auto holder = holder_of(state_dir); holder && holder->pid != os::own_pid()) return false;
-  return !is_intact(path, Database::Access::kReadOnly) && is_intact(path, Database::Access::kFrozen);
+  return !is_intact(path, Database::Access::kReadOnly) && is_intact(path, Database::Access::kImmutable);
 } catch (const StorageError&) {
   return false;
 }
@@ -103,7 +103,7 @@ void Journal::set_up_writing() {
 Journal Journal::open_to_read(const std::string& state_dir) {
   const std::string path = journal_path(state_dir);
   if (!os::exists(path) && os::exists(rescued_journal_path(state_dir))) refuse_until_repaired(state_dir);
-  if (has_foreign_log(state_dir)) return Journal(Database(path, Database::Access::kFrozen));
+  if (has_foreign_log(state_dir)) return Journal(Database(path, Database::Access::kImmutable));
   const bool was_at_rest = !os::exists(path + "-wal");
   // Where locks are local to each host, a commit under way elsewhere looks like one that a crash cut short.
   const bool is_on_network = was_at_rest && os::exists(path) && os::is_network_filesystem(path);
@@ -117,7 +117,7 @@ Journal Journal::open_to_read(const std::string& state_dir) {
   } catch (const StorageError&) {
     // On a full or read-only disk SQLite cannot make its side files. Without a log, the main file is complete.
     if (!was_at_rest) throw;
-    return Journal(Database(path, Database::Access::kFrozen));
+    return Journal(Database(path, Database::Access::kImmutable));
   }
 }
 

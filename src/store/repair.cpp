@@ -10,11 +10,11 @@
 #include "core/json.h"
 #include "os/file.h"
 #include "store/checkpoint_rows.h"
-#include "store/forgotten.h"
 #include "store/format_1.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 #include "store/stored_form.h"
+#include "store/unknown_attempts.h"
 
 namespace trimtab {
 namespace {
@@ -141,8 +141,7 @@ class JournalRecovery {
     if (!known.attempts.empty() || !trial.result.metrics.is_null()) {
       add({now_, trial.id, AttemptStarted{}});
       add({now_, trial.id,
-           AttemptEnd{.outcome = outcome_for(known.state),
-                      .reason = "`trimtab repair` restored the trial's result"}});
+           AttemptEnd{.outcome = outcome_for(known.state), .reason = "`trimtab repair` restored the trial's result"}});
     }
     const std::int64_t attempt = std::max<std::int64_t>(0, std::ssize(trial.attempts) - 1);
     const std::vector<Objective>& objectives = experiment.spec().objectives;
@@ -176,7 +175,8 @@ class JournalRecovery {
       return;
     if (trial.open_attempt() != nullptr)
       add({now_, trial.id,
-           AttemptEnd{.outcome = AttemptOutcome::kLost, .reason = "the attempt's end was lost with a part of the journal"}});
+           AttemptEnd{.outcome = AttemptOutcome::kLost,
+                      .reason = "the attempt's end was lost with a part of the journal"}});
     if (known == nullptr && row != rows_.end()) {
       return add({now_, trial.id,
                   StateChanged{TrialState::kQueued, "a part of the journal was lost while the trial was under way"}});

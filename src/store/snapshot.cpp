@@ -95,7 +95,7 @@ class FileLister {
     open_folders_.push_back(real_folder);
     for (const std::string& name : os::list_directory(folder)) {
       if (files_.size() > max_files_) break;
-      if (mode_ == Mode::kCode ? is_litter(name) : mode_ == Mode::kData && is_bookkeeping(name)) continue;
+      if (mode_ == Mode::kCode ? is_tool_leftover(name) : mode_ == Mode::kData && is_tool_metadata(name)) continue;
       // By name within the folder, which spares the kernel the whole path for each file.
       struct stat status{};
       if (fstatat(opened.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {

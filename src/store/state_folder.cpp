@@ -9,6 +9,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/json.h"
 #include "core/own_entries.h"
 #include "os/clock.h"
@@ -18,7 +19,6 @@
 #include "os/watch.h"
 #include "store/journal.h"
 #include "store/lease.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -57,7 +57,8 @@ std::string finish_setting_aside(const std::string& state_dir) {
 
 void refuse_unrelated_files(const std::string& state_dir) {
   if (os::exists(state_dir) && !os::is_directory(state_dir)) {
-    throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another " + std::string(dir_option()));
+    throw InputError(state_dir + " is a file, so it cannot hold an experiment: choose another " +
+                     std::string(dir_option()));
   }
   // A folder with a lock file is an experiment whose journal has been deleted.
   if (is_state_folder(state_dir) || os::exists(moving_path(state_dir)) || os::exists(lock_path(state_dir))) return;
@@ -65,7 +66,8 @@ void refuse_unrelated_files(const std::string& state_dir) {
     if (!os::exists(state_dir + "/" + name)) continue;
     throw InputError(
         fmt::format("{} holds no experiment, but has a '{}', which trimtab would write into: "
-                    "choose a new or empty folder with {}", state_dir, name, dir_option()));
+                    "choose a new or empty folder with {}",
+                    state_dir, name, dir_option()));
   }
 }
 
@@ -131,7 +133,7 @@ const char* name_of_role(const Holder& holder) {
   return holder.role == Holder::Role::kStudy ? "its Python study" : "another command";
 }
 
-std::string holder_suspension(const Holder& holder) {
+std::string describe_suspended_holder(const Holder& holder) {
   return os::is_suspended(holder.host, holder.pid) ? os::describe_suspension(name_of_role(holder), holder.pid) : "";
 }
 
@@ -140,7 +142,7 @@ std::optional<Holder> holder_of(const std::string& state_dir) {
   return text ? holder_from(*text) : holder_elsewhere(state_dir);
 }
 
-std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Holder::Role role) {
+std::optional<StateFolderLock> try_lock_state_folder(const std::string& state_dir, Holder::Role role) {
   refuse_later_journal(state_dir);
   if (holder_elsewhere(state_dir)) return std::nullopt;
   const std::string text = to_json(Value::map({{"role", kRoles.at(static_cast<std::size_t>(role))},
@@ -149,17 +151,17 @@ std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Ho
                                                {"since", os::now_ms()}}));
   auto lock = os::FileLock::try_take(lock_path(state_dir), text);
   if (!lock) return std::nullopt;
-  if (!os::is_network_filesystem(state_dir)) return FolderHold{std::move(*lock)};
+  if (!os::is_network_filesystem(state_dir)) return StateFolderLock{std::move(*lock)};
   auto lease = Lease::try_take(lease_path(state_dir), text, [&state_dir] { return !holder_elsewhere(state_dir); });
-  return lease ? std::optional(FolderHold{std::move(*lock), std::move(lease)}) : std::nullopt;
+  return lease ? std::optional(StateFolderLock{std::move(*lock), std::move(lease)}) : std::nullopt;
 }
 
-FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role) {
+StateFolderLock lock_state_folder(const std::string& state_dir, Holder::Role role) {
   constexpr Millis kPollInterval = 20;
   refuse_unrelated_files(state_dir);
   os::make_directories(state_dir);
   for (os::WaitNotice notice;;) {
-    if (auto lock = try_hold_state_folder(state_dir, role)) {
+    if (auto lock = try_lock_state_folder(state_dir, role)) {
       if (os::exists(moving_path(state_dir))) finish_setting_aside(state_dir);
       return std::move(*lock);
     }
@@ -191,7 +193,7 @@ std::string set_experiment_aside(const std::string& state_dir) {
   return finish_setting_aside(state_dir);
 }
 
-void hide_journal_like(const std::string& state_dir, const std::string& file) {
+void restrict_journal_permissions(const std::string& state_dir, const std::string& file) {
   const auto source = os::file_info(file);
   if (!source || (source->permissions & S_IROTH) != 0) return;
   const unsigned hidden = (source->permissions & S_IRGRP) != 0 ? S_IRWXO : S_IRWXG | S_IRWXO;

@@ -40,29 +40,29 @@ std::optional<Holder> holder_of(const std::string& state_dir);
 // What messages call the holder, such as "its controller".
 const char* name_of_role(const Holder& holder);
 // What to tell the user if this holder is suspended; else empty.
-std::string holder_suspension(const Holder& holder);
+std::string describe_suspended_holder(const Holder& holder);
 
 class Lease;
 
 // The right to write to a state folder, for as long as this object lives. If locks fail in a way that cannot be
 // detected, the journal still lets only one writer commit.
-struct FolderHold {
+struct StateFolderLock {
   os::FileLock lock;
   std::shared_ptr<Lease> lease;  // only on a network file system
 };
 
 // Makes the folder if need be and takes its lock, waiting for a kCommand to finish. Throws InputError when another
 // process holds the lock, or when the folder has unrelated files under names that an experiment uses.
-FolderHold hold_state_folder(const std::string& state_dir, Holder::Role role);
+StateFolderLock lock_state_folder(const std::string& state_dir, Holder::Role role);
 // Nullopt when another process holds the lock.
-std::optional<FolderHold> try_hold_state_folder(const std::string& state_dir, Holder::Role role);
+std::optional<StateFolderLock> try_lock_state_folder(const std::string& state_dir, Holder::Role role);
 
 // Moves the experiment into a new folder within the state folder, and returns the new folder. The caller holds the
 // lock, and has ended the agent. If the move is cut short, whoever takes the lock next completes it.
 std::string set_experiment_aside(const std::string& state_dir);
 
 // Makes the journal unreadable to users who cannot read `file`, whose secrets the journal is going to hold.
-void hide_journal_like(const std::string& state_dir, const std::string& file);
+void restrict_journal_permissions(const std::string& state_dir, const std::string& file);
 
 // Deletes what trimtab has put into one of a state folder's folders, and the folder if that leaves it empty.
 void remove_own_entries(const std::string& folder);

@@ -1,6 +1,6 @@
 // What NNI's tuners and assessors need. python/algorithm_host.py adapts their methods.
 #include "agent/reporting/nni_ids.h"
-#include "agent/reporting/sdk_supply.h"
+#include "agent/reporting/sdk_files.h"
 #include "dialects/nni/space.h"
 #include "user_algorithms/compatibility.h"
 

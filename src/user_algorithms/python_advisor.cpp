@@ -5,9 +5,9 @@
 #include <array>
 #include <map>
 
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"
 #include "store/journal.h"
@@ -148,7 +148,7 @@ class PythonAdvisor : public Advisor {
     for (std::size_t index = 0; index < trial.losses.size(); ++index)
       values.push(spec().objectives[index].value_of(trial.losses[index]));
     Value view = Value::map({{"id", trial.id},
-                             {"params", as_delivered(spec().space, trial.params)},
+                             {"params", params_for_trial(spec().space, trial.params)},
                              {"state", kStates.at(static_cast<std::size_t>(trial.status))},
                              {"values", std::move(values)},
                              {"metrics", metrics.members()},
@@ -235,7 +235,7 @@ class PythonSearcher final : public PythonAdvisor {
     if (const auto reply = receive(allowed)) {
       waited_ = 0;
       if ((*reply)["params"].is_map())
-        return {.params = with_listed_options(as_stored(spec().space, (*reply)["params"]), spec().space),
+        return {.params = with_listed_options(params_for_storage(spec().space, (*reply)["params"]), spec().space),
                 .searcher = name()};
       // The searcher had nothing to suggest, but did not yet know of the trials that ended while it was thinking.
       if (is_outdated_) return suggest(id);
@@ -245,7 +245,7 @@ class PythonSearcher final : public PythonAdvisor {
     if (failure().empty() && waited_ >= timeout()) time_out();
     if (!failure().empty()) return {.failure = failure()};
     return {.reason = fmt::format("waiting for the searcher {}, which has given {}", name(), describe_silence(waited_)),
-            .is_thinking = true};
+            .is_computing = true};
   }
 
   WholeReports finals_;

@@ -1,6 +1,6 @@
 #pragma once
 // What the dashboard draws of a whole experiment. Each view is of bounded size, and docs/openapi.yaml has its shape.
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 

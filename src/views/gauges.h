@@ -2,7 +2,7 @@
 #include <map>
 #include <string>
 
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 

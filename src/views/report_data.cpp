@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/shell_words.h"
-#include "document/encoding.h"
+#include "core/text.h"
 #include "views/charts.h"
 #include "views/curves.h"
 #include "views/log_piece.h"

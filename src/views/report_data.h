@@ -2,7 +2,7 @@
 #include <set>
 #include <string>
 
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 

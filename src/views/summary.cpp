@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "command/invocation.h"
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/json_types.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 #include "core/ranking.h"
 #include "engine/steering.h"
 #include "executors/agent_watch.h"
@@ -86,7 +86,7 @@ bool Summary::is_running() const { return experiment_.status().state == RunState
 
 std::string Summary::suspension() const {
   if (!holder_ || !is_running()) return "";
-  const std::string own = holder_suspension(*holder_);
+  const std::string own = describe_suspended_holder(*holder_);
   return own.empty() ? agent_suspension(state_dir_) : own;
 }
 
@@ -163,7 +163,7 @@ Value Summary::trial(const Trial& trial) const {
        {"reason", reason_for(trial)},
        {"source", name_of(trial.source)},
        {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
-       {"params", as_delivered(spec().space, trial.params)},
+       {"params", params_for_trial(spec().space, trial.params)},
        {"value", values.items().front()},
        {"values", values},
        {"feasible", broken_constraint(trial.result, spec()) == nullptr},

@@ -10,7 +10,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
-#include "document/encoding.h"
+#include "core/text.h"
 #include "os/clock.h"
 
 namespace trimtab {

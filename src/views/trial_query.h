@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab {
 

@@ -43,7 +43,8 @@ std::int64_t commit_checkpoint(const Handover& handover) {
     source.is_trials_own ? os::copy_tree(source.path, whole) : copy_checkpoint_source(handover.key, source, whole);
   }
   if (source.is_trials_own && !source.view_path.empty())
-    project::replace_views_links(whole, layout::working_folder(home::kHere, handover.key.trial), source.view_path);
+    project::replace_links_made_by_view(whole, layout::working_folder(home::kHere, handover.key.trial),
+                                        source.view_path);
   const std::int64_t bytes = os::sync_tree(whole);
   os::make_directories(layout::checkpoints_dir(home::kHere));
   os::rename_path(whole, target);

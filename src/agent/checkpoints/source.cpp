@@ -32,7 +32,7 @@ std::string behind_link(AttemptKey key, const std::string& view_path) {
 }
 
 std::string resolve(AttemptKey key, const std::string& path, const std::string& view_root) {
-  if (project::is_views_link(path)) {
+  if (project::is_link_made_by_view(path)) {
     std::string link = child_of(os::real_path(os::parent_path(path)), os::file_name(path));
     if (os::is_within(link, view_root)) return link;
   }
@@ -74,7 +74,7 @@ class Copier {
     if (part.view_path.empty()) return has_changed_during_attempt(part.path);
     const auto listed = listing_.find(part.view_path);
     if (listed == listing_.end()) return true;
-    if (project::is_views_link(part.path)) return has_changed_during_attempt(behind_link(key_, part.view_path));
+    if (project::is_link_made_by_view(part.path)) return has_changed_during_attempt(behind_link(key_, part.view_path));
     if (!is_folder_itself(part.path)) return latest_change_ns(part.path) != listed->second.changed_ns;
     return std::ranges::any_of(parts_of(part), [this](const auto& inner) { return was_written_to(inner); });
   }
@@ -103,7 +103,7 @@ class Copier {
         plan(inner, child_of(target, os::file_name(inner.path)), pieces);
       return;
     }
-    const bool is_link = listing_.contains(part.view_path) && project::is_views_link(part.path);
+    const bool is_link = listing_.contains(part.view_path) && project::is_link_made_by_view(part.path);
     const std::string origin = is_link ? behind_link(key_, part.view_path) : part.path;
     if (os::is_within(os::current_directory(), origin)) throw InputError("it holds the experiment's state");
     if (!is_link || os::exists(origin)) pieces.push_back({origin, target, latest_change_ns(origin)});
@@ -150,7 +150,7 @@ CheckpointSource find_checkpoint_source(AttemptKey key, const std::string& path,
   if (os::is_within(source, view_root)) {
     const std::string view_path = source.substr(view_root.size());
     const bool is_listed = listing_of(key).contains(view_path);
-    if (!is_listed || !project::is_views_link(source)) return {source, view_path, !is_listed};
+    if (!is_listed || !project::is_link_made_by_view(source)) return {source, view_path, !is_listed};
     source = behind_link(key, view_path);
     if (os::is_within(source, os::parent_path(view_root))) return {.path = source};
   }

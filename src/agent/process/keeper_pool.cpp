@@ -151,7 +151,7 @@ KeeperPool::KeeperPool(os::EventLoop& loop)
     : loop_(&loop), lock_(os::File::open(home::kKeepersLock, O_RDWR | O_CREAT)) {
   // The keepers share this open file, so the lock lasts until the agent and all of them are gone.
   if (flock(lock_.fd(), LOCK_EX | LOCK_NB) != 0 && os::means_no_locks(errno))
-    lock_ = os::open_lock_stand_in(lock_.fd());
+    lock_ = os::open_substitute_lock_file(lock_.fd());
   if (TEMP_FAILURE_RETRY(flock(lock_.fd(), LOCK_EX)) != 0) os::fail("lock", lock_.name());
   // Each running trial takes the agent several descriptors.
   rlimit limit{};

@@ -8,7 +8,7 @@
 #include "agent/process/trial_setup.h"
 #include "agent/protocol/home.h"
 #include "agent/reporting/nni_ids.h"
-#include "agent/reporting/sdk_supply.h"
+#include "agent/reporting/sdk_files.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"

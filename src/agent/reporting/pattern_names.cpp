@@ -13,12 +13,6 @@ namespace {
 bool is_digit(char character) { return std::isdigit(static_cast<unsigned char>(character)) != 0; }
 bool is_name_part(char character) { return is_word_part(character) || is_digit(character); }
 
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& character : lower) character = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
-  return lower;
-}
-
 }  // namespace
 
 bool is_word_part(char character) {
@@ -53,7 +47,7 @@ PatternName::PatternName(std::string_view pattern, bool counts) : counts_(counts
   }
   if (name.size() < 2) return;
   const auto start = static_cast<std::size_t>(name.data() - pattern.data());
-  name_ = in_lower_case(name);
+  name_ = lower_case(name);
   is_open_left_ = !RE2::PartialMatch(std::string(pattern.substr(0, start)), kEndsLeft);
   is_open_right_ = RE2::PartialMatch(std::string(pattern.substr(start + name.size())), kOpensRight);
 }
@@ -68,7 +62,7 @@ bool PatternName::continues_after(std::string_view rest) const {
 
 std::string PatternName::hide_longer_names(std::string line) const {
   if (name_.empty()) return line;
-  const std::string lower = in_lower_case(line);
+  const std::string lower = lower_case(line);
   for (std::size_t at = lower.find(name_); at != std::string::npos; at = lower.find(name_, at + name_.size())) {
     if ((!is_open_left_ && continues_a_name(lower, at)) ||
         (!is_open_right_ && continues_after(std::string_view(lower).substr(at + name_.size()))))

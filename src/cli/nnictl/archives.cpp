@@ -52,14 +52,14 @@ std::string as_csv(const Value& rows) {
       if (std::ranges::count(headings, cell.key) == 0) headings.push_back(cell.key);
     }
   }
-  std::string csv = config::csv_line(headings);
+  std::string csv = exchange::csv_line(headings);
   for (const Value& line : lines) {
     std::vector<std::string> cells;
     for (const std::string& heading : headings) {
       const Value& cell = line[heading];
       cells.push_back(cell.is_null() || cell.is_string() ? cell.string_or_empty() : python_repr(cell));
     }
-    csv += config::csv_line(cells);
+    csv += exchange::csv_line(cells);
   }
   return csv;
 }
@@ -121,7 +121,7 @@ int save(const Arguments& arguments) {
   experiment.require_stopped();
   const std::string folder = expand_path(arguments.text("path").value_or("."));
   const ScratchFolder scratch(os::parent_path(experiment.state_dir));
-  const FolderHold lock = hold_state_folder(experiment.state_dir, Holder::Role::kCommand);
+  const StateFolderLock lock = lock_state_folder(experiment.state_dir, Holder::Role::kCommand);
   std::vector<std::string> words = {"-c", scratch / "archive.zip", scratch / "experiment"};
   os::copy_tree(experiment.state_dir, words.back());
   if (arguments.has("saveCodeDir")) {

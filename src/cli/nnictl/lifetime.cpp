@@ -143,9 +143,7 @@ class Daemon {
 };
 
 LoadedSpec checked(LoadedSpec loaded) {
-  for (const std::string& warning : loaded.warnings) {
-    if (warning.find("counts only for `trimtab nnictl") == std::string::npos) print_warning(warning);
-  }
+  for (const std::string& warning : loaded.warnings) print_warning(warning);
   check_resources(loaded.spec);
   return loaded;
 }

@@ -10,11 +10,12 @@
 #include "cli/nnictl/registry.h"
 #include "cli/terminal.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "dialects/nni/nni.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/clock.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
@@ -168,7 +169,7 @@ int delete_experiments(const Arguments& arguments) {
     return kNoResult;
   }
   for (const Registered& experiment : to_delete) {
-    end_all_trials(experiment.state_dir, hold_state_folder(experiment.state_dir, Holder::Role::kCommand));
+    end_all_trials(experiment.state_dir, lock_state_folder(experiment.state_dir, Holder::Role::kCommand));
     remove_from_registry(experiment);
     os::remove_tree(experiment.state_dir);
   }
@@ -266,6 +267,7 @@ const std::vector<Subcommand>& table() {
 }  // namespace
 
 int dispatch(std::vector<std::string> words) {
+  set_front_end(FrontEnd::kOtherCommandLine);
   const std::string first = words.empty() ? "" : words.front();
   if (first == "--version" || first == "-v") return trimtab::dispatch({"--version"});
   std::string listing;

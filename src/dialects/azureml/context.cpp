@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "document/spellings.h"
+#include "document/words.h"
 
 namespace trimtab::dialects::azureml {
 

@@ -8,7 +8,7 @@
 
 #include "document/document.h"
 #include "document/fields.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::dialects::azureml {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
 #include "dialects/azureml/translate.h"
 #include "document/fields.h"
 

@@ -7,6 +7,7 @@
 #include "config/load.h"
 #include "core/config_keys.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/json.h"
 #include "dialects/nni/algorithms.h"
 #include "dialects/nni/services.h"
@@ -14,7 +15,7 @@
 #include "dialects/nni/yaml11.h"
 #include "document/document.h"
 #include "document/fields.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::dialects::nni {
@@ -173,7 +174,8 @@ void translate_config(Node& root, Translator& translator) {
   for (const char* settled : {"experimentType", "useAnnotation", "multiPhase"}) top.take(settled);
   top.ignore("nniManagerIp debug logLevel");
   top.ignore(translator.is_v1 ? "authorName description multiThread versionCheck logCollection" : "");
-  if (const Node* folder = top.take("experimentWorkingDirectory", "logDir")) {
+  if (const Node* folder = top.take("experimentWorkingDirectory", "logDir");
+      folder != nullptr && front_end() != FrontEnd::kOtherCommandLine) {
     translator.diagnostics.warn(folder->key_at,
                                 fmt::format("'{}' counts only for `trimtab nnictl create`", folder->path),
                                 "for `trimtab run`, give --dir");

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/delivery.h"
 #include "core/json.h"
 #include "core/objective.h"
+#include "core/param_shapes.h"
 #include "dialects/native_nodes.h"
 #include "document/fields.h"
 
@@ -245,7 +245,7 @@ Value written_range(const Parameter& range) {
                       std::move(numbers));
 }
 
-// Gives each nested choice the definitions of all that is active under one of its options, and lets as_delivered
+// Gives each nested choice the definitions of all that is active under one of its options, and lets params_for_trial
 // sort them in.
 Value written(const Space& space, const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::kConstant) return parameter.values.front();
@@ -264,7 +264,7 @@ Value written(const Space& space, const Parameter& parameter) {
     // The choice is delivered here as if it were nested in no other.
     std::vector<Parameter> parameters = space.parameters();
     parameters[space.index_of(parameter.name).value_or(0)].when.clear();
-    branches.push_back(as_delivered(Space(std::move(parameters)), flat)[parameter.name]);
+    branches.push_back(params_for_trial(Space(std::move(parameters)), flat)[parameter.name]);
   }
   return parameter.nest.front().is_null() ? branches.front() : distribution("choice", branches);
 }

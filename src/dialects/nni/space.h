@@ -8,7 +8,7 @@ namespace trimtab::dialects::nni {
 // Whether any parameter has a `_type`.
 bool is_space(const Node& space);
 
-// The native space. A nested choice keeps its shape by `nest`: see core/delivery.h.
+// The native space. A nested choice keeps its shape by `nest`: see core/param_shapes.h.
 Node translate_space(const Node& space, Diagnostics& diagnostics);
 
 }  // namespace trimtab::dialects::nni

@@ -6,8 +6,9 @@
 #include <cmath>
 
 #include "core/objective.h"
+#include "core/text.h"
 #include "document/fields.h"
-#include "document/paths.h"
+#include "document/user_files.h"
 
 namespace trimtab::dialects::nni {
 namespace {

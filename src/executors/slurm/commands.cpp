@@ -103,7 +103,7 @@ os::Subprocess::Task sinfo_call(const Value& options, const std::string& format)
   return cluster_call(join(clusters_in(options), ","), std::move(argv));
 }
 
-void ask_for_nodes(const Value& options, ExecutorTerms& terms) {
+void ask_for_nodes(const Value& options, ExecutorInfo& terms) {
   describe_nodes(os::run_task(sinfo_call(options, kNodeFormat)).output, options, terms);
 }
 

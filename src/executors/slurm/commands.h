@@ -27,6 +27,6 @@ bool sbatch_may_succeed_later(const os::Captured& call);
 bool finds_no_slurm(const os::Captured& call);
 
 // For ExecutorKind::nodes. There are no nodes if sinfo fails.
-void ask_for_nodes(const Value& options, ExecutorTerms& terms);
+void ask_for_nodes(const Value& options, ExecutorInfo& terms);
 
 }  // namespace trimtab::slurm

@@ -41,7 +41,7 @@ std::optional<std::string> partition_in(const Value& options) {
   return os::environment_variable("SBATCH_PARTITION");
 }
 
-void describe_nodes(std::string_view sinfo_output, const Value& options, ExecutorTerms& terms) {
+void describe_nodes(std::string_view sinfo_output, const Value& options, ExecutorInfo& terms) {
   constexpr std::int64_t kMebibyte = 1 << 20;
   constexpr std::int64_t kMostAlike = 10'000;
   const GpuRequest asked = gpus_asked_for(options).value_or(GpuRequest{"gpu", 0});

@@ -15,7 +15,7 @@ std::optional<std::string> partition_in(const Value& options);
 
 // Sets `nodes`, from sinfo's answer for that partition, and `from_options`. Only GPUs of a kind that is asked for
 // count.
-void describe_nodes(std::string_view sinfo_output, const Value& options, ExecutorTerms& terms);
+void describe_nodes(std::string_view sinfo_output, const Value& options, ExecutorInfo& terms);
 
 // A value of --gres with the count of each kind of GPU multiplied.
 std::string gres_for(std::int64_t workers, std::string_view for_one);

@@ -74,7 +74,7 @@ Value statistics(Views& views, const Call& /*call*/) {
 class Api {
  public:
   Api(const Site& site, Catalog& catalog, ServedExperiment served)
-      : site_(&site), catalog_(&catalog), served_(std::move(served)) {}
+      : web_server_(&site), catalog_(&catalog), served_(std::move(served)) {}
 
   [[nodiscard]] std::shared_ptr<Followed> experiment() const { return catalog_->follow(served_.state_dir); }
 
@@ -85,7 +85,7 @@ class Api {
   }
 
   [[nodiscard]] Value status(const Views& views) const {
-    return site_->options().gate.read_only && !views.is_running()
+    return web_server_->options().gate.read_only && !views.is_running()
                ? Value::map({{"status", "VIEWED"}, {"errors", Value::list()}})
                : status_of(views);
   }
@@ -96,9 +96,9 @@ class Api {
     const Followed::Lock state = followed->lock();
     Views& views = state->views;
     const Value profile = profile_of(views);
-    const std::string& prefix = site_->options().prefix;
+    const std::string& prefix = web_server_->options().prefix;
     return Value::map({{"id", profile["id"]},
-                       {"port", site_->port()},
+                       {"port", web_server_->port()},
                        {"startTime", profile["startTime"]},
                        {"endTime", profile["endTime"].is_null() ? "N/A" : profile["endTime"]},
                        {"status", status(views)["status"]},
@@ -106,7 +106,7 @@ class Api {
                        {"experimentName", views.spec().name},
                        {"tag", Value::list()},
                        {"pid", os::own_pid()},
-                       {"webuiUrl", Value::list({site_->base_url()})},
+                       {"webuiUrl", Value::list({web_server_->base_url()})},
                        {"logDir", os::parent_path(served_.state_dir)},
                        {"prefixUrl", prefix.empty() ? Value() : prefix.substr(1)}});
   }
@@ -123,7 +123,7 @@ class Api {
   }
 
  private:
-  const Site* site_;
+  const Site* web_server_;
   Catalog* catalog_;
   ServedExperiment served_;
 };

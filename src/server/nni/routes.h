@@ -3,7 +3,7 @@
 #include <string>
 
 #include "server/catalog.h"
-#include "server/site.h"
+#include "server/web_server.h"
 
 namespace trimtab::server::nni {
 

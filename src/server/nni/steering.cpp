@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "dialects/nni/space.h"
 #include "server/nni/views.h"
 #include "session/steer.h"
@@ -69,7 +69,7 @@ Value customized_trial_request(const Experiment& experiment, const Value& parame
     throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
   refuse_python_objects(parameters);
   const Spec& spec = experiment.spec();
-  return request_to_value(AddRequest{as_stored(spec.space, parameters), spec.protocols.has("nni")});
+  return request_to_value(AddRequest{params_for_storage(spec.space, parameters), spec.protocols.has("nni")});
 }
 
 Value cancel_request(std::vector<TrialId> ids) { return request_to_value(CancelRequest{std::move(ids)}); }

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "agent/reporting/nni_ids.h"
-#include "core/delivery.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 #include "core/python_json.h"
 #include "dialects/nni/space.h"
 #include "engine/steering.h"
@@ -203,7 +203,7 @@ Value job_of(Views& views, const Trial& trial) {
   const Value record =
       Value::map({{"parameter_id", trial.id},
                   {"parameter_source", trial.source == TrialSource::kManual ? "customized" : "algorithm"},
-                  {"parameters", as_delivered(views.spec().space, trial.params)},
+                  {"parameters", params_for_trial(views.spec().space, trial.params)},
                   {"parameter_index", 0}});
   Value job = Value::map({{"trialJobId", job_id_of(views, trial)},
                           {"sequenceId", trial.id},
@@ -240,7 +240,7 @@ Value exported(Views& views, bool with_intermediate) {
   Value rows = Value::list();
   for (const Trial* trial : jobs_in(views)) {
     if (trial->state != TrialState::kSucceeded) continue;
-    Value row = Value::map({{"parameter", as_delivered(views.spec().space, trial->params)},
+    Value row = Value::map({{"parameter", params_for_trial(views.spec().space, trial->params)},
                             {"value", parse_json(final_record(views, *trial)["data"].as_string())},
                             {"trialJobId", job_id_of(views, *trial)}});
     for (const Value& record : with_intermediate ? metrics_of(views, *trial) : Value::List()) {
@@ -257,7 +257,7 @@ Value imported_data(Views& views) {
   std::map<Millis, Value> imports;
   for (const Trial& trial : views.experiment().trials()) {
     if (!is_imported_data(trial)) continue;
-    imports[trial.created].push(Value::map({{"parameter", as_delivered(views.spec().space, trial.params)},
+    imports[trial.created].push(Value::map({{"parameter", params_for_trial(views.spec().space, trial.params)},
                                             {"value", reported_value(trial.result.metrics, views.spec())}}));
   }
   Value texts = Value::list();

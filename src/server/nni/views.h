@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab::server::nni {
 

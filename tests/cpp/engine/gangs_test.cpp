@@ -14,16 +14,16 @@ using Cause = Exit::Cause;
 
 constexpr Millis kLostAfter = 60'000;
 
-ExecutorTerms three_hosts() {
+ExecutorInfo three_hosts() {
   return {.key = "ssh", .label = "ssh", .hosts = {{"a", 1}, {"b", 1}, {"c", 1}}, .lost_after = kLostAfter};
 }
 
-ExecutorTerms pods() {
+ExecutorInfo pods() {
   return {.key = "pods", .label = "pods", .on_demand = true, .lost_after = kLostAfter, .workers_per_host = 1};
 }
 
-ExecutorTerms jobs() {
-  ExecutorTerms terms{.key = "jobs", .label = "jobs", .on_demand = true, .lost_after = kLostAfter};
+ExecutorInfo jobs() {
+  ExecutorInfo terms{.key = "jobs", .label = "jobs", .on_demand = true, .lost_after = kLostAfter};
   terms.nodes = {2, HostFacts{.cpus = 4, .gpus = {{}, {}}}};
   terms.grants_groups = true;
   return terms;
@@ -32,7 +32,7 @@ ExecutorTerms jobs() {
 class Gangs : public testing::Test {
  protected:
   // The trials have these numbers of workers, and are all that the sweep has.
-  void begin(const ExecutorTerms& terms, const std::vector<std::int64_t>& sizes, Resources resources = {}) {
+  void begin(const ExecutorInfo& terms, const std::vector<std::int64_t>& sizes, Resources resources = {}) {
     Spec spec{.objectives = {{.metric = "loss"}},
               .space = Space({{.name = "n", .kind = Parameter::Kind::kInt, .low = 1, .high = 8}}),
               .search = {"random"},
@@ -55,7 +55,7 @@ class Gangs : public testing::Test {
     settle();
   }
 
-  void tell(const HostId& host, HostNews news) {
+  void tell(const HostId& host, HostUpdate news) {
     engine_.receive(host, std::move(news));
     settle();
   }
@@ -224,18 +224,18 @@ TEST_F(Gangs, OnlyALongWaitForTheLastRankIsGivenAsAReason) {
 
 TEST_F(Gangs, AJobIsDividedByWhatSlurmIsReallyAskedFor) {
   begin(jobs(), {8});
-  EXPECT_EQ(berths_of(trial(0).attempts[0]).size(), 2) << "each worker takes a CPU";
+  EXPECT_EQ(ranks_by_host(trial(0).attempts[0]).size(), 2) << "each worker takes a CPU";
 }
 
 TEST_F(Gangs, GpusThatOnlyTheExecutorAsksForDivideAJobToo) {
-  ExecutorTerms terms = jobs();
+  ExecutorInfo terms = jobs();
   terms.from_options.gpus = 1;
   begin(terms, {4});
-  EXPECT_EQ(berths_of(trial(0).attempts[0]).size(), 2);
+  EXPECT_EQ(ranks_by_host(trial(0).attempts[0]).size(), 2);
 }
 
 TEST_F(Gangs, AFractionOfAGpuDoesNotSpanTwoCards) {
-  ExecutorTerms terms = pods();
+  ExecutorInfo terms = pods();
   terms.workers_per_host.reset();
   begin(terms, {5}, {.gpus = 0.4});
   spawn(0);

@@ -9,7 +9,7 @@ namespace {
 
 class Requeueing : public testing::Test {
  protected:
-  void begin(const ExecutorTerms& terms, int trials = 1) {
+  void begin(const ExecutorInfo& terms, int trials = 1) {
     const Spec spec{.objectives = {{.metric = "loss"}},
                     .space = Space({{.name = "x", .low = 0, .high = 1}}),
                     .search = {"random"},
@@ -25,7 +25,7 @@ class Requeueing : public testing::Test {
   }
 
   void begin_on_hosts(const std::vector<HostId>& ids, int trials = 1) {
-    ExecutorTerms terms{.key = "ssh", .label = "ssh"};
+    ExecutorInfo terms{.key = "ssh", .label = "ssh"};
     for (const HostId& id : ids) terms.hosts.push_back({id, 1});
     begin(terms, trials);
   }

@@ -229,7 +229,7 @@ TEST(SlurmCommands, slurm_clusters) {
 
 TEST(SlurmNodes, AreThoseOfThePartitionWithTheGpusThatAreAskedFor) {
   const std::string sinfo = "main*|4|4000|gpu:a100:2(S:0),gpu:t4:4|3\nspare|8|4000|(null)|1\n";
-  ExecutorTerms typed;
+  ExecutorInfo typed;
   describe_nodes(sinfo, Value::map({{"gres", "gpu:a100:1"}}), typed);
   ASSERT_EQ(typed.nodes.size(), 3);
   EXPECT_EQ(typed.nodes[0].gpus.size(), 2);
@@ -237,7 +237,7 @@ TEST(SlurmNodes, AreThoseOfThePartitionWithTheGpusThatAreAskedFor) {
 
   const Value options = Value::map({{"partition", "main"}, {"options", Value::list({"-p", "main,spare", "-c2"})}});
   EXPECT_EQ(partition_in(options), "main,spare");
-  ExecutorTerms plain;
+  ExecutorInfo plain;
   describe_nodes(sinfo, options, plain);
   ASSERT_EQ(plain.nodes.size(), 4);
   EXPECT_EQ(plain.nodes[0].gpus.size(), 6);

@@ -66,7 +66,7 @@ class Connection : public testing::Test {
  protected:
   Connection() {
     context.uploads = std::make_shared<Uploads>();
-    context.notify = [this](const HostId& /*host*/, HostNews one) { news.push_back(std::move(one)); };
+    context.notify = [this](const HostId& /*host*/, HostUpdate one) { news.push_back(std::move(one)); };
   }
 
   // Makes a new connection, and brings it to that state. The agent holds `held`.
@@ -116,7 +116,7 @@ class Connection : public testing::Test {
       .host = "node", .hello = {.experiment_id = "one"}, .needs_transfer = true, .timeout = 600'000};
   FakeHost host;
   std::optional<HostConnection> connection;
-  std::vector<HostNews> news;
+  std::vector<HostUpdate> news;
   std::vector<TransferError> endings;
   int welcomes = 0;
 };

@@ -25,7 +25,7 @@ void check_same(const Experiment& read, const Experiment& expected) {
 
 bool runs_on(const Trial& trial, const HostId& host) {
   const Attempt* attempt = trial.open_attempt();
-  return attempt != nullptr && std::ranges::count(berths_of(*attempt), host, &HostRanks::host) > 0;
+  return attempt != nullptr && std::ranges::count(ranks_by_host(*attempt), host, &HostRanks::host) > 0;
 }
 
 }  // namespace
@@ -79,7 +79,8 @@ void Auditor::check_event(const Event& event) {
           "a report is its own trial's");
     check(serials_.insert(serial).second, "no report is doubled");
     check(std::exchange(last_serial_[trial.id], serial) < serial, "reports keep their order");
-  } else if (const auto* end = std::get_if<AttemptEnd>(&event.body); end != nullptr && end->outcome == AttemptOutcome::kFailed) {
+  } else if (const auto* end = std::get_if<AttemptEnd>(&event.body);
+             end != nullptr && end->outcome == AttemptOutcome::kFailed) {
     ++failures_in_a_row_[trial.id];
   } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
     check(!trial.is_concluded(), "no finished trial is run again");

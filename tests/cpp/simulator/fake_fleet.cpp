@@ -24,12 +24,12 @@ KnownAttempts with_all_counts(const Experiment& experiment) {
 
 FakeFleet::FakeFleet(Random& random, const Scenario& scenario, Tally& tally)
     : random_(&random), scenario_(&scenario), tally_(&tally) {
-  for (const ExecutorTerms& terms : scenario.executors) {
+  for (const ExecutorInfo& terms : scenario.executors) {
     for (const auto& standing : terms.hosts) add(standing.id, terms);
   }
 }
 
-FakeFleet::Host& FakeFleet::add(const HostId& id, const ExecutorTerms& terms) {
+FakeFleet::Host& FakeFleet::add(const HostId& id, const ExecutorInfo& terms) {
   Host& host = hosts_[id] = {.id = id, .terms = &terms, .phase = terms.on_demand ? Phase::kPending : Phase::kRunning};
   const HostFacts facts = terms.on_demand ? HostFacts{.name = "node"} : scenario_->host;
   host.agent = std::make_unique<FakeAgent>(*random_, scenario_->behaviour, facts, disk_of(host), accounts);
@@ -197,7 +197,7 @@ void FakeFleet::run_errand(Host& host) {
   } else if (const auto* files = std::get_if<CollectFiles>(&errand)) {
     tell_(host.id, FilesCollected{files->key});
   } else if (host.phase == Phase::kRunning) {
-    tell_(host.id, Confirmed{std::get<ConfirmHost>(errand).key});
+    tell_(host.id, Confirmed{std::get<ConfirmExit>(errand).key});
   }
 }
 

@@ -13,7 +13,7 @@ namespace trimtab::simulator {
 // Hosts, their platforms and the network between them and the controller, as core/host_messages.h describes them.
 class FakeFleet {
  public:
-  using Tell = std::function<void(const HostId&, HostNews)>;
+  using Tell = std::function<void(const HostId&, HostUpdate)>;
 
   // The arguments must outlive the fleet.
   FakeFleet(Random& random, const Scenario& scenario, Tally& tally);
@@ -49,7 +49,7 @@ class FakeFleet {
 
   struct Host {
     HostId id;
-    const ExecutorTerms* terms = nullptr;
+    const ExecutorInfo* terms = nullptr;
     std::set<CheckpointId> own_disk;
     std::unique_ptr<FakeAgent> agent;
     Phase phase = Phase::kRunning;
@@ -66,7 +66,7 @@ class FakeFleet {
     std::deque<Errand> errands;
   };
 
-  Host& add(const HostId& id, const ExecutorTerms& terms);
+  Host& add(const HostId& id, const ExecutorInfo& terms);
   std::set<CheckpointId>& disk_of(Host& host) { return host.terms->needs_transfer ? host.own_disk : state_folder; }
   Host* any_host();
   void connect(Host& host);

@@ -28,24 +28,24 @@ Component random_scheduler(Random& random, std::int64_t steps) {
                                    });
 }
 
-std::vector<ExecutorTerms> random_executors(Random& random) {
+std::vector<ExecutorInfo> random_executors(Random& random) {
   const auto lost_after = one_of<Millis>(random, {500, 500, 3000, 60'000});
-  const ExecutorTerms local{.label = "local", .hosts = {{kThisMachine}}};
-  const ExecutorTerms ssh{.key = "ssh",
-                          .label = "ssh",
-                          .hosts = {{"a", 1}, {"b", 2}, {"c"}},
-                          .needs_transfer = true,
-                          .lost_after = lost_after};
-  const ExecutorTerms jobs{.key = "jobs",
-                           .label = "jobs",
-                           .on_demand = true,
-                           .most_hosts = between(random, 1, 3),
-                           .reuse = random.chance(0.5),
-                           .needs_transfer = random.chance(0.6),
-                           .lost_after = lost_after,
-                           .workers_per_host = between(random, 1, 3)};
-  return one_of<std::vector<ExecutorTerms>>(random,
-                                            {{local}, {local}, {ssh}, {ssh}, {jobs}, {jobs}, {local, ssh, jobs}});
+  const ExecutorInfo local{.label = "local", .hosts = {{kThisMachine}}};
+  const ExecutorInfo ssh{.key = "ssh",
+                         .label = "ssh",
+                         .hosts = {{"a", 1}, {"b", 2}, {"c"}},
+                         .needs_transfer = true,
+                         .lost_after = lost_after};
+  const ExecutorInfo jobs{.key = "jobs",
+                          .label = "jobs",
+                          .on_demand = true,
+                          .max_hosts = between(random, 1, 3),
+                          .reuse = random.chance(0.5),
+                          .needs_transfer = random.chance(0.6),
+                          .lost_after = lost_after,
+                          .workers_per_host = between(random, 1, 3)};
+  return one_of<std::vector<ExecutorInfo>>(random,
+                                           {{local}, {local}, {ssh}, {ssh}, {jobs}, {jobs}, {local, ssh, jobs}});
 }
 
 void make_gangs(Spec& spec, Random& random) {

@@ -10,7 +10,7 @@ struct Scenario {
   Configuration configuration;
   TrialBehaviour behaviour;
   HostFacts host;  // what each standing host is like
-  std::vector<ExecutorTerms> executors;
+  std::vector<ExecutorInfo> executors;
 };
 
 Scenario random_scenario(Random& random);

@@ -85,7 +85,7 @@ class Simulation {
     engine.set_time(now_);
     if (!engine.experiment().is_configured())
       engine.configure({std::make_shared<Configuration>(scenario_.configuration)});
-    fleet_.attach([&engine](const HostId& host, HostNews news) { engine.receive(host, std::move(news)); },
+    fleet_.attach([&engine](const HostId& host, HostUpdate news) { engine.receive(host, std::move(news)); },
                   engine.experiment());
     engine.begin_run(scenario_.executors);
     sweep_checkpoints();

@@ -21,16 +21,16 @@ class Dispatch {
       : recorder_(&recorder), hosts_(&hosts), attempts_(&attempts), on_ended_(std::move(on_ended)) {}
 
   void start(const Trial& trial, std::vector<Placement> by_rank);
-  void receive(const HostId& id, HostNews news);
+  void receive(const HostId& id, HostUpdate news);
   // Gives up the attempts whose hosts have been unreachable, or have not been granted, for too long.
-  void pass_time();
+  void handle_timeouts();
   // Does what has become possible for the trials that have changed. Returns whether another call is needed.
   bool tend(const std::set<TrialId>& changed);
 
   // Whether the checkpoint is being copied into the state folder. Such a checkpoint must not be released.
   [[nodiscard]] bool is_collecting(TrialId trial, const CheckpointId& id) const;
   // Deletes the checkpoints on a host's disk that the journal does not list, as after a crash.
-  void drop_strays(const HostId& host, std::span<const CheckpointId> on_disk);
+  void drop_orphans(const HostId& host, std::span<const CheckpointId> on_disk);
 
  private:
   enum class RequestState : std::uint8_t { kNotSent, kSent, kAnswered };

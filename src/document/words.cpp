@@ -1,4 +1,4 @@
-#include "document/spellings.h"
+#include "document/words.h"
 
 #include <fmt/core.h>
 
@@ -7,14 +7,6 @@
 #include "core/text.h"
 
 namespace trimtab {
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& character : lower) {
-    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
-  }
-  return lower;
-}
 
 bool is_listed(std::string_view word, std::string_view words) {
   for (std::size_t start = 0, end = 0; start <= words.size(); start = end + 1) {

@@ -1,4 +1,4 @@
-#include "engine/dispatch.h"
+#include "engine/dispatcher.h"
 
 #include <fmt/core.h>
 
@@ -52,7 +52,7 @@ void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
   const Attempt& attempt = trial.attempts.back();
   const auto [owner, restored] = restore_point(recorder_->experiment(), trial);
   if (restored != nullptr && attempt.placement.needs_transfer) {
-    for (const HostRanks& ranks : berths_of(attempt)) {
+    for (const HostRanks& ranks : ranks_by_host(attempt)) {
       if (std::ranges::count(restored->hosts, ranks.host) == 0)
         recorder_->record(owner, CheckpointCopied{restored->id, ranks.host});
     }
@@ -86,7 +86,7 @@ std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoin
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   if (key.rank > 0) return attempt.pid == 0 ? std::optional("") : std::optional<std::string>();
-  const std::vector<HostRanks> by_host = berths_of(attempt);
+  const std::vector<HostRanks> by_host = ranks_by_host(attempt);
   for (const HostRanks& ranks : by_host) {
     if (restored != nullptr && restored->uncollected && restored->hosts.front() != ranks.host) {
       awaiting_checkpoint_[restored->id].insert(key.trial);
@@ -121,7 +121,7 @@ void Dispatch::record_delay(const Trial& trial) {
 
 // ---- Updates about hosts
 
-void Dispatch::receive(const HostId& id, HostNews news) {
+void Dispatch::receive(const HostId& id, HostUpdate news) {
   if (Host* host = hosts_->find(id)) std::visit([this, host](auto& one) { this->on(*host, one); }, news);
 }
 
@@ -138,7 +138,7 @@ void Dispatch::on(Host& host, Welcome& welcome) {
   for (const AttemptKey key : welcome.held) {
     if (!host.workers.contains(key)) recorder_->order(host.id, ReleaseAttempt{key});
   }
-  if (host.executor->needs_transfer) drop_strays(host.id, welcome.checkpoints);
+  if (host.executor->needs_transfer) drop_orphans(host.id, welcome.checkpoints);
   const std::set<AttemptKey> workers = host.workers;
   const std::set<AttemptKey> held(welcome.held.begin(), welcome.held.end());
   on(host, welcome.host);
@@ -250,8 +250,8 @@ void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
   due_.insert(collected.key.trial);
 }
 
-void Dispatch::pass_time() {
-  for (const HostId& id : hosts_->pass_time()) {
+void Dispatch::handle_timeouts() {
+  for (const HostId& id : hosts_->handle_timeouts()) {
     const Host* host = hosts_->find(id);
     if (host == nullptr) continue;
     const Exit lost{.cause = Cause::kLost,
@@ -309,7 +309,7 @@ void Dispatch::advance(AttemptKey key) {
       attempt.placement.needs_transfer && (is_folder_in_use(key, host) || awaits(true, state.files, CollectFiles{key}));
   const bool is_in_doubt =
       host.executor->on_demand && !state.platform_exit && may_be_caused_by_platform(state.reported->exit);
-  if (awaits(is_in_doubt, state.confirmation, ConfirmHost{key}) || awaits_files) return;
+  if (awaits(is_in_doubt, state.confirmation, ConfirmExit{key}) || awaits_files) return;
   if (state.collecting.empty())
     finish(key, {attribute_to_platform(state.reported->exit, state.platform_exit), state.reported->time});
 }
@@ -446,7 +446,7 @@ bool Dispatch::is_orphan(const HostId& host, const CheckpointId& id) const {
   return !report_may_follow;
 }
 
-void Dispatch::drop_strays(const HostId& host, std::span<const CheckpointId> on_disk) {
+void Dispatch::drop_orphans(const HostId& host, std::span<const CheckpointId> on_disk) {
   for (const CheckpointId& id : on_disk) {
     if (is_orphan(host, id)) recorder_->order(host, DropCheckpoint{id});
   }

@@ -1,4 +1,4 @@
-#include "agent/reporting/sdk_supply.h"
+#include "agent/reporting/sdk_files.h"
 
 #include "agent/protocol/home.h"
 #include "os/file.h"

@@ -1,4 +1,4 @@
-#include "fleet/left_home.h"
+#include "fleet/leftover_home.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 
 namespace trimtab::fleet {
 
-bool find_left_home(const Executor& executor, const std::string& experiment_id, const HostId& host, bool remove) {
+bool find_leftover_home(const Executor& executor, const std::string& experiment_id, const HostId& host, bool remove) {
   constexpr std::string_view kFound = "trimtab: the folder is there";
   const auto platform = executor.kind->make({.experiment_id = experiment_id, .options = executor.options});
   const RemoteLayout layout{

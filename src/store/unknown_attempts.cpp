@@ -1,4 +1,4 @@
-#include "store/forgotten.h"
+#include "store/unknown_attempts.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +33,7 @@ std::string move_unknown_entries(const std::string& home, const KnownAttempts& k
 }  // namespace
 
 // An attempt is stored before it starts, so a crash alone leaves no unknown attempt.
-std::string set_forgotten_work_aside(const std::string& state_dir, const Experiment& experiment) {
+std::string set_unknown_attempts_aside(const std::string& state_dir, const Experiment& experiment) {
   KnownAttempts known = KnownAttempts::of(experiment);
   // These trials may have been retried in the part of the journal that is lost.
   for (const Trial& trial : experiment.trials()) {
@@ -44,7 +44,7 @@ std::string set_forgotten_work_aside(const std::string& state_dir, const Experim
   return aside;
 }
 
-void set_forgotten_work_aside(const std::string& home, const KnownAttempts& known) {
+void set_unknown_attempts_aside(const std::string& home, const KnownAttempts& known) {
   move_unknown_entries(home, known);
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "views/curves.h"
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 namespace trimtab::server {
 

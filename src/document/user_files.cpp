@@ -1,4 +1,4 @@
-#include "document/paths.h"
+#include "document/user_files.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

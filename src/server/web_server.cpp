@@ -1,4 +1,4 @@
-#include "server/site.h"
+#include "server/web_server.h"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@ constexpr int kUsualPort = 8722;
 constexpr std::size_t kThreads = 6;
 constexpr os::Millis kPollInterval = 250;
 
-http::Listener open_listener(const SiteOptions& options) {
+http::Listener open_listener(const WebServerOptions& options) {
   try {
     return {options.address, options.port.value_or(kUsualPort)};
   } catch (const os::Error& error) {
@@ -43,7 +43,7 @@ http::Response with_safety_headers(http::Response response) {
 
 }  // namespace
 
-Site::Site(SiteOptions options)
+Site::Site(WebServerOptions options)
     : options_(std::move(options)),
       server_(loop_, open_listener(options_),
               {.admit = [this](const http::Request& request) { return admit(request); },

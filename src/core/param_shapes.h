@@ -10,7 +10,7 @@
 namespace trimtab {
 
 // Convert between the two shapes. Both pass on unchanged the names that the space lacks.
-Params as_delivered(const Space& space, const Params& flat);
-Params as_stored(const Space& space, const Params& shaped);
+Params params_for_trial(const Space& space, const Params& flat);
+Params params_for_storage(const Space& space, const Params& shaped);
 
 }  // namespace trimtab

@@ -8,9 +8,6 @@
 
 namespace trimtab {
 
-// Changes only ASCII letters.
-std::string lower_case(std::string_view text);
-
 // Whether `word` is one of `words`, which are separated by spaces.
 bool is_listed(std::string_view word, std::string_view words);
 

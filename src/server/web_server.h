@@ -15,7 +15,7 @@
 namespace trimtab::server {
 
 // Where a Site listens, and whom it answers.
-struct SiteOptions {
+struct WebServerOptions {
   std::string address = "127.0.0.1";
   std::optional<int> port;  // 0 is any free port; nullopt is the usual port, or any if that is taken
   std::string prefix;       // "/lab/trimtab", for a proxy that passes its path on; empty for none
@@ -26,7 +26,7 @@ struct SiteOptions {
 class Site {
  public:
   // Takes the port at once. Throws InputError when it cannot.
-  explicit Site(SiteOptions options);
+  explicit Site(WebServerOptions options);
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
   // Waits for the handlers that are at work.
@@ -36,7 +36,7 @@ class Site {
   void mount(std::string prefix, Access access, Router router);
   void start();
 
-  [[nodiscard]] const SiteOptions& options() const { return options_; }
+  [[nodiscard]] const WebServerOptions& options() const { return options_; }
   [[nodiscard]] int port() const { return server_.port(); }
   // "http://127.0.0.1:8722", with the prefix if there is one.
   [[nodiscard]] std::string base_url() const;
@@ -58,7 +58,7 @@ class Site {
   void deliver(ConnectionId id, Reply reply);
   void poll_streams();
 
-  SiteOptions options_;
+  WebServerOptions options_;
   std::vector<Mount> mounts_;
   os::EventLoop loop_;
   http::Server server_;

@@ -1,4 +1,4 @@
-#include "views/views.h"
+#include "views/experiment_views.h"
 
 #include <fmt/core.h>
 

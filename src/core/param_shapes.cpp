@@ -1,4 +1,4 @@
-#include "core/delivery.h"
+#include "core/param_shapes.h"
 
 #include <algorithm>
 
@@ -87,7 +87,7 @@ void flatten_parameter(Params& flat, const Parameter& parameter, const Value& va
 
 }  // namespace
 
-Params as_delivered(const Space& space, const Params& flat) {
+Params params_for_trial(const Space& space, const Params& flat) {
   if (!has_shapes(space)) return flat;
   Value shaped = Value::map();
   for (const auto& [name, value] : flat.members()) {
@@ -101,7 +101,7 @@ Params as_delivered(const Space& space, const Params& flat) {
   return shaped;
 }
 
-Params as_stored(const Space& space, const Params& shaped) {
+Params params_for_storage(const Space& space, const Params& shaped) {
   if (!has_shapes(space)) return shaped;
   Params flat = Value::map();
   Value others = Value::map();

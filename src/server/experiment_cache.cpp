@@ -1,4 +1,4 @@
-#include "server/followed.h"
+#include "server/experiment_cache.h"
 
 #include <algorithm>
 #include <ctime>
