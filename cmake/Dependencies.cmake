@@ -25,7 +25,6 @@ function(trimtab_dependency name)
 endfunction()
 
 trimtab_dependency(boost PACKAGE libboost1.81-dev HEADER boost/version.hpp)
-trimtab_dependency(cli11 PACKAGE libcli11-dev HEADER CLI/CLI.hpp)
 trimtab_dependency(crypto PACKAGE libssl-dev HEADER openssl/sha.h ARCHIVES crypto)
 trimtab_dependency(fmt PACKAGE libfmt-dev HEADER fmt/format-inl.h)
 trimtab_dependency(json PACKAGE nlohmann-json3-dev HEADER nlohmann/json.hpp)

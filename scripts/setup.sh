@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-dev libcli11-dev libfmt-dev
+system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-dev libfmt-dev
   libgtest-dev libre2-dev libsqlite3-dev libssl-dev libutf8proc-dev libyaml-dev libzstd-dev nlohmann-json3-dev"
 build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"

@@ -33,7 +33,7 @@ Value ask_loader(const std::vector<std::string>& words) {
   for (const std::string& python : {os::parent_path(os::own_executable()) + "/python3", std::string("python3")}) {
     os::Program program{.argv = {python, "-c", kPlanProgram}};
     program.argv.insert(program.argv.end(), words.begin(), words.end());
-    os::Captured answer;
+    os::ProgramResult answer;
     try {
       answer = os::run_program(std::move(program), kIndexingPatience);
     } catch (const os::Error&) {

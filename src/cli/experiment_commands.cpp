@@ -31,7 +31,7 @@ std::string live_trials_table(const Summary& summary) {
 
 int export_for_tensorboard(const Arguments& arguments, const std::string& folder) {
   if (folder.empty()) arguments.refuse("--format tensorboard writes a folder: name it with -o");
-  Views views(locate(arguments, target_alone(arguments)));
+  ExperimentViews views(locate(arguments, target_alone(arguments)));
   write_tensorboard(views, folder);
   print_note(fmt::format("Wrote {0} to {1}; `tensorboard --logdir {1}` shows them",
                          count_of(views.experiment().next_id(), "trial"), folder));
@@ -97,7 +97,7 @@ int list_command(const Arguments& arguments) {
 }
 
 int checkpoints_command(const Arguments& arguments) {
-  const Views views(locate(arguments, target_alone(arguments)));
+  const ExperimentViews views(locate(arguments, target_alone(arguments)));
   const Value checkpoints = views.checkpoints();
   if (arguments.wants_json()) {
     print_json(checkpoints);

@@ -26,7 +26,7 @@ void print_bars(const std::vector<Importance>& importances) {
 }  // namespace
 
 int importance_command(const Arguments& arguments) {
-  const Views views(locate(arguments, target_alone(arguments)));
+  const ExperimentViews views(locate(arguments, target_alone(arguments)));
   const std::vector<Importance> importances =
       parameter_importance(views.experiment(), objective_index(views.spec(), arguments.text("metric")));
   if (arguments.wants_json()) {

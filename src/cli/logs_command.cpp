@@ -92,7 +92,7 @@ void follow(const Arguments& arguments, const std::string& state_dir, TrialId id
 
 int logs_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 1, 1);
-  const Views views(locate(arguments, target));
+  const ExperimentViews views(locate(arguments, target));
   const Trial& trial = views.experiment().trial(ids_of(target).front());
   const std::int64_t attempts = std::ssize(trial.attempts);
   const std::optional<std::int64_t> only = arguments.count("attempt");

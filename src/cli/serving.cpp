@@ -54,7 +54,7 @@ server::WebServerOptions web_server_options(const Arguments& arguments) {
   constexpr std::int64_t kLastPort = 65535;
   constexpr int kNnisPort = 8080;
   server::WebServerOptions options{.prefix = chosen_prefix(arguments),
-                                   .gate = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
+                                   .access_policy = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
   if (const auto host = arguments.text("host"); host && *host != "localhost") options.address = *host;
   if (!http::is_numeric_address(options.address)) {
     arguments.refuse(fmt::format("--host is a numeric address, such as 0.0.0.0 for all (found '{}')", options.address));
@@ -67,15 +67,15 @@ server::WebServerOptions web_server_options(const Arguments& arguments) {
   if (arguments.has("nni-api") && !http::is_loopback_address(options.address))
     arguments.refuse(
         "NNI's API has no token, so --nni-api is served on this machine only: leave --host out, and use `ssh -L`");
-  if (!http::is_loopback_address(options.address)) options.gate.hosts.push_back(os::host_name());
+  if (!http::is_loopback_address(options.address)) options.access_policy.hosts.push_back(os::host_name());
   for (const auto& [flag, name] : arguments.flags) {
     if (flag != "allow-host") continue;
     if (name.empty() || name.find_first_of(":/") != std::string::npos) {
       arguments.refuse(fmt::format("--allow-host is a host's name, without scheme or port (found '{}')", name));
     }
-    options.gate.hosts.push_back(name);
+    options.access_policy.hosts.push_back(name);
   }
-  options.gate.refuses_strangers = is_for_owner_alone(arguments, options);
+  options.access_policy.refuses_strangers = is_for_owner_alone(arguments, options);
   return options;
 }
 
@@ -131,7 +131,7 @@ void Serving::print_link() const {
     print(to_json(Value::map({{"url", link},
                               {"api", web_server_->base_url() + "/api/v1"},
                               {"port", web_server_->port()},
-                              {"token", options.gate.token}})) +
+                              {"token", options.access_policy.token}})) +
           "\n");
   }
   if (server::packed_dashboard().empty())

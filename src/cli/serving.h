@@ -21,7 +21,7 @@ class Serving {
   void open_for_run(const std::string& state_dir, const std::string& name);
   [[nodiscard]] bool is_open() const { return web_server_.has_value(); }
   // For mounting more, between opening and starting.
-  [[nodiscard]] server::Site& site() { return *web_server_; }
+  [[nodiscard]] server::WebServer& site() { return *web_server_; }
   [[nodiscard]] server::Catalog& catalog() { return *catalog_; }
 
   // Begins to answer, and prints the link. Later calls do nothing.
@@ -36,7 +36,7 @@ class Serving {
 
   const Arguments* arguments_;
   std::optional<server::Catalog> catalog_;
-  std::optional<server::Site> web_server_;
+  std::optional<server::WebServer> web_server_;
   bool is_for_run_ = false;
   bool has_started_ = false;
 };

@@ -102,7 +102,7 @@ int add_command(const Arguments& arguments) {
                        "\nA change to the file's space holds from the next `trimtab run` on.");
     }
   });
-  const Views views(state_dir);
+  const ExperimentViews views(state_dir);
   const Trial& trial = views.experiment().trial(result.trials.front());
   if (arguments.wants_json()) {
     print_json(views.trial(trial));

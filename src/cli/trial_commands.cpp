@@ -36,7 +36,7 @@ std::vector<std::string> cells_of(const Value& map, const std::vector<std::strin
   return cells;
 }
 
-void print_trials(const Arguments& arguments, const Views& views, const std::vector<const Trial*>& trials) {
+void print_trials(const Arguments& arguments, const ExperimentViews& views, const std::vector<const Trial*>& trials) {
   Value rows = Value::list();
   for (const Trial* trial : trials) rows.push(views.trial(*trial));
   if (arguments.wants_json()) return print_json(rows);
@@ -115,7 +115,7 @@ int say_no_best(const Arguments& arguments, const Summary& summary) {
 
 int trials_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, 1);
-  const Views views(locate(arguments, target));
+  const ExperimentViews views(locate(arguments, target));
   if (target.rest.empty()) {
     print_trials(arguments, views, select_trials(arguments, views.experiment()));
   } else {
@@ -130,7 +130,7 @@ int best_command(const Arguments& arguments) {
   if (summary.best_trial() == nullptr) return say_no_best(arguments, summary);
   const Value view = summary.best(*summary.best_trial());
   if (arguments.has("pareto")) {
-    const Views views(summary.state_dir());
+    const ExperimentViews views(summary.state_dir());
     print_trials(arguments, views, pareto_front(views.experiment()));
   } else if (arguments.wants_json()) {
     print_json(view);
@@ -143,7 +143,7 @@ int best_command(const Arguments& arguments) {
 
 int lineage_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, 1);
-  const Views views(locate(arguments, target));
+  const ExperimentViews views(locate(arguments, target));
   const Trial* trial =
       target.rest.empty() ? best_trial(views.experiment()) : &views.experiment().trial(ids_of(target).front());
   if (trial == nullptr) return say_no_best(arguments, views);

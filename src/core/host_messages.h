@@ -104,36 +104,36 @@ struct Order {
 
 // The connection to the host has ended. That alone is no fault: hosts may take turns at a limited number of
 // connections.
-struct Parted {};
+struct HostDisconnected {};
 
 // The host cannot be reached. That holds until the next Welcome or HostPending.
-struct Unreachable {
+struct HostUnreachable {
   std::string reason;
 };
 
 // The platform has not started the host yet, or has suspended it. An empty reason says that the wait is over.
-struct Pending {
+struct HostPending {
   std::string reason;
 };
 
 // The host is still alive, so the attempt ended as its agent says.
-struct Confirmed {
+struct ExitConfirmed {
   AttemptKey key;
 };
 
 // A StopAttempt with kUndecided has reached this worker, so it will wait at its next report. Only remote hosts say so.
-struct Holding {
+struct StopAcknowledged {
   AttemptKey key;
 };
 
 // The platform is taking the host away from the attempts that are on it now. Their records may still come.
-struct Doomed {
+struct HostTerminating {
   Exit verdict;          // how those attempts end, according to the platform
   bool returns = false;  // the host will run again, for later attempts
 };
 
 // Follows HostTerminating once no more records will come from the host's attempts.
-struct Gone {};
+struct HostGone {};
 
 // The answer to CollectCheckpoint. A failure is final: an error that a new connection may cure ends the connection
 // instead.
@@ -149,8 +149,9 @@ struct FilesCollected {
   std::string failure;
 };
 
-using HostUpdate = std::variant<Welcome, HostFacts, AttemptRecord, Parted, Unreachable, Pending, Confirmed, Holding,
-                                Doomed, Gone, CheckpointCollected, FilesCollected>;
+using HostUpdate =
+    std::variant<Welcome, HostFacts, AttemptRecord, HostDisconnected, HostUnreachable, HostPending, ExitConfirmed,
+                 StopAcknowledged, HostTerminating, HostGone, CheckpointCollected, FilesCollected>;
 
 // The name of the on-demand host whose first worker has this key. It has only lower-case letters and digits, which
 // every platform accepts.

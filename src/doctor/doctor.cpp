@@ -170,9 +170,10 @@ class Doctor {
     if (const auto* welcome = std::get_if<Welcome>(&news)) return on_welcome(probe, *welcome);
     if (const auto* record = std::get_if<AttemptRecord>(&news)) return on_record(probe, *record);
     if (const auto* files = std::get_if<FilesCollected>(&news)) return on_files(probe, files->failure);
-    if (const auto* lost = std::get_if<Unreachable>(&news)) return fail(probe, probe.step, lost->reason);
-    if (const auto* doomed = std::get_if<Doomed>(&news)) return fail(probe, probe.step, doomed->verdict.detail);
-    const auto* pending = std::get_if<Pending>(&news);
+    if (const auto* lost = std::get_if<HostUnreachable>(&news)) return fail(probe, probe.step, lost->reason);
+    if (const auto* doomed = std::get_if<HostTerminating>(&news))
+      return fail(probe, probe.step, doomed->verdict.detail);
+    const auto* pending = std::get_if<HostPending>(&news);
     if (pending != nullptr && std::exchange(probe.wait, pending->reason) != pending->reason && !probe.wait.empty()) {
       on_wait_(probe.wait);
     }

@@ -46,7 +46,7 @@ std::string delay_at(const Host& host) {
 
 // ---- Starting
 
-void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
+void Dispatcher::start(const Trial& trial, std::vector<Placement> by_rank) {
   attempts_->start(trial, std::move(by_rank));
   hosts_->occupy(trial);
   const Attempt& attempt = trial.attempts.back();
@@ -62,7 +62,7 @@ void Dispatch::start(const Trial& trial, std::vector<Placement> by_rank) {
   }
 }
 
-void Dispatch::start_or_attach(AttemptKey key, bool has_begun) {
+void Dispatcher::start_or_attach(AttemptKey key, bool has_begun) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   WorkerState& state = workers_[key];
@@ -82,7 +82,7 @@ void Dispatch::start_or_attach(AttemptKey key, bool has_begun) {
 
 // A gang starts whole or not at all: rank 0 once every host has all that it needs, and the peers once they can be told
 // where to reach rank 0.
-std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoint* restored) {
+std::optional<std::string> Dispatcher::obstacle_to(AttemptKey key, const Checkpoint* restored) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   if (key.rank > 0) return attempt.pid == 0 ? std::optional("") : std::optional<std::string>();
@@ -98,14 +98,14 @@ std::optional<std::string> Dispatch::obstacle_to(AttemptKey key, const Checkpoin
   return std::nullopt;
 }
 
-bool Dispatch::has_stragglers(const Trial& trial) const {
+bool Dispatcher::has_stragglers(const Trial& trial) const {
   const auto first = workers_.find(trial.key());
   if (first == workers_.end() || trial.attempts.back().halt || aborted_gangs_.contains(trial.id)) return false;
   const std::optional<WorkerEnd>& end = first->second.end;
   return end && recorder_->now() >= end->time + kStragglerGrace;
 }
 
-void Dispatch::record_delay(const Trial& trial) {
+void Dispatcher::record_delay(const Trial& trial) {
   const Attempt& attempt = trial.attempts.back();
   std::string delay;
   for (AttemptKey key = trial.key(); key.rank < attempt.size() && delay.empty(); ++key.rank) {
@@ -121,17 +121,17 @@ void Dispatch::record_delay(const Trial& trial) {
 
 // ---- Updates about hosts
 
-void Dispatch::receive(const HostId& id, HostUpdate news) {
+void Dispatcher::receive(const HostId& id, HostUpdate news) {
   if (Host* host = hosts_->find(id)) std::visit([this, host](auto& one) { this->on(*host, one); }, news);
 }
 
-void Dispatch::refresh(Host& host) {
+void Dispatcher::refresh(Host& host) {
   for (const AttemptKey key : host.workers) due_.insert(key.trial);
   hosts_->refresh(host);
 }
 
 // Brings the agent and the journal into agreement, whichever of them has been away.
-void Dispatch::on(Host& host, Welcome& welcome) {
+void Dispatcher::on(Host& host, Welcome& welcome) {
   host.connected = true;
   host.unreachable.clear();
   host.pending.clear();
@@ -151,7 +151,7 @@ void Dispatch::on(Host& host, Welcome& welcome) {
   }
 }
 
-void Dispatch::on(Host& host, HostFacts& facts) {
+void Dispatcher::on(Host& host, HostFacts& facts) {
   if (!host.id.empty() && !host.executor->on_demand) facts.name = host.id;
   if (!host.facts) host.reached_at = recorder_->now();
   host.facts = std::move(facts);
@@ -159,7 +159,7 @@ void Dispatch::on(Host& host, HostFacts& facts) {
   refresh(host);
 }
 
-void Dispatch::on(Host& host, AttemptRecord& record) {
+void Dispatcher::on(Host& host, AttemptRecord& record) {
   const AttemptKey key = record.key;
   if (!attempts_->is_open(key)) return recorder_->order(host.id, ReleaseAttempt{key});
   WorkerState& state = workers_[key];
@@ -172,35 +172,35 @@ void Dispatch::on(Host& host, AttemptRecord& record) {
   if (!is_clean(state.reported->exit)) abort_gang(trial(key.trial));
 }
 
-void Dispatch::on(Host& host, Parted& /*disconnected*/) {
+void Dispatcher::on(Host& host, HostDisconnected& /*disconnected*/) {
   host.connected = false;
   hosts_->refresh(host);
 }
 
-void Dispatch::on(Host& host, Unreachable& unreachable) {
+void Dispatcher::on(Host& host, HostUnreachable& unreachable) {
   host.connected = false;
   host.pending.clear();
   host.unreachable = std::move(unreachable.reason);
   refresh(host);
 }
 
-void Dispatch::on(Host& host, Pending& pending) {
+void Dispatcher::on(Host& host, HostPending& pending) {
   host.unreachable.clear();
   host.pending = std::move(pending.reason);
   refresh(host);
 }
 
-void Dispatch::on(Host& /*host*/, Confirmed& confirmed) {
+void Dispatcher::on(Host& /*host*/, ExitConfirmed& confirmed) {
   if (!attempts_->is_open(confirmed.key)) return;
   workers_[confirmed.key].confirmation = RequestState::kAnswered;
   due_.insert(confirmed.key.trial);
 }
 
-void Dispatch::on(Host& /*host*/, Holding& acknowledged) {
+void Dispatcher::on(Host& /*host*/, StopAcknowledged& acknowledged) {
   if (attempts_->is_open(acknowledged.key)) attempts_->note_stop_acknowledged(acknowledged.key);
 }
 
-void Dispatch::on(Host& host, Doomed& notice) {
+void Dispatcher::on(Host& host, HostTerminating& notice) {
   host.terminating = true;
   host.will_restart = notice.returns;
   const std::string& experiment_id = recorder_->experiment().configuration().experiment_id;
@@ -220,7 +220,7 @@ void Dispatch::on(Host& host, Doomed& notice) {
   refresh(host);
 }
 
-void Dispatch::on(Host& host, Gone& /*gone*/) {
+void Dispatcher::on(Host& host, HostGone& /*gone*/) {
   host.connected = false;
   for (const AttemptKey key : std::set(host.workers)) {
     if (!attempts_->is_open(key)) continue;
@@ -228,7 +228,7 @@ void Dispatch::on(Host& host, Gone& /*gone*/) {
   }
 }
 
-void Dispatch::on(Host& /*host*/, CheckpointCollected& collected) {
+void Dispatcher::on(Host& /*host*/, CheckpointCollected& collected) {
   if (!is_collecting(collected.trial, collected.id)) return;
   const Trial& owner = trial(collected.trial);
   workers_[owner.key()].collecting.clear();
@@ -238,11 +238,11 @@ void Dispatch::on(Host& /*host*/, CheckpointCollected& collected) {
   wake_those_waiting_for(collected.id);
 }
 
-void Dispatch::wake_those_waiting_for(const CheckpointId& id) {
+void Dispatcher::wake_those_waiting_for(const CheckpointId& id) {
   if (auto waiting = awaiting_checkpoint_.extract(id)) due_.merge(waiting.mapped());
 }
 
-void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
+void Dispatcher::on(Host& /*host*/, FilesCollected& collected) {
   if (!attempts_->is_open(collected.key)) return;
   WorkerState& state = workers_[collected.key];
   state.files = RequestState::kAnswered;
@@ -250,7 +250,7 @@ void Dispatch::on(Host& /*host*/, FilesCollected& collected) {
   due_.insert(collected.key.trial);
 }
 
-void Dispatch::handle_timeouts() {
+void Dispatcher::handle_timeouts() {
   for (const HostId& id : hosts_->handle_timeouts()) {
     const Host* host = hosts_->find(id);
     if (host == nullptr) continue;
@@ -272,7 +272,7 @@ void Dispatch::handle_timeouts() {
 
 // ---- Collecting and ending
 
-bool Dispatch::tend(const std::set<TrialId>& changed) {
+bool Dispatcher::tend(const std::set<TrialId>& changed) {
   made_progress_ = false;
   std::set<TrialId> due = std::exchange(due_, {});
   due.insert(changed.begin(), changed.end());
@@ -285,7 +285,7 @@ bool Dispatch::tend(const std::set<TrialId>& changed) {
   return made_progress_ || !due_.empty();
 }
 
-void Dispatch::advance(AttemptKey key) {
+void Dispatcher::advance(AttemptKey key) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   const Host& host = hosts_->of(subject, key.rank);
@@ -315,7 +315,7 @@ void Dispatch::advance(AttemptKey key) {
 }
 
 // The trial's folder is collected with rank 0's files, and the other ranks on that host may still be writing into it.
-bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
+bool Dispatcher::is_folder_in_use(AttemptKey key, const Host& host) {
   if (key.rank > 0) return false;
   for (key.rank = 1; host.workers.contains(key); ++key.rank) {
     if (!workers_[key].reported && !workers_[key].end) return true;
@@ -325,7 +325,7 @@ bool Dispatch::is_folder_in_use(AttemptKey key, const Host& host) {
 
 // Checkpoints are collected one at a time, and no copy is abandoned. A trial that saves faster than they travel then
 // still gets some across.
-void Dispatch::collect_checkpoint(const Trial& trial, WorkerState& state) {
+void Dispatcher::collect_checkpoint(const Trial& trial, WorkerState& state) {
   if (!state.collecting.empty()) return;
   const Checkpoint* next = nullptr;
   for (const Checkpoint& checkpoint : trial.checkpoints) {
@@ -338,12 +338,12 @@ void Dispatch::collect_checkpoint(const Trial& trial, WorkerState& state) {
   recorder_->order(next->hosts.front(), CollectCheckpoint{trial.id, next->id});
 }
 
-bool Dispatch::is_collecting(TrialId trial, const CheckpointId& id) const {
+bool Dispatcher::is_collecting(TrialId trial, const CheckpointId& id) const {
   const auto state = workers_.find(this->trial(trial).key());
   return state != workers_.end() && state->second.collecting == id;
 }
 
-void Dispatch::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why) {
+void Dispatcher::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint, const std::string& why) {
   recorder_->record(trial.id, Remarked{fmt::format("the checkpoint of step {} could not be collected from {}: {}",
                                                    checkpoint.step, checkpoint.hosts.front(), why)});
   wake_those_waiting_for(checkpoint.id);
@@ -352,7 +352,7 @@ void Dispatch::lose_checkpoint(const Trial& trial, const Checkpoint& checkpoint,
 }
 
 // Ends a worker whose host is gone. An end that the agent has reported stands, though the worker's files are lost.
-void Dispatch::give_up(AttemptKey key, const Exit& cause) {
+void Dispatcher::give_up(AttemptKey key, const Exit& cause) {
   const Trial& subject = trial(key.trial);
   WorkerState& state = workers_[key];
   if (state.end) return;
@@ -369,14 +369,14 @@ void Dispatch::give_up(AttemptKey key, const Exit& cause) {
   finish(key, {attribute_to_platform(state.reported->exit, cause), state.reported->time});
 }
 
-void Dispatch::abort_gang(const Trial& trial, StopAttempt::When when) {
+void Dispatcher::abort_gang(const Trial& trial, StopAttempt::When when) {
   if (trial.attempts.back().peers.empty()) return;
   const auto [aborted, is_new] = aborted_gangs_.try_emplace(trial.id, when);
   if (!is_new && (when == StopAttempt::When::kNow || std::exchange(aborted->second, when) == when)) return;
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, StopAttempt{key, when}, key.rank);
 }
 
-void Dispatch::finish(AttemptKey key, WorkerEnd end) {
+void Dispatcher::finish(AttemptKey key, WorkerEnd end) {
   const Trial& subject = trial(key.trial);
   const Attempt& attempt = subject.attempts.back();
   WorkerState& state = workers_[key];
@@ -399,7 +399,7 @@ void Dispatch::finish(AttemptKey key, WorkerEnd end) {
   if (aborts_gang) abort_gang(subject);
 }
 
-void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
+void Dispatcher::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   std::vector<WorkerEnd> ends;
   for (const AttemptKey key : keys) {
     const WorkerState state = std::move(workers_.extract(key).mapped());
@@ -422,7 +422,7 @@ void Dispatch::conclude(const Trial& trial, std::span<const AttemptKey> keys) {
   on_ended_(trial, ended.exit);
 }
 
-void Dispatch::forget_restore_point(const Trial& trial) {
+void Dispatcher::forget_restore_point(const Trial& trial) {
   const auto [owner, checkpoint] = restore_point(recorder_->experiment(), trial);
   if (checkpoint == nullptr || checkpoint->id != trial.attempts.back().restore) return;
   recorder_->record(trial.id,
@@ -431,7 +431,7 @@ void Dispatch::forget_restore_point(const Trial& trial) {
   recorder_->release(this->trial(owner), *checkpoint);
 }
 
-bool Dispatch::is_orphan(const HostId& host, const CheckpointId& id) const {
+bool Dispatcher::is_orphan(const HostId& host, const CheckpointId& id) const {
   const auto maker = attempt_of_entry("checkpoints", id);
   if (!maker) return false;
   // The journal does not know the attempt, as after a backup was put back. Such a checkpoint is set aside in the state
@@ -446,7 +446,7 @@ bool Dispatch::is_orphan(const HostId& host, const CheckpointId& id) const {
   return !report_may_follow;
 }
 
-void Dispatch::drop_orphans(const HostId& host, std::span<const CheckpointId> on_disk) {
+void Dispatcher::drop_orphans(const HostId& host, std::span<const CheckpointId> on_disk) {
   for (const CheckpointId& id : on_disk) {
     if (is_orphan(host, id)) recorder_->order(host, DropCheckpoint{id});
   }

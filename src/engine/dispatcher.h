@@ -12,12 +12,12 @@ namespace trimtab {
 // Follows each attempt on its hosts, through lost connections and preemption. An attempt ends only when its checkpoints
 // and files are in the state folder or known to be lost, and when its platform has said whether it caused the end.
 // Reports wait for neither. In a gang this holds for each worker, and when one worker fails the others are stopped.
-class Dispatch {
+class Dispatcher {
  public:
   using OnEnded = std::function<void(const Trial&, const Exit&)>;
 
   // The first three arguments must outlive this object.
-  Dispatch(Recorder& recorder, Hosts& hosts, Attempts& attempts, OnEnded on_ended)
+  Dispatcher(Recorder& recorder, Hosts& hosts, Attempts& attempts, OnEnded on_ended)
       : recorder_(&recorder), hosts_(&hosts), attempts_(&attempts), on_ended_(std::move(on_ended)) {}
 
   void start(const Trial& trial, std::vector<Placement> by_rank);
@@ -51,13 +51,13 @@ class Dispatch {
   void on(Host& host, Welcome& welcome);
   void on(Host& host, HostFacts& facts);
   void on(Host& host, AttemptRecord& record);
-  void on(Host& host, Parted& disconnected);
-  void on(Host& host, Unreachable& unreachable);
-  void on(Host& host, Pending& pending);
-  void on(Host& host, Confirmed& confirmed);
-  void on(Host& host, Holding& acknowledged);
-  void on(Host& host, Doomed& notice);
-  void on(Host& host, Gone& gone);
+  void on(Host& host, HostDisconnected& disconnected);
+  void on(Host& host, HostUnreachable& unreachable);
+  void on(Host& host, HostPending& pending);
+  void on(Host& host, ExitConfirmed& confirmed);
+  void on(Host& host, StopAcknowledged& acknowledged);
+  void on(Host& host, HostTerminating& notice);
+  void on(Host& host, HostGone& gone);
   void on(Host& host, CheckpointCollected& collected);
   void on(Host& host, FilesCollected& collected);
 

@@ -34,8 +34,8 @@ void Engine::configure(Configured configured) {
 void Engine::begin_run(std::vector<ExecutorInfo> executors) {
   recorder_.record(kNoTrial, RunStarted{});
   hosts_ = std::make_unique<Hosts>(recorder_, std::move(executors));
-  dispatch_ = std::make_unique<Dispatch>(recorder_, *hosts_, attempts_,
-                                         [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
+  dispatch_ = std::make_unique<Dispatcher>(recorder_, *hosts_, attempts_,
+                                           [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
   running_ = true;
   run_began_ = recorder_.now();
   has_success_ = std::ranges::any_of(experiment().trials(),
@@ -161,7 +161,7 @@ void Engine::advance() {
   }
   if (!ending_) return;
   // Trials that are out of reach hold up no interruption. The next run ends them.
-  const std::int64_t left_behind = ending_->state == RunState::kInterrupted ? hosts_->stranded() : 0;
+  const std::int64_t left_behind = ending_->state == RunState::kInterrupted ? hosts_->unreachable_trials() : 0;
   if (std::ssize(recorder_.running()) == left_behind) {
     if (left_behind > 0) {
       ending_->reason += fmt::format("; {} out of reach may still be running", count_of(left_behind, "trial"));
@@ -174,7 +174,7 @@ void Engine::advance() {
 
 bool Engine::is_giving_up() const { return !has_success_ && failures_ >= experiment().spec().limits.failures; }
 
-Fit Engine::find_slot(const Trial* next) {
+PlacementResult Engine::find_slot(const Trial* next) {
   if (is_giving_up()) {
     if (recorder_.running().empty()) return {};
     return {
@@ -205,14 +205,14 @@ bool Engine::fail_if_it_cannot_start(const Trial& trial) {
   } else if (!is_resized_) {
     why = hosts_->why_gang_never_fits(spec.workers.of(trial.params), true);
     // Where no trial can start, the fault is not this trial's.
-    if (why && hosts_->hopeless()) why.reset();
+    if (why && hosts_->why_no_trial_can_run()) why.reset();
   }
   if (why) recorder_.change_state(trial, TrialState::kFailed, *why);
   return why.has_value();
 }
 
 bool Engine::end_if_hopeless() {
-  const auto why = recorder_.running().empty() && !is_resized_ ? hosts_->hopeless() : std::nullopt;
+  const auto why = recorder_.running().empty() && !is_resized_ ? hosts_->why_no_trial_can_run() : std::nullopt;
   if (why) end_run(RunState::kFailed, *why);
   return why.has_value();
 }
@@ -252,16 +252,16 @@ void Engine::fill_slots() {
     if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
     if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty() || skipped >= kMostSkipped))
       return set_waiting(note, proposals_->obstacle());
-    Fit fit = find_slot(next);
-    if (fit.outsider && end_if_hopeless()) return;
+    PlacementResult fit = find_slot(next);
+    if (fit.is_external && end_if_hopeless()) return;
     const bool fits = !fit.by_rank.empty();
     if (next != nullptr && fits) {
       dispatch_->start(*next, std::move(fit.by_rank));
-    } else if (next == nullptr && (fits || (fit.outsider && recorder_.running().empty() && skipped == 0))) {
+    } else if (next == nullptr && (fits || (fit.is_external && recorder_.running().empty() && skipped == 0))) {
       if (!proposals_->propose()) return;
     } else {
       const bool has_room = std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
-      const bool is_news = next != nullptr || is_giving_up() || (skipped == 0 && (fit.outsider || has_room));
+      const bool is_news = next != nullptr || is_giving_up() || (skipped == 0 && (fit.is_external || has_room));
       return is_news ? set_waiting(fit.obstacle, note, fit.kind) : set_waiting("", note);
     }
   }
@@ -286,7 +286,7 @@ void Engine::end_if_done() {
 }
 
 void Engine::reset_ledger() {
-  ledger_ = std::make_unique<Ledger>(experiment(), scheduler_.clones);
+  ledger_ = std::make_unique<CheckpointLedger>(experiment(), scheduler_.clones);
   checkpoints_due_.clear();
   for (const Trial& trial : experiment().trials()) {
     if (!trial.checkpoints.empty() || trial.has_files) checkpoints_due_[trial.id] = 0;

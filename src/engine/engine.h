@@ -95,7 +95,7 @@ class Engine {
   QueueHead find_queue_head();
   bool fail_if_it_cannot_start(const Trial& trial);
   bool end_if_hopeless();
-  Fit find_slot(const Trial* next);
+  PlacementResult find_slot(const Trial* next);
   void note_end(const Trial& trial, const Exit& exit);
   void note_ambiguity(const Trial& trial);
   [[nodiscard]] bool is_giving_up() const;
@@ -111,9 +111,9 @@ class Engine {
   Verdicts verdicts_;
   Attempts attempts_;
   std::unique_ptr<Hosts> hosts_;
-  std::unique_ptr<Dispatch> dispatch_;
+  std::unique_ptr<Dispatcher> dispatch_;
   std::unique_ptr<Proposals> proposals_;
-  std::unique_ptr<Ledger> ledger_;
+  std::unique_ptr<CheckpointLedger> ledger_;
   Throttle throttle_;
   // Trials whose checkpoints may be due for release, each with the number of the scheduler's answer to wait for. An
   // answer that is on its way may name a checkpoint, or stop the trial at one.

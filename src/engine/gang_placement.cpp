@@ -40,7 +40,7 @@ std::vector<std::int64_t> room_on_nodes(const ExecutorInfo& executor, Resources 
 std::vector<Placement> Hosts::room_on(const Host& host, std::int64_t most, Occupancy used) const {
   Room room;
   while (std::ssize(room) < most) {
-    const Fit fit = fit_on(host, used);
+    const PlacementResult fit = fit_on(host, used);
     if (fit.by_rank.empty()) break;
     used.add(room.emplace_back(fit.by_rank.front()));
   }
@@ -48,7 +48,7 @@ std::vector<Placement> Hosts::room_on(const Host& host, std::int64_t most, Occup
 }
 
 // The hosts of two executors may have no route to each other, so a gang stays within one.
-Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
+PlacementResult Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   std::vector<const Host*> hosts;
   hosts.reserve(candidates_.size());
   for (const auto& [workers, id] : candidates_) hosts.push_back(&hosts_.at(id));
@@ -70,9 +70,9 @@ Fit Hosts::find_gang_place(AttemptKey key, std::int64_t size) {
   }
   if (auto chosen = place_on_demand(key, size); !chosen.empty()) return {.by_rank = std::move(chosen)};
   if (most_room == 0) return explain_wait();
-  Fit fit{
+  PlacementResult fit{
       .obstacle = fmt::format("waiting until there is room for all {} workers, where there is for {}", size, most_room),
-      .outsider = !obstacles_.empty() || recorder_->running().empty(),
+      .is_external = !obstacles_.empty() || recorder_->running().empty(),
       .kind = kind_of_wait(WaitKind::kOther)};
   for (const std::string& part : describe_obstacles()) fit.obstacle += "; " + part;
   return fit;
@@ -159,7 +159,7 @@ std::optional<std::string> Hosts::why_gang_must_wait(std::int64_t size) const {
     if (most >= size) return std::nullopt;
     Occupancy filled;
     for (const Placement& placement : own) filled.add(placement);
-    if (const Fit fit = fit_on(*host, filled); fit.outsider && causes.size() < kMostNamed)
+    if (const PlacementResult fit = fit_on(*host, filled); fit.is_external && causes.size() < kMostNamed)
       causes.push_back(host->id.empty() ? fit.obstacle : host->id + ": " + fit.obstacle);
   }
   if (!standing_.empty()) causes.insert(causes.begin(), fmt::format("the hosts have room for only {}", most));

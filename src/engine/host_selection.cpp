@@ -54,11 +54,11 @@ std::optional<double> Hosts::cpu_share(const Host& host) const {
   return trials > 1 ? std::optional(host.facts->cpus / static_cast<double>(trials)) : std::nullopt;
 }
 
-Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
-  if (!host.trouble.empty()) return {.obstacle = host.trouble, .outsider = true};
+PlacementResult Hosts::fit_on(const Host& host, const Occupancy& used) const {
+  if (!host.trouble.empty()) return {.obstacle = host.trouble, .is_external = true};
   if (!host.connected || !host.facts)
-    return {.obstacle = "it is being connected to", .outsider = true, .kind = WaitKind::kConnecting};
-  Fit fit = find_room(*host.facts, recorder_->spec().resources, used);
+    return {.obstacle = "it is being connected to", .is_external = true, .kind = WaitKind::kConnecting};
+  PlacementResult fit = find_room(*host.facts, recorder_->spec().resources, used);
   if (fit.by_rank.empty()) return fit;
   if (const std::int64_t slots = slots_of(host); used.workers >= slots) {
     return {.obstacle =
@@ -71,8 +71,8 @@ Fit Hosts::fit_on(const Host& host, const Occupancy& used) const {
   return fit;
 }
 
-void Hosts::note_obstacle(const Host& host, Fit fit) {
-  fit.outsider ? void(obstacles_[host.id] = std::move(fit)) : void(obstacles_.erase(host.id));
+void Hosts::note_obstacle(const Host& host, PlacementResult fit) {
+  fit.is_external ? void(obstacles_[host.id] = std::move(fit)) : void(obstacles_.erase(host.id));
 }
 
 std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size) const {
@@ -99,7 +99,7 @@ std::vector<Placement> Hosts::place_on_demand(AttemptKey key, std::int64_t size)
   return by_rank;
 }
 
-Fit Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near) {
+PlacementResult Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near) {
   for (const HostId& id : near) {
     const Host* host = find(id);
     if (host == nullptr || !host->takes_trials()) continue;
@@ -109,7 +109,7 @@ Fit Hosts::find_place(AttemptKey key, std::int64_t size, std::span<const HostId>
   if (size > 1) return find_gang_place(key, size);
   for (; !candidates_.empty(); candidates_.erase(candidates_.begin())) {
     const Host& host = hosts_.at(candidates_.begin()->second);
-    Fit fit = fit_on(host, host.occupancy);
+    PlacementResult fit = fit_on(host, host.occupancy);
     if (!fit.by_rank.empty()) return fit;
     note_obstacle(host, std::move(fit));
   }
@@ -142,7 +142,7 @@ WaitKind Hosts::kind_of_wait(WaitKind otherwise) const {
   return otherwise;
 }
 
-Fit Hosts::explain_wait() const {
+PlacementResult Hosts::explain_wait() const {
   if (standing_.size() == 1 && pools_.empty() && (obstacles_.empty() || obstacles_.contains(kThisMachine))) {
     return fit_on(*standing_.front(), standing_.front()->occupancy);
   }
@@ -155,11 +155,11 @@ Fit Hosts::explain_wait() const {
     return !pool.executor->retired && !pool.health.trouble(recorder_->now()).empty();
   };
   return {.obstacle = "waiting for a host: " + join(parts, "; "),
-          .outsider = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled),
+          .is_external = !obstacles_.empty() || std::ranges::any_of(pools_, is_troubled),
           .kind = kind_of_wait(WaitKind::kHosts)};
 }
 
-std::int64_t Hosts::stranded() const {
+std::int64_t Hosts::unreachable_trials() const {
   std::set<TrialId> trials;
   for (const HostId& id : unreachable_) {
     for (const AttemptKey key : hosts_.at(id).workers) trials.insert(key.trial);
@@ -174,7 +174,7 @@ std::int64_t Hosts::stranded() const {
   return std::ssize(trials);
 }
 
-std::optional<std::string> Hosts::hopeless() const {
+std::optional<std::string> Hosts::why_no_trial_can_run() const {
   std::string reasons;
   for (const Pool& pool : pools_) {
     if (pool.executor->retired) continue;

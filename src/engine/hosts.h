@@ -62,7 +62,7 @@ class Hosts {
 
   // Finds a place for each of the attempt's `size` workers, preferably on one of `near`. Nothing is reserved until
   // `occupy`.
-  Fit find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near);
+  PlacementResult find_place(AttemptKey key, std::int64_t size, std::span<const HostId> near);
   void occupy(const Trial& trial);
   // Frees the places of the trial's attempt, which has ended by this exit of that rank. This may close hosts.
   void vacate(const Trial& trial, std::int64_t rank, const Exit& exit);
@@ -79,9 +79,9 @@ class Hosts {
   // same share. Nullopt where only one trial runs at a time, and for a job or a pod, whose CPUs are its own.
   [[nodiscard]] std::optional<double> cpu_share(const Host& host) const;
   // The number of running trials on hosts that cannot be reached.
-  [[nodiscard]] std::int64_t stranded() const;
+  [[nodiscard]] std::int64_t unreachable_trials() const;
   // Why no trial will ever start, if no host has been of use since the run began.
-  [[nodiscard]] std::optional<std::string> hopeless() const;
+  [[nodiscard]] std::optional<std::string> why_no_trial_can_run() const;
   // Why a gang of that size would find no room even if nothing ran.
   [[nodiscard]] std::optional<std::string> why_gang_never_fits(std::int64_t size, bool unreachable_may_come) const;
   // Why a gang of that size would find no room for now even if nothing ran. Such a gang gains nothing by holding back
@@ -126,15 +126,15 @@ class Hosts {
   [[nodiscard]] std::int64_t slots_of(const Host& host, const Spec& spec) const;
   [[nodiscard]] std::int64_t slots_of(const Pool& pool) const;
   [[nodiscard]] std::int64_t even_share(const Host& host, const Spec& spec) const;
-  [[nodiscard]] Fit fit_on(const Host& host, const Occupancy& used) const;
-  void note_obstacle(const Host& host, Fit fit);
+  [[nodiscard]] PlacementResult fit_on(const Host& host, const Occupancy& used) const;
+  void note_obstacle(const Host& host, PlacementResult fit);
   [[nodiscard]] std::vector<Placement> place_on_demand(AttemptKey key, std::int64_t size) const;
   [[nodiscard]] std::vector<std::string> describe_obstacles() const;
   [[nodiscard]] WaitKind kind_of_wait(WaitKind otherwise) const;
-  [[nodiscard]] Fit explain_wait() const;
+  [[nodiscard]] PlacementResult explain_wait() const;
 
   // These are in gang_placement.cpp.
-  Fit find_gang_place(AttemptKey key, std::int64_t size);
+  PlacementResult find_gang_place(AttemptKey key, std::int64_t size);
   [[nodiscard]] std::vector<Placement> room_on(const Host& host, std::int64_t most, Occupancy used) const;
   // The most workers that one executor could hold, up to `enough`. A host of which too little is known holds `enough`.
   [[nodiscard]] std::int64_t most_workers(const Spec& spec, std::int64_t enough, bool unreachable_may_come) const;
@@ -151,7 +151,7 @@ class Hosts {
   std::vector<Pool> pools_;
 
   std::set<std::pair<std::size_t, HostId>> candidates_;  // standing hosts that may have room, the least busy first
-  std::map<HostId, Fit> obstacles_;                      // hosts that something other than this sweep's trials blocks
+  std::map<HostId, PlacementResult> obstacles_;          // hosts that something other than this sweep's trials blocks
   std::set<HostId> unreachable_;
   std::int64_t troubled_ = 0;  // the number of standing hosts with a `trouble`
   std::int64_t successes_ = 0;

@@ -47,11 +47,12 @@ const Checkpoint* scoring_checkpoint(const Trial& trial, const Spec& spec) {
 
 }  // namespace
 
-Ledger::Ledger(const Experiment& experiment, bool clones) : experiment_(&experiment), clones_(clones) {
+CheckpointLedger::CheckpointLedger(const Experiment& experiment, bool clones)
+    : experiment_(&experiment), clones_(clones) {
   for (const Trial& trial : experiment.trials()) index(trial);
 }
 
-void Ledger::index(const Trial& trial) {
+void CheckpointLedger::index(const Trial& trial) {
   if (needs_origin(trial)) {
     clones_to_start_[trial.origin->checkpoint].insert(trial.id);
   } else if (trial.origin) {
@@ -67,7 +68,7 @@ void Ledger::index(const Trial& trial) {
   }
 }
 
-std::vector<TrialId> Ledger::note_change(const Trial& trial) {
+std::vector<TrialId> CheckpointLedger::note_change(const Trial& trial) {
   index(trial);
   std::vector<TrialId> affected;
   if (!trial.checkpoints.empty()) affected.push_back(trial.id);
@@ -79,7 +80,7 @@ std::vector<TrialId> Ledger::note_change(const Trial& trial) {
 }
 
 // Both checkpoints lie in one trial's vector, so the one at the higher address is the later.
-bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other) const {
+bool CheckpointLedger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other) const {
   if (checkpoint.surplus != other.surplus) return other.surplus;
   const Spec& spec = experiment_->spec();
   if (spec.checkpoints.by_objective) {
@@ -96,7 +97,7 @@ bool Ledger::is_preferred(const Checkpoint& checkpoint, const Checkpoint& other)
   return &checkpoint > &other;
 }
 
-bool Ledger::is_among_kept_trials(const Trial& trial) const {
+bool CheckpointLedger::is_among_kept_trials(const Trial& trial) const {
   const auto& limit = experiment_->spec().checkpoints.keep_trials;
   if (!limit || trial.is_live()) return true;
   return std::ranges::count_if(ended_with_data_, [&](TrialId other) {
@@ -104,14 +105,14 @@ bool Ledger::is_among_kept_trials(const Trial& trial) const {
          }) < *limit;
 }
 
-bool Ledger::may_donate(const Trial& trial) const {
+bool CheckpointLedger::may_donate(const Trial& trial) const {
   if (!clones_ || trial.is_live()) return clones_;
   const bool population_lives = experiment_->status().state != RunState::kFinished ||
                                 experiment_->count(TrialState::kQueued) + experiment_->count(TrialState::kPaused) > 0;
   return trial.state == TrialState::kSucceeded && population_lives;
 }
 
-std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& checkpoint) const {
+std::vector<std::string> CheckpointLedger::holders(const Trial& trial, const Checkpoint& checkpoint) const {
   std::vector<std::string> holders;
   const CheckpointPolicy& policy = experiment_->spec().checkpoints;
   // A checkpoint becomes surplus when its trial is stopped at an earlier step. A clone may still hold it; see below.
@@ -145,7 +146,7 @@ std::vector<std::string> Ledger::holders(const Trial& trial, const Checkpoint& c
   return holders;
 }
 
-std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
+std::vector<const Checkpoint*> CheckpointLedger::unheld(const Trial& trial) const {
   std::vector<const Checkpoint*> candidates;
   candidates.reserve(trial.checkpoints.size());
   for (const Checkpoint& checkpoint : trial.checkpoints) candidates.push_back(&checkpoint);
@@ -161,7 +162,7 @@ std::vector<const Checkpoint*> Ledger::unheld(const Trial& trial) const {
   return candidates;
 }
 
-const Checkpoint* Ledger::foremost(const Trial& trial) const {
+const Checkpoint* CheckpointLedger::primary_checkpoint(const Trial& trial) const {
   if (const Checkpoint* scoring = scoring_checkpoint(trial, experiment_->spec())) return scoring;
   const auto first = std::ranges::min_element(
       trial.checkpoints, [this](const Checkpoint& left, const Checkpoint& right) { return is_preferred(left, right); });

@@ -11,10 +11,10 @@ namespace trimtab {
 // Decides which checkpoints to keep. A checkpoint is kept while something holds it, such as a trial that continues from
 // it. Holds are not stored: each follows from the experiment's state, so none can be forgotten or left behind, whenever
 // the controller dies.
-class Ledger {
+class CheckpointLedger {
  public:
   // `experiment` must outlive the ledger. `clones` says whether the scheduler may ask for donors.
-  Ledger(const Experiment& experiment, bool clones);
+  CheckpointLedger(const Experiment& experiment, bool clones);
 
   // Call after a trial has changed. Returns the trials whose checkpoints may have lost a holder by it.
   std::vector<TrialId> note_change(const Trial& trial);
@@ -23,7 +23,7 @@ class Ledger {
   [[nodiscard]] std::vector<std::string> holders(const Trial& trial, const Checkpoint& checkpoint) const;
 
   // The checkpoint that stands for the trial: its latest or its best, as `checkpoints.by` says.
-  [[nodiscard]] const Checkpoint* foremost(const Trial& trial) const;
+  [[nodiscard]] const Checkpoint* primary_checkpoint(const Trial& trial) const;
 
   // Whether `keep_trials` lets the trial keep its checkpoints and the files from its working folder.
   [[nodiscard]] bool is_among_kept_trials(const Trial& trial) const;

@@ -21,7 +21,7 @@ double load_of(const Gpu& gpu, const Occupancy& used) {
 // Keeps rounding errors from adding up, and equal loads equal.
 double round_off(double amount) { return std::round(amount * 1e12) / 1e12; }
 
-Fit find_gpus(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
+PlacementResult find_gpus(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
   std::vector<std::pair<double, std::size_t>> open;  // load, index
   std::vector<std::string> taken_by_others;
   for (std::size_t index = 0; index < host.gpus.size(); ++index) {
@@ -46,7 +46,8 @@ Fit find_gpus(const HostFacts& host, const Resources& wanted, const Occupancy& u
   if (open.size() + taken_by_others.size() >= needed) {
     return {.obstacle = fmt::format("waiting for {}: {}. End that, or set executor.use_busy_gpus: true to share", what,
                                     join(taken_by_others, "; ")),
-            .outsider = true, .kind = WaitKind::kBusyGpu};
+            .is_external = true,
+            .kind = WaitKind::kBusyGpu};
   }
   return {.obstacle =
               fmt::format("waiting for {}: this sweep's trials hold the usable ones of {}, until one of them ends",
@@ -64,8 +65,8 @@ void Occupancy::change(const Placement& placement, int sign) {
   }
 }
 
-Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
-  if (auto never = never_fits(host, wanted)) return {.obstacle = std::move(*never), .outsider = true};
+PlacementResult find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used) {
+  if (auto never = never_fits(host, wanted)) return {.obstacle = std::move(*never), .is_external = true};
   if (wanted.cpus > 0 && used.cpus + wanted.cpus > host.cpus + kResourceTolerance) {
     return {.obstacle = fmt::format("waiting for CPUs: it needs {}, and running trials hold {} of {} until one ends",
                                     format_number(wanted.cpus), format_number(used.cpus), format_number(host.cpus))};

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "core/agent_messages.h"
-#include "core/trial.h"
 #include "core/events.h"
+#include "core/trial.h"
 
 namespace trimtab {
 
 // The result of looking for room: a place for each worker, or what is in the way.
-struct Fit {
+struct PlacementResult {
   std::vector<Placement> by_rank;  // empty unless every worker has a place
   std::string obstacle;            // without places: what is in the way, and what would free it
-  bool outsider = false;           // the obstacle is not one of this sweep's trials
+  bool is_external = false;        // the obstacle is not one of this sweep's trials
   WaitKind kind = WaitKind::kOther;
 };
 
@@ -34,7 +34,7 @@ struct Occupancy {
 };
 
 // Finds room for one more worker. A fraction of a GPU goes to the GPU with the most left.
-Fit find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used);
+PlacementResult find_room(const HostFacts& host, const Resources& wanted, const Occupancy& used);
 
 // Why the request cannot be met even on an idle host.
 std::optional<std::string> never_fits(const HostFacts& host, const Resources& wanted);

@@ -90,7 +90,7 @@ std::string session_end(const Trial& trial) {
   return hparams_record(trial.since, "session_end_info", bytes_field(4, info));
 }
 
-std::string scalar_records(Views& views, const Trial& trial) {
+std::string scalar_records(ExperimentViews& views, const Trial& trial) {
   std::string records;
   views.journal().for_each_event_of(trial.id, {0, views.revision()}, [&](const Event& event) {
     const auto* report = std::get_if<Reported>(&event.body);
@@ -107,7 +107,7 @@ std::string scalar_records(Views& views, const Trial& trial) {
 
 }  // namespace
 
-void write_tensorboard(Views& views, const std::string& folder) {
+void write_tensorboard(ExperimentViews& views, const std::string& folder) {
   os::make_directories(folder);
   for (const Trial& trial : views.experiment().trials()) {
     const std::string name = fmt::format("trial-{}", trial.id);

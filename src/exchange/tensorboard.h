@@ -7,6 +7,6 @@ namespace trimtab {
 
 // Writes FOLDER/trial-ID/ for each trial: its reports that count as scalars, and its parameters for the HParams
 // plugin. Writing again replaces those files and leaves all others alone.
-void write_tensorboard(Views& views, const std::string& folder);
+void write_tensorboard(ExperimentViews& views, const std::string& folder);
 
 }  // namespace trimtab

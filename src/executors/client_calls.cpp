@@ -27,7 +27,7 @@ void ClientCalls::start_next() {
   os::Subprocess::Task task = std::move(waiting_.front());
   waiting_.pop_front();
   const auto slot = running_.emplace(running_.end());
-  task.on_end = [this, slot, on_end = std::move(task.on_end)](const os::Captured& call) {
+  task.on_end = [this, slot, on_end = std::move(task.on_end)](const os::ProgramResult& call) {
     running_.erase(slot);
     start_next();
     on_end(call);
@@ -35,7 +35,7 @@ void ClientCalls::start_next() {
   slot->emplace(*loop_, std::move(task));
 }
 
-std::string error_summary(const os::Captured& call, std::string_view program) {
+std::string error_summary(const os::ProgramResult& call, std::string_view program) {
   const std::string name(program);
   if (call.timed_out) return name + " gave no answer in time";
   std::vector<std::string> lines;
@@ -53,7 +53,7 @@ std::string error_summary(const os::Captured& call, std::string_view program) {
                                  : name + " exited with code " + std::to_string(call.status.code);
 }
 
-bool program_is_missing(const os::Captured& call) {
+bool program_is_missing(const os::ProgramResult& call) {
   return call.status.code == os::Subprocess::kCannotStart && call.errors.ends_with(os::describe_errno(ENOENT));
 }
 

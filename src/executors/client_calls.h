@@ -31,8 +31,8 @@ class ClientCalls {
 };
 
 // Why a call failed, as one line in the program's own words.
-std::string error_summary(const os::Captured& call, std::string_view program);
-bool program_is_missing(const os::Captured& call);
+std::string error_summary(const os::ProgramResult& call, std::string_view program);
+bool program_is_missing(const os::ProgramResult& call);
 
 // Whether the text holds any of the phrases.
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases);

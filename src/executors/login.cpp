@@ -4,13 +4,13 @@
 
 namespace trimtab {
 
-os::Captured run_script(const LoginStarter& start_login, const std::string& script) try {
+os::ProgramResult run_script(const LoginStarter& start_login, const std::string& script) try {
   constexpr std::string_view kGreeting = "trimtab: logged in";
   const std::atomic<bool> canceled = false;
   const std::unique_ptr<Login> login = start_login(canceled);
-  os::Captured call = os::run_task({.program = login->program(),
-                                    .input = "echo '" + std::string(kGreeting) + "'\n" + script,
-                                    .timeout = kClientTimeout});
+  os::ProgramResult call = os::run_task({.program = login->program(),
+                                         .input = "echo '" + std::string(kGreeting) + "'\n" + script,
+                                         .timeout = kClientTimeout});
   mentions(call.output, {kGreeting}) ? login->succeeded() : login->failed(call.errors);
   return call;
 } catch (const LoginWithheld& error) {

@@ -35,6 +35,6 @@ class LoginWithheld : public std::runtime_error {
 using LoginStarter = std::function<std::unique_ptr<Login>(const std::atomic<bool>& canceled)>;
 
 // Logs in and has the host's `sh` run the script. It blocks. A login that is withheld shows as a failed call.
-os::Captured run_script(const LoginStarter& start_login, const std::string& script);
+os::ProgramResult run_script(const LoginStarter& start_login, const std::string& script);
 
 }  // namespace trimtab

@@ -78,7 +78,7 @@ struct HostStorage {
 };
 
 // A job or a pod that `trimtab gc` has found.
-struct Remnant {
+struct ExistingHost {
   std::string name;
   std::string state;  // in the platform's words
   bool of_this_experiment = true;
@@ -160,7 +160,7 @@ class Platform {
   // ---- For `trimtab gc`. Both block, and throw std::runtime_error with the platform's message
 
   // This experiment's hosts, and those that any other made from the same state folder.
-  virtual std::vector<Remnant> remnants() { return {}; }
+  virtual std::vector<ExistingHost> existing_hosts() { return {}; }
   virtual void purge(const std::vector<std::string>& /*names*/) {}
 };
 

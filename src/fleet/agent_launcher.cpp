@@ -24,7 +24,7 @@ const std::string& gzipped_self() {
   static const std::string kPacked = [] {
     try {
       const os::File self = os::File::open_to_read("/proc/self/exe");
-      os::Captured packed = os::run_program({.argv = {"gzip", "-1"}, .input = self.fd()}, kIoTimeout);
+      os::ProgramResult packed = os::run_program({.argv = {"gzip", "-1"}, .input = self.fd()}, kIoTimeout);
       return packed.succeeded() ? std::move(packed.output) : "";
     } catch (const os::Error&) {
       return std::string();

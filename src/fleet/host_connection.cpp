@@ -154,7 +154,7 @@ void HostConnection::send(AgentCommand command) {
   link_->send(command);
   // An agent takes its messages in order, so the pong shows that it has had the stop.
   if (stop != nullptr && stop->when == StopAttempt::When::kUndecided)
-    ping([this, key = stop->key](const wire::Pong& /*pong*/) { notify(Holding{key}); });
+    ping([this, key = stop->key](const wire::Pong& /*pong*/) { notify(StopAcknowledged{key}); });
   if (const auto* done = std::get_if<ReleaseAttempt>(&command)) release(done->key);
 }
 
@@ -181,7 +181,7 @@ void HostConnection::ship_and_launch(StartAttempt start) {
   if (!has_uploaded_ && !slow_timer_.pending()) {
     slow_timer_.start(kSlowUpload, [this, mentioned] {
       *mentioned = true;
-      notify(Pending{"the code and inputs are on their way to " + options_.host});
+      notify(HostPending{"the code and inputs are on their way to " + options_.host});
     });
   }
   const auto work = [uploads = has_uploaded_ ? nullptr : context_->uploads, key, restore, has_checkpoint,
@@ -193,7 +193,7 @@ void HostConnection::ship_and_launch(StartAttempt start) {
   transfer(work, [this, key, mentioned](const TransferError& error) {
     has_uploaded_ = has_uploaded_ || !error;
     slow_timer_.cancel();
-    if (*mentioned) notify(Pending{});
+    if (*mentioned) notify(HostPending{});
     auto prepared = preparing_.extract(key);
     if (!prepared) return;
     if (!error) return launch(std::move(prepared.mapped()));

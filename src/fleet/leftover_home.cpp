@@ -27,7 +27,7 @@ exit 0
 )sh",
                           shell_quote(dismissal), layout.exec_line("relay"));
   }
-  const os::Captured call = run_script(platform->login(host), script);
+  const os::ProgramResult call = run_script(platform->login(host), script);
   if (!call.succeeded())
     throw std::runtime_error(
         fmt::format("the experiment's folder may be left on {}: {}", host, error_summary(call, "ssh")));

@@ -38,7 +38,7 @@ void LocalHost::on_closed(const std::string& reason) {
 void LocalHost::reconnect() {
   link_.reset();
   welcomed_ = false;
-  context_->notify(kThisMachine, Parted{});
+  context_->notify(kThisMachine, HostDisconnected{});
   retry_.start(0, [this] { connect(); });
 }
 

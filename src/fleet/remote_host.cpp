@@ -54,7 +54,7 @@ void RemoteHost::connect_after(Millis delay) {
 // A connection that leads through the platform waits for the end of its outage.
 void RemoteHost::ask_for_turn(bool urgent) {
   if (session_->outage().empty() || session_->has_shared_folder()) return session_->limiter().ask(*this, urgent);
-  notify(Pending{session_->outage()});
+  notify(HostPending{session_->outage()});
 }
 
 void RemoteHost::begin_turn() {
@@ -78,7 +78,7 @@ bool RemoteHost::yield_turn() {
   if (!connection_ || !connection_->is_idle() || fate_ != Fate::kStays || deadline_.pending()) return false;
   connection_.reset();
   failures_ = 0;
-  notify(Parted{});
+  notify(HostDisconnected{});
   return true;
 }
 
@@ -87,7 +87,7 @@ void RemoteHost::disconnect() {
   connection_.reset();
   retry_.cancel();
   session_->limiter().withdraw(*this);
-  if (was_welcomed) notify(Parted{});
+  if (was_welcomed) notify(HostDisconnected{});
 }
 
 void RemoteHost::reconnect() {
@@ -106,7 +106,7 @@ void RemoteHost::on_connection_ended(const TransferError& error) {
   if (!running_ && !was_salvage) return fate_ != Fate::kStays ? begin_salvage() : void();
   const Millis delay = std::min(kFirstRetry << std::min(failures_++, 16), kSlowestRetry);
   connect_after(delay);
-  if (!is_made_on_demand()) return notify(Unreachable{session_->explain(name_, error)});
+  if (!is_made_on_demand()) return notify(HostUnreachable{session_->explain(name_, error)});
   const ConnectionFault fault = session_->platform().on_connection_failed(error.errors);
   if (!was_salvage) return report_failure(error, fault);
   const bool lacks_processes = (error.message + error.errors).find("temporarily unavailable") != std::string::npos;
@@ -129,13 +129,13 @@ void RemoteHost::report_failure(const TransferError& error, ConnectionFault faul
   }
   if (fault != ConnectionFault::kHost) streak_ = std::make_shared<FailureStreak>();
   if (!streak_->counts && failures_ > 1)
-    notify(Pending{session_->outage().empty() ? name_ + " is out of reach: " + reason : session_->outage()});
+    notify(HostPending{session_->outage().empty() ? name_ + " is out of reach: " + reason : session_->outage()});
   session_->platform().refresh([this, current = std::weak_ptr(streak_), counts = streak_->tried_again, reason] {
     const auto streak = current.lock();
     if (!streak || !running_) return;
     streak->platform_answered = true;
     streak->counts = streak->counts || counts;
-    if (counts) notify(Unreachable{reason});
+    if (counts) notify(HostUnreachable{reason});
   });
 }
 
@@ -146,7 +146,7 @@ void RemoteHost::on_outage_changed() {
   streak_ = std::make_shared<FailureStreak>();
   if (salvaging_ && has_salvage_pod()) is_over ? limit_wait_for_salvage() : deadline_.cancel();
   if (!running_) return;
-  notify(Pending{session_->outage()});
+  notify(HostPending{session_->outage()});
   if (connection_) return;
   if (is_over) {
     failures_ = 0;
@@ -187,7 +187,7 @@ void RemoteHost::flush() {
 void RemoteHost::confirm(AttemptKey key) {
   const auto on_pong = [this, key](const wire::Pong& pong) {
     if (fate_ != Fate::kStays || on_closed_) return;
-    if (!pong.leaving) return notify(Confirmed{key});
+    if (!pong.leaving) return notify(ExitConfirmed{key});
     deadline_.start(kTimeForVerdict, [this] {
       doom({.cause = Exit::Cause::kLost, .detail = "its agent was told to end"}, Fate::kEnds);
     });
@@ -206,7 +206,7 @@ void RemoteHost::on_status(const HostStatus& status) {
       running_ = false;
       if (!salvaging_) disconnect();
       pending_reason_ = status.reason.empty() ? name_ + " has not started yet" : status.reason;
-      return notify(Pending{pending_reason_});
+      return notify(HostPending{pending_reason_});
     case Phase::kEnding:
       if (status.verdict && fate_ == Fate::kStays) doom(*status.verdict, status.returns ? Fate::kReturns : Fate::kEnds);
       return;
@@ -220,7 +220,7 @@ void RemoteHost::on_status(const HostStatus& status) {
       }
       failures_ = 0;
       pending_reason_.clear();
-      notify(Pending{});
+      notify(HostPending{});
       streak_ = std::make_shared<FailureStreak>();
       if (!connection_) ask_for_turn(true);
       has_run_ = true;
@@ -243,7 +243,7 @@ void RemoteHost::on_status(const HostStatus& status) {
 void RemoteHost::doom(const Exit& verdict, Fate fate) {
   deadline_.cancel();
   fate_ = fate;
-  notify(Doomed{verdict, fate == Fate::kReturns});
+  notify(HostTerminating{verdict, fate == Fate::kReturns});
   if (running_ && !connection_) ask_for_turn(true);
 }
 
@@ -283,10 +283,10 @@ void RemoteHost::limit_wait_for_salvage() {
 void RemoteHost::end_salvage() {
   deadline_.cancel();
   disconnect();
-  notify(Gone{});
+  notify(HostGone{});
   if (fate_ != Fate::kReturns) return;
   salvaging_ = false;
-  notify(Pending{pending_reason_.empty() ? name_ + " is requeued" : pending_reason_});
+  notify(HostPending{pending_reason_.empty() ? name_ + " is requeued" : pending_reason_});
 }
 
 // ---- Closing

@@ -51,7 +51,7 @@ ExitStatus exit_status(int status) {
 }
 
 // Reads both pipes until they close. False when the deadline comes first.
-bool collect_output(const File& output, const File& errors, Millis deadline, Captured& captured) {
+bool collect_output(const File& output, const File& errors, Millis deadline, ProgramResult& captured) {
   std::array<pollfd, 2> open = {{{.fd = output.fd(), .events = POLLIN}, {.fd = errors.fd(), .events = POLLIN}}};
   std::array<char, 16384> buffer;
   const auto take = [&](pollfd& polled, const File& pipe, std::string& text) {
@@ -159,7 +159,7 @@ ExitStatus wait_for(int pid) {
 
 std::optional<ExitStatus> wait_for(int pid, Millis timeout) { return wait_until(pid, monotonic_ms() + timeout); }
 
-Captured run_program(Program program, Millis timeout) {
+ProgramResult run_program(Program program, Millis timeout) {
   const Millis deadline = monotonic_ms() + timeout;
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
@@ -169,7 +169,7 @@ Captured run_program(Program program, Millis timeout) {
   output.writer.close();
   errors.writer.close();
 
-  Captured captured;
+  ProgramResult captured;
   std::optional<ExitStatus> status;
   if (collect_output(output.reader, errors.reader, deadline, captured)) status = wait_until(pid, deadline);
   if (!status) {

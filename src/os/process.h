@@ -46,7 +46,7 @@ ExitStatus wait_for(int pid);
 std::optional<ExitStatus> wait_for(int pid, Millis timeout);
 
 // The outcome of running a program to its end, with what it printed.
-struct Captured {
+struct ProgramResult {
   ExitStatus status;
   bool timed_out = false;  // if so, the program was killed with its process group
   std::string output;
@@ -55,7 +55,7 @@ struct Captured {
   [[nodiscard]] bool succeeded() const { return !timed_out && status.code == 0; }
 };
 // Runs a program to its end, capturing in place of its `output` and `errors`. Throws Error if it cannot start.
-Captured run_program(Program program, Millis timeout);
+ProgramResult run_program(Program program, Millis timeout);
 
 // "SIGSEGV", or "signal 40" for one without a name.
 std::string signal_name(int signal);

@@ -98,14 +98,14 @@ void Subprocess::kill() {
 void Subprocess::finish() {
   deadline_.cancel();
   poll_timer_.cancel();
-  const Captured captured = std::move(captured_);
+  const ProgramResult captured = std::move(captured_);
   std::exchange(task_.on_end, nullptr)(captured);
 }
 
-Captured run_task(Subprocess::Task task) {
+ProgramResult run_task(Subprocess::Task task) {
   EventLoop loop;
-  Captured result;
-  task.on_end = [&](const Captured& captured) {
+  ProgramResult result;
+  task.on_end = [&](const ProgramResult& captured) {
     result = captured;
     loop.stop();
   };

@@ -20,7 +20,7 @@ class Subprocess {
     // If set, gets stdout as it comes; must not destroy the Subprocess.
     std::function<void(std::string_view)> on_output;
     // Called once, from the loop, and may destroy the Subprocess. A program that cannot start ends with kCannotStart.
-    std::function<void(const Captured&)> on_end;
+    std::function<void(const ProgramResult&)> on_end;
   };
 
   static constexpr int kCannotStart = 127;
@@ -43,12 +43,12 @@ class Subprocess {
   int pid_ = 0;
   File output_;
   File errors_;
-  Captured captured_;
+  ProgramResult captured_;
   Timer deadline_;
   Timer poll_timer_;
 };
 
 // Runs a task to its end on a loop of its own, for callers that may block.
-Captured run_task(Subprocess::Task task);
+ProgramResult run_task(Subprocess::Task task);
 
 }  // namespace trimtab::os

@@ -120,7 +120,8 @@ std::string Workspace::output_of(const std::vector<std::string>& argv, const std
     key.append(1, '\0').append(variables.back());
   }
   const auto compute = [&](Memo& memo) {
-    os::Captured done = os::run_program({.argv = argv, .env = variables, .working_dir = loaded_->folder}, kPatience);
+    os::ProgramResult done =
+        os::run_program({.argv = argv, .env = variables, .working_dir = loaded_->folder}, kPatience);
     if (done.timed_out) throw InputError("its 'fingerprint' command did not end in " + format_duration(kPatience));
     if (!done.succeeded()) {
       const std::string_view errors = trim(done.errors);

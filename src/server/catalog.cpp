@@ -44,11 +44,11 @@ Value Catalog::status_if_pipeline(const std::string& id, const std::optional<std
   return !step && is_pipeline_folder(root) ? pipeline_status(root, read_run_record(root)) : Value();
 }
 
-std::shared_ptr<Followed> Catalog::follow(const std::string& state_dir) {
+std::shared_ptr<ExperimentCache> Catalog::follow(const std::string& state_dir) {
   const std::scoped_lock guard(mutex_);
   const Millis now = os::monotonic_ms();
   Kept& kept = kept_[state_dir];
-  if (!kept.followed) kept.followed = std::make_shared<Followed>(state_dir);
+  if (!kept.followed) kept.followed = std::make_shared<ExperimentCache>(state_dir);
   kept.last_asked = now;
   std::erase_if(kept_, [now](const auto& entry) { return now - entry.second.last_asked > kKeptFor; });
   return kept.followed;

@@ -34,13 +34,13 @@ class Catalog {
   [[nodiscard]] Value status_if_pipeline(const std::string& id, const std::optional<std::string>& step) const;
 
   // All who read a state folder share one copy of it in memory, until none has asked for some minutes.
-  std::shared_ptr<Followed> follow(const std::string& state_dir);
+  std::shared_ptr<ExperimentCache> follow(const std::string& state_dir);
   // Loads the only experiment, if there is just one. Never throws.
   void read_ahead();
 
  private:
   struct Kept {
-    std::shared_ptr<Followed> followed;
+    std::shared_ptr<ExperimentCache> followed;
     Millis last_asked = 0;
   };
 

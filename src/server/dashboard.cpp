@@ -66,9 +66,9 @@ Reply prometheus_metrics(Catalog& catalog) {
 
 }  // namespace
 
-void mount_dashboard(Site& site, Catalog& catalog) {
+void mount_dashboard(WebServer& site, Catalog& catalog) {
   Router api;
-  api.add("GET", "/", [read_only = site.options().gate.read_only](const Call&) {
+  api.add("GET", "/", [read_only = site.options().access_policy.read_only](const Call&) {
     return Value::map({{"version", TRIMTAB_VERSION}, {"read_only", read_only}});
   });
   api.add("GET", "/openapi.json", [](const Call&) { return openapi(); });
@@ -82,8 +82,8 @@ void mount_dashboard(Site& site, Catalog& catalog) {
   site.mount("", Access::kToken, std::move(root));
 }
 
-std::string dashboard_link(const Site& site) {
-  return site.base_url() + "/?token=" + http::percent_encoded(site.options().gate.token);
+std::string dashboard_link(const WebServer& site) {
+  return site.base_url() + "/?token=" + http::percent_encoded(site.options().access_policy.token);
 }
 
 }  // namespace trimtab::server

@@ -5,9 +5,9 @@
 namespace trimtab::server {
 
 // Mounts the page, /api/v1 and /metrics, all behind the token. `catalog` must outlive the site.
-void mount_dashboard(Site& site, Catalog& catalog);
+void mount_dashboard(WebServer& site, Catalog& catalog);
 
 // The page's address, with the token.
-std::string dashboard_link(const Site& site);
+std::string dashboard_link(const WebServer& site);
 
 }  // namespace trimtab::server

@@ -21,7 +21,7 @@ struct Cursor {
   std::int64_t revision = -1;
   std::string run_hash;
 
-  static Cursor of(const Views& views) {
+  static Cursor of(const ExperimentViews& views) {
     const RunStatus& status = views.experiment().status();
     const std::string run = fmt::format("{} {} {}", views.is_running(), name_of(status.state), status.waiting);
     return {views.experiment().configuration().experiment_id, views.revision(),
@@ -35,7 +35,7 @@ struct Cursor {
 };
 
 // The trials that changed between two cursors. Nullopt when they are too many, or the client's copies are useless.
-std::optional<std::vector<TrialId>> trials_to_send(Views& views, const Cursor& from, const Cursor& to) {
+std::optional<std::vector<TrialId>> trials_to_send(ExperimentViews& views, const Cursor& from, const Cursor& to) {
   if (from.experiment != to.experiment || from.revision < 0 || from.revision > to.revision) return std::nullopt;
   if (from.revision < views.configured_at()) return std::nullopt;
   std::vector<TrialId> ids = views.journal().trials_changed({from.revision, to.revision}, kMostTrialsSent + 1);
@@ -50,7 +50,7 @@ std::optional<std::vector<TrialId>> trials_to_send(Views& views, const Cursor& f
 }
 
 // The id, the name and the data of the event that brings a client from its cursor to the present.
-std::string event_since(Views& views, const Cursor& from) {
+std::string event_since(ExperimentViews& views, const Cursor& from) {
   const Cursor to = Cursor::of(views);
   const auto ids = trials_to_send(views, from, to);
   Value data = Value::map({{"revision", to.revision}, {"time", in_seconds(os::now_ms())}, {"status", views.status()}});
@@ -94,8 +94,8 @@ class Subscription {
     return std::exchange(last_notice_, event) == event ? "" : event;
   }
 
-  std::string sweep_event(Followed& followed) {
-    const Followed::Lock state = last_poll_ ? followed.lock_paced() : followed.lock();
+  std::string sweep_event(ExperimentCache& followed) {
+    const ExperimentCache::Lock state = last_poll_ ? followed.lock_paced() : followed.lock();
     last_notice_.clear();
     const Cursor now = Cursor::of(state->views);
     if (now.text() == cursor_.text()) return "";

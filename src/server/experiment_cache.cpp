@@ -26,7 +26,7 @@ Millis thread_cpu_ms() {
 
 }  // namespace
 
-void Followed::catch_up(Revision enough) {
+void ExperimentCache::catch_up(Revision enough) {
   if (state_ && enough && state_->views.revision() >= *enough) return;
   // `--fresh` puts another journal in this one's place.
   const std::string path = journal_path(state_dir_);
@@ -49,18 +49,18 @@ void Followed::catch_up(Revision enough) {
   cpu_since_ = 0;
 }
 
-Followed::Lock::Lock(Followed& owner, std::unique_lock<std::mutex> held)
+ExperimentCache::Lock::Lock(ExperimentCache& owner, std::unique_lock<std::mutex> held)
     : owner_(&owner), held_(std::move(held)), cpu_at_start_(thread_cpu_ms()) {}
 
-Followed::Lock::~Lock() { owner_->cpu_since_ += thread_cpu_ms() - cpu_at_start_; }
+ExperimentCache::Lock::~Lock() { owner_->cpu_since_ += thread_cpu_ms() - cpu_at_start_; }
 
-Followed::Lock Followed::lock(Revision enough) {
+ExperimentCache::Lock ExperimentCache::lock(Revision enough) {
   std::unique_lock held(mutex_);
   catch_up(enough);
   return {*this, std::move(held)};
 }
 
-std::string Followed::read_shared(const std::string& key, const Reader& reader, Revision enough) {
+std::string ExperimentCache::read_shared(const std::string& key, const Reader& reader, Revision enough) {
   const Lock state = lock(enough);
   const Millis now = os::monotonic_ms();
   std::erase_if(shared_, [now](const auto& entry) { return now - entry.second.made > kLongestPause; });
@@ -71,7 +71,7 @@ std::string Followed::read_shared(const std::string& key, const Reader& reader, 
   return (shared_[key] = {std::move(json), os::monotonic_ms()}).json;
 }
 
-Followed::Lock Followed::lock_paced() {
+ExperimentCache::Lock ExperimentCache::lock_paced() {
   std::unique_lock held(mutex_);
   const Millis pause = std::clamp(cpu_since_ * kPausePerWork, kShortestPause, kLongestPause);
   // The end of a run is not held back, since a server that is part of the run ends soon after.
@@ -80,7 +80,8 @@ Followed::Lock Followed::lock_paced() {
   return {*this, std::move(held)};
 }
 
-Value Followed::work_out_once(const std::string& key, const std::string& version, const std::function<Value()>& work) {
+Value ExperimentCache::work_out_once(const std::string& key, const std::string& version,
+                                     const std::function<Value()>& work) {
   const std::scoped_lock guard(slow_mutex_);
   auto& known = slow_answers_[key];
   if (known.first != version) known = {version, work()};

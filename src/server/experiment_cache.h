@@ -14,11 +14,11 @@ namespace trimtab::server {
 // One experiment, kept in memory and brought up to date from its journal. However many pages are open, each event is
 // read once and each answer worked out once. Safe to use from any thread. The functions that read the experiment throw
 // http::Refusal while its folder holds none.
-class Followed {
+class ExperimentCache {
  public:
   // What is kept in memory. One thread at a time may use it.
   struct State {
-    Views views;
+    ExperimentViews views;
     CurveCache curves;
     std::pair<std::string, std::string>
         last_event;  // the change that the latest server-sent event told of, and its text
@@ -29,13 +29,13 @@ class Followed {
   // Gives one thread the state for as long as it lives, and counts the CPU time that the thread spends meanwhile.
   class Lock {
    public:
-    Lock(Followed& owner, std::unique_lock<std::mutex> held);
+    Lock(ExperimentCache& owner, std::unique_lock<std::mutex> held);
     ~Lock();
     State& operator*() const { return *owner_->state_; }
     State* operator->() const { return &**this; }
 
    private:
-    Followed* owner_;
+    ExperimentCache* owner_;
     std::unique_lock<std::mutex> held_;
     Millis cpu_at_start_;
   };
@@ -44,7 +44,7 @@ class Followed {
   using Revision = std::optional<std::int64_t>;
   using Reader = std::function<Value(State&)>;
 
-  explicit Followed(std::string state_dir) : state_dir_(std::move(state_dir)) {}
+  explicit ExperimentCache(std::string state_dir) : state_dir_(std::move(state_dir)) {}
 
   Lock lock(Revision enough = std::nullopt);
   // For event streams. It looks at the journal so seldom that their readers take a small share of one core.

@@ -25,10 +25,10 @@ constexpr std::int64_t kRefits = 64;
 constexpr std::int64_t kUsualLogBytes = 64 << 10;
 constexpr std::int64_t kMostLogBytes = 4 << 20;
 
-using State = Followed::State;
+using State = ExperimentCache::State;
 using ViewFunction = Value (*)(State&, const Call&);
 
-Followed::Revision revision_in(const Call& call) { return call.number("revision", 0, INT64_MAX); }
+ExperimentCache::Revision revision_in(const Call& call) { return call.number("revision", 0, INT64_MAX); }
 std::int64_t offset_in(const Call& call) { return call.number("offset", 0, INT64_MAX).value_or(0); }
 std::int64_t limit_in(const Call& call) { return call.number("limit", 0, INT64_MAX).value_or(INT64_MAX); }
 
@@ -113,7 +113,7 @@ Value curves(State& state, const Call& call) {
 
 Reply log_piece(Catalog& catalog, const Call& call) {
   const auto followed = catalog.follow(sweep_dir_of(catalog, call));
-  const Followed::Lock state = followed->lock(revision_in(call));
+  const ExperimentCache::Lock state = followed->lock(revision_in(call));
   const Trial& trial = trial_of(state->views, call);
   const std::int64_t last = std::max<std::int64_t>(0, trial.key().attempt);
   const std::int64_t attempt = call.number("attempt", 0, last).value_or(last);
@@ -126,7 +126,7 @@ Reply log_piece(Catalog& catalog, const Call& call) {
 
 // Changes when the importances are due to be fitted again. While a large sweep runs, that is only when the results have
 // grown by about one part in kRefits.
-std::string importance_version(const Views& views) {
+std::string importance_version(const ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
   const std::int64_t results = experiment.count(TrialState::kSucceeded) + experiment.count(TrialState::kStopped) +
                                experiment.count(TrialState::kFailed) + experiment.count(TrialState::kTimedOut);
@@ -145,7 +145,7 @@ Reply importance(Catalog& catalog, const Call& call) {
     std::vector<Observation> trials;
     Configuration configuration;
     {
-      const Followed::Lock state = lock();
+      const ExperimentCache::Lock state = lock();
       configuration = state->views.configuration();
       for (const Trial& trial : state->views.experiment().trials())
         trials.push_back(observation_of(trial, configuration.spec));
@@ -160,7 +160,7 @@ Reply export_trials(Catalog& catalog, const Call& call) {
   if (format != "csv" && format != "json")
     throw InputError(fmt::format("'format' is csv or json (found '{}')", format));
   const auto followed = catalog.follow(sweep_dir_of(catalog, call));
-  const Followed::Lock state = followed->lock();
+  const ExperimentCache::Lock state = followed->lock();
   std::string body;
   const auto write = [&body](std::string_view piece) { body += piece; };
   format == "csv" ? write_trials_as_csv(state->views.trials(), state->views.spec(), write)
@@ -195,7 +195,7 @@ std::string sweep_dir_of(const Catalog& catalog, const Call& call) {
   return catalog.sweep_dir(call.part("experiment"), call.request.parameter("step"));
 }
 
-const Trial& trial_of(const Views& views, const Call& call) try {
+const Trial& trial_of(const ExperimentViews& views, const Call& call) try {
   return views.experiment().trial(parse_trial_id(call.part("trial")));
 } catch (const InputError& error) {
   throw http::Refusal(404, error.what());

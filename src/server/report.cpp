@@ -17,7 +17,7 @@ std::string report_page(const Catalog& catalog, const std::string& id) try {
   Value report = Value::map({{"id", id}, {"pipeline", catalog.status_if_pipeline(id, std::nullopt)}});
   Value& sweeps = report.set("sweeps", Value::map());
   const auto add_sweep = [&](const std::optional<std::string>& step) {
-    Views views(catalog.sweep_dir(id, step));
+    ExperimentViews views(catalog.sweep_dir(id, step));
     sweeps.set(step.value_or(""), data.sweep(views));
   };
   if (report["pipeline"].is_null()) add_sweep(std::nullopt);

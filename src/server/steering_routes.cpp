@@ -16,12 +16,12 @@ namespace {
 // The sweep that a call names.
 struct Sweep {
   std::string state_dir;
-  std::shared_ptr<Followed> followed;
+  std::shared_ptr<ExperimentCache> followed;
   Spec spec;
 
   Sweep(Catalog& catalog, const Call& call)
       : state_dir(sweep_dir_of(catalog, call)), followed(catalog.follow(state_dir)) {
-    followed->read([this](Followed::State& state) {
+    followed->read([this](ExperimentCache::State& state) {
       spec = state.views.spec();
       return Value();
     });
@@ -30,7 +30,7 @@ struct Sweep {
   // Reading after the change refreshes the shared view, so that event streams report the change at once.
   [[nodiscard]] SteeringResult steer(const SteeringRequest& request) const {
     SteeringResult result = steer_experiment(state_dir, request);
-    followed->read([](Followed::State&) { return Value(); });
+    followed->read([](ExperimentCache::State&) { return Value(); });
     return result;
   }
 };
@@ -57,7 +57,8 @@ Value body_with(const Call& call, const std::vector<std::string>& keys) {
 // The trial in the path, or else the trials in the body.
 std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
   if (call.parts.size() > 1) {
-    return {sweep.followed->read([&call](Followed::State& state) { return trial_of(state.views, call).id; }).as_int()};
+    return {sweep.followed->read([&call](ExperimentCache::State& state) { return trial_of(state.views, call).id; })
+                .as_int()};
   }
   const Value body = body_with(call, {"ids"});
   auto ids = read_as<std::vector<TrialId>>(body["ids"].items());
@@ -72,7 +73,7 @@ Reply add(Catalog& catalog, const Call& call) {
   for (const auto& [name, value] : body["params"].members()) params.set(name, value);
   if (params.members().empty()) throw InputError(R"(give at least one parameter, as in {"params": {"lr": 0.01}})");
   const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.front();
-  return http::json_response(sweep.followed->read([id](Followed::State& state) {
+  return http::json_response(sweep.followed->read([id](ExperimentCache::State& state) {
     return state.views.trial(state.views.experiment().trial(id));
   }),
                              201);
@@ -87,7 +88,7 @@ Reply cancel(Catalog& catalog, const Call& call) {
 
 Reply retry(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
-  const Value missing = sweep.followed->read([&sweep](Followed::State& state) {
+  const Value missing = sweep.followed->read([&sweep](ExperimentCache::State& state) {
     return Value::list_of(missing_checkpoints(state.views.experiment(), sweep.state_dir));
   });
   return reply_with(sweep.steer(RetryRequest{ids_in(sweep, call), missing.strings()}));

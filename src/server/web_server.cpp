@@ -43,7 +43,7 @@ http::Response with_safety_headers(http::Response response) {
 
 }  // namespace
 
-Site::Site(WebServerOptions options)
+WebServer::WebServer(WebServerOptions options)
     : options_(std::move(options)),
       server_(loop_, open_listener(options_),
               {.admit = [this](const http::Request& request) { return admit(request); },
@@ -53,15 +53,15 @@ Site::Site(WebServerOptions options)
       writers_(loop_, kThreads),
       model_fitters_(loop_, kThreads) {}
 
-Site::~Site() {
+WebServer::~WebServer() {
   loop_.post([this] { loop_.stop(); });
 }
 
-void Site::mount(std::string prefix, Access access, Router router) {
+void WebServer::mount(std::string prefix, Access access, Router router) {
   mounts_.push_back({std::move(prefix), access, std::move(router)});
 }
 
-void Site::start() {
+void WebServer::start() {
   thread_ = std::jthread([this] {
     while (true) {
       try {
@@ -72,7 +72,7 @@ void Site::start() {
   });
 }
 
-void Site::linger() const {
+void WebServer::linger() const {
   constexpr os::Millis kLongest = 3000;
   constexpr os::Millis kToSend = 100;
   const os::Millis began = os::monotonic_ms();
@@ -82,14 +82,14 @@ void Site::linger() const {
   }
 }
 
-std::string Site::base_url() const {
+std::string WebServer::base_url() const {
   std::string host = options_.address;
   if (host == "0.0.0.0" || host == "::") host = os::host_name();
   if (host.find(':') != std::string::npos) host = "[" + host + "]";
   return fmt::format("http://{}:{}{}", host, port(), options_.prefix);
 }
 
-std::pair<const Site::Mount*, std::string_view> Site::resolve(std::string_view path) const {
+std::pair<const WebServer::Mount*, std::string_view> WebServer::resolve(std::string_view path) const {
   if (lies_under(path, options_.prefix)) path.remove_prefix(options_.prefix.size());
   const Mount* longest = nullptr;
   for (const Mount& mount : mounts_) {
@@ -99,14 +99,14 @@ std::pair<const Site::Mount*, std::string_view> Site::resolve(std::string_view p
   return {longest, longest != nullptr ? path.substr(longest->prefix.size()) : path};
 }
 
-std::optional<http::Response> Site::admit(const http::Request& request) const {
+std::optional<http::Response> WebServer::admit(const http::Request& request) const {
   const Mount* mount = resolve(request.path).first;
   if (mount == nullptr) return with_safety_headers(http::error_response(404, "there is nothing at " + request.path));
-  auto refusal = options_.gate.refusal(request, mount->access);
+  auto refusal = options_.access_policy.refusal(request, mount->access);
   return refusal ? std::optional(with_safety_headers(std::move(*refusal))) : std::nullopt;
 }
 
-void Site::serve(ConnectionId id, http::Request request) {
+void WebServer::serve(ConnectionId id, http::Request request) {
   ++unanswered_;
   os::WorkerPool& getters = request.path.ends_with("/importance") ? model_fitters_ : readers_;
   os::WorkerPool& pool = request.method == "GET" ? getters : writers_;
@@ -116,7 +116,7 @@ void Site::serve(ConnectionId id, http::Request request) {
   });
 }
 
-void Site::deliver(ConnectionId id, Reply reply) {
+void WebServer::deliver(ConnectionId id, Reply reply) {
   last_busy_ = os::monotonic_ms();
   --unanswered_;
   if (!reply.stream) return server_.respond(id, with_safety_headers(std::move(reply.response)));
@@ -125,7 +125,7 @@ void Site::deliver(ConnectionId id, Reply reply) {
   if (!has_streams_.exchange(true)) poll_timer_.start(kPollInterval, [this] { poll_streams(); });
 }
 
-void Site::poll_streams() {
+void WebServer::poll_streams() {
   readers_.run([this, streams = streams_] {
     for (const auto& [id, stream] : streams) {
       loop_.post([this, id = id, text = (*stream)()] {

@@ -19,18 +19,18 @@ struct WebServerOptions {
   std::string address = "127.0.0.1";
   std::optional<int> port;  // 0 is any free port; nullopt is the usual port, or any if that is taken
   std::string prefix;       // "/lab/trimtab", for a proxy that passes its path on; empty for none
-  AccessPolicy gate;
+  AccessPolicy access_policy;
 };
 
 // Serves routers over HTTP on threads of its own, after checking each request against the access policy.
-class Site {
+class WebServer {
  public:
   // Takes the port at once. Throws InputError when it cannot.
-  explicit Site(WebServerOptions options);
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
+  explicit WebServer(WebServerOptions options);
+  WebServer(const WebServer&) = delete;
+  WebServer& operator=(const WebServer&) = delete;
   // Waits for the handlers that are at work.
-  ~Site();
+  ~WebServer();
 
   // Call this before `start`. The router's patterns begin after `prefix`, and the longest prefix wins.
   void mount(std::string prefix, Access access, Router router);

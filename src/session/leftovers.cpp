@@ -31,9 +31,9 @@ struct HostClaims {
   std::string experiment_id = "none";
   std::map<std::string, TrialId> trial_by_host;
 
-  [[nodiscard]] std::string reason_to_keep(const Remnant& remnant) const {
-    if (!remnant.of_this_experiment) return "its experiment was deleted, or was moved and may go on elsewhere";
-    const auto claim = trial_by_host.find(remnant.name);
+  [[nodiscard]] std::string reason_to_keep(const ExistingHost& existing) const {
+    if (!existing.of_this_experiment) return "its experiment was deleted, or was moved and may go on elsewhere";
+    const auto claim = trial_by_host.find(existing.name);
     return claim == trial_by_host.end() ? ""
                                         : "the next run collects trial " + std::to_string(claim->second) + " from it";
   }
@@ -63,11 +63,11 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
     try {
       std::vector<Leftover> found;
       std::vector<std::string> to_remove;
-      for (const Remnant& remnant : platform->remnants()) {
-        if (std::ranges::count(report.found, remnant.name, &Leftover::name) > 0) continue;  // two may share a cluster
+      for (const ExistingHost& existing : platform->existing_hosts()) {
+        if (std::ranges::count(report.found, existing.name, &Leftover::name) > 0) continue;  // two may share a cluster
         found.push_back(
-            {executor.name, remnant.name, remnant.state, rules.force ? "" : claims.reason_to_keep(remnant)});
-        if (found.back().kept_for.empty()) to_remove.push_back(remnant.name);
+            {executor.name, existing.name, existing.state, rules.force ? "" : claims.reason_to_keep(existing)});
+        if (found.back().kept_for.empty()) to_remove.push_back(existing.name);
       }
       if (!rules.dry_run && !to_remove.empty()) platform->purge(to_remove);
       std::ranges::move(found, std::back_inserter(report.found));

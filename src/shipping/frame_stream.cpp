@@ -15,7 +15,7 @@ namespace {
 // The other side may be hashing or syncing a large tree.
 constexpr os::Millis kTimeout = 1'800'000;
 constexpr std::size_t kNumberBytes = 8;
-constexpr std::size_t kLargestFrame = 3 * Conduit::kPiece;
+constexpr std::size_t kLargestFrame = 3 * FrameStream::kPiece;
 constexpr int kLevel = 1;
 
 void await_ready(int fd, short event, os::Millis timeout) {
@@ -67,28 +67,28 @@ std::string read_exactly(int fd, std::size_t count, os::Millis timeout) {
   return bytes;
 }
 
-struct Conduit::Codec {
+struct FrameStream::Codec {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-Conduit::Conduit(int input, int output) : input_(input), output_(output), codec_(std::make_unique<Codec>()) {}
+FrameStream::FrameStream(int input, int output) : input_(input), output_(output), codec_(std::make_unique<Codec>()) {}
 
-Conduit::~Conduit() = default;
+FrameStream::~FrameStream() = default;
 
-void Conduit::put(std::int64_t number) {
+void FrameStream::put(std::int64_t number) {
   append_number(unsent_, number);
   if (unsent_.size() >= kPiece) flush();
 }
 
-void Conduit::put(std::string_view text) {
+void FrameStream::put(std::string_view text) {
   text = text.substr(0, kPiece);
   append_number(unsent_, std::ssize(text));
   unsent_.append(text);
   if (unsent_.size() >= kPiece) flush();
 }
 
-void Conduit::flush() {
+void FrameStream::flush() {
   if (unsent_.empty()) return;
   std::string frame(kNumberBytes + ZSTD_compressBound(unsent_.size()), '\0');
   const std::size_t size = ZSTD_compressCCtx(codec_->compressor.get(), &frame[kNumberBytes],
@@ -101,7 +101,7 @@ void Conduit::flush() {
   write_fully(output_, frame, kTimeout);
 }
 
-void Conduit::read_frame() {
+void FrameStream::read_frame() {
   flush();
   const std::size_t size = checked_size(number_in(read_exactly(input_, kNumberBytes, kTimeout)), kLargestFrame);
   const std::string frame = read_exactly(input_, size, kTimeout);
@@ -114,7 +114,7 @@ void Conduit::read_frame() {
   }
 }
 
-std::string Conduit::take(std::size_t count) {
+std::string FrameStream::take(std::size_t count) {
   std::string bytes;
   while (bytes.size() < count) {
     if (read_position_ == unread_.size()) read_frame();
@@ -125,11 +125,11 @@ std::string Conduit::take(std::size_t count) {
   return bytes;
 }
 
-std::int64_t Conduit::number() { return number_in(take(kNumberBytes)); }
+std::int64_t FrameStream::number() { return number_in(take(kNumberBytes)); }
 
-std::string Conduit::text() { return take(checked_size(number(), kPiece)); }
+std::string FrameStream::text() { return take(checked_size(number(), kPiece)); }
 
-bool Conduit::has_more() {
+bool FrameStream::has_more() {
   if (read_position_ < unread_.size()) return true;
   try {
     flush();

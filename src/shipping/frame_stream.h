@@ -27,16 +27,16 @@ std::string read_exactly(int fd, std::size_t count, os::Millis timeout);
 
 // Carries numbers and texts over a byte stream, in frames compressed with zstd. Every call blocks, and throws
 // ConnectionLost. A frame or two is held in memory. What was put is flushed before anything is read.
-class Conduit {
+class FrameStream {
  public:
   // The longest text, and the size of the pieces in which files travel.
   static constexpr std::size_t kPiece = std::size_t{256} << 10;
 
   // The descriptors are borrowed, and may be the same.
-  Conduit(int input, int output);
-  Conduit(const Conduit&) = delete;
-  Conduit& operator=(const Conduit&) = delete;
-  ~Conduit();
+  FrameStream(int input, int output);
+  FrameStream(const FrameStream&) = delete;
+  FrameStream& operator=(const FrameStream&) = delete;
+  ~FrameStream();
 
   void put(std::int64_t number);
   void put(std::string_view text);

@@ -67,7 +67,7 @@ Manifest manifest_of(const std::vector<SourceFile>& files, const std::string& pr
   return manifest;
 }
 
-void put_manifest(Conduit& stream, const Manifest& manifest) {
+void put_manifest(FrameStream& stream, const Manifest& manifest) {
   stream.put(std::ssize(manifest));
   for (const Entry& entry : manifest) {
     stream.put(entry.path);
@@ -78,7 +78,7 @@ void put_manifest(Conduit& stream, const Manifest& manifest) {
   }
 }
 
-Manifest take_manifest(Conduit& stream) {
+Manifest take_manifest(FrameStream& stream) {
   constexpr unsigned kPlainPermissions = 0777;
   Manifest manifest;
   std::set<std::string> folders;

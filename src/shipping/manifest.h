@@ -27,8 +27,8 @@ Manifest manifest_of(const std::string& path);
 // A folder that holds these files, under `prefix` if that is not empty.
 Manifest manifest_of(const std::vector<SourceFile>& files, const std::string& prefix);
 
-void put_manifest(Conduit& stream, const Manifest& manifest);
+void put_manifest(FrameStream& stream, const Manifest& manifest);
 // No entry of the result leads out of the tree, whatever was sent.
-Manifest take_manifest(Conduit& stream);
+Manifest take_manifest(FrameStream& stream);
 
 }  // namespace trimtab::shipping

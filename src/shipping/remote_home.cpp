@@ -65,7 +65,7 @@ class HomeServer {
     if (!manifest.empty()) send_tree(stream_, manifest);
   }
 
-  Conduit stream_;
+  FrameStream stream_;
   std::string home_;
   HostCache code_;
   HostCache inputs_;

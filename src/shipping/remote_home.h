@@ -31,7 +31,7 @@ class RemoteHome {
   void remove(const std::string& path);
 
  private:
-  Conduit stream_;
+  FrameStream stream_;
   std::string state_dir_;
   RecentFiles recent_;
 };

@@ -33,7 +33,7 @@ class Steps {
   [[nodiscard]] bool failed() const { return failure_.has_value(); }
   [[nodiscard]] std::string message() const { return failure_ ? failure_->what() : ""; }
 
-  void send_outcome(Conduit& stream) const {
+  void send_outcome(FrameStream& stream) const {
     stream.put(message());
     stream.put(failure_ && failure_->disk_full() ? 1 : 0);
     stream.flush();
@@ -47,7 +47,7 @@ class Steps {
   std::optional<TransferFailed> failure_;
 };
 
-void await_outcome(Conduit& stream) {
+void await_outcome(FrameStream& stream) {
   const std::string failure = stream.text();
   const bool disk_full = stream.number() != 0;
   if (!failure.empty()) throw TransferFailed(valid_utf8(failure), disk_full);
@@ -58,7 +58,7 @@ bool read_pieces(const std::string& path, std::int64_t start, std::int64_t end, 
   const os::File file = os::File::open_to_read(path);
   std::string piece;
   for (std::int64_t at = start; at < end; at += std::ssize(piece)) {
-    piece.resize(std::min(Conduit::kPiece, static_cast<std::size_t>(end - at)));
+    piece.resize(std::min(FrameStream::kPiece, static_cast<std::size_t>(end - at)));
     piece.resize(file.read_at(at, piece));
     if (piece.empty()) return false;
     on_piece(piece);
@@ -68,7 +68,7 @@ bool read_pieces(const std::string& path, std::int64_t start, std::int64_t end, 
 
 // Sends the pieces, an empty one, and then why the file could not be read, if so. It stops at `end`, however the file
 // grows.
-void put_content(Conduit& stream, const std::string& path, std::int64_t start, std::int64_t end) {
+void put_content(FrameStream& stream, const std::string& path, std::int64_t start, std::int64_t end) {
   Steps steps;
   steps.attempt([&] {
     if (start < end) read_pieces(path, start, end, [&](std::string_view piece) { stream.put(piece); });
@@ -77,12 +77,12 @@ void put_content(Conduit& stream, const std::string& path, std::int64_t start, s
   stream.put(steps.message());
 }
 
-void take_content(Conduit& stream, Steps& steps, const std::function<void(const std::string&)>& write) {
+void take_content(FrameStream& stream, Steps& steps, const std::function<void(const std::string&)>& write) {
   for (std::string piece = stream.text(); !piece.empty(); piece = stream.text()) steps.attempt([&] { write(piece); });
   if (const std::string failure = stream.text(); !failure.empty()) steps.fail(failure);
 }
 
-void take_file(Conduit& stream, const Entry& entry, const std::string& path, Steps& steps) {
+void take_file(FrameStream& stream, const Entry& entry, const std::string& path, Steps& steps) {
   os::File file;
   Sha256 hash;
   steps.attempt([&] { file = os::File::open(path, O_WRONLY | O_CREAT | O_EXCL); });
@@ -149,7 +149,7 @@ std::string hash_of_part(const std::string& path, std::int64_t start, std::int64
 
 }  // namespace
 
-Shipped send_tree(Conduit& stream, const Manifest& manifest) {
+Shipped send_tree(FrameStream& stream, const Manifest& manifest) {
   put_manifest(stream, manifest);
   std::vector<const Entry*> wanted;
   for (std::int64_t index = stream.number(); index >= 0; index = stream.number()) {
@@ -167,7 +167,7 @@ Shipped send_tree(Conduit& stream, const Manifest& manifest) {
   return shipped;
 }
 
-void receive_tree(Conduit& stream, const std::string& target, const std::string& staging, ContentCache& cache) {
+void receive_tree(FrameStream& stream, const std::string& target, const std::string& staging, ContentCache& cache) {
   const Manifest manifest = take_manifest(stream);
   if (manifest.empty()) throw TransferFailed("the other side could not list it", false);
   Steps steps;
@@ -196,7 +196,7 @@ void receive_tree(Conduit& stream, const std::string& target, const std::string&
   steps.send_outcome(stream);
 }
 
-void send_log(Conduit& stream, const std::string& path) {
+void send_log(FrameStream& stream, const std::string& path) {
   const std::int64_t compared_from = stream.number();
   const std::int64_t copied = stream.number();
   const std::string hash = stream.text();
@@ -207,7 +207,7 @@ void send_log(Conduit& stream, const std::string& path) {
   put_content(stream, path, start, size);
 }
 
-void receive_log(Conduit& stream, const std::string& path, bool final) {
+void receive_log(FrameStream& stream, const std::string& path, bool final) {
   constexpr std::int64_t kComparedBytes = 4096;
   const std::int64_t copied = size_of(path);
   const std::int64_t compared_from = final ? 0 : std::max<std::int64_t>(0, copied - kComparedBytes);

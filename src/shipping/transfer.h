@@ -27,13 +27,13 @@ struct Shipped {
   std::int64_t bytes = 0;
 };
 
-Shipped send_tree(Conduit& stream, const Manifest& manifest);
+Shipped send_tree(FrameStream& stream, const Manifest& manifest);
 // The tree is built in a new folder within `staging`, verified, and then takes the place of whatever is at `target`.
-void receive_tree(Conduit& stream, const std::string& target, const std::string& staging, ContentCache& cache);
+void receive_tree(FrameStream& stream, const std::string& target, const std::string& staging, ContentCache& cache);
 
 // Sends what the receiver's copy lacks. A log grows at its end, but for the cut that keeps it within its cap.
-void send_log(Conduit& stream, const std::string& path);
+void send_log(FrameStream& stream, const std::string& path);
 // Unless the call is `final`, only the end of the copy is compared.
-void receive_log(Conduit& stream, const std::string& path, bool final);
+void receive_log(FrameStream& stream, const std::string& path, bool final);
 
 }  // namespace trimtab::shipping

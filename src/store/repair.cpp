@@ -104,7 +104,8 @@ class JournalRecovery {
     for (TrialId id = experiment.next_id(); id < end; ++id) {
       const auto row = rows_.find(id);
       const Trial known = row != rows_.end() ? row->second : Trial{.params = Value::map()};
-      add({now_, id, TrialCreated{known.source, known.params, known.origin, known.reason, known.comparable}});
+      add({now_, id,
+           TrialCreated{known.source, known.params, known.origin, known.reason, known.imported, known.comparable}});
       suspect_.insert(id);
     }
   }

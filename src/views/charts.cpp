@@ -75,7 +75,7 @@ std::vector<TimedResult> best_so_far(const std::vector<TimedResult>& results, co
 
 }  // namespace
 
-Value history_view(const Views& views) {
+Value history_view(const ExperimentViews& views) {
   const Spec& spec = views.spec();
   const Objective& objective = spec.objectives.front();
   std::vector<TimedResult> results;
@@ -95,7 +95,7 @@ Value history_view(const Views& views) {
   return answer;
 }
 
-Value timeline_view(const Views& views) {
+Value timeline_view(const ExperimentViews& views) {
   std::vector<std::pair<Millis, AttemptKey>> ends;
   for (const Trial& trial : views.experiment().trials()) {
     for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) {
@@ -131,7 +131,7 @@ Value timeline_view(const Views& views) {
   return answer;
 }
 
-Value population_view(const Views& views) {
+Value population_view(const ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
   std::set<TrialId> ids;
   for (TrialId id = std::max<TrialId>(0, experiment.next_id() - kMostMembers); id < experiment.next_id(); ++id)

@@ -5,12 +5,12 @@
 namespace trimtab {
 
 // Time left, compute spent and saved, the hosts in use, and the names of the metrics. Defined in overview.cpp.
-Value overview_view(const Views& views);
+Value overview_view(const ExperimentViews& views);
 // Each result that was the best so far, in the order of the trials and in that of time, and a sample of the others.
-Value history_view(const Views& views);
+Value history_view(const ExperimentViews& views);
 // The latest attempts, with where and when they ran.
-Value timeline_view(const Views& views);
+Value timeline_view(const ExperimentViews& views);
 // The latest trials of a population and the best one's ancestors, each with its parent and its steps.
-Value population_view(const Views& views);
+Value population_view(const ExperimentViews& views);
 
 }  // namespace trimtab

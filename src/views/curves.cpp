@@ -48,7 +48,7 @@ void CurveCache::make_room() {
   }
 }
 
-const CurveCache::Reports& CurveCache::reports_of(Views& views, TrialId trial) {
+const CurveCache::Reports& CurveCache::reports_of(ExperimentViews& views, TrialId trial) {
   make_room();
   Reports& reports = trials_[trial];
   reports.last_use = ++uses_;
@@ -67,7 +67,8 @@ const CurveCache::Reports& CurveCache::reports_of(Views& views, TrialId trial) {
   return reports;
 }
 
-Value CurveCache::curve(Views& views, const Trial& trial, const std::string& metric, std::size_t most_points) {
+Value CurveCache::curve(ExperimentViews& views, const Trial& trial, const std::string& metric,
+                        std::size_t most_points) {
   const Reports& reports = reports_of(views, trial.id);
   std::vector<CurvePoint> points;
   if (const auto found = reports.by_metric.find(metric); found != reports.by_metric.end()) {

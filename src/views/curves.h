@@ -20,7 +20,7 @@ struct CurvePoint {
 class CurveCache {
  public:
   // {trial, reports, steps, values}, from the reports that count. `most_points` is 4 or more.
-  Value curve(Views& views, const Trial& trial, const std::string& metric, std::size_t most_points);
+  Value curve(ExperimentViews& views, const Trial& trial, const std::string& metric, std::size_t most_points);
 
  private:
   struct Sample {
@@ -34,7 +34,7 @@ class CurveCache {
     std::map<std::string, std::vector<Sample>, std::less<>> by_metric;
   };
 
-  const Reports& reports_of(Views& views, TrialId trial);
+  const Reports& reports_of(ExperimentViews& views, TrialId trial);
   void make_room();
 
   std::map<TrialId, Reports> trials_;

@@ -19,13 +19,13 @@ bool scheduler_clones(const Experiment& experiment) {
 
 }  // namespace
 
-Views::Views(std::string state_dir) : Summary(std::move(state_dir)) {
+ExperimentViews::ExperimentViews(std::string state_dir) : Summary(std::move(state_dir)) {
   const std::int64_t summarized = revision_;
   experiment_ = journal_.load(revision_);
   if (revision_ != summarized) advance();
 }
 
-bool Views::catch_up() {
+bool ExperimentViews::catch_up() {
   const bool was_running = is_running();
   const std::int64_t before = revision_;
   holder_ = holder_of(state_dir_);
@@ -36,7 +36,7 @@ bool Views::catch_up() {
 }
 
 // Brings the trials and their digest to one and the same revision.
-void Views::advance() {
+void ExperimentViews::advance() {
   // Loading a trial costs as much as applying this many events.
   constexpr std::int64_t kEventsPerTrial = 8;
   if (journal_.revision() - revision_ > kEventsPerTrial * experiment_.next_id()) experiment_ = journal_.load(revision_);
@@ -45,14 +45,14 @@ void Views::advance() {
   take(std::move(outline));
 }
 
-TrialViews Views::trials() const {
+TrialViews ExperimentViews::trials() const {
   return [this](const std::function<void(Value)>& visit) {
     for (const Trial& each : experiment_.trials()) visit(trial(each));
   };
 }
 
-Value Views::checkpoints(const Trial* only) const {
-  const Ledger ledger(experiment_, scheduler_clones(experiment_));
+Value ExperimentViews::checkpoints(const Trial* only) const {
+  const CheckpointLedger ledger(experiment_, scheduler_clones(experiment_));
   Value all = Value::list();
   for (const Trial& trial : experiment_.trials()) {
     if (only != nullptr && only != &trial) continue;
@@ -71,7 +71,7 @@ Value Views::checkpoints(const Trial* only) const {
   return all;
 }
 
-Value Views::lineage(const Trial& trial) const {
+Value ExperimentViews::lineage(const Trial& trial) const {
   Value::List stages;
   std::int64_t to_step = trial.result.step;
   for (const Trial* stage = &trial; stage != nullptr;) {

@@ -13,9 +13,9 @@ namespace trimtab {
 using TrialViews = std::function<void(const std::function<void(Value)>& visit)>;
 
 // An experiment for reading, with all of its trials in memory. Where a Summary is enough, that is cheaper to load.
-class Views : public Summary {
+class ExperimentViews : public Summary {
  public:
-  explicit Views(std::string state_dir);
+  explicit ExperimentViews(std::string state_dir);
 
   // Reads what the journal has gained since it was last read, and no more. Returns whether anything has changed.
   bool catch_up();

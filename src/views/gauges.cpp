@@ -40,7 +40,7 @@ void Gauges::add_run_state(const std::string& labels, const Value& status) {
   }
 }
 
-void Gauges::add_sweep(const std::string& labels, const Views& views) {
+void Gauges::add_sweep(const std::string& labels, const ExperimentViews& views) {
   const Value status = views.status();
   const Value overview = overview_view(views);
   add_run_state(labels, status);

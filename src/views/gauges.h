@@ -13,7 +13,7 @@ class Gauges {
 
   // Adds a sample of the gauge trimtab_NAME, unless the value is null.
   void add(const std::string& name, std::string_view help, const std::string& labels, const Value& value);
-  void add_sweep(const std::string& labels, const Views& views);
+  void add_sweep(const std::string& labels, const ExperimentViews& views);
   // `status` is what `trimtab status --json` prints for the pipeline.
   void add_pipeline(const std::string& labels, const Value& status);
 

@@ -108,7 +108,7 @@ std::optional<double> seconds_for_trials(const Experiment& experiment, const Tri
   return work / static_cast<double>(std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
 }
 
-Value time_left(const Views& views, const TrialTotals& totals) {
+Value time_left(const ExperimentViews& views, const TrialTotals& totals) {
   if (!views.is_running()) return {};
   std::optional<double> left = seconds_for_trials(views.experiment(), totals);
   if (const auto& limit = views.spec().limits.time) {
@@ -118,7 +118,7 @@ Value time_left(const Views& views, const TrialTotals& totals) {
   return left;
 }
 
-Value hosts_in_use(const Views& views, const TrialTotals& totals) {
+Value hosts_in_use(const ExperimentViews& views, const TrialTotals& totals) {
   struct HostUse {
     std::set<TrialId> trials;
     std::set<std::string> gpus;
@@ -166,7 +166,7 @@ Value metric_names(const Experiment& experiment) {
 
 }  // namespace
 
-Value overview_view(const Views& views) {
+Value overview_view(const ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
   const TrialTotals totals(experiment);
   const auto last_step = full_step(views.spec(), totals.full_steps);

@@ -47,7 +47,7 @@ Value shown_config(const Value& config) {
   return shown;
 }
 
-Value sampled_curves(Views& views, const Value& metrics) {
+Value sampled_curves(ExperimentViews& views, const Value& metrics) {
   Value curves = Value::map();
   for (const std::string& metric : slice(metrics, 0, kMetricsWithCurves).strings()) curves.set(metric, Value::list());
   CurveCache cache;
@@ -59,7 +59,7 @@ Value sampled_curves(Views& views, const Value& metrics) {
 
 }  // namespace
 
-Value ReportData::sweep(Views& views) {
+Value ReportData::sweep(ExperimentViews& views) {
   const Value config = to_value(views.spec());
   for (const auto& [name, text] : config["env"].members()) {
     if (!names_secret(name) || text.as_string().size() < kShortestSecret) continue;

@@ -155,7 +155,7 @@ Value Summary::trial(const Trial& trial) const {
   for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
   Value attempts = Value::list();
   for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
-  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
   const auto& predicted = trial.predicted_loss;
   Value view = Value::map(
       {{"id", trial.id},
@@ -194,7 +194,7 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
   if (trial.source == TrialSource::kImported && has_command(spec()))
     notes.emplace_back("it was imported, and did not run here");
   const Objective& objective = spec().objectives.front();
-  const Checkpoint* checkpoint = ledger_.foremost(trial);
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
   if (checkpoint != nullptr && !checkpoint->uncollected &&
       !os::exists(layout::checkpoint_dir(state_dir_, checkpoint->id)))
     notes.emplace_back("its checkpoint's folder is gone");

@@ -55,7 +55,7 @@ class Summary {
   [[nodiscard]] Value best(const Trial& trial) const;
 
  private:
-  friend class Views;
+  friend class ExperimentViews;
 
   void take(Journal::Outline outline);
   void read_configurations();
@@ -76,7 +76,7 @@ class Summary {
   Digest digest_;
   std::map<TrialId, Trial> named_trials_;
   Value accepted_changes_ = Value::list();
-  Ledger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
+  CheckpointLedger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
 };
 
 // JSON output gives all times in seconds.

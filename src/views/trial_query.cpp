@@ -19,7 +19,7 @@ namespace {
 using TrialColumn = std::function<Value(const Trial&)>;
 using TrialTest = std::function<bool(const Trial&)>;
 
-TrialColumn column_named(const Views& views, const std::string& name) {
+TrialColumn column_named(const ExperimentViews& views, const std::string& name) {
   const Spec& spec = views.spec();
   const std::string key = name.substr(name.find('.') + 1);
   if (name.starts_with("params.")) return [key](const Trial& trial) { return trial.params[key]; };
@@ -69,7 +69,7 @@ std::size_t end_of_quoted(std::string_view filter) {
   return 0;
 }
 
-TrialTest parse_filter(const Views& views, const std::string& filter) {
+TrialTest parse_filter(const ExperimentViews& views, const std::string& filter) {
   constexpr std::array<std::string_view, 6> kSigns = {"<=", ">=", "!=", "<", ">", "="};
   const std::size_t at = filter.find_first_of("<>!=", end_of_quoted(filter));
   const std::string_view rest = at == std::string::npos ? "" : std::string_view(filter).substr(at);
@@ -90,7 +90,7 @@ TrialTest parse_filter(const Views& views, const std::string& filter) {
   };
 }
 
-TrialTest mentions(const Views& views, const std::string& words) {
+TrialTest mentions(const ExperimentViews& views, const std::string& words) {
   return [&views, wanted = lower_case(words)](const Trial& trial) {
     if (std::to_string(trial.id) == wanted) return true;
     std::string text = fmt::format("{} {}", name_of(trial.state), views.reason_for(trial));
@@ -100,7 +100,7 @@ TrialTest mentions(const Views& views, const std::string& words) {
   };
 }
 
-std::vector<const Trial*> matching_trials(const Views& views, const TrialQuery& query) {
+std::vector<const Trial*> matching_trials(const ExperimentViews& views, const TrialQuery& query) {
   std::vector<TrialTest> tests;
   if (query.states) {
     std::vector<TrialState> wanted;
@@ -142,7 +142,8 @@ SortKey sort_key(const Value& value, const Trial* trial) {
 }
 
 // Moves the first `count` trials of this order to the front, sorted. The rest are left in any order.
-void sort_trials(const Views& views, std::vector<const Trial*>& trials, const std::string& order, std::size_t count) {
+void sort_trials(const ExperimentViews& views, std::vector<const Trial*>& trials, const std::string& order,
+                 std::size_t count) {
   const bool descends = order.starts_with('-');
   const std::string name = order.substr(descends ? 1 : 0);
   const auto sorted = static_cast<std::ptrdiff_t>(std::min(count, trials.size()));
@@ -169,7 +170,7 @@ void sort_trials(const Views& views, std::vector<const Trial*>& trials, const st
 
 // Keeps the best trials as a tenth of the sample, and others by a hash of their ids, so that a growing sweep's sample
 // changes little.
-void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::size_t size) {
+void draw_sample(const ExperimentViews& views, std::vector<const Trial*>& trials, std::size_t size) {
   if (trials.size() <= size) return;
   const std::size_t best = (size + 9) / 10;
   sort_trials(views, trials, "rank", best);
@@ -182,7 +183,7 @@ void draw_sample(const Views& views, std::vector<const Trial*>& trials, std::siz
 
 }  // namespace
 
-Value listed_trial(const Views& views, const Trial& trial, const std::vector<std::string>& fields) {
+Value listed_trial(const ExperimentViews& views, const Trial& trial, const std::vector<std::string>& fields) {
   if (fields == std::vector<std::string>{"id"}) return Value::map({{"id", trial.id}});
   Value view = views.trial(trial);
   view.set("params", trial.params);
@@ -196,13 +197,13 @@ Value listed_trial(const Views& views, const Trial& trial, const std::vector<std
   return chosen;
 }
 
-Value pareto_view(const Views& views) {
+Value pareto_view(const ExperimentViews& views) {
   Value front = Value::list();
   for (const Trial* trial : pareto_front(views.experiment())) front.push(listed_trial(views, *trial));
   return front;
 }
 
-TrialPage query_trials(const Views& views, const TrialQuery& query) {
+TrialPage query_trials(const ExperimentViews& views, const TrialQuery& query) {
   std::vector<const Trial*> trials = matching_trials(views, query);
   const std::size_t total = trials.size();
   if (query.sample) draw_sample(views, trials, static_cast<std::size_t>(*query.sample));

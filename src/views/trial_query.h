@@ -25,12 +25,12 @@ struct TrialPage {
   std::size_t total = 0;
   std::vector<const Trial*> trials;
 };
-TrialPage query_trials(const Views& views, const TrialQuery& query);
+TrialPage query_trials(const ExperimentViews& views, const TrialQuery& query);
 
 // A trial as lists have it: with one key for each parameter of the space, also where a choice nests or spreads them.
 // If `fields` names any keys, the view has only those.
-Value listed_trial(const Views& views, const Trial& trial, const std::vector<std::string>& fields = {});
+Value listed_trial(const ExperimentViews& views, const Trial& trial, const std::vector<std::string>& fields = {});
 // The trials of the Pareto front, each as `listed_trial` gives it.
-Value pareto_view(const Views& views);
+Value pareto_view(const ExperimentViews& views);
 
 }  // namespace trimtab

@@ -44,7 +44,7 @@ def test_a_trial_without_the_objective_and_one_that_fails_say_why(bed, project):
     project.run(code=1)
     silent, failed = project.trials()
     assert "without reporting the objective 'loss'; it reported other" in silent["reason"]
-    assert failed["reason"] == "it exited with code 3: no such layer"
+    assert failed["reason"] == "the command exited with code 3: no such layer"
 
 
 def test_logs_can_be_read_while_the_trial_runs_and_are_whole_afterwards(bed, project):

@@ -52,7 +52,7 @@ def test_one_ranks_death_ends_the_rest_and_is_named(bed, project):
     (trial,) = project.trials()
     assert trial["state"] == "failed"
     assert trial["reason"].startswith("rank 1")
-    assert trial["reason"].endswith(": it exited with code 1: no such layer")
+    assert trial["reason"].endswith(": the command exited with code 1: no such layer")
     assert not bed.trial_processes()
 
 

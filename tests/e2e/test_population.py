@@ -134,7 +134,7 @@ for step in range(trimtab.step() + 1, 17):
     project.run()
     _, weak, clone = project.trials()
     assert (weak["state"], weak["step"]) == ("stopped", 12)
-    assert "copies trial 0 (1) from step 8" in weak["reason"]
+    assert "a copy of trial 0 (loss 1) replaces the trial, from step 8" in weak["reason"]
     assert [trial for trial, _ in weights_of(clone)] == [0] * 8 + [2] * 8
     table = [line.split()[:2] for line in project.cli("lineage", 2).stdout.splitlines()]
     assert table[1:] == [["1-8", "0"], ["9-16", "2"]]

@@ -76,7 +76,7 @@ def test_failures_keep_their_reasons():
     silent = study.tell(study.ask(), {"loss": 1})
     assert (silent.state, silent.reason) == (
         "failed",
-        "it ended without reporting the objective 'value'; it reported loss",
+        "the trial ended without reporting the objective 'value'; it reported loss",
     )
     assert study.best is None
 

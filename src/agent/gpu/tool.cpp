@@ -32,7 +32,7 @@ std::optional<GpuTool> GpuTool::find(const std::string& name, const std::vector<
 
 std::string GpuTool::ask(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), path_);
-  const os::Captured result = os::run_program({.argv = std::move(arguments), .env = env_}, kToolTimeout);
+  const os::ProgramResult result = os::run_program({.argv = std::move(arguments), .env = env_}, kToolTimeout);
   const std::string name = os::file_name(path_);
   if (result.timed_out) throw InputError(name + " gave no answer within " + format_duration(kToolTimeout));
   if (!result.succeeded()) throw InputError(name + " failed with " + excerpt(trim(result.output + result.errors)));

@@ -91,7 +91,7 @@ void run_zipfile(const std::vector<std::string>& words) {
   constexpr Millis kPatience = 24 * 3'600'000;
   os::Program program{.argv = {"python3", "-I", "-m", "zipfile"}};
   program.argv.insert(program.argv.end(), words.begin(), words.end());
-  const os::Captured done = os::run_program(program, kPatience);
+  const os::ProgramResult done = os::run_program(program, kPatience);
   if (done.succeeded()) return;
   const std::string_view errors = trim(done.errors);
   throw InputError(
@@ -104,7 +104,7 @@ int export_results(const Arguments& arguments) {
   const auto type = arguments.text("type");
   const auto file = arguments.text("filename");
   if ((type != "json" && type != "csv") || !file) arguments.refuse("give --type json or csv, and --filename");
-  Views views(select_experiment(arguments).state_dir);
+  ExperimentViews views(select_experiment(arguments).state_dir);
   const Value rows = server::nni::exported(views, arguments.has("intermediate"));
   if (type == "csv" && rows.items().empty()) {
     print_note("No trial has succeeded yet, so nothing is written.");
@@ -125,7 +125,7 @@ int save(const Arguments& arguments) {
   std::vector<std::string> words = {"-c", scratch / "archive.zip", scratch / "experiment"};
   os::copy_tree(experiment.state_dir, words.back());
   if (arguments.has("saveCodeDir")) {
-    const Configuration stored = Views(experiment.state_dir).experiment().configuration();
+    const Configuration stored = ExperimentViews(experiment.state_dir).experiment().configuration();
     os::copy_tree(
         os::real_path(os::absolute_path(stored.spec.workdir.empty() ? "." : stored.spec.workdir, stored.folder)),
         words.emplace_back(scratch / "code"));
@@ -157,7 +157,7 @@ int load(const Arguments& arguments) {
   const std::string unpacked = scratch / "experiment";
   const bool is_ours = is_state_folder(unpacked);
   if (!is_ours && !os::is_file(unpacked + "/db/nni.sqlite")) throw InputError("this archive holds no experiment");
-  const std::string id = is_ours ? server::nni::experiment_id_of(Views(unpacked))
+  const std::string id = is_ours ? server::nni::experiment_id_of(ExperimentViews(unpacked))
                                  : ForeignDatabase::open(unpacked, std::nullopt)->profile()["id"].as_string();
   if (id.empty() || !std::ranges::all_of(id, [](unsigned char letter) {
         return std::isalnum(letter) != 0 || letter == '_' || letter == '-';

@@ -37,19 +37,20 @@ Value with_dates(Value record) {
   return record;
 }
 
-Value status_of(const Registered& experiment, const Views& views) {
+Value status_of(const Registered& experiment, const ExperimentViews& views) {
   const auto server = experiment.server();
   if (server && !server->is_viewing) return api::status_of(views);
   return Value::map({{"status", server ? "VIEWED" : "STOPPED"}, {"errors", Value::list()}});
 }
 
-int steer(const Arguments& arguments, const std::function<Value(Views&)>& make_request, const std::string& done) {
+int steer(const Arguments& arguments, const std::function<Value(ExperimentViews&)>& make_request,
+          const std::string& done) {
   const Registered experiment = select_experiment(arguments);
   const auto server = experiment.server();
   if (server && server->is_viewing)
     throw InputError(
         fmt::format("experiment {} is being viewed, which changes nothing: stop it, and resume it", experiment.id));
-  Views views(experiment.state_dir);
+  ExperimentViews views(experiment.state_dir);
   api::steer(experiment.state_dir, make_request(views), server.has_value());
   print(indented(done + (server ? "" : fmt::format(" The change takes effect with `nnictl resume {}`.", experiment.id)),
                  ""));
@@ -65,14 +66,14 @@ int update(const Arguments& arguments, const std::string& field) {
   const Value value = field == "searchSpace" ? config::read_nni_space_file(required(arguments, "filename"))
                                              : required(arguments, "value");
   return steer(
-      arguments, [&](Views& views) { return api::update_request(views.spec(), field, value); },
+      arguments, [&](ExperimentViews& views) { return api::update_request(views.spec(), field, value); },
       "Updated " + field + ".");
 }
 
 int kill_trial(const Arguments& arguments) {
   const std::string id = required(arguments, "trial_id");
   return steer(
-      arguments, [&](Views& views) { return api::cancel_request({api::find_job(views, id).id}); },
+      arguments, [&](ExperimentViews& views) { return api::cancel_request({api::find_job(views, id).id}); },
       "Canceled trial " + id + ".");
 }
 
@@ -80,7 +81,7 @@ int import_data(const Arguments& arguments) {
   const std::string file = required(arguments, "filename");
   const std::string text = read_named_file(file, "trials");
   return steer(
-      arguments, [&](Views& views) { return api::import_data_request(views.spec(), file, text); },
+      arguments, [&](ExperimentViews& views) { return api::import_data_request(views.spec(), file, text); },
       "Imported " + file + ".");
 }
 
@@ -89,7 +90,7 @@ int list_trials(const Arguments& arguments) {
   const auto head = arguments.count("head");
   const auto tail = arguments.count("tail");
   if (head && tail) arguments.refuse("give either --head or --tail");
-  Views views(select_experiment(arguments).state_dir);
+  ExperimentViews views(select_experiment(arguments).state_dir);
   std::vector<const Trial*> trials = api::jobs_in(views);
   if (head || tail) {
     const auto rank = [&](const Trial* trial) {
@@ -106,20 +107,20 @@ int list_trials(const Arguments& arguments) {
 }
 
 int show_experiment(const Arguments& arguments) {
-  Views views(select_experiment(arguments).state_dir);
+  ExperimentViews views(select_experiment(arguments).state_dir);
   print_json(with_dates(api::profile_of(views)));
   return kDone;
 }
 
 int show_config(const Arguments& arguments) {
-  Views views(select_experiment(arguments).state_dir);
+  ExperimentViews views(select_experiment(arguments).state_dir);
   print_json(api::profile_of(views)["params"]);
   return kDone;
 }
 
 int show_status(const Arguments& arguments) {
   const Registered experiment = select_experiment(arguments);
-  print_json(status_of(experiment, Views(experiment.state_dir)));
+  print_json(status_of(experiment, ExperimentViews(experiment.state_dir)));
   return kDone;
 }
 
@@ -137,7 +138,7 @@ int list_experiments(const Arguments& arguments) {
   for (const Registered& experiment : registered_experiments()) {
     const auto server = experiment.server();
     if (!server && !arguments.has("all")) continue;
-    Views views(experiment.state_dir);
+    ExperimentViews views(experiment.state_dir);
     const Value profile = api::profile_of(views);
     text += indented(
         fmt::format("Id: {}    Name: {}    Status: {}    Port: {}    Platform: {}    StartTime: {}    EndTime: {}",
@@ -195,7 +196,7 @@ int show_log(const Arguments& arguments) {
 }
 
 int show_trial_logs(const Arguments& arguments) {
-  const Views views(select_experiment(arguments).state_dir);
+  const ExperimentViews views(select_experiment(arguments).state_dir);
   const auto id = arguments.text("trial_id");
   for (const Trial* trial : id ? std::vector{&api::find_job(views, *id)} : api::jobs_in(views)) {
     if (!trial->attempts.empty())

@@ -18,7 +18,7 @@ constexpr const char* kRoleAdvice = "have this account bound to the role in docs
 
 Check check_cluster(const Value& options) {
   const Kind kind = kind_of(options);
-  const os::Captured call = os::run_task(
+  const os::ProgramResult call = os::run_task(
       kubectl_call(options, {"get", resource_of(kind), std::string("--selector=") + kHostLabel, "-o", "name"}));
   if (call.succeeded()) return {.step = "kubectl", .passed = true, .finding = "the cluster answers"};
   std::string advice =
@@ -59,14 +59,14 @@ Value sample_pod(const PlatformContext& context, const Adaptations& adaptations 
   return pod;
 }
 
-os::Captured dry_run(const Value& options, const Value& object) {
+os::ProgramResult dry_run(const Value& options, const Value& object) {
   os::Subprocess::Task task = kubectl_call(options, {"create", "--dry-run=server", "-f", "-"});
   task.input = to_json(object);
   return os::run_task(std::move(task));
 }
 
 Check check_manifest(const PlatformContext& context) {
-  os::Captured call = dry_run(context.options, manifest_for(context, sample_request(context)));
+  os::ProgramResult call = dry_run(context.options, manifest_for(context, sample_request(context)));
   Adaptations adaptations;
   if (!call.succeeded()) adaptations.add_for(error_summary(call, "kubectl"));
   if (adaptations != Adaptations{})
@@ -85,7 +85,7 @@ Check check_manifest(const PlatformContext& context) {
 // which does not say whether the standard is enforced.
 std::optional<Check> check_pod_security(const PlatformContext& context) {
   const auto problem = [&context](const Adaptations& adaptations) {
-    const os::Captured pod = dry_run(context.options, sample_pod(context, adaptations));
+    const os::ProgramResult pod = dry_run(context.options, sample_pod(context, adaptations));
     if (mentions(pod.errors, {"violates PodSecurity"})) return error_summary(pod, "kubectl");
     if (!mentions(pod.errors, {"cannot create resource"})) return std::string();
     return security_warning(dry_run(context.options, manifest_for(context, sample_request(context), adaptations)));
@@ -127,7 +127,7 @@ std::optional<Check> check_queue(const PlatformContext& context) {
   const Value label = sample_pod(context)["metadata"]["labels"][kQueueLabel];
   if (label.is_null()) return std::nullopt;
   const std::string queue = to_text(label);
-  const os::Captured call =
+  const os::ProgramResult call =
       os::run_task(kubectl_call(context.options, {"get", "localqueues.kueue.x-k8s.io", "-o", "name", "--", queue}));
   if (call.succeeded()) return Check{.step = "queue", .passed = true, .finding = "Kueue has the queue " + queue};
   if (!mentions(call.errors, {"(NotFound)"})) return std::nullopt;

@@ -15,7 +15,7 @@ namespace trimtab::kubernetes {
 namespace {
 
 void run_or_throw(os::Subprocess::Task task) {
-  const os::Captured call = os::run_task(std::move(task));
+  const os::ProgramResult call = os::run_task(std::move(task));
   if (!call.succeeded()) throw std::runtime_error("kubectl failed: " + error_summary(call, "kubectl"));
 }
 
@@ -30,9 +30,9 @@ os::Subprocess::Task deletion_call(const Value& options, const std::vector<std::
   return kubectl_call(options, arguments);
 }
 
-std::vector<Remnant> find_workloads(const PlatformContext& context) {
+std::vector<ExistingHost> find_workloads(const PlatformContext& context) {
   const std::string origin = origin_label(context.state_dir);
-  std::map<std::string, Remnant> found;
+  std::map<std::string, ExistingHost> found;
   os::Subprocess::Task task = kubectl_call(context.options, {"get", resource_of(kind_of(context.options)) + ",pods",
                                                              std::string("--selector=") + kHostLabel, "-o", "json"});
   task.on_output = ObjectSplitter(1, [&](const Value& object) {

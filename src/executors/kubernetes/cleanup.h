@@ -12,7 +12,7 @@ namespace trimtab::kubernetes {
 os::Subprocess::Task deletion_call(const Value& options, const std::vector<std::string>& names);
 
 // Both throw std::runtime_error.
-std::vector<Remnant> find_workloads(const PlatformContext& context);
+std::vector<ExistingHost> find_workloads(const PlatformContext& context);
 void delete_workloads(const Value& options, const std::vector<std::string>& names);
 
 }  // namespace trimtab::kubernetes

@@ -24,7 +24,7 @@ void CredentialGuard::note_refusal(os::Millis sent_at) {
   ++refusals_;
   // This asks no server, and prints no secret.
   os::Subprocess::Task task = kubectl_call(options_, {"config", "view", "--minify", "-o", "json"});
-  task.on_end = [this, sent_at](const os::Captured& call) {
+  task.on_end = [this, sent_at](const os::ProgramResult& call) {
     Value user;
     ObjectSplitter(1, [&user](const Value& entry) {
       if (entry["user"].is_map()) user = entry["user"];

@@ -36,7 +36,7 @@ std::vector<std::string> kubeconfig_files(const Value& options) {
   return listed.empty() ? std::vector{with_home("~/.kube/config")} : split(listed, ':');
 }
 
-std::string security_warning(const os::Captured& call) {
+std::string security_warning(const os::ProgramResult& call) {
   const std::size_t at = call.errors.find("would violate PodSecurity");
   return at == std::string::npos ? "" : call.errors.substr(at, call.errors.find('\n', at) - at);
 }

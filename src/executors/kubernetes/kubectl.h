@@ -19,7 +19,7 @@ std::vector<std::string> kubeconfig_files(const Value& options);
 
 // What Pod Security said of a workload's template when it was created. It says so whether or not it will refuse the
 // pod.
-std::string security_warning(const os::Captured& call);
+std::string security_warning(const os::ProgramResult& call);
 
 // Finds the objects in a stream of JSON, however it is cut and indented, and holds only one at a time.
 class ObjectSplitter {

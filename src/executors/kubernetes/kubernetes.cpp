@@ -55,13 +55,13 @@ class KubernetesPlatform final : public Platform {
   }
 
   ConnectionFault on_connection_failed(const std::string& errors) override {
-    const os::Captured call{.errors = errors};
+    const os::ProgramResult call{.errors = errors};
     return note_refused_credential(call, os::now_ms()) ? ConnectionFault::kPlatform
                                                        : fault_of_exec(error_summary(call, "kubectl"));
   }
 
   std::vector<Check> checks() override { return check_access(context_); }
-  std::vector<Remnant> remnants() override { return find_workloads(context_); }
+  std::vector<ExistingHost> existing_hosts() override { return find_workloads(context_); }
   void purge(const std::vector<std::string>& names) override { delete_workloads(context_.options, names); }
 
   void submit(const HostRequest& request) override {
@@ -148,15 +148,15 @@ class KubernetesPlatform final : public Platform {
   [[nodiscard]] bool may_call() const { return has_listed_ && !credential_.is_refused(); }
 
   // The caller sees to it that no call has to wait its turn, since the credential may be refused in the meantime.
-  void call(os::Subprocess::Task task, std::function<void(const os::Captured&)> on_end) {
-    task.on_end = [this, on_end = std::move(on_end), sent_at = os::now_ms()](const os::Captured& result) {
+  void call(os::Subprocess::Task task, std::function<void(const os::ProgramResult&)> on_end) {
+    task.on_end = [this, on_end = std::move(on_end), sent_at = os::now_ms()](const os::ProgramResult& result) {
       note_refused_credential(result, sent_at);
       on_end(result);
     };
     calls_.run(std::move(task));
   }
 
-  bool note_refused_credential(const os::Captured& result, Millis sent_at) {
+  bool note_refused_credential(const os::ProgramResult& result, Millis sent_at) {
     if (!is_unauthorized(result.errors) && !is_plugin_failure(result.errors)) return false;
     credential_trouble_ = error_summary(result, "kubectl");
     credential_.note_refusal(sent_at);
@@ -186,7 +186,7 @@ class KubernetesPlatform final : public Platform {
       if (had_pod && !host.view.pod() && host.view.stage() < Stage::kPodRan) host.since = os::monotonic_ms();
       advance_within(0);
     };
-    const auto on_end = [this](const os::Captured& result, Millis started) {
+    const auto on_end = [this](const os::ProgramResult& result, Millis started) {
       note_refused_credential(result, started);
     };
     watch_.emplace(*context_.loop, context_.options, selector_,
@@ -206,7 +206,7 @@ class KubernetesPlatform final : public Platform {
         listing->workloads[name] = read_workload(kind, object);
       }
     });
-    call(std::move(task), [this, listing](const os::Captured& result) {
+    call(std::move(task), [this, listing](const os::ProgramResult& result) {
       has_listed_ = true;
       std::vector<std::string> names;
       for (const auto& [name, workload] : listing->workloads) names.push_back(name);
@@ -270,7 +270,7 @@ class KubernetesPlatform final : public Platform {
       const std::string name = subject.substr(0, subject.find('-'));
       if (hosts_.contains(name)) (*by_host)[name].push_back(event);
     });
-    call(std::move(task), [this, by_host, began = os::monotonic_ms()](const os::Captured& result) {
+    call(std::move(task), [this, by_host, began = os::monotonic_ms()](const os::ProgramResult& result) {
       const bool is_forbidden = mentions(result.errors, {"(Forbidden)"});
       bool is_queued = false;
       for (auto& [name, host] : hosts_) {
@@ -295,7 +295,7 @@ class KubernetesPlatform final : public Platform {
         if (host != hosts_.end()) host->second.view.see_queue(kueue_reason(workload));
       }
     });
-    call(std::move(task), [this](const os::Captured&) {
+    call(std::move(task), [this](const os::ProgramResult&) {
       reading_events_ = false;
       advance();
     });
@@ -400,14 +400,14 @@ class KubernetesPlatform final : public Platform {
     ++creations_;
     os::Subprocess::Task task = kubectl_call(context_.options, {"create", "-f", "-"});
     task.input = to_json(manifest_for(context_, host.request, adaptations_));
-    call(std::move(task), [this, name](const os::Captured& result) {
+    call(std::move(task), [this, name](const os::ProgramResult& result) {
       --creations_;
       on_created(hosts_.at(name), result);
       advance_within(0);
     });
   }
 
-  void on_created(Host& host, const os::Captured& result) {
+  void on_created(Host& host, const os::ProgramResult& result) {
     host.busy = false;
     host.stale_listings = poller_.count();
     const bool existed = mentions(result.errors, {"(AlreadyExists)"}) && !mentions(result.errors, {"being deleted"});
@@ -433,7 +433,7 @@ class KubernetesPlatform final : public Platform {
   void delete_hosts(const std::vector<std::string>& names) {
     deleting_ = true;
     for (const std::string& name : names) hosts_.at(name).busy = true;
-    call(deletion_call(context_.options, names), [this, names](const os::Captured& result) {
+    call(deletion_call(context_.options, names), [this, names](const os::ProgramResult& result) {
       deleting_ = false;
       for (const std::string& name : names) {
         Host& host = hosts_.at(name);

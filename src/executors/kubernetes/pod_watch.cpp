@@ -22,7 +22,7 @@ void PodWatch::start() {
   task.on_output = ObjectSplitter(0, [this](const Value& event) {
     if (event["object"]["kind"] == "Pod") handlers_.on_pod(read_pod(event["object"]), event["type"] == "DELETED");
   });
-  task.on_end = [this, started = os::now_ms()](const os::Captured& call) {
+  task.on_end = [this, started = os::now_ms()](const os::ProgramResult& call) {
     short_lives_ = os::now_ms() - started < kGoodLife ? short_lives_ + 1 : 0;
     restart_.start(pause_after_failures(short_lives_), [this] {
       start();

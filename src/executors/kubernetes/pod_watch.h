@@ -15,7 +15,7 @@ class PodWatch {
     std::function<void(Pod pod, bool gone)> on_pod;
     std::function<void()> on_gap;  // changes may have been missed
     // The watch's kubectl, which began at `started` by os::now_ms, has ended. This handler may destroy the watch.
-    std::function<void(const os::Captured& call, Millis started)> on_end;
+    std::function<void(const os::ProgramResult& call, Millis started)> on_end;
   };
 
   PodWatch(os::EventLoop& loop, Value options, std::string selector, Handlers handlers);

@@ -13,7 +13,7 @@ constexpr const char* kPassesWithTime = "this passes with time, and a run waits 
 
 Check check_queue(const Value& options) {
   for (const std::string& cluster : clusters_in(options)) {
-    const os::Captured call = os::run_task(squeue_call(cluster));
+    const os::ProgramResult call = os::run_task(squeue_call(cluster));
     if (call.succeeded()) continue;
     Check failed{.step = "squeue", .finding = error_summary(call, "squeue")};
     if (program_is_missing(call)) {
@@ -29,7 +29,7 @@ Check check_queue(const Value& options) {
 
 Check check_submission(const PlatformContext& context) {
   const HostRequest request{.name = "trimtab", .resources = context.resources, .output_file = "/dev/null"};
-  const os::Captured call = os::run_task(sbatch_call(context, request, true));
+  const os::ProgramResult call = os::run_task(sbatch_call(context, request, true));
   if (call.succeeded()) return {.step = "sbatch", .passed = true, .finding = "Slurm would take a job"};
   // --test-only says "not available now" also of a job that is too large for its partition.
   const bool passes = sbatch_may_succeed_later(call) && !mentions(call.errors, {"not available now"});

@@ -35,7 +35,7 @@ void call_each(ClientCalls& calls, std::map<std::string, os::Subprocess::Task> t
   if (tasks.empty()) return done({});
   const auto answers = std::make_shared<Answers>();
   for (auto& entry : tasks) {
-    entry.second.on_end = [answers, cluster = entry.first, count = tasks.size(), done](const os::Captured& call) {
+    entry.second.on_end = [answers, cluster = entry.first, count = tasks.size(), done](const os::ProgramResult& call) {
       answers->emplace(cluster, call);
       if (answers->size() == count) done(*answers);
     };

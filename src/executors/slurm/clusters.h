@@ -17,7 +17,7 @@ std::string noted_cluster(const HostRequest& request);
 std::set<std::string> noted_clusters(const std::string& state_dir);
 
 // Makes one call for each cluster, and gives `done` all answers by cluster. With no calls, `done` runs at once.
-using Answers = std::map<std::string, os::Captured>;
+using Answers = std::map<std::string, os::ProgramResult>;
 void call_each(ClientCalls& calls, std::map<std::string, os::Subprocess::Task> tasks,
                const std::function<void(const Answers&)>& done);
 

@@ -121,7 +121,7 @@ std::string submitted_cluster(std::string_view output) {
 }
 
 // The phrases are from Slurm's slurm_errno.c and sbatch.c, and from munge.
-bool sbatch_may_succeed_later(const os::Captured& call) {
+bool sbatch_may_succeed_later(const os::ProgramResult& call) {
   if (call.timed_out || call.status.signal != 0) return true;
   if (finds_no_slurm(call)) return false;
   const auto says = [&call](std::initializer_list<std::string_view> phrases) { return mentions(call.errors, phrases); };
@@ -155,7 +155,7 @@ bool sbatch_may_succeed_later(const os::Captured& call) {
   return call.status.code == os::Subprocess::kCannotStart || is_out_of_reach || is_closed || is_full;
 }
 
-bool finds_no_slurm(const os::Captured& call) {
+bool finds_no_slurm(const os::ProgramResult& call) {
   // --clusters needs the accounting database. One that is merely down also makes Slurm name its "persistent"
   // connection.
   const bool has_no_database =

@@ -22,9 +22,9 @@ os::Subprocess::Task sinfo_call(const Value& options, const std::string& format)
 std::string submitted_job_id(std::string_view output);
 std::string submitted_cluster(std::string_view output);
 // Whether sbatch failed for a cause that passes with time. It may then have made the job all the same.
-bool sbatch_may_succeed_later(const os::Captured& call);
+bool sbatch_may_succeed_later(const os::ProgramResult& call);
 // Whether a call failed for want of the program, of Slurm's configuration, or of the cluster that was named.
-bool finds_no_slurm(const os::Captured& call);
+bool finds_no_slurm(const os::ProgramResult& call);
 
 // For ExecutorKind::nodes. There are no nodes if sinfo fails.
 void ask_for_nodes(const Value& options, ExecutorInfo& terms);

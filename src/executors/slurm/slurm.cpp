@@ -84,8 +84,8 @@ class SlurmPlatform final : public Platform {
     poller_.within(0);
   }
 
-  std::vector<Remnant> remnants() override {
-    std::vector<Remnant> found;
+  std::vector<ExistingHost> existing_hosts() override {
+    std::vector<ExistingHost> found;
     for (const Job& job : read_queue()) {
       const bool ours = job.name.starts_with(prefix_);
       if (job.is_over() || !(ours || (job.name.starts_with("tt") && job.folder == context_.state_dir))) continue;
@@ -100,7 +100,7 @@ class SlurmPlatform final : public Platform {
       if (!job.is_over() && std::ranges::find(names, job.name) != names.end()) ids[job.cluster].push_back(job.id);
     }
     for (const auto& [cluster, its_ids] : ids) {
-      const os::Captured call = os::run_task(scancel_call(cluster, its_ids));
+      const os::ProgramResult call = os::run_task(scancel_call(cluster, its_ids));
       if (!call.succeeded()) throw std::runtime_error("scancel failed: " + error_summary(call, "scancel"));
     }
   }
@@ -165,7 +165,7 @@ class SlurmPlatform final : public Platform {
     clusters.insert(clusters_.begin(), clusters_.end());
     std::vector<Job> jobs;
     for (const std::string& cluster : clusters) {
-      const os::Captured call = os::run_task(squeue_call(cluster));
+      const os::ProgramResult call = os::run_task(squeue_call(cluster));
       if (!call.succeeded()) throw std::runtime_error("squeue failed: " + error_summary(call, "squeue"));
       std::ranges::move(parse_queue(call.output, cluster), std::back_inserter(jobs));
     }
@@ -183,7 +183,7 @@ class SlurmPlatform final : public Platform {
   }
 
   // Of several clusters, one that has none of the jobs may be down.
-  [[nodiscard]] const os::Captured* missing_answer(const Answers& answers) const {
+  [[nodiscard]] const os::ProgramResult* missing_answer(const Answers& answers) const {
     const bool any_answered = std::ranges::any_of(answers, [](const auto& entry) { return entry.second.succeeded(); });
     for (const auto& answer : answers) {
       const auto may_be_there = [&](const auto& entry) {
@@ -197,7 +197,7 @@ class SlurmPlatform final : public Platform {
   }
 
   void on_queues(const Answers& answers) {
-    if (const os::Captured* failed = missing_answer(answers)) return on_no_answer(*failed);
+    if (const os::ProgramResult* failed = missing_answer(answers)) return on_no_answer(*failed);
     context_.on_outage("");
     queue_.clear();
     for (const auto& [cluster, call] : answers) {
@@ -211,7 +211,7 @@ class SlurmPlatform final : public Platform {
     look_up_vanished();
   }
 
-  void on_no_answer(const os::Captured& call) {
+  void on_no_answer(const os::ProgramResult& call) {
     const std::string error_text = error_summary(call, "squeue");
     context_.on_outage("Slurm does not answer: " + error_text);
     answer_listers();
@@ -355,11 +355,11 @@ class SlurmPlatform final : public Platform {
     Host& host = hosts_.at(name);
     host.busy = true;
     os::Subprocess::Task task = sbatch_call(context_, host.request);
-    task.on_end = [this, name](const os::Captured& call) { on_submitted(name, call); };
+    task.on_end = [this, name](const os::ProgramResult& call) { on_submitted(name, call); };
     submissions_.run(std::move(task));
   }
 
-  void on_submitted(const std::string& name, const os::Captured& call) {
+  void on_submitted(const std::string& name, const os::ProgramResult& call) {
     Host& host = hosts_.at(name);
     host.busy = false;
     host.stale_polls = poller_.count();
@@ -415,7 +415,7 @@ class SlurmPlatform final : public Platform {
   void send_cancellations(const std::string& cluster, const Cancellations& batch) {
     const auto ids = std::views::keys(batch);
     os::Subprocess::Task task = scancel_call(cluster, {ids.begin(), ids.end()});
-    task.on_end = [this, batch](const os::Captured& call) {
+    task.on_end = [this, batch](const os::ProgramResult& call) {
       for (const auto& [id, name] : batch) {
         if (name.empty()) continue;
         hosts_.at(name).busy = false;

@@ -26,7 +26,7 @@ std::string shell_with_path(std::string_view folder) {
   return command + R"(':"$PATH" sh)";
 }
 
-os::Captured ask_ssh(const Destination& destination, std::initializer_list<std::string> request) {
+os::ProgramResult ask_ssh(const Destination& destination, std::initializer_list<std::string> request) {
   constexpr os::Millis kTimeout = 10'000;
   std::vector<std::string> argv = destination.options;
   argv.insert(argv.begin(), "ssh");
@@ -88,7 +88,7 @@ std::vector<std::string> shell_command(const Destination& destination, bool may_
 }
 
 std::string control_master(const Destination& destination) {
-  const os::Captured call = ask_ssh(destination, {"-O", "check"});
+  const os::ProgramResult call = ask_ssh(destination, {"-O", "check"});
   return call.succeeded() ? call.errors : "";
 }
 

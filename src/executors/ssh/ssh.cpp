@@ -18,14 +18,14 @@ constexpr std::int64_t kThreadsForHost = 3;
 
 Check check_client() {
   constexpr Millis kTimeout = 10'000;
-  const os::Captured version = os::run_task({.program = {.argv = {"ssh", "-V"}}, .timeout = kTimeout});
+  const os::ProgramResult version = os::run_task({.program = {.argv = {"ssh", "-V"}}, .timeout = kTimeout});
   return {"ssh", version.succeeded(), std::string(trim(version.errors)), "install OpenSSH's client"};
 }
 
 std::optional<Check> check_logout(const Value& options) {
   constexpr std::string_view kFound = "trimtab: logout kills";
   const std::string script = fmt::format("if {} && ! {}; then echo '{}'; fi\n", kLogoutKills, kUserLingers, kFound);
-  std::map<std::string, std::future<os::Captured>> calls;
+  std::map<std::string, std::future<os::ProgramResult>> calls;
   for (const Value& host : options["hosts"].items()) {
     const std::string name = host["name"].as_string();
     calls[name] = std::async(run_script, guarded_login({options, name}), script);

@@ -22,14 +22,14 @@ http::Response plain_text(std::string text) {
   return {.body = std::move(text), .content_type = "text/plain; charset=utf-8"};
 }
 
-const Trial& job_named(const Views& views, const Call& call) try {
+const Trial& job_named(const ExperimentViews& views, const Call& call) try {
   return find_job(views, call.part("id"));
 } catch (const InputError& error) {
   throw http::Refusal(404, error.what());
 }
 
 // The metrics of the jobs whose sequence ids are from `least` to `most`.
-Value metrics_between(Views& views, const Call& call, TrialId least, TrialId most) {
+Value metrics_between(ExperimentViews& views, const Call& call, TrialId least, TrialId most) {
   const auto type = call.request.parameter("type");
   Value all = Value::list();
   for (const Trial* trial : jobs_in(views)) {
@@ -41,7 +41,7 @@ Value metrics_between(Views& views, const Call& call, TrialId least, TrialId mos
   return all;
 }
 
-Value latest_metrics(Views& views, const Call& /*call*/) {
+Value latest_metrics(ExperimentViews& views, const Call& /*call*/) {
   Value all = Value::list();
   for (const Trial* trial : jobs_in(views)) {
     const Value::List records = metrics_of(views, *trial);
@@ -52,7 +52,7 @@ Value latest_metrics(Views& views, const Call& /*call*/) {
   return all;
 }
 
-Value job_list(Views& views, const Call& call) {
+Value job_list(ExperimentViews& views, const Call& call) {
   const auto status = call.request.parameter("status");
   Value all = Value::list();
   for (const Trial* trial : jobs_in(views)) {
@@ -61,7 +61,7 @@ Value job_list(Views& views, const Call& call) {
   return all;
 }
 
-Value statistics(Views& views, const Call& /*call*/) {
+Value statistics(ExperimentViews& views, const Call& /*call*/) {
   std::map<std::string_view, std::int64_t> counts;
   for (const Trial* trial : jobs_in(views)) ++counts[job_status_of(*trial)];
   Value all = Value::list();
@@ -73,19 +73,19 @@ Value statistics(Views& views, const Call& /*call*/) {
 // What the routes' handlers need of the server and its experiment. They share it, and so keep it alive.
 class Api {
  public:
-  Api(const Site& site, Catalog& catalog, ServedExperiment served)
+  Api(const WebServer& site, Catalog& catalog, ServedExperiment served)
       : web_server_(&site), catalog_(&catalog), served_(std::move(served)) {}
 
-  [[nodiscard]] std::shared_ptr<Followed> experiment() const { return catalog_->follow(served_.state_dir); }
+  [[nodiscard]] std::shared_ptr<ExperimentCache> experiment() const { return catalog_->follow(served_.state_dir); }
 
   // The request is made while the experiment is locked, and carried out after.
-  Value change(const std::function<Value(Views&)>& make_request) const {
+  Value change(const std::function<Value(ExperimentViews&)>& make_request) const {
     const Value request = make_request(experiment()->lock()->views);
     return steer(served_.state_dir, request, served_.outlasts_run);
   }
 
-  [[nodiscard]] Value status(const Views& views) const {
-    return web_server_->options().gate.read_only && !views.is_running()
+  [[nodiscard]] Value status(const ExperimentViews& views) const {
+    return web_server_->options().access_policy.read_only && !views.is_running()
                ? Value::map({{"status", "VIEWED"}, {"errors", Value::list()}})
                : status_of(views);
   }
@@ -93,8 +93,8 @@ class Api {
   // `webuiUrl` lacks the dashboard's token, which this API must not give away.
   [[nodiscard]] Value metadata() const {
     const auto followed = experiment();
-    const Followed::Lock state = followed->lock();
-    Views& views = state->views;
+    const ExperimentCache::Lock state = followed->lock();
+    ExperimentViews& views = state->views;
     const Value profile = profile_of(views);
     const std::string& prefix = web_server_->options().prefix;
     return Value::map({{"id", profile["id"]},
@@ -123,31 +123,33 @@ class Api {
   }
 
  private:
-  const Site* web_server_;
+  const WebServer* web_server_;
   Catalog* catalog_;
   ServedExperiment served_;
 };
 
 void add_readers(Router& router, const std::shared_ptr<const Api>& api) {
-  const auto get = [&](std::string_view pattern, Value (*reader)(Views&, const Call&)) {
+  const auto get = [&](std::string_view pattern, Value (*reader)(ExperimentViews&, const Call&)) {
     router.add("GET", pattern,
                [api, reader](const Call& call) { return reader(api->experiment()->lock()->views, call); });
   };
   router.add("GET", "/check-status", [api](const Call&) { return api->status(api->experiment()->lock()->views); });
   router.add("GET", "/experiment-metadata", [api](const Call&) { return api->metadata(); });
   router.add("GET", "/experiments-info", [api](const Call&) { return Value::list({api->metadata()}); });
-  get("/experiment", [](Views& views, const Call&) { return profile_of(views); });
-  get("/experiment/imported-data", [](Views& views, const Call&) { return imported_data(views); });
+  get("/experiment", [](ExperimentViews& views, const Call&) { return profile_of(views); });
+  get("/experiment/imported-data", [](ExperimentViews& views, const Call&) { return imported_data(views); });
   get("/trial-jobs", job_list);
-  get("/trial-jobs/{id}", [](Views& views, const Call& call) { return job_of(views, job_named(views, call)); });
+  get("/trial-jobs/{id}",
+      [](ExperimentViews& views, const Call& call) { return job_of(views, job_named(views, call)); });
   get("/job-statistics", statistics);
-  get("/export-data", [](Views& views, const Call&) { return exported(views, false); });
-  get("/metric-data", [](Views& views, const Call& call) { return metrics_between(views, call, 0, INT64_MAX); });
-  get("/metric-data/{id}", [](Views& views, const Call& call) {
+  get("/export-data", [](ExperimentViews& views, const Call&) { return exported(views, false); });
+  get("/metric-data",
+      [](ExperimentViews& views, const Call& call) { return metrics_between(views, call, 0, INT64_MAX); });
+  get("/metric-data/{id}", [](ExperimentViews& views, const Call& call) {
     const TrialId id = job_named(views, call).id;
     return metrics_between(views, call, id, id);
   });
-  get("/metric-data-range/{min}/{max}", [](Views& views, const Call& call) {
+  get("/metric-data-range/{min}/{max}", [](ExperimentViews& views, const Call& call) {
     const auto least = parse_integer(call.part("min"));
     const auto most = parse_integer(call.part("max"));
     if (!least || !most) throw InputError("the range is two sequence ids, as in /metric-data-range/0/9");
@@ -174,7 +176,7 @@ void add_writers(Router& router, const std::shared_ptr<const Api>& api) {
     const Names& names = field->second;
     const Value params = call.json().at("params");
     const Value& value = params.at(params.find(names.second) != nullptr ? names.second : names.first);
-    api->change([&](Views& views) { return update_request(views.spec(), names.first, value); });
+    api->change([&](ExperimentViews& views) { return update_request(views.spec(), names.first, value); });
     return plain_text("");
   });
   router.add("DELETE", "/experiment", [](const Call&) {
@@ -183,15 +185,16 @@ void add_writers(Router& router, const std::shared_ptr<const Api>& api) {
   });
   router.add("POST", "/trial-jobs", [api](const Call& call) {
     const Value added =
-        api->change([&](Views& views) { return customized_trial_request(views.experiment(), call.json()); });
+        api->change([&](ExperimentViews& views) { return customized_trial_request(views.experiment(), call.json()); });
     return Value::map({{"sequenceId", added.items().front()}});
   });
   router.add("DELETE", "/trial-jobs/{id}", [api](const Call& call) {
-    api->change([&](Views& views) { return cancel_request({job_named(views, call).id}); });
+    api->change([&](ExperimentViews& views) { return cancel_request({job_named(views, call).id}); });
     return plain_text("");
   });
   router.add("POST", "/experiment/import-data", [api](const Call& call) {
-    api->change([&](Views& views) { return import_data_request(views.spec(), "the body", call.request.body); });
+    api->change(
+        [&](ExperimentViews& views) { return import_data_request(views.spec(), "the body", call.request.body); });
     return plain_text("");
   });
   router.add("POST", "/tensorboard", [](const Call&) -> Reply {
@@ -202,7 +205,7 @@ void add_writers(Router& router, const std::shared_ptr<const Api>& api) {
 
 }  // namespace
 
-void mount(Site& site, Catalog& catalog, const ServedExperiment& served) {
+void mount(WebServer& site, Catalog& catalog, const ServedExperiment& served) {
   const auto api = std::make_shared<const Api>(site, catalog, served);
   Router router;
   add_readers(router, api);

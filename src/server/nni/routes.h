@@ -15,6 +15,6 @@ struct ServedExperiment {
 
 // Mounts the routes under /api/v1/nni. `catalog` must outlive the site. A request to end the experiment sends
 // this process SIGTERM.
-void mount(Site& site, Catalog& catalog, const ServedExperiment& served);
+void mount(WebServer& site, Catalog& catalog, const ServedExperiment& served);
 
 }  // namespace trimtab::server::nni

@@ -38,7 +38,7 @@ Value reported_value(Value metrics, const Spec& spec) {
   return metrics;
 }
 
-Value metric_record(const Views& views, const Trial& trial, Millis time, std::optional<std::size_t> sequence,
+Value metric_record(const ExperimentViews& views, const Trial& trial, Millis time, std::optional<std::size_t> sequence,
                     const Value& value) {
   return Value::map({{"timestamp", time},
                      {"trialJobId", job_id_of(views, trial)},
@@ -49,7 +49,7 @@ Value metric_record(const Views& views, const Trial& trial, Millis time, std::op
 }
 
 // The final metric of a trial that has succeeded. If it reported none, this is the value that the trial is ranked by.
-Value final_record(Views& views, const Trial& trial) {
+Value final_record(ExperimentViews& views, const Trial& trial) {
   if (trial.result.final && trial.result.metrics.members().size() > 1) return metrics_of(views, trial).back();
   const Objective& objective = views.spec().objectives.front();
   Value metrics = trial.result.metrics;
@@ -117,11 +117,11 @@ Value params_of(const Configuration& configuration) {
 
 }  // namespace
 
-std::string experiment_id_of(const Views& views) {
+std::string experiment_id_of(const ExperimentViews& views) {
   return nni_experiment_id(views.experiment().configuration().experiment_id);
 }
 
-Value status_of(const Views& views) {
+Value status_of(const ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
   const Limits& limits = views.spec().limits;
   const RunState state = experiment.status().state;
@@ -145,7 +145,7 @@ std::string platform_of(const Spec& spec) {
   return first.options["kind"] == "frameworkcontroller" ? "frameworkcontroller" : "kubeflow";
 }
 
-Value profile_of(Views& views) {
+Value profile_of(ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
   Millis start = 0;
   std::int64_t revision = -1;
@@ -163,7 +163,7 @@ Value profile_of(Views& views) {
   return profile;
 }
 
-std::vector<const Trial*> jobs_in(const Views& views) {
+std::vector<const Trial*> jobs_in(const ExperimentViews& views) {
   std::vector<const Trial*> jobs;
   for (const Trial& trial : views.experiment().trials()) {
     if (!is_imported_data(trial)) jobs.push_back(&trial);
@@ -171,14 +171,14 @@ std::vector<const Trial*> jobs_in(const Views& views) {
   return jobs;
 }
 
-std::string job_id_of(const Views& views, const Trial& trial) {
+std::string job_id_of(const ExperimentViews& views, const Trial& trial) {
   const std::string_view former = former_name(trial);
   return former.empty() || parse_integer(former)
              ? nni_trial_id(views.experiment().configuration().experiment_id, trial.id)
              : std::string(former);
 }
 
-const Trial& find_job(const Views& views, std::string_view id) {
+const Trial& find_job(const ExperimentViews& views, std::string_view id) {
   for (const Trial* trial : jobs_in(views)) {
     if (job_id_of(views, *trial) == id || parse_integer(id) == trial->id) return *trial;
   }
@@ -199,7 +199,7 @@ std::string_view job_status_of(const Trial& trial) {
   return "USER_CANCELED";
 }
 
-Value job_of(Views& views, const Trial& trial) {
+Value job_of(ExperimentViews& views, const Trial& trial) {
   const Value record =
       Value::map({{"parameter_id", trial.id},
                   {"parameter_source", trial.source == TrialSource::kManual ? "customized" : "algorithm"},
@@ -218,7 +218,7 @@ Value job_of(Views& views, const Trial& trial) {
   return job;
 }
 
-Value::List metrics_of(Views& views, const Trial& trial) {
+Value::List metrics_of(ExperimentViews& views, const Trial& trial) {
   Value::List records;
   std::optional<Value> final;
   views.journal().for_each_event_of(trial.id, {0, views.revision()}, [&](const Event& event) {
@@ -236,7 +236,7 @@ Value::List metrics_of(Views& views, const Trial& trial) {
   return records;
 }
 
-Value exported(Views& views, bool with_intermediate) {
+Value exported(ExperimentViews& views, bool with_intermediate) {
   Value rows = Value::list();
   for (const Trial* trial : jobs_in(views)) {
     if (trial->state != TrialState::kSucceeded) continue;
@@ -253,7 +253,7 @@ Value exported(Views& views, bool with_intermediate) {
 }
 
 // One text for each import, whose trials are known by their common time of creation.
-Value imported_data(Views& views) {
+Value imported_data(ExperimentViews& views) {
   std::map<Millis, Value> imports;
   for (const Trial& trial : views.experiment().trials()) {
     if (!is_imported_data(trial)) continue;

@@ -25,7 +25,7 @@ class Shell : public testing::Test {
     return {{7, 1}, params, "/trials/7", sweeps.folder()};
   }
 
-  os::Captured execute(const Invocation& invocation) {
+  os::ProgramResult execute(const Invocation& invocation) {
     Words env = {"PATH=" + os::environment_variable("PATH").value_or("/usr/bin:/bin"), "LC_ALL=C"};
     for (const auto& [name, value] : invocation.env) env.push_back(std::string(name).append("=").append(value));
     return os::run_program(
@@ -35,11 +35,13 @@ class Shell : public testing::Test {
         60'000);
   }
 
-  os::Captured run(const Spec& spec, const Params& params) { return execute(render_invocation(spec, context(params))); }
+  os::ProgramResult run(const Spec& spec, const Params& params) {
+    return execute(render_invocation(spec, context(params)));
+  }
 
   // Also checks that the line which is shown to people does the same.
   std::string output(const Spec& spec, const Params& params) {
-    const os::Captured result = run(spec, params);
+    const os::ProgramResult result = run(spec, params);
     EXPECT_TRUE(result.succeeded()) << result.errors;
     if (spec.setup.empty()) {
       const std::string shown = display_command(spec, context(params));
@@ -233,7 +235,7 @@ TEST_F(Shell, ACommandThatCanUseNoToolGetsNothingBeforeIt) {
 
 TEST_F(Shell, AFailingSetupLineFailsTheTrial) {
   for (const char* setup : {"setup: [(exit 3) && true, 'true']", "setup: \"true\\n(exit 3) && true\\ntrue\""}) {
-    const os::Captured result = run(load("echo ran", setup), Value::map());
+    const os::ProgramResult result = run(load("echo ran", setup), Value::map());
     EXPECT_EQ(result.status.code, 3);
     EXPECT_EQ(result.output, "");
     EXPECT_EQ(result.errors, "trimtab: setup failed with exit code 3: (exit 3) && true\n");
@@ -269,7 +271,7 @@ TEST_F(Shell, crash_behind_tee) {
   for (const ScriptCase& one : cases) {
     SCOPED_TRACE(one.script);
     const Spec spec = load(one.script);
-    const os::Captured result = run(spec, Value::map({{"x", "a"}}));
+    const os::ProgramResult result = run(spec, Value::map({{"x", "a"}}));
     EXPECT_EQ(result.status.code, one.code);
     EXPECT_EQ(one.code == 0 ? output(spec, Value::map()) : result.output, one.output);
     EXPECT_TRUE(result.errors.ends_with(one.named)) << result.errors;
@@ -307,7 +309,7 @@ TEST_F(Shell, LeavesTheMeaningOfAScriptAlone) {
            "echo a; echo $_",
            "coproc cat; echo a | cat",
        }) {
-    const os::Captured plain = execute({.argv = {"bash", "-c", script}});
+    const os::ProgramResult plain = execute({.argv = {"bash", "-c", script}});
     ASSERT_NE(plain.output, "") << script;
     EXPECT_EQ(output(load(script), Value::map()), plain.output) << script;
   }
@@ -334,7 +336,7 @@ TEST_F(Shell, WorksWhereThereIsOnlySh) {
   const Spec spec = load("yes $CHOSEN | head -n 1\n(exit 3)\necho b", "setup: source activate vision");
   Invocation invocation = render_invocation(spec, context(Value::map()));
   invocation.prefers_bash = false;
-  const os::Captured result = execute(invocation);
+  const os::ProgramResult result = execute(invocation);
   EXPECT_EQ(result.output, "vision\n");
   EXPECT_EQ(result.status.code, 3);
   EXPECT_EQ(result.errors, "trimtab: line 2 failed with exit code 3: (exit 3)\n");

@@ -107,7 +107,7 @@ TEST_F(Gangs, SmallerTrialsPassOneOnlyWhileItCannotBePlaced) {
   welcome("a");
   welcome("b");
   EXPECT_EQ(engine_.experiment().count(kRunning), 0) << "the third host may yet come";
-  tell("c", Unreachable{"no route"});
+  tell("c", HostUnreachable{"no route"});
   EXPECT_EQ(trial(0).state, kQueued);
   EXPECT_EQ(engine_.experiment().count(kRunning), 2);
   EXPECT_SAYS(waiting(),
@@ -127,7 +127,7 @@ TEST_F(Gangs, SmallerTrialsPassOneOnlyWhileItCannotBePlaced) {
 TEST_F(Gangs, OneThatGetsNoPodsRestsEverLongerWhileSmallerTrialsRun) {
   begin(pods(), {3, 3, 1});
   welcome(host(0, 0));
-  tell(host(0, 1), Pending{"no node has room"});
+  tell(host(0, 1), HostPending{"no node has room"});
   EXPECT_EQ(trial(2).state, kQueued);
   pass(kLostAfter);
   EXPECT_EQ(trial(0).state, kQueued);
@@ -162,7 +162,7 @@ TEST_F(Gangs, NothingPassesOneWhosePodsTheSweepsOwnTrialsMayHold) {
 TEST_F(Gangs, AllRanksAreSignaledWhenOnesPodIsDoomed) {
   begin(pods(), {2});
   spawn(0);
-  tell(host(0, 1), Doomed{{.cause = Cause::kPreempted, .detail = "its pod was deleted"}});
+  tell(host(0, 1), HostTerminating{{.cause = Cause::kPreempted, .detail = "its pod was deleted"}});
   const auto stops = commands<StopAttempt>();
   EXPECT_EQ(std::ranges::count(stops, StopAttempt::When::kWithSignal, &StopAttempt::when), 2);
   end(0, 0, {.cause = Cause::kStopped});
@@ -177,12 +177,12 @@ TEST_F(Gangs, TheLastStepIsNamedOnlyOnceNoRankCanRunPastIt) {
   const AttemptKey leader = trial(0).key();
   end(0, 2);
   engine_.cancel_trials({0});
-  tell(host(0, 0), Holding{leader});
+  tell(host(0, 0), StopAcknowledged{leader});
   const Report report{.step = 14, .metrics = Value::map({{"loss", 1}}), .awaits_verdict = true};
   tell(host(0, 0), AttemptRecord{leader, 1, now_, report});
   EXPECT_EQ(commands<StopAttempt>().back().when, StopAttempt::When::kUndecided);
 
-  tell(host(0, 1), Holding{leader.of_rank(1)});
+  tell(host(0, 1), StopAcknowledged{leader.of_rank(1)});
   EXPECT_EQ(commands<StopAttempt>().back().when, StopAttempt::When::kAtStep);
   EXPECT_EQ(commands<StopAttempt>().back().step, 15);
 }
@@ -191,7 +191,7 @@ TEST_F(Gangs, TheLossOfAPodWhoseRankHasFinishedStopsNoOther) {
   begin(pods(), {2});
   spawn(0);
   end(0, 1);
-  tell(host(0, 1), Doomed{{.cause = Cause::kPreempted, .detail = "its pod was deleted"}});
+  tell(host(0, 1), HostTerminating{{.cause = Cause::kPreempted, .detail = "its pod was deleted"}});
   EXPECT_TRUE(commands<StopAttempt>().empty());
 }
 
@@ -199,7 +199,7 @@ TEST_F(Gangs, WhatBefallsTheWholeJobBlamesNoRank) {
   begin(jobs(), {2}, {.gpus = 2});
   spawn(0);
   for (const std::int64_t rank : {0, 1})
-    tell(host(0, rank), Doomed{{.cause = Cause::kPreempted, .detail = "job 7 was preempted"}});
+    tell(host(0, rank), HostTerminating{{.cause = Cause::kPreempted, .detail = "job 7 was preempted"}});
   end(0, 1, {.cause = Cause::kLost});
   end(0, 0, {.cause = Cause::kStopped});
   EXPECT_EQ(trial(0).attempts[0].end->reason, "job 7 was preempted");
@@ -210,7 +210,7 @@ TEST_F(Gangs, AFailureMentionsARankThatLeftEarly) {
   spawn(0);
   end(0, 1);
   end(0, 0, {.code = 1, .stderr_tail = "connection reset"});
-  EXPECT_SAYS(trial(0).reason, "it exited with code 1: connection reset (rank 1 had exited with code 0)");
+  EXPECT_SAYS(trial(0).reason, "the command exited with code 1: connection reset (rank 1 had exited with code 0)");
 }
 
 TEST_F(Gangs, OnlyALongWaitForTheLastRankIsGivenAsAReason) {

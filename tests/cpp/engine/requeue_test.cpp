@@ -82,7 +82,7 @@ TEST_F(Requeueing, ATrialThatIsPreemptedAtOnceFailsAtTheTenthTime) {
   begin_on_hosts({"a"});
   for (int times = 0; times < 10; ++times) cut_off_after(1000);
   EXPECT_EQ(trial().state, TrialState::kFailed);
-  EXPECT_TRUE(trial().reason.starts_with("it was cut off 10 times in a row")) << trial().reason;
+  EXPECT_TRUE(trial().reason.starts_with("the trial was cut off 10 times in a row")) << trial().reason;
 }
 
 TEST_F(Requeueing, LongAttemptsAreGivenThirty) {

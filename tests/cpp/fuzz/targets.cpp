@@ -134,31 +134,31 @@ bool read_ignore_rules(std::string_view bytes) {
 void write_stream(std::string_view script, const std::string& path) {
   const os::File file = os::File::open_to_replace(path);
   if (script.starts_with('!')) return file.write(script.substr(1));
-  shipping::Conduit conduit(-1, file.fd());
+  shipping::FrameStream frames(-1, file.fd());
   for (const std::string& line : split(script, '\n')) {
     if (const auto number = parse_integer(line)) {
-      conduit.put(*number);
+      frames.put(*number);
     } else if (line.starts_with('#')) {
       Sha256 hash;
       hash.add(line.substr(1));
-      conduit.put(hash.finish());
+      frames.put(hash.finish());
     } else {
-      conduit.put(line);
+      frames.put(line);
     }
   }
-  conduit.flush();
+  frames.flush();
 }
 
 bool unpack_snapshot(std::string_view bytes) {
   write_stream(bytes, scratch() / "stream");
   const os::File input = os::File::open_to_read(scratch() / "stream");
   const os::File output = os::File::open("/dev/null", O_WRONLY);
-  shipping::Conduit conduit(input.fd(), output.fd());
+  shipping::FrameStream frames(input.fd(), output.fd());
   shipping::RecentFiles stock;
   const TempDir home;
   bool arrived = false;
   try {
-    shipping::receive_tree(conduit, home / "code", home / "incoming", stock);
+    shipping::receive_tree(frames, home / "code", home / "incoming", stock);
     arrived = true;
   } catch (const shipping::ConnectionLost&) {  // NOLINT(bugprone-empty-catch): both are refusals
   } catch (const shipping::TransferFailed&) {  // NOLINT(bugprone-empty-catch)

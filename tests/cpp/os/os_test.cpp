@@ -84,7 +84,7 @@ TEST(Lock, NamesItsHolderAndIsNotInherited) {
 }
 
 TEST(Process, CapturesOutputAndKeepsItsTimeLimit) {
-  const Captured done =
+  const ProgramResult done =
       run_program({.argv = {"sh", "-c", "pwd; echo $A >&2; exit 3"}, .env = Names{"A=b"}, .working_dir = "/"}, 60'000);
   EXPECT_EQ(done.output, "/\n");
   EXPECT_EQ(done.errors, "b\n");

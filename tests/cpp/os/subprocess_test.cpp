@@ -9,14 +9,15 @@ namespace {
 
 TEST(Subprocess, IsFedAndHeardOnBothStreams) {
   const std::string input(300'000, 'x');
-  const Captured captured = run_task({.program = {.argv = {"sh", "-c", "cat; echo no >&2; exit 3"}}, .input = input});
+  const ProgramResult captured =
+      run_task({.program = {.argv = {"sh", "-c", "cat; echo no >&2; exit 3"}}, .input = input});
   EXPECT_TRUE(captured.output == input);
   EXPECT_EQ(captured.errors, "no\n");
   EXPECT_EQ(captured.status.code, 3);
 }
 
 TEST(Subprocess, TellsOfAMissingProgramAndOfATimeout) {
-  const Captured missing = run_task({.program = {.argv = {"no-such-program"}}});
+  const ProgramResult missing = run_task({.program = {.argv = {"no-such-program"}}});
   EXPECT_EQ(missing.status.code, Subprocess::kCannotStart);
   EXPECT_TRUE(missing.errors.starts_with("cannot run no-such-program")) << missing.errors;
   EXPECT_TRUE(run_task({.program = {.argv = {"sleep", "600"}}, .timeout = 1}).timed_out);

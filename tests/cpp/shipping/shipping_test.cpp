@@ -36,7 +36,7 @@ class Shipping : public testing::Test {
 };
 
 TEST_F(Shipping, ATreeComesBackAsItWasAndReplacesTheOldOne) {
-  const std::string large(3 * Conduit::kPiece + 1, 'w');
+  const std::string large(3 * FrameStream::kPiece + 1, 'w');
   put_file(there + "/trials/0/deep/not utf8 \xff\n", large);
   put_file(there + "/trials/0/empty", "");
   ASSERT_EQ(symlink("/nowhere", (there + "/trials/0/link").c_str()), 0);
@@ -99,8 +99,8 @@ TEST(Manifest, NoEntryLeadsOutOfTheTree) {
   for (const Manifest& manifest : unsound) {
     SCOPED_TRACE(manifest.back().path);
     const auto [one, other] = os::socket_pair();
-    Conduit sender(one.fd(), one.fd());
-    Conduit receiver(other.fd(), other.fd());
+    FrameStream sender(one.fd(), one.fd());
+    FrameStream receiver(other.fd(), other.fd());
     put_manifest(sender, manifest);
     sender.flush();
     EXPECT_THROW(take_manifest(receiver), ConnectionLost);

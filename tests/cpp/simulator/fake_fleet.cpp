@@ -104,7 +104,7 @@ void FakeFleet::carry_out(Order order) {
 
 // Only a host that was in trouble, or a start that never came about, excuses an end without the agent's word.
 void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang) {
-  if (end.reason.starts_with("it was lost: its agent died") ||
+  if (end.reason.starts_with("the attempt was lost: its agent died") ||
       (end.outcome == AttemptOutcome::kSucceeded && end.exit_code && !in_gang))
     return;
   const auto host = hosts_.find(id);
@@ -117,7 +117,7 @@ void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end
 // ---- The network
 
 void FakeFleet::connect(Host& host) {
-  if (host.cut_off) return tell_(host.id, Unreachable{"no route"});
+  if (host.cut_off) return tell_(host.id, HostUnreachable{"no route"});
   host.connected = true;
   if (!std::exchange(host.was_reached, true)) {
     const KnownAttempts known = host.agent->release_unknown(known_);
@@ -134,7 +134,7 @@ void FakeFleet::disconnect(Host& host) {
   host.agent->disconnect();
   host.commands.clear();
   host.errands.clear();
-  if (std::exchange(host.connected, false) && tell_) tell_(host.id, Parted{});
+  if (std::exchange(host.connected, false) && tell_) tell_(host.id, HostDisconnected{});
 }
 
 void FakeFleet::communicate(Millis now) {
@@ -183,7 +183,7 @@ void FakeFleet::deliver_command(Host& host, Millis now) {
   random_->chance(0.1) ? count("repeated commands") : host.commands.pop_front();
   const auto* stop = std::get_if<StopAttempt>(&command);
   if (stop != nullptr && stop->when == StopAttempt::When::kUndecided && !host.id.empty())
-    tell_(host.id, Holding{stop->key});
+    tell_(host.id, StopAcknowledged{stop->key});
 }
 
 void FakeFleet::run_errand(Host& host) {
@@ -197,7 +197,7 @@ void FakeFleet::run_errand(Host& host) {
   } else if (const auto* files = std::get_if<CollectFiles>(&errand)) {
     tell_(host.id, FilesCollected{files->key});
   } else if (host.phase == Phase::kRunning) {
-    tell_(host.id, Confirmed{std::get<ConfirmExit>(errand).key});
+    tell_(host.id, ExitConfirmed{std::get<ConfirmExit>(errand).key});
   }
 }
 
@@ -211,7 +211,7 @@ void FakeFleet::advance_platform(Host& host, Millis now) {
   if (host.phase == Phase::kPending) {
     const bool starts = random_->chance(0.3);
     if (starts) host.phase = Phase::kRunning;
-    return tell_(host.id, Pending{starts ? "" : "the queue is long"});
+    return tell_(host.id, HostPending{starts ? "" : "the queue is long"});
   }
   if (!std::exchange(host.told_of_fate, true)) return tell_(host.id, host.fate);
   if (host.phase == Phase::kEnding && random_->chance(0.7)) return;
@@ -219,7 +219,7 @@ void FakeFleet::advance_platform(Host& host, Millis now) {
   if (host.terms->needs_transfer) lose_disk(host, now);
   host.phase = host.fate.returns ? Phase::kPending : Phase::kEnded;
   host.told_of_fate = !host.fate.returns;
-  tell_(host.id, Gone{});
+  tell_(host.id, HostGone{});
 }
 
 void FakeFleet::lose_disk(Host& host, Millis now) {

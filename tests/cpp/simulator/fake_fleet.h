@@ -53,7 +53,7 @@ class FakeFleet {
     std::set<CheckpointId> own_disk;
     std::unique_ptr<FakeAgent> agent;
     Phase phase = Phase::kRunning;
-    Doomed fate;
+    HostTerminating fate;
     bool cut_off = false;
     bool was_troubled = false;
 
