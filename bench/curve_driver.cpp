@@ -13,6 +13,7 @@
 #include "dialects/nni/space.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
+#include "dialects/dialects.h"
 #include "search/searcher.h"
 
 namespace trimtab {

@@ -1,50 +1,69 @@
-"""Checks that each folder of src/ includes only what its layer may use."""
+"""Checks that each folder of src/ includes only what its layer may use, and that other tools are named only at the edge."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-FILES = ["core/", "os/", "store/", "project/"]
-BELOW_CONTROLLER = [*FILES, "search/", "schedule/", "engine/", "data/", "config/", "agent/"]
-BELOW_FRONT_ENDS = [*BELOW_CONTROLLER, "executors/", "fleet/", "controller/", "pipeline/", "http/"]
+BASE = ["core/", "os/"]
+FILES = [*BASE, "store/", "project/"]
+ENGINE = ["search/", "schedule/", "engine/"]
+CONFIG = ["document/", "command/", "config/"]
+BELOW_SESSION = [*FILES, *ENGINE, *CONFIG, "dialects/", "exchange/", "executors/", "fleet/", "controller/"]
+BELOW_FRONT_ENDS = [*BELOW_SESSION, "agent/", "http/", "views/", "session/", "pipeline/"]
 
 # The beginnings of the paths that a folder may include, besides its own.
 MAY_USE = {
     "core": [],
-    "search": ["core/"],
-    "schedule": ["core/", "search/models/"],
-    "engine": ["core/", "search/", "schedule/"],
-    "data": [],
     "os": [],
-    "http": ["core/", "os/"],
-    "store": ["core/", "os/"],
-    "project": ["core/", "os/", "store/"],
-    "config": ["core/", "os/"],
-    "shipping": ["core/", "os/", "store/"],
-    "agent": [
-        "core/",
-        "os/",
-        "http/",
-        "project/",
-        "store/content_hash.h",
-        "store/forgotten.h",
-        "shipping/remote_home.h",
-    ],
-    # The agent's protocol: its messages, where it listens, and what it says of its host.
-    "executors": ["core/", "os/", "agent/wire.h", "agent/home.h", "agent/host.h", "agent/reach.h"],
-    "fleet": [*FILES, "shipping/", "config/", "agent/wire.h", "agent/home.h", "executors/"],
-    "controller": [*BELOW_CONTROLLER, "executors/", "fleet/"],
-    "pipeline": ["core/", "os/", "store/", "config/", "engine/", "executors/executor.h", "controller/"],
+    "data": [],
+    "search": ["core/"],
+    "schedule": ["core/", "search/models/", "search/option_schemas.h"],
+    "engine": ["core/", "search/", "schedule/"],
+    "http": BASE,
+    "store": BASE,
+    "project": [*BASE, "store/"],
+    "shipping": [*BASE, "store/"],
+    "document": BASE,
+    "command": [*BASE, "document/"],
+    "config": [*BASE, "document/", "command/"],
+    "dialects": [*BASE, *CONFIG],
+    "agent": [*BASE, "http/", "project/", "shipping/remote_home.h", "store/content_hash.h", "store/unknown_attempts.h"],
+    "executors": [*BASE, "agent/protocol/", "agent/host.h"],
+    "fleet": [*FILES, "shipping/", "command/", "agent/protocol/", "executors/"],
+    "controller": [*BASE, "store/", "engine/", "executors/", "fleet/"],
+    "user_algorithms": [*BASE, *ENGINE, "store/", "dialects/", "agent/reporting/"],
+    "views": [*BASE, *ENGINE, "store/", "command/", "executors/agent_watch.h"],
+    "exchange": [*BASE, *CONFIG, "store/", "dialects/", "views/"],
+    "session": [*BELOW_SESSION, "user_algorithms/"],
+    "doctor": [*BELOW_SESSION, "session/"],
+    "pipeline": [*BASE, *CONFIG, "store/", "engine/", "executors/executor.h", "controller/inbox.h", "session/"],
     "server": BELOW_FRONT_ENDS,
-    "cli": [*BELOW_FRONT_ENDS, "server/"],
-    "python": ["core/", "search/", "schedule/", "engine/", "data/", "os/", "store/", "config/"],
+    "cli": [*BELOW_FRONT_ENDS, "doctor/", "server/"],
+    "python": [*BASE, "search/", "data/", "config/", "session/"],
 }
+
+OTHER_TOOLS = re.compile(r"(?<![A-Za-z])(nni|NNI)|Nni|(?i:azure|optuna|mlflow|wandb|ludwig)")
+# The beginnings of the paths that may name another tool. The command line must, since users type those names.
+MAY_NAME_TOOLS = (
+    "dialects/",
+    "exchange/",
+    "agent/reporting/",
+    "server/nni/",
+    "user_algorithms/nni_",
+    "core/protocols.cpp",
+    "cli/nnictl/",
+    "cli/commands.cpp",
+    "cli/main.cpp",
+    "cli/run_command.cpp",
+    "cli/serving.cpp",
+    "cli/steering_commands.cpp",
+)
 
 WITHOUT_IO = {"core", "search", "schedule", "engine", "data"}
 IO_HEADERS = ("sys/", "unistd.h", "fcntl.h", "fstream", "iostream", "filesystem", "chrono", "ctime", "sqlite3.h")
 # Each costs seconds in every file that reaches it.
-HEAVY_HEADERS = ("boost/", "CLI/", "Eigen/", "nlohmann/json.hpp", "re2/", "regex")
+HEAVY_HEADERS = ("boost/", "nlohmann/json.hpp", "re2/", "regex")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
@@ -70,6 +89,9 @@ def problems(source: Path) -> Iterator[str]:
                 found = INCLUDE.match(line)
                 if found and (reason := objection(folder.name, file.suffix == ".h", found[1] == '"', found[2])):
                     yield f"{file}:{number}: includes {found[2]}, but {reason}"
+                tool = OTHER_TOOLS.search(line)
+                if tool and not file.relative_to(source).as_posix().startswith(MAY_NAME_TOOLS):
+                    yield f"{file}:{number}: names {tool[0]}, but this folder may know another tool only by its traits"
 
 
 def main() -> int:

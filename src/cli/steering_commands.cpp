@@ -63,7 +63,7 @@ bool has_sweep_to_import_into(const Arguments& arguments) {
 SteeringResult import_to_browse(const Arguments& arguments, ForeignDatabase& database,
                                 const std::function<ImportRequest(const Spec&)>& make_request) {
   LoadedSpec own{.spec = database.outline(), .folder = os::current_directory()};
-  // NNI's experiments often share a name.
+  // Another tool's experiments may share a name.
   if (const Value id = database.profile()["id"]; id.is_string() && id != own.spec.name)
     own.spec.name = config::name_for_folder(own.spec.name + "-" + id.as_string());
   const std::string state_dir = state_dir_for(arguments, own.folder, own.spec.name);

@@ -4,7 +4,7 @@
 #include "core/json.h"
 #include "core/param_shapes.h"
 #include "core/ranking.h"
-#include "dialects/nni/space.h"
+#include "dialects/dialects.h"
 #include "search/importance.h"
 #include "session/study_spec.h"
 

@@ -9,6 +9,7 @@
 #include "core/objective.h"
 #include "core/param_shapes.h"
 #include "dialects/native_nodes.h"
+#include "dialects/dialects.h"
 #include "document/fields.h"
 
 namespace trimtab {

@@ -15,9 +15,6 @@ Node translate_space(const Node& space, Diagnostics& diagnostics);
 
 namespace trimtab {
 
-// Converts a space in NNI's form or in trimtab's to trimtab's. Throws InputError with all that is malformed.
-Value native_space(const Value& space);
-
 // The space in NNI's form. NNI has no conditions but those of nested choices, so other conditions are dropped.
 Value space_in_nni_form(const Space& space);
 

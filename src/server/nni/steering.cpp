@@ -10,6 +10,7 @@
 #include "core/param_shapes.h"
 #include "dialects/nni/space.h"
 #include "server/nni/views.h"
+#include "dialects/dialects.h"
 #include "session/steer.h"
 
 namespace trimtab::server::nni {
