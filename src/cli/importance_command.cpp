@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/terminal.h"
-#include "core/text.h"
 #include "search/importance.h"
 #include "views/experiment_views.h"
 

@@ -6,7 +6,6 @@
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/phrases.h"
-#include "command/invocation.h"
 #include "core/error.h"
 #include "core/shell_words.h"
 #include "exchange/foreign_database.h"

@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "document/fields.h"
-#include "document/words.h"
 
 namespace trimtab {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 // A pipeline as it is loaded, whichever dialect it was written in.
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

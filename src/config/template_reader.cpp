@@ -1,11 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 
 #include "command/template.h"
 #include "config/sweep_parts.h"
 #include "core/error.h"
-#include "core/json.h"
 #include "core/text.h"
 #include "document/document.h"
 #include "document/user_files.h"

@@ -13,7 +13,6 @@
 #include "core/unicode.h"
 #include "document/syntax_errors.h"
 #include "document/user_files.h"
-#include "document/words.h"
 #include "document/yaml_events.h"
 #include "document/yaml_writer.h"
 

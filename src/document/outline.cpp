@@ -1,6 +1,5 @@
 #include "document/outline.h"
 
-#include <algorithm>
 
 #include "core/error.h"
 #include "core/json.h"

@@ -3,7 +3,6 @@
 // it as far as it needs to know where a trial waits.
 #include <optional>
 
-#include "core/agent_messages.h"
 #include "core/events.h"
 
 namespace trimtab {

@@ -1,6 +1,5 @@
 #pragma once
 #include <functional>
-#include <string>
 #include <string_view>
 
 #include "core/value.h"

@@ -1,7 +1,6 @@
 #pragma once
 // NNI's results, as its exports and its database hold them.
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "exchange/trial_rows.h"

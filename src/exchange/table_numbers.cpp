@@ -8,7 +8,6 @@
 
 #include "core/text.h"
 #include "document/node.h"
-#include "document/words.h"
 
 namespace trimtab::exchange {
 namespace {

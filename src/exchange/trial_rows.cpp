@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "core/text.h"
-#include "document/words.h"
 
 namespace trimtab::exchange {
 namespace {

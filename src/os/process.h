@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "os/clock.h"
-#include "os/error.h"
 
 namespace trimtab::os {
 

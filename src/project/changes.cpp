@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "project/file_kinds.h"
 #include "project/listing.h"

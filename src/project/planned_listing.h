@@ -3,7 +3,6 @@
 
 #include "core/project_files.h"
 #include "project/listing.h"
-#include "project/scan.h"
 
 namespace trimtab::project {
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "core/objective.h"
 #include "search/models/pareto.h"
 
 namespace trimtab {

@@ -9,7 +9,6 @@
 
 #include "core/error.h"
 #include "core/json.h"
-#include "os/file.h"
 #include "store/checkpoint_rows.h"
 #include "store/format_1.h"
 #include "store/stored_form.h"

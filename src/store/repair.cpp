@@ -1,6 +1,5 @@
 #include "store/repair.h"
 
-#include <fmt/core.h>
 
 #include <functional>
 #include <map>

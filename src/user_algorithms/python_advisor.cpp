@@ -6,7 +6,6 @@
 #include <map>
 
 #include "core/error.h"
-#include "core/json.h"
 #include "core/param_shapes.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"

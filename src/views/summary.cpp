@@ -12,7 +12,6 @@
 #include "core/layout.h"
 #include "core/param_shapes.h"
 #include "core/ranking.h"
-#include "engine/steering.h"
 #include "executors/agent_watch.h"
 #include "os/clock.h"
 #include "os/file.h"

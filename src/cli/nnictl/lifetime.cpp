@@ -12,8 +12,6 @@
 #include "cli/progress.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
-#include "command/invocation.h"
-#include "config/config_file.h"
 #include "controller/inbox.h"
 #include "core/error.h"
 #include "core/json.h"

@@ -11,7 +11,6 @@
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "core/front_end.h"
-#include "core/json.h"
 #include "core/layout.h"
 #include "core/ranking.h"
 #include "dialects/nni/nni.h"

@@ -5,7 +5,6 @@
 
 #include "dialects/azureml/translate.h"
 #include "document/fields.h"
-#include "document/user_files.h"
 #include "os/file.h"
 
 namespace trimtab::dialects::azureml {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "document/words.h"
 
 namespace trimtab::dialects::azureml {
 

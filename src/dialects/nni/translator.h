@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "config/dialect.h"
-#include "config/section.h"
 #include "dialects/native_nodes.h"
 
 namespace trimtab::dialects::nni {

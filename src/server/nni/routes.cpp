@@ -7,12 +7,10 @@
 #include <map>
 
 #include "core/error.h"
-#include "core/json.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "server/nni/steering.h"
 #include "server/nni/views.h"
-#include "session/requests.h"
 #include "views/log_piece.h"
 
 namespace trimtab::server::nni {
