@@ -204,8 +204,9 @@ def _objectives(
 
 
 def _reports_other_metrics(result: Result) -> bool:
-    """Whether the trials gave metrics, but none by the default objective's name."""
-    reported = {name for trial in result.trials for name in trial.metrics}
+    """Whether the trials that ended without an error gave metrics, but none by the default objective's name."""
+    ended_well = (trial for trial in result.trials if trial.attempts and trial.attempts[-1]["exit_code"] == 0)
+    reported = {name for trial in ended_well for name in trial.metrics}
     return bool(reported) and "value" not in reported
 
 

@@ -362,3 +362,17 @@ def test_a_notebook_shows_progress_and_continues_after_an_interrupt_and_a_restar
         assert "".join(outputs["stream"]) == "3\n" and "error" not in outputs
     finally:
         notebook.close()
+
+
+def test_a_crash_keeps_its_own_words_and_gets_no_advice_on_the_metric(script):
+    source = """
+        def train(params):
+            trimtab.report(step=1, loss=1.0)
+            raise RuntimeError("unknown option --direction, or --fresh")
+
+        trimtab.tune(train, SPACE, trials=1)
+    """
+    errors = script(source, code=1).stderr
+    assert "unknown option --direction, or --fresh" in errors.partition("NoResult")[2]
+    assert "metric=..." not in errors
+    assert "\x1e" not in errors
