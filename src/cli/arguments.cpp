@@ -59,10 +59,11 @@ const Flag& find_flag(const Subcommand& command, const std::string& name, const 
   arguments.refuse(fmt::format("there is no option '{}'{}", word, did_you_mean(word.substr(0, word.find('=')), known)));
 }
 
-// Sorts the words into flags and the rest. A value follows its flag as in --dir X, --dir=X, -o X or -oX, and switches may
-// be joined as in -df. Returns false if help is asked for.
+// Sorts the words into flags and the rest. A value follows its flag as in --dir X, --dir=X, -o X or -oX, and switches
+// may be joined as in -df. Returns false if help is asked for.
 bool parse(const Subcommand& command, std::vector<std::string> words, Arguments& arguments) {
-  if (std::ranges::any_of(words, [](const std::string& word) { return word == "--help" || word == "-h"; })) return false;
+  if (std::ranges::any_of(words, [](const std::string& word) { return word == "--help" || word == "-h"; }))
+    return false;
   for (std::size_t next = 0; next < words.size();) {
     const std::string word = words[next++];
     if (word.size() < 2 || word.front() != '-' || parse_number(word)) {
@@ -89,6 +90,11 @@ bool parse(const Subcommand& command, std::vector<std::string> words, Arguments&
 }
 
 }  // namespace
+
+int finish_with_json(const Value& result) {
+  print_json(result);
+  return kDone;
+}
 
 bool Arguments::has(std::string_view flag) const { return text(flag).has_value(); }
 
@@ -122,7 +128,8 @@ int dispatch(std::vector<std::string> words) {
 
   const Subcommand& command = find_subcommand(first);
   words.erase(words.begin());
-  return command.parses_own_words ? command.run({.words = std::move(words)}) : run_subcommand("trimtab", command, words);
+  return command.parses_own_words ? command.run({.words = std::move(words)})
+                                  : run_subcommand("trimtab", command, words);
 }
 
 int run_subcommand(std::string_view program, const Subcommand& command, const std::vector<std::string>& words) {

@@ -15,6 +15,9 @@ inline constexpr int kNoResult = 1;
 inline constexpr int kBadInput = 2;
 inline constexpr int kWasInterrupted = 130;
 
+// Prints a command's result for --json, and returns kDone.
+int finish_with_json(const Value& result);
+
 // A command line, taken apart.
 struct Arguments {
   std::string usage;

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "document/words.h"
 
 namespace trimtab {
 namespace {
@@ -30,16 +31,12 @@ complete -o default -F _trimtab trimtab
 )bash";
 
 std::string bash_script() {
-  std::vector<std::string> names;
   std::string cases;
   for (const Subcommand& command : subcommands()) {
-    names.emplace_back(command.name);
-    std::vector<std::string> flags;
-    flags.reserve(command.flags.size());
-    for (const Flag& flag : command.flags) flags.push_back(std::string("--") + flag.name);
+    const auto flags = names_by(command.flags, [](const Flag& flag) { return std::string("--") + flag.name; });
     cases += fmt::format("    {}) flags=\"{}\" ;;\n", command.name, join(flags, " "));
   }
-  return fmt::format(fmt::runtime(kBash), join(names, " "), cases);
+  return fmt::format(fmt::runtime(kBash), join(names_by(subcommands(), &Subcommand::name), " "), cases);
 }
 
 std::string fish_quoted(std::string_view text) { return "'" + join(split(text, '\''), "\\'") + "'"; }

@@ -11,6 +11,7 @@
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/param_shapes.h"
+#include "document/words.h"
 #include "os/file.h"
 #include "session/reconfigure.h"
 
@@ -19,15 +20,11 @@ namespace {
 
 constexpr std::int64_t kMostSamples = 1'000'000;
 
-std::string describe_conditions(const Parameter& parameter) {
-  std::vector<std::string> conditions;
-  for (const Condition& condition : parameter.when) {
-    std::vector<std::string> values;
-    values.reserve(condition.any_of.size());
-    for (const Value& value : condition.any_of) values.push_back(to_text(value));
-    conditions.push_back(condition.parent + " is " + join(values, " or "));
-  }
-  return conditions.empty() ? "" : ", when " + join(conditions, " and ");
+std::string describe_with_conditions(const Parameter& parameter) {
+  const std::vector<std::string> conditions = names_by(parameter.when, [](const Condition& condition) {
+    return condition.parent + " is " + join(names_by(condition.any_of, to_text), " or ");
+  });
+  return parameter.describe() + (conditions.empty() ? "" : ", when " + join(conditions, " and "));
 }
 
 std::string describe_limits(const Limits& limits) {
@@ -55,7 +52,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   summary.add({"Limits", describe_limits(spec.limits)});
   Table space;
   for (const Parameter& parameter : spec.space.parameters()) {
-    space.add({"", parameter.name, parameter.describe() + describe_conditions(parameter)});
+    space.add({"", parameter.name, describe_with_conditions(parameter)});
   }
   print(summary.text() + "\nSpace:\n" + space.text());
   if (samples.items().empty()) return;
@@ -91,7 +88,7 @@ std::string describe_step(const Step& step) {
     if (spec.scheduler.name != "none") table.add({"", "scheduler", describe_component(spec.scheduler)});
     table.add({"", "limits", describe_limits(spec.limits)});
     for (const Parameter& parameter : spec.space.parameters()) {
-      table.add({"", "space." + parameter.name, parameter.describe() + describe_conditions(parameter)});
+      table.add({"", "space." + parameter.name, describe_with_conditions(parameter)});
     }
   }
   return "\n" + styled(step.name(), Style::kBold) + "\n" + table.text();
@@ -108,8 +105,6 @@ void suggest_narrower_code(LoadedPipeline& loaded) {
                   "runs {} again; name what each needs, as in code: [train.py], or code: [] for nothing",
                   join(names, ", "), names.size() == 1 ? "it" : "them all"));
 }
-
-}  // namespace
 
 int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64_t sample_count) {
   suggest_narrower_code(loaded);
@@ -144,24 +139,20 @@ int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64
   }
   shown.set("warnings", Value::list_of(loaded.warnings));
   shown.set("steps", std::move(steps));
-  if (arguments.wants_json()) {
-    print_json(shown);
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(shown);
   print(text);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   return kDone;
 }
 
+}  // namespace
+
 int convert_command(const Arguments& arguments) {
   if (arguments.words.size() != 1) arguments.refuse("name one config file");
   const ConvertedConfig converted = convert_config(arguments.words.front(), all_schemas(), overrides_in(arguments));
   for (const std::string& warning : converted.warnings) print_warning(warning);
-  if (arguments.wants_json()) {
-    print_json(converted.document);
-  } else {
-    print_verbatim(converted.yaml);
-  }
+  if (arguments.wants_json()) return finish_with_json(converted.document);
+  print_verbatim(converted.yaml);
   return kDone;
 }
 
@@ -175,18 +166,15 @@ int init_command(const Arguments& arguments) {
   os::make_directories(os::parent_path(schema));
   os::write_file_atomically(schema, to_json(json_schema(all_schemas()), 2) + "\n");
   os::write_file_atomically(path, "# yaml-language-server: $schema=.trimtab/schema.json\n" + starter_config());
-  if (arguments.wants_json()) {
-    print_json(Value::map({{"file", os::absolute_path(path)}, {"schema", schema}}));
-  } else {
-    print(indented(fmt::format("Wrote {0}. It runs as it stands: try `trimtab run {0}`.", path), ""));
-  }
+  if (arguments.wants_json())
+    return finish_with_json(Value::map({{"file", os::absolute_path(path)}, {"schema", schema}}));
+  print_line(fmt::format("Wrote {0}. It runs as it stands: try `trimtab run {0}`.", path));
   return kDone;
 }
 
 int schema_command(const Arguments& arguments) {
   if (!arguments.words.empty()) arguments.refuse("it takes no file; `trimtab check FILE` validates one");
-  print_json(json_schema(all_schemas()));
-  return kDone;
+  return finish_with_json(json_schema(all_schemas()));
 }
 
 int check_command(const Arguments& arguments) {
@@ -207,14 +195,12 @@ int check_command(const Arguments& arguments) {
   }
 
   Value samples = draw_samples(spec, sample_count);
-  if (arguments.wants_json()) {
-    print_json(Value::map({{"format", loaded.format},
-                           {"name", spec.name},
-                           {"space", to_value(spec.space)},
-                           {"warnings", Value::list_of(loaded.warnings)},
-                           {"samples", std::move(samples)}}));
-    return kDone;
-  }
+  if (arguments.wants_json())
+    return finish_with_json(Value::map({{"format", loaded.format},
+                                        {"name", spec.name},
+                                        {"space", to_value(spec.space)},
+                                        {"warnings", Value::list_of(loaded.warnings)},
+                                        {"samples", std::move(samples)}}));
   print_meaning(loaded, samples);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   return kDone;

@@ -33,7 +33,7 @@ server::Catalog::Finder experiments_to_show(const Arguments& arguments) {
 int ui_command(const Arguments& arguments) {
   Serving serving(arguments);
   serving.open(experiments_to_show(arguments));
-  // It is read while the user reaches for the link.
+  // The experiment is loaded while the user reaches for the link.
   const std::jthread read_ahead([&serving] { serving.catalog().read_ahead(); });
   serving.serve_until_interrupted();
   return kDone;
@@ -49,11 +49,9 @@ int report_command(const Arguments& arguments) {
   }
   const std::string page = server::report_page(catalog, id);
   os::write_file(output, page);
-  if (arguments.wants_json()) {
-    print_json(Value::map({{"path", os::absolute_path(output)}, {"size", page.size()}}));
-  } else {
-    print(indented(fmt::format("Wrote {} ({})", output, format_bytes(std::ssize(page))), ""));
-  }
+  if (arguments.wants_json())
+    return finish_with_json(Value::map({{"path", os::absolute_path(output)}, {"size", page.size()}}));
+  print_line(fmt::format("Wrote {} ({})", output, format_bytes(std::ssize(page))));
   return kDone;
 }
 

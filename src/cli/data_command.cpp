@@ -75,10 +75,7 @@ int data_command(const Arguments& arguments) {
   words.insert(words.end(), arguments.words.begin() + 1, arguments.words.end());
   const Value plan = ask_loader(words);
   if (const Value* error = plan.find("error")) throw InputError(error->as_string());
-  if (arguments.wants_json()) {
-    print_json(plan);
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(plan);
   Table table;
   table.add({"Rows", fmt::format("{} in {}", plan["rows"].as_int(), count_of(plan["files"].as_int(), "file"))});
   table.add({"Steps per epoch", to_text(plan["steps_per_epoch"])});

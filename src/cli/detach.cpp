@@ -35,10 +35,10 @@ void Detachment::complete(const std::string& state_dir) {
 }
 
 void print_background_notice(const std::string& name, const std::string& state_dir) {
-  print(indented(fmt::format("{0} runs in the background, as process {1}.\n"
-                             "`trimtab status {2}` shows it, and `trimtab stop {2}` ends it.",
-                             name, os::own_pid(), display_path(state_dir)),
-                 ""));
+  print_line(
+      fmt::format("{0} runs in the background, as process {1}.\n"
+                  "`trimtab status {2}` shows it, and `trimtab stop {2}` ends it.",
+                  name, os::own_pid(), display_path(state_dir)));
 }
 
 }  // namespace trimtab

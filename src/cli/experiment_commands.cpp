@@ -1,15 +1,17 @@
 // The commands that read an experiment as a whole.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/commands.h"
 #include "cli/locate.h"
-#include "cli/output_buffer.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
 #include "core/error.h"
 #include "exchange/tensorboard.h"
 #include "exchange/trial_table.h"
 #include "os/file.h"
+#include "search/importance.h"
 #include "views/experiment_views.h"
 
 namespace trimtab {
@@ -29,6 +31,17 @@ std::string live_trials_table(const Summary& summary) {
   return table.text() + (unshown > 0 ? fmt::format("  and {} more\n", unshown) : "");
 }
 
+void print_bars(const std::vector<Importance>& importances) {
+  constexpr double kFullBar = 40;
+  Table table({"parameter", "share", ""});
+  for (const auto& [name, share, note] : importances) {
+    const std::string bar(static_cast<std::size_t>(std::lround(kFullBar * share.value_or(0))), '#');
+    table.add({name, share ? fmt::format("{:4.0f}%", 100 * *share) : "    -",
+               fmt::format("{}{}{}", bar, bar.empty() || note.empty() ? "" : "  ", note)});
+  }
+  print(table.text());
+}
+
 int export_for_tensorboard(const Arguments& arguments, const std::string& folder) {
   if (folder.empty()) arguments.refuse("--format tensorboard writes a folder: name it with -o");
   ExperimentViews views(locate(arguments, target_alone(arguments)));
@@ -45,10 +58,7 @@ int status_command(const Arguments& arguments) {
   if (is_pipeline_folder(state_dir) && !arguments.has("step")) return show_pipeline_status(arguments, state_dir);
   const Summary summary(locate(arguments, target_alone(arguments)));
   const Value status = summary.status();
-  if (arguments.wants_json()) {
-    print_json(status);
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(status);
   const Spec& spec = summary.spec();
   const std::string reason = status["reason"].as_string();
   Table table;
@@ -79,10 +89,7 @@ int list_command(const Arguments& arguments) {
   for (const std::string& state_dir : experiments_in(folder)) {
     entries.push(list_entry(state_dir, [&state_dir] { return Summary(state_dir).status(); }));
   }
-  if (arguments.wants_json()) {
-    print_json(entries);
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(entries);
   Table table({"name", "state", "trials", "best", "reason"});
   for (const Value& entry : entries.items()) {
     std::int64_t trials = 0;
@@ -99,10 +106,7 @@ int list_command(const Arguments& arguments) {
 int checkpoints_command(const Arguments& arguments) {
   const ExperimentViews views(locate(arguments, target_alone(arguments)));
   const Value checkpoints = views.checkpoints();
-  if (arguments.wants_json()) {
-    print_json(checkpoints);
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(checkpoints);
   Table table({"trial", "step", views.spec().objectives.front().metric, "size", "path", "held because"});
   std::int64_t bytes = 0;
   for (const Value& checkpoint : checkpoints.items()) {
@@ -117,6 +121,21 @@ int checkpoints_command(const Arguments& arguments) {
   return kDone;
 }
 
+int importance_command(const Arguments& arguments) {
+  const ExperimentViews views(locate(arguments, target_alone(arguments)));
+  const std::vector<Importance> importances =
+      parameter_importance(views.experiment(), objective_index(views.spec(), arguments.text("metric")));
+  if (arguments.wants_json()) {
+    print_json(importance_view(importances));
+  } else if (!importances.empty()) {
+    print_bars(importances);
+  }
+  if (!importances.empty()) return kDone;
+  print_error(fmt::format("importance needs at least {} trials with a result in the present space, not all equal",
+                          kLeastTrialsForImportance));
+  return kNoResult;
+}
+
 int export_command(const Arguments& arguments) {
   const std::string output = arguments.text("output").value_or("");
   const std::string format =
@@ -125,25 +144,19 @@ int export_command(const Arguments& arguments) {
   if (format != "csv" && format != "json")
     arguments.refuse(fmt::format("--format is csv, json or tensorboard (found '{}')", format));
   Summary summary(locate(arguments, target_alone(arguments)));
-  const auto write_to = [&](TextSink sink) {
-    OutputBuffer buffer(std::move(sink));
-    const auto write = [&buffer](std::string_view text) { buffer.write(text); };
-    if (format == "csv") {
-      write_trials_as_csv(streamed_trials(summary), summary.spec(), write);
-    } else {
-      write_trials_as_json(streamed_trials(summary), 2, write);
-      write("\n");
-    }
-    buffer.flush();
+  const auto write_trials = [&](const TextSink& write) {
+    if (format == "csv") return write_trials_as_csv(streamed_trials(summary), summary.spec(), write);
+    write_trials_as_json(streamed_trials(summary), 2, write);
+    write("\n");
   };
   if (output.empty()) {
-    write_to(print_verbatim);
+    write_buffered(print_verbatim, write_trials);
   } else {
     if (os::absolute_path(output) == summary.configuration().file) {
       arguments.refuse(output + " is the sweep's config: name another file");
     }
     const os::File file = os::File::open_to_replace(output);
-    write_to([&file](std::string_view text) { file.write(text); });
+    write_buffered([&file](std::string_view text) { file.write(text); }, write_trials);
     print_note(fmt::format("Wrote {} to {}", count_of(summary.trial_count(), "trial"), output));
   }
   return kDone;

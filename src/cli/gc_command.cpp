@@ -96,9 +96,8 @@ void print_leftovers(const LeftoverReport& report, bool dry_run) {
   for (const Leftover& one : report.found) {
     const std::string what = one.is_folder ? "the experiment's folder on " + one.name
                                            : fmt::format("{} from {} ({})", one.name, one.executor, one.state);
-    print(indented(one.kept_for.empty() ? fmt::format("{} {}.", dry_run ? "Would remove" : "Removed", what)
-                                        : fmt::format("Did not remove {}: {}.", what, one.kept_for),
-                   ""));
+    print_line(one.kept_for.empty() ? fmt::format("{} {}.", dry_run ? "Would remove" : "Removed", what)
+                                    : fmt::format("Did not remove {}: {}.", what, one.kept_for));
     any_kept = any_kept || !one.kept_for.empty();
   }
   if (any_kept) print("--force removes these too, and `trimtab stop` ends an experiment's trials in good order.\n");
@@ -128,7 +127,7 @@ int gc_command(const Arguments& arguments) {
                            {"hosts", leftovers_as_json(leftovers)}}));
   } else if (!os::is_directory(root)) {
     if (leftovers.found.empty() && leftovers.problems.empty())
-      print(indented("There is no cache in " + display_path(root) + ".", ""));
+      print_line("There is no cache in " + display_path(root) + ".");
   } else {
     std::string text = fmt::format("{} {} and {}. {} {} {} in {}.", rules.dry_run ? "Would remove" : "Removed",
                                    count_of(report.removed_entries, "result"), format_bytes(report.freed_bytes),
@@ -137,7 +136,7 @@ int gc_command(const Arguments& arguments) {
     if (report.entries_in_use > 0) text += fmt::format(" A running pipeline uses {} of them.", report.entries_in_use);
     if (!rules.max_bytes && !rules.max_age && report.kept_entries > 0)
       text += "\nTo remove results, give --size or --age.";
-    print(indented(text, ""));
+    print_line(text);
   }
   return leftovers.problems.empty() ? kDone : kNoResult;
 }

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-
 #include "config/load.h"
 #include "core/error.h"
 #include "core/front_end.h"
 #include "dialects/dialects.h"
+#include "document/words.h"
 #include "os/file.h"
 #include "pipeline/run_record.h"
 #include "store/journal.h"
@@ -30,11 +30,6 @@ Target split_first(const std::vector<std::string>& words, bool first_is_experime
   return {words.front(), {words.begin() + 1, words.end()}};
 }
 
-std::vector<std::string> names_of(std::vector<std::string> state_dirs) {
-  for (std::string& path : state_dirs) path = os::file_name(path);
-  return state_dirs;
-}
-
 std::string only_experiment_in(const std::string& folder) {
   if (holds_state(folder)) return folder;
   const std::vector<std::string> found = experiments_in(folder);
@@ -42,8 +37,8 @@ std::string only_experiment_in(const std::string& folder) {
   if (found.empty()) {
     throw InputError(fmt::format("there is no experiment in {}: name its config file or its state folder", folder));
   }
-  throw InputError(
-      fmt::format("there are {} experiments here, so name one: {}", found.size(), join(names_of(found), ", ")));
+  throw InputError(fmt::format("there are {} experiments here, so name one: {}", found.size(),
+                               join(names_by(found, os::file_name), ", ")));
 }
 
 std::string experiment_of_file(const Arguments& arguments, const std::string& file) {
@@ -124,7 +119,7 @@ std::string locate_state(const Arguments& arguments, const Target& target) {
   if (os::is_file(given)) return experiment_of_file(arguments, given);
   if (os::is_directory(given)) return only_experiment_in(os::absolute_path(given));
 
-  const std::vector<std::string> names = names_of(experiments_in(here));
+  const std::vector<std::string> names = names_by(experiments_in(here), os::file_name);
   const auto meant = closest_word(given, names);
   std::string hint = names.empty() ? "" : " (here are " + join(names, ", ") + ")";
   if (meant) hint = " (did you mean '" + *meant + "'?)";

@@ -8,6 +8,7 @@
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/shell_words.h"
+#include "document/words.h"
 
 namespace trimtab {
 
@@ -17,9 +18,7 @@ std::string brief(const Value& value) {
 }
 
 std::string brief_pairs(const Value& map) {
-  std::vector<std::string> pairs;
-  for (const auto& [name, value] : map.members()) pairs.push_back(name + "=" + brief(value));
-  return join(pairs, " ");
+  return join(names_by(map.members(), [](const Member& one) { return one.key + "=" + brief(one.value); }), " ");
 }
 
 std::string brief_parameter(const Value& value) {
@@ -28,9 +27,8 @@ std::string brief_parameter(const Value& value) {
 }
 
 std::string brief_params(const Value& params) {
-  std::vector<std::string> pairs;
-  for (const auto& [name, value] : params.members()) pairs.push_back(name + "=" + brief_parameter(value));
-  return join(pairs, " ");
+  const auto pair = [](const Member& one) { return one.key + "=" + brief_parameter(one.value); };
+  return join(names_by(params.members(), pair), " ");
 }
 
 std::string brief_seconds(const Value& seconds) { return format_duration(std::llround(seconds.as_number() * 1000)); }
@@ -45,14 +43,11 @@ std::string brief_results(const Trial& trial, const Spec& spec) {
 
 std::string describe_objectives(const Spec& spec) {
   if (spec.is_plain_step()) return "none: the step is no sweep";
-  std::vector<std::string> parts;
-  parts.reserve(spec.objectives.size());
-  for (const Objective& objective : spec.objectives) {
-    parts.push_back(fmt::format("{} {} (its {} value{})",
-                                objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
-                                objective.metric, name_of(objective.take),
-                                objective.passes == Objective::Passes::kMean ? ", averaged over its passes" : ""));
-  }
+  std::vector<std::string> parts = names_by(spec.objectives, [](const Objective& objective) {
+    return fmt::format("{} {} (its {} value{})", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
+                       objective.metric, name_of(objective.take),
+                       objective.passes == Objective::Passes::kMean ? ", averaged over its passes" : "");
+  });
   for (const Constraint& constraint : spec.constraints) parts.push_back("with " + constraint.text());
   return join(parts, ", ");
 }

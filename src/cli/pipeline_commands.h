@@ -13,7 +13,6 @@ namespace trimtab {
 class Serving;
 
 int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Serving& serving);
-int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64_t sample_count);
 int show_pipeline_status(const Arguments& arguments, const std::string& state_dir);
 
 // The KEY=VALUE pairs from --set, and from the flags that are short for it.

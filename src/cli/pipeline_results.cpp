@@ -8,6 +8,7 @@
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
 #include "core/error.h"
+#include "document/words.h"
 #include "pipeline/step_folder.h"
 
 namespace trimtab {
@@ -31,10 +32,8 @@ std::string digest_of_output(const StepRecord& step, const std::string& name) {
   }
   const auto output = std::ranges::find(step.outputs, name, &NamedText::name);
   if (output != step.outputs.end()) return output->text;
-  std::vector<std::string> names;
-  names.reserve(step.outputs.size());
-  for (const NamedText& each : step.outputs) names.push_back(step.step + "." + each.name);
-  if (names.empty()) throw InputError(fmt::format("step '{}' has no outputs", step.step));
+  if (step.outputs.empty()) throw InputError(fmt::format("step '{}' has no outputs", step.step));
+  const auto names = names_by(step.outputs, [&step](const NamedText& each) { return step.step + "." + each.name; });
   throw InputError(fmt::format("name one of the outputs of step '{}': {}", step.step, join(names, ", ")));
 }
 
@@ -48,16 +47,13 @@ std::string outputs_table(const RunRecord& record) {
       table.add({"", step.step + "." + name, display_path(cache.tree_path(digest))});
     }
   }
-  const bool has_rows = std::ranges::any_of(record.steps, [](const StepRecord& step) { return !step.outputs.empty(); });
-  return has_rows ? "Outputs:\n" + table.text() : "";
+  const std::string rows = table.text();
+  return rows.empty() ? "" : "Outputs:\n" + rows;
 }
 
 int show_pipeline_status(const Arguments& arguments, const std::string& state_dir) {
   const RunRecord record = read_run_record(state_dir);
-  if (arguments.wants_json()) {
-    print_json(pipeline_status(state_dir, record));
-    return kDone;
-  }
+  if (arguments.wants_json()) return finish_with_json(pipeline_status(state_dir, record));
   Table summary;
   summary.add({"Pipeline", fmt::format("{} ({})", record.name, display_path(state_dir))});
   summary.add({"State", std::string(name_of(record.state)) + (record.reason.empty() ? "" : ": " + record.reason)});
@@ -98,11 +94,9 @@ int output_command(const Arguments& arguments) {
   const std::string path = cache.tree_path(digest) + wanted.substr(slash);
   if (!os::link_info(path))
     throw InputError(fmt::format("{}.{} holds no '{}'", step.step, name, wanted.substr(slash + 1)));
-  if (arguments.wants_json()) {
-    print_json(Value::map({{"step", step.step}, {"name", name}, {"path", path}, {"sha256", digest}}));
-  } else {
-    print_verbatim(path + "\n");
-  }
+  if (arguments.wants_json())
+    return finish_with_json(Value::map({{"step", step.step}, {"name", name}, {"path", path}, {"sha256", digest}}));
+  print_verbatim(path + "\n");
   return kDone;
 }
 

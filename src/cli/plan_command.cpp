@@ -10,20 +10,19 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "session/reconfigure.h"
+#include "views/summary.h"
 
 namespace trimtab {
 namespace {
 
 Value plan_to_value(const PlannedStep& planned) {
   const StepDecision& decision = planned.decision;
-  const std::string& fingerprint = decision.recipe.fingerprint;
-  return Value::map(
-      {{"step", planned.step->name()},
-       {"action", name_of(decision.action)},
-       {"reasons", Value::list_of(decision.reasons)},
-       {"fingerprint", fingerprint.empty() ? Value() : Value(fingerprint)},
-       {"needs", Value::list_of(planned.step->needs())},
-       {"earlier_duration", decision.entry ? Value(static_cast<double>(decision.entry->duration) / 1000) : Value()}});
+  return Value::map({{"step", planned.step->name()},
+                     {"action", name_of(decision.action)},
+                     {"reasons", Value::list_of(decision.reasons)},
+                     {"fingerprint", text_or_null(decision.recipe.fingerprint)},
+                     {"needs", Value::list_of(planned.step->needs())},
+                     {"earlier_duration", decision.entry ? in_seconds(decision.entry->duration) : Value()}});
 }
 
 std::string plan_table(const std::vector<PlannedStep>& plan) {
@@ -76,13 +75,6 @@ Value files_to_value(const std::vector<SourceFile>& files) {
   return listed;
 }
 
-// The files behind each digest among the ingredients.
-Value ingredient_files(const Recipe& recipe) {
-  Value files = Value::map({{"code", files_to_value(recipe.code->files)}});
-  for (const PathInput& input : recipe.paths) files.set("inputs." + input.name, files_to_value(input.listing->files));
-  return files;
-}
-
 void add_ingredient_rows(const std::string& path, const Value& value, const Value& files, Table& table) {
   constexpr std::string_view kInputs = "inputs.";
   if (path.starts_with("inputs.steps.") && value.find("value") != nullptr) {
@@ -107,7 +99,9 @@ void add_ingredient_rows(const std::string& path, const Value& value, const Valu
 
 void show_ingredients(const Arguments& arguments, const PlannedStep& planned) {
   const Recipe& recipe = planned.decision.recipe;
-  const Value files = ingredient_files(recipe);
+  // The files behind each digest among the ingredients.
+  Value files = Value::map({{"code", files_to_value(recipe.code->files)}});
+  for (const PathInput& input : recipe.paths) files.set("inputs." + input.name, files_to_value(input.listing->files));
   if (arguments.wants_json()) {
     Value shown = plan_to_value(planned);
     shown.set("ingredients", recipe.ingredients);

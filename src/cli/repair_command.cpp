@@ -17,9 +17,8 @@ int repair_command(const Arguments& arguments) {
     print_json(Value::map({{"originals", was_damaged ? Value(repair.originals) : Value()},
                            {"incomplete", Value::list_of(repair.incomplete)}}));
   } else if (was_damaged) {
-    print(indented(fmt::format("The new journal has {}. The former one is kept in {}.",
-                               count_of(repair.trials, "trial"), display_path(repair.originals)),
-                   ""));
+    print_line(fmt::format("The new journal has {}. The former one is kept in {}.", count_of(repair.trials, "trial"),
+                           display_path(repair.originals)));
   } else {
     print("The journal is sound, and was left as it is.\n");
   }

@@ -59,7 +59,7 @@ void announce(const Experiment& experiment) {
   std::string line = fmt::format("{}: {}, with search {}", spec.name, describe_objectives(spec), spec.search.name);
   if (spec.scheduler.name != "none") line += " and scheduler " + spec.scheduler.name;
   if (!experiment.trials().empty()) line += "; continuing from " + describe_counts(experiment);
-  print(indented(line, ""));
+  print_line(line);
 }
 
 void note_spent_limits(const Experiment& experiment) {
@@ -126,9 +126,8 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   if (experiment.status().state == RunState::kRunning)
     return print("The trials are still ending; the next run collects them.\n");
   const std::string cause = experiment.status().state == RunState::kFailed ? "" : ": " + status["reason"].as_string();
-  print(indented(fmt::format("{} {} after {}{}. Trials: {}.", summary.spec().name, status["state"].as_string(),
-                             brief_seconds(status["elapsed"]), cause, describe_counts(experiment)),
-                 ""));
+  print_line(fmt::format("{} {} after {}{}. Trials: {}.", summary.spec().name, status["state"].as_string(),
+                         brief_seconds(status["elapsed"]), cause, describe_counts(experiment)));
   for (const Value& warning : status["warnings"].items()) print_warning(warning.as_string());
   if (!status["best"].is_null()) print(describe_best(status["best"], summary.spec()));
 }

@@ -73,18 +73,6 @@ void check_step(const Step& step, void (*check)(const Spec&)) try {
   throw InputError(fmt::format("in step '{}', {}", step.name(), error.what()));
 }
 
-// One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agents.
-void handle_pipeline_interrupts(os::EventLoop& loop, PipelineRunner& runner, bool& was_interrupted, bool is_quiet) {
-  for (const int signal : {SIGINT, SIGTERM}) {
-    loop.on_signal(signal, [&, signal, is_quiet] {
-      const bool has_trials = runner.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
-      // What a step is reading or storing can be cut short at any moment.
-      if (!has_trials || std::exchange(was_interrupted, true)) std::_Exit(kWasInterrupted);
-      if (!is_quiet) print_if_possible("Stopping the trials. The same command continues them.\n");
-    });
-  }
-}
-
 }  // namespace
 
 RunOptions run_options_in(const Arguments& arguments) {
@@ -136,7 +124,15 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   }
   std::signal(SIGPIPE, SIG_IGN);
   bool was_interrupted = false;
-  handle_pipeline_interrupts(loop, runner, was_interrupted, as_json);
+  // One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agents.
+  for (const int signal : {SIGINT, SIGTERM}) {
+    loop.on_signal(signal, [&, signal] {
+      const bool has_trials = runner.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
+      // What a step is reading or storing can be cut short at any moment.
+      if (!has_trials || std::exchange(was_interrupted, true)) std::_Exit(kWasInterrupted);
+      if (!as_json) print_if_possible("Stopping the trials. The same command continues them.\n");
+    });
+  }
 
   const RunRecord& record = runner.run();
   for (const std::size_t index : select_steps(pipeline, options)) {

@@ -122,7 +122,7 @@ void Serving::start() {
 void Serving::print_link() const {
   const std::string link = server::dashboard_link(*web_server_);
   if (!arguments_->wants_json()) {
-    print(indented("Dashboard: " + link, ""));
+    print_line("Dashboard: " + link);
   } else if (is_for_run_) {
     print_note("Dashboard: " + link);
   } else {
@@ -138,9 +138,8 @@ void Serving::print_link() const {
   if (!http::is_loopback_address(web_server_->options().address)) {
     print_warning("other machines can reach this server, and its traffic is not encrypted; `ssh -L` is safer");
   } else if (os::environment_variable("SSH_CONNECTION") && !arguments_->wants_json()) {
-    print(indented(fmt::format("To reach it from your own machine: ssh -L {0}:127.0.0.1:{0} {1}", web_server_->port(),
-                               os::host_name()),
-                   ""));
+    print_line(fmt::format("To reach it from your own machine: ssh -L {0}:127.0.0.1:{0} {1}", web_server_->port(),
+                           os::host_name()));
   }
 }
 
@@ -154,7 +153,7 @@ void Serving::serve_until_interrupted() {
 void Serving::outlast_run(int exit_code) {
   if (!has_started_) return;
   if (exit_code == kWasInterrupted || !is_interactive() || arguments_->wants_json()) return web_server_->linger();
-  print(indented("The dashboard stays until Ctrl-C: " + server::dashboard_link(*web_server_), ""));
+  print_line("The dashboard stays until Ctrl-C: " + server::dashboard_link(*web_server_));
   serve_until_interrupted();
 }
 

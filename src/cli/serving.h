@@ -11,12 +11,12 @@ namespace trimtab {
 // A command's web server, set up by its flags. Until it is opened it has no port and no thread, and does nothing.
 class Serving {
  public:
-  // `arguments` must outlive it.
+  // `arguments` must outlive this object.
   explicit Serving(const Arguments& arguments) : arguments_(&arguments) {}
 
   // Takes the port, and mounts the dashboard. Throws InputError.
   void open(server::Catalog::Finder experiments);
-  // The same for a run's one experiment, if --ui asks for it. It must come after any fork.
+  // The same for a run's one experiment, if --ui asks for it. Call it after any fork.
   void open_for_run(const std::string& state_dir, const std::string& name);
   [[nodiscard]] bool is_open() const { return web_server_.has_value(); }
   // For mounting more, between opening and starting.
@@ -25,7 +25,7 @@ class Serving {
 
   // Begins to answer, and prints the link. Later calls do nothing.
   void start();
-  // Until SIGINT or SIGTERM.
+  // Starts the server, and returns at SIGINT or SIGTERM.
   void serve_until_interrupted();
   // After a run: at a terminal the dashboard stays until Ctrl-C, and elsewhere the command ends.
   void outlast_run(int exit_code);

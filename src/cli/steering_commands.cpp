@@ -74,7 +74,7 @@ SteeringResult import_to_browse(const Arguments& arguments, ForeignDatabase& dat
 }
 
 SteeringResult steer(const std::string& state_dir, const SteeringRequest& request) {
-  outline_of(state_dir);
+  outline_of(state_dir);  // refuses a folder that holds no experiment yet
   return steer_experiment(state_dir, request);
 }
 
@@ -83,11 +83,8 @@ std::string when_it_applies(const SteeringResult& result) {
 }
 
 int print_result(const Arguments& arguments, const SteeringResult& result, const std::string& text) {
-  if (arguments.wants_json()) {
-    print_json(result.json());
-  } else {
-    print(indented(text, ""));
-  }
+  if (arguments.wants_json()) return finish_with_json(result.json());
+  print_line(text);
   return kDone;
 }
 
@@ -103,13 +100,9 @@ int add_command(const Arguments& arguments) {
   });
   const ExperimentViews views(state_dir);
   const Trial& trial = views.experiment().trial(result.trials.front());
-  if (arguments.wants_json()) {
-    print_json(views.trial(trial));
-    return kDone;
-  }
-  return print_result(
-      arguments, result,
-      fmt::format("Added trial {}: {}.{}", trial.id, brief_params(trial.params), when_it_applies(result)));
+  if (arguments.wants_json()) return finish_with_json(views.trial(trial));
+  print_line(fmt::format("Added trial {}: {}.{}", trial.id, brief_params(trial.params), when_it_applies(result)));
+  return kDone;
 }
 
 int cancel_command(const Arguments& arguments) {
@@ -129,12 +122,12 @@ int retry_command(const Arguments& arguments) {
 
 int set_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
-  const SteeringResult result = steer_or_create(arguments, target, [&target](const Spec& spec) {
-                                  std::vector<std::string> warnings;
-                                  apply_settings(spec, target.rest, all_schemas(), &warnings);
-                                  for (const std::string& warning : warnings) print_warning(warning);
-                                  return SetRequest{target.rest};
-                                }).second;
+  const auto [state_dir, result] = steer_or_create(arguments, target, [&target](const Spec& spec) {
+    std::vector<std::string> warnings;
+    apply_settings(spec, target.rest, all_schemas(), &warnings);
+    for (const std::string& warning : warnings) print_warning(warning);
+    return SetRequest{target.rest};
+  });
   return print_result(arguments, result, "Set " + join(target.rest, " ") + "." + when_it_applies(result));
 }
 

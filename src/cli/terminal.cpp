@@ -55,11 +55,21 @@ void print(std::string_view text) { os::write_all(STDOUT_FILENO, text); }
 void print_verbatim(std::string_view text) {
   isatty(STDOUT_FILENO) == 1 ? print(safe_for_terminal(text)) : print(text);
 }
+void print_line(std::string_view text) { print(indented(text, "")); }
 void print_json(const Value& value) { print_verbatim(to_json(value, 2) + "\n"); }
 void print_error(std::string_view message) { print_message("error", "trimtab: ", message); }
 void print_no_result(std::string_view message) { print_message("error", "", message); }
 void print_warning(std::string_view message) { print_message("warning", "warning: ", message); }
 void print_note(std::string_view message) { print_message("note", "", message); }
+
+void write_buffered(const TextSink& sink, const std::function<void(const TextSink&)>& produce) {
+  constexpr std::size_t kFullBytes = std::size_t{64} << 10;
+  std::string held;
+  produce([&](std::string_view text) {
+    if (held.append(text).size() >= kFullBytes) sink(std::exchange(held, {}));
+  });
+  sink(held);
+}
 
 bool is_interactive() { return isatty(STDOUT_FILENO) == 1 && os::environment_variable("TERM") != "dumb"; }
 
@@ -75,10 +85,8 @@ std::string styled(std::string_view text, Style style) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
-std::size_t width_of(std::string_view text) { return display_width(text); }
-
 std::string shortened(const std::string& text, std::size_t columns) {
-  if (width_of(text) <= columns) return text;
+  if (display_width(text) <= columns) return text;
   return std::string(prefix_of_width(text, std::max<std::size_t>(columns, 1) - 1)) + "…";
 }
 
@@ -95,24 +103,28 @@ Table::Table(std::vector<std::string> header) {
 
 void Table::add(std::vector<std::string> cells, Style style) {
   for (std::string& cell : cells) cell = printable(cell);
+  measure(cells);
   rows_.push_back({std::move(cells), style});
 }
 
+void Table::measure(const std::vector<std::string>& cells) {
+  widths_.resize(std::max(widths_.size(), cells.size()));
+  for (std::size_t at = 0; at < cells.size(); ++at) widths_[at] = std::max(widths_[at], display_width(cells[at]));
+}
+
+std::string Table::line(const std::vector<std::string>& cells, Style style, std::size_t columns) const {
+  std::string line;
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    line += cells[at];
+    if (at + 1 < cells.size()) line.append(widths_[at] + 2 - display_width(cells[at]), ' ');
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  return styled(columns > 0 ? shortened(line, columns) : line, style) + "\n";
+}
+
 std::string Table::text(std::size_t columns) const {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows_) {
-    widths.resize(std::max(widths.size(), row.cells.size()));
-    for (std::size_t at = 0; at < row.cells.size(); ++at) widths[at] = std::max(widths[at], width_of(row.cells[at]));
-  }
   std::string all;
-  for (const Row& row : rows_) {
-    std::string line;
-    for (std::size_t at = 0; at < row.cells.size(); ++at) {
-      line.append(row.cells[at]).append(widths[at] - width_of(row.cells[at]) + 2, ' ');
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    all += styled(columns > 0 ? shortened(line, columns) : line, row.style) + "\n";
-  }
+  for (const Row& row : rows_) all += line(row.cells, row.style, columns);
   return all;
 }
 

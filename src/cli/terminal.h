@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/value.h"
+#include "exchange/json_list.h"
 
 namespace trimtab {
 
@@ -13,7 +14,11 @@ namespace trimtab {
 void print(std::string_view text);
 // The same for users' text: byte for byte into a file or pipe, but without control codes on a terminal.
 void print_verbatim(std::string_view text);
+// Makes the text printable, and ends it with a line break.
+void print_line(std::string_view text);
 void print_json(const Value& value);
+// Runs `produce`, and joins the small pieces that it writes, so that each does not cost a call to `sink`.
+void write_buffered(const TextSink& sink, const std::function<void(const TextSink& write)>& produce);
 // These go to standard error. They keep line breaks, and make the rest printable.
 void print_error(std::string_view message);
 // Why a run that met no error has no best trial.
@@ -33,8 +38,6 @@ enum class Style : std::uint8_t { kPlain = 0, kBold = 1, kDim = 2, kRed = 31, kG
 // Plain unless standard output is a terminal and NO_COLOR is unset.
 std::string styled(std::string_view text, Style style);
 
-// The columns that printable text takes.
-std::size_t width_of(std::string_view text);
 // Cuts printable text to this many columns, marking the cut.
 std::string shortened(const std::string& text, std::size_t columns);
 // Makes each line printable and puts `indent` before it. The result ends with a line break.
@@ -49,12 +52,18 @@ class Table {
   // With `columns` above 0, longer lines are cut.
   [[nodiscard]] std::string text(std::size_t columns = 0) const;
 
+  // For a table that is too large to hold: measure every row, and then make the lines one by one. These two take cells
+  // that are printable already. A row's last cell need not have been measured.
+  void measure(const std::vector<std::string>& cells);
+  [[nodiscard]] std::string line(const std::vector<std::string>& cells, Style style, std::size_t columns = 0) const;
+
  private:
   struct Row {
     std::vector<std::string> cells;
     Style style;
   };
   std::vector<Row> rows_;
+  std::vector<std::size_t> widths_;
 };
 
 }  // namespace trimtab

@@ -8,15 +8,17 @@
 #include "cli/phrases.h"
 #include "core/error.h"
 #include "core/ranking.h"
+#include "document/words.h"
 #include "views/experiment_views.h"
 
 namespace trimtab {
 namespace {
 
-// The names in each row's map under `key`, in the order of their first appearance.
-std::vector<std::string> names_under(const Value& rows, std::string_view key, std::vector<std::string> names = {}) {
+// The parameters of all rows, in the order of their first appearance.
+std::vector<std::string> parameters_in(const Value& rows) {
+  std::vector<std::string> names;
   for (const Value& row : rows.items()) {
-    for (const Member& member : row[key].members()) {
+    for (const Member& member : row["params"].members()) {
       if (std::ranges::find(names, member.key) == names.end()) names.push_back(member.key);
     }
   }
@@ -28,12 +30,8 @@ std::vector<std::string> joined(std::vector<std::string> first, const std::vecto
   return first;
 }
 
-std::vector<std::string> cells_of(const Value& map, const std::vector<std::string>& names,
-                                  std::string (*show)(const Value&)) {
-  std::vector<std::string> cells;
-  cells.reserve(names.size());
-  for (const std::string& name : names) cells.push_back(show(map[name]));
-  return cells;
+std::vector<std::string> parameter_cells(const Value& row, const std::vector<std::string>& names) {
+  return names_by(names, [&row](const std::string& name) { return brief_parameter(row["params"][name]); });
 }
 
 void print_trials(const Arguments& arguments, const ExperimentViews& views, const std::vector<const Trial*>& trials) {
@@ -41,17 +39,15 @@ void print_trials(const Arguments& arguments, const ExperimentViews& views, cons
   for (const Trial* trial : trials) rows.push(views.trial(*trial));
   if (arguments.wants_json()) return print_json(rows);
 
-  const std::vector<std::string> parameters = names_under(rows, "params");
-  std::vector<std::string> header = {"id", "state"};
-  for (const Objective& objective : views.spec().objectives) header.push_back(objective.metric);
+  const std::vector<std::string> parameters = parameters_in(rows);
+  const auto header = joined({"id", "state"}, names_by(views.spec().objectives, &Objective::metric));
   Table table(joined(joined(joined(header, {"step", "time"}), parameters), {"reason"}));
   const Trial* best = best_trial(views.experiment());
   for (const Value& row : rows.items()) {
     const Trial& trial = views.experiment().trial(row["id"].as_int());
-    std::vector<std::string> cells = {brief(row["id"]), brief(row["state"])};
-    for (const Value& value : row["values"].items()) cells.push_back(brief(value));
-    cells = joined(joined(cells, {brief(row["step"]), brief_seconds(row["duration"])}),
-                   cells_of(row["params"], parameters, brief_parameter));
+    auto cells = joined({brief(row["id"]), brief(row["state"])}, names_by(row["values"].items(), brief));
+    cells =
+        joined(joined(cells, {brief(row["step"]), brief_seconds(row["duration"])}), parameter_cells(row, parameters));
     table.add(joined(cells, {brief(row["reason"]) + (&trial == best ? " (best)" : "")}),
               &trial == best ? Style::kGreen : style_of(trial.state));
   }
@@ -148,16 +144,13 @@ int lineage_command(const Arguments& arguments) {
       target.rest.empty() ? best_trial(views.experiment()) : &views.experiment().trial(ids_of(target).front());
   if (trial == nullptr) return say_no_best(arguments, views);
   const Value stages = views.lineage(*trial);
-  if (arguments.wants_json()) {
-    print_json(stages);
-    return kDone;
-  }
-  const std::vector<std::string> names = names_under(stages, "params");
+  if (arguments.wants_json()) return finish_with_json(stages);
+  const std::vector<std::string> names = parameters_in(stages);
   Table table(joined({"steps", "trial"}, names));
   for (const Value& stage : stages.items()) {
     const std::string steps = fmt::format("{}-{}", stage["from_step"].as_int() + 1, stage["to_step"].as_int());
     table.add(joined({stage["from_step"] == stage["to_step"] ? "none" : steps, brief(stage["id"])},
-                     cells_of(stage["params"], names, brief_parameter)));
+                     parameter_cells(stage, names)));
   }
   print(table.text());
   return kDone;

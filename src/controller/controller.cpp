@@ -49,7 +49,7 @@ std::vector<std::string> Controller::run() {
   agents_watch_gpus_ = experiment.spec().resources.gpus > 0;
   fleet_ = std::make_unique<Fleet>(
       *loop_, state_dir_, experiment, executors,
-      [this](const HostId& host, HostUpdate news) { wake_engine().receive(host, std::move(news)); });
+      [this](const HostId& host, HostUpdate update) { wake_engine().receive(host, std::move(update)); });
   if (early_interrupt_.empty()) fleet_->take_snapshot();
   std::vector<ExecutorInfo> terms;
   std::ranges::transform(executors, std::back_inserter(terms), fleet::terms_for_run);

@@ -67,8 +67,7 @@ using WorkingHosts = std::map<std::string, std::vector<WorkingHost>>;  // by exe
 // Runs the probe on all hosts at once, through a fleet of its own, and notes how far each gets.
 class Doctor {
  public:
-  Doctor(std::string folder, const Experiment& experiment, std::string program,
-         std::function<void(const std::string&)> on_wait)
+  Doctor(std::string folder, const Experiment& experiment, std::string program, WaitListener on_wait)
       : folder_(std::move(folder)),
         experiment_(&experiment),
         program_(std::move(program)),
@@ -82,8 +81,8 @@ class Doctor {
   Findings examine(Millis patience) {
     std::vector<fleet::Executor> executors = fleet::executors_of(*experiment_);
     std::erase_if(executors, [this](const fleet::Executor& executor) { return !passes_own_checks(executor); });
-    Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostUpdate news) {
-      loop_.post([this, host, news = std::move(news)] { on_news(host, news); });
+    Fleet fleet(loop_, folder_, *experiment_, executors, [this](const HostId& host, HostUpdate update) {
+      loop_.post([this, host, update = std::move(update)] { on_update(host, update); });
     });
     fleet_ = &fleet;
     for (const fleet::Executor& executor : executors) start_probes(executor.terms);
@@ -163,17 +162,17 @@ class Doctor {
     if (probes_.empty()) loop_.stop();
   }
 
-  void on_news(const HostId& id, const HostUpdate& news) {
+  void on_update(const HostId& id, const HostUpdate& update) {
     const auto found = probes_.find(id);
     if (found == probes_.end()) return;
     HostProbe& probe = found->second;
-    if (const auto* welcome = std::get_if<Welcome>(&news)) return on_welcome(probe, *welcome);
-    if (const auto* record = std::get_if<AttemptRecord>(&news)) return on_record(probe, *record);
-    if (const auto* files = std::get_if<FilesCollected>(&news)) return on_files(probe, files->failure);
-    if (const auto* lost = std::get_if<HostUnreachable>(&news)) return fail(probe, probe.step, lost->reason);
-    if (const auto* doomed = std::get_if<HostTerminating>(&news))
+    if (const auto* welcome = std::get_if<Welcome>(&update)) return on_welcome(probe, *welcome);
+    if (const auto* record = std::get_if<AttemptRecord>(&update)) return on_record(probe, *record);
+    if (const auto* files = std::get_if<FilesCollected>(&update)) return on_files(probe, files->failure);
+    if (const auto* lost = std::get_if<HostUnreachable>(&update)) return fail(probe, probe.step, lost->reason);
+    if (const auto* doomed = std::get_if<HostTerminating>(&update))
       return fail(probe, probe.step, doomed->verdict.detail);
-    const auto* pending = std::get_if<HostPending>(&news);
+    const auto* pending = std::get_if<HostPending>(&update);
     if (pending != nullptr && std::exchange(probe.wait, pending->reason) != pending->reason && !probe.wait.empty()) {
       on_wait_(probe.wait);
     }
@@ -235,7 +234,7 @@ class Doctor {
   std::string folder_;
   const Experiment* experiment_;
   std::string program_;
-  std::function<void(const std::string&)> on_wait_;
+  WaitListener on_wait_;
   os::EventLoop loop_;
   Fleet* fleet_ = nullptr;
   std::vector<Examination> examinations_;
@@ -259,7 +258,7 @@ Component narrowed_to(Component executor, const HostId& first, const HostId& sec
 
 // A platform is asked for the largest gang. Each standing host is rank 0 once, and is called by the next.
 void examine_gangs(const std::string& folder, const Experiment& experiment, WorkingHosts working_hosts, Millis patience,
-                   const std::function<void(const std::string&)>& on_wait, std::vector<Examination>& examinations) {
+                   const WaitListener& on_wait, std::vector<Examination>& examinations) {
   const std::int64_t largest = experiment.spec().workers.most(experiment.spec().space);
   if (largest == 1) return;
   for (const fleet::Executor& executor : fleet::executors_of(experiment)) {
@@ -280,8 +279,7 @@ void examine_gangs(const std::string& folder, const Experiment& experiment, Work
 }
 
 std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec& loaded, Millis patience,
-                                    const std::function<void(const std::string&)>& on_wait,
-                                    const std::vector<SourceFile>* code) {
+                                    const WaitListener& on_wait, const std::vector<SourceFile>* code) {
   Session session = Session::in_memory(folder);
   Meaning meaning;
   if (code != nullptr) meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(*code, folder));
@@ -299,8 +297,7 @@ std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec&
 }  // namespace
 
 std::vector<Examination> examine_executors(const LoadedSpec& loaded, const std::string& state_dir, Millis patience,
-                                           const std::function<void(const std::string&)>& on_wait,
-                                           const std::vector<SourceFile>* code) {
+                                           const WaitListener& on_wait, const std::vector<SourceFile>* code) {
   const std::string folder = fmt::format("{}.doctor-{}", state_dir, os::own_pid());
   const auto clear = [&folder] {
     os::remove_tree(folder);

@@ -38,8 +38,7 @@ std::string places_of(const Attempt& attempt) {
 }  // namespace
 
 std::optional<Check> probe_gang(const std::string& folder, Configuration configuration, const Component& executor,
-                                std::int64_t workers, Millis patience,
-                                const std::function<void(const std::string&)>& on_wait) {
+                                std::int64_t workers, Millis patience, const WaitListener& on_wait) {
   configuration.spec = spec_for_meeting(std::move(configuration.spec), executor, workers, patience);
   configuration.experiment_id = new_experiment_id();
   Session session = Session::in_memory(folder);

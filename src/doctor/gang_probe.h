@@ -1,9 +1,8 @@
 #pragma once
-#include <functional>
 #include <string>
 
 #include "core/events.h"
-#include "executors/platform.h"
+#include "doctor/doctor.h"
 
 namespace trimtab {
 
@@ -11,7 +10,6 @@ namespace trimtab {
 // rank 0 at MASTER_ADDR. The configuration gives the code, `setup`, `env` and resources, and `folder` takes the trial's
 // files. Returns nullopt if the user interrupts the probe.
 std::optional<Check> probe_gang(const std::string& folder, Configuration configuration, const Component& executor,
-                                std::int64_t workers, Millis patience,
-                                const std::function<void(const std::string&)>& on_wait);
+                                std::int64_t workers, Millis patience, const WaitListener& on_wait);
 
 }  // namespace trimtab

@@ -143,7 +143,7 @@ void Server::respond(ConnectionId id, const Response& response) {
   connection->phase = Phase::kWriting;
   connection->deadline.reset();
   connection->last_activity = os::monotonic_ms();
-  // From the loop, so that requests that were sent ahead do not nest within each other's handlers.
+  // The loop does the writing, so that requests that were sent ahead do not nest within each other's handlers.
   watch(id, *connection);
 }
 

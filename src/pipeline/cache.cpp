@@ -199,14 +199,11 @@ std::string Cache::put_in_trash(const std::string& path) {
   return trash;
 }
 
-std::optional<std::string> shared_cache_root() {
-  const std::string given = os::environment_variable("TRIMTAB_CACHE").value_or("");
-  return given.empty() ? std::nullopt : std::optional(os::absolute_path(given));
-}
-
 std::string cache_root_for(const std::string& state_dir) {
+  const std::string given = os::environment_variable("TRIMTAB_CACHE").value_or("");
+  if (!given.empty()) return os::absolute_path(given);
   const std::string parent = os::parent_path(state_dir);
-  return shared_cache_root().value_or((os::file_name(parent) == ".trimtab" ? parent : state_dir) + "/.cache");
+  return (os::file_name(parent) == ".trimtab" ? parent : state_dir) + "/.cache";
 }
 
 }  // namespace trimtab

@@ -64,8 +64,6 @@ class Cache {
   std::optional<CacheLocks> pins_;
 };
 
-// TRIMTAB_CACHE, made absolute, if it is set.
-std::optional<std::string> shared_cache_root();
 // TRIMTAB_CACHE if it is set. Otherwise the pipelines in one .trimtab folder share a cache, and a state folder
 // elsewhere has its own.
 std::string cache_root_for(const std::string& state_dir);

@@ -21,9 +21,9 @@ off_t pin_byte(std::string_view digest) {
   return number * 2;
 }
 
-bool lock_cache_byte(const os::File& file, off_t byte, short type, int command) {
+bool lock_cache_byte(const os::File& file, off_t byte, short type) {
   struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-  if (TEMP_FAILURE_RETRY(fcntl(file.fd(), command, &range)) == 0) return true;
+  if (TEMP_FAILURE_RETRY(fcntl(file.fd(), F_OFD_SETLK, &range)) == 0) return true;
   if (errno != EAGAIN && errno != EACCES) os::fail("lock", file.name());
   return false;
 }
@@ -34,17 +34,17 @@ CacheLocks::CacheLocks(const std::string& path) : file_(os::lockable(os::File::o
 
 void CacheLocks::pin(std::string_view digest) const {
   constexpr useconds_t kPause = 10'000;
-  for (os::WaitNotice notice; !lock_cache_byte(file_, pin_byte(digest), F_RDLCK, F_OFD_SETLK); usleep(kPause)) {
+  for (os::WaitNotice notice; !lock_cache_byte(file_, pin_byte(digest), F_RDLCK); usleep(kPause)) {
     if (notice.waited() >= os::kSilentWait) notice.say("waiting for a `trimtab gc` that is clearing the cache");
   }
 }
 
 bool CacheLocks::try_lock_for_removal(std::string_view digest) const {
-  return lock_cache_byte(file_, pin_byte(digest), F_WRLCK, F_OFD_SETLK);
+  return lock_cache_byte(file_, pin_byte(digest), F_WRLCK);
 }
 
 bool CacheLocks::try_claim(std::string_view fingerprint) const {
-  return lock_cache_byte(file_, pin_byte(fingerprint) + 1, F_WRLCK, F_OFD_SETLK);
+  return lock_cache_byte(file_, pin_byte(fingerprint) + 1, F_WRLCK);
 }
 
 }  // namespace trimtab

@@ -135,9 +135,7 @@ class StepPlanner {
     for (const Entry& entry : entries_by_budget()) {
       if (reached.covers(wanted)) return;
       if (entry.budget == reached || !entry.budget.covers(reached)) continue;
-      const auto is_sound = [this](const std::string& tree) {
-        return cache_.damage(tree, workspace_.hashes()).empty();
-      };
+      const auto is_sound = [this](const std::string& tree) { return workspace_.damage(tree).empty(); };
       if (!is_sound(entry.record) || !std::ranges::all_of(entry.outputs, is_sound, &NamedText::text)) continue;
       decision_.start = StepDecision::Start::kCatchUp;
       decision_.entry = entry;
@@ -147,7 +145,7 @@ class StepPlanner {
 
   bool is_intact(const Entry& entry) {
     return std::ranges::all_of(entry.outputs, [&](const NamedText& output) {
-      const std::string damage = cache_.damage(output.text, workspace_.hashes());
+      const std::string damage = workspace_.damage(output.text);
       if (damage.empty()) return true;
       add_reason(fmt::format("its output '{}' in the cache {}", output.name, damage));
       decision_.entry = entry;
@@ -201,7 +199,7 @@ class StepPlanner {
     for (const Entry& entry : entries) {
       if (entry.budget.covers(budget_) || !is_intact(entry)) continue;
       const bool is_here = StepFolder(decision_.folder).note().entry == entry.id;
-      if (!is_here && !cache_.damage(entry.record, workspace_.hashes()).empty()) continue;
+      if (!is_here && !workspace_.damage(entry.record).empty()) continue;
       decision_.start = StepDecision::Start::kExtend;
       decision_.entry = entry;
       add_reason(describe_budget_change(entry.budget, budget_) + ", which extends the earlier sweep");

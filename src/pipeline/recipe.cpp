@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/ingredients.h"
 #include "core/json.h"
+#include "document/words.h"
 #include "os/process.h"
 #include "pipeline/differences.h"
 
@@ -50,8 +51,7 @@ Value referenced_value(const Reference& source, const Entry& entry) {
   if (source.kind == kValue) return best["value"];
   if (source.kind == kParam) return best["params"].find(source.name) != nullptr ? best["params"][source.name] : "";
   if (const Value* metric = best["metrics"].find(source.name)) return *metric;
-  std::vector<std::string> names;
-  for (const Member& metric : best["metrics"].members()) names.push_back(metric.key);
+  const std::vector<std::string> names = names_by(best["metrics"].members(), &Member::key);
   throw InputError(fmt::format("step '{}' did not report the metric '{}'; it reported {}", source.step, source.name,
                                names.empty() ? "none" : join(names, ", ")));
 }
@@ -189,7 +189,7 @@ std::vector<std::string> changed_inputs(const Recipe& recipe, Workspace& workspa
     const std::string name = recipe.path_names[input.name].as_string();
     if (!input.tree.empty()) {
       const bool in_place = std::ranges::find(recipe.spec.inputs, input.name, &Input::name)->shared;
-      const std::string damage = in_place ? workspace.cache().damage(input.tree, workspace.hashes()) : "";
+      const std::string damage = in_place ? workspace.damage(input.tree) : "";
       if (!damage.empty()) lines.push_back(fmt::format("{} {}", name, damage));
     } else if (!os::exists(input.path)) {
       lines.push_back(name + " was removed");

@@ -27,12 +27,6 @@ void check_record_version(const Value& stored, const std::string& state_dir) {
   }
 }
 
-std::vector<std::string> step_names(const RunRecord& record) {
-  std::vector<std::string> names(record.steps.size());
-  std::ranges::transform(record.steps, names.begin(), &StepRecord::step);
-  return names;
-}
-
 Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 Value step_to_value(const StepRecord& step) {
@@ -98,7 +92,7 @@ void StepRecord::take_result(const Entry& entry) {
 const StepRecord& RunRecord::step(std::string_view step_name) const {
   if (const auto found = std::ranges::find(steps, step_name, &StepRecord::step); found != steps.end()) return *found;
   throw InputError(fmt::format("'{}' has no step '{}'; {}", name, step_name,
-                               suggest_name(step_name, step_names(*this), "its steps are")));
+                               suggest_name(step_name, names_by(steps, &StepRecord::step), "its steps are")));
 }
 
 const StepRecord& RunRecord::select_step(const std::optional<std::string>& step_name) const {
@@ -106,8 +100,8 @@ const StepRecord& RunRecord::select_step(const std::optional<std::string>& step_
   if (steps.size() == 1) return steps.front();
   if (std::ranges::count_if(steps, &StepRecord::is_sweep) == 1)
     return *std::ranges::find_if(steps, &StepRecord::is_sweep);
-  throw InputError(
-      fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", name, join(step_names(*this), ", ")));
+  throw InputError(fmt::format("'{}' is a pipeline, so name one of its steps with --step: {}", name,
+                               join(names_by(steps, &StepRecord::step), ", ")));
 }
 
 std::string folder_of_step(const StepRecord& step) {

@@ -6,6 +6,7 @@
 
 #include "controller/inbox.h"
 #include "core/error.h"
+#include "document/words.h"
 #include "pipeline/step_folder.h"
 #include "session/requests.h"
 
@@ -189,10 +190,8 @@ void PipelineRunner::update_step(std::size_t index, StepRecord record) {
 void PipelineRunner::summarize() {
   std::map<StepState, std::int64_t> counts;
   for (const std::size_t index : selected_) ++counts[record_.steps[index].state];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(state)));
-  record_.reason = join(parts, ", ");
+  const auto describe = [](const auto& count) { return fmt::format("{} {}", count.second, name_of(count.first)); };
+  record_.reason = join(names_by(counts, describe), ", ");
   const bool was_cut_short =
       counts.contains(StepState::kInterrupted) && (!halt_ || halt_->state == RunState::kInterrupted);
   record_.state = counts.contains(StepState::kFailed) ? RunState::kFailed : RunState::kFinished;

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdio>
 
 #include "core/error.h"
@@ -19,14 +16,13 @@ namespace {
 
 // Any .. after a name might follow a link, and so is taken for leading out.
 bool stays_inside(const std::string& link, int depth) {
-  std::array<char, PATH_MAX + 1> target{};
-  if (readlink(link.c_str(), target.data(), PATH_MAX) < 0) os::fail("read", link);
+  const std::string target = os::link_target(link);
   bool has_descended = false;
-  for (const std::string& part : split(target.data(), '/')) {
+  for (const std::string& part : split(target, '/')) {
     if (part == ".." && (has_descended || --depth < 0)) return false;
     has_descended = has_descended || (part != ".." && part != ".");
   }
-  return target[0] != '/';
+  return !target.starts_with('/');
 }
 
 // `top` is the output's folder.

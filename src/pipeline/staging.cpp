@@ -33,7 +33,7 @@ void copy_input(const PathInput& input, const std::string& copy, bool read_only,
   // A link in a part of an output may lead out of that part, and so is followed.
   const bool is_whole = input.path == workspace.cache().tree_path(input.tree);
   copy_listed(is_whole ? list_exactly(input.path, workspace.hashes()) : input.listing->files, draft, read_only);
-  if (const std::string damage = workspace.cache().damage(input.tree, workspace.hashes()); !damage.empty()) {
+  if (const std::string damage = workspace.damage(input.tree); !damage.empty()) {
     throw InputError(fmt::format("its input '{}' {}; the next run makes it again", input.name, damage));
   }
   os::rename_path(draft, copy);
@@ -50,7 +50,7 @@ Value seal_outputs(const Spec& spec, const std::string& trial_dir, const Value& 
   for (const std::string& name : spec.outputs) {
     const std::string path = layout::output_dir(trial_dir, name);
     if (!is_real_folder(path) && moved[name].is_string()) {
-      const std::string damage = workspace.cache().damage(moved[name].as_string(), workspace.hashes());
+      const std::string damage = workspace.damage(moved[name].as_string());
       if (!damage.empty())
         throw InputError(fmt::format("its output '{}' in the cache {}; the next run starts anew", name, damage));
       digests.set(name, moved[name]);
@@ -122,8 +122,7 @@ void repeat_if_outputs_are_lost(const StepFolder& folder, Workspace& workspace) 
     return layout::output_dir(layout::trial_dir(folder.path(), supplier->id), output.key);
   };
   const auto is_lost = [&](const Member& output) {
-    return !is_real_folder(path_of(output)) &&
-           !workspace.cache().damage(output.value.as_string(), workspace.hashes()).empty();
+    return !is_real_folder(path_of(output)) && !workspace.damage(output.value.as_string()).empty();
   };
   const Value moved = folder.moved_outputs(supplier->key());
   if (std::ranges::none_of(moved.members(), is_lost)) return;

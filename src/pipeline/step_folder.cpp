@@ -165,16 +165,16 @@ std::string StepFolder::make_record(AttemptKey key) const {
   return record;
 }
 
-bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hashes) {
-  if (!cache.damage(entry.record, hashes).empty()) return false;
+bool StepFolder::restore(const Entry& entry, Workspace& workspace) {
+  if (!workspace.damage(entry.record).empty()) return false;
   clear();
   write({.spent = true});
-  std::vector<SourceFile> files = list_exactly(cache.tree_path(entry.record), hashes);
+  std::vector<SourceFile> files = list_exactly(workspace.cache().tree_path(entry.record), workspace.hashes());
   // The journal comes first: a folder with logs and no journal would be taken for a stranger's.
   std::ranges::stable_partition(files, [](const SourceFile& file) { return "/" + file.path == journal_path(""); });
   copy_listed(files, path_, false);
   note_moved_outputs(supplier_of(entry), to_value(entry.outputs));
-  link_outputs(entry, cache);
+  link_outputs(entry, workspace.cache());
   const auto state = experiment();
   if (!state) return false;
   // What `trimtab set` said to the run that made the entry, perhaps another user's, does not bind the next run.
@@ -187,9 +187,9 @@ bool StepFolder::restore(const Entry& entry, const Cache& cache, HashCache& hash
   return true;
 }
 
-void StepFolder::restore_keeping_settings(const Entry& entry, const Cache& cache, HashCache& hashes) {
+void StepFolder::restore_keeping_settings(const Entry& entry, Workspace& workspace) {
   const auto before = experiment();
-  if (!before || !restore(entry, cache, hashes)) return;
+  if (!before || !restore(entry, workspace)) return;
   amend([&steered = before->configuration()](Engine& engine) {
     const auto configuration = std::make_shared<Configuration>(engine.experiment().configuration());
     configuration->spec = steered.spec;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/experiment.h"
-#include "pipeline/cache.h"
+#include "pipeline/workspace.h"
 
 namespace trimtab {
 
@@ -61,9 +61,9 @@ class StepFolder {
   // Copies the journal and this attempt's log into a folder, which becomes Entry::record. Returns its path.
   [[nodiscard]] std::string make_record(AttemptKey key) const;
   // Replaces the folder's contents by the entry's record. Returns false when the record is damaged.
-  bool restore(const Entry& entry, const Cache& cache, HashCache& hashes);
+  bool restore(const Entry& entry, Workspace& workspace);
   // Like `restore`, but the settings that `trimtab set` made here stay in force.
-  void restore_keeping_settings(const Entry& entry, const Cache& cache, HashCache& hashes);
+  void restore_keeping_settings(const Entry& entry, Workspace& workspace);
   // Links to the cached outputs from where the trial wrote them.
   void link_outputs(const Entry& entry, const Cache& cache) const;
 

@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "core/error.h"
+#include "core/front_end.h"
 #include "pipeline/input_watch.h"
 #include "pipeline/staging.h"
 #include "pipeline/step_folder.h"
 #include "pipeline/step_progress.h"
 #include "session/session.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {
@@ -145,7 +145,7 @@ void StepRun::reuse(const Entry& entry) {
   if (folder.note().entry != entry.id && record_.is_sweep && os::exists(folder.path())) {
     folder = StepFolder::spare(workspace_.state_dir(), step_.name(), entry.fingerprint);
   }
-  if (folder.note().entry == entry.id || folder.restore(entry, workspace_.cache(), workspace_.hashes())) {
+  if (folder.note().entry == entry.id || folder.restore(entry, workspace_)) {
     record_.folder = folder.path();
   }
   tidy_other_folders(folder.path());
@@ -171,11 +171,10 @@ StepFolder StepRun::prepare_folder(const StepDecision& decision) {
   if (decision.forced) StepFolder::spare(workspace_.state_dir(), step_.name(), decision.recipe.fingerprint).clear();
   if (decision.start == kAnew) folder.clear();
   if (decision.start == kExtend && decision.entry && folder.note().entry != decision.entry->id &&
-      !folder.restore(*decision.entry, workspace_.cache(), workspace_.hashes())) {
+      !folder.restore(*decision.entry, workspace_)) {
     folder.clear();
   }
-  if (decision.start == kCatchUp && decision.entry)
-    folder.restore_keeping_settings(*decision.entry, workspace_.cache(), workspace_.hashes());
+  if (decision.start == kCatchUp && decision.entry) folder.restore_keeping_settings(*decision.entry, workspace_);
   if (decision.start == kAnew || decision.start == kExtend) folder.write({.forced = decision.forced});
   if (decision.start == kContinue) repeat_if_outputs_are_lost(folder, workspace_);
   return folder;

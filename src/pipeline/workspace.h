@@ -38,6 +38,8 @@ class Workspace {
   [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
   [[nodiscard]] const Cache& cache() const { return cache_; }
   [[nodiscard]] HashCache& hashes() { return hashes_; }
+  // What is wrong with a tree in the cache; empty if it is intact.
+  [[nodiscard]] std::string damage(const std::string& digest) { return cache_.damage(digest, hashes_); }
 
   // These four throw InputError, as list_code and list_data do, or for a command that fails.
   SharedListing code_of(const Step& step);

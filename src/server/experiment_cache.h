@@ -20,8 +20,8 @@ class ExperimentCache {
   struct State {
     ExperimentViews views;
     CurveCache curves;
-    std::pair<std::string, std::string>
-        last_event;  // the change that the latest server-sent event told of, and its text
+    // The change that the latest server-sent event told of, and that event's text.
+    std::pair<std::string, std::string> last_event;
 
     explicit State(const std::string& state_dir) : views(state_dir) {}
   };
@@ -49,7 +49,6 @@ class ExperimentCache {
   Lock lock(Revision enough = std::nullopt);
   // For event streams. It looks at the journal so seldom that their readers take a small share of one core.
   Lock lock_paced();
-  Value read(const Reader& reader) { return reader(*lock()); }
   // The reader's answer as JSON. Callers with the same key share it until the experiment changes, or for a second. With
   // a revision they share it for ten, since pages that got the same event ask at moments of their own.
   std::string read_shared(const std::string& key, const Reader& reader, Revision enough);

@@ -20,17 +20,14 @@ struct Sweep {
   Spec spec;
 
   Sweep(Catalog& catalog, const Call& call)
-      : state_dir(sweep_dir_of(catalog, call)), followed(catalog.follow(state_dir)) {
-    followed->read([this](ExperimentCache::State& state) {
-      spec = state.views.spec();
-      return Value();
-    });
-  }
+      : state_dir(sweep_dir_of(catalog, call)),
+        followed(catalog.follow(state_dir)),
+        spec(followed->lock()->views.spec()) {}
 
-  // Reading after the change refreshes the shared view, so that event streams report the change at once.
+  // Locking after the change refreshes the shared view, so that event streams report the change at once.
   [[nodiscard]] SteeringResult steer(const SteeringRequest& request) const {
     SteeringResult result = steer_experiment(state_dir, request);
-    followed->read([](ExperimentCache::State&) { return Value(); });
+    followed->lock();
     return result;
   }
 };
@@ -56,10 +53,7 @@ Value body_with(const Call& call, const std::vector<std::string>& keys) {
 
 // The trial in the path, or else the trials in the body.
 std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
-  if (call.parts.size() > 1) {
-    return {sweep.followed->read([&call](ExperimentCache::State& state) { return trial_of(state.views, call).id; })
-                .as_int()};
-  }
+  if (call.parts.size() > 1) return {trial_of(sweep.followed->lock()->views, call).id};
   const Value body = body_with(call, {"ids"});
   auto ids = read_as<std::vector<TrialId>>(body["ids"].items());
   if (ids.empty() && body.find("ids") != nullptr) throw InputError("'ids' names no trial");
@@ -73,10 +67,8 @@ Reply add(Catalog& catalog, const Call& call) {
   for (const auto& [name, value] : body["params"].members()) params.set(name, value);
   if (params.members().empty()) throw InputError(R"(give at least one parameter, as in {"params": {"lr": 0.01}})");
   const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.front();
-  return http::json_response(sweep.followed->read([id](ExperimentCache::State& state) {
-    return state.views.trial(state.views.experiment().trial(id));
-  }),
-                             201);
+  const ExperimentCache::Lock state = sweep.followed->lock();
+  return http::json_response(state->views.trial(state->views.experiment().trial(id)), 201);
 }
 
 Reply cancel(Catalog& catalog, const Call& call) {
@@ -88,10 +80,8 @@ Reply cancel(Catalog& catalog, const Call& call) {
 
 Reply retry(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
-  const Value missing = sweep.followed->read([&sweep](ExperimentCache::State& state) {
-    return Value::list_of(missing_checkpoints(state.views.experiment(), sweep.state_dir));
-  });
-  return reply_with(sweep.steer(RetryRequest{ids_in(sweep, call), missing.strings()}));
+  const auto missing = missing_checkpoints(sweep.followed->lock()->views.experiment(), sweep.state_dir);
+  return reply_with(sweep.steer(RetryRequest{ids_in(sweep, call), missing}));
 }
 
 // The token lets its holder steer a sweep, but not run code of their choice as the sweep's owner.

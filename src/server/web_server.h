@@ -14,7 +14,7 @@
 
 namespace trimtab::server {
 
-// Where a Site listens, and whom it answers.
+// Where a WebServer listens, and whom it answers.
 struct WebServerOptions {
   std::string address = "127.0.0.1";
   std::optional<int> port;  // 0 is any free port; nullopt is the usual port, or any if that is taken

@@ -2,4 +2,4 @@ trimtab_folder(session USES config dialects controller user_algorithms exchange)
 
 # The Python extension links these three. As a batch of their own they bring in neither RE2 nor zstd, which cannot go
 # into a shared object.
-set_source_files_properties(session.cpp study.cpp study_spec.cpp PROPERTIES UNITY_GROUP extension)
+set_source_files_properties(session.cpp study.cpp PROPERTIES UNITY_GROUP extension)

@@ -19,13 +19,6 @@ const ExecutorKind* on_demand_kind_of(const Component& executor) {
   return kind != kinds.end() && kind->on_demand ? &*kind : nullptr;
 }
 
-std::vector<Component> clusters_of(const Experiment& experiment) {
-  std::vector<Component> executors = experiment.spec().executors;
-  std::ranges::copy(experiment.configuration().former_executors, std::back_inserter(executors));
-  std::erase_if(executors, [](const Component& executor) { return on_demand_kind_of(executor) == nullptr; });
-  return executors;
-}
-
 // The hosts that an experiment's open attempts still need.
 struct HostClaims {
   std::string experiment_id = "none";
@@ -113,7 +106,9 @@ LeftoverReport remove_leftovers(const std::string& state_dir, std::span<const Co
   if (!lock) return {};
   const Experiment experiment = Journal::open_to_read(state_dir).load();
   const HostClaims claims = claims_of(experiment);
-  LeftoverReport report = clear_clusters(state_dir, clusters_of(experiment), claims, rules);
+  std::vector<Component> executors = experiment.spec().executors;
+  std::ranges::copy(experiment.configuration().former_executors, std::back_inserter(executors));
+  LeftoverReport report = clear_clusters(state_dir, executors, claims, rules);
   clear_standing_hosts(experiment, claims, rules, report);
   return report;
 }

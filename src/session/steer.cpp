@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/param_shapes.h"
+#include "document/words.h"
 #include "executors/executor.h"
 #include "os/file.h"
 
@@ -69,9 +70,8 @@ PastTrial past_trial(ImportedTrial imported) {
 }
 
 std::string name_trials(const std::vector<TrialId>& ids) {
-  std::string text;
-  for (const TrialId id : ids) text += (text.empty() ? "" : ", ") + std::to_string(id);
-  return (ids.size() == 1 ? "trial " : "trials ") + text;
+  const auto numbers = names_by(ids, [](TrialId id) { return std::to_string(id); });
+  return (ids.size() == 1 ? "trial " : "trials ") + join(numbers, ", ");
 }
 
 void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, const std::string& experiment_id) {

@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "core/json.h"
+#include "os/socket.h"
 
 namespace trimtab {
 namespace {
@@ -42,10 +43,8 @@ std::string users_part_of(std::string_view stack) {
 }  // namespace
 
 AlgorithmProcess::AlgorithmProcess(os::Program program, const std::string& log_path) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) os::fail("make", "a socket");
-  channel_ = os::File(ends[0], "the algorithm's process");
-  const os::File theirs(ends[1]);
+  auto [ours, theirs] = os::socket_pair();
+  channel_ = std::move(ours);
   os::Pipe stacks = os::make_pipe();
   stacks_ = std::move(stacks.reader);
   stacks_.set_nonblocking();

@@ -141,7 +141,7 @@ std::size_t objective_index(const Spec& spec, const std::optional<std::string>& 
 Value importance_view(const std::vector<Importance>& importances) {
   Value rows = Value::list();
   for (const auto& [name, share, note] : importances)
-    rows.push(Value::map({{"name", name}, {"share", share}, {"note", note.empty() ? Value() : note}}));
+    rows.push(Value::map({{"name", name}, {"share", share}, {"note", text_or_null(note)}}));
   return rows;
 }
 

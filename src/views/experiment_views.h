@@ -33,7 +33,7 @@ class ExperimentViews : public Summary {
   void advance();
 };
 
-// As Views::trials, but only the trials that may still change are kept in memory. `summary` must outlive the result.
+// As ExperimentViews::trials, but keeps only the trials that may still change. `summary` must outlive the result.
 TrialViews streamed_trials(Summary& summary);
 
 // The trial's reports, oldest first. The journal is not held during `visit`, which may wait for a slow reader.

@@ -20,7 +20,6 @@ namespace trimtab {
 namespace {
 
 Value seconds(std::optional<Millis> millis) { return millis ? in_seconds(*millis) : Value(); }
-Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 // The command names params.json unless it holds the parameters itself, or the program would run with its defaults.
 std::string command_to_repeat(Spec spec, const TrialContext& trial) {
@@ -60,7 +59,12 @@ void Summary::take(Journal::Outline outline) {
   revision_ = outline.revision;
   digest_ = std::move(outline.digest);
   named_trials_ = std::move(outline.trials);
-  read_configurations();
+  journal_.for_each_configuration({configured_at_, revision_}, [this](const Event& event, std::int64_t revision) {
+    configured_at_ = revision;
+    const std::vector<std::string>& changes = std::get<Configured>(event.body).accepted_changes;
+    if (changes.empty()) return;
+    accepted_changes_.push(Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(changes)}}));
+  });
 }
 
 std::int64_t Summary::trial_count() const {
@@ -70,15 +74,6 @@ std::int64_t Summary::trial_count() const {
 Trial Summary::load_trial(TrialId id) {
   if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // throws, naming the trials that exist
   return journal_.load_trial(id);
-}
-
-void Summary::read_configurations() {
-  journal_.for_each_configuration({configured_at_, revision_}, [this](const Event& event, std::int64_t revision) {
-    configured_at_ = revision;
-    const std::vector<std::string>& changes = std::get<Configured>(event.body).accepted_changes;
-    if (changes.empty()) return;
-    accepted_changes_.push(Value::map({{"time", seconds(event.time)}, {"changes", Value::list_of(changes)}}));
-  });
 }
 
 bool Summary::is_running() const { return experiment_.status().state == RunState::kRunning && holder_; }
@@ -259,7 +254,7 @@ Value Summary::warnings() const {
   warn_of(digest_.with_nan, "ended with " + metric + " NaN");
   warn_of(digest_.with_remarks, "had warnings");
   if (const std::string agent = is_abandoned() ? agent_suspension(state_dir_) : ""; !agent.empty()) warn(agent);
-  for (const std::string& line : describe_no_effect(no_effect(), spec())) warn(line);
+  for (const std::string& line : describe_no_effect(digest_.no_effect, spec())) warn(line);
   for (const auto& [host, trouble] : experiment_.status().troubles) {
     if (experiment_.status().state != RunState::kFailed) warn(fmt::format("host {}: {}", host, trouble));
   }

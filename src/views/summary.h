@@ -13,7 +13,7 @@
 namespace trimtab {
 
 // An experiment for reading, without its trials in memory: its status, its best trial, and any one trial on request.
-// Loading it costs the same however many trials there are. Views adds what needs all of them.
+// Loading it costs the same however many trials there are. ExperimentViews adds what needs all of them.
 class Summary {
  public:
   // Reads the experiment as it stands now. Throws InputError when the folder holds none.
@@ -44,8 +44,6 @@ class Summary {
   [[nodiscard]] std::string no_best_reason() const;
   // A few of the running trials, and then a few of the queued ones.
   [[nodiscard]] std::vector<const Trial*> first_live_trials() const;
-  // The parameters that have made no difference so far.
-  [[nodiscard]] const std::vector<NoEffect>& no_effect() const { return digest_.no_effect; }
   // Why the trial is in its state, with what it waits for or why it cannot win.
   [[nodiscard]] std::string reason_for(const Trial& trial) const;
 
@@ -58,7 +56,6 @@ class Summary {
   friend class ExperimentViews;
 
   void take(Journal::Outline outline);
-  void read_configurations();
   // Whether the journal says that the experiment runs, though its controller has died.
   [[nodiscard]] bool is_abandoned() const;
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
@@ -72,7 +69,7 @@ class Summary {
   Journal journal_;
   std::int64_t revision_ = 0;
   std::int64_t configured_at_ = 0;
-  Experiment experiment_;  // has trials only in Views
+  Experiment experiment_;  // has trials only in an ExperimentViews
   Digest digest_;
   std::map<TrialId, Trial> named_trials_;
   Value accepted_changes_ = Value::list();
@@ -81,5 +78,6 @@ class Summary {
 
 // JSON output gives all times in seconds.
 Value in_seconds(Millis millis);
+inline Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 }  // namespace trimtab

@@ -111,7 +111,7 @@ int export_results(const Arguments& arguments) {
     return kNoResult;
   }
   os::write_file(*file, type == "json" ? to_python_json(rows) : as_csv(rows));
-  print(indented(fmt::format("Wrote {} to {}.", count_of(std::ssize(rows.items()), "trial"), *file), ""));
+  print_line(fmt::format("Wrote {} to {}.", count_of(std::ssize(rows.items()), "trial"), *file));
   return kDone;
 }
 
@@ -139,7 +139,7 @@ int save(const Arguments& arguments) {
   const os::File target = os::File::open_to_replace(archive);
   std::array<char, 65536> buffer;
   while (const std::size_t count = source.read(buffer)) target.write({buffer.data(), count});
-  print(indented("Saved the experiment to " + archive, ""));
+  print_line("Saved the experiment to " + archive);
   return kDone;
 }
 

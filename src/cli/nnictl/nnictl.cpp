@@ -42,7 +42,7 @@ Value status_of(const Registered& experiment, const ExperimentViews& views) {
   return Value::map({{"status", server ? "VIEWED" : "STOPPED"}, {"errors", Value::list()}});
 }
 
-int steer(const Arguments& arguments, const std::function<Value(ExperimentViews&)>& make_request,
+int steer(const Arguments& arguments, const std::function<SteeringRequest(ExperimentViews&)>& make_request,
           const std::string& done) {
   const Registered experiment = select_experiment(arguments);
   const auto server = experiment.server();
@@ -51,8 +51,7 @@ int steer(const Arguments& arguments, const std::function<Value(ExperimentViews&
         fmt::format("experiment {} is being viewed, which changes nothing: stop it, and resume it", experiment.id));
   ExperimentViews views(experiment.state_dir);
   api::steer(experiment.state_dir, make_request(views), server.has_value());
-  print(indented(done + (server ? "" : fmt::format(" The change takes effect with `nnictl resume {}`.", experiment.id)),
-                 ""));
+  print_line(done + (server ? "" : fmt::format(" The change takes effect with `nnictl resume {}`.", experiment.id)));
   return kDone;
 }
 
@@ -72,7 +71,7 @@ int update(const Arguments& arguments, const std::string& field) {
 int kill_trial(const Arguments& arguments) {
   const std::string id = required(arguments, "trial_id");
   return steer(
-      arguments, [&](ExperimentViews& views) { return api::cancel_request({api::find_job(views, id).id}); },
+      arguments, [&](ExperimentViews& views) { return CancelRequest{{api::find_job(views, id).id}}; },
       "Canceled trial " + id + ".");
 }
 
@@ -101,26 +100,22 @@ int list_trials(const Arguments& arguments) {
   }
   Value jobs = Value::list();
   for (const Trial* trial : trials) jobs.push(with_dates(api::job_of(views, *trial)));
-  print_json(jobs);
-  return kDone;
+  return finish_with_json(jobs);
 }
 
 int show_experiment(const Arguments& arguments) {
   ExperimentViews views(select_experiment(arguments).state_dir);
-  print_json(with_dates(api::profile_of(views)));
-  return kDone;
+  return finish_with_json(with_dates(api::profile_of(views)));
 }
 
 int show_config(const Arguments& arguments) {
   ExperimentViews views(select_experiment(arguments).state_dir);
-  print_json(api::profile_of(views)["params"]);
-  return kDone;
+  return finish_with_json(api::profile_of(views)["params"]);
 }
 
 int show_status(const Arguments& arguments) {
   const Registered experiment = select_experiment(arguments);
-  print_json(status_of(experiment, ExperimentViews(experiment.state_dir)));
-  return kDone;
+  return finish_with_json(status_of(experiment, ExperimentViews(experiment.state_dir)));
 }
 
 int show_url(const Arguments& arguments) {
@@ -128,7 +123,7 @@ int show_url(const Arguments& arguments) {
   const auto server = experiment.server();
   if (!server)
     throw InputError(fmt::format("experiment {0} is not running: `nnictl view {0}` shows it", experiment.id));
-  print(indented("Web UI url: " + server->url, ""));
+  print_line("Web UI url: " + server->url);
   return kDone;
 }
 
@@ -180,7 +175,7 @@ int delete_experiments(const Arguments& arguments) {
 int show_log(const Arguments& arguments) {
   const std::string path = controller_log_path(select_experiment(arguments).state_dir);
   if (arguments.has("path")) {
-    print(indented(path, ""));
+    print_line(path);
     return kDone;
   }
   std::vector<std::string> lines = split(os::try_read_file(path).value_or(""), '\n');
@@ -199,9 +194,8 @@ int show_trial_logs(const Arguments& arguments) {
   const auto id = arguments.text("trial_id");
   for (const Trial* trial : id ? std::vector{&api::find_job(views, *id)} : api::jobs_in(views)) {
     if (!trial->attempts.empty())
-      print(indented(fmt::format("id:{} path:{}", api::job_id_of(views, *trial),
-                                 layout::log_file(views.state_dir(), trial->key())),
-                     ""));
+      print_line(fmt::format("id:{} path:{}", api::job_id_of(views, *trial),
+                             layout::log_file(views.state_dir(), trial->key())));
   }
   return kDone;
 }

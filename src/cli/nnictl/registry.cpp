@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-
 #include "core/error.h"
 #include "core/field_list.h"
 #include "core/json.h"
+#include "document/words.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "store/state_folder.h"
@@ -24,11 +24,7 @@ Value json_or_null(const std::optional<std::string>& text) try {
   return {};
 }
 
-std::string ids_of(const std::vector<Registered>& experiments) {
-  std::string ids;
-  for (const Registered& experiment : experiments) ids += (ids.empty() ? "" : ", ") + experiment.id;
-  return ids;
-}
+std::string ids_of(const std::vector<Registered>& all) { return join(names_by(all, &Registered::id), ", "); }
 
 }  // namespace
 

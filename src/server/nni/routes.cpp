@@ -77,8 +77,8 @@ class Api {
   [[nodiscard]] std::shared_ptr<ExperimentCache> experiment() const { return catalog_->follow(served_.state_dir); }
 
   // The request is made while the experiment is locked, and carried out after.
-  Value change(const std::function<Value(ExperimentViews&)>& make_request) const {
-    const Value request = make_request(experiment()->lock()->views);
+  std::vector<TrialId> change(const std::function<SteeringRequest(ExperimentViews&)>& make_request) const {
+    const SteeringRequest request = make_request(experiment()->lock()->views);
     return steer(served_.state_dir, request, served_.outlasts_run);
   }
 
@@ -182,12 +182,12 @@ void add_writers(Router& router, const std::shared_ptr<const Api>& api) {
     return plain_text("");
   });
   router.add("POST", "/trial-jobs", [api](const Call& call) {
-    const Value added =
+    const std::vector<TrialId> added =
         api->change([&](ExperimentViews& views) { return customized_trial_request(views.experiment(), call.json()); });
-    return Value::map({{"sequenceId", added.items().front()}});
+    return Value::map({{"sequenceId", added.front()}});
   });
   router.add("DELETE", "/trial-jobs/{id}", [api](const Call& call) {
-    api->change([&](ExperimentViews& views) { return cancel_request({job_named(views, call).id}); });
+    api->change([&](ExperimentViews& views) { return CancelRequest{{job_named(views, call).id}}; });
     return plain_text("");
   });
   router.add("POST", "/experiment/import-data", [api](const Call& call) {

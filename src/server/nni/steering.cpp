@@ -8,9 +8,9 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/param_shapes.h"
+#include "dialects/dialects.h"
 #include "dialects/nni/space.h"
 #include "server/nni/views.h"
-#include "dialects/dialects.h"
 #include "session/steer.h"
 
 namespace trimtab::server::nni {
@@ -52,43 +52,37 @@ SpaceRequest space_update(const Spec& spec, const Value& given) {
 
 }  // namespace
 
-Value update_request(const Spec& spec, std::string_view field, const Value& value) {
-  if (field == "searchSpace") return request_to_value(space_update(spec, value));
+SteeringRequest update_request(const Spec& spec, std::string_view field, const Value& value) {
+  if (field == "searchSpace") return space_update(spec, value);
   if (!value.is_null() && !value.is_number() && !value.is_string())
     throw InputError(fmt::format("'{}' must be a number or a duration (found {})", field, to_json(value)));
-  std::string text = value.is_null() ? "none" : to_text(value);
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (field == "maxExperimentDuration")
-    return request_to_value(SetRequest{{"limits.time=" + text, "limits.drain=true"}});
-  return request_to_value(
-      SetRequest{{(field == "trialConcurrency" ? "limits.concurrency=" : "limits.trials=") + text}});
+  const std::string text = value.is_null() ? "none" : lower_case(to_text(value));
+  if (field == "maxExperimentDuration") return SetRequest{{"limits.time=" + text, "limits.drain=true"}};
+  return SetRequest{{(field == "trialConcurrency" ? "limits.concurrency=" : "limits.trials=") + text}};
 }
 
-Value customized_trial_request(const Experiment& experiment, const Value& parameters) {
+AddRequest customized_trial_request(const Experiment& experiment, const Value& parameters) {
   if (!parameters.is_map()) throw InputError(R"(the body must be the parameters, as in {"lr": 0.01})");
   if (const auto limit = experiment.spec().limits.trials; limit && experiment.budget_used() >= *limit)
     throw InputError(fmt::format("maxTrialNumber ({}) is reached: raise it first", *limit));
   refuse_python_objects(parameters);
   const Spec& spec = experiment.spec();
-  return request_to_value(AddRequest{params_for_storage(spec.space, parameters), spec.protocols.has("nni")});
+  return {params_for_storage(spec.space, parameters), spec.protocols.has("nni")};
 }
 
-Value cancel_request(std::vector<TrialId> ids) { return request_to_value(CancelRequest{std::move(ids)}); }
-
-Value import_data_request(const Spec& spec, const std::string& source, std::string_view json) {
+ImportRequest import_data_request(const Spec& spec, const std::string& source, std::string_view json) {
   ImportRequest request{{kImportOrigin}};
   for (ImportedTrial& trial : parse_trials(source, json, spec).trials) {
     refuse_python_objects(trial.params);
     if (trial.history.is_map()) trial.history.erase("label");
     request.add(past_trial(std::move(trial)));
   }
-  return request_to_value(std::move(request));
+  return request;
 }
 
-Value steer(const std::string& state_dir, const Value& json, bool is_served) {
+std::vector<TrialId> steer(const std::string& state_dir, const SteeringRequest& request, bool is_served) {
   constexpr Millis kPatience = 5000;
   const auto status = [&state_dir] { return Journal::open_to_read(state_dir).load_without_trials().status(); };
-  const SteeringRequest request = request_from_value(json);
   const SteeringResult steered = steer_experiment(state_dir, request);
   const Millis stored = os::now_ms();  // a run may have ended while the request was on its way
   const bool has_changed = changes_configuration(request) || !steered.trials.empty();
@@ -96,7 +90,7 @@ Value steer(const std::string& state_dir, const Value& json, bool is_served) {
     if (const RunStatus now = status(); now.state == RunState::kRunning || now.updated > stored) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return Value::list_of(steered.trials);
+  return steered.trials;
 }
 
 }  // namespace trimtab::server::nni
