@@ -8,6 +8,7 @@
 #include "agent/reporting/nni_ids.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/layout.h"
 #include "core/param_shapes.h"
 #include "core/python_json.h"
 #include "dialects/nni/space.h"
