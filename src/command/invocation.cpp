@@ -15,6 +15,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/shell_words.h"
+#include "document/words.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -89,10 +90,8 @@ class Renderer {
   }
 
   std::string script_words(const std::vector<std::string>& values) {
-    std::vector<std::string> written;
-    written.reserve(values.size());
-    for (const std::string& value : values) written.push_back(write(value, {.quoting = Quoting::kWord}));
-    return join(written, " ");
+    return join(names_by(values, [this](const std::string& one) { return write(one, {.quoting = Quoting::kWord}); }),
+                " ");
   }
 
  private:

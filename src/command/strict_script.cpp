@@ -54,19 +54,20 @@ constexpr std::string_view kAliasing = R"sh([ -z "${BASH_VERSION-}" ] || shopt -
 // `set -e` alone would pass over a line of `setup` such as `cd data && source env`.
 constexpr std::string_view kChecking = R"sh(trimtab_check() { [ $1 = 0 ] || exit $1; }; )sh";
 
-// A marked text, its grammar, and the additions to it.
+// A marked text, its grammar, and the additions to it. Where the grammar is unknown, no commands or pipes are found,
+// and each whole line that the scanner has found stands for its statements.
 class ScriptEditor {
  public:
   explicit ScriptEditor(std::string_view source)
       : source_(mark_placeholders(std::string(source) + "\n")),
         scanned_(scan_shell(source_.text)),
-        structure_(parse_shell(source_.text, scanned_)) {}
+        structure_(parse_shell(source_.text, scanned_).value_or(ShellStructure{.statements = whole_lines()})) {}
 
   [[nodiscard]] bool is_one_program() const {
-    return structure_ && structure_->statements.size() == 1 && structure_->commands.size() == 1 &&
-           scanned_.tokens.front().start == structure_->commands.front().extent.start &&
-           !runs_others_code(structure_->commands.front()) && word(structure_->commands.front(), 0) != "eval" &&
-           programs_for(structure_->commands.front()).empty();
+    return structure_.statements.size() == 1 && structure_.commands.size() == 1 &&
+           scanned_.tokens.front().start == structure_.commands.front().extent.start &&
+           !runs_others_code(structure_.commands.front()) && word(structure_.commands.front(), 0) != "eval" &&
+           programs_for(structure_.commands.front()).empty();
   }
 
   // A program that is named by a path within the project or the home folder may be a script, whatever its name.
@@ -76,12 +77,11 @@ class ScriptEditor {
       return name == "source" || name == "." || name == "\\." ||
              (name.find('/') != std::string_view::npos && !name.starts_with('/'));
     };
-    return names_bash_script(source_.text) || (structure_ && std::ranges::any_of(structure_->commands, is_script));
+    return names_bash_script(source_.text) || std::ranges::any_of(structure_.commands, is_script);
   }
 
-  // Without the grammar, the whole of a line that the scanner has found stands for its statements.
   void name_statements(bool is_setup) {
-    for (const Extent& statement : structure_ ? structure_->statements : whole_lines()) {
+    for (const Extent& statement : structure_.statements) {
       // Naming the statement would overwrite PIPESTATUS and $_, which describe the statement before it.
       const std::string_view text = statement.in(source_.text);
       if (text.find("PIPESTATUS") != std::string_view::npos || text.find("$_") != std::string_view::npos) continue;
@@ -97,8 +97,7 @@ class ScriptEditor {
   }
 
   void forgive_sigpipe() {
-    if (!structure_) return;
-    for (const PipeWriter& writer : structure_->writers) {
+    for (const PipeWriter& writer : structure_.writers) {
       // Within $(...), bash 5.2 loses the first semicolon after a here-document, so one is used only to keep $?.
       const bool reads_status = writer.extent.in(source_.text).find("$?") != std::string_view::npos;
       wrap(writer.extent, reads_status ? " { trimtab_writer && :; " : " { trimtab_writer || : && ", "; } ");
@@ -107,8 +106,7 @@ class ScriptEditor {
 
   // Returns whether there was a pipe whose status is tested.
   bool forgive_sigpipe_where_tested() {
-    if (!structure_) return false;
-    for (const PipeWriter& writer : structure_->writers) {
+    for (const PipeWriter& writer : structure_.writers) {
       if (writer.is_tested) wrap(writer.extent, " { ", " || [ $? = 141 ]; }");
     }
     return !insertions_.empty();
@@ -116,16 +114,14 @@ class ScriptEditor {
 
   // Few files that are meant to be sourced are written for `set -e`.
   void relax_for_others_code() {
-    if (!structure_) return;
-    for (const SimpleCommand& command : structure_->commands) {
+    for (const SimpleCommand& command : structure_.commands) {
       if (!runs_others_code(command)) continue;
       wrap(command.extent, " { trimtab_relax && :; " + definition_for(command), "; trimtab_resume; } ");
     }
   }
 
   void find_programs_in_arguments() {
-    if (!structure_) return;
-    for (const SimpleCommand& command : structure_->commands) {
+    for (const SimpleCommand& command : structure_.commands) {
       if (const std::string finding = programs_for(command); !finding.empty())
         wrap(command.extent, " { " + finding, "; } ");
     }
@@ -210,7 +206,7 @@ class ScriptEditor {
 
   MarkedText source_;
   ShellScript scanned_;
-  std::optional<ShellStructure> structure_;
+  ShellStructure structure_;
   std::vector<Insertion> insertions_;
 };
 

@@ -46,7 +46,7 @@ std::string log_hint(const Parameter& range) {
                      bounds(10), bounds(std::exp(1)));
 }
 
-// Reads the long form of a parameter.
+// Reads the long form of a numeric parameter.
 class TypedReader {
  public:
   TypedReader(const Node& node, const std::string& type, Diagnostics& diagnostics)
@@ -96,8 +96,6 @@ class TypedReader {
                              "for values around 1000 write mean: 6.9"
                            : "use smaller numbers");
   }
-
-  [[nodiscard]] const Section& section() const { return section_; }
 
  private:
   std::optional<double> number(const Node* field, const Parameter& parameter) {
@@ -240,13 +238,13 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
     parameter.kind = Parameter::Kind::kNormal;
     TypedReader(node, *type, diagnostics).read_normal(parameter);
   } else if (type == "choice") {
-    const TypedReader reader(node, *type, diagnostics);
-    read_choices(reader.section().require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
-    read_shape(reader.section(), parameter, diagnostics);
+    const Section section(&node, "parameter.choice", diagnostics);
+    read_choices(section.require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
+    read_shape(section, parameter, diagnostics);
   } else if (type == "constant") {
-    const TypedReader reader(node, *type, diagnostics);
+    const Section section(&node, "parameter.constant", diagnostics);
     const Node* value = node.find("value");
-    if (value == nullptr) value = reader.section().require("value", "give it, as in value: [64, 64]");
+    if (value == nullptr) value = section.require("value", "give it, as in value: [64, 64]");
     if (value != nullptr) read_constant(*value, parameter, diagnostics);
   }
 }

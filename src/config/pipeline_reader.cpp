@@ -79,8 +79,7 @@ std::vector<Binding> read_pipeline_outputs(const Node* node, const Node& steps, 
 }
 
 void warn_of_unused_inputs(const Node* inputs, const std::vector<StepReading>& readings, Diagnostics& diagnostics) {
-  if (inputs == nullptr) return;
-  for (const Node& input : inputs->children) {
+  for (const Node& input : children_of(inputs)) {
     const auto takes = [&input](const StepReading& one) { return std::ranges::count(one.inherited, input.key) > 0; };
     if (std::ranges::any_of(readings, takes)) continue;
     diagnostics.warn(input.key_at, fmt::format("no step uses the input '{}'", shortened(input.key)),

@@ -50,8 +50,7 @@ void read_command(const Node* node, const std::string& folder, PlaceholderChecke
 }
 
 void read_setup(const Node* node, PlaceholderChecker& placeholders, Spec& spec, Diagnostics& diagnostics) {
-  if (node == nullptr) return;
-  for (const Node* item : node->one_or_many()) {
+  for (const Node* item : items_in(node)) {
     const auto line = read_text(item, diagnostics);
     if (!line || trim(*line).empty()) continue;
     placeholders.check_script(*item);
@@ -114,8 +113,7 @@ Input read_input(const Node& node, const std::string& folder, Diagnostics& diagn
 }
 
 void read_outputs(const Node* node, Spec& spec, Diagnostics& diagnostics) {
-  if (node == nullptr) return;
-  for (const Node* item : node->one_or_many()) {
+  for (const Node* item : items_in(node)) {
     if (!item->is_scalar() || !is_simple_name(item->spelling)) {
       refuse(*item, item == node ? "a list of names" : "a name of letters, digits, _ and -",
              "write outputs: [model]; the command finds that empty folder at ${{ outputs.model }}", diagnostics);

@@ -32,9 +32,8 @@ void read_workdir(const Section& top, const std::string& folder, Spec& spec, Dia
 
 // Each path is kept as seen from the top of the project, and need not exist.
 void read_shared(const Node* node, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
-  if (node == nullptr) return;
   const std::string project = os::absolute_path(spec.workdir, folder);
-  for (const Node* item : node->one_or_many()) {
+  for (const Node* item : items_in(node)) {
     const auto written = read_text(item, diagnostics);
     if (!written) continue;
     const std::string path = os::absolute_path(*written, project);

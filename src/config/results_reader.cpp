@@ -109,9 +109,7 @@ void read_objectives(const Section& top, Spec& spec, Diagnostics& diagnostics) {
     if (objective->one_or_many().empty()) refuse(*objective, "one or more objectives", std::string(kHint), diagnostics);
     for (const Node* item : objective->one_or_many()) read_objective(*item, spec, diagnostics);
   }
-  if (const Node* constraints = top["constraints"]) {
-    for (const Node* item : constraints->one_or_many()) read_constraint(*item, spec, diagnostics);
-  }
+  for (const Node* item : items_in(top["constraints"])) read_constraint(*item, spec, diagnostics);
 }
 
 void read_metric_patterns(const Section& top, Spec& spec, Diagnostics& diagnostics) {

@@ -23,8 +23,7 @@ Section::Section(const Node* node, std::string_view table_path, Diagnostics& dia
 Section::Section(const Node* node, std::string_view scope, const std::vector<std::string>& keys,
                  Diagnostics& diagnostics)
     : node_(node != nullptr && node->is_map() ? node : nullptr), diagnostics_(&diagnostics) {
-  if (node_ == nullptr) return;
-  for (const Node& child : node_->children) {
+  for (const Node& child : children_of(node_)) {
     if (std::ranges::count(keys, child.key) > 0) continue;
     KeyGuess guess = guess_key(child.key, scope, keys);
     const std::string place = node_->path.empty() ? "" : fmt::format(" in '{}'", node_->path);

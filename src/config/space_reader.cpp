@@ -191,8 +191,8 @@ SpaceReading read_space(const Node* node, Diagnostics& diagnostics) {
     if (auto parameter = read_parameter(entry, diagnostics)) reading.valid.push_back(std::move(*parameter));
   }
   for (const Node& entry : node->children) {
-    const Node* when = entry.find("when");
-    if (when == nullptr || when->is_null() || !expect_map(when, "{optimizer: sgd}", diagnostics)) continue;
+    const Node* when = given(&entry, "when");
+    if (!expect_map(when, "{optimizer: sgd}", diagnostics)) continue;
     const auto parameter = std::ranges::find(reading.valid, entry.key, &Parameter::name);
     for (const Node& clause : when->children) {
       auto condition = read_condition(clause, reading, diagnostics);
@@ -208,8 +208,7 @@ SpaceReading read_space(const Node* node, Diagnostics& diagnostics) {
 
 std::vector<Params> read_points(const Node* node, const SpaceReading& space, Diagnostics& diagnostics) {
   std::vector<Params> points;
-  if (node == nullptr) return points;
-  for (const Node* item : node->one_or_many()) {
+  for (const Node* item : items_in(node)) {
     if (!expect_map(item, "{lr: 0.01, optimizer: adam}", diagnostics)) continue;
     points.push_back(read_point(*item, space, diagnostics));
   }

@@ -14,30 +14,22 @@
 namespace trimtab {
 namespace {
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, text) != words.end();
-}
-
 std::optional<Value> unsigned_integer(std::string_view digits, int base) {
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
   return end == digits.end() && error == std::errc() ? std::optional(Value::whole(number)) : std::nullopt;
 }
 
-std::optional<Value> prefixed_integer(std::string_view text) {
-  if (!text.starts_with("0x") && !text.starts_with("0o")) return std::nullopt;
-  return unsigned_integer(text.substr(2), text[1] == 'x' ? 16 : 8);
-}
-
 Value resolve(std::string_view text) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (is_one_of(text, {"", "~", "null", "Null", "NULL"})) return {};
-  if (is_one_of(text, {"true", "True", "TRUE"})) return true;
-  if (is_one_of(text, {"false", "False", "FALSE"})) return false;
-  if (is_one_of(text, {".nan", ".NaN", ".NAN"})) return std::numeric_limits<double>::quiet_NaN();
+  if (text.empty() || is_listed(text, "~ null Null NULL")) return {};
+  if (is_listed(text, "true True TRUE")) return true;
+  if (is_listed(text, "false False FALSE")) return false;
+  if (is_listed(text, ".nan .NaN .NAN")) return std::numeric_limits<double>::quiet_NaN();
   const std::string_view magnitude = text.substr(text[0] == '-' || text[0] == '+' ? 1 : 0);
-  if (is_one_of(magnitude, {".inf", ".Inf", ".INF"})) return text[0] == '-' ? -kInfinity : kInfinity;
-  if (const auto whole = prefixed_integer(text)) return *whole;
+  if (is_listed(magnitude, ".inf .Inf .INF")) return text[0] == '-' ? -kInfinity : kInfinity;
+  if (text.starts_with("0x") || text.starts_with("0o"))
+    return unsigned_integer(text.substr(2), text[1] == 'x' ? 16 : 8).value_or(text);
   if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return text;
   if (const auto whole = parse_integer(text)) return *whole;
   if (const auto large = text[0] == '-' ? std::nullopt : unsigned_integer(magnitude, 10)) return *large;
@@ -110,9 +102,15 @@ const Node* given(const Node* map, std::string_view key) {
   return node != nullptr && !node->is_null() ? node : nullptr;
 }
 
-std::vector<std::string> keys_in(const Node* map) {
-  return map != nullptr ? names_by(map->children, &Node::key) : std::vector<std::string>();
+std::span<const Node> children_of(const Node* node) {
+  return node != nullptr ? node->children : std::span<const Node>();
 }
+
+std::vector<const Node*> items_in(const Node* node) {
+  return node != nullptr ? node->one_or_many() : std::vector<const Node*>();
+}
+
+std::vector<std::string> keys_in(const Node* map) { return names_by(children_of(map), &Node::key); }
 
 Node node_from_value(const Value& value, const Position& at) {
   Node node{.at = at, .key_at = at};

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,11 @@ struct Node {
 
 // The value under `key`. Null when the map, the key or the key's value is absent.
 const Node* given(const Node* map, std::string_view key);
+// A map's entries or a list's items; none if the node is absent.
+std::span<const Node> children_of(const Node* node);
+// As Node::one_or_many, but none if the node is absent.
+std::vector<const Node*> items_in(const Node* node);
+
 // The keys of a map that may be absent.
 std::vector<std::string> keys_in(const Node* map);
 

@@ -96,10 +96,9 @@ std::string write_yaml_on_one_line(const Node& node) {
     if (!node.plain || node.spelling.empty()) return tag + scalar_text(node);
     return tag + (fits_in_brackets(node.spelling) ? node.spelling : quoted(node.spelling));
   }
-  std::vector<std::string> parts;
-  parts.reserve(node.children.size());
-  for (const Node& child : node.children)
-    parts.push_back((node.is_map() ? write_yaml_key(child) + ": " : "") + write_yaml_on_one_line(child));
+  const std::vector<std::string> parts = names_by(node.children, [&node](const Node& child) {
+    return (node.is_map() ? write_yaml_key(child) + ": " : "") + write_yaml_on_one_line(child);
+  });
   return tag + (node.is_map() ? "{" + join(parts, ", ") + "}" : "[" + join(parts, ", ") + "]");
 }
 

@@ -1,6 +1,7 @@
 // nni.sqlite: three tables that are only appended to, so a trial is rebuilt by replaying its events.
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/error.h"
@@ -33,10 +34,8 @@ struct Job {
   }
 
   [[nodiscard]] std::vector<nni::TimedValue> curve() const {
-    std::vector<nni::TimedValue> values;
-    values.reserve(intermediates.size());
-    for (const auto& [place, value] : intermediates) values.push_back(value);
-    return values;
+    const auto values = std::views::values(intermediates);
+    return {values.begin(), values.end()};
   }
 
   void note(std::string_view event, Millis time) {

@@ -5,8 +5,8 @@
 #include "config/load.h"
 #include "core/error.h"
 #include "core/json.h"
-#include "dialects/nni/algorithms.h"
 #include "dialects/nni/nni.h"
+#include "dialects/nni/translator.h"
 
 namespace trimtab::exchange::nni {
 namespace {

@@ -42,6 +42,8 @@ constexpr const char* kTables = R"(
   CREATE TABLE trial_intermediate_values (trial_id, step, intermediate_value, UNIQUE (trial_id, step));
   CREATE TABLE trial_values (trial_id, objective, value, UNIQUE (trial_id, objective));
 )";
+constexpr const char* kSetUserAttribute = "REPLACE INTO trial_user_attributes VALUES (?, ?, ?)";
+constexpr const char* kSetSystemAttribute = "REPLACE INTO trial_system_attributes VALUES (?, ?, ?)";
 
 // Optuna's processes append operations unchecked, and all skip the same invalid ones on reading. So does this replay.
 class Replay {
@@ -60,10 +62,10 @@ class Replay {
     if (operation == Operation::kCreateTrial) return create_trial(study, entry);
     if (operation == Operation::kDeleteStudy) {
       studies_.erase(study);
-      run("DELETE FROM studies WHERE study_id = ?", study);
+      database_.run("DELETE FROM studies WHERE study_id = ?", study);
     }
     for (const auto& [key, value] : entry["system_attr"].members())
-      run("REPLACE INTO study_system_attributes VALUES (?, ?, ?)", study, key, to_json(value));
+      database_.run("REPLACE INTO study_system_attributes VALUES (?, ?, ?)", study, key, to_json(value));
   }
 
  private:
@@ -71,15 +73,6 @@ class Replay {
     std::string name;
     std::int64_t trials = 0;
   };
-
-  template <typename... Values>
-  void run(const char* sql, const Values&... values) {
-    Query query = database_.query(sql);
-    (query.bind(values), ...);
-    query.step();
-  }
-
-  static std::int64_t whole(std::size_t index) { return static_cast<std::int64_t>(index); }
 
   // A number is stored as text, which keeps every digit, and also infinity and NaN.
   static std::string exact(const Value& number) { return fmt::format("{}", number.as_number()); }
@@ -89,21 +82,21 @@ class Replay {
     if (std::ranges::any_of(studies_, [&name](const auto& other) { return other.second.name == name; })) return;
     const std::int64_t study = next_study_++;
     studies_[study] = {name};
-    run("INSERT INTO studies VALUES (?, ?)", study, name);
-    for (std::size_t index = 0; const Value& direction : entry.at("directions").as_list()) {
-      run("INSERT INTO study_directions VALUES (?, ?, ?)", study, whole(index++),
-          std::string_view(direction.as_int() == kMaximize ? "MAXIMIZE" : "MINIMIZE"));
+    database_.run("INSERT INTO studies VALUES (?, ?)", study, name);
+    for (std::int64_t index = 0; const Value& direction : entry.at("directions").as_list()) {
+      database_.run("INSERT INTO study_directions VALUES (?, ?, ?)", study, index++,
+                    std::string_view(direction.as_int() == kMaximize ? "MAXIMIZE" : "MINIMIZE"));
     }
   }
 
   void create_trial(std::int64_t study, const Value& entry) {
     const std::int64_t trial = next_trial_++;
-    run("INSERT INTO trials VALUES (?, ?, ?, 'RUNNING', '', '')", trial, study, studies_.at(study).trials++);
+    database_.run("INSERT INTO trials VALUES (?, ?, ?, 'RUNNING', '', '')", trial, study, studies_.at(study).trials++);
     open_trials_.insert(trial);
     for (const auto& [name, value] : entry["params"].members())
       set_parameter(trial, name, value, entry.at("distributions").at(name));
-    set_attributes(trial, entry["user_attrs"]);
-    set_system_attributes(trial, entry["system_attrs"]);
+    set_attributes(kSetUserAttribute, trial, entry["user_attrs"]);
+    set_attributes(kSetSystemAttribute, trial, entry["system_attrs"]);
     for (const auto& [step, value] : entry["intermediate_values"].members())
       set_intermediate(trial, parse_integer(step).value_or(0), value);
     set_state(trial, entry);
@@ -120,42 +113,38 @@ class Replay {
     } else if (operation == Operation::kIntermediateValue) {
       set_intermediate(trial, entry.at("step").as_int(), entry.at("intermediate_value"));
     } else if (operation == Operation::kTrialUserAttribute) {
-      set_attributes(trial, entry.at("user_attr"));
+      set_attributes(kSetUserAttribute, trial, entry.at("user_attr"));
     } else {
-      set_system_attributes(trial, entry.at("system_attr"));
+      set_attributes(kSetSystemAttribute, trial, entry.at("system_attr"));
     }
   }
 
   void set_parameter(std::int64_t trial, const std::string& name, const Value& value, const Value& distribution) {
-    run("REPLACE INTO trial_params VALUES (NULL, ?, ?, ?, ?)", trial, name, exact(value), distribution.as_string());
+    database_.run("REPLACE INTO trial_params VALUES (NULL, ?, ?, ?, ?)", trial, name, exact(value),
+                  distribution.as_string());
   }
 
-  void set_attributes(std::int64_t trial, const Value& attributes) {
-    for (const auto& [key, value] : attributes.members())
-      run("REPLACE INTO trial_user_attributes VALUES (?, ?, ?)", trial, key, to_program_json(value));
-  }
-
-  void set_system_attributes(std::int64_t trial, const Value& attributes) {
-    for (const auto& [key, value] : attributes.members())
-      run("REPLACE INTO trial_system_attributes VALUES (?, ?, ?)", trial, key, to_program_json(value));
+  void set_attributes(const char* sql, std::int64_t trial, const Value& attributes) {
+    for (const auto& [key, value] : attributes.members()) database_.run(sql, trial, key, to_program_json(value));
   }
 
   void set_intermediate(std::int64_t trial, std::int64_t step, const Value& value) {
-    run("REPLACE INTO trial_intermediate_values VALUES (?, ?, ?)", trial, step, exact(value));
+    database_.run("REPLACE INTO trial_intermediate_values VALUES (?, ?, ?)", trial, step, exact(value));
   }
 
   void set_state(std::int64_t trial, const Value& entry) {
     const auto index = static_cast<std::size_t>(entry["state"].maybe_int().value_or(0));
     if (index >= kStateNames.size()) throw FormatError("a trial's state is not known");
     const std::string_view state = kStateNames.at(index);
-    run("UPDATE trials SET state = ? WHERE trial_id = ?", state, trial);
+    database_.run("UPDATE trials SET state = ? WHERE trial_id = ?", state, trial);
     if (const Value& start = entry["datetime_start"]; start.is_string())
-      run("UPDATE trials SET datetime_start = ? WHERE trial_id = ?", start.as_string(), trial);
+      database_.run("UPDATE trials SET datetime_start = ? WHERE trial_id = ?", start.as_string(), trial);
     if (const Value& end = entry["datetime_complete"]; end.is_string())
-      run("UPDATE trials SET datetime_complete = ? WHERE trial_id = ?", end.as_string(), trial);
+      database_.run("UPDATE trials SET datetime_complete = ? WHERE trial_id = ?", end.as_string(), trial);
     const Value::List values = entry["value"].is_null() ? entry["values"].items() : Value::List{entry["value"]};
     for (std::size_t objective = 0; objective < values.size(); ++objective)
-      run("REPLACE INTO trial_values VALUES (?, ?, ?)", trial, whole(objective), exact(values[objective]));
+      database_.run("REPLACE INTO trial_values VALUES (?, ?, ?)", trial, static_cast<std::int64_t>(objective),
+                    exact(values[objective]));
     if (state != "RUNNING" && state != "WAITING") open_trials_.erase(trial);
   }
 

@@ -42,12 +42,10 @@ class Classifier {
   // A heading that says itself what it holds: ours, Optuna's, Ray Tune's and scikit-learn's.
   [[nodiscard]] std::optional<Column> prefixed(const std::string& heading) const {
     if (std::ranges::count(parameters_, heading) > 0 || std::ranges::count(metrics_, heading) > 0) return std::nullopt;
-    if (const auto name = after_prefix(heading, "params. params_ config/")) {
-      return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
-    }
-    if (const auto name = after_prefix(heading, "param_"); name && (is_cv_results_ || among(*name, parameters_))) {
-      return Column{Role::kParam, among(*name, parameters_).value_or(*name)};
-    }
+    auto parameter = after_prefix(heading, "params. params_ config/");
+    if (const auto name = after_prefix(heading, "param_"); name && (is_cv_results_ || among(*name, parameters_)))
+      parameter = name;
+    if (parameter) return Column{Role::kParam, among(*parameter, parameters_).value_or(*parameter)};
     if (is_cv_results_ && lower_case(heading) == "params") return Column{};
     if (!score_name_.empty() && among(heading, {"mean_test_score", "mean_test_" + score_name_})) {
       return Column{Role::kMetric, score_name_};

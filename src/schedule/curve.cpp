@@ -50,32 +50,30 @@ class Extrapolation final : public BaseScheduler {
     }
     const auto forecast = Forecast::fit(trial.curve.reports(), *end, objective().take);
     if (!forecast) return proceed(trial);
-    if (threshold_) return judge_by_threshold(trial, forecast->quantile(0.5), *end, best);
-    const double chance = forecast->chance_at_most(best.loss);
-    if (chance >= least_chance_) return proceed(trial);
-
-    const double low_share = objective().goal == Objective::Goal::kMaximize ? 0.95 : 0.05;
-    Decision decision = stop(
-        trial, fmt::format("{} is heading for {} at step {} (90% interval {} to {}); its chance of matching trial {}'s "
-                           "{} is {:.1f}%, below {:g}%",
-                           named(score(trial.curve.last())), number(forecast->quantile(0.5)), *end,
-                           number(forecast->quantile(low_share)), number(forecast->quantile(1 - low_share)), best.trial,
-                           number(best.loss), 100 * chance, 100 * least_chance_));
-    decision.predicted_loss = forecast->quantile(0.5);
+    const auto objection = threshold_ ? misses_threshold(*forecast, best) : misses_chance(*forecast, best);
+    if (!objection) return proceed(trial);
+    const double predicted = forecast->quantile(0.5);
+    Decision decision = stop(trial, fmt::format("{} is heading for {} at step {}{}", named(score(trial.curve.last())),
+                                                number(predicted), *end, *objection));
+    decision.predicted_loss = predicted;
     return decision;
   }
 
-  [[nodiscard]] Decision judge_by_threshold(const TrialHistory& trial, double predicted, std::int64_t end,
-                                            const TrialScore& best) const {
-    const double threshold = threshold_.value_or(1);
-    const double bound = best.loss + ((1 - threshold) * std::abs(best.loss));
-    if (predicted < bound) return proceed(trial);
-    Decision decision = stop(trial, fmt::format("{} is heading for {} at step {}, no better than {}, the cutoff that "
-                                                "threshold {:g} sets from trial {}'s {}",
-                                                named(score(trial.curve.last())), number(predicted), end, number(bound),
-                                                threshold, best.trial, number(best.loss)));
-    decision.predicted_loss = predicted;
-    return decision;
+  // The two rules. Each returns the end of the reason to stop the trial, or nullopt if the trial may continue.
+  [[nodiscard]] std::optional<std::string> misses_chance(const Forecast& forecast, const TrialScore& best) const {
+    const double chance = forecast.chance_at_most(best.loss);
+    if (chance >= least_chance_) return std::nullopt;
+    const double low_share = objective().goal == Objective::Goal::kMaximize ? 0.95 : 0.05;
+    return fmt::format(" (90% interval {} to {}); its chance of matching trial {}'s {} is {:.1f}%, below {:g}%",
+                       number(forecast.quantile(low_share)), number(forecast.quantile(1 - low_share)), best.trial,
+                       number(best.loss), 100 * chance, 100 * least_chance_);
+  }
+
+  [[nodiscard]] std::optional<std::string> misses_threshold(const Forecast& forecast, const TrialScore& best) const {
+    const double bound = best.loss + ((1 - *threshold_) * std::abs(best.loss));
+    if (forecast.quantile(0.5) < bound) return std::nullopt;
+    return fmt::format(", no better than {}, the cutoff that threshold {:g} sets from trial {}'s {}", number(bound),
+                       *threshold_, best.trial, number(best.loss));
   }
 
   DecisionSteps steps_;
@@ -90,7 +88,7 @@ Kind curve_kind() {
   return {
       .schema = {.name = "curve",
                  .help = "extrapolates each trial's curve, and stops it if it is unlikely to match the best",
-                 .options = {max_step_option(), interval_option(), delay_option(0),
+                 .options = {max_step_option(), interval_option(), delay_option(),
                              number_option("chance", 0.05, 0.001, 0.5,
                                            "stop when the chance of matching the best result is below this"),
                              number_option(

@@ -12,6 +12,7 @@
 
 #include "core/random.h"
 #include "schedule/curve_families.h"
+#include "search/transformed.h"
 
 namespace trimtab::schedule {
 namespace {
@@ -89,8 +90,7 @@ std::vector<Shape> shapes_for(const Points& points) {
       Shape shape{.at_end = (family.shape(points.end, setting) - start) / rise, .log_prior = -std::log(settings)};
       // A shape that has barely begun would turn noise into any forecast at all.
       if (shape.at_end > 3 * straight_on) continue;
-      shape.values.reserve(points.x.size());
-      for (const double x : points.x) shape.values.push_back((family.shape(x, setting) - start) / rise);
+      shape.values = transformed(points.x, [&](double x) { return (family.shape(x, setting) - start) / rise; });
       shapes.push_back(std::move(shape));
     }
   }
@@ -221,10 +221,8 @@ std::vector<double> draw(const std::vector<Fit>& fits, const Points& points) {
   const double freedom = degrees_of_freedom(points);
   const double surprise = kSurprise * std::log(points.end / points.x.back());
   const double most = std::ranges::max(fits, {}, &Fit::log_evidence).log_evidence;
-  std::vector<double> cumulative;
-  cumulative.reserve(fits.size());
   double total = 0;
-  for (const Fit& fit : fits) cumulative.push_back(total += std::exp(fit.log_evidence - most));
+  const auto cumulative = transformed(fits, [&](const Fit& fit) { return total += std::exp(fit.log_evidence - most); });
   Random random(0);
   std::vector<double> draws;
   draws.reserve(kDraws);

@@ -43,7 +43,7 @@ std::vector<Bracket> plan_brackets(std::string_view name, const Value& options) 
 }
 
 // A rung keeps the same trials as if it waited for all members, but decides on each once no arrival can change that.
-class Hyperband : public BaseScheduler {
+class Hyperband final : public BaseScheduler {
  public:
   Hyperband(const Value& options, const ScheduleProblem& problem, const std::string& name = "hyperband")
       : BaseScheduler(name, options, problem.objective), plan_(plan_brackets(name, options)) {}
@@ -156,14 +156,13 @@ class Hyperband : public BaseScheduler {
 };
 
 // BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.
-class Bohb final : public Hyperband {
- public:
-  Bohb(const Value& options, const ScheduleProblem& problem) : Hyperband(options, problem, "bohb") {}
-};
+std::unique_ptr<Scheduler> make_bohb(const Value& options, const ScheduleProblem& problem) {
+  return std::make_unique<Hyperband>(options, problem, "bohb");
+}
 
 std::vector<OptionSchema> bracket_options() {
   std::vector<OptionSchema> options = rung_options();
-  options.front() = required(max_step_option());
+  options.front().required = true;  // max_step
   return options;
 }
 
@@ -180,7 +179,7 @@ Kind bohb_kind() {
   return {.schema = {.name = "bohb",
                      .help = "hyperband, with which `search: auto` uses BOHB's model",
                      .options = bracket_options()},
-          .make = construct<Bohb>};
+          .make = make_bohb};
 }
 
 }  // namespace trimtab::schedule

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
-#include "schedule/mutator.h"
 #include "schedule/population.h"
 #include "schedule/registry.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
+#include "search/transformed.h"
 
 namespace trimtab::schedule {
 namespace {
@@ -20,8 +20,7 @@ constexpr double kNearby = 0.1;  // the spread of candidates near the donor, as 
 
 class Pb2 final : public Population {
  public:
-  Pb2(const Value& options, const ScheduleProblem& problem)
-      : Population("pb2", options, problem), mutator_("pb2", problem.space, options["frozen"]) {}
+  Pb2(const Value& options, const ScheduleProblem& problem) : Population("pb2", options, problem) {}
 
  private:
   // One member's training from one milestone to the next.
@@ -69,13 +68,12 @@ class Pb2 final : public Population {
   }
 
   [[nodiscard]] Params draw_from(const Params& donor, bool nearby, Random& random) const {
-    const auto change = [&](std::size_t index, double coordinate) {
-      const Parameter& parameter = mutator_.space()[index];
+    const auto change = [&](const Parameter& parameter, double coordinate) {
       if (!nearby) return parameter.from_unit(random.uniform());
       return parameter.from_unit(
           std::clamp(parameter.to_unit(coordinate) + (kNearby * random.normal()), 1e-3, 1 - 1e-3));
     };
-    return mutator_.derive(donor, change, random);
+    return derive(donor, change, random);
   }
 
   [[nodiscard]] Rounds latest_rounds() const {
@@ -108,19 +106,13 @@ class Pb2 final : public Population {
   // Gains shrink by orders of magnitude as training goes on, so each gain is ranked within its round.
   [[nodiscard]] Samples samples_from(const Rounds& rounds) const {
     Samples samples{.categories = {0, 0}};
-    for (const Parameter& parameter : mutator_.space().parameters()) {
+    for (const Parameter& parameter : space().parameters()) {
       if (parameter.count() != 1) samples.categories.push_back(parameter.is_numeric() ? 0 : parameter.values.size());
     }
     for (const auto& [round, intervals] : rounds) {
       if (intervals.size() < 2) continue;
-      std::vector<double> starts;
-      std::vector<double> changes;
-      for (const Interval& interval : intervals) {
-        starts.push_back(interval.start);
-        changes.push_back(interval.change);
-      }
-      starts = normal_scores(starts);
-      changes = normal_scores(changes);
+      const std::vector<double> starts = normal_scores(transformed(intervals, &Interval::start));
+      const std::vector<double> changes = normal_scores(transformed(intervals, &Interval::change));
       for (std::size_t index = 0; index < intervals.size(); ++index) {
         const Params& params = member(intervals[index].trial).params;
         samples.add(row_of(position_of(round, rounds), normal_cdf(starts[index]), params), changes[index]);
@@ -137,15 +129,13 @@ class Pb2 final : public Population {
 
   [[nodiscard]] std::vector<double> row_of(double time, double start, const Params& params) const {
     std::vector<double> row = {time, start};
-    for (const Parameter& parameter : mutator_.space().parameters()) {
+    for (const Parameter& parameter : space().parameters()) {
       if (parameter.count() == 1) continue;
       const auto coordinate = parameter.from_value(params[parameter.name]);
       row.push_back(coordinate && parameter.is_numeric() ? parameter.to_unit(*coordinate) : coordinate.value_or(NAN));
     }
     return row;
   }
-
-  Mutator mutator_;
 };
 
 }  // namespace

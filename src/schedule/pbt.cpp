@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schedule/mutator.h"
 #include "schedule/population.h"
 #include "schedule/registry.h"
 
@@ -16,21 +15,19 @@ class Pbt final : public Population {
  public:
   Pbt(const Value& options, const ScheduleProblem& problem)
       : Population("pbt", options, problem),
-        mutator_("pbt", problem.space, options["frozen"]),
         resample_(options["resample"].as_number()),
         perturb_(options["perturb"].as_number()) {}
 
  private:
   [[nodiscard]] Params explore(TrialId donor, std::span<const Params> /*planned*/, Random& random) const override {
-    const auto mutate = [&](std::size_t index, double coordinate) {
-      const Parameter& parameter = mutator_.space()[index];
+    const auto mutate = [&](const Parameter& parameter, double coordinate) {
       if (random.chance(resample_)) return parameter.from_unit(random.uniform());
       return coordinate + (perturbation(parameter, coordinate) * (random.chance(0.5) ? 1 : -1));
     };
     const Params& original = member(donor).params;
     Params params = original;
     for (int tries = 0; tries < kTriesToDiffer && params == original; ++tries) {
-      params = mutator_.derive(original, mutate, random);
+      params = derive(original, mutate, random);
     }
     return params;
   }
@@ -49,7 +46,6 @@ class Pbt final : public Population {
     return std::max(perturb_ * scale, parameter.spacing());
   }
 
-  Mutator mutator_;
   double resample_;
   double perturb_;
 };

@@ -15,7 +15,7 @@ PeerPolicy::PeerPolicy(const std::string& name, const Value& options, const Sche
 
 std::vector<OptionSchema> PeerPolicy::with_shared_options(std::vector<OptionSchema> own, std::int64_t min_peers) {
   own.push_back(interval_option());
-  own.push_back(delay_option(0));
+  own.push_back(delay_option());
   own.push_back(whole_option("min_peers", min_peers, 1, "judge only where this many other trials have been"));
   own.push_back(max_step_option());
   return own;

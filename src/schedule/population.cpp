@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/error.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "schedule/registry.h"
@@ -28,11 +29,37 @@ std::string describe_changes(const Params& before, const Params& after) {
   return changes.empty() ? "the same parameters" : join(changes, ", ");
 }
 
+// A frozen parameter's conditions are frozen too, since changing one would deactivate it. Throws InputError when no
+// parameter is left to change.
+std::vector<bool> frozen_parameters(std::string_view scheduler, const Space& space, std::vector<std::string> names) {
+  std::vector<bool> frozen(space.size());
+  while (!names.empty()) {
+    const auto index = space.index_of(names.back());
+    if (!index) {
+      throw InputError(
+          fmt::format("scheduler '{}' cannot freeze '{}', which is not in the space", scheduler, names.back()));
+    }
+    names.pop_back();
+    if (frozen[*index]) continue;
+    frozen[*index] = true;
+    for (const Condition& condition : space[*index].when) names.push_back(condition.parent);
+  }
+  for (std::size_t index = 0; index < space.size(); ++index) {
+    if (!frozen[index] && space[index].count() != 1) return frozen;
+  }
+  throw InputError(
+      fmt::format("scheduler '{}' has no parameter to change, because all are constant or frozen; add a range to "
+                  "'space' or take a name out of 'frozen'",
+                  scheduler));
+}
+
 }  // namespace
 
 Population::Population(const std::string& name, const Value& options, const ScheduleProblem& problem)
     : BaseScheduler(name, options, problem.objective),
       steps_(regular_steps(name, options)),
+      space_(problem.space),
+      frozen_(frozen_parameters(name, space_, options["frozen"].strings())),
       size_(options["population"].as_int()),
       first_generation_size_(std::min(size_, problem.trial_budget.value_or(size_))),
       fraction_(options["fraction"].as_number()),
@@ -44,7 +71,7 @@ std::vector<OptionSchema> Population::with_shared_options(const std::vector<Opti
   std::vector<OptionSchema> options = {
       whole_option("population", 8, 2, "how many trials train side by side; more than the slots take turns"),
       interval_option(),
-      delay_option(0),
+      delay_option(),
       max_step_option(),
       number_option("fraction", 0.25, 0.001, 0.5, "this share of the worst copies this share of the best"),
       flag_option("synchronous", "all members wait for each other at every interval"),
@@ -94,6 +121,28 @@ std::vector<Decision> Population::review(const SweepState& sweep_state) {
   // Copies are taken before their donors move on.
   std::ranges::stable_partition(decisions, [](const Decision& decision) { return decision.clone.has_value(); });
   return decisions;
+}
+
+Params Population::derive(const Params& donor, const std::function<double(const Parameter&, double)>& change,
+                          Random& random) const {
+  Point point(space_.size(), NAN);
+  for (const std::size_t index : space_.parents_first()) {
+    if (!space_.is_active(index, point)) continue;
+    const Parameter& parameter = space_[index];
+    const auto inherited = parameter.from_value(donor[parameter.name]);
+    if (!inherited) {
+      point[index] = parameter.from_unit(random.uniform());
+      continue;
+    }
+    const double changed = frozen_[index] ? *inherited : change(parameter, *inherited);
+    point[index] = std::isfinite(changed) ? parameter.snap(changed) : *inherited;
+  }
+  Params params = space_.decode(point);
+  for (std::size_t index = 0; index < space_.size(); ++index) {
+    const Value* kept = frozen_[index] ? donor.find(space_[index].name) : nullptr;
+    if (kept != nullptr) params.set(space_[index].name, *kept);
+  }
+  return params;
 }
 
 const Population::Milestone* Population::milestone_as_of(TrialId id, std::int64_t round) const {

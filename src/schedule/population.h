@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <set>
 
 #include "core/random.h"
@@ -39,6 +40,13 @@ class Population : public BaseScheduler {
   // A clone's parameters. `planned` holds those of the clones that this review has already decided on.
   [[nodiscard]] virtual Params explore(TrialId donor, std::span<const Params> planned, Random& random) const = 0;
 
+  // Returns parameters that respect bounds, grids, types and conditions. `change` maps each unfrozen parameter and its
+  // coordinate to any number. A parameter that the donor lacks is drawn afresh. A frozen one is kept even if the space
+  // no longer allows its value, because the donor's weights depend on it.
+  [[nodiscard]] Params derive(const Params& donor, const std::function<double(const Parameter&, double)>& change,
+                              Random& random) const;
+
+  [[nodiscard]] const Space& space() const { return space_; }
   // Every trial so far, by id.
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] const Member& member(TrialId id) const { return members_[static_cast<std::size_t>(id)]; }
@@ -63,6 +71,8 @@ class Population : public BaseScheduler {
   [[nodiscard]] Decision select(const TrialHistory& trial, std::span<const Params> planned) const;
 
   DecisionSteps steps_;
+  Space space_;
+  std::vector<bool> frozen_;  // for each parameter: whether a clone keeps its donor's value
   std::int64_t size_;
   std::int64_t first_generation_size_;
   double fraction_;

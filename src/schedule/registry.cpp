@@ -28,18 +28,11 @@ OptionSchema goal_option() {
 
 OptionSchema min_step_option() { return whole_option("min_step", 1, 1, "no trial is judged before this step"); }
 
-OptionSchema required(OptionSchema option) {
-  option.required = true;
-  return option;
-}
-
 OptionSchema interval_option() {
   return whole_option("interval", 1, 1, "judge at the steps that are multiples of this");
 }
 
-OptionSchema delay_option(std::int64_t fallback) {
-  return whole_option("delay", fallback, 0, "judge no earlier than this step");
-}
+OptionSchema delay_option() { return whole_option("delay", 0, 0, "judge no earlier than this step"); }
 
 DecisionSteps regular_steps(std::string_view scheduler, const Value& options) {
   check_below_max_step(scheduler, options, "interval");

@@ -36,11 +36,10 @@ OptionSchema whole_option(std::string name, Value fallback, double min, std::str
 OptionSchema max_step_option();
 OptionSchema goal_option();
 OptionSchema min_step_option();
-OptionSchema required(OptionSchema option);
 
 // The options `interval` and `delay`, and the decision steps that they give: multiples of `interval`, from `delay` on.
 OptionSchema interval_option();
-OptionSchema delay_option(std::int64_t fallback);
+OptionSchema delay_option();
 DecisionSteps regular_steps(std::string_view scheduler, const Value& options);
 
 // Throws InputError unless the option of this name is below max_step, where both are given.

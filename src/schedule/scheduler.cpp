@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "schedule/registry.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -28,11 +29,7 @@ const std::vector<schedule::Kind>& kinds() {
 }  // namespace
 
 std::span<const ComponentSchema> scheduler_schemas() {
-  static const std::vector<ComponentSchema> schemas = [] {
-    std::vector<ComponentSchema> all;
-    for (const schedule::Kind& kind : kinds()) all.push_back(kind.schema);
-    return all;
-  }();
+  static const std::vector<ComponentSchema> schemas = transformed(kinds(), &schedule::Kind::schema);
   return schemas;
 }
 

@@ -5,6 +5,7 @@
 
 #include "search/models/matrix.h"
 #include "search/strategy.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -108,7 +109,7 @@ class Cmaes final : public Strategy {
       : history_(setup.history),
         cube_(history_.cube()),
         seed_(setup.problem.seed),
-        initial_sigma_(setup.options.at("sigma").as_number()),
+        initial_sigma_(setup.number("sigma")),
         population_(setup.count("population",
                                 4 + static_cast<std::size_t>(3 * std::log(static_cast<double>(cube_.size() + 1))))),
         rates_(std::max(1.0, static_cast<double>(std::ranges::count(cube_.categories(), 0U))), population_),
@@ -152,9 +153,7 @@ class Cmaes final : public Strategy {
       reset();
     }
     while (learnt_.size() + population_ <= finished.size()) {
-      std::vector<RankKey> generation;
-      for (const TrialId id : std::span(finished).subspan(learnt_.size(), population_))
-        generation.push_back(rank_of(id));
+      std::vector<RankKey> generation = transformed(std::span(finished).subspan(learnt_.size(), population_), rank_of);
       learnt_.insert(learnt_.end(), generation.begin(), generation.end());
       std::ranges::sort(generation);
       learn(std::span(generation).first(rates_.weights.size()));
@@ -165,8 +164,7 @@ class Cmaes final : public Strategy {
     std::vector<Vector> positions;
     for (const RankKey& parent : parents) {
       parents_.push_back(parent.id);
-      Vector& position = positions.emplace_back();
-      for (const std::size_t axis : ordered_) position.push_back(history_[parent.id].row[axis]);
+      positions.push_back(transformed(ordered_, [&](std::size_t axis) { return history_[parent.id].row[axis]; }));
     }
     if (ordered_.empty()) return;
     normal_.update(positions, rates_);

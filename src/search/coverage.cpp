@@ -11,6 +11,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "search/confounding.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -86,10 +87,8 @@ class AxisValues {
     for (const TriedPoint* trial : active_) {
       if (is_left_out(trial->row[axis_])) outcomes.insert(trial->outcome);
     }
-    std::vector<std::string> names;
-    names.reserve(outcomes.size());
-    for (const Outcome outcome : outcomes) names.emplace_back(kNames.at(static_cast<std::size_t>(outcome)));
-    return join(names, " or ");
+    const auto name_of = [&](Outcome outcome) { return std::string(kNames.at(static_cast<std::size_t>(outcome))); };
+    return join(transformed(outcomes, name_of), " or ");
   }
 
   [[nodiscard]] std::string outcomes_of_the_others() const {

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "search/staged.h"
 #include "search/strategy.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -29,9 +30,7 @@ class Generations final : public StagedSearcher {
     }
     const auto behind = std::ranges::min_element(members_, {}, &std::vector<TrialId>::size);
     const std::size_t done = behind->size();
-    std::vector<TrialId> generation;
-    generation.reserve(members_.size());
-    for (const std::vector<TrialId>& member : members_) generation.push_back(member[done - 1]);
+    std::vector<TrialId> generation = transformed(members_, [done](const auto& member) { return member[done - 1]; });
     if (const std::int64_t live = count_live(generation); live > 0)
       return {.reason = fmt::format("generations: the next generation waits for {} to end", count_of(live, "trial"))};
     return successor_of(behind->back(), ranked(std::move(generation)), random);

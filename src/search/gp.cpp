@@ -14,6 +14,7 @@
 #include "search/models/candidate_pool.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -191,15 +192,11 @@ class GpBatch {
 class Gp final : public Strategy {
  public:
   explicit Gp(const StrategySetup& setup)
-      : history_(setup.history),
-        cube_(history_.cube()),
-        seed_(setup.problem.seed),
-        initial_design_(setup),
-        constraint_kernels_(history_.constraints()) {}
+      : setup_(setup), history_(setup.history), cube_(history_.cube()), constraint_kernels_(history_.constraints()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     if (id == 0) return centre(random);
-    if (initial_design_.is_active()) return initial_design_.propose(id, random);
+    if (auto point = initial_point(setup_, id, random)) return point;
 
     const std::span<const TrialId> pending = history_.latest_pending(std::numeric_limits<std::size_t>::max());
     if (const auto start = batch_start(pending.size())) {
@@ -223,7 +220,7 @@ class Gp final : public Strategy {
   std::optional<Point> propose_in_batch(std::span<const TrialId> earlier, std::span<const TrialId> own) {
     BatchKey key{history_.revision(), {earlier.begin(), earlier.end()}};
     if (!batch_ || key != batch_key_ || !batch_->can_serve(own)) {
-      Random random(seed_, static_cast<std::uint64_t>(earlier.back() + 1));
+      Random random(setup_.problem.seed, static_cast<std::uint64_t>(earlier.back() + 1));
       batch_ = std::make_unique<GpBatch>(history_, surrogate_with(earlier, random), random);
       batch_key_ = std::move(key);
     }
@@ -284,10 +281,8 @@ class Gp final : public Strategy {
       const Record& record = history_[id];
       return record.failed() || (record.partial && record.violations[constraint] == Record::kHuge);
     });
-    std::vector<double> violations;
-    violations.reserve(trials.size());
-    for (const TrialId id : trials) violations.push_back(history_[id].violations[constraint]);
-    return samples_of(history_, trials, warp_violations(std::move(violations)));
+    const auto violation = [&](TrialId id) { return history_[id].violations[constraint]; };
+    return samples_of(history_, trials, warp_violations(transformed(trials, violation)));
   }
 
   // The best feasible target, denoised. While no trial is feasible it is the worst target, so any feasible result wins.
@@ -308,10 +303,9 @@ class Gp final : public Strategy {
       samples.add(pending.row(index), assumed_target(expected[index], best));
   }
 
+  StrategySetup setup_;
   const History& history_;
   const Cube& cube_;
-  std::uint64_t seed_;
-  InitialDesign initial_design_;
   KernelCache loss_kernel_;
   std::vector<KernelCache> constraint_kernels_;
   BatchKey batch_key_;
@@ -323,7 +317,7 @@ class Gp final : public Strategy {
 Algorithm gp_algorithm() {
   return {.schema = {.name = "gp",
                      .help = "expected improvement on a Gaussian process",
-                     .options = {InitialDesign::option(4)},
+                     .options = {startup_option(4)},
                      .several_objectives = true},
           .make = make_strategy<Gp>};
 }

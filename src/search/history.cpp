@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "search/models/pareto.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -24,11 +25,6 @@ bool erase_sorted(std::vector<TrialId>& ids, TrialId id) {
   if (found == ids.end() || *found != id) return false;
   ids.erase(found);
   return true;
-}
-
-void sort_unique(std::vector<TrialId>& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
 }
 
 // Empty unless the trial has a usable value for every objective.
@@ -137,12 +133,8 @@ std::span<const TrialId> History::latest_pending(std::size_t count) const {
 std::vector<TrialId> History::best_with_archive(std::span<const TrialId> newer, std::size_t count) const {
   std::vector<TrialId> pool = archive_;
   std::ranges::copy_if(newer, std::back_inserter(pool), [this](TrialId id) { return (*this)[id].feasible(); });
-  std::vector<std::span<const double>> losses;
-  losses.reserve(pool.size());
-  for (const TrialId id : pool) losses.emplace_back((*this)[id].losses);
-  std::vector<TrialId> chosen;
-  for (const std::size_t index : pareto_order(losses, count)) chosen.push_back(pool[index]);
-  return chosen;
+  const auto losses = transformed(pool, [this](TrialId id) { return std::span((*this)[id].losses); });
+  return transformed(pareto_order(losses, count), [&pool](std::size_t index) { return pool[index]; });
 }
 
 std::vector<TrialId> History::best(std::size_t count) const {
@@ -169,7 +161,8 @@ std::vector<TrialId> History::training_set(std::size_t count) const {
   const std::size_t share = count / 4;
   for (const TrialId id : latest(share)) ids.push_back(id);
   for (std::size_t index = 0; index < share; ++index) ids.push_back(finished_[index * finished_.size() / share]);
-  sort_unique(ids);
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
   return ids;
 }
 

@@ -7,6 +7,7 @@
 #include "search/models/gaussian_process.h"
 #include "search/models/mixture.h"
 #include "search/models/targets.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -103,11 +104,7 @@ class MetisModel {
 
   std::optional<Candidate> optimum(const GaussianProcess& process, const AcquisitionSearch& search,
                                    double (*score)(const Prediction&)) {
-    const auto acquisition = [&](std::span<const double> rows) {
-      std::vector<double> scores;
-      for (const Prediction& prediction : process.predict(rows)) scores.push_back(score(prediction));
-      return scores;
-    };
+    const auto acquisition = [&](std::span<const double> rows) { return transformed(process.predict(rows), score); };
     const auto row = maximize(history_, acquisition, search, random_);
     if (!row) return std::nullopt;
     return Candidate{.row = *row, .prediction = process.predict(*row).front()};
@@ -156,17 +153,13 @@ class MetisModel {
 // Metis (Li et al. 2018): of a few candidates, the one whose result could lower the model's optimum the most.
 class Metis final : public Strategy {
  public:
-  explicit Metis(const StrategySetup& setup)
-      : history_(setup.history),
-        initial_design_(setup),
-        exploration_(setup.options.at("exploration").as_number()),
-        resample_(setup.options.at("resample").is_true()) {}
+  explicit Metis(StrategySetup setup) : setup_(std::move(setup)), resample_(setup_.options.at("resample").is_true()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
-    if (initial_design_.is_active()) return initial_design_.propose(id, random);
-    MetisModel model(history_, random);
+    if (auto point = initial_point(setup_, id, random)) return point;
+    MetisModel model(setup_.history, random);
     std::optional<Candidate> winner;
-    if (random.chance(exploration_)) {
+    if (random.chance(setup_.number("exploration"))) {
       double lowest = model.incumbent(model.with_pending(), false).prediction.mean - kLeastGain;
       for (Candidate& candidate : model.candidates(resample_)) {
         const double reachable = model.look_ahead(candidate);
@@ -176,8 +169,8 @@ class Metis final : public Strategy {
       }
     }
     if (!winner) winner = model.incumbent(model.with_pending(), true);
-    if (winner->repeat_of) return history_[*winner->repeat_of].point;
-    return winner->row.empty() ? std::nullopt : std::optional(history_.cube().to_point(winner->row));
+    if (winner->repeat_of) return setup_.history[*winner->repeat_of].point;
+    return winner->row.empty() ? std::nullopt : std::optional(setup_.history.cube().to_point(winner->row));
   }
 
   [[nodiscard]] std::size_t allowed_uses() const override { return resample_ ? kMostMeasurements : 1; }
@@ -186,9 +179,7 @@ class Metis final : public Strategy {
   // Smaller gains are within the error of the search for the lowest mean.
   static constexpr double kLeastGain = 1e-3;
 
-  const History& history_;
-  InitialDesign initial_design_;
-  double exploration_;
+  StrategySetup setup_;
   bool resample_;
 };
 
@@ -198,7 +189,7 @@ Algorithm metis_algorithm() {
   return {
       .schema = {.name = "metis",
                  .help = "a Gaussian process that looks one result ahead and can measure outliers again",
-                 .options = {InitialDesign::option(10),
+                 .options = {startup_option(10),
                              share_option("exploration", 0.9,
                                           "the chance of weighing candidates, instead of taking the model's optimum"),
                              flag_option("resample", "measure suspected outliers up to three times")}},

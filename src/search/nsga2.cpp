@@ -22,52 +22,39 @@ double polynomial_step(Random& random) {
   return random.chance(0.5) ? size : -size;
 }
 
+void cross(const Cube& cube, Row& child, const Row& mate, Random& random) {
+  for (std::size_t axis = 0; axis < child.size(); ++axis) {
+    double other = mate[axis];
+    if (std::isnan(child[axis]) || (!std::isnan(other) && random.chance(0.5))) std::swap(child[axis], other);
+    if (cube.categories()[axis] == 0 && !std::isnan(other) && random.chance(0.5)) {
+      child[axis] = blend(child[axis], other, random);
+    }
+  }
+}
+
+void mutate(const Cube& cube, Row& child, Random& random) {
+  for (std::size_t axis = 0; axis < child.size(); ++axis) {
+    if (std::isnan(child[axis]) || !random.chance(1 / static_cast<double>(child.size()))) continue;
+    const bool coarse = cube.categories()[axis] > 0 || cube.cell(axis) > 0.1;
+    child[axis] = coarse ? cube.step_from(axis, child[axis], 0.2, random) : child[axis] + polynomial_step(random);
+  }
+}
+
 // NSGA-II (Deb et al. 2002) in its steady-state form: each result renews the population, so no slot waits.
-class Nsga2 final : public Strategy {
- public:
-  explicit Nsga2(const StrategySetup& setup)
-      : history_(setup.history),
-        population_(setup.count("population")),
-        crossover_(setup.options.at("crossover").as_number()) {}
-
-  std::optional<Point> propose(TrialId /*id*/, Random& random) override {
-    if (history_.results() == 0 || history_.finished().size() < population_) return std::nullopt;
-    const std::vector<TrialId> population = history_.best(population_);
-    const auto tournament = [&]() -> const Row& {
-      const std::size_t first = random.below(population.size());
-      return history_[population[std::min(first, random.below(population.size()))]].row;
-    };
-    Row child = tournament();
-    if (random.chance(crossover_)) cross(child, tournament(), random);
-    mutate(child, random);
-    history_.cube().make_valid(child, random);
-    return history_.cube().to_point(child);
-  }
-
- private:
-  void cross(Row& child, const Row& mate, Random& random) const {
-    for (std::size_t axis = 0; axis < child.size(); ++axis) {
-      double other = mate[axis];
-      if (std::isnan(child[axis]) || (!std::isnan(other) && random.chance(0.5))) std::swap(child[axis], other);
-      if (history_.cube().categories()[axis] == 0 && !std::isnan(other) && random.chance(0.5)) {
-        child[axis] = blend(child[axis], other, random);
-      }
-    }
-  }
-
-  void mutate(Row& child, Random& random) const {
-    const Cube& cube = history_.cube();
-    for (std::size_t axis = 0; axis < child.size(); ++axis) {
-      if (std::isnan(child[axis]) || !random.chance(1 / static_cast<double>(child.size()))) continue;
-      const bool coarse = cube.categories()[axis] > 0 || cube.cell(axis) > 0.1;
-      child[axis] = coarse ? cube.step_from(axis, child[axis], 0.2, random) : child[axis] + polynomial_step(random);
-    }
-  }
-
-  const History& history_;
-  std::size_t population_;
-  double crossover_;
-};
+std::optional<Point> propose(const StrategySetup& setup, TrialId /*id*/, Random& random) {
+  const History& history = setup.history;
+  if (history.results() == 0 || history.finished().size() < setup.count("population")) return std::nullopt;
+  const std::vector<TrialId> population = history.best(setup.count("population"));
+  const auto tournament = [&]() -> const Row& {
+    const std::size_t first = random.below(population.size());
+    return history[population[std::min(first, random.below(population.size()))]].row;
+  };
+  Row child = tournament();
+  if (random.chance(setup.number("crossover"))) cross(history.cube(), child, tournament(), random);
+  mutate(history.cube(), child, random);
+  history.cube().make_valid(child, random);
+  return history.cube().to_point(child);
+}
 
 }  // namespace
 
@@ -77,7 +64,7 @@ Algorithm nsga2_algorithm() {
                      .options = {count_option("population", 20, 2, "how many of the best trials can be parents"),
                                  share_option("crossover", 0.9, "the chance that a child has two parents")},
                      .several_objectives = true},
-          .make = make_strategy<Nsga2>};
+          .make = make_strategy<Stateless<propose>>};
 }
 
 }  // namespace trimtab

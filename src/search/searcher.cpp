@@ -8,6 +8,7 @@
 #include "search/grid_walk.h"
 #include "search/staged.h"
 #include "search/strategy.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -116,14 +117,11 @@ class StrategySearcher final : public Searcher {
 }  // namespace
 
 std::span<const ComponentSchema> searcher_schemas() {
-  static const std::vector<ComponentSchema> schemas = [] {
-    std::vector<ComponentSchema> all;
-    for (const Algorithm& algorithm : algorithms()) {
-      all.push_back(algorithm.schema);
-      all.back().options.push_back(flag_option("repeats", "allow parameters that a trial has had already"));
-    }
-    return all;
-  }();
+  static const std::vector<ComponentSchema> schemas = transformed(algorithms(), [](const Algorithm& algorithm) {
+    ComponentSchema schema = algorithm.schema;
+    schema.options.push_back(flag_option("repeats", "allow parameters that a trial has had already"));
+    return schema;
+  });
   return schemas;
 }
 

@@ -47,6 +47,18 @@ struct StrategySetup {
   [[nodiscard]] std::size_t count(std::string_view option, std::size_t otherwise = 0) const {
     return static_cast<std::size_t>(options.at(option).maybe_int().value_or(otherwise));
   }
+  [[nodiscard]] double number(std::string_view option) const { return options.at(option).as_number(); }
+};
+
+// A strategy that keeps nothing between proposals, and so is written as one function.
+template <std::optional<Point> (*Propose)(const StrategySetup&, TrialId, Random&)>
+class Stateless final : public Strategy {
+ public:
+  explicit Stateless(StrategySetup setup) : setup_(std::move(setup)) {}
+  std::optional<Point> propose(TrialId id, Random& random) override { return Propose(setup_, id, random); }
+
+ private:
+  StrategySetup setup_;
 };
 
 // A searcher that users can name: its schema and its factory. searcher.cpp lists them all.

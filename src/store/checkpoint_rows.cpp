@@ -13,12 +13,8 @@ namespace {
 
 // An updated row keeps its rowid, which gives the checkpoints' order.
 void put(Database& database, TrialId trial, const Checkpoint& checkpoint) {
-  const std::string body = to_json(stored_form(checkpoint));
-  database.query("INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body")
-      .bind(trial)
-      .bind(checkpoint.id)
-      .bind(body)
-      .step();
+  database.run("INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body", trial,
+               checkpoint.id, to_json(stored_form(checkpoint)));
 }
 
 // Which of one trial's checkpoints must be written again.
@@ -43,10 +39,7 @@ void update(Database& database, std::span<const Event> events, const Experiment&
   std::map<TrialId, ChangedCheckpoints> changes;
   for (const Event& event : events) {
     if (const auto* released = std::get_if<CheckpointReleased>(&event.body))
-      database.query("DELETE FROM checkpoints WHERE trial = ? AND id = ?")
-          .bind(event.trial)
-          .bind(released->checkpoint)
-          .step();
+      database.run("DELETE FROM checkpoints WHERE trial = ? AND id = ?", event.trial, released->checkpoint);
     if (event.trial == kNoTrial || after.trial(event.trial).checkpoints.empty()) continue;
     ChangedCheckpoints& changed = changes[event.trial];
     if (const auto* report = std::get_if<Reported>(&event.body)) {

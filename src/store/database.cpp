@@ -106,18 +106,13 @@ std::string identity_of(const std::string& path) {
 
 Query::~Query() { sqlite3_reset(statement_); }
 
-Query& Query::bind(std::int64_t number) {
-  database_.check(sqlite3_bind_int64(statement_, ++bound_, number));
+Query& Query::bind(std::optional<std::int64_t> number) {
+  database_.check(number ? sqlite3_bind_int64(statement_, ++bound_, *number) : sqlite3_bind_null(statement_, ++bound_));
   return *this;
 }
 
 Query& Query::bind(std::string_view text) {
   database_.check(sqlite3_bind_text64(statement_, ++bound_, text.data(), text.size(), nullptr, SQLITE_UTF8));
-  return *this;
-}
-
-Query& Query::bind_null() {
-  database_.check(sqlite3_bind_null(statement_, ++bound_));
   return *this;
 }
 
@@ -176,10 +171,7 @@ void Database::execute(const char* sql) {
   check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
 }
 
-void Database::copy_to(const std::string& path) {
-  const std::string name = short_name(path);
-  query("VACUUM INTO ?").bind(name).step();
-}
+void Database::copy_to(const std::string& path) { run("VACUUM INTO ?", short_name(path)); }
 
 void Database::set_busy_timeout(int milliseconds) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only passed on

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -44,9 +45,9 @@ class Query {
   Query& operator=(const Query&) = delete;
   ~Query();
 
-  Query& bind(std::int64_t number);
+  // Nullopt binds NULL.
+  Query& bind(std::optional<std::int64_t> number);
   Query& bind(std::string_view text);
-  Query& bind_null();
   // True while there is a row to read.
   bool step();
 
@@ -78,6 +79,12 @@ class Database {
 
   // `sql` is a literal: statements are prepared once and found again by its address.
   Query query(const char* sql);
+  // Runs a query that gives no rows, with these values for its parameters.
+  void run(const char* sql, const auto&... values) {
+    Query statement = query(sql);
+    (statement.bind(values), ...);
+    statement.step();
+  }
   void execute(const char* sql);
   // Writes a compact copy to a path that does not exist.
   void copy_to(const std::string& path);

@@ -29,8 +29,11 @@ constexpr const char* kTables = R"(
 )";
 
 void put_summary(Database& database, std::string_view name, const std::string& body) {
-  database.query("INSERT OR REPLACE INTO summary VALUES (?, ?)").bind(name).bind(body).step();
+  database.run("INSERT OR REPLACE INTO summary VALUES (?, ?)", name, body);
 }
+
+// An event of the whole experiment has NULL for its trial.
+std::optional<TrialId> trial_or_null(TrialId trial) { return trial == kNoTrial ? std::nullopt : std::optional(trial); }
 
 [[noreturn]] void damaged(const Database& database, const FormatError& error) {
   throw DamageError(fmt::format("{} is damaged: {}{}", database.path(), error.what(), kRepairAdvice));
@@ -48,8 +51,8 @@ Trial parse_trial(std::string_view body, std::int64_t format) {
 }
 
 void put_trial(Database& database, const Trial& trial) {
-  const std::string body = to_json(stored_form_without_checkpoints(trial));
-  database.query("INSERT OR REPLACE INTO trials VALUES (?, ?)").bind(trial.id).bind(body).step();
+  database.run("INSERT OR REPLACE INTO trials VALUES (?, ?)", trial.id,
+               to_json(stored_form_without_checkpoints(trial)));
 }
 
 // This row may be large, so it is read only with the trials.
@@ -174,9 +177,8 @@ void Journal::save_from_memory(const Experiment& experiment, const std::string& 
   Transaction transaction(saved.database_);
   try {
     for (Query row = database_.query("SELECT seq, time, kind, trial, body FROM events ORDER BY seq"); row.step();) {
-      Query insert = saved.database_.query("INSERT INTO events VALUES (?, ?, ?, ?, ?)");
-      insert.bind(row.integer(0)).bind(row.integer(1)).bind(row.text(2));
-      (row.is_null(3) ? insert.bind_null() : insert.bind(row.integer(3))).bind(row.text(4)).step();
+      saved.database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row.integer(0), row.integer(1), row.text(2),
+                          row.is_null(3) ? std::nullopt : std::optional(row.integer(3)), row.text(4));
     }
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the later events are lost
   }
@@ -196,9 +198,8 @@ void Journal::commit(std::span<const Event> events, const Experiment& after, Tra
   std::set<TrialId> changed;
   for (const Event& event : events) {
     const std::string body = to_json(stored_form(event.body));
-    Query insert = database_.query("INSERT INTO events (time, kind, trial, body) VALUES (?, ?, ?, ?)");
-    insert.bind(event.time).bind(kind_of(event.body));
-    (event.trial == kNoTrial ? insert.bind_null() : insert.bind(event.trial)).bind(body).step();
+    database_.run("INSERT INTO events (time, kind, trial, body) VALUES (?, ?, ?, ?)", event.time, kind_of(event.body),
+                  trial_or_null(event.trial), body);
     changed.insert(event.trial);
     if (!std::holds_alternative<Configured>(event.body)) continue;
     put_summary(database_, "configured", body);
@@ -314,7 +315,7 @@ void Journal::for_each_event(RevisionRange range, const Visitor& visit) {
 void Journal::for_each_event_of(TrialId trial, RevisionRange range, const Visitor& visit) {
   Query rows = database_.query(
       "SELECT time, kind, trial, body FROM events WHERE trial IS ? AND seq > ? AND seq <= ? ORDER BY seq");
-  visit_rows((trial == kNoTrial ? rows.bind_null() : rows.bind(trial)).bind(range.after).bind(range.up_to), visit);
+  visit_rows(rows.bind(trial_or_null(trial)).bind(range.after).bind(range.up_to), visit);
 }
 
 void Journal::for_each_configuration(RevisionRange range,

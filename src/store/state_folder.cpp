@@ -166,16 +166,12 @@ StateFolderLock lock_state_folder(const std::string& state_dir, Holder::Role rol
       return std::move(*lock);
     }
     const auto holder = holder_of(state_dir);
-    if (!holder) {
-      if (notice.waited() >= os::kSilentWait)
-        notice.say("waiting for another host, which is taking " + printable(state_dir));
-      os::FileWatch().wait(kPollInterval);
-      continue;
+    if (notice.waited() >= os::kSilentWait) {
+      notice.say(printable(
+          holder ? fmt::format("waiting for process {} on {}, which holds {}", holder->pid, holder->host, state_dir)
+                 : "waiting for another host, which is taking " + state_dir));
     }
-    if (notice.waited() >= os::kSilentWait)
-      notice.say(
-          printable(fmt::format("waiting for process {} on {}, which holds {}", holder->pid, holder->host, state_dir)));
-    if (notice.waited() > wait_limit_for(*holder)) {
+    if (holder && notice.waited() > wait_limit_for(*holder)) {
       throw InputError(fmt::format(
           "{} is held by {}{}{}", state_dir, holder->describe(),
           holder->role == Holder::Role::kController ? ": watch it with `trimtab status`, or end it with `trimtab stop`"

@@ -23,14 +23,14 @@ void move_entries(const std::string& home, std::string_view kind, const std::str
   }
 }
 
-std::string move_unknown_entries(const std::string& home, const KnownAttempts& known) {
+}  // namespace
+
+std::string set_unknown_attempts_aside(const std::string& home, const KnownAttempts& known) {
   const std::string aside = unused_folder_in(home + "/forgotten");
   for (const std::string_view kind : kFoldersOfTrials)
     move_entries(home, kind, aside, [&known](AttemptKey maker, const std::string&) { return !known.includes(maker); });
   return os::exists(aside) ? aside : "";
 }
-
-}  // namespace
 
 // An attempt is stored before it starts, so a crash alone leaves no unknown attempt.
 std::string set_unknown_attempts_aside(const std::string& state_dir, const Experiment& experiment) {
@@ -39,13 +39,9 @@ std::string set_unknown_attempts_aside(const std::string& state_dir, const Exper
   for (const Trial& trial : experiment.trials()) {
     if (!trial.is_concluded() && !trial.attempts.empty()) known.live[trial.id].attempts = std::ssize(trial.attempts);
   }
-  std::string aside = move_unknown_entries(state_dir, known);
+  std::string aside = set_unknown_attempts_aside(state_dir, known);
   if (!aside.empty()) set_unlisted_checkpoints_aside(state_dir, experiment, aside);
   return aside;
-}
-
-void set_unknown_attempts_aside(const std::string& home, const KnownAttempts& known) {
-  move_unknown_entries(home, known);
 }
 
 void set_unlisted_checkpoints_aside(const std::string& state_dir, const Experiment& experiment,

@@ -11,7 +11,7 @@ namespace trimtab {
 // number inherits them. Returns that folder, or "" if there were none. The caller holds the state folder's lock.
 std::string set_unknown_attempts_aside(const std::string& state_dir, const Experiment& experiment);
 // The same for an agent and its home.
-void set_unknown_attempts_aside(const std::string& home, const KnownAttempts& known);
+std::string set_unknown_attempts_aside(const std::string& home, const KnownAttempts& known);
 
 // Moves the checkpoints that the next run would delete as strays into `aside`.
 void set_unlisted_checkpoints_aside(const std::string& state_dir, const Experiment& experiment,

@@ -87,8 +87,7 @@ Node translate_pipeline(const Job& root, Bindings& bindings, Context& context) {
   Node inputs = bindings.pipeline_inputs();
   std::erase_if(inputs.children, [&steps](const Node& input) {
     return std::ranges::none_of(steps.children, [&input](const Node& step) {
-      const Node* taken = step.find("inputs");
-      return taken != nullptr && std::ranges::count(taken->children, "inputs." + input.key, binding_in) > 0;
+      return std::ranges::count(children_of(step.find("inputs")), "inputs." + input.key, binding_in) > 0;
     });
   });
   Node native = empty_map(at);

@@ -137,9 +137,7 @@ std::optional<Node> Bindings::output_of(const Job& job, const std::string& name,
   }
   std::vector<std::string> names = job.type == "pipeline" ? std::vector<std::string>() : job.output_names();
   for (const auto& inner : job.children) {
-    const Node* outputs = given(&inner->node, "outputs");
-    if (outputs == nullptr) continue;
-    for (const Node& output : outputs->children) {
+    for (const Node& output : children_of(given(&inner->node, "outputs"))) {
       constexpr std::string_view kPromoted = "parent.outputs.";
       const std::string binding = binding_in(given(&output, "path") != nullptr ? *given(&output, "path") : output);
       if (!binding.starts_with(kPromoted)) continue;

@@ -59,8 +59,7 @@ class CommandTranslator {
   void find_inputs() {
     const Node* declared = job_.declared_inputs();
     for (const Node* inputs : {declared, given(&job_.node, "inputs")}) {
-      if (inputs == nullptr) continue;
-      for (const Node& input : inputs->children) {
+      for (const Node& input : children_of(inputs)) {
         if (std::ranges::count(names_, input.key) > 0) continue;
         if (inputs != declared && declared != nullptr) {
           diagnostics_.error(input.key_at, fmt::format("its component has no input '{}'", shortened(input.key)),
@@ -189,8 +188,7 @@ class CommandTranslator {
     Node env = empty_map(job_.node.at);
     for (const Node* variables :
          {given(&job_.body(), "environment_variables"), given(&job_.node, "environment_variables")}) {
-      if (variables == nullptr) continue;
-      for (const Node& variable : variables->children) {
+      for (const Node& variable : children_of(variables)) {
         const Node& value =
             env.set(variable.key,
                     variable.scalar.is_string() ? text_node(rewrite(variable), variable.at) : literal_node(variable));
@@ -214,9 +212,8 @@ class CommandTranslator {
   }
 
   void add_outputs() {
-    Node outputs{.kind = Node::Kind::kList, .at = job_.node.at};
-    for (const std::string& name : job_.output_names()) outputs.children.push_back(text_node(name, job_.node.at));
-    if (!outputs.children.empty()) native_.set("outputs", std::move(outputs));
+    const std::vector<std::string> names = job_.output_names();
+    if (!names.empty()) native_.set("outputs", derived_node(Value::list_of(names), job_.node));
   }
 
   void add_time_limit() {

@@ -119,9 +119,7 @@ class JobLoader {
       for (const char* key : {"inputs", "outputs", "environment_variables"})
         expect_map(given(owner, key), "{name: value}", diagnostics_);
     }
-    const Node* outputs = given(&job.node, "outputs");
-    if (outputs == nullptr) return;
-    for (const Node& output : outputs->children)
+    for (const Node& output : children_of(given(&job.node, "outputs")))
       context_.check_keys(output, "type mode description", "path name version");
   }
 
@@ -147,8 +145,7 @@ bool Job::writes_one_file(const std::string& output) const {
 std::vector<std::string> Job::output_names() const {
   std::vector<std::string> names;
   for (const Node* outputs : {given(&body(), "outputs"), given(&node, "outputs")}) {
-    if (outputs == nullptr) continue;
-    for (const Node& output : outputs->children) {
+    for (const Node& output : children_of(outputs)) {
       if (std::ranges::count(names, output.key) == 0) names.push_back(output.key);
     }
   }

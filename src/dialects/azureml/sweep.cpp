@@ -56,10 +56,7 @@ class DistributionReader {
   const Node* field(std::string_view key) {
     return required(definition_, key, fmt::format("a {} needs it", type_), diagnostics_);
   }
-  void put(std::string_view key, const Value& value) {
-    native_.set(
-        key, value.is_string() ? text_node(value.as_string(), definition_.at) : node_from_value(value, definition_.at));
-  }
+  void put(std::string_view key, const Value& value) { native_.set(key, derived_node(value, definition_)); }
   void put_number(std::string_view key, double number) {
     put(key, number == std::round(number) && std::abs(number) < 0x1p53 ? Value(std::llround(number)) : Value(number));
   }

@@ -1,5 +1,3 @@
-#include "dialects/nni/algorithms.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <cmath>
 
 #include "dialects/nni/space.h"
+#include "dialects/nni/translator.h"
 #include "document/fields.h"
 
 namespace trimtab::dialects::nni {
@@ -33,10 +32,10 @@ class ClassArgs {
   }
 
   // A value outside the range that our algorithm takes is replaced by the nearest end of that range.
-  Value count(std::string_view name, std::int64_t least) {
+  Value count(std::string_view name, std::int64_t least, const Value& fallback = {}) {
     const Node* node = take(name);
     const auto given = translator_.integer(node, 0);
-    return given ? counted_as(*node, *given, std::max(*given, least)) : Value();
+    return given ? counted_as(*node, *given, std::max(*given, least)) : fallback;
   }
   Value share(std::string_view name, double most = 1, double most_in_nni = 1) {
     const Node* node = take(name);
@@ -47,7 +46,7 @@ class ClassArgs {
 
   // NNI loads a config with an unknown argument, and fails when it runs.
   void finish() {
-    for (const Node& child : map_ != nullptr ? std::span(map_->children) : std::span<const Node>()) {
+    for (const Node& child : children_of(map_)) {
       if (std::ranges::count(asked_, child.key) > 0) continue;
       translator_.diagnostics.missing(child.key_at, fmt::format("this algorithm takes no '{}'", child.path),
                                       suggest_name(child.key, asked_, "it takes"));
@@ -95,8 +94,7 @@ Value metis(ClassArgs& args) {
 }
 
 Value pbt(ClassArgs& args) {
-  const Value population = args.count("population_size", 2);
-  return component("generations", {{"population", population.is_null() ? 10 : population},
+  return component("generations", {{"population", args.count("population_size", 2, 10)},
                                    {"fraction", args.share("fraction", 0.5)},
                                    {"perturb", args.translator().number(args.take("factor"), 0, 100)},
                                    {"resample", args.share("resample_probability")}});
@@ -168,11 +166,12 @@ Value batch(ClassArgs& args) {
 Value median(ClassArgs& args) { return component("median", {{"delay", args.count("start_step", 0)}}); }
 
 Value curve(ClassArgs& args) {
-  const auto either = [](const Value& given, const Value& fallback) { return given.is_null() ? fallback : given; };
-  return component("curve", {{"to_step", either(args.count("epoch_num", 1), 20)},
-                             {"delay", either(args.count("start_step", 0), 6)},
-                             {"interval", args.count("gap", 1)},
-                             {"threshold", either(args.share("threshold", 1, 9999), 0.95)}});
+  Value made = component("curve", {{"to_step", args.count("epoch_num", 1, 20)},
+                                   {"delay", args.count("start_step", 0, 6)},
+                                   {"interval", args.count("gap", 1)},
+                                   {"threshold", args.share("threshold", 1, 9999)}});
+  if (made.find("threshold") == nullptr) made.set("threshold", 0.95);
+  return made;
 }
 
 // One of NNI's built-in algorithms, and how its arguments become one of our searchers or schedulers.
@@ -195,8 +194,7 @@ constexpr std::array<Builtin, 14> kTuners = {{
     {"Batch", "", "", batch},
     {"Evolution", "maximize", "",
      [](ClassArgs& args) {
-       const Value size = args.count("population_size", 1);
-       return component("evolution", {{"population", size.is_null() ? 32 : size}});
+       return component("evolution", {{"population", args.count("population_size", 1, 32)}});
      }},
     {"SMAC", "maximize", "config_dedup", [](ClassArgs&) { return component("smac"); }},
     {"GP", "maximize", "utility kappa xi nu alpha selection_num_warm_up selection_num_starting_points",

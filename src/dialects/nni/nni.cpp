@@ -9,7 +9,6 @@
 #include "core/error.h"
 #include "core/front_end.h"
 #include "core/json.h"
-#include "dialects/nni/algorithms.h"
 #include "dialects/nni/services.h"
 #include "dialects/nni/space.h"
 #include "dialects/nni/yaml11.h"

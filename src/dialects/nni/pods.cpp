@@ -134,9 +134,8 @@ class PodReader {
   void read_framework() {
     executor_.set("kind", "frameworkcontroller");
     copy_text(own_.take("serviceAccountName"), "service_account");
-    if (const Node* list = service_.trial_fields.take("taskRoles")) {
-      for (const Node* role : list->one_or_many()) read_role(*role, "taskNumber", "taskNum");
-    }
+    for (const Node* role : items_in(service_.trial_fields.take("taskRoles")))
+      read_role(*role, "taskNumber", "taskNum");
     if (const Node* file = own_.take("configPath")) read_template(*file);
     if (workers() > 1) {
       translator_.diagnostics.warn(service_.named_at.at,

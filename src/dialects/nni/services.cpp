@@ -56,8 +56,7 @@ class ServiceReader {
     if (origin_->spelling == "hybrid") {
       Fields hybrid(top_.require("hybridConfig", "", "add hybridConfig: {trainingServicePlatforms: [local, remote]}"),
                     translator_);
-      const Node* list = hybrid.require("trainingServicePlatforms", "", "list them, as in [local, remote]");
-      platforms = list != nullptr ? list->one_or_many() : std::vector<const Node*>();
+      platforms = items_in(hybrid.require("trainingServicePlatforms", "", "list them, as in [local, remote]"));
       hybrid.finish();
     }
     for (const Node* platform : platforms) {

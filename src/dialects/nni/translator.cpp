@@ -165,8 +165,7 @@ std::string Fields::hint_for(const std::string& key) const {
 }
 
 void Fields::finish() {
-  if (map_ == nullptr) return;
-  for (const Node& child : map_->children) {
+  for (const Node& child : children_of(map_)) {
     const auto names_it = [&](const std::string& name) {
       return translator_->is_v1 ? name == child.key : folded(name) == folded(child.key);
     };

@@ -12,6 +12,9 @@
 
 namespace trimtab::dialects::nni {
 
+// The metric under which a bare number is reported, and which a dict must have.
+inline constexpr std::string_view kDefaultMetric = "default";
+
 // The state of one config's translation, and readers for the kinds of values that NNI has.
 struct Translator {
   const config::Translation& translation;
@@ -66,5 +69,8 @@ class Fields {
   std::vector<std::string> asked_;
   std::vector<std::pair<std::string, std::string>> twins_;  // a field's name in the other version, and in this one
 };
+
+// Gives the native document its space, objective, searcher and scheduler.
+void translate_algorithms(Fields& top, Translator& translator);
 
 }  // namespace trimtab::dialects::nni

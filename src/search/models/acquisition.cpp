@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "search/transformed.h"
+
 namespace trimtab {
 namespace {
 
@@ -119,11 +121,9 @@ std::vector<Row> lowest_rows(const Samples& samples, std::size_t count) {
   std::vector<std::size_t> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&samples](std::size_t index) { return samples.targets[index]; });
-  std::vector<Row> rows;
-  for (const std::size_t index : std::span(order).first(std::min(count, order.size()))) {
-    rows.emplace_back(samples.row(index).begin(), samples.row(index).end());
-  }
-  return rows;
+  order.resize(std::min(count, order.size()));
+  return transformed(order,
+                     [&](std::size_t index) { return Row(samples.row(index).begin(), samples.row(index).end()); });
 }
 
 }  // namespace trimtab

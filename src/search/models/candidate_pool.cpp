@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/error.h"
+#include "search/models/matrix.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 
@@ -23,18 +24,12 @@ std::vector<Prediction> CandidatePool::add_candidates(std::span<const double> ro
 }
 
 std::vector<Prediction> CandidatePool::predictions() const {
-  std::vector<Prediction> all;
-  all.reserve(lanes_.size());
-  for (const std::size_t lane : lanes_) all.push_back(blocks_[lane / kBlock].at(lane % kBlock));
-  return all;
+  return transformed(lanes_, [this](std::size_t lane) { return blocks_[lane / kBlock].at(lane % kBlock); });
 }
 
 void CandidatePool::add_sample(std::span<const double> row,
                                const std::function<double(const Prediction&)>& target_for) {
   const vector_math::Covariance kernel = process_->covariance();
-  const auto dot = [](const std::vector<double>& shorter, const std::vector<double>& longer) {
-    return std::inner_product(shorter.begin(), shorter.end(), longer.begin(), 0.0);
-  };
   Added sample{.point = std::vector<double>(row.size() + kBlock)};
   for (std::size_t axis = 0; axis < row.size(); ++axis) sample.point[axis] = process_->model_input(axis, row[axis]);
   sample.solved = process_->whitened_covariances(sample.point);

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "search/models/lbfgs.h"
+#include "search/transformed.h"
 
 namespace trimtab {
 namespace {
@@ -72,10 +73,7 @@ GpKernel GpKernel::fit(const Samples& samples) {
     }
     return value;
   };
-  std::vector<double> start;
-  start.reserve(priors.size());
-  for (const Prior& prior : priors) start.push_back(prior.mean);
-  return kernel_at(minimize(negative_log_posterior, std::move(start), 30, 0.02), samples.axes());
+  return kernel_at(minimize(negative_log_posterior, transformed(priors, &Prior::mean), 30, 0.02), samples.axes());
 }
 
 GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)

@@ -29,6 +29,7 @@ class Matrix {
   std::vector<double> cells_;
 };
 
+// `other` may be the longer one.
 double dot(std::span<const double> one, std::span<const double> other);
 // sum + factor * term
 std::vector<double> plus_scaled(std::vector<double> sum, double factor, std::span<const double> term);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "search/transformed.h"
+
 namespace trimtab {
 namespace {
 
@@ -51,10 +53,7 @@ GaussianMixture::GaussianMixture(const Cube& cube, std::span<const Row> rows, Ra
 }
 
 std::vector<double> GaussianMixture::ordered_part(std::span<const double> row) const {
-  std::vector<double> part;
-  part.reserve(ordered_.size());
-  for (const std::size_t axis : ordered_) part.push_back(std::isnan(row[axis]) ? 0.5 : row[axis]);
-  return part;
+  return transformed(ordered_, [row](std::size_t axis) { return std::isnan(row[axis]) ? 0.5 : row[axis]; });
 }
 
 GaussianMixture::Component GaussianMixture::estimate(std::span<const Row> rows,
@@ -103,10 +102,7 @@ double GaussianMixture::log_density(std::span<const double> row) const {
 }
 
 Row GaussianMixture::sample(Random& random) const {
-  std::vector<double> weights;
-  weights.reserve(components_.size());
-  for (const Component& component : components_) weights.push_back(component.weight);
-  const Component& component = components_[draw_index(weights, random)];
+  const Component& component = components_[draw_index(transformed(components_, &Component::weight), random)];
   std::vector<double> normal(ordered_.size());
   for (double& value : normal) value = random.normal();
   const std::vector<double> drawn = plus_scaled(component.root.times(normal), 1, component.mean);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "search/transformed.h"
+
 namespace trimtab {
 namespace {
 
@@ -12,14 +14,11 @@ template <typename Key>
 std::vector<double> quantiles(std::span<const Key> keys) {
   std::vector<Key> sorted(keys.begin(), keys.end());
   std::ranges::sort(sorted);
-  std::vector<double> result;
-  result.reserve(keys.size());
-  for (const Key& key : keys) {
+  return transformed(keys, [&sorted](const Key& key) {
     const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), key);
-    result.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin())) /
-                     static_cast<double>(2 * keys.size()));
-  }
-  return result;
+    return static_cast<double>((first - sorted.begin()) + (last - sorted.begin())) /
+           static_cast<double>(2 * sorted.size());
+  });
 }
 
 }  // namespace
@@ -34,9 +33,7 @@ void standardise(std::vector<double>& values) {
 }
 
 std::vector<double> normal_scores(std::span<const double> values) {
-  std::vector<double> scores = quantiles(values);
-  for (double& score : scores) score = normal_quantile(score);
-  return scores;
+  return transformed(quantiles(values), normal_quantile);
 }
 
 std::vector<double> warp_losses(std::span<const double> losses) {
@@ -82,10 +79,8 @@ std::vector<double> draw_tradeoff(std::size_t objectives, Random& random) {
 std::vector<double> scalar_losses(const History& history, std::span<const TrialId> trials,
                                   std::span<const double> tradeoff) {
   const auto losses_in = [&](std::size_t objective) {
-    std::vector<double> losses;
-    losses.reserve(trials.size());
-    for (const TrialId id : trials) losses.push_back(history[id].failed() ? INFINITY : history[id].losses[objective]);
-    return losses;
+    return transformed(trials,
+                       [&](TrialId id) { return history[id].failed() ? INFINITY : history[id].losses[objective]; });
   };
   if (tradeoff.size() == 1) return losses_in(0);
   std::vector<double> largest(trials.size());
