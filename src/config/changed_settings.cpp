@@ -6,7 +6,7 @@
 
 #include "config/component_reader.h"
 #include "config/overrides.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/json.h"
 
 namespace trimtab {

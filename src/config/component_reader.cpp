@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/json.h"
 
 namespace trimtab {

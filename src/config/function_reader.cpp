@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "command/function_call.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "os/file.h"
 
 namespace trimtab::config {

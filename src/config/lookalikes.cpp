@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/text.h"
 
 namespace trimtab::config {

@@ -1,7 +1,7 @@
 // Reads the keys that need no code of their own: flags, numbers, durations, sizes, texts, words and lists of them.
 #include <fmt/core.h>
 
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 
 namespace trimtab::config {
 namespace {

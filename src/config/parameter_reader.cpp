@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "config/synonyms.h"
 #include "core/json.h"
 #include "document/document.h"

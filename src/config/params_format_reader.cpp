@@ -4,7 +4,7 @@
 
 #include "command/parameter_words.h"
 #include "config/parameter_reader.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/json.h"
 #include "core/shell_words.h"
 

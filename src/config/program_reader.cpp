@@ -4,7 +4,7 @@
 
 #include "config/placeholder_checker.h"
 #include "config/references.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/shell_words.h"
 #include "document/user_files.h"
 #include "os/file.h"

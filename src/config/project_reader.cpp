@@ -1,4 +1,4 @@
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "document/user_files.h"
 #include "os/file.h"
 

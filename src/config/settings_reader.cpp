@@ -6,7 +6,7 @@
 
 #include "command/placeholders.h"
 #include "config/component_reader.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 
 namespace trimtab::config {
 namespace {

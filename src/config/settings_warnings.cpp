@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 namespace trimtab::config {
 namespace {
 

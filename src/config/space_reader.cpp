@@ -7,7 +7,7 @@
 #include <set>
 
 #include "config/parameter_reader.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/error.h"
 #include "core/json.h"
 

@@ -5,7 +5,6 @@
 #include "command/placeholders.h"
 #include "config/pipeline_reader.h"
 #include "config/references.h"
-#include "config/sweep_parts.h"
 #include "config/sweep_reader.h"
 
 namespace trimtab::config {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "config/component_reader.h"
-#include "config/sweep_parts.h"
 #include "core/error.h"
 
 namespace trimtab::config {

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-
 #include "command/template.h"
-#include "config/sweep_parts.h"
+#include "config/sweep_reader.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "document/document.h"

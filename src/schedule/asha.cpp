@@ -17,11 +17,9 @@ namespace {
 class Asha : public BaseScheduler {
  public:
   Asha(const Value& options, const ScheduleProblem& problem)
-      : BaseScheduler("asha", options, problem.objective),
-        factor_(options["reduction_factor"].as_number()),
-        rungs_(geometric_rungs(options["min_step"].as_int(), factor_, max_step())) {
-    check_below_max_step("asha", options, "min_step");
-  }
+      : BaseScheduler("asha", options, problem.objective,
+                      geometric_rungs("asha", options, options["reduction_factor"].as_number())),
+        factor_(options["reduction_factor"].as_number()) {}
 
  protected:
   struct RungEntry {
@@ -31,9 +29,9 @@ class Asha : public BaseScheduler {
 
   // A trial that skipped over several rungs is judged at the highest.
   [[nodiscard]] std::optional<RungEntry> rung_entry_of(const TrialHistory& trial) const {
-    const auto index = rung_reached(rungs_, trial.curve.last_step());
+    const auto index = rung_reached(own_steps().at, trial.curve.last_step());
     if (!index) return std::nullopt;
-    const std::int64_t rung = rungs_[*index];
+    const std::int64_t rung = own_steps().at[*index];
     return RungEntry{.rung = rung, .entry = {.loss = score(*trial.curve.reaching(rung)), .trial = trial.id}};
   }
 
@@ -59,10 +57,7 @@ class Asha : public BaseScheduler {
   }
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const override { return {.at = rungs_}; }
-
   double factor_;
-  std::vector<std::int64_t> rungs_;
 };
 
 // Stops or continues a trial as it reaches a rung, so needs no checkpoints. The best so far, and its ties, continue.

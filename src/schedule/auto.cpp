@@ -64,11 +64,8 @@ double scout_share(const Value& options, const ScheduleProblem& problem) {
 class Auto final : public BaseScheduler {
  public:
   Auto(const Value& options, const ScheduleProblem& problem)
-      : BaseScheduler("auto", options, problem.objective),
-        rungs_(geometric_rungs(options["min_step"].as_int(), kRungFactor, max_step())),
-        scout_share_(scout_share(options, problem)) {
-    check_below_max_step("auto", options, "min_step");
-  }
+      : BaseScheduler("auto", options, problem.objective, geometric_rungs("auto", options, kRungFactor)),
+        scout_share_(scout_share(options, problem)) {}
 
   void observe(const Observation& trial) override {
     scores_.erase(score_of(trial.id));
@@ -87,12 +84,10 @@ class Auto final : public BaseScheduler {
   }
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const override { return {.at = rungs_}; }
-
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
     const Curve::Report& now = trial.curve.last();
     const std::vector<const TrialHistory*> leaders = leaders_other_than(trial.id);
-    if (now.step < rungs_.front() || leaders.empty()) return proceed(trial);
+    if (now.step < own_steps().at.front() || leaders.empty()) return proceed(trial);
     const TrendRanking ranking = ranking_for(trial, leaders);
     const double projected = ranking.projected_loss(trial).value_or(NAN);
     if (!may_stop_any(ranking, projected)) return proceed(trial);
@@ -198,7 +193,7 @@ class Auto final : public BaseScheduler {
 
   [[nodiscard]] bool is_scout(TrialId id, const TrendRanking& ranking, double stagnation) const {
     if (scout_share_ == 0) return false;
-    return ranking.size() < kFirstScouts || ranking.share_ahead_of_leaders(rungs_.front()) >= kUpsetShare ||
+    return ranking.size() < kFirstScouts || ranking.share_ahead_of_leaders(own_steps().at.front()) >= kUpsetShare ||
            is_scouts_turn(id, scout_share_ + (kScoutsAtFullStagnation * stagnation));
   }
 
@@ -239,7 +234,6 @@ class Auto final : public BaseScheduler {
     if (is_comparable(history()[id]) && std::isfinite(entry.loss)) scores_.insert(entry);
   }
 
-  std::vector<std::int64_t> rungs_;
   double scout_share_;
   std::vector<std::optional<double>> final_losses_;  // by id: the result of a trial that has ended
   std::set<TrialScore> scores_;                      // the comparable trials with a finite result, best first

@@ -18,9 +18,10 @@ constexpr std::ptrdiff_t kResultsForHorizon = 64;
 
 }  // namespace
 
-BaseScheduler::BaseScheduler(std::string name, const Value& options, Objective objective)
+BaseScheduler::BaseScheduler(std::string name, const Value& options, Objective objective, DecisionSteps steps)
     : name_(std::move(name)),
       objective_(std::move(objective)),
+      own_steps_(std::move(steps)),
       max_step_(options["max_step"].maybe_int()),
       negates_losses_(options["goal"] == (objective_.goal == Objective::Goal::kMaximize ? "minimize" : "maximize")) {
   if (negates_losses_)

@@ -11,8 +11,8 @@ namespace trimtab::schedule {
 // The base of all schedulers. Keeps the history, ranks trials at any step, applies `max_step`, and words reasons.
 class BaseScheduler : public Scheduler {
  public:
-  // `options` has its defaults filled in. `name` opens every reason.
-  BaseScheduler(std::string name, const Value& options, Objective objective);
+  // `options` has its defaults filled in. `name` opens every reason. `steps` are where the subclass judges trials.
+  BaseScheduler(std::string name, const Value& options, Objective objective, DecisionSteps steps);
 
   [[nodiscard]] DecisionSteps decision_steps() const final;
   void observe(const Observation& trial) override;
@@ -22,14 +22,14 @@ class BaseScheduler : public Scheduler {
   [[nodiscard]] std::vector<Decision> review(const SweepState& sweep_state) override;
 
  protected:
-  // The steps at which the subclass judges trials. max_step is added to them.
-  [[nodiscard]] virtual DecisionSteps own_steps() const = 0;
   // The subclass's rule. The trial has reports, is below max_step, and is not repeating steps from before a pause.
   [[nodiscard]] virtual Decision verdict(const TrialHistory& trial) = 0;
   // The loss that ranks a trial at `step`, which it has reached; nullopt leaves it out. An override may use the trial's
   // status and its reports up to the first at or after that step. The default is that report's score.
   [[nodiscard]] virtual std::optional<double> ranked_loss(const TrialHistory& trial, std::int64_t step) const;
 
+  // The steps given to the constructor. decision_steps() adds max_step to them.
+  [[nodiscard]] const DecisionSteps& own_steps() const { return own_steps_; }
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] const Objective& objective() const { return objective_; }
   [[nodiscard]] std::optional<std::int64_t> max_step() const { return max_step_; }
@@ -76,6 +76,7 @@ class BaseScheduler : public Scheduler {
 
   std::string name_;
   Objective objective_;
+  DecisionSteps own_steps_;
   std::optional<std::int64_t> max_step_;
   bool negates_losses_;  // whether the option `goal` is the opposite of the objective's
   History history_;

@@ -27,15 +27,12 @@ bool diverges(std::span<const Curve::Report> reports, double best) {
 class Extrapolation final : public BaseScheduler {
  public:
   Extrapolation(const Value& options, const ScheduleProblem& problem)
-      : BaseScheduler("curve", options, problem.objective),
-        steps_(regular_steps("curve", options)),
+      : BaseScheduler("curve", options, problem.objective, regular_steps("curve", options)),
         least_chance_(options["chance"].as_number()),
         to_step_(options["to_step"].maybe_int()),
         threshold_(options["threshold"].maybe_number()) {}
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const override { return steps_; }
-
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
     const auto end = to_step_ ? to_step_ : horizon();
     if (!end || results().empty()) return proceed(trial);
@@ -76,7 +73,6 @@ class Extrapolation final : public BaseScheduler {
                        *threshold_, best.trial, number(best.loss));
   }
 
-  DecisionSteps steps_;
   double least_chance_;
   std::optional<std::int64_t> to_step_;
   std::optional<double> threshold_;

@@ -45,8 +45,10 @@ std::vector<Bracket> plan_brackets(std::string_view name, const Value& options) 
 // A rung keeps the same trials as if it waited for all members, but decides on each once no arrival can change that.
 class Hyperband final : public BaseScheduler {
  public:
-  Hyperband(const Value& options, const ScheduleProblem& problem, const std::string& name = "hyperband")
-      : BaseScheduler(name, options, problem.objective), plan_(plan_brackets(name, options)) {}
+  // The decision steps are the first bracket's rungs, since later brackets use the upper ones of those.
+  Hyperband(const Value& options, const ScheduleProblem& problem, const char* name = "hyperband")
+      : BaseScheduler(name, options, problem.objective, {.at = plan_brackets(name, options).front().rungs}),
+        plan_(plan_brackets(name, options)) {}
 
   void observe(const Observation& trial) override {
     if (trial.id >= std::ssize(history().trials())) more_trials_ = true;
@@ -88,9 +90,6 @@ class Hyperband final : public BaseScheduler {
     Ranking arrived;
     std::int64_t expected = 0;  // members that may still arrive
   };
-
-  // Later brackets use the upper rungs of the first.
-  [[nodiscard]] DecisionSteps own_steps() const override { return {.at = plan_.front().rungs}; }
 
   [[nodiscard]] Decision verdict(const TrialHistory& trial) override {
     const Bracket bracket = bracket_of(trial.id);
@@ -155,11 +154,6 @@ class Hyperband final : public BaseScheduler {
   bool more_trials_ = true;  // as of the last review; if wrongly true, it costs a pause until the next review
 };
 
-// BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.
-std::unique_ptr<Scheduler> make_bohb(const Value& options, const ScheduleProblem& problem) {
-  return std::make_unique<Hyperband>(options, problem, "bohb");
-}
-
 std::vector<OptionSchema> bracket_options() {
   std::vector<OptionSchema> options = rung_options();
   options.front().required = true;  // max_step
@@ -175,11 +169,14 @@ Kind hyperband_kind() {
           .make = construct<Hyperband>};
 }
 
+// BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.
 Kind bohb_kind() {
   return {.schema = {.name = "bohb",
                      .help = "hyperband, with which `search: auto` uses BOHB's model",
                      .options = bracket_options()},
-          .make = make_bohb};
+          .make = [](const Value& options, const ScheduleProblem& problem) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<Hyperband>(options, problem, "bohb");
+          }};
 }
 
 }  // namespace trimtab::schedule

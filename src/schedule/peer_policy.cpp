@@ -9,8 +9,7 @@
 namespace trimtab::schedule {
 
 PeerPolicy::PeerPolicy(const std::string& name, const Value& options, const ScheduleProblem& problem)
-    : BaseScheduler(name, options, problem.objective),
-      steps_(regular_steps(name, options)),
+    : BaseScheduler(name, options, problem.objective, regular_steps(name, options)),
       min_peers_(options["min_peers"].as_int()) {}
 
 std::vector<OptionSchema> PeerPolicy::with_shared_options(std::vector<OptionSchema> own, std::int64_t min_peers) {
@@ -30,7 +29,7 @@ std::optional<double> PeerPolicy::ranked_loss(const TrialHistory& trial, std::in
 Decision PeerPolicy::verdict(const TrialHistory& trial) {
   const Curve::Report& now = trial.curve.last();
   const auto own = ranked_loss(trial, now.step);
-  if (!own || now.step < steps_.first) return proceed(trial);
+  if (!own || now.step < own_steps().first) return proceed(trial);
   const Ranking& all = ranking_at(now.step);
   const Peers peers(all, all.position_of({.loss = *own, .trial = trial.id}));
   if (peers.size() < min_peers_) return proceed(trial);

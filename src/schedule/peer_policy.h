@@ -35,10 +35,8 @@ class PeerPolicy : public BaseScheduler {
   [[nodiscard]] std::optional<double> ranked_loss(const TrialHistory& trial, std::int64_t step) const override;
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const final { return steps_; }
   [[nodiscard]] Decision verdict(const TrialHistory& trial) final;
 
-  DecisionSteps steps_;
   std::int64_t min_peers_;
 };
 

@@ -56,8 +56,7 @@ std::vector<bool> frozen_parameters(std::string_view scheduler, const Space& spa
 }  // namespace
 
 Population::Population(const std::string& name, const Value& options, const ScheduleProblem& problem)
-    : BaseScheduler(name, options, problem.objective),
-      steps_(regular_steps(name, options)),
+    : BaseScheduler(name, options, problem.objective, regular_steps(name, options)),
       space_(problem.space),
       frozen_(frozen_parameters(name, space_, options["frozen"].strings())),
       size_(options["population"].as_int()),
@@ -94,8 +93,8 @@ void Population::record(const Progress& report) {
   if (!trial.parent) first_generation_.insert(trial.id);
   std::vector<Milestone>& milestones = entry(trial.id).milestones;
   while (!milestones.empty() && milestones.back().step >= report.step) milestones.pop_back();
-  if (!steps_.reached(step_before(trial), report.step)) return;
-  milestones.push_back({.round = report.step - (report.step % steps_.every),
+  if (!own_steps().reached(step_before(trial), report.step)) return;
+  milestones.push_back({.round = report.step - (report.step % own_steps().every),
                         .step = report.step,
                         .loss = report.loss,
                         .checkpoint = report.checkpoint});

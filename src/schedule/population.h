@@ -54,7 +54,6 @@ class Population : public BaseScheduler {
   [[nodiscard]] const Milestone* milestone_as_of(TrialId id, std::int64_t round) const;
 
  private:
-  [[nodiscard]] DecisionSteps own_steps() const final { return steps_; }
   [[nodiscard]] Decision verdict(const TrialHistory& trial) final;
 
   Member& entry(TrialId id);
@@ -70,7 +69,6 @@ class Population : public BaseScheduler {
   [[nodiscard]] bool can_donate(TrialId id) const;
   [[nodiscard]] Decision select(const TrialHistory& trial, std::span<const Params> planned) const;
 
-  DecisionSteps steps_;
   Space space_;
   std::vector<bool> frozen_;  // for each parameter: whether a clone keeps its donor's value
   std::int64_t size_;

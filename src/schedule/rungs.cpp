@@ -7,12 +7,13 @@
 
 namespace trimtab::schedule {
 
-std::vector<std::int64_t> geometric_rungs(std::int64_t first, double factor, std::optional<std::int64_t> end) {
-  const double limit = end ? static_cast<double>(*end) : 1e15;
+DecisionSteps geometric_rungs(std::string_view scheduler, const Value& options, double factor) {
+  check_below_max_step(scheduler, options, "min_step");
+  const double limit = options["max_step"].maybe_number().value_or(1e15);
   std::vector<std::int64_t> rungs;
   for (int power = 0;; ++power) {
-    const double step = std::round(static_cast<double>(first) * std::pow(factor, power));
-    if (step >= limit) return rungs;
+    const double step = std::round(options["min_step"].as_number() * std::pow(factor, power));
+    if (step >= limit) return {.at = std::move(rungs)};
     if (rungs.empty() || std::llround(step) > rungs.back()) rungs.push_back(std::llround(step));
   }
 }

@@ -4,14 +4,15 @@
 #include <span>
 #include <vector>
 
+#include "core/decision_steps.h"
 #include "core/options.h"
 
 namespace trimtab::schedule {
 
 // Successive halving compares trials at a few steps, its rungs, and lets one trial in `factor` continue from each.
 
-// The steps first, first * factor, and so on: rounded, without repeats, and below `end` if there is one.
-std::vector<std::int64_t> geometric_rungs(std::int64_t first, double factor, std::optional<std::int64_t> end);
+// The steps min_step, min_step * factor, and so on: rounded, without repeats, and below max_step if there is one.
+DecisionSteps geometric_rungs(std::string_view scheduler, const Value& options, double factor);
 
 // The index of the highest rung at or below the step.
 std::optional<std::size_t> rung_reached(std::span<const std::int64_t> rungs, std::int64_t step);

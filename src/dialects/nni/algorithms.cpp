@@ -168,9 +168,9 @@ Value median(ClassArgs& args) { return component("median", {{"delay", args.count
 Value curve(ClassArgs& args) {
   Value made = component("curve", {{"to_step", args.count("epoch_num", 1, 20)},
                                    {"delay", args.count("start_step", 0, 6)},
-                                   {"interval", args.count("gap", 1)},
-                                   {"threshold", args.share("threshold", 1, 9999)}});
-  if (made.find("threshold") == nullptr) made.set("threshold", 0.95);
+                                   {"interval", args.count("gap", 1)}});
+  const Value threshold = args.share("threshold", 1, 9999);
+  made.set("threshold", threshold.is_null() ? 0.95 : threshold);
   return made;
 }
 
