@@ -7,6 +7,7 @@
 #include "core/json.h"
 #include "dialects/nni/nni.h"
 #include "dialects/nni/translator.h"
+#include "document/words.h"
 
 namespace trimtab::exchange::nni {
 namespace {

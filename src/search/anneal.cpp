@@ -7,7 +7,7 @@ namespace trimtab {
 namespace {
 
 // Annealing: samples from a window around one of the best trials, and narrows the window as trials finish.
-std::optional<Point> propose(const StrategySetup& setup, TrialId /*id*/, Random& random) {
+std::optional<Point> anneal(const StrategySetup& setup, TrialId /*id*/, Random& random) {
   const History& history = setup.history;
   std::size_t rank = 1;
   while (random.chance(0.5)) ++rank;
@@ -37,7 +37,7 @@ Algorithm anneal_algorithm() {
                      .help = "samples ever closer to the best trials",
                      .options = {share_option("cooling", 0.1,
                                               "after n trials it samples 1 / (1 + cooling * n) of each range")}},
-          .make = make_strategy<Stateless<propose>>};
+          .make = make_strategy<Stateless<anneal>>};
 }
 
 }  // namespace trimtab

@@ -8,7 +8,7 @@ namespace {
 
 // A steady-state evolutionary algorithm with tournament selection (as in Real et al. 2017). The population is the best
 // trials so far, so each better child replaces the worst member, and failed trials never join.
-std::optional<Point> propose(const StrategySetup& setup, TrialId /*id*/, Random& random) {
+std::optional<Point> evolve(const StrategySetup& setup, TrialId /*id*/, Random& random) {
   const History& history = setup.history;
   const std::vector<TrialId> population = history.best(setup.count("population"));
   if (population.empty() || history.finished().size() < setup.count("population")) return std::nullopt;
@@ -32,7 +32,7 @@ Algorithm evolution_algorithm() {
                      .help = "changes one parameter of a good trial at a time",
                      .options = {count_option("population", 16, 1, "how many of the best trials can be parents"),
                                  count_option("tournament", 5, 1, "how many of them compete to be a parent")}},
-          .make = make_strategy<Stateless<propose>>};
+          .make = make_strategy<Stateless<evolve>>};
 }
 
 }  // namespace trimtab

@@ -41,7 +41,7 @@ void mutate(const Cube& cube, Row& child, Random& random) {
 }
 
 // NSGA-II (Deb et al. 2002) in its steady-state form: each result renews the population, so no slot waits.
-std::optional<Point> propose(const StrategySetup& setup, TrialId /*id*/, Random& random) {
+std::optional<Point> breed(const StrategySetup& setup, TrialId /*id*/, Random& random) {
   const History& history = setup.history;
   if (history.results() == 0 || history.finished().size() < setup.count("population")) return std::nullopt;
   const std::vector<TrialId> population = history.best(setup.count("population"));
@@ -64,7 +64,7 @@ Algorithm nsga2_algorithm() {
                      .options = {count_option("population", 20, 2, "how many of the best trials can be parents"),
                                  share_option("crossover", 0.9, "the chance that a child has two parents")},
                      .several_objectives = true},
-          .make = make_strategy<Stateless<propose>>};
+          .make = make_strategy<Stateless<breed>>};
 }
 
 }  // namespace trimtab

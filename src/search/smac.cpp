@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMostSamples = 1000;
 
 // SMAC (Hutter et al. 2011): expected improvement on a random forest, with a share of random trials in between.
-std::optional<Point> propose(const StrategySetup& setup, TrialId id, Random& random) {
+std::optional<Point> propose_by_smac(const StrategySetup& setup, TrialId id, Random& random) {
   if (auto point = initial_point(setup, id, random)) return point;
   if (random.chance(setup.number("random_share"))) return std::nullopt;
 
@@ -39,7 +39,7 @@ Algorithm smac_algorithm() {
                      .options = {startup_option(10), count_option("trees", 24, 2, "trees in the forest"),
                                  share_option("random_share", 0.1, "the share of trials that are random")},
                      .several_objectives = true},
-          .make = make_strategy<Stateless<propose>>};
+          .make = make_strategy<Stateless<propose_by_smac>>};
 }
 
 }  // namespace trimtab

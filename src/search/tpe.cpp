@@ -12,7 +12,7 @@ constexpr std::size_t kMostGood = 25;
 constexpr std::size_t kMemory = 2000;
 
 // TPE, the tree-structured Parzen estimator (Bergstra et al. 2011), with kernels over all parameters at once.
-std::optional<Point> propose(const StrategySetup& setup, TrialId id, Random& random) {
+std::optional<Point> propose_by_tpe(const StrategySetup& setup, TrialId id, Random& random) {
   if (auto point = initial_point(setup, id, random)) return point;
 
   const History& history = setup.history;
@@ -35,7 +35,7 @@ Algorithm tpe_algorithm() {
                                  count_option("candidates", 24, 1, "points compared for each suggestion"),
                                  share_option("good_share", 0.1, "the share of trials that count as good")},
                      .several_objectives = true},
-          .make = make_strategy<Stateless<propose>>};
+          .make = make_strategy<Stateless<propose_by_tpe>>};
 }
 
 }  // namespace trimtab

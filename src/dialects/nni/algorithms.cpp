@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "config/section.h"
 #include "dialects/nni/space.h"
 #include "dialects/nni/translator.h"
 #include "document/fields.h"
