@@ -12,7 +12,7 @@
 
 #include "core/random.h"
 #include "schedule/curve_families.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab::schedule {
 namespace {

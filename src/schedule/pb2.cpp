@@ -8,7 +8,7 @@
 #include "schedule/registry.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab::schedule {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "schedule/registry.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "search/models/matrix.h"
+#include "search/models/transformed.h"
 #include "search/strategy.h"
-#include "search/transformed.h"
 
 namespace trimtab {
 namespace {

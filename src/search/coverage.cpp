@@ -12,7 +12,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "search/models/targets.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "search/models/transformed.h"
 #include "search/staged.h"
 #include "search/strategy.h"
-#include "search/transformed.h"
 
 namespace trimtab {
 namespace {

@@ -14,7 +14,7 @@
 #include "search/models/candidate_pool.h"
 #include "search/models/gaussian_process.h"
 #include "search/models/targets.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

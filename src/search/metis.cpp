@@ -7,7 +7,7 @@
 #include "search/models/gaussian_process.h"
 #include "search/models/mixture.h"
 #include "search/models/targets.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

@@ -6,9 +6,9 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "search/grid_walk.h"
+#include "search/models/transformed.h"
 #include "search/staged.h"
 #include "search/strategy.h"
-#include "search/transformed.h"
 
 namespace trimtab {
 namespace {

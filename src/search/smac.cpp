@@ -2,7 +2,7 @@
 #include "search/models/acquisition.h"
 #include "search/models/forest.h"
 #include "search/models/targets.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

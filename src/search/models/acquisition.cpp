@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

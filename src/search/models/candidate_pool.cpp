@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "search/models/matrix.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 

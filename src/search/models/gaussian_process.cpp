@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "search/models/lbfgs.h"
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "search/transformed.h"
+#include "search/models/transformed.h"
 
 namespace trimtab {
 namespace {
