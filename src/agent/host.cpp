@@ -31,9 +31,8 @@ HostFacts describe_host(const wire::Hello& hello, const std::optional<GpuSurvey>
   const bool checks_use = !hello.options["use_busy_gpus"].is_true();
   std::set<std::string> shared;
   for (const VisibleGpu& gpu : list.gpus) {
-    if (checks_use && gpu.device != nullptr && has_other_process(*gpu.device) && !own_gpus.contains(gpu.id))
-      shared.insert(gpu.id);
     const bool is_checked = checks_use && gpu.device != nullptr;
+    if (is_checked && has_other_process(*gpu.device) && !own_gpus.contains(gpu.id)) shared.insert(gpu.id);
     const std::string user = is_checked ? other_user_of(*gpu.device, own_gpus.contains(gpu.id)) : "";
     host.gpus.push_back({.id = gpu.id, .used_by = user});
     if (!checks_use || !user.empty()) continue;

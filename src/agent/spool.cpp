@@ -40,7 +40,10 @@ Spool Spool::create(AttemptKey key, wire::SpoolHeader header) {
 Spool Spool::recover(AttemptKey key) {
   Spool spool(key);
   spool.file_ = os::File::open(home::spool(key), O_RDWR);
-  spool.accept_stored_lines();
+  spool.stored_bytes_ = spool.file_.size();
+  const std::int64_t valid_bytes = scan(spool, 0, [&spool](std::string_view line) { return spool.accept(line); });
+  if (valid_bytes < spool.stored_bytes_) spool.file_.truncate(valid_bytes);
+  spool.stored_bytes_ = valid_bytes;
   if (spool.header_bytes_ == 0) spool.start({});
   return spool;
 }
@@ -50,13 +53,6 @@ void Spool::start(wire::SpoolHeader header) {
   unflushed_ = wire::encode_spool_header(header_) + "\n";
   header_bytes_ = static_cast<std::int64_t>(unflushed_.size());
   flush();
-}
-
-void Spool::accept_stored_lines() {
-  stored_bytes_ = file_.size();
-  const std::int64_t valid_bytes = scan(*this, 0, [this](std::string_view line) { return accept(line); });
-  if (valid_bytes < stored_bytes_) file_.truncate(valid_bytes);
-  stored_bytes_ = valid_bytes;
 }
 
 bool Spool::accept(std::string_view line) {

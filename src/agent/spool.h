@@ -46,7 +46,6 @@ class Spool {
 
  private:
   explicit Spool(AttemptKey key) : key_(key) {}
-  void accept_stored_lines();
   bool accept(std::string_view line);
   void start(wire::SpoolHeader header);
 

@@ -1,6 +1,7 @@
 #include "agent/supervisor.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "agent/process/leftovers.h"
 #include "agent/protocol/home.h"
@@ -111,10 +112,8 @@ Supervisor::Held* Supervisor::find(AttemptKey key) {
 }
 
 std::vector<AttemptKey> Supervisor::held() const {
-  std::vector<AttemptKey> keys;
-  keys.reserve(held_.size());
-  for (const auto& [key, held] : held_) keys.push_back(key);
-  return keys;
+  const auto keys = std::views::keys(held_);
+  return {keys.begin(), keys.end()};
 }
 
 std::set<std::string> Supervisor::gpus_in_use(Millis since) const {

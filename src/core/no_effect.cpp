@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -62,8 +61,7 @@ bool has_many_digits(double number) {
 bool says_nothing_of_effects(const std::string& metric, const Space& space) {
   constexpr std::array<std::string_view, 9> kCosts = {"time",       "sec", "elapsed", "duration", "speed",
                                                       "throughput", "mem", "per_s",   "_ms"};
-  std::string name = metric;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string name = lower_case(metric);
   return space.index_of(metric) ||
          std::ranges::any_of(kCosts, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
 }

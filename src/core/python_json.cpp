@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <bit>
+#include <boost/locale/encoding_utf.hpp>
 #include <cmath>
 
 #include "core/json.h"
@@ -26,20 +26,10 @@ std::string with_bare_words(const Value& value) {
   return "[" + join(parts, ", ") + "]";
 }
 
-std::string in_ascii(std::string_view json) {
+std::string in_ascii(const std::string& json) {
   std::string text;
-  for (std::size_t at = 0; at < json.size();) {
-    const auto lead = static_cast<unsigned char>(json[at++]);
-    const int following = lead < 0x80 ? 0 : std::countl_one(lead) - 1;
-    std::uint32_t code = following == 0 ? lead : lead & (0x3fU >> static_cast<unsigned>(following));
-    for (int index = 0; index < following && at < json.size(); ++index)
-      code = (code << 6U) | (static_cast<unsigned char>(json[at++]) & 0x3fU);
-    if (code >= 0x10000) {
-      text += fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (code >> 10U), 0xdc00 + (code & 0x3ffU));
-    } else {
-      text += following == 0 ? std::string(1, static_cast<char>(code)) : fmt::format("\\u{:04x}", code);
-    }
-  }
+  for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>(json))
+    text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", int{unit});
   return text;
 }
 

@@ -9,26 +9,13 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "core/unicode.h"
+
 namespace trimtab {
 namespace {
 
 std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-}
-
-// The length of the well-formed UTF-8 sequence at the start of `text`, or 0.
-std::size_t sequence_length(std::string_view text) {
-  const auto byte = [text](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  const bool overlong = (lead == 0xe0 && byte(1) < 0xa0) || (lead == 0xf0 && byte(1) < 0x90);
-  const bool no_character = (lead == 0xed && byte(1) > 0x9f) || (lead == 0xf4 && byte(1) > 0x8f);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
-  }
-  return overlong || no_character ? 0 : length;
 }
 
 // The number of edits between two words. Swapping two neighbours counts as one, and a change of case as none.
@@ -51,12 +38,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return cost.back().back();
 }
 
-// The code point of a three-byte sequence, if it can reverse the rest of a line.
-std::optional<unsigned> direction_control(std::string_view sequence) {
-  const auto bits = [sequence](std::size_t index) { return static_cast<unsigned char>(sequence[index]) & 0x3fU; };
-  const unsigned code = ((bits(0) & 0xfU) << 12U) | (bits(1) << 6U) | bits(2);
-  return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? std::optional(code) : std::nullopt;
-}
+// Whether the character can reverse the rest of a line.
+bool is_direction_control(int code) { return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069); }
 
 }  // namespace
 
@@ -141,9 +124,8 @@ std::string valid_utf8(std::string_view text) {
   std::string valid;
   valid.reserve(text.size());
   while (!text.empty()) {
-    const std::size_t length = sequence_length(text);
-    valid.append(length == 0 ? "\xef\xbf\xbd" : text.substr(0, length));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    const char* start = text.data();
+    take_code_point(text) < 0 ? valid.append("\xef\xbf\xbd") : valid.append(start, text.data());
   }
   return valid;
 }
@@ -151,19 +133,17 @@ std::string valid_utf8(std::string_view text) {
 std::string printable(std::string_view text) {
   const std::string valid = valid_utf8(text);
   std::string safe;
-  for (std::size_t at = 0; at < valid.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(valid[at]);
-    if (byte == '\n') {
+  for (std::string_view rest = valid; !rest.empty();) {
+    const char* start = rest.data();
+    const int code = take_code_point(rest);
+    if (code == '\n') {
       safe += "\\n";
-    } else if (byte < 0x20 || byte == 0x7f) {
-      safe += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && static_cast<unsigned char>(valid[at + 1]) < 0xa0) {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(valid[++at]));
-    } else if (const auto code = byte == 0xe2 ? direction_control(std::string_view(valid).substr(at)) : std::nullopt) {
-      safe += fmt::format("\\u{:04x}", *code);
-      at += 2;
+    } else if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+      safe += fmt::format("\\x{:02x}", code);
+    } else if (is_direction_control(code)) {
+      safe += fmt::format("\\u{:04x}", code);
     } else {
-      safe.push_back(valid[at]);
+      safe.append(start, rest.data());
     }
   }
   return safe;

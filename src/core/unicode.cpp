@@ -26,13 +26,18 @@ std::string decode_utf16(std::string_view bytes) {
 
 // Removes the first character from a text that is not empty, and returns its width.
 std::size_t take_character(std::string_view& text) {
-  utf8proc_int32_t code = 0;
-  const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-  text.remove_prefix(bytes > 0 ? bytes : 1);
-  return bytes > 0 ? utf8proc_charwidth(code) : 1;
+  const int code = take_code_point(text);
+  return code < 0 ? 1 : utf8proc_charwidth(code);
 }
 
 }  // namespace
+
+int take_code_point(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  text.remove_prefix(bytes > 0 ? bytes : 1);
+  return bytes > 0 ? code : -1;
+}
 
 char32_t from_surrogates(char32_t high, char32_t low) {
   if (high < 0xd800 || high > 0xdbff || low < 0xdc00 || low > 0xdfff) return 0;

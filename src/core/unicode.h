@@ -6,6 +6,10 @@
 
 namespace trimtab {
 
+// Removes the first character from a text that is not empty, and returns its code point. Where the text does not begin
+// with well-formed UTF-8, removes one byte and returns -1.
+int take_code_point(std::string_view& text);
+
 // A file's bytes without a byte order mark, and UTF-16 that has one turned into UTF-8. Other bytes stay as they are.
 std::string decode_unicode(std::string_view bytes);
 

@@ -125,20 +125,14 @@ const Value::List& Value::as_list() const {
   return is_tuple() ? std::get<Tuple>(data_).items : std::get<List>(data_);
 }
 
-Value::List& Value::as_list() {
-  if (!is_list()) wrong_type("a list");
-  return is_tuple() ? std::get<Tuple>(data_).items : std::get<List>(data_);
-}
+Value::List& Value::as_list() { return const_cast<List&>(std::as_const(*this).as_list()); }
 
 const Value::Map& Value::as_map() const {
   if (!is_map()) wrong_type("a map");
   return std::get<Map>(data_);
 }
 
-Value::Map& Value::as_map() {
-  if (!is_map()) wrong_type("a map");
-  return std::get<Map>(data_);
-}
+Value::Map& Value::as_map() { return const_cast<Map&>(std::as_const(*this).as_map()); }
 
 std::optional<std::int64_t> Value::maybe_int() const { return is_null() ? std::nullopt : std::optional(as_int()); }
 std::optional<double> Value::maybe_number() const { return is_null() ? std::nullopt : std::optional(as_number()); }

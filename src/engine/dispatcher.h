@@ -87,7 +87,7 @@ class Dispatcher {
   std::map<CheckpointId, std::set<TrialId>> awaiting_checkpoint_;  // trials that start once the checkpoint is collected
   std::map<TrialId, StopAttempt::When> aborted_gangs_;  // gangs in which a worker has failed or is losing its host
   std::set<TrialId> awaiting_stragglers_;  // gangs whose rank 0 has ended, until the wait for the rest is recorded
-  std::set<TrialId> due_;                  // the trials that advance_trials must look at
+  std::set<TrialId> due_;                  // the trials that `tend` must look at
   bool made_progress_ = false;
 };
 

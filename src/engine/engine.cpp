@@ -7,7 +7,7 @@
 
 #include "core/ranking.h"
 #include "engine/file_uses.h"
-#include "engine/requeue.h"
+#include "engine/outcome.h"
 
 namespace trimtab {
 namespace {

@@ -72,7 +72,7 @@ class Engine {
   // Why this run's hosts could not run the trials of a changed spec; nullopt if they could.
   [[nodiscard]] std::optional<std::string> objection_to(const Spec& changed) const;
   void receive(Advice advice);
-  // Orders the deletion of the checkpoints on disk that the journal does not list, such as a crash leaves following.
+  // Orders the deletion of the checkpoints on disk that the journal does not list, such as a crash leaves behind.
   void drop_stray_checkpoints(std::span<const CheckpointId> on_disk) { dispatch_->drop_orphans(kThisMachine, on_disk); }
 
   // Makes every decision that the news so far allows, and returns the events, orders and questions since the last call.

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <array>
+#include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <functional>
 
 #include "core/shell_failure.h"
 
@@ -17,31 +19,12 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
 std::string signal_behind(std::int64_t code) {
-  constexpr std::array<std::pair<int, std::string_view>, 17> kNames = {{
-      {SIGHUP, "SIGHUP"},
-      {SIGINT, "SIGINT"},
-      {SIGQUIT, "SIGQUIT"},
-      {SIGILL, "SIGILL"},
-      {SIGTRAP, "SIGTRAP"},
-      {SIGABRT, "SIGABRT"},
-      {SIGBUS, "SIGBUS"},
-      {SIGFPE, "SIGFPE"},
-      {SIGKILL, "SIGKILL"},
-      {SIGUSR1, "SIGUSR1"},
-      {SIGSEGV, "SIGSEGV"},
-      {SIGUSR2, "SIGUSR2"},
-      {SIGPIPE, "SIGPIPE"},
-      {SIGALRM, "SIGALRM"},
-      {SIGTERM, "SIGTERM"},
-      {SIGXCPU, "SIGXCPU"},
-      {SIGXFSZ, "SIGXFSZ"},
-  }};
-  for (const auto& [signal, name] : kNames) {
-    if (code != kShellSignalBase + signal) continue;
-    return fmt::format(" (killed by {}{})", name,
-                       signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
-  }
-  return "";
+  constexpr std::array kKnown = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE, SIGKILL,
+                                 SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
+  const auto* signal = std::ranges::find(kKnown, code - kShellSignalBase);
+  if (signal == kKnown.end()) return "";
+  return fmt::format(" (killed by SIG{}{})", sigabbrev_np(*signal),
+                     *signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
 }
 
 // A trial's stderr, split at the line in which the shell names the statement that failed.
@@ -90,40 +73,28 @@ struct ArgumentError {
 // and Go's flag word it.
 std::optional<ArgumentError> find_argument_error(const std::vector<std::string>& lines) {
   using enum ArgumentErrorKind;
-  constexpr std::array<std::pair<std::string_view, ArgumentErrorKind>, 25> kPhrases = {{
-      {"error: unrecognized arguments", kUnknownName},
-      {"error: ambiguous option", kUnknownName},
-      {"No such option", kUnknownName},
-      {"Got unexpected extra argument", kUnknownName},
-      {"Unknown command line flag", kUnknownName},
-      {"Could not consume arg", kUnknownName},
-      {"not used by the HfArgumentParser", kUnknownName},
-      {": unrecognized option", kUnknownName},
-      {"error: unexpected argument", kUnknownName},
-      {"flag provided but not defined", kUnknownName},
-      {"error: argument ", kBadValue},
-      {"Invalid value for '-", kBadValue},
-      {"does not take a value", kBadValue},
-      {"Flags parsing error", kBadValue},
-      {"error: invalid value", kBadValue},
-      {"the following arguments are required", kMissing},
-      {"Missing option '", kMissing},
-      {"Missing argument '", kMissing},
-      {"Could not override '", kHydraKey},
-      {"Error parsing override", kHydraSyntax},
-      {"Ambiguous value for argument", kHydraSyntax},
-      {"LexerNoViableAltException", kHydraSyntax},
-      {"no viable alternative at input", kHydraSyntax},
-      {"mismatched input '", kHydraSyntax},
-      {"extraneous input '", kHydraSyntax},
-  }};
+  static const std::vector<std::pair<ArgumentErrorKind, std::vector<std::string_view>>> kPhrases = {
+      {kUnknownName,
+       {"error: unrecognized arguments", "error: ambiguous option", "No such option", "Got unexpected extra argument",
+        "Unknown command line flag", "Could not consume arg", "not used by the HfArgumentParser",
+        ": unrecognized option", "error: unexpected argument", "flag provided but not defined"}},
+      {kBadValue,
+       {"error: argument ", "Invalid value for '-", "does not take a value", "Flags parsing error",
+        "error: invalid value"}},
+      {kMissing, {"the following arguments are required", "Missing option '", "Missing argument '"}},
+      {kHydraKey, {"Could not override '"}},
+      {kHydraSyntax,
+       {"Error parsing override", "Ambiguous value for argument", "LexerNoViableAltException",
+        "no viable alternative at input", "mismatched input '", "extraneous input '"}},
+  };
   // After such an error in the middle of the output, the program has gone on and failed for another reason.
   constexpr std::size_t kMostLinesAfter = 14;
   for (std::size_t after = 0; after < std::min(lines.size(), kMostLinesAfter); ++after) {
     const std::string& line = lines[lines.size() - 1 - after];
-    for (const auto& [phrase, kind] : kPhrases) {
-      // A traceback indents the lines of source that it quotes.
-      if (contains(line, phrase) && !line.starts_with(' ')) return ArgumentError{trim(line), kind};
+    // A traceback indents the lines of source that it quotes.
+    if (line.starts_with(' ')) continue;
+    for (const auto& [kind, phrases] : kPhrases) {
+      if (std::ranges::any_of(phrases, std::bind_front(contains, line))) return ArgumentError{trim(line), kind};
     }
     if (line.starts_with("Traceback (")) break;
   }

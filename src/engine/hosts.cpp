@@ -43,9 +43,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorInfo> executors)
   refresh_all();
 }
 
-Host* Hosts::find(const HostId& id) { return const_cast<Host*>(std::as_const(*this).find(id)); }
-
-const Host* Hosts::find(const HostId& id) const {
+Host* Hosts::find(const HostId& id) {
   const auto found = hosts_.find(id);
   return found == hosts_.end() ? nullptr : &found->second;
 }

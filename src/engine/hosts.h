@@ -51,7 +51,6 @@ class Hosts {
 
   // Null for a host that has been closed.
   [[nodiscard]] Host* find(const HostId& id);
-  [[nodiscard]] const Host* find(const HostId& id) const;
   [[nodiscard]] Host& of(const Trial& trial, std::int64_t rank) {
     return hosts_.at(host_of(trial.attempts.back().worker(rank).placement));
   }

@@ -57,8 +57,6 @@ void Recorder::brief_advisors(std::span<const Progress> learning_curves) {
   for (const Progress& progress : learning_curves) ask(progress);
 }
 
-std::vector<Question> Recorder::take_questions() { return std::exchange(output_.questions, {}); }
-
 void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   const bool created = std::holds_alternative<TrialCreated>(body);
   const bool started = std::holds_alternative<AttemptStarted>(body);
@@ -129,9 +127,5 @@ const Trial* Recorder::next_in_queue(const Trial& after) const {
   const auto next = queue_.upper_bound(queue_position_of(after));
   return next == queue_.end() ? nullptr : &experiment_.trial(std::get<2>(*next));
 }
-
-std::set<TrialId> Recorder::take_changed() { return std::exchange(changed_, {}); }
-
-Output Recorder::take_output() { return std::exchange(output_, {}); }
 
 }  // namespace trimtab

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "core/experiment.h"
@@ -64,7 +65,7 @@ class Recorder {
   void tell_progress(const Trial& trial);
   // Tells new advisors all that has happened, in place of what their predecessors were yet to hear.
   void brief_advisors(std::span<const Progress> learning_curves);
-  std::vector<Question> take_questions();
+  std::vector<Question> take_questions() { return std::exchange(output_.questions, {}); }
 
   // The first queued trial, or null. Hand-added trials go first, and the rest in the order in which they were queued.
   [[nodiscard]] const Trial* next_in_queue() const;
@@ -76,8 +77,8 @@ class Recorder {
   [[nodiscard]] std::int64_t revision() const { return revision_; }
 
   // The trials that events have concerned since the last call.
-  std::set<TrialId> take_changed();
-  Output take_output();
+  std::set<TrialId> take_changed() { return std::exchange(changed_, {}); }
+  Output take_output() { return std::exchange(output_, {}); }
 
  private:
   using QueuePosition = std::tuple<bool, Millis, TrialId>;

@@ -14,18 +14,21 @@ std::optional<std::int64_t> last_saved_step(const Trial& trial) {
   return attempt.restore.empty() ? std::nullopt : std::optional(attempt.from_step);
 }
 
-}  // namespace
-
-bool has_objective(const Value& metrics, const Spec& spec) {
-  if (spec.is_plain_step()) return !metrics.members().empty();
-  return metric_number(metrics[spec.objectives.front().metric]).has_value();
-}
-
+// Whether a value of the objective that names no step is a summary of the earlier steps, and not a further step. It is
+// a summary when it follows several passes, a value whose step went back, or numbered steps that have reached
+// `max_step`.
 bool sums_up(const Result& result, const Objective& objective, std::optional<std::int64_t> max_step) {
   const Series* series = result.series_of(objective.metric);
   if (series == nullptr) return false;
   return series->went_back_from || (series->passes > 0 && series->unnumbered >= series->usual_unnumbered) ||
          (max_step && series->step >= *max_step && series->unnumbered == 0 && series->count > 0);
+}
+
+}  // namespace
+
+bool has_objective(const Value& metrics, const Spec& spec) {
+  if (spec.is_plain_step()) return !metrics.members().empty();
+  return metric_number(metrics[spec.objectives.front().metric]).has_value();
 }
 
 std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec,

@@ -11,11 +11,6 @@ namespace trimtab {
 // there.
 bool has_objective(const Value& metrics, const Spec& spec);
 
-// Whether a value of the objective that names no step is a summary of the earlier steps, and not a further step. It is
-// a summary when it follows several passes, a value whose step went back, or numbered steps that have reached
-// `max_step`.
-bool sums_up(const Result& result, const Objective& objective, std::optional<std::int64_t> max_step);
-
 // The step of a report that names none.
 std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spec& spec,
                            std::optional<std::int64_t> max_step);

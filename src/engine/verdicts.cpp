@@ -158,12 +158,10 @@ std::optional<TrialId> Verdicts::clone_for(const Trial& replaced, const Decision
                                            clone.donor)});
     return std::nullopt;
   }
-  return recorder_
-      ->create({.source = TrialSource::kClone,
-                .params = clone.params,
-                .origin = Origin{clone.donor, replaced.id, checkpoint->id, checkpoint->step},
-                .reason = fmt::format("a clone of trial {} at step {}, in place of trial {}", clone.donor,
-                                      checkpoint->step, replaced.id)})
+  const std::string reason =
+      fmt::format("a clone of trial {} at step {}, in place of trial {}", clone.donor, checkpoint->step, replaced.id);
+  const Origin origin{clone.donor, replaced.id, checkpoint->id, checkpoint->step};
+  return recorder_->create({.source = TrialSource::kClone, .params = clone.params, .origin = origin, .reason = reason})
       .id;
 }
 

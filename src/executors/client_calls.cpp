@@ -22,6 +22,19 @@ void ClientCalls::run(os::Subprocess::Task task) {
   start_next();
 }
 
+void ClientCalls::run_all(std::map<std::string, os::Subprocess::Task> tasks,
+                          const std::function<void(const Results&)>& done) {
+  if (tasks.empty()) return done({});
+  const auto results = std::make_shared<Results>();
+  for (auto& [key, task] : tasks) {
+    task.on_end = [results, key, count = tasks.size(), done](const os::ProgramResult& call) {
+      results->emplace(key, call);
+      if (results->size() == count) done(*results);
+    };
+    run(std::move(task));
+  }
+}
+
 void ClientCalls::start_next() {
   if (waiting_.empty() || running_.size() >= most_at_once_) return;
   os::Subprocess::Task task = std::move(waiting_.front());
@@ -33,6 +46,13 @@ void ClientCalls::start_next() {
     on_end(call);
   };
   slot->emplace(*loop_, std::move(task));
+}
+
+std::string run_or_throw(os::Subprocess::Task task) {
+  const std::string program = task.program.argv.front();
+  const os::ProgramResult call = os::run_task(std::move(task));
+  if (!call.succeeded()) throw std::runtime_error(program + " failed: " + error_summary(call, program));
+  return call.output;
 }
 
 std::string error_summary(const os::ProgramResult& call, std::string_view program) {

@@ -233,12 +233,10 @@ void HostConnection::release(AttemptKey key) {
   const bool keeps_folder = uncollected_folders_.contains(key.trial) ||
                             (running != held_.end() && running->trial == key.trial) ||
                             (coming != preparing_.end() && coming->first.trial == key.trial);
-  transfer(
-      [key, keeps_folder](RemoteHome& home) {
-        home.remove(layout::log_file(kTop, key));
-        if (!keeps_folder) home.remove(layout::trial_dir(kTop, key.trial));
-      },
-      nullptr);
+  transfer([key, keeps_folder](RemoteHome& home) {
+    home.remove(layout::log_file(kTop, key));
+    if (!keeps_folder) home.remove(layout::trial_dir(kTop, key.trial));
+  });
 }
 
 // ---- Files
@@ -286,11 +284,9 @@ void HostConnection::collect(const CollectFiles& order) {
 void HostConnection::mirror_logs() {
   log_timer_.start(kLogInterval, [this] { mirror_logs(); });
   if (held_.empty() || transport_->is_busy()) return;
-  transfer(
-      [keys = held_](RemoteHome& home) {
-        for (const AttemptKey key : keys) home.fetch_log(key, false);
-      },
-      nullptr);
+  transfer([keys = held_](RemoteHome& home) {
+    for (const AttemptKey key : keys) home.fetch_log(key, false);
+  });
 }
 
 }  // namespace trimtab::fleet

@@ -72,7 +72,7 @@ class HostConnection {
   void finish_salvage();
   void end_unstarted(AttemptKey key, Exit exit);
   // `done`, which may be null, gets only the failures that a new connection would not cure.
-  void transfer(HostTransport::Transfer work, HostTransport::Done done);
+  void transfer(HostTransport::Transfer work, HostTransport::Done done = nullptr);
   void fetch(HostTransport::Transfer work, std::function<HostUpdate(std::string failure)> news);
   void notify(HostUpdate news) const;
   void notify_later(HostUpdate news) const;

@@ -12,21 +12,18 @@ LocalHost::LocalHost(const FleetContext& context, Component executor)
 void LocalHost::connect() {
   const auto notify = [this](HostUpdate news) { context_->notify(kThisMachine, std::move(news)); };
   const Configuration& configuration = context_->configuration();
-  link_ = connect_agent(*context_->loop,
-                        {context_->state_dir, configuration.experiment_id, executor_,
-                         configuration.spec.resources.gpus > 0, context_->known_for(kThisMachine)},
-                        {.on_welcome =
-                             [this, notify](Welcome welcome) {
-                               failures_ = 0;
-                               welcomed_ = true;
-                               notify(std::move(welcome));
-                             },
-                         .on_host = notify,
-                         .on_records =
-                             [notify](std::vector<AttemptRecord> records) {
-                               for (AttemptRecord& record : records) notify(std::move(record));
-                             },
-                         .on_closed = [this](const std::string& reason) { on_closed(reason); }});
+  const LocalAgentOptions options{context_->state_dir, configuration.experiment_id, executor_,
+                                  configuration.spec.resources.gpus > 0, context_->known_for(kThisMachine)};
+  AgentHandlers handlers{.on_host = notify, .on_closed = [this](const std::string& reason) { on_closed(reason); }};
+  handlers.on_welcome = [this, notify](Welcome welcome) {
+    failures_ = 0;
+    welcomed_ = true;
+    notify(std::move(welcome));
+  };
+  handlers.on_records = [notify](std::vector<AttemptRecord> records) {
+    for (AttemptRecord& record : records) notify(std::move(record));
+  };
+  link_ = connect_agent(*context_->loop, options, std::move(handlers));
 }
 
 void LocalHost::on_closed(const std::string& reason) {

@@ -35,7 +35,7 @@ class RemoteHost final : private ConnectionLimiter::Client {
   void close(std::function<void()> done);
 
  private:
-  // What the platform has announced. In the last two the engine has been sent Doomed.
+  // What the platform has announced. In the last two the engine has been sent HostTerminating.
   enum class Fate : std::uint8_t {
     kStays,
     kEnds,     // the host is being taken away, or has ended

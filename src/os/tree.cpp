@@ -34,10 +34,6 @@ void copy_file(const std::string& from, const std::string& to) {
   while (const std::size_t count = source.read(buffer)) target.write({buffer.data(), count});
 }
 
-void copy_link(const std::string& from, const std::string& to) {
-  if (symlink(link_target(from).c_str(), to.c_str()) != 0) fail("write", to);
-}
-
 std::int64_t measure(const std::string& path, bool sync) {
   const FileInfo info = required_info(path);
   if (info.kind != Kind::kFile && info.kind != Kind::kDirectory) return 0;
@@ -65,7 +61,9 @@ void copy_tree(const std::string& from, const std::string& to) {
   const FileInfo info = required_info(from);
   switch (info.kind) {
     case Kind::kOther: return;  // sockets, pipes and devices hold no data
-    case Kind::kLink: copy_link(from, to); return;
+    case Kind::kLink:
+      if (symlink(link_target(from).c_str(), to.c_str()) != 0) fail("write", to);
+      return;
     case Kind::kFile: copy_file(from, to); break;
     case Kind::kDirectory:
       if (mkdir(to.c_str(), 0700) != 0) fail("make the folder", to);

@@ -37,12 +37,11 @@ bool list_subfolders(const std::string& origin, const std::string& inner, std::v
   const std::size_t most = std::min(names_left, kMostNames);
   const auto names = names_in(origin + inner, most);
   names_left -= names.size();
-  return names.size() < most && std::ranges::all_of(
-                                    names,
-                                    [&](const DirEntry& name) {
-                                      return name.kind != os::FileInfo::Kind::kDirectory ||
-                                             list_subfolders(origin, child_of(inner, name.text), folders, names_left);
-                                    });
+  if (names.size() >= most) return false;
+  return std::ranges::all_of(names, [&](const DirEntry& name) {
+    return name.kind != os::FileInfo::Kind::kDirectory ||
+           list_subfolders(origin, child_of(inner, name.text), folders, names_left);
+  });
 }
 
 // Whether a new file is of another kind than the others in its folder, as a cache is among images.

@@ -39,9 +39,7 @@ class GangLock {
 };
 
 bool has_moved_an_overlay(const std::vector<std::string>& changed, const std::vector<std::string>& covered) {
-  return std::ranges::any_of(covered, [&changed](const std::string& mount_point) {
-    return std::ranges::any_of(changed, [&](const std::string& path) { return os::is_within(mount_point, path); });
-  });
+  return std::ranges::any_of(changed, [&covered](const std::string& path) { return contains_any(path, covered); });
 }
 
 // Compiled modules stay for the next trial. Numba's caches, which lie beside them, may hold this trial's parameters.

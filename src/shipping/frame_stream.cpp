@@ -1,5 +1,6 @@
 #include "shipping/frame_stream.h"
 
+#include <endian.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -26,17 +27,14 @@ void await_ready(int fd, short event, os::Millis timeout) {
 }
 
 void append_number(std::string& bytes, std::int64_t number) {
-  for (std::size_t at = 0; at < kNumberBytes; ++at) {
-    bytes.push_back(static_cast<char>(static_cast<std::uint64_t>(number) >> (8 * at)));
-  }
+  const std::uint64_t little_endian = htole64(number);
+  bytes.append(reinterpret_cast<const char*>(&little_endian), kNumberBytes);
 }
 
 std::int64_t number_in(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (std::size_t at = 0; at < kNumberBytes; ++at) {
-    number |= std::uint64_t{static_cast<unsigned char>(bytes[at])} << (8 * at);
-  }
-  return static_cast<std::int64_t>(number);
+  std::uint64_t little_endian = 0;
+  bytes.copy(reinterpret_cast<char*>(&little_endian), kNumberBytes);
+  return static_cast<std::int64_t>(le64toh(little_endian));
 }
 
 std::size_t checked_size(std::int64_t size, std::size_t most) {

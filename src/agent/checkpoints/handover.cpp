@@ -6,6 +6,7 @@
 #include "agent/protocol/home.h"
 #include "core/layout.h"
 #include "os/file.h"
+#include "project/walk.h"
 #include "project/written_files.h"
 
 namespace trimtab::agent {
@@ -57,13 +58,9 @@ std::int64_t commit_checkpoint(const Handover& handover) {
 }
 
 bool has_unreported_checkpoint(AttemptKey key) {
-  if (!os::exists(home::work(key))) return false;
-  try {
-    return std::ranges::any_of(os::list_directory(home::work(key)),
-                               [](const std::string& name) { return name.starts_with("trimtab-checkpoint-"); });
-  } catch (const os::Error&) {
-    return false;  // the folder is the trial's, to do with as it likes
-  }
+  return std::ranges::any_of(project::names_in(home::work(key)), [](const project::DirEntry& entry) {
+    return entry.text.starts_with("trimtab-checkpoint-");
+  });
 }
 
 bool is_checkpoint_id(const CheckpointId& id) {

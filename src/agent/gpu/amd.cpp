@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/error.h"
@@ -94,13 +95,10 @@ std::vector<GpuProcess> processes_in(const Value& list) {
 // The tools list cards by their PCI address or device file, but the runtime numbers them by their KFD node.
 void number_by_node(std::vector<GpuDevice>& cards, const std::vector<std::optional<std::int64_t>>& nodes) {
   const bool are_known = std::ranges::all_of(nodes, [](const auto& node) { return node.has_value(); });
-  for (std::size_t at = 0; at < cards.size(); ++at) {
-    std::size_t earlier = 0;
-    for (std::size_t other = 0; other < cards.size(); ++other) {
-      if (are_known ? std::pair(nodes[other], other) < std::pair(nodes[at], at) : other < at) ++earlier;
-    }
-    cards[at].index = std::to_string(earlier);
-  }
+  std::vector<std::size_t> order(cards.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (are_known) std::ranges::stable_sort(order, {}, [&nodes](std::size_t at) { return nodes[at]; });
+  for (std::size_t number = 0; const std::size_t at : order) cards[at].index = std::to_string(number++);
 }
 
 }  // namespace

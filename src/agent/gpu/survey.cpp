@@ -40,13 +40,10 @@ GpuProcess::Owner owner_of(const GpuProcess& listed, const std::string& owner_ma
   return sees_host_pids() || listed.name.starts_with(process->name) ? kOther : kUnknown;
 }
 
-void identify_processes(std::vector<GpuDevice>& cards, const std::string& owner_mark, std::int64_t caller_pid) {
-  const auto identify = [&](GpuDevice& device) {
+void identify_processes(std::vector<GpuDevice>& devices, const std::string& owner_mark, std::int64_t caller_pid) {
+  for (GpuDevice& device : devices) {
     for (GpuProcess& process : device.processes) process.owner = owner_of(process, owner_mark, caller_pid);
-  };
-  for (GpuDevice& card : cards) {
-    identify(card);
-    for (GpuDevice& device : card.mig_devices) identify(device);
+    identify_processes(device.mig_devices, owner_mark, caller_pid);
   }
 }
 

@@ -19,8 +19,6 @@ constexpr Millis kToolTimeout = 20'000;
 
 }  // namespace
 
-GpuTool::GpuTool(std::string path, std::vector<std::string> env) : path_(std::move(path)), env_(std::move(env)) {}
-
 std::optional<GpuTool> GpuTool::find(const std::string& name, const std::vector<std::string>& env) {
   const std::string folders = find_variable(env, "PATH").value_or("/usr/bin") + ":/opt/rocm/bin:/usr/lib/wsl/lib";
   for (const std::string& folder : split(folders, ':')) {

@@ -21,7 +21,7 @@ class GpuTool {
   [[nodiscard]] std::string ask_if_able(std::vector<std::string> arguments) const;
 
  private:
-  GpuTool(std::string path, std::vector<std::string> env);
+  GpuTool(std::string path, std::vector<std::string> env) : path_(std::move(path)), env_(std::move(env)) {}
 
   std::string path_;
   std::vector<std::string> env_;

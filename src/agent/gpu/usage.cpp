@@ -121,9 +121,8 @@ bool has_other_process(const GpuDevice& device) {
 std::string remark_on_free(const GpuDevice& device) {
   std::vector<std::string> names;
   for (const GpuProcess& process : device.processes) {
-    const bool may_be_ours =
-        process.owner != GpuProcess::Owner::kOther && !is_desktop_program(process) && !is_mps_server(process);
-    if (!may_be_ours) names.push_back(describe_process(process));
+    if (process.owner == GpuProcess::Owner::kOther || is_desktop_program(process) || is_mps_server(process))
+      names.push_back(describe_process(process));
   }
   if (!names.empty()) return "counts as free beside " + join(names, ", ");
   return device.used_mib || device.utilization_percent ? "" : "tells neither its memory nor its load";

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "agent/reporting/pattern_names.h"
 #include "core/error.h"
 #include "core/shell_failure.h"
+#include "core/text.h"
 
 namespace trimtab::agent {
 namespace {
@@ -33,6 +33,20 @@ std::optional<Value> number_in(std::string_view text) {
   if (const auto whole = parse_integer(text)) return Value(*whole);
   if (const auto number = parse_number(text)) return Value(*number);
   return std::nullopt;
+}
+
+bool is_word_part(unsigned char character) { return std::isalpha(character) != 0 || character == '_'; }
+bool is_name_part(unsigned char character) { return std::isalnum(character) != 0 || character == '_'; }
+
+// Whether a name goes on to the left of `start`, as in val_loss, val/loss and top1acc, but not in 0.5loss or ...loss.
+bool continues_a_name(std::string_view line, std::size_t start) {
+  const auto joins = [&](std::size_t at) {
+    return std::string_view("/.-").find(line[at]) != std::string_view::npos && at > 0 && is_name_part(line[at - 1]);
+  };
+  std::size_t begin = start;
+  while (begin > 0 && (is_name_part(line[begin - 1]) || joins(begin - 1))) --begin;
+  const std::string_view before = line.substr(begin, start - begin);
+  return std::ranges::any_of(before, is_word_part) && !parse_number(before);
 }
 
 bool is_within_a_name(std::string_view line, std::size_t start) {
@@ -75,6 +89,61 @@ Match best_match(const RE2& regex, std::string_view line) {
 }
 
 }  // namespace
+
+// The name that a pattern spells before its group, such as `loss` in `loss=(\S+)`. It must not be found within a longer
+// one, such as val_loss, loss_scale or acc5, unless the pattern itself allows for more on that side.
+class PatternName {
+ public:
+  // With `counts`, digits right after the name are its value, as in Epoch3.
+  PatternName(std::string_view pattern, bool counts) : counts_(counts) {
+    // One piece of an expression: an escape, a class, flags, a count, a word, or any other sign.
+    static const RE2 kPiece(
+        R"((\\[pPx]\{[^}]*\}|\\x..|\\[pP].|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?[a-zA-Z-]*[:)]|\{[\d,]+\}|\w+|\C))");
+    // What, standing before the name, matches no part of a longer one.
+    static const RE2 kEndsLeft(
+        R"((?:^(?:\(\?\w+\))?\^?(?:\.[*+]\??)?|\\[sb][*+]?|\\[^\w./-]|[ ,:;='"<>-]\s[*+]?|[ ,:;='"<>][*+]?|\\d[*+]?\.[*+]\??)$)");
+    // What, standing after it, asks for more of a name.
+    static const RE2 kOpensRight(
+        R"(^(?:[(){?*+/-]|\\[wSd./-]|\.(?:[^*+]|$)|\.[*+]\??\w|\[[^^\]][^\]]*(?:\w-\w|\\w)|\[\w))");
+    re2::StringPiece rest(pattern.data(), pattern.size());
+    std::string_view name;
+    for (re2::StringPiece piece; RE2::Consume(&rest, kPiece, &piece) && piece != "(";) {
+      if (piece == "|") return;
+      if (is_word_part(piece[0])) name = {piece.data(), piece.size()};
+    }
+    if (name.size() < 2) return;
+    const auto start = static_cast<std::size_t>(name.data() - pattern.data());
+    name_ = lower_case(name);
+    is_open_left_ = !RE2::PartialMatch(std::string(pattern.substr(0, start)), kEndsLeft);
+    is_open_right_ = RE2::PartialMatch(std::string(pattern.substr(start + name.size())), kOpensRight);
+  }
+
+  // The line, with the name blotted out wherever it is part of a longer one. Nothing moves.
+  [[nodiscard]] std::string hide_longer_names(std::string line) const {
+    if (name_.empty()) return line;
+    const std::string lower = lower_case(line);
+    for (std::size_t at = lower.find(name_); at != std::string::npos; at = lower.find(name_, at + name_.size())) {
+      if ((!is_open_left_ && continues_a_name(lower, at)) ||
+          (!is_open_right_ && continues_after(std::string_view(lower).substr(at + name_.size()))))
+        line.replace(at, name_.size(), name_.size(), '_');
+    }
+    return line;
+  }
+
+ private:
+  // Digits belong to the name where a value follows them, as in acc5=0.9 and mAP50-95: 0.4.
+  [[nodiscard]] bool continues_after(std::string_view rest) const {
+    static const RE2 kLetters(R"(^/?[A-Za-z_])");
+    static const RE2 kDigits(R"(^@?\d[\w-]*\s?[=:]\s*[-+.\d])");
+    const re2::StringPiece text(rest.data(), rest.size());
+    return RE2::PartialMatch(text, kLetters) || (!counts_ && RE2::PartialMatch(text, kDigits));
+  }
+
+  std::string name_;  // in lower case; empty if the pattern has none that is certain
+  bool is_open_left_ = false;
+  bool is_open_right_ = false;
+  bool counts_;
+};
 
 struct PatternReader::Pattern {
   std::string metric;

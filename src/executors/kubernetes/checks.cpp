@@ -5,7 +5,6 @@
 
 #include "core/json.h"
 #include "executors/client_calls.h"
-#include "executors/kubernetes/architecture.h"
 #include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"

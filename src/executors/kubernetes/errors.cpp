@@ -57,28 +57,15 @@ FaultKind classify_refusal(std::string_view error_text) {
 
 // An image's name may hold any digits, so HTTP's codes are known by their words.
 FaultKind classify_start_failure(std::string_view error_text) {
-  if (mentions(error_text, {"QPS exceeded",
-                            "Too Many Requests",
-                            "toomanyrequests",
-                            "TOOMANYREQUESTS",
-                            "ate limit",
-                            "Rate exceeded",
-                            "uota exceeded",
-                            "over the account limit",
-                            "RegistryUnavailable",
-                            "Service Unavailable",
-                            "Bad Gateway",
-                            "Gateway Time",
-                            "Internal Server Error",
-                            "unexpected EOF",
-                            "connection reset",
-                            "TLS handshake timeout",
-                            "context canceled",
-                            "context deadline exceeded",
-                            "timed out waiting for the condition",
-                            "is reserved for"})) {
-    return FaultKind::kTransient;
-  }
+  const bool is_throttled =
+      mentions(error_text, {"QPS exceeded", "Too Many Requests", "toomanyrequests", "TOOMANYREQUESTS", "ate limit",
+                            "Rate exceeded", "uota exceeded", "over the account limit"});
+  const bool is_registry_down = mentions(error_text, {"RegistryUnavailable", "Service Unavailable", "Bad Gateway",
+                                                      "Gateway Time", "Internal Server Error"});
+  const bool was_interrupted =
+      mentions(error_text, {"unexpected EOF", "connection reset", "TLS handshake timeout", "context canceled",
+                            "context deadline exceeded", "timed out waiting for the condition", "is reserved for"});
+  if (is_throttled || is_registry_down || was_interrupted) return FaultKind::kTransient;
   const bool image_is_unavailable =
       mentions(error_text, {"Image"}) &&
       mentions(error_text, {": not found", "manifest unknown", "access denied", "no match for platform",

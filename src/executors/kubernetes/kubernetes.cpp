@@ -1,13 +1,13 @@
 // The executor `kubernetes`.
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
 #include "core/json.h"
 #include "executors/client_calls.h"
 #include "executors/kubernetes/checks.h"
-#include "executors/kubernetes/cleanup.h"
 #include "executors/kubernetes/credential.h"
 #include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/host_view.h"
@@ -27,6 +27,16 @@ constexpr Millis kLeastListingGap = 200;
 constexpr Millis kListEvery = 60'000;
 constexpr Millis kTimeToStartQuietly = 5000;
 constexpr Millis kTimeAfterWarning = 1000;
+
+// Deletes workloads with their pods, without waiting for that. FrameworkController asks for the foreground, so that no
+// pod outlives its Framework.
+os::Subprocess::Task deletion_call(const Value& options, const std::vector<std::string>& names) {
+  const Kind kind = kind_of(options);
+  std::vector<std::string> arguments = {"delete", resource_of(kind), "--ignore-not-found", "--wait=false",
+                                        kind == Kind::kFramework ? "--cascade=foreground" : "--cascade=background"};
+  arguments.insert(arguments.end(), names.begin(), names.end());
+  return kubectl_call(options, arguments);
+}
 
 class KubernetesPlatform final : public Platform {
  public:
@@ -61,8 +71,31 @@ class KubernetesPlatform final : public Platform {
   }
 
   std::vector<Check> checks() override { return check_access(context_); }
-  std::vector<ExistingHost> existing_hosts() override { return find_workloads(context_); }
-  void purge(const std::vector<std::string>& names) override { delete_workloads(context_.options, names); }
+
+  std::vector<ExistingHost> existing_hosts() override {
+    const std::string origin = origin_label(context_.state_dir);
+    std::map<std::string, ExistingHost> found;
+    os::Subprocess::Task task = kubectl_call(
+        context_.options, {"get", resource_of(kind_) + ",pods", std::string("--selector=") + kHostLabel, "-o", "json"});
+    task.on_output = ObjectSplitter(1, [&](const Value& object) {
+      const Value& labels = object["metadata"]["labels"];
+      const std::string name = labels[kHostLabel].string_or_empty();
+      const bool ours = labels[kExperimentLabel] == context_.experiment_id;
+      if (!ours && labels[kOriginLabel] != origin) return;
+      if (object["kind"] != "Pod") {
+        found[name] = {name, to_text(object["kind"]) + " without a pod", ours};
+      } else if (const auto owner = found.find(name); owner != found.end()) {
+        owner->second.state = "pod " + read_pod(object).name + ", " + object["status"]["phase"].string_or_empty();
+      }
+    });
+    run_or_throw(std::move(task));
+    const auto hosts = std::views::values(found);
+    return {hosts.begin(), hosts.end()};
+  }
+
+  void purge(const std::vector<std::string>& names) override {
+    if (!names.empty()) run_or_throw(deletion_call(context_.options, names));
+  }
 
   void submit(const HostRequest& request) override {
     if (hosts_.contains(request.name)) return;

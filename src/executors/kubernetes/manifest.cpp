@@ -1,10 +1,12 @@
 #include "executors/kubernetes/manifest.h"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "core/json.h"
-#include "executors/kubernetes/architecture.h"
+#include "core/text.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/workloads.h"
 
@@ -13,6 +15,7 @@ namespace {
 
 constexpr const char* kScratch = "/trimtab";
 constexpr const char* kStorage = "/trimtab-storage";
+constexpr const char* kFormerArchitectureLabel = "beta.kubernetes.io/arch";
 // Added to the trial's own grace, for the controller to fetch its last checkpoint.
 constexpr Millis kTimeToCollect = 30'000;
 
@@ -23,11 +26,7 @@ Value named(const char* name, const char* key, Value value) {
 // Kubernetes expands $(NAME) in a command, and turns $$ into $.
 Value literal_command(const std::vector<std::string>& words) {
   Value command = Value::list();
-  for (const std::string& word : words) {
-    std::string escaped;
-    for (const char letter : word) escaped.append(letter == '$' ? 2 : 1, letter);
-    command.push(std::move(escaped));
-  }
+  for (const std::string& word : words) command.push(join(split(word, '$'), "$$"));
   return command;
 }
 
@@ -40,6 +39,29 @@ Value container_resources(const Value& options, const Resources& resources) {
   Value requests = limits;
   if (resources.cpus > 0) requests.set("cpu", whole(resources.cpus * 1000) + "m");
   return Value::map({{"requests", requests}, {"limits", limits}});
+}
+
+bool has_any(const Value& list, const auto& condition) {
+  return list.is_list() && std::ranges::any_of(list.items(), condition);
+}
+
+bool term_excludes(const Value& term) {
+  return has_any(term["matchExpressions"], [](const Value& rule) {
+    if (rule["key"] != kArchitectureLabel && rule["key"] != kFormerArchitectureLabel) return false;
+    const bool is_listed = has_any(rule["values"], [](const Value& value) { return value == own_architecture(); });
+    return rule["operator"] == (is_listed ? "NotIn" : "In");
+  });
+}
+
+// Whether the pod's own selector or affinity rules out every node of this architecture.
+bool excludes_own_architecture(const Value& pod_spec) {
+  for (const char* label : {kArchitectureLabel, kFormerArchitectureLabel}) {
+    const Value& selected = pod_spec["nodeSelector"][label];
+    if (!selected.is_null() && selected != own_architecture()) return true;
+  }
+  const Value& terms =
+      pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+  return terms.is_list() && !terms.items().empty() && std::ranges::all_of(terms.items(), term_excludes);
 }
 
 // The agent is this very program. A selector would only make a node reject a pod that is bound to it by name.
@@ -177,6 +199,14 @@ void settle_resources(Value& spec, const Value& users_spec) {
 }
 
 }  // namespace
+
+std::string own_architecture() {
+  utsname system{};
+  uname(&system);
+  const std::string machine = &system.machine[0];
+  if (machine == "x86_64") return "amd64";
+  return machine == "aarch64" ? "arm64" : machine;
+}
 
 std::string origin_label(const std::string& state_dir) {
   std::uint64_t hash = 0xcbf29ce484222325U;  // FNV-1a

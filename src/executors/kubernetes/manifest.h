@@ -12,6 +12,10 @@ inline constexpr const char* kInstaller = "trimtab";  // the init container of `
 inline constexpr const char* kExperimentLabel = "trimtab/experiment";
 inline constexpr const char* kHostLabel = "trimtab/host";
 inline constexpr const char* kOriginLabel = "trimtab/origin";
+inline constexpr const char* kArchitectureLabel = "kubernetes.io/arch";
+
+// The architecture of the nodes that can run this program, as kArchitectureLabel spells it: "amd64".
+std::string own_architecture();
 
 // Stands for this machine and a state folder on it.
 std::string origin_label(const std::string& state_dir);

@@ -5,10 +5,10 @@
 
 namespace trimtab::kubernetes {
 
-PodWatch::PodWatch(os::EventLoop& loop, Value options, std::string selector, Handlers handlers)
+PodWatch::PodWatch(os::EventLoop& loop, const Value& options, const std::string& selector, Handlers handlers)
     : loop_(&loop),
-      options_(std::move(options)),
-      selector_(std::move(selector)),
+      command_(
+          kubectl_call(options, {"get", "pods", selector, "--watch", "--output-watch-events", "-o", "json"}).program),
       handlers_(std::move(handlers)),
       restart_(loop) {
   start();
@@ -16,9 +16,7 @@ PodWatch::PodWatch(os::EventLoop& loop, Value options, std::string selector, Han
 
 void PodWatch::start() {
   constexpr Millis kGoodLife = 60'000;
-  os::Subprocess::Task task =
-      kubectl_call(options_, {"get", "pods", selector_, "--watch", "--output-watch-events", "-o", "json"});
-  task.timeout = 0;
+  os::Subprocess::Task task{.program = command_};
   task.on_output = ObjectSplitter(0, [this](const Value& event) {
     if (event["object"]["kind"] == "Pod") handlers_.on_pod(read_pod(event["object"]), event["type"] == "DELETED");
   });

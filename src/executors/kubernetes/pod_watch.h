@@ -18,14 +18,13 @@ class PodWatch {
     std::function<void(const os::ProgramResult& call, Millis started)> on_end;
   };
 
-  PodWatch(os::EventLoop& loop, Value options, std::string selector, Handlers handlers);
+  PodWatch(os::EventLoop& loop, const Value& options, const std::string& selector, Handlers handlers);
 
  private:
   void start();
 
   os::EventLoop* loop_;
-  Value options_;
-  std::string selector_;
+  os::Program command_;
   Handlers handlers_;
   std::optional<os::Subprocess> process_;
   os::Timer restart_;

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "executors/client_calls.h"
-#include "executors/kubernetes/architecture.h"
 #include "executors/kubernetes/errors.h"
 #include "executors/kubernetes/manifest.h"
 #include "executors/platform.h"

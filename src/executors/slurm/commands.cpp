@@ -40,9 +40,7 @@ os::Subprocess::Task cluster_call(const std::string& cluster, std::vector<std::s
 // Slurm expands %j and the like in a file's name, unless the name holds a backslash, and then it drops those.
 std::string literal_file_pattern(const std::string& path) {
   const char special = mentions(path, {"\\"}) ? '\\' : '%';
-  std::string pattern;
-  for (const char letter : path) pattern.append(letter == special ? 2 : 1, letter);
-  return pattern;
+  return join(split(path, special), std::string(2, special));
 }
 
 // Each node of a group runs its own host's script. One that ends leaves the others to be collected. A site's default
@@ -125,34 +123,20 @@ bool sbatch_may_succeed_later(const os::ProgramResult& call) {
   if (call.timed_out || call.status.signal != 0) return true;
   if (finds_no_slurm(call)) return false;
   const auto says = [&call](std::initializer_list<std::string_view> phrases) { return mentions(call.errors, phrases); };
-  const bool is_out_of_reach = says({"timed out",
-                                     "Unable to contact",
-                                     "Zero Bytes",
-                                     "Connection re",
-                                     "standby mode",
-                                     "Communication ",
-                                     "Message send failure",
-                                     "Message receive failure",
-                                     "Unexpected message",
-                                     "Unexpected missing socket",
-                                     "shutting down",
-                                     "quiesce",
-                                     "Protocol authentication error",
-                                     "Munge encode failed",
-                                     "credential expired",
-                                     "Unable to connect to database",
-                                     "can't be reached now",
-                                     "No route to host",
-                                     "Network is unreachable",
-                                     "Transport endpoint",
-                                     "Broken pipe"});
+  const bool is_cut_off =
+      says({"timed out", "Unable to contact", "Zero Bytes", "Connection re", "Communication ", "Message send failure",
+            "Message receive failure", "Unexpected message", "Unexpected missing socket", "No route to host",
+            "Network is unreachable", "Transport endpoint", "Broken pipe"});
+  const bool is_down =
+      says({"standby mode", "shutting down", "quiesce", "Protocol authentication error", "Munge encode failed",
+            "credential expired", "Unable to connect to database", "can't be reached now"});
   const bool is_closed = says({"inactive or drain", "Partition in DOWN state", "submissions disabled",
                                "presently disabled", "not available now", "not usable now", "maintenance reservation",
                                "down, drained or reserved", "I/O error writing"});
   const bool is_full = says({"temporarily", "again later", "Rate limit", "MaxSubmit", "GrpSubmit", "MaxJobCount",
                              "queue full", "Unable to create job record", "nodes are busy", "ports are in use",
                              "Licenses currently unavailable", "usage threshold", "Max powered up nodes"});
-  return call.status.code == os::Subprocess::kCannotStart || is_out_of_reach || is_closed || is_full;
+  return call.status.code == os::Subprocess::kCannotStart || is_cut_off || is_down || is_closed || is_full;
 }
 
 bool finds_no_slurm(const os::ProgramResult& call) {

@@ -8,7 +8,6 @@
 #include "core/text.h"
 #include "executors/client_calls.h"
 #include "executors/platform.h"
-#include "executors/slurm/reasons.h"
 
 namespace trimtab::slurm {
 namespace {
@@ -39,6 +38,63 @@ std::vector<std::string> fields_of(std::string_view line, std::size_t least_fiel
 }
 
 std::string title_of(const Job& job) { return job.id.empty() ? "its Slurm job" : "Slurm job " + job.id; }
+
+// Whether a pending job will ever start.
+enum class StartChance : std::uint8_t {
+  kStartsInTime,
+  kNeedsNewJob,  // Slurm holds the job after launches that failed
+  kBreaksLimit,  // the job starts only if the site changes a limit or a permission
+  kHeldAsUnfit,  // the same, and Slurm does not look at it again
+  kNeverStarts,
+};
+
+// As against the limits on all of a user's or a group's jobs, which make room when others end.
+bool is_limit_on_one_job(std::string_view reason) {
+  return reason.ends_with("PerJob") || reason.ends_with("PerJobLimit") || reason.ends_with("PerNode") ||
+         reason.starts_with("QOSMin");
+}
+
+// `reason` is as Slurm's job_state_reason.c spells it. A job in several partitions shows the reason of only one.
+StartChance start_chance_of(std::string_view reason, bool in_several_partitions) {
+  // Some versions join the words of a sentence with underscores.
+  std::string words(reason);
+  std::ranges::replace(words, '_', ' ');
+  if (reason == "DependencyNeverSatisfied") return StartChance::kNeverStarts;
+  if (reason == "JobHoldMaxRequeue" || mentions(words, {"requeued held"})) return StartChance::kNeedsNewJob;
+  if (is_one_of(reason, {"BadConstraints", "ReservationDeleted", "ReservationInvalid"}) ||
+      (words.starts_with("Reservation ") && words.ends_with(" was deleted")))
+    return StartChance::kHeldAsUnfit;
+  if (is_one_of(reason, {"InvalidAccount", "InvalidQOS"}) ||
+      (reason.starts_with("Assoc") && is_limit_on_one_job(reason)))
+    return StartChance::kBreaksLimit;
+  const bool breaks_partitions_limit = is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig",
+                                                          "MaxMemPerLimit", "AccountNotAllowed", "QOSNotAllowed"}) ||
+                                       is_limit_on_one_job(reason) || mentions(words, {"use this partition"});
+  return breaks_partitions_limit && !in_several_partitions ? StartChance::kBreaksLimit : StartChance::kStartsInTime;
+}
+
+// What a reason means to the user. Empty if it is not known, or speaks for itself.
+std::string_view meaning_of(std::string_view reason) {
+  static constexpr auto kMeanings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"Resources", "it is next, once nodes are free"},
+      {"Priority", "other jobs come first"},
+      {"BeginTime", "it may not start yet, as for a while after a requeue"},
+      {"JobHeldUser", "'scontrol release' lets it start"},
+      {"JobHeldAdmin", "an administrator holds it"},
+      {"PartitionTimeLimit", "executor.time is more than the partition allows"},
+      {"PartitionConfig", "it asks for more than the partition has or allows"},
+      {"MaxMemPerLimit", "it asks for more memory than the partition allows"},
+      {"BadConstraints", "no node has all that it asks for"},
+      {"ReqNodeNotAvail", "nodes are down or reserved; a shorter executor.time may fit before a reservation"},
+      {"QOSMin", "it asks for less than its QOS demands"},
+      {"QOSNotAllowed", "the partition does not take this executor.qos"},
+      {"AccountNotAllowed", "the partition does not take this executor.account"},
+      {"QOS", "a limit of its QOS is reached"},
+      {"Assoc", "a limit of its account is reached"},
+  });
+  const auto* found = std::ranges::find_if(kMeanings, [&](const auto& pair) { return reason.starts_with(pair.first); });
+  return found == kMeanings.end() ? "" : found->second;
+}
 
 std::string reason_in_words(const Job& job) {
   if (job.reason.empty() || job.reason == "None") return "";

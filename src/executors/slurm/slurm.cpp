@@ -3,7 +3,6 @@
 #include <map>
 #include <ranges>
 #include <set>
-#include <stdexcept>
 #include <tuple>
 
 #include "executors/client_calls.h"
@@ -12,7 +11,6 @@
 #include "executors/poller.h"
 #include "executors/slurm/allocation.h"
 #include "executors/slurm/checks.h"
-#include "executors/slurm/clusters.h"
 #include "executors/slurm/commands.h"
 #include "executors/slurm/jobs.h"
 #include "executors/slurm/options.h"
@@ -33,6 +31,26 @@ constexpr std::int64_t kThreadsForJobs = 32;
 
 using Cancellations = std::map<std::string, std::string>;        // job id to host name; empty for a duplicate
 using JobIds = std::map<std::string, std::vector<std::string>>;  // by cluster
+using Answers = ClientCalls::Results;                            // by cluster
+
+// Where --clusters or a site's own sbatch has sent a job to another cluster than the usual one, this file beside the
+// job's output names that cluster, for the next controller and for `gc`.
+constexpr const char* kClusterNote = "/job.cluster";
+
+void note_cluster(const HostRequest& request, const std::string& cluster) try {
+  os::write_file_atomically(os::parent_path(request.output_file) + kClusterNote, cluster);
+} catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the clusters that the options name are asked in any case
+}
+
+std::set<std::string> noted_clusters(const std::string& state_dir) {
+  const std::string homes = state_dir + "/hosts/";
+  std::set<std::string> clusters;
+  if (!os::is_directory(homes)) return clusters;
+  for (const std::string& host : os::list_directory(homes)) {
+    if (const auto cluster = os::try_read_file(homes + host + kClusterNote)) clusters.insert(*cluster);
+  }
+  return clusters;
+}
 
 // Accounting calls a job "allocation" if it heard of its end before its start. Else the name guards against an id that
 // has been used again.
@@ -99,10 +117,7 @@ class SlurmPlatform final : public Platform {
     for (const Job& job : read_queue()) {
       if (!job.is_over() && std::ranges::find(names, job.name) != names.end()) ids[job.cluster].push_back(job.id);
     }
-    for (const auto& [cluster, its_ids] : ids) {
-      const os::ProgramResult call = os::run_task(scancel_call(cluster, its_ids));
-      if (!call.succeeded()) throw std::runtime_error("scancel failed: " + error_summary(call, "scancel"));
-    }
+    for (const auto& [cluster, its_ids] : ids) run_or_throw(scancel_call(cluster, its_ids));
   }
 
  private:
@@ -136,7 +151,7 @@ class SlurmPlatform final : public Platform {
       return void(further_nodes_.insert(request.name));
     Shape& shape = shapes_[allocation_flags(context_.options, request)];
     shape.has_run = shape.has_run || request.has_precedent;
-    const std::string noted = noted_cluster(request);
+    const std::string noted = os::try_read_file(os::parent_path(request.output_file) + kClusterNote).value_or("");
     hosts_.try_emplace(request.name, Host{.request = request,
                                           .shape = &shape,
                                           .may_submit = may_submit,
@@ -164,11 +179,8 @@ class SlurmPlatform final : public Platform {
     std::set<std::string> clusters = noted_clusters(context_.state_dir);
     clusters.insert(clusters_.begin(), clusters_.end());
     std::vector<Job> jobs;
-    for (const std::string& cluster : clusters) {
-      const os::ProgramResult call = os::run_task(squeue_call(cluster));
-      if (!call.succeeded()) throw std::runtime_error("squeue failed: " + error_summary(call, "squeue"));
-      std::ranges::move(parse_queue(call.output, cluster), std::back_inserter(jobs));
-    }
+    for (const std::string& cluster : clusters)
+      std::ranges::move(parse_queue(run_or_throw(squeue_call(cluster)), cluster), std::back_inserter(jobs));
     return jobs;
   }
 
@@ -179,7 +191,7 @@ class SlurmPlatform final : public Platform {
     }
     std::map<std::string, os::Subprocess::Task> tasks;
     for (const std::string& cluster : clusters) tasks[cluster] = squeue_call(cluster);
-    call_each(calls_, std::move(tasks), [this](const Answers& answers) { on_queues(answers); });
+    calls_.run_all(std::move(tasks), [this](const Answers& answers) { on_queues(answers); });
   }
 
   // Of several clusters, one that has none of the jobs may be down.
@@ -252,7 +264,7 @@ class SlurmPlatform final : public Platform {
     }
     std::map<std::string, os::Subprocess::Task> tasks;
     for (const auto& [cluster, its_ids] : ids) tasks[cluster] = sacct_call(cluster, its_ids);
-    call_each(calls_, std::move(tasks), [this, vanished](const Answers& answers) {
+    calls_.run_all(std::move(tasks), [this, vanished](const Answers& answers) {
       for (const auto& [name, job] : vanished) {
         if (!hosts_.contains(name)) continue;
         const auto answer = answers.find(job.cluster);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <map>
 #include <mutex>
 
@@ -16,14 +14,9 @@ namespace {
 
 // The command that starts the host's shell with this folder at the front of its PATH.
 std::string shell_with_path(std::string_view folder) {
-  std::string command = "env PATH=";
-  if (folder.starts_with("~/")) {
-    command += "\"$HOME\"";
-    folder.remove_prefix(1);
-  }
-  command += '\'';
-  for (const char letter : folder) command += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return command + R"(':"$PATH" sh)";
+  const bool is_in_home = folder.starts_with("~/");
+  const std::string escaped = join(split(folder.substr(is_in_home ? 1 : 0), '\''), R"('\'')");
+  return fmt::format(R"(env PATH={}'{}':"$PATH" sh)", is_in_home ? "\"$HOME\"" : "", escaped);
 }
 
 os::ProgramResult ask_ssh(const Destination& destination, std::initializer_list<std::string> request) {
@@ -38,8 +31,7 @@ os::ProgramResult ask_ssh(const Destination& destination, std::initializer_list<
 // A cheap test, which spares most users a run of ssh for each host.
 bool may_name_jump_host(const Destination& destination) {
   const std::string own = os::environment_variable("HOME").value_or("") + "/.ssh/config";
-  std::string settings = join(destination.options, " ") + os::try_read_file(own).value_or("");
-  std::ranges::transform(settings, settings.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string settings = lower_case(join(destination.options, " ") + os::try_read_file(own).value_or(""));
   return mentions(settings, {"proxyjump", "include", "-j", "-f"});
 }
 

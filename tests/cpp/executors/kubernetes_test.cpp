@@ -4,7 +4,6 @@
 
 #include "core/json.h"
 #include "executors/client_calls.h"
-#include "executors/kubernetes/architecture.h"
 #include "executors/kubernetes/host_view.h"
 #include "executors/kubernetes/kubectl.h"
 #include "executors/kubernetes/manifest.h"
