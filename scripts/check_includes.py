@@ -1,4 +1,4 @@
-"""Checks that each folder of src/ includes only what its layer may use, and that other tools are named only at the edge."""
+"""Checks that each folder of src/ includes only what its layer may use, and names no other tool unless it may."""
 
 import re
 import sys

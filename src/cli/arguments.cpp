@@ -59,30 +59,38 @@ const Flag& find_flag(const Subcommand& command, const std::string& name, const 
   arguments.refuse(fmt::format("there is no option '{}'{}", word, did_you_mean(word.substr(0, word.find('=')), known)));
 }
 
+// What --SWITCH=TEXT means.
+bool is_switched_on(const std::string& word, const Arguments& arguments) {
+  const std::string text = lower_case(word.substr(word.find('=') + 1));
+  if (text == "true" || text == "yes" || text == "on" || text == "1") return true;
+  if (text == "false" || text == "no" || text == "off" || text == "0") return false;
+  arguments.refuse(fmt::format("'{}' names a switch: give it alone, or with =true or =false", word));
+}
+
 // Sorts the words into flags and the rest. A value follows its flag as in --dir X, --dir=X, -o X or -oX, and switches
 // may be joined as in -df. Returns false if help is asked for.
 bool parse(const Subcommand& command, std::vector<std::string> words, Arguments& arguments) {
-  if (std::ranges::any_of(words, [](const std::string& word) { return word == "--help" || word == "-h"; }))
-    return false;
   for (std::size_t next = 0; next < words.size();) {
     const std::string word = words[next++];
+    if (word == "--help" || word == "-h") return false;
     if (word.size() < 2 || word.front() != '-' || parse_number(word)) {
       arguments.words.push_back(word);
       continue;
     }
     const bool is_long = word.starts_with("--");
     const std::string name = word.substr(0, is_long ? word.find('=') : 2);
-    const std::string attached = word.substr(name.size());
+    const bool stands_alone = name == word;
     const Flag& flag = find_flag(command, name, word, arguments);
     std::string value;
-    if (*flag.value == '\0') {
-      if (is_long && !attached.empty()) arguments.refuse(fmt::format("{} takes no value (found '{}')", name, word));
-      if (!attached.empty()) words[--next] = "-" + attached;
-    } else if (!attached.empty()) {
-      value = attached.substr(is_long ? 1 : 0);
-    } else {
-      if (next == words.size()) arguments.refuse(fmt::format("{} must be followed by {}", name, flag.value));
-      value = words[next++];
+    if (*flag.value != '\0') {
+      if (!stands_alone) value = word.substr(name.size() + (is_long ? 1 : 0));
+      if (stands_alone ? next == words.size() : value.empty())
+        arguments.refuse(fmt::format("{} must be followed by {}", name, flag.value));
+      if (stands_alone) value = words[next++];
+    } else if (!stands_alone && !is_long) {
+      words[--next] = "-" + word.substr(name.size());
+    } else if (!stands_alone && !is_switched_on(word, arguments)) {
+      continue;
     }
     arguments.flags.push_back({flag.name, std::move(value)});
   }

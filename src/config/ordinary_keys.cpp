@@ -29,7 +29,7 @@ constexpr const char* kHowToLift = "for no limit, write none";
 std::string how_to_raise(const ConfigKey& key) {
   if (key.is(ConfigKey::kLiftable)) return kHowToLift;
   if (key.kind == ConfigKey::Kind::kSize) return "a number alone counts bytes; add a unit, as in 16MB";
-  return fmt::format("raise it ({}: {})", key.name, key.help);
+  return "give a larger value, or remove the key";
 }
 
 // Null after an error.

@@ -178,7 +178,7 @@ std::unique_ptr<Scheduler> make_asha(const Value& options, const ScheduleProblem
 
 }  // namespace
 
-Kind asha_kind() {
+SchedulerKind asha_kind() {
   std::vector<OptionSchema> options = rung_options();
   options.push_back(flag_option("promote", "pause trials instead of stopping them, and resume those that rise"));
   return {.schema = {.name = "asha",

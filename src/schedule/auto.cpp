@@ -241,7 +241,7 @@ class Auto final : public BaseScheduler {
 
 }  // namespace
 
-Kind auto_kind() {
+SchedulerKind auto_kind() {
   return {.schema = {.name = "auto",
                      .help = "stops trials that rank lower than this sweep's best did at the same step",
                      .options = {max_step_option(), min_step_option(),

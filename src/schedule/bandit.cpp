@@ -49,7 +49,7 @@ class Bandit final : public PeerPolicy {
 
 }  // namespace
 
-Kind bandit_kind() {
+SchedulerKind bandit_kind() {
   return {.schema = {.name = "bandit",
                      .help = "stops a trial that is not within a slack of the best one at the same step",
                      .options = PeerPolicy::with_shared_options(

@@ -80,7 +80,7 @@ class Extrapolation final : public BaseScheduler {
 
 }  // namespace
 
-Kind curve_kind() {
+SchedulerKind curve_kind() {
   return {
       .schema = {.name = "curve",
                  .help = "extrapolates each trial's curve, and stops it if it is unlikely to match the best",

@@ -162,7 +162,7 @@ std::vector<OptionSchema> bracket_options() {
 
 }  // namespace
 
-Kind hyperband_kind() {
+SchedulerKind hyperband_kind() {
   return {.schema = {.name = "hyperband",
                      .help = "brackets of successive halving, from bold to cautious; pauses and resumes trials",
                      .options = bracket_options()},
@@ -170,7 +170,7 @@ Kind hyperband_kind() {
 }
 
 // BOHB (Falkner et al. 2018) is Hyperband's schedule; its model is the searcher's.
-Kind bohb_kind() {
+SchedulerKind bohb_kind() {
   return {.schema = {.name = "bohb",
                      .help = "hyperband, with which `search: auto` uses BOHB's model",
                      .options = bracket_options()},

@@ -28,7 +28,7 @@ class Median final : public PeerPolicy {
 
 }  // namespace
 
-Kind median_kind() {
+SchedulerKind median_kind() {
   return {.schema = {.name = "median",
                      .help = "stops a trial whose best value trails the median of the others' running means",
                      .options = PeerPolicy::with_shared_options({goal_option()}, 3)},

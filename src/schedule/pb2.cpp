@@ -140,7 +140,7 @@ class Pb2 final : public Population {
 
 }  // namespace
 
-Kind pb2_kind() {
+SchedulerKind pb2_kind() {
   return {.schema = {.name = "pb2",
                      .help = "pbt whose clones get the parameters that a model of recent gains favours",
                      .options = Population::with_shared_options({})},

@@ -52,7 +52,7 @@ class Pbt final : public Population {
 
 }  // namespace
 
-Kind pbt_kind() {
+SchedulerKind pbt_kind() {
   return {.schema = {.name = "pbt",
                      .help = "population-based training: the worst trials go on from mutated copies of the best",
                      .options = Population::with_shared_options(

@@ -8,7 +8,7 @@
 namespace trimtab::schedule {
 
 // A scheduler that users can name: its schema and its factory. scheduler.cpp lists them all.
-struct Kind {
+struct SchedulerKind {
   ComponentSchema schema;
   // `options` has its defaults filled in.
   std::unique_ptr<Scheduler> (*make)(const Value& options, const ScheduleProblem& problem) = nullptr;
@@ -20,18 +20,18 @@ std::unique_ptr<Scheduler> construct(const Value& options, const ScheduleProblem
 }
 
 // Each is defined in the file of its name, except bohb_kind, which is in hyperband.cpp.
-Kind auto_kind();
-Kind median_kind();
-Kind bandit_kind();
-Kind truncation_kind();
-Kind asha_kind();
-Kind hyperband_kind();
-Kind bohb_kind();
-Kind curve_kind();
-Kind pbt_kind();
-Kind pb2_kind();
+SchedulerKind auto_kind();
+SchedulerKind median_kind();
+SchedulerKind bandit_kind();
+SchedulerKind truncation_kind();
+SchedulerKind asha_kind();
+SchedulerKind hyperband_kind();
+SchedulerKind bohb_kind();
+SchedulerKind curve_kind();
+SchedulerKind pbt_kind();
+SchedulerKind pb2_kind();
 
-// An integer option with room for any step.
+// An integer option whose maximum admits any step number.
 OptionSchema whole_option(std::string name, Value fallback, double min, std::string help);
 OptionSchema max_step_option();
 OptionSchema goal_option();

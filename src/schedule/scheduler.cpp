@@ -9,8 +9,8 @@
 namespace trimtab {
 namespace {
 
-const std::vector<schedule::Kind>& kinds() {
-  static const std::vector<schedule::Kind> all = {
+const std::vector<schedule::SchedulerKind>& kinds() {
+  static const std::vector<schedule::SchedulerKind> all = {
       {.schema = {.name = "none", .help = "every trial runs to its end"}},
       schedule::auto_kind(),
       schedule::asha_kind(),
@@ -29,7 +29,7 @@ const std::vector<schedule::Kind>& kinds() {
 }  // namespace
 
 std::span<const ComponentSchema> scheduler_schemas() {
-  static const std::vector<ComponentSchema> schemas = transformed(kinds(), &schedule::Kind::schema);
+  static const std::vector<ComponentSchema> schemas = transformed(kinds(), &schedule::SchedulerKind::schema);
   return schemas;
 }
 

@@ -38,7 +38,7 @@ class Truncation final : public PeerPolicy {
 
 }  // namespace
 
-Kind truncation_kind() {
+SchedulerKind truncation_kind() {
   OptionSchema percentage = whole_option("percentage", 25, 1, "the share of trials to stop at each decision step");
   percentage.max = 99;
   return {

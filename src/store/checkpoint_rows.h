@@ -1,5 +1,5 @@
 #pragma once
-// A journal's table of checkpoints. They have rows of their own, so that a commit costs no more with more of them.
+// A journal's table of checkpoints. Each has its own row, so a commit's cost does not grow with their number.
 #include <deque>
 #include <span>
 

@@ -166,7 +166,14 @@ void Journal::append(std::span<const Event> events, const Experiment& after) {
       return false;  // with the write lock taken, only a reader is in the way
     }
   };
-  while (!try_to_commit()) switch_to_copy();
+  try {
+    while (!try_to_commit()) switch_to_copy();
+  } catch (const StorageError&) {
+    // The file may have been written over since the check above. Then the results in memory must still be rescued.
+    own_write_ = {};
+    check_in_place(after);
+    throw;
+  }
   note_own_write();
 }
 

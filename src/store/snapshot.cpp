@@ -255,7 +255,8 @@ unsigned widest_permissions_for(const std::vector<SourceFile>& files) {
     restrict_by(file.origin, S_IRGRP, S_IROTH);
     std::string above = file.origin;
     for (auto levels = std::ranges::count(file.path, '/'); levels >= 0; --levels) {
-      if (seen.insert(above = os::parent_path(above)).second) restrict_by(above, S_IXGRP, S_IXOTH);
+      above = os::parent_path(above);
+      if (seen.insert(above).second) restrict_by(above, S_IXGRP, S_IXOTH);
     }
   }
   return rights;

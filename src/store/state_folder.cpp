@@ -38,7 +38,7 @@ std::string finish_setting_aside(const std::string& state_dir) {
       os::rename_path(state_dir + "/" + name, moving_path(state_dir) + "/" + name);
   };
   for (const std::string folder : kFolders) {
-    const std::string path = state_dir + "/" + folder;
+    const std::string path = fmt::format("{}/{}", state_dir, folder);
     std::vector<std::string> names = os::is_directory(path) ? os::list_directory(path) : std::vector<std::string>();
     const bool is_shared = std::erase_if(names, [&](const auto& name) { return !is_own_entry(folder, name); }) > 0;
     if (!is_shared && !os::exists(moving_path(state_dir) + "/" + folder)) {
@@ -46,7 +46,7 @@ std::string finish_setting_aside(const std::string& state_dir) {
       continue;
     }
     os::make_directories(moving_path(state_dir) + "/" + folder);
-    for (const std::string& name : names) move(folder + "/" + name);
+    for (const std::string& name : names) move(fmt::format("{}/{}", folder, name));
   }
   std::ranges::for_each(kFiles, move);
   std::string target = unused_folder_in(state_dir + "/earlier");
@@ -202,7 +202,7 @@ void restrict_journal_permissions(const std::string& state_dir, const std::strin
 void remove_own_entries(const std::string& folder) {
   if (!os::is_directory(folder)) return;
   for (const std::string& name : os::list_directory(folder)) {
-    if (is_own_entry(os::file_name(folder), name)) os::remove_tree(folder + "/" + name);
+    if (is_own_entry(os::file_name(folder), name)) os::remove_tree(fmt::format("{}/{}", folder, name));
   }
   rmdir(folder.c_str());
 }

@@ -6,7 +6,7 @@ namespace trimtab {
 
 // Time left, compute spent and saved, the hosts in use, and the names of the metrics. Defined in overview.cpp.
 Value overview_view(const ExperimentViews& views);
-// Each result that was the best so far, in the order of the trials and in that of time, and a sample of the others.
+// Each result that was the best so far, once by trial number and once by time, and a sample of the others.
 Value history_view(const ExperimentViews& views);
 // The latest attempts, with where and when they ran.
 Value timeline_view(const ExperimentViews& views);

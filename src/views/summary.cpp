@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "command/invocation.h"
+#include "core/config_keys.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/json_types.h"
@@ -274,9 +275,9 @@ Value Summary::status() const {
   }
   const Value stored = to_value(spec());
   Value limits = stored["limits"];
-  limits.set("time", seconds(spec().limits.time));
-  limits.set("trial_time", seconds(spec().limits.trial_time));
-  limits.set("grace", seconds(spec().limits.grace));
+  for (const ConfigKey& key : config_key("sweep.limits").keys) {
+    if (key.kind == ConfigKey::Kind::kDuration) limits.set(key.name, seconds(limits[key.name].maybe_int()));
+  }
   const Value details = warnings();
   Value lines = Value::list();
   for (const Value& warning : details.items()) {

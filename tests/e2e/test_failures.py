@@ -61,7 +61,9 @@ def test_oom_kill(project, command):
 def test_a_signal_is_named_with_its_line_and_the_programs_last_words(project):
     crash = "print('bad pointer', file=sys.stderr); os.kill(os.getpid(), signal.SIGSEGV)"
     reason = reason_of_crash(project, "true\npython train.py | cat", crash)
-    assert reason == "the command exited with code 139 (killed by SIGSEGV) at line 2, `python train.py | cat`: bad pointer"
+    assert (
+        reason == "the command exited with code 139 (killed by SIGSEGV) at line 2, `python train.py | cat`: bad pointer"
+    )
 
 
 def test_setup_source_arguments(project):

@@ -11,7 +11,7 @@
 
 namespace trimtab::wire {
 
-constexpr std::int64_t kVersion = 3;
+constexpr std::int64_t kVersion = 4;
 
 // The controller's first message. A Hello of another version decodes to that version alone.
 struct Hello {

@@ -21,7 +21,7 @@ class PatternReader {
 
   [[nodiscard]] bool empty() const;
   void feed(Stream stream, std::string_view text);
-  // Takes the last lines, which have no newline.
+  // Reads each stream's unfinished last line.
   void finish();
 
  private:
@@ -34,10 +34,10 @@ class PatternReader {
   std::array<std::string, 2> unfinished_;  // for each stream
   std::array<bool, 2> is_redrawn_{};       // the unfinished line began with a carriage return
   Value shown_;                            // the latest value of each metric within this step
-  bool has_gone_back_ = false;
-  bool steps_share_lines_ = false;  // a line has had both a step and metrics
-  bool has_summaries_ = false;      // a line without a step has repeated a metric of such a line
-  Value step_;                      // the last step matched, which may have had a line of its own
+  bool has_gone_back_ = false;             // a step has been lower than the one before it
+  bool steps_share_lines_ = false;         // a line has had both a step and metrics
+  bool has_summaries_ = false;             // a line without a step has repeated a metric of such a line
+  Value step_;                             // the last step matched, which may have had a line of its own
 };
 
 }  // namespace trimtab::agent

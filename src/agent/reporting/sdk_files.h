@@ -11,7 +11,7 @@ struct SourceFile {
 };
 
 std::span<const SourceFile> sdk_sources();
-// python/nni_stand_in.py.
+// The source of python/nni_stand_in.py, which `import nni` finds in trials that lack NNI.
 std::string_view nni_stand_in_source();
 
 // Both throw os::Error. The SDK goes into home::kPython, which trials find at the end of their PYTHONPATH.

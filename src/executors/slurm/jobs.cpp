@@ -244,7 +244,7 @@ Job job_from_output(std::string_view output) {
   return job;
 }
 
-std::vector<HostStatus> JobRuns::observe(Job job, const std::function<std::string()>& read_output) {
+std::vector<HostStatus> RequeueTracker::observe(Job job, const std::function<std::string()>& read_output) {
   job.restarts = std::max(job.restarts, restarts_.value_or(0));  // accounting does not count them
   const HostStatus status = status_of(job, job.is_over() ? read_output() : "", has_precedent_ || job.restarts > 0);
   // The count of restarts rises while the old run is still ending.

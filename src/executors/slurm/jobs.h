@@ -16,7 +16,7 @@ struct Job {
   std::string name;
   std::string id;
   std::string cluster;  // empty for the usual one
-  std::string state;    // "PENDING"; empty when nothing tells any more
+  std::string state;    // "PENDING"; empty once no source shows a state
   std::string reason;
   std::string partition;
   std::string nodes;
@@ -43,16 +43,16 @@ std::string announcement_command();
 Job job_from_output(std::string_view output);
 
 // Follows one job through its requeues.
-class JobRuns {
+class RequeueTracker {
  public:
-  // Call this for a job that was just submitted. Otherwise, the requeues before the first sight of the job are taken to
-  // be known.
-  void begin_with_first() { restarts_ = 0; }
+  // Without this call, requeues before the first `observe` are not reported.
+  void mark_just_submitted() { restarts_ = 0; }
 
-  // A job of this shape has run. If this one breaks a limit, the site has changed that limit and may change it back.
+  // A job with the same resources has run before, so a limit that blocks this one is treated as temporary.
   void note_precedent() { has_precedent_ = true; }
 
-  // The job's status, after a kRequeued for a run that has ended since. `read_output` is called only when needed.
+  // Returns the current status, preceded by kRequeued if the job was requeued since the last call. `read_output` is
+  // called only when needed.
   std::vector<HostStatus> observe(Job job, const std::function<std::string()>& read_output);
 
  private:

@@ -141,7 +141,7 @@ class SlurmPlatform final : public Platform {
     int refusals = 0;
     std::string job_id;
     std::string cluster;
-    JobRuns runs;
+    RequeueTracker runs;
     std::optional<HostStatus> reported;
     std::vector<std::function<void()>> when_removed;
   };
@@ -384,7 +384,7 @@ class SlurmPlatform final : public Platform {
       // Without its cluster, an id might be taken for that of another job. The queue will show both.
       if (!cluster.empty() || only_cluster()) host.job_id = submitted_job_id(call.output);
       host.appears_by = os::monotonic_ms() + kTimeToAppear;
-      host.runs.begin_with_first();
+      host.runs.mark_just_submitted();
     } else if (was_accepted_before(host) || sbatch_may_succeed_later(call)) {
       host.submit_at = os::monotonic_ms() + pause_after_failures(++host.refusals);
       report(name, {.reason = "Slurm does not take its job yet: " + error_summary(call, "sbatch")});

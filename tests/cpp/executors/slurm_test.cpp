@@ -17,7 +17,7 @@ using enum HostStatus::Phase;
 constexpr const char* kBegan = "trimtab: this is job 7\n";
 
 // `fields` are State, RestartCnt, PreemptTime, exit_code, Partition, NodeList and Reason.
-std::vector<HostStatus> observe(JobRuns& runs, const std::string& fields, const std::string& output = kBegan) {
+std::vector<HostStatus> observe(RequeueTracker& runs, const std::string& fields, const std::string& output = kBegan) {
   return runs.observe(parse_queue("tt1|7|" + fields + "|/state|\n").at(0), [&] { return output; });
 }
 
@@ -49,7 +49,7 @@ TEST(SlurmJobs, TheStateDecidesHowATrialEnds) {
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.fields);
-    JobRuns runs;
+    RequeueTracker runs;
     const HostStatus status = observe(runs, c.fields).at(0);
     ASSERT_EQ(status.phase, kEnded);
     EXPECT_EQ(status.verdict->cause, c.cause);
@@ -58,7 +58,7 @@ TEST(SlurmJobs, TheStateDecidesHowATrialEnds) {
 }
 
 TEST(SlurmJobs, AFailedJobIsExplainedByItsOutputOrTheLackOfIt) {
-  JobRuns runs;
+  RequeueTracker runs;
   const std::string failed = "FAILED|0|N/A|256|main|n1|NonZeroExitCode";
   EXPECT_EQ(observe(runs, failed, kBegan + std::string("no room\n")).at(0).verdict->detail,
             "Slurm job 7 failed: no room");
@@ -69,8 +69,8 @@ TEST(SlurmJobs, AJobThatRanAndIsNotLaunchedAgainIsLost) {
   const std::string failed = "FAILED|1|N/A|256|main|n1|NonZeroExitCode";
   const std::string first_run = notice(" DUE TO PREEMPTION");
   for (const bool requeue_was_seen : {false, true}) {
-    JobRuns runs;
-    runs.begin_with_first();
+    RequeueTracker runs;
+    runs.mark_just_submitted();
     if (requeue_was_seen) observe(runs, "PENDING|1|N/A|0|main||BeginTime", first_run);
     const Exit verdict = observe(runs, failed, first_run).at(0).verdict.value();
     EXPECT_EQ(verdict.cause, kLost);
@@ -82,7 +82,7 @@ TEST(SlurmJobs, AJobThatRanAndIsNotLaunchedAgainIsLost) {
 }
 
 TEST(SlurmJobs, AJobThatMayYetRunIsPendingWithItsReason) {
-  JobRuns runs;
+  RequeueTracker runs;
   EXPECT_EQ(observe(runs, "PENDING|0|N/A|0|main||Priority").at(0).reason,
             "Slurm job 7 is pending (Priority: other jobs come first)");
   EXPECT_EQ(observe(runs, "PENDING|0|N/A|0|short,long||PartitionTimeLimit").at(0).phase, kPending);
@@ -92,7 +92,7 @@ TEST(SlurmJobs, AJobThatMayYetRunIsPendingWithItsReason) {
 
 TEST(SlurmJobs, slurm_never_starts) {
   const auto status_for = [](const std::string& reason, bool has_precedent) {
-    JobRuns runs;
+    RequeueTracker runs;
     if (has_precedent) runs.note_precedent();
     return observe(runs, "PENDING|0|N/A|0|main||" + reason).at(0);
   };
@@ -111,14 +111,14 @@ TEST(SlurmJobs, slurm_never_starts) {
   for (const char* reason : {"QOSMaxGRESPerUser", "AssocGrpCpuLimit", "PartitionDown", "Reservation", "Licenses"})
     EXPECT_EQ(status_for(reason, false).phase, kPending) << reason;
   EXPECT_EQ(status_for("DependencyNeverSatisfied", true).verdict.value().cause, kNotStarted);
-  JobRuns runs;
+  RequeueTracker runs;
   EXPECT_EQ(observe(runs, "PENDING|0|N/A|0|short,long||InvalidAccount").at(0).phase, kEnded);
   EXPECT_EQ(observe(runs, "REVOKED|0|N/A|0|main||None").at(0).verdict.value().cause, kLost);
 }
 
 TEST(SlurmJobs, EachRequeueIsReportedOnceWithItsOwnCause) {
-  JobRuns runs;
-  runs.begin_with_first();
+  RequeueTracker runs;
+  runs.mark_just_submitted();
   EXPECT_TRUE(observe(runs, "COMPLETING|1|2030-01-01|0|main|n1|None").at(0).returns);
   std::string output = notice(" DUE TO PREEMPTION");
   auto news = observe(runs, "PENDING|1|N/A|0|main||BeginTime", output);
