@@ -21,18 +21,9 @@ function(trimtab_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-# Optimising takes most of a build's time, so a release spends it only where a run spends its own. The other folders read
-# a config once, or wait for processes and networks. docs/benchmarks.md has the figures.
-set(TRIMTAB_FOLDERS_AT_O2 core data schedule search)
-set(TRIMTAB_FOLDERS_AT_O1 agent document engine exchange http os project store views)
-
-function(trimtab_optimize target folder)
-  if(folder IN_LIST TRIMTAB_FOLDERS_AT_O1)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  elseif(NOT folder IN_LIST TRIMTAB_FOLDERS_AT_O2)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
-  endif()
-endfunction()
+# Full optimisation doubles a folder's compile time. These folders read a config once, or wait for other processes, so a
+# release optimises them only lightly. docs/benchmarks.md has the figures.
+set(TRIMTAB_COLD_FOLDERS config dialects doctor executors pipeline server shipping user_algorithms)
 
 # Builds the current folder into the library trimtab_NAME. USES lists folders, LIBRARIES other people's code.
 function(trimtab_folder name)
@@ -42,7 +33,9 @@ function(trimtab_folder name)
   list(TRANSFORM arg_USES PREPEND trimtab_)
   add_library(trimtab_${name} STATIC ${sources})
   trimtab_unity(trimtab_${name})
-  trimtab_optimize(trimtab_${name} ${name})
+  if(name IN_LIST TRIMTAB_COLD_FOLDERS)
+    target_compile_options(trimtab_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endif()
   target_include_directories(trimtab_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(trimtab_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   trimtab_test(${name} trimtab_${name})

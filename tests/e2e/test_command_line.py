@@ -1,5 +1,6 @@
 """The commands as a person meets them."""
 
+import json
 import os
 import pty
 import re
@@ -121,6 +122,8 @@ def test_every_command_has_help_with_an_example(project):
         (["run", "missing.yaml"], "missing.yaml"),
         (["run", "sweep.yaml", "--trials", "many"], "many"),
         (["run", "sweep.yaml", "--trials"], "--trials"),
+        (["run", "sweep.yaml", "--trials=", "3"], "--trials must be followed by N"),
+        (["run", "sweep.yaml", "--fresh=maybe"], "'--fresh=maybe' names a switch"),
         (["status", "sweep.yaml"], "has not been run yet"),
         (["logs", "sweep.yaml"], "id is missing"),
     ],
@@ -128,6 +131,15 @@ def test_every_command_has_help_with_an_example(project):
 def test_a_mistake_is_named(project, arguments, message):
     project.sweep(shell=REPORT_X)
     assert message in project.cli(*arguments, code=2).stderr
+
+
+def test_a_switch_takes_true_or_false(project):
+    project.sweep(shell=REPORT_X)
+    project.run("--trials=2")
+    project.run("--trials", 1, "--fresh=false")
+    assert len(json.loads(project.cli("trials", "--json=true").stdout)) == 2
+    project.run("--trials", 1, "--fresh=True")
+    assert len(project.trials()) == 1
 
 
 def test_bash_completes_commands_options_and_experiments(project):
