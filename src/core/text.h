@@ -26,6 +26,8 @@ std::string count_of(std::int64_t count, std::string_view noun);
 
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
+// Such text needs no decoding, and is nearly all the text that trimtab handles.
+bool is_printable_ascii(std::string_view text);
 // Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);

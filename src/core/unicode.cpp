@@ -70,7 +70,7 @@ std::string with_unix_line_ends(std::string_view text) {
 }
 
 std::size_t display_width(std::string_view text) {
-  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) return text.size();
+  if (is_printable_ascii(text)) return text.size();
   std::size_t width = 0;
   while (!text.empty()) width += take_character(text);
   return width;
