@@ -1,5 +1,6 @@
 """What each release stored opens whole and continues (see tests/fixtures/write.py); a later format is left alone."""
 
+import contextlib
 import json
 import sqlite3
 import subprocess
@@ -74,6 +75,22 @@ def test_a_result_that_only_the_spool_holds_is_collected(stored):
     assert stored.json("trials", "killed")[0]["value"] is None
     best = stored.json("run", "killed.yaml")["best"]
     assert (best["step"], best["value"], len(best["attempts"])) == (7, 0.25, 1)
+
+
+def test_trials_that_format_1_imported_keep_their_durations(project):
+    """The release imported an Optuna study of two trials into this journal, which has their origin only as text."""
+    project.write("imports.yaml", 'command: "true"\nobjective: {metric: loss, goal: minimize}\nspace: {x: [1, 2, 3]}\n')
+    state = project.path / ".trimtab/imports"
+    state.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(state / "journal.sqlite")) as journal:
+        journal.executescript((ROOT / "tests/fixtures/format-1-imports.sql").read_text())
+
+    def durations():
+        return [trial["duration"] for trial in project.json("trials", "imports")]
+
+    assert durations() == [90, 5]
+    project.cli("set", "imports", "limits.trials=5")  # writing upgrades the journal
+    assert durations() == [90, 5]
 
 
 def raise_format(journal):

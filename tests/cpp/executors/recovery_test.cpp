@@ -155,7 +155,7 @@ TEST_F(Recovery, AnotherExperimentOrVersionIsRefusedAndDisturbsNothing) {
                     {.on_line = [&](std::string_view line) { answer = line; }});
   newer.send(R"({"type": "hello", "version": 99})");
   until([&] { return !answer.empty(); });
-  EXPECT_TRUE(has(std::get<wire::Refusal>(wire::decode_from_agent(answer)).reason, "speaks protocol 3, not 99"));
+  EXPECT_TRUE(has(std::get<wire::Refusal>(wire::decode_from_agent(answer)).reason, "speaks protocol 4, not 99"));
   touch("go");
   EXPECT_EQ(exit_of(0).cause, Cause::kExited);
 }
