@@ -10,10 +10,10 @@
 #include "config/load.h"
 #include "core/json.h"
 #include "core/param_shapes.h"
+#include "dialects/dialects.h"
 #include "dialects/nni/space.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
-#include "dialects/dialects.h"
 #include "search/searcher.h"
 
 namespace trimtab {

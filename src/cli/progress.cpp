@@ -69,8 +69,7 @@ void ProgressView::note(std::span<const Event> events) {
     if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
       // The live block has room for one line of it.
       const bool is_in_block = interactive_ && waiting->reason.find('\n') == std::string::npos;
-      if (!is_in_block && waiting->is_worth_a_line() &&
-          std::exchange(last_wait_, waiting->reason) != waiting->reason) {
+      if (!is_in_block && waiting->is_worth_a_line() && std::exchange(last_wait_, waiting->reason) != waiting->reason) {
         say(waiting->reason);
       }
     } else if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {

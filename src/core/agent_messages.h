@@ -95,15 +95,15 @@ struct Remark {
 // The last record of an attempt, sent once none of its processes is left.
 struct Exit {
   enum class Cause : std::uint8_t {
-    kExited,  // the program ended by itself, with the exit code `code`
-    kSignaled,  // the program was killed by the signal `code`, which the agent did not send
-    kTimedOut,  // the program ran past Launch::time_limit
-    kStopped,  // the program was ended by StopAttempt
-    kLost,  // the agent died, or does not know the attempt
-    kNotStarted,  // the command could not be started; `code` is the errno if exec failed
-    kDiskFull,  // the agent could not store the attempt's output
-    kPreempted,  // the platform took the host away
-    kHostTrouble,  // the machine had no process, descriptor or folder for the attempt
+    kExited,        // the program ended by itself, with the exit code `code`
+    kSignaled,      // the program was killed by the signal `code`, which the agent did not send
+    kTimedOut,      // the program ran past Launch::time_limit
+    kStopped,       // the program was ended by StopAttempt
+    kLost,          // the agent died, or does not know the attempt
+    kNotStarted,    // the command could not be started; `code` is the errno if exec failed
+    kDiskFull,      // the agent could not store the attempt's output
+    kPreempted,     // the platform took the host away
+    kHostTrouble,   // the machine had no process, descriptor or folder for the attempt
     kNoCheckpoint,  // the checkpoint to start from has been deleted
   };
 

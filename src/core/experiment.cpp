@@ -115,7 +115,8 @@ struct Experiment::Applier {
                                                            .source = created.source,
                                                            .params = created.params,
                                                            .origin = created.origin,
-                                                           .imported = created.imported, .comparable = created.comparable,
+                                                           .imported = created.imported,
+                                                           .comparable = created.comparable,
                                                            .reason = created.reason,
                                                            .created = event.time,
                                                            .since = event.time}));

@@ -40,10 +40,21 @@ inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", 
 // How an attempt ended: with the state that it left its trial in, or in one of the last three ways, after which the
 // trial is queued again.
 enum class AttemptOutcome : std::uint8_t {
-  kQueued, kRunning, kPaused, kSucceeded, kStopped, kFailed, kTimedOut, kCanceled, kInterrupted, kLost, kPreempted
+  kQueued,
+  kRunning,
+  kPaused,
+  kSucceeded,
+  kStopped,
+  kFailed,
+  kTimedOut,
+  kCanceled,
+  kInterrupted,
+  kLost,
+  kPreempted
 };
-inline constexpr std::array<std::string_view, 11> kAttemptOutcomeNames = {"queued", "running", "paused", "succeeded",
-    "stopped", "failed", "timed_out", "canceled", "interrupted", "lost", "preempted"};
+inline constexpr std::array<std::string_view, 11> kAttemptOutcomeNames = {
+    "queued",    "running",  "paused",      "succeeded", "stopped",  "failed",
+    "timed_out", "canceled", "interrupted", "lost",      "preempted"};
 constexpr AttemptOutcome outcome_for(TrialState state) { return static_cast<AttemptOutcome>(state); }
 static_assert(outcome_for(TrialState::kCanceled) == AttemptOutcome::kCanceled);
 

@@ -1,6 +1,5 @@
 #include "document/outline.h"
 
-
 #include "core/error.h"
 #include "core/json.h"
 #include "document/document.h"

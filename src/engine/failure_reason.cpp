@@ -6,7 +6,6 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <functional>
 
 #include "core/shell_failure.h"
@@ -19,12 +18,30 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
 std::string signal_behind(std::int64_t code) {
-  constexpr std::array kKnown = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE, SIGKILL,
-                                 SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
-  const auto* signal = std::ranges::find(kKnown, code - kShellSignalBase);
-  if (signal == kKnown.end()) return "";
-  return fmt::format(" (killed by SIG{}{})", sigabbrev_np(*signal),
-                     *signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
+  // sigabbrev_np would give these names, but the wheels must run on a glibc that lacks it.
+  constexpr std::array<std::pair<int, const char*>, 17> kNames = {{{SIGHUP, "SIGHUP"},
+                                                                   {SIGINT, "SIGINT"},
+                                                                   {SIGQUIT, "SIGQUIT"},
+                                                                   {SIGILL, "SIGILL"},
+                                                                   {SIGTRAP, "SIGTRAP"},
+                                                                   {SIGABRT, "SIGABRT"},
+                                                                   {SIGBUS, "SIGBUS"},
+                                                                   {SIGFPE, "SIGFPE"},
+                                                                   {SIGKILL, "SIGKILL"},
+                                                                   {SIGUSR1, "SIGUSR1"},
+                                                                   {SIGSEGV, "SIGSEGV"},
+                                                                   {SIGUSR2, "SIGUSR2"},
+                                                                   {SIGPIPE, "SIGPIPE"},
+                                                                   {SIGALRM, "SIGALRM"},
+                                                                   {SIGTERM, "SIGTERM"},
+                                                                   {SIGXCPU, "SIGXCPU"},
+                                                                   {SIGXFSZ, "SIGXFSZ"}}};
+  for (const auto& [signal, name] : kNames) {
+    if (code != kShellSignalBase + signal) continue;
+    return fmt::format(" (killed by {}{})", name,
+                       signal == SIGKILL ? ", which is also how the system ends a process when memory runs out" : "");
+  }
+  return "";
 }
 
 // A trial's stderr, split at the line in which the shell names the statement that failed.

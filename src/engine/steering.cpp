@@ -19,7 +19,6 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
   return to_json(parts);
 }
 
-
 bool lies_within(const Params& params, const Space& space) {
   const auto point = space.encode(params);
   return point && space.decode(*point) == params;
@@ -151,8 +150,11 @@ TrialId TrialImport::replay(const PastTrial& past, const Value& metrics) {
   const std::string label = past.history["label"].string_or_empty();
   const std::string reason = "imported from " + origin + (label.empty() ? "" : ", where it was trial " + label);
   move_to(past.history["started"]);
-  const Trial& trial =
-      recorder.create({.source = source, .params = past.params, .reason = reason, .imported = ImportedFrom{origin, label}, .comparable = comparable});
+  const Trial& trial = recorder.create({.source = source,
+                                        .params = past.params,
+                                        .reason = reason,
+                                        .imported = ImportedFrom{origin, label},
+                                        .comparable = comparable});
   for (const Value& report : past.history["curve"].items()) {
     move_to(report["time"]);
     recorder.record(trial.id, Reported{.step = report.at("step").as_int(), .metrics = report.at("metrics")});

@@ -16,8 +16,7 @@ std::string StepProgress::line_for(const Event& event) {
   constexpr int kMostRemarks = 5;
   const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
   if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
-    const bool is_news =
-        waiting->is_worth_a_line() && std::exchange(last_wait_, waiting->reason) != waiting->reason;
+    const bool is_news = waiting->is_worth_a_line() && std::exchange(last_wait_, waiting->reason) != waiting->reason;
     return is_news ? waiting->reason : "";
   }
   if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {

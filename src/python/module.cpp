@@ -7,13 +7,13 @@
 
 #include "config/load.h"
 #include "core/error.h"
+#include "core/front_end.h"
 #include "core/ranking.h"
 #include "os/error.h"
 #include "python/conversion.h"
 #include "python/data_module.h"
 #include "search/searcher.h"
 #include "session/study.h"
-#include "core/front_end.h"
 
 namespace trimtab {
 namespace {

@@ -4,7 +4,6 @@
 
 namespace trimtab {
 
-
 void fields(Of<PastTrial> auto& it, auto field) {
   field("params", it.params, kKeepTypes);
   field("metrics", it.metrics);

@@ -1,6 +1,5 @@
 #include "store/repair.h"
 
-
 #include <functional>
 #include <map>
 #include <set>

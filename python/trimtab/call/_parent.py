@@ -1,4 +1,4 @@
-"""The process that has paid for the imports, and forks each trial. src/agent/fork_parent.h lists its messages."""
+"""The process that imports once and forks each trial. src/agent/process/fork_parent.h lists its messages."""
 
 from __future__ import annotations
 

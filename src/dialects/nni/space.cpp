@@ -8,8 +8,8 @@
 #include "core/json.h"
 #include "core/objective.h"
 #include "core/param_shapes.h"
-#include "dialects/native_nodes.h"
 #include "dialects/dialects.h"
+#include "dialects/native_nodes.h"
 #include "document/fields.h"
 
 namespace trimtab {

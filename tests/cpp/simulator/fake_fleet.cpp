@@ -97,7 +97,7 @@ void FakeFleet::carry_out(Order order) {
     if (command != nullptr) {
       host->second.commands.push_back(std::move(*command));
     } else {
-      host->second.errands.push_back(std::move(order.what));
+      host->second.tasks.push_back(std::move(order.what));
     }
   }
 }
@@ -133,7 +133,7 @@ void FakeFleet::connect(Host& host) {
 void FakeFleet::disconnect(Host& host) {
   host.agent->disconnect();
   host.commands.clear();
-  host.errands.clear();
+  host.tasks.clear();
   if (std::exchange(host.connected, false) && tell_) tell_(host.id, HostDisconnected{});
 }
 
@@ -149,7 +149,7 @@ void FakeFleet::communicate(Millis now) {
     } else if (action < 4) {
       deliver_record(host);
     } else {
-      action < 7 ? deliver_command(host, now) : run_errand(host);
+      action < 7 ? deliver_command(host, now) : run_task(host);
     }
   }
 }
@@ -186,18 +186,18 @@ void FakeFleet::deliver_command(Host& host, Millis now) {
     tell_(host.id, StopAcknowledged{stop->key});
 }
 
-void FakeFleet::run_errand(Host& host) {
-  if (host.errands.empty()) return;
-  const Errand errand = std::move(host.errands.front());
-  host.errands.pop_front();
-  if (const auto* checkpoint = std::get_if<CollectCheckpoint>(&errand)) {
+void FakeFleet::run_task(Host& host) {
+  if (host.tasks.empty()) return;
+  const Task task = std::move(host.tasks.front());
+  host.tasks.pop_front();
+  if (const auto* checkpoint = std::get_if<CollectCheckpoint>(&task)) {
     if (host.own_disk.contains(checkpoint->id)) state_folder.insert(checkpoint->id);
     const std::string failure = state_folder.contains(checkpoint->id) ? "" : "it is not there";
     tell_(host.id, CheckpointCollected{checkpoint->trial, checkpoint->id, failure});
-  } else if (const auto* files = std::get_if<CollectFiles>(&errand)) {
+  } else if (const auto* files = std::get_if<CollectFiles>(&task)) {
     tell_(host.id, FilesCollected{files->key});
   } else if (host.phase == Phase::kRunning) {
-    tell_(host.id, ExitConfirmed{std::get<ConfirmExit>(errand).key});
+    tell_(host.id, ExitConfirmed{std::get<ConfirmExit>(task).key});
   }
 }
 

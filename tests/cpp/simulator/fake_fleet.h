@@ -45,7 +45,7 @@ class FakeFleet {
 
  private:
   enum class Phase : std::uint8_t { kPending, kRunning, kEnding, kEnded };
-  using Errand = decltype(Order::what);
+  using Task = decltype(Order::what);
 
   struct Host {
     HostId id;
@@ -63,7 +63,7 @@ class FakeFleet {
     bool was_reached = false;
     bool told_of_fate = false;
     std::deque<AgentCommand> commands;
-    std::deque<Errand> errands;
+    std::deque<Task> tasks;
   };
 
   Host& add(const HostId& id, const ExecutorInfo& terms);
@@ -74,7 +74,7 @@ class FakeFleet {
   void advance_platform(Host& host, Millis now);
   void deliver_record(Host& host);
   void deliver_command(Host& host, Millis now);
-  void run_errand(Host& host);
+  void run_task(Host& host);
   void lose_disk(Host& host, Millis now);
   void count(const std::string& what) { ++(*tally_)[what]; }
 
