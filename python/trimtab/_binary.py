@@ -85,7 +85,7 @@ def failure(code: int, message: str) -> Exception:
 
 def ask(*words: str) -> bytes:
     """What a command prints with --json."""
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with Process([program(), *words, "--json"], dict(os.environ), **pipes) as process:
         try:
             output, errors = process.communicate()
