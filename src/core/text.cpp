@@ -129,8 +129,8 @@ std::string valid_utf8(std::string_view text) {
   std::string valid;
   valid.reserve(text.size());
   while (!text.empty()) {
-    const char* start = text.data();
-    take_code_point(text) < 0 ? valid.append("\xef\xbf\xbd") : valid.append(start, text.data());
+    const std::string_view before = text;
+    take_code_point(text) < 0 ? valid.append("\xef\xbf\xbd") : valid.append(before, 0, before.size() - text.size());
   }
   return valid;
 }
@@ -140,7 +140,7 @@ std::string printable(std::string_view text) {
   const std::string valid = valid_utf8(text);
   std::string safe;
   for (std::string_view rest = valid; !rest.empty();) {
-    const char* start = rest.data();
+    const std::string_view before = rest;
     const int code = take_code_point(rest);
     if (code == '\n') {
       safe += "\\n";
@@ -149,7 +149,7 @@ std::string printable(std::string_view text) {
     } else if (is_direction_control(code)) {
       safe += fmt::format("\\u{:04x}", code);
     } else {
-      safe.append(start, rest.data());
+      safe.append(before, 0, before.size() - rest.size());
     }
   }
   return safe;
