@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/ranking.h"
 #include "document/words.h"
+#include "pipeline/run_record.h"
 #include "views/experiment_views.h"
 
 namespace trimtab {
@@ -134,7 +135,11 @@ int best_command(const Arguments& arguments) {
     print(describe_best(view, summary.spec()));
     if (view["command"].is_string()) print("Command:\n" + indented(view["command"].as_string(), "  "));
   }
-  return kDone;
+  // A pipeline's result is its outputs, and a sweep that it takes from the cache comes without checkpoints.
+  const std::string missing = summary.missing_checkpoint(*summary.best_trial());
+  if (missing.empty() || is_pipeline_folder(locate_state(arguments, target_alone(arguments)))) return kDone;
+  print_error(fmt::format("trial {} is the best, but {}", summary.best_trial()->id, missing));
+  return kNoResult;
 }
 
 int lineage_command(const Arguments& arguments) {

@@ -150,7 +150,6 @@ Value Summary::trial(const Trial& trial) const {
   for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
   Value attempts = Value::list();
   for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
-  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
   const auto& predicted = trial.predicted_loss;
   Value view = Value::map(
       {{"id", trial.id},
@@ -170,8 +169,22 @@ Value Summary::trial(const Trial& trial) const {
        {"warnings", Value::list_of(trial.remarks)},
        {"dir",
         trial.attempts.empty() || !has_command(spec()) ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
-       {"checkpoint", checkpoint != nullptr ? Value(layout::checkpoint_dir(state_dir_, checkpoint->id)) : Value()}});
+       {"checkpoint", text_or_null(checkpoint_path(trial))}});
   return with_types_noted(std::move(view), "params");
+}
+
+std::string Summary::checkpoint_path(const Trial& trial) const {
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
+  if (checkpoint == nullptr) return "";
+  std::string path = layout::checkpoint_dir(state_dir_, checkpoint->id);
+  return os::exists(path) ? path : "";
+}
+
+std::string Summary::missing_checkpoint(const Trial& trial) const {
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
+  if (checkpoint == nullptr || !checkpoint_path(trial).empty()) return "";
+  return checkpoint->uncollected ? "its checkpoint is still on " + join(checkpoint->hosts, ", ")
+                                 : "its checkpoint's folder is gone";
 }
 
 std::vector<std::string> Summary::notes_on(const Trial& trial) const {
@@ -190,9 +203,7 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
     notes.emplace_back("it was imported, and did not run here");
   const Objective& objective = spec().objectives.front();
   const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
-  if (checkpoint != nullptr && !checkpoint->uncollected &&
-      !os::exists(layout::checkpoint_dir(state_dir_, checkpoint->id)))
-    notes.emplace_back("its checkpoint's folder is gone");
+  if (std::string missing = missing_checkpoint(trial); !missing.empty()) notes.push_back(std::move(missing));
   if (const auto scored = checkpoint != nullptr ? checkpoint->value(objective.metric) : std::nullopt;
       checkpoint != nullptr && scored != trial.result.value(objective) &&
       (scored || checkpoint->step != step_shown(trial, spec()))) {

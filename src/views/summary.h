@@ -46,6 +46,8 @@ class Summary {
   [[nodiscard]] std::vector<const Trial*> first_live_trials() const;
   // Why the trial is in its state, with what it waits for or why it cannot win.
   [[nodiscard]] std::string reason_for(const Trial& trial) const;
+  // Why the trial's checkpoint is not in the state folder. Empty if it is there, or if the trial has none.
+  [[nodiscard]] std::string missing_checkpoint(const Trial& trial) const;
 
   [[nodiscard]] Value status() const;
   [[nodiscard]] Value trial(const Trial& trial) const;
@@ -59,6 +61,8 @@ class Summary {
   // Whether the journal says that the experiment runs, though its controller has died.
   [[nodiscard]] bool is_abandoned() const;
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
+  // Empty unless the trial has a checkpoint, and that is in the state folder.
+  [[nodiscard]] std::string checkpoint_path(const Trial& trial) const;
   // A list of {text, trial}, where `trial` is an example of what the text tells of, or null.
   [[nodiscard]] Value warnings() const;
   // What a user should know before shipping the trial's result.

@@ -249,7 +249,12 @@ def test_best_says_that_its_checkpoint_is_gone(project):
     project.sweep(python=script, limits={"trials": 1})
     project.run()
     shutil.rmtree(project.json("best")["checkpoint"])
-    assert project.json("best")["notes"] == ["its checkpoint's folder is gone"]
+    best = project.json("best", code=1)
+    assert (best["id"], best["checkpoint"], best["notes"]) == (0, None, ["its checkpoint's folder is gone"])
+    printed = project.cli("best", code=1)
+    assert "trial 0 is the best, but its checkpoint's folder is gone" in printed.stderr
+    assert "Checkpoint:" not in printed.stdout
+    assert project.trials()[0]["checkpoint"] is None
 
 
 def damage(journal, how):
