@@ -9,6 +9,7 @@
 #include "agent/reporting/sdk_files.h"
 #include "core/layout.h"
 #include "os/socket.h"
+#include "store/ownership.h"
 
 namespace trimtab::agent {
 namespace {
@@ -195,7 +196,9 @@ void Supervisor::on(const ReleaseAttempt& release) {
 }
 
 void Supervisor::on(const DropCheckpoint& drop) {
-  if (is_checkpoint_id(drop.id)) discard(layout::checkpoint_dir(home::kHere, drop.id), *services_.workers);
+  if (!is_checkpoint_id(drop.id) || is_checkpoint_foreign(home::kHere, drop.id)) return;
+  discard(layout::checkpoint_dir(home::kHere, drop.id), *services_.workers);
+  unmark_checkpoint(home::kHere, drop.id);
 }
 
 bool Supervisor::release_unknown(KnownAttempts& known) {

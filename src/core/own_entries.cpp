@@ -11,26 +11,27 @@
 namespace trimtab {
 namespace {
 
-// As bash's extended globs.
+// As bash's extended globs, with # for a hexadecimal digit.
 constexpr std::array<std::pair<std::string_view, const char*>, 9> kOwnNames = {{
     {"agent",
      "@(+([0-9]).+([0-9r]).@(spool|outcome)|lock|keepers.lock|errors.log|mailbox|metrics|python|socket-path|trash|"
      "work)"},
     {"checkpoints", "+([0-9]).+([0-9]).+([0-9])"},
-    {"code", "@(partial|[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]+([0-9a-f]))"},
+    {"code", "@(partial|################)"},
     {"hosts", "@(agents|tt*t+([0-9])a+([0-9])?(w+([0-9])))"},
     {"incoming", "stage-??????"},
     {"logs", "@(+([0-9]).+([0-9])?(r+([0-9]))|search|scheduler).log"},
-    {"snapshots", "project-+([0-9a-f])"},
+    {"snapshots", "project-################"},
     {"trials", "+([0-9])"},
-    {"work", "@(+([0-9])|@(spare|dropped)-+([0-9a-f]))?(-overlays|.+([0-9]).lock)"},
+    {"work", "@(+([0-9])|spare-########|dropped-################+(#))?(-overlays|.+([0-9]).lock)"},
 }};
 
 }  // namespace
 
 bool is_own_entry(std::string_view folder, const std::string& name) {
   return std::ranges::any_of(kOwnNames, [&](const auto& own) {
-    return own.first == folder && fnmatch(own.second, name.c_str(), FNM_EXTMATCH) == 0;
+    return own.first == folder &&
+           fnmatch(join(split(own.second, '#'), "[0-9a-f]").c_str(), name.c_str(), FNM_EXTMATCH) == 0;
   });
 }
 

@@ -9,6 +9,7 @@
 #include "fleet/local_host.h"
 #include "fleet/remote_host.h"
 #include "os/worker_pool.h"
+#include "store/ownership.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
@@ -90,12 +91,21 @@ struct Fleet::State {
     cleaners.run([path] { os::remove_tree(path); });
   }
 
+  void drop_checkpoint(const CheckpointId& id) {
+    cleaners.run([state_dir = context.state_dir, id] {
+      if (is_checkpoint_foreign(state_dir, id)) return;
+      os::remove_tree(layout::checkpoint_dir(state_dir, id));
+      unmark_checkpoint(state_dir, id);
+    });
+  }
+
   void clear(const std::string& folder) {
     cleaners.run([folder] { remove_own_entries(folder); });
   }
 
   // The files are moved aside at once, since the trial may be about to start again.
   void drop_files(TrialId trial) {
+    if (!made_trial_dir(context.state_dir, trial)) return;
     const std::string folder = layout::trial_dir(context.state_dir, trial);
     for (const std::string& files : {layout::written_files(folder), layout::written_above(folder)}) {
       const std::string trash_path = layout::work_dir(context.state_dir) + "/dropped-" + new_experiment_id();
@@ -156,7 +166,7 @@ void Fleet::carry_out(Order order) {
   } else if (order.host.empty()) {
     auto& command = std::get<AgentCommand>(order.what);
     const auto* drop = std::get_if<DropCheckpoint>(&command);
-    if (drop != nullptr) return state.discard(layout::checkpoint_dir(state.context.state_dir, drop->id));
+    if (drop != nullptr) return state.drop_checkpoint(drop->id);
     if (state.local) state.local->send(std::move(command));
   } else if (const auto* open = std::get_if<OpenHost>(&order.what)) {
     if (state.hosts.contains(order.host)) return;

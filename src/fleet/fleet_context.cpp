@@ -3,11 +3,27 @@
 #include "command/invocation.h"
 #include "core/layout.h"
 #include "core/param_shapes.h"
+#include "os/file.h"
 
 namespace trimtab::fleet {
+namespace {
+
+// Nullopt once the attempt has its place in the state folder.
+std::optional<Exit> claim_place(const FleetContext& context, AttemptKey key, bool needs_transfer) try {
+  const std::string obstacle = context.claims.claim(context.state_dir, key, needs_transfer);
+  if (obstacle.empty()) return std::nullopt;
+  return Exit{.cause = Exit::Cause::kHostTrouble,
+              .detail = "it needs the place of " + obstacle + ", which trimtab did not make; move that elsewhere"};
+} catch (const os::Error& error) {
+  return Exit{.cause = error.disk_full() ? Exit::Cause::kDiskFull : Exit::Cause::kHostTrouble, .detail = error.what()};
+}
+
+}  // namespace
 
 std::optional<AttemptRecord> FleetContext::complete_launch(StartAttempt& start, const std::string& home,
                                                            bool needs_transfer) const try {
+  if (auto exit = start.from == 0 ? claim_place(*this, start.key, needs_transfer) : std::nullopt)
+    return AttemptRecord{start.key, start.from, os::now_ms(), std::move(*exit)};
   Launch& launch = start.launch;
   const Spec& spec = configuration().spec;
   const TrialContext trial{start.key.of_rank(0), launch.params, layout::trial_dir(home, start.key.trial),

@@ -10,6 +10,7 @@
 #include "fleet/uploads.h"
 #include "fleet/working_folders.h"
 #include "os/event_loop.h"
+#include "store/ownership.h"
 
 namespace trimtab::fleet {
 
@@ -25,6 +26,7 @@ struct FleetContext {
   std::function<void(const HostId&, HostUpdate)> notify;
   KnownAttempts known;       // the attempts that the journal had when the run began
   std::set<HostId> reached;  // the hosts that have sent a Welcome in this run
+  mutable AttemptClaims claims;
 
   // For wire::Hello::known. Until a host has been reached, none of this run's attempts can have started there.
   [[nodiscard]] std::optional<KnownAttempts> known_for(const HostId& host) const {
@@ -32,7 +34,8 @@ struct FleetContext {
   }
   [[nodiscard]] const Configuration& configuration() const { return experiment->configuration(); }
   // Adds the command and the folders, which the engine does not know. `home` is the state folder, unless the host
-  // `needs_transfer`. Returns the attempt's last record instead if no command can be made.
+  // `needs_transfer`. Returns the attempt's last record instead if no command can be made, or if the attempt's
+  // place in the state folder is taken.
   std::optional<AttemptRecord> complete_launch(StartAttempt& start, const std::string& home, bool needs_transfer) const;
 };
 

@@ -172,8 +172,8 @@ void HostConnection::ship_and_launch(StartAttempt start) {
   // The workers of one host are neighbours, and the first brings the folder for all.
   const AttemptKey before = key.of_rank(key.rank - 1);
   const bool is_first = !held_.contains(before) && !preparing_.contains(before);
-  const bool has_folder =
-      key.attempt > 0 && is_first && os::is_directory(layout::trial_dir(context_->state_dir, key.trial));
+  const bool has_folder = key.attempt > 0 && is_first && made_trial_dir(context_->state_dir, key.trial) &&
+                          os::is_directory(layout::trial_dir(context_->state_dir, key.trial));
   // If neither side has the checkpoint, the agent says so. A probe of `doctor` has none, and is no trial of the
   // experiment.
   const bool has_checkpoint = !restore.empty() && has_checkpoint_of(key);
@@ -262,7 +262,13 @@ void HostConnection::fetch(HostTransport::Transfer work, std::function<HostUpdat
 
 void HostConnection::collect(const CollectCheckpoint& order) {
   const auto work = [id = order.id, state_dir = context_->state_dir](RemoteHome& home) {
-    if (os::exists(layout::checkpoint_dir(state_dir, id)) || home.fetch(layout::checkpoint_dir(kTop, id))) return;
+    const std::string place = layout::checkpoint_dir(state_dir, id);
+    if (is_checkpoint_foreign(state_dir, id))
+      throw shipping::TransferFailed("its place is taken by " + place + ", which trimtab did not make", false);
+    if (os::exists(place)) return;
+    // The second mark is for a checkpoint that is dropped on its way, and so arrives as a stray.
+    mark_checkpoint(state_dir, id);
+    if (home.fetch(layout::checkpoint_dir(kTop, id))) return mark_checkpoint(state_dir, id);
     throw shipping::TransferFailed("it is not there any more", false);
   };
   fetch(work, [order](std::string failure) { return CheckpointCollected{order.trial, order.id, std::move(failure)}; });

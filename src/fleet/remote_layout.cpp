@@ -12,6 +12,7 @@
 #include "core/shell_words.h"
 #include "os/file.h"
 #include "store/content_hash.h"
+#include "store/ownership.h"
 
 namespace trimtab::fleet {
 namespace {
@@ -115,7 +116,7 @@ done
 void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir) {
   install_in(layout.agent_path());
   os::make_directories(layout.home_path());
-  for (const std::string name : {"checkpoints", "logs", "trials", "work"}) {
+  for (const std::string name : {"checkpoints", "logs", "trials", "work", kMarksFolder}) {
     os::make_directories(fmt::format("{}/{}", state_dir, name));
     const std::string link = fmt::format("{}/{}", layout.home_path(), name);
     if (symlink(("../../" + name).c_str(), link.c_str()) != 0 && errno != EEXIST) os::fail("make", link);

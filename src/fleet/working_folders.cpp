@@ -9,6 +9,7 @@
 #include "project/planned_listing.h"
 #include "project/working_folder.h"
 #include "store/meaning.h"
+#include "store/ownership.h"
 #include "store/state_folder.h"
 
 namespace trimtab::fleet {
@@ -84,7 +85,7 @@ void WorkingFolders::take_snapshot() {
   if (experiment_->count(TrialState::kRunning) == 0) remove_own_entries(snapshots_dir(state_dir_));
   FolderPlan plan = plan_;
   plan.mentions += local_mentions(experiment_->configuration());
-  constexpr std::size_t kNameLength = 8;
+  constexpr std::size_t kNameLength = 16;
   const std::string folder = snapshots_dir(state_dir_) + "/project-" + new_experiment_id().substr(0, kNameLength);
   project::take_snapshot(project::scan_project(plan, os::real_path(state_dir_)), folder);
   plan_.snapshot = folder;
@@ -120,7 +121,8 @@ void WorkingFolders::clear() const try {
   remove_own_entries(snapshots_dir(state_dir_));
   const std::string work_dir = layout::work_dir(state_dir_);
   for (const std::string& name : os::exists(work_dir) ? os::list_directory(work_dir) : std::vector<std::string>()) {
-    if (const auto trial = parse_integer(name)) project::rescue_written_files(state_dir_, *trial);
+    if (const auto trial = parse_integer(name); trial && made_entry(state_dir_, "work", name))
+      project::rescue_written_files(state_dir_, *trial);
   }
   remove_own_entries(work_dir);
 } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the next run tries again

@@ -11,7 +11,6 @@
 #include "core/error.h"
 #include "core/front_end.h"
 #include "core/json.h"
-#include "core/own_entries.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -19,6 +18,7 @@
 #include "os/watch.h"
 #include "store/journal.h"
 #include "store/lease.h"
+#include "store/ownership.h"
 
 namespace trimtab {
 namespace {
@@ -37,10 +37,14 @@ std::string finish_setting_aside(const std::string& state_dir) {
     if (os::exists(state_dir + "/" + name))
       os::rename_path(state_dir + "/" + name, moving_path(state_dir) + "/" + name);
   };
+  // The marks follow the folders. Once they have gone, all that is left in those folders is the user's.
+  const bool have_folders_gone = os::exists(moving_path(state_dir) + "/" + kMarksFolder);
   for (const std::string folder : kFolders) {
+    if (have_folders_gone) break;
     const std::string path = fmt::format("{}/{}", state_dir, folder);
     std::vector<std::string> names = os::is_directory(path) ? os::list_directory(path) : std::vector<std::string>();
-    const bool is_shared = std::erase_if(names, [&](const auto& name) { return !is_own_entry(folder, name); }) > 0;
+    const bool is_shared =
+        std::erase_if(names, [&](const auto& name) { return !made_entry(state_dir, folder, name); }) > 0;
     if (!is_shared && !os::exists(moving_path(state_dir) + "/" + folder)) {
       move(folder);
       continue;
@@ -48,9 +52,11 @@ std::string finish_setting_aside(const std::string& state_dir) {
     os::make_directories(moving_path(state_dir) + "/" + folder);
     for (const std::string& name : names) move(fmt::format("{}/{}", folder, name));
   }
+  move(kMarksFolder);
   std::ranges::for_each(kFiles, move);
   std::string target = unused_folder_in(state_dir + "/earlier");
   os::rename_path(moving_path(state_dir), target);
+  os::make_directories(state_dir + "/" + kMarksFolder);
   os::sync_path(state_dir);
   return target;
 }
@@ -151,9 +157,13 @@ std::optional<StateFolderLock> try_lock_state_folder(const std::string& state_di
                                                {"since", os::now_ms()}}));
   auto lock = os::FileLock::try_take(lock_path(state_dir), text);
   if (!lock) return std::nullopt;
-  if (!os::is_network_filesystem(state_dir)) return StateFolderLock{std::move(*lock)};
-  auto lease = Lease::try_take(lease_path(state_dir), text, [&state_dir] { return !holder_elsewhere(state_dir); });
-  return lease ? std::optional(StateFolderLock{std::move(*lock), std::move(lease)}) : std::nullopt;
+  StateFolderLock held{std::move(*lock)};
+  if (os::is_network_filesystem(state_dir)) {
+    held.lease = Lease::try_take(lease_path(state_dir), text, [&state_dir] { return !holder_elsewhere(state_dir); });
+    if (!held.lease) return std::nullopt;
+  }
+  if (!os::exists(moving_path(state_dir))) add_missing_marks(state_dir);
+  return held;
 }
 
 StateFolderLock lock_state_folder(const std::string& state_dir, Holder::Role role) {
@@ -202,7 +212,8 @@ void restrict_journal_permissions(const std::string& state_dir, const std::strin
 void remove_own_entries(const std::string& folder) {
   if (!os::is_directory(folder)) return;
   for (const std::string& name : os::list_directory(folder)) {
-    if (is_own_entry(os::file_name(folder), name)) os::remove_tree(fmt::format("{}/{}", folder, name));
+    if (made_entry(os::parent_path(folder), os::file_name(folder), name))
+      os::remove_tree(fmt::format("{}/{}", folder, name));
   }
   rmdir(folder.c_str());
 }

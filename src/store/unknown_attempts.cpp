@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "os/file.h"
+#include "store/ownership.h"
 #include "store/state_folder.h"
 
 namespace trimtab {
@@ -17,9 +18,10 @@ void move_entries(const std::string& home, std::string_view kind, const std::str
   if (!os::is_directory(folder)) return;
   for (const std::string& name : os::list_directory(folder)) {
     const auto maker = attempt_of_entry(kind, name);
-    if (!maker || !chosen(*maker, name)) continue;
+    if (!maker || !chosen(*maker, name) || !made_entry(home, kind, name)) continue;
     os::make_directories(fmt::format("{}/{}", aside, kind));
     os::rename_path(fmt::format("{}/{}", folder, name), fmt::format("{}/{}/{}", aside, kind, name));
+    if (kind == "checkpoints") unmark_checkpoint(home, name);
   }
 }
 

@@ -8,18 +8,25 @@
 #include "os/file.h"
 #include "project/walk.h"
 #include "project/written_files.h"
+#include "store/ownership.h"
 
 namespace trimtab::agent {
 namespace {
 
 std::string staged_path(const Handover& handover) { return home::work(handover.key) + "/" + handover.id; }
 std::string final_path(const CheckpointId& id) { return layout::checkpoint_dir(home::kHere, id); }
+CheckpointId id_of(AttemptKey key, std::int64_t number) { return key.text() + "." + std::to_string(number); }
 
 }  // namespace
 
+std::int64_t first_free_number(AttemptKey key, std::int64_t number) {
+  while (is_checkpoint_foreign(home::kHere, id_of(key, number))) ++number;
+  return number;
+}
+
 Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path,
                           const std::string& working_dir) {
-  Handover handover{.key = key, .id = key.text() + "." + std::to_string(number)};
+  Handover handover{.key = key, .id = id_of(key, number)};
   if (os::exists(final_path(handover.id)) || os::exists(staged_path(handover))) return handover;  // by an earlier agent
   handover.source = find_checkpoint_source(key, path, working_dir);
   handover.needs_copy = !handover.source.is_trials_own;
@@ -48,6 +55,7 @@ std::int64_t commit_checkpoint(const Handover& handover) {
                                         source.view_path);
   const std::int64_t bytes = os::sync_tree(whole);
   os::make_directories(layout::checkpoints_dir(home::kHere));
+  mark_checkpoint(home::kHere, handover.id);
   os::rename_path(whole, target);
   os::sync_path(layout::checkpoints_dir(home::kHere));
   try {

@@ -19,6 +19,9 @@ struct Handover {
   bool needs_copy = false;  // the source is not the trial's own, or lies on another file system
 };
 
+// The first of the attempt's checkpoint numbers from `number` on whose place no entry of the user's takes.
+std::int64_t first_free_number(AttemptKey key, std::int64_t number);
+
 // The quick part: moves the checkpoint into the work folder, if a rename can do that. `path` is absolute.
 // Throws InputError for a path that cannot be a checkpoint, and os::Error.
 Handover claim_checkpoint(AttemptKey key, std::int64_t number, const std::string& path, const std::string& working_dir);

@@ -122,6 +122,7 @@ std::vector<std::string> Collector::params_read() const {
 void Collector::claim(Entry& entry) {
   const std::string& path = entry.finding.checkpoint_path;
   const std::string& working_dir = spool_->header().working_dir;
+  checkpoints_ = first_free_number(spool_->key(), checkpoints_);
   try {
     entry.handover = claim_checkpoint(spool_->key(), checkpoints_++,
                                       path.starts_with('/') ? path : working_dir + "/" + path, working_dir);
