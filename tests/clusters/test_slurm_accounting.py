@@ -8,6 +8,12 @@ from harness import wait_until
 from interruption import outcomes
 from test_slurm import jobs_of, no_job_is_left, slurm, sweep, wrap  # noqa: F401
 from test_slurm_refusals import REPORTS, await_trial_reason
+from test_slurm_refusals import partition as partition
+
+
+def add_qos(qos, limit):
+    slurm("sacctmgr", "--immediate", "add", "qos", qos, limit)
+    slurm("sacctmgr", "--immediate", "modify", "user", "root", "set", f"qos+={qos}")
 
 
 def jobs_on_other(project, states="PENDING,RUNNING"):
@@ -74,12 +80,53 @@ def test_slurm_clusters_with_an_unknown_name_fails_at_once(project):
 )
 def test_slurm_never_starts_under_the_limits_of_a_qos(project, limit, reason):
     qos = reason.lower()
-    slurm("sacctmgr", "--immediate", "add", "qos", qos, limit)
-    slurm("sacctmgr", "--immediate", "modify", "user", "root", "set", f"qos+={qos}")
+    add_qos(qos, limit)
     sweep(project, REPORTS, qos=qos, resources={"cpus": 2})
     project.run(code=1)
     assert f"can never start ({reason}" in project.trials()[0]["reason"]
     assert reason in project.cli("doctor", "sweep.yaml", code=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("qos", "limit", "words"),
+    [
+        ("user", "MaxTRESPerUser=gres/gpu=1", "MaxTRESPerUser gres/gpu=1 of the QOS user"),
+        ("account", "MaxTRESPerAccount=mem=1G", "MaxTRESPerAccount mem=1024M of the QOS account"),
+        ("closed", "MaxJobsPerUser=0", "MaxJobsPerUser 0 of the QOS closed"),
+    ],
+)
+def test_slurm_never_starts_if_it_alone_exceeds_a_limit_on_many_jobs(project, qos, limit, words):
+    add_qos(qos, limit)
+    sweep(project, REPORTS, qos=qos, resources={"gpus": 2, "memory": "2GB"})
+    project.run(code=1)
+    assert "can never start" in project.trials()[0]["reason"]
+    assert words in project.trials()[0]["reason"]
+
+
+def test_slurm_never_starts_under_the_limit_of_an_account_above_its_own(project):
+    slurm("sacctmgr", "--immediate", "add", "account", "faculty", "GrpTRES=cpu=1")
+    slurm("sacctmgr", "--immediate", "add", "account", "lab", "parent=faculty")
+    slurm("sacctmgr", "--immediate", "add", "user", "root", "account=lab")
+    sweep(project, REPORTS, account="lab", resources={"cpus": 2})
+    project.run(code=1)
+    assert "GrpTRES cpu=1 of the account faculty" in project.trials()[0]["reason"]
+
+
+def test_slurm_never_starts_is_not_said_of_a_limit_that_other_jobs_have_reached(project, partition):
+    """The partition's limit overrides the lower one of the job's own QOS."""
+    add_qos("wide", "MaxTRESPerUser=cpu=2")
+    add_qos("narrow", "MaxTRESPerUser=cpu=1")
+    partition.set("qos=wide")
+    other = slurm("sbatch", "--parsable", "-p", partition.name, "-c2", "-o", "/dev/null", "--wrap=sleep 100")
+    wait_until(lambda: slurm("squeue", "-h", "-j", other.split(";")[0], "-o", "%T") == "RUNNING", "the other job")
+    wrap(project, "sacctmgr", '"$real" "$@"; touch "$PROJECT/looked"')
+    sweep(project, REPORTS, partition=partition.name, qos="narrow", resources={"cpus": 2})
+    controller = project.start()
+    await_trial_reason(project, "QOSMaxCpuPerUserLimit", 0)
+    wait_until((project.path / "looked").exists, "a look at the limits")
+    slurm("scancel", other.split(";")[0])
+    assert controller.wait() == 0
+    assert outcomes(project.trials()[0]) == ["succeeded"]
 
 
 def test_a_trial_that_ends_while_slurmctld_is_down_past_lost_after_is_collected(project):

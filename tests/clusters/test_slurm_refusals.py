@@ -89,6 +89,31 @@ def test_slurm_never_starts_fails_at_once(project, partition, settings, resource
     project.cli("doctor", "sweep.yaml", code=1)
 
 
+@pytest.mark.parametrize(
+    ("setting", "words"), [("maxmempernode=100", "MaxMemPerNode 100"), ("allowaccounts=others", "allowed accounts")]
+)
+def test_slurm_never_starts_in_any_of_several_partitions(project, partition, setting, words):
+    partition.set(setting)
+    sweep(project, REPORTS, partition=f"spare,{partition.name}", time="2h", resources={"memory": "200MB"})
+    project.run(code=1)
+    assert "MaxTime 01:00:00 in spare" in project.trials()[0]["reason"]
+    assert f"{words} in {partition.name}" in project.trials()[0]["reason"]
+
+
+def test_slurm_never_starts_is_not_said_while_one_of_several_partitions_may_take_the_job(project, partition):
+    """A stand-in shows the reason of the other partition, as Slurm may."""
+    partition.set("state=down")
+    wrap(project, "squeue", '"$real" "$@" | sed s/PartitionDown/PartitionTimeLimit/')
+    wrap(project, "sacctmgr", 'touch "$PROJECT/looked"; exec "$real" "$@"')
+    sweep(project, REPORTS, partition=f"spare,{partition.name}", time="2h")
+    controller = project.start()
+    await_trial_reason(project, "PartitionTimeLimit", 0)
+    wait_until((project.path / "looked").exists, "a look at the limits")
+    partition.set("state=up")
+    assert controller.wait() == 0
+    assert outcomes(project.trials()[0]) == ["succeeded"]
+
+
 def test_slurm_never_starts_is_not_said_of_a_partition_that_is_down(project, partition):
     partition.set("state=down")
     sweep(project, REPORTS, partition=partition.name)

@@ -19,7 +19,8 @@ bool would_mislead(std::string_view variable, bool within_job) {
   const auto begins = [variable](std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(prefixes, [variable](std::string_view prefix) { return variable.starts_with(prefix); });
   };
-  if (begins({"SQUEUE_", "SCANCEL_", "SACCT_", "SINFO_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX="})) return true;
+  if (begins({"SQUEUE_", "SCANCEL_", "SACCT_", "SINFO_", "SCONTROL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX="}))
+    return true;
   if (begins({"CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL="}))
     return true;
   return within_job && begins({"SLURM_"}) && !begins({"SLURM_CONF", "SLURM_CLUSTERS=", "SLURM_JWT="});
@@ -30,11 +31,6 @@ os::Subprocess::Task client_call(std::vector<std::string> argv) {
   const bool within_job = os::environment_variable("SLURM_JOB_ID").has_value();
   std::erase_if(env, [within_job](const std::string& variable) { return would_mislead(variable, within_job); });
   return {.program = {.argv = std::move(argv), .env = std::move(env)}, .timeout = kClientTimeout};
-}
-
-os::Subprocess::Task cluster_call(const std::string& cluster, std::vector<std::string> argv) {
-  if (!cluster.empty()) argv.insert(argv.begin() + 1, "--clusters=" + cluster);
-  return client_call(std::move(argv));
 }
 
 // Slurm expands %j and the like in a file's name, unless the name holds a backslash, and then it drops those.
@@ -58,6 +54,11 @@ std::string batch_script(const HostRequest& request) {
 }
 
 }  // namespace
+
+os::Subprocess::Task cluster_call(const std::string& cluster, std::vector<std::string> argv) {
+  if (!cluster.empty()) argv.insert(argv.begin() + 1, "--clusters=" + cluster);
+  return client_call(std::move(argv));
+}
 
 // Of two flags the later counts: the user's prevail over the allocation, and not over what the job is found by.
 os::Subprocess::Task sbatch_call(const PlatformContext& context, const HostRequest& request, bool test_only) {

@@ -8,6 +8,8 @@
 
 namespace trimtab::slurm {
 
+// Any of Slurm's programs. The empty name stands for the usual cluster.
+os::Subprocess::Task cluster_call(const std::string& cluster, std::vector<std::string> argv);
 // With `test_only`, Slurm says whether it would take the job, and does not.
 os::Subprocess::Task sbatch_call(const PlatformContext& context, const HostRequest& request, bool test_only = false);
 // Each of these asks one cluster, since the ids of jobs repeat between clusters. The empty name is the usual one.

@@ -105,6 +105,10 @@ std::string reason_in_words(const Job& job) {
 // Slurm leaves a job that breaks a limit in the queue for ever, so trimtab has to give it up.
 HostStatus status_while_pending(const Job& job, bool has_precedent) {
   const std::string title = title_of(job);
+  if (!job.broken_limits.empty() && !has_precedent) {
+    return ended(Cause::kNotStarted,
+                 title + " can never start (" + job.reason + "): by itself it breaks " + job.broken_limits);
+  }
   switch (start_chance_of(job.reason, mentions(job.partition, {","}))) {
     case StartChance::kStartsInTime: break;
     case StartChance::kNeedsNewJob:
@@ -185,6 +189,13 @@ Exit verdict_on_requeue(const Job& job, std::string_view state) {
 bool Job::is_over() const {
   return is_one_of(state, {"", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL",
                            "DEADLINE", "OUT_OF_MEMORY", "REVOKED"});
+}
+
+bool Job::may_break_limits() const {
+  if (state != "PENDING" || start_chance_of(reason, mentions(partition, {","})) != StartChance::kStartsInTime)
+    return false;
+  return reason.starts_with("QOS") || reason.starts_with("Assoc") || mentions(reason, {"PerAccount"}) ||
+         start_chance_of(reason, false) == StartChance::kBreaksLimit;
 }
 
 std::vector<Job> parse_queue(std::string_view squeue_output, std::string cluster) {

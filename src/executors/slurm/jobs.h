@@ -25,8 +25,11 @@ struct Job {
   bool preempted = false;  // it was chosen for preemption, whatever state that ends in
   std::int64_t exit_code = 0;
   std::int64_t exit_signal = 0;
+  std::string broken_limits;  // those that keep it from ever starting, if they have been looked up
 
   [[nodiscard]] bool is_over() const;
+  // Whether it is pending for a limit, and the reason leaves open if it will ever start.
+  [[nodiscard]] bool may_break_limits() const;
 };
 
 inline constexpr const char* kQueueFormat =

@@ -13,6 +13,7 @@
 #include "executors/slurm/checks.h"
 #include "executors/slurm/commands.h"
 #include "executors/slurm/jobs.h"
+#include "executors/slurm/limits.h"
 #include "executors/slurm/options.h"
 
 namespace trimtab::slurm {
@@ -25,6 +26,9 @@ constexpr Millis kCancelDelay = 500;
 constexpr Millis kTimeToAppear = 120'000;
 // PartitionConfig is Slurm's first word for every job that does not fit. Its scheduler soon has a more exact one.
 constexpr Millis kTimeForExactReason = 5000;
+// How long a look at a request's limits holds. It holds longer if none was broken, and Slurm's reason stays the same.
+constexpr Millis kLimitsHold = 30'000;
+constexpr Millis kMetLimitsHold = 600'000;
 constexpr std::size_t kCallsAtOnce = 2;
 // The threads for the calls of Slurm's programs, and for the agents that read what ended jobs have left.
 constexpr std::int64_t kThreadsForJobs = 32;
@@ -125,6 +129,10 @@ class SlurmPlatform final : public Platform {
   struct Shape {
     bool accepted = false;
     bool has_run = false;
+    std::string broken_limits;
+    std::string limits_reason;  // the pending reason for which the limits were looked up
+    Millis limits_read_at = 0;
+    bool is_reading_limits = false;
   };
 
   struct Host {
@@ -330,7 +338,26 @@ class SlurmPlatform final : public Platform {
     if (std::exchange(host.cluster, cluster) != cluster && !cluster.empty()) note_cluster(host.request, cluster);
   }
 
-  void observe(const std::string& name, const Job& job) {
+  // Returns what is known, and looks the limits up if that is out of date.
+  std::string broken_limits_of(const Job& job, Shape& shape) {
+    const Millis now = os::monotonic_ms();
+    // Jobs of one shape may show different reasons, which must not make each poll look again.
+    const bool is_recent = now < shape.limits_read_at + kLimitsHold;
+    const bool still_holds =
+        shape.broken_limits.empty() && now < shape.limits_read_at + kMetLimitsHold && job.reason == shape.limits_reason;
+    if (shape.limits_read_at != 0 && (is_recent || still_holds)) return shape.broken_limits;
+    if (std::exchange(shape.is_reading_limits, true)) return "";
+    calls_.run_all(limit_calls(job), [this, &shape, reason = job.reason](const Answers& answers) {
+      shape.is_reading_limits = false;
+      shape.broken_limits = broken_limits(answers);
+      shape.limits_reason = reason;
+      shape.limits_read_at = os::monotonic_ms();
+      if (!shape.broken_limits.empty()) advance_soon();
+    });
+    return "";
+  }
+
+  void observe(const std::string& name, Job job) {
     Host& host = hosts_.at(name);
     host.over = job.is_over();
     if (host.settled) return;
@@ -339,6 +366,7 @@ class SlurmPlatform final : public Platform {
         os::monotonic_ms() < host.first_seen.value_or(0) + kTimeForExactReason)
       return poller_.within(kLeastPollGap);
     if (host.shape->has_run) host.runs.note_precedent();
+    if (!host.shape->has_run && job.may_break_limits()) job.broken_limits = broken_limits_of(job, *host.shape);
     for (HostStatus& status : host.runs.observe(job, [&host] { return output_of(host); })) {
       const bool never_starts = is_pending && status.verdict && status.verdict->cause == Exit::Cause::kNotStarted;
       if (never_starts) status.verdict->detail += note_on_division(host.request);
