@@ -29,7 +29,8 @@ constexpr const char* kUsage =
     "usage: trimtab agent [ROLE] --home DIR [--experiment ID]\n\n"
     "Supervises an experiment's trials on this host, for a controller on stdin and stdout. 'trimtab run' starts it.\n\n"
     "  stay --linger MS   as a job's main process, reached through its socket\n"
-    "  poll --linger MS   the same, reached through files in its home\n"
+    "       --keep MS     how long it waits instead, if longer, with results that nobody has collected\n"
+    "  poll --linger MS   as stay, but reached through files in its home\n"
     "  relay              joins stdin and stdout to the home's agent, and starts one if need be\n"
     "  attach             the same, but waits for one\n"
     "  files --root DIR   sends and receives the home's files, with a cache under DIR\n"
@@ -163,7 +164,9 @@ std::optional<int> run_role(const std::vector<std::string>& args) {
   const auto linger = parse_integer(options["--linger"]);
   if (!linger || (role != "stay" && role != "poll")) return std::nullopt;
   return run(options["--home"], options["--experiment"],
-             JobOptions{.linger = *linger, .shared_folder = role == "poll"});
+             JobOptions{.linger = *linger,
+                        .keep_results = parse_integer(options["--keep"]).value_or(0),
+                        .shared_folder = role == "poll"});
 }
 
 }  // namespace

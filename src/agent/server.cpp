@@ -1,5 +1,7 @@
 #include "agent/server.h"
 
+#include <algorithm>
+
 #include "agent/protocol/home.h"
 #include "core/error.h"
 #include "core/layout.h"
@@ -171,7 +173,10 @@ void Server::stop_if_done() {
   const bool is_collected = leaving_ && supervisor_.held().empty();
   if (!dismissed_ && !is_collected) {
     if (!connections_.empty()) return;
-    if (job_) return linger_timer_.start(job_->linger, [this] { dismiss("", false); });
+    if (job_) {
+      const Millis wait = std::max(job_->linger, supervisor_.held().empty() ? 0 : job_->keep_results);
+      return linger_timer_.start(wait, [this] { dismiss("", false); });
+    }
   }
   dismissed_ = true;  // nothing may start in the rest of this round
   loop_->stop();

@@ -15,6 +15,7 @@ namespace trimtab::agent {
 // For an agent that is the main process of a job or a pod.
 struct JobOptions {
   Millis linger = 0;           // how long the agent stays when no trial runs and nobody is connected
+  Millis keep_results = 0;     // the same, if longer, while it holds an attempt that nobody has collected
   bool shared_folder = false;  // the controller can read the home after the agent is gone
 };
 

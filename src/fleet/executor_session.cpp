@@ -118,8 +118,9 @@ HostRequest ExecutorSession::request(const HostId& host, const std::string& name
       request.group_scripts.push_back(script_in_shared_folder(layout_of(member), linger));
     request.output_file = layout.home_path() + "/job.out";
   } else {
-    request.script = script_awaiting_agent(layout, linger);
-    request.argv = layout.argv({"stay", "--linger", std::to_string(linger)});
+    const Millis keep = homes_outlive_hosts() ? 0 : executor_.options["keep_results"].maybe_int().value_or(0);
+    request.script = script_awaiting_agent(layout, linger, keep);
+    request.argv = layout.argv({"stay", "--linger", std::to_string(linger), "--keep", std::to_string(keep)});
   }
   return request;
 }

@@ -98,7 +98,7 @@ fi
 }
 
 // As a container's first process, a shell ignores SIGTERM unless it has a trap for it.
-std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger) {
+std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger, Millis keep_results) {
   return fmt::format(R"sh({0}
 {3}
 trap 'exit 143' TERM
@@ -110,7 +110,7 @@ done
 {2}
 )sh",
                      layout.variables(), std::max<Millis>(linger / 100, 600),
-                     layout.exec_line(fmt::format("stay --linger {}", linger)), system_check());
+                     layout.exec_line(fmt::format("stay --linger {} --keep {}", linger, keep_results)), system_check());
 }
 
 void prepare_shared_home(const RemoteLayout& layout, const std::string& state_dir) {

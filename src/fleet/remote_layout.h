@@ -38,7 +38,7 @@ const std::string& own_system();
 // What a job runs in a shared folder, where the agent is in place.
 std::string script_in_shared_folder(const RemoteLayout& layout, Millis linger);
 // What a pod runs, to which the agent is yet to be shipped.
-std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger);
+std::string script_awaiting_agent(const RemoteLayout& layout, Millis linger, Millis keep_results);
 
 // Copies this program into a shared folder, and makes the home there. The home's checkpoints, logs, trials and working
 // folders are links to those of the state folder. Throws os::Error.

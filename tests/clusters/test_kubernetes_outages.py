@@ -4,6 +4,7 @@ import json
 import signal
 
 import pytest
+from harness import wait_until
 from interruption import await_reason, await_step, outcomes
 from kube_api import SERVER
 from kube_faults import ApiServer, ThrottledRegistry, dead_webhook, free_port, outlast, wrap_kubectl
@@ -40,6 +41,36 @@ def test_k8s_api_outage_past_lost_after_runs_nothing_twice(bed, project, how):
         bed.open("go1")
         assert controller.wait() == 0
     assert_each_ran_once(bed, project, 2)
+
+
+def test_k8s_api_outage_past_linger_runs_nothing_twice(bed, project):
+    bed.sweep(shell=AWAITS_GATE, executor={"linger": "2s", "lost_after": "1s"}, limits={"trials": 1})
+    with ApiServer(bed.cluster) as server:
+        controller = project.start()
+        await_step(project, 1)
+        with server.killed():
+            bed.open("go0")
+            bed.await_marks("finished", 1)
+            await_reason(project, "Kubernetes does not answer")
+            outlast(4)
+        assert controller.wait() == 0
+    assert_each_ran_once(bed, project, 1)
+
+
+def test_a_pod_that_nobody_collects_ends_after_keep_results(bed, project):
+    bed.sweep(shell=AWAITS_GATE, executor={"linger": "2s", "keep_results": "3s"}, limits={"trials": 1})
+    controller = project.start()
+    await_step(project, 1)
+    controller.kill()
+    controller.wait()
+    bed.open("go0")
+
+    def phases():
+        return [pod["status"]["phase"] for pod in bed.cluster.call("GET", "pods")["items"]]
+
+    wait_until(lambda: phases() == ["Succeeded"], "the pod's end")
+    project.run()
+    assert outcomes(project.trials()[0]) == ["lost", "succeeded"]
 
 
 def test_k8s_api_outage_holds_up_no_interruption_and_the_next_run_collects(bed, project):
@@ -119,15 +150,18 @@ def test_a_refused_credential_is_not_sent_again_until_it_is_renewed(bed, project
     assert_each_ran_once(bed, project, 2)
 
 
-def test_a_plugin_is_asked_again_for_a_credential_though_no_file_of_kubectls_changes(bed, project):
-    """The plugin is a script that prints an ExecCredential."""
+def test_a_plugins_refused_token_is_not_sent_again_and_its_next_one_is(bed, project):
+    """The plugin is a script that prints an ExecCredential. Like some real ones, it also writes the kubeconfig."""
+    refusals = count_refusals(project)
     version = "client.authentication.k8s.io/v1beta1"
 
     def supply(token):
         credential = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
         return str(project.write("bin/credential", json.dumps(credential)))
 
-    plugin = {"apiVersion": version, "command": "cat", "args": [supply(bed.cluster.token)]}
+    script = f'echo >> {project.path}/bin/asked; touch {bed.cluster.kubeconfig}; cat "$CREDENTIAL"'
+    variable = {"name": "CREDENTIAL", "value": supply(bed.cluster.token)}
+    plugin = {"apiVersion": version, "command": "sh", "args": ["-c", script], "env": [variable]}
     bed.cluster.change_kubeconfig("user", token=None, exec=plugin)
     bed.sweep(shell=AWAITS_GATE, limits={"trials": 2, "concurrency": 1})
     controller = project.start()
@@ -136,6 +170,11 @@ def test_a_plugin_is_asked_again_for_a_credential_though_no_file_of_kubectls_cha
     bed.open("go0")
     bed.open("go1")
     await_reason(project, "sign in again", trial=1)
+    outlast(2)
+    sent, asked = refusals(), len(project.lines("bin/asked"))
+    wait_until(lambda: len(project.lines("bin/asked")) > asked, "the plugin to be asked again")
+    outlast(2)
+    assert 1 <= sent == refusals() <= 3, "only calls that were under way together may have been refused"
     supply(bed.cluster.token)
     assert controller.wait() == 0
     assert_each_ran_once(bed, project, 2)

@@ -46,7 +46,8 @@ class KubernetesPlatform final : public Platform {
         selector_(std::string("--selector=") + kExperimentLabel + "=" + context_.experiment_id),
         poller_(*context_.loop, kLeastListingGap, [this] { list_objects(); }),
         calls_(*context_.loop, 2 * kKubectlsAtOnce),
-        credential_(*context_.loop, context_.options, [this] { poller_.retry_now(); }),
+        credential_(*context_.loop, context_.options,
+                    [this] { credential_.may_try() ? poller_.retry_now() : advance_within(0); }),
         advance_timer_(*context_.loop) {}
 
   [[nodiscard]] HostStorage storage() const override { return storage_of(context_.options); }
@@ -192,7 +193,7 @@ class KubernetesPlatform final : public Platform {
   bool note_refused_credential(const os::ProgramResult& result, Millis sent_at) {
     if (!is_unauthorized(result.errors) && !is_plugin_failure(result.errors)) return false;
     credential_trouble_ = error_summary(result, "kubectl");
-    credential_.note_refusal(sent_at);
+    credential_.note_refusal(sent_at, !is_plugin_failure(result.errors));
     watch_.reset();
     advance_within(0);
     return true;
@@ -201,7 +202,9 @@ class KubernetesPlatform final : public Platform {
   [[nodiscard]] std::string outage() const {
     if (!credential_.is_refused())
       return listing_failure_.empty() ? "" : "Kubernetes does not answer: " + listing_failure_;
-    return "kubectl has no credential that the cluster accepts; sign in again: " + credential_trouble_;
+    // A credential that was renewed too soon would be taken for the refused one.
+    const std::string advice = credential_.awaits_renewal() ? "; sign in again" : "";
+    return "kubectl has no credential that the cluster accepts" + advice + ": " + credential_trouble_;
   }
 
   // ---- Watching and listing
@@ -409,7 +412,7 @@ class KubernetesPlatform final : public Platform {
       host.to_create = false;  // an earlier controller made it, or a call that seemed to fail
     } else if (!conflict_.empty()) {
       refuse(host, conflict_);
-    } else if (credential_.is_refused() && !has_precedent && is_unauthorized(credential_trouble_)) {
+    } else if (credential_.awaits_renewal() && !has_precedent && is_unauthorized(credential_trouble_)) {
       refuse(host, outage());
     } else if (credential_.is_refused()) {
       postpone(host, outage());
@@ -505,6 +508,8 @@ class KubernetesPlatform final : public Platform {
 std::vector<OptionSchema> kubernetes_options() {
   using Type = OptionSchema::Type;
   constexpr Millis kLinger = 3'600'000;
+  // This outlasts a long weekend, and still frees the GPUs of a sweep that nobody comes back to.
+  constexpr Millis kKeepResults = 96 * kLinger;
   return common_options(
       {{.name = "image", .type = Type::kText, .required = true, .help = "The image that trials run in."},
        {.name = "kind",
@@ -525,6 +530,10 @@ std::vector<OptionSchema> kubernetes_options() {
        {.name = "storage",
         .type = Type::kText,
         .help = "A PersistentVolumeClaim on which reports and checkpoints outlive a pod."},
+       {.name = "keep_results",
+        .type = Type::kDuration,
+        .fallback = kKeepResults,
+        .help = "Without `storage`: how long a pod waits for a controller to collect what its trial left."},
        {.name = "agent_image",
         .type = Type::kText,
         .help = "An image with trimtab on its PATH, for an `image` without sh."},
