@@ -108,6 +108,7 @@ def test_tune_takes_nothing_for_near_only_because_it_lies_in_a_top_folder(monkey
     entries = [folder / "src", folder.parent / "other", folder.parent, folder.parents[1]]
     with monkeypatch.context() as patch:
         patch.setattr(os, "getcwd", lambda: here)
+        patch.setattr(Path, "cwd", lambda: folder)  # Python 3.10 keeps its own reference to os.getcwd
         patch.setattr(Path, "is_dir", lambda _: True)
         patch.setattr(sys, "path", [str(entry) for entry in entries])
         found = _own_search_path()
