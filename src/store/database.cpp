@@ -178,6 +178,20 @@ void Database::set_busy_timeout(int milliseconds) {
   sqlite3_busy_handler(connection_.get(), wait_for_other_program, reinterpret_cast<void*>(std::intptr_t{milliseconds}));
 }
 
+void Database::defer_checkpoints() {
+  const auto note_length = [](void* log_pages, sqlite3*, const char*, int pages) {
+    *static_cast<int*>(log_pages) = pages;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(connection_.get(), note_length, log_pages_.get());
+}
+
+bool Database::checkpoint_beyond(int pages) {
+  if (*log_pages_ < pages) return false;
+  sqlite3_wal_checkpoint(connection_.get(), nullptr);
+  return true;
+}
+
 bool Database::awaits_writer(int result, int tries) const {
   constexpr int kPauseMs = 5;
   constexpr int kMostTries = 2000;

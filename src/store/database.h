@@ -89,6 +89,11 @@ class Database {
   // Writes a compact copy to a path that does not exist.
   void copy_to(const std::string& path);
   void set_busy_timeout(int milliseconds);
+  // From now on no commit copies the write-ahead log into the file, and only `checkpoint_beyond` does.
+  void defer_checkpoints();
+  // Copies the log into the file if the last commit left it with that many pages, and returns whether it tried. A
+  // failure leaves the log as it is.
+  bool checkpoint_beyond(int pages);
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
@@ -105,6 +110,7 @@ class Database {
   bool awaits_writer(int result, int tries) const;
 
   std::string path_;
+  std::unique_ptr<int> log_pages_ = std::make_unique<int>();  // SQLite keeps its address
   std::unique_ptr<sqlite3, Close> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

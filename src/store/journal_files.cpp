@@ -96,7 +96,8 @@ Journal Journal::open_to_write(const std::string& state_dir) {
 void Journal::set_up_writing() {
   const bool is_on_network = os::is_network_filesystem(database_.path());
   database_.execute(is_on_network ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
-  database_.execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 256");
+  database_.execute("PRAGMA synchronous = FULL");
+  database_.defer_checkpoints();
   if (is_on_network) database_.set_busy_timeout(kReaderTimeoutMs);
 }
 
@@ -136,10 +137,16 @@ std::array<std::int64_t, 4> Journal::measure_files() const {
   return {file.bytes, file.modified_ns, log.bytes, log.modified_ns};
 }
 
-// A commit never shortens the journal. A shorter one was overwritten meanwhile, which the next check must still see.
+// A commit never shortens the journal, and with a write-ahead log it does not touch the journal at all. Such a change
+// is someone else's, which the next check must still see.
 void Journal::note_own_write() {
+  constexpr int kLongLog = 256;  // pages
   if (identity_.empty()) return;
-  if (const auto now = measure_files(); now.front() >= own_write_.front()) own_write_ = now;
+  const auto now = measure_files();
+  const bool is_untouched = now[0] == own_write_[0] && now[1] == own_write_[1];
+  const bool is_first = own_write_[0] == 0;
+  if (!is_first && (log_identity_.empty() ? now[0] < own_write_[0] : !is_untouched)) return;
+  own_write_ = database_.checkpoint_beyond(kLongLog) ? measure_files() : now;
 }
 
 // The files also change by `touch`, by another program's WAL checkpoint, and by a second writer. A fresh connection
