@@ -115,3 +115,19 @@ def test_a_host_passes_nothing_of_a_forgotten_trial_on(bed, project):
     trial = project.trials()[1]
     assert (trial["value"], len(trial["attempts"])) == (trial["params"]["x"], 1)
     assert [float(file.name) for file in Path(trial["dir"]).glob("0.*")] == [trial["value"]]
+
+
+def test_a_users_folder_is_not_taken_for_a_checkpoint_from_a_host(bed, project):
+    bed.sweep(
+        python="""
+            with trimtab.checkpoint() as path, open(f"{path}/weights", "w") as weights:
+                weights.write("trained")
+            trimtab.report(loss=1)
+        """,
+        executor={"hosts": ["host1", "host2"]},
+    )
+    project.run("--trials", 1)
+    mine = project.write(project.state / "checkpoints/1.0.0/weights", "mine")
+    project.run("--trials", 2)
+    weights = [(project.path / trial["checkpoint"] / "weights").read_text() for trial in project.trials()]
+    assert (weights, mine.read_text()) == (["trained"] * 2, "mine")
