@@ -177,7 +177,10 @@ paths:
     get:
       operationId: metrics
       summary: Every report, as `trimtab metrics`
-      parameters: &part [*offset, {name: limit, in: query, schema: {type: integer, minimum: 0}}]
+      parameters:
+        - *offset
+        - &anyLimit {name: limit, in: query, schema: {type: integer, minimum: 0}}
+        - &run {name: run, in: query, schema: {type: integer, minimum: 0}, description: "Of a repeated trial; by default its median run"}
       responses:
         "200":
           description: In the order of their arrival
@@ -201,6 +204,7 @@ paths:
       operationId: log
       summary: A piece of what the trial printed
       parameters:
+        - *run
         - {name: attempt, in: query, schema: {type: integer, minimum: 0}, description: By default the latest}
         - {name: rank, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Of a gang's worker}
         - {name: offset, in: query, schema: {type: integer, minimum: 0}, description: "In bytes; by default, the log's end is given"}
@@ -249,7 +253,7 @@ paths:
     get:
       operationId: checkpoints
       summary: All checkpoints, as `trimtab checkpoints`
-      parameters: *part
+      parameters: [*offset, *anyLimit]
       responses: {"200": *checkpoints, default: *error}
   /experiments/{experiment}/best:
     parameters: *sweep
@@ -262,7 +266,7 @@ paths:
     get:
       operationId: pareto
       summary: The trials that no other beats in every objective, as `trimtab best --pareto`
-      parameters: *part
+      parameters: [*offset, *anyLimit]
       responses:
         "200":
           description: By the first objective
@@ -546,7 +550,7 @@ components:
         id: {type: integer}
         state: {$ref: "#/components/schemas/TrialState"}
         reason: {type: string}
-        source: {enum: [search, start_with, manual, imported, clone]}
+        source: {enum: [search, start_with, manual, imported, clone, defaults]}
         parent: *maybeInteger
         params: {type: object}
         params_types:
@@ -555,19 +559,31 @@ components:
           items: {type: array}
         value: {$ref: "#/components/schemas/MaybeReal"}
         values: {type: array, items: {$ref: "#/components/schemas/MaybeReal"}}
+        interval: {type: [array, "null"], items: {type: number}, description: "The 90% interval of value, as [low, high]"}
         feasible: {type: boolean}
         predicted: {$ref: "#/components/schemas/MaybeReal"}
         step: {type: integer}
         metrics: {type: object}
         duration: {type: number}
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+        runs:
+          description: A trial that is not repeated has one, and an imported trial none
+          type: array
+          items:
+            type: object
+            required: [params, value, state, reason, purpose, attempts, checkpoint, dir]
+            properties:
+              value: {$ref: "#/components/schemas/MaybeReal"}
+              state: {$ref: "#/components/schemas/TrialState"}
+              purpose: {enum: [search, race, confirmation]}
+              attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
         warnings: *texts
         dir: *maybeText
         checkpoint: *maybeText
     Trial:
       $ref: "#/components/schemas/TrialFields"
       required: [id, state, reason, source, parent, params, value, values, feasible, predicted, step, metrics, duration,
-                 attempts, warnings, dir, checkpoint]
+                 interval, attempts, runs, warnings, dir, checkpoint]
     FullTrial:
       $ref: "#/components/schemas/Trial"
       required: [objective, command, notes]
@@ -584,6 +600,8 @@ components:
         state: {$ref: "#/components/schemas/RunState"}
         reason: {type: string}
         counts: {type: object, propertyNames: {$ref: "#/components/schemas/TrialState"}, additionalProperties: {type: integer}}
+        runs: {type: integer, description: "How many count towards limits.runs"}
+        race: {type: [string, "null"], description: "How the latest race stands, or how it ended"}
         best: {oneOf: [$ref: "#/components/schemas/FullTrial", {type: "null"}]}
         objective: {type: array, items: {$ref: "#/components/schemas/Objective"}}
         search: {type: string}
@@ -594,6 +612,9 @@ components:
           required: [trials, concurrency, time, trial_time, retries]
           properties:
             trials: *maybeInteger
+            runs: *maybeInteger
+            target: *maybeNumber
+            patience: *maybeInteger
             concurrency: *maybeInteger
             time: *maybeNumber
             trial_time: *maybeNumber

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .results import Result as Result
     from .results import Trial as Trial
     from .results import load as load
+    from .study import LimitReached as LimitReached
     from .study import SpaceExhausted as SpaceExhausted
     from .study import Study as Study
     from .study import StudyTrial as StudyTrial
@@ -31,7 +32,7 @@ __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 _HOMES = {
     **{name: name for name in ("data", "lightgbm", "lightning", "optuna", "transformers", "xgboost")},
     **dict.fromkeys(("NoResult", "Result", "Trial", "load"), "results"),
-    **dict.fromkeys(("SpaceExhausted", "Study", "StudyTrial"), "study"),
+    **dict.fromkeys(("LimitReached", "SpaceExhausted", "Study", "StudyTrial"), "study"),
     **dict.fromkeys(("run", "tune"), "tuning"),
 }
 

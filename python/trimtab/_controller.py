@@ -1,4 +1,4 @@
-"""Runs `trimtab run` as a child of this process, and passes on what it says and an interrupt."""
+"""Runs `trimtab run` or `trimtab confirm` as a child of this process, and passes on what it says and an interrupt."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Controller:
             given.seek(0)
             # In a session of its own, or a terminal's Ctrl-C would reach it twice.
             process = _binary.Process(
-                [sys.executable, "-ISc", _TIED_TO_CALLER, str(os.getpid()), _binary.program(), "run", *words],
+                [sys.executable, "-ISc", _TIED_TO_CALLER, str(os.getpid()), _binary.program(), *words],
                 stdin=given,
                 stdout=subprocess.PIPE if self._progress.terminal is None else self._progress.terminal,
                 stderr=subprocess.PIPE,

@@ -47,11 +47,13 @@ class Trial:
     params: dict[str, Any]
     value: float | None
     values: list[float | None]
+    interval: list[float] | None
     feasible: bool
     step: int
     metrics: dict[str, Any]
     duration: float
     attempts: list[dict[str, Any]]
+    runs: list[dict[str, Any]]
     dir: str | None
     checkpoint: str | None
 
@@ -79,6 +81,12 @@ class Trial:
         return f"Trial(id={self.id}, state={self.state!r}, value={self.value!r}, params={self.params!r})"
 
 
+def _run_from(view: Mapping[str, Any]) -> dict[str, Any]:
+    run = {**view, "value": _number(view["value"])}
+    run["params"] = restore_types(view["params"], run.pop("params_types", None))
+    return run
+
+
 def _trial_from(view: Mapping[str, Any]) -> Trial:
     fields: dict[str, Any] = {field.name: view.get(field.name) for field in dataclasses.fields(Trial)}
     fields.update(
@@ -87,6 +95,7 @@ def _trial_from(view: Mapping[str, Any]) -> Trial:
         values=[_number(value) for value in view.get("values", [])],
         metrics=_numbers(view["metrics"]),
         attempts=view.get("attempts", []),
+        runs=[_run_from(run) for run in view.get("runs", [])],
     )
     return Trial(**fields)
 
@@ -124,9 +133,23 @@ class Result:
         """The feasible trials that no other beats in every objective."""
         return [_trial_from(view) for view in self._ask("best", "--pareto")] if self.best else []
 
-    def reports(self, trial: Trial | int) -> list[dict[str, Any]]:
-        """A trial's reports that count, each as a dict of "step" and its metrics."""
-        stored = self._ask("metrics", str(trial.id if isinstance(trial, Trial) else trial))
+    def confirm(
+        self, runs: int | None = None, repeat: str | None = None, *, accept_changes: bool = False, progress: bool = True
+    ) -> Result:
+        """Races the leading trials on at most `runs` new runs, as `trimtab confirm` does, and returns the new result.
+
+        `repeat` names the parameter that takes the program's seed. This object shows the new result too.
+        """
+        from trimtab.tuning import confirm
+
+        confirmed = confirm(self.dir, runs, repeat, accept_changes, progress)
+        self.__dict__ = dict(confirmed.__dict__)
+        return self
+
+    def reports(self, trial: Trial | int, run: int | None = None) -> list[dict[str, Any]]:
+        """The reports that count, each as a dict of "step" and its metrics: of one run, by default the median one."""
+        which = [] if run is None else [f"--run={run}"]
+        stored = self._ask("metrics", str(trial.id if isinstance(trial, Trial) else trial), *which)
         return [{"step": report["step"], **_numbers(report["metrics"])} for report in stored if report["counts"]]
 
     def to_pandas(self) -> Any:
@@ -135,8 +158,8 @@ class Result:
         rows = ({name: getattr(trial, name) for name in [*columns, "params", "metrics"]} for trial in self.trials)
         return to_data_frame(rows, columns)
 
-    def _ask(self, command: str, word: str) -> Any:
-        return json.loads(_binary.ask(command, self._sweep_dir or self.dir, word))
+    def _ask(self, command: str, *words: str) -> Any:
+        return json.loads(_binary.ask(command, self._sweep_dir or self.dir, *words))
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)

@@ -7,7 +7,7 @@ import operator
 import os
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
@@ -24,9 +24,17 @@ class SpaceExhausted(Exception):
     """The searcher has no point left that has not been tried."""
 
 
+class LimitReached(SpaceExhausted):
+    """One of the study's `limits` has ended the search."""
+
+
 @dataclass(frozen=True, slots=True)
 class StudyTrial:
-    """A trial as it stood when the study returned it."""
+    """A trial as it stood when the study returned it.
+
+    With `repeat`, `ask` gives one run of a trial: `run` is its number, and `params` has the repeated parameter too.
+    Elsewhere `runs` lists the trial's runs, and `interval` is the 90% interval of `value`.
+    """
 
     id: int
     params: dict[str, Any]
@@ -39,6 +47,9 @@ class StudyTrial:
     metrics: dict[str, Any]
     feasible: bool
     duration: float = field(compare=False)  # in seconds
+    interval: list[float] | None = None
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    run: int | None = None
 
 
 def _close_if_possible(core: _native.Study) -> None:
@@ -60,6 +71,9 @@ class Study:
         constraints: Bounds on metrics, such as "latency_ms <= 20". A trial that breaks one is never the best.
         take: Whether a trial's "last" or "best" reported value counts, or their "mean".
         passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
+        repeat: Gives each trial several runs, as {"seed": 3}, {"fold": [0, 1, 2]} or {"seed": "auto"}.
+        defaults: The parameters that would run without tuning. They are the first trial, and the baseline.
+        limits: Any of "trials", "runs", "time", "target" and "patience". `ask` raises LimitReached once one is met.
         dir: A folder in which every call is stored before it returns. A later study continues from it, and the
             `trimtab` command reads it.
 
@@ -77,6 +91,9 @@ class Study:
         constraints: str | Sequence[str] = (),
         take: str = "last",
         passes: str | None = None,
+        repeat: Mapping[str, Any] | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        limits: Mapping[str, Any] | None = None,
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
         refuse_pairs(space)
@@ -94,11 +111,12 @@ class Study:
                 "search": search,
                 "scheduler": "none" if scheduler is None else scheduler,
                 "seed": seed,
+                "keys": {"repeat": repeat, "defaults": defaults, "limits": limits},
                 "dir": folder,
             }
         )
         self._has_goal = goal is not None
-        self._asked: dict[int, dict[str, Any]] = {}
+        self._asked: dict[tuple[int, int | None], dict[str, Any]] = {}
         if folder is not None:
             weakref.finalize(self, _close_if_possible, self._core)
 
@@ -107,16 +125,19 @@ class Study:
 
         Raises:
             SpaceExhausted: Every point has been tried.
+            LimitReached: A limit is met. It is a kind of SpaceExhausted.
         """
         fields = self._core.ask()
-        if fields is None:
+        if "ended" in fields and not fields["exhausted"]:
+            raise LimitReached(fields["ended"])
+        if "ended" in fields:
             raise SpaceExhausted("every point has been tried; the searcher's option 'repeats' allows them again")
-        self._asked[fields["id"]] = fields["params"]
+        self._asked[fields["id"], fields.get("run")] = fields["params"]
         return StudyTrial(**fields)
 
     def report(self, trial: StudyTrial | int, step: int, value: Outcome) -> bool:
         """Records a value on the way, after `step` steps. True means that the scheduler has ended the trial."""
-        return self._core.report(self._id_of(trial), operator.index(step), self._metrics_of(value))
+        return self._core.report(self._run_of(trial), operator.index(step), self._metrics_of(value))
 
     def tell(
         self, trial: StudyTrial | int, value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
@@ -125,17 +146,17 @@ class Study:
 
         Without a value its reports stand, and if there are none it has failed. NaN is kept and ranks last.
         """
-        number, given = self._id_of(trial), self._metrics_of(value, metrics)
-        self._require_goal(given, number)
-        return StudyTrial(**self._core.tell(number, given))
+        run, given = self._run_of(trial), self._metrics_of(value, metrics)
+        self._require_goal(given, run["id"])
+        return StudyTrial(**self._core.tell(run, given))
 
     def fail(self, trial: StudyTrial | int, reason: object = "failed") -> StudyTrial:
         """Ends a trial that gave no result. The searcher takes this as evidence against its region."""
-        return StudyTrial(**self._core.fail(self._id_of(trial), str(reason)))
+        return StudyTrial(**self._core.fail(self._run_of(trial), str(reason)))
 
     def cancel(self, trial: StudyTrial | int, reason: object = "canceled by the user") -> StudyTrial:
         """Ends a trial without holding it against its parameters."""
-        return StudyTrial(**self._core.cancel(self._id_of(trial), str(reason)))
+        return StudyTrial(**self._core.cancel(self._run_of(trial), str(reason)))
 
     def add(
         self, params: Mapping[str, Any], value: Outcome | None = None, metrics: Mapping[str, Any] | None = None
@@ -144,6 +165,14 @@ class Study:
         given = self._metrics_of(value, metrics)
         self._require_goal(given, None)
         return StudyTrial(**self._core.add(params, given))
+
+    def confirm(self, runs: int | None = None, repeat: str | None = None) -> Iterator[StudyTrial]:
+        """Races the leading trials on at most `runs` new runs, which it yields as `ask` does. Tell each one's result.
+
+        `repeat` names the parameter that takes the program's seed.
+        """
+        self._core.confirm(None if runs is None else operator.index(runs), repeat or "")
+        return (self.ask() for _ in iter(self._core.is_racing, False))
 
     @property
     def trials(self) -> list[StudyTrial]:
@@ -189,13 +218,13 @@ class Study:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _id_of(self, trial: StudyTrial | int) -> int:
+    def _run_of(self, trial: StudyTrial | int) -> dict[str, int | None]:
         if not isinstance(trial, StudyTrial):
-            return operator.index(trial)
-        asked = self._asked.get(trial.id, trial.params)
+            return {"id": operator.index(trial)}
+        asked = self._asked.get((trial.id, trial.run), trial.params)
         if asked != trial.params and repr(asked) != repr(trial.params):  # NaN is unequal to itself
             raise ValueError(f"this is another study's trial {trial.id}; add() records a result from elsewhere")
-        return trial.id
+        return {"id": trial.id, "run": trial.run}
 
     def _require_goal(self, given: Mapping[str, Any], trial: int | None) -> None:
         """Refuses a result that has no plain value, but a metric that the user seems to want maximized."""

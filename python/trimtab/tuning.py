@@ -55,7 +55,7 @@ def tune(
         accept_changes: Keeps them, although the function or what it uses has changed.
         progress: False shows nothing but warnings.
         python: The interpreter on the trials' hosts. Its version must be this one's.
-        keys: Any other key of a sweep's file, such as `search`, `scheduler`, `seed`, `resources` or `executor`.
+        keys: Any other key of a sweep's file, such as `search`, `scheduler`, `repeat`, `defaults` or `executor`.
 
     Raises:
         ValueError: The arguments are wrong, or there are results and the function has changed. Nothing was run.
@@ -99,7 +99,7 @@ def tune(
     }
     controller = Controller(progress_for([str(state)]) if progress else Progress(), front_end="tune")
     try:
-        controller.run(["-", f"--dir={state}", *_flags(fresh, accept_changes)], config_text(config), python)
+        controller.run(["run", "-", f"--dir={state}", *_flags(fresh, accept_changes)], config_text(config), python)
     finally:
         _remove_unused(file, is_new, controller.code)
     try:
@@ -134,11 +134,20 @@ def run(
     experiment = path if dir is None else str(_absolute(dir))
     if dir is None and "name" in settings:
         experiment = os.path.join(os.path.dirname(path), ".trimtab", str(settings["name"]))
-    words = [path, *_flags(fresh, accept_changes), *([] if dir is None else [f"--dir={experiment}"])]
+    words = ["run", path, *_flags(fresh, accept_changes), *([] if dir is None else [f"--dir={experiment}"])]
     words += [f"--set={key}={config_text(value)}" for key, value in settings.items()]
     controller = Controller(progress_for([experiment]) if progress else Progress())
     controller.run(words)
     return _result_of(controller, experiment, progress)
+
+
+def confirm(state: str, runs: int | None, repeat: str | None, accept_changes: bool, progress: bool) -> Result:
+    """The work of `Result.confirm`. It raises as `tune` does."""
+    _refuse_within_import()
+    options = [f"--{name}={value}" for name, value in (("runs", runs), ("repeat", repeat)) if value is not None]
+    controller = Controller(progress_for([state]) if progress else Progress())
+    controller.run(["confirm", state, *options, *_flags(False, accept_changes)], python=_own_python())
+    return _result_of(controller, state, progress)
 
 
 def _refuse_within_import() -> None:

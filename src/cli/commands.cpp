@@ -9,6 +9,7 @@ constexpr Flag kSet{"set", "KEY=VALUE",
                     "In place of a key, as in limits.time=2h, or of a pipeline's input; may be repeated"};
 constexpr Flag kOnly{"step", "NAME", "In a pipeline: only this step and what it needs; may be repeated"};
 constexpr Flag kForce{"force", "STEP", "In a pipeline: run this step whatever the cache holds; may be repeated"};
+constexpr Flag kRun{"run", "N", "Of a repeated trial: this run, in place of the median one"};
 constexpr Flag kPort{"port", "N", "The dashboard's port; 0 is any free one (8722, or any if that is taken)"};
 constexpr Flag kHost{"host", "ADDRESS", "The address to listen on (127.0.0.1)"};
 constexpr Flag kAllowHost{"allow-host", "NAME", "A further name under which the dashboard is reached; may be repeated"};
@@ -60,6 +61,12 @@ std::span<const Subcommand> subcommands() {
         {"maximize", "METRIC", "Without a file: the objective"},
         {"param", "NAME=RANGE", "Without a file: lr=1e-5..1e-1:log, layers=1..8, opt=adam,sgd or epochs=30", 'p'},
         {"json", "", "Print only the final status, as JSON"}}, run_command},
+      {"confirm", "[X]", "Race a sweep's leading trials on new runs, and measure the winner",
+       "trimtab confirm\ntrimtab confirm digits --runs 30 --repeat seed",
+       {{"runs", "N", "Make at most this many runs; by default from 10 up, by the sweep's size"},
+        {"repeat", "NAME", "The parameter that takes the program's seed; each run gets a new whole number"},
+        {"accept-changes", "", "Go on although the code or inputs have changed since the sweep"},
+        kDir, {"json", "", "Print only the final status, as JSON"}}, confirm_command},
 
       {"plan", "FILE", "Say which steps of a pipeline would run and why, running none",
        "trimtab plan pipeline.yaml\ntrimtab plan pipeline.yaml --set fraction=0.9\n"
@@ -97,10 +104,10 @@ std::span<const Subcommand> subcommands() {
        best_command},
       {"metrics", "[X] ID", "Show a trial's reports",
        "trimtab metrics 7\ntrimtab metrics digits 7 --json",
-       {kStep, kDir, kJson}, metrics_command},
+       {kRun, kStep, kDir, kJson}, metrics_command},
       {"logs", "[X] ID", "Show what a trial printed",
        "trimtab logs 7\ntrimtab logs digits 7 -f",
-       {{"follow", "", "Go on until the trial ends", 'f'}, {"attempt", "N", "Only this attempt"}, {"rank", "N", "This worker of a gang, in place of 0"}, kStep, kDir, kJson},
+       {{"follow", "", "Go on until the trial ends", 'f'}, kRun, {"attempt", "N", "Only this attempt"}, {"rank", "N", "This worker of a gang, in place of 0"}, kStep, kDir, kJson},
        logs_command},
       {"checkpoints", "[X]", "List the checkpoints, with their sizes and what holds them",
        "trimtab checkpoints digits",

@@ -14,6 +14,7 @@ int check_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
+int confirm_command(const Arguments& arguments);
 
 int plan_command(const Arguments& arguments);
 int output_command(const Arguments& arguments);

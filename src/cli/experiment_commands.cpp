@@ -19,11 +19,11 @@ namespace {
 
 std::string live_trials_table(const Summary& summary) {
   Table table;
-  std::int64_t unshown = summary.count(TrialState::kRunning) + summary.count(TrialState::kQueued);
-  for (const Trial* trial : summary.first_live_trials()) {
+  std::int64_t unshown = summary.live_runs();
+  for (const Trial* trial : summary.first_live_runs()) {
     const Value view = summary.trial(*trial);
     table.add(
-        {fmt::format("  trial {}", trial->id), view["state"].as_string(), brief_seconds(view["duration"]),
+        {fmt::format("  trial {}", id_in_words(trial->id)), view["state"].as_string(), brief_seconds(view["duration"]),
          fmt::format("step {}", trial->result.step), brief_results(*trial, summary.spec()), view["reason"].as_string()},
         style_of(trial->state));
     --unshown;
@@ -75,6 +75,10 @@ int status_command(const Arguments& arguments) {
   for (const Value& warning : status["warnings"].items()) table.add({"Warning", warning.as_string()}, Style::kYellow);
   table.add({"Trials", describe_counts(status["counts"]) +
                            (spec.limits.trials ? fmt::format(" (limit {})", *spec.limits.trials) : "")});
+  if (spec.limits.runs || spec.repeat.is_set() || !summary.race().empty())
+    table.add({"Runs", std::to_string(summary.runs_used()) +
+                           (spec.limits.runs ? fmt::format(" (limit {})", *spec.limits.runs) : "")});
+  if (!summary.race().empty() && !reason.ends_with(summary.race())) table.add({"Race", summary.race()});
   print(table.text() + live_trials_table(summary));
   print(status["best"].is_null() ? "Best: none, since " + summary.no_best_reason() + "\n"
                                  : describe_best(status["best"], spec));
@@ -112,8 +116,9 @@ int checkpoints_command(const Arguments& arguments) {
   for (const Value& checkpoint : checkpoints.items()) {
     bytes += checkpoint["size"].as_int();
     const std::string holders = join(checkpoint["holders"].strings(), "; ");
-    table.add({brief(checkpoint["trial"]), brief(checkpoint["step"]), brief(checkpoint["value"]),
-               format_bytes(checkpoint["size"].as_int()), display_path(checkpoint["path"].as_string()),
+    table.add({id_in_words(run_id(checkpoint["trial"].as_int(), checkpoint["run"].as_int())), brief(checkpoint["step"]),
+               brief(checkpoint["value"]), format_bytes(checkpoint["size"].as_int()),
+               display_path(checkpoint["path"].as_string()),
                holders.empty() ? "nothing: it is about to be deleted" : holders});
   }
   if (!checkpoints.items().empty()) print(table.text());

@@ -75,7 +75,7 @@ void follow(const Arguments& arguments, const std::string& state_dir, TrialId id
   LogReader reader(layout::log_file(state_dir, key));
   while (true) {
     const bool can_grow = holder_of(state_dir) || agent_is_alive(state_dir);
-    const Trial trial = journal.load_trial(id);
+    const Trial trial = journal.load_run(id);
     print_part(arguments, key.attempt, reader.read_new());
     if (key < trial.key() && !only) {
       reader = LogReader(layout::log_file(state_dir, {id, ++key.attempt, key.rank}));
@@ -93,16 +93,22 @@ void follow(const Arguments& arguments, const std::string& state_dir, TrialId id
 int logs_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 1, 1);
   const ExperimentViews views(locate(arguments, target));
-  const Trial& trial = views.experiment().trial(ids_of(target).front());
+  const Trial& whole = views.experiment().trial(ids_of(target).front());
+  const Trial& trial = chosen_run(whole, arguments.count("run"), views.spec());
+  if (whole.runs.size() > 1 && !arguments.has("run") && !arguments.wants_json())
+    print_note(fmt::format("--- run {} of {}; --run N shows another ---", run_number(trial.id),
+                           count_of(std::ssize(whole.runs), "run")));
   const std::int64_t attempts = std::ssize(trial.attempts);
   const std::optional<std::int64_t> only = arguments.count("attempt");
   if (only >= attempts)
-    throw InputError(fmt::format("trial {} has had {}, numbered from 0", trial.id, count_of(attempts, "attempt")));
+    throw InputError(
+        fmt::format("trial {} has had {}, numbered from 0", id_in_words(trial.id), count_of(attempts, "attempt")));
   const std::int64_t rank = arguments.count("rank").value_or(0);
   std::int64_t workers = views.spec().workers.of(trial.params);
   for (const Attempt& attempt : trial.attempts) workers = std::max(workers, attempt.size());
   if (rank >= workers)
-    throw InputError(fmt::format("trial {} has {}, numbered from 0", trial.id, count_of(workers, "worker")));
+    throw InputError(
+        fmt::format("trial {} has {}, numbered from 0", id_in_words(trial.id), count_of(workers, "worker")));
   if (arguments.has("follow")) {
     follow(arguments, views.state_dir(), trial.id);
     return kDone;
@@ -119,7 +125,7 @@ int logs_command(const Arguments& arguments) {
     print_part(arguments, attempt, text);
   }
   if (arguments.wants_json()) print_json(all);
-  if (attempts == 0) print_note(fmt::format("Trial {} has not run here.", trial.id));
+  if (attempts == 0) print_note(fmt::format("Trial {} has not run here.", id_in_words(trial.id)));
   return kDone;
 }
 

@@ -56,7 +56,8 @@ void print_reports(Summary& summary, const Trial& trial) {
 int metrics_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 1, 1);
   Summary summary(locate(arguments, target));
-  const Trial trial = summary.load_trial(ids_of(target).front());
+  const Trial whole = summary.load_trial(ids_of(target).front());
+  const Trial& trial = chosen_run(whole, arguments.count("run"), summary.spec());
   arguments.wants_json() ? print_reports_as_json(summary, trial) : print_reports(summary, trial);
   return kDone;
 }

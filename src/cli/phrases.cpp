@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "core/json.h"
 #include "core/layout.h"
+#include "core/runs.h"
 #include "core/shell_words.h"
 #include "document/words.h"
 
@@ -49,6 +50,9 @@ std::string describe_objectives(const Spec& spec) {
                        objective.passes == Objective::Passes::kMean ? ", averaged over its passes" : "");
   });
   for (const Constraint& constraint : spec.constraints) parts.push_back("with " + constraint.text());
+  if (spec.repeat.is_list())
+    parts.push_back(
+        fmt::format("averaged over {} of {}", count_of(std::ssize(spec.repeat.values), "value"), spec.repeat.name));
   return join(parts, ", ");
 }
 
@@ -111,16 +115,19 @@ std::string describe_best(const Value& best, const Spec& spec) {
 
 std::string describe_last_failure(const Experiment& experiment, const std::string& state_dir) {
   const Trial* last = nullptr;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     if (trial.has_failed() && !trial.attempts.empty() && (last == nullptr || trial.since >= last->since)) last = &trial;
   }
   if (last == nullptr) return "";
-  std::string text = indented(fmt::format("Trial {} {}: {}", last->id, name_of(last->state), last->reason), "");
+  std::string text =
+      indented(fmt::format("Trial {} {}: {}", id_in_words(last->id), name_of(last->state), last->reason), "");
   const std::string tail = last->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
   if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
-  return text + fmt::format("`trimtab logs {} {}` shows all that it printed{}.\n",
-                            printable(shell_quote(display_path(state_dir))), last->id,
-                            last->attempts.back().peers.empty() ? "" : ", with `--rank N` for a worker other than 0");
+  return text +
+         fmt::format(
+             "`trimtab logs {} {}` shows all that it printed{}.\n", printable(shell_quote(display_path(state_dir))),
+             std::to_string(trial_of(last->id)) + (last->role ? fmt::format(" --run {}", run_number(last->id)) : ""),
+             last->attempts.back().peers.empty() ? "" : ", with `--rank N` for a worker other than 0");
 }
 
 }  // namespace trimtab

@@ -8,6 +8,8 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "core/ranking.h"
+#include "engine/race_budget.h"
+#include "engine/races.h"
 #include "os/error.h"
 
 namespace trimtab {
@@ -50,6 +52,8 @@ ProgressView::ProgressView(os::EventLoop& loop, const Experiment& experiment, bo
     : experiment_(&experiment), interactive_(interactive), timer_(loop), no_effect_(experiment) {
   for (const Trial& trial : experiment.trials()) {
     consider(trial);
+  }
+  for (const Trial& trial : experiment.runs()) {
     if (trial.state == TrialState::kRunning) running_.insert(trial.id);
     for (const Attempt& attempt : trial.attempts) trial_time_ += attempt.end ? attempt.ended - attempt.started : 0;
   }
@@ -59,6 +63,11 @@ ProgressView::~ProgressView() { draw(""); }
 
 bool ProgressView::consider(const Trial& trial) {
   const Spec& spec = experiment_->spec();
+  // Further runs can make the best trial worse.
+  if (&trial == best_ && !trial.runs.empty()) {
+    best_ = best_trial(*experiment_);
+    return false;
+  }
   if (!can_be_best(trial, spec) || (best_ != nullptr && !ranks_before(trial, *best_, spec))) return false;
   best_ = &trial;
   return true;
@@ -75,23 +84,31 @@ void ProgressView::note(std::span<const Event> events) {
     } else if (const auto* troubled = std::get_if<HostTroubled>(&event.body)) {
       say(fmt::format("host {}: {}", troubled->host, troubled->trouble.empty() ? "it is back" : troubled->trouble));
     } else if (const auto* delayed = std::get_if<AttemptDelayed>(&event.body)) {
-      if (!interactive_ && !delayed->reason.empty()) say(fmt::format("trial {}: {}", event.trial, delayed->reason));
+      if (!interactive_ && !delayed->reason.empty())
+        say(fmt::format("trial {}: {}", id_in_words(event.trial), delayed->reason));
     } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
       running_.erase(event.trial);
-      note_state(experiment_->trial(event.trial), *changed);
-      no_effect_.note_change(experiment_->trial(event.trial), *experiment_);
+      note_state(experiment_->run(event.trial), *changed);
+      no_effect_.note_change(experiment_->run(event.trial), *experiment_);
+    } else if (const auto* standing = std::get_if<Standing>(&event.body)) {
+      const Trial& trial = experiment_->trial(event.trial);
+      if (standing->win) best_ = best_trial(*experiment_);
+      if (standing->skips_runs && !interactive_ && trial.reason == standing->reason)
+        say(fmt::format("trial {} stopped  {}", trial.id, standing->reason));
+    } else if (const auto* race = std::get_if<Race>(&event.body)) {
+      if (race->stage != Race::Stage::kOver) say("race: " + describe_race(*race));
     } else if (std::holds_alternative<Configured>(event.body)) {
       no_effect_ = NoEffectFinder(*experiment_);
     } else if (std::holds_alternative<AttemptStarted>(event.body)) {
       running_.insert(event.trial);
     } else if (std::holds_alternative<AttemptEnd>(event.body)) {
-      const auto& attempts = experiment_->trial(event.trial).attempts;
+      const auto& attempts = experiment_->run(event.trial).attempts;
       const auto ended = std::find_if(attempts.rbegin(), attempts.rend(),
                                       [](const Attempt& attempt) { return attempt.end.has_value(); });
       trial_time_ += ended->ended - ended->started;
     } else if (const auto* remark = std::get_if<Remarked>(&event.body);
                remark != nullptr && remarks_said_++ < kMostRemarks) {
-      say(fmt::format("warning: trial {}: {}", event.trial, remark->text));
+      say(fmt::format("warning: trial {}: {}", id_in_words(event.trial), remark->text));
     }
   }
   warn_of_no_effect();
@@ -106,16 +123,21 @@ void ProgressView::warn_of_no_effect() {
 }
 
 void ProgressView::note_state(const Trial& trial, const StateChanged& changed) {
-  const bool is_best = consider(trial);
+  const Trial& whole = experiment_->trial(trial_of(trial.id));
+  const bool is_racing = trial.role && trial.role->round > 0;
+  const bool is_best = consider(whole) && !is_racing;
+  // The line of a trial's last run also gives the trial's mean.
+  const bool has_mean = whole.runs.size() > 1 && !is_racing && whole.state == TrialState::kSucceeded;
   const bool has_failed = changed.state == TrialState::kFailed || changed.state == TrialState::kTimedOut;
   if (trial.attempts.empty() || (interactive_ && !is_best && !has_failed)) return;
-  std::vector<std::string> parts = {fmt::format("trial {} {}", trial.id, name_of(changed.state))};
+  std::vector<std::string> parts = {fmt::format("trial {} {}", id_in_words(trial.id), name_of(changed.state))};
   if (const std::string results = brief_results(trial, experiment_->spec());
       !results.empty() && changed.state != TrialState::kQueued) {
-    parts.push_back(results + (is_best ? " (best so far)" : ""));
+    parts.push_back(results + (has_mean ? ", and on average " + brief_results(whole, experiment_->spec()) : "") +
+                    (is_best ? " (best so far)" : ""));
   }
   if (changed.state != TrialState::kSucceeded) parts.push_back(changed.reason);
-  parts.push_back("[" + brief_params(trial.params) + "]");
+  parts.push_back("[" + brief_params(params_of_run(trial)) + "]");
   std::string line = printable(join(parts, "  "));
   if (interactive_)
     line = styled(has_failed ? line : shortened(line, terminal_size().columns), style_of(changed.state));
@@ -141,10 +163,13 @@ void ProgressView::draw_soon() {
 std::optional<Millis> ProgressView::time_left(Millis now) const {
   const Limits& limits = experiment_->spec().limits;
   std::optional<Millis> left;
-  if (const std::int64_t done = trials_done(*experiment_); limits.trials && done > 0) {
+  const std::int64_t queued =
+      experiment_->count_runs(TrialState::kQueued) + experiment_->count_runs(TrialState::kPaused);
+  const std::int64_t done = experiment_->runs_used() - queued - std::ssize(running_);
+  if (const auto to_come = runs_to_come(*experiment_); to_come && done > 0) {
     const Millis typical = trial_time_ / done;
-    Millis work = std::max<std::int64_t>(0, *limits.trials - done - std::ssize(running_)) * typical;
-    for (const TrialId id : running_) work += std::max<Millis>(0, typical - (now - experiment_->trial(id).since));
+    Millis work = (*to_come + queued) * typical;
+    for (const TrialId id : running_) work += std::max<Millis>(0, typical - (now - experiment_->run(id).since));
     left = work / std::max<std::int64_t>(1, std::ssize(running_));
   }
   if (!limits.time) return left;
@@ -154,11 +179,13 @@ std::optional<Millis> ProgressView::time_left(Millis now) const {
 
 std::optional<double> ProgressView::fraction_done(Millis now) const {
   const Limits& limits = experiment_->spec().limits;
-  if (!limits.trials && !limits.time) return std::nullopt;
+  if (!limits.trials && !limits.time && !limits.runs) return std::nullopt;
   const auto share = [](std::int64_t part, std::optional<std::int64_t> whole) {
     return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole.value_or(1)) : 0;
   };
-  return std::max(share(trials_done(*experiment_), limits.trials), share(elapsed_at(*experiment_, now), limits.time));
+  return std::max({share(trials_done(*experiment_), limits.trials), share(elapsed_at(*experiment_, now), limits.time),
+                   share(experiment_->runs_used() - experiment_->count_runs(TrialState::kQueued) - std::ssize(running_),
+                         limits.runs)});
 }
 
 std::string ProgressView::block() const {
@@ -186,12 +213,12 @@ std::string ProgressView::block() const {
   const std::size_t shown = std::min(running_.size(), std::max(size.rows, kOtherRows) - kOtherRows);
   Table table;
   std::for_each_n(running_.begin(), shown, [&](TrialId id) {
-    const Trial& trial = experiment_->trial(id);
+    const Trial& trial = experiment_->run(id);
     const std::string& delay = trial.attempts.back().delay;
-    table.add(
-        {fmt::format("  trial {}", id), in_whole_seconds(now - trial.since), fmt::format("step {}", trial.result.step),
-         delay.empty() ? brief_results(trial, spec) : delay, brief_params(trial.params)},
-        Style::kCyan);
+    table.add({fmt::format("  trial {}", id_in_words(id)), in_whole_seconds(now - trial.since),
+               fmt::format("step {}", trial.result.step), delay.empty() ? brief_results(trial, spec) : delay,
+               brief_params(params_of_run(trial))},
+              Style::kCyan);
   });
   text += table.text(columns);
   if (shown < running_.size()) text += line(fmt::format("  and {} more", running_.size() - shown), Style::kCyan);

@@ -64,25 +64,30 @@ void announce(const Experiment& experiment) {
 
 void note_spent_limits(const Experiment& experiment) {
   const Limits& limits = experiment.spec().limits;
-  if (experiment.count(TrialState::kRunning) > 0) return;
+  if (experiment.count_runs(TrialState::kRunning) > 0) return;
   const std::int64_t used = experiment.budget_used();
-  const bool has_waiting = experiment.count(TrialState::kQueued) + experiment.count(TrialState::kPaused) > 0;
+  const bool has_waiting = experiment.count_runs(TrialState::kQueued) + experiment.count_runs(TrialState::kPaused) > 0;
   if (const Millis elapsed = experiment.status().elapsed;
       limits.time && elapsed >= *limits.time && !(limits.drain && has_waiting)) {
     print_note(
         fmt::format("limits.time ({}) is spent already, so no trial runs. It counts over all runs: for more, raise "
                     "it, as with --set limits.time={}. --fresh starts anew",
                     format_duration(*limits.time), format_duration((elapsed / 1000 * 2 + 1) * 1000)));
-  } else if (limits.trials && used >= *limits.trials && !has_waiting) {
+  } else if (limits.trials && used >= *limits.trials && !has_waiting && !experiment.spec().repeat.is_set()) {
     print_note(
         fmt::format("limits.trials ({}) is spent already, so no trial runs. It counts over all runs: for {} more, "
                     "raise it with --trials {}. --fresh starts anew",
                     *limits.trials, *limits.trials, used + *limits.trials));
+  } else if (limits.runs && experiment.runs_used() >= *limits.runs && !has_waiting) {
+    print_note(
+        fmt::format("limits.runs ({}) is spent already, so no trial runs. It counts over all runs: for more, raise it, "
+                    "as with --set limits.runs={}. --fresh starts anew",
+                    *limits.runs, 2 * experiment.runs_used()));
   }
 }
 
 void run_trials(const Arguments& arguments, const std::string& state_dir, Session& session, Detachment& detachment,
-                Serving& serving) {
+                Serving* serving) {
   os::EventLoop loop;
   std::optional<ProgressView> view;
   if (!arguments.wants_json() || detachment.is_pending()) {
@@ -97,7 +102,7 @@ void run_trials(const Arguments& arguments, const std::string& state_dir, Sessio
     });
   }
   const Session::RunReport report = session.run(loop, [&](std::span<const Event> events) {
-    serving.start();
+    if (serving != nullptr) serving->start();
     if (detachment.is_pending()) {
       arguments.wants_json() ? print_json(Summary(state_dir).status())
                              : print_background_notice(session.experiment().spec().name, state_dir);
@@ -138,6 +143,19 @@ int exit_code_of(const Experiment& experiment) {
   return state == RunState::kFinished && best_trial(experiment) != nullptr ? kDone : kNoResult;
 }
 
+int run_and_summarize(const Arguments& arguments, const std::string& state_dir, Session& session,
+                      Detachment& detachment, Serving* serving) {
+  // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
+  std::signal(SIGPIPE, SIG_IGN);
+  run_trials(arguments, state_dir, session, detachment, serving);
+  try {
+    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, session.experiment());
+  } catch (const os::Error& error) {
+    if (error.code() != EPIPE) throw;
+  }
+  return exit_code_of(session.experiment());
+}
+
 int run_config(const Arguments& arguments, Serving& serving) {
   const LoadedConfig config = load(arguments);
   if (arguments.has("nni-api") && std::holds_alternative<LoadedPipeline>(config))
@@ -168,15 +186,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
     print_note(note);
   if (!arguments.wants_json() && !detachment.is_pending()) announce(session.experiment());
   note_spent_limits(session.experiment());
-  // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
-  std::signal(SIGPIPE, SIG_IGN);
-  run_trials(arguments, state_dir, session, detachment, serving);
-  try {
-    summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, session.experiment());
-  } catch (const os::Error& error) {
-    if (error.code() != EPIPE) throw;
-  }
-  return exit_code_of(session.experiment());
+  return run_and_summarize(arguments, state_dir, session, detachment, &serving);
 }
 
 }  // namespace
@@ -197,6 +207,23 @@ int run_command(const Arguments& arguments) {
   const int code = run_config(arguments, serving);
   serving.outlast_run(code);
   return code;
+}
+
+int confirm_command(const Arguments& arguments) {
+  const RaceRequest request{arguments.count("runs"), arguments.text("repeat").value_or("")};
+  const std::string state_dir = locate_state(arguments, target_alone(arguments));
+  if (is_pipeline_folder(state_dir)) {
+    throw InputError(
+        "a pipeline's later steps rest on the sweep's best trial, so the race belongs in the step: add repeat: {seed: "
+        "auto} to it");
+  }
+  Session session(state_dir, Holder::Role::kController);
+  for (const std::string& note : session.request_race(request, arguments.has("accept-changes"))) print_note(note);
+  if (!arguments.wants_json())
+    print_line(fmt::format("{}: {}, by a race among the leading trials", session.experiment().spec().name,
+                           describe_objectives(session.experiment().spec())));
+  Detachment attached;
+  return run_and_summarize(arguments, state_dir, session, attached, nullptr);
 }
 
 }  // namespace trimtab

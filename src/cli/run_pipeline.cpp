@@ -12,6 +12,7 @@
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "core/front_end.h"
+#include "core/runs.h"
 #include "pipeline/runner.h"
 #include "pipeline/step_folder.h"
 #include "session/reconfigure.h"
@@ -59,8 +60,10 @@ class StepLog {
 void explain_failure(const StepRecord& step, const std::string& state_dir) {
   std::string text = indented(fmt::format("Step {} failed: {}", step.step, step.reason), "");
   const auto experiment = step.trial ? StepFolder(step.folder).experiment() : std::nullopt;
-  if (experiment && step.trial && !experiment->trial(*step.trial).attempts.empty()) {
-    const std::string tail = experiment->trial(*step.trial).attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
+  const Trial* run =
+      experiment && step.trial ? &shown_run(experiment->trial(*step.trial), experiment->spec()) : nullptr;
+  if (run != nullptr && !run->attempts.empty()) {
+    const std::string tail = run->attempts.back().end.value_or(AttemptEnd{}).stderr_tail;
     if (!trim(tail).empty()) text += "The end of its stderr:\n" + indented(tail, "  | ");
     text += fmt::format("`trimtab logs {} --step {}` shows all that it printed.", display_path(state_dir), step.step);
   }

@@ -35,18 +35,37 @@ std::vector<std::string> parameter_cells(const Value& row, const std::vector<std
   return names_by(names, [&row](const std::string& name) { return brief_parameter(row["params"][name]); });
 }
 
+std::string brief_interval(const Value& interval) {
+  return interval.is_null() ? "-" : join(names_by(interval.items(), brief), " to ");
+}
+
+void print_runs(const Value& view) {
+  Table table({"run", "state", "value", "purpose", "parameters", "reason"});
+  for (std::int64_t number = 0; const Value& run : view["runs"].items()) {
+    Value own = run["params"];
+    std::erase_if(own.as_map(), [&view](const Member& one) { return view["params"][one.key] == one.value; });
+    table.add({std::to_string(number++), brief(run["state"]), brief(run["value"]), brief(run["purpose"]),
+               brief_params(own), brief(run["reason"])});
+  }
+  print(table.text());
+}
+
 void print_trials(const Arguments& arguments, const ExperimentViews& views, const std::vector<const Trial*>& trials) {
   Value rows = Value::list();
   for (const Trial* trial : trials) rows.push(views.trial(*trial));
   if (arguments.wants_json()) return print_json(rows);
 
   const std::vector<std::string> parameters = parameters_in(rows);
-  const auto header = joined({"id", "state"}, names_by(views.spec().objectives, &Objective::metric));
+  auto header = joined({"id", "state"}, names_by(views.spec().objectives, &Objective::metric));
+  const bool has_repeats = std::ranges::any_of(trials, [](const Trial* trial) { return trial->runs.size() > 1; });
+  if (has_repeats) header = joined(header, {"90% interval", "runs"});
   Table table(joined(joined(joined(header, {"step", "time"}), parameters), {"reason"}));
   const Trial* best = best_trial(views.experiment());
   for (const Value& row : rows.items()) {
     const Trial& trial = views.experiment().trial(row["id"].as_int());
     auto cells = joined({brief(row["id"]), brief(row["state"])}, names_by(row["values"].items(), brief));
+    if (has_repeats)
+      cells = joined(cells, {brief_interval(row["interval"]), std::to_string(row["runs"].items().size())});
     cells =
         joined(joined(cells, {brief(row["step"]), brief_seconds(row["duration"])}), parameter_cells(row, parameters));
     table.add(joined(cells, {brief(row["reason"]) + (&trial == best ? " (best)" : "")}),
@@ -61,6 +80,7 @@ void print_trial(const Value& view) {
   table.add({"State", brief(view["state"]) + ": " + brief(view["reason"])});
   table.add({"Parameters", brief_params(view["params"])});
   table.add({"Metrics", fmt::format("{} (step {})", brief_pairs(view["metrics"]), brief(view["step"]))});
+  if (!view["interval"].is_null()) table.add({"90% interval", brief_interval(view["interval"])});
   if (view["dir"].is_string()) table.add({"Folder", display_path(view["dir"].as_string())});
   if (view["checkpoint"].is_string()) table.add({"Checkpoint", display_path(view["checkpoint"].as_string())});
   for (const Value& warning : view["warnings"].items()) table.add({"Warning", warning.as_string()}, Style::kYellow);
@@ -76,6 +96,7 @@ void print_trial(const Value& view) {
     }
   }
   print(table.text());
+  if (view["runs"].items().size() > 1) print_runs(view);
   const auto& attempts = view["attempts"].items();
   if (!attempts.empty() && attempts.back()["stderr"].is_string())
     print(indented(attempts.back()["stderr"].as_string(), "  | "));

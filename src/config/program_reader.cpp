@@ -162,6 +162,30 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
   }
 }
 
+// A placeholder needs a value from the defaults too, and the runs of a trial must be told apart.
+void check_named_parameters(const Section& top, const Spec& spec, const PlaceholderChecker& placeholders,
+                            Diagnostics& diagnostics) {
+  using Kind = Placeholder::Kind;
+  bool names_any = false;
+  for (const Parameter& parameter : spec.space.parameters()) {
+    if (!placeholders.saw(Kind::kParam, parameter.name)) continue;
+    names_any = true;
+    if (spec.defaults.is_null() || spec.defaults.find(parameter.name) != nullptr || !parameter.when.empty() ||
+        parameter.kind == Parameter::Kind::kConstant)
+      continue;
+    diagnostics.error(
+        top["defaults"]->key_at,
+        fmt::format("'defaults' leaves out '{0}', but ${{{{ params.{0} }}}} needs a value", parameter.name),
+        "give its default, or pass the parameters with ${{ params }}, which leaves it to the program");
+  }
+  if (!spec.repeat.is_set() || !names_any || placeholders.saw(Kind::kAllParams) || placeholders.saw(Kind::kConfig) ||
+      placeholders.saw(Kind::kParam, spec.repeat.name))
+    return;
+  diagnostics.warn(
+      top["repeat"]->key_at, fmt::format("the command names its parameters one by one, but not '{}'", spec.repeat.name),
+      fmt::format("add ${{{{ params.{} }}}}, unless the program reads it from $TRIMTAB_PARAMS", spec.repeat.name));
+}
+
 }  // namespace
 
 void read_program(const Section& top, const std::string& folder, const SpaceReading& space, Spec& spec,
@@ -186,6 +210,7 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   if (top["space"] != nullptr && placeholders.saw(Placeholder::Kind::kAllParams))
     check_arguments(*top["space"], spec, diagnostics);
   warn_of_unused(top, spec, placeholders, diagnostics);
+  check_named_parameters(top, spec, placeholders, diagnostics);
 }
 
 }  // namespace trimtab::config

@@ -15,7 +15,7 @@ namespace {
 void complete_limits(const Node* written, Spec& spec, Diagnostics& diagnostics) {
   constexpr std::int64_t kDefaultTrials = 100;
   Limits& limits = spec.limits;
-  const bool ends_by_itself = limits.time || spec.search.name == "grid" || spec.search.name == "list";
+  const bool ends_by_itself = limits.time || limits.runs || spec.search.name == "grid" || spec.search.name == "list";
   if (given(written, "trials") == nullptr && !ends_by_itself) limits.trials = kDefaultTrials;
   const bool bounded_by_resources = spec.resources.gpus > 0 || spec.resources.cpus > 0;
   const bool bounded_by_slots = leaves_this_machine(spec) || !spec.executors.front().options["slots"].is_null();
@@ -119,6 +119,7 @@ void read_settings(const Section& top, const Schemas& schemas, const SpaceReadin
   check_resources(top["resources"], spec.resources, diagnostics);
   spec.workers = read_workers(given(top["resources"], "workers"), space, diagnostics);
   complete_limits(top["limits"], spec, diagnostics);
+  check_repeat(top, spec, diagnostics);
   if (given(top["checkpoints"], "by") == nullptr)
     spec.checkpoints.by_objective = !spec.objectives.empty() && spec.objectives.front().take == Objective::Take::kBest;
 }

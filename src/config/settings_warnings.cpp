@@ -95,7 +95,7 @@ class SettingsChecker {
 
   void check_limits() {
     const Limits& limits = spec_.limits;
-    if (limits.trials && limits.concurrency > limits.trials) {
+    if (limits.trials && limits.concurrency > limits.trials && !spec_.repeat.is_set()) {
       warn("limits", "concurrency",
            fmt::format("'limits.concurrency' ({}) is never reached, since 'limits.trials' is {}",
                        limits.concurrency.value_or(0), *limits.trials),

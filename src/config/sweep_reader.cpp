@@ -69,8 +69,10 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
   const bool space_is_valid = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);
+  read_defaults(top["defaults"], space, spec, diagnostics);
+  read_repeat(top["repeat"], space, spec, diagnostics);
 
-  read_program(top, folder, space, spec, diagnostics);
+  read_program(top, folder, with_repeat(space, spec.repeat), spec, diagnostics);
   read_objectives(top, spec, diagnostics);
   read_metric_patterns(top, spec, diagnostics);
   read_settings(top, schemas, space, spec, diagnostics);

@@ -57,6 +57,13 @@ void check_arguments(const Node& space_node, const Spec& spec, Diagnostics& diag
 void read_objectives(const Section& top, Spec& spec, Diagnostics& diagnostics);
 void read_metric_patterns(const Section& top, Spec& spec, Diagnostics& diagnostics);
 
+// repeat_reader.cpp: reads `repeat` and `defaults`. `with_repeat` gives the parameters that a run gets, and
+// `check_repeat` reports the limits that do not fit the rest of the spec.
+void read_repeat(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics);
+SpaceReading with_repeat(SpaceReading space, const Repeat& repeat);
+void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics);
+void check_repeat(const Section& top, const Spec& spec, Diagnostics& diagnostics);
+
 // settings_reader.cpp: reads `executor` and the settings, which are the keys that `trimtab set` may change.
 void read_settings(const Section& top, const Schemas& schemas, const SpaceReading& space, Spec& spec,
                    Diagnostics& diagnostics);

@@ -99,6 +99,7 @@ void read_template(const Section& top, const std::string& folder, Spec& spec, Di
     check_place(*root, parameter, diagnostics);
     check_overlap(*space_node, parameter, diagnostics);
   }
+  if (spec.repeat.is_set()) check_place(*root, top["repeat"]->children.front(), diagnostics);
   if (diagnostics.error_count() == 0) try_editing(*node, spec, diagnostics);
 }
 

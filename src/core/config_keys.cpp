@@ -91,6 +91,9 @@ ConfigKey keys_of_sweep() {
       member<&Spec::seed>({"seed", kWhole, "Makes the suggestions repeatable", kSweepOnly}),
       section("limits", "How many trials, how many at once, and for how long", {
           member<&Spec::limits, &Limits::trials>({"trials", kWhole, "Suggested and hand-added trials", kLiftable | kSweepOnly, 1}),
+          member<&Spec::limits, &Limits::runs>({"runs", kWhole, "The runs of all trials together", kLiftable | kSweepOnly, 1}),
+          member<&Spec::limits, &Limits::target>({"target", kNumber, "No trial starts once the best value is this good", kLiftable | kSweepOnly}),
+          member<&Spec::limits, &Limits::patience>({"patience", kWhole, "No trial starts after this many without a real gain", kLiftable | kSweepOnly, 1}),
           member<&Spec::limits, &Limits::concurrency>({"concurrency", kWhole, "Trials at once", kLiftable | kSweepOnly, 1}),
           member<&Spec::limits, &Limits::time>({"time", kDuration, "The sweep's running time, over all its runs", kLiftable | kSweepOnly}),
           member<&Spec::limits, &Limits::drain>({"drain", kFlag, "At that time running trials finish, and are not interrupted"}),
@@ -115,6 +118,8 @@ ConfigKey keys_of_sweep() {
       member<&Spec::env>({"env", kSpecial, "Variables for the trial", kAffectsResults}),
       worded("version", "1", "Of this format", kOwnReader | kTopOnly),
       member<&Spec::start_with>({"start_with", kMap, "Parameter sets to try first", kOwnReader | kSeveral | kSweepOnly}),
+      member<&Spec::defaults>({"defaults", kMap, "What would run without tuning: the baseline, which runs first", kOwnReader | kSweepOnly}),
+      member<&Spec::repeat>({"repeat", kMap, "Gives each trial several runs, as {NAME: COUNT}, {NAME: [VALUES]} or {NAME: auto}", kOwnReader | kSweepOnly}),
       member<&Spec::constraints>({"constraints", kText, "Bounds on metrics, such as latency_ms <= 20", kOwnReader | kSeveral | kSweepOnly}),
       section("metrics", "Further ways for a trial to report", with_protocol_keys({
           member<&Spec::metric_patterns>({"patterns", kSpecial, "For each metric, a regular expression with one group, applied to what the trial prints", kAffectsResults}),

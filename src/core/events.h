@@ -91,7 +91,28 @@ struct HostTroubled {
   std::string trouble;
 };
 
-// ---- About one trial
+// Where the latest race among the leading trials stands. As an event it replaces the earlier state.
+struct Race {
+  // The first runs show whether there is any noise. Each heat then halves the field, and last the winner is measured.
+  enum class Stage : std::uint8_t { kOver, kProbing, kHeats, kConfirming };
+
+  Stage stage = Stage::kOver;
+  std::string parameter;           // gets a new whole number in each round; may be empty
+  bool is_requested = false;       // a user asked for the race, so the sweep's limits do not bound it
+  std::int64_t runs_limit = 0;     // the race is over before the experiment has more runs than this
+  std::int64_t confirmations = 0;  // how many rounds are set aside to measure the winner
+  std::int64_t first_run = 0;      // how many runs the experiment had when the race began
+  TrialId next_trial = 0;          // the trials from this one on came after the race began
+  std::vector<TrialId> finalists;  // best first
+  std::int64_t remaining = 0;      // how many of the finalists are still in the race
+  bool runs_agree = false;         // repeated runs gave exactly the same results
+  std::string outcome;             // for the user, once the race is over
+  bool has_failed = false;
+
+  [[nodiscard]] bool is_blank() const { return finalists.empty(); }
+};
+
+// ---- About one trial or run
 
 // A trial has been added to the queue. The fields are as in Trial.
 struct TrialCreated {
@@ -185,12 +206,12 @@ struct FilesReleased {};
 
 inline constexpr TrialId kNoTrial = -1;
 
-// One entry of the journal. `trial` is kNoTrial for an event about the whole experiment.
+// One entry of the journal. `trial` is the id of a trial or run, or kNoTrial for an event about the whole experiment.
 struct Event {
-  using Body =
-      std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated, StateChanged,
-                   AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt, AttemptEnd, CheckpointReleased,
-                   HostTroubled, AttemptDelayed, CheckpointCopied, ProjectFiles, FilesUsed, FilesReleased, StepJudged>;
+  using Body = std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated,
+                            StateChanged, AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt,
+                            AttemptEnd, CheckpointReleased, HostTroubled, AttemptDelayed, CheckpointCopied,
+                            ProjectFiles, FilesUsed, FilesReleased, StepJudged, RunRole, Standing, Race>;
 
   Millis time = 0;
   TrialId trial = kNoTrial;

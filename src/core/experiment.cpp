@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/runs.h"
 
 namespace trimtab {
 namespace {
@@ -40,7 +41,10 @@ Experiment::Experiment(std::shared_ptr<const Configuration> configuration, RunSt
       status_(std::move(status)),
       project_files_(std::move(files)),
       trials_(std::move(trials)) {
-  for (const Trial& trial : trials_) tally(trial);
+  for (Trial& trial : trials_) {
+    pool_runs(trial, spec());
+    tally(trial);
+  }
 }
 
 const Trial& Experiment::trial(TrialId id) const {
@@ -50,12 +54,43 @@ const Trial& Experiment::trial(TrialId id) const {
 }
 
 std::int64_t Experiment::budget_used() const {
-  return count(TrialSource::kSearch) + count(TrialSource::kStartWith) + count(TrialSource::kManual);
+  return count(TrialSource::kSearch) + count(TrialSource::kStartWith) + count(TrialSource::kManual) +
+         count(TrialSource::kDefaults);
+}
+
+RunList Experiment::runs() const {
+  RunList all;
+  all.reserve(trials_.size() + static_cast<std::size_t>(further_runs_));
+  for (const Trial& trial : trials_) {
+    if (trial.runs.empty()) all.emplace_back(trial);
+    all.insert(all.end(), trial.runs.begin(), trial.runs.end());
+  }
+  return all;
+}
+
+const Trial& Experiment::run(TrialId id) const {
+  const Trial& owner = trial(trial_of(id));
+  if (const Trial* found = find_run(owner, id)) return *found;
+  throw InputError(
+      fmt::format("trial {} has {}, numbered from 0", owner.id, count_of(std::ssize(runs_of(owner)), "run")));
+}
+
+bool Experiment::has_run(TrialId id) const {
+  return id >= 0 && trial_of(id) < next_id() && find_run(trial(trial_of(id)), id) != nullptr;
+}
+
+void Experiment::pool(Trial& trial) {
+  --by_state_.at(static_cast<std::size_t>(trial.state));
+  pool_runs(trial, spec());
+  ++by_state_.at(static_cast<std::size_t>(trial.state));
 }
 
 void Experiment::tally(const Trial& trial) {
   ++by_state_.at(static_cast<std::size_t>(trial.state));
   ++by_source_.at(static_cast<std::size_t>(trial.source));
+  if (trial.runs.empty()) ++runs_by_state_.at(static_cast<std::size_t>(trial.state));
+  for (const Trial& run : trial.runs) ++runs_by_state_.at(static_cast<std::size_t>(run.state));
+  further_runs_ += std::max<std::int64_t>(0, std::ssize(trial.runs) - 1);
 }
 
 // Applies one event to an experiment. Each kind of event has an overload.
@@ -63,9 +98,18 @@ struct Experiment::Applier {
   Experiment& experiment;
   const Event& event;
 
+  Trial& owner() {
+    require(event.trial >= 0 && trial_of(event.trial) < experiment.next_id(), "an event's trial exists");
+    return experiment.trials_[static_cast<std::size_t>(trial_of(event.trial))];
+  }
+
+  // The run that the event concerns.
   Trial& subject() {
-    require(event.trial >= 0 && event.trial < experiment.next_id(), "an event's trial exists");
-    return experiment.trials_[static_cast<std::size_t>(event.trial)];
+    Trial& trial = owner();
+    if (trial.runs.empty() && event.trial == trial.id) return trial;
+    const auto run = std::ranges::find(trial.runs, event.trial, &Trial::id);
+    require(run != trial.runs.end(), "an event's run exists");
+    return *run;
   }
 
   Attempt& open_attempt() {
@@ -75,21 +119,27 @@ struct Experiment::Applier {
   }
 
   void enter(Trial& trial, TrialState state) {
-    --experiment.by_state_.at(static_cast<std::size_t>(trial.state));
-    ++experiment.by_state_.at(static_cast<std::size_t>(state));
+    const auto move = [&](auto& counts) {
+      --counts.at(static_cast<std::size_t>(trial.state));
+      ++counts.at(static_cast<std::size_t>(state));
+    };
+    move(experiment.runs_by_state_);
+    if (!trial.role) move(experiment.by_state_);
     trial.state = state;
     trial.since = event.time;
   }
 
   void operator()(const Configured& configured) {
     experiment.former_configuration_ = std::exchange(experiment.configuration_, configured.configuration);
+    for (Trial& trial : experiment.trials_) experiment.pool(trial);
   }
 
   void operator()(const RunStarted& /*started*/) {
     experiment.status_ = {.state = RunState::kRunning,
                           .searcher = experiment.status_.searcher,
                           .elapsed = experiment.status_.elapsed,
-                          .updated = event.time};
+                          .updated = event.time,
+                          .race = experiment.status_.race};
   }
 
   void operator()(const RunEnded& ended) {
@@ -258,8 +308,45 @@ struct Experiment::Applier {
     subject().has_files = false;
     subject().files_released = true;
   }
+
+  void operator()(const RunRole& role) {
+    Trial& trial = owner();
+    const std::int64_t count = std::max<std::int64_t>(1, std::ssize(trial.runs));
+    require(run_number(event.trial) <= count, "runs are numbered without gaps");
+    if (trial.runs.empty()) {
+      trial.role = std::make_shared<const RunRole>();
+      trial = with_first_run(std::move(trial));
+    }
+    if (run_number(event.trial) == count) {
+      trial.runs.push_back({.id = event.trial,
+                            .source = trial.source,
+                            .params = trial.params,
+                            .reason = role.purpose == RunPurpose::kSearch ? "repeats the trial"
+                                      : role.purpose == RunPurpose::kRace
+                                          ? "races the trial against the other finalists"
+                                          : "measures the trial without choosing it",
+                            .created = event.time,
+                            .since = event.time});
+      ++experiment.runs_by_state_.at(static_cast<std::size_t>(TrialState::kQueued));
+      ++experiment.further_runs_;
+    }
+    subject().role = std::make_shared<const RunRole>(role);
+  }
+
+  void operator()(const Standing& standing) {
+    require(!owner().runs.empty(), "only a repeated trial has a standing");
+    owner().runs.front().standing = std::make_shared<const Standing>(standing);
+  }
+
+  void operator()(const Race& race) { experiment.status_.race = race; }
 };
 
-void Experiment::apply(const Event& event) { std::visit(Applier{*this, event}, event.body); }
+void Experiment::apply(const Event& event) {
+  Applier applier{*this, event};
+  std::visit(applier, event.body);
+  if (event.trial == kNoTrial || applier.owner().runs.empty()) return;
+  // A live run's reports are no part of the pooled result.
+  if (!std::holds_alternative<Reported>(event.body) || !applier.subject().is_live()) pool(applier.owner());
+}
 
 }  // namespace trimtab

@@ -19,6 +19,7 @@ struct RunStatus {
   Millis elapsed = 0;    // the running time, summed over all runs
   Millis updated = 0;
   std::vector<HostTroubled> troubles;  // the hosts that take no trials at present
+  Race race;
 };
 
 // Whether the report is a part of the trial's result. Past the final step, only reports without the objective count,
@@ -33,7 +34,7 @@ class Experiment {
   Experiment(std::shared_ptr<const Configuration> configuration, RunStatus status, std::deque<Trial> trials,
              ProjectFiles files = {});
 
-  // The first event must be Configured. References to trials stay valid.
+  // The first event must be Configured. References to trials and runs stay valid.
   void apply(const Event& event);
 
   [[nodiscard]] bool is_configured() const { return configuration_ != nullptr; }
@@ -51,10 +52,22 @@ class Experiment {
   // The number of trials that count towards limits.trials.
   [[nodiscard]] std::int64_t budget_used() const;
 
+  // Whatever concerns processes, hosts or files goes by runs. A trial that is not repeated is its own only run.
+  [[nodiscard]] RunList runs() const;
+  // Throws InputError when there is no such run.
+  [[nodiscard]] const Trial& run(TrialId id) const;
+  [[nodiscard]] bool has_run(TrialId id) const;
+  [[nodiscard]] std::int64_t count_runs(TrialState state) const {
+    return runs_by_state_.at(static_cast<std::size_t>(state));
+  }
+  // The number of runs that count towards limits.runs.
+  [[nodiscard]] std::int64_t runs_used() const { return budget_used() + further_runs_; }
+
  private:
   struct Applier;
 
   void tally(const Trial& trial);
+  void pool(Trial& trial);
 
   std::shared_ptr<const Configuration> configuration_;
   // The engine may reconfigure while its callers hold a reference to the spec.
@@ -63,6 +76,8 @@ class Experiment {
   ProjectFiles project_files_;
   std::deque<Trial> trials_;
   std::array<std::int64_t, kTrialStateNames.size()> by_state_{};
+  std::array<std::int64_t, kTrialStateNames.size()> runs_by_state_{};
+  std::int64_t further_runs_ = 0;  // those after each trial's first
   std::array<std::int64_t, kTrialSourceNames.size()> by_source_{};
 };
 

@@ -6,9 +6,7 @@
 
 namespace trimtab::layout {
 
-inline std::string trial_dir(const std::string& home, TrialId trial) {
-  return home + "/trials/" + std::to_string(trial);
-}
+inline std::string trial_dir(const std::string& home, TrialId trial) { return home + "/trials/" + id_in_names(trial); }
 inline std::string output_dir(const std::string& trial_dir, const std::string& name) {
   return trial_dir + "/outputs/" + name;
 }
@@ -19,7 +17,7 @@ inline std::string work_dir(const std::string& home) { return home + "/work"; }
 // The working folder exists while the trial runs. Its view_root stands for "/", so the trial starts in the project's
 // path below view_root.
 inline std::string working_folder(const std::string& home, TrialId trial) {
-  return work_dir(home) + "/" + std::to_string(trial);
+  return work_dir(home) + "/" + id_in_names(trial);
 }
 inline std::string view_root(const std::string& working_folder) { return working_folder + "/root"; }
 inline std::string log_file(const std::string& home, AttemptKey key) { return home + "/logs/" + key.text() + ".log"; }

@@ -25,7 +25,8 @@ constexpr std::uint64_t kFewValues = 8;
 
 // A trial that started from a checkpoint owes its result, and a part of its reading, to an earlier process.
 bool is_evidence(const Trial& trial) {
-  return trial.is_concluded() && !trial.origin && !trial.attempts.empty() && trial.attempts.back().restore.empty();
+  return trial.is_concluded() && trial.source != TrialSource::kDefaults && !trial.origin && !trial.attempts.empty() &&
+         trial.attempts.back().restore.empty();
 }
 
 std::uint64_t hash_with(std::uint64_t seed, std::uint64_t more) {
@@ -294,7 +295,9 @@ std::vector<std::string> describe_no_effect(std::span<const NoEffect> findings, 
 
 NoEffectFinder::NoEffectFinder(const Experiment& experiment) { reconsider(experiment); }
 
-void NoEffectFinder::note_change(const Trial& trial, const Experiment& experiment) {
+void NoEffectFinder::note_change(const Trial& changed, const Experiment& experiment) {
+  // First runs share their value from `repeat`'s list, so only they can tie.
+  const Trial& trial = experiment.run(trial_of(changed.id));
   const bool is_late = samples_.size() == kMostSamples && trial.id > samples_.rbegin()->first;
   if (!is_evidence(trial)) {
     const bool has_counted =
@@ -312,17 +315,18 @@ void NoEffectFinder::reconsider(const Experiment& experiment) {
   if (!experiment.is_configured() || experiment.spec().is_plain_step()) return;
   std::map<TrialId, Sample> known = std::exchange(samples_, {});
   Samples all;
-  auto trial = experiment.trials().begin();
-  for (; trial != experiment.trials().end() && all.size() < kMostSamples; ++trial) {
-    if (!is_evidence(*trial)) continue;
-    auto kept = known.extract(trial->id);
+  TrialId id = 0;
+  for (; id < experiment.next_id() && all.size() < kMostSamples; ++id) {
+    const Trial& trial = experiment.run(id);
+    if (!is_evidence(trial)) continue;
+    auto kept = known.extract(id);
     const auto sample = kept ? samples_.insert(samples_.end(), std::move(kept))
-                             : samples_.emplace_hint(samples_.end(), trial->id, sample_of(*trial, experiment.spec()));
+                             : samples_.emplace_hint(samples_.end(), id, sample_of(trial, experiment.spec()));
     all.push_back(&sample->second);
   }
   claims_ = make_claims(all, experiment.spec());
-  for (; trial != experiment.trials().end(); ++trial) {
-    if (is_evidence(*trial)) test_claims(*trial, experiment.spec());
+  for (; id < experiment.next_id(); ++id) {
+    if (is_evidence(experiment.run(id))) test_claims(experiment.run(id), experiment.spec());
   }
 }
 

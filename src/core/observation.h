@@ -19,6 +19,9 @@ struct Observation {
     kCanceled,   // canceled by the user: no evidence either way
   };
 
+  // Of a repeated trial, the scheduler is told about the first run and the searcher about all runs together.
+  enum class Audience : std::uint8_t { kBoth, kSearcher, kScheduler };
+
   TrialId id = 0;
   Params params;  // may lie outside the space, if the trial was imported or the space has changed
   Status status = Status::kPending;
@@ -28,7 +31,9 @@ struct Observation {
   std::optional<double> predicted_loss;  // the scheduler's estimate of where a stopped trial would have ended
   std::optional<TrialId> parent;         // for a clone, the trial whose checkpoint it started from
   std::optional<TrialId> replaces;       // for a clone, the trial whose place it took
-  Value metrics;  // the last value of each metric; given with the losses, and only to a user's own searcher
+  Value metrics;          // the last value of each metric; given with the losses, and only to a user's own searcher
+  std::int64_t runs = 1;  // the losses are means over so many runs, and that much more certain
+  Audience audience = Audience::kBoth;
 };
 
 // One point of a trial's learning curve: its first objective at a step.

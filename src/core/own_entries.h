@@ -34,6 +34,7 @@ struct KnownAttempts {
 
   TrialId next_trial = 0;
   std::map<TrialId, Live> live;
+  std::map<TrialId, std::int64_t> last_runs;  // the number of the last run, for the trials that have several
 
   static KnownAttempts of(const Experiment& experiment);
   // Call for each attempt that a host has. If it was placed at another time than the journal's attempt with that key,

@@ -13,11 +13,15 @@ double loss_of(const Result& result, const Objective& objective) {
   return objective.loss_of(result.value(objective).value_or(kNaN));
 }
 
-std::vector<double> losses_of(const Result& result, const Spec& spec) {
-  std::vector<double> losses;
-  losses.reserve(spec.objectives.size());
-  for (const Objective& objective : spec.objectives) losses.push_back(loss_of(result, objective));
-  return losses;
+const Win* win_of(const Trial& trial) {
+  return trial.standing && trial.standing->win ? &*trial.standing->win : nullptr;
+}
+
+// The loss by which the trial ranks.
+double ranking_loss(const Trial& trial, const Objective& objective, const Spec& spec) {
+  const double loss = loss_of(trial.result, objective);
+  const Win* win = &objective == &spec.objectives.front() ? win_of(trial) : nullptr;
+  return win != nullptr ? std::min(loss, win->ranks_as) : loss;
 }
 
 double violation_of(const Constraint& constraint, const Result& result, const Spec& spec) {
@@ -56,6 +60,13 @@ Observation::Status status_of(TrialState state) {
   return Observation::Status::kFailed;
 }
 
+std::vector<double> losses_of(const Result& result, const Spec& spec) {
+  std::vector<double> losses;
+  losses.reserve(spec.objectives.size());
+  for (const Objective& objective : spec.objectives) losses.push_back(loss_of(result, objective));
+  return losses;
+}
+
 double first_loss(const Result& result, const Spec& spec) { return loss_of(result, spec.objectives.front()); }
 
 const Constraint* broken_constraint(const Result& result, const Spec& spec) {
@@ -64,13 +75,11 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec) {
   return broken == spec.constraints.end() ? nullptr : &*broken;
 }
 
-bool has_result(const Trial& trial, const Spec& spec) {
-  return trial.is_concluded() || (trial.state == TrialState::kTimedOut && trial.result.value(spec.objectives.front()));
-}
+bool has_result(const Trial& trial, const Spec& spec) { return run_has_result(trial, spec); }
 
 bool can_be_best(const Trial& trial, const Spec& spec) {
   if (spec.is_plain_step()) return trial.is_concluded();
-  return has_result(trial, spec) && !is_judged_by_another_goal(trial, spec) &&
+  return has_result(trial, spec) && !lacks_runs(trial, spec) && !is_judged_by_another_goal(trial, spec) &&
          broken_constraint(trial.result, spec) == nullptr && ambiguous_objective(trial, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));
@@ -87,6 +96,9 @@ bool are_early_values_comparable(const Spec& spec) {
 bool is_guide(const Trial& trial) { return trial.source == TrialSource::kImported && !trial.comparable; }
 
 const Objective* ambiguous_objective(const Trial& trial, const Spec& spec) {
+  for (const Trial& run : trial.runs) {
+    if (const Objective* unclear = ambiguous_objective(run, spec)) return unclear;
+  }
   if (!has_result(trial, spec) || trial.attempts.empty()) return nullptr;
   const auto found = std::ranges::find_if(
       spec.objectives, [&trial](const Objective& objective) { return trial.result.is_ambiguous(objective); });
@@ -94,23 +106,37 @@ const Objective* ambiguous_objective(const Trial& trial, const Spec& spec) {
 }
 
 std::int64_t step_shown(const Trial& trial, const Spec& spec) {
-  if (trial.is_live()) return trial.result.step;
+  if (trial.is_live()) return shown_run(trial, spec).result.step;
   return trial.result.step_of(spec.objectives.front().metric).value_or(trial.result.step);
 }
 
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec) {
   if (const int tier = tier_of(trial, spec), rival = tier_of(other, spec); tier != rival) return tier < rival;
   for (const Objective& objective : spec.objectives) {
-    const double loss = loss_of(trial.result, objective);
-    const double rival = loss_of(other.result, objective);
+    const double loss = ranking_loss(trial, objective, spec);
+    const double rival = ranking_loss(other, objective, spec);
     if (ranks_before(loss, rival)) return true;
     if (ranks_before(rival, loss)) return false;
+    if ((win_of(trial) == nullptr) != (win_of(other) == nullptr)) return win_of(trial) != nullptr;
   }
   // A clone that ties at its best value inherited that value, and its donor holds the checkpoint.
   if (spec.objectives.front().take == Objective::Take::kBest && (trial.origin || other.origin))
     return std::pair(trial.origin.has_value(), trial.id) < std::pair(other.origin.has_value(), other.id);
   // At equal values, a trial that ran to its end is the safer choice.
   return std::pair(trial.state, trial.id) < std::pair(other.state, other.id);
+}
+
+bool compete_on_equal_terms(const Trial& trial, const Trial& other, const Spec& spec) {
+  return tier_of(trial, spec) == tier_of(other, spec);
+}
+
+std::optional<ValueInterval> interval_of(const Trial& trial, const Experiment& experiment) {
+  const Spec& spec = experiment.spec();
+  const auto interval = interval_of(trial, spec);
+  const auto value = trial.result.value(spec.objectives.front());
+  const bool is_exact = spec.repeat.is_auto() && experiment.status().race.runs_agree && value &&
+                        std::isfinite(*value) && trial.state == TrialState::kSucceeded;
+  return interval || !is_exact ? interval : ValueInterval{*value, *value};
 }
 
 bool may_win(const Trial& first, const Experiment& experiment) {
@@ -132,7 +158,9 @@ std::vector<const Trial*> pareto_front(const Experiment& experiment) {
   const int tier = tier_of(*best, spec);
   std::vector<std::pair<std::vector<double>, TrialId>> candidates;
   for (const Trial& trial : experiment.trials()) {
-    if (tier_of(trial, spec) == tier) candidates.emplace_back(losses_of(trial.result, spec), trial.id);
+    if (tier_of(trial, spec) != tier) continue;
+    candidates.emplace_back(losses_of(trial.result, spec), trial.id).first.front() =
+        ranking_loss(trial, spec.objectives.front(), spec);
   }
   // In this order a trial can be dominated only by one before it.
   std::ranges::sort(candidates);
@@ -153,6 +181,13 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
     observation.parent = trial.origin->parent;
     observation.replaces = trial.origin->replaces;
   }
+  if (!trial.runs.empty()) observation.audience = Observation::Audience::kSearcher;
+  if (trial.role) observation.audience = Observation::Audience::kScheduler;
+  // The mean over a part of a list is on another scale than that over all of it, so the searcher gets an estimate.
+  const bool is_partial = trial.state == TrialState::kStopped && lacks_runs(trial, spec);
+  const bool is_estimated = is_partial && trial.standing &&
+                            trial.standing->expected.size() == spec.objectives.size() + spec.constraints.size();
+  if (is_partial && !is_estimated) observation.status = Observation::Status::kPending;
   // A pending trial's partial result is left out, so that a continued run observes what an unbroken one did.
   if (observation.status == Observation::Status::kPending) return observation;
   if (trial.state == TrialState::kTimedOut && has_result(trial, spec))
@@ -166,6 +201,14 @@ Observation observation_of(const Trial& trial, const Spec& spec) {
     for (const Constraint& constraint : spec.constraints) {
       observation.violations.push_back(violation_of(constraint, trial.result, spec));
     }
+    if (!trial.runs.empty()) observation.runs = std::max<std::int64_t>(1, std::ssize(counted_runs(trial, spec)));
+  }
+  if (is_estimated) {
+    const auto violations = trial.standing->expected.begin() + std::ssize(spec.objectives);
+    observation.losses.assign(trial.standing->expected.begin(), violations);
+    observation.violations.assign(violations, trial.standing->expected.end());
+    // Runs that went to their end give an estimate of the same kind as a complete trial's value.
+    if (trial.runs.front().state != TrialState::kStopped) observation.status = Observation::Status::kSucceeded;
   }
   return observation;
 }

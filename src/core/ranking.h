@@ -4,11 +4,13 @@
 
 #include "core/experiment.h"
 #include "core/observation.h"
+#include "core/runs.h"
 
 namespace trimtab {
 
 // The first objective as a loss; NaN when there is none.
 double first_loss(const Result& result, const Spec& spec);
+std::vector<double> losses_of(const Result& result, const Spec& spec);
 
 // The first constraint that the result breaks, or null.
 const Constraint* broken_constraint(const Result& result, const Spec& spec);
@@ -16,7 +18,8 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec);
 // Whether the trial's result stands: the trial succeeded, was stopped, or timed out with a value.
 bool has_result(const Trial& trial, const Spec& spec);
 
-// Whether the trial has a result within the constraints, with every objective reported, unambiguous and not NaN.
+// Whether the trial has a result within the constraints, with all its runs, and with every objective reported,
+// unambiguous and not NaN.
 bool can_be_best(const Trial& trial, const Spec& spec);
 
 // Whether a trial that was cut short competes on equal terms with a finished one. It does under `take: best`, unless
@@ -35,8 +38,14 @@ std::int64_t step_shown(const Trial& trial, const Spec& spec);
 
 // The order of trials. Those that can be best come first. Among them guides come last, and a trial that ran to its end
 // comes before one that did not, unless their values are comparable. The objectives decide next, with NaN last, and
-// then the earlier trial wins.
+// then the earlier trial wins. The winner of a race goes before every trial that it has beaten.
 bool ranks_before(const Trial& trial, const Trial& other, const Spec& spec);
+
+// Whether only their values decide which of the two ranks first.
+bool compete_on_equal_terms(const Trial& trial, const Trial& other, const Spec& spec);
+
+// As in runs.h. Once `repeat: {NAME: auto}` has found that runs agree exactly, a single run's value is exact too.
+std::optional<ValueInterval> interval_of(const Trial& trial, const Experiment& experiment);
 
 // Whether the trial that ranks first counts as the best. A guide does only while the experiment has no trials of its
 // own.

@@ -40,6 +40,9 @@ struct Input {
 // How many trials a sweep runs, how many at once, and for how long. An absent value means no limit.
 struct Limits {
   std::optional<std::int64_t> trials;
+  std::optional<std::int64_t> runs;         // of all trials together
+  std::optional<double> target;             // no trial starts once the best value is this good
+  std::optional<std::int64_t> patience;     // nor after so many trials without a real gain
   std::optional<std::int64_t> concurrency;  // none: as many as the resources allow
   std::optional<Millis> time;               // the sweep's running time, over all its runs
   bool drain = false;                       // when `time` is up, running trials may finish
@@ -48,6 +51,16 @@ struct Limits {
   Millis grace = 10'000;                            // from SIGTERM to SIGKILL
   std::int64_t failures = 10;                       // the run gives up after so many, if no trial has succeeded
   std::int64_t log_bytes = std::int64_t{16} << 20;  // for each attempt's log
+};
+
+// The key `repeat`: the parameter in which the runs of a trial differ.
+struct Repeat {
+  std::string name;    // empty: a trial runs once
+  Value::List values;  // one for each run; empty under `auto`
+
+  [[nodiscard]] bool is_set() const { return !name.empty(); }
+  [[nodiscard]] bool is_list() const { return !values.empty(); }
+  [[nodiscard]] bool is_auto() const { return is_set() && !is_list(); }
 };
 
 // What one worker needs. Zero asks for nothing.
@@ -102,6 +115,8 @@ struct Spec {
   std::vector<Constraint> constraints;
   Space space;
   std::vector<Params> start_with;  // may leave parameters out
+  Params defaults;                 // the baseline, which may lie outside the space; null for none
+  Repeat repeat;
   Component search{.name = "auto"};
   Component scheduler{.name = "none"};
   std::optional<std::int64_t> seed;

@@ -160,6 +160,15 @@ void read(const Value& stored, Objective& objective) {
                .starts_over = stored["starts_over"].is_true()};
 }
 
+Value write(const Repeat& repeat) {
+  return repeat.is_set() ? Value::map({{repeat.name, repeat.is_list() ? Value(repeat.values) : "auto"}}) : Value();
+}
+void read(const Value& stored, Repeat& repeat) {
+  repeat = {};
+  for (const auto& [name, values] : stored.members())
+    repeat = {name, values.is_list() ? values.items() : Value::List()};
+}
+
 Value write(const Space& space) { return to_value(space); }
 void read(const Value& stored, Space& space) { space = space_from_value(stored); }
 

@@ -61,6 +61,7 @@ bool Trial::is_past_final_step(std::int64_t attempt, std::int64_t step) const {
 Millis duration_of(const Trial& trial, Millis now) {
   if (trial.is_as_imported()) return trial.since - trial.created;
   Millis duration = 0;
+  for (const Trial& run : trial.runs) duration += duration_of(run, now);
   for (const Attempt& attempt : trial.attempts)
     duration += std::max<Millis>(0, (attempt.end ? attempt.ended : now) - attempt.started);
   return duration;

@@ -1,6 +1,8 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +16,7 @@
 #include "core/result.h"
 #include "core/space.h"
 #include "core/spec.h"
+#include "core/statistics.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -33,9 +36,9 @@ inline constexpr std::array<std::string_view, 8> kTrialStateNames = {"queued",  
                                                                      "stopped", "failed",  "timed_out", "canceled"};
 
 // Who or what proposed a trial.
-enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported, kClone };
-inline constexpr std::array<std::string_view, 5> kTrialSourceNames = {"search", "start_with", "manual", "imported",
-                                                                      "clone"};
+enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported, kClone, kDefaults };
+inline constexpr std::array<std::string_view, 6> kTrialSourceNames = {"search",   "start_with", "manual",
+                                                                      "imported", "clone",      "defaults"};
 
 // How an attempt ended: with the state that it left its trial in, or in one of the last three ways, after which the
 // trial is queued again.
@@ -163,7 +166,41 @@ struct Origin {
   std::int64_t step = 0;
 };
 
+// Why a run is made: to search, to choose among the finalists of a race, or to measure a trial without choosing it.
+enum class RunPurpose : std::uint8_t { kSearch, kRace, kConfirmation };
+inline constexpr std::array<std::string_view, 3> kRunPurposeNames = {"search", "race", "confirmation"};
+inline std::span<const std::string_view> names_of(RunPurpose /*any*/) { return kRunPurposeNames; }
+inline std::string_view name_of(RunPurpose purpose) { return kRunPurposeNames.at(static_cast<std::size_t>(purpose)); }
+
+// What sets one run of a repeated trial apart. As an event it adds that run, or gives an existing run this role.
+struct RunRole {
+  RunPurpose purpose = RunPurpose::kSearch;
+  // The search's runs are round 0. A race adds rounds, each of one run or of one for each value in `repeat`'s list.
+  std::int64_t round = 0;
+  Params params;  // given to the program on top of the trial's
+};
+
+// What follows from winning a race.
+struct Win {
+  std::int64_t first_round = 0;  // the rounds from this one on did not choose the winner, and give its value
+  // The winner ranks as if it had this loss, the lowest of any trial at the time. Its honest value would otherwise lose
+  // to the lucky values of the trials that it beat.
+  double ranks_as = 0;
+  Scatter noise;  // what the race has shown of the noise, for the winner's interval
+};
+
+// What has been decided about a repeated trial as a whole. As an event it replaces the earlier standing.
+struct Standing {
+  std::string reason;
+  bool skips_runs = false;       // the trial does not run on the rest of `repeat`'s list
+  std::vector<double> expected;  // with `skips_runs`: the losses and then the violations that all runs would have given
+  std::optional<Win> win;
+};
+
 // One set of parameters, with all that has happened in evaluating it. Only Experiment changes a trial.
+//
+// A repeated trial holds its runs, each of which is a Trial itself and is placed, retried and stopped as one. The
+// repeated trial then has no attempts or checkpoints, and its state and result are pooled from the runs; see runs.h.
 struct Trial {
   TrialId id = 0;
   TrialSource source = TrialSource::kSearch;
@@ -187,8 +224,12 @@ struct Trial {
   bool has_files = false;               // files from the working folder are kept in the trial's folder
   bool files_released = false;          // stays set until the next spawn, since a host may still have a copy
 
+  std::list<Trial> runs;                     // empty unless the trial is repeated
+  std::shared_ptr<const RunRole> role;       // set only on a run of a repeated trial
+  std::shared_ptr<const Standing> standing;  // stored with run 0
+
   // Whether the trial was imported, and has not been retried here since.
-  [[nodiscard]] bool is_as_imported() const { return imported && attempts.empty() && !is_live(); }
+  [[nodiscard]] bool is_as_imported() const { return imported && attempts.empty() && runs.empty() && !is_live(); }
   // Whether the trial is queued, running or paused.
   [[nodiscard]] bool is_live() const { return state <= TrialState::kPaused; }
   // Whether the trial has succeeded or was stopped, and so does not run again.
@@ -210,7 +251,9 @@ struct Trial {
   [[nodiscard]] bool is_past_final_step(std::int64_t attempt, std::int64_t step) const;
 };
 
-// The time that all of the trial's attempts took. An imported trial has the duration that its source gave.
+using RunList = std::vector<std::reference_wrapper<const Trial>>;
+
+// The time that all attempts of the trial's runs took. An imported trial has the duration that its source gave.
 Millis duration_of(const Trial& trial, Millis now);
 
 }  // namespace trimtab

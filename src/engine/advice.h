@@ -38,6 +38,14 @@ struct WholeReport {
 // Observations, progress and reports need no answer.
 using Question = std::variant<Observation, Progress, WholeReport, AskSuggestion, AskVerdict, AskReview>;
 
+// Null unless the question is an observation that is meant for this advisor.
+inline const Observation* observation_in(const Question& question, Observation::Audience advisor) {
+  const auto* observation = std::get_if<Observation>(&question);
+  const bool is_meant = observation != nullptr &&
+                        (observation->audience == advisor || observation->audience == Observation::Audience::kBoth);
+  return is_meant ? observation : nullptr;
+}
+
 // The answer to AskSuggestion.
 struct Suggestion {
   std::optional<Params> params;  // none: the space is used up, the searcher waits, or there is a failure

@@ -1,8 +1,11 @@
 #include "engine/advisor.h"
 
+#include <fmt/core.h>
+
 #include <exception>
 #include <utility>
 
+#include "core/error.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
 
@@ -16,7 +19,8 @@ class SearchAdvisor final : public Advisor {
   std::optional<Advice> answer(const Question& question) override {
     const auto* ask = std::get_if<AskSuggestion>(&question);
     try {
-      if (const auto* observation = std::get_if<Observation>(&question)) searcher_->observe(*observation);
+      if (const auto* observation = observation_in(question, Observation::Audience::kSearcher))
+        searcher_->observe(*observation);
       if (const auto* progress = std::get_if<Progress>(&question)) searcher_->progress(*progress);
       if (ask != nullptr && failure_.empty()) {
         Proposal proposal = searcher_->propose(ask->trial);
@@ -46,7 +50,8 @@ class ScheduleAdvisor final : public Advisor {
     const auto* review = std::get_if<AskReview>(&question);
     Decisions answer;
     try {
-      if (const auto* observation = std::get_if<Observation>(&question)) scheduler_->observe(*observation);
+      if (const auto* observation = observation_in(question, Observation::Audience::kScheduler))
+        scheduler_->observe(*observation);
       if (const auto* progress = std::get_if<Progress>(&question)) scheduler_->record(*progress);
       if (verdict != nullptr) answer.decisions.push_back(scheduler_->judge(verdict->trial));
       if (review != nullptr) answer.decisions = scheduler_->review({review->more_trials, review->slots});
@@ -63,25 +68,43 @@ class ScheduleAdvisor final : public Advisor {
   std::string unreported_failure_;
 };
 
+// At most how many trials the sweep makes.
+std::optional<std::int64_t> trial_budget(const Spec& spec) {
+  const Limits& limits = spec.limits;
+  return limits.runs ? std::min(*limits.runs, limits.trials.value_or(*limits.runs)) : limits.trials;
+}
+
+void refuse_repeat_with(std::string_view role, const Component& algorithm, const Spec& spec) {
+  if (!spec.repeat.is_set()) return;
+  throw InputError(
+      fmt::format("'repeat' cannot be used with the {} '{}': its trials continue from each other's checkpoints, so a "
+                  "result belongs "
+                  "to a line of trials and not to parameters that could be run again. Remove one of the two",
+                  role, algorithm.name));
+}
+
 std::unique_ptr<Scheduler> scheduler_for(const Configuration& configuration) {
   const Spec& spec = configuration.spec;
-  return make_scheduler(spec.scheduler, {.space = spec.space,
-                                         .objective = spec.objectives.front(),
-                                         .seed = static_cast<std::uint64_t>(configuration.seed),
-                                         .slots = spec.limits.concurrency.value_or(1),
-                                         .trial_budget = spec.limits.trials});
+  auto scheduler = make_scheduler(spec.scheduler, {.space = spec.space,
+                                                   .objective = spec.objectives.front(),
+                                                   .seed = static_cast<std::uint64_t>(configuration.seed),
+                                                   .slots = spec.limits.concurrency.value_or(1),
+                                                   .trial_budget = trial_budget(spec)});
+  if (scheduler && scheduler->clones()) refuse_repeat_with("scheduler", spec.scheduler, spec);
+  return scheduler;
 }
 
 }  // namespace
 
 std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration) {
   const Spec& spec = configuration.spec;
+  if (spec.search.name == "generations") refuse_repeat_with("searcher", spec.search, spec);
   return std::make_unique<SearchAdvisor>(
       make_searcher(spec.search, {.space = spec.space,
                                   .objectives = spec.objectives.size(),
                                   .constraints = spec.constraints.size(),
                                   .seed = static_cast<std::uint64_t>(configuration.seed),
-                                  .trial_budget = spec.limits.trials,
+                                  .trial_budget = trial_budget(spec),
                                   .scheduler = spec.scheduler}));
 }
 

@@ -34,6 +34,9 @@ struct SchedulerTraits {
   std::optional<std::int64_t> population;  // the scheduler's cap on the number of trials
   bool clones = false;                     // the scheduler may start trials from others' checkpoints
   std::optional<std::int64_t> max_step;
+
+  // The scheduler judges only a trial's first run. Those runs share their fold or data set, and so can be compared.
+  [[nodiscard]] bool judges(const Trial& run) const { return present && run_number(run.id) == 0; }
 };
 
 SchedulerTraits scheduler_traits(const Configuration& configuration);

@@ -31,7 +31,7 @@ void refuse_ambiguous(const Trial& trial, const Value& result, const Spec& spec)
     throw InputError(fmt::format(
         "the steps of trial {} start over, as with folds, so its '{}' is ambiguous: tell its value, or make "
         "the Study with passes='mean' or passes='last'",
-        trial.id, printable(objective.metric)));
+        id_in_words(trial.id), printable(objective.metric)));
   }
 }
 
@@ -39,7 +39,7 @@ void refuse_ambiguous(const Trial& trial, const Value& result, const Spec& spec)
 void requeue_open_evaluations(Recorder& recorder, Millis ended) {
   constexpr const char* kReason = "its study was closed before it had a result";
   for (const TrialId id : std::set(recorder.running())) {
-    const Trial& trial = recorder.experiment().trial(id);
+    const Trial& trial = recorder.experiment().run(id);
     // In a journal of format 1 an evaluation has no attempt.
     if (trial.open_attempt() != nullptr)
       recorder.record_at(ended, id, AttemptEnd{.outcome = AttemptOutcome::kInterrupted, .reason = kReason});
@@ -63,8 +63,9 @@ AskAndTell::AskAndTell(Engine& engine, std::shared_ptr<const Configuration> conf
   if (auto scheduler = make_schedule_advisor(*configuration)) advisors_.push_back(std::move(scheduler));
   recorder_.record(kNoTrial, Configured{std::move(configuration)});
   requeue_open_evaluations(recorder_, experiment().status().updated);
+  renew_search_roles(recorder_);
   recorder_.record(kNoTrial, RunStarted{});
-  proposals_ = std::make_unique<Proposals>(recorder_, traits_.population);
+  proposals_ = std::make_unique<Proposals>(recorder_, traits_.population, true);
 }
 
 void AskAndTell::set_time(Millis now) {
@@ -74,15 +75,23 @@ void AskAndTell::set_time(Millis now) {
 
 void AskAndTell::brief_advisors(std::span<const Progress> learning_curves) {
   recorder_.brief_advisors(learning_curves);
-  verdicts_.start_over(traits_.present);
+  scheduler_client_.start_over(traits_.present);
   consult_advisors();
 }
 
 const Trial* AskAndTell::ask() {
-  if (recorder_.next_in_queue() == nullptr) {
-    proposals_->propose();
+  const auto is_empty = [this] {
     consult_advisors();
-  }
+    return recorder_.next_in_queue() == nullptr;
+  };
+  if (is_empty()) proposals_->tend(true);
+  if (is_empty() && (!proposals_->end_reason() || proposals_->has_spare_run())) proposals_->propose();
+  // The searcher may just have found the space used up, which begins the race.
+  if (is_empty() && proposals_->tend(true)) consult_advisors();
+  const auto& limit = recorder_.spec().limits.runs;
+  if (is_empty() && recorder_.spec().repeat.is_auto() && limit && experiment().runs_used() < *limit &&
+      !proposals_->has_met_goal())
+    Races(recorder_).measure_winner_again();
   const Trial* next = recorder_.next_in_queue();
   return next != nullptr ? &open_trial(next->id) : nullptr;
 }
@@ -151,11 +160,11 @@ void AskAndTell::end_run() {
 }
 
 const Trial& AskAndTell::open_trial(TrialId id) {
-  const Trial& trial = experiment().trial(id);
+  const Trial& trial = experiment().run(id);
   if (trial.state == TrialState::kQueued) attempts_.start(trial, {Placement{}});
   if (trial.is_live() || awaiting_tell_.contains(id)) return trial;
-  throw InputError(
-      fmt::format("trial {} has already ended, as {}; use add() to record another result", id, name_of(trial.state)));
+  throw InputError(fmt::format("trial {} has already ended, as {}; use add() to record another result", id_in_words(id),
+                               name_of(trial.state)));
 }
 
 void AskAndTell::take_report(const Trial& trial, Report report) {
@@ -165,12 +174,13 @@ void AskAndTell::take_report(const Trial& trial, Report report) {
   }
   if (report.metrics.members().empty()) return;
   attempts_.reports().take(trial, std::move(report), recorder_.now(), trial.attempts.back().next_record);
-  if (!trial.is_live()) recorder_.ask(observation_of(trial, recorder_.spec()));
+  if (!trial.is_live()) recorder_.tell_of(trial.id);
   consult_advisors();
 }
 
 void AskAndTell::end_attempt(const Trial& trial, Exit exit) {
   attempts_.conclude(trial, {.exit = std::move(exit), .time = recorder_.now()});
+  proposals_->tend();
   consult_advisors();
 }
 
@@ -183,7 +193,8 @@ void AskAndTell::consult_advisors() {
         if (!advice) continue;
         std::visit([&failure](const auto& answer) { failure += answer.failure; }, *advice);
         auto* suggestion = std::get_if<Suggestion>(&*advice);
-        suggestion != nullptr ? proposals_->take(std::move(*suggestion)) : verdicts_.take(std::get<Decisions>(*advice));
+        suggestion != nullptr ? proposals_->take(std::move(*suggestion))
+                              : scheduler_client_.take(std::get<Decisions>(*advice));
       }
     }
   }

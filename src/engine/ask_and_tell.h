@@ -26,8 +26,13 @@ class AskAndTell {
   // Replays the experiment's past to the advisors. It must be called once, before the methods below.
   void brief_advisors(std::span<const Progress> learning_curves);
 
-  // Starts a waiting trial, or else a new one. Returns null once the space is used up.
+  // Starts a waiting run, or else a new one. Returns null once the search is over, and `end_reason` then says why.
   const Trial* ask();
+  [[nodiscard]] std::string end_reason() const { return proposals_->end_reason().value_or(proposals_->obstacle()); }
+  [[nodiscard]] bool is_exhausted() const { return proposals_->is_exhausted(); }
+  // Opens a race, whose runs `ask` gives before anything else.
+  void request_race(const RaceRequest& request) { Races(recorder_).open_on_request(request); }
+  // In the next three, `id` is that of a run.
   // Records the metrics of a step, and returns whether the trial should end now.
   bool report(TrialId id, std::int64_t step, const Value& metrics);
   // Ends the trial with this result, which may be empty.
@@ -48,8 +53,8 @@ class AskAndTell {
   Recorder& recorder_;
   SchedulerTraits traits_;
   bool expects_passes_;
-  Verdicts verdicts_{recorder_};
-  Attempts attempts_{recorder_, verdicts_, traits_};
+  SchedulerClient scheduler_client_{recorder_};
+  Attempts attempts_{recorder_, scheduler_client_, traits_};
   std::unique_ptr<Proposals> proposals_;
   std::vector<std::unique_ptr<Advisor>> advisors_;
   std::set<TrialId> awaiting_tell_;  // ended by the scheduler, and so still open to reports and to one `tell`

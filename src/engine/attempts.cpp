@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/runs.h"
 #include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
@@ -23,18 +24,18 @@ std::vector<std::string> decisive_metrics(const Spec& spec) {
 
 RestorePoint restore_point(const Experiment& experiment, const Trial& trial) {
   if (trial.latest_checkpoint() != nullptr || !trial.origin) return {trial.id, trial.latest_checkpoint()};
-  return {trial.origin->parent, experiment.trial(trial.origin->parent).find_checkpoint(trial.origin->checkpoint)};
+  return {trial.origin->parent, experiment.run(trial.origin->parent).find_checkpoint(trial.origin->checkpoint)};
 }
 
 const Checkpoint* checkpoint_being_restored(const Experiment& experiment, const Trial& trial) {
   const CheckpointId& id = trial.attempts.back().restore;
   const Checkpoint* own = trial.find_checkpoint(id);
-  return own != nullptr || !trial.origin ? own : experiment.trial(trial.origin->parent).find_checkpoint(id);
+  return own != nullptr || !trial.origin ? own : experiment.run(trial.origin->parent).find_checkpoint(id);
 }
 
 bool Attempts::is_open(AttemptKey key) const {
-  if (key.trial < 0 || key.trial >= recorder_->experiment().next_id()) return false;
-  const Trial& trial = recorder_->experiment().trial(key.trial);
+  if (!recorder_->experiment().has_run(key.trial)) return false;
+  const Trial& trial = recorder_->experiment().run(key.trial);
   return trial.open_attempt() != nullptr && trial.key() == key.of_rank(0) && key.rank >= 0 &&
          key.rank < trial.attempts.back().size();
 }
@@ -52,14 +53,14 @@ void Attempts::start(const Trial& trial, std::vector<Placement> by_rank) {
 
 // The controller adds the command and the folder, which need paths that the engine does not know.
 void Attempts::start_or_attach(AttemptKey key, const std::string& address, std::optional<double> cpu_share) {
-  const Trial& trial = recorder_->experiment().trial(key.trial);
+  const Trial& trial = recorder_->experiment().run(key.trial);
   const Spec& spec = recorder_->spec();
   const Attempt& attempt = trial.attempts.back();
   Launch launch{.discard_files = trial.files_released,
-                .params = trial.params,
+                .params = params_of_run(trial),
                 .metric_patterns = spec.metric_patterns,
                 .decisive_metrics = decisive_metrics(spec),
-                .decision_steps = scheduler_->decision_steps,
+                .decision_steps = scheduler_->judges(trial) ? scheduler_->decision_steps : DecisionSteps(),
                 .restore = attempt.restore,
                 .restore_step = attempt.from_step,
                 .time_limit = spec.limits.trial_time,
@@ -80,7 +81,7 @@ void Attempts::start_or_attach(AttemptKey key, const std::string& address, std::
 
 std::optional<AttemptRecord> Attempts::receive(AttemptRecord record, const std::string& node) {
   const AttemptKey key = record.key;
-  const Trial& trial = recorder_->experiment().trial(key.trial);
+  const Trial& trial = recorder_->experiment().run(key.trial);
   const Attempt& attempt = trial.attempts.back();
   if (!attempt.peers.empty() && std::holds_alternative<Exit>(record.body)) note_stop_acknowledged(key);
   if (key.rank > 0) {
@@ -139,15 +140,15 @@ void Attempts::release_peers() {
   std::erase_if(waiting_peers_, [this](const auto& entry) {
     const auto& [key, wait] = entry;
     if (!is_open(key)) return true;
-    const Trial& trial = recorder_->experiment().trial(key.trial);
+    const Trial& trial = recorder_->experiment().run(key.trial);
     if (trial.attempts.back().halt) {
       note_halted_wait(trial, wait.step);
       return true;
     }
     const bool is_judged = trial.result.decision_step >= wait.step || trial.result.step > wait.step ||
                            trial.result.step_of(recorder_->spec().objectives.front().metric) == wait.step;
-    const bool awaits_verdict = wait.has_objective && scheduler_->present && !rank_0_exited_.contains(key.trial);
-    if (awaits_verdict && (!is_judged || verdicts_->is_judging(trial.key()))) return false;
+    const bool awaits_verdict = wait.has_objective && scheduler_->judges(trial) && !rank_0_exited_.contains(key.trial);
+    if (awaits_verdict && (!is_judged || scheduler_client_->is_judging(trial.key()))) return false;
     recorder_->command(trial, Proceed{key, wait.index}, key.rank);
     return true;
   });
@@ -155,7 +156,7 @@ void Attempts::release_peers() {
 
 void Attempts::note_stop_acknowledged(AttemptKey key) {
   stopping_[key.trial].acknowledged_ranks.insert(key.rank);
-  settle_last_step(recorder_->experiment().trial(key.trial));
+  settle_last_step(recorder_->experiment().run(key.trial));
 }
 
 void Attempts::note_halted_wait(const Trial& trial, std::int64_t step) {

@@ -8,7 +8,7 @@
 #include "engine/attempt_exit.h"
 #include "engine/recorder.h"
 #include "engine/reports.h"
-#include "engine/verdicts.h"
+#include "engine/scheduler_client.h"
 
 namespace trimtab {
 
@@ -28,8 +28,11 @@ const Checkpoint* checkpoint_being_restored(const Experiment& experiment, const 
 class Attempts {
  public:
   // The three arguments must outlive this object.
-  Attempts(Recorder& recorder, Verdicts& verdicts, const SchedulerTraits& scheduler)
-      : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler), reports_(recorder, verdicts, scheduler) {}
+  Attempts(Recorder& recorder, SchedulerClient& scheduler_client, const SchedulerTraits& scheduler)
+      : recorder_(&recorder),
+        scheduler_client_(&scheduler_client),
+        scheduler_(&scheduler),
+        reports_(recorder, scheduler_client, scheduler) {}
 
   Reports& reports() { return reports_; }
   void start(const Trial& trial, std::vector<Placement> by_rank);
@@ -69,7 +72,7 @@ class Attempts {
   void take(const Trial& trial, AttemptRecord& record, const std::string& node);
 
   Recorder* recorder_;
-  Verdicts* verdicts_;
+  SchedulerClient* scheduler_client_;
   const SchedulerTraits* scheduler_;
   Reports reports_;
   std::map<AttemptKey, std::map<std::int64_t, AttemptRecord>> out_of_order_;  // records that overtook an earlier one

@@ -411,7 +411,7 @@ void Dispatcher::conclude(const Trial& trial, std::span<const AttemptKey> keys) 
   ended.exit.left_files = std::ranges::any_of(ends, [](const WorkerEnd& end) { return end.exit.left_files; });
   // The command has worked before, so the missing program is the host's fault and not the trial's.
   if (Exit& exit = ended.exit;
-      recorder_->experiment().count(TrialState::kSucceeded) > 0 && lacks_named_program(exit, recorder_->spec())) {
+      recorder_->experiment().count_runs(TrialState::kSucceeded) > 0 && lacks_named_program(exit, recorder_->spec())) {
     if (exit.cause == Cause::kExited) exit.detail = failure_reason(exit, recorder_->spec());
     exit.cause = Cause::kHostTrouble;
   }
@@ -436,7 +436,7 @@ bool Dispatcher::is_orphan(const HostId& host, const CheckpointId& id) const {
   if (!maker) return false;
   // The journal does not know the attempt, as after a backup was put back. Such a checkpoint is set aside in the state
   // folder, and of no use on other hosts.
-  if (maker->trial >= recorder_->experiment().next_id() || maker->attempt >= std::ssize(trial(maker->trial).attempts))
+  if (!recorder_->experiment().has_run(maker->trial) || maker->attempt >= std::ssize(trial(maker->trial).attempts))
     return !host.empty();
   const Trial& saver = trial(maker->trial);
   if (const Checkpoint* listed = saver.find_checkpoint(id))

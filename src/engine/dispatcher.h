@@ -77,7 +77,7 @@ class Dispatcher {
   [[nodiscard]] bool is_orphan(const HostId& host, const CheckpointId& id) const;
   [[nodiscard]] bool has_stragglers(const Trial& trial) const;
   void refresh(Host& host);
-  [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().trial(id); }
+  [[nodiscard]] const Trial& trial(TrialId id) const { return recorder_->experiment().run(id); }
 
   Recorder* recorder_;
   Hosts* hosts_;

@@ -23,11 +23,14 @@ bool asks_for_the_same(const Spec& one, const Spec& other) {
 }  // namespace
 
 Engine::Engine(Experiment experiment)
-    : recorder_(std::move(experiment)), verdicts_(recorder_), attempts_(recorder_, verdicts_, scheduler_) {}
+    : recorder_(std::move(experiment)),
+      scheduler_client_(recorder_),
+      attempts_(recorder_, scheduler_client_, scheduler_) {}
 
 void Engine::configure(Configured configured) {
   if (running_ && !asks_for_the_same(experiment().spec(), configured.configuration->spec)) is_resized_ = true;
   recorder_.record(kNoTrial, std::move(configured));
+  renew_search_roles(recorder_);
   if (running_) hosts_->refresh_all();
 }
 
@@ -38,9 +41,14 @@ void Engine::begin_run(std::vector<ExecutorInfo> executors) {
                                            [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
   running_ = true;
   run_began_ = recorder_.now();
-  has_success_ = std::ranges::any_of(experiment().trials(),
+  has_success_ = std::ranges::any_of(experiment().runs(),
                                      [this](const Trial& trial) { return shows_success(trial, experiment().spec()); });
-  for (const Trial& trial : experiment().trials()) note_ambiguity(trial);
+  for (const Trial& trial : experiment().runs()) note_ambiguity(trial);
+}
+
+void Engine::request_race(const RaceRequest& request) {
+  Races(recorder_).open_on_request(request);
+  recorder_.hold_back_search();
 }
 
 void Engine::brief_advisors(std::span<const Progress> learning_curves) {
@@ -50,14 +58,14 @@ void Engine::brief_advisors(std::span<const Progress> learning_curves) {
   reset_ledger();
 
   recorder_.brief_advisors(learning_curves);
-  verdicts_.start_over(scheduler_.present);
+  scheduler_client_.start_over(scheduler_.present);
 }
 
 void Engine::end_run(RunState state, const std::string& reason) {
   if (ending_ || !running_) return;
   ending_ = RunEnded{state, reason};
   for (const TrialId id : recorder_.running()) {
-    const Trial& trial = experiment().trial(id);
+    const Trial& trial = experiment().run(id);
     if (!trial.attempts.back().halt)
       recorder_.halt(trial, {.then = TrialState::kQueued, .reason = "interrupted: " + reason});
   }
@@ -111,7 +119,7 @@ void Engine::receive(Advice advice) {
   } else {
     const auto& decisions = std::get<Decisions>(advice);
     if (decisions.is_broken) proposals_->fail("the scheduler failed: " + decisions.failure);
-    verdicts_.take(decisions);
+    scheduler_client_.take(decisions);
   }
 }
 
@@ -129,18 +137,19 @@ std::optional<Millis> Engine::next_deadline() const {
   const RunStatus& status = experiment().status();
   const Limits& limits = experiment().spec().limits;
   const Millis until_limit =
-      limits.time && !limits.drain && !ending_ ? *limits.time - status.elapsed : kHeartbeatInterval;
+      is_bound_by_time() && !ending_ ? limits.time.value_or(0) - status.elapsed : kHeartbeatInterval;
   const Millis own = status.updated + std::min(kHeartbeatInterval, until_limit);
   return std::min(own, hosts_->next_deadline().value_or(own));
 }
 
-Millis Engine::elapsed() const {
-  return experiment().status().elapsed + std::max<Millis>(0, recorder_.now() - experiment().status().updated);
+bool Engine::is_bound_by_time() const {
+  const Limits& limits = experiment().spec().limits;
+  return limits.time && !limits.drain && !recorder_.holds_back_search();
 }
 
 void Engine::advance() {
   const Limits& limits = experiment().spec().limits;
-  if (limits.time && !limits.drain && elapsed() >= *limits.time) {
+  if (limits.time && is_bound_by_time() && recorder_.elapsed() >= *limits.time) {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));
   }
   if (experiment().project_files().is_mixed) end_run(RunState::kFailed, mixed_files_error(experiment()));
@@ -152,11 +161,14 @@ void Engine::advance() {
                                 : set_waiting("no further trial starts, since objective.passes has to be set", "");
   } else if (!ending_) {
     const auto review = [this] {
-      verdicts_.review_paused({.more_trials = !proposals_->end_reason(), .slots = hosts_->slots()});
+      scheduler_client_.review_paused({.more_trials = !proposals_->end_reason(), .slots = hosts_->slots()});
     };
+    proposals_->tend();
     review();
     fill_slots();
     review();
+    // Filling slots and reviewing can end runs, and so let a trial or a race go on.
+    while (proposals_->tend()) fill_slots();
     end_if_done();
   }
   if (!ending_) return;
@@ -234,7 +246,7 @@ Engine::QueueHead Engine::find_queue_head() {
     smallest_kept_out = std::min(smallest_kept_out, size);
     if (head.skipped++ == 0) {
       head.note =
-          fmt::format("trial {} waits for room for {} workers{}: {}", trial.id, size,
+          fmt::format("trial {} waits for room for {} workers{}: {}", id_in_words(trial.id), size,
                       spec.workers.fewest(spec.space) < size ? ", and smaller trials pass it meanwhile" : "", *why);
     }
   }
@@ -249,8 +261,9 @@ void Engine::fill_slots() {
   while (true) {
     const auto [next, skipped, note] = find_queue_head();
     if (skipped > 0 && end_if_hopeless()) return;
-    if (next == nullptr && (proposals_->is_asking() || verdicts_.is_reviewing())) return;
-    if (next == nullptr && (proposals_->end_reason() || !proposals_->obstacle().empty() || skipped >= kMostSkipped))
+    if (next == nullptr && (proposals_->is_asking() || scheduler_client_.is_reviewing())) return;
+    if (next == nullptr && !proposals_->has_spare_run() &&
+        (proposals_->end_reason() || !proposals_->obstacle().empty() || skipped >= kMostSkipped))
       return set_waiting(note, proposals_->obstacle());
     PlacementResult fit = find_slot(next);
     if (fit.is_external && end_if_hopeless()) return;
@@ -279,7 +292,8 @@ void Engine::end_if_done() {
   if (is_giving_up() && work_remains) {
     end_run(RunState::kFailed,
             fmt::format("gave up after {} with no success (limits.failures); trial {} failed last: {}",
-                        count_of(failures_, "failure"), last_failure_, experiment().trial(last_failure_).reason));
+                        count_of(failures_, "failure"), id_in_words(last_failure_),
+                        experiment().run(last_failure_).reason));
   } else if (!work_remains) {
     end_run(proposals_->has_failed() ? RunState::kFailed : RunState::kFinished, *end_reason);
   }
@@ -288,7 +302,7 @@ void Engine::end_if_done() {
 void Engine::reset_ledger() {
   ledger_ = std::make_unique<CheckpointLedger>(experiment(), scheduler_.clones);
   checkpoints_due_.clear();
-  for (const Trial& trial : experiment().trials()) {
+  for (const Trial& trial : experiment().runs()) {
     if (!trial.checkpoints.empty() || trial.has_files) checkpoints_due_[trial.id] = 0;
   }
 }
@@ -296,13 +310,13 @@ void Engine::reset_ledger() {
 std::set<TrialId> Engine::release_checkpoints() {
   std::set<TrialId> changed = recorder_.take_changed();
   for (const TrialId id : changed) {
-    for (const TrialId affected : ledger_->note_change(experiment().trial(id))) {
-      checkpoints_due_[affected] = running_ ? verdicts_.asked() : 0;
+    for (const TrialId affected : ledger_->note_change(experiment().run(id))) {
+      checkpoints_due_[affected] = running_ ? scheduler_client_.asked() : 0;
     }
   }
   std::erase_if(checkpoints_due_, [this](const auto& due) {
-    if (due.second > verdicts_.answered()) return false;
-    const Trial& trial = experiment().trial(due.first);
+    if (due.second > scheduler_client_.answered()) return false;
+    const Trial& trial = experiment().run(due.first);
     std::vector<CheckpointId> unheld;
     for (const Checkpoint* checkpoint : ledger_->unheld(trial)) {
       if (!dispatch_ || !dispatch_->is_collecting(trial.id, checkpoint->id)) unheld.push_back(checkpoint->id);

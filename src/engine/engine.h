@@ -12,9 +12,9 @@
 #include "engine/ledger.h"
 #include "engine/proposals.h"
 #include "engine/recorder.h"
+#include "engine/scheduler_client.h"
 #include "engine/steering.h"
 #include "engine/throttle.h"
-#include "engine/verdicts.h"
 
 namespace trimtab {
 
@@ -52,6 +52,8 @@ class Engine {
   // the checkpoints past `step`.
   void repeat_from_start(TrialId id, std::string reason);
   void repeat_after_step(TrialId id, std::int64_t step, std::string reason);
+  // Opens a race among the leading trials, or goes on with an open one. The next run makes no other runs.
+  void request_race(const RaceRequest& request);
   // For a Study whose program has ended: queues the trials that it was evaluating, and ends its run.
   void end_abandoned_study();
 
@@ -99,7 +101,7 @@ class Engine {
   void note_end(const Trial& trial, const Exit& exit);
   void note_ambiguity(const Trial& trial);
   [[nodiscard]] bool is_giving_up() const;
-  [[nodiscard]] Millis elapsed() const;
+  [[nodiscard]] bool is_bound_by_time() const;
   void end_if_done();
   void set_waiting(const std::string& reason, const std::string& further, WaitKind kind = WaitKind::kOther);
   void reset_ledger();
@@ -108,7 +110,7 @@ class Engine {
 
   Recorder recorder_;
   SchedulerTraits scheduler_;
-  Verdicts verdicts_;
+  SchedulerClient scheduler_client_;
   Attempts attempts_;
   std::unique_ptr<Hosts> hosts_;
   std::unique_ptr<Dispatcher> dispatch_;

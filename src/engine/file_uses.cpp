@@ -10,7 +10,7 @@ namespace trimtab {
 namespace {
 
 bool has_results_to_keep(const Experiment& experiment) {
-  return std::ranges::any_of(experiment.trials(), [](const Trial& trial) {
+  return std::ranges::any_of(experiment.runs(), [](const Trial& trial) {
     return !trial.attempts.empty() && (trial.is_concluded() || trial.state == TrialState::kPaused);
   });
 }
@@ -32,7 +32,7 @@ bool starts_over(const Trial& trial) {
 // Nothing tells which trial wrote to the path, or which trials have read it since, so all start over.
 void restart_running_trials(Recorder& recorder, const std::string& path) {
   for (const TrialId id : recorder.running()) {
-    const Trial& trial = recorder.experiment().trial(id);
+    const Trial& trial = recorder.experiment().run(id);
     const std::optional<Halt>& halt = trial.attempts.back().halt;
     if (starts_over(trial) || (halt && halt->then == TrialState::kCanceled)) continue;
     recorder.halt(trial, {.reason = fmt::format("the trial starts over, since {} was written to while it ran", path),
@@ -63,7 +63,7 @@ void take_file_use(Recorder& recorder, const Trial& trial, FileUse use, bool fro
 bool has_restarting_trials(const Recorder& recorder) {
   return !recorder.experiment().project_files().private_paths.empty() &&
          std::ranges::any_of(recorder.running(),
-                             [&recorder](TrialId id) { return starts_over(recorder.experiment().trial(id)); });
+                             [&recorder](TrialId id) { return starts_over(recorder.experiment().run(id)); });
 }
 
 std::string mixed_files_error(const Experiment& experiment) {

@@ -90,7 +90,7 @@ std::int64_t Hosts::workers_per_host(const ExecutorInfo& executor, std::int64_t 
 
 bool Hosts::is_acquiring_hosts(const Pool& pool) const {
   if (!pool.latest_group) return false;
-  const Trial& trial = recorder_->experiment().trial(pool.latest_group->trial);
+  const Trial& trial = recorder_->experiment().run(pool.latest_group->trial);
   if (trial.open_attempt() == nullptr || trial.key() != *pool.latest_group || trial.attempts.back().pid != 0)
     return false;
   return std::ranges::any_of(ranks_by_host(trial.attempts.back()),
@@ -104,7 +104,7 @@ std::vector<std::pair<AttemptKey, std::string>> Hosts::overdue_gangs() {
   for (Pool& pool : pools_) {
     if (!pool.latest_group || !is_acquiring_hosts(pool)) continue;
     const AttemptKey key = *pool.latest_group;
-    const Attempt& attempt = recorder_->experiment().trial(key.trial).attempts.back();
+    const Attempt& attempt = recorder_->experiment().run(key.trial).attempts.back();
     const std::vector<HostRanks> by_host = ranks_by_host(attempt);
     const Millis long_ago = recorder_->now() - pool.executor->lost_after;
     const bool wastes_a_host = std::ranges::any_of(by_host, [&](const HostRanks& ranks) {

@@ -168,7 +168,7 @@ std::int64_t Hosts::unreachable_trials() const {
   for (const auto& [id, host] : hosts_) {
     if (host.pending.empty() || host.connected || host.terminating) continue;
     for (const AttemptKey key : host.workers) {
-      if (recorder_->experiment().trial(key.trial).attempts.back().pid != 0) trials.insert(key.trial);
+      if (recorder_->experiment().run(key.trial).attempts.back().pid != 0) trials.insert(key.trial);
     }
   }
   return std::ssize(trials);

@@ -30,7 +30,7 @@ Hosts::Hosts(Recorder& recorder, std::vector<ExecutorInfo> executors)
     }
   }
   for (const TrialId id : recorder.running()) {
-    const Trial& trial = recorder.experiment().trial(id);
+    const Trial& trial = recorder.experiment().run(id);
     const Attempt& attempt = trial.attempts.back();
     for (const HostRanks& ranks : ranks_by_host(attempt)) {
       if (find(ranks.host) != nullptr) continue;

@@ -49,7 +49,7 @@ const Checkpoint* scoring_checkpoint(const Trial& trial, const Spec& spec) {
 
 CheckpointLedger::CheckpointLedger(const Experiment& experiment, bool clones)
     : experiment_(&experiment), clones_(clones) {
-  for (const Trial& trial : experiment.trials()) index(trial);
+  for (const Trial& trial : experiment.runs()) index(trial);
 }
 
 void CheckpointLedger::index(const Trial& trial) {
@@ -73,7 +73,8 @@ std::vector<TrialId> CheckpointLedger::note_change(const Trial& trial) {
   std::vector<TrialId> affected;
   if (!trial.checkpoints.empty()) affected.push_back(trial.id);
   if (trial.origin) affected.push_back(trial.origin->parent);
-  if (experiment_->spec().checkpoints.keep_trials && ended_with_data_.contains(trial.id)) {
+  if (experiment_->spec().checkpoints.keep_trials &&
+      (ended_with_data_.contains(trial.id) || (trial.role && !trial.is_live()))) {
     affected.insert(affected.end(), ended_with_data_.begin(), ended_with_data_.end());
   }
   return affected;
@@ -100,9 +101,16 @@ bool CheckpointLedger::is_preferred(const Checkpoint& checkpoint, const Checkpoi
 bool CheckpointLedger::is_among_kept_trials(const Trial& trial) const {
   const auto& limit = experiment_->spec().checkpoints.keep_trials;
   if (!limit || trial.is_live()) return true;
-  return std::ranges::count_if(ended_with_data_, [&](TrialId other) {
-           return ranks_before(experiment_->trial(other), trial, experiment_->spec());
-         }) < *limit;
+  const Trial& owner = experiment_->trial(trial_of(trial.id));
+  const Race& race = experiment_->status().race;
+  if (owner.is_live() || (race.stage != Race::Stage::kOver && std::ranges::count(race.finalists, owner.id) > 0))
+    return true;
+  std::set<TrialId> better;
+  for (const TrialId run : ended_with_data_) {
+    const Trial& other = experiment_->trial(trial_of(run));
+    if (ranks_before(other, owner, experiment_->spec())) better.insert(other.id);
+  }
+  return std::ssize(better) < *limit;
 }
 
 bool CheckpointLedger::may_donate(const Trial& trial) const {
@@ -118,9 +126,10 @@ std::vector<std::string> CheckpointLedger::holders(const Trial& trial, const Che
   // A checkpoint becomes surplus when its trial is stopped at an earlier step. A clone may still hold it; see below.
   if (!checkpoint.surplus && is_among_kept_trials(trial)) {
     if (!trial.is_concluded() && &checkpoint == trial.latest_checkpoint()) {
-      holders.push_back(fmt::format("trial {} {} from it", trial.id, trial.is_live() ? "continues" : "can be retried"));
+      holders.push_back(
+          fmt::format("trial {} {} from it", id_in_words(trial.id), trial.is_live() ? "continues" : "can be retried"));
     } else if (trial.is_live() && &checkpoint == latest_collected(trial)) {
-      holders.push_back(fmt::format("trial {} continues from it if its host is lost", trial.id));
+      holders.push_back(fmt::format("trial {} continues from it if its host is lost", id_in_words(trial.id)));
     }
     const auto beats_it = [&](const Checkpoint& other) {
       return (checkpoint.uncollected || !other.uncollected) && is_preferred(other, checkpoint);
@@ -128,15 +137,17 @@ std::vector<std::string> CheckpointLedger::holders(const Trial& trial, const Che
     if (std::ssize(trial.checkpoints) <= policy.keep ||
         std::ranges::count_if(trial.checkpoints, beats_it) < policy.keep) {
       const std::string which = policy.keep == 1 ? "the" : fmt::format("among the {}", policy.keep);
-      holders.push_back(
-          fmt::format("checkpoints.keep: {} {} of trial {}", which, policy.by_objective ? "best" : "latest", trial.id));
+      holders.push_back(fmt::format("checkpoints.keep: {} {} of trial {}", which,
+                                    policy.by_objective ? "best" : "latest", id_in_words(trial.id)));
     } else if (&checkpoint == scoring_checkpoint(trial, experiment_->spec())) {
-      holders.push_back(fmt::format("trial {} has its value from this step", trial.id));
+      holders.push_back(fmt::format("trial {} has its value from this step", id_in_words(trial.id)));
     }
   }
   if (trial.judged && checkpoint.step <= trial.judged->step && trial.result.step > trial.judged->step)
-    holders.push_back(fmt::format("trial {} goes back to it if the scheduler's stop takes effect", trial.id));
-  if (is_being_restored(trial, checkpoint.id)) holders.push_back(fmt::format("trial {} is loading it", trial.id));
+    holders.push_back(
+        fmt::format("trial {} goes back to it if the scheduler's stop takes effect", id_in_words(trial.id)));
+  if (is_being_restored(trial, checkpoint.id))
+    holders.push_back(fmt::format("trial {} is loading it", id_in_words(trial.id)));
   if (!checkpoint.surplus && may_donate(trial) && checkpoint.step == trial.result.decision_step) {
     holders.emplace_back("the scheduler may clone it");
   }

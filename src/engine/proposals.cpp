@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ranking.h"
+#include "engine/race_budget.h"
+
 namespace trimtab {
 namespace {
 
@@ -15,13 +18,34 @@ bool agrees_with(const Params& params, const Params& entry, const Space& space) 
   });
 }
 
+// The defaults with the space's constants, which every trial needs. All else is left to the program.
+Params params_of_defaults(const Spec& spec) {
+  Params params = Value::map();
+  for (const Parameter& parameter : spec.space.parameters()) {
+    if (const Value* given = spec.defaults.find(parameter.name)) {
+      params.set(parameter.name, *given);
+    } else if (parameter.kind == Parameter::Kind::kConstant && parameter.when.empty()) {
+      params.set(parameter.name, parameter.values.front());
+    }
+  }
+  return params;
+}
+
 }  // namespace
 
-Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population)
-    : recorder_(&recorder), population_(population) {
+Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population, bool uses_all_runs)
+    : recorder_(&recorder),
+      population_(population),
+      uses_all_runs_(uses_all_runs),
+      repeats_(recorder),
+      races_(recorder),
+      goals_(recorder.experiment()),
+      owes_defaults_(!recorder.spec().defaults.is_null()) {
+  recorder.take_moved();
   const Spec& spec = recorder.spec();
   unused_start_with_.assign(spec.start_with.begin(), spec.start_with.end());
   for (const Trial& trial : recorder.experiment().trials()) {
+    if (trial.source == TrialSource::kDefaults && trial.params == params_of_defaults(spec)) owes_defaults_ = false;
     if (trial.source != TrialSource::kStartWith) continue;
     const auto entry = std::ranges::find_if(
         unused_start_with_, [&](const Params& given) { return agrees_with(trial.params, given, spec.space); });
@@ -29,16 +53,75 @@ Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population)
   }
 }
 
+bool Proposals::tend(bool must_not_wait) {
+  const std::int64_t before = recorder_->experiment().runs_used();
+  const auto take_changes = [this] {
+    const std::set<TrialId> moved = recorder_->take_moved();
+    for (const TrialId id : moved) {
+      repeats_.note_change(recorder_->experiment().trial(id));
+      goals_.note_change(recorder_->experiment().trial(id));
+    }
+    return !moved.empty();
+  };
+  take_changes();
+  repeats_.tend();
+  take_changes();
+  const bool has_queue = recorder_->next_in_queue() != nullptr;
+  const bool is_idle = !has_queue && (must_not_wait || (recorder_->running().empty() && recorder_->paused().empty()));
+  if (!races_.is_open() && is_idle && is_race_due())
+    has_raced_ = races_.open(runs_for_race(*recorder_, goals_.end_reason().has_value())) || has_raced_;
+  if (races_.is_open()) {
+    has_raced_ = true;
+    if (!races_.is_waiting() || (must_not_wait && recorder_->next_in_queue() == nullptr))
+      races_.advance(is_time_short(*recorder_));
+    take_changes();
+  }
+  return recorder_->experiment().runs_used() > before;
+}
+
+bool Proposals::is_race_due() const {
+  const Experiment& experiment = recorder_->experiment();
+  const Race& race = experiment.status().race;
+  const bool has_news = experiment.next_id() > race.next_trial || (race.has_failed && !has_raced_);
+  return experiment.spec().repeat.is_auto() && !race.runs_agree && has_news && failure_.empty() && !is_asking() &&
+         !recorder_->holds_back_search() && goals_.has_best() && end_of_search();
+}
+
+bool Proposals::has_failed() const {
+  return !failure_.empty() || (has_raced_ && recorder_->experiment().status().race.has_failed);
+}
+
 std::optional<std::string> Proposals::end_reason() const {
+  const Race& race = recorder_->experiment().status().race;
+  if (!failure_.empty()) return failure_;
+  if (races_.is_open()) return "the race is under way";
+  if (recorder_->holds_back_search() || (has_raced_ && race.has_failed && !uses_all_runs_)) return race.outcome;
+  const auto reason = end_of_search();
+  return reason && has_raced_ ? *reason + "; " + race.outcome : reason;
+}
+
+std::optional<std::string> Proposals::lack_of_runs() const {
+  const Experiment& experiment = recorder_->experiment();
+  const Spec& spec = experiment.spec();
+  const auto& limit = spec.limits.runs;
+  if (limit && experiment.runs_used() >= *limit) return fmt::format("limits.runs ({}) is reached", *limit);
+  if (spec.repeat.is_auto() && !experiment.status().race.runs_agree && goals_.has_best())
+    return reason_to_begin_race(*recorder_);
+  const std::int64_t needed = uses_all_runs_ ? 1 : std::ssize(spec.repeat.values);
+  if (!limit || !spec.repeat.is_list() || experiment.runs_used() + repeats_.runs_owed() + needed <= *limit)
+    return std::nullopt;
+  return fmt::format("limits.runs ({}) has no room for another trial's {} runs", *limit, spec.repeat.values.size());
+}
+
+std::optional<std::string> Proposals::end_of_search() const {
   const std::int64_t used = recorder_->experiment().budget_used();
   const auto& limit = recorder_->spec().limits.trials;
-  if (has_failed()) return failure_;
-  const RunStatus& status = recorder_->experiment().status();
+  if (auto reason = goals_.end_reason()) return reason;
   if (const auto& time = recorder_->spec().limits.time;
-      time && recorder_->spec().limits.drain && status.elapsed + recorder_->now() - status.updated >= *time) {
+      time && recorder_->spec().limits.drain && recorder_->elapsed() >= *time)
     return fmt::format("limits.time ({}) is reached", format_duration(*time));
-  }
   if (limit && used >= *limit) return fmt::format("limits.trials ({}) is reached", *limit);
+  if (auto reason = lack_of_runs()) return reason;
   if (population_ && used >= *population_)
     return fmt::format("the scheduler's population of {} trials is complete", *population_);
   if (exhausted_ && recorder_->spec().search.name == "list") return "every point of the list has been tried";
@@ -48,12 +131,12 @@ std::optional<std::string> Proposals::end_reason() const {
 }
 
 std::string Proposals::obstacle() const {
-  if (has_failed()) return failure_;
+  if (!failure_.empty()) return failure_;
   return is_waiting() ? waits_for_ : "";
 }
 
 void Proposals::fail(std::string cause) {
-  if (!has_failed()) failure_ = std::move(cause);
+  if (failure_.empty()) failure_ = std::move(cause);
 }
 
 std::optional<Origin> Proposals::origin_of(const Suggestion& suggestion) const {
@@ -68,6 +151,16 @@ std::optional<Origin> Proposals::origin_of(const Suggestion& suggestion) const {
 
 bool Proposals::propose() {
   const Experiment& experiment = recorder_->experiment();
+  if (const Trial* unfinished = repeats_.trial_for_spare_slot(!end_reason())) {
+    add_search_run(*recorder_, *unfinished);
+    return true;
+  }
+  if (std::exchange(owes_defaults_, false)) {
+    repeats_.note_change(recorder_->create({.source = TrialSource::kDefaults,
+                                            .params = params_of_defaults(experiment.spec()),
+                                            .reason = "the defaults, which are the baseline"}));
+    return true;
+  }
   if (unused_start_with_.empty()) {
     asked_for_ = experiment.next_id();
     asked_at_revision_ = recorder_->revision();
@@ -77,9 +170,10 @@ bool Proposals::propose() {
   }
   Random random(static_cast<std::uint64_t>(experiment.configuration().seed),
                 static_cast<std::uint64_t>(experiment.next_id()));
-  recorder_->create({.source = TrialSource::kStartWith,
-                     .params = experiment.spec().space.complete(unused_start_with_.front(), &random),
-                     .reason = "listed in start_with"});
+  repeats_.note_change(
+      recorder_->create({.source = TrialSource::kStartWith,
+                         .params = experiment.spec().space.complete(unused_start_with_.front(), &random),
+                         .reason = "listed in start_with"}));
   unused_start_with_.pop_front();
   return true;
 }
@@ -89,7 +183,7 @@ void Proposals::take(Suggestion suggestion) {
   const TrialId asked_for = std::exchange(asked_for_, std::nullopt).value_or(0);
   if (!suggestion.failure.empty()) fail("the searcher failed: " + suggestion.failure);
   if (suggestion.is_computing) return recorder_->record(kNoTrial, Waiting{suggestion.reason});
-  if (!has_failed() && suggestion.searcher != experiment.status().searcher) {
+  if (failure_.empty() && suggestion.searcher != experiment.status().searcher) {
     recorder_->record(kNoTrial, SearcherDescribed{suggestion.searcher});
   }
   if (!suggestion.params) waits_for_ = suggestion.reason;

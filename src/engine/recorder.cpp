@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ranking.h"
+#include "engine/repeats.h"
 
 namespace trimtab {
 namespace {
@@ -23,13 +24,21 @@ std::tuple<bool, Millis, TrialId> queue_position_of(const Trial& trial) {
 }  // namespace
 
 Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
-  for (const Trial& trial : experiment_.trials()) index(trial, true);
+  for (const Trial& trial : experiment_.runs()) index(trial, true);
 }
 
 void Recorder::index(const Trial& trial, bool present) {
-  if (trial.state == TrialState::kQueued) set_membership(queue_, queue_position_of(trial), present);
+  const bool is_held_back = only_races_ && !(trial.role && trial.role->round > 0);
+  if (trial.state == TrialState::kQueued && !is_held_back) set_membership(queue_, queue_position_of(trial), present);
   if (trial.state == TrialState::kRunning) set_membership(running_, trial.id, present);
-  if (trial.state == TrialState::kPaused) set_membership(paused_, trial.id, present);
+  if (trial.state == TrialState::kPaused && !is_held_back) set_membership(paused_, trial.id, present);
+}
+
+void Recorder::hold_back_search() {
+  const RunList runs = experiment_.runs();
+  for (const Trial& run : runs) index(run, false);
+  only_races_ = true;
+  for (const Trial& run : runs) index(run, true);
 }
 
 void Recorder::note_time_passing() {
@@ -38,7 +47,7 @@ void Recorder::note_time_passing() {
 }
 
 bool Recorder::reported_since_verdict(TrialId id) const {
-  const Trial& trial = experiment_.trial(id);
+  const Trial& trial = experiment_.run(id);
   const std::string& metric = spec().objectives.front().metric;
   return trial.judged && (trial.result.step_of(metric) != trial.judged->step ||
                           trial.result.metrics[metric] != trial.judged->metrics[metric]);
@@ -51,31 +60,44 @@ void Recorder::tell_progress(const Trial& trial) {
   if (value && step) ask(trial.progress_at(*step, objective.loss_of(*value)));
 }
 
+void Recorder::tell_of(TrialId run) {
+  const Trial& trial = experiment_.trial(trial_of(run));
+  if (!trial.runs.empty() && run == trial.id) ask(observation_of(trial.runs.front(), spec()));
+  ask(observation_of(trial, spec()));
+}
+
 void Recorder::brief_advisors(std::span<const Progress> learning_curves) {
   output_.questions.clear();
-  for (const Trial& trial : experiment_.trials()) ask(observation_of(trial, spec()));
+  for (const Trial& trial : experiment_.trials()) tell_of(trial.id);
   for (const Progress& progress : learning_curves) ask(progress);
 }
 
 void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
-  const bool created = std::holds_alternative<TrialCreated>(body);
+  const bool created = std::holds_alternative<TrialCreated>(body) ||
+                       (std::holds_alternative<RunRole>(body) && !experiment_.has_run(trial));
+  const bool is_standing = std::holds_alternative<Standing>(body);
   const bool started = std::holds_alternative<AttemptStarted>(body);
   const bool moves = created || started || std::holds_alternative<StateChanged>(body);
   const auto* changed = std::get_if<StateChanged>(&body);
   const bool reverts = changed != nullptr && changed->state == TrialState::kStopped && reported_since_verdict(trial);
-  if (moves && !created) index(experiment_.trial(trial), false);
+  if (moves && !created) index(experiment_.run(trial), false);
   experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
   if (trial != kNoTrial) changed_.insert(trial);
-  if (moves) index(experiment_.trial(trial), true);
-  if (reverts) tell_progress(experiment_.trial(trial));
+  if (moves) index(experiment_.run(trial), true);
+  if (reverts) tell_progress(experiment_.run(trial));
   if (moves && !started) {
     ++revision_;
-    ask(observation_of(experiment_.trial(trial), spec()));
+    moved_.insert(trial_of(trial));
+    if (!created || run_number(trial) == 0) tell_of(trial);
   }
+  if (is_standing) ask(observation_of(experiment_.trial(trial), spec()));
 }
 
 const Trial& Recorder::create(TrialCreated created) {
-  record(experiment_.next_id(), std::move(created));
+  const TrialId id = experiment_.next_id();
+  const bool is_repeated = spec().repeat.is_set() && created.source != TrialSource::kImported && !created.imported;
+  record(id, std::move(created));
+  if (is_repeated) record(id, search_role(id, spec().repeat));
   return experiment_.trials().back();
 }
 
@@ -120,12 +142,12 @@ void Recorder::discard_work_after(const Trial& trial, std::int64_t step) {
 }
 
 const Trial* Recorder::next_in_queue() const {
-  return queue_.empty() ? nullptr : &experiment_.trial(std::get<2>(*queue_.begin()));
+  return queue_.empty() ? nullptr : &experiment_.run(std::get<2>(*queue_.begin()));
 }
 
 const Trial* Recorder::next_in_queue(const Trial& after) const {
   const auto next = queue_.upper_bound(queue_position_of(after));
-  return next == queue_.end() ? nullptr : &experiment_.trial(std::get<2>(*next));
+  return next == queue_.end() ? nullptr : &experiment_.run(std::get<2>(*next));
 }
 
 }  // namespace trimtab

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <set>
 #include <span>
 #include <string>
@@ -31,6 +32,10 @@ class Recorder {
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
   [[nodiscard]] Millis now() const { return now_; }
   void set_time(Millis now) { now_ = now; }
+  // The experiment's running time up to now.
+  [[nodiscard]] Millis elapsed() const {
+    return experiment_.status().elapsed + std::max<Millis>(0, now_ - experiment_.status().updated);
+  }
   // Records a heartbeat if one is due.
   void note_time_passing();
   // How many of a pipeline's steps, this one included, run on the same hosts at present. 1 outside a pipeline.
@@ -63,10 +68,15 @@ class Recorder {
   void ask(Question question) { output_.questions.push_back(std::move(question)); }
   // Tells the advisors the latest value of the trial's first objective.
   void tell_progress(const Trial& trial);
+  // Tells the advisors how the run and its trial stand.
+  void tell_of(TrialId run);
   // Tells new advisors all that has happened, in place of what their predecessors were yet to hear.
   void brief_advisors(std::span<const Progress> learning_curves);
   std::vector<Question> take_questions() { return std::exchange(output_.questions, {}); }
 
+  // From now on, only the runs of a race are taken from the queue.
+  void hold_back_search();
+  [[nodiscard]] bool holds_back_search() const { return only_races_; }
   // The first queued trial, or null. Hand-added trials go first, and the rest in the order in which they were queued.
   [[nodiscard]] const Trial* next_in_queue() const;
   // The queued trial behind `after`, or null.
@@ -78,6 +88,8 @@ class Recorder {
 
   // The trials that events have concerned since the last call.
   std::set<TrialId> take_changed() { return std::exchange(changed_, {}); }
+  // The trials of which some run was created or has changed state since the last call, other than by starting.
+  std::set<TrialId> take_moved() { return std::exchange(moved_, {}); }
   Output take_output() { return std::exchange(output_, {}); }
 
  private:
@@ -94,6 +106,8 @@ class Recorder {
   std::set<TrialId> running_;
   std::set<TrialId> paused_;
   std::set<TrialId> changed_;
+  std::set<TrialId> moved_;
+  bool only_races_ = false;
   std::int64_t revision_ = 0;
 };
 

@@ -16,6 +16,10 @@ bool needs_whole_reports(const Spec& spec) {
 
 bool passed_final_step(const Attempt& attempt) { return attempt.halt && attempt.halt->then == TrialState::kSucceeded; }
 
+FinalStep final_step_at(std::int64_t step, const Spec& spec) {
+  return {step, fmt::format("{}: at step {}, the trial has reached max_step", spec.scheduler.name, step)};
+}
+
 bool takes_verdicts(const Trial& trial) { return trial.open_attempt() != nullptr && !trial.attempts.back().halt; }
 
 }  // namespace
@@ -46,21 +50,25 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
     stop_within_first_pass(trial);
   reported.surplus = carries_objective && (is_past || passed_final_step(attempt));
   reported.off_curve = carries_objective && !report.final && !is_on_curve(trial.result, reported.mark(), objective());
-  const bool is_shown = carries_objective && scheduler_->present && !reported.surplus && !reported.off_curve &&
+  const bool is_shown = carries_objective && scheduler_->judges(trial) && !reported.surplus && !reported.off_curve &&
                         !report.final && !report.provisional && !trial.result.final;
   const bool decisive = reported.decisive =
       is_shown && scheduler_->decision_steps.reached(trial.result.decision_step, step);
-  if (!reported.surplus && (is_shown || report.final) && needs_whole_reports(spec))
+  if (!reported.surplus && (is_shown || (report.final && !trial.role)) && needs_whole_reports(spec))
     recorder_->ask(WholeReport{trial.id, step, reported.metrics, report.final});
   recorder_->record_at(time, trial.id, std::move(reported));
   if (is_shown) recorder_->tell_progress(trial);
 
   if (!takes_verdicts(trial)) return step;
+  // A run that the scheduler does not judge still ends at its last step.
+  if (!scheduler_->judges(trial) && scheduler_->max_step && carries_objective && !report.final && !report.provisional &&
+      step >= *scheduler_->max_step && !attempt.final_step)
+    recorder_->record_at(time, trial.id, final_step_at(step, spec));
   // Where passes are averaged, each is cut at the final step, and the trial goes on to the next.
   if (attempt.final_step && carries_objective && is_past && objective().passes != Objective::Passes::kMean) {
     recorder_->halt(trial, {.then = TrialState::kSucceeded, .reason = attempt.final_step->reason});
   } else if (decisive) {
-    verdicts_->ask_about(trial, report.awaits_verdict ? std::optional(index) : std::nullopt);
+    scheduler_client_->ask_about(trial, report.awaits_verdict ? std::optional(index) : std::nullopt);
   } else if (report.awaits_verdict) {
     recorder_->command(trial, Proceed{trial.key(), index});
   }
@@ -68,7 +76,7 @@ std::int64_t Reports::take(const Trial& trial, Report report, Millis time, std::
 }
 
 void Reports::close_step_before(const Trial& trial, const Reported& next, Millis time) {
-  const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
+  const auto open = scheduler_->judges(trial) ? open_step(trial.result, objective()) : std::nullopt;
   if (!open || next.step == *open || !is_on_curve(trial.result, {*open}, objective())) return;
   if (next.step < *open && !has_objective(next.metrics, recorder_->spec())) return;
   // After a report that did not count, the step still looks open although it has been judged.
@@ -76,7 +84,7 @@ void Reports::close_step_before(const Trial& trial, const Reported& next, Millis
   recorder_->tell_progress(trial);
   if (!scheduler_->decision_steps.reached(trial.result.decision_step, *open)) return;
   recorder_->record_at(time, trial.id, StepJudged{*open});
-  if (takes_verdicts(trial)) verdicts_->ask_about(trial, std::nullopt);
+  if (takes_verdicts(trial)) scheduler_client_->ask_about(trial, std::nullopt);
 }
 
 // The trial was halted for going past `max_step`, and only then showed that further folds were to come.
@@ -93,9 +101,7 @@ void Reports::note_final_step(const Trial& trial, const Reported& next, Millis t
   const std::int64_t reached =
       std::max(trial.result.decision_step, trial.result.step_of(objective().metric).value_or(0));
   if (reached < *scheduler_->max_step || next.step <= reached) return;
-  const std::string reason =
-      fmt::format("{}: at step {}, the trial has reached max_step", recorder_->spec().scheduler.name, reached);
-  recorder_->record_at(time, trial.id, FinalStep{reached, reason});
+  recorder_->record_at(time, trial.id, final_step_at(reached, recorder_->spec()));
 }
 
 // The flag changes which trials may win, and so is stored with the objective.
@@ -119,7 +125,7 @@ void Reports::close_last_step(const Trial& trial) {
                                            "Rich's, print only their last state without a terminal",
                                            objective().metric, series->step)});
   }
-  const auto open = scheduler_->present ? open_step(trial.result, objective()) : std::nullopt;
+  const auto open = scheduler_->judges(trial) ? open_step(trial.result, objective()) : std::nullopt;
   if (open && is_on_curve(trial.result, {*open}, objective())) recorder_->tell_progress(trial);
 }
 

@@ -3,7 +3,7 @@
 #include "core/agent_messages.h"
 #include "engine/advisor.h"
 #include "engine/recorder.h"
-#include "engine/verdicts.h"
+#include "engine/scheduler_client.h"
 
 namespace trimtab {
 
@@ -11,8 +11,8 @@ namespace trimtab {
 class Reports {
  public:
   // The three arguments must outlive this object.
-  Reports(Recorder& recorder, Verdicts& verdicts, const SchedulerTraits& scheduler)
-      : recorder_(&recorder), verdicts_(&verdicts), scheduler_(&scheduler) {}
+  Reports(Recorder& recorder, SchedulerClient& scheduler_client, const SchedulerTraits& scheduler)
+      : recorder_(&recorder), scheduler_client_(&scheduler_client), scheduler_(&scheduler) {}
 
   // Takes a report that is the record `index` of the trial's latest attempt. Returns the report's step.
   std::int64_t take(const Trial& trial, Report report, Millis time, std::int64_t index);
@@ -29,7 +29,7 @@ class Reports {
   [[nodiscard]] const Objective& objective() const { return recorder_->spec().objectives.front(); }
 
   Recorder* recorder_;
-  Verdicts* verdicts_;
+  SchedulerClient* scheduler_client_;
   const SchedulerTraits* scheduler_;
 };
 

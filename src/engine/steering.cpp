@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/ranking.h"
+#include "core/runs.h"
 #include "engine/engine.h"
 
 namespace trimtab {
@@ -52,14 +53,19 @@ std::vector<TrialId> Engine::cancel_trials(std::vector<TrialId> ids) {
   make_distinct(ids);
   for (const TrialId id : ids) {
     const Trial& trial = experiment().trial(id);
-    if (!trial.is_live()) throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
+    if (!trial.is_live() && std::ranges::none_of(trial.runs, &Trial::is_live))
+      throw InputError(fmt::format("trial {} has ended already ({})", id, name_of(trial.state)));
   }
   for (const TrialId id : ids) {
     const Trial& trial = experiment().trial(id);
-    if (trial.open_attempt() != nullptr) {
-      recorder_.halt(trial, {.then = TrialState::kCanceled, .reason = kReason});
-    } else {
-      recorder_.change_state(trial, TrialState::kCanceled, kReason);
+    // A trial between two of its runs is canceled through the next one, which `retry` can bring back.
+    if (!trial.runs.empty() && std::ranges::none_of(trial.runs, &Trial::is_live)) add_search_run(recorder_, trial);
+    for (const Trial& run : runs_of(trial)) {
+      if (run.open_attempt() != nullptr) {
+        recorder_.halt(run, {.then = TrialState::kCanceled, .reason = kReason});
+      } else if (run.is_live()) {
+        recorder_.change_state(run, TrialState::kCanceled, kReason);
+      }
     }
   }
   return ids;
@@ -82,17 +88,23 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
     }
   }
   make_distinct(ids);
+  std::vector<TrialId> runs;
   for (const TrialId id : ids) {
+    for (const Trial& run : runs_of(experiment().trial(id))) {
+      if (run.has_failed() || run.state == TrialState::kCanceled) runs.push_back(run.id);
+    }
+  }
+  for (const TrialId id : runs) {
     recorder_.record(id, StateChanged{.state = TrialState::kQueued, .reason = "retried by the user"});
   }
-  for (const TrialId id : ids) {
-    const auto next_start = [&] { return restore_point(experiment(), experiment().trial(id)); };
+  for (const TrialId id : runs) {
+    const auto next_start = [&] { return restore_point(experiment(), experiment().run(id)); };
     for (auto from = next_start(); from.checkpoint != nullptr && std::ranges::count(missing, from.checkpoint->id) > 0;
          from = next_start()) {
       recorder_.record(
           id, Remarked{fmt::format("the trial is retried without the checkpoint from step {}, whose folder is gone",
                                    from.checkpoint->step)});
-      recorder_.release(experiment().trial(from.owner), *from.checkpoint);
+      recorder_.release(experiment().run(from.owner), *from.checkpoint);
     }
   }
   return ids;
@@ -100,7 +112,7 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
 
 std::int64_t Engine::requeue_failed_trials(const std::string& reason) {
   std::int64_t requeued = 0;
-  for (const Trial& trial : experiment().trials()) {
+  for (const Trial& trial : experiment().runs()) {
     if (trial.has_files && (trial.is_live() || trial.has_failed())) recorder_.release_files(trial);
     if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder_.spec().space)) continue;
     recorder_.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = reason});
@@ -110,14 +122,14 @@ std::int64_t Engine::requeue_failed_trials(const std::string& reason) {
 }
 
 void Engine::repeat_from_start(TrialId id, std::string reason) {
-  const Trial& trial = experiment().trial(id);
+  const Trial& trial = experiment().run(id);
   for (const Checkpoint& checkpoint : std::vector(trial.checkpoints)) recorder_.release(trial, checkpoint);
   recorder_.change_state(trial, TrialState::kQueued, std::move(reason));
 }
 
 void Engine::repeat_after_step(TrialId id, std::int64_t step, std::string reason) {
-  recorder_.discard_work_after(experiment().trial(id), step);
-  recorder_.change_state(experiment().trial(id), TrialState::kQueued, std::move(reason));
+  recorder_.discard_work_after(experiment().run(id), step);
+  recorder_.change_state(experiment().run(id), TrialState::kQueued, std::move(reason));
 }
 
 TrialImport::TrialImport(Recorder& recorder, ImportOptions options)

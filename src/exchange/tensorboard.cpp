@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "core/json.h"
+#include "core/runs.h"
 #include "os/file.h"
 
 namespace trimtab {
@@ -72,7 +73,8 @@ std::string hparams_record(Millis time, const std::string& tag, const std::strin
 
 std::string session_start(const Trial& trial, const std::string& name) {
   std::string info;
-  for (const auto& [parameter, value] : trial.params.members()) {
+  const Params params = params_of_run(trial);
+  for (const auto& [parameter, value] : params.members()) {
     std::string encoded = bytes_field(3, valid_utf8(to_text(value)));
     if (value.is_number()) encoded = double_field(2, value.as_number());
     if (value.is_bool()) encoded = int_field(4, value.as_bool() ? 1 : 0);
@@ -109,8 +111,8 @@ std::string scalar_records(ExperimentViews& views, const Trial& trial) {
 
 void write_tensorboard(ExperimentViews& views, const std::string& folder) {
   os::make_directories(folder);
-  for (const Trial& trial : views.experiment().trials()) {
-    const std::string name = fmt::format("trial-{}", trial.id);
+  for (const Trial& trial : views.experiment().runs()) {
+    const std::string name = fmt::format("trial-{}", id_in_names(trial.id));
     const std::string run = fmt::format("{}/{}", folder, name);
     os::make_directories(run);
     os::write_file(run + "/events.out.tfevents.0.trimtab",

@@ -50,7 +50,9 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
       further_bests.push_back(index);
     metrics.add(objective.metric);
   }
+  bool has_repeats = false;
   trials([&](const Value& trial) {
+    has_repeats = has_repeats || trial["runs"].items().size() > 1;
     params.add_keys_of(params_for_storage(spec.space, trial["params"]));
     metrics.add_keys_of(trial["metrics"]);
   });
@@ -59,6 +61,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
   params.append_headings(cells, "params.");
   metrics.append_headings(cells, "metrics.");
   for (const std::size_t index : further_bests) cells.push_back("values." + std::to_string(index));
+  if (has_repeats) cells.insert(cells.end(), {"runs", "interval.low", "interval.high"});
   write(exchange::csv_line(cells));
   trials([&](const Value& trial) {
     cells.clear();
@@ -67,6 +70,12 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
     metrics.append_cells(cells, trial["metrics"], cell_of);
     const Value::List& values = trial["values"].items();
     for (const std::size_t index : further_bests) cells.push_back(index < values.size() ? cell_of(values[index]) : "");
+    if (has_repeats) {
+      const Value::List& interval = trial["interval"].items();
+      cells.insert(cells.end(),
+                   {std::to_string(trial["runs"].items().size()), interval.empty() ? "" : cell_of(interval.front()),
+                    interval.empty() ? "" : cell_of(interval.back())});
+    }
     write(exchange::csv_line(cells));
   });
 }

@@ -70,7 +70,7 @@ void ExecutorSession::read_precedents() {
         });
     if (was_other) return;
   }
-  for (const Trial& trial : context_->experiment->trials()) {
+  for (const Trial& trial : context_->experiment->runs()) {
     for (const Attempt& attempt : trial.attempts) {
       if (attempt.pid == 0 || attempt.placement.executor != terms().key || attempt.started < same_limit_since) continue;
       const auto shares_host = [&attempt](const Worker& peer) { return peer.placement.host == attempt.placement.host; };

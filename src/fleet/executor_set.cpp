@@ -55,7 +55,7 @@ Value Executor::options_of(const HostId& host) const {
 
 std::map<std::string, std::set<HostId>> hosts_in_use(const Experiment& experiment) {
   std::map<std::string, std::set<HostId>> used;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     const Attempt* attempt = trial.open_attempt();
     for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
       used[attempt->placement.executor].insert(host_of(attempt->worker(rank).placement));

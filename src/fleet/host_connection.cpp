@@ -125,7 +125,7 @@ void HostConnection::on_records(std::vector<AttemptRecord> records) {
 
 bool HostConnection::has_checkpoint_of(AttemptKey key) const {
   const CheckpointId& id =
-      context_->experiment->trial(key.trial).attempts.at(static_cast<std::size_t>(key.attempt)).restore;
+      context_->experiment->run(key.trial).attempts.at(static_cast<std::size_t>(key.attempt)).restore;
   return !id.empty() && os::exists(layout::checkpoint_dir(context_->state_dir, id));
 }
 

@@ -82,7 +82,7 @@ WorkingFolders::WorkingFolders(const Experiment& experiment, std::string state_d
 
 void WorkingFolders::take_snapshot() {
   if (plan_.hermetic || plan_.in_place || !has_project_) return;
-  if (experiment_->count(TrialState::kRunning) == 0) remove_own_entries(snapshots_dir(state_dir_));
+  if (experiment_->count_runs(TrialState::kRunning) == 0) remove_own_entries(snapshots_dir(state_dir_));
   FolderPlan plan = plan_;
   plan.mentions += local_mentions(experiment_->configuration());
   constexpr std::size_t kNameLength = 16;
@@ -117,11 +117,11 @@ void WorkingFolders::complete(Launch& launch, TrialId trial, const std::string& 
 }
 
 void WorkingFolders::clear() const try {
-  if (experiment_->count(TrialState::kRunning) > 0) return;
+  if (experiment_->count_runs(TrialState::kRunning) > 0) return;
   remove_own_entries(snapshots_dir(state_dir_));
   const std::string work_dir = layout::work_dir(state_dir_);
   for (const std::string& name : os::exists(work_dir) ? os::list_directory(work_dir) : std::vector<std::string>()) {
-    if (const auto trial = parse_integer(name); trial && made_entry(state_dir_, "work", name))
+    if (const auto trial = id_from_name(name); trial && made_entry(state_dir_, "work", name))
       project::rescue_written_files(state_dir_, *trial);
   }
   remove_own_entries(work_dir);

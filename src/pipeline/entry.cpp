@@ -39,11 +39,18 @@ void from_value(const Value& stored, NamedTexts& texts) {
   for (const auto& [name, text] : stored.members()) texts.push_back({name, text.as_string()});
 }
 
+Budget Budget::of(const Spec& spec) {
+  const Limits& limits = spec.limits;
+  const auto target = limits.target ? std::optional(-spec.objectives.front().loss_of(*limits.target)) : std::nullopt;
+  return {limits.trials, limits.time, limits.runs, limits.patience, target};
+}
+
 Value Budget::stored() const { return write_fields(*this, {.with_blanks = true}); }
 
 bool Budget::covers(const Budget& other) const {
   const auto reaches = [](const auto& limit, const auto& wanted) { return !limit || (wanted && *limit >= *wanted); };
-  return reaches(trials, other.trials) && reaches(time, other.time);
+  return reaches(trials, other.trials) && reaches(time, other.time) && reaches(runs, other.runs) &&
+         reaches(patience, other.patience) && reaches(target, other.target);
 }
 
 std::string Entry::digest_of(std::string_view output) const {
@@ -64,7 +71,10 @@ std::vector<std::string> Entry::referenced_digests() const {
 
 std::string entry_file_name(const std::string& fingerprint, const Budget& budget) {
   const auto spelled = [](const auto& limit) { return limit ? std::to_string(*limit) : "none"; };
-  return fingerprint + "-" + spelled(budget.trials) + "-" + spelled(budget.time) + ".json";
+  std::string name = fingerprint + "-" + spelled(budget.trials) + "-" + spelled(budget.time);
+  if (budget.runs || budget.patience || budget.target)
+    name += "-" + spelled(budget.runs) + "-" + spelled(budget.patience) + "-" + to_json(budget.target);
+  return name + ".json";
 }
 
 std::string entry_text(const Entry& entry) {

@@ -14,10 +14,13 @@ namespace trimtab {
 struct Budget {
   std::optional<std::int64_t> trials;  // none: no limit
   std::optional<Millis> time;
+  std::optional<std::int64_t> runs;
+  std::optional<std::int64_t> patience;
+  std::optional<double> target;  // with its sign turned where the goal is to minimize, so that more goes further
 
-  static Budget of(const Spec& spec) { return {spec.limits.trials, spec.limits.time}; }
+  static Budget of(const Spec& spec);
   [[nodiscard]] Value stored() const;
-  // Whether neither limit is tighter than the other budget's.
+  // Whether no limit is tighter than the other budget's.
   [[nodiscard]] bool covers(const Budget& other) const;
 
   friend bool operator==(const Budget&, const Budget&) = default;
@@ -25,6 +28,11 @@ struct Budget {
 void fields(Of<Budget> auto& it, auto field) {
   field("trials", it.trials);
   field("time", it.time);
+  // An entry's id is a hash of its fields, so these are written only where they are set.
+  constexpr bool kIsRead = !std::is_const_v<std::remove_reference_t<decltype(it)>>;
+  if (kIsRead || it.runs) field("runs", it.runs);
+  if (kIsRead || it.patience) field("patience", it.patience);
+  if (kIsRead || it.target) field("target", it.target);
 }
 
 // Texts by name, in a fixed order. They are stored as a map.

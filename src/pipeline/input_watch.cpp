@@ -74,9 +74,7 @@ InputWatch::InputWatch(const Recipe& recipe, const std::string& step_folder)
         marks_ = std::move(value);
         continue;
       }
-      const auto trial = static_cast<std::size_t>(value.as_list().at(0).as_int());
-      verified_.resize(std::max(verified_.size(), trial + 1));
-      verified_[trial] = static_cast<std::size_t>(value.as_list().at(1).as_int());
+      verified_[value.as_list().at(0).as_int()] = static_cast<std::size_t>(value.as_list().at(1).as_int());
     } catch (const FormatError&) {
       continue;
     }
@@ -101,12 +99,13 @@ std::string InputWatch::touched_input() const {
 }
 
 std::size_t InputWatch::verified_attempts(TrialId trial) const {
-  return trial < std::ssize(verified_) ? verified_[static_cast<std::size_t>(trial)] : 0;
+  const auto found = verified_.find(trial);
+  return found == verified_.end() ? 0 : found->second;
 }
 
 std::vector<TrialId> InputWatch::unverified_trials(const Experiment& experiment) const {
   std::vector<TrialId> unverified;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     if (trial.attempts.size() > verified_attempts(trial.id) && trial.state != TrialState::kCanceled)
       unverified.push_back(trial.id);
   }
@@ -115,9 +114,10 @@ std::vector<TrialId> InputWatch::unverified_trials(const Experiment& experiment)
 
 void InputWatch::repeat_unverified_trials(Engine& engine, const std::string& touched) const {
   for (const TrialId id : unverified_trials(engine.experiment())) {
-    const Trial& trial = engine.experiment().trial(id);
+    const Trial& trial = engine.experiment().run(id);
     if (trial.open_attempt() != nullptr) {
-      throw InputError(fmt::format("{} was touched while trial {} ran, which cannot be ended now", touched, id));
+      throw InputError(
+          fmt::format("{} was touched while trial {} ran, which cannot be ended now", touched, id_in_words(id)));
     }
     engine.repeat_after_step(id, trial.attempts[verified_attempts(id)].from_step,
                              "it runs again, since " + touched + " was touched under it");
@@ -126,11 +126,9 @@ void InputWatch::repeat_unverified_trials(Engine& engine, const std::string& tou
 
 std::string InputWatch::take_ended_attempts(const Experiment& experiment) {
   std::string lines;
-  verified_.resize(experiment.trials().size());
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     const std::size_t ended = trial.attempts.size() - (trial.open_attempt() != nullptr ? 1 : 0);
-    if (std::exchange(verified_[static_cast<std::size_t>(trial.id)], ended) != ended)
-      lines += fmt::format("\n[{},{}]", trial.id, ended);
+    if (std::exchange(verified_[trial.id], ended) != ended) lines += fmt::format("\n[{},{}]", trial.id, ended);
   }
   return lines;
 }

@@ -1,5 +1,6 @@
 #pragma once
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/experiment.h"
@@ -36,8 +37,8 @@ class InputWatch {
 
   const Recipe* recipe_;
   std::string file_;
-  Value marks_;                        // by each input's path: the latest change time in it
-  std::vector<std::size_t> verified_;  // by trial: how many of its attempts are verified
+  Value marks_;                                        // by each input's path: the latest change time in it
+  std::unordered_map<TrialId, std::size_t> verified_;  // by run: how many of its attempts are verified
 };
 
 // For messages: "trial 3", "trials 3, 4" or "12 trials", and for a plain step "it".

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "pipeline/differences.h"
 #include "pipeline/input_watch.h"
 #include "pipeline/step_folder.h"
@@ -23,17 +25,24 @@ std::string describe_origin(const Entry& entry, const Step& step, const Pipeline
 }
 
 std::string describe_budget_change(const Budget& before, const Budget& after) {
-  const auto trials = [](const Budget& budget) { return budget.trials ? std::to_string(*budget.trials) : "none"; };
   const auto time = [](const Budget& budget) { return budget.time ? format_duration(*budget.time) : "none"; };
   std::vector<std::string> changes;
-  if (before.trials != after.trials)
-    changes.push_back(fmt::format("limits.trials: {} -> {}", trials(before), trials(after)));
+  for (const auto& [name, limit] :
+       {std::pair("trials", &Budget::trials), {"runs", &Budget::runs}, {"patience", &Budget::patience}}) {
+    const auto text = [member = limit](const Budget& budget) {
+      return budget.*member ? to_text(budget.*member) : "none";
+    };
+    if (before.*limit != after.*limit)
+      changes.push_back(fmt::format("limits.{}: {} -> {}", name, text(before), text(after)));
+  }
+  if (before.target != after.target) changes.emplace_back("limits.target has changed");
   if (before.time != after.time) changes.push_back(fmt::format("limits.time: {} -> {}", time(before), time(after)));
   return join(changes, ", ");
 }
 
 auto size_of(const Budget& budget) {
-  return std::pair(budget.trials.value_or(INT64_MAX), budget.time.value_or(INT64_MAX));
+  return std::tuple(budget.trials.value_or(INT64_MAX), budget.time.value_or(INT64_MAX), budget.runs.value_or(INT64_MAX),
+                    budget.patience.value_or(INT64_MAX), budget.target.value_or(INFINITY));
 }
 
 // Works out one StepDecision. Each branch that decides adds its own reason.

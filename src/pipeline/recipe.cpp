@@ -98,6 +98,9 @@ class RecipeBuilder {
           Value::map({{"extension", extension_of(spec.template_path)}, {"sha256", hash_text(spec.template_text)}}));
     } else if (declared == "objective" && !spec.is_plain_step()) {
       for (const char* key : {"constraints", "space", "start_with", "seed"}) add(key, stored_[key]);
+      add("repeat", stored_["repeat"]);
+      // Empty defaults are not the same as none.
+      if (!spec.defaults.is_null()) recipe_.ingredients.set("defaults", spec.defaults);
     } else if (declared == "params_format" && !spec.is_plain_step()) {
       for (const char* key : {"search", "scheduler"}) add_component(key);
     }

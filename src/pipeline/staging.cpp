@@ -70,8 +70,8 @@ Value seal_outputs(const Spec& spec, const std::string& trial_dir, const Value& 
 
 StagedStep stage_step(const Recipe& recipe, const StepFolder& folder, const Experiment& experiment,
                       Workspace& workspace) {
-  const bool in_use =
-      experiment.count(TrialState::kRunning) > 0 && (leaves_this_machine(recipe.spec) || agent_is_alive(folder.path()));
+  const bool in_use = experiment.count_runs(TrialState::kRunning) > 0 &&
+                      (leaves_this_machine(recipe.spec) || agent_is_alive(folder.path()));
   if (!in_use) {
     dismiss_agent(folder.path());
     os::remove_tree(copies_dir(folder));
@@ -102,7 +102,7 @@ std::vector<std::string> modified_copies(const Recipe& recipe, const StepFolder&
 void unstage_step(const StepFolder& folder) { os::remove_tree(copies_dir(folder)); }
 
 bool can_supply(const Trial& trial, const Spec& spec) {
-  return trial.state == TrialState::kSucceeded && !trial.attempts.empty() && can_be_best(trial, spec);
+  return trial.state == TrialState::kSucceeded && !shown_run(trial, spec).attempts.empty() && can_be_best(trial, spec);
 }
 
 const Trial* supplying_trial(const Experiment& experiment) {
@@ -116,8 +116,9 @@ const Trial* supplying_trial(const Experiment& experiment) {
 
 void repeat_if_outputs_are_lost(const StepFolder& folder, Workspace& workspace) {
   const auto experiment = folder.experiment();
-  const Trial* supplier = experiment ? supplying_trial(*experiment) : nullptr;
-  if (supplier == nullptr) return;
+  const Trial* best = experiment ? supplying_trial(*experiment) : nullptr;
+  if (best == nullptr) return;
+  const Trial* supplier = &shown_run(*best, experiment->spec());
   const auto path_of = [&](const Member& output) {
     return layout::output_dir(layout::trial_dir(folder.path(), supplier->id), output.key);
   };
@@ -136,11 +137,12 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
                    const Budget& reached, Workspace& workspace) {
   const Cache& cache = workspace.cache();
   const Spec& spec = recipe.spec;
+  const Trial& run = shown_run(trial, spec);
   std::map<std::string, std::vector<SourceFile>> listings;
-  const Value digests = seal_outputs(spec, layout::trial_dir(folder.path(), trial.id),
-                                     folder.moved_outputs(trial.key()), listings, workspace);
-  folder.note_moved_outputs(trial.key(), digests);
-  const std::string record = folder.make_record(trial.key());
+  const Value digests = seal_outputs(spec, layout::trial_dir(folder.path(), run.id), folder.moved_outputs(run.key()),
+                                     listings, workspace);
+  folder.note_moved_outputs(run.key(), digests);
+  const std::string record = folder.make_record(run.key());
   seal_output(record);
   const std::string record_digest = hash_listing(listings[record] = list_exactly(record, workspace.hashes()));
   for (const auto& [path, files] : listings) cache.add_tree(path, files, workspace.hashes());
@@ -155,7 +157,7 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
               .outputs = read_as<NamedTexts>(digests),
               .record = record_digest,
               .best = Value::map({{"id", trial.id},
-                                  {"attempt", trial.key().attempt},
+                                  {"attempt", run.key().attempt},
                                   {"params", trial.params.members()},
                                   {"value", trial.result.value(spec.objectives.front())},
                                   {"metrics", trial.result.metrics.members()}}),
@@ -163,6 +165,7 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
               .step = spec.name,
               .finished = os::now_ms(),
               .duration = experiment.status().elapsed};
+  if (run.id != trial.id) entry.best.set("run", run_number(run.id));
   if (folder.note().forced) cache.withdraw(entry.fingerprint);
   StepFolder::working(workspace.state_dir(), spec.name, entry.fingerprint)
       .note_reusable_budget(Budget::of(spec), reached);

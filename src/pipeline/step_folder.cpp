@@ -28,7 +28,10 @@ std::string moved_outputs_path(const std::string& folder, TrialId trial) {
   return fmt::format("{}/moved-outputs-{}.json", folder, trial);
 }
 
-AttemptKey supplier_of(const Entry& entry) { return {entry.best.at("id").as_int(), entry.best.at("attempt").as_int()}; }
+AttemptKey supplier_of(const Entry& entry) {
+  return {run_id(entry.best.at("id").as_int(), entry.best["run"].maybe_int().value_or(0)),
+          entry.best.at("attempt").as_int()};
+}
 
 }  // namespace
 
@@ -119,7 +122,8 @@ void StepFolder::amend(const std::function<void(Engine&)>& change) const {
 
 bool StepFolder::stop_trials() const {
   const auto state = experiment();
-  if (!state || (state->status().state != RunState::kRunning && state->count(TrialState::kRunning) == 0)) return false;
+  if (!state || (state->status().state != RunState::kRunning && state->count_runs(TrialState::kRunning) == 0))
+    return false;
   steer_experiment(path_, StopRequest{});
   return true;
 }
@@ -211,9 +215,9 @@ void StepFolder::link_outputs(const Entry& entry, const Cache& cache) const {
 
 std::string workload_of(const Experiment& experiment) {
   std::size_t attempts = 0;
-  for (const Trial& trial : experiment.trials()) attempts += trial.attempts.size();
-  return fmt::format("{} trials, {} queued, {} attempts", experiment.next_id(), experiment.count(TrialState::kQueued),
-                     attempts);
+  for (const Trial& trial : experiment.runs()) attempts += trial.attempts.size();
+  return fmt::format("{} trials, {} queued, {} attempts", experiment.next_id(),
+                     experiment.count_runs(TrialState::kQueued), attempts);
 }
 
 std::string force_marker_path(const std::string& state_dir, const std::string& step) {

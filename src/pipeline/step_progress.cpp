@@ -14,7 +14,7 @@ StepProgress::StepProgress(const Experiment& experiment)
 
 std::string StepProgress::line_for(const Event& event) {
   constexpr int kMostRemarks = 5;
-  const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", event.trial);
+  const std::string who = experiment_.spec().is_plain_step() ? "" : fmt::format("trial {}: ", id_in_words(event.trial));
   if (const auto* waiting = std::get_if<Waiting>(&event.body)) {
     const bool is_news = waiting->is_worth_a_line() && std::exchange(last_wait_, waiting->reason) != waiting->reason;
     return is_news ? waiting->reason : "";
@@ -28,15 +28,16 @@ std::string StepProgress::line_for(const Event& event) {
   if (const auto* remarked = std::get_if<Remarked>(&event.body)) {
     return ++remarks_ <= kMostRemarks ? who + remarked->text : "";
   }
+  if (const auto* race = std::get_if<Race>(&event.body)) return race->outcome;
   const auto* changed = std::get_if<StateChanged>(&event.body);
-  return changed != nullptr ? line_for_state(experiment_.trial(event.trial), *changed) : "";
+  return changed != nullptr ? line_for_state(experiment_.trial(trial_of(event.trial)), *changed) : "";
 }
 
 std::string StepProgress::line_for_state(const Trial& trial, const StateChanged& changed) {
   const Spec& spec = experiment_.spec();
   if (spec.is_plain_step())
     return std::exchange(retries_used_, changed.retries_used) < changed.retries_used ? changed.reason : "";
-  if (trial.state != changed.state) return "";
+  if (trial.state != changed.state || experiment_.status().race.stage != Race::Stage::kOver) return "";
   if (trial.has_failed()) return fmt::format("trial {} {}: {}", trial.id, name_of(trial.state), trial.reason);
   if (!can_supply(trial, spec) || (best_ != nullptr && !ranks_before(trial, *best_, spec))) return "";
   best_ = &trial;

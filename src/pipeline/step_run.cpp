@@ -44,6 +44,7 @@ std::string describe_no_result(const Experiment& experiment) {
 Budget budget_reached(const Experiment& experiment, Millis elapsed_before) {
   Budget budget = Budget::of(experiment.spec());
   if (budget.trials) budget.trials = std::max(*budget.trials, experiment.budget_used());
+  if (budget.runs) budget.runs = std::max(*budget.runs, experiment.runs_used());
   if (budget.time) budget.time = std::max(*budget.time, elapsed_before);
   return budget;
 }

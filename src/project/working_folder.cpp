@@ -71,7 +71,7 @@ WorkingFolder::~WorkingFolder() {
 }
 
 std::string WorkingFolder::trial_dir() const { return layout::trial_dir(home_, attempt_->key.trial); }
-std::string WorkingFolder::trial_folder() const { return child_of(work_dir_, std::to_string(attempt_->key.trial)); }
+std::string WorkingFolder::trial_folder() const { return child_of(work_dir_, id_in_names(attempt_->key.trial)); }
 std::string WorkingFolder::gang_members_dir() const {
   return fmt::format("{}/workers-{}", trial_folder(), attempt_->key.attempt);
 }

@@ -97,18 +97,27 @@ void bind_study(nb::module_& module) {
   nb::class_<Self>(module, "Study")
       .def(nb::init<nb::handle>())
       .def("ask", [](Self& self) { return self.call(&Study::ask); })
-      .def("report", [](Self& self, TrialId id, std::int64_t step,
-                        nb::handle metrics) { return self.call(&Study::report, id, step, from_python(metrics)); })
-      .def("tell",
-           [](Self& self, TrialId id, nb::handle metrics) { return self.call(&Study::tell, id, from_python(metrics)); })
+      .def("report",
+           [](Self& self, nb::handle which, std::int64_t step, nb::handle metrics) {
+             return self.call(&Study::report, from_python(which), step, from_python(metrics));
+           })
+      .def("tell", [](Self& self, nb::handle which,
+                      nb::handle metrics) { return self.call(&Study::tell, from_python(which), from_python(metrics)); })
       .def("fail",
-           [](Self& self, TrialId id, const std::string& reason) {
-             return self.call(&Study::abandon, id, TrialState::kFailed, reason);
+           [](Self& self, nb::handle which, const std::string& reason) {
+             return self.call(&Study::abandon, from_python(which), TrialState::kFailed, reason);
            })
       .def("cancel",
-           [](Self& self, TrialId id, const std::string& reason) {
-             return self.call(&Study::abandon, id, TrialState::kCanceled, reason);
+           [](Self& self, nb::handle which, const std::string& reason) {
+             return self.call(&Study::abandon, from_python(which), TrialState::kCanceled, reason);
            })
+      .def(
+          "confirm",
+          [](Self& self, nb::handle runs, const std::string& parameter) {
+            return self.call(&Study::confirm, from_python(runs), parameter);
+          },
+          nb::arg().none(), nb::arg())
+      .def("is_racing", [](Self& self) { return self.call(&Study::is_racing); })
       .def("add", [](Self& self, nb::handle params,
                      nb::handle metrics) { return self.call(&Study::add, from_python(params), from_python(metrics)); })
       .def("close", [](Self& self) { return self.call(&Study::close); })

@@ -41,7 +41,7 @@ class KernelCache {
     const auto same_bits = [](double one, double other) {
       return std::bit_cast<std::uint64_t>(one) == std::bit_cast<std::uint64_t>(other);
     };
-    if (kernel_.length_scales.empty() || samples.targets != samples_.targets ||
+    if (kernel_.length_scales.empty() || samples.targets != samples_.targets || samples.runs != samples_.runs ||
         !std::ranges::equal(samples.rows, samples_.rows, same_bits)) {
       kernel_ = GpKernel::fit(samples);
       samples_ = std::move(samples);

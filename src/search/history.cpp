@@ -105,6 +105,7 @@ void History::enter_outcome(const Observation& trial) {
   Record& record = records_[static_cast<std::size_t>(trial.id)];
   record.losses = usable_losses(trial, objectives_);
   record.partial = trial.status == Observation::Status::kStopped || trial.status == Observation::Status::kPaused;
+  record.runs = static_cast<double>(trial.runs);
   record.rank_key = {.id = trial.id};
   if (!record.failed()) {
     ++results_;

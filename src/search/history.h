@@ -32,6 +32,7 @@ struct Record {
   std::vector<double> losses;      // finite, one for each objective; empty without a result
   std::vector<double> violations;  // finite, one for each constraint; empty without a result
   RankKey rank_key;
+  double runs = 1;       // the losses are means over so many runs
   bool partial = false;  // whether the result is from a trial that was stopped or paused
 
   [[nodiscard]] bool failed() const { return losses.empty(); }

@@ -17,6 +17,6 @@ Reply event_stream(Catalog& catalog, const Call& call);
 // The state folder of the sweep that a route's {experiment} and the query's `step` name.
 std::string sweep_dir_of(const Catalog& catalog, const Call& call);
 // The trial that a route's {trial} names. Throws http::Refusal.
-const Trial& trial_of(const ExperimentViews& views, const Call& call);
+const Trial& named_trial(const ExperimentViews& views, const Call& call);
 
 }  // namespace trimtab::server

@@ -39,6 +39,8 @@ std::optional<std::vector<TrialId>> trials_to_send(ExperimentViews& views, const
   if (from.experiment != to.experiment || from.revision < 0 || from.revision > to.revision) return std::nullopt;
   if (from.revision < views.configured_at()) return std::nullopt;
   std::vector<TrialId> ids = views.journal().trials_changed({from.revision, to.revision}, kMostTrialsSent + 1);
+  if (ids.size() > kMostTrialsSent) return std::nullopt;
+  for (TrialId& id : ids) id = trial_of(id);
   if (from.run_hash != to.run_hash) {
     for (const Trial& trial : views.experiment().trials()) {
       if (trial.is_live()) ids.push_back(trial.id);

@@ -81,8 +81,12 @@ Value trial_page(State& state, const Call& call) {
 }
 
 // Holds only the reports that `offset` and `limit` ask for.
+const Trial& named_run(const ExperimentViews& views, const Call& call) {
+  return chosen_run(named_trial(views, call), call.number("run", 0, kRunStride), views.spec());
+}
+
 Value reports_of_trial(State& state, const Call& call) {
-  const Trial& trial = trial_of(state.views, call);
+  const Trial& trial = named_run(state.views, call);
   std::int64_t to_skip = offset_in(call);
   const std::int64_t limit = limit_in(call);
   Value::List reports;
@@ -114,7 +118,7 @@ Value curves(State& state, const Call& call) {
 Reply log_piece(Catalog& catalog, const Call& call) {
   const auto followed = catalog.follow(sweep_dir_of(catalog, call));
   const ExperimentCache::Lock state = followed->lock(revision_in(call));
-  const Trial& trial = trial_of(state->views, call);
+  const Trial& trial = named_run(state->views, call);
   const std::int64_t last = std::max<std::int64_t>(0, trial.key().attempt);
   const std::int64_t attempt = call.number("attempt", 0, last).value_or(last);
   const std::int64_t workers = trial.attempts.empty() ? 1 : trial.attempts[attempt].size();
@@ -195,7 +199,7 @@ std::string sweep_dir_of(const Catalog& catalog, const Call& call) {
   return catalog.sweep_dir(call.part("experiment"), call.request.parameter("step"));
 }
 
-const Trial& trial_of(const ExperimentViews& views, const Call& call) try {
+const Trial& named_trial(const ExperimentViews& views, const Call& call) try {
   return views.experiment().trial(parse_trial_id(call.part("trial")));
 } catch (const InputError& error) {
   throw http::Refusal(404, error.what());
@@ -229,12 +233,13 @@ void add_reading_routes(Router& router, Catalog& catalog) {
          return slice(state.views.checkpoints(), offset_in(call), limit_in(call));
        }},
       {"/trials", trial_page},
-      {"/trials/{trial}", [](State& state, const Call& call) { return state.views.best(trial_of(state.views, call)); }},
+      {"/trials/{trial}",
+       [](State& state, const Call& call) { return state.views.best(named_trial(state.views, call)); }},
       {"/trials/{trial}/metrics", reports_of_trial},
       {"/trials/{trial}/lineage",
-       [](State& state, const Call& call) { return state.views.lineage(trial_of(state.views, call)); }},
+       [](State& state, const Call& call) { return state.views.lineage(named_trial(state.views, call)); }},
       {"/trials/{trial}/checkpoints",
-       [](State& state, const Call& call) { return state.views.checkpoints(&trial_of(state.views, call)); }},
+       [](State& state, const Call& call) { return state.views.checkpoints(&named_trial(state.views, call)); }},
   };
   for (const auto& [path, view] : views) {
     router.add("GET", root + path,

@@ -53,7 +53,7 @@ Value body_with(const Call& call, const std::vector<std::string>& keys) {
 
 // The trial in the path, or else the trials in the body.
 std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
-  if (call.parts.size() > 1) return {trial_of(sweep.followed->lock()->views, call).id};
+  if (call.parts.size() > 1) return {named_trial(sweep.followed->lock()->views, call).id};
   const Value body = body_with(call, {"ids"});
   auto ids = read_as<std::vector<TrialId>>(body["ids"].items());
   if (ids.empty() && body.find("ids") != nullptr) throw InputError("'ids' names no trial");

@@ -27,14 +27,13 @@ struct HostClaims {
   [[nodiscard]] std::string reason_to_keep(const ExistingHost& existing) const {
     if (!existing.of_this_experiment) return "its experiment was deleted, or was moved and may go on elsewhere";
     const auto claim = trial_by_host.find(existing.name);
-    return claim == trial_by_host.end() ? ""
-                                        : "the next run collects trial " + std::to_string(claim->second) + " from it";
+    return claim == trial_by_host.end() ? "" : "the next run collects trial " + id_in_words(claim->second) + " from it";
   }
 };
 
 HostClaims claims_of(const Experiment& experiment) {
   HostClaims claims{.experiment_id = experiment.configuration().experiment_id};
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     const Attempt* attempt = trial.open_attempt();
     for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank)
       claims.trial_by_host[attempt->worker(rank).placement.host] = trial.id;
@@ -75,7 +74,7 @@ LeftoverReport clear_clusters(const std::string& state_dir, std::span<const Comp
 void clear_standing_hosts(const Experiment& experiment, const HostClaims& claims, LeftoverRules rules,
                           LeftoverReport& report) {
   std::set<HostId> used;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     for (const Attempt& attempt : trial.attempts) {
       for (std::int64_t rank = 0; rank < attempt.size(); ++rank) used.insert(host_of(attempt.worker(rank).placement));
     }

@@ -79,7 +79,7 @@ std::vector<std::string> carry_settings(const Configuration& previous, Configura
 
 // A running trial may have results that are not collected yet.
 bool has_results(const Experiment& experiment) {
-  return std::ranges::any_of(experiment.trials(), [&experiment](const Trial& trial) {
+  return std::ranges::any_of(experiment.runs(), [&experiment](const Trial& trial) {
     return has_result(trial, experiment.spec()) || trial.state == TrialState::kRunning ||
            trial.state == TrialState::kPaused || !trial.checkpoints.empty() ||
            (trial.is_live() && trial.has_files && trial.result.step > 0);
@@ -106,7 +106,8 @@ project::Changes changes_between(const Experiment& experiment, const Configurati
   // What a trial added to a real folder is hidden from the other trials, until the user makes it their own.
   for (FileChange& change : files.private_paths) {
     const auto changed = project::change_time(os::absolute_path(change.path, fleet::project_folder(next)));
-    if (changed > experiment.status().updated && experiment.count(TrialState::kRunning) == 0) change.created = false;
+    if (changed > experiment.status().updated && experiment.count_runs(TrialState::kRunning) == 0)
+      change.created = false;
   }
   project::Changes changes = changed_files(files, next);
   const bool knows_reads = std::ranges::any_of(files.reads, [](const FileRead& read) { return !read.sha256.empty(); });
@@ -182,6 +183,7 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
   const Configuration& previous = experiment.configuration();
   next->experiment_id = previous.experiment_id;
   keep_passes(previous.spec, next->spec);
+  check_change_of_repeat(experiment, next->spec.repeat);
   next->former_executors = fleet::executors_left_behind(experiment, next->spec);
   next->seed = loaded.spec.seed.value_or(previous.seed);
   std::vector<std::string> notes = carry_settings(previous, *next);
@@ -212,6 +214,36 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
     }
   }
   return notes;
+}
+
+std::vector<std::string> Session::request_race(const RaceRequest& request, bool accept_changes) {
+  const Experiment& experiment = engine_.experiment();
+  if (!experiment.is_configured()) throw InputError(state_dir_ + " holds no experiment yet: `trimtab run` starts one");
+  if (!has_command(experiment.spec()))
+    throw InputError("this experiment has no command to run; a Study's own confirm() holds the race in its program");
+  const Configuration stored = experiment.configuration();
+  if (!os::is_directory(stored.folder))
+    throw InputError(fmt::format(
+        "the sweep last ran in {}, which is gone; `trimtab run` on its config takes up the new place", stored.folder));
+  auto next = std::make_shared<Configuration>(stored);
+  Meaning meaning =
+      take_meaning(stored.spec, stored.folder, stored.file, state_dir_, fleet::needs_transfers(stored.spec));
+  next->meaning = std::move(meaning.ingredients);
+  next->code_dir = meaning.working_dir_in_state;
+  auto [changes, files] = changes_between(experiment, *next);
+  if (!changes.empty() && !accept_changes) {
+    throw InputError(
+        fmt::format("these changes since the sweep may alter what a result means:\n  {}\nUndo them, or add {} to race "
+                    "the trials on what is there now.",
+                    join(changes, "\n  "), accept_changes_option()));
+  }
+  check_resources(stored.spec);
+  engine_.set_time(os::now_ms());
+  engine_.configure({next, changes});
+  engine_.record_project_files(std::move(files));
+  set_unknown_attempts_aside(state_dir_, experiment);
+  engine_.request_race(request);
+  return changes.empty() ? std::vector<std::string>() : std::vector{"accepted: " + join(changes, "; ")};
 }
 
 void change_settings(Engine& engine, const std::vector<std::string>& assignments) {

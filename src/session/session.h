@@ -50,6 +50,10 @@ class Session {
   // change the meaning of existing results and `choices` does not accept that. Defined in reconfigure.cpp.
   std::vector<std::string> configure(const LoadedSpec& loaded, const ConfigChoices& choices);
 
+  // Has the next `run` hold a race among the leading trials, under the stored configuration. Returns and throws as
+  // `configure` does, since new runs of changed code could not be compared with the old.
+  std::vector<std::string> request_race(const RaceRequest& request, bool accept_changes);
+
   // Stores the engine's changes, and returns the orders that follow from them. After a failure the next call stores
   // those changes too. It does nothing during `run`, when the controller does the storing.
   std::vector<Order> store();

@@ -36,7 +36,7 @@ std::vector<TrialId> steer_here(const std::string& state_dir, const StateFolderL
   if (is_study) session.engine().end_abandoned_study();
   std::vector<TrialId> trials = carry_out(session, request);
   if (std::holds_alternative<StopRequest>(request) && !is_study &&
-      (experiment.status().state == RunState::kRunning || experiment.count(TrialState::kRunning) > 0)) {
+      (experiment.status().state == RunState::kRunning || experiment.count_runs(TrialState::kRunning) > 0)) {
     os::EventLoop loop;
     session.interrupt(StopRequest::kReason);
     session.run(loop);
@@ -55,7 +55,7 @@ AddRequest add_by_hand_request(const Spec& spec, const Params& given) {
 
 std::vector<CheckpointId> missing_checkpoints(const Experiment& experiment, const std::string& state_dir) {
   std::vector<CheckpointId> missing;
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     for (const Checkpoint& checkpoint : trial.checkpoints) {
       if (!checkpoint.uncollected && !os::exists(layout::checkpoint_dir(state_dir, checkpoint.id)))
         missing.push_back(checkpoint.id);
@@ -85,7 +85,7 @@ void create_experiment(const std::string& state_dir, const LoadedSpec& loaded, c
 void end_all_trials(const std::string& state_dir, const StateFolderLock& hold) {
   try {
     const Experiment experiment = Journal::open_to_read(state_dir).load();
-    if (experiment.count(TrialState::kRunning) > 0) steer_here(state_dir, hold, StopRequest{});
+    if (experiment.count_runs(TrialState::kRunning) > 0) steer_here(state_dir, hold, StopRequest{});
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a damaged journal is a reason to start anew
   }
   dismiss_agent(state_dir);

@@ -77,6 +77,7 @@ Spec study_spec(const Value& space, const Value& settings) {
   if (!seed.is_null() && !seed.is_int()) throw InputError("seed must be a whole number (found " + to_json(seed) + ")");
   spec.seed = seed.maybe_int();
   check_scheduler_only_stops(spec);
+  load_study_keys(settings["keys"], spec);
   if (spec.objectives.size() > 1 && !find_schema(searcher_schemas(), spec.search.name)->several_objectives) {
     throw InputError(
         fmt::format("the searcher '{}' takes one objective; for several use auto, tpe or nsga2", spec.search.name));
@@ -99,6 +100,7 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
     }
     configuration = stored.configuration();
     keep_passes(before, spec);
+    check_change_of_repeat(stored, spec.repeat);
   } else {
     configuration.experiment_id = new_experiment_id();
     configuration.seed = default_seed(configuration.experiment_id);
@@ -125,27 +127,45 @@ Study::Study(Spec spec, const std::string& dir, bool expects_passes)
 }
 
 Value Study::ask() {
-  const Trial* trial = driver().ask();
+  const Trial* run = driver().ask();
   session_.store();
-  return trial != nullptr ? view(*trial) : Value();
+  if (run == nullptr) return Value::map({{"ended", driver_.end_reason()}, {"exhausted", driver_.is_exhausted()}});
+  Value fields = view(*run);
+  if (run->role) fields.set("run", run_number(run->id));
+  return fields;
 }
 
-bool Study::report(TrialId id, std::int64_t step, const Value& metrics) {
-  const bool ends = driver().report(id, step, metrics);
+TrialId Study::run_meant_by(const Value& which) const {
+  const Trial& trial = experiment().trial(which.at("id").as_int());
+  if (const auto run = which["run"].maybe_int()) return run_id(trial.id, *run);
+  const auto is_open = [](const Trial& run) { return run.state == TrialState::kRunning; };
+  const auto open = std::ranges::find_if(trial.runs, is_open);
+  if (std::ranges::count_if(trial.runs, is_open) > 1)
+    throw InputError(fmt::format("trial {} has several open runs: pass what ask() returned, not its id", trial.id));
+  return open != trial.runs.end() ? open->id : trial.id;
+}
+
+bool Study::report(const Value& which, std::int64_t step, const Value& metrics) {
+  const bool ends = driver().report(run_meant_by(which), step, metrics);
   session_.store();
   return ends;
 }
 
-Value Study::tell(TrialId id, const Value& metrics) {
-  driver().tell(id, metrics);
+Value Study::tell(const Value& which, const Value& metrics) {
+  driver().tell(run_meant_by(which), metrics);
   session_.store();
-  return trial(id);
+  return trial(which.at("id").as_int());
 }
 
-Value Study::abandon(TrialId id, TrialState state, const std::string& reason) {
-  driver().abandon(id, state, reason);
+Value Study::abandon(const Value& which, TrialState state, const std::string& reason) {
+  driver().abandon(run_meant_by(which), state, reason);
   session_.store();
-  return trial(id);
+  return trial(which.at("id").as_int());
+}
+
+void Study::confirm(const Value& runs, const std::string& parameter) {
+  driver().request_race({runs.maybe_int(), parameter});
+  session_.store();
 }
 
 Value Study::add(const Params& params, const Value& metrics) {
@@ -172,7 +192,7 @@ AskAndTell& Study::driver() {
 Value Study::view(const Trial& trial) const {
   Value::List values;
   for (const Objective& objective : experiment().spec().objectives) values.emplace_back(trial.result.value(objective));
-  Value fields = Value::map({{"id", trial.id},
+  Value fields = Value::map({{"id", trial_of(trial.id)},
                              {"state", name_of(trial.state)},
                              {"reason", trial.reason},
                              {"source", name_of(trial.source)},
@@ -182,7 +202,18 @@ Value Study::view(const Trial& trial) const {
                              {"duration", static_cast<double>(duration_of(trial, os::now_ms())) / 1000},
                              {"metrics", trial.result.metrics.members()},
                              {"feasible", broken_constraint(trial.result, experiment().spec()) == nullptr}});
-  fields.set("params", params_for_trial(experiment().spec().space, trial.params));
+  fields.set("params", params_for_trial(experiment().spec().space, params_of_run(trial)));
+  const auto interval = interval_of(trial, experiment());
+  fields.set("interval", interval ? Value::list({interval->low, interval->high}) : Value());
+  Value runs = Value::list();
+  for (const Trial& run : runs_of(trial)) {
+    if (trial.role || (run.attempts.empty() && !run.is_live())) continue;
+    runs.push(Value::map({{"params", params_for_trial(experiment().spec().space, params_of_run(run))},
+                          {"value", run.result.value(experiment().spec().objectives.front())},
+                          {"state", name_of(run.state)},
+                          {"purpose", name_of(run.role ? run.role->purpose : RunPurpose::kSearch)}}));
+  }
+  fields.set("runs", std::move(runs));
   return fields;
 }
 

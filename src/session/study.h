@@ -13,11 +13,14 @@ class Study {
   // `settings` are those that python/trimtab/study.py gathers.
   explicit Study(const Value& settings);
 
-  // AskAndTell describes these five. `ask` returns null once the space is used up.
+  // AskAndTell describes these. Once the search is over, `ask` returns a map of `ended`, the reason, and `exhausted`.
+  // `which` is a map of `id` and `run`; without a run it means the trial's only open run.
   Value ask();
-  bool report(TrialId id, std::int64_t step, const Value& metrics);
-  Value tell(TrialId id, const Value& metrics);
-  Value abandon(TrialId id, TrialState state, const std::string& reason);
+  bool report(const Value& which, std::int64_t step, const Value& metrics);
+  Value tell(const Value& which, const Value& metrics);
+  Value abandon(const Value& which, TrialState state, const std::string& reason);
+  void confirm(const Value& runs, const std::string& parameter);
+  [[nodiscard]] Value is_racing() const { return experiment().status().race.stage != Race::Stage::kOver; }
   Value add(const Params& params, const Value& metrics);
   // Gives up the folder. Trials can still be read.
   void close();
@@ -34,6 +37,7 @@ class Study {
   // Sets the time and returns the driver. Throws InputError once the study is closed.
   AskAndTell& driver();
   [[nodiscard]] const Experiment& experiment() const { return session_.experiment(); }
+  [[nodiscard]] TrialId run_meant_by(const Value& which) const;
   [[nodiscard]] Value view(const Trial& trial) const;
 
   Session session_;

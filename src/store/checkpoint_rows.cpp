@@ -40,7 +40,7 @@ void update(Database& database, std::span<const Event> events, const Experiment&
   for (const Event& event : events) {
     if (const auto* released = std::get_if<CheckpointReleased>(&event.body))
       database.run("DELETE FROM checkpoints WHERE trial = ? AND id = ?", event.trial, released->checkpoint);
-    if (event.trial == kNoTrial || after.trial(event.trial).checkpoints.empty()) continue;
+    if (event.trial == kNoTrial || after.run(event.trial).checkpoints.empty()) continue;
     ChangedCheckpoints& changed = changes[event.trial];
     if (const auto* report = std::get_if<Reported>(&event.body)) {
       // A report may add to the result of the checkpoint before it.
@@ -49,11 +49,11 @@ void update(Database& database, std::span<const Event> events, const Experiment&
       changed.copied.insert(copied->checkpoint);
     } else if (const auto* moved = std::get_if<StateChanged>(&event.body);
                moved != nullptr && moved->state == TrialState::kStopped) {
-      changed.latest += after.trial(event.trial).checkpoints.size();
+      changed.latest += after.run(event.trial).checkpoints.size();
     }
   }
   for (const auto& [id, changed] : changes) {
-    const Trial& trial = after.trial(id);
+    const Trial& trial = after.run(id);
     for (const Checkpoint& one : std::span(trial.checkpoints).last(std::min(changed.latest, trial.checkpoints.size())))
       put(database, id, one);
     for (const CheckpointId& copied : changed.copied) {
@@ -69,9 +69,13 @@ void load(Database& database, Trial& trial) {
 
 void load(Database& database, std::deque<Trial>& trials) {
   for (Query rows = database.query("SELECT trial, body FROM checkpoints ORDER BY rowid"); rows.step();) {
-    const auto id = static_cast<std::size_t>(rows.integer(0));
-    if (id >= trials.size()) throw FormatError("a checkpoint's trial is missing");
-    trials[id].checkpoints.push_back(checkpoint_from(parse_json(rows.text(1))));
+    const TrialId id = rows.integer(0);
+    const auto index = static_cast<std::size_t>(trial_of(id));
+    if (index >= trials.size()) throw FormatError("a checkpoint's trial is missing");
+    Trial& trial = trials[index];
+    const auto run = std::ranges::find(trial.runs, id, &Trial::id);
+    if (run == trial.runs.end() && id != trial.id) throw FormatError("a checkpoint's run is missing");
+    (run == trial.runs.end() ? trial : *run).checkpoints.push_back(checkpoint_from(parse_json(rows.text(1))));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ranking.h"
+#include "core/runs.h"
 
 namespace trimtab {
 namespace {
@@ -40,10 +41,12 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
   const auto set_member = [&trial](std::set<TrialId>& trials, bool belongs) {
     belongs ? void(trials.insert(trial.id)) : void(trials.erase(trial.id));
   };
-  set_member(running_, trial.state == TrialState::kRunning);
-  set_member(queued_, trial.state == TrialState::kQueued);
+  for (const Trial& run : runs_of(trial)) {
+    run.state == TrialState::kRunning ? void(running_.insert(run.id)) : void(running_.erase(run.id));
+    run.state == TrialState::kQueued ? void(queued_.insert(run.id)) : void(queued_.erase(run.id));
+  }
   set_member(with_remarks_, !trial.remarks.empty());
-  set_member(without_objective_, ended_without_objective(trial, spec));
+  set_member(without_objective_, ended_without_objective(shown_run(trial, spec), spec));
   set_member(ambiguous_, ambiguous_objective(trial, spec) != nullptr);
   set_member(with_nan_, has_result(trial, spec) && std::isnan(trial.result.value(spec.objectives.front()).value_or(0)));
   if (best_ == trial.id) {  // the best trial may be running again, so look for the best anew
@@ -61,6 +64,8 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
 Digest Digester::digest(const Experiment& experiment) const {
   const bool guides_compete = experiment.budget_used() == 0;
   Digest digest{.best = best_ && may_win(experiment.trial(*best_), experiment) ? best_ : std::nullopt,
+                .live_runs = std::ssize(running_) + std::ssize(queued_),
+                .runs_used = experiment.runs_used(),
                 .any_result = competitors_.result.any() || (guides_compete && guides_.result.any()),
                 .any_feasible = competitors_.feasible.any() || (guides_compete && guides_.feasible.any()),
                 .ambiguous = tally_of(ambiguous_),

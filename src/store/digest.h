@@ -19,7 +19,9 @@ struct Digest {
 
   std::vector<std::int64_t> by_state;  // the number of trials in each TrialState
   std::optional<TrialId> best;
-  std::vector<TrialId> live;  // the first running trials, and then the first queued ones
+  std::vector<TrialId> live;   // the first running runs, and then the first queued ones
+  std::int64_t live_runs = 0;  // how many are running or queued
+  std::int64_t runs_used = 0;
   bool any_result = false;    // whether any trial that may win has a result
   bool any_feasible = false;  // whether any of those is within the constraints
   Tally ambiguous;

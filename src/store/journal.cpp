@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/runs.h"
 #include "store/checkpoint_rows.h"
 #include "store/format_1.h"
 #include "store/stored_form.h"
@@ -80,8 +81,14 @@ std::deque<Trial> load_trials(Database& database, std::int64_t format) {
   std::deque<Trial> trials;
   const auto take = [&trials](std::vector<Trial> batch) {
     for (Trial& trial : batch) {
-      if (trial.id != std::ssize(trials)) throw FormatError("a trial is missing");
-      trials.push_back(std::move(trial));
+      if (run_number(trial.id) == 0 && trial.id == std::ssize(trials)) {
+        trials.push_back(trial.role ? with_first_run(std::move(trial)) : std::move(trial));
+        continue;
+      }
+      const auto owner = static_cast<std::size_t>(trial_of(trial.id));
+      if (run_number(trial.id) == 0 || owner >= trials.size() || run_number(trial.id) != std::ssize(trials[owner].runs))
+        throw FormatError("a trial is missing");
+      trials[owner].runs.push_back(std::move(trial));
     }
   };
   std::deque<std::future<std::vector<Trial>>> under_way;
@@ -191,7 +198,7 @@ void Journal::save_from_memory(const Experiment& experiment, const std::string& 
   }
   const Configured configured{std::make_shared<const Configuration>(experiment.configuration())};
   put_summary(saved.database_, "configured", to_json(stored_form(Event::Body(configured))));
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     put_trial(saved.database_, trial);
     checkpoint_rows::put_all(saved.database_, trial);
   }
@@ -220,8 +227,10 @@ void Journal::commit(std::span<const Event> events, const Experiment& after, Tra
     if (id == kNoTrial) {
       put_summary(database_, "status", to_json(stored_form(after.status())));
     } else {
-      put_trial(database_, after.trial(id));
-      digester->note_change(after.trial(id), after);
+      put_trial(database_, after.run(id));
+      // A trial's first run gets its role when a second run is added.
+      if (run_number(id) == 1) put_trial(database_, after.run(trial_of(id)));
+      digester->note_change(after.trial(trial_of(id)), after);
     }
   }
   std::string digest = to_json(stored_form(digester->digest(after)));
@@ -265,8 +274,9 @@ Journal::Outline Journal::load_outline() try {
     const Experiment whole = experiment_from(summary, format_, load_trials(database_, format_));
     outline.digest = Digester(whole).digest(whole);
   }
-  for (const TrialId id : outline.digest.live) outline.trials[id] = load_trial(id);
-  if (const auto best = outline.digest.best) outline.trials[*best] = load_trial(*best);
+  const Spec& spec = outline.experiment.spec();
+  for (const TrialId id : outline.digest.live) outline.trials[trial_of(id)] = load_trial(trial_of(id), spec);
+  if (const auto best = outline.digest.best) outline.trials[*best] = load_trial(*best, spec);
   return outline;
 } catch (const FormatError& error) {
   damaged(database_, error);
@@ -287,10 +297,25 @@ Value Journal::load_summary() {
   return summary;
 }
 
-Trial Journal::load_trial(TrialId id) try {
+Trial Journal::load_trial(TrialId id, const Spec& spec) {
+  Trial first = load_run(id);
+  if (!first.role) return first;
+  Trial trial = with_first_run(std::move(first));
+  while (auto run = find_run(run_id(id, std::ssize(trial.runs)))) trial.runs.push_back(std::move(*run));
+  pool_runs(trial, spec);
+  return trial;
+}
+
+Trial Journal::load_run(TrialId id) {
+  auto run = find_run(id);
+  if (!run) damaged(database_, FormatError("a trial is missing"));
+  return std::move(*run);
+}
+
+std::optional<Trial> Journal::find_run(TrialId id) try {
   if (format_ == 1) has_format();  // a writer may have migrated it since
   Query row = database_.query("SELECT body FROM trials WHERE id = ?");
-  if (!row.bind(id).step()) throw FormatError("a trial is missing");
+  if (!row.bind(id).step()) return std::nullopt;
   Trial trial = parse_trial(row.text(0), format_);
   if (format_ > 1) checkpoint_rows::load(database_, trial);
   return trial;

@@ -64,8 +64,9 @@ class Journal {
   // The same without trials, at constant cost.
   [[nodiscard]] Experiment load_without_trials();
   [[nodiscard]] Outline load_outline();
-  // The trial must exist.
-  [[nodiscard]] Trial load_trial(TrialId id);
+  // The trial or run must exist.
+  [[nodiscard]] Trial load_trial(TrialId id, const Spec& spec);
+  [[nodiscard]] Trial load_run(TrialId id);
 
   // Writes a compact copy into another state folder, which has no journal yet.
   void copy_to(const std::string& state_dir);
@@ -101,6 +102,7 @@ class Journal {
   void commit(std::span<const Event> events, const Experiment& after, Transaction& transaction);
   // The rows of the table `summary`, by name; null if the journal is empty.
   Value load_summary();
+  std::optional<Trial> find_run(TrialId id);
   void visit_rows(Query& rows, const Visitor& visit);
 
   Database database_;

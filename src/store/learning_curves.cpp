@@ -1,6 +1,5 @@
 // The part of Journal that reads the learning curves which a new scheduler is given.
 #include <algorithm>
-#include <ranges>
 
 #include "core/json.h"
 #include "core/ranking.h"
@@ -51,7 +50,8 @@ std::vector<CurveDetail> choose_trials(const Experiment& experiment) {
   std::vector<const Trial*> beyond_budget;
   std::size_t ended = 0;
   std::int64_t reports = 0;
-  for (const Trial& trial : std::views::reverse(experiment.trials())) {
+  for (TrialId id = experiment.next_id() - 1; id >= 0; --id) {
+    const Trial& trial = experiment.run(id);  // the scheduler sees only a trial's first run
     if (trial.source == TrialSource::kImported) continue;
     if (!trial.is_live()) {
       ++ended;
@@ -116,7 +116,8 @@ std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
   const std::string key = to_json(objective.metric);
   std::vector<NumberedReport> by_arrival;
   const Transaction one_moment(database_);
-  for (const Trial& trial : experiment.trials()) {
+  for (TrialId id = 0; id < experiment.next_id(); ++id) {
+    const Trial& trial = experiment.run(id);
     const CurveDetail detail = chosen[static_cast<std::size_t>(trial.id)];
     if (detail == CurveDetail::kNothing) continue;
     std::vector<NumberedReport> curve;

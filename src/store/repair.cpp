@@ -67,8 +67,11 @@ class JournalRecovery {
            replay(std::move(event));
          });
     if (!experiment.is_configured()) configure_from_summary();
-    if (!rows_.empty()) create_up_to(rows_.rbegin()->first + 1);
-    for (const Trial& trial : experiment.trials()) reconcile(trial);
+    for (const auto& [id, row] : rows_) create_run(id);
+    for (const Trial& trial : experiment.runs()) reconcile(trial);
+    for (const auto& [id, row] : rows_) {
+      if (row.standing) add({now_, id, *row.standing});
+    }
   }
 
   Experiment experiment;
@@ -91,7 +94,7 @@ class JournalRecovery {
   }
 
   void mark_live_trials_suspect() {
-    for (const Trial& trial : experiment.trials()) {
+    for (const Trial& trial : experiment.runs()) {
       if (trial.is_live()) suspect_.insert(trial.id);
     }
   }
@@ -108,10 +111,28 @@ class JournalRecovery {
     }
   }
 
+  // Adds the run, and the trials and runs before it, unless they exist.
+  void create_run(TrialId id) {
+    constexpr std::int64_t kMostRuns = 100'000;
+    if (run_number(id) > kMostRuns) throw FormatError("a run's number is garbled");
+    create_up_to(trial_of(id) + 1);
+    for (TrialId next = trial_of(id); next <= id; next += kRunStride) {
+      const auto row = rows_.find(next);
+      const bool has_role = row != rows_.end() && row->second.role;
+      if (experiment.has_run(next) && (!has_role || experiment.run(next).role)) continue;
+      add({now_, next, has_role ? *row->second.role : RunRole{}});
+      suspect_.insert(next);
+    }
+  }
+
   void replay(Event event) {
     if (!experiment.is_configured() && !std::holds_alternative<Configured>(event.body)) configure_from_summary();
     const TrialId id = event.trial;
-    create_up_to(std::holds_alternative<TrialCreated>(event.body) ? id : id + 1);
+    if (std::holds_alternative<TrialCreated>(event.body)) {
+      create_up_to(id);
+    } else if (id != kNoTrial && !experiment.has_run(id)) {
+      create_run(std::holds_alternative<RunRole>(event.body) && run_number(id) > 0 ? id - kRunStride : id);
+    }
     try {
       add(std::move(event));
     } catch (const std::exception&) {  // the event depends on one that is lost
@@ -183,7 +204,7 @@ class JournalRecovery {
     if (known != nullptr) restore_from_row(trial, *known);
     if (known != nullptr && have_same_result(*known, trial))
       return add({now_, trial.id, StateChanged{known->state, known->reason}});
-    incomplete.push_back(trial.id);
+    incomplete.push_back(trial_of(trial.id));
     add({now_, trial.id,
          StateChanged{TrialState::kCanceled, "the trial's reports were lost with a part of the journal"}});
   }

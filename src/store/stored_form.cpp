@@ -8,12 +8,13 @@ namespace {
 
 // In the order of Event::Body.
 constexpr std::array<std::string_view, std::variant_size_v<Event::Body>> kKinds = {
-    "configured",      "run_started",        "run_ended",         "heartbeat",
-    "waiting",         "searcher_described", "trial_created",     "state_changed",
-    "attempt_started", "attempt_spawned",    "reported",          "remarked",
-    "final_step_seen", "halt_requested",     "attempt_ended",     "checkpoint_released",
-    "host_troubled",   "attempt_delayed",    "checkpoint_copied", "files_checked",
-    "files_used",      "files_released",     "step_judged"};
+    "configured",       "run_started",        "run_ended",         "heartbeat",
+    "waiting",          "searcher_described", "trial_created",     "state_changed",
+    "attempt_started",  "attempt_spawned",    "reported",          "remarked",
+    "final_step_seen",  "halt_requested",     "attempt_ended",     "checkpoint_released",
+    "host_troubled",    "attempt_delayed",    "checkpoint_copied", "files_checked",
+    "files_used",       "files_released",     "step_judged",       "run_added",
+    "standing_changed", "race_changed"};
 
 }  // namespace
 
@@ -99,6 +100,22 @@ void fields(Of<ProjectFiles> auto& it, auto field) {
 void fields(Of<FileUse> auto& it, auto field) { field("reads", it.reads); field("changes", it.changes); }
 void fields(Of<FilesUsed> auto& it, auto field) { field("use", it.use); field("from_agent", it.from_agent); }
 void fields(Of<FilesReleased> auto& /*it*/, auto /*field*/) {}
+void fields(Of<RunRole> auto& it, auto field) {
+  field("purpose", it.purpose); field("round", it.round); field("params", it.params, kKeepTypes);
+}
+void fields(Of<Win> auto& it, auto field) {
+  field("first_round", it.first_round); field("ranks_as", it.ranks_as); field("squares", it.noise.squares);
+  field("degrees", it.noise.degrees);
+}
+void fields(Of<Standing> auto& it, auto field) {
+  field("reason", it.reason); field("skips_runs", it.skips_runs); field("expected", it.expected); field("win", it.win);
+}
+void fields(Of<Race> auto& it, auto field) {
+  field("stage", it.stage); field("parameter", it.parameter); field("is_requested", it.is_requested);
+  field("runs_limit", it.runs_limit); field("confirmations", it.confirmations); field("first_run", it.first_run);
+  field("next_trial", it.next_trial); field("finalists", it.finalists); field("remaining", it.remaining);
+  field("runs_agree", it.runs_agree); field("outcome", it.outcome); field("has_failed", it.has_failed);
+}
 
 void fields(Of<Series::PassSums> auto& it, auto field) {
   field("last", it.last); field("mean", it.mean); field("lowest", it.lowest); field("highest", it.highest);
@@ -135,12 +152,11 @@ void fields(Of<Trial> auto& it, auto field) {
   field("retries_used", it.retries_used); field("predicted_loss", it.predicted_loss); field("result", it.result);
   field("attempts", it.attempts); field("checkpoints", it.checkpoints); field("remarks", it.remarks);
   field("has_files", it.has_files); field("files_released", it.files_released); field("comparable", it.comparable);
-  field("judged", it.judged);
-  field("imported", it.imported);
+  field("judged", it.judged); field("imported", it.imported); field("role", it.role); field("standing", it.standing);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
   field("state", it.state); field("reason", it.reason); field("waiting", it.waiting); field("searcher", it.searcher);
-  field("elapsed", it.elapsed); field("updated", it.updated); field("troubles", it.troubles);
+  field("elapsed", it.elapsed); field("updated", it.updated); field("troubles", it.troubles); field("race", it.race);
 }
 void fields(Of<Digest::Tally> auto& it, auto field) { field("count", it.count); field("first", it.first); }
 void fields(Of<NoEffect> auto& it, auto field) {
@@ -150,11 +166,16 @@ void fields(Of<Digest> auto& it, auto field) {
   field("by_state", it.by_state); field("best", it.best); field("live", it.live);
   field("any_feasible", it.any_feasible); field("without_objective", it.without_objective);
   field("with_nan", it.with_nan); field("with_remarks", it.with_remarks); field("no_effect", it.no_effect);
-  field("any_result", it.any_result); field("ambiguous", it.ambiguous);
+  field("any_result", it.any_result); field("ambiguous", it.ambiguous); field("runs_used", it.runs_used);
+  field("live_runs", it.live_runs);
 }
 // clang-format on
 
 static std::span<const std::string_view> names_of(RunState /*any*/) { return kRunStateNames; }
+static std::span<const std::string_view> names_of(Race::Stage /*any*/) {
+  static constexpr std::array<std::string_view, 4> kNames = {"over", "probing", "heats", "confirming"};
+  return kNames;
+}
 
 namespace {
 

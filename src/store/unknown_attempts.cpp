@@ -38,7 +38,7 @@ std::string set_unknown_attempts_aside(const std::string& home, const KnownAttem
 std::string set_unknown_attempts_aside(const std::string& state_dir, const Experiment& experiment) {
   KnownAttempts known = KnownAttempts::of(experiment);
   // These trials may have been retried in the part of the journal that is lost.
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     if (!trial.is_concluded() && !trial.attempts.empty()) known.live[trial.id].attempts = std::ssize(trial.attempts);
   }
   std::string aside = set_unknown_attempts_aside(state_dir, known);
@@ -49,8 +49,8 @@ std::string set_unknown_attempts_aside(const std::string& state_dir, const Exper
 void set_unlisted_checkpoints_aside(const std::string& state_dir, const Experiment& experiment,
                                     const std::string& aside) {
   move_entries(state_dir, "checkpoints", aside, [&experiment](AttemptKey maker, const std::string& name) {
-    if (maker.trial >= experiment.next_id()) return false;
-    const Trial& trial = experiment.trial(maker.trial);
+    if (!experiment.has_run(maker.trial)) return false;
+    const Trial& trial = experiment.run(maker.trial);
     return trial.open_attempt() == nullptr && trial.find_checkpoint(name) == nullptr;
   });
 }

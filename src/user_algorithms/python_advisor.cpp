@@ -59,7 +59,8 @@ class WholeReports {
   WholeReports(const Experiment& experiment, const std::string& state_dir, bool finals) : finals_(finals) {
     if (!experiment.spec().protocols.any(&ProtocolTraits::whole_reports) || experiment.trials().empty()) return;
     Journal journal = Journal::open_to_read(state_dir);
-    for (const Trial& trial : experiment.trials()) {
+    for (TrialId id = 0; id < experiment.next_id(); ++id) {
+      const Trial& trial = experiment.run(id);
       if (trial.result.metrics.members().size() <= 1) continue;
       journal.for_each_event_of(trial.id, [&](const Event& event) {
         const auto* report = std::get_if<Reported>(&event.body);
@@ -213,10 +214,11 @@ class PythonSearcher final : public PythonAdvisor {
 
   std::optional<Advice> answer(const Question& question) override {
     if (const auto* report = std::get_if<WholeReport>(&question)) finals_.note(*report);
-    if (const auto* observation = std::get_if<Observation>(&question)) {
+    if (const auto* observation = observation_in(question, Observation::Audience::kSearcher)) {
       const bool has_ended = observation->status > Observation::Status::kPaused;
       const Value result = has_ended ? finals_.take(observation->id) : Value();
-      tell(*observation, result.is_null() ? observation->metrics : result);
+      tell(*observation,
+           result.is_null() || observation->audience != Observation::Audience::kBoth ? observation->metrics : result);
       is_outdated_ = true;
     }
     const auto* ask = std::get_if<AskSuggestion>(&question);
@@ -258,7 +260,7 @@ class PythonScheduler final : public PythonAdvisor {
       : PythonAdvisor(experiment, state_dir, "scheduler"), reports_(experiment, state_dir, false) {}
 
   std::optional<Advice> answer(const Question& question) override {
-    if (const auto* observation = std::get_if<Observation>(&question)) {
+    if (const auto* observation = observation_in(question, Observation::Audience::kScheduler)) {
       tell(*observation, observation->metrics);
       std::erase(paused_, observation->id);
       if (observation->status == Observation::Status::kPaused) paused_.push_back(observation->id);

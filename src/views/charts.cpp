@@ -83,7 +83,9 @@ Value history_view(const ExperimentViews& views) {
   for (const Trial& trial : views.experiment().trials()) {
     if (!spec.is_plain_step() && may_win(trial, views.experiment()))
       results.push_back({&trial, first_loss(trial.result, spec), trial.since});
-    for (const Attempt& attempt : trial.attempts)
+  }
+  for (const Trial& run : views.experiment().runs()) {
+    for (const Attempt& attempt : run.attempts)
       spans.emplace_back(attempt.started, attempt.end ? attempt.ended : INT64_MAX);
   }
   const BusyClock clock(std::move(spans));
@@ -97,7 +99,7 @@ Value history_view(const ExperimentViews& views) {
 
 Value timeline_view(const ExperimentViews& views) {
   std::vector<std::pair<Millis, AttemptKey>> ends;
-  for (const Trial& trial : views.experiment().trials()) {
+  for (const Trial& trial : views.experiment().runs()) {
     for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) {
       const Attempt& attempt = trial.attempts[number];
       ends.push_back({attempt.end ? attempt.ended : INT64_MAX, {trial.id, number}});
@@ -111,11 +113,12 @@ Value timeline_view(const ExperimentViews& views) {
 
   Value rows = Value::list();
   for (const auto& [ended, key] : ends) {
-    const Trial& trial = views.experiment().trial(key.trial);
+    const Trial& trial = views.experiment().run(key.trial);
     const Attempt& attempt = trial.attempts[key.attempt];
     for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
       const auto& worker = attempt.worker(rank);
-      rows.push(Value::map({{"trial", key.trial},
+      rows.push(Value::map({{"trial", trial_of(key.trial)},
+                            {"run", run_number(key.trial)},
                             {"attempt", key.attempt},
                             {"rank", rank},
                             {"host", worker.node.empty() ? worker.placement.host : worker.node},

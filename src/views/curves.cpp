@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "core/runs.h"
+
 namespace trimtab {
 namespace {
 
@@ -67,8 +69,8 @@ const CurveCache::Reports& CurveCache::reports_of(ExperimentViews& views, TrialI
   return reports;
 }
 
-Value CurveCache::curve(ExperimentViews& views, const Trial& trial, const std::string& metric,
-                        std::size_t most_points) {
+Value CurveCache::curve(ExperimentViews& views, const Trial& of, const std::string& metric, std::size_t most_points) {
+  const Trial& trial = shown_run(of, views.spec());
   const Reports& reports = reports_of(views, trial.id);
   std::vector<CurvePoint> points;
   if (const auto found = reports.by_metric.find(metric); found != reports.by_metric.end()) {
@@ -84,7 +86,7 @@ Value CurveCache::curve(ExperimentViews& views, const Trial& trial, const std::s
     steps.push(step);
     values.push(value);
   }
-  return Value::map({{"trial", trial.id}, {"reports", points.size()}, {"steps", steps}, {"values", values}});
+  return Value::map({{"trial", of.id}, {"reports", points.size()}, {"steps", steps}, {"values", values}});
 }
 
 }  // namespace trimtab

@@ -20,7 +20,7 @@ struct CurvePoint {
 class CurveCache {
  public:
   // {trial, reports, steps, values}, from the reports that count. `most_points` is 4 or more.
-  Value curve(ExperimentViews& views, const Trial& trial, const std::string& metric, std::size_t most_points);
+  Value curve(ExperimentViews& views, const Trial& of, const std::string& metric, std::size_t most_points);
 
  private:
   struct Sample {

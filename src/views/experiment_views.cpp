@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/layout.h"
+#include "core/runs.h"
 #include "engine/advisor.h"
 
 namespace trimtab {
@@ -54,11 +55,11 @@ TrialViews ExperimentViews::trials() const {
 Value ExperimentViews::checkpoints(const Trial* only) const {
   const CheckpointLedger ledger(experiment_, scheduler_clones(experiment_));
   Value all = Value::list();
-  for (const Trial& trial : experiment_.trials()) {
-    if (only != nullptr && only != &trial) continue;
+  for (const Trial& trial : only != nullptr ? runs_of(*only) : experiment_.runs()) {
     for (const Checkpoint& checkpoint : trial.checkpoints) {
       all.push(Value::map({{"id", checkpoint.id},
-                           {"trial", trial.id},
+                           {"trial", trial_of(trial.id)},
+                           {"run", run_number(trial.id)},
                            {"step", checkpoint.step},
                            {"value", checkpoint.value(spec().objectives.front().metric)},
                            {"size", checkpoint.bytes},
@@ -96,7 +97,15 @@ TrialViews streamed_trials(Summary& summary) {
   };
 }
 
-void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit) {
+const Trial& chosen_run(const Trial& trial, std::optional<std::int64_t> number, const Spec& spec) {
+  if (!number) return shown_run(trial, spec);
+  const RunList runs = runs_of(trial);
+  if (*number < std::ssize(runs)) return runs[static_cast<std::size_t>(*number)];
+  throw InputError(fmt::format("trial {} has {}, numbered from 0", trial.id, count_of(std::ssize(runs), "run")));
+}
+
+void for_each_report(Summary& summary, const Trial& of, const std::function<void(Value)>& visit) {
+  const Trial& trial = shown_run(of, summary.spec());
   constexpr std::int64_t kEventsAtOnce = 512;
   std::vector<Value> reports;
   const Journal::Visitor collect = [&](const Event& event) {

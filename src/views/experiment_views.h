@@ -36,8 +36,12 @@ class ExperimentViews : public Summary {
 // As ExperimentViews::trials, but keeps only the trials that may still change. `summary` must outlive the result.
 TrialViews streamed_trials(Summary& summary);
 
-// The trial's reports, oldest first. The journal is not held during `visit`, which may wait for a slow reader.
-void for_each_report(Summary& summary, const Trial& trial, const std::function<void(Value)>& visit);
+// The run with this number, or else the one that stands for the trial. Throws InputError if there is no such run.
+const Trial& chosen_run(const Trial& trial, std::optional<std::int64_t> number, const Spec& spec);
+
+// The reports of a run, or of the one that stands for a trial, oldest first. The journal is not held during `visit`,
+// which may wait for a slow reader.
+void for_each_report(Summary& summary, const Trial& of, const std::function<void(Value)>& visit);
 
 // One entry of a lineage: the trial, its parent, and the steps that it contributed.
 Value stage_of(const Trial& trial, std::int64_t to_step);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/ranking.h"
+#include "engine/race_budget.h"
 #include "os/clock.h"
 #include "views/charts.h"
 
@@ -30,7 +31,7 @@ struct TrialTotals {
   double spent_on_full = 0;
 
   explicit TrialTotals(const Experiment& experiment) {
-    for (const Trial& trial : experiment.trials()) {
+    for (const Trial& trial : experiment.runs()) {
       const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
       spent += seconds;
       if (trial.origin) replaced.insert(trial.origin->replaces);
@@ -91,7 +92,7 @@ std::optional<double> seconds_for_population(const Experiment& experiment, const
   }
   if (done == 0) return std::nullopt;
   return totals.spent * static_cast<double>(left) /
-         static_cast<double>(done * std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
+         static_cast<double>(done * std::max<std::int64_t>(1, experiment.count_runs(TrialState::kRunning)));
 }
 
 // What is left of the trials' work, at the mean cost of those that have ended, shared among as many as run now.
@@ -100,12 +101,12 @@ std::optional<double> seconds_for_trials(const Experiment& experiment, const Tri
   if (const Value& last = spec.scheduler.options["max_step"]; spec.scheduler.options["population"].is_int()) {
     return last.is_int() ? seconds_for_population(experiment, totals, last.as_int()) : std::nullopt;
   }
-  const auto& limit = spec.limits.trials;
-  if (!limit || totals.ended == 0) return std::nullopt;
+  const auto runs = runs_to_come(experiment);
+  if (!runs || totals.ended == 0) return std::nullopt;
   const double mean = totals.spent_on_ended / totals.ended;
-  double work = mean * static_cast<double>(std::max<std::int64_t>(0, *limit - experiment.budget_used()));
+  double work = mean * static_cast<double>(*runs);
   for (const auto& [trial, seconds] : totals.live) work += std::max(0.0, mean - seconds);
-  return work / static_cast<double>(std::max<std::int64_t>(1, experiment.count(TrialState::kRunning)));
+  return work / static_cast<double>(std::max<std::int64_t>(1, experiment.count_runs(TrialState::kRunning)));
 }
 
 Value time_left(const ExperimentViews& views, const TrialTotals& totals) {
@@ -131,7 +132,7 @@ Value hosts_in_use(const ExperimentViews& views, const TrialTotals& totals) {
     for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank) {
       const auto& worker = attempt->worker(rank);
       HostUse& use = uses[worker.placement.host];
-      use.trials.insert(trial->id);
+      use.trials.insert(trial_of(trial->id));
       use.gpus.insert(worker.placement.gpus.begin(), worker.placement.gpus.end());
       if (!worker.node.empty()) use.node = worker.node;
     }

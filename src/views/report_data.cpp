@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/runs.h"
 #include "core/shell_words.h"
 #include "core/text.h"
 #include "views/charts.h"
@@ -90,7 +91,8 @@ Value ReportData::sweep(ExperimentViews& views) {
   }
   Value& logs = data.set("logs", Value::map());
   for (const Trial* trial : query_trials(views, {.sample = kTrialsWithLogs}).trials) {
-    const AttemptKey key{trial->id, std::max<std::int64_t>(0, trial->key().attempt)};
+    const Trial& run = shown_run(*trial, views.spec());
+    const AttemptKey key{run.id, std::max<std::int64_t>(0, run.key().attempt)};
     const auto read_end = [&] { return read_log_piece(views.state_dir(), key, {.bytes = kReportedLogBytes}); };
     logs.set(std::to_string(trial->id), null_on_failure(read_end));
   }

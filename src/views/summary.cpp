@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "command/invocation.h"
@@ -13,6 +14,7 @@
 #include "core/layout.h"
 #include "core/param_shapes.h"
 #include "core/ranking.h"
+#include "engine/races.h"
 #include "executors/agent_watch.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -74,7 +76,7 @@ std::int64_t Summary::trial_count() const {
 
 Trial Summary::load_trial(TrialId id) {
   if (id < 0 || id >= trial_count()) return journal_.load().trial(id);  // throws, naming the trials that exist
-  return journal_.load_trial(id);
+  return journal_.load_trial(id, spec());
 }
 
 bool Summary::is_running() const { return experiment_.status().state == RunState::kRunning && holder_; }
@@ -95,6 +97,8 @@ bool Summary::is_abandoned() const { return experiment_.status().state == RunSta
 std::string Summary::reason_for(const Trial& trial) const {
   const RunStatus& status = experiment_.status();
   const bool has_controller = is_running();
+  if (const Trial& shown = shown_run(trial, spec()); &shown != &trial && trial.is_live() && shown.is_live())
+    return fmt::format("run {}: {}", run_number(shown.id), reason_for(shown));
   if (const Attempt* attempt = trial.open_attempt()) {
     if (attempt->halt)
       return "ending: " + attempt->halt->reason + (attempt->delay.empty() ? "" : "; " + attempt->delay);
@@ -145,43 +149,71 @@ Value Summary::attempt(const Trial& trial, std::int64_t number) const {
                      {"workers", std::move(workers)}});
 }
 
+Value Summary::attempts(const Trial& run) const {
+  Value all = Value::list();
+  for (std::int64_t number = 0; number < std::ssize(run.attempts); ++number) all.push(attempt(run, number));
+  return all;
+}
+
+Value Summary::dir_of(const Trial& run) const {
+  return run.attempts.empty() || !has_command(spec()) ? Value() : Value(layout::trial_dir(state_dir_, run.id));
+}
+
+Value Summary::runs(const Trial& trial) const {
+  Value all = Value::list();
+  for (const Trial& run : runs_of(trial)) {
+    if (run.attempts.empty() && (run.imported || run.source == TrialSource::kImported) && trial.runs.empty()) continue;
+    Value view = Value::map({{"params", params_for_trial(spec().space, params_of_run(run))},
+                             {"value", run.result.value(spec().objectives.front())},
+                             {"state", name_of(run.state)},
+                             {"reason", reason_for(run)},
+                             {"purpose", name_of(run.role ? run.role->purpose : RunPurpose::kSearch)},
+                             {"attempts", attempts(run)},
+                             {"checkpoint", text_or_null(checkpoint_path(run))},
+                             {"dir", dir_of(run)}});
+    all.push(with_types_noted(std::move(view), "params"));
+  }
+  return all;
+}
+
 Value Summary::trial(const Trial& trial) const {
+  const Trial& shown = shown_run(trial, spec());
+  const Result& result = trial.result.metrics.is_null() ? shown.result : trial.result;
+  const auto interval = interval_of(trial, experiment_);
   Value values = Value::list();
-  for (const Objective& objective : spec().objectives) values.push(trial.result.value(objective));
-  Value attempts = Value::list();
-  for (std::int64_t number = 0; number < std::ssize(trial.attempts); ++number) attempts.push(attempt(trial, number));
+  for (const Objective& objective : spec().objectives) values.push(result.value(objective));
   const auto& predicted = trial.predicted_loss;
-  Value view = Value::map(
-      {{"id", trial.id},
-       {"state", name_of(trial.state)},
-       {"reason", reason_for(trial)},
-       {"source", name_of(trial.source)},
-       {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
-       {"params", params_for_trial(spec().space, trial.params)},
-       {"value", values.items().front()},
-       {"values", values},
-       {"feasible", broken_constraint(trial.result, spec()) == nullptr},
-       {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
-       {"step", step_shown(trial, spec())},
-       {"metrics", trial.result.metrics.members()},
-       {"duration", seconds(duration_of(trial, os::now_ms()))},
-       {"attempts", std::move(attempts)},
-       {"warnings", Value::list_of(trial.remarks)},
-       {"dir",
-        trial.attempts.empty() || !has_command(spec()) ? Value() : Value(layout::trial_dir(state_dir_, trial.id))},
-       {"checkpoint", text_or_null(checkpoint_path(trial))}});
+  Value view = Value::map({{"id", trial.id},
+                           {"state", name_of(trial.state)},
+                           {"reason", reason_for(trial)},
+                           {"source", name_of(trial.source)},
+                           {"parent", trial.origin ? Value(trial.origin->parent) : Value()},
+                           {"params", params_for_trial(spec().space, trial.params)},
+                           {"value", values.items().front()},
+                           {"values", values},
+                           {"interval", interval ? Value::list({interval->low, interval->high}) : Value()},
+                           {"feasible", broken_constraint(result, spec()) == nullptr},
+                           {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
+                           {"step", step_shown(trial, spec())},
+                           {"metrics", result.metrics.members()},
+                           {"duration", seconds(duration_of(trial, os::now_ms()))},
+                           {"attempts", attempts(shown)},
+                           {"runs", runs(trial)},
+                           {"warnings", Value::list_of(trial.remarks)},
+                           {"dir", dir_of(shown)},
+                           {"checkpoint", text_or_null(checkpoint_path(trial))}});
   return with_types_noted(std::move(view), "params");
 }
 
 std::string Summary::checkpoint_path(const Trial& trial) const {
-  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(shown_run(trial, spec()));
   if (checkpoint == nullptr) return "";
   std::string path = layout::checkpoint_dir(state_dir_, checkpoint->id);
   return os::exists(path) ? path : "";
 }
 
 std::string Summary::missing_checkpoint(const Trial& trial) const {
-  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(shown_run(trial, spec()));
   if (checkpoint == nullptr || !checkpoint_path(trial).empty()) return "";
   return checkpoint->uncollected ? "its checkpoint is still on " + join(checkpoint->hosts, ", ")
                                  : "its checkpoint's folder is gone";
@@ -202,20 +234,27 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
   if (trial.source == TrialSource::kImported && has_command(spec()))
     notes.emplace_back("it was imported, and did not run here");
   const Objective& objective = spec().objectives.front();
-  const Checkpoint* checkpoint = ledger_.primary_checkpoint(trial);
+  const Trial& shown = shown_run(trial, spec());
+  const Checkpoint* checkpoint = ledger_.primary_checkpoint(shown);
+  if (trial.runs.size() > 1 && (checkpoint != nullptr || shown.has_files || !spec().outputs.empty())) {
+    notes.push_back(fmt::format("its files are those of its median run, run {}, where {} was {}", run_number(shown.id),
+                                objective.metric, format_number(shown.result.value(objective).value_or(NAN))));
+  }
   if (std::string missing = missing_checkpoint(trial); !missing.empty()) notes.push_back(std::move(missing));
   if (const auto scored = checkpoint != nullptr ? checkpoint->value(objective.metric) : std::nullopt;
-      checkpoint != nullptr && scored != trial.result.value(objective) &&
+      checkpoint != nullptr && scored != shown.result.value(objective) &&
       (scored || checkpoint->step != step_shown(trial, spec()))) {
     notes.push_back(fmt::format("its checkpoint is from step {}, where {} was {}", checkpoint->step, objective.metric,
                                 scored ? format_number(*scored) : "not reported"));
   }
-  const double began = in_seconds(start_of_work(trial)).as_number();
+  const double began = in_seconds(start_of_work(runs_of(trial).front())).as_number();
   for (const Value& accepted : accepted_changes_.items()) {
     if (accepted["time"].as_number() > began)
       notes.push_back("it predates a change that was accepted: " + join(accepted["changes"].strings(), "; "));
   }
-  if (!spec().space.encode(trial.params)) notes.emplace_back("it lies outside today's space");
+  if (trial.source == TrialSource::kDefaults) notes.emplace_back("it is the trial of the defaults");
+  if (trial.source != TrialSource::kDefaults && !spec().space.encode(trial.params))
+    notes.emplace_back("it lies outside today's space");
   return notes;
 }
 
@@ -223,20 +262,21 @@ Value Summary::best(const Trial& trial) const {
   Value view = this->trial(trial);
   view.set("objective", to_value(spec())["objective"]);
   view.set("notes", Value::list_of(notes_on(trial)));
-  const AttemptKey key{trial.id, std::max<std::int64_t>(0, trial.key().attempt)};
-  view.set("command", has_command(spec())
-                          ? Value(command_to_repeat(spec(), {key, trial.params, layout::trial_dir(state_dir_, trial.id),
-                                                             experiment_.configuration().folder}))
-                          : Value());
+  const Trial& run = shown_run(trial, spec());
+  const AttemptKey key{run.id, std::max<std::int64_t>(0, run.key().attempt)};
+  view.set("command", has_command(spec()) ? Value(command_to_repeat(
+                                                spec(), {key, params_of_run(run), layout::trial_dir(state_dir_, run.id),
+                                                         experiment_.configuration().folder}))
+                                          : Value());
   return view;
 }
 
 const Trial* Summary::best_trial() const { return digest_.best ? &named_trials_.at(*digest_.best) : nullptr; }
 
-std::vector<const Trial*> Summary::first_live_trials() const {
+std::vector<const Trial*> Summary::first_live_runs() const {
   std::vector<const Trial*> trials;
   trials.reserve(digest_.live.size());
-  for (const TrialId id : digest_.live) trials.push_back(&named_trials_.at(id));
+  for (const TrialId id : digest_.live) trials.push_back(find_run(named_trials_.at(trial_of(id)), id));
   return trials;
 }
 
@@ -248,6 +288,8 @@ std::string Summary::no_best_reason() const {
                ? "none of the sweep's own trials has ended with a result, and imported ones only guide the search"
                : "no trial has ended with a result";
   }
+  if (digest_.any_feasible && spec().repeat.is_list())
+    return "no trial has a number for the objective on every value of `repeat`";
   return digest_.any_feasible ? "every result is NaN or lacks the objective" : "no result meets the constraints";
 }
 
@@ -272,6 +314,8 @@ Value Summary::warnings() const {
   }
   return lines;
 }
+
+std::string Summary::race() const { return describe_race(experiment_.status().race); }
 
 Value Summary::status() const {
   const RunStatus& status = experiment_.status();
@@ -301,6 +345,8 @@ Value Summary::status() const {
        {"state", name_of(is_abandoned() ? RunState::kInterrupted : status.state)},
        {"reason", reason},
        {"counts", std::move(counts)},
+       {"runs", runs_used()},
+       {"race", text_or_null(race())},
        {"best", winner != nullptr ? best(*winner) : Value()},
        {"objective", stored["objective"]},
        {"search", status.searcher.empty() ? spec().search.name : status.searcher},

@@ -42,8 +42,12 @@ class Summary {
   // Null when no trial is the best, and `no_best_reason` then says why.
   [[nodiscard]] const Trial* best_trial() const;
   [[nodiscard]] std::string no_best_reason() const;
-  // A few of the running trials, and then a few of the queued ones.
-  [[nodiscard]] std::vector<const Trial*> first_live_trials() const;
+  // A few of the running runs, and then a few of the queued ones.
+  [[nodiscard]] std::vector<const Trial*> first_live_runs() const;
+  [[nodiscard]] std::int64_t live_runs() const { return digest_.live_runs; }
+  [[nodiscard]] std::int64_t runs_used() const { return digest_.runs_used; }
+  // How the latest race stands, or how it ended. Empty if there was none.
+  [[nodiscard]] std::string race() const;
   // Why the trial is in its state, with what it waits for or why it cannot win.
   [[nodiscard]] std::string reason_for(const Trial& trial) const;
   // Why the trial's checkpoint is not in the state folder. Empty if it is there, or if the trial has none.
@@ -63,6 +67,9 @@ class Summary {
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
   // Empty unless the trial has a checkpoint, and that is in the state folder.
   [[nodiscard]] std::string checkpoint_path(const Trial& trial) const;
+  [[nodiscard]] Value attempts(const Trial& run) const;
+  [[nodiscard]] Value runs(const Trial& trial) const;
+  [[nodiscard]] Value dir_of(const Trial& run) const;
   // A list of {text, trial}, where `trial` is an example of what the text tells of, or null.
   [[nodiscard]] Value warnings() const;
   // What a user should know before shipping the trial's result.

@@ -36,10 +36,16 @@ TrialColumn column_named(const ExperimentViews& views, const std::string& name) 
   if (name == "parent") return [](const Trial& trial) { return trial.origin ? Value(trial.origin->parent) : Value(); };
   if (name == "duration") return [](const Trial& trial) { return in_seconds(duration_of(trial, os::now_ms())); };
   if (name == "started") {
-    return [](const Trial& trial) { return trial.attempts.empty() ? Value() : in_seconds(trial.attempts[0].started); };
+    return [](const Trial& trial) {
+      const Trial& first = trial.runs.empty() ? trial : trial.runs.front();
+      return first.attempts.empty() ? Value() : in_seconds(first.attempts[0].started);
+    };
   }
   if (name == "host") {
-    return [](const Trial& trial) { return trial.attempts.empty() ? Value() : trial.attempts.back().placement.host; };
+    return [&views](const Trial& trial) {
+      const Trial& run = shown_run(trial, views.spec());
+      return run.attempts.empty() ? Value() : run.attempts.back().placement.host;
+    };
   }
   throw InputError(
       fmt::format("trials have no column '{}'; there are id, state, reason, source, parent, step, duration, started, "

@@ -21,7 +21,7 @@ std::optional<AttemptKey> key_in(std::string_view name, std::string_view suffix)
   name.remove_suffix(suffix.size());
   const std::size_t dot = name.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
-  const auto trial = parse_integer(name.substr(0, dot));
+  const auto trial = id_from_name(name.substr(0, dot));
   name.remove_prefix(dot + 1);
   const std::size_t mark = name.find('r');
   const auto attempt = parse_integer(name.substr(0, mark));

@@ -189,6 +189,9 @@ Value write_message(const Hello& hello) {
   Value trials = Value::list();
   for (const auto& [trial, live] : hello.known->live) trials.push(Value::list({trial, live.attempts, live.placed}));
   value.set("known", Value::map({{"next_trial", hello.known->next_trial}, {"live", std::move(trials)}}));
+  Value runs = Value::list();
+  for (const auto& [trial, last] : hello.known->last_runs) runs.push(run_id(trial, last));
+  if (!runs.items().empty()) value.find("known")->set("last_runs", std::move(runs));
   return value;
 }
 
@@ -198,6 +201,8 @@ void read_message(Value& value, Hello& hello) {
   read_value<WireLists>(value, hello);
   if (value["known"].is_null()) return;
   hello.known = {.next_trial = value["known"].at("next_trial").as_int()};
+  for (const Value& run : value["known"]["last_runs"].items())
+    hello.known->last_runs[trial_of(run.as_int())] = run_number(run.as_int());
   for (const Value& live : value["known"]["live"].items()) {
     const Value::List& numbers = live.items();
     if (numbers.size() != 3) throw FormatError("a live trial is not three numbers");

@@ -13,6 +13,7 @@
 #include "core/front_end.h"
 #include "core/layout.h"
 #include "core/ranking.h"
+#include "core/runs.h"
 #include "dialects/nni/nni.h"
 #include "document/user_files.h"
 #include "os/clock.h"
@@ -193,9 +194,9 @@ int show_trial_logs(const Arguments& arguments) {
   const ExperimentViews views(select_experiment(arguments).state_dir);
   const auto id = arguments.text("trial_id");
   for (const Trial* trial : id ? std::vector{&api::find_job(views, *id)} : api::jobs_in(views)) {
-    if (!trial->attempts.empty())
-      print_line(fmt::format("id:{} path:{}", api::job_id_of(views, *trial),
-                             layout::log_file(views.state_dir(), trial->key())));
+    if (const Trial& run = shown_run(*trial, views.spec()); !run.attempts.empty())
+      print_line(
+          fmt::format("id:{} path:{}", api::job_id_of(views, *trial), layout::log_file(views.state_dir(), run.key())));
   }
   return kDone;
 }

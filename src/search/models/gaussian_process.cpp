@@ -82,6 +82,7 @@ GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
       stride_(block_start(count_ + kBlock - 1)),
       kernel_(kernel),
       extra_noise_(samples.extra_noise),
+      runs_(samples.runs),
       targets_(samples.targets),
       rows_(samples.rows),
       columns_(samples.axes() * stride_),
@@ -92,6 +93,7 @@ GaussianProcess::GaussianProcess(const Samples& samples, const GpKernel& kernel)
   kernel_.warps.resize(axes);
   for (const double amount : kernel_.warps) warps_.emplace_back(amount);
   extra_noise_.resize(count_);
+  runs_.resize(count_, 1);
   for (std::size_t index = 0; index < count_; ++index) {
     for (std::size_t axis = 0; axis < axes; ++axis) {
       const std::size_t item = (index * axes) + axis;
@@ -125,7 +127,7 @@ double GaussianProcess::prior_variance() const { return kernel_.joint_variance +
 double GaussianProcess::base_noise() const { return kLeastNoise + kernel_.noise_variance; }
 
 double GaussianProcess::noise(std::size_t sample) const {
-  return base_noise() + (kernel_.extra_noise_variance * extra_noise_[sample]);
+  return kLeastNoise + (kernel_.noise_variance / runs_[sample]) + (kernel_.extra_noise_variance * extra_noise_[sample]);
 }
 
 double GaussianProcess::denoised(std::size_t sample) const {
@@ -297,7 +299,8 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
       const double* below = &inverse[row * stride_];
       eliminate(factors.data(), {below + row, stride_}, {below + start, stride_}, count_ - row, 1);
       if (const std::size_t diagonal = row - start; diagonal < kBlock) {
-        trace += factors.at(diagonal) /= 2;
+        factors.at(diagonal) /= 2;
+        trace += factors.at(diagonal) / runs_[row];
         extra_trace += factors.at(diagonal) * extra_noise_[row];
         std::fill(factors.begin() + diagonal + 1, factors.end(), 0.0);
       }

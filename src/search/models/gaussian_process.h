@@ -80,6 +80,7 @@ class GaussianProcess {
   std::vector<double> weights_;
   std::vector<InputWarp> warps_;
   std::vector<double> extra_noise_;
+  std::vector<double> runs_;
   std::vector<double> targets_;
   std::vector<double> rows_;              // the samples' rows, warped, with inactive axes filled in
   std::vector<double> columns_;           // the same, one axis after another

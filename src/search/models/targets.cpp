@@ -123,8 +123,10 @@ std::vector<double> penalised_targets(const History& history, std::span<const Tr
 Samples samples_of(const History& history, std::span<const TrialId> trials, std::vector<double> targets) {
   Samples samples{.categories = history.cube().categories(), .targets = std::move(targets)};
   samples.rows.reserve(trials.size() * samples.axes());
-  for (const TrialId id : trials)
+  for (const TrialId id : trials) {
     samples.rows.insert(samples.rows.end(), history[id].row.begin(), history[id].row.end());
+    samples.runs.push_back(history[id].runs);
+  }
   return samples;
 }
 

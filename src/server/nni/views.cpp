@@ -11,6 +11,7 @@
 #include "core/layout.h"
 #include "core/param_shapes.h"
 #include "core/python_json.h"
+#include "core/runs.h"
 #include "dialects/nni/space.h"
 #include "engine/steering.h"
 #include "os/file.h"
@@ -189,7 +190,7 @@ std::string_view job_status_of(const Trial& trial) {
   switch (trial.state) {
     case TrialState::kQueued:
     case TrialState::kPaused: return "WAITING";
-    case TrialState::kRunning: return trial.attempts.back().pid == 0 ? "WAITING" : "RUNNING";
+    case TrialState::kRunning: return trial.runs.empty() && trial.attempts.back().pid == 0 ? "WAITING" : "RUNNING";
     case TrialState::kSucceeded: return "SUCCEEDED";
     case TrialState::kStopped:
     case TrialState::kTimedOut: return "EARLY_STOPPED";
@@ -200,6 +201,7 @@ std::string_view job_status_of(const Trial& trial) {
 }
 
 Value job_of(ExperimentViews& views, const Trial& trial) {
+  const Trial& run = shown_run(trial, views.spec());
   const Value record =
       Value::map({{"parameter_id", trial.id},
                   {"parameter_source", trial.source == TrialSource::kManual ? "customized" : "algorithm"},
@@ -209,12 +211,12 @@ Value job_of(ExperimentViews& views, const Trial& trial) {
                           {"sequenceId", trial.id},
                           {"status", job_status_of(trial)},
                           {"hyperParameters", Value::list({to_python_json(record)})},
-                          {"startTime", trial.attempts.empty() ? trial.created : trial.attempts.front().started},
-                          {"logPath", "file://localhost:" + layout::trial_dir(views.state_dir(), trial.id)}});
+                          {"startTime", run.attempts.empty() ? trial.created : run.attempts.front().started},
+                          {"logPath", "file://localhost:" + layout::trial_dir(views.state_dir(), run.id)}});
   if (!trial.is_live()) job.set("endTime", trial.since);
   if (trial.state == TrialState::kSucceeded) job.set("finalMetricData", Value::list({final_record(views, trial)}));
-  if (trial.state == TrialState::kFailed && !trial.attempts.empty())
-    job.set("stderrPath", "file://localhost:" + layout::log_file(views.state_dir(), trial.key()));
+  if (trial.state == TrialState::kFailed && !run.attempts.empty())
+    job.set("stderrPath", "file://localhost:" + layout::log_file(views.state_dir(), run.key()));
   return job;
 }
 

@@ -9,9 +9,9 @@ namespace trimtab {
 
 // Asks the scheduler about trials and carries out its decisions. A decision that is out of date when it arrives is
 // dropped.
-class Verdicts {
+class SchedulerClient {
  public:
-  explicit Verdicts(Recorder& recorder) : recorder_(&recorder) {}
+  explicit SchedulerClient(Recorder& recorder) : recorder_(&recorder) {}
 
   // Call once a new scheduler has been told the history. Asks again about the trials that stand at a decision step.
   // Without a scheduler, waiting and paused trials go on.

@@ -1,4 +1,4 @@
-#include "engine/verdicts.h"
+#include "engine/scheduler_client.h"
 
 #include <fmt/core.h>
 
@@ -16,20 +16,20 @@ std::string replaced_by(const Decision& decision, TrialId clone) {
 
 }  // namespace
 
-void Verdicts::start_over(bool has_scheduler) {
+void SchedulerClient::start_over(bool has_scheduler) {
   std::map<AttemptKey, std::int64_t> waiting;
   for (const OpenQuestion& question : open_) {
     if (question.attempt && question.waits_at) waiting[*question.attempt] = *question.waits_at;
   }
-  *this = Verdicts(*recorder_);
+  *this = SchedulerClient(*recorder_);
   has_scheduler_ = has_scheduler;
   for (const TrialId id : recorder_->running()) {
-    const Trial& trial = recorder_->experiment().trial(id);
+    const Trial& trial = recorder_->experiment().run(id);
     const Attempt& attempt = trial.attempts.back();
     const auto waits_at = waiting.contains(trial.key()) ? std::optional(waiting[trial.key()]) : std::nullopt;
     const std::int64_t step = trial.result.decision_step;
     const bool at_decision = value_step(trial) == step && step > attempt.from_step;
-    if (has_scheduler && at_decision && !attempt.halt) {
+    if (has_scheduler && run_number(id) == 0 && at_decision && !attempt.halt) {
       ask_about(trial, waits_at);
     } else if (waits_at) {
       recorder_->command(trial, Proceed{trial.key(), *waits_at});
@@ -37,18 +37,20 @@ void Verdicts::start_over(bool has_scheduler) {
   }
 }
 
-void Verdicts::ask_about(const Trial& trial, std::optional<std::int64_t> waits_at) {
+void SchedulerClient::ask_about(const Trial& trial, std::optional<std::int64_t> waits_at) {
   open_.push_back({trial.key(), waits_at, trial.result.decision_step, trial.result.only(recorder_->spec().objectives)});
   recorder_->ask(AskVerdict{trial.id});
 }
 
-std::optional<std::int64_t> Verdicts::value_step(const Trial& trial) const {
+std::optional<std::int64_t> SchedulerClient::value_step(const Trial& trial) const {
   return trial.result.step_of(recorder_->spec().objectives.front().metric);
 }
 
-bool Verdicts::is_judging(AttemptKey key) const { return std::ranges::count(open_, key, &OpenQuestion::attempt) > 0; }
+bool SchedulerClient::is_judging(AttemptKey key) const {
+  return std::ranges::count(open_, key, &OpenQuestion::attempt) > 0;
+}
 
-void Verdicts::review_paused(const AskReview& outlook) {
+void SchedulerClient::review_paused(const AskReview& outlook) {
   while (!has_scheduler_ && !recorder_->paused().empty()) {
     decide_paused({.trial = *recorder_->paused().begin(), .reason = "resumed, since the sweep has no scheduler now"});
   }
@@ -63,13 +65,13 @@ void Verdicts::review_paused(const AskReview& outlook) {
   }
   if (outlook.more_trials || !recorder_->running().empty() || recorder_->next_in_queue() != nullptr) return;
   while (!recorder_->paused().empty()) {
-    const Trial& trial = recorder_->experiment().trial(*recorder_->paused().begin());
+    const Trial& trial = recorder_->experiment().run(*recorder_->paused().begin());
     recorder_->change_state(trial, TrialState::kStopped, trial.reason + "; the sweep ended without resuming the trial",
                             trial.predicted_loss);
   }
 }
 
-void Verdicts::take(const Decisions& answer) {
+void SchedulerClient::take(const Decisions& answer) {
   require(!open_.empty(), "each answer has a question");
   const OpenQuestion question = std::move(open_.front());
   open_.pop_front();
@@ -85,8 +87,8 @@ void Verdicts::take(const Decisions& answer) {
   for (const Decision& decision : answer.decisions) decide_paused(decision);
 }
 
-void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, const Decisions& answer) {
-  const Trial& trial = recorder_->experiment().trial(key.trial);
+void SchedulerClient::decide_running(const OpenQuestion& question, AttemptKey key, const Decisions& answer) {
+  const Trial& trial = recorder_->experiment().run(key.trial);
   const Attempt* attempt = trial.open_attempt();
   if (attempt == nullptr || trial.key() != key || attempt->halt) return;
   if (!answer.failure.empty()) recorder_->record(trial.id, Remarked{"the scheduler failed: " + answer.failure});
@@ -101,6 +103,9 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
                               .step = gang_waits_at,
                               .judged = std::make_shared<const Result>(question.judged)});
     };
+    // The defaults are the baseline, which only a whole run gives.
+    const bool is_cut = decision.action == Decision::Action::kStop || decision.action == Decision::Action::kPause;
+    if (is_cut && trial.source == TrialSource::kDefaults) continue;
     switch (decision.action) {
       case Decision::Action::kContinue: break;
       case Decision::Action::kStop: halt(TrialState::kStopped, decision.reason); break;
@@ -120,8 +125,8 @@ void Verdicts::decide_running(const OpenQuestion& question, AttemptKey key, cons
   if (question.waits_at && !attempt->halt) recorder_->command(trial, Proceed{key, *question.waits_at});
 }
 
-void Verdicts::decide_paused(const Decision& decision) {
-  const Trial& trial = recorder_->experiment().trial(decision.trial);
+void SchedulerClient::decide_paused(const Decision& decision) {
+  const Trial& trial = recorder_->experiment().run(decision.trial);
   if (trial.state != TrialState::kPaused) return;
   const auto move_to = [&](TrialState state, std::string reason) {
     recorder_->change_state(trial, state, std::move(reason), decision.predicted_loss);
@@ -147,10 +152,10 @@ void Verdicts::decide_paused(const Decision& decision) {
   }
 }
 
-std::optional<TrialId> Verdicts::clone_for(const Trial& replaced, const Decision& decision) {
+std::optional<TrialId> SchedulerClient::clone_for(const Trial& replaced, const Decision& decision) {
   if (!decision.clone) return std::nullopt;
   const Clone& clone = *decision.clone;
-  const Checkpoint* checkpoint = recorder_->experiment().trial(clone.donor).find_checkpoint(clone.checkpoint);
+  const Checkpoint* checkpoint = recorder_->experiment().run(clone.donor).find_checkpoint(clone.checkpoint);
   if (checkpoint == nullptr || checkpoint->surplus) {
     recorder_->record(replaced.id,
                       Remarked{fmt::format("the copy of trial {} was skipped: that trial has no checkpoint "

@@ -1,0 +1,53 @@
+#include "engine/finalists.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "core/json.h"
+#include "core/ranking.h"
+#include "core/runs.h"
+
+namespace trimtab {
+
+std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::string& ignored) {
+  const Spec& spec = experiment.spec();
+  const Objective& objective = spec.objectives.front();
+  const Trial* best = best_trial(experiment);
+  if (best == nullptr) return {};
+  std::vector<Finalist> points;
+  std::unordered_map<std::string, std::size_t> by_params;
+  for (const Trial& trial : experiment.trials()) {
+    if (!compete_on_equal_terms(trial, *best, spec)) continue;
+    Value params = trial.params.members();
+    params.erase(ignored);
+    std::ranges::sort(params.as_map(), {}, &Member::key);
+    const auto [entry, is_new] = by_params.try_emplace(to_json(params), points.size());
+    Finalist& point = is_new ? points.emplace_back(Finalist{.trial = trial.id}) : points[entry->second];
+    for (const double value : measurements(finished_runs(trial, spec), objective))
+      point.losses.push_back(objective.loss_of(value));
+  }
+  for (Finalist& point : points) point.mean = mean_of(point.losses);
+  std::ranges::stable_sort(
+      points, [](const Finalist& one, const Finalist& other) { return ranks_before(one.mean, other.mean); });
+  return points;
+}
+
+std::vector<Finalist> only_of(std::vector<Finalist> points, std::span<const TrialId> trials) {
+  std::erase_if(points, [trials](const Finalist& point) { return std::ranges::count(trials, point.trial) == 0; });
+  return points;
+}
+
+Scatter pooled_scatter(std::span<const Finalist> points) {
+  Scatter scatter;
+  for (const Finalist& point : points) {
+    if (std::isfinite(point.mean)) scatter += Scatter::of(point.losses);
+  }
+  return scatter;
+}
+
+bool has_coarse_values(std::span<const Finalist> points) {
+  return std::ranges::adjacent_find(points, {}, &Finalist::mean) != points.end();
+}
+
+}  // namespace trimtab
