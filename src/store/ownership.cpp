@@ -82,7 +82,7 @@ std::set<std::string> inferred_marks(const std::string& state_dir) {
   const std::set<TrialId> forgotten = forgotten_trials(state_dir, experiment.next_id());
   std::set<std::string> marks;
   for (const TrialId trial : forgotten) marks.insert(AttemptKey{.trial = trial}.text());
-  for (const Trial& trial : experiment.trials()) {
+  for (const Trial& trial : experiment.runs()) {
     if (trial.source == TrialSource::kImported) continue;
     // The journal may have forgotten a retry, whose log is then the next in line.
     for (AttemptKey key{.trial = trial.id}; key.attempt < std::ssize(trial.attempts) ||
@@ -101,7 +101,7 @@ std::set<std::string> inferred_marks(const std::string& state_dir) {
     const auto maker = attempt_of_entry("checkpoints", name);
     if (!maker || marks.contains(name)) continue;
     const bool is_known =
-        maker->trial < experiment.next_id() && maker->attempt < std::ssize(experiment.trial(maker->trial).attempts);
+        experiment.has_run(maker->trial) && maker->attempt < std::ssize(experiment.run(maker->trial).attempts);
     const auto spool = os::try_read_file(fmt::format("{}/agent/{}.spool", state_dir, maker->text()));
     const bool is_spooled = spool && spool->find('"' + name + '"') != std::string::npos;
     if (is_spooled || forgotten.contains(maker->trial) || (!is_known && marks.contains(maker->text())))
