@@ -16,7 +16,7 @@ include(Dashboard)
 include(Manylinux)
 
 # Lowest layer first. CONTRIBUTING.md says which folder may use which.
-foreach(folder core os http data search schedule engine store project shipping document command config
+foreach(folder core os http data search verdict schedule engine store project shipping document command config
                dialects agent executors fleet controller user_algorithms views exchange session doctor pipeline server
                cli python)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt")

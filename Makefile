@@ -74,6 +74,7 @@ bench: setup-test everything
 	python bench/working_folders.py
 	python bench/dashboard.py
 	PYTHONPATH=python python bench/search_speed.py --alone
+	PYTHONPATH=python python bench/verdict_errors.py
 
 # The manylinux_2_28 wheels for Python 3.10 and later, in dist/.
 wheel: setup-wheel

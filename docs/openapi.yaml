@@ -629,10 +629,31 @@ components:
           items: {type: object, required: [text, trial], properties: {text: {type: string}, trial: *maybeInteger}}
         accepted_changes: {type: array, items: {type: object, required: [time, changes]}}
         dir: {type: string}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+    Verdict:
+      description: >-
+        What the results support; docs/verdict.md gives each kind's figures. The list of experiments leaves out a
+        sweep's verdict
+      type: array
+      items:
+        type: object
+        required: [kind, text]
+        properties:
+          kind: {enum: [gain, noise, edge, plateau, no_effect, cost]}
+          text: {type: string}
+        oneOf:
+          - {properties: {kind: {const: gain}}, required: [real, gain, margin, defaults, trial]}
+          - {properties: {kind: {const: noise}}, required: [basis, sd, luck, tied, tied_count]}
+          - {properties: {kind: {const: edge}}, required: [parameter, side, bound, range]}
+          - {properties: {kind: {const: plateau}}, required: [reached, expected_gain]}
+          - {properties: {kind: {const: no_effect}}, required: [parameters, basis, at_most]}
+          - properties: {kind: {const: cost}}
+            required: [spent, gpu_spent, failed, saved, trials, runs, stopped_early, skipped_runs, estimated]
     PipelineStatus:
       type: object
-      required: [name, state, reason, counts, best, steps, cache, dir]
+      required: [name, state, reason, counts, best, verdict, steps, cache, dir]
       properties:
+        verdict: {$ref: "#/components/schemas/Verdict"}
         name: {type: string}
         state: {$ref: "#/components/schemas/RunState"}
         reason: {type: string}
@@ -641,7 +662,7 @@ components:
           type: array
           items:
             type: object
-            required: [step, kind, needs, state, reason, reasons, fingerprint, trial, duration, outputs, best, dir]
+            required: [step, kind, needs, state, reason, reasons, fingerprint, trial, duration, outputs, best, verdict, dir]
             properties:
               step: {type: string}
               kind: {enum: [sweep, command]}
@@ -654,6 +675,7 @@ components:
               duration: *maybeNumber
               outputs: {type: object, additionalProperties: {type: string}}
               best: {type: [object, "null"]}
+              verdict: {$ref: "#/components/schemas/Verdict"}
               dir: *maybeText
     Overview:
       type: object

@@ -18,6 +18,7 @@ MAY_USE = {
     "os": [],
     "data": [],
     "search": ["core/"],
+    "verdict": ["core/", "search/"],
     "schedule": ["core/", "search/models/", "search/option_schemas.h"],
     "engine": ["core/", "search/", "schedule/"],
     "http": BASE,
@@ -41,13 +42,22 @@ MAY_USE = {
     "fleet": [*FILES, "shipping/", "command/", "agent/protocol/", "executors/"],
     "controller": [*BASE, "store/", "engine/", "executors/", "fleet/"],
     "user_algorithms": [*BASE, *ENGINE, "store/", "dialects/", "agent/reporting/"],
-    "views": [*BASE, *ENGINE, "store/", "command/", "executors/agent_watch.h"],
+    "views": [*BASE, *ENGINE, "verdict/", "store/", "command/", "executors/agent_watch.h"],
     "exchange": [*BASE, *CONFIG, "store/", "dialects/", "views/"],
-    "session": [*BELOW_SESSION, "user_algorithms/"],
+    "session": [*BELOW_SESSION, "verdict/", "user_algorithms/"],
     "doctor": [*BELOW_SESSION, "session/"],
-    "pipeline": [*BASE, *CONFIG, "store/", "engine/", "executors/executor.h", "controller/inbox.h", "session/"],
+    "pipeline": [
+        *BASE,
+        *CONFIG,
+        "store/",
+        "engine/",
+        "verdict/",
+        "executors/executor.h",
+        "controller/inbox.h",
+        "session/",
+    ],
     "server": BELOW_FRONT_ENDS,
-    "cli": [*BELOW_FRONT_ENDS, "doctor/", "server/"],
+    "cli": [*BELOW_FRONT_ENDS, "verdict/digits.h", "doctor/", "server/"],
     "python": [*BASE, "search/", "data/", "config/", "session/"],
 }
 
@@ -68,7 +78,7 @@ MAY_NAME_TOOLS = (
     "cli/steering_commands.cpp",
 )
 
-WITHOUT_IO = {"core", "search", "schedule", "engine", "data"}
+WITHOUT_IO = {"core", "search", "verdict", "schedule", "engine", "data"}
 IO_HEADERS = ("sys/", "unistd.h", "fcntl.h", "fstream", "iostream", "filesystem", "chrono", "ctime", "sqlite3.h")
 # Each costs seconds in every file that reaches it.
 HEAVY_HEADERS = ("boost/", "nlohmann/json.hpp", "re2/", "regex")

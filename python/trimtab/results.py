@@ -107,6 +107,7 @@ class Result:
         state: "running", "finished", "interrupted" or "failed"; `reason` says why.
         counts: The number of trials in each state; for a pipeline, of steps.
         best: The best feasible trial by the first objective, if there is one.
+        verdict: What the results support. Each finding is a dict of "kind", "text" and its figures.
         steps: A pipeline's, by name, as in `trimtab status --json`: each has "state", "outputs" and more.
     """
 
@@ -122,6 +123,8 @@ class Result:
         self._sweep_dir = self.dir if not self.steps else sweeps[-1] if sweeps else None
         self._listing = _binary.ask("trials", self._sweep_dir) if self._sweep_dir else b"[]"
         self.best: Trial | None = _trial_from(status["best"]) if status["best"] else None
+        self.verdict: list[dict[str, Any]] = status["verdict"]
+        self._objectives: list[dict[str, Any]] = status.get("objective", [])
 
     @functools.cached_property
     def trials(self) -> list[Trial]:
@@ -152,6 +155,16 @@ class Result:
         stored = self._ask("metrics", str(trial.id if isinstance(trial, Trial) else trial), *which)
         return [{"step": report["step"], **_numbers(report["metrics"])} for report in stored if report["counts"]]
 
+    def importance(self, metric: str | None = None) -> dict[str, float | None]:
+        """Each parameter's share of the variation in an objective, largest first; empty with too few results.
+
+        A parameter whose values were not really compared has None.
+        """
+        if self._sweep_dir is None:
+            return {}
+        which = [] if metric is None else [f"--metric={metric}"]
+        return {row["name"]: row["share"] for row in self._ask("importance", *which)}
+
     def to_pandas(self) -> Any:
         """A pandas.DataFrame with a row for each trial, and columns params.NAME and metrics.NAME."""
         columns = ["id", "state", "reason", "source", "value", "step", "feasible", "duration"]
@@ -160,6 +173,12 @@ class Result:
 
     def _ask(self, command: str, *words: str) -> Any:
         return json.loads(_binary.ask(command, self._sweep_dir or self.dir, *words))
+
+    def _repr_html_(self) -> str:
+        from trimtab._result_html import result_html
+
+        objectives = self._objectives or (self._ask("status")["objective"] if self.best and self._sweep_dir else [])
+        return result_html(self, objectives[0] if objectives else None)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)

@@ -194,6 +194,11 @@ class Study:
         """What made the latest suggestion, such as "auto: gp"."""
         return self._core.searcher()
 
+    @property
+    def verdict(self) -> list[dict[str, Any]]:
+        """What the results so far support. Each finding is a dict of "kind", "text" and its figures."""
+        return self._core.verdict()
+
     def importance(self, metric: str | None = None) -> dict[str, float | None]:
         """Each parameter's share of the variation in an objective, largest first; empty with too few results.
 

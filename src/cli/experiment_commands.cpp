@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "cli/verdict_text.h"
 #include "core/error.h"
 #include "exchange/tensorboard.h"
 #include "exchange/trial_table.h"
@@ -81,7 +82,8 @@ int status_command(const Arguments& arguments) {
   if (!summary.race().empty() && !reason.ends_with(summary.race())) table.add({"Race", summary.race()});
   print(table.text() + live_trials_table(summary));
   print(status["best"].is_null() ? "Best: none, since " + summary.no_best_reason() + "\n"
-                                 : describe_best(status["best"], spec));
+                                 : describe_best(status["best"], spec, status["verdict"]));
+  print(describe_verdict(status["verdict"], "Verdict", ProvenNoEffect::kLeftToWarnings));
   return kDone;
 }
 
@@ -91,7 +93,7 @@ int list_command(const Arguments& arguments) {
   if (!os::is_directory(folder)) throw InputError("there is no folder " + folder);
   Value entries = Value::list();
   for (const std::string& state_dir : experiments_in(folder)) {
-    entries.push(list_entry(state_dir, [&state_dir] { return Summary(state_dir).status(); }));
+    entries.push(list_entry(state_dir, [&state_dir] { return Summary(state_dir).status_without_verdict(); }));
   }
   if (arguments.wants_json()) return finish_with_json(entries);
   Table table({"name", "state", "trials", "best", "reason"});

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/locate.h"
+#include "cli/verdict_text.h"
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/runs.h"
@@ -87,12 +88,13 @@ Style style_of(TrialState state) {
   return Style::kPlain;
 }
 
-std::string describe_best(const Value& best, const Spec& spec) {
+std::string describe_best(const Value& best, const Spec& spec, const Value& verdict) {
   if (spec.is_plain_step())
     return best["metrics"].members().empty() ? "" : indented(brief_pairs(best["metrics"]), "Reported: ");
   Value results;
   for (std::size_t index = 0; index < spec.objectives.size(); ++index) {
-    results.set(spec.objectives[index].metric, best["values"].items().at(index));
+    results.set(spec.objectives[index].metric,
+                index == 0 ? Value(describe_best_value(best, verdict)) : best["values"].items().at(index));
   }
   std::string text =
       styled(printable(fmt::format("Best: trial {}, {}", best["id"].as_int(), brief_pairs(results))), Style::kGreen);

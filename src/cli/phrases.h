@@ -25,7 +25,7 @@ std::string describe_counts(const Value& counts);
 Style style_of(TrialState state);
 
 // Several lines, printable: the winner and its exact parameters.
-std::string describe_best(const Value& best, const Spec& spec);
+std::string describe_best(const Value& best, const Spec& spec, const Value& verdict);
 // Several lines, printable: why the last failed trial failed, and the end of its stderr. Empty if none has.
 std::string describe_last_failure(const Experiment& experiment, const std::string& state_dir);
 

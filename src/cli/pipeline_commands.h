@@ -23,5 +23,7 @@ RunOptions run_options_in(const Arguments& arguments);
 void check_step_algorithms(const Step& step);
 // A line for each of the steps' outputs, with its path. The text is safe to print.
 std::string outputs_table(const RunRecord& record);
+// The verdict of each sweep that has a result.
+std::string describe_verdicts(const RunRecord& record);
 
 }  // namespace trimtab

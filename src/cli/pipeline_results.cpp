@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "cli/verdict_text.h"
 #include "core/error.h"
 #include "document/words.h"
 #include "pipeline/step_folder.h"
@@ -51,6 +52,13 @@ std::string outputs_table(const RunRecord& record) {
   return rows.empty() ? "" : "Outputs:\n" + rows;
 }
 
+std::string describe_verdicts(const RunRecord& record) {
+  std::string text;
+  for (const StepRecord& step : record.steps)
+    text += describe_verdict(step.verdict, "Verdict on " + step.step, ProvenNoEffect::kShown);
+  return text;
+}
+
 int show_pipeline_status(const Arguments& arguments, const std::string& state_dir) {
   const RunRecord record = read_run_record(state_dir);
   if (arguments.wants_json()) return finish_with_json(pipeline_status(state_dir, record));
@@ -64,7 +72,7 @@ int show_pipeline_status(const Arguments& arguments, const std::string& state_di
                sweep ? describe_counts(*sweep) : "", step.reason},
               step.state == StepState::kFailed ? Style::kRed : Style::kPlain);
   }
-  print(summary.text() + "\n" + steps.text() + outputs_table(record));
+  print(summary.text() + "\n" + steps.text() + outputs_table(record) + describe_verdicts(record));
   return kDone;
 }
 

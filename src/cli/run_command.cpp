@@ -9,6 +9,7 @@
 #include "cli/pipeline_commands.h"
 #include "cli/progress.h"
 #include "cli/serving.h"
+#include "cli/verdict_text.h"
 #include "config/config_file.h"
 #include "core/error.h"
 #include "core/front_end.h"
@@ -134,7 +135,8 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
   print_line(fmt::format("{} {} after {}{}. Trials: {}.", summary.spec().name, status["state"].as_string(),
                          brief_seconds(status["elapsed"]), cause, describe_counts(experiment)));
   for (const Value& warning : status["warnings"].items()) print_warning(warning.as_string());
-  if (!status["best"].is_null()) print(describe_best(status["best"], summary.spec()));
+  if (!status["best"].is_null()) print(describe_best(status["best"], summary.spec(), status["verdict"]));
+  print(describe_verdict(status["verdict"], "Verdict", ProvenNoEffect::kLeftToWarnings));
 }
 
 int exit_code_of(const Experiment& experiment) {

@@ -145,7 +145,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
     print_json(pipeline_status(state_dir, record));
   } else {
     print_if_possible(indented(fmt::format("{} {}: {}.", record.name, name_of(record.state), record.reason), "") +
-                      outputs_table(record));
+                      outputs_table(record) + describe_verdicts(record));
   }
   if (record.state == RunState::kInterrupted) return kWasInterrupted;
   return record.state == RunState::kFinished ? kDone : kNoResult;

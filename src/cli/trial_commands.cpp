@@ -153,7 +153,7 @@ int best_command(const Arguments& arguments) {
   } else if (arguments.wants_json()) {
     print_json(view);
   } else {
-    print(describe_best(view, summary.spec()));
+    print(describe_best(view, summary.spec(), summary.verdict()));
     if (view["command"].is_string()) print("Command:\n" + indented(view["command"].as_string(), "  "));
   }
   // A pipeline's result is its outputs, and a sweep that it takes from the cache comes without checkpoints.

@@ -23,6 +23,7 @@ void fields(Of<Entry> auto& it, auto field) {
   field("outputs", it.outputs);
   field("record", it.record);
   field("best", it.best);
+  field("verdict", it.verdict);
   field("pipeline", it.pipeline);
   field("step", it.step);
   field("finished", it.finished);
@@ -91,7 +92,9 @@ std::optional<Entry> parse_entry(std::string_view text) {
   try {
     const Value stored = parse_json(body);
     Entry entry{.id = std::string(id)};
-    fields(entry, [&stored](std::string_view name, auto& field) { read_value(stored.at(name), field); });
+    fields(entry, [&stored](std::string_view name, auto& field) {
+      read_value(name == "verdict" ? stored[name] : stored.at(name), field);
+    });
     // The digests become paths, and another user may have written the entry.
     const bool is_safe = is_digest(entry.fingerprint) && is_digest(entry.record) &&
                          std::ranges::all_of(entry.outputs, is_digest, &NamedText::text);

@@ -49,6 +49,7 @@ struct Entry {
   NamedTexts outputs;  // each with the digest of its tree
   std::string record;  // the digest of a tree with the step's journal, and the log of its best trial
   Value best;          // {id, attempt, params, value, metrics} of the trial that supplied the outputs
+  Value verdict;       // of a sweep; null in the last release's entries
 
   std::string pipeline;
   std::string step;

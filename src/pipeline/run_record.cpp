@@ -41,6 +41,7 @@ Value step_to_value(const StepRecord& step) {
                      {"duration", step.duration},
                      {"outputs", to_value(step.outputs)},
                      {"best", step.best},
+                     {"verdict", step.verdict.items()},
                      {"dir", null_if_empty(step.folder)}});
 }
 
@@ -55,7 +56,8 @@ StepRecord step_from_value(const Value& stored, const std::string& state_dir) {
                   .trial = stored["trial"].maybe_int(),
                   .duration = stored["duration"].maybe_int(),
                   .outputs = read_as<NamedTexts>(stored["outputs"]),
-                  .best = stored["best"]};
+                  .best = stored["best"],
+                  .verdict = stored["verdict"]};
   if (stored["dir"].is_string()) step.folder = os::absolute_path(stored["dir"].as_string(), state_dir);
   return step;
 }
@@ -87,6 +89,7 @@ void StepRecord::take_result(const Entry& entry) {
   duration = entry.duration;
   outputs = entry.outputs;
   best = entry.best;
+  verdict = entry.verdict;
 }
 
 const StepRecord& RunRecord::step(std::string_view step_name) const {
@@ -172,18 +175,22 @@ Value pipeline_status(const std::string& state_dir, const RunRecord& record) {
   }
   Value steps = Value::list();
   Value best;
+  Value::List verdict;
   for (const StepRecord& step : record.steps) {
     Value shown = step_to_value(step);
     if (step.duration) shown.set("duration", static_cast<double>(*step.duration) / 1000);
     for (Member& output : shown.find("outputs")->as_map()) output.value = cache.tree_path(output.value.as_string());
     steps.push(std::move(shown));
-    if (step.is_sweep) best = step.best;
+    if (!step.is_sweep) continue;
+    best = step.best;
+    verdict = step.verdict.items();
   }
   return Value::map({{"name", record.name},
                      {"state", name_of(record.state)},
                      {"reason", record.reason},
                      {"counts", std::move(counts)},
                      {"best", std::move(best)},
+                     {"verdict", std::move(verdict)},
                      {"steps", std::move(steps)},
                      {"cache", record.cache},
                      {"dir", state_dir}});

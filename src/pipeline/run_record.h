@@ -37,6 +37,7 @@ struct StepRecord {
   std::optional<Millis> duration;
   NamedTexts outputs;  // with their digests
   Value best;
+  Value verdict;
 
   [[nodiscard]] bool has_result() const { return state == StepState::kSucceeded || state == StepState::kReused; }
   void take_result(const Entry& entry);

@@ -11,6 +11,7 @@
 #include "engine/engine.h"
 #include "executors/executor.h"
 #include "pipeline/sealing.h"
+#include "verdict/verdict.h"
 
 namespace trimtab {
 namespace {
@@ -151,6 +152,8 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
     if (input.listing->is_folder) cache.add_listing(input.listing->files);
   }
 
+  verdict::SweepReader sweep = verdict::reader_of(experiment, experiment.status().updated);
+  sweep.best = trial.id;
   Entry entry{.fingerprint = recipe.fingerprint,
               .budget = reached,
               .ingredients = recipe.ingredients,
@@ -161,6 +164,7 @@ Entry store_result(const Recipe& recipe, StepFolder& folder, const Experiment& e
                                   {"params", trial.params.members()},
                                   {"value", trial.result.value(spec.objectives.front())},
                                   {"metrics", trial.result.metrics.members()}}),
+              .verdict = verdict::findings_of(sweep),
               .pipeline = workspace.pipeline().name,
               .step = spec.name,
               .finished = os::now_ms(),

@@ -126,6 +126,7 @@ void bind_study(nb::module_& module) {
       .def("best", [](Self& self) { return self.call(&Study::best); })
       .def("pareto", [](Self& self) { return self.call(&Study::pareto); })
       .def("importance", [](Self& self, std::size_t objective) { return self.call(&Study::importance, objective); })
+      .def("verdict", [](Self& self) { return self.call(&Study::verdict); })
       .def("searcher", [](Self& self) { return self.call(&Study::searcher); });
 }
 

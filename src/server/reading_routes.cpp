@@ -186,7 +186,7 @@ Reply status(Catalog& catalog, const Call& call) {
 Reply list_experiments(Catalog& catalog, const Call& /*call*/) {
   Value all = Value::list();
   for (const Catalog::Entry& entry : catalog.entries()) {
-    Value status = list_entry(entry.state_dir, [&entry] { return Summary(entry.state_dir).status(); });
+    Value status = list_entry(entry.state_dir, [&entry] { return Summary(entry.state_dir).status_without_verdict(); });
     status.set("id", entry.id);
     all.push(std::move(status));
   }

@@ -1,4 +1,4 @@
-trimtab_folder(session USES config dialects controller user_algorithms exchange)
+trimtab_folder(session USES config dialects verdict controller user_algorithms exchange)
 
 # The Python extension links these three. As a batch of their own they bring in neither RE2 nor zstd, which cannot go
 # into a shared object.

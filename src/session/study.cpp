@@ -15,6 +15,7 @@
 #include "schedule/scheduler.h"
 #include "search/importance.h"
 #include "search/searcher.h"
+#include "verdict/verdict.h"
 
 namespace trimtab {
 namespace {
@@ -233,6 +234,8 @@ Value Study::pareto() const {
   for (const Trial* trial : pareto_front(experiment())) views.push(view(*trial));
   return views;
 }
+
+Value Study::verdict() const { return verdict::findings_of(verdict::reader_of(experiment(), os::now_ms())); }
 
 Value Study::importance(std::size_t objective) const {
   Value shares = Value::map();

@@ -30,6 +30,7 @@ class Study {
   [[nodiscard]] Value best() const;
   [[nodiscard]] Value pareto() const;
   [[nodiscard]] Value importance(std::size_t objective) const;
+  [[nodiscard]] Value verdict() const;
   [[nodiscard]] Value searcher() const { return experiment().status().searcher; }
 
  private:

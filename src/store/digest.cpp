@@ -45,6 +45,7 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
     run.state == TrialState::kRunning ? void(running_.insert(run.id)) : void(running_.erase(run.id));
     run.state == TrialState::kQueued ? void(queued_.insert(run.id)) : void(queued_.erase(run.id));
   }
+  if (trial.source == TrialSource::kDefaults) defaults_ = std::max(trial.id, defaults_.value_or(0));
   set_member(with_remarks_, !trial.remarks.empty());
   set_member(without_objective_, ended_without_objective(shown_run(trial, spec), spec));
   set_member(ambiguous_, ambiguous_objective(trial, spec) != nullptr);
@@ -64,6 +65,7 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
 Digest Digester::digest(const Experiment& experiment) const {
   const bool guides_compete = experiment.budget_used() == 0;
   Digest digest{.best = best_ && may_win(experiment.trial(*best_), experiment) ? best_ : std::nullopt,
+                .defaults = defaults_,
                 .live_runs = std::ssize(running_) + std::ssize(queued_),
                 .runs_used = experiment.runs_used(),
                 .any_result = competitors_.result.any() || (guides_compete && guides_.result.any()),

@@ -19,8 +19,9 @@ struct Digest {
 
   std::vector<std::int64_t> by_state;  // the number of trials in each TrialState
   std::optional<TrialId> best;
-  std::vector<TrialId> live;   // the first running runs, and then the first queued ones
-  std::int64_t live_runs = 0;  // how many are running or queued
+  std::optional<TrialId> defaults;  // the latest trial of the defaults
+  std::vector<TrialId> live;        // the first running runs, and then the first queued ones
+  std::int64_t live_runs = 0;       // how many are running or queued
   std::int64_t runs_used = 0;
   bool any_result = false;    // whether any trial that may win has a result
   bool any_feasible = false;  // whether any of those is within the constraints
@@ -62,6 +63,7 @@ class Digester {
   void tally(const Trial& trial, const Experiment& experiment);
 
   std::optional<TrialId> best_;  // the trial that ranks first, even if it may not win
+  std::optional<TrialId> defaults_;
   ResultCounts competitors_;
   ResultCounts guides_;
   std::set<TrialId> ambiguous_;

@@ -167,7 +167,7 @@ void fields(Of<Digest> auto& it, auto field) {
   field("any_feasible", it.any_feasible); field("without_objective", it.without_objective);
   field("with_nan", it.with_nan); field("with_remarks", it.with_remarks); field("no_effect", it.no_effect);
   field("any_result", it.any_result); field("ambiguous", it.ambiguous); field("runs_used", it.runs_used);
-  field("live_runs", it.live_runs);
+  field("live_runs", it.live_runs); field("defaults", it.defaults);
 }
 // clang-format on
 

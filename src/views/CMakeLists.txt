@@ -1,1 +1,1 @@
-trimtab_folder(views USES core os store search engine document command executors)
+trimtab_folder(views USES core os store search verdict engine document command executors)

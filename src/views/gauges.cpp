@@ -41,7 +41,7 @@ void Gauges::add_run_state(const std::string& labels, const Value& status) {
 }
 
 void Gauges::add_sweep(const std::string& labels, const ExperimentViews& views) {
-  const Value status = views.status();
+  const Value status = views.status_without_verdict();
   const Value overview = overview_view(views);
   add_run_state(labels, status);
   for (const auto& [state, count] : status["counts"].members()) {

@@ -5,6 +5,7 @@
 #include "core/ranking.h"
 #include "engine/race_budget.h"
 #include "os/clock.h"
+#include "verdict/compute.h"
 #include "views/charts.h"
 
 namespace trimtab {
@@ -23,26 +24,20 @@ struct TrialTotals {
 
   double spent = 0;
   std::vector<TimedTrial> live;
-  std::vector<TimedTrial> stopped;
-  std::set<TrialId> replaced;
   double ended = 0;
   double spent_on_ended = 0;
   std::vector<std::int64_t> full_steps;  // of the trials that ran from their start to their end
-  double spent_on_full = 0;
 
   explicit TrialTotals(const Experiment& experiment) {
     for (const Trial& trial : experiment.runs()) {
       const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
       spent += seconds;
-      if (trial.origin) replaced.insert(trial.origin->replaces);
       if (trial.is_live()) live.push_back({&trial, seconds});
       if (trial.is_live() || trial.attempts.empty()) continue;
       ++ended;
       spent_on_ended += seconds;
-      if (trial.state == TrialState::kStopped) stopped.push_back({&trial, seconds});
       if (trial.state != TrialState::kSucceeded || trial.origin) continue;
       full_steps.push_back(trial.result.step);
-      spent_on_full += seconds;
     }
   }
 };
@@ -56,22 +51,11 @@ std::optional<std::int64_t> full_step(const Spec& spec, std::vector<std::int64_t
   return *middle;
 }
 
-// A stopped trial would have gone on at its own pace. That pace includes its start-up, which would count once for
-// each step, so the full trials' duration caps the estimate. A trial that a clone replaced saved nothing.
-Value compute_spent_and_saved(const TrialTotals& totals, std::optional<std::int64_t> last_step) {
-  const bool is_known = !totals.full_steps.empty();
-  const double full = is_known ? totals.spent_on_full / static_cast<double>(totals.full_steps.size()) : 0;
-  double saved = 0;
-  std::int64_t stopped = 0;
-  for (const auto& [trial, seconds] : totals.stopped) {
-    if (totals.replaced.contains(trial->id)) continue;
-    ++stopped;
-    const auto done = static_cast<double>(trial->result.step - first_step(*trial));
-    const auto left = static_cast<double>(last_step.value_or(0) - trial->result.step);
-    if (done > 0) saved += std::max(0.0, std::min(seconds * left / done, full - seconds));
-  }
-  return Value::map(
-      {{"spent", totals.spent}, {"saved", is_known ? Value(saved) : Value()}, {"stopped_early", stopped}});
+Value compute_spent_and_saved(const Experiment& experiment, const TrialTotals& totals) {
+  verdict::ComputeTally tally(experiment.spec(), os::now_ms());
+  for (const Trial& trial : experiment.trials()) tally.add(trial);
+  const verdict::Compute compute = tally.total();
+  return Value::map({{"spent", totals.spent}, {"saved", compute.saved}, {"stopped_early", compute.stopped_early}});
 }
 
 std::optional<std::int64_t> trials_planned(const Spec& spec) {
@@ -178,7 +162,7 @@ Value overview_view(const ExperimentViews& views) {
                      {"clones", experiment.count(TrialSource::kClone)},
                      {"time_left", time_left(views, totals)},
                      {"full_step", last_step},
-                     {"compute", compute_spent_and_saved(totals, last_step)},
+                     {"compute", compute_spent_and_saved(experiment, totals)},
                      {"hosts", hosts_in_use(views, totals)},
                      {"metrics", metric_names(experiment)},
                      {"no_best_reason", has_best ? Value() : Value(views.no_best_reason())}});

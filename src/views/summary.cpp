@@ -318,6 +318,12 @@ Value Summary::warnings() const {
 std::string Summary::race() const { return describe_race(experiment_.status().race); }
 
 Value Summary::status() const {
+  Value status = status_without_verdict();
+  status.set("verdict", verdict());
+  return status;
+}
+
+Value Summary::status_without_verdict() const {
   const RunStatus& status = experiment_.status();
   std::string reason = is_running() ? status.waiting : status.reason;
   if (is_running() && reason.empty()) reason = "run by " + holder_->describe();

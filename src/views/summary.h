@@ -54,6 +54,10 @@ class Summary {
   [[nodiscard]] std::string missing_checkpoint(const Trial& trial) const;
 
   [[nodiscard]] Value status() const;
+  // The same at less cost, for lists and gauges.
+  [[nodiscard]] Value status_without_verdict() const;
+  // Reads a bounded sample of the trials. The result is valid until the next call. Defined in verdict.cpp.
+  [[nodiscard]] const Value& verdict() const;
   [[nodiscard]] Value trial(const Trial& trial) const;
   // As `trial`, with the objective, notes on the trial, and a command line that repeats it. Takes any trial.
   [[nodiscard]] Value best(const Trial& trial) const;
@@ -74,16 +78,20 @@ class Summary {
   [[nodiscard]] Value warnings() const;
   // What a user should know before shipping the trial's result.
   [[nodiscard]] std::vector<std::string> notes_on(const Trial& trial) const;
+  // A text that changes when the verdict is due to be worked out again.
+  [[nodiscard]] std::string verdict_version() const;
 
   std::string state_dir_;
   std::optional<Holder> holder_;  // looked up before the journal is read, and again after
-  Journal journal_;
+  mutable Journal journal_;
   std::int64_t revision_ = 0;
   std::int64_t configured_at_ = 0;
   Experiment experiment_;  // has trials only in an ExperimentViews
   Digest digest_;
   std::map<TrialId, Trial> named_trials_;
   Value accepted_changes_ = Value::list();
+  mutable Value verdict_;
+  mutable std::string verdict_version_;
   CheckpointLedger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
 };
 

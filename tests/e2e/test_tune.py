@@ -9,6 +9,7 @@ import sys
 import tempfile
 import textwrap
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from harness import BINARY, PATIENCE, ROOT, wait_until
@@ -376,3 +377,23 @@ def test_a_crash_keeps_its_own_words_and_gets_no_advice_on_the_metric(script):
     assert "unknown option --direction, or --fresh" in errors.partition("NoResult")[2]
     assert "metric=..." not in errors
     assert "\x1e" not in errors
+
+
+def test_a_notebook_shows_a_results_verdict_and_plots_with_users_text_as_text(project, script):
+    notebook = Notebook(project)
+    try:
+        outputs = notebook.run("""
+            space = {"x": {"type": "float", "low": 2, "high": 3}, "tag": ["<script>a()</script>", '"><img src=b>']}
+            result = trimtab.tune(lambda p: p["x"] + len(p["tag"]) / 100, space, metric="<i>", trials=16, seed=1)
+            print(list(result.importance()), result.verdict[1]["parameter"])
+            result
+        """)
+    finally:
+        notebook.close()
+    assert "".join(outputs["stream"]) == "['x', 'tag'] x\n"
+    page = ElementTree.fromstring(outputs["execute_result"][0])
+    assert "The best x is near its low end, 2, where <i> still improves" in "".join(page.itertext())
+    titles = [figure.get("aria-label") for figure in page.iter("svg")]
+    assert titles == ["<i> by trial, and the best so far", "Importance", "<i> by x", "<i> by tag"]
+    assert len(list(page.iter("circle"))) == 3 * 16
+    assert not {"script", "img", "i", "link"} & {element.tag for element in page.iter()}

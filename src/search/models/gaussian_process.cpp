@@ -245,6 +245,21 @@ std::vector<double> GaussianProcess::mean_shifts(std::span<const double> row, st
   return shifts;
 }
 
+Prediction GaussianProcess::difference(std::span<const double> row, std::span<const double> other) const {
+  std::vector<double> both(row.begin(), row.end());
+  both.insert(both.end(), other.begin(), other.end());
+  Queries queries;
+  answer(queries, both);
+  std::vector<double> point(row.size());
+  for (std::size_t axis = 0; axis < row.size(); ++axis) point[axis] = model_input(axis, row[axis]);
+  Block priors;
+  vector_math::covariances(priors.data(), covariance(), point.data(), {queries.positions.data(), kBlock});
+  double variance = 2 * (priors[0] - priors[1]);
+  for (std::size_t sample = 0; sample < count_; ++sample)
+    variance -= std::pow(queries.solved[sample * kBlock] - queries.solved[(sample * kBlock) + 1], 2);
+  return {.mean = queries.means[0] - queries.means[1], .sd = std::sqrt(std::max(variance, 1e-12))};
+}
+
 // The lower triangular inverse W of U', so that the covariance's inverse is W'W.
 std::vector<double> GaussianProcess::inverse_factor() const {
   std::vector<double> inverse(count_ * stride_);

@@ -34,6 +34,8 @@ class GaussianProcess {
   [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
   // How far the mean at `row` shifts with each move. A move's cost does not grow with the number of axes.
   [[nodiscard]] std::vector<double> mean_shifts(std::span<const double> row, std::span<const Move> moves) const;
+  // The posterior of the value at `row` less the value at `other`.
+  [[nodiscard]] Prediction difference(std::span<const double> row, std::span<const double> other) const;
   // For each sample, what the other samples predict of its target, noise included.
   [[nodiscard]] std::vector<Prediction> leave_one_out() const;
 

@@ -1,0 +1,1 @@
+trimtab_folder(verdict USES core search)
