@@ -105,7 +105,8 @@ std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration)
                                   .constraints = spec.constraints.size(),
                                   .seed = static_cast<std::uint64_t>(configuration.seed),
                                   .trial_budget = trial_budget(spec),
-                                  .scheduler = spec.scheduler}));
+                                  .scheduler = spec.scheduler,
+                                  .is_noisy = spec.repeat.is_auto()}));
 }
 
 std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration) {

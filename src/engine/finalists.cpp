@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "core/json.h"
@@ -17,6 +18,7 @@ std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::st
   if (best == nullptr) return {};
   std::vector<Finalist> points;
   std::unordered_map<std::string, std::size_t> by_params;
+  std::set<std::pair<TrialId, double>> unseeded;
   for (const Trial& trial : experiment.trials()) {
     if (!compete_on_equal_terms(trial, *best, spec)) continue;
     Value params = trial.params.members();
@@ -24,8 +26,13 @@ std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::st
     std::ranges::sort(params.as_map(), {}, &Member::key);
     const auto [entry, is_new] = by_params.try_emplace(to_json(params), points.size());
     Finalist& point = is_new ? points.emplace_back(Finalist{.trial = trial.id}) : points[entry->second];
-    for (const double value : measurements(finished_runs(trial, spec), objective))
-      point.losses.push_back(objective.loss_of(value));
+    // A program that fixes its seed repeats its result until it is given another seed, and that is one measurement.
+    RunList runs = finished_runs(trial, spec);
+    std::erase_if(runs, [&](const Trial& run) {
+      if (ignored.empty() || params_of_run(run).find(ignored) != nullptr || spec.repeat.is_list()) return false;
+      return !unseeded.emplace(point.trial, first_loss(run.result, spec)).second;
+    });
+    for (const double value : measurements(runs, objective)) point.losses.push_back(objective.loss_of(value));
   }
   for (Finalist& point : points) point.mean = mean_of(point.losses);
   std::ranges::stable_sort(

@@ -13,8 +13,10 @@ namespace {
 // With fewer runs than this after a race, new trials could only displace its winner by luck.
 constexpr std::int64_t kFewestForAnotherRace = 8;
 
-// The race's part of so many runs: three tenths, and less of a large budget.
-double race_part(double runs) { return std::min(0.3 * runs, 3 * std::sqrt(runs)); }
+// The race's part of so many runs: a third of a small budget, four tenths of 100, and less of a large one.
+double race_part(double runs) {
+  return std::min({0.4 * runs, (0.3 * runs) + (0.001 * runs * runs), 4 * std::sqrt(runs)});
+}
 
 // How many runs were set aside for the search and the races so far.
 std::int64_t runs_before(const Experiment& experiment) {
@@ -58,9 +60,10 @@ std::optional<std::string> reason_to_begin_race(const Recorder& recorder) {
     const std::int64_t before = runs_before(experiment);
     const std::int64_t reserve =
         std::llround(race_part(static_cast<double>(std::max<std::int64_t>(0, *limit - before))));
-    if (before > 0 && *limit - before < kFewestForAnotherRace)
+    if (before > 0 && *limit != before && *limit - before < kFewestForAnotherRace)
       return fmt::format("limits.runs ({}) leaves no room for a further search and race", *limit);
-    if (*limit - experiment.runs_used() <= reserve) return fmt::format("limits.runs ({}) is reached", *limit);
+    if (*limit == before || *limit - experiment.runs_used() <= reserve)
+      return fmt::format("limits.runs ({}) is reached", *limit);
   }
   if (const auto& time = experiment.spec().limits.time) {
     constexpr Millis kStages = 6;  // the search's last runs, the probe, three heats and the confirmation

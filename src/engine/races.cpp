@@ -16,7 +16,7 @@ namespace {
 // A race's seeds lie above those of the search, which are trials' numbers.
 constexpr std::int64_t kFirstRaceSeed = 1'000'000;
 // The share of a race's rounds that measure the winner, and the most that do.
-constexpr double kConfirmationShare = 0.22;
+constexpr double kConfirmationShare = 0.15;
 constexpr std::int64_t kMostConfirmations = 30;
 constexpr std::int64_t kRoundsForEachFinalist = 3;
 constexpr std::int64_t kMostFinalists = 32;
@@ -85,7 +85,7 @@ std::size_t heat_size(std::span<const Finalist> points, std::int64_t starters, c
 std::int64_t usual_race_runs(std::int64_t trials) {
   constexpr std::int64_t kFewest = 10;
   const auto count = static_cast<double>(trials);
-  return std::max<std::int64_t>(kFewest, std::llround(std::min(0.43 * count, 3.6 * std::sqrt(count))));
+  return std::max<std::int64_t>(kFewest, std::llround(std::min(0.5 * count, 5 * std::sqrt(count))));
 }
 
 std::string describe_race(const Race& race) {
@@ -153,8 +153,8 @@ bool Races::begin(Race next, std::int64_t runs) {
   next.next_trial = experiment().next_id();
   next.runs_limit = next.first_run + runs;
   const std::int64_t rounds = rounds_left(next);
-  const std::int64_t for_winner =
-      std::clamp<std::int64_t>(std::llround(kConfirmationShare * static_cast<double>(rounds)), 2, kMostConfirmations);
+  const std::int64_t for_winner = std::clamp<std::int64_t>(
+      std::llround(kConfirmationShare * static_cast<double>(rounds)), rounds < 10 ? 2 : 3, kMostConfirmations);
   next.confirmations = std::min(rounds, for_winner + (baseline() != nullptr ? for_winner / 2 : 0));
   const std::int64_t for_heats = rounds - next.confirmations;
   if (recorder_->spec().objectives.size() > 1) points = front_by_runs(std::move(points), experiment());
@@ -267,7 +267,7 @@ void Races::after_heat(Race next, bool is_hurried) {
   if ((size < 2 && !is_new_field) || std::cmp_less(spare, size) || size == 0) {
     const bool is_by_front = spec.objectives.size() > 1;
     const std::vector<Finalist> raced = is_by_front ? only_of(all, next.finalists) : std::vector<Finalist>();
-    return crown(std::move(next), raced.empty() ? leader : raced.front());
+    return crown(std::move(next), raced.empty() ? leader : raced.front(), is_hurried);
   }
   const std::vector<TrialId> heat = ids_of(std::span(points).first(size));
   std::erase_if(next.finalists, [&heat](TrialId id) { return std::ranges::count(heat, id) > 0; });
@@ -280,7 +280,7 @@ void Races::after_heat(Race next, bool is_hurried) {
   add_rounds(next, heat, std::max<std::int64_t>(1, each), RunPurpose::kRace);
 }
 
-void Races::crown(Race next, const Finalist& winner) {
+void Races::crown(Race next, const Finalist& winner, bool is_hurried) {
   const Spec& spec = recorder_->spec();
   const Objective& objective = spec.objectives.front();
   std::erase(next.finalists, winner.trial);
@@ -306,7 +306,9 @@ void Races::crown(Race next, const Finalist& winner) {
                                                         count_of(std::ssize(loser.losses), "run"))});
   }
 
-  const std::int64_t rounds = std::min(rounds_left(next), std::max<std::int64_t>(next.confirmations, 1));
+  // What the heats have left over narrows the interval, within reason.
+  const std::int64_t rounds =
+      std::min(rounds_left(next), std::max<std::int64_t>(next.confirmations * (is_hurried ? 1 : 2), 1));
   const Trial* defaults = baseline() != &trial ? baseline() : nullptr;
   const std::int64_t shared = defaults != nullptr ? rounds / 3 : 0;
   if (shared > 0) add_rounds(next, std::array{trial.id, defaults->id}, shared, RunPurpose::kConfirmation);

@@ -47,7 +47,7 @@ class Races {
   void after_probe(Race next);
   void after_heat(Race next, bool is_hurried);
   void after_confirmation(Race next);
-  void crown(Race next, const Finalist& winner);
+  void crown(Race next, const Finalist& winner, bool is_hurried = false);
   void finish(Race next, std::string outcome, bool has_failed = false);
   // Each trial gets so many further rounds, and all get the same seeds.
   void add_rounds(const Race& of, std::span<const TrialId> trials, std::int64_t rounds, RunPurpose purpose);

@@ -24,8 +24,9 @@ constexpr std::size_t kMostSamples = 400;
 constexpr std::size_t kMostFitted = 200;
 constexpr std::size_t kMostPending = 128;
 
-// Both penalties are in standard deviations of the prediction.
+// The penalties are in standard deviations of the prediction.
 constexpr double kEdgePenalty = 0.6;
+constexpr double kEdgePenaltyUnderNoise = 1.2;
 constexpr double kPendingPessimism = 0.5;
 
 // A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
@@ -96,10 +97,11 @@ struct Surrogate {
   double best = 0;
   double sd_factor = 1;
   AcquisitionSearch search;
+  double edge_penalty = kEdgePenalty;
 
   [[nodiscard]] double improvement(Prediction prediction, double edge) const {
     // Uncertainty is highest in the corners, but users centre their bounds on what they expect, so edges are penalised.
-    prediction.mean += kEdgePenalty * prediction.sd * edge;
+    prediction.mean += edge_penalty * prediction.sd * edge;
     prediction.sd *= sd_factor;
     return log_expected_improvement(prediction, best);
   }
@@ -253,7 +255,12 @@ class Gp final : public Strategy {
       constraint_models.emplace_back(violation_samples(trials, index),
                                      constraint_kernels_[index].fit(violation_samples(fitted, index)));
     }
-    return {std::move(loss), std::move(constraint_models), best, sd_factor, std::move(search)};
+    return {std::move(loss),
+            std::move(constraint_models),
+            best,
+            sd_factor,
+            std::move(search),
+            setup_.problem.is_noisy ? kEdgePenaltyUnderNoise : kEdgePenalty};
   }
 
   [[nodiscard]] Point centre(Random& random) const {
@@ -270,6 +277,9 @@ class Gp final : public Strategy {
   // Bad trials get more noise than good ones, which keeps a cliff in the loss from shortening the length scales.
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
     Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
+    // Under noise that would make the luckiest results the most trusted ones.
+    samples.is_noisy = setup_.problem.is_noisy;
+    if (samples.is_noisy) return samples;
     const double lowest = *std::ranges::min_element(samples.targets);
     for (const double target : samples.targets) samples.extra_noise.push_back((target - lowest) * (target - lowest));
     return samples;

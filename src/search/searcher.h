@@ -54,6 +54,7 @@ struct SearchProblem {
   std::uint64_t seed = 0;
   std::optional<std::int64_t> trial_budget;
   Component scheduler{.name = "none"};
+  bool is_noisy = false;  // the user expects two runs of a point to differ, and most points run once
 };
 
 std::span<const ComponentSchema> searcher_schemas();

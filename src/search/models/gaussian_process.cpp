@@ -38,9 +38,10 @@ std::vector<Prior> priors_for(const Samples& samples) {
   }
   priors.insert(priors.end(), samples.axes(), {.mean = 0, .sd = 1.2});
   // Most of a parameter's effect is independent of the others, so the additive variance starts far larger.
-  priors.push_back({.mean = std::log(0.3), .sd = 1});
+  // Under noise a model that trusts that too much chases each lucky result along whole axes.
+  priors.push_back({.mean = std::log(samples.is_noisy ? 1.5 : 0.3), .sd = 1});
   priors.push_back({.mean = std::log(4), .sd = 1});
-  priors.push_back({.mean = std::log(0.01), .sd = 2});
+  priors.push_back(samples.is_noisy ? Prior{.mean = std::log(0.2), .sd = 1} : Prior{.mean = std::log(0.01), .sd = 2});
   priors.push_back({.mean = std::log(0.005), .sd = 1.5});
   return priors;
 }

@@ -12,6 +12,7 @@ struct Samples {
   std::vector<double> targets;          // finite, and best with mean 0 and variance 1
   std::vector<double> extra_noise;      // scales further noise for the first samples; the rest have none
   std::vector<double> runs;  // each of the first targets is a mean over so many runs, which divides its noise
+  bool is_noisy = false;     // much of the targets' variance is expected to be noise
 
   [[nodiscard]] std::size_t axes() const { return categories.size(); }
   [[nodiscard]] std::size_t size() const { return targets.size(); }

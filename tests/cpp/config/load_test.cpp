@@ -109,7 +109,10 @@ start_with: [{lr: 0.01, width: 32.0}, {momentum: 0.9}]
 search: auto
 scheduler: none
 seed: 7
-limits: {trials: 1e3, concurrency: 4, time: 1h30m, trial_time: 90, retries: 1, grace: 500ms, failures: 3, log_size: 1MB}
+defaults: {lr: 5}
+repeat: {fold: 2}
+limits: {trials: 1e3, runs: 1500, target: none, patience: 30, concurrency: 4,
+         time: 1h30m, trial_time: 90, retries: 1, grace: 500ms, failures: 3, log_size: 1MB}
 resources: {gpus: 0.5, cpus: 4, memory: 1.5GB, workers: 1}
 checkpoints: {keep: 2, by: best, keep_trials: 5}
 executor: {type: local, gpu_ids: [0, GPU-a]}
@@ -138,7 +141,9 @@ metrics: {patterns: {acc: 'acc=(\S+)', step: 'epoch (\d+)'}}
               "decay": {"type": "normal", "mean": 0, "sd": 1}, "epochs": {"type": "constant", "value": 30},
               "layers": {"type": "constant", "value": [64, 64]}},
     "start_with": [{"lr": 0.01, "width": 32}, {"momentum": 0.9, "optimizer": "sgd"}],
-    "limits": {"trials": 1000, "concurrency": 4, "time": 5400000, "trial_time": 90000, "retries": 1, "grace": 500,
+    "defaults": {"lr": 5}, "repeat": {"fold": [0, 1]},
+    "limits": {"trials": 1000, "runs": 1500, "target": null, "patience": 30,
+               "concurrency": 4, "time": 5400000, "trial_time": 90000, "retries": 1, "grace": 500,
                "failures": 3, "log_size": 1048576, "drain": false},
     "resources": {"gpus": 0.5, "cpus": 4, "memory": 1610612736, "workers": 1},
     "checkpoints": {"keep": 2, "by": "best", "keep_trials": 5},
