@@ -90,6 +90,11 @@ class TunerAdapter:
         self._unclaimed.append((as_told(made[1]), made))
         return made[1]
 
+    def reject(self, params: Any, reason: str) -> None:
+        own_id, _ = self._unclaimed.pop()[1]
+        if hasattr(self._tuner, "trial_end"):
+            call(self._tuner.trial_end, own_id, False)
+
     def observe(self, trial: Message) -> None:
         number, params = trial["id"], trial["params"]
         if number in self._to_replay:
@@ -229,6 +234,7 @@ class Session:
     def __init__(self, start: Message) -> None:
         self._algorithm = load(start)
         self._curves: dict[int, list[tuple[int, float]]] = {}
+        self._last_suggestion: Message | None = None
 
     def answer(self, message: Message) -> Message | None:
         """Passes a message to the algorithm, and returns the reply if the message has one."""
@@ -248,7 +254,10 @@ class Session:
             params = self._algorithm.suggest(trial)
             if params is not None and not isinstance(params, dict):
                 raise TypeError(f"a suggestion must be a dict of parameters, or None (found {params!r})")
+            self._last_suggestion = params
             return {"params": params}
+        elif kind == "reject" and hasattr(self._algorithm, "reject"):
+            self._algorithm.reject(self._last_suggestion, message["reason"])
         elif kind == "judge":
             if isinstance(self._algorithm, AssessorAdapter):
                 self._algorithm.catch_up(self._curves)

@@ -68,6 +68,7 @@ class Study:
         search: A searcher's name, or a dict of its name and options.
         seed: By default one is drawn, and kept with `dir`.
         scheduler: Decides in `report` which trials stop early. A name or a dict, as for `search`.
+        rules: What each trial's parameters must meet, such as "batch * length <= 65536".
         constraints: Bounds on metrics, such as "latency_ms <= 20". A trial that breaks one is never the best.
         take: Whether a trial's "last" or "best" reported value counts, or their "mean".
         passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
@@ -88,6 +89,7 @@ class Study:
         seed: int | None = None,
         *,
         scheduler: str | Mapping[str, Any] | None = None,
+        rules: str | Sequence[str] = (),
         constraints: str | Sequence[str] = (),
         take: str = "last",
         passes: str | None = None,
@@ -104,6 +106,7 @@ class Study:
             {
                 "name": os.path.basename(folder or "study"),
                 "space": space,
+                "rules": rules,
                 "goals": goals,
                 "take": take,
                 "passes": passes,

@@ -55,7 +55,7 @@ def tune(
         accept_changes: Keeps them, although the function or what it uses has changed.
         progress: False shows nothing but warnings.
         python: The interpreter on the trials' hosts. Its version must be this one's.
-        keys: Any other key of a sweep's file, such as `search`, `scheduler`, `repeat`, `defaults` or `executor`.
+        keys: Any other key of a sweep's file, such as `search`, `scheduler`, `rules`, `repeat` or `defaults`.
 
     Raises:
         ValueError: The arguments are wrong, or there are results and the function has changed. Nothing was run.

@@ -11,6 +11,7 @@
 #include "core/json.h"
 #include "core/layout.h"
 #include "core/param_shapes.h"
+#include "core/region.h"
 #include "document/words.h"
 #include "os/file.h"
 #include "session/reconfigure.h"
@@ -21,10 +22,30 @@ namespace {
 constexpr std::int64_t kMostSamples = 1'000'000;
 
 std::string describe_with_conditions(const Parameter& parameter) {
-  const std::vector<std::string> conditions = names_by(parameter.when, [](const Condition& condition) {
+  std::vector<std::string> conditions = names_by(parameter.when, [](const Condition& condition) {
     return condition.parent + " is " + join(names_by(condition.any_of, to_text), " or ");
   });
+  if (!parameter.when_expression.empty()) conditions.emplace_back(trim(parameter.when_expression));
   return parameter.describe() + (conditions.empty() ? "" : ", when " + join(conditions, " and "));
+}
+
+// How many points the rules leave. Null without rules, and if the points have no end or are too hard to count.
+Value points_under_rules(const Space& space) { return space.rules().empty() ? Value() : Value(space.region().count()); }
+
+// Adds the keys that only a space with rules has.
+Value with_rules(Value shown, const Space& space) {
+  if (space.rules().empty()) return shown;
+  shown.set("rules", Value::list_of(space.rules()));
+  shown.set("points", points_under_rules(space));
+  return shown;
+}
+
+void print_rules(const Space& space) {
+  if (space.rules().empty()) return;
+  const Value points = points_under_rules(space);
+  print(points.is_null() ? "\nRules:\n"
+                         : fmt::format("\nRules, which leave {}:\n", count_of(points.as_int(), "point")));
+  for (const std::string& rule : space.rules()) print(indented(printable(trim(rule)), "  "));
 }
 
 std::string describe_limits(const Limits& limits) {
@@ -55,6 +76,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
     space.add({"", parameter.name, describe_with_conditions(parameter)});
   }
   print(summary.text() + "\nSpace:\n" + space.text());
+  print_rules(spec.space);
   if (samples.items().empty()) return;
   print("\nSamples:\n");
   for (const Value& params : samples.items()) print(indented(brief_params(params), "  "));
@@ -90,6 +112,7 @@ std::string describe_step(const Step& step) {
     for (const Parameter& parameter : spec.space.parameters()) {
       table.add({"", "space." + parameter.name, describe_with_conditions(parameter)});
     }
+    for (const std::string& rule : spec.space.rules()) table.add({"", "rule", std::string(trim(rule))});
   }
   return "\n" + styled(step.name(), Style::kBold) + "\n" + table.text();
 }
@@ -124,12 +147,13 @@ int check_pipeline(const Arguments& arguments, LoadedPipeline loaded, std::int64
     }
     const bool is_sweep = !step.spec.is_plain_step();
     const Value samples = draw_samples(step.spec, is_sweep ? sample_count : 0);
-    steps.push(Value::map({{"step", step.name()},
-                           {"kind", is_sweep ? "sweep" : "command"},
-                           {"needs", Value::list_of(step.needs())},
-                           {"outputs", Value::list_of(step.spec.outputs)},
-                           {"space", to_value(step.spec.space)},
-                           {"samples", samples}}));
+    steps.push(with_rules(Value::map({{"step", step.name()},
+                                      {"kind", is_sweep ? "sweep" : "command"},
+                                      {"needs", Value::list_of(step.needs())},
+                                      {"outputs", Value::list_of(step.spec.outputs)},
+                                      {"space", to_value(step.spec.space)},
+                                      {"samples", samples}}),
+                          step.spec.space));
     if (shown["space"].members().empty()) {
       shown.set("space", to_value(step.spec.space));
       shown.set("samples", samples);
@@ -196,11 +220,12 @@ int check_command(const Arguments& arguments) {
 
   Value samples = draw_samples(spec, sample_count);
   if (arguments.wants_json())
-    return finish_with_json(Value::map({{"format", loaded.format},
-                                        {"name", spec.name},
-                                        {"space", to_value(spec.space)},
-                                        {"warnings", Value::list_of(loaded.warnings)},
-                                        {"samples", std::move(samples)}}));
+    return finish_with_json(with_rules(Value::map({{"format", loaded.format},
+                                                   {"name", spec.name},
+                                                   {"space", to_value(spec.space)},
+                                                   {"warnings", Value::list_of(loaded.warnings)},
+                                                   {"samples", std::move(samples)}}),
+                                       spec.space));
   print_meaning(loaded, samples);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   return kDone;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/locate.h"
@@ -24,6 +25,11 @@ std::string brief_pairs(const Value& map) {
 }
 
 std::string brief_parameter(const Value& value) {
+  const auto is_float = [](const Member& member) { return member.value.type() == Value::Type::kFloat; };
+  if (value.is_map() && !value.as_map().empty() && std::ranges::all_of(value.as_map(), is_float)) {
+    const auto pair = [](const Member& one) { return to_json(one.key) + ":" + brief_parameter(one.value); };
+    return "{" + join(names_by(value.as_map(), pair), ",") + "}";
+  }
   const std::string text = brief(value);
   return value.type() == Value::Type::kFloat && parse_integer(text) ? text + ".0" : text;
 }

@@ -14,6 +14,7 @@
 #include "command/template.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "core/param_shapes.h"
 #include "core/shell_words.h"
 #include "document/words.h"
 #include "os/file.h"
@@ -104,8 +105,9 @@ class Renderer {
   [[nodiscard]] std::string value_of(const Placeholder& placeholder) const {
     switch (placeholder.kind) {
       case Kind::kParam: {
-        const Value* value = trial_.params.find(placeholder.name);
-        return value != nullptr ? argument_text(*value) : "";
+        if (const Value* value = trial_.params.find(placeholder.name)) return argument_text(*value);
+        const Value shares = with_shares_gathered(spec_.space, trial_.params)[placeholder.name];
+        return shares.is_null() ? "" : argument_text(shares);
       }
       case Kind::kAllParams: return join(parameter_words(spec_, trial_.params), " ");
       case Kind::kInput: return input_value(placeholder.name);

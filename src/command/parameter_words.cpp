@@ -7,6 +7,7 @@
 
 #include "command/hydra_override.h"
 #include "core/json.h"
+#include "core/param_shapes.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -119,11 +120,28 @@ Spelling spell_parameter(const std::string& name, const Value& value, const std:
   return spelling;
 }
 
+Spelling spell_shares(const std::string& name, const Value& shares, const std::string& format, const Value& argument) {
+  if (argument.is_string() && argument.as_string().find(kValueField) == std::string::npos)
+    return {{fill_word(argument.as_string(), name, ""), argument_text(shares)}};
+  if (argument.is_string() || (format != "argparse" && format != "hydra"))
+    return spell_parameter(name, shares, format, argument);
+  Spelling all;
+  for (const auto& [key, share] : shares.members()) {
+    Spelling own = spell_parameter(std::string(name).append(".").append(key), share, format, {});
+    std::ranges::move(own.words, std::back_inserter(all.words));
+    if (all.problem.empty()) all.problem = std::move(own.problem);
+  }
+  return all;
+}
+
 std::vector<std::string> parameter_words(const Spec& spec, const Params& params) {
   std::vector<std::string> words;
-  for (const auto& [name, value] : params.members()) {
-    const auto index = spec.space.index_of(name);
-    Spelling spelling = spell_parameter(name, value, spec.params_format, index ? spec.space[*index].argument : Value());
+  const Params gathered = with_shares_gathered(spec.space, params);
+  for (const auto& [name, value] : gathered.members()) {
+    const Space::Shares* shares = value.is_map() ? spec.space.shares_named(name) : nullptr;
+    const auto index = shares != nullptr ? shares->first : spec.space.index_of(name);
+    const auto spell = shares != nullptr ? spell_shares : spell_parameter;
+    Spelling spelling = spell(name, value, spec.params_format, index ? spec.space[*index].argument : Value());
     std::ranges::move(spelling.words, std::back_inserter(words));
   }
   return words;

@@ -17,6 +17,9 @@ struct Spelling {
 // that name, or null.
 Spelling spell_parameter(const std::string& name, const Value& value, const std::string& format, const Value& argument);
 
+// The same for a map of shares. argparse and Hydra get each share by its dotted name, and a pattern gets the map.
+Spelling spell_shares(const std::string& name, const Value& shares, const std::string& format, const Value& argument);
+
 // The words that ${{ params }} stands for. A value with a problem, which no loaded space gives, is spelled as nearly
 // as it can be.
 std::vector<std::string> parameter_words(const Spec& spec, const Params& params);

@@ -162,6 +162,7 @@ Value special_forms(const Schemas& schemas) {
        {"patterns", map_of(any_text())},
        {"inputs", map_of(either(of_type("object"), either(literal, true, section_form(config_key("input")))))},
        {"argument", Value::map({{"type", Value::list({"string", "object"})}})},
+       {"when", Value::map({{"type", Value::list({"string", "object"})}})},
        {"nest", Value::map({{"type", Value::list({"boolean", "array"})}})},
        {"steps", map_of(either(has_space, program_form(step), program_form(without_sweep_keys(step))))}});
 }

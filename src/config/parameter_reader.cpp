@@ -217,11 +217,37 @@ std::string missing_type_hint(const Node& node) {
   }
   if (has("low") || has("high") || has("min") || has("max")) return "add 'type: float' or 'type: int'";
   if (has("values") || has("choices")) return "add 'type: choice'";
+  if (has("names")) return "add 'type: shares'";
   if (has("mean")) return "add 'type: normal'";
   return fmt::format(
       "name nested parameters with dots, as in '{}.{}'; a map meant as it stands is written "
       "{{type: constant, value: {{...}}}}",
       node.key, node.children.empty() ? "lr" : node.children[0].key);
+}
+
+std::vector<std::string> read_share_names(const Node& node, Diagnostics& diagnostics) {
+  constexpr std::size_t kMostShares = 1000;
+  const Section section(&node, "parameter.shares", diagnostics);
+  if (const Node* argument = section["argument"]; argument != nullptr && argument->is_map())
+    refuse(*argument, "an option's name or a pattern with {value}", "the value is the map of shares", diagnostics);
+  const Node* list = section.require("names", "list them, as in names: [web, code, books]");
+  if (list == nullptr) return {};
+  if (!list->is_list() || list->children.size() < 2 || list->children.size() > kMostShares) {
+    refuse(*list, fmt::format("a list of 2 to {} names", kMostShares), "write it like [web, code, books]", diagnostics);
+    return {};
+  }
+  std::vector<std::string> names;
+  for (const Node& item : list->children) {
+    const auto name = read_text(&item, diagnostics);
+    if (!name) continue;
+    if (name->empty() || trim(*name) != *name || printable(*name) != *name) {
+      refuse(item, "a name without control characters or spaces at its ends", "", diagnostics);
+    } else if (std::ranges::count(names, *name) > 0) {
+      diagnostics.error(item.at, fmt::format("'{}' has the name {} twice", list->path, found(item)), "remove one");
+    }
+    names.push_back(*name);
+  }
+  return names;
 }
 
 void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics) {
@@ -251,12 +277,15 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
 
 }  // namespace
 
-std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics) {
+std::vector<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics) {
   const std::size_t errors_before = diagnostics.error_count();
   Parameter parameter{.name = node.key};
+  std::vector<std::string> share_names;
   if (node.key.empty() || trim(node.key) != node.key || printable(node.key) != node.key) {
     diagnostics.error(node.key_at, fmt::format("{} cannot name a parameter", to_json(shortened(node.key))),
                       "use a name without control characters or spaces at its ends");
+  } else if (const Node* type = node.find("type"); type != nullptr && type->scalar == "shares") {
+    share_names = read_share_names(node, diagnostics);
   } else if (node.is_map()) {
     read_typed(node, parameter, diagnostics);
   } else if (node.is_list()) {
@@ -265,8 +294,8 @@ std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnosti
     read_constant(node, parameter, diagnostics);
   }
   if (diagnostics.error_count() == errors_before) read_own_argument(node.find("argument"), parameter, diagnostics);
-  if (diagnostics.error_count() > errors_before) return std::nullopt;
-  return parameter;
+  if (diagnostics.error_count() > errors_before) return {};
+  return share_names.empty() ? std::vector{std::move(parameter)} : split_into_shares(parameter, share_names);
 }
 
 Value value_for(const Parameter& parameter, std::string_view text) {

@@ -1,13 +1,13 @@
 #pragma once
-#include <optional>
+#include <vector>
 
 #include "core/parameter.h"
 #include "document/node.h"
 
 namespace trimtab::config {
 
-// Reads one entry of a space, all but its `when`. Nullopt after an error.
-std::optional<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics);
+// Reads one entry of a space, all but its `when`. Shares give several parameters, and an error none.
+std::vector<Parameter> read_parameter(const Node& node, Diagnostics& diagnostics);
 
 // The value that text from a command line or a table stands for: "1" is text where the parameter offers the
 // text "1", and else a number. The value need not be one that the parameter takes.

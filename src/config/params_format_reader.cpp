@@ -46,6 +46,10 @@ Value read_words_by_value(const Node& map, const Parameter& parameter, Diagnosti
 // Why a value would not reach the program; empty if all would.
 // A range is judged by one value, since every format can spell every number.
 std::string first_problem(const Parameter& parameter, const std::string& format) {
+  if (!parameter.share_of.empty()) {
+    const Value shares = Value::map({{parameter.name.substr(parameter.share_of.size() + 1), 1.0}});
+    return spell_shares(parameter.share_of, shares, format, parameter.argument).problem;
+  }
   const std::vector<Value> values =
       parameter.is_numeric() ? std::vector{parameter.to_value(parameter.from_unit(0.5))} : parameter.values;
   std::map<std::vector<std::string>, const Value*> spelled;
@@ -92,7 +96,7 @@ void check_arguments(const Node& space_node, const Spec& spec, Diagnostics& diag
     const std::string problem = first_problem(parameter, spec.params_format);
     if (problem.empty()) continue;
     diagnostics.error(
-        space_node.find(parameter.name)->key_at,
+        space_node.find(parameter.written_name())->key_at,
         fmt::format("for parameter '{}' in ${{{{ params }}}}, {}", parameter.name, problem),
         R"(give it an 'argument' of its own: {VALUE: WORDS} spells single values, and "--{name} {value}" )"
         "passes lists and maps as JSON");

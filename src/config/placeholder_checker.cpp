@@ -160,7 +160,7 @@ bool PlaceholderChecker::is_always_whole(const Placeholder& placeholder) const {
            placeholder.kind != Kind::kOutput && placeholder.kind != Kind::kConfig;
   }
   const Parameter* parameter = space_->find(placeholder.name);
-  if (parameter == nullptr) return true;
+  if (parameter == nullptr) return std::ranges::count(space_->valid, placeholder.name, &Parameter::share_of) == 0;
   if (parameter->is_numeric())
     return parameter->to_value(parameter->low).is_int() &&
            parameter->to_value(parameter->high).type() != Value::Type::kUnsigned;

@@ -135,10 +135,10 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
   }
   for (const Parameter& parameter : spec.space.parameters()) {
     if (parameter.argument.is_null() || placeholders.saw(Kind::kAllParams)) continue;
-    diagnostics.warn(
-        top["space"]->find(parameter.name)->key_at,
-        fmt::format("the 'argument' of '{}' has no effect without ${{{{ params }}}} in 'command'", parameter.name),
-        "add that, or remove 'argument'");
+    diagnostics.warn(top["space"]->find(parameter.written_name())->key_at,
+                     fmt::format("the 'argument' of '{}' has no effect without ${{{{ params }}}} in 'command'",
+                                 parameter.written_name()),
+                     "add that, or remove 'argument'");
   }
   if (top["template"] != nullptr && !placeholders.saw(Kind::kConfig)) {
     diagnostics.warn(top["template"]->key_at, "'template' has no effect without ${{ trial.config }} in 'command'",
@@ -168,9 +168,10 @@ void check_named_parameters(const Section& top, const Spec& spec, const Placehol
   using Kind = Placeholder::Kind;
   bool names_any = false;
   for (const Parameter& parameter : spec.space.parameters()) {
-    if (!placeholders.saw(Kind::kParam, parameter.name)) continue;
+    if (!placeholders.saw(Kind::kParam, parameter.name) && !placeholders.saw(Kind::kParam, parameter.written_name()))
+      continue;
     names_any = true;
-    if (spec.defaults.is_null() || spec.defaults.find(parameter.name) != nullptr || !parameter.when.empty() ||
+    if (spec.defaults.is_null() || spec.defaults.find(parameter.name) != nullptr || parameter.is_conditional() ||
         parameter.kind == Parameter::Kind::kConstant)
       continue;
     diagnostics.error(

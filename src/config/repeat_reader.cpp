@@ -63,7 +63,8 @@ SpaceReading with_repeat(SpaceReading space, const Repeat& repeat) {
 void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics) {
   if (!expect_map(node, "{lr: 0.001}, or {} for the program's own defaults", diagnostics)) return;
   spec.defaults = Value::map();
-  for (const Node& entry : node->children) {
+  const Node flat = with_share_entries(*node, space, diagnostics);
+  for (const Node& entry : flat.children) {
     space.check_name(entry.key, entry.key_at, "'defaults'", diagnostics);
     const Parameter* parameter = space.find(entry.key);
     if (parameter == nullptr) continue;
@@ -72,6 +73,8 @@ void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diag
       refuse(entry, "one value", "give the value that would run without tuning", diagnostics);
     spec.defaults.set(entry.key, parameter->admit(value).value_or(value));
   }
+  if (const std::string broken = spec.space.broken_rule(params_of_defaults(spec)); !broken.empty())
+    diagnostics.error(node->at, "in 'defaults', " + broken, "change the defaults, or loosen the rule");
 }
 
 void check_repeat(const Section& top, const Spec& spec, Diagnostics& diagnostics) {

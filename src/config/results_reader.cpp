@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "config/rules_reader.h"
 #include "config/sweep_reader.h"
 
 namespace trimtab::config {
@@ -44,18 +45,14 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
 }
 
 void read_constraint(const Node& node, Spec& spec, Diagnostics& diagnostics) {
+  if (std::string objection = objection_to_constraint(node.spelling, spec.space); !objection.empty())
+    return diagnostics.error(node.at, std::move(objection), "if a metric has a parameter's name, rename one of them");
   const auto constraint = node.is_scalar() ? Constraint::parse(node.spelling) : std::nullopt;
   if (!constraint || constraint->metric.ends_with('=')) {
     refuse(node, "a metric, one of <= < >= >, and a number", "write it like \"latency_ms <= 20\"", diagnostics);
     return;
   }
   check_metric_name(constraint->metric, node.at, diagnostics);
-  if (spec.space.index_of(constraint->metric)) {
-    diagnostics.warn(
-        node.at,
-        fmt::format("'{}' is a parameter, but a constraint looks only at reported metrics", constraint->metric),
-        "narrow its range in 'space' instead");
-  }
   spec.constraints.push_back(*constraint);
 }
 

@@ -7,9 +7,12 @@
 #include <set>
 
 #include "config/parameter_reader.h"
+#include "config/rules_reader.h"
 #include "config/sweep_reader.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/region.h"
+#include "document/document.h"
 
 namespace trimtab {
 namespace config {
@@ -27,13 +30,18 @@ bool lists_too_many(const Node* list, Diagnostics& diagnostics) {
 std::optional<Condition> read_condition(const Node& entry, const SpaceReading& reading, Diagnostics& diagnostics) {
   if (lists_too_many(&entry, diagnostics)) return std::nullopt;
   if (!reading.check_name(entry.key, entry.key_at, "'when'", diagnostics)) return std::nullopt;
+  if (std::ranges::count(reading.valid, entry.key, &Parameter::share_of) > 0) {
+    diagnostics.error(entry.key_at, fmt::format("'when' cannot depend on '{}', which is a map of shares", entry.key),
+                      fmt::format(R"(write an expression, such as when: "{}.NAME > 0.5")", entry.key));
+  }
   const Parameter* parent = reading.find(entry.key);
   if (parent == nullptr) return std::nullopt;
   if (!parent->count()) {
-    diagnostics.error(entry.key_at,
-                      fmt::format("'when' cannot depend on '{}', which is {} and so never hits one value", entry.key,
-                                  parent->describe()),
-                      "depend on a choice, an int, or a float with a 'step'");
+    diagnostics.error(
+        entry.key_at,
+        fmt::format("'when' cannot depend on '{}', which is {} and so never hits one value", entry.key,
+                    parent->describe()),
+        fmt::format(R"(depend on a choice, an int, or a float with a 'step'; or write when: "{} > 0.5")", entry.key));
     return std::nullopt;
   }
   // A list is one value where the parent offers that very list.
@@ -49,33 +57,67 @@ std::optional<Condition> read_condition(const Node& entry, const SpaceReading& r
   return condition;
 }
 
-using ParametersByName = std::map<std::string_view, const Parameter*>;
+// For each parameter by its written name, the written names of those that its `when` names.
+using ParentNames = std::map<std::string, std::vector<std::string>>;
+
+// Reads the `when` of one entry of the space into its parameters, and returns the parents' written names.
+std::vector<std::string> read_when(const Node& entry, SpaceReading& reading, Diagnostics& diagnostics) {
+  const Node* when = given(&entry, "when");
+  std::vector<std::string> parents;
+  std::vector<Condition> conditions;
+  std::string text;
+  if (when != nullptr && when->scalar.is_string()) {
+    const Expression expression = read_expression(*when, reading, diagnostics).value_or(Expression());
+    text = expression.text;
+    for (const std::size_t parent : expression.parameters) parents.push_back(reading.valid[parent].written_name());
+  } else if (expect_map(when, R"({optimizer: sgd}, or like "layers >= 3")", diagnostics)) {
+    for (const Node& clause : when->children) {
+      if (auto condition = read_condition(clause, reading, diagnostics)) conditions.push_back(std::move(*condition));
+    }
+    parents = names_by(conditions, &Condition::parent);
+  }
+  for (Parameter& parameter : reading.valid) {
+    if (when == nullptr || parameter.written_name() != entry.key) continue;
+    parameter.when = conditions;
+    parameter.when_expression = text;
+  }
+  return parents;
+}
 
 // Follows conditions from the last name of `trail`. On reaching the first again, returns true with the cycle in it.
-bool find_cycle(const ParametersByName& parameters, std::vector<std::string>& trail,
-                std::set<std::string_view>& visited) {
-  const auto parameter = parameters.find(trail.back());
-  if (parameter == parameters.end()) return false;
-  for (const Condition& condition : parameter->second->when) {
-    if (!visited.insert(condition.parent).second) continue;
-    trail.push_back(condition.parent);
-    if (trail.back() == trail.front() || find_cycle(parameters, trail, visited)) return true;
+bool find_cycle(const ParentNames& parents, std::vector<std::string>& trail, std::set<std::string_view>& visited) {
+  for (const std::string& parent : parents.at(trail.back())) {
+    if (!visited.insert(parent).second) continue;
+    trail.push_back(parent);
+    if (trail.back() == trail.front() || find_cycle(parents, trail, visited)) return true;
     trail.pop_back();
   }
   return false;
 }
 
-void check_cycles(const Node& node, const SpaceReading& reading, Diagnostics& diagnostics) {
-  ParametersByName parameters;
-  for (const Parameter& parameter : reading.valid) parameters.emplace(parameter.name, &parameter);
+void check_cycles(const Node& node, const ParentNames& parents, Diagnostics& diagnostics) {
   std::vector<std::string> reported;
-  for (const Parameter& parameter : reading.valid) {
-    std::vector<std::string> trail{parameter.name};
+  for (const Node& entry : node.children) {
+    std::vector<std::string> trail{entry.key};
     std::set<std::string_view> visited;
-    if (std::ranges::count(reported, parameter.name) > 0 || !find_cycle(parameters, trail, visited)) continue;
-    diagnostics.error(node.find(parameter.name)->find("when")->key_at,
+    if (std::ranges::count(reported, entry.key) > 0 || !find_cycle(parents, trail, visited)) continue;
+    diagnostics.error(given(&entry, "when") != nullptr ? entry.find("when")->key_at : entry.key_at,
                       "these 'when' conditions form a cycle: " + join(trail, " -> "), "remove one of them");
     reported.insert(reported.end(), trail.begin(), trail.end());
+  }
+}
+
+// A share is known by its dotted name, which nothing else may have.
+void add_parameters(const Node& space, const Node& entry, SpaceReading& reading, Diagnostics& diagnostics) {
+  for (Parameter& parameter : read_parameter(entry, diagnostics)) {
+    if (!parameter.share_of.empty()) {
+      if (space.find(parameter.name) != nullptr || reading.find(parameter.name) != nullptr) {
+        diagnostics.error(entry.key_at, fmt::format("the share '{}' has the name of another parameter", parameter.name),
+                          "rename one of the two");
+      }
+      reading.names.push_back(parameter.name);
+    }
+    reading.valid.push_back(std::move(parameter));
   }
 }
 
@@ -103,12 +145,18 @@ std::vector<RequiredValues> required_values(const Space& space) {
 void warn_of_unmet_conditions(const Node& node, const Space& space, Diagnostics& diagnostics) {
   const std::vector<RequiredValues> required = required_values(space);
   for (std::size_t index = 0; index < space.size(); ++index) {
+    const std::string& name = space[index].written_name();
+    if (space.when_expression(index) != nullptr && !space.region().may_be_active(index)) {
+      diagnostics.warn(node.find(name)->find("when")->key_at,
+                       fmt::format("parameter '{}' is never active: no point of the space meets its 'when'", name),
+                       "change that, or the parameters that it names");
+    }
     for (const auto& [parent, values] : required[index]) {
       if (!values.empty()) continue;
-      diagnostics.warn(node.find(space[index].name)->find("when")->key_at,
-                       fmt::format("parameter '{}' is never active: no value of '{}' meets its conditions",
-                                   space[index].name, parent),
-                       fmt::format("change its 'when' or 'space.{}'", parent));
+      diagnostics.warn(
+          node.find(name)->find("when")->key_at,
+          fmt::format("parameter '{}' is never active: no value of '{}' meets its conditions", name, parent),
+          fmt::format("change its 'when' or 'space.{}'", parent));
     }
   }
 }
@@ -132,13 +180,15 @@ void settle_parents(const Node& node, const Space& space, Params& point, Diagnos
   }
 }
 
-Params read_point(const Node& node, const SpaceReading& reading, Diagnostics& diagnostics) {
+Params read_point(const Node& written, const SpaceReading& reading, Diagnostics& diagnostics) {
   const std::size_t errors_before = diagnostics.error_count();
+  const Node node = with_share_entries(written, reading, diagnostics);
   Params point = Value::map();
   for (const Node& entry : node.children) {
     reading.check_name(entry.key, entry.key_at, "'" + node.path + "'", diagnostics);
     const Parameter* parameter = reading.find(entry.key);
-    if (parameter == nullptr || (entry.is_null() && !parameter->when.empty() && !parameter->from_value({}))) continue;
+    if (parameter == nullptr || (entry.is_null() && parameter->is_conditional() && !parameter->from_value({})))
+      continue;
     if (check_value(*parameter, entry, diagnostics)) point.set(entry.key, entry.value());
   }
   if (!reading.space || diagnostics.error_count() > errors_before) return point;
@@ -155,6 +205,12 @@ Params read_point(const Node& node, const SpaceReading& reading, Diagnostics& di
 }
 
 }  // namespace
+
+SpaceReading SpaceReading::of(const Space& whole) {
+  SpaceReading reading{whole.names(), whole.parameters(), whole};
+  for (const Space::Shares& shares : whole.shares()) reading.names.push_back(whole[shares.first].share_of);
+  return reading;
+}
 
 const Parameter* SpaceReading::find(std::string_view name) const {
   const auto match = std::ranges::find(valid, name, &Parameter::name);
@@ -188,22 +244,30 @@ SpaceReading read_space(const Node* node, Diagnostics& diagnostics) {
     reading.names.push_back(entry.key);
     if (lists_too_many(entry.is_list() ? &entry : entry.find("values"), diagnostics)) continue;
     warn_of_lookalike_values(entry, diagnostics);
-    if (auto parameter = read_parameter(entry, diagnostics)) reading.valid.push_back(std::move(*parameter));
+    add_parameters(*node, entry, reading, diagnostics);
   }
-  for (const Node& entry : node->children) {
-    const Node* when = given(&entry, "when");
-    if (!expect_map(when, "{optimizer: sgd}", diagnostics)) continue;
-    const auto parameter = std::ranges::find(reading.valid, entry.key, &Parameter::name);
-    for (const Node& clause : when->children) {
-      auto condition = read_condition(clause, reading, diagnostics);
-      if (condition && parameter != reading.valid.end()) parameter->when.push_back(std::move(*condition));
-    }
-  }
-  check_cycles(*node, reading, diagnostics);
+  ParentNames parents;
+  for (const Node& entry : node->children) parents[entry.key] = read_when(entry, reading, diagnostics);
+  check_cycles(*node, parents, diagnostics);
   if (diagnostics.error_count() == errors_before) {
     warn_of_unmet_conditions(*node, reading.space.emplace(reading.valid), diagnostics);
   }
   return reading;
+}
+
+Node with_share_entries(const Node& point, const SpaceReading& reading, Diagnostics& diagnostics) {
+  Node flat = point;
+  flat.children.clear();
+  for (const Node& entry : point.children) {
+    const auto share = std::ranges::find(reading.valid, entry.key, &Parameter::share_of);
+    if (share == reading.valid.end() || entry.key.empty()) {
+      flat.children.push_back(entry);
+    } else if (!(entry.is_null() && share->is_conditional()) &&
+               expect_map(&entry, "{web: 0.7, code: 0.3}", diagnostics)) {
+      for (const Node& inner : entry.children) flat.children.emplace_back(inner).key = entry.key + "." + inner.key;
+    }
+  }
+  return flat;
 }
 
 std::vector<Params> read_points(const Node* node, const SpaceReading& space, Diagnostics& diagnostics) {
@@ -217,11 +281,14 @@ std::vector<Params> read_points(const Node* node, const SpaceReading& space, Dia
 
 }  // namespace config
 
-Space load_space(const Value& space) {
+Space load_space(const Value& space, const Value& rules) {
   Diagnostics diagnostics;
   Node node = node_from_value(space);
   name_paths(node, "space");
   auto reading = config::read_space(&node, diagnostics);
+  Node rules_node = node_from_value(rules);
+  name_paths(rules_node, "rules");
+  config::read_rules(rules.is_null() ? nullptr : &rules_node, reading, diagnostics);
   diagnostics.throw_if_errors();
   return std::move(reading.space).value_or(Space());
 }
@@ -238,6 +305,8 @@ Params parse_assignments(const Space& space, const std::vector<std::string>& ass
       diagnostics.error(at, "a parameter is given as NAME=VALUE", "write it like lr=0.01, without spaces");
     } else if (params.find(name) != nullptr) {
       diagnostics.error(at, fmt::format("'{}' is given twice", name), "keep one of the two");
+    } else if (space.shares_named(name) != nullptr) {
+      params.set(name, read_argument(trim(assignment.substr(equals + 1))).value());
     } else if (reading.check_name(name, at, "this", diagnostics) && reading.find(name) != nullptr) {
       params.set(name, config::value_for(*reading.find(name), assignment.substr(equals + 1)));
     }

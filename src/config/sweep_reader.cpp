@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/component_reader.h"
+#include "config/rules_reader.h"
 #include "core/error.h"
 
 namespace trimtab::config {
@@ -65,7 +66,8 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
   const Node* written = top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}");
   const bool needs_none = written != nullptr && written->is_map() && written->children.empty() &&
                           top["search"] != nullptr && top["search"]->find("python") != nullptr;
-  const SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
+  SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
+  read_rules(top["rules"], space, diagnostics);
   const bool space_is_valid = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);

@@ -100,6 +100,10 @@ void read_template(const Section& top, const std::string& folder, Spec& spec, Di
     check_overlap(*space_node, parameter, diagnostics);
   }
   if (spec.repeat.is_set()) check_place(*root, top["repeat"]->children.front(), diagnostics);
+  for (const Parameter& share : spec.space.parameters()) {
+    if (!share.share_of.empty())
+      check_place(*root, {.key = share.name, .key_at = space_node->find(share.share_of)->key_at}, diagnostics);
+  }
   if (diagnostics.error_count() == 0) try_editing(*node, spec, diagnostics);
 }
 

@@ -47,6 +47,13 @@ ConfigKey checkpoint_order_key(ConfigKey key) {
   return key;
 }
 
+// The rules are a part of the space, so this key comes after `space`.
+ConfigKey rules_key(ConfigKey key) {
+  key.get = [](const Spec& spec) { return Value::list_of(spec.space.rules()); };
+  key.set = [](Spec& spec, const Value& stored) { spec.space = Space(spec.space.parameters(), stored.strings()); };
+  return key;
+}
+
 // Appends a flag for each protocol.
 std::vector<ConfigKey> with_protocol_keys(std::vector<ConfigKey> keys) {
   for (const Protocol& protocol : all_protocols()) {
@@ -120,6 +127,7 @@ ConfigKey keys_of_sweep() {
       member<&Spec::start_with>({"start_with", kMap, "Parameter sets to try first", kOwnReader | kSeveral | kSweepOnly}),
       member<&Spec::defaults>({"defaults", kMap, "What would run without tuning: the baseline, which runs first", kOwnReader | kSweepOnly}),
       member<&Spec::repeat>({"repeat", kMap, "Gives each trial several runs, as {NAME: COUNT}, {NAME: [VALUES]} or {NAME: auto}", kOwnReader | kSweepOnly}),
+      rules_key({"rules", kText, "What each trial's parameters must meet, such as batch * length <= 65536", kOwnReader | kSeveral | kSweepOnly}),
       member<&Spec::constraints>({"constraints", kText, "Bounds on metrics, such as latency_ms <= 20", kOwnReader | kSeveral | kSweepOnly}),
       section("metrics", "Further ways for a trial to report", with_protocol_keys({
           member<&Spec::metric_patterns>({"patterns", kSpecial, "For each metric, a regular expression with one group, applied to what the trial prints", kAffectsResults}),
@@ -143,7 +151,7 @@ ConfigKey keys_of_sweep() {
 ConfigKey keys_of_parameters() {
   const auto typed = [](const char* type, const char* help, std::vector<ConfigKey> keys) {
     keys.push_back(worded("type", type, help, kRequired));
-    keys.push_back({"when", kMap, "It is active only where these parameters have one of these values"});
+    keys.push_back({"when", kSpecial, "It is active only where this expression is true, or these parameters have one of these values"});
     keys.push_back({"argument", kSpecial, "Its own spelling in ${{ params }}: an option's name, a pattern, or a map from values to words"});
     return section(type, help, std::move(keys));
   };
@@ -163,6 +171,7 @@ ConfigKey keys_of_parameters() {
           {"mean", kNumber, "The centre", kRequired},
           {"sd", kNumber, "The standard deviation", kRequired, 0},
           {"log", kFlag, "Gives e to the power of the draw"}, step(kNumber), round}),
+      typed("shares", "A map of numbers that sum to 1", {{"names", kList, "The map's keys", kRequired}}),
       typed("constant", "A value meant as it stands", {{"value", kAny, "Of any type", kRequired}})});
 }
 

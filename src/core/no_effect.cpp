@@ -114,10 +114,8 @@ std::size_t count_values(const Samples& samples, std::size_t parameter) {
 bool has_few_values(const Parameter& parameter) { return parameter.count().value_or(kFewValues + 1) <= kFewValues; }
 
 bool depends_on(const Space& space, std::size_t parameter, std::size_t other) {
-  return std::ranges::any_of(space[parameter].when, [&](const Condition& condition) {
-    const std::size_t parent = space.index_of(condition.parent).value_or(other);
-    return parent == other || depends_on(space, parent, other);
-  });
+  return std::ranges::any_of(space.parents(parameter),
+                             [&](std::size_t parent) { return parent == other || depends_on(space, parent, other); });
 }
 
 // Momentum matters only to one optimizer, and dropout only with a second layer. So nothing is said of a parameter

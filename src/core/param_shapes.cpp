@@ -85,10 +85,39 @@ void flatten_parameter(Params& flat, const Parameter& parameter, const Value& va
   }
 }
 
+Params with_shares_apart(const Space& space, const Params& gathered) {
+  if (space.shares().empty() || !gathered.is_map()) return gathered;
+  Params flat = Value::map();
+  for (const auto& [name, value] : gathered.members()) {
+    if (!value.is_map() || space.shares_named(name) == nullptr) {
+      flat.set(name, value);
+      continue;
+    }
+    for (const auto& [key, share] : value.as_map()) flat.set(std::string(name).append(".").append(key), share);
+  }
+  return flat;
+}
+
 }  // namespace
 
+Params with_shares_gathered(const Space& space, const Params& flat) {
+  if (space.shares().empty()) return flat;
+  Params gathered = Value::map();
+  for (const auto& [name, value] : flat.members()) {
+    const auto index = space.index_of(name);
+    const std::string whole = index ? space[*index].share_of : "";
+    if (whole.empty()) {
+      gathered.set(name, value);
+      continue;
+    }
+    if (!gathered[whole].is_map()) gathered.set(whole, Value::map());
+    gathered.find(whole)->set(name.substr(whole.size() + 1), value);
+  }
+  return gathered;
+}
+
 Params params_for_trial(const Space& space, const Params& flat) {
-  if (!has_shapes(space)) return flat;
+  if (!has_shapes(space)) return with_shares_gathered(space, flat);
   Value shaped = Value::map();
   for (const auto& [name, value] : flat.members()) {
     const auto index = space.index_of(name);
@@ -98,14 +127,15 @@ Params params_for_trial(const Space& space, const Params& flat) {
       shape_into(shaped, name, space[*index], space, flat);
     }
   }
-  return shaped;
+  return with_shares_gathered(space, shaped);
 }
 
 Params params_for_storage(const Space& space, const Params& shaped) {
-  if (!has_shapes(space)) return shaped;
+  if (!has_shapes(space)) return with_shares_apart(space, shaped);
+  const Params apart = with_shares_apart(space, shaped);
   Params flat = Value::map();
   Value others = Value::map();
-  for (const auto& [name, value] : shaped.members()) {
+  for (const auto& [name, value] : apart.members()) {
     const auto index = space.index_of(name);
     if (index && (!space[*index].spread || space[*index].from_value(value))) {
       flatten_parameter(flat, space[*index], value, space);

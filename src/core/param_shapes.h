@@ -1,6 +1,7 @@
 #pragma once
-// Parameters are stored flat, one value to a name. Two settings of a choice give the trial another shape:
+// Parameters are stored flat, one value to a name. Shares, and two settings of a choice, give the trial another shape:
 //
+//   shares  {mix.web: 0.7, mix.code: 0.3}  becomes  {mix: {web: 0.7, code: 0.3}}
 //   nest    {layer: conv, layer.size: 3}    becomes  {layer: {_name: conv, size: 3}}
 //   spread  {set: {lr: 0.1, opt: sgd}}      becomes  {lr: 0.1, opt: sgd}
 //
@@ -12,5 +13,8 @@ namespace trimtab {
 // Convert between the two shapes. Both pass on unchanged the names that the space lacks.
 Params params_for_trial(const Space& space, const Params& flat);
 Params params_for_storage(const Space& space, const Params& shaped);
+
+// Gathers only shares into their maps, which gives the names that the config's `space` has.
+Params with_shares_gathered(const Space& space, const Params& flat);
 
 }  // namespace trimtab

@@ -205,6 +205,7 @@ std::optional<Value> Parameter::admit(const Value& value) const {
 }
 
 std::string Parameter::describe() const {
+  if (!share_of.empty()) return "a share from 0 to 1";
   if (!is_numeric()) {
     std::vector<std::string> options;
     options.reserve(values.size());
@@ -222,6 +223,20 @@ std::string Parameter::describe() const {
   if (rounded) return text + ", rounded to a multiple of " + format_number(step);
   if (step > 0 && (kind != Kind::kInt || step != 1)) text += " in steps of " + format_number(step);
   return text;
+}
+
+std::vector<Parameter> split_into_shares(const Parameter& whole, const std::vector<std::string>& names) {
+  std::vector<Parameter> shares;
+  shares.reserve(names.size());
+  for (const std::string& name : names) {
+    shares.push_back({.name = whole.name + "." + name,
+                      .high = 1,
+                      .when = whole.when,
+                      .argument = whole.argument,
+                      .when_expression = whole.when_expression,
+                      .share_of = whole.name});
+  }
+  return shares;
 }
 
 }  // namespace trimtab

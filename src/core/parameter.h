@@ -44,6 +44,11 @@ struct Parameter {
   // How ${{ params }} spells this parameter, where that differs from the sweep's format: a pattern, or a map from a
   // value's text to its words.
   Value argument;
+  // `when`, if it is written as an expression. The parameter is active where the expression is true.
+  std::string when_expression;
+  // A parameter of type `shares` is held as a float from 0 to 1 for each share, such as mix.web. They follow each other
+  // in the space, and each has the name of the whole here.
+  std::string share_of;
 
   // Sets the bounds of an int. Set `log` and `step` first. `least` must not exceed `most`.
   void set_whole_bounds(Int128 least, Int128 most);
@@ -51,6 +56,9 @@ struct Parameter {
   [[nodiscard]] Value low_value() const;
   [[nodiscard]] Value high_value() const;
 
+  // The key under which the config's `space` has this parameter.
+  [[nodiscard]] const std::string& written_name() const { return share_of.empty() ? name : share_of; }
+  [[nodiscard]] bool is_conditional() const { return !when.empty() || !when_expression.empty(); }
   [[nodiscard]] bool is_numeric() const { return kind != Kind::kChoice && kind != Kind::kConstant; }
   // The distance between neighbouring values; 0 for a continuous parameter.
   [[nodiscard]] double spacing() const { return kind == Kind::kInt && step == 0 ? 1 : step; }
@@ -79,5 +87,8 @@ struct Parameter {
   // "a number from 1e-05 to 0.1 on a log scale", for messages.
   [[nodiscard]] std::string describe() const;
 };
+
+// The floats that stand for a parameter of type `shares`. Each gets the name, `when` and `argument` of `whole`.
+std::vector<Parameter> split_into_shares(const Parameter& whole, const std::vector<std::string>& names);
 
 }  // namespace trimtab

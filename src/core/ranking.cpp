@@ -75,12 +75,16 @@ const Constraint* broken_constraint(const Result& result, const Spec& spec) {
   return broken == spec.constraints.end() ? nullptr : &*broken;
 }
 
+bool is_feasible(const Trial& trial, const Spec& spec) {
+  return broken_constraint(trial.result, spec) == nullptr && spec.space.broken_rule(trial.params).empty();
+}
+
 bool has_result(const Trial& trial, const Spec& spec) { return run_has_result(trial, spec); }
 
 bool can_be_best(const Trial& trial, const Spec& spec) {
   if (spec.is_plain_step()) return trial.is_concluded();
   return has_result(trial, spec) && !lacks_runs(trial, spec) && !is_judged_by_another_goal(trial, spec) &&
-         broken_constraint(trial.result, spec) == nullptr && ambiguous_objective(trial, spec) == nullptr &&
+         is_feasible(trial, spec) && ambiguous_objective(trial, spec) == nullptr &&
          std::ranges::none_of(spec.objectives, [&trial](const Objective& objective) {
            return std::isnan(trial.result.value(objective).value_or(kNaN));
          });

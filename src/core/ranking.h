@@ -15,10 +15,13 @@ std::vector<double> losses_of(const Result& result, const Spec& spec);
 // The first constraint that the result breaks, or null.
 const Constraint* broken_constraint(const Result& result, const Spec& spec);
 
+// Whether the trial meets the constraints, and the rules, which it may predate or have been imported without.
+bool is_feasible(const Trial& trial, const Spec& spec);
+
 // Whether the trial's result stands: the trial succeeded, was stopped, or timed out with a value.
 bool has_result(const Trial& trial, const Spec& spec);
 
-// Whether the trial has a result within the constraints, with all its runs, and with every objective reported,
+// Whether the trial has a feasible result, with all its runs, and with every objective reported,
 // unambiguous and not NaN.
 bool can_be_best(const Trial& trial, const Spec& spec);
 

@@ -10,7 +10,7 @@ std::vector<std::int64_t> extreme_counts(const WorkerCount& workers, const Space
   const auto index = space.index_of(workers.parameter);
   if (!index) return {workers.fixed};
   const Parameter& parameter = space[*index];
-  std::vector<std::int64_t> counts(parameter.when.empty() ? 0 : 1, 1);
+  std::vector<std::int64_t> counts(parameter.is_conditional() ? 1 : 0, 1);
   for (const Value& value : parameter.values) counts.push_back(value.as_int());
   if (!parameter.is_numeric()) return counts;
   for (const double end : {parameter.low, parameter.high})
@@ -33,6 +33,18 @@ void keep_passes(const Spec& previous, Spec& next) {
   for (Objective& objective : next.objectives) {
     if (objective.passes == Objective::Passes::kUnset) objective.passes = Objective::Passes::kLast;
   }
+}
+
+Params params_of_defaults(const Spec& spec) {
+  Params params = Value::map();
+  for (const Parameter& parameter : spec.space.parameters()) {
+    if (const Value* given = spec.defaults.find(parameter.name)) {
+      params.set(parameter.name, *given);
+    } else if (parameter.kind == Parameter::Kind::kConstant && !parameter.is_conditional()) {
+      params.set(parameter.name, parameter.values.front());
+    }
+  }
+  return params;
 }
 
 bool leaves_this_machine(const Spec& spec) {

@@ -137,6 +137,9 @@ inline bool has_command(const Spec& spec) { return !spec.command.line.empty() ||
 // from before that key does, objectives that leave `passes` out keep that value.
 void keep_passes(const Spec& previous, Spec& next);
 
+// The defaults with the space's constants, which every trial needs. All else is left to the program.
+Params params_of_defaults(const Spec& spec);
+
 // Whether some of the sweep's trials may run on other machines.
 bool leaves_this_machine(const Spec& spec);
 

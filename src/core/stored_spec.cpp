@@ -10,10 +10,13 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kKinds = {"float", "int", "normal", "choice", "constant"};
 
+// For a share, the names are yet to be filled in.
 Value stored_parameter(const Parameter& parameter) {
   using Kind = Parameter::Kind;
   Value stored = Value::map({{"type", kKinds.at(static_cast<std::size_t>(parameter.kind))}});
-  if (parameter.kind == Kind::kChoice) {
+  if (!parameter.share_of.empty()) {
+    stored = Value::map({{"type", "shares"}, {"names", Value::list()}});
+  } else if (parameter.kind == Kind::kChoice) {
     stored.set("values", parameter.values);
   } else if (parameter.kind == Kind::kConstant) {
     stored.set("value", parameter.values.at(0));
@@ -32,14 +35,15 @@ Value stored_parameter(const Parameter& parameter) {
   if (!parameter.nest.empty()) stored.set("nest", parameter.nest);
   if (parameter.spread) stored.set("spread", true);
   if (!parameter.argument.is_null()) stored.set("argument", parameter.argument);
-  Value when;
+  Value when = parameter.when_expression.empty() ? Value() : parameter.when_expression;
   for (const Condition& condition : parameter.when) when.set(condition.parent, condition.any_of);
   if (!when.is_null()) stored.set("when", when);
   return stored;
 }
 
 Parameter parameter_from_value(const std::string& name, const Value& stored) {
-  const auto* const kind = std::ranges::find(kKinds, stored.at("type").as_string());
+  const auto* const kind =
+      stored.at("type") == "shares" ? kKinds.begin() : std::ranges::find(kKinds, stored.at("type").as_string());
   if (kind == kKinds.end()) throw FormatError("unknown type of parameter: " + stored.at("type").as_string());
   Parameter parameter{.name = name,
                       .kind = static_cast<Parameter::Kind>(kind - kKinds.begin()),
@@ -57,7 +61,11 @@ Parameter parameter_from_value(const std::string& name, const Value& stored) {
   if (parameter.kind == Parameter::Kind::kInt)
     parameter.set_whole_bounds(stored.at("low").as_whole(), stored.at("high").as_whole());
   if (parameter.kind == Parameter::Kind::kConstant) parameter.values.push_back(stored.at("value"));
-  for (const auto& [parent, values] : stored["when"].members()) parameter.when.push_back({parent, values.as_list()});
+  if (stored["when"].is_string()) {
+    parameter.when_expression = stored["when"].as_string();
+  } else {
+    for (const auto& [parent, values] : stored["when"].members()) parameter.when.push_back({parent, values.as_list()});
+  }
   return parameter;
 }
 
@@ -97,6 +105,7 @@ Value to_value(const Spec& spec) {
   Value stored;
   for (const std::string& name : kFirstKeys) stored.set(name, {});
   write_keys(config_key("sweep"), spec, stored);
+  if (spec.space.rules().empty()) stored.erase("rules");
   return stored;
 }
 
@@ -113,13 +122,24 @@ Spec spec_from_value(const Value& stored) {
 
 Value to_value(const Space& space) {
   Value stored = Value::map();
-  for (const Parameter& parameter : space.parameters()) stored.set(parameter.name, stored_parameter(parameter));
+  for (const Parameter& parameter : space.parameters()) {
+    Value* own = parameter.share_of.empty() ? nullptr : stored.find(parameter.share_of);
+    if (own == nullptr) own = &stored.set(parameter.written_name(), stored_parameter(parameter));
+    if (Value* names = own->find("names")) names->push(parameter.name.substr(parameter.share_of.size() + 1));
+  }
   return stored;
 }
 
 Space space_from_value(const Value& stored) {
   std::vector<Parameter> parameters;
-  for (const auto& [name, parameter] : stored.members()) parameters.push_back(parameter_from_value(name, parameter));
+  for (const auto& [name, own] : stored.members()) {
+    Parameter parameter = parameter_from_value(name, own);
+    if (own["type"] == "shares") {
+      std::ranges::move(split_into_shares(parameter, own.at("names").strings()), std::back_inserter(parameters));
+    } else {
+      parameters.push_back(std::move(parameter));
+    }
+  }
   return Space(std::move(parameters));
 }
 

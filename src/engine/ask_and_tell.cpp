@@ -64,6 +64,9 @@ AskAndTell::AskAndTell(Engine& engine, std::shared_ptr<const Configuration> conf
   recorder_.record(kNoTrial, Configured{std::move(configuration)});
   requeue_open_evaluations(recorder_, experiment().status().updated);
   renew_search_roles(recorder_);
+  for (const Trial& trial : experiment().trials()) {
+    if (trial.state == TrialState::kQueued) recorder_.cancel_if_ruled_out(trial);
+  }
   recorder_.record(kNoTrial, RunStarted{});
   proposals_ = std::make_unique<Proposals>(recorder_, traits_.population, true);
 }
@@ -138,10 +141,13 @@ const Trial& AskAndTell::add(const Params& params, const Value& metrics) {
   const Value checked = checked_metrics(metrics, recorder_.spec());
   Random fill(static_cast<std::uint64_t>(experiment().configuration().seed),
               static_cast<std::uint64_t>(experiment().next_id()));
-  const Trial& trial = recorder_.create({.source = waits ? TrialSource::kManual : TrialSource::kImported,
-                                         .params = recorder_.spec().space.complete(params, waits ? &fill : nullptr),
-                                         .reason = "added by hand",
-                                         .comparable = !waits});
+  // A result that breaks a rule still informs the searcher.
+  const Space::RuleCheck check = waits ? Space::RuleCheck::kChecked : Space::RuleCheck::kIgnored;
+  const Trial& trial =
+      recorder_.create({.source = waits ? TrialSource::kManual : TrialSource::kImported,
+                        .params = recorder_.spec().space.complete(params, waits ? &fill : nullptr, check),
+                        .reason = "added by hand",
+                        .comparable = !waits});
   if (!waits) {
     recorder_.record(trial.id, Reported{.step = 1, .metrics = checked});
     const std::string missing = missing_objective(trial, recorder_.spec());

@@ -236,7 +236,7 @@ Engine::QueueHead Engine::find_queue_head() {
   std::int64_t smallest_kept_out = INT64_MAX;
   for (const Trial* following = recorder_.next_in_queue(); following != nullptr;) {
     const Trial& trial = *std::exchange(following, recorder_.next_in_queue(*following));
-    if (fail_if_it_cannot_start(trial)) continue;
+    if (recorder_.cancel_if_ruled_out(trial) || fail_if_it_cannot_start(trial)) continue;
     const std::int64_t size = spec.workers.of(trial.params);
     const auto why = size < smallest_kept_out ? hosts_->why_gang_must_wait(size) : std::optional<std::string>("");
     if (!why) {

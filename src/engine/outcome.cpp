@@ -47,12 +47,13 @@ std::string explain_missing(const Trial& trial, const std::string& metric, std::
 
 // Whether the parameter has another way to the program than through the SDK, or acts by making others active.
 bool is_used_elsewhere(const Parameter& parameter, const Spec& spec, std::string_view texts) {
-  const auto depends_on_it = [&parameter](const Parameter& other) {
-    return std::ranges::count(other.when, parameter.name, &Condition::parent) > 0;
+  const auto depends_on_it = [&](std::size_t other) {
+    return std::ranges::count(spec.space.parents(other), spec.space.index_of(parameter.name)) > 0;
   };
   return parameter.spread || spec.workers.parameter == parameter.name ||
          texts.find("${{params." + parameter.name + "}}") != std::string_view::npos ||
-         std::ranges::any_of(spec.space.parameters(), depends_on_it);
+         texts.find("${{params." + parameter.written_name() + "}}") != std::string_view::npos ||
+         std::ranges::any_of(spec.space.parents_first(), depends_on_it);
 }
 
 std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, const Spec& spec) {

@@ -18,19 +18,6 @@ bool agrees_with(const Params& params, const Params& entry, const Space& space) 
   });
 }
 
-// The defaults with the space's constants, which every trial needs. All else is left to the program.
-Params params_of_defaults(const Spec& spec) {
-  Params params = Value::map();
-  for (const Parameter& parameter : spec.space.parameters()) {
-    if (const Value* given = spec.defaults.find(parameter.name)) {
-      params.set(parameter.name, *given);
-    } else if (parameter.kind == Parameter::Kind::kConstant && parameter.when.empty()) {
-      params.set(parameter.name, parameter.values.front());
-    }
-  }
-  return params;
-}
-
 }  // namespace
 
 Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population, bool uses_all_runs)

@@ -106,6 +106,13 @@ void Recorder::change_state(const Trial& trial, TrialState state, std::string re
   record(trial.id, StateChanged{state, std::move(reason), trial.retries_used, predicted_loss});
 }
 
+bool Recorder::cancel_if_ruled_out(const Trial& trial) {
+  std::string broken = spec().space.broken_rule(trial.params);
+  if (broken.empty()) return false;
+  change_state(trial, TrialState::kCanceled, std::move(broken));
+  return true;
+}
+
 void Recorder::halt(const Trial& trial, Halt halt) {
   const Attempt& attempt = trial.attempts.back();
   if (attempt.halt && attempt.halt->step) halt.step = attempt.halt->step;

@@ -48,6 +48,8 @@ class Recorder {
   const Trial& create(TrialCreated created);
   void change_state(const Trial& trial, TrialState state, std::string reason,
                     std::optional<double> predicted_loss = {});
+  // Cancels a waiting trial that breaks a rule, which must be newer than the trial. Returns whether it did.
+  bool cancel_if_ruled_out(const Trial& trial);
   // Asks the agents to end the trial's open attempt.
   void halt(const Trial& trial, Halt halt);
   // Sends the open attempt's halt, if it has one, to the agent of one worker.

@@ -22,7 +22,7 @@ std::string identity(Params params, const Result& result, const Spec& spec) {
 
 bool lies_within(const Params& params, const Space& space) {
   const auto point = space.encode(params);
-  return point && space.decode(*point) == params;
+  return point && space.allows(*point) && space.decode(*point) == params;
 }
 
 void make_distinct(std::vector<TrialId>& ids) {
@@ -38,7 +38,7 @@ TrialId Engine::add_trial(const Params& given, Bounds bounds) {
   try {
     created.params = recorder_.spec().space.complete(given);
   } catch (const InputError& error) {
-    if (bounds == Bounds::kChecked) throw;
+    if (bounds == Bounds::kChecked || !recorder_.spec().space.broken_rule(given).empty()) throw;
     objection = error.what();
   }
   const Trial& trial = recorder_.create(std::move(created));
@@ -80,10 +80,13 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
                       "`trimtab add` runs the same parameters as a new trial",
                       id, name_of(trial.state)));
     }
+    if (const std::string broken = recorder_.spec().space.broken_rule(trial.params); !broken.empty())
+      throw InputError(fmt::format("trial {} cannot be retried: {}", id, broken));
   }
   if (ids.empty()) {
     for (const Trial& trial : experiment().trials()) {
-      if (trial.has_failed() && trial.source != TrialSource::kImported && former_name(trial).empty())
+      if (trial.has_failed() && trial.source != TrialSource::kImported && former_name(trial).empty() &&
+          recorder_.spec().space.broken_rule(trial.params).empty())
         ids.push_back(trial.id);
     }
   }

@@ -167,6 +167,14 @@ class Importer {
   // The parameters in the space's order and with its types, without those that are inactive.
   Params read_params(Params given) {
     const Space& space = spec_.space;
+    // A table may have a map of shares in one cell.
+    for (const Space::Shares& shares : space.shares()) {
+      const std::string& whole = space[shares.first].share_of;
+      const Value map = given[whole].is_string() ? read_argument(given[whole].as_string()).value() : given[whole];
+      if (!map.is_map()) continue;
+      given.erase(whole);
+      for (const auto& [key, share] : map.as_map()) given.set(fmt::format("{}.{}", whole, key), share);
+    }
     Point point(space.size(), std::nan(""));
     bool settled = true;
     for (const std::size_t index : space.parents_first()) {
@@ -177,6 +185,9 @@ class Importer {
         given.erase(space[index].name);
       }
     }
+    if (settled && !space.shares().empty() && !space.encode(given))
+      note("kept, though outside the space", "its shares do not sum to 1", "");
+    if (!space.broken_rule(given).empty()) note("kept", "it breaks a rule", space.broken_rule(given));
     Params params = Value::map();
     for (const Parameter& parameter : space.parameters()) {
       if (const Value* value = given.find(parameter.name)) params.set(parameter.name, *value);
@@ -198,7 +209,7 @@ class Importer {
 
   [[nodiscard]] bool has_blank_point() const {
     return std::ranges::all_of(spec_.space.parameters(), [](const Parameter& parameter) {
-      return !parameter.when.empty() || parameter.kind == Parameter::Kind::kConstant || blank_of(parameter);
+      return parameter.is_conditional() || parameter.kind == Parameter::Kind::kConstant || blank_of(parameter);
     });
   }
 

@@ -97,7 +97,7 @@ class RecipeBuilder {
       add("template_file",
           Value::map({{"extension", extension_of(spec.template_path)}, {"sha256", hash_text(spec.template_text)}}));
     } else if (declared == "objective" && !spec.is_plain_step()) {
-      for (const char* key : {"constraints", "space", "start_with", "seed"}) add(key, stored_[key]);
+      for (const char* key : {"constraints", "space", "rules", "start_with", "seed"}) add(key, stored_[key]);
       add("repeat", stored_["repeat"]);
       // Empty defaults are not the same as none.
       if (!spec.defaults.is_null()) recipe_.ingredients.set("defaults", spec.defaults);

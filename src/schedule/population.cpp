@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/region.h"
 #include "core/text.h"
 #include "schedule/registry.h"
 
@@ -29,12 +30,14 @@ std::string describe_changes(const Params& before, const Params& after) {
   return changes.empty() ? "the same parameters" : join(changes, ", ");
 }
 
-// A frozen parameter's conditions are frozen too, since changing one would deactivate it. Throws InputError when no
+// A frozen parameter's conditions are frozen too, since changing one would deactivate it. Shares are frozen
+// together. Throws InputError when no
 // parameter is left to change.
 std::vector<bool> frozen_parameters(std::string_view scheduler, const Space& space, std::vector<std::string> names) {
   std::vector<bool> frozen(space.size());
   while (!names.empty()) {
-    const auto index = space.index_of(names.back());
+    const Space::Shares* named = space.shares_named(names.back());
+    const auto index = named != nullptr ? named->first : space.index_of(names.back());
     if (!index) {
       throw InputError(
           fmt::format("scheduler '{}' cannot freeze '{}', which is not in the space", scheduler, names.back()));
@@ -42,7 +45,11 @@ std::vector<bool> frozen_parameters(std::string_view scheduler, const Space& spa
     names.pop_back();
     if (frozen[*index]) continue;
     frozen[*index] = true;
-    for (const Condition& condition : space[*index].when) names.push_back(condition.parent);
+    for (const std::size_t parent : space.parents(*index)) names.push_back(space[parent].name);
+    if (const Space::Shares* shares = space.shares_with(*index)) {
+      for (std::size_t own = shares->first; own < shares->first + shares->count; ++own)
+        names.push_back(space[own].name);
+    }
   }
   for (std::size_t index = 0; index < space.size(); ++index) {
     if (!frozen[index] && space[index].count() != 1) return frozen;
@@ -124,24 +131,20 @@ std::vector<Decision> Population::review(const SweepState& sweep_state) {
 
 Params Population::derive(const Params& donor, const std::function<double(const Parameter&, double)>& change,
                           Random& random) const {
-  Point point(space_.size(), NAN);
-  for (const std::size_t index : space_.parents_first()) {
-    if (!space_.is_active(index, point)) continue;
+  const Point point = space_.build([&](std::size_t index) {
     const Parameter& parameter = space_[index];
     const auto inherited = parameter.from_value(donor[parameter.name]);
-    if (!inherited) {
-      point[index] = parameter.from_unit(random.uniform());
-      continue;
-    }
+    if (!inherited) return parameter.from_unit(random.uniform());
     const double changed = frozen_[index] ? *inherited : change(parameter, *inherited);
-    point[index] = std::isfinite(changed) ? parameter.snap(changed) : *inherited;
-  }
-  Params params = space_.decode(point);
+    return std::isfinite(changed) ? parameter.snap(changed) : *inherited;
+  });
+  Params params =
+      space_.decode(space_.allows(point) ? point : space_.region().nearest(point, random, frozen_).value_or(point));
   for (std::size_t index = 0; index < space_.size(); ++index) {
     const Value* kept = frozen_[index] ? donor.find(space_[index].name) : nullptr;
     if (kept != nullptr) params.set(space_[index].name, *kept);
   }
-  return params;
+  return space_.broken_rule(params).empty() ? params : donor;
 }
 
 const Population::Milestone* Population::milestone_as_of(TrialId id, std::int64_t round) const {
@@ -226,11 +229,13 @@ std::vector<TrialScore> Population::scores(TrialId judged) const {
   return ranked;
 }
 
-// A trial at its last step is no donor, since its clone would have nothing left to do.
+// A trial at its last step is no donor, since its clone would have nothing left to do. Nor is one from before a rule
+// that it breaks, since its clone may have to keep its values.
 bool Population::can_donate(TrialId id) const {
   const TrialHistory& donor = history()[id];
   const Milestone& latest = member(id).milestones.back();
   if (!(donor.live() || donor.succeeded()) || std::isnan(latest.loss)) return false;
+  if (!space_.broken_rule(member(id).params).empty()) return false;
   return latest.step < horizon().value_or(latest.step + 1);
 }
 

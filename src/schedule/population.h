@@ -40,7 +40,7 @@ class Population : public BaseScheduler {
   // A clone's parameters. `planned` holds those of the clones that this review has already decided on.
   [[nodiscard]] virtual Params explore(TrialId donor, std::span<const Params> planned, Random& random) const = 0;
 
-  // Returns parameters that respect bounds, grids, types and conditions. `change` maps each unfrozen parameter and its
+  // Returns parameters that respect bounds, grids, conditions and rules. `change` maps each unfrozen parameter and its
   // coordinate to any number. A parameter that the donor lacks is drawn afresh. A frozen one is kept even if the space
   // no longer allows its value, because the donor's weights depend on it.
   [[nodiscard]] Params derive(const Params& donor, const std::function<double(const Parameter&, double)>& change,

@@ -7,7 +7,9 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/expression.h"
 #include "core/json.h"
+#include "core/region.h"
 #include "core/text.h"
 #include "search/staged.h"
 #include "search/strategy.h"
@@ -17,23 +19,41 @@ namespace {
 
 constexpr double kRoundingGuard = 1e-6;
 
+std::optional<Point> draw_with_budget(const Space& space, std::size_t index, const Value& budget, Random& random) {
+  Point given(space.size(), NAN);
+  given[index] = space[index].from_value(budget).value_or(0);
+  return space.region().complete(given, random);
+}
+
+// The budgets that the rules allow, in rising order.
 Value::List budgets_in(const Space& space, const std::string& name) {
   const auto index = space.index_of(name);
-  Value::List budgets = index && space[*index].when.empty() ? space[*index].values : Value::List();
+  Value::List budgets = index && !space[*index].is_conditional() ? space[*index].values : Value::List();
   if (budgets.empty() || !std::ranges::all_of(budgets, &Value::is_number)) {
     throw InputError(printable(fmt::format(
         "the searcher 'brackets' needs '{0}' in the space, as a list of the rungs' budgets: write {0}: [1, 3, 9, 27]",
         name)));
   }
   std::ranges::sort(budgets, {}, &Value::as_number);
+  if (space.rules().empty()) return budgets;
+  std::erase_if(budgets, [&](const Value& budget) {
+    Random random(0);
+    return !draw_with_budget(space, *index, budget, random);
+  });
   return budgets;
 }
 
-// Makes the searcher that chooses the parameters other than the budget.
+// Makes the searcher that chooses the parameters other than the budget, under the rules that do not name it.
 std::unique_ptr<Searcher> make_sampler(const Value& options, SearchProblem problem) {
   std::vector<Parameter> others = problem.space.parameters();
   std::erase_if(others, [&options](const Parameter& one) { return options["budget"] == one.name; });
-  problem.space = Space(std::move(others));
+  const auto budget = problem.space.index_of(options["budget"].as_string());
+  std::vector<std::string> rules;
+  for (std::size_t rule = 0; rule < problem.space.rules().size(); ++rule) {
+    if (std::ranges::count(problem.space.rule(rule).parameters, budget) == 0)
+      rules.push_back(problem.space.rules()[rule]);
+  }
+  problem.space = Space(std::move(others), std::move(rules));
   problem.scheduler = {"bohb", options};
   return make_searcher({.name = options["model"].is_true() ? "auto" : "random"}, problem);
 }
@@ -70,6 +90,7 @@ class Brackets final : public StagedSearcher {
     Random random(problem_.seed, static_cast<std::uint64_t>(id));
     Params params = sampler_->suggest(id).value_or(problem_.space.decode(problem_.space.sample(random)));
     params.set(parameter_, budgets_[newest.first_budget]);
+    if (!problem_.space.broken_rule(params).empty()) params = allowed_instead(params, random);
     return {.params = std::move(params),
             .reason = fmt::format("brackets: one of the {} that start bracket {}", count_of(newest.size, "trial"),
                                   brackets_.size())};
@@ -84,6 +105,19 @@ class Brackets final : public StagedSearcher {
     std::int64_t size = 0;
     std::vector<std::vector<TrialId>> rungs;
   };
+
+  // Parameters with the same budget that the rules allow.
+  [[nodiscard]] Params allowed_instead(const Params& params, Random& random) const {
+    const Space& space = problem_.space;
+    const auto point = draw_with_budget(space, space.index_of(parameter_).value_or(0), params[parameter_], random);
+    return space.decode(point ? *point : space.sample(random));
+  }
+
+  [[nodiscard]] Params with_budget(TrialId id, std::size_t budget) const {
+    Params params = trial(id).params;
+    params.set(parameter_, budgets_[budget]);
+    return params;
+  }
 
   void open_bracket() {
     const std::size_t first = brackets_.size() % budgets_.size();
@@ -119,13 +153,15 @@ class Brackets final : public StagedSearcher {
       const double share = static_cast<double>(bracket.size) / std::pow(factor_, static_cast<double>(rung + 1));
       const auto quota = static_cast<std::size_t>(std::max(share + kRoundingGuard, 1.0));
       if (bracket.rungs[rung + 1].size() >= quota) continue;
-      const std::vector<TrialId> order = ranked(bracket.rungs[rung]);
+      const std::size_t next_budget = bracket.first_budget + rung + 1;
+      std::vector<TrialId> order = ranked(bracket.rungs[rung]);
+      if (!problem_.space.rules().empty())
+        std::erase_if(order,
+                      [&](TrialId id) { return !problem_.space.broken_rule(with_budget(id, next_budget)).empty(); });
       for (std::size_t place = 0; place < std::min(quota, order.size()); ++place) {
         const TrialId winner = order[place];
         if (promoted_.contains(winner) || std::isnan(loss_of(winner))) continue;
-        Params params = trial(winner).params;
-        params.set(parameter_, budgets_[bracket.first_budget + rung + 1]);
-        return {std::move(params),
+        return {with_budget(winner, next_budget),
                 fmt::format(
                     "brackets: continues trial {}, which ranks {} of {} at budget {}, where the top {} may continue",
                     winner, place + 1, order.size(), to_text(budgets_[bracket.first_budget + rung]), quota),

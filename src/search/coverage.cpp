@@ -56,7 +56,7 @@ class AxisValues {
     if (usable_.size() == 1) coverage.constant = usable_.begin()->first;
     if (!coverage.is_compared) {
       coverage.note = "not compared: " + why_not_compared();
-    } else {
+    } else if (parameter().share_of.empty()) {
       coverage.note = parameter().is_numeric() ? range_left_out() : options_left_out();
     }
     return coverage;
@@ -248,7 +248,9 @@ std::vector<std::vector<std::size_t>> confounders(const Cube& cube, std::span<co
     for (const std::size_t axis : axes) {
       const AxisColumn& own = columns[axis];
       for (std::size_t index = 0; const AxisColumn& other : columns) {
-        if (index != axis && own.distinct > 1 && other.distinct > 1 &&
+        const bool is_same_parameter =
+            index == axis || (cube.shares_with(axis) != nullptr && cube.shares_with(axis) == cube.shares_with(index));
+        if (!is_same_parameter && own.distinct > 1 && other.distinct > 1 &&
             (is_correlated(own, other) || is_fixed_by(own, other) || is_separated_by(own, other)))
           found[axis].push_back(index);
         ++index;
@@ -275,6 +277,13 @@ std::vector<Coverage> coverage_of(const Cube& cube, std::span<const TriedPoint> 
     for (const std::size_t other : tied[axis]) names.push_back(cube.space()[cube.parameter_index(other)].name);
     coverage.is_compared = false;
     coverage.note = "not compared: it changed only together with " + first_few(names);
+  }
+  // Shares are one parameter, which was compared if any of them was.
+  for (std::size_t axis = 0; axis < cube.size(); ++axis) {
+    const Space::Shares* shares = cube.shares_with(axis);
+    if (shares == nullptr) continue;
+    Coverage& whole = all[shares->first];
+    if (all[axis].is_compared || (all[axis].varies && !whole.varies)) whole = Coverage(all[axis]);
   }
   return all;
 }

@@ -28,7 +28,7 @@ struct Coverage {
   std::string note;                // why the parameter, or some of its values, was not compared; else empty
 };
 
-// Returns one entry for each axis of the cube.
+// Returns one entry for each axis of the cube. That of a first share speaks for all of them.
 std::vector<Coverage> coverage_of(const Cube& cube, std::span<const TriedPoint> trials);
 
 }  // namespace trimtab

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/region.h"
+
 namespace trimtab {
 namespace {
 
@@ -29,7 +31,7 @@ double cell_index(double at, double cell) { return std::clamp(std::floor(at / ce
 Cube::Cube(Space space) : space_(std::move(space)), fixed_(space_.size()) {
   for (std::size_t index = 0; index < space_.size(); ++index) {
     const Parameter& parameter = space_[index];
-    conditional_ = conditional_ || !parameter.when.empty();
+    conditional_ = conditional_ || parameter.is_conditional();
     const auto count = parameter.count();
     if (count == 1) {
       fixed_[index] = parameter.nth(0);
@@ -40,7 +42,15 @@ Cube::Cube(Space space) : space_(std::move(space)), fixed_(space_.size()) {
     Axis& axis = axes_.emplace_back(Axis{.parameter = index});
     if (ordered && count) axis.cell = 1 / static_cast<double>(*count);
     if (ordered && !parameter.is_numeric()) axis.by_rank = options_by_rank(parameter);
+    if (const Space::Shares* shares = space_.shares_with(index)) {
+      if (shares->first == index) shares_.push_back({size() - 1, shares->count});
+      axis.shares = shares_.size() - 1;
+    }
   }
+}
+
+const Space::Shares* Cube::shares_with(std::size_t axis) const {
+  return axes_[axis].shares ? &shares_[*axes_[axis].shares] : nullptr;
 }
 
 Row Cube::to_row(const Point& point) const {
@@ -61,8 +71,8 @@ Row Cube::to_row(const Point& point) const {
 }
 
 double Cube::coordinate(std::size_t axis, double at) const {
-  if (std::isnan(at) || categories_[axis] > 0) return at;
   const Axis& own = axes_[axis];
+  if (std::isnan(at) || categories_[axis] > 0 || own.shares) return at;
   if (own.by_rank.empty()) return space_[own.parameter].from_unit(at);
   return static_cast<double>(own.by_rank[static_cast<std::size_t>(cell_index(at, own.cell))]);
 }
@@ -70,11 +80,13 @@ double Cube::coordinate(std::size_t axis, double at) const {
 Point Cube::to_point(std::span<const double> row) const {
   Point point = fixed_;
   for (std::size_t axis = 0; axis < size(); ++axis) point[axes_[axis].parameter] = coordinate(axis, row[axis]);
+  for (const Space::Shares& shares : space_.shares()) shares.scale(point);
   if (conditional_) space_.mask_inactive(point);
   return point;
 }
 
 double Cube::position(std::size_t axis, double uniform) const {
+  if (const Space::Shares* shares = shares_with(axis)) return shares->weight_for(uniform);
   return categories_[axis] > 0 ? std::floor(uniform * static_cast<double>(categories_[axis])) : uniform;
 }
 
@@ -86,6 +98,7 @@ Row Cube::sample(Random& random) const {
 
 double Cube::snap(std::size_t axis, double at) const {
   if (categories_[axis] > 0) return at;
+  if (axes_[axis].shares) return std::max(at, 0.0);
   const Parameter& parameter = space_[axes_[axis].parameter];
   const double margin = parameter.kind == Parameter::Kind::kNormal ? kNormalTail : 0;
   at = std::clamp(at, margin, 1 - margin);
@@ -94,9 +107,26 @@ double Cube::snap(std::size_t axis, double at) const {
 }
 
 void Cube::make_valid(std::span<double> row, Random& random) const {
+  // A row that is drawn whole gets several tries, or most such rows of a small region would end on its boundary.
+  constexpr int kFreshDraws = 8;
+  if (space_.rules().empty()) return settle(row, random);
+  const bool is_fresh = std::ranges::all_of(row, [](double position) { return std::isnan(position); });
+  Point point;
+  for (int tries = is_fresh ? kFreshDraws : 1; tries > 0; --tries) {
+    if (is_fresh) std::ranges::fill(row, NAN);
+    settle(row, random);
+    point = to_point(row);
+    if (space_.allows(point)) return;
+  }
+  std::ranges::copy(to_row(space_.region().nearest(point, random).value_or(point)), row.begin());
+}
+
+// Does all that make_valid does, but for the rules.
+void Cube::settle(std::span<double> row, Random& random) const {
   for (std::size_t axis = 0; axis < size(); ++axis) {
     row[axis] = snap(axis, std::isnan(row[axis]) ? position(axis, random.uniform()) : row[axis]);
   }
+  for (const Space::Shares& shares : shares_) shares.scale(row);
   if (!conditional_) return;
   const Point point = to_point(row);
   for (std::size_t axis = 0; axis < size(); ++axis) {

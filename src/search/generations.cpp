@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/region.h"
 #include "core/text.h"
 #include "search/models/transformed.h"
 #include "search/staged.h"
@@ -61,24 +62,26 @@ class Generations final : public StagedSearcher {
               fmt::format("generations: trial {} and all others had no result, so new parameters are drawn", own), own,
               own};
     }
-    if (place < std::min(size_ - cut, with_results))
-      return {trial(own).params, rank_text + ", so this trial continues it", own, own};
+    if (place < std::min(size_ - cut, with_results)) {
+      const std::string broken = space_.broken_rule(trial(own).params);
+      if (broken.empty()) return {trial(own).params, rank_text + ", so this trial continues it", own, own};
+      return {explore(trial(own).params, random),
+              fmt::format("{}, but {}, so this trial continues it with other values", rank_text, broken), own, own};
+    }
     const TrialId donor = order[random.below(std::clamp<std::size_t>(cut, 1, with_results))];
     return {explore(trial(donor).params, random),
             fmt::format("{}, so a copy of trial {} replaces it", rank_text, donor), donor, own};
   }
 
   [[nodiscard]] Params explore(const Params& donor, Random& random) const {
-    Point point(space_.size(), NAN);
-    for (const std::size_t index : space_.parents_first()) {
-      if (!space_.is_active(index, point)) continue;
+    const Point point = space_.build([&](std::size_t index) {
       const Parameter& parameter = space_[index];
       const auto inherited = parameter.from_value(donor[parameter.name]);
-      point[index] = !inherited || random.chance(resample_)
-                         ? parameter.from_unit(random.uniform())
-                         : parameter.snap(perturbed(parameter, *inherited, random.chance(0.5) ? 1 : -1));
-    }
-    return space_.decode(point);
+      return !inherited || random.chance(resample_)
+                 ? parameter.from_unit(random.uniform())
+                 : parameter.snap(perturbed(parameter, *inherited, random.chance(0.5) ? 1 : -1));
+    });
+    return space_.decode(space_.allows(point) ? point : space_.region().nearest(point, random).value_or(point));
   }
 
   // Perturbs a coordinate: by one place in a list or on a grid, or else by a share of the range or standard deviation.

@@ -66,11 +66,12 @@ std::vector<TrialId> trials_to_fit(const History& history) {
   return trials;
 }
 
-// How close a row is to the bounds: 1 for each axis at an end, and almost 0 in the inner two thirds.
+// How close a row is to the bounds: 1 for each axis at an end, and almost 0 in the inner two thirds. Users choose no
+// bounds for shares, so those do not count.
 double edge_closeness(const Cube& cube, std::span<const double> row) {
   double sum = 0;
   for (std::size_t axis = 0; axis < row.size(); ++axis) {
-    if (std::isnan(row[axis]) || cube.categories()[axis] > 0) continue;
+    if (std::isnan(row[axis]) || cube.categories()[axis] > 0 || cube.shares_with(axis) != nullptr) continue;
     const double square = 4 * (row[axis] - 0.5) * (row[axis] - 0.5);
     sum += (square * square) * (square * square);
   }
@@ -269,7 +270,8 @@ class Gp final : public Strategy {
     cube_.make_valid(row, random);
     Point point = cube_.to_point(row);
     for (std::size_t index = 0; index < point.size(); ++index) {
-      if (std::isfinite(point[index])) point[index] = cube_.space()[index].snap(without_rounding_error(point[index]));
+      if (std::isfinite(point[index]) && cube_.space()[index].share_of.empty())
+        point[index] = cube_.space()[index].snap(without_rounding_error(point[index]));
     }
     return point;
   }
@@ -295,12 +297,14 @@ class Gp final : public Strategy {
     return samples_of(history_, trials, warp_violations(transformed(trials, violation)));
   }
 
-  // The best feasible target, denoised. While no trial is feasible it is the worst target, so any feasible result wins.
+  // The best target that is feasible and allowed, denoised. Without one it is the worst target, so any such result
+  // wins.
   [[nodiscard]] double best_feasible(std::span<const TrialId> trials, const Samples& samples,
                                      const GaussianProcess& process) const {
     double best = *std::ranges::max_element(samples.targets);
     for (std::size_t index = 0; index < trials.size(); ++index) {
-      if (history_[trials[index]].feasible()) best = std::min(best, process.denoised(index));
+      const Record& record = history_[trials[index]];
+      if (record.feasible() && cube_.space().allows(record.point)) best = std::min(best, process.denoised(index));
     }
     return best;
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/error.h"
 #include "search/grid_walk.h"
 #include "search/strategy.h"
 
@@ -10,7 +11,10 @@ namespace {
 class GridSearch final : public Strategy {
  public:
   explicit GridSearch(const StrategySetup& setup)
-      : history_(setup.history), walk_(history_.space(), setup.count("points")) {}
+      : history_(setup.history), walk_(history_.space(), setup.count("points")) {
+    if (walk_.done())
+      throw InputError("the rules allow no point of the grid: raise the searcher's 'points', or choose another one");
+  }
 
   // Proposes the first of the least used points. Uses only grow, so points already passed need no second look.
   std::optional<Point> propose(TrialId /*id*/, Random& /*random*/) override {
@@ -52,10 +56,12 @@ class RefiningGrid final : public Strategy {
  private:
   // A quantised normal has endless values, so its refinement stops at this many quantiles.
   static constexpr std::uint64_t kMostQuantiles = 4096;
+  // Rules may allow none of a range's quantiles, however many there are.
+  static constexpr std::uint64_t kMostPartsUnderRules = 1U << 16U;
 
   // Starts the next, finer pass. False when the last pass already had every value.
   bool begin_pass() {
-    if (is_finest_) return false;
+    if (is_finest_ || (parts_ >= kMostPartsUnderRules && !history_.space().rules().empty())) return false;
     is_finest_ = true;
     parts_ *= 2;
     std::vector<Parameter> axes = history_.space().parameters();
@@ -64,19 +70,20 @@ class RefiningGrid final : public Strategy {
       if (count && (axis.kind != Parameter::Kind::kFloat || *count < parts_)) continue;
       const std::uint64_t parts = !count && axis.step > 0 ? std::min(parts_, kMostQuantiles) : parts_;
       is_finest_ = is_finest_ && parts < parts_;
+      if (!axis.share_of.empty()) continue;
       for (std::uint64_t part = 1; part < parts; ++part) {
         const Value value = axis.to_value(axis.from_unit(static_cast<double>(part) / static_cast<double>(parts)));
         if (axis.values.empty() || axis.values.back() != value) axis.values.push_back(value);
       }
       axis.kind = Parameter::Kind::kChoice;
     }
-    pass_ = Space(std::move(axes));
-    walk_.emplace(pass_, 1);
+    pass_ = Space(std::move(axes), history_.space().rules());
+    walk_.emplace(pass_, parts_ + 1);
     return true;
   }
 
   const History& history_;
-  Space pass_;  // the space of this pass, in which each refined axis is a choice
+  Space pass_;  // the space of this pass, in which each refined axis but a share is a choice
   std::optional<GridWalk> walk_;
   std::uint64_t parts_ = 1;
   bool is_finest_ = false;

@@ -104,8 +104,10 @@ std::vector<Importance> parameter_importance(const Space& space, std::span<const
   const double total = std::accumulate(effects.begin(), effects.end(), 0.0);
   std::vector<Importance> importances;
   for (std::size_t axis = 0; axis < cube.size(); ++axis) {
+    const Space::Shares* shares = cube.shares_with(axis);
+    if (shares != nullptr && shares->first != axis) continue;
     Importance& importance = importances.emplace_back(
-        Importance{.name = space[cube.parameter_index(axis)].name, .note = coverage[axis].note});
+        Importance{.name = space[cube.parameter_index(axis)].written_name(), .note = coverage[axis].note});
     if (coverage[axis].is_compared) importance.share = total > 0 ? effects[axis] / total : 0;
   }
   std::ranges::stable_sort(importances, std::greater(), &Importance::share);

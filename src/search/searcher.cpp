@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/region.h"
 #include "core/text.h"
 #include "search/grid_walk.h"
 #include "search/models/transformed.h"
@@ -35,7 +36,7 @@ class StrategySearcher final : public Searcher {
                  options["repeats"].is_true()),
         strategy_(algorithm.make(
             {.history = history_, .problem = problem_, .options = algorithm.schema.with_defaults(options)})),
-        untried_(problem_.space, 1) {}
+        untried_(problem_.space, problem_.space.is_plain() ? 1 : GridWalk::kAnyValue) {}
 
   void observe(const Observation& trial) override { history_.record(trial); }
   void progress(const Progress& report) override { strategy_->progress(report); }
@@ -55,7 +56,10 @@ class StrategySearcher final : public Searcher {
 
  private:
   std::optional<Point> available_point(TrialId id, Random& random) {
-    if (auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt) {
+    auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt;
+    // Rounding can carry a point on the region's boundary across it.
+    if (wanted && !problem_.space.allows(*wanted)) wanted = problem_.space.region().nearest(*wanted, random);
+    if (wanted) {
       if (history_.repeats() || history_.uses(*wanted) < strategy_->allowed_uses()) return wanted;
       if (auto nearby = available_point_near(*wanted, random)) return nearby;
     }
@@ -83,7 +87,7 @@ class StrategySearcher final : public Searcher {
       }
       cube.make_valid(row, random);
       Point point = cube.to_point(row);
-      if (history_.is_available(point)) return point;
+      if (history_.is_available(point) && problem_.space.allows(point)) return point;
     }
     return std::nullopt;
   }
@@ -92,6 +96,7 @@ class StrategySearcher final : public Searcher {
   std::optional<Point> available_variant(Point point, TrialId id, Random& random) const {
     for (int attempt = 0; attempt < kRandomTries; ++attempt) {
       if (history_.is_available(point)) return point;
+      const Point before = point;
       bool endless = false;
       for (std::size_t index = 0; index < point.size(); ++index) {
         const Parameter& parameter = problem_.space[index];
@@ -102,9 +107,20 @@ class StrategySearcher final : public Searcher {
         point[index] = parameter.snap(parameter.from_unit(random.uniform()) + (reach * random.normal()));
       }
       if (!endless) break;
+      point = problem_.space.is_plain() ? std::move(point) : made_valid(point, random).value_or(before);
       problem_.space.mask_inactive(point);
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Point> made_valid(const Point& point, Random& random) const {
+    const Space& space = problem_.space;
+    const auto kept_or_drawn = [&](std::size_t index) {
+      return std::isnan(point[index]) ? space[index].from_unit(random.uniform()) : point[index];
+    };
+    std::vector<bool> is_countable;
+    for (const Parameter& parameter : space.parameters()) is_countable.push_back(parameter.count().has_value());
+    return space.region().nearest(space.build(kept_or_drawn), random, is_countable);
   }
 
   std::string name_;

@@ -14,11 +14,9 @@ std::vector<std::vector<std::size_t>> descendants_in(const Space& space) {
   std::vector<std::set<std::size_t>> ancestors(space.size());
   std::vector<std::vector<std::size_t>> descendants(space.size());
   for (const std::size_t index : space.parents_first()) {
-    for (const Condition& condition : space[index].when) {
-      const auto parent = space.index_of(condition.parent);
-      if (!parent) continue;
-      ancestors[index].insert(*parent);
-      ancestors[index].insert(ancestors[*parent].begin(), ancestors[*parent].end());
+    for (const std::size_t parent : space.parents(index)) {
+      ancestors[index].insert(parent);
+      ancestors[index].insert(ancestors[parent].begin(), ancestors[parent].end());
     }
     for (const std::size_t ancestor : ancestors[index]) descendants[ancestor].push_back(index);
   }
@@ -43,10 +41,15 @@ class Probe {
   }
 
   Row draw(Random& random) {
+    const Row allowed = space_.rules().empty() ? Row(cube_.size(), NAN) : cube_.to_row(space_.sample(random));
     for (std::size_t axis = 0; axis < cube_.size(); ++axis) {
-      positions_[axis] = position(axis, random.uniform());
-      coordinates_[cube_.parameter_index(axis)] = cube_.coordinate(axis, positions_[axis]);
+      const bool is_drawn = !std::isnan(allowed[axis]) && !coverage_[axis].constant;
+      positions_[axis] = is_drawn ? allowed[axis] : position(axis, random.uniform());
+      if (const Space::Shares* shares = cube_.shares_with(axis); shares && axis + 1 == shares->first + shares->count)
+        shares->scale(positions_);
     }
+    for (std::size_t axis = 0; axis < cube_.size(); ++axis)
+      coordinates_[cube_.parameter_index(axis)] = cube_.coordinate(axis, positions_[axis]);
     point_ = coordinates_;
     space_.mask_inactive(point_);
     moved_ = point_;
@@ -57,14 +60,32 @@ class Probe {
     return row;
   }
 
-  // Sets `move` to what changes in the latest row when this axis takes the position for `uniform`.
-  void fill(Move& move, std::size_t axis, double uniform) {
+  // Sets `move` to what changes in the latest row when this axis takes the position for `uniform`. A move that breaks a
+  // rule is drawn again. Where one parameter can hardly move alone, the model is asked about a point outside the
+  // region.
+  void fill(Move& move, std::size_t axis, double uniform, Random& random) {
+    constexpr int kTries = 16;
+    for (int tries = 1; !try_move(move, axis, uniform, random) && tries < kTries; ++tries) uniform = random.uniform();
+  }
+
+ private:
+  // Returns whether the rules allow the move.
+  bool try_move(Move& move, std::size_t axis, double uniform, Random& random) {
     move.clear();
     const std::size_t parameter = cube_.parameter_index(axis);
-    const double to = position(axis, uniform);
-    if (!coverage_[axis].varies || std::isnan(point_[parameter]) || to == positions_[axis]) return;
-    move.push_back({axis, to});
-    moved_[parameter] = cube_.coordinate(axis, to);
+    if (!coverage_[axis].varies || std::isnan(point_[parameter])) return true;
+    if (const Space::Shares* shares = cube_.shares_with(axis)) {
+      if (shares->first != axis) return true;
+      Row drawn(cube_.size());
+      for (std::size_t own = axis; own < axis + shares->count; ++own) drawn[own] = position(own, random.uniform());
+      shares->scale(drawn);
+      for (std::size_t own = axis; own < axis + shares->count; ++own) move.push_back({own, drawn[own]});
+    } else if (const double to = position(axis, uniform); to != positions_[axis]) {
+      move.push_back({axis, to});
+    } else {
+      return true;
+    }
+    for (const auto& [own, to] : move) moved_[cube_.parameter_index(own)] = cube_.coordinate(own, to);
     for (const std::size_t index : descendants_[parameter]) {
       const bool is_active = space_.is_active(index, moved_);
       moved_[index] = is_active ? coordinates_[index] : NAN;
@@ -72,11 +93,12 @@ class Probe {
       if (other && is_active == std::isnan(point_[index]))
         move.push_back({*other, is_active ? positions_[*other] : NAN});
     }
-    moved_[parameter] = point_[parameter];
+    const bool is_allowed = space_.allows(moved_);
+    for (const auto& [own, to] : move) moved_[cube_.parameter_index(own)] = point_[cube_.parameter_index(own)];
     for (const std::size_t index : descendants_[parameter]) moved_[index] = point_[index];
+    return is_allowed;
   }
 
- private:
   [[nodiscard]] double position(std::size_t axis, double uniform) const {
     return cube_.snap(axis, coverage_[axis].constant.value_or(cube_.position(axis, uniform)));
   }
@@ -103,7 +125,7 @@ std::vector<double> total_effects(const Cube& cube, std::span<const Coverage> co
   for (std::size_t count = 0; count < kProbes; ++count) {
     const Row row = probe.draw(random);
     const double uniform = random.uniform();
-    for (std::size_t axis = 0; axis < cube.size(); ++axis) probe.fill(moves[axis], axis, uniform);
+    for (std::size_t axis = 0; axis < cube.size(); ++axis) probe.fill(moves[axis], axis, uniform, random);
     const std::vector<double> shifts = mean_shifts(row, moves);
     for (std::size_t axis = 0; axis < cube.size(); ++axis) effects[axis] += shifts[axis] * shifts[axis];
   }

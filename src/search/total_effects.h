@@ -13,7 +13,8 @@ using MeanShifts = std::function<std::vector<double>(std::span<const double> row
 
 // Sobol's total effect of each axis, unscaled, by Jansen's estimator (1999): how far the prediction shifts when that
 // axis alone is drawn again. A parent is credited with the parameters that it switches on and off. An axis that never
-// varied in the trials is held fixed, since the model knows nothing of its other values.
+// varied in the trials is held fixed, since the model knows nothing of its other values. Shares are redrawn
+// together, and the first has their effect. Under rules, the rows are drawn from the region that those allow.
 std::vector<double> total_effects(const Cube& cube, std::span<const Coverage> coverage, const MeanShifts& mean_shifts,
                                   Random random);
 

@@ -1,6 +1,8 @@
 #include "session/requests.h"
 
+#include "core/error.h"
 #include "core/json.h"
+#include "core/region.h"
 
 namespace trimtab {
 
@@ -38,7 +40,9 @@ std::vector<TrialId> ImportRequest::apply(Session& session) const {
 
 std::vector<TrialId> SpaceRequest::apply(Session& session) const {
   auto next = std::make_shared<Configuration>(session.experiment().configuration());
-  next->spec.space = space_from_value(space);
+  next->spec.space = Space(space_from_value(space).parameters(), next->spec.space.rules());
+  if (!next->spec.space.rules().empty() && !next->spec.space.region().conflicting_rules().empty())
+    throw InputError("the sweep's rules allow no point of this space");
   next->spec.search = search;
   next->spec.start_with.clear();
   check_algorithms(next->spec);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/load.h"
+#include "config/rules_reader.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "core/param_shapes.h"
@@ -42,7 +43,9 @@ std::vector<Objective> objectives_of(const Value& settings) {
   return objectives;
 }
 
-Constraint constraint_of(const Value& text) {
+Constraint constraint_of(const Value& text, const Space& space) {
+  if (const std::string objection = config::objection_to_constraint(to_text(text), space); !objection.empty())
+    throw InputError(objection);
   const auto constraint = text.is_string() ? Constraint::parse(text.as_string()) : std::nullopt;
   if (constraint) return *constraint;
   throw InputError(fmt::format("a constraint must look like 'latency_ms <= 20' (found {})", to_json(text)));
@@ -70,8 +73,10 @@ std::string describe_goals(const std::vector<Objective>& objectives) {
 
 // Checks the settings. `space` is in the native form. Throws InputError.
 Spec study_spec(const Value& space, const Value& settings) {
-  Spec spec{.name = settings.at("name").as_string(), .objectives = objectives_of(settings), .space = load_space(space)};
-  for (const Value& text : settings["constraints"].items()) spec.constraints.push_back(constraint_of(text));
+  Spec spec{.name = settings.at("name").as_string(),
+            .objectives = objectives_of(settings),
+            .space = load_space(space, settings["rules"])};
+  for (const Value& text : settings["constraints"].items()) spec.constraints.push_back(constraint_of(text, spec.space));
   spec.search = load_component(settings["search"], "search", searcher_schemas(), spec.space);
   spec.scheduler = load_component(settings["scheduler"], "scheduler", scheduler_schemas(), spec.space);
   const Value& seed = settings["seed"];
@@ -202,7 +207,7 @@ Value Study::view(const Trial& trial) const {
                              {"step", step_shown(trial, experiment().spec())},
                              {"duration", static_cast<double>(duration_of(trial, os::now_ms())) / 1000},
                              {"metrics", trial.result.metrics.members()},
-                             {"feasible", broken_constraint(trial.result, experiment().spec()) == nullptr}});
+                             {"feasible", is_feasible(trial, experiment().spec())}});
   fields.set("params", params_for_trial(experiment().spec().space, params_of_run(trial)));
   const auto interval = interval_of(trial, experiment());
   fields.set("interval", interval ? Value::list({interval->low, interval->high}) : Value());

@@ -58,7 +58,7 @@ void Digester::tally(const Trial& trial, const Experiment& experiment) {
   const bool is_ranked = has_result(trial, spec);
   ResultCounts& counts = is_guide(trial) ? guides_ : competitors_;
   counts.result.set(trial.id, is_ranked);
-  counts.feasible.set(trial.id, is_ranked && broken_constraint(trial.result, spec) == nullptr);
+  counts.feasible.set(trial.id, is_ranked && is_feasible(trial, spec));
   if (is_ranked && (!best_ || ranks_before(trial, experiment.trial(*best_), spec))) best_ = trial.id;
 }
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "core/error.h"
 #include "core/param_shapes.h"
+#include "core/region.h"
 #include "schedule/scheduler.h"
 #include "search/staged.h"
 #include "store/journal.h"
@@ -95,6 +97,23 @@ Params with_listed_options(Params params, const Space& space) {
   return params;
 }
 
+// An algorithm that knows nothing of shares gives weights. Anything else is left as it is.
+Params with_scaled_shares(Params params, const Space& space) {
+  Point weights(space.size());
+  for (const Space::Shares& shares : space.shares()) {
+    for (std::size_t index = shares.first; index < shares.first + shares.count; ++index) {
+      const Value& weight = params[space[index].name];
+      weights[index] = weight.is_number() && weight.as_number() >= 0 ? weight.as_number() : NAN;
+    }
+    const std::span<const double> own = std::span(weights).subspan(shares.first, shares.count);
+    if (!std::ranges::all_of(own, [](double weight) { return std::isfinite(weight); })) continue;
+    shares.scale(weights);
+    for (std::size_t index = shares.first; index < shares.first + shares.count; ++index)
+      params.set(space[index].name, weights[index]);
+  }
+  return params;
+}
+
 // What a searcher and a scheduler in Python share: the process, which starts with the first message, and its failure.
 class PythonAdvisor : public Advisor {
  public:
@@ -109,6 +128,7 @@ class PythonAdvisor : public Advisor {
       if (trial.source == TrialSource::kSearch) suggested.push(trial.id);
     }
     const Value sweep = Value::map({{"space", to_value(spec().space)},
+                                    {"rules", Value::list_of(spec().space.rules())},
                                     {"objectives", to_value(spec())["objective"]},
                                     {"seed", configuration_.seed},
                                     {"suggested", std::move(suggested)}});
@@ -124,6 +144,7 @@ class PythonAdvisor : public Advisor {
 
  protected:
   [[nodiscard]] const Spec& spec() const { return configuration_.spec; }
+  [[nodiscard]] std::uint64_t seed() const { return static_cast<std::uint64_t>(configuration_.seed); }
   [[nodiscard]] const std::string& name() const { return options_["python"].as_string(); }
   [[nodiscard]] Millis timeout() const { return options_["timeout"].as_int(); }
   // Why the process failed; empty while it works. It is never restarted, since the algorithm's state was in it.
@@ -222,10 +243,45 @@ class PythonSearcher final : public PythonAdvisor {
       is_outdated_ = true;
     }
     const auto* ask = std::get_if<AskSuggestion>(&question);
-    return ask != nullptr ? std::optional<Advice>(suggest(ask->trial)) : std::nullopt;
+    return ask != nullptr ? std::optional<Advice>(suggest_allowed(ask->trial)) : std::nullopt;
   }
 
  private:
+  // A suggestion that breaks a rule is rejected, and the searcher is asked again. If it finds no allowed point by
+  // itself, the trial gets one near its last suggestion.
+  Suggestion suggest_allowed(TrialId id) {
+    constexpr int kMostRejections = 1000;
+    constexpr int kMostRepeats = 20;
+    Params last;
+    for (int repeats = 0;; ++rejections_) {
+      Suggestion suggestion = suggest(id);
+      const std::string broken = suggestion.params ? spec().space.broken_rule(*suggestion.params) : "";
+      if (!broken.empty()) {
+        send(Value::map({{"type", "reject"}, {"trial", id}, {"reason", broken}}));
+        repeats = *suggestion.params == last ? repeats + 1 : 0;
+        last = *suggestion.params;
+        if (repeats < kMostRepeats && rejections_ < kMostRejections) continue;
+        suggestion = allowed_near(id, last, broken);
+      }
+      if (!suggestion.is_computing) rejections_ = 0;
+      return suggestion;
+    }
+  }
+
+  [[nodiscard]] Suggestion allowed_near(TrialId id, Params params, const std::string& broken) const {
+    const Space& space = spec().space;
+    Random random(seed(), static_cast<std::uint64_t>(id));
+    const auto point = space.encode(params);
+    if (!point) return {.failure = fmt::format("{} keeps suggesting points outside the space, and {}", name(), broken)};
+    const Params allowed = space.decode(space.region().nearest(*point, random).value_or(*point));
+    for (const Parameter& parameter : space.parameters()) params.erase(parameter.name);
+    Params merged = allowed;
+    for (const auto& [key, value] : params.members()) merged.set(key, value);
+    return {.params = std::move(merged),
+            .searcher = name(),
+            .reason = fmt::format("the allowed point near a suggestion of {}, since {}", name(), broken)};
+  }
+
   Suggestion suggest(TrialId id) {
     const Millis patience = waited_ == 0 ? kTimeBeforeFirstNotice : kTimeBetweenNotices;
     if (waited_ == 0) {
@@ -235,9 +291,11 @@ class PythonSearcher final : public PythonAdvisor {
     const Millis allowed = std::max<Millis>(1, std::min(patience, timeout() - waited_));
     if (const auto reply = receive(allowed)) {
       waited_ = 0;
-      if ((*reply)["params"].is_map())
-        return {.params = with_listed_options(params_for_storage(spec().space, (*reply)["params"]), spec().space),
-                .searcher = name()};
+      if ((*reply)["params"].is_map()) {
+        const Space& space = spec().space;
+        const Params flat = params_for_storage(space, (*reply)["params"]);
+        return {.params = with_scaled_shares(with_listed_options(flat, space), space), .searcher = name()};
+      }
       // The searcher had nothing to suggest, but did not yet know of the trials that ended while it was thinking.
       if (is_outdated_) return suggest(id);
       return {.searcher = name(), .reason = name() + " has nothing more to suggest"};
@@ -250,7 +308,8 @@ class PythonSearcher final : public PythonAdvisor {
   }
 
   WholeReports finals_;
-  Millis waited_ = 0;  // how long the open request for a suggestion has gone unanswered
+  Millis waited_ = 0;   // how long the open request for a suggestion has gone unanswered
+  int rejections_ = 0;  // of suggestions for the next trial
   bool is_outdated_ = false;
 };
 

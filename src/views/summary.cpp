@@ -112,6 +112,8 @@ std::string Summary::reason_for(const Trial& trial) const {
   if (const Objective* unclear = ambiguous_objective(trial, spec()))
     return fmt::format("{}; the steps of its {} start over, and objective.passes is not set", trial.reason,
                        unclear->metric);
+  if (const std::string rule = has_result(trial, spec()) ? spec().space.broken_rule(trial.params) : ""; !rule.empty())
+    return fmt::format("{}; {}", trial.reason, rule);
   const Constraint* broken = has_result(trial, spec()) ? broken_constraint(trial.result, spec()) : nullptr;
   if (broken == nullptr) return trial.reason;
   const auto found = trial.result.value(*broken, spec().objectives.front());
@@ -192,7 +194,7 @@ Value Summary::trial(const Trial& trial) const {
                            {"value", values.items().front()},
                            {"values", values},
                            {"interval", interval ? Value::list({interval->low, interval->high}) : Value()},
-                           {"feasible", broken_constraint(result, spec()) == nullptr},
+                           {"feasible", is_feasible(trial, spec())},
                            {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
                            {"step", step_shown(trial, spec())},
                            {"metrics", result.metrics.members()},
@@ -290,7 +292,9 @@ std::string Summary::no_best_reason() const {
   }
   if (digest_.any_feasible && spec().repeat.is_list())
     return "no trial has a number for the objective on every value of `repeat`";
-  return digest_.any_feasible ? "every result is NaN or lacks the objective" : "no result meets the constraints";
+  if (digest_.any_feasible) return "every result is NaN or lacks the objective";
+  if (spec().space.rules().empty()) return "no result meets the constraints";
+  return spec().constraints.empty() ? "no result meets the rules" : "no result meets the rules and the constraints";
 }
 
 Value Summary::warnings() const {

@@ -241,6 +241,26 @@ def test_odd_names_and_values_are_plotted_and_brushed(project, servers, page):
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Trial {values.index(4)}")
 
 
+def test_shares_and_rules_are_shown_and_a_copy_is_added(project, servers, page):
+    space = {"mix": {"type": "shares", "names": ["web", "code"]}, "x": {**SPACE["x"], "when": "mix.web > 0.5"}}
+    script = "trimtab.report(loss=trimtab.params()['mix']['web'])"
+    project.sweep(python=script, space=space, rules=["mix.web < 0.9"], limits={"trials": 10})
+    project.run()
+    link = servers.ui().link
+    for path in PAGES:
+        visit(page, link, path)
+    visit(page, link, "/trials")
+    expect(page.get_by_role("columnheader", name="mix.code")).to_be_visible()
+    visit(page, link, "")
+    expect(card(page, "Search space")).to_contain_text(re.compile("shares of web, code.*when mix.web > 0.5"))
+    expect(card(page, "Setup")).to_contain_text("mix.web < 0.9")
+    visit(page, link, "/trials/0")
+    button(page, "Copy, edit and add").click()
+    page.get_by_role("button", name="Add", exact=True).click()
+    wait_until(lambda: len(project.trials()) == 11)
+    assert project.trials()[10]["params"] == project.trials()[0]["params"]
+
+
 def test_ui_no_result(project, servers, page):
     link = servers.ui().link
     page.goto(link + "#/")

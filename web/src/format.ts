@@ -94,18 +94,20 @@ export function sentence(text: string): string {
 }
 
 export function describeParameter(parameter: Parameter): string {
-  const { type, low, high, mean, sd, log, step, values = [], value, when = {} } = parameter;
+  const { type, low, high, mean, sd, log, step, values = [], value, names = [], when = {} } = parameter;
   const parts = [
     {
       float: `${brief(low)} to ${brief(high)}`,
       int: `${brief(low)} to ${brief(high)}, whole`,
       normal: `normal, mean ${brief(mean)}, sd ${brief(sd)}`,
       choice: values.map(brief).join(", "),
+      shares: `shares of ${names.join(", ")}`,
       constant: `always ${brief(value)}`,
     }[type],
   ];
   if (log) parts.push("log scale");
   if (step) parts.push(`step ${brief(step)}`);
+  if (typeof when === "string") return [...parts, `when ${when}`].join(" · ");
   for (const [parent, any] of Object.entries(when)) parts.push(`when ${parent} is ${any.map(brief).join(" or ")}`);
   return parts.join(" · ");
 }

@@ -95,7 +95,7 @@ export interface Status {
 }
 
 export interface Parameter {
-  type: "float" | "int" | "normal" | "choice" | "constant";
+  type: "float" | "int" | "normal" | "choice" | "shares" | "constant";
   low?: number;
   high?: number;
   mean?: number;
@@ -104,7 +104,8 @@ export interface Parameter {
   step?: number;
   values?: Json[];
   value?: Json;
-  when?: Record<string, Json[]>;
+  names?: string[];
+  when?: Record<string, Json[]> | string;
 }
 
 export interface Component {
@@ -117,6 +118,7 @@ export interface Config {
   space: Record<string, Parameter>;
   objective: [Objective, ...Objective[]];
   constraints: string[];
+  rules?: string[] | null;
   search: Component;
   scheduler: Component;
   resources: Params;

@@ -1,5 +1,6 @@
 // Parameters as the axes of plots.
 import { cellOf, isSame } from "../api/query";
+import { withSharesApart } from "../api/space";
 import type { Config, Json, Point } from "../api/types";
 import { brief, numberOf, plotted } from "../format";
 import type { AxisPlan } from "./options";
@@ -27,7 +28,7 @@ export function extentOf(values: number[], log: boolean): { low: number; high: n
 
 // The trials may be from before the space changed, so the axes reach as far as either does.
 export function dimensionsOf({ space }: Config, trials: Point[]): Dimension[] {
-  const varying = Object.entries(space).filter(([, { type }]) => type !== "constant");
+  const varying = Object.entries(withSharesApart(space)).filter(([, { type }]) => type !== "constant");
   return varying.map(([name, { type, low = NaN, high = NaN, log = false, values }]) => {
     const key = `params.${name}`;
     if (!values) {

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { source } from "../api";
 import { isSame, ownOf } from "../api/query";
 import { messageOf } from "../api/source";
+import { type Space, withSharesApart } from "../api/space";
 import type { Json, Parameter, Params, Trial } from "../api/types";
 import { describeParameter, textOf } from "../format";
 import { isPlainStep, useSweep, whenItApplies } from "../state/sweep";
@@ -12,7 +13,6 @@ import { Notice } from "./layout";
 
 // For a choice, the index of its value; for a number, what the user typed. Empty to have it drawn.
 type Entries = Map<string, string>;
-type Space = Record<string, Parameter>;
 
 function entriesOf(space: Space, params: Params): Entries {
   const entryOf = ({ values }: Parameter, value: Json | undefined) => {
@@ -20,12 +20,22 @@ function entriesOf(space: Space, params: Params): Entries {
     const index = values?.findIndex((one) => isSame(one, value));
     return index === undefined ? textOf(value) : index < 0 ? "" : String(index);
   };
-  return new Map(Object.entries(space).map(([name, parameter]) => [name, entryOf(parameter, ownOf(params, name))]));
+  const shares = Object.entries(space).flatMap(([name, { names = [] }]) =>
+    names.map((one): [string, Json | undefined] => [
+      `${name}.${one}`,
+      ownOf((ownOf(params, name) ?? {}) as Params, one),
+    ]),
+  );
+  const flat = new Map([...shares, ...Object.entries(params)]);
+  const parameters = Object.entries(withSharesApart(space));
+  return new Map(parameters.map(([name, parameter]) => [name, entryOf(parameter, flat.get(name))]));
 }
 
-// A parent that is left to chance is drawn so that it keeps its children active.
+// A parent that is left to chance is drawn so that it keeps its children active. Only the server reads expressions.
 function mayBeActive(space: Space, entries: Entries, name: string): boolean {
-  return Object.entries(space[name]?.when ?? {}).every(([parent, any]) => {
+  const when = space[name]?.when ?? {};
+  if (typeof when === "string") return true;
+  return Object.entries(when).every(([parent, any]) => {
     const entry = entries.get(parent) ?? "";
     const value = space[parent]?.values ? space[parent].values[Number(entry)] : Number(entry);
     return mayBeActive(space, entries, parent) && (entry === "" || any.some((one) => isSame(one, value)));
@@ -37,8 +47,9 @@ function AddTrialDialog({ from, onClose }: { from: Params; onClose: () => void }
   const [entries, setEntries] = useState(() => entriesOf(config.space, from));
   const [error, setError] = useState("");
   const [isSending, setSending] = useState(false);
-  const active = Object.entries(config.space).filter(
-    ([name, parameter]) => parameter.type !== "constant" && mayBeActive(config.space, entries, name),
+  const space = withSharesApart(config.space);
+  const active = Object.entries(space).filter(
+    ([name, parameter]) => parameter.type !== "constant" && mayBeActive(space, entries, name),
   );
 
   const submit = async () => {

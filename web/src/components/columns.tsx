@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 
 import { cellOf } from "../api/query";
+import { withSharesApart } from "../api/space";
 import type { Trial } from "../api/types";
 import { brief, formatDuration, formatTime, textOf } from "../format";
 import { trialHref, type Sweep } from "../state/sweep";
@@ -51,7 +52,7 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
       (trial) => (trial.attempts[0] ? formatDuration(feed.durationOf(trial)) : "–"),
       true,
     ),
-    ...Object.entries(config.space).map(([name, { type, values }], index) =>
+    ...Object.entries(withSharesApart(config.space)).map(([name, { type, values }], index) =>
       plain(
         `params.${name}`,
         name,

@@ -265,6 +265,7 @@ function Setup() {
         <Facts
           rows={[
             ["Objective", [...objectives, ...config.constraints.map((text) => `with ${text}`)].join(", ")],
+            ...(config.rules ? [["Rules", config.rules.join(" · ")] as [string, string]] : []),
             ["Search", [status.search, ...optionsOf(config.search), `seed ${status.seed}`].join(" · ")],
             ["Scheduler", [status.scheduler, ...optionsOf(config.scheduler)].join(" · ")],
             ["Resources", resources.join(" · ") || "none are asked for"],
