@@ -90,7 +90,8 @@ BoxSearch::BoxSearch(const Space& space, const std::vector<Scale>& scales, const
       coordinates_(space.size()),
       bounds_(space.size()),
       is_open_(space.size()) {
-  for (const std::size_t index : tied.members) box_[index] = scales[index].range_for(0, 1);
+  for (std::size_t member = 0; const std::size_t index : tied.members)
+    box_[index] = tied.ranges.empty() ? scales[index].range_for(0, 1) : tied.ranges[member++];
 }
 
 bool BoxSearch::allows(const Point& places) {
@@ -113,16 +114,16 @@ bool BoxSearch::draw() {
   return allows(places_);
 }
 
-// Deals out what the lower ends leave of 1: first at random, and then whatever exceeded an upper end.
+// Deals out what the lower ends leave of 1: first at random, and then whatever exceeded an upper end. The draw is
+// uniform if none can.
 void BoxSearch::draw_shares(const Space::Shares& shares) {
   const std::span<double> drawn = std::span(places_).subspan(shares.first, shares.count);
   const std::span<const Scale::Range> ranges = std::span(box_).subspan(shares.first, shares.count);
   double rest = 1;
+  for (const Scale::Range& range : ranges) rest -= range.low;
   double weights = 0;
-  for (std::size_t at = 0; at < drawn.size(); ++at) {
-    rest -= ranges[at].low;
-    weights += drawn[at] = (ranges[at].high - ranges[at].low) * shares.weight_for(random_.uniform());
-  }
+  for (std::size_t at = 0; at < drawn.size(); ++at)
+    weights += drawn[at] = std::min(ranges[at].high - ranges[at].low, rest) * shares.weight_for(random_.uniform());
   const double unit = weights > 0 ? std::max(rest, 0.0) / weights : 0;
   double room = 0;
   for (std::size_t at = 0; at < drawn.size(); ++at) {
@@ -219,6 +220,19 @@ BoxSearch::Verdict BoxSearch::judge(bool needs_activity) {
     widest = std::max(widest, width);
   }
   return verdict;
+}
+
+void BoxSearch::shave(std::size_t index, bool upper_end) {
+  Scale::Range kept = box_[index];
+  for (Scale::Range end = kept; scales_[index].can_split(end);) {
+    auto [outer, inner] = scales_[index].split(end);
+    if (upper_end) std::swap(outer, inner);
+    box_[index] = outer;
+    end = judge(false).may_allow ? outer : inner;
+    kept = upper_end ? Scale::Range{kept.low, end.high, kept.from, end.to}
+                     : Scale::Range{end.low, kept.high, end.from, kept.to};
+  }
+  box_[index] = kept;
 }
 
 // A rule such as x <= 0 may hold only at the very end of a range, which no draw hits.

@@ -54,6 +54,7 @@ struct TiedParameters {
   std::vector<std::size_t> members;  // parents first
   std::vector<std::size_t> rules;
   std::vector<Space::Shares> shares;
+  std::vector<Scale::Range> ranges;  // for each member, a range that holds all its allowed values; or empty
 };
 
 // A search among the values of tied parameters. Its points hold places, and have one for inactive members too.
@@ -61,7 +62,7 @@ class BoxSearch {
  public:
   enum class Outcome : std::uint8_t { kFound, kNone, kGaveUp };
 
-  // Keeps references to its arguments. The box starts as the whole space.
+  // Keeps references to its arguments. The box starts as the members' ranges, or else as the whole space.
   BoxSearch(const Space& space, const std::vector<Scale>& scales, const TiedParameters& tied, Random& random);
 
   void narrow(std::size_t index, const Scale::Range& range) { box_[index] = range; }
@@ -74,6 +75,8 @@ class BoxSearch {
   [[nodiscard]] bool allows(const Point& places);
   // Draws a point of the box with the declared distributions, and returns whether it is allowed.
   bool draw();
+  // Cuts off the values at one end of a parameter's range that interval arithmetic rules out.
+  void shave(std::size_t index, bool upper_end);
   // Halves boxes up to `splits` times. A greedy search takes the more promising half first. Any other draws one, by
   // how promising each is.
   Outcome find(std::size_t splits, bool is_greedy);

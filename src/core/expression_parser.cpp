@@ -259,7 +259,8 @@ class ExpressionParser {
 
   std::size_t bracketed(std::size_t open) {
     const std::vector<std::size_t> items = items_after(open);
-    if (text_[open] == '(' && items.size() == 1) return items.front();
+    const bool ends_with_comma = trim(text_.substr(0, at_ - 1)).ends_with(',');
+    if (text_[open] == '(' && items.size() == 1 && !ends_with_comma) return items.front();
     Value list = Value::list();
     for (const std::size_t item : items) {
       const Expression::Term& term = expression_.terms[item];

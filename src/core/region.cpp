@@ -79,16 +79,34 @@ void Region::survey(Part& part) const {
   Random random(0);
   BoxSearch search(space_, scales_, part.tied, random);
   if (search.find(kSplitsNearby, true) == BoxSearch::Outcome::kNone) return;
+  shave(part, search, false);
   const std::size_t draws = kSurveyDraws / (1 + (part.tied.members.size() / 16));
   for (std::size_t draw = 0; draw < draws && part.examples.size() < kExamples; ++draw) {
     if (search.draw()) part.examples.push_back(search.places());
   }
   part.is_thin = part.examples.size() < kExamples;
-  if (part.is_thin) list_boxes(part, search);
+  if (part.is_thin) {
+    shave(part, search, true);
+    list_boxes(part, search);
+  }
   while (part.examples.size() < kExamples) {
     const std::size_t splits = part.examples.empty() ? thorough_splits(part.tied) : kSplitsUsual;
     if (search.find_with_restarts(splits) != BoxSearch::Outcome::kFound) break;
     part.examples.push_back(search.places());
+  }
+}
+
+// Shares are drawn uniformly only while they have no upper ends, so those are cut only with `caps_shares`.
+void Region::shave(Part& part, BoxSearch& search, bool caps_shares) const {
+  std::vector<bool> is_named(space_.size());
+  for (const std::size_t rule : part.tied.rules) {
+    for (const std::size_t index : space_.rule(rule).parameters) is_named[index] = true;
+  }
+  part.tied.ranges.clear();
+  for (const std::size_t index : part.tied.members) {
+    if (is_named[index]) search.shave(index, false);
+    if (is_named[index] && (caps_shares || space_[index].share_of.empty())) search.shave(index, true);
+    part.tied.ranges.push_back(search.range(index));
   }
 }
 
@@ -113,6 +131,7 @@ std::vector<std::size_t> Region::conflicting_rules() const {
     if (part.tied.rules.empty() || !part.examples.empty()) continue;
     // A rule is left out if the others still allow no point.
     TiedParameters fewer = part.tied;
+    fewer.ranges.clear();
     Random random(0);
     for (const std::size_t rule : part.tied.rules) {
       TiedParameters without = fewer;
@@ -250,17 +269,22 @@ std::optional<Point> Region::allowed_near(const Part& part, const Point& target,
   for (int halvings = kRadii - 1; halvings >= 0; --halvings) {
     // The radius varies, so that repeated calls do not always move the same parameter.
     const double radius = std::ldexp(random.uniform(1, 2), -halvings);
-    for (const std::size_t index : part.tied.members) {
+    bool is_empty = false;
+    for (std::size_t member = 0; const std::size_t index : part.tied.members) {
       const Scale& scale = scales_[index];
-      const double unit = scale.unit_of(target[index]);
+      Scale::Range range = part.tied.ranges.at(member++);
       if (is_fixed(index) || (!scale.is_ordered() && halvings > 1)) {
-        search.fix(index, target[index]);
-      } else {
-        search.narrow(index,
-                      scale.is_ordered() ? scale.range_for(unit - radius, unit + radius) : scale.range_for(0, 1));
+        range = {target[index], target[index], 0, 0};
+      } else if (scale.is_ordered()) {
+        const double unit = scale.unit_of(target[index]);
+        const Scale::Range near = scale.range_for(unit - radius, unit + radius);
+        range = {std::max(range.low, near.low), std::min(range.high, near.high), std::max(range.from, near.from),
+                 std::min(range.to, near.to)};
       }
+      is_empty = is_empty || range.low > range.high;
+      search.narrow(index, range);
     }
-    if (search.find(kSplitsNearby, true) == BoxSearch::Outcome::kFound) return search.places();
+    if (!is_empty && search.find(kSplitsNearby, true) == BoxSearch::Outcome::kFound) return search.places();
   }
   if (std::ranges::none_of(part.tied.members, is_fixed) && !part.examples.empty())
     return part.examples[random.below(part.examples.size())];

@@ -49,6 +49,7 @@ class Region {
   explicit Region(Space space);
 
   void survey(Part& part) const;
+  void shave(Part& part, BoxSearch& search, bool caps_shares) const;
   static void list_boxes(Part& part, BoxSearch& search);
   [[nodiscard]] const Part& part_with(std::size_t index) const { return parts_[part_of_[index]]; }
   [[nodiscard]] BoxSearch search_with(const Part& part, const Point& given, Random& random) const;

@@ -59,6 +59,19 @@ std::optional<double> fall_towards(const Analysis& analysis, const AxisEnd& end)
   return far.mean;
 }
 
+// Whether the rules would let the best trial take a value just past the end.
+bool rules_leave_room(const Evidence& evidence, const AxisEnd& end, const WiderRange& wider) {
+  const Space& space = evidence.spec->space;
+  const Parameter& parameter = wider.parameter;
+  const bool is_low = end.side == Side::kLow;
+  const double step = std::max(parameter.spacing(), std::abs(wider.bound.as_number()) * 0.01);
+  Value beyond = wider.bound.as_number() + (is_low ? -step : step);
+  if (!parameter.is_numeric()) beyond = is_low ? parameter.values.front() : parameter.values.back();
+  Params params = space.decode(evidence.cube.to_point(evidence.best()->row));
+  params.set(parameter.name, beyond);
+  return space.broken_rule(params).empty();
+}
+
 // The parameter as a config file declares it.
 Value declaration_of(const Space& space, const Parameter& wider) {
   Value declared = to_value(space)[wider.name];
@@ -115,7 +128,7 @@ void find_edges(const Analysis& analysis, Findings& findings) {
     const double farthest = cube.cell(axis) > kOuterPart ? kOuterPart : kFarthestBest;
     if (!model->has_axis(axis) || end.distance_of(best) > farthest || !is_sound_at(evidence, end)) continue;
     const std::optional<WiderRange> wider = widen(evidence.parameter(axis), side);
-    if (const auto fall = wider ? fall_towards(analysis, end) : std::nullopt)
+    if (const auto fall = wider && rules_leave_room(evidence, end, *wider) ? fall_towards(analysis, end) : std::nullopt)
       edges.emplace_back(*fall, edge_finding(evidence, end, *wider));
   }
   std::ranges::stable_sort(edges, std::greater(), [](const auto& edge) { return edge.first; });

@@ -122,6 +122,8 @@ void find_no_effect(const Analysis& analysis, std::span<const NoEffect> proven, 
   std::map<std::size_t, double> bounds;
   for (std::size_t axis = 0; axis < evidence.cube.size(); ++axis) {
     if (!model->has_axis(axis) || std::isnan(evidence.best()->row[axis])) continue;
+    // No share can change alone.
+    if (evidence.cube.shares_with(axis) != nullptr) continue;
     if (std::ranges::count(proven, evidence.parameter(axis).name, &NoEffect::parameter) > 0) continue;
     if (const auto bound = bound_on_effect(evidence, *model, axis); bound && !may_cause_failures(evidence, axis))
       bounds[axis] = *bound * evidence.scale;

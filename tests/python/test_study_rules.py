@@ -36,6 +36,18 @@ def test_defaults_may_have_shares_and_repeats_keep_the_rules():
     assert all(run.params["a"] > 5 and set(run.params["mix"]) == {"web", "code"} for run in runs)
 
 
+@pytest.mark.parametrize(("rules", "edges"), [("y <= 2", ["x"]), ("x <= 4", [])])
+def test_the_verdict_widens_no_share_and_no_range_that_a_rule_closes(rules, edges):
+    wide = {"type": "float", "low": 2, "high": 4}
+    space = {"x": wide, "y": {**wide, "low": 0}, "mix": {"type": "shares", "names": ["web", "code"]}}
+    study = trimtab.Study(space, rules=rules, seed=0)
+    for _ in range(40):
+        trial = study.ask()
+        x, y, mix = trial.params.values()
+        study.tell(trial, (y - 1) ** 2 - x - 2 * mix["web"])
+    assert [finding["parameter"] for finding in study.verdict if finding["kind"] == "edge"] == edges
+
+
 def test_a_new_rule_cancels_the_waiting_trials_that_break_it(tmp_path):
     with trimtab.Study({"a": DIGIT}, dir=tmp_path) as study:
         study.add({"a": 9})

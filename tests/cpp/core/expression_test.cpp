@@ -44,7 +44,7 @@ TEST(Expression, OperatorsMeanWhatTheyDoInPython) {
         "b ** 53 + 1 > 2.0 ** 53 and 9007199254740993 != 9007199254740992.0", "b ** 200 > 1e60 and 1_000 == 1e+3",
         "optimizer == 'sgd' != \"adam\" and optimizer > 'adam' and 'gd' in optimizer",
         "optimizer in ['adam', 'sgd',] and b not in (1, 3) and b in [a + 9]",
-        "`two words` and `two words` == True == 1 and `two words` + 1 == 2", "batch-size-b == 6",
+        "`two words` and `two words` == True == 1 and `two words` + 1 == 2", "batch-size-b == 6 and (2,) == [2] != (2)",
         "model.depth == None and (model.depth or 100) == 100 and optimizer != 3"})
     EXPECT_EQ(outcome_of(text, params), "true") << text;
 }

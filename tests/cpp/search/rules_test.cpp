@@ -101,6 +101,21 @@ TEST(Region, ThinRegionsAreFoundAndSpread) {
   EXPECT_EQ(walk_through(Space(large, {"a + b == 1999990"})).size(), 11);
 }
 
+TEST(Region, ManySharesMayEachHaveABound) {
+  std::vector<std::string> names(20);
+  for (std::size_t index = 0; index < names.size(); ++index) names[index] = "s" + std::to_string(index);
+  for (const char* bound : {" >= 0.045", " <= 0.055"}) {
+    std::vector<std::string> rules = names;
+    for (std::string& rule : rules) rule.insert(0, "mix.").append(bound);
+    const Space space(split_into_shares({.name = "mix"}, names), rules);
+    ASSERT_TRUE(space.region().conflicting_rules().empty()) << bound;
+    Sweep sweep({.name = "tpe"}, {.space = space, .seed = 1});
+    sweep.run(12, loss_is(bowl));
+    EXPECT_EQ(sweep.distinct(), 12);
+    for (const Observation& trial : sweep.trials) EXPECT_NO_THROW(static_cast<void>(space.complete(trial.params)));
+  }
+}
+
 TEST(Region, NamesOnlyTheRulesThatConflict) {
   const Space space(unit_box(2).parameters(), {"x0 + x1 > 1.5", "x1 > 0.1", "x0 < 0.4"});
   EXPECT_EQ(space.region().conflicting_rules(), (std::vector<std::size_t>{0, 2}));
