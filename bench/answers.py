@@ -18,7 +18,9 @@ import trimtab
 
 def tune(suite: Any, repeats: bool, problem: Any) -> Any:
     repeat = {"seed": "auto"} if repeats else None
-    study = trimtab.Study(problem.space, problem.goal, seed=problem.seed, repeat=repeat, limits={"runs": problem.budget})
+    study = trimtab.Study(
+        problem.space, problem.goal, seed=problem.seed, repeat=repeat, limits={"runs": problem.budget}
+    )
     for _ in range(problem.budget):
         run = study.ask()
         study.tell(run, problem.run(run.params, run.params.get("seed", run.id)))
@@ -41,7 +43,9 @@ def main() -> None:
     for family in sorted({task.family for task in tasks}, reverse=True):
         chosen = [task for task in tasks if task.family == family]
         for name in options.tuners:
-            score = suite.score_answers(chosen, functools.partial(tune, suite, name == "auto"), options.runs, options.seeds)
+            score = suite.score_answers(
+                chosen, functools.partial(tune, suite, name == "auto"), options.runs, options.seeds
+            )
             figures = f"{score['regret']:.4f} | {score['flattery']:.3f} | {score['holds']:.0%} | {score['width']:.3f}"
             print(f"| {family} | {name} | {figures} |", flush=True)
 

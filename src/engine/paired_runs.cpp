@@ -8,7 +8,7 @@
 namespace trimtab {
 namespace {
 
-constexpr double kConfidence = 0.9;
+constexpr double kConfidence = 0.8;
 // The scatter of the differences is pooled over a few of the latest trials: those whose gap is most like this one's,
 // since poor trials also scatter more.
 constexpr TrialId kLatestTrials = 64;

@@ -11,7 +11,7 @@ namespace trimtab {
 struct PairedEstimate {
   double rival = 0;  // the complete trial's mean
   double gap = 0;    // how much higher this trial's mean is expected to be
-  // The true gap lies above gap - margin nine times in ten. Nullopt while too few runs have been compared.
+  // The true gap lies above gap - margin four times in five. Nullopt while too few runs have been compared.
   std::optional<double> margin;
 
   [[nodiscard]] double mean() const { return rival + gap; }

@@ -24,9 +24,9 @@ std::string defeat_by(const Trial& rival, const Trial& trial, const Experiment& 
     const PairedEstimate estimate = estimate_from_pairs(trial, rival, index, experiment);
     if (!estimate.margin || estimate.gap < *estimate.margin) return "";
     if (estimate.gap == 0 || !defeat.empty()) continue;
-    defeat =
-        fmt::format("its {} is {} worse than trial {}'s on the same runs, and the rest would make up {} at most",
-                    objectives[index].metric, format_number(estimate.gap), rival.id, format_number(*estimate.margin));
+    defeat = fmt::format(
+        "its {} is {} worse than trial {}'s on the same runs, and the rest is unlikely to make up more than {}",
+        objectives[index].metric, format_number(estimate.gap), rival.id, format_number(*estimate.margin));
   }
   return defeat;
 }
@@ -120,7 +120,7 @@ std::optional<Standing> Repeats::reason_to_skip(const Trial& trial) const {
     standing.expected[index] = estimate.mean();
     if (index >= spec.objectives.size() && estimate.margin && estimate.mean() > *estimate.margin && why.empty())
       why = "it breaks " + spec.constraints[index - spec.objectives.size()].text() +
-            " by more than the rest would make up";
+            " by more than the rest is likely to make up";
   }
   for (auto rival = rivals_.begin(); why.empty() && rival != rivals_.end(); ++rival)
     why = defeat_by(**rival, trial, experiment);

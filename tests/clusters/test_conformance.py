@@ -36,6 +36,21 @@ def test_every_report_arrives_once_and_in_order_also_the_one_just_before_the_exi
     assert [steps(project, trial) for trial in range(3)] == [list(range(1, 2001))] * 3
 
 
+def test_each_run_of_a_repeated_trial_has_its_own_value_log_and_folder(bed, project):
+    bed.sweep(
+        shell="""
+            seed=$(sed 's/.*"seed": *\\([0-9]*\\).*/\\1/' "$TRIMTAB_PARAMS")
+            echo $seed | tee "$TRIMTAB_TRIAL_DIR/seed"
+            report "\\"loss\\": $seed"
+        """,
+        repeat={"seed": [7, 1, 4]},
+        limits={"trials": 1, "concurrency": 2},
+    )
+    best = project.json("run", "sweep.yaml")["best"]
+    assert (best["value"], Path(best["dir"], "seed").read_text()) == (4, "4\n")
+    assert [Path(run["attempts"][0]["log"]).read_text() for run in best["runs"]] == ["7\n", "1\n", "4\n"]
+
+
 def test_a_trial_without_the_objective_and_one_that_fails_say_why(bed, project):
     bed.sweep(
         shell="""[ $TRIMTAB_TRIAL_ID = 0 ] && report '"other": 1' || { echo 'no such layer' >&2; exit 3; }""",

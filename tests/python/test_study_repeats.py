@@ -1,0 +1,135 @@
+"""Repeats, races, defaults and limits in a Study."""
+
+import random
+import statistics
+
+import pytest
+
+import trimtab
+
+SPACE = {"x": {"type": "float", "low": 0, "high": 1}}
+
+
+def noisy(params, world=0):
+    return (params["x"] - 0.3) ** 2 + random.Random(f"{world} {params}").gauss(0, 0.05)
+
+
+def drain(study, evaluate):
+    """Returns the runs that the study gave, and why it ended."""
+    runs = []
+    while True:
+        try:
+            runs.append(study.ask())
+        except trimtab.SpaceExhausted as end:
+            return runs, str(end)
+        study.tell(runs[-1], evaluate(runs[-1].params))
+
+
+def test_the_winner_is_not_flattered_and_its_interval_holds():
+    errors, held = [], 0
+    for world in range(100):
+        study = trimtab.Study(SPACE, search="random", seed=world, repeat={"seed": "auto"}, limits={"runs": 60})
+        runs, reason = drain(study, lambda params, world=world: noisy(params, world))
+        assert (len(runs), reason[:27]) == (60, "limits.runs (60) is reached")
+        truth = (study.best.params["x"] - 0.3) ** 2
+        errors.append(study.best.value - truth)
+        held += study.best.interval[0] <= truth <= study.best.interval[1]
+    assert abs(statistics.fmean(errors)) < 0.01  # the best single run is too good by about 0.08
+    assert 82 <= held <= 97
+
+
+@pytest.mark.parametrize("repeat", ["auto", 3])
+@pytest.mark.parametrize("budget", [3, 4, 7, 20])
+@pytest.mark.parametrize("at_once", [1, 4, 20])
+def test_ask_gives_exactly_the_runs_allowed_however_many_are_open(repeat, budget, at_once):
+    study = trimtab.Study(SPACE, search="random", seed=1, repeat={"seed": repeat}, limits={"runs": budget})
+    for first in range(0, budget, at_once):
+        for run in [study.ask() for _ in range(min(at_once, budget - first))]:
+            study.tell(run, noisy(run.params))
+    with pytest.raises(trimtab.LimitReached, match=r"limits\.runs"):
+        study.ask()
+    assert sum(len(trial.runs) for trial in study.trials) == budget
+    assert study.best is not None
+
+
+def test_a_race_goes_on_in_a_reopened_study(tmp_path):
+    def outcome(folder, reopens):
+        settings = {"seed": 1, "repeat": {"seed": "auto"}, "limits": {"runs": 30}, "dir": folder}
+        study = trimtab.Study(SPACE, **settings)
+        for _ in range(30):
+            if reopens:
+                study.close()
+                study = trimtab.Study(SPACE, **settings)
+            run = study.ask()
+            study.tell(run, noisy(run.params))
+        study.close()
+        return study.trials, study.best
+
+    assert outcome(tmp_path / "broken", True) == outcome(tmp_path / "whole", False)
+
+
+def test_a_constraint_holds_for_the_mean_of_the_runs():
+    study = trimtab.Study({"x": [1, 2, 3]}, search="grid", repeat={"fold": 2}, constraints="size <= 5")
+    drain(
+        study,
+        lambda params: {"value": params["x"], "size": {1: [1, 20], 2: [6, 2], 3: [0, 0]}[params["x"]][params["fold"]]},
+    )
+    assert (study.best.params, study.best.metrics["size"]) == ({"x": 2}, 4)
+
+
+def test_with_two_objectives_only_dominated_trials_skip_runs():
+    space = {"x": [0, 1, 2, 3], "waste": [0, 5]}
+    study = trimtab.Study(space, ["minimize", "minimize"], search="random", seed=1, repeat={"fold": 4})
+    drain(study, lambda params: [value + params["waste"] + params["fold"] for value in (params["x"], -params["x"])])
+    assert [(trial.params["waste"], len(trial.runs)) for trial in study.pareto] == [(0, 4)] * 4
+    assert any(trial.state == "stopped" for trial in study.trials)
+
+
+def test_with_two_objectives_the_race_repeats_the_front():
+    study = trimtab.Study(SPACE, ["minimize", "minimize"], seed=1, repeat={"seed": "auto"}, limits={"runs": 60})
+    drain(study, lambda params: [noisy(params), noisy({**params, "x": 1 - params["x"]})])
+    assert study.best.id in [trial.id for trial in study.pareto]
+    assert sum(len(trial.runs) > 1 for trial in study.trials) > 3
+
+
+def test_confirm_yields_the_runs_of_a_race():
+    study = trimtab.Study(SPACE, seed=1, limits={"trials": 20})
+    drain(study, noisy)
+    assert study.best.interval is None
+    seeds = []
+    for run in study.confirm(runs=15, repeat="seed"):
+        seeds.append(run.params["seed"])
+        study.tell(run, noisy(run.params))
+    assert 10 <= len(seeds) <= 15
+    assert study.best.interval[0] < study.best.value < study.best.interval[1]
+
+
+def test_the_defaults_come_first_and_a_target_ends_the_search():
+    study = trimtab.Study(SPACE, seed=1, defaults={"x": 7}, limits={"target": 0.01})
+    runs, reason = drain(study, lambda params: (params["x"] - 0.3) ** 2)
+    assert (runs[0].source, runs[0].params, study.best.id) == ("defaults", {"x": 7}, runs[-1].id)
+    assert reason.startswith("limits.target (0.01) is reached")
+
+
+def test_an_id_stands_for_a_run_only_while_one_is_open():
+    study = trimtab.Study(SPACE, repeat={"fold": 3}, limits={"trials": 1})
+    study.tell(study.ask().id, 1.0)
+    second, third = study.ask(), study.ask()
+    with pytest.raises(ValueError, match="several open runs"):
+        study.tell(second.id, 2.0)
+    study.tell(third, 6.0)
+    assert study.tell(second, 2.0).value == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"repeat": 3}, "repeat"),
+        ({"limits": {"concurrency": 2}}, "concurrency"),
+        ({"limits": {"runs": 0}}, "at least 1"),
+        ({"defaults": {"y": 1}}, "not in the space"),
+    ],
+)
+def test_bad_settings_are_refused(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        trimtab.Study(SPACE, **settings)
