@@ -43,7 +43,7 @@ def _value_text(best: Trial, verdict: Sequence[Mapping[str, Any]]) -> str:
         return f"{best.value:g}"
     digits = -math.floor(math.log10(uncertainty / 3))
     value, *ends = (f"{round(number or 0, digits):.{max(digits, 0)}f}" for number in (best.value, low, high))
-    return f"{value}, 90% interval {ends[0]} to {ends[1]}" if high > low else value
+    return f"{value} (90% interval: {ends[0]} to {ends[1]})" if high > low else value
 
 
 def _best(best: Trial, headline: str) -> str:

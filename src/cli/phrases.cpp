@@ -97,15 +97,19 @@ Style style_of(TrialState state) {
 std::string describe_best(const Value& best, const Spec& spec, const Value& verdict) {
   if (spec.is_plain_step())
     return best["metrics"].members().empty() ? "" : indented(brief_pairs(best["metrics"]), "Reported: ");
+  const RoundedBest rounded = rounded_best(best, verdict);
+  const std::string which = spec.objectives.size() > 1 ? " of " + spec.objectives.front().metric : "";
+  const std::string interval =
+      rounded.interval.empty() ? "" : fmt::format("90% interval{}: {}; ", which, rounded.interval);
   Value results;
   for (std::size_t index = 0; index < spec.objectives.size(); ++index) {
-    results.set(spec.objectives[index].metric,
-                index == 0 ? Value(describe_best_value(best, verdict)) : best["values"].items().at(index));
+    results.set(spec.objectives[index].metric, index == 0 ? Value(rounded.value) : best["values"].items().at(index));
   }
   std::string text =
       styled(printable(fmt::format("Best: trial {}, {}", best["id"].as_int(), brief_pairs(results))), Style::kGreen);
-  text += printable(fmt::format(" ({} value; {} at step {})", best["objective"].items().front()["take"].as_string(),
-                                best["state"].as_string(), best["step"].as_int())) +
+  text += printable(fmt::format(" ({}{} value; {} at step {})", interval,
+                                best["objective"].items().front()["take"].as_string(), best["state"].as_string(),
+                                best["step"].as_int())) +
           "\n";
   Table table;
   for (const auto& [name, value] : best["params"].members()) table.add({"", name, to_text(value)});

@@ -1,7 +1,5 @@
 #include "cli/verdict_text.h"
 
-#include <fmt/core.h>
-
 #include "cli/phrases.h"
 #include "verdict/digits.h"
 
@@ -17,19 +15,19 @@ std::string describe_verdict(const Value& verdict, std::string_view heading, Pro
   return lines.empty() ? "" : printable(heading) + ":\n" + lines;
 }
 
-std::string describe_best_value(const Value& best, const Value& verdict) {
+RoundedBest rounded_best(const Value& best, const Value& verdict) {
   const Value& value = best["value"];
-  if (!value.is_number()) return brief(value);
+  if (!value.is_number()) return {brief(value)};
   if (const Value::List& interval = best["interval"].items(); interval.size() == 2 && interval[0] != interval[1]) {
     const double half_width = (interval[1].as_number() - interval[0].as_number()) / 2;
     const auto rounded = [half_width](const Value& one) { return verdict::format_within(one.as_number(), half_width); };
-    return fmt::format("{}, 90% interval {} to {}", rounded(value), rounded(interval[0]), rounded(interval[1]));
+    return {rounded(value), rounded(interval[0]) + " to " + rounded(interval[1])};
   }
   for (const Value& finding : verdict.items()) {
     if (finding["kind"] == "noise" && finding["basis"] == "runs")
-      return verdict::format_within(value.as_number(), finding["sd"].as_number());
+      return {verdict::format_within(value.as_number(), finding["sd"].as_number())};
   }
-  return brief(value);
+  return {brief(value)};
 }
 
 }  // namespace trimtab

@@ -13,8 +13,11 @@ enum class ProvenNoEffect : std::uint8_t { kShown, kLeftToWarnings };
 // Several lines, printable: the heading, and a line for each finding. Empty without findings.
 std::string describe_verdict(const Value& verdict, std::string_view heading, ProvenNoEffect proven);
 
-// The best trial's first objective, rounded by its interval or by the noise that the verdict has measured:
-// "0.773, 90% interval 0.761 to 0.785".
-std::string describe_best_value(const Value& best, const Value& verdict);
+// The best trial's first objective, rounded by its interval or by the noise that the verdict has measured.
+struct RoundedBest {
+  std::string value;
+  std::string interval;  // "0.761 to 0.785"; empty without one
+};
+RoundedBest rounded_best(const Value& best, const Value& verdict);
 
 }  // namespace trimtab

@@ -40,15 +40,21 @@ double standard_error_of_gain(const Evidence& evidence, const MeasuredNoise& noi
                    (variance_of(baseline, pooled) / static_cast<double>(baseline.size())));
 }
 
-// Without repeats there are two tests. The best value may beat the defaults by more than the luckiest of all trials
-// would. Or the defaults may be too poor to be one of the expected leaders, whose values owe nothing to selection.
-double margin_by_model(const Evidence& evidence, const ModelScatter& scatter, const ExpectedLosses& leaders) {
-  const double by_luck =
-      student_t_quantile(level_after_selection(evidence), 2 * scatter.count) * std::sqrt(2.0) * scatter.sd;
+// Without repeats there are two tests, each at half the level. The best value may beat the defaults by more than the
+// luckiest of all trials would. Or the defaults may be too poor to be one of the expected leaders, whose values owe
+// nothing to selection.
+double margin_by_model(const Evidence& evidence, const ResponseModel& model) {
+  const ModelScatter& scatter = *model.scatter();
+  const ExpectedLosses& leaders = model.expected_leaders();
+  // The model's scales were fitted to all points, so with few points for each axis a held-out point fits too well.
+  const double widening =
+      std::sqrt(1 + (3 * static_cast<double>(model.axes()) / static_cast<double>(model.points().size())));
+  const double level = 1 - ((1 - level_after_selection(evidence)) / 2);
+  const double by_luck = student_t_quantile(level, 2 * scatter.count) * std::sqrt(2.0) * widening * scatter.sd;
   if (leaders.empty()) return by_luck;
-  const auto count = static_cast<double>(leaders.size());
-  const double worst_leader = mean_of(leaders) + (student_t_quantile(1 - (kFalseGains / 2), std::ssize(leaders) - 1) *
-                                                  std::sqrt(variance_of(leaders, 0) * (1 + (1 / count))));
+  const double spread = widening * std::sqrt(variance_of(leaders, 0) * (1 + (1 / static_cast<double>(leaders.size()))));
+  const double worst_leader =
+      mean_of(leaders) + (student_t_quantile(1 - (kFalseGains / 2), std::ssize(leaders) - 1) * spread);
   return std::max(0.0, std::min(by_luck, worst_leader - evidence.best()->stated_loss()));
 }
 
@@ -65,7 +71,7 @@ std::optional<double> noise_margin(const Analysis& analysis) {
     if (best.is_confirmed() || evidence.is_paired || noise->degrees >= kDegreesToStandAlone) return margin;
   }
   if (!model || !model->scatter()) return margin;
-  return std::min(margin.value_or(INFINITY), margin_by_model(evidence, *model->scatter(), model->expected_leaders()));
+  return std::min(margin.value_or(INFINITY), margin_by_model(evidence, *model));
 }
 
 std::string comparison_text(const Evidence& evidence, double gain, std::optional<double> margin, double uncertainty) {
@@ -74,12 +80,12 @@ std::string comparison_text(const Evidence& evidence, double gain, std::optional
       format_within(evidence.objective().value_of(evidence.defaults()->stated_loss()), uncertainty);
   if (evidence.defaults() == evidence.best())
     return fmt::format("No trial beat the defaults, whose {} is {}.", metric, baseline);
-  const char* infeasible = evidence.defaults()->feasible ? "" : ", and break a constraint";
+  const char* infeasible = evidence.defaults()->feasible ? "" : "break a constraint and ";
   if (gain <= 0)
-    return fmt::format("The best trial has no better {} than the defaults, which give {}{}.", metric, baseline,
-                       infeasible);
-  const std::string text = fmt::format("The best {} is {} better than the defaults, which give {}{}.", metric,
-                                       format_estimate(gain), baseline, infeasible);
+    return fmt::format("The best trial has no better {} than the defaults, which {}give {}.", metric, infeasible,
+                       baseline);
+  const std::string text = fmt::format("The best {} is {} better than the defaults, which {}give {}.", metric,
+                                       format_estimate(gain), infeasible, baseline);
   if (!margin) return text + " Whether noise explains that is not known.";
   if (*margin == 0) return text + " Noise does not explain that.";
   const char* reading =

@@ -68,7 +68,9 @@ std::string measured_text(const Evidence& evidence, const MeasuredNoise& noise, 
                                        : count_of(noise.runs, "run") + " with repeated parameters agreed exactly",
                        tied.empty() ? "" : "; it ties with " + tied);
   }
-  std::string text = fmt::format("A run's {} has noise of {} (sd, from {}).", evidence.objective().metric,
+  const std::string subject =
+      noise.is_paired ? fmt::format("For a given {}, a run's", evidence.spec->repeat.name) : "A run's";
+  std::string text = fmt::format("{} {} has noise of {} (sd, from {}).", subject, evidence.objective().metric,
                                  format_estimate(noise.sd), count_of(noise.runs, "run"));
   if (best.is_confirmed()) {
     text += fmt::format(" The best value is from {} that did not choose it.",

@@ -34,6 +34,7 @@ class ResponseModel {
   [[nodiscard]] const std::vector<const PointResults*>& points() const { return points_; }
   // In a space of very many parameters, the model has only those with a plain trend.
   [[nodiscard]] bool has_axis(std::size_t axis) const;
+  [[nodiscard]] std::size_t axes() const { return axes_.size(); }
 
   // How much worse `to` is than `from`, as a multiple of the unit.
   [[nodiscard]] Prediction change(const Row& from, const Row& to) const;

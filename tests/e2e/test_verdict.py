@@ -64,7 +64,7 @@ def test_the_best_value_is_rounded_by_the_noise_of_trials_with_equal_parameters(
 def test_a_repeated_best_value_is_shown_with_its_interval(project):
     body = "p = trimtab.params(); trimtab.report(loss=p['x'] + [0.11111, 0.13333, 0.15555][p['seed']])"
     project.sweep(python=body, space={"x": [1]}, repeat={"seed": 3})
-    assert "loss=1.13, 90% interval 1.10 to 1.17" in project.run().stdout
+    assert "loss=1.13 (90% interval: 1.10 to 1.17; last value" in project.run().stdout
     assert abs(project.json("best")["value"] - 1.13333) < 1e-9
 
 

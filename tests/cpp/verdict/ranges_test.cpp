@@ -105,6 +105,16 @@ TEST(Edge, IsNotClaimedWhereTrialsDiverge) {
   EXPECT_TRUE(sweep.findings("edge").empty());
 }
 
+TEST(Edge, IsNoBoundThatARuleSets) {
+  for (const auto& [rule, edges] : {std::pair("x <= 3", 0U), {"x + y <= 5.45", 0U}, {"x + y <= 9", 1U}}) {
+    MadeSweep sweep(kPlane);
+    sweep.spec.space = Space(sweep.spec.space.parameters(), {rule});
+    sweep.search(40, slope_in_x, 0.002);
+    sweep.add(at(3, 2.45), slope_in_x(at(3, 2.45)));
+    EXPECT_EQ(sweep.findings("edge").size(), edges) << rule;
+  }
+}
+
 TEST(Edge, IsFoundWhenMostTrialsWereStoppedEarly) {
   MadeSweep sweep(kPlane);
   for (int index = 0; index < 80; ++index) {
