@@ -97,6 +97,9 @@ std::string indented(std::string_view text, std::string_view indent) {
   return lines;
 }
 
+// Most cells of a sparse table hold one dash. A single byte of printable text is one column wide.
+static std::size_t cell_width(const std::string& cell) { return cell.size() == 1 ? 1 : display_width(cell); }
+
 Table::Table(std::vector<std::string> header) {
   if (!header.empty()) add(std::move(header), Style::kBold);
 }
@@ -109,14 +112,14 @@ void Table::add(std::vector<std::string> cells, Style style) {
 
 void Table::measure(const std::vector<std::string>& cells) {
   widths_.resize(std::max(widths_.size(), cells.size()));
-  for (std::size_t at = 0; at < cells.size(); ++at) widths_[at] = std::max(widths_[at], display_width(cells[at]));
+  for (std::size_t at = 0; at < cells.size(); ++at) widths_[at] = std::max(widths_[at], cell_width(cells[at]));
 }
 
 std::string Table::line(const std::vector<std::string>& cells, Style style, std::size_t columns) const {
   std::string line;
   for (std::size_t at = 0; at < cells.size(); ++at) {
     line += cells[at];
-    if (at + 1 < cells.size()) line.append(widths_[at] + 2 - display_width(cells[at]), ' ');
+    if (at + 1 < cells.size()) line.append(widths_[at] + 2 - cell_width(cells[at]), ' ');
   }
   line.erase(line.find_last_not_of(' ') + 1);
   return styled(columns > 0 ? shortened(line, columns) : line, style) + "\n";
