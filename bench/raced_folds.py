@@ -2,8 +2,9 @@
 
 python bench/raced_folds.py [--data diabetes breast_cancer] [--trials 40] [--seeds 10]
 
-Both tuners get the same number of trials. Regret is that of the winner's five-fold loss: 0 at the lowest that any
-sweep found, and 1 at the median of random points.
+Each sweep gets the same number of trials. Regret is that of the winner's five-fold loss: 0 at the lowest that any sweep
+found, and 1 at the median of random points. A search soon takes another path once one result differs, so the last row
+races the very points that the sweep with all folds tried.
 """
 
 from __future__ import annotations
@@ -38,9 +39,16 @@ class Task:
         self.is_regression = name == "diabetes"
         self.folds = list(model_selection.KFold(FOLDS, shuffle=True, random_state=0).split(self.features))
         self.fits = 0
+        self.known: dict[str, float] = {}
 
     def loss(self, fold: int, **params: Any) -> float:
         self.fits += 1
+        key = repr((fold, sorted(params.items())))
+        if key not in self.known:
+            self.known[key] = self.fit(fold, params)
+        return self.known[key]
+
+    def fit(self, fold: int, params: dict[str, Any]) -> float:
         train, test = self.folds[fold]
         kind = ensemble.HistGradientBoostingRegressor if self.is_regression else ensemble.HistGradientBoostingClassifier
         model = kind(random_state=0, max_bins=32, **params).fit(self.features[train], self.labels[train])
@@ -48,17 +56,41 @@ class Task:
             return float(metrics.mean_squared_error(self.labels[test], model.predict(self.features[test])))
         return float(metrics.log_loss(self.labels[test], model.predict_proba(self.features[test])))
 
-    def sweep(self, trials: int, seed: int, races: bool, search: str = "auto") -> list[float]:
-        """The five-fold losses of the trials that have one, best first."""
+    def sweep(self, trials: int, seed: int, races: bool, search: Any = "auto") -> list[trimtab.StudyTrial]:
+        """The trials that have a five-fold loss."""
         repeat = {"fold": FOLDS} if races else None
         study = trimtab.Study(SPACE, search=search, seed=seed, repeat=repeat, limits={"trials": trials})
         while True:
             try:
                 run = study.ask()
-            except trimtab.LimitReached:
-                return sorted(one.value for one in study.trials if one.state == "succeeded" and one.value is not None)
+            except trimtab.SpaceExhausted:
+                return [trial for trial in study.trials if trial.state == "succeeded"]
             losses = [self.loss(**run.params)] if races else [self.loss(fold, **run.params) for fold in range(FOLDS)]
             study.tell(run, statistics.fmean(losses))
+
+
+def losses_of(trials: list[trimtab.StudyTrial]) -> list[float]:
+    return [trial.value for trial in trials if trial.value is not None]
+
+
+def compare(name: str, task: Task, trials: int, seeds: int) -> None:
+    median = statistics.median(losses_of(task.sweep(trials, 0, races=False, search="random")))
+    sweeps: dict[str, list[list[trimtab.StudyTrial]]] = {"all": [], "raced": [], "raced, same points": []}
+    fits = dict.fromkeys(sweeps, 0)
+    for seed in range(seeds):
+        for label, done in sweeps.items():
+            task.fits = 0
+            search: Any = "auto"
+            if label == "raced, same points":
+                search = {"name": "list", "points": [trial.params for trial in sweeps["all"][seed]]}
+            done.append(task.sweep(trials, seed, label != "all", search))
+            fits[label] += task.fits
+    winners = {label: [min(losses_of(sweep)) for sweep in done] for label, done in sweeps.items()}
+    lowest = min(min(losses) for losses in winners.values())
+    for label, losses in winners.items():
+        regrets = [(loss - lowest) / (median - lowest) for loss in losses]
+        regret = f"{statistics.fmean(regrets):.3f} ({statistics.stdev(regrets) / seeds**0.5:.3f})"
+        print(f"| {name} | {label} | {fits[label] / fits['all']:.0%} | {regret} |", flush=True)
 
 
 def main() -> None:
@@ -69,18 +101,7 @@ def main() -> None:
     options = parser.parse_args()
     print("| Data | Folds | Fits | Regret (standard error) |\n|---|---|---|---|")
     for name in options.data:
-        task = Task(name)
-        median = statistics.median(task.sweep(options.trials, 0, races=False, search="random"))
-        results = {}
-        for label in ("all", "raced"):
-            task.fits = 0
-            winners = [task.sweep(options.trials, seed, label == "raced")[0] for seed in range(options.seeds)]
-            results[label] = (task.fits / options.seeds, winners)
-        lowest = min(min(winners) for _, winners in results.values())
-        for label, (fits, winners) in results.items():
-            regrets = [(loss - lowest) / (median - lowest) for loss in winners]
-            error = statistics.stdev(regrets) / len(regrets) ** 0.5
-            print(f"| {name} | {label} | {fits:.0f} | {statistics.fmean(regrets):.3f} ({error:.3f}) |", flush=True)
+        compare(name, Task(name), options.trials, options.seeds)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@
 #include "core/param_shapes.h"
 #include "core/region.h"
 #include "document/words.h"
+#include "engine/repeats.h"
 #include "os/file.h"
 #include "session/reconfigure.h"
 
@@ -49,9 +50,13 @@ void print_rules(const Space& space) {
 }
 
 std::string describe_limits(const Limits& limits) {
-  std::vector<std::string> parts = {
-      limits.trials ? count_of(*limits.trials, "trial") : "any number of trials",
-      limits.concurrency ? fmt::format("{} at a time", *limits.concurrency) : "as many at a time as fit"};
+  std::vector<std::string> parts;
+  if (limits.trials || !limits.runs)
+    parts.push_back(limits.trials ? count_of(*limits.trials, "trial") : "any number of trials");
+  if (limits.runs) parts.push_back(count_of(*limits.runs, "run"));
+  parts.push_back(limits.concurrency ? fmt::format("{} at a time", *limits.concurrency) : "as many at a time as fit");
+  if (limits.target) parts.push_back("until the best value reaches " + format_number(*limits.target));
+  if (limits.patience) parts.push_back(fmt::format("until {} bring no gain", count_of(*limits.patience, "trial")));
   if (limits.time) parts.push_back(format_duration(*limits.time) + (limits.drain ? " for starting trials" : " in all"));
   if (limits.trial_time) parts.push_back(format_duration(*limits.trial_time) + " for each");
   if (limits.retries > 0) parts.push_back(fmt::format("retried up to {}", count_of(limits.retries, "time")));
@@ -70,6 +75,12 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   summary.add({"Objective", describe_objectives(spec)});
   summary.add({"Search", describe_component(spec.search)});
   summary.add({"Scheduler", describe_component(spec.scheduler)});
+  if (spec.repeat.is_set())
+    summary.add({"Repeat", spec.repeat.name + " is " +
+                               (spec.repeat.is_list() ? join(names_by(spec.repeat.values, to_text), ", ")
+                                                      : "a new whole number in each run; a race follows the search")});
+  if (!spec.defaults.is_null())
+    summary.add({"Defaults", spec.defaults.members().empty() ? "the program's own" : brief_params(spec.defaults)});
   summary.add({"Limits", describe_limits(spec.limits)});
   Table space;
   for (const Parameter& parameter : spec.space.parameters()) {
@@ -81,10 +92,10 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   print("\nSamples:\n");
   for (const Value& params : samples.items()) print(indented(brief_params(params), "  "));
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
+  Params params = params_for_storage(spec.space, samples.items().front());
+  if (spec.repeat.is_set()) params.set(spec.repeat.name, search_role(0, spec.repeat).params[spec.repeat.name]);
   print("\nThe first sample would run:\n" +
-        indented(display_command(
-                     spec, {{}, params_for_storage(spec.space, samples.items().front()), trial_dir, loaded.folder}),
-                 "  "));
+        indented(display_command(spec, {{}, params, trial_dir, loaded.folder}), "  "));
 }
 
 Value draw_samples(const Spec& spec, std::int64_t sample_count) {

@@ -1,6 +1,6 @@
 #pragma once
 // Estimates what a trial would give on all of `repeat`'s list, from its runs so far. Folds and data sets differ far
-// more than trials do, so only differences from a complete trial on the same values are used.
+// more than trials do, so only differences from good complete trials on the same values are used.
 #include <cstddef>
 #include <optional>
 
@@ -11,7 +11,7 @@ namespace trimtab {
 struct PairedEstimate {
   double rival = 0;  // the complete trial's mean
   double gap = 0;    // how much higher this trial's mean is expected to be
-  // The true gap lies above gap - margin four times in five. Nullopt while too few runs have been compared.
+  // The true gap lies above gap - margin with a probability of 85%. Nullopt while too few runs have been compared.
   std::optional<double> margin;
 
   [[nodiscard]] double mean() const { return rival + gap; }

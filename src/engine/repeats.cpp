@@ -24,9 +24,9 @@ std::string defeat_by(const Trial& rival, const Trial& trial, const Experiment& 
     const PairedEstimate estimate = estimate_from_pairs(trial, rival, index, experiment);
     if (!estimate.margin || estimate.gap < *estimate.margin) return "";
     if (estimate.gap == 0 || !defeat.empty()) continue;
-    defeat = fmt::format(
-        "its {} is {} worse than trial {}'s on the same runs, and the rest is unlikely to make up more than {}",
-        objectives[index].metric, format_number(estimate.gap), rival.id, format_number(*estimate.margin));
+    defeat =
+        fmt::format("its {} is heading for {} worse than trial {}'s, and the rest is unlikely to make up more than {}",
+                    objectives[index].metric, format_number(estimate.gap), rival.id, format_number(*estimate.margin));
   }
   return defeat;
 }

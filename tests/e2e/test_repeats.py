@@ -256,6 +256,13 @@ def test_what_makes_no_sense_is_refused(project, config, cause):
     assert cause in project.cli("check", "sweep.yaml", code=2).stderr
 
 
+def test_check_shows_the_repeat_and_the_defaults(project):
+    sweep(project, repeat={"fold": [3, 4]}, defaults={"x": 7}, limits={"runs": 20})
+    shown = project.cli("check", "sweep.yaml").stdout
+    for part in ("fold is 3, 4", "x=7", "20 runs", "--fold 3\n"):
+        assert part in shown
+
+
 def test_a_list_may_grow_but_not_change(project):
     sweep(project, repeat={"fold": 2}, limits={"trials": 1})
     project.run()
