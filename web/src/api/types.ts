@@ -83,6 +83,7 @@ export interface Status {
   seed: number;
   limits: {
     trials: number | null;
+    runs: number | null;
     concurrency: number | null;
     time: number | null;
     trial_time: number | null;

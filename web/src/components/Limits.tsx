@@ -8,6 +8,7 @@ import { Card, Facts } from "./layout";
 
 const LIMITS = [
   { key: "trials", name: "Trials", unset: "no limit" },
+  { key: "runs", name: "Runs", unset: "no limit" },
   { key: "concurrency", name: "At once", unset: "as many as fit" },
   { key: "time", name: "Time", unset: "no limit" },
   { key: "trial_time", name: "Time per trial", unset: "no limit" },

@@ -17,6 +17,7 @@ const SOURCES: Record<string, string | undefined> = {
   search: "suggested by the searcher",
   start_with: "from start_with",
   manual: "added by hand",
+  defaults: "the defaults",
 };
 
 function placesOf(attempt: Attempt): string[] {
