@@ -99,7 +99,7 @@ PointResults point_of(const Trial& trial, const Evidence& evidence, RunGrouping 
 }
 
 bool is_point(const Trial& trial, const Spec& spec) {
-  return !trial.is_live() && trial.state != TrialState::kCanceled && !is_guide(trial) && !trial.origin &&
+  return !trial.is_live() && trial.state != TrialState::kCanceled && !trial.origin &&
          ambiguous_objective(trial, spec) == nullptr;
 }
 
@@ -170,11 +170,12 @@ Evidence gather_evidence(const SweepReader& sweep) {
   const Spec& spec = *sweep.spec;
   Evidence evidence{.spec = &spec, .cube = Cube(spec.space), .trials = sweep.trials};
   const RunGrouping grouping = sweep.best ? grouping_for(sweep.read(*sweep.best), spec) : RunGrouping::kByRun;
+  const bool guides_compete = sweep.best && is_guide(sweep.read(*sweep.best));
   evidence.is_paired = grouping == RunGrouping::kByFold;
   std::map<TrialId, std::pair<std::string, PointResults>> by_trial;
   const auto take = [&](const Trial& trial) {
     evidence.is_population = evidence.is_population || trial.origin;
-    if (is_point(trial, spec) || trial.id == sweep.best)
+    if ((is_point(trial, spec) && (guides_compete || !is_guide(trial))) || trial.id == sweep.best)
       by_trial.try_emplace(trial.id, trial.origin ? "" : key_of(trial.params), point_of(trial, evidence, grouping));
   };
   ComputeTally tally(spec, sweep.now);

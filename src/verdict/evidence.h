@@ -39,7 +39,8 @@ struct PointResults {
   [[nodiscard]] bool is_confirmed() const;
 };
 
-// What the verdict knows of a sweep. Guides, clones, and trials that are live or canceled are no points.
+// What the verdict knows of a sweep. Clones and trials that are live or canceled are no points. Nor are guides, unless
+// one of them is the best trial.
 struct Evidence {
   const Spec* spec = nullptr;
   Cube cube;

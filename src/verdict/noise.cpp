@@ -56,7 +56,8 @@ std::string trials_text(const std::vector<TrialId>& ids, bool is_sample) {
 
 std::string way_to_measure(const Evidence& evidence) {
   if (evidence.is_population) return "";
-  return has_command(*evidence.spec) ? " `trimtab confirm` settles it." : " `repeat` settles it.";
+  if (has_command(*evidence.spec)) return " `trimtab confirm` settles it.";
+  return evidence.compute.trials > 0 && !evidence.spec->repeat.is_set() ? " `repeat` settles it." : "";
 }
 
 std::string measured_text(const Evidence& evidence, const MeasuredNoise& noise, const WinnersLuck& found) {

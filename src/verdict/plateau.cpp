@@ -88,7 +88,8 @@ void find_plateau(const Analysis& analysis, Findings& findings) {
   if (is_exhausted(evidence))
     return findings.push_back(plateau_finding("Every point of the space has been tried.", true, 0.0));
   std::vector<Row> leaders = transformed(evidence.leaders(), &PointResults::row);
-  std::erase(leaders, Row());
+  std::erase_if(leaders,
+                [](const Row& row) { return std::ranges::all_of(row, [](double at) { return std::isnan(at); }); });
   leaders.resize(std::min(leaders.size(), kMostLeaders));
   if (!model || leaders.empty() || evidence.points.size() < kLeastPoints) return;
 

@@ -180,7 +180,7 @@ std::optional<ResponseModel> ResponseModel::fit(const Evidence& evidence, double
   }
   competing = best_predicted(std::move(competing));
   model.expected_leaders_ = transformed(competing, &HeldOut::loss);
-  model.scatter_ = scatter_of(competing.empty() ? best_predicted(std::move(all)) : competing);
+  model.scatter_ = competing.empty() ? scatter_of(best_predicted(all)) : scatter_of(competing);
   return model;
 }
 

@@ -115,6 +115,15 @@ TEST(Edge, IsNoBoundThatARuleSets) {
   }
 }
 
+TEST(Edge, RestsOnGuidesOnlyWhileTheSweepHasNoTrialOfItsOwn) {
+  MadeSweep sweep(kPlane);
+  sweep.search(40, slope_in_x, 0.02);
+  for (Trial& trial : sweep.trials) trial.source = TrialSource::kImported;
+  EXPECT_EQ(sweep.findings("edge").size(), 1U);
+  sweep.add(at(3, 2.5), -3);
+  EXPECT_TRUE(sweep.findings("edge").empty());
+}
+
 TEST(Edge, IsFoundWhenMostTrialsWereStoppedEarly) {
   MadeSweep sweep(kPlane);
   for (int index = 0; index < 80; ++index) {
