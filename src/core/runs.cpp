@@ -61,10 +61,26 @@ Value mean_metrics(const RunList& runs, const Trial& shown) {
   return metrics;
 }
 
+// The median of the runs, of which there must be one, or the worse of the two middle ones.
+const Trial& median_run(RunList runs, const Spec& spec) {
+  const auto prefer = [&runs](const auto& is_preferred) {
+    if (std::ranges::any_of(runs, is_preferred)) std::erase_if(runs, std::not_fn(is_preferred));
+  };
+  prefer([](const Trial& run) { return !run.attempts.empty() && !run.files_released; });
+  prefer([](const Trial& run) { return !run.checkpoints.empty(); });
+  const Objective& objective = spec.objectives.front();
+  const auto loss = [&objective](const Trial& run) {
+    return objective.loss_of(run.result.value(objective).value_or(kMissing));
+  };
+  std::ranges::stable_sort(
+      runs, [&loss](const Trial& one, const Trial& other) { return ranks_before(loss(one), loss(other)); });
+  return runs[runs.size() / 2];
+}
+
 Result pooled_result(const Trial& trial, const Spec& spec) {
   const RunList finished = finished_runs(trial, spec);
   if (finished.empty()) return {};
-  const Trial& shown = shown_run(trial, spec);
+  const Trial& shown = median_run(finished, spec);
   const RunList counted = counted_runs(trial, spec);
   Result pooled{.step = shown.result.step, .metrics = mean_metrics(counted, shown), .final = shown.result.final};
   const auto set = [&pooled](const std::string& metric, std::optional<double> mean) {
@@ -86,7 +102,7 @@ std::pair<TrialState, std::string> pooled_state(const Trial& trial, const Spec& 
   const RunList finished = finished_runs(trial, spec);
   const bool was_raced = std::ranges::any_of(finished, [](const Trial& run) { return round_of(run) > 0; });
   const Trial* blocking = blocking_run(trial, spec);
-  if (blocking != nullptr && !(was_raced && blocking->state == TrialState::kStopped)) {
+  if (blocking != nullptr && (!was_raced || blocking->state != TrialState::kStopped || lacks_runs(trial, spec))) {
     const std::string which = trial.runs.size() > 1 ? fmt::format("run {}: ", run_number(blocking->id)) : "";
     return {blocking->state, which + blocking->reason};
   }
@@ -170,19 +186,7 @@ const Trial& shown_run(const Trial& trial, const Spec& spec) {
   RunList runs = finished_runs(trial, spec);
   const Trial* blocking = blocking_run(trial, spec);
   if (blocking != nullptr && (runs.empty() || !run_has_result(*blocking, spec))) return *blocking;
-  if (runs.empty()) return trial.runs.front();
-  const auto prefer = [&runs](const auto& is_preferred) {
-    if (std::ranges::any_of(runs, is_preferred)) std::erase_if(runs, std::not_fn(is_preferred));
-  };
-  prefer([](const Trial& run) { return !run.attempts.empty() && !run.files_released; });
-  prefer([](const Trial& run) { return !run.checkpoints.empty(); });
-  const Objective& objective = spec.objectives.front();
-  const auto loss = [&objective](const Trial& run) {
-    return objective.loss_of(run.result.value(objective).value_or(kMissing));
-  };
-  std::ranges::stable_sort(
-      runs, [&loss](const Trial& one, const Trial& other) { return ranks_before(loss(one), loss(other)); });
-  return runs[runs.size() / 2];
+  return runs.empty() ? trial.runs.front() : median_run(std::move(runs), spec);
 }
 
 bool lacks_runs(const Trial& trial, const Spec& spec) {

@@ -8,6 +8,7 @@
 #include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
+#include "engine/repeats.h"
 #include "engine/steps.h"
 
 namespace trimtab {
@@ -196,6 +197,9 @@ void Attempts::conclude(const Trial& trial, const AttemptExit& ended) {
   recorder_->record_at(ended.time, trial.id, std::move(outcome.attempt));
   if (starts_over) recorder_->discard_work_after(trial, trial.attempts.back().from_step);
   recorder_->record(trial.id, std::move(outcome.trial));
+  // A success stands even if the run was to be canceled, but the trial's other runs are no longer wanted.
+  if (halt && halt->then == TrialState::kCanceled)
+    cancel_next_run(*recorder_, recorder_->experiment().trial(trial_of(trial.id)), halt->reason);
   reports_.note_passes(trial);
   for (const AttemptKey key : trial.worker_keys()) recorder_->command(trial, ReleaseAttempt{key}, key.rank);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/ranking.h"
@@ -20,6 +21,13 @@ bool asks_for_the_same(const Spec& one, const Spec& other) {
   return to_value(one)["resources"] == to_value(other)["resources"];
 }
 
+bool ranks_the_same(const Spec& one, const Spec& other) {
+  const auto meaning = [](const Objective& objective) {
+    return std::tie(objective.metric, objective.goal, objective.take);
+  };
+  return std::ranges::equal(one.objectives, other.objectives, {}, meaning, meaning);
+}
+
 }  // namespace
 
 Engine::Engine(Experiment experiment)
@@ -29,7 +37,13 @@ Engine::Engine(Experiment experiment)
 
 void Engine::configure(Configured configured) {
   if (running_ && !asks_for_the_same(experiment().spec(), configured.configuration->spec)) is_resized_ = true;
+  const bool ranks_anew =
+      experiment().is_configured() && !ranks_the_same(experiment().spec(), configured.configuration->spec);
+  // A changed program may heed the seed that it used to ignore.
+  const bool may_vary_now = experiment().status().race.runs_agree && !configured.accepted_changes.empty();
   recorder_.record(kNoTrial, std::move(configured));
+  if (ranks_anew) forget_standings(recorder_);
+  if (may_vary_now) recorder_.record(kNoTrial, Race{});
   renew_search_roles(recorder_);
   if (running_) hosts_->refresh_all();
 }
@@ -41,9 +55,10 @@ void Engine::begin_run(std::vector<ExecutorInfo> executors) {
                                            [this](const Trial& trial, const Exit& exit) { note_end(trial, exit); });
   running_ = true;
   run_began_ = recorder_.now();
-  has_success_ = std::ranges::any_of(experiment().runs(),
-                                     [this](const Trial& trial) { return shows_success(trial, experiment().spec()); });
-  for (const Trial& trial : experiment().runs()) note_ambiguity(trial);
+  for (const Trial& trial : experiment().runs()) {
+    if (shows_success(trial, experiment().spec())) record_of(trial).has_success = true;
+    note_ambiguity(trial);
+  }
 }
 
 void Engine::request_race(const RaceRequest& request) {
@@ -81,11 +96,12 @@ std::optional<std::string> Engine::objection_to(const Spec& changed) const {
 }
 
 void Engine::note_end(const Trial& trial, const Exit& exit) {
-  has_success_ = has_success_ || shows_success(trial, experiment().spec());
+  Record& record = record_of(trial);
+  record.has_success = record.has_success || shows_success(trial, experiment().spec());
   note_ambiguity(trial);
   if (trial.has_failed() && !has_result(trial, experiment().spec())) {
-    ++failures_;
-    last_failure_ = trial.id;
+    ++record.failures;
+    record.last_failure = trial.id;
   }
   // Trials that started in an earlier run say nothing about the disk as it is now.
   const Attempt& attempt = trial.attempts.back();
@@ -184,14 +200,23 @@ void Engine::advance() {
   }
 }
 
-bool Engine::is_giving_up() const { return !has_success_ && failures_ >= experiment().spec().limits.failures; }
+Engine::Record& Engine::record_of(const Trial& run) {
+  return records_[run.role && run.role->round == 0 ? run_number(run.id) : 0];
+}
+
+const Engine::Record* Engine::hopeless_record() const {
+  for (const auto& [position, record] : records_) {
+    if (!record.has_success && record.failures >= experiment().spec().limits.failures) return &record;
+  }
+  return nullptr;
+}
 
 PlacementResult Engine::find_slot(const Trial* next) {
-  if (is_giving_up()) {
+  if (const Record* hopeless = hopeless_record()) {
     if (recorder_.running().empty()) return {};
-    return {
-        .obstacle = fmt::format(
-            "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)", failures_)};
+    return {.obstacle = fmt::format(
+                "waiting for a running trial to succeed, since {} have failed and none has (limits.failures)",
+                hopeless->failures)};
   }
   if (has_restarting_trials(recorder_)) return {.obstacle = "waiting for the trials that start over to end"};
   if (auto why = throttle_.obstacle(std::ssize(recorder_.running()), recorder_.now()))
@@ -274,7 +299,8 @@ void Engine::fill_slots() {
       if (!proposals_->propose()) return;
     } else {
       const bool has_room = std::ssize(recorder_.running()) < experiment().spec().limits.concurrency.value_or(0);
-      const bool is_news = next != nullptr || is_giving_up() || (skipped == 0 && (fit.is_external || has_room));
+      const bool is_news =
+          next != nullptr || hopeless_record() != nullptr || (skipped == 0 && (fit.is_external || has_room));
       return is_news ? set_waiting(fit.obstacle, note, fit.kind) : set_waiting("", note);
     }
   }
@@ -289,11 +315,11 @@ void Engine::end_if_done() {
   if (!recorder_.running().empty()) return;
   const auto end_reason = proposals_->end_reason();
   const bool work_remains = recorder_.next_in_queue() != nullptr || !recorder_.paused().empty() || !end_reason;
-  if (is_giving_up() && work_remains) {
+  if (const Record* hopeless = hopeless_record(); hopeless != nullptr && work_remains) {
     end_run(RunState::kFailed,
             fmt::format("gave up after {} with no success (limits.failures); trial {} failed last: {}",
-                        count_of(failures_, "failure"), id_in_words(last_failure_),
-                        experiment().run(last_failure_).reason));
+                        count_of(hopeless->failures, "failure"), id_in_words(hopeless->last_failure),
+                        experiment().run(hopeless->last_failure).reason));
   } else if (!work_remains) {
     end_run(proposals_->has_failed() ? RunState::kFailed : RunState::kFinished, *end_reason);
   }

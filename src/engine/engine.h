@@ -92,6 +92,13 @@ class Engine {
     std::string note;  // why the first skipped gang waits
   };
 
+  // How the runs with one value from `repeat`'s list have fared or, without a list, how all runs have.
+  struct Record {
+    bool has_success = false;
+    std::int64_t failures = 0;  // in this run
+    TrialId last_failure = 0;
+  };
+
   void advance();
   void fill_slots();
   QueueHead find_queue_head();
@@ -100,7 +107,9 @@ class Engine {
   PlacementResult find_slot(const Trial* next);
   void note_end(const Trial& trial, const Exit& exit);
   void note_ambiguity(const Trial& trial);
-  [[nodiscard]] bool is_giving_up() const;
+  Record& record_of(const Trial& run);
+  // The record with `limits.failures` failures and no success, which no trial can get past. Null if there is none.
+  [[nodiscard]] const Record* hopeless_record() const;
   [[nodiscard]] bool is_bound_by_time() const;
   void end_if_done();
   void set_waiting(const std::string& reason, const std::string& further, WaitKind kind = WaitKind::kOther);
@@ -124,11 +133,9 @@ class Engine {
   bool running_ = false;
   Millis run_began_ = 0;
   std::optional<RunEnded> ending_;
-  std::string ambiguity_;  // why no further trial starts, once a trial's value has turned out ambiguous
-  bool has_success_ = false;
-  bool is_resized_ = false;    // `resources` were changed in this run, and can be changed back
-  std::int64_t failures_ = 0;  // in this run
-  TrialId last_failure_ = 0;
+  std::string ambiguity_;    // why no further trial starts, once a trial's value has turned out ambiguous
+  bool is_resized_ = false;  // `resources` were changed in this run, and can be changed back
+  std::map<std::int64_t, Record> records_;  // by the position in `repeat`'s list
 };
 
 }  // namespace trimtab

@@ -26,6 +26,7 @@ std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::st
     std::ranges::sort(params.as_map(), {}, &Member::key);
     const auto [entry, is_new] = by_params.try_emplace(to_json(params), points.size());
     Finalist& point = is_new ? points.emplace_back(Finalist{.trial = trial.id}) : points[entry->second];
+    point.trials.push_back(trial.id);
     // A program that fixes its seed repeats its result until it is given another seed, and that is one measurement.
     RunList runs = finished_runs(trial, spec);
     std::erase_if(runs, [&](const Trial& run) {

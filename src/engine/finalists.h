@@ -13,6 +13,7 @@ struct Finalist {
   TrialId trial = 0;           // the one that makes the point's further runs
   std::vector<double> losses;  // independent measurements of the first objective
   double mean = 0;
+  std::vector<TrialId> trials;  // all that have the parameters
 };
 
 // The points that compete with the best trial on equal terms, by their mean loss. `ignored` names a parameter that does

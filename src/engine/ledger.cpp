@@ -62,9 +62,10 @@ void CheckpointLedger::index(const Trial& trial) {
     }
   }
   if (!trial.is_live() && (!trial.checkpoints.empty() || trial.has_files)) {
-    ended_with_data_.insert(trial.id);
-  } else {
-    ended_with_data_.erase(trial.id);
+    ended_with_data_[trial_of(trial.id)].insert(trial.id);
+  } else if (const auto runs = ended_with_data_.find(trial_of(trial.id)); runs != ended_with_data_.end()) {
+    runs->second.erase(trial.id);
+    if (runs->second.empty()) ended_with_data_.erase(runs);
   }
 }
 
@@ -73,9 +74,10 @@ std::vector<TrialId> CheckpointLedger::note_change(const Trial& trial) {
   std::vector<TrialId> affected;
   if (!trial.checkpoints.empty()) affected.push_back(trial.id);
   if (trial.origin) affected.push_back(trial.origin->parent);
-  if (experiment_->spec().checkpoints.keep_trials &&
-      (ended_with_data_.contains(trial.id) || (trial.role && !trial.is_live()))) {
-    affected.insert(affected.end(), ended_with_data_.begin(), ended_with_data_.end());
+  // A trial has no rank until its last run has ended.
+  if (experiment_->spec().checkpoints.keep_trials && !experiment_->trial(trial_of(trial.id)).is_live() &&
+      (trial.role ? !trial.is_live() : ended_with_data_.contains(trial.id))) {
+    for (const auto& [owner, runs] : ended_with_data_) affected.insert(affected.end(), runs.begin(), runs.end());
   }
   return affected;
 }
@@ -105,12 +107,10 @@ bool CheckpointLedger::is_among_kept_trials(const Trial& trial) const {
   const Race& race = experiment_->status().race;
   if (owner.is_live() || (race.stage != Race::Stage::kOver && std::ranges::count(race.finalists, owner.id) > 0))
     return true;
-  std::set<TrialId> better;
-  for (const TrialId run : ended_with_data_) {
-    const Trial& other = experiment_->trial(trial_of(run));
-    if (ranks_before(other, owner, experiment_->spec())) better.insert(other.id);
-  }
-  return std::ssize(better) < *limit;
+  const auto is_better = [&](const auto& entry) {
+    return ranks_before(experiment_->trial(entry.first), owner, experiment_->spec());
+  };
+  return std::ranges::count_if(ended_with_data_, is_better) < *limit;
 }
 
 bool CheckpointLedger::may_donate(const Trial& trial) const {

@@ -38,7 +38,7 @@ class CheckpointLedger {
   const Experiment* experiment_;
   bool clones_;
   std::map<CheckpointId, std::set<TrialId>> clones_to_start_;  // by the checkpoint that they need
-  std::set<TrialId> ended_with_data_;                          // the ended runs that have checkpoints or files
+  std::map<TrialId, std::set<TrialId>> ended_with_data_;  // by trial: the ended runs that have checkpoints or files
 };
 
 }  // namespace trimtab

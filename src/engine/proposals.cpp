@@ -45,6 +45,7 @@ bool Proposals::tend(bool must_not_wait) {
   const auto take_changes = [this] {
     const std::set<TrialId> moved = recorder_->take_moved();
     for (const TrialId id : moved) {
+      races_.keep_winner_ahead_of(recorder_->experiment().trial(id));
       repeats_.note_change(recorder_->experiment().trial(id));
       goals_.note_change(recorder_->experiment().trial(id));
     }
@@ -55,6 +56,7 @@ bool Proposals::tend(bool must_not_wait) {
   take_changes();
   const bool has_queue = recorder_->next_in_queue() != nullptr;
   const bool is_idle = !has_queue && (must_not_wait || (recorder_->running().empty() && recorder_->paused().empty()));
+  if (!has_raced_ && !recorder_->holds_back_search()) has_raced_ = races_.reopen_failed();
   if (!races_.is_open() && is_idle && is_race_due())
     has_raced_ = races_.open(runs_for_race(*recorder_, goals_.end_reason().has_value())) || has_raced_;
   if (races_.is_open()) {
@@ -70,7 +72,7 @@ bool Proposals::is_race_due() const {
   const Experiment& experiment = recorder_->experiment();
   const Race& race = experiment.status().race;
   const bool has_news = experiment.next_id() > race.next_trial || (race.has_failed && !has_raced_);
-  return experiment.spec().repeat.is_auto() && !race.runs_agree && has_news && failure_.empty() && !is_asking() &&
+  return experiment.spec().repeat.is_auto() && !race.runs_agree && has_news && failure_.empty() &&
          !recorder_->holds_back_search() && goals_.has_best() && end_of_search();
 }
 

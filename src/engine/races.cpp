@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "core/ranking.h"
@@ -35,11 +36,13 @@ bool is_named_like_a_seed(const std::string& name) {
 
 std::int64_t next_round(const Trial& trial) { return trial.runs.empty() ? 1 : trial.runs.back().role->round + 1; }
 
-// A run of the trial's latest round that gave no usable result, or null.
+// A run of the trial's latest round that gave no usable result, or null. A run that was cut short gives none, unless
+// the trial's first run was cut short too.
 const Trial* failed_run(const Trial& trial, const Spec& spec) {
   const auto failed = std::ranges::find_if(trial.runs, [&](const Trial& run) {
+    const bool is_short = run.state != TrialState::kSucceeded && run.state != trial.runs.front().state;
     return run.role->round > 0 && run.role->round == next_round(trial) - 1 && !run.is_live() &&
-           !run_has_result(run, spec);
+           (is_short || !run_has_result(run, spec));
   });
   return failed == trial.runs.end() ? nullptr : &*failed;
 }
@@ -60,9 +63,11 @@ std::vector<TrialId> ids_of(std::span<const Finalist> points) {
 
 // With several objectives no one order holds, so the runs go to the Pareto front: first to its least certain points.
 std::vector<Finalist> front_by_runs(std::vector<Finalist> points, const Experiment& experiment) {
-  std::vector<TrialId> front;
-  for (const Trial* trial : pareto_front(experiment)) front.push_back(trial->id);
-  points = only_of(std::move(points), front);
+  std::set<TrialId> front;
+  for (const Trial* trial : pareto_front(experiment)) front.insert(trial->id);
+  std::erase_if(points, [&front](const Finalist& point) {
+    return std::ranges::none_of(point.trials, [&front](TrialId id) { return front.contains(id); });
+  });
   std::ranges::stable_sort(points, {}, [](const Finalist& point) { return point.losses.size(); });
   return points;
 }
@@ -99,6 +104,13 @@ std::string describe_race(const Race& race) {
   }
 }
 
+void forget_standings(Recorder& recorder) {
+  for (const Trial& trial : recorder.experiment().trials()) {
+    if (trial.standing) recorder.record(trial.id, Standing{});
+  }
+  if (!recorder.experiment().status().race.is_blank()) recorder.record(kNoTrial, Race{});
+}
+
 void Races::open_on_request(const RaceRequest& request) {
   if (is_open()) return;
   const Spec& spec = recorder_->spec();
@@ -126,6 +138,10 @@ void Races::open_on_request(const RaceRequest& request) {
 }
 
 bool Races::open(std::int64_t runs) { return runs > 0 && begin({.parameter = recorder_->spec().repeat.name}, runs); }
+
+bool Races::reopen_failed() {
+  return race().has_failed && !race().is_requested && recorder_->spec().repeat.is_auto() && open(rounds_left(race()));
+}
 
 std::int64_t Races::round_size(const Race& of) const {
   const Repeat& repeat = recorder_->spec().repeat;
@@ -292,9 +308,10 @@ void Races::crown(Race next, const Finalist& winner, bool is_hurried) {
   const Trial& trial = experiment().trial(winner.trial);
   Win win{.first_round = next_round(trial), .ranks_as = winner.mean};
   for (const Trial& other : experiment().trials()) {
+    // An earlier winner's value is that of all its runs again.
+    if (other.standing && other.standing->win) recorder_->record(other.id, Standing{});
     if (compete_on_equal_terms(other, trial, spec))
       win.ranks_as = std::min(win.ranks_as, first_loss(other.result, spec));
-    if (other.standing && other.standing->win) recorder_->record(other.id, Standing{});
   }
   const std::vector<Finalist> finalists = only_of(points_by_mean(experiment(), next.parameter), next.finalists);
   win.noise = pooled_scatter(finalists).capped(kMostBorrowedDegrees);
@@ -351,6 +368,18 @@ void Races::finish(Race next, std::string outcome, bool has_failed) {
   next.outcome = std::move(outcome);
   next.has_failed = has_failed;
   recorder_->record(kNoTrial, std::move(next));
+}
+
+void Races::keep_winner_ahead_of(const Trial& trial) {
+  const bool is_decided = race().stage == Race::Stage::kConfirming || race().stage == Race::Stage::kOver;
+  if (race().is_blank() || !is_decided || next_round(trial) == 1) return;
+  const Trial& winner = experiment().trial(race().finalists.front());
+  if (&trial == &winner || !winner.standing || !winner.standing->win) return;
+  const double loss = first_loss(trial.result, recorder_->spec());
+  if (!can_be_best(trial, recorder_->spec()) || loss >= winner.standing->win->ranks_as) return;
+  Standing standing = *winner.standing;
+  standing.win->ranks_as = loss;
+  recorder_->record(winner.id, std::move(standing));
 }
 
 bool Races::measure_winner_again() {

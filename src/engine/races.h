@@ -20,6 +20,9 @@ std::int64_t usual_race_runs(std::int64_t trials);
 // How the race stands, or how it ended. Empty if there was none.
 std::string describe_race(const Race& race);
 
+// After a change of the objectives: takes back what was decided about races and skipped runs by the former ones.
+void forget_standings(Recorder& recorder);
+
 // Races the leading trials on new runs by successive halving, and then measures the winner on runs that did not choose
 // it. All of a race's state is in the experiment, so an object of this class can be made at any time.
 class Races {
@@ -32,10 +35,16 @@ class Races {
   // Opens the race of `repeat: {NAME: auto}`, and returns whether there was a trial to race.
   bool open(std::int64_t runs);
 
+  // Holds that race again with the runs that it had left, if it failed. Returns whether it does.
+  bool reopen_failed();
+
   // Whether a run of the open race has yet to end.
   [[nodiscard]] bool is_waiting() const;
   // Goes on with the results so far, until runs are queued or the race is over. With `is_hurried` it names the winner.
   void advance(bool is_hurried);
+  // Call after a run of the trial has ended. A race's late runs, and those that measure the defaults, do not change
+  // which trial has won.
+  void keep_winner_ahead_of(const Trial& trial);
   // Queues one more run that measures the latest race's winner. Returns false if there is no such trial.
   bool measure_winner_again();
 

@@ -90,7 +90,9 @@ void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
     moved_.insert(trial_of(trial));
     if (!created || run_number(trial) == 0) tell_of(trial);
   }
-  if (is_standing) ask(observation_of(experiment_.trial(trial), spec()));
+  if (!is_standing) return;
+  moved_.insert(trial);
+  ask(observation_of(experiment_.trial(trial), spec()));
 }
 
 const Trial& Recorder::create(TrialCreated created) {

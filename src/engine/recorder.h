@@ -90,7 +90,7 @@ class Recorder {
 
   // The trials that events have concerned since the last call.
   std::set<TrialId> take_changed() { return std::exchange(changed_, {}); }
-  // The trials of which some run was created or has changed state since the last call, other than by starting.
+  // The trials that got a run or a standing since the last call, or of which a run has changed state but by starting.
   std::set<TrialId> take_moved() { return std::exchange(moved_, {}); }
   Output take_output() { return std::exchange(output_, {}); }
 

@@ -31,6 +31,13 @@ std::string defeat_by(const Trial& rival, const Trial& trial, const Experiment& 
   return defeat;
 }
 
+// Whether the run has ended without success, or is being canceled.
+bool ends_badly(const Trial& run) {
+  const Attempt* attempt = run.open_attempt();
+  if (attempt != nullptr) return attempt->halt && attempt->halt->then == TrialState::kCanceled;
+  return !run.is_live() && run.state != TrialState::kSucceeded;
+}
+
 }  // namespace
 
 RunRole search_role(TrialId run, const Repeat& repeat) {
@@ -43,6 +50,12 @@ RunRole search_role(TrialId run, const Repeat& repeat) {
 void add_search_run(Recorder& recorder, const Trial& trial) {
   const TrialId id = run_id(trial.id, std::ssize(trial.runs));
   recorder.record(id, search_role(id, recorder.spec().repeat));
+}
+
+void cancel_next_run(Recorder& recorder, const Trial& trial, const std::string& reason) {
+  if (trial.runs.empty() || !trial.is_live() || std::ranges::any_of(trial.runs, &Trial::is_live)) return;
+  add_search_run(recorder, trial);
+  recorder.change_state(trial.runs.back(), TrialState::kCanceled, reason);
 }
 
 void renew_search_roles(Recorder& recorder) {
@@ -59,7 +72,9 @@ void check_change_of_repeat(const Experiment& experiment, const Repeat& next) {
   const Repeat& before = experiment.spec().repeat;
   const bool is_extended = before.is_list() && before.name == next.name && before.values.size() <= next.values.size() &&
                            std::equal(before.values.begin(), before.values.end(), next.values.begin());
-  const bool was_raced = !experiment.status().race.is_blank();
+  const bool was_raced =
+      !experiment.status().race.is_blank() ||
+      std::ranges::any_of(experiment.runs(), [](const Trial& run) { return run.role && run.role->round > 0; });
   if ((!before.is_list() && !next.is_list()) || (is_extended && (!was_raced || before.values == next.values))) return;
   const auto has_work = [&experiment](const Trial& run) {
     return !run.attempts.empty() &&
@@ -82,12 +97,15 @@ void Repeats::note_change(const Trial& trial) {
   if (!spec.repeat.is_list() || trial.runs.empty()) return;
   std::erase(rivals_, &trial);
   if (complete_ == &trial) complete_ = nullptr;
+  if (const auto known = unfinished_.extract(trial.id)) runs_owed_ -= known.mapped();
+  between_runs_.erase(trial.id);
   const bool is_skipped = trial.standing && trial.standing->skips_runs;
   if (lacks_runs(trial, spec) && !is_skipped && (trial.is_live() || trial.state == TrialState::kStopped)) {
-    unfinished_.insert(trial.id);
+    const std::int64_t missing = std::max<std::int64_t>(0, std::ssize(spec.repeat.values) - std::ssize(trial.runs));
+    runs_owed_ += unfinished_[trial.id] = trial.is_live() ? missing : 0;
+    if (std::ranges::none_of(trial.runs, &Trial::is_live)) between_runs_.insert(trial.id);
     return;
   }
-  unfinished_.erase(trial.id);
   if (trial.state == TrialState::kSucceeded && !trial.imported && trial.source != TrialSource::kImported)
     note_complete(trial);
 }
@@ -125,7 +143,8 @@ std::optional<Standing> Repeats::reason_to_skip(const Trial& trial) const {
   for (auto rival = rivals_.begin(); why.empty() && rival != rivals_.end(); ++rival)
     why = defeat_by(**rival, trial, experiment);
   if (why.empty() && (trial.state != TrialState::kStopped || reference == nullptr)) return std::nullopt;
-  standing.reason = fmt::format("skipped {} of its {} runs: {}", spec.repeat.values.size() - trial.runs.size(),
+  standing.reason = fmt::format("skipped {} of its {} runs: {}",
+                                spec.repeat.values.size() - std::min(trial.runs.size(), spec.repeat.values.size()),
                                 spec.repeat.values.size(), why);
   return standing;
 }
@@ -137,45 +156,36 @@ bool Repeats::has_budget() const {
 
 bool Repeats::tend() {
   bool has_queued = false;
-  for (const TrialId id : std::set(unfinished_)) {
+  for (const TrialId id : std::set(between_runs_)) {
     const Trial& trial = recorder_->experiment().trial(id);
-    if (std::ranges::any_of(trial.runs, &Trial::is_live)) continue;
     if (auto standing = reason_to_skip(trial)) {
       recorder_->record(id, std::move(*standing));
-      unfinished_.erase(id);
+      note_change(trial);
     } else if (trial.is_live() && has_budget()) {
       add_search_run(*recorder_, trial);
+      note_change(trial);
       has_queued = true;
     }
   }
   return has_queued;
 }
 
-std::int64_t Repeats::runs_owed() const {
-  std::int64_t owed = 0;
-  for (const TrialId id : unfinished_) {
-    const Trial& trial = recorder_->experiment().trial(id);
-    if (trial.is_live()) owed += std::ssize(recorder_->spec().repeat.values) - std::ssize(trial.runs);
-  }
-  return owed;
-}
-
 const Trial* Repeats::trial_for_spare_slot(bool has_more_trials) const {
+  if (!has_budget()) return nullptr;
   const Spec& spec = recorder_->spec();
   const Trial* chosen = nullptr;
-  for (const TrialId id : unfinished_) {
+  for (const auto& [id, owed] : unfinished_) {
     const Trial& trial = recorder_->experiment().trial(id);
-    const auto has_ended_badly = [](const Trial& run) { return !run.is_live() && run.state != TrialState::kSucceeded; };
     const bool is_baseline = trial.source == TrialSource::kDefaults;
     const bool may_be_stopped = spec.scheduler.name != "none" && trial.runs.front().is_live() && !is_baseline;
-    const bool runs_all = is_baseline || (complete_ == nullptr && id == *unfinished_.begin());
+    const bool runs_all = is_baseline || (complete_ == nullptr && id == unfinished_.begin()->first);
     if (trial.runs.size() >= spec.repeat.values.size() || may_be_stopped || (has_more_trials && !runs_all) ||
-        std::ranges::any_of(trial.runs, has_ended_badly))
+        std::ranges::any_of(trial.runs, ends_badly))
       continue;
     // The trial that has come furthest is the most likely to need all its runs.
     if (chosen == nullptr || trial.runs.size() > chosen->runs.size()) chosen = &trial;
   }
-  return has_budget() ? chosen : nullptr;
+  return chosen;
 }
 
 }  // namespace trimtab

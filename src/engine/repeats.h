@@ -1,7 +1,9 @@
 #pragma once
 // The search's runs of a repeated trial. races.h has the runs that follow the search.
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "engine/recorder.h"
@@ -12,6 +14,9 @@ namespace trimtab {
 RunRole search_role(TrialId run, const Repeat& repeat);
 // Queues the trial's run on the next value of the list.
 void add_search_run(Recorder& recorder, const Trial& trial);
+// Cancels a trial that is between two of its runs, through the next one, which `retry` can bring back. It leaves any
+// other trial as it is.
+void cancel_next_run(Recorder& recorder, const Trial& trial, const std::string& reason);
 // After a change to `repeat`: the runs that have no result yet get their values anew.
 void renew_search_roles(Recorder& recorder);
 
@@ -30,7 +35,7 @@ class Repeats {
   bool tend();
 
   // How many further runs the unfinished trials may need.
-  [[nodiscard]] std::int64_t runs_owed() const;
+  [[nodiscard]] std::int64_t runs_owed() const { return runs_owed_; }
   // A trial whose next run may start beside its other runs, or null. That run might have been skipped, so this is only
   // for a slot that no new trial takes, unless the trial has to make all its runs anyway.
   [[nodiscard]] const Trial* trial_for_spare_slot(bool has_more_trials) const;
@@ -42,9 +47,11 @@ class Repeats {
   [[nodiscard]] bool has_budget() const;
 
   Recorder* recorder_;
-  std::set<TrialId> unfinished_;
-  std::vector<const Trial*> rivals_;  // the complete trials that may be the best and that no other dominates
-  const Trial* complete_ = nullptr;   // the latest trial that has made all its runs
+  std::map<TrialId, std::int64_t> unfinished_;  // each with the number of runs that it may still need
+  std::int64_t runs_owed_ = 0;                  // the sum of those numbers
+  std::set<TrialId> between_runs_;              // the unfinished trials without a live run
+  std::vector<const Trial*> rivals_;            // the complete trials that may be the best and that no other dominates
+  const Trial* complete_ = nullptr;             // the latest trial that has made all its runs
 };
 
 }  // namespace trimtab

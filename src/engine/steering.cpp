@@ -58,8 +58,7 @@ std::vector<TrialId> Engine::cancel_trials(std::vector<TrialId> ids) {
   }
   for (const TrialId id : ids) {
     const Trial& trial = experiment().trial(id);
-    // A trial between two of its runs is canceled through the next one, which `retry` can bring back.
-    if (!trial.runs.empty() && std::ranges::none_of(trial.runs, &Trial::is_live)) add_search_run(recorder_, trial);
+    cancel_next_run(recorder_, trial, kReason);
     for (const Trial& run : runs_of(trial)) {
       if (run.open_attempt() != nullptr) {
         recorder_.halt(run, {.then = TrialState::kCanceled, .reason = kReason});
@@ -82,6 +81,12 @@ std::vector<TrialId> Engine::retry_trials(std::vector<TrialId> ids, const std::v
     }
     if (const std::string broken = recorder_.spec().space.broken_rule(trial.params); !broken.empty())
       throw InputError(fmt::format("trial {} cannot be retried: {}", id, broken));
+    if (trial.imported && trial.runs.empty() && experiment().spec().repeat.is_set()) {
+      throw InputError(
+          fmt::format("trial {} was imported, and so has no runs for `repeat`. `trimtab add` runs the same parameters "
+                      "as a new trial",
+                      id));
+    }
   }
   if (ids.empty()) {
     for (const Trial& trial : experiment().trials()) {

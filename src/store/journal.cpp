@@ -198,6 +198,7 @@ void Journal::save_from_memory(const Experiment& experiment, const std::string& 
   }
   const Configured configured{std::make_shared<const Configuration>(experiment.configuration())};
   put_summary(saved.database_, "configured", to_json(stored_form(Event::Body(configured))));
+  put_summary(saved.database_, "status", to_json(stored_form(experiment.status())));
   for (const Trial& trial : experiment.runs()) {
     put_trial(saved.database_, trial);
     checkpoint_rows::put_all(saved.database_, trial);

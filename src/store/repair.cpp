@@ -1,5 +1,6 @@
 #include "store/repair.h"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
@@ -72,6 +73,7 @@ class JournalRecovery {
     for (const auto& [id, row] : rows_) {
       if (row.standing) add({now_, id, *row.standing});
     }
+    restore_race();
   }
 
   Experiment experiment;
@@ -91,6 +93,16 @@ class JournalRecovery {
     Query row = database_.query("SELECT body FROM summary WHERE name = 'configured'");
     if (!row.step()) throw FormatError("it has no configuration");
     add({now_, kNoTrial, event_from("configured", parse_json(row.text(0)))});
+  }
+
+  // A race that had lost its last events would choose again, from the runs that were to measure its winner.
+  void restore_race() try {
+    Query row = database_.query("SELECT body FROM summary WHERE name = 'status'");
+    if (!row.step()) return;
+    const Race race = status_from(parse_json(row.text(0))).race;
+    const auto exists = [this](TrialId id) { return id >= 0 && id < experiment.next_id(); };
+    if (!race.is_blank() && std::ranges::all_of(race.finalists, exists)) add({now_, kNoTrial, race});
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the race stays as its events left it
   }
 
   void mark_live_trials_suspect() {
@@ -204,7 +216,7 @@ class JournalRecovery {
     if (known != nullptr) restore_from_row(trial, *known);
     if (known != nullptr && have_same_result(*known, trial))
       return add({now_, trial.id, StateChanged{known->state, known->reason}});
-    incomplete.push_back(trial_of(trial.id));
+    if (incomplete.empty() || incomplete.back() != trial_of(trial.id)) incomplete.push_back(trial_of(trial.id));
     add({now_, trial.id,
          StateChanged{TrialState::kCanceled, "the trial's reports were lost with a part of the journal"}});
   }

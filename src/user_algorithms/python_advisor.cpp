@@ -235,7 +235,8 @@ class PythonSearcher final : public PythonAdvisor {
 
   std::optional<Advice> answer(const Question& question) override {
     if (const auto* report = std::get_if<WholeReport>(&question)) finals_.note(*report);
-    if (const auto* observation = observation_in(question, Observation::Audience::kSearcher)) {
+    if (const auto* observation = observation_in(question, Observation::Audience::kSearcher);
+        observation != nullptr && is_news(*observation)) {
       const bool has_ended = observation->status > Observation::Status::kPaused;
       const Value result = has_ended ? finals_.take(observation->id) : Value();
       tell(*observation,
@@ -247,6 +248,14 @@ class PythonSearcher final : public PythonAdvisor {
   }
 
  private:
+  // Each run of a repeated trial brings an observation, but a searcher that was told of an end twice would count two
+  // results.
+  bool is_news(const Observation& observation) {
+    const auto [told, is_first] = told_.try_emplace(observation.id, observation.status);
+    return std::exchange(told->second, observation.status) != observation.status || is_first ||
+           observation.audience == Observation::Audience::kBoth;
+  }
+
   // A suggestion that breaks a rule is rejected, and the searcher is asked again. If it finds no allowed point by
   // itself, the trial gets one near its last suggestion.
   Suggestion suggest_allowed(TrialId id) {
@@ -308,6 +317,7 @@ class PythonSearcher final : public PythonAdvisor {
   }
 
   WholeReports finals_;
+  std::map<TrialId, Observation::Status> told_;
   Millis waited_ = 0;   // how long the open request for a suggestion has gone unanswered
   int rejections_ = 0;  // of suggestions for the next trial
   bool is_outdated_ = false;
