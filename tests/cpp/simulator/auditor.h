@@ -5,6 +5,7 @@
 
 #include "core/experiment.h"
 #include "simulator/fake_fleet.h"
+#include "simulator/repeat_auditor.h"
 #include "store/journal.h"
 
 namespace trimtab::simulator {
@@ -30,6 +31,7 @@ class Auditor {
   void check_checkpoints_at_end(const FakeFleet& fleet) const;
 
   Experiment experiment_;
+  RepeatAuditor repeats_;
   std::set<std::int64_t> serials_;
   std::map<TrialId, std::int64_t> last_serial_;
   std::map<TrialId, std::int64_t> failures_in_a_row_;

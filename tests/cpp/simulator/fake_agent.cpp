@@ -1,6 +1,7 @@
 #include "simulator/fake_agent.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "simulator/check.h"
@@ -21,7 +22,25 @@ std::vector<std::string> own_cards(const Launch& launch, std::int64_t each) {
   return {first, first + each};
 }
 
+// The program's own default stands in for a missing "x".
+double x_of(const Params& params) { return params.find("x") != nullptr ? params["x"].as_number() : 0.3; }
+
+double noise_in(const Params& params, std::uint64_t metric) {
+  if (params.find("noise") == nullptr) return 0;
+  const auto whole = [&params](const char* name) {
+    return static_cast<std::uint64_t>(params[name].maybe_int().value_or(-1));
+  };
+  Random random(std::bit_cast<std::uint64_t>(x_of(params)) + metric, (whole("seed") * 16) + whole("fold"));
+  return params["noise"].as_number() * random.uniform(-1, 1);
+}
+
 }  // namespace
+
+double loss_at(const Params& params, std::int64_t step) {
+  return x_of(params) + noise_in(params, 0) + static_cast<double>(step);
+}
+
+double size_of(const Params& params) { return 1 - x_of(params) + noise_in(params, 1); }
 
 Welcome FakeAgent::connect() {
   connected_ = true;
@@ -105,6 +124,11 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
     if (!can_restore) return emit(start.key, job, now, Exit{.cause = Exit::Cause::kNoCheckpoint, .detail = kNoFolder});
     if (!accounts_->is_healed && random_->chance(behaviour_.trouble_chance))
       return emit(start.key, job, now, Exit{.cause = Exit::Cause::kHostTrouble, .detail = kNoProcess});
+    // A journal that was put back may lack the meeting point. A peer that was only to be attached to, but has been lost
+    // with its disk since, then starts without one.
+    if (start.key.rank > 0 && accounts_->rolled_back_at >= 0 && accounts_->lost_with_disk.contains(start.key) &&
+        variable_of(start.launch, "MASTER_PORT").empty())
+      return emit(start.key, job, now, Exit{.code = 1, .detail = "rank 0 is not known"});
     job.followed = false;
     check_meeting(start);
     emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
@@ -171,6 +195,7 @@ void FakeAgent::report(AttemptKey key, Job& job, Millis now) {
     emit(key, job, now, Report{.step = job.step, .metrics = stale, .provisional = true});
   }
   Report made{.step = job.step, .metrics = Value::map({{"loss", loss}, {"serial", ++accounts_->serial}})};
+  if (behaviour_.reports_size) made.metrics.set("size", size_of(job.launch.params));
   const bool holds = job.stop && job.stop->when == StopAttempt::When::kUndecided;
   made.awaits_verdict =
       behaviour_.waits_for_verdicts && job.followed && (holds || job.launch.decision_steps.reached(previous, job.step));
@@ -205,6 +230,7 @@ void FakeAgent::die(bool keeps_spools, Millis now) {
     if (job.forgotten) continue;
     accounts_->ever_started.erase(key);
     accounts_->owed.erase(key);
+    accounts_->lost_with_disk.insert(key);
   }
   jobs_.clear();
 }

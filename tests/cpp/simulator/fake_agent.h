@@ -9,10 +9,11 @@
 
 namespace trimtab::simulator {
 
-// Scores only get worse, so that a trial's latest checkpoint is never its best.
-inline double loss_at(const Params& params, std::int64_t step) {
-  return params["x"].as_number() + static_cast<double>(step);
-}
+// Scores only get worse, so that a trial's latest checkpoint is never its best. The parameter "noise" says how much
+// they vary with "seed" and "fold".
+double loss_at(const Params& params, std::int64_t step);
+// A metric to constrain, which is high where the loss is low.
+double size_of(const Params& params);
 
 inline constexpr const char* kNoProcess = "no process is left";
 inline constexpr const char* kNoFolder = "its checkpoint is missing";
@@ -26,6 +27,7 @@ struct TrialBehaviour {
   bool shows_bar = false;     // unless it waits: each step's reports are provisional, and the first has a stale loss
   double trouble_chance = 0;  // that a host cannot start the trial
   double gpu_share = 0;
+  bool reports_size = false;
 };
 
 // What really happened on the hosts. All agents share it, and the journal is checked against it.
@@ -36,8 +38,9 @@ struct Accounts {
   std::set<AttemptKey> ever_started;
   std::set<AttemptKey> meeting_points;  // by the rank 0 that gave one
   std::set<AttemptKey> given_up;        // ended in the journal without their agent's word, so they may still run
-  bool is_healed = false;               // every start succeeds from now on
-  std::int64_t rolled_back_at = -1;     // `serial` when an older journal was last put back
+  std::set<AttemptKey> lost_with_disk;
+  bool is_healed = false;            // every start succeeds from now on
+  std::int64_t rolled_back_at = -1;  // `serial` when an older journal was last put back
 
   // Whether the checkpoint may have been deleted by a decision that the journal has since forgotten.
   [[nodiscard]] bool may_be_gone(const CheckpointId& id) const {

@@ -16,7 +16,7 @@ void set_unknown_aside(std::set<CheckpointId>& disk, const KnownAttempts& known)
 
 KnownAttempts with_all_counts(const Experiment& experiment) {
   KnownAttempts known = KnownAttempts::of(experiment);
-  for (const Trial& trial : experiment.trials()) known.live[trial.id].attempts = std::ssize(trial.attempts);
+  for (const Trial& trial : experiment.runs()) known.live[trial.id].attempts = std::ssize(trial.attempts);
   return known;
 }
 
@@ -54,7 +54,7 @@ void FakeFleet::note_rollback(const Experiment& experiment) {
   for (auto& [id, host] : hosts_) host.agent->note_rollback(known);
   const auto is_undone = [&](AttemptKey key) {
     if (!known.includes(key)) return true;
-    const Trial& trial = experiment.trial(key.trial);
+    const Trial& trial = experiment.run(key.trial);
     return trial.open_attempt() != nullptr && trial.key() == key.of_rank(0);
   };
   std::erase_if(accounts.given_up, is_undone);
@@ -109,7 +109,9 @@ void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end
     return;
   const auto host = hosts_.find(id);
   const bool has_started = accounts.ever_started.contains(key);
-  if (host == hosts_.end() || (has_started && !host->second.was_troubled)) return;
+  // A new controller may take longer than `lost_after` to reach a rank 0 whose start the old one did not store.
+  const bool never_met = in_gang && end.reason.find("host did not start within") != std::string::npos;
+  if (host == hosts_.end() || (has_started && !host->second.was_troubled && !never_met)) return;
   accounts.given_up.insert(key);
   if (host->second.agent->is_alive(key)) count("attempts given up");
 }
@@ -295,7 +297,7 @@ void FakeFleet::check_nothing_is_left(const Experiment& experiment) const {
     check(!host.agent->holds_spools(), "nothing is left on the agent of", id);
     for (const CheckpointId& copy : host.own_disk) {
       const auto holds = [&copy](const Trial& trial) { return trial.find_checkpoint(copy) != nullptr; };
-      check(std::ranges::any_of(experiment.trials(), holds), "no host keeps a checkpoint that was released:", copy);
+      check(std::ranges::any_of(experiment.runs(), holds), "no host keeps a checkpoint that was released:", copy);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include "core/events.h"
 #include "core/host_messages.h"
+#include "engine/races.h"
 #include "simulator/fake_agent.h"
 
 namespace trimtab::simulator {
@@ -11,8 +12,12 @@ struct Scenario {
   TrialBehaviour behaviour;
   HostFacts host;  // what each standing host is like
   std::vector<ExecutorInfo> executors;
+  std::optional<RaceRequest> race;  // what the user asks for, at the latest once the sweep has ended
 };
 
 Scenario random_scenario(Random& random);
+
+// A count, a list or `auto`.
+Repeat random_repeat(Random& random);
 
 }  // namespace trimtab::simulator

@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/runs.h"
 #include "engine/engine.h"
 #include "engine/steering.h"
 #include "os/process.h"
@@ -22,6 +23,7 @@ namespace trimtab::simulator {
 namespace {
 
 constexpr int kStepsWithFaults = 1200;
+constexpr int kStepsWithFaultsInRace = 400;
 constexpr int kMostSteps = 50'000;
 constexpr double kChanceOfRealFolder = 0.3;
 
@@ -39,13 +41,13 @@ class Simulation {
 
   void run() {
     start_controller();
-    for (int step = 0; !has_ended(); ++step) {
-      check(step < kMostSteps, "every run ends");
+    for (; !has_ended(); ++step_) {
+      check(step_ < kMostSteps, "every run ends");
       now_ += static_cast<Millis>(random_.below(100));
       if (process_) process_->engine.set_time(now_);
-      if (step == kStepsWithFaults) fleet_.heal();
+      if (step_ == faults_end_) fleet_.heal();
       if (suspended_ && random_.chance(0.02)) wake_suspended_controller();
-      step < kStepsWithFaults&& random_.chance(fault_chance_) ? inject_fault() : take_step();
+      step_ < faults_end_&& random_.chance(fault_chance_) ? inject_fault() : take_step();
       auditor_.check_running(fleet_);
     }
     wind_up();
@@ -69,6 +71,7 @@ class Simulation {
     std::vector<Lane> lanes;
     std::vector<Event> unstored;
     std::vector<Order> unsent;
+    bool holds_race = false;  // as `trimtab confirm` does, and so leaves the search alone
   };
 
   // What is to hold again once the journal's copy is put back.
@@ -85,11 +88,23 @@ class Simulation {
     engine.set_time(now_);
     if (!engine.experiment().is_configured())
       engine.configure({std::make_shared<Configuration>(scenario_.configuration)});
+    request_race_if_due();
     fleet_.attach([&engine](const HostId& host, HostUpdate news) { engine.receive(host, std::move(news)); },
                   engine.experiment());
     engine.begin_run(scenario_.executors);
     sweep_checkpoints();
     replace_advisors();
+  }
+
+  // The user asks for a race after the sweep or in its middle, and may continue an open race by either command.
+  void request_race_if_due() try {
+    const bool is_open = process_->engine.experiment().status().race.stage != Race::Stage::kOver;
+    const bool is_due = scenario_.race && (has_sweep_ended_ || random_.chance(0.05));
+    if (!is_due && !(is_open && random_.chance(0.3))) return;
+    process_->engine.request_race(std::exchange(scenario_.race, std::nullopt).value_or(RaceRequest{}));
+    process_->holds_race = true;
+  } catch (const InputError&) {
+    count("refused requests");
   }
 
   void replace_advisors() {
@@ -111,8 +126,10 @@ class Simulation {
     if (!process_) return false;
     const RunStatus& status = auditor_.experiment().status();
     if (status.state != RunState::kInterrupted && !status.reason.starts_with("no host") &&
-        !status.reason.starts_with("not even") && !status.reason.starts_with("no trial can start"))
-      return true;
+        !status.reason.starts_with("not even") && !status.reason.starts_with("no trial can start")) {
+      has_sweep_ended_ = true;
+      if (!scenario_.race && !process_->holds_race) return true;
+    }
     drop_controller();
     return false;
   }
@@ -179,6 +196,10 @@ class Simulation {
     check(!is_superseded || process.unstored.empty(), "a superseded controller stores nothing");
     process.revision += std::ssize(process.unstored);
     revision_ += std::ssize(process.unstored);
+    for (const Event& event : process.unstored) {
+      if (is_traced_)
+        trace(fmt::format("trial {}: {} {}", event.trial, kind_of(event.body), to_json(stored_form(event.body))));
+    }
     auditor_.stored(process.unstored);
     for (const Event& event : std::exchange(process.unstored, {})) note(event);
     return true;
@@ -217,14 +238,13 @@ class Simulation {
   void check_progress(const Question& question) const {
     const auto* progress = std::get_if<Progress>(&question);
     if (progress == nullptr || std::isnan(progress->loss)) return;
-    const Trial& trial = process_->engine.experiment().trial(progress->trial);
-    check(progress->loss == loss_at(trial.params, progress->step),
+    const Trial& trial = process_->engine.experiment().run(progress->trial);
+    check(run_number(trial.id) == 0, "the scheduler sees only first runs");
+    check(progress->loss == loss_at(params_of_run(trial), progress->step),
           "a step is judged on its last value:", std::to_string(progress->step) + " of " + to_json(stored_form(trial)));
   }
 
   void note(const Event& event) {
-    trace(fmt::format("trial {}: {} {}", event.trial, kind_of(event.body),
-                      is_traced_ ? to_json(stored_form(event.body)) : ""));
     count(std::string(kind_of(event.body)));
     const auto* created = std::get_if<TrialCreated>(&event.body);
     const auto* changed = std::get_if<StateChanged>(&event.body);
@@ -236,15 +256,30 @@ class Simulation {
       count(started->peers.back().host == started->placement.host ? "gangs on one host" : "gangs across hosts");
     if (const auto* halt = std::get_if<Halt>(&event.body); halt != nullptr && halt->step)
       count("gangs stopped in step");
+    note_repeats(event);
     if (const auto* end = std::get_if<AttemptEnd>(&event.body)) {
       count("attempts " + std::string(name_of(end->outcome)));
       if (end->reason.ends_with(kNoProcess)) count("starts that failed");
       if (end->reason.ends_with(kNoFolder)) count("checkpoints that were gone");
       const std::int64_t number = attempts_ended_[event.trial]++;
-      const Attempt& attempt = auditor_.experiment().trial(event.trial).attempts.at(static_cast<std::size_t>(number));
+      const Attempt& attempt = auditor_.experiment().run(event.trial).attempts.at(static_cast<std::size_t>(number));
       for (std::int64_t rank = 0; rank < attempt.size(); ++rank)
         fleet_.note_end({event.trial, number, rank}, host_of(attempt.worker(rank).placement), *end, attempt.is_gang);
     }
+  }
+
+  void note_repeats(const Event& event) {
+    if (const auto* role = std::get_if<RunRole>(&event.body); role != nullptr && run_number(event.trial) > 0)
+      count(fmt::format("further {} runs", name_of(role->purpose)));
+    if (const auto* standing = std::get_if<Standing>(&event.body); standing != nullptr && standing->skips_runs)
+      count("trials that skipped runs");
+    if (const auto* ended = std::get_if<RunEnded>(&event.body)) count("ends by " + split(ended->reason, ' ').front());
+    const auto* race = std::get_if<Race>(&event.body);
+    if (race == nullptr) return;
+    if (race->stage == Race::Stage::kOver) count(race->runs_agree ? "races of exact values" : "races of noisy values");
+    if (race->stage == Race::Stage::kOver && race->is_requested) count("requested races");
+    // A race comes late, when the faults would be over.
+    if (!std::exchange(has_raced_, true)) faults_end_ = std::max(faults_end_, step_ + kStepsWithFaultsInRace);
   }
 
   void inject_fault() {
@@ -253,6 +288,7 @@ class Simulation {
     const std::size_t fault = random_.below(14);
     if (fault < 4) {
       count("controller crashes");
+      if (auditor_.experiment().status().race.stage != Race::Stage::kOver) count("crashes in a race");
       drop_controller();
     } else if (fault < 11) {
       fleet_.inject_fault(now_);
@@ -279,15 +315,23 @@ class Simulation {
       case 1: engine.cancel_trials({any_trial}); break;
       case 2: engine.retry_trials(random_.chance(0.5) ? std::vector<TrialId>() : std::vector{any_trial}); break;
       case 3: engine.end_run(RunState::kInterrupted, "Ctrl-C"); break;
-      default: change_concurrency();
+      default: change_limits();
     }
   } catch (const InputError&) {
     count("refused requests");
   }
 
-  void change_concurrency() {
-    auto changed = std::make_shared<Configuration>(process_->engine.experiment().configuration());
-    changed->spec.limits.concurrency = 1 + random_.below(4);
+  void change_limits() {
+    const Experiment& experiment = process_->engine.experiment();
+    auto changed = std::make_shared<Configuration>(experiment.configuration());
+    Spec& spec = changed->spec;
+    spec.limits.concurrency = 1 + random_.below(4);
+    if (spec.limits.runs && random_.chance(0.5)) spec.limits.runs = 4 + random_.below(16);
+    if (spec.repeat.is_list() && spec.repeat.values.size() < 4 && random_.chance(0.5)) {
+      spec.repeat.values.emplace_back(10 + std::ssize(spec.repeat.values));
+      check_change_of_repeat(experiment, spec.repeat);
+      count("lists that grew");
+    }
     process_->engine.configure({changed});
     replace_advisors();
   }
@@ -303,6 +347,10 @@ class Simulation {
   FakeFleet fleet_;
   double fault_chance_;
   Tally* tally_;
+  int step_ = 0;
+  int faults_end_ = kStepsWithFaults;
+  bool has_raced_ = false;
+  bool has_sweep_ended_ = false;
   Millis now_ = 1'000'000;
   std::optional<JournalFolder> folder_;
   std::shared_ptr<Journal> in_memory_;  // used in place of the folder where possible, for speed

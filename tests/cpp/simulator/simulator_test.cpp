@@ -54,9 +54,21 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "host_troubled",
                           "gangs on one host",
                           "gangs across hosts",
-                          "gangs stopped in step"}) {
+                          "gangs stopped in step",
+                          "defaults",
+                          "further search runs",
+                          "further race runs",
+                          "further confirmation runs",
+                          "trials that skipped runs",
+                          "races of noisy values",
+                          "requested races",
+                          "crashes in a race",
+                          "ends by limits.runs"}) {
     EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
   }
+  for (const char* met :
+       {"races of exact values", "lists that grew", "ends by limits.target", "ends by limits.patience"})
+    EXPECT_GE(tally[met], seeds / 100) << "too few seeds met: " << met;
 }
 
 TEST(Simulator, AStudyKeepsThemToo) {
@@ -66,13 +78,15 @@ TEST(Simulator, AStudyKeepsThemToo) {
     try {
       simulate_study(seed, tally);
     } catch (const std::exception& error) {
-      FAIL() << "seed " << seed << ": " << error.what();
+      ADD_FAILURE() << "seed " << seed << ": " << error.what();
     }
   }
   for (const char* met : {"killed studies", "closed studies", "study trials succeeded", "study trials stopped",
                           "study trials failed", "study trials canceled"}) {
     EXPECT_GE(tally[met], kSeeds / 2) << "too few seeds met: " << met;
   }
+  for (const char* met : {"study search runs", "study race runs", "study confirmation runs", "studies left in a race"})
+    EXPECT_GE(tally[met], kSeeds / 10) << "too few seeds met: " << met;
 }
 
 TEST(Simulator, ASeedReplaysExactly) {

@@ -3,9 +3,11 @@
 #include <map>
 #include <numeric>
 
+#include "core/error.h"
 #include "engine/ask_and_tell.h"
 #include "simulator/auditor.h"
 #include "simulator/check.h"
+#include "simulator/scenario.h"
 #include "simulator/simulation.h"
 
 namespace trimtab::simulator {
@@ -20,6 +22,9 @@ std::shared_ptr<const Configuration> random_study(Random& random) {
   spec.space = Space({{.name = "x", .low = 0, .high = 1}});
   spec.search = {"random"};
   spec.scheduler = schedulers.at(random.below(schedulers.size()));
+  if (random.chance(0.6)) spec.repeat = random_repeat(random);
+  if (spec.repeat.is_set() && random.chance(0.7)) spec.limits.runs = 8 + random.below(20);
+  if (random.chance(0.2)) spec.defaults = Value::map({{"x", 1.5}});
   return std::make_shared<Configuration>(Configuration{.experiment_id = "simulated", .spec = spec, .seed = 1});
 }
 
@@ -49,18 +54,44 @@ class StudySimulation {
     engine_.emplace(journal_.load()).set_time(now_);
     study_ = std::make_unique<AskAndTell>(*engine_, configuration_);
     study_->brief_advisors(journal_.learning_curves(study_->experiment()));
-    check(study_->experiment().count(TrialState::kRunning) == 0, "no evaluation outlives its caller");
+    check(study_->experiment().count_runs(TrialState::kRunning) == 0, "no evaluation outlives its caller");
   }
 
-  void commit() { journal_.append(engine_->settle().events, study_->experiment()); }
+  void commit() {
+    const std::vector<Event> events = engine_->settle().events;
+    journal_.append(events, study_->experiment());
+    for (const Event& event : events) {
+      repeats_.before(event, stored_);
+      stored_.apply(event);
+      repeats_.after(event, stored_);
+    }
+    repeats_.check_committed(stored_);
+  }
+
+  void ask() {
+    const Trial* run = study_->ask();
+    if (run == nullptr) {
+      const Spec& spec = configuration_->spec;
+      check(spec.limits.runs || !evaluations_.empty(), "a study without limits always has a run to give");
+      check(!evaluations_.empty() || study_->experiment().runs_used() >= spec.limits.runs || spec.repeat.is_auto(),
+            "a study gives all its runs");
+      check(!evaluations_.empty() || !is_racing(), "a race always ends");
+      return;
+    }
+    check(evaluations_.try_emplace(run->id, Evaluation{now_}).second, "no trial is handed out twice at once");
+    if (run_number(run->id) > 0) ++(*tally_)["study " + std::string(name_of(run->role->purpose)) + " runs"];
+  }
+
+  void request_race() try { study_->request_race({1 + random_.below(12), "seed"}); } catch (const InputError&) {
+    ++(*tally_)["refused requests"];
+  }
+
+  [[nodiscard]] bool is_racing() const { return study_->experiment().status().race.stage != Race::Stage::kOver; }
 
   void act() {
     if (random_.chance(0.03)) return leave_and_come_back();
-    if (evaluations_.empty() || (evaluations_.size() < 3 && random_.chance(0.2))) {
-      const TrialId id = study_->ask()->id;
-      check(evaluations_.try_emplace(id, Evaluation{now_}).second, "no trial is handed out twice at once");
-      return;
-    }
+    if (random_.chance(0.004)) return request_race();
+    if (evaluations_.empty() || (evaluations_.size() < 3 && random_.chance(0.2))) return ask();
     const auto chosen =
         std::next(evaluations_.begin(), static_cast<std::ptrdiff_t>(random_.below(evaluations_.size())));
     if (random_.chance(0.03)) {
@@ -68,13 +99,14 @@ class StudySimulation {
     } else if (!take_step(chosen->first, chosen->second)) {
       return;
     }
-    ++(*tally_)["study trials " + std::string(name_of(study_->experiment().trial(chosen->first).state))];
+    ++(*tally_)["study trials " + std::string(name_of(study_->experiment().run(chosen->first).state))];
     evaluations_.erase(chosen);
   }
 
   void leave_and_come_back() {
     const bool is_killed = random_.chance(0.5);
     ++(*tally_)[is_killed ? "killed studies" : "closed studies"];
+    if (is_racing()) ++(*tally_)["studies left in a race"];
     if (!is_killed) study_->end_run();
     commit();
     open();
@@ -85,7 +117,7 @@ class StudySimulation {
     const double loss = evaluation.losses.emplace_back(random_.uniform());
     const auto step = std::ssize(evaluation.losses);
     if (!study_->report(id, step, Value::map({{"loss", loss}})) && step < kSteps) return false;
-    const Trial& trial = study_->experiment().trial(id);
+    const Trial& trial = study_->experiment().run(id);
     const bool was_stopped = trial.state == TrialState::kStopped;
     study_->tell(id, was_stopped ? Value::map({{"loss", -1.0}, {"latency", 2}}) : Value::map({{"latency", 2}}));
     check(trial.is_concluded() && trial.result.metrics["latency"] == 2, "a closing metric is kept");
@@ -108,6 +140,8 @@ class StudySimulation {
   Tally* tally_;
   Millis now_ = 1'000'000;
   Journal journal_ = Journal::in_memory();
+  Experiment stored_;
+  RepeatAuditor repeats_;
   std::optional<Engine> engine_;
   std::unique_ptr<AskAndTell> study_;
   std::map<TrialId, Evaluation> evaluations_;
