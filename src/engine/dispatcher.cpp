@@ -72,7 +72,8 @@ void Dispatcher::start_or_attach(AttemptKey key, bool has_begun) {
     const Checkpoint* restored = checkpoint_being_restored(recorder_->experiment(), subject);
     if (restored == nullptr && !attempt.restore.empty())
       return give_up(key, {.cause = Cause::kLost, .detail = "the checkpoint to start from is gone"});
-    if (!has_begun) state.held_back = obstacle_to(key, restored);
+    // Even a peer that has begun waits for the meeting point, since its agent may have to start it anew.
+    if (!has_begun || key.rank > 0) state.held_back = obstacle_to(key, restored);
     if (state.held_back) return;
   }
   attempts_->start_or_attach(key, hosts_->of(subject, 0).address, hosts_->cpu_share(hosts_->of(subject, key.rank)));

@@ -114,10 +114,13 @@ std::vector<std::pair<AttemptKey, std::string>> Hosts::overdue_gangs() {
     const bool waited_alone = pool.busy() == 1 && pool.unchanged_since <= long_ago;
     const Spec& spec = recorder_->spec();
     if (!wastes_a_host && !(waited_alone && spec.workers.fewest(spec.space) < attempt.size())) continue;
-    const HostRanks& late =
-        *std::ranges::find_if(by_host, [this](const HostRanks& one) { return !hosts_.at(one.host).facts; });
-    const std::string& pending = hosts_.at(late.host).pending;
-    overdue.emplace_back(key.of_rank(late.first_rank),
+    // A host from an earlier run may be running rank 0 already, unless its platform says that it has not started.
+    const auto late = std::ranges::find_if(by_host, [&](const HostRanks& one) {
+      return !hosts_.at(one.host).facts && (attempt.started >= run_began_ || !hosts_.at(one.host).pending.empty());
+    });
+    if (late == by_host.end()) continue;
+    const std::string& pending = hosts_.at(late->host).pending;
+    overdue.emplace_back(key.of_rank(late->first_rank),
                          fmt::format("this worker's host did not start within {} (executor.lost_after), so all of the "
                                      "trial's hosts were given back: {}",
                                      format_duration(pool.executor->lost_after), pending));

@@ -144,6 +144,7 @@ class Hosts {
   [[nodiscard]] bool is_acquiring_hosts(const Pool& pool) const;
 
   Recorder* recorder_;
+  Millis run_began_ = recorder_->now();
   std::vector<ExecutorInfo> executors_;
   std::map<HostId, Host> hosts_;
   std::vector<Host*> standing_;  // the standing hosts that take trials, in the config's order

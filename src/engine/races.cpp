@@ -174,7 +174,8 @@ bool Races::begin(Race next, std::int64_t runs) {
   next.confirmations = std::min(rounds, for_winner + (baseline() != nullptr ? for_winner / 2 : 0));
   const std::int64_t for_heats = rounds - next.confirmations;
   if (recorder_->spec().objectives.size() > 1) points = front_by_runs(std::move(points), experiment());
-  const std::int64_t field = std::clamp(for_heats / kRoundsForEachFinalist, kProbes, kMostFinalists);
+  const std::int64_t field =
+      std::clamp((for_heats + kRoundsForEachFinalist - 1) / kRoundsForEachFinalist, kProbes, kMostFinalists);
   points.resize(
       std::min(points.size(), static_cast<std::size_t>(std::max<std::int64_t>(1, std::min(field, for_heats)))));
   next.finalists = ids_of(points);

@@ -124,11 +124,6 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
     if (!can_restore) return emit(start.key, job, now, Exit{.cause = Exit::Cause::kNoCheckpoint, .detail = kNoFolder});
     if (!accounts_->is_healed && random_->chance(behaviour_.trouble_chance))
       return emit(start.key, job, now, Exit{.cause = Exit::Cause::kHostTrouble, .detail = kNoProcess});
-    // A journal that was put back may lack the meeting point. A peer that was only to be attached to, but has been lost
-    // with its disk since, then starts without one.
-    if (start.key.rank > 0 && accounts_->rolled_back_at >= 0 && accounts_->lost_with_disk.contains(start.key) &&
-        variable_of(start.launch, "MASTER_PORT").empty())
-      return emit(start.key, job, now, Exit{.code = 1, .detail = "rank 0 is not known"});
     job.followed = false;
     check_meeting(start);
     emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
@@ -230,7 +225,6 @@ void FakeAgent::die(bool keeps_spools, Millis now) {
     if (job.forgotten) continue;
     accounts_->ever_started.erase(key);
     accounts_->owed.erase(key);
-    accounts_->lost_with_disk.insert(key);
   }
   jobs_.clear();
 }

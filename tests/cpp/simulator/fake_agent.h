@@ -38,9 +38,8 @@ struct Accounts {
   std::set<AttemptKey> ever_started;
   std::set<AttemptKey> meeting_points;  // by the rank 0 that gave one
   std::set<AttemptKey> given_up;        // ended in the journal without their agent's word, so they may still run
-  std::set<AttemptKey> lost_with_disk;
-  bool is_healed = false;            // every start succeeds from now on
-  std::int64_t rolled_back_at = -1;  // `serial` when an older journal was last put back
+  bool is_healed = false;               // every start succeeds from now on
+  std::int64_t rolled_back_at = -1;     // `serial` when an older journal was last put back
 
   // Whether the checkpoint may have been deleted by a decision that the journal has since forgotten.
   [[nodiscard]] bool may_be_gone(const CheckpointId& id) const {

@@ -109,9 +109,7 @@ void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end
     return;
   const auto host = hosts_.find(id);
   const bool has_started = accounts.ever_started.contains(key);
-  // A new controller may take longer than `lost_after` to reach a rank 0 whose start the old one did not store.
-  const bool never_met = in_gang && end.reason.find("host did not start within") != std::string::npos;
-  if (host == hosts_.end() || (has_started && !host->second.was_troubled && !never_met)) return;
+  if (host == hosts_.end() || (has_started && !host->second.was_troubled)) return;
   accounts.given_up.insert(key);
   if (host->second.agent->is_alive(key)) count("attempts given up");
 }
