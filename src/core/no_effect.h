@@ -28,7 +28,7 @@ class NoEffectFinder {
  public:
   explicit NoEffectFinder(const Experiment& experiment);
 
-  void note_change(const Trial& trial, const Experiment& experiment);
+  void note_change(const Trial& changed, const Experiment& experiment);
   // The findings that stand, in the order of the space's parameters.
   [[nodiscard]] std::vector<NoEffect> findings() const;
 

@@ -182,7 +182,7 @@ std::vector<double> measurements(const RunList& runs, const Objective& objective
 }
 
 const Trial& shown_run(const Trial& trial, const Spec& spec) {
-  if (trial.runs.empty()) return trial;
+  if (trial.runs.empty()) return trial;  // NOLINT(bugprone-return-const-ref-from-parameter): as are its runs, below
   RunList runs = finished_runs(trial, spec);
   const Trial* blocking = blocking_run(trial, spec);
   if (blocking != nullptr && (runs.empty() || !run_has_result(*blocking, spec))) return *blocking;

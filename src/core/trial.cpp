@@ -4,6 +4,15 @@
 
 namespace trimtab {
 
+std::span<const std::string_view> names_of(AttemptOutcome /*any*/) {
+  static const std::vector<std::string_view> kNames = [] {
+    std::vector<std::string_view> names(kTrialStateNames.begin(), kTrialStateNames.end());
+    names.insert(names.end(), {"interrupted", "lost", "preempted"});
+    return names;
+  }();
+  return kNames;
+}
+
 std::optional<TrialState> trial_state_named(std::string_view name) {
   const auto* const found = std::ranges::find(kTrialStateNames, name);
   if (found == kTrialStateNames.end()) return std::nullopt;

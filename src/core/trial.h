@@ -1,5 +1,6 @@
 #pragma once
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -40,31 +41,15 @@ enum class TrialSource : std::uint8_t { kSearch, kStartWith, kManual, kImported,
 inline constexpr std::array<std::string_view, 6> kTrialSourceNames = {"search",   "start_with", "manual",
                                                                       "imported", "clone",      "defaults"};
 
-// How an attempt ended: with the state that it left its trial in, or in one of the last three ways, after which the
-// trial is queued again.
-enum class AttemptOutcome : std::uint8_t {
-  kQueued,
-  kRunning,
-  kPaused,
-  kSucceeded,
-  kStopped,
-  kFailed,
-  kTimedOut,
-  kCanceled,
-  kInterrupted,
-  kLost,
-  kPreempted
-};
-inline constexpr std::array<std::string_view, 11> kAttemptOutcomeNames = {
-    "queued",    "running",  "paused",      "succeeded", "stopped",  "failed",
-    "timed_out", "canceled", "interrupted", "lost",      "preempted"};
-constexpr AttemptOutcome outcome_for(TrialState state) { return static_cast<AttemptOutcome>(state); }
-static_assert(outcome_for(TrialState::kCanceled) == AttemptOutcome::kCanceled);
+// How an attempt ended: with the state that it left its trial in, as `outcome_for` gives it, or in one of these ways,
+// after which the trial is queued again.
+enum class AttemptOutcome : std::uint8_t { kInterrupted = kTrialStateNames.size(), kLost, kPreempted };
+constexpr AttemptOutcome outcome_for(TrialState state) { return std::bit_cast<AttemptOutcome>(state); }
 
 // These give the enums their stored names; see field_list.h.
 inline std::span<const std::string_view> names_of(TrialState /*any*/) { return kTrialStateNames; }
 inline std::span<const std::string_view> names_of(TrialSource /*any*/) { return kTrialSourceNames; }
-inline std::span<const std::string_view> names_of(AttemptOutcome /*any*/) { return kAttemptOutcomeNames; }
+std::span<const std::string_view> names_of(AttemptOutcome any);
 
 // Where a trial was imported from.
 struct ImportedFrom {
@@ -119,7 +104,7 @@ struct FinalStep {
 
 // How an attempt ended. It is both an event and a part of Attempt.
 struct AttemptEnd {
-  AttemptOutcome outcome = AttemptOutcome::kFailed;
+  AttemptOutcome outcome = outcome_for(TrialState::kFailed);
   std::string reason;
   std::optional<std::int64_t> exit_code;
   std::string stderr_tail;

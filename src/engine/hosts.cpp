@@ -123,7 +123,7 @@ void Hosts::update_health(Host& host, const Trial& trial, const Exit& exit) {
   } else if (exit.cause == Exit::Cause::kHostTrouble && leaves_this_machine(recorder_->spec())) {
     health.could_not_start(recorder_->now(), exit.detail);
     host.terminating = host.executor->on_demand;
-  } else if (end.outcome == AttemptOutcome::kFailed) {
+  } else if (end.outcome == outcome_for(TrialState::kFailed)) {
     health.failed(recorder_->now(), successes_, end.reason);
   }
   if (health.until() > recorder_->now()) timers_.emplace(health.until(), host.id);

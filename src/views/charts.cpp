@@ -123,7 +123,7 @@ Value timeline_view(const ExperimentViews& views) {
                             {"rank", rank},
                             {"host", worker.node.empty() ? worker.placement.host : worker.node},
                             {"gpus", Value::list_of(worker.placement.gpus)},
-                            {"state", name_of(attempt.end ? attempt.end->outcome : AttemptOutcome::kRunning)},
+                            {"state", name_of(attempt.end ? attempt.end->outcome : outcome_for(TrialState::kRunning))},
                             {"started", in_seconds(attempt.started)},
                             {"ended", attempt.end ? in_seconds(attempt.ended) : Value()},
                             {"trial_duration", in_seconds(duration_of(trial, os::now_ms()))}}));

@@ -123,7 +123,7 @@ std::string Summary::reason_for(const Trial& trial) const {
 
 Value Summary::attempt(const Trial& trial, std::int64_t number) const {
   const Attempt& attempt = trial.attempts.at(static_cast<std::size_t>(number));
-  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = AttemptOutcome::kRunning});
+  const AttemptEnd end = attempt.end.value_or(AttemptEnd{.outcome = outcome_for(TrialState::kRunning)});
   Value workers = Value::list();
   for (std::int64_t rank = 0; attempt.is_gang && rank < attempt.size(); ++rank) {
     const Worker& worker = attempt.worker(rank);

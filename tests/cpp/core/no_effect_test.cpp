@@ -27,7 +27,7 @@ class WatchedSweep {
     const TrialId id = experiment_.next_id();
     for (Event::Body& body : std::vector<Event::Body>{
              TrialCreated{.params = params}, AttemptStarted{}, Reported{.step = 1, .metrics = metrics},
-             AttemptEnd{.outcome = AttemptOutcome::kSucceeded, .unread_params = std::move(unread)},
+             AttemptEnd{.outcome = outcome_for(TrialState::kSucceeded), .unread_params = std::move(unread)},
              StateChanged{.state = TrialState::kSucceeded}}) {
       experiment_.apply({.trial = id, .body = std::move(body)});
     }

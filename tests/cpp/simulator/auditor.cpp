@@ -91,7 +91,7 @@ void Auditor::check_event(const Event& event) {
     check(serials_.insert(serial).second, "no report is doubled");
     check(std::exchange(last_serial_[trial.id], serial) < serial, "reports keep their order");
   } else if (const auto* end = std::get_if<AttemptEnd>(&event.body);
-             end != nullptr && end->outcome == AttemptOutcome::kFailed) {
+             end != nullptr && end->outcome == outcome_for(TrialState::kFailed)) {
     ++failures_in_a_row_[trial.id];
   } else if (const auto* changed = std::get_if<StateChanged>(&event.body)) {
     check(!trial.is_concluded(), "no finished trial is run again");

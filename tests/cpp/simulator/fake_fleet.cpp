@@ -105,7 +105,7 @@ void FakeFleet::carry_out(Order order) {
 // Only a host that was in trouble, or a start that never came about, excuses an end without the agent's word.
 void FakeFleet::note_end(AttemptKey key, const HostId& id, const AttemptEnd& end, bool in_gang) {
   if (end.reason.starts_with("the attempt was lost: its agent died") ||
-      (end.outcome == AttemptOutcome::kSucceeded && end.exit_code && !in_gang))
+      (end.outcome == outcome_for(TrialState::kSucceeded) && end.exit_code && !in_gang))
     return;
   const auto host = hosts_.find(id);
   const bool has_started = accounts.ever_started.contains(key);

@@ -72,7 +72,7 @@ class Writer {
       events.push_back({.trial = id, .body = TrialCreated{.params = Value::map({{"x", id}})}});
       events.push_back({.trial = id, .body = AttemptStarted{}});
       events.push_back({.trial = id, .body = Reported{.step = 1, .metrics = Value::map({{"loss", id}})}});
-      events.push_back({.trial = id, .body = AttemptEnd{.outcome = AttemptOutcome::kSucceeded}});
+      events.push_back({.trial = id, .body = AttemptEnd{.outcome = outcome_for(TrialState::kSucceeded)}});
       events.push_back({.trial = id, .body = StateChanged{.state = TrialState::kSucceeded}});
     }
     store(events);
