@@ -1,5 +1,7 @@
 #include "cli/verdict_text.h"
 
+#include <algorithm>
+
 #include "cli/phrases.h"
 #include "verdict/digits.h"
 
@@ -18,16 +20,18 @@ std::string describe_verdict(const Value& verdict, std::string_view heading, Pro
 RoundedBest rounded_best(const Value& best, const Value& verdict) {
   const Value& value = best["value"];
   if (!value.is_number()) return {brief(value)};
-  if (const Value::List& interval = best["interval"].items(); interval.size() == 2 && interval[0] != interval[1]) {
-    const double half_width = (interval[1].as_number() - interval[0].as_number()) / 2;
-    const auto rounded = [half_width](const Value& one) { return verdict::format_within(one.as_number(), half_width); };
-    return {rounded(value), rounded(interval[0]) + " to " + rounded(interval[1])};
-  }
+  double sd = 0;
   for (const Value& finding : verdict.items()) {
-    if (finding["kind"] == "noise" && finding["basis"] == "runs")
-      return {verdict::format_within(value.as_number(), finding["sd"].as_number())};
+    if (finding["kind"] == "noise" && finding["basis"] == "runs") sd = finding["sd"].as_number();
   }
-  return {brief(value)};
+  const Value::List& interval = best["interval"].items();
+  if (interval.size() != 2 || interval[0] == interval[1])
+    return {sd > 0 ? verdict::format_within(value.as_number(), sd) : brief(value)};
+  // An interval over folds is mostly their differences, while trials are told apart far more finely.
+  const double half_width = (interval[1].as_number() - interval[0].as_number()) / 2;
+  const double uncertainty = sd > 0 ? std::min(2 * sd, half_width) : half_width;
+  const auto rounded = [uncertainty](const Value& one) { return verdict::format_within(one.as_number(), uncertainty); };
+  return {rounded(value), rounded(interval[0]) + " to " + rounded(interval[1])};
 }
 
 }  // namespace trimtab

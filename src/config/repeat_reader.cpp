@@ -71,6 +71,9 @@ void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diag
     const Value value = entry.value();
     if (parameter->is_numeric() && (value.is_list() || value.is_map()))
       refuse(entry, "one value", "give the value that would run without tuning", diagnostics);
+    if (parameter->is_numeric() && value.is_string())
+      diagnostics.warn(entry.at, fmt::format("'{}' is text, while the space has numbers for it", entry.path),
+                       "the program gets it as it stands");
     spec.defaults.set(entry.key, parameter->admit(value).value_or(value));
   }
   if (const std::string broken = spec.space.broken_rule(params_of_defaults(spec)); !broken.empty())

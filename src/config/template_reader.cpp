@@ -71,6 +71,26 @@ void check_overlap(const Node& space, const Node& parameter, Diagnostics& diagno
   }
 }
 
+// The dotted path of the first key with this name in the template's nested maps; empty if there is none.
+std::string path_of_key(const Node& node, const std::string& name) {
+  if (!node.is_map()) return "";
+  for (const Node& child : node.children) {
+    if (child.key == name) return name;
+    if (const std::string rest = path_of_key(child, name); !rest.empty()) return child.key + "." + rest;
+  }
+  return "";
+}
+
+// A seed that lands beside the one which the program reads would make all runs the same.
+void check_place_of_repeat(const Node& root, const Node& repeat, Diagnostics& diagnostics) {
+  const std::string nested = match_path(root, repeat.key).rest.empty() ? "" : path_of_key(root, repeat.key);
+  if (nested.empty()) return check_place(root, repeat, diagnostics);
+  diagnostics.error(
+      repeat.key_at,
+      fmt::format("'repeat' would add the new key '{}' to the template, which has '{}'", repeat.key, nested),
+      fmt::format("name '{}' in 'repeat', or add '{}' to the template's top level", nested, repeat.key));
+}
+
 }  // namespace
 
 void read_template(const Section& top, const std::string& folder, Spec& spec, Diagnostics& diagnostics) {
@@ -99,7 +119,7 @@ void read_template(const Section& top, const std::string& folder, Spec& spec, Di
     check_place(*root, parameter, diagnostics);
     check_overlap(*space_node, parameter, diagnostics);
   }
-  if (spec.repeat.is_set()) check_place(*root, top["repeat"]->children.front(), diagnostics);
+  if (spec.repeat.is_set()) check_place_of_repeat(*root, top["repeat"]->children.front(), diagnostics);
   for (const Parameter& share : spec.space.parameters()) {
     if (!share.share_of.empty())
       check_place(*root, {.key = share.name, .key_at = space_node->find(share.share_of)->key_at}, diagnostics);

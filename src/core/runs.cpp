@@ -237,7 +237,10 @@ std::optional<ValueInterval> interval_of(const Trial& trial, const Spec& spec) {
   const Objective& objective = spec.objectives.front();
   const auto mean = trial.result.value(objective);
   if (trial.runs.empty() || !mean || !std::isfinite(*mean) || lacks_runs(trial, spec)) return std::nullopt;
-  const std::vector<double> values = measurements(counted_runs(trial, spec), objective);
+  std::vector<double> values = measurements(counted_runs(trial, spec), objective);
+  // Rounds that only repeat the search's results add nothing to what the list has shown.
+  if (spec.repeat.is_list() && !(trial.standing && trial.standing->win) && Scatter::of(values).squares == 0)
+    values = measurements(search_runs(trial), objective);
   Scatter scatter = Scatter::of(values);
   if (trial.standing && trial.standing->win) scatter += trial.standing->win->noise;
   if (scatter.degrees == 0) return std::nullopt;

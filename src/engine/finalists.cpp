@@ -10,6 +10,38 @@
 #include "core/runs.h"
 
 namespace trimtab {
+namespace {
+
+std::vector<double> violations_of(const Trial& trial, const Constraint& constraint, const Spec& spec) {
+  std::vector<double> violations;
+  for (const Trial& run : finished_runs(trial, spec))
+    violations.push_back(constraint.violation(run.result.value(constraint, spec.objectives.front())));
+  return violations;
+}
+
+// The best values lie at a constraint's bound, where noise lets many a trial pass that would not on average.
+void put_doubtful_last(std::vector<Finalist>& points, const Experiment& experiment) {
+  constexpr double kStandardErrors = 2;
+  const Spec& spec = experiment.spec();
+  // The runs of a list differ by their folds, which is no noise.
+  if (spec.repeat.is_list()) return;
+  for (const Constraint& constraint : spec.constraints) {
+    Scatter noise;
+    for (const Trial& trial : experiment.trials()) {
+      const Scatter own = trial.runs.size() > 1 ? Scatter::of(violations_of(trial, constraint, spec)) : Scatter();
+      if (std::isfinite(own.squares)) noise += own;
+    }
+    if (noise.squares == 0) continue;
+    std::ranges::stable_partition(points, [&](const Finalist& point) {
+      const std::vector<double> violations = violations_of(experiment.trial(point.trial), constraint, spec);
+      return mean_of(violations) +
+                 (kStandardErrors * std::sqrt(noise.variance() / static_cast<double>(violations.size()))) <=
+             0;
+    });
+  }
+}
+
+}  // namespace
 
 std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::string& ignored) {
   const Spec& spec = experiment.spec();
@@ -38,6 +70,7 @@ std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::st
   for (Finalist& point : points) point.mean = mean_of(point.losses);
   std::ranges::stable_sort(
       points, [](const Finalist& one, const Finalist& other) { return ranks_before(one.mean, other.mean); });
+  put_doubtful_last(points, experiment);
   return points;
 }
 

@@ -16,7 +16,8 @@ struct Finalist {
   std::vector<TrialId> trials;  // all that have the parameters
 };
 
-// The points that compete with the best trial on equal terms, by their mean loss. `ignored` names a parameter that does
+// The points that compete with the best trial on equal terms, by their mean loss. Those that may meet a noisy
+// constraint only by luck come after the others. `ignored` names a parameter that does
 // not tell points apart, and may be empty.
 std::vector<Finalist> points_by_mean(const Experiment& experiment, const std::string& ignored);
 

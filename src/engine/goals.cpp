@@ -72,7 +72,12 @@ std::optional<std::string> Goals::end_reason() const {
   const Spec& spec = experiment_->spec();
   const Objective& objective = spec.objectives.front();
   const auto& target = spec.limits.target;
-  if (target && has_best() && (first_->state == TrialState::kSucceeded || are_early_values_comparable(spec)) &&
+  // Once a race has missed the target, a single lucky run starts the next only after the search has doubled.
+  const Race& race = experiment_->status().race;
+  const bool may_be_luck = spec.repeat.is_auto() && !race.is_blank() && !race.runs_agree && has_best() &&
+                           !(first_->standing && first_->standing->win) && experiment_->next_id() < 2 * race.next_trial;
+  if (target && has_best() && !may_be_luck &&
+      (first_->state == TrialState::kSucceeded || are_early_values_comparable(spec)) &&
       first_loss(first_->result, spec) <= objective.loss_of(*target)) {
     return fmt::format("limits.target ({}) is reached, by trial {} with {}={}", format_number(*target), first_->id,
                        objective.metric, format_number(objective.value_of(first_loss(first_->result, spec))));

@@ -59,9 +59,12 @@ std::optional<std::string> reason_to_begin_race(const Recorder& recorder) {
   if (const auto limit = runs_in_view(experiment)) {
     const std::int64_t before = runs_before(experiment);
     const std::int64_t reserve =
-        std::llround(race_part(static_cast<double>(std::max<std::int64_t>(0, *limit - before))));
+        std::max<std::int64_t>(std::llround(race_part(static_cast<double>(std::max<std::int64_t>(0, *limit - before)))),
+                               before > 0 ? kFewestForAnotherRace - 1 : 0);
     if (before > 0 && *limit != before && *limit - before < kFewestForAnotherRace)
       return fmt::format("limits.runs ({}) leaves no room for a further search and race", *limit);
+    if (*limit == before && experiment.runs_used() < *limit)
+      return fmt::format("limits.runs ({}) leaves no room for further trials", *limit);
     if (*limit == before || *limit - experiment.runs_used() <= reserve)
       return fmt::format("limits.runs ({}) is reached", *limit);
   }

@@ -48,10 +48,15 @@ const Trial* failed_run(const Trial& trial, const Spec& spec) {
 }
 
 bool runs_agree(const Trial& trial, const Spec& spec) {
-  return std::ranges::all_of(spec.objectives, [&](const Objective& objective) {
-    const Scatter scatter = Scatter::of(measurements(finished_runs(trial, spec), objective));
-    return scatter.degrees > 0 && scatter.squares == 0;
-  });
+  const auto is_steady = [&](const Constraint& constraint) {
+    const Objective metric{.metric = constraint.metric};
+    return !(Scatter::of(measurements(finished_runs(trial, spec), metric)).squares > 0);
+  };
+  return std::ranges::all_of(spec.constraints, is_steady) &&
+         std::ranges::all_of(spec.objectives, [&](const Objective& objective) {
+           const Scatter scatter = Scatter::of(measurements(finished_runs(trial, spec), objective));
+           return scatter.degrees > 0 && scatter.squares == 0;
+         });
 }
 
 std::vector<TrialId> ids_of(std::span<const Finalist> points) {
@@ -97,7 +102,9 @@ std::string describe_race(const Race& race) {
   switch (race.stage) {
     case Race::Stage::kOver: return race.outcome;
     case Race::Stage::kConfirming:
-      return fmt::format("trial {} has won, and is being measured on new runs", race.finalists.front());
+      return fmt::format("trial {} {}", race.finalists.front(),
+                         race.confirmations > 0 ? "has won, and is being measured on new runs"
+                                                : "leads, and no runs are left to measure it");
     case Race::Stage::kProbing: return "the leading trials run again, to show whether their results vary";
     default:
       return fmt::format("{} of {} are still in", race.remaining, count_of(std::ssize(race.finalists), "finalist"));
@@ -174,6 +181,11 @@ bool Races::begin(Race next, std::int64_t runs) {
   next.confirmations = std::min(rounds, for_winner + (baseline() != nullptr ? for_winner / 2 : 0));
   const std::int64_t for_heats = rounds - next.confirmations;
   if (recorder_->spec().objectives.size() > 1) points = front_by_runs(std::move(points), experiment());
+  // An earlier winner is a finalist, however many lucky values have come since.
+  std::ranges::stable_partition(points, [this](const Finalist& point) {
+    const auto& standing = experiment().trial(point.trial).standing;
+    return standing && standing->win;
+  });
   const std::int64_t field =
       std::clamp((for_heats + kRoundsForEachFinalist - 1) / kRoundsForEachFinalist, kProbes, kMostFinalists);
   points.resize(
@@ -249,9 +261,18 @@ void Races::after_probe(Race next) {
                   fmt::format("{} gave exactly the results that their trials had, so no more are made: {}",
                               count_of(runs, "further run"), advice));
   }
+  // Now that the constraints' noise is known, the rest of the field is chosen with it in mind.
+  if (!spec.constraints.empty() && spec.objectives.size() == 1) {
+    std::vector<TrialId> field = ids_of(points_by_mean(experiment(), next.parameter));
+    std::erase_if(field, [&probed](TrialId id) { return std::ranges::count(probed, id) > 0; });
+    field.insert(field.begin(), probed.begin(), probed.end());
+    field.resize(std::min(field.size(), std::max(next.finalists.size(), 2 * probed.size())));
+    next.finalists = std::move(field);
+  }
   const auto has_failed = [&](TrialId id) { return failed_run(experiment().trial(id), spec) != nullptr; };
   if (!std::ranges::all_of(probed, has_failed))
-    next.remaining = std::min(std::ssize(next.finalists), next.remaining + rounds_left(next));
+    next.remaining = std::min(std::ssize(next.finalists),
+                              next.remaining + std::max<std::int64_t>(0, rounds_left(next) - next.confirmations));
   next.stage = Race::Stage::kHeats;
   recorder_->record(kNoTrial, next);
   add_rounds(next,
@@ -304,6 +325,10 @@ void Races::crown(Race next, const Finalist& winner, bool is_hurried) {
   next.finalists.insert(next.finalists.begin(), winner.trial);
   next.remaining = 1;
   next.stage = Race::Stage::kConfirming;
+  // What the heats have left over narrows the interval, within reason.
+  const std::int64_t rounds =
+      std::min(rounds_left(next), std::max<std::int64_t>(next.confirmations * (is_hurried ? 1 : 2), 1));
+  next.confirmations = std::min(next.confirmations, rounds);
   recorder_->record(kNoTrial, next);
 
   const Trial& trial = experiment().trial(winner.trial);
@@ -319,14 +344,17 @@ void Races::crown(Race next, const Finalist& winner, bool is_hurried) {
   for (const Finalist& loser : finalists) {
     if (loser.trial == winner.trial || experiment().trial(loser.trial).runs.empty() || spec.objectives.size() > 1)
       continue;
-    recorder_->record(loser.trial, Standing{fmt::format("lost the race to trial {}, with a mean of {} over {}",
-                                                        winner.trial, format_number(objective.value_of(loser.mean)),
+    const Trial* failed = failed_run(experiment().trial(loser.trial), spec);
+    const std::string end = failed != nullptr ? fmt::format("left the race since its run {} {}", run_number(failed->id),
+                                                            name_of(failed->state))
+                            : loser.mean < winner.mean && !spec.constraints.empty()
+                                ? "lost the race, since noise may be all that keeps it within the constraints"
+                                : fmt::format("lost the race to trial {}", winner.trial);
+    recorder_->record(loser.trial, Standing{fmt::format("{}, with a mean of {} over {}", end,
+                                                        format_number(objective.value_of(loser.mean)),
                                                         count_of(std::ssize(loser.losses), "run"))});
   }
 
-  // What the heats have left over narrows the interval, within reason.
-  const std::int64_t rounds =
-      std::min(rounds_left(next), std::max<std::int64_t>(next.confirmations * (is_hurried ? 1 : 2), 1));
   const Trial* defaults = baseline() != &trial ? baseline() : nullptr;
   const std::int64_t shared = defaults != nullptr ? rounds / 3 : 0;
   if (shared > 0) add_rounds(next, std::array{trial.id, defaults->id}, shared, RunPurpose::kConfirmation);
@@ -358,9 +386,13 @@ void Races::after_confirmation(Race next) {
                               failed->reason),
                   true);
   }
+  const std::string runs = count_of(experiment().runs_used() - next.first_run, "further run");
   const std::string outcome =
-      fmt::format("trial {} won a race of {} on {}", winner.id, count_of(std::ssize(next.finalists), "finalist"),
-                  count_of(experiment().runs_used() - next.first_run, "further run"));
+      !is_measured
+          ? fmt::format("trial {} leads after {}, but is unconfirmed: none were left to measure it", winner.id, runs)
+      : next.finalists.size() == 1 ? fmt::format("the leading trial, {}, was measured on {}", winner.id, runs)
+                                   : fmt::format("trial {} won a race of {} on {}", winner.id,
+                                                 count_of(std::ssize(next.finalists), "finalist"), runs);
   finish(std::move(next), outcome);
 }
 

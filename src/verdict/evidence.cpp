@@ -9,6 +9,7 @@
 #include "core/ranking.h"
 #include "core/runs.h"
 #include "search/models/transformed.h"
+#include "verdict/caveats.h"
 
 namespace trimtab::verdict {
 namespace {
@@ -91,6 +92,7 @@ PointResults point_of(const Trial& trial, const Evidence& evidence, RunGrouping 
   if (const auto encoded = spec.space.encode(trial.params)) point.row = evidence.cube.to_row(*encoded);
   if (!has_result(trial, spec) || !is_usable(point.loss)) return point;
   point.feasible = broken_constraint(trial.result, spec) == nullptr;
+  point.has_failed_run = std::ranges::any_of(trial.runs, &Trial::has_failed);
   point.runs = losses_of_runs(trial, spec, grouping);
   point.outcome = point.runs.empty() ? Outcome::kStoppedEarly : Outcome::kCompleted;
   if (lacks_runs(trial, spec) && trial.predicted_loss && is_usable(*trial.predicted_loss))
@@ -171,6 +173,7 @@ Evidence gather_evidence(const SweepReader& sweep) {
   Evidence evidence{.spec = &spec, .cube = Cube(spec.space), .trials = sweep.trials};
   const RunGrouping grouping = sweep.best ? grouping_for(sweep.read(*sweep.best), spec) : RunGrouping::kByRun;
   const bool guides_compete = sweep.best && is_guide(sweep.read(*sweep.best));
+  if (sweep.best) evidence.caveats = caveats_about(sweep.read(*sweep.best), spec);
   evidence.is_paired = grouping == RunGrouping::kByFold;
   std::map<TrialId, std::pair<std::string, PointResults>> by_trial;
   const auto take = [&](const Trial& trial) {

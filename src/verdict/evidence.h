@@ -27,7 +27,8 @@ struct PointResults {
   Row row;         // empty outside the space
   Outcome outcome = Outcome::kFailed;
   bool feasible = true;
-  std::int64_t step = 0;  // of the loss
+  bool has_failed_run = false;  // beside runs with a result
+  std::int64_t step = 0;        // of the loss
   // The mean of the runs, or else the loss at the early stop. Where runs are paired, it allows for those not made.
   double loss = 0;
   std::vector<RunLoss> runs;
@@ -47,6 +48,7 @@ struct Evidence {
   std::vector<PointResults> points;  // in the order of their first trials
   std::optional<std::size_t> best_index;
   std::optional<std::size_t> defaults_index;
+  std::string caveats;   // see caveats_about
   double best_loss = 0;  // of the best trial alone
   std::int64_t trials = 0;
   std::int64_t trials_read = 0;

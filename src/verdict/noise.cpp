@@ -16,7 +16,8 @@ constexpr std::size_t kMostTiedNamed = 4;
 
 // What follows for the winner from a given noise.
 struct WinnersLuck {
-  std::vector<TrialId> tied;  // from the best on
+  std::vector<TrialId> tied;     // from the best on
+  std::vector<TrialId> dropped;  // clearly better, but out of the race for a run that failed
   double luck = 0;
 };
 
@@ -32,8 +33,14 @@ WinnersLuck luck_under(const Evidence& evidence, double sd, std::int64_t degrees
   const double critical = student_t_quantile(0.95, degrees);
   WinnersLuck found;
   for (const PointResults* point : evidence.leaders()) {
-    if (point != &best && point->loss - best.stated_loss() <= critical * std::sqrt(variance(best) + variance(*point)))
-      found.tied.push_back(point->id);
+    const double gap = point->loss - best.stated_loss();
+    const double margin = critical * std::sqrt(variance(best) + variance(*point));
+    // A race passes over better trials that crash, or that may break a constraint.
+    const bool was_passed_over =
+        gap < -margin && best.is_confirmed() && (point->has_failed_run || !evidence.spec->constraints.empty());
+    if (point == &best || gap > margin) continue;
+    if (!was_passed_over) found.tied.push_back(point->id);
+    if (was_passed_over && point->has_failed_run) found.dropped.push_back(point->id);
   }
   auto rivals = static_cast<double>(found.tied.size());
   // A tied trial of a sample stands for several, and a sample without one does not rule them out.
@@ -79,6 +86,10 @@ std::string measured_text(const Evidence& evidence, const MeasuredNoise& noise, 
   } else if (found.luck > noise.sd / 100) {
     text += fmt::format(" About {} of the best value may be luck.", format_estimate(found.luck));
   }
+  if (!found.dropped.empty())
+    text += fmt::format(" It is worse than that of {}, which left the race since a run failed.",
+                        trials_text(found.dropped, false));
+  if (tied.empty() && !found.dropped.empty()) return text;
   if (tied.empty()) return text + (evidence.leaders().size() > 1 && !evidence.is_sample ? " The winner is clear." : "");
   text += fmt::format(" The winner cannot be told from {}.", tied);
   return best.is_confirmed() || evidence.is_paired ? text : text + way_to_measure(evidence);
@@ -122,6 +133,7 @@ void find_noise(const Analysis& analysis, Findings& findings) {
     found.tied.resize(std::min(found.tied.size(), kMostTiedListed));
     finding.set("tied", Value::list_of(found.tied));
   }
+  finding.set("text", finding["text"].as_string() + evidence.caveats);
   findings.push_back(std::move(finding));
 }
 

@@ -254,6 +254,10 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
     if (accepted["time"].as_number() > began)
       notes.push_back("it predates a change that was accepted: " + join(accepted["changes"].strings(), "; "));
   }
+  if (const auto failed = std::ranges::count_if(trial.runs, &Trial::has_failed); failed > 0)
+    notes.push_back(fmt::format("{} of its {} runs failed or timed out", failed, trial.runs.size()));
+  if (shown.files_released && !trial.is_live() && spec().checkpoints.keep_trials)
+    notes.emplace_back("checkpoints.keep_trials deleted its files while other trials ranked higher");
   if (trial.source == TrialSource::kDefaults) notes.emplace_back("it is the trial of the defaults");
   if (trial.source != TrialSource::kDefaults && !spec().space.encode(trial.params))
     notes.emplace_back("it lies outside today's space");

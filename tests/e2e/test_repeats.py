@@ -144,7 +144,8 @@ def test_early_stopping_judges_first_runs_and_the_winner_makes_all(project):
 def test_auto_values_the_winner_by_runs_that_did_not_choose_it(project):
     sweep(project, repeat={"seed": "auto"}, defaults={}, limits={"runs": 40, "concurrency": 2})
     status = project.json("run", "sweep.yaml")
-    assert status["reason"].startswith("limits.runs (40) is reached; trial ")
+    assert status["reason"].startswith("limits.runs (40) ")
+    assert "won a race" in status["reason"]
     best = status["best"]
     fresh = [by_hand(project, run["params"]) for run in best["runs"] if run["purpose"] == "confirmation"]
     assert len(fresh) >= 2
@@ -261,6 +262,18 @@ def test_check_shows_the_repeat_and_the_defaults(project):
     shown = project.cli("check", "sweep.yaml").stdout
     for part in ("fold is 3, 4", "x=7", "20 runs", "--fold 3\n"):
         assert part in shown
+
+
+def test_a_seed_that_would_miss_its_place_in_the_template_is_refused(project):
+    project.write("base.json", '{"x": 1, "train": {"seed": 0}}')
+    project.sweep(command="cat ${{ trial.config }}", template="base.json", repeat={"seed": 2})
+    assert "name 'train.seed' in 'repeat'" in project.cli("check", "sweep.yaml", code=2).stderr
+
+
+def test_rounds_that_agree_leave_the_interval_of_the_folds(project):
+    sweep(project, repeat={"fold": 2}, space={"x": [0.3, 0.31, 0.32]}, search="grid")
+    before = project.json("run", "sweep.yaml")["best"]["interval"]
+    assert project.json("confirm", "sweep")["best"]["interval"] == pytest.approx(before)
 
 
 def test_a_list_may_grow_but_not_change(project):

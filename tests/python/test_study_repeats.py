@@ -92,6 +92,51 @@ def test_with_two_objectives_the_race_repeats_the_front():
     assert sum(len(trial.runs) > 1 for trial in study.trials) > 3
 
 
+def noise_text(study):
+    return next(finding["text"] for finding in study.verdict if finding["kind"] == "noise")
+
+
+def test_the_winner_seldom_meets_a_noisy_constraint_by_luck():
+    def evaluate(params):
+        return {"value": params["x"], "latency": 10 - 10 * params["x"] + random.Random(str(params)).gauss(0, 0.4)}
+
+    broken = 0
+    for seed in range(40):
+        study = trimtab.Study(
+            SPACE, seed=seed, repeat={"seed": "auto"}, constraints="latency <= 5", limits={"runs": 50}
+        )
+        drain(study, evaluate)
+        broken += study.best.params["x"] < 0.5
+    assert broken <= 6  # choosing by the means alone gives about 29
+
+
+def test_the_verdict_names_a_constraint_in_doubt_and_a_seed_without_effect():
+    study = trimtab.Study({"x": [1]}, repeat={"seed": 3}, constraints="size <= 5")
+    drain(study, lambda params: {"value": 1.0, "size": 3.9 + params["seed"]})
+    assert "may break the constraint size <= 5" in noise_text(study)
+    assert "ignores 'seed'" in noise_text(study)
+
+
+def test_runs_that_crash_in_a_race_are_named():
+    study = trimtab.Study({"x": [0.3, 0.8, 0.9]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 20})
+    for left in reversed(range(20)):
+        run = study.ask()
+        crashes = (run.id, run.run) == (0, 1) or left == 0
+        study.fail(run) if crashes else study.tell(
+            run, run.params["x"] + random.Random(run.params["seed"]).gauss(0, 0.01)
+        )
+    assert study.trials[0].reason.startswith("left the race since its run 1 failed")
+    assert "worse than that of trial 0, which left the race" in noise_text(study)
+    assert "1 failed" in noise_text(study)
+
+
+def test_lucky_runs_at_a_target_start_few_races():
+    study = trimtab.Study(SPACE, seed=1, repeat={"seed": "auto"}, limits={"trials": 40, "target": -0.04})
+    runs, _ = drain(study, noisy)
+    assert len(study.trials) == 40
+    assert len(runs) < 110
+
+
 def test_confirm_yields_the_runs_of_a_race():
     study = trimtab.Study(SPACE, seed=1, limits={"trials": 20})
     drain(study, noisy)
