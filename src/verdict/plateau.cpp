@@ -35,6 +35,22 @@ bool is_exhausted(const Evidence& evidence) {
   return true;
 }
 
+// Whether the few results nearest to the row all meet the constraints. The model knows only the objective.
+bool is_among_feasible_points(const Row& row, const Evidence& evidence) {
+  constexpr std::size_t kNearest = 3;
+  std::vector<std::pair<double, bool>> by_distance;
+  for (const PointResults& point : evidence.points) {
+    if (point.row.empty() || point.outcome != PointResults::Outcome::kCompleted) continue;
+    double distance = 0;
+    for (std::size_t axis = 0; axis < row.size(); ++axis)
+      distance += std::fmin(std::pow(row[axis] - point.row[axis], 2), 1);
+    by_distance.emplace_back(distance, point.feasible);
+  }
+  std::ranges::sort(by_distance);
+  by_distance.resize(std::min(by_distance.size(), kNearest));
+  return std::ranges::all_of(by_distance, &std::pair<double, bool>::second);
+}
+
 // The largest expected improvement among points near the leaders and all over the space.
 double expected_gain(const Evidence& evidence, const ResponseModel& model, const std::vector<Row>& leaders) {
   constexpr std::size_t kCandidates = 256;
@@ -50,8 +66,10 @@ double expected_gain(const Evidence& evidence, const ResponseModel& model, const
       row[axis] = cube.step_from(axis, row[axis], kStep, random);
     }
     cube.make_valid(row, random);
-    candidates.push_back(std::move(row));
+    if (evidence.spec->constraints.empty() || is_among_feasible_points(row, evidence))
+      candidates.push_back(std::move(row));
   }
+  if (candidates.empty()) candidates = leaders;
   return std::ranges::max(transformed(model.levels(candidates), [best](const Prediction& level) {
     const double z = (best - level.mean) / level.sd;
     return level.sd * ((z * normal_cdf(z)) + (std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi)));

@@ -117,6 +117,13 @@ def test_the_verdict_names_a_constraint_in_doubt_and_a_seed_without_effect():
     assert "ignores 'seed'" in noise_text(study)
 
 
+def test_the_verdict_sees_no_room_beyond_a_constraint():
+    study = trimtab.Study(SPACE, seed=1, constraints="size >= 0.5", limits={"trials": 30})
+    drain(study, lambda params: {"value": params["x"], "size": params["x"]})
+    assert study.best.value == pytest.approx(0.5, abs=0.01)
+    assert [finding["reached"] for finding in study.verdict if finding["kind"] == "plateau"] == [True]
+
+
 def test_runs_that_crash_in_a_race_are_named():
     study = trimtab.Study({"x": [0.3, 0.8, 0.9]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 20})
     for left in reversed(range(20)):
