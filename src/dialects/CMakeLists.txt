@@ -1,1 +1,1 @@
-trimtab_folder(dialects USES config LIBRARIES deps::re2)
+trimtab_folder(dialects USES config)

@@ -1,9 +1,9 @@
 #include "dialects/nni/yaml11.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -24,18 +24,50 @@ Value whole_number(std::string_view digits, bool negative) {
   return whole < Value::kLeastWhole ? Value() : Value::whole(whole);
 }
 
+// These forms are matched by hand, since the Python extension links this file and cannot link RE2.
+constexpr std::string_view kDigitsOrGaps = "0123456789_";
+
+bool is_made_of(std::string_view text, std::string_view characters) {
+  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
+}
+
+bool is_decimal(std::string_view text) { return is_made_of(text, kDigitsOrGaps) && text.front() != '_'; }
+
+std::string_view without_sign(std::string_view text) {
+  return text.starts_with('-') || text.starts_with('+') ? text.substr(1) : text;
+}
+
+bool is_yaml11_integer(std::string_view text) {
+  text = without_sign(text);
+  if (text.starts_with("0b")) return is_made_of(text.substr(2), "01_");
+  if (text.starts_with("0x")) return is_made_of(text.substr(2), "0123456789abcdefABCDEF_");
+  return text.starts_with('0') ? is_made_of(text, "01234567_") : is_decimal(text);
+}
+
+// A float needs a point, and its exponent needs a sign.
+bool is_yaml11_float(std::string_view text) {
+  if (const std::size_t mark = text.find_first_of("eE"); mark != std::string_view::npos) {
+    const std::string_view exponent = text.substr(mark + 1);
+    if (without_sign(exponent) == exponent || !is_made_of(exponent.substr(1), "0123456789")) return false;
+    text = text.substr(0, mark);
+  }
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return false;
+  const std::string_view fraction = text.substr(point + 1);
+  if (point == 0) return is_decimal(fraction);
+  return is_decimal(without_sign(text.substr(0, point))) && (fraction.empty() || is_made_of(fraction, kDigitsOrGaps));
+}
+
 Value typed_by_yaml11(const Node& node) {
-  static const RE2 kTrue("yes|Yes|YES|on|On|ON");
-  static const RE2 kFalse("no|No|NO|off|Off|OFF");
-  static const RE2 kInteger("[-+]?(?:0b[01_]+|0[0-7_]+|0|[1-9][0-9_]*|0x[0-9a-fA-F_]+)");
-  static const RE2 kFloat(R"((?:[-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?)");
+  constexpr std::array<std::string_view, 6> kTrue = {"yes", "Yes", "YES", "on", "On", "ON"};
+  constexpr std::array<std::string_view, 6> kFalse = {"no", "No", "NO", "off", "Off", "OFF"};
   const std::string& text = node.spelling;
-  if (RE2::FullMatch(text, kTrue)) return true;
-  if (RE2::FullMatch(text, kFalse)) return false;
+  if (std::ranges::count(kTrue, text) > 0) return true;
+  if (std::ranges::count(kFalse, text) > 0) return false;
   std::string digits = text;
   std::erase(digits, '_');
-  if (RE2::FullMatch(text, kFloat)) return parse_number(digits);
-  if (RE2::FullMatch(text, kInteger)) {
+  if (is_yaml11_float(text)) return parse_number(digits);
+  if (is_yaml11_integer(text)) {
     const Value number = whole_number(std::string_view(digits).substr(digits.find_first_not_of("-+")), text[0] == '-');
     return number.is_null() ? node.scalar : number;
   }
