@@ -630,6 +630,19 @@ components:
         accepted_changes: {type: array, items: {type: object, required: [time, changes]}}
         dir: {type: string}
         verdict: {$ref: "#/components/schemas/Verdict"}
+        priors:
+          description: The sources of learn_from and the defaults; see docs/learning.md. The list of experiments has none
+          type: array
+          items:
+            type: object
+            required: [name, kind, trust, trials, objective, notes]
+            properties:
+              name: {type: string}
+              kind: {enum: [source, defaults]}
+              trust: {type: number}
+              trials: {type: [integer, "null"]}
+              objective: *maybeText
+              notes: {type: array, items: {type: string}}
     Verdict:
       description: >-
         What the results support; docs/verdict.md gives each kind's figures. The list of experiments leaves out a

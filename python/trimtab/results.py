@@ -108,6 +108,7 @@ class Result:
         counts: The number of trials in each state; for a pipeline, of steps.
         best: The best feasible trial by the first objective, if there is one.
         verdict: What the results support. Each finding is a dict of "kind", "text" and its figures.
+        priors: A dict for each source of `learn_from`, and for `defaults`, with its "name" and the "trust" in it.
         steps: A pipeline's, by name, as in `trimtab status --json`: each has "state", "outputs" and more.
     """
 
@@ -124,6 +125,7 @@ class Result:
         self._listing = _binary.ask("trials", self._sweep_dir) if self._sweep_dir else b"[]"
         self.best: Trial | None = _trial_from(status["best"]) if status["best"] else None
         self.verdict: list[dict[str, Any]] = status["verdict"]
+        self.priors: list[dict[str, Any]] = status.get("priors", [])
         self._objectives: list[dict[str, Any]] = status.get("objective", [])
 
     @functools.cached_property

@@ -13,6 +13,7 @@ from typing import Any, SupportsFloat
 
 from trimtab import _native
 from trimtab._arguments import goals_by_metric, is_named_like_a_gain, refuse_pairs
+from trimtab._sources import Source, source_entries
 from trimtab._steps import has_value
 from trimtab.results import to_data_frame
 
@@ -73,7 +74,8 @@ class Study:
         take: Whether a trial's "last" or "best" reported value counts, or their "mean".
         passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
         repeat: Gives each trial several runs, as {"seed": 3}, {"fold": [0, 1, 2]} or {"seed": "auto"}.
-        defaults: The parameters that would run without tuning. They are the first trial, and the baseline.
+        defaults: The parameters that would run without tuning. They are the first trial, the baseline and a prior.
+        learn_from: Earlier sweeps that guide the search: results, experiments' names or folders, or files of trials.
         limits: Any of "trials", "runs", "time", "target" and "patience". `ask` raises LimitReached once one is met.
         dir: A folder in which every call is stored before it returns. A later study continues from it, and the
             `trimtab` command reads it.
@@ -95,6 +97,7 @@ class Study:
         passes: str | None = None,
         repeat: Mapping[str, Any] | None = None,
         defaults: Mapping[str, Any] | None = None,
+        learn_from: Source | Sequence[Source] = (),
         limits: Mapping[str, Any] | None = None,
         dir: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -114,7 +117,12 @@ class Study:
                 "search": search,
                 "scheduler": "none" if scheduler is None else scheduler,
                 "seed": seed,
-                "keys": {"repeat": repeat, "defaults": defaults, "limits": limits},
+                "keys": {
+                    "repeat": repeat,
+                    "defaults": defaults,
+                    "limits": limits,
+                    "learn_from": source_entries(learn_from),
+                },
                 "dir": folder,
             }
         )
@@ -122,6 +130,8 @@ class Study:
         self._asked: dict[tuple[int, int | None], dict[str, Any]] = {}
         if folder is not None:
             weakref.finalize(self, _close_if_possible, self._core)
+        if warning := self._core.sources_warning():
+            warnings.warn(warning, stacklevel=2)
 
     def ask(self) -> StudyTrial:
         """The next trial to run: one that was added or left unfinished, or else a new one.
@@ -201,6 +211,11 @@ class Study:
     def verdict(self) -> list[dict[str, Any]]:
         """What the results so far support. Each finding is a dict of "kind", "text" and its figures."""
         return self._core.verdict()
+
+    @property
+    def priors(self) -> list[dict[str, Any]]:
+        """A dict for each source of `learn_from`, and for `defaults`, with its "name" and the "trust" in it."""
+        return self._core.priors()
 
     def importance(self, metric: str | None = None) -> dict[str, float | None]:
         """Each parameter's share of the variation in an objective, largest first; empty with too few results.

@@ -16,6 +16,7 @@ from trimtab._arguments import goals_by_metric, is_named_like_a_gain, refuse_pai
 from trimtab._config_text import config_text
 from trimtab._controller import Controller
 from trimtab._progress import Progress, progress_for
+from trimtab._sources import Source, source_entries
 from trimtab.results import NoResult, Result
 
 _NO_RESULT, _INTERRUPTED = 1, 130
@@ -33,7 +34,9 @@ def tune(
     concurrency: int | None = None,
     name: str | None = None,
     dir: str | os.PathLike[str] | None = None,
+    learn_from: Source | Sequence[Source] = (),
     fresh: bool = False,
+    retune: bool = False,
     accept_changes: bool = False,
     progress: bool = True,
     python: str | None = None,
@@ -51,7 +54,9 @@ def tune(
         passes: Where a trial's steps start over, as with folds: whether the "mean" of the passes counts, or the "last".
         trials: How many, over all calls. Like `concurrency`, it is short for that key of `limits`.
         name: By default the function's. The state is kept in .trimtab/NAME, or else in `dir`.
+        learn_from: Earlier sweeps that guide the search: results, experiments' names or folders, or files of trials.
         fresh: Sets earlier results aside, and starts anew.
+        retune: Sets them aside, and starts anew by learning from them.
         accept_changes: Keeps them, although the function or what it uses has changed.
         progress: False shows nothing but warnings.
         python: The interpreter on the trials' hosts. Its version must be this one's.
@@ -86,6 +91,7 @@ def tune(
         "objective": _objectives(metric, goal, {"take": take, **({} if passes is None else {"passes": passes})}),
         "space": space,
         **keys,
+        **({"learn_from": sources} if (sources := source_entries(learn_from)) else {}),
         "limits": {**(keys.get("limits") or {}), **limits},
     }
     config_text(config)  # so that its mistakes leave no folder behind
@@ -99,7 +105,8 @@ def tune(
     }
     controller = Controller(progress_for([str(state)]) if progress else Progress(), front_end="tune")
     try:
-        controller.run(["run", "-", f"--dir={state}", *_flags(fresh, accept_changes)], config_text(config), python)
+        flags = _flags(fresh=fresh, retune=retune, accept_changes=accept_changes)
+        controller.run(["run", "-", f"--dir={state}", *flags], config_text(config), python)
     finally:
         _remove_unused(file, is_new, controller.code)
     try:
@@ -117,6 +124,7 @@ def run(
     concurrency: int | None = None,
     dir: str | os.PathLike[str] | None = None,
     fresh: bool = False,
+    retune: bool = False,
     accept_changes: bool = False,
     progress: bool = True,
     set: Mapping[str, Any] | None = None,
@@ -134,7 +142,8 @@ def run(
     experiment = path if dir is None else str(_absolute(dir))
     if dir is None and "name" in settings:
         experiment = os.path.join(os.path.dirname(path), ".trimtab", str(settings["name"]))
-    words = ["run", path, *_flags(fresh, accept_changes), *([] if dir is None else [f"--dir={experiment}"])]
+    flags = _flags(fresh=fresh, retune=retune, accept_changes=accept_changes)
+    words = ["run", path, *flags, *([] if dir is None else [f"--dir={experiment}"])]
     words += [f"--set={key}={config_text(value)}" for key, value in settings.items()]
     controller = Controller(progress_for([experiment]) if progress else Progress())
     controller.run(words)
@@ -146,7 +155,7 @@ def confirm(state: str, runs: int | None, repeat: str | None, accept_changes: bo
     _refuse_within_import()
     options = [f"--{name}={value}" for name, value in (("runs", runs), ("repeat", repeat)) if value is not None]
     controller = Controller(progress_for([state]) if progress else Progress())
-    controller.run(["confirm", state, *options, *_flags(False, accept_changes)], python=_own_python())
+    controller.run(["confirm", state, *options, *_flags(accept_changes=accept_changes)], python=_own_python())
     return _result_of(controller, state, progress)
 
 
@@ -177,8 +186,8 @@ def _absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 
-def _flags(fresh: bool, accept_changes: bool) -> list[str]:
-    return [flag for flag, given in (("--fresh", fresh), ("--accept-changes", accept_changes)) if given]
+def _flags(**switches: bool) -> list[str]:
+    return ["--" + name.replace("_", "-") for name, given in switches.items() if given]
 
 
 def _name_of(function: Any) -> str:

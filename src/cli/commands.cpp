@@ -5,6 +5,9 @@
 namespace trimtab {
 namespace {
 
+constexpr Flag kLearnFrom{"learn-from", "SOURCE",
+                          "An earlier experiment or a file of trials, beside those of learn_from"};
+
 constexpr Flag kSet{"set", "KEY=VALUE",
                     "In place of a key, as in limits.time=2h, or of a pipeline's input; may be repeated"};
 constexpr Flag kOnly{"step", "NAME", "In a pipeline: only this step and what it needs; may be repeated"};
@@ -32,7 +35,7 @@ std::span<const Subcommand> subcommands() {
        {kJson}, init_command},
       {"check", "FILE", "Validate a config and show what it means, running nothing",
        "trimtab check sweep.yaml\ntrimtab check sweep.yaml --sample 10 --json",
-       {{"sample", "N", "Draw this many parameter sets (3)"}, kSet, kJson}, check_command},
+       {{"sample", "N", "Draw this many parameter sets (3)"}, kSet, kLearnFrom, kJson}, check_command},
       {"schema", "", "Print a JSON Schema of the config, for editors and validators",
        "trimtab schema > trimtab.schema.json",
        {kJson}, schema_command},
@@ -53,6 +56,8 @@ std::span<const Subcommand> subcommands() {
         kSet, kOnly, kForce,
         kDir,
         {"fresh", "", "Set the old results aside and start anew"},
+        {"retune", "", "Set the old results aside, and start anew by learning from them"},
+        kLearnFrom,
         {"accept-changes", "", "Keep the old results although the command, code or inputs have changed"},
         {"detach", "", "Run in the background"},
         {"ui", "", "Serve the dashboard while it runs"}, kPort, kHost, kAllowHost, kPrefix, kReadOnly,

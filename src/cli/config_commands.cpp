@@ -4,6 +4,8 @@
 #include "cli/commands.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "cli/priors_text.h"
+#include "cli/source_flags.h"
 #include "command/invocation.h"
 #include "config/config_file.h"
 #include "config/json_schema.h"
@@ -15,6 +17,7 @@
 #include "document/words.h"
 #include "engine/repeats.h"
 #include "os/file.h"
+#include "search/prior_report.h"
 #include "session/reconfigure.h"
 
 namespace trimtab {
@@ -68,7 +71,7 @@ std::string describe_component(const Component& component) {
                                              : component.name + " (" + brief_pairs(component.options) + ")";
 }
 
-void print_meaning(const LoadedSpec& loaded, const Value& samples) {
+void print_meaning(const LoadedSpec& loaded, const Value& samples, const Value& priors) {
   const Spec& spec = loaded.spec;
   Table summary;
   summary.add({"Sweep", spec.name});
@@ -88,6 +91,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples) {
   }
   print(summary.text() + "\nSpace:\n" + space.text());
   print_rules(spec.space);
+  if (const std::string sources = describe_sources(priors); !sources.empty()) print("\n" + sources);
   if (samples.items().empty()) return;
   print("\nSamples:\n");
   for (const Value& params : samples.items()) print(indented(brief_params(params), "  "));
@@ -217,6 +221,7 @@ int check_command(const Arguments& arguments) {
   const std::int64_t sample_count = arguments.count("sample").value_or(3);
   if (sample_count > kMostSamples) arguments.refuse(fmt::format("--sample takes at most {}", kMostSamples));
   LoadedConfig config = load_config(arguments.words.front(), all_schemas(), overrides_in(arguments), Purpose::kCheck);
+  refuse_sources_for_pipeline(arguments, std::holds_alternative<LoadedPipeline>(config));
   if (auto* pipeline = std::get_if<LoadedPipeline>(&config))
     return check_pipeline(arguments, std::move(*pipeline), sample_count);
   auto& loaded = std::get<LoadedSpec>(config);
@@ -228,16 +233,25 @@ int check_command(const Arguments& arguments) {
     // The sweep may be meant for another machine.
     loaded.warnings.push_back(std::string("on this machine ") + error.what());
   }
+  Configuration planned{.spec = spec};
+  if (const SourceRequest request = source_request(arguments, loaded);
+      !spec.learn_from.empty() || !request.flagged.empty())
+    planned.sources = stored_form_of(learn_sources(spec, request));
+  if (std::string warning = unused_sources_warning(spec, !planned.sources.empty()); !warning.empty())
+    loaded.warnings.push_back(std::move(warning));
+  const Value priors = report_priors(planned, 0, nullptr);
 
   Value samples = draw_samples(spec, sample_count);
-  if (arguments.wants_json())
-    return finish_with_json(with_rules(Value::map({{"format", loaded.format},
-                                                   {"name", spec.name},
-                                                   {"space", to_value(spec.space)},
-                                                   {"warnings", Value::list_of(loaded.warnings)},
-                                                   {"samples", std::move(samples)}}),
-                                       spec.space));
-  print_meaning(loaded, samples);
+  if (arguments.wants_json()) {
+    Value shown = Value::map({{"format", loaded.format},
+                              {"name", spec.name},
+                              {"space", to_value(spec.space)},
+                              {"warnings", Value::list_of(loaded.warnings)},
+                              {"samples", std::move(samples)}});
+    if (!priors.items().empty()) shown.set("priors", priors);
+    return finish_with_json(with_rules(std::move(shown), spec.space));
+  }
+  print_meaning(loaded, samples, priors);
   for (const std::string& warning : loaded.warnings) print_warning(warning);
   return kDone;
 }

@@ -7,6 +7,7 @@
 #include "cli/locate.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "cli/priors_text.h"
 #include "cli/verdict_text.h"
 #include "core/error.h"
 #include "exchange/tensorboard.h"
@@ -68,6 +69,7 @@ int status_command(const Arguments& arguments) {
   table.add({"State", state + (reason.empty() ? "" : ": " + reason)});
   table.add({"Objective", describe_objectives(spec)});
   table.add({"Search", status["search"].as_string()});
+  if (!status["priors"].items().empty()) table.add({"Trust", describe_trust(status["priors"])});
   if (spec.scheduler.name != "none") table.add({"Scheduler", spec.scheduler.name});
   table.add({"Time",
              brief_seconds(status["elapsed"]) + (spec.limits.time ? " of " + format_duration(*spec.limits.time) : "")});

@@ -7,13 +7,17 @@
 #include "cli/locate.h"
 #include "cli/phrases.h"
 #include "cli/pipeline_commands.h"
+#include "cli/priors_text.h"
 #include "cli/progress.h"
 #include "cli/serving.h"
+#include "cli/source_flags.h"
 #include "cli/verdict_text.h"
 #include "config/config_file.h"
 #include "core/error.h"
 #include "core/front_end.h"
 #include "core/ranking.h"
+#include "search/prior_report.h"
+#include "session/sources.h"
 #include "session/steer.h"
 #include "views/summary.h"
 
@@ -61,6 +65,7 @@ void announce(const Experiment& experiment) {
   if (spec.scheduler.name != "none") line += " and scheduler " + spec.scheduler.name;
   if (!experiment.trials().empty()) line += "; continuing from " + describe_counts(experiment);
   print_line(line);
+  if (experiment.trials().empty()) print(describe_sources(report_priors(experiment.configuration(), 0, nullptr)));
 }
 
 void note_spent_limits(const Experiment& experiment) {
@@ -162,6 +167,7 @@ int run_config(const Arguments& arguments, Serving& serving) {
   const LoadedConfig config = load(arguments);
   if (arguments.has("nni-api") && std::holds_alternative<LoadedPipeline>(config))
     arguments.refuse("--nni-api is for a single sweep, and this is a pipeline");
+  refuse_sources_for_pipeline(arguments, std::holds_alternative<LoadedPipeline>(config));
   if (const auto* pipeline = std::get_if<LoadedPipeline>(&config)) return run_pipeline(arguments, *pipeline, serving);
   const auto& loaded = std::get<LoadedSpec>(config);
   if (arguments.has("step") || arguments.has("force"))
@@ -176,16 +182,25 @@ int run_config(const Arguments& arguments, Serving& serving) {
   if (is_pipeline_folder(state_dir))
     throw InputError(display_path(state_dir) + " holds a pipeline: give the sweep another name, or another " +
                      std::string(dir_option()));
+  // Sources are read first, so that a bad one leaves no new folder behind and sets nothing aside.
+  ConfigChoices choices{overrides_in(arguments), arguments.has("accept-changes")};
+  const SourceRequest sources = source_request(arguments, loaded);
+  if (!loaded.spec.learn_from.empty() || !sources.flagged.empty())
+    choices.sources = stored_form_of(learn_sources(loaded.spec, sources));
   serving.open_for_run(state_dir, loaded.spec.name);
   const StateFolderLock lock = lock_state_folder(state_dir, Holder::Role::kController);
-  if (arguments.has("fresh") && is_state_folder(state_dir)) {
+  if (sources.starts_anew && is_state_folder(state_dir)) {
     end_all_trials(state_dir, lock);
     print_note("The earlier results are now in " + display_path(set_experiment_aside(state_dir)));
   }
 
   Session session(state_dir, lock);
-  for (const std::string& note : session.configure(loaded, {overrides_in(arguments), arguments.has("accept-changes")}))
-    print_note(note);
+  for (const std::string& note : session.configure(loaded, choices)) print_note(note);
+  const bool has_sources = !session.experiment().configuration().sources.empty();
+  if (!has_sources && std::ranges::count(sources.flagged, kEarlier) > 0)
+    print_note("There are no earlier results with these parameters to learn from.");
+  if (const std::string warning = unused_sources_warning(loaded.spec, has_sources); !warning.empty())
+    print_warning(warning);
   if (!arguments.wants_json() && !detachment.is_pending()) announce(session.experiment());
   note_spent_limits(session.experiment());
   return run_and_summarize(arguments, state_dir, session, detachment, &serving);

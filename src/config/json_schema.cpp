@@ -159,6 +159,7 @@ Value special_forms(const Schemas& schemas) {
        {"workers",
         any_of({bounded("integer", config_key("sweep.resources.workers")), text_like(R"(\$\{\{\s*params\.)")})},
        {"env", map_of(or_null(any_text()))},
+       {"learn_from", either(of_type("object"), section_form(config_key("source")), any_text())},
        {"patterns", map_of(any_text())},
        {"inputs", map_of(either(of_type("object"), either(literal, true, section_form(config_key("input")))))},
        {"argument", Value::map({{"type", Value::list({"string", "object"})}})},

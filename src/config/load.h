@@ -64,7 +64,7 @@ Spec apply_settings(const Spec& spec, const std::vector<std::string>& assignment
 
 // load_space and load_component check values from Python as they would check a file's.
 Space load_space(const Value& space, const Value& rules = {});
-// Reads `repeat`, `defaults` and `limits` from a map of them, into a spec that has its space and objectives.
+// Reads `repeat`, `defaults`, `learn_from` and `limits` from a map of them, into a spec with its space and objectives.
 void load_study_keys(const Value& keys, Spec& spec);
 // `what` is "search", "scheduler" or "executor".
 Component load_component(const Value& given, std::string_view what, std::span<const ComponentSchema> schemas,

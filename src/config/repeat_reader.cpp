@@ -105,6 +105,7 @@ void load_study_keys(const Value& keys, Spec& spec) {
   const auto space = config::SpaceReading::of(spec.space);
   config::read_repeat(top["repeat"], space, spec, diagnostics);
   config::read_defaults(top["defaults"], space, spec, diagnostics);
+  config::read_learn_from(top["learn_from"], spec, diagnostics);
   if (expect_map(top["limits"], "{'runs': 100}", diagnostics)) {
     const std::vector<std::string> names = {"trials", "runs", "target", "patience", "time"};
     const config::Section limits(top["limits"], "limits", names, diagnostics);

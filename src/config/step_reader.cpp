@@ -30,6 +30,13 @@ class StepReader {
       const Section section(&node_, "step", diagnostics_);
       step.spec = section.attempts("space") ? read_sweep(node_, section, folder, schemas, diagnostics_)
                                             : read_plain(section, folder, schemas);
+      if (!step.spec.learn_from.empty()) {
+        diagnostics_.error(
+            section["learn_from"]->key_at,
+            "a step cannot have 'learn_from': its result is reused by its fingerprint, and what a source "
+            "teaches is no part of that",
+            "run it as a sweep of its own, or give it 'defaults' or 'start_with'");
+      }
       step.reuse = read_flag(section["reuse"], diagnostics_).value_or(true);
       read_fingerprint_command(section["fingerprint"]);
     }

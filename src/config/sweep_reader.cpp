@@ -72,6 +72,7 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);
   read_defaults(top["defaults"], space, spec, diagnostics);
+  read_learn_from(top["learn_from"], spec, diagnostics);
   read_repeat(top["repeat"], space, spec, diagnostics);
 
   read_program(top, folder, with_repeat(space, spec.repeat), spec, diagnostics);

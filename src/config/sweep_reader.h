@@ -61,6 +61,7 @@ void read_metric_patterns(const Section& top, Spec& spec, Diagnostics& diagnosti
 // `check_repeat` reports the limits that do not fit the rest of the spec.
 void read_repeat(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics);
 SpaceReading with_repeat(SpaceReading space, const Repeat& repeat);
+void read_learn_from(const Node* node, Spec& spec, Diagnostics& diagnostics);
 void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics);
 void check_repeat(const Section& top, const Spec& spec, Diagnostics& diagnostics);
 

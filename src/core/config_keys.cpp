@@ -126,6 +126,7 @@ ConfigKey keys_of_sweep() {
       worded("version", "1", "Of this format", kOwnReader | kTopOnly),
       member<&Spec::start_with>({"start_with", kMap, "Parameter sets to try first", kOwnReader | kSeveral | kSweepOnly}),
       member<&Spec::defaults>({"defaults", kMap, "What would run without tuning: the baseline, which runs first", kOwnReader | kSweepOnly}),
+      member<&Spec::learn_from>({"learn_from", kSpecial, "Earlier experiments or files of trials, which guide the search", kSeveral | kSweepOnly}),
       member<&Spec::repeat>({"repeat", kMap, "Gives each trial several runs, as {NAME: COUNT}, {NAME: [VALUES]} or {NAME: auto}", kOwnReader | kSweepOnly}),
       rules_key({"rules", kText, "What each trial's parameters must meet, such as batch * length <= 65536", kOwnReader | kSeveral | kSweepOnly}),
       member<&Spec::constraints>({"constraints", kText, "Bounds on metrics, such as latency_ms <= 20", kOwnReader | kSeveral | kSweepOnly}),
@@ -193,6 +194,11 @@ ConfigKey all_keys() {
           {"parallel", kWhole, "Steps at once", 0, 1},
           worded("on_failure", "continue stop", "What the steps do that do not need the one that failed"),
           of_sweep("env"), of_sweep("setup"), of_sweep("shared"), of_sweep("executor"), fingerprint}),
+      section("source", "An earlier sweep to learn from", {
+          {"path", kText, "An experiment's name, config or folder, a file of trials, or earlier", kRequired},
+          {"metric", kText, "The metric to learn from, where that is not clear"},
+          worded("goal", "minimize maximize", "Which way that metric is better"),
+          {"study", kText, "Chooses among the studies of a database"}}),
       section("input", "A file or folder whose content is hashed", {
           {"path", kText, "From this file's folder", kRequired},
           {"shared", kFlag, "It is on every host already, and is not copied"}})});

@@ -60,8 +60,8 @@ struct ConfigKey {
   [[nodiscard]] std::vector<std::string> key_names() const;
 };
 
-// The row at a path such as "sweep.limits.trials", which must exist. A path starts at sweep, pipeline, step, input or
-// parameter. The keys of `parameter` are the types of parameters.
+// The row at a path such as "sweep.limits.trials", which must exist. A path starts at sweep, pipeline, step, input,
+// source or parameter. The keys of `parameter` are the types of parameters.
 const ConfigKey& config_key(std::string_view path);
 
 // The keys of a sweep that have the flag, those within sections included, in the table's order.

@@ -32,6 +32,7 @@ struct Configuration {
   std::vector<std::string> overrides;       // the latest run's flags, as KEY=VALUE
   std::vector<Component> former_executors;  // executors that left the spec while trials were running on them
   bool hermetic = false;                    // trials see nothing of the project but `code_dir`
+  Value::List sources;                      // what was learnt from earlier sweeps; see core/earlier_sweep.h
 };
 
 // The state of an experiment's latest run. A run lasts from one start of the controller to its end.

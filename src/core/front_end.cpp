@@ -12,6 +12,7 @@ FrontEnd front_end() { return current_front_end; }
 bool is_called_from_python() { return current_front_end >= FrontEnd::kPython; }
 
 std::string_view fresh_option() { return is_called_from_python() ? "fresh=True" : "--fresh"; }
+std::string_view retune_option() { return is_called_from_python() ? "retune=True" : "--retune"; }
 std::string_view accept_changes_option() {
   return is_called_from_python() ? "accept_changes=True" : "--accept-changes";
 }

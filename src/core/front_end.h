@@ -19,6 +19,7 @@ bool is_called_from_python();
 
 // "--fresh" or "fresh=True", and so on.
 std::string_view fresh_option();
+std::string_view retune_option();
 std::string_view accept_changes_option();
 std::string_view dir_option();
 

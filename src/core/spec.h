@@ -116,6 +116,7 @@ struct Spec {
   Space space;
   std::vector<Params> start_with;  // may leave parameters out
   Params defaults;                 // the baseline, which may lie outside the space; null for none
+  Value::List learn_from;          // each is a map of `path`, and of `metric`, `goal` and `study` where given
   Repeat repeat;
   Component search{.name = "auto"};
   Component scheduler{.name = "none"};

@@ -106,6 +106,7 @@ Value to_value(const Spec& spec) {
   for (const std::string& name : kFirstKeys) stored.set(name, {});
   write_keys(config_key("sweep"), spec, stored);
   if (spec.space.rules().empty()) stored.erase("rules");
+  if (spec.learn_from.empty()) stored.erase("learn_from");
   return stored;
 }
 

@@ -283,7 +283,7 @@ std::vector<Examination> examine_in(const std::string& folder, const LoadedSpec&
   Session session = Session::in_memory(folder);
   Meaning meaning;
   if (code != nullptr) meaning.working_dir_in_state = "code/" + os::file_name(make_snapshot(*code, folder));
-  session.configure(loaded, {.meaning = code != nullptr ? &meaning : nullptr});
+  session.configure(loaded, {.meaning = code != nullptr ? &meaning : nullptr, .sources = Value::List()});
   const std::string program = program_of(loaded.spec.command);
   const auto probing = std::make_shared<Configuration>(session.experiment().configuration());
   probing->spec.command = {.line = probe_line(program)};

@@ -106,7 +106,9 @@ std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration)
                                   .seed = static_cast<std::uint64_t>(configuration.seed),
                                   .trial_budget = trial_budget(spec),
                                   .scheduler = spec.scheduler,
-                                  .is_noisy = spec.repeat.is_auto()}));
+                                  .is_noisy = spec.repeat.is_auto(),
+                                  .sources = earlier_sweeps_from(configuration.sources),
+                                  .defaults = spec.defaults}));
 }
 
 std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration) {

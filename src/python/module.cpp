@@ -127,6 +127,8 @@ void bind_study(nb::module_& module) {
       .def("pareto", [](Self& self) { return self.call(&Study::pareto); })
       .def("importance", [](Self& self, std::size_t objective) { return self.call(&Study::importance, objective); })
       .def("verdict", [](Self& self) { return self.call(&Study::verdict); })
+      .def("priors", [](Self& self) { return self.call(&Study::priors); })
+      .def("sources_warning", [](Self& self) { return self.call(&Study::sources_warning); })
       .def("searcher", [](Self& self) { return self.call(&Study::searcher); });
 }
 

@@ -24,6 +24,8 @@ class Auto final : public Strategy {
     return (suits_gp() ? gp_ : tpe_)->propose(id, random);
   }
 
+  [[nodiscard]] bool uses_priors() const override { return !bohb_; }
+
   void progress(const Progress& report) override {
     if (bohb_) bohb_->progress(report);
   }

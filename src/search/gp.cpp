@@ -23,6 +23,9 @@ namespace {
 constexpr std::size_t kMostSamples = 400;
 constexpr std::size_t kMostFitted = 200;
 constexpr std::size_t kMostPending = 128;
+// Sources make each candidate dearer, and also show where to look.
+constexpr std::size_t kRandomStartsWithSources = 64;
+constexpr std::size_t kRoundsWithSources = 4;
 
 // The penalties are in standard deviations of the prediction.
 constexpr double kEdgePenalty = 0.6;
@@ -54,17 +57,6 @@ class KernelCache {
   Samples samples_;
   GpKernel kernel_;
 };
-
-// The trials that kernels are fitted to. They change only when the history has grown by some 5%, so most suggestions
-// need no fit, and yet a rebuilt searcher has the same kernel.
-std::vector<TrialId> trials_to_fit(const History& history) {
-  const std::vector<TrialId>& finished = history.finished();
-  const std::size_t stride = std::max<std::size_t>(1, std::bit_floor(finished.size()) / 16);
-  const std::size_t settled = finished.size() / stride * stride;
-  std::vector<TrialId> trials(std::min(settled, kMostFitted));
-  for (std::size_t index = 0; index < trials.size(); ++index) trials[index] = finished[index * settled / trials.size()];
-  return trials;
-}
 
 // How close a row is to the bounds: 1 for each axis at an end, and almost 0 in the inner two thirds. Users choose no
 // bounds for shares, so those do not count.
@@ -99,6 +91,7 @@ struct Surrogate {
   double sd_factor = 1;
   AcquisitionSearch search;
   double edge_penalty = kEdgePenalty;
+  const Priors* priors = nullptr;
 
   [[nodiscard]] double improvement(Prediction prediction, double edge) const {
     // Uncertainty is highest in the corners, but users centre their bounds on what they expect, so edges are penalised.
@@ -107,7 +100,9 @@ struct Surrogate {
     return log_expected_improvement(prediction, best);
   }
 
-  void add_feasibility(std::vector<double>& scores, std::span<const double> rows) const {
+  // Adds the terms that do not depend on the model of the loss: the priors' favour, and the chance of being feasible.
+  void add_weights(std::vector<double>& scores, std::span<const double> rows) const {
+    priors->add_log_weights(scores, rows);
     for (const GaussianProcess& model : constraint_models) {
       const std::vector<Prediction> violations = model.predict(rows);
       for (std::size_t index = 0; index < scores.size(); ++index)
@@ -119,7 +114,7 @@ struct Surrogate {
     std::vector<double> all;
     for (const Prediction& prediction : loss.predict(rows))
       all.push_back(improvement(prediction, edge_closeness(cube, rows.subspan(all.size() * cube.size(), cube.size()))));
-    add_feasibility(all, rows);
+    add_weights(all, rows);
     return all;
   }
 };
@@ -154,7 +149,7 @@ class GpBatch {
     const std::vector<Prediction> predictions = pool_.predictions();
     // Later rows tend to score higher, so going backwards converts few rows to points.
     for (std::size_t index = predictions.size(); index-- > 0;) {
-      const double score = surrogate_.improvement(predictions[index], edges_[index]) + feasibility_[index];
+      const double score = surrogate_.improvement(predictions[index], edges_[index]) + weights_[index];
       if (std::isnan(score) || score <= highest) continue;
       Point point = history_.cube().to_point(row(index));
       if (!history_.is_available(point)) continue;
@@ -170,8 +165,8 @@ class GpBatch {
     rows_.insert(rows_.end(), rows.begin(), rows.end());
     const std::vector<Prediction> predictions = pool_.add_candidates(rows);
     std::vector<double> scores(predictions.size());
-    surrogate_.add_feasibility(scores, rows);
-    feasibility_.insert(feasibility_.end(), scores.begin(), scores.end());
+    surrogate_.add_weights(scores, rows);
+    weights_.insert(weights_.end(), scores.begin(), scores.end());
     for (std::size_t index = 0; index < scores.size(); ++index) {
       edges_.push_back(edge_closeness(history_.cube(), row(edges_.size())));
       scores[index] += surrogate_.improvement(predictions[index], edges_.back());
@@ -187,7 +182,7 @@ class GpBatch {
   Surrogate surrogate_;
   std::vector<double> rows_;
   CandidatePool pool_;
-  std::vector<double> feasibility_;
+  std::vector<double> weights_;
   std::vector<double> edges_;
   std::vector<TrialId> running_;
 };
@@ -199,7 +194,9 @@ class Gp final : public Strategy {
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     if (id == 0) return centre(random);
-    if (auto point = initial_point(setup_, id, random)) return point;
+    // The centre shows whether the priors' first points are better than a cold start's.
+    if (id == (setup_.problem.sources.empty() ? 1 : 2) && setup_.priors.have_influence()) return centre(random);
+    if (auto point = guided_initial_point(setup_, id, random)) return point;
 
     const std::span<const TrialId> pending = history_.latest_pending(std::numeric_limits<std::size_t>::max());
     if (const auto start = batch_start(pending.size())) {
@@ -210,6 +207,8 @@ class Gp final : public Strategy {
     const auto row = maximize(history_, acquisition, surrogate.search, random);
     return row ? std::optional(cube_.to_point(*row)) : std::nullopt;
   }
+
+  [[nodiscard]] bool uses_priors() const override { return true; }
 
  private:
   // What a batch was built from. The batch is rebuilt when this changes.
@@ -232,13 +231,22 @@ class Gp final : public Strategy {
 
   Surrogate surrogate_with(std::span<const TrialId> pending, Random& random) {
     const std::vector<TrialId> trials = history_.training_set(kMostSamples);
-    const std::vector<TrialId> fitted = trials_to_fit(history_);
+    const std::vector<TrialId> fitted = history_.settled(kMostFitted);
     const std::vector<double> tradeoff = draw_tradeoff(history_.objectives(), random);
     AcquisitionSearch search{
         .anchors = lowest_rows(samples_of(history_, trials, penalised_targets(history_, trials, tradeoff)), 5),
         .random_starts = 128,
         .rounds = 6};
+    const Priors& priors = setup_.priors;
     GpKernel kernel = loss_kernel_.fit(loss_samples(fitted, tradeoff));
+    if (priors.have_influence()) {
+      search.anchors.insert(search.anchors.end(), priors.favourites().begin(), priors.favourites().end());
+      if (!setup_.problem.sources.empty()) {
+        search.rounds = kRoundsWithSources;
+        search.random_starts = kRandomStartsWithSources;
+      }
+      priors.blend_length_scales(kernel.length_scales);
+    }
     for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
     const double sd_factor =
         history_.results() >= kResultsBeforeExploration && random.chance(kExplorationShare) ? 2 : 1;
@@ -261,8 +269,11 @@ class Gp final : public Strategy {
             best,
             sd_factor,
             std::move(search),
-            setup_.problem.is_noisy ? kEdgePenaltyUnderNoise : kEdgePenalty};
+            is_noisy() ? kEdgePenaltyUnderNoise : kEdgePenalty,
+            &priors};
   }
+
+  [[nodiscard]] bool is_noisy() const { return setup_.problem.is_noisy || setup_.priors.expect_noise(); }
 
   [[nodiscard]] Point centre(Random& random) const {
     Row row;
@@ -280,7 +291,7 @@ class Gp final : public Strategy {
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
     Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
     // Under noise that would make the luckiest results the most trusted ones.
-    samples.is_noisy = setup_.problem.is_noisy;
+    samples.is_noisy = is_noisy();
     if (samples.is_noisy) return samples;
     const double lowest = *std::ranges::min_element(samples.targets);
     for (const double target : samples.targets) samples.extra_noise.push_back((target - lowest) * (target - lowest));

@@ -167,6 +167,14 @@ std::vector<TrialId> History::training_set(std::size_t count) const {
   return ids;
 }
 
+std::vector<TrialId> History::settled(std::size_t count) const {
+  const std::size_t stride = std::max<std::size_t>(1, std::bit_floor(finished_.size()) / 16);
+  const std::size_t whole = finished_.size() / stride * stride;
+  std::vector<TrialId> trials(std::min(whole, count));
+  for (std::size_t index = 0; index < trials.size(); ++index) trials[index] = finished_[index * whole / trials.size()];
+  return trials;
+}
+
 std::uint64_t History::key(const Point& point) const {
   std::uint64_t hash = 0;
   for (std::size_t index = 0; index < point.size(); ++index) {

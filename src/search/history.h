@@ -74,6 +74,9 @@ class History {
   // At most `count` finished trials for a model to learn from, in order of id: the best, the latest, and an even
   // spread of the rest.
   [[nodiscard]] std::vector<TrialId> training_set(std::size_t count) const;
+  // An even spread of at most `count` finished trials. It changes only when the history has grown by some 5%, so most
+  // suggestions can reuse what was fitted to it, and yet a rebuilt searcher fits the same.
+  [[nodiscard]] std::vector<TrialId> settled(std::size_t count) const;
 
   // How many trials have these parameters, pending and canceled ones included.
   [[nodiscard]] std::size_t uses(const Point& point) const;

@@ -16,6 +16,9 @@ namespace {
 
 constexpr int kNearbyTries = 24;
 constexpr int kRandomTries = 64;
+// How many of the sources' best points come first, without and with a model that goes on to use the sources.
+constexpr std::size_t kStartingPoints = 5;
+constexpr std::size_t kStartingPointsOfModel = 2;
 
 const std::vector<Algorithm>& algorithms() {
   static const std::vector<Algorithm> all = {
@@ -34,8 +37,11 @@ class StrategySearcher final : public Searcher {
         problem_(std::move(problem)),
         history_(problem_.space, algorithm.schema.several_objectives ? problem_.objectives : 1, problem_.constraints,
                  options["repeats"].is_true()),
-        strategy_(algorithm.make(
-            {.history = history_, .problem = problem_, .options = algorithm.schema.with_defaults(options)})),
+        priors_(history_, problem_),
+        strategy_(algorithm.make({.history = history_,
+                                  .problem = problem_,
+                                  .priors = priors_,
+                                  .options = algorithm.schema.with_defaults(options)})),
         untried_(problem_.space, problem_.space.is_plain() ? 1 : GridWalk::kAnyValue) {}
 
   void observe(const Observation& trial) override { history_.record(trial); }
@@ -56,6 +62,8 @@ class StrategySearcher final : public Searcher {
 
  private:
   std::optional<Point> available_point(TrialId id, Random& random) {
+    if (auto start = priors_.starting_point(strategy_->uses_priors() ? kStartingPointsOfModel : kStartingPoints))
+      return start;
     auto wanted = history_.cube().size() > 0 ? strategy_->propose(id, random) : std::nullopt;
     // Rounding can carry a point on the region's boundary across it.
     if (wanted && !problem_.space.allows(*wanted)) wanted = problem_.space.region().nearest(*wanted, random);
@@ -126,6 +134,7 @@ class StrategySearcher final : public Searcher {
   std::string name_;
   SearchProblem problem_;
   History history_;
+  Priors priors_;
   std::unique_ptr<Strategy> strategy_;
   GridWalk untried_;
 };

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "core/earlier_sweep.h"
 #include "core/observation.h"
 #include "core/options.h"
 #include "core/space.h"
@@ -55,6 +56,8 @@ struct SearchProblem {
   std::optional<std::int64_t> trial_budget;
   Component scheduler{.name = "none"};
   bool is_noisy = false;  // the user expects two runs of a point to differ, and most points run once
+  std::vector<EarlierSweep> sources;
+  Params defaults;  // null for none
 };
 
 std::span<const ComponentSchema> searcher_schemas();

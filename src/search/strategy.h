@@ -5,6 +5,7 @@
 
 #include "search/history.h"
 #include "search/option_schemas.h"
+#include "search/priors.h"
 #include "search/searcher.h"
 
 namespace trimtab {
@@ -28,6 +29,9 @@ class Strategy {
   // How many trials may share a proposed point. Above 1 only for a strategy that measures points again on purpose.
   [[nodiscard]] virtual std::size_t allowed_uses() const { return 1; }
 
+  // True for a strategy whose model consults the priors. Any other gets more of the sources' best points to start with.
+  [[nodiscard]] virtual bool uses_priors() const { return false; }
+
   virtual void progress(const Progress& /*report*/) {}
 
   // The parameters of the last proposed point, if the strategy knows them more exactly than a Point can hold.
@@ -37,10 +41,11 @@ class Strategy {
   [[nodiscard]] virtual std::string current() const { return {}; }
 };
 
-// What a strategy is made from. The history and the problem outlive the strategy.
+// What a strategy is made from. The history, the problem and the priors outlive the strategy.
 struct StrategySetup {
   const History& history;
   const SearchProblem& problem;
+  const Priors& priors;
   Value options;  // with the defaults filled in
 
   // Reads a count_option. `otherwise` is for an option without a fixed default.
@@ -51,11 +56,12 @@ struct StrategySetup {
 };
 
 // A strategy that keeps nothing between proposals, and so is written as one function.
-template <std::optional<Point> (*Propose)(const StrategySetup&, TrialId, Random&)>
+template <std::optional<Point> (*Propose)(const StrategySetup&, TrialId, Random&), bool UsesPriors = false>
 class Stateless final : public Strategy {
  public:
   explicit Stateless(StrategySetup setup) : setup_(std::move(setup)) {}
   std::optional<Point> propose(TrialId id, Random& random) override { return Propose(setup_, id, random); }
+  [[nodiscard]] bool uses_priors() const override { return UsesPriors; }
 
  private:
   StrategySetup setup_;
@@ -68,7 +74,10 @@ struct Algorithm {
 
   // Makes the strategy for use inside another one, with default options.
   [[nodiscard]] std::unique_ptr<Strategy> make_within(const StrategySetup& outer) const {
-    return make({.history = outer.history, .problem = outer.problem, .options = schema.with_defaults({})});
+    return make({.history = outer.history,
+                 .problem = outer.problem,
+                 .priors = outer.priors,
+                 .options = schema.with_defaults({})});
   }
 };
 

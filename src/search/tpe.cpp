@@ -13,7 +13,7 @@ constexpr std::size_t kMemory = 2000;
 
 // TPE, the tree-structured Parzen estimator (Bergstra et al. 2011), with kernels over all parameters at once.
 std::optional<Point> propose_by_tpe(const StrategySetup& setup, TrialId id, Random& random) {
-  if (auto point = initial_point(setup, id, random)) return point;
+  if (auto point = guided_initial_point(setup, id, random)) return point;
 
   const History& history = setup.history;
   const auto finished = static_cast<double>(history.finished().size());
@@ -23,7 +23,7 @@ std::optional<Point> propose_by_tpe(const StrategySetup& setup, TrialId id, Rand
   std::ranges::sort(good_by_id);
   std::vector<TrialId> bad;
   std::ranges::set_difference(history.latest(kMemory), good_by_id, std::back_inserter(bad));
-  return best_density_ratio(history, good, std::move(bad), setup.count("candidates"), random);
+  return best_density_ratio(history, good, std::move(bad), setup.count("candidates"), random, &setup.priors);
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Algorithm tpe_algorithm() {
                                  count_option("candidates", 24, 1, "points compared for each suggestion"),
                                  share_option("good_share", 0.1, "the share of trials that count as good")},
                      .several_objectives = true},
-          .make = make_strategy<Stateless<propose_by_tpe>>};
+          .make = make_strategy<Stateless<propose_by_tpe, true>>};
 }
 
 }  // namespace trimtab

@@ -14,6 +14,7 @@
 #include "project/changes.h"
 #include "project/walk.h"
 #include "session/session.h"
+#include "session/sources.h"
 #include "store/meaning.h"
 #include "store/state_folder.h"
 #include "store/unknown_attempts.h"
@@ -168,6 +169,11 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
                     .file = loaded.file,
                     .overrides = choices.overrides,
                     .hermetic = choices.meaning != nullptr || !loaded.spec.code.empty()});
+  next->sources = choices.sources
+                      ? *choices.sources
+                      : stored_form_of(learn_sources(
+                            loaded.spec, {.folder = loaded.folder, .state_dir = state_dir_},
+                            experiment.is_configured() ? experiment.configuration().sources : Value::List()));
   if (!loaded.spec.env.empty()) restrict_journal_permissions(state_dir_, loaded.file);
   if (!experiment.is_configured()) {
     next->experiment_id = choices.experiment_id.empty() ? new_experiment_id() : choices.experiment_id;
@@ -192,8 +198,9 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
   if (results_at_stake && !choices.accept_changes) {
     throw InputError(fmt::format(
         "'{}' has results, and these changes may alter what a result means:\n  {}\n"
-        "Add {} to go on with the old results, or {} to set them aside and start anew.{}{}",
-        loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(),
+        "Add {} to go on with the old results, or {} to set them aside and start anew.\n"
+        "With {} the sweep starts anew and learns from them, which takes fewer trials.{}{}",
+        loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(), retune_option(),
         front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
         next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }

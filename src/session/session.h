@@ -22,6 +22,7 @@ struct ConfigChoices {
   bool accept_changes = false;         // keep the results although their meaning may have changed
   const Meaning* meaning = nullptr;    // from a pipeline, which keeps a state folder for each meaning
   std::string experiment_id;           // for a new experiment, if the caller has drawn one
+  std::optional<Value::List> sources;  // what the caller has learnt; without this, the config's sources are read
 };
 
 // An experiment that this process has open for writing: the lock on its state folder, its journal and its engine.

@@ -13,9 +13,12 @@
 #include "dialects/dialects.h"
 #include "document/words.h"
 #include "engine/advisor.h"
+#include "os/file.h"
 #include "schedule/scheduler.h"
 #include "search/importance.h"
+#include "search/prior_report.h"
 #include "search/searcher.h"
+#include "session/sources.h"
 #include "verdict/verdict.h"
 
 namespace trimtab {
@@ -93,7 +96,7 @@ Spec study_spec(const Value& space, const Value& settings) {
 
 // The configuration with which a study begins or continues the stored experiment, which may be empty. Throws InputError
 // if that experiment is a sweep of `trimtab run`, or if its results would come to mean something else.
-Configuration study_configuration(Spec spec, const Experiment& stored) {
+Configuration study_configuration(Spec spec, Value::List sources, const Experiment& stored) {
   Configuration configuration;
   if (stored.is_configured()) {
     const Spec& before = stored.spec();
@@ -113,6 +116,7 @@ Configuration study_configuration(Spec spec, const Experiment& stored) {
   }
   configuration.seed = spec.seed.value_or(configuration.seed);
   configuration.spec = std::move(spec);
+  configuration.sources = std::move(sources);
   return configuration;
 }
 
@@ -123,9 +127,17 @@ Study::Study(const Value& settings)
     : Study(study_spec(native_space(settings["space"]), settings), settings["dir"].string_or_empty(),
             !settings["passes"].is_null()) {}
 
-Study::Study(Spec spec, const std::string& dir, bool expects_passes)
+Study::Study(const Spec& spec, const std::string& dir, bool expects_passes)
+    : Study(spec,
+            spec.learn_from.empty()
+                ? Value::List()
+                : stored_form_of(learn_sources(spec, {.folder = os::current_directory(), .state_dir = dir})),
+            dir, expects_passes) {}
+
+Study::Study(Spec spec, Value::List sources, const std::string& dir, bool expects_passes)
     : session_(dir.empty() ? Session::in_memory() : Session(dir, Holder::Role::kStudy)),
-      driver_(session_.engine(), std::make_shared<Configuration>(study_configuration(std::move(spec), experiment())),
+      driver_(session_.engine(),
+              std::make_shared<Configuration>(study_configuration(std::move(spec), std::move(sources), experiment())),
               expects_passes) {
   Journal* journal = driver_.has_scheduler() ? session_.journal() : nullptr;
   driver_.brief_advisors(journal != nullptr ? journal->learning_curves(experiment()) : std::vector<Progress>());
@@ -241,6 +253,15 @@ Value Study::pareto() const {
 }
 
 Value Study::verdict() const { return verdict::findings_of(verdict::reader_of(experiment(), os::now_ms())); }
+
+Value Study::priors() const {
+  return report_priors(experiment().configuration(), experiment().next_id(),
+                       [this](TrialId id) { return experiment().trial(id); });
+}
+
+Value Study::sources_warning() const {
+  return unused_sources_warning(experiment().spec(), !experiment().configuration().sources.empty());
+}
 
 Value Study::importance(std::size_t objective) const {
   Value shares = Value::map();

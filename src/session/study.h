@@ -31,10 +31,14 @@ class Study {
   [[nodiscard]] Value pareto() const;
   [[nodiscard]] Value importance(std::size_t objective) const;
   [[nodiscard]] Value verdict() const;
+  [[nodiscard]] Value priors() const;
+  // Empty unless the searcher cannot use the study's sources.
+  [[nodiscard]] Value sources_warning() const;
   [[nodiscard]] Value searcher() const { return experiment().status().searcher; }
 
  private:
-  Study(Spec spec, const std::string& dir, bool expects_passes);
+  Study(const Spec& spec, const std::string& dir, bool expects_passes);
+  Study(Spec spec, Value::List sources, const std::string& dir, bool expects_passes);
   // Sets the time and returns the driver. Throws InputError once the study is closed.
   AskAndTell& driver();
   [[nodiscard]] const Experiment& experiment() const { return session_.experiment(); }

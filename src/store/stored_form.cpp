@@ -37,7 +37,7 @@ void fields(Of<Configuration> auto& it, auto field) {
   field("experiment_id", it.experiment_id); field("spec", it.spec, kKeepTypes); field("seed", it.seed);
   field("meaning", it.meaning); field("code_dir", it.code_dir); field("folder", it.folder); field("file", it.file);
   field("settings", it.settings); field("overrides", it.overrides); field("former_executors", it.former_executors);
-  field("hermetic", it.hermetic);
+  field("hermetic", it.hermetic); field("sources", it.sources);
 }
 
 void fields(Of<Configured> auto& it, auto field) {

@@ -328,6 +328,7 @@ std::string Summary::race() const { return describe_race(experiment_.status().ra
 Value Summary::status() const {
   Value status = status_without_verdict();
   status.set("verdict", verdict());
+  status.set("priors", priors());
   return status;
 }
 

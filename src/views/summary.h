@@ -58,6 +58,8 @@ class Summary {
   [[nodiscard]] Value status_without_verdict() const;
   // Reads a bounded sample of the trials. The result is valid until the next call. Defined in verdict.cpp.
   [[nodiscard]] const Value& verdict() const;
+  // The sweep's sources and defaults, with the trust in each. Cached as the verdict is. Defined in priors.cpp.
+  [[nodiscard]] const Value& priors() const;
   [[nodiscard]] Value trial(const Trial& trial) const;
   // As `trial`, with the objective, notes on the trial, and a command line that repeats it. Takes any trial.
   [[nodiscard]] Value best(const Trial& trial) const;
@@ -92,6 +94,8 @@ class Summary {
   Value accepted_changes_ = Value::list();
   mutable Value verdict_;
   mutable std::string verdict_version_;
+  mutable Value priors_;
+  mutable std::string priors_version_;
   CheckpointLedger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
 };
 

@@ -218,6 +218,18 @@ std::vector<Prediction> GaussianProcess::predict(std::span<const double> rows) c
   return predictions;
 }
 
+std::vector<double> GaussianProcess::means(std::span<const double> rows) const {
+  const std::size_t axes = weights_.size();
+  const vector_math::Covariance kernel = covariance();
+  std::vector<double> all(rows.size() / axes);
+  std::vector<double> point(axes);
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    for (std::size_t axis = 0; axis < axes; ++axis) point[axis] = model_input(axis, rows[(index * axes) + axis]);
+    all[index] = vector_math::weighted_covariances(alpha_, kernel, point.data(), {columns_.data(), stride_});
+  }
+  return all;
+}
+
 std::vector<double> GaussianProcess::mean_shifts(std::span<const double> row, std::span<const Move> moves) const {
   const vector_math::Covariance kernel = covariance();
   std::vector<double> point(row.size());

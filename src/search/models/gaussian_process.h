@@ -32,6 +32,8 @@ class GaussianProcess {
 
   // Predicts rows laid one after another, without the noise. Many rows at once cost far less each.
   [[nodiscard]] std::vector<Prediction> predict(std::span<const double> rows) const;
+  // The means alone, at a cost that grows with the number of samples and not with its square.
+  [[nodiscard]] std::vector<double> means(std::span<const double> rows) const;
   // How far the mean at `row` shifts with each move. A move's cost does not grow with the number of axes.
   [[nodiscard]] std::vector<double> mean_shifts(std::span<const double> row, std::span<const Move> moves) const;
   // The posterior of the value at `row` less the value at `other`.

@@ -5,10 +5,13 @@
 #include <numbers>
 
 #include "search/models/vector_math.h"
+#include "search/priors.h"
 
 namespace trimtab {
 namespace {
 
+// Log density ratios spread more widely than the log improvements that the priors' weights are made for.
+constexpr double kPriorsFactor = 4;
 constexpr float kNoWeight = -1e30F;
 constexpr std::size_t kMostPending = 1024;
 // Most bad trials lie near the good ones, so a failure must outweigh them to mark its region.
@@ -97,7 +100,7 @@ double Parzen::log_density(const Row& row) {
 }
 
 Point best_density_ratio(const History& history, std::span<const TrialId> good, std::vector<TrialId> bad,
-                         std::size_t candidates, Random& random) {
+                         std::size_t candidates, Random& random, const Priors* priors) {
   const auto pending = history.latest_pending(kMostPending);
   bad.insert(bad.end(), pending.begin(), pending.end());
   std::vector<double> weights;
@@ -115,9 +118,20 @@ Point best_density_ratio(const History& history, std::span<const TrialId> good, 
 
   Point best;
   double best_ratio = -INFINITY;
+  const bool is_guided = priors != nullptr && priors->have_influence();
+  const bool draws_near_priors = is_guided && priors->highest_trust() > 0;
+  std::vector<Row> rows;
+  std::vector<double> joined;
   for (std::size_t candidate = 0; candidate < candidates; ++candidate) {
-    const Row row = good_density.sample(random);
-    const double ratio = good_density.log_density(row) - bad_density.log_density(row);
+    rows.push_back(draws_near_priors && candidate % 4 == 3 ? priors->draw(random) : good_density.sample(random));
+    if (is_guided) joined.insert(joined.end(), rows.back().begin(), rows.back().end());
+  }
+  std::vector<double> favours(candidates);
+  if (is_guided) priors->add_log_weights(favours, joined);
+  for (std::size_t candidate = 0; candidate < candidates; ++candidate) {
+    const Row& row = rows[candidate];
+    const double ratio =
+        good_density.log_density(row) - bad_density.log_density(row) + (kPriorsFactor * favours[candidate]);
     if (ratio <= best_ratio) continue;
     Point point = history.cube().to_point(row);
     const bool open = history.is_available(point);

@@ -6,6 +6,8 @@
 
 namespace trimtab {
 
+class Priors;
+
 // A Parzen (kernel) density over the cube: a weighted mixture of one product kernel for each trial, and a uniform prior
 // that weighs as much as an average trial. A trial's kernel is uniform along its inactive axes.
 class Parzen {
@@ -39,8 +41,9 @@ class Parzen {
 };
 
 // TPE's choice: draws candidates from the density of the `good` trials, which come best first, and returns the untried
-// one with the highest ratio of good to bad density. Pending trials count as bad.
+// one with the highest ratio of good to bad density. Pending trials count as bad. Priors add candidates of their own,
+// and weigh in on the ratio.
 Point best_density_ratio(const History& history, std::span<const TrialId> good, std::vector<TrialId> bad,
-                         std::size_t candidates, Random& random);
+                         std::size_t candidates, Random& random, const Priors* priors = nullptr);
 
 }  // namespace trimtab

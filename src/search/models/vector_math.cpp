@@ -141,6 +141,20 @@ TRIMTAB_VECTORISED void covariances(double* out, const Covariance& kernel, const
   std::ranges::copy(covariances_from(squares, singles, kernel), out);
 }
 
+TRIMTAB_VECTORISED double weighted_covariances(std::span<const double> factors, const Covariance& kernel,
+                                               const double* point, Strided others) {
+  Block sums{};
+  for (std::size_t start = 0; start < factors.size(); start += kBlock) {
+    Block block;
+    covariances(block.data(), kernel, point, {others.first + start, others.stride});
+    for (std::size_t lane = 0; lane < kBlock; ++lane) sums[lane] += factors[start + lane] * block[lane];
+  }
+  for (std::size_t half = kBlock / 2; half > 0; half /= 2) {
+    for (std::size_t lane = 0; lane < half; ++lane) sums[lane] += sums[half + lane];
+  }
+  return sums[0];
+}
+
 TRIMTAB_VECTORISED void add_axis_terms(AxisSums& sums, double at, const double* others, double weight, double sign) {
   AxisSums result;  // a separate copy, because `sums` could alias `others`
   for (std::size_t lane = 0; lane < kBlock; ++lane) {

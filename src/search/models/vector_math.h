@@ -43,6 +43,9 @@ struct Covariance {
 
 // The covariances of `point` with a block of others, which has one item for each dimension.
 void covariances(double* out, const Covariance& kernel, const double* point, Strided others);
+// The sum of the covariances of `point` with whole blocks of others, each times its factor.
+double weighted_covariances(std::span<const double> factors, const Covariance& kernel, const double* point,
+                            Strided others);
 
 // The two sums over the axes in Covariance's formula, for a block of points.
 struct AxisSums {
