@@ -198,7 +198,7 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
   if (results_at_stake && !choices.accept_changes) {
     throw InputError(fmt::format(
         "'{}' has results, and these changes may alter what a result means:\n  {}\n"
-        "Add {} to go on with the old results, or {} to set them aside and start anew.\n"
+        "Add {} to go on with the old results, or {} to set them aside and start anew. "
         "With {} the sweep starts anew and learns from them, which takes fewer trials.{}{}",
         loaded.spec.name, join(changes, "\n  "), accept_changes_option(), fresh_option(), retune_option(),
         front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
