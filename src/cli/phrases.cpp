@@ -12,6 +12,7 @@
 #include "core/runs.h"
 #include "core/shell_words.h"
 #include "document/words.h"
+#include "os/file.h"
 
 namespace trimtab {
 
