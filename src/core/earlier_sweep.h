@@ -17,6 +17,21 @@ struct EarlierTrial {
   std::int64_t runs = 1;
 };
 
+// Where a source's best trials stood at one step of their curves.
+struct EarlyStanding {
+  std::int64_t step = 0;
+  double share_ahead = 0;  // of the source's trials; near 0 where the ranks at this step foretell the final ones
+};
+
+// What a source's learning curves show of how early a trial can be judged.
+struct CurveLesson {
+  std::int64_t last_step = 0;
+  std::int64_t curve_count = 0;
+  std::vector<EarlyStanding> standings;  // in order of step; empty if the source has too few curves
+
+  [[nodiscard]] bool is_blank() const { return standings.empty(); }
+};
+
 // A bounded sample of a source's trials, in the source's own units.
 struct EarlierSweep {
   std::string name;
@@ -28,7 +43,11 @@ struct EarlierSweep {
   std::vector<std::string> parameters;  // those that the source shares with the sweep
   std::vector<std::string> ignored;     // some of the source's other parameters
   std::vector<EarlierTrial> trials;     // best first
+  CurveLesson curves;
 };
+
+// The lesson as a sentence for people. It must not be blank.
+std::string describe_lesson(const CurveLesson& lesson);
 
 // The stored form. Reading throws FormatError.
 Value::List stored_form_of(const std::vector<EarlierSweep>& sources);

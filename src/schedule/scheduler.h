@@ -7,6 +7,7 @@
 
 #include "core/decision.h"
 #include "core/decision_steps.h"
+#include "core/earlier_sweep.h"
 #include "core/objective.h"
 #include "core/observation.h"
 #include "core/options.h"
@@ -61,6 +62,7 @@ struct ScheduleProblem {
   std::uint64_t seed = 0;
   std::int64_t slots = 1;
   std::optional<std::int64_t> trial_budget;
+  std::vector<EarlierSweep> sources;
 };
 
 // The schemas of all schedulers that users can name, "none" included.
