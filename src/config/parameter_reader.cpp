@@ -56,6 +56,7 @@ class TypedReader {
     const auto low = number(section_.require("low", "give the smallest value, as in low: 1"), range);
     const auto high = number(section_.require("high", "give the largest value, as in high: 10"), range);
     read_scale(range);
+    read_beta(range);
     if (!low || !high) return;
     range.low = *low;
     range.high = *high;
@@ -122,10 +123,28 @@ class TypedReader {
 
   void read_scale(Parameter& parameter) {
     parameter.log = read_flag(section_["log"], diagnostics_).value_or(false);
-    parameter.rounded = section_["round"] != nullptr;
-    parameter.step = positive(section_[parameter.rounded ? "round" : "step"], parameter).value_or(0);
-    if (parameter.rounded && section_["step"] != nullptr)
-      diagnostics_.error(section_["round"]->key_at, "'round' and 'step' exclude each other", "keep one of the two");
+    const Node* grid = nullptr;
+    for (const char* key : {"step", "round", "multiple_of"}) {
+      const Node* node = section_[key];
+      if (node == nullptr) continue;
+      if (grid != nullptr) {
+        diagnostics_.error(node->key_at, fmt::format("'{}' and '{}' exclude each other", key, grid->key),
+                           "keep one of the two");
+      }
+      grid = node;
+    }
+    parameter.rounded = grid != nullptr && grid->key != "step";
+    parameter.unclipped = grid != nullptr && grid->key == "multiple_of";
+    parameter.step = positive(grid, parameter).value_or(0);
+  }
+
+  void read_beta(Parameter& range) {
+    constexpr double kLargestShape = 1e6;
+    const Node* shapes = section_["beta"];
+    if (shapes == nullptr) return;
+    for (const Node& shape : shapes->children) range.beta.push_back(positive(&shape, range).value_or(1));
+    if (!shapes->is_list() || range.beta.size() != 2 || std::ranges::max(range.beta) > kLargestShape)
+      refuse(*shapes, "a list of two numbers up to 1e6", "write it like [2, 5]", diagnostics_);
   }
 
   void check_grid(const Parameter& range) {
@@ -164,9 +183,27 @@ void read_choices(const Node* list, Parameter& choice, Diagnostics& diagnostics)
       choice.values.push_back(std::move(value));
     } else {
       diagnostics.warn(option.at, fmt::format("repeating {} in '{}' has no effect", found(option), list->path),
-                       "all choices are equally likely, so remove it");
+                       "remove it; 'weights' makes one value likelier than another");
     }
   }
+}
+
+void read_weights(const Node* list, Parameter& choice, Diagnostics& diagnostics) {
+  if (list == nullptr) return;
+  double sum = 0;
+  for (const Node& weight : list->children) {
+    sum += choice.weights.emplace_back(read_number(&weight, diagnostics).value_or(1));
+    if (choice.weights.back() <= 0) refuse(weight, "above 0", "remove a value that is never to be drawn", diagnostics);
+  }
+  if (!list->is_list() || choice.weights.size() != choice.values.size() || !std::isfinite(sum))
+    refuse(*list, "a list with a number for each of the different values", "write it like [0.8, 0.2]", diagnostics);
+}
+
+void read_within(const Node* node, Parameter& parameter, Diagnostics& diagnostics) {
+  for (const Node* key : items_in(node)) parameter.within.push_back(read_text(key, diagnostics).value_or(""));
+  const std::string prefix = join(parameter.within, ".") + ".";
+  if (parameter.within.empty() || (parameter.name.starts_with(prefix) && parameter.name != prefix)) return;
+  refuse(*node, "the first parts of the parameter's name", "for 'adam.lr', write within: adam", diagnostics);
 }
 
 void read_shape(const Section& section, Parameter& choice, Diagnostics& diagnostics) {
@@ -266,6 +303,7 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
   } else if (type == "choice") {
     const Section section(&node, "parameter.choice", diagnostics);
     read_choices(section.require("values", "list them, as in values: [adam, sgd]"), parameter, diagnostics);
+    read_weights(section["weights"], parameter, diagnostics);
     read_shape(section, parameter, diagnostics);
   } else if (type == "constant") {
     const Section section(&node, "parameter.constant", diagnostics);
@@ -273,6 +311,7 @@ void read_typed(const Node& node, Parameter& parameter, Diagnostics& diagnostics
     if (value == nullptr) value = section.require("value", "give it, as in value: [64, 64]");
     if (value != nullptr) read_constant(*value, parameter, diagnostics);
   }
+  read_within(given(&node, "within"), parameter, diagnostics);
 }
 
 }  // namespace

@@ -154,24 +154,28 @@ ConfigKey keys_of_parameters() {
     keys.push_back(worded("type", type, help, kRequired));
     keys.push_back({"when", kSpecial, "It is active only where this expression is true, or these parameters have one of these values"});
     keys.push_back({"argument", kSpecial, "Its own spelling in ${{ params }}: an option's name, a pattern, or a map from values to words"});
+    if (std::string_view(type) != "shares") keys.push_back({"within", kText, "The keys of the nested maps in which the trial finds it; its name begins with them", kSeveral});
     return section(type, help, std::move(keys));
   };
   const ConfigKey log{"log", kFlag, "Search it on a log scale; bounds are still values, not exponents"};
   const ConfigKey round{"round", kNumber, "Rounds a draw to a multiple of this", 0, 0};
+  const ConfigKey multiple{"multiple_of", kNumber, "Rounds a draw to a multiple of this, even past a bound; a whole one gives integers", 0, 0};
   const auto low = [](ConfigKey::Kind kind) { return ConfigKey{"low", kind, "The smallest value", kRequired}; };
   const auto high = [](ConfigKey::Kind kind) { return ConfigKey{"high", kind, "The largest value", kRequired}; };
   const auto step = [](ConfigKey::Kind kind) { return ConfigKey{"step", kind, "The distance between its values", 0, 0}; };
   return section("parameter", "", {
-      typed("float", "A number in a range", {low(kNumber), high(kNumber), log, step(kNumber), round}),
+      typed("float", "A number in a range", {low(kNumber), high(kNumber), log, step(kNumber), round, multiple,
+          {"beta", kList, "The two shapes of a beta distribution over the range"}}),
       typed("int", "A whole number in a range", {low(kWhole), high(kWhole), log, step(kWhole)}),
       typed("choice", "One of several values", {
           {"values", kList, "Of any type", kRequired},
+          {"weights", kList, "How likely each value is in a random draw"},
           {"nest", kSpecial, "The trial gets a map of the choice's name and the parameters that depend on it"},
           {"spread", kFlag, "The values are maps, whose entries the trial gets as parameters"}}),
       typed("normal", "A normal draw", {
           {"mean", kNumber, "The centre", kRequired},
           {"sd", kNumber, "The standard deviation", kRequired, 0},
-          {"log", kFlag, "Gives e to the power of the draw"}, step(kNumber), round}),
+          {"log", kFlag, "Gives e to the power of the draw"}, step(kNumber), round, multiple}),
       typed("shares", "A map of numbers that sum to 1", {{"names", kList, "The map's keys", kRequired}}),
       typed("constant", "A value meant as it stands", {{"value", kAny, "Of any type", kRequired}})});
 }

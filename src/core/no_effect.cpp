@@ -310,7 +310,7 @@ void NoEffectFinder::note_change(const Trial& changed, const Experiment& experim
 
 void NoEffectFinder::reconsider(const Experiment& experiment) {
   claims_.clear();
-  if (!experiment.is_configured() || experiment.spec().is_plain_step()) return;
+  if (!experiment.is_configured() || experiment.spec().lacks_objective()) return;
   std::map<TrialId, Sample> known = std::exchange(samples_, {});
   Samples all;
   TrialId id = 0;

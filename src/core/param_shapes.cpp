@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/json.h"
+#include "core/text.h"
 
 namespace trimtab {
 namespace {
@@ -98,7 +99,51 @@ Params with_shares_apart(const Space& space, const Params& gathered) {
   return flat;
 }
 
+bool has_groups(const Space& space) {
+  return std::ranges::any_of(space.parameters(), [](const Parameter& one) { return !one.within.empty(); });
+}
+
+// `path` leads to `map`, and is empty at the top.
+void take_groups_apart(const Space& space, const Value& map, const std::vector<std::string>& path, Params& flat) {
+  for (const auto& [key, value] : map.members()) {
+    std::vector<std::string> inner = path;
+    inner.push_back(key);
+    const bool is_group = value.is_map() && std::ranges::any_of(space.parameters(), [&inner](const Parameter& one) {
+                            return std::ranges::mismatch(inner, one.within).in1 == inner.end();
+                          });
+    if (is_group) {
+      take_groups_apart(space, value, inner, flat);
+    } else {
+      flat.set(join(inner, "."), value);
+    }
+  }
+}
+
+Params with_groups_apart(const Space& space, const Params& gathered) {
+  if (!gathered.is_map() || !has_groups(space)) return gathered;
+  Params flat = Value::map();
+  take_groups_apart(space, gathered, {}, flat);
+  return flat;
+}
+
 }  // namespace
+
+Params with_groups_gathered(const Space& space, const Params& flat) {
+  if (!has_groups(space)) return flat;
+  Params gathered = Value::map();
+  for (const auto& [name, value] : flat.members()) {
+    const auto index = space.index_of(name);
+    Value* group = &gathered;
+    std::size_t prefix = 0;
+    for (std::size_t depth = 0; index && depth < space[*index].within.size(); ++depth) {
+      const std::string& key = space[*index].within[depth];
+      group = (*group)[key].is_map() ? group->find(key) : &group->set(key, Value::map());
+      prefix += key.size() + 1;
+    }
+    group->set(name.substr(prefix), value);
+  }
+  return gathered;
+}
 
 Params with_shares_gathered(const Space& space, const Params& flat) {
   if (space.shares().empty()) return flat;
@@ -117,7 +162,7 @@ Params with_shares_gathered(const Space& space, const Params& flat) {
 }
 
 Params params_for_trial(const Space& space, const Params& flat) {
-  if (!has_shapes(space)) return with_shares_gathered(space, flat);
+  if (!has_shapes(space)) return with_groups_gathered(space, with_shares_gathered(space, flat));
   Value shaped = Value::map();
   for (const auto& [name, value] : flat.members()) {
     const auto index = space.index_of(name);
@@ -127,12 +172,12 @@ Params params_for_trial(const Space& space, const Params& flat) {
       shape_into(shaped, name, space[*index], space, flat);
     }
   }
-  return with_shares_gathered(space, shaped);
+  return with_groups_gathered(space, with_shares_gathered(space, shaped));
 }
 
 Params params_for_storage(const Space& space, const Params& shaped) {
-  if (!has_shapes(space)) return with_shares_apart(space, shaped);
-  const Params apart = with_shares_apart(space, shaped);
+  Params apart = with_shares_apart(space, with_groups_apart(space, shaped));
+  if (!has_shapes(space)) return apart;
   Params flat = Value::map();
   Value others = Value::map();
   for (const auto& [name, value] : apart.members()) {

@@ -6,7 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
+#include "core/beta_distribution.h"
 #include "core/json.h"
 #include "core/random.h"
 #include "core/text.h"
@@ -85,6 +87,19 @@ std::optional<Int128> wide_number(const Parameter& range, const Value& value) {
   return within && (number - range.wide->low) % whole_spacing(range) == 0 ? std::optional(number) : std::nullopt;
 }
 
+// The share of the weight that the options before this index have.
+double weight_before(const std::vector<double>& weights, double index) {
+  return std::accumulate(weights.begin(), weights.begin() + static_cast<std::ptrdiff_t>(index), 0.0) /
+         std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
+double weighted_index(const std::vector<double>& weights, double unit) {
+  double rest = unit * std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::size_t index = 0;
+  while (index + 1 < weights.size() && rest >= weights[index]) rest -= weights[index++];
+  return static_cast<double>(index);
+}
+
 std::optional<double> option_index(const std::vector<Value>& options, const Value& value) {
   auto found = std::ranges::find_if(options, [&value](const Value& option) { return identical(option, value); });
   if (found == options.end()) found = std::ranges::find(options, value);
@@ -134,6 +149,7 @@ std::optional<std::uint64_t> Parameter::count() const {
 
 double Parameter::nth(std::uint64_t index) const {
   if (!is_numeric()) return static_cast<double>(index);
+  if (unclipped) return grid_point(0, step, first_multiple(*this) + static_cast<double>(index));
   if (rounded) return std::clamp((first_multiple(*this) + static_cast<double>(index)) * step, low, high) + 0.0;
   if (wide) return std::min(low + (static_cast<double>(index) * spacing()), high);
   return index == 0 ? low : std::min(grid_point(low, spacing(), static_cast<double>(index)), high);
@@ -143,6 +159,7 @@ double Parameter::snap(double coordinate) const {
   if (!is_numeric()) return std::clamp(std::round(coordinate), 0.0, static_cast<double>(values.size() - 1));
   if (kind == Kind::kNormal) {
     if (step == 0) return log ? std::max(coordinate, 1e-300) : coordinate;
+    if (unclipped) return grid_point(0, step, std::nearbyint((log ? std::max(coordinate, 0.0) : coordinate) / step));
     if (rounded) return (std::nearbyint((log ? std::max(coordinate, 0.0) : coordinate) / step) * step) + 0.0;
     return grid_point(0, step, std::max(std::round(coordinate / step), log ? 1.0 : -kLargestExactInteger));
   }
@@ -155,6 +172,7 @@ double Parameter::snap(double coordinate) const {
 }
 
 double Parameter::from_unit(double unit) const {
+  if (!weights.empty()) return weighted_index(weights, unit);
   if (!is_numeric()) return snap(std::floor(unit * static_cast<double>(values.size())));
   double position = 0;
   if (kind == Kind::kNormal) {
@@ -163,12 +181,13 @@ double Parameter::from_unit(double unit) const {
     return snap(unit <= 0 ? low : high);
   } else {
     const Interval interval = interval_of(*this);
-    position = std::lerp(interval.start, interval.end, unit);
+    position = std::lerp(interval.start, interval.end, beta.empty() ? unit : beta_quantile(unit, beta[0], beta[1]));
   }
   return snap(log ? std::exp(position) : position);
 }
 
 double Parameter::to_unit(double coordinate) const {
+  if (!weights.empty()) return (weight_before(weights, coordinate) + weight_before(weights, coordinate + 1)) / 2;
   if (!is_numeric()) return (coordinate + 0.5) / static_cast<double>(values.size());
   if (rounded) coordinate = typical_draw(*this, coordinate);
   const double position = log ? std::log(coordinate) : coordinate;
@@ -176,13 +195,15 @@ double Parameter::to_unit(double coordinate) const {
   const Interval interval = interval_of(*this);
   if (interval.start == interval.end) return 0.5;
   // Halved, so that the widest range of doubles does not overflow.
-  return std::clamp(((position / 2) - (interval.start / 2)) / ((interval.end / 2) - (interval.start / 2)), 0.0, 1.0);
+  const double share =
+      std::clamp(((position / 2) - (interval.start / 2)) / ((interval.end / 2) - (interval.start / 2)), 0.0, 1.0);
+  return beta.empty() ? share : beta_cdf(share, beta[0], beta[1]);
 }
 
 Value Parameter::to_value(double coordinate) const {
   if (!is_numeric()) return values.at(static_cast<std::size_t>(coordinate));
   if (wide) return wide_value_at(*this, coordinate);
-  const bool whole_grid = !rounded && spacing() > 0 && is_whole(spacing()) && is_whole(coordinate);
+  const bool whole_grid = (!rounded || unclipped) && spacing() > 0 && is_whole(spacing()) && is_whole(coordinate);
   return whole_grid ? Value(std::llround(coordinate)) : Value(coordinate);
 }
 
@@ -210,6 +231,8 @@ std::string Parameter::describe() const {
     std::vector<std::string> options;
     options.reserve(values.size());
     for (const Value& value : values) options.push_back(to_text(value));
+    for (std::size_t index = 0; index < weights.size(); ++index)
+      options[index] += fmt::format(" (weight {})", format_number(weights[index]));
     return (kind == Kind::kConstant ? "the constant " : "one of ") + join(options, ", ");
   }
   const auto shown = [](const Value& bound) {
@@ -220,6 +243,7 @@ std::string Parameter::describe() const {
                                        format_number(mean), format_number(sd))
                          : fmt::format("a {}number from {} to {}{}", kind == Kind::kInt ? "whole " : "",
                                        shown(low_value()), shown(high_value()), log ? " on a log scale" : "");
+  if (!beta.empty()) text += fmt::format(", drawn as beta({}, {})", format_number(beta[0]), format_number(beta[1]));
   if (rounded) return text + ", rounded to a multiple of " + format_number(step);
   if (step > 0 && (kind != Kind::kInt || step != 1)) text += " in steps of " + format_number(step);
   return text;

@@ -49,6 +49,12 @@ struct Parameter {
   // A parameter of type `shares` is held as a float from 0 to 1 for each share, such as mix.web. They follow each other
   // in the space, and each has the name of the whole here.
   std::string share_of;
+  // The key `multiple_of`, which also sets `rounded`: the multiple is not clipped, and is whole if `step` is.
+  bool unclipped = false;
+  std::vector<double> weights;  // of a choice's options, all above 0; empty if the options are equally likely
+  std::vector<double> beta;     // the two shapes of a float's beta distribution; empty for a uniform one
+  // The keys of the nested maps in which the trial finds the parameter. Its name begins with them; see param_shapes.h.
+  std::vector<std::string> within;
 
   // Sets the bounds of an int. Set `log` and `step` first. `least` must not exceed `most`.
   void set_whole_bounds(Int128 least, Int128 most);

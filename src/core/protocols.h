@@ -20,6 +20,9 @@ struct Protocol {
   std::string_view name;
   std::string_view help;
   ProtocolTraits traits;
+  // If set, the tool's client reads the parameters from the file that this variable names, in the trial's folder.
+  std::string_view params_variable;
+  std::string_view params_file;
 };
 
 std::span<const Protocol> all_protocols();

@@ -110,7 +110,8 @@ struct Spec {
   std::vector<NamedText> metric_patterns;
   Protocols protocols;
 
-  // Never empty. A pipeline's plain step has one without a metric, which any trial that exits with 0 meets.
+  // Never empty. A pipeline's plain step, and a sweep with `objective: none`, have one without a metric, which any
+  // trial that exits with 0 meets.
   std::vector<Objective> objectives;
   std::vector<Constraint> constraints;
   Space space;
@@ -128,7 +129,8 @@ struct Spec {
   CheckpointPolicy checkpoints;
   std::vector<Component> executors{{.name = "local"}};  // at least one; they share the sweep
 
-  [[nodiscard]] bool is_plain_step() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
+  [[nodiscard]] bool lacks_objective() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
+  [[nodiscard]] bool is_plain_step() const { return lacks_objective() && space.size() == 0; }
 };
 
 // False for a Study, and for an experiment that was only imported.

@@ -29,9 +29,14 @@ Value stored_parameter(const Parameter& parameter) {
   }
   if (parameter.log) stored.set("log", true);
   if (parameter.step > 0) {
-    stored.set(parameter.rounded ? "round" : "step",
+    stored.set(parameter.unclipped ? "multiple_of"
+               : parameter.rounded ? "round"
+                                   : "step",
                parameter.kind == Kind::kInt ? Value(static_cast<std::int64_t>(parameter.step)) : Value(parameter.step));
   }
+  if (!parameter.weights.empty()) stored.set("weights", Value::list_of(parameter.weights));
+  if (!parameter.beta.empty()) stored.set("beta", Value::list_of(parameter.beta));
+  if (!parameter.within.empty()) stored.set("within", Value::list_of(parameter.within));
   if (!parameter.nest.empty()) stored.set("nest", parameter.nest);
   if (parameter.spread) stored.set("spread", true);
   if (!parameter.argument.is_null()) stored.set("argument", parameter.argument);
@@ -58,6 +63,13 @@ Parameter parameter_from_value(const std::string& name, const Value& stored) {
                       .nest = stored["nest"].items(),
                       .spread = stored["spread"].is_true(),
                       .argument = stored["argument"]};
+  if (const auto multiple = stored["multiple_of"].maybe_number()) {
+    parameter.step = *multiple;
+    parameter.rounded = parameter.unclipped = true;
+  }
+  for (const Value& weight : stored["weights"].items()) parameter.weights.push_back(weight.as_number());
+  for (const Value& shape : stored["beta"].items()) parameter.beta.push_back(shape.as_number());
+  parameter.within = stored["within"].strings();
   if (parameter.kind == Parameter::Kind::kInt)
     parameter.set_whole_bounds(stored.at("low").as_whole(), stored.at("high").as_whole());
   if (parameter.kind == Parameter::Kind::kConstant) parameter.values.push_back(stored.at("value"));
