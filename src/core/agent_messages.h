@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/decision_steps.h"
+#include "core/declaration.h"
 #include "core/ids.h"
 #include "core/project_files.h"
 #include "core/spec.h"
@@ -121,7 +122,7 @@ struct AttemptRecord {
   AttemptKey key;
   std::int64_t index = 0;
   Millis time = 0;
-  std::variant<Spawned, Report, Remark, Exit, FileUse> body;
+  std::variant<Spawned, Report, Remark, Exit, FileUse, Declaration> body;
 };
 
 // The agent's first message on every connection.

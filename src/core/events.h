@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/declaration.h"
 #include "core/project_files.h"
 #include "core/spec.h"
 #include "core/trial.h"
@@ -33,6 +34,7 @@ struct Configuration {
   std::vector<Component> former_executors;  // executors that left the spec while trials were running on them
   bool hermetic = false;                    // trials see nothing of the project but `code_dir`
   Value::List sources;                      // what was learnt from earlier sweeps; see core/earlier_sweep.h
+  Millis space_since = 0;  // a learnt space rests on the attempts from this time on, when the function last changed
 };
 
 // The state of an experiment's latest run. A run lasts from one start of the controller to its end.
@@ -123,6 +125,7 @@ struct TrialCreated {
   std::string reason;
   std::optional<ImportedFrom> imported;
   bool comparable = false;
+  Value offer;
 };
 
 // A trial has changed state between attempts. Only AttemptStarted makes a trial running.
@@ -212,7 +215,7 @@ struct Event {
   using Body = std::variant<Configured, RunStarted, RunEnded, Heartbeat, Waiting, SearcherDescribed, TrialCreated,
                             StateChanged, AttemptStarted, AttemptSpawned, Reported, Remarked, FinalStep, Halt,
                             AttemptEnd, CheckpointReleased, HostTroubled, AttemptDelayed, CheckpointCopied,
-                            ProjectFiles, FilesUsed, FilesReleased, StepJudged, RunRole, Standing, Race>;
+                            ProjectFiles, FilesUsed, FilesReleased, StepJudged, RunRole, Standing, Race, Declaration>;
 
   Millis time = 0;
   TrialId trial = kNoTrial;

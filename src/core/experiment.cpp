@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/offer.h"
 #include "core/runs.h"
 
 namespace trimtab {
@@ -167,6 +168,7 @@ struct Experiment::Applier {
                                                            .origin = created.origin,
                                                            .imported = created.imported,
                                                            .comparable = created.comparable,
+                                                           .offer = created.offer,
                                                            .reason = created.reason,
                                                            .created = event.time,
                                                            .since = event.time}));
@@ -187,6 +189,12 @@ struct Experiment::Applier {
     Trial& trial = subject();
     require(trial.state == TrialState::kQueued, "only a queued trial starts");
     trial.result = {};
+    if (!trial.offer.is_null()) {
+      trial.offer = renewed_offer(trial);
+      trial.params = Value::map();
+      trial.ranges = {};
+      if (started.restore.empty()) trial.attributes = {};
+    }
     if (!started.restore.empty()) {
       const Checkpoint* checkpoint = trial.find_checkpoint(started.restore);
       if (checkpoint == nullptr && trial.origin) {
@@ -321,6 +329,7 @@ struct Experiment::Applier {
       trial.runs.push_back({.id = event.trial,
                             .source = trial.source,
                             .params = trial.params,
+                            .offer = renewed_offer(trial.runs.front()),
                             .reason = role.purpose == RunPurpose::kSearch ? "repeats the trial"
                                       : role.purpose == RunPurpose::kRace
                                           ? "races the trial against the other finalists"
@@ -339,6 +348,16 @@ struct Experiment::Applier {
   }
 
   void operator()(const Race& race) { experiment.status_.race = race; }
+
+  void operator()(const Declaration& declared) {
+    Attempt& attempt = open_attempt();
+    ++attempt.next_record;
+    if (!declared.pruned.empty()) attempt.pruned = declared.pruned;
+    Trial& trial = subject();
+    for (const auto& [name, value] : declared.params.members()) trial.params.set(name, value);
+    for (const auto& [name, range] : declared.ranges.members()) trial.ranges.set(name, range);
+    for (const auto& [name, value] : declared.attributes.members()) trial.attributes.set(name, value);
+  }
 };
 
 void Experiment::apply(const Event& event) {

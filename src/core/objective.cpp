@@ -61,6 +61,7 @@ std::string Constraint::text() const {
 }
 
 double Constraint::violation(std::optional<double> value) const {
+  if (!value && is_learnt) return 0;
   if (!value || std::isnan(*value)) return std::numeric_limits<double>::infinity();
   const bool upper = relation == Relation::kAtMost || relation == Relation::kBelow;
   const bool strict = relation == Relation::kBelow || relation == Relation::kAbove;

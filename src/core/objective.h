@@ -43,6 +43,7 @@ struct Constraint {
   std::string metric;
   Relation relation = Relation::kAtMost;
   double bound = 0;
+  bool is_learnt = false;  // a trial has declared the constraint, and a trial that does not report the metric meets it
 
   // Nullopt unless the text has the form METRIC (<=, <, >= or >) NUMBER.
   static std::optional<Constraint> parse(std::string_view text);

@@ -213,6 +213,11 @@ Trial with_first_run(Trial first) {
 void pool_runs(Trial& trial, const Spec& spec) {
   if (trial.runs.empty()) return;
   trial.standing = trial.runs.front().standing;
+  if (const Trial& first = trial.runs.front(); !first.offer.is_null()) {
+    trial.params = first.params;
+    trial.offer = first.offer;
+    trial.ranges = first.ranges;
+  }
   std::tie(trial.state, trial.reason) = pooled_state(trial, spec);
   trial.result = pooled_result(trial, spec);
   const bool is_predicted = trial.state == TrialState::kStopped && trial.standing && !trial.standing->expected.empty();

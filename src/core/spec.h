@@ -115,6 +115,7 @@ struct Spec {
   std::vector<Objective> objectives;
   std::vector<Constraint> constraints;
   Space space;
+  bool learns_space = false;  // the config has no `space`, which holds what trials have asked for; see declaration.h
   std::vector<Params> start_with;  // may leave parameters out
   Params defaults;                 // the baseline, which may lie outside the space; null for none
   Value::List learn_from;          // each is a map of `path`, and of `metric`, `goal` and `study` where given

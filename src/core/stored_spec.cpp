@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/config_keys.h"
+#include "core/declaration.h"
 
 namespace trimtab {
 namespace {
@@ -119,6 +120,7 @@ Value to_value(const Spec& spec) {
   write_keys(config_key("sweep"), spec, stored);
   if (spec.space.rules().empty()) stored.erase("rules");
   if (spec.learn_from.empty()) stored.erase("learn_from");
+  if (spec.learns_space) stored.set("learns_space", true);
   return stored;
 }
 
@@ -130,6 +132,9 @@ Spec spec_from_value(const Value& stored) {
   // An experiment from before the key `strict_shell` goes on as it began.
   Spec spec{.strict_shell = false};
   read_keys(config_key("sweep"), stored, spec);
+  spec.learns_space = stored["learns_space"].is_true();
+  for (Constraint& constraint : spec.constraints)
+    constraint.is_learnt = spec.learns_space && constraint.metric.starts_with(kLearntConstraintPrefix);
   return spec;
 }
 

@@ -133,7 +133,8 @@ struct Attempt : Worker {
   std::optional<FinalStep> final_step;
   std::optional<Halt> halt;
   std::optional<AttemptEnd> end;
-  std::string delay;  // why the attempt has not begun, or is not heard from
+  std::string delay;   // why the attempt has not begun, or is not heard from
+  std::string pruned;  // as in Declaration
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(peers) + 1; }
   [[nodiscard]] const Worker& worker(std::int64_t rank) const {
@@ -193,6 +194,11 @@ struct Trial {
   std::optional<Origin> origin;
   std::optional<ImportedFrom> imported;
   bool comparable = false;  // the trial is imported, yet competes with the sweep's own
+
+  // These three are null unless the space is learnt. `params` then holds only what the latest attempt has asked for.
+  Value offer;   // the values that the function gets if it asks for them; see offer.h
+  Value ranges;  // this member and the next are as in Declaration
+  Value attributes;
 
   TrialState state = TrialState::kQueued;
   std::string reason;  // why the trial is in its state, for the user

@@ -14,7 +14,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Event::Body>> kKinds 
     "final_step_seen",  "halt_requested",     "attempt_ended",     "checkpoint_released",
     "host_troubled",    "attempt_delayed",    "checkpoint_copied", "files_checked",
     "files_used",       "files_released",     "step_judged",       "run_added",
-    "standing_changed", "race_changed"};
+    "standing_changed", "race_changed",       "declared"};
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void fields(Of<Configuration> auto& it, auto field) {
   field("experiment_id", it.experiment_id); field("spec", it.spec, kKeepTypes); field("seed", it.seed);
   field("meaning", it.meaning); field("code_dir", it.code_dir); field("folder", it.folder); field("file", it.file);
   field("settings", it.settings); field("overrides", it.overrides); field("former_executors", it.former_executors);
-  field("hermetic", it.hermetic); field("sources", it.sources);
+  field("hermetic", it.hermetic); field("sources", it.sources); field("space_since", it.space_since);
 }
 
 void fields(Of<Configured> auto& it, auto field) {
@@ -52,6 +52,11 @@ void fields(Of<ImportedFrom> auto& it, auto field) { field("origin", it.origin);
 void fields(Of<TrialCreated> auto& it, auto field) {
   field("source", it.source); field("params", it.params, kKeepTypes); field("origin", it.origin);
   field("reason", it.reason); field("imported", it.imported); field("comparable", it.comparable);
+  field("offer", it.offer, kKeepTypes);
+}
+void fields(Of<Declaration> auto& it, auto field) {
+  field("params", it.params, kKeepTypes); field("ranges", it.ranges, kKeepTypes); field("attributes", it.attributes);
+  field("pruned", it.pruned);
 }
 void fields(Of<StateChanged> auto& it, auto field) {
   field("state", it.state); field("reason", it.reason); field("retries_used", it.retries_used);
@@ -144,7 +149,7 @@ void fields(Of<Attempt> auto& it, auto field) {
   field("started", it.started); field("ended", it.ended); field("pid", it.pid); field("next_record", it.next_record);
   field("final_step", it.final_step); field("halt", it.halt); field("end", it.end); field("node", it.node);
   field("delay", it.delay); field("peers", it.peers); field("is_gang", it.is_gang);
-  field("meeting_point", it.meeting_point);
+  field("meeting_point", it.meeting_point); field("pruned", it.pruned);
 }
 void fields(Of<Trial> auto& it, auto field) {
   field("id", it.id); field("source", it.source); field("params", it.params, kKeepTypes); field("origin", it.origin);
@@ -153,6 +158,7 @@ void fields(Of<Trial> auto& it, auto field) {
   field("attempts", it.attempts); field("checkpoints", it.checkpoints); field("remarks", it.remarks);
   field("has_files", it.has_files); field("files_released", it.files_released); field("comparable", it.comparable);
   field("judged", it.judged); field("imported", it.imported); field("role", it.role); field("standing", it.standing);
+  field("offer", it.offer, kKeepTypes); field("ranges", it.ranges, kKeepTypes); field("attributes", it.attributes);
 }
 void fields(Of<RunStatus> auto& it, auto field) {
   field("state", it.state); field("reason", it.reason); field("waiting", it.waiting); field("searcher", it.searcher);

@@ -154,6 +154,10 @@ struct WireLists {
     field("stderr", it.stderr_tail); field("params_read", it.params_read); field("left_files", it.left_files);
   }
   static void list(Of<FileUse> auto& it, auto field) { field("reads", it.reads); field("changes", it.changes); }
+  static void list(Of<Declaration> auto& it, auto field) {
+    field("params", it.params, kKeepTypes); field("ranges", it.ranges, kKeepTypes); field("attributes", it.attributes);
+    field("pruned", it.pruned);
+  }
 };
 // clang-format on
 
@@ -162,7 +166,8 @@ using Types = std::span<const std::string_view>;
 constexpr auto kToAgentTypes = std::to_array<std::string_view>({"hello", "dismiss", "ping", ""});
 constexpr auto kCommandTypes = std::to_array<std::string_view>({"start", "stop", "proceed", "release", "drop"});
 constexpr auto kFromAgentTypes = std::to_array<std::string_view>({"welcome", "host", "", "pong", "refusal"});
-constexpr auto kRecordTypes = std::to_array<std::string_view>({"spawned", "report", "remark", "exit", "files"});
+constexpr auto kRecordTypes =
+    std::to_array<std::string_view>({"spawned", "report", "remark", "exit", "files", "declaration"});
 
 Value with_type(std::string_view type, Value message) {
   if (!type.empty()) message.as_map().insert(message.as_map().begin(), {"type", type});
