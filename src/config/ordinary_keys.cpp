@@ -14,6 +14,7 @@ Value read_scalar(const Node& node, const ConfigKey& key, Diagnostics& diagnosti
     case ConfigKey::Kind::kNumber: return read_number(&node, diagnostics);
     case ConfigKey::Kind::kDuration: return read_duration(&node, diagnostics);
     case ConfigKey::Kind::kSize: return read_size(&node, diagnostics);
+    case ConfigKey::Kind::kMap: return expect_map(&node, "{name: value}", diagnostics) ? node.value() : Value();
     default: return key.words.empty() ? read_text(&node, diagnostics) : read_word(&node, key.words, diagnostics);
   }
 }

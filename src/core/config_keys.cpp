@@ -104,6 +104,7 @@ ConfigKey keys_of_sweep() {
           member<&Spec::limits, &Limits::concurrency>({"concurrency", kWhole, "Trials at once", kLiftable | kSweepOnly, 1}),
           member<&Spec::limits, &Limits::time>({"time", kDuration, "The sweep's running time, over all its runs", kLiftable | kSweepOnly}),
           member<&Spec::limits, &Limits::drain>({"drain", kFlag, "At that time running trials finish, and are not interrupted"}),
+          member<&Spec::limits, &Limits::time_out>({"time_out", kFlag, "At that time unfinished trials time out, and compete with the values that they have"}),
           member<&Spec::limits, &Limits::trial_time>({"trial_time", kDuration, "For each attempt", kLiftable}),
           member<&Spec::limits, &Limits::retries>({"retries", kWhole, "Further attempts for a trial that exits with an error or is killed", 0, 0}),
           member<&Spec::limits, &Limits::grace>({"grace", kDuration, "From SIGTERM to SIGKILL"}),
@@ -146,6 +147,11 @@ ConfigKey keys_of_sweep() {
           member<&Spec::workdir_shared>({"shared", kFlag, "It is on every host already, and is not copied"}),
       }, kOwnReader | kOrText | kTopOnly),
       member<&Spec::ignore_file>({"ignore_file", kText, "Counts in place of .gitignore when code is copied", kTopOnly}),
+      section("results_file", "The results in another tool's form, written at the end of each run", {
+          member<&Spec::results_file, &ResultsFile::format>(worded("format", results_formats(), "Whose form it has")),
+          member<&Spec::results_file, &ResultsFile::path>({"path", kText, "From this file's folder"}),
+          member<&Spec::results_file, &ResultsFile::header>({"header", kMap, "Further entries for the file's top level"}),
+      }, kTopOnly, "{format: NAME, path: results.json}"),
   });
 }
 

@@ -15,6 +15,8 @@ std::span<const Protocol> all_protocols() {
   return kAll;
 }
 
+std::string_view results_formats() { return "ludwig"; }
+
 bool Protocols::has(std::string_view name) const { return std::ranges::find(names, name) != names.end(); }
 
 bool Protocols::any(bool ProtocolTraits::* trait) const {

@@ -27,6 +27,9 @@ struct Protocol {
 
 std::span<const Protocol> all_protocols();
 
+// The values of `results_file.format`, separated by spaces.
+std::string_view results_formats();
+
 // The protocols that a sweep has turned on.
 struct Protocols {
   std::vector<std::string> names;

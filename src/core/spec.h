@@ -46,6 +46,7 @@ struct Limits {
   std::optional<std::int64_t> concurrency;  // none: as many as the resources allow
   std::optional<Millis> time;               // the sweep's running time, over all its runs
   bool drain = false;                       // when `time` is up, running trials may finish
+  bool time_out = false;                    // when `time` is up, unfinished trials time out and keep their values
   std::optional<Millis> trial_time;         // for each attempt
   std::int64_t retries = 0;
   Millis grace = 10'000;                            // from SIGTERM to SIGKILL
@@ -89,6 +90,13 @@ struct CheckpointPolicy {
   std::optional<std::int64_t> keep_trials;  // only this many of the best finished trials keep theirs
 };
 
+// The key `results_file`: the results in another tool's form, which are written at the end of each run.
+struct ResultsFile {
+  std::string format;  // empty: no file is written
+  std::string path;    // as written, relative to the config's folder
+  Value header;        // a map of further entries for the file's top level, or null
+};
+
 // A sweep, whichever dialect it was written in. Its only absolute paths are those that the user wrote.
 struct Spec {
   std::string name;
@@ -129,6 +137,7 @@ struct Spec {
   WorkerCount workers;
   CheckpointPolicy checkpoints;
   std::vector<Component> executors{{.name = "local"}};  // at least one; they share the sweep
+  ResultsFile results_file;
 
   [[nodiscard]] bool lacks_objective() const { return objectives.size() == 1 && objectives.front().metric.empty(); }
   [[nodiscard]] bool is_plain_step() const { return lacks_objective() && space.size() == 0; }

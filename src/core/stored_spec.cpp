@@ -121,6 +121,8 @@ Value to_value(const Spec& spec) {
   if (spec.space.rules().empty()) stored.erase("rules");
   if (spec.learn_from.empty()) stored.erase("learn_from");
   if (spec.learns_space) stored.set("learns_space", true);
+  if (spec.results_file.format.empty()) stored.erase("results_file");
+  if (!spec.limits.time_out) stored.find("limits")->erase("time_out");
   return stored;
 }
 

@@ -17,6 +17,14 @@ bool shows_success(const Trial& trial, const Spec& spec) {
   return !trial.attempts.empty() && (has_result(trial, spec) || trial.state == TrialState::kPaused);
 }
 
+// Ends the queued and paused runs that have a value, which then compete with that value.
+void time_out_waiting_runs(Recorder& recorder, const std::string& reason) {
+  for (const Trial& run : recorder.experiment().runs()) {
+    if (run.is_live() && run.open_attempt() == nullptr && run.result.value(recorder.spec().objectives.front()))
+      recorder.change_state(run, TrialState::kTimedOut, reason);
+  }
+}
+
 bool asks_for_the_same(const Spec& one, const Spec& other) {
   return to_value(one)["resources"] == to_value(other)["resources"];
 }
@@ -194,6 +202,8 @@ void Engine::advance() {
     if (left_behind > 0) {
       ending_->reason += fmt::format("; {} out of reach may still be running", count_of(left_behind, "trial"));
     }
+    if (limits.time_out && limits.time && recorder_.elapsed() >= *limits.time)
+      time_out_waiting_runs(recorder_, ending_->reason);
     recorder_.record(kNoTrial, *ending_);
     running_ = false;
     reset_ledger();
