@@ -83,6 +83,8 @@ class Journal {
   // The reports of the first objective that still count, in the order of their arrival. To bound the cost, a large
   // experiment gives only the live, the best and the latest trials, and long curves are thinned.
   [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment);
+  // The same for any metric.
+  [[nodiscard]] std::vector<Progress> learning_curves(const Experiment& experiment, const Objective& objective);
 
  private:
   explicit Journal(Database database) : database_(std::move(database)), identity_(identity_of(database_.path())) {}

@@ -110,7 +110,10 @@ void make_up_for_thinning(std::vector<NumberedReport>& curve, const Trial& trial
 }  // namespace
 
 std::vector<Progress> Journal::learning_curves(const Experiment& experiment) {
-  const Objective& objective = experiment.spec().objectives.front();
+  return learning_curves(experiment, experiment.spec().objectives.front());
+}
+
+std::vector<Progress> Journal::learning_curves(const Experiment& experiment, const Objective& objective) {
   const std::vector<CurveDetail> chosen = choose_trials(experiment);
   // Every report of the objective contains this text.
   const std::string key = to_json(objective.metric);
