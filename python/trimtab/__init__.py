@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from . import lightgbm as lightgbm
     from . import lightning as lightning
     from . import optuna as optuna
+    from . import sklearn as sklearn
     from . import transformers as transformers
     from . import xgboost as xgboost
     from .results import NoResult as NoResult
@@ -30,7 +31,7 @@ __version__ = "0.1.0"
 __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 
 _HOMES = {
-    **{name: name for name in ("data", "lightgbm", "lightning", "optuna", "transformers", "xgboost")},
+    **{name: name for name in ("data", "lightgbm", "lightning", "optuna", "sklearn", "transformers", "xgboost")},
     **dict.fromkeys(("NoResult", "Result", "Trial", "load"), "results"),
     **dict.fromkeys(("LimitReached", "SpaceExhausted", "Study", "StudyTrial"), "study"),
     **dict.fromkeys(("run", "tune"), "tuning"),
