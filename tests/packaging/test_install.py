@@ -87,7 +87,10 @@ def test_the_wheel_holds_command_package_extension_and_types(tmp_path):
         names = archive.namelist()
     assert {"trimtab/py.typed", "trimtab/_native.pyi"} <= set(names)
     assert len([name for name in names if name.endswith(".so")]) == 1
-    assert all(re.match(r"trimtab/|trimtab-[\d.]+\.(dist-info/|data/scripts/trimtab$)", name) for name in names), names
+    # hydra_plugins is a namespace that other packages share, so it must have no file of ours.
+    assert "hydra_plugins/trimtab_sweeper/plugin.py" in names
+    ours = r"trimtab/|hydra_plugins/trimtab_sweeper/|trimtab-[\d.]+\.(dist-info/|data/scripts/trimtab$)"
+    assert all(re.match(ours, name) for name in names), names
 
     install_into_new_environment(tmp_path / "env", wheel)
     check_command(tmp_path / "env", tmp_path / "shell")

@@ -25,7 +25,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import check_estimator
 
 from trimtab.sklearn import SearchCV
 
@@ -62,18 +61,24 @@ def by_hand(search, rows, targets, **options):
     return cross_val_score(best, rows, targets, cv=search.cv, **options).mean()
 
 
-@pytest.mark.parametrize(
-    ("estimator", "space"),
-    [(Ridge(), {"alpha": stats.loguniform(0.1, 1)}), (DecisionTreeClassifier(random_state=0), {"max_depth": [5, 9]})],
-)
-@pytest.mark.filterwarnings("ignore")
-def test_it_passes_check_estimator(estimator, space):
-    check_estimator(SearchCV(estimator, space, cv=2, trials=2, random_state=0))
+def run_alone(script, folder):
+    subprocess.run([sys.executable, "-c", script], env={**os.environ, "PYTHONPATH": PACKAGES}, cwd=folder, check=True)
 
 
-def test_a_plain_import_reaches_it_and_does_not_load_it():
-    script = "import sys, trimtab; assert 'sklearn' not in sys.modules; trimtab.sklearn.SearchCV"
-    subprocess.run([sys.executable, "-c", script], env={**os.environ, "PYTHONPATH": PACKAGES}, check=True)
+CHECKS = """
+import sys, trimtab
+assert "sklearn" not in sys.modules
+from sklearn import linear_model, tree
+from sklearn.utils.estimator_checks import check_estimator
+
+check_estimator(trimtab.sklearn.SearchCV(linear_model.Ridge(), {"alpha": [0.1, 0.5]}, cv=2, random_state=0))
+classifier = tree.DecisionTreeClassifier(random_state=0)
+check_estimator(trimtab.sklearn.SearchCV(classifier, {"max_depth": [5, 9]}, cv=2, trials=2, random_state=0))
+"""
+
+
+def test_a_plain_import_loads_it_on_demand_and_it_passes_check_estimator(tmp_path):
+    run_alone(CHECKS, tmp_path)  # here the checks would import tests/torch as torch, which misleads later tests
 
 
 def test_the_best_score_is_that_of_cross_validation_by_hand(tmp_path, monkeypatch):
@@ -389,6 +394,5 @@ assert search(2)[2] == params
 
 
 def test_all_fits_share_one_copy_of_a_large_array_and_workers_keep_the_search_repeatable(tmp_path):
-    env = {**os.environ, "PYTHONPATH": PACKAGES}
-    subprocess.run([sys.executable, "-c", SHARING], env=env, cwd=tmp_path, check=True)
+    run_alone(SHARING, tmp_path)
     assert not list(tmp_path.iterdir())

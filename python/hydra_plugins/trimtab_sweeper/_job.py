@@ -80,7 +80,7 @@ def _ending_quietly(task: TaskFunction) -> TaskFunction:
 
 
 def _metrics_of(outcome: Any, objectives: list[str]) -> dict[str, Any]:
-    plain = OmegaConf.to_container(outcome, resolve=True) if OmegaConf.is_config(outcome) else outcome
+    plain: Any = OmegaConf.to_container(outcome, resolve=True) if OmegaConf.is_config(outcome) else outcome
     if isinstance(plain, Mapping):
         return dict(plain)
     plain = plain.tolist() if hasattr(plain, "tolist") else plain

@@ -128,7 +128,7 @@ def _column(name: str, settings: Sequence[Mapping[str, Any]]) -> _Array:
     values = {trial: each[name] for trial, each in enumerate(settings) if name in each}
     is_numeric = all(isinstance(value, int | float | numpy.number) for value in values.values())
     dtype = numpy.array(list(values.values())).dtype if is_numeric else object
-    column: _Array = numpy.ma.masked_all(len(settings), dtype=dtype)
+    column: _Array = numpy.ma.MaskedArray(numpy.empty(len(settings), dtype=dtype), mask=True)
     for trial, value in values.items():
         column.data[trial], column.mask[trial] = value, False
     return column

@@ -227,7 +227,11 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
             return None
         from trimtab._digests import Survey
 
-        digest = hashlib.sha256(json.dumps(Survey(ingredients).digests, sort_keys=True).encode())
+        try:
+            digests = Survey(ingredients).digests
+        except TypeError as error:
+            raise TypeError("with dir, the estimator, space, scoring and data must all be picklable") from error
+        digest = hashlib.sha256(json.dumps(digests, sort_keys=True).encode())
         return Path(os.path.abspath(os.path.expanduser(self.dir)), digest.hexdigest()[:12])
 
     def _report_failures(self, fits: Fits, trials: list[StudyTrial], splits: int) -> None:
@@ -262,7 +266,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         began = time.monotonic()
         self.best_estimator_.fit(*((X,) if y is None else (X, y)), **params)
         self.refit_time_ = time.monotonic() - began
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
 

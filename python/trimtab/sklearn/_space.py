@@ -32,7 +32,7 @@ def _stand_in(value: Any) -> Any:
 
 def _is_listing(definition: object) -> bool:
     is_sequence = isinstance(definition, Sequence) and not isinstance(definition, str | bytes)
-    return is_sequence or (hasattr(definition, "__array__") and numpy.ndim(definition) > 0)  # type: ignore[arg-type]
+    return is_sequence or (hasattr(definition, "__array__") and numpy.ndim(definition) > 0)
 
 
 def _long_form(name: str, given: Any) -> dict[str, Any]:
@@ -63,7 +63,8 @@ class _Parameter:
 
     @staticmethod
     def read(name: str, grid: int, given: Any) -> _Parameter:
-        definition, options = _long_form(name, given), {}
+        definition = _long_form(name, given)
+        options: dict[str, Any] = {}
         if definition.get("type") == "choice" and _is_listing(definition.get("values")):
             stand_ins = []
             for option in definition["values"]:
