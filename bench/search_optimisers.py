@@ -168,6 +168,38 @@ class Hebo:
         self._hebo.observe(ticket, numpy.array([[loss]]))
 
 
+class Ax:
+    """Like HEBO, Ax searches all branches' parameters at once."""
+
+    def __init__(self, suite: Any, space: Params, seed: int) -> None:
+        import ax
+        import torch
+
+        logging.disable(logging.WARNING)
+        torch.manual_seed(seed)
+        self._client = ax.Client(random_seed=seed)
+        leaves = dict(suite.leaves(space))
+        self._client.configure_experiment([self._parameter(name, axis_of(spec)) for name, spec in leaves.items()])
+        self._client.configure_optimization(objective="-loss")
+        self._build = partial(suite.build, space)
+
+    @staticmethod
+    def _parameter(name: str, axis: Axis) -> Any:
+        import ax
+
+        if axis.kind == "category":
+            options = [str(index) for index in range(axis.high + 1)]
+            return ax.ChoiceParameterConfig(name, options, "str", is_ordered=False)
+        return ax.RangeParameterConfig(name, (axis.low, axis.high), axis.kind, scaling="log" if axis.log else None)
+
+    def ask(self) -> tuple[Any, Params]:
+        ((index, point),) = self._client.get_next_trials(max_trials=1).items()
+        return index, self._build(lambda name, spec: python_number(axis_of(spec), point[name]))
+
+    def tell(self, ticket: Any, loss: float) -> None:
+        self._client.complete_trial(ticket, {"loss": loss})
+
+
 Factory = Callable[[Any, Params, int], Optimiser]
 
 PEERS: dict[str, Factory] = {
@@ -176,6 +208,7 @@ PEERS: dict[str, Factory] = {
     "rustuna-tpe": Rustuna,
     "smac3": Smac,
     "hebo": Hebo,
+    "ax": Ax,
 }
 
 
