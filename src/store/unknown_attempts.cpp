@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "os/error.h"
 #include "os/file.h"
 #include "store/ownership.h"
 #include "store/state_folder.h"
@@ -13,6 +14,13 @@ namespace {
 
 using EntryFilter = std::function<bool(AttemptKey maker, const std::string& name)>;
 
+// An agent may still run a forgotten attempt, and removes its working folder when that ends.
+void move_if_there(const std::string& from, const std::string& to) try {
+  os::rename_path(from, to);
+} catch (const os::Error&) {
+  if (os::link_info(from)) throw;
+}
+
 void move_entries(const std::string& home, std::string_view kind, const std::string& aside, const EntryFilter& chosen) {
   const std::string folder = fmt::format("{}/{}", home, kind);
   if (!os::is_directory(folder)) return;
@@ -20,7 +28,7 @@ void move_entries(const std::string& home, std::string_view kind, const std::str
     const auto maker = attempt_of_entry(kind, name);
     if (!maker || !chosen(*maker, name) || !made_entry(home, kind, name)) continue;
     os::make_directories(fmt::format("{}/{}", aside, kind));
-    os::rename_path(fmt::format("{}/{}", folder, name), fmt::format("{}/{}/{}", aside, kind, name));
+    move_if_there(fmt::format("{}/{}", folder, name), fmt::format("{}/{}/{}", aside, kind, name));
     if (kind == "checkpoints") unmark_checkpoint(home, name);
   }
 }
