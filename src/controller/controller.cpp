@@ -66,6 +66,7 @@ std::vector<std::string> Controller::run() {
   inbox.reset();
   drop_stray_checkpoints();
   settle(true);
+  journal_->check_before_closing(engine_->experiment());
   has_ended_ = true;
   return fleet_->finish();
 }

@@ -40,6 +40,10 @@ std::vector<Order> Session::store() {
   return std::move(output.orders);
 }
 
+void Session::check_journal() {
+  if (journal_) journal_->check_before_closing(experiment());
+}
+
 void Session::close() {
   journal_.reset();
   hold_.reset();

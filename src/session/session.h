@@ -65,6 +65,8 @@ class Session {
   // Ends the run in good order. It may be called before `run`.
   void interrupt(const std::string& reason);
 
+  // Throws if the journal was written over, as Journal::check_before_closing does.
+  void check_journal();
   // Gives up the journal and the lock. The experiment can still be read.
   void close();
 

@@ -197,6 +197,7 @@ void Study::close() {
   if (closed_) return;
   driver().end_run();
   session_.store();
+  session_.check_journal();
   closed_ = true;
   session_.close();
 }

@@ -49,6 +49,8 @@ class Journal {
   // another host has taken the folder. If the journal is lost but the folder is still there, it first saves the
   // experiment at `rescued_journal_path`. `append` makes this check too.
   void check_in_place(const Experiment& experiment);
+  // The same, with any check that was put off to save time.
+  void check_before_closing(const Experiment& experiment);
   // Takes locks that survive a close, for a writer whose process runs the user's code. Closing any descriptor of a file
   // ends a process's ordinary locks on it, and the next reader would then delete the write-ahead log.
   void guard_against_own_process();
@@ -113,6 +115,8 @@ class Journal {
   std::string log_identity_;
   std::string folder_identity_;
   std::array<std::int64_t, 4> own_write_{};  // `measure_files` after the writer's last commit
+  bool may_hide_overwrite_ = false;  // whether a WAL checkpoint has changed the files since the last full check
+  std::int64_t next_check_ = 0;  // on the monotonic clock
   std::string lease_;                        // the writer's text in the folder's lease, if it has one
   std::int64_t written_ = 0;                 // the revision that a writer expects
   std::vector<os::File> guards_;             // closed before the database, which then removes its log

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "os/clock.h"
 #include "os/process.h"
 #include "os/socket.h"
 #include "store/journal.h"
@@ -146,14 +147,19 @@ void Journal::note_own_write() {
   const bool is_untouched = now[0] == own_write_[0] && now[1] == own_write_[1];
   const bool is_first = own_write_[0] == 0;
   if (!is_first && (log_identity_.empty() ? now[0] < own_write_[0] : !is_untouched)) return;
-  own_write_ = database_.checkpoint_beyond(kLongLog) ? measure_files() : now;
+  const bool has_checkpointed = database_.checkpoint_beyond(kLongLog);
+  own_write_ = has_checkpointed ? measure_files() : now;
+  may_hide_overwrite_ = may_hide_overwrite_ || has_checkpointed;
 }
 
 // The files also change by `touch`, by another program's WAL checkpoint, and by a second writer. A fresh connection
-// tells those from damage, since it has no pages in memory.
+// tells those from damage, since it has no pages in memory. The writer's own checkpoint hides another's write at the
+// same moment, so a check follows it too, as soon as checks have taken no more than a fiftieth of the time.
 bool Journal::was_written_over() try {
+  constexpr os::Millis kRestForEachMillisecond = 50;
   const auto now = measure_files();
-  if (now == own_write_) return false;
+  const os::Millis began = os::monotonic_ms();
+  if (now == own_write_ && !(may_hide_overwrite_ && began >= next_check_)) return false;
   Database fresh(database_.path(), Database::Access::kReadOnly);
   // On a network file system the times change too often for a full check, and no log mixes new pages with old ones.
   Query check =
@@ -163,6 +169,8 @@ bool Journal::was_written_over() try {
                 "SELECT integrity_check = 'ok' AND (SELECT count(*) FROM events) >= ? FROM pragma_integrity_check(1)");
   if (!check.bind(written_).step() || check.integer(0) == 0) return true;
   own_write_ = now;
+  may_hide_overwrite_ = false;
+  next_check_ = began + (kRestForEachMillisecond * (os::monotonic_ms() - began));
   return false;
 } catch (const BusyError&) {
   return false;
@@ -192,6 +200,11 @@ void Journal::check_in_place(const Experiment& experiment) {
     });
   }
   refuse_until_repaired(state_dir);
+}
+
+void Journal::check_before_closing(const Experiment& experiment) {
+  next_check_ = 0;
+  check_in_place(experiment);
 }
 
 // The bytes are those that SQLite locks to say that a database, and its shared memory, are in use.

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sqlite3.h>
 
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -79,6 +80,7 @@ class Writer {
   }
 
   void check() { journal_.check_in_place(experiment_); }
+  void check_before_closing() { journal_.check_before_closing(experiment_); }
 
  private:
   void store(const std::vector<Event>& events) {
@@ -131,6 +133,26 @@ TEST(JournalRace, NoResultIsLostWhenTheJournalIsWrittenOverDuringACommit) {
         EXPECT_EQ(trial.result.value(repaired.spec().objectives.front()), trial.id);
     }
   }
+}
+
+// A write during the writer's own WAL checkpoint leaves no trace in the file's size or time.
+TEST(JournalRace, AWriteThatTheOwnCheckpointHidesIsFound) {
+  constexpr std::size_t kKept = 16384;
+  const TempDir dir;
+  const std::string state_dir = dir / "state";
+  const std::string path = journal_path(state_dir);
+  os::make_directories(state_dir);
+  Writer writer(state_dir);
+  writer.finish_trials(4000);
+  std::string bytes = os::read_file(path);
+  ASSERT_GT(bytes.size(), 10 * kKept);
+  std::fill(bytes.begin() + kKept, bytes.end(), '\0');
+  const auto time = std::filesystem::last_write_time(path);
+  os::write_file(path, bytes);
+  std::filesystem::last_write_time(path, time);
+  EXPECT_THROW(writer.check_before_closing(), DamageError);
+  repair_journal(state_dir);
+  EXPECT_EQ(Journal::open_to_read(state_dir).load().count(TrialState::kSucceeded), 4000);
 }
 
 }  // namespace
