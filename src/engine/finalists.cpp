@@ -21,7 +21,10 @@ std::vector<double> violations_of(const Trial& trial, const Constraint& constrai
 
 // The best values lie at a constraint's bound, where noise lets many a trial pass that would not on average.
 void put_doubtful_last(std::vector<Finalist>& points, const Experiment& experiment) {
-  constexpr double kStandardErrors = 2;
+  // A search tries dozens of points just beyond the bound, and each has this chance to pass.
+  constexpr double kChanceToPass = 0.002;
+  // With fewer degrees of freedom the margin would be wider than most spaces.
+  constexpr std::int64_t kLeastDegrees = 10;
   const Spec& spec = experiment.spec();
   // The runs of a list differ by their folds, which is no noise.
   if (spec.repeat.is_list()) return;
@@ -32,13 +35,14 @@ void put_doubtful_last(std::vector<Finalist>& points, const Experiment& experime
       if (std::isfinite(own.squares)) noise += own;
     }
     if (noise.squares == 0) continue;
-    std::ranges::stable_partition(points, [&](const Finalist& point) {
+    const double errors = student_t_quantile(1 - kChanceToPass, std::max(noise.degrees, kLeastDegrees));
+    for (Finalist& point : points) {
       const std::vector<double> violations = violations_of(experiment.trial(point.trial), constraint, spec);
-      return mean_of(violations) +
-                 (kStandardErrors * std::sqrt(noise.variance() / static_cast<double>(violations.size()))) <=
-             0;
-    });
+      const double margin = errors * std::sqrt(noise.variance() / static_cast<double>(violations.size()));
+      point.is_doubtful = point.is_doubtful || !(mean_of(violations) + margin <= 0);
+    }
   }
+  std::ranges::stable_partition(points, [](const Finalist& point) { return !point.is_doubtful; });
 }
 
 }  // namespace

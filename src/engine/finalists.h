@@ -12,6 +12,7 @@ namespace trimtab {
 struct Finalist {
   TrialId trial = 0;           // the one that makes the point's further runs
   std::vector<double> losses;  // independent measurements of the first objective
+  bool is_doubtful = false;    // noise may be all that keeps the point within the constraints
   double mean = 0;
   std::vector<TrialId> trials;  // all that have the parameters
 };

@@ -293,8 +293,9 @@ void Races::after_heat(Race next, bool is_hurried) {
   }
   const std::vector<Finalist> all = points_by_mean(experiment(), next.parameter);
   if (all.empty()) return finish(std::move(next), "the race has no winner, since no trial can be the best any more");
-  // The further runs have shown that every finalist breaks a constraint or diverges, so the next best get their turn.
-  const bool is_new_field = points.empty();
+  // The further runs have shown that every finalist diverges or may break a constraint, so the next best get their
+  // turn.
+  const bool is_new_field = points.empty() || (points.front().is_doubtful && !all.front().is_doubtful);
   if (is_new_field) points.assign(all.begin(), all.begin() + std::min(std::ssize(all), next.remaining));
   const Finalist leader = points.front();
   std::size_t size = heat_size(points, next.remaining, pooled_scatter(only_of(all, next.finalists)));

@@ -31,6 +31,8 @@ constexpr std::size_t kRoundsWithSources = 4;
 constexpr double kEdgePenalty = 0.6;
 constexpr double kEdgePenaltyUnderNoise = 1.2;
 constexpr double kPendingPessimism = 0.5;
+// In standard deviations of a constraint's noise.
+constexpr double kConstraintMargin = 2;
 
 // A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
 // length scales around the fitted ones, and with enough results some suggestions double the uncertainty.
@@ -83,10 +85,16 @@ double assumed_target(const Prediction& expected, double best) {
   return std::max(expected.mean, best) + (kPendingPessimism * expected.sd);
 }
 
+// A model of how far a constraint is broken. Points count as feasible below `bound`.
+struct ConstraintModel {
+  GaussianProcess process;
+  double bound = 0;
+};
+
 // The fitted models of the loss and the constraints, and the acquisition function on them.
 struct Surrogate {
   GaussianProcess loss;
-  std::vector<GaussianProcess> constraint_models;
+  std::vector<ConstraintModel> constraint_models;
   double best = 0;
   double sd_factor = 1;
   AcquisitionSearch search;
@@ -103,10 +111,10 @@ struct Surrogate {
   // Adds the terms that do not depend on the model of the loss: the priors' favour, and the chance of being feasible.
   void add_weights(std::vector<double>& scores, std::span<const double> rows) const {
     priors->add_log_weights(scores, rows);
-    for (const GaussianProcess& model : constraint_models) {
-      const std::vector<Prediction> violations = model.predict(rows);
+    for (const ConstraintModel& model : constraint_models) {
+      const std::vector<Prediction> violations = model.process.predict(rows);
       for (std::size_t index = 0; index < scores.size(); ++index)
-        scores[index] += log_chance_below(violations[index], 0);
+        scores[index] += log_chance_below(violations[index], model.bound);
     }
   }
 
@@ -253,16 +261,11 @@ class Gp final : public Strategy {
 
     Samples samples = loss_samples(trials, tradeoff);
     GaussianProcess loss(samples, kernel);
-    const double best = best_feasible(trials, samples, loss);
+    std::vector<ConstraintModel> constraint_models = model_constraints(trials, fitted);
+    const double best = best_feasible(trials, samples, loss, constraint_models);
     if (!pending.empty()) {
       add_pending(samples, pending.last(std::min(pending.size(), kMostPending)), loss, best);
       loss = GaussianProcess(samples, kernel);
-    }
-    std::vector<GaussianProcess> constraint_models;
-    constraint_models.reserve(history_.constraints());
-    for (std::size_t index = 0; index < history_.constraints(); ++index) {
-      constraint_models.emplace_back(violation_samples(trials, index),
-                                     constraint_kernels_[index].fit(violation_samples(fitted, index)));
     }
     return {std::move(loss),
             std::move(constraint_models),
@@ -308,14 +311,35 @@ class Gp final : public Strategy {
     return samples_of(history_, trials, warp_violations(transformed(trials, violation)));
   }
 
+  // A race passes over the points that meet a noisy constraint only narrowly, so the search keeps some distance too.
+  std::vector<ConstraintModel> model_constraints(const std::vector<TrialId>& trials,
+                                                 const std::vector<TrialId>& fitted) {
+    std::vector<ConstraintModel> models;
+    models.reserve(history_.constraints());
+    for (std::size_t index = 0; index < history_.constraints(); ++index) {
+      const GpKernel& kernel = constraint_kernels_[index].fit(violation_samples(fitted, index));
+      const double margin = setup_.problem.is_noisy ? kConstraintMargin * std::sqrt(kernel.noise_variance) : 0;
+      models.push_back({.process = GaussianProcess(violation_samples(trials, index), kernel), .bound = -margin});
+    }
+    return models;
+  }
+
   // The best target that is feasible and allowed, denoised. Without one it is the worst target, so any such result
   // wins.
   [[nodiscard]] double best_feasible(std::span<const TrialId> trials, const Samples& samples,
-                                     const GaussianProcess& process) const {
+                                     const GaussianProcess& process,
+                                     std::span<const ConstraintModel> constraints) const {
     double best = *std::ranges::max_element(samples.targets);
+    const auto keeps_margins = [constraints](const Row& row) {
+      return std::ranges::all_of(constraints, [&row](const ConstraintModel& model) {
+        return model.bound == 0 || model.process.means(row).front() <= model.bound;
+      });
+    };
     for (std::size_t index = 0; index < trials.size(); ++index) {
       const Record& record = history_[trials[index]];
-      if (record.feasible() && cube_.space().allows(record.point)) best = std::min(best, process.denoised(index));
+      if (process.denoised(index) < best && record.feasible() && cube_.space().allows(record.point) &&
+          keeps_margins(record.row))
+        best = process.denoised(index);
     }
     return best;
   }

@@ -107,7 +107,7 @@ def test_the_winner_seldom_meets_a_noisy_constraint_by_luck():
         )
         drain(study, evaluate)
         broken += study.best.params["x"] < 0.5
-    assert broken <= 6  # choosing by the means alone gives about 29
+    assert broken <= 1  # choosing by the means alone gives about 29
 
 
 def test_the_verdict_names_a_constraint_in_doubt_and_a_seed_without_effect():
