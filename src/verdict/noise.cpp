@@ -76,15 +76,19 @@ std::string measured_text(const Evidence& evidence, const MeasuredNoise& noise, 
                                        : count_of(noise.runs, "run") + " with repeated parameters agreed exactly",
                        tied.empty() ? "" : "; it ties with " + tied);
   }
-  const std::string subject =
-      noise.is_paired ? fmt::format("For a given {}, a run's", evidence.spec->repeat.name) : "A run's";
-  std::string text = fmt::format("{} {} has noise of {} (sd, from {}).", subject, evidence.objective().metric,
-                                 format_estimate(noise.sd), count_of(noise.runs, "run"));
+  // A list may hold data sets, which suit some parameters better than others. That is no noise, and its mean no luck.
+  const std::string& name = evidence.spec->repeat.name;
+  const std::string& metric = evidence.objective().metric;
+  const std::string spread = fmt::format("{} (sd, from {})", format_estimate(noise.sd), count_of(noise.runs, "run"));
+  std::string text = noise.is_paired ? fmt::format("Beyond what all trials share on one {}, a run's {} varies by {}.",
+                                                   name, metric, spread)
+                                     : fmt::format("A run's {} has noise of {}.", metric, spread);
   if (best.is_confirmed()) {
     text += fmt::format(" The best value is from {} that did not choose it.",
                         count_of(std::ssize(best.counted_runs()), "run"));
   } else if (found.luck > noise.sd / 100) {
-    text += fmt::format(" About {} of the best value may be luck.", format_estimate(found.luck));
+    text += fmt::format(" About {} of the best value {}.", format_estimate(found.luck),
+                        noise.is_paired ? "may not hold for another " + name : "may be luck");
   }
   if (!found.dropped.empty())
     text += fmt::format(" It is worse than that of {}, which left the race since a run failed.",
