@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "config/sweep_reader.h"
 #include "core/json.h"
@@ -31,6 +32,23 @@ Value::List read_repeat_values(const Node& entry, Diagnostics& diagnostics) {
     refuse(entry, fmt::format("auto, a count from 1 to {0}, or a list of up to {0} values", kMostRuns), kRepeatHint,
            diagnostics);
   return values;
+}
+
+// Defaults may lie outside the space, and a program may scale its weights itself, so another sum is no error.
+void check_sums_of_shares(const Node& node, const Spec& spec, Diagnostics& diagnostics) {
+  constexpr double kTolerance = 0.02;
+  for (const Space::Shares& shares : spec.space.shares()) {
+    double sum = 0;
+    for (std::size_t index = shares.first; index < shares.first + shares.count; ++index) {
+      const Value& share = spec.defaults[spec.space[index].name];
+      sum += share.is_number() ? share.as_number() : NAN;
+    }
+    if (!(std::abs(sum - 1) > kTolerance)) continue;
+    diagnostics.warn(node.at,
+                     fmt::format("in 'defaults', the shares of '{}' sum to {}, and not to 1",
+                                 spec.space[shares.first].share_of, format_number(sum)),
+                     "the program gets them as they stand");
+  }
 }
 
 }  // namespace
@@ -76,6 +94,7 @@ void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diag
                        "the program gets it as it stands");
     spec.defaults.set(entry.key, parameter->admit(value).value_or(value));
   }
+  check_sums_of_shares(*node, spec, diagnostics);
   if (const std::string broken = spec.space.broken_rule(params_of_defaults(spec)); !broken.empty())
     diagnostics.error(node->at, "in 'defaults', " + broken, "change the defaults, or loosen the rule");
 }

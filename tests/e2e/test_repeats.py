@@ -338,3 +338,9 @@ def test_tune_repeats_and_confirms_a_function(project):
     env = {**project.env, "PYTHONPATH": str(ROOT / "python")}
     printed = subprocess.check_output([sys.executable, "search.py"], cwd=project.path, env=env, text=True)
     assert printed == "True 2\n"
+
+
+def test_defaults_whose_shares_do_not_sum_to_one_are_named(project):
+    space = {"mix": {"type": "shares", "names": ["web", "code"]}}
+    project.sweep(space=space, command=["true"], defaults={"mix": {"web": 0.7, "code": 0.7}})
+    assert "the shares of 'mix' sum to 1.4" in project.json("check", "sweep.yaml")["warnings"][-1]
