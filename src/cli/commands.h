@@ -28,6 +28,7 @@ int logs_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int checkpoints_command(const Arguments& arguments);
 int lineage_command(const Arguments& arguments);
+int compare_command(const Arguments& arguments);
 int importance_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
 int ui_command(const Arguments& arguments);

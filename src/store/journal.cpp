@@ -265,6 +265,10 @@ Experiment Journal::load_without_trials() try {
   damaged(database_, error);
 }
 
+ProjectFiles Journal::load_files() try { return load_project_files(database_); } catch (const FormatError& error) {
+  damaged(database_, error);
+}
+
 Journal::Outline Journal::load_outline() try {
   const Transaction one_moment(database_);
   const Value summary = load_summary();

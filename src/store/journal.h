@@ -65,6 +65,8 @@ class Journal {
   [[nodiscard]] std::int64_t revision();
   // The same without trials, at constant cost.
   [[nodiscard]] Experiment load_without_trials();
+  // What that leaves out besides.
+  [[nodiscard]] ProjectFiles load_files();
   [[nodiscard]] Outline load_outline();
   // The trial or run must exist.
   [[nodiscard]] Trial load_trial(TrialId id, const Spec& spec);
@@ -115,8 +117,8 @@ class Journal {
   std::string log_identity_;
   std::string folder_identity_;
   std::array<std::int64_t, 4> own_write_{};  // `measure_files` after the writer's last commit
-  bool may_hide_overwrite_ = false;  // whether a WAL checkpoint has changed the files since the last full check
-  std::int64_t next_check_ = 0;  // on the monotonic clock
+  bool may_hide_overwrite_ = false;          // whether a WAL checkpoint has changed the files since the last full check
+  std::int64_t next_check_ = 0;              // on the monotonic clock
   std::string lease_;                        // the writer's text in the folder's lease, if it has one
   std::int64_t written_ = 0;                 // the revision that a writer expects
   std::vector<os::File> guards_;             // closed before the database, which then removes its log

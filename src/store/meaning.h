@@ -35,6 +35,8 @@ std::vector<FileRead> named_files_as_reads(const Value& stored, const Value& nex
 
 // One printable line for each change to what the spec declares, such as "env.SEED: 1 -> 2".
 std::vector<std::string> declared_differences(const Spec& before, const Spec& after);
+// The same for what decides which trials run and which one wins, such as the space, the searcher and the limits.
+std::vector<std::string> search_differences(const Spec& before, const Spec& after);
 // The same for the ingredients of two Meanings, such as "train.py changed". Unless `knows_reads`, the source files that
 // the command names stand in for the files that trials read.
 std::vector<std::string> meaning_differences(const Value& before, const Value& after, bool knows_reads = false);

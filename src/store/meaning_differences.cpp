@@ -150,6 +150,32 @@ void compare_spellings(const Space& before, const Space& after, Lines& lines) {
   }
 }
 
+bool is_searched_in(const Space& space, const std::string& name) {
+  const auto index = space.index_of(name);
+  return index && space[*index].values.size() != 1;
+}
+
+// Each parameter's values in words, with its condition.
+Value ranges_of(const Space& space) {
+  Value ranges = Value::map();
+  for (const Parameter& parameter : space.parameters()) {
+    std::string text = parameter.is_numeric() ? parameter.describe() : to_json(parameter.values);
+    for (const Condition& condition : parameter.when)
+      text += fmt::format(" when {} is in {}", condition.parent, to_json(condition.any_of));
+    if (!parameter.when_expression.empty()) text += " when " + parameter.when_expression;
+    ranges.set(parameter.name, text);
+  }
+  return ranges;
+}
+
+// An executor's options are left out, since they may hold credentials.
+Value executor_names(const Spec& spec) {
+  std::vector<std::string> names;
+  names.reserve(spec.executors.size());
+  for (const Component& executor : spec.executors) names.push_back(executor.name);
+  return join(names, ", ");
+}
+
 Lines made_printable(Lines lines) {
   for (std::string& line : lines) line = printable(line);
   return lines;
@@ -173,6 +199,26 @@ std::vector<std::string> declared_differences(const Spec& before, const Spec& af
   }
   compare_constants(before.space, after.space, lines);
   compare_spellings(before.space, after.space, lines);
+  return made_printable(std::move(lines));
+}
+
+std::vector<std::string> search_differences(const Spec& before, const Spec& after) {
+  Lines lines;
+  const Value old_ranges = ranges_of(before.space);
+  const Value new_ranges = ranges_of(after.space);
+  for (const std::string& name : keys_of_both(old_ranges, new_ranges)) {
+    const Value* old_range = old_ranges.find(name);
+    const Value* new_range = new_ranges.find(name);
+    // `declared_differences` has the constants.
+    if (is_searched_in(before.space, name) || is_searched_in(after.space, name))
+      compare("space." + name, old_range, new_range, lines);
+  }
+  const Value old_spec = to_value(before);
+  const Value new_spec = to_value(after);
+  for (const char* key : {"rules", "constraints", "defaults", "start_with", "repeat", "search", "scheduler", "seed",
+                          "limits", "resources"})
+    compare(key, &old_spec[key], &new_spec[key], lines);
+  compare_if_set("executor", executor_names(before), executor_names(after), lines);
   return made_printable(std::move(lines));
 }
 

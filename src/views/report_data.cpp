@@ -21,14 +21,6 @@ constexpr std::int64_t kMetricsWithCurves = 12;
 constexpr std::size_t kReportedPoints = 100;
 constexpr std::int64_t kTrialsWithLogs = 200;
 constexpr std::int64_t kReportedLogBytes = 4096;
-constexpr std::size_t kShortestSecret = 8;
-
-bool names_secret(const std::string& variable) {
-  constexpr std::array kWords = {"token", "secret", "password", "passwd", "credential", "key"};
-  return std::ranges::any_of(split(lower_case(variable), '_'), [&kWords](const std::string& part) {
-    return std::ranges::any_of(kWords, [&part](std::string_view word) { return part.ends_with(word); });
-  });
-}
 
 // A forbidden log, or a command that its trial's parameters no longer fit, must not cost the whole report.
 template <typename Read>
@@ -62,10 +54,7 @@ Value sampled_curves(ExperimentViews& views, const Value& metrics) {
 
 Value ReportData::sweep(ExperimentViews& views) {
   const Value config = to_value(views.spec());
-  for (const auto& [name, text] : config["env"].members()) {
-    if (!names_secret(name) || text.as_string().size() < kShortestSecret) continue;
-    secrets_.insert({text.as_string(), shell_quote(text.as_string())});
-  }
+  secrets_.add_those_of(views.spec());
   // The keys of `answers` are the API's paths.
   const Value answers = Value::map({{"", views.status()},
                                     {"/overview", overview_view(views)},
@@ -97,24 +86,6 @@ Value ReportData::sweep(ExperimentViews& views) {
     logs.set(std::to_string(trial->id), null_on_failure(read_end));
   }
   return data;
-}
-
-void ReportData::hide_secrets(Value& value, bool is_prose) const {
-  constexpr std::string_view kHidden = "[hidden]";
-  constexpr std::array<std::string_view, 8> kProse = {"notes",  "command", "text",     "stderr",
-                                                      "reason", "reasons", "warnings", "changes"};
-  if (value.is_string() && is_prose) {
-    std::string text = value.as_string();
-    for (const std::string& secret : secrets_) {
-      for (std::size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + kHidden.size()))
-        text.replace(at, secret.size(), kHidden);
-    }
-    value = std::move(text);
-  } else if (value.is_list()) {
-    for (Value& item : value.as_list()) hide_secrets(item, is_prose);
-  } else if (value.is_map()) {
-    for (auto& [key, member] : value.as_map()) hide_secrets(member, std::ranges::count(kProse, key) > 0);
-  }
 }
 
 }  // namespace trimtab

@@ -1,8 +1,6 @@
 #pragma once
-#include <set>
-#include <string>
-
 #include "views/experiment_views.h"
+#include "views/secrets.h"
 
 namespace trimtab {
 
@@ -11,12 +9,11 @@ class ReportData {
  public:
   // All that the report shows of one sweep. Of a large sweep that is a sample, which includes the best trials.
   Value sweep(ExperimentViews& views);
-  // A report is passed around, so its prose must not hold the values of the sweeps' variables that are named like
-  // secrets. Call this last, on the whole report.
-  void hide_secrets(Value& value, bool is_prose = false) const;
+  // Call this last, on the whole report.
+  void hide_secrets(Value& report) const { secrets_.hide(report); }
 
  private:
-  std::set<std::string> secrets_;
+  Secrets secrets_;
 };
 
 }  // namespace trimtab

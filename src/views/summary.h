@@ -9,6 +9,7 @@
 #include "engine/ledger.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
+#include "verdict/verdict.h"
 
 namespace trimtab {
 
@@ -29,6 +30,7 @@ class Summary {
 
   [[nodiscard]] const Spec& spec() const { return experiment_.spec(); }
   [[nodiscard]] const Configuration& configuration() const { return experiment_.configuration(); }
+  [[nodiscard]] ProjectFiles load_project_files() const { return journal_.load_files(); }
   [[nodiscard]] const std::string& state_dir() const { return state_dir_; }
 
   [[nodiscard]] bool is_running() const;
@@ -58,6 +60,8 @@ class Summary {
   [[nodiscard]] Value status_without_verdict() const;
   // Reads a bounded sample of the trials. The result is valid until the next call. Defined in verdict.cpp.
   [[nodiscard]] const Value& verdict() const;
+  // What the verdict reads. It refers to this object.
+  [[nodiscard]] verdict::SweepReader reader() const;
   // The sweep's sources and defaults, with the trust in each. Cached as the verdict is. Defined in priors.cpp.
   [[nodiscard]] const Value& priors() const;
   [[nodiscard]] Value trial(const Trial& trial) const;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <memory>
 
 #include "os/clock.h"
 #include "views/summary.h"
@@ -23,24 +24,27 @@ std::string Summary::verdict_version() const {
                      ended - (ended % std::bit_ceil(ended / kRefits)), os::now_ms() / kLongestUse);
 }
 
-const Value& Summary::verdict() const {
-  std::string version = verdict_version();
-  if (version == verdict_version_) return verdict_;
-  Trial loaded;
-  const auto read = [&](TrialId id) -> const Trial& {
+verdict::SweepReader Summary::reader() const {
+  const auto read = [this, loaded = std::make_shared<Trial>()](TrialId id) -> const Trial& {
     if (id < experiment_.next_id()) return experiment_.trial(id);
     // A running sweep may have changed the best trial since the digest was read.
     if (const auto named = named_trials_.find(id); named != named_trials_.end()) return named->second;
-    return loaded = journal_.load_trial(id, spec());
+    return *loaded = journal_.load_trial(id, spec());
   };
-  verdict_ = verdict::findings_of({.spec = &spec(),
-                                   .trials = trial_count(),
-                                   .read = read,
-                                   .best = digest_.best,
-                                   .defaults = digest_.defaults,
-                                   .finalists = experiment_.status().race.finalists,
-                                   .no_effect = digest_.no_effect,
-                                   .now = is_running() ? os::now_ms() : experiment_.status().updated});
+  return {.spec = &spec(),
+          .trials = trial_count(),
+          .read = read,
+          .best = digest_.best,
+          .defaults = digest_.defaults,
+          .finalists = experiment_.status().race.finalists,
+          .no_effect = digest_.no_effect,
+          .now = is_running() ? os::now_ms() : experiment_.status().updated};
+}
+
+const Value& Summary::verdict() const {
+  std::string version = verdict_version();
+  if (version == verdict_version_) return verdict_;
+  verdict_ = verdict::findings_of(reader());
   verdict_version_ = std::move(version);
   return verdict_;
 }
