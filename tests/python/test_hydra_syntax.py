@@ -123,6 +123,21 @@ def test_the_optuna_sweepers_options_have_their_counterparts(read):
     }
 
 
+@pytest.mark.parametrize(
+    ("word", "warning"),
+    [
+        ("hydra.sweeper.scheduler=median", "hydra.sweeper.metric is not set"),
+        ("hydra.sweeper.storage=sqlite:///old.db", "neither read nor written"),
+        ("+hydra.sweeper.sampler.multivariate=true", "ignores these options of the sampler: multivariate"),
+    ],
+)
+def test_an_option_that_may_have_no_effect_gets_a_warning(read, caplog, word, warning):
+    read("x=1,2")
+    assert not caplog.text
+    read("x=1,2", word)
+    assert warning in caplog.text
+
+
 @pytest.mark.parametrize("sampler", ["auto", "tpe", "motpe", "gp", "random", "qmc", "grid", "cmaes", "nsgaii"])
 def test_each_sampler_is_a_searcher(read, sampler):
     keys, _ = read("x=1,2", f"hydra/sweeper/sampler={sampler}", "hydra.sweeper.sampler.seed=5")

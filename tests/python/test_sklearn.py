@@ -192,6 +192,15 @@ def test_options_that_print_alike_stay_apart_and_keep_their_types():
     assert all(cell is option for cell, option in zip(search.cv_results_["param_other"].data, options, strict=True))
 
 
+def test_a_parameter_may_be_named_fold():
+    class Folded(Formula):
+        def __init__(self, fold=0.9):
+            super().__init__(x=fold)
+            self.fold = fold
+
+    assert SearchCV(Folded(), {"fold": [0.3]}).fit(NUMBERED).cv_results_["params"] == [{"fold": 0.9}, {"fold": 0.3}]
+
+
 def test_when_can_name_an_object():
     scaler = StandardScaler()
     space = {"other": [scaler, PCA()], "x": {"type": "float", "low": 0, "high": 1, "when": {"other": scaler}}}

@@ -8,7 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, read_write
 
 from ._program import write_whole
 from ._resolvers import resolved_in, restore_resolved
@@ -35,7 +35,7 @@ class SweepFolder:
         self._missing = [folder for folder in needed if not folder.exists()]
 
     def __enter__(self) -> SweepFolder:
-        with open_dict(self._config):
+        with read_write(self._config.hydra.sweep):
             self._config.hydra.sweep.dir = str(self.path)  # for the callbacks' on_multirun_end
         write_whole(self._record, json.dumps(self.resolved).encode())
         if self._is_new:

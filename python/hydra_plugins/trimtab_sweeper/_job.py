@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from hydra._internal.callbacks import Callbacks
@@ -23,15 +23,18 @@ from ._overrides import overrides_for
 from ._resolvers import restore_resolved
 
 
-def mute_multirun_start() -> None:
-    """Callbacks hear of the sweep's start once, from the sweep's own process, and not again from each job."""
-    notify = Callbacks.on_multirun_start
+def mute_sweep_events() -> None:
+    """Callbacks hear of the sweep's start and end once, from the sweep's own process, and not again from each job."""
 
-    def unless_ours(self: Callbacks, config: DictConfig, **arguments: Any) -> None:
-        if OmegaConf.select(config, "hydra.sweeper._target_") != TARGET:
-            notify(self, config, **arguments)
+    def unless_ours(notify: Callable[..., None]) -> Callable[..., None]:
+        def filtered(self: Callbacks, config: DictConfig, **arguments: Any) -> None:
+            if OmegaConf.select(config, "hydra.sweeper._target_") != TARGET:
+                notify(self, config, **arguments)
 
-    Callbacks.on_multirun_start = unless_ours  # type: ignore[method-assign]
+        return filtered
+
+    for event in ("on_multirun_start", "on_multirun_end"):
+        setattr(Callbacks, event, unless_ours(getattr(Callbacks, event)))
 
 
 def run_one_job(context: HydraContext, task: TaskFunction, master: DictConfig, arguments: list[str]) -> NoReturn:
@@ -46,7 +49,8 @@ def run_one_job(context: HydraContext, task: TaskFunction, master: DictConfig, a
     restore_resolved(master, plan["resolved"])
     config = context.config_loader.load_sweep_config(master, overrides_for(plan["slots"], trimtab.params()))
     with open_dict(config):
-        config.hydra.job.id = config.hydra.job.num = int(os.environ["TRIMTAB_TRIAL_ID"])
+        config.hydra.job.id = os.environ["TRIMTAB_TRIAL_ID"]
+        config.hydra.job.num = int(config.hydra.job.id)
         if os.path.exists(os.path.join(plan["sweep_dir"], "multirun.yaml")):
             config.hydra.sweep.dir = plan["sweep_dir"]
             config.hydra.runtime.cwd = plan["cwd"] if os.path.isdir(plan["cwd"]) else os.getcwd()

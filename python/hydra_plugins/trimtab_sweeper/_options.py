@@ -49,6 +49,10 @@ def read_options(config: DictConfig) -> dict[str, Any]:
             f"trimtab starts the jobs itself, and cannot use {launcher}: set hydra/launcher=basic, and name the "
             "cluster in hydra.sweeper.executor"
         )
+    if options.get("scheduler", "none") != "none" and not options.keys() & {"metric", "objective"}:
+        _log.warning(
+            "hydra.sweeper.metric is not set, so the scheduler can stop only jobs that report a metric named 'value'"
+        )
     if "storage" in options:
         _log.warning(
             "hydra.sweeper.storage is neither read nor written, since trimtab keeps the sweep in its own folder. To "

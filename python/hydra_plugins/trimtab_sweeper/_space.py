@@ -33,11 +33,12 @@ class Space:
     def add_override(self, line: str) -> None:
         [override] = self._parser.parse_overrides([line])
         key = override.get_key_element()
+        sweep = override.value()
         if not override.is_sweep_override():
             self._add_slot({"key": key, "line": line})
         elif override.is_delete() or override.is_hydra_override():
             raise ValueError(f"{line!r} cannot be swept, since it deletes a key or configures Hydra")
-        elif isinstance(sweep := override.value() if not override.is_choice_sweep() else None, RangeSweep):
+        elif isinstance(sweep, RangeSweep) and not getattr(sweep, "transformers", ()):  # Hydra 1.4 casts each value
             definition = _range(line, sweep)
             self.add_definition(key, definition, is_float=definition["type"] == "float")
         elif isinstance(sweep, IntervalSweep):

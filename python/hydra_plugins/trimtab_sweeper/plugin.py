@@ -60,6 +60,6 @@ def _register() -> None:
 
 _register()
 if JOB_VARIABLE in os.environ:
-    from ._job import mute_multirun_start
+    from ._job import mute_sweep_events
 
-    mute_multirun_start()
+    mute_sweep_events()

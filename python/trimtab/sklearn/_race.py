@@ -15,8 +15,8 @@ from sklearn.utils.parallel import Parallel
 from trimtab.study import SpaceExhausted, Study, StudyTrial
 
 from ._fits import Fits, as_fit, score_of
+from ._space import FOLD
 
-RUN = "(fold)"  # the repeated parameter
 _MOST_RUNS = 100
 
 
@@ -48,7 +48,7 @@ class Race:
                     self._tell(run)
 
     def _splits_of(self, run: StudyTrial) -> list[int]:
-        index: int = run.params.get(RUN, 0)
+        index: int = run.params.get(FOLD, 0)
         return self.splits_by_run[index]
 
     def _ask(self, workers: int) -> list[StudyTrial]:

@@ -31,8 +31,8 @@ from trimtab._sources import Source
 from trimtab.study import Study, StudyTrial
 
 from ._fits import Fits
-from ._race import RUN, Race, splits_by_run
-from ._space import Space
+from ._race import Race, splits_by_run
+from ._space import FOLD, Space
 
 
 class NoScore(ValueError, TypeError):
@@ -209,7 +209,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
             "search": self.search,
             "seed": None if is_drawn_by_study else int(check_random_state(self.random_state).randint(2**31 - 1)),
             "rules": self.rules,
-            "repeat": {RUN: runs} if runs > 1 else None,
+            "repeat": {FOLD: runs} if runs > 1 else None,
             "limits": limits,
             "learn_from": self.learn_from,
             "dir": folder,

@@ -16,6 +16,7 @@ from trimtab._arguments import refuse_pairs
 
 from ._ranges import definition_of, is_distribution
 
+FOLD = "fold"  # the study's repeated parameter
 _GRID = "(grid)"  # the study's parameter that picks one dict of a list
 _LONGEST_LABEL = 100
 _LONGEST_LISTED_RANGE = 100
@@ -116,7 +117,7 @@ class Space:
         self._grids = [f"dict {index}" for index in range(len(grids))]
         self._parameters: dict[str, _Parameter] = {}
         for index, grid in enumerate(grids):
-            keys = {name: name if uses[name] == 1 else f"{name}[{index}]" for name in grid}
+            keys = {name: name if uses[name] == 1 and name != FOLD else f"{name}[{index}]" for name in grid}
             for name, definition in grid.items():
                 parameter = self._parameters[keys[name]] = _Parameter.read(name, index, definition)
                 if len(grids) > 1:
