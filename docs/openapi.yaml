@@ -578,6 +578,7 @@ components:
               purpose: {enum: [search, race, confirmation]}
               attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
         warnings: *texts
+        user_attrs: {type: object, description: What an Optuna objective has noted; absent if nothing}
         dir: *maybeText
         checkpoint: *maybeText
     Trial:

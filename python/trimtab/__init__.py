@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from . import sklearn as sklearn
     from . import transformers as transformers
     from . import xgboost as xgboost
+    from .call._objective import ObjectiveTrial as ObjectiveTrial
+    from .call._objective import TrialPruned as TrialPruned
     from .results import NoResult as NoResult
     from .results import Result as Result
     from .results import Trial as Trial
@@ -32,6 +34,7 @@ __all__ = ["checkpoint", "params", "report", "restore", "should_stop", "step"]
 
 _HOMES = {
     **{name: name for name in ("data", "lightgbm", "lightning", "optuna", "sklearn", "transformers", "xgboost")},
+    **dict.fromkeys(("ObjectiveTrial", "TrialPruned"), "call._objective"),
     **dict.fromkeys(("NoResult", "Result", "Trial", "load"), "results"),
     **dict.fromkeys(("LimitReached", "SpaceExhausted", "Study", "StudyTrial"), "study"),
     **dict.fromkeys(("run", "tune"), "tuning"),

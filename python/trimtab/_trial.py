@@ -113,6 +113,10 @@ class _Session:
             self._append(self._file, '{"_stopping":true}')
         return stopping
 
+    def declare(self, line: str) -> None:
+        if self._file is not None and self.counts:
+            self._append(self._file, line)
+
     def close(self) -> None:
         if self._link is not None:
             self._link.close()
@@ -185,6 +189,13 @@ def conclude(metrics: dict[str, Any]) -> None:
     session = _session()
     with session.lock:
         session.report(None if named_step is None else _whole_step(named_step), metrics, final=True)
+
+
+def declare(line: str) -> None:
+    """Passes on what an objective has said of its trial, as a line of JSON."""
+    session = _session()
+    with session.lock:
+        session.declare(line)
 
 
 def should_stop() -> bool:

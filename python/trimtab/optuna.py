@@ -11,6 +11,7 @@ from typing import Any
 
 from optuna import Study
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.pruners import BasePruner, MedianPruner, NopPruner, PercentilePruner
 from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
@@ -253,3 +254,23 @@ class Sampler(BaseSampler):
             seed = self._seed ^ zlib.crc32((alone or "").encode())
             follower.models[alone] = _Model(*signature, objectives=len(study.directions), seed=seed, search=search)
         return follower.models[alone]
+
+
+def scheduler_for(pruner: BasePruner) -> str | dict[str, Any]:
+    """The scheduler that decides as the pruner does. Raises ValueError if there is none."""
+    if type(pruner) is NopPruner:
+        return "none"
+    if not isinstance(pruner, PercentilePruner) or type(pruner) not in (MedianPruner, PercentilePruner):
+        raise ValueError(
+            f"no scheduler decides exactly as {type(pruner).__name__} does. MedianPruner and PercentilePruner are "
+            'taken as they are; in place of the others name a scheduler, such as "auto" or "asha"'
+        )
+    return {
+        "name": "median",
+        "against": "finished",
+        "percentile": pruner._percentile,
+        "startup_trials": pruner._n_startup_trials,
+        "delay": pruner._n_warmup_steps + 1,
+        "interval": pruner._interval_steps,
+        "min_peers": pruner._n_min_trials,
+    }

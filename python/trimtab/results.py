@@ -56,6 +56,7 @@ class Trial:
     runs: list[dict[str, Any]]
     dir: str | None
     checkpoint: str | None
+    user_attrs: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def log(self) -> str:
@@ -94,6 +95,7 @@ def _trial_from(view: Mapping[str, Any]) -> Trial:
         value=_number(view["value"]),
         values=[_number(value) for value in view.get("values", [])],
         metrics=_numbers(view["metrics"]),
+        user_attrs=_numbers(view.get("user_attrs", {})),
         attempts=view.get("attempts", []),
         runs=[_run_from(run) for run in view.get("runs", [])],
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import os
 import re
@@ -24,7 +25,7 @@ _NO_RESULT, _INTERRUPTED = 1, 130
 
 def tune(
     fn: Callable[..., Any],
-    space: Mapping[str, Any],
+    space: Mapping[str, Any] | None = None,
     *,
     metric: str | None = None,
     goal: str | Sequence[str] | Mapping[str, str] | None = None,
@@ -46,7 +47,8 @@ def tune(
 
     Args:
         fn: Returns its result, as a number or a dict of metrics, or calls `trimtab.report`.
-        space: As in a sweep's file, or in NNI's form.
+        space: As in a sweep's file, or in NNI's form. Without one, `fn` gets a trial with Optuna's interface, and asks
+            that for its values.
         metric: The name of the one to tune for; by default "value".
         goal: "minimize" or "maximize"; for several objectives a list of those, or a dict from metric to goal.
             By default "minimize", but a metric that is named like an accuracy or a reward needs one.
@@ -82,6 +84,8 @@ def tune(
             raise ValueError(f"{key!r} must be a dict (found {keys[key]!r:.100})")
     refuse_pairs(space)
     name = name or _name_of(fn)
+    if space is None:
+        fn, keys = _as_objective(fn, keys)
     state = _absolute(dir or os.path.join(".trimtab", name))
     python = python or _own_python()
     limits = {key: value for key, value in (("trials", trials), ("concurrency", concurrency)) if value is not None}
@@ -89,7 +93,7 @@ def tune(
         "name": name,
         "command": [python, "-m", "trimtab.call", "--pickle", "${{ inputs.trimtab_pickle }}"],
         "objective": _objectives(metric, goal, {"take": take, **({} if passes is None else {"passes": passes})}),
-        "space": space,
+        **({} if space is None else {"space": space}),
         **keys,
         **({"learn_from": sources} if (sources := source_entries(learn_from)) else {}),
         "limits": {**(keys.get("limits") or {}), **limits},
@@ -180,6 +184,23 @@ def _check_signature(function: Callable[..., Any]) -> None:
             f"a trial calls the function with one dict of parameters, but it takes {signature!s:.200}; "
             "to pass them by name, tune `lambda params: FUNCTION(**params)`"
         ) from None
+
+
+def _as_objective(function: Callable[..., Any], keys: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """Takes over the two things that come with an Optuna objective: a pruner, and a function of constraints."""
+    from trimtab.call._main import takes_argument
+    from trimtab.call._objective import with_constraints
+
+    if not takes_argument(function):
+        raise TypeError("tune needs a space, or else a function that takes a trial and asks that for its values")
+    if hasattr(keys.get("scheduler"), "prune"):
+        from trimtab.optuna import scheduler_for
+
+        keys = {**keys, "scheduler": scheduler_for(keys["scheduler"])}
+    if callable(keys.get("constraints")):
+        function = functools.partial(with_constraints, function, keys["constraints"])
+        keys = {key: value for key, value in keys.items() if key != "constraints"}
+    return function, keys
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

@@ -89,6 +89,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples, const Value& 
   for (const Parameter& parameter : spec.space.parameters()) {
     space.add({"", parameter.name, describe_with_conditions(parameter)});
   }
+  if (spec.learns_space) space.add({"", "learnt as trials run, from the values that the function asks for"});
   print(summary.text() + "\nSpace:\n" + space.text());
   print_rules(spec.space);
   if (const std::string sources = describe_sources(priors); !sources.empty()) print("\n" + sources);
@@ -105,7 +106,7 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples, const Value& 
 Value draw_samples(const Spec& spec, std::int64_t sample_count) {
   Value samples = Value::list();
   Random random(static_cast<std::uint64_t>(spec.seed.value_or(0)));
-  for (std::int64_t drawn = 0; drawn < sample_count; ++drawn)
+  for (std::int64_t drawn = 0; drawn < sample_count && !spec.learns_space; ++drawn)
     samples.push(params_for_trial(spec.space, spec.space.decode(spec.space.sample(random))));
   return samples;
 }

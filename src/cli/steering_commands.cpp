@@ -92,7 +92,7 @@ int add_command(const Arguments& arguments) {
   const Target target = target_with_assignments(arguments);
   const auto [state_dir, result] = steer_or_create(arguments, target, [&target](const Spec& spec) {
     try {
-      return add_by_hand_request(spec, parse_assignments(spec.space, target.rest));
+      return add_by_hand_request(spec, parse_assignments(spec.space, target.rest, spec.learns_space));
     } catch (const InputError& error) {
       throw InputError(std::string(error.what()) +
                        "\nA change to the file's space holds from the next `trimtab run` on.");

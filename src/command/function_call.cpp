@@ -28,8 +28,10 @@ std::vector<NamedText> function_variables(const Spec& spec) {
   for (const Objective& objective : spec.objectives) {
     if (!spec.is_plain_step()) metrics.push(objective.metric);
   }
-  return {{"TRIMTAB_OBJECTIVES", to_json(metrics)},
-          {"TRIMTAB_FORK", key_that_prevents_forking(spec) == nullptr ? "1" : "0"}};
+  std::vector<NamedText> variables = {{"TRIMTAB_OBJECTIVES", to_json(metrics)},
+                                      {"TRIMTAB_FORK", key_that_prevents_forking(spec) == nullptr ? "1" : "0"}};
+  if (spec.learns_space) variables.push_back({"TRIMTAB_LEARNS_SPACE", "1"});
+  return variables;
 }
 
 }  // namespace trimtab

@@ -172,12 +172,14 @@ Value special_forms(const Schemas& schemas) {
 }  // namespace config
 
 Value json_schema(const Schemas& schemas) {
+  Value sweep = config::program_form(config_key("sweep"));
+  sweep.set("allOf", Value::list({config::any_of({config::having("space"), config::having("function")})}));
   // The address names the draft. Nothing fetches it.
   return Value::map({{"$schema", "http://json-schema.org/draft-07/schema#"},
                      {"title", "A trimtab sweep or pipeline"},
                      {"if", config::having("steps")},
                      {"then", config::section_form(config_key("pipeline"))},
-                     {"else", config::program_form(config_key("sweep"))},
+                     {"else", std::move(sweep)},
                      {"definitions", config::special_forms(schemas)}});
 }
 

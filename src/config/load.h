@@ -71,7 +71,8 @@ Component load_component(const Value& given, std::string_view what, std::span<co
                          const Space& space);
 
 // Reads lr=0.1 and the like, typing each text by what its parameter takes. Space::complete checks the values.
-Params parse_assignments(const Space& space, const std::vector<std::string>& assignments);
+// A space that `is_learnt` may have further parameters, so any name is taken.
+Params parse_assignments(const Space& space, const std::vector<std::string>& assignments, bool is_learnt = false);
 
 // A short, commented sweep that runs as it stands.
 std::string starter_config();

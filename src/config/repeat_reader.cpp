@@ -70,7 +70,7 @@ void read_repeat(const Node* node, const SpaceReading& space, Spec& spec, Diagno
 }
 
 SpaceReading with_repeat(SpaceReading space, const Repeat& repeat) {
-  if (!repeat.is_set() || space.names.empty()) return space;
+  if (!repeat.is_set() || (space.names.empty() && !space.is_learnt)) return space;
   space.names.push_back(repeat.name);
   space.valid.push_back({.name = repeat.name,
                          .kind = Parameter::Kind::kChoice,
@@ -80,7 +80,8 @@ SpaceReading with_repeat(SpaceReading space, const Repeat& repeat) {
 
 void read_defaults(const Node* node, const SpaceReading& space, Spec& spec, Diagnostics& diagnostics) {
   if (!expect_map(node, "{lr: 0.001}, or {} for the program's own defaults", diagnostics)) return;
-  spec.defaults = Value::map();
+  spec.defaults = space.is_learnt ? node->value() : Value::map();
+  if (space.is_learnt) return;
   const Node flat = with_share_entries(*node, space, diagnostics);
   for (const Node& entry : flat.children) {
     space.check_name(entry.key, entry.key_at, "'defaults'", diagnostics);

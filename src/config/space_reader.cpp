@@ -181,6 +181,7 @@ void settle_parents(const Node& node, const Space& space, Params& point, Diagnos
 }
 
 Params read_point(const Node& written, const SpaceReading& reading, Diagnostics& diagnostics) {
+  if (reading.is_learnt) return written.value();
   const std::size_t errors_before = diagnostics.error_count();
   const Node node = with_share_entries(written, reading, diagnostics);
   Params point = Value::map();
@@ -219,7 +220,12 @@ const Parameter* SpaceReading::find(std::string_view name) const {
 
 bool SpaceReading::check_name(std::string_view name, const Position& at, std::string_view where,
                               Diagnostics& diagnostics) const {
-  if (names.empty() || std::ranges::count(names, name) > 0) return true;
+  if ((names.empty() && !is_learnt) || std::ranges::count(names, name) > 0) return true;
+  if (is_learnt) {
+    diagnostics.error(at, fmt::format("{} names '{}', but the sweep has no 'space'", where, shortened(name)),
+                      "a function that asks for its values has them only once it runs, so use the value there");
+    return false;
+  }
   diagnostics.error(at, fmt::format("{} names '{}', which is not in the space", where, shortened(name)),
                     suggest_name(name, names, "the space has"));
   return false;
@@ -293,7 +299,7 @@ Space load_space(const Value& space, const Value& rules) {
   return std::move(reading.space).value_or(Space());
 }
 
-Params parse_assignments(const Space& space, const std::vector<std::string>& assignments) {
+Params parse_assignments(const Space& space, const std::vector<std::string>& assignments, bool is_learnt) {
   Diagnostics diagnostics;
   const auto reading = config::SpaceReading::of(space);
   Params params = Value::map();
@@ -305,7 +311,7 @@ Params parse_assignments(const Space& space, const std::vector<std::string>& ass
       diagnostics.error(at, "a parameter is given as NAME=VALUE", "write it like lr=0.01, without spaces");
     } else if (params.find(name) != nullptr) {
       diagnostics.error(at, fmt::format("'{}' is given twice", name), "keep one of the two");
-    } else if (space.shares_named(name) != nullptr) {
+    } else if (space.shares_named(name) != nullptr || (is_learnt && !space.index_of(name))) {
       params.set(name, read_argument(trim(assignment.substr(equals + 1))).value());
     } else if (reading.check_name(name, at, "this", diagnostics) && reading.find(name) != nullptr) {
       params.set(name, config::value_for(*reading.find(name), assignment.substr(equals + 1)));

@@ -13,6 +13,7 @@ struct SpaceReading {
   std::vector<std::string> names;  // of all parameters, valid or not, and of each share; empty when the space is no map
   std::vector<Parameter> valid;
   std::optional<Space> space;  // set only if the whole space is valid
+  bool is_learnt = false;      // the sweep has no `space`, so the config can name none of its parameters
 
   [[nodiscard]] static SpaceReading of(const Space& whole);
   // Null for a parameter that is unknown or not valid, and for a whole map of shares.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "command/function_call.h"
 #include "config/component_reader.h"
 #include "config/rules_reader.h"
 #include "core/error.h"
@@ -21,6 +22,30 @@ void try_algorithm(const Section& top, const char* key, std::span<const Componen
   } catch (const InputError& error) {
     diagnostics.error(top[key]->at, error.what());
   }
+}
+
+// `trimtab.tune` writes its function as a command.
+bool calls_function(const Section& top) {
+  const Node* command = top["command"];
+  return top.attempts("function") || (command != nullptr && command->is_list() && command->children.size() > 2 &&
+                                      command->children[2].spelling == kCallerModule);
+}
+
+SpaceReading read_space_and_rules(const Section& top, Diagnostics& diagnostics) {
+  if (!top.attempts("space") && calls_function(top)) {
+    if (top["rules"] != nullptr) {
+      diagnostics.error(top["rules"]->key_at, "'rules' need a 'space'",
+                        "let the function choose its bounds from earlier values, or call trial.set_constraint");
+    }
+    return {.space = Space(), .is_learnt = true};
+  }
+  // A user's own searcher may know its parameters without being told.
+  const Node* written = top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}");
+  const bool needs_none = written != nullptr && written->is_map() && written->children.empty() &&
+                          top["search"] != nullptr && top["search"]->find("python") != nullptr;
+  SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
+  read_rules(top["rules"], space, diagnostics);
+  return space;
 }
 
 }  // namespace
@@ -62,12 +87,8 @@ Spec read_sweep(const Node& node, const Section& top, const std::string& folder,
                 Diagnostics& diagnostics) {
   Spec spec;
   const std::size_t earlier_errors = diagnostics.error_count();
-  // A user's own searcher may know its parameters without being told.
-  const Node* written = top.require("space", "list the parameters, as in space: {lr: [0.1, 0.01]}");
-  const bool needs_none = written != nullptr && written->is_map() && written->children.empty() &&
-                          top["search"] != nullptr && top["search"]->find("python") != nullptr;
-  SpaceReading space = needs_none ? SpaceReading::of({}) : read_space(written, diagnostics);
-  read_rules(top["rules"], space, diagnostics);
+  const SpaceReading space = read_space_and_rules(top, diagnostics);
+  spec.learns_space = space.is_learnt;
   const bool space_is_valid = space.space && diagnostics.error_count() == earlier_errors;
   spec.space = space.space.value_or(Space());
   spec.start_with = read_points(top["start_with"], space, diagnostics);

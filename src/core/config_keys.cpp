@@ -92,7 +92,7 @@ ConfigKey keys_of_sweep() {
           worded("take", "last best mean", "Which of a trial's steps gives its value, or their mean"),
           worded("passes", "mean last", "Where a trial's steps start over, as with folds: which pass gives its value"),
       }, kOwnReader | kRequired | kSeveral | kSweepOnly | kAffectsResults)),
-      member<&Spec::space>({"space", kSpecial, "The parameters", kRequired}),
+      member<&Spec::space>({"space", kSpecial, "The parameters; without them, a function asks for its values"}),
       member<&Spec::search>({"search", kSpecial, "A searcher: its name, or a map of its name and options", kSweepOnly | kSettable}),
       member<&Spec::scheduler>({"scheduler", kSpecial, "Stops, pauses or clones trials: its name, or a map of its name and options", kSweepOnly | kSettable}),
       member<&Spec::seed>({"seed", kWhole, "Makes the suggestions repeatable", kSweepOnly}),

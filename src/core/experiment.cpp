@@ -189,11 +189,11 @@ struct Experiment::Applier {
     Trial& trial = subject();
     require(trial.state == TrialState::kQueued, "only a queued trial starts");
     trial.result = {};
-    if (!trial.offer.is_null()) {
-      trial.offer = renewed_offer(trial);
+    if (!trial.offer.is_null()) trial.offer = renewed_offer(trial);
+    // A checkpoint carries on what the earlier attempts have declared.
+    if (!trial.offer.is_null() && started.restore.empty()) {
       trial.params = Value::map();
-      trial.ranges = {};
-      if (started.restore.empty()) trial.attributes = {};
+      trial.ranges = trial.attributes = Value();
     }
     if (!started.restore.empty()) {
       const Checkpoint* checkpoint = trial.find_checkpoint(started.restore);

@@ -36,6 +36,7 @@ void keep_passes(const Spec& previous, Spec& next) {
 }
 
 Params params_of_defaults(const Spec& spec) {
+  if (spec.learns_space) return spec.defaults;
   Params params = Value::map();
   for (const Parameter& parameter : spec.space.parameters()) {
     if (const Value* given = spec.defaults.find(parameter.name)) {

@@ -1,6 +1,7 @@
 #pragma once
 // What the engine tells and asks its searcher and scheduler. They answer later, in the order of the questions.
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -10,6 +11,8 @@
 #include "core/observation.h"
 
 namespace trimtab {
+
+struct Configuration;
 
 // Asks the searcher for the parameters of the next trial.
 struct AskSuggestion {
@@ -35,8 +38,13 @@ struct WholeReport {
   bool final = false;
 };
 
-// Observations, progress and reports need no answer.
-using Question = std::variant<Observation, Progress, WholeReport, AskSuggestion, AskVerdict, AskReview>;
+// The learnt space or constraints have changed. Every trial is then observed again.
+struct SpaceLearnt {
+  std::shared_ptr<const Configuration> configuration;
+};
+
+// Only the questions whose names begin with Ask need an answer.
+using Question = std::variant<Observation, Progress, WholeReport, SpaceLearnt, AskSuggestion, AskVerdict, AskReview>;
 
 // Null unless the question is an observation that is meant for this advisor.
 inline const Observation* observation_in(const Question& question, Observation::Audience advisor) {

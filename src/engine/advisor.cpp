@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "engine/learning_advisor.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
 
@@ -85,18 +86,26 @@ void refuse_repeat_with(std::string_view role, const Component& algorithm, const
 
 std::unique_ptr<Scheduler> scheduler_for(const Configuration& configuration) {
   const Spec& spec = configuration.spec;
-  auto scheduler = make_scheduler(spec.scheduler, {.space = spec.space,
-                                                   .objective = spec.objectives.front(),
-                                                   .seed = static_cast<std::uint64_t>(configuration.seed),
-                                                   .slots = spec.limits.concurrency.value_or(1),
-                                                   .trial_budget = trial_budget(spec)});
+  Component choice = spec.scheduler;
+  if (spec.learns_space && (choice.name == "pbt" || choice.name == "pb2")) {
+    throw InputError(fmt::format(
+        "the scheduler '{}' needs a 'space', and this sweep learns its space from the function. Choose one that only "
+        "stops trials, such as median or asha",
+        choice.name));
+  }
+  // Functions that ask for their values were written for this form of the rule.
+  if (spec.learns_space && choice.name == "median" && choice.options["against"].is_null())
+    choice.options.set("against", "finished");
+  auto scheduler = make_scheduler(choice, {.space = spec.space,
+                                           .objective = spec.objectives.front(),
+                                           .seed = static_cast<std::uint64_t>(configuration.seed),
+                                           .slots = spec.limits.concurrency.value_or(1),
+                                           .trial_budget = trial_budget(spec)});
   if (scheduler && scheduler->clones()) refuse_repeat_with("scheduler", spec.scheduler, spec);
   return scheduler;
 }
 
-}  // namespace
-
-std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration) {
+std::unique_ptr<Advisor> make_advisor_for_fixed_space(const Configuration& configuration) {
   const Spec& spec = configuration.spec;
   if (spec.search.name == "generations") refuse_repeat_with("searcher", spec.search, spec);
   return std::make_unique<SearchAdvisor>(
@@ -109,6 +118,13 @@ std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration)
                                   .is_noisy = spec.repeat.is_auto(),
                                   .sources = earlier_sweeps_from(configuration.sources),
                                   .defaults = spec.defaults}));
+}
+
+}  // namespace
+
+std::unique_ptr<Advisor> make_search_advisor(const Configuration& configuration) {
+  return configuration.spec.learns_space ? make_learning_advisor(configuration, make_advisor_for_fixed_space)
+                                         : make_advisor_for_fixed_space(configuration);
 }
 
 std::unique_ptr<Advisor> make_schedule_advisor(const Configuration& configuration) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/runs.h"
+#include "engine/declarations.h"
 #include "engine/file_uses.h"
 #include "engine/gang.h"
 #include "engine/outcome.h"
@@ -70,6 +71,8 @@ void Attempts::start_or_attach(AttemptKey key, const std::string& address, std::
                 .outputs = spec.outputs,
                 .protocols = spec.protocols,
                 .placed = attempt.started};
+  if (spec.learns_space)
+    launch.files = {offer_file(trial, recorder_->experiment().configuration(), scheduler_->present)};
   add_worker_variables(launch, attempt, key, address);
   add_thread_counts(launch, spec, attempt, key.rank, cpu_share);
   // Only a peer's first record is stored. Its other records are read again on each connection while the attempt is
@@ -115,6 +118,8 @@ void Attempts::take(const Trial& trial, AttemptRecord& record, const std::string
     recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, 0, spawned->meeting_point});
   } else if (auto* use = std::get_if<FileUse>(&record.body)) {
     take_file_use(*recorder_, trial, std::move(*use), true);
+  } else if (auto* declared = std::get_if<Declaration>(&record.body)) {
+    recorder_->record_at(record.time, trial.id, checked_declaration(std::move(*declared), trial));
   } else {
     recorder_->record_at(record.time, trial.id, Remarked{std::get<Remark>(record.body).text, true});
   }
@@ -131,8 +136,8 @@ void Attempts::take_from_peer(const Trial& trial, AttemptRecord& record, const s
       recorder_->record_at(record.time, trial.id, AttemptSpawned{spawned->pid, node, rank});
   } else if (auto* use = std::get_if<FileUse>(&record.body)) {
     take_file_use(*recorder_, trial, std::move(*use), false);
-  } else {
-    const std::string text = fmt::format("rank {}: {}", rank, std::get<Remark>(record.body).text);
+  } else if (const auto* remark = std::get_if<Remark>(&record.body)) {
+    const std::string text = fmt::format("rank {}: {}", rank, remark->text);
     if (std::ranges::count(trial.remarks, text) == 0) recorder_->record_at(record.time, trial.id, Remarked{text});
   }
 }

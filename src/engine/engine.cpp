@@ -172,6 +172,7 @@ bool Engine::is_bound_by_time() const {
 }
 
 void Engine::advance() {
+  if (experiment().spec().learns_space && space_learner_.tend()) proposals_->note_new_space();
   const Limits& limits = experiment().spec().limits;
   if (limits.time && is_bound_by_time() && recorder_.elapsed() >= *limits.time) {
     end_run(RunState::kFinished, fmt::format("limits.time ({}) is reached", format_duration(*limits.time)));

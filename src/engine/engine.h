@@ -7,6 +7,7 @@
 
 #include "engine/advisor.h"
 #include "engine/attempts.h"
+#include "engine/declarations.h"
 #include "engine/dispatcher.h"
 #include "engine/hosts.h"
 #include "engine/ledger.h"
@@ -121,6 +122,7 @@ class Engine {
   SchedulerTraits scheduler_;
   SchedulerClient scheduler_client_;
   Attempts attempts_;
+  SpaceLearner space_learner_{recorder_};
   std::unique_ptr<Hosts> hosts_;
   std::unique_ptr<Dispatcher> dispatch_;
   std::unique_ptr<Proposals> proposals_;

@@ -57,7 +57,8 @@ bool is_used_elsewhere(const Parameter& parameter, const Spec& spec, std::string
 }
 
 std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, const Spec& spec) {
-  if (exit.params_read.empty() || spec.protocols.any(&ProtocolTraits::carries_params) || !spec.template_path.empty())
+  if (exit.params_read.empty() || spec.learns_space || spec.protocols.any(&ProtocolTraits::carries_params) ||
+      !spec.template_path.empty())
     return {};
   std::string texts = spec.command.line + join(spec.command.words, " ") + join(spec.setup, " ");
   for (const NamedText& variable : spec.env) texts += variable.text;
@@ -136,6 +137,8 @@ Disposition disregarding_halt(const Trial& trial, const AttemptExit& ended, cons
     case kSignaled: break;
   }
   if (!is_clean(exit)) return {.reason = failure_reason(exit, spec), .worth_retrying = true};
+  if (const std::string& why = trial.attempts.back().pruned; !why.empty())
+    return {.state = TrialState::kStopped, .reason = why};
   if (std::string missing = missing_objective(trial, spec); !missing.empty()) return {.reason = std::move(missing)};
   return {.state = TrialState::kSucceeded, .reason = "the trial ran to its end"};
 }

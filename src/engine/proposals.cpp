@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/offer.h"
 #include "core/ranking.h"
 #include "engine/race_budget.h"
 
@@ -32,10 +33,12 @@ Proposals::Proposals(Recorder& recorder, std::optional<std::int64_t> population,
   const Spec& spec = recorder.spec();
   unused_start_with_.assign(spec.start_with.begin(), spec.start_with.end());
   for (const Trial& trial : recorder.experiment().trials()) {
-    if (trial.source == TrialSource::kDefaults && trial.params == params_of_defaults(spec)) owes_defaults_ = false;
+    if (trial.source == TrialSource::kDefaults && given_params(trial) == params_of_defaults(spec))
+      owes_defaults_ = false;
     if (trial.source != TrialSource::kStartWith) continue;
-    const auto entry = std::ranges::find_if(
-        unused_start_with_, [&](const Params& given) { return agrees_with(trial.params, given, spec.space); });
+    const auto entry = std::ranges::find_if(unused_start_with_, [&](const Params& given) {
+      return spec.learns_space ? given_params(trial) == given : agrees_with(trial.params, given, spec.space);
+    });
     if (entry != unused_start_with_.end()) unused_start_with_.erase(entry);
   }
 }
@@ -159,10 +162,11 @@ bool Proposals::propose() {
   }
   Random random(static_cast<std::uint64_t>(experiment.configuration().seed),
                 static_cast<std::uint64_t>(experiment.next_id()));
-  repeats_.note_change(
-      recorder_->create({.source = TrialSource::kStartWith,
-                         .params = experiment.spec().space.complete(unused_start_with_.front(), &random),
-                         .reason = "listed in start_with"}));
+  repeats_.note_change(recorder_->create(
+      {.source = TrialSource::kStartWith,
+       .params = experiment.spec().learns_space ? unused_start_with_.front()
+                                                : experiment.spec().space.complete(unused_start_with_.front(), &random),
+       .reason = "listed in start_with"}));
   unused_start_with_.pop_front();
   return true;
 }
@@ -171,6 +175,7 @@ void Proposals::take(Suggestion suggestion) {
   const Experiment& experiment = recorder_->experiment();
   const TrialId asked_for = std::exchange(asked_for_, std::nullopt).value_or(0);
   if (!suggestion.failure.empty()) fail("the searcher failed: " + suggestion.failure);
+  if (std::exchange(is_asked_in_old_space_, false)) return;
   if (suggestion.is_computing) return recorder_->record(kNoTrial, Waiting{suggestion.reason});
   if (failure_.empty() && suggestion.searcher != experiment.status().searcher) {
     recorder_->record(kNoTrial, SearcherDescribed{suggestion.searcher});

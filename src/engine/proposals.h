@@ -37,6 +37,11 @@ class Proposals {
   // Queues a spare run or a trial that the user gave, and returns true. Otherwise asks the searcher and returns false.
   bool propose();
   void take(Suggestion suggestion);
+  // What the searcher has said of the former space being used up no longer holds, nor does an answer on its way.
+  void note_new_space() {
+    exhausted_ = false;
+    is_asked_in_old_space_ = is_asking();
+  }
   // Ends the creation of trials. If this is called twice, the first cause stands.
   void fail(std::string cause);
 
@@ -60,6 +65,7 @@ class Proposals {
   std::int64_t asked_at_revision_ = 0;
   std::string waits_for_;  // why the searcher last declined to suggest
   bool exhausted_ = false;
+  bool is_asked_in_old_space_ = false;
   std::string failure_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "core/offer.h"
 #include "core/ranking.h"
+#include "engine/learnt_space.h"
 #include "engine/repeats.h"
 
 namespace trimtab {
@@ -63,7 +65,13 @@ void Recorder::tell_progress(const Trial& trial) {
 void Recorder::tell_of(TrialId run) {
   const Trial& trial = experiment_.trial(trial_of(run));
   if (!trial.runs.empty() && run == trial.id) ask(observation_of(trial.runs.front(), spec()));
-  ask(observation_of(trial, spec()));
+  ask(searched_observation(trial));
+}
+
+Observation Recorder::searched_observation(const Trial& trial) const {
+  Observation observation = observation_of(trial, spec());
+  if (spec().learns_space) observation.params = searched_params(trial, experiment_.configuration());
+  return observation;
 }
 
 void Recorder::brief_advisors(std::span<const Progress> learning_curves) {
@@ -80,6 +88,9 @@ void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   const bool moves = created || started || std::holds_alternative<StateChanged>(body);
   const auto* changed = std::get_if<StateChanged>(&body);
   const bool reverts = changed != nullptr && changed->state == TrialState::kStopped && reported_since_verdict(trial);
+  const auto* declared = std::get_if<Declaration>(&body);
+  if ((changed != nullptr || (declared != nullptr && !declared->params.is_null())) && spec().learns_space)
+    declaring_.insert(trial);
   if (moves && !created) index(experiment_.run(trial), false);
   experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
   if (trial != kNoTrial) changed_.insert(trial);
@@ -92,12 +103,16 @@ void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   }
   if (!is_standing) return;
   moved_.insert(trial);
-  ask(observation_of(experiment_.trial(trial), spec()));
+  ask(searched_observation(experiment_.trial(trial)));
 }
 
 const Trial& Recorder::create(TrialCreated created) {
   const TrialId id = experiment_.next_id();
   const bool is_repeated = spec().repeat.is_set() && created.source != TrialSource::kImported && !created.imported;
+  if (spec().learns_space && created.source != TrialSource::kImported && !created.imported) {
+    const bool is_proposed = created.source == TrialSource::kSearch || created.source == TrialSource::kClone;
+    created.offer = is_proposed ? offer_of_proposal(created.params, spec().space) : offer_of_given(created.params);
+  }
   record(id, std::move(created));
   if (is_repeated) record(id, search_role(id, spec().repeat));
   return experiment_.trials().back();

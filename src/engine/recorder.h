@@ -92,10 +92,14 @@ class Recorder {
   std::set<TrialId> take_changed() { return std::exchange(changed_, {}); }
   // The trials that got a run or a standing since the last call, or of which a run has changed state but by starting.
   std::set<TrialId> take_moved() { return std::exchange(moved_, {}); }
+  // Where the space is learnt: the runs that have asked for values or changed state since the last call.
+  std::set<TrialId> take_declaring() { return std::exchange(declaring_, {}); }
   Output take_output() { return std::exchange(output_, {}); }
 
  private:
   using QueuePosition = std::tuple<bool, Millis, TrialId>;
+  // What the searcher is told of the trial.
+  [[nodiscard]] Observation searched_observation(const Trial& trial) const;
   void index(const Trial& trial, bool present);
   // Whether the trial has reported its objective since the verdict that halted it.
   [[nodiscard]] bool reported_since_verdict(TrialId id) const;
@@ -109,6 +113,7 @@ class Recorder {
   std::set<TrialId> paused_;
   std::set<TrialId> changed_;
   std::set<TrialId> moved_;
+  std::set<TrialId> declaring_;
   bool only_races_ = false;
   std::int64_t revision_ = 0;
 };

@@ -36,7 +36,7 @@ TrialId Engine::add_trial(const Params& given, Bounds bounds) {
   TrialCreated created{.source = TrialSource::kManual, .params = given, .reason = "added by hand"};
   std::string objection;
   try {
-    created.params = recorder_.spec().space.complete(given);
+    if (!recorder_.spec().learns_space) created.params = recorder_.spec().space.complete(given);
   } catch (const InputError& error) {
     if (bounds == Bounds::kChecked || !recorder_.spec().space.broken_rule(given).empty()) throw;
     objection = error.what();
@@ -122,7 +122,9 @@ std::int64_t Engine::requeue_failed_trials(const std::string& reason) {
   std::int64_t requeued = 0;
   for (const Trial& trial : experiment().runs()) {
     if (trial.has_files && (trial.is_live() || trial.has_failed())) recorder_.release_files(trial);
-    if (!trial.has_failed() || trial.attempts.empty() || !lies_within(trial.params, recorder_.spec().space)) continue;
+    const Spec& spec = recorder_.spec();
+    if (!trial.has_failed() || trial.attempts.empty()) continue;
+    if (spec.learns_space ? trial.offer.is_null() : !lies_within(trial.params, spec.space)) continue;
     recorder_.record(trial.id, StateChanged{.state = TrialState::kQueued, .reason = reason});
     ++requeued;
   }

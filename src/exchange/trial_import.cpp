@@ -166,6 +166,8 @@ class Importer {
 
   // The parameters in the space's order and with its types, without those that are inactive.
   Params read_params(Params given) {
+    // A learnt space may lack ranges and branches that these trials have.
+    if (spec_.learns_space) return given;
     const Space& space = spec_.space;
     // A table may have a map of shares in one cell.
     for (const Space::Shares& shares : space.shares()) {

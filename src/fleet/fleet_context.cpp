@@ -33,7 +33,7 @@ std::optional<AttemptRecord> FleetContext::complete_launch(StartAttempt& start, 
                               : render_invocation(spec, trial);
   launch.argv = std::move(invocation.argv);
   launch.prefers_bash = invocation.prefers_bash;
-  launch.files = std::move(invocation.files);
+  std::ranges::move(invocation.files, std::back_inserter(launch.files));
   // What placement has set comes last, and so prevails.
   launch.env.insert(launch.env.begin(), invocation.env.begin(), invocation.env.end());
   folders.complete(launch, start.key.trial, home, needs_transfer);

@@ -63,7 +63,7 @@ std::vector<TrialId> ids_in(const Sweep& sweep, const Call& call) {
 Reply add(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
   const Value body = body_with(call, {"params", "assignments"});
-  Params params = parse_assignments(sweep.spec.space, body["assignments"].strings());
+  Params params = parse_assignments(sweep.spec.space, body["assignments"].strings(), sweep.spec.learns_space);
   for (const auto& [name, value] : body["params"].members()) params.set(name, value);
   if (params.members().empty()) throw InputError(R"(give at least one parameter, as in {"params": {"lr": 0.01}})");
   const TrialId id = sweep.steer(add_by_hand_request(sweep.spec, params)).trials.front();

@@ -133,6 +133,17 @@ void check_room_for_gangs(const Spec& spec, const HostFacts& host) {
                     : fmt::format("`resources` are for each worker, and {} has enough for {}", host.name, room)));
 }
 
+// A changed function may ask for other ranges, so the space is then learnt anew from the attempts to come.
+void carry_learnt_space(const Configuration& previous, Configuration& next, bool has_changed) {
+  if (!previous.spec.learns_space || !next.spec.learns_space) return;
+  next.space_since = has_changed ? os::now_ms() : previous.space_since;
+  next.spec.space = previous.spec.space;
+  for (const Constraint& constraint : previous.spec.constraints) {
+    if (constraint.is_learnt && std::ranges::count(next.spec.constraints, constraint.metric, &Constraint::metric) == 0)
+      next.spec.constraints.push_back(constraint);
+  }
+}
+
 }  // namespace
 
 Schemas all_schemas() {
@@ -204,6 +215,7 @@ std::vector<std::string> Session::configure(const LoadedSpec& loaded, const Conf
         front_end() == FrontEnd::kPythonTune ? " With name=... the call is an experiment of its own." : "",
         next->spec.code.empty() ? "" : "\nFiles that are not code, such as logs, belong in .trimtabignore."));
   }
+  carry_learnt_space(previous, *next, !changes.empty());
   engine_.configure({next, results_at_stake ? changes : std::vector<std::string>()});
   if (choices.meaning == nullptr) engine_.record_project_files(std::move(files));
   if (const std::string aside = set_unknown_attempts_aside(state_dir_, experiment); !aside.empty()) {

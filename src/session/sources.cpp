@@ -76,12 +76,25 @@ std::vector<std::size_t> trials_to_keep(const std::vector<double>& scores) {
   return kept;
 }
 
+// A sweep that learns its space may come to ask for any of them.
+std::vector<std::string> parameters_of(const SourceResults& results) {
+  constexpr std::size_t kMostNames = 500;
+  std::vector<std::string> names;
+  for (const SourceResults::Trial& trial : results.trials) {
+    for (const Member& given : trial.params.members()) {
+      if (names.size() < kMostNames && std::ranges::count(names, given.key) == 0) names.push_back(given.key);
+    }
+  }
+  return names;
+}
+
 EarlierSweep sample_of(SourceResults results, const std::string& name, const Spec& spec) {
   if (results.trials.empty()) throw EmptySource("it has no finished trials");
   EarlierSweep source{.name = name, .read_for = needs_of(spec)};
   source.objective = join(names_by(results.objectives, describe_objective), " and ");
   if (results.is_goal_assumed) source.objective += " (assumed, as a table names no goal)";
   const Cube cube(spec.space);
+  if (spec.learns_space) source.parameters = parameters_of(results);
   for (std::size_t axis = 0; axis < cube.size(); ++axis) {
     const std::string& parameter = spec.space[cube.parameter_index(axis)].name;
     const auto has_it = [&parameter](const auto& trial) { return trial.params.find(parameter) != nullptr; };
@@ -89,7 +102,7 @@ EarlierSweep sample_of(SourceResults results, const std::string& name, const Spe
   }
   for (const SourceResults::Trial& trial : results.trials) {
     for (const Member& given : trial.params.members()) {
-      if (source.ignored.size() < kMostIgnoredNames && !spec.space.index_of(given.key) &&
+      if (source.ignored.size() < kMostIgnoredNames && !spec.learns_space && !spec.space.index_of(given.key) &&
           std::ranges::count(source.ignored, shortened(given.key)) == 0)
         source.ignored.push_back(shortened(given.key));
     }

@@ -50,6 +50,8 @@ std::vector<TrialId> steer_here(const std::string& state_dir, const StateFolderL
 
 AddRequest add_by_hand_request(const Spec& spec, const Params& given) {
   Random random(static_cast<std::uint64_t>(os::now_ms()));
+  // Only the function knows whether a value fits its range, and which other values it needs.
+  if (spec.learns_space) return {given};
   return {spec.space.complete(params_for_storage(spec.space, given), &random)};
 }
 

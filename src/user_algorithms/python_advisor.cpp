@@ -402,7 +402,7 @@ std::span<const ComponentSchema> all_scheduler_schemas() {
 }
 
 void try_searcher(const Spec& spec) {
-  if (spec.search.name == kPythonAlgorithm) return check_class_name(spec.search);
+  if (spec.search.name == kPythonAlgorithm && !spec.learns_space) return check_class_name(spec.search);
   make_search_advisor({.spec = spec});
 }
 

@@ -204,6 +204,7 @@ Value Summary::trial(const Trial& trial) const {
                            {"warnings", Value::list_of(trial.remarks)},
                            {"dir", dir_of(shown)},
                            {"checkpoint", text_or_null(checkpoint_path(trial))}});
+  if (!shown.attributes.is_null()) view.set("user_attrs", shown.attributes);
   return with_types_noted(std::move(view), "params");
 }
 
@@ -259,8 +260,12 @@ std::vector<std::string> Summary::notes_on(const Trial& trial) const {
   if (shown.files_released && !trial.is_live() && spec().checkpoints.keep_trials)
     notes.emplace_back("checkpoints.keep_trials deleted its files while other trials ranked higher");
   if (trial.source == TrialSource::kDefaults) notes.emplace_back("it is the trial of the defaults");
-  if (trial.source != TrialSource::kDefaults && !spec().space.encode(trial.params))
-    notes.emplace_back("it lies outside today's space");
+  // A trial need not have asked for all that a learnt space takes to be active.
+  const bool is_outside = spec().learns_space ? !shown.attempts.empty() &&
+                                                    shown.attempts.back().started < configuration().space_since &&
+                                                    !spec().space.encode(trial.params)
+                                              : !spec().space.encode(trial.params);
+  if (trial.source != TrialSource::kDefaults && is_outside) notes.emplace_back("it lies outside today's space");
   return notes;
 }
 

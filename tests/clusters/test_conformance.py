@@ -276,6 +276,33 @@ def test_a_closure_travels_to_the_hosts_and_its_trials_are_forks(bed, project):
     assert not any("anew" in project.cli("logs", trial["id"]).stdout for trial in succeeded)
 
 
+OBJECTIVE = """
+import os, trimtab
+def objective(trial):
+    layers = trial.suggest_int("layers", 1, 2)
+    loss = sum(trial.suggest_float(f"width{layer}", 0, layers) for layer in range(layers))
+    trial.set_user_attr("used", trial.params)
+    if trial.number == 1 and os.environ["TRIMTAB_ATTEMPT"] == "0":
+        raise KeyError(repr(loss))
+    if trial.number == 2:
+        raise trimtab.TrialPruned
+    return loss
+"""
+
+
+def test_an_objective_asks_for_its_values_on_the_hosts_and_gets_the_same_in_a_retry(bed, project):
+    bed.sweep(function="task:objective", limits={"trials": 4, "concurrency": 2, "retries": 1})
+    config = json.loads((project.path / "sweep.yaml").read_text())
+    del config["space"]
+    project.write("sweep.yaml", json.dumps(config))
+    project.write("task.py", OBJECTIVE)
+    project.run()
+    trials = project.trials()
+    assert [trial["state"] for trial in trials] == ["succeeded", "succeeded", "stopped", "succeeded"]
+    assert [trial["params"] for trial in trials] == [trial["user_attrs"]["used"] for trial in trials]
+    assert repr(trials[1]["value"]) in trials[1]["attempts"][0]["reason"]
+
+
 def test_each_trial_has_a_working_folder_of_its_own_which_comes_back(bed, project):
     project.write("checkpoints/best", "0\n")
     project.write("unread.txt", "")

@@ -37,11 +37,15 @@ def main() -> None:
     except Exception as error:
         _show(error)
         sys.exit(1)
-    takes_params = _takes_params(function)
+    call = _caller_of_objective(function, objectives) if os.environ.get("TRIMTAB_LEARNS_SPACE") else None
+    takes_params = takes_argument(function)
 
     def trial() -> int:
         try:
-            _report_outcome(function(_trial.params()) if takes_params else function(), objectives)
+            if call is not None and os.path.exists(os.path.join(os.environ["TRIMTAB_TRIAL_DIR"], "offer.json")):
+                call()
+            else:
+                _report_outcome(function(_trial.params()) if takes_params else function(), objectives)
         except Exception as error:
             _show(error)
             return 1
@@ -52,7 +56,25 @@ def main() -> None:
     sys.exit(trial())
 
 
-def _takes_params(function: Callable[..., Any]) -> bool:
+def _caller_of_objective(function: Callable[..., Any], objectives: list[str]) -> Callable[[], None]:
+    """For a sweep without a space. The import is made once, before any fork."""
+    from . import _objective
+
+    def call() -> None:
+        trial = _objective.ObjectiveTrial(objectives)
+        try:
+            _report_outcome(function(trial), objectives, lambda: _objective.closing_metrics(trial))
+        except Exception as error:
+            if not _objective.is_pruning(error):
+                raise
+            _objective.end_as_pruned(trial, error)
+        else:
+            _objective.warn_of_unused_values(trial)
+
+    return call
+
+
+def takes_argument(function: Callable[..., Any]) -> bool:
     """A function without arguments can ask `trimtab.params` itself."""
     while hasattr(function, "__wrapped__") and _arity(function) == (0, True):
         function = function.__wrapped__
@@ -73,7 +95,7 @@ def _arity(function: Callable[..., Any]) -> tuple[int, bool] | None:
     return code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & takes_any_keyword), False
 
 
-def _report_outcome(outcome: Any, objectives: list[str]) -> None:
+def _report_outcome(outcome: Any, objectives: list[str], further: Callable[[], dict[str, Any]] = dict) -> None:
     if isinstance(outcome, types.CoroutineType):
         import asyncio
 
@@ -88,7 +110,9 @@ def _report_outcome(outcome: Any, objectives: list[str]) -> None:
             outcome.close()
             raise
     if outcome is not None:
-        _trial.conclude(_metrics_of(outcome, objectives))
+        _trial.conclude({**further(), **_metrics_of(outcome, objectives)})
+    elif metrics := further():
+        _trial.report(metrics, exit=False)
 
 
 def _metrics_of(outcome: Any, objectives: list[str]) -> dict[str, Any]:

@@ -89,6 +89,7 @@ void Collector::add(Finding finding, std::optional<std::int64_t> offset) {
   // Only rank 0's reports count. Another's matter only where it waits.
   if (spool_->key().rank > 0) {
     finding.checkpoint_path.clear();
+    finding.declaration.reset();
     if (finding.report && !finding.report->awaits_verdict) finding.report.reset();
   }
   if (std::string remark = finding.report ? quota_.trim(finding.report->metrics) : ""; !remark.empty()) {
@@ -164,10 +165,12 @@ void Collector::store_waiting() {
 
 void Collector::store(Entry entry) {
   auto& report = entry.finding.report;
+  auto& declaration = entry.finding.declaration;
   if (std::string& remark = entry.finding.remark; !remark.empty() && remarks_ < kMostRemarks) {
     if (++remarks_ == kMostRemarks) remark += " (further problems with this attempt's reports are not listed)";
-    spool_->append(Remark{std::move(remark)}, report ? std::nullopt : entry.cursor);
+    spool_->append(Remark{std::move(remark)}, report || declaration ? std::nullopt : entry.cursor);
   }
+  if (declaration) spool_->append(std::move(*declaration), entry.cursor);
   if (!report) return;
   const bool awaits_verdict = report->awaits_verdict;
   const std::int64_t index = spool_->append(std::move(*report), entry.cursor);

@@ -6,6 +6,7 @@
 #include "agent/reporting/nni_protocol.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/json_types.h"
 
 namespace trimtab::agent {
 namespace {
@@ -102,6 +103,29 @@ std::optional<std::int64_t> as_step(const Value& value) {
                                                                       : std::nullopt;
 }
 
+bool is_nested_within(const Value& value, int levels) {
+  const auto is_within = [levels](const Value& inner) { return levels > 0 && is_nested_within(inner, levels - 1); };
+  if (value.is_map()) return std::ranges::all_of(value.as_map(), is_within, &Member::value);
+  return !value.is_list() || std::ranges::all_of(value.as_list(), is_within);
+}
+
+Finding read_declaration(const Value& object) try {
+  constexpr int kDeepest = 32;
+  if (!is_nested_within(object, kDeepest)) throw FormatError("it is nested too deeply");
+  const auto map_at = [&object](std::string_view key) {
+    const Value member = typed_member(object, key);
+    return member.is_null() ? member : Value(member.as_map());
+  };
+  return {.remark = printable(valid_utf8(object["warning"].string_or_empty().substr(0, kLongestRemark))),
+          .declaration = Declaration{
+              .params = map_at("params"),
+              .ranges = map_at("ranges"),
+              .attributes = map_at("attributes"),
+              .pruned = printable(valid_utf8(object["pruned"].string_or_empty().substr(0, kLongestRemark)))}};
+} catch (const FormatError& error) {
+  return {.remark = "ignored a declaration: " + printable(error.what())};
+}
+
 }  // namespace
 
 std::string excerpt(std::string_view text) {
@@ -109,6 +133,7 @@ std::string excerpt(std::string_view text) {
 }
 
 Finding read_report(Value object) {
+  if (const Value& declared = object["_declared"]; declared.is_map()) return read_declaration(declared);
   Finding finding{.heeds_stop = object["_stopping"].is_true(), .params_read = object["_read"]};
   Report report{.awaits_verdict = object["_wait"].is_true(),
                 .final = object["_final"].is_true(),

@@ -13,6 +13,7 @@ namespace trimtab::agent {
 struct Finding {
   std::string remark;
   std::optional<Report> report;
+  std::optional<Declaration> declaration;
   std::string checkpoint_path;  // as the report gave it
   bool heeds_stop = false;      // the SDK has seen the notice to stop
   Value params_read;            // a name that the SDK has looked up, or true when it has handed out all parameters
