@@ -105,7 +105,7 @@ create_conda_environment() {
 install_training_libraries() {
   torch="pytorch=2.13.0=cpu_generic*"
   libraries="lightning transformers accelerate xgboost-cpu lightgbm scikit-learn cloudpickle pyarrow"
-  libraries="$libraries pytest pytest-timeout pytest-xdist"
+  libraries="$libraries optuna optuna-integration pytest pytest-timeout pytest-xdist"
   stamp=".venv/libraries/installed-$(echo "$torch $libraries" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
   [ ! -e "$stamp" ] || return 0
   version=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
