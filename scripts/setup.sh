@@ -9,7 +9,7 @@ system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-d
 build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"
 test="$demo pytest pytest-timeout pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
-test="$test playwright openapi-spec-validator prometheus_client tensorboard hydra-core"
+test="$test playwright openapi-spec-validator prometheus_client tensorboard wandb hydra-core"
 
 case "${1:-lint}" in
   build) python=$build ;;
@@ -87,6 +87,15 @@ install_nni() {
   touch "$stamp"
 }
 
+# W&B's engine, to compare with. It asks for an older NumPy than the parts that the tests use need.
+install_wandb_engine() {
+  stamp=".venv/sweeps/installed-$(cksum <scripts/constraints.txt | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  rm -rf .venv/sweeps
+  .venv/bin/pip install -q --no-deps -c scripts/constraints.txt --target .venv/sweeps sweeps jsonref
+  touch "$stamp"
+}
+
 # Usage: create_conda_environment FOLDER PACKAGE...
 create_conda_environment() {
   folder=$1
@@ -105,7 +114,7 @@ create_conda_environment() {
 install_training_libraries() {
   torch="pytorch=2.13.0=cpu_generic*"
   libraries="lightning transformers accelerate xgboost-cpu lightgbm scikit-learn cloudpickle pyarrow"
-  libraries="$libraries optuna optuna-integration pytest pytest-timeout pytest-xdist"
+  libraries="$libraries optuna optuna-integration wandb pytest pytest-timeout pytest-xdist"
   stamp=".venv/libraries/installed-$(echo "$torch $libraries" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
   [ ! -e "$stamp" ] || return 0
   version=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
@@ -162,6 +171,7 @@ install_web_packages() {
 install_system_packages
 install_python_packages
 case "${1:-lint}" in test | lint) install_nni ;; esac
+case "${1:-lint}" in test | lint) install_wandb_engine ;; esac
 case "${1:-lint}" in lint) install_web_packages ;; esac
 case "${1:-lint}" in libraries) install_training_libraries ;; esac
 case "${1:-lint}" in wheel | wheel-tests) install_wheel_builders ;; esac

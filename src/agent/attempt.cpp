@@ -387,7 +387,7 @@ void Attempt::collect(Exit exit) {
   try {
     for (const auto& protocol : std::exchange(protocols_, {})) protocol->finish();
     if (own_exit_.cause == Cause::kExited && own_exit_.code == 0 && !interrupted_)
-      report_protocol_checkpoint(spool_.key());
+      report_protocol_leftovers(spool_.key());
   } catch (const os::Error& error) {
     log_failure_ = error.what();
   }

@@ -52,6 +52,7 @@ std::string brief_results(const Trial& trial, const Spec& spec) {
 
 std::string describe_objectives(const Spec& spec) {
   if (spec.is_plain_step()) return "none: the step is no sweep";
+  if (spec.lacks_objective()) return "no objective";
   std::vector<std::string> parts = names_by(spec.objectives, [](const Objective& objective) {
     return fmt::format("{} {} (its {} value{})", objective.goal == Objective::Goal::kMaximize ? "maximize" : "minimize",
                        objective.metric, name_of(objective.take),

@@ -121,11 +121,17 @@ void run_trials(const Arguments& arguments, const std::string& state_dir, Sessio
       fmt::format("the removal of {} is not confirmed; `trimtab gc` tries again", join(report.hosts_left, ", ")));
 }
 
+// A sweep without an objective has no best trial, and has done its work if any trial has succeeded.
+bool has_outcome(const Experiment& experiment) {
+  return experiment.spec().lacks_objective() ? experiment.count_runs(TrialState::kSucceeded) > 0
+                                             : best_trial(experiment) != nullptr;
+}
+
 void summarize(bool as_json, const std::string& state_dir, const Experiment& experiment) {
   const Summary summary(state_dir);
   const Value status = summary.status();
   if (experiment.status().state == RunState::kFailed) print_error(experiment.status().reason);
-  if (status["best"].is_null() && experiment.status().state != RunState::kInterrupted) {
+  if (!has_outcome(experiment) && experiment.status().state != RunState::kInterrupted) {
     print_no_result(describe_last_failure(experiment, state_dir) + "There is no result: " + summary.no_best_reason() +
                     ".");
   }
@@ -147,7 +153,7 @@ void summarize(bool as_json, const std::string& state_dir, const Experiment& exp
 int exit_code_of(const Experiment& experiment) {
   const RunState state = experiment.status().state;
   if (state == RunState::kInterrupted || state == RunState::kRunning) return kWasInterrupted;
-  return state == RunState::kFinished && best_trial(experiment) != nullptr ? kDone : kNoResult;
+  return state == RunState::kFinished && has_outcome(experiment) ? kDone : kNoResult;
 }
 
 int run_and_summarize(const Arguments& arguments, const std::string& state_dir, Session& session,

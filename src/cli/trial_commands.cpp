@@ -50,20 +50,36 @@ void print_runs(const Value& view) {
   print(table.text());
 }
 
+// The metrics that a table shows where no objective says which matter.
+std::vector<std::string> first_metrics(const Value& rows) {
+  constexpr std::size_t kMostColumns = 4;
+  std::vector<std::string> names;
+  for (const Value& row : rows.items()) {
+    for (const Member& metric : row["metrics"].members()) {
+      if (names.size() < kMostColumns && std::ranges::count(names, metric.key) == 0) names.push_back(metric.key);
+    }
+  }
+  return names;
+}
+
 void print_trials(const Arguments& arguments, const ExperimentViews& views, const std::vector<const Trial*>& trials) {
   Value rows = Value::list();
   for (const Trial* trial : trials) rows.push(views.trial(*trial));
   if (arguments.wants_json()) return print_json(rows);
 
   const std::vector<std::string> parameters = parameters_in(rows);
-  auto header = joined({"id", "state"}, names_by(views.spec().objectives, &Objective::metric));
+  const bool lacks_objective = views.spec().lacks_objective();
+  const auto metrics = lacks_objective ? first_metrics(rows) : names_by(views.spec().objectives, &Objective::metric);
+  auto header = joined({"id", "state"}, metrics);
   const bool has_repeats = std::ranges::any_of(trials, [](const Trial* trial) { return trial->runs.size() > 1; });
   if (has_repeats) header = joined(header, {"90% interval", "runs"});
   Table table(joined(joined(joined(header, {"step", "time"}), parameters), {"reason"}));
   const Trial* best = best_trial(views.experiment());
   for (const Value& row : rows.items()) {
     const Trial& trial = views.experiment().trial(row["id"].as_int());
-    auto cells = joined({brief(row["id"]), brief(row["state"])}, names_by(row["values"].items(), brief));
+    const auto reported = [&row](const std::string& name) { return brief(row["metrics"][name]); };
+    auto cells = joined({brief(row["id"]), brief(row["state"])},
+                        lacks_objective ? names_by(metrics, reported) : names_by(row["values"].items(), brief));
     if (has_repeats)
       cells = joined(cells, {brief_interval(row["interval"]), std::to_string(row["runs"].items().size())});
     cells =

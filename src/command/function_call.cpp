@@ -26,7 +26,7 @@ std::vector<NamedText> function_variables(const Spec& spec) {
   if (words.size() < 3 || words[1] != "-m" || words[2] != kCallerModule) return {};
   Value metrics = Value::list();
   for (const Objective& objective : spec.objectives) {
-    if (!spec.is_plain_step()) metrics.push(objective.metric);
+    if (!spec.lacks_objective()) metrics.push(objective.metric);
   }
   std::vector<NamedText> variables = {{"TRIMTAB_OBJECTIVES", to_json(metrics)},
                                       {"TRIMTAB_FORK", key_that_prevents_forking(spec) == nullptr ? "1" : "0"}};

@@ -60,7 +60,7 @@ class Renderer {
       const Slot& slot = scanned.slots.at(index);
       if (slot.quoting == Quoting::kComment) return std::string();
       if (placeholder.kind == Kind::kAllParams && slot.quoting == Quoting::kWord && slot.refusal.empty()) {
-        std::vector<std::string> written = parameter_words(spec_, trial_.params);
+        std::vector<std::string> written = parameter_words(spec_, trial_.params, placeholder.name);
         for (std::string& word : written) word = write(word, slot);
         return join(written, " ");
       }
@@ -82,7 +82,8 @@ class Renderer {
       if (index == script_at) {
         rendered.push_back(script(word));
       } else if (word.text.size() == 1 && !word.placeholders.empty() && word.placeholders[0].kind == Kind::kAllParams) {
-        std::ranges::move(parameter_words(spec_, trial_.params), std::back_inserter(rendered));
+        std::ranges::move(parameter_words(spec_, trial_.params, word.placeholders[0].name),
+                          std::back_inserter(rendered));
       } else {
         rendered.push_back(text(word));
       }
@@ -109,7 +110,7 @@ class Renderer {
         const Value shares = with_shares_gathered(spec_.space, trial_.params)[placeholder.name];
         return shares.is_null() ? "" : argument_text(shares);
       }
-      case Kind::kAllParams: return join(parameter_words(spec_, trial_.params), " ");
+      case Kind::kAllParams: return join(parameter_words(spec_, trial_.params, placeholder.name), " ");
       case Kind::kInput: return input_value(placeholder.name);
       case Kind::kOutput: return layout::output_dir(trial_.trial_dir, placeholder.name);
       case Kind::kTrialId: return std::to_string(trial_.key.trial);

@@ -6,8 +6,10 @@
 #include <cmath>
 
 #include "command/hydra_override.h"
+#include "command/python_text.h"
 #include "core/json.h"
 #include "core/param_shapes.h"
+#include "core/python_json.h"
 #include "core/text.h"
 
 namespace trimtab {
@@ -15,6 +17,7 @@ namespace {
 
 constexpr std::string_view kNameField = "{name}";
 constexpr std::string_view kValueField = "{value}";
+constexpr std::string_view kPythonField = "{python}";
 
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words = split(trim(text), ' ');
@@ -31,6 +34,9 @@ std::string fill_word(std::string_view word, const std::string& name, const std:
     } else if (word.starts_with(kValueField)) {
       filled += value;
       word.remove_prefix(kValueField.size());
+    } else if (word.starts_with(kPythonField)) {
+      filled += value;
+      word.remove_prefix(kPythonField.size());
     } else {
       filled.push_back(word.front());
       word.remove_prefix(1);
@@ -85,7 +91,11 @@ Spelling spell_for_argparse(const std::string& option, const Value& value, bool 
 bool is_assignment(const std::string& word) { return !word.starts_with('-') && word.ends_with("={value}"); }
 
 Spelling spell_by_pattern(std::string_view pattern, const std::string& name, const Value& value, bool for_hydra) {
-  const std::vector<std::string> words = words_of(pattern);
+  std::vector<std::string> words = words_of(pattern);
+  if (pattern.find(kPythonField) != std::string_view::npos) {
+    for (std::string& word : words) word = fill_word(word, name, python_text(value));
+    return {std::move(words)};
+  }
   if (value.is_null() && std::ranges::none_of(words, is_assignment)) return {};
   if (words.size() == 2 && words[0].starts_with("--") && words[1] == kValueField)
     return option_with_value(fill_word(words[0], name, text_within_word(value)), argument_text(value));
@@ -102,18 +112,25 @@ bool is_negated(std::string_view name) { return name.starts_with("no-") || name.
 
 }  // namespace
 
+bool has_value_field(std::string_view pattern) {
+  return pattern.find(kValueField) != std::string_view::npos || pattern.find(kPythonField) != std::string_view::npos;
+}
+
 Spelling spell_parameter(const std::string& name, const Value& value, const std::string& format,
                          const Value& argument) {
   if (const Value* words = argument.is_map() ? argument.find(to_text(value)) : nullptr)
     return {words_of(words->as_string())};
   if (argument.is_string()) {
     const std::string& own = argument.as_string();
-    if (own.find(kValueField) != std::string::npos) return spell_by_pattern(own, name, value, format == "hydra");
+    if (has_value_field(own)) return spell_by_pattern(own, name, value, format == "hydra");
     const std::string option = fill_word(own, name, "");
     const bool negates = option.starts_with("--") && is_negated(option.substr(2)) && !is_negated(name);
     return spell_for_argparse(option, value, !negates);
   }
   if (format == "argparse") return spell_for_argparse("--" + name, value, true);
+  if (format == "switches" && value.is_bool()) return spell_for_argparse("--" + name, value, true);
+  if (format == "switches") return spell_by_pattern("--{name}={python}", name, value, false);
+  if (format == "json") return {{to_python_json(value)}};
   if (format != "hydra") return spell_by_pattern(format, name, value, false);
   Spelling spelling = spell_by_pattern("{name}={value}", name, value, true);
   if (!is_hydra_key(name)) spelling.problem = "Hydra does not take the parameter's name for a key";
@@ -121,7 +138,7 @@ Spelling spell_parameter(const std::string& name, const Value& value, const std:
 }
 
 Spelling spell_shares(const std::string& name, const Value& shares, const std::string& format, const Value& argument) {
-  if (argument.is_string() && argument.as_string().find(kValueField) == std::string::npos)
+  if (argument.is_string() && !has_value_field(argument.as_string()))
     return {{fill_word(argument.as_string(), name, ""), argument_text(shares)}};
   if (argument.is_string() || (format != "argparse" && format != "hydra"))
     return spell_parameter(name, shares, format, argument);
@@ -134,14 +151,17 @@ Spelling spell_shares(const std::string& name, const Value& shares, const std::s
   return all;
 }
 
-std::vector<std::string> parameter_words(const Spec& spec, const Params& params) {
+std::vector<std::string> parameter_words(const Spec& spec, const Params& params, const std::string& own_format) {
+  const std::string& format = own_format.empty() ? spec.params_format : own_format;
+  if (format == "json") return {to_python_json(params_for_trial(spec.space, params))};
   std::vector<std::string> words;
-  const Params gathered = with_shares_gathered(spec.space, params);
+  Params gathered = with_shares_gathered(spec.space, params);
+  if (format != "argparse" && format != "hydra") gathered = with_groups_gathered(spec.space, gathered);
   for (const auto& [name, value] : gathered.members()) {
     const Space::Shares* shares = value.is_map() ? spec.space.shares_named(name) : nullptr;
     const auto index = shares != nullptr ? shares->first : spec.space.index_of(name);
     const auto spell = shares != nullptr ? spell_shares : spell_parameter;
-    Spelling spelling = spell(name, value, spec.params_format, index ? spec.space[*index].argument : Value());
+    Spelling spelling = spell(name, value, format, index ? spec.space[*index].argument : Value());
     std::ranges::move(spelling.words, std::back_inserter(words));
   }
   return words;

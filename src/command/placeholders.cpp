@@ -22,6 +22,8 @@ constexpr std::array<std::pair<std::string_view, Kind>, 8> kNames = {{{"params."
 
 Placeholder classify(std::string_view spelling) {
   const std::string_view inner = trim(spelling.substr(3, spelling.size() - 5));
+  if (const std::size_t bar = inner.find('|'); bar != std::string_view::npos && trim(inner.substr(0, bar)) == "params")
+    return {Kind::kAllParams, std::string(trim(inner.substr(bar + 1))), std::string(spelling)};
   for (const auto& [name, kind] : kNames) {
     if (name.ends_with('.') ? inner.starts_with(name) : inner == name) {
       return {kind, std::string(inner.substr(name.size())), std::string(spelling)};

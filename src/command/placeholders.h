@@ -12,8 +12,8 @@ namespace trimtab {
 struct Placeholder {
   enum class Kind : std::uint8_t {
     kParam,
-    kAllParams,
-    kInput,  // also steps.*, for which a pipeline declares an input of that whole name
+    kAllParams,  // its name is the format that follows a bar, if any
+    kInput,      // also steps.*, for which a pipeline declares an input of that whole name
     kOutput,
     kTrialId,
     kAttempt,

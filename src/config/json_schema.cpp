@@ -87,6 +87,7 @@ Value form_of(const ConfigKey& key) {
   // The word null is a fine argument for a program.
   Value list = Value::map({{"items", key.name == "command" ? or_null(form) : form}});
   if (key.is(ConfigKey::kRequired)) list.set("minItems", 1);
+  if (key.name == "objective") form = either(one_word_of({"none"}), true, form);
   return either(of_type("array"), list, form);
 }
 

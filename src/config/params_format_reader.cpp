@@ -14,13 +14,15 @@ namespace {
 bool has_unknown_field(std::string_view pattern) {
   for (std::size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{', open + 1)) {
     const std::string_view field = pattern.substr(open + 1, pattern.find('}', open) - open - 1);
-    if (field != "name" && field != "value" && is_shell_name(trim(field))) return true;
+    if (field != "name" && field != "value" && field != "python" && is_shell_name(trim(field))) return true;
   }
   return false;
 }
 
 bool is_pattern(std::string_view text) {
-  return text.find("{value}") != std::string_view::npos && !has_unknown_field(text);
+  const bool has_both =
+      text.find("{value}") != std::string_view::npos && text.find("{python}") != std::string_view::npos;
+  return has_value_field(text) && !has_both && !has_unknown_field(text);
 }
 
 bool is_option_name(std::string_view text) {
@@ -67,10 +69,14 @@ std::string first_problem(const Parameter& parameter, const std::string& format)
 
 }  // namespace
 
+bool is_params_format(std::string_view text) {
+  return is_listed(text, "argparse hydra switches json") || is_pattern(text);
+}
+
 void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics) {
   const auto format = read_text(node, diagnostics);
   if (!format) return;
-  if (format == "argparse" || format == "hydra" || is_pattern(*format)) {
+  if (is_params_format(*format)) {
     spec.params_format = *format;
   } else {
     refuse(*node, "argparse, hydra, or text with {value} and no other field than {name}",
@@ -91,9 +97,9 @@ void read_own_argument(const Node* node, Parameter& parameter, Diagnostics& diag
   }
 }
 
-void check_arguments(const Node& space_node, const Spec& spec, Diagnostics& diagnostics) {
+void check_arguments(const Node& space_node, const Spec& spec, const std::string& format, Diagnostics& diagnostics) {
   for (const Parameter& parameter : spec.space.parameters()) {
-    const std::string problem = first_problem(parameter, spec.params_format);
+    const std::string problem = first_problem(parameter, format);
     if (problem.empty()) continue;
     diagnostics.error(
         space_node.find(parameter.written_name())->key_at,

@@ -75,6 +75,14 @@ bool PlaceholderChecker::saw(Kind kind, std::string_view name) const {
   return std::ranges::any_of(seen_, [&](const Placeholder& one) { return one.kind == kind && one.name == name; });
 }
 
+std::set<std::string> PlaceholderChecker::formats() const {
+  std::set<std::string> named;
+  for (const Placeholder& one : seen_) {
+    if (one.kind == Kind::kAllParams) named.insert(one.name);
+  }
+  return named;
+}
+
 void PlaceholderChecker::check_name(const Placeholder& placeholder, const Position& at) {
   const std::string spelling = shortened(trim(placeholder.spelling));
   if (placeholder.spelling.find("\u00a0") != std::string::npos) {
@@ -82,6 +90,9 @@ void PlaceholderChecker::check_name(const Placeholder& placeholder, const Positi
                         "type it again; those come with text that is copied from a web page");
   } else if (placeholder.kind == Kind::kParam) {
     space_->check_name(placeholder.name, at, spelling, *diagnostics_);
+  } else if (placeholder.kind == Kind::kAllParams && !placeholder.name.empty() && !is_params_format(placeholder.name)) {
+    diagnostics_->error(at, spelling + " names no format",
+                        "after the bar write argparse, hydra, switches, json, or a pattern such as {name}={value}");
   } else if (placeholder.kind == Kind::kInput) {
     check_input(placeholder, at);
   } else if (placeholder.kind == Kind::kOutput) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class PlaceholderChecker {
 
   // Whether any text that was checked holds this placeholder.
   [[nodiscard]] bool saw(Placeholder::Kind kind, std::string_view name = "") const;
+  // The format of each ${{ params }} so far; an empty one stands for the sweep's.
+  [[nodiscard]] std::set<std::string> formats() const;
 
  private:
   void check_name(const Placeholder& placeholder, const Position& at);

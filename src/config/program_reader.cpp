@@ -134,7 +134,7 @@ void warn_of_unused(const Section& top, const Spec& spec, const PlaceholderCheck
                      "add that, or remove 'params_format'");
   }
   for (const Parameter& parameter : spec.space.parameters()) {
-    if (parameter.argument.is_null() || placeholders.saw(Kind::kAllParams)) continue;
+    if (parameter.argument.is_null() || !placeholders.formats().empty()) continue;
     diagnostics.warn(top["space"]->find(parameter.written_name())->key_at,
                      fmt::format("the 'argument' of '{}' has no effect without ${{{{ params }}}} in 'command'",
                                  parameter.written_name()),
@@ -179,7 +179,7 @@ void check_named_parameters(const Section& top, const Spec& spec, const Placehol
         fmt::format("'defaults' leaves out '{0}', but ${{{{ params.{0} }}}} needs a value", parameter.name),
         "give its default, or pass the parameters with ${{ params }}, which leaves it to the program");
   }
-  if (!spec.repeat.is_set() || !names_any || placeholders.saw(Kind::kAllParams) || placeholders.saw(Kind::kConfig) ||
+  if (!spec.repeat.is_set() || !names_any || !placeholders.formats().empty() || placeholders.saw(Kind::kConfig) ||
       placeholders.saw(Kind::kParam, spec.repeat.name))
     return;
   diagnostics.warn(
@@ -208,8 +208,12 @@ void read_program(const Section& top, const std::string& folder, const SpaceRead
   if (top.attempts("function")) read_function(top, folder, spec, diagnostics);
   read_template(top, folder, spec, diagnostics);
   read_params_format(top["params_format"], spec, diagnostics);
-  if (top["space"] != nullptr && placeholders.saw(Placeholder::Kind::kAllParams))
-    check_arguments(*top["space"], spec, diagnostics);
+  for (const std::string& format : placeholders.formats()) {
+    // A protocol that carries the parameters gives the program exact values, whatever its arguments say.
+    const bool is_only_way = format.empty() || !spec.protocols.any(&ProtocolTraits::carries_params);
+    if (top["space"] != nullptr && is_only_way)
+      check_arguments(*top["space"], spec, format.empty() ? spec.params_format : format, diagnostics);
+  }
   warn_of_unused(top, spec, placeholders, diagnostics);
   check_named_parameters(top, spec, placeholders, diagnostics);
 }

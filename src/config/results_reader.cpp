@@ -44,6 +44,21 @@ void read_objective(const Node& node, Spec& spec, Diagnostics& diagnostics) {
                              .passes = passes_named(passes.value_or(""))});
 }
 
+// Without an objective, trials are run and their metrics are kept, but nothing can compare them.
+void refuse_what_compares(const Section& top, Diagnostics& diagnostics) {
+  const auto refuse_key = [&diagnostics](const Node* node) {
+    if (node == nullptr || node->spelling == "none") return;
+    diagnostics.error(node->key_at, fmt::format("'{}' needs an objective", node->path), "name one, or remove this");
+  };
+  for (const char* key : {"scheduler", "constraints", "repeat", "learn_from"}) refuse_key(top[key]);
+  for (const char* key : {"target", "patience"}) refuse_key(given(top["limits"], key));
+  const Node* search =
+      top["search"] != nullptr && top["search"]->is_map() ? top["search"]->find("name") : top["search"];
+  if (search != nullptr && is_listed(search->spelling, "grid random sobol list")) return;
+  diagnostics.error((search != nullptr ? search : top["objective"])->at, "the searcher has no objective to learn from",
+                    "name one, or set 'search' to grid, random, sobol or list");
+}
+
 void read_constraint(const Node& node, Spec& spec, Diagnostics& diagnostics) {
   if (std::string objection = objection_to_constraint(node.spelling, spec.space); !objection.empty())
     return diagnostics.error(node.at, std::move(objection), "if a metric has a parameter's name, rename one of them");
@@ -102,7 +117,13 @@ void warn_of_unused_patterns(const Node& patterns, const Spec& spec, Diagnostics
 
 void read_objectives(const Section& top, Spec& spec, Diagnostics& diagnostics) {
   constexpr std::string_view kHint = "say what to tune for, as in objective: {metric: loss, goal: minimize}";
-  if (const Node* objective = top.require("objective", std::string(kHint))) {
+  const Node* objective = top.require("objective", std::string(kHint));
+  // A pipeline's step passes on its best trial, so only a file's own sweep can do without an objective.
+  if (objective != nullptr && objective->spelling == "none" && objective->path == "objective") {
+    spec.objectives = {Objective{}};
+    return refuse_what_compares(top, diagnostics);
+  }
+  if (objective != nullptr) {
     if (objective->one_or_many().empty()) refuse(*objective, "one or more objectives", std::string(kHint), diagnostics);
     for (const Node* item : objective->one_or_many()) read_objective(*item, spec, diagnostics);
   }

@@ -48,10 +48,11 @@ void read_function(const Section& top, const std::string& folder, Spec& spec, Di
 void read_template(const Section& top, const std::string& folder, Spec& spec, Diagnostics& diagnostics);
 
 // params_format_reader.cpp: reads how ${{ params }} is spelled, for the sweep and for one otherwise valid parameter.
+bool is_params_format(std::string_view text);
 void read_params_format(const Node* node, Spec& spec, Diagnostics& diagnostics);
 void read_own_argument(const Node* node, Parameter& parameter, Diagnostics& diagnostics);
 // Reports each parameter with a value that ${{ params }} cannot bring to the program unchanged.
-void check_arguments(const Node& space_node, const Spec& spec, Diagnostics& diagnostics);
+void check_arguments(const Node& space_node, const Spec& spec, const std::string& format, Diagnostics& diagnostics);
 
 // results_reader.cpp: reads how trials are judged, which is `objective` and `constraints`, and then `metrics.patterns`.
 void read_objectives(const Section& top, Spec& spec, Diagnostics& diagnostics);

@@ -11,7 +11,12 @@ std::span<const Protocol> all_protocols() {
       Protocol{"mlflow", "Trials may report through MLflow's client", {.in_fingerprint = true}},
       Protocol{"nni",
                "Trials may speak NNI's trial protocol",
-               {.carries_params = true, .result_is_a_step = true, .whole_reports = true}}};
+               {.carries_params = true, .result_is_a_step = true, .whole_reports = true}},
+      Protocol{"wandb",
+               "Trials may use wandb.config and wandb.log",
+               {.carries_params = true, .in_fingerprint = true},
+               "WANDB_SWEEP_PARAM_PATH",
+               "wandb-config.yaml"}};
   return kAll;
 }
 

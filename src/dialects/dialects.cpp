@@ -4,11 +4,13 @@
 
 #include "dialects/azureml/azureml.h"
 #include "dialects/nni/nni.h"
+#include "dialects/wandb/wandb.h"
 
 namespace trimtab {
 
 config::Dialects all_dialects() {
-  static constexpr std::array kAll = {&dialects::nni::kDialect, &dialects::azureml::kDialect};
+  static constexpr std::array kAll = {&dialects::wandb::kDialect, &dialects::nni::kDialect,
+                                      &dialects::azureml::kDialect};
   return kAll;
 }
 

@@ -63,7 +63,7 @@ std::vector<std::string> unread_params(const Trial& trial, const Exit& exit, con
   std::string texts = spec.command.line + join(spec.command.words, " ") + join(spec.setup, " ");
   for (const NamedText& variable : spec.env) texts += variable.text;
   std::erase(texts, ' ');
-  for (const char* way_for_all : {"${{params}}", "TRIMTAB_PARAMS", "params.json"}) {
+  for (const char* way_for_all : {"${{params}}", "${{params|", "TRIMTAB_PARAMS", "params.json"}) {
     if (texts.find(way_for_all) != std::string::npos) return {};
   }
   std::vector<std::string> unread;
@@ -154,7 +154,7 @@ bool halt_prevails(const Halt& halt, const Disposition& own) {
 
 std::string missing_objective(const Trial& trial, const Spec& spec) {
   for (const Objective& objective : spec.objectives) {
-    if (spec.is_plain_step() || trial.result.value(objective)) continue;
+    if (spec.lacks_objective() || trial.result.value(objective)) continue;
     return explain_missing(trial, objective.metric,
                            has_command(spec) ? "the command exited with code 0" : "the trial ended");
   }

@@ -27,7 +27,7 @@ bool sums_up(const Result& result, const Objective& objective, std::optional<std
 }  // namespace
 
 bool has_objective(const Value& metrics, const Spec& spec) {
-  if (spec.is_plain_step()) return !metrics.members().empty();
+  if (spec.lacks_objective()) return !metrics.members().empty();
   return metric_number(metrics[spec.objectives.front().metric]).has_value();
 }
 
@@ -35,7 +35,7 @@ std::int64_t implicit_step(const Trial& trial, const Reported& report, const Spe
                            std::optional<std::int64_t> max_step) {
   const Result& result = trial.result;
   const std::string& metric = spec.objectives.front().metric;
-  const auto valued = spec.is_plain_step() ? std::optional(result.step) : result.step_of(metric);
+  const auto valued = spec.lacks_objective() ? std::optional(result.step) : result.step_of(metric);
   const auto saved = last_saved_step(trial);
   const bool saves = !report.checkpoint.empty();
   // Under some protocols' population training, each round may report nothing but its result.

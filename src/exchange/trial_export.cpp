@@ -48,7 +48,7 @@ void write_trials_as_csv(const TrialViews& trials, const Spec& spec, const TextS
     const Objective& objective = spec.objectives[index];
     if (index > 0 && (objective.take != Objective::Take::kLast || objective.passes == Objective::Passes::kMean))
       further_bests.push_back(index);
-    metrics.add(objective.metric);
+    if (!spec.lacks_objective()) metrics.add(objective.metric);
   }
   bool has_repeats = false;
   trials([&](const Value& trial) {

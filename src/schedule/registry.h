@@ -25,6 +25,7 @@ SchedulerKind median_kind();
 SchedulerKind bandit_kind();
 SchedulerKind truncation_kind();
 SchedulerKind asha_kind();
+SchedulerKind bands_kind();
 SchedulerKind hyperband_kind();
 SchedulerKind bohb_kind();
 SchedulerKind curve_kind();

@@ -14,6 +14,7 @@ const std::vector<schedule::SchedulerKind>& kinds() {
       {.schema = {.name = "none", .help = "every trial runs to its end"}},
       schedule::auto_kind(),
       schedule::asha_kind(),
+      schedule::bands_kind(),
       schedule::hyperband_kind(),
       schedule::bohb_kind(),
       schedule::median_kind(),

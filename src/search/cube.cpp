@@ -87,6 +87,12 @@ Point Cube::to_point(std::span<const double> row) const {
 
 double Cube::position(std::size_t axis, double uniform) const {
   if (const Space::Shares* shares = shares_with(axis)) return shares->weight_for(uniform);
+  if (const Parameter& parameter = space_[axes_[axis].parameter]; !parameter.weights.empty()) {
+    const double option = parameter.from_unit(uniform);
+    const std::vector<std::size_t>& by_rank = axes_[axis].by_rank;
+    const auto rank = std::ranges::find(by_rank, static_cast<std::size_t>(option)) - by_rank.begin();
+    return by_rank.empty() ? option : (static_cast<double>(rank) + 0.5) * cell(axis);
+  }
   return categories_[axis] > 0 ? std::floor(uniform * static_cast<double>(categories_[axis])) : uniform;
 }
 

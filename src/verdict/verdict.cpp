@@ -21,7 +21,7 @@ SweepReader reader_of(const Experiment& experiment, Millis now) {
 
 Value findings_of(const SweepReader& sweep) {
   Findings findings;
-  if (sweep.spec->is_plain_step()) return findings;
+  if (sweep.spec->lacks_objective()) return findings;
   const Evidence evidence = gather_evidence(sweep);
   const Analysis analysis{evidence, measure_noise(evidence), ResponseModel::fit(evidence, evidence.scale)};
   if (evidence.best() != nullptr) {

@@ -109,8 +109,8 @@ std::optional<WiderRange> widen(const Parameter& parameter, Side side) {
   using enum Parameter::Kind;
   // The order of seeds and folds means nothing, and options with their own spelling cannot be added to. A share
   // has no bounds to move.
-  if (!parameter.share_of.empty() || parameter.wide || parameter.argument.is_map() || !parameter.nest.empty() ||
-      is_named_with(parameter, "seed fold"))
+  if (!parameter.share_of.empty() || parameter.wide || !parameter.beta.empty() || parameter.argument.is_map() ||
+      !parameter.nest.empty() || is_named_with(parameter, "seed fold"))
     return std::nullopt;
   if (parameter.kind == kFloat || parameter.kind == kInt) return widen_range(parameter, side);
   return parameter.kind == kChoice ? widen_list(parameter, side) : std::nullopt;

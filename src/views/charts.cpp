@@ -81,7 +81,7 @@ Value history_view(const ExperimentViews& views) {
   std::vector<TimedResult> results;
   std::vector<BusyClock::Span> spans;
   for (const Trial& trial : views.experiment().trials()) {
-    if (!spec.is_plain_step() && may_win(trial, views.experiment()))
+    if (!spec.lacks_objective() && may_win(trial, views.experiment()))
       results.push_back({&trial, first_loss(trial.result, spec), trial.since});
   }
   for (const Trial& run : views.experiment().runs()) {

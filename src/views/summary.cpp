@@ -31,6 +31,13 @@ std::string command_to_repeat(Spec spec, const TrialContext& trial) {
   const bool names_all = std::ranges::all_of(trial.params.members(), [&command](const Member& parameter) {
     return command.find(to_text(parameter.value)) != std::string::npos;
   });
+  for (const Protocol& protocol : all_protocols()) {
+    const std::string own_file = trial.trial_dir + "/" + std::string(protocol.params_file);
+    if (protocol.params_file.empty() || !spec.protocols.has(protocol.name) || !os::is_file(own_file)) continue;
+    spec.env.push_back({std::string(protocol.params_variable), own_file});
+    if (!names_all) spec.env.push_back({"TRIMTAB_PARAMS", file});
+    return display_command(spec, trial);
+  }
   if (names_all || spec.protocols.any(&ProtocolTraits::carries_params) || !os::is_file(file)) return command;
   spec.env.push_back({"TRIMTAB_PARAMS", file});
   return display_command(spec, trial);
@@ -292,6 +299,7 @@ std::vector<const Trial*> Summary::first_live_runs() const {
 }
 
 std::string Summary::no_best_reason() const {
+  if (spec().lacks_objective() && count(TrialState::kSucceeded) > 0) return "the sweep has no objective";
   if (digest_.ambiguous.count > 0) return "the trials' steps start over, and objective.passes is not set";
   if (!digest_.any_result) {
     const bool has_guides = count(TrialState::kSucceeded) + count(TrialState::kStopped) > 0;

@@ -1,22 +1,15 @@
 """Trials that report with MLflow's own client. They run in a network namespace that has only loopback."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
-
-LOOPBACK_UP = """
-import fcntl, os, socket, struct, sys
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-os.execv(sys.argv[1], sys.argv[1:])
-"""
+from loopback import LOOPBACK_ONLY
 
 
 @pytest.fixture
 def offline(project):
-    project.program = ["unshare", "-Urn", sys.executable, "-c", LOOPBACK_UP, *project.program]
+    project.program = [*LOOPBACK_ONLY, *project.program]
     project.env |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
     return project
 

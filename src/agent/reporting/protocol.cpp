@@ -3,6 +3,7 @@
 #include "agent/protocol/home.h"
 #include "agent/reporting/mlflow/endpoint.h"
 #include "agent/reporting/nni_protocol.h"
+#include "agent/reporting/wandb_protocol.h"
 
 namespace trimtab::agent {
 
@@ -18,9 +19,13 @@ std::vector<std::unique_ptr<ReportingProtocol>> start_protocols(os::EventLoop& l
   if (launch.protocols.has("mlflow"))
     started.push_back(std::make_unique<MlflowEndpoint>(loop, key, objective, on_report));
   if (launch.protocols.has("nni")) started.push_back(std::make_unique<NniProtocol>(key));
+  if (launch.protocols.has("wandb")) started.push_back(std::make_unique<WandbProtocol>(key));
   return started;
 }
 
-void report_protocol_checkpoint(AttemptKey key) { report_nni_checkpoint(key); }
+void report_protocol_leftovers(AttemptKey key) {
+  report_nni_checkpoint(key);
+  report_wandb_summary(key);
+}
 
 }  // namespace trimtab::agent

@@ -34,11 +34,11 @@ std::vector<std::unique_ptr<ReportingProtocol>> start_protocols(os::EventLoop& l
                                                                 const Launch& launch,
                                                                 const std::function<void()>& on_report);
 
-// For an attempt that has succeeded, perhaps under an earlier agent: reports a checkpoint that it saved where a
-// protocol told it to. Throws os::Error.
-void report_protocol_checkpoint(AttemptKey key);
+// For an attempt that has succeeded, perhaps under an earlier agent: reports a checkpoint or a result that it
+// left where a protocol told it to. Throws os::Error.
+void report_protocol_leftovers(AttemptKey key);
 
 // The protocols' variables that differ from trial to trial, and that a forked trial can be given anew.
-inline constexpr std::string_view kProtocolTrialVariables = "MLFLOW_TRACKING_URI MLFLOW_RUN_ID";
+inline constexpr std::string_view kProtocolTrialVariables = "MLFLOW_TRACKING_URI MLFLOW_RUN_ID WANDB_SWEEP_PARAM_PATH";
 
 }  // namespace trimtab::agent

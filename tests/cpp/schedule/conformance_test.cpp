@@ -20,6 +20,8 @@ const std::vector<Variant>& variants() {
       {"asha", "asha", R"({"max_step": 9})"},
       {"asha_endless", "asha", "{}"},
       {"asha_promote", "asha", R"({"max_step": 9, "promote": true})"},
+      {"bands", "bands", "{}"},
+      {"bands_lenient", "bands", R"({"below": 9, "count": 2, "lenient": true})"},
       {"hyperband", "hyperband", R"({"max_step": 9})"},
       {"bohb", "bohb", R"({"max_step": 9, "reduction_factor": 2})"},
       {"median", "median", "{}"},
