@@ -10,7 +10,7 @@ from manual import FENCED
 INTRODUCTION, *_SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.MULTILINE)
 RECIPES = dict(section.split("\n", 1) for section in _SECTIONS)
 # tests/libraries runs these recipes, in the environment that has their libraries. tests/e2e runs all others.
-NEED_LARGE_LIBRARIES = ["Lightning", "Transformers", "XGBoost"]
+NEED_LARGE_LIBRARIES = ["Lightning", "Transformers", "hyperparameter_search", "XGBoost"]
 
 
 def check_recipe(project: Project, name: str) -> None:
@@ -27,6 +27,9 @@ def check_recipe(project: Project, name: str) -> None:
     best = project.json("best")
     if "function: train:main" in RECIPES[name]:
         by_hand = [sys.executable, "-c", f"import train; train.main({best['params']!r})"]
+    elif "function: train:objective" in RECIPES[name]:
+        call = f"train.objective(optuna.trial.FixedTrial({best['params']!r}))"
+        by_hand = [sys.executable, "-c", f"import optuna, train; {call}"]
     else:
         by_hand = ["sh", "-c", best["command"]]
     env = {**project.env, "PYTHONPATH": str(ROOT / "python")}
