@@ -164,6 +164,8 @@ int compare_command(const Arguments& arguments) {
   std::vector<ComparedSweep> sweeps;
   for (const auto& [label, state_dir] : labelled_folders(arguments)) {
     sweeps.push_back({label, &summaries.emplace_back(state_dir)});
+    if (const Spec& spec = summaries.back().spec(); spec.lacks_objective() && !spec.is_plain_step())
+      throw InputError("the sweep '" + spec.name + "' has no objective to compare by");
     if (summaries.back().spec().is_plain_step())
       throw InputError(fmt::format("'{}' is a step without a space, so it has no search to compare", label));
   }

@@ -51,6 +51,8 @@ void refuse_what_compares(const Section& top, Diagnostics& diagnostics) {
     diagnostics.error(node->key_at, fmt::format("'{}' needs an objective", node->path), "name one, or remove this");
   };
   for (const char* key : {"scheduler", "constraints", "repeat", "learn_from"}) refuse_key(top[key]);
+  if (top["function"] != nullptr && top["space"] == nullptr)
+    diagnostics.error(top["function"]->key_at, "a function without a 'space' needs an objective", "add one of them");
   for (const char* key : {"target", "patience"}) refuse_key(given(top["limits"], key));
   const Node* search =
       top["search"] != nullptr && top["search"]->is_map() ? top["search"]->find("name") : top["search"];

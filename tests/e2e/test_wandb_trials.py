@@ -72,7 +72,7 @@ def test_an_unchanged_script_gets_its_config_and_has_the_value_of_wandbs_summary
         timeout=PATIENCE,
         check=True,
     )
-    assert float(by_hand.stdout.split()[-1]) == trial["value"]
+    assert float(by_hand.stdout.partition("summary ")[2].split()[0]) == trial["value"]
 
 
 def test_early_terminate_stops_a_script_within_its_call_of_log(offline: Project) -> None:
