@@ -71,6 +71,7 @@ MAY_NAME_TOOLS = (
     "user_algorithms/nni_",
     "core/protocols.cpp",
     "cli/nnictl/",
+    "cli/around_trials.cpp",
     "cli/commands.cpp",
     "cli/main.cpp",
     "cli/run_command.cpp",

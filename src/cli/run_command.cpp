@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "cli/around_trials.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
 #include "cli/locate.h"
@@ -160,7 +161,9 @@ int run_and_summarize(const Arguments& arguments, const std::string& state_dir, 
                       Detachment& detachment, Serving* serving) {
   // A reader that goes away, as in `trimtab run | head`, must not end the sweep.
   std::signal(SIGPIPE, SIG_IGN);
+  check_with_tool(session.experiment(), state_dir);
   run_trials(arguments, state_dir, session, detachment, serving);
+  wrap_up_run(session.experiment(), state_dir);
   try {
     summarize(arguments.wants_json() && !arguments.has("detach"), state_dir, session.experiment());
   } catch (const os::Error& error) {

@@ -29,6 +29,7 @@ TRIED_ELSEWHERE = [
     ("FROM scratch", "tests/clusters/test_kubernetes.py", "agent_image"),
     ("scripts/setup.sh build", "tests/packaging/test_install.py", "test_the_readme_leads"),
     ("pip install .", "tests/packaging/test_install.py", "test_pip_installs"),
+    ("trimtab check ludwig.yaml", "tests/ludwig/test_ludwig_sweeps.py", "dataset=train.csv"),
     ("tensorboard ", "tests/e2e/test_tensorboard.py", "tensorboard"),
     ("optimizer.load_state_dict(", "tests/torch/test_pbt_example.py", "examples/pbt"),
 ]

@@ -7,7 +7,7 @@ endfunction()
 read_python(SDK_FALLBACK sdk_fallback.py)
 read_python(SITE_HOOK site_hook.py)
 file(GLOB call_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/python/trimtab"
-     "${PROJECT_SOURCE_DIR}/python/trimtab/call/*.py")
+     "${PROJECT_SOURCE_DIR}/python/trimtab/call/*.py" "${PROJECT_SOURCE_DIR}/python/trimtab/ludwig/*.py")
 set(SDK_PACKAGE "")
 foreach(name __init__.py _trial.py _agent_link.py _parameters.py _report_text.py _steps.py _watched_params.py
              _optimizer_settings.py _trainer_checkpoints.py lightgbm.py lightning.py
