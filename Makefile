@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/build/release/bin:$(VENV)/bin:$(PATH)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test test-torch test-libraries test-clusters test-wheel lint format sanitize tsan fuzz bench wheel clean
+.PHONY: build demo test test-torch test-libraries test-ludwig test-clusters test-wheel lint format sanitize tsan fuzz bench wheel clean
 .NOTPARALLEL:
 
 # The binary, as build/release/bin/trimtab.
@@ -31,6 +31,10 @@ test-torch: setup-libraries everything
 # The callbacks and forked trials, with the real Lightning, Transformers, XGBoost, LightGBM and PyTorch.
 test-libraries: setup-libraries everything
 	$(PYTEST_WITH_TORCH) tests/libraries
+
+# Ludwig configs with the real Ludwig. Its time goes into imports too.
+test-ludwig: setup-test setup-ludwig build
+	pytest -q -n $(JOBS) --dist worksteal tests/ludwig
 
 # The cluster executors against real SSH hosts, Slurm and Kubernetes. It needs root (see tests/beds/README.md).
 test-clusters: setup-test build

@@ -15,11 +15,11 @@ case "${1:-lint}" in
   build) python=$build ;;
   demo) python=$demo ;;
   test) python=$test ;;
-  libraries) python=$build ;;
+  libraries | ludwig) python=$build ;;
   wheel | wheel-tests) python="$build auditwheel patchelf pytest pytest-timeout pytest-xdist" ;;
   fuzz) python=$build system="$system clang-22 libclang-rt-22-dev llvm-22" ;;
   lint) python="$test ruff mypy" system="$system clang-format-22 clang-tidy-22" ;;
-  *) echo "usage: $0 [build|demo|test|lint|libraries|wheel|wheel-tests|fuzz]" >&2; exit 2 ;;
+  *) echo "usage: $0 [build|demo|test|lint|libraries|ludwig|wheel|wheel-tests|fuzz]" >&2; exit 2 ;;
 esac
 # npm and Chromium often come from elsewhere than Debian.
 command -v npm >/dev/null || system="$system npm"
@@ -109,6 +109,16 @@ create_conda_environment() {
   micromamba create -q -y -p "$PWD/$folder" --override-channels -c conda-forge "$@"
 }
 
+# Usage: tune_conda_python FOLDER VERSION
+# At each start that Python loads its own C++ library, or a wheel that is imported before PyTorch would bring in
+# Debian's, which is too old. It also collects garbage less often, and not at exit, which saves seconds in each process.
+tune_conda_python() {
+  cat >"$1/lib/python$2/site-packages/trimtab-tests.pth" <<'END'
+import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")
+import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)
+END
+}
+
 # The training libraries get a Python of their own, .venv/libraries, of the version that the extension is built for. It
 # and PyTorch come from conda-forge, whose build for CPUs is a small part of the size of PyPI's with CUDA.
 install_training_libraries() {
@@ -121,12 +131,26 @@ install_training_libraries() {
   create_conda_environment .venv/libraries "python=$version" pip "$torch"
   echo "Installing into .venv/libraries: $libraries"
   .venv/libraries/bin/python -m pip install -q --root-user-action ignore -c scripts/constraints.txt $libraries
-  # At each start it loads its own C++ library, or a wheel that is imported before PyTorch would bring in Debian's, which
-  # is too old. It also collects garbage less often, and not at exit, which saves seconds in each of the tests' processes.
-  cat >".venv/libraries/lib/python$version/site-packages/trimtab-tests.pth" <<'END'
-import ctypes, sys; ctypes.CDLL(sys.prefix + "/lib/libstdc++.so.6")
-import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)
-END
+  tune_conda_python .venv/libraries "$version"
+  touch "$stamp"
+}
+
+# Ludwig needs Python 3.12, and so gets .venv/ludwig, which has neither trimtab nor Ray. Of Ludwig's many requirements,
+# only those that it imports for tables and text are installed.
+install_ludwig() {
+  torch="pytorch=2.13.0=cpu_generic*" vision="torchvision=0.28.0=cpu*"
+  needs="absl-py dataclasses-json jsonschema pandas psutil py-cpuinfo pyarrow pydantic pyyaml requests retry rich"
+  needs="$needs safetensors scikit-learn sentencepiece tabulate tensorboard torchinfo torchmetrics tqdm transformers"
+  stamp=".venv/ludwig/installed-$(echo "$torch $vision $needs" | cat - scripts/constraints.txt | cksum | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  create_conda_environment .venv/ludwig python=3.12 pip "$torch" "$vision"
+  echo "Installing into .venv/ludwig: ludwig $needs"
+  install=".venv/ludwig/bin/python -m pip install -q --root-user-action ignore -c scripts/constraints.txt"
+  $install $needs
+  $install --no-deps ludwig torchaudio
+  # conda-forge has no torchaudio for this PyTorch. PyPI's can be imported without its compiled parts, which need CUDA.
+  rm .venv/ludwig/lib/python3.12/site-packages/torchaudio/lib/*.so
+  tune_conda_python .venv/ludwig 3.12
   touch "$stamp"
 }
 
@@ -174,5 +198,6 @@ case "${1:-lint}" in test | lint) install_nni ;; esac
 case "${1:-lint}" in test | lint) install_wandb_engine ;; esac
 case "${1:-lint}" in lint) install_web_packages ;; esac
 case "${1:-lint}" in libraries) install_training_libraries ;; esac
+case "${1:-lint}" in ludwig) install_ludwig ;; esac
 case "${1:-lint}" in wheel | wheel-tests) install_wheel_builders ;; esac
 case "${1:-lint}" in wheel-tests) install_wheel_testers ;; esac
