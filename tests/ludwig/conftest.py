@@ -6,8 +6,9 @@ from ludwig_runs import LUDWIG_BIN, WITHOUT_NETWORK
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
     """A folder with train.csv. Its `python3` has Ludwig, and neither trimtab nor Ray."""
+    monkeypatch.setattr("harness.PATIENCE", 600)  # a sweep imports Ludwig up to three times
     made = Project(tmp_path)
     made.program = [*WITHOUT_NETWORK, BINARY]
     made.env.update(PATH=f"{LUDWIG_BIN}:{made.env['PATH']}", HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1")
