@@ -126,7 +126,7 @@ def test_a_policy_is_replayed_in_one_trial(project):
     slow, still = {"trainer.learning_rate": 0.01}, {"trainer.learning_rate": 1e-30}
     project.write("policy.txt", json.dumps(["0", "1", 2, 2, slow, still]) + "\n")
     scheduler = {"type": "pbt_replay", "policy_file": "policy.txt"}
-    run(project, model(), {"parameters": LEARNING_RATE, "executor": {"scheduler": scheduler}})
+    run(project, model(), {"parameters": LEARNING_RATE, "output_feature": "y", "executor": {"scheduler": scheduler}})
 
     (result,) = results(project)
     first, second, *rest = losses(result["training_stats"])

@@ -60,7 +60,7 @@ def _objections_to_objective(job: Job, filled: Config) -> Iterator[str]:
     metrics = get_feature_to_metric_names_map(filled["output_features"]).get(job.feature)
     if metrics is None:
         yield f"there is no output feature '{job.output_feature}'"
-    elif job.metric not in metrics:
+    elif job.metric not in {"loss", *metrics}:
         yield f"the feature '{job.output_feature}' has no metric '{job.metric}': choose from {', '.join(metrics)}"
     if filled["trainer"].get("skip_all_evaluation"):
         yield "with 'trainer.skip_all_evaluation' no trial would have a value: remove it"
