@@ -1,6 +1,6 @@
 """Does a space that is learnt from an Optuna objective search as well as a declared one, and better than Optuna's TPE?
 
-python bench/learnt_space.py [--trials 100] [--seeds 10]
+python bench/learnt_space.py [--trials 100] [--seeds 10] [--first-seed 0]
 
 The objective is a made-up network with one to four layers, each with a width and a dropout, and two optimizers. Its
 loss is 0 at the optimum. "To reach" is the number of trials after which the median over the seeds is as low as that of
@@ -77,24 +77,31 @@ def with_optuna(trials: int, seed: int) -> list[Any]:
     return [trial.value for trial in study.trials]
 
 
-def median_curve(search: Callable[[int, int], list[Any]], trials: int, seeds: int) -> list[float]:
-    curves = [itertools.accumulate(search(trials, seed), min) for seed in range(seeds)]
-    return [statistics.median(bests) for bests in zip(*curves, strict=True)]
+def best_losses(search: Callable[[int, int], list[Any]], trials: int, seeds: range) -> list[tuple[float, ...]]:
+    """After each number of trials, the best loss with each seed."""
+    return list(zip(*(itertools.accumulate(search(trials, seed), min) for seed in seeds), strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     searches = {"learnt": with_learnt_space, "declared": with_declared_space, "Optuna's TPE": with_optuna}
-    curves = {name: median_curve(search, arguments.trials, arguments.seeds) for name, search in searches.items()}
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    curves = {name: best_losses(search, arguments.trials, seeds) for name, search in searches.items()}
+    target = statistics.median(curves["Optuna's TPE"][-1])
     marks = [arguments.trials // 4, arguments.trials // 2, arguments.trials]
-    print(f"| Search | Median loss at {' / '.join(map(str, marks))} trials | To reach |\n|---|---|---|")
+    print(f"| Search | Median loss at {' / '.join(map(str, marks))} trials | Mean loss | To reach |\n|---|---|---|---|")
     for name, curve in curves.items():
-        reached = next((count for count, loss in enumerate(curve, 1) if loss <= curves["Optuna's TPE"][-1]), "never")
-        print(f"| {name} | {' / '.join(f'{curve[mark - 1]:.4f}' for mark in marks)} | {reached} |")
+        reached = next((count for count, bests in enumerate(curve, 1) if statistics.median(bests) <= target), "Never")
+        medians, means = (
+            " / ".join(f"{average(curve[mark - 1]):.3f}" for mark in marks)
+            for average in (statistics.median, statistics.mean)
+        )
+        print(f"| {name} | {medians} | {means} | {reached} |")
 
 
 if __name__ == "__main__":

@@ -35,10 +35,9 @@ Params best_of_sources(const Value::List& stored, TrialId trial) {
   if (sources.empty()) return params;
   const EarlierSweep& source = sources[static_cast<std::size_t>(trial) % sources.size()];
   const std::size_t rank = static_cast<std::size_t>(trial) / sources.size();
-  for (std::size_t index = 0; rank < source.trials.size() && index < source.parameters.size(); ++index) {
-    if (const Value& value = source.trials[rank].values[index]; !value.is_null())
-      params.set(source.parameters[index], value);
-  }
+  // A null stands for an absent parameter, which the function does not ask for, or for the option None.
+  for (std::size_t index = 0; rank < source.trials.size() && index < source.parameters.size(); ++index)
+    params.set(source.parameters[index], source.trials[rank].values[index]);
   return params;
 }
 

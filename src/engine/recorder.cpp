@@ -70,7 +70,13 @@ void Recorder::tell_of(TrialId run) {
 
 Observation Recorder::searched_observation(const Trial& trial) const {
   Observation observation = observation_of(trial, spec());
-  if (spec().learns_space) observation.params = searched_params(trial, experiment_.configuration());
+  if (!spec().learns_space) return observation;
+  observation.params = searched_params(trial, experiment_.configuration());
+  // Once the function has pruned a run, the rest of `repeat`'s list never gives the trial a value.
+  const auto is_pruned = [](const Trial& run) { return !run.attempts.empty() && !run.attempts.back().pruned.empty(); };
+  if (trial.state == TrialState::kStopped && observation.status == Observation::Status::kPending &&
+      std::ranges::any_of(trial.runs, is_pruned))
+    observation.status = Observation::Status::kFailed;
   return observation;
 }
 

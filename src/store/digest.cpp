@@ -10,6 +10,7 @@ namespace {
 
 bool ended_without_objective(const Trial& trial, const Spec& spec) {
   if (spec.lacks_objective()) return false;
+  if (!trial.attempts.empty() && !trial.attempts.back().pruned.empty()) return false;
   if (trial.is_concluded()) return !trial.result.value(spec.objectives.front());
   const bool failed_itself = trial.state == TrialState::kFailed && !trial.attempts.empty();
   return failed_itself && trial.attempts.back().end.value_or(AttemptEnd{}).exit_code == 0;

@@ -99,10 +99,17 @@ Value edge_finding(const Evidence& evidence, const AxisEnd& end, const WiderRang
   const Value range = declaration_of(evidence.spec->space, wider.parameter);
   const bool passes_one = end.side == Side::kHigh && wider.bound == Value(1.0);
   const char* side = end.side == Side::kLow ? "low" : "high";
+  const std::string advice =
+      evidence.spec->learns_space
+          ? fmt::format("asking for it {}",
+                        wider.parameter.is_numeric()
+                            ? fmt::format("from {} to {}", to_json(range["low"]), to_json(range["high"]))
+                            : "among " + flow_text(wider.parameter.values))
+          : parameter.name + ": " + flow_text(range);
   const std::string text =
-      fmt::format("The best {} is near its {} end, {}, where {} still improves. {} {}: {}", parameter.name, side,
+      fmt::format("The best {} is near its {} end, {}, where {} still improves. {} {}", parameter.name, side,
                   format_number(wider.bound.as_number()), evidence.objective().metric,
-                  passes_one ? "If it may exceed 1, try" : "Try", parameter.name, flow_text(range));
+                  passes_one ? "If it may exceed 1, try" : "Try", advice);
   return Value::map({{"kind", "edge"},
                      {"text", text},
                      {"parameter", parameter.name},

@@ -411,3 +411,25 @@ def test_a_parameter_that_was_not_compared_shows_why_in_place_of_a_share(project
     expect(card(page, "Importance").get_by_role("definition")).to_have_text(
         ["100%", "not compared: the trials with another value than a failed"]
     )
+
+
+def test_a_space_that_is_learnt_appears_while_the_page_is_open(project, servers, page):
+    source = """
+        import os, time
+        def objective(trial):
+            while not os.path.exists(os.environ["PROJECT"] + f"/go-{trial.number // 5}"):
+                time.sleep(0.01)
+            layers = trial.suggest_int("layers", 1, 3)
+            return sum(trial.suggest_float(f"width {layer}", 0, 1) for layer in range(layers))
+    """
+    project.write("task.py", source)
+    project.write("sweep.yaml", "{function: 'task:objective', objective: {metric: loss, goal: minimize}, seed: 1}")
+    link = servers.run("--trials", 6).link
+    for path in (*PAGES, "/trials"):
+        visit(page, link, path)
+    project.touch("go-0")
+    expect(page.get_by_role("table", name="Trials", exact=True)).to_contain_text("width 1")
+    project.await_states(*["succeeded"] * 5, "running")
+    for path in PAGES:
+        visit(page, link, path)
+    project.cli("stop")

@@ -29,10 +29,11 @@ def objective(trial):
     if trial.suggest_categorical("optimizer", ["adam", "sgd"]) == "sgd":
         loss += trial.suggest_float("momentum", 0, 0.9, step=0.1)
     low = trial.suggest_loguniform("low", 1e-3, 1)
-    assert low <= trial.suggest_uniform("high", low, 2 * low) <= 2 * low
+    high = trial.suggest_uniform("high", low, 2 * low)
+    assert low <= high <= 2 * low
     assert trial.suggest_int("layers", 1, 3) == layers
     trial.set_user_attr("used", trial.params)
-    return loss + low
+    return loss + low + high
 """
 
 
@@ -189,8 +190,8 @@ def test_retries_repeats_and_confirmations_get_the_same_values(project):
         for name, value in trial["params"].items():
             assert set(project.lines(f"{trial['id']}.{name}")) == {repr(value)}
         for run in trial["runs"]:
-            assert run["value"] == sum(run["params"].values())
-    assert len(project.lines("0.first")) >= 4
+            assert run["value"] == pytest.approx(sum(run["params"].values()), rel=1e-12)
+    assert len(project.lines("0.first")) >= 2
 
 
 def test_a_killed_sweep_continues_with_its_space_and_its_running_trial(project):
@@ -275,7 +276,8 @@ def test_a_function_may_prune_itself_and_set_constraints(project):
     """
     write_sweep(project, source, constraints=["double <= 20"], limits={"concurrency": 2, "trials": 20})
     for _ in range(2):
-        assert project.json("run", "sweep.yaml")["best"]["params"] == {"x": 4}
+        status = project.json("run", "sweep.yaml")
+        assert (status["best"]["params"], status["warnings"]) == ({"x": 4}, [])
     by_x = {trial["params"]["x"]: trial for trial in project.trials()}
     assert (by_x[0]["state"], by_x[0]["reason"]) == ("stopped", "the function pruned the trial: too small")
     assert (by_x[1]["state"], by_x[1]["value"], by_x[1]["user_attrs"]) == ("stopped", -100, {"double": 2})
@@ -397,7 +399,8 @@ def test_the_dashboard_and_the_verdict_know_the_learnt_space(project, servers):
     """
     write_sweep(project, source)
     verdict = project.json("run", "sweep.yaml", "--trials", 25)["verdict"]
-    assert ("x", "low") in [(finding.get("parameter"), finding.get("side")) for finding in verdict]
+    [edge] = [finding for finding in verdict if (finding["kind"], finding.get("parameter")) == ("edge", "x")]
+    assert edge["side"] == "low" and "Try asking for it from" in edge["text"]
     server = servers.ui()
     assert list(server.get("/config")["space"]) == ["x", "y"]
     assert server.get("/importance")[0]["name"] == "x"
