@@ -65,7 +65,10 @@ void Auditor::check_event(const Event& event) {
     check(created->source != TrialSource::kDefaults || experiment_.count(TrialSource::kDefaults) == 0,
           "the defaults run once");
     const auto same = [created](const Trial& trial) { return trial.params == created->params; };
-    check(created->source != TrialSource::kSearch || std::ranges::none_of(experiment_.trials(), same), "no duplicates");
+    const bool is_before_space = experiment_.spec().learns_space && created->params.members().empty();
+    check(
+        created->source != TrialSource::kSearch || is_before_space || std::ranges::none_of(experiment_.trials(), same),
+        "no duplicates");
     return;
   }
   const Trial& trial = experiment_.run(event.trial);
@@ -81,6 +84,10 @@ void Auditor::check_event(const Event& event) {
     }
     check(experiment_.count_runs(TrialState::kRunning) < limits.concurrency, "limits.concurrency is kept");
     check(failures_in_a_row_[trial.id] <= limits.retries, "limits.retries is kept");
+  } else if (const auto* declared = std::get_if<Declaration>(&event.body)) {
+    const Trial& first = experiment_.run(trial_of(trial.id));
+    check(first.ranges.is_null() || first.params == declared->params, "every run of a trial gets the same values");
+    check(trial.offer["x"].is_null() || trial.offer["x"]["value"] == declared->params["x"], "the offer is taken");
   } else if (const auto* report = std::get_if<Reported>(&event.body)) {
     const std::int64_t serial = report->metrics["serial"].as_int();
     check(trial.open_attempt() != nullptr && report->attempt == trial.key().attempt,

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/json.h"
 #include "simulator/check.h"
 
 namespace trimtab::simulator {
@@ -32,6 +33,23 @@ double noise_in(const Params& params, std::uint64_t metric) {
   };
   Random random(std::bit_cast<std::uint64_t>(x_of(params)) + metric, (whole("seed") * 16) + whole("fold"));
   return params["noise"].as_number() * random.uniform(-1, 1);
+}
+
+// What a function asks for in a sweep that learns its space: "x", and above 0.5 also "y" in a range up to "x".
+Declaration ask_for_values(const Value& offer) {
+  Random random(static_cast<std::uint64_t>(offer["trial"].as_int()));
+  Declaration declared;
+  const auto ask = [&](const char* name, double high) {
+    const Value& entry = offer["values"][name];
+    const double drawn = random.uniform();
+    const bool is_exact = entry["given"].is_true() || entry["high"] == high;
+    declared.ranges.set(name, Value::map({{"type", "float"}, {"low", 0.0}, {"high", high}}));
+    return declared.params
+        .set(name, is_exact ? entry["value"] : Value(high * entry["position"].maybe_number().value_or(drawn)))
+        .as_number();
+  };
+  if (const double x = ask("x", 1); x > 0.5) ask("y", x);
+  return declared;
 }
 
 }  // namespace
@@ -127,6 +145,11 @@ void FakeAgent::start(const StartAttempt& start, Millis now) {
     job.followed = false;
     check_meeting(start);
     emit(start.key, job, now, Spawned{.pid = 1, .meeting_point = "at:" + start.key.text()});
+    if (!start.launch.files.empty()) {
+      const Declaration declared = ask_for_values(parse_json(start.launch.files.front().text));
+      for (const auto& [name, value] : declared.params.members()) job.launch.params.set(name, value);
+      emit(start.key, job, now, declared);
+    }
   }
   check(!job.forgotten, "no attempt takes over a forgotten one:", start.key.text());
   check(start.from <= std::ssize(job.records), "no record is counted that was never made");

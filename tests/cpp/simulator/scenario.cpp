@@ -120,7 +120,12 @@ Scenario random_scenario(Random& random) {
   const RaceRequest race{
       random.chance(0.8) || spec.repeat.is_list() ? std::optional(between(random, 1, 10)) : std::nullopt,
       random.chance(0.7) ? "seed" : ""};
-  return {.configuration = {.experiment_id = "simulated", .spec = spec, .seed = between(random, 0, 1000)},
+  const std::int64_t seed = between(random, 0, 1000);
+  if (seed % 4 == 0 && spec.scheduler.name != "pbt" && spec.workers.parameter.empty() && spec.defaults.is_null()) {
+    spec.space = Space();
+    spec.learns_space = true;
+  }
+  return {.configuration = {.experiment_id = "simulated", .spec = spec, .seed = seed},
           .behaviour = behaviour,
           .host = {.name = "host", .cpus = 4, .gpus = {{"GPU-a"}, {"GPU-b"}, {"GPU-c"}}},
           .executors = random_executors(random),

@@ -240,7 +240,10 @@ class Simulation {
     if (progress == nullptr || std::isnan(progress->loss)) return;
     const Trial& trial = process_->engine.experiment().run(progress->trial);
     check(run_number(trial.id) == 0, "the scheduler sees only first runs");
-    check(progress->loss == loss_at(params_of_run(trial), progress->step),
+    Params params = params_of_run(trial);
+    // A further attempt has yet to ask for the value that the earlier ones had.
+    if (!trial.offer.is_null() && trial.ranges.is_null()) params.set("x", trial.offer["x"]["value"]);
+    check(progress->loss == loss_at(params, progress->step),
           "a step is judged on its last value:", std::to_string(progress->step) + " of " + to_json(stored_form(trial)));
   }
 

@@ -62,6 +62,7 @@ TEST(Simulator, KeepsEveryPromiseThroughEveryFault) {
                           "trials that skipped runs",
                           "races of noisy values",
                           "requested races",
+                          "declared",
                           "crashes in a race",
                           "ends by limits.runs"}) {
     EXPECT_GE(tally[met], seeds / 20) << "too few seeds met: " << met;
