@@ -9,10 +9,10 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import select
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -113,10 +113,10 @@ def _check(job: Job, points: list[Config], preprocess: bool) -> dict[str, list[s
 
 
 def _end_with_parent() -> None:
-    """This process has a session of its own, so Ctrl-C does not reach it."""
-    parent = os.getppid()
-    while os.getppid() == parent:
-        time.sleep(0.2)
+    """Ctrl-C does not reach this process's session, but the pipe of its output breaks when trimtab is gone."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR)
+    output.poll()
     os._exit(1)
 
 
