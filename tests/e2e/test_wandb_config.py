@@ -251,3 +251,21 @@ def test_bounds_that_look_like_values_and_misspelt_keys_get_warnings(offline: Pr
     warnings = offline.cli("check", "sweep.yaml").stderr
     assert "values are from 1.0001 to 1.10517" in warnings
     assert "did you mean 'run_cap'" in warnings
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"space": {"x": {"type": "choice", "values": [1, 2], "weights": [1]}}}, "a number for each"),
+        ({"space": {"x": {"type": "choice", "values": [1, 2], "weights": [1, 0]}}}, "must be above 0"),
+        ({"space": {"x": {"type": "float", "low": 0, "high": 1, "beta": 2}}}, "a list of two numbers"),
+        ({"space": {"x": {"type": "normal", "mean": 0, "sd": 1, "step": 1, "multiple_of": 2}}}, "exclude each other"),
+        ({"space": {"a.x": {"type": "constant", "value": 1, "within": "b"}}}, "the first parts of the parameter's"),
+        ({"command": "true ${{ params | yaml }}"}, "names no format"),
+        ({"command": "true ${{ params | switches }}", "space": {"x": [1, "1"]}}, "cannot be told apart"),
+        ({"objective": "none", "search": "tpe"}, "no objective to learn from"),
+    ],
+)
+def test_a_fault_in_the_native_form_is_refused(project: Project, keys: dict[str, Any], message: str) -> None:
+    project.sweep(**{"command": "true", **keys})
+    assert message in project.run(code=2).stderr
