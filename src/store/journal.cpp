@@ -12,6 +12,7 @@
 #include "core/runs.h"
 #include "store/checkpoint_rows.h"
 #include "store/format_1.h"
+#include "store/plain_json.h"
 #include "store/stored_form.h"
 
 namespace trimtab {
@@ -48,7 +49,7 @@ Experiment experiment_from(const Value& summary, std::int64_t format, std::deque
 }
 
 Trial parse_trial(std::string_view body, std::int64_t format) {
-  return format == 1 ? format_1::trial_from(parse_json(body)) : trial_from(parse_json(body));
+  return format == 1 ? format_1::trial_from(parse_json(body)) : trial_from(parse_stored_json(body));
 }
 
 void put_trial(Database& database, const Trial& trial) {
