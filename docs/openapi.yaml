@@ -16,7 +16,7 @@ paths:
   /:
     get:
       operationId: about
-      summary: The server's version, and whether it may steer
+      summary: The server's version, and whether this token may steer
       responses:
         "200":
           description: The server
@@ -37,7 +37,7 @@ paths:
   /experiments:
     get:
       operationId: list
-      summary: Every experiment, as `trimtab list`
+      summary: Every experiment, as `trimtab list`, with results that were set aside and Studies in the folders below
       responses:
         "200":
           description: Each one's status, with the `id` that names it in a path
@@ -103,6 +103,7 @@ paths:
       parameters:
         - {name: Last-Event-ID, in: header, schema: {type: string}, description: Go on from this event}
         - {name: last_event_id, in: query, schema: {type: string}, description: The same}
+        - {name: heartbeat, in: query, schema: {type: boolean}, description: Send `heartbeat` events while nothing changes}
       responses:
         "200":
           description: >-
@@ -124,7 +125,7 @@ paths:
           description: A column, one of `= != < <= > >=`, and a value. All filters must hold
           schema: {type: array, items: {type: string}}
           example: ["params.lr<0.01", 'params.optimizer=["adam","sgd"]']
-        - {name: search, in: query, schema: {type: string}, description: "An id, or text in the state, reason or parameters"}
+        - {name: search, in: query, schema: {type: string}, description: "Words that must all match, such as `#56`, `failed` or `name=value`"}
         - {name: sort, in: query, schema: {type: string, default: id}, description: "A column or `rank`; `-` before it reverses"}
         - &offset {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 5000, default: 100}}
@@ -447,7 +448,7 @@ paths:
     parameters: *target
     patch:
       operationId: set
-      summary: Changes limits, resources, checkpoints, the searcher or the scheduler, as `trimtab set`
+      summary: Changes limits, resources, checkpoints, the searcher or the scheduler, as `trimtab set`. Null lifts a limit
       requestBody:
         required: true
         content:
@@ -527,7 +528,7 @@ components:
       required: [attempt, state, reason, exit_code, host, node, gpus, pid, started, ended, from_step, restored, stderr, log]
       properties:
         attempt: {type: integer}
-        state: {type: string, description: "A trial's state, or interrupted, lost or preempted"}
+        state: {type: string, description: "A trial's state, or interrupted, lost or preempted. Without a controller also ended or unknown"}
         reason: {type: string}
         exit_code: &maybeInteger {type: [integer, "null"]}
         host: {type: string}
@@ -629,6 +630,9 @@ components:
           type: array
           items: {type: object, required: [text, trial], properties: {text: {type: string}, trial: *maybeInteger}}
         accepted_changes: {type: array, items: {type: object, required: [time, changes]}}
+        study: {type: boolean, description: Whether a Python Study runs it}
+        set_aside: {type: boolean, description: Whether these are earlier results that a new start has set aside}
+        folder: {type: [string, "null"], description: "Where a trial's `command` is to be run"}
         dir: {type: string}
         verdict: {$ref: "#/components/schemas/Verdict"}
         priors:

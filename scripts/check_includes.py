@@ -42,7 +42,7 @@ MAY_USE = {
     "fleet": [*FILES, "shipping/", "command/", "agent/protocol/", "executors/"],
     "controller": [*BASE, "store/", "engine/", "executors/", "fleet/"],
     "user_algorithms": [*BASE, *ENGINE, "store/", "dialects/", "agent/reporting/"],
-    "views": [*BASE, *ENGINE, "verdict/", "store/", "command/", "executors/agent_watch.h"],
+    "views": [*BASE, *ENGINE, "verdict/", "store/", "command/", "executors/agent_watch.h", "executors/attempt_fate.h"],
     "exchange": [*BASE, *CONFIG, "store/", "dialects/", "views/"],
     "session": [*BELOW_SESSION, "verdict/", "user_algorithms/"],
     "doctor": [*BELOW_SESSION, "session/"],

@@ -26,7 +26,9 @@ command -v npm >/dev/null || system="$system npm"
 case "${1:-lint}" in
   test | lint)
     system="$system bindfs curl fuse3 iproute2 sqlite3"
+    command -v nginx >/dev/null || system="$system nginx"
     command -v "${CHROMIUM:-chromium}" >/dev/null || system="$system chromium"
+    command -v firefox >/dev/null || system="$system firefox-esr"
     ;;
 esac
 

@@ -1,30 +1,37 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/locate.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "pipeline/run_record.h"
+#include "server/discovery.h"
 #include "server/report.h"
 
 namespace trimtab {
 namespace {
 
 server::Catalog::Finder one_experiment(const Arguments& arguments) {
-  return [entry = catalog_entry(locate_state(arguments, target_alone(arguments)))] { return std::vector{entry}; };
+  return [entry = catalog_entry(locate_state(arguments, target_alone(arguments)))] {
+    return server::with_earlier_results({entry});
+  };
 }
 
 server::Catalog::Finder experiments_to_show(const Arguments& arguments) {
   const std::string given = target_alone(arguments).experiment;
   const std::string folder = os::absolute_path(given.empty() ? "." : given);
-  const bool names_one = arguments.has("dir") || !os::is_directory(folder) || is_state_folder(folder) ||
-                         is_pipeline_folder(folder) || (!given.empty() && experiments_in(folder).empty());
+  const bool names_one =
+      arguments.has("dir") || !os::is_directory(folder) || is_state_folder(folder) || is_pipeline_folder(folder) ||
+      (!given.empty() && experiments_in(folder).empty() && server::experiments_below(folder).empty());
   if (names_one) return one_experiment(arguments);
   return [folder] {
     std::vector<server::Catalog::Entry> entries;
     for (const std::string& state_dir : experiments_in(folder)) entries.push_back(catalog_entry(state_dir));
-    return entries;
+    std::ranges::move(server::experiments_below(folder), std::back_inserter(entries));
+    return server::with_earlier_results(entries);
   };
 }
 

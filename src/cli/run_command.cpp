@@ -103,6 +103,7 @@ void run_trials(const Arguments& arguments, const std::string& state_dir, Sessio
   // One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agent.
   for (const int signal : {SIGINT, SIGTERM}) {
     loop.on_signal(signal, [&, signal] {
+      if (serving != nullptr) serving->note_signal();
       if (session.engine().is_ending()) return loop.stop();
       session.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
       if (view) view->say("Stopping the trials. The same command continues them.");
@@ -231,7 +232,7 @@ int run_command(const Arguments& arguments) {
   // The server outlasts the run's hold on the state folder, which a request to stop waits for.
   Serving serving(arguments);
   const int code = run_config(arguments, serving);
-  serving.outlast_run(code);
+  serving.outlast_run();
   return code;
 }
 

@@ -130,6 +130,7 @@ int run_pipeline(const Arguments& arguments, const LoadedPipeline& loaded, Servi
   // One Ctrl-C ends the trials in good order. A second one exits, and leaves their ending to the agents.
   for (const int signal : {SIGINT, SIGTERM}) {
     loop.on_signal(signal, [&, signal] {
+      serving.note_signal();
       const bool has_trials = runner.interrupt(signal == SIGINT ? "stopped by Ctrl-C" : "stopped by SIGTERM");
       // What a step is reading or storing can be cut short at any moment.
       if (!has_trials || std::exchange(was_interrupted, true)) std::_Exit(kWasInterrupted);

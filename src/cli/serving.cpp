@@ -13,20 +13,21 @@
 #include "pipeline/run_record.h"
 #include "server/assets.h"
 #include "server/dashboard.h"
+#include "server/discovery.h"
 #include "server/nni/routes.h"
 
 namespace trimtab {
 namespace {
 
-std::string chosen_token() {
+server::Tokens chosen_tokens() {
   constexpr std::size_t kShortestToken = 16;
-  std::string given = os::environment_variable("TRIMTAB_UI_TOKEN").value_or("");
-  if (given.empty()) return new_experiment_id();
+  const std::string given = os::environment_variable("TRIMTAB_UI_TOKEN").value_or("");
+  if (given.empty()) return server::Tokens::random();
   if (given.size() < kShortestToken) {
     throw InputError(
         fmt::format("TRIMTAB_UI_TOKEN needs at least {} characters; unset, a random one is made", kShortestToken));
   }
-  return given;
+  return server::Tokens::chosen(given);
 }
 
 std::string chosen_prefix(const Arguments& arguments) {
@@ -52,8 +53,9 @@ bool is_for_owner_alone(const Arguments& arguments, const server::WebServerOptio
 server::WebServerOptions web_server_options(const Arguments& arguments) {
   constexpr std::int64_t kLastPort = 65535;
   constexpr int kNnisPort = 8080;
-  server::WebServerOptions options{.prefix = chosen_prefix(arguments),
-                                   .access_policy = {.token = chosen_token(), .read_only = arguments.has("read-only")}};
+  server::WebServerOptions options{
+      .prefix = chosen_prefix(arguments),
+      .access_policy = {.tokens = chosen_tokens(), .read_only = arguments.has("read-only")}};
   if (const auto host = arguments.text("host"); host && *host != "localhost") options.address = *host;
   if (!http::is_numeric_address(options.address)) {
     arguments.refuse(fmt::format("--host is a numeric address, such as 0.0.0.0 for all (found '{}')", options.address));
@@ -104,7 +106,7 @@ void Serving::open_for_run(const std::string& state_dir, const std::string& name
   }
   is_for_run_ = true;
   const server::Catalog::Entry entry{lies_in_home(state_dir) ? os::file_name(state_dir) : name, state_dir};
-  open([entry] { return std::vector{entry}; });
+  open([entry] { return server::with_earlier_results({entry}); });
   if (arguments_->has("nni-api")) server::nni::mount(site(), catalog(), {state_dir});
 }
 
@@ -130,7 +132,7 @@ void Serving::print_link() const {
     print(to_json(Value::map({{"url", link},
                               {"api", web_server_->base_url() + "/api/v1"},
                               {"port", web_server_->port()},
-                              {"token", options.access_policy.token}})) +
+                              {"token", options.access_policy.token()}})) +
           "\n");
   }
   if (server::packed_dashboard().empty())
@@ -150,9 +152,9 @@ void Serving::serve_until_interrupted() {
   loop.run();
 }
 
-void Serving::outlast_run(int exit_code) {
+void Serving::outlast_run() {
   if (!has_started_) return;
-  if (exit_code == kWasInterrupted || !is_interactive() || arguments_->wants_json()) return web_server_->linger();
+  if (was_signaled_ || !is_interactive() || arguments_->wants_json()) return web_server_->linger();
   print_line("The dashboard stays until Ctrl-C: " + server::dashboard_link(*web_server_));
   serve_until_interrupted();
 }

@@ -27,8 +27,10 @@ class Serving {
   void start();
   // Starts the server, and returns at SIGINT or SIGTERM.
   void serve_until_interrupted();
-  // After a run: at a terminal the dashboard stays until Ctrl-C, and elsewhere the command ends.
-  void outlast_run(int exit_code);
+  // Notes that SIGINT or SIGTERM has asked the whole command to end, and not just the run.
+  void note_signal() { was_signaled_ = true; }
+  // After a run: at a terminal the dashboard stays until Ctrl-C, and elsewhere the command ends, as a batch job must.
+  void outlast_run();
 
  private:
   void print_link() const;
@@ -38,6 +40,7 @@ class Serving {
   std::optional<server::WebServer> web_server_;
   bool is_for_run_ = false;
   bool has_started_ = false;
+  bool was_signaled_ = false;
 };
 
 // How requests name the experiment in this state folder: as the command line does, or in a --dir by its own name.

@@ -10,7 +10,7 @@
 #include "core/ranking.h"
 #include "document/words.h"
 #include "pipeline/run_record.h"
-#include "views/experiment_views.h"
+#include "views/trial_query.h"
 
 namespace trimtab {
 namespace {
@@ -118,25 +118,20 @@ void print_trial(const Value& view) {
     print(indented(attempts.back()["stderr"].as_string(), "  | "));
 }
 
-std::vector<const Trial*> select_trials(const Arguments& arguments, const Experiment& experiment) {
-  const auto state_name = arguments.text("state");
-  const auto state = trial_state_named(state_name.value_or(""));
-  if (state_name && !state) {
+TrialQuery trial_query_in(const Arguments& arguments) {
+  TrialQuery query{.search = arguments.text("search"),
+                   .sort = arguments.text("sort").value_or(arguments.has("top") ? "rank" : "id"),
+                   .limit = arguments.count("top").value_or(INT64_MAX)};
+  for (const auto& [flag, text] : arguments.flags) {
+    if (flag == "filter") query.filters.push_back(text);
+  }
+  if (const auto states = arguments.text("state")) query.states = split(*states, ',');
+  for (const std::string& state : query.states.value_or(std::vector<std::string>())) {
+    if (trial_state_named(state)) continue;
     const std::vector<std::string> names(kTrialStateNames.begin(), kTrialStateNames.end());
-    arguments.refuse(fmt::format("--state is one of {} (found '{}')", join(names, ", "), *state_name));
+    arguments.refuse(fmt::format("--state is one of {} (found '{}')", join(names, ", "), state));
   }
-  std::vector<const Trial*> trials;
-  for (const Trial& trial : experiment.trials()) {
-    if (!state || trial.state == *state) trials.push_back(&trial);
-  }
-  if (const auto top = arguments.count("top")) {
-    const auto end = trials.begin() + std::min(*top, std::ssize(trials));
-    std::partial_sort(trials.begin(), end, trials.end(), [&](const Trial* left, const Trial* right) {
-      return ranks_before(*left, *right, experiment.spec());
-    });
-    trials.erase(end, trials.end());
-  }
-  return trials;
+  return query;
 }
 
 int say_no_best(const Arguments& arguments, const Summary& summary) {
@@ -151,7 +146,7 @@ int trials_command(const Arguments& arguments) {
   const Target target = target_with_ids(arguments, 0, 1);
   const ExperimentViews views(locate(arguments, target));
   if (target.rest.empty()) {
-    print_trials(arguments, views, select_trials(arguments, views.experiment()));
+    print_trials(arguments, views, query_trials(views, trial_query_in(arguments)).trials);
   } else {
     const Value view = views.trial(views.experiment().trial(ids_of(target).front()));
     arguments.wants_json() ? print_json(view) : print_trial(view);

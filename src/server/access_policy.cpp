@@ -33,22 +33,22 @@ bool is_our_origin(const AccessPolicy& policy, const std::string& origin, const 
   return origin_authority == authority || is_named(policy, without_port(origin_authority));
 }
 
-// Compares in constant time, so that the time taken does not reveal the secret.
-bool is_same_secret(std::string_view given, std::string_view secret) {
-  if (given.size() != secret.size()) return false;
-  unsigned difference = 0;
-  for (std::size_t at = 0; at < secret.size(); ++at) difference |= static_cast<unsigned char>(given[at] ^ secret[at]);
-  return difference == 0;
-}
-
-bool has_token(const http::Request& request, const std::string& token) {
+std::string bearer_token(const http::Request& request) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string header = request.header("authorization").value_or("");
-  return is_same_secret(request.parameter("token").value_or(""), token) ||
-         (lower_case(header).starts_with(kScheme) && is_same_secret(header.substr(kScheme.size()), token));
+  return lower_case(header).starts_with(kScheme) ? header.substr(kScheme.size()) : "";
 }
 
 }  // namespace
+
+Right AccessPolicy::right_of(const http::Request& request) const {
+  // Behind a proxy, which `hosts` would name, everybody's connections may be this user's.
+  const bool is_owner = request.caller == os::Caller::kSameUser && hosts.empty();
+  Right right = Right::kNone;
+  for (const std::string& token : {request.parameter("token").value_or(""), bearer_token(request)})
+    right = std::max({right, tokens.right_of(token), is_owner ? tokens.earlier_right_of(token) : Right::kNone});
+  return read_only ? std::min(right, Right::kRead) : right;
+}
 
 std::optional<http::Response> AccessPolicy::refusal(const http::Request& request, Access access) const {
   const std::string authority = lower_case(request.header("host").value_or(""));
@@ -66,7 +66,7 @@ std::optional<http::Response> AccessPolicy::refusal(const http::Request& request
                  ? "this system does not tell whose connection this is, so only the API with a token can be used"
                  : "this part of the server answers only the user who started it, on its own machine");
   }
-  if (access == Access::kToken && !has_token(request, token)) {
+  if (access == Access::kToken && right_of(request) == Right::kNone) {
     http::Response response =
         http::error_response(401, "the token is missing or wrong: open the whole link that trimtab printed");
     response.headers.push_back({"WWW-Authenticate", "Bearer"});
@@ -80,6 +80,8 @@ std::optional<http::Response> AccessPolicy::refusal(const http::Request& request
   }
   if (read_only && request.method != "GET")
     return http::error_response(403, "this server was started with --read-only");
+  if (access == Access::kToken && request.method != "GET" && right_of(request) != Right::kSteer)
+    return http::error_response(403, "this token is that of a --read-only link, and cannot change anything");
   return std::nullopt;
 }
 

@@ -16,7 +16,19 @@ constexpr Millis kKeptFor = 600'000;
 
 }  // namespace
 
+std::vector<Catalog::Entry> Catalog::entries() const {
+  std::vector<Entry> all = find_();
+  const std::scoped_lock guard(mutex_);
+  last_found_ = all;
+  return all;
+}
+
 std::string Catalog::state_dir(const std::string& id) const {
+  {
+    const std::scoped_lock guard(mutex_);
+    const auto known = std::ranges::find(last_found_, id, &Entry::id);
+    if (known != last_found_.end()) return known->state_dir;
+  }
   const std::vector<Entry> all = entries();
   const auto found = std::ranges::find(all, id, &Entry::id);
   if (found == all.end()) throw http::Refusal(404, fmt::format("there is no experiment '{}' here", id));
@@ -55,7 +67,8 @@ std::shared_ptr<ExperimentCache> Catalog::follow(const std::string& state_dir) {
 }
 
 void Catalog::read_ahead() try {
-  const std::vector<Entry> all = entries();
+  std::vector<Entry> all = entries();
+  std::erase_if(all, [](const Entry& entry) { return is_set_aside(entry.state_dir); });
   if (all.size() == 1) follow(sweep_dir(all.front().id, std::nullopt))->lock();
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first request will report the error
 }

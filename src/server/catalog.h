@@ -22,10 +22,10 @@ class Catalog {
   };
   using Finder = std::function<std::vector<Entry>()>;
 
-  // `find` is asked again for each request, so that new experiments appear.
+  // `find` is asked again for each list and each unknown id, so that new experiments appear.
   explicit Catalog(Finder find) : find_(std::move(find)) {}
 
-  [[nodiscard]] std::vector<Entry> entries() const { return find_(); }
+  [[nodiscard]] std::vector<Entry> entries() const;
   // The state folder of a sweep or a pipeline.
   [[nodiscard]] std::string state_dir(const std::string& id) const;
   // The state folder of a sweep, or of a pipeline's step. The step may be left out as on the command line.
@@ -35,7 +35,7 @@ class Catalog {
 
   // All who read a state folder share one copy of it in memory, until none has asked for some minutes.
   std::shared_ptr<ExperimentCache> follow(const std::string& state_dir);
-  // Loads the only experiment, if there is just one. Never throws.
+  // Loads the only experiment, if there is just one that is not set aside. Never throws.
   void read_ahead();
 
  private:
@@ -45,7 +45,8 @@ class Catalog {
   };
 
   Finder find_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Entry> last_found_;
   std::map<std::string, Kept> kept_;
 };
 

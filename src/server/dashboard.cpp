@@ -52,6 +52,7 @@ void add_gauges(Gauges& gauges, Catalog& catalog, const Catalog::Entry& entry) {
 Reply prometheus_metrics(Catalog& catalog) {
   Gauges gauges;
   for (const Catalog::Entry& entry : catalog.entries()) {
+    if (is_set_aside(entry.state_dir)) continue;
     int readable = 1;
     try {
       add_gauges(gauges, catalog, entry);
@@ -68,8 +69,8 @@ Reply prometheus_metrics(Catalog& catalog) {
 
 void mount_dashboard(WebServer& site, Catalog& catalog) {
   Router api;
-  api.add("GET", "/", [read_only = site.options().access_policy.read_only](const Call&) {
-    return Value::map({{"version", TRIMTAB_VERSION}, {"read_only", read_only}});
+  api.add("GET", "/", [&policy = site.options().access_policy](const Call& call) {
+    return Value::map({{"version", TRIMTAB_VERSION}, {"read_only", policy.right_of(call.request) != Right::kSteer}});
   });
   api.add("GET", "/openapi.json", [](const Call&) { return openapi(); });
   add_reading_routes(api, catalog);
@@ -83,7 +84,7 @@ void mount_dashboard(WebServer& site, Catalog& catalog) {
 }
 
 std::string dashboard_link(const WebServer& site) {
-  return site.base_url() + "/?token=" + http::percent_encoded(site.options().access_policy.token);
+  return site.base_url() + "/?token=" + http::percent_encoded(site.options().access_policy.token());
 }
 
 }  // namespace trimtab::server

@@ -9,13 +9,13 @@
 namespace trimtab::server {
 namespace {
 
-constexpr Millis kKeepAlive = 15'000;
+constexpr Millis kKeepAlive = 10'000;
 constexpr Millis kStreamPollInterval = 700;
 // When more trials have changed, a client does better to ask for the few that it shows.
 constexpr std::size_t kMostTrialsSent = 100;
 
 // Where a client stands, as an event's id spells it. What the waiting and running trials give as their reason depends
-// on the run, and on whether its controller lives, which no event records.
+// on the run, on whether its controller lives, and on what has ended without one, which no event records.
 struct Cursor {
   std::string experiment;
   std::int64_t revision = -1;
@@ -23,7 +23,8 @@ struct Cursor {
 
   static Cursor of(const ExperimentViews& views) {
     const RunStatus& status = views.experiment().status();
-    const std::string run = fmt::format("{} {} {}", views.is_running(), name_of(status.state), status.waiting);
+    const std::string run =
+        fmt::format("{} {} {} {}", views.is_running(), name_of(status.state), status.waiting, views.uncollected());
     return {views.experiment().configuration().experiment_id, views.revision(),
             fmt::format("{:x}", std::hash<std::string>()(run))};
   }
@@ -66,15 +67,21 @@ std::string event_since(ExperimentViews& views, const Cursor& from) {
 // One client's event stream. `next` gives the text to send, which is empty while nothing has changed.
 class Subscription {
  public:
-  Subscription(Catalog& catalog, std::string id, std::optional<std::string> step, const std::string& last_event_id)
-      : catalog_(&catalog), id_(std::move(id)), step_(std::move(step)), cursor_(Cursor::parse(last_event_id)) {}
+  Subscription(Catalog& catalog, std::string id, std::optional<std::string> step, const std::string& last_event_id,
+               bool wants_heartbeat)
+      : catalog_(&catalog),
+        id_(std::move(id)),
+        step_(std::move(step)),
+        cursor_(Cursor::parse(last_event_id)),
+        wants_heartbeat_(wants_heartbeat) {}
 
   std::string next() {
     const Millis now = os::monotonic_ms();
     if (last_poll_ && now - *last_poll_ < kStreamPollInterval) return "";
     std::string text = poll();
     last_poll_ = now;
-    if (text.empty() && now - last_sent_ >= kKeepAlive) text = ":\n\n";
+    if (text.empty() && now - last_sent_ >= kKeepAlive)
+      text = wants_heartbeat_ ? "event: heartbeat\ndata: {}\n\n" : ":\n\n";
     if (!text.empty()) last_sent_ = now;
     return text;
   }
@@ -100,7 +107,8 @@ class Subscription {
     const ExperimentCache::Lock state = last_poll_ ? followed.lock_paced() : followed.lock();
     last_notice_.clear();
     const Cursor now = Cursor::of(state->views);
-    if (now.text() == cursor_.text()) return "";
+    // A new connection gets an event even if it missed nothing, which tells its client that it is up to date.
+    if (last_poll_ && now.text() == cursor_.text()) return "";
     const Cursor from = std::exchange(cursor_, now);
     // Most clients stand at the same place, and can share one event.
     const std::string change = from.text() + ">" + now.text();
@@ -112,6 +120,7 @@ class Subscription {
   std::string id_;
   std::optional<std::string> step_;
   Cursor cursor_;
+  bool wants_heartbeat_;  // a page cannot see comments, and so could not tell a quiet stream from a dead one
   std::string last_notice_;
   std::optional<Millis> last_poll_;
   Millis last_sent_ = os::monotonic_ms();
@@ -123,8 +132,8 @@ Reply event_stream(Catalog& catalog, const Call& call) {
   static_cast<void>(catalog.state_dir(call.part("experiment")));  // refuses an unknown experiment
   const http::Request& request = call.request;
   const std::string last_id = request.header("last-event-id").value_or(request.parameter("last_event_id").value_or(""));
-  auto subscription =
-      std::make_shared<Subscription>(catalog, call.part("experiment"), request.parameter("step"), last_id);
+  auto subscription = std::make_shared<Subscription>(catalog, call.part("experiment"), request.parameter("step"),
+                                                     last_id, request.parameter("heartbeat") == "true");
   return {{.body = "retry: 1000\n\n" + subscription->next(),
            .content_type = "text/event-stream",
            .headers = {{"X-Accel-Buffering", "no"}}},

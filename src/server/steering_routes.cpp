@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/config_keys.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "engine/advisor.h"
@@ -22,7 +23,9 @@ struct Sweep {
   Sweep(Catalog& catalog, const Call& call)
       : state_dir(sweep_dir_of(catalog, call)),
         followed(catalog.follow(state_dir)),
-        spec(followed->lock()->views.spec()) {}
+        spec(followed->lock()->views.spec()) {
+    if (is_set_aside(state_dir)) throw http::Refusal(403, "these results were set aside, and no run takes changes up");
+  }
 
   // Locking after the change refreshes the shared view, so that event streams report the change at once.
   [[nodiscard]] SteeringResult steer(const SteeringRequest& request) const {
@@ -91,13 +94,20 @@ void refuse_new_code(const Component& before, const Component& after) {
   }
 }
 
+// A status gives null for a limit that is lifted. In a config that word is `none`, and null stands for the default.
+std::string assignment_of(const std::string& key, const Value& value) {
+  const auto is_lifted = [&](const ConfigKey& limit) { return limit.path == key && limit.is(ConfigKey::kLiftable); };
+  return key + "=" +
+         (value.is_null() && std::ranges::any_of(config_key("sweep.limits").keys, is_lifted) ? "none" : to_text(value));
+}
+
 Reply set(Catalog& catalog, const Call& call) {
   const Sweep sweep(catalog, call);
   const Value body = call.json();
   if (!body.is_map() || body.members().empty())
     throw InputError(R"(give the keys to change, as in {"limits.trials": 200})");
   std::vector<std::string> assignments;
-  for (const auto& [key, value] : body.members()) assignments.push_back(key + "=" + to_text(value));
+  for (const auto& [key, value] : body.members()) assignments.push_back(assignment_of(key, value));
   std::vector<std::string> warnings;
   const Spec changed = apply_settings(sweep.spec, assignments, all_schemas(), &warnings);
   refuse_new_code(sweep.spec.search, changed.search);

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "os/process.h"
 
 namespace trimtab::server {
@@ -39,6 +40,30 @@ http::Response with_safety_headers(http::Response response) {
                                                    {"Cross-Origin-Resource-Policy", "same-origin"},
                                                    {"Content-Security-Policy", "frame-ancestors 'self'"}});
   return response;
+}
+
+// A person who opens a link gets the refusal as a page, and a program gets it as JSON.
+http::Response for_requester(const http::Request& request, http::Response refusal) {
+  if (request.header("accept").value_or("").find("text/html") == std::string::npos) return refusal;
+  const Value answer = parse_json(refusal.body);
+  std::string cause;
+  for (const char letter : answer["error"].as_string()) {
+    if (letter == '<' || letter == '&') {
+      cause += letter == '<' ? "&lt;" : "&amp;";
+    } else {
+      cause += letter;
+    }
+  }
+  refusal.content_type = "text/html; charset=utf-8";
+  refusal.body = fmt::format(
+      R"(<!doctype html><html lang="en"><meta name="viewport" content="width=device-width, initial-scale=1">)"
+      R"(<meta name="color-scheme" content="light dark"><title>trimtab</title><link rel="icon" href="data:,">)"
+      R"(<main style="font: 16px/1.5 system-ui, sans-serif; max-width: 36em; margin: 15vh auto; padding: 1em">)"
+      "<h1>This link does not open the dashboard</h1><p>The cause: {}.</p><p><code>trimtab ui</code> and "
+      "<code>trimtab run --ui</code> print a link when they start. Set <code>TRIMTAB_UI_TOKEN</code> for a link that "
+      "never changes.</p></main></html>",
+      cause);
+  return refusal;
 }
 
 }  // namespace
@@ -103,7 +128,7 @@ std::optional<http::Response> WebServer::admit(const http::Request& request) con
   const Mount* mount = resolve(request.path).first;
   if (mount == nullptr) return with_safety_headers(http::error_response(404, "there is nothing at " + request.path));
   auto refusal = options_.access_policy.refusal(request, mount->access);
-  return refusal ? std::optional(with_safety_headers(std::move(*refusal))) : std::nullopt;
+  return refusal ? std::optional(with_safety_headers(for_requester(request, std::move(*refusal)))) : std::nullopt;
 }
 
 void WebServer::serve(ConnectionId id, http::Request request) {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/ranking.h"
-#include "os/clock.h"
 
 namespace trimtab {
 namespace {
@@ -115,6 +114,7 @@ Value timeline_view(const ExperimentViews& views) {
   for (const auto& [ended, key] : ends) {
     const Trial& trial = views.experiment().run(key.trial);
     const Attempt& attempt = trial.attempts[key.attempt];
+    const std::optional<Millis> end = views.end_of(trial, attempt);
     for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
       const auto& worker = attempt.worker(rank);
       rows.push(Value::map({{"trial", trial_of(key.trial)},
@@ -123,10 +123,10 @@ Value timeline_view(const ExperimentViews& views) {
                             {"rank", rank},
                             {"host", worker.node.empty() ? worker.placement.host : worker.node},
                             {"gpus", Value::list_of(worker.placement.gpus)},
-                            {"state", name_of(attempt.end ? attempt.end->outcome : outcome_for(TrialState::kRunning))},
+                            {"state", views.state_of(trial, attempt)},
                             {"started", in_seconds(attempt.started)},
-                            {"ended", attempt.end ? in_seconds(attempt.ended) : Value()},
-                            {"trial_duration", in_seconds(duration_of(trial, os::now_ms()))}}));
+                            {"ended", end ? in_seconds(*end) : Value()},
+                            {"trial_duration", in_seconds(views.duration(trial))}}));
     }
   }
   Value answer = Value::map({{"total", total}, {"shown", ends.size()}});

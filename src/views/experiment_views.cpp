@@ -24,6 +24,7 @@ ExperimentViews::ExperimentViews(std::string state_dir) : Summary(std::move(stat
   const std::int64_t summarized = revision_;
   experiment_ = journal_.load(revision_);
   if (revision_ != summarized) advance();
+  uncollected_ = read_uncollected();
 }
 
 bool ExperimentViews::catch_up() {
@@ -33,7 +34,17 @@ bool ExperimentViews::catch_up() {
   journal_.follow_replacement();
   if (journal_.revision() != before) advance();
   if (!holder_) holder_ = holder_of(state_dir_);
-  return revision_ != before || is_running() != was_running;
+  const std::string were_uncollected = std::exchange(uncollected_, read_uncollected());
+  return revision_ != before || is_running() != was_running || uncollected_ != were_uncollected;
+}
+
+std::string ExperimentViews::read_uncollected() const {
+  std::string states;
+  if (is_running() || experiment_.count_runs(TrialState::kRunning) == 0) return states;
+  for (const Trial& run : experiment_.runs()) {
+    if (const Attempt* attempt = run.open_attempt()) states += state_of(run, *attempt);
+  }
+  return states;
 }
 
 // Brings the trials and their digest to one and the same revision.

@@ -22,6 +22,9 @@ class ExperimentViews : public Summary {
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
+  // A text that changes when an attempt ends while no controller runs, which the journal does not record.
+  [[nodiscard]] const std::string& uncollected() const { return uncollected_; }
+
   // The result is valid until this object catches up or is destroyed.
   [[nodiscard]] TrialViews trials() const;
   // The checkpoints of one trial, or else of all trials.
@@ -31,6 +34,9 @@ class ExperimentViews : public Summary {
 
  private:
   void advance();
+  [[nodiscard]] std::string read_uncollected() const;
+
+  std::string uncollected_;
 };
 
 // As ExperimentViews::trials, but keeps only the trials that may still change. `summary` must outlive the result.

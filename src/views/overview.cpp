@@ -28,9 +28,9 @@ struct TrialTotals {
   double spent_on_ended = 0;
   std::vector<std::int64_t> full_steps;  // of the trials that ran from their start to their end
 
-  explicit TrialTotals(const Experiment& experiment) {
-    for (const Trial& trial : experiment.runs()) {
-      const double seconds = in_seconds(duration_of(trial, os::now_ms())).as_number();
+  explicit TrialTotals(const ExperimentViews& views) {
+    for (const Trial& trial : views.experiment().runs()) {
+      const double seconds = in_seconds(views.duration(trial)).as_number();
       spent += seconds;
       if (trial.is_live()) live.push_back({&trial, seconds});
       if (trial.is_live() || trial.attempts.empty()) continue;
@@ -113,7 +113,8 @@ Value hosts_in_use(const ExperimentViews& views, const TrialTotals& totals) {
   std::map<std::string, HostUse> uses;
   for (const auto& [trial, seconds] : totals.live) {
     const Attempt* attempt = trial->open_attempt();
-    for (std::int64_t rank = 0; attempt != nullptr && rank < attempt->size(); ++rank) {
+    if (attempt == nullptr || views.end_of(*trial, *attempt)) continue;
+    for (std::int64_t rank = 0; rank < attempt->size(); ++rank) {
       const auto& worker = attempt->worker(rank);
       HostUse& use = uses[worker.placement.host];
       use.trials.insert(trial_of(trial->id));
@@ -153,7 +154,7 @@ Value metric_names(const Experiment& experiment) {
 
 Value overview_view(const ExperimentViews& views) {
   const Experiment& experiment = views.experiment();
-  const TrialTotals totals(experiment);
+  const TrialTotals totals(views);
   const auto last_step = full_step(views.spec(), totals.full_steps);
   const bool has_best = std::ranges::any_of(experiment.trials(),
                                             [&views](const Trial& trial) { return can_be_best(trial, views.spec()); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/ranking.h"
 #include "core/runs.h"
 #include "core/shell_words.h"
 #include "core/text.h"
@@ -75,6 +76,7 @@ Value ReportData::sweep(ExperimentViews& views) {
   for (const Trial* trial : query_trials(views, {.sample = kReportedTrials, .sort = "rank"}).trials) {
     Value view = listed_trial(views, *trial);
     view.set("rank", trials.items().size());
+    view.set("can_win", can_be_best(*trial, views.spec()));
     view.set("command", null_on_failure([&] { return views.best(*trial)["command"]; }));
     trials.push(std::move(view));
   }

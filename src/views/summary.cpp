@@ -107,13 +107,14 @@ std::string Summary::reason_for(const Trial& trial) const {
   if (const Trial& shown = shown_run(trial, spec()); &shown != &trial && trial.is_live() && shown.is_live())
     return fmt::format("run {}: {}", run_number(shown.id), reason_for(shown));
   if (const Attempt* attempt = trial.open_attempt()) {
-    if (attempt->halt)
+    if (attempt->halt && !end_of(trial, *attempt))
       return "ending: " + attempt->halt->reason + (attempt->delay.empty() ? "" : "; " + attempt->delay);
     if (has_controller && !attempt->delay.empty()) return attempt->delay;
-    if (!has_controller) return "it outlived its controller; `trimtab run` collects it";
+    if (!has_controller) return why_uncollected(trial);
   }
   if (trial.state == TrialState::kQueued) {
-    const std::string wait = has_controller ? status.waiting : "waiting for `trimtab run`";
+    const char* starter = has_command(spec()) ? "waiting for `trimtab run`" : "waiting for a Study to ask";
+    const std::string wait = has_controller ? status.waiting : starter;
     return wait.empty() ? trial.reason : trial.reason + "; " + wait;
   }
   if (const Objective* unclear = ambiguous_objective(trial, spec()))
@@ -142,7 +143,7 @@ Value Summary::attempt(const Trial& trial, std::int64_t number) const {
                              {"log", layout::log_file(state_dir_, {trial.id, number, rank})}}));
   }
   return Value::map({{"attempt", number},
-                     {"state", name_of(end.outcome)},
+                     {"state", state_of(trial, attempt)},
                      {"reason", end.reason},
                      {"exit_code", end.exit_code},
                      {"host", attempt.placement.host},
@@ -150,7 +151,7 @@ Value Summary::attempt(const Trial& trial, std::int64_t number) const {
                      {"gpus", Value::list_of(attempt.placement.gpus)},
                      {"pid", attempt.pid != 0 ? Value(attempt.pid) : Value()},
                      {"started", seconds(attempt.started)},
-                     {"ended", attempt.end ? Value(seconds(attempt.ended)) : Value()},
+                     {"ended", seconds(end_of(trial, attempt))},
                      {"from_step", attempt.from_step},
                      {"restored", text_or_null(attempt.restore)},
                      {"stderr", text_or_null(end.stderr_tail)},
@@ -187,7 +188,7 @@ Value Summary::runs(const Trial& trial) const {
 
 Value Summary::trial(const Trial& trial) const {
   const Trial& shown = shown_run(trial, spec());
-  const Result& result = trial.result.metrics.is_null() ? shown.result : trial.result;
+  const Result& result = shown_result(trial, spec());
   const auto interval = interval_of(trial, experiment_);
   Value values = Value::list();
   for (const Objective& objective : spec().objectives) values.push(result.value(objective));
@@ -205,7 +206,7 @@ Value Summary::trial(const Trial& trial) const {
                            {"predicted", predicted ? Value(spec().objectives.front().value_of(*predicted)) : Value()},
                            {"step", step_shown(trial, spec())},
                            {"metrics", result.metrics.members()},
-                           {"duration", seconds(duration_of(trial, os::now_ms()))},
+                           {"duration", seconds(duration(trial))},
                            {"attempts", attempts(shown)},
                            {"runs", runs(trial)},
                            {"warnings", Value::list_of(trial.remarks)},
@@ -350,7 +351,10 @@ Value Summary::status_without_verdict() const {
   std::string reason = is_running() ? status.waiting : status.reason;
   if (is_running() && reason.empty()) reason = "run by " + holder_->describe();
   if (std::string suspended = suspension(); !suspended.empty()) reason = std::move(suspended);
-  if (is_abandoned()) reason = "its controller died; trials that were running go on, and `trimtab run` continues";
+  if (is_abandoned()) {
+    reason = has_command(spec()) ? "its controller died; trials that were running go on, and `trimtab run` continues"
+                                 : "its program ended without closing it";
+  }
 
   Value counts;
   for (const std::string_view name : kTrialStateNames) {
@@ -387,7 +391,19 @@ Value Summary::status_without_verdict() const {
        {"warnings", std::move(lines)},
        {"warning_details", details},
        {"accepted_changes", accepted_changes_},
+       {"study", !has_command(spec())},
+       {"set_aside", is_set_aside(state_dir_)},
+       {"folder", has_command(spec()) ? Value(os::absolute_path(spec().workdir, configuration().folder)) : Value()},
        {"dir", state_dir_}});
+}
+
+bool is_set_aside(const std::string& state_dir) {
+  const std::string home = os::parent_path(state_dir);
+  return os::file_name(home) == "earlier" && is_state_folder(os::parent_path(home));
+}
+
+const Result& shown_result(const Trial& trial, const Spec& spec) {
+  return trial.result.metrics.is_null() ? shown_run(trial, spec).result : trial.result;
 }
 
 Value in_seconds(Millis millis) { return static_cast<double>(millis) / 1000; }

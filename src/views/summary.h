@@ -7,6 +7,7 @@
 
 #include "core/experiment.h"
 #include "engine/ledger.h"
+#include "executors/attempt_fate.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 #include "verdict/verdict.h"
@@ -55,6 +56,13 @@ class Summary {
   // Why the trial's checkpoint is not in the state folder. Empty if it is there, or if the trial has none.
   [[nodiscard]] std::string missing_checkpoint(const Trial& trial) const;
 
+  // Without a controller, an attempt stays open in the journal after it has ended. These three tell how it really
+  // stands, and are defined in uncollected.cpp. `attempt` is one of the run's. Its state may be "ended" or "unknown",
+  // and its end is nullopt while it runs. Time counts only as far as the attempt is known to have run.
+  [[nodiscard]] std::string_view state_of(const Trial& run, const Attempt& attempt) const;
+  [[nodiscard]] std::optional<Millis> end_of(const Trial& run, const Attempt& attempt) const;
+  [[nodiscard]] Millis duration(const Trial& trial) const;
+
   [[nodiscard]] Value status() const;
   // The same at less cost, for lists and gauges.
   [[nodiscard]] Value status_without_verdict() const;
@@ -74,6 +82,9 @@ class Summary {
   void take(Journal::Outline outline);
   // Whether the journal says that the experiment runs, though its controller has died.
   [[nodiscard]] bool is_abandoned() const;
+  // These two take a run with an open attempt.
+  [[nodiscard]] AttemptFate fate_of(const Trial& run) const;
+  [[nodiscard]] std::string why_uncollected(const Trial& run) const;
   [[nodiscard]] Value attempt(const Trial& trial, std::int64_t number) const;
   // Empty unless the trial has a checkpoint, and that is in the state folder.
   [[nodiscard]] std::string checkpoint_path(const Trial& trial) const;
@@ -102,6 +113,11 @@ class Summary {
   mutable std::string priors_version_;
   CheckpointLedger ledger_;  // only to choose among a trial's checkpoints: it is not told of changes
 };
+
+// Whether this state folder holds results that a later start of its experiment has set aside.
+bool is_set_aside(const std::string& state_dir);
+// The result that a trial's view gives: for a repeated trial whose runs are not pooled yet, that of the shown run.
+const Result& shown_result(const Trial& trial, const Spec& spec);
 
 // JSON output gives all times in seconds.
 Value in_seconds(Millis millis);

@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "core/ranking.h"
 #include "core/text.h"
-#include "os/clock.h"
+#include "views/trial_search.h"
 
 namespace trimtab {
 namespace {
@@ -19,14 +19,18 @@ namespace {
 using TrialColumn = std::function<Value(const Trial&)>;
 using TrialTest = std::function<bool(const Trial&)>;
 
+bool is_objective_column(std::string_view name) { return name == "value" || name.starts_with("values."); }
+
 TrialColumn column_named(const ExperimentViews& views, const std::string& name) {
   const Spec& spec = views.spec();
   const std::string key = name.substr(name.find('.') + 1);
   if (name.starts_with("params.")) return [key](const Trial& trial) { return trial.params[key]; };
-  if (name.starts_with("metrics.")) return [key](const Trial& trial) { return trial.result.metrics[key]; };
+  if (name.starts_with("metrics."))
+    return [key, &spec](const Trial& trial) { return shown_result(trial, spec).metrics[key]; };
   const auto index = name == "value" ? 0 : parse_integer(key).value_or(-1);
-  if ((name == "value" || name.starts_with("values.")) && index >= 0 && index < std::ssize(spec.objectives)) {
-    return [objective = spec.objectives[index]](const Trial& trial) { return Value(trial.result.value(objective)); };
+  if (is_objective_column(name) && index >= 0 && index < std::ssize(spec.objectives)) {
+    return
+        [index, &spec](const Trial& trial) { return Value(shown_result(trial, spec).value(spec.objectives[index])); };
   }
   if (name == "id") return [](const Trial& trial) { return Value(trial.id); };
   if (name == "state") return [](const Trial& trial) { return Value(name_of(trial.state)); };
@@ -34,11 +38,11 @@ TrialColumn column_named(const ExperimentViews& views, const std::string& name) 
   if (name == "step") return [&views](const Trial& trial) { return Value(step_shown(trial, views.spec())); };
   if (name == "reason") return [&views](const Trial& trial) { return Value(views.reason_for(trial)); };
   if (name == "parent") return [](const Trial& trial) { return trial.origin ? Value(trial.origin->parent) : Value(); };
-  if (name == "duration") return [](const Trial& trial) { return in_seconds(duration_of(trial, os::now_ms())); };
+  if (name == "duration") return [&views](const Trial& trial) { return in_seconds(views.duration(trial)); };
   if (name == "started") {
-    return [](const Trial& trial) {
-      const Trial& first = trial.runs.empty() ? trial : trial.runs.front();
-      return first.attempts.empty() ? Value() : in_seconds(first.attempts[0].started);
+    return [&spec](const Trial& trial) {
+      const Trial& run = shown_run(trial, spec);
+      return run.attempts.empty() ? Value() : in_seconds(run.attempts.front().started);
     };
   }
   if (name == "host") {
@@ -96,16 +100,6 @@ TrialTest parse_filter(const ExperimentViews& views, const std::string& filter) 
   };
 }
 
-TrialTest mentions(const ExperimentViews& views, const std::string& words) {
-  return [&views, wanted = lower_case(words)](const Trial& trial) {
-    if (std::to_string(trial.id) == wanted) return true;
-    std::string text = fmt::format("{} {}", name_of(trial.state), views.reason_for(trial));
-    for (const auto& [name, value] : trial.params.members())
-      text.append(" ").append(name).append("=").append(to_text(value));
-    return lower_case(text).find(wanted) != std::string::npos;
-  };
-}
-
 std::vector<const Trial*> matching_trials(const ExperimentViews& views, const TrialQuery& query) {
   std::vector<TrialTest> tests;
   if (query.states) {
@@ -118,7 +112,7 @@ std::vector<const Trial*> matching_trials(const ExperimentViews& views, const Tr
     tests.emplace_back([wanted](const Trial& trial) { return std::ranges::count(wanted, trial.state) > 0; });
   }
   for (const std::string& filter : query.filters) tests.push_back(parse_filter(views, filter));
-  if (query.search) tests.push_back(mentions(views, *query.search));
+  if (query.search) tests.push_back(search_test(views, *query.search));
 
   std::vector<const Trial*> trials;
   const auto consider = [&](const Trial& trial) {
@@ -134,6 +128,7 @@ std::vector<const Trial*> matching_trials(const ExperimentViews& views, const Tr
 
 // Numbers come first, then text, then NaN, then empty cells, in either direction of sorting.
 struct SortKey {
+  bool trails = false;  // in an objective's column, the trials that cannot be the best follow all that can
   int kind = 0;
   double number = 0;
   std::string text;
@@ -163,8 +158,12 @@ void sort_trials(const ExperimentViews& views, std::vector<const Trial*>& trials
   const TrialColumn column = column_named(views, name);
   std::vector<SortKey> keys;
   keys.reserve(trials.size());
-  for (const Trial* trial : trials) keys.push_back(sort_key(column(*trial), trial));
+  for (const Trial* trial : trials) {
+    keys.push_back(sort_key(column(*trial), trial));
+    keys.back().trails = is_objective_column(name) && !can_be_best(*trial, views.spec());
+  }
   const auto comes_first = [descends](const SortKey& left, const SortKey& right) {
+    if (left.trails != right.trails) return right.trails;
     if (left.kind != right.kind) return left.kind < right.kind;
     const auto comparison = std::tie(left.number, left.text) <=> std::tie(right.number, right.text);
     return std::is_eq(comparison) ? left.trial->id < right.trial->id : std::is_gt(comparison) == descends;

@@ -13,7 +13,7 @@ struct TrialQuery {
   std::optional<std::vector<TrialId>> ids;
   std::optional<std::vector<std::string>> states;
   std::vector<std::string> filters;    // such as "params.lr<0.1"; a trial must pass all of them
-  std::optional<std::string> search;   // text to find in a trial's id, state, reason or parameters
+  std::optional<std::string> search;   // words to find in a trial's id, state, reason or parameters
   std::optional<std::int64_t> sample;  // keeps this many of the matching trials, the best among them
   std::string sort = "id";             // a column or "rank", after a "-" to descend
   std::int64_t offset = 0;

@@ -3,6 +3,8 @@ from harness import Project
 from pipelines import Pipeline
 from serving import Servers
 
+pytest.register_assert_rewrite("browsing")
+
 
 @pytest.fixture
 def project(tmp_path):

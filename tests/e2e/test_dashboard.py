@@ -27,7 +27,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     expect_chart(card(page, "Best so far"))
     expect(card(page, "Running now")).to_contain_text(re.compile("Trial 0the bestTrial 1Trial 2"))
     button(page, "Copy the command").click()
-    command = project.json("best")["command"]
+    command = f"cd {project.path} && {project.json('best')['command']}"
     wait_until(lambda: page.evaluate("() => navigator.clipboard.readText()") == command, "the copied command")
 
     button(page, "Add a trial").click()
@@ -70,6 +70,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     expect(row).to_contain_text("canceled by the user")
     project.await_states("succeeded", "succeeded", "canceled", "running", "running")
     expect_trials(page, [4, 3, 2, 1, 0])  # a row that came during the click would move the button
+    page.get_by_label("Select trial 2").check()
     button(page, "Retry trial 2").click()
     expect(row).to_contain_text("retried by the user; waiting")
 
@@ -291,7 +292,7 @@ def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
         project.run("--trials", 3)
         servers.ui(port=first.port)
     expect_trials(page, [2, 1, 0])
-    expect(button(page, "Add a trial")).to_be_visible()
+    expect(page.get_by_text("Live, read-only")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
 
     # A request that is lost while nothing changes is made again.

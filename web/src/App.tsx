@@ -69,12 +69,11 @@ function Frame({
   children: ComponentChildren;
 }) {
   const theme = useTheme();
-  const { id, page, item } = useRoute();
+  const { id } = useRoute();
   const step = feed?.target.step;
   const best = feed?.status?.best?.value;
   const title = [best !== undefined && best !== null && brief(best), step, id, "trimtab"].filter(Boolean).join(" · ");
   useLayoutEffect(() => void (document.title = title), [title]);
-  useLayoutEffect(() => scrollTo(0, 0), [id, page, item]);
   return (
     <>
       <header class="top">
@@ -95,6 +94,7 @@ function Frame({
           <Button
             icon={theme.isDark ? "sun" : "moon"}
             look="bare"
+            repeats
             label={`Use the ${theme.isDark ? "light" : "dark"} theme`}
             onClick={() => theme.toggle()}
           />
@@ -111,7 +111,7 @@ function Frame({
 function Watched({ id, step }: { id: string; step: string | null }) {
   const feed = useChanging(useMemo(() => new Feed({ id, step }), [id, step]));
   useLayoutEffect(() => feed.start(), [feed]);
-  const server = useLoad(() => source.get(null, "") as Promise<{ read_only: boolean }>, "", feed.outage ? 1 : 0).data;
+  const server = useLoad(() => source.get(null, "") as Promise<{ read_only: boolean }>, "", feed.reconnects).data;
   const held = source.trialsHeld(feed.target);
   const total = totalOf(feed.status?.counts ?? {});
   return (
@@ -119,8 +119,11 @@ function Watched({ id, step }: { id: string; step: string | null }) {
       {feed.outage && (
         <Notice tone="bad">
           Waiting to reconnect: {feed.outage}. {feed.status?.state === "running" && "Trials go on regardless. "} If the
-          server has ended, <code>trimtab ui</code> starts another.
+          server has ended, <code>trimtab ui</code> starts another, and so does <code>trimtab run --ui</code>.
         </Notice>
+      )}
+      {feed.status?.set_aside && (
+        <Notice tone="quiet">These results were set aside when the experiment was started anew.</Notice>
       )}
       {held < total && (
         <Notice tone="quiet">

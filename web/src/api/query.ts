@@ -1,6 +1,7 @@
 // Filters and sorts the trials that are in the page already: those of a plot, or of a report. It only compares cells.
 // Their contents, ranks and durations included, come from src/views.
 import { numberOf, textOf } from "../format";
+import { searchTest } from "./search";
 import type { Json, Objective, Point } from "./types";
 
 export interface Filter {
@@ -65,17 +66,10 @@ export function testOf({ column, sign, text }: Filter): (trial: Point) => boolea
 export function matching<T extends Point>(trials: T[], query: URLSearchParams): T[] {
   const tests = query.getAll("filter").map((filter) => testOf(parseFilter(filter)));
   const [states, ids] = [query.get("state")?.split(","), query.get("ids")?.split(",")];
-  const words = query.get("search")?.toLowerCase();
+  const words = query.get("search");
   if (states) tests.push((trial) => states.includes(trial.state));
   if (ids) tests.push((trial) => ids.includes(String(trial.id)));
-  if (words) {
-    tests.push((trial) => {
-      const pairs = Object.entries(trial.params).map(([name, value]) => `${name}=${textOf(value)}`);
-      return (
-        String(trial.id) === words || [trial.state, trial.reason, ...pairs].join(" ").toLowerCase().includes(words)
-      );
-    });
-  }
+  if (words) tests.push(searchTest(words));
   return trials.filter((trial) => tests.every((test) => test(trial)));
 }
 
@@ -87,11 +81,17 @@ export function isConcluded(trial: Pick<Point, "state">): boolean {
   return trial.state === "succeeded" || trial.state === "stopped";
 }
 
+// Without a controller a trial stays "running" until it is collected, and its attempt tells how it really stands.
+export function shownState({ state, attempts }: Point): string {
+  const last = attempts?.at(-1)?.state;
+  return state === "running" && (last === "ended" || last === "unknown") ? last : state;
+}
+
 export function isLive(trial: Pick<Point, "state">): boolean {
   return trial.state === "queued" || trial.state === "running" || trial.state === "paused";
 }
 
-export function sorted<T extends Point>(trials: T[], order: string): T[] {
+export function sorted<T extends Point & { can_win?: boolean }>(trials: T[], order: string): T[] {
   const direction = order.startsWith("-") ? -1 : 1;
   const column = order.replace(/^-/, "");
   // Numbers come first, then text, then NaN, then empty cells, in either direction of sorting.
@@ -100,9 +100,17 @@ export function sorted<T extends Point>(trials: T[], order: string): T[] {
     if (cell === null || cell === "NaN") return [cell === null ? 3 : 2, 0];
     return Number.isNaN(numberOf(cell)) ? [1, textOf(cell)] : [0, numberOf(cell)];
   };
+  // In an objective's column, the trials that cannot be the best follow all that can.
+  const trails = (trial: T) => Number(/^value($|s\.)/.test(column) && trial.can_win === false);
   const compare = (left: number | string, right: number | string) => Number(left > right) - Number(left < right);
   return trials
     .map((trial) => ({ trial, key: keyOf(trial) }))
-    .sort((a, b) => a.key[0] - b.key[0] || direction * compare(a.key[1], b.key[1]) || a.trial.id - b.trial.id)
+    .sort(
+      (a, b) =>
+        trails(a.trial) - trails(b.trial) ||
+        a.key[0] - b.key[0] ||
+        direction * compare(a.key[1], b.key[1]) ||
+        a.trial.id - b.trial.id,
+    )
     .map(({ trial }) => trial);
 }

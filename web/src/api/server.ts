@@ -20,18 +20,27 @@ async function request(url: string, init?: RequestInit): Promise<unknown> {
   throw refusal ? new Error(refusal) : new NoAnswerError(`the server answered ${response.status}`);
 }
 
+// A connection that has died in silence must not hold a question for good.
+const ask = (url: string, patienceMs = 60_000) => request(url, { signal: AbortSignal.timeout(patienceMs) });
+
+// A change may have arrived though its answer did not.
+function doubt(error: unknown): never {
+  if (!(error instanceof NoAnswerError)) throw error;
+  throw new Error(`It is not known whether that was done, since ${error.message}. Look before you try again.`);
+}
+
 export const server: Source = {
   recordedAt: null,
-  get: (target, path, query) => request(address(target, path, query)),
+  get: (target, path, query) => ask(address(target, path, query)),
   send: (target, method, path, body = {}) =>
     request(address(target, path), {
       method,
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body),
-    }),
+    }).catch(doubt),
   watch: (target, listener) =>
-    watchStream(address(target, "/events"), listener, () =>
-      request(address(target, "")).then(() => "the stream of changes broke off", messageOf),
+    watchStream(address(target, "/events", { heartbeat: "true" }), listener, () =>
+      ask(address(null, ""), 2000).then(() => "the stream of changes broke off", messageOf),
     ),
   trialsHeld: () => Infinity,
   link: address,

@@ -3,6 +3,8 @@
 import type { StreamEvent } from "./types";
 
 const RETRY_MS = 1500;
+// The server sends something every ten seconds. A sleeping laptop or a broken tunnel ends a stream without a word.
+const LONGEST_SILENCE_MS = 30_000;
 const KINDS = ["change", "reset", "pipeline", "absent"];
 
 type Listener = (event: StreamEvent) => void;
@@ -11,21 +13,33 @@ type Listener = (event: StreamEvent) => void;
 function connect(url: () => string, listener: Listener, diagnose: () => Promise<string>, signal: AbortSignal) {
   if (signal.aborted) return;
   const stream = new EventSource(url());
-  const close = () => stream.close();
-  signal.addEventListener("abort", close);
-  for (const kind of KINDS) {
-    stream.addEventListener(kind, (event: MessageEvent<string>) => {
-      listener({ kind, id: event.lastEventId, data: JSON.parse(event.data) as unknown } as StreamEvent);
-    });
-  }
-  stream.onerror = () => {
-    close();
+  let watchdog: ReturnType<typeof setTimeout> | undefined;
+  const close = () => {
+    stream.close();
+    clearTimeout(watchdog);
     signal.removeEventListener("abort", close);
+  };
+  const reconnect = () => {
+    close();
     void diagnose().then((reason) => {
       if (!signal.aborted) listener({ kind: "disconnected", data: { reason } });
       setTimeout(() => connect(url, listener, diagnose, signal), RETRY_MS);
     });
   };
+  const noteLife = () => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(reconnect, LONGEST_SILENCE_MS);
+  };
+  signal.addEventListener("abort", close);
+  stream.onerror = reconnect;
+  stream.addEventListener("heartbeat", noteLife);
+  for (const kind of KINDS) {
+    stream.addEventListener(kind, (event: MessageEvent<string>) => {
+      noteLife();
+      listener({ kind, id: event.lastEventId, data: JSON.parse(event.data) as unknown } as StreamEvent);
+    });
+  }
+  noteLife();
 }
 
 function share(name: string, url: () => string, listener: Listener, diagnose: () => Promise<string>, end: AbortSignal) {

@@ -92,6 +92,9 @@ export interface Status {
   elapsed: number;
   warning_details: { text: string; trial: number | null }[];
   accepted_changes: { time: number; changes: string[] }[];
+  study: boolean;
+  set_aside: boolean;
+  folder: string | null;
   dir: string;
 }
 
@@ -251,6 +254,7 @@ export interface ListedExperiment {
   elapsed?: number;
   limits?: Status["limits"];
   steps?: Step[];
+  set_aside?: boolean;
 }
 
 export interface SteeringResult {

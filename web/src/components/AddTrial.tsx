@@ -42,9 +42,28 @@ function mayBeActive(space: Space, entries: Entries, name: string): boolean {
   });
 }
 
-function AddTrialDialog({ from, onClose }: { from: Params; onClose: () => void }) {
+// How a copy of these parameters must differ from them, since the space has changed.
+function forcedChanges(space: Space, entries: Entries, from: Params): string[] {
+  const flat = withSharesApart(space);
+  const gone = Object.keys(from).filter((name) => !Object.hasOwn(flat, name) && !Object.hasOwn(space, name));
+  const changed = Object.entries(flat).flatMap(([name, { type, value, values, when }]) => {
+    const was = ownOf(from, name);
+    if (!mayBeActive(flat, entries, name)) return was === undefined ? [] : `${name} is not used with these values`;
+    if (was === undefined && (typeof when === "string" || entries.get(name))) return [];
+    if (was === undefined)
+      return `${name} is new, and ${type === "constant" ? `will be ${textOf(value)}` : "drawn at random unless you give it"}`;
+    if (type === "constant" && !isSame(was, value)) return `${name} was ${textOf(was)}, and will be ${textOf(value)}`;
+    return values && !values.some((one) => isSame(one, was))
+      ? `${name} was ${textOf(was)}, which is no choice any more`
+      : [];
+  });
+  return [...changed, ...gone.map((name) => `${name} was ${textOf(from[name])}, and is no longer passed`)];
+}
+
+function AddTrialDialog({ from, onClose }: { from?: Params; onClose: () => void }) {
   const { feed, status, config } = useSweep();
-  const [entries, setEntries] = useState(() => entriesOf(config.space, from));
+  const [entries, setEntries] = useState(() => entriesOf(config.space, from ?? {}));
+  const changes = from ? forcedChanges(config.space, entriesOf(config.space, from), from) : [];
   const [error, setError] = useState("");
   const [isSending, setSending] = useState(false);
   const space = withSharesApart(config.space);
@@ -106,6 +125,14 @@ function AddTrialDialog({ from, onClose }: { from: Params; onClose: () => void }
     <Dialog title="Add a trial" onClose={onClose}>
       <Form onSubmit={submit}>
         <p class="muted">It takes the next free place. Parameters that you leave empty are drawn at random.</p>
+        {changes.length > 0 && (
+          <Notice>
+            The copy follows today's space:
+            {changes.map((change) => (
+              <div key={change}>{change}</div>
+            ))}
+          </Notice>
+        )}
         {active.map(field)}
         {error && <Notice tone="bad">{error}</Notice>}
         <div class="actions">
@@ -129,7 +156,7 @@ export function AddTrial({ from }: { from?: Params }) {
       <Button icon={from ? "copy" : "plus"} look={from ? undefined : "primary"} onClick={() => setOpen(true)}>
         {from ? "Copy, edit and add" : "Add a trial"}
       </Button>
-      {isOpen && <AddTrialDialog from={from ?? {}} onClose={() => setOpen(false)} />}
+      {isOpen && <AddTrialDialog from={from} onClose={() => setOpen(false)} />}
     </>
   );
 }

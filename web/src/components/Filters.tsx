@@ -10,7 +10,7 @@ import { useSweep } from "../state/sweep";
 import type { Column } from "./columns";
 import { Button, Form, Menu, Select } from "./controls";
 import { Icon } from "./Icon";
-import { StateIcon, wordFor } from "./State";
+import { countedAs, StateIcon, wordFor } from "./State";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -18,12 +18,13 @@ export function filtersIn(query: URLSearchParams): Query {
   return { state: query.get("state"), search: query.get("search"), filter: query.getAll("filter") };
 }
 
+// The selection ends too, since an action must not reach trials that the table no longer shows.
 export function narrow(changes: Query): void {
-  changeQuery({ ...changes, page: null });
+  changeQuery({ ...changes, page: null, ids: null });
 }
 
 export function StateFilter() {
-  const { counts } = useSweep().status;
+  const { counts, state: runState } = useSweep().status;
   const chosen = useRoute().query.get("state")?.split(",") ?? [];
   const toggle = (state: string) =>
     narrow({ state: (chosen.includes(state) ? chosen.filter((one) => one !== state) : [...chosen, state]).join() });
@@ -37,8 +38,8 @@ export function StateFilter() {
           aria-pressed={chosen.includes(state)}
           onClick={() => toggle(state)}
         >
-          <StateIcon state={state} />
-          {wordFor(state)} <span class="muted">{formatCount(counts[state])}</span>
+          <StateIcon state={countedAs(state, runState)} />
+          {wordFor(countedAs(state, runState))} <span class="muted">{formatCount(counts[state])}</span>
         </button>
       ))}
     </div>
@@ -61,7 +62,7 @@ export function Search() {
       type="search"
       class="search"
       aria-label="Search the trials"
-      placeholder="Search ids, reasons, parameters"
+      placeholder="Search: #56, failed, name=value"
       value={draft ?? words}
       onInput={(event) => setDraft(event.currentTarget.value)}
     />

@@ -1,5 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
+import { source } from "../api";
+import type { Status, SteeringResult } from "../api/types";
 import { formatCount, formatDuration } from "../format";
 import { steer, useSweep, whenItApplies } from "../state/sweep";
 import { Button, Form } from "./controls";
@@ -12,7 +14,7 @@ const LIMITS = [
   { key: "concurrency", name: "At once", unset: "as many as fit" },
   { key: "time", name: "Time", unset: "no limit" },
   { key: "trial_time", name: "Time per trial", unset: "no limit" },
-  { key: "retries", name: "Retries", unset: "none" },
+  { key: "retries", name: "Retries", unset: "0" },
 ] as const;
 
 // Spells a duration exactly, in the largest unit that divides it.
@@ -40,13 +42,17 @@ function Limit({ limit: { key, name, unset } }: { limit: (typeof LIMITS)[number]
 
   const value = status.limits[key];
   const isTime = key.endsWith("time");
-  const shown = value === null ? unset : isTime ? formatDuration(value) : formatCount(value);
+  const wordsFor = (limit: number | null) =>
+    limit === null ? unset : isTime ? formatDuration(limit) : formatCount(limit);
+  const shown = wordsFor(value);
   const edit = () => setDraft(value === null ? "" : isTime ? asSetting(value) : String(value));
+  // The message gives the limit that holds now, and not the text that was typed.
+  const describe = async ({ running }: SteeringResult) => {
+    const now = (await source.get(feed.target, "").catch(() => null)) as Status | null;
+    return `Set limits.${key}${now ? ` to ${wordsFor(now.limits[key])}` : ""}.${whenItApplies(running)}`;
+  };
   const save = async () => {
-    const text = draft?.trim() || null;
-    const told = `Set limits.${key} to ${text ?? unset}.`;
-    const request = { [`limits.${key}`]: text };
-    if (await steer(feed, ["PATCH", "/settings", request], ({ running }) => told + whenItApplies(running)))
+    if (await steer(feed, ["PATCH", "/settings", { [`limits.${key}`]: draft?.trim() || null }], describe))
       setDraft(null);
   };
   if (!canSteer) return <>{shown}</>;
@@ -57,7 +63,7 @@ function Limit({ limit: { key, name, unset } }: { limit: (typeof LIMITS)[number]
           <input
             aria-label={`Limit: ${name}`}
             value={draft}
-            placeholder={isTime ? "such as 2h" : unset}
+            placeholder={isTime ? "such as 2h" : key === "concurrency" && value !== null ? "such as 4" : unset}
             onInput={(event) => setDraft(event.currentTarget.value)}
             onKeyDown={(event) => event.key === "Escape" && setDraft(null)}
           />
@@ -75,6 +81,7 @@ function Limit({ limit: { key, name, unset } }: { limit: (typeof LIMITS)[number]
 }
 
 export function Limits() {
+  if (useSweep().status.study) return null;
   return (
     <Card title="Limits">
       <Facts rows={LIMITS.map((limit) => [limit.name, <Limit key={limit.key} limit={limit} />])} />

@@ -7,6 +7,7 @@ import { formatBytes } from "../format";
 import { useLoad, useTicks } from "../state/load";
 import { useChoice } from "../state/route";
 import { useSweep } from "../state/sweep";
+import { LogsCommand } from "./commands";
 import { Button, Select } from "./controls";
 import { Card, Empty, Pending } from "./layout";
 
@@ -66,7 +67,7 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
         <div class="toolbar muted">
           <span>
             The last {formatBytes(piece.next - piece.offset)} of {formatBytes(piece.size)}.{" "}
-            <code>trimtab logs {trial.id}</code> prints all of it.
+            <LogsCommand trial={trial.id} choices={{ attempt, rank }} /> prints all of it.
           </span>
           {!isReport && level + 1 < WINDOWS.length && <Button onClick={() => setLevel(level + 1)}>Show more</Button>}
         </div>

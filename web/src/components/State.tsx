@@ -16,6 +16,9 @@ const LOOKS: Record<string, [Tone, IconName] | undefined> = {
   paused: ["held", "pause"],
   interrupted: ["held", "pause"],
   preempted: ["held", "pause"],
+  uncollected: ["held", "ring"],
+  ended: ["held", "square"],
+  unknown: ["held", "warning"],
   blocked: ["held", "barred"],
   canceled: ["quiet", "barred"],
   skipped: ["quiet", "barred"],
@@ -23,6 +26,10 @@ const LOOKS: Record<string, [Tone, IconName] | undefined> = {
 
 export const toneOf = (state: string): Tone => LOOKS[state]?.[0] ?? "quiet";
 export const wordFor = (state: string) => state.replace("_", " ");
+
+// While no controller runs, the trials that count as running may have ended.
+export const countedAs = (state: string, runState: string) =>
+  state === "running" && runState !== "running" ? "uncollected" : state;
 
 export function StateIcon({ state }: { state: string }) {
   return (

@@ -1,42 +1,63 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+
 import { formatCount } from "../format";
 import { changeQuery, hrefOf, idsIn, useRoute } from "../state/route";
 import { totalOf, useSweep, useTrials } from "../state/sweep";
 import { columnsOf, type Column } from "./columns";
 import { Button } from "./controls";
-import { ActiveFilters, AddFilter, filtersIn, narrow, Picker, Search, StateFilter } from "./Filters";
+import { ActiveFilters, AddFilter, filtersIn, Picker, Search, StateFilter } from "./Filters";
 import { Empty, Notice, Pending } from "./layout";
 import { TrialActions } from "./steering";
 import { TrialTable } from "./TrialTable";
 import { NoTrials } from "./waiting";
 
 const PAGE_SIZE = 50;
+const MOST_NAMED = 10;
 
-function Pager({ page, total }: { page: number; total: number }) {
+// The buttons stay under the pointer when a page of another height arrives. `firstId` tells that it has.
+function Pager({ page, total, firstId }: { page: number; total: number; firstId?: number }) {
+  const pager = useRef<HTMLElement>(null);
+  const clickedAt = useRef<number | undefined>(undefined);
+  useLayoutEffect(() => {
+    const top = pager.current?.getBoundingClientRect().top;
+    if (top !== undefined && clickedAt.current !== undefined) scrollBy(0, top - clickedAt.current);
+    clickedAt.current = undefined;
+  }, [firstId]);
   const last = Math.max(1, Math.ceil(total / PAGE_SIZE));
-  const go = (to: number) => () => changeQuery({ page: to === 1 ? null : to });
+  const go = (to: number) => () => {
+    clickedAt.current = pager.current?.getBoundingClientRect().top;
+    changeQuery({ page: to === 1 ? null : to });
+  };
   const first = Math.min(total, (page - 1) * PAGE_SIZE + 1);
   return (
-    <nav class="toolbar pager" aria-label="Pages">
+    <nav class="toolbar pager" aria-label="Pages" ref={pager}>
       <span class="muted">
         {formatCount(first)}–{formatCount(Math.min(total, page * PAGE_SIZE))} of {formatCount(total)}
       </span>
-      <Button icon="left" label="Previous page" disabled={page <= 1} onClick={go(Math.min(last, page - 1))} />
-      <Button icon="right" label="Next page" disabled={page >= last} onClick={go(page + 1)} />
+      <Button icon="left" label="Previous page" repeats disabled={page <= 1} onClick={go(Math.min(last, page - 1))} />
+      <Button icon="right" label="Next page" repeats disabled={page >= last} onClick={go(page + 1)} />
     </nav>
   );
 }
 
+const clearSelection = () => changeQuery({ ids: null });
+
+// A selected trial may leave the filters by itself, as a running one does when it fails. It then no longer counts.
 function Selected({ ids }: { ids: number[] }) {
   const { feed } = useSweep();
-  const trials = useTrials({ ids: ids.join(), limit: ids.length }).data?.trials ?? [];
+  const loaded = useTrials({ ...filtersIn(useRoute().query), ids: ids.join(), limit: ids.length });
+  const trials = loaded.data?.trials.filter(({ id }) => ids.includes(id)) ?? [];
+  const named = trials.slice(0, MOST_NAMED).map(({ id }) => `#${id}`);
+  if (trials.length === 0) return null;
   return (
-    <div class="toolbar selection">
-      <strong>{ids.length} selected</strong>
-      <a class="button primary" href={hrefOf(feed.target, "compare", { ids: ids.join() })}>
+    <div class="toolbar selection" role="group" aria-label="Selection">
+      <strong>{trials.length} selected</strong>
+      <span class="muted">{[...named, ...(trials.length > MOST_NAMED ? ["…"] : [])].join(", ")}</span>
+      <a class="button primary" href={hrefOf(feed.target, "compare", { ids: trials.map(({ id }) => id).join() })}>
         Compare
       </a>
-      <TrialActions trials={trials.filter(({ id }) => ids.includes(id))} />
-      <Button look="bare" onClick={() => changeQuery({ ids: null })}>
+      <TrialActions trials={trials} onDone={clearSelection} />
+      <Button look="bare" onClick={clearSelection}>
         Clear the selection
       </Button>
     </div>
@@ -62,7 +83,7 @@ export function TrialBrowser({ usualOrder }: { usualOrder: string }) {
     order === "rank" ? ["values.0", maximizes("values.0")] : [order.replace(/^-/, ""), order.startsWith("-")];
   // A first click on an objective puts the best on top.
   const onSort = ({ key }: Column) =>
-    narrow({ sort: ((key === column ? !descends : maximizes(key)) ? "-" : "") + key });
+    changeQuery({ sort: ((key === column ? !descends : maximizes(key)) ? "-" : "") + key, page: null });
 
   const table = () => {
     if (totalOf(sweep.status.counts) === 0) return <NoTrials />;
@@ -77,7 +98,7 @@ export function TrialBrowser({ usualOrder }: { usualOrder: string }) {
           sorting={{ column, descends, onSort }}
           selection={{ ids: selected, onChange: (ids) => changeQuery({ ids: ids.join() }) }}
         />
-        <Pager page={page} total={loaded.data.total} />
+        <Pager page={page} total={loaded.data.total} firstId={loaded.data.trials[0]?.id} />
       </>
     );
   };

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 
-import { cellOf } from "../api/query";
+import { cellOf, shownState } from "../api/query";
 import { withSharesApart } from "../api/space";
 import type { Trial } from "../api/types";
 import { brief, formatDuration, formatTime, textOf } from "../format";
@@ -42,7 +42,7 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
         )}
       </a>
     )),
-    own("state", "State", true, ({ state }) => <State state={state} />),
+    own("state", "State", true, (trial) => <State state={shownState(trial)} />),
     ...objectives.map((metric, index) => plain(`values.${index}`, metric, "Objectives", true)),
     plain("step", "Step", "Trial", true),
     own(

@@ -13,11 +13,26 @@ interface ButtonProps {
   label?: string;
   submits?: boolean;
   disabled?: boolean;
+  // Quick clicks count one by one. Otherwise a double click counts once, and a click that is being served blocks others.
+  repeats?: boolean;
   onClick?: () => unknown;
   children?: ComponentChildren;
 }
 
-export function Button({ icon, look, label, submits, disabled, onClick, children }: ButtonProps) {
+// Runs the action, unless the promise of its last run is still pending.
+function useOneAtATime(action?: () => unknown): () => void {
+  const isBusy = useRef(false);
+  return () => {
+    if (isBusy.current) return;
+    const result = action?.();
+    if (!(result instanceof Promise)) return;
+    isBusy.current = true;
+    void result.finally(() => (isBusy.current = false));
+  };
+}
+
+export function Button({ icon, look, label, submits, disabled, repeats, onClick, children }: ButtonProps) {
+  const act = useOneAtATime(onClick);
   return (
     <button
       type={submits ? "submit" : "button"}
@@ -25,7 +40,7 @@ export function Button({ icon, look, label, submits, disabled, onClick, children
       aria-label={label}
       title={label}
       disabled={disabled}
-      onClick={() => void onClick?.()}
+      onClick={(event) => (event.detail > 1 && !repeats ? event.preventDefault() : act())}
     >
       {icon && <Icon name={icon} />}
       {children}
@@ -98,9 +113,10 @@ export function Menu({ label, icon, children }: { label: string; icon: IconName;
 }
 
 export function Form({ onSubmit, children }: { onSubmit: () => unknown; children: ComponentChildren }) {
+  const act = useOneAtATime(onSubmit);
   const submit = (event: Event) => {
     event.preventDefault();
-    void onSubmit();
+    act();
   };
   return <form onSubmit={submit}>{children}</form>;
 }

@@ -62,12 +62,12 @@ export function StopRun({ feed }: { feed: Feed }) {
 }
 
 // Without `ids`, this retries all trials that failed or timed out.
-export function Retry({ ids, label }: { ids?: number[]; label: string }) {
+export function Retry({ ids, label, onDone }: { ids?: number[]; label: string; onDone?: () => void }) {
   const { feed } = useSweep();
   const retry = () =>
     steer(feed, ["POST", "/retry", { ids }], ({ trials, running }) =>
       trials.length > 0 ? `Queued ${listed(trials)} again.${whenItApplies(running)}` : "No trial can be retried.",
-    );
+    ).then((worked) => worked && onDone?.());
   return (
     <Button icon="again" onClick={retry}>
       {label}
@@ -75,7 +75,8 @@ export function Retry({ ids, label }: { ids?: number[]; label: string }) {
   );
 }
 
-export function TrialActions({ trials }: { trials: Trial[] }) {
+// `onDone` is called after an action that worked.
+export function TrialActions({ trials, onDone }: { trials: Trial[]; onDone?: () => void }) {
   const { feed, status, canSteer } = useSweep();
   const named = (ids: number[]) => (isPlainStep(status) ? "the step" : listed(ids));
   const live = trials.filter(isLive).map(({ id }) => id);
@@ -85,14 +86,18 @@ export function TrialActions({ trials }: { trials: Trial[] }) {
   if (!canSteer) return null;
   return (
     <>
-      {retriable.length > 0 && <Retry ids={retriable} label={`Retry ${named(retriable)}`} />}
+      {retriable.length > 0 && <Retry ids={retriable} label={`Retry ${named(retriable)}`} onDone={onDone} />}
       {live.length > 0 && (
         <Confirmed
           icon="barred"
           label={`Cancel ${named(live)}`}
           question={`Cancel ${named(live)}?`}
           consequence="Reports and checkpoints are kept, and a canceled trial can be retried."
-          act={() => steer(feed, ["POST", "/cancel", { ids: live }], (done) => `Canceled ${listed(done.trials)}.`)}
+          act={() =>
+            steer(feed, ["POST", "/cancel", { ids: live }], (done) => `Canceled ${listed(done.trials)}.`).then(
+              (worked) => worked && onDone?.(),
+            )
+          }
         />
       )}
     </>

@@ -3,7 +3,9 @@ import { countOf, sentence } from "../format";
 import { totalOf, useSweep, type Sweep } from "../state/sweep";
 import { Empty } from "./layout";
 
-function whatHappens({ status: { state, reason, counts } }: Sweep): string {
+function whatHappens({ status: { state, reason, counts, study, set_aside } }: Sweep): string {
+  if (set_aside) return "No run continues these results.";
+  if (study && state !== "running") return "No Study has this folder open now.";
   if (state === "finished" || state === "failed")
     return `The run has ${state}. Trials that you add or retry start with the next \`trimtab run\`.`;
   if (state !== "running")

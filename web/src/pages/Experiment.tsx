@@ -1,11 +1,11 @@
 // Finds out what an experiment or step is, and shows the page of it that the address names.
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 
 import type { Config, Overview, Status } from "../api/types";
 import { Empty, Pending } from "../components/layout";
 import type { Feed } from "../state/feed";
 import { useLoad } from "../state/load";
-import { useRoute } from "../state/route";
+import { changeQuery, useRoute } from "../state/route";
 import { isPlainStep, SweepContext } from "../state/sweep";
 import { AnalysisPage } from "./Analysis";
 import { ComparePage } from "./Compare";
@@ -34,10 +34,25 @@ function SweepPage({ feed, status, canSteer }: { feed: Feed; status: Status; can
   );
 }
 
+// A Study is steered by its own program.
+const takesChanges = (status: Status) => !status.study && !status.set_aside;
+
 export function ExperimentPage({ feed, canSteer }: { feed: Feed; canSteer: boolean }) {
+  // The ids of a selection mean other trials in another history.
+  useLayoutEffect(() => {
+    if (feed.replacements > 0) changeQuery({ ids: null, page: null });
+  }, [feed.replacements]);
   const name = feed.target.step ?? feed.target.id;
   if (feed.absence) return <Empty title={`Waiting for ${name}`} text={feed.absence} />;
-  if (feed.status) return <SweepPage feed={feed} status={feed.status} canSteer={canSteer} />;
+  if (feed.status)
+    return (
+      <SweepPage
+        key={feed.replacements}
+        feed={feed}
+        status={feed.status}
+        canSteer={canSteer && takesChanges(feed.status)}
+      />
+    );
   if (feed.pipeline) return <PipelinePage feed={feed} pipeline={feed.pipeline} canSteer={canSteer} />;
   return feed.outage ? <Empty title={`Waiting for ${name}`} /> : <Pending what={name} />;
 }

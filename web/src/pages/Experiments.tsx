@@ -4,7 +4,7 @@ import { isReport, source } from "../api";
 import { TRIAL_STATES, type ListedExperiment } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Empty, Notice, Pending, PlainTable, Prose } from "../components/layout";
-import { State, StateBar } from "../components/State";
+import { countedAs, State, StateBar } from "../components/State";
 import { Title } from "../components/Title";
 import { brief, countOf, formatDuration } from "../format";
 import { useLoad, useTicks } from "../state/load";
@@ -22,6 +22,7 @@ function rowOf({
   elapsed,
   limits,
   steps,
+  set_aside,
 }: ListedExperiment) {
   const total = totalOf(counts);
   return [
@@ -31,7 +32,7 @@ function rowOf({
     <State state={state} />,
     <div class="tally">
       <StateBar
-        counts={steps ? Object.entries(counts) : TRIAL_STATES.map((one) => [one, counts[one] ?? 0])}
+        counts={steps ? Object.entries(counts) : TRIAL_STATES.map((one) => [countedAs(one, state), counts[one] ?? 0])}
         total={state === "finished" ? total : Math.max(total, limits?.trials ?? 0)}
       />
       {countOf(total, steps ? "step" : "trial")}
@@ -41,7 +42,7 @@ function rowOf({
     </>,
     elapsed === undefined ? "–" : formatDuration(elapsed),
     <div class="wraps muted">
-      <Prose text={reason} />
+      <Prose text={set_aside ? `set aside for a new start; ${reason}` : reason} />
       {warnings[0] && (
         <p class="warning">
           <Icon name="warning" />
@@ -62,13 +63,17 @@ export function ExperimentsPage() {
     useTicks(3000, !isReport),
   );
   // The printed link leads straight to the only experiment.
-  const only = loaded.data?.length === 1 && (location.hash === "" || isReport) ? loaded.data[0]?.id : undefined;
+  const current = loaded.data?.filter((entry, index) => index === 0 || !entry.set_aside);
+  const only = current?.length === 1 && (location.hash === "" || isReport) ? current[0]?.id : undefined;
   useLayoutEffect(() => {
     if (only !== undefined) replaceAddress(hrefOf({ id: only, step: null }));
   }, [only]);
 
   if (!loaded.data || only !== undefined) return <Pending what="the experiments" of={loaded} />;
-  const shown = loaded.data.filter(({ id, state }) => `${id} ${state}`.toLowerCase().includes(words.toLowerCase()));
+  const wanted = words.toLowerCase().split(" ");
+  const shown = loaded.data.filter(({ id, state }) =>
+    wanted.every((word) => `${id} ${state}`.toLowerCase().includes(word)),
+  );
   return (
     <>
       <Title name="Experiments">

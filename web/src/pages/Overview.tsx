@@ -5,10 +5,11 @@ import { Progress } from "../charts/Progress";
 import { Running } from "../charts/Running";
 import { AddTrial } from "../components/AddTrial";
 import { columnsOf, type Column } from "../components/columns";
-import { Command, Menu } from "../components/controls";
+import { TrialCommand } from "../components/commands";
+import { Menu } from "../components/controls";
 import { Card, Empty, Facts, Notice, Pending, Prose, Tile } from "../components/layout";
 import { Limits } from "../components/Limits";
-import { StateBar, StateIcon, wordFor } from "../components/State";
+import { countedAs, StateBar, StateIcon, wordFor } from "../components/State";
 import { Retry, StopRun } from "../components/steering";
 import { Title } from "../components/Title";
 import { TrialTable } from "../components/TrialTable";
@@ -58,6 +59,7 @@ function TimeTile() {
     const isForeseen = status.best !== null || overview.clones > 0;
     if (left !== null)
       return `${isForeseen || time === null ? "about" : "at most"} ${formatDuration(Math.max(1, Math.round(left)))} left`;
+    if (status.study) return "its program decides when it ends";
     return trials === null ? "no limit ends this run" : "too early to say how long is left";
   };
   return (
@@ -139,12 +141,15 @@ function Tiles() {
           </>
         }
       >
-        <StateBar counts={TRIAL_STATES.map((state) => [state, counts[state]])} total={totalOf(counts) + toCome} />
+        <StateBar
+          counts={TRIAL_STATES.map((state) => [countedAs(state, status.state), counts[state]])}
+          total={totalOf(counts) + toCome}
+        />
         <p class="counts">
           {TRIAL_STATES.filter((state) => counts[state] > 0).map((state) => (
             <a key={state} href={hrefOf(feed.target, "trials", { state })}>
-              <StateIcon state={state} />
-              {formatCount(counts[state])} {wordFor(state)}
+              <StateIcon state={countedAs(state, status.state)} />
+              {formatCount(counts[state])} {wordFor(countedAs(state, status.state))}
             </a>
           ))}
         </p>
@@ -182,7 +187,7 @@ function BestTrial() {
       }
     >
       <Facts rows={formatPairs(best.params)} code />
-      {best.command !== null && <Command text={best.command} />}
+      {best.command !== null && <TrialCommand command={best.command} />}
     </Card>
   );
 }
@@ -239,7 +244,7 @@ function Hosts() {
         )
       }
     >
-      {rows.length > 0 ? <Facts rows={rows} /> : <p class="muted">None is in use, since no trial is running.</p>}
+      {rows.length > 0 ? <Facts rows={rows} /> : <p class="muted">No trial is known to be running.</p>}
     </Card>
   );
 }

@@ -1,7 +1,7 @@
-import { isLive } from "../api/query";
+import { isLive, shownState } from "../api/query";
 import type { Attempt, Checkpoint, FullTrial, Trial } from "../api/types";
 import { AddTrial } from "../components/AddTrial";
-import { Command } from "../components/controls";
+import { TrialCommand } from "../components/commands";
 import { Card, Facts, Notice, Pending, PlainTable, Prose } from "../components/layout";
 import { Log } from "../components/Log";
 import { MetricCurves } from "../components/MetricCurves";
@@ -116,7 +116,7 @@ function About({ trial }: { trial: Trial }) {
           ["Folder", trial.dir ? <code>{trial.dir}</code> : "none yet"],
         ]}
       />
-      {command && <Command text={command} />}
+      {command && <TrialCommand command={command} />}
     </Card>
   );
 }
@@ -128,7 +128,7 @@ function Details({ trial }: { trial: Trial }) {
   const stderr = ["failed", "timed_out"].includes(trial.state) && trial.attempts.at(-1)?.stderr?.trim();
   return (
     <>
-      <Title name={isStep ? status.name : `Trial ${trial.id}`} state={trial.state} reason={trial.reason}>
+      <Title name={isStep ? status.name : `Trial ${trial.id}`} state={shownState(trial)} reason={trial.reason}>
         <TrialActions trials={[trial]} />
         <AddTrial from={trial.params} />
       </Title>
@@ -155,7 +155,7 @@ function Details({ trial }: { trial: Trial }) {
       )}
       {isStep && Object.keys(trial.metrics).length > 0 && <Results trial={trial} />}
       {(!isStep || trial.step > 1) && <MetricCurves trials={[trial]} />}
-      <Log trial={trial} />
+      {!status.study && <Log trial={trial} />}
       <Attempts trial={trial} />
       <Checkpoints trial={trial} />
     </>

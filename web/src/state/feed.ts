@@ -1,4 +1,5 @@
 import { source } from "../api";
+import { isLive, shownState } from "../api/query";
 import type { Query, Target } from "../api/source";
 import type { Change, Curve, StreamEvent, Page, Pipeline, Status, Trial } from "../api/types";
 import { Observable } from "./signal";
@@ -15,11 +16,14 @@ export class Feed extends Observable {
   absence: string | null = null;
   // Why no events arrive. Null while the stream is connected.
   outage: string | null = null;
+  reconnects = 0;
+  // Counts the times that another history has taken the place of the one shown, as after --fresh or a step's rerun.
+  replacements = 0;
 
   private experiment = "";
   private revision = 0;
   private resets = 0;
-  private reconnects = 0;
+  private uncollected = "";
   private statusTime = 0;
   private clockLead = 0;
   private readonly trials = new Map<number, { trial: Trial; resets: number }>();
@@ -39,12 +43,12 @@ export class Feed extends Observable {
 
   // Changes with every event.
   get version(): string {
-    return `${this.experiment} ${this.revision} ${this.reconnects} ${this.status?.state ?? ""}`;
+    return `${this.replacements} ${this.revision} ${this.resetCount} ${this.status?.state ?? ""} ${this.uncollected}`;
   }
 
   // Changes when a trial enters a state or a setting changes, but not with each report.
   get milestone(): string {
-    return JSON.stringify([this.resetCount, this.status?.state, this.status?.counts]);
+    return JSON.stringify([this.resetCount, this.status?.state, this.status?.counts, this.uncollected]);
   }
 
   // Changes whenever the config may have.
@@ -77,18 +81,20 @@ export class Feed extends Observable {
   }
 
   async loadTrials(ids: number[]): Promise<Trial[]> {
-    const { resets } = this;
+    const { resets, replacements } = this;
     const isStale = (id: number) => (this.trials.get(id)?.resets ?? -1) < resets;
     const stale = ids.filter(isStale);
     if (stale.length > 0) {
       const page = await this.get<Page<Trial>>("/trials", { ids: stale.join(), limit: stale.length });
+      if (replacements !== this.replacements) return this.loadTrials(ids);
       for (const trial of page.trials) if (isStale(trial.id)) this.keep(trial, page.time, resets);
     }
     return ids.flatMap((id) => this.trial(id) ?? []);
   }
 
   async loadCurves(trials: Trial[], metric: string, points: number): Promise<Map<number, Curve>> {
-    const keyOf = (id: number) => `${id} ${points} ${metric}`;
+    const { replacements } = this;
+    const keyOf = (id: number) => `${replacements} ${id} ${points} ${metric}`;
     const stampOf = (trial: Trial) => JSON.stringify([trial.attempts.length, trial.step, trial.metrics[metric]]);
     if (this.curves.size > MOST_KEPT) this.curves.clear();
     const stale = trials.filter((trial) => this.curves.get(keyOf(trial.id))?.stamp !== stampOf(trial));
@@ -111,18 +117,23 @@ export class Feed extends Observable {
     if (this.outage) this.reconnects += 1;
     this.outage = null;
     this.absence = event.kind === "absent" ? event.data.reason : null;
-    if (event.kind === "absent") this.status = null;
-    if (event.kind === "pipeline") this.pipeline = event.data;
+    if (event.kind === "absent" || event.kind === "pipeline") this.status = null;
+    this.pipeline = event.kind === "pipeline" ? event.data : null;
     if (event.kind === "change" || event.kind === "reset") this.applyChange(event.id.split("-")[0] ?? "", event.data);
   }
 
   private applyChange(experiment: string, change: Change): void {
-    if (experiment !== this.experiment) {
+    const goesBack = experiment === this.experiment && change.revision < this.revision;
+    // Another tab may pass on an event that this one has overtaken. A later one that goes back is of a restored backup.
+    if (goesBack && (change.trials || change.time <= this.statusTime)) return;
+    if (goesBack || experiment !== this.experiment) {
       this.trials.clear();
       this.curves.clear();
-    } else if (change.revision < this.revision) {
-      return;
+      if (this.experiment !== "") this.replacements += 1;
     }
+    // What ends without a controller changes neither the revision nor the counts.
+    if (change.status.state !== "running" && change.trials?.length)
+      this.uncollected = change.trials.filter(isLive).map(shownState).join();
     this.experiment = experiment;
     this.revision = change.revision;
     this.status = change.status;

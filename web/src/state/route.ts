@@ -38,7 +38,7 @@ export function hrefOf(target: Target, path = "", query: Query = {}): string {
 
 // Changes the address without a new entry in the browser's history.
 export function replaceAddress(hash: string): void {
-  history.replaceState(null, "", hash);
+  history.replaceState(history.state, "", hash);
   address.changed();
 }
 
@@ -48,7 +48,8 @@ export function changeQuery(changes: Query): void {
   for (const name of Object.keys(changes)) query.delete(name);
   for (const [name, value] of searchOf(changes)) if (value !== "") query.append(name, value);
   const search = query.toString();
-  replaceAddress(location.hash.replace(/\?.*$/s, "") + (search && "?") + search);
+  // Without its "#", the new query would replace the one that holds the token.
+  replaceAddress((location.hash.replace(/\?.*$/s, "") || "#/") + (search && "?") + search);
 }
 
 // A key of the address that has one of a few values. The first is the default.

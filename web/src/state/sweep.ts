@@ -64,18 +64,18 @@ export function useTrials(query: Query): Loaded<Page<Trial>> {
 }
 
 export function whenItApplies(isRunning: boolean): string {
-  return isRunning ? "" : " The next `trimtab run` takes that up.";
+  return isRunning ? "" : " The sweep's next run takes that up.";
 }
 
 // Tells the user how it went, and resolves to whether it worked.
 export async function steer(
   feed: Feed,
   [method, path, body]: ["POST" | "PATCH", string, unknown?],
-  describe: (steered: SteeringResult) => string,
+  describe: (steered: SteeringResult) => string | Promise<string>,
 ): Promise<boolean> {
   try {
     const steered = (await source.send(feed.target, method, path, body)) as SteeringResult;
-    toasts.show([describe(steered), ...steered.warnings].join("\n"));
+    toasts.show([await describe(steered), ...steered.warnings].join("\n"));
     return true;
   } catch (error) {
     toasts.show(messageOf(error), true);
