@@ -28,15 +28,16 @@ constexpr std::size_t kRandomStartsWithSources = 64;
 constexpr std::size_t kRoundsWithSources = 4;
 
 // The penalties are in standard deviations of the prediction.
-constexpr double kEdgePenalty = 0.6;
+constexpr double kEdgePenalty = 1;
 constexpr double kEdgePenaltyUnderNoise = 1.2;
 constexpr double kPendingPessimism = 0.5;
 // In standard deviations of a constraint's noise.
 constexpr double kConstraintMargin = 2;
 
 // A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
-// length scales around the fitted ones, and with enough results some suggestions double the uncertainty.
-constexpr double kLengthScaleSpread = 0.4;
+// length scales around the fitted ones and widens the uncertainty, and with enough results some suggestions double that.
+constexpr double kLengthScaleSpread = 0.2;
+constexpr double kWidening = 1.2;
 constexpr double kExplorationShare = 0.3;
 constexpr std::size_t kResultsBeforeExploration = 16;
 
@@ -49,7 +50,7 @@ class KernelCache {
     };
     if (kernel_.length_scales.empty() || samples.targets != samples_.targets || samples.runs != samples_.runs ||
         !std::ranges::equal(samples.rows, samples_.rows, same_bits)) {
-      kernel_ = GpKernel::fit(samples);
+      kernel_ = GpKernel::fit(samples, kSearchPriors);
       samples_ = std::move(samples);
     }
     return kernel_;
@@ -256,8 +257,8 @@ class Gp final : public Strategy {
       priors.blend_length_scales(kernel.length_scales);
     }
     for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
-    const double sd_factor =
-        history_.results() >= kResultsBeforeExploration && random.chance(kExplorationShare) ? 2 : 1;
+    const bool explores = history_.results() >= kResultsBeforeExploration && random.chance(kExplorationShare);
+    const double sd_factor = explores ? 2 * kWidening : kWidening;
 
     Samples samples = loss_samples(trials, tradeoff);
     GaussianProcess loss(samples, kernel);

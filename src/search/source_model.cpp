@@ -71,7 +71,7 @@ SourceModel::SourceModel(const Cube& cube, const EarlierSweep& source)
     // Bad trials get more noise than good ones, as in the searcher `gp`.
     samples.extra_noise.push_back(std::pow(trial.score - source.trials.front().score, 2));
   }
-  GpKernel kernel = GpKernel::fit(samples);
+  GpKernel kernel = GpKernel::fit(samples, kSearchPriors);
   is_noisy_ = kernel.noise_variance > kNotableNoise;
   // The whole model is too slow to ask about each candidate, so a small one learns what it predicts.
   const GaussianProcess whole(samples, kernel);

@@ -29,20 +29,19 @@ struct Prior {
 };
 
 // The priors, in the order of log_likelihood_gradient().
-std::vector<Prior> priors_for(const Samples& samples) {
+std::vector<Prior> priors_for(const Samples& samples, const KernelPriors& expected) {
   std::vector<Prior> priors;
   priors.reserve((2 * samples.axes()) + 4);
-  const double scale = 0.3 * std::sqrt(static_cast<double>(samples.axes()));
+  const double scale = expected.length_scale * std::sqrt(static_cast<double>(samples.axes()));
   for (const std::size_t categories : samples.categories) {
-    priors.push_back({.mean = std::log(categories > 0 ? 2 * scale : scale), .sd = 1});
+    priors.push_back({.mean = std::log(categories > 0 ? 2 * scale : scale), .sd = expected.length_scale_sd});
   }
-  priors.insert(priors.end(), samples.axes(), {.mean = 0, .sd = 1.2});
-  // Most of a parameter's effect is independent of the others, so the additive variance starts far larger.
-  // Under noise a model that trusts that too much chases each lucky result along whole axes.
-  priors.push_back({.mean = std::log(samples.is_noisy ? 1.5 : 0.3), .sd = 1});
-  priors.push_back({.mean = std::log(4), .sd = 1});
+  priors.insert(priors.end(), samples.axes(), {.mean = 0, .sd = expected.warp_sd});
+  // Under noise a model that is mostly additive chases each lucky result along whole axes.
+  priors.push_back({.mean = std::log(samples.is_noisy ? 1.5 : expected.joint_variance), .sd = 1});
+  priors.push_back({.mean = std::log(expected.additive_variance), .sd = 1});
   priors.push_back(samples.is_noisy ? Prior{.mean = std::log(0.2), .sd = 1} : Prior{.mean = std::log(0.01), .sd = 2});
-  priors.push_back({.mean = std::log(0.005), .sd = 1.5});
+  priors.push_back({.mean = std::log(expected.extra_noise_variance), .sd = 1.5});
   return priors;
 }
 
@@ -61,8 +60,8 @@ GpKernel kernel_at(std::span<const double> point, std::size_t axes) {
 
 }  // namespace
 
-GpKernel GpKernel::fit(const Samples& samples) {
-  const std::vector<Prior> priors = priors_for(samples);
+GpKernel GpKernel::fit(const Samples& samples, const KernelPriors& expected) {
+  const std::vector<Prior> priors = priors_for(samples, expected);
   const auto negative_log_posterior = [&](const std::vector<double>& point, std::vector<double>& gradient) {
     const GaussianProcess process(samples, kernel_at(point, samples.axes()));
     double value = -process.log_likelihood();

@@ -8,6 +8,25 @@
 
 namespace trimtab {
 
+// What is expected of a kernel before there are samples: medians, and standard deviations of logarithms and of warps.
+struct KernelPriors {
+  double length_scale = 0.3;  // with one axis; it grows with the square root of their number
+  double length_scale_sd = 1;
+  double warp_sd = 1.2;
+  // Most of a parameter's effect is independent of the others, so the additive variance starts far larger.
+  double joint_variance = 0.3;
+  double additive_variance = 4;
+  double extra_noise_variance = 0.005;
+};
+
+// A search acts on its model from a handful of samples on, where firm priors that expect much variation do better.
+inline constexpr KernelPriors kSearchPriors{.length_scale = 0.24,
+                                            .length_scale_sd = 0.7,
+                                            .warp_sd = 0.8,
+                                            .joint_variance = 0.8,
+                                            .additive_variance = 4.5,
+                                            .extra_noise_variance = 0.002};
+
 // The hyperparameters of a Gaussian process. The covariance is a Matern 5/2 over all axes together, plus an additive
 // term for each axis alone, through which a trial informs on one parameter even far away in the others.
 struct GpKernel {
@@ -19,9 +38,9 @@ struct GpKernel {
   double noise_variance = 0;
   double extra_noise_variance = 0;  // further noise, for each unit of a sample's `extra_noise`
 
-  // The maximum a posteriori kernel for standardised targets, under priors that lengthen the scales as axes are added.
-  // It depends on the samples alone, and costs some tens of Cholesky factorisations.
-  static GpKernel fit(const Samples& samples);
+  // The maximum a posteriori kernel for standardised targets. It depends on the arguments alone, and costs some tens of
+  // Cholesky factorisations.
+  static GpKernel fit(const Samples& samples, const KernelPriors& expected = {});
 };
 
 // The posterior of a Gaussian process. Needs at least one axis. Never throws on bad numerics: repeated rows get
