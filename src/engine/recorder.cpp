@@ -19,14 +19,17 @@ void set_membership(std::set<Key>& set, const Key& key, bool present) {
   }
 }
 
-std::tuple<bool, Millis, TrialId> queue_position_of(const Trial& trial) {
-  return {trial.source != TrialSource::kManual, trial.since, trial.id};
-}
-
 }  // namespace
 
 Recorder::Recorder(Experiment experiment) : experiment_(std::move(experiment)) {
   for (const Trial& trial : experiment_.runs()) index(trial, true);
+}
+
+// Without the arrivals, the order of a trial's runs would depend on whether the clock ticked between them.
+Recorder::QueuePosition Recorder::queue_position_of(const Trial& trial) const {
+  const auto arrival = arrivals_.find(trial.id);
+  return {trial.source != TrialSource::kManual, trial.since, arrival == arrivals_.end() ? 0 : arrival->second,
+          trial.id};
 }
 
 void Recorder::index(const Trial& trial, bool present) {
@@ -100,7 +103,11 @@ void Recorder::record_at(Millis time, TrialId trial, Event::Body body) {
   if (moves && !created) index(experiment_.run(trial), false);
   experiment_.apply(output_.events.emplace_back(Event{time, trial, std::move(body)}));
   if (trial != kNoTrial) changed_.insert(trial);
-  if (moves) index(experiment_.run(trial), true);
+  if (moves) {
+    arrivals_.erase(trial);
+    if (experiment_.run(trial).state == TrialState::kQueued) arrivals_[trial] = ++last_arrival_;
+    index(experiment_.run(trial), true);
+  }
   if (reverts) tell_progress(experiment_.run(trial));
   if (moves && !started) {
     ++revision_;
@@ -172,12 +179,12 @@ void Recorder::discard_work_after(const Trial& trial, std::int64_t step) {
 }
 
 const Trial* Recorder::next_in_queue() const {
-  return queue_.empty() ? nullptr : &experiment_.run(std::get<2>(*queue_.begin()));
+  return queue_.empty() ? nullptr : &experiment_.run(std::get<3>(*queue_.begin()));
 }
 
 const Trial* Recorder::next_in_queue(const Trial& after) const {
   const auto next = queue_.upper_bound(queue_position_of(after));
-  return next == queue_.end() ? nullptr : &experiment_.run(std::get<2>(*next));
+  return next == queue_.end() ? nullptr : &experiment_.run(std::get<3>(*next));
 }
 
 }  // namespace trimtab

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -97,9 +98,10 @@ class Recorder {
   Output take_output() { return std::exchange(output_, {}); }
 
  private:
-  using QueuePosition = std::tuple<bool, Millis, TrialId>;
+  using QueuePosition = std::tuple<bool, Millis, std::int64_t, TrialId>;
   // What the searcher is told of the trial.
   [[nodiscard]] Observation searched_observation(const Trial& trial) const;
+  [[nodiscard]] QueuePosition queue_position_of(const Trial& trial) const;
   void index(const Trial& trial, bool present);
   // Whether the trial has reported its objective since the verdict that halted it.
   [[nodiscard]] bool reported_since_verdict(TrialId id) const;
@@ -109,6 +111,8 @@ class Recorder {
   std::int64_t steps_at_once_ = 1;
   Output output_;
   std::set<QueuePosition> queue_;
+  std::map<TrialId, std::int64_t> arrivals_;  // numbers the runs that this recorder has queued, while they wait
+  std::int64_t last_arrival_ = 0;
   std::set<TrialId> running_;
   std::set<TrialId> paused_;
   std::set<TrialId> changed_;

@@ -26,6 +26,8 @@ constexpr std::size_t kMostPending = 128;
 // Sources make each candidate dearer, and also show where to look.
 constexpr std::size_t kRandomStartsWithSources = 64;
 constexpr std::size_t kRoundsWithSources = 4;
+// So many of the sources' best points are tried in all, if the sources are still trusted after the centre.
+constexpr std::size_t kLaterStartingPoints = 4;
 
 // The penalties are in standard deviations of the prediction.
 constexpr double kEdgePenalty = 1;
@@ -35,7 +37,8 @@ constexpr double kPendingPessimism = 0.5;
 constexpr double kConstraintMargin = 2;
 
 // A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
-// length scales around the fitted ones and widens the uncertainty, and with enough results some suggestions double that.
+// length scales around the fitted ones and widens the uncertainty, and with enough results some suggestions double
+// that.
 constexpr double kLengthScaleSpread = 0.2;
 constexpr double kWidening = 1.2;
 constexpr double kExplorationShare = 0.3;
@@ -205,6 +208,7 @@ class Gp final : public Strategy {
     if (id == 0) return centre(random);
     // The centre shows whether the priors' first points are better than a cold start's.
     if (id == (setup_.problem.sources.empty() ? 1 : 2) && setup_.priors.have_influence()) return centre(random);
+    if (auto point = setup_.priors.starting_point(kLaterStartingPoints)) return point;
     if (auto point = guided_initial_point(setup_, id, random)) return point;
 
     const std::span<const TrialId> pending = history_.latest_pending(std::numeric_limits<std::size_t>::max());
@@ -257,7 +261,9 @@ class Gp final : public Strategy {
       priors.blend_length_scales(kernel.length_scales);
     }
     for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
-    const bool explores = history_.results() >= kResultsBeforeExploration && random.chance(kExplorationShare);
+    // A trusted prior has seen the rest of the space already.
+    const bool explores = history_.results() >= kResultsBeforeExploration &&
+                          random.chance(kExplorationShare * (1 - priors.highest_trust()));
     const double sd_factor = explores ? 2 * kWidening : kWidening;
 
     Samples samples = loss_samples(trials, tradeoff);

@@ -26,9 +26,9 @@ constexpr double kInitialLogOdds = 1;
 // Even an informative prior orders some pairs wrongly that it is sure of.
 constexpr double kMostCertainty = 0.9;
 // Prior describes these.
-constexpr double kSourceSharpness = 1;
-constexpr double kSourcePull = 2;
-constexpr double kDefaultsSharpness = 4;
+constexpr double kSourceSharpness = 1.4;
+constexpr double kSourcePull = 2.7;
+constexpr double kDefaultsSharpness = 6;
 constexpr double kDefaultsPull = 1;
 // These are in units of the cube. The gap is the mean over the axes, between any two favourites.
 constexpr double kDefaultsWidth = 0.5;

@@ -185,3 +185,17 @@ def test_an_id_stands_for_a_run_only_while_one_is_open():
 def test_bad_settings_are_refused(settings, cause):
     with pytest.raises(ValueError, match=cause):
         trimtab.Study(SPACE, **settings)
+
+
+def test_open_runs_come_in_the_order_in_which_they_were_queued():
+    def order(seed):
+        study = trimtab.Study(SPACE, seed=seed, repeat={"fold": 5})
+        asked = []
+        for _ in range(30):
+            runs = [study.ask() for _ in range(4)]
+            asked += [run.params for run in runs]
+            for run in runs:
+                study.tell(run, noisy(run.params))
+        return asked
+
+    assert all(order(1) == order(1) for _ in range(5))

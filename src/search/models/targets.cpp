@@ -47,7 +47,8 @@ std::vector<double> warp_losses(std::span<const double> losses) {
     // In the better half the distances count, the short ones most, and in the worse half only the ranks.
     for (std::size_t index = 0; index < losses.size(); ++index) {
       const double distance = (losses[index] - best) / usual;
-      warped[index] = distance <= 1 ? std::log1p(distance / 2) / std::log(1.5) : 1 + (1.1 * std::max(warped[index], 0.0));
+      warped[index] =
+          distance <= 1 ? std::log1p(distance / 2) / std::log(1.5) : 1 + (1.1 * std::max(warped[index], 0.0));
     }
   }
   standardise(warped);
