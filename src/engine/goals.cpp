@@ -8,6 +8,17 @@
 #include "core/ranking.h"
 
 namespace trimtab {
+namespace {
+
+// A race's winner is measured on few runs, and each race is a new chance to be lucky. So its whole interval counts.
+double assured_loss(const Trial& trial, const Experiment& experiment) {
+  const Objective& objective = experiment.spec().objectives.front();
+  const auto interval = trial.standing && trial.standing->win ? interval_of(trial, experiment) : std::nullopt;
+  return interval ? std::max(objective.loss_of(interval->low), objective.loss_of(interval->high))
+                  : first_loss(trial.result, experiment.spec());
+}
+
+}  // namespace
 
 Goals::Goals(const Experiment& experiment) : experiment_(&experiment) {
   RunList trials(experiment.trials().begin(), experiment.trials().end());
@@ -78,7 +89,7 @@ std::optional<std::string> Goals::end_reason() const {
                            !(first_->standing && first_->standing->win) && experiment_->next_id() < 2 * race.next_trial;
   if (target && has_best() && !may_be_luck &&
       (first_->state == TrialState::kSucceeded || are_early_values_comparable(spec)) &&
-      first_loss(first_->result, spec) <= objective.loss_of(*target)) {
+      assured_loss(*first_, *experiment_) <= objective.loss_of(*target)) {
     return fmt::format("limits.target ({}) is reached, by trial {} with {}={}", format_number(*target), first_->id,
                        objective.metric, format_number(objective.value_of(first_loss(first_->result, spec))));
   }

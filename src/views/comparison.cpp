@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "core/earlier_sweep.h"
-#include "document/words.h"
 #include "store/meaning.h"
 #include "verdict/digits.h"
 #include "verdict/regions.h"
@@ -60,8 +59,9 @@ void compare_reads(const ProjectFiles& one, const ProjectFiles& other, Lines& ch
 }
 
 std::string source_names(const Summary& summary) {
-  const std::vector<EarlierSweep> sources = earlier_sweeps_from(summary.configuration().sources);
-  return sources.empty() ? "(not set)" : printable(join(names_by(sources, &EarlierSweep::name), ", "));
+  Lines names;
+  for (const EarlierSweep& source : earlier_sweeps_from(summary.configuration().sources)) names.push_back(source.name);
+  return names.empty() ? "(not set)" : printable(join(names, ", "));
 }
 
 Value differences_between(const Summary& first, const Summary& other) {
