@@ -1,9 +1,9 @@
 """Measures the dashboard on a large experiment: how soon a page is usable, and what open pages cost the sweep.
 
-python bench/dashboard.py [--trials N] [--reports N] [--rounds N] [--keep FOLDER] [--trimtab PATH]
+python bench/dashboard.py [--trials N] [--reports N] [--rounds N] [--keep FOLDER] [--pages-only] [--trimtab PATH]
 
 The experiment is made by running it, which takes some minutes at full size; --keep saves that the next time.
-Each use adds trials to it.
+Each use adds trials to it, except with --pages-only.
 """
 
 import argparse
@@ -184,6 +184,7 @@ def measure_pages(sweep: Sweep, rounds: int) -> None:
             with sweep.served() as server:
                 cold = seconds_to_use(browser, server, "Overview", began)
                 seconds.setdefault("From starting `trimtab ui` to a usable overview", []).append(cold)
+                seconds.setdefault("The server's CPU time until then", []).append(server.cpu_seconds())
             # Another server, so that no answer is shared with that tab.
             with sweep.served() as server:
                 server.await_loading()
@@ -222,6 +223,7 @@ def main() -> None:
     parser.add_argument("--reports", type=int, default=50, help="of each trial")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
     parser.add_argument("--keep", type=Path, help="a folder for the experiment, which grows with each use")
+    parser.add_argument("--pages-only", action="store_true", help="leave out the cost of watching")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=".", prefix="dashboard-") as scratch:
         folder = (options.keep or Path(scratch)).resolve()
@@ -229,7 +231,8 @@ def main() -> None:
         sweep = Sweep(str(options.trimtab), folder, options.trials, options.reports)
         print(f"| With {sweep.trials:,} trials and {sweep.trials * options.reports:,} reports | |\n|---|---|")
         measure_pages(sweep, options.rounds)
-        measure_watching(sweep, options.rounds)
+        if not options.pages_only:
+            measure_watching(sweep, options.rounds)
 
 
 if __name__ == "__main__":

@@ -64,9 +64,16 @@ Value thinned_results(const std::vector<TimedResult>& results, const Objective& 
   return rows;
 }
 
+// Spares most calls of ranks_before: only by winning a race does a higher loss beat an own trial that ran to its end.
+bool is_plainly_worse(const TimedResult& result, const TimedResult& record) {
+  return result.loss > record.loss && record.trial->state == TrialState::kSucceeded && !is_guide(*record.trial) &&
+         !result.trial->standing;
+}
+
 std::vector<TimedResult> best_so_far(const std::vector<TimedResult>& results, const Spec& spec) {
   std::vector<TimedResult> records;
   for (const TimedResult& result : results) {
+    if (!records.empty() && is_plainly_worse(result, records.back())) continue;
     if (records.empty() || ranks_before(*result.trial, *records.back().trial, spec)) records.push_back(result);
   }
   return records;
