@@ -5,6 +5,7 @@ A pickle would not do, since it changes with line numbers, a notebook's process 
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import enum
 import hashlib
@@ -13,6 +14,7 @@ import pickle
 import sys
 import types
 import typing
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,6 +54,11 @@ def _steps_of(code: types.CodeType) -> list[tuple[str, Any]]:
     if (storing := ("STORE_NAME", "__firstlineno__")) in steps:
         del steps[steps.index(storing) - 1]
     return steps
+
+
+def _names_in(code: types.CodeType) -> set[str]:
+    nested = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return set(code.co_names).union(*map(_names_in, nested))
 
 
 def _captured(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
@@ -100,11 +107,23 @@ class Survey:
         self.digests: dict[str, str] = {}
         self.sources: dict[str, list[str]] = {}  # the lines of the files and cells that its code comes from
         self.definitions: dict[str, Any] = {}  # those from the top level of the script or notebook
+        self._own_code: list[types.CodeType] = []
+        self._own_modules: list[str] = []  # their texts
         self._seen: dict[int, Any] = {}
         try:
             self._add_value("the object that is called", function)
         except _Unsendable as error:
             raise TypeError(*error.args) from None
+
+    def names(self) -> set[str]:
+        """The variables and attributes that the user's own code names, and the classes that it takes along."""
+        codes = list(self._own_code)
+        for text in self._own_modules:
+            with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the module's import has shown them
+                codes.append(compile(text, "<module>", "exec", dont_inherit=True))
+        classes = {each.__name__ for each in self._seen.values() if isinstance(each, type)}
+        return classes.union(*map(_names_in, codes))
 
     def stand_in(self, value: Any) -> Any:
         """What is hashed in place of a value whose pickle would vary, or None."""
@@ -183,6 +202,7 @@ class Survey:
             parts, variables = [*parts, *(self._digest(value) for _, value in variables)], []
         else:
             self.sources[file] = linecache.getlines(file)
+            self._own_code.append(definition.__code__)
         self._add(f"the function {definition.__qualname__}", self._digest(parts))
         for variable, value in variables:
             self._add_value(f"the value of {variable}", value)
@@ -197,6 +217,7 @@ class Survey:
         self._seen[id(module)] = module
         if lines := linecache.updatecache(file):
             self._add(f"the module {name}", self._digest("".join(lines)))
+            self._own_modules.append("".join(lines))
         for key, value in list(vars(module).items()):
             if isinstance(value, types.ModuleType):
                 if value.__name__ != f"{name}.{key}":  # a package gains those as anyone imports them

@@ -101,6 +101,8 @@ def tune(
     config_text(config)  # so that its mistakes leave no folder behind
 
     survey = Survey(fn)
+    if space is None and config.get("scheduler") is None and _expects_pruning(config["objective"], survey.names()):
+        config["scheduler"] = "median"
     file, is_new = pack(fn, survey, state / "function")
     config["inputs"] = {
         **(keys.get("inputs") or {}),
@@ -201,6 +203,12 @@ def _as_objective(function: Callable[..., Any], keys: dict[str, Any]) -> tuple[C
         function = functools.partial(with_constraints, function, keys["constraints"])
         keys = {key: value for key, value in keys.items() if key != "constraints"}
     return function, keys
+
+
+def _expects_pruning(objective: Any, names: set[str]) -> bool:
+    """Optuna's default study has the median rule, which prunes only an objective that asks and has one goal."""
+    asks = any(name == "should_prune" or name.endswith("PruningCallback") for name in names)
+    return asks and (isinstance(objective, Mapping) or len(objective) == 1)
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

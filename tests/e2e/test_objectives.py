@@ -323,6 +323,34 @@ def test_tune_takes_several_goals_a_function_of_constraints_and_a_pruner(project
     )
 
 
+def test_tune_prunes_by_default_just_the_objectives_that_ask(project):
+    project.write("training.py", "def is_over(trial):\n    return trial.should_prune()\n")
+    project.write("quiet.py", "def is_over(trial):\n    return False  # trial.should_prune()\n")
+    run_script(
+        project,
+        """
+        import quiet, training
+        def objective_with(is_over):
+            def objective(trial):
+                x = trial.suggest_int("x", 0, 9)
+                for step in range(2):
+                    trial.report(x, step)
+                    if is_over(trial):
+                        raise trimtab.TrialPruned
+                return x
+            return objective
+        def last_state(name, is_over, **keys):
+            points = [{"x": x} for x in range(6)]
+            result = trimtab.tune(objective_with(is_over), name=name, start_with=points, trials=6, **keys)
+            return result.trials[-1].state
+        assert last_state("asks", lambda trial: trial.should_prune()) == "stopped"
+        assert last_state("module", training.is_over) == "stopped"
+        assert last_state("never", quiet.is_over) == "succeeded"
+        assert last_state("none", training.is_over, scheduler="none") == "succeeded"
+        """,
+    )
+
+
 def test_values_that_the_user_gives_are_used_exactly_or_fail_the_trial(project):
     source = """
         def objective(trial):
