@@ -260,6 +260,20 @@ def test_the_median_prunes_the_trials_that_optunas_pruner_does(project):
     assert len({trial["step"] for trial in trials if trial["state"] == "stopped"}) > 1
 
 
+def test_a_trial_that_returns_nothing_cannot_win_with_an_intermediate_value(project):
+    source = """
+        def objective(trial):
+            x = trial.suggest_int("x", 0, 1)
+            trial.report(-100, 0)
+            return 5 if x else None
+    """
+    write_sweep(project, source, start_with=[{"x": 1}, {"x": 0}], limits={"trials": 2})
+    project.run()
+    assert project.states() == ["succeeded", "failed"]
+    assert "returned None" in project.trials()[1]["reason"]
+    assert project.json("best")["value"] == 5
+
+
 def test_a_function_may_prune_itself_and_set_constraints(project):
     source = """
         def objective(trial):

@@ -63,7 +63,13 @@ def _caller_of_objective(function: Callable[..., Any], objectives: list[str]) ->
     def call() -> None:
         trial = _objective.ObjectiveTrial(objectives)
         try:
-            _report_outcome(function(trial), objectives, lambda: _objective.closing_metrics(trial))
+            outcome = function(trial)
+            if outcome is None and trial.intermediate_values and not _trial.should_stop():
+                raise TypeError(
+                    "the function returned None, and what it gave to trial.report is no final value: return one, or "
+                    "raise TrialPruned to give the trial up"
+                )
+            _report_outcome(outcome, objectives, lambda: _objective.closing_metrics(trial))
         except Exception as error:
             if not _objective.is_pruning(error):
                 raise
