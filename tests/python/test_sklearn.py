@@ -15,7 +15,7 @@ import sklearn
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
-from sklearn.datasets import make_classification, make_regression
+from sklearn.datasets import load_wine, make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -114,6 +114,16 @@ def test_a_trial_that_skipped_the_hard_folds_does_not_outrank_the_winner():
     for index, row in skipped.iterrows():
         assert row.mean_test_score == pytest.approx(cross_val_score(Formula(row.param_x), NUMBERED).mean(), abs=0.03)
         assert "skipped" in search.trials_[index].reason
+
+
+def test_without_a_race_a_setting_that_starts_badly_wins_as_in_a_grid_search():
+    rows, labels = load_wine(return_X_y=True)
+    tree, grid = DecisionTreeClassifier(random_state=0), {"max_features": [0.5, 0.75, 1.0], "min_samples_leaf": [1, 2]}
+    ours = SearchCV(tree, grid, race=False, random_state=0).fit(rows, labels)
+    theirs = GridSearchCV(tree, grid).fit(rows, labels)
+
+    assert set(ours.cv_results_["n_splits_fitted"]) == {5}
+    assert (ours.best_params_, ours.best_score_) == (theirs.best_params_, pytest.approx(theirs.best_score_))
 
 
 def test_a_callable_refit_gets_the_table_of_a_grid_search():

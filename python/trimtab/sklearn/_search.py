@@ -50,6 +50,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
             ranges; or a list of such dicts.
         trials: How many settings to try. None leaves the end to `limits`.
         defaults: Whether the estimator's own settings are the first trial, and the baseline of the verdict.
+        race: Whether a trial that is likely to lose skips its remaining folds.
         search: A searcher's name, or a dict of its name and options.
         rules: What each trial's parameters must meet, such as "min_samples_leaf <= min_samples_split".
         limits: Any of "runs", which counts the fits, "time", "target" and "patience".
@@ -69,6 +70,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         "trials": [Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
         "defaults": ["boolean"],
+        "race": ["boolean"],
         "search": [str, Mapping],
         "rules": [str, list, tuple],
         "limits": [Mapping, None],
@@ -91,6 +93,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         return_train_score: bool = False,
         verbose: int = 0,
         defaults: bool = True,
+        race: bool = True,
         search: str | Mapping[str, Any] = "auto",
         rules: str | Sequence[str] = (),
         limits: Mapping[str, Any] | None = None,
@@ -109,6 +112,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         self.return_train_score = return_train_score
         self.verbose = verbose
         self.defaults = defaults
+        self.race = race
         self.search = search
         self.rules = rules
         self.limits = limits
@@ -159,7 +163,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
     def _search(self, space: Space, X: Any, y: Any, splits: list[Any], arguments: dict[str, Any]) -> None:
         """`arguments` are those that all calls of `_fit_and_score` share."""
         # A callable may prefer a simpler model to the best one, so it needs every trial's true scores.
-        runs = splits_by_run(len(splits), is_raced=not callable(self.refit))
+        runs = splits_by_run(len(splits), is_raced=self.race and not callable(self.refit))
         own_point, own_settings = space.defaults_of(self.estimator) if self.defaults else (None, {})
         objective = self.refit if isinstance(self.refit, str) else None
         searched = [clone(self.estimator), space.definitions, space.objects, self.defaults, objective]
