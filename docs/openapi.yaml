@@ -54,6 +54,35 @@ paths:
                     - $ref: "#/components/schemas/PipelineStatus"
                     - properties: {state: {const: unreadable}}
         default: *error
+  /comparison:
+    get:
+      operationId: compare
+      summary: Sweeps side by side, as `trimtab compare`. Each later one is held against the first
+      parameters:
+        - name: experiment
+          in: query
+          required: true
+          description: Each an `id` from the list
+          schema: {type: array, minItems: 2, maxItems: 8, items: {type: string}}
+        - name: step
+          in: query
+          description: None, or one for each `experiment`. It is empty where no step is meant
+          schema: {type: array, items: {type: string}}
+      responses:
+        "200":
+          description: docs/commands.md describes the keys
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sweeps, contrasts, parameters]
+                properties:
+                  sweeps:
+                    type: array
+                    items: {type: object, required: [label, name, dir, state, objective, counts, runs, elapsed, best, verdict]}
+                  contrasts: {type: array, items: {type: object, required: [sweep, gap, differences]}}
+                  parameters: {type: array, items: {type: object, required: [parameter, regions, moves]}}
+        default: *error
 
   /experiments/{experiment}:
     parameters: &sweep
@@ -133,7 +162,7 @@ paths:
           in: query
           description: Of more matches than this, only so many, of which a tenth are the best. It is also `limit`'s default
           schema: {type: integer, minimum: 1, maximum: 5000}
-        - {name: fields, in: query, schema: {type: string}, description: Only these keys of each trial, example: "id,params"}
+        - &fields {name: fields, in: query, schema: {type: string}, description: Only these keys of each trial, example: "id,params"}
       responses:
         "200":
           description: The page
@@ -229,6 +258,35 @@ paths:
                   moved: {type: boolean, description: "The log was cut at its cap since `check`, so this is its end"}
                   text: {type: string}
         default: *error
+  /experiments/{experiment}/trials/{trial}/files:
+    parameters: *one
+    get:
+      operationId: files
+      summary: The files in the trial's folder, without those that trimtab put there. Links are never followed
+      parameters: [*run]
+      responses:
+        "200":
+          description: Up to 1,000 files, of which up to 200 from each of the 500 folders nearest the top
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dir, files, complete, released]
+                properties:
+                  dir: {type: string}
+                  files:
+                    type: array
+                    items:
+                      type: object
+                      required: [path, kind, size, modified]
+                      properties:
+                        path: {type: string, description: Within `dir`}
+                        kind: {enum: [file, link, other]}
+                        size: {type: [integer, "null"], description: Only of a file}
+                        modified: {type: integer}
+                  complete: {type: boolean, description: False if some were left out or could not be listed}
+                  released: {type: boolean, description: "`checkpoints.keep_trials` has deleted the working folder's files"}
+        default: *error
   /experiments/{experiment}/trials/{trial}/lineage:
     parameters: *one
     get:
@@ -267,11 +325,11 @@ paths:
     get:
       operationId: pareto
       summary: The trials that no other beats in every objective, as `trimtab best --pareto`
-      parameters: [*offset, *anyLimit]
+      parameters: [*offset, *anyLimit, *fields]
       responses:
         "200":
           description: By the first objective
-          content: {application/json: {schema: &trials {type: array, items: {$ref: "#/components/schemas/Trial"}}}}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TrialFields"}}}}
         default: *error
   /experiments/{experiment}/importance:
     parameters: *sweep
@@ -299,23 +357,30 @@ paths:
     parameters: *sweep
     get:
       operationId: curves
-      summary: Learning curves, thinned so that their ends and their extremes stay
+      summary: Learning curves, thinned so that their ends, their extremes and their NaNs stay
       parameters:
         - {name: ids, in: query, required: true, schema: {type: string}, description: Up to 200 trials, example: "3,7"}
+        - name: runs
+          in: query
+          description: These runs of each trial, for up to 200 curves in all. By default its median run
+          schema: {type: string}
+          example: "0,1,2"
         - *metric
         - {name: points, in: query, schema: {type: integer, minimum: 4, maximum: 10000, default: 200}}
       responses:
         "200":
-          description: One for each id, from the reports that count
+          description: One for each id and run, from the reports that count
           content:
             application/json:
               schema:
                 type: array
                 items:
                   type: object
-                  required: [trial, reports, steps, values]
+                  required: [trial, run, step, reports, steps, values]
                   properties:
                     trial: {type: integer}
+                    run: {type: integer}
+                    step: {type: integer, description: "Where the run stands or ended, which may be past its last value"}
                     reports: {type: integer, description: Before thinning}
                     steps: {type: array, items: {type: integer}}
                     values: {type: array, items: {$ref: "#/components/schemas/Real"}}
@@ -339,13 +404,14 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [trial, state, time, elapsed, value]
+                      required: [trial, state, time, elapsed, value, interval]
                       properties:
                         trial: {type: integer}
                         state: {$ref: "#/components/schemas/TrialState"}
                         time: {type: number, description: When it ended}
                         elapsed: {type: number, description: For how long some trial had been running by then}
                         value: {$ref: "#/components/schemas/Real"}
+                        interval: {type: [array, "null"], items: {type: number}, description: As in a trial}
                   best_by_trial: *outcomes
                   best_by_time: *outcomes
         default: *error
@@ -369,7 +435,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [trial, attempt, rank, host, gpus, state, started, ended, trial_duration]
+                      required: [trial, run, attempt, rank, host, gpus, state, started, ended, trial_state, trial_duration]
                       properties:
                         trial: {type: integer}
                         attempt: {type: integer}
@@ -379,6 +445,8 @@ paths:
                         state: {type: string}
                         started: {type: number}
                         ended: {type: [number, "null"]}
+                        run: {type: integer}
+                        trial_state: {$ref: "#/components/schemas/TrialState"}
                         trial_duration: {type: number, description: "The trial's `duration`, over all of its attempts"}
         default: *error
   /experiments/{experiment}/population:
@@ -395,8 +463,10 @@ paths:
                 type: array
                 items:
                   $ref: "#/components/schemas/Stage"
-                  required: [state, value]
+                  required: [generation, feasible, state, value]
                   properties:
+                    generation: {type: integer, description: How many ancestors it has}
+                    feasible: {type: boolean}
                     state: {$ref: "#/components/schemas/TrialState"}
                     value: {$ref: "#/components/schemas/MaybeReal"}
         default: *error
@@ -408,7 +478,11 @@ paths:
       parameters:
         - {name: format, in: query, schema: {enum: [csv, json], default: csv}}
       responses:
-        "200": {description: A download, content: {text/csv: {schema: {type: string}}, application/json: {schema: *trials}}}
+        "200":
+          description: A download
+          content:
+            text/csv: {schema: {type: string}}
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Trial"}}}
         default: *error
 
   /experiments/{experiment}/trials/{trial}/cancel:
@@ -662,7 +736,7 @@ components:
         oneOf:
           - {properties: {kind: {const: gain}}, required: [real, gain, margin, defaults, trial]}
           - {properties: {kind: {const: noise}}, required: [basis, sd, luck, tied, tied_count]}
-          - {properties: {kind: {const: edge}}, required: [parameter, side, bound, range]}
+          - {properties: {kind: {const: edge}}, required: [parameter, side, bound, range, entry]}
           - {properties: {kind: {const: plateau}}, required: [reached, expected_gain]}
           - {properties: {kind: {const: no_effect}}, required: [parameters, basis, at_most]}
           - properties: {kind: {const: cost}}
@@ -697,11 +771,13 @@ components:
               dir: *maybeText
     Overview:
       type: object
-      required: [trials_used, trials_planned, clones, time_left, full_step, compute, hosts, metrics, no_best_reason]
+      required: [trials_used, trials_planned, clones, descendants, time_left, full_step, compute, hosts, metrics,
+                 no_best_reason]
       properties:
         trials_used: {type: integer, description: Those that limits.trials counts}
         trials_planned: {type: [integer, "null"], description: "That limit, or a population's size"}
         clones: {type: integer}
+        descendants: {type: integer, description: "Trials with a parent: clones, and a searcher's later stages"}
         time_left: *maybeNumber
         full_step: {type: [integer, "null"], description: Where a trial ends if nothing stops it}
         compute:

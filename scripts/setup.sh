@@ -9,7 +9,7 @@ system="g++ cmake ninja-build ccache git python3-dev python3-venv libboost1.81-d
 build="scikit-build-core nanobind cloudpickle"
 demo="$build scikit-learn"
 test="$demo pytest pytest-timeout pytest-xdist optuna pandas mlflow-skinny pyarrow hypothesis ipykernel jsonschema pyyaml"
-test="$test playwright openapi-spec-validator prometheus_client tensorboard wandb hydra-core"
+test="$test tqdm playwright openapi-spec-validator prometheus_client tensorboard wandb hydra-core"
 
 case "${1:-lint}" in
   build) python=$build ;;

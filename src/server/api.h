@@ -14,6 +14,9 @@ void add_steering_routes(Router& router, Catalog& catalog);
 // journal, so a client goes on where it left off, even with another server.
 Reply event_stream(Catalog& catalog, const Call& call);
 
+// What `trimtab compare --json` prints of the sweeps that the query's `experiment` and `step` name.
+Reply compare_sweeps(Catalog& catalog, const Call& call);
+
 // The state folder of the sweep that a route's {experiment} and the query's `step` name.
 std::string sweep_dir_of(const Catalog& catalog, const Call& call);
 // The trial that a route's {trial} names. Throws http::Refusal.

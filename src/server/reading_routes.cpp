@@ -11,6 +11,7 @@
 #include "server/api.h"
 #include "views/charts.h"
 #include "views/log_piece.h"
+#include "views/trial_files.h"
 #include "views/trial_query.h"
 
 namespace trimtab::server {
@@ -21,6 +22,7 @@ constexpr std::int64_t kLargestPage = 5000;
 constexpr std::int64_t kUsualPoints = 200;
 constexpr std::int64_t kMostPoints = 10'000;
 constexpr std::size_t kMostCurves = 200;
+constexpr std::size_t kMostFiles = 1000;
 constexpr std::int64_t kRefits = 64;
 constexpr std::int64_t kUsualLogBytes = 64 << 10;
 constexpr std::int64_t kMostLogBytes = 4 << 20;
@@ -102,6 +104,19 @@ Value best(State& state, const Call& /*call*/) {
   return state.views.best(*trial);
 }
 
+// Without `runs`, one nullopt asks for the run that stands for the trial.
+std::vector<std::optional<std::int64_t>> named_runs(const Call& call) {
+  const auto words = list_in(call, "runs");
+  if (!words) return {std::nullopt};
+  std::vector<std::optional<std::int64_t>> runs;
+  runs.reserve(words->size());
+  for (const std::string& word : *words) {
+    if (runs.emplace_back(parse_integer(word)).value_or(-1) < 0)
+      throw InputError(fmt::format("a run's number is a whole number from 0 (found '{}')", word));
+  }
+  return runs;
+}
+
 Value curves(State& state, const Call& call) {
   const std::string metric = call.request.parameter("metric").value_or(state.views.spec().objectives.front().metric);
   const auto points = static_cast<std::size_t>(call.number("points", 4, kMostPoints).value_or(kUsualPoints));
@@ -110,9 +125,26 @@ Value curves(State& state, const Call& call) {
     throw InputError(fmt::format("name from 1 to {} trials, as in ids=0,1,2", kMostCurves));
   }
   Value all = Value::list();
-  for (const TrialId id : ids)
-    all.push(state.curves.curve(state.views, state.views.experiment().trial(id), metric, points));
+  const auto runs = named_runs(call);
+  if (ids.size() * runs.size() > kMostCurves) throw InputError(fmt::format("ask for at most {} curves", kMostCurves));
+  for (const TrialId id : ids) {
+    for (const auto& run : runs) {
+      const Trial& chosen = chosen_run(state.views.experiment().trial(id), run, state.views.spec());
+      all.push(state.curves.curve(state.views, chosen, metric, points));
+    }
+  }
   return all;
+}
+
+Value front(State& state, const Call& call) {
+  return front_view(state.views, list_in(call, "fields").value_or(std::vector<std::string>()), offset_in(call),
+                    limit_in(call));
+}
+
+Reply files_of_trial(Catalog& catalog, const Call& call) {
+  const auto followed = catalog.follow(sweep_dir_of(catalog, call));
+  const ExperimentCache::Lock state = followed->lock(revision_in(call));
+  return files_view(state->views, named_run(state->views, call), kMostFiles);
 }
 
 Reply log_piece(Catalog& catalog, const Call& call) {
@@ -211,11 +243,13 @@ void add_reading_routes(Router& router, Catalog& catalog) {
     router.add("GET", path, [&catalog, handler](const Call& call) { return handler(catalog, call); });
   };
   add_route("/experiments", list_experiments);
+  add_route("/comparison", compare_sweeps);
   add_route(root, status);
   add_route(root + "/events", event_stream);
   add_route(root + "/export", export_trials);
   add_route(root + "/importance", importance);
   add_route(root + "/trials/{trial}/log", log_piece);
+  add_route(root + "/trials/{trial}/files", files_of_trial);
 
   // Clients that ask for the same view at about the same time share one answer.
   const std::pair<const char*, ViewFunction> views[] = {
@@ -226,8 +260,7 @@ void add_reading_routes(Router& router, Catalog& catalog) {
       {"/population", [](State& state, const Call&) { return population_view(state.views); }},
       {"/best", best},
       {"/curves", curves},
-      {"/pareto",
-       [](State& state, const Call& call) { return slice(pareto_view(state.views), offset_in(call), limit_in(call)); }},
+      {"/pareto", front},
       {"/checkpoints",
        [](State& state, const Call& call) {
          return slice(state.views.checkpoints(), offset_in(call), limit_in(call));

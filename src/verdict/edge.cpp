@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "core/json.h"
@@ -94,9 +95,24 @@ std::string flow_text(const Value& declared) {
   return "{" + join(transformed(declared.members(), entry), ", ") + "}";
 }
 
+// The parameter's line in a config's `space`.
+std::string space_entry(const std::string& name, const Value& declared) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
+  };
+  return (std::ranges::all_of(name, is_plain) ? name : to_json(name)) + ": " + flow_text(declared);
+}
+
+// The arguments that give the range to a function's `suggest_float` and the like.
+std::string range_arguments(const Parameter& wider, const Value& declared) {
+  return wider.is_numeric() ? to_json(declared["low"]) + ", " + to_json(declared["high"]) : flow_text(wider.values);
+}
+
 Value edge_finding(const Evidence& evidence, const AxisEnd& end, const WiderRange& wider) {
   const Parameter& parameter = evidence.parameter(end.axis);
   const Value range = declaration_of(evidence.spec->space, wider.parameter);
+  const std::string entry =
+      evidence.spec->learns_space ? range_arguments(wider.parameter, range) : space_entry(parameter.name, range);
   const bool passes_one = end.side == Side::kHigh && wider.bound == Value(1.0);
   const char* side = end.side == Side::kLow ? "low" : "high";
   const std::string advice =
@@ -105,7 +121,7 @@ Value edge_finding(const Evidence& evidence, const AxisEnd& end, const WiderRang
                         wider.parameter.is_numeric()
                             ? fmt::format("from {} to {}", to_json(range["low"]), to_json(range["high"]))
                             : "among " + flow_text(wider.parameter.values))
-          : parameter.name + ": " + flow_text(range);
+          : entry;
   const std::string text =
       fmt::format("The best {} is near its {} end, {}, where {} still improves. {} {}", parameter.name, side,
                   format_number(wider.bound.as_number()), evidence.objective().metric,
@@ -115,7 +131,8 @@ Value edge_finding(const Evidence& evidence, const AxisEnd& end, const WiderRang
                      {"parameter", parameter.name},
                      {"side", side},
                      {"bound", wider.bound},
-                     {"range", range}});
+                     {"range", range},
+                     {"entry", entry}});
 }
 
 }  // namespace

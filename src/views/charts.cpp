@@ -1,9 +1,11 @@
 #include "views/charts.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "core/ranking.h"
+#include "views/trial_query.h"
 
 namespace trimtab {
 namespace {
@@ -49,17 +51,20 @@ struct TimedResult {
   Millis ended;
 };
 
-Value thinned_results(const std::vector<TimedResult>& results, const Objective& objective, const BusyClock& clock) {
+Value thinned_results(const std::vector<TimedResult>& results, const Experiment& experiment, const BusyClock& clock) {
+  const Objective& objective = experiment.spec().objectives.front();
   const std::size_t stride = (results.size() / kMostResults) + 1;
   Value rows = Value::list();
   for (std::size_t index = 0; index < results.size(); ++index) {
     const auto& [trial, loss, ended] = results[index];
     if (index % stride != 0 && index + 1 != results.size()) continue;
+    const auto interval = interval_of(*trial, experiment);
     rows.push(Value::map({{"trial", trial->id},
                           {"state", name_of(trial->state)},
                           {"time", in_seconds(ended)},
                           {"elapsed", in_seconds(clock.at(ended))},
-                          {"value", objective.value_of(loss)}}));
+                          {"value", objective.value_of(loss)},
+                          {"interval", interval ? Value::list({interval->low, interval->high}) : Value()}}));
   }
   return rows;
 }
@@ -83,7 +88,6 @@ std::vector<TimedResult> best_so_far(const std::vector<TimedResult>& results, co
 
 Value history_view(const ExperimentViews& views) {
   const Spec& spec = views.spec();
-  const Objective& objective = spec.objectives.front();
   std::vector<TimedResult> results;
   std::vector<BusyClock::Span> spans;
   for (const Trial& trial : views.experiment().trials()) {
@@ -96,10 +100,10 @@ Value history_view(const ExperimentViews& views) {
   }
   const BusyClock clock(std::move(spans));
   Value answer = Value::map({{"total", results.size()}});
-  answer.set("results", thinned_results(results, objective, clock));
-  answer.set("best_by_trial", thinned_results(best_so_far(results, spec), objective, clock));
+  answer.set("results", thinned_results(results, views.experiment(), clock));
+  answer.set("best_by_trial", thinned_results(best_so_far(results, spec), views.experiment(), clock));
   std::ranges::stable_sort(results, {}, &TimedResult::ended);
-  answer.set("best_by_time", thinned_results(best_so_far(results, spec), objective, clock));
+  answer.set("best_by_time", thinned_results(best_so_far(results, spec), views.experiment(), clock));
   return answer;
 }
 
@@ -119,26 +123,37 @@ Value timeline_view(const ExperimentViews& views) {
 
   Value rows = Value::list();
   for (const auto& [ended, key] : ends) {
-    const Trial& trial = views.experiment().run(key.trial);
-    const Attempt& attempt = trial.attempts[key.attempt];
-    const std::optional<Millis> end = views.end_of(trial, attempt);
+    const Trial& trial = views.experiment().trial(trial_of(key.trial));
+    const Trial& run = views.experiment().run(key.trial);
+    const Attempt& attempt = run.attempts[key.attempt];
+    const std::optional<Millis> end = views.end_of(run, attempt);
     for (std::int64_t rank = 0; rank < attempt.size(); ++rank) {
       const auto& worker = attempt.worker(rank);
-      rows.push(Value::map({{"trial", trial_of(key.trial)},
+      rows.push(Value::map({{"trial", trial.id},
                             {"run", run_number(key.trial)},
                             {"attempt", key.attempt},
                             {"rank", rank},
                             {"host", worker.node.empty() ? worker.placement.host : worker.node},
                             {"gpus", Value::list_of(worker.placement.gpus)},
-                            {"state", views.state_of(trial, attempt)},
+                            {"state", views.state_of(run, attempt)},
                             {"started", in_seconds(attempt.started)},
                             {"ended", end ? in_seconds(*end) : Value()},
+                            {"trial_state", name_of(trial.state)},
                             {"trial_duration", in_seconds(views.duration(trial))}}));
     }
   }
   Value answer = Value::map({{"total", total}, {"shown", ends.size()}});
   answer.set("attempts", std::move(rows));
   return answer;
+}
+
+Value front_view(const ExperimentViews& views, const std::vector<std::string>& fields, std::int64_t offset,
+                 std::int64_t limit) {
+  const std::vector<const Trial*> front = pareto_front(views.experiment());
+  Value page = Value::list();
+  for (const Trial* trial : front | std::views::drop(offset) | std::views::take(limit))
+    page.push(listed_trial(views, *trial, fields));
+  return page;
 }
 
 Value population_view(const ExperimentViews& views) {
@@ -150,10 +165,16 @@ Value population_view(const ExperimentViews& views) {
     ids.insert(trial->id);
     trial = trial->origin ? &experiment.trial(trial->origin->parent) : nullptr;
   }
+  std::vector<std::int64_t> generations;
+  generations.reserve(experiment.trials().size());
+  for (const Trial& trial : experiment.trials())
+    generations.push_back(trial.origin ? generations.at(trial.origin->parent) + 1 : 0);
   Value members = Value::list();
   for (const TrialId id : ids) {
     const Trial& trial = experiment.trial(id);
     Value member = stage_of(trial, trial.result.step);
+    member.set("generation", generations.at(id));
+    member.set("feasible", is_feasible(trial, views.spec()));
     member.set("state", name_of(trial.state));
     member.set("value", trial.result.value(views.spec().objectives.front()));
     members.push(std::move(member));

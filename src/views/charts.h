@@ -1,5 +1,5 @@
 #pragma once
-// What the dashboard draws of a whole experiment. Each view is of bounded size, and docs/openapi.yaml has its shape.
+// What the dashboard draws of a whole experiment. docs/openapi.yaml has the shape and the bounds of each view.
 #include "views/experiment_views.h"
 
 namespace trimtab {
@@ -10,6 +10,9 @@ Value overview_view(const ExperimentViews& views);
 Value history_view(const ExperimentViews& views);
 // The latest attempts, with where and when they ran.
 Value timeline_view(const ExperimentViews& views);
+// A page of the Pareto front, each trial as `listed_trial` gives it.
+Value front_view(const ExperimentViews& views, const std::vector<std::string>& fields, std::int64_t offset = 0,
+                 std::int64_t limit = INT64_MAX);
 // The latest trials of a population and the best one's ancestors, each with its parent and its steps.
 Value population_view(const ExperimentViews& views);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "core/ranking.h"
 #include "core/runs.h"
 
 namespace trimtab {
@@ -12,29 +13,38 @@ namespace {
 constexpr std::size_t kMostSamples = 2'000'000;
 constexpr std::size_t kMostTrials = 2000;
 
-void keep_extremes(std::span<const CurvePoint> stretch, std::vector<CurvePoint>& kept) {
+bool has_no_place(const CurvePoint& point) { return !std::isfinite(point.value); }
+
+// Keeps up to `room` of these: the first point that is not finite, and the lowest and the highest of the others.
+void keep_extremes(std::span<const CurvePoint> stretch, std::size_t room, std::vector<CurvePoint>& kept) {
+  const CurvePoint* gap = nullptr;
   const CurvePoint* lowest = nullptr;
   const CurvePoint* highest = nullptr;
   for (const CurvePoint& point : stretch) {
-    if (std::isnan(point.value)) continue;
+    if (has_no_place(point)) {
+      if (gap == nullptr) gap = &point;
+      continue;
+    }
     if (lowest == nullptr || point.value < lowest->value) lowest = &point;
     if (highest == nullptr || point.value > highest->value) highest = &point;
   }
-  if (lowest == nullptr) return kept.push_back(stretch.front());
-  kept.push_back(*std::min(lowest, highest));
-  if (lowest != highest) kept.push_back(*std::max(lowest, highest));
+  std::vector<const CurvePoint*> chosen{gap, lowest, highest != lowest ? highest : nullptr};
+  std::erase(chosen, nullptr);
+  chosen.resize(std::min(chosen.size(), room));
+  std::ranges::sort(chosen);
+  for (const CurvePoint* point : chosen) kept.push_back(*point);
 }
 
-// At most `most` points: the first, the last, and the lowest and the highest of each stretch between them. A stretch of
-// nothing but NaN keeps one NaN.
+// At most `most` points: the first, the last, and the extremes of each stretch between them.
 std::vector<CurvePoint> thinned(std::span<const CurvePoint> points, std::size_t most) {
   if (points.size() <= most) return {points.begin(), points.end()};
   const std::span<const CurvePoint> inner = points.subspan(1, points.size() - 2);
-  const std::size_t stretches = (most - 2) / 2;
+  const std::size_t each = std::min<std::size_t>(most - 2, std::ranges::any_of(inner, has_no_place) ? 3 : 2);
+  const std::size_t stretches = (most - 2) / each;
   std::vector<CurvePoint> kept{points.front()};
   for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
     const std::size_t from = inner.size() * stretch / stretches;
-    keep_extremes(inner.subspan(from, (inner.size() * (stretch + 1) / stretches) - from), kept);
+    keep_extremes(inner.subspan(from, (inner.size() * (stretch + 1) / stretches) - from), each, kept);
   }
   kept.push_back(points.back());
   return kept;
@@ -86,7 +96,12 @@ Value CurveCache::curve(ExperimentViews& views, const Trial& of, const std::stri
     steps.push(step);
     values.push(value);
   }
-  return Value::map({{"trial", of.id}, {"reports", points.size()}, {"steps", steps}, {"values", values}});
+  return Value::map({{"trial", trial_of(trial.id)},
+                     {"run", run_number(trial.id)},
+                     {"step", step_shown(trial, views.spec())},
+                     {"reports", points.size()},
+                     {"steps", steps},
+                     {"values", values}});
 }
 
 }  // namespace trimtab

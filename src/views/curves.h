@@ -19,7 +19,8 @@ struct CurvePoint {
 // the trials that were asked for longest ago.
 class CurveCache {
  public:
-  // {trial, reports, steps, values}, from the reports that count. `most_points` is 4 or more.
+  // {trial, run, step, reports, steps, values}, from the reports that count, of a run or of the one that stands for a
+  // trial. `most_points` is 4 or more.
   Value curve(ExperimentViews& views, const Trial& of, const std::string& metric, std::size_t most_points);
 
  private:

@@ -24,6 +24,7 @@ struct TrialTotals {
 
   double spent = 0;
   std::vector<TimedTrial> live;
+  std::int64_t descendants = 0;  // trials that continue another, as clones or as later stages
   double ended = 0;
   double spent_on_ended = 0;
   std::vector<std::int64_t> full_steps;  // of the trials that ran from their start to their end
@@ -32,6 +33,7 @@ struct TrialTotals {
     for (const Trial& trial : views.experiment().runs()) {
       const double seconds = in_seconds(views.duration(trial)).as_number();
       spent += seconds;
+      if (trial.origin) ++descendants;
       if (trial.is_live()) live.push_back({&trial, seconds});
       if (trial.is_live() || trial.attempts.empty()) continue;
       ++ended;
@@ -161,6 +163,7 @@ Value overview_view(const ExperimentViews& views) {
   return Value::map({{"trials_used", experiment.budget_used()},
                      {"trials_planned", trials_planned(views.spec())},
                      {"clones", experiment.count(TrialSource::kClone)},
+                     {"descendants", totals.descendants},
                      {"time_left", time_left(views, totals)},
                      {"full_step", last_step},
                      {"compute", compute_spent_and_saved(experiment, totals)},

@@ -202,12 +202,6 @@ Value listed_trial(const ExperimentViews& views, const Trial& trial, const std::
   return chosen;
 }
 
-Value pareto_view(const ExperimentViews& views) {
-  Value front = Value::list();
-  for (const Trial* trial : pareto_front(views.experiment())) front.push(listed_trial(views, *trial));
-  return front;
-}
-
 TrialPage query_trials(const ExperimentViews& views, const TrialQuery& query) {
   std::vector<const Trial*> trials = matching_trials(views, query);
   const std::size_t total = trials.size();

@@ -30,7 +30,5 @@ TrialPage query_trials(const ExperimentViews& views, const TrialQuery& query);
 // A trial as lists have it: with one key for each parameter of the space, also where a choice nests or spreads them.
 // If `fields` names any keys, the view has only those.
 Value listed_trial(const ExperimentViews& views, const Trial& trial, const std::vector<std::string>& fields = {});
-// The trials of the Pareto front, each as `listed_trial` gives it.
-Value pareto_view(const ExperimentViews& views);
 
 }  // namespace trimtab

@@ -58,6 +58,7 @@ def test_every_operation_is_served_and_agrees_with_the_command_line(project, fin
     assert finished.get("/export", format="json") == project.json("export")
     assert finished.get("/trials/1/log")["text"] == project.cli("logs", 1).stdout
     assert [checkpoint["trial"] for checkpoint in finished.get("/trials/1/checkpoints")] == [1]
+    assert finished.get("/trials/3/files")["dir"] == project.json("trials", 3)["dir"]
     assert finished.get("/config")["space"]["kind"] == {"type": "choice", "values": ["a", "b", "c"]}
     assert finished.get("/overview")["metrics"] == ["loss", "size"]
     assert finished.get("/curves", ids="1")[0]["values"] == [2, project.json("trials", 1)["value"]]
@@ -85,6 +86,11 @@ def test_every_operation_is_served_and_agrees_with_the_command_line(project, fin
     assert finished.get()["limits"]["time"] == 7200
     results = finished.get("/history")["results"]
     assert 0 < max(result["elapsed"] for result in results) <= finished.get("/overview")["compute"]["spent"] + 0.001
+
+    project.write("other.yaml", (project.path / "sweep.yaml").read_text())
+    project.cli("run", "other.yaml", "--trials", 2)
+    compared = finished.ask("GET", "/comparison", experiment=["sweep", "other"])
+    assert compared == project.json("compare", "sweep", "other")
 
     described = [item for path in openapi()["paths"].values() for item in path.values() if "operationId" in item]
     assert finished.operations == {item["operationId"] for item in described}
@@ -151,6 +157,9 @@ def test_a_bad_request_names_its_fault_and_changes_nothing(project, finished):
         ("GET", "/trials/x/log", None, {}, 404, "whole number"),
         ("GET", "/trials/0/log", None, {"attempt": 1}, 400, "from 0 to 0"),
         ("GET", "/curves", None, {}, 400, "ids=0,1,2"),
+        ("GET", "/curves", None, {"ids": "1", "runs": "-1"}, 400, "whole number from 0"),
+        ("GET", "/curves", None, {"ids": "1", "runs": "0,1"}, 400, "has 1 run"),
+        ("GET", "/trials/1/files", None, {"run": 1}, 400, "has 1 run"),
         ("GET", "/importance", None, {"metric": "size"}, 400, "must name an objective"),
         ("POST", "/trials", {"params": {"x": 2}}, {}, 400, "from 0 to 1"),
         ("POST", "/trials", {"x": 0.5}, {}, 400, "no key 'x'"),

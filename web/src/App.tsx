@@ -8,6 +8,7 @@ import { Empty, Notice } from "./components/layout";
 import { brief, formatCount, formatTime } from "./format";
 import { ExperimentPage } from "./pages/Experiment";
 import { ExperimentsPage } from "./pages/Experiments";
+import { SweepsPage } from "./pages/Sweeps";
 import { Feed } from "./state/feed";
 import { useLoad } from "./state/load";
 import { hrefOf, useRoute } from "./state/route";
@@ -139,9 +140,5 @@ export function App() {
   const { id, query } = useRoute();
   const step = query.get("step");
   if (id) return <Watched key={JSON.stringify([id, step])} id={id} step={step} />;
-  return (
-    <Frame>
-      <ExperimentsPage />
-    </Frame>
-  );
+  return <Frame>{query.get("view") === "sweeps" ? <SweepsPage /> : <ExperimentsPage />}</Frame>;
 }

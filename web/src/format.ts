@@ -39,6 +39,12 @@ export function brief(value: Json | undefined): string {
   return typeof value === "number" ? formatNumber(value) : textOf(value);
 }
 
+// The ends have the digits that tell them apart, and one more.
+export function formatInterval([low, high]: [number, number]): string {
+  const digits = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / (high - low) || 1)) + 2;
+  return [low, high].map((end) => formatNumber(end, low < high ? Math.min(15, Math.max(3, digits)) : 5)).join(" to ");
+}
+
 export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }

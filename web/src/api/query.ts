@@ -82,7 +82,7 @@ export function isConcluded(trial: Pick<Point, "state">): boolean {
 }
 
 // Without a controller a trial stays "running" until it is collected, and its attempt tells how it really stands.
-export function shownState({ state, attempts }: Point): string {
+export function shownState({ state, attempts }: { state: string; attempts?: { state: string }[] }): string {
   const last = attempts?.at(-1)?.state;
   return state === "running" && (last === "ended" || last === "unknown") ? last : state;
 }

@@ -1,7 +1,8 @@
 // Answers the page's requests from the data that `trimtab report` put into it (src/views/report_data.cpp).
 import { matching, ownOf, sorted } from "./query";
+import { shownRunOf } from "./results";
 import { searchOf, type Source, type Target } from "./source";
-import type { Checkpoint, Curve, FullTrial, LogPiece, StreamEvent, Pipeline, Status } from "./types";
+import type { Checkpoint, Curve, FullTrial, LogPiece, StreamEvent, Pipeline, Status, TrialFiles } from "./types";
 
 interface RecordedSweep {
   answers: Record<string, unknown>;
@@ -9,7 +10,7 @@ interface RecordedSweep {
   curves: Record<string, Curve[]>;
   importance: Record<string, unknown>;
   checkpoints: Checkpoint[];
-  logs: Record<string, LogPiece | null>;
+  runs: { trial: number; run: number; log: LogPiece | null; files: TrialFiles }[];
 }
 
 export interface Recorded {
@@ -19,13 +20,21 @@ export interface Recorded {
   sweeps: Record<string, RecordedSweep>;
 }
 
+function curvesIn(sweep: RecordedSweep, query: URLSearchParams): Curve[] {
+  const numbersIn = (name: string) => query.get(name)?.split(",").map(Number);
+  const ids = numbersIn("ids") ?? [];
+  const curves = ownOf(sweep.curves, query.get("metric") ?? "") ?? [];
+  return sweep.trials
+    .filter(({ id }) => ids.includes(id))
+    .flatMap((trial) => {
+      const runs = numbersIn("runs") ?? [shownRunOf(trial)];
+      return curves.filter((curve) => curve.trial === trial.id && runs.includes(curve.run));
+    });
+}
+
 function sweepAnswer(sweep: RecordedSweep, time: number, path: string, query: URLSearchParams): unknown {
-  const metric = query.get("metric") ?? "";
-  if (path === "/importance") return ownOf(sweep.importance, metric);
-  if (path === "/curves") {
-    const ids = query.get("ids")?.split(",") ?? [];
-    return ownOf(sweep.curves, metric)?.filter((curve) => ids.includes(String(curve.trial))) ?? [];
-  }
+  if (path === "/importance") return ownOf(sweep.importance, query.get("metric") ?? "");
+  if (path === "/curves") return curvesIn(sweep, query);
   if (path === "/trials") {
     const trials = matching(sweep.trials, query);
     const offset = Number(query.get("offset"));
@@ -34,7 +43,9 @@ function sweepAnswer(sweep: RecordedSweep, time: number, path: string, query: UR
   }
   const [, id, rest] = /^\/trials\/(\d+)(.*)$/.exec(path) ?? [];
   if (id === undefined) return sweep.answers[path];
-  if (rest === "/log") return sweep.logs[id];
+  const run = sweep.runs.find((one) => one.trial === Number(id) && one.run === Number(query.get("run")));
+  if (rest === "/log") return run?.log;
+  if (rest === "/files") return run?.files;
   if (rest === "/checkpoints") return sweep.checkpoints.filter((checkpoint) => checkpoint.trial === Number(id));
   return sweep.trials.find((trial) => trial.id === Number(id));
 }

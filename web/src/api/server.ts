@@ -7,7 +7,7 @@ const token = new URLSearchParams(location.search).get("token") ?? "";
 // Addresses are relative, so that any path prefix works.
 function address(target: Target | null, path: string, query: Query = {}): string {
   const root = target ? `/experiments/${encodeURIComponent(target.id)}` : "";
-  return `api/v1${root}${path}?${searchOf({ ...query, step: target?.step, token }).toString()}`;
+  return `api/v1${root}${path}?${searchOf({ ...query, step: target ? target.step : query.step, token }).toString()}`;
 }
 
 async function request(url: string, init?: RequestInit): Promise<unknown> {

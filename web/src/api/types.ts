@@ -1,4 +1,5 @@
 // The API's shapes, as docs/openapi.yaml has them.
+import type { Finding, Prior } from "./findings";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 export type Params = Record<string, Json | undefined>;
@@ -35,6 +36,17 @@ export interface Attempt extends Omit<Worker, "rank"> {
   workers?: Worker[];
 }
 
+export interface Run {
+  params: Params;
+  value: Real | null;
+  state: TrialState;
+  reason: string;
+  purpose: string;
+  attempts: Attempt[];
+  checkpoint: string | null;
+  dir: string | null;
+}
+
 export interface Trial {
   id: number;
   state: TrialState;
@@ -44,12 +56,14 @@ export interface Trial {
   params: Params;
   value: Real | null;
   values: (Real | null)[];
+  interval: [number, number] | null;
   feasible: boolean;
   predicted: Real | null;
   step: number;
   metrics: Params;
   duration: number;
   attempts: Attempt[];
+  runs: Run[];
   warnings: string[];
   dir: string | null;
   checkpoint: string | null;
@@ -91,6 +105,8 @@ export interface Status {
   };
   elapsed: number;
   warning_details: { text: string; trial: number | null }[];
+  verdict: Finding[];
+  priors: Prior[];
   accepted_changes: { time: number; changes: string[] }[];
   study: boolean;
   set_aside: boolean;
@@ -141,6 +157,7 @@ export interface Overview {
   trials_used: number;
   trials_planned: number | null;
   clones: number;
+  descendants: number;
   time_left: number | null;
   full_step: number | null;
   compute: { spent: number; saved: number | null; stopped_early: number };
@@ -155,6 +172,7 @@ export interface TimedResult {
   time: number;
   elapsed: number;
   value: Real;
+  interval: [number, number] | null;
 }
 
 export interface History {
@@ -166,6 +184,9 @@ export interface History {
 
 export interface Curve {
   trial: number;
+  run: number;
+  // Where the run stands, or where it ended.
+  step: number;
   reports: number;
   steps: number[];
   values: Real[];
@@ -174,6 +195,7 @@ export interface Curve {
 // One worker's part in one attempt.
 export interface Span {
   trial: number;
+  run: number;
   attempt: number;
   rank: number;
   host: string;
@@ -181,6 +203,7 @@ export interface Span {
   state: string;
   started: number;
   ended: number | null;
+  trial_state: TrialState;
   trial_duration: number;
 }
 
@@ -195,6 +218,8 @@ export interface Member {
   id: number;
   parent: number | null;
   replaces: number | null;
+  generation: number;
+  feasible: boolean;
   from_step: number;
   to_step: number;
   params: Params;
@@ -205,11 +230,19 @@ export interface Member {
 export interface Checkpoint {
   id: string;
   trial: number;
+  run: number;
   step: number;
   value: Real | null;
   size: number;
   path: string;
   holders: string[];
+}
+
+export interface TrialFiles {
+  dir: string;
+  files: { path: string; kind: "file" | "link" | "other"; size: number | null; modified: number }[];
+  complete: boolean;
+  released: boolean;
 }
 
 export interface LogPiece {
@@ -240,6 +273,7 @@ export interface Pipeline {
   name: string;
   state: string;
   reason: string;
+  verdict: Finding[];
   steps: Step[];
 }
 

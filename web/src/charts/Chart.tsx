@@ -34,10 +34,10 @@ interface Props {
 }
 
 // A series' `id` of this form makes the whole series stand for a trial.
-export const seriesId = (trial: number) => `trial ${trial}`;
+export const seriesId = (trial: number, run: number) => `trial ${trial} run ${run}`;
 
 function trialAt({ data, seriesId: id }: { data?: unknown; seriesId?: string }): number | undefined {
-  return (data as Datum | null | undefined)?.trial ?? (id?.startsWith("trial ") ? Number(id.slice(6)) : undefined);
+  return (data as Datum | null | undefined)?.trial ?? (id?.startsWith("trial ") ? parseInt(id.slice(6)) : undefined);
 }
 
 // A click on anything that stands for a trial opens that trial.
@@ -55,7 +55,10 @@ export function Chart({ label, height, draw, inputs, zooms }: Props) {
     drawn.current = [];
     made.on("click", (event) => {
       const trial = trialAt(event);
-      if (trial !== undefined) location.hash = trialHref(feed, trial);
+      if (trial === undefined) return;
+      // On the trial's own page, a click leaves the reader's choices as they are.
+      const href = trialHref(feed, trial);
+      if (href.split("?")[0] !== location.hash.split("?")[0]) location.hash = href;
     });
     const observer = new ResizeObserver(() => made.resize());
     observer.observe(box.current);
@@ -96,6 +99,7 @@ export function Chart({ label, height, draw, inputs, zooms }: Props) {
             feature: {
               dataZoom: {
                 filterMode: "none",
+                yAxisIndex: 0,
                 icon: { zoom: `path://${LENS}M7 5v4`, back: `path://${LENS}` },
                 title: { zoom: "Drag to zoom", back: "Zoom out" },
                 brushStyle: { color: theme.color("accent"), opacity: 0.12 },

@@ -1,6 +1,8 @@
 import { contours } from "d3-contour";
 import type { CustomSeriesOption, EChartsOption, ScatterSeriesOption } from "echarts";
 
+import { isInfeasible } from "../api/results";
+import { withSharesApart } from "../api/space";
 import { Select } from "../components/controls";
 import { Card, Empty } from "../components/layout";
 import { NoResults } from "../components/waiting";
@@ -9,7 +11,8 @@ import { useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
 import { fromUnit, planOf, spread, toUnit, type Dimension } from "./dimensions";
-import { Legend, RampKey } from "./Legend";
+import { gapsAlong } from "./existence";
+import { InfeasibleKey, Legend, RampKey } from "./Legend";
 import { colorAt, meritAmong, tipOf, xAxisOf, yAxisOf } from "./options";
 import type { EffectProps } from "./Slices";
 
@@ -63,18 +66,47 @@ function bandsOf(surface: number[], across: Dimension, up: Dimension): CustomSer
   };
 }
 
+// Each box is [left, right, bottom, top], in the axes' units.
+function blanksOf(boxes: number[][], across: Dimension, up: Dimension): CustomSeriesOption {
+  // A box reaches a little past the end of an axis, so that no rim of colour is left.
+  const past = (unit = 0) => (unit === 0 ? -0.01 : unit === 1 ? 1.01 : unit);
+  return {
+    type: "custom",
+    silent: true,
+    clip: true,
+    z: 3,
+    data: boxes.map(() => [across.high, up.high]),
+    renderItem: ({ dataIndex }, api) => {
+      const [left, right, bottom, top] = boxes[dataIndex] ?? [];
+      const [x = 0, y = 0] = api.coord([fromUnit(across, past(left)), fromUnit(up, past(top))]);
+      const [endX = 0, endY = 0] = api.coord([fromUnit(across, past(right)), fromUnit(up, past(bottom))]);
+      return {
+        type: "rect",
+        shape: { x, y, width: endX - x, height: endY - y },
+        style: { fill: theme.color("surface") },
+      };
+    },
+  };
+}
+
 function ContourChart({
   trials,
   index,
   across,
   up,
 }: Omit<EffectProps, "dimensions"> & { across: Dimension; up: Dimension }) {
-  const objectives = useSweep().status.objective;
+  const { config, status } = useSweep();
+  const objectives = status.objective;
   const objective = objectives[index] ?? objectives[0];
   const placed = trials.filter((trial) => Number.isFinite(toUnit(across, across.of(trial)) + toUnit(up, up.of(trial))));
   if (placed.length < LEAST_TRIALS)
     return <NoResults needed={`${LEAST_TRIALS} results with both ${across.name} and ${up.name}`} />;
   const values = placed.map((trial) => trial.values[index]);
+  const space = withSharesApart(config.space);
+  const blanks = [
+    ...gapsAlong(across, up, trials, space).map((gap) => [...gap, 0, 1]),
+    ...gapsAlong(up, across, trials, space).map((gap) => [0, 1, ...gap]),
+  ];
   const draw = (): EChartsOption => {
     const meritOf = meritAmong(values, objective);
     const samples = placed.map((trial) => ({
@@ -87,6 +119,7 @@ function ContourChart({
       yAxis: yAxisOf(planOf(up, 0.02)),
       series: [
         bandsOf(surfaceOf(samples), across, up),
+        blanksOf(blanks, across, up),
         {
           type: "scatter",
           z: 4,
@@ -99,6 +132,7 @@ function ContourChart({
           },
           data: placed.map((trial) => ({
             value: [spread(across, trial), spread(up, trial, 0.414214)],
+            ...(isInfeasible(trial) && { symbol: "triangle", itemStyle: { color: theme.color("bad") } }),
             trial: trial.id,
             tip: () => tipOf(trial, objectives),
           })),
@@ -113,6 +147,12 @@ function ContourChart({
       <Legend>
         <RampKey objective={objective} values={values} />
         <span>Smoothed from the trials, which are the dots</span>
+        <InfeasibleKey shape="triangle" trials={placed} />
+        {blanks.length > 0 && (
+          <span>
+            Blank where no trial has both {across.name} and {up.name}
+          </span>
+        )}
       </Legend>
     </>
   );

@@ -1,171 +1,127 @@
-import type { EChartsOption, LineSeriesOption, ScatterSeriesOption } from "echarts";
+// Loads the learning curves of trials, or of one trial's runs, and says which are missing.
 import type { ComponentChildren } from "preact";
 
+import { isReport } from "../api";
 import { isLive } from "../api/query";
+import { shownRunOf } from "../api/results";
 import type { Curve, Trial } from "../api/types";
 import { Empty, Pending } from "../components/layout";
-import { brief, numberOf, plotted } from "../format";
+import { countOf, formatCount, numberOf } from "../format";
 import { useLoad } from "../state/load";
 import { trialHref, useSweep, type Sweep } from "../state/sweep";
-import { theme } from "../state/theme";
-import { Chart, seriesId } from "./Chart";
-import { Key, Legend } from "./Legend";
-import { rangeOf, xAxisOf, yAxisOf, type Datum, type Scale } from "./options";
+import { CurveChart, type Line, type Look } from "./CurveChart";
+import { Key } from "./Legend";
+import type { Scale } from "./options";
 
-const MOST_HOVER_POINTS = 6000;
+export type { Look };
 
-type Series = LineSeriesOption | ScatterSeriesOption;
-
-export interface Look {
-  color: string;
-  dashed?: boolean;
-  width?: number;
-}
-
-interface Props {
-  // Later trials are drawn on top.
-  trials: Trial[];
+interface Plot {
   metric: string;
   scale?: Scale;
   height: number;
-  lookOf: (trial: Trial, index: number) => Look;
   // Entries for the legend.
   children?: ComponentChildren;
 }
 
-// The line, its last point if it was stopped or goes on, and where the scheduler expected it to end.
-function seriesOf(
-  trial: Trial,
-  curve: Curve,
-  metric: string,
-  look: Look,
-  { log, showsPoints }: { log?: boolean; showsPoints: boolean },
-  prediction: number[] | null,
-): Series[] {
-  const points = curve.steps.map((step, index): Datum => {
-    const rows: [string, string][] = [
-      ["step", String(step)],
-      [metric, brief(curve.values[index])],
-    ];
-    return {
-      value: [step, plotted(curve.values[index], log)],
-      tip: () => ({ title: `Trial ${trial.id}, ${trial.state}`, rows }),
-    };
-  });
-  const last = points.filter(({ value }) => !Number.isNaN(value[1])).at(-1);
-  if (!last) return [];
-  const { color, dashed, width = 1.6 } = look;
-  const withReason = (datum: Datum, ...rows: [string, string][]): Datum => ({
-    value: datum.value,
-    trial: trial.id,
-    tip: () => ({ title: `Trial ${trial.id}, ${trial.state}`, rows: [...rows, ["reason", trial.reason]] }),
-  });
-  const series: Series[] = [
-    {
-      id: seriesId(trial.id),
-      type: "line",
-      color,
-      data: points,
-      // The points are invisible until the pointer is on one.
-      showSymbol: showsPoints,
-      itemStyle: { opacity: showsPoints ? 0 : 1 },
-      symbol: "circle",
-      symbolSize: 6,
-      triggerEvent: "line",
-      lineStyle: { width, type: dashed ? "dashed" : "solid" },
-      emphasis: { itemStyle: { opacity: 1 }, lineStyle: { width: width + 1.5 } },
-    },
-  ];
-  if (trial.state === "stopped" || isLive(trial) || points.length === 1) {
-    const isStopped = trial.state === "stopped";
-    const data = [withReason(last, ["step", brief(last.value[0])], [metric, brief(last.value[1])])];
-    const itemStyle = { opacity: 1, borderColor: theme.color("surface"), borderWidth: 1 };
-    series.push({
-      type: "scatter",
-      z: 4,
-      color,
-      symbol: isStopped ? "diamond" : "circle",
-      symbolSize: isStopped ? 11 : 8,
-      itemStyle,
-      data,
-    });
-  }
-  if (prediction) {
-    const data = [
-      { value: last.value, symbol: "none" },
-      withReason({ value: prediction }, ["predicted", brief(trial.predicted)]),
-    ];
-    const itemStyle = { color: theme.color("surface"), borderColor: color, borderWidth: 1.5 };
-    series.push({
-      type: "line",
-      symbol: "circle",
-      symbolSize: 6,
-      itemStyle,
-      lineStyle: { color, width: 1, type: "dotted" },
-      data,
-    });
-  }
-  return series;
-}
-
-function predictionOf({ status, overview }: Sweep, trial: Trial, metric: string): number[] | null {
+function predictionOf({ status, overview }: Sweep, trial: Trial, metric: string): Line["prediction"] {
   return metric === status.objective[0].metric && overview.full_step !== null && typeof trial.predicted === "number"
     ? [overview.full_step, trial.predicted]
     : null;
 }
 
-export function Curves({ trials, metric, scale = "auto", height, lookOf, children }: Props) {
+// The state is the run's own: a trial that skips the rest of its runs is stopped, though its curve ran to its end.
+function lineOf(sweep: Sweep, trial: Trial, curve: Curve, metric: string, look: Look): Line {
+  const run = trial.runs.length > 1 ? trial.runs[curve.run] : undefined;
+  const { state, reason } = run ?? trial.runs[0] ?? trial;
+  const title = `Trial ${trial.id}, ${run ? `run ${curve.run}, ` : ""}${state}`;
+  return { curve, title, state, reason, look, prediction: curve.run === 0 ? predictionOf(sweep, trial, metric) : null };
+}
+
+// `wanted` is how many curves were asked for, each of one `noun`. Only a report gives fewer.
+function Drawn(props: Plot & { lines: Line[]; wanted: number; noun: string }) {
+  const { lines, wanted, noun, metric, scale = "auto", height, children } = props;
+  const { best } = useSweep().status;
+  const leftOut = isReport ? wanted - lines.length : 0;
+  const drawn = lines.filter(({ curve }) => curve.steps.length > 0);
+  const silent = lines.length - drawn.length;
+  if (leftOut > 0 && drawn.length === 0) {
+    return (
+      <Empty
+        title={`This report leaves out ${wanted === 1 ? "the curve" : "these curves"} of ${metric}`}
+        text="`trimtab ui` shows every curve."
+      />
+    );
+  }
+  if (drawn.length === 0) {
+    const waits = lines.some(isLive) || lines.length < wanted;
+    return <Empty title={waits ? `Waiting for a report of ${metric}` : `There is no curve of ${metric}`} />;
+  }
+  if (!drawn.some(({ curve }) => curve.values.map(numberOf).some(Number.isFinite)))
+    return <Empty title={`No report of ${metric} is a finite number`} />;
+  return (
+    <CurveChart lines={drawn} metric={metric} scale={scale} height={height} kept={numberOf(best?.metrics[metric])}>
+      {children}
+      {leftOut > 0 && (
+        <strong>
+          This report leaves out {formatCount(leftOut)} of these {countOf(wanted, "curve")}
+        </strong>
+      )}
+      {silent > 0 && (
+        <span>
+          {countOf(silent, noun)} {silent === 1 ? "has" : "have"} no report of {metric}
+        </span>
+      )}
+    </CurveChart>
+  );
+}
+
+// A line for each trial. Later trials are drawn on top.
+export function Curves({
+  trials,
+  lookOf,
+  ...plot
+}: Plot & { trials: Trial[]; lookOf: (trial: Trial, index: number) => Look }) {
   const sweep = useSweep();
-  const { feed, status } = sweep;
-  const ids = trials.map(({ id }) => id).sort((left, right) => left - right);
+  const { feed } = sweep;
+  const { metric } = plot;
   const version = trials
     .map(({ id, step, state, metrics, attempts }) =>
       JSON.stringify([id, step, state, metrics[metric], attempts.length]),
     )
+    .sort()
     .join();
   const load = async () => ({ metric, curves: await feed.loadCurves(trials, metric, trials.length > 8 ? 120 : 600) });
-  const loaded = useLoad(load, metric, `${ids.join()} ${version} ${String(feed.outage)}`, trials.length > 8 ? 1000 : 0);
+  const loaded = useLoad(load, metric, `${version} ${String(feed.outage)}`, trials.length > 8 && !isReport ? 1000 : 0);
   if (loaded.data?.metric !== metric) return <Pending what={`the curves of ${metric}`} of={loaded} />;
   const { curves } = loaded.data;
-  const values = trials.flatMap(({ id }) => curves.get(id)?.values.map(numberOf) ?? []);
-  if (!values.some(Number.isFinite)) {
-    if (values.length > 0) return <Empty title={`No report of ${metric} is a finite number`} />;
-    return trials.some(isLive) ? (
-      <Empty title={`Waiting for a report of ${metric}`} />
-    ) : (
-      <Empty title={`There is no curve of ${metric}`} />
-    );
-  }
-
-  const range = rangeOf(values, scale, [numberOf(status.best?.metrics[metric])]);
-  const style = { log: range.log, showsPoints: trials.length > 1 && values.length <= MOST_HOVER_POINTS };
-  const draw = (): EChartsOption => ({
-    tooltip:
-      trials.length === 1
-        ? { trigger: "axis", axisPointer: { lineStyle: { color: theme.color("quiet") } } }
-        : { trigger: "item" },
-    xAxis: xAxisOf({ name: "step", whole: true }),
-    yAxis: yAxisOf({ name: metric, ...range }),
-    series: trials.flatMap((trial, index) => {
-      const curve = curves.get(trial.id);
-      return curve
-        ? seriesOf(trial, curve, metric, lookOf(trial, index), style, predictionOf(sweep, trial, metric))
-        : [];
-    }),
+  const lines = trials.flatMap((trial, index) => {
+    const curve = curves.get(trial.id);
+    return curve ? lineOf(sweep, trial, curve, metric, lookOf(trial, index)) : [];
   });
-  return (
-    <>
-      <Chart
-        key={`${metric} ${scale}`}
-        label={`${metric} over the steps`}
-        height={height}
-        draw={draw}
-        inputs={[curves, range.log, ids.join(), sweep.overview.full_step]}
-        zooms
-      />
-      <Legend hidden={range.hidden}>{children}</Legend>
-    </>
-  );
+  return <Drawn {...plot} lines={lines} wanted={trials.length} noun="trial" />;
+}
+
+// A line for each of these runs of a trial, in the same way.
+export function RunCurves({
+  trial,
+  runs,
+  lookOf,
+  ...plot
+}: Plot & { trial: Trial; runs: number[]; lookOf: (run: number) => Look }) {
+  const sweep = useSweep();
+  const { feed } = sweep;
+  const { metric } = plot;
+  const query = { ids: trial.id, runs: runs.join(), metric, points: 300 };
+  // A run's further reports do not show in the trial, so every event counts while it is live.
+  const version = JSON.stringify([isLive(trial) && feed.version, trial.runs.map(({ state }) => state), feed.outage]);
+  const loaded = useLoad(() => feed.get<Curve[]>("/curves", query), JSON.stringify(query), version, 1000);
+  const curves = loaded.data;
+  if (!curves) return <Pending what={`the curves of ${metric}`} of={loaded} />;
+  const lines = runs.flatMap((run) => {
+    const curve = curves.find((one) => one.run === run);
+    return curve ? lineOf(sweep, trial, curve, metric, lookOf(run)) : [];
+  });
+  return <Drawn {...plot} lines={lines} wanted={runs.length} noun="run" />;
 }
 
 // For a legend: the marks at the ends of these trials' curves.
@@ -173,7 +129,7 @@ export function EndKeys({ trials, metric }: { trials: Trial[]; metric: string })
   const sweep = useSweep();
   return (
     <>
-      {trials.some(({ state }) => state === "stopped") && (
+      {trials.some((trial) => (trial.runs[shownRunOf(trial)] ?? trial).state === "stopped") && (
         <Key shape="diamond" color="var(--muted)">
           stopped here
         </Key>

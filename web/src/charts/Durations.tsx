@@ -1,18 +1,23 @@
 import type { EChartsOption } from "echarts";
 
+import { shownState } from "../api/query";
 import type { Span } from "../api/types";
 import { toneOf, wordFor } from "../components/State";
 import { formatCount, formatDuration } from "../format";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
+import { Legend, StateKeys } from "./Legend";
 import { timeUnit, xAxisOf, yAxisOf } from "./options";
 
-// A bar for each trial: its attempts together, in the colour of the latest.
+// A bar for each trial: all its attempts together, in the colour of the trial's state.
 export function Durations({ spans }: { spans: Span[] }) {
+  const totals = new Map(
+    spans.map((span) => [
+      span.trial,
+      { seconds: span.trial_duration, state: shownState({ state: span.trial_state, attempts: [span] }) },
+    ]),
+  );
   const draw = (): EChartsOption => {
-    const totals = new Map(
-      spans.map(({ trial, state, trial_duration }) => [trial, { seconds: trial_duration, state }]),
-    );
     const unit = timeUnit(Math.max(...[...totals.values()].map(({ seconds }) => seconds)));
     const ids = [...totals.keys()];
     return {
@@ -36,5 +41,12 @@ export function Durations({ spans }: { spans: Span[] }) {
       },
     };
   };
-  return <Chart label="How long each trial ran" height={240} draw={draw} inputs={[spans]} zooms />;
+  return (
+    <>
+      <Chart label="How long each trial ran" height={240} draw={draw} inputs={[spans]} zooms />
+      <Legend>
+        <StateKeys states={[...totals.values()].map(({ state }) => state)} />
+      </Legend>
+    </>
+  );
 }

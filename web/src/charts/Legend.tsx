@@ -1,12 +1,14 @@
 import type { ComponentChildren } from "preact";
 
 import { lossOf } from "../api/query";
-import type { Json, Objective } from "../api/types";
+import { isInfeasible } from "../api/results";
+import type { Json, Objective, Point } from "../api/types";
+import { toneOf, wordFor } from "../components/State";
 import { brief, numberOf, shortName } from "../format";
 import { useTheme } from "../state/theme";
 import { ramp } from "./options";
 
-export type Shape = "dot" | "diamond" | "line" | "dashed" | "box" | "ring";
+export type Shape = "dot" | "diamond" | "line" | "dashed" | "box" | "ring" | "cross" | "triangle" | "stroke";
 
 export function Key({ shape, color, children }: { shape: Shape; color: string; children?: ComponentChildren }) {
   return (
@@ -30,6 +32,27 @@ export function RampKey({ objective, values }: { objective: Objective; values: (
       {brief(ranked[0])}
     </span>
   );
+}
+
+export function InfeasibleKey({ shape, trials }: { shape: Shape; trials: Point[] }) {
+  return trials.some(isInfeasible) ? (
+    <Key shape={shape} color="var(--bad)">
+      breaks a constraint
+    </Key>
+  ) : null;
+}
+
+// For bars, of which the stopped ones are pale.
+export function StateKeys({ states }: { states: string[] }) {
+  return [...new Set(states)].sort().map((state) => (
+    <Key
+      key={state}
+      shape="box"
+      color={`color-mix(in srgb, var(--${toneOf(state)}) ${state === "stopped" ? 35 : 100}%, transparent)`}
+    >
+      {wordFor(state)}
+    </Key>
+  ));
 }
 
 export function Legend({ hidden = 0, children }: { hidden?: number; children: ComponentChildren }) {

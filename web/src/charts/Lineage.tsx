@@ -1,21 +1,24 @@
 // A population's family tree, and the schedule of parameters that led to one member.
 import type { EChartsOption } from "echarts";
 
+import { isInfeasible } from "../api/results";
 import type { Member, Objective } from "../api/types";
 import { Select } from "../components/controls";
 import { Card, Empty, Pending } from "../components/layout";
-import { brief, formatPairs } from "../format";
+import { brief, formatCount, formatPairs } from "../format";
 import { useLoad } from "../state/load";
 import { useChoice } from "../state/route";
-import { useSweep } from "../state/sweep";
+import { totalOf, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
 import { dimensionsOf, planOf, type Dimension } from "./dimensions";
-import { Key, Legend, RampKey } from "./Legend";
+import { InfeasibleKey, Key, Legend, RampKey } from "./Legend";
 import { colorAt, meritAmong, xAxisOf, yAxisOf, type Datum } from "./options";
 
 interface Family {
   members: Member[];
+  // What the members' `from_step` and `to_step` count.
+  unit: "step" | "generation";
   // The chosen member and its ancestors, each with the step at which the next took over.
   line: Map<number, number>;
 }
@@ -39,10 +42,11 @@ function seatsOf(members: Member[]): Map<number, number> {
   return seats;
 }
 
-function datumOf(member: Member, value: number[], { metric }: Objective): Datum {
-  const origin = member.parent === null ? "" : `, a clone of ${member.parent}`;
+function datumOf(member: Member, value: number[], { metric }: Objective, unit: Family["unit"]): Datum {
+  const origin =
+    member.parent === null ? "" : `, ${unit === "step" ? "a clone of" : "which continues"} ${member.parent}`;
   const rows: [string, string][] = [
-    ["steps", `${member.from_step} to ${member.to_step}`],
+    unit === "step" ? ["steps", `${member.from_step} to ${member.to_step}`] : [unit, String(member.generation)],
     [metric, brief(member.value)],
   ];
   return {
@@ -52,22 +56,24 @@ function datumOf(member: Member, value: number[], { metric }: Objective): Datum 
   };
 }
 
-function Tree({ members, line, chosen }: Family & { chosen: string }) {
+const asPoint = (member: Member) => ({ ...member, values: [member.value] });
+
+function Tree({ members, unit, line, chosen }: Family & { chosen: string }) {
   const objective = useSweep().status.objective[0];
   const seats = seatsOf(members);
   const rows = Math.max(...seats.values()) + 1;
-  const values = members.map(({ value }) => value);
+  const values = members.filter(({ feasible }) => feasible).map(({ value }) => value);
   const draw = (): EChartsOption => {
     const meritOf = meritAmong(values, objective);
     return {
-      xAxis: xAxisOf({ name: "step", min: 0, whole: true }),
+      xAxis: xAxisOf({ name: unit, min: 0, whole: true }),
       yAxis: { type: "value", show: false, inverse: true, min: -0.7, max: rows - 0.5 },
       series: {
         type: "custom",
         clip: true,
         encode: { x: [0, 1], y: 2 },
         data: members.map((member) =>
-          datumOf(member, [member.from_step, member.to_step, seats.get(member.id) ?? 0], objective),
+          datumOf(member, [member.from_step, member.to_step, seats.get(member.id) ?? 0], objective, unit),
         ),
         renderItem: ({ dataIndex }, api) => {
           const member = members[dataIndex];
@@ -91,7 +97,7 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
             children: [
               stroke(branch, theme.color(isOnWay ? "text" : "quiet"), isOnWay ? 2.5 : 1, 0),
               stroke(bar(isOnWay ? at(until, member.id)[0] : endX), theme.color("text"), isOnWay ? 13 : 0, 1),
-              stroke(bar(endX), colorAt(meritOf(member.value)), 8, 2),
+              stroke(bar(endX), isInfeasible(member) ? theme.color("bad") : colorAt(meritOf(member.value)), 8, 2),
               {
                 type: "text",
                 style: {
@@ -123,19 +129,18 @@ function Tree({ members, line, chosen }: Family & { chosen: string }) {
           the way to trial {chosen}
         </Key>
         <RampKey objective={objective} values={values} />
+        <InfeasibleKey shape="line" trials={members.map(asPoint)} />
       </Legend>
     </>
   );
 }
 
-const asPoint = (member: Member) => ({ ...member, values: [member.value], feasible: true });
-
-function Schedule({ members, line, dimension, chosen }: Family & { dimension: Dimension; chosen: string }) {
+function Schedule({ members, unit, line, dimension, chosen }: Family & { dimension: Dimension; chosen: string }) {
   const objective = useSweep().status.objective[0];
   const stretch = (member: Member, until: number) =>
-    [member.from_step, until].map((step) => datumOf(member, [step, dimension.of(asPoint(member))], objective));
+    [member.from_step, until].map((step) => datumOf(member, [step, dimension.of(asPoint(member))], objective, unit));
   const draw = (): EChartsOption => ({
-    xAxis: xAxisOf({ name: "step", min: 0, whole: true }),
+    xAxis: xAxisOf({ name: unit, min: 0, whole: true }),
     yAxis: yAxisOf(planOf(dimension)),
     series: [
       {
@@ -158,7 +163,7 @@ function Schedule({ members, line, dimension, chosen }: Family & { dimension: Di
   return <Chart label={`The schedule of ${dimension.name}`} height={230} draw={draw} inputs={[members, chosen]} />;
 }
 
-function Population({ members }: { members: Member[] }) {
+function Population({ members, unit }: Omit<Family, "line">) {
   const { status, config } = useSweep();
   const best = status.best?.id;
   const ids = members
@@ -166,7 +171,12 @@ function Population({ members }: { members: Member[] }) {
     .sort((left, right) => Number(right === best) - Number(left === best) || right - left);
   const choices = ids.map(String);
   const [chosen, choose] = useChoice("trial", choices);
-  const family = { members, chosen, line: lineOf(members, Number(chosen)) };
+  const family = { members, unit, chosen, line: lineOf(members, Number(chosen)) };
+  const total = totalOf(status.counts);
+  const cut =
+    members.length < total
+      ? ` The latest trials and the best one's ancestors are drawn: ${formatCount(members.length)} of ${formatCount(total)}.`
+      : "";
   const actions = (
     <Select
       label="Trial"
@@ -180,7 +190,7 @@ function Population({ members }: { members: Member[] }) {
     <>
       <Card
         title="Lineage"
-        note="A clone starts from its parent's checkpoint, in the row of the trial that it replaces."
+        note={`${unit === "step" ? "A clone starts from its parent's checkpoint" : "A trial continues its parent"}, in the row of the trial that it replaces.${cut}`}
         actions={actions}
       >
         <Tree {...family} />
@@ -200,14 +210,22 @@ function Population({ members }: { members: Member[] }) {
 }
 
 function LoadedPopulation() {
-  const { feed } = useSweep();
-  const loaded = useLoad(() => feed.get<Member[]>("/population"), "", feed.version, 3000);
-  return loaded.data ? <Population members={loaded.data} /> : <Pending what="the population" of={loaded} />;
+  const { feed, overview } = useSweep();
+  // A searcher's stages are trials of their own, whose steps may each start at 0.
+  const unit = overview.clones > 0 ? "step" : "generation";
+  const load = async () => {
+    const members = await feed.get<Member[]>("/population");
+    return unit === "step"
+      ? members
+      : members.map((one) => ({ ...one, from_step: one.generation, to_step: one.generation + 1 }));
+  };
+  const loaded = useLoad(load, unit, feed.version, 3000);
+  return loaded.data ? <Population members={loaded.data} unit={unit} /> : <Pending what="the population" of={loaded} />;
 }
 
 export function Lineage() {
-  const { overview, status } = useSweep();
-  if (overview.clones > 0) return <LoadedPopulation />;
+  const { overview, status, config } = useSweep();
+  if (overview.descendants > 0) return <LoadedPopulation />;
   const clones = ["pbt", "pb2"].includes(status.scheduler);
   return (
     <Card title="Lineage">
@@ -216,10 +234,15 @@ export function Lineage() {
           title="Waiting for the first clone"
           text="The scheduler makes one when a weak trial gives way to a strong one's checkpoint."
         />
+      ) : ["generations", "brackets"].includes(config.search.name) ? (
+        <Empty
+          title="Waiting for the second generation"
+          text="The searcher starts it once the trials of the first have ended."
+        />
       ) : (
         <Empty
           title="No trial descends from another"
-          text="With the scheduler pbt or pb2, this shows the family tree and the schedules that it found."
+          text="With the scheduler pbt or pb2, or the searcher generations, this shows the family tree and the schedules that it found."
         />
       )}
     </Card>

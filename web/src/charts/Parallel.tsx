@@ -1,21 +1,24 @@
 // Parallel coordinates: lines on a canvas, under axes whose brushes are the table's filters.
-import { scaleLinear, scaleLog } from "d3-scale";
+import { scaleLinear } from "d3-scale";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { isSame, parseFilter, spellFilter, wantedBy } from "../api/query";
+import { competes, isInfeasible } from "../api/results";
 import type { Json, Point } from "../api/types";
 import { Facts, Scroller } from "../components/layout";
-import { brief, formatTick, shortened, shortName } from "../format";
+import { brief, formatTick } from "../format";
+import { labelsOf } from "../labels";
 import { trialHref, useSweep } from "../state/sweep";
 import { useTheme } from "../state/theme";
 import { fromUnit, toUnit, type Dimension } from "./dimensions";
 import { colorAt, tipOf } from "./options";
+import { logTicks } from "./ticks";
 
 const HEIGHT = 340;
 const TOP = 34;
 const BOTTOM = HEIGHT - 40;
 const NONE = HEIGHT - 14; // where a line meets the axis of a parameter that it does not have
-const SIDE = 64;
+const SIDE = 80;
 const LEAST_GAP = 84;
 const REACH = 8;
 
@@ -54,14 +57,9 @@ function ticksOf(dimension: Dimension): [number, string][] {
   const { choices, log, whole, low, high } = dimension;
   if (choices) {
     const every = Math.ceil(choices.length / 16);
-    return choices.flatMap((choice, index) => (index % every ? [] : [[index, shortened(brief(choice), 11)]]));
+    return labelsOf(choices.map(brief), 11).flatMap((label, index) => (index % every ? [] : [[index, label]]));
   }
-  const all =
-    log && high / low >= 100
-      ? scaleLog([low, high], [0, 1])
-          .ticks(6)
-          .filter((tick) => /^1e/.test(tick.toExponential(0)))
-      : scaleLinear([low, high], [0, 1]).ticks(5);
+  const all = log ? logTicks(low, high) : scaleLinear([low, high], [0, 1]).ticks(5);
   return all.filter((tick) => !whole || Number.isInteger(tick)).map((tick) => [tick, formatTick(tick)]);
 }
 
@@ -99,13 +97,13 @@ function filtersOf(dimension: Dimension, [from, to]: Brush): string[] {
 interface AxisProps {
   dimension: Dimension;
   x: number;
-  room: number;
+  label: string;
   hasGaps: boolean;
   brush: Brush | null;
   onBrush: (brush: Brush | null) => void;
 }
 
-function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
+function Axis({ dimension, x, label, hasGaps, brush, onBrush }: AxisProps) {
   const [drag, setDrag] = useState<Brush | null>(null);
   const start = useRef<number | null>(null);
   const unitAt = (event: PointerEvent) => {
@@ -132,7 +130,7 @@ function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
     <g transform={`translate(${x} 0)`} class="axis">
       <text class="axis-name" y={14}>
         <title>{dimension.name}</title>
-        {shortName(dimension.name, Math.floor(Math.min(room, 2 * SIDE + 8) / 8.5))}
+        {label}
       </text>
       <line y1={TOP} y2={BOTTOM} />
       {shown && (
@@ -145,10 +143,10 @@ function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
           rx={3}
         />
       )}
-      {ticksOf(dimension).map(([tick, label]) => (
+      {ticksOf(dimension).map(([tick, text]) => (
         <g key={tick} transform={`translate(0 ${yOf(toUnit(dimension, tick))})`}>
           <line x2={-4} />
-          <text x={-10}>{label}</text>
+          <text x={-10}>{text}</text>
         </g>
       ))}
       {hasGaps && (
@@ -175,7 +173,7 @@ function Axis({ dimension, x, room, hasGaps, brush, onBrush }: AxisProps) {
 interface Props {
   dimensions: Dimension[];
   trials: Point[];
-  // The trials that pass the filters, with their merits, from the worst to the best.
+  // The trials that pass the filters, with their merits, in the order of drawing.
   lit: [Point, number][];
   filters: string[];
   onFilters: (filters: string[]) => void;
@@ -187,6 +185,7 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
   const box = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { feed, status } = useSweep();
+  const best = status.best?.id;
   const [hovered, setHovered] = useState<{ trial: Point; x: number }>();
   const [room, setRoom] = useState(0);
   const width = Math.max(room, 2 * SIDE + LEAST_GAP * (dimensions.length - 1));
@@ -207,6 +206,7 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
     [pen.canvas.width, pen.canvas.height] = [width * devicePixelRatio, HEIGHT * devicePixelRatio];
     pen.scale(devicePixelRatio, devicePixelRatio);
     const stroke = (trial: Point, color: string, opacity: number, lineWidth: number) => {
+      pen.setLineDash(isInfeasible(trial) ? [4, 3] : []);
       Object.assign(pen, { strokeStyle: color, globalAlpha: opacity, lineWidth });
       pen.stroke(new Path2D(pathOf(trial, dimensions, gap)));
     };
@@ -214,11 +214,11 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
     if (lit.length < trials.length)
       for (const trial of trials) stroke(trial, grey, Math.min(0.16, 30 / trials.length), 1);
     const opacity = Math.max(0.15, Math.min(0.85, 120 / lit.length));
-    lit.forEach(([trial, merit], index) => {
-      const isBest = index === lit.length - 1;
-      stroke(trial, colorAt(merit), isBest ? 1 : opacity, isBest ? 2.5 : 1.2);
-    });
-  }, [dimensions, trials, lit, width, gap, theme, isDark]);
+    for (const [trial, merit] of lit) {
+      const color = competes(trial) ? colorAt(merit) : isInfeasible(trial) ? theme.color("bad") : grey;
+      stroke(trial, color, trial.id === best ? 1 : opacity, trial.id === best ? 3 : 1.2);
+    }
+  }, [dimensions, trials, lit, best, width, gap, theme, isDark]);
 
   const onBrush = (dimension: Dimension, brush: Brush | null) => {
     const others = filters.filter((filter) => parseFilter(filter).column !== dimension.key);
@@ -236,6 +236,10 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
     const pointed = pointAt(event);
     if (pointed) location.hash = trialHref(feed, pointed.trial.id);
   };
+  const labels = labelsOf(
+    dimensions.map(({ name }) => name),
+    Math.floor(Math.min(gap, 2 * SIDE + 8) / 8.5),
+  );
   const tip = hovered && tipOf(hovered.trial, status.objective);
   return (
     <div ref={box}>
@@ -256,7 +260,7 @@ export function Parallel({ dimensions, trials, lit, filters, onFilters }: Props)
                 key={dimension.key}
                 dimension={dimension}
                 x={SIDE + index * gap}
-                room={gap}
+                label={labels[index] ?? ""}
                 hasGaps={trials.some((trial) => Number.isNaN(dimension.of(trial)))}
                 brush={brushOf(dimension, filters)}
                 onBrush={(brush) => onBrush(dimension, brush)}

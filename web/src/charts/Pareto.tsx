@@ -1,31 +1,64 @@
 import type { EChartsOption } from "echarts";
+import { useMemo } from "preact/hooks";
 
-import { isConcluded } from "../api/query";
-import type { Point, Trial } from "../api/types";
+import { isReport } from "../api";
+import { lossOf } from "../api/query";
+import { hasResult } from "../api/results";
+import type { Objective, Page, Point } from "../api/types";
 import { columnsOf } from "../components/columns";
 import { Select } from "../components/controls";
 import { Card, Empty, Pending } from "../components/layout";
+import { PAGE_SIZE, Pager } from "../components/TrialBrowser";
 import { TrialTable } from "../components/TrialTable";
 import { NoResults } from "../components/waiting";
-import { countOf, numberOf, plotted } from "../format";
-import { useChoice } from "../state/route";
-import { useAnswer, usePoints, useSweep } from "../state/sweep";
+import { countOf, formatCount, numberOf, plotted } from "../format";
+import { useChoice, useRoute } from "../state/route";
+import { POINT_FIELDS, useAnswer, usePoints, useSweep, useTrials } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
-import { Key, Legend } from "./Legend";
+import { InfeasibleKey, Key, Legend } from "./Legend";
 import { rangeOf, tipOf, xAxisOf, yAxisOf, type Datum } from "./options";
 
-const MOST_ON_FRONT = 500;
-const MOST_LISTED = 100;
+// A trial may be off the front without being dominated: it was cut short or imported, or it lost a race.
+function splitByDominance(trials: Point[], front: Point[], objectives: Objective[]): [Point[], Point[]] {
+  const lossesOf = ({ values }: Point) => objectives.map((objective, index) => lossOf(values[index], objective));
+  const rivals = front.map(lossesOf);
+  const split: [Point[], Point[]] = [[], []];
+  for (const trial of trials) {
+    const own = lossesOf(trial);
+    const beats = (rival: number[]) =>
+      rival.every((loss, at) => loss <= (own[at] ?? NaN)) && rival.some((loss, at) => loss !== own[at]);
+    if (!own.some(Number.isNaN)) split[rivals.some(beats) ? 0 : 1].push(trial);
+  }
+  return split;
+}
 
-function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: Trial[]; axes: [number, number] }) {
-  const objectives = useSweep().status.objective;
-  const onFront = new Set(front.map(({ id }) => id));
-  const others = trials.filter((trial) => isConcluded(trial) && !onFront.has(trial.id));
+function FrontChart({
+  page: { trials, total },
+  front,
+  axes: [x, y],
+}: {
+  page: Page<Point>;
+  front: Point[];
+  axes: [number, number];
+}) {
+  const objectives = useSweep().config.objective;
+  const [others, dominated, unranked] = useMemo(() => {
+    const onFront = new Set(front.map(({ id }) => id));
+    const off = trials.filter((trial) => hasResult(trial) && !onFront.has(trial.id));
+    return [
+      off,
+      ...splitByDominance(
+        off.filter(({ feasible }) => feasible),
+        front,
+        objectives,
+      ),
+    ];
+  }, [trials, front, objectives]);
   const planOf = (index: number) => {
     const valuesOf = (some: Point[]) => some.map(({ values }) => numberOf(values[index]));
     const { metric = "", goal = "" } = objectives[index] ?? {};
-    return { name: `${metric} (${goal})`, ...rangeOf(valuesOf([...others, ...front]), "auto", valuesOf(front)) };
+    return { name: `${metric} (${goal})`, ...rangeOf(valuesOf(others.concat(front)), "auto", valuesOf(front)) };
   };
   const [across, up] = [planOf(x), planOf(y)];
   const datum = (trial: Point): Datum => ({
@@ -41,11 +74,18 @@ function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: T
         type: "scatter",
         symbolSize: 7,
         color: theme.color("quiet"),
-        data: others.filter(({ feasible }) => feasible).map(datum),
+        data: dominated.map(datum),
       },
       {
         type: "scatter",
-        symbol: "diamond",
+        symbolSize: 7,
+        symbol: "emptyCircle",
+        color: theme.color("muted"),
+        data: unranked.map(datum),
+      },
+      {
+        type: "scatter",
+        symbol: "triangle",
         symbolSize: 8,
         color: theme.color("bad"),
         data: others.filter(({ feasible }) => !feasible).map(datum),
@@ -55,7 +95,7 @@ function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: T
         z: 4,
         step: objectives[x]?.goal === "minimize" ? "end" : "start",
         symbol: "circle",
-        symbolSize: 10,
+        symbolSize: front.length > 200 ? 4 : 10,
         color: theme.color("accent"),
         // With more objectives, the front is no line in any two of them.
         lineStyle: { width: objectives.length === 2 ? 1.5 : 0 },
@@ -77,27 +117,59 @@ function FrontChart({ trials, front, axes: [x, y] }: { trials: Point[]; front: T
         <Key shape="dot" color="var(--accent)">
           on the front
         </Key>
-        <Key shape="dot" color="var(--quiet)">
-          dominated
-        </Key>
-        {others.some(({ feasible }) => !feasible) && (
-          <Key shape="diamond" color="var(--bad)">
-            breaks a constraint
+        {dominated.length > 0 && (
+          <Key shape="dot" color="var(--quiet)">
+            dominated
           </Key>
+        )}
+        {unranked.length > 0 && (
+          <Key shape="ring" color="var(--muted)">
+            cut short, imported or beaten in a race
+          </Key>
+        )}
+        <InfeasibleKey shape="triangle" trials={others} />
+        {trials.length < total && (
+          <span>The front is whole. The others are from a sample of {formatCount(trials.length)} trials</span>
         )}
       </Legend>
     </>
   );
 }
 
-function Front() {
+function FrontTable({ front }: { front: Point[] }) {
   const sweep = useSweep();
-  const metrics = sweep.status.objective.map(({ metric }) => metric);
+  const asked = Math.floor(Number(useRoute().query.get("page"))) || 1;
+  const page = Math.max(1, Math.min(asked, Math.ceil(front.length / PAGE_SIZE)));
+  const ids = front.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(({ id }) => id);
+  const loaded = useTrials({ ids: ids.join(), sort: "rank", limit: PAGE_SIZE });
+  const isCut = isReport && loaded.data && loaded.data.total < ids.length;
+  return (
+    <Card
+      title={`${countOf(front.length, "trial")} on the front`}
+      note={isCut && "This report leaves out some rows of this page."}
+      flush
+    >
+      {loaded.data ? (
+        <TrialTable
+          label="Trials on the front"
+          trials={loaded.data.trials}
+          columns={columnsOf(sweep).filter(({ isUsual }) => isUsual)}
+        />
+      ) : (
+        <Pending what="the trials" of={loaded} />
+      )}
+      {front.length > PAGE_SIZE && <Pager page={page} total={front.length} firstId={loaded.data?.trials[0]?.id} />}
+    </Card>
+  );
+}
+
+function Front() {
+  const metrics = useSweep().status.objective.map(({ metric }) => metric);
   const [x, setX] = useChoice("x", metrics);
   const others = metrics.filter((metric) => metric !== x);
   const [y, setY] = useChoice("y", others);
   const points = usePoints();
-  const front = useAnswer<Trial[]>("/pareto", { limit: MOST_ON_FRONT }, 2000);
+  const front = useAnswer<Point[]>("/pareto", { fields: POINT_FIELDS }, 2000);
   const actions = (
     <>
       <Select label="Across" choices={metrics} value={x} onChange={setX} />
@@ -107,28 +179,14 @@ function Front() {
   const chart = () => {
     if (!points.data || !front.data) return <Pending what="the front" of={points.data ? front : points} />;
     if (front.data.length === 0) return <NoResults needed="a trial to end with every objective" />;
-    return (
-      <FrontChart trials={points.data.trials} front={front.data} axes={[metrics.indexOf(x), metrics.indexOf(y)]} />
-    );
+    return <FrontChart page={points.data} front={front.data} axes={[metrics.indexOf(x), metrics.indexOf(y)]} />;
   };
-  const listed = front.data?.slice(0, MOST_LISTED) ?? [];
   return (
     <>
       <Card title="Pareto front" note="The trials that no other beats in every objective." actions={actions}>
         {chart()}
       </Card>
-      {listed.length > 0 && (
-        <Card
-          title={`${listed.length < MOST_LISTED ? "" : "The first "}${countOf(listed.length, "trial")} on the front`}
-          flush
-        >
-          <TrialTable
-            label="Trials on the front"
-            trials={listed}
-            columns={columnsOf(sweep).filter(({ isUsual }) => isUsual)}
-          />
-        </Card>
-      )}
+      {front.data && front.data.length > 0 && <FrontTable front={front.data} />}
     </>
   );
 }

@@ -1,19 +1,34 @@
-import type { EChartsOption } from "echarts";
+import type { EChartsOption, LineSeriesOption } from "echarts";
 
+import { intervalOf } from "../api/results";
 import type { History, TimedResult } from "../api/types";
 import { Segments } from "../components/controls";
 import { Card, Pending } from "../components/layout";
 import { NoResults } from "../components/waiting";
-import { brief, formatCount, formatDuration, formatTime, numberOf, plotted } from "../format";
+import { brief, formatCount, formatDuration, formatInterval, formatTime, numberOf, plotted } from "../format";
 import { useChoice } from "../state/route";
 import { useAnswer, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
+import { BaselineKey, baselineSeries, useBaseline } from "./defaults";
 import { Key, Legend } from "./Legend";
 import { rangeOf, timeUnit, xAxisOf, yAxisOf, type Datum } from "./options";
 
 const OVER = ["trials", "time"] as const;
 const STOPPED = ["shown", "hidden"] as const;
+
+const MOST_INTERVALS = 300;
+
+// One series of upright strokes, with a gap after each.
+function intervalSeries(results: TimedResult[], xOf: (result: TimedResult) => number, log = false): LineSeriesOption {
+  const data = results.flatMap((result) => {
+    const [low = NaN, high = NaN] = intervalOf(result) ?? [];
+    // A logarithmic axis has no place for an end at or below 0.
+    return [log && low <= 0 ? plotted(result.value) : low, high, NaN].map((y) => [xOf(result), y]);
+  });
+  const lineStyle = { color: theme.color("good"), width: 1.5, opacity: 0.5 };
+  return { type: "line", silent: true, showSymbol: false, lineStyle, data };
+}
 
 function ProgressChart({ history, over }: { history: History; over: (typeof OVER)[number] }) {
   const { metric } = useSweep().status.objective[0];
@@ -23,7 +38,14 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
   const records = over === "time" ? history.best_by_time : history.best_by_trial;
   const unit = timeUnit(Math.max(...history.results.map(({ elapsed }) => elapsed)));
   const valuesOf = (outcomes: TimedResult[]) => outcomes.map(({ value }) => numberOf(value));
-  const range = rangeOf(valuesOf([...results, ...records]), "auto", valuesOf(records.slice(-1)));
+  const baseline = useBaseline();
+  const extra = baseline ? [baseline.value] : [];
+  const range = rangeOf([...valuesOf([...results, ...records]), ...extra], "auto", [
+    ...valuesOf(records.slice(-1)),
+    ...extra,
+  ]);
+  // Many intervals would hide the results, so then only the records have theirs.
+  const measured = (results.length > MOST_INTERVALS ? records : results).filter(intervalOf);
 
   const draw = (): EChartsOption => {
     const xOf = ({ trial, elapsed }: TimedResult) => (over === "time" ? elapsed / unit : trial);
@@ -34,6 +56,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
         title: `Trial ${outcome.trial}, ${outcome.state}`,
         rows: [
           [metric, brief(outcome.value)],
+          ...(outcome.interval ? [["90% interval", formatInterval(outcome.interval)] as [string, string]] : []),
           ["ended", formatTime(outcome.time)],
         ],
       }),
@@ -57,6 +80,8 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
       ),
       yAxis: yAxisOf({ name: metric, ...range }),
       series: [
+        ...baselineSeries(baseline, 0, end.value[0] ?? 0),
+        intervalSeries(measured, xOf, range.log),
         dots("stopped", "diamond", "cut"),
         dots("succeeded", "circle", "good"),
         {
@@ -79,7 +104,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
         label={`The best ${metric} so far, over ${over}`}
         height={300}
         draw={draw}
-        inputs={[history]}
+        inputs={[history, baseline?.value]}
         zooms
       />
       <Legend hidden={range.hidden}>
@@ -89,6 +114,12 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
         <Key shape="dot" color="var(--good)">
           succeeded
         </Key>
+        {measured.length > 0 && (
+          <Key shape="stroke" color="var(--good)">
+            90% interval
+          </Key>
+        )}
+        <BaselineKey baseline={baseline} />
         {history.results.some(({ state }) => state === "stopped") && (
           <label class="key">
             <Key shape="diamond" color="var(--cut)">

@@ -5,12 +5,13 @@ import { Card, Pending } from "../components/layout";
 import { toneOf, wordFor } from "../components/State";
 import { NoResults } from "../components/waiting";
 import { formatCount, formatDuration, formatTime, shortened } from "../format";
+import { labelsOf } from "../labels";
 import { useTicks } from "../state/load";
 import { useAnswer, useSweep } from "../state/sweep";
 import { theme } from "../state/theme";
 import { Chart } from "./Chart";
 import { Durations } from "./Durations";
-import { Key, Legend } from "./Legend";
+import { Legend, StateKeys } from "./Legend";
 import { timeUnit, xAxisOf, type Datum } from "./options";
 
 const MOST_NAMED_HOSTS = 40;
@@ -61,6 +62,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
     spans.some(({ ended }) => ended === null),
   );
   const { names, rowOf } = rowsOf(spans);
+  const labels = labelsOf(names, 28);
   const began = Math.min(...spans.map(({ started }) => started));
   const pauses = pausesOf(spans, feed.now);
   const clock = (time: number) =>
@@ -73,7 +75,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
       value: [clock(span.started) / unit, clock(endOf(span)) / unit, rowOf.get(span) ?? 0],
       trial: span.trial,
       tip: () => ({
-        title: `Trial ${span.trial}, attempt ${span.attempt}${span.rank > 0 ? `, worker ${span.rank}` : ""}`,
+        title: `Trial ${span.trial}, ${span.run > 0 ? `run ${span.run}, ` : ""}attempt ${span.attempt}${span.rank > 0 ? `, worker ${span.rank}` : ""}`,
         rows: [
           ["state", wordFor(span.state)],
           ["on", placeOf(span)],
@@ -97,7 +99,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
         axisLabel: {
           color: theme.color("text"),
           interval: 0,
-          formatter: (row: string) => shortened(names[Number(row)] ?? "", 28),
+          formatter: (row: string) => labels[Number(row)] ?? "",
         },
       },
       series: {
@@ -148,15 +150,7 @@ function TimelineChart({ timeline }: { timeline: Attempts }) {
     <>
       <Chart label="Attempts over time, by host" height={height} draw={draw} inputs={[timeline, ticks]} zooms />
       <Legend>
-        {[...new Set(spans.map(({ state }) => state))].sort().map((state) => (
-          <Key
-            key={state}
-            shape="box"
-            color={`color-mix(in srgb, var(--${toneOf(state)}) ${state === "stopped" ? 35 : 100}%, transparent)`}
-          >
-            {wordFor(state)}
-          </Key>
-        ))}
+        <StateKeys states={spans.map(({ state }) => state)} />
         {timeline.shown < timeline.total && (
           <span>
             The latest {formatCount(timeline.shown)} of {formatCount(timeline.total)} attempts
@@ -184,7 +178,7 @@ export function Timeline() {
         )}
       </Card>
       {loaded.data && loaded.data.total > 0 && (
-        <Card title="Durations">
+        <Card title="Durations" note={loaded.data.shown < loaded.data.total && "Of the trials in the timeline above."}>
           <Durations spans={loaded.data.attempts} />
         </Card>
       )}

@@ -3,9 +3,12 @@ import type { XAXisComponentOption, YAXisComponentOption } from "echarts";
 import { scaleLinear } from "d3-scale";
 
 import { lossOf } from "../api/query";
+import { isInfeasible } from "../api/results";
 import type { Json, Objective, Point } from "../api/types";
 import { brief, formatPairs, formatTick, shortened, shortName } from "../format";
+import { labelsOf } from "../labels";
 import { theme } from "../state/theme";
+import { logTicks } from "./ticks";
 
 export interface Tip {
   title: string;
@@ -36,7 +39,8 @@ export function tooltipOf(hovered: unknown): HTMLElement | string {
 
 export function tipOf(trial: Point, objectives: Objective[]): Tip {
   const values = objectives.map(({ metric }, index): [string, string] => [metric, brief(trial.values[index])]);
-  return { title: `Trial ${trial.id}, ${trial.state}`, rows: [...values, ...formatPairs(trial.params).slice(0, 12)] };
+  const title = `Trial ${trial.id}, ${trial.state}${isInfeasible(trial) ? ", breaks a constraint" : ""}`;
+  return { title, rows: [...values, ...formatPairs(trial.params).slice(0, 12)] };
 }
 
 export interface AxisPlan {
@@ -51,7 +55,10 @@ export interface AxisPlan {
 }
 
 function axisOf({ name, log, min, max, whole, choices, format = formatTick }: AxisPlan) {
-  const places = choices?.map((_, index) => index);
+  const labels = choices && labelsOf(choices, 14);
+  // By itself, a logarithmic axis has ticks only at powers of ten.
+  const isNarrow = log && min !== undefined && max !== undefined && max / min < 1000;
+  const ticks = isNarrow ? logTicks(min, max).filter((tick) => !whole || Number.isInteger(tick)) : undefined;
   return {
     type: log ? "log" : "value",
     name: name && shortName(name, 40),
@@ -63,21 +70,21 @@ function axisOf({ name, log, min, max, whole, choices, format = formatTick }: Ax
     splitNumber: 4,
     nameTextStyle: { color: theme.color("muted"), fontSize: 12 },
     axisLine: { show: false, onZero: false },
-    axisTick: { show: false },
+    axisTick: { show: false, customValues: ticks },
     splitLine: {
       show: !choices,
-      showMinLine: min === undefined,
-      showMaxLine: max === undefined,
+      showMinLine: isNarrow || min === undefined,
+      showMaxLine: isNarrow || max === undefined,
       lineStyle: { color: theme.color("grid") },
     },
     axisLabel: {
       color: theme.color("muted"),
       fontSize: 11,
       hideOverlap: true,
-      customValues: places,
-      showMinLabel: choices || min === undefined || min === 0 ? null : false,
-      showMaxLabel: choices || max === undefined || max === 1 ? null : false,
-      formatter: (value: number) => (choices ? shortened(choices[value] ?? "", 14) : format(value)),
+      customValues: choices?.map((_, index) => index) ?? ticks,
+      showMinLabel: choices || ticks || min === undefined || min === 0 ? null : false,
+      showMaxLabel: choices || ticks || max === undefined || max === 1 ? null : false,
+      formatter: (value: number) => (labels ? (labels[value] ?? "") : format(value)),
     },
   };
 }
@@ -99,19 +106,33 @@ export function timeUnit(seconds: number): number {
 export const SCALES = ["auto", "linear", "log"] as const;
 export type Scale = (typeof SCALES)[number];
 
+// Rounding the ends to powers of ten would leave values that lie close together as a flat line.
+function narrowLogRange(low: number, high: number): AxisPlan {
+  const margin = low < high ? (high / low) ** 0.05 : 2;
+  return high / low < 100 ? { min: low / margin, max: high * margin } : {};
+}
+
 // The axis for a metric's values. On "auto" it is logarithmic where they span several powers of ten, and leaves out
 // values so far from the rest, as a diverged trial's are, that they would flatten it. `kept` are never left out.
 export function rangeOf(values: number[], scale: Scale, kept: number[] = []): AxisPlan & { hidden: number } {
   const ordered = values.filter(Number.isFinite).sort((left, right) => left - right);
   const placeless = values.length - ordered.length;
   const at = (share: number) => ordered[Math.round(share * (ordered.length - 1))] ?? 0;
-  if (scale === "log") return { log: true, hidden: placeless + ordered.filter((value) => value <= 0).length };
+  if (scale === "log") {
+    const positive = ordered.filter((value) => value > 0);
+    return {
+      log: true,
+      ...narrowLogRange(positive[0] ?? 1, positive.at(-1) ?? 1),
+      hidden: values.length - positive.length,
+    };
+  }
   if (scale === "linear") return { hidden: placeless };
   const log = at(0) > 0 && at(0.95) / at(0.02) > 100;
   const place = log ? Math.log : (value: number) => value;
   const reach = 12 * (place(at(0.9)) - place(at(0.1)));
   const isNear = (value: number) => place(value) >= place(at(0.1)) - reach && place(value) <= place(at(0.9)) + reach;
-  const near = ordered.filter((value) => reach === 0 || isNear(value) || kept.includes(value));
+  const always = new Set(kept);
+  const near = ordered.filter((value) => reach === 0 || isNear(value) || always.has(value));
   const [lowest = 0, highest = 0] = [near[0], near.at(-1)];
   const margin = log ? 0 : (highest - lowest) / 20;
   return {

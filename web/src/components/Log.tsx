@@ -1,4 +1,4 @@
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
 import { isReport } from "../api";
 import { isLive } from "../api/query";
@@ -10,18 +10,17 @@ import { useSweep } from "../state/sweep";
 import { LogsCommand } from "./commands";
 import { Button, Select } from "./controls";
 import { Card, Empty, Pending } from "./layout";
+import { Output } from "./Output";
 
 const WINDOWS = [64 << 10, 512 << 10, 4 << 20];
-// eslint-disable-next-line no-control-regex -- these are what it removes
-const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b\x0c\x0e-\x1f]/g;
 
-// The text as a terminal would leave it: without colour codes, and with only the last state of a progress bar.
-function readable(text: string): string {
-  const lines = text.replace(TERMINAL_CODES, "").split("\n");
-  return lines.map((line) => line.split("\r").filter(Boolean).at(-1) ?? "").join("\n");
+interface Props {
+  // The trial with the state and the attempts of the run whose log is shown.
+  trial: Trial;
+  run: number;
 }
 
-function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank: string }) {
+function LogText({ trial, run, attempt, rank }: Props & { attempt: string; rank: string }) {
   const { feed } = useSweep();
   const [level, setLevel] = useState(0);
   const limit = WINDOWS[level] ?? 0;
@@ -32,7 +31,14 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
   const load = async () => {
     const before = held.current?.limit === limit ? held.current.piece : null;
     const ask = (from: LogPiece | null) =>
-      feed.get<LogPiece>(`/trials/${trial.id}/log`, { attempt, rank, limit, offset: from?.next, check: from?.check });
+      feed.get<LogPiece>(`/trials/${trial.id}/log`, {
+        run,
+        attempt,
+        rank,
+        limit,
+        offset: from?.next,
+        check: from?.check,
+      });
     let piece = await ask(before);
     if (piece.size - piece.next > 3) {
       piece = await ask(null);
@@ -46,18 +52,16 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
   };
   const loaded = useLoad(load, String(limit), `${ticks} ${trial.state} ${trial.attempts.length}`);
   const piece = loaded.data;
-  const text = piece?.text ?? "";
-  const shown = useMemo(() => readable(text), [text]);
+  const command = (
+    <LogsCommand trial={trial.id} choices={{ run: trial.runs.length > 1 ? String(run) : undefined, attempt, rank }} />
+  );
 
-  const view = useRef<HTMLPreElement>(null);
-  const follows = useRef(true);
-  useLayoutEffect(() => {
-    if (follows.current) view.current?.scrollTo(0, view.current.scrollHeight);
-  }, [shown]);
-  const onScroll = ({ currentTarget: box }: { currentTarget: HTMLElement }) => {
-    follows.current = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
-  };
-
+  if (isReport && loaded.error)
+    return (
+      <div class="toolbar muted">
+        <span>This report leaves out the log. {command} prints it.</span>
+      </div>
+    );
   if (!piece) return <Pending what="the log" of={loaded} />;
   if (piece.size === 0)
     return <Empty title={isLive(trial) ? "Waiting for the trial to print something" : "The trial printed nothing"} />;
@@ -66,28 +70,17 @@ function LogText({ trial, attempt, rank }: { trial: Trial; attempt: string; rank
       {piece.offset > 0 && (
         <div class="toolbar muted">
           <span>
-            The last {formatBytes(piece.next - piece.offset)} of {formatBytes(piece.size)}.{" "}
-            <LogsCommand trial={trial.id} choices={{ attempt, rank }} /> prints all of it.
+            The last {formatBytes(piece.next - piece.offset)} of {formatBytes(piece.size)}. {command} prints all of it.
           </span>
           {!isReport && level + 1 < WINDOWS.length && <Button onClick={() => setLevel(level + 1)}>Show more</Button>}
         </div>
       )}
-      <pre
-        class="log"
-        ref={view}
-        onScroll={onScroll}
-        tabIndex={0}
-        role="log"
-        aria-live="off"
-        aria-label="The trial's output"
-      >
-        {shown}
-      </pre>
+      <Output label="The trial's output" text={piece.text} isCut={piece.offset > 0} isLog />
     </>
   );
 }
 
-export function Log({ trial }: { trial: Trial }) {
+export function Log({ trial, run }: Props) {
   const numbers = (count: number) => Array.from({ length: Math.max(1, count) }, (_, index) => String(index));
   const attempts = numbers(trial.attempts.length).reverse();
   const [attempt, setAttempt] = useChoice("attempt", attempts);
@@ -99,10 +92,18 @@ export function Log({ trial }: { trial: Trial }) {
       {attempts.length > 1 && <Select label="Attempt" choices={attempts} value={attempt} onChange={setAttempt} />}
     </>
   );
+  const note = [
+    trial.runs.length > 1 && `Of run ${run}.`,
+    isReport &&
+      attempts.length + ranks.length > 2 &&
+      "This report holds only that of the latest attempt's first worker.",
+  ]
+    .filter(Boolean)
+    .join(" ");
   return (
-    <Card title="Log" actions={actions} flush>
+    <Card title="Log" note={note} actions={actions} flush>
       {trial.attempts.length > 0 ? (
-        <LogText key={`${attempt} ${rank}`} trial={trial} attempt={attempt} rank={rank} />
+        <LogText key={`${run} ${attempt} ${rank}`} trial={trial} run={run} attempt={attempt} rank={rank} />
       ) : (
         <Empty
           title={isLive(trial) ? "Waiting for the trial to start" : "The trial has not run here"}

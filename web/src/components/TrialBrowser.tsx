@@ -11,11 +11,11 @@ import { TrialActions } from "./steering";
 import { TrialTable } from "./TrialTable";
 import { NoTrials } from "./waiting";
 
-const PAGE_SIZE = 50;
+export const PAGE_SIZE = 50;
 const MOST_NAMED = 10;
 
 // The buttons stay under the pointer when a page of another height arrives. `firstId` tells that it has.
-function Pager({ page, total, firstId }: { page: number; total: number; firstId?: number }) {
+export function Pager({ page, total, firstId }: { page: number; total: number; firstId?: number }) {
   const pager = useRef<HTMLElement>(null);
   const clickedAt = useRef<number | undefined>(undefined);
   useLayoutEffect(() => {

@@ -1,6 +1,6 @@
 import { isLive } from "../api/query";
 import type { Trial } from "../api/types";
-import { shortName } from "../format";
+import { labelsOf } from "../labels";
 import { useTicks } from "../state/load";
 import type { Column } from "./columns";
 import { Icon } from "./Icon";
@@ -28,8 +28,12 @@ export function TrialTable({ label, trials, columns, wraps, sorting, selection }
     const toggle = () => selection.onChange(isChecked ? others : [...others, ...ids]);
     return <input type="checkbox" aria-label={name} checked={isChecked} onChange={toggle} />;
   };
-  const heading = (column: Column) => {
-    const name = shortName(column.name, 22);
+  const names = labelsOf(
+    columns.map(({ name }) => name),
+    22,
+  );
+  const heading = (column: Column, index: number) => {
+    const name = names[index];
     const order = sorting?.column !== column.key ? undefined : sorting.descends ? "descending" : "ascending";
     return (
       <th
@@ -72,7 +76,7 @@ export function TrialTable({ label, trials, columns, wraps, sorting, selection }
               {selection && <td class="tick">{checkbox(`Select trial ${trial.id}`, [trial.id])}</td>}
               {columns.map((column) => (
                 <td key={column.key} class={classOf(column)}>
-                  {column.render(trial)}
+                  {(column.renderShort ?? column.render)(trial)}
                 </td>
               ))}
             </tr>

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
 
-import { cellOf, shownState } from "../api/query";
+import { cellOf, isSame, shownState } from "../api/query";
+import { intervalOf, isInfeasible } from "../api/results";
 import { withSharesApart } from "../api/space";
-import type { Trial } from "../api/types";
-import { brief, formatDuration, formatTime, textOf } from "../format";
+import type { Json, Trial } from "../api/types";
+import { brief, formatDuration, formatInterval, formatNumber, formatTime, textOf } from "../format";
+import { labelsOf } from "../labels";
 import { trialHref, type Sweep } from "../state/sweep";
 import { Icon } from "./Icon";
 import { Prose } from "./layout";
@@ -17,13 +19,59 @@ export interface Column {
   isUsual: boolean;
   isNumber?: boolean;
   render: (trial: Trial) => ComponentChildren;
+  // For a narrow cell, where that differs.
+  renderShort?: (trial: Trial) => ComponentChildren;
 }
 
 const USUAL_PARAMETERS = 8;
+const LONGEST_OPTION = 26;
 
 function plain(key: string, name: string, group: Column["group"], isUsual: boolean, isNumber = true): Column {
   const render = (trial: Trial) => <span title={textOf(cellOf(trial, key) ?? "")}>{brief(cellOf(trial, key))}</span>;
   return { key, name, group, isUsual, isNumber, render };
+}
+
+function withInterval(column: Column): Column {
+  const render = (trial: Trial) => {
+    const interval = intervalOf(trial);
+    return (
+      <>
+        {column.render(trial)}
+        {interval && (
+          <small class="muted" title={`90% interval: ${formatInterval(interval)}`}>
+            {" "}
+            ±{formatNumber(Number(((interval[1] - interval[0]) / 2).toPrecision(2)))}
+          </small>
+        )}
+      </>
+    );
+  };
+  return { ...column, render };
+}
+
+// Long options are cut where that keeps them apart.
+function withShortOptions(column: Column, options: Json[] = []): Column {
+  const labels = labelsOf(options.map(brief), LONGEST_OPTION);
+  const renderShort = (trial: Trial) => {
+    const cell = cellOf(trial, column.key);
+    const label = labels[options.findIndex((option) => isSame(option, cell))];
+    return label === undefined ? column.render(trial) : <span title={textOf(cell)}>{label}</span>;
+  };
+  return { ...column, renderShort };
+}
+
+function StateOf({ trial }: { trial: Trial }) {
+  return (
+    <>
+      <State state={shownState(trial)} />
+      {isInfeasible(trial) && (
+        <span class="infeasible" title={trial.reason}>
+          <Icon name="warning" />
+          infeasible
+        </span>
+      )}
+    </>
+  );
 }
 
 export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
@@ -42,8 +90,11 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
         )}
       </a>
     )),
-    own("state", "State", true, (trial) => <State state={shownState(trial)} />),
-    ...objectives.map((metric, index) => plain(`values.${index}`, metric, "Objectives", true)),
+    own("state", "State", true, (trial) => <StateOf trial={trial} />),
+    ...objectives.map((metric, index) => {
+      const column = plain(`values.${index}`, metric, "Objectives", true);
+      return index === 0 ? withInterval(column) : column;
+    }),
     plain("step", "Step", "Trial", true),
     own(
       "duration",
@@ -53,12 +104,15 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
       true,
     ),
     ...Object.entries(withSharesApart(config.space)).map(([name, { type, values }], index) =>
-      plain(
-        `params.${name}`,
-        name,
-        "Parameters",
-        type !== "constant" && index < USUAL_PARAMETERS,
-        values?.every((value) => typeof value === "number") ?? true,
+      withShortOptions(
+        plain(
+          `params.${name}`,
+          name,
+          "Parameters",
+          type !== "constant" && index < USUAL_PARAMETERS,
+          values?.every((value) => typeof value === "number") ?? true,
+        ),
+        values,
       ),
     ),
     ...overview.metrics
@@ -67,7 +121,7 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
     own("started", "Started", false, ({ attempts: [first] }) => (first ? formatTime(first.started) : "–")),
     plain("host", "Host", "Trial", false, false),
     plain("source", "Source", "Trial", false, false),
-    plain("parent", "Parent", "Trial", overview.clones > 0),
+    plain("parent", "Parent", "Trial", overview.descendants > 0),
     own("reason", "Reason", true, ({ reason }) => (
       <span class="muted" title={reason}>
         <Prose text={reason} />

@@ -26,7 +26,7 @@ function Importance({ loaded }: { loaded: Loaded<Shares> }) {
     <dl class="shares">
       {loaded.data.map(({ name, share, note }) => (
         <Fragment key={name}>
-          <dt title={name}>{name}</dt>
+          <dt>{name}</dt>
           <dd>
             {share !== null && (
               <>

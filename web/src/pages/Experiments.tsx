@@ -8,7 +8,7 @@ import { countedAs, State, StateBar } from "../components/State";
 import { Title } from "../components/Title";
 import { brief, countOf, formatDuration } from "../format";
 import { useLoad, useTicks } from "../state/load";
-import { changeQuery, hrefOf, replaceAddress, useRoute } from "../state/route";
+import { changeQuery, hrefOf, replaceAddress, sweepsHref, useRoute } from "../state/route";
 import { totalOf } from "../state/sweep";
 
 function rowOf({
@@ -77,6 +77,9 @@ export function ExperimentsPage() {
   return (
     <>
       <Title name="Experiments">
+        <a class="button" href={sweepsHref([])}>
+          Compare sweeps
+        </a>
         <input
           type="search"
           class="search"

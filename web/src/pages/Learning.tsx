@@ -1,6 +1,7 @@
+import { competes, isInfeasible } from "../api/results";
 import type { Trial } from "../api/types";
-import { Curves, EndKeys, type Look } from "../charts/Curves";
-import { Key, RampKey } from "../charts/Legend";
+import { Curves, EndKeys, TrialKey, type Look } from "../charts/Curves";
+import { InfeasibleKey, Key, RampKey } from "../charts/Legend";
 import { colorAt, meritAmong, SCALES } from "../charts/options";
 import { columnsOf } from "../components/columns";
 import { Segments, Select } from "../components/controls";
@@ -10,7 +11,7 @@ import { NoResults } from "../components/waiting";
 import { formatCount } from "../format";
 import { useChoice, useRoute } from "../state/route";
 import { totalOf, useSweep, useTrials } from "../state/sweep";
-import { theme } from "../state/theme";
+import { useTheme } from "../state/theme";
 
 const COUNTS = ["50", "10", "20", "100", "200"] as const;
 const WHICH = ["best", "latest"] as const;
@@ -18,6 +19,7 @@ const MOST_RUNNING = 32;
 
 export function Learning() {
   const sweep = useSweep();
+  const theme = useTheme();
   const { status, overview } = sweep;
   const filters = useRoute().query.getAll("filter");
   const filter = ["step>0", ...filters];
@@ -29,19 +31,21 @@ export function Learning() {
   const [count, setCount] = useChoice("count", COUNTS);
   const chosen = useTrials({ filter, sort: which === "best" ? "rank" : "-id", limit: count });
   const running = useTrials({ filter, state: "running", limit: MOST_RUNNING }).data?.trials ?? [];
+  const defaults = useTrials({ filter: [...filter, "source=defaults"], limit: 1 }).data?.trials[0];
 
   const [objective] = status.objective;
-  const others = chosen.data?.trials.filter(({ id }) => !running.some((trial) => trial.id === id)) ?? [];
-  const values = others.map(({ value }) => value);
-  const meritOf = meritAmong(values, objective);
-  const trials = [
-    ...others.sort((left, right) => (meritOf(left.value) || 0) - (meritOf(right.value) || 0)),
-    ...running,
-  ];
-  const lookOf = (trial: Trial): Look =>
-    trial.state === "running"
-      ? { color: theme.color("bad"), width: 1.8, dashed: true }
-      : { color: colorAt(meritOf(trial.value)), width: trial.id === status.best?.id ? 3 : 1.3 };
+  const onTop = [...running.filter(({ id }) => id !== defaults?.id), ...(defaults ? [defaults] : [])];
+  const others = chosen.data?.trials.filter(({ id }) => !onTop.some((trial) => trial.id === id)) ?? [];
+  const values = others.filter(competes).map(({ value }) => value);
+  const meritAt = meritAmong(values, objective);
+  const meritOf = (trial: Trial) => (trial.id === status.best?.id ? 1 : competes(trial) ? meritAt(trial.value) : NaN);
+  const trials = [...others.sort((left, right) => (meritOf(left) || 0) - (meritOf(right) || 0)), ...onTop];
+  const lookOf = (trial: Trial): Look => {
+    if (trial.id === defaults?.id) return { color: theme.color("text"), width: 2, dashed: true };
+    if (trial.state === "running") return { color: theme.color("bad"), width: 1.8, dashed: true };
+    if (isInfeasible(trial)) return { color: theme.color("bad"), width: 1 };
+    return { color: colorAt(meritOf(trial)), width: trial.id === status.best?.id ? 3 : 1.3 };
+  };
 
   const actions = (
     <>
@@ -70,6 +74,8 @@ export function Learning() {
             running
           </Key>
         )}
+        <InfeasibleKey shape="line" trials={others} />
+        {defaults && <TrialKey id={defaults.id} look={lookOf(defaults)} note="the defaults" />}
         <EndKeys trials={trials} metric={metric} />
       </Curves>
     );

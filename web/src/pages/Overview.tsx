@@ -1,5 +1,6 @@
-import { source } from "../api";
+import { isReport, source } from "../api";
 import { cellOf } from "../api/query";
+import { intervalOf } from "../api/results";
 import { TRIAL_STATES, type Component } from "../api/types";
 import { Progress } from "../charts/Progress";
 import { Running } from "../charts/Running";
@@ -9,10 +10,12 @@ import { TrialCommand } from "../components/commands";
 import { Menu } from "../components/controls";
 import { Card, Empty, Facts, Notice, Pending, Prose, Tile } from "../components/layout";
 import { Limits } from "../components/Limits";
+import { Priors } from "../components/Priors";
 import { countedAs, StateBar, StateIcon, wordFor } from "../components/State";
 import { Retry, StopRun } from "../components/steering";
 import { Title } from "../components/Title";
 import { TrialTable } from "../components/TrialTable";
+import { Verdict } from "../components/Verdict";
 import { NoResults } from "../components/waiting";
 import {
   brief,
@@ -21,12 +24,13 @@ import {
   formatBytes,
   formatCount,
   formatDuration,
+  formatInterval,
   formatPairs,
   formatTime,
   sentence,
 } from "../format";
 import { useTicks } from "../state/load";
-import { hrefOf } from "../state/route";
+import { hrefOf, sweepsHref } from "../state/route";
 import { totalOf, trialHref, useSweep, useTrials } from "../state/sweep";
 
 const MOST_LISTED = 8;
@@ -113,6 +117,7 @@ function Tiles() {
     counts,
     objective: [objective],
   } = status;
+  const interval = best && intervalOf(best);
   const planned = overview.trials_planned;
   const toCome = Math.max(0, (planned ?? 0) - overview.trials_used);
   return (
@@ -127,6 +132,7 @@ function Tiles() {
             sentence(overview.no_best_reason ?? "")
           )}
         </p>
+        {interval && <p>90% interval: {formatInterval(interval)}</p>}
         {best?.notes?.map((note) => (
           <p key={note}>{sentence(note)}</p>
         ))}
@@ -299,6 +305,11 @@ function Actions() {
   });
   return (
     <>
+      {!isReport && (
+        <a class="button" href={sweepsHref([feed.target])}>
+          Compare sweeps
+        </a>
+      )}
       {downloads.length > 0 && (
         <Menu label="Export" icon="download">
           {downloads}
@@ -315,11 +326,14 @@ export function OverviewPage() {
   const { status } = useSweep();
   const [first, ...rest] = LISTS.filter(({ states }) => states.some((state) => status.counts[state] > 0));
   const isRunning = status.state === "running";
+  // A parameter that is proven to have no effect is among the warnings.
+  const findings = status.verdict.filter((finding) => finding.kind !== "no_effect" || finding.basis === "model");
   return (
     <>
       <Title name={status.name} state={status.state} reason={status.reason}>
         <Actions />
       </Title>
+      <Verdict findings={findings} isFinal={status.state === "finished"} />
       <Warnings />
       <Tiles />
       <div class="row">
@@ -343,6 +357,7 @@ export function OverviewPage() {
       {rest.map((list) => (
         <SomeTrials key={list.title} {...list} />
       ))}
+      <Priors />
       <Setup />
     </>
   );

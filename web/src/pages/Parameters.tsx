@@ -1,10 +1,12 @@
 import { useMemo } from "preact/hooks";
 
 import { matching, parseFilter } from "../api/query";
+import { competes, hasResult } from "../api/results";
 import type { Point } from "../api/types";
+import { TrialKey } from "../charts/Curves";
 import { dimensionsOf, extentOf, type Dimension } from "../charts/dimensions";
-import { Legend, RampKey } from "../charts/Legend";
-import { meritAmong, rangeOf } from "../charts/options";
+import { InfeasibleKey, Key, Legend, RampKey } from "../charts/Legend";
+import { colorAt, meritAmong, rangeOf } from "../charts/options";
 import { Parallel } from "../charts/Parallel";
 import { narrow, Picker } from "../components/Filters";
 import { Card, Pending } from "../components/layout";
@@ -13,6 +15,7 @@ import { NoResults } from "../components/waiting";
 import { formatCount, numberOf } from "../format";
 import { useRoute } from "../state/route";
 import { usePoints, useSweep } from "../state/sweep";
+import { useTheme } from "../state/theme";
 
 const USUAL_AXES = 10;
 const TITLE = "Parallel coordinates";
@@ -29,8 +32,9 @@ const isPlotted = ([name, value]: [string, string]) =>
   name === "state" || (name === "filter" && /^(params|values)\./.test(parseFilter(value).column));
 
 function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
-  const { config } = useSweep();
+  const { config, status } = useSweep();
   const { query } = useRoute();
+  useTheme();
   const picked = JSON.stringify(query.getAll("axis"));
   const narrowed = new URLSearchParams([...query].filter(isPlotted)).toString();
 
@@ -47,17 +51,18 @@ function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
       keys.length > 0 ? keys.includes(key) : index < USUAL_AXES || key.startsWith("values."),
     );
   }, [all, picked]);
+  const best = status.best?.id;
+  const values = useMemo(() => trials.filter(competes).map(({ value }) => value), [trials]);
   const lit = useMemo(() => {
-    const meritOf = meritAmong(
-      trials.map(({ value }) => value),
-      config.objective[0],
-    );
+    const meritOf = meritAmong(values, config.objective[0]);
+    // The winner of a race is the best, whatever values the trials that it beat show.
     const merited = matching(trials, new URLSearchParams(narrowed)).map((trial): [Point, number] => [
       trial,
-      meritOf(trial.value),
+      trial.id === best ? 1 : competes(trial) ? meritOf(trial.value) : NaN,
     ]);
-    return merited.sort(([, left], [, right]) => (left + 1 || 0) - (right + 1 || 0));
-  }, [config, trials, narrowed]);
+    const layerOf = ([trial, merit]: [Point, number]) => (trial.id === best ? 3 : merit + 1 || 0);
+    return merited.sort((left, right) => layerOf(left) - layerOf(right));
+  }, [config, trials, values, best, narrowed]);
 
   const choices = all.map(({ key, name }) => ({
     key,
@@ -78,7 +83,16 @@ function Coordinates({ trials, total }: { trials: Point[]; total: number }) {
         onFilters={(filter) => narrow({ filter })}
       />
       <Legend>
-        <RampKey objective={config.objective[0]} values={trials.map(({ value }) => value)} />
+        <RampKey objective={config.objective[0]} values={values} />
+        {best !== undefined && lit.at(-1)?.[0].id === best && (
+          <TrialKey id={best} look={{ color: colorAt(1) }} note="the best, in bold" />
+        )}
+        <InfeasibleKey shape="dashed" trials={trials} />
+        {!trials.every(hasResult) && (
+          <Key shape="line" color="var(--quiet)">
+            no result
+          </Key>
+        )}
         {trials.length < total && (
           <span>
             A sample of {formatCount(trials.length)} of {formatCount(total)} trials, with the best among them

@@ -5,6 +5,7 @@ import { Card, Facts, Prose, Scroller } from "../components/layout";
 import { State, toneOf } from "../components/State";
 import { StopRun } from "../components/steering";
 import { Title } from "../components/Title";
+import { Verdict } from "../components/Verdict";
 import { brief, formatDuration, formatPairs } from "../format";
 import type { Feed } from "../state/feed";
 import { hrefOf } from "../state/route";
@@ -144,6 +145,7 @@ export function PipelinePage({ feed, pipeline, canSteer }: { feed: Feed; pipelin
       <Title name={pipeline.name} state={pipeline.state} reason={pipeline.reason}>
         {canSteer && pipeline.state === "running" && <StopRun feed={feed} />}
       </Title>
+      <Verdict findings={pipeline.verdict} isFinal={pipeline.state === "finished"} />
       <Card title="Steps">
         <Graph steps={pipeline.steps} linkOf={linkOf} />
       </Card>

@@ -1,18 +1,24 @@
 import { isLive, shownState } from "../api/query";
+import { intervalOf, isInfeasible } from "../api/results";
 import type { Attempt, Checkpoint, FullTrial, Trial } from "../api/types";
 import { AddTrial } from "../components/AddTrial";
 import { TrialCommand } from "../components/commands";
+import { Files } from "../components/Files";
 import { Card, Facts, Notice, Pending, PlainTable, Prose } from "../components/layout";
 import { Log } from "../components/Log";
 import { MetricCurves } from "../components/MetricCurves";
+import { Output } from "../components/Output";
+import { Runs, useRun } from "../components/Runs";
 import { State } from "../components/State";
 import { TrialActions } from "../components/steering";
 import { Title } from "../components/Title";
-import { brief, formatBytes, formatDuration, formatPairs, formatTime, textOf } from "../format";
+import { brief, formatBytes, formatDuration, formatInterval, formatPairs, formatTime, textOf } from "../format";
 import { useLoad, useTicks } from "../state/load";
 import { hrefOf } from "../state/route";
 import { isPlainStep, trialHref, useSweep } from "../state/sweep";
 
+// The bytes of an attempt's stderr that are kept, give or take a character that the cut went through.
+const STDERR_TAIL_BYTES = 4093;
 const SOURCES: Record<string, string | undefined> = {
   search: "suggested by the searcher",
   start_with: "from start_with",
@@ -52,12 +58,13 @@ function Attempts({ trial }: { trial: Trial }) {
   );
 }
 
-function Checkpoints({ trial }: { trial: Trial }) {
+function Checkpoints({ trial, run }: { trial: Trial; run: number }) {
   const { feed, status } = useSweep();
   const version = `${trial.checkpoint ?? ""} ${trial.state} ${trial.checkpoint ? feed.milestone : ""}`;
   const { data = [] } = useLoad(() => feed.get<Checkpoint[]>(`/trials/${trial.id}/checkpoints`), "", version, 2000);
-  if (data.length === 0) return null;
-  const rows = data.map(({ step, value, size, path, holders }) => [
+  const own = data.filter((checkpoint) => checkpoint.run === run);
+  if (own.length === 0) return null;
+  const rows = own.map(({ step, value, size, path, holders }) => [
     step,
     brief(value),
     formatBytes(size),
@@ -83,7 +90,7 @@ function Origin({ trial: { id, parent, source } }: { trial: Trial }) {
   if (parent === null) return <>{SOURCES[source] ?? source}</>;
   return (
     <>
-      a clone of <a href={trialHref(feed, parent)}>trial {parent}</a> ·{" "}
+      {source === "clone" ? "a clone of" : "continues"} <a href={trialHref(feed, parent)}>trial {parent}</a> ·{" "}
       <a href={hrefOf(feed.target, "analysis/lineage", { trial: id })}>lineage</a>
     </>
   );
@@ -97,8 +104,13 @@ function Results({ trial }: { trial: Trial }) {
   const metrics = formatPairs(trial.metrics).filter(([name]) => !results.some(([shown]) => shown === name));
   const predicted: [string, string][] =
     trial.predicted === null ? [] : [["predicted at the end", brief(trial.predicted)]];
+  const interval = intervalOf(trial);
+  if (interval) results.splice(1, 0, ["90% interval", formatInterval(interval)]);
+  const note = isInfeasible(trial)
+    ? "It breaks a constraint or a rule, so it cannot be the best."
+    : status.best?.id === trial.id && results.length > 0 && "This is the best trial.";
   return (
-    <Card title="Results" note={status.best?.id === trial.id && results.length > 0 && "This is the best trial."}>
+    <Card title="Results" note={note}>
       <Facts rows={[...results, ...predicted, ...metrics, ["at step", String(trial.step)]]} code />
     </Card>
   );
@@ -125,16 +137,26 @@ function Details({ trial }: { trial: Trial }) {
   const { status } = useSweep();
   useTicks(1000, isLive(trial));
   const isStep = isPlainStep(status);
-  const stderr = ["failed", "timed_out"].includes(trial.state) && trial.attempts.at(-1)?.stderr?.trim();
+  const number = useRun(trial);
+  const run = trial.runs[number];
+  const isRepeated = trial.runs.length > 1;
+  const shown = run && isRepeated ? { ...trial, ...run } : trial;
+  const stderr = (["failed", "timed_out"].includes(shown.state) && shown.attempts.at(-1)?.stderr) || "";
   return (
     <>
       <Title name={isStep ? status.name : `Trial ${trial.id}`} state={shownState(trial)} reason={trial.reason}>
         <TrialActions trials={[trial]} />
         <AddTrial from={trial.params} />
       </Title>
-      {stderr && (
+      {stderr.trim() && (
         <Notice tone="bad">
-          The end of its stderr:<pre>{stderr}</pre>
+          The end of {isRepeated ? `run ${number}'s` : "its"} stderr:
+          <Output
+            key={number}
+            label="The end of stderr"
+            text={stderr}
+            isCut={new Blob([stderr]).size >= STDERR_TAIL_BYTES}
+          />
         </Notice>
       )}
       {trial.warnings.map((warning, index) => (
@@ -154,10 +176,12 @@ function Details({ trial }: { trial: Trial }) {
         </div>
       )}
       {isStep && Object.keys(trial.metrics).length > 0 && <Results trial={trial} />}
-      {(!isStep || trial.step > 1) && <MetricCurves trials={[trial]} />}
-      {!status.study && <Log trial={trial} />}
-      <Attempts trial={trial} />
-      <Checkpoints trial={trial} />
+      <Runs trial={trial} />
+      {(!isStep || trial.step > 1) && <MetricCurves trials={[trial]} run={isRepeated ? number : undefined} />}
+      {!status.study && <Log trial={shown} run={number} />}
+      <Attempts trial={shown} />
+      <Checkpoints trial={shown} run={number} />
+      {run?.dir && <Files key={`${number} ${run.dir}`} trial={trial.id} number={number} run={run} />}
     </>
   );
 }

@@ -36,6 +36,12 @@ export function hrefOf(target: Target, path = "", query: Query = {}): string {
   return `#/${encodeURIComponent(target.id)}${path && "/"}${path}${search && "?"}${search}`;
 }
 
+// The page that puts these sweeps side by side.
+export function sweepsHref(targets: Target[]): string {
+  const steps = targets.some(({ step }) => step !== null) ? targets.map(({ step }) => step ?? "") : [];
+  return `#/?${searchOf({ view: "sweeps", sweep: targets.map(({ id }) => id), in: steps }).toString()}`;
+}
+
 // Changes the address without a new entry in the browser's history.
 export function replaceAddress(hash: string): void {
   history.replaceState(history.state, "", hash);

@@ -11,6 +11,7 @@ import { hrefOf } from "./route";
 import { toasts } from "./toasts";
 
 const MOST_POINTS = 2000;
+export const POINT_FIELDS = "id,state,params,value,values,feasible";
 
 export interface Sweep {
   feed: Feed;
@@ -49,7 +50,7 @@ export function useAnswer<T>(path: string, query: Query = {}, pauseMs = 1000): L
 }
 
 export function usePoints(): Loaded<Page<Point>> {
-  return useAnswer("/trials", { sample: MOST_POINTS, fields: "id,state,params,value,values,feasible" }, 2000);
+  return useAnswer("/trials", { sample: MOST_POINTS, fields: POINT_FIELDS }, 2000);
 }
 
 // Asks the server only for the ids of the matching trials. The trials' contents come with the events.
