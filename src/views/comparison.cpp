@@ -58,6 +58,22 @@ void compare_reads(const ProjectFiles& one, const ProjectFiles& other, Lines& ch
   }
 }
 
+// The meaning of a pipeline's step is the ingredients of its fingerprint, which hold one digest for a whole folder.
+bool is_of_step(const Value& meaning) { return meaning["code"].is_map() || meaning.find("search") != nullptr; }
+
+Lines compare_meanings(const Value& one, const Value& other, Lines& unknown) {
+  if (!is_of_step(one) && !is_of_step(other)) return meaning_differences(one, other);
+  Lines changed;
+  if (is_of_step(one) != is_of_step(other)) {
+    unknown.emplace_back("the code and the inputs, of which a pipeline's step keeps only digests");
+    return changed;
+  }
+  for (const char* key : {"code", "inputs", "fingerprint"}) {
+    if (one[key] != other[key]) changed.push_back(fmt::format("'{}' changed", key));
+  }
+  return changed;
+}
+
 std::string source_names(const Summary& summary) {
   Lines names;
   for (const EarlierSweep& source : earlier_sweeps_from(summary.configuration().sources)) names.push_back(source.name);
@@ -67,8 +83,8 @@ std::string source_names(const Summary& summary) {
 Value differences_between(const Summary& first, const Summary& other) {
   Lines in_results = declared_differences(without_secrets(first.spec(), other.spec(), "[a secret]"),
                                           without_secrets(other.spec(), first.spec(), "[another secret]"));
-  Lines files = meaning_differences(first.configuration().meaning, other.configuration().meaning);
   Lines unknown;
+  Lines files = compare_meanings(first.configuration().meaning, other.configuration().meaning, unknown);
   compare_reads(first.load_project_files(), other.load_project_files(), files, unknown);
   for (const std::string& line : files) {
     if (std::ranges::count(in_results, line) == 0) in_results.push_back(line);

@@ -131,7 +131,8 @@ def test_sweeps_are_put_side_by_side_and_a_source_shows_its_trust(project, serve
 
 
 def test_a_pipeline_leads_with_its_verdict_and_its_sweeps_are_compared(project, pipeline, servers, page):
-    pipeline.define(coarse=sweep(), fine=sweep(trials=4))
+    project.write("fit.py", "")
+    pipeline.define(coarse=sweep(), fine=sweep(trials=4, code=["fit.py"]))
     pipeline.run()
     findings = sentences(project.json("status")["verdict"])
     served, report = links_to(project, servers)
@@ -143,5 +144,6 @@ def test_a_pipeline_leads_with_its_verdict_and_its_sweeps_are_compared(project, 
     for step in ("coarse", "fine"):
         page.get_by_label(f"/{step}").check()
     expect(card(page, "Side by side")).to_contain_text("Trials3 succeeded4 succeeded")
+    expect(page.get_by_role("region", name="against")).to_contain_text("'code' changed")
     card(page, "Side by side").get_by_role("link", name="/fine").click()
     expect_chart(card(page, "Best so far"))
