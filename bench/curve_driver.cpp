@@ -2,8 +2,14 @@
 // pause and resume trials. It speaks JSON, one value a line, and all numbers are losses:
 //
 //   {"space", "search", "scheduler", "seed", "budget"}  It asks for each trial's curve with {"params": ...}, is given a
-//                                                       list, and ends with {"losses": [one for each step spent]}.
+//                                                       list, and ends with {"losses": [one for each step spent],
+//                                                       "trials": [{"curve", "was_stopped"}]}.
+//     "target", optional                                The run ends once a loss is this low.
+//     "weights", optional                               The AutoWeights of the scheduler `auto`, by name.
+//     "source", optional                                The "trials" of another run, which only the scheduler learns
+//     from.
 //   {"reports", "end"}                                  It gives the forecast's 5%, 50% and 95% points, or null.
+#include <algorithm>
 #include <deque>
 #include <iostream>
 
@@ -12,6 +18,9 @@
 #include "core/param_shapes.h"
 #include "dialects/dialects.h"
 #include "dialects/nni/space.h"
+#include "schedule/auto.h"
+#include "schedule/base_scheduler.h"
+#include "schedule/curve_lesson.h"
 #include "schedule/forecast.h"
 #include "schedule/scheduler.h"
 #include "search/searcher.h"
@@ -29,17 +38,77 @@ Value receive() {
 
 void send(const Value& message) { std::cout << to_json(message) << '\n' << std::flush; }
 
+// The baseline "one step for all, then finish the best few" (Egele et al. 2024), in rounds. A round spends as many
+// steps on first steps as on finishing, so that the baseline has results long before the budget ends.
+class OneStep final : public schedule::BaseScheduler {
+ public:
+  OneStep(const Value& options, const ScheduleProblem& problem)
+      : BaseScheduler("one-step", options, problem.objective, {.at = {1}}),
+        round_(kFinished * options["mean_steps"].as_int()) {}
+
+  std::vector<Decision> review(const SweepState& sweep_state) override {
+    const std::int64_t count = std::ssize(history().trials());
+    if (!history().pending().empty() || (sweep_state.more_trials && count < reviewed_ + round_)) return {};
+    reviewed_ = count;
+    std::vector<Decision> resumed;
+    const schedule::Ranking& ranking = ranking_at(1);
+    for (std::int64_t place = 0; place < ranking.size() && std::ssize(resumed) < kFinished; ++place) {
+      const schedule::TrialHistory& trial = history()[ranking.at(place).trial];
+      if (trial.paused()) resumed.push_back(proceed(trial));
+    }
+    return resumed;
+  }
+
+ private:
+  static constexpr std::int64_t kFinished = 3;
+
+  Decision verdict(const schedule::TrialHistory& trial) override { return pause(trial, "the round is not over"); }
+
+  std::int64_t round_;
+  std::int64_t reviewed_ = 0;
+};
+
+CurveLesson lesson_from(const Value& trials) {
+  schedule::SourceCurves curves;
+  for (const Value& trial : trials.items()) {
+    schedule::Curve curve;
+    std::int64_t step = 0;
+    for (const Value& loss : trial["curve"].items()) curve.add(++step, loss.as_number());
+    if (!curve.empty()) curves.add(curve, curve.last().best, trial["was_stopped"].as_bool());
+  }
+  return curves.lesson();
+}
+
+std::unique_ptr<Scheduler> scheduler_of(const Value& request, const Component& choice, const ScheduleProblem& problem) {
+  if (choice.name == "one-step") return std::make_unique<OneStep>(choice.options, problem);
+  const Value& weights = request["weights"];
+  if (weights.is_null()) return make_scheduler(choice, problem);
+  return schedule::make_auto(choice.options, problem,
+                             {.rivals = weights["rivals"].as_number(),
+                              .leaders = weights["leaders"].as_number(),
+                              .shortfall = weights["shortfall"].as_number(),
+                              .trend = weights["trend"].as_number()});
+}
+
 // One trial runs at a time, and its best loss counts.
 class Replay {
  public:
   explicit Replay(const Value& request)
-      : space_(load_space(native_space(request["space"]))), budget_(request["budget"].as_int()) {
+      : space_(load_space(native_space(request["space"]))),
+        budget_(request["budget"].as_int()),
+        target_(request["target"].maybe_number()) {
     const auto seed = static_cast<std::uint64_t>(request["seed"].as_int());
-    const Component scheduler = load_component(request["scheduler"], "scheduler", scheduler_schemas(), space_);
+    const Value& choice = request["scheduler"];
+    const Component scheduler = choice["name"] == "one-step"
+                                    ? Component{.name = "one-step", .options = choice}
+                                    : load_component(choice, "scheduler", scheduler_schemas(), space_);
     searcher_ = make_searcher(load_component(request["search"], "search", searcher_schemas(), space_),
                               {.space = space_, .seed = seed, .scheduler = scheduler});
-    scheduler_ = make_scheduler(
-        scheduler, {.space = space_, .objective = {.metric = "loss", .take = Objective::Take::kBest}, .seed = seed});
+    scheduler_ = scheduler_of(request, scheduler,
+                              {.space = space_,
+                               .objective = {.metric = "loss", .take = Objective::Take::kBest},
+                               .seed = seed,
+                               .sources = {{.curves = lesson_from(request["source"])}}});
     if (scheduler_) decision_steps_ = scheduler_->decision_steps();
   }
 
@@ -49,9 +118,15 @@ class Replay {
       Trial& trial = trials_.at(static_cast<std::size_t>(queue_.front()));
       queue_.pop_front();
       train(trial);
+      if (target_ && trial.seen.losses.at(0) <= *target_) break;
       review(true);
     }
-    return Value::map({{"losses", Value::list_of(spent_)}});
+    Value trials = Value::list();
+    for (const Trial& trial : trials_) {
+      trials.push(Value::map({{"curve", Value::List(trial.curve.begin(), trial.curve.begin() + trial.seen.step)},
+                              {"was_stopped", trial.seen.status != Status::kSucceeded}}));
+    }
+    return Value::map({{"losses", Value::list_of(spent_)}, {"trials", std::move(trials)}});
   }
 
  private:
@@ -114,6 +189,7 @@ class Replay {
 
   Space space_;
   std::int64_t budget_;
+  std::optional<double> target_;
   std::unique_ptr<Searcher> searcher_;
   std::unique_ptr<Scheduler> scheduler_;
   DecisionSteps decision_steps_;

@@ -55,6 +55,17 @@ def cosine(flaw: float, pace: float, time: Array) -> Array:
     return np.asarray(np.exp(2 * flaw + rate + 0.5 * (pace - 0.7) ** 2 + 4 * (1 + time * 20 * 5**pace) ** -0.7))
 
 
+def crossing(flaw: float, pace: float, time: Array) -> Array:
+    """Small models lead at first, and large ones pass them, each at a step of its own."""
+    return np.asarray(0.1 + 0.4 * flaw + 0.2 * pace + (0.9 - 0.6 * pace) * (1 + 40 * time) ** -0.6)
+
+
+def diverging(flaw: float, pace: float, time: Array) -> Array:
+    """The fastest learners blow up, and the faster the sooner."""
+    stable = 0.1 + 0.4 * flaw + 0.8 * (1 + time * 10 * 8**pace) ** -0.7
+    return np.where((pace > 0.6) & (time > 0.05 + 1.5 * (1 - pace) ** 2), 2.3, stable)
+
+
 # The shape, the number of steps and the noise.
 FAMILIES: dict[str, tuple[Shape, int, float]] = {
     "power-law": (power_law, 40, 0.003),
@@ -65,17 +76,21 @@ FAMILIES: dict[str, tuple[Shape, int, float]] = {
     "overfit": (overfit, 30, 0.005),
     "warm-up": (warm_up, 80, 0.005),
     "cosine": (cosine, 25, 0.02),
+    "crossing": (crossing, 40, 0.004),
+    "diverging": (diverging, 40, 0.005),
+    "long": (power_law, 400, 0.008),
 }
 
 
 class MadeUpTask:
     """One family, over a landscape that follows from `draw`. Each configuration has one curve."""
 
+    kind = "curve"
     direction = "minimize"
     sign = 1.0
 
     def __init__(self, family: str, draw: int) -> None:
-        self.name = family
+        self.name = self.family = family
         self._shape, self.max_steps, self._noise = FAMILIES[family]
         self.mean_steps = float(self.max_steps)
         self.space = {f"x{axis}": {"_type": "uniform", "_value": [0, 1]} for axis in range(AXES)}

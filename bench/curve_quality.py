@@ -9,12 +9,8 @@ from __future__ import annotations
 import argparse
 import contextlib
 import fnmatch
-import importlib
-import json
 import os
 import subprocess
-import sys
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -23,60 +19,19 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import numpy as np
 
 from curve_families import FAMILIES, MadeUpTask
+from curve_replay import (
+    SCHEDULERS,
+    argument_parser,
+    budget_of,
+    exchange,
+    import_suite,
+    replay,
+    seed_of,
+    start_driver,
+    trace_of,
+)
 
-# Each is also given the task's max_step. Population schedulers are absent: a recorded curve cannot be cloned.
-SCHEDULERS: dict[str, dict[str, Any]] = {
-    "auto": {"name": "auto"},
-    "asha": {"name": "asha"},
-    "promote": {"name": "asha", "promote": True},
-    "hyperband": {"name": "hyperband"},
-    "bohb": {"name": "bohb"},
-    "median": {"name": "median"},
-    "bandit": {"name": "bandit", "slack_factor": 0.1},
-    "truncation": {"name": "truncation"},
-    "curve": {"name": "curve"},
-}
 SHARES_SEEN = (0.1, 0.25, 0.5)
-
-
-def exchange(driver: subprocess.Popen[str], message: Any) -> Any:
-    assert driver.stdin is not None
-    assert driver.stdout is not None
-    print(json.dumps(message), file=driver.stdin, flush=True)
-    answer = driver.stdout.readline()
-    if not answer:
-        raise SystemExit("the driver has ended")
-    return json.loads(answer)
-
-
-def budget_of(suite: Any, task: Any) -> int:
-    return round(float(suite.FULL_RUNS * task.mean_steps))
-
-
-def trace_of(losses: list[float], suite: Any, task: Any) -> Any:
-    """The best value after each 1% of the budget. A run that has used up its space ends short of it."""
-    best = np.minimum.accumulate(losses)
-    marks = np.arange(1, suite.TRIALS + 1) * budget_of(suite, task) // suite.TRIALS - 1
-    return task.sign * best[np.minimum(marks, len(best) - 1)]
-
-
-def replay(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed: int) -> Any:
-    """The suite's `run_steps`, with pausing."""
-    search, _, label = name.partition("+")
-    if label not in (*SCHEDULERS, "none"):
-        raise SystemExit(f"{name!r} is not SEARCHER+SCHEDULER with none or one of {', '.join(SCHEDULERS)}")
-    scheduler: dict[str, Any] = (
-        {"name": label} if label == "none" else {**SCHEDULERS[label], "max_step": task.max_steps}
-    )
-    if label == "curve":  # a fit at every step would take most of the benchmark's time
-        scheduler["interval"] = max(task.max_steps // 15, 1)
-    budget = budget_of(suite, task)
-    request = {"space": task.space, "search": search, "scheduler": scheduler, "seed": seed, "budget": budget}
-    answer = exchange(driver, request)
-    used: set[int] = set()
-    while "params" in answer:
-        answer = exchange(driver, (task.sign * task.curve(answer["params"], used)).tolist())
-    return trace_of(answer["losses"], suite, task)
 
 
 def study(suite: Any, task: Any, seed: int) -> Any:
@@ -102,7 +57,7 @@ def run(driver: subprocess.Popen[str], suite: Any, task: Any, name: str, seed: i
         return study(suite, task, seed)
     if name in suite.OPTIMISERS:
         return suite.run_steps(task, suite.OPTIMISERS[name], seed)
-    return replay(driver, suite, task, name, seed)
+    return trace_of(replay(driver, suite, task, name, seed)["losses"], suite, task)
 
 
 def quality(driver: subprocess.Popen[str], suite: Any, tasks: list[Any], args: argparse.Namespace) -> None:
@@ -113,7 +68,7 @@ def quality(driver: subprocess.Popen[str], suite: Any, tasks: list[Any], args: a
         kept = args.keep / f"{name}.csv.gz" if args.keep else None
         runs = results[name] = suite.load_runs(kept) if kept and kept.exists() else {}
         for task in tasks:
-            first = (zlib.crc32(task.name.encode()) >> 2) + args.first_seed
+            first = seed_of(task, args.first_seed)
             traces = list(runs.get(task.name, []))
             traces += [run(driver, suite, task, name, first + index) for index in range(len(traces), args.seeds)]
             runs[task.name] = np.array(traces)
@@ -148,13 +103,9 @@ def holds(driver: subprocess.Popen[str], curve: list[float], share_seen: float) 
 
 def main() -> None:
     commands = {"quality": quality, "coverage": coverage}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", type=Path)
+    parser = argument_parser(__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("names", nargs="*", help="SEARCHER+SCHEDULER, `study` or a baseline; by default auto+each")
-    parser.add_argument("--driver", type=Path, default=Path("build/release/bin/curve_driver"))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=0, help="0 gives the seeds of the suite's baselines")
     parser.add_argument("--curves", type=int, default=200, help="for `coverage`, how many to draw from each task")
     parser.add_argument("--tasks", default="*", help="a glob on task names")
     parser.add_argument(
@@ -163,14 +114,12 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for the runs; those that it has already are not repeated")
     parser.add_argument("--per-task", action="store_true")
     args = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(args.suite))
-    suite = importlib.import_module("suite")
+    suite = import_suite(args.suite)
     if args.made_up is None:
         tasks = suite.load_suite(args.suite, "curve", args.tasks)
     else:
         tasks = [MadeUpTask(family, args.made_up) for family in fnmatch.filter(FAMILIES, args.tasks)]
-    with subprocess.Popen([args.driver], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as driver:
+    with start_driver(args.driver) as driver:
         commands[args.command](driver, suite, tasks, args)
 
 

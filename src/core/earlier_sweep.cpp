@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "core/field_list.h"
 
 namespace trimtab {
@@ -24,9 +26,18 @@ void fields(Of<EarlierSweep> auto& it, auto field) {
 // clang-format on
 
 std::string describe_lesson(const CurveLesson& lesson) {
-  const EarlyStanding& first = lesson.standings.front();
-  return fmt::format("at step {} of {}, {:.0f}% of its trials were ahead of its best ones", first.step,
-                     lesson.last_step, 100 * first.share_ahead);
+  constexpr double kLeadingShare = 0.2;
+  std::int64_t settled = lesson.last_step;
+  for (const EarlyStanding& standing : lesson.standings | std::views::reverse) {
+    if (standing.share_ahead > kLeadingShare) break;
+    settled = standing.step;
+  }
+  const std::string opening = fmt::format("its {} curves show that a trial ", lesson.curve_count);
+  if (settled == lesson.last_step)
+    return opening +
+           fmt::format("cannot be judged early: its best trials came from behind just before step {}", settled);
+  return opening + fmt::format("can be judged from step {} of {}: its best trials were near the top from then on",
+                               settled, lesson.last_step);
 }
 
 Value::List stored_form_of(const std::vector<EarlierSweep>& sources) { return write_value(sources).items(); }

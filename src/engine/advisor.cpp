@@ -100,7 +100,8 @@ std::unique_ptr<Scheduler> scheduler_for(const Configuration& configuration) {
                                            .objective = spec.objectives.front(),
                                            .seed = static_cast<std::uint64_t>(configuration.seed),
                                            .slots = spec.limits.concurrency.value_or(1),
-                                           .trial_budget = trial_budget(spec)});
+                                           .trial_budget = trial_budget(spec),
+                                           .sources = earlier_sweeps_from(configuration.sources)});
   if (scheduler && scheduler->clones()) refuse_repeat_with("scheduler", spec.scheduler, spec);
   return scheduler;
 }

@@ -1,19 +1,30 @@
 #include "schedule/trend_ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/objective.h"
 
 namespace trimtab::schedule {
 namespace {
 
-constexpr double kLeaderDecay = 0.37;  // each leader's weight, relative to the one before
-constexpr double kTrendWeight = 0.27;
-constexpr double kTrendReach = 1.5;  // how far the trend is followed, in log steps
+constexpr double kLeaderDecay = 0.6;  // each leader's weight, relative to the one before
+constexpr std::ptrdiff_t kMostSmoothed = 16;
 
-// The loss moved halfway to the best so far, so that one bad report counts for less than a lasting decline.
-double smoothed_loss(const Curve::Report& report) { return (report.loss / 2) + (report.best / 2); }
+// The median loss over the last third of the reports up to this one, so that noise and spikes count for little.
+double smoothed_loss(const Curve& curve, const Curve::Report& report) {
+  const std::ptrdiff_t earlier = std::min((&report - curve.reports().data()) / 3, kMostSmoothed - 1);
+  if (earlier == 0 || !std::isfinite(report.loss)) return report.loss;
+  std::array<double, kMostSmoothed> losses{};
+  std::size_t count = 0;
+  for (const Curve::Report& recent : std::span(&report - earlier, &report + 1)) {
+    if (std::isfinite(recent.loss)) losses[count++] = recent.loss;
+  }
+  std::partial_sort(losses.data(), losses.data() + (count / 2) + 1, losses.data() + count);
+  return std::midpoint(losses[(count - 1) / 2], losses[count / 2]);
+}
 
 }  // namespace
 
@@ -23,40 +34,54 @@ std::optional<double> slope_at(const Curve& curve, const Curve::Report& report) 
   const Curve::Report* before = curve.as_of(report.step - (report.step / 2));
   if (before == nullptr || before->step < 1) before = curve.reaching(1);
   if (before == nullptr || before->step >= report.step) return std::nullopt;
-  const double slope =
-      (smoothed_loss(report) - smoothed_loss(*before)) / log_distance(before->step, static_cast<double>(report.step));
+  const double slope = (smoothed_loss(curve, report) - smoothed_loss(curve, *before)) /
+                       log_distance(before->step, static_cast<double>(report.step));
   return std::isfinite(slope) ? slope : 0;
 }
 
 TrendRanking::TrendRanking(std::vector<const TrialHistory*> rivals, std::vector<const TrialHistory*> leaders,
-                           std::int64_t step, double end)
-    : rivals_(std::move(rivals)), leaders_(std::move(leaders)), step_(step), end_(end) {
+                           Setup setup)
+    : rivals_(std::move(rivals)),
+      leaders_(std::move(leaders)),
+      setup_(setup),
+      reach_(setup.trend * log_distance(setup.step, setup.end)) {
+  projected_losses_.reserve(rivals_.size());
   for (const TrialHistory* rival : rivals_) {
     if (const auto projected = projected_loss(*rival)) projected_losses_.push_back(*projected);
   }
-  std::ranges::sort(projected_losses_, [](double left, double right) { return ranks_before(left, right); });
 }
 
 std::optional<double> TrendRanking::projected_loss(const TrialHistory& trial) const {
-  const Curve::Report* report = trial.curve.as_of(step_);
-  const bool short_of_it = trial.curve.last_step() < step_;
+  const Curve::Report* report = trial.curve.as_of(setup_.step);
+  const bool short_of_it = trial.curve.last_step() < setup_.step;
   if (report == nullptr || (short_of_it && trial.live())) return std::nullopt;
-  const double reach = short_of_it ? 0 : std::min(log_distance(step_, end_), kTrendReach);
-  return smoothed_loss(*report) + (kTrendWeight * reach * slope_at(trial.curve, *report).value_or(0));
+  const double loss = smoothed_loss(trial.curve, *report);
+  return short_of_it ? loss : loss + (reach_ * slope_at(trial.curve, *report).value_or(0));
 }
 
 std::int64_t TrendRanking::rank_of(double projected) const {
   const auto is_better = [projected](double other) { return ranks_before(other, projected); };
-  return std::ranges::partition_point(projected_losses_, is_better) - projected_losses_.begin() + 1;
+  return std::ranges::count_if(projected_losses_, is_better) + 1;
 }
 
 double TrendRanking::leaders_rank() const {
   const auto rank = [this](const TrialHistory& leader) -> std::optional<double> {
     const auto projected = projected_loss(leader);
-    if (!projected || (!leader.succeeded() && leader.curve.last_step() < step_)) return std::nullopt;
+    if (!projected || (!leader.succeeded() && leader.curve.last_step() < setup_.step)) return std::nullopt;
     return static_cast<double>(rank_of(*projected));
   };
   return mean_over_leaders(rank).value_or(1);
+}
+
+double TrendRanking::leaders_final_rank() {
+  double sum = 0;
+  double weights = 0;
+  double weight = 1;
+  for (std::size_t rank = 1; rank <= kLeaders; ++rank, weight *= kLeaderDecay) {
+    sum += weight * static_cast<double>(rank);
+    weights += weight;
+  }
+  return sum / weights;
 }
 
 double TrendRanking::share_ahead_of_leaders(std::int64_t first) const {

@@ -7,21 +7,29 @@
 
 namespace trimtab::schedule {
 
+// How many of the best trials are the leaders, whose ranks at a step show how low a rank can still win.
+inline constexpr std::size_t kLeaders = 5;
+
 // log(later / earlier), for steps from 1 up.
 double log_distance(std::int64_t earlier, double later);
 
 // A curve's trend: the change in its smoothed loss for each unit of log step, over the second half of the steps up to
-// this report. Nullopt for the first report.
+// this report, which is one of the curve's. Nullopt for the first report.
 std::optional<double> slope_at(const Curve& curve, const Curve::Report& report);
 
 // For the scheduler `auto`: ranks the other trials (rivals) at one step by their loss, projected along its trend.
 class TrendRanking {
  public:
-  // The trials have reports and outlive this object. `leaders` are the best rivals, best first. `end` is the horizon.
-  TrendRanking(std::vector<const TrialHistory*> rivals, std::vector<const TrialHistory*> leaders, std::int64_t step,
-               double end);
+  struct Setup {
+    std::int64_t step = 0;
+    double end = 0;    // the horizon
+    double trend = 0;  // the share of the way to the horizon, in log steps, for which a trend is followed
+  };
 
-  [[nodiscard]] double end() const { return end_; }
+  // The trials have reports and outlive this object. `leaders` are the best rivals, best first.
+  TrendRanking(std::vector<const TrialHistory*> rivals, std::vector<const TrialHistory*> leaders, Setup setup);
+
+  [[nodiscard]] double end() const { return setup_.end; }
   // How many rivals have a projected loss.
   [[nodiscard]] std::int64_t size() const { return std::ssize(projected_losses_); }
   // The trial's smoothed loss at the step, moved along its trend. Nullopt if the trial has yet to reach the step. A
@@ -32,6 +40,8 @@ class TrendRanking {
 
   // The leaders' mean rank at the step; 1 if none has reached it.
   [[nodiscard]] double leaders_rank() const;
+  // What `leaders_rank` gives if the leaders are in their final places already.
+  [[nodiscard]] static double leaders_final_rank();
   // The share of the rivals that were ahead of the leaders at their first report from step `first` on.
   [[nodiscard]] double share_ahead_of_leaders(std::int64_t first) const;
 
@@ -42,9 +52,9 @@ class TrendRanking {
 
   std::vector<const TrialHistory*> rivals_;
   std::vector<const TrialHistory*> leaders_;
-  std::int64_t step_;
-  double end_;
-  std::vector<double> projected_losses_;  // sorted
+  Setup setup_;
+  double reach_;  // how far a trend is followed, in log steps
+  std::vector<double> projected_losses_;
 };
 
 }  // namespace trimtab::schedule

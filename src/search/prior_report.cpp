@@ -7,6 +7,15 @@
 #include "search/source_mapping.h"
 
 namespace trimtab {
+namespace {
+
+std::vector<std::string> notes_on(const EarlierSweep& source, const Spec& spec) {
+  std::vector<std::string> notes = describe_mapping(spec.space, source);
+  if (spec.scheduler.name == "auto" && !source.curves.is_blank()) notes.push_back(describe_lesson(source.curves));
+  return notes;
+}
+
+}  // namespace
 
 Value report_priors(const Configuration& configuration, TrialId trial_count,
                     const std::function<Trial(TrialId)>& read) {
@@ -31,13 +40,12 @@ Value report_priors(const Configuration& configuration, TrialId trial_count,
     const std::size_t index = report.items().size();
     const EarlierSweep* source = index < problem.sources.size() ? &problem.sources[index] : nullptr;
     const bool is_source = source != nullptr;
-    report.push(
-        Value::map({{"name", is_source ? source->name : "defaults"},
-                    {"kind", is_source ? "source" : "defaults"},
-                    {"trust", trust},
-                    {"trials", is_source ? Value(source->trial_count) : Value()},
-                    {"objective", is_source ? Value(source->objective) : Value()},
-                    {"notes", is_source ? Value::list_of(describe_mapping(spec.space, *source)) : Value::list()}}));
+    report.push(Value::map({{"name", is_source ? source->name : "defaults"},
+                            {"kind", is_source ? "source" : "defaults"},
+                            {"trust", trust},
+                            {"trials", is_source ? Value(source->trial_count) : Value()},
+                            {"objective", is_source ? Value(source->objective) : Value()},
+                            {"notes", is_source ? Value::list_of(notes_on(*source, spec)) : Value::list()}}));
   }
   return report;
 }

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/error.h"
 #include "core/ranking.h"
 #include "document/words.h"
 #include "exchange/foreign_database.h"
 #include "os/file.h"
+#include "schedule/curve_lesson.h"
 #include "store/journal.h"
 #include "store/state_folder.h"
 
@@ -94,7 +96,32 @@ double loss_in(const Trial& trial, const Observation& seen, const Objective& wan
   return wanted.loss_of(found->value_of(is_predicted ? *seen.predicted_loss : seen.losses.at(index)));
 }
 
-void add_imported(SourceResults& results, ImportedTrial trial, const Spec& spec) {
+// The position of the source's objective that stands for the one that the sweep's scheduler watches.
+std::size_t watched_objective(const SourceResults& results, const Spec& spec) {
+  const auto found = std::ranges::find(results.objectives, spec.objectives.front().metric, &Objective::metric);
+  return found == results.objectives.end() ? 0 : static_cast<std::size_t>(found - results.objectives.begin());
+}
+
+// The curves of an experiment's trials, by id.
+std::map<TrialId, schedule::Curve> curves_in(Journal& journal, const Experiment& experiment,
+                                             const Objective& objective) {
+  std::map<TrialId, schedule::Curve> curves;
+  for (const Progress& report : journal.learning_curves(experiment, objective))
+    curves[report.trial].add(report.step, report.loss);
+  return curves;
+}
+
+schedule::Curve imported_curve(const Value& history, const Objective& objective) {
+  schedule::Curve curve;
+  for (const Value& report : history["curve"].items()) {
+    const auto step = report["step"].maybe_int();
+    const auto value = metric_number(report["metrics"][objective.metric]);
+    if (step && value) curve.add(*step, objective.loss_of(*value));
+  }
+  return curve;
+}
+
+void add_imported(SourceResults& results, schedule::SourceCurves& curves, ImportedTrial trial, const Spec& spec) {
   if (trial.state == "canceled") return;
   SourceResults::Trial& added = results.trials.emplace_back(std::move(trial.params));
   added.was_stopped = trial.state == "stopped" || trial.state == "timed_out";
@@ -105,6 +132,8 @@ void add_imported(SourceResults& results, ImportedTrial trial, const Spec& spec)
   if (trial.state == "failed" || std::ranges::any_of(spec.constraints, is_broken)) return;
   for (const Objective& objective : results.objectives)
     added.losses.push_back(objective.loss_of(metric_number(trial.metrics[objective.metric]).value_or(NAN)));
+  const std::size_t watched = watched_objective(results, spec);
+  curves.add(imported_curve(trial.history, results.objectives[watched]), added.losses[watched], added.was_stopped);
 }
 
 }  // namespace
@@ -131,10 +160,14 @@ std::string experiment_named(const std::string& path, const std::string& folder)
 SourceResults read_experiment_source(const std::string& state_dir, const Value& entry, const Spec& spec) {
   if (!entry["study"].is_null())
     throw InputError("'study' is for a database, and this is one of trimtab's experiments");
-  const Experiment experiment = Journal::open_to_read(state_dir).load();
+  Journal journal = Journal::open_to_read(state_dir);
+  const Experiment experiment = journal.load();
   if (!experiment.is_configured()) return {};
   const Spec& own = experiment.spec();
   SourceResults results{.objectives = objectives_to_learn(entry, own.objectives, spec)};
+  const std::size_t watched = watched_objective(results, spec);
+  std::map<TrialId, schedule::Curve> curve_of = curves_in(journal, experiment, results.objectives[watched]);
+  schedule::SourceCurves curves;
   // Trials that were imported as guides may be on another scale than the experiment's own.
   const bool has_own = std::ranges::any_of(
       experiment.trials(), [&own](const Trial& trial) { return !is_guide(trial) && has_result(trial, own); });
@@ -152,7 +185,10 @@ SourceResults read_experiment_source(const std::string& state_dir, const Value& 
     };
     if (seen.status == kFailed || std::ranges::any_of(spec.constraints, is_broken)) continue;
     for (const Objective& objective : results.objectives) added.losses.push_back(loss_in(trial, seen, objective, own));
+    // A clone's curve lacks its beginning.
+    if (!seen.parent) curves.add(curve_of[trial.id], added.losses[watched], added.was_stopped);
   }
+  results.curves = curves.lesson();
   return results;
 }
 
@@ -164,23 +200,26 @@ SourceResults read_file_source(const std::string& folder, const Value& entry, co
   // The file is read against this sweep's space, so that its values get their types.
   Spec reading{.space = spec.space};
   SourceResults results;
+  schedule::SourceCurves curves;
   if (const auto database = ForeignDatabase::open(path, study)) {
     const Spec own = database->outline();
     reading.objectives = own.objectives;
     reading.constraints = own.constraints;
     results.objectives = objectives_to_learn(entry, own.objectives, spec);
-    for (ImportedTrial& trial : database->trials(reading).trials) add_imported(results, std::move(trial), spec);
+    for (ImportedTrial& trial : database->trials(reading).trials) add_imported(results, curves, std::move(trial), spec);
+    results.curves = curves.lesson();
     return results;
   }
   if (study) throw InputError("'study' is for a database, and this is a table");
   results.objectives = reading.objectives = objectives_to_learn(entry, spec.objectives, spec);
   results.is_goal_assumed = entry["goal"].is_null();
   try {
-    read_trials(path, reading, [&](ImportedTrial trial) { add_imported(results, std::move(trial), spec); });
+    read_trials(path, reading, [&](ImportedTrial trial) { add_imported(results, curves, std::move(trial), spec); });
   } catch (const InputError& error) {
     if (!entry["metric"].is_null()) throw;
     throw InputError(fmt::format("{}\nFor a table with another metric, write {}.", error.what(), kLongFormHint));
   }
+  results.curves = curves.lesson();
   return results;
 }
 

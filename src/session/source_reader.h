@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/earlier_sweep.h"
 #include "core/spec.h"
 
 namespace trimtab {
@@ -19,6 +20,7 @@ struct SourceResults {
   std::vector<Objective> objectives;
   bool is_goal_assumed = false;  // the source does not say which way is better, so the sweep's own goal is taken
   std::vector<Trial> trials;
+  CurveLesson curves;
 };
 
 // The state folder that an entry's path stands for: by itself, as an experiment's name, or as its config or project.

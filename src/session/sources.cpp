@@ -90,7 +90,7 @@ std::vector<std::string> parameters_of(const SourceResults& results) {
 
 EarlierSweep sample_of(SourceResults results, const std::string& name, const Spec& spec) {
   if (results.trials.empty()) throw EmptySource("it has no finished trials");
-  EarlierSweep source{.name = name, .read_for = needs_of(spec)};
+  EarlierSweep source{.name = name, .read_for = needs_of(spec), .curves = std::move(results.curves)};
   source.objective = join(names_by(results.objectives, describe_objective), " and ");
   if (results.is_goal_assumed) source.objective += " (assumed, as a table names no goal)";
   const Cube cube(spec.space);
@@ -233,7 +233,9 @@ std::string unused_sources_warning(const Spec& spec, bool has_sources) {
   const std::string& name = spec.search.name;
   const bool has_own_plan = name == "grid" || name == "list" || find_schema(searcher_schemas(), name) == nullptr;
   if (!has_sources || !has_own_plan) return "";
-  return fmt::format("the searcher '{}' follows its own plan, so the sources to learn from have no effect", name);
+  return fmt::format("the searcher '{}' follows its own plan, so {}", name,
+                     spec.scheduler.name == "auto" ? "only the scheduler learns from the sources"
+                                                   : "the sources to learn from have no effect");
 }
 
 }  // namespace trimtab

@@ -32,8 +32,8 @@ TEST(AutoScheduler, GivesRankAndLimitInItsReason) {
   Stage stage("auto", R"({"scouts": 0})", maximizing());
   for (int trial = 0; trial < 9; ++trial) stage.past({0.5 + (trial / 100.0), 0.7, 0.8, 0.82 + (trial / 100.0)});
   EXPECT_EQ(stage.run({0.1}).reason,
-            "auto: at step 1, acc 0.1 ranks 10 of 10 trials by value and rate of improvement, and only the best one "
-            "continues. That cutoff follows from how early the step is, the gap to the best result (0.9 in trial 8), "
+            "auto: at step 1, acc 0.1 ranks 10 of 10 trials by value and rate of improvement, and only the best 3 "
+            "continue. That cutoff follows from how early the step is, the gap to the best result (0.9 in trial 8), "
             "and the rank that the best trials had at this step (about 2)");
 }
 
@@ -91,6 +91,28 @@ TEST(AutoScheduler, WaitsOutAPlateauThatTheBestTrialHadToo) {
   for (int trial = 0; trial < 20; ++trial) stage.past({1, 1, 1, 1, 1, 1, 1, 1, 0.6, 0.5, 0.4 + (trial / 100.0)});
   EXPECT_EQ(stage.run({1.001, 1.002, 1.001, 1.002}).action, Action::kContinue);
   EXPECT_EQ(stage.run({3}).action, Action::kStop);
+}
+
+TEST(AutoScheduler, DoesNotStopAGoodTrialForOneSpike) {
+  Stage stage("auto", R"({"scouts": 0})");
+  for (int trial = 0; trial < 20; ++trial) stage.past(falling_to(0.5 + (trial / 100.0)));
+  for (std::size_t step = 8; step <= 16; ++step) {
+    std::vector<double> losses = falling_to(0.4 - (static_cast<double>(step) / 100));
+    losses[step - 1] = 1e6;
+    const Decision decision = stage.run(losses);
+    EXPECT_EQ(decision.action, Action::kContinue) << decision.reason;
+    stage.set(decision.trial, Status::kCanceled);
+  }
+}
+
+TEST(AutoScheduler, StopsAStalledTrialBeforeOneOfTheSameValueThatStillImproves) {
+  for (const auto& [start, want] : {std::pair{1.0, Action::kStop}, std::pair{3.0, Action::kContinue}}) {
+    Stage stage("auto", R"({"scouts": 0})");
+    for (int trial = 0; trial < 20; ++trial) stage.past(falling_to(trial / 10.0));
+    const TrialId id = stage.start();
+    stage.record(id, 1, start);
+    EXPECT_EQ(stage.report(id, 2, 1.0).action, want) << start;
+  }
 }
 
 TEST(AutoScheduler, TakesNoStandardFromATrialThatCrashed) {
