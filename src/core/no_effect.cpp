@@ -260,6 +260,38 @@ bool refutes(const Sample& sample, const Claim& claim) {
   return sample.result && expected != claim.results.end() && expected->second != *sample.result;
 }
 
+// Whether two repeated trials gave different results for the same value of `repeat`'s list.
+bool differ_in_some_run(const Trial& one, const Trial& other, const Spec& spec) {
+  const auto result_of = [&spec](const Trial& run) {
+    Sample sample;
+    if (run.state == TrialState::kSucceeded) add_result(sample, run, spec);
+    return sample.result;
+  };
+  for (auto own = one.runs.begin(), theirs = other.runs.begin(); own != one.runs.end() && theirs != other.runs.end();
+       ++own, ++theirs) {
+    if (!own->role || !theirs->role || !identical(own->role->params, theirs->role->params)) continue;
+    const auto first = result_of(*own);
+    const auto second = result_of(*theirs);
+    if (first && second && first != second) return true;
+  }
+  return false;
+}
+
+// Ties rest on first runs, and a coarse metric often ties on one fold and differs on the next.
+void test_later_runs(std::vector<Claim>& claims, TrialId id, const std::map<TrialId, Sample>& samples,
+                     const Experiment& experiment) {
+  const Trial& trial = experiment.trial(id);
+  if (trial.runs.size() < 2) return;
+  for (Claim& claim : claims) {
+    if (claim.refuted_by || claim.finding.never_read) continue;
+    const std::uint64_t group = hash_without(samples.at(id), claim.free);
+    for (const auto& [other, sample] : samples) {
+      if (other == id || hash_without(sample, claim.free) != group) continue;
+      if (differ_in_some_run(trial, experiment.trial(other), experiment.spec())) claim.refuted_by = id;
+    }
+  }
+}
+
 bool is_true_or_false(const Space& space, const std::string& name) {
   const std::optional<std::size_t> index = space.index_of(name);
   return index && std::ranges::any_of(space[*index].values, &Value::is_bool);
@@ -305,6 +337,8 @@ void NoEffectFinder::note_change(const Trial& changed, const Experiment& experim
     test_claims(trial, experiment.spec());
   } else if (!samples_.contains(trial.id)) {
     reconsider(experiment);
+  } else {
+    test_later_runs(claims_, trial.id, samples_, experiment);
   }
 }
 
@@ -323,6 +357,7 @@ void NoEffectFinder::reconsider(const Experiment& experiment) {
     all.push_back(&sample->second);
   }
   claims_ = make_claims(all, experiment.spec());
+  for (const auto& [sampled, sample] : samples_) test_later_runs(claims_, sampled, samples_, experiment);
   for (; id < experiment.next_id(); ++id) {
     if (is_evidence(experiment.run(id))) test_claims(experiment.run(id), experiment.spec());
   }

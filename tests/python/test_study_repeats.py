@@ -117,6 +117,13 @@ def test_the_verdict_names_a_constraint_in_doubt_and_a_seed_without_effect():
     assert "ignores 'seed'" in noise_text(study)
 
 
+@pytest.mark.parametrize("effect", [0, 1])
+def test_a_tie_on_the_first_fold_shows_no_effect_only_if_later_folds_tie_too(effect):
+    study = trimtab.Study({"x": [2, 1], "y": [2, 1]}, search="grid", repeat={"fold": 3})
+    drain(study, lambda params: params["x"] + effect * params["y"] * params["fold"] / 8)
+    assert any("'y' has had no effect" in finding["text"] for finding in study.verdict) == (effect == 0)
+
+
 def test_the_verdict_sees_no_room_beyond_a_constraint():
     study = trimtab.Study(SPACE, seed=1, constraints="size >= 0.5", limits={"trials": 30})
     drain(study, lambda params: {"value": params["x"], "size": params["x"]})
