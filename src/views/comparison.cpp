@@ -50,6 +50,8 @@ void compare_reads(const ProjectFiles& one, const ProjectFiles& other, Lines& ch
   for (const FileRead& read : other.reads) {
     const auto same = std::ranges::lower_bound(one.reads, read.path, {}, &FileRead::path);
     if (same == one.reads.end() || same->path != read.path || read.written || same->written) continue;
+    // A listed folder has no content of its own, and the files that trials read in it have their own entries.
+    if (read.listed && same->listed) continue;
     if (read.sha256.empty() && same->sha256.empty()) {
       unknown.push_back(printable(read.path));
     } else if (read.sha256 != same->sha256) {

@@ -55,6 +55,15 @@ def test_a_sweep_is_compared_with_its_results_before_a_change(project):
         assert words in text
 
 
+def test_a_folder_that_trials_only_listed_is_not_called_too_large(project):
+    project.write("data/rows.txt", "1")
+    project.write("train.py", "import os\ndef main(params):\n    return len(os.listdir('data'))")
+    project.sweep(function="train:main", limits={"trials": 1})
+    project.run()
+    project.run("--fresh")
+    assert project.json("compare")["contrasts"][0]["differences"]["unchecked"] == []
+
+
 def test_only_a_parameter_that_matters_is_said_to_have_moved(project):
     false_moves = 0
     for seed in range(8):
