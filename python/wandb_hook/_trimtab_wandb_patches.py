@@ -114,6 +114,8 @@ def _init(wandb: Any, original: Any, *arguments: Any, **options: Any) -> Any:
     if mode == "disabled":
         return _start_disabled_run(wandb, functools.partial(original, *arguments, **options))
     run = original(*arguments, **options)
+    if not run.name:  # only W&B's server names a run, and scripts make paths from the name
+        run.name = f"{run.id}-trial-{os.environ.get('TRIMTAB_TRIAL_ID', '0')}"
     if _reports_of(run) and (getattr(run.settings, "sync_tensorboard", False) or wandb.patched["tensorboard"]):
         atexit.register(run.finish)
     return run

@@ -36,6 +36,7 @@ def test_an_unchanged_script_gets_its_config_and_has_the_value_of_wandbs_summary
         wandb.login()
         run = wandb.init(project="mine", config={"lr": 5, "epochs": 3, "optim": {"eps": 1}})
         wandb.config.lr = 7
+        print("name", run.name)
         assert dict(run.config) == {"lr": 1e-05, "epochs": 3, "optim": {"eps": 1, "kind": "no"}, "text": 'é😀"\\\\'}
         for epoch in range(run.config.epochs):
             wandb.log({"val": {"loss": 99}, "step": epoch, "checkpoint": "best.pt"}, commit=False)
@@ -61,6 +62,7 @@ def test_an_unchanged_script_gets_its_config_and_has_the_value_of_wandbs_summary
     log = offline.cli("logs", "sweep.yaml", 0).stdout
     assert "summary 1\n" in log.replace("1.0\n", "1\n")
     assert "my sitecustomize ran" in log
+    assert "-trial-0\n" in log
     assert list(Path(trial["dir"]).glob("files/wandb/offline-run-*/run-*.wandb"))
 
     by_hand = subprocess.run(
