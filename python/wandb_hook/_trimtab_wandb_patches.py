@@ -8,6 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from _trimtab_wandb_reports import RunReports
@@ -18,6 +19,7 @@ _PARAMS_VARIABLE = "WANDB_SWEEP_PARAM_PATH"
 _SWEEP_VARIABLE = "WANDB_SWEEP_ID"
 _SWEEP_ID = "trimtab"
 _LOCAL_MODES = ("offline", "dryrun", "disabled")
+_RUN_IDS_FILE = "wandb-runs.txt"  # in the trial's folder, so that a later attempt or process may resume a run
 
 _runs: dict[str, RunReports | None] = {}  # by the run's id; None for a run that is no part of the sweep
 
@@ -113,12 +115,25 @@ def _init(wandb: Any, original: Any, *arguments: Any, **options: Any) -> Any:
         options["mode"] = "offline"
     if mode == "disabled":
         return _start_disabled_run(wandb, functools.partial(original, *arguments, **options))
+    own_ids = Path(os.environ.get("TRIMTAB_TRIAL_DIR", ""), _RUN_IDS_FILE)
+    if _PARAMS_VARIABLE in os.environ and mode != "shared":
+        _drop_foreign_id(wandb, options, own_ids.read_text().splitlines() if own_ids.exists() else [])
     run = original(*arguments, **options)
+    if _reports_of(run):
+        with own_ids.open("a") as file:
+            print(run.id, file=file)
     if not run.name:  # only W&B's server names a run, and scripts make paths from the name
         run.name = f"{run.id}-trial-{os.environ.get('TRIMTAB_TRIAL_ID', '0')}"
     if _reports_of(run) and (getattr(run.settings, "sync_tensorboard", False) or wandb.patched["tensorboard"]):
         atexit.register(run.finish)
     return run
+
+
+def _drop_foreign_id(wandb: Any, options: dict[str, Any], own_ids: list[str]) -> None:
+    """W&B ignores a script's id in a sweep. With it, all trials would write to one run, and resume each other."""
+    if options.get("id") and options["id"] not in own_ids:
+        wandb.termwarn(f"Ignoring run_id {options.pop('id')!r} when running a sweep.")
+        options.pop("resume", None)
 
 
 def _start_disabled_run(wandb: Any, start: Callable[[], Any]) -> Any:

@@ -153,6 +153,18 @@ def test_a_script_with_its_own_agent_runs_one_trial_and_a_statistic_can_be_the_m
     assert "summary 1" in offline.cli("logs", "sweep.yaml", 0).stdout
 
 
+def test_trials_do_not_share_the_run_that_a_script_names_but_may_resume_their_own(offline: Project) -> None:
+    script = """
+        with wandb.init(id="mine", resume="must") as first:
+            first.log({"loss": 1, "first": first.id})
+        with wandb.init(id=first.id, resume="allow") as again:
+            again.log({"again": again.id})
+    """
+    runs = [trial["metrics"] for trial in run_script(offline, script, parameters={"x": {"values": [1, 2]}})]
+    assert len({"mine", *(run["first"] for run in runs)}) == 3
+    assert all(run["again"] == run["first"] for run in runs)
+
+
 def test_wandb_is_contacted_only_by_a_user_who_has_a_key(offline: Project) -> None:
     script = """
         import http.server, threading
