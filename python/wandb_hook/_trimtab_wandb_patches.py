@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from _trimtab_wandb_reports import RunReports
+from _trimtab_wandb_reports import RunReports, announce_hook
 
 import trimtab
 
@@ -110,6 +110,7 @@ def _init(wandb: Any, original: Any, *arguments: Any, **options: Any) -> Any:
             return settings.get(name)
         return getattr(settings, name) if name in getattr(settings, "model_fields_set", ()) else None
 
+    announce_hook()
     mode = options.get("mode") or given("mode") or _session(wandb).settings.mode
     if mode not in _LOCAL_MODES and not given("api_key") and not _has_key(wandb, given("base_url")):
         options["mode"] = "offline"

@@ -6,6 +6,7 @@ is appended to a file, whose last entries the agent reports as the trial's resul
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
@@ -55,6 +56,12 @@ def _append(path: str, entry: dict[str, Any]) -> None:
     if all(os.environ.get(name, "") in ("", "0") for name in ("RANK", "LOCAL_RANK", "NODE_RANK")):
         with open(path, "ab", buffering=0) as file:
             file.write(json.dumps(entry).encode() + b"\n")
+
+
+def announce_hook() -> None:
+    """Without the file, the agent tells a trial that has no reports to keep its PYTHONPATH."""
+    with contextlib.suppress(KeyError, OSError):
+        _append(os.path.join(os.environ["TRIMTAB_SCRATCH"], _SUMMARY_FILE), {})
 
 
 class _Statistics:

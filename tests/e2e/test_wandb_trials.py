@@ -211,3 +211,10 @@ def test_a_command_that_drops_the_hook_is_told_so(offline: Project) -> None:
     offline.write("quiet.py", "")
     run_script(offline, "", code=1, command=["${env}", "PYTHONPATH=src", "python", "quiet.py"])
     assert "keep the PYTHONPATH" in offline.cli("trials", "sweep.yaml", 0).stdout
+
+
+def test_a_script_that_crashes_before_it_logs_is_not_told_that_it_dropped_the_hook(offline: Project) -> None:
+    run_script(offline, "wandb.init(mode='disabled'); 1 / 0", code=1)
+    details = offline.cli("trials", "sweep.yaml", 0).stdout
+    assert "ZeroDivisionError" in details
+    assert "keep the PYTHONPATH" not in details

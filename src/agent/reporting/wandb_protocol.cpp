@@ -88,8 +88,9 @@ void WandbProtocol::prepare(Launch& launch, std::vector<std::string>& inherited)
 }
 
 void WandbProtocol::finish() {
+  const bool has_seen_init = os::is_file(wandb_summary_file(key_));
   report_wandb_summary(key_);
-  if (!needs_reports_ || os::File::open_to_read(home::metrics(key_)).size() > 0) return;
+  if (!needs_reports_ || has_seen_init || os::File::open_to_read(home::metrics(key_)).size() > 0) return;
   const char* remark =
       "no call of wandb.log was seen. If the script made one, keep the PYTHONPATH that the trial is given, as in "
       "PYTHONPATH=$PYTHONPATH:src, and run Python without -I or -E";
