@@ -116,10 +116,10 @@ def test_a_trial_that_skipped_the_hard_folds_does_not_outrank_the_winner():
         assert "skipped" in search.trials_[index].reason
 
 
-def test_without_a_race_a_setting_that_starts_badly_wins_as_in_a_grid_search():
+def test_on_a_small_grid_a_setting_that_starts_badly_wins_as_in_a_grid_search():
     rows, labels = load_wine(return_X_y=True)
     tree, grid = DecisionTreeClassifier(random_state=0), {"max_features": [0.5, 0.75, 1.0], "min_samples_leaf": [1, 2]}
-    ours = SearchCV(tree, grid, race=False, random_state=0).fit(rows, labels)
+    ours = SearchCV(tree, grid, random_state=0).fit(rows, labels)
     theirs = GridSearchCV(tree, grid).fit(rows, labels)
 
     assert set(ours.cv_results_["n_splits_fitted"]) == {5}

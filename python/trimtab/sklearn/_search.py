@@ -22,7 +22,7 @@ from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._validation import _fit_and_score
 from sklearn.utils import check_random_state, get_tags, indexable
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import _check_method_params
@@ -50,7 +50,8 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
             ranges; or a list of such dicts.
         trials: How many settings to try. None leaves the end to `limits`.
         defaults: Whether the estimator's own settings are the first trial, and the baseline of the verdict.
-        race: Whether a trial that is likely to lose skips its remaining folds.
+        race: Whether a trial that is likely to lose skips its remaining folds. With "auto" it does, unless
+            `trials` covers all of a grid.
         search: A searcher's name, or a dict of its name and options.
         rules: What each trial's parameters must meet, such as "min_samples_leaf <= min_samples_split".
         limits: Any of "runs", which counts the fits, "time", "target" and "patience".
@@ -70,7 +71,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         "trials": [Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
         "defaults": ["boolean"],
-        "race": ["boolean"],
+        "race": ["boolean", StrOptions({"auto"})],
         "search": [str, Mapping],
         "rules": [str, list, tuple],
         "limits": [Mapping, None],
@@ -93,7 +94,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         return_train_score: bool = False,
         verbose: int = 0,
         defaults: bool = True,
-        race: bool = True,
+        race: bool | str = "auto",
         search: str | Mapping[str, Any] = "auto",
         rules: str | Sequence[str] = (),
         limits: Mapping[str, Any] | None = None,
@@ -160,10 +161,16 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         """Runs the search, and transforms the data with the best estimator."""
         return self.fit(X, y, **params).transform(X)
 
+    def _is_raced(self, space: Space) -> bool:
+        """Where the trials suffice for a whole grid, users expect a grid search's answer, which a race may miss."""
+        if self.race != "auto":
+            return bool(self.race)
+        return space.most_points() > (self.trials or 0)
+
     def _search(self, space: Space, X: Any, y: Any, splits: list[Any], arguments: dict[str, Any]) -> None:
         """`arguments` are those that all calls of `_fit_and_score` share."""
         # A callable may prefer a simpler model to the best one, so it needs every trial's true scores.
-        runs = splits_by_run(len(splits), is_raced=self.race and not callable(self.refit))
+        runs = splits_by_run(len(splits), is_raced=self._is_raced(space) and not callable(self.refit))
         own_point, own_settings = space.defaults_of(self.estimator) if self.defaults else (None, {})
         objective = self.refit if isinstance(self.refit, str) else None
         searched = [clone(self.estimator), space.definitions, space.objects, self.defaults, objective]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import math
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -78,6 +79,15 @@ class _Parameter:
             definition["values"] = stand_ins
         return _Parameter(name, grid, definition, options)
 
+    def count(self) -> float:
+        """How many values there are; infinite for a range of floats."""
+        if self.options:
+            return len(self.options)
+        low, high, step = (self.definition.get(key) for key in ("low", "high", "step"))
+        if self.definition.get("type") != "int" or not isinstance(low, int) or not isinstance(high, int):
+            return math.inf
+        return (high - low) // (step if isinstance(step, int) and step > 0 else 1) + 1
+
     def stand_in_for(self, value: Any) -> Any:
         pairs = zip(self.definition["values"], self.options.values(), strict=True) if self.options else ()
         return next((stand_in for stand_in, option in pairs if _is_same(option, value)), _stand_in(value))
@@ -132,6 +142,11 @@ class Space:
     def objects(self) -> list[list[Any]]:
         """The options of each choice, which `definitions` may only have labels for."""
         return [list(parameter.options.values()) for parameter in self._parameters.values()]
+
+    def most_points(self) -> float:
+        """How many points there are, before conditions and rules take any away."""
+        grids = (self._of_grid(grid).values() for grid in range(len(self._grids)))
+        return sum(math.prod(each.count() for each in grid) for grid in grids)
 
     def settings_of(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments of `set_params` for a point of the study."""
