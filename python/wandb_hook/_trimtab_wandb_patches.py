@@ -22,11 +22,14 @@ _LOCAL_MODES = ("offline", "dryrun", "disabled")
 _RUN_IDS_FILE = "wandb-runs.txt"  # in the trial's folder, so that a later attempt or process may resume a run
 
 _runs: dict[str, RunReports | None] = {}  # by the run's id; None for a run that is no part of the sweep
+_failed: list[str] = []  # the ids of the runs that the script has given up on since it last began one
 
 
 def install(wandb: Any) -> None:
     if hasattr(wandb.init, "_trimtab"):
         return
+    if _PARAMS_VARIABLE in os.environ:
+        os.environ.pop("WANDB_RUN_ID", None)  # one from the user's shell would make all trials a single run
     run_class = wandb.sdk.wandb_run.Run
     _follow_calls(run_class)
     _wrap(run_class, "_summary_update_callback", _update_summary)
@@ -34,7 +37,9 @@ def install(wandb: Any) -> None:
     _wrap(run_class, "__exit__", _leave_block)
     for name, wrapper in (("init", _init), ("login", _login), ("sweep", _sweep), ("agent", _agent)):
         _wrap(wandb, name, functools.partial(wrapper, wandb))
+    _wrap(run_class, "finish", _finish_by_script)
     _show_sweep_id(wandb, run_class)
+    atexit.register(_exit_if_failed, os.getpid())
 
 
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -111,6 +116,7 @@ def _init(wandb: Any, original: Any, *arguments: Any, **options: Any) -> Any:
         return getattr(settings, name) if name in getattr(settings, "model_fields_set", ()) else None
 
     announce_hook()
+    _failed.clear()
     mode = options.get("mode") or given("mode") or _session(wandb).settings.mode
     if mode not in _LOCAL_MODES and not given("api_key") and not _has_key(wandb, given("base_url")):
         options["mode"] = "offline"
@@ -218,11 +224,28 @@ def _finish(original: Any, run: Any, *arguments: Any, **options: Any) -> None:
         )
 
 
+def _finish_by_script(original: Any, run: Any, exit_code: Any = None, *arguments: Any, **options: Any) -> None:
+    if exit_code and _reports_of(run):
+        _failed.append(run.id)
+    original(run, exit_code, *arguments, **options)
+
+
+def _exit_if_failed(pid: int) -> None:
+    """A script may catch an error, mark its run as failed and exit with 0. Its early values must not win."""
+    if not _failed or os.getpid() != pid or trimtab.should_stop():
+        return
+    print(f"trimtab: the script marked W&B's run {_failed[-1]} as failed", file=sys.stderr, flush=True)
+    sys.stdout.flush()
+    os._exit(1)
+
+
 def _leave_block(original: Any, run: Any, kind: Any, error: Any, traceback: Any) -> Any:
     """W&B would take a trial that is told to stop for one that has crashed."""
     if isinstance(error, SystemExit) and not error.code and trimtab.should_stop():
         original(run, None, None, None)
         return False
+    if isinstance(error, Exception) and _reports_of(run):
+        _failed.append(run.id)
     return original(run, kind, error, traceback)
 
 

@@ -218,3 +218,16 @@ def test_a_script_that_crashes_before_it_logs_is_not_told_that_it_dropped_the_ho
     details = offline.cli("trials", "sweep.yaml", 0).stdout
     assert "ZeroDivisionError" in details
     assert "keep the PYTHONPATH" not in details
+
+
+def test_a_run_that_the_script_marks_as_failed_fails_its_trial_unless_another_follows(offline: Project) -> None:
+    script = """
+        wandb.init()
+        wandb.log({"loss": 0})
+        retries = wandb.config.x
+        wandb.finish(exit_code=1)
+        if retries:
+            wandb.init().log({"loss": 1})
+    """
+    failed, retried = run_script(offline, script, parameters={"x": {"values": [0, 1]}})
+    assert (failed["state"], retried["state"], retried["value"]) == ("failed", "succeeded", 1)
