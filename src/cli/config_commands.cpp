@@ -19,6 +19,7 @@
 #include "os/file.h"
 #include "search/prior_report.h"
 #include "session/reconfigure.h"
+#include "views/secrets.h"
 
 namespace trimtab {
 namespace {
@@ -99,8 +100,12 @@ void print_meaning(const LoadedSpec& loaded, const Value& samples, const Value& 
   const std::string trial_dir = layout::trial_dir(".trimtab/" + spec.name, 0);
   Params params = params_for_storage(spec.space, samples.items().front());
   if (spec.repeat.is_set()) params.set(spec.repeat.name, search_role(0, spec.repeat).params[spec.repeat.name]);
+  Spec shown = spec;
+  for (NamedText& variable : shown.env) {
+    if (names_secret(variable.name)) variable.text = "[hidden]";
+  }
   print("\nThe first sample would run:\n" +
-        indented(display_command(spec, {{}, params, trial_dir, loaded.folder}), "  "));
+        indented(display_command(shown, {{}, params, trial_dir, loaded.folder}), "  "));
 }
 
 Value draw_samples(const Spec& spec, std::int64_t sample_count) {

@@ -110,6 +110,7 @@ def test_secrets_stay_hidden(project):
     for name in ("a", "b"):
         env = {"API_TOKEN": f"hunter2-of-{name}", "SIZE": name}
         sweep(project, file=f"{name}.yaml", limits={"trials": 1}, env=env)
+        assert "hunter2" not in project.cli("check", f"{name}.yaml").stdout
         project.cli("run", f"{name}.yaml")
     for flags in ([], ["--json"]):
         text = project.cli("compare", "a", "b", *flags).stdout
