@@ -129,8 +129,9 @@ class Importer {
   void report_absent_objective(std::size_t index, const TrialRow& first) {
     const std::string& metric = spec_.objectives[index].metric;
     const std::vector<std::string> names = names_by(first.metrics.members(), &Member::key);
+    const std::string generic = index == 0 ? "value" : fmt::format("values.{}", index);
     error(fmt::format("no trial here has a value for the objective '{}'", metric),
-          fmt::format("name its column '{}' or '{}'{}", metric, index == 0 ? "value" : fmt::format("values.{}", index),
+          fmt::format("name its column '{}'{}{}", metric, metric == generic ? "" : " or '" + generic + "'",
                       names.empty() ? "" : "; the file has " + shortened(join(names, ", "), 200)));
   }
 

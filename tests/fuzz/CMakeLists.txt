@@ -1,4 +1,4 @@
-set(readers trimtab_agent trimtab_dialects trimtab_exchange)
+set(readers trimtab_agent trimtab_dialects trimtab_exchange trimtab_schedule trimtab_search)
 
 trimtab_test(fuzz ${readers})
 target_compile_definitions(fuzz_test PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")

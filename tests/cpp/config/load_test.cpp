@@ -150,7 +150,7 @@ metrics: {patterns: {acc: 'acc=(\S+)', step: 'epoch (\d+)'}}
     "executor": [{"name": "local", "options": {"gpu_ids": ["0", "GPU-a"]}}],
     "env": {"VERSION": "1.10", "EMPTY": ""}, "setup": ["module load cuda", "export A=1"],
     "inputs": {"data": {"path": "data/train.csv", "shared": true}, "share": {"value": 0.8}},
-    "metrics": {"patterns": {"acc": "acc=(\\S+)", "step": "epoch (\\d+)"}, "mlflow": false, "nni": false}})json");
+    "metrics": {"patterns": {"acc": "acc=(\\S+)", "step": "epoch (\\d+)"}, "mlflow": false, "nni": false, "wandb": false}})json");
   for (const auto& [key, value] : wanted.members()) EXPECT_EQ(stored[key], value) << key;
   EXPECT_EQ(loaded.spec.template_document, Value::map({{"lr", 1}}));
   EXPECT_TRUE(loaded.spec.start_with[0]["width"].is_int());

@@ -16,6 +16,8 @@
 #include "exchange/trial_table.h"
 #include "http/message.h"
 #include "os/temp_dir.h"
+#include "schedule/scheduler.h"
+#include "search/searcher.h"
 #include "shipping/transfer.h"
 #include "store/ignore_rules.h"
 #include "store/sha256.h"
@@ -51,12 +53,16 @@ bool read_config(std::string_view bytes) try {
   const std::string path = scratch() / "sweep.yaml";
   os::write_file(path, halves_of(bytes).first);
   os::write_file(scratch() / "other.json", halves_of(bytes).second);
-  const LoadedConfig loaded = load_config(path, test_schemas(), {}, Purpose::kCheck);
+  // Dialects rewrite their files to the real searchers and schedulers.
+  Schemas schemas = test_schemas();
+  schemas.searchers = searcher_schemas();
+  schemas.schedulers = scheduler_schemas();
+  const LoadedConfig loaded = load_config(path, schemas, {}, Purpose::kCheck);
   if (const auto* sweep = std::get_if<LoadedSpec>(&loaded)) {
     draw_from(sweep->spec.space);
     for (const std::string& warning : sweep->warnings) check_message(warning);
   }
-  convert_config(path, test_schemas());
+  convert_config(path, schemas);
   return true;
 } catch (const InputError& error) {
   check_message(error.what());
