@@ -11,12 +11,17 @@ function savedTop(): number | undefined {
 // Goes to the saved position whenever the page changes its height, until the user takes over.
 function restore(top: number): void {
   const { signal } = (restoring = new AbortController());
-  const observer = new ResizeObserver(() => scrollTo(0, top));
+  const height = () => document.documentElement.scrollHeight;
+  let placed = { top: scrollY, height: height() };
+  const observer = new ResizeObserver(() => {
+    scrollTo(0, top);
+    placed = { top: scrollY, height: height() };
+  });
   observer.observe(document.getElementById("app") ?? document.body);
   signal.addEventListener("abort", () => observer.disconnect());
   for (const move of USERS_MOVES) addEventListener(move, stopRestoring, { signal, capture: true, passive: true });
-  // The scroll bar sends none of those events.
-  const hasLeft = () => Math.abs(scrollY - Math.min(top, document.documentElement.scrollHeight - innerHeight)) > 2;
+  // The scroll bar sends none of those events. A page that changes its height scrolls too, before the observer is told.
+  const hasLeft = () => height() === placed.height && Math.abs(scrollY - placed.top) > 2;
   addEventListener("scroll", () => hasLeft() && stopRestoring(), { signal });
 }
 
