@@ -14,7 +14,7 @@ namespace trimtab::verdict {
 namespace {
 
 // What a sweep's results say of another sweep's best value, with its own best trial otherwise unchanged.
-enum class Judgement : std::uint8_t { kUnclear, kWorse, kUntried };
+enum class Judgement : std::uint8_t { kUntried, kUnclear, kWorse, kClearlyWorse };
 
 // A sweep's best region: the leading fifth of its points, within limits, and a model of all of them.
 class BestRegion {
@@ -73,9 +73,10 @@ class BestRegion {
 
   // The sweep must have a best value of the parameter.
   [[nodiscard]] Judgement judge(const std::string& name, const Value& value) const {
-    // In the model's standard deviations, and as a share of the gap between the best point and a typical one.
-    constexpr double kLeastCertainty = 2;
-    constexpr double kLeastHarm = 0.05;
+    // The deviations are the model's, and the harm is a share of the gap between the best point and a typical one.
+    constexpr double kDeviations = 2;
+    constexpr double kClearDeviations = 4;
+    constexpr double kLeastHarm = 0.1;
     const std::size_t axis = axis_of(name).value_or(0);
     const double position = position_of_value(evidence_.cube, axis, value);
     if (std::isnan(position) || (evidence_.cube.categories()[axis] == 0 && (position < 0 || position > 1)))
@@ -83,7 +84,8 @@ class BestRegion {
     if (!model_ || !model_->has_axis(axis)) return Judgement::kUnclear;
     const Row& best = leaders_.front()->row;
     const Prediction harm = model_->change(best, model_->moved(best, axis, position));
-    return harm.mean > std::max(kLeastCertainty * harm.sd, kLeastHarm) ? Judgement::kWorse : Judgement::kUnclear;
+    if (!(harm.mean > std::max(kDeviations * harm.sd, kLeastHarm))) return Judgement::kUnclear;
+    return harm.mean > kClearDeviations * harm.sd ? Judgement::kClearlyWorse : Judgement::kWorse;
   }
 
  private:
@@ -110,22 +112,22 @@ std::string value_text(const Value& value) {
 }
 
 // A search settles on some value of a parameter that does not matter, so two best values that differ prove nothing.
-// Null unless a sweep does worse at the other's.
+// Null unless both sweeps do worse at the other's, or one does clearly worse.
 Value move_between(const BestRegion& first, const BestRegion& other, const std::string& name) {
   const auto from = first.best_value(name);
   const auto to = other.best_value(name);
   if (!from || !to) return {};
   const Judgement of_new = first.judge(name, *to);
   const Judgement of_old = other.judge(name, *from);
-  if (of_new != Judgement::kWorse && of_old != Judgement::kWorse) return {};
-  const bool is_new_worse = of_new == Judgement::kWorse;
-  const Judgement lesser = is_new_worse ? of_old : of_new;
+  const bool is_new_worse = of_new > of_old;
+  const Judgement lesser = std::min(of_old, of_new);
+  if (lesser < Judgement::kWorse && std::max(of_old, of_new) < Judgement::kClearlyWorse) return {};
   const std::string& judge = (is_new_worse ? first : other).label();
   const std::string& silent = (is_new_worse ? other : first).label();
   const std::string worse = value_text(is_new_worse ? *to : *from);
   const std::string better = value_text(is_new_worse ? *from : *to);
   const std::string proof =
-      lesser == Judgement::kWorse ? "Each sweep does worse at the other's value."
+      lesser >= Judgement::kWorse ? "Each sweep does worse at the other's value."
       : lesser == Judgement::kUntried
           ? fmt::format("{} does worse at {}, and the space of {} leaves out {}.", judge, worse, silent, better)
           : fmt::format("{} does worse at {}, but the results of {} do not tell the two apart.", judge, worse, silent);
