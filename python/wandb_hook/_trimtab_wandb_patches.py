@@ -28,8 +28,7 @@ _failed: list[str] = []  # the ids of the runs that the script has given up on s
 def install(wandb: Any) -> None:
     if hasattr(wandb.init, "_trimtab"):
         return
-    if _PARAMS_VARIABLE in os.environ:
-        os.environ.pop("WANDB_RUN_ID", None)  # one from the user's shell would make all trials a single run
+    os.environ.pop("WANDB_RUN_ID", None)  # one from the user's shell would make all trials a single run
     run_class = wandb.sdk.wandb_run.Run
     _follow_calls(run_class)
     _wrap(run_class, "_summary_update_callback", _update_summary)

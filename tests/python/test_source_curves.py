@@ -33,8 +33,8 @@ def train(study, count, loss, steps=10, metrics=lambda value: value):
     return taken
 
 
-def source(folder, loss, objective="loss", **settings):
-    study = trimtab.Study(SPACE, objective, search="random", seed=0, dir=folder)
+def source(folder, loss, goal="minimize", **settings):
+    study = trimtab.Study(SPACE, goal, search="random", seed=0, dir=folder)
     train(study, 30, loss, **settings)
     study.close()
     return folder

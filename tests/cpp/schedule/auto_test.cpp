@@ -108,7 +108,8 @@ TEST(AutoScheduler, DoesNotStopAGoodTrialForOneSpike) {
 TEST(AutoScheduler, StopsAStalledTrialBeforeOneOfTheSameValueThatStillImproves) {
   for (const auto& [start, want] : {std::pair{1.0, Action::kStop}, std::pair{3.0, Action::kContinue}}) {
     Stage stage("auto", R"({"scouts": 0, "max_step": 20})");
-    for (int trial = 0; trial < 20; ++trial) stage.past(falling_to(trial / 10.0));
+    // The best trial comes last, since a search that stagnates lets more trials through.
+    for (int trial = 19; trial >= 0; --trial) stage.past(falling_to(trial / 10.0));
     const TrialId id = stage.start();
     stage.record(id, 1, start);
     EXPECT_EQ(stage.report(id, 2, 1.0).action, want) << start;
