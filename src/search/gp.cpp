@@ -30,30 +30,45 @@ constexpr std::size_t kRoundsWithSources = 4;
 constexpr std::size_t kLaterStartingPoints = 4;
 
 // The penalties are in standard deviations of the prediction.
-constexpr double kEdgePenalty = 1;
 constexpr double kEdgePenaltyUnderNoise = 1.2;
 constexpr double kPendingPessimism = 0.5;
 // In standard deviations of a constraint's noise.
 constexpr double kConstraintMargin = 2;
 
-// A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
-// length scales around the fitted ones and widens the uncertainty, and with enough results some suggestions double
-// that.
-constexpr double kLengthScaleSpread = 0.2;
-constexpr double kWidening = 1.2;
+// With enough results, some suggestions double the uncertainty.
 constexpr double kExplorationShare = 0.3;
 constexpr std::size_t kResultsBeforeExploration = 16;
+
+// A fitted kernel is overconfident, and would keep the search at the first local optimum. So each suggestion draws its
+// length scales around the fitted ones, and may widen the uncertainty.
+struct ModelSettings {
+  KernelPriors kernel;
+  LossWarp warp;
+  double edge_penalty = 0.6;
+  double length_scale_spread = 0.4;
+  double widening = 1;
+};
+
+// Trials that run once and to their end bear a bolder model. With races or early stopping it gained nothing.
+ModelSettings settings_for(const SearchProblem& problem) {
+  if (problem.is_noisy || problem.scheduler.name != "none") return {};
+  return {.kernel = kSearchPriors,
+          .warp = {.bend = 0.5, .tail = 1.1},
+          .edge_penalty = 1,
+          .length_scale_spread = 0.2,
+          .widening = 1.2};
+}
 
 // Fits a kernel, or returns the last one if the samples have not changed.
 class KernelCache {
  public:
-  const GpKernel& fit(Samples samples) {
+  const GpKernel& fit(Samples samples, const KernelPriors& expected) {
     const auto same_bits = [](double one, double other) {
       return std::bit_cast<std::uint64_t>(one) == std::bit_cast<std::uint64_t>(other);
     };
     if (kernel_.length_scales.empty() || samples.targets != samples_.targets || samples.runs != samples_.runs ||
         !std::ranges::equal(samples.rows, samples_.rows, same_bits)) {
-      kernel_ = GpKernel::fit(samples, kSearchPriors);
+      kernel_ = GpKernel::fit(samples, expected);
       samples_ = std::move(samples);
     }
     return kernel_;
@@ -102,7 +117,7 @@ struct Surrogate {
   double best = 0;
   double sd_factor = 1;
   AcquisitionSearch search;
-  double edge_penalty = kEdgePenalty;
+  double edge_penalty = 0;
   const Priors* priors = nullptr;
 
   [[nodiscard]] double improvement(Prediction prediction, double edge) const {
@@ -202,7 +217,11 @@ class GpBatch {
 class Gp final : public Strategy {
  public:
   explicit Gp(const StrategySetup& setup)
-      : setup_(setup), history_(setup.history), cube_(history_.cube()), constraint_kernels_(history_.constraints()) {}
+      : setup_(setup),
+        settings_(settings_for(setup.problem)),
+        history_(setup.history),
+        cube_(history_.cube()),
+        constraint_kernels_(history_.constraints()) {}
 
   std::optional<Point> propose(TrialId id, Random& random) override {
     if (id == 0) return centre(random);
@@ -251,7 +270,7 @@ class Gp final : public Strategy {
         .random_starts = 128,
         .rounds = 6};
     const Priors& priors = setup_.priors;
-    GpKernel kernel = loss_kernel_.fit(loss_samples(fitted, tradeoff));
+    GpKernel kernel = loss_kernel_.fit(loss_samples(fitted, tradeoff), settings_.kernel);
     if (priors.have_influence()) {
       search.anchors.insert(search.anchors.end(), priors.favourites().begin(), priors.favourites().end());
       if (!setup_.problem.sources.empty()) {
@@ -260,11 +279,11 @@ class Gp final : public Strategy {
       }
       priors.blend_length_scales(kernel.length_scales);
     }
-    for (double& scale : kernel.length_scales) scale *= std::exp(kLengthScaleSpread * random.normal());
+    for (double& scale : kernel.length_scales) scale *= std::exp(settings_.length_scale_spread * random.normal());
     // A trusted prior has seen the rest of the space already.
     const bool explores = history_.results() >= kResultsBeforeExploration &&
                           random.chance(kExplorationShare * (1 - priors.highest_trust()));
-    const double sd_factor = explores ? 2 * kWidening : kWidening;
+    const double sd_factor = (explores ? 2 : 1) * settings_.widening;
 
     Samples samples = loss_samples(trials, tradeoff);
     GaussianProcess loss(samples, kernel);
@@ -279,7 +298,7 @@ class Gp final : public Strategy {
             best,
             sd_factor,
             std::move(search),
-            is_noisy() ? kEdgePenaltyUnderNoise : kEdgePenalty,
+            is_noisy() ? kEdgePenaltyUnderNoise : settings_.edge_penalty,
             &priors};
   }
 
@@ -299,7 +318,7 @@ class Gp final : public Strategy {
 
   // Bad trials get more noise than good ones, which keeps a cliff in the loss from shortening the length scales.
   [[nodiscard]] Samples loss_samples(std::span<const TrialId> trials, std::span<const double> tradeoff) const {
-    Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff));
+    Samples samples = samples_of(history_, trials, loss_targets(history_, trials, tradeoff, settings_.warp));
     // Under noise that would make the luckiest results the most trusted ones.
     samples.is_noisy = is_noisy();
     if (samples.is_noisy) return samples;
@@ -324,7 +343,7 @@ class Gp final : public Strategy {
     std::vector<ConstraintModel> models;
     models.reserve(history_.constraints());
     for (std::size_t index = 0; index < history_.constraints(); ++index) {
-      const GpKernel& kernel = constraint_kernels_[index].fit(violation_samples(fitted, index));
+      const GpKernel& kernel = constraint_kernels_[index].fit(violation_samples(fitted, index), settings_.kernel);
       const double margin = setup_.problem.is_noisy ? kConstraintMargin * std::sqrt(kernel.noise_variance) : 0;
       models.push_back({.process = GaussianProcess(violation_samples(trials, index), kernel), .bound = -margin});
     }
@@ -360,6 +379,7 @@ class Gp final : public Strategy {
   }
 
   StrategySetup setup_;
+  ModelSettings settings_;
   const History& history_;
   const Cube& cube_;
   KernelCache loss_kernel_;

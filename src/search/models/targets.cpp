@@ -36,7 +36,7 @@ std::vector<double> normal_scores(std::span<const double> values) {
   return transformed(quantiles(values), normal_quantile);
 }
 
-std::vector<double> warp_losses(std::span<const double> losses) {
+std::vector<double> warp_losses(std::span<const double> losses, LossWarp warp) {
   std::vector<double> sorted(losses.begin(), losses.end());
   std::erase(sorted, INFINITY);
   std::ranges::sort(sorted);
@@ -47,8 +47,8 @@ std::vector<double> warp_losses(std::span<const double> losses) {
     // In the better half the distances count, the short ones most, and in the worse half only the ranks.
     for (std::size_t index = 0; index < losses.size(); ++index) {
       const double distance = (losses[index] - best) / usual;
-      warped[index] =
-          distance <= 1 ? std::log1p(distance / 2) / std::log(1.5) : 1 + (1.1 * std::max(warped[index], 0.0));
+      warped[index] = distance <= 1 ? std::log2(1 + (warp.bend * distance)) / std::log2(1 + warp.bend)
+                                    : 1 + (warp.tail * std::max(warped[index], 0.0));
     }
   }
   standardise(warped);
@@ -100,9 +100,9 @@ std::vector<double> scalar_losses(const History& history, std::span<const TrialI
 }
 
 std::vector<double> loss_targets(const History& history, std::span<const TrialId> trials,
-                                 std::span<const double> tradeoff) {
+                                 std::span<const double> tradeoff, LossWarp warp) {
   const std::vector<double> losses = scalar_losses(history, trials, tradeoff);
-  if (std::ranges::none_of(trials, [&](TrialId id) { return history[id].partial; })) return warp_losses(losses);
+  if (std::ranges::none_of(trials, [&](TrialId id) { return history[id].partial; })) return warp_losses(losses, warp);
   std::vector<double> scores = normal_scores(losses);
   standardise(scores);
   return scores;

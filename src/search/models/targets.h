@@ -14,8 +14,14 @@ void standardise(std::vector<double>& values);
 // Each value's rank as a quantile of the standard normal. Ties share one, and infinities rank as they compare.
 std::vector<double> normal_scores(std::span<const double> values);
 
+// How losses become targets. The median loss is 1 behind the best.
+struct LossWarp {
+  double bend = 1;    // the larger, the more the short distances behind the best count
+  double tail = 0.7;  // how far behind the median a loss lies for each unit of its rank's normal score
+};
+
 // Standardised targets in the order of the losses, with the worst results capped. Infinity marks a failure.
-std::vector<double> warp_losses(std::span<const double> losses);
+std::vector<double> warp_losses(std::span<const double> losses, LossWarp warp = {});
 
 // Keeps each violation's sign, and brings them all to a size of about 1.
 std::vector<double> warp_violations(std::vector<double> violations);
@@ -31,7 +37,7 @@ std::vector<double> scalar_losses(const History& history, std::span<const TrialI
 // The warped scalar losses. Once a scheduler has stopped trials early only the ranks count, since the distances would
 // mostly show how far each trial ran.
 std::vector<double> loss_targets(const History& history, std::span<const TrialId> trials,
-                                 std::span<const double> tradeoff);
+                                 std::span<const double> tradeoff, LossWarp warp = {});
 
 // Like loss_targets, for a model that knows no constraints: infeasible trials rank behind the feasible.
 std::vector<double> penalised_targets(const History& history, std::span<const TrialId> trials,
