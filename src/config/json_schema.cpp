@@ -61,6 +61,13 @@ Value section_form(const ConfigKey& section) {
       {{"type", "object"}, {"properties", properties}, {"required", required}, {"additionalProperties", false}});
 }
 
+// A list with a least value holds numbers.
+Value list_form(const ConfigKey& key) {
+  Value form = Value::map({{"type", "array"}, {"minItems", 1}});
+  if (key.least) form.set("items", Value::map({{"type", "number"}, {"minimum", *key.least}}));
+  return form;
+}
+
 Value single_form(const ConfigKey& key) {
   switch (key.kind) {
     case ConfigKey::Kind::kAny: break;
@@ -71,7 +78,7 @@ Value single_form(const ConfigKey& key) {
     case ConfigKey::Kind::kNumber: return bounded("number", key);
     case ConfigKey::Kind::kDuration: return quantity(key, duration_pattern());
     case ConfigKey::Kind::kSize: return quantity(key, size_pattern());
-    case ConfigKey::Kind::kList: return Value::map({{"type", "array"}, {"minItems", 1}});
+    case ConfigKey::Kind::kList: return list_form(key);
     case ConfigKey::Kind::kMap: return of_type("object");
     case ConfigKey::Kind::kSection: return section_form(key);
     case ConfigKey::Kind::kSpecial: return defined_as(key.name);

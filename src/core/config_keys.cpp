@@ -171,11 +171,11 @@ ConfigKey keys_of_parameters() {
   const auto step = [](ConfigKey::Kind kind) { return ConfigKey{"step", kind, "The distance between its values", 0, 0}; };
   return section("parameter", "", {
       typed("float", "A number in a range", {low(kNumber), high(kNumber), log, step(kNumber), round, multiple,
-          {"beta", kList, "The two shapes of a beta distribution over the range"}}),
+          {"beta", kList, "The two shapes of a beta distribution over the range", 0, 0}}),
       typed("int", "A whole number in a range", {low(kWhole), high(kWhole), log, step(kWhole)}),
       typed("choice", "One of several values", {
           {"values", kList, "Of any type", kRequired},
-          {"weights", kList, "How likely each value is in a random draw"},
+          {"weights", kList, "How likely each value is in a random draw", 0, 0},
           {"nest", kSpecial, "The trial gets a map of the choice's name and the parameters that depend on it"},
           {"spread", kFlag, "The values are maps, whose entries the trial gets as parameters"}}),
       typed("normal", "A normal draw", {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from browsing import QUICK, button, card, expect_trials, visit
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, ROOT, wait_until
 from playwright.sync_api import expect
 from proxies import Relay, nginx, reserved_port
 from serving import GATED, Server
@@ -158,7 +158,8 @@ def test_the_list_has_earlier_results_and_studies_and_its_search_keeps_the_token
     expect(card(page, "Trials")).to_contain_text("3 succeeded")
 
     script = "import trimtab\nwith trimtab.Study({'x': [1, 2]}, dir='studies/first') as s: s.tell(s.ask(), 1.0)"
-    subprocess.run([sys.executable, "-c", script], cwd=finished.path, env=finished.env, check=True)
+    env = {**finished.env, "PYTHONPATH": str(ROOT / "python")}
+    subprocess.run([sys.executable, "-c", script], cwd=finished.path, env=env, check=True)
     page.goto(server.link)
     names = page.get_by_role("table").get_by_role("link")
     expect(names).to_have_text(["sweep", "sweep@earlier-1", "studies:first"])

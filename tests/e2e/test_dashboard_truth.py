@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from browsing import QUICK, SPACE, button, card, expect_chart, expect_trials, trial_links, visit
-from harness import wait_until
+from harness import ROOT, wait_until
 from pipelines import output_of, step
 from playwright.sync_api import expect
 from proxies import Relay
@@ -177,7 +177,8 @@ def test_without_a_controller_ended_trials_do_not_run_on(project, servers, page)
 def test_a_studys_page_promises_no_run(project, servers, page):
     script = "import trimtab; s = trimtab.Study({'x': [1, 2, 3]}, dir='.trimtab/sweep'); s.tell(s.ask(), 1.0); s.ask()"
     line = [sys.executable, "-c", f"{script}; print(flush=True); input()"]
-    with subprocess.Popen(line, cwd=project.path, env=project.env, stdin=-1, stdout=-1) as study:
+    env = {**project.env, "PYTHONPATH": str(ROOT / "python")}
+    with subprocess.Popen(line, cwd=project.path, env=env, stdin=-1, stdout=-1) as study:
         study.stdout.readline()
         link = servers.ui().link
         visit(page, link, "")
