@@ -75,7 +75,7 @@ std::string item_text(const Node& item) {
 
 // The nearest folder from which the path leads to a file: the sweep file's, as an empty text, or one above it.
 std::optional<std::string> folder_with(const std::string& path, const config::Translation& translation) {
-  for (const std::string folder : {"", "..", "../..", "../../.."}) {
+  for (std::string folder : {"", "..", "../..", "../../.."}) {
     if (os::is_file(os::absolute_path(path, translation.folder + "/" + folder))) return folder;
   }
   return std::nullopt;
