@@ -55,6 +55,8 @@ install_system_packages() {
   echo "Installing$missing"
   $as_root apt-get update -qq
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+  # The tests start their own nginx, so Debian's service must not stay on port 80.
+  case "$missing " in *" nginx "*) [ ! -d /run/systemd/system ] || $as_root systemctl disable --now nginx ;; esac
 }
 
 # A stamp names what was installed, so that asking again costs nothing and needs no network.
