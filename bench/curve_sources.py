@@ -32,7 +32,7 @@ def relative_of(timed: TimedTask, tasks: list[TimedTask]) -> TimedTask:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.set_defaults(seeds=40)
+    parser.set_defaults(seeds=20)
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     with start_driver(args.driver) as driver:
