@@ -74,14 +74,13 @@ def test_a_pod_that_nobody_collects_ends_after_keep_results(bed, project):
 
 
 def test_k8s_api_outage_holds_up_no_interruption_and_the_next_run_collects(bed, project):
-    """The pods take turns at one connection, so both soon need the address that the kubeconfig has lost."""
+    """The pods share one connection. One may keep it, but the other needs the address that the kubeconfig has lost."""
     bed.sweep(shell=AWAITS_GATE, executor={"connections": 1}, limits={"trials": 2, "concurrency": 2})
     controller = project.start()
     await_step(project, 1, trial=0)
     await_step(project, 1, trial=1)
     bed.cluster.change_kubeconfig("cluster", server=f"https://127.0.0.1:{free_port()}")
-    await_reason(project, "Kubernetes does not answer", trial=0)
-    await_reason(project, "Kubernetes does not answer", trial=1)
+    wait_until(lambda: any("Kubernetes does not answer" in trial["reason"] for trial in project.trials()))
     bed.open("go0")
     bed.open("go1")
     bed.await_marks("finished", 2)
