@@ -12,6 +12,7 @@ class Account:
     """It has Debian's stock start-up files, the bed's key and the bed's password. Its uid is that of `trial`."""
 
     def __init__(self, bed, hosts, kind="user"):
+        assert max(hosts) <= 4, "each of the later hosts belongs to one test, which disturbs it"
         self.bed = bed
         self.hosts = hosts
         self.name = f"{kind}-{bed.token[:12]}"

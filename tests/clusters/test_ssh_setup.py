@@ -109,26 +109,26 @@ def test_ssh_module_works_in_the_users_own_files(bed, project, command, setup):
     ids=["sourced", "list", "later in a list", "later in a line", "script", "script after conda.sh"],
 )
 def test_ssh_conda_works_where_it_is_not_the_first_word(bed, project, command, setup):
-    account = Account(bed, [5])
+    account = Account(bed, [1])
     files = """
     echo 'conda activate ml' > env.sh
     echo 'set -eu; eval "$(conda shell.bash hook)"; conda activate ml; train' > hook.sh
     """
-    account.run(5, ENVIRONMENT + CONDA_INIT + files)
+    account.run(1, ENVIRONMENT + CONDA_INIT + files)
     assert output_of(bed, project, account, command, setup=setup) == "trained\n"
 
 
 @pytest.mark.parametrize("ending", ["exec /bin/sh", "builtin exec /bin/sh", "exec false"])
 def test_ssh_conda_is_found_though_the_bashrc_ends_in_another_program(bed, project, ending):
-    account = Account(bed, [6])
-    account.run(6, f"{ENVIRONMENT}{CONDA_INIT}; echo '{ending}' >> .bashrc")
+    account = Account(bed, [2])
+    account.run(2, f"{ENVIRONMENT}{CONDA_INIT}; echo '{ending}' >> .bashrc")
     assert run_on(bed, project, account, "train", setup="conda activate ml") == "trained\n"
 
 
 def test_ssh_files_that_use_no_tool_start_no_login_shell_and_see_no_conda_that_is_not_there(bed, project):
-    account = Account(bed, [7])
-    account.run(7, "echo 'touch ~/asked' >> .bashrc; echo 'command -v conda || echo none; absent || :' > look.sh")
+    account = Account(bed, [3])
+    account.run(3, "echo 'touch ~/asked' >> .bashrc; echo 'command -v conda || echo none; absent || :' > look.sh")
     lines = output_of(bed, project, account, "bash ~/look.sh", setup="source ~/look.sh").splitlines()
     complaint = f"/home/{account.name}/look.sh: line 1: absent: command not found"
     assert sorted(lines) == [complaint, complaint, "none", "none"]
-    assert not (account.home(7) / "asked").exists()
+    assert not (account.home(3) / "asked").exists()
