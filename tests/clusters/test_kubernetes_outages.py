@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import pytest
 from harness import wait_until
@@ -16,6 +17,8 @@ AWAITS_GATE = """
     report '"loss": 1'
     mark finished "$TRIMTAB_TRIAL_ID"
 """
+# In seconds. Linger also limits a new agent's wait for its first connection, which takes a call of kubectl.
+LINGER = 12
 
 
 def assert_each_ran_once(bed, project, trials):
@@ -44,7 +47,7 @@ def test_k8s_api_outage_past_lost_after_runs_nothing_twice(bed, project, how):
 
 
 def test_k8s_api_outage_past_linger_runs_nothing_twice(bed, project):
-    bed.sweep(shell=AWAITS_GATE, executor={"linger": "2s", "lost_after": "1s"}, limits={"trials": 1})
+    bed.sweep(shell=AWAITS_GATE, executor={"linger": f"{LINGER}s", "lost_after": "1s"}, limits={"trials": 1})
     with ApiServer(bed.cluster) as server:
         controller = project.start()
         await_step(project, 1)
@@ -52,13 +55,14 @@ def test_k8s_api_outage_past_linger_runs_nothing_twice(bed, project):
             bed.open("go0")
             bed.await_marks("finished", 1)
             await_reason(project, "Kubernetes does not answer")
-            outlast(4)
+            outlast(LINGER + 2)
         assert controller.wait() == 0
     assert_each_ran_once(bed, project, 1)
 
 
 def test_a_pod_that_nobody_collects_ends_after_keep_results(bed, project):
-    bed.sweep(shell=AWAITS_GATE, executor={"linger": "2s", "keep_results": "3s"}, limits={"trials": 1})
+    executor = {"linger": f"{LINGER}s", "keep_results": f"{LINGER + 1}s"}
+    bed.sweep(shell=AWAITS_GATE, executor=executor, limits={"trials": 1})
     controller = project.start()
     await_step(project, 1)
     controller.kill()
@@ -117,22 +121,29 @@ def test_a_pod_that_cannot_hold_the_agent_fails_its_trial_only_if_none_could_bef
     assert "Read-only file system" in project.trials()[0]["reason"]
 
 
-def count_refusals(project):
-    """Returns a function that counts the calls of kubectl whose credential the server has refused."""
+def note_refusals(project):
+    """Returns a function that lists when each call of kubectl began whose credential the server has refused."""
     script = f"""
+        began=$(date +%s.%N)
         exec 3>&1
         errors=$($kubectl "$@" 2>&1 >&3)
         code=$?
-        [[ $errors != *"logged in"* ]] || echo "$*" >>{project.path}/bin/refused
+        [[ $errors != *"logged in"* ]] || echo $began >>{project.path}/bin/refused
         echo "$errors" >&2
         exit $code
     """
     wrap_kubectl(project, script)
-    return lambda: len(project.lines("bin/refused"))
+    return lambda: [float(line) for line in project.lines("bin/refused")]
+
+
+def assert_no_refusal_since(moment, refusals):
+    """A call that was under way at that moment may take any time to end."""
+    assert 1 <= len(refusals) <= 3, "only calls that were under way together may have been refused"
+    assert max(refusals) < moment
 
 
 def test_a_refused_credential_is_not_sent_again_until_it_is_renewed(bed, project):
-    refusals = count_refusals(project)
+    refusals = note_refusals(project)
     bed.sweep(shell=AWAITS_GATE, limits={"trials": 2, "concurrency": 1})
     controller = project.start()
     await_step(project, 1)
@@ -141,9 +152,9 @@ def test_a_refused_credential_is_not_sent_again_until_it_is_renewed(bed, project
     bed.open("go1")
     await_reason(project, "sign in again", trial=1)
     outlast(2)
-    sent = refusals()
+    moment = time.time()
     outlast(4)
-    assert 1 <= sent == refusals() <= 3, "only calls that were under way together may have been refused"
+    assert_no_refusal_since(moment, refusals())
     bed.cluster.change_kubeconfig("user", token=bed.cluster.token)
     assert controller.wait() == 0
     assert_each_ran_once(bed, project, 2)
@@ -151,12 +162,12 @@ def test_a_refused_credential_is_not_sent_again_until_it_is_renewed(bed, project
 
 def test_a_plugins_refused_token_is_not_sent_again_and_its_next_one_is(bed, project):
     """The plugin is a script that prints an ExecCredential. Like some real ones, it also writes the kubeconfig."""
-    refusals = count_refusals(project)
+    refusals = note_refusals(project)
     version = "client.authentication.k8s.io/v1beta1"
 
     def supply(token):
         credential = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
-        return str(project.write("bin/credential", json.dumps(credential)))
+        return str(project.write("bin/draft", json.dumps(credential)).replace(project.path / "bin/credential"))
 
     script = f'echo >> {project.path}/bin/asked; touch {bed.cluster.kubeconfig}; cat "$CREDENTIAL"'
     variable = {"name": "CREDENTIAL", "value": supply(bed.cluster.token)}
@@ -170,22 +181,22 @@ def test_a_plugins_refused_token_is_not_sent_again_and_its_next_one_is(bed, proj
     bed.open("go1")
     await_reason(project, "sign in again", trial=1)
     outlast(2)
-    sent, asked = refusals(), len(project.lines("bin/asked"))
+    moment, asked = time.time(), len(project.lines("bin/asked"))
     wait_until(lambda: len(project.lines("bin/asked")) > asked, "the plugin to be asked again")
     outlast(2)
-    assert 1 <= sent == refusals() <= 3, "only calls that were under way together may have been refused"
+    assert_no_refusal_since(moment, refusals())
     supply(bed.cluster.token)
     assert controller.wait() == 0
     assert_each_ran_once(bed, project, 2)
 
 
 def test_a_credential_that_never_worked_is_sent_once_and_fails_the_trials(bed, project):
-    refusals = count_refusals(project)
+    refusals = note_refusals(project)
     bed.cluster.change_kubeconfig("user", token="wrong")
     bed.sweep(shell=AWAITS_GATE, limits={"trials": 3, "concurrency": 3})
     project.run(code=1)
     assert [trial["state"] for trial in project.trials() if "logged in" in trial["reason"]] == ["failed"] * 3
-    assert refusals() == 1
+    assert len(refusals()) == 1
     assert "sign in to the cluster again" in project.cli("doctor", "sweep.yaml", code=1).stdout
 
 
