@@ -7,7 +7,7 @@ import pytest
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as some
 from omegaconf import OmegaConf
 
@@ -83,7 +83,7 @@ VALUES = some.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=[HealthCheck.too_slow])
 @given(VALUES)
 def test_hydra_reads_back_what_was_written(value):
     assert repr(PARSER.parse_override(f"x={spelled(value)}").value()) == repr(value)

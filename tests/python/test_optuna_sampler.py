@@ -1,4 +1,6 @@
+import gc
 import pickle
+import warnings
 
 import optuna
 import pytest
@@ -7,6 +9,14 @@ import trimtab.optuna
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_garbage_of_other_tests():
+    """A file that another test left open would warn whenever it is collected, and here that is an error."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)
+        gc.collect()
 
 
 def study_with(search="auto", **settings):
