@@ -10,7 +10,6 @@ namespace trimtab::server {
 namespace {
 
 constexpr Millis kKeepAlive = 10'000;
-constexpr Millis kStreamPollInterval = 700;
 // When more trials have changed, a client does better to ask for the few that it shows.
 constexpr std::size_t kMostTrialsSent = 100;
 
@@ -77,7 +76,7 @@ class Subscription {
 
   std::string next() {
     const Millis now = os::monotonic_ms();
-    if (last_poll_ && now - *last_poll_ < kStreamPollInterval) return "";
+    if (last_poll_ && now - *last_poll_ < Reply::kStreamInterval) return "";
     std::string text = poll();
     last_poll_ = now;
     if (text.empty() && now - last_sent_ >= kKeepAlive)

@@ -25,6 +25,8 @@ struct Call {
 struct Reply {
   // Gives what is to be sent next, often nothing. It is asked a few times a second, and must not throw.
   using Stream = std::function<std::string()>;
+  // A stream looks for news when it is asked at least this many milliseconds after its last look.
+  static constexpr std::int64_t kStreamInterval = 700;
 
   Reply(http::Response whole) : response(std::move(whole)) {}
   Reply(const Value& json) : response(http::json_response(json)) {}

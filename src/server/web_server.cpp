@@ -98,13 +98,17 @@ void WebServer::start() {
 }
 
 void WebServer::linger() const {
-  constexpr os::Millis kLongest = 3000;
+  constexpr os::Millis kLongest = 30'000;
+  constexpr os::Millis kLongestToAsk = 2000;
   constexpr os::Millis kToSend = 100;
-  const os::Millis began = os::monotonic_ms();
-  while (os::monotonic_ms() - began < kLongest &&
-         (has_streams_ || unanswered_ > 0 || os::monotonic_ms() - last_busy_ < kToSend)) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(kToSend / 4));
-  }
+  const auto wait_while = [](os::Millis longest, const auto& condition) {
+    for (const os::Millis end = os::monotonic_ms() + longest; os::monotonic_ms() < end && condition();)
+      std::this_thread::sleep_for(std::chrono::milliseconds(kToSend / 4));
+  };
+  const os::Millis all_due = os::monotonic_ms() + Reply::kStreamInterval;
+  wait_while(kLongest, [&] { return has_streams_ && last_round_began_ <= all_due; });
+  wait_while(kLongestToAsk,
+             [this] { return has_streams_ || unanswered_ > 0 || os::monotonic_ms() - last_busy_ < kToSend; });
 }
 
 std::string WebServer::base_url() const {
@@ -151,13 +155,14 @@ void WebServer::deliver(ConnectionId id, Reply reply) {
 }
 
 void WebServer::poll_streams() {
-  readers_.run([this, streams = streams_] {
+  readers_.run([this, streams = streams_, began = os::monotonic_ms()] {
     for (const auto& [id, stream] : streams) {
       loop_.post([this, id = id, text = (*stream)()] {
         if (!server_.send(id, text)) streams_.erase(id);
       });
     }
-    loop_.post([this] {
+    loop_.post([this, began] {
+      last_round_began_ = began;
       has_streams_ = !streams_.empty();
       if (has_streams_) poll_timer_.start(kPollInterval, [this] { poll_streams(); });
     });

@@ -40,7 +40,7 @@ class WebServer {
   [[nodiscard]] int port() const { return server_.port(); }
   // "http://127.0.0.1:8722", with the prefix if there is one.
   [[nodiscard]] std::string base_url() const;
-  // Gives the requests under way a moment to be answered, and event streams a moment to tell how the run ended.
+  // Waits until the event streams have told how the run ended, and gives the pages a moment to ask for the rest.
   void linger() const;
 
  private:
@@ -65,6 +65,7 @@ class WebServer {
   std::map<ConnectionId, std::shared_ptr<Reply::Stream>> streams_;
   std::atomic<bool> has_streams_ = false;  // true while a round of polling is under way or due
   std::atomic<os::Millis> last_busy_ = 0;
+  std::atomic<os::Millis> last_round_began_ = 0;  // of the latest round of polling that has been sent
   std::atomic<int> unanswered_ = 0;
   os::Timer poll_timer_;
   os::WorkerPool readers_;

@@ -17,6 +17,37 @@ VIEWS = ["curves", "parallel", "effects", "pareto", "timeline", "lineage"]
 PAGES = ["", "/trials", *(f"/analysis/{view}" for view in VIEWS)]
 SPACE = {"x": {"type": "float", "low": 0.001, "high": 1, "log": True}, "kind": ["a", "b"]}
 QUICK = """report "\\"step\\": 1, \\"loss\\": 2"; report "\\"step\\": 2, \\"loss\\": $x, \\"size\\": -$x" """
+# Runs before each page's own script. It notes what a test cannot be sure to look at in time: the requests under way,
+# the address that the page has been told of, and the messages, which vanish after some seconds.
+WATCHER = """
+    const watched = (window.watched = {begun: 0, ended: 0, address: location.href, messages: []});
+    const count = (owner, name) => {
+        const own = owner[name];
+        owner[name] = function (...given) {
+            watched.begun += 1;
+            return own.apply(this, given).finally(() => (watched.ended += 1));
+        };
+    };
+    count(window, "fetch");
+    count(Response.prototype, "json");
+    addEventListener("hashchange", () => (watched.address = location.href));
+    const replaceState = history.replaceState.bind(history);
+    history.replaceState = (...given) => {
+        replaceState(...given);
+        if (given[2]) watched.address = location.href;
+    };
+    new MutationObserver(() => {
+        for (const {textContent: text} of document.querySelectorAll(".toast"))
+            if (!watched.messages.includes(text)) watched.messages.push(text);
+    }).observe(document, {childList: true, subtree: true});
+"""
+# A chart is drawn after the frame that follows its data, and again in the next frame if its box has changed.
+IS_SETTLED = """async () => {
+    const {begun, ended, address} = watched;
+    if (begun > ended || address !== location.href || document.querySelector("[aria-busy]")) return false;
+    for (const _ of [1, 2]) await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return watched.begun === begun && !document.querySelector("[aria-busy]");
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +69,7 @@ def page(browser, servers):
         viewport={"width": 1280, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
     )
     context.set_default_timeout(PATIENCE * 1000)
+    context.add_init_script(WATCHER)
     made = context.new_page()
     made.complaints, made.asked, made.tolerated = [], [], []
     context.on("console", lambda message: made.complaints.append(message.text))
@@ -78,14 +110,22 @@ def expect_chart(scope):
     wait_until(lambda: canvas.evaluate(has_ink), "a drawing")
 
 
+def expect_message(page, text):
+    wait_until(lambda: any(text in told for told in page.evaluate("() => watched.messages")), f"the message {text!r}")
+
+
+def settle(page):
+    """Waits until the page has all that it asked for, and has drawn it."""
+    wait_until(lambda: page.evaluate(IS_SETTLED), "the page to load and draw")
+
+
 def view_state(page):
     return parse_qs(page.evaluate("() => location.hash").partition("?")[2])
 
 
 def visit(page, link, path):
-    """Opens a page of the sweep, and waits until all of it has loaded."""
+    """Opens a page of the sweep, and waits until all of it is loaded and drawn."""
     page.goto(f"{link}#/sweep{path}")
-    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
     expect(page.get_by_role("navigation", name="Pages of the sweep")).to_be_visible()
-    expect(page.locator("[aria-busy]")).to_have_count(0)
+    settle(page)
     expect(page.get_by_text(re.compile("Could not load|could not be drawn"))).to_have_count(0)

@@ -18,19 +18,22 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._sockets, self._muted = [], set()
+        self._joining = threading.Lock()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def link_to(self, server):
         return server.link.replace(f":{server.port}/", f":{self.port}/")
 
     def drop(self):
-        for end in list(self._sockets):
-            with suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
+        with self._joining:
+            for end in self._sockets:
+                with suppress(OSError):
+                    end.shutdown(socket.SHUT_RDWR)
 
     def mute(self):
         """The open connections stay open, and pass nothing any more."""
-        self._muted = set(self._sockets)
+        with self._joining:
+            self._muted = set(self._sockets)
 
     def __enter__(self):
         return self
@@ -44,7 +47,9 @@ class Relay:
     def _accept(self):
         with suppress(OSError):
             while True:
-                self._join(self._listener.accept()[0])
+                client = self._listener.accept()[0]
+                with self._joining:
+                    self._join(client)
 
     def _join(self, client):
         try:

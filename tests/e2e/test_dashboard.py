@@ -2,14 +2,26 @@
 
 import re
 import shutil
-import socket
 import sqlite3
 
 import pytest
-from browsing import PAGES, QUICK, SPACE, button, card, expect_chart, expect_trials, trial_links, view_state, visit
+from browsing import (
+    PAGES,
+    QUICK,
+    SPACE,
+    button,
+    card,
+    expect_chart,
+    expect_trials,
+    settle,
+    trial_links,
+    view_state,
+    visit,
+)
 from harness import wait_until
 from pipelines import output_of, step, sweep
 from playwright.sync_api import expect
+from proxies import reserved_port
 from serving import GATED
 
 pytest_plugins = ["browsing"]
@@ -26,7 +38,8 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     expect(card(page, "Best loss")).to_contain_text("Trial 0")
     expect_chart(card(page, "Best so far"))
     expect(card(page, "Running now")).to_contain_text(re.compile("Trial 0the bestTrial 1Trial 2"))
-    button(page, "Copy the command").click()
+    # While trials run, cards change their heights. A key reaches its target even if that moves, and a click may not.
+    button(page, "Copy the command").press("Enter")
     command = f"cd {project.path} && {project.json('best')['command']}"
     wait_until(lambda: page.evaluate("() => navigator.clipboard.readText()") == command, "the copied command")
 
@@ -48,7 +61,7 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
     expect(card(page, "Trials")).to_contain_text("of 9")
     assert project.json("status")["limits"]["trials"] == 9
 
-    card(page, "Under way").get_by_role("link", name="Trial 1").click()
+    card(page, "Under way").get_by_role("link", name="Trial 1").press("Enter")
     expect(page.get_by_role("log")).to_have_text("trial 1 has begun")
     button(page, "Copy, edit and add").click()
     dialog.get_by_label("x", exact=True).fill("0.25")
@@ -64,14 +77,15 @@ def test_a_running_sweep_is_watched_and_steered(project, servers, page):
 
     page.get_by_role("link", name="Trials 4").click()
     page.get_by_label("Select trial 2").check()
-    button(page, "Cancel trial 2").click()
+    button(page, "Cancel trial 2").press("Enter")
     button(dialog, "Cancel trial 2").click()
     row = page.get_by_role("row").filter(has=page.get_by_role("link", name="Trial 2"))
     expect(row).to_contain_text("canceled by the user")
     project.await_states("succeeded", "succeeded", "canceled", "running", "running")
-    expect_trials(page, [4, 3, 2, 1, 0])  # a row that came during the click would move the button
+    expect_trials(page, [4, 3, 2, 1, 0])
+    expect(page.get_by_label("Select trial 2")).not_to_be_checked()
     page.get_by_label("Select trial 2").check()
-    button(page, "Retry trial 2").click()
+    button(page, "Retry trial 2").press("Enter")
     expect(row).to_contain_text("retried by the user; waiting")
 
 
@@ -95,6 +109,7 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
 
     for trial in ranked[:2]:
         page.get_by_label(f"Select trial {trial['id']}", exact=True).check()
+    expect(page.get_by_role("group", name="Selection")).to_contain_text("2 selected")
     page.get_by_role("link", name="Compare").click()
     expect(card(page, "Side by side").get_by_role("columnheader")).to_have_count(2)
     expect_chart(card(page, "Curves"))
@@ -113,6 +128,7 @@ def test_the_table_and_the_brush_keep_their_state_in_the_address(project, server
     page.reload()
     expect_trials(page, inside)
     expect(page.get_by_role("img", name=f"{len(inside)} of 60 trials")).to_be_visible()
+    settle(page)
     page.locator("[data-axis=x]").click()
     expect(trial_links(page)).to_have_count(50)
 
@@ -158,6 +174,7 @@ def test_odd_names_and_values_are_plotted_and_brushed(project, servers, page):
     expect_trials(page, [id for id in (1, 2, 3, 0) if values[id] >= 3])
 
     # Beside the axis, a line is still level with its value.
+    settle(page)
     four = page.locator(".axis").first.get_by_text("4", exact=True).bounding_box()
     page.mouse.move(axis["x"] + 42, four["y"] + four["height"] / 2)
     expect(page.get_by_text(f"Trial {values.index(4)}, succeeded")).to_be_visible()
@@ -216,7 +233,7 @@ def test_ui_no_result(project, servers, page):
     project.touch("end")
     assert run.wait() == 1
     expect(page.get_by_role("note")).to_contain_text("1 trial ended without loss")
-    page.get_by_role("link", name="See trial 0").click()
+    page.get_by_role("link", name="See trial 0").press("Enter")
     expect(page.get_by_role("main")).to_contain_text(project.trials()[0]["reason"])
     page.get_by_role("link", name="trimtab", exact=True).click()
     expect(page.get_by_role("row").filter(has_text="finished")).to_contain_text("1 trial ended without loss")
@@ -274,23 +291,26 @@ def test_ui_scale(project, servers, page):
     shutil.rmtree(project.state)
 
 
-def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page):
+@pytest.fixture
+def port():
+    with reserved_port() as reserved:
+        yield reserved
+
+
+def test_a_page_says_that_it_is_cut_off_and_catches_up(project, servers, page, port):
     project.sweep(shell=QUICK, limits={"trials": 1})
     project.run()
     project.env["TRIMTAB_UI_TOKEN"] = "the same token for both"
-    first = servers.ui("--read-only")
+    first = servers.ui("--read-only", port=port)
     visit(page, first.link, "/trials")
     expect(page.get_by_text("Live, read-only")).to_be_visible()
     expect(button(page, "Add a trial")).to_have_count(0)
     page.tolerated.append("net::ERR_")
     first.process.terminate()
     assert first.process.wait() == 0
-    with socket.socket() as keeps_port_from_others:
-        keeps_port_from_others.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        keeps_port_from_others.bind(("127.0.0.1", first.port))
-        expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
-        project.run("--trials", 3)
-        servers.ui(port=first.port)
+    expect(page.get_by_role("alert")).to_contain_text("Waiting to reconnect: the server does not answer")
+    project.run("--trials", 3)
+    servers.ui(port=port)
     expect_trials(page, [2, 1, 0])
     expect(page.get_by_text("Live, read-only")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
@@ -343,6 +363,7 @@ def test_a_population_and_a_pipeline_are_drawn(project, pipeline, servers, page)
         expect(page.get_by_role("log")).to_have_text("ready")
         page.go_back()
         card(page, "tune").get_by_role("link").click()
+        settle(page)
         page.get_by_label("stopped early").uncheck()
         assert view_state(page) == {"step": ["tune"], "stopped": ["hidden"]}
         expect_chart(card(page, "Best so far"))
@@ -433,4 +454,5 @@ def test_a_space_that_is_learnt_appears_while_the_page_is_open(project, servers,
     project.await_states(*["succeeded"] * 5, "running")
     for path in PAGES:
         visit(page, link, path)
+    page.close()
     project.cli("stop")

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from browsing import QUICK, button, card, expect_trials, visit
+from browsing import QUICK, button, card, expect_trials, settle, visit
 from harness import PATIENCE, ROOT, wait_until
 from playwright.sync_api import expect
 from proxies import Relay, nginx, reserved_port
@@ -30,7 +30,8 @@ def expect_connection(page, word):
 
 
 def stop_the_run(page):
-    button(page, "Stop the run").click()
+    # The button moves when the state beside it changes, which a key does not mind.
+    button(page, "Stop the run").press("Enter")
     button(page.get_by_role("dialog"), "Stop the run").click()
     expect(page.locator(".title")).to_contain_text("interrupted")
 
@@ -61,6 +62,7 @@ def test_a_page_recovers_from_lost_connections_while_nothing_changes(finished, s
 
         # A connection that dies without a word.
         tabs.pop().close()
+        settle(page)
         relay.mute()
         finished.cli("add", "x=0.5")
         last = page.get_by_role("link", name="Trial 2")

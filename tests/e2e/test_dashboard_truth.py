@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 
-from browsing import QUICK, SPACE, button, card, expect_chart, expect_trials, trial_links, visit
+from browsing import QUICK, SPACE, button, card, expect_chart, expect_message, expect_trials, trial_links, visit
 from harness import ROOT, wait_until
 from pipelines import output_of, step
 from playwright.sync_api import expect
@@ -17,6 +17,10 @@ from test_gpus import install
 
 pytest_plugins = ["browsing"]
 
+# Prints more than a page keeps of a log, however the log arrives, so that the page names the command for all of it.
+LONG_LOG = "seq 40000"
+# While one history makes way for another, the server refuses what the page still asks about the first.
+REFUSALS = ["status of 400", "status of 404"]
 # Stands in for ssh: each host is a home folder on this machine.
 SSH = """
     #!/bin/sh
@@ -29,7 +33,7 @@ SSH = """
 
 
 def change_limit(page, name, text):
-    button(page, f"Change the limit: {name},").click()
+    button(page, f"Change the limit: {name},").press("Enter")
     page.get_by_label(f"Limit: {name}", exact=True).fill(text)
     page.keyboard.press("Enter")
 
@@ -67,7 +71,7 @@ def test_an_emptied_limit_is_lifted_or_refused(project, servers, page):
     page.keyboard.press("Enter")
     expect(button(page, "Change the limit: At once")).to_have_text("as many as fit")
     change_limit(page, "Trials", "null")
-    expect(page.get_by_text("Set limits.trials to 100.")).to_be_visible()
+    expect_message(page, "Set limits.trials to 100.")
 
 
 def test_an_action_reaches_only_the_selected_trials_in_view_and_happens_once(project, servers, page):
@@ -101,7 +105,7 @@ def test_an_action_reaches_only_the_selected_trials_in_view_and_happens_once(pro
     expect(selection).to_have_count(0)
     page.get_by_role("link", name="Trial 1").click()
     button(page, "Retry trial 1").dblclick(delay=50)
-    expect(page.get_by_text("Queued trial 1 again")).to_be_visible()
+    expect_message(page, "Queued trial 1 again")
     assert sum("/retry" in url for url in page.asked) == 2
     expect(page.get_by_role("dialog")).to_have_count(0)
     project.cli("stop")
@@ -110,7 +114,7 @@ def test_an_action_reaches_only_the_selected_trials_in_view_and_happens_once(pro
 
 def test_an_open_page_follows_a_fresh_start_and_its_commands_work_anywhere(project, servers, page):
     def define(word):
-        command = f"cat {word}.txt; seq 20000; echo {word} ${{{{ params.x }}}}; " + """echo '{"loss": 1}' >> """
+        command = f"cat {word}.txt; {LONG_LOG}; echo {word} ${{{{ params.x }}}}; " + """echo '{"loss": 1}' >> """
         project.write(f"{word}.txt", f"read from {word}\n")
         project.sweep(command=command + '"${TRIMTAB_METRICS:-/dev/null}"', limits={"trials": 1})
 
@@ -123,6 +127,7 @@ def test_an_open_page_follows_a_fresh_start_and_its_commands_work_anywhere(proje
     visit(page, link, "/trials/0")
     expect(page.get_by_role("log")).to_contain_text("first")
     define("second")
+    page.tolerated += REFUSALS
     project.run("--fresh")
     expect(page.get_by_role("log")).to_contain_text("second")
     expect(card(page, "About")).to_contain_text("echo second")
@@ -137,13 +142,14 @@ def test_an_open_page_follows_a_fresh_start_and_its_commands_work_anywhere(proje
 def test_an_open_page_follows_a_steps_rerun(project, pipeline, servers, page):
     def run(word, *arguments):
         pipeline.side.joinpath("word").write_text(word)
-        first = step(f'seq 20000; cat "$SIDE/word"; : {word[0]}-version')
+        first = step(f'{LONG_LOG}; cat "$SIDE/word"; : {word[0]}-version')
         pipeline.define(first=first, last=step("echo last", inputs={"data": output_of("first")}))
         pipeline.run(*arguments)
 
     run("apple")
     page.goto(servers.ui().link + "#/pipeline?step=first")
     expect(page.get_by_role("log")).to_contain_text("apple")
+    page.tolerated += REFUSALS
     for word, *arguments in (["banana"], ["berry", "--force", "first"]):
         run(word, *arguments)
         expect(page.get_by_role("log")).to_contain_text(word)
@@ -246,13 +252,19 @@ def test_paging_and_back_keep_the_scroll_position(project, servers, page):
     page.go_back()
     wait_until(lambda: top() == 700, "the old position")
 
+    # A position that is saved just after the address has changed is not the new page's.
+    page.keyboard.press("Shift")  # any key ends the restoring, during which nothing is saved
+    page.get_by_role("link", name="Trial 25").evaluate("(link) => { link.click(); document.body.click(); }")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Trial 25")
+    assert page.evaluate("() => history.state?.top ?? 0") == 0
+
 
 def test_gangs_on_the_gpus_of_several_hosts(project, servers, page, tmp_path_factory):
     project.env["HOSTS"] = str(tmp_path_factory.mktemp("hosts"))
     project.write("bin/ssh", SSH).chmod(0o755)
     install(project, "nvidia-smi", [gpu_card(), gpu_card()])
     project.sweep(
-        shell=f'seq 20000; echo "worker $RANK on $CUDA_VISIBLE_DEVICES"\n{GATED}',
+        shell=f'{LONG_LOG}; echo "worker $RANK on $CUDA_VISIBLE_DEVICES"\n{GATED}',
         executor={"type": "ssh", "hosts": [{"name": name, "address": "127.0.0.1"} for name in ("east", "west")]},
         resources={"workers": 4, "gpus": 1},
         limits={"trials": 1},

@@ -344,7 +344,7 @@ export function OverviewPage() {
         {first ? (
           <SomeTrials key={first.title} {...first} />
         ) : (
-          <Card title="Trials">
+          <Card title="Under way">
             <NoResults />
           </Card>
         )}

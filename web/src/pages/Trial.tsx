@@ -15,7 +15,7 @@ import { Title } from "../components/Title";
 import { brief, formatBytes, formatDuration, formatInterval, formatPairs, formatTime, textOf } from "../format";
 import { useLoad, useTicks } from "../state/load";
 import { hrefOf } from "../state/route";
-import { isPlainStep, trialHref, useSweep } from "../state/sweep";
+import { isPlainStep, totalOf, trialHref, useSweep } from "../state/sweep";
 
 // The bytes of an attempt's stderr that are kept, give or take a character that the cut went through.
 const STDERR_TAIL_BYTES = 4093;
@@ -187,9 +187,9 @@ function Details({ trial }: { trial: Trial }) {
 }
 
 export function TrialPage({ id }: { id: string }) {
-  const { feed } = useSweep();
+  const { feed, status } = useSweep();
   const load = async () => {
-    const [trial] = /^\d+$/.test(id) ? await feed.loadTrials([Number(id)]) : [];
+    const [trial] = /^\d+$/.test(id) && Number(id) < totalOf(status.counts) ? await feed.loadTrials([Number(id)]) : [];
     if (!trial) throw new Error(`there is no trial ${id} here`);
     return trial;
   };

@@ -10,7 +10,19 @@ export interface Route {
 }
 
 const address = new Observable();
-addEventListener("hashchange", () => address.changed());
+let shownHash = location.hash;
+
+function showAddress(): void {
+  shownHash = location.hash;
+  address.changed();
+}
+
+addEventListener("hashchange", showAddress);
+
+// The browser goes to another entry of its history a moment before it tells the page.
+export function isAddressShown(): boolean {
+  return location.hash === shownHash;
+}
 
 function decoded(part: string): string {
   try {
@@ -45,7 +57,7 @@ export function sweepsHref(targets: Target[]): string {
 // Changes the address without a new entry in the browser's history.
 export function replaceAddress(hash: string): void {
   history.replaceState(history.state, "", hash);
-  address.changed();
+  showAddress();
 }
 
 // Null, empty text and an empty list remove a key.

@@ -1,4 +1,6 @@
 // Keeps each history entry's scroll position. The browser's own attempt comes before a page has loaded its content.
+import { isAddressShown } from "./route";
+
 const SAVING_PAUSE_MS = 100;
 const USERS_MOVES = ["wheel", "touchstart", "keydown", "pointerdown"];
 
@@ -31,7 +33,7 @@ function stopRestoring(): void {
 }
 
 function save(): void {
-  if (!restoring && savedTop() !== scrollY) history.replaceState({ top: scrollY }, "");
+  if (!restoring && isAddressShown() && savedTop() !== scrollY) history.replaceState({ top: scrollY }, "");
 }
 
 export function keepScrollPositions(): void {
