@@ -36,15 +36,63 @@ bool is_named_like_a_seed(const std::string& name) {
 
 std::int64_t next_round(const Trial& trial) { return trial.runs.empty() ? 1 : trial.runs.back().role->round + 1; }
 
-// A run of the trial's latest round that gave no usable result, or null. A run that was cut short gives none, unless
-// the trial's first run was cut short too.
+// A race's rounds are numbered above the number of runs before it, and so above those of any earlier race.
+std::int64_t first_round(const Race& race) { return race.first_run + 1; }
+
+// A run that was cut short gives no usable result, unless its trial's first run was cut short too.
+bool ended_without_result(const Trial& run, const Trial& trial, const Spec& spec) {
+  const bool is_short = run.state != TrialState::kSucceeded && run.state != trial.runs.front().state;
+  return !run.is_live() && (is_short || !run_has_result(run, spec));
+}
+
+// A run of the trial's latest round that gave no usable result, or null.
 const Trial* failed_run(const Trial& trial, const Spec& spec) {
   const auto failed = std::ranges::find_if(trial.runs, [&](const Trial& run) {
-    const bool is_short = run.state != TrialState::kSucceeded && run.state != trial.runs.front().state;
-    return run.role->round > 0 && run.role->round == next_round(trial) - 1 && !run.is_live() &&
-           (is_short || !run_has_result(run, spec));
+    return run.role->round > 0 && run.role->round == next_round(trial) - 1 && ended_without_result(run, trial, spec);
   });
   return failed == trial.runs.end() ? nullptr : &*failed;
+}
+
+// How often runs of one race crashed or timed out. A canceled run says nothing of its trial, and is left out.
+struct Failures {
+  std::int64_t runs = 0;
+  std::int64_t failed = 0;
+};
+
+Failures failures_of(const Trial& trial, const Race& race, const Spec& spec) {
+  Failures failures;
+  for (const Trial& run : trial.runs) {
+    if (run.role->round < first_round(race) || run.is_live() || run.state == TrialState::kCanceled) continue;
+    ++failures.runs;
+    if (run.has_failed() && ended_without_result(run, trial, spec)) ++failures.failed;
+  }
+  return failures;
+}
+
+// Whether the trial's parameters seem to make it fail. A program that fails now and then does so for all finalists.
+bool is_unreliable(const Trial& trial, const Race& race, const Experiment& experiment) {
+  const Failures own = failures_of(trial, race, experiment.spec());
+  Failures others;
+  for (const TrialId id : race.finalists) {
+    const Failures theirs = id != trial.id ? failures_of(experiment.trial(id), race, experiment.spec()) : Failures();
+    others.runs += theirs.runs;
+    others.failed += theirs.failed;
+  }
+  return own.failed * others.runs > 2 * others.failed * own.runs;
+}
+
+// Why a finalist is not the winner.
+std::string reason_for_loss(const Finalist& loser, const Finalist& winner, const Race& race,
+                            const Experiment& experiment) {
+  const Trial& trial = experiment.trial(loser.trial);
+  if (const Failures failures = failures_of(trial, race, experiment.spec());
+      failures.runs > 1 && is_unreliable(trial, race, experiment))
+    return fmt::format("left the race since {} of its {} runs in it failed", failures.failed, failures.runs);
+  if (const Trial* failed = failed_run(trial, experiment.spec()))
+    return fmt::format("left the race since its run {} {}", run_number(failed->id), name_of(failed->state));
+  if (loser.mean < winner.mean && !experiment.spec().constraints.empty())
+    return "lost the race, since noise may be all that keeps it within the constraints";
+  return fmt::format("lost the race to trial {}", winner.trial);
 }
 
 bool runs_agree(const Trial& trial, const Spec& spec) {
@@ -211,7 +259,7 @@ void Races::add_rounds(const Race& of, std::span<const TrialId> trials, std::int
   for (std::int64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
     for (const TrialId id : trials) {
       const Trial& trial = experiment().trial(id);
-      RunRole role{.purpose = purpose, .round = next_round(trial)};
+      RunRole role{.purpose = purpose, .round = std::max(next_round(trial), first_round(of))};
       if (!of.parameter.empty()) role.params.set(of.parameter, seed);
       for (std::int64_t position = 0; position < round_size(of); ++position) {
         if (goes_through_list) role.params.set(repeat.name, repeat.values[static_cast<std::size_t>(position)]);
@@ -230,7 +278,10 @@ bool Races::is_waiting() const {
 
 std::vector<Finalist> Races::survivors(const Race& of) const {
   std::vector<TrialId> ids(of.finalists.begin(), of.finalists.begin() + of.remaining);
-  std::erase_if(ids, [this](TrialId id) { return failed_run(experiment().trial(id), recorder_->spec()) != nullptr; });
+  std::erase_if(ids, [&](TrialId id) {
+    const Trial& trial = experiment().trial(id);
+    return failed_run(trial, recorder_->spec()) != nullptr || is_unreliable(trial, of, experiment());
+  });
   return only_of(points_by_mean(experiment(), of.parameter), ids);
 }
 
@@ -345,12 +396,7 @@ void Races::crown(Race next, const Finalist& winner, bool is_hurried) {
   for (const Finalist& loser : finalists) {
     if (loser.trial == winner.trial || experiment().trial(loser.trial).runs.empty() || spec.objectives.size() > 1)
       continue;
-    const Trial* failed = failed_run(experiment().trial(loser.trial), spec);
-    const std::string end = failed != nullptr ? fmt::format("left the race since its run {} {}", run_number(failed->id),
-                                                            name_of(failed->state))
-                            : loser.mean < winner.mean && !spec.constraints.empty()
-                                ? "lost the race, since noise may be all that keeps it within the constraints"
-                                : fmt::format("lost the race to trial {}", winner.trial);
+    const std::string end = reason_for_loss(loser, winner, next, experiment());
     recorder_->record(loser.trial, Standing{fmt::format("{}, with a mean of {} over {}", end,
                                                         format_number(objective.value_of(loser.mean)),
                                                         count_of(std::ssize(loser.losses), "run"))});
@@ -386,6 +432,12 @@ void Races::after_confirmation(Race next) {
                   fmt::format("trial {} led the race, but no run that was to measure it gave a result: {}", winner.id,
                               failed->reason),
                   true);
+  }
+  if (spec.objectives.size() == 1 && is_unreliable(winner, next, experiment())) {
+    for (const Finalist& other : only_of(points_by_mean(experiment(), next.parameter), next.finalists)) {
+      const Failures failures = failures_of(experiment().trial(other.trial), next, spec);
+      if (failures.runs > 0 && failures.failed == 0) return crown(std::move(next), other);
+    }
   }
   const std::string runs = count_of(experiment().runs_used() - next.first_run, "further run");
   const std::string outcome =
