@@ -9,6 +9,7 @@ namespace trimtab {
 namespace {
 
 constexpr double kConfidence = 0.85;
+constexpr double kConfidenceForWholeSpace = 0.999;
 // The scatter of the differences is pooled over a few of the latest trials: those whose gap is most like this one's,
 // since poor trials also scatter more.
 constexpr TrialId kLatestTrials = 64;
@@ -61,12 +62,13 @@ std::vector<std::vector<double>> other_trials(const Trial& trial, const Trial& r
 
 }  // namespace
 
-PairedEstimate estimate_from_pairs(const Trial& trial, const Trial& rival, std::size_t quantity,
+PairedEstimate estimate_from_pairs(const Trial& trial, const Trial& rival, std::size_t quantity, Caution caution,
                                    const Experiment& experiment) {
   const Spec& spec = experiment.spec();
   const std::vector<std::vector<double>> others = other_trials(trial, rival, quantity, experiment);
   std::vector<double> profile = by_list_value(rival, quantity, spec);
   const std::vector<double> own_values = by_list_value(trial, quantity, spec);
+  const std::vector<double> behind_rival = differences(own_values, profile);
   PairedEstimate estimate{.rival = mean_of(profile)};
   const auto complete =
       static_cast<std::size_t>(std::ranges::count(others, profile.size(), &std::vector<double>::size));
@@ -96,8 +98,17 @@ PairedEstimate estimate_from_pairs(const Trial& trial, const Trial& rival, std::
   // The runs that were made are a part of the final mean, so the uncertainty vanishes with the last run.
   const auto made = static_cast<double>(own.size());
   const auto all = static_cast<double>(profile.size());
-  estimate.margin =
-      student_t_quantile(kConfidence, scatter.degrees) * std::sqrt(scatter.variance() * (all - made) / (made * all));
+  const auto margin = [&](double confidence, double variance) {
+    return student_t_quantile(confidence, scatter.degrees) * std::sqrt(variance * (all - made) / (made * all));
+  };
+  if (caution == Caution::kForSearch) {
+    estimate.margin = margin(kConfidence, scatter.variance());
+  } else if (own.size() > 1) {
+    // A grid's points often give the very same values, which makes the others' scatter too small. So the trial's own
+    // scatter counts too, and it must trail the rival itself as well as the profile.
+    estimate.margin = margin(kConfidenceForWholeSpace, std::max(scatter.variance(), Scatter::of(own).variance())) +
+                      std::max(0.0, estimate.gap - mean_of(behind_rival));
+  }
   return estimate;
 }
 

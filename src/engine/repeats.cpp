@@ -8,20 +8,31 @@
 #include "core/error.h"
 #include "core/front_end.h"
 #include "core/ranking.h"
+#include "core/region.h"
 #include "core/runs.h"
-#include "engine/paired_runs.h"
 
 namespace trimtab {
 namespace {
 
 constexpr std::size_t kMostRivals = 32;
 
+bool tries_every_point(const Spec& spec) {
+  if (spec.search.name == "list") return true;
+  const bool is_grid = spec.search.name == "grid";
+  const Limits& limits = spec.limits;
+  if (!limits.trials && !limits.runs) return is_grid;
+  const auto points = spec.learns_space ? std::nullopt : spec.space.region().count();
+  const std::int64_t room =
+      std::min(limits.trials.value_or(INT64_MAX), limits.runs.value_or(INT64_MAX) / std::ssize(spec.repeat.values));
+  return points ? std::cmp_less_equal(*points, room) : is_grid;
+}
+
 // Why the rival beats the trial; empty unless the trial is surely worse in one objective, and better in none.
-std::string defeat_by(const Trial& rival, const Trial& trial, const Experiment& experiment) {
+std::string defeat_by(const Trial& rival, const Trial& trial, Caution caution, const Experiment& experiment) {
   const std::vector<Objective>& objectives = experiment.spec().objectives;
   std::string defeat;
   for (std::size_t index = 0; index < objectives.size(); ++index) {
-    const PairedEstimate estimate = estimate_from_pairs(trial, rival, index, experiment);
+    const PairedEstimate estimate = estimate_from_pairs(trial, rival, index, caution, experiment);
     if (!estimate.margin || estimate.gap < *estimate.margin) return "";
     if (estimate.gap == 0 || !defeat.empty()) continue;
     defeat =
@@ -89,6 +100,7 @@ void check_change_of_repeat(const Experiment& experiment, const Repeat& next) {
 
 Repeats::Repeats(Recorder& recorder) : recorder_(&recorder) {
   if (!recorder.spec().repeat.is_list()) return;
+  if (tries_every_point(recorder.spec())) caution_ = Caution::kForWholeSpace;
   for (const Trial& trial : recorder.experiment().trials()) note_change(trial);
 }
 
@@ -134,14 +146,14 @@ std::optional<Standing> Repeats::reason_to_skip(const Trial& trial) const {
                     .expected = std::vector<double>(spec.objectives.size() + spec.constraints.size(), NAN)};
   const Trial* reference = rivals_.empty() ? complete_ : rivals_.back();
   for (std::size_t index = 0; reference != nullptr && index < standing.expected.size(); ++index) {
-    const PairedEstimate estimate = estimate_from_pairs(trial, *reference, index, experiment);
+    const PairedEstimate estimate = estimate_from_pairs(trial, *reference, index, caution_, experiment);
     standing.expected[index] = estimate.mean();
     if (index >= spec.objectives.size() && estimate.margin && estimate.mean() > *estimate.margin && why.empty())
       why = "it breaks " + spec.constraints[index - spec.objectives.size()].text() +
             " by more than the rest is likely to make up";
   }
   for (auto rival = rivals_.begin(); why.empty() && rival != rivals_.end(); ++rival)
-    why = defeat_by(**rival, trial, experiment);
+    why = defeat_by(**rival, trial, caution_, experiment);
   if (why.empty() && (trial.state != TrialState::kStopped || reference == nullptr)) return std::nullopt;
   standing.reason = fmt::format("skipped {} of its {} runs: {}",
                                 spec.repeat.values.size() - std::min(trial.runs.size(), spec.repeat.values.size()),

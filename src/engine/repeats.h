@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/paired_runs.h"
 #include "engine/recorder.h"
 
 namespace trimtab {
@@ -47,6 +48,7 @@ class Repeats {
   [[nodiscard]] bool has_budget() const;
 
   Recorder* recorder_;
+  Caution caution_ = Caution::kForSearch;
   std::map<TrialId, std::int64_t> unfinished_;  // each with the number of runs that it may still need
   std::int64_t runs_owed_ = 0;                  // the sum of those numbers
   std::set<TrialId> between_runs_;              // the unfinished trials without a live run

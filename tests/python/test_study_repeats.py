@@ -144,6 +144,46 @@ def test_runs_that_crash_in_a_race_are_named():
     assert "1 failed" in noise_text(study)
 
 
+def race_with_crashes(crashes):
+    """Of three clearly different points the lowest is the best. `crashes` is asked about each run."""
+    study = trimtab.Study({"x": [0.3, 0.8, 0.9]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 30})
+    for _ in range(30):
+        run = study.ask()
+        if crashes(run):
+            study.fail(run)
+        else:
+            study.tell(run, run.params["x"] + random.Random(run.params["seed"]).gauss(0, 0.01))
+    return study
+
+
+@pytest.mark.parametrize("crashing", [{3}, {8, 9}, {4, 6, 8}])
+def test_a_leader_that_alone_crashes_now_and_then_does_not_win(crashing):
+    study = race_with_crashes(lambda run: run.id == 0 and run.run in crashing)
+    assert study.best.params == {"x": 0.8}
+    assert study.trials[0].reason.startswith("left the race since")
+    assert "worse than that of trial 0, which left the race" in noise_text(study)
+
+
+def test_a_leader_that_crashes_no_more_often_than_the_others_wins():
+    study = race_with_crashes(lambda run: (run.id, run.run) in {(0, 8), (2, 1)})
+    assert study.best.params == {"x": 0.3}
+    assert "1 failed" in noise_text(study)
+
+
+@pytest.mark.parametrize("search", [{"search": "grid"}, {"search": "random", "limits": {"trials": 12}}])
+def test_a_sweep_of_every_point_skips_the_hopeless_but_not_the_best(search):
+    def loss(x, fold):
+        # Points that tie exactly make the folds look free of noise, and the best point is worse on the first fold.
+        return fold + {10: 0.02 if fold == 0 else -0.05, 11: 50}.get(x, 0)
+
+    for seed in range(5):
+        study = trimtab.Study({"x": list(range(12))}, repeat={"fold": 5}, seed=seed, **search)
+        drain(study, lambda params: loss(**params))
+        assert study.best.params == {"x": 10}
+        hopeless = next(trial for trial in study.trials if trial.params == {"x": 11})
+        assert hopeless.id < 3 or hopeless.state == "stopped"
+
+
 def test_lucky_runs_at_a_target_start_few_races():
     study = trimtab.Study(SPACE, seed=1, repeat={"seed": "auto"}, limits={"trials": 40, "target": -0.04})
     runs, _ = drain(study, noisy)
