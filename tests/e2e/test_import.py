@@ -30,9 +30,13 @@ def objective(trial):
     return math.nan if trial.number == 2 else x
 
 
+def seeded_study(**settings):
+    return optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0), **settings)
+
+
 @pytest.fixture
 def study(project):
-    made = optuna.create_study(storage=f"sqlite:///{project.path}/optuna.db", study_name="first", direction="maximize")
+    made = seeded_study(storage=f"sqlite:///{project.path}/optuna.db", study_name="first", direction="maximize")
     made.optimize(objective, 4)
     made.ask()
     return made
@@ -54,9 +58,9 @@ def test_an_optuna_study_can_be_browsed_and_is_left_as_it_was(project, study):
 
 def test_import_optuna_journal(project):
     storage = JournalStorage(JournalFileBackend(str(project.path / "study.log")))
-    optuna.create_study(storage=storage, study_name="first").optimize(objective, 1)
+    seeded_study(storage=storage, study_name="first").optimize(objective, 1)
     optuna.delete_study(storage=storage, study_name="first")
-    made = optuna.create_study(storage=storage, study_name="first", direction="maximize")
+    made = seeded_study(storage=storage, study_name="first", direction="maximize")
     made.enqueue_trial({"x": 0.1 + 0.2})
     made.optimize(objective, 4)
     made.add_trial(made.trials[3])
@@ -154,7 +158,7 @@ def test_an_infeasible_trial_fails_in_a_sweep_without_its_constraint(project, fi
 @pytest.mark.parametrize("release", [5, 4])
 @pytest.mark.parametrize("file", ["optuna.db", "study.log"])
 def test_optunas_times_are_right_in_any_time_zone(project, file, release):
-    made = optuna.create_study(storage=storage_in(project, file))
+    made = seeded_study(storage=storage_in(project, file))
     before = time.time()
     made.optimize(objective, 1)
     after = time.time()
@@ -168,7 +172,8 @@ def test_optunas_times_are_right_in_any_time_zone(project, file, release):
             with contextlib.closing(sqlite3.connect(project.path / file)) as database, database:
                 database.execute("UPDATE version_info SET library_version = '4.9.0'")
     project.cli("import", file)
-    assert before - 0.001 <= project.json("metrics", 0)[-1]["time"] <= after
+    milliseconds = round(project.json("metrics", 0)[-1]["time"] * 1000)  # the precision of a stored time
+    assert math.floor(before * 1000) <= milliseconds <= math.ceil(after * 1000)
 
 
 def as_written_by_csv(results):
