@@ -17,7 +17,7 @@ def command_names(project):
 
 
 def on_a_terminal(project, *arguments, until=None, **env):
-    """Returns what the command wrote. `until` is a text and the file to make once it has appeared."""
+    """Returns what the command wrote. `until` is a list of texts, and the file to make once all have appeared."""
     ours, theirs = pty.openpty()
     environment = {**project.env, "TERM": "xterm", **env}
     process = subprocess.Popen(
@@ -28,7 +28,7 @@ def on_a_terminal(project, *arguments, until=None, **env):
     try:
         while chunk := os.read(ours, 65536):
             screen += chunk
-            if until and until[0].encode() in screen:
+            if until and all(text.encode() in screen for text in until[0]):
                 project.touch(until[1])
     except OSError:
         pass  # Linux ends a terminal's output with an error.
@@ -160,7 +160,7 @@ def test_bash_completes_commands_options_and_experiments(project):
 
 def test_a_terminal_gets_a_live_view_and_a_pipe_plain_lines(project):
     project.sweep(shell=f"[ $TRIMTAB_TRIAL_ID = 0 ] || await_file go; {REPORT_X}", limits={"trials": 2})
-    screen = on_a_terminal(project, "run", "sweep.yaml", until=("best: trial 0", "go"))
+    screen = on_a_terminal(project, "run", "sweep.yaml", until=(["best: trial 0", "trial 1"], "go"))
     assert all(part in screen for part in ("█", "1/2 trials", " left", "trial 1", "\x1b[32m"))
     assert not re.search(r"\x1b\[\d+m", on_a_terminal(project, "run", "sweep.yaml", "--fresh", NO_COLOR="1"))
     piped = project.run("--fresh").stdout

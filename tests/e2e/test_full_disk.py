@@ -1,5 +1,6 @@
 """The state folder lies on a small file system of its own, which really runs out of space."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ class SmallDisk:
     """A tmpfs over the project's .trimtab, in a mount namespace that the project's commands enter."""
 
     def __init__(self, project):
+        self._project = project
         mount_point = project.path / ".trimtab"
         mount_point.mkdir()
         script = 'mount -t tmpfs -o size=8m tmpfs "$0" && echo mounted && read line'
@@ -30,7 +32,13 @@ class SmallDisk:
                 ballast.write(bytes(4096))
         (self.root / "spare").unlink()
 
+    def files_named(self, name):
+        """Unlike Path.rglob, os.walk bears a folder that is deleted under it."""
+        return [Path(folder, name) for folder, _, files in os.walk(self.root) if name in files]
+
     def free(self):
+        """A trial's failure is put down to the disk only while that is full, so trials and agents end first."""
+        wait_until(lambda: not self._project.processes(), "every process to end")
         (self.root / "ballast").unlink()
 
     def close(self):
@@ -63,7 +71,7 @@ def test_resume_disk_full(project, disk):
     )
     run = project.start()
     wait_until(lambda: project.trials() and [c["step"] for c in project.json("checkpoints")] == [2], "two steps")
-    wait_until(lambda: len(list(disk.root.rglob("weights"))) == 1, "the first checkpoint to be deleted")
+    wait_until(lambda: len(disk.files_named("weights")) == 1, "the first checkpoint to be deleted")
     disk.fill(leaving=500_000)
     project.touch("go")
     assert run.wait() == 1
@@ -74,7 +82,7 @@ def test_resume_disk_full(project, disk):
     (trial,) = project.trials()
     assert (trial["state"], trial["value"]) == ("succeeded", 0.25)
     assert [attempt["from_step"] for attempt in trial["attempts"]] == [0, 2]
-    assert [path.stat().st_size for path in disk.root.rglob("weights")] == [1_000_000]
+    assert [path.stat().st_size for path in disk.files_named("weights")] == [1_000_000]
 
 
 @pytest.mark.parametrize("leaving", [0, 20_000, 150_000])

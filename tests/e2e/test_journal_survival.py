@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import PATIENCE, wait_until
 
 import trimtab
 
@@ -19,6 +19,19 @@ TWO_THEN_WAIT = f"""[ "$TRIMTAB_TRIAL_ID" -lt 2 ] || await_file go; {REPORT}"""
 
 def values(project):
     return [trial["value"] for trial in project.trials()]
+
+
+def await_held_trial(project, succeeded):
+    """A trial counts as running before it has a process, and the controller stores that in a later commit."""
+    project.await_states(*["succeeded"] * succeeded, "running")
+    wait_until(lambda: project.trials()[-1]["attempts"][-1]["pid"], "the trial's process")
+
+
+def empty_the_log(journal):
+    """As another program would. Without the timeout it would give up beside a commit, and still exit with 0."""
+    statements = "SELECT count(*) FROM trials; PRAGMA wal_checkpoint(TRUNCATE)"
+    printed = subprocess.check_output(["sqlite3", "-cmd", f".timeout {PATIENCE * 1000}", journal, statements])
+    assert printed.split()[-1] == b"0|0|0"
 
 
 @pytest.mark.parametrize(
@@ -47,10 +60,10 @@ os._exit(0)
 def test_journal_deleted_runs_on(project, deleted):
     project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
     controller = project.start()
-    project.await_states("succeeded", "succeeded", "running")
+    await_held_trial(project, 2)
     before = values(project)
     for file in project.state.glob(deleted):
-        file.unlink()
+        file.unlink(missing_ok=True)  # a controller that has noticed may take its side files along
     assert controller.wait() == 1
     assert "trimtab repair" in project.lines("run.out")[-1]
     assert "trimtab repair" in project.run(code=1).stderr
@@ -74,10 +87,10 @@ def test_a_journal_that_is_written_over_in_use_loses_no_result(project, take):
     journal = project.state / "journal.sqlite"
     backup = journal.read_bytes()
     controller = project.start("--trials", 42)
-    project.await_states(*["succeeded"] * 40, "running")
+    await_held_trial(project, 40)
     before = [(trial["value"], trial["checkpoint"]) for trial in project.trials()[:40]]
     # While the log holds every change, the journal's own pages do not count.
-    subprocess.run(["sqlite3", journal, "SELECT count(*) FROM trials; PRAGMA wal_checkpoint(TRUNCATE)"], check=True)
+    empty_the_log(journal)
     journal.write_bytes(backup)
     assert controller.wait() == 1
     assert "trimtab repair" in project.lines("run.out")[-1]
@@ -93,11 +106,8 @@ def test_a_journal_that_is_written_over_in_use_loses_no_result(project, take):
 def test_a_touch_or_a_checkpoint_by_another_program_does_no_harm(project):
     project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
     controller = project.start()
-    project.await_states("succeeded", "succeeded", "running")
-    subprocess.run(
-        ["sqlite3", project.state / "journal.sqlite", "SELECT count(*) FROM trials; PRAGMA wal_checkpoint(TRUNCATE)"],
-        check=True,
-    )
+    await_held_trial(project, 2)
+    empty_the_log(project.state / "journal.sqlite")
     (project.state / "journal.sqlite").touch()
     project.touch("go")
     assert controller.wait() == 0
@@ -141,7 +151,7 @@ def test_files_that_a_user_adds_to_the_state_folder_stay(project):
 def test_a_folder_that_is_moved_ends_the_run_and_loses_nothing(project):
     project.sweep(shell=TWO_THEN_WAIT, limits={"trials": 4})
     controller = project.start()
-    project.await_states("succeeded", "succeeded", "running")
+    await_held_trial(project, 2)
     project.state.rename(project.path / "moved")
     assert controller.wait() == 1
     assert "was moved" in project.lines("run.out")[-1]
@@ -184,15 +194,21 @@ def test_stale_checkpoint_adopted(project):
     assert len(list(project.state.glob("forgotten/1/checkpoints/*/x"))) == 2
 
 
+def await_later_file_time(project, file):
+    """File times advance in ticks, and no person puts a backup back within the tick of the last commit."""
+    wait_until(lambda: project.write("clock", "tick").stat().st_ctime_ns > file.stat().st_mtime_ns, "the next tick")
+
+
 def test_a_backup_that_is_put_back_after_a_kill_is_not_damaged_by_the_log(project):
     project.sweep(shell=f"""[ "$TRIMTAB_TRIAL_ID" -lt 100 ] || await_file go; {REPORT}""")
     project.run("--trials", 2)
     backup = (project.state / "journal.sqlite").read_bytes()
     project.run("--trials", 97)
     controller = project.start("--trials", 101)
-    project.await_states(*["succeeded"] * 100, "running")
+    await_held_trial(project, 100)
     controller.kill()
     controller.wait()
+    await_later_file_time(project, project.state / "journal.sqlite-wal")
     (project.state / "journal.sqlite").write_bytes(backup)
     assert project.states() == ["succeeded"] * 2
     assert (project.state / "journal.sqlite").read_bytes() == backup

@@ -1,5 +1,7 @@
 """When a run ends, and what it says then."""
 
+import signal
+
 import pytest
 from harness import wait_until
 
@@ -82,6 +84,12 @@ def test_a_trial_that_ignores_sigterm_still_times_out(project):
 
 def test_the_time_limit_counts_all_runs_and_can_be_raised(project):
     script = f"await_file go; {REPORT_X}"
+    # The trial is made in a run of its own, since a slow start could use up the limit before there is one.
+    project.sweep(shell=script, limits={"trials": 1, "time": "1h"})
+    run = project.start()
+    project.await_states("running")
+    run.send_signal(signal.SIGINT)
+    assert run.wait() == 130
     project.sweep(shell=script, limits={"trials": 1, "time": "1s"})
     project.run(code=1)
     assert "limits.time" in project.json("status")["reason"]
