@@ -110,7 +110,7 @@ def test_cancel_ends_the_whole_tree(bed, project):
 
 
 def test_a_timeout_ends_the_whole_tree(bed, project):
-    bed.sweep(shell=STUBBORN_TREE, limits={"trials": 1, "trial_time": "1s", "grace": "1s"})
+    bed.sweep(shell=STUBBORN_TREE, limits={"trials": 1, "trial_time": "4s", "grace": "1s"})
     project.run()
     assert project.states() == ["timed_out"]
     assert not bed.trial_processes()

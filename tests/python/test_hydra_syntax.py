@@ -83,7 +83,9 @@ VALUES = some.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=[HealthCheck.too_slow])
+@settings(
+    derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(VALUES)
 def test_hydra_reads_back_what_was_written(value):
     assert repr(PARSER.parse_override(f"x={spelled(value)}").value()) == repr(value)
