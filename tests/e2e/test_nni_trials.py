@@ -214,10 +214,12 @@ def test_curvefitting_stops_by_its_threshold_and_ends_nothing_at_epoch_num(proje
 
 
 def test_trials_finish_when_the_experiments_time_is_up(project):
-    write_config(project, 'await_file("go"); nni.report_final_result(1)', maxExperimentDuration=2)
+    write_config(project, 'await_file("go"); nni.report_final_result(1)', maxExperimentDuration=7200)
     controller = project.start()
     project.await_states("running")
-    wait_until(lambda: project.json("status")["elapsed"] > 2.5)
+    assert project.json("status")["limits"]["time"] == 7200
+    project.cli("set", "limits.time=1s")  # a limit that was short from the start could pass before any trial began
+    wait_until(lambda: project.json("status")["elapsed"] > 1.5)
     project.touch("go")
     assert controller.wait() == 0
-    assert (project.states(), project.json("status")["reason"]) == (["succeeded"], "limits.time (2s) is reached")
+    assert (project.states(), project.json("status")["reason"]) == (["succeeded"], "limits.time (1s) is reached")

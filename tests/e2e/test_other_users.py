@@ -1,10 +1,12 @@
 """Another user of the machine gets nothing from trimtab's servers and files. Only root can become that user."""
 
+import contextlib
 import os
 import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -83,6 +85,16 @@ def test_mlflows_address_is_of_no_use_to_another_user(project):
     assert (statuses, run.wait(PATIENCE)) == ((200, 403), 0)
 
 
+def files_that_others_can_read(root):
+    """Yields each with its content. A running sweep may remove a file or a folder meanwhile."""
+    for folder, _, names in os.walk(root):
+        for file in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                mode = file.lstat().st_mode
+                if stat.S_ISREG(mode) and mode & 0o044:
+                    yield file, file.read_bytes()
+
+
 def test_no_file_that_others_can_read_holds_the_token_or_the_environment(project):
     project.program = ["sh", "-c", 'umask 0; exec "$@"', "sh", *project.program]
     project.env["SOME_PASSWORD"] = "correct-horse-battery"
@@ -93,12 +105,11 @@ def test_no_file_that_others_can_read_holds_the_token_or_the_environment(project
     (project.path / "nni-experiments" / served.id / "nnictl.lock").chmod(0o644)
     with Served(project, "resume", served.id):
         wait_until(lambda: len(project.lines("notes.jsonl")) == 2)
-        for file in project.path.rglob("*"):
-            mode = file.lstat().st_mode
-            if stat.S_ISREG(mode) and mode & 0o044:
-                content = file.read_bytes()
-                assert b"correct-horse" not in content, file
-                assert b"staple-" not in content, file
+        readable = dict(files_that_others_can_read(project.path))
+    assert project.path / "notes.jsonl" in readable
+    for file, content in readable.items():
+        assert b"correct-horse" not in content, file
+        assert b"staple-" not in content, file
 
 
 @pytest.mark.parametrize("private", ["keys", "keys/token", None])

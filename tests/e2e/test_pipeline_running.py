@@ -143,7 +143,7 @@ def test_a_step_is_steered_while_it_runs_and_after(pipeline):
     project = pipeline.project
     pipeline.define(tune=sweep(HELD_AT_THIRD), z=step('echo ${{ steps.tune.best.params.x }} > "$out/x"'))
     project.cli("run", "pipeline.yaml", "--detach")
-    wait_until((pipeline.side / "held").exists)
+    wait_until(lambda: (pipeline.side / "held").exists() and pipeline.states()["tune"] == "running")
     project.cli("cancel", "--step", "tune", 2)
     wait_until(lambda: project.json("status")["state"] == "finished")
     wait_until(lambda: not project.processes())

@@ -112,10 +112,14 @@ def test_a_killed_race_goes_on_to_the_same_answer(project):
 
 
 def test_a_winner_whose_later_runs_time_out_is_not_said_to_be_measured(project):
-    script = NOISY + f"if {IN_RACE}; then await_file never; fi"
-    repeated(project, script, AUTO, limits={"trials": 1, "runs": 3, "trial_time": "1s", "concurrency": 2})
-    status = project.json("run", "sweep.yaml", code=1)
-    assert "no run that was to measure it" in status["reason"]
+    script = "await_file go" + NOISY + f"if {IN_RACE}; then await_file never; fi"
+    repeated(project, script, AUTO, limits={"trials": 1, "runs": 3, "concurrency": 2})
+    controller = project.start()
+    project.await_states("running")
+    project.cli("set", "limits.trial_time=0.5s")  # the first run has begun, and so may take as long as it needs
+    project.touch("go")
+    assert controller.wait() == 1
+    assert "no run that was to measure it" in project.json("status")["reason"]
     assert "did not choose it" not in project.trials()[0]["reason"]
 
 

@@ -64,6 +64,7 @@ def test_waiting_trials_that_break_a_new_rule_never_start(project, ending):
     project.cli("add", "sweep.yaml", "a=1")
     controller.send_signal(ending)
     controller.wait()
+    project.kill(project.agents())  # an agent that saw its trial die would note a failure
     project.kill(project.processes())
     wait_until(lambda: not project.processes())
 

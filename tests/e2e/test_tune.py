@@ -205,7 +205,7 @@ def test_the_example_runs_from_python_and_from_its_file(project, script):
     shutil.copytree(ROOT / "examples/function", project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
     (project.path / "script.py").write_text((project.path / "tune_forest.py").read_text())
     assert "state='succeeded'" in script(None, "2").stdout
-    script("assert trimtab.run('forest.yaml', trials=2).best.value > 0.5")
+    script("assert trimtab.run('forest.yaml', trials=2, set={'seed': 1}).best.value > 0.5")
 
 
 def test_a_module_that_tunes_as_it_is_imported_is_told_so(project, script):
@@ -330,7 +330,9 @@ class Notebook:
                 self.manager.interrupt_kernel()
                 interrupt_at = None
 
-        self.client.execute_interactive(textwrap.dedent(source), output_hook=take, timeout=PATIENCE)
+        # With stop_on_error the kernel skips a cell that arrives just after one that failed.
+        cell = textwrap.dedent(source)
+        self.client.execute_interactive(cell, stop_on_error=False, output_hook=take, timeout=PATIENCE)
         return outputs
 
     def close(self):
