@@ -323,8 +323,8 @@ void Attempt::end(Exit exit, Millis grace) {
 }
 
 void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) {
-  if (outcome.has_files != 0 && outcome.stuck_pid == 0) keeper_with_files_ = keeper_;
-  has_abandoned_folder_ = outcome.has_files != 0 && outcome.stuck_pid != 0;
+  if (outcome.holds_folder != 0 && outcome.stuck_pid == 0) keeper_with_folder_ = keeper_;
+  has_abandoned_folder_ = outcome.holds_folder != 0 && outcome.stuck_pid != 0;
   keeper_ = nullptr;
   if (failure) return collect(folder_failure(*failure, "its working folder could not be made: "));
   if (outcome.chdir_error != 0 || outcome.exec_error != 0) {
@@ -360,7 +360,7 @@ void Attempt::on_ended(const KeeperEvent& outcome, const std::optional<os::Error
 
 void Attempt::on_keeper_lost() {
   has_abandoned_folder_ = true;
-  if (std::exchange(keeper_with_files_, nullptr) != nullptr) {
+  if (std::exchange(keeper_with_folder_, nullptr) != nullptr) {
     if (phase_ == Phase::kStoring) store_files();
     return advance();
   }
@@ -397,7 +397,7 @@ void Attempt::collect(Exit exit) {
 
 void Attempt::store_files() {
   phase_ = Phase::kStoring;
-  if (keeper_with_files_ != nullptr) return keeper_with_files_->store_files();
+  if (keeper_with_folder_ != nullptr) return keeper_with_folder_->store_files();
   if (!has_abandoned_folder_) return finish();
   const auto has_files = std::make_shared<bool>();
   services_->workers->run(
@@ -408,7 +408,7 @@ void Attempt::store_files() {
 }
 
 void Attempt::on_stored_files(bool has_files, const std::optional<os::Error>& failure) {
-  keeper_with_files_ = nullptr;
+  keeper_with_folder_ = nullptr;
   left_files_ = has_files || failure;
   if (failure && failure->disk_full()) log_failure_ = failure->what();
   if (failure)

@@ -105,9 +105,9 @@ class Attempt final : private KeeperLink::Observer {
   std::string log_failure_;
 
   Phase phase_ = Phase::kRestoring;
-  KeeperLink* keeper_ = nullptr;             // set while the trial runs
-  KeeperLink* keeper_with_files_ = nullptr;  // set after that, until the files that it wrote are stored
-  bool has_abandoned_folder_ = false;        // no keeper is left to store those files
+  KeeperLink* keeper_ = nullptr;              // set while the trial runs
+  KeeperLink* keeper_with_folder_ = nullptr;  // set after that, until the files that it wrote are stored
+  bool has_abandoned_folder_ = false;         // no keeper is left to store those files
   bool left_files_ = false;
   int pid_ = 0;
   int unrecorded_pid_ = 0;

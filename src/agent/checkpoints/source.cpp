@@ -14,7 +14,6 @@ namespace {
 
 using project::child_of;
 
-// A keeper takes its working folder back at any moment once the trial has ended.
 std::string resolved_if_present(const std::string& path) try { return os::real_path(path); } catch (const os::Error&) {
   return path;
 }
@@ -31,18 +30,14 @@ std::string behind_link(AttemptKey key, const std::string& view_path) {
   return resolved_if_present(project::written_version(working_folder_of(key), view_path).value_or(view_path));
 }
 
-std::string resolve(AttemptKey key, const std::string& path, const std::string& view_root) {
+std::string resolve(const std::string& path, const std::string& view_root) {
   if (project::is_link_made_by_view(path)) {
     std::string link = child_of(os::real_path(os::parent_path(path)), os::file_name(path));
     if (os::is_within(link, view_root)) return link;
   }
-  // A working folder in which nothing was written is gone as soon as the trial has ended, and its links with it.
-  const std::string named_root = layout::view_root(working_folder_of(key));
-  const bool has_lost_link = os::is_within(path, named_root) && !os::exists(named_root);
-  const std::string present = has_lost_link ? path.substr(named_root.size()) : path;
-  if (!os::exists(present))
+  if (!os::exists(path))
     throw InputError("there is nothing at that path; a checkpoint is moved away when it is reported");
-  return os::real_path(present);
+  return os::real_path(path);
 }
 
 // The parameters and the declared outputs have to stay in the trial's folder.
@@ -144,7 +139,7 @@ CheckpointSource find_checkpoint_source(AttemptKey key, const std::string& path,
   const std::string real_working_dir = resolved_if_present(working_dir);
   // In a shared folder the trials' folders lie outside the home.
   const std::string trial_dir = resolved_if_present(layout::trial_dir(home_dir, key.trial));
-  std::string source = resolve(key, path, view_root);
+  std::string source = resolve(path, view_root);
   if (os::is_within(real_working_dir, source))
     throw InputError("it holds the trial's working directory; give a folder of its own");
   if (os::is_within(source, view_root)) {

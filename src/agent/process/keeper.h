@@ -52,10 +52,10 @@ struct KeeperEvent {
   std::int32_t pid = 0;
   // For kEnded and kStoredFiles: the errno of a failure with the working folder. The text says what failed.
   std::int32_t folder_error = 0;
-  // For kEnded: the working folder may hold files, and stays as it is until kStoreFiles, since a report that is yet to
-  // be read may name a checkpoint there. For kStoredFiles: the trial's folder has files now.
-  std::int32_t has_files = 0;
-  // The rest is for kEnded.
+  std::int32_t has_files = 0;  // for kStoredFiles: the trial's folder has files now
+  // The rest is for kEnded. A working folder is held until kStoreFiles, even if nothing was written there, since a
+  // report that is yet to be read may name a checkpoint by a path through it.
+  std::int32_t holds_folder = 0;
   std::int32_t wait_status = 0;
   std::int32_t chdir_error = 0;
   std::int32_t exec_error = 0;

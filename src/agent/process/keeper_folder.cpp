@@ -96,20 +96,22 @@ void KeeperFolder::end_trial(KeeperEvent outcome, const std::optional<os::Error>
     return send_event(outcome, failure->action());
   }
   if (observer() != nullptr) send_use(observer()->end_attempt());
-  outcome.has_files = folder_ && folder_->may_have_written() ? 1 : 0;
-  outcome.has_files != 0 ? send_event(outcome) : leave_and_send(outcome);
+  outcome.holds_folder = folder_ && !folder_->plan().in_place ? 1 : 0;
+  if (folder_ && outcome.holds_folder == 0) folder_->leave();
+  send_event(outcome);
 }
 
-void KeeperFolder::store_files() { leave_and_send({.kind = KeeperEvent::Kind::kStoredFiles}); }
-
-void KeeperFolder::leave_and_send(KeeperEvent event) {
+void KeeperFolder::store_files() {
+  KeeperEvent event{.kind = KeeperEvent::Kind::kStoredFiles};
+  bool may_have_written = true;
   try {
-    event.has_files = folder_ && folder_->leave() ? 1 : 0;
+    may_have_written = folder_->may_have_written();
+    event.has_files = folder_->leave() ? 1 : 0;
     send_event(event);
   } catch (const os::Error& error) {
     folder_.reset();
     // A trial that wrote nothing has lost nothing.
-    if (event.kind == KeeperEvent::Kind::kStoredFiles) event.folder_error = error.code();
+    if (may_have_written) event.folder_error = error.code();
     send_event(event, error.action());
   }
 }

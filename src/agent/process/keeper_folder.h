@@ -36,13 +36,12 @@ class KeeperFolder {
   [[nodiscard]] int pause_left() const;
   void send_file_use();
 
-  // Sends kEnded, and leaves the folder unless that has to wait for `store_files`.
+  // Sends kEnded. The working folder stays as it is until `store_files`.
   void end_trial(KeeperEvent outcome, const std::optional<os::Error>& failure);
   void store_files();
 
  private:
   [[nodiscard]] project::Observer* observer() const { return folder_ ? folder_->observer() : nullptr; }
-  void leave_and_send(KeeperEvent event);
 
   std::string plan_;
   std::unique_ptr<project::WorkingFolder> folder_;

@@ -113,7 +113,7 @@ void KeeperLink::read_events() {
   read_output(Stream::kStdout, kReadsToEmptyAPipe);
   read_output(Stream::kStderr, kReadsToEmptyAPipe);
   // A keeper with a stuck process exits, and leaves its working folder behind.
-  const bool stays = !lost && event.kind == kEnded && event.has_files != 0 && event.stuck_pid == 0;
+  const bool stays = !lost && event.kind == kEnded && event.holds_folder != 0 && event.stuck_pid == 0;
   Observer* const observer = stays ? observer_ : std::exchange(observer_, nullptr);
   if (lost || event.stuck_pid != 0) close();
   if (observer == nullptr) return;

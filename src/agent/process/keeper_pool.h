@@ -40,7 +40,7 @@ class KeeperLink {
     virtual void on_spawned(int pid) = 0;
     virtual void on_output(Stream stream, std::string_view text) = 0;
     virtual void on_used_files(FileUse use) = 0;
-    // Follows all the output, and comes last unless the outcome `has_files`. With a failure, nothing was started.
+    // Follows all the output, and comes last unless the outcome `holds_folder`. With a failure, nothing was started.
     virtual void on_ended(const KeeperEvent& outcome, const std::optional<os::Error>& failure) = 0;
     virtual void on_stored_files(bool has_files, const std::optional<os::Error>& failure) = 0;
     // The keeper has died. This may take the place of `on_ended` or of `on_stored_files`.
@@ -56,7 +56,7 @@ class KeeperLink {
   bool run(const TrialProcess& process, std::uint64_t fork_key, Observer& observer);
   // SIGTERM after `delay`, which a later call may change, and SIGKILL at most `grace` after that.
   void end(Millis delay, Millis grace);
-  // Has the files stored, after an outcome that `has_files`. The answer is `on_stored_files`.
+  // Has the files stored, after an outcome that `holds_folder`. The answer is `on_stored_files`.
   void store_files();
   // Delivers `on_spawned` now if it has happened, so that it precedes what the trial reported.
   void catch_up();
