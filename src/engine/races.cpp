@@ -57,6 +57,7 @@ const Trial* failed_run(const Trial& trial, const Spec& spec) {
 struct Failures {
   std::int64_t runs = 0;
   std::int64_t failed = 0;
+  std::int64_t in_a_row = 0;  // how many of the latest runs gave no result
 };
 
 Failures failures_of(const Trial& trial, const Race& race, const Spec& spec) {
@@ -64,7 +65,9 @@ Failures failures_of(const Trial& trial, const Race& race, const Spec& spec) {
   for (const Trial& run : trial.runs) {
     if (run.role->round < first_round(race) || run.is_live() || run.state == TrialState::kCanceled) continue;
     ++failures.runs;
-    if (run.has_failed() && ended_without_result(run, trial, spec)) ++failures.failed;
+    const bool lacks_result = ended_without_result(run, trial, spec);
+    if (lacks_result && run.has_failed()) ++failures.failed;
+    failures.in_a_row = lacks_result ? failures.in_a_row + 1 : 0;
   }
   return failures;
 }
@@ -79,6 +82,21 @@ bool is_unreliable(const Trial& trial, const Race& race, const Experiment& exper
     others.failed += theirs.failed;
   }
   return own.failed * others.runs > 2 * others.failed * own.runs;
+}
+
+// The finalists that can take over once all of a heat have dropped out: those with a result from this race that fail
+// no more often than the rest. There are none if the failures show that the program or the machine has broken.
+std::vector<TrialId> reserves_of(const Race& race, const Experiment& experiment) {
+  constexpr std::int64_t kFailuresOfBrokenProgram = 6;
+  std::vector<TrialId> reserves;
+  std::int64_t in_a_row = 0;
+  for (std::int64_t place = 0; place < std::ssize(race.finalists); ++place) {
+    const Trial& trial = experiment.trial(race.finalists[static_cast<std::size_t>(place)]);
+    const Failures failures = failures_of(trial, race, experiment.spec());
+    if (place < race.remaining) in_a_row += failures.in_a_row;
+    if (failures.in_a_row < failures.runs && !is_unreliable(trial, race, experiment)) reserves.push_back(trial.id);
+  }
+  return in_a_row < kFailuresOfBrokenProgram ? reserves : std::vector<TrialId>();
 }
 
 // Why a finalist is not the winner.
@@ -336,13 +354,18 @@ void Races::after_heat(Race next, bool is_hurried) {
   const std::int64_t spare = is_hurried ? 0 : rounds_left(next) - next.confirmations;
   const Trial* failed = failed_run(experiment().trial(next.finalists.front()), spec);
   std::vector<Finalist> points = survivors(next);
+  const std::vector<Finalist> all = points_by_mean(experiment(), next.parameter);
+  // A user who cancels the last finalists' runs means to end the race.
+  if (points.empty() && (failed == nullptr || failed->has_failed())) {
+    points = only_of(all, reserves_of(next, experiment()));
+    points.resize(std::min(points.size(), static_cast<std::size_t>(next.remaining)));
+  }
   if (points.empty() && failed != nullptr) {
     return finish(std::move(next),
-                  fmt::format("the race was given up, since no finalist's run gave a result; trial {} {}: {}",
+                  fmt::format("the race was given up, since the finalists' runs gave no result; trial {} {}: {}",
                               id_in_words(failed->id), name_of(failed->state), failed->reason),
                   true);
   }
-  const std::vector<Finalist> all = points_by_mean(experiment(), next.parameter);
   if (all.empty()) return finish(std::move(next), "the race has no winner, since no trial can be the best any more");
   // The further runs have shown that every finalist diverges or may break a constraint, so the next best get their
   // turn.
@@ -433,7 +456,9 @@ void Races::after_confirmation(Race next) {
                               failed->reason),
                   true);
   }
-  if (spec.objectives.size() == 1 && is_unreliable(winner, next, experiment())) {
+  // One failure may well be chance, and is not worth a winner that has been measured.
+  if (spec.objectives.size() == 1 && failures_of(winner, next, spec).failed > 1 &&
+      is_unreliable(winner, next, experiment())) {
     for (const Finalist& other : only_of(points_by_mean(experiment(), next.parameter), next.finalists)) {
       const Failures failures = failures_of(experiment().trial(other.trial), next, spec);
       if (failures.runs > 0 && failures.failed == 0) return crown(std::move(next), other);

@@ -37,7 +37,7 @@ WinnersLuck luck_under(const Evidence& evidence, double sd, std::int64_t degrees
     const double margin = critical * std::sqrt(variance(best) + variance(*point));
     // A race passes over better trials that crash, or that may break a constraint.
     const bool was_passed_over =
-        gap < -margin && best.is_confirmed() && (point->has_failed_run || !evidence.spec->constraints.empty());
+        gap < -margin && (point->has_failed_run || (best.is_confirmed() && !evidence.spec->constraints.empty()));
     if (point == &best || gap > margin) continue;
     if (!was_passed_over) found.tied.push_back(point->id);
     if (was_passed_over && point->has_failed_run) found.dropped.push_back(point->id);

@@ -145,7 +145,7 @@ def test_runs_that_crash_in_a_race_are_named():
 
 
 def race_with_crashes(crashes):
-    """Of three clearly different points the lowest is the best. `crashes` is asked about each run."""
+    """The first of three points is clearly the best. Its runs 1 to 11 are in heats, and later ones measure it."""
     study = trimtab.Study({"x": [0.3, 0.8, 0.9]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 30})
     for _ in range(30):
         run = study.ask()
@@ -156,7 +156,7 @@ def race_with_crashes(crashes):
     return study
 
 
-@pytest.mark.parametrize("crashing", [{3}, {8, 9}, {4, 6, 8}])
+@pytest.mark.parametrize("crashing", [{1}, {8}, {12, 14}])
 def test_a_leader_that_alone_crashes_now_and_then_does_not_win(crashing):
     study = race_with_crashes(lambda run: run.id == 0 and run.run in crashing)
     assert study.best.params == {"x": 0.8}
@@ -164,10 +164,24 @@ def test_a_leader_that_alone_crashes_now_and_then_does_not_win(crashing):
     assert "worse than that of trial 0, which left the race" in noise_text(study)
 
 
-def test_a_leader_that_crashes_no_more_often_than_the_others_wins():
-    study = race_with_crashes(lambda run: (run.id, run.run) in {(0, 8), (2, 1)})
+@pytest.mark.parametrize(("own", "others"), [({13}, set()), ({12, 14}, {2})])
+def test_a_winner_stays_if_chance_explains_its_crashes(own, others):
+    study = race_with_crashes(lambda run: run.run in own if run.id == 0 else run.id in others and run.run == 1)
     assert study.best.params == {"x": 0.3}
-    assert "1 failed" in noise_text(study)
+    assert f"{len(own)} failed" in noise_text(study)
+
+
+def test_a_program_that_crashes_at_random_still_gets_a_measured_winner():
+    for seed in range(20):
+        study = trimtab.Study(SPACE, search="random", repeat={"seed": "auto"}, limits={"runs": 80}, seed=seed)
+        chance = random.Random(seed)
+        for _ in range(80):
+            run = study.ask()
+            if chance.random() < 0.25:
+                study.fail(run)
+            else:
+                study.tell(run, noisy(run.params))
+        assert study.best.reason.startswith("won the race"), seed
 
 
 @pytest.mark.parametrize("search", [{"search": "grid"}, {"search": "random", "limits": {"trials": 12}}])
