@@ -173,6 +173,13 @@ def seconds_to_use(browser: Browser, server: Server, name: str, began: float | N
         return time.perf_counter() - began
 
 
+def seconds_to_open_tab(browser: Browser) -> float:
+    began = time.perf_counter()
+    with closing(browser.new_context()) as context:
+        context.new_page()
+        return time.perf_counter() - began
+
+
 def measure_pages(sweep: Sweep, rounds: int) -> None:
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
     seconds: dict[str, list[float]] = {}
@@ -185,6 +192,9 @@ def measure_pages(sweep: Sweep, rounds: int) -> None:
                 cold = seconds_to_use(browser, server, "Overview", began)
                 seconds.setdefault("From starting `trimtab ui` to a usable overview", []).append(cold)
                 seconds.setdefault("The server's CPU time until then", []).append(server.cpu_seconds())
+            seconds.setdefault("Opening an empty tab alone, which the first row includes", []).append(
+                seconds_to_open_tab(browser)
+            )
             # Another server, so that no answer is shared with that tab.
             with sweep.served() as server:
                 server.await_loading()

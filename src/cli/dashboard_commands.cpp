@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -38,6 +39,9 @@ server::Catalog::Finder experiments_to_show(const Arguments& arguments) {
 }  // namespace
 
 int ui_command(const Arguments& arguments) {
+  // Otherwise the heaps of the threads that load a large experiment grow by one system call a page.
+  constexpr int kHeapStep = 32 << 20;
+  mallopt(M_TOP_PAD, kHeapStep);
   Serving serving(arguments);
   serving.open(experiments_to_show(arguments));
   // The experiment is loaded while the user reaches for the link.

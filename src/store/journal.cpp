@@ -12,7 +12,6 @@
 #include "core/runs.h"
 #include "store/checkpoint_rows.h"
 #include "store/format_1.h"
-#include "store/plain_json.h"
 #include "store/stored_form.h"
 
 namespace trimtab {
@@ -49,7 +48,7 @@ Experiment experiment_from(const Value& summary, std::int64_t format, std::deque
 }
 
 Trial parse_trial(std::string_view body, std::int64_t format) {
-  return format == 1 ? format_1::trial_from(parse_json(body)) : trial_from(parse_stored_json(body));
+  return format == 1 ? format_1::trial_from(parse_json(body)) : trial_from_json(body);
 }
 
 void put_trial(Database& database, const Trial& trial) {
@@ -75,7 +74,7 @@ std::vector<Trial> parse_trials(const std::vector<std::string>& bodies, std::int
   return trials;
 }
 
-// Parsing takes ten times as long as reading, so full batches go to other threads.
+// Parsing takes several times as long as reading, so full batches go to other threads.
 std::deque<Trial> load_trials(Database& database, std::int64_t format) {
   constexpr std::size_t kBatch = 2048;
   const std::size_t most_under_way = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);

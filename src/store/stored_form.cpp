@@ -1,7 +1,9 @@
 #include "store/stored_form.h"
 
 #include "core/field_list.h"
+#include "core/json.h"
 #include "store/format_1.h"
+#include "store/plain_json.h"
 
 namespace trimtab {
 namespace {
@@ -206,6 +208,12 @@ Event::Body event_from(std::string_view kind, const Value& stored) {
   if (auto* created = std::get_if<TrialCreated>(&body); created != nullptr && !created->imported)
     created->imported = format_1::imported_from(created->reason);
   return body;
+}
+
+Trial trial_from_json(std::string_view text) {
+  Trial trial;
+  if (!PlainJsonReader(text).read_all(trial)) trial = trial_from(parse_json(text));
+  return trial;
 }
 
 Value stored_form(const Trial& trial) { return write_value(trial); }

@@ -15,6 +15,8 @@ Event::Body event_from(std::string_view kind, const Value& stored);
 
 Value stored_form(const Trial& trial);
 Trial trial_from(const Value& stored);
+// The same from JSON text, and much sooner than by way of a Value.
+Trial trial_from_json(std::string_view text);
 
 Value stored_form_without_checkpoints(const Trial& trial);
 Value stored_form(const Checkpoint& checkpoint);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <queue>
 
 #include "core/error.h"
 #include "core/json.h"
@@ -142,6 +143,23 @@ SortKey sort_key(const Value& value, const Trial* trial) {
   return std::isnan(*number) ? SortKey{.kind = 2, .trial = trial} : SortKey{.number = *number, .trial = trial};
 }
 
+// Spares most comparisons by rank: once `count` trials of the first tier are known, a trial whose loss is higher than
+// all of theirs comes later, unless it has won a race. Returns where the remaining trials end.
+auto move_contenders_to_front(std::vector<const Trial*>& trials, std::size_t count, const Spec& spec) {
+  std::priority_queue<double> lowest_losses;
+  auto kept = trials.begin();
+  for (const Trial*& trial : trials) {
+    const double loss = first_loss(trial->result, spec);
+    if (lowest_losses.size() == count && loss > lowest_losses.top() && !trial->standing) continue;
+    if (trial->state == TrialState::kSucceeded && !is_guide(*trial) && can_be_best(*trial, spec)) {
+      lowest_losses.push(loss);
+      if (lowest_losses.size() > count) lowest_losses.pop();
+    }
+    std::swap(*kept++, trial);
+  }
+  return kept;
+}
+
 // Moves the first `count` trials of this order to the front, sorted. The rest are left in any order.
 void sort_trials(const ExperimentViews& views, std::vector<const Trial*>& trials, const std::string& order,
                  std::size_t count) {
@@ -149,10 +167,11 @@ void sort_trials(const ExperimentViews& views, std::vector<const Trial*>& trials
   const std::string name = order.substr(descends ? 1 : 0);
   const auto sorted = static_cast<std::ptrdiff_t>(std::min(count, trials.size()));
   if (name == "rank") {
-    std::partial_sort(
-        trials.begin(), trials.begin() + sorted, trials.end(), [&](const Trial* left, const Trial* right) {
-          return descends ? ranks_before(*right, *left, views.spec()) : ranks_before(*left, *right, views.spec());
-        });
+    const bool spares = !descends && count > 0 && !views.spec().lacks_objective();
+    const auto end = spares ? move_contenders_to_front(trials, count, views.spec()) : trials.end();
+    std::partial_sort(trials.begin(), trials.begin() + sorted, end, [&](const Trial* left, const Trial* right) {
+      return descends ? ranks_before(*right, *left, views.spec()) : ranks_before(*left, *right, views.spec());
+    });
     return;
   }
   const TrialColumn column = column_named(views, name);

@@ -87,8 +87,9 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KB", "MB", "GB", "TB"][power] ?? ""}`;
 }
 
+// The first use of toLocaleString loads the browser's tables, which would delay the first page.
 export function formatCount(count: number): string {
-  return count.toLocaleString("en");
+  return String(count).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
 
 export function countOf(count: number, noun: string): string {

@@ -60,7 +60,11 @@ export function Chart({ label, height, draw, inputs, zooms }: Props) {
       const href = trialHref(feed, trial);
       if (href.split("?")[0] !== location.hash.split("?")[0]) location.hash = href;
     });
-    const observer = new ResizeObserver(() => made.resize());
+    // An observer also reports the size that the box has at first, and each resizing draws the whole chart anew.
+    const observer = new ResizeObserver(() => {
+      const { clientWidth, clientHeight } = made.getDom();
+      if (clientWidth !== made.getWidth() || clientHeight !== made.getHeight()) made.resize();
+    });
     observer.observe(box.current);
     return () => {
       observer.disconnect();

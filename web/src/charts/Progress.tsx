@@ -17,7 +17,7 @@ import { rangeOf, timeUnit, xAxisOf, yAxisOf, type Datum } from "./options";
 const OVER = ["trials", "time"] as const;
 const STOPPED = ["shown", "hidden"] as const;
 
-const MOST_INTERVALS = 300;
+const MANY_RESULTS = 300;
 
 // One series of upright strokes, with a gap after each.
 function intervalSeries(results: TimedResult[], xOf: (result: TimedResult) => number, log = false): LineSeriesOption {
@@ -45,7 +45,7 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
     ...extra,
   ]);
   // Many intervals would hide the results, so then only the records have theirs.
-  const measured = (results.length > MOST_INTERVALS ? records : results).filter(intervalOf);
+  const measured = (results.length > MANY_RESULTS ? records : results).filter(intervalOf);
 
   const draw = (): EChartsOption => {
     const xOf = ({ trial, elapsed }: TimedResult) => (over === "time" ? elapsed / unit : trial);
@@ -64,7 +64,10 @@ function ProgressChart({ history, over }: { history: History; over: (typeof OVER
     const dots = (state: string, symbol: string, color: string) => ({
       type: "scatter" as const,
       symbol,
-      symbolSize: (results.length > 300 ? 4 : 7) + (symbol === "diamond" ? 1.5 : 0),
+      // Many dots are drawn as one shape, which is several times as fast.
+      large: true,
+      largeThreshold: MANY_RESULTS,
+      symbolSize: (results.length > MANY_RESULTS ? 4 : 7) + (symbol === "diamond" ? 1.5 : 0),
       itemStyle: { color: theme.color(color), opacity: 0.6 },
       data: results.filter((outcome) => outcome.state === state).map(datum),
     });

@@ -82,14 +82,23 @@ export class Feed extends Observable {
 
   async loadTrials(ids: number[]): Promise<Trial[]> {
     const { resets, replacements } = this;
-    const isStale = (id: number) => (this.trials.get(id)?.resets ?? -1) < resets;
-    const stale = ids.filter(isStale);
+    const stale = ids.filter((id) => this.isStale(id, resets));
     if (stale.length > 0) {
       const page = await this.get<Page<Trial>>("/trials", { ids: stale.join(), limit: stale.length });
       if (replacements !== this.replacements) return this.loadTrials(ids);
-      for (const trial of page.trials) if (isStale(trial.id)) this.keep(trial, page.time, resets);
+      this.keepUnlessKnown(page, resets);
     }
     return ids.flatMap((id) => this.trial(id) ?? []);
+  }
+
+  // Asks only for the ids of the matching trials, since their contents come with the events. While no trial is known,
+  // asking for the contents at once saves a round trip.
+  async loadPage(query: Query): Promise<Page<Trial>> {
+    const { resets, replacements } = this;
+    const knowsSome = this.trials.size > 0;
+    const page = await this.get<Page<Trial>>("/trials", { ...query, fields: knowsSome ? "id" : null });
+    if (!knowsSome && replacements === this.replacements) this.keepUnlessKnown(page, resets);
+    return { ...page, trials: await this.loadTrials(page.trials.map(({ id }) => id)) };
   }
 
   async loadCurves(trials: Trial[], metric: string, points: number): Promise<Map<number, Curve>> {
@@ -143,6 +152,15 @@ export class Feed extends Observable {
     for (const trial of change.trials ?? []) {
       if (this.trials.size < MOST_KEPT || this.trials.has(trial.id)) this.keep(trial, change.time, this.resets);
     }
+  }
+
+  private isStale(id: number, resets: number): boolean {
+    return (this.trials.get(id)?.resets ?? -1) < resets;
+  }
+
+  // An event may have brought a newer state of a trial since the page was asked for.
+  private keepUnlessKnown(page: Page<Trial>, resets: number): void {
+    for (const trial of page.trials) if (this.isStale(trial.id, resets)) this.keep(trial, page.time, resets);
   }
 
   private keep(trial: Trial, measuredAt: number, resets: number): void {

@@ -53,14 +53,9 @@ export function usePoints(): Loaded<Page<Point>> {
   return useAnswer("/trials", { sample: MOST_POINTS, fields: POINT_FIELDS }, 2000);
 }
 
-// Asks the server only for the ids of the matching trials. The trials' contents come with the events.
 export function useTrials(query: Query): Loaded<Page<Trial>> {
   const { feed } = useSweep();
-  const load = async () => {
-    const page = await feed.get<Page<{ id: number }>>("/trials", { ...query, fields: "id" });
-    return { ...page, trials: await feed.loadTrials(page.trials.map(({ id }) => id)) };
-  };
-  const { data, error } = useLoad(load, searchOf(query).toString(), feed.version, 500);
+  const { data, error } = useLoad(() => feed.loadPage(query), searchOf(query).toString(), feed.version, 500);
   return { error, data: data && { ...data, trials: data.trials.map((trial) => feed.trial(trial.id) ?? trial) } };
 }
 
