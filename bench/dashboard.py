@@ -24,11 +24,12 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 PAGES = 20
 ROOT = "/api/v1/experiments/large"
 FURTHER_TRIALS = 4000
+WINDOW_OPENING_SECONDS = 2
 TRIAL = """{ cat reports.jsonl; echo "{\\"loss\\": ${{ params.x }}}"; } >> "$TRIMTAB_METRICS" """
 # What shows that each page can be used.
 USABLE = {
@@ -162,22 +163,30 @@ def open_page(server: Server, phase: float) -> Iterator[None]:
             task.result()
 
 
+def await_usable(page: Page, server: Server, name: str) -> None:
+    path, selectors = USABLE[name]
+    page.goto(f"{server.url}#/large{path}", wait_until="commit")
+    page.wait_for_function("(all) => all.every((one) => document.querySelector(one))", arg=selectors)
+
+
 def seconds_to_use(browser: Browser, server: Server, name: str, began: float | None = None) -> float:
     """In a tab with nothing cached."""
-    path, selectors = USABLE[name]
     with closing(browser.new_context()) as context:
         page = context.new_page()
         began = began or time.perf_counter()
-        page.goto(f"{server.url}#/large{path}", wait_until="commit")
-        page.wait_for_function("(all) => all.every((one) => document.querySelector(one))", arg=selectors)
+        await_usable(page, server, name)
         return time.perf_counter() - began
 
 
-def seconds_to_open_tab(browser: Browser) -> float:
-    began = time.perf_counter()
+def seconds_in_open_tab(browser: Browser, sweep: Sweep) -> float:
+    """From starting a server. A new context is a new window, whose opening takes the browser much CPU time."""
     with closing(browser.new_context()) as context:
-        context.new_page()
-        return time.perf_counter() - began
+        page = context.new_page()
+        time.sleep(WINDOW_OPENING_SECONDS)
+        began = time.perf_counter()
+        with sweep.served() as server:
+            await_usable(page, server, "Overview")
+            return time.perf_counter() - began
 
 
 def measure_pages(sweep: Sweep, rounds: int) -> None:
@@ -192,9 +201,8 @@ def measure_pages(sweep: Sweep, rounds: int) -> None:
                 cold = seconds_to_use(browser, server, "Overview", began)
                 seconds.setdefault("From starting `trimtab ui` to a usable overview", []).append(cold)
                 seconds.setdefault("The server's CPU time until then", []).append(server.cpu_seconds())
-            seconds.setdefault("Opening an empty tab alone, which the first row includes", []).append(
-                seconds_to_open_tab(browser)
-            )
+            opened = seconds_in_open_tab(browser, sweep)
+            seconds.setdefault("From starting it, in a browser whose window is open", []).append(opened)
             # Another server, so that no answer is shared with that tab.
             with sweep.served() as server:
                 server.await_loading()

@@ -43,7 +43,7 @@ std::optional<std::vector<TrialId>> trials_to_send(ExperimentViews& views, const
   for (TrialId& id : ids) id = trial_of(id);
   if (from.run_hash != to.run_hash) {
     for (const Trial& trial : views.experiment().trials()) {
-      if (trial.is_live()) ids.push_back(trial.id);
+      if (trial.is_live() || std::ranges::any_of(trial.runs, &Trial::is_live)) ids.push_back(trial.id);
     }
   }
   std::ranges::sort(ids);

@@ -53,7 +53,7 @@ struct TimedResult {
 
 Value thinned_results(const std::vector<TimedResult>& results, const Experiment& experiment, const BusyClock& clock) {
   const Objective& objective = experiment.spec().objectives.front();
-  const std::size_t stride = (results.size() / kMostResults) + 1;
+  const std::size_t stride = (results.size() + kMostResults - 1) / kMostResults;
   Value rows = Value::list();
   for (std::size_t index = 0; index < results.size(); ++index) {
     const auto& [trial, loss, ended] = results[index];

@@ -41,8 +41,8 @@ TrialColumn column_named(const ExperimentViews& views, const std::string& name) 
   if (name == "parent") return [](const Trial& trial) { return trial.origin ? Value(trial.origin->parent) : Value(); };
   if (name == "duration") return [&views](const Trial& trial) { return in_seconds(views.duration(trial)); };
   if (name == "started") {
-    return [&spec](const Trial& trial) {
-      const Trial& run = shown_run(trial, spec);
+    return [](const Trial& trial) {
+      const Trial& run = trial.runs.empty() ? trial : trial.runs.front();
       return run.attempts.empty() ? Value() : in_seconds(run.attempts.front().started);
     };
   }

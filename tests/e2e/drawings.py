@@ -56,7 +56,7 @@ def strokes(chart):
 
 def axes(chart):
     """The numeric ticks of the horizontal and of the vertical axis, each as {number: pixel}."""
-    ticks = [(float(text), place) for text, place in texts(chart) if text.lstrip("-")[:1].isdigit()]
+    ticks = [(float(text.replace(",", "")), place) for text, place in texts(chart) if text.lstrip("-")[:1].isdigit()]
     bottom = max(y for _, (_, y) in ticks)
     return {tick: x for tick, (x, y) in ticks if y == bottom}, {tick: y for tick, (_, y) in ticks if y != bottom}
 

@@ -104,29 +104,46 @@ def test_a_large_front_and_the_usual_views_of_a_large_report_are_whole(project, 
         report "\\"step\\": 1, \\"loss\\": 2"; report "\\"step\\": 2, \\"loss\\": $x, \\"size\\": -$x"
     """
     objective = [{"metric": "loss", "goal": "minimize"}, {"metric": "size", "goal": "minimize"}]
-    project.sweep(shell=script, objective=objective, limits={"trials": 520})
+    project.sweep(shell=script, objective=objective, limits={"trials": 1000})
     project.run()
     ranked = [trial["id"] for trial in project.json("best", "--pareto")]
-    assert len(ranked) == 520
+    assert len(ranked) == 1000
     report = (project.path / project.json("report")["path"]).as_uri()
+    trials = project.trials()
+    dot = next(
+        one
+        for one in trials[500:]
+        if one["value"] > 0.5
+        and sum(abs(one["value"] - other["value"]) < 0.03 for other in trials[one["id"] - 15 : one["id"] + 15]) == 1
+    )
 
     for link in (servers.ui().link, report):
-        visit(page, link, "/analysis/pareto?page=10")
+        visit(page, link, "/analysis/pareto?page=19")
         expect_chart(card(page, "Pareto front"))
         expect(card(page, "Pareto front")).not_to_contain_text("dominated")
         button(page, "Next page").click()
-        expect(card(page, "520 trials on the front").get_by_role("link")).to_have_text([f"#{n}" for n in ranked[500:]])
+        expect(card(page, "1,000 trials on the front").get_by_role("link")).to_have_text(
+            [f"#{n}" for n in ranked[950:]]
+        )
+
+    # So many dots are one shape, and each of them still leads to its trial.
+    visit(page, report, "")
+    expect(card(page, "Best so far")).not_to_contain_text("results are drawn")
+    chart = card(page, "Best so far").get_by_role("img")
+    across, up = axes(chart)
+    chart.click(position={"x": pixel_of(dot["id"], across), "y": pixel_of(dot["value"], up)})
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Trial {dot['id']}")
 
     curves = card(page, "Learning curves")
     icons = 2  # the zoom buttons are stroked too
     for view, count in (("", 50), ("?which=latest&count=200", 200)):
         visit(page, report, f"/analysis/curves{view}")
-        expect(curves).to_contain_text(f"{count} of 520 trials")
+        expect(curves).to_contain_text(f"{count} of 1,000 trials")
         wait_until(lambda n=count: sum(line["width"] > 1.25 for line in strokes(curves)) == n + icons, "every curve")
         expect(curves).not_to_contain_text("leaves out")
     visit(page, report, "/analysis/curves?filter=params.x>0.5")
     expect(curves).to_contain_text(re.compile(r"This report leaves out \d+ of these 50 curves"))
-    for shown in (ranked[49], 470):
+    for shown in (ranked[49], 950):
         visit(page, report, f"/trials/{shown}")
         expect(page.get_by_role("log")).to_have_text(f"this is {shown}")
     visit(page, report, f"/trials/{next(n for n in ranked[300:] if n < 300)}")

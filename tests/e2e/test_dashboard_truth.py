@@ -21,6 +21,7 @@ pytest_plugins = ["browsing"]
 LONG_LOG = "seq 40000"
 # While one history makes way for another, the server refuses what the page still asks about the first.
 REFUSALS = ["status of 400", "status of 404"]
+PLACES = "(words) => words.map(({offsetTop, offsetLeft}) => [offsetTop, offsetLeft])"
 # Stands in for ssh: each host is a home folder on this machine.
 SSH = """
     #!/bin/sh
@@ -135,6 +136,8 @@ def test_an_open_page_follows_a_fresh_start_and_its_commands_work_anywhere(proje
     log = project.cli("logs", "sweep", 0).stdout
     assert paste(project, card(page, "Log").locator("code").inner_text()) == log
     visit(page, link, "")
+    words = card(page, "Best trial").locator("pre span").evaluate_all(PLACES)
+    assert words == sorted(words), "the words are in reading order"
     button(card(page, "Best trial"), "Copy the command").click()
     assert paste(project, wait_until(lambda: page.evaluate("() => navigator.clipboard.readText()"))) == log
 

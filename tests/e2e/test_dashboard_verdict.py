@@ -2,8 +2,9 @@
 
 import json
 import re
+import signal
 
-from browsing import button, card, expect_chart, visit
+from browsing import button, card, expect_chart, expect_trials, visit
 from drawings import axes, is_marked, record_drawings, strokes
 from harness import wait_until
 from pipelines import sweep
@@ -91,6 +92,44 @@ def test_intervals_and_each_run_of_a_point_are_shown(project, servers, page):
             )
         page.reload()
         expect(page.get_by_role("log")).to_have_text("fold 2 of 3")
+
+
+def test_a_race_is_followed_while_it_runs_and_its_winner_is_explained(project, servers, page):
+    script = """
+        if [ $TRIMTAB_TRIAL_ID -lt 3 ]; then report "\\"step\\": 3, \\"loss\\": $x"; exit; fi
+        report '"step": 1, "loss": 20'; await_file go-on
+        report '"step": 2, "loss": 30'; await_file go
+        report "\\"step\\": 3, \\"loss\\": $((50 + x))"
+    """
+    project.sweep(shell=script, space={"x": [1, 2, 3]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 20})
+    run = project.start()
+    racer = wait_until(
+        lambda: next((one for one in project.trials() if one["runs"][1:] and one["runs"][1]["attempts"]), None)
+    )
+    assert racer["state"] == "succeeded"
+    server = servers.ui()
+    record_drawings(page)
+    visit(page, server.link, "")
+    expect(card(page, "Trials")).to_contain_text(re.compile(r"\d of 20 runsRace: the leading trials run again"))
+    expect(card(page, "Running now")).to_contain_text(f"Trial {racer['id']}run 1")
+
+    visit(page, server.link, f"/trials/{racer['id']}?run=1")
+    project.touch("go-on")
+    wait_until(lambda: is_marked(card(page, "Curves"), 2, 30), "the run's next report")
+    run.send_signal(signal.SIGKILL)
+    run.wait()
+    project.touch("go")
+    expect(card(page, "Runs").locator(".state").nth(1)).to_have_text("ended")
+
+    project.run()
+    best = project.json("best")
+    visit(page, server.link, "")
+    expect(card(page, "Leading trials")).to_contain_text(f"Trial {best['id']}: won the race")
+    first_start = best["runs"][0]["attempts"][0]["started"]
+    assert best["attempts"][0]["started"] > first_start
+    for link in (server.link, (project.path / project.json("report")["path"]).as_uri()):
+        visit(page, link, f"/trials?filter=started<={first_start}&sort=-id")
+        expect_trials(page, range(best["id"], -1, -1))
 
 
 def test_sweeps_are_put_side_by_side_and_a_source_shows_its_trust(project, servers, page):

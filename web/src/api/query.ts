@@ -2,7 +2,7 @@
 // Their contents, ranks and durations included, come from src/views.
 import { numberOf, textOf } from "../format";
 import { searchTest } from "./search";
-import type { Json, Objective, Point } from "./types";
+import type { Json, Objective, Point, Trial } from "./types";
 
 export interface Filter {
   column: string;
@@ -28,7 +28,7 @@ export function cellOf(trial: Point, column: string): Json {
   if (column.startsWith("params.")) return ownOf(trial.params, key) ?? null;
   if (column.startsWith("metrics.")) return ownOf(trial.metrics ?? {}, key) ?? null;
   if (column.startsWith("values.")) return trial.values[Number(key)] ?? null;
-  if (column === "started") return trial.attempts?.[0]?.started ?? null;
+  if (column === "started") return (trial.runs?.[0] ?? trial).attempts?.[0]?.started ?? null;
   if (column === "host") return trial.attempts?.at(-1)?.host ?? null;
   return ownOf(trial as unknown as Record<string, Json>, column) ?? null;
 }
@@ -89,6 +89,11 @@ export function shownState({ state, attempts }: { state: string; attempts?: { st
 
 export function isLive(trial: Pick<Point, "state">): boolean {
   return trial.state === "queued" || trial.state === "running" || trial.state === "paused";
+}
+
+// A trial that has succeeded keeps that state while a race gives it further runs.
+export function hasLiveRun(trial: Trial): boolean {
+  return isLive(trial) || trial.runs.some(isLive);
 }
 
 export function sorted<T extends Point & { can_win?: boolean }>(trials: T[], order: string): T[] {

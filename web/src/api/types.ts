@@ -90,6 +90,8 @@ export interface Status {
   state: string;
   reason: string;
   counts: Record<TrialState, number>;
+  runs: number;
+  race: string | null;
   best: FullTrial | null;
   objective: [Objective, ...Objective[]];
   search: string;

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 
 import { isReport } from "../api";
-import { isLive } from "../api/query";
+import { hasLiveRun, isLive } from "../api/query";
 import { shownRunOf } from "../api/results";
 import type { Curve, Trial } from "../api/types";
 import { Empty, Pending } from "../components/layout";
@@ -98,28 +98,40 @@ export function Curves({
     const curve = curves.get(trial.id);
     return curve ? lineOf(sweep, trial, curve, metric, lookOf(trial, index)) : [];
   });
-  return <Drawn {...plot} lines={lines} wanted={trials.length} noun="trial" />;
+  return (
+    <Drawn {...plot} lines={lines} wanted={trials.length} noun="trial">
+      {plot.children}
+      {trials.some(({ runs }) => runs.length > 1) && <span>A repeated trial&apos;s curve is of one of its runs</span>}
+    </Drawn>
+  );
 }
 
-// A line for each of these runs of a trial, in the same way.
-export function RunCurves({
-  trial,
-  runs,
-  lookOf,
-  ...plot
-}: Plot & { trial: Trial; runs: number[]; lookOf: (run: number) => Look }) {
+export interface ChosenRun {
+  trial: Trial;
+  run: number;
+  look: Look;
+}
+
+// A line for each of these runs, in the same way.
+export function RunCurves({ runs, ...plot }: Plot & { runs: ChosenRun[] }) {
   const sweep = useSweep();
   const { feed } = sweep;
   const { metric } = plot;
-  const query = { ids: trial.id, runs: runs.join(), metric, points: 300 };
+  const trials = [...new Map(runs.map(({ trial }) => [trial.id, trial])).values()];
+  const queries = trials.map(({ id }) => {
+    const numbers = runs.filter(({ trial }) => trial.id === id).map(({ run }) => run);
+    return { ids: id, runs: numbers.join(), metric, points: 300 };
+  });
+  const load = async () => (await Promise.all(queries.map((query) => feed.get<Curve[]>("/curves", query)))).flat();
+  const states = trials.map((trial) => trial.runs.map(({ state }) => state));
   // A run's further reports do not show in the trial, so every event counts while it is live.
-  const version = JSON.stringify([isLive(trial) && feed.version, trial.runs.map(({ state }) => state), feed.outage]);
-  const loaded = useLoad(() => feed.get<Curve[]>("/curves", query), JSON.stringify(query), version, 1000);
+  const version = JSON.stringify([trials.some(hasLiveRun) && feed.version, states, feed.outage]);
+  const loaded = useLoad(load, JSON.stringify(queries), version, 1000);
   const curves = loaded.data;
   if (!curves) return <Pending what={`the curves of ${metric}`} of={loaded} />;
-  const lines = runs.flatMap((run) => {
-    const curve = curves.find((one) => one.run === run);
-    return curve ? lineOf(sweep, trial, curve, metric, lookOf(run)) : [];
+  const lines = runs.flatMap(({ trial, run, look }) => {
+    const curve = curves.find((one) => one.trial === trial.id && one.run === run);
+    return curve ? lineOf(sweep, trial, curve, metric, look) : [];
   });
   return <Drawn {...plot} lines={lines} wanted={runs.length} noun="run" />;
 }

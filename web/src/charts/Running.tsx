@@ -1,36 +1,57 @@
+import { shownRunOf } from "../api/results";
 import type { Trial } from "../api/types";
 import { Card, Pending } from "../components/layout";
 import { NoResults } from "../components/waiting";
 import { useSweep, useTrials } from "../state/sweep";
 import { useTheme } from "../state/theme";
-import { Curves, TrialKey, type Look } from "./Curves";
+import { Curves, RunCurves, TrialKey, type ChosenRun } from "./Curves";
 import { lookOf } from "./options";
 
 const MOST_DRAWN = 8;
 
-// The objective's curves of the trials that run now, against the best trial's.
+const isRepeated = ({ runs }: Trial) => runs.length > 1;
+
+// The objective's curves of the runs that are under way, against the best trial's.
 export function Running() {
-  const { status } = useSweep();
+  const { status, overview } = useSweep();
   const theme = useTheme();
-  const loaded = useTrials({ state: "running", limit: MOST_DRAWN });
-  const { best, counts, objective } = status;
-  const running = loaded.data?.trials.filter(({ id }) => id !== best?.id) ?? [];
-  const trials = best ? [best, ...running] : running;
-  const lookFor = (trial: Trial): Look =>
-    trial === best ? { color: theme.color("quiet"), width: 3 } : { ...lookOf(running.indexOf(trial)), width: 2 };
+  const { best, counts, objective, race } = status;
+  // The trials in a race count as succeeded, so only their hosts tell that they run.
+  const onHosts = [...new Set(overview.hosts.flatMap(({ trials }) => trials))].sort((left, right) => left - right);
+  const isRacing = race !== null && onHosts.length > 0;
+  const loaded = useTrials(
+    isRacing ? { ids: onHosts.slice(0, MOST_DRAWN).join() } : { state: "running", limit: MOST_DRAWN },
+  );
+  const running = (loaded.data?.trials ?? []).flatMap((trial) =>
+    trial.runs.flatMap(({ state }, run) => (state === "running" ? { trial, run } : [])),
+  );
+  const rival = best && { trial: best, run: shownRunOf(best), look: { color: theme.color("quiet"), width: 3 } };
+  const others = running.filter(({ trial, run }) => trial.id !== best?.id || run !== rival?.run).slice(0, MOST_DRAWN);
+  const runs: ChosenRun[] = [
+    ...(rival ? [rival] : []),
+    ...others.map((one, index) => ({ ...one, look: { ...lookOf(index), width: 2 } })),
+  ];
+  const trials = runs.map(({ trial }) => trial);
+  const isCut = running.length > MOST_DRAWN || Math.max(counts.running, onHosts.length) > MOST_DRAWN;
+
+  const keys = runs.map((one) => (
+    <TrialKey
+      key={`${one.trial.id} ${one.run}`}
+      id={one.trial.id}
+      look={one.look}
+      note={one === rival ? "the best" : isRepeated(one.trial) ? `run ${one.run}` : ""}
+    />
+  ));
+  const plot = { metric: objective[0].metric, height: 300, children: keys };
+  const chart = () => {
+    if (!loaded.data) return <Pending what="the trials" of={loaded} />;
+    if (runs.length === 0) return <NoResults needed="a trial to start" />;
+    if (trials.some(isRepeated)) return <RunCurves {...plot} runs={runs} />;
+    return <Curves {...plot} trials={trials} lookOf={(_, index) => runs[index]?.look ?? lookOf(index)} />;
+  };
   return (
-    <Card title="Running now" note={counts.running > MOST_DRAWN && `The oldest ${MOST_DRAWN} of ${counts.running}.`}>
-      {!loaded.data ? (
-        <Pending what="the trials" of={loaded} />
-      ) : trials.length === 0 ? (
-        <NoResults needed="a trial to start" />
-      ) : (
-        <Curves trials={trials} metric={objective[0].metric} height={300} lookOf={lookFor}>
-          {trials.map((trial) => (
-            <TrialKey key={trial.id} id={trial.id} look={lookFor(trial)} note={trial === best ? "the best" : ""} />
-          ))}
-        </Curves>
-      )}
+    <Card title="Running now" note={isCut && `More are running than these ${MOST_DRAWN}, which are the oldest.`}>
+      {chart()}
     </Card>
   );
 }

@@ -41,7 +41,8 @@ export function MetricCurves({ trials, run, keys }: Props) {
       return <Curves {...plot} trials={trials} lookOf={(_, index) => ({ ...lookOf(index), width: 2 })} />;
     const lookOfRun = (number: number) =>
       number === run ? { ...lookOf(0), width: 2.5 } : { color: theme.color("quiet"), width: 1.2 };
-    return <RunCurves {...plot} trial={first} runs={[...others, run]} lookOf={lookOfRun} />;
+    const runs = [...others, run].map((number) => ({ trial: first, run: number, look: lookOfRun(number) }));
+    return <RunCurves {...plot} runs={runs} />;
   };
   const actions = metrics.length > 0 && (
     <>

@@ -118,7 +118,10 @@ export function columnsOf({ feed, status, config, overview }: Sweep): Column[] {
     ...overview.metrics
       .filter((metric) => !objectives.includes(metric))
       .map((metric) => plain(`metrics.${metric}`, metric, "Metrics", objectives.length === 0)),
-    own("started", "Started", false, ({ attempts: [first] }) => (first ? formatTime(first.started) : "–")),
+    own("started", "Started", false, (trial) => {
+      const started = cellOf(trial, "started");
+      return typeof started === "number" ? formatTime(started) : "–";
+    }),
     plain("host", "Host", "Trial", false, false),
     plain("source", "Source", "Trial", false, false),
     plain("parent", "Parent", "Trial", overview.descendants > 0),

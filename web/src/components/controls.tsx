@@ -159,7 +159,7 @@ export function Command({ text }: { text: string }) {
   return (
     <div class="command">
       <pre ref={code}>
-        {text.split(/( +)/).map((word, index) => (index % 2 ? word : <span key={index}>{word}</span>))}
+        {text.split(/(\s+)/).map((word, index) => (index % 2 ? word : <span key={index}>{word}</span>))}
       </pre>
       <Button icon="copy" look="bare" label="Copy the command" onClick={copy} />
     </div>

@@ -1,5 +1,5 @@
 import { isReport, source } from "../api";
-import { cellOf } from "../api/query";
+import { cellOf, lossOf } from "../api/query";
 import { intervalOf } from "../api/results";
 import { TRIAL_STATES, type Component } from "../api/types";
 import { Progress } from "../charts/Progress";
@@ -58,7 +58,7 @@ function TimeTile() {
   useTicks(1000, status.state === "running");
   const { time, trials } = status.limits;
   const outlook = () => {
-    if (status.state !== "running") return "in all its runs";
+    if (status.state !== "running") return "not counting any pauses";
     const left = overview.time_left;
     const isForeseen = status.best !== null || overview.clones > 0;
     if (left !== null)
@@ -115,6 +115,7 @@ function Tiles() {
   const {
     best,
     counts,
+    limits,
     objective: [objective],
   } = status;
   const interval = best && intervalOf(best);
@@ -159,6 +160,14 @@ function Tiles() {
             </a>
           ))}
         </p>
+        {(limits.runs !== null || status.runs > overview.trials_used) && (
+          <p>
+            {limits.runs === null
+              ? countOf(status.runs, "run")
+              : `${formatCount(status.runs)} of ${countOf(limits.runs, "run")}`}
+          </p>
+        )}
+        {status.race !== null && status.state !== "finished" && <p>Race: {status.race}</p>}
       </Tile>
       <TimeTile />
       <ComputeTile />
@@ -215,8 +224,14 @@ function SomeTrials({ title, states, sort }: (typeof LISTS)[number]) {
   const actions = total > MOST_LISTED && (
     <a href={hrefOf(sweep.feed.target, "trials", query)}>All {formatCount(total)}</a>
   );
+  // The winner of a race leads, though the trials that it beat may show better values.
+  const [first, second] = trials;
+  const [objective] = sweep.status.objective;
+  const isOutscored =
+    first && second?.state === "succeeded" && lossOf(second.value, objective) < lossOf(first.value, objective);
+  const note = sort === "rank" && sweep.status.race !== null && isOutscored && `Trial ${first.id}: ${first.reason}.`;
   return (
-    <Card title={title} actions={actions} flush>
+    <Card title={title} note={note} actions={actions} flush>
       {!loaded.data ? (
         <Pending what="the trials" of={loaded} />
       ) : total === 0 ? (

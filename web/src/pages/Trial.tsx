@@ -1,4 +1,4 @@
-import { isLive, shownState } from "../api/query";
+import { hasLiveRun, shownState } from "../api/query";
 import { intervalOf, isInfeasible } from "../api/results";
 import type { Attempt, Checkpoint, FullTrial, Trial } from "../api/types";
 import { AddTrial } from "../components/AddTrial";
@@ -135,7 +135,7 @@ function About({ trial }: { trial: Trial }) {
 
 function Details({ trial }: { trial: Trial }) {
   const { status } = useSweep();
-  useTicks(1000, isLive(trial));
+  useTicks(1000, hasLiveRun(trial));
   const isStep = isPlainStep(status);
   const number = useRun(trial);
   const run = trial.runs[number];

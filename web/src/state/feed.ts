@@ -46,9 +46,10 @@ export class Feed extends Observable {
     return `${this.replacements} ${this.revision} ${this.resetCount} ${this.status?.state ?? ""} ${this.uncollected}`;
   }
 
-  // Changes when a trial enters a state or a setting changes, but not with each report.
+  // Changes when a trial enters a state, a run is added, a race goes on or a setting changes, but not with each report.
   get milestone(): string {
-    return JSON.stringify([this.resetCount, this.status?.state, this.status?.counts, this.uncollected]);
+    const { state, counts, runs, race, best } = this.status ?? {};
+    return JSON.stringify([this.resetCount, state, counts, runs, race, best?.id, best?.value, this.uncollected]);
   }
 
   // Changes whenever the config may have.
@@ -142,7 +143,11 @@ export class Feed extends Observable {
     }
     // What ends without a controller changes neither the revision nor the counts.
     if (change.status.state !== "running" && change.trials?.length)
-      this.uncollected = change.trials.filter(isLive).map(shownState).join();
+      this.uncollected = change.trials
+        .flatMap((trial) => [trial, ...trial.runs])
+        .filter(isLive)
+        .map(shownState)
+        .join();
     this.experiment = experiment;
     this.revision = change.revision;
     this.status = change.status;
