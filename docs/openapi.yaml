@@ -782,8 +782,12 @@ components:
         full_step: {type: [integer, "null"], description: Where a trial ends if nothing stops it}
         compute:
           type: object
-          required: [spent, saved, stopped_early]
-          properties: {spent: {type: number}, saved: *maybeNumber, stopped_early: {type: integer}}
+          required: [spent, saved, stopped_early, skipped_runs]
+          properties:
+            spent: {type: number}
+            saved: *maybeNumber
+            stopped_early: {type: integer}
+            skipped_runs: {type: integer}
         hosts:
           type: array
           items:

@@ -94,6 +94,25 @@ def test_intervals_and_each_run_of_a_point_are_shown(project, servers, page):
         expect(page.get_by_role("log")).to_have_text("fold 2 of 3")
 
 
+def test_skipped_runs_count_as_a_saving(project, servers, page):
+    config = project.sweep(
+        shell='report "\\"loss\\": $((x + fold))"',
+        space={"x": [1, 100]},
+        repeat={"fold": 5},
+        start_with=[{"x": 1}],
+        search="grid",
+    )
+    config.write_text(config.read_text().replace("sh trial.sh", "fold=${{ params.fold }} sh trial.sh"))
+    project.run()
+    assert project.states() == ["succeeded", "stopped"]
+    runs = project.json("status")["runs"]
+    for link in links_to(project, servers):
+        visit(page, link, "")
+        expect(card(page, "Saved by early stopping")).to_contain_text(re.compile(f"{10 - runs} runs? skipped"))
+        expect(card(page, "Trials")).to_contain_text(f"{runs} runs")
+        expect(card(page, "Setup")).to_contain_text("Repeatfold: 0, 1, 2, 3, 4")
+
+
 def test_a_race_is_followed_while_it_runs_and_its_winner_is_explained(project, servers, page):
     script = """
         if [ $TRIMTAB_TRIAL_ID -lt 3 ]; then report "\\"step\\": 3, \\"loss\\": $x"; exit; fi

@@ -143,6 +143,7 @@ export interface Config {
   rules?: string[] | null;
   search: Component;
   scheduler: Component;
+  repeat?: Record<string, Json> | null;
   resources: Params;
   executor: { name: string }[];
 }
@@ -162,7 +163,7 @@ export interface Overview {
   descendants: number;
   time_left: number | null;
   full_step: number | null;
-  compute: { spent: number; saved: number | null; stopped_early: number };
+  compute: { spent: number; saved: number | null; stopped_early: number; skipped_runs: number };
   hosts: Host[];
   metrics: string[];
   no_best_reason: string | null;

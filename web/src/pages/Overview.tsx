@@ -83,8 +83,14 @@ function TimeTile() {
 
 function ComputeTile() {
   const { status, overview } = useSweep();
-  const { spent, saved, stopped_early: stopped } = overview.compute;
-  if (stopped > 0 && saved !== null) {
+  const { spent, saved, stopped_early: stopped, skipped_runs: skipped } = overview.compute;
+  const cuts = [
+    stopped > 0 && `${countOf(stopped, status.runs > totalOf(status.counts) ? "run" : "trial")} stopped`,
+    skipped > 0 && `${countOf(skipped, "run")} skipped`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+  if (cuts && saved !== null) {
     const value = (
       <>
         {Math.round((100 * saved) / (spent + saved || 1))}%<small> about {formatDuration(saved)}</small>
@@ -93,13 +99,13 @@ function ComputeTile() {
     return (
       <Tile label="Saved by early stopping" value={value}>
         <p>
-          {countOf(stopped, "trial")} stopped, {formatDuration(spent)} of compute spent
+          {cuts}, {formatDuration(spent)} of compute spent
         </p>
       </Tile>
     );
   }
   const note = () => {
-    if (stopped > 0) return `${countOf(stopped, "trial")} stopped early; the saving shows once one has succeeded`;
+    if (cuts) return `${cuts}; the saving shows once one has succeeded`;
     if (overview.clones > 0) return `${countOf(overview.clones, "clone")} took over from weaker trials`;
     return status.scheduler === "none" ? "No scheduler stops weak trials early" : "No trial was stopped early";
   };
@@ -294,6 +300,10 @@ function Setup() {
             ...(config.rules ? [["Rules", config.rules.join(" · ")] as [string, string]] : []),
             ["Search", [status.search, ...optionsOf(config.search), `seed ${status.seed}`].join(" · ")],
             ["Scheduler", [status.scheduler, ...optionsOf(config.scheduler)].join(" · ")],
+            ...Object.entries(config.repeat ?? {}).map(([name, values]): [string, string] => [
+              "Repeat",
+              `${name}: ${[values].flat().map(brief).join(", ")}`,
+            ]),
             ["Resources", resources.join(" · ") || "none are asked for"],
             ["Executor", config.executor.map(({ name }) => name).join(", ")],
             ["Command", <code>{[config.command].flat().join(" ")}</code>],
