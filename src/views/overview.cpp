@@ -57,7 +57,10 @@ Value compute_spent_and_saved(const Experiment& experiment, const TrialTotals& t
   verdict::ComputeTally tally(experiment.spec(), os::now_ms());
   for (const Trial& trial : experiment.trials()) tally.add(trial);
   const verdict::Compute compute = tally.total();
-  return Value::map({{"spent", totals.spent}, {"saved", compute.saved}, {"stopped_early", compute.stopped_early}, {"skipped_runs", compute.skipped_runs}});
+  return Value::map({{"spent", totals.spent},
+                     {"saved", compute.saved},
+                     {"stopped_early", compute.stopped_early},
+                     {"skipped_runs", compute.skipped_runs}});
 }
 
 std::optional<std::int64_t> trials_planned(const Spec& spec) {

@@ -39,7 +39,8 @@ Value null_on_failure(const Read& read) try {
 // An executor's options are left out, since they may hold credentials, as a pod's template does.
 Value shown_config(const Value& config) {
   Value shown;
-  for (const char* key : {"command", "space", "rules", "objective", "constraints", "search", "scheduler", "repeat", "resources"})
+  for (const char* key :
+       {"command", "space", "rules", "objective", "constraints", "search", "scheduler", "repeat", "resources"})
     shown.set(key, config[key]);
   Value& executors = shown.set("executor", Value::list());
   for (const Value& executor : config["executor"].items()) executors.push(Value::map({{"name", executor["name"]}}));

@@ -122,9 +122,7 @@ def test_a_race_is_followed_while_it_runs_and_its_winner_is_explained(project, s
     """
     project.sweep(shell=script, space={"x": [1, 2, 3]}, search="grid", repeat={"seed": "auto"}, limits={"runs": 20})
     run = project.start()
-    racer = wait_until(
-        lambda: next((one for one in project.trials() if one["runs"][1:] and one["runs"][1]["attempts"]), None)
-    )
+    racer = wait_until(lambda: next((one for one in project.trials() if one["runs"][-1]["value"] == 20), None))
     assert racer["state"] == "succeeded"
     server = servers.ui()
     record_drawings(page)
