@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kWorkerThreads = 32;
 // A batch system signals a job's processes one by one, so a trial may save and exit before its agent knows why.
 constexpr Millis kTimeForSignalToArrive = 100;
+// A controller learns that a job has started only when it next asks the platform, however short `linger` is.
+constexpr Millis kTimeForFirstConnection = 60'000;
 
 std::vector<std::string> over_own_environment(std::vector<std::string> variables) {
   for (std::string& own : os::environment()) {
@@ -46,6 +48,7 @@ void Server::add_connection(std::unique_ptr<os::Channel> channel) {
                       .on_drained_output = [this] { supervisor_.send_records(); },
                       .on_closed = [this, &added](const std::string&) { close(added); }});
   connections_.emplace(&added, std::move(channel));
+  was_reached_ = true;
   linger_timer_.cancel();
 }
 
@@ -174,7 +177,8 @@ void Server::stop_if_done() {
   if (!dismissed_ && !is_collected) {
     if (!connections_.empty()) return;
     if (job_) {
-      const Millis wait = std::max(job_->linger, supervisor_.held().empty() ? 0 : job_->keep_results);
+      const Millis wait = std::max({job_->linger, supervisor_.held().empty() ? 0 : job_->keep_results,
+                                    was_reached_ ? 0 : kTimeForFirstConnection});
       return linger_timer_.start(wait, [this] { dismiss("", false); });
     }
   }

@@ -56,6 +56,7 @@ class Server {
   HostMonitor monitor_;
   std::map<const os::Channel*, std::unique_ptr<os::Channel>> connections_;
   os::Channel* controller_ = nullptr;
+  bool was_reached_ = false;  // there has been a connection
   bool welcomed_ = false;
   std::vector<AgentCommand> early_commands_;  // commands that came before the Welcome
   bool dismissed_ = false;

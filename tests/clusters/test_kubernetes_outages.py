@@ -17,8 +17,7 @@ AWAITS_GATE = """
     report '"loss": 1'
     mark finished "$TRIMTAB_TRIAL_ID"
 """
-# In seconds. Linger also limits a new agent's wait for its first connection, which takes a call of kubectl.
-LINGER = 12
+LINGER = 2  # in seconds
 
 
 def assert_each_ran_once(bed, project, trials):

@@ -152,9 +152,8 @@ def test_a_trial_that_ends_while_slurmctld_is_down_past_lost_after_is_collected(
 def test_more_ended_jobs_than_are_read_at_once_are_all_collected(project):
     """It is here because it holds most of the bed's CPUs."""
     shell = "echo run >> runs; await_file go; report '\"loss\": 1'"
-    # An agent notices that its controller is gone after a time that follows from lost_after. Linger also
-    # limits a new job's wait for the controller, which learns of the job's start only from its next poll.
-    sweep(project, shell, linger="10s", lost_after="8s", limits={"trials": 5, "concurrency": 5})
+    # An agent notices that its controller is gone after a time that follows from lost_after.
+    sweep(project, shell, linger="1s", lost_after="8s", limits={"trials": 5, "concurrency": 5})
     controller = project.start()
     wait_until(lambda: len(project.lines("runs")) == 5, "all trials")
     controller.kill()
