@@ -376,7 +376,17 @@ def test_the_best_checkpoint_and_the_best_value_agree(project, script):
 
 
 def test_best_says_when_its_checkpoint_did_not_earn_the_value(project):
-    only_trial(project, "for e in (1, 2, 3): save(e); trimtab.report(step=e, loss=e)\ntrimtab.report(step=1, loss=1)")
+    # The last report waits until step 1's checkpoint is deleted, since that one would otherwise be kept and named.
+    script = """
+import time
+for epoch in (1, 2, 3):
+    save(epoch)
+    trimtab.report(step=epoch, loss=epoch)
+while [path.name for path in pathlib.Path(".trimtab/sweep/checkpoints").glob("0.*")] != ["0.0.2"]:
+    time.sleep(0.01)
+trimtab.report(step=1, loss=1)
+"""
+    only_trial(project, script)
     assert project.json("best")["notes"] == ["its checkpoint is from step 3, where loss was 3"]
 
 
