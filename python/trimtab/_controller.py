@@ -75,13 +75,14 @@ class Controller:
 
     def _follow(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
         while pipes.get_map():
+            had_ended = process.poll() is not None  # asked first, so that its last words are in the pipes by then
             ready = pipes.select(_SECONDS_BETWEEN_LOOKS)
             for key, _ in ready:
                 if text := os.read(key.fd, 1 << 16):
                     self._take(text, is_error=key.data)
                 else:
                     pipes.unregister(key.fileobj)
-            if not ready and process.poll() is not None:  # a child of its, such as ssh, may keep a pipe open
+            if had_ended and not ready:  # a child of its, such as ssh, may keep a pipe open
                 break
             self._progress.update()
         process.wait()
