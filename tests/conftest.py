@@ -1,3 +1,4 @@
+import importlib
 import signal
 
 import pytest
@@ -11,6 +12,15 @@ def pytest_configure():
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=True)
+def _same_examples_after_any_tests(request):
+    """Hypothesis also draws constants from the project's modules, of which earlier tests have imported some."""
+    if request.node.get_closest_marker("hypothesis"):
+        providers = importlib.import_module("hypothesis.internal.conjecture.providers")
+        request.getfixturevalue("monkeypatch").setattr(providers, "_get_local_constants", providers.Constants)
+        providers.CONSTANTS_CACHE.cache.clear()
 
 
 @pytest.hookimpl(wrapper=True)

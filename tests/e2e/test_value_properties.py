@@ -10,7 +10,6 @@ import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
 
 from trimtab._config_text import config_text
 
@@ -44,13 +43,6 @@ EDGES = [
 ]
 WITNESS = """cd "$SEEN"; printf '%s\\0' "$@" > words; cp "$TRIMTAB_PARAMS" params.json; cp "$0" copy.yaml
 echo '{"loss": 1}' >> "$TRIMTAB_METRICS" """
-
-
-@pytest.fixture(autouse=True)
-def _same_examples_after_any_tests(monkeypatch):
-    """Hypothesis also draws constants from the project's modules, of which earlier tests have imported some."""
-    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
-    providers.CONSTANTS_CACHE.cache.clear()
 
 
 def leaves(value):
