@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostRivals = 32;
 
+// Whether the sweep is set to go through its whole space. `repeat` must be a list.
 bool tries_every_point(const Spec& spec) {
   if (spec.search.name == "list") return true;
   const bool is_grid = spec.search.name == "grid";
